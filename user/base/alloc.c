@@ -1,0 +1,56 @@
+#include "base/alloc.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static void *checked(void *memory)
+{
+	if (!memory) {
+		fputs("covtrace: out of memory\n", stderr);
+		_exit(125);
+	}
+	return memory;
+}
+
+void *xcalloc(size_t count, size_t size)
+{
+	return checked(calloc(count ? count : 1, size ? size : 1));
+}
+
+void *xrealloc(void *memory, size_t size)
+{
+	return checked(realloc(memory, size ? size : 1));
+}
+
+char *xstrdup(const char *text)
+{
+	return checked(strdup(text));
+}
+
+char *xvasprintf(const char *format, va_list args)
+{
+	char *text;
+	return checked(vasprintf(&text, format, args) < 0 ? NULL : text);
+}
+
+char *xasprintf(const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	char *text = xvasprintf(format, args);
+	va_end(args);
+	return text;
+}
+
+void auto_free(void *pointer_variable)
+{
+	free(*(void **)pointer_variable);
+}
+
+void auto_close(const int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+}

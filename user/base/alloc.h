@@ -1,0 +1,32 @@
+/* Allocation that cannot fail, and ownership that shows at the declaration. */
+#pragma once
+
+#include <stdarg.h>
+#include <stddef.h>
+
+/* Running out of memory ends covtrace with a message; nothing else does. */
+void *xcalloc(size_t count, size_t size);
+void *xrealloc(void *memory, size_t size);
+char *xstrdup(const char *text);
+char *xasprintf(const char *format, ...) __attribute__((format(printf, 1, 2)));
+char *xvasprintf(const char *format, va_list args) __attribute__((format(printf, 1, 0)));
+
+/* AUTO(release) releases a variable when its scope ends; DEFINE_AUTO(release, type) enables it. */
+#define AUTO(release) __attribute__((cleanup(auto_##release)))
+#define DEFINE_AUTO(release, type)                                                                 \
+	static inline void auto_##release(__typeof__(type) *variable)                              \
+	{                                                                                          \
+		if (*variable)                                                                     \
+			release(*variable);                                                        \
+	}
+
+/* Hands over what an AUTO pointer owns. */
+#define TAKE(pointer)                                                                              \
+	({                                                                                         \
+		__typeof__(pointer) taken_ = (pointer);                                            \
+		(pointer) = NULL;                                                                  \
+		taken_;                                                                            \
+	})
+
+void auto_free(void *pointer_variable); /* AUTO(free), for any pointer. */
+void auto_close(const int *fd);		/* AUTO(close); a negative descriptor is fine. */

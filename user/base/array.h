@@ -1,0 +1,30 @@
+/* Growable arrays and hash maps (stb_ds), and the few helpers that it lacks. NULL is empty. */
+#pragma once
+
+#include "base/alloc.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#define STBDS_REALLOC(context, memory, size) xrealloc(memory, size)
+#define STBDS_FREE(context, memory) free(memory)
+#include <stb/stb_ds.h>
+
+/* An index that refers to nothing. */
+#define NO_INDEX UINT32_MAX
+
+#define COUNT_OF(fixed_array) (sizeof(fixed_array) / sizeof((fixed_array)[0]))
+/* -1, 0 or 1, for comparison functions. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* Points `item` at each element in turn. The array must not grow meanwhile. */
+#define FOR_EACH(item, array)                                                                      \
+	for (__typeof__(&(array)[0]) item = (array),                                               \
+				     item##_end = item ? item + arrlenu(array) : item;             \
+	     item != item##_end; item++)
+
+#define ARRAY_SORT(array, compare) array_sort(array, arrlenu(array), sizeof(*(array)), compare)
+void array_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
+
+void auto_arrfree(void *array_variable); /* AUTO(arrfree), for any array. */

@@ -1,0 +1,67 @@
+/* An x86-64 ELF file: its bytes, functions, frames and markers. Addresses are as linked. */
+#pragma once
+
+#include "base/array.h"
+#include "base/error.h"
+
+struct range {
+	uint64_t start;
+	uint64_t end; /* One past the last byte. */
+};
+
+struct segment {
+	struct range memory;
+	uint64_t file_offset;
+	uint64_t file_size;
+	bool executable;
+	bool writable;
+};
+
+struct function {
+	const char *name;    /* Mangled. */
+	uint64_t entry;	     /* The start of parts[0]. */
+	struct range *parts; /* The body, then its cold parts. No two functions' parts overlap. */
+	bool exported;
+	bool has_lines;
+};
+
+struct marker {
+	const char *name;
+	uint64_t vaddr;
+};
+
+struct image {
+	char *path;
+	int fd;		/* Stays open, so that the file can be probed after its path has changed. */
+	char *build_id; /* Hexadecimal; a hash of the code if the file has no build id. */
+	uint64_t entry;
+	const char *interpreter;    /* NULL for a static program or a library. */
+	struct segment *segments;   /* The loadable ones, by address. */
+	struct function *functions; /* By entry. Without PLT stubs and retpoline thunks. */
+	struct marker *markers;	    /* USDT probes, by address. */
+	char **warnings;
+	bool has_lines;
+	bool is_go;
+	bool is_sanitized; /* Built with a sanitizer that looks for leaks. */
+	bool has_text_relocations;
+	struct image_private *private;
+};
+
+/* The caller owns *out. Names and code bytes borrowed from it die with it. */
+struct error *image_open(const char *path, struct image **out);
+/* The same for a file that is open already, under the name `path`. It takes over `fd`. */
+struct error *image_open_fd(int fd, const char *path, struct image **out);
+void image_close(struct image *image); /* NULL is fine. */
+DEFINE_AUTO(image_close, struct image *)
+
+/* Whether the file has a line table, inside or beside it; far cheaper than opening it. */
+bool image_fd_has_lines(int fd, const char *path);
+
+/* NULL unless the file holds all of [vaddr, vaddr + size). */
+const uint8_t *image_bytes(const struct image *image, uint64_t vaddr, size_t size);
+uint64_t image_file_offset(const struct image *image, uint64_t vaddr);
+/* The function with a part that holds the address, or NULL. */
+const struct function *image_function_at(const struct image *image, uint64_t vaddr);
+/* The address of a defined symbol, or 0. */
+uint64_t image_symbol(const struct image *image, const char *name);
+bool image_imports(const struct image *image, const char *name);

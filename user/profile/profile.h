@@ -1,0 +1,202 @@
+/*
+ * The profile: what was in the code (procedures, with their points, rows and call sites) and what
+ * happened in each calling context. Every list is a stb_ds array, and items refer to each other by
+ * index. All strings belong to the profile.
+ */
+#pragma once
+
+#include "base/array.h"
+#include "base/error.h"
+
+enum coverage {
+	COVERAGE_NONE,	  /* No points. */
+	COVERAGE_STATIC,  /* Counts are in procedures only. */
+	COVERAGE_DYNAMIC, /* Counts are in contexts, and their sums in procedures. */
+	COVERAGE_ONCE, /* Counts and calls are 0 or 1, in procedures; the root is the only context.
+			*/
+};
+
+/* An ELF file. */
+struct object {
+	const char *path;
+	const char *build_id; /* Hexadecimal; a hash of the code if the file has no build id. */
+};
+
+struct source_file {
+	const char *path; /* Absolute, where the debug information allows. */
+	int64_t built_at; /* The object's modification time in seconds, or 0. */
+	const char *md5;  /* Hexadecimal, from DWARF 5, or NULL. */
+};
+
+/* Line 0 means that the place is unknown. */
+struct place {
+	uint32_t file; /* Or NO_INDEX. */
+	uint32_t line;
+	uint32_t scope; /* In the procedure's scopes; NO_INDEX is the procedure's own body. */
+};
+
+/* One inlined copy of a function. */
+struct scope {
+	const char *name; /* Mangled, where there is such a name. */
+	uint32_t file;	  /* Where the function is declared. */
+	uint32_t line;
+	struct place call; /* Its scope is an earlier one. */
+};
+
+enum point_kind {
+	POINT_BLOCK,
+	POINT_ARM,
+	POINT_MARKER,
+};
+
+/* A block comes first, then its markers, then its arms: not taken before taken, or by target. */
+struct point {
+	enum point_kind kind;
+	bool unmeasured;  /* Then every count of it is 0 and means nothing. */
+	bool exceptional; /* Only an exception leads here. */
+	bool is_switch;	  /* An arm of a jump through a table. */
+	uint64_t vaddr;	  /* As linked. For an arm, its branch instruction. */
+	uint64_t target;  /* Arms only. */
+	const char *name; /* Markers only. */
+	struct place place;
+	uint64_t count; /* Over all contexts. For a block, how often its first instruction ran. */
+};
+
+/* The part of an is_stmt row of the line table that lies in one block; it may be empty. */
+struct row {
+	uint64_t vaddr;
+	uint32_t point; /* The block. */
+	struct place place;
+};
+
+/*
+ * Flow that stopped inside a block, as at a crash: the rows of the block from `vaddr` on ran
+ * `count` times less than its first instruction. It is negative where flow began there instead.
+ */
+struct cut {
+	uint32_t point;
+	uint64_t vaddr; /* Above the block's own address. */
+	int64_t count;
+};
+
+enum call_kind {
+	CALL_DIRECT,   /* To one traced function of the same object. */
+	CALL_INDIRECT, /* Through a pointer, or to a transparent function. */
+	CALL_OUT,      /* Into another object or untraced code; what that calls back hangs here. */
+};
+
+struct call_site {
+	enum call_kind kind;
+	uint32_t callee; /* The procedure, for a direct call; otherwise NO_INDEX. */
+	uint64_t vaddr;
+	struct place place;
+};
+
+struct proc {
+	const char *name; /* Mangled. */
+	uint32_t object;  /* NO_INDEX for the root and the overflow procedure. */
+	uint32_t file;	  /* Or NO_INDEX. */
+	uint32_t line;
+	uint64_t vaddr;
+	uint32_t frame_size; /* Bytes, with the return address. */
+	bool exported;
+	bool unmeasured; /* Not even its calls are known. */
+	uint64_t calls;	 /* Over all contexts. */
+	struct point *points;
+	struct row *rows; /* By point, then address. */
+	struct scope *scopes;
+	struct call_site *sites;
+	struct cut *cuts; /* Over all contexts. */
+};
+
+struct count {
+	uint32_t point;
+	uint64_t value;
+};
+
+/* Calls from one site of a context to a child or, in recursion, to itself or an ancestor. */
+struct call {
+	uint32_t site;
+	uint32_t callee; /* A context. */
+	uint64_t count;
+};
+
+/* What an event cost at one address, in the event's unit. */
+struct cost {
+	uint32_t event;
+	uint64_t vaddr; /* In the context's object; 0 for untraced code that it called. */
+	uint64_t value;
+};
+
+struct context {
+	uint32_t proc;
+	uint32_t parent; /* An earlier context; NO_INDEX for the root. */
+	uint32_t site;	 /* In the parent's procedure. */
+	uint32_t label;	 /* Or NO_INDEX. The same as its parent's, below the root's children. */
+	uint64_t calls;	 /* The sum of the calls that lead here. */
+	struct count *counts; /* Only those above 0, by point. */
+	struct cut *cuts;
+	struct call *callees;
+	struct cost *costs;
+};
+
+struct event {
+	const char *name;	  /* As perf spells it. */
+	uint64_t period;	  /* Units for each sample. */
+	uint64_t instrumentation; /* Spent in covtrace's own counting. */
+};
+
+/* A process that died of a signal. */
+struct crash {
+	int signal;
+	uint32_t context;
+	uint64_t vaddr; /* In the context's procedure: the fault, or the call that led to it. */
+};
+
+/* The root procedure has one site, of kind CALL_OUT, and so has the overflow procedure. */
+enum {
+	ROOT_PROC = 0,
+	ROOT_CONTEXT = 0
+};
+
+struct profile {
+	const char *program;
+	enum coverage coverage;
+	struct object *objects;
+	struct source_file *files;
+	struct proc *procs;
+	struct context *contexts;
+	const char **labels;
+	struct event *events;
+	struct crash *crashes;
+	const char **warnings;
+	uint64_t max_stack_bytes; /* 0 if it was not measured. */
+	struct profile_index *index;
+};
+
+/* The caller owns the profile, which starts with the root procedure and the root context. */
+struct profile *profile_new(const char *program, enum coverage coverage);
+void profile_free(struct profile *profile); /* NULL is fine. */
+DEFINE_AUTO(profile_free, struct profile *)
+
+/* A copy of the text that lives as long as the profile; equal texts give one pointer. */
+const char *profile_string(struct profile *profile, const char *text);
+/* These three add nothing twice. */
+uint32_t profile_add_file(struct profile *profile, struct source_file file);
+uint32_t profile_add_label(struct profile *profile, const char *label);
+void profile_warn(struct profile *profile, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* Finds or adds the context that a site of `parent` reaches. */
+uint32_t profile_child(struct profile *profile, uint32_t parent, uint32_t site, uint32_t proc,
+		       uint32_t label);
+/* Finds or adds the child of the root under which functions hang whose context was lost. */
+uint32_t profile_overflow_context(struct profile *profile, uint32_t label);
+
+/*
+ * Ends building. Until then, a context's counts, cuts, callees and costs may be appended in any
+ * order and with repeats. This adds up the repeats, drops zeros and contexts in which nothing
+ * happened, adds contexts' calls, counts and cuts to their procedures', and puts everything in an
+ * order that depends on the content alone. Static coverage then drops the contexts' counts.
+ */
+void profile_finish(struct profile *profile);

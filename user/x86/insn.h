@@ -1,0 +1,86 @@
+/* What the rest of covtrace knows about one x86-64 instruction. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* In the order of their encoding. */
+enum reg {
+	REG_AX,
+	REG_CX,
+	REG_DX,
+	REG_BX,
+	REG_SP,
+	REG_BP,
+	REG_SI,
+	REG_DI,
+	REG_8,
+	REG_9,
+	REG_10,
+	REG_11,
+	REG_12,
+	REG_13,
+	REG_14,
+	REG_15,
+	REG_IP,
+	REG_NONE,
+};
+
+/* A set of general registers (bit `enum reg`) and arithmetic flags. */
+typedef uint32_t regset;
+#define REG_BIT(reg) (1U << (reg))
+#define REGSET_GENERAL 0xffffU
+#define REGSET_FLAGS 0x3f0000U /* CF, PF, AF, ZF, SF and OF, a bit each. */
+
+enum flow {
+	FLOW_NEXT, /* Also syscall and int3, after which a program may go on. */
+	FLOW_JUMP,
+	FLOW_BRANCH, /* jcc, and also jrcxz, loop and xbegin. */
+	FLOW_CALL,
+	FLOW_INDIRECT_JUMP,
+	FLOW_INDIRECT_CALL,
+	FLOW_RETURN,
+	FLOW_STOP, /* ud2 and hlt. */
+};
+
+/* What a uprobe on the instruction does. */
+enum probe_cost {
+	PROBE_EMULATED, /* One trap. */
+	PROBE_STEPPED,	/* About five times that. */
+	PROBE_UNSAFE,	/* It might be refused, miscount or change the program. */
+};
+
+/* The condition of a branch that does not test flags. */
+#define CONDITION_OTHER 16
+
+/* Where an indirect jump or call finds its target. */
+struct operand {
+	uint8_t base;  /* enum reg. With REG_IP, the address is the instruction's `target`. */
+	uint8_t index; /* enum reg */
+	uint8_t scale;
+	bool in_memory; /* Otherwise the target is `base` itself. */
+	int32_t displacement;
+};
+
+struct insn {
+	uint64_t vaddr;
+	uint64_t target; /* Of a direct jump, branch or call, or of a rip-relative operand. */
+	regset reads;	 /* All it may depend on. A partial or conditional write is a read too. */
+	regset writes;	 /* All it may change. */
+	struct operand operand;
+	int32_t sp_change; /* What it adds to rsp; 0 for a call or return. */
+	uint8_t size;
+	uint8_t flow;	     /* enum flow */
+	uint8_t probe_cost;  /* enum probe_cost */
+	uint8_t condition;   /* The low four bits of a jcc's opcode, or CONDITION_OTHER. */
+	uint8_t rip_offset;  /* Where in it a rip-relative displacement starts, or 0. */
+	bool sets_sp : 1;    /* It changes rsp by an amount that is not constant. */
+	bool is_padding : 1; /* A nop of any length, or int3. */
+	bool may_fault : 1;  /* It touches memory other than by push or pop, divides, or traps. */
+	bool uses_gs : 1;    /* A %gs operand or prefix, rdgsbase or wrgsbase. */
+	bool immovable : 1;  /* A copy would not do the same: far transfers, xbegin, loop. */
+};
+
+/* False if the bytes are no instruction. */
+bool insn_decode(const uint8_t *code, size_t size, uint64_t vaddr, struct insn *out);
