@@ -1,0 +1,40 @@
+# shellcheck shell=bash
+# The Debian packages that each job needs. Source this file and call `install_packages JOB...`.
+
+declare -A packages=(
+	[build]="make gcc libc6-dev clang llvm bpftool libbpf-dev libelf-dev libdw-dev libzydis-dev
+		libiberty-dev libstb-dev zlib1g-dev"
+	[workloads]="g++ duktape-dev libstb-dev nlohmann-json3-dev valgrind python3"
+	[test]="libcmocka-dev python3-pytest python3-pytest-xdist systemtap-sdt-dev libclang-rt-dev
+		binutils util-linux mount git cmake googletest lcov diff-cover rustc golang-go"
+	[lint]="clang-format clang-tidy shellcheck flake8 mypy git"
+	[bench]="python3.11-dbg"
+)
+
+# Runs a command as root, through sudo if need be.
+as_root() {
+	if [ "$(id -u)" -eq 0 ]; then
+		"$@"
+	else
+		sudo "$@"
+	fi
+}
+
+install_packages() {
+	local job package missing=()
+	if ! command -v dpkg-query >/dev/null; then
+		echo "This is not Debian: install the equivalents of scripts/lib/packages.sh." >&2
+		return
+	fi
+	for job; do
+		for package in ${packages[$job]}; do
+			dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null |
+				grep -x installed >/dev/null || missing+=("$package")
+		done
+	done
+	[ ${#missing[@]} -gt 0 ] || return 0
+	echo "Installing missing packages: ${missing[*]}" >&2
+	as_root apt-get update -qq >&2
+	as_root env DEBIAN_FRONTEND=noninteractive \
+		apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}

@@ -1,0 +1,107 @@
+"""Fixtures for the end-to-end tests.
+
+    def test_a_callback_hangs_under_the_call_that_left(build, record):
+        profile = record(build("callbacks.c", flags="-O2"), "qsort")
+        assert profile.chains("compare") == {"main>sort>compare": 1}
+
+A test that uses `record` runs once for each engine. These variables steer a run:
+
+    COVTRACE_TEST_BINARY   the covtrace under test, in place of build/covtrace
+    COVTRACE_TEST_SHARED   the folder that holds deep-data/, in place of ../shared
+    COVTRACE_TEST_BUILDS   a folder that keeps compiled programs from one run to the next
+    COVTRACE_TEST_SEEDS    how many generated programs to try, or FIRST-LAST
+"""
+import os
+import re
+import resource
+from pathlib import Path
+
+import pytest
+
+from harness import COVTRACE, SHARED
+from harness.builds import Builder
+from harness.cache import Cache
+from harness.processes import Process, run
+from harness.recorder import Recorder
+
+CAP_SYS_ADMIN, CAP_PERFMON, CAP_BPF = 21, 38, 39
+
+
+def pytest_configure():
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # Many of the programs crash on purpose.
+
+
+@pytest.fixture(scope="session")
+def cannot_run():
+    """Call it with the reason why this machine cannot run a test: a skip, but in CI a failure."""
+    return pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+
+
+@pytest.fixture(scope="session")
+def kernel(cannot_run):
+    """For tests that record."""
+    if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (6, 6):
+        cannot_run("recording needs Linux 6.6")
+    held = int(re.search(r"CapEff:\s*(\w+)", Path("/proc/self/status").read_text())[1], 16)
+    if not (held >> CAP_SYS_ADMIN & 1 or held >> CAP_BPF & held >> CAP_PERFMON & 1):
+        cannot_run("recording needs CAP_BPF and CAP_PERFMON")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Gives the path of a file in ../shared, or skips the test."""
+    def find(name):
+        if not (SHARED / name).exists():
+            pytest.skip(f"../shared/{name} is absent")
+        return SHARED / name
+    return find
+
+
+@pytest.fixture(scope="session")
+def session_folder(tmp_path_factory):
+    """One folder for all of pytest's workers."""
+    own = tmp_path_factory.getbasetemp()
+    return own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+
+@pytest.fixture(scope="session")
+def build(session_folder):
+    """build("a.c", flags="-O2", cc="clang") gives the program's path. Do not change the file."""
+    return Builder(Cache(Path(os.environ.get("COVTRACE_TEST_BUILDS", session_folder / "builds"))))
+
+
+@pytest.fixture(scope="session")
+def recordings(kernel, session_folder):
+    return Cache(session_folder / "recordings")
+
+
+@pytest.fixture(params=["uprobe", "auto"])
+def record(request, recordings):
+    """record(program, *arguments, options=[...], status=0) gives a Profile, on each engine."""
+    return Recorder(recordings, request.param)
+
+
+@pytest.fixture(scope="session")
+def record_auto(recordings):
+    """`record` on the default engine alone, for tests of promotion and of the reading commands."""
+    return Recorder(recordings, "auto")
+
+
+@pytest.fixture
+def covtrace(tmp_path):
+    """covtrace("report", path, status=0) runs covtrace in tmp_path and gives a Result."""
+    return lambda *arguments, **settings: run(COVTRACE, *arguments, **{"cwd": tmp_path} | settings)
+
+
+@pytest.fixture
+def start(tmp_path):
+    """start(*command) gives a Process that runs in tmp_path, until the test ends at the latest."""
+    processes = []
+
+    def start_process(*command, **settings):
+        processes.append(Process(*command, cwd=tmp_path, **settings))
+        return processes[-1]
+
+    yield start_process
+    for process in processes:
+        process.kill()
