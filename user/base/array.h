@@ -20,9 +20,14 @@
 
 /* Points `item` at each element in turn. The array must not grow meanwhile. */
 #define FOR_EACH(item, array)                                                                      \
-	for (__typeof__(&(array)[0]) item = (array),                                               \
-				     item##_end = item ? item + arrlenu(array) : item;             \
+	for (__typeof__((array)[0]) *item = (array),                                               \
+				    *item##_end = item ? item + arrlenu(array) : item;             \
 	     item != item##_end; item++)
+
+/* Shortens an array and keeps its memory. */
+#define arrtruncate(array, count)                                                                  \
+	((array) ? (void)(stbds_header(array)->length = (count)) : (void)0)
+#define arrclear(array) arrtruncate(array, 0)
 
 #define ARRAY_SORT(array, compare) array_sort(array, arrlenu(array), sizeof(*(array)), compare)
 void array_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));

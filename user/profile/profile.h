@@ -12,8 +12,7 @@ enum coverage {
 	COVERAGE_NONE,	  /* No points. */
 	COVERAGE_STATIC,  /* Counts are in procedures only. */
 	COVERAGE_DYNAMIC, /* Counts are in contexts, and their sums in procedures. */
-	COVERAGE_ONCE, /* Counts and calls are 0 or 1, in procedures; the root is the only context.
-			*/
+	COVERAGE_ONCE, /* Procedures' counts and calls are 0 or 1; the only context is the root. */
 };
 
 /* An ELF file. */
@@ -25,7 +24,7 @@ struct object {
 struct source_file {
 	const char *path; /* Absolute, where the debug information allows. */
 	int64_t built_at; /* The object's modification time in seconds, or 0. */
-	const char *md5;  /* Hexadecimal, from DWARF 5, or NULL. */
+	const char *md5;  /* Hexadecimal, from DWARF 5, or NULL. Empty if builds disagree. */
 };
 
 /* Line 0 means that the place is unknown. */
@@ -52,12 +51,13 @@ enum point_kind {
 /* A block comes first, then its markers, then its arms: not taken before taken, or by target. */
 struct point {
 	enum point_kind kind;
-	bool unmeasured;  /* Then every count of it is 0 and means nothing. */
-	bool exceptional; /* Only an exception leads here. */
-	bool is_switch;	  /* An arm of a jump through a table. */
-	uint64_t vaddr;	  /* As linked. For an arm, its branch instruction. */
-	uint64_t target;  /* Arms only. */
-	const char *name; /* Markers only. */
+	bool unmeasured;       /* Then every count of it is 0 and means nothing. */
+	bool exceptional;      /* Only an exception leads here. */
+	bool is_switch;	       /* An arm of a jump through a table. */
+	uint64_t vaddr;	       /* As linked. For an arm, its branch instruction. */
+	uint64_t target;       /* Arms only. */
+	const char *name;      /* Markers only. */
+	const char *goal_path; /* Mercury's points only, which have neither address nor place. */
 	struct place place;
 	uint64_t count; /* Over all contexts. For a block, how often its first instruction ran. */
 };
@@ -83,6 +83,8 @@ enum call_kind {
 	CALL_DIRECT,   /* To one traced function of the same object. */
 	CALL_INDIRECT, /* Through a pointer, or to a transparent function. */
 	CALL_OUT,      /* Into another object or untraced code; what that calls back hangs here. */
+	CALL_SPECIAL,  /* Mercury's unify and compare. */
+	CALL_METHOD,   /* Mercury's type class methods. */
 };
 
 struct call_site {
@@ -90,11 +92,23 @@ struct call_site {
 	uint32_t callee; /* The procedure, for a direct call; otherwise NO_INDEX. */
 	uint64_t vaddr;
 	struct place place;
+	const char *goal_path;	/* Mercury's sites only. */
+	const char *type_subst; /* Mercury's direct calls only. */
+};
+
+/* What identifies a Mercury procedure, besides its name. */
+struct mercury_label {
+	uint8_t kind;	  /* 0: a predicate; 1: a function; 2: a type's special predicate. */
+	const char *type; /* Kind 2 only. */
+	const char *declaring_module;
+	const char *module; /* NULL for native code. */
+	uint32_t arity;
+	uint32_t mode;
 };
 
 struct proc {
 	const char *name; /* Mangled. */
-	uint32_t object;  /* NO_INDEX for the root and the overflow procedure. */
+	uint32_t object;  /* NO_INDEX for the root, the overflow procedure and Mercury's. */
 	uint32_t file;	  /* Or NO_INDEX. */
 	uint32_t line;
 	uint64_t vaddr;
@@ -107,6 +121,7 @@ struct proc {
 	struct scope *scopes;
 	struct call_site *sites;
 	struct cut *cuts; /* Over all contexts. */
+	struct mercury_label mercury;
 };
 
 struct count {
@@ -136,7 +151,7 @@ struct context {
 	uint64_t calls;	 /* The sum of the calls that lead here. */
 	struct count *counts; /* Only those above 0, by point. */
 	struct cut *cuts;
-	struct call *callees;
+	struct call *callees; /* By site; each child is here, even if it has no calls. */
 	struct cost *costs;
 };
 
@@ -150,7 +165,8 @@ struct event {
 struct crash {
 	int signal;
 	uint32_t context;
-	uint64_t vaddr; /* In the context's procedure: the fault, or the call that led to it. */
+	uint64_t vaddr;	    /* In the context's procedure: the fault, or the call that led to it. */
+	struct place place; /* Of that address. With line 0, the procedure's rows tell. */
 };
 
 /* The root procedure has one site, of kind CALL_OUT, and so has the overflow procedure. */
@@ -170,9 +186,21 @@ struct profile {
 	struct event *events;
 	struct crash *crashes;
 	const char **warnings;
-	uint64_t max_stack_bytes; /* 0 if it was not measured. */
+	uint64_t max_stack_bytes;  /* 0 if it was not measured. */
+	uint64_t ticks_per_second; /* Of Mercury's "quanta" event; otherwise 0. */
 	struct profile_index *index;
 };
+
+#define ROOT_NAME "covtrace runtime"
+#define OVERFLOW_NAME "covtrace overflow"
+#define NO_PLACE ((struct place){ .file = NO_INDEX, .scope = NO_INDEX })
+
+/* Counts stop at the largest number that Deep.data holds. */
+#define COUNT_MAX ((uint64_t)INT64_MAX)
+static inline uint64_t count_add(uint64_t a, uint64_t b)
+{
+	return a > COUNT_MAX || b > COUNT_MAX - a ? COUNT_MAX : a + b;
+}
 
 /* The caller owns the profile, which starts with the root procedure and the root context. */
 struct profile *profile_new(const char *program, enum coverage coverage);
@@ -198,5 +226,20 @@ uint32_t profile_overflow_context(struct profile *profile, uint32_t label);
  * order and with repeats. This adds up the repeats, drops zeros and contexts in which nothing
  * happened, adds contexts' calls, counts and cuts to their procedures', and puts everything in an
  * order that depends on the content alone. Static coverage then drops the contexts' counts.
+ * Every index changes, but for the root's; contexts end up in depth-first order.
  */
 void profile_finish(struct profile *profile);
+
+const char *coverage_name(enum coverage coverage);
+/* NO_INDEX if the profile has none of that name. */
+uint32_t profile_find_event(const struct profile *profile, const char *name);
+/* The root and the overflow procedure stand for no code. */
+bool proc_is_synthetic(const struct profile *profile, const struct proc *proc);
+/* The best place known for an address in the procedure's code. */
+struct place proc_place_at(const struct proc *proc, uint64_t vaddr);
+void proc_release(struct proc *proc);
+void context_release(struct context *context);
+/* What the context itself spent, without its callees. */
+uint64_t context_cost(const struct context *context, uint32_t event);
+/* Whether a call of the context `caller` closes a cycle, instead of leading to a child. */
+bool call_is_recursive(const struct profile *profile, uint32_t caller, const struct call *call);

@@ -1,0 +1,159 @@
+/*
+ * The bytes go to a file with no name, so a killed process leaves nothing behind. The commit links
+ * it under a temporary name and renames that over the path. Where the file system cannot do this,
+ * the bytes wait in memory and the commit copies them.
+ */
+#include "base/output.h"
+
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+struct output {
+	char *path;
+	char *name;
+	int folder; /* Negative when the stream is the path itself. */
+	FILE *stream;
+};
+
+/* These links lead to the process's own descriptors, and nobody can plant them. */
+static bool names_own_descriptor(const char *path)
+{
+	return strcmp(path, "/dev/stdout") == 0 || strcmp(path, "/dev/stderr") == 0 ||
+	       ((text_starts_with(path, "/dev/fd/") || text_starts_with(path, "/proc/self/fd/")) &&
+		!strstr(path, ".."));
+}
+
+static struct brief temporary_name(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_REALTIME, &now);
+	struct brief name;
+	snprintf(name.text, sizeof(name.text), ".covtrace-%x-%x", (unsigned)getpid(),
+		 (unsigned)now.tv_nsec);
+	return name;
+}
+
+static int create_named(int folder, const char *name)
+{
+	return openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+}
+
+/* As the other functions here that return a descriptor, this sets errno when it fails. */
+static int open_unnamed(struct output *output)
+{
+	AUTO(free) char *for_folder = xstrdup(output->path);
+	AUTO(free) char *for_name = xstrdup(output->path);
+	output->name = xstrdup(basename(for_name));
+	output->folder = open(dirname(for_folder), O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (output->folder < 0)
+		return -1;
+	int fd = openat(output->folder, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
+	if (fd >= 0)
+		return fd;
+
+	struct brief name = temporary_name();
+	AUTO(close) int trial = create_named(output->folder, name.text);
+	if (trial < 0)
+		return -1;
+	unlinkat(output->folder, name.text, 0);
+	return memfd_create("covtrace-output", MFD_CLOEXEC);
+}
+
+static int open_descriptor(struct output *output)
+{
+	const char *path = output->path;
+	int direct = O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY;
+	if (names_own_descriptor(path))
+		return open(path, direct);
+	struct stat status;
+	if (lstat(path, &status) != 0) {
+		bool names_a_file = *path && path[strlen(path) - 1] != '/';
+		return errno == ENOENT && names_a_file ? open_unnamed(output) : -1;
+	}
+	if (!S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode))
+		return open(path, direct | O_NOFOLLOW);
+	if (S_ISREG(status.st_mode) && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0)
+		return -1;
+	return open_unnamed(output);
+}
+
+struct error *output_open(const char *path, struct output **out)
+{
+	AUTO(output_close) struct output *output = xcalloc(1, sizeof(*output));
+	output->path = xstrdup(path);
+	output->folder = -1;
+	int fd = open_descriptor(output);
+	if (fd >= 0)
+		output->stream = fdopen(fd, "w");
+	if (!output->stream) {
+		int cause = errno;
+		auto_close(&fd);
+		struct error *error = error_new("cannot write %s: %s; name another file with -o",
+						path, strerror(cause));
+		error->os_error = cause;
+		return error;
+	}
+	*out = TAKE(output);
+	return NULL;
+}
+
+FILE *output_stream(struct output *output)
+{
+	return output->stream;
+}
+
+static bool copy_to_name(const struct output *output, const char *name)
+{
+	int source = fileno(output->stream);
+	AUTO(close) int copy = create_named(output->folder, name);
+	struct stat status;
+	if (copy < 0 || fstat(source, &status) != 0)
+		return false;
+	for (off_t done = 0; done < status.st_size;)
+		if (sendfile(copy, source, &done, status.st_size - done) <= 0)
+			return false;
+	return fsync(copy) == 0;
+}
+
+static bool link_to_name(const struct output *output, const char *name)
+{
+	AUTO(free) char *source = xasprintf("/proc/self/fd/%d", fileno(output->stream));
+	return linkat(AT_FDCWD, source, output->folder, name, AT_SYMLINK_FOLLOW) == 0;
+}
+
+struct error *output_commit(struct output *output)
+{
+	if (fflush(output->stream) != 0 || ferror(output->stream))
+		return error_from_errno("cannot write %s", output->path);
+	if (output->folder < 0)
+		return NULL;
+	struct brief name = temporary_name();
+	if ((link_to_name(output, name.text) || copy_to_name(output, name.text)) &&
+	    renameat(output->folder, name.text, output->folder, output->name) == 0)
+		return NULL;
+	struct error *error = error_from_errno("cannot write %s", output->path);
+	unlinkat(output->folder, name.text, 0);
+	return error;
+}
+
+void output_close(struct output *output)
+{
+	if (!output)
+		return;
+	if (output->stream)
+		fclose(output->stream);
+	auto_close(&output->folder);
+	free(output->path);
+	free(output->name);
+	free(output);
+}

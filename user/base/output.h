@@ -1,0 +1,20 @@
+/* A file that appears whole or not at all. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdio.h>
+
+struct output;
+
+/*
+ * Fails if the path cannot be written. Until the commit an earlier file stays as it is, and the new
+ * one has no name. A symbolic link is replaced, never followed; a device or a pipe is written to
+ * directly. The caller owns *out.
+ */
+struct error *output_open(const char *path, struct output **out);
+FILE *output_stream(struct output *output);
+/* Puts what was written in place; any failed write shows here. Call it at most once. */
+struct error *output_commit(struct output *output);
+void output_close(struct output *output); /* NULL is fine. */
+DEFINE_AUTO(output_close, struct output *)

@@ -1,0 +1,24 @@
+/* What a profile holds beyond Mercury's format. It follows the 0 tag, where Mercury stops. */
+#pragma once
+
+#include "base/cursor.h"
+#include "profile/encoder.h"
+#include "profile/profile.h"
+
+struct extension_section {
+	uint64_t id;
+	struct cursor content;
+};
+
+/* Appends the extension and the footer to the Mercury part. */
+void extension_write(const struct profile *profile, struct encoder *encoder);
+
+/*
+ * Checks the version and the checksum of a whole file, and lists its sections; the caller frees the
+ * array. It is NULL for a file with no footer.
+ */
+struct error *extension_find(const uint8_t *bytes, size_t size, struct extension_section **out);
+/* Completes a profile that holds the Mercury part, before its contexts are summed. */
+struct error *extension_read(const struct extension_section *sections, struct profile *profile);
+/* NULL for a section that this version does not know. */
+const char *extension_section_name(uint64_t id);

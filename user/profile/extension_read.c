@@ -1,0 +1,368 @@
+/* A matching checksum proves nothing about who wrote a file, so every index is checked as well. */
+#include "profile/extension.h"
+#include "profile/index.h"
+#include "profile/records.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <zlib.h>
+
+struct reader {
+	struct profile *profile;
+	struct cursor *in; /* The section in progress. */
+	const char **strings;
+	uint64_t vaddr; /* Addresses and lines are stored as the change from the last. */
+	uint32_t line;
+};
+
+/* Loops over a counted list, and ends early once the section has failed. */
+#define FOR_COUNTED(reader)                                                                        \
+	for (uint32_t left = cursor_count((reader)->in); left && !(reader)->in->problem; left--)
+
+/* An index below `count`, or NO_INDEX. */
+static uint32_t read_optional_index(struct reader *reader, size_t count)
+{
+	return (uint32_t)cursor_num(reader->in, count) - 1;
+}
+
+/* False if the section has failed, and *index must not be used. */
+static bool read_index(struct reader *reader, size_t count, uint32_t *index)
+{
+	*index = cursor_num(reader->in, UINT32_MAX);
+	if (*index >= count)
+		cursor_fail(reader->in, "an index is out of range");
+	return !reader->in->problem;
+}
+
+static const char *read_optional_name(struct reader *reader)
+{
+	uint32_t index = read_optional_index(reader, arrlenu(reader->strings));
+	return index < arrlenu(reader->strings) ? reader->strings[index] : NULL;
+}
+
+static const char *read_name(struct reader *reader)
+{
+	return read_optional_name(reader) ?: "";
+}
+
+static uint64_t read_address(struct reader *reader)
+{
+	return reader->vaddr += cursor_signed(reader->in);
+}
+
+static uint32_t read_file(struct reader *reader)
+{
+	return read_optional_index(reader, arrlenu(reader->profile->files));
+}
+
+static struct place read_place(struct reader *reader, const struct proc *proc)
+{
+	struct place place = { .file = read_file(reader) };
+	place.line = reader->line += cursor_signed(reader->in);
+	place.scope = read_optional_index(reader, arrlenu(proc->scopes));
+	return place;
+}
+
+static void read_strings(struct reader *reader)
+{
+	FOR_COUNTED(reader)
+		arrput(reader->strings, profile_slice(reader->profile, cursor_string(reader->in)));
+}
+
+static void read_run(struct reader *reader)
+{
+	struct profile *profile = reader->profile;
+	enum coverage coverage = cursor_num(reader->in, COVERAGE_ONCE);
+	if (profile->coverage != (coverage == COVERAGE_ONCE ? COVERAGE_NONE : coverage))
+		cursor_fail(reader->in, "the kind of coverage differs from the header's");
+	profile->coverage = coverage;
+	profile->max_stack_bytes = cursor_num(reader->in, COUNT_MAX);
+	profile->ticks_per_second = cursor_num(reader->in, COUNT_MAX);
+	FOR_COUNTED(reader)
+		arrput(profile->warnings, read_name(reader));
+}
+
+static void read_objects(struct reader *reader)
+{
+	FOR_COUNTED(reader) {
+		struct object object = { .path = read_name(reader) };
+		object.build_id = read_optional_name(reader);
+		arrput(reader->profile->objects, object);
+	}
+}
+
+static void read_files(struct reader *reader)
+{
+	FOR_COUNTED(reader) {
+		struct source_file file = { .path = read_name(reader) };
+		file.built_at = (int64_t)cursor_signed(reader->in);
+		file.md5 = read_optional_name(reader);
+		arrput(reader->profile->files, file);
+	}
+}
+
+static void read_scopes(struct reader *reader, struct proc *proc)
+{
+	FOR_COUNTED(reader) {
+		struct scope scope = { .name = read_name(reader) };
+		scope.file = read_file(reader);
+		scope.line = cursor_num(reader->in, UINT32_MAX);
+		scope.call = read_place(reader, proc);
+		arrput(proc->scopes, scope);
+	}
+}
+
+static struct point read_point(struct reader *reader, const struct proc *proc)
+{
+	unsigned flags = cursor_num(reader->in, UINT32_MAX);
+	if ((flags & POINT_KIND_MASK) > POINT_MARKER)
+		cursor_fail(reader->in, "a point is of an unknown kind");
+	struct point point = { .kind = flags & POINT_KIND_MASK,
+			       .unmeasured = flags & POINT_UNMEASURED,
+			       .exceptional = flags & POINT_EXCEPTIONAL,
+			       .is_switch = flags & POINT_SWITCH,
+			       .vaddr = read_address(reader) };
+	if (point.kind == POINT_ARM)
+		point.target = point.vaddr + cursor_signed(reader->in);
+	if (point.kind == POINT_MARKER)
+		point.name = read_name(reader);
+	point.place = read_place(reader, proc);
+	return point;
+}
+
+/* Mercury's part has only the measured points, or none at all in a `once` profile. */
+static void read_points(struct reader *reader, struct proc *proc)
+{
+	AUTO(arrfree) struct point *listed = TAKE(proc->points);
+	bool are_listed = reader->profile->coverage != COVERAGE_ONCE;
+	size_t measured = 0;
+	arrsetcap(proc->points, arrlenu(listed));
+	FOR_COUNTED(reader) {
+		struct point point = read_point(reader, proc);
+		if (are_listed && !point.unmeasured && measured++ < arrlenu(listed))
+			point.count = listed[measured - 1].count;
+		arrput(proc->points, point);
+	}
+	if (measured != arrlenu(listed))
+		cursor_fail(reader->in, "a procedure's points differ from those in Mercury's part");
+}
+
+static void read_rows(struct reader *reader, struct proc *proc)
+{
+	struct row row = { 0 };
+	FOR_COUNTED(reader) {
+		row.point += cursor_signed(reader->in);
+		if (row.point >= arrlenu(proc->points))
+			cursor_fail(reader->in, "a row is in no block");
+		row.vaddr = read_address(reader);
+		row.place = read_place(reader, proc);
+		arrput(proc->rows, row);
+	}
+}
+
+static void read_sites(struct reader *reader, struct proc *proc)
+{
+	FOR_EACH(site, proc->sites) {
+		site->kind = cursor_num(reader->in, CALL_METHOD);
+		site->callee = read_optional_index(reader, arrlenu(reader->profile->procs));
+		site->vaddr = read_address(reader);
+		site->place = read_place(reader, proc);
+	}
+}
+
+/* The contexts' counts are numbered among the measured points until here. */
+static void renumber_counts(struct profile *profile)
+{
+	AUTO(free) uint32_t **measured = xcalloc(arrlenu(profile->procs), sizeof(*measured));
+	FOR_EACH(context, profile->contexts) {
+		const struct point *points = profile->procs[context->proc].points;
+		uint32_t **list = &measured[context->proc];
+		if (!*list && context->counts)
+			FOR_EACH(point, points)
+				if (!point->unmeasured)
+					arrput(*list, point - points);
+		FOR_EACH(count, context->counts)
+			count->point = (*list)[count->point];
+	}
+	for (size_t i = 0; i < arrlenu(profile->procs); i++)
+		arrfree(measured[i]);
+}
+
+static void read_procs(struct reader *reader)
+{
+	FOR_EACH(proc, reader->profile->procs) {
+		unsigned flags = cursor_num(reader->in, UINT32_MAX);
+		proc->unmeasured = flags & PROC_UNMEASURED;
+		/* The records hold the label itself. */
+		proc->mercury.module = flags & PROC_FROM_MERCURY ? "" : NULL;
+		proc->object = read_optional_index(reader, arrlenu(reader->profile->objects));
+		proc->file = read_file(reader);
+		proc->vaddr = read_address(reader);
+		proc->frame_size = cursor_num(reader->in, UINT32_MAX);
+		read_scopes(reader, proc);
+		read_points(reader, proc);
+		read_rows(reader, proc);
+		read_sites(reader, proc);
+	}
+	if (!reader->in->problem)
+		renumber_counts(reader->profile);
+}
+
+static void read_reached(struct reader *reader)
+{
+	FOR_EACH(proc, reader->profile->procs) {
+		proc->calls = cursor_num(reader->in, 1);
+		FOR_EACH(point, proc->points)
+			point->count = cursor_num(reader->in, !point->unmeasured);
+	}
+}
+
+static void read_cuts(struct reader *reader)
+{
+	struct profile *profile = reader->profile;
+	bool in_contexts = profile->coverage == COVERAGE_DYNAMIC;
+	size_t owners = in_contexts ? arrlenu(profile->contexts) : arrlenu(profile->procs);
+	uint32_t owner;
+	while (cursor_left(reader->in) && read_index(reader, owners, &owner)) {
+		struct proc *proc =
+			&profile->procs[in_contexts ? profile->contexts[owner].proc : owner];
+		struct cut **cuts = in_contexts ? &profile->contexts[owner].cuts : &proc->cuts;
+		struct cut cut;
+		if (!read_index(reader, arrlenu(proc->points), &cut.point))
+			return;
+		cut.vaddr = read_address(reader);
+		cut.count = (int64_t)cursor_signed(reader->in);
+		arrput(*cuts, cut);
+	}
+}
+
+static void read_labels(struct reader *reader)
+{
+	struct profile *profile = reader->profile;
+	FOR_COUNTED(reader)
+		arrput(profile->labels, read_name(reader));
+	FOR_EACH(context, profile->contexts) {
+		if (context->parent == ROOT_CONTEXT)
+			context->label = read_optional_index(reader, arrlenu(profile->labels));
+		else if (context->parent != NO_INDEX)
+			context->label = profile->contexts[context->parent].label;
+	}
+}
+
+static void read_events(struct reader *reader)
+{
+	struct profile *profile = reader->profile;
+	FOR_COUNTED(reader) {
+		struct event event = { .name = read_name(reader) };
+		event.period = cursor_num(reader->in, COUNT_MAX);
+		event.instrumentation = cursor_num(reader->in, COUNT_MAX);
+		arrput(profile->events, event);
+	}
+	uint32_t context;
+	struct cost cost;
+	while (cursor_left(reader->in) &&
+	       read_index(reader, arrlenu(profile->contexts), &context) &&
+	       read_index(reader, arrlenu(profile->events), &cost.event)) {
+		cost.vaddr = read_address(reader);
+		cost.value = cursor_num(reader->in, COUNT_MAX);
+		arrput(profile->contexts[context].costs, cost);
+	}
+}
+
+static void read_crashes(struct reader *reader)
+{
+	struct profile *profile = reader->profile;
+	while (cursor_left(reader->in)) {
+		struct crash crash = { .signal = (int)cursor_num(reader->in, INT_MAX) };
+		if (!read_index(reader, arrlenu(profile->contexts), &crash.context))
+			return;
+		crash.vaddr = read_address(reader);
+		crash.place =
+			read_place(reader, &profile->procs[profile->contexts[crash.context].proc]);
+		arrput(profile->crashes, crash);
+	}
+}
+
+static const struct {
+	const char *name;
+	void (*read)(struct reader *reader);
+} known_sections[SECTION_LIMIT] = {
+	[SECTION_STRINGS] = { "strings", read_strings },
+	[SECTION_RUN] = { "run", read_run },
+	[SECTION_OBJECTS] = { "objects", read_objects },
+	[SECTION_FILES] = { "files", read_files },
+	[SECTION_PROCS] = { "procedures", read_procs },
+	[SECTION_REACHED] = { "reached", read_reached },
+	[SECTION_CUTS] = { "cuts", read_cuts },
+	[SECTION_LABELS] = { "labels", read_labels },
+	[SECTION_EVENTS] = { "events", read_events },
+	[SECTION_CRASHES] = { "crashes", read_crashes },
+};
+
+const char *extension_section_name(uint64_t id)
+{
+	return id < SECTION_LIMIT ? known_sections[id].name : NULL;
+}
+
+struct error *extension_read(const struct extension_section *sections, struct profile *profile)
+{
+	AUTO(arrfree) const char **strings = NULL;
+	uint64_t last = 0;
+	FOR_EACH(section, sections) {
+		const char *name = extension_section_name(section->id);
+		if (!name)
+			continue;
+		if (section->id <= last || (last < SECTION_PROCS && section->id != last + 1))
+			return error_new("the %s section is out of order", name);
+		last = section->id;
+		struct cursor content = section->content;
+		struct reader reader = { .profile = profile, .in = &content, .strings = strings };
+		known_sections[section->id].read(&reader);
+		strings = reader.strings;
+		TRY(cursor_error(&content));
+	}
+	return last < SECTION_PROCS ? error_new("the extension lacks a section") : NULL;
+}
+
+static struct error *list_sections(struct cursor *cursor, struct extension_section **out)
+{
+	AUTO(arrfree) struct extension_section *sections = NULL;
+	do {
+		struct extension_section section = { .id = cursor_num(cursor, COUNT_MAX) };
+		size_t size = cursor_string(cursor).size;
+		section.content = *cursor;
+		section.content.end = cursor->at;
+		section.content.at -= size;
+		arrput(sections, section);
+	} while (cursor_left(cursor));
+	TRY(cursor_error(cursor));
+	*out = TAKE(sections);
+	return NULL;
+}
+
+struct error *extension_find(const uint8_t *bytes, size_t size, struct extension_section **out)
+{
+	if (size < FOOTER_SIZE)
+		return NULL;
+	size_t end = size - FOOTER_SIZE;
+	struct cursor footer = cursor_over(bytes + end, FOOTER_SIZE);
+	uint64_t offset = cursor_fixed(&footer), checksum = cursor_fixed(&footer);
+	if (!cursor_accept(&footer, FOOTER_MAGIC))
+		return NULL;
+
+	struct cursor cursor = cursor_over(bytes, end);
+	cursor_take(&cursor, offset);
+	bool has_magic = cursor_accept(&cursor, EXTENSION_MAGIC);
+	uint64_t version = cursor_num(&cursor, COUNT_MAX);
+	bool is_whole = checksum == crc32_z(0, bytes, end + sizeof(offset));
+	if (has_magic && version != EXTENSION_VERSION)
+		return error_new("%sextension version %" PRIu64
+				 " is unknown, and this covtrace reads "
+				 "version %d; use the covtrace that wrote it",
+				 is_whole ? "" : "damaged, or its ", version, EXTENSION_VERSION);
+	if (!is_whole)
+		return error_damaged(error_new("its checksum does not match"));
+	if (!has_magic)
+		return error_damaged(error_new("its footer points at no extension"));
+	return error_damaged(list_sections(&cursor, out));
+}

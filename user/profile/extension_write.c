@@ -1,0 +1,266 @@
+/* The sections are built in memory first, since the strings that they name come before them. */
+#include "profile/extension.h"
+#include "profile/format.h"
+
+struct string_number {
+	const char *key; /* Compared as a pointer: a profile holds each text once. */
+	uint32_t value;
+};
+
+struct writer {
+	const struct profile *profile;
+	struct encoder *out; /* The section in progress. */
+	struct string_number *strings;
+	uint64_t vaddr; /* Addresses and lines are written as the change from the last. */
+	uint32_t line;
+};
+
+/* NO_INDEX becomes 0. */
+static void put_index(struct writer *writer, uint32_t index)
+{
+	put_num(writer->out, (uint32_t)(index + 1));
+}
+
+static void put_name(struct writer *writer, const char *text)
+{
+	uint32_t number = 0;
+	if (text)
+		number = hmget(writer->strings, text);
+	if (text && !number) {
+		number = hmlenu(writer->strings) + 1;
+		hmput(writer->strings, text, number);
+	}
+	put_num(writer->out, number);
+}
+
+static void put_address(struct writer *writer, uint64_t vaddr)
+{
+	put_signed(writer->out, vaddr - writer->vaddr);
+	writer->vaddr = vaddr;
+}
+
+static void put_place(struct writer *writer, struct place place)
+{
+	put_index(writer, place.file);
+	put_signed(writer->out, (uint64_t)place.line - writer->line);
+	put_index(writer, place.scope);
+	writer->line = place.line;
+}
+
+static void put_strings(struct writer *writer)
+{
+	put_num(writer->out, hmlenu(writer->strings));
+	for (size_t i = 0; i < hmlenu(writer->strings); i++)
+		put_string(writer->out, writer->strings[i].key);
+}
+
+static void put_run(struct writer *writer)
+{
+	const struct profile *profile = writer->profile;
+	put_num(writer->out, profile->coverage);
+	put_num(writer->out, profile->max_stack_bytes);
+	put_num(writer->out, profile->ticks_per_second);
+	put_num(writer->out, arrlenu(profile->warnings));
+	FOR_EACH(warning, profile->warnings)
+		put_name(writer, *warning);
+}
+
+static void put_objects(struct writer *writer)
+{
+	put_num(writer->out, arrlenu(writer->profile->objects));
+	FOR_EACH(object, writer->profile->objects) {
+		put_name(writer, object->path);
+		put_name(writer, object->build_id);
+	}
+}
+
+static void put_files(struct writer *writer)
+{
+	put_num(writer->out, arrlenu(writer->profile->files));
+	FOR_EACH(file, writer->profile->files) {
+		put_name(writer, file->path);
+		put_signed(writer->out, file->built_at);
+		put_name(writer, file->md5);
+	}
+}
+
+static void put_scopes(struct writer *writer, const struct proc *proc)
+{
+	put_num(writer->out, arrlenu(proc->scopes));
+	FOR_EACH(scope, proc->scopes) {
+		put_name(writer, scope->name);
+		put_index(writer, scope->file);
+		put_num(writer->out, scope->line);
+		put_place(writer, scope->call);
+	}
+}
+
+static void put_points(struct writer *writer, const struct proc *proc)
+{
+	put_num(writer->out, arrlenu(proc->points));
+	FOR_EACH(point, proc->points) {
+		put_num(writer->out, point->kind | (point->unmeasured ? POINT_UNMEASURED : 0) |
+					     (point->exceptional ? POINT_EXCEPTIONAL : 0) |
+					     (point->is_switch ? POINT_SWITCH : 0));
+		put_address(writer, point->vaddr);
+		if (point->kind == POINT_ARM)
+			put_signed(writer->out, point->target - point->vaddr);
+		if (point->kind == POINT_MARKER)
+			put_name(writer, point->name);
+		put_place(writer, point->place);
+	}
+}
+
+static void put_rows(struct writer *writer, const struct proc *proc)
+{
+	uint32_t point = 0;
+	put_num(writer->out, arrlenu(proc->rows));
+	FOR_EACH(row, proc->rows) {
+		put_signed(writer->out, (uint64_t)row->point - point);
+		put_address(writer, row->vaddr);
+		put_place(writer, row->place);
+		point = row->point;
+	}
+}
+
+static void put_sites(struct writer *writer, const struct proc *proc)
+{
+	FOR_EACH(site, proc->sites) {
+		put_num(writer->out, site->kind);
+		put_index(writer, site->callee);
+		put_address(writer, site->vaddr);
+		put_place(writer, site->place);
+	}
+}
+
+static void put_procs(struct writer *writer)
+{
+	FOR_EACH(proc, writer->profile->procs) {
+		put_num(writer->out, (proc->unmeasured ? PROC_UNMEASURED : 0) |
+					     (proc->mercury.module ? PROC_FROM_MERCURY : 0));
+		put_index(writer, proc->object);
+		put_index(writer, proc->file);
+		put_address(writer, proc->vaddr);
+		put_num(writer->out, proc->frame_size);
+		put_scopes(writer, proc);
+		put_points(writer, proc);
+		put_rows(writer, proc);
+		put_sites(writer, proc);
+	}
+}
+
+static void put_reached(struct writer *writer)
+{
+	if (writer->profile->coverage != COVERAGE_ONCE)
+		return;
+	FOR_EACH(proc, writer->profile->procs) {
+		put_byte(writer->out, proc->calls > 0);
+		FOR_EACH(point, proc->points)
+			put_byte(writer->out, point->count > 0);
+	}
+}
+
+static void put_cuts_of(struct writer *writer, size_t owner, const struct cut *cuts)
+{
+	FOR_EACH(cut, cuts) {
+		put_num(writer->out, owner);
+		put_num(writer->out, cut->point);
+		put_address(writer, cut->vaddr);
+		put_signed(writer->out, cut->count);
+	}
+}
+
+static void put_cuts(struct writer *writer)
+{
+	const struct profile *profile = writer->profile;
+	if (profile->coverage == COVERAGE_DYNAMIC)
+		FOR_EACH(context, profile->contexts)
+			put_cuts_of(writer, context - profile->contexts, context->cuts);
+	else
+		FOR_EACH(proc, profile->procs)
+			put_cuts_of(writer, proc - profile->procs, proc->cuts);
+}
+
+static void put_labels(struct writer *writer)
+{
+	const struct profile *profile = writer->profile;
+	if (!arrlenu(profile->labels))
+		return;
+	put_num(writer->out, arrlenu(profile->labels));
+	FOR_EACH(label, profile->labels)
+		put_name(writer, *label);
+	FOR_EACH(context, profile->contexts)
+		if (context->parent == ROOT_CONTEXT)
+			put_index(writer, context->label);
+}
+
+static void put_events(struct writer *writer)
+{
+	const struct profile *profile = writer->profile;
+	if (!arrlenu(profile->events))
+		return;
+	put_num(writer->out, arrlenu(profile->events));
+	FOR_EACH(event, profile->events) {
+		put_name(writer, event->name);
+		put_num(writer->out, event->period);
+		put_num(writer->out, event->instrumentation);
+	}
+	FOR_EACH(context, profile->contexts) {
+		FOR_EACH(cost, context->costs) {
+			put_num(writer->out, context - profile->contexts);
+			put_num(writer->out, cost->event);
+			put_address(writer, cost->vaddr);
+			put_num(writer->out, cost->value);
+		}
+	}
+}
+
+static void put_crashes(struct writer *writer)
+{
+	FOR_EACH(crash, writer->profile->crashes) {
+		put_num(writer->out, crash->signal);
+		put_num(writer->out, crash->context);
+		put_address(writer, crash->vaddr);
+		put_place(writer, crash->place);
+	}
+}
+
+static void (*const section_writers[SECTION_LIMIT])(struct writer *) = {
+	[SECTION_STRINGS] = put_strings, [SECTION_RUN] = put_run,
+	[SECTION_OBJECTS] = put_objects, [SECTION_FILES] = put_files,
+	[SECTION_PROCS] = put_procs,	 [SECTION_REACHED] = put_reached,
+	[SECTION_CUTS] = put_cuts,	 [SECTION_LABELS] = put_labels,
+	[SECTION_EVENTS] = put_events,	 [SECTION_CRASHES] = put_crashes,
+};
+
+static void put_sections(const struct profile *profile, struct encoder *encoder)
+{
+	struct encoder sections[SECTION_LIMIT] = { 0 };
+	struct writer writer = { .profile = profile };
+	for (int id = SECTION_LIMIT - 1; id >= SECTION_STRINGS; id--) {
+		writer = (struct writer){ profile, &sections[id], writer.strings, 0, 0 };
+		section_writers[id](&writer);
+	}
+	hmfree(writer.strings);
+	for (int id = SECTION_STRINGS; id < SECTION_LIMIT; id++) {
+		if (sections[id].used) {
+			put_num(encoder, id);
+			put_text(encoder, (const char *)sections[id].buffer, sections[id].used);
+			encoder_flush(encoder);
+		}
+		encoder_release(&sections[id]);
+	}
+}
+
+void extension_write(const struct profile *profile, struct encoder *encoder)
+{
+	uint64_t offset = encoder->flushed + encoder->used;
+	put_bytes(encoder, EXTENSION_MAGIC, sizeof(EXTENSION_MAGIC) - 1);
+	put_num(encoder, EXTENSION_VERSION);
+	put_sections(profile, encoder);
+	put_fixed(encoder, offset);
+	encoder_flush(encoder);
+	put_fixed(encoder, encoder->checksum);
+	put_bytes(encoder, FOOTER_MAGIC, sizeof(FOOTER_MAGIC) - 1);
+	encoder_flush(encoder);
+}

@@ -1,0 +1,84 @@
+/* The constants of the file format, which docs/format.md describes. None of them may change. */
+#pragma once
+
+#define DEEP_MAGIC "Mercury deep profiler data version "
+#define EXTENSION_MAGIC "covtrace extension\n"
+#define FOOTER_MAGIC "covtrace"
+
+enum {
+	DEEP_VERSION = 8,
+	EXTENSION_VERSION = 1,
+	FOOTER_SIZE = 24, /* The extension's offset, the checksum and the magic. */
+};
+
+enum deep_tag {
+	TAG_END,
+	TAG_CALL_SITE_STATIC,
+	TAG_CALL_SITE_DYNAMIC,
+	TAG_PROC_STATIC,
+	TAG_PROC_DYNAMIC,
+};
+
+enum deep_call_kind {
+	DEEP_CALL_NORMAL,
+	DEEP_CALL_SPECIAL,
+	DEEP_CALL_HIGHER_ORDER,
+	DEEP_CALL_METHOD,
+	DEEP_CALL_CALLBACK,
+	DEEP_CALL_KINDS,
+};
+
+enum {
+	FLAG_CANONICAL = 0x100,
+	FLAG_COVERAGE_SHIFT = 12,
+	LABEL_SPECIAL = 2,
+};
+
+/* In file order. */
+enum metric {
+	METRIC_EXITS,
+	METRIC_FAILS,
+	METRIC_REDOS,
+	METRIC_EXCEPTIONS,
+	METRIC_QUANTA,
+	METRIC_CALL_SEQS,
+	METRIC_ALLOCS,
+	METRIC_WORDS,
+	METRICS,
+};
+
+/* A metric of Mercury's becomes an event of the same name. */
+static const struct {
+	const char *name;
+	unsigned bit;
+} deep_metrics[METRICS] = {
+	{ "exits", 0x2 },    { "fails", 0x4 },	   { "redos", 0x40 },  { "exceptions", 0x80 },
+	{ "quanta", 0x100 }, { "call_seqs", 0x8 }, { "allocs", 0x10 }, { "words", 0x20 },
+};
+
+/* Sections come in this order, each at most once; those up to SECTION_PROCS are required. */
+enum section {
+	SECTION_STRINGS = 1,
+	SECTION_RUN,
+	SECTION_OBJECTS,
+	SECTION_FILES,
+	SECTION_PROCS,
+	SECTION_REACHED,
+	SECTION_CUTS,
+	SECTION_LABELS,
+	SECTION_EVENTS,
+	SECTION_CRASHES,
+	SECTION_LIMIT,
+};
+
+enum {
+	PROC_UNMEASURED = 1,
+	PROC_FROM_MERCURY = 2,
+};
+
+enum {
+	POINT_KIND_MASK = 3,
+	POINT_UNMEASURED = 4,
+	POINT_EXCEPTIONAL = 8,
+	POINT_SWITCH = 16,
+};

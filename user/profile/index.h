@@ -1,0 +1,16 @@
+/* The parts of building a profile that only this folder needs. */
+#pragma once
+
+#include "base/cursor.h"
+#include "profile/profile.h"
+
+/* A profile without even the root, for a reader to fill. */
+struct profile *profile_new_bare(void);
+/* Finds or adds the procedure of the overflow contexts. */
+uint32_t profile_overflow_proc(struct profile *profile);
+/* Frees the memory behind profile_child, which must not be called again. */
+void profile_drop_child_index(struct profile *profile);
+/* Sets each context's calls, and adds its calls, counts and cuts to its procedure's. */
+void profile_sum_contexts(struct profile *profile);
+/* profile_string for bytes from a file. */
+const char *profile_slice(struct profile *profile, struct slice slice);

@@ -1,0 +1,257 @@
+#include "profile/profile.h"
+
+#include "profile/index.h"
+
+#include <string.h>
+
+struct child_key {
+	uint32_t parent;
+	uint32_t site;
+	uint32_t proc;
+	uint32_t label;
+};
+
+struct child_entry {
+	struct child_key key;
+	uint32_t value;
+};
+
+/* A string, and where it is in the lists that hold nothing twice. */
+struct string_entry {
+	char *key;
+	uint32_t file;
+	uint32_t label;
+	bool is_warning;
+};
+
+struct profile_index {
+	struct string_entry *strings;
+	struct child_entry *children;
+	uint32_t overflow_proc;
+};
+
+static uint32_t add_synthetic_proc(struct profile *profile, const char *name)
+{
+	struct proc proc = { .name = profile_string(profile, name),
+			     .object = NO_INDEX,
+			     .file = NO_INDEX };
+	struct call_site site = { .kind = CALL_OUT, .callee = NO_INDEX, .place = NO_PLACE };
+	arrput(proc.sites, site);
+	arrput(profile->procs, proc);
+	return arrlenu(profile->procs) - 1;
+}
+
+struct profile *profile_new_bare(void)
+{
+	struct profile *profile = xcalloc(1, sizeof(*profile));
+	profile->index = xcalloc(1, sizeof(*profile->index));
+	profile->index->overflow_proc = NO_INDEX;
+	sh_new_arena(profile->index->strings);
+	return profile;
+}
+
+struct profile *profile_new(const char *program, enum coverage coverage)
+{
+	struct profile *profile = profile_new_bare();
+	profile->program = profile_string(profile, program);
+	profile->coverage = coverage;
+	struct context root = { .proc = add_synthetic_proc(profile, ROOT_NAME),
+				.parent = NO_INDEX,
+				.site = NO_INDEX,
+				.label = NO_INDEX };
+	arrput(profile->contexts, root);
+	return profile;
+}
+
+void proc_release(struct proc *proc)
+{
+	arrfree(proc->points);
+	arrfree(proc->rows);
+	arrfree(proc->scopes);
+	arrfree(proc->sites);
+	arrfree(proc->cuts);
+}
+
+void context_release(struct context *context)
+{
+	arrfree(context->counts);
+	arrfree(context->cuts);
+	arrfree(context->callees);
+	arrfree(context->costs);
+}
+
+void profile_free(struct profile *profile)
+{
+	if (!profile)
+		return;
+	FOR_EACH(proc, profile->procs)
+		proc_release(proc);
+	FOR_EACH(context, profile->contexts)
+		context_release(context);
+	arrfree(profile->objects);
+	arrfree(profile->files);
+	arrfree(profile->procs);
+	arrfree(profile->contexts);
+	arrfree(profile->labels);
+	arrfree(profile->events);
+	arrfree(profile->crashes);
+	arrfree(profile->warnings);
+	shfree(profile->index->strings);
+	hmfree(profile->index->children);
+	free(profile->index);
+	free(profile);
+}
+
+/* The entry moves when another is added; its key does not. */
+static struct string_entry *intern(struct profile *profile, const char *text)
+{
+	struct profile_index *index = profile->index;
+	ptrdiff_t at = shgeti(index->strings, text);
+	if (at < 0) {
+		struct string_entry entry = { (char *)text, NO_INDEX, NO_INDEX, false };
+		shputs(index->strings, entry);
+		at = shlen(index->strings) - 1;
+	}
+	return &index->strings[at];
+}
+
+const char *profile_string(struct profile *profile, const char *text)
+{
+	return text ? intern(profile, text)->key : NULL;
+}
+
+const char *profile_slice(struct profile *profile, struct slice slice)
+{
+	AUTO(free) char *text = xcalloc(slice.size + 1, 1);
+	if (slice.size)
+		memcpy(text, slice.text, slice.size);
+	return profile_string(profile, text);
+}
+
+/* Of two builds that use one file, the earlier tells whether the file has changed since. */
+static void combine_builds(struct profile *profile, struct source_file *known,
+			   struct source_file file)
+{
+	if (file.built_at && (!known->built_at || file.built_at < known->built_at))
+		known->built_at = file.built_at;
+	if (!known->md5)
+		known->md5 = profile_string(profile, file.md5);
+	else if (file.md5 && strcmp(known->md5, file.md5) != 0)
+		known->md5 = profile_string(profile, "");
+}
+
+uint32_t profile_add_file(struct profile *profile, struct source_file file)
+{
+	struct string_entry *entry = intern(profile, file.path);
+	if (entry->file == NO_INDEX) {
+		entry->file = arrlenu(profile->files);
+		arrput(profile->files, (struct source_file){ .path = entry->key });
+	}
+	uint32_t index = entry->file;
+	combine_builds(profile, &profile->files[index], file);
+	return index;
+}
+
+uint32_t profile_add_label(struct profile *profile, const char *label)
+{
+	struct string_entry *entry = intern(profile, label);
+	if (entry->label == NO_INDEX) {
+		entry->label = arrlenu(profile->labels);
+		arrput(profile->labels, entry->key);
+	}
+	return entry->label;
+}
+
+void profile_warn(struct profile *profile, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	AUTO(free) char *text = xvasprintf(format, args);
+	va_end(args);
+	struct string_entry *entry = intern(profile, text);
+	if (!entry->is_warning)
+		arrput(profile->warnings, entry->key);
+	entry->is_warning = true;
+}
+
+uint32_t profile_child(struct profile *profile, uint32_t parent, uint32_t site, uint32_t proc,
+		       uint32_t label)
+{
+	struct child_key key = { parent, site, proc, label };
+	ptrdiff_t at = hmgeti(profile->index->children, key);
+	if (at >= 0)
+		return profile->index->children[at].value;
+	uint32_t child = arrlenu(profile->contexts);
+	struct context context = { .proc = proc, .parent = parent, .site = site, .label = label };
+	arrput(profile->contexts, context);
+	hmput(profile->index->children, key, child);
+	return child;
+}
+
+uint32_t profile_overflow_proc(struct profile *profile)
+{
+	if (profile->index->overflow_proc == NO_INDEX)
+		profile->index->overflow_proc = add_synthetic_proc(profile, OVERFLOW_NAME);
+	return profile->index->overflow_proc;
+}
+
+uint32_t profile_overflow_context(struct profile *profile, uint32_t label)
+{
+	return profile_child(profile, ROOT_CONTEXT, 0, profile_overflow_proc(profile), label);
+}
+
+void profile_drop_child_index(struct profile *profile)
+{
+	hmfree(profile->index->children);
+}
+
+const char *coverage_name(enum coverage coverage)
+{
+	static const char *const names[] = { "none", "static", "dynamic", "once" };
+	return names[coverage];
+}
+
+uint32_t profile_find_event(const struct profile *profile, const char *name)
+{
+	FOR_EACH(event, profile->events)
+		if (strcmp(event->name, name) == 0)
+			return event - profile->events;
+	return NO_INDEX;
+}
+
+bool proc_is_synthetic(const struct profile *profile, const struct proc *proc)
+{
+	return proc == &profile->procs[ROOT_PROC] ||
+	       (proc->object == NO_INDEX && strcmp(proc->name, OVERFLOW_NAME) == 0);
+}
+
+struct place proc_place_at(const struct proc *proc, uint64_t vaddr)
+{
+	FOR_EACH(site, proc->sites)
+		if (site->vaddr == vaddr && site->place.line)
+			return site->place;
+	struct row best = { .place = NO_PLACE };
+	FOR_EACH(point, proc->points)
+		if (point->place.line && point->vaddr <= vaddr && point->vaddr >= best.vaddr)
+			best = (struct row){ .vaddr = point->vaddr, .place = point->place };
+	/* Of several rows at one address, the last owns the instruction. */
+	FOR_EACH(row, proc->rows)
+		if (row->place.line && row->vaddr <= vaddr && row->vaddr >= best.vaddr)
+			best = *row;
+	return best.place;
+}
+
+uint64_t context_cost(const struct context *context, uint32_t event)
+{
+	uint64_t sum = 0;
+	FOR_EACH(cost, context->costs)
+		if (cost->event == event)
+			sum = count_add(sum, cost->value);
+	return sum;
+}
+
+bool call_is_recursive(const struct profile *profile, uint32_t caller, const struct call *call)
+{
+	const struct context *callee = &profile->contexts[call->callee];
+	return callee->parent != caller || callee->site != call->site;
+}

@@ -1,0 +1,84 @@
+#include "report/names.h"
+
+#include "base/demangle.h"
+#include "base/text.h"
+
+struct name_entry {
+	const char *key; /* Compared as a pointer. */
+	char *value;
+};
+
+struct names {
+	struct name_entry *functions;
+	char **files;
+	char *place;
+};
+
+struct names *names_new(const struct profile *profile, const struct source_options *options)
+{
+	struct names *names = xcalloc(1, sizeof(*names));
+	AUTO(source_paths_free) struct source_path *paths = source_paths_new(profile, options);
+	FOR_EACH(source, paths)
+		arrput(names->files, text_printable(source->name));
+	return names;
+}
+
+void names_free(struct names *names)
+{
+	if (!names)
+		return;
+	for (size_t i = 0; i < hmlenu(names->functions); i++)
+		free(names->functions[i].value);
+	FOR_EACH(file, names->files)
+		free(*file);
+	hmfree(names->functions);
+	arrfree(names->files);
+	free(names->place);
+	free(names);
+}
+
+const char *names_function(struct names *names, const char *symbol)
+{
+	char *name = hmget(names->functions, symbol);
+	if (!name) {
+		AUTO(free) char *demangled = demangle_briefly(symbol && *symbol ? symbol : "?");
+		name = text_printable(demangled);
+		hmput(names->functions, symbol, name);
+	}
+	return name;
+}
+
+const char *names_file(const struct names *names, uint32_t file)
+{
+	return file == NO_INDEX ? "" : names->files[file];
+}
+
+const char *names_place(struct names *names, uint32_t file, uint32_t line)
+{
+	if (file == NO_INDEX || !line)
+		return "";
+	free(names->place);
+	names->place = xasprintf("%s:%u", names->files[file], line);
+	return names->place;
+}
+
+void frames_at(const struct profile *profile, uint32_t context, struct place place,
+	       struct frame **frames)
+{
+	const struct proc *proc = &profile->procs[profile->contexts[context].proc];
+	for (; place.scope != NO_INDEX; place = proc->scopes[place.scope].call)
+		arrput(*frames,
+		       ((struct frame){ proc->scopes[place.scope].name, place, true, context }));
+	arrput(*frames, ((struct frame){ proc->name, place, false, context }));
+}
+
+void frames_to_root(const struct profile *profile, uint32_t context, struct place place,
+		    struct frame **frames)
+{
+	while (context != ROOT_CONTEXT) {
+		frames_at(profile, context, place, frames);
+		uint32_t site = profile->contexts[context].site;
+		context = profile->contexts[context].parent;
+		place = profile->procs[profile->contexts[context].proc].sites[site].place;
+	}
+}

@@ -1,0 +1,34 @@
+/* Which source files a view covers, where they are, and what it calls them. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* All zeros gives the defaults. The lists are stb_ds arrays. */
+struct source_options {
+	const char *root; /* NULL is the current folder. */
+	const char **includes;
+	const char **excludes;
+	const char **path_maps; /* OLD=NEW */
+	bool keep_exceptional;
+	bool ignore_exclusion_markers;
+};
+
+/* The caller frees the result: absolute, with no "." or ".." and no symbolic link resolved. */
+char *path_absolute(const char *path, const char *folder);
+/* The caller frees the result, which is absolute. */
+char *source_root(const struct source_options *options);
+
+struct source_path {
+	char *path;	  /* Absolute, after the maps. */
+	const char *name; /* The end of `path`: relative to the root, if it is under it. */
+	bool selected;
+};
+
+/* `root` is from source_root. The caller frees the result's path. */
+struct source_path source_path_of(const char *recorded, const char *root,
+				  const struct source_options *options);
+/* One for each of the profile's files. */
+struct source_path *source_paths_new(const struct profile *profile,
+				     const struct source_options *options);
+void source_paths_free(struct source_path *paths);
+DEFINE_AUTO(source_paths_free, struct source_path *)

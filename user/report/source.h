@@ -1,0 +1,30 @@
+/* The text of a source file, in any encoding and with any line ending. */
+#pragma once
+
+#include "profile/profile.h"
+
+struct source {
+	uint8_t *bytes; /* An array. */
+	char **lines;	/* Line N is at N - 1, without its ending. Set by source_split. */
+	int64_t modified_at;
+};
+
+/* Reads regular files only, since a profile may name anything. The caller owns *out. */
+struct error *source_open(const char *path, struct source **out);
+void source_close(struct source *source); /* NULL is fine. */
+DEFINE_AUTO(source_close, struct source *)
+
+/* Before source_split: by its checksum if the build recorded one, or else by its time. */
+bool source_has_changed(const struct source *source, const struct source_file *built);
+/* Cuts the bytes into lines, in place. */
+void source_split(struct source *source);
+/* The caller frees the result: the line made printable, with its tabs as spaces. */
+char *source_line_printable(const char *line);
+
+enum exclusion {
+	EXCLUDE_BRANCHES = 1,
+	EXCLUDE_LINE = 2,
+};
+
+/* Splits the source. The caller frees the array: what LCOV_EXCL markers exclude on each line. */
+uint8_t *source_exclusions(struct source *source);

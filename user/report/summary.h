@@ -1,0 +1,9 @@
+/* The few lines that follow a run or a merge. */
+#pragma once
+
+#include "profile/profile.h"
+
+#include <stdio.h>
+
+/* The figures are those of `report` with no options. `path` is where the profile went. */
+void summary_write(const struct profile *profile, const char *path, FILE *out);
