@@ -1,0 +1,17 @@
+/* Profiles for tests: made up from a seed, and turned into bytes and back. */
+#pragma once
+
+#include "profile/deep.h"
+
+/*
+ * A finished run of a made-up program. Runs of one `program` share their code, as runs of one
+ * binary do; all programs share their source files.
+ */
+struct profile *random_profile(unsigned program, unsigned run, enum coverage coverage);
+
+/* The caller frees the array. */
+uint8_t *profile_bytes(const struct profile *profile);
+/* Fails the test if the bytes are refused. */
+struct profile *profile_from_bytes(const uint8_t *bytes);
+/* Compares field by field, so that it does not rest on the writer. */
+void assert_profiles_equal(const struct profile *a, const struct profile *b);
