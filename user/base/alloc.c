@@ -14,6 +14,12 @@ static void *checked(void *memory)
 	return memory;
 }
 
+/* libiberty calls these by the same names; without this one, it would link its own set too. */
+void *xmalloc(size_t size)
+{
+	return checked(malloc(size ? size : 1));
+}
+
 void *xcalloc(size_t count, size_t size)
 {
 	return checked(calloc(count ? count : 1, size ? size : 1));

@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 /* Running out of memory ends covtrace with a message; nothing else does. */
+void *xmalloc(size_t size);
 void *xcalloc(size_t count, size_t size);
 void *xrealloc(void *memory, size_t size);
 char *xstrdup(const char *text);
