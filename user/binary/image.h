@@ -9,6 +9,11 @@ struct range {
 	uint64_t end; /* One past the last byte. */
 };
 
+static inline bool range_holds(struct range range, uint64_t vaddr)
+{
+	return vaddr >= range.start && vaddr < range.end;
+}
+
 struct segment {
 	struct range memory;
 	uint64_t file_offset;
@@ -21,6 +26,7 @@ struct function {
 	const char *name;    /* Mangled. */
 	uint64_t entry;	     /* The start of parts[0]. */
 	struct range *parts; /* The body, then its cold parts. No two functions' parts overlap. */
+	uint64_t empty_part; /* The address of a cold part with no code, or 0. */
 	bool exported;
 	bool has_lines;
 };
@@ -28,6 +34,21 @@ struct function {
 struct marker {
 	const char *name;
 	uint64_t vaddr;
+};
+
+/* For sorting: by address, then by name. */
+int marker_compare(const void *a, const void *b);
+
+/* A defined symbol. */
+struct symbol {
+	const char *name;
+	uint64_t vaddr;
+	uint64_t size;
+	uint32_t unit;	 /* Local symbols of one source file share it; 0 for the others. */
+	uint8_t type;	 /* STT_* */
+	uint8_t binding; /* STB_* */
+	bool in_code;
+	bool exported;
 };
 
 struct image {
@@ -39,7 +60,13 @@ struct image {
 	struct segment *segments;   /* The loadable ones, by address. */
 	struct function *functions; /* By entry. Without PLT stubs and retpoline thunks. */
 	struct marker *markers;	    /* USDT probes, by address. */
+	uint64_t *region_starts;    /* Where COVTRACE_START() is. */
+	uint64_t *region_stops;
+	struct symbol *symbols; /* By address. */
+	struct range *code;	/* The executable sections, by address, without the PLT. */
 	char **warnings;
+	int64_t modified_at; /* In seconds. */
+	bool is_position_independent;
 	bool has_lines;
 	bool is_go;
 	bool is_sanitized; /* Built with a sanitizer that looks for leaks. */
@@ -65,3 +92,7 @@ const struct function *image_function_at(const struct image *image, uint64_t vad
 /* The address of a defined symbol, or 0. */
 uint64_t image_symbol(const struct image *image, const char *name);
 bool image_imports(const struct image *image, const char *name);
+/* Whether the address is in one of image->code. */
+bool image_is_code(const struct image *image, uint64_t vaddr);
+/* The first of the symbols at or above the address; it may be one past the last. */
+size_t image_first_symbol(const struct image *image, uint64_t vaddr);

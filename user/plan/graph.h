@@ -60,7 +60,11 @@ enum site_kind {
 	SITE_INDIRECT, /* Through a pointer, also by way of a retpoline thunk. */
 };
 
-/* A call or tail call. It is the last instruction of its block. */
+/*
+ * A call or tail call. It is the last instruction of its block. Compilers send paths that cannot
+ * happen off the end of a function, by a jump or by falling, even as a branch's first edge: such a
+ * path is a tail call of kind SITE_UNTRACED.
+ */
 struct site {
 	enum site_kind kind;
 	bool is_tail;
@@ -68,6 +72,7 @@ struct site {
 	uint32_t block;
 	uint32_t edge;
 	uint32_t callee;    /* SITE_DIRECT: in the program's graphs. Otherwise NO_INDEX. */
+	uint64_t target;    /* Where it goes; 0 if it reads that from a register or memory. */
 	uint64_t got_vaddr; /* SITE_IMPORT: the slot that holds the target. */
 	uint8_t thunk_reg;  /* enum reg: what a retpoline thunk jumps to, or REG_NONE. */
 };
@@ -80,7 +85,9 @@ struct graph {
 		*blocks; /* Part by part, by address. Padding that nothing reaches is left out. */
 	struct edge *edges;
 	struct site *sites;
-	struct marker *markers; /* By address; each is at an instruction. */
+	struct marker *markers;	 /* By address; each is at an instruction. */
+	uint64_t *region_starts; /* Where COVTRACE_START() is; each begins a block. */
+	uint64_t *region_stops;	 /* The same for COVTRACE_STOP(). */
 	uint32_t frame_size; /* The most that it moves rsp by constants, with the return address. */
 	bool is_transparent;
 	bool address_escapes;	 /* Something other than a SITE_DIRECT may enter it. */
@@ -108,7 +115,8 @@ struct selection {
 struct program {
 	const struct image *image;
 	struct graph *graphs; /* By entry. */
-	bool uses_gs;	      /* Some traced code does. */
+	char **warnings;
+	bool uses_gs; /* Some traced code does. */
 };
 
 /* The caller owns the result, which borrows from the image. */

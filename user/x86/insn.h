@@ -54,7 +54,7 @@ enum probe_cost {
 /* The condition of a branch that does not test flags. */
 #define CONDITION_OTHER 16
 
-/* Where an indirect jump or call finds its target. */
+/* Where an indirect jump or call finds its target; for others, the written-out memory operand. */
 struct operand {
 	uint8_t base;  /* enum reg. With REG_IP, the address is the instruction's `target`. */
 	uint8_t index; /* enum reg */
@@ -63,18 +63,54 @@ struct operand {
 	int32_t displacement;
 };
 
+/* The operations that analysis follows values through. Each is `destination op= source`. */
+enum action {
+	ACTION_OTHER,
+	ACTION_MOVE, /* A narrower source is extended with zeros. */
+	ACTION_MOVE_SIGNED,
+	ACTION_ADDRESS, /* lea */
+	ACTION_ADD,
+	ACTION_SUBTRACT,
+	ACTION_AND,
+	ACTION_SHIFT_LEFT,
+	ACTION_COMPARE,
+	ACTION_PUSH,
+	ACTION_LEAVE,
+};
+
+/* Besides a register or REG_NONE, an action's source or destination may be one of these. */
+enum {
+	IN_OPERAND = REG_NONE + 1,
+	IN_IMMEDIATE,
+};
+
+/* The conditions that compare without sign. */
+enum {
+	CONDITION_BELOW = 2,
+	CONDITION_NOT_BELOW = 3,
+	CONDITION_NOT_ABOVE = 6,
+	CONDITION_ABOVE = 7,
+};
+
 struct insn {
 	uint64_t vaddr;
-	uint64_t target; /* Of a direct jump, branch or call, or of a rip-relative operand. */
-	regset reads;	 /* All it may depend on. A partial or conditional write is a read too. */
-	regset writes;	 /* All it may change. */
+	uint64_t target;   /* Of a direct jump, branch or call, or of a rip-relative operand. */
+	int64_t immediate; /* Or 0. */
+	regset reads;	   /* All it may depend on. A partial or conditional write is a read too. */
+	regset writes;	   /* All it may change. */
 	struct operand operand;
 	int32_t sp_change; /* What it adds to rsp; 0 for a call or return. */
 	uint8_t size;
-	uint8_t flow;	     /* enum flow */
-	uint8_t probe_cost;  /* enum probe_cost */
-	uint8_t condition;   /* The low four bits of a jcc's opcode, or CONDITION_OTHER. */
-	uint8_t rip_offset;  /* Where in it a rip-relative displacement starts, or 0. */
+	uint8_t flow;	    /* enum flow */
+	uint8_t probe_cost; /* enum probe_cost */
+	uint8_t condition;  /* The low four bits of a jcc's opcode, or CONDITION_OTHER. */
+	uint8_t rip_offset; /* Where in it a rip-relative displacement starts, or 0. */
+	uint8_t action;	    /* enum action */
+	uint8_t destination;
+	uint8_t source;
+	uint8_t width; /* Of the destination, in bytes. */
+	uint8_t source_width;
+	bool stores : 1;     /* It writes to its memory operand. */
 	bool sets_sp : 1;    /* It changes rsp by an amount that is not constant. */
 	bool is_padding : 1; /* A nop of any length, or int3. */
 	bool may_fault : 1;  /* It touches memory other than by push or pop, divides, or traps. */
@@ -84,3 +120,15 @@ struct insn {
 
 /* False if the bytes are no instruction. */
 bool insn_decode(const uint8_t *code, size_t size, uint64_t vaddr, struct insn *out);
+
+/* Whether the next instruction may run after it, at once or when a call returns. */
+static inline bool insn_continues(const struct insn *insn)
+{
+	return insn->flow == FLOW_NEXT || insn->flow == FLOW_BRANCH || insn->flow == FLOW_CALL ||
+	       insn->flow == FLOW_INDIRECT_CALL;
+}
+
+/* The register that psABI DWARF gives this number, or REG_NONE. */
+enum reg reg_from_dwarf(uint64_t number);
+/* The register that a name such as "rax" or "r11" stands for, or REG_NONE. */
+enum reg reg_from_name(const char *name);

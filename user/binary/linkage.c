@@ -1,0 +1,218 @@
+#include "binary/linkage.h"
+
+#include "binary/private.h"
+
+enum {
+	WORD_SIZE = 8,
+	PLT_STUB_INSNS = 3, /* At most endbr64 and a move come before the use of the slot. */
+};
+
+static void add_relocation(struct image *image, const GElf_Rela *entry, Elf_Data *symbols,
+			   size_t names)
+{
+	struct relocation relocation = { .slot = entry->r_offset };
+	GElf_Sym symbol;
+	switch (GELF_R_TYPE(entry->r_info)) {
+	case R_X86_64_IRELATIVE:
+	case R_X86_64_RELATIVE:
+		relocation.value = entry->r_addend;
+		relocation.is_resolver = GELF_R_TYPE(entry->r_info) == R_X86_64_IRELATIVE;
+		break;
+	case R_X86_64_64:
+	case R_X86_64_GLOB_DAT:
+	case R_X86_64_JUMP_SLOT:
+		if (!gelf_getsym(symbols, (int)GELF_R_SYM(entry->r_info), &symbol))
+			return;
+		relocation.symbol = elf_strptr(image->private->elf, names, symbol.st_name);
+		if (symbol.st_shndx != SHN_UNDEF)
+			relocation.value = symbol.st_value + entry->r_addend;
+		break;
+	default:
+		return;
+	}
+	arrput(image->private->relocations, relocation);
+}
+
+static void read_relocations(struct image *image, Elf_Scn *section, const GElf_Shdr *header)
+{
+	GElf_Shdr symbols_header = { 0 };
+	Elf_Scn *symbols_section = elf_getscn(image->private->elf, header->sh_link);
+	gelf_getshdr(symbols_section, &symbols_header);
+	Elf_Data *symbols = elf_getdata(symbols_section, NULL);
+	Elf_Data *data = elf_getdata(section, NULL);
+	GElf_Rela entry;
+	for (int i = 0; gelf_getrela(data, i, &entry); i++)
+		add_relocation(image, &entry, symbols, symbols_header.sh_link);
+}
+
+static uint64_t read_word(const struct image *image, uint64_t vaddr)
+{
+	struct bytes bytes = image_bytes_from(image, vaddr);
+	return bytes_unsigned(&bytes, WORD_SIZE);
+}
+
+static void add_packed_relocation(struct image *image, uint64_t slot)
+{
+	struct relocation relocation = { .slot = slot, .value = read_word(image, slot) };
+	if (relocation.value)
+		arrput(image->private->relocations, relocation);
+}
+
+/* An even entry is a slot; an odd one has a bit for each of the 63 slots that follow. */
+static void read_packed_relocations(struct image *image, struct bytes entries)
+{
+	uint64_t slot = 0;
+	while (entries.left) {
+		uint64_t entry = bytes_unsigned(&entries, WORD_SIZE);
+		if (!(entry & 1)) {
+			add_packed_relocation(image, entry);
+			slot = entry + WORD_SIZE;
+			continue;
+		}
+		for (int bit = 1; bit < 64; bit++, slot += WORD_SIZE)
+			if (entry >> bit & 1)
+				add_packed_relocation(image, slot);
+	}
+}
+
+static bool is_leak_checker(const char *library)
+{
+	return library && (strstr(library, "libasan.") || strstr(library, "liblsan.") ||
+			   strstr(library, "libclang_rt.asan"));
+}
+
+static void read_dynamic_tags(struct image *image, Elf_Scn *section, const GElf_Shdr *header)
+{
+	Elf_Data *data = elf_getdata(section, NULL);
+	GElf_Dyn entry;
+	for (int i = 0; gelf_getdyn(data, i, &entry) && entry.d_tag != DT_NULL; i++) {
+		uint64_t value = entry.d_un.d_val;
+		if (entry.d_tag == DT_INIT || entry.d_tag == DT_FINI)
+			arrput(image->private->loader_calls, value);
+		else if (entry.d_tag == DT_TEXTREL ||
+			 (entry.d_tag == DT_FLAGS && (value & DF_TEXTREL)))
+			image->has_text_relocations = true;
+		else if (entry.d_tag == DT_NEEDED)
+			image->is_sanitized |= is_leak_checker(
+				elf_strptr(image->private->elf, header->sh_link, value));
+	}
+}
+
+void image_read_dynamic(struct image *image)
+{
+	GElf_Shdr header;
+	arrput(image->private->loader_calls, image->entry);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->private->elf, section));) {
+		if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_ALLOC))
+			continue;
+		if (header.sh_type == SHT_RELA)
+			read_relocations(image, section, &header);
+		else if (header.sh_type == SHT_RELR)
+			read_packed_relocations(image, section_bytes(section));
+		else if (header.sh_type == SHT_DYNAMIC)
+			read_dynamic_tags(image, section, &header);
+	}
+	ARRAY_SORT(image->private->relocations, compare_leading_address);
+}
+
+struct slot image_slot(const struct image *image, uint64_t vaddr)
+{
+	const struct relocation *relocation = LAST_UP_TO(image->private->relocations, slot, vaddr);
+	if (!relocation || relocation->slot != vaddr)
+		return (struct slot){ .value = image->is_position_independent
+						       ? 0
+						       : read_word(image, vaddr) };
+	if (relocation->symbol || relocation->is_resolver)
+		return (struct slot){ .symbol = relocation->symbol };
+	return (struct slot){ .value = relocation->value };
+}
+
+bool image_is_got(const struct image *image, uint64_t vaddr)
+{
+	return ranges_hold(image->private->gots, vaddr);
+}
+
+uint64_t image_plt_slot(const struct image *image, uint64_t vaddr)
+{
+	if (!ranges_hold(image->private->plts, vaddr))
+		return 0;
+	struct bytes code = image_bytes_from(image, vaddr);
+	struct insn insn;
+	for (int i = 0; i < PLT_STUB_INSNS && insn_decode(code.at, code.left, code.vaddr, &insn);
+	     i++) {
+		if (insn.operand.base == REG_IP)
+			return insn.target;
+		bytes_take(&code, insn.size);
+	}
+	return 0;
+}
+
+struct thunk thunk_from_name(const char *name)
+{
+	static const char *const prefixes[] = {
+		"__x86_indirect_thunk_",
+		"__llvm_retpoline_",
+		"__llvm_external_retpoline_",
+		"__llvm_lvi_thunk_",
+	};
+	if (strcmp(name, "__x86_return_thunk") == 0)
+		return (struct thunk){ THUNK_RETURN, REG_NONE };
+	for (size_t i = 0; name[0] == '_' && i < COUNT_OF(prefixes); i++) {
+		size_t length = strlen(prefixes[i]);
+		enum reg reg = strncmp(name, prefixes[i], length) == 0
+				       ? reg_from_name(name + length)
+				       : REG_NONE;
+		if (reg != REG_NONE)
+			return (struct thunk){ THUNK_INDIRECT, reg };
+	}
+	return (struct thunk){ THUNK_NONE, REG_NONE };
+}
+
+struct thunk image_thunk_at(const struct image *image, uint64_t vaddr)
+{
+	struct thunk thunk = { THUNK_NONE, REG_NONE };
+	for (size_t i = image_first_symbol(image, vaddr);
+	     thunk.kind == THUNK_NONE && i < arrlenu(image->symbols) &&
+	     image->symbols[i].vaddr == vaddr;
+	     i++)
+		thunk = thunk_from_name(image->symbols[i].name);
+	return thunk;
+}
+
+static void add_pointer(const struct image *image, struct code_pointer **pointers,
+			struct code_pointer pointer)
+{
+	if (image_is_code(image, pointer.value))
+		arrput(*pointers, pointer);
+}
+
+/* At a fixed address a pointer needs no relocation, and in a packed struct no alignment. */
+static void scan_words(const struct image *image, struct range data, struct code_pointer **pointers)
+{
+	struct range code = { image->code[0].start, arrlast(image->code).end };
+	const uint8_t *bytes = image_bytes(image, data.start, data.end - data.start);
+	for (uint64_t slot = data.start; slot + WORD_SIZE <= data.end; slot++) {
+		uint64_t word;
+		memcpy(&word, bytes + (slot - data.start), sizeof(word));
+		if (range_holds(code, word))
+			add_pointer(image, pointers, (struct code_pointer){ word, slot, false });
+	}
+}
+
+struct code_pointer *image_code_pointers(const struct image *image)
+{
+	struct code_pointer *pointers = NULL;
+	FOR_EACH(vaddr, image->private->loader_calls)
+		add_pointer(image, &pointers, (struct code_pointer){ *vaddr, 0, true });
+	FOR_EACH(symbol, image->symbols)
+		if (symbol->exported)
+			add_pointer(image, &pointers,
+				    (struct code_pointer){ symbol->vaddr, 0, true });
+	FOR_EACH(relocation, image->private->relocations)
+		add_pointer(image, &pointers,
+			    (struct code_pointer){ relocation->value, relocation->slot, true });
+	if (!image->is_position_independent && image->code)
+		FOR_EACH(data, image->private->data)
+			scan_words(image, *data, &pointers);
+	return pointers;
+}

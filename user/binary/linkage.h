@@ -1,0 +1,40 @@
+/* How an image's code is reached other than by plain calls: the PLT, the GOT, thunks, pointers. */
+#pragma once
+
+#include "binary/image.h"
+#include "x86/insn.h"
+
+/* What the loader puts in a pointer-sized slot. */
+struct slot {
+	uint64_t value;	    /* An address in this file, or 0 if that is not certain. */
+	const char *symbol; /* What it looks up, or NULL. */
+};
+
+struct slot image_slot(const struct image *image, uint64_t vaddr);
+bool image_is_got(const struct image *image, uint64_t vaddr);
+/* The GOT slot through which the PLT stub at the address jumps, or 0 if no stub is there. */
+uint64_t image_plt_slot(const struct image *image, uint64_t vaddr);
+
+enum thunk_kind {
+	THUNK_NONE,
+	THUNK_INDIRECT, /* A retpoline: it jumps to what a register holds. */
+	THUNK_RETURN,
+};
+
+struct thunk {
+	enum thunk_kind kind;
+	enum reg reg;
+};
+
+struct thunk thunk_from_name(const char *name);
+struct thunk image_thunk_at(const struct image *image, uint64_t vaddr);
+
+/* An address of code that something other than code holds. */
+struct code_pointer {
+	uint64_t value;
+	uint64_t slot;	 /* Where it is; 0 for the loader's own, such as the entry point. */
+	bool is_certain; /* Otherwise it is a word of data that may only look like an address. */
+};
+
+/* Unwind tables do not count. The caller frees the array. */
+struct code_pointer *image_code_pointers(const struct image *image);

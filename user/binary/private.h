@@ -1,0 +1,97 @@
+/* What the files of this folder share about an image. */
+#pragma once
+
+#include "binary/bytes.h"
+#include "binary/image.h"
+#include "binary/search.h"
+
+#include <elfutils/libdw.h>
+#include <gelf.h>
+
+/* An ELF file other than the image's own. */
+struct debug_file {
+	char *path;
+	int fd;
+	Elf *elf; /* NULL if there is no such file. */
+};
+
+/* A part of a function, for finding it by address. */
+struct owned_range {
+	struct range range;
+	uint32_t function;
+};
+
+struct relocation {
+	uint64_t slot;
+	uint64_t value;	    /* The address in this file that the slot gets, or 0. */
+	const char *symbol; /* Or NULL. Another file may define it in this one's place. */
+	bool is_resolver;   /* The slot gets what the function at `value` returns. */
+};
+
+/* A frame description entry: the unwind information for one stretch of code. */
+struct fde {
+	struct range range;
+	uint64_t lsda; /* Its table of landing pads, or 0. */
+	struct bytes program;
+	uint32_t cie;
+};
+
+/* What several entries share. */
+struct cie {
+	uint64_t code_alignment;
+	int64_t data_alignment;
+	struct bytes program;
+	uint8_t address_encoding;
+	uint8_t lsda_encoding;
+	bool has_augmentation;
+	bool is_signal_frame;
+};
+
+struct image_private {
+	Elf *elf;
+	struct bytes file;
+	struct debug_file debug;
+	Dwarf *dwarf; /* Or NULL. */
+	struct range *plts;
+	struct range *gots;
+	struct range *data; /* The sections in which the program may keep addresses of code. */
+	struct owned_range *parts;	/* By address. */
+	struct relocation *relocations; /* By slot. */
+	uint64_t *loader_calls;		/* The entry point, DT_INIT and DT_FINI. */
+	struct fde *fdes;		/* By address. */
+	struct cie *cies;
+	const char **imports;
+	char **made_names;
+};
+
+void image_warn(struct image *image, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* From the address to the end of what the file holds of its segment; failed if that is nothing. */
+struct bytes image_bytes_from(const struct image *image, uint64_t vaddr);
+bool ranges_hold(const struct range *ranges, uint64_t vaddr);
+
+/* sections.c */
+const char *section_name(Elf *elf, const GElf_Shdr *header);
+/* NULL unless the file has such a section, with contents. */
+Elf_Scn *section_find(Elf *elf, const char *name);
+/* The same for ".debug_NAME", which may also be ".zdebug_NAME". */
+Elf_Scn *section_find_debug(Elf *elf, const char *name);
+/* Empty for NULL. A debug section is inflated only once libdw has opened the file. */
+struct bytes section_bytes(Elf_Scn *section);
+void image_read_sections(struct image *image);
+
+/* debug_file.c: files that do not match are named in `warnings`, unless that is NULL. */
+struct debug_file debug_file_find(Elf *elf, const char *path, char ***warnings);
+void debug_file_close(struct debug_file *file);
+char *hex_string(const uint8_t *bytes, size_t size);
+
+/* The stages of opening an image, in order. */
+void image_open_dwarf(struct image *image);
+void image_read_symbols(struct image *image);
+void image_read_dynamic(struct image *image);
+void image_read_fdes(struct image *image);
+void image_find_functions(struct image *image);
+void image_find_lined_functions(struct image *image);
+void image_read_markers(struct image *image);
+
+/* The index of the first entry that ends above the address; it may be one past the last. */
+size_t image_first_fde(const struct image *image, uint64_t vaddr);

@@ -1,0 +1,102 @@
+/* Finds sections, and sorts the loaded ones into code, linkage tables and data. */
+#include "binary/private.h"
+
+const char *section_name(Elf *elf, const GElf_Shdr *header)
+{
+	size_t names;
+	const char *name = elf_getshdrstrndx(elf, &names) == 0
+				   ? elf_strptr(elf, names, header->sh_name)
+				   : NULL;
+	return name ? name : "";
+}
+
+Elf_Scn *section_find(Elf *elf, const char *name)
+{
+	GElf_Shdr header;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS &&
+		    header.sh_size && strcmp(section_name(elf, &header), name) == 0)
+			return section;
+	return NULL;
+}
+
+Elf_Scn *section_find_debug(Elf *elf, const char *name)
+{
+	AUTO(free) char *plain = xasprintf(".debug_%s", name);
+	AUTO(free) char *compressed = xasprintf(".zdebug_%s", name);
+	Elf_Scn *section = section_find(elf, plain);
+	return section ? section : section_find(elf, compressed);
+}
+
+struct bytes section_bytes(Elf_Scn *section)
+{
+	GElf_Shdr header;
+	Elf_Data *data = elf_getdata(section, NULL);
+	if (!data || !data->d_buf || !gelf_getshdr(section, &header) ||
+	    (header.sh_flags & SHF_COMPRESSED))
+		return (struct bytes){ 0 };
+	return (struct bytes){ .at = data->d_buf, .left = data->d_size, .vaddr = header.sh_addr };
+}
+
+static bool is_program_data(const GElf_Shdr *header, const char *name)
+{
+	if (strncmp(name, ".eh_frame", strlen(".eh_frame")) == 0 ||
+	    strcmp(name, ".gcc_except_table") == 0)
+		return false;
+	return header->sh_type == SHT_PROGBITS || header->sh_type == SHT_INIT_ARRAY ||
+	       header->sh_type == SHT_FINI_ARRAY || header->sh_type == SHT_PREINIT_ARRAY;
+}
+
+static void add_section(struct image *image, const GElf_Shdr *header)
+{
+	struct image_private *private = image->private;
+	const char *name = section_name(private->elf, header);
+	struct range range = { header->sh_addr, header->sh_addr + header->sh_size };
+	if (strncmp(name, ".plt", strlen(".plt")) == 0 || strcmp(name, ".iplt") == 0)
+		arrput(private->plts, range);
+	else if (header->sh_flags & SHF_EXECINSTR)
+		arrput(image->code, range);
+	else if (is_program_data(header, name))
+		arrput(private->data, range);
+	if (strcmp(name, ".got") == 0 || strcmp(name, ".got.plt") == 0)
+		arrput(private->gots, range);
+	if (strcmp(name, ".go.buildinfo") == 0 || strcmp(name, ".note.go.buildid") == 0 ||
+	    strcmp(name, ".gopclntab") == 0)
+		image->is_go = true;
+}
+
+static void drop_overlaps(struct range *ranges)
+{
+	size_t kept = 0;
+	ARRAY_SORT(ranges, compare_leading_address);
+	FOR_EACH(range, ranges)
+		if (kept == 0 || range->start >= ranges[kept - 1].end)
+			ranges[kept++] = *range;
+	arrtruncate(ranges, kept);
+}
+
+void image_read_sections(struct image *image)
+{
+	GElf_Shdr header;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->private->elf, section));)
+		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_ALLOC) &&
+		    header.sh_type != SHT_NOBITS && header.sh_size &&
+		    image_bytes(image, header.sh_addr, header.sh_size))
+			add_section(image, &header);
+	drop_overlaps(image->code);
+	drop_overlaps(image->private->data);
+}
+
+bool ranges_hold(const struct range *ranges, uint64_t vaddr)
+{
+	FOR_EACH(range, ranges)
+		if (range_holds(*range, vaddr))
+			return true;
+	return false;
+}
+
+bool image_is_code(const struct image *image, uint64_t vaddr)
+{
+	const struct range *range = LAST_UP_TO(image->code, start, vaddr);
+	return range && vaddr < range->end;
+}

@@ -1,0 +1,115 @@
+/* Merges the symbol tables of a binary and its debug file into one list. */
+#include "binary/private.h"
+
+static bool is_exported(const GElf_Sym *symbol)
+{
+	int visibility = GELF_ST_VISIBILITY(symbol->st_other);
+	return GELF_ST_BIND(symbol->st_info) != STB_LOCAL &&
+	       (visibility == STV_DEFAULT || visibility == STV_PROTECTED);
+}
+
+static void add_symbol(struct image *image, const GElf_Sym *symbol, const char *name, uint32_t unit,
+		       bool is_dynamic)
+{
+	uint8_t type = GELF_ST_TYPE(symbol->st_info);
+	uint8_t binding = GELF_ST_BIND(symbol->st_info);
+	if (symbol->st_shndx == SHN_UNDEF) {
+		if (is_dynamic)
+			arrput(image->private->imports, name);
+		return;
+	}
+	if (type == STT_SECTION || type == STT_TLS || symbol->st_shndx == SHN_ABS)
+		return;
+	struct symbol added = {
+		.name = name,
+		.vaddr = symbol->st_value,
+		.size = symbol->st_size,
+		.unit = binding == STB_LOCAL ? unit : 0,
+		.type = type,
+		.binding = binding,
+		.in_code = image_is_code(image, symbol->st_value),
+		.exported = is_dynamic && is_exported(symbol),
+	};
+	arrput(image->symbols, added);
+}
+
+/* False if the file has no table of this type. */
+static bool read_table(struct image *image, Elf *elf, GElf_Word type)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = NULL;
+	do
+		section = elf_nextscn(elf, section);
+	while (section && (!gelf_getshdr(section, &header) || header.sh_type != type));
+	if (!section)
+		return false;
+
+	Elf_Data *data = elf_getdata(section, NULL);
+	uint32_t unit = 1;
+	GElf_Sym symbol;
+	for (int i = 1; gelf_getsym(data, i, &symbol); i++) {
+		const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+		if (GELF_ST_TYPE(symbol.st_info) == STT_FILE)
+			unit++;
+		else if (name && name[0])
+			add_symbol(image, &symbol, name, unit, type == SHT_DYNSYM);
+	}
+	return true;
+}
+
+static int compare_symbols(const void *a, const void *b)
+{
+	const struct symbol *left = a;
+	const struct symbol *right = b;
+	return left->vaddr != right->vaddr ? COMPARE(left->vaddr, right->vaddr)
+					   : strcmp(left->name, right->name);
+}
+
+/* An exported symbol is in both tables. */
+static void merge_repeats(struct symbol *symbols)
+{
+	size_t kept = 0;
+	FOR_EACH(symbol, symbols) {
+		if (kept && compare_symbols(&symbols[kept - 1], symbol) == 0)
+			symbols[kept - 1].exported |= symbol->exported;
+		else
+			symbols[kept++] = *symbol;
+	}
+	arrtruncate(symbols, kept);
+}
+
+void image_read_symbols(struct image *image)
+{
+	struct image_private *private = image->private;
+	if (!private->debug.elf || !read_table(image, private->debug.elf, SHT_SYMTAB))
+		read_table(image, private->elf, SHT_SYMTAB);
+	read_table(image, private->elf, SHT_DYNSYM);
+	ARRAY_SORT(image->symbols, compare_symbols);
+	merge_repeats(image->symbols);
+}
+
+size_t image_first_symbol(const struct image *image, uint64_t vaddr)
+{
+	return COUNT_BELOW(image->symbols, vaddr, vaddr);
+}
+
+uint64_t image_symbol(const struct image *image, const char *name)
+{
+	uint64_t local = 0;
+	FOR_EACH(symbol, image->symbols) {
+		if (strcmp(symbol->name, name) != 0)
+			continue;
+		if (symbol->binding != STB_LOCAL)
+			return symbol->vaddr;
+		local = local ? local : symbol->vaddr;
+	}
+	return local;
+}
+
+bool image_imports(const struct image *image, const char *name)
+{
+	FOR_EACH(import, image->private->imports)
+		if (strcmp(*import, name) == 0)
+			return true;
+	return false;
+}

@@ -1,0 +1,59 @@
+/* Opens the DWARF, and tells from its units' address ranges which functions have lines. */
+#include "binary/private.h"
+
+#include <dwarf.h>
+
+void image_open_dwarf(struct image *image)
+{
+	struct image_private *private = image->private;
+	if (!section_find_debug(private->elf, "line"))
+	private->debug = debug_file_find(private->elf, image->path, &image->warnings);
+	Elf *elf = private->debug.elf ? private->debug.elf : private->elf;
+	if (!section_find_debug(elf, "line") && !section_find_debug(elf, "frame"))
+		return;
+	private->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+	if (!private->dwarf)
+		image_warn(image,
+			   "cannot read the debug information in %s (%s); rebuild with -g, and "
+			   "with -gz=zlib if it is compressed",
+			   private->debug.elf ? private->debug.path : image->path,
+			   dwarf_errmsg(-1));
+}
+
+static void mark_range(struct image *image, struct range range)
+{
+	/* The linker moves what it discards to 0, from where it can reach into live code. */
+	if (!image_is_code(image, range.start))
+		return;
+	struct function *functions = image->functions;
+	for (size_t i = COUNT_BELOW(functions, entry, range.start);
+	     i < arrlenu(functions) && functions[i].entry < range.end; i++) {
+		functions[i].has_lines = true;
+		image->has_lines = true;
+	}
+}
+
+static void mark_unit(struct image *image, Dwarf_Die *unit)
+{
+	Dwarf_Addr base;
+	struct range range;
+	if (!dwarf_hasattr(unit, DW_AT_stmt_list))
+		return;
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(unit, at, &base, &range.start, &range.end)) > 0;)
+		mark_range(image, range);
+}
+
+void image_find_lined_functions(struct image *image)
+{
+	Dwarf *dwarf = image->private->dwarf;
+	Dwarf_Die die;
+	for (Dwarf_CU *unit = NULL;
+	     dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
+		if (die.addr)
+			mark_unit(image, &die);
+	if (!image->has_lines)
+		image_warn(
+			image,
+			"%s has no line table, so its counts have no source lines; rebuild with -g",
+			image->path);
+}
