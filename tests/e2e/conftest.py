@@ -22,7 +22,9 @@ from harness import COVTRACE, SHARED
 from harness.builds import Builder
 from harness.cache import Cache
 from harness.processes import Process, run
+from harness.profiles import Profile
 from harness.recorder import Recorder
+from harness.service import Service
 
 CAP_SYS_ADMIN, CAP_PERFMON, CAP_BPF = 21, 38, 39
 
@@ -105,3 +107,15 @@ def start(tmp_path):
     yield start_process
     for process in processes:
         process.kill()
+
+
+@pytest.fixture
+def serve(build, start, tmp_path):
+    """serve(*command) starts programs/service.c under that command, or natively."""
+    return lambda *command: Service(start(*command, build("service.c")), tmp_path)
+
+
+@pytest.fixture
+def written(tmp_path):
+    """written() gives the profile that a command run by `covtrace` or `start` has left."""
+    return lambda name="Deep.data": Profile(tmp_path / name).check_format()

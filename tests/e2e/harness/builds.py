@@ -5,7 +5,9 @@ from . import PROGRAMS, ROOT
 from .processes import run
 
 WORKLOADS = ROOT / "tests/workloads"
+BUILDS = [("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O0"), ("clang", "-O2")]
 BUILD_TIMEOUT = 600
+CXX = {"gcc": "g++", "clang": "clang++"}
 
 
 def _fingerprint(paths):
@@ -21,11 +23,16 @@ class Builder:
         paths = [PROGRAMS / source for source in sources]
         name = name or paths[0].stem
         if any(path.suffix == ".cpp" for path in paths):
-            cc = {"gcc": "g++", "clang": "clang++"}[cc]
+            cc = CXX[cc]
         command = [cc, "-g", "-D_GNU_SOURCE", "-pthread", f"-I{ROOT}/include", f"-I{PROGRAMS}",
                    *flags.split(), "-o", name, *paths, *libs]
-        headers = [*PROGRAMS.glob("*.h"), ROOT / "include/covtrace.h"]
+        headers = [*PROGRAMS.glob("*.h"), *PROGRAMS.glob("*.inc"), ROOT / "include/covtrace.h"]
         return self.command(*command, inputs=paths + headers) / name
+
+    def source(self, name, text):
+        """The path of a file with this text."""
+        folder = self.cache.folder((name, text), lambda folder: (folder / name).write_text(text))
+        return folder / name
 
     def command(self, *command, inputs=(), env=None):
         """Runs a command in a new folder, unless it has run before on the same input files."""
@@ -35,6 +42,6 @@ class Builder:
 
     def workload(self, name, flags="-O2", cc="gcc"):
         """One of the benchmark's programs: duk, stb or json."""
-        env = {"CC": cc, "CXX": {"gcc": "g++", "clang": "clang++"}[cc], "CFLAGS": f"-g {flags}"}
+        env = {"CC": cc, "CXX": CXX[cc], "CFLAGS": f"-g {flags}"}
         folder = self.command(WORKLOADS / "build", ".", name, inputs=WORKLOADS.iterdir(), env=env)
         return folder / {"stb": "stb_codec"}.get(name, name)

@@ -11,6 +11,15 @@ from dataclasses import dataclass
 TIMEOUT = 60
 ANY = object()  # In place of an expected status.
 
+# Commands to put in front of another.
+WITHOUT_PRIVILEGE = ["setpriv", "--inh-caps=-all", "--bounding-set=-all"]
+WITH_LEAST_PRIVILEGE = ["setpriv", "--inh-caps=-all", "--bounding-set=-all,+bpf,+perfmon"]
+
+
+def with_private_mounts(script):
+    """A command to put in front of another: runs a script first, whose mounts nobody else sees."""
+    return ["unshare", "--mount", "sh", "-ec", script + '\nexec "$@"', "sh"]
+
 
 @dataclass
 class Result:

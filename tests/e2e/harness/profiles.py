@@ -37,6 +37,20 @@ def assert_no_difference(first, second):
         f"{difference.stdout[:4000]}{difference.stderr}"
 
 
+def assert_same_reach(once, counted, engine):
+    """A --once profile has 1 where the other has any count. On uprobes, an arm may be unknown."""
+    def counts(profile):
+        return {(point["kind"], point["address"], point.get("target")): point["count"]
+                for proc in profile.procs for point in proc["points"]}
+
+    reached = counts(once)
+    expected = {point: min(count, 1) for point, count in counts(counted).items()
+                if count is not None
+                and (engine, point[0], reached[point]) != ("uprobe", "arm", None)}
+    assert 1 in expected.values()
+    assert {point: reached[point] for point in expected} == expected
+
+
 class Profile:
     def __init__(self, path, result=None, options=()):
         self.path = Path(path)

@@ -1,0 +1,51 @@
+"""Shared libraries count from their constructors on, and after they are closed."""
+import pytest
+
+
+@pytest.fixture
+def plugin(build):
+    return build("plugin.c", flags="-O2 -shared -fPIC", name="libplugin.so")
+
+
+@pytest.mark.parametrize("binding", ["-Wl,-z,lazy", "-Wl,-z,now", "-fno-plt"])
+class TestLinked:
+    @pytest.fixture
+    def profile(self, build, record, plugin, binding):
+        return record(build("host.c", flags=f"-O2 {binding}", libs=["-Wl,--no-as-needed", plugin]))
+
+    def test_contexts_cross_into_the_library_and_back(self, profile):
+        assert profile.chains("callback") == {"main>plugin_run>callback": 3}
+
+    def test_its_constructor_and_destructor_count(self, profile):
+        assert (profile.calls("plugin_start"), profile.calls("plugin_stop")) == (1, 1)
+
+
+class TestOpened:
+    @pytest.fixture
+    def host(self, build):
+        return build("host.c", flags="-O2")
+
+    def test_a_plugin_that_is_opened_and_closed_twice_counts_twice(self, host, plugin, record):
+        profile = record(host, plugin, plugin)
+        assert profile.chains() == {
+            "main": 1, "main>use": 2, "main>use>plugin_start": 2, "main>use>plugin_stop": 2,
+            "main>use>plugin_run": 2, "main>use>plugin_run>callback": 2}
+        assert profile.hits("plugin") == 2
+
+    def test_a_plugin_at_the_address_of_a_closed_one_is_kept_apart(self, build, host, plugin,
+                                                                   record):
+        other = build("plugin.c", flags="-O0 -shared -fPIC", name="libother.so")
+        procs = record(host, plugin, other, plugin).procs
+        assert {proc["object"]: proc["calls"] for proc in procs if proc["name"] == "plugin_run"} \
+            == {str(plugin): 2, str(other): 1}
+
+    def test_a_plugin_is_promoted(self, host, plugin, record_auto):
+        assert record_auto(host, plugin, options=["--verbose"]).promoted["libplugin.so"] == (3, 3)
+
+    def test_system_libraries_are_left_out(self, host, plugin, record):
+        assert {proc["object"] for proc in record(host, plugin).procs} == {str(host), str(plugin)}
+
+    def test_a_library_without_lines_counts_only_if_object_names_it(self, build, host, record):
+        bare = build("plugin.c", flags="-O2 -g0 -shared -fPIC", name="libbare.so")
+        assert "plugin_run" not in record(host, bare).names
+        assert record(host, bare, options=["--object", "*/libbare.so"]).calls("plugin_run") == 1

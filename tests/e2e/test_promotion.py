@@ -1,0 +1,124 @@
+"""Promoted code behaves like the original, and works together with code that stays on uprobes."""
+import re
+
+import pytest
+
+from harness.builds import BUILDS
+from harness.processes import run
+
+VERBOSE = ["--verbose"]
+
+
+@pytest.fixture
+def fragile(build):
+    return build("fragile.c", "fragile.S", flags="-O2")
+
+
+class TestWhatIsPromoted:
+    @pytest.mark.parametrize("cc, flags", BUILDS)
+    @pytest.mark.parametrize("source, functions", [
+        ("switches.c", {"choose", "interpret"}),
+        ("exceptions.cpp", {"main", "f", "guarded"}),
+        ("contexts.c", {"main", "descend", "apply", "with_alloca"}),
+    ], ids=["tables", "landing_pads", "setjmp"])
+    def test_hard_functions_are(self, build, record_auto, source, functions, cc, flags):
+        profile = record_auto(build(source, cc=cc, flags=flags), options=VERBOSE)
+        assert profile.promoted and not functions & profile.unpromoted.keys()
+
+    def test_short_and_register_hungry_functions_are(self, fragile, record_auto):
+        profile = record_auto(fragile, "short", options=VERBOSE)
+        functions = {"one_byte", "three_bytes", "last_byte", "back_to_back", "red_zone",
+                     "live_flags", "live_carry", "live_registers", "trusting"}
+        assert profile.promoted and not functions & profile.unpromoted.keys()
+
+    @pytest.mark.parametrize("flags", ["-pie", "-fno-pie -no-pie", "-static", "-static-pie"])
+    def test_all_of_a_plain_program_is(self, build, record_auto, flags):
+        profile = record_auto(build("callers.c", flags=f"-O0 {flags}"), options=VERBOSE)
+        assert profile.promoted == {"callers": (5, 5)}
+
+    def test_nothing_is_on_the_uprobe_engine(self, build, kernel, covtrace):
+        result = covtrace("--engine", "uprobe", "-e", "none", "--verbose", build("callers.c"))
+        assert not re.search(r"promoted [1-9]", result.stderr)
+
+    def test_verbose_names_each_function_that_is_not(self, fragile, record_auto):
+        profile = record_auto(fragile, "short", options=VERBOSE)
+        promoted, functions = profile.promoted["fragile"]
+        assert "odd_frame" in profile.unpromoted
+        assert len(profile.unpromoted) == functions - promoted
+
+    def test_the_summary_says_where_traps_took_the_time(self, fragile, record_auto):
+        summary = record_auto(fragile, "odd_frame", 300_000, deterministic=False).result.stderr
+        assert "trap" in summary and "odd_frame" in summary
+
+    def test_without_ptrace_uprobes_do_the_work_with_a_warning(self, build, record_auto):
+        refused = [build("filtered.c", "levels.c", flags="-O1"), "no_ptrace"]
+        profile = record_auto(build("callers.c"), wrapper=refused)
+        assert profile.hits("negative", "positive") == (3, 5)
+        assert any("ptrace" in warning for warning in profile.result.warnings)
+
+
+@pytest.mark.parametrize("function", ["odd_frame", "opaque", "without_tables"])
+def test_contexts_pass_through_irregular_code(fragile, record, function):
+    assert record(fragile, function, 5).chains("leaf") == {f"main>{function}>middle>leaf": 5}
+
+
+def test_functions_shorter_than_a_jump_are_counted(fragile, record):
+    profile = record(fragile, "short")
+    assert [profile.calls(name) for name in ("one_byte", "three_bytes", "last_byte")] == [3, 3, 3]
+
+
+def test_back_to_back_calls_are_three_sites(fragile, record):
+    contexts = record(fragile, "short").contexts
+    assert [context["calls"] for context in contexts if context["name"] == "leaf"] == [3, 3, 3]
+
+
+@pytest.mark.parametrize("options", [[], ["--static"], ["--once"], ["--no-coverage"]], ids=" ".join)
+class TestTheProgramCannotTell:
+    @pytest.fixture
+    def output(self, fragile, record, options):
+        return lambda scenario: record(fragile, scenario, options=options,
+                                       deterministic="--once" not in options).result.stdout
+
+    @pytest.mark.parametrize("scenario, expected", [
+        ("red_zone", "48"), ("live_flags", "0 1 9 -1 11"), ("live_carry", "1"),
+        ("live_registers", "9 18")])
+    def test_registers_flags_and_the_red_zone_are_kept(self, output, scenario, expected):
+        assert output(scenario) == f"{expected}\n"
+
+    @pytest.mark.parametrize("scenario",
+                             ["trusting", "return_address", "backtrace", "handler_backtrace"])
+    def test_the_output_is_that_of_a_native_run(self, fragile, output, scenario):
+        assert output(scenario) == run(fragile, scenario).stdout != ""
+
+
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+class TestAddressSanitizer:
+    @pytest.fixture
+    def scenario(self, build, record, cc):
+        program = build("sanitized.c", cc=cc, flags="-O0 -fsanitize=address")
+        return lambda name, status: record(program, name, status=status, deterministic=False)
+
+    def test_a_clean_run_passes_the_leak_check(self, scenario):
+        assert scenario("clean", 0).chains("use_memory") == {"main>use_memory": 3}
+
+    def test_a_leak_is_still_found(self, scenario):
+        assert "detected memory leaks" in scenario("leak", 1).result.stderr
+
+    def test_an_overrun_is_still_found_and_ends_the_counts(self, scenario):
+        profile = scenario("overrun", 1)
+        assert "heap-buffer-overflow" in profile.result.stderr
+        assert profile.hits("after_write") == 0
+
+
+class TestSeccomp:
+    @pytest.fixture
+    def program(self, build):
+        return build("filtered.c", "levels.c", flags="-O1")
+
+    def test_contexts_keep_growing_under_a_strict_filter(self, program, record):
+        profile = record(program)
+        assert (profile.result.stdout, profile.json["warnings"]) == ("alive\n", [])
+        assert sum(context["name"] == "level0" for context in profile.contexts) == 2**16
+
+    def test_a_program_started_under_a_filter_is_counted(self, build, program, record):
+        assert record(program, "exec", build("callers.c")).hits("negative", "positive") == (3, 5)
