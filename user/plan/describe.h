@@ -36,3 +36,7 @@ void description_free(struct description *description); /* NULL is fine. */
  */
 uint32_t description_add_to(const struct description *description, enum point_set set,
 			    struct profile *profile);
+
+/* The place of an address in a graph, in a profile to which the description has been added. */
+struct place description_place_at(const struct description *description, uint32_t graph,
+				  uint64_t vaddr, struct profile *profile);

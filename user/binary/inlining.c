@@ -1,0 +1,165 @@
+/* Walks a unit's entries for where its functions are declared, and what was inlined into them. */
+#include "base/text.h"
+#include "binary/unit.h"
+
+#include <dwarf.h>
+
+/* Deeper than any real program, and shallow enough for a thread's stack. */
+#define MAX_NESTING 1000
+
+/* Where the walk is. */
+struct nest {
+	struct function_source *function; /* NULL outside the code of a live function. */
+	uint32_t copy;
+	int depth;
+};
+
+struct walker {
+	struct unit *unit;
+	Dwarf_CU *cu;
+	bool types_hold_code;
+};
+
+static uint64_t number_of(Dwarf_Attribute *attribute)
+{
+	Dwarf_Word number;
+	return dwarf_formudata(attribute, &number) == 0 ? number : 0;
+}
+
+/* After link-time optimisation or dwz, an entry may take its file from another unit's table. */
+static uint32_t foreign_file(struct unit *unit, Dwarf_Attribute *attribute)
+{
+	Dwarf_Die root;
+	Dwarf_Files *files;
+	Dwarf_Attribute folder;
+	size_t count;
+	if (!dwarf_cu_die(attribute->cu, &root, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	    dwarf_getsrcfiles(&root, &files, &count) != 0)
+		return NO_INDEX;
+	struct unit_file file = { .name = dwarf_filesrc(files, number_of(attribute), NULL, NULL) };
+	const char *base = dwarf_formstring(dwarf_attr(&root, DW_AT_comp_dir, &folder));
+	base = base ? base : unit->folder;
+	/* libdw has put the unit's folder in front of some names already. */
+	if (file.name && base && text_starts_with(file.name, base) &&
+	    file.name[strlen(base)] == '/')
+		base = NULL;
+	return file.name ? unit_add_path(unit, base, &file) : NO_INDEX;
+}
+
+static uint32_t file_of(const struct walker *walker, Dwarf_Attribute *attribute)
+{
+	if (!attribute)
+		return NO_INDEX;
+	if (attribute->cu != walker->cu)
+		return foreign_file(walker->unit, attribute);
+	return unit_path(walker->unit, number_of(attribute));
+}
+
+static struct declaration read_declaration(const struct walker *walker, Dwarf_Die *die)
+{
+	static const unsigned names[] = { DW_AT_linkage_name, DW_AT_MIPS_linkage_name, DW_AT_name };
+	Dwarf_Attribute attribute;
+	const char *name = NULL;
+	for (size_t i = 0; !name && i < COUNT_OF(names); i++)
+		name = dwarf_formstring(dwarf_attr_integrate(die, names[i], &attribute));
+	struct declaration declaration = { .name = name ? name : "(unnamed)" };
+	declaration.file = file_of(walker, dwarf_attr_integrate(die, DW_AT_decl_file, &attribute));
+	declaration.line = number_of(dwarf_attr_integrate(die, DW_AT_decl_line, &attribute));
+	return declaration;
+}
+
+/* Several entries may describe one function, if the linker merged copies; the first one wins. */
+static struct function_source *claim_function(const struct walker *walker, Dwarf_Die *die)
+{
+	const struct image *image = walker->unit->image;
+	Dwarf_Addr base;
+	struct range range;
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &range.start, &range.end)) > 0;) {
+		const struct function *function = image_function_at(image, range.start);
+		if (!function || function->entry != range.start || range.start == range.end)
+			continue;
+		struct function_source *source =
+			&walker->unit->source->functions[function - image->functions];
+		if (source->function.name)
+			return NULL;
+		source->function = read_declaration(walker, die);
+		return source;
+	}
+	return NULL;
+}
+
+static uint32_t add_copy(const struct walker *walker, Dwarf_Die *die, struct nest nest)
+{
+	struct source *source = walker->unit->source;
+	Dwarf_Attribute attribute;
+	struct inlined_copy copy = { .function = read_declaration(walker, die),
+				     .parent = nest.copy,
+				     .first_range = arrlenu(source->ranges) };
+	copy.call_file = file_of(walker, dwarf_attr(die, DW_AT_call_file, &attribute));
+	copy.call_line = number_of(dwarf_attr(die, DW_AT_call_line, &attribute));
+	copy.entry_view = number_of(dwarf_attr(die, DW_AT_GNU_entry_view, &attribute));
+	nest.function->has_views |= dwarf_hasattr(die, DW_AT_GNU_entry_view);
+	Dwarf_Addr base;
+	struct range range;
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &range.start, &range.end)) > 0;)
+		arrput(source->ranges, range);
+	copy.range_count = arrlenu(source->ranges) - copy.first_range;
+	if (dwarf_entrypc(die, &copy.entry) != 0)
+		copy.entry = copy.range_count ? source->ranges[copy.first_range].start : 0;
+	arrput(nest.function->copies, copy);
+	return arrlenu(nest.function->copies) - 1;
+}
+
+/* Moves `nest` inside the entry; false if no code can be described there. */
+static bool enter(const struct walker *walker, Dwarf_Die *die, struct nest *nest)
+{
+	switch (dwarf_tag(die)) {
+	case DW_TAG_subprogram:
+		if (dwarf_hasattr(die, DW_AT_declaration) && !walker->types_hold_code)
+			return false;
+		nest->function = claim_function(walker, die);
+		nest->copy = NO_INDEX;
+		return true;
+	case DW_TAG_inlined_subroutine:
+		if (nest->function)
+			nest->copy = add_copy(walker, die, *nest);
+		return nest->function;
+	case DW_TAG_lexical_block:
+	case DW_TAG_try_block:
+	case DW_TAG_catch_block:
+	case DW_TAG_namespace:
+	case DW_TAG_module:
+		return true;
+	case DW_TAG_class_type:
+	case DW_TAG_structure_type:
+	case DW_TAG_union_type:
+	case DW_TAG_enumeration_type:
+		return walker->types_hold_code;
+	default:
+		return false;
+	}
+}
+
+static void walk_children(const struct walker *walker, Dwarf_Die *parent, struct nest nest)
+{
+	Dwarf_Die die;
+	if (++nest.depth > MAX_NESTING || dwarf_child(parent, &die) != 0)
+		return;
+	do {
+		struct nest inner = nest;
+		if (enter(walker, &die, &inner))
+			walk_children(walker, &die, inner);
+	} while (dwarf_siblingof(&die, &die) == 0);
+}
+
+void unit_read_functions(struct unit *unit, Dwarf_Die *root)
+{
+	int language = dwarf_srclang(root);
+	struct walker walker = {
+		.unit = unit,
+		.cu = root->cu,
+		.types_hold_code = language != DW_LANG_C && language != DW_LANG_C89 &&
+				   language != DW_LANG_C99 && language != DW_LANG_C11,
+	};
+	walk_children(&walker, root, (struct nest){ .copy = NO_INDEX });
+}

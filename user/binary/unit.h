@@ -1,0 +1,38 @@
+/* The state of reading DWARF into a struct source, one unit after another. */
+#pragma once
+
+#include "binary/private.h"
+#include "binary/source.h"
+
+#define MD5_SIZE 16
+
+struct unit_file {
+	const char *folder; /* Relative to the unit's, unless it is absolute. */
+	const char *name;
+	const uint8_t *md5;
+	uint32_t path; /* In the source's paths, once something has used it; until then NO_INDEX. */
+};
+
+struct unit {
+	const struct image *image;
+	struct source *source;
+	struct bytes line_section;
+	struct bytes line_strings;
+	struct bytes strings;
+	void *known_paths; /* A tsearch tree. */
+	size_t damaged_count;
+	size_t missing_split_count;
+	const char *missing_split_name; /* The first. */
+	/* The rest is of the current unit. */
+	const char *folder;	 /* Where the compiler ran, or NULL. */
+	struct unit_file *files; /* By the numbers that the unit uses. */
+};
+
+/* paths.c: each gives an index in the source's paths, or NO_INDEX. */
+uint32_t unit_path(struct unit *unit, uint64_t file);
+uint32_t unit_add_path(struct unit *unit, const char *base, const struct unit_file *file);
+void known_paths_free(void *tree);
+
+/* False if the table is damaged. */
+bool unit_read_lines(struct unit *unit, uint64_t offset);
+void unit_read_functions(struct unit *unit, Dwarf_Die *root);

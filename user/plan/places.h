@@ -1,0 +1,17 @@
+/* A graph's places in the source. Their files are indices in the source's paths. */
+#pragma once
+
+#include "binary/source.h"
+#include "plan/graph.h"
+#include "profile/profile.h"
+
+struct places {
+	struct declaration function;
+	struct place
+		*insns;	  /* One for each instruction. Scopes are the function's inlined copies. */
+	struct row *rows; /* As in a procedure, but with a block's index for a point's. */
+};
+
+struct places places_find(const struct graph *graph, const struct source *source,
+			  const struct function_source *function);
+void places_free(struct places *places);
