@@ -1,0 +1,76 @@
+"""How much slower a program runs."""
+import shutil
+import statistics
+
+from .bench import WORKLOADS, Bench
+from .measure import Command, median_of, run, seconds, slowdown, table
+
+TOOLS = {
+    "default": "covtrace",
+    "static": "covtrace --static",
+    "once": "covtrace --once",
+    "gcov": "gcov",
+    "callgrind": "callgrind --separate-callers=20, at a tenth of the scale",
+    "kcov": "kcov --collect-only --skip-solibs",
+}
+CEILINGS = {"default": "3.0, and 4 for each", "static": "2.0", "once": "1.15"}
+
+
+def _pair(bench: Bench, tool: str, workload: str) -> tuple[Command, Command]:
+    """The workload under a tool, and natively."""
+    scale = WORKLOADS[workload].scale // (10 if tool == "callgrind" else 1)
+    native = bench.workload(workload, scale)
+    if tool == "gcov":
+        return bench.workload(workload, scale, gcov=True), native
+    if tool == "callgrind":
+        return ["valgrind", "--tool=callgrind", "--separate-callers=20",
+                "--callgrind-out-file=callgrind.out", *native], native
+    if tool == "kcov":
+        return ["kcov", "--collect-only", "--skip-solibs", "kcov.out", *native], native
+    return bench.traced(native, *([] if tool == "default" else [f"--{tool}"])), native
+
+
+def slowdowns(bench: Bench) -> str:
+    """Time of the whole command, as a multiple of a native run."""
+    def ratio(tool: str, workload: str) -> float:
+        command, native = _pair(bench, tool, workload)
+        return median_of(bench.rounds, lambda: slowdown(command, native))
+
+    rows = []
+    for tool in bench.tools:
+        if tool != "kcov" or shutil.which("kcov"):
+            ratios = [ratio(tool, workload) for workload in bench.workloads]
+            figures = [f"{value:.2f}" for value in (*ratios, statistics.geometric_mean(ratios))]
+            rows.append([TOOLS[tool], *figures, CEILINGS.get(tool, "")])
+    names = [f"{name} {WORKLOADS[name].scale}" for name in bench.workloads]
+    return table(["", *names, "geometric mean", "ceiling"], rows)
+
+
+def block_cost(bench: Bench) -> str:
+    """An executed block of Duktape on the uprobe engine."""
+    def measure(scale: int) -> tuple[float, int]:
+        took = seconds(bench.traced(bench.workload("duk", scale), "--engine=uprobe", "-e", "none"))
+        return took, sum(point["count"] or 0 for proc in bench.last_profile()["procs"]
+                         for point in proc.get("points", []) if point["kind"] == "block")
+
+    empty, block = [], []
+    for _ in range(bench.rounds):
+        empty.append(float(run([bench.program("empty_uprobe")])))
+        (short, few), (long, many) = measure(1), measure(3)
+        block.append((long - short) / (many - few) * 1e9)
+    ratio = statistics.median(ours / floor for ours, floor in zip(block, empty))
+    return table(["an empty uprobe on a `nop`", "an executed block", "ratio", "ceiling"], [[
+        f"{statistics.median(empty):.0f} ns", f"{statistics.median(block):.0f} ns",
+        f"{ratio:.2f}", "1.5"]]) + "\n\nThe difference between scales 1 and 3 leaves out start-up."
+
+
+def threads(bench: Bench) -> str:
+    """Two threads in the same hot functions."""
+    def threads_slowdown(count: int) -> float:
+        native: Command = [bench.program("threads"), count, 400]
+        return slowdown(bench.traced(native), native)
+
+    pairs = [(threads_slowdown(1), threads_slowdown(2)) for _ in range(bench.rounds)]
+    figures = zip(*((one, two, two / one) for one, two in pairs))
+    return table(["slowdown of one thread", "of two threads", "ratio", "ceiling"],
+                 [[*(f"{statistics.median(column):.2f}" for column in figures), "1.3"]])
