@@ -64,6 +64,7 @@ static void read_fde(struct frame_table *table, uint64_t cie_vaddr, struct bytes
 		fde.lsda = bytes_pointer(&data, cie->lsda_encoding);
 	}
 	fde.program = record;
+	fde.previous = private->fdes ? arrlast(private->fdes).range.start : 0;
 	if (!record.failed && fde.range.start < fde.range.end &&
 	    image_is_code(table->image, fde.range.start))
 		arrput(private->fdes, fde);

@@ -5,6 +5,7 @@
  */
 #include "binary/linkage.h"
 #include "binary/private.h"
+#include "binary/unwind.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -161,15 +162,17 @@ static const struct symbol *find_owner(const struct symbol *by_name, const struc
 	return found;
 }
 
-/* clang gives the same kind of name to cold code that it has made a function of its own. */
-static bool calls(const struct image *image, struct range caller, uint64_t callee)
+static bool transfers(const struct image *image, struct range caller, bool by_call,
+		      struct range callee)
 {
 	struct bytes rest = image_bytes_from(image, caller.start);
 	struct bytes code = bytes_take(&rest, caller.end - caller.start);
 	struct insn insn;
 	for (; code.left && insn_decode(code.at, code.left, code.vaddr, &insn);
 	     bytes_take(&code, insn.size))
-		if (insn.flow == FLOW_CALL && insn.target == callee)
+		if ((by_call ? insn.flow == FLOW_CALL
+			     : insn.flow == FLOW_JUMP || insn.flow == FLOW_BRANCH) &&
+		    range_holds(callee, insn.target))
 			return true;
 	return false;
 }
@@ -198,10 +201,11 @@ static void attach_cold_part(const struct image *image, struct piece *pieces,
 		return;
 	}
 	struct piece *part = piece_starting_at(pieces, cold->vaddr);
+	/* clang also gives a numbered name to cold code that it has made a function of. */
 	bool is_numbered = isdigit((unsigned char)cold->name[strlen(cold->name) - 1]);
 	if (part && part->symbol == cold &&
 	    !(owner->symbol && owner_name_length(owner->symbol->name)) &&
-	    !(is_numbered && calls(image, owner->range, cold->vaddr)))
+	    !(is_numbered && transfers(image, owner->range, true, part->range)))
 		part->owner = owner - pieces;
 }
 
@@ -217,6 +221,29 @@ static void attach_cold_parts(const struct image *image, struct piece *pieces)
 		struct piece *owner = found ? piece_starting_at(pieces, found->vaddr) : NULL;
 		if (owner)
 			attach_cold_part(image, pieces, symbol, owner);
+	}
+}
+
+static bool starts_inside_frame(const struct image *image, struct range range)
+{
+	AUTO(arrfree) struct cfa_row *rows = NULL;
+	image_cfa_rows(image, range, &rows);
+	return rows && rows[0].reg != REG_NONE &&
+	       (rows[0].reg != REG_SP || rows[0].offset != sizeof(uint64_t));
+}
+
+/* With no name to go by: gcc writes a cold part's unwind entry straight after its function's. */
+static void attach_nameless_parts(const struct image *image, struct piece *pieces)
+{
+	FOR_EACH(piece, pieces) {
+		if (piece->symbol || !starts_inside_frame(image, piece->range))
+			continue;
+		struct piece *owner =
+			piece_starting_at(pieces, fde_at(image, piece->range.start)->previous);
+		if (owner && owner->owner == NO_INDEX &&
+		    !starts_inside_frame(image, owner->range) &&
+		    transfers(image, owner->range, false, piece->range))
+			piece->owner = owner - pieces;
 	}
 }
 
@@ -249,6 +276,7 @@ void image_find_functions(struct image *image)
 	add_pieces_from_fdes(image, &pieces);
 	settle_ends(image, pieces);
 	attach_cold_parts(image, pieces);
+	attach_nameless_parts(image, pieces);
 	FOR_EACH(piece, pieces)
 		if (piece->owner == NO_INDEX)
 			add_function(image, piece);

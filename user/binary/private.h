@@ -33,6 +33,7 @@ struct fde {
 	struct range range;
 	uint64_t lsda; /* Its table of landing pads, or 0. */
 	struct bytes program;
+	uint64_t previous; /* Where the code of the entry before it in the table starts, or 0. */
 	uint32_t cie;
 };
 

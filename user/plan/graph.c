@@ -1,4 +1,5 @@
 /* Builds a program's graphs stage by stage, and looks addresses up in them. */
+#include "base/parallel.h"
 #include "plan/references.h"
 
 static bool mark_insn(struct listing *listing, uint64_t vaddr, bool bounds_region)
@@ -48,14 +49,16 @@ static void find_ways_in(struct program *program, struct listing *listings)
 	references_free(&references);
 }
 
-static void start_graph(struct listing *listing)
+static void start_graph(void *item)
 {
+	struct listing *listing = item;
 	listing_decode(listing);
 	listing_find_sites(listing);
 }
 
-static void finish_graph(struct listing *listing)
+static void finish_graph(void *item)
 {
+	struct listing *listing = item;
 	if (!listing->graph->unreadable) {
 		listing_find_frames(listing);
 		listing_cut_blocks(listing);
@@ -94,12 +97,10 @@ struct program *program_build(const struct image *image, const struct selection 
 	AUTO(arrfree) struct listing *listings = NULL;
 	FOR_EACH(graph, program->graphs)
 		arrput(listings, ((struct listing){ .program = program, .graph = graph }));
-	FOR_EACH(listing, listings)
-		start_graph(listing);
+	PARALLEL_EACH(listings, start_graph);
 	find_ways_in(program, listings);
 	listings_find_returns(listings);
-	FOR_EACH(listing, listings)
-		finish_graph(listing);
+	PARALLEL_EACH(listings, finish_graph);
 	mark_uncalled(program);
 	program->uses_gs = uses_gs(program);
 	return program;

@@ -33,8 +33,8 @@ static bool is_plausible_label(const struct listing *listing, const struct refer
 	if (user != NO_INDEX && graph->insns[user].action == ACTION_MOVE &&
 	    graph->insns[user].source == IN_IMMEDIATE)
 		return true;
-	return listing_is_orphan(listing, insn) || !listing_continues(listing, insn - 1) ||
-	       (reference->from % sizeof(uint64_t) == 0 && has_open_jump(listing));
+	bool is_whole = user != NO_INDEX || reference->from % sizeof(uint64_t) == 0;
+	return listing_is_orphan(listing, insn) || (is_whole && has_open_jump(listing));
 }
 
 static void refer_to_middle(struct listing *listing, const struct reference *reference)

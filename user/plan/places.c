@@ -173,6 +173,7 @@ struct places places_find(const struct graph *graph, const struct source *source
 	for (uint32_t i = 0; i < arrlenu(graph->blocks); i++)
 		add_block_rows(&maker, i);
 	scope_finder_free(&maker.scopes);
+	places_drop_strays(&places, graph);
 	return places;
 }
 

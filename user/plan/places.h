@@ -14,4 +14,6 @@ struct places {
 
 struct places places_find(const struct graph *graph, const struct source *source,
 			  const struct function_source *function);
+/* Drops the rows that the compiler kept for statements that can never run. */
+void places_drop_strays(struct places *places, const struct graph *graph);
 void places_free(struct places *places);

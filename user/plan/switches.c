@@ -92,9 +92,12 @@ static struct table read_table(const struct finder *finder, const struct value *
 	struct table table = { .is_absolute =
 				       value->offset == 0 && value->scale == sizeof(uint64_t) };
 	bool is_from_label = listing_insn_at(listing, value->offset) != NO_INDEX;
-	if (!table.is_absolute && value->offset != value->table && !is_from_label)
+	bool is_from_table = value->offset == value->table || (value->is_single && value->offset);
+	if (!table.is_absolute && !is_from_table && !is_from_label)
 		return table;
-	struct bound bound = listing_find_bound(listing, value->index_reg, value->index_insn);
+	struct bound bound =
+		value->is_single ? (struct bound){ .count = 1 }
+				 : listing_find_bound(listing, value->index_reg, value->index_insn);
 	table.is_checked = bound.is_checked && read_entries(finder, value, bound, &table);
 	bound.is_checked = false;
 	if (!table.is_checked)

@@ -230,8 +230,11 @@ static struct values loaded_values(struct tracer *tracer, uint32_t index, uint32
 	struct values values = { 0 };
 	for (size_t i = 0; i < places.count; i++) {
 		struct value entry = places.items[i];
-		bool is_entry = entry.kind == VALUE_SCALED && entry.offset && entry.scale == size &&
-				size > 1;
+		entry.is_single = entry.kind == VALUE_CONSTANT;
+		bool is_entry =
+			entry.offset && size > 1 &&
+			(entry.is_single || (entry.kind == VALUE_SCALED && entry.scale == size));
+		entry.scale = size;
 		entry.kind = VALUE_ENTRY;
 		entry.table = entry.offset;
 		entry.offset = 0;

@@ -21,6 +21,7 @@ struct value {
 	uint64_t table;
 	uint32_t scale;
 	bool is_signed;
+	bool is_single;	   /* The index was a constant, and `table` is the one entry. */
 	uint8_t index_reg; /* enum reg: it holds the index just before `index_insn` runs. */
 	uint32_t index_insn;
 };

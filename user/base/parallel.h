@@ -1,0 +1,8 @@
+/* Spreads independent work over a few threads. */
+#pragma once
+
+#include "base/array.h"
+
+/* Calls `work` with a pointer to each element, in any order, and returns when all are done. */
+#define PARALLEL_EACH(array, work) parallel_each(array, arrlenu(array), sizeof(*(array)), work)
+void parallel_each(void *items, size_t count, size_t size, void (*work)(void *item));
