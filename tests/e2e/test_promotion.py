@@ -34,7 +34,8 @@ class TestWhatIsPromoted:
     @pytest.mark.parametrize("flags", ["-pie", "-fno-pie -no-pie", "-static", "-static-pie"])
     def test_all_of_a_plain_program_is(self, build, record_auto, flags):
         profile = record_auto(build("callers.c", flags=f"-O0 {flags}"), options=VERBOSE)
-        assert profile.promoted == {"callers": (5, 5)}
+        promoted, functions = profile.promoted["callers"]
+        assert promoted == functions >= 5  # A static libgcc brings a function with a marker.
 
     def test_nothing_is_on_the_uprobe_engine(self, build, kernel, covtrace):
         result = covtrace("--engine", "uprobe", "-e", "none", "--verbose", build("callers.c"))
