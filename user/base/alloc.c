@@ -5,11 +5,18 @@
 #include <string.h>
 #include <unistd.h>
 
+static int failure_status = 125;
+
+void alloc_set_failure_status(int status)
+{
+	failure_status = status;
+}
+
 static void *checked(void *memory)
 {
 	if (!memory) {
 		fputs("covtrace: out of memory\n", stderr);
-		_exit(125);
+		_exit(failure_status);
 	}
 	return memory;
 }
@@ -33,6 +40,11 @@ void *xrealloc(void *memory, size_t size)
 char *xstrdup(const char *text)
 {
 	return checked(strdup(text));
+}
+
+FILE *xopen_memstream(char **text, size_t *size)
+{
+	return checked(open_memstream(text, size));
 }
 
 char *xvasprintf(const char *format, va_list args)

@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "base/text.h"
 
+#include <fnmatch.h>
 #include <libiberty/demangle.h>
 #include <string.h>
 
@@ -64,4 +65,38 @@ int symbol_stem_length(const char *name)
 			if (dot > name && dot[-1] != '.' && text_starts_with(dot, suffixes[i]))
 				return (int)(dot - name);
 	return (int)strlen(name);
+}
+
+static bool spelling_matches(const char *spelling, const char *pattern)
+{
+	return strcmp(spelling, pattern) == 0 || fnmatch(pattern, spelling, 0) == 0;
+}
+
+/* "a::b<int>::f" also answers to "b<int>::f" and to "f", and "f<int>" to "f". */
+static bool qualified_name_matches(char *name, const char *pattern)
+{
+	for (char *part = name; part;) {
+		if (spelling_matches(part, pattern))
+			return true;
+		char *bracket = strchr(part, '<'), *separator = strstr(part, "::");
+		if (bracket && (!separator || bracket < separator)) {
+			char *close = closing_bracket(bracket);
+			if (close && !close[1] && strlen(pattern) == (size_t)(bracket - part))
+				return text_starts_with(part, pattern);
+			separator = close ? strstr(close, "::") : NULL;
+		}
+		part = separator ? separator + 2 : NULL;
+	}
+	return false;
+}
+
+bool symbol_matches(const char *name, const char *pattern)
+{
+	AUTO(free) char *stem = xasprintf("%.*s", symbol_stem_length(name), name);
+	AUTO(free) char *full = demangle(stem);
+	AUTO(free) char *bare = demangle_with(stem, DMGL_ANSI);
+	AUTO(free) char *brief = demangle_briefly(stem);
+	return spelling_matches(name, pattern) || spelling_matches(stem, pattern) ||
+	       spelling_matches(full, pattern) || spelling_matches(brief, pattern) ||
+	       qualified_name_matches(bare, pattern);
 }

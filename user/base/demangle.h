@@ -1,9 +1,13 @@
 /* The names of C++ and Rust symbols as people write them. Any other name stays as it is. */
 #pragma once
 
+#include <stdbool.h>
+
 /* The caller frees the result. */
 char *demangle(const char *name);
 /* The same without parameters and return type, and with long template arguments elided. */
 char *demangle_briefly(const char *name);
 /* The length of a symbol's name without the suffixes of a compiler's clones, such as ".isra.0". */
 int symbol_stem_length(const char *name);
+/* Whether a glob, or the same text taken literally, matches the symbol in any of its spellings. */
+bool symbol_matches(const char *name, const char *pattern);

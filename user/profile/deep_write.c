@@ -95,12 +95,10 @@ static void lay_out(struct writer *writer)
 
 static void choose_events(struct writer *writer)
 {
-	static const char *const clocks[] = { "task-clock", "cpu-clock", "cycles", "cpu-cycles" };
 	for (int metric = 0; metric < METRICS; metric++)
 		writer->events[metric] =
 			profile_find_event(writer->profile, deep_metrics[metric].name);
-	for (size_t i = 0; i < COUNT_OF(clocks) && writer->events[METRIC_QUANTA] == NO_INDEX; i++)
-		writer->events[METRIC_QUANTA] = profile_find_event(writer->profile, clocks[i]);
+	writer->events[METRIC_QUANTA] = profile_clock_event(writer->profile);
 }
 
 static uint64_t samples_in(const struct writer *writer, enum metric metric, uint64_t units)

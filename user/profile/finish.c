@@ -106,7 +106,7 @@ static int compare_crashes(const void *left, const void *right)
 {
 	const struct crash *a = left, *b = right;
 	return COMPARE(a->context, b->context) ?: COMPARE(a->vaddr, b->vaddr)
-	    ?: COMPARE(a->signal, b->signal);
+	    ?: COMPARE(a->signal, b->signal) ?: COMPARE(a->place.file, b->place.file) ?: COMPARE(a->place.line, b->place.line);
 }
 
 void profile_finish(struct profile *profile)

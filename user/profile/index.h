@@ -14,3 +14,7 @@ void profile_drop_child_index(struct profile *profile);
 void profile_sum_contexts(struct profile *profile);
 /* profile_string for bytes from a file. */
 const char *profile_slice(struct profile *profile, struct slice slice);
+/* A procedure with the same code and no counts. It shares the strings. */
+struct proc proc_copy_code(const struct proc *proc);
+/* Sets all of a procedure's counts to 0. */
+void proc_clear_counts(struct proc *proc);

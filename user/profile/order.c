@@ -245,10 +245,10 @@ void order_contexts(struct profile *profile, const bool *keep)
 	arrfree(profile->contexts);
 	profile->contexts = ordered;
 	FOR_EACH(crash, profile->crashes) {
-		if (map[crash->context] == NO_INDEX)
-			*crash = (struct crash){ crash->signal, ROOT_CONTEXT, crash->vaddr,
-						 NO_PLACE };
-		else
-			crash->context = map[crash->context];
+		crash->context = map[crash->context];
+		if (crash->context == NO_INDEX) {
+			crash->context = ROOT_CONTEXT;
+			crash->place.scope = NO_INDEX;
+		}
 	}
 }

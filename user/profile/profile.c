@@ -72,6 +72,35 @@ void proc_release(struct proc *proc)
 	arrfree(proc->cuts);
 }
 
+void proc_clear_counts(struct proc *proc)
+{
+	proc->calls = 0;
+	FOR_EACH(point, proc->points)
+		point->count = 0;
+	arrfree(proc->cuts);
+}
+
+#define COPY_OF(array)                                                                             \
+	({                                                                                         \
+		__typeof__((array)[0]) *copy_ = NULL;                                              \
+		if (arrlenu(array))                                                                \
+			memcpy(arraddnptr(copy_, arrlenu(array)), array,                           \
+			       arrlenu(array) * sizeof(*copy_));                                   \
+		copy_;                                                                             \
+	})
+
+struct proc proc_copy_code(const struct proc *proc)
+{
+	struct proc copy = *proc;
+	copy.points = COPY_OF(proc->points);
+	copy.rows = COPY_OF(proc->rows);
+	copy.scopes = COPY_OF(proc->scopes);
+	copy.sites = COPY_OF(proc->sites);
+	copy.cuts = NULL;
+	proc_clear_counts(&copy);
+	return copy;
+}
+
 void context_release(struct context *context)
 {
 	arrfree(context->counts);
@@ -211,6 +240,12 @@ const char *coverage_name(enum coverage coverage)
 	return names[coverage];
 }
 
+const char *point_kind_name(enum point_kind kind)
+{
+	static const char *const names[] = { "block", "arm", "marker" };
+	return names[kind];
+}
+
 uint32_t profile_find_event(const struct profile *profile, const char *name)
 {
 	FOR_EACH(event, profile->events)
@@ -219,10 +254,14 @@ uint32_t profile_find_event(const struct profile *profile, const char *name)
 	return NO_INDEX;
 }
 
-bool proc_is_synthetic(const struct profile *profile, const struct proc *proc)
+uint32_t profile_clock_event(const struct profile *profile)
 {
-	return proc == &profile->procs[ROOT_PROC] ||
-	       (proc->object == NO_INDEX && strcmp(proc->name, OVERFLOW_NAME) == 0);
+	static const char *const clocks[] = { "quanta", "task-clock", "cpu-clock", "cycles",
+					      "cpu-cycles" };
+	uint32_t event = NO_INDEX;
+	for (size_t i = 0; i < COUNT_OF(clocks) && event == NO_INDEX; i++)
+		event = profile_find_event(profile, clocks[i]);
+	return event;
 }
 
 struct place proc_place_at(const struct proc *proc, uint64_t vaddr)
@@ -239,6 +278,12 @@ struct place proc_place_at(const struct proc *proc, uint64_t vaddr)
 		if (row->place.line && row->vaddr <= vaddr && row->vaddr >= best.vaddr)
 			best = *row;
 	return best.place;
+}
+
+struct place crash_place(const struct profile *profile, const struct crash *crash)
+{
+	const struct proc *proc = &profile->procs[profile->contexts[crash->context].proc];
+	return crash->place.line ? crash->place : proc_place_at(proc, crash->vaddr);
 }
 
 uint64_t context_cost(const struct context *context, uint32_t event)

@@ -231,12 +231,14 @@ uint32_t profile_overflow_context(struct profile *profile, uint32_t label);
 void profile_finish(struct profile *profile);
 
 const char *coverage_name(enum coverage coverage);
+const char *point_kind_name(enum point_kind kind);
 /* NO_INDEX if the profile has none of that name. */
 uint32_t profile_find_event(const struct profile *profile, const char *name);
-/* The root and the overflow procedure stand for no code. */
-bool proc_is_synthetic(const struct profile *profile, const struct proc *proc);
+/* The event that measures time, or NO_INDEX. */
+uint32_t profile_clock_event(const struct profile *profile);
 /* The best place known for an address in the procedure's code. */
 struct place proc_place_at(const struct proc *proc, uint64_t vaddr);
+struct place crash_place(const struct profile *profile, const struct crash *crash);
 void proc_release(struct proc *proc);
 void context_release(struct context *context);
 /* What the context itself spent, without its callees. */

@@ -35,9 +35,7 @@ static void write_crash(const struct profile *profile, const struct crash *crash
 			struct names *names, FILE *out)
 {
 	const struct context *context = &profile->contexts[crash->context];
-	struct place place = crash->place;
-	if (!place.line)
-		place = proc_place_at(&profile->procs[context->proc], crash->vaddr);
+	struct place place = crash_place(profile, crash);
 	AUTO(arrfree) struct frame *frames = NULL;
 	frames_to_root(profile, crash->context, place, &frames);
 

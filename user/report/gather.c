@@ -128,13 +128,11 @@ static void add_function(struct gatherer *gatherer, struct function_key key, str
 	if (hmgeti(gatherer->functions, key) < 0) {
 		hmput(gatherer->functions, key, arrlenu(*functions));
 		char *name = xasprintf("%.*s", symbol_stem_length(key.name), key.name);
-		arrput(*functions,
-		       ((struct tally_function){ name, key.line, .exceptional = true }));
+		arrput(*functions, ((struct tally_function){ .name = name, .line = key.line }));
 	}
 	struct tally_function *function = &(*functions)[hmget(gatherer->functions, key)];
 	function->calls = count_add(function->calls, copy.entries);
 	function->unmeasured |= copy.unmeasured;
-	function->exceptional &= copy.exceptional;
 }
 
 /* GCC splits a function and calls its second part from the first; that is no call of its own. */
@@ -145,6 +143,16 @@ static bool is_split_part(const struct proc *proc, const struct scope *scope)
 	return scope->call.line == scope->line &&
 	       scope->line == (outer ? outer->line : proc->line) &&
 	       (outer ? outer->name == scope->name : proc->name == scope->name);
+}
+
+static void add_mercury_function(struct gatherer *gatherer, const struct proc *proc)
+{
+	uint32_t file = file_of_proc(gatherer, proc);
+	if (file == NO_INDEX)
+		return;
+	struct tally_function function = { xstrdup(proc->name), proc->line, false, proc->calls,
+					   &proc->mercury };
+	arrput(gatherer->tally->files[file].functions, function);
 }
 
 static void add_functions(struct gatherer *gatherer, const struct proc *proc)
@@ -199,12 +207,16 @@ static void add_branches(struct gatherer *gatherer, const struct proc *proc)
 	arrsetlen(gatherer->arms_seen, line_count);
 	memset(gatherer->arms_seen, 0, line_count * sizeof(*gatherer->arms_seen));
 	FOR_EACH(point, proc->points) {
-		if (point->kind != POINT_ARM ||
-		    (point->exceptional && !gatherer->options->keep_exceptional))
+		if (point->kind != POINT_ARM)
 			continue;
 		const struct copy_line *copy = statement_of(gatherer, proc, point->place);
 		if (!copy || file_of(gatherer, copy->file) == NO_INDEX ||
 		    (point->place.line && file_of(gatherer, point->place.file) == NO_INDEX))
+			continue;
+		/* A clean-up on an ordinary line must not shift the order of that line's branches.
+		 */
+		if (point->exceptional && !copy->exceptional &&
+		    !gatherer->options->keep_exceptional)
 			continue;
 		struct tally_line *line =
 			line_in(gatherer, file_of(gatherer, copy->file), copy->line);
@@ -256,7 +268,7 @@ static void add_proc(struct gatherer *gatherer, const struct proc *proc)
 		add_branches(gatherer, proc);
 	else
 		add_heading(gatherer, proc);
-	add_functions(gatherer, proc);
+	(proc->mercury.module ? add_mercury_function : add_functions)(gatherer, proc);
 	add_markers(gatherer, proc);
 }
 
@@ -293,7 +305,6 @@ static uint64_t final_count(const struct gatherer *gatherer, uint64_t count, boo
 
 static void finish_lines(const struct gatherer *gatherer, struct tally_file *file)
 {
-	size_t kept = 0;
 	FOR_EACH(line, file->lines) {
 		line->count = final_count(gatherer, line->count, &line->unmeasured);
 		/* The compiler may move a test ahead of its statement, which then did not run. */
@@ -301,13 +312,32 @@ static void finish_lines(const struct gatherer *gatherer, struct tally_file *fil
 		FOR_EACH(branch, line->branches)
 			branch->count = final_count(gatherer, is_missed ? 0 : branch->count,
 						    &branch->unmeasured);
-		if (line->exceptional && !gatherer->options->keep_exceptional)
-			arrfree(line->branches);
-		else
-			file->lines[kept++] = *line;
+		while (!gatherer->options->keep_exceptional && !line->exceptional &&
+		       arrlenu(line->branches) && arrlast(line->branches).exceptional)
+			arrtruncate(line->branches, arrlenu(line->branches) - 1);
 	}
-	arrtruncate(file->lines, kept);
 	ARRAY_SORT(file->lines, compare_lines);
+}
+
+/* Mercury's procedures may differ only in module, type, arity or mode. */
+static void qualify_namesakes(struct tally_function *functions)
+{
+	ARRAY_SORT(functions, compare_function_names);
+	for (size_t first = 0, end = 0; first < arrlenu(functions); first = end) {
+		while (end < arrlenu(functions) &&
+		       strcmp(functions[first].name, functions[end].name) == 0)
+			end++;
+		for (size_t i = first; i < end && end - first > 1; i++) {
+			const struct mercury_label *label = functions[i].mercury;
+			if (!label)
+				continue;
+			AUTO(free) char *name = functions[i].name;
+			functions[i].name =
+				xasprintf("%s.%s%s%s/%u%s-%u", label->module, label->type ?: "",
+					  label->type ? "." : "", name, label->arity,
+					  label->kind == 1 ? "f" : "", label->mode);
+		}
+	}
 }
 
 /* Clones of a function, and builds that have it on different lines, become one. */
@@ -322,7 +352,7 @@ static void join_namesakes(struct tally_function *functions)
 		}
 		functions[kept - 1].calls = count_add(functions[kept - 1].calls, function->calls);
 		functions[kept - 1].unmeasured |= function->unmeasured;
-		functions[kept - 1].exceptional &= function->exceptional;
+
 		free(function->name);
 	}
 	arrtruncate(functions, kept);
@@ -330,16 +360,10 @@ static void join_namesakes(struct tally_function *functions)
 
 static void finish_functions(const struct gatherer *gatherer, struct tally_file *file)
 {
-	size_t kept = 0;
+	qualify_namesakes(file->functions);
 	join_namesakes(file->functions);
-	FOR_EACH(function, file->functions) {
+	FOR_EACH(function, file->functions)
 		function->calls = final_count(gatherer, function->calls, &function->unmeasured);
-		if (function->exceptional && !gatherer->options->keep_exceptional)
-			free(function->name);
-		else
-			file->functions[kept++] = *function;
-	}
-	arrtruncate(file->functions, kept);
 	ARRAY_SORT(file->functions, compare_function_lines);
 }
 

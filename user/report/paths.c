@@ -109,8 +109,8 @@ struct source_path source_path_of(const char *recorded, const char *root,
 	if (arrlenu(options->includes))
 		source.selected = matches_any(options->includes, &source);
 	else
-		source.selected =
-			!is_system_path(source.path) || (name && is_system_path(root_folder));
+		source.selected = options->keep_system_headers || !is_system_path(source.path) ||
+				  (name && is_system_path(root_folder));
 	source.selected &= !matches_any(options->excludes, &source);
 	return source;
 }
@@ -130,4 +130,14 @@ void source_paths_free(struct source_path *paths)
 	FOR_EACH(source, paths)
 		free(source->path);
 	arrfree(paths);
+}
+
+bool *source_files_at(const struct profile *profile, const struct source_options *options,
+		      const char *path)
+{
+	AUTO(source_paths_free) struct source_path *paths = source_paths_new(profile, options);
+	bool *marks = xcalloc(arrlenu(paths), sizeof(*marks));
+	FOR_EACH(source, paths)
+		marks[source - paths] = strcmp(source->path, path) == 0;
+	return marks;
 }

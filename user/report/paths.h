@@ -9,6 +9,7 @@ struct source_options {
 	const char **includes;
 	const char **excludes;
 	const char **path_maps; /* OLD=NEW */
+	bool keep_system_headers;
 	bool keep_exceptional;
 	bool ignore_exclusion_markers;
 };
@@ -32,3 +33,6 @@ struct source_path *source_paths_new(const struct profile *profile,
 				     const struct source_options *options);
 void source_paths_free(struct source_path *paths);
 DEFINE_AUTO(source_paths_free, struct source_path *)
+/* The caller frees the result, which marks those of the profile's files that map to the path. */
+bool *source_files_at(const struct profile *profile, const struct source_options *options,
+		      const char *path);

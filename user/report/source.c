@@ -70,6 +70,18 @@ void source_split(struct source *source)
 	}
 }
 
+const char *source_line(struct source *source, uint32_t number)
+{
+	source_split(source);
+	return number && number <= arrlenu(source->lines) ? source->lines[number - 1] : NULL;
+}
+
+bool source_line_has_words(const char *line)
+{
+	line += strspn(line, " \t{}();");
+	return *line && !text_starts_with(line, "//") && !text_starts_with(line, "/*");
+}
+
 char *source_line_printable(const char *line)
 {
 	AUTO(free) char *spaced = xcalloc(strlen(line) + 1, TAB_WIDTH);

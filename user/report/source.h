@@ -18,6 +18,10 @@ DEFINE_AUTO(source_close, struct source *)
 bool source_has_changed(const struct source *source, const struct source_file *built);
 /* Cuts the bytes into lines, in place. */
 void source_split(struct source *source);
+/* Splits the source. NULL if it has no such line. */
+const char *source_line(struct source *source, uint32_t number);
+/* Whether the line holds more than punctuation before any comment. */
+bool source_line_has_words(const char *line);
 /* The caller frees the result: the line made printable, with its tabs as spaces. */
 char *source_line_printable(const char *line);
 

@@ -24,8 +24,7 @@ static void write_reached(const struct figure *figures, size_t count, FILE *out)
 		fputc('\n', out);
 }
 
-static void write_unmeasured(const struct profile *profile, const struct figure *figures,
-			     size_t count, FILE *out)
+static void write_unmeasured(const struct profile *profile, const struct totals *totals, FILE *out)
 {
 	uint64_t points = 0, unmeasured = 0, procs = 0;
 	FOR_EACH(proc, profile->procs) {
@@ -36,13 +35,9 @@ static void write_unmeasured(const struct profile *profile, const struct figure 
 	}
 	if (!unmeasured && !procs)
 		return;
-	fprintf(out, "covtrace: not measured: %s of %s points", text_grouped(unmeasured).text,
-		text_grouped(points).text);
-	for (size_t i = 0; i < count; i++)
-		if (figures[i].ratio.unmeasured)
-			fprintf(out, ", %s %s", text_grouped(figures[i].ratio.unmeasured).text,
-				figures[i].noun);
-	fputc('\n', out);
+	AUTO(free) char *list = totals_list_unmeasured(totals);
+	fprintf(out, "covtrace: not measured: %s of %s points%s%s\n", text_grouped(unmeasured).text,
+		text_grouped(points).text, *list ? ", and so " : "", list);
 }
 
 static void write_destination(const struct profile *profile, const char *path, FILE *out)
@@ -72,6 +67,6 @@ void summary_write(const struct profile *profile, const char *path, FILE *out)
 		fputs("covtrace: every source is in a system folder; see them with `covtrace "
 		      "report --include '*'`\n",
 		      out);
-	write_unmeasured(profile, figures, COUNT_OF(figures), out);
+	write_unmeasured(profile, &tally->totals, out);
 	write_destination(profile, path, out);
 }

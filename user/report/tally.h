@@ -28,8 +28,8 @@ struct tally_function {
 	char *name; /* Mangled, and unique in its file. */
 	uint32_t line;
 	bool unmeasured;
-	bool exceptional;
 	uint64_t calls;
+	const struct mercury_label *mercury; /* Or NULL. */
 };
 
 struct tally_marker {
@@ -49,6 +49,11 @@ struct ratio {
 struct totals {
 	struct ratio lines, branches, functions, markers;
 };
+
+void ratio_count(struct ratio *ratio, uint64_t count, bool unmeasured);
+void ratio_add(struct ratio *sum, struct ratio ratio);
+/* The caller frees the result, such as "2 lines, 1 branch"; it is empty if all was measured. */
+char *totals_list_unmeasured(const struct totals *totals);
 
 struct tally_file {
 	struct source_path source;
@@ -71,7 +76,7 @@ void tally_free(struct tally *tally); /* NULL is fine. */
 DEFINE_AUTO(tally_free, struct tally *)
 
 /* Says what to drop from a line of a file, as a set of `enum exclusion`. */
-typedef unsigned tally_filter(const struct tally_file *file, uint32_t line, void *state);
+typedef unsigned tally_filter(uint32_t line, void *state);
 void tally_file_filter(struct tally_file *file, tally_filter *filter, void *state);
 /* Drops the files that hold nothing, and brings all totals up to date. */
 void tally_total(struct tally *tally);
@@ -80,3 +85,9 @@ void tally_file_release(struct tally_file *file);
 const struct tally_line *tally_line_at(const struct tally_file *file,
 				       uint32_t number); /* Or NULL. */
 struct ratio tally_line_branches(const struct tally_line *line);
+/* Whether a format that cannot say "unknown" may list it. */
+bool tally_line_is_known(const struct tally_line *line);
+bool tally_file_has_known_lines(const struct tally_file *file);
+/* The file that a user means: by its path, by its name in reports, or by the end of its path. */
+struct error *tally_find_file(const struct tally *tally, const char *name,
+			      const struct tally_file **out);

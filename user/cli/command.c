@@ -1,0 +1,212 @@
+#include "cli/command.h"
+
+#include "base/suggest.h"
+#include "base/terminal.h"
+#include "base/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
+#include <string.h>
+
+/* What getopt returns for a long option is this plus its place in the list. */
+enum {
+	FIRST_LONG_OPTION = 256
+};
+
+static const struct {
+	unsigned group; /* 0 for every command. */
+	struct command_option option;
+} shared_options[] = {
+	{ SELECTION_OPTIONS,
+	  { 0, "label", "NAME", OPTION_LIST, ARGUMENT(selection.labels),
+	    "keep only the contexts with this label" } },
+	{ SELECTION_OPTIONS,
+	  { 0, "under", "FUNCTION", OPTION_LIST, ARGUMENT(selection.functions),
+	    "keep only what ran in or under this function" } },
+	{ FILTER_OPTIONS,
+	  { 0, "include", "GLOB", OPTION_LIST, ARGUMENT(sources.includes),
+	    "keep only these sources, even system headers" } },
+	{ FILTER_OPTIONS,
+	  { 0, "exclude", "GLOB", OPTION_LIST, ARGUMENT(sources.excludes),
+	    "leave out these sources" } },
+	{ PATH_OPTIONS,
+	  { 0, "root", "DIR", OPTION_TEXT, ARGUMENT(sources.root),
+	    "name sources from here, not from the current folder" } },
+	{ PATH_OPTIONS,
+	  { 0, "map-path", "OLD=NEW", OPTION_MAP, ARGUMENT(sources.path_maps),
+	    "find the sources of folder OLD in NEW" } },
+	{ FILTER_OPTIONS,
+	  { 0, "exceptions", NULL, OPTION_FLAG, ARGUMENT(sources.keep_exceptional),
+	    "count the code that exists only for exceptions" } },
+	{ FILTER_OPTIONS,
+	  { 0, "no-exclusions", NULL, OPTION_FLAG, ARGUMENT(sources.ignore_exclusion_markers),
+	    "disregard LCOV_EXCL markers" } },
+	{ 0, { 'h', "help", NULL, OPTION_FLAG, ARGUMENT(help), "show this help" } },
+};
+
+static struct command_option *options_of(const struct command *command)
+{
+	struct command_option *options = NULL;
+	for (const struct command_option *own = command->options; own && own->name; own++)
+		arrput(options, *own);
+	for (size_t i = 0; i < COUNT_OF(shared_options); i++)
+		if (!shared_options[i].group || shared_options[i].group & command->groups)
+			arrput(options, shared_options[i].option);
+	return options;
+}
+
+static void write_help(const struct command *command, const struct command_option *options,
+		       FILE *out)
+{
+	fprintf(out, "usage: covtrace %s [OPTION...] %s\n\n%s.\n\n", command->name,
+		command->operands, command->summary);
+	FOR_EACH(option, options) {
+		AUTO(free) char *spelling = xasprintf("--%s %s", option->name, option->value ?: "");
+		fprintf(out, "  %c%c%c %-24s %s\n", option->letter ? '-' : ' ',
+			option->letter ?: ' ', option->letter ? ',' : ' ', spelling, option->help);
+	}
+	if (strstr(command->operands, "[FILE]"))
+		fputs("\nFILE is Deep.data unless it is given.\n", out);
+	if (command->write_details) {
+		fputc('\n', out);
+		command->write_details(out);
+	}
+}
+
+static struct error *parse_number(const struct command_option *option, const char *text,
+				  uint64_t *number)
+{
+	char *end;
+	errno = 0;
+	*number = strtoull(text, &end, text_starts_with(text, "0x") ? 16 : 10);
+	bool must_be_positive = option->type == OPTION_POSITIVE;
+	if (!isdigit((unsigned char)*text) || *end || errno || (must_be_positive && !*number))
+		return error_new("--%s needs a whole number%s, not '%s'", option->name,
+				 must_be_positive ? " above 0" : "", text);
+	return NULL;
+}
+
+static struct error *parse_percent(const struct command_option *option, const char *text,
+				   double *percent)
+{
+	char *end;
+	*percent = strtod(text, &end);
+	if (end == text || end[*end == '%'] || !(*percent >= 0 && *percent <= 100))
+		return error_new("--%s needs a percentage from 0 to 100, not '%s'", option->name,
+				 text);
+	return NULL;
+}
+
+static struct error *store(const struct command_option *option, const char *text,
+			   struct arguments *arguments)
+{
+	void *field = (char *)arguments + option->offset;
+	if (option->type == OPTION_NUMBER || option->type == OPTION_POSITIVE)
+		return parse_number(option, text, field);
+	if (option->type == OPTION_PERCENT)
+		return parse_percent(option, text, field);
+	if (option->type == OPTION_MAP && (*text == '=' || !strchr(text, '=')))
+		return error_new("--%s needs %s, not '%s'", option->name, option->value, text);
+	if (option->type == OPTION_FLAG)
+		*(bool *)field = true;
+	else if (option->type == OPTION_TEXT)
+		*(const char **)field = text;
+	else
+		arrput(*(const char ***)field, text);
+	return NULL;
+}
+
+static const struct command_option *option_for(const struct command_option *options, int code)
+{
+	FOR_EACH(option, options)
+		if (code == FIRST_LONG_OPTION + (option - options) ||
+		    (code && code == option->letter))
+			return option;
+	return NULL;
+}
+
+/* `word` is the one at which getopt gave up. */
+static struct error *error_bad_option(const struct command *command,
+				      const struct command_option *options, const char *word)
+{
+	const struct command_option *known = option_for(options, optopt);
+	if (known)
+		return error_new("--%s %s %s", known->name, known->value ? "needs" : "takes",
+				 known->value ?: "no value");
+	AUTO(free)
+	char *typed = optopt ? xasprintf("-%c", optopt)
+			     : xasprintf("%.*s", (int)strcspn(word, "="), word);
+	struct suggestion suggestion = { .typed = typed + strspn(typed, "-") };
+	FOR_EACH(option, options)
+		suggestion_offer(&suggestion, option->name);
+	AUTO(free) char *help = xasprintf("see `covtrace %s --help`", command->name);
+	AUTO(free) char *remedy = suggestion_text(&suggestion, "--", help);
+	return error_new("%s has no option '%s'; %s", command->name, typed, remedy);
+}
+
+static struct error *parse(const struct command *command, const struct command_option *options,
+			   int argc, char **argv, struct arguments *arguments)
+{
+	AUTO(arrfree) struct option *long_options = NULL;
+	AUTO(arrfree) char *letters = NULL;
+	FOR_EACH(option, options) {
+		struct option entry = { option->name, option->value != NULL, NULL,
+					FIRST_LONG_OPTION + (option - options) };
+		arrput(long_options, entry);
+		if (option->letter)
+			arrput(letters, option->letter);
+		if (option->letter && option->value)
+			arrput(letters, ':');
+	}
+	arrput(long_options, (struct option){ 0 });
+	arrput(letters, '\0');
+	opterr = 0;
+	for (int code; (code = getopt_long(argc, argv, letters, long_options, NULL)) != -1;) {
+		const struct command_option *option = option_for(options, code);
+		if (!option)
+			return error_bad_option(command, options, argv[optind - 1]);
+		TRY(store(option, optarg, arguments));
+	}
+	for (int i = optind; i < argc; i++)
+		arrput(arguments->operands, argv[i]);
+	return NULL;
+}
+
+static struct error *parse_and_run(const struct command *command, int argc, char **argv,
+				   struct arguments *arguments, int *status)
+{
+	AUTO(arrfree) struct command_option *options = options_of(command);
+	TRY(parse(command, options, argc, argv, arguments));
+	size_t count = arrlenu(arguments->operands);
+	if (arguments->help)
+		write_help(command, options, stdout);
+	else if (count < command->least_operands || count > command->most_operands)
+		return error_new("usage: covtrace %s [OPTION...] %s; to trace a program named %s, "
+				 "put -- before it",
+				 command->name, command->operands, command->name);
+	else
+		TRY(command->run(arguments, status));
+	if (fflush(stdout) != 0 || ferror(stdout))
+		return error_from_errno("cannot write to standard output");
+	return NULL;
+}
+
+int command_main(const struct command *command, int argc, char **argv)
+{
+	alloc_set_failure_status(STATUS_ERROR);
+	struct arguments arguments = { .limit = command->default_limit };
+	int status = 0;
+	AUTO(error_free)
+	struct error *error = parse_and_run(command, argc, argv, &arguments, &status);
+	if (error)
+		terminal_say("%s", error->message);
+	arrfree(arguments.operands);
+	arrfree(arguments.selection.labels);
+	arrfree(arguments.selection.functions);
+	arrfree(arguments.sources.includes);
+	arrfree(arguments.sources.excludes);
+	arrfree(arguments.sources.path_maps);
+	arrfree(arguments.ignored);
+	return error ? STATUS_ERROR : status;
+}

@@ -1,0 +1,86 @@
+/* The first word chooses a command. Anything else is a program to record, with its options. */
+#include "base/suggest.h"
+#include "base/terminal.h"
+#include "base/version.h"
+#include "cli/command.h"
+#include "cli/record.h"
+
+#include <string.h>
+#include <unistd.h>
+
+enum {
+	STATUS_NOT_FOUND = 127
+};
+
+static const struct command *const commands[] = {
+	&report_command, &annotate_command, &why_command,   &top_command,    &tree_command,
+	&stack_command,	 &diff_command,	    &merge_command, &export_command, &dump_command,
+};
+
+/* Recording explains its own options; the other commands follow. */
+static int show_help(char *program)
+{
+	int status = record_main(2, (char *[]){ program, "--help", NULL });
+	puts("\nCommands, each with its own --help:");
+	for (size_t i = 0; i < COUNT_OF(commands); i++)
+		printf("  %-9s %s\n", commands[i]->name, commands[i]->summary);
+	printf("  %-9s %s\n", "doctor",
+	       "What this kernel and user can do, and how to get the rest");
+	puts("\nTo record a program that has the name of a command, put -- before it.");
+	return status;
+}
+
+static bool is_on_path(const char *name)
+{
+	AUTO(free) char *folders = xstrdup(getenv("PATH") ?: "/bin:/usr/bin");
+	for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
+		AUTO(free) char *path = xasprintf("%s/%s", *folder ? folder : ".", name);
+		if (access(path, F_OK) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* The command that the word resembles, unless the word is an option or names a program. */
+static const char *intended_command(const char *word)
+{
+	if (*word == '-' || strchr(word, '/'))
+		return NULL;
+	struct suggestion suggestion = { .typed = word };
+	for (size_t i = 0; i < COUNT_OF(commands); i++)
+		suggestion_offer(&suggestion, commands[i]->name);
+	suggestion_offer(&suggestion, "doctor");
+	return suggestion.best && access(word, X_OK) != 0 && !is_on_path(word) ? suggestion.best
+									       : NULL;
+}
+
+static const struct command *find_command(const char *name)
+{
+	for (size_t i = 0; i < COUNT_OF(commands); i++)
+		if (strcmp(name, commands[i]->name) == 0)
+			return commands[i];
+	return NULL;
+}
+
+int main(int argc, char **argv)
+{
+	const char *word = argc > 1 ? argv[1] : "--";
+	bool asks_help =
+		strcmp(word, "help") == 0 || strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+	if (asks_help && argc > 2 && find_command(argv[2]))
+		return command_main(find_command(argv[2]), 2,
+				    (char *[]){ argv[2], "--help", NULL });
+	if (asks_help)
+		return show_help(argv[0]);
+	if (find_command(word))
+		return command_main(find_command(word), argc - 1, argv + 1);
+	if (strcmp(word, "doctor") == 0)
+		return doctor_main(argc - 1, argv + 1);
+	if (strcmp(word, "--version") == 0)
+		return puts("covtrace " COVTRACE_VERSION) < 0;
+	const char *intended = intended_command(word);
+	if (!intended)
+		return record_main(argc, argv);
+	terminal_say("there is no command or program '%s'; did you mean '%s'?", word, intended);
+	return STATUS_NOT_FOUND;
+}

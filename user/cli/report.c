@@ -1,0 +1,86 @@
+#include "base/terminal.h"
+#include "base/text.h"
+#include "cli/input.h"
+#include "report/changed.h"
+#include "report/crash.h"
+#include "report/overview.h"
+
+/* A figure that is exactly at the threshold passes, whatever the rounding of its decimals. */
+static bool passes(const char *noun, struct ratio ratio, double threshold)
+{
+	if (100.0 * (double)ratio.reached + 1e-6 >= threshold * (double)ratio.total)
+		return true;
+	terminal_say("%s of the %s were reached, which is under %g%%",
+		     text_percent(ratio.reached, ratio.total).text, noun, threshold);
+	return false;
+}
+
+/* A change that touches no code passes, but a profile that measured nothing does not. */
+static bool passes_gates(const struct arguments *arguments, const struct totals *whole,
+			 const struct totals *shown)
+{
+	bool lacks_lines = arguments->fail_under > 0 && !whole->lines.total;
+	bool lacks_branches =
+		arguments->fail_under_branches > 0 && !whole->lines.total && !whole->branches.total;
+	if (lacks_lines || lacks_branches) {
+		terminal_say("no %s were measured, so the check fails",
+			     lacks_lines ? "lines" : "branches");
+		return false;
+	}
+	bool lines_pass = passes("lines", shown->lines, arguments->fail_under);
+	return passes("branches", shown->branches, arguments->fail_under_branches) && lines_pass;
+}
+
+static struct error *run(const struct arguments *arguments, int *status)
+{
+	AUTO(profile_free) struct profile *profile = NULL;
+	TRY(input_read(arguments, 0, NEEDS_COUNTS, &profile));
+	AUTO(tally_free) struct tally *tally = tally_new(profile, &arguments->sources);
+	struct totals whole = tally->totals;
+	input_say_warnings(profile);
+	input_check_sources(tally);
+	crashes_write(profile, stderr);
+	if (arguments->changed)
+		TRY(tally_keep_changed(tally, arguments->changed, &arguments->sources));
+	struct overview_options options = { arguments->markdown,
+					    arguments->all_missed || arguments->changed,
+					    arguments->functions };
+	overview_write(&(struct view){ profile, &arguments->sources, tally }, &options, stdout);
+	if (!passes_gates(arguments, &whole, &tally->totals))
+		*status = STATUS_CHECK_FAILED;
+	return NULL;
+}
+
+static void write_details(FILE *out)
+{
+	fputs("The last line has this form, and the status is 1 if a check fails:\n"
+	      "  TOTAL lines 80.0% (8/10) branches 50.0% (2/4) functions 100.0% (3/3)\n",
+	      out);
+}
+
+static const struct command_option options[] = {
+	{ 0, "fail-under", "N", OPTION_PERCENT, ARGUMENT(fail_under),
+	  "fail if under N% of the lines were reached" },
+	{ 0, "fail-under-branches", "N", OPTION_PERCENT, ARGUMENT(fail_under_branches),
+	  "fail if under N% of the branches were taken" },
+	{ 0, "changed", "REV", OPTION_TEXT, ARGUMENT(changed),
+	  "count only the lines that `git diff REV` shows" },
+	{ 0, "markdown", NULL, OPTION_FLAG, ARGUMENT(markdown),
+	  "write Markdown, as for a job summary" },
+	{ 0, "missed", NULL, OPTION_FLAG, ARGUMENT(all_missed),
+	  "list all missed lines, not only the first few" },
+	{ 0, "functions", NULL, OPTION_FLAG, ARGUMENT(functions),
+	  "list each function with its calls" },
+	{ 0 },
+};
+
+const struct command report_command = {
+	.name = "report",
+	.operands = "[FILE]",
+	.most_operands = 1,
+	.summary = "Lines, branches and functions for each source file",
+	.options = options,
+	.groups = SOURCE_VIEW_OPTIONS,
+	.write_details = write_details,
+	.run = run,
+};

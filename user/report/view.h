@@ -1,0 +1,12 @@
+/* What every view and format is drawn from. */
+#pragma once
+
+#include "report/tally.h"
+
+#include <stdio.h>
+
+struct view {
+	const struct profile *profile; /* Already narrowed by --label and --under. */
+	const struct source_options *options;
+	const struct tally *tally; /* NULL unless the view is of sources. */
+};
