@@ -71,7 +71,7 @@ struct row_maker {
 	const struct graph *graph;
 	const struct overlay *overlays;
 	struct scope_finder scopes;
-	uint32_t covering_scope; /* That of the last row that covered an instruction. */
+	uint32_t covering_scope; /* That of the last piece. */
 };
 
 static bool is_statement(const struct line_row *row)
@@ -86,6 +86,7 @@ static void add_row(struct row_maker *maker, uint32_t block, uint32_t insn,
 			     block,
 			     { row->file, row->line, scope } };
 	arrput(maker->places->rows, piece);
+	maker->covering_scope = scope;
 }
 
 static void add_starting_rows(struct row_maker *maker, uint32_t block, uint32_t insn)
@@ -101,33 +102,87 @@ static void add_starting_rows(struct row_maker *maker, uint32_t block, uint32_t 
 		if (function->copies && (row != overlay.current || function->has_views))
 			scope = scope_finder_find(&maker->scopes, row, insn, row - overlay.first);
 		add_row(maker, block, insn, row, scope);
-		maker->covering_scope = scope;
 	}
 }
 
-/* Whether the row that covers a block's start, but began before it, has work to do in it. */
-static bool continues_into(const struct row_maker *maker, const struct block *block)
+/* Adjacent copies of one function may share a row, since the line does not change. */
+static bool enters_twin(const struct row_maker *maker, uint32_t insn)
 {
-	for (uint32_t i = block->first_insn;
-	     i < block->first_insn + block->insn_count && !maker->overlays[i].first; i++)
-		if (!maker->graph->insns[i].is_padding)
-			return true;
-	return false;
+	const struct inlined_copy *copies = maker->scopes.function->copies;
+	uint32_t from = maker->covering_scope;
+	uint32_t to = maker->places->insns[insn].scope;
+	return to != maker->places->insns[insn - 1].scope && from != to && from != NO_INDEX &&
+	       to != NO_INDEX && copies[from].function.file == copies[to].function.file &&
+	       copies[from].function.line == copies[to].function.line;
+}
+
+/* clang then starts a row for the second copy, but takes it for more of the same statement. */
+static bool repeats_in_twin(const struct row_maker *maker, uint32_t insn)
+{
+	const struct line_row *row = maker->overlays[insn].current;
+	if (!maker->places->rows || row->is_stmt || maker->scopes.function->has_views)
+		return false;
+	struct place last = arrlast(maker->places->rows).place;
+	return last.file == row->file && last.line == row->line && enters_twin(maker, insn);
 }
 
 static void add_block_rows(struct row_maker *maker, uint32_t index)
 {
 	const struct block *block = &maker->graph->blocks[index];
-	uint32_t first = block->first_insn;
-	const struct line_row *covering = maker->overlays[first].current;
-	if (index > 0 && is_statement(covering) && continues_into(maker, block)) {
-		bool is_known = covering == maker->overlays[first - 1].current;
-		add_row(maker, index, first, covering,
-			is_known ? maker->covering_scope : maker->places->insns[first].scope);
-	}
-	for (uint32_t i = first; i < first + block->insn_count; i++)
-		if (maker->overlays[i].first)
+	bool has_piece = false;
+	for (uint32_t i = block->first_insn; i < block->first_insn + block->insn_count; i++) {
+		const struct line_row *covering = maker->overlays[i].current;
+		if (maker->overlays[i].first) {
 			add_starting_rows(maker, index, i);
+			if (i > 0 && repeats_in_twin(maker, i))
+				add_row(maker, index, i, covering, maker->places->insns[i].scope);
+			has_piece = true;
+			continue;
+		}
+		bool is_new = i == 0 || covering != maker->overlays[i - 1].current ||
+			      enters_twin(maker, i);
+		if (is_new)
+			maker->covering_scope = maker->places->insns[i].scope;
+		if ((is_new || !has_piece) && is_statement(covering) &&
+		    !maker->graph->insns[i].is_padding) {
+			add_row(maker, index, i, covering, maker->covering_scope);
+			has_piece = true;
+		}
+	}
+}
+
+/* For each copy, its row with the lowest line in the function's own file. */
+static const struct row **find_top_rows(const struct row *rows, const struct inlined_copy *copies)
+{
+	const struct row **tops = xcalloc(arrlenu(copies), sizeof(*tops));
+	FOR_EACH(row, rows) {
+		uint32_t scope = row->place.scope;
+		if (scope != NO_INDEX && row->place.file == copies[scope].function.file &&
+		    row->place.line >= copies[scope].function.line &&
+		    (!tops[scope] || row->place.line < tops[scope]->place.line))
+			tops[scope] = row;
+	}
+	return tops;
+}
+
+/*
+ * clang gives a function's opening line a row only where it is not inlined, so that the line
+ * would look unreached above a body that ran. Each copy gets one, along with its first statement.
+ */
+static void add_opening_rows(struct places *places, const struct inlined_copy *copies)
+{
+	AUTO(arrfree) struct row *rows = TAKE(places->rows);
+	AUTO(free) const struct row **tops = find_top_rows(rows, copies);
+	arrsetcap(places->rows, arrlenu(rows) + arrlenu(copies));
+	FOR_EACH(row, rows) {
+		uint32_t scope = row->place.scope;
+		struct row opening = *row;
+		opening.place.line =
+			scope != NO_INDEX && tops[scope] == row ? copies[scope].function.line : 0;
+		if (opening.place.line && opening.place.line != row->place.line)
+			arrput(places->rows, opening);
+		arrput(places->rows, *row);
+	}
 }
 
 static void place_insns(struct places *places, const struct graph *graph,
@@ -174,6 +229,8 @@ struct places places_find(const struct graph *graph, const struct source *source
 		add_block_rows(&maker, i);
 	scope_finder_free(&maker.scopes);
 	places_drop_strays(&places, graph);
+	if (function->copies)
+		add_opening_rows(&places, function->copies);
 	return places;
 }
 
