@@ -1,5 +1,13 @@
+#include "profile/diff.h"
 #include "profile/format.h"
+#include "profile/merge.h"
 #include "profiles.h"
+#include "report/costs.h"
+#include "report/crash.h"
+#include "report/formats.h"
+#include "report/stack.h"
+#include "report/top.h"
+#include "report/tree.h"
 
 #include <setjmp.h>
 #include <string.h>
@@ -92,6 +100,55 @@ static void an_unknown_section_is_skipped(void **state)
 	assert_profiles_equal(plain, extended);
 }
 
+static void show_in_every_way(const struct profile *profile, const struct profile *original,
+			      FILE *out)
+{
+	const struct source_options options = { 0 };
+	AUTO(tally_free) struct tally *tally = tally_new(profile, &options);
+	const struct view view = { profile, &options, tally };
+	for (const struct report_format *format = report_formats; format->name; format++)
+		error_free(format->write(&view, out));
+	tree_write(&view, &(struct tree_options){ .by = BY_CALLS }, out);
+	top_write(&view, &(struct top_options){ .by = BY_CALLS, .bucket_size = 16 }, out);
+	stack_write(&view, 0, out);
+	crashes_write(profile, out);
+	AUTO(arrfree)
+	struct difference *differences = profile_compare(original, profile).differences;
+
+	AUTO(merger_free) struct merger *merger = merger_new();
+	merger_add(merger, original);
+	merger_add(merger, profile);
+	AUTO(profile_free) struct profile *sum = merger_finish(merger);
+	AUTO(arrfree) uint8_t *bytes = profile_bytes(sum);
+	profile_free(profile_from_bytes(bytes));
+}
+
+/* Whatever gets past the reader must be safe to show and to merge; the sanitizers are the judge. */
+static void changed_bytes_under_a_matching_checksum_do_no_harm(void **state)
+{
+	(void)state;
+	enum {
+		TRIALS = 4000
+	};
+	FILE *out = fopen("/dev/null", "w");
+	unsigned accepted = 0;
+	for (unsigned trial = 0, seed = 1; trial < TRIALS; trial++) {
+		AUTO(profile_free)
+		struct profile *original = random_profile(trial % 5, trial, trial % 4);
+		AUTO(arrfree) uint8_t *bytes = profile_bytes(original);
+		uint8_t *changed = &bytes[rand_r(&seed) % arrlenu(bytes)];
+		*changed = rand_r(&seed) % 2 ? *changed + rand_r(&seed) % 5 - 2 : rand_r(&seed);
+		mend_checksum(bytes);
+		AUTO(profile_free) struct profile *profile = NULL;
+		error_free(deep_decode(bytes, arrlenu(bytes), &profile));
+		if (profile)
+			show_in_every_way(profile, original, out);
+		accepted += profile != NULL;
+	}
+	fclose(out);
+	assert_in_range(accepted, TRIALS / 10, TRIALS * 9 / 10);
+}
+
 static void a_header_that_claims_billions_of_items_is_refused(void **state)
 {
 	(void)state;
@@ -132,6 +189,7 @@ int main(void)
 		cmocka_unit_test(every_flipped_bit_is_refused),
 		cmocka_unit_test(an_unknown_version_is_refused_by_name),
 		cmocka_unit_test(an_unknown_section_is_skipped),
+		cmocka_unit_test(changed_bytes_under_a_matching_checksum_do_no_harm),
 		cmocka_unit_test(a_header_that_claims_billions_of_items_is_refused),
 		cmocka_unit_test(a_chain_of_a_million_contexts_is_read_back),
 	};

@@ -15,7 +15,7 @@ enum {
 /* Every option of every command. Lists are stb_ds arrays. */
 struct arguments {
 	const char **operands;
-	struct selection selection;
+	struct context_selection selection;
 	struct source_options sources;
 	const char *output;
 	const char *format;

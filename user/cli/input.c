@@ -40,7 +40,7 @@ void input_say_warnings(const struct profile *profile)
 }
 
 /* What is wrong with the file's source, if anything. *source is set if it could be read. */
-static struct error *open_and_check(const struct tally_file *file, struct source **source)
+static struct error *open_and_check(const struct tally_file *file, struct source_text **source)
 {
 	if (!file->built)
 		return NULL;
@@ -54,9 +54,9 @@ static struct error *open_and_check(const struct tally_file *file, struct source
 			 file->source.name, file->built->md5 ? "" : " (by its time)");
 }
 
-struct source *input_open_source(const struct tally_file *file)
+struct source_text *input_open_source(const struct tally_file *file)
 {
-	struct source *source = NULL;
+	struct source_text *source = NULL;
 	AUTO(error_free) struct error *problem = open_and_check(file, &source);
 	if (problem)
 		terminal_say("warning: %s", problem->message);
@@ -69,7 +69,7 @@ void input_check_sources(const struct tally *tally)
 	FOR_EACH(file, tally->files) {
 		if (!file->totals.lines.total)
 			continue;
-		AUTO(source_close) struct source *source = NULL;
+		AUTO(source_close) struct source_text *source = NULL;
 		AUTO(error_free) struct error *problem = open_and_check(file, &source);
 		if (problem && problems++ < MOST_SOURCE_WARNINGS)
 			terminal_say("warning: %s", problem->message);

@@ -18,6 +18,6 @@ struct error *input_read(const struct arguments *arguments, size_t position, enu
 void input_say_warnings(const struct profile *profile);
 
 /* Warns, and gives NULL, if the source cannot be read; warns too if it has changed. */
-struct source *input_open_source(const struct tally_file *file);
+struct source_text *input_open_source(const struct tally_file *file);
 /* The same warnings for a whole tally, and one if it is empty. */
 void input_check_sources(const struct tally *tally);

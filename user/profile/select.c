@@ -26,7 +26,7 @@ struct verdict {
 
 struct selector {
 	struct profile *profile;
-	const struct selection *selection;
+	const struct context_selection *selection;
 	struct verdict *verdicts;
 	struct match *matches;
 	bool *labels;
@@ -256,7 +256,7 @@ static struct error *apply_selection(struct selector *selector, bool needs_count
 	return NULL;
 }
 
-struct error *profile_select(struct profile *profile, const struct selection *selection,
+struct error *profile_select(struct profile *profile, const struct context_selection *selection,
 			     bool needs_counts)
 {
 	if (!selection->labels && !selection->functions)

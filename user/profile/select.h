@@ -4,7 +4,7 @@
 #include "profile/profile.h"
 
 /* Both are stb_ds arrays of globs; an empty one keeps everything. */
-struct selection {
+struct context_selection {
 	const char **labels;
 	const char **functions; /* Keeps what runs in or under these, inlined or not. */
 };
@@ -13,5 +13,5 @@ struct selection {
  * The callers of what is kept remain, with no calls and no counts. A static profile cannot split
  * its counts: that is an error if `needs_counts`, and otherwise the profile loses its points.
  */
-struct error *profile_select(struct profile *profile, const struct selection *selection,
+struct error *profile_select(struct profile *profile, const struct context_selection *selection,
 			     bool needs_counts);

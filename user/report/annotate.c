@@ -161,8 +161,8 @@ static void write_line(struct annotator *annotator, uint32_t number, const char 
 	write_markers(annotator, number);
 }
 
-void annotate_write(const struct view *view, const struct tally_file *file, struct source *source,
-		    const struct annotate_options *options, FILE *out)
+void annotate_write(const struct view *view, const struct tally_file *file,
+		    struct source_text *source, const struct annotate_options *options, FILE *out)
 {
 	struct annotator annotator = { file, options, terminal_palette(out), .out = out };
 	if (options->by != BY_CALLS)

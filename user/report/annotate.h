@@ -10,5 +10,5 @@ struct annotate_options {
 };
 
 /* With no source, only the lines that have code are listed. */
-void annotate_write(const struct view *view, const struct tally_file *file, struct source *source,
-		    const struct annotate_options *options, FILE *out);
+void annotate_write(const struct view *view, const struct tally_file *file,
+		    struct source_text *source, const struct annotate_options *options, FILE *out);

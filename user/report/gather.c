@@ -45,7 +45,7 @@ struct gatherer {
 	uint32_t *arms_seen;	   /* For each of its lines. */
 };
 
-static uint32_t add_file(struct gatherer *gatherer, struct source_path source,
+static uint32_t add_file(struct gatherer *gatherer, struct source_location source,
 			 const struct source_file *built)
 {
 	ptrdiff_t known = shgeti(gatherer->paths, source.path);
@@ -65,7 +65,7 @@ static void add_files(struct gatherer *gatherer)
 	const struct profile *profile = gatherer->profile;
 	AUTO(free) char *root = source_root(gatherer->options);
 	FOR_EACH(file, profile->files) {
-		struct source_path source = source_path_of(file->path, root, gatherer->options);
+		struct source_location source = source_path_of(file->path, root, gatherer->options);
 		arrput(gatherer->files, add_file(gatherer, source, file));
 	}
 	AUTO(free) bool *has_sources = xcalloc(arrlenu(profile->objects), sizeof(*has_sources));

@@ -14,7 +14,7 @@
 struct exporter {
 	const struct profile *profile;
 	const struct source_options *options;
-	struct source_path *paths;
+	struct source_location *paths;
 	FILE *out;
 };
 
@@ -268,7 +268,7 @@ struct error *json_write(const struct view *view, FILE *out)
 	struct source_options options = *view->options;
 	options.keep_system_headers = true;
 	AUTO(source_paths_free)
-	struct source_path *paths = source_paths_new(view->profile, &options);
+	struct source_location *paths = source_paths_new(view->profile, &options);
 	struct exporter exporter = { view->profile, &options, paths, out };
 	write_run(view->profile, out);
 	write_procs(&exporter);

@@ -17,7 +17,7 @@ struct names {
 struct names *names_new(const struct profile *profile, const struct source_options *options)
 {
 	struct names *names = xcalloc(1, sizeof(*names));
-	AUTO(source_paths_free) struct source_path *paths = source_paths_new(profile, options);
+	AUTO(source_paths_free) struct source_location *paths = source_paths_new(profile, options);
 	FOR_EACH(source, paths)
 		arrput(names->files, text_printable(source->name));
 	return names;

@@ -73,7 +73,7 @@ static bool is_system_path(const char *path)
 }
 
 /* A pattern matches the whole path, the name, the last part, or a folder that holds the file. */
-static bool matches_any(const char **patterns, const struct source_path *source)
+static bool matches_any(const char **patterns, const struct source_location *source)
 {
 	FOR_EACH(given, patterns) {
 		AUTO(free)
@@ -99,10 +99,10 @@ static const char *name_below_root(const char *path, const char *root)
 	return real ? path_below(path, real, strlen(real)) : NULL;
 }
 
-struct source_path source_path_of(const char *recorded, const char *root,
-				  const struct source_options *options)
+struct source_location source_path_of(const char *recorded, const char *root,
+				      const struct source_options *options)
 {
-	struct source_path source = { .path = apply_maps(recorded, root, options->path_maps) };
+	struct source_location source = { .path = apply_maps(recorded, root, options->path_maps) };
 	const char *name = name_below_root(source.path, root);
 	source.name = name && *name ? name : source.path;
 	AUTO(free) char *root_folder = xasprintf("%s/", root);
@@ -115,17 +115,17 @@ struct source_path source_path_of(const char *recorded, const char *root,
 	return source;
 }
 
-struct source_path *source_paths_new(const struct profile *profile,
-				     const struct source_options *options)
+struct source_location *source_paths_new(const struct profile *profile,
+					 const struct source_options *options)
 {
 	AUTO(free) char *root = source_root(options);
-	struct source_path *paths = NULL;
+	struct source_location *paths = NULL;
 	FOR_EACH(file, profile->files)
 		arrput(paths, source_path_of(file->path, root, options));
 	return paths;
 }
 
-void source_paths_free(struct source_path *paths)
+void source_paths_free(struct source_location *paths)
 {
 	FOR_EACH(source, paths)
 		free(source->path);
@@ -135,7 +135,7 @@ void source_paths_free(struct source_path *paths)
 bool *source_files_at(const struct profile *profile, const struct source_options *options,
 		      const char *path)
 {
-	AUTO(source_paths_free) struct source_path *paths = source_paths_new(profile, options);
+	AUTO(source_paths_free) struct source_location *paths = source_paths_new(profile, options);
 	bool *marks = xcalloc(arrlenu(paths), sizeof(*marks));
 	FOR_EACH(source, paths)
 		marks[source - paths] = strcmp(source->path, path) == 0;

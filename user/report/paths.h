@@ -19,20 +19,20 @@ char *path_absolute(const char *path, const char *folder);
 /* The caller frees the result, which is absolute. */
 char *source_root(const struct source_options *options);
 
-struct source_path {
+struct source_location {
 	char *path;	  /* Absolute, after the maps. */
 	const char *name; /* The end of `path`: relative to the root, if it is under it. */
 	bool selected;
 };
 
 /* `root` is from source_root. The caller frees the result's path. */
-struct source_path source_path_of(const char *recorded, const char *root,
-				  const struct source_options *options);
+struct source_location source_path_of(const char *recorded, const char *root,
+				      const struct source_options *options);
 /* One for each of the profile's files. */
-struct source_path *source_paths_new(const struct profile *profile,
-				     const struct source_options *options);
-void source_paths_free(struct source_path *paths);
-DEFINE_AUTO(source_paths_free, struct source_path *)
+struct source_location *source_paths_new(const struct profile *profile,
+					 const struct source_options *options);
+void source_paths_free(struct source_location *paths);
+DEFINE_AUTO(source_paths_free, struct source_location *)
 /* The caller frees the result, which marks those of the profile's files that map to the path. */
 bool *source_files_at(const struct profile *profile, const struct source_options *options,
 		      const char *path);

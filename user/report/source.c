@@ -15,14 +15,14 @@ enum {
 	TAB_WIDTH = 8,
 };
 
-struct error *source_open(const char *path, struct source **out)
+struct error *source_open(const char *path, struct source_text **out)
 {
 	struct stat status;
 	if (stat(path, &status) != 0)
 		return error_from_errno("%s", path);
 	if (!S_ISREG(status.st_mode) || status.st_size > LARGEST_SOURCE)
 		return error_new("%s: not a regular file of at most 256 MiB", path);
-	AUTO(source_close) struct source *source = xcalloc(1, sizeof(*source));
+	AUTO(source_close) struct source_text *source = xcalloc(1, sizeof(*source));
 	source->modified_at = status.st_mtime;
 	/* The kernel's own files claim to be empty, and reading some of them never ends. */
 	if (status.st_size)
@@ -31,7 +31,7 @@ struct error *source_open(const char *path, struct source **out)
 	return NULL;
 }
 
-void source_close(struct source *source)
+void source_close(struct source_text *source)
 {
 	if (!source)
 		return;
@@ -40,7 +40,7 @@ void source_close(struct source *source)
 	free(source);
 }
 
-bool source_has_changed(const struct source *source, const struct source_file *built)
+bool source_has_changed(const struct source_text *source, const struct source_file *built)
 {
 	if (!built->md5)
 		return built->built_at && source->modified_at > built->built_at;
@@ -52,7 +52,7 @@ bool source_has_changed(const struct source *source, const struct source_file *b
 	return strcasecmp(hex, built->md5) != 0;
 }
 
-void source_split(struct source *source)
+void source_split(struct source_text *source)
 {
 	static const char byte_order_mark[] = "\xef\xbb\xbf";
 	if (source->lines || !source->bytes)
@@ -70,7 +70,7 @@ void source_split(struct source *source)
 	}
 }
 
-const char *source_line(struct source *source, uint32_t number)
+const char *source_line(struct source_text *source, uint32_t number)
 {
 	source_split(source);
 	return number && number <= arrlenu(source->lines) ? source->lines[number - 1] : NULL;
@@ -118,7 +118,7 @@ static uint8_t apply_markers(const char *line, uint8_t *region)
 	return here | *region;
 }
 
-uint8_t *source_exclusions(struct source *source)
+uint8_t *source_exclusions(struct source_text *source)
 {
 	static const char prefix[] = "LCOV_EXCL_";
 	if (!source->bytes ||

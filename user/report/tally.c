@@ -154,7 +154,7 @@ static unsigned marked_exclusion(uint32_t line, void *state)
  * A handler's statements are the programmer's own, although only an exception leads to them. What
  * the compiler adds is on lines with nothing but braces, and in the tests of the `catch` line.
  */
-static void drop_clean_ups(struct tally_file *file, struct source *source)
+static void drop_clean_ups(struct tally_file *file, struct source_text *source)
 {
 	size_t kept = 0;
 	FOR_EACH(line, file->lines) {
@@ -172,7 +172,7 @@ static void drop_clean_ups(struct tally_file *file, struct source *source)
 /* A source that cannot be read excludes no line; the commands warn about it. */
 static void apply_source(struct tally_file *file, const struct source_options *options)
 {
-	AUTO(source_close) struct source *source = NULL;
+	AUTO(source_close) struct source_text *source = NULL;
 	error_free(source_open(file->source.path, &source));
 	AUTO(arrfree) uint8_t *exclusions = source ? source_exclusions(source) : NULL;
 	if (exclusions && !options->ignore_exclusion_markers)

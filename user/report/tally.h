@@ -56,7 +56,7 @@ void ratio_add(struct ratio *sum, struct ratio ratio);
 char *totals_list_unmeasured(const struct totals *totals);
 
 struct tally_file {
-	struct source_path source;
+	struct source_location source;
 	const struct source_file *built; /* NULL for an object that has no line table. */
 	struct tally_line *lines;	 /* These three are by line. */
 	struct tally_function *functions;

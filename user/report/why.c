@@ -301,7 +301,7 @@ static void write_chains(struct inquiry *inquiry)
 
 static void write_source_line(const struct inquiry *inquiry, uint32_t number)
 {
-	struct source *source = inquiry->question->source;
+	struct source_text *source = inquiry->question->source;
 	const char *line = source ? source_line(source, number) : NULL;
 	if (!line)
 		return;

@@ -7,8 +7,8 @@
 struct why_question {
 	const struct tally_file *file;
 	uint32_t line;
-	struct source *source; /* Or NULL. */
-	uint64_t limit;	       /* Of chains; 0 shows all. */
+	struct source_text *source; /* Or NULL. */
+	uint64_t limit;		    /* Of chains; 0 shows all. */
 };
 
 /* Fails if the line has no code. */

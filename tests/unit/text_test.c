@@ -1,0 +1,113 @@
+#include "base/demangle.h"
+#include "base/suggest.h"
+#include "base/text.h"
+#include "report/paths.h"
+
+#include <setjmp.h>
+
+#include <cmocka.h>
+
+/* Takes over the text. */
+static void assert_gives(char *text, const char *expected)
+{
+	assert_string_equal(text, expected);
+	free(text);
+}
+
+static void printable_text_is_utf8_without_controls(void **state)
+{
+	(void)state;
+	assert_gives(text_printable("caf\xc3\xa9"), "caf\xc3\xa9");
+	assert_gives(text_printable("caf\xe9"), "caf\xc3\xa9");
+	assert_gives(text_printable("\033[2J\n"), "\\x1b[2J\\x0a");
+	assert_gives(text_printable("\x9b \xc2\x9b"), "\\x9b \\x9b");
+	assert_gives(text_printable("\xed\xa0\x80"), "\xc3\xad\xc2\xa0\\x80"); /* A surrogate. */
+	assert_gives(text_printable("\xe2\x80"), "\xc3\xa2\\x80");
+}
+
+static void a_percentage_never_rounds_to_all_or_none(void **state)
+{
+	(void)state;
+	assert_string_equal(text_percent(99999, 100000).text, "99.9%");
+	assert_string_equal(text_percent(1, 100000).text, "0.1%");
+	assert_string_equal(text_percent(INT64_MAX, INT64_MAX).text, "100.0%");
+	assert_string_equal(text_percent(0, 0).text, "-");
+}
+
+static void cpp_and_rust_names_are_demangled(void **state)
+{
+	(void)state;
+	assert_gives(demangle("_ZN5shapeltERKS_"), "shape::operator<(shape const&)");
+	assert_gives(demangle("_ZN4core3fmt5write17h0123456789abcdefE"), "core::fmt::write");
+	assert_gives(demangle("_RNvC6parity4main"), "parity::main");
+	assert_gives(demangle("i"), "i");
+	assert_gives(demangle_briefly("_ZNSt6vectorIiSaIiEE5clearEv"), "std::vector<...>::clear");
+	assert_gives(demangle_briefly("_Z3maxIiET_S0_"), "max<int>");
+}
+
+static void a_function_answers_to_each_of_its_spellings(void **state)
+{
+	(void)state;
+	assert_true(symbol_matches("_ZNSt6vectorIiSaIiEE5clearEv", "clear"));
+	assert_true(symbol_matches("_ZNSt6vectorIiSaIiEE5clearEv", "std::vector*"));
+	assert_true(symbol_matches("_Z3maxIiET_S0_", "max"));
+	assert_true(symbol_matches("_ZN5tableixEi", "table::operator[]"));
+	assert_true(symbol_matches("parse.isra.0", "parse"));
+	assert_false(symbol_matches("parse_all", "parse"));
+}
+
+static void only_a_close_word_is_suggested(void **state)
+{
+	(void)state;
+	struct suggestion near = { .typed = "mrege" }, far = { .typed = "make" };
+	suggestion_offer(&near, "tree");
+	suggestion_offer(&near, "merge");
+	suggestion_offer(&far, "merge");
+	assert_string_equal(near.best, "merge");
+	assert_null(far.best);
+}
+
+static void a_path_map_replaces_whole_folders_only(void **state)
+{
+	(void)state;
+	AUTO(arrfree) const char **maps = NULL;
+	arrput(maps, "/build/=/src");
+	const struct source_options options = { .path_maps = maps };
+	assert_gives(source_path_of("/build/x/../a.c", "/", &options).path, "/src/a.c");
+	assert_gives(source_path_of("/builder/a.c", "/", &options).path, "/builder/a.c");
+}
+
+static bool is_selected(const char *path, const char *root, const char *include)
+{
+	AUTO(arrfree) const char **includes = NULL;
+	if (include)
+		arrput(includes, include);
+	struct source_location source =
+		source_path_of(path, root, &(struct source_options){ .includes = includes });
+	free(source.path);
+	return source.selected;
+}
+
+static void system_headers_are_left_out_unless_asked_for(void **state)
+{
+	(void)state;
+	assert_false(is_selected("/usr/bin/../include/stdio.h", "/", NULL));
+	assert_true(is_selected("/usr/include/stb/image.h", "/src", "*/stb/*"));
+	assert_true(is_selected("/usr/include/stb/image.h", "/usr/include/stb", NULL));
+	assert_true(is_selected("/src/lib/deep/a.c", "/src", "lib/"));
+	assert_false(is_selected("/src/library/a.c", "/src", "lib"));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(printable_text_is_utf8_without_controls),
+		cmocka_unit_test(a_percentage_never_rounds_to_all_or_none),
+		cmocka_unit_test(cpp_and_rust_names_are_demangled),
+		cmocka_unit_test(a_function_answers_to_each_of_its_spellings),
+		cmocka_unit_test(only_a_close_word_is_suggested),
+		cmocka_unit_test(a_path_map_replaces_whole_folders_only),
+		cmocka_unit_test(system_headers_are_left_out_unless_asked_for),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
