@@ -1,5 +1,5 @@
 /* Runs call frame programs, following only the canonical frame address. */
-#include "binary/private.h"
+#include "binary/internal.h"
 #include "binary/unwind.h"
 
 #include <dwarf.h>
@@ -164,8 +164,8 @@ static void add_rows(const struct cie *cie, const struct fde *fde, struct cfa_ro
 
 void image_cfa_rows(const struct image *image, struct range range, struct cfa_row **rows)
 {
-	const struct fde *fdes = image->private->fdes;
+	const struct fde *fdes = image->internal->fdes;
 	for (size_t i = image_first_fde(image, range.start);
 	     i < arrlenu(fdes) && fdes[i].range.start < range.end; i++)
-		add_rows(&image->private->cies[fdes[i].cie], &fdes[i], rows);
+		add_rows(&image->internal->cies[fdes[i].cie], &fdes[i], rows);
 }

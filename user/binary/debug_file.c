@@ -1,5 +1,5 @@
 /* Finds the file to which a binary's debug information was moved, in the places where gdb looks. */
-#include "binary/private.h"
+#include "binary/internal.h"
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>

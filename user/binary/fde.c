@@ -2,7 +2,7 @@
  * Indexes .eh_frame and .debug_frame. libdw answers for one address at a time, by running an
  * entry's program from its start; reading the tables here lets each program run once.
  */
-#include "binary/private.h"
+#include "binary/internal.h"
 
 #include <dwarf.h>
 
@@ -44,18 +44,18 @@ static void read_cie(struct frame_table *table, uint64_t vaddr, struct bytes rec
 	cie.program = record;
 	if (record.failed || (augmentation[0] && !cie.has_augmentation))
 		return;
-	struct known_cie known = { vaddr, arrlenu(table->image->private->cies) };
+	struct known_cie known = { vaddr, arrlenu(table->image->internal->cies) };
 	arrput(table->cies, known);
-	arrput(table->image->private->cies, cie);
+	arrput(table->image->internal->cies, cie);
 }
 
 static void read_fde(struct frame_table *table, uint64_t cie_vaddr, struct bytes record)
 {
-	struct image_private *private = table->image->private;
+	struct image_internal *internal = table->image->internal;
 	const struct known_cie *known = LAST_UP_TO(table->cies, vaddr, cie_vaddr);
 	if (!known || known->vaddr != cie_vaddr)
 		return;
-	const struct cie *cie = &private->cies[known->index];
+	const struct cie *cie = &internal->cies[known->index];
 	struct fde fde = { .cie = known->index };
 	fde.range.start = bytes_pointer(&record, cie->address_encoding);
 	fde.range.end = fde.range.start + bytes_pointer(&record, cie->address_encoding & 0x0f);
@@ -64,10 +64,10 @@ static void read_fde(struct frame_table *table, uint64_t cie_vaddr, struct bytes
 		fde.lsda = bytes_pointer(&data, cie->lsda_encoding);
 	}
 	fde.program = record;
-	fde.previous = private->fdes ? arrlast(private->fdes).range.start : 0;
+	fde.previous = internal->fdes ? arrlast(internal->fdes).range.start : 0;
 	if (!record.failed && fde.range.start < fde.range.end &&
 	    image_is_code(table->image, fde.range.start))
-		arrput(private->fdes, fde);
+		arrput(internal->fdes, fde);
 }
 
 static void read_table(struct image *image, Elf_Scn *section, bool is_eh)
@@ -99,19 +99,20 @@ static int compare_fdes(const void *a, const void *b)
 
 void image_read_fdes(struct image *image)
 {
-	struct image_private *private = image->private;
-	read_table(image, section_find(private->elf, ".eh_frame"), true);
-	if (private->dwarf)
-		read_table(image, section_find_debug(dwarf_getelf(private->dwarf), "frame"), false);
-	ARRAY_SORT(private->fdes, compare_fdes);
+	struct image_internal *internal = image->internal;
+	read_table(image, section_find(internal->elf, ".eh_frame"), true);
+	if (internal->dwarf)
+		read_table(image, section_find_debug(dwarf_getelf(internal->dwarf), "frame"),
+			   false);
+	ARRAY_SORT(internal->fdes, compare_fdes);
 	size_t kept = 0;
-	FOR_EACH(fde, private->fdes)
-		if (kept == 0 || fde->range.start >= private->fdes[kept - 1].range.end)
-	private->fdes[kept++] = *fde;
-	arrtruncate(private->fdes, kept);
+	FOR_EACH(fde, internal->fdes)
+		if (kept == 0 || fde->range.start >= internal->fdes[kept - 1].range.end)
+			internal->fdes[kept++] = *fde;
+	arrtruncate(internal->fdes, kept);
 }
 
 size_t image_first_fde(const struct image *image, uint64_t vaddr)
 {
-	return COUNT_BELOW(image->private->fdes, range.end, vaddr + 1);
+	return COUNT_BELOW(image->internal->fdes, range.end, vaddr + 1);
 }

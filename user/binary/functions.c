@@ -3,8 +3,8 @@
  * symbol covers. Then each cold piece, which the compiler split off, joins the function that its
  * name points to.
  */
+#include "binary/internal.h"
 #include "binary/linkage.h"
-#include "binary/private.h"
 #include "binary/unwind.h"
 
 #include <ctype.h>
@@ -62,7 +62,7 @@ static bool is_better_name(const struct symbol *a, const struct symbol *b)
 
 static const struct fde *fde_at(const struct image *image, uint64_t vaddr)
 {
-	const struct fde *fde = LAST_UP_TO(image->private->fdes, range.start, vaddr);
+	const struct fde *fde = LAST_UP_TO(image->internal->fdes, range.start, vaddr);
 	return fde && vaddr < fde->range.end ? fde : NULL;
 }
 
@@ -103,13 +103,13 @@ static struct piece *pieces_from_symbols(const struct image *image)
 static void add_pieces_from_fdes(const struct image *image, struct piece **pieces)
 {
 	AUTO(arrfree) struct piece *nameless = NULL;
-	FOR_EACH(fde, image->private->fdes) {
+	FOR_EACH(fde, image->internal->fdes) {
 		struct piece *before = LAST_UP_TO(*pieces, range.start, fde->range.start);
 		if (before && before->range.end == fde->range.start &&
 		    before->range.start == fde->range.start)
 			before->range.end = fde->range.end;
 		else if ((!before || before->range.end <= fde->range.start) &&
-			 !image->private->cies[fde->cie].is_signal_frame)
+			 !image->internal->cies[fde->cie].is_signal_frame)
 			arrput(nameless, ((struct piece){ .range = fde->range }));
 	}
 	FOR_EACH(piece, nameless)
@@ -251,8 +251,8 @@ static const char *name_piece(struct image *image, const struct piece *piece)
 {
 	if (piece->symbol)
 		return piece->symbol->name;
-	arrput(image->private->made_names, xasprintf("sub_%" PRIx64, piece->range.start));
-	return arrlast(image->private->made_names);
+	arrput(image->internal->made_names, xasprintf("sub_%" PRIx64, piece->range.start));
+	return arrlast(image->internal->made_names);
 }
 
 static void add_function(struct image *image, struct piece *piece)
@@ -287,12 +287,12 @@ void image_find_functions(struct image *image)
 			continue;
 		if (piece->owner != NO_INDEX)
 			arrput(image->functions[function].parts, piece->range);
-		arrput(image->private->parts, ((struct owned_range){ piece->range, function }));
+		arrput(image->internal->parts, ((struct owned_range){ piece->range, function }));
 	}
 }
 
 const struct function *image_function_at(const struct image *image, uint64_t vaddr)
 {
-	const struct owned_range *part = LAST_UP_TO(image->private->parts, range.start, vaddr);
+	const struct owned_range *part = LAST_UP_TO(image->internal->parts, range.start, vaddr);
 	return part && vaddr < part->range.end ? &image->functions[part->function] : NULL;
 }

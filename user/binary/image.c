@@ -1,5 +1,5 @@
 /* Opens an ELF file, checks that it can be traced, and runs the stages that read it. */
-#include "binary/private.h"
+#include "binary/internal.h"
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
@@ -53,7 +53,7 @@ static struct error *check_header(const struct image *image, uint64_t file_size)
 
 static struct error *map_file(struct image *image)
 {
-	struct image_private *private = image->private;
+	struct image_internal *internal = image->internal;
 	struct stat status;
 	if (fstat(image->fd, &status) < 0)
 		return error_from_errno("cannot read %s", image->path);
@@ -65,9 +65,9 @@ static struct error *map_file(struct image *image)
 
 	GElf_Ehdr header;
 	elf_version(EV_CURRENT);
-	private->elf = elf_begin(image->fd, ELF_C_READ_MMAP, NULL);
-	private->file.at = (const uint8_t *)elf_rawfile(private->elf, &private->file.left);
-	if (!private->file.at || !gelf_getehdr(private->elf, &header))
+	internal->elf = elf_begin(image->fd, ELF_C_READ_MMAP, NULL);
+	internal->file.at = (const uint8_t *)elf_rawfile(internal->elf, &internal->file.left);
+	if (!internal->file.at || !gelf_getehdr(internal->elf, &header))
 		return damaged(image);
 	image->entry = header.e_entry;
 	image->is_position_independent = header.e_type == ET_DYN;
@@ -76,7 +76,7 @@ static struct error *map_file(struct image *image)
 
 static struct error *add_segment(struct image *image, const GElf_Phdr *header)
 {
-	struct bytes rest = bytes_from(image->private->file, header->p_offset);
+	struct bytes rest = bytes_from(image->internal->file, header->p_offset);
 	struct bytes contents = bytes_take(&rest, header->p_filesz);
 	if (contents.failed && header->p_filesz)
 		return damaged(image);
@@ -101,11 +101,11 @@ static struct error *add_segment(struct image *image, const GElf_Phdr *header)
 static struct error *read_segments(struct image *image)
 {
 	size_t count;
-	if (elf_getphdrnum(image->private->elf, &count) < 0)
+	if (elf_getphdrnum(image->internal->elf, &count) < 0)
 		return damaged(image);
 	for (size_t i = 0; i < count; i++) {
 		GElf_Phdr header;
-		if (!gelf_getphdr(image->private->elf, (int)i, &header))
+		if (!gelf_getphdr(image->internal->elf, (int)i, &header))
 			return damaged(image);
 		if ((header.p_type == PT_LOAD && header.p_memsz) || header.p_type == PT_INTERP)
 			TRY(add_segment(image, &header));
@@ -132,7 +132,7 @@ static uint64_t hash_code(const struct image *image)
 static char *read_build_id(const struct image *image)
 {
 	const void *id;
-	ssize_t size = dwelf_elf_gnu_build_id(image->private->elf, &id);
+	ssize_t size = dwelf_elf_gnu_build_id(image->internal->elf, &id);
 	return size > 0 ? hex_string(id, size) : xasprintf("%016" PRIx64, hash_code(image));
 }
 
@@ -148,7 +148,7 @@ static bool has_leak_checker(const struct image *image)
 struct error *image_open_fd(int fd, const char *path, struct image **out)
 {
 	AUTO(image_close) struct image *image = xcalloc(1, sizeof(*image));
-	image->private = xcalloc(1, sizeof(*image->private));
+	image->internal = xcalloc(1, sizeof(*image->internal));
 	image->path = xstrdup(path);
 	image->fd = fd;
 	TRY(map_file(image));
@@ -183,29 +183,29 @@ static void free_strings(char **strings)
 	arrfree(strings);
 }
 
-static void free_private(struct image_private *private)
+static void free_internal(struct image_internal *internal)
 {
-	dwarf_end(private->dwarf);
-	debug_file_close(&private->debug);
-	elf_end(private->elf);
-	arrfree(private->plts);
-	arrfree(private->gots);
-	arrfree(private->data);
-	arrfree(private->parts);
-	arrfree(private->relocations);
-	arrfree(private->loader_calls);
-	arrfree(private->fdes);
-	arrfree(private->cies);
-	arrfree(private->imports);
-	free_strings(private->made_names);
-	free(private);
+	dwarf_end(internal->dwarf);
+	debug_file_close(&internal->debug);
+	elf_end(internal->elf);
+	arrfree(internal->plts);
+	arrfree(internal->gots);
+	arrfree(internal->data);
+	arrfree(internal->parts);
+	arrfree(internal->relocations);
+	arrfree(internal->loader_calls);
+	arrfree(internal->fdes);
+	arrfree(internal->cies);
+	arrfree(internal->imports);
+	free_strings(internal->made_names);
+	free(internal);
 }
 
 void image_close(struct image *image)
 {
 	if (!image)
 		return;
-	free_private(image->private);
+	free_internal(image->internal);
 	FOR_EACH(function, image->functions)
 		arrfree(function->parts);
 	arrfree(image->functions);
@@ -229,7 +229,7 @@ struct bytes image_bytes_from(const struct image *image, uint64_t vaddr)
 		return (struct bytes){ .failed = true };
 	uint64_t offset = vaddr - segment->memory.start;
 	return (struct bytes){
-		.at = image->private->file.at + segment->file_offset + offset,
+		.at = image->internal->file.at + segment->file_offset + offset,
 		.left = segment->file_size - offset,
 		.vaddr = vaddr,
 	};
@@ -244,5 +244,5 @@ const uint8_t *image_bytes(const struct image *image, uint64_t vaddr, size_t siz
 uint64_t image_file_offset(const struct image *image, uint64_t vaddr)
 {
 	const uint8_t *byte = image_bytes(image, vaddr, 1);
-	return byte ? (uint64_t)(byte - image->private->file.at) : 0;
+	return byte ? (uint64_t)(byte - image->internal->file.at) : 0;
 }

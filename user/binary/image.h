@@ -71,7 +71,7 @@ struct image {
 	bool is_go;
 	bool is_sanitized; /* Built with a sanitizer that looks for leaks. */
 	bool has_text_relocations;
-	struct image_private *private;
+	struct image_internal *internal;
 };
 
 /* The caller owns *out. Names and code bytes borrowed from it die with it. */

@@ -1,6 +1,6 @@
 #include "binary/linkage.h"
 
-#include "binary/private.h"
+#include "binary/internal.h"
 
 enum {
 	WORD_SIZE = 8,
@@ -23,20 +23,20 @@ static void add_relocation(struct image *image, const GElf_Rela *entry, Elf_Data
 	case R_X86_64_JUMP_SLOT:
 		if (!gelf_getsym(symbols, (int)GELF_R_SYM(entry->r_info), &symbol))
 			return;
-		relocation.symbol = elf_strptr(image->private->elf, names, symbol.st_name);
+		relocation.symbol = elf_strptr(image->internal->elf, names, symbol.st_name);
 		if (symbol.st_shndx != SHN_UNDEF)
 			relocation.value = symbol.st_value + entry->r_addend;
 		break;
 	default:
 		return;
 	}
-	arrput(image->private->relocations, relocation);
+	arrput(image->internal->relocations, relocation);
 }
 
 static void read_relocations(struct image *image, Elf_Scn *section, const GElf_Shdr *header)
 {
 	GElf_Shdr symbols_header = { 0 };
-	Elf_Scn *symbols_section = elf_getscn(image->private->elf, header->sh_link);
+	Elf_Scn *symbols_section = elf_getscn(image->internal->elf, header->sh_link);
 	gelf_getshdr(symbols_section, &symbols_header);
 	Elf_Data *symbols = elf_getdata(symbols_section, NULL);
 	Elf_Data *data = elf_getdata(section, NULL);
@@ -55,7 +55,7 @@ static void add_packed_relocation(struct image *image, uint64_t slot)
 {
 	struct relocation relocation = { .slot = slot, .value = read_word(image, slot) };
 	if (relocation.value)
-		arrput(image->private->relocations, relocation);
+		arrput(image->internal->relocations, relocation);
 }
 
 /* An even entry is a slot; an odd one has a bit for each of the 63 slots that follow. */
@@ -88,21 +88,21 @@ static void read_dynamic_tags(struct image *image, Elf_Scn *section, const GElf_
 	for (int i = 0; gelf_getdyn(data, i, &entry) && entry.d_tag != DT_NULL; i++) {
 		uint64_t value = entry.d_un.d_val;
 		if (entry.d_tag == DT_INIT || entry.d_tag == DT_FINI)
-			arrput(image->private->loader_calls, value);
+			arrput(image->internal->loader_calls, value);
 		else if (entry.d_tag == DT_TEXTREL ||
 			 (entry.d_tag == DT_FLAGS && (value & DF_TEXTREL)))
 			image->has_text_relocations = true;
 		else if (entry.d_tag == DT_NEEDED)
 			image->is_sanitized |= is_leak_checker(
-				elf_strptr(image->private->elf, header->sh_link, value));
+				elf_strptr(image->internal->elf, header->sh_link, value));
 	}
 }
 
 void image_read_dynamic(struct image *image)
 {
 	GElf_Shdr header;
-	arrput(image->private->loader_calls, image->entry);
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->private->elf, section));) {
+	arrput(image->internal->loader_calls, image->entry);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->internal->elf, section));) {
 		if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_ALLOC))
 			continue;
 		if (header.sh_type == SHT_RELA)
@@ -112,12 +112,12 @@ void image_read_dynamic(struct image *image)
 		else if (header.sh_type == SHT_DYNAMIC)
 			read_dynamic_tags(image, section, &header);
 	}
-	ARRAY_SORT(image->private->relocations, compare_leading_address);
+	ARRAY_SORT(image->internal->relocations, compare_leading_address);
 }
 
 struct slot image_slot(const struct image *image, uint64_t vaddr)
 {
-	const struct relocation *relocation = LAST_UP_TO(image->private->relocations, slot, vaddr);
+	const struct relocation *relocation = LAST_UP_TO(image->internal->relocations, slot, vaddr);
 	if (!relocation || relocation->slot != vaddr)
 		return (struct slot){ .value = image->is_position_independent
 						       ? 0
@@ -129,12 +129,12 @@ struct slot image_slot(const struct image *image, uint64_t vaddr)
 
 bool image_is_got(const struct image *image, uint64_t vaddr)
 {
-	return ranges_hold(image->private->gots, vaddr);
+	return ranges_hold(image->internal->gots, vaddr);
 }
 
 uint64_t image_plt_slot(const struct image *image, uint64_t vaddr)
 {
-	if (!ranges_hold(image->private->plts, vaddr))
+	if (!ranges_hold(image->internal->plts, vaddr))
 		return 0;
 	struct bytes code = image_bytes_from(image, vaddr);
 	struct insn insn;
@@ -202,17 +202,17 @@ static void scan_words(const struct image *image, struct range data, struct code
 struct code_pointer *image_code_pointers(const struct image *image)
 {
 	struct code_pointer *pointers = NULL;
-	FOR_EACH(vaddr, image->private->loader_calls)
+	FOR_EACH(vaddr, image->internal->loader_calls)
 		add_pointer(image, &pointers, (struct code_pointer){ *vaddr, 0, true });
 	FOR_EACH(symbol, image->symbols)
 		if (symbol->exported)
 			add_pointer(image, &pointers,
 				    (struct code_pointer){ symbol->vaddr, 0, true });
-	FOR_EACH(relocation, image->private->relocations)
+	FOR_EACH(relocation, image->internal->relocations)
 		add_pointer(image, &pointers,
 			    (struct code_pointer){ relocation->value, relocation->slot, true });
 	if (!image->is_position_independent && image->code)
-		FOR_EACH(data, image->private->data)
+		FOR_EACH(data, image->internal->data)
 			scan_words(image, *data, &pointers);
 	return pointers;
 }

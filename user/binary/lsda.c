@@ -1,5 +1,5 @@
 /* Reads landing pads from the call-site tables that C, C++ and Rust personalities share. */
-#include "binary/private.h"
+#include "binary/internal.h"
 #include "binary/unwind.h"
 
 #include <dwarf.h>
@@ -29,7 +29,7 @@ static bool read_pads(const struct image *image, const struct fde *fde, uint64_t
 
 bool image_landing_pads(const struct image *image, struct range range, uint64_t **pads)
 {
-	const struct fde *fdes = image->private->fdes;
+	const struct fde *fdes = image->internal->fdes;
 	for (size_t i = image_first_fde(image, range.start);
 	     i < arrlenu(fdes) && fdes[i].range.start < range.end; i++)
 		if (fdes[i].lsda && !read_pads(image, &fdes[i], pads))

@@ -1,5 +1,5 @@
 /* Reads USDT notes, which <sys/sdt.h> and covtrace.h both write. */
-#include "binary/private.h"
+#include "binary/internal.h"
 
 #define USDT_OWNER "stapsdt"
 #define USDT_NOTE_TYPE 3
@@ -42,7 +42,7 @@ int marker_compare(const void *a, const void *b)
 
 void image_read_markers(struct image *image)
 {
-	Elf *elf = image->private->elf;
+	Elf *elf = image->internal->elf;
 	uint64_t base = section_bytes(section_find(elf, ".stapsdt.base")).vaddr;
 	for (struct bytes notes = section_bytes(section_find(elf, ".note.stapsdt")); notes.left;) {
 		uint64_t owner_size = bytes_unsigned(&notes, 4);

@@ -1,5 +1,5 @@
 /* Finds sections, and sorts the loaded ones into code, linkage tables and data. */
-#include "binary/private.h"
+#include "binary/internal.h"
 
 const char *section_name(Elf *elf, const GElf_Shdr *header)
 {
@@ -49,17 +49,17 @@ static bool is_program_data(const GElf_Shdr *header, const char *name)
 
 static void add_section(struct image *image, const GElf_Shdr *header)
 {
-	struct image_private *private = image->private;
-	const char *name = section_name(private->elf, header);
+	struct image_internal *internal = image->internal;
+	const char *name = section_name(internal->elf, header);
 	struct range range = { header->sh_addr, header->sh_addr + header->sh_size };
 	if (strncmp(name, ".plt", strlen(".plt")) == 0 || strcmp(name, ".iplt") == 0)
-		arrput(private->plts, range);
+		arrput(internal->plts, range);
 	else if (header->sh_flags & SHF_EXECINSTR)
 		arrput(image->code, range);
 	else if (is_program_data(header, name))
-		arrput(private->data, range);
+		arrput(internal->data, range);
 	if (strcmp(name, ".got") == 0 || strcmp(name, ".got.plt") == 0)
-		arrput(private->gots, range);
+		arrput(internal->gots, range);
 	if (strcmp(name, ".go.buildinfo") == 0 || strcmp(name, ".note.go.buildid") == 0 ||
 	    strcmp(name, ".gopclntab") == 0)
 		image->is_go = true;
@@ -78,13 +78,13 @@ static void drop_overlaps(struct range *ranges)
 void image_read_sections(struct image *image)
 {
 	GElf_Shdr header;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->private->elf, section));)
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->internal->elf, section));)
 		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_ALLOC) &&
 		    header.sh_type != SHT_NOBITS && header.sh_size &&
 		    image_bytes(image, header.sh_addr, header.sh_size))
 			add_section(image, &header);
 	drop_overlaps(image->code);
-	drop_overlaps(image->private->data);
+	drop_overlaps(image->internal->data);
 }
 
 bool ranges_hold(const struct range *ranges, uint64_t vaddr)

@@ -7,7 +7,7 @@
 /* dwz moves what several files share to one more, which libdw finds but does not check. */
 static bool check_shared_file(const struct image *image, struct source *source)
 {
-	Dwarf *dwarf = image->private->dwarf;
+	Dwarf *dwarf = image->internal->dwarf;
 	const char *name;
 	const void *wanted;
 	const void *found;
@@ -77,7 +77,7 @@ static void warn_of_losses(const struct unit *unit)
 
 static void read_units(const struct image *image, struct source *source)
 {
-	Dwarf *dwarf = image->private->dwarf;
+	Dwarf *dwarf = image->internal->dwarf;
 	Elf *elf = dwarf_getelf(dwarf);
 	struct unit unit = {
 		.image = image,

@@ -1,5 +1,5 @@
 /* Merges the symbol tables of a binary and its debug file into one list. */
-#include "binary/private.h"
+#include "binary/internal.h"
 
 static bool is_exported(const GElf_Sym *symbol)
 {
@@ -15,7 +15,7 @@ static void add_symbol(struct image *image, const GElf_Sym *symbol, const char *
 	uint8_t binding = GELF_ST_BIND(symbol->st_info);
 	if (symbol->st_shndx == SHN_UNDEF) {
 		if (is_dynamic)
-			arrput(image->private->imports, name);
+			arrput(image->internal->imports, name);
 		return;
 	}
 	if (type == STT_SECTION || type == STT_TLS || symbol->st_shndx == SHN_ABS)
@@ -80,10 +80,10 @@ static void merge_repeats(struct symbol *symbols)
 
 void image_read_symbols(struct image *image)
 {
-	struct image_private *private = image->private;
-	if (!private->debug.elf || !read_table(image, private->debug.elf, SHT_SYMTAB))
-		read_table(image, private->elf, SHT_SYMTAB);
-	read_table(image, private->elf, SHT_DYNSYM);
+	struct image_internal *internal = image->internal;
+	if (!internal->debug.elf || !read_table(image, internal->debug.elf, SHT_SYMTAB))
+		read_table(image, internal->elf, SHT_SYMTAB);
+	read_table(image, internal->elf, SHT_DYNSYM);
 	ARRAY_SORT(image->symbols, compare_symbols);
 	merge_repeats(image->symbols);
 }
@@ -108,7 +108,7 @@ uint64_t image_symbol(const struct image *image, const char *name)
 
 bool image_imports(const struct image *image, const char *name)
 {
-	FOR_EACH(import, image->private->imports)
+	FOR_EACH(import, image->internal->imports)
 		if (strcmp(*import, name) == 0)
 			return true;
 	return false;

@@ -1,7 +1,7 @@
 /* The state of reading DWARF into a struct source, one unit after another. */
 #pragma once
 
-#include "binary/private.h"
+#include "binary/internal.h"
 #include "binary/source.h"
 
 #define MD5_SIZE 16

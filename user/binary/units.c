@@ -1,22 +1,22 @@
 /* Opens the DWARF, and tells from its units' address ranges which functions have lines. */
-#include "binary/private.h"
+#include "binary/internal.h"
 
 #include <dwarf.h>
 
 void image_open_dwarf(struct image *image)
 {
-	struct image_private *private = image->private;
-	if (!section_find_debug(private->elf, "line"))
-	private->debug = debug_file_find(private->elf, image->path, &image->warnings);
-	Elf *elf = private->debug.elf ? private->debug.elf : private->elf;
+	struct image_internal *internal = image->internal;
+	if (!section_find_debug(internal->elf, "line"))
+		internal->debug = debug_file_find(internal->elf, image->path, &image->warnings);
+	Elf *elf = internal->debug.elf ? internal->debug.elf : internal->elf;
 	if (!section_find_debug(elf, "line") && !section_find_debug(elf, "frame"))
 		return;
-	private->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-	if (!private->dwarf)
+	internal->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+	if (!internal->dwarf)
 		image_warn(image,
 			   "cannot read the debug information in %s (%s); rebuild with -g, and "
 			   "with -gz=zlib if it is compressed",
-			   private->debug.elf ? private->debug.path : image->path,
+			   internal->debug.elf ? internal->debug.path : image->path,
 			   dwarf_errmsg(-1));
 }
 
@@ -45,7 +45,7 @@ static void mark_unit(struct image *image, Dwarf_Die *unit)
 
 void image_find_lined_functions(struct image *image)
 {
-	Dwarf *dwarf = image->private->dwarf;
+	Dwarf *dwarf = image->internal->dwarf;
 	Dwarf_Die die;
 	for (Dwarf_CU *unit = NULL;
 	     dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)

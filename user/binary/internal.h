@@ -48,7 +48,7 @@ struct cie {
 	bool is_signal_frame;
 };
 
-struct image_private {
+struct image_internal {
 	Elf *elf;
 	struct bytes file;
 	struct debug_file debug;
