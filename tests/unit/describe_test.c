@@ -190,11 +190,10 @@ static void markers_work_in_templates_that_two_units_share(void **state)
 			"$c -c -Dmain=other -o b.o a.cpp && $c -Wl,--gc-sections b.o a.cpp",
 			compilers[i]);
 		AUTO(binary_free)
-		struct binary *binary =
-			compile(command,
-				"#include <covtrace.h>\n"
-				"template <class T> void g() { COVTRACE_POINT(cache_miss); }\n"
-				"int main() { g<int>(); return 0; }");
+		struct binary *binary = compile(
+			command, "#include <covtrace.h>\n"
+				 "template <class T> void g() { COVTRACE_POINT(cache_miss); }\n"
+				 "int main() { g<int>(); return 0; }");
 		assert_int_equal(arrlen(binary->image->markers), 1);
 		assert_string_equal(graph_named(binary, "_Z1gIiEvv")->markers[0].name,
 				    "cache_miss");

@@ -89,10 +89,9 @@ static void a_frame_that_gcc_realigns_is_found_through_memory(void **state)
 {
 	(void)state;
 	AUTO(binary_free)
-	struct binary *binary =
-		compile("gcc -O2 -g a.c",
-			"int (*p)(char *, char *); int main(int n, char **argv) {\n"
-			"_Alignas(64) char a[64]; char b[n]; return p(a, b) + 1; }");
+	struct binary *binary = compile(
+		"gcc -O2 -g a.c", "int (*p)(char *, char *); int main(int n, char **argv) {\n"
+				  "_Alignas(64) char a[64]; char b[n]; return p(a, b) + 1; }");
 	const struct graph *graph = graph_named(binary, "main");
 	struct frame_rule at_call = graph->frames[graph->blocks[0].insn_count - 1];
 	assert_true(at_call.reg == REG_BP && at_call.indirect);
