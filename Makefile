@@ -2,13 +2,25 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g
 CLANG ?= clang
+GCC ?= gcc
+OBJCOPY ?= objcopy
 BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 
 WARNINGS := -Wall -Wextra -Werror
 COMPILE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iuser -Iinclude -isystem $(BUILD)/gen $(WARNINGS)
+# Code that runs outside covtrace takes none of the user's flags.
+BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Iinclude -idirafter /usr/include/$(shell $(GCC) -print-multiarch) \
+	$(WARNINGS) -Wno-unused-parameter
+# The runtime may use no register that entry.S does not save, nor the stack below its pointer.
+RUNTIME_FLAGS := -std=gnu11 -O2 -Iinclude $(WARNINGS) -ffreestanding -fPIE -fvisibility=hidden \
+	-mgeneral-regs-only -mno-red-zone -fno-stack-protector -fcf-protection=none \
+	-fno-asynchronous-unwind-tables -fno-jump-tables -fno-strict-aliasing -fomit-frame-pointer \
+	-ffixed-rbx -ffixed-rbp -ffixed-r12 -ffixed-r13 -ffixed-r14 -ffixed-r15
 LIBS := -lbpf -ldw -lelf -lZydis -liberty -lz -lm -pthread
 
-SOURCES := $(wildcard user/*/*.c)
+SHARED_HEADERS := $(wildcard include/shared/*.h)
+RUNTIME_SOURCES := user/runtime/entry.S user/runtime/runtime.c
+SOURCES := $(filter-out $(RUNTIME_SOURCES),$(wildcard user/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 MAIN := $(BUILD)/user/cli/main.o
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
@@ -34,6 +46,24 @@ $(BUILD)/tests/unit/%_test: $(BUILD)/tests/unit/%_test.o $(UNIT_SUPPORT) $(BUILD
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
+
+$(BUILD)/user/trace/kernel.o: $(BUILD)/gen/covtrace.skel.h
+$(BUILD)/user/trace/arena.o: $(BUILD)/gen/runtime.bin
+$(BUILD)/user/trace/arena.o: COMPILE_FLAGS += -Wa,-I$(BUILD)/gen
+
+$(BUILD)/gen/covtrace.bpf.o: bpf/covtrace.bpf.c $(wildcard bpf/*.h) $(SHARED_HEADERS)
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -c -o $@.full $<
+	$(BPFTOOL) gen object $@ $@.full
+
+$(BUILD)/gen/covtrace.skel.h: $(BUILD)/gen/covtrace.bpf.o
+	$(BPFTOOL) gen skeleton $< name covtrace_bpf >$@
+
+$(BUILD)/gen/runtime.bin: $(RUNTIME_SOURCES) user/runtime/runtime.ld $(SHARED_HEADERS)
+	@mkdir -p $(@D)
+	$(GCC) $(RUNTIME_FLAGS) -nostdlib -static -Wl,-T,user/runtime/runtime.ld,--build-id=none \
+		-o $(@:.bin=.elf) $(RUNTIME_SOURCES)
+	$(OBJCOPY) -O binary -j .text $(@:.bin=.elf) $@
 
 clean:
 	$(RM) -r $(BUILD)

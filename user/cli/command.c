@@ -56,10 +56,19 @@ static struct command_option *options_of(const struct command *command)
 	return options;
 }
 
+/* As it is typed. */
+static struct brief full_name(const struct command *command)
+{
+	struct brief name;
+	snprintf(name.text, sizeof(name.text), "covtrace%s%s", command->name ? " " : "",
+		 command->name ?: "");
+	return name;
+}
+
 static void write_help(const struct command *command, const struct command_option *options,
 		       FILE *out)
 {
-	fprintf(out, "usage: covtrace %s [OPTION...] %s\n\n%s.\n\n", command->name,
+	fprintf(out, "usage: %s [OPTION...] %s\n\n%s.\n\n", full_name(command).text,
 		command->operands, command->summary);
 	FOR_EACH(option, options) {
 		AUTO(free) char *spelling = xasprintf("--%s %s", option->name, option->value ?: "");
@@ -98,6 +107,36 @@ static struct error *parse_percent(const struct command_option *option, const ch
 	return NULL;
 }
 
+static struct error *parse_seconds(const struct command_option *option, const char *text,
+				   double *seconds)
+{
+	char *end;
+	*seconds = strtod(text, &end);
+	if (end == text || end[*end == 's'] || !(*seconds > 0))
+		return error_new("--%s needs a number of seconds above 0, not '%s'", option->name,
+				 text);
+	return NULL;
+}
+
+/* 4096, 64K, 512MB or 1.5GiB; all units are powers of 1024. */
+static struct error *parse_size(const struct command_option *option, const char *text,
+				uint64_t *size)
+{
+	static const char units[] = "KMGT";
+	char *end;
+	double bytes = strtod(text, &end);
+	const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+	if (unit) {
+		bytes *= (double)(1ULL << 10 * (unit - units + 1));
+		end += 1 + (end[1] == 'i');
+	}
+	if (end[toupper((unsigned char)*end) == 'B'] || !(bytes >= 1 && bytes < 0x1p62))
+		return error_new("--%s needs a size such as 512M or 2G, not '%s'", option->name,
+				 text);
+	*size = (uint64_t)bytes;
+	return NULL;
+}
+
 static struct error *store(const struct command_option *option, const char *text,
 			   struct arguments *arguments)
 {
@@ -106,6 +145,10 @@ static struct error *store(const struct command_option *option, const char *text
 		return parse_number(option, text, field);
 	if (option->type == OPTION_PERCENT)
 		return parse_percent(option, text, field);
+	if (option->type == OPTION_SECONDS)
+		return parse_seconds(option, text, field);
+	if (option->type == OPTION_SIZE)
+		return parse_size(option, text, field);
 	if (option->type == OPTION_MAP && (*text == '=' || !strchr(text, '=')))
 		return error_new("--%s needs %s, not '%s'", option->name, option->value, text);
 	if (option->type == OPTION_FLAG)
@@ -140,9 +183,9 @@ static struct error *error_bad_option(const struct command *command,
 	struct suggestion suggestion = { .typed = typed + strspn(typed, "-") };
 	FOR_EACH(option, options)
 		suggestion_offer(&suggestion, option->name);
-	AUTO(free) char *help = xasprintf("see `covtrace %s --help`", command->name);
+	AUTO(free) char *help = xasprintf("see `%s --help`", full_name(command).text);
 	AUTO(free) char *remedy = suggestion_text(&suggestion, "--", help);
-	return error_new("%s has no option '%s'; %s", command->name, typed, remedy);
+	return error_new("%s has no option '%s'; %s", command->name ?: "recording", typed, remedy);
 }
 
 static struct error *parse(const struct command *command, const struct command_option *options,
@@ -150,6 +193,8 @@ static struct error *parse(const struct command *command, const struct command_o
 {
 	AUTO(arrfree) struct option *long_options = NULL;
 	AUTO(arrfree) char *letters = NULL;
+	if (!command->name)
+		arrput(letters, '+');
 	FOR_EACH(option, options) {
 		struct option entry = { option->name, option->value != NULL, NULL,
 					FIRST_LONG_OPTION + (option - options) };
@@ -194,7 +239,8 @@ static struct error *parse_and_run(const struct command *command, int argc, char
 
 int command_main(const struct command *command, int argc, char **argv)
 {
-	alloc_set_failure_status(STATUS_ERROR);
+	int failure = command->name ? STATUS_ERROR : EXIT_FAILED;
+	alloc_set_failure_status(failure);
 	struct arguments arguments = { .limit = command->default_limit };
 	int status = 0;
 	AUTO(error_free)
@@ -202,11 +248,10 @@ int command_main(const struct command *command, int argc, char **argv)
 	if (error)
 		terminal_say("%s", error->message);
 	arrfree(arguments.operands);
-	arrfree(arguments.selection.labels);
-	arrfree(arguments.selection.functions);
-	arrfree(arguments.sources.includes);
-	arrfree(arguments.sources.excludes);
-	arrfree(arguments.sources.path_maps);
-	arrfree(arguments.ignored);
-	return error ? STATUS_ERROR : status;
+	AUTO(arrfree) struct command_option *options = options_of(command);
+	FOR_EACH(option, options)
+		if (option->type == OPTION_LIST || option->type == OPTION_MAP)
+			auto_arrfree((char *)&arguments + option->offset);
+	/* Only recording has more than one way to fail. */
+	return error && (command->name || !status) ? failure : status;
 }

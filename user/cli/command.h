@@ -1,8 +1,9 @@
-/* The commands that read profiles. Each declares its options in a table, which also is its help. */
+/* The commands. Each declares its options in a table, which also is its help. */
 #pragma once
 
 #include "profile/select.h"
 #include "report/paths.h"
+#include "trace/trace.h"
 
 #include <stddef.h>
 #include <stdio.h>
@@ -12,11 +13,25 @@ enum {
 	STATUS_ERROR = 2,
 };
 
+struct record_arguments {
+	struct trace_options trace; /* The parts that need no interpreting. */
+	const char *engine;
+	const char **events;
+	uint64_t pid;
+	bool is_static;
+	bool no_coverage;
+	bool markers;
+	bool once;
+	bool no_wait;
+	bool verbose;
+};
+
 /* Every option of every command. Lists are stb_ds arrays. */
 struct arguments {
 	const char **operands;
 	struct context_selection selection;
 	struct source_options sources;
+	struct record_arguments record;
 	const char *output;
 	const char *format;
 	const char *by;
@@ -44,6 +59,8 @@ enum option_type {
 	OPTION_NUMBER,
 	OPTION_POSITIVE,
 	OPTION_PERCENT,
+	OPTION_SECONDS,
+	OPTION_SIZE,
 };
 
 struct command_option {
@@ -66,7 +83,7 @@ enum option_group {
 };
 
 struct command {
-	const char *name;
+	const char *name;     /* NULL for recording, whose options end at its first operand. */
 	const char *operands; /* As the help shows them. */
 	size_t least_operands;
 	size_t most_operands;
@@ -78,8 +95,9 @@ struct command {
 	struct error *(*run)(const struct arguments *arguments, int *status);
 };
 
-extern const struct command annotate_command, diff_command, dump_command, export_command,
-	merge_command, report_command, stack_command, top_command, tree_command, why_command;
+extern const struct command record_command, doctor_command, annotate_command, diff_command,
+	dump_command, export_command, merge_command, report_command, stack_command, top_command,
+	tree_command, why_command;
 
 /* Parses the words from the command's name on, runs it, and gives the exit status. */
 int command_main(const struct command *command, int argc, char **argv);

@@ -3,29 +3,23 @@
 #include "base/terminal.h"
 #include "base/version.h"
 #include "cli/command.h"
-#include "cli/record.h"
 
 #include <string.h>
 #include <unistd.h>
 
-enum {
-	STATUS_NOT_FOUND = 127
-};
-
 static const struct command *const commands[] = {
-	&report_command, &annotate_command, &why_command,   &top_command,    &tree_command,
-	&stack_command,	 &diff_command,	    &merge_command, &export_command, &dump_command,
+	&report_command, &annotate_command, &why_command,    &top_command,
+	&tree_command,	 &stack_command,    &diff_command,   &merge_command,
+	&export_command, &dump_command,	    &doctor_command,
 };
 
 /* Recording explains its own options; the other commands follow. */
 static int show_help(char *program)
 {
-	int status = record_main(2, (char *[]){ program, "--help", NULL });
+	int status = command_main(&record_command, 2, (char *[]){ program, "--help", NULL });
 	puts("\nCommands, each with its own --help:");
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
 		printf("  %-9s %s\n", commands[i]->name, commands[i]->summary);
-	printf("  %-9s %s\n", "doctor",
-	       "What this kernel and user can do, and how to get the rest");
 	puts("\nTo record a program that has the name of a command, put -- before it.");
 	return status;
 }
@@ -49,7 +43,6 @@ static const char *intended_command(const char *word)
 	struct suggestion suggestion = { .typed = word };
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
 		suggestion_offer(&suggestion, commands[i]->name);
-	suggestion_offer(&suggestion, "doctor");
 	return suggestion.best && access(word, X_OK) != 0 && !is_on_path(word) ? suggestion.best
 									       : NULL;
 }
@@ -74,13 +67,11 @@ int main(int argc, char **argv)
 		return show_help(argv[0]);
 	if (find_command(word))
 		return command_main(find_command(word), argc - 1, argv + 1);
-	if (strcmp(word, "doctor") == 0)
-		return doctor_main(argc - 1, argv + 1);
 	if (strcmp(word, "--version") == 0)
 		return puts("covtrace " COVTRACE_VERSION) < 0;
 	const char *intended = intended_command(word);
 	if (!intended)
-		return record_main(argc, argv);
+		return command_main(&record_command, argc, argv);
 	terminal_say("there is no command or program '%s'; did you mean '%s'?", word, intended);
-	return STATUS_NOT_FOUND;
+	return EXIT_NOT_FOUND;
 }

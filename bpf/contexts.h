@@ -1,0 +1,175 @@
+/*
+ * Creates contexts and the links between them. A call to a function that is already on the chain
+ * goes back to that ancestor, so recursion makes a cycle and a tree stays finite. At the memory
+ * cap, new callees share one overflow context for each function, in room that is kept for them.
+ *
+ * The functions that are not static are verified once each, on their own.
+ */
+#pragma once
+
+#include "maps.h"
+#include "shared/runtime.h"
+
+#define MAX_CHAIN (1 << 23)
+
+static __always_inline int is_full(void)
+{
+	return totals.memory_used >= settings.max_memory ||
+	       totals.contexts >= settings.max_contexts || totals.links >= settings.max_links ||
+	       totals.counter_lines >= settings.max_counter_lines;
+}
+
+/* Returns the offset, or 0 if the arena is used up. */
+static __always_inline __u32 arena_take(__u64 units)
+{
+	__u64 offset = __sync_fetch_and_add(&totals.arena_used, units);
+	if (offset + units > settings.arena_units)
+		return 0;
+	__sync_fetch_and_add(&totals.memory_used, units * ARENA_UNIT);
+	return offset;
+}
+
+/* Returns its number, or 0. */
+__noinline __u32 create_context(struct context_record *record, const struct shape *shape)
+{
+	if (!record || !shape)
+		return 0;
+	record->proc = shape->proc;
+	record->is_transparent = shape->is_transparent;
+	record->offset = 0;
+	if (shape->units_after) {
+		record->offset = arena_take((__u64)shape->units_before + shape->units_after);
+		if (!record->offset)
+			return 0;
+		record->offset += shape->units_before;
+	}
+	__u32 id = __sync_fetch_and_add(&totals.contexts, 1) + 1;
+	if (!record->origin)
+		record->origin = id;
+	if (bpf_map_update_elem(&contexts, &id, record, BPF_NOEXIST))
+		return 0;
+	charge_entry(sizeof(*record));
+	return id;
+}
+
+static __always_inline void create_link(const struct link_key *key, __u32 context)
+{
+	struct link_record link = { .context = context };
+	if (!context || bpf_map_update_elem(&links, key, &link, BPF_NOEXIST))
+		return;
+	__sync_fetch_and_add(&totals.links, 1);
+	charge_entry(sizeof(*key) + sizeof(link));
+}
+
+static __always_inline struct link_record *overflow_link(__u32 root, const struct shape *shape)
+{
+	struct link_key key = { .call = UNKNOWN_CALL, .proc = shape->proc, .root = root };
+	struct link_record *link = bpf_map_lookup_elem(&links, &key);
+	if (link)
+		return link;
+	struct context_record record = { .root = root };
+	create_link(&key, create_context(&record, shape));
+	link = bpf_map_lookup_elem(&links, &key);
+	if (!link)
+		lose_proc(shape->proc);
+	return link;
+}
+
+/* The context itself if it is in this tree, or else its stand-in; 0 if there is none. */
+__noinline __u32 own_context(__u32 root, __u32 id, const struct shape *shape)
+{
+	const struct context_record *record = bpf_map_lookup_elem(&contexts, &id);
+	if (!shape || !record || record->proc != shape->proc)
+		return 0;
+	if (record->root == root)
+		return id;
+	__u32 origin_id = record->origin;
+	const struct context_record *origin = bpf_map_lookup_elem(&contexts, &origin_id);
+	if (origin && origin->root == root)
+		return origin_id;
+
+	struct link_key key = { CALL_WORD(origin_id, SITE_STAND_IN), shape->proc, root };
+	if (!bpf_map_lookup_elem(&links, &key) && !is_full()) {
+		struct context_record stand_in = *record;
+		stand_in.root = root;
+		create_link(&key, create_context(&stand_in, shape));
+	}
+	const struct link_record *link = bpf_map_lookup_elem(&links, &key);
+	return link ? link->context : 0;
+}
+
+struct ancestor_search {
+	__u32 at;
+	__u32 proc;
+	__u32 is_transparent;
+	__u32 found;
+};
+
+/* A transparent function folds only into itself under the same real caller. */
+static long visit_ancestor(__u32 index, struct ancestor_search *search)
+{
+	__u32 id = search->at;
+	const struct context_record *record = bpf_map_lookup_elem(&contexts, &id);
+	if (!record || (search->is_transparent && !record->is_transparent))
+		return 1;
+	if (record->proc == search->proc) {
+		search->found = id;
+		return 1;
+	}
+	search->at = record->parent;
+	return 0;
+}
+
+/* Adds the link, unless its callee has to go to the overflow context. */
+__noinline int extend_tree(const struct link_key *key, const struct shape *shape)
+{
+	if (!key || !shape)
+		return 0;
+	__u32 caller_id = CALL_CONTEXT(key->call);
+	const struct context_record *caller = bpf_map_lookup_elem(&contexts, &caller_id);
+	if (!caller || (!caller->parent && caller->proc != NO_PROC) || is_full())
+		return 0;
+
+	struct ancestor_search search = { caller_id, shape->proc, shape->is_transparent, 0 };
+	bpf_loop(MAX_CHAIN, visit_ancestor, &search, 0);
+	struct context_record child = {
+		.parent = caller_id,
+		.site = CALL_SITE(key->call),
+		.root = key->root,
+	};
+	create_link(key, search.found ? own_context(key->root, search.found, shape)
+				      : create_context(&child, shape));
+	return 0;
+}
+
+/* Sets *call to the word under which the link is kept. NULL if the procedure's counts are lost. */
+static __always_inline struct link_record *follow_link(struct thread_state *thread, __u64 *call,
+						       const struct shape *shape)
+{
+	struct link_key key = { .call = *call, .proc = shape->proc, .root = thread->root };
+	struct link_record *link = bpf_map_lookup_elem(&links, &key);
+	if (link)
+		return link;
+	extend_tree(&key, shape);
+	link = bpf_map_lookup_elem(&links, &key);
+	if (link)
+		return link;
+	if (is_full()) {
+		thread->is_full = 1;
+		totals.overflows = 1;
+	}
+	*call = UNKNOWN_CALL;
+	return overflow_link(key.root, shape);
+}
+
+/* The context for a frame that began in context `id`, which is 0 if that is not known. */
+static __always_inline __u32 adopt_frame(struct thread_state *thread, __u32 id,
+					 const struct shape *shape)
+{
+	__u32 own = own_context(thread->root, id, shape);
+	if (own)
+		return own;
+	__sync_fetch_and_add(is_full() ? &totals.overflows : &totals.lost_frames, 1);
+	const struct link_record *link = overflow_link(thread->root, shape);
+	return link ? link->context : 0;
+}

@@ -1,0 +1,64 @@
+/* The maps and variables of the BPF programs. The loader sets the sizes that are left out. */
+#pragma once
+
+#include <linux/bpf.h>
+
+#include <bpf/bpf_helpers.h>
+
+#include "shared/layout.h"
+
+#define SPARSE_MAP(name, key_type, value_type)                                                     \
+	struct {                                                                                   \
+		__uint(type, BPF_MAP_TYPE_HASH);                                                   \
+		__uint(map_flags, BPF_F_NO_PREALLOC);                                              \
+		__type(key, key_type);                                                             \
+		__type(value, value_type);                                                         \
+	} name SEC(".maps")
+
+SPARSE_MAP(contexts, __u32, struct context_record);
+SPARSE_MAP(links, struct link_key, struct link_record);
+SPARSE_MAP(counters, struct counter_key, struct counter_line);
+SPARSE_MAP(frames, struct frame_key, struct frame_page);
+SPARSE_MAP(thread_of_task, __u32, __u32);
+SPARSE_MAP(lost_procs, __u32, __u32); /* Those whose counts are incomplete. */
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, MAX_THREADS);
+	__type(key, __u32);
+	__type(value, struct thread_state);
+} threads SEC(".maps");
+
+struct probe_table {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_INNER_MAP | BPF_F_MMAPABLE);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct probe));
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__uint(max_entries, MAX_OBJECTS);
+	__type(key, __u32);
+	__array(values, struct probe_table);
+} probe_tables SEC(".maps");
+
+struct totals totals;
+struct settings settings;
+
+/* What an entry of a hash map takes, beyond its key and value. */
+#define ENTRY_OVERHEAD 64
+
+static __always_inline void charge_entry(__u64 size)
+{
+	__sync_fetch_and_add(&totals.memory_used, size + ENTRY_OVERHEAD);
+}
+
+static __always_inline void lose_proc(__u32 proc)
+{
+	if (!bpf_map_lookup_elem(&lost_procs, &proc) &&
+	    bpf_map_update_elem(&lost_procs, &proc, &proc, BPF_ANY))
+		__sync_fetch_and_add(&totals.lost_hits, 1);
+}

@@ -1,0 +1,274 @@
+/* What happens when a function on uprobes hits one. */
+#pragma once
+
+#include "contexts.h"
+#include "threads.h"
+
+#include <asm/ptrace.h>
+
+#include "shared/arrival.h"
+
+static __u64 peek(__u64 address)
+{
+	__u64 word = 0;
+	bpf_copy_from_user(&word, sizeof(word), (void *)address);
+	return word;
+}
+
+static __always_inline __u64 register_at(const struct pt_regs *regs, __u8 offset)
+{
+	__u64 value = 0;
+	if (offset != NO_REGISTER)
+		bpf_probe_read_kernel(&value, sizeof(value), (const char *)regs + offset);
+	return value;
+}
+
+/* 0 if the probe has no rule for it. */
+static __always_inline __u64 frame_of(const struct pt_regs *regs, const struct probe *probe)
+{
+	if (probe->frame_register == NO_REGISTER)
+		return 0;
+	__u64 address = register_at(regs, probe->frame_register) + probe->frame_offset;
+	return (probe->flags & PROBE_FRAME_INDIRECT ? peek(address) : address) - 8;
+}
+
+static __always_inline __u64 target_of(const struct pt_regs *regs, const struct probe *probe)
+{
+	if (probe->target_kind == TARGET_UNKNOWN)
+		return 0;
+	__u64 address = register_at(regs, probe->base) +
+			register_at(regs, probe->index) * probe->scale + probe->displacement;
+	if (probe->target_kind == TARGET_MEMORY)
+		return peek(address);
+	return address | (__u64)(probe->target_kind == TARGET_SLOT) << TARGET_IN_SLOT_BIT;
+}
+
+/* Conditions come in pairs, in the order of jcc's opcodes; the odd one is the negation. */
+static __always_inline __u32 condition_holds(__u64 flags, __u8 condition)
+{
+	if (condition == ALWAYS)
+		return 1;
+	__u32 carry = flags & 1, parity = flags >> 2 & 1, zero = flags >> 6 & 1;
+	__u32 sign = flags >> 7 & 1, overflow = flags >> 11 & 1, less = sign ^ overflow;
+	__u32 pairs = overflow | carry << 1 | zero << 2 | (carry | zero) << 3 | sign << 4 |
+		      parity << 5 | less << 6 | (less | zero) << 7;
+	return ((pairs >> (condition >> 1 & 7)) ^ condition) & 1;
+}
+
+static __always_inline struct counter_line *counter_line(const struct counter_key *key, __u32 proc)
+{
+	struct counter_line *line = bpf_map_lookup_elem(&counters, key);
+	if (line)
+		return line;
+	const struct counter_line zeros = {};
+	if (!bpf_map_update_elem(&counters, key, &zeros, BPF_NOEXIST)) {
+		__sync_fetch_and_add(&totals.counter_lines, 1);
+		charge_entry(sizeof(*key) + sizeof(zeros));
+	}
+	line = bpf_map_lookup_elem(&counters, key);
+	if (!line)
+		lose_proc(proc);
+	return line;
+}
+
+/* Each of these returns the counter's new value. */
+__noinline __u64 count(__u32 context, __u32 counter, __u32 proc)
+{
+	struct counter_key key = { .context = context, .line = counter / LINE_COUNTERS };
+	struct counter_line *line = counter_line(&key, proc);
+	return line ? __sync_add_and_fetch(&line->counts[counter % LINE_COUNTERS], 1) : 0;
+}
+
+__noinline __u64 count_jump(__u32 context, __u32 jump, __s32 target, __u32 proc)
+{
+	struct counter_key key = { context, jump, target, 1 };
+	struct counter_line *line = counter_line(&key, proc);
+	return line ? __sync_add_and_fetch(&line->counts[0], 1) : 0;
+}
+
+static const struct frame_page empty_page;
+
+static __always_inline struct frame_record *frame_record(struct thread_state *thread, __u64 frame)
+{
+	struct frame_key key = { .space = thread->space, .page = FRAME_PAGE(frame) };
+	struct frame_page *page = bpf_map_lookup_elem(&frames, &key);
+	if (!page) {
+		thread->has_frames = 1;
+		bpf_map_update_elem(&frames, &key, &empty_page, BPF_NOEXIST);
+		page = bpf_map_lookup_elem(&frames, &key);
+	}
+	if (!page)
+		return NULL;
+	barrier_var(
+		page); /* Or the compiler adds the offset before the verifier has seen the check. */
+	return &page->frames[FRAME_SLOT(frame)];
+}
+
+static __always_inline void run_in(struct thread_state *thread, __u64 frame, __u32 context,
+				   __u32 proc)
+{
+	thread->flow.last_frame = frame;
+	thread->flow.last_context = context;
+	thread->flow.last_proc = proc;
+}
+
+__noinline int begin_frame(struct thread_state *thread, __u64 call, __u64 frame,
+			   const struct shape *shape)
+{
+	if (!thread || !shape)
+		return 0;
+	struct link_record *link = follow_link(thread, &call, shape);
+	if (link)
+		__sync_fetch_and_add(&link->count, 1);
+	__u32 context = link ? link->context : 0;
+	run_in(thread, frame, context, shape->proc);
+	struct frame_record *record = frame ? frame_record(thread, frame) : NULL;
+	if (record)
+		*record = (struct frame_record){ thread->flow.open_call, context, shape->proc };
+	return 0;
+}
+
+/* Any hit shows that the frame's calls have returned. Returns the context. */
+__noinline __u32 resume_frame(struct thread_state *thread, __u64 frame, const struct shape *shape)
+{
+	if (!thread || !shape)
+		return 0;
+	__u32 context = thread->flow.last_proc == shape->proc ? thread->flow.last_context : 0;
+	struct frame_record *record = frame ? frame_record(thread, frame) : NULL;
+	if (record && record->proc == shape->proc) {
+		context = record->context;
+		thread->flow.open_call = record->outer_call;
+	} else if (!context) {
+		context = adopt_frame(thread, 0, shape);
+	}
+	run_in(thread, frame, context, shape->proc);
+	return context;
+}
+
+__noinline __u64 find_caller(struct thread_state *thread, const struct arrival *arrival)
+{
+	return thread && arrival ? arrive(thread, arrival) : UNKNOWN_CALL;
+}
+
+static __always_inline void enter_function(struct thread_state *thread, const struct probe *probe,
+					   __u64 frame, const struct shape *shape)
+{
+	__u64 ip = thread->flow.last_ip;
+	__u64 continuing = thread->flow.continuing_frame;
+	thread->flow.continuing_frame = 0;
+	if (continuing && (continuing == frame || !frame || continuing == 1))
+		return;
+	struct arrival arrival = { frame, ip + probe->entry_offset, ip + probe->own_start,
+				   ip + probe->own_end };
+	begin_frame(thread, find_caller(thread, &arrival), frame, shape);
+}
+
+static __always_inline void call_directly(struct thread_state *thread, const struct pt_regs *regs,
+					  const struct probe *probe, __u64 call)
+{
+	struct shape callee = {
+		.proc = probe->callee,
+		.is_transparent = !!(probe->flags & PROBE_CALLEE_TRANSPARENT),
+	};
+	__u64 frame = regs->rsp - (probe->flags & PROBE_IS_TAIL ? 0 : 8);
+	begin_frame(thread, call, frame, &callee);
+	if (probe->flags & PROBE_CALLEE_ENTERS)
+		thread->flow.continuing_frame = frame;
+}
+
+static __always_inline void leave_by_tail_call(struct thread_state *thread,
+					       const struct pt_regs *regs,
+					       const struct probe *probe, __u64 call)
+{
+	struct thread_flow *flow = &thread->flow;
+	__u64 target = target_of(regs, probe);
+	__u64 offset = target - (regs->rip + probe->entry_offset);
+	if (offset && offset < probe->body_size) {
+		if (!(probe->flags & PROBE_MAY_STAY))
+			lose_proc(probe->proc);
+		return;
+	}
+	__u64 frame = flow->last_frame ? flow->last_frame : regs->rsp;
+	flow->tail = (struct tail_call){ call | CALL_IS_TAIL, flow->open_call, frame, peek(frame),
+					 target };
+	flow->open_call = call | CALL_IS_TAIL;
+}
+
+static __always_inline __u64 count_switch(const struct pt_regs *regs, const struct probe *probe,
+					  __u32 context)
+{
+	__s32 target = target_of(regs, probe) - (regs->rip + probe->entry_offset);
+	return count_jump(context, probe->site, target, probe->proc);
+}
+
+static __always_inline void act(struct thread_state *thread, const struct pt_regs *regs,
+				const struct probe *probe, __u32 context)
+{
+	__u64 call = CALL_WORD(context, probe->site);
+	switch (probe->action) {
+	case DO_DIRECT_CALL:
+		call_directly(thread, regs, probe, call);
+		break;
+	case DO_OPEN_CALL:
+		if (probe->flags & PROBE_IS_TAIL)
+			leave_by_tail_call(thread, regs, probe, call);
+		else
+			thread->flow.open_call = call;
+		break;
+	case DO_LOOP:
+		thread->flow.continuing_frame =
+			thread->flow.last_frame ? thread->flow.last_frame : 1;
+		break;
+	case DO_SWITCH:
+		count_switch(regs, probe, context);
+		break;
+	default:
+		break;
+	}
+}
+
+static __always_inline void count_hit(struct thread_state *thread, const struct pt_regs *regs,
+				      const struct probe *probe)
+{
+	struct shape shape = {
+		.proc = probe->proc,
+		.is_transparent = !!(probe->flags & PROBE_IS_TRANSPARENT),
+	};
+	__u64 frame = frame_of(regs, probe);
+	if (probe->flags & PROBE_ENTERS)
+		enter_function(thread, probe, frame, &shape);
+	__u32 context = resume_frame(thread, frame, &shape);
+	__u32 taken = condition_holds(regs->eflags, probe->condition);
+	if (probe->counter != NO_COUNTER)
+		count(context, probe->counter, probe->proc);
+	if (probe->arm_counter != NO_COUNTER)
+		count(context, probe->arm_counter + taken, probe->proc);
+	if (taken)
+		act(thread, regs, probe, context);
+}
+
+static __always_inline int was_counted(__u32 context, __u32 counter)
+{
+	struct counter_key key = { .context = context, .line = counter / LINE_COUNTERS };
+	const struct counter_line *line = bpf_map_lookup_elem(&counters, &key);
+	return line && line->counts[counter % LINE_COUNTERS];
+}
+
+/* With --once. The probe is retired when every arm that needs it has been seen. */
+static __always_inline void mark_hit(struct thread_state *thread, const struct pt_regs *regs,
+				     const struct probe *probe)
+{
+	__u32 proc = probe->proc;
+	__u64 hits = count(proc, probe->counter, proc);
+	int waiting = probe->action == DO_SWITCH;
+	if (waiting)
+		count_switch(regs, probe, proc);
+	if (probe->arm_counter != NO_COUNTER) {
+		count(proc, probe->arm_counter + condition_holds(regs->eflags, probe->condition),
+		      proc);
+		waiting = (probe->wanted_arms & 1 && !was_counted(proc, probe->arm_counter)) ||
+			  (probe->wanted_arms & 2 && !was_counted(proc, probe->arm_counter + 1));
+	}
+	if (!waiting || hits >= ONCE_PATIENCE)
+		stop_thread(thread, STOP_RETIRE, regs->rip);
+}

@@ -1,0 +1,52 @@
+/* Answers promoted code, which comes here only when a cached link or a frame is missing. */
+#pragma once
+
+#include "probes.h"
+
+/* mov $15, %rax; syscall: what a signal handler returns to. */
+#define SIGRETURN_CODE 0x0f0000000fc0c748ULL
+
+static __always_inline void reply_with(struct thread_state *thread, __u32 context)
+{
+	const struct context_record *record = bpf_map_lookup_elem(&contexts, &context);
+	thread->flow.reply_context = record ? context : 0;
+	thread->flow.reply_offset = record ? record->offset : 0;
+}
+
+static __always_inline void reply_with_link(struct thread_state *thread, __u64 call,
+					    const struct shape *shape, int is_counted)
+{
+	if (!is_counted && !CALL_CONTEXT(call))
+		lose_proc(
+			shape->proc); /* The caller's counters, which hold these calls, are lost. */
+	struct link_record *link = follow_link(thread, &call, shape);
+	reply_with(thread, link ? link->context : 0);
+	thread->flow.reply_word = call;
+	thread->flow.reply_link_offset = 0;
+	if (!link || !is_counted)
+		return;
+	if (!link->offset)
+		link->offset = arena_take(CACHED_LINK_UNITS);
+	if (!link->offset)
+		__sync_fetch_and_add(&link->count, 1);
+	thread->flow.reply_link_offset = link->offset;
+}
+
+/* The arguments are in rdi, rsi, rdx and rcx; r8 is where the caller will return to. */
+static __always_inline void answer(struct thread_state *thread, const struct pt_regs *regs)
+{
+	__u64 request = regs->rdi, argument = regs->rsi;
+	struct shape shape = { regs->rdx, regs->rcx, regs->rcx >> 32, regs->rdx >> 32 };
+	/* Only the loader can undo what a signal handler does to the interrupted context. */
+	if (!thread->is_supervised && peek(regs->r8) == SIGRETURN_CODE) {
+		__sync_fetch_and_add(&totals.lost_hits, 1);
+		return;
+	}
+	if (request == REQUEST_DIRECT_LINK || request == REQUEST_COUNTED_LINK)
+		reply_with_link(thread, argument, &shape, request == REQUEST_COUNTED_LINK);
+	else if (request == REQUEST_STAND_IN)
+		reply_with(thread, adopt_frame(thread, argument, &shape));
+	else if (request == REQUEST_READ)
+		thread->flow.reply_word = peek(argument);
+	thread->flow.replied = 1;
+}

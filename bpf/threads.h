@@ -1,0 +1,83 @@
+/* Finds the state of the running thread, and stops the thread for the loader. */
+#pragma once
+
+#include "maps.h"
+
+#include <bpf/bpf_core_read.h>
+
+#define SIGSTOP 19
+#define MAX_NAMESPACE_DEPTH 33
+
+/* The few fields of the kernel's types that are needed; libbpf relocates them. */
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+struct ns_common {
+	unsigned int inum;
+};
+struct pid_namespace {
+	struct ns_common ns;
+};
+struct upid {
+	int nr;
+	struct pid_namespace *ns;
+};
+struct pid {
+	unsigned int level;
+	struct upid numbers[1];
+};
+struct task_struct {
+	struct pid *thread_pid;
+};
+#pragma clang attribute pop
+
+#define INITIAL_PID_NAMESPACE 0xeffffffcU
+
+/* As the loader sees it, also when the task is in a namespace further down. */
+static __always_inline __u32 current_task_id(void)
+{
+	if (settings.pid_namespace == INITIAL_PID_NAMESPACE)
+		return (__u32)bpf_get_current_pid_tgid();
+	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	__u32 depth = BPF_CORE_READ(pid, level);
+	char *numbers = (char *)__builtin_preserve_access_index(&pid->numbers[0]);
+	for (__u32 level = 0; level < MAX_NAMESPACE_DEPTH && level <= depth; level++) {
+		struct upid *number =
+			(struct upid *)(numbers + (__u64)level * bpf_core_type_size(struct upid));
+		if (BPF_CORE_READ(number, ns, ns.inum) == settings.pid_namespace)
+			return BPF_CORE_READ(number, nr);
+	}
+	return 0;
+}
+
+/* Where the loader cannot watch threads begin, each takes a state of its own. */
+static __always_inline struct thread_state *claim_thread(__u32 task)
+{
+	__u32 index = __sync_fetch_and_add(&totals.threads, 1);
+	struct thread_state *thread = bpf_map_lookup_elem(&threads, &index);
+	if (!thread || bpf_map_update_elem(&thread_of_task, &task, &index, BPF_ANY))
+		return NULL;
+	thread->root = settings.shared_root;
+	thread->flow.open_call = CALL_WORD(settings.shared_root, 0);
+	return thread;
+}
+
+static __always_inline struct thread_state *current_thread(void)
+{
+	__u32 task = current_task_id();
+	__u32 *index = bpf_map_lookup_elem(&thread_of_task, &task);
+	if (index)
+		return bpf_map_lookup_elem(&threads, index);
+	return settings.shared_root ? claim_thread(task) : NULL;
+}
+
+/* The loader takes the signal away before it has any effect, so no parent sees it. */
+static __always_inline void stop_thread(struct thread_state *thread, enum stop_reason reason,
+					__u64 address)
+{
+	if (!thread->is_supervised)
+		return;
+	thread->stop_reason = reason;
+	thread->stop_address = address;
+	if (bpf_send_signal_thread(SIGSTOP))
+		thread->stop_reason = STOP_NONE;
+}

@@ -1,0 +1,265 @@
+/*
+ * The types that the BPF programs, the code inside a traced process and the loader share.
+ *
+ * BPF alone creates contexts, and keeps them in hash maps that a traced process cannot reach.
+ * A process can write its thread states and the arena, so both are read as untrusted input.
+ */
+#pragma once
+
+/* Offsets that generated code and assembly rely on; the assertions below hold them true. */
+#define THREAD_OPEN_CALL 0
+#define THREAD_TAIL_CALL 8
+#define THREAD_TAIL_OUTER 16
+#define THREAD_TAIL_SP 24
+#define THREAD_TAIL_RETURN 32
+#define THREAD_TAIL_TARGET 40
+
+#define CALL_IS_TAIL 1
+#define TARGET_IN_SLOT_BIT 63
+
+#ifndef __ASSEMBLER__
+
+#include <linux/types.h>
+
+#define MAX_THREADS 8192
+#define MAX_OBJECTS 4096
+#define NO_COUNTER 0xffffffffU
+
+/*
+ * Contexts are numbered from 1, each after its parent. A call is named by one word: the calling
+ * context, the index of the site in its procedure, and whether it is a tail call. The word 0
+ * stands for a caller that is not known, whose callees go to their overflow contexts.
+ */
+#define UNKNOWN_CALL 0
+#define CALL_WORD(context, site) ((__u64)(context) << 32 | (__u64)(site) << 1)
+#define CALL_CONTEXT(call) ((__u32)((call) >> 32))
+#define CALL_SITE(call) ((__u32)(call) >> 1)
+/* In place of a site, in the key under which a tree finds its stand-in for a foreign context. */
+#define SITE_STAND_IN 0x7fffffff
+
+/* Procedures are numbered from 1 across all objects; the root of a tree has none. */
+#define NO_PROC 0
+
+/*
+ * Each running thread has a tree of contexts to itself, so that its counters need no atomics.
+ * A frame that began in another tree, before a fork or on a stack that has changed threads, goes
+ * on in a stand-in: a context with the same parent and site. Draining adds equal chains together.
+ */
+struct context_record {
+	__u32 parent; /* 0 for a root and for an overflow context. */
+	__u32 site;
+	__u32 proc;
+	__u32 root;
+	__u32 origin; /* What it stands in for; otherwise itself. */
+	__u32 offset; /* In the arena, in units; 0 if its procedure is on uprobes. */
+	__u32 is_transparent;
+};
+
+struct link_key {
+	__u64 call; /* Without CALL_IS_TAIL. */
+	__u32 proc;
+	__u32 root;
+};
+
+struct link_record {
+	__u64 count; /* Calls that BPF saw. */
+	__u32 context;
+	__u32 offset; /* Of its struct cached_link in the arena, in units, or 0. */
+};
+
+#define ARENA_UNIT 16
+
+/* What a context of a procedure needs. Both sizes are 0 for a procedure on uprobes. */
+struct shape {
+	__u32 proc;
+	__u32 units_before;
+	__u32 units_after;
+	__u32 is_transparent;
+};
+
+/* Counters of procedures on uprobes, a line at a time, so that only those in use take room. */
+#define LINE_COUNTERS 8
+
+struct counter_key {
+	__u32 context; /* With --once, which has no contexts, the procedure. */
+	__u32 line;    /* A counter's index / LINE_COUNTERS; for a jump, its probe's `site`. */
+	__s32 target;  /* For a jump, where it went, from the function's entry. */
+	__u32 is_jump;
+};
+
+struct counter_line {
+	__u64 counts[LINE_COUNTERS];
+};
+
+/* A frame is named by the address of its return address. */
+#define PAGE_FRAMES 64
+#define FRAME_PAGE(frame) ((frame) / 8 / PAGE_FRAMES)
+#define FRAME_SLOT(frame) ((frame) / 8 % PAGE_FRAMES)
+
+struct frame_key {
+	__u64 space;
+	__u64 page;
+};
+
+struct frame_record {
+	__u64 outer_call; /* The thread's open call when the frame began. */
+	__u32 context;
+	__u32 proc;
+};
+
+struct frame_page {
+	struct frame_record frames[PAGE_FRAMES];
+};
+
+/* A tail call whose callee may be untraced, and then leaves no sign when it returns. */
+struct tail_call {
+	__u64 call;
+	__u64 outer_call;
+	__u64 sp;
+	__u64 return_address;
+	__u64 target; /* With bit TARGET_IN_SLOT_BIT, where the target is stored. 0 if unknown. */
+};
+
+#define HELD_TAIL_CALLS 4
+
+/* Why BPF stopped a thread for the loader. */
+enum stop_reason {
+	STOP_NONE,
+	STOP_LIBRARIES,	 /* The dynamic linker has changed its list. */
+	STOP_STRAY_JUMP, /* Promoted code jumps where the plan did not foresee. */
+	STOP_RETIRE,	 /* The probe at `stop_address` has nothing more to tell. */
+};
+
+/* What a signal handler must leave as it found it. */
+struct thread_flow {
+	__u64 open_call; /* The innermost call in progress whose callee must find its own context.
+			  */
+	struct tail_call tail;
+	struct tail_call
+		held[HELD_TAIL_CALLS]; /* Those under which untraced code has called back. */
+	__u64 continuing_frame;	       /* Its next hit of an entry probe is no new call. */
+	__u64 last_ip; /* The latest probe, and the frame and context that it left. */
+	__u64 last_frame;
+	__u32 last_context;
+	__u32 last_proc;
+	__u32 reply_context; /* BPF's answer to a request. */
+	__u32 reply_offset;
+	__u32 reply_link_offset;
+	__u32 replied;
+	__u64 reply_word;
+};
+
+struct thread_state {
+	struct thread_flow flow;
+	__u64 stop_address;
+	__u32 stop_reason;
+	__u32 root;
+	__u32 space;	    /* Its address space. */
+	__u8 is_supervised; /* The loader sees its signals, and can be asked to stop it. */
+	__u8 has_frames;    /* It has written to the map of frames. */
+	__u8 is_full;	    /* A context was refused for lack of memory. */
+	__u8 padding[33];
+};
+
+_Static_assert(sizeof(struct thread_state) == 320, "Threads must not share cache lines");
+_Static_assert(__builtin_offsetof(struct thread_state, flow.open_call) == THREAD_OPEN_CALL, "");
+_Static_assert(__builtin_offsetof(struct thread_state, flow.tail.call) == THREAD_TAIL_CALL, "");
+_Static_assert(__builtin_offsetof(struct thread_state, flow.tail.target) == THREAD_TAIL_TARGET, "");
+
+/* What promoted code asks of BPF, by running into a uprobe with the request in its registers. */
+enum request {
+	REQUEST_DIRECT_LINK,  /* (call, shape): the callee's context. */
+	REQUEST_COUNTED_LINK, /* (call, shape): the same, and room to cache and count the link. */
+	REQUEST_STAND_IN,     /* (context, shape): this tree's context for a frame of another. */
+	REQUEST_READ,	      /* (address): a word that may not be mapped. */
+};
+
+enum probe_action {
+	DO_NOTHING,
+	DO_DIRECT_CALL, /* Begins the callee's frame, so that it needs no probe at its entry. */
+	DO_OPEN_CALL,
+	DO_LOOP,   /* A jump back to the entry probe. */
+	DO_SWITCH, /* Counts the target. */
+};
+
+enum probe_flags {
+	PROBE_ENTERS = 1 << 0,
+	PROBE_IS_TAIL = 1 << 1,
+	PROBE_FRAME_INDIRECT = 1 << 2,
+	PROBE_IS_TRANSPARENT = 1 << 3,
+	PROBE_CALLEE_TRANSPARENT = 1 << 4,
+	PROBE_CALLEE_ENTERS = 1 << 5, /* The callee has an entry probe. */
+	PROBE_MAY_STAY = 1 << 6,      /* A jump that may be a computed goto. */
+};
+
+enum target_kind {
+	TARGET_UNKNOWN,
+	TARGET_VALUE,  /* base + index * scale + displacement */
+	TARGET_MEMORY, /* Stored there. */
+	TARGET_SLOT,   /* Stored there by the time that the callee runs. */
+};
+
+/* Registers are given by their offset in struct pt_regs. */
+#define NO_REGISTER 0xff
+#define ALWAYS 0xff
+
+/* What one uprobe does. Its cookie is the object's number, then its index, in 32 bits each. */
+struct probe {
+	__u32 proc;
+	__u32 counter;	   /* Counts every hit; or NO_COUNTER. */
+	__u32 arm_counter; /* Counts a branch not taken, and the next one a branch taken. */
+	__u32 site;
+	__u32 callee;
+	__s32 frame_offset;
+	__s32 entry_offset; /* These three are from the probe's address. */
+	__s32 own_start;    /* See struct arrival. */
+	__s32 own_end;
+	__u32 body_size;
+	__s32 displacement;
+	__u8 base;
+	__u8 index;
+	__u8 scale;
+	__u8 target_kind;
+	__u8 frame_register;
+	__u8 condition; /* The action happens only if it holds; or ALWAYS. */
+	__u8 action;
+	__u8 flags;
+	__u32 wanted_arms; /* With --once: bit 0 for not taken, and bit 1 for taken. */
+};
+
+/* With --once, a branch that has gone only one way this often is retired all the same. */
+#define ONCE_PATIENCE 8192
+
+/* BPF's global variables, which the loader maps. */
+struct totals {
+	__u64 memory_used;
+	__u64 arena_used; /* In units. */
+	__u64 contexts;
+	__u64 links;
+	__u64 counter_lines;
+	__u64 threads;	   /* States handed out. */
+	__u64 overflows;   /* Contexts refused for lack of memory. */
+	__u64 lost_frames; /* Frames that ran with no record of their beginning. */
+	__u64 lost_hits;   /* Nothing could be recorded, not even the procedure. */
+};
+
+struct settings {
+	__u64 max_memory;
+	__u64 arena_units;
+	__u32 max_contexts; /* Each of these leaves room in its map for overflow contexts. */
+	__u32 max_links;
+	__u32 max_counter_lines;
+	__u32 pid_namespace; /* The loader's, by inode number. */
+	__u32 shared_root;   /* If not 0, threads are not supervised, and take their own states. */
+	__u32 once;
+};
+
+/* The argument of the program by which the loader makes the contexts of a running stack. */
+struct link_query {
+	__u64 call;
+	struct shape shape;
+	__u32 thread;
+	__u32 context; /* The result. */
+};
+
+#endif

@@ -1,0 +1,141 @@
+/*
+ * What promoted code finds in its process: the arena, which holds counters and cached links and is
+ * shared with the loader, and a private area for each thread, which %gs points to.
+ */
+#pragma once
+
+#include "shared/layout.h"
+
+#define AREA_CONTEXT 0
+#define AREA_STACK_TOP 8
+#define AREA_WINDOW_FLOOR 16
+#define AREA_THREAD 24
+#define AREA_BUCKETS 32
+#define AREA_ANCHOR 40
+#define AREA_ROUTINES 48
+#define AREA_SELF 96
+
+#define CONTEXT_CALL 0
+#define CONTEXT_HEADER_SIZE 16
+
+#define LINK_CALL 0
+#define LINK_PROC 8
+#define LINK_CONTEXT 16
+#define LINK_NEXT 24
+#define LINK_COUNT 32
+#define LINK_BUCKETS 4096
+#define LINK_HASH_FACTOR 0x2545f491
+#define LINK_HASH_SHIFT 32
+
+#define DESCRIPTOR_ENTRY 16
+
+/* The runtime's image starts with a table of 32-bit offsets: the routines, then these. */
+#define ROUTINE_COUNT 6
+#define SYMBOL_REQUEST_TRAP 6
+#define SYMBOL_LIBRARY_TRAP 7
+#define SYMBOL_STRAY_TRAP 8
+#define SYMBOL_SYSCALL 9
+
+#define RED_ZONE 128
+
+#ifndef __ASSEMBLER__
+
+/*
+ * Routines take three words on the stack, remove them, and keep every register. A descriptor is
+ * passed as its distance from the return address.
+ */
+enum routine {
+	ROUTINE_ENTER,	 /* (descriptor, proc, -): finds the caller and sets the context. */
+	ROUTINE_LINK,	 /* (descriptor, site, link): follows a direct link that is not cached. */
+	ROUTINE_SAVE,	 /* (descriptor, depth, -): records a frame outside the window. */
+	ROUTINE_RESTORE, /* (descriptor, depth, kept): returns to such a frame, or a foreign one. */
+	ROUTINE_TAIL_CALL,  /* (site << 1 | 1, target, distance): see tail_call in entry.S. */
+	ROUTINE_STRAY_JUMP, /* (target) alone: lets the loader move the thread. */
+};
+
+/* Direct links lie before it, one pointer each, and counters after it. */
+struct live_context {
+	__u64 call; /* The word of its first site. */
+	__u32 proc;
+	__u32 root;
+};
+
+struct cached_link {
+	__u64 call;
+	__u64 proc;
+	struct live_context *context;
+	struct cached_link *next;
+	__u64 count;
+};
+
+#define CACHED_LINK_UNITS ((sizeof(struct cached_link) + ARENA_UNIT - 1) / ARENA_UNIT)
+
+/* One for each promoted function, beside its code. Addresses are relative to the descriptor. */
+struct descriptor {
+	struct shape shape;
+	__s32 entry;
+	__s32 own_start; /* See struct arrival. */
+	__s32 own_end;
+};
+
+/*
+ * The window lies just below a thread's area, and mirrors the top of the thread's stack at twice
+ * the scale: the frame at stack_top - n has its slot at area - 2n. A function that makes open calls
+ * has a frame of at least 16 bytes, and keeps the word to put back in the slot below its own.
+ */
+#define WINDOW_SCALE 2
+#define SLOT_CONTEXT 0
+#define SLOT_PROC 8
+#define SLOT_OUTER_CALL (-16)
+
+struct window_slot {
+	struct live_context *context;
+	__u32 proc; /* Checked on return, so that a stale slot cannot lead to the wrong counters. */
+	__u32 inherited_proc; /* After a fork it is here instead, as the context is the parent's. */
+};
+
+/* Frames outside every window: deep ones, and those of coroutines and alternate signal stacks. */
+#define STORE_PAGE_FRAMES 128
+#define STORE_BUCKETS (1 << 16)
+#define STORE_PAGES (1 << 17)
+
+struct stored_frame {
+	struct live_context *context;
+	__u64 outer_call;
+};
+
+struct store_page {
+	__u64 number;
+	struct store_page *next;
+	struct stored_frame frames[STORE_PAGE_FRAMES];
+};
+
+struct frame_store {
+	__u64 pages_used;
+	struct store_page *buckets[STORE_BUCKETS];
+	struct store_page pages[STORE_PAGES];
+};
+
+struct thread_area {
+	struct live_context *context; /* Of the running function. */
+	__u64 stack_top;
+	__u64 window_floor; /* Minus the bytes of stack that the window covers. */
+	struct thread_state *thread;
+	struct cached_link **buckets;
+	__u64 anchor; /* Where the running routine's return address is. */
+	__u64 routines[ROUTINE_COUNT];
+	struct thread_area *self;
+	char *arena;
+	struct frame_store *store;
+	__u64 stack_bottom;
+	struct live_context *sink;     /* Takes any procedure's counts, and is never read. */
+	struct thread_area *abandoned; /* Where a thread goes once the loader no longer answers. */
+};
+
+_Static_assert(sizeof(struct live_context) == CONTEXT_HEADER_SIZE, "");
+_Static_assert(__builtin_offsetof(struct cached_link, count) == LINK_COUNT, "");
+_Static_assert(__builtin_offsetof(struct descriptor, entry) == DESCRIPTOR_ENTRY, "");
+_Static_assert(__builtin_offsetof(struct thread_area, routines) == AREA_ROUTINES, "");
+_Static_assert(__builtin_offsetof(struct thread_area, self) == AREA_SELF, "");
+
+#endif

@@ -1,0 +1,45 @@
+#include "binary/glance.h"
+
+#include <gelf.h>
+#include <string.h>
+
+static uint64_t file_offset_of(Elf *elf, const GElf_Sym *symbol)
+{
+	GElf_Shdr header;
+	if (!gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &header))
+		return 0;
+	return symbol->st_value - header.sh_addr + header.sh_offset;
+}
+
+static void read_symbols(Elf *elf, Elf_Scn *section, size_t names, struct glance *glance)
+{
+	Elf_Data *data = elf_getdata(section, NULL);
+	GElf_Sym symbol;
+	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+		const char *name = elf_strptr(elf, names, symbol.st_name);
+		if (!name)
+			continue;
+		if (symbol.st_shndx == SHN_UNDEF)
+			glance->may_ptrace |= !strcmp(name, "ptrace") ||
+					      !strcmp(name, "__asan_init") ||
+					      !strcmp(name, "__lsan_init");
+		else if (!strcmp(name, "__lsan_do_leak_check"))
+			glance->may_ptrace = true;
+		else if (!strcmp(name, "_dl_debug_state"))
+			glance->library_hook = file_offset_of(elf, &symbol);
+	}
+}
+
+struct glance glance_at(int fd)
+{
+	struct glance glance = { 0 };
+	elf_version(EV_CURRENT);
+	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+	for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
+		GElf_Shdr header;
+		if (gelf_getshdr(section, &header) && header.sh_type == SHT_DYNSYM)
+			read_symbols(elf, section, header.sh_link, &glance);
+	}
+	elf_end(elf);
+	return glance;
+}

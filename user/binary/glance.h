@@ -1,0 +1,15 @@
+/* Quick questions about an ELF file that is not worth opening as an image. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct glance {
+	bool may_ptrace; /* It calls ptrace, or is a sanitizer's runtime that looks for leaks. */
+	/* In a dynamic linker: the file offset of the function that it calls when its list changes.
+	 */
+	uint64_t library_hook;
+};
+
+/* All false and 0 for anything but an ELF file. */
+struct glance glance_at(int fd);

@@ -1,0 +1,210 @@
+/* covtrace [OPTION...] PROGRAM: records a run and writes its profile. */
+#include "base/output.h"
+#include "base/terminal.h"
+#include "cli/command.h"
+#include "profile/deep.h"
+#include "report/crash.h"
+#include "report/summary.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+static const uint64_t DEFAULT_MAX_MEMORY = 1 << 30;
+
+#define RECORD(field) ARGUMENT(record.field)
+
+static const struct command_option record_options[] = {
+	{ 'o', "output", "FILE", OPTION_TEXT, ARGUMENT(output),
+	  "write here, not to Deep.data; %p is covtrace's process id" },
+	{ 0, "static", NULL, OPTION_FLAG, RECORD(is_static),
+	  "one count for each point, summed over contexts" },
+	{ 0, "no-coverage", NULL, OPTION_FLAG, RECORD(no_coverage), "calls and contexts only" },
+	{ 0, "markers", NULL, OPTION_FLAG, RECORD(markers), "calls, contexts and markers only" },
+	{ 0, "once", NULL, OPTION_FLAG, RECORD(once), "reached or not, with no contexts" },
+	{ 0, "points", "GLOB", OPTION_LIST, RECORD(trace.selection.points),
+	  "take these code symbols as markers" },
+	{ 0, "object", "GLOB", OPTION_LIST, RECORD(trace.objects),
+	  "trace these programs and libraries too" },
+	{ 0, "function", "GLOB", OPTION_LIST, RECORD(trace.selection.functions),
+	  "trace only these functions" },
+	{ 0, "transparent", "GLOB", OPTION_LIST, RECORD(trace.selection.transparent),
+	  "hang these functions' callees under their callers" },
+	{ 0, "engine", "auto|uprobe", OPTION_TEXT, RECORD(engine),
+	  "uprobe changes no code, and is far slower" },
+	{ 'e', "event", "LIST", OPTION_LIST, RECORD(events), "perf events to sample, or none" },
+	{ 0, "label", "NAME", OPTION_TEXT, RECORD(trace.label),
+	  "tag the run, as COVTRACE_LABEL does" },
+	{ 'p', "pid", "PID", OPTION_POSITIVE, RECORD(pid), "attach to a running process" },
+	{ 0, "duration", "SECONDS", OPTION_SECONDS, RECORD(trace.duration),
+	  "with --pid, detach after this long" },
+	{ 0, "interval", "SECONDS", OPTION_SECONDS, RECORD(trace.interval),
+	  "also write the profile this often; SIGUSR1 writes it now" },
+	{ 0, "no-wait", NULL, OPTION_FLAG, RECORD(no_wait),
+	  "end with PROGRAM, and leave its daemons running" },
+	{ 0, "max-memory", "SIZE", OPTION_SIZE, RECORD(trace.max_memory),
+	  "the cap on contexts and counters (1G)" },
+	{ 'q', "quiet", NULL, OPTION_FLAG, ARGUMENT(quiet),
+	  "print no summary; warnings still show" },
+	{ 'v', "verbose", NULL, OPTION_FLAG, RECORD(verbose),
+	  "list the functions that are not promoted" },
+	{ 0 },
+};
+
+static struct error *check_arguments(const struct arguments *arguments)
+{
+	const struct record_arguments *record = &arguments->record;
+	if (!arguments->operands == !record->pid)
+		return error_new("%s; see `covtrace --help`",
+				 record->pid ? "give a program or --pid, not both"
+					     : "name a program to run");
+	if (record->pid > INT_MAX)
+		return error_new("there is no process %lu; check the id", record->pid);
+	if (record->engine && strcmp(record->engine, "auto") != 0 &&
+	    strcmp(record->engine, "uprobe") != 0)
+		return error_new("--engine needs auto or uprobe, not '%s'", record->engine);
+	if (record->no_coverage && (record->markers || record->once))
+		return error_new("--no-coverage contradicts %s; choose one",
+				 record->once ? "--once" : "--markers");
+	if (record->trace.duration && !record->pid)
+		return error_new("--duration needs --pid; to limit a program, use timeout");
+	FOR_EACH(event, record->events)
+		if (strcmp(*event, "none") != 0)
+			return error_new("cannot sample '%s'; the only choice is -e none", *event);
+	return NULL;
+}
+
+static void explain(const char *line)
+{
+	terminal_say("%s", line);
+}
+
+static struct trace_options options_from(const struct record_arguments *record)
+{
+	struct trace_options options = record->trace;
+	options.pid = (int)record->pid;
+	options.points = record->no_coverage ? POINTS_NONE
+			 : record->markers   ? POINTS_MARKERS
+					     : POINTS_ALL;
+	options.coverage = record->no_coverage ? COVERAGE_NONE
+			   : record->once      ? COVERAGE_ONCE
+			   : record->is_static ? COVERAGE_STATIC
+					       : COVERAGE_DYNAMIC;
+	options.max_memory = options.max_memory ?: DEFAULT_MAX_MEMORY;
+	options.promote = !record->engine || !strcmp(record->engine, "auto");
+	options.wait_for_all = !record->no_wait;
+	options.explain = record->verbose ? explain : NULL;
+	return options;
+}
+
+static char *expand_path(const char *pattern)
+{
+	char *path = xstrdup("");
+	for (const char *at = pattern; *at; at++) {
+		AUTO(free) char *before = path;
+		if (at[0] == '%' && at[1] == 'p')
+			path = xasprintf("%s%d", before, getpid());
+		else
+			path = xasprintf("%s%c", before, *at);
+		at += at[0] == '%' && (at[1] == 'p' || at[1] == '%');
+	}
+	return path;
+}
+
+static struct error *write_profile(const struct profile *profile, struct output *output)
+{
+	TRY(deep_write(profile, output_stream(output)));
+	return output_commit(output);
+}
+
+static struct error *write_afresh(const struct profile *profile, const char *path)
+{
+	AUTO(output_close) struct output *output = NULL;
+	TRY(output_open(path, &output));
+	return write_profile(profile, output);
+}
+
+static void save_snapshot(const struct profile *profile, void *path)
+{
+	AUTO(error_free) struct error *error = write_afresh(profile, path);
+	if (error)
+		terminal_say("warning: a snapshot was not written: %s", error->message);
+}
+
+/* A run may have taken hours, so a profile that cannot go where it should goes somewhere else. */
+static struct error *rescue(const struct profile *profile, struct error *error)
+{
+	AUTO(free)
+	char *path = xasprintf("%s/covtrace-%d.data", getenv("TMPDIR") ?: "/tmp", getpid());
+	AUTO(error_free) struct error *second = write_afresh(profile, path);
+	if (second)
+		return error;
+	AUTO(error_free) struct error *first = error;
+	return error_new("%s; the profile is in %s instead", first->message, path);
+}
+
+/* Otherwise a file of covtrace's would take the place of a stream that is closed. */
+static void hold_standard_descriptors(void)
+{
+	int fd;
+	do
+		fd = open("/dev/null", O_RDWR | O_CLOEXEC);
+	while (fd >= 0 && fd <= STDERR_FILENO);
+	auto_close(&fd);
+}
+
+static struct error *finish(const struct arguments *arguments, const struct trace_result *result,
+			    struct output *output, const char *path)
+{
+	struct error *error = write_profile(result->profile, output);
+	FOR_EACH(warning, result->profile->warnings)
+		terminal_say("warning: %s", *warning);
+	if (error)
+		return rescue(result->profile, error);
+	if (arguments->quiet)
+		return NULL;
+	crashes_write(result->profile, stderr);
+	summary_write(result->profile, path, stderr);
+	if (result->advice)
+		terminal_say("%s", result->advice);
+	return NULL;
+}
+
+static struct error *run(const struct arguments *arguments, int *status)
+{
+	TRY(check_arguments(arguments));
+	hold_standard_descriptors();
+	AUTO(free) char *path = expand_path(arguments->output ?: "Deep.data");
+	AUTO(output_close) struct output *output = NULL;
+	TRY(output_open(path, &output));
+
+	AUTO(arrfree) char **argv = NULL;
+	FOR_EACH(operand, arguments->operands)
+		arrput(argv, (char *)*operand);
+	arrput(argv, NULL);
+	struct trace_options options = options_from(&arguments->record);
+	options.argv = arguments->operands ? argv : NULL;
+	options.save = save_snapshot;
+	options.save_argument = path;
+
+	struct trace_result result;
+	struct error *error = trace_run(&options, &result);
+	if (!error)
+		error = finish(arguments, &result, output, path);
+	*status = error && result.profile ? EXIT_FAILED : result.exit_status;
+	profile_free(result.profile);
+	free(result.advice);
+	trace_settle();
+	return error;
+}
+
+const struct command record_command = {
+	.operands = "[--] PROGRAM [ARG...]",
+	.most_operands = SIZE_MAX,
+	.summary =
+		"Run a program, count its blocks, branches and markers for each calling context,\n"
+		"and write the profile. The exit status is the program's, or 125 if covtrace fails",
+	.options = record_options,
+	.run = run,
+};

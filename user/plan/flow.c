@@ -1,0 +1,193 @@
+#include "plan/flow.h"
+
+#include <string.h>
+
+/* Block b starts at vertex 2b and ends at 2b + 1. The last vertex is the outside. */
+static uint32_t outside_vertex(const struct graph *graph)
+{
+	return 2 * arrlenu(graph->blocks);
+}
+
+struct ends {
+	uint32_t from;
+	uint32_t to;
+};
+
+static struct ends arc_ends(const struct graph *graph, uint32_t arc)
+{
+	uint32_t edge_count = arrlenu(graph->edges);
+	if (arc >= edge_count)
+		return (struct ends){ 2 * (arc - edge_count), 2 * (arc - edge_count) + 1 };
+	const struct edge *edge = &graph->edges[arc];
+	return (struct ends){ edge->from == OUTSIDE ? outside_vertex(graph) : 2 * edge->from + 1,
+			      edge->to == OUTSIDE ? outside_vertex(graph) : 2 * edge->to };
+}
+
+static uint32_t tree_of(uint32_t *forest, uint32_t vertex)
+{
+	while (forest[vertex] != vertex) {
+		forest[vertex] = forest[forest[vertex]];
+		vertex = forest[vertex];
+	}
+	return vertex;
+}
+
+static void join(const struct graph *graph, uint32_t *forest, uint32_t arc)
+{
+	struct ends ends = arc_ends(graph, arc);
+	forest[tree_of(forest, ends.from)] = tree_of(forest, ends.to);
+}
+
+/* The arcs of an offer all leave one vertex. `seen` tells which offer last met each tree. */
+static bool closes_cycle(const struct graph *graph, uint32_t *forest, const struct offer *offer,
+			 uint32_t *seen)
+{
+	uint32_t stamp = offer->first_arc + 1;
+	seen[tree_of(forest, arc_ends(graph, offer->first_arc).from)] = stamp;
+	for (uint32_t i = 0; i < offer->arc_count; i++) {
+		uint32_t tree = tree_of(forest, arc_ends(graph, offer->first_arc + i).to);
+		if (seen[tree] == stamp)
+			return true;
+		seen[tree] = stamp;
+	}
+	return false;
+}
+
+static int compare_dearest_first(const void *left, const void *right)
+{
+	const struct offer *a = left, *b = right;
+	return a->price != b->price ? COMPARE(b->price, a->price)
+				    : COMPARE(a->first_arc, b->first_arc);
+}
+
+/* Kruskal's method: the dearest arcs join the forest first, after those that nobody can measure. */
+static void take_fewest(const struct graph *graph, struct offer *offers)
+{
+	uint32_t vertex_count = outside_vertex(graph) + 1;
+	AUTO(free) uint32_t *forest = xcalloc(vertex_count, sizeof(*forest));
+	AUTO(free) uint32_t *seen = xcalloc(vertex_count, sizeof(*seen));
+	AUTO(free) bool *offered = xcalloc(arc_count(graph), sizeof(*offered));
+	for (uint32_t vertex = 0; vertex < vertex_count; vertex++)
+		forest[vertex] = vertex;
+	FOR_EACH(offer, offers)
+		memset(&offered[offer->first_arc], true, offer->arc_count);
+	for (uint32_t arc = 0; arc < arc_count(graph); arc++)
+		if (!offered[arc])
+			join(graph, forest, arc);
+
+	ARRAY_SORT(offers, compare_dearest_first);
+	FOR_EACH(offer, offers) {
+		offer->is_taken = offer->is_required || closes_cycle(graph, forest, offer, seen);
+		for (uint32_t i = 0; i < offer->arc_count && !offer->is_taken; i++)
+			join(graph, forest, offer->first_arc + i);
+	}
+}
+
+static bool measures_marker(const struct graph *graph, const struct offer *offer)
+{
+	FOR_EACH(marker, graph->markers)
+		if (offer->first_arc == block_arc(graph, graph_block_at(graph, marker->vaddr)))
+			return true;
+	return false;
+}
+
+void offers_choose(const struct graph *graph, enum counting counting, struct offer *offers)
+{
+	if (counting == COUNT_DERIVED) {
+		take_fewest(graph, offers);
+		return;
+	}
+	FOR_EACH(offer, offers)
+		offer->is_taken = offer->is_required || counting == COUNT_DIRECT ||
+				  (counting == COUNT_MARKERS && measures_marker(graph, offer));
+}
+
+/* The arcs at a vertex that are not yet known. When one is left, the sum is that one. */
+struct unknowns {
+	uint32_t count;
+	uint32_t sum;
+};
+
+void metering_prepare(struct metering *metering, const struct graph *graph)
+{
+	uint32_t outside = outside_vertex(graph);
+	AUTO(free) struct unknowns *at = xcalloc(outside + 1, sizeof(*at));
+	metering->is_known = xcalloc(arc_count(graph), sizeof(bool));
+	FOR_EACH(meter, metering->meters)
+		metering->is_known[meter->arc] = true;
+	for (uint32_t arc = 0; arc < arc_count(graph); arc++) {
+		struct ends ends = arc_ends(graph, arc);
+		if (metering->is_known[arc])
+			continue;
+		at[ends.from] =
+			(struct unknowns){ at[ends.from].count + 1, at[ends.from].sum + arc };
+		at[ends.to] = (struct unknowns){ at[ends.to].count + 1, at[ends.to].sum + arc };
+	}
+	for (uint32_t start = 0; start < outside; start++) {
+		for (uint32_t vertex = start; vertex != outside && at[vertex].count == 1;) {
+			uint32_t arc = at[vertex].sum;
+			struct ends ends = arc_ends(graph, arc);
+			arrput(metering->steps, ((struct flow_step){ arc, vertex }));
+			metering->is_known[arc] = true;
+			at[vertex].count = 0;
+			vertex = ends.from == vertex ? ends.to : ends.from;
+			at[vertex] =
+				(struct unknowns){ at[vertex].count - 1, at[vertex].sum - arc };
+		}
+	}
+}
+
+void metering_free(struct metering *metering)
+{
+	arrfree(metering->meters);
+	arrfree(metering->steps);
+	free(metering->is_known);
+}
+
+static uint32_t block_of_break(const struct graph *graph, const struct flow_break *flow_break)
+{
+	return graph_block_at(graph, graph->insns[flow_break->insn].vaddr);
+}
+
+/* How many of the passes that a block's meter counted did not get to the block's end. */
+static int64_t breaks_after(const struct graph *graph, const struct meter *meter,
+			    const struct flow_break *breaks)
+{
+	int64_t total = 0;
+	FOR_EACH(item, breaks)
+		if ((item->insn > meter->insn ||
+		     (item->insn == meter->insn && item->was_counted)) &&
+		    meter->arc == block_arc(graph, block_of_break(graph, item)))
+			total += item->count;
+	return total;
+}
+
+/* Counters are untrusted, so sums may wrap, and are kept unsigned. */
+void flow_solve(const struct graph *graph, const struct metering *metering,
+		const uint64_t *readings, const struct flow_break *breaks, int64_t *arcs)
+{
+	AUTO(free) uint64_t *surplus = xcalloc(outside_vertex(graph) + 1, sizeof(*surplus));
+	memset(arcs, 0, arc_count(graph) * sizeof(*arcs));
+	FOR_EACH(item, breaks)
+		surplus[2 * (size_t)block_of_break(graph, item)] -= item->count;
+	FOR_EACH(meter, metering->meters) {
+		uint64_t value = readings[meter - metering->meters];
+		if (breaks)
+			value -= breaks_after(graph, meter, breaks);
+		if (!value)
+			continue;
+		struct ends ends = arc_ends(graph, meter->arc);
+		arcs[meter->arc] = (int64_t)value;
+		surplus[ends.from] -= value;
+		surplus[ends.to] += value;
+	}
+	FOR_EACH(step, metering->steps) {
+		uint64_t value = surplus[step->vertex];
+		if (!value)
+			continue;
+		struct ends ends = arc_ends(graph, step->arc);
+		bool leaves = ends.from == step->vertex;
+		arcs[step->arc] = (int64_t)(leaves ? value : -value);
+		surplus[leaves ? ends.to : ends.from] += value;
+	}
+}

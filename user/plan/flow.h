@@ -1,0 +1,77 @@
+/*
+ * Counts a function with few counters, and derives the rest.
+ *
+ * An arc is an edge of the graph, or the way through a block from its start to its end. What flows
+ * into the start or the end of a block also flows out, so the arcs of any forest can be derived
+ * from the others. Each engine offers to measure the arcs that it can, at its own price.
+ */
+#pragma once
+
+#include "plan/graph.h"
+
+/* Edges keep their indices, and blocks follow. */
+static inline uint32_t arc_count(const struct graph *graph)
+{
+	return arrlenu(graph->edges) + arrlenu(graph->blocks);
+}
+
+static inline uint32_t block_arc(const struct graph *graph, uint32_t block)
+{
+	return arrlenu(graph->edges) + block;
+}
+
+enum counting {
+	COUNT_DERIVED, /* Everything, with as few counters as can be. */
+	COUNT_DIRECT,  /* Everything, deriving little: for runs whose breaks cannot be seen. */
+	COUNT_MARKERS, /* Only calls and markers. */
+	COUNT_CALLS,   /* Only calls. */
+	COUNT_ONCE,    /* See reach.h. */
+};
+
+/* To measure some consecutive arcs, all or none. */
+struct offer {
+	uint32_t first_arc;
+	uint32_t arc_count;
+	float price;
+	bool is_required;
+	bool is_taken;
+};
+
+/* Takes the required offers, and the others that the kind of counting needs. It reorders them. */
+void offers_choose(const struct graph *graph, enum counting counting, struct offer *offers);
+
+/* One counter. */
+struct meter {
+	uint32_t arc;
+	uint32_t insn; /* For a block: it counts just before this instruction. */
+};
+
+struct flow_step {
+	uint32_t arc;
+	uint32_t vertex; /* At which it is the only arc not yet known. */
+};
+
+struct metering {
+	struct meter *meters;
+	struct flow_step *steps;
+	bool *is_known; /* For each arc. */
+};
+
+/* Works out the steps for the meters; only draining needs them. */
+void metering_prepare(struct metering *metering, const struct graph *graph);
+void metering_free(struct metering *metering);
+
+/*
+ * Flow that stopped just before an instruction, as at a crash or at a signal whose handler never
+ * returned. Without it, derived counts would carry on into code that did not run.
+ */
+struct flow_break {
+	uint32_t insn;
+	int64_t count;	  /* Negative where flow began instead. */
+	bool was_counted; /* By a meter at that very instruction. */
+	bool faulted;	  /* The instruction began, and so its line has run. */
+};
+
+/* Fills in a value for each known arc; for a block, how often it ran to its end. */
+void flow_solve(const struct graph *graph, const struct metering *metering,
+		const uint64_t *readings, const struct flow_break *breaks, int64_t *arcs);

@@ -1,0 +1,39 @@
+/* Where the uprobes go for the functions that are not promoted, and what each does. */
+#pragma once
+
+#include "plan/flow.h"
+#include "shared/layout.h"
+
+struct probed_function {
+	uint32_t entry_insn;  /* Where its entry probe is, or NO_INDEX. */
+	bool hides_own_calls; /* Calls of it cannot be seen, or told from a loop. */
+	bool hides_calls;     /* A call that it makes has no instruction that can take a probe. */
+};
+
+struct probe_plan {
+	struct probe *probes;
+	uint64_t *vaddrs;		   /* One for each probe. */
+	struct probed_function *functions; /* One for each graph. */
+};
+
+/* What the plan of either engine is made for. */
+struct plan_request {
+	const struct program *program;
+	enum counting counting;
+	uint32_t first_proc;	    /* The number of graphs[0] in the maps. */
+	struct metering *meterings; /* One for each graph; the engine that takes it fills it in. */
+};
+
+/*
+ * Plans every readable function that is not promoted; `is_promoted` may be NULL. Unless counting
+ * is once, a function's first meter is its entry edge, whose reading is the sum of its calls.
+ */
+struct probe_plan probe_plan_build(const struct plan_request *request, const bool *is_promoted);
+void probe_plan_free(struct probe_plan *plan);
+
+/* What the hits behind these readings took, with an emulated hit as 1. */
+double probes_cost(const struct graph *graph, const struct metering *metering,
+		   const uint64_t *readings);
+
+/* The code that never calls back on its own; see struct arrival. */
+struct range program_own_code(const struct program *program);

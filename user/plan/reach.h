@@ -1,0 +1,28 @@
+/*
+ * Reached or not, from few marks. Nothing is subtracted, so a mark that is missed can never make
+ * code look reached. An edge that was taken shows that its source ran to the end and its target
+ * began; a block that began, and has only one edge into it, shows that this edge was taken.
+ */
+#pragma once
+
+#include "plan/flow.h"
+
+/*
+ * For each arc, whether it needs a mark. A block's mark belongs just before its last instruction,
+ * and stands for the one edge that leaves it. The caller frees the result.
+ */
+bool *reach_needed_marks(const struct graph *graph);
+
+/* What a reading holds, beside 0 for not seen and anything else for seen. */
+#define MARK_UNWATCHED UINT64_MAX /* Not seen, but there was no mark for all or part of the run.   \
+				   */
+
+struct reach {
+	bool *arcs;	  /* For a block: it ran to its end. */
+	bool *in_doubt;	  /* For each arc: it was not seen, and that proves nothing. */
+	uint64_t *run_to; /* For each block: the address below which it is known to have run. */
+};
+
+struct reach reach_solve(const struct graph *graph, const struct meter *meters,
+			 const uint64_t *readings, const struct flow_break *breaks);
+void reach_free(struct reach *reach);

@@ -1,0 +1,10 @@
+/* How a copy calls: it hands on the context, and then transfers control. */
+#pragma once
+
+#include "promote/writer.h"
+
+/* Any site but a tail call through a pointer. */
+void write_call(struct writer *writer, const struct site *site);
+/* That one, with the target in a scratch register, which it releases. */
+void write_indirect_tail_call(struct writer *writer, const struct site *site,
+			      const struct scratch *scratch);

@@ -1,0 +1,15 @@
+/*
+ * Where control enters a copy. A function that makes calls notes its context under the address of
+ * its frame, and looks it up again whenever it is resumed. So frames that are left by longjmp, an
+ * exception or a switch of stacks need no event.
+ */
+#pragma once
+
+#include "promote/writer.h"
+
+/* Whether some resumption has to put the thread's open call back. */
+bool needs_outer_call(const struct writer *writer);
+/* Both entries, up to the first block. */
+void write_entry(struct writer *writer);
+/* The way in at a return address, a landing pad or a label, up to the edge's counter. */
+void write_resumption(struct writer *writer, uint32_t block);

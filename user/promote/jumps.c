@@ -1,0 +1,243 @@
+/*
+ * A jump looks its target up in a table with an entry for each byte between the first and the last
+ * target in the function's body. The tables lie after the code, so the distance to a target is
+ * negative, and every other entry holds its own index. The few targets in cold parts are compared
+ * one by one. What is left is a tail call, or a jump that the plan did not foresee: then the loader
+ * moves the thread, and records a break on either side.
+ */
+#include "promote/jumps.h"
+
+#include "promote/calls.h"
+
+struct target {
+	uint64_t vaddr;
+	label code;
+};
+
+struct dispatch {
+	struct target *targets; /* By address. */
+	struct range span;	/* Of those in the table. */
+	struct scratch scratch; /* The first holds the target. */
+	label table;
+};
+
+static const struct site *tail_site(const struct graph *graph, const struct block *block)
+{
+	const struct edge *last = &graph->edges[block->first_edge + block->edge_count - 1];
+	return last->kind == EDGE_CALL ? &graph->sites[last->site] : NULL;
+}
+
+static enum edge_kind first_edge_kind(const struct graph *graph, const struct block *block)
+{
+	return block->edge_count ? graph->edges[block->first_edge].kind : EDGE_EXIT;
+}
+
+bool ends_in_indirect_jump(const struct graph *graph, const struct block *block)
+{
+	enum edge_kind kind = first_edge_kind(graph, block);
+	if (kind != EDGE_CALL)
+		return kind == EDGE_CASE || kind == EDGE_GOTO;
+	const struct site *site = tail_site(graph, block);
+	return site->is_tail && site->kind == SITE_INDIRECT;
+}
+
+/* All computed gotos share one table, and so they must use the same registers. */
+static regset live_after(const struct writer *writer, uint32_t index)
+{
+	const struct graph *graph = writer->graph;
+	regset live = writer->liveness->blocks[index].at_end;
+	if (first_edge_kind(graph, &graph->blocks[index]) == EDGE_GOTO)
+		FOR_EACH(edge, graph->edges)
+			if (edge->kind == EDGE_GOTO)
+				live |= writer->liveness->blocks[edge->from].at_end;
+	return live;
+}
+
+static label way_to(struct writer *writer, const struct dispatch *dispatch, uint32_t edge)
+{
+	uint32_t to = writer->graph->edges[edge].to;
+	if (!dispatch->scratch.saved && writer->counter_of[edge] == NO_INDEX)
+		return block_label(writer, to);
+	label start = label_new(writer->as);
+	struct detour detour = detour_begin(writer, start);
+	if (writer->graph->edges[edge].from == OUTSIDE) {
+		writer->now.insn = writer->graph->blocks[to].first_insn;
+		note_outside(writer);
+	}
+	scratch_release(writer, &dispatch->scratch);
+	write_edge(writer, edge, NO_INDEX);
+	detour_end(writer, detour);
+	return start;
+}
+
+static int compare_targets(const void *left, const void *right)
+{
+	return COMPARE(((const struct target *)left)->vaddr, ((const struct target *)right)->vaddr);
+}
+
+static void add_target(struct writer *writer, struct dispatch *dispatch, uint32_t edge)
+{
+	uint64_t vaddr = writer->graph->blocks[writer->graph->edges[edge].to].vaddr;
+	arrput(dispatch->targets, ((struct target){ vaddr, way_to(writer, dispatch, edge) }));
+	if (!range_holds(writer->graph->function->parts[0], vaddr))
+		return;
+	if (!dispatch->span.end || vaddr < dispatch->span.start)
+		dispatch->span.start = vaddr;
+	if (vaddr >= dispatch->span.end)
+		dispatch->span.end = vaddr + 1;
+}
+
+static void write_table(struct writer *writer, struct dispatch *dispatch)
+{
+	struct assembler *as = writer->as;
+	enum section section = as->section;
+	ARRAY_SORT(dispatch->targets, compare_targets);
+	as->section = SECTION_DATA;
+	dispatch->table = label_new(as);
+	label_bind(as, dispatch->table);
+	int32_t index = 0;
+	FOR_EACH(target, dispatch->targets) {
+		if (!range_holds(dispatch->span, target->vaddr))
+			continue;
+		for (; dispatch->span.start + index < target->vaddr; index++)
+			emit_data(as, &index, sizeof(index));
+		emit_distance(as, target->code, (int32_t)sizeof(index) * index++);
+	}
+	as->section = section;
+}
+
+static void find_targets(struct writer *writer, const struct block *block,
+			 struct dispatch *dispatch)
+{
+	const struct graph *graph = writer->graph;
+	enum edge_kind kind = first_edge_kind(graph, block);
+	for (uint32_t i = 0; kind == EDGE_CASE && i < block->edge_count; i++)
+		add_target(writer, dispatch, block->first_edge + i);
+	if (kind == EDGE_GOTO)
+		FOR_EACH(target, graph->blocks)
+			if (target->is_label)
+				add_target(writer, dispatch, target->resume_edge);
+	write_table(writer, dispatch);
+}
+
+/* Leaves the target's distance from the start of the range in the first register. */
+static void measure_target(struct writer *writer, const struct scratch *scratch, struct range range)
+{
+	struct assembler *as = writer->as;
+	emit(as, OP_ADDRESS, scratch->second, at_label(original_label(writer, range.start)));
+	emit(as, OP_SUB, scratch->first, in_register(scratch->second));
+	emit_compare_constant(as, scratch->first, (int32_t)(range.end - range.start));
+}
+
+static void recover_target(struct writer *writer, const struct scratch *scratch, struct range range)
+{
+	emit(writer->as, OP_ADDRESS, scratch->second,
+	     at_label(original_label(writer, range.start)));
+	emit(writer->as, OP_ADD, scratch->first, in_register(scratch->second));
+}
+
+static void write_lookup(struct writer *writer, const struct dispatch *dispatch, label missing)
+{
+	struct assembler *as = writer->as;
+	enum reg target = dispatch->scratch.first, base = dispatch->scratch.second;
+	measure_target(writer, &dispatch->scratch, dispatch->span);
+	emit_branch(as, IF_NOT_BELOW, missing);
+	emit(as, OP_ADDRESS, base, at_label(dispatch->table));
+	emit(as, OP_LOAD_SIGNED_32, target,
+	     (struct location){ .operand = { base, target, 4, true, 0 } });
+	emit(as, OP_TEST, target, in_register(target));
+	emit_branch(as, IF_NOT_NEGATIVE, missing);
+	emit(as, OP_ADD, target, in_register(base));
+	writer->now.is_own = true;
+	note_position(writer);
+	emit_jump_to(as, in_register(target));
+}
+
+static void write_stray_jump(struct writer *writer, const struct scratch *scratch)
+{
+	move_stack_to(writer, RED_ZONE);
+	push_register(writer, scratch->first);
+	scratch_restore(writer, scratch);
+	call_routine(writer, ROUTINE_STRAY_JUMP);
+}
+
+/* For a target that is not in the table. */
+static void write_other_targets(struct writer *writer, const struct block *block,
+				const struct dispatch *dispatch)
+{
+	struct assembler *as = writer->as;
+	const struct scratch *scratch = &dispatch->scratch;
+	FOR_EACH(target, dispatch->targets) {
+		if (range_holds(dispatch->span, target->vaddr))
+			continue;
+		emit(as, OP_ADDRESS, scratch->second,
+		     at_label(original_label(writer, target->vaddr)));
+		emit(as, OP_COMPARE, scratch->first, in_register(scratch->second));
+		emit_branch(as, IF_EQUAL, target->code);
+	}
+	const struct site *site = tail_site(writer->graph, block);
+	if (!site) {
+		write_stray_jump(writer, scratch);
+		return;
+	}
+	struct range inside = writer->graph->function->parts[0];
+	label stray = label_new(as);
+	inside.start++;
+	measure_target(writer, scratch, inside);
+	emit_branch(as, IF_BELOW, stray);
+	struct detour detour = detour_begin(writer, stray);
+	recover_target(writer, scratch, inside);
+	write_stray_jump(writer, scratch);
+	detour_end(writer, detour);
+	emit(as, OP_ADD, scratch->first, in_register(scratch->second));
+	write_indirect_tail_call(writer, site, scratch);
+}
+
+static void load_target(struct writer *writer, const struct block *block, enum reg reg)
+{
+	const struct site *site = tail_site(writer->graph, block);
+	struct location target =
+		site && site->thunk_reg != REG_NONE
+			? in_register(site->thunk_reg)
+			: operand_of(writer, block_last_insn(writer->graph, block));
+	if (target.operand.in_memory || target.operand.base != reg)
+		emit(writer->as, OP_LOAD, reg, target);
+}
+
+void write_indirect_jump(struct writer *writer, uint32_t index)
+{
+	const struct block *block = &writer->graph->blocks[index];
+	bool is_goto = first_edge_kind(writer->graph, block) == EDGE_GOTO;
+	struct dispatch own = { 0 };
+	if (is_goto && !writer->gotos)
+		writer->gotos = xcalloc(1, sizeof(*writer->gotos));
+	struct dispatch *dispatch = is_goto ? writer->gotos : &own;
+	bool is_new = !dispatch->table;
+	if (is_new)
+		dispatch->scratch = scratch_choose(writer, 2, live_after(writer, index), 0);
+	writer->is_cached = false;
+	scratch_take(writer, &dispatch->scratch, true);
+	load_target(writer, block, dispatch->scratch.first);
+	if (is_new)
+		find_targets(writer, block, dispatch);
+
+	if (dispatch->span.end) {
+		label missing = label_new(writer->as);
+		write_lookup(writer, dispatch, missing);
+		struct detour detour = detour_begin(writer, missing);
+		recover_target(writer, &dispatch->scratch, dispatch->span);
+		write_other_targets(writer, block, dispatch);
+		detour_end(writer, detour);
+	} else {
+		write_other_targets(writer, block, dispatch);
+	}
+	writer->now.stack_depth = 0;
+	arrfree(own.targets);
+}
+
+void dispatch_free(struct dispatch *dispatch)
+{
+	if (dispatch)
+		arrfree(dispatch->targets);
+	free(dispatch);
+}

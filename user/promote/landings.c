@@ -1,0 +1,301 @@
+/*
+ * Nothing else runs in a promoted function's original body, so all its bytes are free. A landing
+ * takes five of them, and a call takes the five before its return address. Where calls follow too
+ * closely for that, the call shrinks to three bytes, or the landing shrinks to a short jump to an
+ * island of five bytes nearby, or both; as a last resort the call gives way altogether.
+ */
+#include "promote/landings.h"
+
+#include "promote/refusals.h"
+
+#include <string.h>
+
+enum {
+	MAX_PADDING = 64
+};
+
+/* A landing, a call's return address, or both. */
+struct stop {
+	uint64_t vaddr;
+	uint32_t landing; /* Or NO_INDEX. */
+	uint32_t graph;	  /* Of the call that ends here. */
+	uint32_t site;	  /* Or NO_INDEX. */
+};
+
+struct placer {
+	struct promotion *promotion;
+	const struct graph *graphs;
+	struct range text;
+	bool *is_free; /* For each byte of the text. */
+	bool *is_called_by_original;
+	struct stop *stops;
+};
+
+static size_t free_run(const struct placer *placer, uint64_t vaddr, size_t most)
+{
+	size_t size = 0;
+	while (size < most && vaddr + size >= placer->text.start &&
+	       vaddr + size < placer->text.end &&
+	       placer->is_free[vaddr + size - placer->text.start])
+		size++;
+	return size;
+}
+
+static void set_free(const struct placer *placer, uint64_t vaddr, size_t size, bool is_free)
+{
+	memset(&placer->is_free[vaddr - placer->text.start], is_free, size);
+}
+
+/* With the padding that follows, up to the next aligned address. */
+static uint64_t padded_end(const struct image *image, uint64_t end)
+{
+	struct insn insn;
+	while (end % 16 && !image_function_at(image, end)) {
+		size_t room = 16 - end % 16;
+		const uint8_t *bytes = image_bytes(image, end, room);
+		if (!bytes || !insn_decode(bytes, room, end, &insn) || !insn.is_padding)
+			break;
+		end += insn.size;
+	}
+	return end;
+}
+
+static void find_free_bytes(struct placer *placer)
+{
+	const struct image *image = placer->promotion->request.program->image;
+	placer->text = (struct range){ placer->graphs[0].function->entry, 0 };
+	FOR_EACH(graph, placer->graphs) {
+		FOR_EACH(part, graph->function->parts) {
+			if (part->start < placer->text.start)
+				placer->text.start = part->start;
+			if (part->end + MAX_PADDING > placer->text.end)
+				placer->text.end = part->end + MAX_PADDING;
+		}
+	}
+	placer->is_free = xcalloc(placer->text.end - placer->text.start, sizeof(bool));
+	FOR_EACH(graph, placer->graphs)
+		if (placer->promotion->is_promoted[graph - placer->graphs])
+			FOR_EACH(part, graph->function->parts)
+				set_free(placer, part->start,
+					 padded_end(image, part->end) - part->start, true);
+}
+
+static bool has_goto(const struct graph *graph)
+{
+	FOR_EACH(edge, graph->edges)
+		if (edge->kind == EDGE_GOTO)
+			return true;
+	return false;
+}
+
+static void add_landing(struct placer *placer, uint32_t graph, uint32_t block, uint64_t vaddr)
+{
+	struct promotion *promotion = placer->promotion;
+	arrput(placer->stops,
+	       ((struct stop){ vaddr, arrlenu(promotion->landings), graph, NO_INDEX }));
+	arrput(promotion->landings,
+	       ((struct landing){ .vaddr = vaddr, .graph = graph, .block = block }));
+}
+
+static const struct insn *call_of(const struct placer *placer, const struct stop *stop)
+{
+	const struct graph *graph = &placer->graphs[stop->graph];
+	return block_last_insn(graph, &graph->blocks[graph->sites[stop->site].block]);
+}
+
+static void add_stops(struct placer *placer, uint32_t index)
+{
+	const struct graph *graph = &placer->graphs[index];
+	struct promotion *promotion = placer->promotion;
+	struct promoted_function *function = &promotion->functions[index];
+	add_landing(placer, index, NO_INDEX, graph->function->entry);
+	for (uint32_t b = 1; b < arrlenu(graph->blocks); b++)
+		if (graph->blocks[b].resume_edge != NO_INDEX)
+			add_landing(placer, index, b, graph->blocks[b].vaddr);
+	free(function->bounces);
+	function->bounces = xcalloc(arrlenu(graph->sites), 1);
+	FOR_EACH(site, graph->sites) {
+		struct stop stop = { 0, NO_INDEX, index, site - graph->sites };
+		stop.vaddr = call_of(placer, &stop)->vaddr + call_of(placer, &stop)->size;
+		if (site_is_linked(promotion, site) && !site->never_returns &&
+		    promotion->functions[site->callee].is_self_contained)
+			function->bounces[stop.site] = BOUNCE_NEEDLESS;
+		else if (!site->is_tail)
+			arrput(placer->stops, stop);
+	}
+}
+
+/* A call comes before a landing at its return address. */
+static int compare_stops(const void *left, const void *right)
+{
+	const struct stop *a = left, *b = right;
+	return a->vaddr != b->vaddr ? COMPARE(a->vaddr, b->vaddr) : COMPARE(a->site, b->site);
+}
+
+static size_t size_in_place(const struct insn *call)
+{
+	return call->flow == FLOW_CALL ? CALL_SIZE : call->size;
+}
+
+static bool may_use_r11(const struct placer *placer, const struct stop *call)
+{
+	const struct site *site = &placer->graphs[call->graph].sites[call->site];
+	regset live = placer->promotion->liveness[call->graph].blocks[site->block].at_end;
+	return !(live & REG_BIT(REG_11)) && call_of(placer, call)->size >= CALL_R11_SIZE;
+}
+
+/* The size of the call that fits in `room` bytes, or 0. */
+static size_t fit_call(const struct placer *placer, const struct stop *call, size_t room)
+{
+	size_t size = size_in_place(call_of(placer, call));
+	if (size <= room)
+		return size;
+	return CALL_R11_SIZE <= room && may_use_r11(placer, call) ? CALL_R11_SIZE : 0;
+}
+
+static void place_call(const struct placer *placer, const struct stop *call, size_t size)
+{
+	bool is_whole = size == size_in_place(call_of(placer, call));
+	placer->promotion->functions[call->graph].bounces[call->site] = is_whole ? BOUNCE_IN_PLACE
+									: size	 ? BOUNCE_BY_R11
+										 : BOUNCE_NONE;
+	set_free(placer, call->vaddr - size, size, false);
+}
+
+/* A landing and the call that follows it share the room between them. */
+static void place_landing(const struct placer *placer, const struct stop *stop,
+			  const struct stop *next)
+{
+	struct landing *landing = &placer->promotion->landings[stop->landing];
+	size_t gap = next ? next->vaddr - stop->vaddr : SIZE_MAX;
+	size_t room = free_run(placer, stop->vaddr, gap < JUMP_SIZE ? gap : JUMP_SIZE);
+	landing->size = room == JUMP_SIZE	  ? JUMP_SIZE
+			: room >= SHORT_JUMP_SIZE ? SHORT_JUMP_SIZE
+						  : room;
+	if (next && next->site != NO_INDEX && landing->size == JUMP_SIZE &&
+	    !fit_call(placer, next, gap - JUMP_SIZE) &&
+	    fit_call(placer, next, gap - SHORT_JUMP_SIZE))
+		landing->size = SHORT_JUMP_SIZE;
+	set_free(placer, stop->vaddr, landing->size, false);
+}
+
+static size_t free_before(const struct placer *placer, uint64_t vaddr, size_t most)
+{
+	size_t size = 0;
+	while (size < most && free_run(placer, vaddr - size - 1, 1))
+		size++;
+	return size;
+}
+
+static bool take_island(const struct placer *placer, struct landing *landing, uint64_t vaddr)
+{
+	if (free_run(placer, vaddr, JUMP_SIZE) < JUMP_SIZE)
+		return false;
+	set_free(placer, vaddr, JUMP_SIZE, false);
+	landing->island = vaddr;
+	return true;
+}
+
+static bool find_island(const struct placer *placer, struct landing *landing)
+{
+	uint64_t origin = landing->vaddr + SHORT_JUMP_SIZE;
+	for (int distance = INT8_MIN; distance <= INT8_MAX; distance++)
+		if (take_island(placer, landing, origin + distance))
+			return true;
+	return false;
+}
+
+static bool is_needed(const struct placer *placer, const struct landing *landing)
+{
+	const struct graph *graph = &placer->graphs[landing->graph];
+	if (landing->block == NO_INDEX)
+		return graph->address_escapes || placer->is_called_by_original[landing->graph];
+	const struct block *block = &graph->blocks[landing->block];
+	return block->follows_call || block->is_landing_pad || !has_goto(graph);
+}
+
+static const struct stop *landing_after(const struct placer *placer, const struct stop *stop)
+{
+	const struct stop *end = placer->stops + arrlenu(placer->stops);
+	for (stop++; stop < end; stop++)
+		if (stop->landing != NO_INDEX)
+			return stop;
+	return NULL;
+}
+
+/* In one byte there is room for a short jump's opcode; the next landing supplies the distance. */
+static bool overlap_next(const struct placer *placer, const struct stop *stop)
+{
+	struct landing *landings = placer->promotion->landings;
+	const struct stop *next = landing_after(placer, stop);
+	if (!next || next->vaddr != stop->vaddr + 1 || !landings[next->landing].size)
+		return false;
+	return take_island(
+		placer, &landings[stop->landing],
+		overlapped_jump_target(stop->vaddr, landings[next->landing].size != JUMP_SIZE));
+}
+
+static bool take_room_of_call(const struct placer *placer, const struct stop *stop)
+{
+	const struct stop *call = stop + 1;
+	if (call == placer->stops + arrlenu(placer->stops) || call->site == NO_INDEX ||
+	    call->vaddr - stop->vaddr < JUMP_SIZE)
+		return false;
+	place_call(placer, call, 0);
+	placer->promotion->landings[stop->landing].size = JUMP_SIZE;
+	set_free(placer, stop->vaddr, JUMP_SIZE, false);
+	return true;
+}
+
+static bool complete_landing(const struct placer *placer, const struct stop *stop)
+{
+	struct landing *landing = &placer->promotion->landings[stop->landing];
+	if (landing->size == JUMP_SIZE || (landing->size == 1 && overlap_next(placer, stop)) ||
+	    (landing->size == SHORT_JUMP_SIZE &&
+	     (find_island(placer, landing) || take_room_of_call(placer, stop))))
+		return true;
+	landing->size = 0;
+	if (!is_needed(placer, landing))
+		return true;
+	placer->promotion->functions[landing->graph].refusal =
+		"it has no room for a jump to its copy";
+	return false;
+}
+
+bool landings_place(struct promotion *promotion)
+{
+	struct placer placer = { .promotion = promotion,
+				 .graphs = promotion->request.program->graphs };
+	AUTO(free) bool *is_called_by_original = xcalloc(arrlenu(placer.graphs), sizeof(bool));
+	placer.is_called_by_original = is_called_by_original;
+	find_free_bytes(&placer);
+	arrfree(promotion->landings);
+	for (uint32_t index = 0; index < arrlenu(placer.graphs); index++) {
+		promotion->functions[index].first_landing = arrlenu(promotion->landings);
+		if (promotion->is_promoted[index])
+			add_stops(&placer, index);
+		FOR_EACH(site, placer.graphs[index].sites)
+			if (site->kind == SITE_DIRECT && !promotion->is_promoted[index])
+				is_called_by_original[site->callee] = true;
+	}
+	ARRAY_SORT(placer.stops, compare_stops);
+
+	const struct stop *last = placer.stops ? &arrlast(placer.stops) : NULL;
+	FOR_EACH(stop, placer.stops) {
+		if (stop->landing != NO_INDEX)
+			place_landing(&placer, stop, stop == last ? NULL : stop + 1);
+		else
+			place_call(&placer, stop,
+				   fit_call(&placer, stop,
+					    free_before(&placer, stop->vaddr,
+							call_of(&placer, stop)->size)));
+	}
+	/* From the end, so that a landing of one byte knows the landing that follows it. */
+	bool is_complete = true;
+	for (size_t i = arrlenu(placer.stops); i-- > 0;)
+		if (placer.stops[i].landing != NO_INDEX)
+			is_complete &= complete_landing(&placer, &placer.stops[i]);
+	free(placer.is_free);
+	arrfree(placer.stops);
+	return is_complete;
+}

@@ -1,0 +1,202 @@
+#include "promote/promotion.h"
+
+#include "promote/copy.h"
+#include "promote/landings.h"
+#include "promote/refusals.h"
+
+#include <string.h>
+
+static void choose_functions(struct promotion *promotion)
+{
+	refuse_functions(promotion);
+	do {
+		FOR_EACH(function, promotion->functions)
+			promotion->is_promoted[function - promotion->functions] =
+				!function->refusal;
+		classify_functions(promotion);
+	} while (!landings_place(promotion));
+}
+
+static void write_copies(struct promotion *promotion)
+{
+	struct assembler as = copy_assembler(promotion);
+	FOR_EACH(function, promotion->functions) {
+		for (enum section section = 0; section < SECTION_COUNT; section++)
+			function->starts[section] = arrlenu(as.bytes[section]);
+		if (function->refusal)
+			continue;
+		copy_write(promotion, function - promotion->functions, &as);
+		if (function->shape.units_before > promotion->max_units)
+			promotion->max_units = function->shape.units_before;
+		if (function->shape.units_after > promotion->max_units)
+			promotion->max_units = function->shape.units_after;
+	}
+	promotion->code = assembler_finish(&as);
+	FOR_EACH(landing, promotion->landings)
+		landing->target = label_offset(&as, &promotion->code, landing->target);
+	FOR_EACH(function, promotion->functions)
+		function->inner_entry = label_offset(&as, &promotion->code, function->inner_entry);
+	assembler_free(&as);
+}
+
+struct promotion *promotion_build(const struct plan_request *request)
+{
+	size_t count = arrlenu(request->program->graphs);
+	struct promotion *promotion = xcalloc(1, sizeof(*promotion));
+	promotion->request = *request;
+	promotion->is_promoted = xcalloc(count, sizeof(bool));
+	promotion->own_code = program_own_code(request->program);
+	if (!count)
+		return promotion;
+	memset(arraddnptr(promotion->functions, count), 0, count * sizeof(*promotion->functions));
+	promotion->liveness = liveness_analyse(request->program);
+	choose_functions(promotion);
+	write_copies(promotion);
+	return promotion;
+}
+
+void promotion_free(struct promotion *promotion)
+{
+	if (!promotion)
+		return;
+	FOR_EACH(function, promotion->functions) {
+		free(function->bounces);
+		arrfree(function->positions);
+	}
+	arrfree(promotion->functions);
+	arrfree(promotion->landings);
+	liveness_free(promotion->liveness);
+	code_free(&promotion->code);
+	free(promotion->is_promoted);
+	free(promotion);
+}
+
+uint8_t *promotion_relocate(const struct promotion *promotion, uint64_t code_vaddr)
+{
+	const struct code *code = &promotion->code;
+	uint8_t *bytes = xrealloc(NULL, code->starts[SECTION_BEYOND]);
+	memcpy(bytes, code->bytes, code->starts[SECTION_BEYOND]);
+	FOR_EACH(offset, code->relocations) {
+		uint32_t field;
+		memcpy(&field, bytes + *offset, sizeof(field));
+		field -= code_vaddr;
+		memcpy(bytes + *offset, &field, sizeof(field));
+	}
+	return bytes;
+}
+
+struct patcher {
+	const struct promotion *promotion;
+	uint64_t code_vaddr;
+	struct range range;
+	uint8_t *text;
+};
+
+static void put(const struct patcher *patcher, uint64_t vaddr, const uint8_t *bytes, size_t size)
+{
+	if (vaddr >= patcher->range.start && vaddr + size <= patcher->range.end)
+		memcpy(patcher->text + (vaddr - patcher->range.start), bytes, size);
+}
+
+static void patch_landing(const struct patcher *patcher, const struct landing *landing)
+{
+	uint8_t bytes[JUMP_SIZE];
+	uint64_t jump = landing->island ? landing->island : landing->vaddr;
+	put(patcher, jump, bytes, encode_jump(bytes, jump, patcher->code_vaddr + landing->target));
+	if (landing->island) {
+		encode_short_jump(bytes, landing->vaddr, landing->island);
+		put(patcher, landing->vaddr, bytes, landing->size);
+	}
+}
+
+static void patch_call(const struct patcher *patcher, const struct graph *graph,
+		       const struct site *site, enum bounce bounce)
+{
+	const struct insn *call = block_last_insn(graph, &graph->blocks[site->block]);
+	uint64_t end = call->vaddr + call->size;
+	uint8_t bytes[CALL_SIZE];
+	if (bounce == BOUNCE_BY_R11) {
+		put(patcher, end - CALL_R11_SIZE, bytes, encode_call_r11(bytes));
+	} else if (bounce == BOUNCE_IN_PLACE && site_is_linked(patcher->promotion, site)) {
+		uint64_t callee = patcher->code_vaddr +
+				  patcher->promotion->functions[site->callee].inner_entry;
+		put(patcher, end - CALL_SIZE, bytes, encode_call(bytes, end - CALL_SIZE, callee));
+	}
+}
+
+void promotion_patch(const struct promotion *promotion, uint64_t code_vaddr, struct range range,
+		     uint8_t *text)
+{
+	struct patcher patcher = { promotion, code_vaddr, range, text };
+	const struct graph *graphs = promotion->request.program->graphs;
+	FOR_EACH(landing, promotion->landings)
+		if (landing->size)
+			patch_landing(&patcher, landing);
+	FOR_EACH(graph, graphs) {
+		const struct promoted_function *function = &promotion->functions[graph - graphs];
+		FOR_EACH(site, graph->sites)
+			if (!function->refusal && !site->is_tail)
+				patch_call(&patcher, graph, site,
+					   function->bounces[site - graph->sites]);
+	}
+}
+
+static const struct position *positions_of(struct promotion *promotion, uint32_t graph)
+{
+	struct promoted_function *function = &promotion->functions[graph];
+	if (!function->positions && !function->refusal)
+		function->positions = copy_positions(promotion, graph);
+	return function->positions;
+}
+
+/* The last function that starts at or before the offset is the one with code there. */
+static uint32_t graph_at_offset(const struct promotion *promotion, uint32_t offset)
+{
+	enum section section =
+		offset < promotion->code.starts[SECTION_COLD] ? SECTION_HOT : SECTION_COLD;
+	size_t low = 0, high = arrlenu(promotion->functions);
+	while (high - low > 1) {
+		size_t middle = low + (high - low) / 2;
+		if (promotion->functions[middle].starts[section] <=
+		    offset - promotion->code.starts[section])
+			low = middle;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const struct position *promotion_locate(struct promotion *promotion, uint32_t offset)
+{
+	if (offset >= promotion->code.starts[SECTION_DATA])
+		return NULL;
+	const struct position *positions =
+		positions_of(promotion, graph_at_offset(promotion, offset));
+	size_t low = 0, high = arrlenu(positions);
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (positions[middle].offset <= offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? &positions[low - 1] : NULL;
+}
+
+const struct position *promotion_find_start(struct promotion *promotion, uint32_t graph,
+					    uint32_t insn)
+{
+	const struct position *positions = positions_of(promotion, graph);
+	FOR_EACH(position, positions)
+		if (position->is_start && position->insn == insn)
+			return position;
+	return NULL;
+}
+
+const struct landing *promotion_island_at(const struct promotion *promotion, uint64_t vaddr)
+{
+	FOR_EACH(landing, promotion->landings)
+		if (landing->size && landing->island == vaddr)
+			return landing;
+	return NULL;
+}

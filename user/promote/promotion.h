@@ -1,0 +1,89 @@
+/*
+ * Promotion: a copy of each function with its counters inline, and the patches that lead from the
+ * original into it. A pure function of the plan; nothing here touches a process.
+ *
+ * Return addresses stay the original ones, so that exceptions, backtraces and the like see nothing
+ * new: a copy makes a call by jumping to a call instruction in the original body, and a jump at the
+ * return address leads back.
+ */
+#pragma once
+
+#include "plan/liveness.h"
+#include "plan/probes.h"
+#include "x86/assembler.h"
+
+/* How a copy makes a call. */
+enum bounce {
+	BOUNCE_IN_PLACE, /* Through a call where the original one was. */
+	BOUNCE_BY_R11,	 /* The same, with a shorter instruction. */
+	BOUNCE_NONE, /* There is no room for one: it pushes the address and jumps, which is slow. */
+	BOUNCE_NEEDLESS, /* The callee cannot tell, so the copy calls it itself. */
+};
+
+/* A place in the original where control arrives, and a jump leads into the copy. */
+struct landing {
+	uint64_t vaddr;
+	uint64_t
+		island; /* If there is room only for a short jump: the long one that it leads to. */
+	uint32_t graph;
+	uint32_t block;	 /* NO_INDEX for the function's entry. */
+	uint32_t target; /* A label while the code is written, and then an offset in it. */
+	uint8_t size;	 /* 0 if there is no room, and none is needed. */
+};
+
+struct promoted_function {
+	const char *refusal; /* Why it stays on uprobes, or NULL. */
+	uint8_t *bounces;    /* An enum bounce for each site. */
+	struct shape shape;
+	uint32_t first_mark;
+	uint32_t first_landing;
+	uint32_t starts[SECTION_COUNT]; /* Within each section; also if it has no code. */
+	uint32_t inner_entry;		/* For direct calls: a label, and then an offset. */
+	bool leaves_call_open;		/* It may return without putting the open call back. */
+	bool is_self_contained;		/* No code that runs under it looks at return addresses. */
+	struct position *positions;	/* Worked out when first asked for. */
+};
+
+struct promotion {
+	struct plan_request request;
+	struct graph_liveness *liveness;
+	struct promoted_function *functions; /* One for each graph. */
+	bool *is_promoted;
+	struct landing *landings; /* By graph, then block, with the entry first. */
+	struct range own_code;	  /* See struct arrival. */
+	struct code code;
+	uint32_t mark_count; /* With --once: bytes that must be mapped just beyond the code. */
+	uint32_t max_units;  /* The most that a context takes, before or after its address. */
+};
+
+/* Fills in the request's meterings for the functions that it promotes. The caller owns the result.
+ */
+struct promotion *promotion_build(const struct plan_request *request);
+void promotion_free(struct promotion *promotion); /* NULL is fine. */
+
+/* The code for running at `code_vaddr`, counted as the object is linked. The caller frees it. */
+uint8_t *promotion_relocate(const struct promotion *promotion, uint64_t code_vaddr);
+/* Patches `text`, which holds the addresses of `range`. */
+void promotion_patch(const struct promotion *promotion, uint64_t code_vaddr, struct range range,
+		     uint8_t *text);
+
+/* What a place in the code is to the original. It holds up to the next one in its section. */
+struct position {
+	uint32_t offset;
+	uint32_t graph;
+	uint32_t insn;	      /* The next to run, or the call in progress. */
+	uint16_t stack_depth; /* How far rsp is below the original's. */
+	uint8_t context_reg;  /* enum reg: it has to hold the context here; or REG_NONE. */
+	bool is_inside : 1;   /* The function's counters show it as running. */
+	bool was_counted : 1; /* See struct flow_break. */
+	bool is_start : 1; /* Running on from here is the same as from the original instruction. */
+	bool is_own : 1;   /* The program's work, not covtrace's. */
+	bool has_returned : 1; /* The place stands for the address after the instruction. */
+};
+
+/* NULL if the offset is in no function. */
+const struct position *promotion_locate(struct promotion *promotion, uint32_t offset);
+const struct position *promotion_find_start(struct promotion *promotion, uint32_t graph,
+					    uint32_t insn);
+/* The landing that an island belongs to, or NULL. */
+const struct landing *promotion_island_at(const struct promotion *promotion, uint64_t vaddr);

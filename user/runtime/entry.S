@@ -1,0 +1,183 @@
+/*
+ * The routines that promoted code calls. They keep every register but the flags, and take their
+ * arguments on the stack. Each first records where its return address is, so that the loader can
+ * tell which function a signal or a sample has interrupted.
+ */
+#include "shared/runtime.h"
+
+/* The caller may have put registers aside just below its arguments. */
+#define SPILL_ROOM 64
+
+	.section .text.first, "ax"
+table:	.long enter - table, link - table, save - table, restore - table
+	.long tail_call - table, stray_jump - table
+	.long request_trap - table, library_trap - table, stray_trap - table
+	.long system_call - table
+
+.macro routine name
+	.p2align 4
+\name:	mov %rsp, %gs:AREA_ANCHOR
+	lea -SPILL_ROOM(%rsp), %rsp
+.endm
+
+.macro finish
+	lea SPILL_ROOM(%rsp), %rsp
+	ret $24
+.endm
+
+/* Calls a C function with the address of its struct routine_call. C leaves the rest alone. */
+.macro in_c function
+	.irp reg, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11
+	push %\reg
+	.endr
+	lea 72 + SPILL_ROOM(%rsp), %rdi
+	call \function
+	.irp reg, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax
+	pop %\reg
+	.endr
+.endm
+
+.macro save_three
+	push %rax
+	push %rcx
+	push %rdx
+.endm
+
+.macro restore_three
+	pop %rdx
+	pop %rcx
+	pop %rax
+.endm
+
+/* After save_three. FRAME is the program's stack pointer. */
+#define RETURN_ADDRESS (24 + SPILL_ROOM)
+#define FIRST (RETURN_ADDRESS + 8)
+#define SECOND (RETURN_ADDRESS + 16)
+#define THIRD (RETURN_ADDRESS + 24)
+#define FRAME (RETURN_ADDRESS + 32)
+
+/* The common cases of runtime_enter: a call, or a tail call to this very function, seen before. */
+routine enter
+	save_three
+	mov %gs:AREA_THREAD, %rcx
+	mov THREAD_OPEN_CALL(%rcx), %rax
+	test $CALL_IS_TAIL, %al
+	jnz 4f
+1:	mov SECOND(%rsp), %rdx
+	mov %rdx, %rcx
+	shl $12, %rcx
+	add %rax, %rcx
+	imul $LINK_HASH_FACTOR, %rcx, %rcx
+	shr $LINK_HASH_SHIFT, %rcx
+	and $LINK_BUCKETS - 1, %ecx
+	shl $3, %ecx
+	add %gs:AREA_BUCKETS, %rcx
+	mov (%rcx), %rcx
+2:	test %rcx, %rcx
+	jz 6f
+	cmp %rax, LINK_CALL(%rcx)
+	jne 3f
+	cmp %rdx, LINK_PROC(%rcx)
+	jne 3f
+	incq LINK_COUNT(%rcx)
+	mov LINK_CONTEXT(%rcx), %rcx
+	mov %rcx, %gs:AREA_CONTEXT
+	restore_three
+	finish
+3:	mov LINK_NEXT(%rcx), %rcx
+	jmp 2b
+
+4:	cmp %rax, THREAD_TAIL_CALL(%rcx)
+	jne 6f
+	lea FRAME(%rsp), %rdx
+	cmp %rdx, THREAD_TAIL_SP(%rcx)
+	jne 6f
+	push %rsi
+	mov 8 + RETURN_ADDRESS(%rsp), %rdx
+	add 8 + FIRST(%rsp), %rdx
+	movslq DESCRIPTOR_ENTRY(%rdx), %rsi
+	add %rsi, %rdx
+	mov THREAD_TAIL_TARGET(%rcx), %rsi
+	btr $TARGET_IN_SLOT_BIT, %rsi
+	jnc 5f
+	mov (%rsi), %rsi
+5:	cmp %rsi, %rdx
+	pop %rsi
+	jne 6f
+	mov THREAD_TAIL_OUTER(%rcx), %rdx
+	mov %rdx, THREAD_OPEN_CALL(%rcx)
+	sub $CALL_IS_TAIL, %rax
+	jmp 1b
+
+6:	mov %rax, THIRD(%rsp)
+	restore_three
+	in_c runtime_enter
+	finish
+
+/*
+ * Records an open tail call. If the third argument is 0, the second is the target. Otherwise the
+ * third is a distance from the return address: to the target, or if the second is 1, to its slot.
+ */
+routine tail_call
+	save_three
+	mov %gs:AREA_THREAD, %rcx
+	mov SECOND(%rsp), %rax
+	mov THIRD(%rsp), %rdx
+	test %rdx, %rdx
+	jz 1f
+	shl $TARGET_IN_SLOT_BIT, %rax
+	add RETURN_ADDRESS(%rsp), %rdx
+	or %rdx, %rax
+1:	mov %rax, THREAD_TAIL_TARGET(%rcx)
+	lea FRAME(%rsp), %rax
+	mov %rax, THREAD_TAIL_SP(%rcx)
+	mov (%rax), %rax
+	mov %rax, THREAD_TAIL_RETURN(%rcx)
+	mov THREAD_OPEN_CALL(%rcx), %rax
+	mov %rax, THREAD_TAIL_OUTER(%rcx)
+	mov %gs:AREA_CONTEXT, %rax
+	mov CONTEXT_CALL(%rax), %rax
+	add FIRST(%rsp), %rax
+	mov %rax, THREAD_TAIL_CALL(%rcx)
+	mov %rax, THREAD_OPEN_CALL(%rcx)
+	restore_three
+	finish
+
+routine link
+	in_c runtime_link
+	finish
+
+routine save
+	in_c runtime_save
+	finish
+
+routine restore
+	in_c runtime_restore
+	finish
+
+/*
+ * A uprobe sits on each of these nops. Without the loader they do nothing, and a stray jump, whose
+ * target is on the stack below the skipped red zone, goes on in the original code.
+ */
+stray_jump:
+	mov %rsp, %gs:AREA_ANCHOR
+stray_trap:
+	nop
+	lea 8(%rsp), %rsp
+	ret $RED_ZONE
+
+	.globl request_trap
+request_trap:
+	nop
+	ret
+
+library_trap:
+	nop
+	ret
+
+/* For the loader to run system calls with. */
+system_call:
+	syscall
+	ud2
+
+	.section .note.GNU-stack, "", @progbits

@@ -1,0 +1,226 @@
+/*
+ * The slow paths of promoted code. This runs inside the traced process, on the program's stack,
+ * with no C library and no writable data of its own.
+ */
+#include "shared/runtime.h"
+#include "shared/arrival.h"
+
+#include <stddef.h>
+
+/* The stack as a routine finds it. */
+struct routine_call {
+	const char *return_address;
+	__s64 first;
+	__u64 second;
+	__u64 third;
+	__u64 program_stack[];
+};
+
+void request_trap(enum request request, __u64 argument, __u64 proc, __u64 units, __u64 caller);
+
+static struct thread_area *own_area(void)
+{
+	struct thread_area *area;
+	__asm__ volatile("mov %%gs:%c1, %0" : "=r"(area) : "i"(AREA_SELF));
+	return area;
+}
+
+/*
+ * With no answer, the loader is gone, and threads may by now be sharing an area. The abandoned
+ * area leads nowhere but to the sink, so any number can share it, and the program runs on.
+ */
+static int ask(enum request request, __u64 argument, const struct shape *shape, __u64 caller)
+{
+	struct thread_area *area = own_area();
+	if (area == area->abandoned)
+		return 0;
+	area->thread->flow.replied = 0;
+	request_trap(request, argument, shape->proc | (__u64)shape->is_transparent << 32,
+		     shape->units_before | (__u64)shape->units_after << 32, caller);
+	if (area->thread->flow.replied)
+		return 1;
+	__asm__ volatile("wrgsbase %0" : : "r"(area->abandoned) : "memory");
+	return 0;
+}
+
+static __u64 peek(__u64 address)
+{
+	const struct thread_area *area = own_area();
+	if (address >= area->stack_bottom && address < area->stack_top)
+		return *(const __u64 *)address;
+	return ask(REQUEST_READ, address, &(struct shape){}, 0) ? area->thread->flow.reply_word : 0;
+}
+
+static const struct descriptor *descriptor_of(const struct routine_call *call)
+{
+	return (const struct descriptor *)(call->return_address + call->first);
+}
+
+static void *in_arena(const struct thread_area *area, __u32 offset)
+{
+	return area->arena + (__u64)offset * ARENA_UNIT;
+}
+
+/* Makes the context that BPF names the current one. NULL if that had to be the sink. */
+static struct live_context *ask_for_context(enum request request, __u64 argument,
+					    const struct shape *shape, __u64 caller)
+{
+	int answered = ask(request, argument, shape, caller);
+	struct thread_area *area = own_area();
+	const struct thread_state *thread = area->thread;
+	if (!answered || !thread->flow.reply_offset) {
+		area->context = area->sink;
+		return NULL;
+	}
+	struct live_context *context = in_arena(area, thread->flow.reply_offset);
+	*context = (struct live_context){ CALL_WORD(thread->flow.reply_context, 0), shape->proc,
+					  thread->root };
+	area->context = context;
+	return context;
+}
+
+/* entry.S computes the same. */
+static struct cached_link **bucket_of(const struct thread_area *area, __u64 call, __u64 proc)
+{
+	__u64 hash = (call + (proc << 12)) * LINK_HASH_FACTOR >> LINK_HASH_SHIFT;
+	return &area->buckets[hash % LINK_BUCKETS];
+}
+
+static struct cached_link *find_link(const struct thread_area *area, __u64 call, __u32 proc)
+{
+	struct cached_link *link = *bucket_of(area, call, proc);
+	while (link && (link->call != call || link->proc != proc))
+		link = link->next;
+	return link;
+}
+
+static struct cached_link *ask_for_link(__u64 call, const struct shape *shape, __u64 caller)
+{
+	struct live_context *context = ask_for_context(REQUEST_COUNTED_LINK, call, shape, caller);
+	const struct thread_area *area = own_area();
+	const struct thread_flow *flow = &area->thread->flow;
+	if (!context || !flow->reply_link_offset)
+		return NULL;
+	struct cached_link *link = in_arena(area, flow->reply_link_offset);
+	if (!link->context) {
+		struct cached_link **bucket = bucket_of(area, flow->reply_word, shape->proc);
+		*link = (struct cached_link){ flow->reply_word, shape->proc, context, *bucket, 0 };
+		__atomic_store_n(bucket, link, __ATOMIC_RELEASE);
+	}
+	return link;
+}
+
+/* The third argument is the call, as far as entry.S has worked it out. */
+void runtime_enter(const struct routine_call *routine)
+{
+	const struct descriptor *descriptor = descriptor_of(routine);
+	const struct shape *shape = &descriptor->shape;
+	struct thread_area *area = own_area();
+	__u64 base = (__u64)descriptor;
+	struct arrival arrival = { (__u64)routine->program_stack, base + descriptor->entry,
+				   base + descriptor->own_start, base + descriptor->own_end };
+	__u64 call =
+		routine->third & CALL_IS_TAIL ? arrive(area->thread, &arrival) : routine->third;
+
+	struct cached_link *link = find_link(area, call, shape->proc);
+	if (!link && area->thread->is_full)
+		link = find_link(area, UNKNOWN_CALL, shape->proc);
+	if (!link)
+		link = ask_for_link(call, shape, routine->program_stack[0]);
+	if (link) {
+		link->count++;
+		area->context = link->context;
+	}
+}
+
+void runtime_link(const struct routine_call *routine)
+{
+	struct live_context *caller = own_area()->context;
+	struct live_context *callee =
+		ask_for_context(REQUEST_DIRECT_LINK, caller->call + CALL_WORD(0, routine->second),
+				&descriptor_of(routine)->shape, 0);
+	if (callee && caller != own_area()->sink)
+		((struct live_context **)caller)[-1 - (__s64)routine->third] = callee;
+}
+
+static struct store_page *find_page(struct store_page *page, __u64 number)
+{
+	while (page && page->number != number)
+		page = page->next;
+	return page;
+}
+
+/* Threads add pages without a lock, and none is ever removed. NULL when the store is full. */
+static struct stored_frame *stored_frame(struct frame_store *store, __u64 frame)
+{
+	__u64 number = frame / 8 / STORE_PAGE_FRAMES;
+	struct store_page **bucket = &store->buckets[(number ^ number >> 16) % STORE_BUCKETS];
+	struct store_page *head = __atomic_load_n(bucket, __ATOMIC_ACQUIRE);
+	struct store_page *page = find_page(head, number);
+	struct store_page *fresh = NULL;
+	while (!page) {
+		if (!fresh) {
+			__u64 index = __atomic_fetch_add(&store->pages_used, 1, __ATOMIC_RELAXED);
+			if (index >= STORE_PAGES)
+				return NULL;
+			fresh = &store->pages[index];
+			fresh->number = number;
+		}
+		fresh->next = head;
+		if (__atomic_compare_exchange_n(bucket, &head, fresh, 0, __ATOMIC_ACQ_REL,
+						__ATOMIC_ACQUIRE))
+			page = fresh;
+		else
+			page = find_page(head, number);
+	}
+	return &page->frames[frame / 8 % STORE_PAGE_FRAMES];
+}
+
+void runtime_save(const struct routine_call *routine)
+{
+	const struct thread_area *area = own_area();
+	struct stored_frame *frame = stored_frame(area->store, area->stack_top + routine->second);
+	if (frame)
+		*frame = (struct stored_frame){ area->context, area->thread->flow.open_call };
+}
+
+/* Makes the frame's context the current one, or its stand-in if it belongs to another tree. */
+static struct live_context *adopt(struct live_context *context, const struct shape *shape)
+{
+	struct thread_area *area = own_area();
+	int known = context && context->proc == shape->proc;
+	if (known && context->root == area->thread->root)
+		area->context = context;
+	else
+		ask_for_context(REQUEST_STAND_IN, known ? CALL_CONTEXT(context->call) : 0, shape,
+				0);
+	return own_area()->context;
+}
+
+/* The third argument says whether the frame has kept a word to put back. */
+void runtime_restore(const struct routine_call *routine)
+{
+	const struct shape *shape = &descriptor_of(routine)->shape;
+	struct thread_area *area = own_area();
+	__u64 depth = routine->second;
+	__u64 outer_call = UNKNOWN_CALL;
+	if (depth >= area->window_floor) {
+		struct window_slot *slot = (void *)((char *)area + depth * WINDOW_SCALE);
+		__u64 *kept = (__u64 *)((char *)slot + SLOT_OUTER_CALL);
+		int inherited = slot->inherited_proc == shape->proc;
+		*slot = (struct window_slot){ adopt(inherited ? slot->context : NULL, shape),
+					      shape->proc, NO_PROC };
+		if (routine->third && !inherited)
+			*kept = UNKNOWN_CALL;
+		outer_call = *kept;
+	} else {
+		struct stored_frame lost = {};
+		struct stored_frame *frame = stored_frame(area->store, area->stack_top + depth);
+		if (!frame)
+			frame = &lost;
+		frame->context = adopt(frame->context, shape);
+		outer_call = frame->outer_call;
+	}
+	if (routine->third)
+		own_area()->thread->flow.open_call = outer_call;
+}

@@ -1,0 +1,21 @@
+/* The private memory of a promoted process: its threads' areas, and what they share. */
+#pragma once
+
+#include "trace/tracer.h"
+
+uint64_t private_memory_size(void);
+/* Where the loader may put the arguments of injected calls. */
+uint64_t private_scratch(const struct space *space);
+uint64_t private_sink(const struct space *space);
+uint64_t private_abandoned_area(const struct space *space);
+/* Once the space knows where everything is mapped. */
+void areas_begin(struct space *space);
+
+/* Gives the task an area for its state and tree, and returns what its gs must point to. */
+uint64_t area_assign(const struct tracer *tracer, struct task *task);
+/* The same in a forked child, which has a copy of its parent's area and frames. */
+uint64_t area_inherit(const struct tracer *tracer, struct task *task, uint64_t sp);
+void area_release(struct task *task);
+
+/* The context of a promoted frame, as a pointer in the process; or 0. */
+uint64_t area_frame_context(const struct task *task, uint64_t frame, uint32_t proc);

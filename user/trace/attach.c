@@ -1,0 +1,179 @@
+#include "trace/attach.h"
+
+#include "trace/control.h"
+#include "trace/mappings.h"
+#include "trace/procfs.h"
+#include "trace/spot.h"
+#include "trace/tasks.h"
+
+#include <elfutils/libdwfl.h>
+#include <errno.h>
+#include <sys/ptrace.h>
+#include <unistd.h>
+
+enum {
+	DWARF_SP = 7,
+	MAX_FRAMES = 1 << 20
+};
+
+struct walked_frame {
+	uint64_t ip; /* In the call, unless the frame is the innermost or was interrupted. */
+	uint64_t sp;
+	bool was_interrupted;
+};
+
+/* Threads that start meanwhile are found on the next pass, as the stopped ones start no more. */
+static struct error *seize_threads(struct tracer *tracer, struct process *process)
+{
+	for (bool found = true; found;) {
+		AUTO(arrfree) int *tids = procfs_threads(process->pid);
+		found = false;
+		FOR_EACH(tid, tids) {
+			if (task_find(tracer, *tid) || procfs_status(*tid).is_dead)
+				continue;
+			if (!task_seize(*tid)) {
+				if (errno == ESRCH || procfs_status(*tid).tracer == getpid())
+					continue;
+				return error_new(
+					"cannot attach to process %d: %s", process->pid,
+					procfs_status(*tid).tracer
+						? "it has a tracer already; detach that first"
+						: "no permission; run as root, or with "
+						  "CAP_SYS_PTRACE");
+			}
+			struct task *task = task_add(tracer, *tid, process);
+			task->was_interrupted = !ptrace(PTRACE_INTERRUPT, *tid, 0, 0);
+			task_collect_status(tracer, task);
+			found = true;
+		}
+	}
+	return hmlenu(tracer->tasks) ? NULL : error_new("process %d has ended", process->pid);
+}
+
+static int note_frame(Dwfl_Frame *state, void *argument)
+{
+	struct walked_frame **frames = argument;
+	Dwarf_Addr ip;
+	Dwarf_Word sp;
+	bool is_activation;
+	if (!dwfl_frame_pc(state, &ip, &is_activation) || dwfl_frame_reg(state, DWARF_SP, &sp))
+		return DWARF_CB_ABORT;
+	arrput(*frames, ((struct walked_frame){ ip - !is_activation, sp, is_activation }));
+	return arrlenu(*frames) < MAX_FRAMES ? DWARF_CB_OK : DWARF_CB_ABORT;
+}
+
+static uint32_t site_of_block(const struct graph *graph, uint32_t block)
+{
+	FOR_EACH(site, graph->sites)
+		if (site->block == block && !site->is_tail)
+			return site - graph->sites;
+	return NO_INDEX;
+}
+
+/* A direct call that has ended up in another function went through tail calls, which left no frame.
+ */
+static uint64_t enter_named_callee(struct tracer *tracer, const struct task *task,
+				   const struct spot *caller, uint32_t site_index, uint32_t proc)
+{
+	const struct graph *graphs = caller->plan->file->program->graphs;
+	const struct site *site = &graphs[caller->graph].sites[site_index];
+	uint64_t call = CALL_WORD(caller->context, site_index);
+	uint32_t first = caller->plan->request.first_proc;
+	if (site->kind != SITE_DIRECT || first + site->callee == proc)
+		return call;
+	const struct graph *named = &graphs[site->callee];
+	const struct site *best = NULL;
+	FOR_EACH(tail, named->sites)
+		if (tail->is_tail &&
+		    (tail->kind == SITE_DIRECT ? first + tail->callee == proc : !best))
+			best = tail;
+	struct shape shape = { .proc = first + site->callee,
+			       .is_transparent = named->is_transparent };
+	return best ? CALL_WORD(kernel_find_link(tracer->kernel, task->thread, call, shape),
+				best - named->sites)
+		    : CALL_WORD(task->tree.root, 0);
+}
+
+/* From the outermost frame inwards. A frame's return address lies just below its caller's rsp. */
+static void adopt_stack(struct tracer *tracer, const struct task *task,
+			const struct walked_frame *frames)
+{
+	struct thread_flow *flow = &task_state(tracer, task)->flow;
+	struct spot caller = { 0 };
+	uint32_t site = NO_INDEX;
+	for (size_t i = arrlenu(frames); i-- > 0;) {
+		struct spot spot = spot_at(task->process->space, frames[i].ip);
+		bool is_outermost = i + 1 == arrlenu(frames);
+		if (!is_outermost && frames[i + 1].was_interrupted)
+			site = NO_INDEX;
+		if (!spot.plan) {
+			if (i == 0 && site != NO_INDEX)
+				flow->open_call =
+					enter_named_callee(tracer, task, &caller, site, NO_PROC);
+			continue;
+		}
+		const struct graph *graph = &spot.plan->file->program->graphs[spot.graph];
+		uint32_t entry = spot.plan->probes.functions[spot.graph].entry_insn;
+		struct shape shape = { .proc = spot.plan->request.first_proc + spot.graph,
+				       .is_transparent = graph->is_transparent };
+		uint64_t call = site == NO_INDEX ? CALL_WORD(task->tree.root, 0)
+						 : enter_named_callee(tracer, task, &caller, site,
+								      shape.proc);
+		uint64_t frame = is_outermost ? 0 : frames[i + 1].sp - 8;
+		flow->open_call = call;
+		if (i == 0 && entry != NO_INDEX && spot.insn <= entry)
+			flow->continuing_frame = frame;
+		spot.context = kernel_find_link(tracer->kernel, task->thread, call, shape);
+		kernel_set_frame(tracer->kernel, task->process->space->id, frame,
+				 (struct frame_record){ call, spot.context, shape.proc });
+		spot.is_inside = frames[i].was_interrupted;
+		spot_break(tracer, &spot, -1, false);
+		caller = spot;
+		site = spot.is_inside
+			       ? NO_INDEX
+			       : site_of_block(graph, graph_block_at(graph, spot.ip - spot.bias));
+	}
+}
+
+static int find_no_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+			      const char *file, const char *link, GElf_Word crc, char **found)
+{
+	(void)module, (void)data, (void)name, (void)base, (void)file, (void)link, (void)crc,
+		(void)found;
+	return -1;
+}
+
+static void adopt_stacks(struct tracer *tracer, int pid)
+{
+	static const Dwfl_Callbacks callbacks = { .find_elf = dwfl_linux_proc_find_elf,
+						  .find_debuginfo = find_no_debug_file };
+	Dwfl *dwfl = dwfl_begin(&callbacks);
+	bool can_walk = dwfl && !dwfl_linux_proc_report(dwfl, pid) &&
+			!dwfl_report_end(dwfl, NULL, NULL) &&
+			!dwfl_linux_proc_attach(dwfl, pid, true);
+	for (size_t i = 0; i < hmlenu(tracer->tasks); i++) {
+		const struct task *task = tracer->tasks[i].value;
+		AUTO(arrfree) struct walked_frame *frames = NULL;
+		if (can_walk)
+			dwfl_getthread_frames(dwfl, task->tid, note_frame, &frames);
+		if (!frames)
+			tracer_warn(tracer, "a thread's stack could not be read, so its first "
+					    "contexts are lost");
+		if (task_state(tracer, task))
+			adopt_stack(tracer, task, frames);
+	}
+	dwfl_end(dwfl);
+}
+
+struct error *attach_process(struct tracer *tracer, int pid)
+{
+	struct process *process =
+		process_new(pid, space_new(tracer, pid), label_of_process(tracer, pid));
+	TRY(seize_threads(tracer, process));
+	for (size_t i = 0; i < hmlenu(tracer->tasks); i++)
+		task_take_state(tracer, tracer->tasks[i].value);
+	mappings_adopt(tracer, tracer->tasks[0].value);
+	process->space->has_frames = true;
+	adopt_stacks(tracer, pid);
+	return NULL;
+}

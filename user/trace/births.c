@@ -1,0 +1,243 @@
+#include "trace/births.h"
+
+#include "trace/areas.h"
+#include "trace/control.h"
+#include "trace/mappings.h"
+#include "trace/procfs.h"
+#include "trace/signals.h"
+#include "trace/tasks.h"
+#include "x86/syscall.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <linux/sched.h>
+#include <sys/ptrace.h>
+#include <sys/statvfs.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+enum {
+	MAIN_STACK_GAP = 128 << 20, /* The kernel maps nothing else this near the first stack. */
+	LEAST_STACK = 16 << 10,
+	CODE_SEGMENT_64 = 0x33,
+};
+
+struct birth {
+	uint64_t flags;
+	struct range stack; /* Empty if the child goes on with its parent's. */
+};
+
+static struct birth read_birth(const struct task *parent, const struct user_regs_struct *regs)
+{
+	struct clone_args args = { 0 };
+	switch (regs->orig_rax) {
+	case SYS_clone:
+		return (struct birth){ regs->rdi,
+				       { regs->rsi ? regs->rsi - LEAST_STACK : 0, regs->rsi } };
+	case SYS_clone3:
+		space_read(parent->process->space, regs->rdi, &args, CLONE_ARGS_SIZE_VER0);
+		return (struct birth){ args.flags, { args.stack, args.stack + args.stack_size } };
+	case SYS_vfork:
+		return (struct birth){ .flags = CLONE_VM | CLONE_VFORK };
+	default:
+		return (struct birth){ 0 };
+	}
+}
+
+static struct process *process_of_child(struct tracer *tracer, const struct task *parent, int tid,
+					uint64_t flags)
+{
+	if (flags & CLONE_THREAD)
+		return parent->process;
+	struct space *space =
+		flags & CLONE_VM ? parent->process->space : space_fork(tracer, parent, tid);
+	space->users += !!(flags & CLONE_VM);
+	struct process *process = process_new(tid, space, parent->process->label);
+	process->may_ptrace = parent->process->may_ptrace;
+	process->is_leaving = parent->process->is_leaving;
+	return process;
+}
+
+/* The parent sleeps until the child has called exec or ended. */
+static void borrow_state(struct tracer *tracer, struct task *child, struct task *parent)
+{
+	child->lender = parent;
+	parent->borrower = child;
+	child->thread = parent->thread;
+	child->tree = parent->tree;
+	child->area = parent->area;
+	child->stack = parent->stack;
+	if (child->thread != NO_INDEX)
+		kernel_bind_task(tracer->kernel, child->tid, child->thread);
+}
+
+static void inherit_state(struct tracer *tracer, struct task *child, const struct task *parent,
+			  struct user_regs_struct *regs)
+{
+	child->stack = parent->stack;
+	child->area = parent->area;
+	task_take_state(tracer, child);
+	if (task_state(tracer, child) && task_state(tracer, parent))
+		task_state(tracer, child)->flow = task_state(tracer, parent)->flow;
+	FOR_EACH(frame, parent->signal_frames) {
+		arrput(child->signal_frames, *frame);
+		arrlast(child->signal_frames).is_inherited = true;
+	}
+	if (child->process->space->runtime)
+		regs->gs_base = area_inherit(tracer, child, regs->rsp);
+}
+
+static void start_thread(struct tracer *tracer, struct task *child, struct range stack,
+			 struct user_regs_struct *regs)
+{
+	child->stack = (struct range){ stack.start, stack.end & ~15ULL };
+	task_take_state(tracer, child);
+	if (child->process->space->runtime)
+		regs->gs_base = area_assign(tracer, child);
+}
+
+/* Where traced code made the system call itself, the child's flow begins in mid-block. */
+static void begin_flow(struct tracer *tracer, const struct task *parent, const struct task *child,
+		       const struct user_regs_struct *parent_regs)
+{
+	struct spot spot = spot_find(tracer, parent, parent_regs, BY_SIGNAL);
+	struct thread_state *state = task_state(tracer, child);
+	if (!spot.is_inside || !state)
+		return;
+	spot_break(tracer, &spot, -1, false);
+	state->flow.last_context = spot.context;
+	state->flow.last_proc = spot.plan->request.first_proc + spot.graph;
+}
+
+static bool wait_for_first_stop(struct tracer *tracer, struct task *child)
+{
+	FOR_EACH(early, tracer->early_tasks) {
+		if (early->tid == child->tid) {
+			child->status = early->status;
+			child->has_status = true;
+			arrdelswap(tracer->early_tasks, early - tracer->early_tasks);
+			break;
+		}
+	}
+	task_collect_status(tracer, child);
+	return child->has_status;
+}
+
+struct task *task_is_born(struct tracer *tracer, struct task *parent)
+{
+	unsigned long tid;
+	struct user_regs_struct parent_regs, regs;
+	if (ptrace(PTRACE_GETEVENTMSG, parent->tid, 0, &tid) ||
+	    !task_registers(parent, &parent_regs))
+		return NULL;
+	struct birth birth = read_birth(parent, &parent_regs);
+	struct task *child =
+		task_add(tracer, (int)tid, process_of_child(tracer, parent, (int)tid, birth.flags));
+	if (!wait_for_first_stop(tracer, child)) {
+		task_remove(tracer, child);
+		return NULL;
+	}
+	if (!task_registers(child, &regs)) {
+		child->is_ending = true;
+		return child;
+	}
+	if (!(birth.flags & CLONE_VM))
+		inherit_state(tracer, child, parent, &regs);
+	else if (birth.flags & CLONE_VFORK)
+		borrow_state(tracer, child, parent);
+	else
+		start_thread(tracer, child, birth.stack, &regs);
+	task_set_registers(child, &regs);
+	begin_flow(tracer, parent, child, &parent_regs);
+	if (child->process != parent->process)
+		mappings_attach(tracer, child->process);
+	return child;
+}
+
+static bool gains_privilege(int pid)
+{
+	AUTO(free) char *path = xasprintf("/proc/%d/exe", pid);
+	struct stat file;
+	struct statvfs mount;
+	if (stat(path, &file) || (!statvfs(path, &mount) && mount.f_flag & ST_NOSUID))
+		return false;
+	struct task_status status = procfs_status(pid);
+	bool sets_group = (file.st_mode & (S_ISGID | S_IXGRP)) == (S_ISGID | S_IXGRP);
+	return (file.st_mode & S_ISUID && file.st_uid != status.real_user) ||
+	       (sets_group && file.st_gid != status.real_group) ||
+	       (status.real_user != 0 && getxattr(path, "security.capability", NULL, 0) > 0);
+}
+
+/* The stack holds argc, argv, the environment and the auxiliary vector, in that order. */
+static uint64_t executed_name(const struct space *space, uint64_t environment)
+{
+	uint64_t at = environment;
+	while (space_word(space, at))
+		at += 8;
+	for (at += 8; space_word(space, at) != AT_NULL; at += 16)
+		if (space_word(space, at) == AT_EXECFN)
+			return space_word(space, at + 8);
+	return 0;
+}
+
+/* The kernel has withheld its privileges because it is traced, so it runs exec again, untraced. */
+static void execute_again(const struct task *task, struct user_regs_struct *regs)
+{
+	const struct space *space = task->process->space;
+	uint64_t arguments = regs->rsp + 8;
+	uint64_t environment = arguments + 8 * (space_word(space, regs->rsp) + 1);
+	uint64_t name = executed_name(space, environment);
+	if (!name || !space_write(space, regs->rip, syscall_code, SYSCALL_SIZE))
+		return;
+	regs->rax = SYS_execve;
+	regs->rdi = name;
+	regs->rsi = arguments;
+	regs->rdx = environment;
+	task_set_registers(task, regs);
+}
+
+static const char *reason_to_leave(const struct task *task, struct user_regs_struct *regs)
+{
+	if (regs->cs != CODE_SEGMENT_64)
+		return "it is not a 64-bit program";
+	if (gains_privilege(task->tid)) {
+		struct task_status status = procfs_status(task->tid);
+		if (status.real_user == status.effective_user &&
+		    status.real_group == status.effective_group)
+			execute_again(task, regs);
+		return "it is set-user-ID, set-group-ID or has capabilities";
+	}
+	return task->process->space->memory < 0 ? "its memory cannot be read" : NULL;
+}
+
+void task_executes(struct tracer *tracer, struct task *task)
+{
+	struct process *process = task->process;
+	unsigned long former_tid = task->tid;
+	ptrace(PTRACE_GETEVENTMSG, task->tid, 0, &former_tid);
+	struct task *former = task_find(tracer, (int)former_tid);
+	if (former)
+		signal_break_frames(tracer, former, 1);
+	if (former && former != task)
+		task_remove(tracer, former);
+	arrfree(task->signal_frames);
+	task_return_state(tracer, task);
+	task->is_ending = false;
+	process_renew_space(tracer, process);
+	process->may_ptrace = false;
+
+	struct user_regs_struct regs;
+	if (process->is_leaving || !task_finish_exec(tracer, task) || !task_registers(task, &regs))
+		return;
+	const char *reason = reason_to_leave(task, &regs);
+	if (reason) {
+		process_leave(tracer, process, reason);
+		return;
+	}
+	process->label = label_of_process(tracer, process->pid);
+	task->stack = (struct range){ regs.rsp - MAIN_STACK_GAP, regs.rsp };
+	task_take_state(tracer, task);
+	mappings_begin(tracer, task);
+}

@@ -1,0 +1,52 @@
+/* Reading, changing and resuming a stopped task, and running system calls in it. */
+#pragma once
+
+#include "trace/tracer.h"
+
+#include <signal.h>
+
+/* Each is false if the memory is not there. Writing ignores the pages' protection. */
+bool space_read(const struct space *space, uint64_t address, void *data, size_t size);
+bool space_write(const struct space *space, uint64_t address, const void *data, size_t size);
+uint64_t space_word(const struct space *space, uint64_t address); /* Or 0. */
+
+/* False if the task has been killed. */
+bool task_registers(const struct task *task, struct user_regs_struct *regs);
+void task_set_registers(const struct task *task, const struct user_regs_struct *regs);
+
+bool task_seize(int tid);
+static inline int stop_event(int status)
+{
+	return status >> 16;
+}
+bool is_syscall_stop(int status);
+/* Waits for the task's next status, and keeps it for the event loop. */
+void task_collect_status(struct tracer *tracer, struct task *task);
+/* Makes a system call go on that only covtrace's presence has interrupted. */
+void task_restart_call(const struct task *task);
+
+/*
+ * While this lasts, the task takes no signals, and dies with covtrace. If it is killed, its status
+ * is kept for the event loop, and every call fails.
+ */
+struct injection {
+	struct tracer *tracer;
+	struct task *task;
+	struct user_regs_struct regs; /* What it resumes with. */
+	uint64_t signal_mask;
+	uint64_t syscall_address;
+	uint8_t covered[2]; /* What the instruction has replaced, if it is not the runtime's. */
+	bool was_stopped;
+};
+
+/* Brings a task from its exec event to its first instruction. */
+bool task_finish_exec(struct tracer *tracer, struct task *task);
+bool injection_begin(struct injection *injection, struct tracer *tracer, struct task *task);
+/* Returns the call's result, or -1 with errno set. */
+int64_t inject(struct injection *injection, long number, const uint64_t arguments[6]);
+#define INJECT(injection, number, ...) inject(injection, number, (const uint64_t[6]){ __VA_ARGS__ })
+/* Once the runtime is there: puts the program's first instruction back. */
+void injection_use_runtime(struct injection *injection);
+void injection_end(struct injection *injection);
+/* Whether a seccomp filter of the task's own might take offence. */
+bool task_forbids_injection(const struct tracer *tracer, const struct task *task);

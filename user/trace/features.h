@@ -1,0 +1,23 @@
+/* What the kernel and the user can do, found by trying. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+
+struct feature {
+	const char *name;
+	const char *remedy;  /* If the kernel lacks it. */
+	const char *permit;  /* If the user may not. */
+	const char *without; /* What is lost; NULL if nothing can be recorded. */
+	int (*try)(void);    /* 0, or an errno. */
+};
+
+extern const struct feature features[];
+extern const size_t feature_count;
+
+bool feature_is_denied(int os_error);
+/* Replaces the error by one that names the first needed feature that is missing, if any is. */
+struct error *features_explain(struct error *error);
+
+bool can_switch_gs(void);

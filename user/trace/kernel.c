@@ -1,0 +1,262 @@
+#include "trace/kernel.h"
+
+#include "trace/features.h"
+#include "trace/links.h"
+
+#include "covtrace.skel.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+	BATCH = 1 << 14,
+	MAX_LOST_PROCS = 1 << 14,
+	OVERFLOW_ROOM = 1 << 15, /* Entries that only overflow contexts may use. */
+};
+
+static const size_t THREADS_SIZE = MAX_THREADS * sizeof(struct thread_state);
+
+/* A hash map's buckets are allocated at once, so its size follows the cap. */
+static uint32_t entries_for(uint64_t max_memory, uint64_t bytes_each)
+{
+	uint32_t entries = 4 * OVERFLOW_ROOM;
+	while (entries < (1U << 26) && entries * bytes_each < max_memory)
+		entries *= 2;
+	return entries;
+}
+
+static void configure(struct covtrace_bpf *skeleton, const struct kernel_options *options)
+{
+	uint64_t for_contexts = options->once ? 0 : options->max_memory;
+	uint64_t for_uprobes =
+		options->mostly_uprobes ? options->max_memory : options->max_memory / 8;
+	uint32_t contexts = entries_for(for_contexts, 1024), links = entries_for(for_contexts, 512);
+	uint32_t lines = entries_for(for_uprobes, 512);
+	bpf_map__set_max_entries(skeleton->maps.contexts, contexts);
+	bpf_map__set_max_entries(skeleton->maps.links, links);
+	bpf_map__set_max_entries(skeleton->maps.counters, lines);
+	bpf_map__set_max_entries(skeleton->maps.frames, entries_for(for_uprobes, 2048));
+	bpf_map__set_max_entries(skeleton->maps.thread_of_task, 2 * MAX_THREADS);
+	bpf_map__set_max_entries(skeleton->maps.lost_procs, MAX_LOST_PROCS);
+	bpf_program__set_expected_attach_type(skeleton->progs.on_probe, ATTACH_UPROBE_MULTI);
+	bpf_program__set_expected_attach_type(skeleton->progs.on_trap, ATTACH_UPROBE_MULTI);
+
+	struct stat namespace = { 0 };
+	stat("/proc/self/ns/pid", &namespace);
+	skeleton->bss->totals.arena_used = 1;
+	skeleton->bss->settings = (struct settings){
+		.max_memory = options->max_memory,
+		.arena_units = options->arena_size / ARENA_UNIT,
+		.max_contexts = contexts - OVERFLOW_ROOM,
+		.max_links = links - OVERFLOW_ROOM,
+		.max_counter_lines = lines - lines / 4,
+		.pid_namespace = namespace.st_ino,
+		.once = options->once,
+	};
+}
+
+static struct error *load(struct kernel *kernel, const struct kernel_options *options)
+{
+	if (!getenv("COVTRACE_DEBUG_BPF"))
+		libbpf_set_print(NULL);
+	struct covtrace_bpf *skeleton = kernel->skeleton = covtrace_bpf__open();
+	if (!skeleton)
+		return error_from_errno("cannot open the BPF programs");
+	configure(skeleton, options);
+	if (covtrace_bpf__load(skeleton))
+		return features_explain(error_from_errno("cannot load the BPF programs"));
+	kernel->totals = &skeleton->bss->totals;
+	kernel->settings = &skeleton->bss->settings;
+	kernel->threads_fd = bpf_map__fd(skeleton->maps.threads);
+	kernel->probe_program = bpf_program__fd(skeleton->progs.on_probe);
+	kernel->trap_program = bpf_program__fd(skeleton->progs.on_trap);
+	void *threads =
+		mmap(NULL, THREADS_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, kernel->threads_fd, 0);
+	if (threads == MAP_FAILED)
+		return error_from_errno("cannot map the threads' states");
+	kernel->threads = threads;
+	if (!links_check(kernel->probe_program) ||
+	    !links_filter_covers_threads(kernel->probe_program))
+		return features_explain(error_from_errno("cannot attach uprobes"));
+	return NULL;
+}
+
+struct error *kernel_open(const struct kernel_options *options, struct kernel **out)
+{
+	struct kernel *kernel = xcalloc(1, sizeof(*kernel));
+	struct error *error = load(kernel, options);
+	if (error)
+		kernel_close(kernel);
+	else
+		*out = kernel;
+	return error;
+}
+
+void kernel_close(struct kernel *kernel)
+{
+	if (!kernel)
+		return;
+	if (kernel->threads)
+		munmap(kernel->threads, THREADS_SIZE);
+	covtrace_bpf__destroy(kernel->skeleton);
+	free(kernel);
+}
+
+#define MAP(kernel, name) bpf_map__fd((kernel)->skeleton->maps.name)
+
+struct error *kernel_set_probes(struct kernel *kernel, uint32_t object, const struct probe *probes)
+{
+	_Static_assert(sizeof(*probes) % 8 == 0, "An array map pads its values");
+	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_INNER_MAP | BPF_F_MMAPABLE);
+	size_t size = arrlenu(probes) * sizeof(*probes);
+	AUTO(close)
+	int table = bpf_map_create(BPF_MAP_TYPE_ARRAY, "probes", sizeof(uint32_t), sizeof(*probes),
+				   arrlenu(probes), &options);
+	void *memory = table < 0 ? MAP_FAILED : mmap(NULL, size, PROT_WRITE, MAP_SHARED, table, 0);
+	if (memory == MAP_FAILED)
+		return error_from_errno("cannot make a table of probes");
+	memcpy(memory, probes, size);
+	munmap(memory, size);
+	if (bpf_map_update_elem(MAP(kernel, probe_tables), &object, &table, BPF_ANY))
+		return error_from_errno("cannot add a table of probes");
+	return NULL;
+}
+
+uint32_t kernel_add_root(struct kernel *kernel)
+{
+	uint32_t id = __atomic_add_fetch(&kernel->totals->contexts, 1, __ATOMIC_RELAXED);
+	struct context_record root = { .proc = NO_PROC, .root = id, .origin = id };
+	return bpf_map_update_elem(MAP(kernel, contexts), &id, &root, BPF_NOEXIST) ? 0 : id;
+}
+
+uint32_t kernel_find_link(struct kernel *kernel, uint32_t thread, uint64_t call, struct shape shape)
+{
+	struct link_query query = { .call = call, .shape = shape, .thread = thread };
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &query, .ctx_size_in = sizeof(query));
+	bpf_prog_test_run_opts(bpf_program__fd(kernel->skeleton->progs.find_link), &run);
+	return query.context;
+}
+
+void kernel_bind_task(struct kernel *kernel, int tid, uint32_t thread)
+{
+	bpf_map_update_elem(MAP(kernel, thread_of_task), &tid, &thread, BPF_ANY);
+}
+
+void kernel_unbind_task(struct kernel *kernel, int tid)
+{
+	bpf_map_delete_elem(MAP(kernel, thread_of_task), &tid);
+}
+
+void kernel_lose_proc(struct kernel *kernel, uint32_t proc)
+{
+	if (bpf_map_update_elem(MAP(kernel, lost_procs), &proc, &proc, BPF_ANY))
+		__atomic_add_fetch(&kernel->totals->lost_hits, 1, __ATOMIC_RELAXED);
+}
+
+static struct frame_page frame_page(const struct kernel *kernel, const struct frame_key *key)
+{
+	struct frame_page page = { 0 };
+	bpf_map_lookup_elem(MAP(kernel, frames), key, &page);
+	return page;
+}
+
+struct frame_record kernel_frame(const struct kernel *kernel, uint32_t space, uint64_t frame)
+{
+	struct frame_key key = { space, FRAME_PAGE(frame) };
+	return frame_page(kernel, &key).frames[FRAME_SLOT(frame)];
+}
+
+void kernel_set_frame(struct kernel *kernel, uint32_t space, uint64_t frame,
+		      struct frame_record record)
+{
+	struct frame_key key = { space, FRAME_PAGE(frame) };
+	struct frame_page page = frame_page(kernel, &key);
+	page.frames[FRAME_SLOT(frame)] = record;
+	bpf_map_update_elem(MAP(kernel, frames), &key, &page, BPF_ANY);
+}
+
+/* Only the loader deletes frames, so no key vanishes while it walks them. */
+static struct frame_key *frame_keys(const struct kernel *kernel, uint32_t space)
+{
+	struct frame_key *keys = NULL, key;
+	const struct frame_key *previous = NULL;
+	for (; !bpf_map_get_next_key(MAP(kernel, frames), previous, &key); previous = &key)
+		if (key.space == space)
+			arrput(keys, key);
+	return keys;
+}
+
+void kernel_copy_frames(struct kernel *kernel, uint32_t from_space, uint32_t to_space)
+{
+	AUTO(arrfree) struct frame_key *keys = frame_keys(kernel, from_space);
+	FOR_EACH(key, keys) {
+		struct frame_page page = frame_page(kernel, key);
+		key->space = to_space;
+		bpf_map_update_elem(MAP(kernel, frames), key, &page, BPF_ANY);
+	}
+}
+
+void kernel_drop_frames(struct kernel *kernel, uint32_t space)
+{
+	AUTO(arrfree) struct frame_key *keys = frame_keys(kernel, space);
+	FOR_EACH(key, keys)
+		bpf_map_delete_elem(MAP(kernel, frames), key);
+}
+
+/* Returns how many were read. The arrays have room for `most`. */
+static struct error *read_map(const struct bpf_map *map, void *keys, void *values, size_t *count)
+{
+	size_t most = *count;
+	uint32_t cursor = 0;
+	for (*count = 0; *count < most;) {
+		uint32_t size = most - *count < BATCH ? most - *count : BATCH;
+		int result = bpf_map_lookup_batch(
+			bpf_map__fd(map), *count ? &cursor : NULL, &cursor,
+			(char *)keys + *count * bpf_map__key_size(map),
+			(char *)values + *count * bpf_map__value_size(map), &size, NULL);
+		if (result && errno != ENOENT)
+			return error_from_errno("cannot read the map %s", bpf_map__name(map));
+		*count += size;
+		if (result)
+			break;
+	}
+	return NULL;
+}
+
+#define READ_MAP(map, keys, values, expected)                                                      \
+	({                                                                                         \
+		size_t count_ = (expected) ? (expected) + BATCH : 0;                               \
+		arrsetlen(keys, count_);                                                           \
+		arrsetlen(values, count_);                                                         \
+		struct error *error_ = read_map(map, keys, values, &count_);                       \
+		arrsetlen(keys, count_);                                                           \
+		arrsetlen(values, count_);                                                         \
+		error_;                                                                            \
+	})
+
+struct error *kernel_read_maps(const struct kernel *kernel, struct kernel_maps *out)
+{
+	const struct totals *totals = kernel->totals;
+	AUTO(arrfree) uint32_t *unused = NULL;
+	TRY(READ_MAP(kernel->skeleton->maps.contexts, out->context_ids, out->contexts,
+		     totals->contexts));
+	TRY(READ_MAP(kernel->skeleton->maps.links, out->link_keys, out->links, totals->links));
+	TRY(READ_MAP(kernel->skeleton->maps.counters, out->counter_keys, out->counters,
+		     totals->counter_lines));
+	return READ_MAP(kernel->skeleton->maps.lost_procs, out->lost_procs, unused,
+			(size_t)MAX_LOST_PROCS);
+}
+
+void kernel_maps_free(struct kernel_maps *maps)
+{
+	arrfree(maps->context_ids);
+	arrfree(maps->contexts);
+	arrfree(maps->link_keys);
+	arrfree(maps->links);
+	arrfree(maps->counter_keys);
+	arrfree(maps->counters);
+	arrfree(maps->lost_procs);
+}

@@ -1,0 +1,21 @@
+/* Starts the program, with what covtrace itself was given. */
+#pragma once
+
+#include "base/error.h"
+
+#include <signal.h>
+
+/* As a shell would find it. On an error, *status is the exit status. The caller frees *path. */
+struct error *launch_find_program(const char *name, char **path, int *status);
+
+/* A child that waits to call exec, and ends quietly if it never may. */
+struct launch {
+	int pid;
+	int socket;
+};
+
+/* Call it before anything changes that a child inherits. */
+struct error *launch_prepare(const char *path, char **argv, struct launch *launch);
+void launch_release(const struct launch *launch);
+/* Once the child has ended: why exec failed, or 0. */
+int launch_error(const struct launch *launch);

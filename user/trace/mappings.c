@@ -1,0 +1,280 @@
+#include "trace/mappings.h"
+
+#include "trace/areas.h"
+#include "trace/files.h"
+#include "trace/install.h"
+#include "trace/links.h"
+#include "trace/procfs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The kernel takes about a million probes in one link. */
+enum {
+	LINK_SIZE = 1 << 19
+};
+
+struct scan {
+	struct tracer *tracer;
+	struct task *task;
+	struct injection injection;
+	bool is_injecting;
+	bool wants_all; /* It looks at the system's files too: the program, and the dynamic linker.
+			 */
+};
+
+/* A link outlives exec and dlclose. One for another plan of the file would count twice. */
+static bool keep_links(struct process *process, const struct file *file, const struct plan *plan)
+{
+	bool has_link = false;
+	for (size_t i = arrlenu(process->links); i-- > 0;) {
+		const struct process_link *link = &process->links[i];
+		if (link->file->identity.st_ino != file->identity.st_ino ||
+		    link->file->identity.st_dev != file->identity.st_dev)
+			continue;
+		if (link->file == file && link->plan == plan) {
+			has_link = true;
+		} else {
+			close(link->fd);
+			arrdelswap(process->links, i);
+		}
+	}
+	return has_link;
+}
+
+static struct error *add_link(struct process *process, const struct file *file,
+			      const struct plan *plan, const struct link_request *request)
+{
+	int fd = link_create(request);
+	if (fd < 0)
+		return errno == ESRCH ? NULL : error_from_errno("cannot attach uprobes");
+	arrput(process->links, ((struct process_link){ file, plan, fd }));
+	return NULL;
+}
+
+struct error *process_probe_plan(struct tracer *tracer, struct process *process, struct plan *plan)
+{
+	TRY(plan_publish(tracer, plan));
+	plan->file->has_run = true;
+	if (keep_links(process, plan->file, plan))
+		return NULL;
+	for (size_t done = 0, count = arrlenu(plan->offsets); done < count; done += LINK_SIZE)
+		TRY(add_link(process, plan->file, plan,
+			     &(struct link_request){
+				     tracer->kernel->probe_program, plan->file->image->fd,
+				     plan->offsets + done, plan->cookies + done,
+				     count - done < LINK_SIZE ? count - done : LINK_SIZE,
+				     process->pid }));
+	return NULL;
+}
+
+static void probe_mapping(struct tracer *tracer, struct process *process, struct plan *plan)
+{
+	AUTO(error_free) struct error *error = process_probe_plan(tracer, process, plan);
+	if (!error)
+		return;
+	plan->file->has_run = plan->file->is_incomplete = true;
+	tracer_warn(tracer, "%s was not measured: %s", plan->file->image->path, error->message);
+}
+
+static void probe_linker(struct tracer *tracer, struct process *process)
+{
+	const struct file *linker = process->space->probed_linker;
+	const uint64_t reason = STOP_LIBRARIES;
+	if (!linker || keep_links(process, linker, NULL))
+		return;
+	AUTO(error_free)
+	struct error *error = add_link(
+		process, linker, NULL,
+		&(struct link_request){ tracer->kernel->trap_program, linker->linker_fd,
+					&linker->glance.library_hook, &reason, 1, process->pid });
+	if (error)
+		tracer_warn(tracer, "libraries were not measured: %s", error->message);
+}
+
+void mappings_attach(struct tracer *tracer, struct process *process)
+{
+	FOR_EACH(mapping, process->space->mappings)
+		if (mapping->plan)
+			probe_mapping(tracer, process, mapping->plan);
+	probe_linker(tracer, process);
+}
+
+static struct error *start_injecting(struct scan *scan)
+{
+	if (scan->is_injecting)
+		return NULL;
+	if (task_forbids_injection(scan->tracer, scan->task))
+		return error_new("its process has a seccomp filter");
+	scan->is_injecting = injection_begin(&scan->injection, scan->tracer, scan->task);
+	return scan->is_injecting ? NULL : error_from_errno("its process cannot be changed");
+}
+
+static struct error *promote(struct scan *scan, struct file *file, struct mapping *mapping)
+{
+	const struct space *space = scan->task->process->space;
+	if (!space->runtime)
+		return error_new("%s", space->obstacle);
+	TRY(start_injecting(scan));
+	mapping->plan = file_plan(scan->tracer, file, ENGINE_PROMOTION);
+	TRY(plan_publish(scan->tracer, mapping->plan));
+	keep_links(scan->task->process, file, mapping->plan);
+	return install_copy(&scan->injection, mapping);
+}
+
+/* False unless this is the start of the file's first executable segment. */
+static bool find_bias(const struct image *image, const struct code_mapping *code, uint64_t *bias)
+{
+	FOR_EACH(segment, image->segments) {
+		if (!segment->executable)
+			continue;
+		*bias = code->start - (segment->memory.start & PAGE_MASK);
+		return (segment->file_offset & PAGE_MASK) == code->offset;
+	}
+	return false;
+}
+
+static void trace_mapping(struct scan *scan, struct file *file, struct mapping *mapping)
+{
+	struct tracer *tracer = scan->tracer;
+	struct process *process = scan->task->process;
+	AUTO(error_free) struct error *error = tracer->arena ? promote(scan, file, mapping) : NULL;
+	if (scan->task->is_ending) {
+		mapping->plan = NULL;
+		return;
+	}
+	if (error)
+		tracer_warn(tracer, "%s ran on uprobes, which is slow: %s", file->image->path,
+			    error->message);
+	if (error || !tracer->arena)
+		mapping->plan = file_plan(tracer, file, ENGINE_UPROBES);
+	process->space->has_traced_code = true;
+	process->may_ptrace |= file->image->is_sanitized;
+	probe_mapping(tracer, process, mapping->plan);
+}
+
+static void watch_linker(struct scan *scan, struct file *file, int fd,
+			 const struct code_mapping *code)
+{
+	struct space *space = scan->task->process->space;
+	uint64_t hook = code->start + file->glance.library_hook - code->offset;
+	if (hook < code->start || hook >= code->end)
+		return;
+	if (space->runtime && install_library_hook(space, hook))
+		return;
+	if (file->linker_fd < 0)
+		file->linker_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	space->probed_linker = file;
+	probe_linker(scan->tracer, scan->task->process);
+}
+
+static struct mapping add_mapping(struct scan *scan, const struct code_mapping *code)
+{
+	struct tracer *tracer = scan->tracer;
+	struct mapping mapping = { .start = code->start, .inode = code->inode };
+	if (!scan->wants_all && !files_may_trace(tracer, code->path))
+		return mapping;
+	AUTO(close) int fd = procfs_open_mapping(scan->task->tid, code);
+	if (fd < 0) {
+		if (files_may_trace(tracer, code->path) && strncmp(code->path, "/memfd:", 7) != 0 &&
+		    errno != ESRCH)
+			tracer_warn(tracer, "%s was not measured: %s", code->path, strerror(errno));
+		return mapping;
+	}
+	struct file *file;
+	AUTO(error_free) struct error *error = files_find(tracer, fd, code->path, &file);
+	if (error)
+		tracer_warn(tracer, "not measured: %s", error->message);
+	scan->task->process->may_ptrace |= file->glance.may_ptrace;
+	if (file->glance.library_hook && scan->wants_all)
+		watch_linker(scan, file, fd, code);
+	if (file->image && find_bias(file->image, code, &mapping.bias))
+		trace_mapping(scan, file, &mapping);
+	return mapping;
+}
+
+static bool is_same(const struct mapping *mapping, const struct code_mapping *code)
+{
+	return mapping->start == code->start && mapping->inode == code->inode;
+}
+
+static void drop_vanished(struct scan *scan, const struct code_mapping *present)
+{
+	struct space *space = scan->task->process->space;
+	for (size_t i = arrlenu(space->mappings); i-- > 0;) {
+		bool is_present = false;
+		FOR_EACH(code, present)
+			is_present |= is_same(&space->mappings[i], code);
+		if (is_present)
+			continue;
+		AUTO(error_free)
+		struct error *error = space->mappings[i].copy.end ? start_injecting(scan) : NULL;
+		if (!error)
+			remove_copy(&scan->injection, &space->mappings[i]);
+		arrdel(space->mappings, i);
+	}
+}
+
+static void run_scan(struct scan *scan)
+{
+	struct space *space = scan->task->process->space;
+	AUTO(procfs_mappings_free) struct code_mapping *present = procfs_mappings(scan->task->tid);
+	if (present)
+		drop_vanished(scan, present);
+	FOR_EACH(code, present) {
+		bool is_known = code->start == space->runtime;
+		FOR_EACH(mapping, space->mappings)
+			is_known |= is_same(mapping, code);
+		if (is_known)
+			continue;
+		struct mapping mapping = add_mapping(scan, code);
+		arrput(space->mappings, mapping);
+	}
+	if (scan->is_injecting)
+		injection_end(&scan->injection);
+}
+
+static struct error *prepare_promotion(struct scan *scan)
+{
+	TRY(start_injecting(scan));
+	TRY(install_runtime(&scan->injection));
+	scan->injection.regs.gs_base = area_assign(scan->tracer, scan->task);
+	return NULL;
+}
+
+void mappings_begin(struct tracer *tracer, struct task *task)
+{
+	struct scan scan = { .tracer = tracer, .task = task, .wants_all = true };
+	AUTO(error_free) struct error *error = tracer->arena ? prepare_promotion(&scan) : NULL;
+	if (error)
+		task->process->space->obstacle = xstrdup(error->message);
+	if (scan.is_injecting)
+		injection_use_runtime(&scan.injection);
+	run_scan(&scan);
+}
+
+void mappings_adopt(struct tracer *tracer, struct task *task)
+{
+	run_scan(&(struct scan){ .tracer = tracer, .task = task, .wants_all = true });
+}
+
+void mappings_update(struct tracer *tracer, struct task *task)
+{
+	run_scan(&(struct scan){ .tracer = tracer, .task = task });
+}
+
+const struct mapping *mapping_at(const struct space *space, uint64_t address)
+{
+	FOR_EACH(mapping, space->mappings) {
+		if (!mapping->plan)
+			continue;
+		const struct segment *segments = mapping->plan->file->image->segments;
+		struct range object = { segments[0].memory.start, arrlast(segments).memory.end };
+		if (range_holds(mapping->copy, address) ||
+		    range_holds(object, address - mapping->bias))
+			return mapping;
+	}
+	return NULL;
+}

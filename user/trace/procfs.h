@@ -1,0 +1,41 @@
+/* What /proc tells about a task. */
+#pragma once
+
+#include "base/array.h"
+
+struct task_status {
+	uint64_t caught; /* Bit n - 1 stands for signal n. */
+	uint64_t ignored;
+	int seccomp_filters; /* Strict mode counts as many. */
+	int tracer;
+	uint32_t real_user;
+	uint32_t effective_user;
+	uint32_t real_group;
+	uint32_t effective_group;
+	bool is_dead;
+};
+
+/* All zeros if the task is gone. */
+struct task_status procfs_status(int tid);
+
+struct code_mapping {
+	uint64_t start;
+	uint64_t end;
+	uint64_t offset;
+	uint64_t inode;
+	char *path;
+};
+
+/* The executable mappings of files. The caller frees them with procfs_mappings_free. */
+struct code_mapping *procfs_mappings(int tid);
+void procfs_mappings_free(struct code_mapping *mappings);
+DEFINE_AUTO(procfs_mappings_free, struct code_mapping *)
+/* The file that is mapped, also if it has been replaced or the task has another root; or -1. */
+int procfs_open_mapping(int tid, const struct code_mapping *mapping);
+
+/* Opens a file in the task's folder; -1 if that fails. */
+int procfs_open(int tid, const char *name, int flags);
+/* Each of these is NULL if there is none. The caller frees it. */
+char *procfs_program_path(int tid);
+char *procfs_variable(int tid, const char *name);
+int *procfs_threads(int pid); /* An array. */

@@ -1,0 +1,294 @@
+#include "trace/signals.h"
+
+#include "shared/runtime.h"
+#include "trace/areas.h"
+#include "trace/control.h"
+#include "trace/procfs.h"
+#include "x86/machine.h"
+
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+
+/* The start of the kernel's ucontext. */
+struct saved_context {
+	uint64_t flags;
+	uint64_t link;
+	stack_t stack;
+	struct saved_registers registers;
+};
+
+static bool is_fault(const siginfo_t *info)
+{
+	int signal = info->si_signo;
+	return info->si_code > 0 &&
+	       (signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE);
+}
+
+static bool is_ignored_by_default(int signal)
+{
+	return signal == SIGCHLD || signal == SIGURG || signal == SIGWINCH || signal == SIGCONT;
+}
+
+static bool stops_by_default(int signal)
+{
+	return signal == SIGSTOP || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+}
+
+static void note_crash(struct tracer *tracer, struct task *task, const struct spot *spot,
+		       int signal)
+{
+	const struct thread_state *state = task_state(tracer, task);
+	uint64_t call = state ? state->flow.open_call : UNKNOWN_CALL;
+	task->crash = (struct crash_record){ signal, CALL_CONTEXT(call), CALL_SITE(call), 0 };
+	if (spot->is_inside)
+		task->crash = (struct crash_record){
+			signal, spot->context, NO_INDEX,
+			spot->plan->file->program->graphs[spot->graph].insns[spot->insn].vaddr
+		};
+}
+
+/* A fault with no handler is certain to kill, so a core file may as well show the original code. */
+static void prepare_death(struct tracer *tracer, struct task *task, const siginfo_t *info)
+{
+	struct user_regs_struct regs;
+	if (!task_registers(task, &regs))
+		return;
+	struct spot spot = spot_find(tracer, task, &regs, is_fault(info) ? BY_FAULT : BY_SIGNAL);
+	note_crash(tracer, task, &spot, info->si_signo);
+	if (!is_fault(info))
+		return;
+	spot_break(tracer, &spot, 1, true);
+	spot_restore_callers(task, &spot, &regs);
+	task->is_ending = true;
+	regs.rip = spot.ip;
+	regs.rsp = spot.sp;
+	task_set_registers(task, &regs);
+}
+
+/* These two give the address of the instruction, which may be in a copy or a uprobe's slot. */
+static void correct_fault_address(struct tracer *tracer, const struct task *task, siginfo_t *info)
+{
+	struct user_regs_struct regs;
+	if (!is_fault(info) || (info->si_signo != SIGILL && info->si_signo != SIGFPE) ||
+	    !task_registers(task, &regs))
+		return;
+	info->si_addr = (void *)(uintptr_t)spot_find(tracer, task, &regs, BY_FAULT).ip;
+	ptrace(PTRACE_SETSIGINFO, task->tid, 0, info);
+}
+
+bool signal_arrives(struct tracer *tracer, struct task *task, int signal)
+{
+	struct task_status status = procfs_status(task->tid);
+	uint64_t bit = 1ULL << (signal - 1);
+	bool is_caught = status.caught & bit;
+	/* Untraced, an ignored signal is dropped when it is sent, and wakes nobody. */
+	if (!is_caught && (status.ignored & bit || is_ignored_by_default(signal))) {
+		if (signal != SIGCONT)
+			task_restart_call(task);
+		return false;
+	}
+	siginfo_t info;
+	if (!task->process->space->has_traced_code ||
+	    ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info))
+		return false;
+	if (is_caught)
+		correct_fault_address(tracer, task, &info);
+	else if (!stops_by_default(signal))
+		prepare_death(tracer, task, &info);
+	task->entering_fault = is_fault(&info);
+	return is_caught;
+}
+
+static void abandon_frame(struct tracer *tracer, struct task *task, size_t index)
+{
+	const struct signal_frame *frame = &task->signal_frames[index];
+	if (!frame->is_inherited)
+		spot_break(tracer, &frame->spot, 1, frame->is_fault);
+	arrdel(task->signal_frames, index);
+}
+
+static void write_place(const struct space *space, uint64_t context, uint64_t ip, uint64_t sp)
+{
+	uint64_t registers = context + offsetof(struct saved_context, registers);
+	space_write(space, registers + offsetof(struct saved_registers, sp), (uint64_t[]){ sp, ip },
+		    16);
+}
+
+/* Whether the task, with its stack pointer there, has left the handler for good. */
+static bool is_left(const struct task *task, const struct signal_frame *frame, uint64_t sp)
+{
+	if (frame->alternate_stack.end)
+		return !range_holds(frame->alternate_stack, sp) || sp >= frame->context;
+	if (range_holds(task->stack, sp) && range_holds(task->stack, frame->context) &&
+	    sp >= frame->context)
+		return true;
+	uint64_t saved_stack = frame->context + offsetof(struct saved_context, link);
+	return space_word(task->process->space, saved_stack) != 0;
+}
+
+static void drop_left_frames(struct tracer *tracer, struct task *task, uint64_t sp)
+{
+	while (arrlenu(task->signal_frames) && is_left(task, &arrlast(task->signal_frames), sp))
+		abandon_frame(tracer, task, arrlenu(task->signal_frames) - 1);
+}
+
+static struct range alternate_stack_of(const struct saved_context *saved, uint64_t context)
+{
+	struct range stack = { (uintptr_t)saved->stack.ss_sp,
+			       (uintptr_t)saved->stack.ss_sp + saved->stack.ss_size };
+	return range_holds(stack, context) ? stack : (struct range){ 0 };
+}
+
+void signal_enters_handler(struct tracer *tracer, struct task *task)
+{
+	const struct space *space = task->process->space;
+	struct thread_state *state = task_state(tracer, task);
+	struct user_regs_struct regs;
+	struct saved_context saved;
+	if (!task_registers(task, &regs) || !space_read(space, regs.rdx, &saved, sizeof(saved)))
+		return;
+	struct signal_frame frame = { .context = regs.rdx, .is_fault = task->entering_fault };
+	registers_from_saved(&regs, &saved.registers);
+	drop_left_frames(tracer, task, regs.rsp);
+	for (size_t i = arrlenu(task->signal_frames); i-- > 0;)
+		if (task->signal_frames[i].context == frame.context)
+			abandon_frame(tracer, task, i);
+
+	frame.alternate_stack = alternate_stack_of(&saved, frame.context);
+	frame.spot = spot_find(tracer, task, &regs, frame.is_fault ? BY_FAULT : BY_SIGNAL);
+	frame.real_ip = regs.rip;
+	frame.real_sp = regs.rsp;
+	if (space->runtime) {
+		frame.promoted_context = space_word(space, regs.gs_base + AREA_CONTEXT);
+		frame.anchor = space_word(space, regs.gs_base + AREA_ANCHOR);
+	}
+	if (state) {
+		frame.flow = state->flow;
+		state->flow.open_call = CALL_WORD(task->tree.root, 0);
+		state->flow.continuing_frame = 0;
+	}
+	spot_restore_callers(task, &frame.spot, &regs);
+	if (frame.spot.ip != regs.rip)
+		write_place(space, frame.context, frame.spot.ip, frame.spot.sp);
+	arrput(task->signal_frames, frame);
+}
+
+/* A forked child must not go on in a context of its parent's tree. */
+static void disown_context(struct tracer *tracer, const struct task *task,
+			   struct signal_frame *frame, struct user_regs_struct *regs)
+{
+	const struct spot *spot = &frame->spot;
+	uint64_t sink = private_sink(task->process->space);
+	if (!spot->plan || !plan_promotes(spot->plan, spot->graph))
+		return;
+	for (enum reg reg = 0; reg <= REG_15; reg++)
+		if (register_value(regs, reg) == frame->promoted_context)
+			*register_in(regs, reg) = sink;
+	frame->promoted_context = sink;
+	kernel_lose_proc(tracer->kernel, spot->plan->request.first_proc + spot->graph);
+}
+
+static void restore_flow(struct tracer *tracer, const struct task *task,
+			 const struct signal_frame *frame, uint64_t area)
+{
+	const struct space *space = task->process->space;
+	if (task_state(tracer, task))
+		task_state(tracer, task)->flow = frame->flow;
+	if (!space->runtime || area != task->area.address)
+		return;
+	space_write(space, area + AREA_CONTEXT, &frame->promoted_context, sizeof(uint64_t));
+	space_write(space, area + AREA_ANCHOR, &frame->anchor, sizeof(uint64_t));
+}
+
+/* A uprobe counts again when the instruction that faulted is tried again. */
+static void resume_in_place(struct tracer *tracer, const struct signal_frame *frame)
+{
+	struct spot spot = frame->spot;
+	bool is_promoted = spot.plan && plan_promotes(spot.plan, spot.graph);
+	if (frame->is_inherited || spot.began_call) {
+		spot_break(tracer, &spot, frame->is_inherited ? -1 : 1, false);
+	} else if (spot.was_counted && !is_promoted) {
+		spot_break(tracer, &spot, 1, false);
+		spot.was_counted = false;
+		spot_break(tracer, &spot, -1, false);
+	}
+}
+
+static void return_from_handler(struct tracer *tracer, struct task *task, size_t index,
+				struct user_regs_struct regs)
+{
+	const struct space *space = task->process->space;
+	struct signal_frame frame = task->signal_frames[index];
+	struct saved_context saved;
+	arrdel(task->signal_frames, index);
+	if (!space_read(space, frame.context, &saved, sizeof(saved)))
+		return;
+	registers_from_saved(&regs, &saved.registers);
+	if (frame.is_inherited)
+		disown_context(tracer, task, &frame, &regs);
+	restore_flow(tracer, task, &frame, regs.gs_base);
+	if (regs.rip == frame.spot.ip && regs.rsp == frame.spot.sp) {
+		regs.rip = frame.real_ip;
+		regs.rsp = frame.real_sp;
+		resume_in_place(tracer, &frame);
+		/* Its entry probe will fire again. */
+		if (frame.spot.was_counted && task_state(tracer, task) &&
+		    frame.spot.plan->probes.functions[frame.spot.graph].entry_insn ==
+			    frame.spot.insn)
+			task_state(tracer, task)->flow.continuing_frame = frame.flow.last_frame;
+	} else {
+		if (!frame.is_inherited)
+			spot_break(tracer, &frame.spot, 1, frame.is_fault);
+		spot_move(tracer, task, &frame.spot, &regs);
+	}
+	registers_to_saved(&regs, &saved.registers);
+	space_write(space, frame.context, &saved, sizeof(saved));
+}
+
+void signal_watch_call(struct tracer *tracer, struct task *task,
+		       const struct user_regs_struct *regs)
+{
+	if (regs->orig_rax != SYS_rt_sigreturn) {
+		drop_left_frames(tracer, task, regs->rsp);
+		return;
+	}
+	for (size_t i = arrlenu(task->signal_frames); i-- > 0;) {
+		if (task->signal_frames[i].context == regs->rsp) {
+			return_from_handler(tracer, task, i, *regs);
+			return;
+		}
+	}
+}
+
+void signal_break_frames(struct tracer *tracer, const struct task *task, int count)
+{
+	FOR_EACH(frame, task->signal_frames)
+		if (!frame->is_inherited)
+			spot_break(tracer, &frame->spot, count, frame->is_fault);
+}
+
+/* Nobody will put the context back, and the sink is safe for any code to count in. */
+void signal_release_frames(struct tracer *tracer, struct task *task)
+{
+	const struct space *space = task->process->space;
+	struct user_regs_struct regs;
+	if (!task_registers(task, &regs))
+		return;
+	drop_left_frames(tracer, task, regs.rsp);
+	bool is_in_copy = false;
+	FOR_EACH(frame, task->signal_frames) {
+		struct saved_context saved;
+		if (frame->real_ip == frame->spot.ip ||
+		    !space_read(space, frame->context, &saved, sizeof(saved)) ||
+		    saved.registers.ip != frame->spot.ip)
+			continue;
+		write_place(space, frame->context, frame->real_ip, frame->real_sp);
+		is_in_copy = true;
+	}
+	if (is_in_copy) {
+		regs.gs_base = private_abandoned_area(space);
+		task_set_registers(task, &regs);
+	}
+	signal_break_frames(tracer, task, 1);
+	arrfree(task->signal_frames);
+}

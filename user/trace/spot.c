@@ -1,0 +1,250 @@
+#include "trace/spot.h"
+
+#include "shared/runtime.h"
+#include "trace/areas.h"
+#include "trace/control.h"
+#include "trace/files.h"
+#include "trace/mappings.h"
+#include "x86/machine.h"
+
+static const struct graph *graph_of(const struct spot *spot)
+{
+	return &spot->plan->file->program->graphs[spot->graph];
+}
+
+static uint32_t proc_of(const struct spot *spot)
+{
+	return spot->plan->request.first_proc + spot->graph;
+}
+
+uint64_t frame_address(const struct space *space, const struct frame_rule *rule,
+		       const struct user_regs_struct *regs)
+{
+	if (rule->reg == REG_NONE)
+		return 0;
+	uint64_t address = register_value(regs, rule->reg) + rule->offset;
+	return (rule->indirect ? space_word(space, address) : address) - 8;
+}
+
+/* `pointer` is the process's, and may be anything. */
+static uint32_t context_number(const struct tracer *tracer, uint64_t pointer)
+{
+	const struct live_context *context =
+		pointer % ARENA_UNIT
+			? NULL
+			: arena_at(tracer->arena, pointer - ARENA_ADDRESS, sizeof(*context));
+	return context ? CALL_CONTEXT(context->call) : 0;
+}
+
+/* A task in a routine is taken to be at the call of it. */
+static void leave_runtime(const struct space *space, struct spot *spot, uint64_t area)
+{
+	uint64_t offset = spot->ip - space->runtime;
+	if (!space->runtime || offset >= runtime_size())
+		return;
+	bool has_anchor = offset - runtime_symbol(SYMBOL_LIBRARY_TRAP) > 1;
+	for (unsigned int routine = 0; routine < ROUTINE_COUNT; routine++)
+		has_anchor &= offset != runtime_symbol(routine);
+	uint64_t anchor = has_anchor ? space_word(space, area + AREA_ANCHOR) : spot->sp;
+	spot->ip = space_word(space, anchor) - 1;
+	spot->sp = anchor + 8;
+}
+
+static void find_in_copy(const struct tracer *tracer, const struct space *space,
+			 const struct mapping *mapping, uint64_t area, struct spot *spot)
+{
+	const struct position *position =
+		promotion_locate(mapping->plan->promotion, spot->ip - mapping->copy.start);
+	if (!position)
+		return;
+	spot->plan = mapping->plan;
+	spot->graph = position->graph;
+	spot->insn = position->insn;
+	spot->is_inside = position->is_inside;
+	spot->was_counted = position->was_counted;
+	spot->context = context_number(tracer, space_word(space, area + AREA_CONTEXT));
+	const struct insn *insn = &graph_of(spot)->insns[spot->insn];
+	spot->ip = mapping->bias + insn->vaddr + (position->has_returned ? insn->size : 0);
+	spot->sp += position->stack_depth;
+}
+
+static bool find_in_original(const struct mapping *mapping, struct spot *spot)
+{
+	const struct program *program = mapping->plan->file->program;
+	uint64_t vaddr = spot->ip - mapping->bias;
+	spot->graph = program_graph_at(program, vaddr);
+	spot->insn = spot->graph == NO_INDEX ? NO_INDEX
+					     : graph_insn_at(&program->graphs[spot->graph], vaddr);
+	spot->plan = spot->insn == NO_INDEX ? NULL : mapping->plan;
+	return spot->plan;
+}
+
+struct spot spot_at(const struct space *space, uint64_t ip)
+{
+	const struct mapping *mapping = mapping_at(space, ip);
+	struct spot spot = { .ip = ip, .bias = mapping ? mapping->bias : 0 };
+	if (mapping)
+		find_in_original(mapping, &spot);
+	return spot;
+}
+
+static uint32_t probed_context(const struct tracer *tracer, const struct task *task,
+			       const struct spot *spot, uint64_t frame)
+{
+	const struct thread_flow *flow = &task_state(tracer, task)->flow;
+	struct frame_record record = kernel_frame(tracer->kernel, task->process->space->id, frame);
+	if (record.proc == proc_of(spot))
+		return record.context;
+	return flow->last_proc == proc_of(spot) ? flow->last_context : 0;
+}
+
+static void find_on_uprobes(const struct tracer *tracer, const struct task *task,
+			    const struct user_regs_struct *regs, enum interruption interruption,
+			    struct spot *spot)
+{
+	const struct thread_flow *flow = &task_state(tracer, task)->flow;
+	const struct graph *graph = graph_of(spot);
+	const struct insn *insn = &graph->insns[spot->insn];
+	bool may_be_unfinished = interruption == BY_FAULT ||
+				 (interruption == BY_DEATH && insn->probe_cost == PROBE_STEPPED);
+	spot->was_counted = may_be_unfinished && flow->last_ip == regs->rip;
+	struct plan *callee = plan_of_proc(tracer, flow->last_proc);
+	if (spot->was_counted && insn->flow == FLOW_CALL && flow->last_frame == regs->rsp - 8 &&
+	    callee) {
+		*spot = (struct spot){ callee,
+				       spot->bias,
+				       flow->last_proc - callee->request.first_proc,
+				       0,
+				       flow->last_context,
+				       true,
+				       false,
+				       true,
+				       spot->ip,
+				       spot->sp };
+		return;
+	}
+	uint32_t entry = spot->plan->probes.functions[spot->graph].entry_insn;
+	spot->is_inside = entry == NO_INDEX || spot->insn > entry || spot->was_counted ||
+			  flow->continuing_frame;
+	spot->context = probed_context(
+		tracer, task, spot,
+		frame_address(task->process->space, &graph->frames[spot->insn], regs));
+}
+
+struct spot spot_find(struct tracer *tracer, const struct task *task,
+		      const struct user_regs_struct *regs, enum interruption interruption)
+{
+	const struct space *space = task->process->space;
+	struct spot spot = { .ip = regs->rip, .sp = regs->rsp };
+	leave_runtime(space, &spot, regs->gs_base);
+	const struct mapping *mapping = mapping_at(space, spot.ip);
+	if (!mapping)
+		return spot;
+	spot.bias = mapping->bias;
+	if (range_holds(mapping->copy, spot.ip)) {
+		find_in_copy(tracer, space, mapping, regs->gs_base, &spot);
+		return spot;
+	}
+	const struct landing *landing =
+		mapping->copy.end
+			? promotion_island_at(mapping->plan->promotion, spot.ip - spot.bias)
+			: NULL;
+	if (landing)
+		spot.ip = spot.bias + landing->vaddr;
+	if (find_in_original(mapping, &spot) && !plan_promotes(spot.plan, spot.graph) &&
+	    task_state(tracer, task))
+		find_on_uprobes(tracer, task, regs, interruption, &spot);
+	return spot;
+}
+
+void spot_break(struct tracer *tracer, const struct spot *spot, int count, bool faulted)
+{
+	if (!spot->is_inside)
+		return;
+	bool has_contexts = tracer->counting != COUNT_ONCE;
+	struct break_key key = { has_contexts ? spot->context : 0, proc_of(spot), spot->insn,
+				 spot->was_counted, faulted && !spot->began_call };
+	int64_t total = hmget(tracer->breaks, key) + count;
+	if (total)
+		hmput(tracer->breaks, key, total);
+	else
+		(void)hmdel(tracer->breaks, key);
+}
+
+static bool is_landing(const struct spot *spot)
+{
+	const struct graph *graph = graph_of(spot);
+	const struct block *block = &graph->blocks[graph_block_at(graph, spot->ip - spot->bias)];
+	return block->first_insn == spot->insn &&
+	       (spot->insn == 0 || block->follows_call || block->is_landing_pad);
+}
+
+static void move_into_copy(struct tracer *tracer, const struct task *task, const struct spot *left,
+			   struct spot *spot, struct user_regs_struct *regs)
+{
+	const struct space *space = task->process->space;
+	const struct position *start =
+		promotion_find_start(spot->plan->promotion, spot->graph, spot->insn);
+	uint64_t frame = frame_address(space, &graph_of(spot)->frames[spot->insn], regs);
+	bool stays = left->is_inside && left->plan == spot->plan && left->graph == spot->graph;
+	uint64_t context = stays ? space_word(space, regs->gs_base + AREA_CONTEXT)
+				 : area_frame_context(task, frame, proc_of(spot));
+	if (!context) {
+		context = private_sink(space);
+		kernel_lose_proc(tracer->kernel, proc_of(spot));
+	}
+	space_write(space, regs->gs_base + AREA_CONTEXT, &context, sizeof(context));
+	if (start->context_reg != REG_NONE)
+		*register_in(regs, start->context_reg) = context;
+	regs->rip = mapping_at(space, spot->ip)->copy.start + start->offset;
+	spot->context = context_number(tracer, context);
+	spot->is_inside = true;
+}
+
+void spot_move(struct tracer *tracer, const struct task *task, const struct spot *left,
+	       struct user_regs_struct *regs)
+{
+	uint64_t ip = regs->rip;
+	struct spot spot = spot_find(tracer, task, regs, BY_SIGNAL);
+	if (!spot.plan)
+		return;
+	if (plan_promotes(spot.plan, spot.graph) && !spot.is_inside) {
+		spot = spot_at(task->process->space, ip);
+		bool restarts =
+			spot.insn == 0 && left->plan == spot.plan && left->graph == spot.graph;
+		if (!spot.plan || (is_landing(&spot) && !restarts))
+			return;
+		move_into_copy(tracer, task, left, &spot, regs);
+	}
+	spot_break(tracer, &spot, -1, false);
+}
+
+void spot_restore_callers(const struct task *task, const struct spot *spot,
+			  const struct user_regs_struct *regs)
+{
+	const struct space *space = task->process->space;
+	if (!spot->plan || !plan_promotes(spot->plan, spot->graph))
+		return;
+	struct promotion *promotion = spot->plan->promotion;
+	const struct graph *graphs = spot->plan->file->program->graphs;
+	struct range copy = mapping_at(space, spot->ip)->copy;
+	struct user_regs_struct frame_regs = *regs;
+	frame_regs.rsp = spot->sp;
+	for (uint32_t graph = spot->graph, insn = spot->insn;
+	     promotion->functions[graph].is_self_contained;) {
+		uint64_t frame = frame_address(space, &graphs[graph].frames[insn], &frame_regs);
+		uint64_t caller = space_word(space, frame);
+		const struct position *call =
+			range_holds(copy, caller)
+				? promotion_locate(promotion, caller - 1 - copy.start)
+				: NULL;
+		if (!call)
+			return;
+		graph = call->graph;
+		insn = call->insn;
+		caller = spot->bias + graphs[graph].insns[insn].vaddr +
+			 graphs[graph].insns[insn].size;
+		space_write(space, frame, &caller, sizeof(caller));
+		frame_regs.rsp = frame + 8;
+	}
+}

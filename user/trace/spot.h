@@ -1,0 +1,46 @@
+/* Where a stopped task is, in the terms of the original code and of the counters. */
+#pragma once
+
+#include "trace/tracer.h"
+
+struct spot {
+	struct plan *plan; /* NULL in untraced code. */
+	uint64_t bias;
+	uint32_t graph;
+	uint32_t insn;
+	uint32_t context; /* 0 if it is not known. */
+	bool is_inside;	  /* The counters show the function as running, so flow can break here. */
+	bool was_counted;
+	bool began_call; /* A call that faulted has been counted, and the spot is the callee's
+			    entry. */
+	uint64_t ip;	 /* What the registers would be without promotion. */
+	uint64_t sp;
+};
+
+enum interruption {
+	BY_SIGNAL, /* Or by the loader. The kernel first finishes a probed instruction. */
+	BY_FAULT,
+	BY_DEATH,
+};
+
+struct spot spot_find(struct tracer *tracer, const struct task *task,
+		      const struct user_regs_struct *regs, enum interruption interruption);
+/* The function and instruction alone, for an address in the original code. */
+struct spot spot_at(const struct space *space, uint64_t ip);
+/* Records flow that ends at the spot, or with -1, flow that begins there. */
+void spot_break(struct tracer *tracer, const struct spot *spot, int count, bool faulted);
+
+/*
+ * Sends a task on to regs->rip, an address in the original code that the counters do not lead to,
+ * by changing the registers. `left` is where it was.
+ */
+void spot_move(struct tracer *tracer, const struct task *task, const struct spot *left,
+	       struct user_regs_struct *regs);
+
+/* Puts the original return addresses on the stack, where copies have called each other directly. */
+void spot_restore_callers(const struct task *task, const struct spot *spot,
+			  const struct user_regs_struct *regs);
+
+/* The address of the return address; 0 if the frame has no rule. */
+uint64_t frame_address(const struct space *space, const struct frame_rule *rule,
+		       const struct user_regs_struct *regs);

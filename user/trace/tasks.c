@@ -1,0 +1,223 @@
+#include "trace/tasks.h"
+
+#include "shared/runtime.h"
+#include "trace/areas.h"
+#include "trace/links.h"
+#include "trace/procfs.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+struct space *space_new(struct tracer *tracer, int pid)
+{
+	struct space *space = xcalloc(1, sizeof(*space));
+	space->id = ++tracer->spaces;
+	space->users = 1;
+	space->memory = procfs_open(pid, "mem", O_RDWR);
+	return space;
+}
+
+static bool space_has_frames(const struct tracer *tracer, const struct space *space)
+{
+	for (size_t i = 0; i < hmlenu(tracer->tasks) && !space->has_frames; i++) {
+		const struct task *task = tracer->tasks[i].value;
+		if (task->process->space == space && task_state(tracer, task) &&
+		    task_state(tracer, task)->has_frames)
+			return true;
+	}
+	return space->has_frames;
+}
+
+struct space *space_fork(struct tracer *tracer, const struct task *parent, int child)
+{
+	const struct space *original = parent->process->space;
+	struct space *space = space_new(tracer, child);
+	FOR_EACH(mapping, original->mappings)
+		arrput(space->mappings, *mapping);
+	FOR_EACH(area, original->areas)
+		arrput(space->areas, *area);
+	space->has_traced_code = original->has_traced_code;
+	space->has_frames = space_has_frames(tracer, original);
+	space->runtime = original->runtime;
+	space->thread_states = original->thread_states;
+	space->private_memory = original->private_memory;
+	space->areas_end = original->areas_end;
+	space->probed_linker = original->probed_linker;
+	space->obstacle = original->obstacle ? xstrdup(original->obstacle) : NULL;
+	if (space->has_frames)
+		kernel_copy_frames(tracer->kernel, original->id, space->id);
+	return space;
+}
+
+static void space_release(struct tracer *tracer, struct space *space)
+{
+	if (--space->users)
+		return;
+	if (space->has_frames)
+		kernel_drop_frames(tracer->kernel, space->id);
+	auto_close(&space->memory);
+	arrfree(space->mappings);
+	arrfree(space->areas);
+	arrfree(space->free_areas);
+	free(space->obstacle);
+	free(space);
+}
+
+struct process *process_new(int pid, struct space *space, uint32_t label)
+{
+	struct process *process = xcalloc(1, sizeof(*process));
+	*process = (struct process){ .pid = pid, .space = space, .label = label };
+	return process;
+}
+
+void process_renew_space(struct tracer *tracer, struct process *process)
+{
+	space_release(tracer, process->space);
+	process->space = space_new(tracer, process->pid);
+}
+
+static void process_free(struct tracer *tracer, struct process *process)
+{
+	FOR_EACH(link, process->links)
+		link_close_later(link->fd);
+	arrfree(process->links);
+	space_release(tracer, process->space);
+	free(process);
+}
+
+uint32_t label_of_process(struct tracer *tracer, int pid)
+{
+	AUTO(free) char *own = procfs_variable(pid, "COVTRACE_LABEL");
+	const char *inherited = getenv("COVTRACE_LABEL");
+	/* The option outranks a variable that covtrace itself was given. */
+	bool is_own =
+		own && *own && !(tracer->options->label && inherited && !strcmp(own, inherited));
+	const char *label = is_own ? own : tracer->options->label;
+	if (!label)
+		return NO_INDEX;
+	FOR_EACH(known, tracer->labels)
+		if (!strcmp(*known, label))
+			return known - tracer->labels;
+	arrput(tracer->labels, xstrdup(label));
+	return arrlenu(tracer->labels) - 1;
+}
+
+struct task *task_find(struct tracer *tracer, int tid)
+{
+	return hmget(tracer->tasks, tid);
+}
+
+struct task *task_add(struct tracer *tracer, int tid, struct process *process)
+{
+	struct task *task = xcalloc(1, sizeof(*task));
+	*task = (struct task){ .tid = tid, .process = process, .thread = NO_INDEX };
+	process->tasks++;
+	hmput(tracer->tasks, tid, task);
+	return task;
+}
+
+/* The latest to be given back is the likeliest to have the right links cached. */
+static struct tree take_tree(struct tracer *tracer, uint32_t label)
+{
+	for (size_t i = arrlenu(tracer->free_trees); i-- > 0;) {
+		struct tree tree = tracer->free_trees[i];
+		if (tree.label == label) {
+			arrdel(tracer->free_trees, i);
+			return tree;
+		}
+	}
+	struct tree tree = { kernel_add_root(tracer->kernel), label, 0 };
+	if (tracer->arena)
+		tree.buckets = arena_take_pages(tracer->arena, LINK_BUCKETS * sizeof(void *));
+	arrput(tracer->trees, tree);
+	return tree;
+}
+
+void task_take_state(struct tracer *tracer, struct task *task)
+{
+	struct totals *totals = tracer->kernel->totals;
+	if (arrlenu(tracer->free_threads))
+		task->thread = arrpop(tracer->free_threads);
+	else if (totals->threads < MAX_THREADS)
+		task->thread = totals->threads++;
+	else
+		return;
+	task->tree = take_tree(tracer, task->process->label);
+	*task_state(tracer, task) = (struct thread_state){
+		.flow.open_call = CALL_WORD(task->tree.root, 0),
+		.root = task->tree.root,
+		.space = task->process->space->id,
+		.is_supervised = true,
+	};
+	kernel_bind_task(tracer->kernel, task->tid, task->thread);
+}
+
+void task_return_state(struct tracer *tracer, struct task *task)
+{
+	const struct thread_state *state = task_state(tracer, task);
+	if (task->borrower) {
+		task->borrower->lender = NULL;
+	} else if (task->lender) {
+		task->lender->borrower = NULL;
+	} else if (state) {
+		task->process->space->has_frames |= state->has_frames;
+		arrput(tracer->free_threads, task->thread);
+		arrput(tracer->free_trees, task->tree);
+		area_release(task);
+	}
+	if (state)
+		kernel_unbind_task(tracer->kernel, task->tid);
+	task->thread = NO_INDEX;
+	task->area = (struct area){ 0 };
+	task->lender = task->borrower = NULL;
+}
+
+static void task_free(struct tracer *tracer, struct task *task)
+{
+	task_return_state(tracer, task);
+	if (!--task->process->tasks)
+		process_free(tracer, task->process);
+	arrfree(task->signal_frames);
+	free(task);
+}
+
+void task_remove(struct tracer *tracer, struct task *task)
+{
+	(void)hmdel(tracer->tasks, task->tid);
+	task_free(tracer, task);
+}
+
+void task_forget(struct tracer *tracer, struct task *task)
+{
+	(void)hmdel(tracer->tasks, task->tid);
+	tasks_reap_forgotten(tracer, false);
+	if (task->lender)
+		task_free(tracer, task);
+	else
+		arrput(tracer->forgotten, task);
+}
+
+void tasks_reap_forgotten(struct tracer *tracer, bool all)
+{
+	for (size_t i = arrlenu(tracer->forgotten); i-- > 0;) {
+		struct task *task = tracer->forgotten[i];
+		if (all || procfs_status(task->tid).is_dead) {
+			arrdelswap(tracer->forgotten, i);
+			task_free(tracer, task);
+		}
+	}
+}
+
+void process_leave(struct tracer *tracer, struct process *process, const char *reason)
+{
+	AUTO(free) char *path = reason ? procfs_program_path(process->pid) : NULL;
+	if (reason && !process->is_leaving)
+		tracer_warn(tracer, "%s was not followed: %s", path ? path : "a process", reason);
+	process->is_leaving = true;
+	for (size_t i = 0; i < hmlenu(tracer->tasks); i++) {
+		const struct task *task = tracer->tasks[i].value;
+		if (task->process == process && task_state(tracer, task) && !task->lender)
+			task_state(tracer, task)->is_supervised = false;
+	}
+}

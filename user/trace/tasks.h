@@ -1,0 +1,35 @@
+/* The tasks, processes and address spaces that are followed, and the state that each task is lent.
+ */
+#pragma once
+
+#include "trace/tracer.h"
+
+struct task *task_find(struct tracer *tracer, int tid); /* Or NULL. */
+/* With no state yet. */
+struct task *task_add(struct tracer *tracer, int tid, struct process *process);
+/* Ends its process too, if it was the last. */
+void task_remove(struct tracer *tracer, struct task *task);
+
+/* The same for a task that runs on: it keeps its state and its probes until its process has ended.
+ */
+void task_forget(struct tracer *tracer, struct task *task);
+/* Frees what such tasks kept, if their process has ended or `all` is set. */
+void tasks_reap_forgotten(struct tracer *tracer, bool all);
+
+/* A state and a tree, which no other running task has. */
+void task_take_state(struct tracer *tracer, struct task *task);
+/* Gives them back, with its area; or to the parent that it has borrowed them from. */
+void task_return_state(struct tracer *tracer, struct task *task);
+
+/* Takes over one use of the space. */
+struct process *process_new(int pid, struct space *space, uint32_t label);
+/* Has each of its tasks let go at its next stop. A reason, if there is one, becomes a warning. */
+void process_leave(struct tracer *tracer, struct process *process, const char *reason);
+/* Gives it a new, empty space, as exec does. */
+void process_renew_space(struct tracer *tracer, struct process *process);
+/* Its label, from its environment or else the options; or NO_INDEX. */
+uint32_t label_of_process(struct tracer *tracer, int pid);
+
+struct space *space_new(struct tracer *tracer, int pid);
+/* The copy that a forked child has. */
+struct space *space_fork(struct tracer *tracer, const struct task *parent, int child);

@@ -1,0 +1,276 @@
+#include "trace/trace.h"
+
+#include "trace/advice.h"
+#include "trace/attach.h"
+#include "trace/control.h"
+#include "trace/drain.h"
+#include "trace/events.h"
+#include "trace/features.h"
+#include "trace/files.h"
+#include "trace/launch.h"
+#include "trace/links.h"
+#include "trace/mappings.h"
+#include "trace/procfs.h"
+#include "trace/tasks.h"
+#include "trace/watch.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+void tracer_warn(struct tracer *tracer, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	AUTO(free) char *warning = xvasprintf(format, args);
+	va_end(args);
+	FOR_EACH(known, tracer->warnings)
+		if (!strcmp(*known, warning))
+			return;
+	arrput(tracer->warnings, TAKE(warning));
+}
+
+static enum counting counting_for(const struct trace_options *options, bool sees_breaks)
+{
+	if (options->coverage == COVERAGE_ONCE)
+		return COUNT_ONCE;
+	if (options->points != POINTS_ALL)
+		return options->points == POINTS_MARKERS ? COUNT_MARKERS : COUNT_CALLS;
+	return sees_breaks ? COUNT_DERIVED : COUNT_DIRECT;
+}
+
+/* The kernel verifies the BPF programs while the program is analysed. */
+struct loading {
+	struct tracer *tracer;
+	bool promote;
+	struct error *error;
+	struct error *arena_error;
+};
+
+static void *load_kernel(void *argument)
+{
+	struct loading *loading = argument;
+	struct tracer *tracer = loading->tracer;
+	const struct trace_options *options = tracer->options;
+	struct kernel_options kernel = { options->max_memory, arena_size_for(options->max_memory),
+					 !loading->promote, options->coverage == COVERAGE_ONCE };
+	loading->error = kernel_open(&kernel, &tracer->kernel);
+	if (!loading->error && loading->promote)
+		loading->arena_error = arena_open(tracer->kernel, &tracer->arena);
+	return NULL;
+}
+
+/* *out stays NULL for a script. */
+static struct error *analyse_program(struct tracer *tracer, const char *path, bool promote,
+				     struct file **out)
+{
+	char magic[SELFMAG] = "";
+	AUTO(close) int fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0 || fstat(fd, &tracer->program))
+		return error_from_errno("cannot read %s", tracer->program_path);
+	if (pread(fd, magic, sizeof(magic), 0) >= 2 && !memcmp(magic, "#!", 2))
+		return NULL;
+	TRY(files_find(tracer, fd, tracer->program_path, out));
+	if ((*out)->image)
+		file_plan(tracer, *out, promote ? ENGINE_PROMOTION : ENGINE_UPROBES);
+	return NULL;
+}
+
+static struct error *prepare(struct tracer *tracer, const char *path, bool promote,
+			     struct file **program)
+{
+	struct loading loading = { tracer, promote, NULL, NULL };
+	pthread_t loader;
+	bool is_parallel = !pthread_create(&loader, NULL, load_kernel, &loading);
+	AUTO(error_free) struct error *error = analyse_program(tracer, path, promote, program);
+	if (is_parallel)
+		pthread_join(loader, NULL);
+	else
+		load_kernel(&loading);
+	if (loading.arena_error)
+		tracer_warn(tracer, "everything ran on uprobes, which is slow: %s",
+			    loading.arena_error->message);
+	error_free(loading.arena_error);
+	if (!error)
+		return loading.error
+			       ? error_wrap(loading.error, "cannot trace %s", tracer->program_path)
+			       : NULL;
+	error_free(loading.error);
+	return TAKE(error);
+}
+
+/* Threads then take their own states, and nothing stops at a crash to show where flow broke. */
+static struct error *probe_unsupervised(struct tracer *tracer, struct task *task,
+					struct file *program, int os_error)
+{
+	tracer_warn(tracer,
+		    "ptrace was refused (%s), so only the program's own file was measured, on "
+		    "uprobes; handlers of signals hang under the latest call, and a crash counts "
+		    "its whole block",
+		    strerror(os_error));
+	struct tree tree = { kernel_add_root(tracer->kernel), task->process->label, 0 };
+	arrput(tracer->trees, tree);
+	tracer->kernel->settings->shared_root = tree.root;
+	struct process *process = task->process;
+	task_forget(tracer, task);
+	if (!program || !program->image)
+		return NULL;
+	return process_probe_plan(tracer, process, file_plan(tracer, program, ENGINE_UPROBES));
+}
+
+static struct error *start_program(struct tracer *tracer, const char *path, struct launch *launch)
+{
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	int refusal = task_seize(launch->pid) ? 0 : errno;
+	struct file *program = NULL;
+	tracer->first_pid = launch->pid;
+	tracer->counting = counting_for(tracer->options, !refusal);
+	bool promote = tracer->options->promote && !refusal;
+	if (promote && !can_switch_gs()) {
+		tracer_warn(tracer,
+			    "everything ran on uprobes, which is slow: FSGSBASE is not enabled");
+		promote = false;
+	}
+	struct process *process = process_new(launch->pid, space_new(tracer, launch->pid),
+					      label_of_process(tracer, launch->pid));
+	struct task *task = task_add(tracer, launch->pid, process);
+	TRY(prepare(tracer, path, promote, &program));
+	if (refusal)
+		TRY(probe_unsupervised(tracer, task, program, refusal));
+	launch_release(launch);
+	return NULL;
+}
+
+static struct error *join_process(struct tracer *tracer, int pid)
+{
+	AUTO(free) char *path = xasprintf("/proc/%d/exe", pid);
+	struct file *program = NULL;
+	tracer->first_pid = pid;
+	tracer->counting = counting_for(tracer->options, true);
+	tracer->program_path = procfs_program_path(pid);
+	if (!tracer->program_path && kill(pid, 0) && errno == ESRCH)
+		return error_new("there is no process %d; check the id", pid);
+	if (!tracer->program_path)
+		return error_new("cannot read process %d; run as root, or with CAP_SYS_PTRACE",
+				 pid);
+	TRY(prepare(tracer, path, false, &program));
+	return attach_process(tracer, pid);
+}
+
+static struct error *check_measured(const struct tracer *tracer)
+{
+	FOR_EACH(file, tracer->files)
+		if ((*file)->has_run)
+			return NULL;
+	if (tracer->warnings)
+		return error_new("found nothing to measure: %s", tracer->warnings[0]);
+	if (tracer->options->selection.functions)
+		return error_new("found nothing to measure: no function of %s matches --function",
+				 tracer->program_path);
+	return error_new(
+		"found nothing to measure: %s ran no program or library with line tables outside "
+		"the system's folders; build with -g, or name a file with --object",
+		tracer->program_path);
+}
+
+/* Links and maps take a descriptor each, and the program has its own limit by now. */
+static void raise_file_limit(void)
+{
+	enum {
+		PLENTY = 1 << 16
+	};
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	if (limit.rlim_max >= PLENTY ||
+	    setrlimit(RLIMIT_NOFILE, &(struct rlimit){ PLENTY, PLENTY }))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
+static struct error *record(struct tracer *tracer, struct launch *launch,
+			    struct trace_result *result)
+{
+	const struct trace_options *options = tracer->options;
+	AUTO(free) char *path = NULL;
+	if (options->argv) {
+		TRY(launch_find_program(options->argv[0], &path, &result->exit_status));
+		tracer->program_path = realpath(path, NULL);
+		if (!tracer->program_path)
+			return error_from_errno("cannot find %s", path);
+		TRY(launch_prepare(path, options->argv, launch));
+	}
+	raise_file_limit();
+	watch_signals();
+	TRY(options->argv ? start_program(tracer, path, launch)
+			  : join_process(tracer, options->pid));
+	if (options->pid)
+		TRY(check_measured(tracer));
+	watch(tracer);
+
+	int os_error = options->argv ? launch_error(launch) : 0;
+	if (os_error) {
+		result->exit_status = WEXITSTATUS(tracer->first_status);
+		return error_new("%s cannot be run: %s%s", path, strerror(os_error),
+				 os_error == ENOENT ? "; install its interpreter" : "");
+	}
+	TRY(check_measured(tracer));
+	events_freeze(tracer);
+	if (tracer->arena && !hmlenu(tracer->tasks))
+		arena_detach(tracer->arena);
+	TRY(drain(tracer, &result->profile));
+	int status = options->argv ? tracer->first_status : 0;
+	result->exit_status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+	return NULL;
+}
+
+static void tracer_free(struct tracer *tracer)
+{
+	while (hmlenu(tracer->tasks))
+		task_remove(tracer, tracer->tasks[0].value);
+	tasks_reap_forgotten(tracer, true);
+	arena_close(tracer->arena);
+	kernel_close(tracer->kernel);
+	files_free(tracer);
+	FOR_EACH(label, tracer->labels)
+		free(*label);
+	FOR_EACH(warning, tracer->warnings)
+		free(*warning);
+	hmfree(tracer->tasks);
+	hmfree(tracer->breaks);
+	hmfree(tracer->lasting_breaks);
+	arrfree(tracer->forgotten);
+	arrfree(tracer->free_threads);
+	arrfree(tracer->trees);
+	arrfree(tracer->free_trees);
+	arrfree(tracer->labels);
+	arrfree(tracer->crashes);
+	arrfree(tracer->trap_costs);
+	arrfree(tracer->warnings);
+	free(tracer->program_path);
+}
+
+struct error *trace_run(const struct trace_options *options, struct trace_result *result)
+{
+	struct tracer tracer = { .options = options,
+				 .next_proc = NO_PROC + 1,
+				 .own_filters = procfs_status(getpid()).seccomp_filters };
+	struct launch launch = { .socket = -1 };
+	*result = (struct trace_result){ .exit_status = EXIT_FAILED };
+	struct error *error = record(&tracer, &launch, result);
+	auto_close(&launch.socket);
+	events_leave_all(&tracer);
+	if (result->profile)
+		result->advice = advise_on_traps(&tracer);
+	tracer_free(&tracer);
+	return error;
+}
+
+void trace_settle(void)
+{
+	links_wait_until_closed();
+}

@@ -1,0 +1,40 @@
+/* Records a program and its descendants, or a running process. */
+#pragma once
+
+#include "plan/describe.h"
+
+struct trace_options {
+	char **argv; /* What to launch; or NULL, with a pid. */
+	int pid;
+	struct selection selection;
+	const char **objects; /* Globs. */
+	enum coverage coverage;
+	enum point_set points;
+	const char *label; /* Or NULL. */
+	uint64_t max_memory;
+	double interval; /* In seconds; 0 for never. */
+	double duration;
+	bool promote;
+	bool wait_for_all;
+	/* Told how each file is traced, a line at a time; or NULL. */
+	void (*explain)(const char *line);
+	/* Given each snapshot, which it borrows. */
+	void (*save)(const struct profile *profile, void *argument);
+	void *save_argument;
+};
+
+enum {
+	EXIT_FAILED = 125,
+	EXIT_CANNOT_RUN = 126,
+	EXIT_NOT_FOUND = 127,
+};
+
+struct trace_result {
+	struct profile *profile; /* The caller owns it. */
+	int exit_status;	 /* Also after an error. */
+	char *advice; /* Where traps took most of the time, or NULL. The caller owns it. */
+};
+
+struct error *trace_run(const struct trace_options *options, struct trace_result *result);
+/* Waits until the last probe is gone. */
+void trace_settle(void);

@@ -1,0 +1,201 @@
+/* The state of a recording, which the files of this folder share. */
+#pragma once
+
+#include "binary/glance.h"
+#include "promote/promotion.h"
+#include "trace/arena.h"
+#include "trace/trace.h"
+
+#include <pthread.h>
+#include <sys/stat.h>
+#include <sys/user.h>
+
+enum engine {
+	ENGINE_UPROBES,
+	ENGINE_PROMOTION, /* With uprobes for what cannot be promoted. */
+	ENGINE_COUNT,
+};
+
+/* How one engine counts a file. A file has two if some process could not be promoted. */
+struct plan {
+	struct file *file;
+	struct plan_request request;
+	struct promotion *promotion; /* Or NULL. */
+	struct probe_plan probes;
+	uint64_t *offsets; /* These two are for attaching the probes. */
+	uint64_t *cookies;
+	uint64_t marks; /* With --once: where the promoted marks are in the arena. */
+	bool is_published;
+};
+
+/* An ELF file that some process has mapped. Each is analysed once. */
+struct file {
+	struct stat identity;
+	struct glance glance;
+	int linker_fd;	     /* Open if it is a dynamic linker that has been probed. */
+	struct image *image; /* NULL if it is not traced. */
+	struct program *program;
+	struct plan *plans[ENGINE_COUNT];
+	struct description *description;
+	pthread_t describer;
+	bool is_being_described;
+	bool has_run;
+	bool is_incomplete; /* Some process ran it unobserved. */
+};
+
+struct mapping {
+	uint64_t start; /* Of its first executable segment. */
+	uint64_t inode;
+	struct plan *plan; /* NULL if it is not traced. */
+	uint64_t bias;
+	struct range copy; /* Where the promoted code is, if there is any. */
+};
+
+/* A thread's private area, with its window below. */
+struct area {
+	uint64_t address;
+	uint64_t stack_covered;
+};
+
+struct space {
+	uint32_t id;
+	uint32_t users;
+	int memory; /* /proc/PID/mem */
+	struct mapping *mappings;
+	bool has_traced_code;
+	bool has_frames;
+	/* The dynamic linker, if it reports by a uprobe, which each process needs for itself. */
+	const struct file *probed_linker;
+	char *obstacle; /* Why nothing can be promoted, if that was tried. */
+	/* The rest is 0 where nothing can be promoted. */
+	uint64_t runtime;
+	uint64_t thread_states;
+	uint64_t private_memory;
+	uint64_t areas_end;
+	struct area *areas; /* All of them. */
+	struct area *free_areas;
+};
+
+struct process_link {
+	const struct file *file;
+	const struct plan *plan; /* NULL for the dynamic linker's. */
+	int fd;
+};
+
+struct process {
+	int pid;
+	uint32_t tasks;
+	uint32_t label; /* In the tracer's labels, or NO_INDEX. */
+	struct space *space;
+	struct process_link *links; /* They follow the process through exec. */
+	bool may_ptrace;
+	bool is_leaving; /* Each task is let go at its next stop. */
+};
+
+struct tree {
+	uint32_t root;
+	uint32_t label;
+	uint64_t buckets; /* In the arena, or 0. */
+};
+
+struct crash_record {
+	int signal;
+	uint32_t context;
+	uint32_t site; /* The call that led to untraced code; or NO_INDEX, with an address. */
+	uint64_t vaddr;
+};
+
+struct task {
+	int tid;
+	struct process *process;
+	uint32_t thread; /* Its state, or NO_INDEX. */
+	struct tree tree;
+	struct area area;
+	struct range stack;
+	struct task *lender; /* After vfork: the parent, whose state and area it uses. */
+	struct task *borrower;
+	struct signal_frame *signal_frames;
+	int entering_signal; /* Its next stop is at that signal's handler. */
+	bool entering_fault;
+	bool has_status; /* A wait status has been collected, and not yet handled. */
+	int status;
+	struct crash_record crash; /* Where it was at its latest signal that kills. */
+	bool was_interrupted;
+	bool was_kept;	/* For one more stop, although its process is leaving. */
+	bool is_ending; /* Its last position is recorded, or cannot be. */
+};
+
+/* In the terms of the maps. With --once the context is 0. */
+struct break_key {
+	uint32_t context;
+	uint32_t proc;
+	uint32_t insn;
+	uint16_t was_counted;
+	uint16_t faulted;
+};
+
+struct break_entry {
+	struct break_key key;
+	int64_t value;
+};
+
+/* It stopped before its parent's event named it. */
+struct early_task {
+	int tid;
+	int status;
+};
+
+struct task_entry {
+	int key;
+	struct task *value;
+};
+
+struct tracer {
+	const struct trace_options *options;
+	struct kernel *kernel;
+	struct arena *arena; /* NULL if nothing is promoted. */
+	enum counting counting;
+	char *program_path;
+	struct stat program;
+	int own_filters; /* Seccomp filters that every descendant has from covtrace. */
+
+	struct file **files;
+	struct plan **plans; /* By number, and so by first procedure. */
+	uint32_t next_proc;
+
+	struct task_entry *tasks; /* A hash map by id. */
+	struct early_task *early_tasks;
+	struct task **forgotten; /* Let go, and perhaps still running. */
+	uint32_t spaces;
+	uint32_t *free_threads;
+	struct tree *trees; /* All of them. */
+	struct tree *free_trees;
+	char **labels;
+
+	struct break_entry *breaks;	    /* A hash map. */
+	struct break_entry *lasting_breaks; /* While frozen: those that were there before. */
+	struct crash_record *crashes;
+	char **warnings;
+	double *trap_costs; /* For each procedure, in emulated hits, as of the latest drain. */
+
+	int first_pid;
+	int first_status;
+	bool first_has_ended;
+	bool has_unhandled_status;
+	bool was_told_to_end;
+	bool was_told_to_stop;
+};
+
+/* Adds nothing twice. */
+void tracer_warn(struct tracer *tracer, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+static inline struct thread_state *task_state(const struct tracer *tracer, const struct task *task)
+{
+	return task->thread == NO_INDEX ? NULL : &tracer->kernel->threads[task->thread];
+}
+
+static inline bool plan_promotes(const struct plan *plan, uint32_t graph)
+{
+	return plan->promotion && plan->promotion->is_promoted[graph];
+}
