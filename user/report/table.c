@@ -6,6 +6,10 @@
 #include <string.h>
 #include <sys/param.h>
 
+enum {
+	WIDEST_COLUMN = 72
+};
+
 struct cell {
 	char *text; /* Printable. */
 	const char *colour;
@@ -60,13 +64,13 @@ void table_colour(struct table *table, const char *colour)
 	arrlast(table->cells).colour = colour;
 }
 
-/* The caller frees the result. An empty column has the width 0. */
+/* The caller frees the result. An empty column has the width 0; a very long cell sticks out. */
 static int *measure_columns(const struct table *table)
 {
 	int *widths = xcalloc(table->column_count, sizeof(*widths));
 	for (size_t i = table->column_count; i < arrlenu(table->cells); i++) {
 		int *width = &widths[i % table->column_count];
-		*width = MAX(*width, text_width(table->cells[i].text));
+		*width = MIN(WIDEST_COLUMN, MAX(*width, text_width(table->cells[i].text)));
 	}
 	for (size_t i = 0; i < table->column_count; i++)
 		if (widths[i])
@@ -86,7 +90,7 @@ static void write_row(const struct table *table, const struct cell *row, const i
 	for (size_t i = 0; i < table->column_count; i++) {
 		if (!widths[i])
 			continue;
-		int padding = widths[i] - text_width(row[i].text);
+		int padding = MAX(0, widths[i] - text_width(row[i].text));
 		const char *colour = row == table->cells ? palette->bold : row[i].colour;
 		bool to_the_right = table->alignments[i] == 'r';
 		spaces += to_the_right ? padding : 0;
