@@ -114,7 +114,7 @@ def test_tree_indents_callees_under_their_callers(callers):
 def test_tree_marks_recursion_and_inlined_calls(recursion):
     shown = recursion.view("tree")
     assert re.findall(r"(\d+) +walk \(recursion\)", shown) == ["3", "7"]
-    assert shown.count("in inlined twice") == 2
+    assert shown.count("through inlined twice") == 2
 
 
 def top_rows(profile, *options):

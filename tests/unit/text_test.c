@@ -43,6 +43,8 @@ static void cpp_and_rust_names_are_demangled(void **state)
 	assert_gives(demangle("i"), "i");
 	assert_gives(demangle_briefly("_ZNSt6vectorIiSaIiEE5clearEv"), "std::vector<...>::clear");
 	assert_gives(demangle_briefly("_Z3maxIiET_S0_"), "max<int>");
+	assert_gives(demangle_briefly("_ZN14a_long_library16its_inner_detail5tableltERKS1_"),
+		     "its_inner_detail::table::operator<");
 }
 
 static void a_function_answers_to_each_of_its_spellings(void **state)
@@ -54,6 +56,14 @@ static void a_function_answers_to_each_of_its_spellings(void **state)
 	assert_true(symbol_matches("_ZN5tableixEi", "table::operator[]"));
 	assert_true(symbol_matches("parse.isra.0", "parse"));
 	assert_false(symbol_matches("parse_all", "parse"));
+}
+
+static void the_variants_of_a_constructor_are_one_function(void **state)
+{
+	(void)state;
+	assert_int_equal(symbol_compare("_ZN5tableC1Ei", "_ZN5tableC4Ei"), 0);
+	assert_int_not_equal(symbol_compare("_ZN5tableC1Ei", "_ZN5tableC2El"), 0);
+	assert_int_not_equal(symbol_compare("_ZN5table3toC1Ev", "_ZN5table3toC2Ev"), 0);
 }
 
 static void only_a_close_word_is_suggested(void **state)
@@ -105,6 +115,7 @@ int main(void)
 		cmocka_unit_test(a_percentage_never_rounds_to_all_or_none),
 		cmocka_unit_test(cpp_and_rust_names_are_demangled),
 		cmocka_unit_test(a_function_answers_to_each_of_its_spellings),
+		cmocka_unit_test(the_variants_of_a_constructor_are_one_function),
 		cmocka_unit_test(only_a_close_word_is_suggested),
 		cmocka_unit_test(a_path_map_replaces_whole_folders_only),
 		cmocka_unit_test(system_headers_are_left_out_unless_asked_for),

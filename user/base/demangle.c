@@ -41,6 +41,30 @@ static bool opens_arguments(const char *name, const char *at)
 	return at != name && !is_operator;
 }
 
+/* The text after the first "::" that is outside all brackets, or NULL. */
+static char *after_qualifier(char *name)
+{
+	int depth = 0;
+	for (char *at = name; *at && !(depth == 0 && text_starts_with(at, "operator")); at++) {
+		depth += !!strchr("<({", *at) - !!strchr(">)}", *at);
+		if (depth == 0 && text_starts_with(at, "::"))
+			return at + 2;
+	}
+	return NULL;
+}
+
+static void drop_outer_qualifiers(char *name)
+{
+	enum {
+		LONGEST_NAME = 40
+	};
+	char *start = name;
+	while (strlen(start) > LONGEST_NAME && after_qualifier(start) &&
+	       after_qualifier(after_qualifier(start)))
+		start = after_qualifier(start);
+	memmove(name, start, strlen(start) + 1);
+}
+
 char *demangle_briefly(const char *name)
 {
 	enum {
@@ -52,6 +76,7 @@ char *demangle_briefly(const char *name)
 		if (close && close - at > LONGEST_ARGUMENTS)
 			memmove(mempcpy(at + 1, "...", 3), close, strlen(close) + 1);
 	}
+	drop_outer_qualifiers(text);
 	return text;
 }
 
@@ -75,19 +100,14 @@ static bool spelling_matches(const char *spelling, const char *pattern)
 /* "a::b<int>::f" also answers to "b<int>::f" and to "f", and "f<int>" to "f". */
 static bool qualified_name_matches(char *name, const char *pattern)
 {
-	for (char *part = name; part;) {
+	char *last = name;
+	for (char *part = name; part; part = after_qualifier(part)) {
 		if (spelling_matches(part, pattern))
 			return true;
-		char *bracket = strchr(part, '<'), *separator = strstr(part, "::");
-		if (bracket && (!separator || bracket < separator)) {
-			char *close = closing_bracket(bracket);
-			if (close && !close[1] && strlen(pattern) == (size_t)(bracket - part))
-				return text_starts_with(part, pattern);
-			separator = close ? strstr(close, "::") : NULL;
-		}
-		part = separator ? separator + 2 : NULL;
+		last = part;
 	}
-	return false;
+	return text_starts_with(last, pattern) && last[strlen(pattern)] == '<' &&
+	       opens_arguments(name, last + strlen(pattern));
 }
 
 bool symbol_matches(const char *name, const char *pattern)
@@ -99,4 +119,24 @@ bool symbol_matches(const char *name, const char *pattern)
 	return spelling_matches(name, pattern) || spelling_matches(stem, pattern) ||
 	       spelling_matches(full, pattern) || spelling_matches(brief, pattern) ||
 	       qualified_name_matches(bare, pattern);
+}
+
+/* C1, C2 and C4 name one constructor, and D1, D2 and D4 one destructor; D0 also frees. */
+static unsigned char without_variant(const char *name, size_t at)
+{
+	bool is_variant = at > 3 && name[at] >= '1' && name[at] <= '5' &&
+			  strchr("CD", name[at - 1]) && name[at + 1] && strchr("EIB", name[at + 1]);
+	return is_variant && (is_gnu_v3_mangled_ctor(name) || is_gnu_v3_mangled_dtor(name))
+		       ? '1'
+		       : name[at];
+}
+
+int symbol_compare(const char *a, const char *b)
+{
+	for (size_t at = 0; a[at] || b[at]; at++) {
+		int order = a[at] == b[at] ? 0 : without_variant(a, at) - without_variant(b, at);
+		if (order)
+			return order;
+	}
+	return 0;
 }

@@ -5,9 +5,11 @@
 
 /* The caller frees the result. */
 char *demangle(const char *name);
-/* The same without parameters and return type, and with long template arguments elided. */
+/* The same without parameters and return type; a long one loses template arguments and scopes. */
 char *demangle_briefly(const char *name);
 /* The length of a symbol's name without the suffixes of a compiler's clones, such as ".isra.0". */
 int symbol_stem_length(const char *name);
 /* Whether a glob, or the same text taken literally, matches the symbol in any of its spellings. */
 bool symbol_matches(const char *name, const char *pattern);
+/* As strcmp, but the variants of one C++ constructor or destructor are equal. */
+int symbol_compare(const char *a, const char *b);

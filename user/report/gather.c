@@ -278,10 +278,11 @@ static int compare_lines(const void *left, const void *right)
 	return COMPARE(a->number, b->number);
 }
 
+/* Line 0 sorts last, so that a known line survives. */
 static int compare_function_names(const void *left, const void *right)
 {
 	const struct tally_function *a = left, *b = right;
-	return strcmp(a->name, b->name) ?: COMPARE(a->line - 1, b->line - 1);
+	return symbol_compare(a->name, b->name) ?: COMPARE(a->line - 1, b->line - 1) ?: strcmp(a->name, b->name);
 }
 
 static int compare_function_lines(const void *left, const void *right)
@@ -340,13 +341,13 @@ static void qualify_namesakes(struct tally_function *functions)
 	}
 }
 
-/* Clones of a function, and builds that have it on different lines, become one. */
+/* Clones and variants of a function, and builds that have it on different lines, become one. */
 static void join_namesakes(struct tally_function *functions)
 {
 	size_t kept = 0;
 	ARRAY_SORT(functions, compare_function_names);
 	FOR_EACH(function, functions) {
-		if (!kept || strcmp(functions[kept - 1].name, function->name) != 0) {
+		if (!kept || symbol_compare(functions[kept - 1].name, function->name) != 0) {
 			functions[kept++] = *function;
 			continue;
 		}

@@ -174,6 +174,10 @@ static void write_cycles(const struct profile *profile, struct names *names, uin
 	fputs(count ? "\n" : "\nNo recursion.\n", out);
 	table_write(table, out);
 	rows_write_rest(count, limit, "cycle", out);
+	if (count)
+		fputs("\nThe mean depth is an upper bound where one call recurses more than "
+		      "once.\n",
+		      out);
 }
 
 void stack_write(const struct view *view, uint64_t limit, FILE *out)

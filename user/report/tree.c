@@ -85,17 +85,22 @@ static void write_indent(const struct printer *printer)
 	fputs(printer->palette->reset, printer->out);
 }
 
-/* Where the call is, and the inlined functions that it passes through, the outermost first. */
+/* The caller's line, and the first and last of the inlined functions that the call goes through. */
 static void write_site(const struct printer *printer, uint32_t caller, uint32_t site)
 {
 	const struct proc *proc = &printer->profile->procs[printer->profile->contexts[caller].proc];
 	AUTO(arrfree) struct frame *frames = NULL;
 	frames_at(printer->profile, caller, proc->sites[site].place, &frames);
-	const char *place = names_place(printer->names, frames[0].place.file, frames[0].place.line);
+	size_t inlined = arrlenu(frames) - 1;
+	const char *place =
+		names_place(printer->names, frames[inlined].place.file, frames[inlined].place.line);
 	fprintf(printer->out, "%s%s%s", printer->palette->dim, *place ? "  " : "", place);
-	for (size_t i = arrlenu(frames) - 1; i-- > 0;)
-		fprintf(printer->out, "%s%s", i + 2 == arrlenu(frames) ? ", in inlined " : " > ",
-			names_function(printer->names, frames[i].symbol));
+	if (inlined)
+		fprintf(printer->out, ", through inlined %s",
+			names_function(printer->names, frames[inlined - 1].symbol));
+	if (inlined > 1)
+		fprintf(printer->out, " > %s%s", inlined > 2 ? "... > " : "",
+			names_function(printer->names, frames[0].symbol));
 	fputs(printer->palette->reset, printer->out);
 }
 
