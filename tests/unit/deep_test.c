@@ -112,8 +112,8 @@ static void show_in_every_way(const struct profile *profile, const struct profil
 	top_write(&view, &(struct top_options){ .by = BY_CALLS, .bucket_size = 16 }, out);
 	stack_write(&view, 0, out);
 	crashes_write(profile, out);
-	AUTO(arrfree)
-	struct difference *differences = profile_compare(original, profile).differences;
+	struct comparison comparison = profile_compare(original, profile);
+	arrfree(comparison.differences);
 
 	AUTO(merger_free) struct merger *merger = merger_new();
 	merger_add(merger, original);
@@ -136,7 +136,7 @@ static void changed_bytes_under_a_matching_checksum_do_no_harm(void **state)
 		AUTO(profile_free)
 		struct profile *original = random_profile(trial % 5, trial, trial % 4);
 		AUTO(arrfree) uint8_t *bytes = profile_bytes(original);
-		uint8_t *changed = &bytes[rand_r(&seed) % arrlenu(bytes)];
+		uint8_t *changed = &bytes[random_below(&seed, arrlenu(bytes))];
 		*changed = rand_r(&seed) % 2 ? *changed + rand_r(&seed) % 5 - 2 : rand_r(&seed);
 		mend_checksum(bytes);
 		AUTO(profile_free) struct profile *profile = NULL;

@@ -25,7 +25,7 @@ static struct profile *sum_of(const struct profile *a, const struct profile *b)
 /* One of two programs, mostly with dynamic coverage. */
 static struct profile *any_profile(unsigned *seed)
 {
-	unsigned program = rand_r(seed) / 7 % 2, kind = rand_r(seed) / 7 % 8;
+	unsigned program = random_below(seed, 2), kind = random_below(seed, 8);
 	return random_profile(program, rand_r(seed), kind < 4 ? kind : COVERAGE_DYNAMIC);
 }
 

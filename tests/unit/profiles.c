@@ -12,9 +12,9 @@ enum {
 	PROC_COUNT = 6,
 };
 
-static uint32_t below(unsigned *seed, size_t limit)
+uint32_t random_below(unsigned *seed, size_t limit)
 {
-	return (uint32_t)rand_r(seed) / 7 % limit;
+	return limit ? (uint32_t)rand_r(seed) / 7 % limit : 0;
 }
 
 static const char *numbered(struct profile *profile, const char *stem, unsigned number)
@@ -25,9 +25,9 @@ static const char *numbered(struct profile *profile, const char *stem, unsigned 
 
 static struct place random_place(unsigned *seed, const struct proc *proc)
 {
-	struct place place = { .file = below(seed, FILE_COUNT) };
-	place.line = below(seed, 300);
-	place.scope = below(seed, arrlenu(proc->scopes) + 1) - 1;
+	struct place place = { .file = random_below(seed, FILE_COUNT) };
+	place.line = random_below(seed, 300);
+	place.scope = random_below(seed, arrlenu(proc->scopes) + 1) - 1;
 	return place;
 }
 
@@ -36,21 +36,21 @@ static void add_block(struct profile *profile, struct proc *proc, unsigned *seed
 	struct point point = { .kind = POINT_BLOCK,
 			       .vaddr = vaddr,
 			       .place = random_place(seed, proc) };
-	point.unmeasured = !below(seed, 9);
-	point.exceptional = !below(seed, 9);
-	for (uint32_t i = below(seed, 4); i > 0; i--) {
+	point.unmeasured = !random_below(seed, 9);
+	point.exceptional = !random_below(seed, 9);
+	for (uint32_t i = random_below(seed, 4); i > 0; i--) {
 		struct row row = { vaddr + 8 - 2 * i, arrlenu(proc->points),
 				   random_place(seed, proc) };
 		arrput(proc->rows, row);
 	}
 	arrput(proc->points, point);
-	if (!below(seed, 5)) {
+	if (!random_below(seed, 5)) {
 		struct point marker = { POINT_MARKER, .vaddr = vaddr + 1, .place = point.place };
-		marker.name = numbered(profile, "mark", below(seed, 3));
+		marker.name = numbered(profile, "mark", random_below(seed, 3));
 		arrput(proc->points, marker);
 	}
 	static const uint32_t arm_counts[] = { 0, 2, 2, 3 };
-	uint32_t arms = arm_counts[below(seed, COUNT_OF(arm_counts))];
+	uint32_t arms = arm_counts[random_below(seed, COUNT_OF(arm_counts))];
 	for (uint32_t i = 0; i < arms; i++) {
 		struct point arm = { POINT_ARM, .is_switch = arms > 2, .vaddr = vaddr + 12,
 				     .target = vaddr + 16 * i - 16, .place = point.place };
@@ -65,42 +65,43 @@ static void add_proc(struct profile *profile, unsigned seed, bool has_points)
 			     .file = index % FILE_COUNT,
 			     .line = 10 * index,
 			     .vaddr = 0x1000 * (PROC_COUNT + 1 - index) };
-	proc.frame_size = 8 * (1 + below(&seed, 9));
-	proc.exported = below(&seed, 2);
-	for (uint32_t i = below(&seed, 3); i > 0; i--) {
+	proc.frame_size = 8 * (1 + random_below(&seed, 9));
+	proc.exported = random_below(&seed, 2);
+	for (uint32_t i = random_below(&seed, 3); i > 0; i--) {
 		struct scope scope = { numbered(profile, "inlined", i), 0, i,
 				       random_place(&seed, &proc) };
 		arrput(proc.scopes, scope);
 	}
 	for (uint32_t i = 0; i < 3; i++) {
-		struct call_site site = { below(&seed, CALL_OUT + 1), NO_INDEX,
+		struct call_site site = { random_below(&seed, CALL_OUT + 1), NO_INDEX,
 					  .vaddr = proc.vaddr + i };
 		site.place = random_place(&seed, &proc);
 		if (site.kind == CALL_DIRECT)
-			site.callee = 1 + below(&seed, PROC_COUNT);
+			site.callee = 1 + random_below(&seed, PROC_COUNT);
 		arrput(proc.sites, site);
 	}
-	for (uint32_t i = 0, blocks = 1 + below(&seed, 6); has_points && i < blocks; i++)
+	for (uint32_t i = 0, blocks = 1 + random_below(&seed, 6); has_points && i < blocks; i++)
 		add_block(profile, &proc, &seed, proc.vaddr + 16 * i);
 	arrput(profile->procs, proc);
 }
 
 static uint64_t random_count(unsigned *seed)
 {
-	uint64_t count = 1 + below(seed, 100);
-	return count << (below(seed, 8) ? 0 : 35);
+	uint64_t count = 1 + random_below(seed, 100);
+	return count << (random_below(seed, 8) ? 0 : 35);
 }
 
 static uint32_t add_call(struct profile *profile, unsigned *seed, uint32_t caller)
 {
 	const struct context *context = &profile->contexts[caller];
 	const struct call_site *sites = profile->procs[context->proc].sites;
-	struct call call = { .site = below(seed, arrlenu(sites)), .callee = caller };
+	struct call call = { .site = random_below(seed, arrlenu(sites)), .callee = caller };
 	uint32_t proc = sites[call.site].kind == CALL_DIRECT ? sites[call.site].callee
-							     : 1 + below(seed, PROC_COUNT);
+							     : 1 + random_below(seed, PROC_COUNT);
 	uint32_t label = context->label;
-	if (caller == ROOT_CONTEXT && below(seed, 2))
-		label = profile_add_label(profile, numbered(profile, "test", below(seed, 3)));
+	if (caller == ROOT_CONTEXT && random_below(seed, 2))
+		label = profile_add_label(profile,
+					  numbered(profile, "test", random_below(seed, 3)));
 	while (call.callee != NO_INDEX && profile->contexts[call.callee].proc != proc)
 		call.callee = profile->contexts[call.callee].parent;
 	if (call.callee == NO_INDEX)
@@ -115,18 +116,20 @@ static void add_activity(struct profile *profile, unsigned *seed, uint32_t index
 	struct context *context = &profile->contexts[index];
 	const struct proc *proc = &profile->procs[context->proc];
 	FOR_EACH(point, proc->points) {
-		if (below(seed, 2))
+		if (random_below(seed, 2))
 			continue;
 		struct count count = { point - proc->points, random_count(seed) };
 		arrput(context->counts, count);
-		if (point->kind == POINT_BLOCK && !below(seed, 6))
+		if (point->kind == POINT_BLOCK && !random_below(seed, 6))
 			arrput(context->cuts,
-			       ((struct cut){ count.point, point->vaddr + 2 + below(seed, 5), 1 }));
+			       ((struct cut){ count.point, point->vaddr + 2 + random_below(seed, 5),
+					      1 }));
 	}
-	struct cost cost = { .event = below(seed, arrlenu(profile->events)), .vaddr = proc->vaddr };
-	cost.value = 1000 * (uint64_t)below(seed, 4);
+	struct cost cost = { .event = random_below(seed, arrlenu(profile->events)),
+			     .vaddr = proc->vaddr };
+	cost.value = 1000 * (uint64_t)random_below(seed, 4);
 	arrput(context->costs, cost);
-	if (!below(seed, 30))
+	if (!random_below(seed, 30))
 		arrput(profile->crashes, ((struct crash){ 11, index, proc->vaddr + 3, NO_PLACE }));
 }
 
@@ -149,7 +152,7 @@ struct profile *random_profile(unsigned program, unsigned run, enum coverage cov
 	profile_warn(profile, "warning %u", run % 3);
 	profile->max_stack_bytes = 16 * (uint64_t)run;
 	for (unsigned seed = run, i = 0; i < 25; i++) {
-		uint32_t caller = below(&seed, arrlenu(profile->contexts));
+		uint32_t caller = random_below(&seed, arrlenu(profile->contexts));
 		add_activity(profile, &seed, add_call(profile, &seed, caller));
 	}
 	profile_finish(profile);

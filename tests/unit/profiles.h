@@ -9,6 +9,8 @@
  */
 struct profile *random_profile(unsigned program, unsigned run, enum coverage coverage);
 
+uint32_t random_below(unsigned *seed, size_t limit);
+
 /* The caller frees the array. */
 uint8_t *profile_bytes(const struct profile *profile);
 /* Fails the test if the bytes are refused. */

@@ -58,11 +58,11 @@ static void drop_outer_qualifiers(char *name)
 	enum {
 		LONGEST_NAME = 40
 	};
-	char *start = name;
-	while (strlen(start) > LONGEST_NAME && after_qualifier(start) &&
+	char *start = name, *end = strchr(name, '\0');
+	while (end - start > LONGEST_NAME && after_qualifier(start) &&
 	       after_qualifier(after_qualifier(start)))
 		start = after_qualifier(start);
-	memmove(name, start, strlen(start) + 1);
+	memmove(name, start, end - start + 1);
 }
 
 char *demangle_briefly(const char *name)
@@ -72,8 +72,10 @@ char *demangle_briefly(const char *name)
 	};
 	char *text = demangle_with(name, DMGL_ANSI);
 	for (char *at = strchr(text, '<'); at; at = strchr(at + 1, '<')) {
-		char *close = opens_arguments(text, at) ? closing_bracket(at) : NULL;
-		if (close && close - at > LONGEST_ARGUMENTS)
+		char *close = opens_arguments(text, at) ? closing_bracket(at) : at;
+		if (!close)
+			break;
+		if (close - at > LONGEST_ARGUMENTS)
 			memmove(mempcpy(at + 1, "...", 3), close, strlen(close) + 1);
 	}
 	drop_outer_qualifiers(text);
