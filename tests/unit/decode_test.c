@@ -130,8 +130,15 @@ static void a_conditional_write_is_a_read(void **state)
 	assert_true(DECODE(0x0f, 0x44, 0xc1).reads & REG_BIT(REG_AX)); /* cmove %ecx, %eax */
 	assert_true(DECODE(0x0f, 0xbc, 0xc1).reads & REG_BIT(REG_AX)); /* bsf %ecx, %eax */
 	assert_true(DECODE(0x0f, 0xb1, 0x0f).reads & REG_BIT(REG_AX)); /* cmpxchg %ecx, (%rdi) */
-	assert_int_equal(DECODE(0xd3, 0xe0).reads & REGSET_FLAGS, REGSET_FLAGS); /* shl %cl, %eax */
-	assert_int_equal(DECODE(0xf3, 0xa6).reads & REGSET_FLAGS, REGSET_FLAGS); /* repe cmpsb */
+}
+
+static void flags_that_may_be_left_alone_pass_through(void **state)
+{
+	(void)state;
+	struct insn shift = DECODE(0xd3, 0xe0);	  /* shl %cl, %eax */
+	struct insn compare = DECODE(0xf3, 0xa6); /* repe cmpsb */
+	assert_int_equal((shift.reads | shift.writes) & REGSET_FLAGS, 0);
+	assert_int_equal(compare.writes & REGSET_FLAGS, 0);
 }
 
 static void a_shift_by_a_constant_reads_no_flags(void **state)
@@ -219,6 +226,7 @@ int main(void)
 		cmocka_unit_test(a_whole_write_is_no_read),
 		cmocka_unit_test(a_partial_write_is_a_read),
 		cmocka_unit_test(a_conditional_write_is_a_read),
+		cmocka_unit_test(flags_that_may_be_left_alone_pass_through),
 		cmocka_unit_test(a_shift_by_a_constant_reads_no_flags),
 		cmocka_unit_test(an_increment_leaves_one_flag_alone),
 		cmocka_unit_test(a_string_instruction_steps_its_registers),

@@ -213,8 +213,11 @@ void write_indirect_jump(struct writer *writer, uint32_t index)
 		writer->gotos = xcalloc(1, sizeof(*writer->gotos));
 	struct dispatch *dispatch = is_goto ? writer->gotos : &own;
 	bool is_new = !dispatch->table;
-	if (is_new)
-		dispatch->scratch = scratch_choose(writer, 2, live_after(writer, index), 0);
+	if (is_new) {
+		regset live = live_after(writer, index);
+		dispatch->scratch = scratch_choose(writer, 2, live, 0);
+		dispatch->scratch.saved |= live & REGSET_FLAGS;
+	}
 	writer->is_cached = false;
 	scratch_take(writer, &dispatch->scratch, true);
 	load_target(writer, block, dispatch->scratch.first);

@@ -11,7 +11,8 @@
 #include <string.h>
 
 enum {
-	MAX_PADDING = 64
+	MAX_PADDING = 64,
+	NEARBY_STOPS = 24
 };
 
 /* A landing, a call's return address, or both. */
@@ -196,10 +197,11 @@ static bool take_island(const struct placer *placer, struct landing *landing, ui
 	return true;
 }
 
+/* Not the furthest back, as a prefix may yet move the jump. */
 static bool find_island(const struct placer *placer, struct landing *landing)
 {
 	uint64_t origin = landing->vaddr + SHORT_JUMP_SIZE;
-	for (int distance = INT8_MIN; distance <= INT8_MAX; distance++)
+	for (int distance = INT8_MIN + 1; distance <= INT8_MAX; distance++)
 		if (take_island(placer, landing, origin + distance))
 			return true;
 	return false;
@@ -226,33 +228,69 @@ static const struct stop *landing_after(const struct placer *placer, const struc
 /* In one byte there is room for a short jump's opcode; the next landing supplies the distance. */
 static bool overlap_next(const struct placer *placer, const struct stop *stop)
 {
-	struct landing *landings = placer->promotion->landings;
-	const struct stop *next = landing_after(placer, stop);
-	if (!next || next->vaddr != stop->vaddr + 1 || !landings[next->landing].size)
+	struct landing *landing = &placer->promotion->landings[stop->landing];
+	const struct stop *after = landing_after(placer, stop);
+	struct landing *next = after ? &placer->promotion->landings[after->landing] : NULL;
+	if (!next || next->vaddr != stop->vaddr + 1 || !next->size)
 		return false;
-	return take_island(
-		placer, &landings[stop->landing],
-		overlapped_jump_target(stop->vaddr, landings[next->landing].size != JUMP_SIZE));
+	uint64_t origin = stop->vaddr + SHORT_JUMP_SIZE;
+	if (take_island(placer, landing, origin + (int8_t)jump_opcode(next->size != JUMP_SIZE)))
+		return true;
+	if (next->size == 1 || !free_run(placer, next->vaddr + next->size, 1))
+		return false;
+	set_free(placer, next->vaddr + next->size, 1, false);
+	for (size_t i = 0; i < IDLE_BYTE_COUNT; i++) {
+		if (take_island(placer, landing, origin + (int8_t)idle_bytes[i])) {
+			next->prefix = idle_bytes[i];
+			return true;
+		}
+	}
+	set_free(placer, next->vaddr + next->size, 1, true);
+	return false;
 }
 
-static bool take_room_of_call(const struct placer *placer, const struct stop *stop)
+static void give_up_call(const struct placer *placer, const struct stop *call)
 {
-	const struct stop *call = stop + 1;
-	if (call == placer->stops + arrlenu(placer->stops) || call->site == NO_INDEX ||
-	    call->vaddr - stop->vaddr < JUMP_SIZE)
-		return false;
-	place_call(placer, call, 0);
-	placer->promotion->landings[stop->landing].size = JUMP_SIZE;
+	uint8_t *bounce = &placer->promotion->functions[call->graph].bounces[call->site];
+	size_t size = *bounce == BOUNCE_IN_PLACE ? size_in_place(call_of(placer, call))
+		      : *bounce == BOUNCE_BY_R11 ? CALL_R11_SIZE
+						 : 0;
+	set_free(placer, call->vaddr - size, size, true);
+	*bounce = BOUNCE_NONE;
+}
+
+static bool find_way(const struct placer *placer, const struct stop *stop)
+{
+	struct landing *landing = &placer->promotion->landings[stop->landing];
+	if (landing->size != SHORT_JUMP_SIZE)
+		return landing->size == JUMP_SIZE || (landing->size && overlap_next(placer, stop));
+	if (free_run(placer, stop->vaddr + SHORT_JUMP_SIZE, JUMP_SIZE) <
+	    JUMP_SIZE - SHORT_JUMP_SIZE)
+		return find_island(placer, landing);
 	set_free(placer, stop->vaddr, JUMP_SIZE, false);
+	landing->size = JUMP_SIZE;
 	return true;
+}
+
+/* Calls give way, the nearest first, until the landing has room. */
+static bool make_way(const struct placer *placer, const struct stop *stop)
+{
+	ptrdiff_t index = stop - placer->stops;
+	for (ptrdiff_t step = 1; step <= NEARBY_STOPS; step = step > 0 ? -step : 1 - step) {
+		if (index + step < 0 || index + step >= arrlen(placer->stops) ||
+		    stop[step].site == NO_INDEX)
+			continue;
+		give_up_call(placer, &stop[step]);
+		if (find_way(placer, stop))
+			return true;
+	}
+	return false;
 }
 
 static bool complete_landing(const struct placer *placer, const struct stop *stop)
 {
 	struct landing *landing = &placer->promotion->landings[stop->landing];
-	if (landing->size == JUMP_SIZE || (landing->size == 1 && overlap_next(placer, stop)) ||
-	    (landing->size == SHORT_JUMP_SIZE &&
-	     (find_island(placer, landing) || take_room_of_call(placer, stop))))
+	if (find_way(placer, stop) || (is_needed(placer, landing) && make_way(placer, stop)))
 		return true;
 	landing->size = 0;
 	if (!is_needed(placer, landing))

@@ -101,11 +101,13 @@ static void put(const struct patcher *patcher, uint64_t vaddr, const uint8_t *by
 static void patch_landing(const struct patcher *patcher, const struct landing *landing)
 {
 	uint8_t bytes[JUMP_SIZE];
-	uint64_t jump = landing->island ? landing->island : landing->vaddr;
+	uint64_t start = landing->vaddr + !!landing->prefix;
+	uint64_t jump = landing->island ? landing->island : start;
+	put(patcher, landing->vaddr, &landing->prefix, start - landing->vaddr);
 	put(patcher, jump, bytes, encode_jump(bytes, jump, patcher->code_vaddr + landing->target));
 	if (landing->island) {
-		encode_short_jump(bytes, landing->vaddr, landing->island);
-		put(patcher, landing->vaddr, bytes, landing->size);
+		encode_short_jump(bytes, start, landing->island);
+		put(patcher, start, bytes, landing->size);
 	}
 }
 
@@ -196,7 +198,8 @@ const struct position *promotion_find_start(struct promotion *promotion, uint32_
 const struct landing *promotion_island_at(const struct promotion *promotion, uint64_t vaddr)
 {
 	FOR_EACH(landing, promotion->landings)
-		if (landing->size && landing->island == vaddr)
+		if (landing->size &&
+		    (landing->island == vaddr || (landing->prefix && landing->vaddr + 1 == vaddr)))
 			return landing;
 	return NULL;
 }

@@ -28,6 +28,7 @@ struct landing {
 	uint32_t graph;
 	uint32_t block;	 /* NO_INDEX for the function's entry. */
 	uint32_t target; /* A label while the code is written, and then an offset in it. */
+	uint8_t prefix;	 /* An idle byte before the jump, for the landing just before; or 0. */
 	uint8_t size;	 /* 0 if there is no room, and none is needed. */
 };
 

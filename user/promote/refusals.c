@@ -33,8 +33,6 @@ static const char *check_block(const struct promotion *promotion, const struct g
 		return "it may start a thread or return from a signal by a system call of its own";
 	if (is_indirect(last) && !operand_is_plain(last, insn_bytes(promotion, last)))
 		return "it jumps or calls through a segment register";
-	if (last->flow == FLOW_INDIRECT_JUMP && liveness->blocks[index].at_end & REGSET_FLAGS)
-		return "it keeps flags across an indirect jump";
 	if ((index == 0 || block->follows_call) && branches_on_given_flags(graph, liveness, index))
 		return "it passes flags across a call";
 	return NULL;

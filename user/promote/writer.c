@@ -84,13 +84,31 @@ struct scratch scratch_choose(const struct writer *writer, int count, regset liv
 	return scratch;
 }
 
+static void note_stack(struct writer *writer, int change)
+{
+	writer->now.stack_depth += change;
+	note_position(writer);
+}
+
 static void move_saved(struct writer *writer, const struct scratch *scratch, enum operation move)
 {
 	int32_t slot = FIRST_SPILL + writer->now.stack_depth - scratch->stack_depth;
 	if (scratch->saved & REG_BIT(scratch->first))
 		emit(writer->as, move, scratch->first, at_offset(REG_SP, slot));
-	if (scratch->saved & REG_BIT(scratch->second))
+	if (scratch->saved & REG_BIT(scratch->second) & REGSET_GENERAL)
 		emit(writer->as, move, scratch->second, at_offset(REG_SP, slot - 8));
+	if (!(scratch->saved & REGSET_FLAGS))
+		return;
+	if (move == OP_STORE)
+		emit_push_flags(writer->as);
+	else
+		emit_push_from(writer->as, at_offset(REG_SP, slot - 16));
+	note_stack(writer, 8);
+	if (move == OP_STORE)
+		emit_pop_to(writer->as, at_offset(REG_SP, slot - 16));
+	else
+		emit_pop_flags(writer->as);
+	note_stack(writer, -8);
 }
 
 void scratch_take(struct writer *writer, struct scratch *scratch, bool spare_red_zone)
@@ -112,12 +130,6 @@ void scratch_release(struct writer *writer, const struct scratch *scratch)
 {
 	scratch_restore(writer, scratch);
 	move_stack_to(writer, 0);
-}
-
-static void note_stack(struct writer *writer, int change)
-{
-	writer->now.stack_depth += change;
-	note_position(writer);
 }
 
 void move_stack_to(struct writer *writer, uint16_t depth)

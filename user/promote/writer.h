@@ -21,7 +21,7 @@ static inline label function_label(uint32_t graph, enum function_label which)
 struct scratch {
 	enum reg first;
 	enum reg second;
-	regset saved;
+	regset saved;	      /* With the flags, if its user asks for that. */
 	uint16_t stack_depth; /* When they were put aside. */
 };
 

@@ -204,6 +204,26 @@ void emit_push(struct assembler *as, enum reg reg)
 	emit_byte(as, 0x50 | (reg & 7));
 }
 
+void emit_push_from(struct assembler *as, struct location location)
+{
+	emit_form(as, (struct form){ REX, OPCODE_GROUP_5, 6, 0 }, location);
+}
+
+void emit_pop_to(struct assembler *as, struct location location)
+{
+	emit_form(as, (struct form){ REX, 0x8f, 0, 0 }, location);
+}
+
+void emit_push_flags(struct assembler *as)
+{
+	emit_byte(as, 0x9c);
+}
+
+void emit_pop_flags(struct assembler *as)
+{
+	emit_byte(as, 0x9d);
+}
+
 void emit_push_constant(struct assembler *as, int32_t value)
 {
 	emit_byte(as, 0x68);
@@ -383,7 +403,12 @@ size_t encode_absolute_jump(uint8_t *out, uint64_t to)
 	return ABSOLUTE_JUMP_SIZE;
 }
 
-uint64_t overlapped_jump_target(uint64_t from, bool next_is_short)
+uint8_t jump_opcode(bool is_short)
 {
-	return from + SHORT_JUMP_SIZE + (int8_t)(next_is_short ? OPCODE_SHORT_JUMP : OPCODE_JUMP);
+	return is_short ? OPCODE_SHORT_JUMP : OPCODE_JUMP;
 }
+
+/* nop, two segment prefixes and the REX prefixes. */
+const uint8_t idle_bytes[IDLE_BYTE_COUNT] = { 0x90, 0x2e, 0x3e, 0x40, 0x41, 0x42, 0x43,
+					      0x44, 0x45, 0x46, 0x47, 0x48, 0x49, 0x4a,
+					      0x4b, 0x4c, 0x4d, 0x4e, 0x4f };

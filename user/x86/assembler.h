@@ -81,6 +81,10 @@ void emit_store_constant(struct assembler *as, struct location location, int32_t
 void emit_compare_32(struct assembler *as, struct location location, int32_t value);
 void emit_compare_constant(struct assembler *as, enum reg reg, int32_t value);
 void emit_push(struct assembler *as, enum reg reg);
+void emit_push_from(struct assembler *as, struct location location);
+void emit_pop_to(struct assembler *as, struct location location);
+void emit_push_flags(struct assembler *as);
+void emit_pop_flags(struct assembler *as);
 void emit_jump_to(struct assembler *as, struct location location);
 void emit_call_to(struct assembler *as, struct location location);
 void emit_return(struct assembler *as);
@@ -122,5 +126,7 @@ size_t encode_short_jump(uint8_t *out, uint64_t from, uint64_t to);
 size_t encode_call(uint8_t *out, uint64_t from, uint64_t to);
 size_t encode_call_r11(uint8_t *out);
 size_t encode_absolute_jump(uint8_t *out, uint64_t to);
-/* Where a short jump at `from` leads if its second byte is the first of a following jump. */
-uint64_t overlapped_jump_target(uint64_t from, bool next_is_short);
+/* The first byte of a jump, and bytes that may stand before one without changing it. */
+uint8_t jump_opcode(bool is_short);
+#define IDLE_BYTE_COUNT 19
+extern const uint8_t idle_bytes[IDLE_BYTE_COUNT];

@@ -97,7 +97,7 @@ struct insn {
 	uint64_t target;   /* Of a direct jump, branch or call, or of a rip-relative operand. */
 	int64_t immediate; /* Or 0. */
 	regset reads;	   /* All it may depend on. A partial or conditional write is a read too. */
-	regset writes;	   /* All it may change. */
+	regset writes;	   /* All it may change, but for flags that it may also leave alone. */
 	struct operand operand;
 	int32_t sp_change; /* What it adds to rsp; 0 for a call or return. */
 	uint8_t size;

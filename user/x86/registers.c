@@ -149,7 +149,9 @@ void decoded_find_accesses(const struct decoded *decoded, struct insn *insn)
 	}
 	if (clears_register(decoded))
 		insn->reads = 0;
-	if (writes_conditionally(decoded))
+	if (writes_conditionally(decoded)) {
+		insn->writes &= ~REGSET_FLAGS;
 		insn->reads |= insn->writes;
+	}
 	add_unlisted(decoded, insn);
 }
