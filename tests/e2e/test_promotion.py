@@ -44,12 +44,12 @@ class TestWhatIsPromoted:
     def test_verbose_names_each_function_that_is_not(self, fragile, record_auto):
         profile = record_auto(fragile, "short", options=VERBOSE)
         promoted, functions = profile.promoted["fragile"]
-        assert "odd_frame" in profile.unpromoted
+        assert "immovable" in profile.unpromoted
         assert len(profile.unpromoted) == functions - promoted
 
     def test_the_summary_says_where_traps_took_the_time(self, fragile, record_auto):
-        summary = record_auto(fragile, "odd_frame", 300_000, deterministic=False).result.stderr
-        assert "trap" in summary and "odd_frame" in summary
+        summary = record_auto(fragile, "immovable", 300_000, deterministic=False).result.stderr
+        assert "trap" in summary and "immovable" in summary
 
     def test_without_ptrace_uprobes_do_the_work_with_a_warning(self, build, record_auto):
         refused = [build("filtered.c", "levels.c", flags="-O1"), "no_ptrace"]
@@ -58,7 +58,7 @@ class TestWhatIsPromoted:
         assert any("ptrace" in warning for warning in profile.result.warnings)
 
 
-@pytest.mark.parametrize("function", ["odd_frame", "opaque", "without_tables"])
+@pytest.mark.parametrize("function", ["odd_frame", "immovable", "opaque", "without_tables"])
 def test_contexts_pass_through_irregular_code(fragile, record, function):
     assert record(fragile, function, 5).chains("leaf") == {f"main>{function}>middle>leaf": 5}
 

@@ -27,9 +27,8 @@ static void settle_rules(struct listing *listing, const struct heights *heights)
 		if (rule.reg == REG_NONE)
 			listing_set_irregular(listing,
 					      "its frame cannot be found at every instruction");
-		else if (rule.indirect || (rule.reg != REG_SP && rule.reg != REG_BP))
-			listing_set_irregular(listing,
-					      "its frame is found from neither rsp nor rbp");
+		/* Accesses through such a frame cannot be compared with rsp. */
+		graph->uses_red_zone |= rule.indirect || (rule.reg != REG_SP && rule.reg != REG_BP);
 	}
 }
 

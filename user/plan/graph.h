@@ -98,8 +98,8 @@ struct graph {
 	const char *unreadable;
 	/*
 	 * Why its code must stay where it is, or NULL: other code jumps into it, a jump leads
-	 * somewhere unknown, it switches stacks, or a frame rule is missing, indirect, based on
-	 * neither rsp nor rbp, or at odds with what the instructions do to the stack.
+	 * somewhere unknown, it switches stacks, or a frame rule is missing or at odds with
+	 * what the instructions do to the stack.
 	 */
 	const char *irregular;
 };

@@ -331,7 +331,10 @@ static void plan_counts(struct planner *planner)
 static void plan_marks(struct planner *planner)
 {
 	const struct graph *graph = planner->graph;
-	AUTO(free) bool *needed = reach_needed_marks(graph);
+	AUTO(free) bool *is_unmarkable = xcalloc(arrlenu(graph->blocks), sizeof(bool));
+	FOR_EACH(block, graph->blocks)
+		is_unmarkable[block - graph->blocks] = last_safe_insn(graph, block) == NO_INDEX;
+	AUTO(free) bool *needed = reach_needed_marks(graph, is_unmarkable);
 	FOR_EACH(block, graph->blocks) {
 		uint32_t index = block - graph->blocks;
 		uint32_t wanted_arms = 0;

@@ -1,5 +1,9 @@
 #include "plan/reach.h"
 
+enum {
+	SEARCH_BUDGET = 1 << 22
+};
+
 /* The edges into a block. When there is one, the sum is that one. */
 struct inlets {
 	uint32_t count;
@@ -18,12 +22,14 @@ static struct inlets *find_inlets(const struct graph *graph)
 	return inlets;
 }
 
-bool *reach_needed_marks(const struct graph *graph)
+bool *reach_needed_marks(const struct graph *graph, const bool *is_unmarkable)
 {
 	bool *needed = xcalloc(arc_count(graph), sizeof(*needed));
 	AUTO(free) struct inlets *inlets = find_inlets(graph);
 	FOR_EACH(edge, graph->edges) {
-		if (edge->from == OUTSIDE || (edge->to != OUTSIDE && inlets[edge->to].count == 1))
+		bool is_implied = edge->to != OUTSIDE && inlets[edge->to].count == 1 &&
+				  !(is_unmarkable && is_unmarkable[edge->to]);
+		if (edge->from == OUTSIDE || is_implied)
 			continue;
 		const struct insn *last = block_last_insn(graph, &graph->blocks[edge->from]);
 		bool is_arm = last->flow == FLOW_BRANCH || edge->kind == EDGE_CASE;
@@ -36,6 +42,7 @@ bool *reach_needed_marks(const struct graph *graph)
 struct solver {
 	const struct graph *graph;
 	struct inlets *inlets;
+	const struct flow_break *breaks;
 	struct reach reach;
 };
 
@@ -76,69 +83,160 @@ static uint64_t break_address(const struct graph *graph, const struct flow_break
 }
 
 /* A mark that had to go before the last instruction does not vouch for a break after it. */
-static uint64_t marked_end(const struct graph *graph, const struct meter *meter,
-			   const struct flow_break *breaks)
+static void take_block(struct solver *solver, uint32_t index, uint32_t marked_insn)
 {
-	const struct block *block = &graph->blocks[meter->arc - block_arc(graph, 0)];
+	const struct graph *graph = solver->graph;
+	const struct block *block = &graph->blocks[index];
 	uint32_t end = block->first_insn + block->insn_count;
-	FOR_EACH(item, breaks)
-		if (item->count > 0 && item->insn >= meter->insn && item->insn + 1 < end)
-			return break_address(graph, item);
-	return block_end(block);
+	uint64_t run_to = block_end(block);
+	FOR_EACH(item, solver->breaks)
+		if (item->count > 0 && item->insn >= marked_insn && item->insn + 1 < end)
+			run_to = break_address(graph, item);
+	infer(solver, index, run_to);
 }
 
+static void take_arc(struct solver *solver, uint32_t arc, uint32_t marked_insn)
+{
+	const struct graph *graph = solver->graph;
+	if (arc < block_arc(graph, 0)) {
+		take_edge(solver, arc);
+		return;
+	}
+	uint32_t block = arc - block_arc(graph, 0);
+	take_block(solver, block,
+		   marked_insn == NO_INDEX ? graph->blocks[block].first_insn : marked_insn);
+}
+
+static bool is_reached(const struct solver *solver, uint32_t arc)
+{
+	uint32_t first_block = block_arc(solver->graph, 0);
+	return arc < first_block ? solver->reach.arcs[arc]
+				 : solver->reach.run_to[arc - first_block] != 0;
+}
+
+/* What only this arc would have proved is in doubt with it. */
 static void doubt(struct solver *solver, uint32_t arc)
 {
 	const struct graph *graph = solver->graph;
-	struct reach *reach = &solver->reach;
-	while (!reach->arcs[arc] && !reach->in_doubt[arc]) {
-		reach->in_doubt[arc] = true;
-		if (arc < block_arc(graph, 0) && graph->edges[arc].from != OUTSIDE)
+	uint32_t first_block = block_arc(graph, 0);
+	while (!is_reached(solver, arc) && !solver->reach.in_doubt[arc]) {
+		solver->reach.in_doubt[arc] = true;
+		if (arc < first_block && graph->edges[arc].from != OUTSIDE)
 			arc = block_arc(graph, graph->edges[arc].from);
-		else if (arc >= block_arc(graph, 0) &&
-			 solver->inlets[arc - block_arc(graph, 0)].count == 1)
-			arc = solver->inlets[arc - block_arc(graph, 0)].sum;
+		else if (arc >= first_block && solver->inlets[arc - first_block].count == 1)
+			arc = solver->inlets[arc - first_block].sum;
 	}
 }
 
-/* An edge that nobody watched was still not taken if its target never began. */
-static bool may_have_run(const struct solver *solver, uint32_t arc)
+/* An edge that is the only way on from its block has no mark of its own. */
+static bool may_pass(const struct solver *solver, const struct block *from, uint32_t edge)
+{
+	return is_reached(solver, edge) || solver->reach.in_doubt[edge] || from->edge_count == 1;
+}
+
+/* The arcs that the run may have got to without passing `avoided`. The caller frees them. */
+static bool *find_possible(const struct solver *solver, uint32_t avoided)
 {
 	const struct graph *graph = solver->graph;
-	if (arc >= block_arc(graph, 0) || graph->edges[arc].to == OUTSIDE)
-		return true;
-	return solver->reach.run_to[graph->edges[arc].to] != 0;
+	bool *is_possible = xcalloc(arc_count(graph), sizeof(bool));
+	AUTO(arrfree) uint32_t *pending = NULL;
+	for (uint32_t b = 0; b < arrlenu(graph->blocks); b++)
+		if (b == 0 || graph->blocks[b].is_label || graph->blocks[b].is_landing_pad)
+			arrput(pending, b);
+	while (arrlenu(pending)) {
+		uint32_t index = arrpop(pending), arc = block_arc(graph, index);
+		const struct block *block = &graph->blocks[index];
+		if (is_possible[arc] || arc == avoided ||
+		    !(is_reached(solver, arc) || solver->reach.in_doubt[arc]))
+			continue;
+		is_possible[arc] = true;
+		for (uint32_t e = block->first_edge; e < block->first_edge + block->edge_count;
+		     e++) {
+			is_possible[e] = e != avoided && may_pass(solver, block, e);
+			if (is_possible[e] && graph->edges[e].to != OUTSIDE)
+				arrput(pending, graph->edges[e].to);
+		}
+		if (index + 1 < arrlenu(graph->blocks) && block[1].follows_call)
+			arrput(pending, index + 1);
+	}
+	return is_possible;
+}
+
+/* Whether the run cannot have got to some block that it did reach, without this arc. */
+static bool is_unavoidable(const struct solver *solver, const bool *is_possible, uint32_t avoided)
+{
+	AUTO(free) bool *without = find_possible(solver, avoided);
+	for (uint32_t arc = block_arc(solver->graph, 0); arc < arc_count(solver->graph); arc++)
+		if (is_reached(solver, arc) && is_possible[arc] && !without[arc])
+			return true;
+	return false;
+}
+
+static bool is_entered_for_certain(const struct solver *solver, uint32_t block)
+{
+	const struct graph *graph = solver->graph;
+	FOR_EACH(edge, graph->edges) {
+		if (edge->to != block || edge->from == OUTSIDE)
+			continue;
+		const struct block *from = &graph->blocks[edge->from];
+		if (solver->reach.arcs[edge - graph->edges] ||
+		    (from->edge_count == 1 && solver->reach.run_to[edge->from] == block_end(from)))
+			return true;
+	}
+	return false;
+}
+
+/* Each doubt costs a search of the function, so a huge one with many keeps some. */
+static void settle_doubts(struct solver *solver, bool saw_every_entry)
+{
+	const struct graph *graph = solver->graph;
+	bool *in_doubt = solver->reach.in_doubt;
+	AUTO(free) bool *is_possible = find_possible(solver, NO_INDEX);
+	uint32_t searches = saw_every_entry ? SEARCH_BUDGET / arc_count(graph) : 0;
+	for (uint32_t arc = 0; arc < arc_count(graph); arc++) {
+		bool is_block = arc >= block_arc(graph, 0);
+		if (!in_doubt[arc] || (!is_block && graph->edges[arc].from == OUTSIDE))
+			continue;
+		uint32_t to = is_block ? OUTSIDE : graph->edges[arc].to;
+		if (saw_every_entry &&
+		    (!is_possible[arc] || (to != OUTSIDE && !is_possible[block_arc(graph, to)])))
+			in_doubt[arc] = false;
+		else if ((is_block && is_entered_for_certain(solver, arc - block_arc(graph, 0))) ||
+			 (searches && searches-- && is_unavoidable(solver, is_possible, arc)))
+			take_arc(solver, arc, NO_INDEX);
+	}
 }
 
 struct reach reach_solve(const struct graph *graph, const struct meter *meters,
-			 const uint64_t *readings, const struct flow_break *breaks)
+			 const uint64_t *readings, const struct flow_break *breaks,
+			 bool saw_every_entry)
 {
 	AUTO(free) struct inlets *inlets = find_inlets(graph);
 	struct solver solver = { graph,
 				 inlets,
+				 breaks,
 				 { xcalloc(arc_count(graph), sizeof(bool)),
 				   xcalloc(arc_count(graph), sizeof(bool)),
 				   xcalloc(arrlenu(graph->blocks), sizeof(uint64_t)) } };
-	FOR_EACH(meter, meters) {
-		uint64_t reading = readings[meter - meters];
-		if (!reading || reading == MARK_UNWATCHED)
-			continue;
-		if (meter->arc < block_arc(graph, 0))
-			take_edge(&solver, meter->arc);
-		else
-			infer(&solver, meter->arc - block_arc(graph, 0),
-			      marked_end(graph, meter, breaks));
-	}
+	FOR_EACH(meter, meters)
+		if (readings[meter - meters] && readings[meter - meters] != MARK_UNWATCHED)
+			take_arc(&solver, meter->arc, meter->insn);
 	FOR_EACH(item, breaks)
 		if (item->count > 0)
 			infer(&solver, graph_block_at(graph, graph->insns[item->insn].vaddr),
 			      break_address(graph, item));
+	bool has_doubts = false;
+	FOR_EACH(meter, meters) {
+		if (readings[meter - meters] == MARK_UNWATCHED) {
+			doubt(&solver, meter->arc);
+			has_doubts = true;
+		}
+	}
+	if (has_doubts)
+		settle_doubts(&solver, saw_every_entry);
 	for (uint32_t b = 0; b < arrlenu(graph->blocks); b++)
 		solver.reach.arcs[block_arc(graph, b)] =
 			solver.reach.run_to[b] == block_end(&graph->blocks[b]);
-	FOR_EACH(meter, meters)
-		if (readings[meter - meters] == MARK_UNWATCHED && may_have_run(&solver, meter->arc))
-			doubt(&solver, meter->arc);
 	return solver.reach;
 }
 

@@ -9,13 +9,15 @@
 
 /*
  * For each arc, whether it needs a mark. A block's mark belongs just before its last instruction,
- * and stands for the one edge that leaves it. The caller frees the result.
+ * and stands for the one edge that leaves it. The edges into a block that cannot be marked
+ * get marks of their own; `is_unmarkable` may be NULL. The caller frees the result.
  */
-bool *reach_needed_marks(const struct graph *graph);
+bool *reach_needed_marks(const struct graph *graph, const bool *is_unmarkable);
 
 /* What a reading holds, beside 0 for not seen and anything else for seen. */
-#define MARK_UNWATCHED UINT64_MAX /* Not seen, but there was no mark for all or part of the run.   \
-				   */
+#define MARK_UNWATCHED                                                                             \
+	UINT64_MAX /* Not seen, but there was no mark for all or part of the run.                  \
+		    */
 
 struct reach {
 	bool *arcs;	  /* For a block: it ran to its end. */
@@ -23,6 +25,8 @@ struct reach {
 	uint64_t *run_to; /* For each block: the address below which it is known to have run. */
 };
 
+/* `saw_every_entry` is false if the function may have been running when the marks were placed. */
 struct reach reach_solve(const struct graph *graph, const struct meter *meters,
-			 const uint64_t *readings, const struct flow_break *breaks);
+			 const uint64_t *readings, const struct flow_break *breaks,
+			 bool saw_every_entry);
 void reach_free(struct reach *reach);

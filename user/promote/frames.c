@@ -42,7 +42,10 @@ bool needs_outer_call(const struct writer *writer)
 static void find_slot(struct writer *writer, uint32_t insn, enum reg reg, label outside)
 {
 	const struct frame_rule *rule = &writer->graph->frames[insn];
-	emit(writer->as, OP_ADDRESS, reg, at_offset(rule->reg, rule->offset - 8));
+	if (rule->indirect)
+		emit(writer->as, OP_LOAD, reg, at_offset(rule->reg, rule->offset));
+	emit(writer->as, OP_ADDRESS, reg,
+	     rule->indirect ? at_offset(reg, -8) : at_offset(rule->reg, rule->offset - 8));
 	emit(writer->as, OP_SUB, reg, in_gs(AREA_STACK_TOP));
 	emit(writer->as, OP_COMPARE, reg, in_gs(AREA_WINDOW_FLOOR));
 	emit_branch(writer->as, IF_BELOW, outside);

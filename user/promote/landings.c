@@ -2,7 +2,8 @@
  * Nothing else runs in a promoted function's original body, so all its bytes are free. A landing
  * takes five of them, and a call takes the five before its return address. Where calls follow too
  * closely for that, the call shrinks to three bytes, or the landing shrinks to a short jump to an
- * island of five bytes nearby, or both; as a last resort the call gives way altogether.
+ * island of five bytes nearby, by way of more short jumps if need be; as a last resort the call
+ * gives way altogether.
  */
 #include "promote/landings.h"
 
@@ -197,14 +198,46 @@ static bool take_island(const struct placer *placer, struct landing *landing, ui
 	return true;
 }
 
-/* Not the furthest back, as a prefix may yet move the jump. */
+/* The furthest free place in one direction that a short jump at `from` reaches; or 0. */
+static uint64_t furthest_free(const struct placer *placer, uint64_t from, int direction,
+			      size_t size)
+{
+	/* Not quite the furthest back, as a prefix may yet move the jump. */
+	for (int distance = INT8_MAX; distance >= 0; distance--) {
+		uint64_t vaddr = from + SHORT_JUMP_SIZE + (int64_t)direction * distance;
+		if (free_run(placer, vaddr, size) == size)
+			return vaddr;
+	}
+	return 0;
+}
+
+static bool hop_to_island(const struct placer *placer, struct landing *landing, int direction,
+			  size_t most_hops)
+{
+	uint64_t from = landing->vaddr;
+	for (size_t hop = 0; from; hop++) {
+		uint64_t island = furthest_free(placer, from, direction, JUMP_SIZE);
+		if (island)
+			return take_island(placer, landing, island);
+		from = hop < most_hops ? furthest_free(placer, from, direction, SHORT_JUMP_SIZE)
+				       : 0;
+		if (from) {
+			set_free(placer, from, SHORT_JUMP_SIZE, false);
+			landing->hops[hop] = (int16_t)(from - landing->vaddr);
+		}
+	}
+	for (size_t hop = 0; hop < MAX_HOPS && landing->hops[hop]; hop++)
+		set_free(placer, landing->vaddr + landing->hops[hop], SHORT_JUMP_SIZE, true);
+	memset(landing->hops, 0, sizeof(landing->hops));
+	return false;
+}
+
+/* Forwards first: the landings that are still to be completed lie behind. */
 static bool find_island(const struct placer *placer, struct landing *landing)
 {
-	uint64_t origin = landing->vaddr + SHORT_JUMP_SIZE;
-	for (int distance = INT8_MIN + 1; distance <= INT8_MAX; distance++)
-		if (take_island(placer, landing, origin + distance))
-			return true;
-	return false;
+	return hop_to_island(placer, landing, 1, 0) || hop_to_island(placer, landing, -1, 0) ||
+	       hop_to_island(placer, landing, 1, MAX_HOPS) ||
+	       hop_to_island(placer, landing, -1, MAX_HOPS);
 }
 
 static bool is_needed(const struct placer *placer, const struct landing *landing)

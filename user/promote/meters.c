@@ -98,7 +98,7 @@ static struct offer *make_offers(const struct writer *writer, const float *frequ
 
 static struct meter *choose_marks(const struct graph *graph)
 {
-	AUTO(free) bool *needed = reach_needed_marks(graph);
+	AUTO(free) bool *needed = reach_needed_marks(graph, NULL);
 	struct meter *meters = NULL;
 	for (uint32_t arc = 0; arc < arc_count(graph); arc++) {
 		if (!needed[arc])

@@ -105,9 +105,14 @@ static void patch_landing(const struct patcher *patcher, const struct landing *l
 	uint64_t jump = landing->island ? landing->island : start;
 	put(patcher, landing->vaddr, &landing->prefix, start - landing->vaddr);
 	put(patcher, jump, bytes, encode_jump(bytes, jump, patcher->code_vaddr + landing->target));
-	if (landing->island) {
-		encode_short_jump(bytes, start, landing->island);
-		put(patcher, start, bytes, landing->size);
+	size_t size = landing->size;
+	for (size_t hop = 0; landing->island && start != landing->island; hop++) {
+		bool is_last = hop == MAX_HOPS || !landing->hops[hop];
+		uint64_t next = is_last ? landing->island : landing->vaddr + landing->hops[hop];
+		encode_short_jump(bytes, start, next);
+		put(patcher, start, bytes, size);
+		start = next;
+		size = SHORT_JUMP_SIZE;
 	}
 }
 
@@ -195,11 +200,18 @@ const struct position *promotion_find_start(struct promotion *promotion, uint32_
 	return NULL;
 }
 
-const struct landing *promotion_island_at(const struct promotion *promotion, uint64_t vaddr)
+static bool passes_through(const struct landing *landing, uint64_t vaddr)
+{
+	for (size_t hop = 0; hop < MAX_HOPS && landing->hops[hop]; hop++)
+		if (landing->vaddr + landing->hops[hop] == vaddr)
+			return true;
+	return landing->island == vaddr || (landing->prefix && landing->vaddr + 1 == vaddr);
+}
+
+const struct landing *promotion_landing_through(const struct promotion *promotion, uint64_t vaddr)
 {
 	FOR_EACH(landing, promotion->landings)
-		if (landing->size &&
-		    (landing->island == vaddr || (landing->prefix && landing->vaddr + 1 == vaddr)))
+		if (landing->size && passes_through(landing, vaddr))
 			return landing;
 	return NULL;
 }

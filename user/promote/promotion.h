@@ -20,16 +20,20 @@ enum bounce {
 	BOUNCE_NEEDLESS, /* The callee cannot tell, so the copy calls it itself. */
 };
 
+#define MAX_HOPS 6
+
 /* A place in the original where control arrives, and a jump leads into the copy. */
 struct landing {
 	uint64_t vaddr;
 	uint64_t
 		island; /* If there is room only for a short jump: the long one that it leads to. */
 	uint32_t graph;
-	uint32_t block;	 /* NO_INDEX for the function's entry. */
-	uint32_t target; /* A label while the code is written, and then an offset in it. */
-	uint8_t prefix;	 /* An idle byte before the jump, for the landing just before; or 0. */
-	uint8_t size;	 /* 0 if there is no room, and none is needed. */
+	uint32_t block;		/* NO_INDEX for the function's entry. */
+	uint32_t target;	/* A label while the code is written, and then an offset in it. */
+	int16_t hops[MAX_HOPS]; /* Short jumps on the way to a far island, from `vaddr`; then zeros.
+				 */
+	uint8_t prefix; /* An idle byte before the jump, for the landing just before; or 0. */
+	uint8_t size;	/* 0 if there is no room, and none is needed. */
 };
 
 struct promoted_function {
@@ -86,5 +90,5 @@ struct position {
 const struct position *promotion_locate(struct promotion *promotion, uint32_t offset);
 const struct position *promotion_find_start(struct promotion *promotion, uint32_t graph,
 					    uint32_t insn);
-/* The landing that an island belongs to, or NULL. */
-const struct landing *promotion_island_at(const struct promotion *promotion, uint64_t vaddr);
+/* The landing whose way into the copy passes this address of the original, or NULL. */
+const struct landing *promotion_landing_through(const struct promotion *promotion, uint64_t vaddr);

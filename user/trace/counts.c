@@ -1,5 +1,7 @@
 #include "trace/counts.h"
 
+#include <string.h>
+
 static uint32_t arc_of(const struct graph *graph, const struct point_origin *origin)
 {
 	return origin->kind == POINT_ARM ? origin->edge : block_arc(graph, origin->block);
@@ -29,23 +31,26 @@ static int64_t add_cuts(const struct graph *graph, const struct point_origin *or
 	return total;
 }
 
-bool counts_from_flow(const struct counted_function *function, const bool *is_known,
-		      const int64_t *arcs, const struct flow_break *breaks, struct context *context)
+bool counts_from_flow(const struct counted_function *function, const struct solution *solution,
+		      struct count *room, struct context *context)
 {
 	const struct graph *graph = function->graph;
+	size_t used = 0;
 	FOR_EACH(origin, function->origins) {
 		uint32_t point = origin - function->origins;
 		uint32_t arc = arc_of(graph, origin);
-		uint64_t count = arcs[arc];
-		if (breaks && origin->kind != POINT_ARM)
-			count += add_cuts(graph, origin, point, breaks, context);
-		if (!is_known[arc])
+		uint64_t count = solution->arcs[arc];
+		if (solution->breaks && origin->kind != POINT_ARM)
+			count += add_cuts(graph, origin, point, solution->breaks, context);
+		if (!solution->is_known[arc])
 			function->proc->points[point].unmeasured = true;
 		else if (count > COUNT_MAX)
 			return false;
 		else if (count)
-			arrput(context->counts, ((struct count){ point, count }));
+			room[used++] = (struct count){ point, count };
 	}
+	if (used)
+		memcpy(arraddnptr(context->counts, used), room, used * sizeof(*room));
 	return true;
 }
 

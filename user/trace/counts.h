@@ -10,10 +10,17 @@ struct counted_function {
 	struct proc *proc;
 };
 
-/* Adds one context's counts and cuts, and marks the points whose arcs are not known. False if a
- * count is impossible. */
-bool counts_from_flow(const struct counted_function *function, const bool *is_known,
-		      const int64_t *arcs, const struct flow_break *breaks,
-		      struct context *context);
+struct solution {
+	const bool *is_known;
+	const int64_t *arcs;
+	const struct flow_break *breaks;
+};
+
+/*
+ * Adds one context's counts and cuts, and marks the points whose arcs are not known. `room` is for
+ * a count of each point. False if a count is impossible.
+ */
+bool counts_from_flow(const struct counted_function *function, const struct solution *solution,
+		      struct count *room, struct context *context);
 /* With --once. It may be called again, for another engine's marks. */
 void counts_from_reach(const struct counted_function *function, const struct reach *reach);

@@ -5,24 +5,34 @@
 
 #include <string.h>
 
-static struct chains chains_new(const struct readings *readings, size_t items)
+/*
+ * A counting sort. Turns each item's owner into its place, or NO_INDEX if there is no such owner,
+ * and returns where each owner's items start.
+ */
+static uint32_t *group_by_owner(uint32_t *owners, size_t count, uint32_t owner_count)
 {
-	return (struct chains){ xcalloc(readings->owner_count, sizeof(uint32_t)),
-				xcalloc(items, sizeof(uint32_t)) };
+	uint32_t *starts = xcalloc((size_t)owner_count + 2, sizeof(*starts));
+	for (size_t i = 0; i < count; i++)
+		if (owners[i] < owner_count)
+			starts[owners[i] + 2]++;
+	for (size_t owner = 2; owner < (size_t)owner_count + 2; owner++)
+		starts[owner] += starts[owner - 1];
+	for (size_t i = 0; i < count; i++)
+		owners[i] = owners[i] < owner_count ? starts[owners[i] + 1]++ : NO_INDEX;
+	return starts;
 }
 
-static void chain(const struct readings *readings, struct chains *chains, uint32_t owner,
-		  uint32_t item)
+static uint32_t *items_by_place(const uint32_t *places, size_t count)
 {
-	if (owner >= readings->owner_count)
-		return;
-	chains->next[item] = chains->first[owner];
-	chains->first[owner] = item + 1;
+	uint32_t *items = xcalloc(count, sizeof(*items));
+	for (size_t i = 0; i < count; i++)
+		if (places[i] != NO_INDEX)
+			items[places[i]] = i;
+	return items;
 }
 
-uint64_t readings_of_link(const struct readings *readings, const struct link_record *link)
+static uint64_t count_of_link(const struct arena *arena, const struct link_record *link)
 {
-	const struct arena *arena = readings->tracer->arena;
 	const struct cached_link *cached =
 		arena && link->offset
 			? arena_at(arena, (uint64_t)link->offset * ARENA_UNIT, sizeof(*cached))
@@ -30,42 +40,79 @@ uint64_t readings_of_link(const struct readings *readings, const struct link_rec
 	return count_add(link->count, cached ? cached->count : 0);
 }
 
-struct error *readings_load(struct readings *readings, const struct tracer *tracer)
+static void load_contexts(struct readings *readings)
 {
-	const struct kernel_maps *maps = &readings->maps;
-	bool is_once = tracer->counting == COUNT_ONCE;
-	readings->tracer = tracer;
-	TRY(kernel_read_maps(tracer->kernel, &readings->maps));
-	readings->owner_count = is_once ? tracer->next_proc : tracer->kernel->totals->contexts + 1;
-	readings->contexts = xcalloc(readings->owner_count, sizeof(void *));
-	readings->calls = xcalloc(readings->owner_count, sizeof(*readings->calls));
-	readings->links = chains_new(readings, arrlenu(maps->links));
-	readings->counters = chains_new(readings, arrlenu(maps->counters));
-	readings->breaks = chains_new(readings, hmlenu(tracer->breaks));
-	for (size_t i = 0; i < arrlenu(maps->contexts) && !is_once; i++)
+	struct kernel_maps *maps = &readings->maps;
+	readings->contexts = xcalloc(readings->owner_count, sizeof(*readings->contexts));
+	for (size_t i = 0; i < arrlenu(maps->contexts); i++)
 		if (maps->context_ids[i] < readings->owner_count)
-			readings->contexts[maps->context_ids[i]] = &maps->contexts[i];
-	for (uint32_t i = 0; i < arrlenu(maps->links); i++) {
-		const struct link_record *link = &maps->links[i];
-		if (CALL_SITE(maps->link_keys[i].call) == SITE_STAND_IN ||
-		    link->context >= readings->owner_count)
-			continue;
-		chain(readings, &readings->links, CALL_CONTEXT(maps->link_keys[i].call), i);
-		readings->calls[link->context] += link->count;
-	}
-	for (uint32_t i = 0; i < arrlenu(maps->counters); i++)
-		chain(readings, &readings->counters, maps->counter_keys[i].context, i);
-	for (uint32_t i = 0; i < hmlenu(tracer->breaks); i++) {
-		const struct break_key *key = &tracer->breaks[i].key;
-		chain(readings, &readings->breaks, is_once ? key->proc : key->context, i);
-	}
-	return NULL;
+			readings->contexts[maps->context_ids[i]] = maps->contexts[i];
+	arrfree(maps->context_ids);
+	arrfree(maps->contexts);
 }
 
-static void chains_free(struct chains *chains)
+static void load_links(struct readings *readings)
 {
-	free(chains->first);
-	free(chains->next);
+	struct kernel_maps *maps = &readings->maps;
+	size_t count = arrlenu(maps->links);
+	AUTO(free) uint32_t *places = xcalloc(count, sizeof(*places));
+	for (size_t i = 0; i < count; i++) {
+		uint64_t call = maps->link_keys[i].call;
+		bool is_call = CALL_SITE(call) != SITE_STAND_IN &&
+			       maps->links[i].context < readings->owner_count;
+		places[i] = is_call ? CALL_CONTEXT(call) : NO_INDEX;
+	}
+	readings->link_starts = group_by_owner(places, count, readings->owner_count);
+	readings->links = xcalloc(count, sizeof(*readings->links));
+	readings->calls = xcalloc(readings->owner_count, sizeof(*readings->calls));
+	for (size_t i = 0; i < count; i++) {
+		const struct link_record *link = &maps->links[i];
+		if (places[i] == NO_INDEX)
+			continue;
+		readings->links[places[i]] =
+			(struct counted_link){ CALL_SITE(maps->link_keys[i].call), link->context,
+					       count_of_link(readings->tracer->arena, link) };
+		if (link->count)
+			readings->calls[link->context] += link->count;
+	}
+	arrfree(maps->link_keys);
+	arrfree(maps->links);
+}
+
+static void load_lines(struct readings *readings)
+{
+	size_t count = arrlenu(readings->maps.counter_keys);
+	AUTO(free) uint32_t *places = xcalloc(count, sizeof(*places));
+	for (size_t i = 0; i < count; i++)
+		places[i] = readings->maps.counter_keys[i].context;
+	readings->line_starts = group_by_owner(places, count, readings->owner_count);
+	readings->lines = items_by_place(places, count);
+}
+
+static void load_breaks(struct readings *readings)
+{
+	const struct tracer *tracer = readings->tracer;
+	size_t count = hmlenu(tracer->breaks);
+	AUTO(free) uint32_t *places = xcalloc(count, sizeof(*places));
+	for (size_t i = 0; i < count; i++)
+		places[i] = tracer->counting == COUNT_ONCE ? tracer->breaks[i].key.proc
+							   : tracer->breaks[i].key.context;
+	readings->break_starts = group_by_owner(places, count, readings->owner_count);
+	readings->breaks = items_by_place(places, count);
+}
+
+struct error *readings_load(struct readings *readings, const struct tracer *tracer)
+{
+	readings->tracer = tracer;
+	TRY(kernel_read_maps(tracer->kernel, &readings->maps));
+	readings->owner_count = tracer->counting == COUNT_ONCE
+					? tracer->next_proc
+					: tracer->kernel->totals->contexts + 1;
+	load_contexts(readings);
+	load_links(readings);
+	load_lines(readings);
+	load_breaks(readings);
+	return NULL;
 }
 
 void readings_free(struct readings *readings)
@@ -73,9 +120,12 @@ void readings_free(struct readings *readings)
 	kernel_maps_free(&readings->maps);
 	free(readings->contexts);
 	free(readings->calls);
-	chains_free(&readings->links);
-	chains_free(&readings->counters);
-	chains_free(&readings->breaks);
+	free(readings->link_starts);
+	free(readings->links);
+	free(readings->line_starts);
+	free(readings->lines);
+	free(readings->break_starts);
+	free(readings->breaks);
 }
 
 static bool read_promoted(const struct readings *readings, uint32_t owner, const struct plan *plan,
@@ -90,7 +140,7 @@ static bool read_promoted(const struct readings *readings, uint32_t owner, const
 			values[i] = marks[i];
 		return marks;
 	}
-	uint64_t offset = (uint64_t)readings->contexts[owner]->offset * ARENA_UNIT;
+	uint64_t offset = (uint64_t)readings->contexts[owner].offset * ARENA_UNIT;
 	const void *counters =
 		arena_at(arena, offset + CONTEXT_HEADER_SIZE, count * sizeof(*values));
 	if (counters && offset)
@@ -137,10 +187,9 @@ bool readings_of_owner(const struct readings *readings, uint32_t owner, const st
 	const struct meter *meters = plan->request.meterings[index].meters;
 	bool is_sound = true;
 	memset(values, 0, arrlenu(meters) * sizeof(*values));
-	FOR_EACH_CHAINED(item, readings->counters, owner)
-	{
-		const struct counter_key *key = &readings->maps.counter_keys[item];
-		const __u64 *counts = readings->maps.counters[item].counts;
+	FOR_EACH_OWNED(item, readings->line_starts, owner) {
+		const struct counter_key *key = &readings->maps.counter_keys[readings->lines[item]];
+		const __u64 *counts = readings->maps.counters[readings->lines[item]].counts;
 		if (key->is_jump)
 			is_sound &= read_jump(graph, meters, key, counts[0], values);
 		for (size_t i = 0; !key->is_jump && i < LINE_COUNTERS; i++)
@@ -157,9 +206,8 @@ bool readings_of_owner(const struct readings *readings, uint32_t owner, const st
 struct flow_break *readings_breaks(const struct readings *readings, uint32_t owner, uint32_t proc)
 {
 	struct flow_break *breaks = NULL;
-	FOR_EACH_CHAINED(item, readings->breaks, owner)
-	{
-		const struct break_entry *entry = &readings->tracer->breaks[item];
+	FOR_EACH_OWNED(item, readings->break_starts, owner) {
+		const struct break_entry *entry = &readings->tracer->breaks[readings->breaks[item]];
 		if (entry->key.proc == proc)
 			arrput(breaks,
 			       ((struct flow_break){ entry->key.insn, entry->value,

@@ -3,32 +3,34 @@
 
 #include "trace/tracer.h"
 
-/* Chains the items that belong to one owner. */
-struct chains {
-	uint32_t *first; /* For each owner: 1 + its first item, or 0. */
-	uint32_t *next;
+struct counted_link {
+	uint32_t site;
+	uint32_t callee;
+	uint64_t count; /* 0 for a promoted function's direct call, which its counters hold. */
 };
 
-#define FOR_EACH_CHAINED(item, chains, owner)                                                      \
-	for (uint32_t item = (chains).first[owner] - 1; item != NO_INDEX;                          \
-	     item = (chains).next[item] - 1)
+/* The items of owner n are those from starts[n] up to starts[n + 1]. */
+#define FOR_EACH_OWNED(item, starts, owner)                                                        \
+	for (uint32_t item = (starts)[owner]; item < (starts)[(owner) + 1]; item++)
 
 /* An owner is a context's number or, with --once, a procedure's. */
 struct readings {
 	const struct tracer *tracer;
-	struct kernel_maps maps;
 	uint32_t owner_count;
-	const struct context_record **contexts; /* By number; NULL where there is none. */
-	uint64_t *calls;			/* Counted by links, for each context. */
-	struct chains links;			/* By caller. */
-	struct chains counters;
-	struct chains breaks;
+	struct context_record *contexts; /* By number. The origin is 0 where there is none. */
+	uint64_t *calls;		 /* Counted by links, for each context. */
+	uint32_t *link_starts;		 /* By caller. */
+	struct counted_link *links;
+	uint32_t *line_starts;
+	uint32_t *lines; /* Indices in the maps. */
+	uint32_t *break_starts;
+	uint32_t *breaks; /* Indices in the tracer's. */
+	struct kernel_maps maps;
 };
 
 struct error *readings_load(struct readings *readings, const struct tracer *tracer);
 void readings_free(struct readings *readings);
 
-uint64_t readings_of_link(const struct readings *readings, const struct link_record *link);
 /* Fills in a value for each meter of the function. False if the counters contradict the plan. */
 bool readings_of_owner(const struct readings *readings, uint32_t owner, const struct plan *plan,
 		       uint32_t graph, uint64_t *values);

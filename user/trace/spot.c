@@ -147,7 +147,7 @@ struct spot spot_find(struct tracer *tracer, const struct task *task,
 	}
 	const struct landing *landing =
 		mapping->copy.end
-			? promotion_island_at(mapping->plan->promotion, spot.ip - spot.bias)
+			? promotion_landing_through(mapping->plan->promotion, spot.ip - spot.bias)
 			: NULL;
 	if (landing)
 		spot.ip = spot.bias + landing->vaddr;

@@ -202,6 +202,9 @@ static struct error *record(struct tracer *tracer, struct launch *launch,
 		tracer->program_path = realpath(path, NULL);
 		if (!tracer->program_path)
 			return error_from_errno("cannot find %s", path);
+		siginfo_t child;
+		tracer->has_foreign_children =
+			!waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT);
 		TRY(launch_prepare(path, options->argv, launch));
 	}
 	raise_file_limit();

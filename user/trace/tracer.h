@@ -181,6 +181,7 @@ struct tracer {
 	int first_pid;
 	int first_status;
 	bool first_has_ended;
+	bool has_foreign_children;
 	bool has_unhandled_status;
 	bool was_told_to_end;
 	bool was_told_to_stop;

@@ -74,6 +74,10 @@ static bool is_over(const struct tracer *tracer)
 	const struct trace_options *options = tracer->options;
 	if (options->pid && tracer->was_told_to_end)
 		return true;
+	/* A shell that called exec may have left covtrace children that are none of its business.
+	 */
+	if (tracer->has_foreign_children && tracer->first_has_ended && !hmlenu(tracer->tasks))
+		return true;
 	return tracer->first_has_ended && (tracer->was_told_to_end || !options->wait_for_all);
 }
 

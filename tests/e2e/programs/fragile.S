@@ -82,7 +82,7 @@ end live_registers
 /* Calls its argument after a jump to an address that no table holds. */
 function opaque
 	save %rbx
-	lea 1f - 64(%rip), %rax
+	lea 1f - 0x100000(%rip), %rax
 	add offset(%rip), %rax
 	jmp *%rax
 1:	call *%rdi
@@ -100,7 +100,7 @@ without_tables:
 	ret
 	.size without_tables, . - without_tables
 
-/* Calls its argument in a frame that is found through %rbx: such code is not promoted. */
+/* Calls its argument in a frame that is found through %rbx. */
 function odd_frame
 	save %rbx
 	mov %rsp, %rbx
@@ -113,5 +113,15 @@ function odd_frame
 	ret
 end odd_frame
 
+/* Calls its argument after an instruction that cannot be moved, so it is not promoted. */
+function immovable
+	save %rbx
+	mov $1, %ecx
+1:	loop 1b
+	call *%rdi
+	restore %rbx
+	ret
+end immovable
+
 	.data
-offset:	.quad 64
+offset:	.quad 0x100000

@@ -5,6 +5,7 @@
 #include <signal.h>
 
 void one_byte(void), last_byte(void), back_to_back(void (*)(void));
+void immovable(void (*)(void));
 void opaque(void (*)(void)), without_tables(void (*)(void)), odd_frame(void (*)(void));
 int three_bytes(int);
 long red_zone(long), live_flags(long, long), live_carry(void), live_registers(long);
@@ -110,6 +111,8 @@ int main(int argc, char **argv)
 			opaque(middle);
 		if (SCENARIO("without_tables"))
 			without_tables(middle);
+		if (SCENARIO("immovable"))
+			immovable(middle);
 		if (SCENARIO("odd_frame"))
 			odd_frame(middle);
 	}

@@ -24,8 +24,7 @@ when_odd with_cs
 otherwise with_cs
 
 when_odd with_long_nop
-	.byte 0x66, 0x2e
-	nopl 0x100(%rax, %rax) /* @long_nop */
+	cs nopw 0x100(%rax, %rax) /* @long_nop */
 otherwise with_long_nop
 
 when_odd with_int3

@@ -1,0 +1,48 @@
+/* What the stages of draining share. */
+#pragma once
+
+#include "trace/readings.h"
+
+/* A procedure of the maps. Those of a file's two plans share one of the profile. */
+struct function_entry {
+	struct plan *plan; /* NULL if it cannot have run. */
+	const struct graph *graph;
+	uint32_t index; /* Of the graph. */
+	uint32_t proc;
+	struct point_origin *origins;
+	bool has_run;
+};
+
+/* A context of the maps, in the profile. */
+struct placed_context {
+	uint32_t context; /* 0 if it has no place, unless it is a root. */
+	uint32_t label;
+};
+
+struct drainer {
+	struct tracer *tracer;
+	struct profile *profile;
+	struct readings readings;
+	struct function_entry *functions; /* By number in the maps. */
+	struct placed_context *contexts;  /* Likewise. */
+	bool *is_lost;			  /* For each procedure of the profile. */
+};
+
+/* NULL unless it is a procedure that can have run. */
+static inline struct function_entry *function_numbered(const struct drainer *drainer, uint32_t proc)
+{
+	return proc < drainer->tracer->next_proc && drainer->functions[proc].plan
+		       ? &drainer->functions[proc]
+		       : NULL;
+}
+
+/* placing.c: equal chains of all trees become one context of the profile. */
+void place_contexts(struct drainer *drainer);
+bool is_placed(const struct drainer *drainer, uint32_t id);
+uint32_t overflow_context(struct drainer *drainer, uint32_t proc, uint32_t label);
+/* From a context of the maps, or 0 if that is not known, to one of the profile. */
+void place_call(struct drainer *drainer, uint32_t caller, uint32_t site, uint32_t callee,
+		uint64_t count);
+
+/* losses.c: whatever was not measured is marked, and said. */
+void report_losses(struct drainer *drainer);
