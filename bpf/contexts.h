@@ -29,7 +29,28 @@ static __always_inline __u32 arena_take(__u64 units)
 	return offset;
 }
 
-/* Returns its number, or 0. */
+static __always_inline const struct context_record *context_numbered(__u32 id)
+{
+	const struct context_record *record = bpf_map_lookup_elem(&contexts, &id);
+	if (!record || record->kind == RECORD_UNUSED || record->kind == RECORD_BACK_LINK)
+		return NULL;
+	return record;
+}
+
+/* Each of these two returns the record's number, or 0. */
+static __always_inline __u32 add_record(const struct context_record *record)
+{
+	__u32 id = __sync_fetch_and_add(&totals.contexts, 1) + 1;
+	struct context_record *place = bpf_map_lookup_elem(&contexts, &id);
+	if (!place)
+		return 0;
+	*place = *record;
+	if (!record->origin)
+		place->origin = id;
+	__sync_fetch_and_add(&totals.memory_used, sizeof(*record));
+	return id;
+}
+
 __noinline __u32 create_context(struct context_record *record, const struct shape *shape)
 {
 	if (!record || !shape)
@@ -43,13 +64,7 @@ __noinline __u32 create_context(struct context_record *record, const struct shap
 			return 0;
 		record->offset += shape->units_before;
 	}
-	__u32 id = __sync_fetch_and_add(&totals.contexts, 1) + 1;
-	if (!record->origin)
-		record->origin = id;
-	if (bpf_map_update_elem(&contexts, &id, record, BPF_NOEXIST))
-		return 0;
-	charge_entry(sizeof(*record));
-	return id;
+	return add_record(record);
 }
 
 static __always_inline void create_link(const struct link_key *key, __u32 context)
@@ -67,7 +82,7 @@ static __always_inline struct link_record *overflow_link(__u32 root, const struc
 	struct link_record *link = bpf_map_lookup_elem(&links, &key);
 	if (link)
 		return link;
-	struct context_record record = { .root = root };
+	struct context_record record = { .root = root, .kind = RECORD_CONTEXT };
 	create_link(&key, create_context(&record, shape));
 	link = bpf_map_lookup_elem(&links, &key);
 	if (!link)
@@ -78,13 +93,13 @@ static __always_inline struct link_record *overflow_link(__u32 root, const struc
 /* The context itself if it is in this tree, or else its stand-in; 0 if there is none. */
 __noinline __u32 own_context(__u32 root, __u32 id, const struct shape *shape)
 {
-	const struct context_record *record = bpf_map_lookup_elem(&contexts, &id);
+	const struct context_record *record = context_numbered(id);
 	if (!shape || !record || record->proc != shape->proc)
 		return 0;
 	if (record->root == root)
 		return id;
 	__u32 origin_id = record->origin;
-	const struct context_record *origin = bpf_map_lookup_elem(&contexts, &origin_id);
+	const struct context_record *origin = context_numbered(origin_id);
 	if (origin && origin->root == root)
 		return origin_id;
 
@@ -92,6 +107,7 @@ __noinline __u32 own_context(__u32 root, __u32 id, const struct shape *shape)
 	if (!bpf_map_lookup_elem(&links, &key) && !is_full()) {
 		struct context_record stand_in = *record;
 		stand_in.root = root;
+		stand_in.kind = RECORD_CONTEXT;
 		create_link(&key, create_context(&stand_in, shape));
 	}
 	const struct link_record *link = bpf_map_lookup_elem(&links, &key);
@@ -109,7 +125,7 @@ struct ancestor_search {
 static long visit_ancestor(__u32 index, struct ancestor_search *search)
 {
 	__u32 id = search->at;
-	const struct context_record *record = bpf_map_lookup_elem(&contexts, &id);
+	const struct context_record *record = context_numbered(id);
 	if (!record || (search->is_transparent && !record->is_transparent))
 		return 1;
 	if (record->proc == search->proc) {
@@ -120,46 +136,59 @@ static long visit_ancestor(__u32 index, struct ancestor_search *search)
 	return 0;
 }
 
-/* Adds the link, unless its callee has to go to the overflow context. */
-__noinline int extend_tree(const struct link_key *key, const struct shape *shape)
+/*
+ * The context that a call leads to: an ancestor, or a new child of the given kind. The record has
+ * the parent, site and root. 0 if the callee has to go to its overflow context.
+ */
+__noinline __u32 extend_tree(struct context_record *child, const struct shape *shape)
 {
-	if (!key || !shape)
+	if (!child || !shape)
 		return 0;
-	__u32 caller_id = CALL_CONTEXT(key->call);
-	const struct context_record *caller = bpf_map_lookup_elem(&contexts, &caller_id);
+	const struct context_record *caller = context_numbered(child->parent);
 	if (!caller || (!caller->parent && caller->proc != NO_PROC) || is_full())
 		return 0;
-
-	struct ancestor_search search = { caller_id, shape->proc, shape->is_transparent, 0 };
+	struct ancestor_search search = { child->parent, shape->proc, shape->is_transparent, 0 };
 	bpf_loop(MAX_CHAIN, visit_ancestor, &search, 0);
-	struct context_record child = {
-		.parent = caller_id,
-		.site = CALL_SITE(key->call),
-		.root = key->root,
-	};
-	create_link(key, search.found ? own_context(key->root, search.found, shape)
-				      : create_context(&child, shape));
-	return 0;
+	if (!search.found)
+		return create_context(child, shape);
+	child->origin = own_context(child->root, search.found, shape);
+	if (child->kind == RECORD_CONTEXT || !child->origin)
+		return child->origin;
+	child->kind = RECORD_BACK_LINK;
+	return add_record(child) ? child->origin : 0;
 }
 
-/* Sets *call to the word under which the link is kept. NULL if the procedure's counts are lost. */
-static __always_inline struct link_record *follow_link(struct thread_state *thread, __u64 *call,
-						       const struct shape *shape)
+static __always_inline struct context_record child_record(const struct thread_state *thread,
+							  __u64 call, enum record_kind kind)
 {
-	struct link_key key = { .call = *call, .proc = shape->proc, .root = thread->root };
-	struct link_record *link = bpf_map_lookup_elem(&links, &key);
-	if (link)
-		return link;
-	extend_tree(&key, shape);
-	link = bpf_map_lookup_elem(&links, &key);
-	if (link)
-		return link;
+	return (struct context_record){ .parent = CALL_CONTEXT(call),
+					.site = CALL_SITE(call),
+					.root = thread->root,
+					.kind = kind };
+}
+
+static __always_inline struct link_record *refuse_context(struct thread_state *thread,
+							  const struct shape *shape)
+{
 	if (is_full()) {
 		thread->is_full = 1;
 		totals.overflows = 1;
 	}
-	*call = UNKNOWN_CALL;
-	return overflow_link(key.root, shape);
+	return overflow_link(thread->root, shape);
+}
+
+/* For a callee on uprobes. NULL if its counts are lost. */
+static __always_inline struct link_record *follow_link(struct thread_state *thread, __u64 call,
+						       const struct shape *shape)
+{
+	struct link_key key = { .call = call, .proc = shape->proc, .root = thread->root };
+	struct link_record *link = bpf_map_lookup_elem(&links, &key);
+	if (link)
+		return link;
+	struct context_record child = child_record(thread, call, RECORD_CONTEXT);
+	create_link(&key, extend_tree(&child, shape));
+	link = bpf_map_lookup_elem(&links, &key);
+	return link ? link : refuse_context(thread, shape);
 }
 
 /* The context for a frame that began in context `id`, which is 0 if that is not known. */

@@ -48,7 +48,7 @@ int find_link(struct link_query *query)
 	__u64 call = query->call;
 	struct shape shape = { query->shape.proc, 0, 0, query->shape.is_transparent };
 	struct thread_state *thread = bpf_map_lookup_elem(&threads, &index);
-	const struct link_record *link = thread ? follow_link(thread, &call, &shape) : NULL;
+	const struct link_record *link = thread ? follow_link(thread, call, &shape) : NULL;
 	query->context = link ? link->context : 0;
 	return 0;
 }

@@ -15,20 +15,22 @@
 		__type(value, value_type);                                                         \
 	} name SEC(".maps")
 
-SPARSE_MAP(contexts, __u32, struct context_record);
 SPARSE_MAP(links, struct link_key, struct link_record);
 SPARSE_MAP(counters, struct counter_key, struct counter_line);
 SPARSE_MAP(frames, struct frame_key, struct frame_page);
 SPARSE_MAP(thread_of_task, __u32, __u32);
 SPARSE_MAP(lost_procs, __u32, __u32); /* Those whose counts are incomplete. */
 
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(map_flags, BPF_F_MMAPABLE);
-	__uint(max_entries, MAX_THREADS);
-	__type(key, __u32);
-	__type(value, struct thread_state);
-} threads SEC(".maps");
+#define MAPPED_ARRAY(name, value_type)                                                             \
+	struct {                                                                                   \
+		__uint(type, BPF_MAP_TYPE_ARRAY);                                                  \
+		__uint(map_flags, BPF_F_MMAPABLE);                                                 \
+		__type(key, __u32);                                                                \
+		__type(value, value_type);                                                         \
+	} name SEC(".maps")
+
+MAPPED_ARRAY(contexts, struct context_record);
+MAPPED_ARRAY(threads, struct thread_state);
 
 struct probe_table {
 	__uint(type, BPF_MAP_TYPE_ARRAY);

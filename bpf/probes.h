@@ -117,7 +117,7 @@ __noinline int begin_frame(struct thread_state *thread, __u64 call, __u64 frame,
 {
 	if (!thread || !shape)
 		return 0;
-	struct link_record *link = follow_link(thread, &call, shape);
+	struct link_record *link = follow_link(thread, call, shape);
 	if (link)
 		__sync_fetch_and_add(&link->count, 1);
 	__u32 context = link ? link->context : 0;

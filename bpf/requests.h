@@ -8,20 +8,17 @@
 
 static __always_inline void reply_with(struct thread_state *thread, __u32 context)
 {
-	const struct context_record *record = bpf_map_lookup_elem(&contexts, &context);
+	const struct context_record *record = context_numbered(context);
 	thread->flow.reply_context = record ? context : 0;
 	thread->flow.reply_offset = record ? record->offset : 0;
 }
 
-static __always_inline void reply_with_link(struct thread_state *thread, __u64 call,
-					    const struct shape *shape, int is_counted)
+static __always_inline void reply_with_overflow(struct thread_state *thread,
+						const struct shape *shape, int is_counted)
 {
-	if (!is_counted && !CALL_CONTEXT(call))
-		lose_proc(
-			shape->proc); /* The caller's counters, which hold these calls, are lost. */
-	struct link_record *link = follow_link(thread, &call, shape);
+	struct link_record *link = refuse_context(thread, shape);
 	reply_with(thread, link ? link->context : 0);
-	thread->flow.reply_word = call;
+	thread->flow.reply_word = UNKNOWN_CALL;
 	thread->flow.reply_link_offset = 0;
 	if (!link || !is_counted)
 		return;
@@ -30,6 +27,25 @@ static __always_inline void reply_with_link(struct thread_state *thread, __u64 c
 	if (!link->offset)
 		__sync_fetch_and_add(&link->count, 1);
 	thread->flow.reply_link_offset = link->offset;
+}
+
+static __always_inline void reply_with_link(struct thread_state *thread, __u64 call,
+					    const struct shape *shape, int is_counted)
+{
+	/* These calls are counted by the caller, whose counters are lost. */
+	if (!is_counted && !CALL_CONTEXT(call))
+		lose_proc(shape->proc);
+	struct context_record child = child_record(thread, call, RECORD_LINKED_CONTEXT);
+	if (is_counted && CALL_CONTEXT(call) && !is_full())
+		child.link_offset = arena_take(CACHED_LINK_UNITS);
+	__u32 context = is_counted && !child.link_offset ? 0 : extend_tree(&child, shape);
+	if (!context) {
+		reply_with_overflow(thread, shape, is_counted);
+		return;
+	}
+	reply_with(thread, context);
+	thread->flow.reply_word = call;
+	thread->flow.reply_link_offset = child.link_offset;
 }
 
 /* The arguments are in rdi, rsi, rdx and rcx; r8 is where the caller will return to. */

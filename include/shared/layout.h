@@ -1,7 +1,7 @@
 /*
  * The types that the BPF programs, the code inside a traced process and the loader share.
  *
- * BPF alone creates contexts, and keeps them in hash maps that a traced process cannot reach.
+ * BPF alone creates contexts, and keeps them in maps that a traced process cannot reach.
  * A process can write its thread states and the arena, so both are read as untrusted input.
  */
 #pragma once
@@ -41,6 +41,17 @@
 #define NO_PROC 0
 
 /*
+ * Promoted code caches its links, and asks for each only once, so they are not indexed: a large
+ * hash map costs a cache miss or two for each entry, and more than the trap itself.
+ */
+enum record_kind {
+	RECORD_UNUSED,
+	RECORD_CONTEXT,	       /* Whatever links lead to it are in the hash map. */
+	RECORD_LINKED_CONTEXT, /* Also the link from its parent. */
+	RECORD_BACK_LINK,      /* No context: a call by `parent` of its ancestor `origin`. */
+};
+
+/*
  * Each running thread has a tree of contexts to itself, so that its counters need no atomics.
  * A frame that began in another tree, before a fork or on a stack that has changed threads, goes
  * on in a stand-in: a context with the same parent and site. Draining adds equal chains together.
@@ -50,9 +61,11 @@ struct context_record {
 	__u32 site;
 	__u32 proc;
 	__u32 root;
-	__u32 origin; /* What it stands in for; otherwise itself. */
-	__u32 offset; /* In the arena, in units; 0 if its procedure is on uprobes. */
-	__u32 is_transparent;
+	__u32 origin;	   /* What it stands in for; otherwise itself. */
+	__u32 offset;	   /* In the arena, in units; 0 if its procedure is on uprobes. */
+	__u32 link_offset; /* As in struct link_record. */
+	__u16 kind;
+	__u16 is_transparent;
 };
 
 struct link_key {

@@ -33,16 +33,6 @@ static regset site_clobbers(const struct analysis *analysis, const struct graph 
 	return SCRATCH;
 }
 
-/* A function with a convention of its own saves the scratch registers that it uses. */
-static regset saved_temporaries(const struct graph *graph)
-{
-	regset saved = 0;
-	FOR_EACH(insn, graph->insns)
-		if (insn->sp_change == 8)
-			saved |= insn->writes & TEMPORARIES;
-	return saved;
-}
-
 static void summarize(const struct graph *graph, struct graph_liveness *own)
 {
 	own->blocks = xcalloc(arrlenu(graph->blocks), sizeof(*own->blocks));
@@ -52,6 +42,8 @@ static void summarize(const struct graph *graph, struct graph_liveness *own)
 			const struct insn *insn = &graph->insns[block->first_insn + i];
 			summary->reads |= insn->reads & ~summary->writes;
 			summary->writes |= insn->writes;
+			if (insn->sp_change == 8)
+				own->saves |= insn->writes & TEMPORARIES;
 		}
 		own->reads |= summary->reads;
 		own->clobbers |= summary->writes & SCRATCH;
@@ -62,9 +54,6 @@ static void summarize(const struct graph *graph, struct graph_liveness *own)
 static void find_clobbers(const struct analysis *analysis)
 {
 	const struct graph *graphs = analysis->program->graphs;
-	AUTO(free) regset *saved = xcalloc(arrlenu(graphs), sizeof(*saved));
-	FOR_EACH(graph, graphs)
-		saved[graph - graphs] = saved_temporaries(graph);
 	for (bool changed = true; changed;) {
 		changed = false;
 		FOR_EACH(graph, graphs) {
@@ -73,7 +62,7 @@ static void find_clobbers(const struct analysis *analysis)
 			FOR_EACH(site, graph->sites)
 				if (!site->never_returns)
 					clobbers |= site_clobbers(analysis, graph, site);
-			clobbers &= ~saved[graph - graphs];
+			clobbers &= ~own->saves;
 			changed |= clobbers != own->clobbers;
 			own->clobbers = clobbers;
 		}

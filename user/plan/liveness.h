@@ -18,6 +18,7 @@ struct graph_liveness {
 	struct block_liveness *blocks;
 	regset clobbers; /* Scratch registers that a caller cannot expect back. */
 	regset reads;	 /* Anywhere in it, or as a callee's unusual arguments. */
+	regset saves;	 /* Scratch registers that it pops, under a convention of its own. */
 	regset at_return;
 	regset unusual_arguments; /* Such as a nested function's static chain. */
 	bool is_stale;

@@ -12,18 +12,31 @@
 #include <unistd.h>
 
 enum {
+	MAX_ENTRIES = 1 << 26,
+	BYTES_FOR_CONTEXT = 896, /* Of the cap; the array of contexts is allocated at once. */
 	BATCH = 1 << 14,
 	MAX_LOST_PROCS = 1 << 14,
 	OVERFLOW_ROOM = 1 << 15, /* Entries that only overflow contexts may use. */
 };
 
-static const size_t THREADS_SIZE = MAX_THREADS * sizeof(struct thread_state);
+static size_t array_size(const struct bpf_map *map)
+{
+	return (size_t)bpf_map__max_entries(map) * bpf_map__value_size(map);
+}
+
+/* NULL if that fails. */
+static void *map_array(const struct bpf_map *map)
+{
+	void *memory = mmap(NULL, array_size(map), PROT_READ | PROT_WRITE, MAP_SHARED,
+			    bpf_map__fd(map), 0);
+	return memory == MAP_FAILED ? NULL : memory;
+}
 
 /* A hash map's buckets are allocated at once, so its size follows the cap. */
 static uint32_t entries_for(uint64_t max_memory, uint64_t bytes_each)
 {
 	uint32_t entries = 4 * OVERFLOW_ROOM;
-	while (entries < (1U << 26) && entries * bytes_each < max_memory)
+	while (entries < MAX_ENTRIES && entries * bytes_each < max_memory)
 		entries *= 2;
 	return entries;
 }
@@ -33,12 +46,16 @@ static void configure(struct covtrace_bpf *skeleton, const struct kernel_options
 	uint64_t for_contexts = options->once ? 0 : options->max_memory;
 	uint64_t for_uprobes =
 		options->mostly_uprobes ? options->max_memory : options->max_memory / 8;
-	uint32_t contexts = entries_for(for_contexts, 1024), links = entries_for(for_contexts, 512);
-	uint32_t lines = entries_for(for_uprobes, 512);
+	uint64_t wanted = for_contexts / BYTES_FOR_CONTEXT + 2ULL * OVERFLOW_ROOM;
+	uint32_t contexts = wanted < MAX_ENTRIES ? wanted : MAX_ENTRIES;
+	uint32_t links = entries_for(options->once ? 0 : for_uprobes, 512);
+	uint32_t lines = entries_for(options->once ? for_uprobes / 4 : for_uprobes, 512);
+	bpf_map__set_max_entries(skeleton->maps.threads, MAX_THREADS);
 	bpf_map__set_max_entries(skeleton->maps.contexts, contexts);
 	bpf_map__set_max_entries(skeleton->maps.links, links);
 	bpf_map__set_max_entries(skeleton->maps.counters, lines);
-	bpf_map__set_max_entries(skeleton->maps.frames, entries_for(for_uprobes, 2048));
+	bpf_map__set_max_entries(skeleton->maps.frames,
+				 entries_for(options->once ? 0 : for_uprobes, 2048));
 	bpf_map__set_max_entries(skeleton->maps.thread_of_task, 2 * MAX_THREADS);
 	bpf_map__set_max_entries(skeleton->maps.lost_procs, MAX_LOST_PROCS);
 	bpf_program__set_expected_attach_type(skeleton->progs.on_probe, ATTACH_UPROBE_MULTI);
@@ -73,11 +90,10 @@ static struct error *load(struct kernel *kernel, const struct kernel_options *op
 	kernel->threads_fd = bpf_map__fd(skeleton->maps.threads);
 	kernel->probe_program = bpf_program__fd(skeleton->progs.on_probe);
 	kernel->trap_program = bpf_program__fd(skeleton->progs.on_trap);
-	void *threads =
-		mmap(NULL, THREADS_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, kernel->threads_fd, 0);
-	if (threads == MAP_FAILED)
-		return error_from_errno("cannot map the threads' states");
-	kernel->threads = threads;
+	kernel->threads = map_array(skeleton->maps.threads);
+	kernel->contexts = map_array(skeleton->maps.contexts);
+	if (!kernel->threads || !kernel->contexts)
+		return error_from_errno("cannot map the BPF arrays");
 	if (!links_check(kernel->probe_program) ||
 	    !links_filter_covers_threads(kernel->probe_program))
 		return features_explain(error_from_errno("cannot attach uprobes"));
@@ -100,7 +116,9 @@ void kernel_close(struct kernel *kernel)
 	if (!kernel)
 		return;
 	if (kernel->threads)
-		munmap(kernel->threads, THREADS_SIZE);
+		munmap(kernel->threads, array_size(kernel->skeleton->maps.threads));
+	if (kernel->contexts)
+		munmap(kernel->contexts, array_size(kernel->skeleton->maps.contexts));
 	covtrace_bpf__destroy(kernel->skeleton);
 	free(kernel);
 }
@@ -125,11 +143,20 @@ struct error *kernel_set_probes(struct kernel *kernel, uint32_t object, const st
 	return NULL;
 }
 
+uint32_t kernel_context_count(const struct kernel *kernel)
+{
+	uint32_t most = bpf_map__max_entries(kernel->skeleton->maps.contexts);
+	return kernel->totals->contexts < most ? kernel->totals->contexts + 1 : most;
+}
+
 uint32_t kernel_add_root(struct kernel *kernel)
 {
 	uint32_t id = __atomic_add_fetch(&kernel->totals->contexts, 1, __ATOMIC_RELAXED);
-	struct context_record root = { .proc = NO_PROC, .root = id, .origin = id };
-	return bpf_map_update_elem(MAP(kernel, contexts), &id, &root, BPF_NOEXIST) ? 0 : id;
+	if (id >= kernel_context_count(kernel))
+		return 0;
+	kernel->contexts[id] =
+		(struct context_record){ .root = id, .origin = id, .kind = RECORD_CONTEXT };
+	return id;
 }
 
 uint32_t kernel_find_link(struct kernel *kernel, uint32_t thread, uint64_t call, struct shape shape)
@@ -241,8 +268,6 @@ struct error *kernel_read_maps(const struct kernel *kernel, struct kernel_maps *
 {
 	const struct totals *totals = kernel->totals;
 	AUTO(arrfree) uint32_t *unused = NULL;
-	TRY(READ_MAP(kernel->skeleton->maps.contexts, out->context_ids, out->contexts,
-		     totals->contexts));
 	TRY(READ_MAP(kernel->skeleton->maps.links, out->link_keys, out->links, totals->links));
 	TRY(READ_MAP(kernel->skeleton->maps.counters, out->counter_keys, out->counters,
 		     totals->counter_lines));
@@ -252,8 +277,6 @@ struct error *kernel_read_maps(const struct kernel *kernel, struct kernel_maps *
 
 void kernel_maps_free(struct kernel_maps *maps)
 {
-	arrfree(maps->context_ids);
-	arrfree(maps->contexts);
 	arrfree(maps->link_keys);
 	arrfree(maps->links);
 	arrfree(maps->counter_keys);

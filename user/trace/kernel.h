@@ -17,6 +17,7 @@ struct kernel {
 	struct totals *totals;
 	struct settings *settings;
 	struct thread_state *threads; /* MAX_THREADS of them, which traced processes can write. */
+	struct context_record *contexts;
 	int threads_fd;
 	int probe_program;
 	int trap_program;
@@ -27,6 +28,8 @@ struct error *kernel_open(const struct kernel_options *options, struct kernel **
 void kernel_close(struct kernel *kernel); /* NULL is fine. */
 
 struct error *kernel_set_probes(struct kernel *kernel, uint32_t object, const struct probe *probes);
+/* One more than the highest number of a record. */
+uint32_t kernel_context_count(const struct kernel *kernel);
 /* The number of a new root context, or 0 if there is no room. */
 uint32_t kernel_add_root(struct kernel *kernel);
 /* The context that a call leads to in a thread's tree, made if need be; or 0. */
@@ -45,8 +48,6 @@ void kernel_drop_frames(struct kernel *kernel, uint32_t space);
 
 /* Copies of the maps, as pairs of arrays. The caller frees them with kernel_maps_free. */
 struct kernel_maps {
-	uint32_t *context_ids;
-	struct context_record *contexts;
 	struct link_key *link_keys;
 	struct link_record *links;
 	struct counter_key *counter_keys;

@@ -17,7 +17,8 @@ bool is_placed(const struct drainer *drainer, uint32_t id)
 	if (id >= drainer->readings.owner_count)
 		return false;
 	const struct context_record *record = &drainer->readings.contexts[id];
-	return record->origin && (record->proc == NO_PROC || drainer->contexts[id].context);
+	return (record->kind == RECORD_CONTEXT && record->proc == NO_PROC) ||
+	       drainer->contexts[id].context;
 }
 
 /* A program can write any word where its calls are kept. */

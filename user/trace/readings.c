@@ -31,52 +31,56 @@ static uint32_t *items_by_place(const uint32_t *places, size_t count)
 	return items;
 }
 
-static uint64_t count_of_link(const struct arena *arena, const struct link_record *link)
+static uint64_t cached_count(const struct arena *arena, uint32_t offset)
 {
 	const struct cached_link *cached =
-		arena && link->offset
-			? arena_at(arena, (uint64_t)link->offset * ARENA_UNIT, sizeof(*cached))
-			: NULL;
-	return count_add(link->count, cached ? cached->count : 0);
+		arena && offset ? arena_at(arena, (uint64_t)offset * ARENA_UNIT, sizeof(*cached))
+				: NULL;
+	return cached ? cached->count : 0;
 }
 
-static void load_contexts(struct readings *readings)
+/* The links of the hash map come first, and then a place for each record. */
+static uint32_t *find_callers(const struct readings *readings, uint32_t record_count)
 {
-	struct kernel_maps *maps = &readings->maps;
-	readings->contexts = xcalloc(readings->owner_count, sizeof(*readings->contexts));
-	for (size_t i = 0; i < arrlenu(maps->contexts); i++)
-		if (maps->context_ids[i] < readings->owner_count)
-			readings->contexts[maps->context_ids[i]] = maps->contexts[i];
-	arrfree(maps->context_ids);
-	arrfree(maps->contexts);
+	const struct kernel_maps *maps = &readings->maps;
+	uint32_t *callers = xcalloc(arrlenu(maps->links) + record_count, sizeof(*callers));
+	uint32_t *next = callers;
+	FOR_EACH(key, maps->link_keys)
+		*next++ =
+			CALL_SITE(key->call) == SITE_STAND_IN ? NO_INDEX : CALL_CONTEXT(key->call);
+	for (const struct context_record *record = readings->contexts;
+	     record < readings->contexts + record_count; record++)
+		*next++ = record->kind >= RECORD_LINKED_CONTEXT ? record->parent : NO_INDEX;
+	return callers;
 }
 
-static void load_links(struct readings *readings)
+static void load_links(struct readings *readings, uint32_t record_count)
 {
-	struct kernel_maps *maps = &readings->maps;
-	size_t count = arrlenu(maps->links);
-	AUTO(free) uint32_t *places = xcalloc(count, sizeof(*places));
-	for (size_t i = 0; i < count; i++) {
-		uint64_t call = maps->link_keys[i].call;
-		bool is_call = CALL_SITE(call) != SITE_STAND_IN &&
-			       maps->links[i].context < readings->owner_count;
-		places[i] = is_call ? CALL_CONTEXT(call) : NO_INDEX;
-	}
-	readings->link_starts = group_by_owner(places, count, readings->owner_count);
-	readings->links = xcalloc(count, sizeof(*readings->links));
+	const struct kernel_maps *maps = &readings->maps;
+	const struct arena *arena = readings->tracer->arena;
+	size_t hashed = arrlenu(maps->links);
+	AUTO(free) uint32_t *places = find_callers(readings, record_count);
+	readings->link_starts =
+		group_by_owner(places, hashed + record_count, readings->owner_count);
+	readings->links = xcalloc(hashed + record_count, sizeof(*readings->links));
 	readings->calls = xcalloc(readings->owner_count, sizeof(*readings->calls));
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < hashed; i++) {
 		const struct link_record *link = &maps->links[i];
-		if (places[i] == NO_INDEX)
+		if (places[i] == NO_INDEX || link->context >= readings->owner_count)
 			continue;
 		readings->links[places[i]] =
 			(struct counted_link){ CALL_SITE(maps->link_keys[i].call), link->context,
-					       count_of_link(readings->tracer->arena, link) };
-		if (link->count)
-			readings->calls[link->context] += link->count;
+					       count_add(link->count,
+							 cached_count(arena, link->offset)) };
+		readings->calls[link->context] += link->count;
 	}
-	arrfree(maps->link_keys);
-	arrfree(maps->links);
+	for (uint32_t id = 0; id < record_count; id++) {
+		const struct context_record *record = &readings->contexts[id];
+		if (places[hashed + id] != NO_INDEX)
+			readings->links[places[hashed + id]] =
+				(struct counted_link){ record->site, record->origin,
+						       cached_count(arena, record->link_offset) };
+	}
 }
 
 static void load_lines(struct readings *readings)
@@ -105,11 +109,10 @@ struct error *readings_load(struct readings *readings, const struct tracer *trac
 {
 	readings->tracer = tracer;
 	TRY(kernel_read_maps(tracer->kernel, &readings->maps));
-	readings->owner_count = tracer->counting == COUNT_ONCE
-					? tracer->next_proc
-					: tracer->kernel->totals->contexts + 1;
-	load_contexts(readings);
-	load_links(readings);
+	bool is_once = tracer->counting == COUNT_ONCE;
+	readings->contexts = tracer->kernel->contexts;
+	readings->owner_count = is_once ? tracer->next_proc : kernel_context_count(tracer->kernel);
+	load_links(readings, is_once ? 0 : readings->owner_count);
 	load_lines(readings);
 	load_breaks(readings);
 	return NULL;
@@ -118,7 +121,6 @@ struct error *readings_load(struct readings *readings, const struct tracer *trac
 void readings_free(struct readings *readings)
 {
 	kernel_maps_free(&readings->maps);
-	free(readings->contexts);
 	free(readings->calls);
 	free(readings->link_starts);
 	free(readings->links);

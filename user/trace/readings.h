@@ -17,9 +17,9 @@ struct counted_link {
 struct readings {
 	const struct tracer *tracer;
 	uint32_t owner_count;
-	struct context_record *contexts; /* By number. The origin is 0 where there is none. */
-	uint64_t *calls;		 /* Counted by links, for each context. */
-	uint32_t *link_starts;		 /* By caller. */
+	const struct context_record *contexts; /* By number. */
+	uint64_t *calls;		       /* Counted by links, for each context. */
+	uint32_t *link_starts;		       /* By caller. */
 	struct counted_link *links;
 	uint32_t *line_starts;
 	uint32_t *lines; /* Indices in the maps. */
