@@ -86,10 +86,15 @@ static void write_block(struct writer *writer, uint32_t index)
 	uint32_t arc = block_arc(graph, index);
 	uint32_t counter = writer->counter_of[arc];
 	uint32_t last = block->first_insn + block->insn_count - 1;
-	if (block->vaddr % CODE_ALIGNMENT == 0 && block->loop_depth && !block->follows_call)
+	if (block->vaddr % CODE_ALIGNMENT == 0 && block->loop_depth && !block->follows_call &&
+	    !writer->only_marks)
 		emit_align(writer->as, CODE_ALIGNMENT);
 	label_bind(writer->as, block_label(writer, index));
 	writer->is_cached = writer->starts_cached[index];
+	if (writer->only_marks) {
+		note_inside(writer, block->first_insn, false);
+		emit_nop(writer->as, JUMP_SIZE); /* For a jump back, once the block is native. */
+	}
 	for (uint32_t i = block->first_insn; i <= last; i++) {
 		bool is_counted = counter != NO_INDEX && writer->meters[counter].insn == i;
 		writer->now.is_start = true;
@@ -123,6 +128,32 @@ static label write_way_in(struct writer *writer, uint32_t index)
 	if (!block->follows_call)
 		detour_end(writer, detour);
 	return start;
+}
+
+/* With --once, native code may come in on any edge. The caller frees the labels. */
+static label *write_ways_from_native(struct writer *writer)
+{
+	const struct graph *graph = writer->graph;
+	label *targets = NULL;
+	FOR_EACH(edge, graph->edges) {
+		uint32_t index = edge - graph->edges;
+		if (writer->counter_of[index] == NO_INDEX) {
+			arrput(targets, block_label(writer, edge->to == OUTSIDE ? 0 : edge->to));
+			continue;
+		}
+		arrput(targets, label_new(writer->as));
+		writer->now = (struct position){
+			.graph = writer->index,
+			.is_inside = true,
+			.insn = block_last_insn(graph, &graph->blocks[edge->from]) - graph->insns
+		};
+		struct detour detour = detour_begin(writer, arrlast(targets));
+		write_way_out(writer, index, NO_INDEX);
+		detour_end(writer, detour);
+	}
+	for (uint32_t b = 0; b < arrlenu(graph->blocks); b++)
+		arrput(targets, block_label(writer, b));
+	return targets;
 }
 
 static void write_descriptor(struct writer *writer)
@@ -160,13 +191,17 @@ static void write_function(struct writer *writer, struct landing *landings)
 	if (landings)
 		landings++->target = function_label(writer->index, LABEL_ENTRY);
 	for (uint32_t b = 0; b < arrlenu(graph->blocks); b++) {
-		if (b > 0 && graph->blocks[b].resume_edge != NO_INDEX) {
+		if (b > 0 && graph->blocks[b].resume_edge != NO_INDEX && !writer->only_marks) {
 			label start = write_way_in(writer, b);
 			if (landings)
 				landings++->target = start;
 		}
 		write_block(writer, b);
 	}
+	AUTO(arrfree)
+	label *arc_targets = writer->only_marks ? write_ways_from_native(writer) : NULL;
+	if (landings)
+		writer->promotion->functions[writer->index].arc_targets = TAKE(arc_targets);
 	emit_align(writer->as, CODE_ALIGNMENT);
 	dispatch_free(writer->gotos);
 	free(writer->starts_cached);

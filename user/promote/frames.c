@@ -129,7 +129,7 @@ void write_resumption(struct writer *writer, uint32_t block)
 	struct assembler *as = writer->as;
 	uint32_t insn = writer->graph->blocks[block].first_insn;
 	writer->is_cached = false;
-	if (writer->only_marks || !makes_calls(writer->graph))
+	if (!makes_calls(writer->graph))
 		return;
 	bool restores_call = finds_call_open(writer, block);
 	struct scratch scratch =

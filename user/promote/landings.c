@@ -7,6 +7,7 @@
  */
 #include "promote/landings.h"
 
+#include "promote/native.h"
 #include "promote/refusals.h"
 
 #include <string.h>
@@ -75,11 +76,19 @@ static void find_free_bytes(struct placer *placer)
 		}
 	}
 	placer->is_free = xcalloc(placer->text.end - placer->text.start, sizeof(bool));
-	FOR_EACH(graph, placer->graphs)
-		if (placer->promotion->is_promoted[graph - placer->graphs])
-			FOR_EACH(part, graph->function->parts)
-				set_free(placer, part->start,
-					 padded_end(image, part->end) - part->start, true);
+	FOR_EACH(graph, placer->graphs) {
+		const struct promoted_function *function =
+			&placer->promotion->functions[graph - placer->graphs];
+		if (function->refusal)
+			continue;
+		FOR_EACH(part, graph->function->parts)
+			set_free(placer, part->start, padded_end(image, part->end) - part->start,
+				 true);
+		for (uint32_t b = 0; function->is_native && b < arrlenu(graph->blocks); b++)
+			if (function->is_native[b])
+				set_free(placer, graph->blocks[b].vaddr, graph->blocks[b].size,
+					 false);
+	}
 }
 
 static bool has_goto(const struct graph *graph)
@@ -90,13 +99,52 @@ static bool has_goto(const struct graph *graph)
 	return false;
 }
 
-static void add_landing(struct placer *placer, uint32_t graph, uint32_t block, uint64_t vaddr)
+static void add_landing(struct placer *placer, uint32_t graph, uint32_t block, uint32_t edge)
 {
 	struct promotion *promotion = placer->promotion;
+	uint64_t vaddr = placer->graphs[graph].blocks[block == NO_INDEX ? 0 : block].vaddr;
 	arrput(placer->stops,
 	       ((struct stop){ vaddr, arrlenu(promotion->landings), graph, NO_INDEX }));
 	arrput(promotion->landings,
-	       ((struct landing){ .vaddr = vaddr, .graph = graph, .block = block }));
+	       ((struct landing){ .vaddr = vaddr, .graph = graph, .block = block, .edge = edge }));
+}
+
+static void add_redirect(struct placer *placer, uint32_t index, uint32_t edge)
+{
+	const struct graph *graph = &placer->graphs[index];
+	uint32_t from = graph->edges[edge].from;
+	const struct insn *jump = block_last_insn(graph, &graph->blocks[from]);
+	uint8_t size = jump->size < JUMP_SIZE ? SHORT_JUMP_SIZE : JUMP_SIZE;
+	arrput(placer->promotion->landings,
+	       ((struct landing){ .vaddr = jump->vaddr + jump->size - size,
+				  .graph = index,
+				  .block = from,
+				  .edge = edge,
+				  .is_redirect = true,
+				  .size = size }));
+}
+
+/* The ways from native code into the copy. */
+static void add_ways_from_native(struct placer *placer, uint32_t index)
+{
+	const struct graph *graph = &placer->graphs[index];
+	const struct promoted_function *function = &placer->promotion->functions[index];
+	AUTO(free) uint32_t *inlets = xcalloc(arrlenu(graph->blocks), sizeof(*inlets));
+	for (uint32_t e = 0; e < arrlenu(graph->edges); e++) {
+		const struct edge *edge = &graph->edges[e];
+		if (edge->from == OUTSIDE || !function->is_native[edge->from])
+			continue;
+		bool is_news =
+			graph->blocks[edge->from].edge_count > 1 && !function->reached_arcs[e];
+		bool is_diverted = edge->to != OUTSIDE && !function->is_native[edge->to];
+		if (edge_can_be_redirected(graph, e) && (is_news || is_diverted))
+			add_redirect(placer, index, e);
+		else if (is_diverted)
+			inlets[edge->to] = is_news ? e : NO_INDEX;
+	}
+	for (uint32_t b = 1; b < arrlenu(graph->blocks); b++)
+		if (inlets[b] && graph->blocks[b].resume_edge == NO_INDEX)
+			add_landing(placer, index, b, inlets[b]);
 }
 
 static const struct insn *call_of(const struct placer *placer, const struct stop *stop)
@@ -110,12 +158,20 @@ static void add_stops(struct placer *placer, uint32_t index)
 	const struct graph *graph = &placer->graphs[index];
 	struct promotion *promotion = placer->promotion;
 	struct promoted_function *function = &promotion->functions[index];
-	add_landing(placer, index, NO_INDEX, graph->function->entry);
+	if (!block_is_native(function, 0))
+		add_landing(placer, index, NO_INDEX, NO_INDEX);
 	for (uint32_t b = 1; b < arrlenu(graph->blocks); b++)
-		if (graph->blocks[b].resume_edge != NO_INDEX)
-			add_landing(placer, index, b, graph->blocks[b].vaddr);
+		if (graph->blocks[b].resume_edge != NO_INDEX && !block_is_native(function, b))
+			add_landing(placer, index, b, NO_INDEX);
+	if (function->is_native)
+		add_ways_from_native(placer, index);
 	free(function->bounces);
 	function->bounces = xcalloc(arrlenu(graph->sites), 1);
+	/* The original calls will be needed for native code, which is soon all that matters. */
+	if (promotion->request.counting == COUNT_ONCE) {
+		memset(function->bounces, BOUNCE_NONE, arrlenu(graph->sites));
+		return;
+	}
 	FOR_EACH(site, graph->sites) {
 		struct stop stop = { 0, NO_INDEX, index, site - graph->sites };
 		stop.vaddr = call_of(placer, &stop)->vaddr + call_of(placer, &stop)->size;
@@ -246,7 +302,10 @@ static bool is_needed(const struct placer *placer, const struct landing *landing
 	if (landing->block == NO_INDEX)
 		return graph->address_escapes || placer->is_called_by_original[landing->graph];
 	const struct block *block = &graph->blocks[landing->block];
-	return block->follows_call || block->is_landing_pad || !has_goto(graph);
+	const struct promoted_function *function = &placer->promotion->functions[landing->graph];
+	return !block->is_label || block->follows_call || block->is_landing_pad ||
+	       !has_goto(graph) ||
+	       (function->is_native && memchr(function->is_native, true, arrlenu(graph->blocks)));
 }
 
 static const struct stop *landing_after(const struct placer *placer, const struct stop *stop)
@@ -320,17 +379,30 @@ static bool make_way(const struct placer *placer, const struct stop *stop)
 	return false;
 }
 
-static bool complete_landing(const struct placer *placer, const struct stop *stop)
+static void complete_landing(const struct placer *placer, const struct stop *stop)
 {
 	struct landing *landing = &placer->promotion->landings[stop->landing];
 	if (find_way(placer, stop) || (is_needed(placer, landing) && make_way(placer, stop)))
-		return true;
+		return;
 	landing->size = 0;
-	if (!is_needed(placer, landing))
-		return true;
-	placer->promotion->functions[landing->graph].refusal =
-		"it has no room for a jump to its copy";
-	return false;
+	landing->is_stuck = is_needed(placer, landing);
+}
+
+static void find_stops(struct placer *placer)
+{
+	struct promotion *promotion = placer->promotion;
+	arrfree(promotion->landings);
+	for (uint32_t index = 0; index < arrlenu(placer->graphs); index++) {
+		struct promoted_function *function = &promotion->functions[index];
+		function->first_landing = arrlenu(promotion->landings);
+		if (!function->refusal)
+			add_stops(placer, index);
+		FOR_EACH(site, placer->graphs[index].sites)
+			if (site->kind == SITE_DIRECT &&
+			    (function->refusal || block_is_native(function, site->block)))
+				placer->is_called_by_original[site->callee] = true;
+	}
+	ARRAY_SORT(placer->stops, compare_stops);
 }
 
 bool landings_place(struct promotion *promotion)
@@ -340,16 +412,7 @@ bool landings_place(struct promotion *promotion)
 	AUTO(free) bool *is_called_by_original = xcalloc(arrlenu(placer.graphs), sizeof(bool));
 	placer.is_called_by_original = is_called_by_original;
 	find_free_bytes(&placer);
-	arrfree(promotion->landings);
-	for (uint32_t index = 0; index < arrlenu(placer.graphs); index++) {
-		promotion->functions[index].first_landing = arrlenu(promotion->landings);
-		if (promotion->is_promoted[index])
-			add_stops(&placer, index);
-		FOR_EACH(site, placer.graphs[index].sites)
-			if (site->kind == SITE_DIRECT && !promotion->is_promoted[index])
-				is_called_by_original[site->callee] = true;
-	}
-	ARRAY_SORT(placer.stops, compare_stops);
+	find_stops(&placer);
 
 	const struct stop *last = placer.stops ? &arrlast(placer.stops) : NULL;
 	FOR_EACH(stop, placer.stops) {
@@ -362,10 +425,15 @@ bool landings_place(struct promotion *promotion)
 							call_of(&placer, stop)->size)));
 	}
 	/* From the end, so that a landing of one byte knows the landing that follows it. */
-	bool is_complete = true;
 	for (size_t i = arrlenu(placer.stops); i-- > 0;)
 		if (placer.stops[i].landing != NO_INDEX)
-			is_complete &= complete_landing(&placer, &placer.stops[i]);
+			complete_landing(&placer, &placer.stops[i]);
+	bool is_complete = true;
+	FOR_EACH(landing, promotion->landings) {
+		if (landing->is_redirect && landing->size == SHORT_JUMP_SIZE)
+			landing->is_stuck = !find_island(&placer, landing);
+		is_complete &= !landing->is_stuck;
+	}
 	free(placer.is_free);
 	arrfree(placer.stops);
 	return is_complete;

@@ -4,5 +4,5 @@
 
 #include "promote/promotion.h"
 
-/* Sets the landings and bounces. False if some function had to be refused: then try again. */
+/* Sets the landings and bounces. False if some landing is stuck. */
 bool landings_place(struct promotion *promotion);

@@ -2,6 +2,7 @@
 
 #include "promote/copy.h"
 #include "promote/landings.h"
+#include "promote/native.h"
 #include "promote/refusals.h"
 
 #include <string.h>
@@ -10,6 +11,10 @@ static void choose_functions(struct promotion *promotion)
 {
 	refuse_functions(promotion);
 	do {
+		FOR_EACH(landing, promotion->landings)
+			if (landing->is_stuck)
+				promotion->functions[landing->graph].refusal =
+					"it has no room for a jump to its copy";
 		FOR_EACH(function, promotion->functions)
 			promotion->is_promoted[function - promotion->functions] =
 				!function->refusal;
@@ -23,19 +28,17 @@ static void write_copies(struct promotion *promotion)
 	FOR_EACH(function, promotion->functions) {
 		for (enum section section = 0; section < SECTION_COUNT; section++)
 			function->starts[section] = arrlenu(as.bytes[section]);
-		if (function->refusal)
-			continue;
-		copy_write(promotion, function - promotion->functions, &as);
-		if (function->shape.units_before > promotion->max_units)
-			promotion->max_units = function->shape.units_before;
-		if (function->shape.units_after > promotion->max_units)
-			promotion->max_units = function->shape.units_after;
+		if (!function->refusal)
+			copy_write(promotion, function - promotion->functions, &as);
 	}
 	promotion->code = assembler_finish(&as);
 	FOR_EACH(landing, promotion->landings)
 		landing->target = label_offset(&as, &promotion->code, landing->target);
-	FOR_EACH(function, promotion->functions)
+	FOR_EACH(function, promotion->functions) {
 		function->inner_entry = label_offset(&as, &promotion->code, function->inner_entry);
+		FOR_EACH(target, function->arc_targets)
+			*target = label_offset(&as, &promotion->code, *target);
+	}
 	assembler_free(&as);
 }
 
@@ -62,6 +65,9 @@ void promotion_free(struct promotion *promotion)
 	FOR_EACH(function, promotion->functions) {
 		free(function->bounces);
 		arrfree(function->positions);
+		arrfree(function->arc_targets);
+		free(function->reached_arcs);
+		free(function->is_native);
 	}
 	arrfree(promotion->functions);
 	arrfree(promotion->landings);
@@ -82,6 +88,16 @@ uint8_t *promotion_relocate(const struct promotion *promotion, uint64_t code_vad
 		field -= code_vaddr;
 		memcpy(bytes + *offset, &field, sizeof(field));
 	}
+	FOR_EACH(function, promotion->functions) {
+		const struct graph *graph =
+			&promotion->request.program->graphs[function - promotion->functions];
+		for (uint32_t b = 0; function->is_native && b < arrlenu(graph->blocks); b++) {
+			uint32_t start = function->arc_targets[block_arc(graph, b)];
+			if (function->is_native[b])
+				encode_jump(bytes + start, code_vaddr + start,
+					    graph->blocks[b].vaddr);
+		}
+	}
 	return bytes;
 }
 
@@ -98,22 +114,34 @@ static void put(const struct patcher *patcher, uint64_t vaddr, const uint8_t *by
 		memcpy(patcher->text + (vaddr - patcher->range.start), bytes, size);
 }
 
+static uint32_t target_of(const struct promotion *promotion, const struct landing *landing)
+{
+	const uint32_t *arc_targets = promotion->functions[landing->graph].arc_targets;
+	const struct graph *graph = &promotion->request.program->graphs[landing->graph];
+	if (!arc_targets)
+		return landing->target;
+	if (landing->edge != NO_INDEX)
+		return arc_targets[landing->edge];
+	return arc_targets[block_arc(graph, landing->block == NO_INDEX ? 0 : landing->block)];
+}
+
 static void patch_landing(const struct patcher *patcher, const struct landing *landing)
 {
 	uint8_t bytes[JUMP_SIZE];
-	uint64_t start = landing->vaddr + !!landing->prefix;
-	uint64_t jump = landing->island ? landing->island : start;
-	put(patcher, landing->vaddr, &landing->prefix, start - landing->vaddr);
-	put(patcher, jump, bytes, encode_jump(bytes, jump, patcher->code_vaddr + landing->target));
-	size_t size = landing->size;
-	for (size_t hop = 0; landing->island && start != landing->island; hop++) {
+	uint64_t at = landing->vaddr + !!landing->prefix;
+	size_t kept = landing->is_redirect, size = landing->size;
+	put(patcher, landing->vaddr, &landing->prefix, at - landing->vaddr);
+	for (size_t hop = 0; landing->island && at != landing->island; hop++) {
 		bool is_last = hop == MAX_HOPS || !landing->hops[hop];
 		uint64_t next = is_last ? landing->island : landing->vaddr + landing->hops[hop];
-		encode_short_jump(bytes, start, next);
-		put(patcher, start, bytes, size);
-		start = next;
+		encode_short_jump(bytes, at, next);
+		put(patcher, at + kept, bytes + kept, size - kept);
+		at = next;
+		kept = 0;
 		size = SHORT_JUMP_SIZE;
 	}
+	encode_jump(bytes, at, patcher->code_vaddr + target_of(patcher->promotion, landing));
+	put(patcher, at + kept, bytes + kept, JUMP_SIZE - kept);
 }
 
 static void patch_call(const struct patcher *patcher, const struct graph *graph,

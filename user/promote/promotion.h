@@ -28,10 +28,14 @@ struct landing {
 	uint64_t
 		island; /* If there is room only for a short jump: the long one that it leads to. */
 	uint32_t graph;
-	uint32_t block;		/* NO_INDEX for the function's entry. */
-	uint32_t target;	/* A label while the code is written, and then an offset in it. */
+	uint32_t block;	 /* NO_INDEX for the function's entry. */
+	uint32_t edge;	 /* If only one edge of native code comes this way; otherwise NO_INDEX. */
+	uint32_t target; /* A label while the code is written, and then an offset in it. */
 	int16_t hops[MAX_HOPS]; /* Short jumps on the way to a far island, from `vaddr`; then zeros.
 				 */
+	bool is_redirect;	/* It is the end of a native jump or branch, of which it changes the
+				   distance. */
+	bool is_stuck;		/* It is needed, and there is no room. */
 	uint8_t prefix; /* An idle byte before the jump, for the landing just before; or 0. */
 	uint8_t size;	/* 0 if there is no room, and none is needed. */
 };
@@ -47,6 +51,12 @@ struct promoted_function {
 	bool leaves_call_open;		/* It may return without putting the open call back. */
 	bool is_self_contained;		/* No code that runs under it looks at return addresses. */
 	struct position *positions;	/* Worked out when first asked for. */
+	/* With --once; see native.h. */
+	uint32_t *arc_targets; /* Where in the copy each block and edge begins; labels, then
+				  offsets. */
+	bool *reached_arcs;    /* These two are NULL until it has run. */
+	bool *is_native;
+	uint32_t marks_seen;
 };
 
 struct promotion {
@@ -58,7 +68,7 @@ struct promotion {
 	struct range own_code;	  /* See struct arrival. */
 	struct code code;
 	uint32_t mark_count; /* With --once: bytes that must be mapped just beyond the code. */
-	uint32_t max_units;  /* The most that a context takes, before or after its address. */
+	uint32_t version;    /* Of the patches. */
 };
 
 /* Fills in the request's meterings for the functions that it promotes. The caller owns the result.

@@ -14,7 +14,6 @@ enum {
 	OPTIONS = PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE |
 		  PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT | PTRACE_O_TRACESYSGOOD,
 	MAX_ERRNO = 4095,
-	RESTART_UNLESS_HANDLED = 514, /* The kernel's ERESTARTNOHAND. */
 };
 
 bool space_read(const struct space *space, uint64_t address, void *data, size_t size)
@@ -48,6 +47,11 @@ bool task_seize(int tid)
 	return !ptrace(PTRACE_SEIZE, tid, 0, OPTIONS);
 }
 
+void task_die_with_tracer(const struct task *task, bool dies)
+{
+	ptrace(PTRACE_SETOPTIONS, task->tid, 0, OPTIONS | (dies ? PTRACE_O_EXITKILL : 0));
+}
+
 bool is_syscall_stop(int status)
 {
 	return WIFSTOPPED(status) && WSTOPSIG(status) == (SIGTRAP | 0x80);
@@ -58,17 +62,6 @@ void task_collect_status(struct tracer *tracer, struct task *task)
 	if (!task->has_status)
 		task->has_status = waitpid(task->tid, &task->status, __WALL) == task->tid;
 	tracer->has_unhandled_status |= task->has_status;
-}
-
-/* A few calls, epoll_wait among them, fail with EINTR even when no handler runs. */
-void task_restart_call(const struct task *task)
-{
-	struct user_regs_struct regs;
-	if (!task_registers(task, &regs) || (int64_t)regs.orig_rax < 0 ||
-	    (int64_t)regs.rax != -EINTR || regs.orig_rax == SYS_close)
-		return;
-	regs.rax = -RESTART_UNLESS_HANDLED;
-	task_set_registers(task, &regs);
 }
 
 /* Only SIGSTOP and SIGKILL can come between. */
@@ -106,7 +99,7 @@ bool injection_begin(struct injection *injection, struct tracer *tracer, struct 
 	if (!space->runtime &&
 	    !space_read(space, injection->regs.rip, injection->covered, SYSCALL_SIZE))
 		return false;
-	ptrace(PTRACE_SETOPTIONS, task->tid, 0, OPTIONS | PTRACE_O_EXITKILL);
+	task_die_with_tracer(task, true);
 	ptrace(PTRACE_SETSIGMASK, task->tid, sizeof(all_signals), &all_signals);
 	injection->syscall_address = space->runtime
 					     ? space->runtime + runtime_symbol(SYMBOL_SYSCALL)
@@ -159,7 +152,7 @@ void injection_end(struct injection *injection)
 	task_set_registers(task, &injection->regs);
 	ptrace(PTRACE_SETSIGMASK, task->tid, sizeof(injection->signal_mask),
 	       &injection->signal_mask);
-	ptrace(PTRACE_SETOPTIONS, task->tid, 0, OPTIONS);
+	task_die_with_tracer(task, false);
 	if (injection->was_stopped && !task->has_status)
 		tgkill(task->process->pid, task->tid, SIGSTOP);
 }

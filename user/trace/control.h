@@ -15,6 +15,8 @@ bool task_registers(const struct task *task, struct user_regs_struct *regs);
 void task_set_registers(const struct task *task, const struct user_regs_struct *regs);
 
 bool task_seize(int tid);
+/* For while it is half patched. */
+void task_die_with_tracer(const struct task *task, bool dies);
 static inline int stop_event(int status)
 {
 	return status >> 16;
@@ -22,8 +24,6 @@ static inline int stop_event(int status)
 bool is_syscall_stop(int status);
 /* Waits for the task's next status, and keeps it for the event loop. */
 void task_collect_status(struct tracer *tracer, struct task *task);
-/* Makes a system call go on that only covtrace's presence has interrupted. */
-void task_restart_call(const struct task *task);
 
 /*
  * While this lasts, the task takes no signals, and dies with covtrace. If it is killed, its status

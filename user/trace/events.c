@@ -5,6 +5,8 @@
 #include "trace/control.h"
 #include "trace/mappings.h"
 #include "trace/procfs.h"
+#include "trace/restart.h"
+#include "trace/retire.h"
 #include "trace/signals.h"
 #include "trace/tasks.h"
 
@@ -20,6 +22,8 @@ static void process_leave_now(struct tracer *tracer, struct process *process,
 /* Its state and links stay, so what it does until it ends is still counted. */
 static void let_go(struct tracer *tracer, struct task *task, int signal)
 {
+	if (task->written)
+		restart_finish_write(task, true);
 	signal_release_frames(tracer, task);
 	ptrace(PTRACE_DETACH, task->tid, 0, signal);
 	task_forget(tracer, task);
@@ -38,8 +42,8 @@ static void resume(struct tracer *tracer, struct task *task, int signal)
 		}
 		task->was_kept = true;
 	}
-	bool watches_calls =
-		arrlenu(task->signal_frames) || task->process->may_ptrace || task->was_kept;
+	bool watches_calls = arrlenu(task->signal_frames) || task->process->may_ptrace ||
+			     task->was_kept || task->written;
 	ptrace(watches_calls ? PTRACE_SYSCALL : PTRACE_CONT, task->tid, 0, signal);
 }
 
@@ -93,17 +97,6 @@ static void on_stray_jump(struct tracer *tracer, const struct task *task)
 	task_set_registers(task, &regs);
 }
 
-/* Putting the original byte back removes the probe from this process alone. */
-static void retire_probe(const struct space *space, uint64_t address)
-{
-	const struct mapping *mapping = mapping_at(space, address);
-	const uint8_t *original =
-		mapping ? image_bytes(mapping->plan->file->image, address - mapping->bias, 1)
-			: NULL;
-	if (original)
-		space_write(space, address, original, 1);
-}
-
 /* False if the SIGSTOP is not BPF's. */
 static bool on_requested_stop(struct tracer *tracer, struct task *task)
 {
@@ -154,6 +147,8 @@ static void make_way_for_tracer(struct tracer *tracer, struct task *task,
 static void on_syscall_stop(struct tracer *tracer, struct task *task)
 {
 	struct user_regs_struct regs;
+	if (task->written)
+		restart_finish_write(task, false);
 	/* On entry, the kernel has put this in rax. */
 	if (!task_registers(task, &regs) || (int64_t)regs.rax != -ENOSYS)
 		return;
@@ -192,7 +187,7 @@ static void on_event(struct tracer *tracer, struct task *task, int event)
 		break;
 	default:
 		if (task->was_interrupted)
-			task_restart_call(task);
+			restart_call(task);
 		task->was_interrupted = false;
 		break;
 	}
@@ -291,14 +286,25 @@ static bool can_stop(const struct task *task)
 	return !task->is_ending && !task->borrower;
 }
 
-static void stop_tasks(struct tracer *tracer, const struct process *process,
-		       const struct task *except)
+/* All tasks, if it is empty. */
+struct task_choice {
+	const struct process *process;
+	const struct task *except;
+	bool has_old_patches;
+};
+
+static bool is_chosen(const struct task_choice *choice, const struct task *task)
+{
+	return task != choice->except && (!choice->process || task->process == choice->process) &&
+	       (!choice->has_old_patches || space_has_old_patches(task->process->space));
+}
+
+static void stop_tasks(struct tracer *tracer, const struct task_choice *choice)
 {
 	for (int phase = 0; phase < 2; phase++) {
 		for (size_t i = 0; i < hmlenu(tracer->tasks); i++) {
 			struct task *task = tracer->tasks[i].value;
-			if (!can_stop(task) || task->has_status || task == except ||
-			    (process && task->process != process))
+			if (!can_stop(task) || task->has_status || !is_chosen(choice, task))
 				continue;
 			if (phase == 0)
 				task->was_interrupted = !ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
@@ -333,7 +339,7 @@ void events_freeze(struct tracer *tracer)
 	};
 	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
 		struct task *moving = NULL;
-		stop_tasks(tracer, NULL, NULL);
+		stop_tasks(tracer, &(struct task_choice){ 0 });
 		for (size_t i = 0; i < hmlenu(tracer->tasks) && !moving; i++)
 			if (is_in_transit(tracer->tasks[i].value))
 				moving = tracer->tasks[i].value;
@@ -342,10 +348,18 @@ void events_freeze(struct tracer *tracer)
 		moving->has_status = false;
 		on_status(tracer, moving->tid, moving->status);
 	}
-	stop_tasks(tracer, NULL, NULL);
+	stop_tasks(tracer, &(struct task_choice){ 0 });
 	for (size_t i = 0; i < hmlenu(tracer->breaks); i++)
 		hmputs(tracer->lasting_breaks, tracer->breaks[i]);
 	break_at_all(tracer, 1);
+}
+
+void events_retire_marks(struct tracer *tracer)
+{
+	if (!retire_find_news(tracer))
+		return;
+	stop_tasks(tracer, &(struct task_choice){ .has_old_patches = true });
+	retire_marks(tracer);
 }
 
 void events_thaw(struct tracer *tracer)
@@ -359,7 +373,7 @@ static void handle_tasks_of(struct tracer *tracer, const struct process *process
 {
 	for (bool again = true; again;) {
 		again = false;
-		stop_tasks(tracer, process, except);
+		stop_tasks(tracer, &(struct task_choice){ process, except, false });
 		for (size_t i = hmlenu(tracer->tasks); i-- > 0;) {
 			struct task *task =
 				i < hmlenu(tracer->tasks) ? tracer->tasks[i].value : NULL;

@@ -10,5 +10,7 @@ bool events_handle(struct tracer *tracer);
 void events_freeze(struct tracer *tracer);
 /* Takes those breaks back. */
 void events_thaw(struct tracer *tracer);
+/* With --once: stops the tasks that need new patches for a moment. */
+void events_retire_marks(struct tracer *tracer);
 /* Lets every task go, to run on unobserved. */
 void events_leave_all(struct tracer *tracer);

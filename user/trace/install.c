@@ -171,6 +171,16 @@ static int64_t map_near(struct injection *injection, struct range object, uint64
 	return -1;
 }
 
+static bool write_copy(const struct space *space, struct mapping *mapping)
+{
+	const struct promotion *promotion = mapping->plan->promotion;
+	AUTO(free)
+	uint8_t *code = promotion_relocate(promotion, mapping->copy.start - mapping->bias);
+	mapping->version = promotion->version;
+	return space_write(space, mapping->copy.start, code,
+			   promotion->code.starts[SECTION_BEYOND]);
+}
+
 static struct error *map_copy(struct injection *injection, struct mapping *mapping)
 {
 	const struct plan *plan = mapping->plan;
@@ -191,10 +201,9 @@ static struct error *map_copy(struct injection *injection, struct mapping *mappi
 	if (marks_size && INJECT(injection, SYS_mremap, ARENA_ADDRESS + plan->marks, 0, marks_size,
 				 MREMAP_MAYMOVE | MREMAP_FIXED, address + code_size) < 0)
 		return error_from_errno("cannot map its marks");
-	AUTO(free) uint8_t *code = promotion_relocate(plan->promotion, address - mapping->bias);
-	if (!space_write(injection->task->process->space, address, code, code_size))
-		return error_from_errno("cannot write its copy");
-	return NULL;
+	return write_copy(injection->task->process->space, mapping)
+		       ? NULL
+		       : error_from_errno("cannot write its copy");
 }
 
 /* Apart from uprobes, which must stay. */
@@ -230,33 +239,50 @@ static void write_changes(const struct space *space, uint64_t address, const uin
 	space_write(space, address + start, text + start, size - start);
 }
 
-static struct error *patch_text(const struct space *space, const struct mapping *mapping)
+/* Uprobes sit in the functions that are not promoted. */
+static void keep_probes(const struct plan *plan, struct range range, const uint8_t *current,
+			uint8_t *text)
+{
+	FOR_EACH(vaddr, plan->probes.vaddrs)
+		if (range_holds(range, *vaddr))
+			text[*vaddr - range.start] = current[*vaddr - range.start];
+}
+
+/* With `is_first`, it does nothing unless the code is as in the file. */
+static bool patch_text(const struct space *space, const struct mapping *mapping, bool is_first)
 {
 	const struct image *image = mapping->plan->file->image;
-	bool is_first = true;
 	FOR_EACH(segment, image->segments) {
 		struct range range = code_range(segment);
-		const uint8_t *original = image_bytes(image, range.start, segment->file_size);
+		size_t size = segment->file_size;
+		const uint8_t *original = image_bytes(image, range.start, size);
 		if (!segment->executable || !original)
 			continue;
-		AUTO(free) uint8_t *text = xrealloc(NULL, segment->file_size);
-		if (!space_read(space, mapping->bias + range.start, text, segment->file_size) ||
-		    (is_first && !is_unchanged(text, original, segment->file_size)))
-			return error_new("its code in memory is not that of the file");
+		AUTO(free) uint8_t *current = xrealloc(NULL, size);
+		if (!space_read(space, mapping->bias + range.start, current, size) ||
+		    (is_first && !is_unchanged(current, original, size)))
+			return false;
+		AUTO(free) uint8_t *text = memcpy(xrealloc(NULL, size), original, size);
+		keep_probes(mapping->plan, range, current, text);
 		promotion_patch(mapping->plan->promotion, mapping->copy.start - mapping->bias,
 				range, text);
-		write_changes(space, mapping->bias + range.start, text, original,
-			      segment->file_size);
+		write_changes(space, mapping->bias + range.start, text, current, size);
 		is_first = false;
 	}
-	return NULL;
+	return true;
+}
+
+void install_new_patches(const struct space *space, struct mapping *mapping)
+{
+	if (write_copy(space, mapping))
+		patch_text(space, mapping, false);
 }
 
 struct error *install_copy(struct injection *injection, struct mapping *mapping)
 {
 	struct error *error = map_copy(injection, mapping);
-	if (!error)
-		error = patch_text(injection->task->process->space, mapping);
+	if (!error && !patch_text(injection->task->process->space, mapping, true))
+		error = error_new("its code in memory is not that of the file");
 	if (error) {
 		remove_copy(injection, mapping);
 		mapping->copy = (struct range){ 0 };

@@ -4,6 +4,7 @@
 #include "trace/areas.h"
 #include "trace/control.h"
 #include "trace/procfs.h"
+#include "trace/restart.h"
 #include "x86/machine.h"
 
 #include <sys/ptrace.h>
@@ -84,9 +85,11 @@ bool signal_arrives(struct tracer *tracer, struct task *task, int signal)
 	/* Untraced, an ignored signal is dropped when it is sent, and wakes nobody. */
 	if (!is_caught && (status.ignored & bit || is_ignored_by_default(signal))) {
 		if (signal != SIGCONT)
-			task_restart_call(task);
+			restart_call(task);
 		return false;
 	}
+	if (task->written)
+		restart_finish_write(task, true);
 	siginfo_t info;
 	if (!task->process->space->has_traced_code ||
 	    ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info))

@@ -189,7 +189,7 @@ static void move_into_copy(struct tracer *tracer, const struct task *task, const
 	bool stays = left->is_inside && left->plan == spot->plan && left->graph == spot->graph;
 	uint64_t context = stays ? space_word(space, regs->gs_base + AREA_CONTEXT)
 				 : area_frame_context(task, frame, proc_of(spot));
-	if (!context) {
+	if (!context && tracer->counting != COUNT_ONCE) {
 		context = private_sink(space);
 		kernel_lose_proc(tracer->kernel, proc_of(spot));
 	}

@@ -49,6 +49,7 @@ struct mapping {
 	struct plan *plan; /* NULL if it is not traced. */
 	uint64_t bias;
 	struct range copy; /* Where the promoted code is, if there is any. */
+	uint32_t version;  /* Of its patches. */
 };
 
 /* A thread's private area, with its window below. */
@@ -120,6 +121,8 @@ struct task {
 	bool has_status; /* A wait status has been collected, and not yet handled. */
 	int status;
 	struct crash_record crash; /* Where it was at its latest signal that kills. */
+	uint64_t written;	   /* By the earlier parts of a write that is being continued. */
+	uint64_t write_end;	   /* The address after its system call. */
 	bool was_interrupted;
 	bool was_kept;	/* For one more stop, although its process is leaving. */
 	bool is_ending; /* Its last position is recorded, or cannot be. */

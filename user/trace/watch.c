@@ -81,18 +81,32 @@ static bool is_over(const struct tracer *tracer)
 	return tracer->first_has_ended && (tracer->was_told_to_end || !options->wait_for_all);
 }
 
+/* Often at first, when most is new; and never so often that it takes a noticeable share. */
+static double retire_marks_in_time(struct tracer *tracer, double start)
+{
+	const double soonest = 0.005, latest = 0.2;
+	double before = now();
+	events_retire_marks(tracer);
+	double after = now();
+	return after + fmax(fmax(soonest, 4 * (after - before)), fmin(latest, (after - start) / 4));
+}
+
 void watch(struct tracer *tracer)
 {
 	const struct trace_options *options = tracer->options;
-	double end = options->duration ? now() + options->duration : INFINITY;
-	double snapshot = options->interval ? now() + options->interval : INFINITY;
+	double start = now();
+	double end = options->duration ? start + options->duration : INFINITY;
+	double snapshot = options->interval ? start + options->interval : INFINITY;
+	double retirement = tracer->counting == COUNT_ONCE && tracer->arena ? start : INFINITY;
 	while (events_handle(tracer) && !is_over(tracer) && now() < end) {
 		siginfo_t info;
-		int signal = wait_for_signal(fmin(end, snapshot), &info);
+		int signal = wait_for_signal(fmin(fmin(end, snapshot), retirement), &info);
 		if (signal == SIGUSR1 || now() >= snapshot) {
 			take_snapshot(tracer);
 			snapshot = options->interval ? now() + options->interval : INFINITY;
 		}
+		if (now() >= retirement)
+			retirement = retire_marks_in_time(tracer, start);
 		if (signal && signal != SIGCHLD && signal != SIGUSR1)
 			pass_on(tracer, &info);
 	}

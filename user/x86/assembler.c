@@ -4,6 +4,7 @@
 
 enum {
 	PAGE_SIZE_4K = 4096,
+	LONGEST_NOP = 8,
 	PREFIX_FS = 0x64,
 	PREFIX_GS = 0x65,
 	PREFIX_ADDRESS_SIZE = 0x67,
@@ -306,9 +307,9 @@ bool operand_is_plain(const struct insn *insn, const uint8_t *bytes)
 	return true;
 }
 
-void emit_align(struct assembler *as, uint32_t alignment)
+void emit_nop(struct assembler *as, size_t size)
 {
-	static const uint8_t nops[][8] = {
+	static const uint8_t nops[LONGEST_NOP][LONGEST_NOP] = {
 		{ 0x90 },
 		{ 0x66, 0x90 },
 		{ 0x0f, 0x1f, 0x00 },
@@ -318,11 +319,14 @@ void emit_align(struct assembler *as, uint32_t alignment)
 		{ 0x0f, 0x1f, 0x80, 0x00, 0x00, 0x00, 0x00 },
 		{ 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00 },
 	};
+	emit_data(as, nops[size - 1], size);
+}
+
+void emit_align(struct assembler *as, uint32_t alignment)
+{
 	while (here(as) % alignment) {
 		size_t size = alignment - here(as) % alignment;
-		if (size > COUNT_OF(nops))
-			size = COUNT_OF(nops);
-		emit_data(as, nops[size - 1], size);
+		emit_nop(as, size < LONGEST_NOP ? size : LONGEST_NOP);
 	}
 }
 

@@ -110,6 +110,7 @@ void emit_copy(struct assembler *as, const struct insn *insn, const uint8_t *byt
 /* Whether the operand of an indirect jump or call means the same in another instruction. */
 bool operand_is_plain(const struct insn *insn, const uint8_t *bytes);
 
+void emit_nop(struct assembler *as, size_t size);	   /* One instruction, of 1 to 8 bytes. */
 void emit_align(struct assembler *as, uint32_t alignment); /* With nops. */
 void emit_data(struct assembler *as, const void *data, size_t size);
 /* A 32-bit field with the label's distance from the place `back` bytes before the field. */

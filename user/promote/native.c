@@ -1,0 +1,127 @@
+#include "promote/native.h"
+
+#include "plan/reach.h"
+#include "promote/landings.h"
+
+#include <string.h>
+
+/* How far around a landing that finds no room the code goes back to the copy, in each attempt. */
+static const uint64_t RADII[] = { 4, 16, 64, 256, 1024, 1 << 16 };
+
+bool edge_can_be_redirected(const struct graph *graph, uint32_t index)
+{
+	const struct edge *edge = &graph->edges[index];
+	if (edge->from == OUTSIDE)
+		return false;
+	const struct block *from = &graph->blocks[edge->from];
+	enum flow flow = block_last_insn(graph, from)->flow;
+	return flow == FLOW_JUMP || (flow == FLOW_BRANCH && index != from->first_edge);
+}
+
+/* It would run into bytes that are not its own, or could jump to a block that has no landing. */
+static bool must_stay_in_copy(const struct graph *graph, const struct block *block,
+			      bool has_orphans)
+{
+	enum flow flow = block_last_insn(graph, block)->flow;
+	if (flow == FLOW_INDIRECT_JUMP)
+		return has_orphans;
+	return (flow == FLOW_NEXT || flow == FLOW_BRANCH) &&
+	       graph->edges[block->first_edge].to == OUTSIDE;
+}
+
+/* For each block, the ways in that would come to its original address. */
+static uint32_t *count_fixed_inlets(const struct graph *graph, const bool *is_native,
+				    bool *has_orphans)
+{
+	uint32_t *inlets = xcalloc(arrlenu(graph->blocks), sizeof(*inlets));
+	AUTO(free) bool *has_inlet = xcalloc(arrlenu(graph->blocks), sizeof(bool));
+	FOR_EACH(edge, graph->edges) {
+		if (edge->to == OUTSIDE)
+			continue;
+		has_inlet[edge->to] = true;
+		inlets[edge->to] += edge->from == OUTSIDE ||
+				    (is_native[edge->from] &&
+				     !edge_can_be_redirected(graph, edge - graph->edges));
+	}
+	*has_orphans = memchr(has_inlet, false, arrlenu(graph->blocks));
+	return inlets;
+}
+
+/* An edge that is yet to be taken needs a way to its mark that no other edge shares. */
+static void choose_native_blocks(const struct graph *graph, struct promoted_function *function)
+{
+	const bool *is_taken = function->reached_arcs;
+	const bool *is_complete = is_taken + block_arc(graph, 0);
+	bool has_orphans;
+	AUTO(free) uint32_t *inlets = count_fixed_inlets(graph, is_complete, &has_orphans);
+	FOR_EACH(block, graph->blocks) {
+		bool is_native = is_complete[block - graph->blocks] &&
+				 !must_stay_in_copy(graph, block, has_orphans);
+		for (uint32_t e = block->first_edge;
+		     is_native && e < block->first_edge + block->edge_count; e++) {
+			uint32_t to = graph->edges[e].to;
+			if (to != OUTSIDE && block->edge_count > 1 && !is_taken[e] &&
+			    !edge_can_be_redirected(graph, e))
+				is_native = !is_complete[to] && inlets[to] == 1;
+		}
+		function->is_native[block - graph->blocks] = is_native;
+	}
+}
+
+static bool read_marks(struct promotion *promotion, uint32_t index, const uint8_t *marks)
+{
+	struct promoted_function *function = &promotion->functions[index];
+	const struct graph *graph = &promotion->request.program->graphs[index];
+	const struct meter *meters = promotion->request.meterings[index].meters;
+	AUTO(free) uint64_t *readings = xcalloc(arrlenu(meters), sizeof(*readings));
+	uint32_t seen = 0;
+	for (size_t i = 0; i < arrlenu(meters); i++) {
+		readings[i] = marks[function->first_mark + i] != 0;
+		seen += readings[i];
+	}
+	if (seen <= function->marks_seen)
+		return false;
+	struct reach reach = reach_solve(graph, meters, readings, NULL, true);
+	free(function->reached_arcs);
+	function->reached_arcs = TAKE(reach.arcs);
+	function->marks_seen = seen;
+	reach_free(&reach);
+	if (!function->is_native)
+		function->is_native = xcalloc(arrlenu(graph->blocks), sizeof(bool));
+	return true;
+}
+
+static void divert_around(struct promotion *promotion, uint64_t vaddr, uint64_t radius)
+{
+	const struct graph *graphs = promotion->request.program->graphs;
+	FOR_EACH(function, promotion->functions) {
+		const struct block *blocks = graphs[function - promotion->functions].blocks;
+		for (size_t b = 0; function->is_native && b < arrlenu(blocks); b++)
+			if (blocks[b].vaddr <= vaddr + radius &&
+			    blocks[b].vaddr + blocks[b].size + radius > vaddr)
+				function->is_native[b] = false;
+	}
+}
+
+bool promotion_retire_marks(struct promotion *promotion, const uint8_t *marks)
+{
+	const struct graph *graphs = promotion->request.program->graphs;
+	bool has_news = false;
+	for (uint32_t i = 0; i < arrlenu(graphs); i++)
+		has_news |= promotion->is_promoted[i] && read_marks(promotion, i, marks);
+	if (!has_news)
+		return false;
+	for (uint32_t i = 0; i < arrlenu(graphs); i++)
+		if (promotion->functions[i].is_native)
+			choose_native_blocks(&graphs[i], &promotion->functions[i]);
+	/* With everything back in the copy there is room, as there was at first. */
+	for (size_t attempt = 0; !landings_place(promotion); attempt++) {
+		FOR_EACH(landing, promotion->landings)
+			if (landing->is_stuck)
+				divert_around(promotion, landing->vaddr,
+					      attempt < COUNT_OF(RADII) ? RADII[attempt]
+									: UINT32_MAX);
+	}
+	promotion->version++;
+	return true;
+}

@@ -1,0 +1,145 @@
+#include "trace/retire.h"
+
+#include "promote/native.h"
+#include "trace/control.h"
+#include "trace/install.h"
+#include "trace/mappings.h"
+#include "trace/signals.h"
+
+#include <string.h>
+
+enum {
+	LONGEST_INSN = 15
+};
+
+void retire_probe(const struct space *space, uint64_t address)
+{
+	const struct mapping *mapping = mapping_at(space, address);
+	const uint8_t *original =
+		mapping ? image_bytes(mapping->plan->file->image, address - mapping->bias, 1)
+			: NULL;
+	if (original)
+		space_write(space, address, original, 1);
+}
+
+static bool has_old_patches(const struct mapping *mapping)
+{
+	return mapping->copy.end && mapping->version != mapping->plan->promotion->version;
+}
+
+bool space_has_old_patches(const struct space *space)
+{
+	FOR_EACH(mapping, space->mappings)
+		if (has_old_patches(mapping))
+			return true;
+	return false;
+}
+
+bool retire_find_news(struct tracer *tracer)
+{
+	FOR_EACH(entry, tracer->plans) {
+		struct plan *plan = *entry;
+		if (plan->marks)
+			promotion_retire_marks(
+				plan->promotion,
+				arena_at(tracer->arena, plan->marks, plan->promotion->mark_count));
+	}
+	for (size_t i = 0; i < hmlenu(tracer->tasks); i++)
+		if (space_has_old_patches(tracer->tasks[i].value->process->space))
+			return true;
+	return false;
+}
+
+/* Of the bytes that a task is about to run, only the distance of a branch may have been changed. */
+static bool is_original(const struct spot *spot, const struct insn *current, const uint8_t *bytes)
+{
+	const struct insn *insn = &spot->plan->file->program->graphs[spot->graph].insns[spot->insn];
+	const uint8_t *original = image_bytes(spot->plan->file->image, insn->vaddr, insn->size);
+	if (insn->vaddr != spot->ip - spot->bias || insn->size != current->size)
+		return false;
+	return !memcmp(bytes, original, insn->flow == FLOW_BRANCH ? 1 : insn->size);
+}
+
+/* An address that means the same as `ip`, both with the old patches and with the new. */
+static uint64_t lasting_address(const struct space *space, uint64_t ip)
+{
+	for (int jumps = 0; jumps < MAX_HOPS + 3; jumps++) {
+		const struct mapping *mapping = mapping_at(space, ip);
+		uint8_t bytes[LONGEST_INSN];
+		struct insn current;
+		if (!mapping || !has_old_patches(mapping) || range_holds(mapping->copy, ip) ||
+		    !space_read(space, ip, bytes, sizeof(bytes)) ||
+		    !insn_decode(bytes, sizeof(bytes), ip, &current))
+			return ip;
+		struct spot spot = spot_at(space, ip);
+		bool is_known = spot.plan && is_original(&spot, &current, bytes);
+		if (is_known && plan_promotes(spot.plan, spot.graph))
+			return mapping->copy.start +
+			       promotion_find_start(spot.plan->promotion, spot.graph, spot.insn)
+				       ->offset;
+		if (spot.plan && !plan_promotes(spot.plan, spot.graph))
+			return ip;
+		if (current.flow != FLOW_JUMP && !(spot.plan && current.is_padding))
+			return ip;
+		ip = current.flow == FLOW_JUMP ? current.target : ip + current.size;
+	}
+	return ip;
+}
+
+/* The copy is always right, and leads back at the next native block. */
+static void move_out_of_original(struct task *task)
+{
+	const struct space *space = task->process->space;
+	struct user_regs_struct regs;
+	FOR_EACH(frame, task->signal_frames)
+		frame->real_ip = lasting_address(space, frame->real_ip);
+	if (!task_registers(task, &regs))
+		return;
+	uint64_t ip = lasting_address(space, regs.rip);
+	if (ip == regs.rip)
+		return;
+	regs.rip = ip;
+	task_set_registers(task, &regs);
+}
+
+/* The kernel steps back two bytes to restart a system call, and a vfork returns when it will. */
+static bool can_be_moved(const struct task *task)
+{
+	struct user_regs_struct regs;
+	if (task->is_ending || task->borrower)
+		return true;
+	if (!task->has_status || task->entering_signal || !task_registers(task, &regs))
+		return false;
+	return (int64_t)regs.orig_rax < 0 ||
+	       lasting_address(task->process->space, regs.rip) == regs.rip;
+}
+
+void retire_marks(struct tracer *tracer)
+{
+	AUTO(arrfree) const struct space **busy = NULL;
+	AUTO(arrfree) struct task **tasks = NULL;
+	for (size_t i = 0; i < hmlenu(tracer->tasks); i++) {
+		const struct task *task = tracer->tasks[i].value;
+		if (space_has_old_patches(task->process->space) &&
+		    (task->process->is_leaving || !can_be_moved(task)))
+			arrput(busy, task->process->space);
+	}
+	for (size_t i = 0; i < hmlenu(tracer->tasks); i++) {
+		struct task *task = tracer->tasks[i].value;
+		bool is_ready = space_has_old_patches(task->process->space) && task->has_status &&
+				!task->is_ending;
+		FOR_EACH(space, busy)
+			is_ready &= *space != task->process->space;
+		if (is_ready)
+			arrput(tasks, task);
+	}
+	FOR_EACH(task, tasks)
+		move_out_of_original(*task);
+	FOR_EACH(task, tasks) {
+		task_die_with_tracer(*task, true);
+		FOR_EACH(mapping, (*task)->process->space->mappings)
+			if (has_old_patches(mapping))
+				install_new_patches((*task)->process->space, mapping);
+		task_die_with_tracer(*task, false);
+	}
+}
