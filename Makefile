@@ -65,6 +65,17 @@ $(BUILD)/gen/runtime.bin: $(RUNTIME_SOURCES) user/runtime/runtime.ld $(SHARED_HE
 		-o $(@:.bin=.elf) $(RUNTIME_SOURCES)
 	$(OBJCOPY) -O binary -j .text $(@:.bin=.elf) $@
 
+# The HTML report's page, as rows of { name, text }. The folder changes when a file goes.
+PAGE_FILES := $(sort $(wildcard $(addprefix user/report/page/*.,html css js)))
+$(BUILD)/user/report/html.o: $(BUILD)/gen/page_files.h
+$(BUILD)/gen/page_files.h: $(PAGE_FILES) user/report/page
+	@mkdir -p $(@D)
+	for file in $(PAGE_FILES); do \
+		echo "{ \"$${file##*/}\","; \
+		od -An -v -tx1 $$file | sed 's/ /\\x/g; s/.*/"&"/'; \
+		echo "},"; \
+	done >$@
+
 clean:
 	$(RM) -r $(BUILD)
 

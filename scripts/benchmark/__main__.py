@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from . import scaling, speed
+from . import html, scaling, speed
 from .bench import ROOT, WORKLOADS, Bench
 from .measure import CommandFailed
 
@@ -18,6 +18,7 @@ SECTIONS = {
     "analysis": scaling.analysis,
     "processes": scaling.processes,
     "merge": scaling.merge,
+    "html": html.report,
 }
 
 

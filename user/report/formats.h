@@ -15,6 +15,11 @@ extern const struct report_format report_formats[]; /* The last has no name. */
 struct error *json_write(const struct view *view, FILE *out);
 struct error *lcov_write(const struct view *view, FILE *out);
 struct error *cobertura_write(const struct view *view, FILE *out);
+struct error *html_write(const struct view *view, FILE *out);
+struct error *pprof_write(const struct view *view, FILE *out);
+struct error *callgrind_write(const struct view *view, FILE *out);
+struct error *folded_write(const struct view *view, FILE *out);
+struct error *folded_write_all(const struct view *view, FILE *out);
 
 /* Any bytes as a JSON string, with its quotes. It is also safe inside an HTML script element. */
 void json_write_string(const char *text, FILE *out);

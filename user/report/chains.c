@@ -1,0 +1,127 @@
+#include "report/chains.h"
+
+struct place sampled_place(const struct profile *profile, const struct code_address *addresses,
+			   const struct context *context, uint64_t vaddr)
+{
+	const struct proc *proc = &profile->procs[context->proc];
+	const struct code_address *code = addresses_find(addresses, proc->object, vaddr);
+	if (!code || !vaddr)
+		return (struct place){ proc->file, 0, NO_INDEX };
+	/* A transparent function runs in its caller's context. */
+	struct place place = code->place;
+	if (profile->procs[code->proc].vaddr != proc->vaddr || place.scope >= arrlenu(proc->scopes))
+		place.scope = NO_INDEX;
+	return place;
+}
+
+static uint32_t add_link(struct chains *chains, struct link_key key)
+{
+	if (hmgeti(chains->links, key) < 0)
+		hmputs(chains->links, (struct link){ .key = key });
+	return hmgeti(chains->links, key);
+}
+
+/* GCC splits a function, and may inline the second part into the first. */
+static bool continues(const struct link_key *outer, const struct scope *scope)
+{
+	return scope->name == outer->symbol && scope->line == outer->line &&
+	       scope->call.line == scope->line;
+}
+
+uint32_t chains_link_at(struct chains *chains, uint32_t context, uint32_t scope)
+{
+	const struct context *owner = &chains->profile->contexts[context];
+	const struct scope *scopes = chains->profile->procs[owner->proc].scopes;
+	AUTO(arrfree) const struct scope **nest = NULL;
+	for (; scope != NO_INDEX; scope = scopes[scope].call.scope)
+		arrput(nest, &scopes[scope]);
+	uint32_t link = chains->of_contexts[context];
+	while (arrlenu(nest)) {
+		const struct scope *inlined = arrpop(nest);
+		if (continues(&chains->links[link].key, inlined))
+			continue;
+		link = add_link(chains,
+				(struct link_key){ inlined->name, link, owner->label, inlined->file,
+						   inlined->line, inlined->call.file,
+						   inlined->call.line, .is_inlined = true });
+	}
+	return link;
+}
+
+static uint32_t add_context(struct chains *chains, const struct context *context)
+{
+	const struct profile *profile = chains->profile;
+	const struct proc *proc = &profile->procs[context->proc];
+	struct place call = NO_PLACE;
+	uint32_t parent = NO_INDEX;
+	if (context->parent != NO_INDEX) {
+		const struct context *caller = &profile->contexts[context->parent];
+		call = profile->procs[caller->proc].sites[context->site].place;
+		parent = chains_link_at(chains, context->parent, call.scope);
+	}
+	return add_link(chains,
+			(struct link_key){ proc->name, parent, context->label, proc->file,
+					   proc->line, call.file, call.line,
+					   .variant = proc->mercury.module ? context->proc : 0 });
+}
+
+static void add_costs(struct chains *chains, const struct code_address *addresses, uint32_t index)
+{
+	const struct context *context = &chains->profile->contexts[index];
+	FOR_EACH(cost, context->costs) {
+		struct place place =
+			sampled_place(chains->profile, addresses, context, cost->vaddr);
+		uint32_t link = chains_link_at(chains, index, place.scope);
+		arrput(chains->links[link].costs,
+		       ((struct link_cost){ cost->event, place.file, place.line, cost->value }));
+	}
+}
+
+struct chains *chains_new(const struct profile *profile)
+{
+	struct chains *chains = xcalloc(1, sizeof(*chains));
+	chains->profile = profile;
+	AUTO(arrfree) struct code_address *addresses = addresses_new(profile);
+	AUTO(free) uint32_t *cycles = cycles_find(profile);
+	for (size_t i = 0; i < arrlenu(profile->contexts); i++) {
+		uint32_t index = add_context(chains, &profile->contexts[i]);
+		struct link *link = &chains->links[index];
+		link->calls = count_add(link->calls, profile->contexts[i].calls);
+		link->is_recursive |= cycles[i] != NO_INDEX;
+		arrput(chains->of_contexts, index);
+		add_costs(chains, addresses, i);
+	}
+	return chains;
+}
+
+void chains_free(struct chains *chains)
+{
+	if (!chains)
+		return;
+	for (size_t i = 0; i < hmlenu(chains->links); i++)
+		arrfree(chains->links[i].costs);
+	hmfree(chains->links);
+	arrfree(chains->of_contexts);
+	free(chains);
+}
+
+uint64_t link_cost(const struct link *link, uint32_t by)
+{
+	uint64_t sum = by == BY_CALLS ? link->calls : 0;
+	FOR_EACH(cost, link->costs)
+		if (cost->event == by)
+			sum = count_add(sum, cost->value);
+	return sum;
+}
+
+struct error *chains_check_recorded(const struct profile *profile)
+{
+	if (profile->coverage == COVERAGE_ONCE)
+		return error_new("this format needs calls and contexts; record without --once");
+	return NULL;
+}
+
+bool event_is_in_nanoseconds(const char *name)
+{
+	return text_starts_with(name, "task-clock") || text_starts_with(name, "cpu-clock");
+}

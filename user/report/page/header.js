@@ -1,0 +1,69 @@
+// The top of the page: the views, the theme, and the choice of contexts.
+import { button, element } from "page/dom.js";
+import { countAlerts } from "page/notes.js";
+import { openPicker } from "page/picker.js";
+import { hasContextCounts, report } from "page/report.js";
+import { address, go } from "page/route.js";
+
+function switchTheme() {
+	const root = document.documentElement;
+	root.dataset.theme = root.dataset.theme === "dark" ? "light" : "dark";
+}
+
+/** Starts with the system's theme, and follows it. */
+export function followSystemTheme() {
+	const dark = matchMedia("(prefers-color-scheme: dark)");
+	const apply = () => document.documentElement.setAttribute("data-theme", dark.matches ? "dark" : "light");
+	dark.addEventListener("change", apply);
+	apply();
+}
+
+/** @param {string} current */
+function drawTabs(current) {
+	const alerts = countAlerts();
+	const tabs = {
+		files: "Files",
+		functions: "Functions",
+		flame: report.coverage !== "once" && "Flame graph",
+		notes: alerts ? `Notes ⚠ ${alerts}` : "Notes",
+	};
+	const active = current === "source" ? "files" : current;
+	return element("nav", "", Object.entries(tabs).map(([view, title]) =>
+		title && element("a", { href: address({ view }), "aria-current": view === active && "page" }, title)));
+}
+
+/**
+ * @param {import("page/choice.js").Choice} choice
+ * @param {"a" | "b"} side
+ * @param {boolean} isPaired
+ */
+function drawChoice({ key, title }, side, isPaired) {
+	const look = key || isPaired ? `choice ${side}` : "choice";
+	return element("span", "pair",
+		element("button", { id: `choose-${side}`, class: look, title, click: () => openPicker(side) },
+			isPaired && element("b", "", side.toUpperCase()), element("span", "", element("bdi", "", title)), "▾"),
+		(side === "b" || Boolean(key)) && button("✕", "Drop this choice", () => go({ [side]: "" })));
+}
+
+/** @param {import("page/choice.js").Choice[]} choices */
+function drawChoices([a, b]) {
+	if (!hasContextCounts())
+		return element("div", "tools choices quiet",
+			`Recorded with --${report.coverage}, so the coverage cannot be split by context.`);
+	return element("div", "tools choices", "Coverage of", drawChoice(a, "a", Boolean(b)),
+		b ? ["beside", drawChoice(b, "b", true)] :
+			button("Compare with…", "Set two contexts side by side", () => openPicker("b")));
+}
+
+/**
+ * @param {string} view
+ * @param {import("page/choice.js").Choice[]} choices
+ */
+export function drawHeader(view, choices) {
+	return [
+		element("div", "tools top", element("b", "", "covtrace"),
+			element("code", { title: report.program }, report.program.split("/").pop()),
+			drawTabs(view), element("span", "push"), button("◐ Theme", "Switch between light and dark", switchTheme)),
+		drawChoices(choices),
+	];
+}

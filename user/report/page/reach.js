@@ -1,0 +1,120 @@
+// The panel beside the source that says who reached a line, as `covtrace why` does.
+import { drawChain, labelTag } from "page/chain.js";
+import { sided } from "page/choice.js";
+import { armSlots, stateOf } from "page/coverage.js";
+import { button, element, paged } from "page/dom.js";
+import { countFigure } from "page/figures.js";
+import { chainTo, hasContextCounts, report } from "page/report.js";
+import { anchor, go } from "page/route.js";
+import { counted, percent } from "page/text.js";
+
+/**
+ * @typedef {import("page/choice.js").Choice} Choice
+ * @typedef {{id: number, count: number}} Arrival From a link or a label.
+ */
+
+const CHAINS_SHOWN = 10;
+
+/**
+ * The busiest first.
+ * @param {number} slot
+ * @param {(index: number) => number} idOf What to group the links by.
+ * @returns {Arrival[]}
+ */
+function arrivalsAt(slot, idOf) {
+	const counts = new Map();
+	report.links.forEach(({ shares }, index) => {
+		for (let i = 0; i < shares.length; i += 2)
+			if (shares[i] === slot)
+				counts.set(idOf(index), (counts.get(idOf(index)) ?? 0) + shares[i + 1]);
+	});
+	return [...counts].map(([id, count]) => ({ id, count })).sort((a, b) => b.count - a.count);
+}
+
+/**
+ * @param {string} key The choice that the buttons make.
+ * @param {number} count
+ * @param {number} total
+ * @param {import("page/dom.js").Child} tag
+ */
+function arrivalHeading(key, count, total, tag) {
+	return element("div", "tools",
+		element("b", "", counted(count, "time")), element("span", "quiet", percent(count, total)), tag,
+		element("span", "push"),
+		button("Only this", "Show the coverage of this alone", () => go({ a: key, b: "" })),
+		button("Compare", "Set this beside what is shown", () => go({ b: key })));
+}
+
+/**
+ * @param {number} slot
+ * @param {Choice[]} choices
+ */
+function drawArrivals(slot, choices) {
+	const chains = arrivalsAt(slot, index => index);
+	const labels = arrivalsAt(slot, index => report.links[index].label).filter(({ id }) => id >= 0);
+	const total = chains.reduce((sum, { count }) => sum + count, 0);
+	const isFolded = chains.some(({ id }) => chainTo(id).some(at => report.links[at].isRecursive));
+	const drawOne = (/** @type {Arrival} */ { id, count }) =>
+		element("div", choices.some(choice => choice.members[id]) ? "arrival" : "arrival outside",
+			arrivalHeading(`c${id}`, count, total, labelTag(report.links[id].label)), drawChain(id, null));
+	return [
+		labels.length > 0 && element("h3", "", `Reached with ${counted(labels.length, "label")}`),
+		...paged(labels, CHAINS_SHOWN, ({ id, count }) => arrivalHeading(`l${id}`, count, total, labelTag(id))),
+		element("h3", "", `Reached through ${counted(chains.length, "chain")} of calls`),
+		...paged(chains, CHAINS_SHOWN, drawOne),
+		isFolded && element("p", "quiet",
+			"Recursion is folded: a chain shows the first way into a cycle, and its count includes every round."),
+	];
+}
+
+/**
+ * @param {number} slot
+ * @param {Choice[]} choices
+ */
+function drawCallers(slot, choices) {
+	if (!report.totals[slot])
+		return [element("p", "quiet",
+			report.doubtful[slot] ? "It may have run: covtrace could not count it." : "No context reached it.")];
+	if (!hasContextCounts())
+		return [element("p", "quiet",
+			`This profile cannot tell through which callers; record without --${report.coverage}.`)];
+	return drawArrivals(slot, choices);
+}
+
+/**
+ * @param {Choice} choice
+ * @param {number} slot
+ */
+function verdict(choice, slot) {
+	const reached = report.coverage === "once" ? "ran" : `ran ${counted(choice.counts[slot], "time")}`;
+	return { reached, missed: "never ran", unmeasured: "was not measured" }[stateOf(choice, slot)];
+}
+
+/**
+ * @param {import("page/report.js").Line} line
+ * @param {Choice[]} choices
+ */
+function drawBranches(line, choices) {
+	return [...new Set(line.arms)].flatMap(group => choices.map((choice, side) =>
+		element("div", "branch", element("span", "quiet", sided(`Branch ${group + 1}`, side, choices)),
+			armSlots(line).filter((_, arm) => line.arms[arm] === group).map(slot => countFigure(choice, slot)))));
+}
+
+/**
+ * Null for a line that has no counts.
+ * @param {import("page/listing.js").Listing} listing
+ * @param {number} number
+ */
+export function reachPanel({ file, lines, choices }, number) {
+	const line = lines.get(number);
+	const slot = (line ?? file.markers.find(marker => marker.line === number))?.slot;
+	if (slot === undefined)
+		return null;
+	const verdicts = choices.map((choice, side) => element("p", "verdict",
+		sided(verdict(choice, slot), side, choices),
+		choice.key && element("span", "quiet", " in the chosen contexts")));
+	return element("aside", "",
+		element("div", "tools", element("h2", "", `Line ${number}`), element("span", "push"),
+			anchor({ line: "" }, "Close")),
+		verdicts, line && drawBranches(line, choices), drawCallers(slot, choices));
+}

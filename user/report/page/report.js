@@ -1,0 +1,90 @@
+// The data that html_data.c writes. An index of -1 refers to nothing, and line 0 is unknown.
+// Every line, branch arm, function and marker has a slot: its index in an array of counts.
+
+/**
+ * @typedef {object} Line
+ * @property {number} line
+ * @property {number} slot Its arms have the slots that follow.
+ * @property {boolean} isHeading It shows the calls of a function that has no measured lines.
+ * @property {number[]} arms For each arm, which branch of the line it belongs to.
+ */
+
+/** @typedef {{name: string, line: number, slot: number}} Named A function or a marker. */
+
+/**
+ * @typedef {object} SourceFile
+ * @property {string} name
+ * @property {string[] | null} text
+ * @property {boolean} hasChanged
+ * @property {Line[]} lines
+ * @property {Named[]} functions
+ * @property {Named[]} markers
+ */
+
+/**
+ * @typedef {object} Link One function in one chain of calls. Link 0 is the root.
+ * @property {string} name
+ * @property {number} parent An earlier link.
+ * @property {number} label
+ * @property {number} slot Its function's.
+ * @property {number} path
+ * @property {number} line
+ * @property {number} callPath
+ * @property {number} callLine
+ * @property {boolean} isInlined
+ * @property {boolean} isRecursive
+ * @property {number} calls
+ * @property {number[]} shares A slot and what the link adds to it, again and again.
+ * @property {{event: number, path: number, line: number, value: number}[]} costs
+ */
+
+/**
+ * @typedef {object} Report
+ * @property {string} version
+ * @property {string} program
+ * @property {"dynamic" | "static" | "once" | "none"} coverage
+ * @property {string[]} warnings
+ * @property {string[]} labels
+ * @property {{name: string, isTime: boolean, instrumentation: number}[]} events
+ * @property {number} mainEvent
+ * @property {{signal: string, link: number, path: number, line: number}[]} crashes
+ * @property {SourceFile[]} files
+ * @property {{name: string, file: number}[]} paths Every source, also those that are left out.
+ * @property {number[]} totals For each slot.
+ * @property {number[]} doubtful For each slot, 1 if a count of 0 means "not measured".
+ * @property {Link[]} links
+ */
+
+/** @type {Report} */
+export let report;
+
+/** @type {number[][]} For each link, those that it calls. */
+export let children;
+
+/** @param {string} base64 */
+export async function loadReport(base64) {
+	const binary = atob(base64);
+	const bytes = new Uint8Array(binary.length);
+	for (let i = 0; i < binary.length; i++)
+		bytes[i] = binary.charCodeAt(i);
+	const unzip = new (Reflect.get(window, "DecompressionStream"))("gzip");
+	report = await new Response(new Response(bytes).body?.pipeThrough(unzip)).json();
+	children = report.links.map(() => []);
+	report.links.forEach((link, index) => children[link.parent]?.push(index));
+}
+
+/** Whether the counts can be split by context. */
+export function hasContextCounts() {
+	return report.coverage === "dynamic" || report.coverage === "none";
+}
+
+/**
+ * The links that lead to one, the outermost first and without the root.
+ * @param {number} index
+ */
+export function chainTo(index) {
+	const chain = [];
+	for (let at = index; at > 0; at = report.links[at].parent)
+		chain.push(at);
+	return chain.reverse();
+}
