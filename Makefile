@@ -1,5 +1,6 @@
 # `make` builds build/covtrace. BUILD names another folder, as for a build with sanitizers.
 BUILD ?= build
+PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 CLANG ?= clang
 GCC ?= gcc
@@ -26,7 +27,7 @@ MAIN := $(BUILD)/user/cli/main.o
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_test.c,$(wildcard tests/unit/*.c)))
 
-.PHONY: all unit-tests clean
+.PHONY: all unit-tests install uninstall deb clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -75,6 +76,30 @@ $(BUILD)/gen/page_files.h: $(PAGE_FILES) user/report/page
 		od -An -v -tx1 $$file | sed 's/ /\\x/g; s/.*/"&"/'; \
 		echo "},"; \
 	done >$@
+
+$(BUILD)/covtrace.1: $(BUILD)/covtrace $(wildcard packaging/manual*)
+	packaging/manual $< >$@
+
+# Each is MODE:SOURCE:TARGET, with the target below the prefix.
+INSTALLED := 755:$(BUILD)/covtrace:bin/covtrace \
+	644:include/covtrace.h:include/covtrace.h \
+	644:$(BUILD)/covtrace.1:share/man/man1/covtrace.1 \
+	644:packaging/completion.bash:share/bash-completion/completions/covtrace \
+	644:packaging/completion.zsh:share/zsh/site-functions/_covtrace
+field = $(word $(1),$(subst :, ,$(2)))
+target_of = "$(DESTDIR)$(PREFIX)/$(call field,3,$(1))"
+
+install: $(foreach file,$(INSTALLED),$(call field,2,$(file)))
+	set -e; $(foreach file,$(INSTALLED), \
+		install -D -m $(call field,1,$(file)) $(call field,2,$(file)) $(call target_of,$(file));)
+
+uninstall:
+	$(RM) $(foreach file,$(INSTALLED),$(call target_of,$(file)))
+
+deb: $(BUILD)/covtrace $(BUILD)/covtrace.1
+	$(RM) -r $(BUILD)/deb
+	$(MAKE) install DESTDIR=$(BUILD)/deb/debian/covtrace PREFIX=/usr
+	packaging/deb $(BUILD)/deb $(BUILD)
 
 clean:
 	$(RM) -r $(BUILD)
