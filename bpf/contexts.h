@@ -108,6 +108,7 @@ __noinline __u32 own_context(__u32 root, __u32 id, const struct shape *shape)
 		struct context_record stand_in = *record;
 		stand_in.root = root;
 		stand_in.kind = RECORD_CONTEXT;
+		stand_in.link_offset = 0;
 		create_link(&key, create_context(&stand_in, shape));
 	}
 	const struct link_record *link = bpf_map_lookup_elem(&links, &key);

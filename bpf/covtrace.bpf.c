@@ -1,5 +1,6 @@
 /* The entry points. They may sleep, so that they can read memory that is not yet paged in. */
 #include "requests.h"
+#include "samples.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -25,13 +26,15 @@ int on_probe(struct pt_regs *regs)
 	return 0;
 }
 
-/* The cookie is a reason to stop the thread, or STOP_NONE for a request. */
+/* The cookie is a reason to stop the thread, a COOKIE_*, or STOP_NONE for a request. */
 SEC("uprobe.s")
 int on_trap(struct pt_regs *regs)
 {
 	__u64 reason = bpf_get_attach_cookie(regs);
 	struct thread_state *thread = current_thread();
-	if (thread && reason)
+	if (reason == COOKIE_START_SAMPLING || reason == COOKIE_STOP_SAMPLING)
+		settings.is_paused = reason == COOKIE_STOP_SAMPLING;
+	else if (thread && reason)
 		stop_thread(thread, reason, regs->rip);
 	else if (thread)
 		answer(thread, regs);
@@ -52,3 +55,20 @@ int find_link(struct link_query *query)
 	query->context = link ? link->context : 0;
 	return 0;
 }
+
+/* An inherited event has no cookie, so each has a program of its own. */
+#define SAMPLER(event)                                                                             \
+	SEC("perf_event")                                                                          \
+	int on_sample_##event(struct bpf_perf_event_data *overflow)                                \
+	{                                                                                          \
+		return take_sample(overflow, event);                                               \
+	}
+
+SAMPLER(0)
+SAMPLER(1)
+SAMPLER(2)
+SAMPLER(3)
+SAMPLER(4)
+SAMPLER(5)
+SAMPLER(6)
+SAMPLER(7)

@@ -32,6 +32,10 @@ SPARSE_MAP(lost_procs, __u32, __u32); /* Those whose counts are incomplete. */
 MAPPED_ARRAY(contexts, struct context_record);
 MAPPED_ARRAY(threads, struct thread_state);
 
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+} samples SEC(".maps");
+
 struct probe_table {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(map_flags, BPF_F_INNER_MAP | BPF_F_MMAPABLE);

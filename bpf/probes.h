@@ -121,6 +121,9 @@ __noinline int begin_frame(struct thread_state *thread, __u64 call, __u64 frame,
 	if (link)
 		__sync_fetch_and_add(&link->count, 1);
 	__u32 context = link ? link->context : 0;
+	struct context_record *entered = bpf_map_lookup_elem(&contexts, &context);
+	if (entered && context)
+		note_depth(&entered->depths, thread, frame);
 	run_in(thread, frame, context, shape->proc);
 	struct frame_record *record = frame ? frame_record(thread, frame) : NULL;
 	if (record)

@@ -23,6 +23,7 @@
 
 #define MAX_THREADS 8192
 #define MAX_OBJECTS 4096
+#define MAX_EVENTS 8
 #define NO_COUNTER 0xffffffffU
 
 /*
@@ -39,6 +40,12 @@
 
 /* Procedures are numbered from 1 across all objects; the root of a tree has none. */
 #define NO_PROC 0
+
+/* How far below the top of its thread's stack a context's frames have begun; 0 if never there. */
+struct frame_depths {
+	__u32 first;
+	__u32 deepest;
+};
 
 /*
  * Promoted code caches its links, and asks for each only once, so they are not indexed: a large
@@ -61,9 +68,14 @@ struct context_record {
 	__u32 site;
 	__u32 proc;
 	__u32 root;
-	__u32 origin;	   /* What it stands in for; otherwise itself. */
-	__u32 offset;	   /* In the arena, in units; 0 if its procedure is on uprobes. */
-	__u32 link_offset; /* As in struct link_record. */
+	__u32 origin; /* What it stands in for; otherwise itself. */
+	union {
+		struct {
+			__u32 offset;	   /* In the arena, in units. */
+			__u32 link_offset; /* As in struct link_record. */
+		};
+		struct frame_depths depths; /* Instead, for a procedure on uprobes. */
+	};
 	__u16 kind;
 	__u16 is_transparent;
 };
@@ -143,6 +155,10 @@ enum stop_reason {
 	STOP_RETIRE,	 /* The probe at `stop_address` has nothing more to tell. */
 };
 
+/* Further cookies of the program that stops threads. */
+#define COOKIE_START_SAMPLING 16
+#define COOKIE_STOP_SAMPLING 17
+
 /* What a signal handler must leave as it found it. */
 struct thread_flow {
 	__u64 open_call; /* The innermost call in progress whose callee must find its own context.
@@ -164,6 +180,9 @@ struct thread_flow {
 
 struct thread_state {
 	struct thread_flow flow;
+	__u64 area; /* Its struct thread_area, or 0. */
+	__u64 stack_top;
+	__u64 stack_size;
 	__u64 stop_address;
 	__u32 stop_reason;
 	__u32 root;
@@ -171,13 +190,25 @@ struct thread_state {
 	__u8 is_supervised; /* The loader sees its signals, and can be asked to stop it. */
 	__u8 has_frames;    /* It has written to the map of frames. */
 	__u8 is_full;	    /* A context was refused for lack of memory. */
-	__u8 padding[33];
+	__u8 padding[9];
 };
 
 _Static_assert(sizeof(struct thread_state) == 320, "Threads must not share cache lines");
 _Static_assert(__builtin_offsetof(struct thread_state, flow.open_call) == THREAD_OPEN_CALL, "");
 _Static_assert(__builtin_offsetof(struct thread_state, flow.tail.call) == THREAD_TAIL_CALL, "");
 _Static_assert(__builtin_offsetof(struct thread_state, flow.tail.target) == THREAD_TAIL_TARGET, "");
+
+static inline void note_depth(struct frame_depths *depths, const struct thread_state *thread,
+			      __u64 frame)
+{
+	__u64 depth = thread->stack_top - frame;
+	if (depth > thread->stack_size || depth >> 32)
+		return;
+	if (!depths->first)
+		depths->first = depth;
+	if (depth > depths->deepest)
+		depths->deepest = depth;
+}
 
 /* What promoted code asks of BPF, by running into a uprobe with the request in its registers. */
 enum request {
@@ -254,6 +285,8 @@ struct totals {
 	__u64 overflows;   /* Contexts refused for lack of memory. */
 	__u64 lost_frames; /* Frames that ran with no record of their beginning. */
 	__u64 lost_hits;   /* Nothing could be recorded, not even the procedure. */
+	__u64 lost_samples;
+	__u64 sampled[MAX_EVENTS]; /* The sum of the periods, also while paused. */
 };
 
 struct settings {
@@ -265,6 +298,19 @@ struct settings {
 	__u32 pid_namespace; /* The loader's, by inode number. */
 	__u32 shared_root;   /* If not 0, threads are not supervised, and take their own states. */
 	__u32 once;
+	__u32 is_paused;
+};
+
+struct sample {
+	__u64 ip; /* In the process, also if the kernel was running. */
+	__u64 period;
+	__u64 open_call;
+	__u32 task;
+	__u32 promoted_context;
+	__u32 probed_context;
+	__u16 event;
+	__u8 is_in_trap;    /* In the kernel, and not for a system call. */
+	__u8 is_near_probe; /* At or just after the latest one. */
 };
 
 /* The argument of the program by which the loader makes the contexts of a running stack. */

@@ -13,10 +13,11 @@
 #define AREA_BUCKETS 32
 #define AREA_ANCHOR 40
 #define AREA_ROUTINES 48
-#define AREA_SELF 96
+#define AREA_SELF 112
 
 #define CONTEXT_CALL 0
-#define CONTEXT_HEADER_SIZE 16
+#define CONTEXT_FLOOR 16
+#define CONTEXT_HEADER_SIZE 32
 
 #define LINK_CALL 0
 #define LINK_PROC 8
@@ -30,11 +31,11 @@
 #define DESCRIPTOR_ENTRY 16
 
 /* The runtime's image starts with a table of 32-bit offsets: the routines, then these. */
-#define ROUTINE_COUNT 6
-#define SYMBOL_REQUEST_TRAP 6
-#define SYMBOL_LIBRARY_TRAP 7
-#define SYMBOL_STRAY_TRAP 8
-#define SYMBOL_SYSCALL 9
+#define ROUTINE_COUNT 8
+#define SYMBOL_REQUEST_TRAP 8
+#define SYMBOL_LIBRARY_TRAP 9
+#define SYMBOL_STRAY_TRAP 10
+#define SYMBOL_SYSCALL 11
 
 #define RED_ZONE 128
 
@@ -47,10 +48,12 @@
 enum routine {
 	ROUTINE_ENTER,	 /* (descriptor, proc, -): finds the caller and sets the context. */
 	ROUTINE_LINK,	 /* (descriptor, site, link): follows a direct link that is not cached. */
-	ROUTINE_SAVE,	 /* (descriptor, depth, -): records a frame outside the window. */
+	ROUTINE_SAVE,	 /* (descriptor, depth, need): records a frame below the floor. */
 	ROUTINE_RESTORE, /* (descriptor, depth, kept): returns to such a frame, or a foreign one. */
-	ROUTINE_TAIL_CALL,  /* (site << 1 | 1, target, distance): see tail_call in entry.S. */
-	ROUTINE_STRAY_JUMP, /* (target) alone: lets the loader move the thread. */
+	ROUTINE_TAIL_CALL,	/* (site << 1 | 1, target, distance): see tail_call in entry.S. */
+	ROUTINE_STRAY_JUMP,	/* (target) alone: lets the loader move the thread. */
+	ROUTINE_START_SAMPLING, /* These two take nothing. */
+	ROUTINE_STOP_SAMPLING,
 };
 
 /* Direct links lie before it, one pointer each, and counters after it. */
@@ -58,6 +61,9 @@ struct live_context {
 	__u64 call; /* The word of its first site. */
 	__u32 proc;
 	__u32 root;
+	__u64 floor; /* Like window_floor, but only as deep as it has been, so that new depths show.
+		      */
+	struct frame_depths depths;
 };
 
 struct cached_link {
@@ -87,6 +93,13 @@ struct descriptor {
 #define SLOT_CONTEXT 0
 #define SLOT_PROC 8
 #define SLOT_OUTER_CALL (-16)
+
+/* What a frame must find again when it is resumed. */
+enum frame_need {
+	NEEDS_NOTHING,
+	NEEDS_CONTEXT,
+	NEEDS_OUTER_CALL, /* As well. */
+};
 
 struct window_slot {
 	struct live_context *context;
@@ -127,7 +140,6 @@ struct thread_area {
 	struct thread_area *self;
 	char *arena;
 	struct frame_store *store;
-	__u64 stack_bottom;
 	struct live_context *sink;     /* Takes any procedure's counts, and is never read. */
 	struct thread_area *abandoned; /* Where a thread goes once the loader no longer answers. */
 };

@@ -16,7 +16,6 @@ enum {
 struct record_arguments {
 	struct trace_options trace; /* The parts that need no interpreting. */
 	const char *engine;
-	const char **events;
 	uint64_t pid;
 	bool is_static;
 	bool no_coverage;

@@ -33,7 +33,10 @@ static const struct command_option record_options[] = {
 	  "hang these functions' callees under their callers" },
 	{ 0, "engine", "auto|uprobe", OPTION_TEXT, RECORD(engine),
 	  "uprobe changes no code, and is far slower" },
-	{ 'e', "event", "LIST", OPTION_LIST, RECORD(events), "perf events to sample, or none" },
+	{ 'e', "event", "LIST", OPTION_LIST, RECORD(trace.events),
+	  "perf events to sample, or none (cycles, or else task-clock)" },
+	{ 0, "paused", NULL, OPTION_FLAG, RECORD(trace.paused),
+	  "sample only between COVTRACE_START() and COVTRACE_STOP()" },
 	{ 0, "label", "NAME", OPTION_TEXT, RECORD(trace.label),
 	  "tag the run, as COVTRACE_LABEL does" },
 	{ 'p', "pid", "PID", OPTION_POSITIVE, RECORD(pid), "attach to a running process" },
@@ -69,9 +72,6 @@ static struct error *check_arguments(const struct arguments *arguments)
 				 record->once ? "--once" : "--markers");
 	if (record->trace.duration && !record->pid)
 		return error_new("--duration needs --pid; to limit a program, use timeout");
-	FOR_EACH(event, record->events)
-		if (strcmp(*event, "none") != 0)
-			return error_new("cannot sample '%s'; the only choice is -e none", *event);
 	return NULL;
 }
 

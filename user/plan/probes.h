@@ -22,6 +22,7 @@ struct plan_request {
 	enum counting counting;
 	uint32_t first_proc;	    /* The number of graphs[0] in the maps. */
 	struct metering *meterings; /* One for each graph; the engine that takes it fills it in. */
+	bool has_regions;	    /* COVTRACE_START() and COVTRACE_STOP() have an effect. */
 };
 
 /*

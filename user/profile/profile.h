@@ -153,6 +153,7 @@ struct context {
 	struct cut *cuts;
 	struct call *callees; /* By site; each child is here, even if it has no calls. */
 	struct cost *costs;
+	uint64_t stack_bytes; /* The deepest that the stack was with its frame on top; or 0. */
 };
 
 struct event {

@@ -79,6 +79,18 @@ static void write_last_insn(struct writer *writer, uint32_t index)
 		write_way_out(writer, block->first_edge, index + 1);
 }
 
+static void write_region_probe(struct writer *writer, const uint64_t *probes, uint64_t vaddr,
+			       enum routine routine)
+{
+	FOR_EACH(probe, probes) {
+		if (*probe != vaddr || !writer->promotion->request.has_regions)
+			continue;
+		move_stack_to(writer, RED_ZONE);
+		call_routine(writer, routine);
+		move_stack_to(writer, 0);
+	}
+}
+
 static void write_block(struct writer *writer, uint32_t index)
 {
 	const struct graph *graph = writer->graph;
@@ -104,6 +116,12 @@ static void write_block(struct writer *writer, uint32_t index)
 			write_counter(writer, arc, writer->live[i]);
 			writer->now.is_own = true;
 			note_position(writer);
+		}
+		if (i == block->first_insn) {
+			write_region_probe(writer, graph->region_starts, block->vaddr,
+					   ROUTINE_START_SAMPLING);
+			write_region_probe(writer, graph->region_stops, block->vaddr,
+					   ROUTINE_STOP_SAMPLING);
 		}
 		if (i == last)
 			write_last_insn(writer, index);
@@ -181,7 +199,6 @@ static void write_function(struct writer *writer, struct landing *landings)
 	FOR_EACH(meter, writer->meters)
 		writer->counter_of[meter->arc] = meter - writer->meters;
 	find_cached_blocks(writer);
-	writer->keeps_outer_call = needs_outer_call(writer);
 	writer->first_block_label = arrlenu(writer->as->labels);
 	for (uint32_t b = 0; b < arrlenu(graph->blocks); b++)
 		label_new(writer->as);

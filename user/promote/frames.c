@@ -10,14 +10,6 @@ static bool makes_calls(const struct graph *graph)
 	return false;
 }
 
-static bool is_resumed(const struct graph *graph)
-{
-	FOR_EACH(block, graph->blocks)
-		if (block->resume_edge != NO_INDEX)
-			return makes_calls(graph);
-	return false;
-}
-
 static bool finds_call_open(const struct writer *writer, uint32_t index)
 {
 	const struct graph *graph = writer->graph;
@@ -29,17 +21,20 @@ static bool finds_call_open(const struct writer *writer, uint32_t index)
 	       writer->promotion->functions[site->callee].leaves_call_open;
 }
 
-bool needs_outer_call(const struct writer *writer)
+static enum frame_need need_of(const struct writer *writer)
 {
-	for (uint32_t b = 0; b < arrlenu(writer->graph->blocks); b++)
-		if (finds_call_open(writer, b))
-			return true;
-	return false;
+	const struct graph *graph = writer->graph;
+	enum frame_need need = NEEDS_NOTHING;
+	for (uint32_t b = 0; b < arrlenu(graph->blocks) && need != NEEDS_OUTER_CALL; b++)
+		if (graph->blocks[b].resume_edge != NO_INDEX)
+			need = finds_call_open(writer, b) ? NEEDS_OUTER_CALL : NEEDS_CONTEXT;
+	return makes_calls(graph) ? need : NEEDS_NOTHING;
 }
 
-/* Puts the frame's distance from the top of the stack in `reg`, and checks it against the window.
+/* Puts the frame's distance from the top of the stack in `reg`, and checks it against a floor.
  */
-static void find_slot(struct writer *writer, uint32_t insn, enum reg reg, label outside)
+static void find_slot(struct writer *writer, uint32_t insn, enum reg reg, struct location floor,
+		      label outside)
 {
 	const struct frame_rule *rule = &writer->graph->frames[insn];
 	if (rule->indirect)
@@ -47,7 +42,7 @@ static void find_slot(struct writer *writer, uint32_t insn, enum reg reg, label 
 	emit(writer->as, OP_ADDRESS, reg,
 	     rule->indirect ? at_offset(reg, -8) : at_offset(rule->reg, rule->offset - 8));
 	emit(writer->as, OP_SUB, reg, in_gs(AREA_STACK_TOP));
-	emit(writer->as, OP_COMPARE, reg, in_gs(AREA_WINDOW_FLOOR));
+	emit(writer->as, OP_COMPARE, reg, floor);
 	emit_branch(writer->as, IF_BELOW, outside);
 }
 
@@ -57,14 +52,14 @@ struct slow_path {
 	enum routine routine;
 	enum reg depth;
 	enum reg context; /* Gets the context; or REG_NONE. */
-	bool restores_call;
+	int32_t argument;
 };
 
 static void write_slow_path(struct writer *writer, const struct slow_path *path)
 {
 	label_bind(writer->as, path->end);
 	struct detour detour = detour_begin(writer, path->start);
-	push_constant(writer, path->restores_call);
+	push_constant(writer, path->argument);
 	push_register(writer, path->depth);
 	push_distance(writer, function_label(writer->index, LABEL_DESCRIPTOR), 0);
 	call_routine(writer, path->routine);
@@ -77,20 +72,27 @@ static void write_slow_path(struct writer *writer, const struct slow_path *path)
 static void save_frame(struct writer *writer)
 {
 	struct assembler *as = writer->as;
+	enum frame_need need = need_of(writer);
 	struct scratch scratch = scratch_choose(writer, 2, writer->live[0] & REGSET_GENERAL, 0);
-	enum reg value = scratch.first, depth = scratch.second;
-	struct slow_path path = { label_new(as), label_new(as), ROUTINE_SAVE, depth, value, false };
+	enum reg context = scratch.first, depth = scratch.second;
+	bool keeps_context = need != NEEDS_OUTER_CALL;
+	struct slow_path path = {
+		label_new(as), label_new(as), ROUTINE_SAVE, depth, REG_NONE, need
+	};
 	scratch_take(writer, &scratch, false);
-	find_slot(writer, 0, depth, path.start);
-	if (writer->keeps_outer_call) {
-		emit(as, OP_LOAD, value, in_gs(AREA_THREAD));
-		emit(as, OP_LOAD, value, at_offset(value, THREAD_OPEN_CALL));
-		emit(as, OP_STORE, value, in_gs_at_twice(depth, SLOT_OUTER_CALL));
+	load_context(writer, context);
+	find_slot(writer, 0, depth, at_offset(context, CONTEXT_FLOOR), path.start);
+	if (need >= NEEDS_CONTEXT) {
+		emit(as, OP_STORE, context, in_gs_at_twice(depth, SLOT_CONTEXT));
+		emit_store_constant(as, in_gs_at_twice(depth, SLOT_PROC),
+				    (int32_t)writer->function->shape.proc);
 	}
-	load_context(writer, value);
-	emit(as, OP_STORE, value, in_gs_at_twice(depth, SLOT_CONTEXT));
-	emit_store_constant(as, in_gs_at_twice(depth, SLOT_PROC),
-			    (int32_t)writer->function->shape.proc);
+	if (!keeps_context) {
+		emit(as, OP_LOAD, context, in_gs(AREA_THREAD));
+		emit(as, OP_LOAD, context, at_offset(context, THREAD_OPEN_CALL));
+		emit(as, OP_STORE, context, in_gs_at_twice(depth, SLOT_OUTER_CALL));
+		writer->is_cached = false;
+	}
 	write_slow_path(writer, &path);
 	scratch_release(writer, &scratch);
 }
@@ -120,8 +122,7 @@ void write_entry(struct writer *writer)
 		detour_end(writer, detour);
 	}
 	label_bind(as, inner);
-	if (is_resumed(writer->graph))
-		save_frame(writer);
+	save_frame(writer);
 }
 
 void write_resumption(struct writer *writer, uint32_t block)
@@ -140,7 +141,7 @@ void write_resumption(struct writer *writer, uint32_t block)
 		restores_call
 	};
 	scratch_take(writer, &scratch, false);
-	find_slot(writer, insn, reg, path.start);
+	find_slot(writer, insn, reg, in_gs(AREA_WINDOW_FLOOR), path.start);
 	emit_compare_32(as, in_gs_at_twice(reg, SLOT_PROC), (int32_t)writer->function->shape.proc);
 	emit_branch(as, IF_NOT_EQUAL, path.start);
 	if (restores_call)

@@ -7,8 +7,6 @@
 
 #include "promote/writer.h"
 
-/* Whether some resumption has to put the thread's open call back. */
-bool needs_outer_call(const struct writer *writer);
 /* Both entries, up to the first block. */
 void write_entry(struct writer *writer);
 /* The way in at a return address, a landing pad or a label, up to the edge's counter. */

@@ -162,7 +162,9 @@ void push_distance(struct writer *writer, label target, int later_pushes)
 void call_routine(struct writer *writer, enum routine routine)
 {
 	emit_call_to(writer->as, in_gs((int32_t)(AREA_ROUTINES + 8 * routine)));
-	note_stack(writer, routine == ROUTINE_STRAY_JUMP ? -8 : -24);
+	note_stack(writer, routine < ROUTINE_STRAY_JUMP	   ? -24
+			   : routine == ROUTINE_STRAY_JUMP ? -8
+							   : 0);
 }
 
 struct location operand_of(const struct writer *writer, const struct insn *insn)

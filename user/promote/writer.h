@@ -42,7 +42,6 @@ struct writer {
 	enum reg context_reg; /* Holds the context wherever the program leaves it alone. */
 	bool is_cached;	      /* It does so here. */
 	bool only_marks;      /* With --once. */
-	bool keeps_outer_call;
 	struct position now;
 	struct position **positions; /* Where to list them for each section; or NULL. */
 };

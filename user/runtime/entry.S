@@ -10,7 +10,7 @@
 
 	.section .text.first, "ax"
 table:	.long enter - table, link - table, save - table, restore - table
-	.long tail_call - table, stray_jump - table
+	.long tail_call - table, stray_jump - table, start_sampling - table, stop_sampling - table
 	.long request_trap - table, library_trap - table, stray_trap - table
 	.long system_call - table
 
@@ -171,7 +171,16 @@ request_trap:
 	nop
 	ret
 
+/* From here on, the return address is at the top of the stack. */
 library_trap:
+	nop
+	ret
+
+start_sampling:
+	nop
+	ret
+
+stop_sampling:
 	nop
 	ret
 

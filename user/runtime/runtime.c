@@ -46,7 +46,7 @@ static int ask(enum request request, __u64 argument, const struct shape *shape, 
 static __u64 peek(__u64 address)
 {
 	const struct thread_area *area = own_area();
-	if (address >= area->stack_bottom && address < area->stack_top)
+	if (area->stack_top - address - 8 < area->thread->stack_size)
 		return *(const __u64 *)address;
 	return ask(REQUEST_READ, address, &(struct shape){}, 0) ? area->thread->flow.reply_word : 0;
 }
@@ -73,8 +73,12 @@ static struct live_context *ask_for_context(enum request request, __u64 argument
 		return NULL;
 	}
 	struct live_context *context = in_arena(area, thread->flow.reply_offset);
-	*context = (struct live_context){ CALL_WORD(thread->flow.reply_context, 0), shape->proc,
-					  thread->root };
+	if (!context->floor)
+		*context = (struct live_context){ CALL_WORD(thread->flow.reply_context, 0),
+						  shape->proc,
+						  thread->root,
+						  ~0ULL,
+						  {} };
 	area->context = context;
 	return context;
 }
@@ -176,12 +180,38 @@ static struct stored_frame *stored_frame(struct frame_store *store, __u64 frame)
 	return &page->frames[frame / 8 % STORE_PAGE_FRAMES];
 }
 
+static struct window_slot *slot_at(struct thread_area *area, __u64 depth)
+{
+	return (struct window_slot *)((char *)area + depth * WINDOW_SCALE);
+}
+
+static __u64 *outer_call_of(struct window_slot *slot)
+{
+	return (__u64 *)((char *)slot + SLOT_OUTER_CALL);
+}
+
+/* The third argument is an enum frame_need. */
 void runtime_save(const struct routine_call *routine)
 {
-	const struct thread_area *area = own_area();
-	struct stored_frame *frame = stored_frame(area->store, area->stack_top + routine->second);
+	struct thread_area *area = own_area();
+	struct live_context *context = area->context;
+	__u64 depth = routine->second;
+	note_depth(&context->depths, area->thread, area->stack_top + depth);
+	if (depth >= area->window_floor) {
+		if (context != area->sink)
+			context->floor = depth;
+		if (routine->third >= NEEDS_CONTEXT)
+			*slot_at(area, depth) =
+				(struct window_slot){ context, descriptor_of(routine)->shape.proc,
+						      NO_PROC };
+		if (routine->third == NEEDS_OUTER_CALL)
+			*outer_call_of(slot_at(area, depth)) = area->thread->flow.open_call;
+		return;
+	}
+	struct stored_frame *frame =
+		routine->third ? stored_frame(area->store, area->stack_top + depth) : NULL;
 	if (frame)
-		*frame = (struct stored_frame){ area->context, area->thread->flow.open_call };
+		*frame = (struct stored_frame){ context, area->thread->flow.open_call };
 }
 
 /* Makes the frame's context the current one, or its stand-in if it belongs to another tree. */
@@ -205,8 +235,8 @@ void runtime_restore(const struct routine_call *routine)
 	__u64 depth = routine->second;
 	__u64 outer_call = UNKNOWN_CALL;
 	if (depth >= area->window_floor) {
-		struct window_slot *slot = (void *)((char *)area + depth * WINDOW_SCALE);
-		__u64 *kept = (__u64 *)((char *)slot + SLOT_OUTER_CALL);
+		struct window_slot *slot = slot_at(area, depth);
+		__u64 *kept = outer_call_of(slot);
 		int inherited = slot->inherited_proc == shape->proc;
 		*slot = (struct window_slot){ adopt(inherited ? slot->context : NULL, shape),
 					      shape->proc, NO_PROC };

@@ -78,6 +78,8 @@ void areas_begin(struct space *space)
 {
 	struct thread_area abandoned = blank_area(space, PRIVATE(space, abandoned));
 	space_write(space, PRIVATE(space, abandoned), &abandoned, sizeof(abandoned));
+	struct live_context sink = { .floor = UINT64_MAX };
+	space_write(space, private_sink(space), &sink, sizeof(sink));
 	space->areas_end = PRIVATE(space, areas);
 }
 
@@ -96,8 +98,15 @@ static struct area take_area(struct space *space)
 	return area;
 }
 
-static uint64_t window_size(const struct task *task)
+void area_take(struct task *task)
 {
+	task->area = take_area(task->process->space);
+}
+
+uint64_t window_size(const struct task *task)
+{
+	if (!task->area.address)
+		return MAIN_WINDOW;
 	uint64_t stack_size = task->stack.end - task->stack.start;
 	return stack_size < task->area.stack_covered ? stack_size : task->area.stack_covered;
 }
@@ -113,17 +122,17 @@ static uint64_t abandon(const struct tracer *tracer, const struct space *space)
 	return PRIVATE(space, abandoned);
 }
 
-static uint64_t write_area(const struct task *task)
+static uint64_t write_area(const struct tracer *tracer, const struct task *task)
 {
 	const struct space *space = task->process->space;
 	struct thread_area area = blank_area(space, task->area.address);
 	area.stack_top = task->stack.end;
-	area.stack_bottom = task->stack.start;
 	if (window_size(task))
 		area.window_floor = -window_size(task);
 	area.thread = remote(space->thread_states + task->thread * sizeof(struct thread_state));
 	area.buckets = remote(ARENA_ADDRESS + task->tree.buckets);
 	space_write(space, task->area.address, &area, sizeof(area));
+	task_state(tracer, task)->area = task->area.address;
 	return task->area.address;
 }
 
@@ -131,8 +140,7 @@ uint64_t area_assign(const struct tracer *tracer, struct task *task)
 {
 	if (!has_tree(task))
 		return abandon(tracer, task->process->space);
-	task->area = take_area(task->process->space);
-	return write_area(task);
+	return write_area(tracer, task);
 }
 
 /* The frames that the child has inherited must each ask for a context of its own tree. */
@@ -161,7 +169,7 @@ uint64_t area_inherit(const struct tracer *tracer, struct task *task, uint64_t s
 	if (!has_tree(task) || !task->area.address)
 		return abandon(tracer, space);
 	disown_frames(task, sp);
-	return write_area(task);
+	return write_area(tracer, task);
 }
 
 void area_release(struct task *task)
@@ -175,7 +183,7 @@ uint64_t area_frame_context(const struct task *task, uint64_t frame, uint32_t pr
 {
 	uint64_t depth = task->stack.end - frame;
 	struct window_slot slot;
-	if (!depth || depth > window_size(task) ||
+	if (!task->area.address || !depth || depth > window_size(task) ||
 	    !space_read(task->process->space, task->area.address - depth * WINDOW_SCALE, &slot,
 			sizeof(slot)))
 		return 0;

@@ -11,7 +11,11 @@ uint64_t private_abandoned_area(const struct space *space);
 /* Once the space knows where everything is mapped. */
 void areas_begin(struct space *space);
 
-/* Gives the task an area for its state and tree, and returns what its gs must point to. */
+void area_take(struct task *task);
+/* The bytes of stack that the task's window covers; before it has an area, the most that any does.
+ */
+uint64_t window_size(const struct task *task);
+/* Fills in the task's area for its state and tree, and returns what its gs must point to. */
 uint64_t area_assign(const struct tracer *tracer, struct task *task);
 /* The same in a forked child, which has a copy of its parent's area and frames. */
 uint64_t area_inherit(const struct tracer *tracer, struct task *task, uint64_t sp);

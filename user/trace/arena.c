@@ -62,8 +62,11 @@ static struct error *probe_runtime(struct arena *arena, const struct kernel *ker
 		return error_from_errno("cannot make a file for the runtime");
 	const uint64_t offsets[] = { runtime_symbol(SYMBOL_REQUEST_TRAP),
 				     runtime_symbol(SYMBOL_LIBRARY_TRAP),
-				     runtime_symbol(SYMBOL_STRAY_TRAP) };
-	const uint64_t reasons[] = { STOP_NONE, STOP_LIBRARIES, STOP_STRAY_JUMP };
+				     runtime_symbol(SYMBOL_STRAY_TRAP),
+				     runtime_symbol(ROUTINE_START_SAMPLING),
+				     runtime_symbol(ROUTINE_STOP_SAMPLING) };
+	const uint64_t reasons[] = { STOP_NONE, STOP_LIBRARIES, STOP_STRAY_JUMP,
+				     COOKIE_START_SAMPLING, COOKIE_STOP_SAMPLING };
 	arena->runtime_link = link_create(&(struct link_request){
 		kernel->trap_program, arena->runtime_fd, offsets, reasons, COUNT_OF(offsets), 0 });
 	return arena->runtime_link < 0 ? error_from_errno("cannot probe the runtime") : NULL;

@@ -93,6 +93,8 @@ static void start_thread(struct tracer *tracer, struct task *child, struct range
 			 struct user_regs_struct *regs)
 {
 	child->stack = (struct range){ stack.start, stack.end & ~15ULL };
+	if (child->process->space->runtime)
+		area_take(child);
 	task_take_state(tracer, child);
 	if (child->process->space->runtime)
 		regs->gs_base = area_assign(tracer, child);

@@ -125,6 +125,9 @@ static void drain_contexts(struct drainer *drainer, struct workspace *workspace)
 		if (is_placed(drainer, id))
 			drain_calls(drainer, id, function, workspace->arcs);
 	}
+	place_costs(drainer);
+	if (!drainer->tracer->options->pid && !drainer->tracer->kernel->settings->shared_root)
+		place_depths(drainer);
 }
 
 static void drain_marks(struct drainer *drainer, struct workspace *workspace)

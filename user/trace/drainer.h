@@ -44,5 +44,9 @@ uint32_t overflow_context(struct drainer *drainer, uint32_t proc, uint32_t label
 void place_call(struct drainer *drainer, uint32_t caller, uint32_t site, uint32_t callee,
 		uint64_t count);
 
+/* costs.c */
+void place_costs(struct drainer *drainer);
+void place_depths(struct drainer *drainer);
+
 /* losses.c: whatever was not measured is marked, and said. */
 void report_losses(struct drainer *drainer);

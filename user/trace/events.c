@@ -7,6 +7,7 @@
 #include "trace/procfs.h"
 #include "trace/restart.h"
 #include "trace/retire.h"
+#include "trace/sampling.h"
 #include "trace/signals.h"
 #include "trace/tasks.h"
 
@@ -217,6 +218,7 @@ static void on_stop(struct tracer *tracer, struct task *task, int status)
 static void on_status(struct tracer *tracer, int tid, int status)
 {
 	struct task *task = task_find(tracer, tid);
+	sampling_collect(tracer);
 	if (WIFSTOPPED(status)) {
 		if (task)
 			on_stop(tracer, task, status);
@@ -352,6 +354,7 @@ void events_freeze(struct tracer *tracer)
 	for (size_t i = 0; i < hmlenu(tracer->breaks); i++)
 		hmputs(tracer->lasting_breaks, tracer->breaks[i]);
 	break_at_all(tracer, 1);
+	sampling_collect(tracer);
 }
 
 void events_retire_marks(struct tracer *tracer)

@@ -129,6 +129,18 @@ static void explain_promotion(const struct tracer *tracer, const struct plan *pl
 	tracer->options->explain(line);
 }
 
+/* Those in promoted functions are part of their copies. */
+static void plan_region_probes(struct plan *plan, const uint64_t *vaddrs, uint64_t cookie)
+{
+	FOR_EACH(vaddr, vaddrs) {
+		uint32_t graph = program_graph_at(plan->file->program, *vaddr);
+		if (graph != NO_INDEX && plan_promotes(plan, graph))
+			continue;
+		arrput(plan->regions.offsets, image_file_offset(plan->file->image, *vaddr));
+		arrput(plan->regions.cookies, cookie);
+	}
+}
+
 struct plan *file_plan(struct tracer *tracer, struct file *file, enum engine engine)
 {
 	if (file->plans[engine])
@@ -137,7 +149,8 @@ struct plan *file_plan(struct tracer *tracer, struct file *file, enum engine eng
 	struct plan *plan = file->plans[engine] = xcalloc(1, sizeof(*plan));
 	plan->file = file;
 	plan->request = (struct plan_request){ file->program, tracer->counting, tracer->next_proc,
-					       xcalloc(count, sizeof(struct metering)) };
+					       xcalloc(count, sizeof(struct metering)),
+					       tracer->options->paused };
 	if (engine == ENGINE_PROMOTION)
 		plan->promotion = promotion_build(&plan->request);
 	if (plan->promotion && tracer->options->explain)
@@ -145,9 +158,13 @@ struct plan *file_plan(struct tracer *tracer, struct file *file, enum engine eng
 	plan->probes = probe_plan_build(&plan->request,
 					plan->promotion ? plan->promotion->is_promoted : NULL);
 	FOR_EACH(vaddr, plan->probes.vaddrs) {
-		arrput(plan->offsets, image_file_offset(file->image, *vaddr));
-		arrput(plan->cookies,
+		arrput(plan->counting.offsets, image_file_offset(file->image, *vaddr));
+		arrput(plan->counting.cookies,
 		       (uint64_t)arrlenu(tracer->plans) << 32 | (vaddr - plan->probes.vaddrs));
+	}
+	if (plan->request.has_regions) {
+		plan_region_probes(plan, file->image->region_starts, COOKIE_START_SAMPLING);
+		plan_region_probes(plan, file->image->region_stops, COOKIE_STOP_SAMPLING);
 	}
 	tracer->next_proc += count;
 	arrput(tracer->plans, plan);
@@ -161,7 +178,8 @@ struct error *plan_publish(struct tracer *tracer, struct plan *plan)
 	if (plan->is_published)
 		return NULL;
 	if (plan->probes.probes)
-		TRY(kernel_set_probes(tracer->kernel, plan->cookies[0] >> 32, plan->probes.probes));
+		TRY(kernel_set_probes(tracer->kernel, plan->counting.cookies[0] >> 32,
+				      plan->probes.probes));
 	if (plan->promotion && plan->promotion->mark_count) {
 		plan->marks = arena_take_pages(tracer->arena, plan->promotion->mark_count);
 		if (!plan->marks)
@@ -191,8 +209,10 @@ static void plan_free(struct plan *plan)
 	free(plan->request.meterings);
 	promotion_free(plan->promotion);
 	probe_plan_free(&plan->probes);
-	arrfree(plan->offsets);
-	arrfree(plan->cookies);
+	arrfree(plan->counting.offsets);
+	arrfree(plan->counting.cookies);
+	arrfree(plan->regions.offsets);
+	arrfree(plan->regions.cookies);
 	free(plan);
 }
 

@@ -14,6 +14,7 @@
 enum {
 	MAX_ENTRIES = 1 << 26,
 	BYTES_FOR_CONTEXT = 896, /* Of the cap; the array of contexts is allocated at once. */
+	SAMPLE_RING_SIZE = 2 << 20,
 	BATCH = 1 << 14,
 	MAX_LOST_PROCS = 1 << 14,
 	OVERFLOW_ROOM = 1 << 15, /* Entries that only overflow contexts may use. */
@@ -41,6 +42,12 @@ static uint32_t entries_for(uint64_t max_memory, uint64_t bytes_each)
 	return entries;
 }
 
+static struct bpf_program *sampler(const struct covtrace_bpf *skeleton, uint32_t event)
+{
+	AUTO(free) char *name = xasprintf("on_sample_%u", event);
+	return bpf_object__find_program_by_name(skeleton->obj, name);
+}
+
 static void configure(struct covtrace_bpf *skeleton, const struct kernel_options *options)
 {
 	uint64_t for_contexts = options->once ? 0 : options->max_memory;
@@ -60,6 +67,11 @@ static void configure(struct covtrace_bpf *skeleton, const struct kernel_options
 	bpf_map__set_max_entries(skeleton->maps.lost_procs, MAX_LOST_PROCS);
 	bpf_program__set_expected_attach_type(skeleton->progs.on_probe, ATTACH_UPROBE_MULTI);
 	bpf_program__set_expected_attach_type(skeleton->progs.on_trap, ATTACH_UPROBE_MULTI);
+
+	bpf_map__set_max_entries(skeleton->maps.samples,
+				 options->event_count ? SAMPLE_RING_SIZE : getpagesize());
+	for (uint32_t event = 0; event < MAX_EVENTS; event++)
+		bpf_program__set_autoload(sampler(skeleton, event), event < options->event_count);
 
 	struct stat namespace = { 0 };
 	stat("/proc/self/ns/pid", &namespace);
@@ -90,6 +102,9 @@ static struct error *load(struct kernel *kernel, const struct kernel_options *op
 	kernel->threads_fd = bpf_map__fd(skeleton->maps.threads);
 	kernel->probe_program = bpf_program__fd(skeleton->progs.on_probe);
 	kernel->trap_program = bpf_program__fd(skeleton->progs.on_trap);
+	kernel->samples_fd = bpf_map__fd(skeleton->maps.samples);
+	for (uint32_t event = 0; event < options->event_count; event++)
+		kernel->sample_programs[event] = bpf_program__fd(sampler(skeleton, event));
 	kernel->threads = map_array(skeleton->maps.threads);
 	kernel->contexts = map_array(skeleton->maps.contexts);
 	if (!kernel->threads || !kernel->contexts)

@@ -10,6 +10,7 @@ struct kernel_options {
 	uint64_t arena_size;
 	bool mostly_uprobes; /* The maps that only uprobes use must be large. */
 	bool once;
+	uint32_t event_count;
 };
 
 struct kernel {
@@ -21,6 +22,8 @@ struct kernel {
 	int threads_fd;
 	int probe_program;
 	int trap_program;
+	int sample_programs[MAX_EVENTS];
+	int samples_fd;
 };
 
 /* The error says what the kernel or the user lacks. The caller owns *out. */

@@ -54,20 +54,27 @@ static struct error *add_link(struct process *process, const struct file *file,
 	return NULL;
 }
 
+static struct error *add_links(struct process *process, const struct plan *plan, int program,
+			       const struct attachments *probes)
+{
+	for (size_t done = 0, count = arrlenu(probes->offsets); done < count; done += LINK_SIZE)
+		TRY(add_link(
+			process, plan->file, plan,
+			&(struct link_request){ program, plan->file->image->fd,
+						probes->offsets + done, probes->cookies + done,
+						count - done < LINK_SIZE ? count - done : LINK_SIZE,
+						process->pid }));
+	return NULL;
+}
+
 struct error *process_probe_plan(struct tracer *tracer, struct process *process, struct plan *plan)
 {
 	TRY(plan_publish(tracer, plan));
 	plan->file->has_run = true;
 	if (keep_links(process, plan->file, plan))
 		return NULL;
-	for (size_t done = 0, count = arrlenu(plan->offsets); done < count; done += LINK_SIZE)
-		TRY(add_link(process, plan->file, plan,
-			     &(struct link_request){
-				     tracer->kernel->probe_program, plan->file->image->fd,
-				     plan->offsets + done, plan->cookies + done,
-				     count - done < LINK_SIZE ? count - done : LINK_SIZE,
-				     process->pid }));
-	return NULL;
+	TRY(add_links(process, plan, tracer->kernel->probe_program, &plan->counting));
+	return add_links(process, plan, tracer->kernel->trap_program, &plan->regions);
 }
 
 static void probe_mapping(struct tracer *tracer, struct process *process, struct plan *plan)
@@ -240,6 +247,7 @@ static struct error *prepare_promotion(struct scan *scan)
 {
 	TRY(start_injecting(scan));
 	TRY(install_runtime(&scan->injection));
+	area_take(scan->task);
 	scan->injection.regs.gs_base = area_assign(scan->tracer, scan->task);
 	return NULL;
 }

@@ -2,6 +2,7 @@
 
 #include "plan/reach.h"
 #include "shared/runtime.h"
+#include "trace/files.h"
 
 #include <string.h>
 
@@ -203,6 +204,17 @@ bool readings_of_owner(const struct readings *readings, uint32_t owner, const st
 	else
 		values[0] = readings->calls[owner];
 	return is_sound;
+}
+
+struct frame_depths readings_depths(const struct readings *readings, uint32_t id)
+{
+	const struct context_record *record = &readings->contexts[id];
+	const struct plan *plan = plan_of_proc(readings->tracer, record->proc);
+	if (!plan_promotes(plan, record->proc - plan->request.first_proc))
+		return record->depths;
+	const struct live_context *live = arena_at(
+		readings->tracer->arena, (uint64_t)record->offset * ARENA_UNIT, sizeof(*live));
+	return live ? live->depths : (struct frame_depths){ 0 };
 }
 
 struct flow_break *readings_breaks(const struct readings *readings, uint32_t owner, uint32_t proc)

@@ -34,5 +34,6 @@ void readings_free(struct readings *readings);
 /* Fills in a value for each meter of the function. False if the counters contradict the plan. */
 bool readings_of_owner(const struct readings *readings, uint32_t owner, const struct plan *plan,
 		       uint32_t graph, uint64_t *values);
+struct frame_depths readings_depths(const struct readings *readings, uint32_t id);
 /* The caller frees the array. */
 struct flow_break *readings_breaks(const struct readings *readings, uint32_t owner, uint32_t proc);

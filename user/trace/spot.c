@@ -42,7 +42,8 @@ static void leave_runtime(const struct space *space, struct spot *spot, uint64_t
 	uint64_t offset = spot->ip - space->runtime;
 	if (!space->runtime || offset >= runtime_size())
 		return;
-	bool has_anchor = offset - runtime_symbol(SYMBOL_LIBRARY_TRAP) > 1;
+	bool has_anchor = offset < runtime_symbol(SYMBOL_LIBRARY_TRAP) ||
+			  offset > runtime_symbol(SYMBOL_SYSCALL);
 	for (unsigned int routine = 0; routine < ROUTINE_COUNT; routine++)
 		has_anchor &= offset != runtime_symbol(routine);
 	uint64_t anchor = has_anchor ? space_word(space, area + AREA_ANCHOR) : spot->sp;

@@ -118,16 +118,17 @@ struct task *task_add(struct tracer *tracer, int tid, struct process *process)
 }
 
 /* The latest to be given back is the likeliest to have the right links cached. */
-static struct tree take_tree(struct tracer *tracer, uint32_t label)
+static struct tree take_tree(struct tracer *tracer, uint32_t label, uint64_t window)
 {
 	for (size_t i = arrlenu(tracer->free_trees); i-- > 0;) {
 		struct tree tree = tracer->free_trees[i];
-		if (tree.label == label) {
+		if (tree.label == label && tree.window <= window) {
+			tree.window = window;
 			arrdel(tracer->free_trees, i);
 			return tree;
 		}
 	}
-	struct tree tree = { kernel_add_root(tracer->kernel), label, 0 };
+	struct tree tree = { kernel_add_root(tracer->kernel), label, 0, window };
 	if (tracer->arena)
 		tree.buckets = arena_take_pages(tracer->arena, LINK_BUCKETS * sizeof(void *));
 	arrput(tracer->trees, tree);
@@ -143,9 +144,11 @@ void task_take_state(struct tracer *tracer, struct task *task)
 		task->thread = totals->threads++;
 	else
 		return;
-	task->tree = take_tree(tracer, task->process->label);
+	task->tree = take_tree(tracer, task->process->label, window_size(task));
 	*task_state(tracer, task) = (struct thread_state){
 		.flow.open_call = CALL_WORD(task->tree.root, 0),
+		.stack_top = task->stack.end,
+		.stack_size = task->stack.end - task->stack.start,
 		.root = task->tree.root,
 		.space = task->process->space->id,
 		.is_supervised = true,
@@ -164,8 +167,9 @@ void task_return_state(struct tracer *tracer, struct task *task)
 		task->process->space->has_frames |= state->has_frames;
 		arrput(tracer->free_threads, task->thread);
 		arrput(tracer->free_trees, task->tree);
-		area_release(task);
 	}
+	if (!task->lender && !task->borrower)
+		area_release(task);
 	if (state)
 		kernel_unbind_task(tracer->kernel, task->tid);
 	task->thread = NO_INDEX;

@@ -11,6 +11,7 @@
 #include "trace/links.h"
 #include "trace/mappings.h"
 #include "trace/procfs.h"
+#include "trace/sampling.h"
 #include "trace/tasks.h"
 #include "trace/watch.h"
 
@@ -58,7 +59,8 @@ static void *load_kernel(void *argument)
 	struct tracer *tracer = loading->tracer;
 	const struct trace_options *options = tracer->options;
 	struct kernel_options kernel = { options->max_memory, arena_size_for(options->max_memory),
-					 !loading->promote, options->coverage == COVERAGE_ONCE };
+					 !loading->promote, options->coverage == COVERAGE_ONCE,
+					 arrlenu(tracer->events) };
 	loading->error = kernel_open(&kernel, &tracer->kernel);
 	if (!loading->error && loading->promote)
 		loading->arena_error = arena_open(tracer->kernel, &tracer->arena);
@@ -111,11 +113,13 @@ static struct error *probe_unsupervised(struct tracer *tracer, struct task *task
 	tracer_warn(tracer,
 		    "ptrace was refused (%s), so only the program's own file was measured, on "
 		    "uprobes; handlers of signals hang under the latest call, and a crash counts "
-		    "its whole block",
+		    "its whole block; no costs were measured",
 		    strerror(os_error));
-	struct tree tree = { kernel_add_root(tracer->kernel), task->process->label, 0 };
+	struct tree tree = { kernel_add_root(tracer->kernel), task->process->label, 0, 0 };
 	arrput(tracer->trees, tree);
 	tracer->kernel->settings->shared_root = tree.root;
+	/* Without a stop, there is no telling where the program's code is. */
+	perf_events_free(TAKE(tracer->events));
 	struct process *process = task->process;
 	task_forget(tracer, task);
 	if (!program || !program->image)
@@ -140,6 +144,7 @@ static struct error *start_program(struct tracer *tracer, const char *path, stru
 					      label_of_process(tracer, launch->pid));
 	struct task *task = task_add(tracer, launch->pid, process);
 	TRY(prepare(tracer, path, promote, &program));
+	TRY(sampling_begin(tracer, true));
 	if (refusal)
 		TRY(probe_unsupervised(tracer, task, program, refusal));
 	launch_release(launch);
@@ -159,7 +164,8 @@ static struct error *join_process(struct tracer *tracer, int pid)
 		return error_new("cannot read process %d; run as root, or with CAP_SYS_PTRACE",
 				 pid);
 	TRY(prepare(tracer, path, false, &program));
-	return attach_process(tracer, pid);
+	TRY(attach_process(tracer, pid));
+	return sampling_begin(tracer, false);
 }
 
 static struct error *check_measured(const struct tracer *tracer)
@@ -208,6 +214,7 @@ static struct error *record(struct tracer *tracer, struct launch *launch,
 		TRY(launch_prepare(path, options->argv, launch));
 	}
 	raise_file_limit();
+	TRY(sampling_choose(tracer));
 	watch_signals();
 	TRY(options->argv ? start_program(tracer, path, launch)
 			  : join_process(tracer, options->pid));
@@ -236,6 +243,7 @@ static void tracer_free(struct tracer *tracer)
 	while (hmlenu(tracer->tasks))
 		task_remove(tracer, tracer->tasks[0].value);
 	tasks_reap_forgotten(tracer, true);
+	sampling_free(tracer);
 	arena_close(tracer->arena);
 	kernel_close(tracer->kernel);
 	files_free(tracer);

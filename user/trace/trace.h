@@ -10,6 +10,8 @@ struct trace_options {
 	const char **objects; /* Globs. */
 	enum coverage coverage;
 	enum point_set points;
+	const char **events; /* Lists of perf's names; NULL for the default. */
+	bool paused;
 	const char *label; /* Or NULL. */
 	uint64_t max_memory;
 	double interval; /* In seconds; 0 for never. */

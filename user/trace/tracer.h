@@ -4,6 +4,7 @@
 #include "binary/glance.h"
 #include "promote/promotion.h"
 #include "trace/arena.h"
+#include "trace/perf.h"
 #include "trace/trace.h"
 
 #include <pthread.h>
@@ -16,14 +17,20 @@ enum engine {
 	ENGINE_COUNT,
 };
 
+/* Uprobes, as the kernel takes them. */
+struct attachments {
+	uint64_t *offsets;
+	uint64_t *cookies;
+};
+
 /* How one engine counts a file. A file has two if some process could not be promoted. */
 struct plan {
 	struct file *file;
 	struct plan_request request;
 	struct promotion *promotion; /* Or NULL. */
 	struct probe_plan probes;
-	uint64_t *offsets; /* These two are for attaching the probes. */
-	uint64_t *cookies;
+	struct attachments counting;
+	struct attachments regions;
 	uint64_t marks; /* With --once: where the promoted marks are in the arena. */
 	bool is_published;
 };
@@ -97,6 +104,8 @@ struct tree {
 	uint32_t root;
 	uint32_t label;
 	uint64_t buckets; /* In the arena, or 0. */
+	uint64_t window;  /* The largest that it was used with; its contexts' floors may lie that
+			     deep. */
 };
 
 struct crash_record {
@@ -142,6 +151,17 @@ struct break_entry {
 	int64_t value;
 };
 
+struct cost_key {
+	uint32_t context; /* 0 for covtrace's own work. */
+	uint32_t event;
+	uint64_t vaddr;
+};
+
+struct cost_entry {
+	struct cost_key key;
+	uint64_t value;
+};
+
 /* It stopped before its parent's event named it. */
 struct early_task {
 	int tid;
@@ -177,6 +197,9 @@ struct tracer {
 
 	struct break_entry *breaks;	    /* A hash map. */
 	struct break_entry *lasting_breaks; /* While frozen: those that were there before. */
+	struct perf_event *events;
+	struct ring_buffer *samples;
+	struct cost_entry *costs; /* A hash map. */
 	struct crash_record *crashes;
 	char **warnings;
 	double *trap_costs; /* For each procedure, in emulated hits, as of the latest drain. */

@@ -2,10 +2,13 @@
 
 #include "trace/drain.h"
 #include "trace/events.h"
+#include "trace/sampling.h"
 
 #include <math.h>
 #include <signal.h>
 #include <time.h>
+
+static const double SECONDS_BETWEEN_COLLECTIONS = 0.02;
 
 static sigset_t taken_signals(void)
 {
@@ -100,7 +103,11 @@ void watch(struct tracer *tracer)
 	double retirement = tracer->counting == COUNT_ONCE && tracer->arena ? start : INFINITY;
 	while (events_handle(tracer) && !is_over(tracer) && now() < end) {
 		siginfo_t info;
-		int signal = wait_for_signal(fmin(fmin(end, snapshot), retirement), &info);
+		double collection =
+			tracer->samples ? now() + SECONDS_BETWEEN_COLLECTIONS : INFINITY;
+		int signal = wait_for_signal(
+			fmin(fmin(end, snapshot), fmin(retirement, collection)), &info);
+		sampling_collect(tracer);
 		if (signal == SIGUSR1 || now() >= snapshot) {
 			take_snapshot(tracer);
 			snapshot = options->interval ? now() + options->interval : INFINITY;

@@ -1,0 +1,46 @@
+/* Passes each overflow of a perf event to the loader, with what it needs to find the context. */
+#pragma once
+
+#include "shared/runtime.h"
+#include "threads.h"
+
+#include <asm/ptrace.h>
+#include <linux/bpf_perf_event.h>
+
+#define TRAP_FLAG 0x100
+#define LONGEST_INSN 15
+
+static __always_inline __u32 promoted_context(const struct thread_state *thread)
+{
+	__u64 context = 0, call = 0;
+	if (thread->area &&
+	    !bpf_probe_read_user(&context, 8, (void *)(thread->area + AREA_CONTEXT)))
+		bpf_probe_read_user(&call, 8, (void *)(context + CONTEXT_CALL));
+	return CALL_CONTEXT(call);
+}
+
+static __always_inline int take_sample(struct bpf_perf_event_data *overflow, __u32 event)
+{
+	__sync_fetch_and_add(&totals.sampled[event], overflow->sample_period);
+	const struct thread_state *thread = current_thread();
+	struct pt_regs regs;
+	if (!thread || settings.is_paused ||
+	    bpf_probe_read_kernel(&regs, sizeof(regs),
+				  (void *)bpf_task_pt_regs(bpf_get_current_task_btf())))
+		return 0;
+	int is_stepping = regs.eflags & TRAP_FLAG;
+	struct sample sample = {
+		.ip = is_stepping ? thread->flow.last_ip : regs.rip,
+		.period = overflow->sample_period,
+		.open_call = thread->flow.open_call,
+		.task = current_task_id(),
+		.promoted_context = promoted_context(thread),
+		.probed_context = thread->flow.last_context,
+		.event = event,
+		.is_in_trap = (__s64)overflow->regs.rip < 0 && (__s64)regs.orig_rax < 0,
+		.is_near_probe = is_stepping || regs.rip - thread->flow.last_ip <= LONGEST_INSN,
+	};
+	if (bpf_ringbuf_output(&samples, &sample, sizeof(sample), BPF_RB_NO_WAKEUP))
+		__sync_fetch_and_add(&totals.lost_samples, 1);
+	return 0;
+}

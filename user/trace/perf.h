@@ -1,0 +1,36 @@
+/* perf events, by the names that perf gives them. */
+#pragma once
+
+#include "base/array.h"
+#include "base/error.h"
+
+struct perf_event {
+	char *name; /* Without its period. */
+	uint32_t type;
+	uint64_t config;
+	uint64_t period;
+	bool excludes_user;
+	bool excludes_kernel;
+	int *fds; /* One for each task that it was opened on. */
+};
+
+/*
+ * From lists such as "cycles,page-faults/period=1/", or "none". With no list, the best clock that
+ * works here. Fails if an event cannot be opened. The caller frees them with perf_events_free.
+ */
+struct error *perf_events_choose(const char *const *lists, struct perf_event **out);
+void perf_events_free(struct perf_event *events);
+
+/* It follows the task's descendants. With `from_exec` it begins at the task's next exec. */
+struct error *perf_event_attach(struct perf_event *event, int tid, int program, bool from_exec);
+
+/* Whether its samples come from the very instruction, and not from an interrupt. */
+bool perf_event_is_precise(const struct perf_event *event);
+
+struct perf_totals {
+	uint64_t count;
+	uint64_t time_enabled;
+	uint64_t time_running;
+};
+
+struct perf_totals perf_event_totals(const struct perf_event *event);

@@ -1,0 +1,172 @@
+#include "trace/sampling.h"
+
+#include "trace/mappings.h"
+#include "trace/spot.h"
+#include "trace/tasks.h"
+
+#include <bpf/libbpf.h>
+
+struct error *sampling_choose(struct tracer *tracer)
+{
+	const struct trace_options *options = tracer->options;
+	if (options->coverage == COVERAGE_ONCE && !options->events)
+		return NULL;
+	struct error *error = perf_events_choose(options->events, &tracer->events);
+	if (!error && tracer->events && options->coverage == COVERAGE_ONCE)
+		return error_new(
+			"--once has no contexts to credit samples to; leave out -e or --once");
+	if (!error || options->events)
+		return error;
+	tracer_warn(tracer, "no costs were measured: %s", error->message);
+	perf_events_free(TAKE(tracer->events));
+	error_free(error);
+	return NULL;
+}
+
+static const struct context_record *record_of(const struct tracer *tracer, uint32_t id)
+{
+	return &tracer->kernel->contexts[id < kernel_context_count(tracer->kernel) ? id : 0];
+}
+
+/* Between a return and the next probe, the latest context is still the callee's. */
+static uint32_t nearest_context_of(const struct tracer *tracer, uint32_t id, uint32_t proc)
+{
+	while (id && record_of(tracer, id)->proc != proc)
+		id = record_of(tracer, id)->parent;
+	return id;
+}
+
+/* An interrupt that a trap has held up arrives on either side of it. A fault is where it happened.
+ */
+static bool is_due_to_probe(const struct tracer *tracer, const struct sample *sample,
+			    const struct spot *spot)
+{
+	const struct graph *graph = &spot->plan->file->program->graphs[spot->graph];
+	const struct block *block = &graph->blocks[graph_block_at(graph, spot->ip - spot->bias)];
+	if (perf_event_is_precise(&tracer->events[sample->event]))
+		return false;
+	return sample->is_in_trap || sample->is_near_probe || spot->insn == block->first_insn ||
+	       spot->insn == block->first_insn + block->insn_count - 1;
+}
+
+/* The context is 0 for covtrace's own work. */
+static struct cost_key place_sample(const struct tracer *tracer, const struct space *space,
+				    const struct sample *sample)
+{
+	struct cost_key key = { .event = sample->event };
+	const struct mapping *mapping = mapping_at(space, sample->ip);
+	struct spot spot = spot_at(space, sample->ip);
+	if (space->runtime && sample->ip - space->runtime < runtime_size())
+		return key;
+	if (mapping && range_holds(mapping->copy, sample->ip)) {
+		const struct position *position = promotion_locate(
+			mapping->plan->promotion, sample->ip - mapping->copy.start);
+		if (!position || !position->is_own)
+			return key;
+		spot = (struct spot){ .plan = mapping->plan,
+				      .graph = position->graph,
+				      .insn = position->insn,
+				      .context = sample->promoted_context };
+	} else if (!spot.plan) {
+		key.context = CALL_CONTEXT(sample->open_call);
+		return key;
+	} else if (plan_promotes(spot.plan, spot.graph) || is_due_to_probe(tracer, sample, &spot)) {
+		return key;
+	} else {
+		spot.context = sample->probed_context;
+	}
+	key.context = nearest_context_of(tracer, spot.context,
+					 spot.plan->request.first_proc + spot.graph);
+	key.vaddr = key.context
+			    ? spot.plan->file->program->graphs[spot.graph].insns[spot.insn].vaddr
+			    : 0;
+	return key;
+}
+
+static const struct space *space_of(struct tracer *tracer, int tid)
+{
+	const struct task *task = task_find(tracer, tid);
+	FOR_EACH(forgotten, tracer->forgotten)
+		if (!task && (*forgotten)->tid == tid)
+			task = *forgotten;
+	return task ? task->process->space : NULL;
+}
+
+static int on_sample(void *argument, void *data, size_t size)
+{
+	struct tracer *tracer = argument;
+	const struct sample *sample = data;
+	const struct space *space =
+		size >= sizeof(*sample) ? space_of(tracer, (int)sample->task) : NULL;
+	if (!space || !space->has_traced_code)
+		return 0;
+	struct cost_key key = place_sample(tracer, space, sample);
+	uint64_t total = hmget(tracer->costs, key) + sample->period;
+	hmput(tracer->costs, key, total);
+	return 0;
+}
+
+struct error *sampling_begin(struct tracer *tracer, bool from_exec)
+{
+	if (!tracer->events)
+		return NULL;
+	tracer->kernel->settings->is_paused = tracer->options->paused;
+	tracer->samples = ring_buffer__new(tracer->kernel->samples_fd, on_sample, tracer, NULL);
+	if (!tracer->samples)
+		return error_from_errno("cannot read samples");
+	FOR_EACH(event, tracer->events)
+		for (size_t i = 0; i < hmlenu(tracer->tasks); i++)
+			TRY(perf_event_attach(
+				event, tracer->tasks[i].key,
+				tracer->kernel->sample_programs[event - tracer->events],
+				from_exec));
+	return NULL;
+}
+
+void sampling_collect(struct tracer *tracer)
+{
+	if (tracer->samples)
+		ring_buffer__consume(tracer->samples);
+}
+
+static void warn_of_gaps(const struct perf_event *event, uint64_t sampled, struct profile *profile)
+{
+	/* A task that ends within a period leaves no sample. */
+	enum {
+		NOTICEABLE_PERIODS = 200
+	};
+	struct perf_totals totals = perf_event_totals(event);
+	if (totals.time_running < totals.time_enabled - totals.time_enabled / 100)
+		profile_warn(profile,
+			     "%s was multiplexed, and ran for %.0f%% of the time; its costs are "
+			     "not scaled up",
+			     event->name,
+			     100.0 * (double)totals.time_running / (double)totals.time_enabled);
+	if (totals.count > sampled + sampled / 3 + NOTICEABLE_PERIODS * event->period)
+		profile_warn(profile,
+			     "only %.0f%% of %s was sampled; the kernel throttled it, or tasks "
+			     "ended within a period",
+			     100.0 * (double)sampled / (double)totals.count, event->name);
+}
+
+void sampling_describe(const struct tracer *tracer, struct profile *profile)
+{
+	const struct totals *totals = tracer->kernel->totals;
+	FOR_EACH(event, tracer->events) {
+		arrput(profile->events,
+		       ((struct event){ .name = profile_string(profile, event->name),
+					.period = event->period }));
+		warn_of_gaps(event, totals->sampled[event - tracer->events], profile);
+	}
+	if (totals->lost_samples)
+		profile_warn(profile,
+			     "%llu samples were lost, as they came too fast; use a longer period",
+			     totals->lost_samples);
+}
+
+void sampling_free(struct tracer *tracer)
+{
+	ring_buffer__free(tracer->samples);
+	perf_events_free(tracer->events);
+	hmfree(tracer->costs);
+}
