@@ -99,6 +99,12 @@ def test_a_key_jumps_to_the_next_missed_line(source):
     assert source.texts(".verdict") == ["never ran"]
 
 
+def test_a_menu_goes_to_a_function(source):
+    source.click("select")
+    source.click("option", "credit")
+    assert source.texts("[aria-current] > code") == ["KEEP void credit(void)"]
+
+
 def test_a_label_can_be_chosen(build, kernel, covtrace, show, tmp_path):
     for label in ("first", "second"):
         covtrace("--label", label, "-o", label, build("callers.c"))

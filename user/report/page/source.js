@@ -76,18 +76,27 @@ class SourceView {
 		});
 	}
 
+	/** Thousands of options are slow to lay out, so they wait until they are wanted. */
+	drawFunctionMenu() {
+		const list = menu("Go to a function", [["", "Go to a function"]], "", line => this.select(Number(line)));
+		const complete = () => {
+			for (const { name, line } of list.length > 1 ? [] : this.listing.file.functions)
+				list.add(new Option(name, String(line)));
+		};
+		list.addEventListener("pointerdown", complete);
+		list.addEventListener("focus", complete);
+		return list;
+	}
+
 	drawTools() {
 		const find = searchBox("Find text, then Enter", "", () => fill(this.status, []));
 		find.addEventListener("keydown", event => event.key === "Enter" && this.find(find.value, event.shiftKey));
-		const functions = this.listing.file.functions.filter(({ line }) => line);
 		return element("div", "tools",
 			this.jumps.map(jump => element("span", "pair",
 				button("↑", `Previous ${jump.name} (Shift+${jump.key})`, () => this.jump(jump, true)),
 				element("button", { type: "button", click: () => this.jump(jump, false) },
 					`↓ Next ${jump.name} `, element("kbd", "", jump.key)))),
-			menu("Go to a function", [["", "Go to a function"], ...functions.map(({ name, line }) =>
-				/** @type {[string, string]} */ ([String(line), name]))], "", line => this.select(Number(line))),
-			find, measureMenu(eventMeasures()), this.status);
+			this.drawFunctionMenu(), find, measureMenu(eventMeasures()), this.status);
 	}
 
 	/** @param {number} number */
