@@ -179,6 +179,7 @@ static __always_inline void call_directly(struct thread_state *thread, const str
 		thread->flow.continuing_frame = frame;
 }
 
+/* A direct call to a promoted function is recorded alike, so that its arrival closes it. */
 static __always_inline void leave_by_tail_call(struct thread_state *thread,
 					       const struct pt_regs *regs,
 					       const struct probe *probe, __u64 call)
@@ -192,6 +193,8 @@ static __always_inline void leave_by_tail_call(struct thread_state *thread,
 		return;
 	}
 	__u64 frame = flow->last_frame ? flow->last_frame : regs->rsp;
+	if (!(probe->flags & PROBE_IS_TAIL))
+		frame = regs->rsp - 8;
 	flow->tail = (struct tail_call){ call | CALL_IS_TAIL, flow->open_call, frame, peek(frame),
 					 target };
 	flow->open_call = call | CALL_IS_TAIL;
@@ -213,7 +216,7 @@ static __always_inline void act(struct thread_state *thread, const struct pt_reg
 		call_directly(thread, regs, probe, call);
 		break;
 	case DO_OPEN_CALL:
-		if (probe->flags & PROBE_IS_TAIL)
+		if (probe->flags & PROBE_IS_TAIL || probe->target_kind != TARGET_UNKNOWN)
 			leave_by_tail_call(thread, regs, probe, call);
 		else
 			thread->flow.open_call = call;

@@ -94,7 +94,7 @@ static void what_the_kernel_refuses_or_gets_wrong_is_unsafe(void **state)
 	assert_cost(PROBE_UNSAFE, 0x3e, 0xff, 0xe0);		       /* notrack jmp */
 	assert_cost(PROBE_UNSAFE, 0xc5, 0xf9, 0xeb, 0xc1);	       /* vpor */
 	assert_cost(PROBE_UNSAFE, 0xf3, 0xaa);			       /* rep stosb */
-	assert_cost(PROBE_UNSAFE, 0x0f, 0x1f, 0x00);		       /* nopl (%rax) */
+	assert_cost(PROBE_UNSAFE, 0x0f, 0x1f, 0x44, 0x00, 0x00);       /* nopl 0(%rax, %rax) */
 	assert_cost(PROBE_UNSAFE, 0x49, 0x90);			       /* xchg %rax, %r8 */
 	assert_cost(PROBE_UNSAFE, 0x8e, 0xd0);			       /* mov %eax, %ss */
 	assert_cost(PROBE_UNSAFE, 0x66, 0x66, 0x48, 0xe8, 0, 0, 0, 0); /* The padded TLS call. */

@@ -186,7 +186,8 @@ static void plan_call(struct planner *planner, const struct site *site)
 	probe->flags |= site->is_tail ? PROBE_IS_TAIL : 0;
 	if (!is_direct(planner, planner->index, site)) {
 		probe->action = DO_OPEN_CALL;
-		if (site->is_tail)
+		if (site->is_tail ||
+		    (site->kind == SITE_DIRECT && graph->insns[insn].flow == FLOW_CALL))
 			aim_at_tail_call(probe, graph, site, &graph->insns[insn]);
 		return;
 	}

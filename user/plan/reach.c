@@ -186,6 +186,15 @@ static bool is_entered_for_certain(const struct solver *solver, uint32_t block)
 	return false;
 }
 
+/* Where control would have gone next, had it passed the arc; or OUTSIDE. */
+static uint32_t block_after(const struct graph *graph, uint32_t arc)
+{
+	if (arc < block_arc(graph, 0))
+		return graph->edges[arc].to;
+	const struct block *block = &graph->blocks[arc - block_arc(graph, 0)];
+	return block->edge_count == 1 ? graph->edges[block->first_edge].to : OUTSIDE;
+}
+
 /* Each doubt costs a search of the function, so a huge one with many keeps some. */
 static void settle_doubts(struct solver *solver, bool saw_every_entry)
 {
@@ -197,7 +206,7 @@ static void settle_doubts(struct solver *solver, bool saw_every_entry)
 		bool is_block = arc >= block_arc(graph, 0);
 		if (!in_doubt[arc] || (!is_block && graph->edges[arc].from == OUTSIDE))
 			continue;
-		uint32_t to = is_block ? OUTSIDE : graph->edges[arc].to;
+		uint32_t to = block_after(graph, arc);
 		if (saw_every_entry &&
 		    (!is_possible[arc] || (to != OUTSIDE && !is_possible[block_arc(graph, to)])))
 			in_doubt[arc] = false;

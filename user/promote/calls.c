@@ -68,13 +68,16 @@ static void record_tail_call(struct writer *writer, const struct site *site)
 	call_routine(writer, ROUTINE_TAIL_CALL);
 }
 
+/* A direct call to a function on uprobes is recorded alike, so that its arrival closes it. */
 static void open_tail_call(struct writer *writer, const struct site *site)
 {
 	bool is_import = site->kind == SITE_IMPORT;
 	uint64_t target = is_import ? site->got_vaddr : site->target;
+	move_stack_to(writer, site->is_tail ? 0 : 8);
 	push_distance(writer, original_label(writer, target), 2);
 	push_constant(writer, is_import);
 	record_tail_call(writer, site);
+	move_stack_to(writer, 0);
 }
 
 void write_indirect_tail_call(struct writer *writer, const struct site *site,
@@ -158,7 +161,7 @@ void write_call(struct writer *writer, const struct site *site)
 		writer->is_cached = false;
 	else if (site_is_linked(writer->promotion, site))
 		follow_link(writer, site);
-	else if (site->is_tail)
+	else if (site->is_tail || site->kind == SITE_DIRECT)
 		open_tail_call(writer, site);
 	else
 		open_call(writer, site);

@@ -34,9 +34,8 @@ static bool can_call(const struct drainer *drainer, struct caller caller, uint32
 
 /*
  * The call that a callee hangs under; its id is 0 if there is none. Calls out of transparent
- * functions belong to the call that entered the first of them. A function that a direct call did
- * not name has been entered by a switch of stacks, and hangs under the nearest call that can lead
- * to it, as it does when that direct call is not an open one.
+ * functions belong to the call that entered the first of them. A call that cannot lead to
+ * the callee is passed over in the same way.
  */
 static struct caller real_caller(const struct drainer *drainer, struct caller caller,
 				 uint32_t callee)

@@ -84,11 +84,21 @@ static bool is_emulated(const ZydisDecodedInstruction *info, const struct insn *
 		(info->length == 2 && info->raw.prefixes[0].value == PREFIX_REX_B));
 }
 
+/* Newer kernels rewrite a probed nop of 5 or 10 bytes into a call, and map a page for it. */
+static bool is_plain_long_nop(const struct decoded *decoded, const struct insn *insn)
+{
+	const ZydisDecodedInstruction *info = &decoded->info;
+	return info->mnemonic == ZYDIS_MNEMONIC_NOP && info->length > 1 && info->length != 5 &&
+	       info->length < 10 && !has_unsafe_prefix(decoded, insn);
+}
+
 enum probe_cost decoded_probe_cost(const struct decoded *decoded, const struct insn *insn)
 {
 	const ZydisDecodedInstruction *info = &decoded->info;
 	if (info->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY)
 		return PROBE_UNSAFE;
+	if (is_plain_long_nop(decoded, insn))
+		return PROBE_STEPPED;
 	/* The kernel skips whatever has this opcode, even an exchange with r8. */
 	if (info->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT && info->opcode == OPCODE_NOP)
 		return info->length == 1 ? PROBE_EMULATED : PROBE_UNSAFE;

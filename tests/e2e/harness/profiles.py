@@ -38,15 +38,19 @@ def assert_no_difference(first, second):
 
 
 def assert_same_reach(once, counted, engine):
-    """A --once profile has 1 where the other has any count. On uprobes, an arm may be unknown."""
+    """A --once profile has 1 where the other has any count.
+
+    On uprobes an arm may be unknown, and so may the rare block in which nothing takes a probe.
+    """
     def counts(profile):
         return {(point["kind"], point["address"], point.get("target")): point["count"]
                 for proc in profile.procs for point in proc["points"]}
 
     reached = counts(once)
+    unknown = {point for point, count in reached.items() if count is None and engine == "uprobe"}
+    assert sum(kind != "arm" for kind, _, _ in unknown) <= 1 + len(reached) // 1000
     expected = {point: min(count, 1) for point, count in counts(counted).items()
-                if count is not None
-                and (engine, point[0], reached[point]) != ("uprobe", "arm", None)}
+                if count is not None and point not in unknown}
     assert 1 in expected.values()
     assert {point: reached[point] for point in expected} == expected
 
