@@ -106,6 +106,18 @@ def test_callgrind_annotate_has_the_total_of_every_event(mercury, annotate):
     assert stated == list(totals.values()) == [sum(column) for column in zip(*functions)]
 
 
+def test_sampled_time_has_one_total_everywhere(build, kernel, covtrace, written, pprof, annotate):
+    covtrace("-e", "task-clock", build("hot_line.c"))
+    profile = written()
+    totals = totals_of(profile)
+    assert sum(folded(profile).values()) == totals["task-clock"] > 0
+    assert f"of {totals['task-clock']}ns total" in pprof(profile, "-top", "-unit=ns")
+    assert re.search(rf"^ *{totals['calls']} +{totals['task-clock']} +PROGRAM TOTALS",
+                     annotate(profile), re.M)
+    hot = marks_in(PROGRAMS / "hot_line.c")["hot"]
+    assert re.search(rf"cum%\n.* burn \S+/hot_line\.c:{hot}\n", pprof(profile, "-top", "-lines"))
+
+
 def test_a_conditional_jump_is_jumped_of_executed(callers):
     """At -O0, `if (n < 0)` jumps to its else; a loop of N rounds jumps back N times of N+1."""
     jumps = re.findall(r"^jcnd=(\S+)", callers.view("export", "-f", "callgrind"), re.M)

@@ -129,6 +129,15 @@ def test_markers_follow_the_choice(build, record_auto, show):
     assert "◆ cache_miss2" in page.texts(".row .tag")
 
 
+def test_the_margin_shows_where_the_time_went(build, kernel, covtrace, show, tmp_path):
+    covtrace("-e", "task-clock", build("hot_line.c"))
+    page = show(tmp_path / "Deep.data", view="source", file="hot_line.c")
+    [share] = page.margin(marks_in(PROGRAMS / "hot_line.c")["hot"], "cost")
+    assert float(share.rstrip("%")) > 80
+    page.click("nav a", "Flame graph")
+    assert re.fullmatch(r"burn[\d.]+ ms \(.*%\)", page.texts(".frame")[2])
+
+
 def test_functions_sort_and_search(show, callers):
     page = show(callers, view="functions")
     assert page.texts("tbody th")[0] == "classify"
