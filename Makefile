@@ -31,7 +31,7 @@ UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_test.c,$(wildcard tes
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(BUILD)/covtrace
+all: $(BUILD)/covtrace $(BUILD)/covtrace.1
 unit-tests: $(UNIT_TESTS)
 
 $(BUILD)/covtrace: $(MAIN) $(BUILD)/libcovtrace.a
