@@ -16,31 +16,31 @@ struct job {
 	size_t count;
 	size_t size;
 	void (*work)(void *item);
+	size_t batch;
 	atomic_size_t next;
 };
 
 static void *run_job(void *argument)
 {
 	struct job *job = argument;
-	for (size_t first; (first = atomic_fetch_add(&job->next, BATCH)) < job->count;)
-		for (size_t i = first; i < first + BATCH && i < job->count; i++)
+	for (size_t first; (first = atomic_fetch_add(&job->next, job->batch)) < job->count;)
+		for (size_t i = first; i < first + job->batch && i < job->count; i++)
 			job->work(job->items + i * job->size);
 	return NULL;
 }
 
-static size_t thread_count(size_t item_count)
+static size_t thread_count(size_t most)
 {
 	cpu_set_t cpus;
 	size_t count = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
 	count = count < MAX_THREADS ? count : MAX_THREADS;
-	return count < item_count / ITEMS_PER_THREAD ? count : item_count / ITEMS_PER_THREAD;
+	return count < most ? count : most;
 }
 
-void parallel_each(void *items, size_t count, size_t size, void (*work)(void *item))
+static void run_on_threads(struct job *job, size_t most_threads)
 {
-	struct job job = { .items = items, .count = count, .size = size, .work = work };
 	pthread_t threads[MAX_THREADS];
-	size_t wanted = thread_count(count);
+	size_t wanted = thread_count(most_threads);
 	size_t started = 0;
 
 	/* The new threads inherit the mask, and so take no signal that was meant for the caller. */
@@ -48,11 +48,22 @@ void parallel_each(void *items, size_t count, size_t size, void (*work)(void *it
 	sigset_t before;
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	while (started + 1 < wanted && pthread_create(&threads[started], NULL, run_job, &job) == 0)
+	while (started + 1 < wanted && pthread_create(&threads[started], NULL, run_job, job) == 0)
 		started++;
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 
-	run_job(&job);
+	run_job(job);
 	while (started)
 		pthread_join(threads[--started], NULL);
+}
+
+void parallel_each(void *items, size_t count, size_t size, void (*work)(void *item))
+{
+	run_on_threads(&(struct job){ items, count, size, work, BATCH, 0 },
+		       count / ITEMS_PER_THREAD);
+}
+
+void parallel_each_large(void *items, size_t count, size_t size, void (*work)(void *item))
+{
+	run_on_threads(&(struct job){ items, count, size, work, 1, 0 }, count);
 }

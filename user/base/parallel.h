@@ -6,3 +6,5 @@
 /* Calls `work` with a pointer to each element, in any order, and returns when all are done. */
 #define PARALLEL_EACH(array, work) parallel_each(array, arrlenu(array), sizeof(*(array)), work)
 void parallel_each(void *items, size_t count, size_t size, void (*work)(void *item));
+/* The same for a few elements, each of which is worth a thread. */
+void parallel_each_large(void *items, size_t count, size_t size, void (*work)(void *item));

@@ -1,5 +1,7 @@
 #include "plan/liveness.h"
 
+#include "base/parallel.h"
+
 #define ARGUMENTS                                                                                  \
 	(REG_BIT(REG_DI) | REG_BIT(REG_SI) | REG_BIT(REG_DX) | REG_BIT(REG_CX) | REG_BIT(REG_8) |  \
 	 REG_BIT(REG_9) | REG_BIT(REG_AX))
@@ -28,13 +30,16 @@ static regset site_clobbers(const struct analysis *analysis, const struct graph 
 	if (site->kind == SITE_DIRECT)
 		return analysis->graphs[site->callee].clobbers;
 	if (site->kind == SITE_UNTRACED ||
-	    may_keep_registers(block_last_insn(graph, &graph->blocks[site->block])))
+	    (site->kind == SITE_INDIRECT &&
+	     may_keep_registers(block_last_insn(graph, &graph->blocks[site->block]))))
 		return 0;
 	return SCRATCH;
 }
 
-static void summarize(const struct graph *graph, struct graph_liveness *own)
+static void summarize(void *argument)
 {
+	struct graph_liveness *own = argument;
+	const struct graph *graph = own->graph;
 	own->blocks = xcalloc(arrlenu(graph->blocks), sizeof(*own->blocks));
 	FOR_EACH(block, graph->blocks) {
 		struct block_liveness *summary = &own->blocks[block - graph->blocks];
@@ -45,6 +50,8 @@ static void summarize(const struct graph *graph, struct graph_liveness *own)
 			if (insn->sp_change == 8)
 				own->saves |= insn->writes & TEMPORARIES;
 		}
+		summary->jumps_indirectly =
+			block_last_insn(graph, block)->flow == FLOW_INDIRECT_JUMP;
 		own->reads |= summary->reads;
 		own->clobbers |= summary->writes & SCRATCH;
 	}
@@ -111,7 +118,7 @@ static regset at_block_end(const struct analysis *analysis, const struct graph *
 		else if (edge->kind == EDGE_EXIT)
 			live |= own->at_return;
 	}
-	return block_last_insn(graph, block)->flow == FLOW_INDIRECT_JUMP ? live | unplanned : live;
+	return own->blocks[block - graph->blocks].jumps_indirectly ? live | unplanned : live;
 }
 
 static bool *find_unplanned_targets(const struct graph *graph)
@@ -207,15 +214,16 @@ struct graph_liveness *liveness_analyse(const struct program *program)
 {
 	struct analysis analysis = { program, NULL };
 	FOR_EACH(graph, program->graphs) {
-		struct graph_liveness own = { .unusual_arguments =
+		struct graph_liveness own = { .graph = graph,
+					      .unusual_arguments =
 						      graph->unreadable ? TEMPORARIES : 0 };
-		summarize(graph, &own);
 		arrput(analysis.graphs, own);
 	}
+	PARALLEL_EACH(analysis.graphs, summarize);
 	find_clobbers(&analysis);
 	FOR_EACH(own, analysis.graphs) {
 		own->at_return = RESULTS | PRESERVED;
-		if (program->graphs[own - analysis.graphs].called_by_untraced)
+		if (own->graph->called_by_untraced)
 			own->at_return |= SCRATCH & ~own->clobbers;
 	}
 	while (solve_round(&analysis))

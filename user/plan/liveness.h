@@ -12,9 +12,11 @@ struct block_liveness {
 	regset writes;
 	regset at_start;
 	regset at_end; /* Just after the last instruction; for a call, as the callee begins. */
+	bool jumps_indirectly;
 };
 
 struct graph_liveness {
+	const struct graph *graph;
 	struct block_liveness *blocks;
 	regset clobbers; /* Scratch registers that a caller cannot expect back. */
 	regset reads;	 /* Anywhere in it, or as a callee's unusual arguments. */

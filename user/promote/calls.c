@@ -24,10 +24,11 @@ static void follow_link(struct writer *writer, const struct site *site)
 	int32_t link = (int32_t)writer->link_count++;
 	label missing = label_new(as), done = label_new(as);
 	struct scratch scratch = scratch_choose(writer, 1, live_at(writer, site), 0);
-	enum reg reg = scratch.first;
+	enum reg own = scratch.first;
+	enum reg reg = site_passes_r11(writer->promotion, writer->index, site) ? REG_11 : own;
 	scratch_take(writer, &scratch, false);
-	load_context(writer, reg);
-	emit(as, OP_LOAD, reg, at_offset(reg, -8 * (link + 1)));
+	load_context(writer, own);
+	emit(as, OP_LOAD, reg, at_offset(own, -8 * (link + 1)));
 	emit(as, OP_TEST, reg, in_register(reg));
 	emit_branch(as, IF_EQUAL, missing);
 	writer->is_cached = false;
@@ -38,6 +39,7 @@ static void follow_link(struct writer *writer, const struct site *site)
 	push_constant(writer, site_index(writer, site));
 	push_distance(writer, function_label(site->callee, LABEL_DESCRIPTOR), 0);
 	call_routine(writer, ROUTINE_LINK);
+	emit(as, OP_LOAD, reg, in_gs(AREA_CONTEXT));
 	emit_jump(as, done);
 	detour_end(writer, detour);
 
@@ -105,7 +107,10 @@ static bool is_indirect(const struct insn *insn)
 static label destination_of(const struct writer *writer, const struct site *site)
 {
 	if (site_is_linked(writer->promotion, site))
-		return function_label(site->callee, LABEL_INNER_ENTRY);
+		return function_label(site->callee,
+				      site_passes_r11(writer->promotion, writer->index, site)
+					      ? LABEL_QUICK_ENTRY
+					      : LABEL_INNER_ENTRY);
 	return original_label(writer, site->target);
 }
 

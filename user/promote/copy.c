@@ -4,6 +4,7 @@
  */
 #include "promote/copy.h"
 
+#include "base/parallel.h"
 #include "promote/calls.h"
 #include "promote/frames.h"
 #include "promote/jumps.h"
@@ -113,7 +114,7 @@ static void write_block(struct writer *writer, uint32_t index)
 		writer->now.is_own = !is_counted;
 		note_inside(writer, i, false);
 		if (is_counted) {
-			write_counter(writer, arc, writer->live[i]);
+			write_counter(writer, arc, writer->only_marks ? 0 : writer->live[i]);
 			writer->now.is_own = true;
 			note_position(writer);
 		}
@@ -236,7 +237,11 @@ static struct writer writer_new(struct promotion *promotion, uint32_t index, str
 		.graph = graph,
 		.function = &promotion->functions[index],
 		.liveness = &promotion->liveness[index],
-		.live = liveness_by_insn(graph, &promotion->liveness[index]),
+		.live = promotion->request.counting == COUNT_ONCE
+				? NULL
+				: liveness_by_insn(graph, &promotion->liveness[index]),
+		.meters = promotion->request.meterings[index].meters,
+		.context_reg = promotion->functions[index].context_reg,
 		.only_marks = promotion->request.counting == COUNT_ONCE,
 	};
 }
@@ -254,17 +259,39 @@ struct assembler copy_assembler(const struct promotion *promotion)
 	return as;
 }
 
+struct planning {
+	struct promotion *promotion;
+	uint32_t graph;
+};
+
+static void plan_copy(void *argument)
+{
+	const struct planning *planning = argument;
+	struct promotion *promotion = planning->promotion;
+	struct writer writer = writer_new(promotion, planning->graph, NULL);
+	promotion->request.meterings[planning->graph].meters = choose_meters(&writer);
+	promotion->functions[planning->graph].context_reg = writer.context_reg;
+	free(writer.live);
+}
+
+void copy_plan_all(struct promotion *promotion)
+{
+	AUTO(arrfree) struct planning *plannings = NULL;
+	for (uint32_t graph = 0; graph < arrlenu(promotion->functions); graph++)
+		if (promotion->is_promoted[graph])
+			arrput(plannings, ((struct planning){ promotion, graph }));
+	PARALLEL_EACH(plannings, plan_copy);
+}
+
 void copy_write(struct promotion *promotion, uint32_t graph, struct assembler *as)
 {
 	struct promoted_function *function = &promotion->functions[graph];
 	struct writer writer = writer_new(promotion, graph, as);
-	AUTO(free) float *frequency = choose_context_register(&writer);
-	writer.meters = promotion->request.meterings[graph].meters =
-		choose_meters(&writer, frequency);
 	function->shape.proc = promotion->request.first_proc + graph;
 	function->shape.is_transparent = writer.graph->is_transparent;
 	function->first_mark = promotion->mark_count;
 	function->inner_entry = function_label(graph, LABEL_INNER_ENTRY);
+	function->quick_entry = function_label(graph, LABEL_QUICK_ENTRY);
 	write_function(&writer, &promotion->landings[function->first_landing]);
 	if (writer.only_marks) {
 		promotion->mark_count += arrlenu(writer.meters);
@@ -280,8 +307,6 @@ struct position *copy_positions(struct promotion *promotion, uint32_t graph)
 	struct assembler as = copy_assembler(promotion);
 	struct position *sections[SECTION_COUNT] = { 0 };
 	struct writer writer = writer_new(promotion, graph, &as);
-	free(choose_context_register(&writer));
-	writer.meters = promotion->request.meterings[graph].meters;
 	writer.positions = sections;
 	write_function(&writer, NULL);
 	assembler_free(&as);

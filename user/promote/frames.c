@@ -81,6 +81,8 @@ static void save_frame(struct writer *writer)
 	};
 	scratch_take(writer, &scratch, false);
 	load_context(writer, context);
+	if (context == REG_11 && !scratch.saved)
+		label_bind(as, function_label(writer->index, LABEL_QUICK_ENTRY));
 	find_slot(writer, 0, depth, at_offset(context, CONTEXT_FLOOR), path.start);
 	if (need >= NEEDS_CONTEXT) {
 		emit(as, OP_STORE, context, in_gs_at_twice(depth, SLOT_CONTEXT));
@@ -122,6 +124,7 @@ void write_entry(struct writer *writer)
 		detour_end(writer, detour);
 	}
 	label_bind(as, inner);
+	label_bind(as, function_label(writer->index, LABEL_QUICK_ENTRY));
 	save_frame(writer);
 }
 

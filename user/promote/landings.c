@@ -23,6 +23,9 @@ struct stop {
 	uint32_t landing; /* Or NO_INDEX. */
 	uint32_t graph;	  /* Of the call that ends here. */
 	uint32_t site;	  /* Or NO_INDEX. */
+	uint8_t call_size;
+	uint8_t size_in_place;
+	bool may_use_r11;
 };
 
 struct placer {
@@ -103,8 +106,10 @@ static void add_landing(struct placer *placer, uint32_t graph, uint32_t block, u
 {
 	struct promotion *promotion = placer->promotion;
 	uint64_t vaddr = placer->graphs[graph].blocks[block == NO_INDEX ? 0 : block].vaddr;
-	arrput(placer->stops,
-	       ((struct stop){ vaddr, arrlenu(promotion->landings), graph, NO_INDEX }));
+	arrput(placer->stops, ((struct stop){ .vaddr = vaddr,
+					      .landing = arrlenu(promotion->landings),
+					      .graph = graph,
+					      .site = NO_INDEX }));
 	arrput(promotion->landings,
 	       ((struct landing){ .vaddr = vaddr, .graph = graph, .block = block, .edge = edge }));
 }
@@ -147,10 +152,21 @@ static void add_ways_from_native(struct placer *placer, uint32_t index)
 			add_landing(placer, index, b, inlets[b]);
 }
 
-static const struct insn *call_of(const struct placer *placer, const struct stop *stop)
+static struct stop stop_of_call(const struct placer *placer, uint32_t index,
+				const struct site *site)
 {
-	const struct graph *graph = &placer->graphs[stop->graph];
-	return block_last_insn(graph, &graph->blocks[graph->sites[stop->site].block]);
+	const struct graph *graph = &placer->graphs[index];
+	const struct insn *call = block_last_insn(graph, &graph->blocks[site->block]);
+	regset live = placer->promotion->liveness[index].blocks[site->block].at_end;
+	return (struct stop){
+		.vaddr = call->vaddr + call->size,
+		.landing = NO_INDEX,
+		.graph = index,
+		.site = site - graph->sites,
+		.call_size = call->size,
+		.size_in_place = call->flow == FLOW_CALL ? CALL_SIZE : call->size,
+		.may_use_r11 = !(live & REG_BIT(REG_11)) && call->size >= CALL_R11_SIZE,
+	};
 }
 
 static void add_stops(struct placer *placer, uint32_t index)
@@ -173,13 +189,11 @@ static void add_stops(struct placer *placer, uint32_t index)
 		return;
 	}
 	FOR_EACH(site, graph->sites) {
-		struct stop stop = { 0, NO_INDEX, index, site - graph->sites };
-		stop.vaddr = call_of(placer, &stop)->vaddr + call_of(placer, &stop)->size;
 		if (site_is_linked(promotion, site) && !site->never_returns &&
 		    promotion->functions[site->callee].is_self_contained)
-			function->bounces[stop.site] = BOUNCE_NEEDLESS;
+			function->bounces[site - graph->sites] = BOUNCE_NEEDLESS;
 		else if (!site->is_tail)
-			arrput(placer->stops, stop);
+			arrput(placer->stops, stop_of_call(placer, index, site));
 	}
 }
 
@@ -190,30 +204,17 @@ static int compare_stops(const void *left, const void *right)
 	return a->vaddr != b->vaddr ? COMPARE(a->vaddr, b->vaddr) : COMPARE(a->site, b->site);
 }
 
-static size_t size_in_place(const struct insn *call)
-{
-	return call->flow == FLOW_CALL ? CALL_SIZE : call->size;
-}
-
-static bool may_use_r11(const struct placer *placer, const struct stop *call)
-{
-	const struct site *site = &placer->graphs[call->graph].sites[call->site];
-	regset live = placer->promotion->liveness[call->graph].blocks[site->block].at_end;
-	return !(live & REG_BIT(REG_11)) && call_of(placer, call)->size >= CALL_R11_SIZE;
-}
-
 /* The size of the call that fits in `room` bytes, or 0. */
-static size_t fit_call(const struct placer *placer, const struct stop *call, size_t room)
+static size_t fit_call(const struct stop *call, size_t room)
 {
-	size_t size = size_in_place(call_of(placer, call));
-	if (size <= room)
-		return size;
-	return CALL_R11_SIZE <= room && may_use_r11(placer, call) ? CALL_R11_SIZE : 0;
+	if (call->size_in_place <= room)
+		return call->size_in_place;
+	return CALL_R11_SIZE <= room && call->may_use_r11 ? CALL_R11_SIZE : 0;
 }
 
 static void place_call(const struct placer *placer, const struct stop *call, size_t size)
 {
-	bool is_whole = size == size_in_place(call_of(placer, call));
+	bool is_whole = size == call->size_in_place;
 	placer->promotion->functions[call->graph].bounces[call->site] = is_whole ? BOUNCE_IN_PLACE
 									: size	 ? BOUNCE_BY_R11
 										 : BOUNCE_NONE;
@@ -231,8 +232,7 @@ static void place_landing(const struct placer *placer, const struct stop *stop,
 			: room >= SHORT_JUMP_SIZE ? SHORT_JUMP_SIZE
 						  : room;
 	if (next && next->site != NO_INDEX && landing->size == JUMP_SIZE &&
-	    !fit_call(placer, next, gap - JUMP_SIZE) &&
-	    fit_call(placer, next, gap - SHORT_JUMP_SIZE))
+	    !fit_call(next, gap - JUMP_SIZE) && fit_call(next, gap - SHORT_JUMP_SIZE))
 		landing->size = SHORT_JUMP_SIZE;
 	set_free(placer, stop->vaddr, landing->size, false);
 }
@@ -344,7 +344,7 @@ static bool overlap_next(const struct placer *placer, const struct stop *stop)
 static void give_up_call(const struct placer *placer, const struct stop *call)
 {
 	uint8_t *bounce = &placer->promotion->functions[call->graph].bounces[call->site];
-	size_t size = *bounce == BOUNCE_IN_PLACE ? size_in_place(call_of(placer, call))
+	size_t size = *bounce == BOUNCE_IN_PLACE ? call->size_in_place
 		      : *bounce == BOUNCE_BY_R11 ? CALL_R11_SIZE
 						 : 0;
 	set_free(placer, call->vaddr - size, size, true);
@@ -419,10 +419,9 @@ bool landings_place(struct promotion *promotion)
 		if (stop->landing != NO_INDEX)
 			place_landing(&placer, stop, stop == last ? NULL : stop + 1);
 		else
-			place_call(&placer, stop,
-				   fit_call(&placer, stop,
-					    free_before(&placer, stop->vaddr,
-							call_of(&placer, stop)->size)));
+			place_call(
+				&placer, stop,
+				fit_call(stop, free_before(&placer, stop->vaddr, stop->call_size)));
 	}
 	/* From the end, so that a landing of one byte knows the landing that follows it. */
 	for (size_t i = arrlenu(placer.stops); i-- > 0;)

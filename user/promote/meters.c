@@ -9,11 +9,10 @@ static const float EXTRA_JUMP_PRICE = 1.5F;
 static const float LIVE_FLAGS_PRICE = 1;
 static const float BUSY_REGISTER_PRICE = 0.5F;
 
-float *choose_context_register(struct writer *writer)
+static void choose_context_register(struct writer *writer, const float *frequency)
 {
 	static const enum reg candidates[] = { REG_11, REG_10, REG_9, REG_8, REG_CX };
 	const struct graph *graph = writer->graph;
-	float *frequency = frequency_estimate(graph);
 	float use[COUNT_OF(candidates)] = { 0 };
 	for (uint32_t b = 0; b < arrlenu(graph->blocks); b++) {
 		const struct block_liveness *block = &writer->liveness->blocks[b];
@@ -26,7 +25,6 @@ float *choose_context_register(struct writer *writer)
 		if (use[i] < use[best])
 			best = i;
 	writer->context_reg = candidates[best];
-	return frequency;
 }
 
 static float counter_price(const struct writer *writer, regset live)
@@ -114,11 +112,14 @@ static struct meter *choose_marks(const struct graph *graph)
 }
 
 /* The hottest counters come first, where their instructions are shortest. */
-struct meter *choose_meters(const struct writer *writer, const float *frequency)
+struct meter *choose_meters(struct writer *writer)
 {
 	const struct graph *graph = writer->graph;
+	writer->context_reg = REG_11;
 	if (writer->only_marks)
 		return choose_marks(graph);
+	AUTO(free) float *frequency = frequency_estimate(graph);
+	choose_context_register(writer, frequency);
 	AUTO(arrfree) struct offer *offers = make_offers(writer, frequency);
 	offers_choose(graph, writer->promotion->request.counting, offers);
 	struct meter *meters = NULL;

@@ -3,9 +3,7 @@
 
 #include "promote/writer.h"
 
-/* Chooses the register for the context. The caller frees the frequencies. */
-float *choose_context_register(struct writer *writer);
-/* The caller frees the result. */
-struct meter *choose_meters(const struct writer *writer, const float *frequency);
+/* It also chooses the register for the context. The caller frees the result. */
+struct meter *choose_meters(struct writer *writer);
 /* Sets starts_cached, once the meters are known. */
 void find_cached_blocks(struct writer *writer);

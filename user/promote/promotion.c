@@ -25,6 +25,7 @@ static void choose_functions(struct promotion *promotion)
 static void write_copies(struct promotion *promotion)
 {
 	struct assembler as = copy_assembler(promotion);
+	copy_plan_all(promotion);
 	FOR_EACH(function, promotion->functions) {
 		for (enum section section = 0; section < SECTION_COUNT; section++)
 			function->starts[section] = arrlenu(as.bytes[section]);
@@ -36,6 +37,7 @@ static void write_copies(struct promotion *promotion)
 		landing->target = label_offset(&as, &promotion->code, landing->target);
 	FOR_EACH(function, promotion->functions) {
 		function->inner_entry = label_offset(&as, &promotion->code, function->inner_entry);
+		function->quick_entry = label_offset(&as, &promotion->code, function->quick_entry);
 		FOR_EACH(target, function->arc_targets)
 			*target = label_offset(&as, &promotion->code, *target);
 	}
@@ -153,8 +155,12 @@ static void patch_call(const struct patcher *patcher, const struct graph *graph,
 	if (bounce == BOUNCE_BY_R11) {
 		put(patcher, end - CALL_R11_SIZE, bytes, encode_call_r11(bytes));
 	} else if (bounce == BOUNCE_IN_PLACE && site_is_linked(patcher->promotion, site)) {
+		const struct promotion *promotion = patcher->promotion;
+		const struct promoted_function *function = &promotion->functions[site->callee];
+		bool is_quick = site_passes_r11(promotion,
+						graph - promotion->request.program->graphs, site);
 		uint64_t callee = patcher->code_vaddr +
-				  patcher->promotion->functions[site->callee].inner_entry;
+				  (is_quick ? function->quick_entry : function->inner_entry);
 		put(patcher, end - CALL_SIZE, bytes, encode_call(bytes, end - CALL_SIZE, callee));
 	}
 }

@@ -48,9 +48,11 @@ struct promoted_function {
 	uint32_t first_landing;
 	uint32_t starts[SECTION_COUNT]; /* Within each section; also if it has no code. */
 	uint32_t inner_entry;		/* For direct calls: a label, and then an offset. */
-	bool leaves_call_open;		/* It may return without putting the open call back. */
-	bool is_self_contained;		/* No code that runs under it looks at return addresses. */
-	struct position *positions;	/* Worked out when first asked for. */
+	uint32_t quick_entry;		/* Likewise, with the context in r11. */
+	uint8_t context_reg; /* enum reg: holds the context wherever the program leaves it alone. */
+	bool leaves_call_open;	    /* It may return without putting the open call back. */
+	bool is_self_contained;	    /* No code that runs under it looks at return addresses. */
+	struct position *positions; /* Worked out when first asked for. */
 	/* With --once; see native.h. */
 	uint32_t *arc_targets; /* Where in the copy each block and edge begins; labels, then
 				  offsets. */

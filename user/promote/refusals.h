@@ -14,6 +14,16 @@ static inline bool site_is_linked(const struct promotion *promotion, const struc
 	return site->kind == SITE_DIRECT && promotion->is_promoted[site->callee];
 }
 
+/* Whether a linked call hands over the context in r11 too, which saves waiting for a store. */
+static inline bool site_passes_r11(const struct promotion *promotion, uint32_t graph,
+				   const struct site *site)
+{
+	uint32_t index = site - promotion->request.program->graphs[graph].sites;
+	enum bounce bounce = promotion->functions[graph].bounces[index];
+	return !(promotion->liveness[graph].blocks[site->block].at_end & REG_BIT(REG_11)) &&
+	       bounce != BOUNCE_BY_R11 && bounce != BOUNCE_NONE;
+}
+
 static inline const uint8_t *insn_bytes(const struct promotion *promotion, const struct insn *insn)
 {
 	return image_bytes(promotion->request.program->image, insn->vaddr, insn->size);

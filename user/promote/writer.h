@@ -8,6 +8,7 @@
 enum function_label {
 	LABEL_ENTRY,	   /* For any caller. */
 	LABEL_INNER_ENTRY, /* For one that has set the context. */
+	LABEL_QUICK_ENTRY, /* For one that has also left it in r11. */
 	LABEL_DESCRIPTOR,
 	FUNCTION_LABELS,
 };

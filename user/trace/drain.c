@@ -1,16 +1,39 @@
 #include "trace/drain.h"
 
+#include "base/parallel.h"
 #include "promote/refusals.h"
 #include "trace/counts.h"
 #include "trace/drainer.h"
 #include "trace/files.h"
 
-/* For one context at a time. */
+enum {
+	SHARES = 4
+};
+
+/* Calls that were refused a link, and went to the callee's overflow context. */
+struct refused_calls {
+	uint32_t callee;
+	uint32_t label;
+	uint64_t count;
+};
+
+/* The contexts of some of the procedures, which one thread works through. */
 struct workspace {
-	uint64_t *values; /* For each meter. */
+	struct drainer *drainer;
+	uint32_t share;
+	struct refused_calls *refused;
+	uint64_t *values; /* These three are for one context at a time. */
 	int64_t *arcs;
 	struct count *counts;
 };
+
+static void workspace_free(struct workspace *workspace)
+{
+	arrfree(workspace->refused);
+	arrfree(workspace->values);
+	arrfree(workspace->arcs);
+	arrfree(workspace->counts);
+}
 
 static void describe_file(struct drainer *drainer, struct file *file)
 {
@@ -56,8 +79,7 @@ static struct counted_function prepare(struct drainer *drainer, struct function_
 static uint64_t take_linked_calls(const struct function_entry *function, uint32_t site,
 				  int64_t *arcs)
 {
-	if (!function || !plan_promotes(function->plan, function->index) ||
-	    site >= arrlenu(function->graph->sites) ||
+	if (site >= arrlenu(function->graph->sites) ||
 	    !site_is_linked(function->plan->promotion, &function->graph->sites[site]))
 		return 0;
 	int64_t *calls = &arcs[function->graph->sites[site].edge];
@@ -66,30 +88,25 @@ static uint64_t take_linked_calls(const struct function_entry *function, uint32_
 	return taken;
 }
 
-/* `function` is NULL for a root, and for the unknown caller 0. */
-static void drain_calls(struct drainer *drainer, uint32_t id, const struct function_entry *function,
-			int64_t *arcs)
+static void count_linked_calls(struct drainer *drainer, uint32_t id,
+			       const struct function_entry *function, struct workspace *workspace)
 {
-	const struct readings *readings = &drainer->readings;
-	FOR_EACH_OWNED(item, readings->link_starts, id) {
-		const struct counted_link *link = &readings->links[item];
-		uint32_t callee = drainer->contexts[link->callee].context;
-		uint64_t count =
-			count_add(link->count, take_linked_calls(function, link->site, arcs));
-		if (callee)
-			place_call(drainer, id, link->site, callee, count);
+	FOR_EACH_OWNED(item, drainer->readings.link_starts, id) {
+		struct counted_link *link = &drainer->readings.links[item];
+		link->count = count_add(link->count,
+					take_linked_calls(function, link->site, workspace->arcs));
 	}
-	/* Calls that have no link were refused one, and went to an overflow context. */
 	const struct totals *totals = drainer->tracer->kernel->totals;
-	if (!function || (!totals->overflows && !totals->lost_frames))
+	if (!totals->overflows && !totals->lost_frames)
 		return;
 	FOR_EACH(site, function->graph->sites) {
-		uint64_t count = take_linked_calls(function, site - function->graph->sites, arcs);
-		uint32_t callee = function->proc - function->index + site->callee;
-		if (count)
-			place_call(drainer, 0, 0,
-				   overflow_context(drainer, callee, drainer->contexts[id].label),
-				   count);
+		struct refused_calls calls = {
+			function->proc - function->index + site->callee,
+			drainer->contexts[id].label,
+			take_linked_calls(function, site - function->graph->sites, workspace->arcs)
+		};
+		if (calls.count)
+			arrput(workspace->refused, calls);
 	}
 }
 
@@ -104,7 +121,9 @@ static bool drain_counts(struct drainer *drainer, uint32_t id, struct function_e
 	bool is_sound = readings_of_owner(&drainer->readings, id, function->plan, function->index,
 					  workspace->values);
 	flow_solve(function->graph, metering, workspace->values, breaks, workspace->arcs);
-	if (!plan_promotes(function->plan, function->index))
+	if (plan_promotes(function->plan, function->index))
+		count_linked_calls(drainer, id, function, workspace);
+	else
 		drainer->tracer->trap_costs[number] +=
 			probes_cost(function->graph, metering, workspace->values);
 	struct solution solution = { metering->is_known, workspace->arcs, breaks };
@@ -113,17 +132,47 @@ static bool drain_counts(struct drainer *drainer, uint32_t id, struct function_e
 				&drainer->profile->contexts[drainer->contexts[id].context]);
 }
 
-static void drain_contexts(struct drainer *drainer, struct workspace *workspace)
+static void drain_share(void *argument)
 {
-	place_contexts(drainer);
-	drain_calls(drainer, 0, NULL, NULL);
+	struct workspace *workspace = argument;
+	struct drainer *drainer = workspace->drainer;
 	for (uint32_t id = 1; id < drainer->readings.owner_count; id++) {
 		struct function_entry *function =
 			function_numbered(drainer, drainer->readings.contexts[id].proc);
-		if (function && !drain_counts(drainer, id, function, workspace))
+		if (function && function->proc % SHARES == workspace->share &&
+		    !drain_counts(drainer, id, function, workspace))
 			drainer->is_lost[function->proc] = true;
-		if (is_placed(drainer, id))
-			drain_calls(drainer, id, function, workspace->arcs);
+	}
+}
+
+/* Caller 0 is the one that is not known. */
+static void drain_calls(struct drainer *drainer)
+{
+	const struct readings *readings = &drainer->readings;
+	for (uint32_t id = 0; id < readings->owner_count; id++) {
+		FOR_EACH_OWNED(item, readings->link_starts, id) {
+			const struct counted_link *link = &readings->links[item];
+			uint32_t callee = drainer->contexts[link->callee].context;
+			if (callee)
+				place_call(drainer, id, link->site, callee, link->count);
+		}
+	}
+}
+
+static void drain_contexts(struct drainer *drainer)
+{
+	struct workspace workspaces[SHARES];
+	place_contexts(drainer);
+	for (uint32_t share = 0; share < SHARES; share++)
+		workspaces[share] = (struct workspace){ .drainer = drainer, .share = share };
+	parallel_each_large(workspaces, SHARES, sizeof(*workspaces), drain_share);
+	drain_calls(drainer);
+	for (uint32_t share = 0; share < SHARES; share++) {
+		FOR_EACH(calls, workspaces[share].refused)
+			place_call(drainer, 0, 0,
+				   overflow_context(drainer, calls->callee, calls->label),
+				   calls->count);
+		workspace_free(&workspaces[share]);
 	}
 	place_costs(drainer);
 	if (!drainer->tracer->options->pid && !drainer->tracer->kernel->settings->shared_root)
@@ -184,10 +233,8 @@ static struct error *fill_profile(struct drainer *drainer)
 	if (tracer->counting == COUNT_ONCE)
 		drain_marks(drainer, &workspace);
 	else
-		drain_contexts(drainer, &workspace);
-	arrfree(workspace.values);
-	arrfree(workspace.arcs);
-	arrfree(workspace.counts);
+		drain_contexts(drainer);
+	workspace_free(&workspace);
 	FOR_EACH(record, tracer->crashes)
 		arrput(drainer->profile->crashes, place_crash(drainer, record));
 	report_losses(drainer);
