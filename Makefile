@@ -77,15 +77,15 @@ $(BUILD)/gen/page_files.h: $(PAGE_FILES) user/report/page
 		echo "},"; \
 	done >$@
 
-$(BUILD)/covtrace.1: $(BUILD)/covtrace $(wildcard packaging/manual*)
-	packaging/manual $< >$@
+$(BUILD)/covtrace.1: $(BUILD)/covtrace $(wildcard scripts/packaging/manual*)
+	scripts/packaging/manual $< >$@
 
 # Each is MODE:SOURCE:TARGET, with the target below the prefix.
 INSTALLED := 755:$(BUILD)/covtrace:bin/covtrace \
 	644:include/covtrace.h:include/covtrace.h \
 	644:$(BUILD)/covtrace.1:share/man/man1/covtrace.1 \
-	644:packaging/completion.bash:share/bash-completion/completions/covtrace \
-	644:packaging/completion.zsh:share/zsh/site-functions/_covtrace
+	644:scripts/packaging/completion.bash:share/bash-completion/completions/covtrace \
+	644:scripts/packaging/completion.zsh:share/zsh/site-functions/_covtrace
 field = $(word $(1),$(subst :, ,$(2)))
 target_of = "$(DESTDIR)$(PREFIX)/$(call field,3,$(1))"
 
@@ -99,7 +99,7 @@ uninstall:
 deb: $(BUILD)/covtrace $(BUILD)/covtrace.1
 	$(RM) -r $(BUILD)/deb
 	$(MAKE) install DESTDIR=$(BUILD)/deb/debian/covtrace PREFIX=/usr
-	packaging/deb $(BUILD)/deb $(BUILD)
+	scripts/packaging/deb $(BUILD)/deb $(BUILD)
 
 clean:
 	$(RM) -r $(BUILD)

@@ -18,7 +18,7 @@ int main(void) { for (int i = 0; i < 3; i++) COVTRACE_POINT(round); return 0; }
 
 # Each prints what the shell offers for the line in $1.
 BASH = f"""
-source {ROOT}/packaging/completion.bash
+source {ROOT}/scripts/packaging/completion.bash
 read -ra COMP_WORDS <<<"$1"
 [[ $1 != *' ' ]] || COMP_WORDS+=('')
 COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
@@ -121,7 +121,7 @@ def helps():
 
 
 def test_the_man_page_has_every_option_under_its_command(helps, tmp_path):
-    (tmp_path / "covtrace.1").write_text(run(ROOT / "packaging/manual", COVTRACE).stdout)
+    (tmp_path / "covtrace.1").write_text(run(ROOT / "scripts/packaging/manual", COVTRACE).stdout)
     page = run("man", "--warnings", "-l", tmp_path / "covtrace.1",
                env={"LC_ALL": "C", "MANWIDTH": "200"})
     assert page.stderr == ""
@@ -132,7 +132,7 @@ def test_the_man_page_has_every_option_under_its_command(helps, tmp_path):
 
 @pytest.fixture(params=["bash", "zsh"])
 def complete(request, tmp_path):
-    shutil.copy(ROOT / "packaging/completion.zsh", tmp_path / "_covtrace")
+    shutil.copy(ROOT / "scripts/packaging/completion.zsh", tmp_path / "_covtrace")
 
     def offers(line):
         (tmp_path / "offered").write_text("")

@@ -132,5 +132,15 @@ class TestDuktape:
     def test_nearly_every_function_is_promoted(self, record_auto, command):
         assert_nearly_all_promoted(record_auto(*command, options=["--verbose"]))
 
+    @pytest.mark.parametrize("flags", ["-O0", "-O2"])
+    def test_once_stays_exact_while_reached_code_goes_back_in_place(self, build, record_auto,
+                                                                    flags):
+        # Long enough for many rounds of patches, and too long for uprobes.
+        command = build.workload("duk", flags), DUKTAPE_ARGUMENTS[0], 100
+        once = record_auto(*command, options=["--once"], deterministic=False)
+        counted = record_auto(*command, deterministic=False)
+        assert once.result.stdout == counted.result.stdout
+        assert_same_reach(once, counted, "auto")
+
     def test_the_report_shows_its_coverage(self, profile, command):
         assert "duktape.c" in profile.view("report", cwd=command[0].parent)
