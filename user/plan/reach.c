@@ -201,7 +201,7 @@ static void settle_doubts(struct solver *solver, bool saw_every_entry)
 	const struct graph *graph = solver->graph;
 	bool *in_doubt = solver->reach.in_doubt;
 	AUTO(free) bool *is_possible = find_possible(solver, NO_INDEX);
-	uint32_t searches = saw_every_entry ? SEARCH_BUDGET / arc_count(graph) : 0;
+	uint32_t searches = saw_every_entry ? SEARCH_BUDGET / (arc_count(graph) + 1) : 0;
 	for (uint32_t arc = 0; arc < arc_count(graph); arc++) {
 		bool is_block = arc >= block_arc(graph, 0);
 		if (!in_doubt[arc] || (!is_block && graph->edges[arc].from == OUTSIDE))
