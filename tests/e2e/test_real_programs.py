@@ -98,6 +98,15 @@ def test_nearly_every_function_is_promoted(record_auto, command):
     assert_nearly_all_promoted(record_auto(*command, options=["--verbose"]))
 
 
+@pytest.mark.parametrize("flags", [
+    "-O1 -mcmodel=large -fPIC -fipa-ra",  # Registers are kept over calls through a pointer.
+    "-O1 -ftree-vectorize -mstackrealign -mforce-drap -fstack-clash-protection -fcf-protection",
+])
+def test_unusual_calls_and_frames_are_promoted(build, record_auto, flags):
+    program = build.workload("stb", f"{flags} -DSIDE=24", "gcc")
+    assert_nearly_all_promoted(record_auto(program, 1, options=["--verbose"]))
+
+
 @pytest.mark.parametrize("name, cc", [("stb", "clang"), ("json", "gcc")])
 class TestModes:
     def test_static_equals_dynamic(self, record, command, profile):

@@ -73,6 +73,13 @@ static bool switches_stack(const struct listing *listing, uint32_t insn)
 	return true;
 }
 
+/* A realigned frame is left by way of the register that the unwind tables name. */
+static bool returns_to_frame(const struct frame_rule *rule, const struct insn *insn)
+{
+	uint8_t source = insn->action == ACTION_ADDRESS ? insn->operand.base : insn->source;
+	return !rule->indirect && rule->reg != REG_NONE && rule->reg == source;
+}
+
 static void check_insn(struct listing *listing, uint32_t index, struct heights heights)
 {
 	struct graph *graph = listing->graph;
@@ -82,6 +89,7 @@ static void check_insn(struct listing *listing, uint32_t index, struct heights h
 		return;
 	graph->reads_return_address |= insn->sp_change > 0 && heights.sp == HEIGHT_EMPTY;
 	if (insn->sets_sp && insn->action != ACTION_LEAVE &&
+	    !returns_to_frame(&graph->frames[index], insn) &&
 	    heights_after(heights, insn).sp == HEIGHT_UNKNOWN && switches_stack(listing, index))
 		listing_set_irregular(listing, "it switches stacks");
 }

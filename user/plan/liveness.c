@@ -14,6 +14,7 @@
 struct analysis {
 	const struct program *program;
 	struct graph_liveness *graphs;
+	bool hides_callees; /* The compiler may know the callee of a call through a register. */
 };
 
 /* The call through a TLS descriptor keeps every register but rax. */
@@ -24,12 +25,33 @@ static bool may_keep_registers(const struct insn *call)
 	       operand->displacement == 0 && call->size <= 3;
 }
 
+/* In the large code model, every call goes through a register that is loaded with 64 bits. */
+static bool has_far_calls(const struct program *program)
+{
+	FOR_EACH(graph, program->graphs) {
+		FOR_EACH(site, graph->sites) {
+			const struct block *block = &graph->blocks[site->block];
+			const struct insn *call =
+				site->kind == SITE_INDIRECT ? block_last_insn(graph, block) : NULL;
+			for (uint32_t i = 1;
+			     call && !call->operand.in_memory && i < block->insn_count; i++) {
+				const struct insn *load = call - i;
+				if (load->source == IN_IMMEDIATE &&
+				    load->size == LOAD_64_BITS_SIZE &&
+				    load->destination == call->operand.base)
+					return true;
+			}
+		}
+	}
+	return false;
+}
+
 static regset site_clobbers(const struct analysis *analysis, const struct graph *graph,
 			    const struct site *site)
 {
 	if (site->kind == SITE_DIRECT)
 		return analysis->graphs[site->callee].clobbers;
-	if (site->kind == SITE_UNTRACED ||
+	if (site->kind == SITE_UNTRACED || analysis->hides_callees ||
 	    (site->kind == SITE_INDIRECT &&
 	     may_keep_registers(block_last_insn(graph, &graph->blocks[site->block]))))
 		return 0;
@@ -212,7 +234,7 @@ static bool solve_round(const struct analysis *analysis)
 
 struct graph_liveness *liveness_analyse(const struct program *program)
 {
-	struct analysis analysis = { program, NULL };
+	struct analysis analysis = { program, NULL, has_far_calls(program) };
 	FOR_EACH(graph, program->graphs) {
 		struct graph_liveness own = { .graph = graph,
 					      .unusual_arguments =
@@ -223,7 +245,7 @@ struct graph_liveness *liveness_analyse(const struct program *program)
 	find_clobbers(&analysis);
 	FOR_EACH(own, analysis.graphs) {
 		own->at_return = RESULTS | PRESERVED;
-		if (own->graph->called_by_untraced)
+		if (own->graph->called_by_untraced || analysis.hides_callees)
 			own->at_return |= SCRATCH & ~own->clobbers;
 	}
 	while (solve_round(&analysis))

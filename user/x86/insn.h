@@ -51,6 +51,8 @@ enum probe_cost {
 	PROBE_UNSAFE,	/* It might be refused, miscount or change the program. */
 };
 
+#define LOAD_64_BITS_SIZE 10 /* movabs */
+
 /* The condition of a branch that does not test flags. */
 #define CONDITION_OTHER 16
 
