@@ -24,7 +24,11 @@ struct pid {
 	unsigned int level;
 	struct upid numbers[1];
 };
+typedef struct {
+	unsigned long sig[1];
+} sigset_t;
 struct task_struct {
+	sigset_t blocked;
 	struct pid *thread_pid;
 };
 #pragma clang attribute pop
@@ -78,6 +82,8 @@ static __always_inline void stop_thread(struct thread_state *thread, enum stop_r
 		return;
 	thread->stop_reason = reason;
 	thread->stop_address = address;
-	if (bpf_send_signal_thread(SIGSTOP))
+	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
+	int is_blocked = BPF_CORE_READ(task, blocked.sig[0]) >> (STOP_SIGNAL - 1) & 1;
+	if (bpf_send_signal_thread(is_blocked ? SIGSTOP : STOP_SIGNAL))
 		thread->stop_reason = STOP_NONE;
 }

@@ -147,6 +147,12 @@ struct tail_call {
 
 #define HELD_TAIL_CALLS 4
 
+/*
+ * BPF stops a thread for the loader with SIGWINCH, which does nothing if the loader has died. Only
+ * a thread that blocks it gets SIGSTOP.
+ */
+#define STOP_SIGNAL 28
+
 /* Why BPF stopped a thread for the loader. */
 enum stop_reason {
 	STOP_NONE,

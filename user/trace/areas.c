@@ -131,7 +131,8 @@ static uint64_t write_area(const struct tracer *tracer, const struct task *task)
 		area.window_floor = -window_size(task);
 	area.thread = remote(space->thread_states + task->thread * sizeof(struct thread_state));
 	area.buckets = remote(ARENA_ADDRESS + task->tree.buckets);
-	space_write(space, task->area.address, &area, sizeof(area));
+	if (!space_write(space, task->area.address, &area, sizeof(area)))
+		return abandon(tracer, space);
 	task_state(tracer, task)->area = task->area.address;
 	return task->area.address;
 }

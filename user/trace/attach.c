@@ -8,7 +8,6 @@
 
 #include <elfutils/libdwfl.h>
 #include <errno.h>
-#include <sys/ptrace.h>
 #include <unistd.h>
 
 enum {
@@ -42,7 +41,7 @@ static struct error *seize_threads(struct tracer *tracer, struct process *proces
 						  "CAP_SYS_PTRACE");
 			}
 			struct task *task = task_add(tracer, *tid, process);
-			task->was_interrupted = !ptrace(PTRACE_INTERRUPT, *tid, 0, 0);
+			task_interrupt(task);
 			task_collect_status(tracer, task);
 			found = true;
 		}

@@ -113,12 +113,46 @@ static void begin_flow(struct tracer *tracer, const struct task *parent, const s
 	state->flow.last_proc = spot.plan->request.first_proc + spot.graph;
 }
 
+/* A thread that is killed at its birth will never be reported, and holds its process up. */
+void births_note_early(struct tracer *tracer, int tid, int status)
+{
+	for (size_t i = arrlenu(tracer->early_tasks); i-- > 0;)
+		if (tracer->early_tasks[i].tid == tid)
+			arrdelswap(tracer->early_tasks, i);
+	if (stop_event(status) == PTRACE_EVENT_EXIT)
+		ptrace(PTRACE_CONT, tid, 0, 0);
+	else
+		arrput(tracer->early_tasks, ((struct early_task){ tid, status }));
+}
+
+/* covtrace inherits orphans. It is also the parent that the first process's threads show. */
+static bool is_orphan(int tid)
+{
+	struct task_status status = procfs_status(tid);
+	return status.process == tid && status.parent == getpid();
+}
+
+void births_release_orphans(struct tracer *tracer, bool all)
+{
+	for (size_t i = arrlenu(tracer->early_tasks); i-- > 0;) {
+		int tid = tracer->early_tasks[i].tid;
+		if (!all && !is_orphan(tid))
+			continue;
+		if (!ptrace(PTRACE_DETACH, tid, 0, 0))
+			tracer_warn(
+				tracer,
+				"a process was not followed: its parent was killed as it began");
+		arrdelswap(tracer->early_tasks, i);
+	}
+	if (all)
+		arrfree(tracer->early_tasks);
+}
+
 static bool wait_for_first_stop(struct tracer *tracer, struct task *child)
 {
 	FOR_EACH(early, tracer->early_tasks) {
 		if (early->tid == child->tid) {
-			child->status = early->status;
-			child->has_status = true;
+			task_keep_status(tracer, child, early->status);
 			arrdelswap(tracer->early_tasks, early - tracer->early_tasks);
 			break;
 		}
@@ -127,23 +161,22 @@ static bool wait_for_first_stop(struct tracer *tracer, struct task *child)
 	return child->has_status;
 }
 
-struct task *task_is_born(struct tracer *tracer, struct task *parent)
+static void follow_child(struct tracer *tracer, struct task *parent, int tid)
 {
-	unsigned long tid;
 	struct user_regs_struct parent_regs, regs;
-	if (ptrace(PTRACE_GETEVENTMSG, parent->tid, 0, &tid) ||
-	    !task_registers(parent, &parent_regs))
-		return NULL;
+	if (!task_registers(parent, &parent_regs))
+		return;
 	struct birth birth = read_birth(parent, &parent_regs);
 	struct task *child =
-		task_add(tracer, (int)tid, process_of_child(tracer, parent, (int)tid, birth.flags));
+		task_add(tracer, tid, process_of_child(tracer, parent, tid, birth.flags));
+	child->dies_with_tracer = parent->dies_with_tracer;
 	if (!wait_for_first_stop(tracer, child)) {
 		task_remove(tracer, child);
-		return NULL;
+		return;
 	}
 	if (!task_registers(child, &regs)) {
 		child->is_ending = true;
-		return child;
+		return;
 	}
 	if (!(birth.flags & CLONE_VM))
 		inherit_state(tracer, child, parent, &regs);
@@ -153,9 +186,35 @@ struct task *task_is_born(struct tracer *tracer, struct task *parent)
 		start_thread(tracer, child, birth.stack, &regs);
 	task_set_registers(child, &regs);
 	begin_flow(tracer, parent, child, &parent_regs);
-	if (child->process != parent->process)
-		mappings_attach(tracer, child->process);
-	return child;
+	if (child->process == parent->process)
+		return;
+	mappings_attach(tracer, child->process);
+	if (child->process->space->memory < 0)
+		tracer_warn(tracer, "a forked child was measured only in part: its memory cannot "
+				    "be read; run with CAP_SYS_PTRACE");
+}
+
+void task_is_born(struct tracer *tracer, struct task *parent)
+{
+	unsigned long tid;
+	/* At the parent's last stop, the message would be its exit status. */
+	if (!ptrace(PTRACE_GETEVENTMSG, parent->tid, 0, &tid) && !task_is_at_exit(parent))
+		follow_child(tracer, parent, (int)tid);
+}
+
+void births_adopt_unreported(struct tracer *tracer, struct task *parent)
+{
+	struct user_regs_struct regs;
+	if (!task_registers(parent, &regs) ||
+	    (regs.orig_rax != SYS_clone && regs.orig_rax != SYS_clone3 &&
+	     regs.orig_rax != SYS_fork && regs.orig_rax != SYS_vfork))
+		return;
+	/* In another PID namespace, the result names somebody else. */
+	int tid = (int)regs.rax;
+	struct task_status child = procfs_status(tid);
+	if (child.parent == parent->process->pid && child.tracer == getpid() && !child.is_dead &&
+	    !task_find(tracer, tid))
+		follow_child(tracer, parent, tid);
 }
 
 static bool gains_privilege(int pid)
@@ -221,9 +280,13 @@ void task_executes(struct tracer *tracer, struct task *task)
 	ptrace(PTRACE_GETEVENTMSG, task->tid, 0, &former_tid);
 	struct task *former = task_find(tracer, (int)former_tid);
 	if (former)
-		signal_break_frames(tracer, former, 1);
+		signal_break_frames(tracer, former);
 	if (former && former != task)
 		task_remove(tracer, former);
+	/* Links place their probes only where the thread that was the first has its memory. */
+	if (former != task)
+		process_close_links(process);
+	task->continued = (struct continued_call){ 0 };
 	arrfree(task->signal_frames);
 	task_return_state(tracer, task);
 	task->is_ending = false;

@@ -3,7 +3,14 @@
 
 #include "trace/tracer.h"
 
-/* The parent is stopped at its event. Returns the child, which is stopped too; or NULL. */
-struct task *task_is_born(struct tracer *tracer, struct task *parent);
+/* The parent is stopped at its event. The child's first status is kept for the event loop. */
+void task_is_born(struct tracer *tracer, struct task *parent);
 /* The task is stopped at its exec event. */
 void task_executes(struct tracer *tracer, struct task *task);
+
+/* At the last stop of a task, which may have been killed before it could report a child. */
+void births_adopt_unreported(struct tracer *tracer, struct task *parent);
+/* For the stop of a task that no parent has reported yet. */
+void births_note_early(struct tracer *tracer, int tid, int status);
+/* Lets such tasks go, if their parent has ended or `all` is set. */
+void births_release_orphans(struct tracer *tracer, bool all);

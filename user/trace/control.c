@@ -12,7 +12,8 @@
 
 enum {
 	OPTIONS = PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE |
-		  PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT | PTRACE_O_TRACESYSGOOD,
+		  PTRACE_O_TRACEVFORKDONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT |
+		  PTRACE_O_TRACESYSGOOD,
 	MAX_ERRNO = 4095,
 };
 
@@ -47,9 +48,23 @@ bool task_seize(int tid)
 	return !ptrace(PTRACE_SEIZE, tid, 0, OPTIONS);
 }
 
-void task_die_with_tracer(const struct task *task, bool dies)
+void task_interrupt(struct task *task)
 {
-	ptrace(PTRACE_SETOPTIONS, task->tid, 0, OPTIONS | (dies ? PTRACE_O_EXITKILL : 0));
+	task->was_interrupted = !ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
+}
+
+bool task_is_at_exit(const struct task *task)
+{
+	siginfo_t info;
+	return ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info) ||
+	       info.si_code == (SIGTRAP | PTRACE_EVENT_EXIT << 8);
+}
+
+void task_die_with_tracer(struct task *task, bool dies)
+{
+	if (task->dies_with_tracer != dies)
+		ptrace(PTRACE_SETOPTIONS, task->tid, 0, OPTIONS | (dies ? PTRACE_O_EXITKILL : 0));
+	task->dies_with_tracer = dies;
 }
 
 bool is_syscall_stop(int status)
@@ -57,11 +72,17 @@ bool is_syscall_stop(int status)
 	return WIFSTOPPED(status) && WSTOPSIG(status) == (SIGTRAP | 0x80);
 }
 
+void task_keep_status(struct tracer *tracer, struct task *task, int status)
+{
+	task->status = status;
+	task->has_status = tracer->has_unhandled_status = true;
+}
+
 void task_collect_status(struct tracer *tracer, struct task *task)
 {
-	if (!task->has_status)
-		task->has_status = waitpid(task->tid, &task->status, __WALL) == task->tid;
-	tracer->has_unhandled_status |= task->has_status;
+	int status;
+	if (!task->has_status && waitpid(task->tid, &status, __WALL) == task->tid)
+		task_keep_status(tracer, task, status);
 }
 
 /* Only SIGSTOP and SIGKILL can come between. */
@@ -74,8 +95,8 @@ static bool run_to_syscall_stop(struct tracer *tracer, struct task *task, bool *
 		if (is_syscall_stop(status))
 			return true;
 		if (!WIFSTOPPED(status) || stop_event(status) == PTRACE_EVENT_EXIT) {
-			task->status = status;
-			task->has_status = task->is_ending = tracer->has_unhandled_status = true;
+			task_keep_status(tracer, task, status);
+			task->is_ending = true;
 		}
 		*was_stopped |= WSTOPSIG(status) != SIGTRAP;
 	}
@@ -147,7 +168,7 @@ void injection_use_runtime(struct injection *injection)
 
 void injection_end(struct injection *injection)
 {
-	const struct task *task = injection->task;
+	struct task *task = injection->task;
 	injection_use_runtime(injection);
 	task_set_registers(task, &injection->regs);
 	ptrace(PTRACE_SETSIGMASK, task->tid, sizeof(injection->signal_mask),

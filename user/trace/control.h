@@ -15,14 +15,19 @@ bool task_registers(const struct task *task, struct user_regs_struct *regs);
 void task_set_registers(const struct task *task, const struct user_regs_struct *regs);
 
 bool task_seize(int tid);
-/* For while it is half patched. */
-void task_die_with_tracer(const struct task *task, bool dies);
+void task_interrupt(struct task *task);
+/* Whether it is at its last stop or on the way there, as SIGKILL can bring about at any stop. */
+bool task_is_at_exit(const struct task *task);
+/* For while it could not go on correctly by itself. */
+void task_die_with_tracer(struct task *task, bool dies);
 static inline int stop_event(int status)
 {
 	return status >> 16;
 }
 bool is_syscall_stop(int status);
-/* Waits for the task's next status, and keeps it for the event loop. */
+/* Leaves the task stopped, and its status for the event loop. */
+void task_keep_status(struct tracer *tracer, struct task *task, int status);
+/* The same with its next status. Only for a task that waits for no other. */
 void task_collect_status(struct tracer *tracer, struct task *task);
 
 /*

@@ -4,7 +4,6 @@
 #include "trace/births.h"
 #include "trace/control.h"
 #include "trace/mappings.h"
-#include "trace/procfs.h"
 #include "trace/restart.h"
 #include "trace/retire.h"
 #include "trace/sampling.h"
@@ -17,14 +16,10 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-static void process_leave_now(struct tracer *tracer, struct process *process,
-			      const struct task *caller, const char *reason);
-
 /* Its state and links stay, so what it does until it ends is still counted. */
 static void let_go(struct tracer *tracer, struct task *task, int signal)
 {
-	if (task->written)
-		restart_finish_write(task, true);
+	restart_follow(task, true);
 	signal_release_frames(tracer, task);
 	ptrace(PTRACE_DETACH, task->tid, 0, signal);
 	task_forget(tracer, task);
@@ -33,7 +28,8 @@ static void let_go(struct tracer *tracer, struct task *task, int signal)
 static void resume(struct tracer *tracer, struct task *task, int signal)
 {
 	struct thread_state *state = task_state(tracer, task);
-	if (task->has_status)
+	/* If it has been killed meanwhile, its last stop is still to be reported. */
+	if (task->has_status || (!task->is_ending && task_is_at_exit(task)))
 		return;
 	if (task->process->is_leaving && !task->is_ending) {
 		/* A stop that BPF has asked for must be taken away first. */
@@ -44,18 +40,18 @@ static void resume(struct tracer *tracer, struct task *task, int signal)
 		task->was_kept = true;
 	}
 	bool watches_calls = arrlenu(task->signal_frames) || task->process->may_ptrace ||
-			     task->was_kept || task->written;
+			     task->was_kept || restart_is_pending(task);
+	task_die_with_tracer(task, task->continued.written || signal_hides_place(task));
 	ptrace(watches_calls ? PTRACE_SYSCALL : PTRACE_CONT, task->tid, 0, signal);
 }
 
-/* Flow ends wherever the task is. */
-static void break_at_task(struct tracer *tracer, const struct task *task, int count,
+void events_break_at_task(struct tracer *tracer, const struct task *task,
 			  enum interruption interruption)
 {
 	struct user_regs_struct regs;
 	if (!task->process->space->has_traced_code || task->is_ending)
 		return;
-	signal_break_frames(tracer, task, count);
+	signal_break_frames(tracer, task);
 	if (!task_registers(task, &regs)) {
 		tracer_warn(
 			tracer,
@@ -64,7 +60,7 @@ static void break_at_task(struct tracer *tracer, const struct task *task, int co
 		return;
 	}
 	struct spot spot = spot_find(tracer, task, &regs, interruption);
-	spot_break(tracer, &spot, count, false);
+	spot_break(tracer, &spot, 1, false);
 }
 
 static void on_exit_stop(struct tracer *tracer, struct task *task)
@@ -74,9 +70,10 @@ static void on_exit_stop(struct tracer *tracer, struct task *task)
 	if (task->crash.signal && WIFSIGNALED(status) &&
 	    (int)WTERMSIG(status) == task->crash.signal)
 		arrput(tracer->crashes, task->crash);
+	births_adopt_unreported(tracer, task);
 	if (task->is_ending)
-		signal_break_frames(tracer, task, 1);
-	break_at_task(tracer, task, 1, BY_DEATH);
+		signal_break_frames(tracer, task);
+	events_break_at_task(tracer, task, BY_DEATH);
 	arrfree(task->signal_frames);
 	task->is_ending = true;
 	task_return_state(tracer, task);
@@ -98,12 +95,13 @@ static void on_stray_jump(struct tracer *tracer, const struct task *task)
 	task_set_registers(task, &regs);
 }
 
-/* False if the SIGSTOP is not BPF's. */
-static bool on_requested_stop(struct tracer *tracer, struct task *task)
+/* False if the signal is not BPF's. */
+static bool on_requested_stop(struct tracer *tracer, struct task *task, int signal)
 {
 	struct thread_state *state = task_state(tracer, task);
 	siginfo_t info;
-	if (ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info) || info.si_code != SI_KERNEL)
+	if ((signal != STOP_SIGNAL && signal != SIGSTOP) ||
+	    ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info) || info.si_code != SI_KERNEL)
 		return false;
 	uint32_t reason =
 		state ? __atomic_exchange_n(&state->stop_reason, STOP_NONE, __ATOMIC_RELAXED)
@@ -114,12 +112,12 @@ static bool on_requested_stop(struct tracer *tracer, struct task *task)
 		on_stray_jump(tracer, task);
 	else if (reason == STOP_RETIRE)
 		retire_probe(task->process->space, state->stop_address);
-	return true;
+	return reason != STOP_NONE || signal == SIGSTOP;
 }
 
 static void on_signal(struct tracer *tracer, struct task *task, int signal)
 {
-	if (signal == SIGSTOP && on_requested_stop(tracer, task)) {
+	if (on_requested_stop(tracer, task, signal)) {
 		resume(tracer, task, 0);
 	} else if (!task->process->is_leaving && signal_arrives(tracer, task, signal)) {
 		task->entering_signal = signal;
@@ -129,27 +127,48 @@ static void on_signal(struct tracer *tracer, struct task *task, int signal)
 	}
 }
 
+/* The caller stays at its stop, which is handled again whenever a task has gone. */
+static void hold_until_left(struct tracer *tracer, struct task *caller, struct process *process,
+			    const char *reason)
+{
+	process_leave(tracer, process, reason);
+	for (size_t i = 0; i < hmlenu(tracer->tasks); i++) {
+		struct task *task = tracer->tasks[i].value;
+		if (task->process != process || task == caller || task->is_held ||
+		    !task_can_stop(task))
+			continue;
+		if (!task->has_status)
+			task_interrupt(task);
+		caller->is_held = caller->has_status = true;
+	}
+}
+
 /* A task can have only one tracer. */
 static void make_way_for_tracer(struct tracer *tracer, struct task *task,
 				const struct user_regs_struct *regs)
 {
 	if (regs->orig_rax == SYS_clone && regs->rdi & CLONE_UNTRACED) {
-		process_leave_now(tracer, task->process, task, NULL);
+		hold_until_left(tracer, task, task->process, NULL);
 	} else if (regs->orig_rax == SYS_ptrace && regs->rdi == PTRACE_TRACEME) {
 		process_leave(tracer, task->process, "it is under a debugger");
 	} else if (regs->orig_rax == SYS_ptrace &&
 		   (regs->rdi == PTRACE_ATTACH || regs->rdi == PTRACE_SEIZE)) {
 		struct task *target = task_find(tracer, (int)regs->rsi);
 		if (target && target->process != task->process)
-			process_leave_now(tracer, target->process, task, "it is under a debugger");
+			hold_until_left(tracer, task, target->process, "it is under a debugger");
 	}
 }
 
 static void on_syscall_stop(struct tracer *tracer, struct task *task)
 {
 	struct user_regs_struct regs;
-	if (task->written)
-		restart_finish_write(task, false);
+	restart_follow(task, false);
+	/* This stop has used the interruption up. Another has the kernel look at the result again.
+	 */
+	if (task->was_interrupted) {
+		restart_call(task);
+		task_interrupt(task);
+	}
 	/* On entry, the kernel has put this in rax. */
 	if (!task_registers(task, &regs) || (int64_t)regs.rax != -ENOSYS)
 		return;
@@ -159,17 +178,14 @@ static void on_syscall_stop(struct tracer *tracer, struct task *task)
 		make_way_for_tracer(tracer, task, &regs);
 }
 
-/* A shell that stops the job must see covtrace stop, too. */
-static void on_group_stop(struct tracer *tracer, struct task *task, int signal)
+static void on_group_stop(struct tracer *tracer, struct task *task)
 {
 	if (task->process->is_leaving) {
 		resume(tracer, task, 0);
 		return;
 	}
 	ptrace(PTRACE_LISTEN, task->tid, 0, 0);
-	if (task->tid == tracer->first_pid && signal != SIGSTOP && tracer->was_told_to_stop)
-		raise(SIGSTOP);
-	tracer->was_told_to_stop = false;
+	tracer->first_is_stopped |= task->process->pid == tracer->first_pid;
 }
 
 static void on_event(struct tracer *tracer, struct task *task, int event)
@@ -179,6 +195,10 @@ static void on_event(struct tracer *tracer, struct task *task, int event)
 	case PTRACE_EVENT_VFORK:
 	case PTRACE_EVENT_CLONE:
 		task_is_born(tracer, task);
+		break;
+	case PTRACE_EVENT_VFORK_DONE:
+		if (task->borrower)
+			task_return_state(tracer, task->borrower);
 		break;
 	case PTRACE_EVENT_EXEC:
 		task_executes(tracer, task);
@@ -190,6 +210,7 @@ static void on_event(struct tracer *tracer, struct task *task, int event)
 		if (task->was_interrupted)
 			restart_call(task);
 		task->was_interrupted = false;
+		tracer->first_is_stopped &= task->process->pid != tracer->first_pid;
 		break;
 	}
 	resume(tracer, task, 0);
@@ -200,6 +221,8 @@ static void on_stop(struct tracer *tracer, struct task *task, int status)
 	int signal = WSTOPSIG(status), event = stop_event(status);
 	bool was_stepped = task->entering_signal && signal == SIGTRAP && !event;
 	task->entering_signal = 0;
+	task->status = status;
+	task->has_status = task->is_awaited = task->is_held = false;
 	if (was_stepped) {
 		signal_enters_handler(tracer, task);
 		resume(tracer, task, 0);
@@ -207,7 +230,7 @@ static void on_stop(struct tracer *tracer, struct task *task, int status)
 		on_syscall_stop(tracer, task);
 		resume(tracer, task, 0);
 	} else if (event == PTRACE_EVENT_STOP && signal != SIGTRAP) {
-		on_group_stop(tracer, task, signal);
+		on_group_stop(tracer, task);
 	} else if (event) {
 		on_event(tracer, task, event);
 	} else {
@@ -215,7 +238,7 @@ static void on_stop(struct tracer *tracer, struct task *task, int status)
 	}
 }
 
-static void on_status(struct tracer *tracer, int tid, int status)
+void events_handle_status(struct tracer *tracer, int tid, int status)
 {
 	struct task *task = task_find(tracer, tid);
 	sampling_collect(tracer);
@@ -223,7 +246,7 @@ static void on_status(struct tracer *tracer, int tid, int status)
 		if (task)
 			on_stop(tracer, task, status);
 		else
-			arrput(tracer->early_tasks, ((struct early_task){ tid, status }));
+			births_note_early(tracer, tid, status);
 		return;
 	}
 	if (tid == tracer->first_pid && !tracer->first_has_ended) {
@@ -231,35 +254,24 @@ static void on_status(struct tracer *tracer, int tid, int status)
 		tracer->first_status = status;
 	}
 	if (task) {
-		break_at_task(tracer, task, 1, BY_DEATH);
+		events_break_at_task(tracer, task, BY_DEATH);
+		if (tid == task->process->pid)
+			births_release_orphans(tracer, false);
 		task_remove(tracer, task);
 	}
 }
 
-static void handle_collected(struct tracer *tracer)
+void events_handle_kept(struct tracer *tracer, bool (*is_wanted)(const struct task *))
 {
-	while (tracer->has_unhandled_status) {
-		AUTO(arrfree) int *tids = NULL;
-		tracer->has_unhandled_status = false;
-		for (size_t i = 0; i < hmlenu(tracer->tasks); i++)
-			if (tracer->tasks[i].value->has_status)
-				arrput(tids, tracer->tasks[i].key);
-		FOR_EACH(tid, tids) {
-			struct task *task = task_find(tracer, *tid);
-			if (!task || !task->has_status)
-				continue;
-			task->has_status = false;
-			on_status(tracer, *tid, task->status);
-		}
+	AUTO(arrfree) int *tids = NULL;
+	for (size_t i = 0; i < hmlenu(tracer->tasks); i++)
+		if (tracer->tasks[i].value->has_status)
+			arrput(tids, tracer->tasks[i].key);
+	FOR_EACH(tid, tids) {
+		struct task *task = task_find(tracer, *tid);
+		if (task && task->has_status && (!is_wanted || is_wanted(task)))
+			events_handle_status(tracer, *tid, task->status);
 	}
-}
-
-/* Their parents were killed before they could report them. */
-static void release_orphans(struct tracer *tracer)
-{
-	FOR_EACH(early, tracer->early_tasks)
-		ptrace(PTRACE_DETACH, early->tid, 0, 0);
-	arrfree(tracer->early_tasks);
 }
 
 bool events_handle(struct tracer *tracer)
@@ -270,137 +282,17 @@ bool events_handle(struct tracer *tracer)
 	};
 	for (int handled = 0; handled < MOST_AT_ONCE; handled++) {
 		int status;
-		handle_collected(tracer);
+		while (tracer->has_unhandled_status) {
+			tracer->has_unhandled_status = false;
+			events_handle_kept(tracer, NULL);
+		}
 		if (!hmlenu(tracer->tasks))
-			release_orphans(tracer);
+			births_release_orphans(tracer, true);
 		int tid = waitpid(-1, &status, __WALL | WNOHANG);
 		if (tid <= 0)
 			return tid == 0;
-		on_status(tracer, tid, status);
+		events_handle_status(tracer, tid, status);
 	}
 	raise(SIGCHLD);
 	return true;
-}
-
-/* A parent that waits in vfork cannot stop, and need not. */
-static bool can_stop(const struct task *task)
-{
-	return !task->is_ending && !task->borrower;
-}
-
-/* All tasks, if it is empty. */
-struct task_choice {
-	const struct process *process;
-	const struct task *except;
-	bool has_old_patches;
-};
-
-static bool is_chosen(const struct task_choice *choice, const struct task *task)
-{
-	return task != choice->except && (!choice->process || task->process == choice->process) &&
-	       (!choice->has_old_patches || space_has_old_patches(task->process->space));
-}
-
-static void stop_tasks(struct tracer *tracer, const struct task_choice *choice)
-{
-	for (int phase = 0; phase < 2; phase++) {
-		for (size_t i = 0; i < hmlenu(tracer->tasks); i++) {
-			struct task *task = tracer->tasks[i].value;
-			if (!can_stop(task) || task->has_status || !is_chosen(choice, task))
-				continue;
-			if (phase == 0)
-				task->was_interrupted = !ptrace(PTRACE_INTERRUPT, task->tid, 0, 0);
-			else if (task->was_interrupted)
-				task_collect_status(tracer, task);
-		}
-	}
-}
-
-static void break_at_all(struct tracer *tracer, int count)
-{
-	for (size_t i = 0; i < hmlenu(tracer->tasks); i++) {
-		const struct task *task = tracer->tasks[i].value;
-		if (task->has_status && WIFSTOPPED(task->status))
-			break_at_task(tracer, task, count, BY_SIGNAL);
-	}
-}
-
-/* A task that is half-way into a signal has a position only once it is in the handler. */
-static bool is_in_transit(const struct task *task)
-{
-	if (!task->has_status || !WIFSTOPPED(task->status))
-		return false;
-	return task->entering_signal ||
-	       (!stop_event(task->status) && !is_syscall_stop(task->status));
-}
-
-void events_freeze(struct tracer *tracer)
-{
-	enum {
-		ATTEMPTS = 64
-	};
-	for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-		struct task *moving = NULL;
-		stop_tasks(tracer, &(struct task_choice){ 0 });
-		for (size_t i = 0; i < hmlenu(tracer->tasks) && !moving; i++)
-			if (is_in_transit(tracer->tasks[i].value))
-				moving = tracer->tasks[i].value;
-		if (!moving)
-			break;
-		moving->has_status = false;
-		on_status(tracer, moving->tid, moving->status);
-	}
-	stop_tasks(tracer, &(struct task_choice){ 0 });
-	for (size_t i = 0; i < hmlenu(tracer->breaks); i++)
-		hmputs(tracer->lasting_breaks, tracer->breaks[i]);
-	break_at_all(tracer, 1);
-	sampling_collect(tracer);
-}
-
-void events_retire_marks(struct tracer *tracer)
-{
-	if (!retire_find_news(tracer))
-		return;
-	stop_tasks(tracer, &(struct task_choice){ .has_old_patches = true });
-	retire_marks(tracer);
-}
-
-void events_thaw(struct tracer *tracer)
-{
-	hmfree(tracer->breaks);
-	tracer->breaks = TAKE(tracer->lasting_breaks);
-}
-
-static void handle_tasks_of(struct tracer *tracer, const struct process *process,
-			    const struct task *except)
-{
-	for (bool again = true; again;) {
-		again = false;
-		stop_tasks(tracer, &(struct task_choice){ process, except, false });
-		for (size_t i = hmlenu(tracer->tasks); i-- > 0;) {
-			struct task *task =
-				i < hmlenu(tracer->tasks) ? tracer->tasks[i].value : NULL;
-			if (!task || !task->has_status || (process && task->process != process))
-				continue;
-			task->has_status = false;
-			on_status(tracer, task->tid, task->status);
-			again = true;
-		}
-	}
-}
-
-/* `caller` is stopped, and is resumed by whoever is handling it. */
-static void process_leave_now(struct tracer *tracer, struct process *process,
-			      const struct task *caller, const char *reason)
-{
-	process_leave(tracer, process, reason);
-	handle_tasks_of(tracer, process, caller);
-}
-
-void events_leave_all(struct tracer *tracer)
-{
-	for (size_t i = 0; i < hmlenu(tracer->tasks); i++)
-		process_leave(tracer, tracer->tasks[i].value->process, NULL);
-	handle_tasks_of(tracer, NULL, NULL);
-	release_orphans(tracer);
 }

@@ -1,16 +1,15 @@
 /* What happens at each stop of a task. */
 #pragma once
 
-#include "trace/tracer.h"
+#include "trace/spot.h"
 
 /* Handles every status that is waiting. False if no task and no child is left. */
 bool events_handle(struct tracer *tracer);
+/* Handles one, as waitpid gave it. */
+void events_handle_status(struct tracer *tracer, int tid, int status);
+/* Handles the statuses that have been kept for the tasks that are wanted, or with NULL, for all. */
+void events_handle_kept(struct tracer *tracer, bool (*is_wanted)(const struct task *));
 
-/* Stops every task, and adds a break where each one is. Their statuses stay to be handled. */
-void events_freeze(struct tracer *tracer);
-/* Takes those breaks back. */
-void events_thaw(struct tracer *tracer);
-/* With --once: stops the tasks that need new patches for a moment. */
-void events_retire_marks(struct tracer *tracer);
-/* Lets every task go, to run on unobserved. */
-void events_leave_all(struct tracer *tracer);
+/* Records that flow ends wherever the task is. */
+void events_break_at_task(struct tracer *tracer, const struct task *task,
+			  enum interruption interruption);

@@ -67,12 +67,21 @@ static struct error *add_links(struct process *process, const struct plan *plan,
 	return NULL;
 }
 
+/* A link finds the process's memory through that thread. */
+static bool has_lost_first_thread(const struct process *process)
+{
+	return process->tasks > 1 && procfs_status(process->pid).is_dead;
+}
+
 struct error *process_probe_plan(struct tracer *tracer, struct process *process, struct plan *plan)
 {
 	TRY(plan_publish(tracer, plan));
 	plan->file->has_run = true;
 	if (keep_links(process, plan->file, plan))
 		return NULL;
+	if (plan->counting.offsets && has_lost_first_thread(process))
+		return error_new(
+			"uprobes cannot be placed in a process whose main thread has ended");
 	TRY(add_links(process, plan, tracer->kernel->probe_program, &plan->counting));
 	return add_links(process, plan, tracer->kernel->trap_program, &plan->regions);
 }

@@ -56,6 +56,8 @@ struct task_status procfs_status(int tid)
 		.ignored = field(text, "\nSigIgn:", 16),
 		.seccomp_filters =
 			is_strict ? MANY_FILTERS : (int)field(text, "\nSeccomp_filters:", 10),
+		.process = (int)field(text, "\nTgid:", 10),
+		.parent = (int)field(text, "\nPPid:", 10),
 		.tracer = (int)field(text, "\nTracerPid:", 10),
 		.real_user = field(text, "\nUid:", 10),
 		.effective_user = second_field(text, "\nUid:"),

@@ -7,6 +7,8 @@ struct task_status {
 	uint64_t caught; /* Bit n - 1 stands for signal n. */
 	uint64_t ignored;
 	int seccomp_filters; /* Strict mode counts as many. */
+	int process;
+	int parent;
 	int tracer;
 	uint32_t real_user;
 	uint32_t effective_user;

@@ -88,8 +88,7 @@ bool signal_arrives(struct tracer *tracer, struct task *task, int signal)
 			restart_call(task);
 		return false;
 	}
-	if (task->written)
-		restart_finish_write(task, true);
+	restart_follow(task, true);
 	siginfo_t info;
 	if (!task->process->space->has_traced_code ||
 	    ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info))
@@ -142,13 +141,21 @@ static struct range alternate_stack_of(const struct saved_context *saved, uint64
 	return range_holds(stack, context) ? stack : (struct range){ 0 };
 }
 
+/* Not if another thread took the handler away meanwhile: then an instruction was stepped. */
+static bool is_at_handler(const struct task *task)
+{
+	siginfo_t info;
+	return !ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info) && info.si_code == SIGTRAP;
+}
+
 void signal_enters_handler(struct tracer *tracer, struct task *task)
 {
 	const struct space *space = task->process->space;
 	struct thread_state *state = task_state(tracer, task);
 	struct user_regs_struct regs;
 	struct saved_context saved;
-	if (!task_registers(task, &regs) || !space_read(space, regs.rdx, &saved, sizeof(saved)))
+	if (!is_at_handler(task) || !task_registers(task, &regs) ||
+	    !space_read(space, regs.rdx, &saved, sizeof(saved)))
 		return;
 	struct signal_frame frame = { .context = regs.rdx, .is_fault = task->entering_fault };
 	registers_from_saved(&regs, &saved.registers);
@@ -263,11 +270,19 @@ void signal_watch_call(struct tracer *tracer, struct task *task,
 	}
 }
 
-void signal_break_frames(struct tracer *tracer, const struct task *task, int count)
+bool signal_hides_place(const struct task *task)
+{
+	FOR_EACH(frame, task->signal_frames)
+		if (frame->real_ip != frame->spot.ip)
+			return true;
+	return false;
+}
+
+void signal_break_frames(struct tracer *tracer, const struct task *task)
 {
 	FOR_EACH(frame, task->signal_frames)
 		if (!frame->is_inherited)
-			spot_break(tracer, &frame->spot, count, frame->is_fault);
+			spot_break(tracer, &frame->spot, 1, frame->is_fault);
 }
 
 /* Nobody will put the context back, and the sink is safe for any code to count in. */
@@ -292,6 +307,6 @@ void signal_release_frames(struct tracer *tracer, struct task *task)
 		regs.gs_base = private_abandoned_area(space);
 		task_set_registers(task, &regs);
 	}
-	signal_break_frames(tracer, task, 1);
+	signal_break_frames(tracer, task);
 	arrfree(task->signal_frames);
 }

@@ -27,7 +27,9 @@ void signal_enters_handler(struct tracer *tracer, struct task *task);
 /* The task is entering a system call while it has frames. */
 void signal_watch_call(struct tracer *tracer, struct task *task,
 		       const struct user_regs_struct *regs);
-/* Adds `count` breaks for each handler that has not returned. */
-void signal_break_frames(struct tracer *tracer, const struct task *task, int count);
+/* Whether a handler was shown an address that only the loader can take the task back from. */
+bool signal_hides_place(const struct task *task);
+/* Adds a break for each handler that has not returned. */
+void signal_break_frames(struct tracer *tracer, const struct task *task);
 /* Lets the handlers return without the loader. */
 void signal_release_frames(struct tracer *tracer, struct task *task);

@@ -77,6 +77,13 @@ void process_renew_space(struct tracer *tracer, struct process *process)
 	process->space = space_new(tracer, process->pid);
 }
 
+void process_close_links(struct process *process)
+{
+	FOR_EACH(link, process->links)
+		close(link->fd);
+	arrfree(process->links);
+}
+
 static void process_free(struct tracer *tracer, struct process *process)
 {
 	FOR_EACH(link, process->links)
@@ -159,11 +166,11 @@ void task_take_state(struct tracer *tracer, struct task *task)
 void task_return_state(struct tracer *tracer, struct task *task)
 {
 	const struct thread_state *state = task_state(tracer, task);
-	if (task->borrower) {
-		task->borrower->lender = NULL;
-	} else if (task->lender) {
-		task->lender->borrower = NULL;
-	} else if (state) {
+	if (task->borrower)
+		task->borrower->lender = task->lender;
+	if (task->lender)
+		task->lender->borrower = task->borrower;
+	if (state && !task->lender && !task->borrower) {
 		task->process->space->has_frames |= state->has_frames;
 		arrput(tracer->free_threads, task->thread);
 		arrput(tracer->free_trees, task->tree);
@@ -186,15 +193,22 @@ static void task_free(struct tracer *tracer, struct task *task)
 	free(task);
 }
 
-void task_remove(struct tracer *tracer, struct task *task)
+/* A task may be held until this one has gone. */
+static void task_unlist(struct tracer *tracer, const struct task *task)
 {
 	(void)hmdel(tracer->tasks, task->tid);
+	tracer->has_unhandled_status |= task->process->is_leaving;
+}
+
+void task_remove(struct tracer *tracer, struct task *task)
+{
+	task_unlist(tracer, task);
 	task_free(tracer, task);
 }
 
 void task_forget(struct tracer *tracer, struct task *task)
 {
-	(void)hmdel(tracer->tasks, task->tid);
+	task_unlist(tracer, task);
 	tasks_reap_forgotten(tracer, false);
 	if (task->lender)
 		task_free(tracer, task);

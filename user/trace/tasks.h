@@ -16,6 +16,12 @@ void task_forget(struct tracer *tracer, struct task *task);
 /* Frees what such tasks kept, if their process has ended or `all` is set. */
 void tasks_reap_forgotten(struct tracer *tracer, bool all);
 
+/* A parent that waits in vfork cannot stop, and need not. */
+static inline bool task_can_stop(const struct task *task)
+{
+	return !task->is_ending && !task->borrower;
+}
+
 /* A state and a tree, which no other running task has. */
 void task_take_state(struct tracer *tracer, struct task *task);
 /* Gives them back, with its area; or to the parent that it has borrowed them from. */
@@ -25,6 +31,8 @@ void task_return_state(struct tracer *tracer, struct task *task);
 struct process *process_new(int pid, struct space *space, uint32_t label);
 /* Has each of its tasks let go at its next stop. A reason, if there is one, becomes a warning. */
 void process_leave(struct tracer *tracer, struct process *process, const char *reason);
+/* None fires once this has returned. */
+void process_close_links(struct process *process);
 /* Gives it a new, empty space, as exec does. */
 void process_renew_space(struct tracer *tracer, struct process *process);
 /* Its label, from its environment or else the options; or NO_INDEX. */

@@ -4,9 +4,9 @@
 #include "trace/attach.h"
 #include "trace/control.h"
 #include "trace/drain.h"
-#include "trace/events.h"
 #include "trace/features.h"
 #include "trace/files.h"
+#include "trace/halts.h"
 #include "trace/launch.h"
 #include "trace/links.h"
 #include "trace/mappings.h"
@@ -229,7 +229,7 @@ static struct error *record(struct tracer *tracer, struct launch *launch,
 				 os_error == ENOENT ? "; install its interpreter" : "");
 	}
 	TRY(check_measured(tracer));
-	events_freeze(tracer);
+	halt_freeze(tracer);
 	if (tracer->arena && !hmlenu(tracer->tasks))
 		arena_detach(tracer->arena);
 	TRY(drain(tracer, &result->profile));
@@ -274,7 +274,7 @@ struct error *trace_run(const struct trace_options *options, struct trace_result
 	*result = (struct trace_result){ .exit_status = EXIT_FAILED };
 	struct error *error = record(&tracer, &launch, result);
 	auto_close(&launch.socket);
-	events_leave_all(&tracer);
+	halt_to_leave(&tracer);
 	if (result->profile)
 		result->advice = advise_on_traps(&tracer);
 	tracer_free(&tracer);

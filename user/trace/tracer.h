@@ -115,6 +115,13 @@ struct crash_record {
 	uint64_t vaddr;
 };
 
+/* A system call that has been restarted behind the program's back. All 0 if there is none. */
+struct continued_call {
+	uint64_t end;	  /* The address after its instruction. */
+	uint64_t written; /* By the earlier parts of a write. */
+	double deadline;  /* Of a wait. */
+};
+
 struct task {
 	int tid;
 	struct process *process;
@@ -130,9 +137,11 @@ struct task {
 	bool has_status; /* A wait status has been collected, and not yet handled. */
 	int status;
 	struct crash_record crash; /* Where it was at its latest signal that kills. */
-	uint64_t written;	   /* By the earlier parts of a write that is being continued. */
-	uint64_t write_end;	   /* The address after its system call. */
-	bool was_interrupted;
+	struct continued_call continued;
+	bool was_interrupted; /* And has not yet made the stop that this causes. */
+	bool is_awaited;      /* It has been interrupted, and has reported nothing since. */
+	bool is_held;	      /* At a system call, until another process has been let go. */
+	bool dies_with_tracer;
 	bool was_kept;	/* For one more stop, although its process is leaving. */
 	bool is_ending; /* Its last position is recorded, or cannot be. */
 };
@@ -207,10 +216,12 @@ struct tracer {
 	int first_pid;
 	int first_status;
 	bool first_has_ended;
+	bool first_is_stopped;
 	bool has_foreign_children;
 	bool has_unhandled_status;
 	bool was_told_to_end;
 	bool was_told_to_stop;
+	bool has_passed_on_stop;
 };
 
 /* Adds nothing twice. */

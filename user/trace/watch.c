@@ -1,12 +1,14 @@
 #include "trace/watch.h"
 
+#include "base/clock.h"
 #include "trace/drain.h"
 #include "trace/events.h"
+#include "trace/halts.h"
 #include "trace/sampling.h"
+#include "trace/tasks.h"
 
 #include <math.h>
 #include <signal.h>
-#include <time.h>
 
 static const double SECONDS_BETWEEN_COLLECTIONS = 0.02;
 
@@ -30,18 +32,11 @@ void watch_signals(void)
 	signal(SIGXFSZ, SIG_IGN);
 }
 
-static double now(void)
-{
-	struct timespec time;
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
-
 /* Returns 0 at the deadline. */
 static int wait_for_signal(double deadline, siginfo_t *info)
 {
 	sigset_t set = taken_signals();
-	double seconds = fmin(fmax(deadline - now(), 0), 3600);
+	double seconds = fmin(fmax(deadline - clock_now(), 0), 3600);
 	struct timespec timeout = { (time_t)seconds, (long)(fmod(seconds, 1) * 1e9) };
 	int signal = sigtimedwait(&set, info, &timeout);
 	return signal < 0 ? 0 : signal;
@@ -50,9 +45,9 @@ static int wait_for_signal(double deadline, siginfo_t *info)
 static void take_snapshot(struct tracer *tracer)
 {
 	AUTO(profile_free) struct profile *profile = NULL;
-	events_freeze(tracer);
+	halt_freeze(tracer);
 	AUTO(error_free) struct error *error = drain(tracer, &profile);
-	events_thaw(tracer);
+	halt_thaw(tracer);
 	events_handle(tracer);
 	if (error)
 		tracer_warn(tracer, "a snapshot failed: %s", error->message);
@@ -60,16 +55,32 @@ static void take_snapshot(struct tracer *tracer)
 		tracer->options->save(profile, tracer->options->save_argument);
 }
 
-/* What the terminal sends has reached the program already. */
+/* What the terminal sends has reached the program already, and what it sends itself is not for it.
+ */
 static void pass_on(struct tracer *tracer, const siginfo_t *info)
 {
 	int signal = info->si_signo;
-	if (signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU)
+	bool is_passed = info->si_code != SI_KERNEL && !task_find(tracer, info->si_pid) &&
+			 tracer->options->argv && !tracer->first_has_ended;
+	if (signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU) {
 		tracer->was_told_to_stop = true;
-	else if (signal != SIGUSR2)
+		tracer->has_passed_on_stop = is_passed;
+	} else if (signal != SIGUSR2) {
 		tracer->was_told_to_end = true;
-	if (info->si_code != SI_KERNEL && tracer->options->argv && !tracer->first_has_ended)
+	}
+	if (is_passed)
 		kill(tracer->first_pid, signal);
+}
+
+/* A shell that stops the job must see covtrace stop, too. */
+static void stop_with_job(struct tracer *tracer)
+{
+	if (!tracer->was_told_to_stop || !(tracer->first_is_stopped || tracer->first_has_ended))
+		return;
+	tracer->was_told_to_stop = tracer->first_is_stopped = false;
+	raise(SIGSTOP);
+	if (tracer->has_passed_on_stop && !tracer->first_has_ended)
+		kill(tracer->first_pid, SIGCONT);
 }
 
 static bool is_over(const struct tracer *tracer)
@@ -88,31 +99,32 @@ static bool is_over(const struct tracer *tracer)
 static double retire_marks_in_time(struct tracer *tracer, double start)
 {
 	const double soonest = 0.005, latest = 0.2;
-	double before = now();
-	events_retire_marks(tracer);
-	double after = now();
+	double before = clock_now();
+	halt_to_retire_marks(tracer);
+	double after = clock_now();
 	return after + fmax(fmax(soonest, 4 * (after - before)), fmin(latest, (after - start) / 4));
 }
 
 void watch(struct tracer *tracer)
 {
 	const struct trace_options *options = tracer->options;
-	double start = now();
+	double start = clock_now();
 	double end = options->duration ? start + options->duration : INFINITY;
 	double snapshot = options->interval ? start + options->interval : INFINITY;
 	double retirement = tracer->counting == COUNT_ONCE && tracer->arena ? start : INFINITY;
-	while (events_handle(tracer) && !is_over(tracer) && now() < end) {
+	while (events_handle(tracer) && !is_over(tracer) && clock_now() < end) {
+		stop_with_job(tracer);
 		siginfo_t info;
 		double collection =
-			tracer->samples ? now() + SECONDS_BETWEEN_COLLECTIONS : INFINITY;
+			tracer->samples ? clock_now() + SECONDS_BETWEEN_COLLECTIONS : INFINITY;
 		int signal = wait_for_signal(
 			fmin(fmin(end, snapshot), fmin(retirement, collection)), &info);
 		sampling_collect(tracer);
-		if (signal == SIGUSR1 || now() >= snapshot) {
+		if (signal == SIGUSR1 || clock_now() >= snapshot) {
 			take_snapshot(tracer);
-			snapshot = options->interval ? now() + options->interval : INFINITY;
+			snapshot = options->interval ? clock_now() + options->interval : INFINITY;
 		}
-		if (now() >= retirement)
+		if (clock_now() >= retirement)
 			retirement = retire_marks_in_time(tracer, start);
 		if (signal && signal != SIGCHLD && signal != SIGUSR1)
 			pass_on(tracer, &info);

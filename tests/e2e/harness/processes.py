@@ -46,7 +46,8 @@ def _contents(file):
 class Process:
     """A running command. Its output goes to files, so that a daemon cannot hold a pipe open."""
 
-    def __init__(self, *command, cwd=None, env=None, pass_fds=()):
+    def __init__(self, *command, cwd=None, env=None, pass_fds=(), is_job=False):
+        """Only a job stays in this session, and so can be stopped by SIGTSTP."""
         self.command = [str(word) for word in command]
         self._stdout, self._stderr = tempfile.TemporaryFile("a+b"), tempfile.TemporaryFile("a+b")
         # pytest's variables differ from test to test, and a program might see that.
@@ -54,7 +55,8 @@ class Process:
                      if not name.startswith(("PYTEST_", "COVTRACE_"))}
         self._child = subprocess.Popen(
             self.command, cwd=cwd, env=inherited | (env or {}), stdin=subprocess.PIPE, bufsize=0,
-            stdout=self._stdout, stderr=self._stderr, pass_fds=pass_fds, start_new_session=True)
+            stdout=self._stdout, stderr=self._stderr, pass_fds=pass_fds,
+            **({"process_group": 0} if is_job else {"start_new_session": True}))
         self.pid = self._child.pid
 
     @property

@@ -1,0 +1,75 @@
+"""Bad moments for a task to end, for a snapshot, and for covtrace itself to be stopped or killed."""
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from harness.processes import WITH_LEAST_PRIVILEGE, wait_until
+
+MANY_SNAPSHOTS = ["--interval", "0.002"]
+
+
+@pytest.fixture
+def collide(build, record):
+    program = build("collisions.c")
+    return lambda *arguments, **more: record(program, *arguments, deterministic=False, **more)
+
+
+class TestTasks:
+    @pytest.mark.parametrize("scenario", ["exit_during_clone", "exit_during_fork"])
+    def test_a_task_whose_parent_is_killed_at_its_birth_is_not_left_stopped(self, collide,
+                                                                            scenario):
+        assert collide(scenario).calls("started") == 10
+
+    def test_counting_goes_on_after_exec_from_a_thread(self, collide):
+        assert collide("exec_from_thread", 3).calls("started") == 3
+
+    def test_snapshots_can_meet_exec_from_a_thread(self, collide):
+        assert collide("exec_from_thread", 5, options=MANY_SNAPSHOTS).calls("started") == 5
+
+    def test_threads_can_spawn_one_program_after_another(self, collide):
+        assert collide("spawn_from_threads", options=MANY_SNAPSHOTS).calls("f") == 20
+
+    def test_a_library_opened_after_the_main_thread_has_gone_shows_no_false_zero(self, build,
+                                                                                 collide, record):
+        plugin = build("plugin.c", flags="-O2 -shared -fPIC", name="libplugin.so")
+        profile = collide("dlopen_last", plugin)
+        [run] = [proc for proc in profile.procs if proc["name"] == "plugin_run"]
+        assert run["points"][0]["count"] == (1 if record.engine == "auto" else None)
+
+    def test_a_child_whose_memory_is_closed_to_covtrace_runs_and_is_named(self, collide):
+        result = collide("undumpable", wrapper=WITH_LEAST_PRIVILEGE).result
+        assert any("memory cannot be read" in warning for warning in result.warnings)
+
+
+@pytest.mark.parametrize("scenario", ["epoll", "epoll_in_handler", "sigtimedwait", "write"])
+def test_snapshots_do_not_change_the_result_of_a_call_that_blocks(build, record, scenario):
+    assert record(build("waits.c"), scenario, options=MANY_SNAPSHOTS).calls("main") == 1
+
+
+@pytest.mark.parametrize("scenario", ["tasks", "libraries", "signals"])
+def test_the_program_runs_on_when_covtrace_is_killed(build, record, start, scenario):
+    process = start(*record.command(), build("survivor.c", flags="-O2"), scenario)
+    process.expect("running\n")
+    process.signal(signal.SIGKILL)
+    wait_until(process.has_ended, "covtrace to end")
+    process.close_input()
+    wait_until(lambda: "done" in process.stdout, "the program to finish")
+
+
+def test_a_signal_that_the_program_sends_to_its_parent_does_not_come_back(build, record):
+    script = f"kill -USR2 $PPID; {build('callers.c')}; echo alive"
+    assert record("sh", "-c", script, deterministic=False).result.stdout.endswith("alive\n")
+
+
+@pytest.mark.parametrize("send", [os.killpg, os.kill])
+def test_covtrace_stops_and_goes_on_with_its_job(build, record, start, send):
+    script = f"{build('survivor.c')} | cat | cat | cat"
+    job = start(*record.command(), "sh", "-c", script, is_job=True)
+    job.expect("running\n")
+    send(job.pid, signal.SIGTSTP)
+    wait_until(lambda: "State:\tT" in Path(f"/proc/{job.pid}/status").read_text(), "a stop")
+    send(job.pid, signal.SIGCONT)
+    job.close_input()
+    assert job.wait().stdout == "running\ndone\n"

@@ -1,0 +1,116 @@
+/*
+ * Waiting for one task at a time could wait for ever: a thread in exec cannot stop until the others
+ * have been seen to end. So every status is taken as it comes. Those of tasks that end or call exec
+ * are handled at once, and the rest are kept.
+ */
+#include "trace/halts.h"
+
+#include "trace/births.h"
+#include "trace/control.h"
+#include "trace/events.h"
+#include "trace/retire.h"
+#include "trace/sampling.h"
+#include "trace/tasks.h"
+
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+/* False if all have stopped. NULL chooses every task. */
+static bool interrupt_running(struct tracer *tracer, bool (*is_chosen)(const struct task *))
+{
+	bool is_any_awaited = false;
+	for (size_t i = 0; i < hmlenu(tracer->tasks); i++) {
+		struct task *task = tracer->tasks[i].value;
+		if (task->has_status || !task_can_stop(task) || (is_chosen && !is_chosen(task)))
+			continue;
+		if (!task->is_awaited) {
+			task_interrupt(task);
+			task->is_awaited = task->was_interrupted;
+		}
+		is_any_awaited |= task->is_awaited;
+	}
+	return is_any_awaited;
+}
+
+static void stop_tasks(struct tracer *tracer, bool (*is_chosen)(const struct task *))
+{
+	int tid, status;
+	while (interrupt_running(tracer, is_chosen) && (tid = waitpid(-1, &status, __WALL)) > 0) {
+		struct task *task = task_find(tracer, tid);
+		if (task && WIFSTOPPED(status) && stop_event(status) != PTRACE_EVENT_EXIT &&
+		    stop_event(status) != PTRACE_EVENT_EXEC)
+			task_keep_status(tracer, task, status);
+		else
+			events_handle_status(tracer, tid, status);
+	}
+}
+
+/* A task that is half-way into a signal has a position only once it is in the handler. */
+static bool is_in_transit(const struct task *task)
+{
+	if (!task->has_status || !WIFSTOPPED(task->status))
+		return false;
+	return task->entering_signal ||
+	       (!stop_event(task->status) && !is_syscall_stop(task->status));
+}
+
+/* Each is interrupted before it goes on, so that it stops before it can take another signal. */
+static bool advance_those_in_transit(struct tracer *tracer)
+{
+	bool has_found = false;
+	for (size_t i = 0; i < hmlenu(tracer->tasks); i++) {
+		if (is_in_transit(tracer->tasks[i].value)) {
+			task_interrupt(tracer->tasks[i].value);
+			has_found = true;
+		}
+	}
+	events_handle_kept(tracer, is_in_transit);
+	return has_found;
+}
+
+void halt_freeze(struct tracer *tracer)
+{
+	do
+		stop_tasks(tracer, NULL);
+	while (advance_those_in_transit(tracer));
+	for (size_t i = 0; i < hmlenu(tracer->breaks); i++)
+		hmputs(tracer->lasting_breaks, tracer->breaks[i]);
+	for (size_t i = 0; i < hmlenu(tracer->tasks); i++) {
+		const struct task *task = tracer->tasks[i].value;
+		if (task->has_status && WIFSTOPPED(task->status))
+			events_break_at_task(tracer, task, BY_SIGNAL);
+	}
+	sampling_collect(tracer);
+}
+
+void halt_thaw(struct tracer *tracer)
+{
+	hmfree(tracer->breaks);
+	tracer->breaks = TAKE(tracer->lasting_breaks);
+}
+
+static bool needs_new_patches(const struct task *task)
+{
+	return space_has_old_patches(task->process->space);
+}
+
+void halt_to_retire_marks(struct tracer *tracer)
+{
+	if (!retire_find_news(tracer))
+		return;
+	stop_tasks(tracer, needs_new_patches);
+	retire_marks(tracer);
+}
+
+void halt_to_leave(struct tracer *tracer)
+{
+	for (size_t i = 0; i < hmlenu(tracer->tasks); i++)
+		if (!tracer->tasks[i].value->process->is_leaving)
+			process_leave(tracer, tracer->tasks[i].value->process, NULL);
+	do {
+		tracer->has_unhandled_status = false;
+		events_handle_kept(tracer, NULL);
+		stop_tasks(tracer, NULL);
+	} while (tracer->has_unhandled_status);
+	births_release_orphans(tracer, true);
+}
