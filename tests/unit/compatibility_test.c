@@ -48,7 +48,7 @@ static struct profile *example(enum coverage coverage)
 	arrput(context->counts, ((struct count){ 0, 5000000001 }));
 	arrput(context->counts, ((struct count){ 4, 1 }));
 	arrput(context->cuts, ((struct cut){ 4, 0x1012, 1 }));
-	arrput(context->costs, ((struct cost){ 0, 0x1004, 2000000 }));
+	arrput(context->costs, ((struct cost){ 0, 0x1004, 2000000, false }));
 	arrput(profile->crashes, ((struct crash){ 11, index, 0x1011, { 1, 3, 0 } }));
 	profile_finish(profile);
 	return profile;

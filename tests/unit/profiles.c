@@ -128,7 +128,9 @@ static void add_activity(struct profile *profile, unsigned *seed, uint32_t index
 	struct cost cost = { .event = random_below(seed, arrlenu(profile->events)),
 			     .vaddr = proc->vaddr };
 	cost.value = 1000 * (uint64_t)random_below(seed, 4);
+	cost.is_untraced = index % 3 == 0;
 	arrput(context->costs, cost);
+	context->stack_bytes = cost.value;
 	if (!random_below(seed, 30))
 		arrput(profile->crashes, ((struct crash){ 11, index, proc->vaddr + 3, NO_PLACE }));
 }
@@ -287,6 +289,7 @@ static void same_cost(const struct cost *a, const struct cost *b)
 	SAME(event);
 	SAME(vaddr);
 	SAME(value);
+	SAME(is_untraced);
 }
 
 static void same_context(const struct context *a, const struct context *b)
@@ -296,6 +299,7 @@ static void same_context(const struct context *a, const struct context *b)
 	SAME(site);
 	SAME(label);
 	SAME(calls);
+	SAME(stack_bytes);
 	SAME_LIST(counts, same_count);
 	SAME_LIST(cuts, same_cut);
 	SAME_LIST(callees, same_call);

@@ -249,6 +249,20 @@ static void read_labels(struct reader *reader)
 	}
 }
 
+static void read_costs(struct reader *reader, bool untraced)
+{
+	struct profile *profile = reader->profile;
+	uint32_t context;
+	struct cost cost = { .is_untraced = untraced };
+	while (cursor_left(reader->in) &&
+	       read_index(reader, arrlenu(profile->contexts), &context) &&
+	       read_index(reader, arrlenu(profile->events), &cost.event)) {
+		cost.vaddr = read_address(reader);
+		cost.value = cursor_num(reader->in, COUNT_MAX);
+		arrput(profile->contexts[context].costs, cost);
+	}
+}
+
 static void read_events(struct reader *reader)
 {
 	struct profile *profile = reader->profile;
@@ -258,15 +272,18 @@ static void read_events(struct reader *reader)
 		event.instrumentation = cursor_num(reader->in, COUNT_MAX);
 		arrput(profile->events, event);
 	}
-	uint32_t context;
-	struct cost cost;
-	while (cursor_left(reader->in) &&
-	       read_index(reader, arrlenu(profile->contexts), &context) &&
-	       read_index(reader, arrlenu(profile->events), &cost.event)) {
-		cost.vaddr = read_address(reader);
-		cost.value = cursor_num(reader->in, COUNT_MAX);
-		arrput(profile->contexts[context].costs, cost);
-	}
+	read_costs(reader, false);
+}
+
+static void read_untraced(struct reader *reader)
+{
+	read_costs(reader, true);
+}
+
+static void read_depths(struct reader *reader)
+{
+	FOR_EACH(context, reader->profile->contexts)
+		context->stack_bytes = cursor_num(reader->in, reader->profile->max_stack_bytes);
 }
 
 static void read_crashes(struct reader *reader)
@@ -297,6 +314,8 @@ static const struct {
 	[SECTION_LABELS] = { "labels", read_labels },
 	[SECTION_EVENTS] = { "events", read_events },
 	[SECTION_CRASHES] = { "crashes", read_crashes },
+	[SECTION_UNTRACED] = { "untraced", read_untraced },
+	[SECTION_DEPTHS] = { "depths", read_depths },
 };
 
 const char *extension_section_name(uint64_t id)

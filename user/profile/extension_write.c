@@ -194,6 +194,20 @@ static void put_labels(struct writer *writer)
 			put_index(writer, context->label);
 }
 
+static void put_costs(struct writer *writer, bool untraced)
+{
+	FOR_EACH(context, writer->profile->contexts) {
+		FOR_EACH(cost, context->costs) {
+			if (cost->is_untraced != untraced)
+				continue;
+			put_num(writer->out, context - writer->profile->contexts);
+			put_num(writer->out, cost->event);
+			put_address(writer, cost->vaddr);
+			put_num(writer->out, cost->value);
+		}
+	}
+}
+
 static void put_events(struct writer *writer)
 {
 	const struct profile *profile = writer->profile;
@@ -205,14 +219,20 @@ static void put_events(struct writer *writer)
 		put_num(writer->out, event->period);
 		put_num(writer->out, event->instrumentation);
 	}
-	FOR_EACH(context, profile->contexts) {
-		FOR_EACH(cost, context->costs) {
-			put_num(writer->out, context - profile->contexts);
-			put_num(writer->out, cost->event);
-			put_address(writer, cost->vaddr);
-			put_num(writer->out, cost->value);
-		}
-	}
+	put_costs(writer, false);
+}
+
+static void put_untraced(struct writer *writer)
+{
+	put_costs(writer, true);
+}
+
+static void put_depths(struct writer *writer)
+{
+	if (!writer->profile->max_stack_bytes)
+		return;
+	FOR_EACH(context, writer->profile->contexts)
+		put_num(writer->out, context->stack_bytes);
 }
 
 static void put_crashes(struct writer *writer)
@@ -226,11 +246,12 @@ static void put_crashes(struct writer *writer)
 }
 
 static void (*const section_writers[SECTION_LIMIT])(struct writer *) = {
-	[SECTION_STRINGS] = put_strings, [SECTION_RUN] = put_run,
-	[SECTION_OBJECTS] = put_objects, [SECTION_FILES] = put_files,
-	[SECTION_PROCS] = put_procs,	 [SECTION_REACHED] = put_reached,
-	[SECTION_CUTS] = put_cuts,	 [SECTION_LABELS] = put_labels,
-	[SECTION_EVENTS] = put_events,	 [SECTION_CRASHES] = put_crashes,
+	[SECTION_STRINGS] = put_strings,   [SECTION_RUN] = put_run,
+	[SECTION_OBJECTS] = put_objects,   [SECTION_FILES] = put_files,
+	[SECTION_PROCS] = put_procs,	   [SECTION_REACHED] = put_reached,
+	[SECTION_CUTS] = put_cuts,	   [SECTION_LABELS] = put_labels,
+	[SECTION_EVENTS] = put_events,	   [SECTION_CRASHES] = put_crashes,
+	[SECTION_UNTRACED] = put_untraced, [SECTION_DEPTHS] = put_depths,
 };
 
 static void put_sections(const struct profile *profile, struct encoder *encoder)

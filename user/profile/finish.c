@@ -3,6 +3,8 @@
 #include "profile/order.h"
 #include "profile/tidy.h"
 
+#include <sys/param.h>
+
 static void drop_meaningless_counts(const struct profile *profile, struct context *context)
 {
 	const struct point *points = profile->procs[context->proc].points;
@@ -116,6 +118,7 @@ void profile_finish(struct profile *profile)
 	FOR_EACH(context, profile->contexts) {
 		drop_meaningless_counts(profile, context);
 		context_tidy(context);
+		profile->max_stack_bytes = MAX(profile->max_stack_bytes, context->stack_bytes);
 	}
 	profile_sum_contexts(profile);
 	FOR_EACH(proc, profile->procs)

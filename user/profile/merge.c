@@ -207,8 +207,9 @@ static void add_activity(const struct addition *addition, struct context *sum,
 		arrput(sum->callees, ((struct call){ call->site, addition->contexts[call->callee],
 						     call->count }));
 	FOR_EACH(cost, part->costs)
-		arrput(sum->costs,
-		       ((struct cost){ addition->events[cost->event], cost->vaddr, cost->value }));
+		arrput(sum->costs, ((struct cost){ addition->events[cost->event], cost->vaddr,
+						   cost->value, cost->is_untraced }));
+	sum->stack_bytes = MAX(sum->stack_bytes, part->stack_bytes);
 	context_tidy(sum);
 }
 

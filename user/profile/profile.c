@@ -295,6 +295,15 @@ uint64_t context_cost(const struct context *context, uint32_t event)
 	return sum;
 }
 
+uint64_t context_untraced_cost(const struct context *context, uint32_t event)
+{
+	uint64_t sum = 0;
+	FOR_EACH(cost, context->costs)
+		if (cost->event == event && cost->is_untraced)
+			sum = count_add(sum, cost->value);
+	return sum;
+}
+
 bool call_is_recursive(const struct profile *profile, uint32_t caller, const struct call *call)
 {
 	const struct context *callee = &profile->contexts[call->callee];

@@ -139,8 +139,9 @@ struct call {
 /* What an event cost at one address, in the event's unit. */
 struct cost {
 	uint32_t event;
-	uint64_t vaddr; /* In the context's object; 0 for untraced code that it called. */
+	uint64_t vaddr; /* In the context's object; 0 if it is not known. */
 	uint64_t value;
+	bool is_untraced; /* It arose in untraced code, which the call at `vaddr` led to. */
 };
 
 struct context {
@@ -187,7 +188,7 @@ struct profile {
 	struct event *events;
 	struct crash *crashes;
 	const char **warnings;
-	uint64_t max_stack_bytes;  /* 0 if it was not measured. */
+	uint64_t max_stack_bytes;  /* At least each context's; 0 if it was not measured. */
 	uint64_t ticks_per_second; /* Of Mercury's "quanta" event; otherwise 0. */
 	struct profile_index *index;
 };
@@ -242,7 +243,9 @@ struct place proc_place_at(const struct proc *proc, uint64_t vaddr);
 struct place crash_place(const struct profile *profile, const struct crash *crash);
 void proc_release(struct proc *proc);
 void context_release(struct context *context);
-/* What the context itself spent, without its callees. */
+/* What the context itself spent, without its traced callees. */
 uint64_t context_cost(const struct context *context, uint32_t event);
+/* The part of that which arose in untraced code. */
+uint64_t context_untraced_cost(const struct context *context, uint32_t event);
 /* Whether a call of the context `caller` closes a cycle, instead of leading to a child. */
 bool call_is_recursive(const struct profile *profile, uint32_t caller, const struct call *call);

@@ -178,6 +178,8 @@ static void move_to_excerpt(struct profile *profile, struct context *context, st
 	arrtruncate(context->counts, counts);
 	arrtruncate(context->cuts, cuts);
 	context->proc = match->excerpt;
+	if (!counts)
+		context->stack_bytes = 0;
 }
 
 static void drop_calls(struct selector *selector)
@@ -217,6 +219,7 @@ static void drop_activity(struct selector *selector)
 			arrfree(context->counts);
 			arrfree(context->cuts);
 			arrfree(context->costs);
+			context->stack_bytes = 0;
 		}
 	}
 }

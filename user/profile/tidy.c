@@ -80,7 +80,7 @@ static void add_call(void *sum, const void *item)
 static int compare_costs(const void *left, const void *right)
 {
 	const struct cost *a = left, *b = right;
-	return COMPARE(a->event, b->event) ?: COMPARE(a->vaddr, b->vaddr);
+	return COMPARE(a->event, b->event) ?: COMPARE(a->vaddr, b->vaddr) ?: COMPARE(a->is_untraced, b->is_untraced);
 }
 
 static void add_cost(void *sum, const void *item)

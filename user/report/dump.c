@@ -222,8 +222,11 @@ static void write_activity(const struct profile *profile, FILE *out)
 		write_cuts("pd", id, context->cuts, out);
 		FOR_EACH(cost, context->costs)
 			fprintf(out,
-				"cost pd%zu event=%u address=0x%" PRIx64 " value=%" PRIu64 "\n", id,
-				cost->event, cost->vaddr, cost->value);
+				"cost pd%zu event=%u address=0x%" PRIx64 " value=%" PRIu64 "%s\n",
+				id, cost->event, cost->vaddr, cost->value,
+				cost->is_untraced ? " untraced" : "");
+		if (context->stack_bytes)
+			fprintf(out, "depth pd%zu bytes=%" PRIu64 "\n", id, context->stack_bytes);
 	}
 	FOR_EACH(crash, profile->crashes) {
 		fprintf(out, "crash pd%u signal=%d address=0x%" PRIx64, crash->context + 1,

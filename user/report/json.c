@@ -175,6 +175,27 @@ static void write_recursion(const struct exporter *exporter, uint32_t index)
 	fputs(any ? "]" : "", exporter->out);
 }
 
+static void write_costs(const struct profile *profile, const struct context *context,
+			const char *name, uint64_t (*cost_of)(const struct context *, uint32_t),
+			FILE *out)
+{
+	fprintf(out, ", \"%s\": {", name);
+	for (size_t i = 0; i < arrlenu(profile->events); i++) {
+		fputs(i ? ", " : "", out);
+		json_write_string(profile->events[i].name, out);
+		fprintf(out, ": %" PRIu64, cost_of(context, i));
+	}
+	fputc('}', out);
+}
+
+static bool calls_untraced_code(const struct context *context)
+{
+	FOR_EACH(cost, context->costs)
+		if (cost->is_untraced)
+			return true;
+	return false;
+}
+
 static void write_context(const struct exporter *exporter, uint32_t index, uint32_t shown_parent)
 {
 	FILE *out = exporter->out;
@@ -195,13 +216,12 @@ static void write_context(const struct exporter *exporter, uint32_t index, uint3
 	fputs(", \"counts\": [", out);
 	if (profile->coverage == COVERAGE_DYNAMIC)
 		write_counts(&profile->procs[context->proc], context, out);
-	fputs("], \"events\": {", out);
-	for (size_t i = 0; i < arrlenu(profile->events); i++) {
-		fputs(i ? ", " : "", out);
-		json_write_string(profile->events[i].name, out);
-		fprintf(out, ": %" PRIu64, context_cost(context, i));
-	}
-	fputs("}}", out);
+	fputc(']', out);
+	write_if_known("stack_bytes", context->stack_bytes, out);
+	write_costs(profile, context, "events", context_cost, out);
+	if (calls_untraced_code(context))
+		write_costs(profile, context, "untraced", context_untraced_cost, out);
+	fputc('}', out);
 }
 
 static void write_crashes(const struct exporter *exporter, const uint32_t *shown)

@@ -199,7 +199,8 @@ static void put_samples(struct pprof *pprof)
 		const struct proc *proc = &profile->procs[context->proc];
 		arrput(pprof->call_locations, call_location(pprof, context));
 		if (context->calls)
-			put_sample(pprof, i, (struct cost){ BY_CALLS, proc->vaddr, context->calls },
+			put_sample(pprof, i,
+				   (struct cost){ BY_CALLS, proc->vaddr, context->calls, false },
 				   (struct place){ proc->file, proc->line, NO_INDEX });
 		FOR_EACH(cost, context->costs)
 			put_sample(pprof, i, *cost,

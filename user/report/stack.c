@@ -6,10 +6,12 @@
 #include "report/table.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 struct usage {
 	const struct proc *proc;
 	uint64_t bytes;
+	uint64_t deepest;
 };
 
 /* The cycles that are entered at one function, in all its contexts. */
@@ -97,22 +99,33 @@ static int compare_usages(const void *left, const void *right)
 	return COMPARE(b->bytes, a->bytes) ?: COMPARE(b->proc->calls, a->proc->calls) ?: COMPARE(a->proc, b->proc);
 }
 
+static struct usage *usages_new(const struct profile *profile)
+{
+	AUTO(free) uint64_t *deepest = xcalloc(arrlenu(profile->procs), sizeof(*deepest));
+	FOR_EACH(context, profile->contexts)
+		deepest[context->proc] = MAX(deepest[context->proc], context->stack_bytes);
+	struct usage *usages = NULL;
+	FOR_EACH(proc, profile->procs)
+		if (proc->calls)
+			arrput(usages, ((struct usage){ proc, bytes_of(proc),
+							deepest[proc - profile->procs] }));
+	ARRAY_SORT(usages, compare_usages);
+	return usages;
+}
+
 static void write_functions(const struct profile *profile, struct names *names, uint64_t limit,
 			    FILE *out)
 {
-	AUTO(arrfree) struct usage *usages = NULL;
-	FOR_EACH(proc, profile->procs)
-		if (proc->calls)
-			arrput(usages, ((struct usage){ proc, bytes_of(proc) }));
-	ARRAY_SORT(usages, compare_usages);
-	AUTO(table_free) struct table *table = table_new("rrrll");
-	table_add_all(table, (const char *[]){ "Frames", "Frame size", "Total bytes", "Function",
-					       "Source" });
+	AUTO(arrfree) struct usage *usages = usages_new(profile);
+	AUTO(table_free) struct table *table = table_new("rrrrll");
+	table_add_all(table, (const char *[]){ "Frames", "Frame size", "Total bytes",
+					       "Deepest stack", "Function", "Source" });
 	for (size_t i = 0; i < rows_shown(arrlenu(usages), limit); i++) {
 		const struct proc *proc = usages[i].proc;
 		table_add(table, text_grouped(proc->calls).text);
 		table_add(table, proc->frame_size ? text_grouped(proc->frame_size).text : "");
 		table_add(table, proc->frame_size ? text_grouped(usages[i].bytes).text : "");
+		table_add(table, usages[i].deepest ? text_grouped(usages[i].deepest).text : "");
 		table_add(table, names_function(names, proc->name));
 		table_add(table, names_place(names, proc->file, proc->line));
 	}

@@ -1,3 +1,7 @@
+/*
+ * Functions are ranked by the cost of their own code. What untraced code cost is ranked apart, by
+ * caller: otherwise every thin wrapper of malloc would outrank the functions that do the work.
+ */
 #include "report/top.h"
 
 #include "base/demangle.h"
@@ -6,14 +10,16 @@
 #include "report/table.h"
 
 #include <inttypes.h>
+#include <sys/param.h>
 
 /* A function, or a bucket of addresses with the function and line of its busiest one. */
 struct entry {
 	uint32_t object;
 	uint32_t proc;
-	uint64_t vaddr; /* 0 for untraced code. */
+	uint64_t vaddr; /* 0 if it is not known. */
 	uint64_t own;
 	uint64_t with_callees;
+	bool is_untraced; /* It stands for the untraced code that is called from there. */
 };
 
 struct ranking {
@@ -23,7 +29,9 @@ struct ranking {
 	bool *ignored; /* For each procedure. */
 	uint64_t total;
 	uint64_t ignored_total;
+	uint64_t untraced_total;
 	struct entry *entries;
+	struct entry *callers; /* Of untraced code. */
 };
 
 static bool *match_ignored(const struct profile *profile, const char **patterns)
@@ -58,16 +66,34 @@ static void gather_functions(struct ranking *ranking)
 	}
 }
 
+static void separate_untraced(struct ranking *ranking)
+{
+	const struct profile *profile = ranking->profile;
+	for (size_t i = 0; i < arrlenu(profile->procs); i++)
+		arrput(ranking->callers, ((struct entry){ .proc = i, .is_untraced = true }));
+	FOR_EACH(context, profile->contexts) {
+		if (ranking->ignored[context->proc])
+			continue;
+		uint64_t cost = context_untraced_cost(context, ranking->options->by);
+		struct entry *function = &ranking->entries[context->proc];
+		struct entry *caller = &ranking->callers[context->proc];
+		function->own -= MIN(cost, function->own);
+		caller->own = caller->with_callees = count_add(caller->own, cost);
+		ranking->untraced_total = count_add(ranking->untraced_total, cost);
+	}
+	ranking->entries[ROOT_PROC].with_callees = ranking->entries[ROOT_PROC].own;
+}
+
 static int compare_by_address(const void *left, const void *right)
 {
 	const struct entry *a = left, *b = right;
-	return COMPARE(a->object, b->object) ?: COMPARE(a->vaddr, b->vaddr) ?: COMPARE(a->proc, b->proc);
+	return COMPARE(a->is_untraced, b->is_untraced) ?: COMPARE(a->object, b->object) ?: COMPARE(a->vaddr, b->vaddr) ?: COMPARE(a->proc, b->proc);
 }
 
-/* Untraced code has no address, and makes a bucket of its own for each caller. */
+/* Untraced code makes a bucket of its own for each call. */
 static bool share_bucket(const struct entry *a, const struct entry *b, uint64_t size)
 {
-	if (!a->vaddr || !b->vaddr)
+	if (!a->vaddr || !b->vaddr || a->is_untraced || b->is_untraced)
 		return !compare_by_address(a, b);
 	return a->object == b->object && a->vaddr / size == b->vaddr / size;
 }
@@ -93,10 +119,11 @@ static void join_neighbours(struct entry *entries, uint64_t size)
 static void gather_buckets(struct ranking *ranking)
 {
 	arrclear(ranking->entries);
+	arrclear(ranking->callers);
 	FOR_EACH(context, ranking->profile->contexts) {
 		const struct proc *proc = &ranking->profile->procs[context->proc];
-		struct entry entry = { proc->object, context->proc, proc->vaddr, context->calls,
-				       0 };
+		struct entry entry = { proc->object, context->proc, proc->vaddr, context->calls, 0,
+				       false };
 		if (ranking->ignored[context->proc])
 			continue;
 		if (ranking->options->by == BY_CALLS)
@@ -105,7 +132,7 @@ static void gather_buckets(struct ranking *ranking)
 			if (cost->event == ranking->options->by)
 				arrput(ranking->entries,
 				       ((struct entry){ proc->object, context->proc, cost->vaddr,
-							cost->value, 0 }));
+							cost->value, 0, cost->is_untraced }));
 	}
 	ARRAY_SORT(ranking->entries, compare_by_address);
 	join_neighbours(ranking->entries, 1);
@@ -118,15 +145,15 @@ static int compare_by_cost(const void *left, const void *right)
 	return COMPARE(b->own, a->own) ?: COMPARE(b->with_callees, a->with_callees) ?: compare_by_address(a, b);
 }
 
-static void rank(struct ranking *ranking)
+static void rank(const struct ranking *ranking, struct entry *entries)
 {
 	size_t kept = 0;
-	FOR_EACH(entry, ranking->entries)
+	FOR_EACH(entry, entries)
 		if (entry->with_callees && entry->own >= ranking->options->minimum &&
 		    !ranking->ignored[entry->proc])
-			ranking->entries[kept++] = *entry;
-	arrtruncate(ranking->entries, kept);
-	ARRAY_SORT(ranking->entries, compare_by_cost);
+			entries[kept++] = *entry;
+	arrtruncate(entries, kept);
+	ARRAY_SORT(entries, compare_by_cost);
 }
 
 static void add_cost(struct table *table, const struct ranking *ranking, uint64_t cost)
@@ -163,6 +190,25 @@ static void write_functions(const struct ranking *ranking, FILE *out)
 	table_write(table, out);
 }
 
+static void write_callers(const struct ranking *ranking, FILE *out)
+{
+	if (!arrlenu(ranking->callers))
+		return;
+	AUTO(table_free) struct table *table = table_new("rrll");
+	table_add_all(table, (const char *[]){ "Untraced", "%", "Called by", "Source" });
+	for (size_t i = 0; i < rows_shown(arrlenu(ranking->callers), ranking->options->limit);
+	     i++) {
+		const struct entry *entry = &ranking->callers[i];
+		const struct proc *proc = &ranking->profile->procs[entry->proc];
+		add_cost(table, ranking, entry->own);
+		table_add(table, name_of(ranking, entry->proc));
+		table_add(table, names_place(ranking->names, proc->file, proc->line));
+	}
+	fputc('\n', out);
+	table_write(table, out);
+	rows_write_rest(arrlenu(ranking->callers), ranking->options->limit, "caller", out);
+}
+
 static void write_buckets(const struct ranking *ranking, FILE *out)
 {
 	enum {
@@ -181,7 +227,7 @@ static void write_buckets(const struct ranking *ranking, FILE *out)
 		add_cost(table, ranking, entry->own);
 		table_addf(table, "%.*s", 1 + (int)(share * (BAR_WIDTH - 1)),
 			   "####################");
-		if (entry->vaddr)
+		if (entry->vaddr && !entry->is_untraced)
 			table_addf(table, "0x%" PRIx64, entry->vaddr / size * size);
 		else
 			table_add(table, entry->object == NO_INDEX ? "-" : "untraced, from");
@@ -199,6 +245,9 @@ static void write_heading(const struct ranking *ranking, FILE *out)
 	uint32_t by = ranking->options->by;
 	text_write(costs_name(profile, by), out);
 	fprintf(out, ": %s", costs_text(profile, by, ranking->total).text);
+	if (ranking->untraced_total)
+		fprintf(out, ", with %s in untraced code",
+			costs_text(profile, by, ranking->untraced_total).text);
 	if (ranking->ignored_total)
 		fprintf(out, ", without %s ignored",
 			costs_text(profile, by, ranking->ignored_total).text);
@@ -214,11 +263,15 @@ void top_write(const struct view *view, const struct top_options *options, FILE 
 	AUTO(free) bool *ignored = match_ignored(view->profile, options->ignored);
 	struct ranking ranking = { view->profile, options, names, .ignored = ignored };
 	gather_functions(&ranking);
+	separate_untraced(&ranking);
 	if (options->bucket_size)
 		gather_buckets(&ranking);
-	rank(&ranking);
+	rank(&ranking, ranking.entries);
+	rank(&ranking, ranking.callers);
 	write_heading(&ranking, out);
 	(options->bucket_size ? write_buckets : write_functions)(&ranking, out);
 	rows_write_rest(arrlenu(ranking.entries), options->limit, "row", out);
+	write_callers(&ranking, out);
 	arrfree(ranking.entries);
+	arrfree(ranking.callers);
 }

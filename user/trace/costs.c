@@ -2,29 +2,39 @@
 #include "trace/drainer.h"
 #include "trace/sampling.h"
 
+static uint64_t site_address(const struct profile *profile, uint32_t context, uint64_t site)
+{
+	const struct call_site *sites = profile->procs[profile->contexts[context].proc].sites;
+	return site < arrlenu(sites) ? sites[site].vaddr : 0;
+}
+
+/* A transparent function's cost goes to the call that entered it. */
+static void place_cost(struct drainer *drainer, struct cost_key key, uint64_t value)
+{
+	struct profile *profile = drainer->profile;
+	const struct context_record *record = &drainer->readings.contexts[key.context];
+	uint32_t context = drainer->contexts[key.context].context;
+	struct cost cost = { key.event, key.vaddr, value, !key.vaddr };
+	if (record->is_transparent && record->parent) {
+		const struct context *own = &profile->contexts[context];
+		context = own->parent;
+		cost.vaddr = site_address(profile, context, own->site);
+	} else if (cost.is_untraced) {
+		cost.vaddr = site_address(profile, context, key.site);
+	}
+	arrput(profile->contexts[context].costs, cost);
+}
+
 void place_costs(struct drainer *drainer)
 {
 	const struct tracer *tracer = drainer->tracer;
-	struct profile *profile = drainer->profile;
-	sampling_describe(tracer, profile);
+	sampling_describe(tracer, drainer->profile);
 	for (size_t i = 0; i < hmlenu(tracer->costs); i++) {
-		struct cost_key key = tracer->costs[i].key;
-		if (!is_placed(drainer, key.context)) {
-			profile->events[key.event].instrumentation += tracer->costs[i].value;
-			continue;
-		}
-		/* A transparent function's cost goes to the call that entered it. */
-		const struct context_record *record = &drainer->readings.contexts[key.context];
-		uint32_t context = drainer->contexts[key.context].context;
-		if (record->is_transparent && record->parent) {
-			const struct context *own = &profile->contexts[context];
-			context = own->parent;
-			key.vaddr = profile->procs[profile->contexts[context].proc]
-					    .sites[own->site]
-					    .vaddr;
-		}
-		arrput(profile->contexts[context].costs,
-		       ((struct cost){ key.event, key.vaddr, tracer->costs[i].value }));
+		const struct cost_entry *entry = &tracer->costs[i];
+		if (is_placed(drainer, entry->key.context))
+			place_cost(drainer, entry->key, entry->value);
+		else
+			drainer->profile->events[entry->key.event].instrumentation += entry->value;
 	}
 }
 
@@ -43,14 +53,14 @@ void place_depths(struct drainer *drainer)
 		if (!drainer->contexts[id].context)
 			continue;
 		struct frame_depths depths = readings_depths(readings, id);
-		uint32_t base = bases[id] = bases[record->parent] ?: depths.first;
+		/* A stand-in's frame began in its origin, as before a fork. */
+		uint32_t base = bases[record->parent] ?: bases[record->origin] ?: depths.first;
+		bases[id] = base;
 		uint64_t above = depths.deepest >= base && base
 					 ? depths.deepest - base
 					 : profile->contexts[context->parent].stack_bytes;
 		uint64_t bytes = above + profile->procs[context->proc].frame_size;
 		if (bytes > context->stack_bytes)
 			context->stack_bytes = bytes;
-		if (bytes > profile->max_stack_bytes)
-			profile->max_stack_bytes = bytes;
 	}
 }

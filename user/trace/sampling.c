@@ -23,21 +23,7 @@ struct error *sampling_choose(struct tracer *tracer)
 	return NULL;
 }
 
-static const struct context_record *record_of(const struct tracer *tracer, uint32_t id)
-{
-	return &tracer->kernel->contexts[id < kernel_context_count(tracer->kernel) ? id : 0];
-}
-
-/* Between a return and the next probe, the latest context is still the callee's. */
-static uint32_t nearest_context_of(const struct tracer *tracer, uint32_t id, uint32_t proc)
-{
-	while (id && record_of(tracer, id)->proc != proc)
-		id = record_of(tracer, id)->parent;
-	return id;
-}
-
-/* An interrupt that a trap has held up arrives on either side of it. A fault is where it happened.
- */
+/* An interrupt that a trap has held up arrives on either side of it. */
 static bool is_due_to_probe(const struct tracer *tracer, const struct sample *sample,
 			    const struct spot *spot)
 {
@@ -47,6 +33,25 @@ static bool is_due_to_probe(const struct tracer *tracer, const struct sample *sa
 		return false;
 	return sample->is_in_trap || sample->is_near_probe || spot->insn == block->first_insn ||
 	       spot->insn == block->first_insn + block->insn_count - 1;
+}
+
+/*
+ * An interrupt waits for a slow instruction to finish, and then shows the address of the next. So
+ * the instruction before that address tells whose work it was.
+ */
+static const struct position *own_position(const struct tracer *tracer,
+					   const struct mapping *mapping,
+					   const struct sample *sample)
+{
+	struct promotion *promotion = mapping->plan->promotion;
+	uint32_t offset = sample->ip - mapping->copy.start;
+	const struct position *position = promotion_locate(promotion, offset);
+	if (!position)
+		return NULL;
+	bool is_late =
+		!sample->is_in_trap && !perf_event_is_precise(&tracer->events[sample->event]);
+	const struct position *cause = is_late ? promotion_locate(promotion, offset - 1) : position;
+	return cause && cause->is_own && cause->graph == position->graph ? position : NULL;
 }
 
 /* The context is 0 for covtrace's own work. */
@@ -59,9 +64,8 @@ static struct cost_key place_sample(const struct tracer *tracer, const struct sp
 	if (space->runtime && sample->ip - space->runtime < runtime_size())
 		return key;
 	if (mapping && range_holds(mapping->copy, sample->ip)) {
-		const struct position *position = promotion_locate(
-			mapping->plan->promotion, sample->ip - mapping->copy.start);
-		if (!position || !position->is_own)
+		const struct position *position = own_position(tracer, mapping, sample);
+		if (!position)
 			return key;
 		spot = (struct spot){ .plan = mapping->plan,
 				      .graph = position->graph,
@@ -69,14 +73,14 @@ static struct cost_key place_sample(const struct tracer *tracer, const struct sp
 				      .context = sample->promoted_context };
 	} else if (!spot.plan) {
 		key.context = CALL_CONTEXT(sample->open_call);
+		key.site = CALL_SITE(sample->open_call);
 		return key;
 	} else if (plan_promotes(spot.plan, spot.graph) || is_due_to_probe(tracer, sample, &spot)) {
 		return key;
 	} else {
 		spot.context = sample->probed_context;
 	}
-	key.context = nearest_context_of(tracer, spot.context,
-					 spot.plan->request.first_proc + spot.graph);
+	key.context = spot_running_context(tracer, &spot);
 	key.vaddr = key.context
 			    ? spot.plan->file->program->graphs[spot.graph].insns[spot.insn].vaddr
 			    : 0;
@@ -149,6 +153,14 @@ static void warn_of_gaps(const struct perf_event *event, uint64_t sampled, struc
 			     100.0 * (double)sampled / (double)totals.count, event->name);
 }
 
+static bool has_regions(const struct tracer *tracer)
+{
+	FOR_EACH(file, tracer->files)
+		if ((*file)->has_run && arrlenu((*file)->image->region_starts))
+			return true;
+	return false;
+}
+
 void sampling_describe(const struct tracer *tracer, struct profile *profile)
 {
 	const struct totals *totals = tracer->kernel->totals;
@@ -158,6 +170,9 @@ void sampling_describe(const struct tracer *tracer, struct profile *profile)
 					.period = event->period }));
 		warn_of_gaps(event, totals->sampled[event - tracer->events], profile);
 	}
+	if (tracer->events && tracer->options->paused && !has_regions(tracer))
+		profile_warn(profile, "no samples were taken, as no traced file has a "
+				      "COVTRACE_START(); add one, or leave out --paused");
 	if (totals->lost_samples)
 		profile_warn(profile,
 			     "%llu samples were lost, as they came too fast; use a longer period",

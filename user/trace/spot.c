@@ -158,6 +158,15 @@ struct spot spot_find(struct tracer *tracer, const struct task *task,
 	return spot;
 }
 
+uint32_t spot_running_context(const struct tracer *tracer, const struct spot *spot)
+{
+	const struct context_record *records = tracer->kernel->contexts;
+	uint32_t id = spot->context < kernel_context_count(tracer->kernel) ? spot->context : 0;
+	while (id && records[id].proc != proc_of(spot))
+		id = records[id].parent;
+	return id;
+}
+
 void spot_break(struct tracer *tracer, const struct spot *spot, int count, bool faulted)
 {
 	if (!spot->is_inside)

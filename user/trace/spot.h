@@ -27,6 +27,8 @@ struct spot spot_find(struct tracer *tracer, const struct task *task,
 		      const struct user_regs_struct *regs, enum interruption interruption);
 /* The function and instruction alone, for an address in the original code. */
 struct spot spot_at(const struct space *space, uint64_t ip);
+/* The spot's context or, just after a return, the caller of it that runs there; 0 if none does. */
+uint32_t spot_running_context(const struct tracer *tracer, const struct spot *spot);
 /* Records flow that ends at the spot, or with -1, flow that begins there. */
 void spot_break(struct tracer *tracer, const struct spot *spot, int count, bool faulted);
 

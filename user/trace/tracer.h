@@ -111,6 +111,7 @@ struct tree {
 struct crash_record {
 	int signal;
 	uint32_t context;
+	uint32_t proc; /* NO_PROC if only the context tells. */
 	uint32_t site; /* The call that led to untraced code; or NO_INDEX, with an address. */
 	uint64_t vaddr;
 };
@@ -163,7 +164,8 @@ struct break_entry {
 struct cost_key {
 	uint32_t context; /* 0 for covtrace's own work. */
 	uint32_t event;
-	uint64_t vaddr;
+	uint64_t vaddr; /* 0 in untraced code. */
+	uint64_t site;	/* The call that led to untraced code. */
 };
 
 struct cost_entry {
