@@ -201,19 +201,21 @@ static void drain_marks(struct drainer *drainer, struct workspace *workspace)
 static struct crash place_crash(struct drainer *drainer, const struct crash_record *record)
 {
 	struct crash crash = { record->signal, ROOT_CONTEXT, 0, NO_PLACE };
-	const struct function_entry *function =
-		drainer->contexts && is_placed(drainer, record->context)
-			? function_numbered(drainer,
-					    drainer->readings.contexts[record->context].proc)
-			: NULL;
+	uint32_t proc = record->proc;
+	if (drainer->contexts && is_placed(drainer, record->context)) {
+		crash.context = drainer->contexts[record->context].context;
+		proc = drainer->readings.contexts[record->context].proc;
+	}
+	const struct function_entry *function = function_numbered(drainer, proc);
 	if (!function)
 		return crash;
 	const struct call_site *sites = drainer->profile->procs[function->proc].sites;
-	crash.context = drainer->contexts[record->context].context;
 	crash.vaddr = record->site < arrlenu(sites) ? sites[record->site].vaddr : record->vaddr;
 	if (graph_insn_at(function->graph, crash.vaddr) != NO_INDEX)
 		crash.place = description_place_at(file_description(function->plan->file),
 						   function->index, crash.vaddr, drainer->profile);
+	if (crash.context == ROOT_CONTEXT)
+		crash.place.scope = NO_INDEX;
 	return crash;
 }
 

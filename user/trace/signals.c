@@ -3,6 +3,7 @@
 #include "shared/runtime.h"
 #include "trace/areas.h"
 #include "trace/control.h"
+#include "trace/crashes.h"
 #include "trace/procfs.h"
 #include "trace/restart.h"
 #include "x86/machine.h"
@@ -35,19 +36,6 @@ static bool stops_by_default(int signal)
 	return signal == SIGSTOP || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
 }
 
-static void note_crash(struct tracer *tracer, struct task *task, const struct spot *spot,
-		       int signal)
-{
-	const struct thread_state *state = task_state(tracer, task);
-	uint64_t call = state ? state->flow.open_call : UNKNOWN_CALL;
-	task->crash = (struct crash_record){ signal, CALL_CONTEXT(call), CALL_SITE(call), 0 };
-	if (spot->is_inside)
-		task->crash = (struct crash_record){
-			signal, spot->context, NO_INDEX,
-			spot->plan->file->program->graphs[spot->graph].insns[spot->insn].vaddr
-		};
-}
-
 /* A fault with no handler is certain to kill, so a core file may as well show the original code. */
 static void prepare_death(struct tracer *tracer, struct task *task, const siginfo_t *info)
 {
@@ -55,7 +43,7 @@ static void prepare_death(struct tracer *tracer, struct task *task, const siginf
 	if (!task_registers(task, &regs))
 		return;
 	struct spot spot = spot_find(tracer, task, &regs, is_fault(info) ? BY_FAULT : BY_SIGNAL);
-	note_crash(tracer, task, &spot, info->si_signo);
+	task->crash = crash_find(tracer, task, &spot, info->si_signo);
 	if (!is_fault(info))
 		return;
 	spot_break(tracer, &spot, 1, true);
