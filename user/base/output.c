@@ -107,6 +107,19 @@ struct error *output_open(const char *path, struct output **out)
 	return NULL;
 }
 
+/* Some file systems have no owners, and the file is still worth having. */
+static void try_to_give(int fd, uid_t user, gid_t group)
+{
+	int result = fchown(fd, user, group);
+	(void)result;
+}
+
+void output_give(struct output *output, uid_t user, gid_t group)
+{
+	if (output->folder >= 0)
+		try_to_give(fileno(output->stream), user, group);
+}
+
 FILE *output_stream(struct output *output)
 {
 	return output->stream;
@@ -119,6 +132,8 @@ static bool copy_to_name(const struct output *output, const char *name)
 	struct stat status;
 	if (copy < 0 || fstat(source, &status) != 0)
 		return false;
+	if (status.st_uid != geteuid())
+		try_to_give(copy, status.st_uid, status.st_gid);
 	for (off_t done = 0; done < status.st_size;)
 		if (sendfile(copy, source, &done, status.st_size - done) <= 0)
 			return false;

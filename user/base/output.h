@@ -4,6 +4,7 @@
 #include "base/error.h"
 
 #include <stdio.h>
+#include <sys/types.h>
 
 struct output;
 
@@ -13,6 +14,8 @@ struct output;
  * directly. The caller owns *out.
  */
 struct error *output_open(const char *path, struct output **out);
+/* Sets the owner of the new file, where files have one. A device or a pipe keeps its own. */
+void output_give(struct output *output, uid_t user, gid_t group);
 FILE *output_stream(struct output *output);
 /* Puts what was written in place; any failed write shows here. Call it at most once. */
 struct error *output_commit(struct output *output);

@@ -31,9 +31,14 @@ bool terminal_draws_lines(FILE *stream)
 	return is_capable(stream) && (strcasestr(locale, "UTF-8") || strcasestr(locale, "utf8"));
 }
 
+bool terminal_shows_progress(void)
+{
+	return is_capable(stderr);
+}
+
 void terminal_progress(const char *activity, size_t done, size_t total)
 {
-	if (!is_capable(stderr))
+	if (!terminal_shows_progress())
 		return;
 	if (done < total)
 		fprintf(stderr, "\r\033[Kcovtrace: %s %zu of %zu", activity, done + 1, total);

@@ -13,6 +13,7 @@ struct palette {
 const struct palette *terminal_palette(FILE *stream);
 bool terminal_draws_lines(FILE *stream);
 
+bool terminal_shows_progress(void);
 /* One line on standard error, rewritten in place. The call with done == total erases it. */
 void terminal_progress(const char *activity, size_t done, size_t total);
 /* "covtrace: " and the text made printable, on standard error. */

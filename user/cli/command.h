@@ -22,6 +22,7 @@ struct record_arguments {
 	bool markers;
 	bool once;
 	bool no_wait;
+	bool keep_root;
 	bool verbose;
 };
 

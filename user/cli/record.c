@@ -13,6 +13,12 @@
 
 static const uint64_t DEFAULT_MAX_MEMORY = 1 << 30;
 
+/* Where a profile goes, and whose it is. */
+struct destination {
+	const char *path;
+	struct invoker owner;
+};
+
 #define RECORD(field) ARGUMENT(record.field)
 
 static const struct command_option record_options[] = {
@@ -46,6 +52,8 @@ static const struct command_option record_options[] = {
 	  "also write the profile this often; SIGUSR1 writes it now" },
 	{ 0, "no-wait", NULL, OPTION_FLAG, RECORD(no_wait),
 	  "end with PROGRAM, and leave its daemons running" },
+	{ 0, "keep-root", NULL, OPTION_FLAG, RECORD(keep_root),
+	  "under sudo, run PROGRAM as root, not as you" },
 	{ 0, "max-memory", "SIZE", OPTION_SIZE, RECORD(trace.max_memory),
 	  "the cap on contexts and counters (1G)" },
 	{ 'q', "quiet", NULL, OPTION_FLAG, ARGUMENT(quiet),
@@ -118,26 +126,37 @@ static struct error *write_profile(const struct profile *profile, struct output 
 	return output_commit(output);
 }
 
-static struct error *write_afresh(const struct profile *profile, const char *path)
+static struct error *open_destination(const struct destination *destination, struct output **out)
+{
+	TRY(output_open(destination->path, out));
+	if (destination->owner.user)
+		output_give(*out, destination->owner.user, destination->owner.group);
+	return NULL;
+}
+
+static struct error *write_afresh(const struct profile *profile,
+				  const struct destination *destination)
 {
 	AUTO(output_close) struct output *output = NULL;
-	TRY(output_open(path, &output));
+	TRY(open_destination(destination, &output));
 	return write_profile(profile, output);
 }
 
-static void save_snapshot(const struct profile *profile, void *path)
+static void save_snapshot(const struct profile *profile, void *destination)
 {
-	AUTO(error_free) struct error *error = write_afresh(profile, path);
+	AUTO(error_free) struct error *error = write_afresh(profile, destination);
 	if (error)
 		terminal_say("warning: a snapshot was not written: %s", error->message);
 }
 
 /* A run may have taken hours, so a profile that cannot go where it should goes somewhere else. */
-static struct error *rescue(const struct profile *profile, struct error *error)
+static struct error *rescue(const struct profile *profile, struct invoker owner,
+			    struct error *error)
 {
 	AUTO(free)
 	char *path = xasprintf("%s/covtrace-%d.data", getenv("TMPDIR") ?: "/tmp", getpid());
-	AUTO(error_free) struct error *second = write_afresh(profile, path);
+	AUTO(error_free)
+	struct error *second = write_afresh(profile, &(struct destination){ path, owner });
 	if (second)
 		return error;
 	AUTO(error_free) struct error *first = error;
@@ -155,17 +174,17 @@ static void hold_standard_descriptors(void)
 }
 
 static struct error *finish(const struct arguments *arguments, const struct trace_result *result,
-			    struct output *output, const char *path)
+			    struct output *output, const struct destination *destination)
 {
 	struct error *error = write_profile(result->profile, output);
 	FOR_EACH(warning, result->profile->warnings)
 		terminal_say("warning: %s", *warning);
+	crashes_write(result->profile, stderr);
 	if (error)
-		return rescue(result->profile, error);
+		return rescue(result->profile, destination->owner, error);
 	if (arguments->quiet)
 		return NULL;
-	crashes_write(result->profile, stderr);
-	summary_write(result->profile, path, stderr);
+	summary_write(result->profile, destination->path, stderr);
 	if (result->advice)
 		terminal_say("%s", result->advice);
 	return NULL;
@@ -176,8 +195,10 @@ static struct error *run(const struct arguments *arguments, int *status)
 	TRY(check_arguments(arguments));
 	hold_standard_descriptors();
 	AUTO(free) char *path = expand_path(arguments->output ?: "Deep.data");
+	struct destination destination = { .path = path };
+	TRY(invoker_find(&destination.owner));
 	AUTO(output_close) struct output *output = NULL;
-	TRY(output_open(path, &output));
+	TRY(open_destination(&destination, &output));
 
 	AUTO(arrfree) char **argv = NULL;
 	FOR_EACH(operand, arguments->operands)
@@ -185,13 +206,16 @@ static struct error *run(const struct arguments *arguments, int *status)
 	arrput(argv, NULL);
 	struct trace_options options = options_from(&arguments->record);
 	options.argv = arguments->operands ? argv : NULL;
+	if (!arguments->record.keep_root)
+		options.user = destination.owner;
+	options.shows_progress = !arguments->quiet && !options.explain;
 	options.save = save_snapshot;
-	options.save_argument = path;
+	options.save_argument = &destination;
 
 	struct trace_result result;
 	struct error *error = trace_run(&options, &result);
 	if (!error)
-		error = finish(arguments, &result, output, path);
+		error = finish(arguments, &result, output, &destination);
 	*status = error && result.profile ? EXIT_FAILED : result.exit_status;
 	profile_free(result.profile);
 	free(result.advice);

@@ -58,27 +58,43 @@ struct error *launch_find_program(const char *name, char **path, int *status)
 	return error_new("%s cannot be run: %s; see its permissions", name, strerror(os_error));
 }
 
+/* What a child that could not go on tells its parent. */
+struct failure {
+	int os_error;
+	int status; /* EXIT_FAILED if it did not get as far as exec. */
+};
+
+static _Noreturn void give_up(int socket, struct failure failure)
+{
+	send(socket, &failure, sizeof(failure), MSG_NOSIGNAL);
+	_exit(failure.status);
+}
+
 /* execvp hands a file with no known format to the shell. */
-static _Noreturn void run_child(const char *path, char **argv, int socket)
+static _Noreturn void run_child(const char *path, char **argv, struct invoker user, int socket)
 {
 	char go;
 	if (read(socket, &go, 1) != 1)
 		_exit(EXIT_FAILED);
+	int os_error = user.user ? invoker_become(user) : 0;
+	if (os_error)
+		give_up(socket, (struct failure){ os_error, EXIT_FAILED });
 	execvp(path, argv);
-	int os_error = errno;
-	send(socket, &os_error, sizeof(os_error), MSG_NOSIGNAL);
-	_exit(os_error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+	give_up(socket,
+		(struct failure){ errno, errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN });
 }
 
-struct error *launch_prepare(const char *path, char **argv, struct launch *launch)
+struct error *launch_prepare(const char *path, char **argv, struct invoker user,
+			     struct launch *launch)
 {
 	int sockets[2];
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets))
 		return error_from_errno("cannot start %s", path);
+	launch->user = user;
 	launch->pid = fork();
 	if (launch->pid == 0) {
 		close(sockets[0]);
-		run_child(path, argv, sockets[1]);
+		run_child(path, argv, user, sockets[1]);
 	}
 	struct error *error = launch->pid < 0 ? error_from_errno("cannot start %s", path) : NULL;
 	close(sockets[1]);
@@ -91,10 +107,16 @@ void launch_release(const struct launch *launch)
 	send(launch->socket, "", 1, MSG_NOSIGNAL);
 }
 
-int launch_error(const struct launch *launch)
+struct error *launch_error(const struct launch *launch, const char *path)
 {
-	int os_error;
-	return recv(launch->socket, &os_error, sizeof(os_error), MSG_DONTWAIT) == sizeof(os_error)
-		       ? os_error
-		       : 0;
+	struct failure failure;
+	if (recv(launch->socket, &failure, sizeof(failure), MSG_DONTWAIT) != sizeof(failure))
+		return NULL;
+	const char *cause = strerror(failure.os_error);
+	if (failure.status == EXIT_FAILED || (launch->user.user && failure.os_error == EACCES))
+		return error_new("%s cannot be run as user %u, who ran sudo: %s; --keep-root runs "
+				 "it as root",
+				 path, launch->user.user, cause);
+	return error_new("%s cannot be run: %s%s", path, cause,
+			 failure.os_error == ENOENT ? "; install its interpreter" : "");
 }

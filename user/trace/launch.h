@@ -1,7 +1,7 @@
 /* Starts the program, with what covtrace itself was given. */
 #pragma once
 
-#include "base/error.h"
+#include "base/invoker.h"
 
 #include <signal.h>
 
@@ -12,10 +12,12 @@ struct error *launch_find_program(const char *name, char **path, int *status);
 struct launch {
 	int pid;
 	int socket;
+	struct invoker user;
 };
 
-/* Call it before anything changes that a child inherits. */
-struct error *launch_prepare(const char *path, char **argv, struct launch *launch);
+/* Call it before anything changes that a child inherits. The child becomes `user`, if any. */
+struct error *launch_prepare(const char *path, char **argv, struct invoker user,
+			     struct launch *launch);
 void launch_release(const struct launch *launch);
-/* Once the child has ended: why exec failed, or 0. */
-int launch_error(const struct launch *launch);
+/* Once the child has ended: why it never ran the program, or NULL. */
+struct error *launch_error(const struct launch *launch, const char *path);

@@ -1,5 +1,6 @@
 #include "trace/trace.h"
 
+#include "base/ticker.h"
 #include "trace/advice.h"
 #include "trace/attach.h"
 #include "trace/control.h"
@@ -86,6 +87,9 @@ static struct error *analyse_program(struct tracer *tracer, const char *path, bo
 static struct error *prepare(struct tracer *tracer, const char *path, bool promote,
 			     struct file **program)
 {
+	AUTO(ticker_stop)
+	struct ticker *ticker =
+		tracer->options->shows_progress ? ticker_start("analysing the program") : NULL;
 	struct loading loading = { tracer, promote, NULL, NULL };
 	pthread_t loader;
 	bool is_parallel = !pthread_create(&loader, NULL, load_kernel, &loading);
@@ -211,7 +215,7 @@ static struct error *record(struct tracer *tracer, struct launch *launch,
 		siginfo_t child;
 		tracer->has_foreign_children =
 			!waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT);
-		TRY(launch_prepare(path, options->argv, launch));
+		TRY(launch_prepare(path, options->argv, options->user, launch));
 	}
 	raise_file_limit();
 	TRY(sampling_choose(tracer));
@@ -222,11 +226,10 @@ static struct error *record(struct tracer *tracer, struct launch *launch,
 		TRY(check_measured(tracer));
 	watch(tracer);
 
-	int os_error = options->argv ? launch_error(launch) : 0;
-	if (os_error) {
+	struct error *error = options->argv ? launch_error(launch, path) : NULL;
+	if (error) {
 		result->exit_status = WEXITSTATUS(tracer->first_status);
-		return error_new("%s cannot be run: %s%s", path, strerror(os_error),
-				 os_error == ENOENT ? "; install its interpreter" : "");
+		return error;
 	}
 	TRY(check_measured(tracer));
 	halt_freeze(tracer);

@@ -1,11 +1,13 @@
 /* Records a program and its descendants, or a running process. */
 #pragma once
 
+#include "base/invoker.h"
 #include "plan/describe.h"
 
 struct trace_options {
 	char **argv; /* What to launch; or NULL, with a pid. */
 	int pid;
+	struct invoker user; /* Whom to launch it as, if not covtrace's own user. */
 	struct selection selection;
 	const char **objects; /* Globs. */
 	enum coverage coverage;
@@ -18,6 +20,7 @@ struct trace_options {
 	double duration;
 	bool promote;
 	bool wait_for_all;
+	bool shows_progress;
 	/* Told how each file is traced, a line at a time; or NULL. */
 	void (*explain)(const char *line);
 	/* Given each snapshot, which it borrows. */

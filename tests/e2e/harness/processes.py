@@ -50,9 +50,10 @@ class Process:
         """Only a job stays in this session, and so can be stopped by SIGTSTP."""
         self.command = [str(word) for word in command]
         self._stdout, self._stderr = tempfile.TemporaryFile("a+b"), tempfile.TemporaryFile("a+b")
-        # pytest's variables differ from test to test, and a program might see that.
+        # pytest's variables differ from test to test, and a program might see that. With sudo's,
+        # covtrace would run programs as a user who cannot reach the tests' folders.
         inherited = {name: value for name, value in os.environ.items()
-                     if not name.startswith(("PYTEST_", "COVTRACE_"))}
+                     if not name.startswith(("PYTEST_", "COVTRACE_", "SUDO_"))}
         self._child = subprocess.Popen(
             self.command, cwd=cwd, env=inherited | (env or {}), stdin=subprocess.PIPE, bufsize=0,
             stdout=self._stdout, stderr=self._stderr, pass_fds=pass_fds,
