@@ -7,9 +7,10 @@ declare -A packages=(
 	[workloads]="g++ duktape-dev libstb-dev nlohmann-json3-dev valgrind python3"
 	[test]="libcmocka-dev python3-pytest python3-pytest-xdist systemtap-sdt-dev libclang-rt-dev
 		binutils util-linux mount git cmake googletest lcov diff-cover rustc golang-go
-		chromium chromium-driver python3-selenium fonts-dejavu-core dpkg-dev man-db zsh"
+		chromium chromium-driver python3-selenium fonts-dejavu-core dpkg-dev man-db zsh
+		linux-perf"
 	[lint]="clang-format clang-tidy shellcheck flake8 mypy git eslint node-typescript"
-	[bench]="python3.11-dbg chromium chromium-driver python3-selenium fonts-dejavu-core"
+	[bench]="python3.11-dbg linux-perf chromium chromium-driver python3-selenium fonts-dejavu-core"
 )
 
 # Runs a command as root, through sudo if need be.

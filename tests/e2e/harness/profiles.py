@@ -142,6 +142,13 @@ class Profile:
                 calls[context["chain"]] += context["calls"]
         return dict(calls)
 
+    def costs(self, event):
+        """{chain: own cost}, with call sites added together; 0 for any other chain."""
+        costs = Counter()
+        for context in self.contexts:
+            costs[context["chain"]] += context["events"][event]
+        return costs
+
     def marker_chains(self, marker):
         """{chain: count} for the contexts that reached a marker."""
         points = {proc["id"]: proc.get("points", []) for proc in self.json["procs"]}

@@ -14,7 +14,8 @@ class Recorder:
 
     def command(self, *options):
         """The start of a command line, for a test that runs covtrace itself."""
-        return [COVTRACE, "--engine", self.engine, "-e", "none", *options]
+        events = [] if "-e" in options else ["-e", "none"]
+        return [COVTRACE, "--engine", self.engine, *events, *options]
 
     def __call__(self, *program, options=(), wrapper=(), deterministic=True, **settings):
         """Records a program, or reuses an equal recording. `settings` are those of run().
