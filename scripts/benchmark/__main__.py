@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from . import html, scaling, speed
+from . import costs, html, scaling, speed
 from .bench import ROOT, WORKLOADS, Bench
 from .measure import CommandFailed
 
@@ -13,6 +13,8 @@ SECTIONS = {
     "speed": speed.slowdowns,
     "uprobe": speed.block_cost,
     "threads": speed.threads,
+    "ranking": costs.ranking,
+    "sampling": costs.sampling,
     "startup": scaling.startup,
     "length": scaling.run_length,
     "analysis": scaling.analysis,
@@ -33,7 +35,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("-t", "--tool", action="append", choices=speed.TOOLS,
                         help="in speed, only this tool; may be repeated")
     parser.add_argument("-w", "--workload", action="append", choices=WORKLOADS,
-                        help="in speed, only this workload; may be repeated")
+                        help="in speed, ranking and sampling, only this workload; may be repeated")
     parser.add_argument("--covtrace", type=Path, default=ROOT / "build/covtrace")
     parser.add_argument("--work", type=Path, default=ROOT / "build/bench",
                         help="where programs are built, and kept for the next run")
