@@ -70,7 +70,7 @@ export function withCallees(measure, members) {
 
 /**
  * Each line's share of an event. Inlined code also costs the lines that call it, but none twice.
- * What has no line, such as untraced code, costs the heading of its function.
+ * What has no line costs the heading of its function.
  * @param {import("page/report.js").SourceFile} file
  * @param {Measure} measure
  * @param {Uint8Array} members
