@@ -405,6 +405,38 @@ static void find_stops(struct placer *placer)
 	ARRAY_SORT(placer->stops, compare_stops);
 }
 
+static int compare_waypoints(const void *a, const void *b)
+{
+	return COMPARE(((const struct waypoint *)a)->vaddr, ((const struct waypoint *)b)->vaddr);
+}
+
+static void list_waypoints(struct promotion *promotion)
+{
+	arrfree(promotion->waypoints);
+	FOR_EACH(landing, promotion->landings) {
+		uint32_t index = landing - promotion->landings;
+		if (landing->island)
+			arrput(promotion->waypoints, ((struct waypoint){ landing->island, index }));
+		if (landing->prefix)
+			arrput(promotion->waypoints,
+			       ((struct waypoint){ landing->vaddr + 1, index }));
+		for (size_t hop = 0; hop < MAX_HOPS && landing->hops[hop]; hop++)
+			arrput(promotion->waypoints,
+			       ((struct waypoint){ landing->vaddr + landing->hops[hop], index }));
+	}
+	ARRAY_SORT(promotion->waypoints, compare_waypoints);
+}
+
+const struct landing *promotion_landing_through(const struct promotion *promotion, uint64_t vaddr)
+{
+	if (!promotion->waypoints)
+		return NULL;
+	const struct waypoint *waypoint =
+		bsearch(&(struct waypoint){ .vaddr = vaddr }, promotion->waypoints,
+			arrlenu(promotion->waypoints), sizeof(*waypoint), compare_waypoints);
+	return waypoint ? &promotion->landings[waypoint->landing] : NULL;
+}
+
 bool landings_place(struct promotion *promotion)
 {
 	struct placer placer = { .promotion = promotion,
@@ -433,6 +465,7 @@ bool landings_place(struct promotion *promotion)
 			landing->is_stuck = !find_island(&placer, landing);
 		is_complete &= !landing->is_stuck;
 	}
+	list_waypoints(promotion);
 	free(placer.is_free);
 	arrfree(placer.stops);
 	return is_complete;

@@ -91,16 +91,30 @@ static bool read_marks(struct promotion *promotion, uint32_t index, const uint8_
 	return true;
 }
 
-static void divert_around(struct promotion *promotion, uint64_t vaddr, uint64_t radius)
+static void divert_around(struct promotion *promotion, uint64_t centre, uint64_t radius)
+{
+	const struct program *program = promotion->request.program;
+	for (uint64_t vaddr = centre > radius ? centre - radius : 0; vaddr <= centre + radius;
+	     vaddr++) {
+		uint32_t graph = program_graph_at(program, vaddr);
+		bool *is_native = graph == NO_INDEX ? NULL : promotion->functions[graph].is_native;
+		uint32_t block =
+			is_native ? graph_block_at(&program->graphs[graph], vaddr) : NO_INDEX;
+		if (block != NO_INDEX)
+			is_native[block] = false;
+	}
+}
+
+/* With everything back in the copy there is room, as there was at first. */
+static void make_room(struct promotion *promotion, size_t attempt)
 {
 	const struct graph *graphs = promotion->request.program->graphs;
-	FOR_EACH(function, promotion->functions) {
-		const struct block *blocks = graphs[function - promotion->functions].blocks;
-		for (size_t b = 0; function->is_native && b < arrlenu(blocks); b++)
-			if (blocks[b].vaddr <= vaddr + radius &&
-			    blocks[b].vaddr + blocks[b].size + radius > vaddr)
-				function->is_native[b] = false;
-	}
+	FOR_EACH(landing, promotion->landings)
+		if (landing->is_stuck && attempt < COUNT_OF(RADII))
+			divert_around(promotion, landing->vaddr, RADII[attempt]);
+	for (size_t i = 0; attempt >= COUNT_OF(RADII) && i < arrlenu(graphs); i++)
+		if (promotion->functions[i].is_native)
+			memset(promotion->functions[i].is_native, false, arrlenu(graphs[i].blocks));
 }
 
 bool promotion_retire_marks(struct promotion *promotion, const uint8_t *marks)
@@ -114,14 +128,8 @@ bool promotion_retire_marks(struct promotion *promotion, const uint8_t *marks)
 	for (uint32_t i = 0; i < arrlenu(graphs); i++)
 		if (promotion->functions[i].is_native)
 			choose_native_blocks(&graphs[i], &promotion->functions[i]);
-	/* With everything back in the copy there is room, as there was at first. */
-	for (size_t attempt = 0; !landings_place(promotion); attempt++) {
-		FOR_EACH(landing, promotion->landings)
-			if (landing->is_stuck)
-				divert_around(promotion, landing->vaddr,
-					      attempt < COUNT_OF(RADII) ? RADII[attempt]
-									: UINT32_MAX);
-	}
+	for (size_t attempt = 0; !landings_place(promotion); attempt++)
+		make_room(promotion, attempt);
 	promotion->version++;
 	return true;
 }

@@ -73,6 +73,7 @@ void promotion_free(struct promotion *promotion)
 	}
 	arrfree(promotion->functions);
 	arrfree(promotion->landings);
+	arrfree(promotion->waypoints);
 	liveness_free(promotion->liveness);
 	code_free(&promotion->code);
 	free(promotion->is_promoted);
@@ -231,21 +232,5 @@ const struct position *promotion_find_start(struct promotion *promotion, uint32_
 	FOR_EACH(position, positions)
 		if (position->is_start && position->insn == insn)
 			return position;
-	return NULL;
-}
-
-static bool passes_through(const struct landing *landing, uint64_t vaddr)
-{
-	for (size_t hop = 0; hop < MAX_HOPS && landing->hops[hop]; hop++)
-		if (landing->vaddr + landing->hops[hop] == vaddr)
-			return true;
-	return landing->island == vaddr || (landing->prefix && landing->vaddr + 1 == vaddr);
-}
-
-const struct landing *promotion_landing_through(const struct promotion *promotion, uint64_t vaddr)
-{
-	FOR_EACH(landing, promotion->landings)
-		if (landing->size && passes_through(landing, vaddr))
-			return landing;
 	return NULL;
 }

@@ -40,6 +40,12 @@ struct landing {
 	uint8_t size;	/* 0 if there is no room, and none is needed. */
 };
 
+/* An island, a hop, or the jump after a prefix. */
+struct waypoint {
+	uint64_t vaddr;
+	uint32_t landing;
+};
+
 struct promoted_function {
 	const char *refusal; /* Why it stays on uprobes, or NULL. */
 	uint8_t *bounces;    /* An enum bounce for each site. */
@@ -66,8 +72,9 @@ struct promotion {
 	struct graph_liveness *liveness;
 	struct promoted_function *functions; /* One for each graph. */
 	bool *is_promoted;
-	struct landing *landings; /* By graph, then block, with the entry first. */
-	struct range own_code;	  /* See struct arrival. */
+	struct landing *landings;   /* By graph, then block, with the entry first. */
+	struct waypoint *waypoints; /* By address. */
+	struct range own_code;	    /* See struct arrival. */
 	struct code code;
 	uint32_t mark_count; /* With --once: bytes that must be mapped just beyond the code. */
 	uint32_t version;    /* Of the patches. */
