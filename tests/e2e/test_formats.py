@@ -51,8 +51,8 @@ def totals_of(profile):
     return dict(totals)
 
 
-def folded(profile, name="folded"):
-    lines = profile.view("export", "-f", name).splitlines()
+def folded(profile, *options):
+    lines = profile.view("export", "-f", "folded", *options).splitlines()
     stacks = [line.rpartition(" ") for line in lines]
     assert [stack for stack, _, _ in stacks] == sorted({stack for stack, _, _ in stacks})
     return {stack: int(cost) for stack, _, cost in stacks}
@@ -129,11 +129,8 @@ def test_folded_stacks_have_their_own_calls(callers):
 
 
 def test_folded_stacks_have_the_total_of_every_event(mercury):
-    sums = Counter()
-    for stack, cost in folded(mercury, "folded-all").items():
-        sums[stack.partition(";")[0]] += cost
     totals = totals_of(mercury)
-    assert sums == +Counter(totals)
+    assert {by: sum(folded(mercury, "--by", by).values()) for by in totals} == totals
     assert sum(folded(mercury).values()) == totals["quanta"]
 
 

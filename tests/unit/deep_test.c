@@ -105,7 +105,7 @@ static void show_in_every_way(const struct profile *profile, const struct profil
 {
 	const struct source_options options = { 0 };
 	AUTO(tally_free) struct tally *tally = tally_new(profile, &options);
-	const struct view view = { profile, &options, tally };
+	const struct view view = { .profile = profile, .options = &options, .tally = tally };
 	for (const struct report_format *format = report_formats; format->name; format++)
 		error_free(format->write(&view, out));
 	tree_write(&view, &(struct tree_options){ .by = BY_CALLS }, out);

@@ -16,7 +16,8 @@ static struct error *run(const struct arguments *arguments, int *status)
 	TRY(tally_find_file(tally, arguments->operands[0], &file));
 	input_say_warnings(profile);
 	AUTO(source_close) struct source_text *source = input_open_source(file);
-	annotate_write(&(struct view){ profile, &sources, tally }, file, source, &options, stdout);
+	annotate_write(&(struct view){ .profile = profile, .options = &sources, .tally = tally },
+		       file, source, &options, stdout);
 	return NULL;
 }
 

@@ -36,7 +36,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 		input_say_warnings(profile);
 		input_check_sources(tally);
 	}
-	TRY(format->write(&(struct view){ profile, &arguments->sources, tally },
+	TRY(format->write(&(struct view){ profile, &arguments->sources, tally, arguments->by },
 			  output ? output_stream(output) : stdout));
 	return output ? output_commit(output) : NULL;
 }
@@ -52,6 +52,8 @@ static const struct command_option options[] = {
 	{ 'f', "format", "FORMAT", OPTION_TEXT, ARGUMENT(format), "one of the formats below" },
 	{ 'o', "output", "OUT", OPTION_TEXT, ARGUMENT(output),
 	  "write here, not to standard output" },
+	{ 0, "by", "calls|EVENT", OPTION_TEXT, ARGUMENT(by),
+	  "the measure of folded stacks; the clock, if it has samples" },
 	{ 0 },
 };
 

@@ -45,7 +45,10 @@ static struct error *run(const struct arguments *arguments, int *status)
 	struct overview_options options = { arguments->markdown,
 					    arguments->all_missed || arguments->changed,
 					    arguments->functions };
-	overview_write(&(struct view){ profile, &arguments->sources, tally }, &options, stdout);
+	overview_write(&(struct view){ .profile = profile,
+				       .options = &arguments->sources,
+				       .tally = tally },
+		       &options, stdout);
 	if (!passes_gates(arguments, &whole, &tally->totals))
 		*status = STATUS_CHECK_FAILED;
 	return NULL;

@@ -34,7 +34,8 @@ static struct error *run(const struct arguments *arguments, int *status)
 	input_say_warnings(profile);
 	if (arguments->output)
 		TRY(append_record(profile, arguments->output));
-	stack_write(&(struct view){ profile, &arguments->sources, NULL }, arguments->limit, stdout);
+	stack_write(&(struct view){ .profile = profile, .options = &arguments->sources },
+		    arguments->limit, stdout);
 	return NULL;
 }
 

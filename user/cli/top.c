@@ -13,7 +13,8 @@ static struct error *run(const struct arguments *arguments, int *status)
 				       .ignored = arguments->ignored };
 	TRY(costs_choose(profile, arguments->by, &options.by));
 	input_say_warnings(profile);
-	top_write(&(struct view){ profile, &arguments->sources, NULL }, &options, stdout);
+	top_write(&(struct view){ .profile = profile, .options = &arguments->sources }, &options,
+		  stdout);
 	return NULL;
 }
 

@@ -10,7 +10,8 @@ static struct error *run(const struct arguments *arguments, int *status)
 	struct tree_options options = { .depth = arguments->depth, .minimum = arguments->minimum };
 	TRY(costs_choose(profile, arguments->by, &options.by));
 	input_say_warnings(profile);
-	tree_write(&(struct view){ profile, &arguments->sources, NULL }, &options, stdout);
+	tree_write(&(struct view){ .profile = profile, .options = &arguments->sources }, &options,
+		   stdout);
 	return NULL;
 }
 

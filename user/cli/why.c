@@ -35,7 +35,8 @@ static struct error *run(const struct arguments *arguments, int *status)
 	input_say_warnings(profile);
 	AUTO(source_close) struct source_text *source = input_open_source(question.file);
 	question.source = source;
-	return why_write(&(struct view){ profile, &sources, tally }, &question, stdout);
+	return why_write(&(struct view){ .profile = profile, .options = &sources, .tally = tally },
+			 &question, stdout);
 }
 
 static const struct command_option options[] = {

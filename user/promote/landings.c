@@ -7,8 +7,7 @@
  */
 #include "promote/landings.h"
 
-#include "promote/native.h"
-#include "promote/refusals.h"
+#include "promote/stops.h"
 
 #include <string.h>
 
@@ -17,23 +16,11 @@ enum {
 	NEARBY_STOPS = 24
 };
 
-/* A landing, a call's return address, or both. */
-struct stop {
-	uint64_t vaddr;
-	uint32_t landing; /* Or NO_INDEX. */
-	uint32_t graph;	  /* Of the call that ends here. */
-	uint32_t site;	  /* Or NO_INDEX. */
-	uint8_t call_size;
-	uint8_t size_in_place;
-	bool may_use_r11;
-};
-
 struct placer {
 	struct promotion *promotion;
 	const struct graph *graphs;
 	struct range text;
 	bool *is_free; /* For each byte of the text. */
-	bool *is_called_by_original;
 	struct stop *stops;
 };
 
@@ -92,116 +79,6 @@ static void find_free_bytes(struct placer *placer)
 				set_free(placer, graph->blocks[b].vaddr, graph->blocks[b].size,
 					 false);
 	}
-}
-
-static bool has_goto(const struct graph *graph)
-{
-	FOR_EACH(edge, graph->edges)
-		if (edge->kind == EDGE_GOTO)
-			return true;
-	return false;
-}
-
-static void add_landing(struct placer *placer, uint32_t graph, uint32_t block, uint32_t edge)
-{
-	struct promotion *promotion = placer->promotion;
-	uint64_t vaddr = placer->graphs[graph].blocks[block == NO_INDEX ? 0 : block].vaddr;
-	arrput(placer->stops, ((struct stop){ .vaddr = vaddr,
-					      .landing = arrlenu(promotion->landings),
-					      .graph = graph,
-					      .site = NO_INDEX }));
-	arrput(promotion->landings,
-	       ((struct landing){ .vaddr = vaddr, .graph = graph, .block = block, .edge = edge }));
-}
-
-static void add_redirect(struct placer *placer, uint32_t index, uint32_t edge)
-{
-	const struct graph *graph = &placer->graphs[index];
-	uint32_t from = graph->edges[edge].from;
-	const struct insn *jump = block_last_insn(graph, &graph->blocks[from]);
-	uint8_t size = jump->size < JUMP_SIZE ? SHORT_JUMP_SIZE : JUMP_SIZE;
-	arrput(placer->promotion->landings,
-	       ((struct landing){ .vaddr = jump->vaddr + jump->size - size,
-				  .graph = index,
-				  .block = from,
-				  .edge = edge,
-				  .is_redirect = true,
-				  .size = size }));
-}
-
-/* The ways from native code into the copy. */
-static void add_ways_from_native(struct placer *placer, uint32_t index)
-{
-	const struct graph *graph = &placer->graphs[index];
-	const struct promoted_function *function = &placer->promotion->functions[index];
-	AUTO(free) uint32_t *inlets = xcalloc(arrlenu(graph->blocks), sizeof(*inlets));
-	for (uint32_t e = 0; e < arrlenu(graph->edges); e++) {
-		const struct edge *edge = &graph->edges[e];
-		if (edge->from == OUTSIDE || !function->is_native[edge->from])
-			continue;
-		bool is_news =
-			graph->blocks[edge->from].edge_count > 1 && !function->reached_arcs[e];
-		bool is_diverted = edge->to != OUTSIDE && !function->is_native[edge->to];
-		if (edge_can_be_redirected(graph, e) && (is_news || is_diverted))
-			add_redirect(placer, index, e);
-		else if (is_diverted)
-			inlets[edge->to] = is_news ? e : NO_INDEX;
-	}
-	for (uint32_t b = 1; b < arrlenu(graph->blocks); b++)
-		if (inlets[b] && graph->blocks[b].resume_edge == NO_INDEX)
-			add_landing(placer, index, b, inlets[b]);
-}
-
-static struct stop stop_of_call(const struct placer *placer, uint32_t index,
-				const struct site *site)
-{
-	const struct graph *graph = &placer->graphs[index];
-	const struct insn *call = block_last_insn(graph, &graph->blocks[site->block]);
-	regset live = placer->promotion->liveness[index].blocks[site->block].at_end;
-	return (struct stop){
-		.vaddr = call->vaddr + call->size,
-		.landing = NO_INDEX,
-		.graph = index,
-		.site = site - graph->sites,
-		.call_size = call->size,
-		.size_in_place = call->flow == FLOW_CALL ? CALL_SIZE : call->size,
-		.may_use_r11 = !(live & REG_BIT(REG_11)) && call->size >= CALL_R11_SIZE,
-	};
-}
-
-static void add_stops(struct placer *placer, uint32_t index)
-{
-	const struct graph *graph = &placer->graphs[index];
-	struct promotion *promotion = placer->promotion;
-	struct promoted_function *function = &promotion->functions[index];
-	if (!block_is_native(function, 0))
-		add_landing(placer, index, NO_INDEX, NO_INDEX);
-	for (uint32_t b = 1; b < arrlenu(graph->blocks); b++)
-		if (graph->blocks[b].resume_edge != NO_INDEX && !block_is_native(function, b))
-			add_landing(placer, index, b, NO_INDEX);
-	if (function->is_native)
-		add_ways_from_native(placer, index);
-	free(function->bounces);
-	function->bounces = xcalloc(arrlenu(graph->sites), 1);
-	/* The original calls will be needed for native code, which is soon all that matters. */
-	if (promotion->request.counting == COUNT_ONCE) {
-		memset(function->bounces, BOUNCE_NONE, arrlenu(graph->sites));
-		return;
-	}
-	FOR_EACH(site, graph->sites) {
-		if (site_is_linked(promotion, site) && !site->never_returns &&
-		    promotion->functions[site->callee].is_self_contained)
-			function->bounces[site - graph->sites] = BOUNCE_NEEDLESS;
-		else if (!site->is_tail)
-			arrput(placer->stops, stop_of_call(placer, index, site));
-	}
-}
-
-/* A call comes before a landing at its return address. */
-static int compare_stops(const void *left, const void *right)
-{
-	const struct stop *a = left, *b = right;
-	return a->vaddr != b->vaddr ? COMPARE(a->vaddr, b->vaddr) : COMPARE(a->site, b->site);
 }
 
 /* The size of the call that fits in `room` bytes, or 0. */
@@ -296,18 +173,6 @@ static bool find_island(const struct placer *placer, struct landing *landing)
 	       hop_to_island(placer, landing, -1, MAX_HOPS);
 }
 
-static bool is_needed(const struct placer *placer, const struct landing *landing)
-{
-	const struct graph *graph = &placer->graphs[landing->graph];
-	if (landing->block == NO_INDEX)
-		return graph->address_escapes || placer->is_called_by_original[landing->graph];
-	const struct block *block = &graph->blocks[landing->block];
-	const struct promoted_function *function = &placer->promotion->functions[landing->graph];
-	return !block->is_label || block->follows_call || block->is_landing_pad ||
-	       !has_goto(graph) ||
-	       (function->is_native && memchr(function->is_native, true, arrlenu(graph->blocks)));
-}
-
 static const struct stop *landing_after(const struct placer *placer, const struct stop *stop)
 {
 	const struct stop *end = placer->stops + arrlenu(placer->stops);
@@ -382,27 +247,10 @@ static bool make_way(const struct placer *placer, const struct stop *stop)
 static void complete_landing(const struct placer *placer, const struct stop *stop)
 {
 	struct landing *landing = &placer->promotion->landings[stop->landing];
-	if (find_way(placer, stop) || (is_needed(placer, landing) && make_way(placer, stop)))
+	if (find_way(placer, stop) || (landing->is_needed && make_way(placer, stop)))
 		return;
 	landing->size = 0;
-	landing->is_stuck = is_needed(placer, landing);
-}
-
-static void find_stops(struct placer *placer)
-{
-	struct promotion *promotion = placer->promotion;
-	arrfree(promotion->landings);
-	for (uint32_t index = 0; index < arrlenu(placer->graphs); index++) {
-		struct promoted_function *function = &promotion->functions[index];
-		function->first_landing = arrlenu(promotion->landings);
-		if (!function->refusal)
-			add_stops(placer, index);
-		FOR_EACH(site, placer->graphs[index].sites)
-			if (site->kind == SITE_DIRECT &&
-			    (function->refusal || block_is_native(function, site->block)))
-				placer->is_called_by_original[site->callee] = true;
-	}
-	ARRAY_SORT(placer->stops, compare_stops);
+	landing->is_stuck = landing->is_needed;
 }
 
 static int compare_waypoints(const void *a, const void *b)
@@ -441,10 +289,8 @@ bool landings_place(struct promotion *promotion)
 {
 	struct placer placer = { .promotion = promotion,
 				 .graphs = promotion->request.program->graphs };
-	AUTO(free) bool *is_called_by_original = xcalloc(arrlenu(placer.graphs), sizeof(bool));
-	placer.is_called_by_original = is_called_by_original;
 	find_free_bytes(&placer);
-	find_stops(&placer);
+	placer.stops = stops_find(promotion);
 
 	const struct stop *last = placer.stops ? &arrlast(placer.stops) : NULL;
 	FOR_EACH(stop, placer.stops) {

@@ -35,7 +35,8 @@ struct landing {
 				 */
 	bool is_redirect;	/* It is the end of a native jump or branch, of which it changes the
 				   distance. */
-	bool is_stuck;		/* It is needed, and there is no room. */
+	bool is_needed; /* Otherwise nothing is known to come here, and it may do without room. */
+	bool is_stuck;	/* It is needed, and there is no room. */
 	uint8_t prefix; /* An idle byte before the jump, for the landing just before; or 0. */
 	uint8_t size;	/* 0 if there is no room, and none is needed. */
 };

@@ -21,15 +21,11 @@ static void write_frame(const char *name, FILE *out)
 	fprintf(out, "%s%s", ftell(out) ? ";" : "", printable);
 }
 
-/* `first` is a frame to put before all others, or NULL. */
-static char *stack_text(const struct chains *chains, struct names *names, const struct link *link,
-			const char *first)
+static char *stack_text(const struct chains *chains, struct names *names, const struct link *link)
 {
 	char *text = NULL;
 	size_t size = 0;
 	FILE *out = xopen_memstream(&text, &size);
-	if (first)
-		write_frame(first, out);
 	if (link->key.label != NO_INDEX) {
 		AUTO(free)
 		char *label = xasprintf("[%s]", chains->profile->labels[link->key.label]);
@@ -59,41 +55,21 @@ static void write_stacks(struct stack *stacks, FILE *out)
 	}
 }
 
-static void write_measures(const struct view *view, const uint32_t *measures, bool names_them,
-			   FILE *out)
+struct error *folded_write(const struct view *view, FILE *out)
 {
+	uint32_t by;
+	TRY(chains_check_recorded(view->profile));
+	TRY(costs_choose(view->profile, view->by, &by));
 	AUTO(chains_free) struct chains *chains = chains_new(view->profile);
 	AUTO(names_free) struct names *names = names_new(view->profile, view->options);
 	AUTO(arrfree) struct stack *stacks = NULL;
-	FOR_EACH(by, measures) {
-		const char *first = names_them ? costs_name(view->profile, *by) : NULL;
-		for (size_t i = 0; i < hmlenu(chains->links); i++) {
-			struct stack stack = { .cost = link_cost(&chains->links[i], *by) };
-			if (!stack.cost)
-				continue;
-			stack.text = stack_text(chains, names, &chains->links[i], first);
-			arrput(stacks, stack);
-		}
+	for (size_t i = 0; i < hmlenu(chains->links); i++) {
+		uint64_t cost = link_cost(&chains->links[i], by);
+		if (cost)
+			arrput(stacks,
+			       ((struct stack){ stack_text(chains, names, &chains->links[i]),
+						cost }));
 	}
 	write_stacks(stacks, out);
-}
-
-struct error *folded_write(const struct view *view, FILE *out)
-{
-	AUTO(arrfree) uint32_t *measures = NULL;
-	TRY(chains_check_recorded(view->profile));
-	TRY(costs_choose(view->profile, NULL, arraddnptr(measures, 1)));
-	write_measures(view, measures, false, out);
-	return NULL;
-}
-
-struct error *folded_write_all(const struct view *view, FILE *out)
-{
-	TRY(chains_check_recorded(view->profile));
-	AUTO(arrfree) uint32_t *measures = NULL;
-	arrput(measures, BY_CALLS);
-	for (size_t i = 0; i < arrlenu(view->profile->events); i++)
-		arrput(measures, i);
-	write_measures(view, measures, true, out);
 	return NULL;
 }

@@ -9,9 +9,6 @@ const struct report_format report_formats[] = {
 	{ "pprof", "calls and events for each context, for pprof", false, pprof_write },
 	{ "callgrind", "the same with jumps, for KCachegrind and callgrind_annotate", false,
 	  callgrind_write },
-	{ "folded", "stacks for flame graph tools, by the clock or else by calls", false,
-	  folded_write },
-	{ "folded-all", "stacks for calls and every event, whose name is the first frame", false,
-	  folded_write_all },
+	{ "folded", "stacks for flame graph tools, by calls or by one event", false, folded_write },
 	{ 0 },
 };

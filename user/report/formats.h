@@ -19,7 +19,6 @@ struct error *html_write(const struct view *view, FILE *out);
 struct error *pprof_write(const struct view *view, FILE *out);
 struct error *callgrind_write(const struct view *view, FILE *out);
 struct error *folded_write(const struct view *view, FILE *out);
-struct error *folded_write_all(const struct view *view, FILE *out);
 
 /* Any bytes as a JSON string, with its quotes. It is also safe inside an HTML script element. */
 void json_write_string(const char *text, FILE *out);

@@ -9,4 +9,5 @@ struct view {
 	const struct profile *profile; /* Already narrowed by --label and --under. */
 	const struct source_options *options;
 	const struct tally *tally; /* NULL unless the view is of sources. */
+	const char *by;		   /* For a format with room for one measure: its name, or NULL. */
 };

@@ -1,0 +1,19 @@
+/* What needs room in the original bodies: the ways into the copies, and the calls out of them. */
+#pragma once
+
+#include "promote/promotion.h"
+
+/* A landing, or a call, by its return address. */
+struct stop {
+	uint64_t vaddr;
+	uint32_t landing; /* Or NO_INDEX. */
+	uint32_t graph;	  /* Of the call that ends here. */
+	uint32_t site;	  /* Or NO_INDEX. */
+	uint8_t call_size;
+	uint8_t size_in_place;
+	bool may_use_r11;
+};
+
+/* Lists the promotion's landings anew, with no places yet. The caller frees the result, which is by
+ * address. */
+struct stop *stops_find(struct promotion *promotion);
