@@ -39,6 +39,7 @@ static void write_branch(struct writer *writer, uint32_t index)
 	bool is_plain = to != OUTSIDE && writer->counter_of[taken] == NO_INDEX;
 	label target = is_plain ? block_label(writer, to) : label_new(writer->as);
 	emit_branch(writer->as, block_last_insn(writer->graph, block)->condition, target);
+	writer->now.is_target = true;
 	if (!is_plain) {
 		struct detour detour = detour_begin(writer, target);
 		write_way_out(writer, taken, NO_INDEX);
@@ -112,6 +113,7 @@ static void write_block(struct writer *writer, uint32_t index)
 		bool is_counted = counter != NO_INDEX && writer->meters[counter].insn == i;
 		writer->now.is_start = true;
 		writer->now.is_own = !is_counted;
+		writer->now.is_target = i == block->first_insn && !block->follows_call;
 		note_inside(writer, i, false);
 		if (is_counted) {
 			write_counter(writer, arc, writer->only_marks ? 0 : writer->live[i]);

@@ -101,8 +101,9 @@ struct position {
 	uint8_t context_reg;  /* enum reg: it has to hold the context here; or REG_NONE. */
 	bool is_inside : 1;   /* The function's counters show it as running. */
 	bool was_counted : 1; /* See struct flow_break. */
-	bool is_start : 1; /* Running on from here is the same as from the original instruction. */
-	bool is_own : 1;   /* The program's work, not covtrace's. */
+	bool is_start : 1;  /* Running on from here is the same as from the original instruction. */
+	bool is_own : 1;    /* The program's work, not covtrace's. */
+	bool is_target : 1; /* One of the program's branches may lead to its first byte. */
 	bool has_returned : 1; /* The place stands for the address after the instruction. */
 };
 

@@ -20,6 +20,7 @@ void note_position(struct writer *writer)
 	arrput(writer->positions[section], writer->now);
 	writer->now.is_start = false;
 	writer->now.is_own = false;
+	writer->now.is_target = false;
 }
 
 void note_inside(struct writer *writer, uint32_t insn, bool was_counted)
