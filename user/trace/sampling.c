@@ -23,22 +23,16 @@ struct error *sampling_choose(struct tracer *tracer)
 	return NULL;
 }
 
-/* An interrupt that a trap has held up arrives on either side of it. */
-static bool is_due_to_probe(const struct tracer *tracer, const struct sample *sample,
-			    const struct spot *spot)
+/*
+ * An interrupt waits for a slow instruction to finish, and then shows the address of the next. A
+ * fault shows its own.
+ */
+static bool is_late(const struct tracer *tracer, const struct sample *sample)
 {
-	const struct graph *graph = &spot->plan->file->program->graphs[spot->graph];
-	const struct block *block = &graph->blocks[graph_block_at(graph, spot->ip - spot->bias)];
-	if (perf_event_is_precise(&tracer->events[sample->event]))
-		return false;
-	return sample->is_in_trap || sample->is_near_probe || spot->insn == block->first_insn ||
-	       spot->insn == block->first_insn + block->insn_count - 1;
+	return !sample->is_in_trap && !perf_event_is_precise(&tracer->events[sample->event]);
 }
 
-/*
- * An interrupt waits for a slow instruction to finish, and then shows the address of the next. So
- * the instruction before that address tells whose work it was.
- */
+/* NULL unless the instruction that caused the sample is one of the program's. */
 static const struct position *own_position(const struct tracer *tracer,
 					   const struct mapping *mapping,
 					   const struct sample *sample)
@@ -46,12 +40,28 @@ static const struct position *own_position(const struct tracer *tracer,
 	struct promotion *promotion = mapping->plan->promotion;
 	uint32_t offset = sample->ip - mapping->copy.start;
 	const struct position *position = promotion_locate(promotion, offset);
-	if (!position)
-		return NULL;
-	bool is_late =
-		!sample->is_in_trap && !perf_event_is_precise(&tracer->events[sample->event]);
-	const struct position *cause = is_late ? promotion_locate(promotion, offset - 1) : position;
-	return cause && cause->is_own && cause->graph == position->graph ? position : NULL;
+	if (!position || !is_late(tracer, sample) || position->offset != offset)
+		return position && position->is_own ? position : NULL;
+	const struct position *before = promotion_locate(promotion, offset - 1);
+	bool follows_own = before && before->is_own && before->graph == position->graph;
+	return position->is_target || follows_own ? position : NULL;
+}
+
+/* For a sample at an original address in a traced function. */
+static bool is_own_work(const struct tracer *tracer, const struct sample *sample,
+			const struct spot *spot)
+{
+	const struct graph *graph = &spot->plan->file->program->graphs[spot->graph];
+	const struct block *block = &graph->blocks[graph_block_at(graph, spot->ip - spot->bias)];
+	/* Only jumps and calls are left here, but a slow return shows where it lands. */
+	if (plan_promotes(spot->plan, spot->graph))
+		return is_late(tracer, sample) && block->follows_call &&
+		       block->vaddr == spot->ip - spot->bias;
+	if (perf_event_is_precise(&tracer->events[sample->event]))
+		return true;
+	/* An interrupt that a trap has held up arrives on either side of it. */
+	return !sample->is_in_trap && !sample->is_near_probe && spot->insn != block->first_insn &&
+	       spot->insn != block->first_insn + block->insn_count - 1;
 }
 
 /* The context is 0 for covtrace's own work. */
@@ -69,21 +79,19 @@ static struct cost_key place_sample(const struct tracer *tracer, const struct sp
 			return key;
 		spot = (struct spot){ .plan = mapping->plan,
 				      .graph = position->graph,
-				      .insn = position->insn,
-				      .context = sample->promoted_context };
+				      .insn = position->insn };
 	} else if (!spot.plan) {
 		key.context = CALL_CONTEXT(sample->open_call);
 		key.site = CALL_SITE(sample->open_call);
 		return key;
-	} else if (plan_promotes(spot.plan, spot.graph) || is_due_to_probe(tracer, sample, &spot)) {
+	} else if (!is_own_work(tracer, sample, &spot)) {
 		return key;
-	} else {
-		spot.context = sample->probed_context;
 	}
+	spot.context = plan_promotes(spot.plan, spot.graph) ? sample->promoted_context
+							    : sample->probed_context;
 	key.context = spot_running_context(tracer, &spot);
-	key.vaddr = key.context
-			    ? spot.plan->file->program->graphs[spot.graph].insns[spot.insn].vaddr
-			    : 0;
+	if (key.context)
+		key.vaddr = spot.plan->file->program->graphs[spot.graph].insns[spot.insn].vaddr;
 	return key;
 }
 
