@@ -1,4 +1,4 @@
-"""Bad moments for a task to end, for a snapshot, and for covtrace itself to be stopped or killed."""
+"""Bad moments for a task to end, for a snapshot, and for covtrace to be stopped or killed."""
 import os
 import signal
 from pathlib import Path

@@ -16,7 +16,7 @@ char *xasprintf(const char *format, ...) __attribute__((format(printf, 1, 2)));
 char *xvasprintf(const char *format, va_list args) __attribute__((format(printf, 1, 0)));
 
 /* AUTO(release) releases a variable when its scope ends; DEFINE_AUTO(release, type) enables it. */
-#define AUTO(release) __attribute__((cleanup(auto_##release)))
+#define AUTO(release) __attribute__((cleanup(auto_##release), unused))
 #define DEFINE_AUTO(release, type)                                                                 \
 	static inline void auto_##release(__typeof__(type) *variable)                              \
 	{                                                                                          \
