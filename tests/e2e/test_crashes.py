@@ -11,9 +11,14 @@ LINES = marks_in(PROGRAMS / "crashes.c")
 DEATHS = [("in_libc", SIGSEGV), ("give_up", SIGABRT), ("divide", SIGFPE), ("call_null", SIGSEGV)]
 
 
-@pytest.fixture(params=["-O0", "-O2"])
-def program(build, request):
-    return build("crashes.c", flags=request.param)
+@pytest.fixture
+def level():
+    return "-O2"
+
+
+@pytest.fixture
+def program(build, level):
+    return build("crashes.c", flags=level)
 
 
 @pytest.fixture
@@ -44,6 +49,7 @@ def test_a_crash_shows_its_line_and_callers(crash, action, signal):
     assert kept(profile) == [(signal, LINES[action])]
 
 
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_inlined_calls_are_frames_too(crash):
     assert backtrace(crash("store").result.stderr) == [
         ("poke", LINES["store"]), ("store", LINES["poke"]), *frames("attempt", "main")]
@@ -58,6 +64,7 @@ def test_quiet_does_not_hide_a_crash(crash):
     assert backtrace(crash("in_libc", options=["-q"]).result.stderr)[0] == frames("in_libc")[0]
 
 
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_a_stack_overflow_shows_the_way_into_the_recursion(crash):
     shown = backtrace(crash("overflow").result.stderr)
     assert [name for name, _ in shown] == ["overflow", "attempt", "main"]

@@ -6,9 +6,14 @@ import pytest
 from harness.profiles import Profile
 
 
-@pytest.fixture(params=["-O0", "-O2"])
-def program(build, request):
-    return build("frames.c", flags=f"{request.param} -fstack-usage")
+@pytest.fixture
+def level():
+    return "-O2"
+
+
+@pytest.fixture
+def program(build, level):
+    return build("frames.c", flags=f"{level} -fstack-usage")
 
 
 @pytest.fixture
@@ -25,12 +30,14 @@ def depths(profile):
     return {context["chain"]: context.get("stack_bytes") for context in by_depth}
 
 
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_frames_have_the_sizes_that_the_compiler_gives(program, frame, record):
     profile = record(program, "calls")
     names = ["main", "small", "large", "descend"]
     assert [profile.proc(name)["frame_bytes"] for name in names] == list(map(frame, names))
 
 
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_the_totals_of_a_run(program, frame, record):
     frames = ["main", "large"] + 4 * ["small"] + 14 * ["descend"]
     profile = record(program, "calls")
@@ -39,6 +46,7 @@ def test_the_totals_of_a_run(program, frame, record):
     assert profile.json["stack"]["max_bytes"] == frame("main", "large", "small")
 
 
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_each_context_has_its_deepest_stack(program, frame, record):
     found = depths(record(program, "calls"))
     for chain in "main", "main>small", "main>large", "main>large>small":

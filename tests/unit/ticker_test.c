@@ -1,3 +1,4 @@
+#include "base/alloc.h"
 #include "base/ticker.h"
 
 #include <fcntl.h>

@@ -1,5 +1,6 @@
 #include "base/ticker.h"
 
+#include "base/alloc.h"
 #include "base/terminal.h"
 
 #include <errno.h>

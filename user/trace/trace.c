@@ -87,7 +87,6 @@ static struct error *analyse_program(struct tracer *tracer, const char *path, bo
 static struct error *prepare(struct tracer *tracer, const char *path, bool promote,
 			     struct file **program)
 {
-	AUTO(ticker_stop)
 	struct ticker *ticker =
 		tracer->options->shows_progress ? ticker_start("analysing the program") : NULL;
 	struct loading loading = { tracer, promote, NULL, NULL };
@@ -98,6 +97,7 @@ static struct error *prepare(struct tracer *tracer, const char *path, bool promo
 		pthread_join(loader, NULL);
 	else
 		load_kernel(&loading);
+	ticker_stop(ticker);
 	if (loading.arena_error)
 		tracer_warn(tracer, "everything ran on uprobes, which is slow: %s",
 			    loading.arena_error->message);

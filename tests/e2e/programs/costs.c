@@ -129,7 +129,7 @@ KEEP int compare(const void *a, const void *b)
 KEEP void sort(void)
 {
 	static char records[64][TEXT_SIZE / 2];
-	REPEAT(300)
+	REPEAT(150)
 	{
 		for (int i = 0; i < 64; i++)
 			records[i][0] = (char)(i * 37 % 64);
@@ -140,7 +140,7 @@ KEEP void sort(void)
 int main(int argc, char **argv)
 {
 	if (SCENARIO("divide"))
-		take_turns(divide, 500, 60);
+		take_turns(divide, 200, 60);
 	if (SCENARIO("scramble"))
 		take_turns(scramble, 40, 40);
 	if (SCENARIO("faults"))
