@@ -73,3 +73,36 @@ def test_covtrace_stops_and_goes_on_with_its_job(build, record, start, send):
     send(job.pid, signal.SIGCONT)
     job.close_input()
     assert job.wait().stdout == "running\ndone\n"
+
+
+class TestSurroundings:
+    def test_a_shell_can_lower_its_memory_limit(self, build, record):
+        script = f"ulimit -v 1000000; many=$(seq 100000); {build('callers.c')}"
+        assert record("sh", "-c", script, deterministic=False).calls("classify") == 8
+
+    def test_a_promoted_program_that_limits_its_memory_is_told_the_remedy(self, build, record_auto):
+        result = record_auto(build("collisions.c"), "limit", deterministic=False).result
+        assert any("--engine uprobe" in warning for warning in result.warnings)
+
+    def test_threads_of_an_untraced_program_can_run_a_promoted_plugin(self, build, record_auto):
+        plugin = build("plugin.c", flags="-O2 -shared -fPIC", name="libplugin.so")
+        script = f"""if True:
+            import ctypes, queue, threading
+            work, nothing = queue.Queue(), ctypes.CFUNCTYPE(None)(lambda: None)
+            early = threading.Thread(target=lambda: work.get()(nothing))
+            early.start()
+            run = ctypes.CDLL("{plugin}").plugin_run
+            work.put(run)
+            run(nothing)
+            early.join()"""
+        profile = record_auto("env", "/usr/bin/python3", "-c", script, deterministic=False)
+        assert profile.calls("plugin_run") == 2
+        assert not any("uprobes" in warning for warning in profile.result.warnings)
+
+    def test_covtrace_works_inside_a_pid_namespace(self, build, record):
+        wrapper = ["unshare", "--pid", "--fork", "--mount-proc"]
+        assert record(build("processes.c"), "fork", wrapper=wrapper).calls("f") == 1
+
+    def test_the_proc_of_another_pid_namespace_is_refused(self, build, record, start):
+        process = start("unshare", "--pid", "--fork", *record.command(), build("callers.c"))
+        assert "--mount-proc" in process.wait(status=125).stderr

@@ -18,7 +18,6 @@ enum {
 struct private_memory {
 	struct thread_area abandoned;
 	struct thread_state abandoned_state;
-	char scratch[HALF_PAGE];
 	struct cached_link *no_links[LINK_BUCKETS];
 	_Alignas(PAGE_SIZE) char sink[SINK_SIZE];
 	struct frame_store store;
@@ -32,11 +31,6 @@ struct private_memory {
 uint64_t private_memory_size(void)
 {
 	return sizeof(struct private_memory);
-}
-
-uint64_t private_scratch(const struct space *space)
-{
-	return PRIVATE(space, scratch);
 }
 
 uint64_t private_sink(const struct space *space)

@@ -4,8 +4,6 @@
 #include "trace/tracer.h"
 
 uint64_t private_memory_size(void);
-/* Where the loader may put the arguments of injected calls. */
-uint64_t private_scratch(const struct space *space);
 uint64_t private_sink(const struct space *space);
 uint64_t private_abandoned_area(const struct space *space);
 /* Once the space knows where everything is mapped. */

@@ -85,18 +85,37 @@ static void inherit_state(struct tracer *tracer, struct task *child, const struc
 		arrput(child->signal_frames, *frame);
 		arrlast(child->signal_frames).is_inherited = true;
 	}
-	if (child->process->space->runtime)
+	if (child->process->space->private_memory)
 		regs->gs_base = area_inherit(tracer, child, regs->rsp);
+}
+
+/*
+ * A library may bring traced code at any time, and then every thread needs an area. So a process
+ * gets its memory with its second thread at the latest, while both are stopped.
+ */
+static void prepare_for_threads(struct tracer *tracer, struct task *parent, struct task *child)
+{
+	struct user_regs_struct regs;
+	if (!WIFSTOPPED(child->status) || WSTOPSIG(child->status) != SIGTRAP ||
+	    task_is_at_exit(child))
+		return;
+	child->has_status = false;
+	if (mappings_reserve_memory(tracer, child) && task_registers(parent, &regs)) {
+		area_take(parent);
+		regs.gs_base = area_assign(tracer, parent);
+		task_set_registers(parent, &regs);
+	}
+	child->has_status = true;
 }
 
 static void start_thread(struct tracer *tracer, struct task *child, struct range stack,
 			 struct user_regs_struct *regs)
 {
 	child->stack = (struct range){ stack.start, stack.end & ~15ULL };
-	if (child->process->space->runtime)
+	if (child->process->space->private_memory)
 		area_take(child);
 	task_take_state(tracer, child);
-	if (child->process->space->runtime)
+	if (child->process->space->private_memory)
 		regs->gs_base = area_assign(tracer, child);
 }
 
@@ -174,6 +193,8 @@ static void follow_child(struct tracer *tracer, struct task *parent, int tid)
 		task_remove(tracer, child);
 		return;
 	}
+	if ((birth.flags & (CLONE_VM | CLONE_VFORK)) == CLONE_VM)
+		prepare_for_threads(tracer, parent, child);
 	if (!task_registers(child, &regs)) {
 		child->is_ending = true;
 		return;

@@ -3,7 +3,9 @@
 #include "shared/runtime.h"
 #include "trace/births.h"
 #include "trace/control.h"
+#include "trace/install.h"
 #include "trace/mappings.h"
+#include "trace/procfs.h"
 #include "trace/restart.h"
 #include "trace/retire.h"
 #include "trace/sampling.h"
@@ -63,6 +65,18 @@ void events_break_at_task(struct tracer *tracer, const struct task *task,
 	spot_break(tracer, &spot, 1, false);
 }
 
+static void warn_of_lowered_limit(struct tracer *tracer, const struct task *task)
+{
+	if (task->tid != task->process->pid || !task->process->space->private_memory ||
+	    !task_has_memory_limit(task))
+		return;
+	AUTO(free) char *path = procfs_program_path(task->tid);
+	tracer_warn(tracer,
+		    "%s limited its own memory, of which promotion reserves gigabytes; if it ran "
+		    "out, use --engine uprobe",
+		    path ? path : "a process");
+}
+
 static void on_exit_stop(struct tracer *tracer, struct task *task)
 {
 	unsigned long status = 0;
@@ -71,6 +85,7 @@ static void on_exit_stop(struct tracer *tracer, struct task *task)
 	    (int)WTERMSIG(status) == task->crash.signal)
 		arrput(tracer->crashes, task->crash);
 	births_adopt_unreported(tracer, task);
+	warn_of_lowered_limit(tracer, task);
 	if (task->is_ending)
 		signal_break_frames(tracer, task);
 	events_break_at_task(tracer, task, BY_DEATH);

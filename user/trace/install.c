@@ -66,12 +66,18 @@ static struct error *send_files(const struct injection *injection, int remote_so
 	return sendmsg(socket, &message.header, 0) < 0 ? error_from_errno("sendmsg") : NULL;
 }
 
+/* For the arguments of calls: the stack has nothing on it yet below its pointer. */
+static uint64_t scratch_of(const struct injection *injection)
+{
+	return injection->regs.rsp - RED_ZONE - sizeof(struct message);
+}
+
 /* Those that did not arrive stay negative. */
 static struct error *receive_files(struct injection *injection, const int sockets[2],
 				   int fds[FD_COUNT])
 {
 	const struct space *space = injection->task->process->space;
-	uint64_t scratch = private_scratch(space);
+	uint64_t scratch = scratch_of(injection);
 	struct message message = message_at(scratch);
 	TRY(send_files(injection, sockets[1]));
 	if (!space_write(space, scratch, &message, sizeof(message)) ||
@@ -89,12 +95,11 @@ static struct error *receive_files(struct injection *injection, const int socket
 static struct error *map_files(struct injection *injection, const int fds[FD_COUNT])
 {
 	struct space *space = injection->task->process->space;
-	uint64_t arena_size = injection->tracer->arena->size;
 	const int writable = PROT_READ | PROT_WRITE;
-	if (INJECT(injection, SYS_mmap, ARENA_ADDRESS, arena_size, writable,
+	if (INJECT(injection, SYS_mmap, ARENA_ADDRESS, PAGE_SIZE, writable,
 		   MAP_SHARED | MAP_FIXED_NOREPLACE, fds[ARENA_FD]) < 0)
 		return error_from_errno("cannot map the counters");
-	INJECT(injection, SYS_madvise, ARENA_ADDRESS, arena_size, MADV_DONTDUMP);
+	INJECT(injection, SYS_madvise, ARENA_ADDRESS, PAGE_SIZE, MADV_DONTDUMP);
 	int64_t threads = INJECT(injection, SYS_mmap, 0, MAX_THREADS * sizeof(struct thread_state),
 				 writable, MAP_SHARED, fds[THREADS_FD]);
 	int64_t runtime = INJECT(injection, SYS_mmap, 0, runtime_size(), PROT_READ | PROT_EXEC,
@@ -125,31 +130,50 @@ static bool has_limit(int pid, int resource)
 	return !prlimit(pid, resource, NULL, &limit) && limit.rlim_cur != RLIM_INFINITY;
 }
 
+bool task_has_memory_limit(const struct task *task)
+{
+	return has_limit(task->tid, RLIMIT_AS) || has_limit(task->tid, RLIMIT_DATA);
+}
+
+static struct error *check_limits(const struct task *task)
+{
+	return task_has_memory_limit(task)
+		       ? error_new("its address space is limited, and counters would use that up")
+		       : NULL;
+}
+
 struct error *install_runtime(struct injection *injection)
 {
+	const struct space *space = injection->task->process->space;
+	uint64_t scratch = scratch_of(injection);
+	int fds[2 + FD_COUNT] = { -1, -1, -1, -1, -1 };
+	TRY(check_limits(injection->task));
+	if (INJECT(injection, SYS_socketpair, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, scratch) < 0 ||
+	    !space_read(space, scratch, fds, sizeof(int[2])))
+		return error_from_errno("socketpair");
+	struct error *error = receive_files(injection, fds, fds + 2);
+	if (!error)
+		error = map_files(injection, fds + 2);
+	close_all(injection, fds, COUNT_OF(fds));
+	return error;
+}
+
+/* The arena's first page is there already, and grows without a descriptor. */
+struct error *install_memory(struct injection *injection)
+{
 	struct space *space = injection->task->process->space;
-	if (has_limit(injection->task->tid, RLIMIT_AS) ||
-	    has_limit(injection->task->tid, RLIMIT_DATA))
-		return error_new("its address space is limited, and counters would use that up");
+	TRY(check_limits(injection->task));
+	if (INJECT(injection, SYS_mremap, ARENA_ADDRESS, PAGE_SIZE,
+		   injection->tracer->arena->size) < 0)
+		return error_from_errno("cannot map the counters");
 	int64_t memory =
 		INJECT(injection, SYS_mmap, 0, private_memory_size(), PROT_READ | PROT_WRITE,
 		       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1);
 	if (memory < 0)
 		return error_from_errno("cannot reserve memory in it");
 	space->private_memory = memory;
-
-	int fds[2 + FD_COUNT] = { -1, -1, -1, -1, -1 };
-	if (INJECT(injection, SYS_socketpair, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0,
-		   private_scratch(space)) < 0 ||
-	    !space_read(space, private_scratch(space), fds, sizeof(int[2])))
-		return error_from_errno("socketpair");
-	struct error *error = receive_files(injection, fds, fds + 2);
-	if (!error)
-		error = map_files(injection, fds + 2);
-	close_all(injection, fds, COUNT_OF(fds));
-	if (!error)
-		areas_begin(space);
-	return error;
+	areas_begin(space);
+	return NULL;
 }
 
 /* Within reach of 32-bit displacements. */

@@ -5,6 +5,9 @@
 
 /* At the first instruction after exec. The task keeps no descriptor. */
 struct error *install_runtime(struct injection *injection);
+/* Reserves the gigabytes of address space that promoted code needs, which count against limits. */
+struct error *install_memory(struct injection *injection);
+bool task_has_memory_limit(const struct task *task);
 /* Sets the mapping's copy. After an error the process is as it was. */
 struct error *install_copy(struct injection *injection, struct mapping *mapping);
 /* For a copy that is there already. No task may be running, or be in the middle of a patch. */

@@ -128,11 +128,37 @@ static struct error *start_injecting(struct scan *scan)
 	return scan->is_injecting ? NULL : error_from_errno("its process cannot be changed");
 }
 
+static struct error *try_to_reserve(struct scan *scan)
+{
+	TRY(start_injecting(scan));
+	return install_memory(&scan->injection);
+}
+
+/* Put off until it is needed, so that a shell can still lower its limits. True if it was new. */
+static bool reserve_memory(struct scan *scan)
+{
+	struct space *space = scan->task->process->space;
+	if (!space->runtime || space->private_memory || space->obstacle)
+		return false;
+	AUTO(error_free) struct error *error = try_to_reserve(scan);
+	if (error)
+		space->obstacle = xstrdup(error->message);
+	return !error;
+}
+
 static struct error *promote(struct scan *scan, struct file *file, struct mapping *mapping)
 {
 	const struct space *space = scan->task->process->space;
-	if (!space->runtime)
-		return error_new("%s", space->obstacle);
+	bool is_alone = scan->task->process->tasks == 1 && space->users == 1;
+	if (is_alone && reserve_memory(scan)) {
+		area_take(scan->task);
+		scan->injection.regs.gs_base = area_assign(scan->tracer, scan->task);
+	}
+	if (!space->private_memory)
+		return error_new("%s",
+				 space->obstacle
+					 ? space->obstacle
+					 : "its memory was shared before it could be prepared");
 	TRY(start_injecting(scan));
 	mapping->plan = file_plan(scan->tracer, file, ENGINE_PROMOTION);
 	TRY(plan_publish(scan->tracer, mapping->plan));
@@ -255,10 +281,7 @@ static void run_scan(struct scan *scan)
 static struct error *prepare_promotion(struct scan *scan)
 {
 	TRY(start_injecting(scan));
-	TRY(install_runtime(&scan->injection));
-	area_take(scan->task);
-	scan->injection.regs.gs_base = area_assign(scan->tracer, scan->task);
-	return NULL;
+	return install_runtime(&scan->injection);
 }
 
 void mappings_begin(struct tracer *tracer, struct task *task)
@@ -270,6 +293,15 @@ void mappings_begin(struct tracer *tracer, struct task *task)
 	if (scan.is_injecting)
 		injection_use_runtime(&scan.injection);
 	run_scan(&scan);
+}
+
+bool mappings_reserve_memory(struct tracer *tracer, struct task *task)
+{
+	struct scan scan = { .tracer = tracer, .task = task };
+	bool is_new = reserve_memory(&scan);
+	if (scan.is_injecting)
+		injection_end(&scan.injection);
+	return is_new;
 }
 
 void mappings_adopt(struct tracer *tracer, struct task *task)

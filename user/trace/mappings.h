@@ -5,6 +5,8 @@
 
 /* At the first instruction after exec. */
 void mappings_begin(struct tracer *tracer, struct task *task);
+/* Runs system calls in the task, if its space has no private memory yet. True if it now has. */
+bool mappings_reserve_memory(struct tracer *tracer, struct task *task);
 /* In a process that was running already, or cannot be stopped. Nothing in it is promoted. */
 void mappings_adopt(struct tracer *tracer, struct task *task);
 /* When the dynamic linker has changed its list. */

@@ -18,6 +18,13 @@ int procfs_open(int tid, const char *name, int flags)
 	return open(path, flags | O_CLOEXEC);
 }
 
+bool procfs_is_ours(void)
+{
+	char self[16] = "";
+	return readlink("/proc/self", self, sizeof(self) - 1) > 0 &&
+	       strtol(self, NULL, 10) == getpid();
+}
+
 /* With a 0 at the end. The caller frees the array. */
 static char *read_whole(int tid, const char *name)
 {

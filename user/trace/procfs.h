@@ -35,6 +35,8 @@ DEFINE_AUTO(procfs_mappings_free, struct code_mapping *)
 /* The file that is mapped, also if it has been replaced or the task has another root; or -1. */
 int procfs_open_mapping(int tid, const struct code_mapping *mapping);
 
+/* False if /proc is missing, or is that of another PID namespace, where ids mean other tasks. */
+bool procfs_is_ours(void);
 /* Opens a file in the task's folder; -1 if that fails. */
 int procfs_open(int tid, const char *name, int flags);
 /* Each of these is NULL if there is none. The caller frees it. */

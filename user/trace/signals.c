@@ -156,7 +156,7 @@ void signal_enters_handler(struct tracer *tracer, struct task *task)
 	frame.spot = spot_find(tracer, task, &regs, frame.is_fault ? BY_FAULT : BY_SIGNAL);
 	frame.real_ip = regs.rip;
 	frame.real_sp = regs.rsp;
-	if (space->runtime) {
+	if (space->private_memory) {
 		frame.promoted_context = space_word(space, regs.gs_base + AREA_CONTEXT);
 		frame.anchor = space_word(space, regs.gs_base + AREA_ANCHOR);
 	}
@@ -192,7 +192,7 @@ static void restore_flow(struct tracer *tracer, const struct task *task,
 	const struct space *space = task->process->space;
 	if (task_state(tracer, task))
 		task_state(tracer, task)->flow = frame->flow;
-	if (!space->runtime || area != task->area.address)
+	if (!space->private_memory || area != task->area.address)
 		return;
 	space_write(space, area + AREA_CONTEXT, &frame->promoted_context, sizeof(uint64_t));
 	space_write(space, area + AREA_ANCHOR, &frame->anchor, sizeof(uint64_t));

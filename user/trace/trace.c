@@ -207,6 +207,9 @@ static struct error *record(struct tracer *tracer, struct launch *launch,
 {
 	const struct trace_options *options = tracer->options;
 	AUTO(free) char *path = NULL;
+	if (!procfs_is_ours())
+		return error_new("/proc is not that of this PID namespace; mount it, as with "
+				 "unshare --mount-proc");
 	if (options->argv) {
 		TRY(launch_find_program(options->argv[0], &path, &result->exit_status));
 		tracer->program_path = realpath(path, NULL);

@@ -74,10 +74,11 @@ struct space {
 	bool has_frames;
 	/* The dynamic linker, if it reports by a uprobe, which each process needs for itself. */
 	const struct file *probed_linker;
-	char *obstacle; /* Why nothing can be promoted, if that was tried. */
-	/* The rest is 0 where nothing can be promoted. */
-	uint64_t runtime;
+	char *obstacle;	  /* Why nothing can be promoted, if that was tried. */
+	uint64_t runtime; /* Or 0. */
 	uint64_t thread_states;
+	/* The rest is 0 until there is traced code or a second thread, and where there is an
+	 * obstacle. */
 	uint64_t private_memory;
 	uint64_t areas_end;
 	struct area *areas; /* All of them. */

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <spawn.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 static char **arguments;
@@ -138,6 +139,8 @@ int main(int argc, char **argv)
 		spawn(open_plugin_last);
 		pthread_exit(NULL);
 	}
+	if (SCENARIO("limit"))
+		setrlimit(RLIMIT_AS, &(struct rlimit){ 1 << 30, 1 << 30 });
 	if (SCENARIO("undumpable"))
 		fork_undumpable();
 	return 0;
