@@ -97,7 +97,7 @@ static void a_frame_that_gcc_realigns_is_found_through_memory(void **state)
 	assert_true(at_call.reg == REG_BP && at_call.indirect);
 	assert_int_equal(arrlast(graph->frames).reg, REG_SP);
 	assert_int_equal(arrlast(graph->frames).offset, 8);
-	assert_non_null(graph->irregular);
+	assert_null(graph->irregular);
 }
 
 static void loading_another_stack_is_irregular(void **state)
