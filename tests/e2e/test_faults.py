@@ -35,8 +35,13 @@ class TestTasks:
                                                                                  collide, record):
         plugin = build("plugin.c", flags="-O2 -shared -fPIC", name="libplugin.so")
         profile = collide("dlopen_last", plugin)
-        [run] = [proc for proc in profile.procs if proc["name"] == "plugin_run"]
-        assert run["points"][0]["count"] == (1 if record.engine == "auto" else None)
+        counts = [proc["points"][0]["count"] for proc in profile.procs
+                  if proc["name"] == "plugin_run"]
+        if record.engine == "auto":
+            assert counts == [1]
+        else:
+            assert counts in ([None], [])  # The dynamic linker's probe may have been dropped.
+            assert any("main thread ended" in warning for warning in profile.result.warnings)
 
     def test_a_child_whose_memory_is_closed_to_covtrace_runs_and_is_named(self, collide):
         result = collide("undumpable", wrapper=WITH_LEAST_PRIVILEGE).result

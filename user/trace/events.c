@@ -77,6 +77,19 @@ static void warn_of_lowered_limit(struct tracer *tracer, const struct task *task
 		    path ? path : "a process");
 }
 
+/* The kernel then takes the process for one that no link wants probed. */
+static void warn_of_ended_main_thread(struct tracer *tracer, const struct task *task)
+{
+	struct user_regs_struct regs;
+	const struct process *process = task->process;
+	if (task->tid == process->pid && process->tasks > 1 && arrlenu(process->links) &&
+	    task_registers(task, &regs) && regs.orig_rax == SYS_exit)
+		tracer_warn(
+			tracer,
+			"a main thread ended before the others, so counts on uprobes may be too "
+			"low: the kernel drops such a process's probes when it drops another's");
+}
+
 static void on_exit_stop(struct tracer *tracer, struct task *task)
 {
 	unsigned long status = 0;
@@ -86,6 +99,7 @@ static void on_exit_stop(struct tracer *tracer, struct task *task)
 		arrput(tracer->crashes, task->crash);
 	births_adopt_unreported(tracer, task);
 	warn_of_lowered_limit(tracer, task);
+	warn_of_ended_main_thread(tracer, task);
 	if (task->is_ending)
 		signal_break_frames(tracer, task);
 	events_break_at_task(tracer, task, BY_DEATH);
