@@ -121,15 +121,17 @@ static bool drain_counts(struct drainer *drainer, uint32_t id, struct function_e
 	bool is_sound = readings_of_owner(&drainer->readings, id, function->plan, function->index,
 					  workspace->values);
 	flow_solve(function->graph, metering, workspace->values, breaks, workspace->arcs);
+	struct solution solution = { metering->is_known, workspace->arcs, breaks };
+	is_sound = is_sound &&
+		   counts_from_flow(&counted, &solution, workspace->counts,
+				    &drainer->profile->contexts[drainer->contexts[id].context]);
+	/* This uses up the arcs of calls, which are also the arms of conditional tail calls. */
 	if (plan_promotes(function->plan, function->index))
 		count_linked_calls(drainer, id, function, workspace);
 	else
 		drainer->tracer->trap_costs[number] +=
 			probes_cost(function->graph, metering, workspace->values);
-	struct solution solution = { metering->is_known, workspace->arcs, breaks };
-	return is_sound &&
-	       counts_from_flow(&counted, &solution, workspace->counts,
-				&drainer->profile->contexts[drainer->contexts[id].context]);
+	return is_sound;
 }
 
 static void drain_share(void *argument)
