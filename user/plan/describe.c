@@ -192,7 +192,7 @@ static void add_sites(struct writer *writer, const struct graph *graph, const st
 {
 	FOR_EACH(site, graph->sites) {
 		const struct block *block = &graph->blocks[site->block];
-		uint32_t insn = block->first_insn + block->insn_count - 1;
+		uint32_t insn = block_last_index(block);
 		struct call_site added = {
 			.kind = call_kind_of(writer->description->program, site),
 			.vaddr = graph->insns[insn].vaddr,

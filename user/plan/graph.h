@@ -129,8 +129,13 @@ uint32_t program_graph_at(const struct program *program, uint64_t vaddr);
 uint32_t graph_block_at(const struct graph *graph, uint64_t vaddr);
 uint32_t graph_insn_at(const struct graph *graph, uint64_t vaddr);
 
+static inline uint32_t block_last_index(const struct block *block)
+{
+	return block->first_insn + block->insn_count - 1;
+}
+
 static inline const struct insn *block_last_insn(const struct graph *graph,
 						 const struct block *block)
 {
-	return &graph->insns[block->first_insn + block->insn_count - 1];
+	return &graph->insns[block_last_index(block)];
 }

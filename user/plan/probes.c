@@ -28,14 +28,9 @@ static bool is_probed(const struct planner *planner, uint32_t index)
 	       !(planner->is_promoted && planner->is_promoted[index]);
 }
 
-static uint32_t last_insn(const struct block *block)
-{
-	return block->first_insn + block->insn_count - 1;
-}
-
 static uint32_t last_safe_insn(const struct graph *graph, const struct block *block)
 {
-	for (uint32_t i = last_insn(block) + 1; i-- > block->first_insn;)
+	for (uint32_t i = block_last_index(block) + 1; i-- > block->first_insn;)
 		if (graph->insns[i].probe_cost != PROBE_UNSAFE)
 			return i;
 	return NO_INDEX;
@@ -60,7 +55,7 @@ static uint32_t find_entry_insn(const struct graph *graph)
 	uint32_t best = NO_INDEX;
 	for (uint32_t b = 0; b < arrlenu(graph->blocks); b++) {
 		const struct block *block = &graph->blocks[b];
-		for (uint32_t i = block->first_insn; i <= last_insn(block); i++) {
+		for (uint32_t i = block->first_insn; i <= block_last_index(block); i++) {
 			const struct insn *insn = &graph->insns[i];
 			if (insn->probe_cost == PROBE_EMULATED)
 				return i;
@@ -214,7 +209,7 @@ static void plan_entry(struct planner *planner)
 		const struct block *from = &graph->blocks[edge->from];
 		if (edge->kind == EDGE_JUMP &&
 		    block_last_insn(graph, from)->probe_cost == PROBE_EMULATED)
-			probe_on(planner, last_insn(from))->action = DO_LOOP;
+			probe_on(planner, block_last_index(from))->action = DO_LOOP;
 		else
 			function->hides_own_calls = true;
 	}
@@ -233,7 +228,7 @@ static uint32_t cheapest_insn(const struct planner *planner, const struct block 
 {
 	uint32_t entry = planner->plan.functions[planner->index].entry_insn;
 	uint32_t best = NO_INDEX;
-	for (uint32_t i = block->first_insn; i <= last_insn(block); i++) {
+	for (uint32_t i = block->first_insn; i <= block_last_index(block); i++) {
 		if (planner->graph->insns[i].probe_cost == PROBE_UNSAFE ||
 		    (entry != NO_INDEX && i < entry))
 			continue;
@@ -262,11 +257,11 @@ static struct offer *make_offers(const struct planner *planner)
 							false }));
 		}
 		if (has_readable_branch(graph, block) || has_readable_switch(graph, block))
-			arrput(offers,
-			       ((struct offer){ block->first_edge, block->edge_count,
-						frequency[arc] *
-							insn_price(planner, last_insn(block)),
-						false, false }));
+			arrput(offers, ((struct offer){
+					       block->first_edge, block->edge_count,
+					       frequency[arc] *
+						       insn_price(planner, block_last_index(block)),
+					       false, false }));
 	}
 	return offers;
 }
@@ -293,10 +288,10 @@ static void measure_arms(struct planner *planner, const struct block *block)
 	bool is_branch = has_readable_branch(graph, block);
 	bool is_readable = is_branch || has_readable_switch(graph, block);
 	uint32_t counter = add_meters(planner, block->first_edge, block->edge_count,
-				      is_readable ? last_insn(block) : NO_INDEX);
+				      is_readable ? block_last_index(block) : NO_INDEX);
 	if (!is_readable)
 		return;
-	struct probe *probe = probe_on(planner, last_insn(block));
+	struct probe *probe = probe_on(planner, block_last_index(block));
 	if (is_branch) {
 		probe->arm_counter = counter;
 		return;
@@ -346,7 +341,7 @@ static void plan_marks(struct planner *planner)
 		if (wanted_arms)
 			measure_arms(planner, block);
 		if (wanted_arms && has_readable_branch(graph, block))
-			probe_on(planner, last_insn(block))->wanted_arms = wanted_arms;
+			probe_on(planner, block_last_index(block))->wanted_arms = wanted_arms;
 	}
 }
 

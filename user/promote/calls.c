@@ -98,11 +98,6 @@ void write_indirect_tail_call(struct writer *writer, const struct site *site,
 	emit_jump_to(writer->as, at_offset(REG_SP, target));
 }
 
-static bool is_indirect(const struct insn *insn)
-{
-	return insn->flow == FLOW_INDIRECT_CALL || insn->flow == FLOW_INDIRECT_JUMP;
-}
-
 /* For an instruction that is not indirect. */
 static label destination_of(const struct writer *writer, const struct site *site)
 {
@@ -117,7 +112,7 @@ static label destination_of(const struct writer *writer, const struct site *site
 static void jump_to_callee(struct writer *writer, const struct site *site)
 {
 	const struct insn *insn = insn_of(writer, site);
-	if (is_indirect(insn))
+	if (insn_is_indirect(insn))
 		emit_jump_to(writer->as, operand_of(writer, insn));
 	else
 		emit_far_jump(writer->as, destination_of(writer, site));
@@ -139,11 +134,11 @@ static void bounce(struct writer *writer, const struct site *site)
 	uint64_t end = insn->vaddr + insn->size;
 	switch ((enum bounce)writer->function->bounces[site_index(writer, site)]) {
 	case BOUNCE_IN_PLACE:
-		emit_far_jump(as, original_label(writer, is_indirect(insn) ? insn->vaddr
-									   : end - CALL_SIZE));
+		emit_far_jump(as, original_label(writer, insn_is_indirect(insn) ? insn->vaddr
+										: end - CALL_SIZE));
 		break;
 	case BOUNCE_BY_R11:
-		if (is_indirect(insn))
+		if (insn_is_indirect(insn))
 			emit(as, OP_LOAD, REG_11, operand_of(writer, insn));
 		else
 			emit(as, OP_ADDRESS, REG_11, at_label(destination_of(writer, site)));

@@ -99,7 +99,7 @@ static void write_block(struct writer *writer, uint32_t index)
 	const struct block *block = &graph->blocks[index];
 	uint32_t arc = block_arc(graph, index);
 	uint32_t counter = writer->counter_of[arc];
-	uint32_t last = block->first_insn + block->insn_count - 1;
+	uint32_t last = block_last_index(block);
 	if (block->vaddr % CODE_ALIGNMENT == 0 && block->loop_depth && !block->follows_call &&
 	    !writer->only_marks)
 		emit_align(writer->as, CODE_ALIGNMENT);
@@ -163,11 +163,10 @@ static label *write_ways_from_native(struct writer *writer)
 			continue;
 		}
 		arrput(targets, label_new(writer->as));
-		writer->now = (struct position){
-			.graph = writer->index,
-			.is_inside = true,
-			.insn = block_last_insn(graph, &graph->blocks[edge->from]) - graph->insns
-		};
+		writer->now =
+			(struct position){ .graph = writer->index,
+					   .is_inside = true,
+					   .insn = block_last_index(&graph->blocks[edge->from]) };
 		struct detour detour = detour_begin(writer, arrlast(targets));
 		write_way_out(writer, index, NO_INDEX);
 		detour_end(writer, detour);

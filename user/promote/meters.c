@@ -103,9 +103,7 @@ static struct meter *choose_marks(const struct graph *graph)
 			continue;
 		struct meter meter = { arc, NO_INDEX };
 		if (arc >= block_arc(graph, 0))
-			meter.insn =
-				block_last_insn(graph, &graph->blocks[arc - block_arc(graph, 0)]) -
-				graph->insns;
+			meter.insn = block_last_index(&graph->blocks[arc - block_arc(graph, 0)]);
 		arrput(meters, meter);
 	}
 	return meters;

@@ -2,11 +2,6 @@
 
 #include "x86/syscall.h"
 
-static bool is_indirect(const struct insn *insn)
-{
-	return insn->flow == FLOW_INDIRECT_JUMP || insn->flow == FLOW_INDIRECT_CALL;
-}
-
 /* Promoted code takes the flags for its own at calls and returns, as the ABI allows. */
 static bool branches_on_given_flags(const struct graph *graph,
 				    const struct graph_liveness *liveness, uint32_t block)
@@ -31,7 +26,7 @@ static const char *check_block(const struct promotion *promotion, const struct g
 		image_bytes(promotion->request.program->image, block->vaddr, block->size);
 	if (may_start_thread(first, block->insn_count, bytes))
 		return "it may start a thread or return from a signal by a system call of its own";
-	if (is_indirect(last) && !operand_is_plain(last, insn_bytes(promotion, last)))
+	if (insn_is_indirect(last) && !operand_is_plain(last, insn_bytes(promotion, last)))
 		return "it jumps or calls through a segment register";
 	if ((index == 0 || block->follows_call) && branches_on_given_flags(graph, liveness, index))
 		return "it passes flags across a call";
@@ -93,7 +88,7 @@ static bool is_self_contained(const struct promotion *promotion, const struct gr
 		const struct block *block = &graph->blocks[site->block];
 		if (!site_is_linked(promotion, site) ||
 		    !promotion->functions[site->callee].is_self_contained ||
-		    graph->frames[block->first_insn + block->insn_count - 1].reg != REG_SP)
+		    graph->frames[block_last_index(block)].reg != REG_SP)
 			return false;
 	}
 	return !graph->reads_return_address;

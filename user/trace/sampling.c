@@ -61,7 +61,7 @@ static bool is_own_work(const struct tracer *tracer, const struct sample *sample
 		return true;
 	/* An interrupt that a trap has held up arrives on either side of it. */
 	return !sample->is_in_trap && !sample->is_near_probe && spot->insn != block->first_insn &&
-	       spot->insn != block->first_insn + block->insn_count - 1;
+	       spot->insn != block_last_index(block);
 }
 
 /* The context is 0 for covtrace's own work. */

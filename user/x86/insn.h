@@ -130,6 +130,11 @@ static inline bool insn_continues(const struct insn *insn)
 	       insn->flow == FLOW_INDIRECT_CALL;
 }
 
+static inline bool insn_is_indirect(const struct insn *insn)
+{
+	return insn->flow == FLOW_INDIRECT_JUMP || insn->flow == FLOW_INDIRECT_CALL;
+}
+
 /* The register that psABI DWARF gives this number, or REG_NONE. */
 enum reg reg_from_dwarf(uint64_t number);
 /* The register that a name such as "rax" or "r11" stands for, or REG_NONE. */
