@@ -4,8 +4,6 @@
 #include "base/terminal.h"
 #include "base/text.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <getopt.h>
 #include <string.h>
 
@@ -83,83 +81,6 @@ static void write_help(const struct command *command, const struct command_optio
 	}
 }
 
-static struct error *parse_number(const struct command_option *option, const char *text,
-				  uint64_t *number)
-{
-	char *end;
-	errno = 0;
-	*number = strtoull(text, &end, text_starts_with(text, "0x") ? 16 : 10);
-	bool must_be_positive = option->type == OPTION_POSITIVE;
-	if (!isdigit((unsigned char)*text) || *end || errno || (must_be_positive && !*number))
-		return error_new("--%s needs a whole number%s, not '%s'", option->name,
-				 must_be_positive ? " above 0" : "", text);
-	return NULL;
-}
-
-static struct error *parse_percent(const struct command_option *option, const char *text,
-				   double *percent)
-{
-	char *end;
-	*percent = strtod(text, &end);
-	if (end == text || end[*end == '%'] || !(*percent >= 0 && *percent <= 100))
-		return error_new("--%s needs a percentage from 0 to 100, not '%s'", option->name,
-				 text);
-	return NULL;
-}
-
-static struct error *parse_seconds(const struct command_option *option, const char *text,
-				   double *seconds)
-{
-	char *end;
-	*seconds = strtod(text, &end);
-	if (end == text || end[*end == 's'] || !(*seconds > 0))
-		return error_new("--%s needs a number of seconds above 0, not '%s'", option->name,
-				 text);
-	return NULL;
-}
-
-/* 4096, 64K, 512MB or 1.5GiB; all units are powers of 1024. */
-static struct error *parse_size(const struct command_option *option, const char *text,
-				uint64_t *size)
-{
-	static const char units[] = "KMGT";
-	char *end;
-	double bytes = strtod(text, &end);
-	const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
-	if (unit) {
-		bytes *= (double)(1ULL << 10 * (unit - units + 1));
-		end += 1 + (end[1] == 'i');
-	}
-	if (end[toupper((unsigned char)*end) == 'B'] || !(bytes >= 1 && bytes < 0x1p62))
-		return error_new("--%s needs a size such as 512M or 2G, not '%s'", option->name,
-				 text);
-	*size = (uint64_t)bytes;
-	return NULL;
-}
-
-static struct error *store(const struct command_option *option, const char *text,
-			   struct arguments *arguments)
-{
-	void *field = (char *)arguments + option->offset;
-	if (option->type == OPTION_NUMBER || option->type == OPTION_POSITIVE)
-		return parse_number(option, text, field);
-	if (option->type == OPTION_PERCENT)
-		return parse_percent(option, text, field);
-	if (option->type == OPTION_SECONDS)
-		return parse_seconds(option, text, field);
-	if (option->type == OPTION_SIZE)
-		return parse_size(option, text, field);
-	if (option->type == OPTION_MAP && (*text == '=' || !strchr(text, '=')))
-		return error_new("--%s needs %s, not '%s'", option->name, option->value, text);
-	if (option->type == OPTION_FLAG)
-		*(bool *)field = true;
-	else if (option->type == OPTION_TEXT)
-		*(const char **)field = text;
-	else
-		arrput(*(const char ***)field, text);
-	return NULL;
-}
-
 static const struct command_option *option_for(const struct command_option *options, int code)
 {
 	FOR_EACH(option, options)
@@ -211,17 +132,17 @@ static struct error *parse(const struct command *command, const struct command_o
 		const struct command_option *option = option_for(options, code);
 		if (!option)
 			return error_bad_option(command, options, argv[optind - 1]);
-		TRY(store(option, optarg, arguments));
+		TRY(option_store(option, optarg, arguments));
 	}
 	for (int i = optind; i < argc; i++)
 		arrput(arguments->operands, argv[i]);
 	return NULL;
 }
 
-static struct error *parse_and_run(const struct command *command, int argc, char **argv,
+static struct error *parse_and_run(const struct command *command,
+				   const struct command_option *options, int argc, char **argv,
 				   struct arguments *arguments, int *status)
 {
-	AUTO(arrfree) struct command_option *options = options_of(command);
 	TRY(parse(command, options, argc, argv, arguments));
 	size_t count = arrlenu(arguments->operands);
 	if (arguments->help)
@@ -232,26 +153,38 @@ static struct error *parse_and_run(const struct command *command, int argc, char
 				 command->name, command->operands, command->name);
 	else
 		TRY(command->run(arguments, status));
-	if (fflush(stdout) != 0 || ferror(stdout))
-		return error_from_errno("cannot write to standard output");
 	return NULL;
+}
+
+static int failure_status(const struct command *command)
+{
+	return command->failure_status ?: STATUS_ERROR;
+}
+
+int command_finish(const struct command *command, struct error *error, int status)
+{
+	if (!error && (fflush(stdout) != 0 || ferror(stdout))) {
+		error = error_from_errno("cannot write to standard output");
+		status = 0;
+	}
+	if (!error)
+		return status;
+	terminal_say("%s", error->message);
+	error_free(error);
+	return status ?: failure_status(command);
 }
 
 int command_main(const struct command *command, int argc, char **argv)
 {
-	int failure = command->name ? STATUS_ERROR : EXIT_FAILED;
-	alloc_set_failure_status(failure);
-	struct arguments arguments = { .limit = command->default_limit };
-	int status = 0;
-	AUTO(error_free)
-	struct error *error = parse_and_run(command, argc, argv, &arguments, &status);
-	if (error)
-		terminal_say("%s", error->message);
-	arrfree(arguments.operands);
+	alloc_set_failure_status(failure_status(command));
 	AUTO(arrfree) struct command_option *options = options_of(command);
+	AUTO(free)
+	struct arguments *arguments = xcalloc(1, command->arguments_size ?: sizeof(*arguments));
+	arguments->limit = command->default_limit;
+	int status = 0;
+	struct error *error = parse_and_run(command, options, argc, argv, arguments, &status);
+	arrfree(arguments->operands);
 	FOR_EACH(option, options)
-		if (option->type == OPTION_LIST || option->type == OPTION_MAP)
-			auto_arrfree((char *)&arguments + option->offset);
-	/* Only recording has more than one way to fail. */
-	return error && (command->name || !status) ? failure : status;
+		option_release(option, arguments);
+	return command_finish(command, error, status);
 }

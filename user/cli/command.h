@@ -1,9 +1,9 @@
 /* The commands. Each declares its options in a table, which also is its help. */
 #pragma once
 
+#include "cli/option.h"
 #include "profile/select.h"
 #include "report/paths.h"
-#include "trace/trace.h"
 
 #include <stddef.h>
 #include <stdio.h>
@@ -13,25 +13,11 @@ enum {
 	STATUS_ERROR = 2,
 };
 
-struct record_arguments {
-	struct trace_options trace; /* The parts that need no interpreting. */
-	const char *engine;
-	uint64_t pid;
-	bool is_static;
-	bool no_coverage;
-	bool markers;
-	bool once;
-	bool no_wait;
-	bool keep_root;
-	bool verbose;
-};
-
-/* Every option of every command. Lists are stb_ds arrays. */
+/* The options of the reading commands. Lists are stb_ds arrays. */
 struct arguments {
 	const char **operands;
 	struct context_selection selection;
 	struct source_options sources;
-	struct record_arguments record;
 	const char *output;
 	const char *format;
 	const char *by;
@@ -49,27 +35,6 @@ struct arguments {
 	bool branches;
 	bool quiet;
 	bool help;
-};
-
-enum option_type {
-	OPTION_FLAG,
-	OPTION_TEXT,
-	OPTION_LIST,
-	OPTION_MAP, /* A list of OLD=NEW. */
-	OPTION_NUMBER,
-	OPTION_POSITIVE,
-	OPTION_PERCENT,
-	OPTION_SECONDS,
-	OPTION_SIZE,
-};
-
-struct command_option {
-	char letter; /* Or 0. */
-	const char *name;
-	const char *value; /* Its name in the help; NULL for a flag. */
-	enum option_type type;
-	size_t offset;
-	const char *help;
 };
 
 #define ARGUMENT(field) offsetof(struct arguments, field)
@@ -90,6 +55,8 @@ struct command {
 	const char *summary;
 	const struct command_option *options; /* The last has no name. NULL if there are none. */
 	unsigned groups;
+	size_t arguments_size; /* If it has a struct of its own, which starts with these; or 0. */
+	int failure_status;    /* After an error, unless `run` sets one. 0 means STATUS_ERROR. */
 	uint64_t default_limit;
 	void (*write_details)(FILE *out); /* The end of its help, or NULL. */
 	struct error *(*run)(const struct arguments *arguments, int *status);
@@ -101,3 +68,5 @@ extern const struct command record_command, doctor_command, annotate_command, di
 
 /* Parses the words from the command's name on, runs it, and gives the exit status. */
 int command_main(const struct command *command, int argc, char **argv);
+/* Says the error, which it frees, or that standard output failed, and gives the exit status. */
+int command_finish(const struct command *command, struct error *error, int status);

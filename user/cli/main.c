@@ -3,6 +3,8 @@
 #include "base/terminal.h"
 #include "base/version.h"
 #include "cli/command.h"
+#include "trace/launch.h"
+#include "trace/trace.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -17,22 +19,27 @@ static const struct command *const commands[] = {
 static int show_help(char *program)
 {
 	int status = command_main(&record_command, 2, (char *[]){ program, "--help", NULL });
+	if (status)
+		return status;
 	puts("\nCommands, each with its own --help:");
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
 		printf("  %-9s %s\n", commands[i]->name, commands[i]->summary);
 	puts("\nTo record a program that has the name of a command, put -- before it.");
-	return status;
+	return command_finish(&record_command, NULL, 0);
 }
 
-static bool is_on_path(const char *name)
+static int show_version(void)
 {
-	AUTO(free) char *folders = xstrdup(getenv("PATH") ?: "/bin:/usr/bin");
-	for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
-		AUTO(free) char *path = xasprintf("%s/%s", *folder ? folder : ".", name);
-		if (access(path, F_OK) == 0)
-			return true;
-	}
-	return false;
+	puts("covtrace " COVTRACE_VERSION);
+	return command_finish(&record_command, NULL, 0);
+}
+
+static bool names_program(const char *word)
+{
+	AUTO(free) char *path = NULL;
+	int status = 0;
+	error_free(launch_find_program(word, &path, &status));
+	return status != EXIT_NOT_FOUND || access(word, X_OK) == 0;
 }
 
 /* The command that the word resembles, unless the word is an option or names a program. */
@@ -43,8 +50,7 @@ static const char *intended_command(const char *word)
 	struct suggestion suggestion = { .typed = word };
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
 		suggestion_offer(&suggestion, commands[i]->name);
-	return suggestion.best && access(word, X_OK) != 0 && !is_on_path(word) ? suggestion.best
-									       : NULL;
+	return suggestion.best && !names_program(word) ? suggestion.best : NULL;
 }
 
 static const struct command *find_command(const char *name)
@@ -68,7 +74,7 @@ int main(int argc, char **argv)
 	if (find_command(word))
 		return command_main(find_command(word), argc - 1, argv + 1);
 	if (strcmp(word, "--version") == 0)
-		return puts("covtrace " COVTRACE_VERSION) < 0;
+		return show_version();
 	const char *intended = intended_command(word);
 	if (!intended)
 		return command_main(&record_command, argc, argv);

@@ -5,6 +5,7 @@
 #include "profile/deep.h"
 #include "report/crash.h"
 #include "report/summary.h"
+#include "trace/trace.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -19,7 +20,21 @@ struct destination {
 	struct invoker owner;
 };
 
-#define RECORD(field) ARGUMENT(record.field)
+struct record_arguments {
+	struct arguments common;
+	struct trace_options trace; /* The parts that need no interpreting. */
+	const char *engine;
+	uint64_t pid;
+	bool is_static;
+	bool no_coverage;
+	bool markers;
+	bool once;
+	bool no_wait;
+	bool keep_root;
+	bool verbose;
+};
+
+#define RECORD(field) offsetof(struct record_arguments, field)
 
 static const struct command_option record_options[] = {
 	{ 'o', "output", "FILE", OPTION_TEXT, ARGUMENT(output),
@@ -63,10 +78,9 @@ static const struct command_option record_options[] = {
 	{ 0 },
 };
 
-static struct error *check_arguments(const struct arguments *arguments)
+static struct error *check_arguments(const struct record_arguments *record)
 {
-	const struct record_arguments *record = &arguments->record;
-	if (!arguments->operands == !record->pid)
+	if (!record->common.operands == !record->pid)
 		return error_new("%s; see `covtrace --help`",
 				 record->pid ? "give a program or --pid, not both"
 					     : "name a program to run");
@@ -192,7 +206,8 @@ static struct error *finish(const struct arguments *arguments, const struct trac
 
 static struct error *run(const struct arguments *arguments, int *status)
 {
-	TRY(check_arguments(arguments));
+	const struct record_arguments *record = (const struct record_arguments *)arguments;
+	TRY(check_arguments(record));
 	hold_standard_descriptors();
 	AUTO(free) char *path = expand_path(arguments->output ?: "Deep.data");
 	struct destination destination = { .path = path };
@@ -204,9 +219,9 @@ static struct error *run(const struct arguments *arguments, int *status)
 	FOR_EACH(operand, arguments->operands)
 		arrput(argv, (char *)*operand);
 	arrput(argv, NULL);
-	struct trace_options options = options_from(&arguments->record);
+	struct trace_options options = options_from(record);
 	options.argv = arguments->operands ? argv : NULL;
-	if (!arguments->record.keep_root)
+	if (!record->keep_root)
 		options.user = destination.owner;
 	options.shows_progress = !arguments->quiet && !options.explain;
 	options.save = save_snapshot;
@@ -230,5 +245,7 @@ const struct command record_command = {
 		"Run a program, count its blocks, branches and markers for each calling context,\n"
 		"and write the profile. The exit status is the program's, or 125 if covtrace fails",
 	.options = record_options,
+	.arguments_size = sizeof(struct record_arguments),
+	.failure_status = EXIT_FAILED,
 	.run = run,
 };
