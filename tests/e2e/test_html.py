@@ -122,6 +122,23 @@ def test_an_inlined_function_is_a_context(build, record_auto, show):
     assert page.texts(".arrival code") == ["main", "second", "g", "main", "first", "g"]
 
 
+def test_a_line_counts_as_its_busiest_statement_over_all_the_chosen_contexts(
+        build, record_auto, show):
+    page = show(record_auto(build("shared_line.c")).path, view="source", file="shared_line.c")
+    line = marks_in(PROGRAMS / "shared_line.c")["shared"]
+    assert page.margin(line) == ["13"]
+    choose(page, "mixed")
+    assert page.margin(line) == ["3"]
+
+
+def test_functions_without_lines_keep_their_own_branches(build, record_auto, show):
+    path = record_auto(build("shared_line.c", flags="-g0")).path
+    page = show(path)
+    choose(page, "mixed")
+    # Both arms of the branch in pick, and of each of the two loops in mixed.
+    assert page.texts(".card > :last-child")[0].startswith("6 of ")
+
+
 def test_markers_follow_the_choice(build, record_auto, show):
     page = show(record_auto(build("markers.c")).path, view="source", file="markers.c")
     assert "◆ cache_miss3" in page.texts(".row .tag")

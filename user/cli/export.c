@@ -30,8 +30,10 @@ static struct error *run(const struct arguments *arguments, int *status)
 		TRY(output_open(arguments->output, &output));
 	AUTO(profile_free) struct profile *profile = NULL;
 	TRY(input_read(arguments, 0, NEEDS_COUNTS, &profile));
+	if (format->input == FROM_CONTEXTS && profile->coverage == COVERAGE_ONCE)
+		return error_new("this format needs calls and contexts; record without --once");
 	AUTO(tally_free) struct tally *tally = NULL;
-	if (format->needs_tally) {
+	if (format->input == FROM_TALLY) {
 		tally = tally_new(profile, &arguments->sources);
 		input_say_warnings(profile);
 		input_check_sources(tally);

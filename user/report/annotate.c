@@ -1,6 +1,7 @@
 #include "report/annotate.h"
 
 #include "base/terminal.h"
+#include "report/addresses.h"
 #include "report/costs.h"
 
 #include <inttypes.h>

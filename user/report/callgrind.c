@@ -3,7 +3,8 @@
  * --separate-callers names it: f'caller'main. The first event is the calls that a context received.
  */
 #include "base/version.h"
-#include "report/chains.h"
+#include "report/addresses.h"
+#include "report/costs.h"
 #include "report/formats.h"
 #include "report/lines.h"
 #include "report/names.h"
@@ -190,7 +191,6 @@ static void add_measure(struct writer *writer, uint32_t by)
 struct error *callgrind_write(const struct view *view, FILE *out)
 {
 	const struct profile *profile = view->profile;
-	TRY(chains_check_recorded(profile));
 	AUTO(names_free) struct names *names = names_new(profile, view->options);
 	AUTO(arrfree) struct code_address *addresses = addresses_new(profile);
 	AUTO(free) bool *contexts = xcalloc(arrlenu(profile->contexts), sizeof(bool));

@@ -1,18 +1,8 @@
 #include "report/chains.h"
 
-struct place sampled_place(const struct profile *profile, const struct code_address *addresses,
-			   const struct context *context, uint64_t vaddr)
-{
-	const struct proc *proc = &profile->procs[context->proc];
-	const struct code_address *code = addresses_find(addresses, proc->object, vaddr);
-	if (!code || !vaddr)
-		return (struct place){ proc->file, 0, NO_INDEX };
-	/* A transparent function runs in its caller's context. */
-	struct place place = code->place;
-	if (profile->procs[code->proc].vaddr != proc->vaddr || place.scope >= arrlenu(proc->scopes))
-		place.scope = NO_INDEX;
-	return place;
-}
+#include "report/addresses.h"
+#include "report/cycles.h"
+#include "report/lines.h"
 
 static uint32_t add_link(struct chains *chains, struct link_key key)
 {
@@ -21,24 +11,17 @@ static uint32_t add_link(struct chains *chains, struct link_key key)
 	return hmgeti(chains->links, key);
 }
 
-/* GCC splits a function, and may inline the second part into the first. */
-static bool continues(const struct link_key *outer, const struct scope *scope)
-{
-	return scope->name == outer->symbol && scope->line == outer->line &&
-	       scope->call.line == scope->line;
-}
-
 uint32_t chains_link_at(struct chains *chains, uint32_t context, uint32_t scope)
 {
 	const struct context *owner = &chains->profile->contexts[context];
-	const struct scope *scopes = chains->profile->procs[owner->proc].scopes;
+	const struct proc *proc = &chains->profile->procs[owner->proc];
 	AUTO(arrfree) const struct scope **nest = NULL;
-	for (; scope != NO_INDEX; scope = scopes[scope].call.scope)
-		arrput(nest, &scopes[scope]);
+	for (; scope != NO_INDEX; scope = proc->scopes[scope].call.scope)
+		arrput(nest, &proc->scopes[scope]);
 	uint32_t link = chains->of_contexts[context];
 	while (arrlenu(nest)) {
 		const struct scope *inlined = arrpop(nest);
-		if (continues(&chains->links[link].key, inlined))
+		if (scope_is_split_part(proc, inlined))
 			continue;
 		link = add_link(chains,
 				(struct link_key){ inlined->name, link, owner->label, inlined->file,
@@ -112,16 +95,4 @@ uint64_t link_cost(const struct link *link, uint32_t by)
 		if (cost->event == by)
 			sum = count_add(sum, cost->value);
 	return sum;
-}
-
-struct error *chains_check_recorded(const struct profile *profile)
-{
-	if (profile->coverage == COVERAGE_ONCE)
-		return error_new("this format needs calls and contexts; record without --once");
-	return NULL;
-}
-
-bool event_is_in_nanoseconds(const char *name)
-{
-	return text_starts_with(name, "task-clock") || text_starts_with(name, "cpu-clock");
 }

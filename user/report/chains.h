@@ -49,10 +49,3 @@ DEFINE_AUTO(chains_free, struct chains *)
 uint32_t chains_link_at(struct chains *chains, uint32_t context, uint32_t scope);
 /* `by` is an event or BY_CALLS. Callees are not included. */
 uint64_t link_cost(const struct link *link, uint32_t by);
-
-/* The place of an address that was sampled in a context. Its scope is one of that context's. */
-struct place sampled_place(const struct profile *profile, const struct code_address *addresses,
-			   const struct context *context, uint64_t vaddr);
-/* An error if the profile has no contexts at all. */
-struct error *chains_check_recorded(const struct profile *profile);
-bool event_is_in_nanoseconds(const char *name);

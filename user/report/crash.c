@@ -1,6 +1,7 @@
 #include "report/crash.h"
 
 #include "base/text.h"
+#include "report/frames.h"
 #include "report/names.h"
 
 #include <inttypes.h>

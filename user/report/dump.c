@@ -1,10 +1,10 @@
 /* Mercury's part is shown as it stands in the file, in Mercury's terms; the extension follows. */
 #include "report/dump.h"
 
+#include "base/text.h"
 #include "profile/deep.h"
 #include "profile/extension.h"
 #include "profile/records.h"
-#include "report/formats.h"
 
 #include <inttypes.h>
 
@@ -13,7 +13,7 @@ static void write_text(const char *name, const char *text, FILE *out)
 	if (!text)
 		return;
 	fprintf(out, " %s=", name);
-	json_write_string(text, out);
+	text_write_json(text, out);
 }
 
 static void write_slice(const char *name, struct slice slice, FILE *out)

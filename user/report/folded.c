@@ -58,7 +58,6 @@ static void write_stacks(struct stack *stacks, FILE *out)
 struct error *folded_write(const struct view *view, FILE *out)
 {
 	uint32_t by;
-	TRY(chains_check_recorded(view->profile));
 	TRY(costs_choose(view->profile, view->by, &by));
 	AUTO(chains_free) struct chains *chains = chains_new(view->profile);
 	AUTO(names_free) struct names *names = names_new(view->profile, view->options);

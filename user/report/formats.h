@@ -3,10 +3,16 @@
 
 #include "report/view.h"
 
+enum format_input {
+	FROM_PROFILE,
+	FROM_TALLY,
+	FROM_CONTEXTS, /* Which a profile from --once lacks. */
+};
+
 struct report_format {
 	const char *name;
 	const char *summary;
-	bool needs_tally;
+	enum format_input input;
 	struct error *(*write)(const struct view *view, FILE *out);
 };
 
@@ -19,6 +25,3 @@ struct error *html_write(const struct view *view, FILE *out);
 struct error *pprof_write(const struct view *view, FILE *out);
 struct error *callgrind_write(const struct view *view, FILE *out);
 struct error *folded_write(const struct view *view, FILE *out);
-
-/* Any bytes as a JSON string, with its quotes. It is also safe inside an HTML script element. */
-void json_write_string(const char *text, FILE *out);

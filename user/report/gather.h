@@ -3,6 +3,6 @@
 
 #include "report/tally.h"
 
-/* Fills in the selected files, all but their totals. */
+/* Fills in the selected files, in no order and without totals. */
 void tally_gather(struct tally *tally, const struct profile *profile,
 		  const struct source_options *options);

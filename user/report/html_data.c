@@ -2,7 +2,6 @@
 
 #include "base/demangle.h"
 #include "base/version.h"
-#include "report/formats.h"
 #include "report/names.h"
 #include "report/slots.h"
 #include "report/source.h"
@@ -39,7 +38,7 @@ static void write_after(const char *before, const char *text, FILE *out)
 {
 	AUTO(free) char *printable = text_printable(text ?: "");
 	fputs(before, out);
-	json_write_string(printable, out);
+	text_write_json(printable, out);
 }
 
 static void write_list(const char *name, const char *const *texts, FILE *out)
@@ -64,7 +63,8 @@ static void write_run(const struct profile *profile, FILE *out)
 		fputs(comma(event, profile->events), out);
 		write_after("{\"name\":", event->name, out);
 		fprintf(out, ",\"isTime\":%s,\"instrumentation\":%" PRIu64 "}",
-			boolean(event_is_in_nanoseconds(event->name)), event->instrumentation);
+			boolean(costs_are_time(profile, event - profile->events)),
+			event->instrumentation);
 	}
 	fputc(']', out);
 }
@@ -82,7 +82,7 @@ static void write_source(const struct tally_file *file, FILE *out)
 	FOR_EACH(line, source->lines) {
 		AUTO(free) char *printable = source_line_printable(*line);
 		fputs(comma(line, source->lines), out);
-		json_write_string(printable, out);
+		text_write_json(printable, out);
 	}
 	fputc(']', out);
 }
@@ -155,6 +155,16 @@ static void write_slots(const struct slot *slots, FILE *out)
 	fputc(']', out);
 }
 
+static void write_contests(const struct contest_slots *contests, FILE *out)
+{
+	fputs(",\"contests\":[", out);
+	FOR_EACH(contest, contests)
+		fprintf(out, "%s{\"line\":%" PRId64 ",\"copy\":%u,\"rows\":%u}",
+			comma(contest, contests), index_of(contest->line), contest->copy,
+			contest->row_count);
+	fputc(']', out);
+}
+
 static void write_link(const struct page_data *data, const struct link *link,
 		       const struct link_shares *shares)
 {
@@ -216,6 +226,7 @@ void html_data_write(const struct view *view, FILE *out)
 	AUTO(slots_free) struct slots *slots = data.slots = slots_new(view, chains);
 	write_files(&data);
 	write_slots(slots->all, out);
+	write_contests(slots->contests, out);
 	write_links(&data);
 	fputc('}', out);
 }

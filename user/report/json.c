@@ -18,30 +18,13 @@ struct exporter {
 	FILE *out;
 };
 
-void json_write_string(const char *text, FILE *out)
-{
-	AUTO(free) char *utf8 = text_as_utf8(text);
-	fputc('"', out);
-	for (const unsigned char *at = (const unsigned char *)utf8; *at; at++) {
-		bool is_c1_control = at[0] == 0xc2 && at[1] < 0xa0;
-		bool opens_tag = at[0] == '<' && (at[1] == '/' || at[1] == '!');
-		if (*at == '"' || *at == '\\')
-			fprintf(out, "\\%c", *at);
-		else if (*at < 0x20 || *at == 0x7f || is_c1_control || opens_tag)
-			fprintf(out, "\\u%04x", is_c1_control ? *++at : *at);
-		else
-			fputc_unlocked(*at, out);
-	}
-	fputc('"', out);
-}
-
 /* These write a field that is not the first of its object. */
 static void write_text(const char *name, const char *text, FILE *out)
 {
 	if (!text)
 		return;
 	fprintf(out, ", \"%s\": ", name);
-	json_write_string(text, out);
+	text_write_json(text, out);
 }
 
 static void write_if_known(const char *name, uint64_t number, FILE *out)
@@ -63,7 +46,7 @@ static void write_texts(const char *name, const char *const *texts, FILE *out)
 	fprintf(out, ",\n  \"%s\": [", name);
 	FOR_EACH(text, texts) {
 		fputs(text == texts ? "" : ", ", out);
-		json_write_string(*text, out);
+		text_write_json(*text, out);
 	}
 	fputc(']', out);
 }
@@ -182,7 +165,7 @@ static void write_costs(const struct profile *profile, const struct context *con
 	fprintf(out, ", \"%s\": {", name);
 	for (size_t i = 0; i < arrlenu(profile->events); i++) {
 		fputs(i ? ", " : "", out);
-		json_write_string(profile->events[i].name, out);
+		text_write_json(profile->events[i].name, out);
 		fprintf(out, ": %" PRIu64, cost_of(context, i));
 	}
 	fputc('}', out);
@@ -263,13 +246,13 @@ static void write_run(const struct profile *profile, FILE *out)
 {
 	fprintf(out, "{ \"schema\": 1,\n  \"coverage\": \"%s\",\n  \"program\": ",
 		coverage_name(profile->coverage));
-	json_write_string(profile->program, out);
+	text_write_json(profile->program, out);
 	write_texts("warnings", profile->warnings, out);
 	write_texts("labels", profile->labels, out);
 	fputs(",\n  \"events\": [", out);
 	FOR_EACH(event, profile->events) {
 		fputs(event == profile->events ? "{\"name\": " : ", {\"name\": ", out);
-		json_write_string(event->name, out);
+		text_write_json(event->name, out);
 		fprintf(out, ", \"period\": %" PRIu64 ", \"instrumentation\": %" PRIu64 "}",
 			event->period, event->instrumentation);
 	}

@@ -49,9 +49,10 @@ static size_t first_cut_of(const struct cut *cuts, uint32_t point)
 	return low;
 }
 
-static uint64_t row_count(const struct proc *proc, const struct context *context,
-			  const struct row *row)
+uint64_t row_count_in(const struct proc *proc, const struct context *context, const struct row *row)
 {
+	if (proc->points[row->point].unmeasured)
+		return 0;
 	const struct cut *cuts = context ? context->cuts : proc->cuts;
 	uint64_t count = point_count_in(proc, context, row->point);
 	for (size_t i = first_cut_of(cuts, row->point);
@@ -142,9 +143,7 @@ static void gather_rows(struct line_scratch *scratch, const struct proc *proc,
 	memset(scratch->heads, 0xff, arrlenu(scratch->heads) * sizeof(*scratch->heads));
 	FOR_EACH(row, proc->rows) {
 		const struct point *block = &proc->points[row->point];
-		struct copy_line line = { .count = block->unmeasured
-							   ? 0
-							   : row_count(proc, context, row),
+		struct copy_line line = { .count = row_count_in(proc, context, row),
 					  .unmeasured = block->unmeasured,
 					  .exceptional = block->exceptional };
 		add_evidence(scratch, row->place,
@@ -200,4 +199,18 @@ const struct copy_line *proc_lines_near(const struct proc_lines *lines, struct p
 	if (after > first && lines->lines[after - 1].file == place.file)
 		return &lines->lines[after - 1];
 	return after < end && lines->lines[after].file == place.file ? &lines->lines[after] : NULL;
+}
+
+bool proc_is_split_part(const struct proc *proc)
+{
+	return strstr(proc->name, ".part.");
+}
+
+bool scope_is_split_part(const struct proc *proc, const struct scope *scope)
+{
+	const struct scope *outer =
+		scope->call.scope == NO_INDEX ? NULL : &proc->scopes[scope->call.scope];
+	return scope->call.line == scope->line &&
+	       scope->line == (outer ? outer->line : proc->line) &&
+	       (outer ? outer->name == scope->name : proc->name == scope->name);
 }

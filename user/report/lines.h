@@ -41,5 +41,11 @@ void proc_lines_count(struct proc_lines *result, const struct proc *proc,
 void proc_lines_release(struct proc_lines *lines);
 /* The copy's last line in that file at or before the place, else its first one there, or NULL. */
 const struct copy_line *proc_lines_near(const struct proc_lines *lines, struct place place);
-/* The point's count in the context, or in all of them if `context` is NULL. */
+/* These count in the context, or in all of them if `context` is NULL. */
 uint64_t point_count_in(const struct proc *proc, const struct context *context, uint32_t point);
+uint64_t row_count_in(const struct proc *proc, const struct context *context,
+		      const struct row *row);
+
+/* GCC splits a function, and calls or inlines the second part; that is no call of its own. */
+bool proc_is_split_part(const struct proc *proc);
+bool scope_is_split_part(const struct proc *proc, const struct scope *scope);

@@ -11,11 +11,6 @@ enum {
 	MISSED_WIDTH = 48
 };
 
-static bool is_missed(const struct tally_line *line)
-{
-	return !line->count && !line->unmeasured && !line->is_heading;
-}
-
 /* The caller frees the result. A range runs on over lines that have no code. */
 static char *missed_ranges(const struct tally_file *file, bool all)
 {
@@ -23,10 +18,10 @@ static char *missed_ranges(const struct tally_file *file, bool all)
 	size_t size = 0, hidden = 0;
 	FILE *stream = xopen_memstream(&text, &size);
 	FOR_EACH(line, file->lines) {
-		if (!is_missed(line))
+		if (!tally_line_is_missed(line))
 			continue;
 		uint32_t first = line->number;
-		while (line + 1 != line_end && is_missed(line + 1))
+		while (line + 1 != line_end && tally_line_is_missed(line + 1))
 			line++;
 		if (!all && ftell(stream) > MISSED_WIDTH) {
 			hidden++;

@@ -4,8 +4,10 @@
  * written when they are first used.
  */
 #include "base/gzip.h"
-#include "report/chains.h"
+#include "report/addresses.h"
+#include "report/costs.h"
 #include "report/formats.h"
+#include "report/frames.h"
 #include "report/names.h"
 #include "report/protobuf.h"
 
@@ -211,10 +213,9 @@ static void put_samples(struct pprof *pprof)
 static void put_sample_type(struct pprof *pprof, uint32_t by)
 {
 	uint8_t *type = NULL;
-	const char *name = costs_name(pprof->profile, by);
-	put_string(pprof, &type, TYPE_NAME, name);
+	put_string(pprof, &type, TYPE_NAME, costs_name(pprof->profile, by));
 	put_string(pprof, &type, TYPE_UNIT,
-		   event_is_in_nanoseconds(name) ? "nanoseconds" : "count");
+		   costs_are_time(pprof->profile, by) ? "nanoseconds" : "count");
 	protobuf_put_message(&pprof->message, PROFILE_SAMPLE_TYPE, type);
 }
 
@@ -256,7 +257,6 @@ static void put_profile(struct pprof *pprof, uint32_t default_measure)
 
 struct error *pprof_write(const struct view *view, FILE *out)
 {
-	TRY(chains_check_recorded(view->profile));
 	if (isatty(fileno(out)))
 		return error_new("pprof's format is not text; name a file with -o");
 	uint32_t by;

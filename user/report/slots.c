@@ -1,13 +1,12 @@
 /*
- * Each procedure is first routed: its lines, points and copies learn their slots, by the rules with
- * which gather.c built the tally. Each context then sends its counts along those routes.
+ * Each procedure is first routed: its lines, points and copies learn their slots, from the placer
+ * that also built the tally. Each context then sends its counts along those routes.
  */
 #include "report/slots.h"
 
 #include "base/demangle.h"
-#include "report/lines.h"
-
-#include <string.h>
+#include "report/contests.h"
+#include "report/placer.h"
 
 struct route {
 	uint32_t slot; /* Or NO_INDEX. */
@@ -18,7 +17,8 @@ struct proc_routes {
 	struct route *lines; /* In the order of proc_lines, which is the same in every context. */
 	struct route *points;
 	uint32_t *functions; /* For each copy. */
-	uint32_t heading;    /* The line that shows the calls, if the procedure has no lines. */
+	uint32_t first_contest;
+	uint32_t heading; /* The line that shows the calls, if the procedure has no lines. */
 };
 
 struct path_entry {
@@ -38,10 +38,11 @@ struct router {
 	const struct view *view;
 	struct chains *chains;
 	struct slots *slots;
-	uint32_t *object_files; /* The tally's file for an object that has no line table. */
+	struct placer placer;
 	struct function_entry *functions;
+	struct contest **contests; /* For each procedure. */
 	struct proc_routes *procs;
-	struct proc_lines counted;
+	struct proc_lines counted; /* For the context in progress. */
 };
 
 static uint32_t add_slot(struct slots *slots, uint64_t total, bool unmeasured)
@@ -78,23 +79,13 @@ static void match_files(struct router *router)
 	FOR_EACH(file, view->profile->files) {
 		AUTO(free) char *path = source_path_of(file->path, root, view->options).path;
 		arrput(router->slots->tally_files, shget(files, path));
+		arrput(router->placer.files, shget(files, path));
 	}
 	FOR_EACH(object, view->profile->objects) {
 		AUTO(free) char *path = source_path_of(object->path, root, view->options).path;
-		arrput(router->object_files, shget(files, path));
+		arrput(router->placer.objects, shget(files, path));
 	}
 	shfree(files);
-}
-
-static uint32_t tally_file(const struct router *router, uint32_t file)
-{
-	return file == NO_INDEX ? NO_INDEX : router->slots->tally_files[file];
-}
-
-static uint32_t home_of(const struct router *router, const struct proc *proc)
-{
-	bool has_no_source = proc->file == NO_INDEX && proc->object != NO_INDEX;
-	return has_no_source ? router->object_files[proc->object] : tally_file(router, proc->file);
 }
 
 /* The slot of a line for `part` 0, and of its branches from 1 on. */
@@ -131,43 +122,18 @@ static uint32_t function_slot(struct router *router, uint32_t file, const char *
 	return hmget(router->functions, key);
 }
 
-static uint32_t marker_slot(const struct router *router, const struct proc *proc,
-			    const struct point *point)
+static uint32_t point_slot(const struct router *router, const struct point *point,
+			   struct position at)
 {
-	bool is_placed = point->place.line && point->place.file != NO_INDEX;
-	uint32_t file = is_placed ? tally_file(router, point->place.file) : home_of(router, proc);
-	if (file == NO_INDEX)
+	if (at.file == NO_INDEX)
 		return NO_INDEX;
-	const struct tally_marker *markers = router->view->tally->files[file].markers;
+	if (point->kind == POINT_ARM)
+		return line_slot(router, at.file, at.line, 1 + at.order);
+	const struct tally_marker *markers = router->view->tally->files[at.file].markers;
 	FOR_EACH(marker, markers)
-		if (marker->line == (is_placed ? point->place.line : proc->line) &&
-		    !text_compare(marker->name, point->name))
-			return router->slots->files[file].first_marker + (marker - markers);
+		if (marker->line == at.line && !text_compare(marker->name, point->name))
+			return router->slots->files[at.file].first_marker + (marker - markers);
 	return NO_INDEX;
-}
-
-/* `seen` has the arms so far of each line of the procedure, or of its heading. */
-static struct route arm_route(const struct router *router, const struct proc *proc,
-			      const struct point *arm, uint32_t *seen)
-{
-	struct route route = { NO_INDEX, arm->place.scope };
-	bool is_hidden = arm->exceptional && !router->view->options->keep_exceptional;
-	if (!arrlenu(router->counted.lines)) {
-		if (!is_hidden)
-			route.slot = line_slot(router, home_of(router, proc), proc->line, ++*seen);
-		return route;
-	}
-	const struct copy_line *line =
-		arm->place.line ? proc_lines_near(&router->counted, arm->place) : NULL;
-	while (!line && route.scope != NO_INDEX) {
-		line = proc_lines_near(&router->counted, proc->scopes[route.scope].call);
-		route.scope = proc->scopes[route.scope].call.scope;
-	}
-	bool is_left_out = arm->place.line && tally_file(router, arm->place.file) == NO_INDEX;
-	if (line && !is_left_out && (!is_hidden || line->exceptional))
-		route.slot = line_slot(router, tally_file(router, line->file), line->line,
-				       ++seen[line - router->counted.lines]);
-	return route;
 }
 
 static void doubt(struct router *router, uint32_t slot, bool unmeasured)
@@ -178,13 +144,9 @@ static void doubt(struct router *router, uint32_t slot, bool unmeasured)
 
 static void route_points(struct router *router, const struct proc *proc, struct proc_routes *routes)
 {
-	AUTO(free) uint32_t *seen = xcalloc(arrlenu(router->counted.lines) + 1, sizeof(*seen));
 	FOR_EACH(point, proc->points) {
-		struct route route = { NO_INDEX, point->place.scope };
-		if (point->kind == POINT_ARM)
-			route = arm_route(router, proc, point, seen);
-		else if (point->kind == POINT_MARKER)
-			route.slot = marker_slot(router, proc, point);
+		struct position at = router->placer.points[point - proc->points];
+		struct route route = { point_slot(router, point, at), at.scope };
 		doubt(router, route.slot, point->unmeasured);
 		arrput(routes->points, route);
 	}
@@ -193,35 +155,54 @@ static void route_points(struct router *router, const struct proc *proc, struct 
 static void route_copy(struct router *router, const struct proc *proc, uint32_t scope,
 		       struct proc_routes *routes)
 {
-	const struct copy *copy = &router->counted.copies[copy_index(scope)];
+	const struct copy *copy = &router->placer.counted.copies[copy_index(scope)];
 	uint32_t function =
 		scope == NO_INDEX
-			? function_slot(router, home_of(router, proc), proc->name,
+			? function_slot(router, placer_home(&router->placer, proc), proc->name,
 					proc->mercury.module ? &proc->mercury : NULL)
-			: function_slot(router, tally_file(router, proc->scopes[scope].file),
+			: function_slot(router,
+					placer_file(&router->placer, proc->scopes[scope].file),
 					proc->scopes[scope].name, NULL);
 	doubt(router, function, scope == NO_INDEX ? proc->unmeasured : copy->unmeasured);
 	arrput(routes->functions, function);
 	for (uint32_t i = copy->first_line; i < copy->first_line + copy->line_count; i++) {
-		const struct copy_line *line = &router->counted.lines[i];
-		uint32_t slot = line_slot(router, tally_file(router, line->file), line->line, 0);
+		const struct copy_line *line = &router->placer.counted.lines[i];
+		uint32_t slot =
+			line_slot(router, placer_file(&router->placer, line->file), line->line, 0);
 		doubt(router, slot, line->unmeasured);
 		routes->lines[i] = (struct route){ slot, scope };
+	}
+}
+
+static void route_contests(struct router *router, const struct proc *proc,
+			   struct proc_routes *routes)
+{
+	struct slots *slots = router->slots;
+	routes->first_contest = arrlenu(slots->contests);
+	FOR_EACH(contest, router->contests[proc - router->view->profile->procs]) {
+		struct contest_slots numbered = { routes->lines[contest->line].slot,
+						  add_slot(slots, 0, false),
+						  arrlenu(contest->rows) };
+		FOR_EACH(row, contest->rows)
+			add_slot(slots, 0, false);
+		arrput(slots->contests, numbered);
 	}
 }
 
 static struct proc_routes route_proc(struct router *router, const struct proc *proc)
 {
 	struct proc_routes routes = { .heading = NO_INDEX };
-	proc_lines_count(&router->counted, proc, NULL);
-	if (arrlenu(router->counted.lines))
-		arrsetlen(routes.lines, arrlenu(router->counted.lines));
+	placer_place(&router->placer, proc);
+	if (arrlenu(router->placer.counted.lines))
+		arrsetlen(routes.lines, arrlenu(router->placer.counted.lines));
 	else
-		routes.heading = line_slot(router, home_of(router, proc), proc->line, 0);
+		routes.heading =
+			line_slot(router, placer_home(&router->placer, proc), proc->line, 0);
 	route_copy(router, proc, NO_INDEX, &routes);
 	for (size_t scope = 0; scope < arrlenu(proc->scopes); scope++)
 		route_copy(router, proc, scope, &routes);
 	route_points(router, proc, &routes);
+	route_contests(router, proc, &routes);
 	return routes;
 }
 
@@ -263,6 +244,24 @@ static void send_inlined_calls(struct router *router, uint32_t context, const st
 	}
 }
 
+static void send_contests(struct router *router, uint32_t index, const struct proc *proc,
+			  const struct proc_routes *routes)
+{
+	const struct context *context = &router->view->profile->contexts[index];
+	uint32_t next = routes->first_contest;
+	FOR_EACH(contest, router->contests[context->proc]) {
+		struct contest_slots numbered = router->slots->contests[next++];
+		struct route route = { numbered.copy, routes->lines[contest->line].scope };
+		if (numbered.line == NO_INDEX)
+			continue;
+		send(router, index, route, router->counted.lines[contest->line].count);
+		FOR_EACH(row, contest->rows) {
+			route.slot++;
+			send(router, index, route, row_count_in(proc, context, &proc->rows[*row]));
+		}
+	}
+}
+
 static void send_context(struct router *router, uint32_t index)
 {
 	const struct context *context = &router->view->profile->contexts[index];
@@ -271,7 +270,7 @@ static void send_context(struct router *router, uint32_t index)
 	shares_at(router, index, NO_INDEX)->function = routes->functions[0];
 	send(router, index, (struct route){ routes->heading, NO_INDEX }, context->calls);
 	/* A function that was running when covtrace attached has run, with no call. */
-	if (!strstr(proc->name, ".part."))
+	if (!proc_is_split_part(proc))
 		send(router, index, (struct route){ routes->functions[0], NO_INDEX },
 		     proc->calls ? context->calls : arrlenu(context->counts) > 0);
 	if (!arrlenu(context->counts) && !arrlenu(context->cuts))
@@ -281,6 +280,7 @@ static void send_context(struct router *router, uint32_t index)
 		send(router, index, *route, router->counted.lines[route - routes->lines].count);
 	FOR_EACH(count, context->counts)
 		send(router, index, routes->points[count->point], count->value);
+	send_contests(router, index, proc, routes);
 	send_inlined_calls(router, index, proc, routes);
 }
 
@@ -292,14 +292,17 @@ static void router_release(struct router *router)
 		arrfree(routes->functions);
 	}
 	arrfree(router->procs);
-	arrfree(router->object_files);
+	placer_release(&router->placer);
 	hmfree(router->functions);
 	proc_lines_release(&router->counted);
 }
 
 struct slots *slots_new(const struct view *view, struct chains *chains)
 {
-	struct router router = { view, chains, .slots = xcalloc(1, sizeof(struct slots)) };
+	AUTO(contests_free) struct contest **contests = contests_new(view->profile);
+	struct router router = { view, chains, .contests = contests,
+				 .slots = xcalloc(1, sizeof(struct slots)),
+				 .placer.keep_exceptional = view->options->keep_exceptional };
 	FOR_EACH(file, view->tally->files)
 		number_file(router.slots, file);
 	match_files(&router);
@@ -324,5 +327,6 @@ void slots_free(struct slots *slots)
 	arrfree(slots->files);
 	arrfree(slots->tally_files);
 	arrfree(slots->links);
+	arrfree(slots->contests);
 	free(slots);
 }

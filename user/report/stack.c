@@ -1,7 +1,7 @@
 #include "report/stack.h"
 
-#include "report/costs.h"
-#include "report/formats.h"
+#include "base/text.h"
+#include "report/cycles.h"
 #include "report/names.h"
 #include "report/table.h"
 
@@ -14,52 +14,11 @@ struct usage {
 	uint64_t deepest;
 };
 
-/* The cycles that are entered at one function, in all its contexts. */
-struct cycle {
-	uint32_t proc;
-	uint64_t entries;
-	uint64_t recursive_calls;
-	uint32_t *members; /* Procedures, with repeats. */
-};
-
 static uint64_t bytes_of(const struct proc *proc)
 {
 	uint64_t bytes;
 	return __builtin_mul_overflow(proc->calls, proc->frame_size, &bytes) ? COUNT_MAX : bytes;
 }
-
-/* The result has one item for each procedure. */
-static struct cycle *cycles_new(const struct profile *profile)
-{
-	AUTO(free) uint32_t *heads = cycles_find(profile);
-	struct cycle *cycles = NULL;
-	for (size_t i = 0; i < arrlenu(profile->procs); i++)
-		arrput(cycles, (struct cycle){ .proc = i });
-	for (size_t i = 0; i < arrlenu(profile->contexts); i++) {
-		const struct context *context = &profile->contexts[i];
-		if (heads[i] != NO_INDEX && context->proc != profile->contexts[heads[i]].proc)
-			arrput(cycles[profile->contexts[heads[i]].proc].members, context->proc);
-		FOR_EACH(call, context->callees) {
-			if (heads[call->callee] == NO_INDEX)
-				continue;
-			struct cycle *cycle = &cycles[profile->contexts[heads[call->callee]].proc];
-			if (call_is_recursive(profile, i, call))
-				cycle->recursive_calls =
-					count_add(cycle->recursive_calls, call->count);
-			else if (heads[call->callee] == call->callee)
-				cycle->entries = count_add(cycle->entries, call->count);
-		}
-	}
-	return cycles;
-}
-
-static void cycles_free(struct cycle *cycles)
-{
-	FOR_EACH(cycle, cycles)
-		arrfree(cycle->members);
-	arrfree(cycles);
-}
-DEFINE_AUTO(cycles_free, struct cycle *)
 
 struct stack_totals stack_totals_of(const struct profile *profile)
 {
@@ -205,11 +164,11 @@ void stack_write_record(const struct profile *profile, FILE *out)
 {
 	struct stack_totals totals = stack_totals_of(profile);
 	fputs("{\"program\": ", out);
-	json_write_string(profile->program, out);
+	text_write_json(profile->program, out);
 	fputs(", \"build_ids\": [", out);
 	FOR_EACH(object, profile->objects) {
 		fputs(object == profile->objects ? "" : ", ", out);
-		json_write_string(object->build_id ?: "", out);
+		text_write_json(object->build_id ?: "", out);
 	}
 	fprintf(out, "], \"frames\": %" PRIu64, totals.frames);
 	if (totals.bytes)

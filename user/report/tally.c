@@ -4,6 +4,7 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "report/gather.h"
+#include "report/settle.h"
 #include "report/source.h"
 
 #include <string.h>
@@ -29,6 +30,11 @@ struct ratio tally_line_branches(const struct tally_line *line)
 	FOR_EACH(branch, line->branches)
 		ratio_count(&ratio, branch->count, branch->unmeasured);
 	return ratio;
+}
+
+bool tally_line_is_missed(const struct tally_line *line)
+{
+	return !line->count && !line->unmeasured && !line->is_heading;
 }
 
 bool tally_line_is_known(const struct tally_line *line)
@@ -195,9 +201,11 @@ struct tally *tally_new(const struct profile *profile, const struct source_optio
 {
 	struct tally *tally = xcalloc(1, sizeof(*tally));
 	tally_gather(tally, profile, options);
-	FOR_EACH(file, tally->files)
+	FOR_EACH(file, tally->files) {
+		tally_file_settle(file, profile->coverage, options);
 		if (file->built)
 			apply_source(file, options);
+	}
 	tally_total(tally);
 	ARRAY_SORT(tally->files, compare_names);
 	return tally;

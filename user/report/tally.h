@@ -85,6 +85,7 @@ void tally_file_release(struct tally_file *file);
 const struct tally_line *tally_line_at(const struct tally_file *file,
 				       uint32_t number); /* Or NULL. */
 struct ratio tally_line_branches(const struct tally_line *line);
+bool tally_line_is_missed(const struct tally_line *line);
 /* Whether a format that cannot say "unknown" may list it. */
 bool tally_line_is_known(const struct tally_line *line);
 bool tally_file_has_known_lines(const struct tally_file *file);

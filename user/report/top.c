@@ -5,6 +5,7 @@
 #include "report/top.h"
 
 #include "base/demangle.h"
+#include "report/addresses.h"
 #include "report/costs.h"
 #include "report/names.h"
 #include "report/table.h"

@@ -2,6 +2,7 @@
 
 #include "base/terminal.h"
 #include "report/costs.h"
+#include "report/frames.h"
 #include "report/names.h"
 
 #include <sys/param.h>

@@ -1,197 +1,26 @@
-/*
- * Each copy of the line in each context is one arrival. Arrivals whose chains read the same, such
- * as those from two calls on one line or from two labels, are shown as one.
- */
 #include "report/why.h"
 
 #include "base/demangle.h"
 #include "base/terminal.h"
-#include "report/costs.h"
-#include "report/lines.h"
+#include "base/text.h"
+#include "report/arrivals.h"
+#include "report/cycles.h"
+#include "report/frames.h"
 #include "report/names.h"
 #include "report/table.h"
 
 #include <string.h>
 #include <sys/param.h>
 
-/* What the line's count is made of. A profile with no blocks still has markers and calls. */
-enum evidence_kind {
-	FROM_ROWS,
-	FROM_MARKERS,
-	FROM_CALLS,
-};
-
-struct label_count {
-	uint32_t label;
-	uint64_t count;
-};
-
-/* One arrival, standing for all that read the same. */
-struct chain {
-	uint32_t context;
-	struct place place;
-	uint64_t count;
-	struct label_count *labels;
-};
-
-/* A chain from the root is known by its last step and the chain before it. */
-struct step {
-	const char *symbol;
-	uint32_t before;
-	uint32_t file;
-	uint32_t line;
-	uint32_t flags;
-};
-
-struct step_entry {
-	struct step key;
-	uint32_t value; /* The chain that ends here, or NO_INDEX. */
-};
-
 struct inquiry {
 	const struct profile *profile;
 	const struct why_question *question;
 	const struct palette *palette;
 	struct names *names;
-	enum evidence_kind evidence;
-	bool *is_here;	  /* For each of the profile's files. */
-	uint32_t *cycles; /* For each context. */
-	struct step_entry *steps;
-	struct chain *chains;
-	struct label_count *labels;
-	uint64_t total;
+	struct arrivals arrivals;
 	bool shows_recursion;
 	FILE *out;
 };
-
-static bool is_asked(const struct inquiry *inquiry, uint32_t file, uint32_t line)
-{
-	return line == inquiry->question->line && file != NO_INDEX && inquiry->is_here[file];
-}
-
-static void count_label(struct label_count **labels, uint32_t label, uint64_t count)
-{
-	FOR_EACH(known, *labels) {
-		if (known->label == label) {
-			known->count = count_add(known->count, count);
-			return;
-		}
-	}
-	arrput(*labels, ((struct label_count){ label, count }));
-}
-
-static struct step_entry *last_step(struct inquiry *inquiry, const struct frame *frames)
-{
-	ptrdiff_t at = -1;
-	for (size_t i = arrlenu(frames); i-- > 0;) {
-		bool in_cycle = inquiry->cycles[frames[i].context] != NO_INDEX;
-		struct step step = { frames[i].symbol, at, frames[i].place.file,
-				     frames[i].place.line, frames[i].is_inlined | in_cycle << 1 };
-		if (hmgeti(inquiry->steps, step) < 0)
-			hmput(inquiry->steps, step, NO_INDEX);
-		at = hmgeti(inquiry->steps, step);
-	}
-	return &inquiry->steps[at];
-}
-
-static void add_arrival(struct inquiry *inquiry, uint32_t context, struct place place,
-			uint64_t count)
-{
-	if (!count)
-		return;
-	AUTO(arrfree) struct frame *frames = NULL;
-	frames_to_root(inquiry->profile, context, place, &frames);
-	struct step_entry *step = last_step(inquiry, frames);
-	if (step->value == NO_INDEX) {
-		step->value = arrlenu(inquiry->chains);
-		arrput(inquiry->chains, ((struct chain){ .context = context, .place = place }));
-	}
-	struct chain *chain = &inquiry->chains[step->value];
-	chain->count = count_add(chain->count, count);
-	inquiry->total = count_add(inquiry->total, count);
-	count_label(&chain->labels, inquiry->profile->contexts[context].label, count);
-	count_label(&inquiry->labels, inquiry->profile->contexts[context].label, count);
-}
-
-static bool holds_line(const struct inquiry *inquiry, const struct proc *proc)
-{
-	FOR_EACH(row, proc->rows)
-		if (is_asked(inquiry, row->place.file, row->place.line))
-			return true;
-	FOR_EACH(scope, proc->scopes)
-		if (is_asked(inquiry, scope->call.file, scope->call.line))
-			return true;
-	return false;
-}
-
-static void gather_rows(struct inquiry *inquiry)
-{
-	const struct profile *profile = inquiry->profile;
-	AUTO(free) bool *holds = xcalloc(arrlenu(profile->procs), sizeof(*holds));
-	FOR_EACH(proc, profile->procs)
-		holds[proc - profile->procs] = holds_line(inquiry, proc);
-	struct proc_lines counted = { 0 };
-	for (size_t i = ROOT_CONTEXT + 1; i < arrlenu(profile->contexts); i++) {
-		const struct context *context = &profile->contexts[i];
-		if (!holds[context->proc])
-			continue;
-		proc_lines_count(&counted, &profile->procs[context->proc], context);
-		FOR_EACH(copy, counted.copies) {
-			for (uint32_t k = 0; k < copy->line_count; k++) {
-				const struct copy_line *line = &counted.lines[copy->first_line + k];
-				struct place place = { line->file, line->line,
-						       copy - counted.copies - 1 };
-				if (is_asked(inquiry, line->file, line->line))
-					add_arrival(inquiry, i, place, line->count);
-			}
-		}
-	}
-	proc_lines_release(&counted);
-}
-
-static void gather_points(struct inquiry *inquiry, uint32_t index)
-{
-	const struct context *context = &inquiry->profile->contexts[index];
-	const struct proc *proc = &inquiry->profile->procs[context->proc];
-	if (inquiry->evidence == FROM_CALLS) {
-		if (is_asked(inquiry, proc->file, proc->line))
-			add_arrival(inquiry, index,
-				    (struct place){ proc->file, proc->line, NO_INDEX },
-				    context->calls);
-		return;
-	}
-	FOR_EACH(count, context->counts) {
-		const struct point *point = &proc->points[count->point];
-		if (point->kind == POINT_MARKER &&
-		    is_asked(inquiry, point->place.file, point->place.line))
-			add_arrival(inquiry, index, point->place, count->value);
-	}
-}
-
-static int compare_chains(const void *left, const void *right)
-{
-	const struct chain *a = left, *b = right;
-	return COMPARE(b->count, a->count) ?: COMPARE(a->context, b->context) ?: COMPARE(a->place.scope, b->place.scope);
-}
-
-static int compare_labels(const void *left, const void *right)
-{
-	const struct label_count *a = left, *b = right;
-	return COMPARE(b->count, a->count) ?: COMPARE(a->label, b->label);
-}
-
-static void gather(struct inquiry *inquiry)
-{
-	if (inquiry->evidence == FROM_ROWS)
-		gather_rows(inquiry);
-	else
-		for (size_t i = ROOT_CONTEXT + 1; i < arrlenu(inquiry->profile->contexts); i++)
-			gather_points(inquiry, i);
-	ARRAY_SORT(inquiry->chains, compare_chains);
-	ARRAY_SORT(inquiry->labels, compare_labels);
-	FOR_EACH(chain, inquiry->chains)
-		ARRAY_SORT(chain->labels, compare_labels);
-}
 
 static const char *label_name(const struct inquiry *inquiry, uint32_t label)
 {
@@ -242,8 +71,8 @@ static void write_frames(struct inquiry *inquiry, const struct frame *frames)
 		const char *name = names_function(inquiry->names, frames[i].symbol);
 		const char *place =
 			names_place(inquiry->names, frames[i].place.file, frames[i].place.line);
-		bool recurs =
-			!frames[i].is_inlined && inquiry->cycles[frames[i].context] != NO_INDEX;
+		bool recurs = !frames[i].is_inlined &&
+			      inquiry->arrivals.cycles[frames[i].context] != NO_INDEX;
 		fprintf(inquiry->out, "  %s %s", i == outermost ? " " : ">", name);
 		if (*place)
 			fprintf(inquiry->out, "%*s  %s%s%s", MAX(0, width - text_width(name)), "",
@@ -262,7 +91,7 @@ static void write_chain(struct inquiry *inquiry, const struct chain *chain)
 	frames_to_root(inquiry->profile, chain->context, chain->place, &frames);
 	fprintf(inquiry->out, "\n%s%s time%s%s (%s)", inquiry->palette->bold,
 		text_grouped(chain->count).text, plural(chain->count), inquiry->palette->reset,
-		text_percent(chain->count, inquiry->total).text);
+		text_percent(chain->count, inquiry->arrivals.total).text);
 	if (inquiry->profile->labels)
 		write_chain_labels(inquiry, chain);
 	fputc('\n', inquiry->out);
@@ -273,9 +102,9 @@ static void write_labels(const struct inquiry *inquiry)
 {
 	AUTO(table_free) struct table *table = table_new("rrl");
 	table_add_all(table, (const char *[]){ "Times", "%", "Label" });
-	FOR_EACH(label, inquiry->labels) {
+	FOR_EACH(label, inquiry->arrivals.labels) {
 		table_add(table, text_grouped(label->count).text);
-		table_add(table, text_percent(label->count, inquiry->total).text);
+		table_add(table, text_percent(label->count, inquiry->arrivals.total).text);
 		table_add(table, label_name(inquiry, label->label));
 		table_colour(table, inquiry->palette->green);
 	}
@@ -285,12 +114,12 @@ static void write_labels(const struct inquiry *inquiry)
 
 static void write_chains(struct inquiry *inquiry)
 {
-	size_t count = arrlenu(inquiry->chains),
+	size_t count = arrlenu(inquiry->arrivals.chains),
 	       shown = rows_shown(count, inquiry->question->limit);
 	if (inquiry->profile->labels)
 		write_labels(inquiry);
 	for (size_t i = 0; i < shown; i++)
-		write_chain(inquiry, &inquiry->chains[i]);
+		write_chain(inquiry, &inquiry->arrivals.chains[i]);
 	fputs(shown < count ? "\n" : "", inquiry->out);
 	rows_write_rest(count, inquiry->question->limit, "chain", inquiry->out);
 	if (inquiry->shows_recursion)
@@ -312,8 +141,8 @@ static void write_source_line(const struct inquiry *inquiry, uint32_t number)
 
 static void write_verdict(const struct inquiry *inquiry, const struct tally_line *line)
 {
-	uint64_t count = inquiry->total ?: line->count;
-	size_t chains = arrlenu(inquiry->chains);
+	uint64_t count = inquiry->arrivals.total ?: line->count;
+	size_t chains = arrlenu(inquiry->arrivals.chains);
 	AUTO(free) char *name = text_printable(inquiry->question->file->source.name);
 	fprintf(inquiry->out, "%s%s:%u%s ", inquiry->palette->bold, name, line->number,
 		inquiry->palette->reset);
@@ -376,14 +205,14 @@ static struct error *find_line(struct inquiry *inquiry, struct tally_line *line)
 	const struct tally_line *found = tally_line_at(question->file, question->line);
 	if (found) {
 		*line = *found;
-		inquiry->evidence = found->is_heading ? FROM_CALLS : FROM_ROWS;
+		inquiry->arrivals.evidence = found->is_heading ? FROM_CALLS : FROM_ROWS;
 		return NULL;
 	}
 	FOR_EACH(marker, question->file->markers) {
 		if (marker->line == question->line) {
 			*line = (struct tally_line){ marker->line, marker->unmeasured,
 						     .count = marker->count };
-			inquiry->evidence = FROM_MARKERS;
+			inquiry->arrivals.evidence = FROM_MARKERS;
 			return NULL;
 		}
 	}
@@ -397,15 +226,19 @@ struct error *why_write(const struct view *view, const struct why_question *ques
 	AUTO(free)
 	bool *is_here = source_files_at(profile, view->options, question->file->source.path);
 	AUTO(free) uint32_t *cycles = cycles_find(profile);
-	struct inquiry inquiry = { profile,   question,		  terminal_palette(out),
-				   names,     .is_here = is_here, .cycles = cycles,
+	struct inquiry inquiry = { profile,
+				   question,
+				   terminal_palette(out),
+				   names,
+				   .arrivals = { profile, is_here, question->line,
+						 .cycles = cycles },
 				   .out = out };
 	struct tally_line line = { 0 };
 	TRY(find_line(&inquiry, &line));
 
-	gather(&inquiry);
+	arrivals_gather(&inquiry.arrivals);
 	write_verdict(&inquiry, &line);
-	if (inquiry.chains)
+	if (inquiry.arrivals.chains)
 		write_chains(&inquiry);
 	else if (line.count)
 		fprintf(out,
@@ -413,10 +246,6 @@ struct error *why_write(const struct view *view, const struct why_question *ques
 			coverage_name(profile->coverage));
 	else if (!line.unmeasured)
 		write_near_miss(&inquiry);
-	FOR_EACH(chain, inquiry.chains)
-		arrfree(chain->labels);
-	arrfree(inquiry.chains);
-	arrfree(inquiry.labels);
-	hmfree(inquiry.steps);
+	arrivals_release(&inquiry.arrivals);
 	return NULL;
 }

@@ -44,11 +44,17 @@ function sumShares(members) {
 		for (let i = 0; members[index] && i < shares.length; i += 2)
 			counts[shares[i]] += shares[i + 1];
 	});
+	// A line counts as its busiest row over all the chosen contexts.
+	for (const { line, copy, rows } of report.contests) {
+		const busiest = counts.subarray(copy + 1, copy + 1 + rows).reduce((a, b) => Math.max(a, b));
+		if (busiest)
+			counts[line] += busiest - counts[copy];
+	}
 	// The compiler may move a test ahead of its statement, which then did not run.
 	for (const { slot, arms, isHeading } of report.files.flatMap(file => file.lines))
 		if (!counts[slot] && !report.doubtful[slot] && !isHeading)
 			counts.fill(0, slot + 1, slot + 1 + arms.length);
-	// A line counts as its busiest piece of code, which may be another one in each context.
+	// An inlined function's calls are estimated in each context, and may add up to more.
 	return counts.map((count, slot) => Math.min(count, report.totals[slot]));
 }
 
