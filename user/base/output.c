@@ -172,3 +172,31 @@ void output_close(struct output *output)
 	free(output->name);
 	free(output);
 }
+
+/* False if it is no regular file, or if somebody else has added to it since. */
+static bool take_back(int fd, size_t size)
+{
+	struct stat status;
+	return fstat(fd, &status) == 0 && lseek(fd, 0, SEEK_CUR) == status.st_size &&
+	       ftruncate(fd, status.st_size - (off_t)size) == 0;
+}
+
+struct error *output_append(const char *path, const void *bytes, size_t size)
+{
+	AUTO(close)
+	int fd =
+		open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC | O_NOCTTY, 0666);
+	if (fd < 0 && errno == ELOOP)
+		return error_new("%s is a symbolic link; name the file itself", path);
+	for (size_t done = 0; done < size;) {
+		ssize_t written = fd < 0 ? -1 : write(fd, (const char *)bytes + done, size - done);
+		if (written <= 0) {
+			struct error *error = error_from_errno("cannot append to %s", path);
+			return done && !take_back(fd, done)
+				       ? error_wrap(error, "a record is cut short")
+				       : error;
+		}
+		done += written;
+	}
+	return NULL;
+}

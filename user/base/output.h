@@ -1,4 +1,4 @@
-/* A file that appears whole or not at all. */
+/* Output that appears whole or not at all. */
 #pragma once
 
 #include "base/error.h"
@@ -21,3 +21,9 @@ FILE *output_stream(struct output *output);
 struct error *output_commit(struct output *output);
 void output_close(struct output *output); /* NULL is fine. */
 DEFINE_AUTO(output_close, struct output *)
+
+/*
+ * Adds the bytes to the end of a file, whole or not at all. It takes one write, so what several
+ * processes add does not mix. A symbolic link is refused.
+ */
+struct error *output_append(const char *path, const void *bytes, size_t size);

@@ -1,11 +1,7 @@
 #include "report/stack.h"
+#include "base/output.h"
 #include "cli/input.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
-
-/* One write, so that the records of runs that end together do not mix. */
 static struct error *append_record(const struct profile *profile, const char *path)
 {
 	AUTO(free) char *record = NULL;
@@ -13,17 +9,7 @@ static struct error *append_record(const struct profile *profile, const char *pa
 	FILE *stream = xopen_memstream(&record, &size);
 	stack_write_record(profile, stream);
 	fclose(stream);
-	AUTO(close)
-	int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0666);
-	if (fd < 0 && errno == ELOOP)
-		return error_new("%s is a symbolic link; name the file itself", path);
-	for (size_t done = 0; done < size;) {
-		ssize_t written = fd < 0 ? -1 : write(fd, record + done, size - done);
-		if (written <= 0)
-			return error_from_errno("cannot append to %s", path);
-		done += written;
-	}
-	return NULL;
+	return output_append(path, record, size);
 }
 
 static struct error *run(const struct arguments *arguments, int *status)
