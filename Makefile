@@ -26,13 +26,15 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 MAIN := $(BUILD)/user/cli/main.o
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_test.c,$(wildcard tests/unit/*.c)))
+EXERCISES := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/exercise_*.c))
+FUZZ_TARGETS := $(patsubst tests/fuzz/%_fuzzer.c,%,$(wildcard tests/fuzz/*_fuzzer.c))
 
 .PHONY: all unit-tests install uninstall deb clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
 all: $(BUILD)/covtrace $(BUILD)/covtrace.1
-unit-tests: $(UNIT_TESTS)
+unit-tests: $(UNIT_TESTS) $(FUZZ_TARGETS:%=$(BUILD)/tests/fuzz/%_replay) $(FUZZ_TARGETS:%=$(BUILD)/seeds/%)
 
 $(BUILD)/covtrace: $(MAIN) $(BUILD)/libcovtrace.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
@@ -41,8 +43,28 @@ $(BUILD)/libcovtrace.a: $(filter-out $(MAIN),$(OBJECTS))
 	$(RM) $@
 	$(AR) qcs $@ $^
 
-$(BUILD)/tests/unit/%_test: $(BUILD)/tests/unit/%_test.o $(UNIT_SUPPORT) $(BUILD)/libcovtrace.a
+$(BUILD)/tests/unit/%_test: $(BUILD)/tests/unit/%_test.o $(UNIT_SUPPORT) $(EXERCISES) $(BUILD)/libcovtrace.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
+
+# A fuzzer needs the compiler and flags of scripts/fuzz. A replay is the same target in any build.
+$(BUILD)/tests/fuzz/%_fuzzer: $(BUILD)/tests/fuzz/%_fuzzer.o $(EXERCISES) $(BUILD)/libcovtrace.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBS)
+
+$(BUILD)/tests/fuzz/%_replay: $(BUILD)/tests/fuzz/%_fuzzer.o $(BUILD)/tests/fuzz/replay.o $(EXERCISES) \
+		$(BUILD)/libcovtrace.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+$(BUILD)/tests/fuzz/seeds/profiles: $(BUILD)/tests/fuzz/seeds/profiles.o $(BUILD)/tests/unit/profiles.o \
+		$(BUILD)/libcovtrace.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
+
+$(BUILD)/seeds/profile: $(BUILD)/tests/fuzz/seeds/profiles $(wildcard tests/profiles/*.data)
+	$(RM) -r $@ && mkdir -p $@.new
+	$< $@.new && cp $(filter %.data,$^) $@.new && mv $@.new $@
+
+$(BUILD)/seeds/elf: tests/fuzz/seeds/programs tests/fuzz/seeds/program.c include/covtrace.h
+	$(RM) -r $@ && mkdir -p $@.new
+	$< $@.new && mv $@.new $@
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
@@ -104,4 +126,4 @@ deb: $(BUILD)/covtrace $(BUILD)/covtrace.1
 clean:
 	$(RM) -r $(BUILD)
 
--include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d)
+-include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d $(BUILD)/*/*/*/*.d)

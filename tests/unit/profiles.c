@@ -1,6 +1,7 @@
 #include "profiles.h"
 
 #include "base/text.h"
+#include "profile/format.h"
 
 #include <setjmp.h>
 #include <string.h>
@@ -170,6 +171,17 @@ uint8_t *profile_bytes(const struct profile *profile)
 	assert_int_equal(fclose(stream), 0);
 	uint8_t *bytes = NULL;
 	memcpy(arraddnptr(bytes, size), text, size);
+	return bytes;
+}
+
+uint8_t *profile_bytes_as_mercury(const struct profile *profile)
+{
+	static const char name[] = "Mercury runtime ";
+	_Static_assert(sizeof(name) == sizeof(ROOT_NAME), "its length is in the file");
+	uint8_t *bytes = profile_bytes(profile);
+	uint8_t *end = memmem(bytes, arrlenu(bytes), EXTENSION_MAGIC, strlen(EXTENSION_MAGIC));
+	memcpy(memmem(bytes, arrlenu(bytes), ROOT_NAME, strlen(ROOT_NAME)), name, sizeof(name) - 1);
+	arrtruncate(bytes, end - bytes);
 	return bytes;
 }
 

@@ -13,6 +13,8 @@ uint32_t random_below(unsigned *seed, size_t limit);
 
 /* The caller frees the array. */
 uint8_t *profile_bytes(const struct profile *profile);
+/* The same as Mercury would write it: with no extension, and a root that is not covtrace's. */
+uint8_t *profile_bytes_as_mercury(const struct profile *profile);
 /* Fails the test if the bytes are refused. */
 struct profile *profile_from_bytes(const uint8_t *bytes);
 /* Compares field by field, so that it does not rest on the writer. */

@@ -4,6 +4,9 @@
 #define SHIFTS_INTO_SIGN __attribute__((no_sanitize("shift")))
 SHIFTS_INTO_SIGN size_t stbds_hash_bytes(void *p, size_t len, size_t seed);
 SHIFTS_INTO_SIGN static size_t stbds_siphash_bytes(void *p, size_t len, size_t seed);
+/* Its blocks of strings end in an array that is longer than declared. */
+struct stbds_string_arena;
+__attribute__((no_sanitize("bounds"))) char *stbds_stralloc(struct stbds_string_arena *a, char *str);
 
 #define STB_DS_IMPLEMENTATION
 #include "base/array.h"

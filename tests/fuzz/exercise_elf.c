@@ -1,0 +1,121 @@
+#include "exercise.h"
+
+#include "binary/glance.h"
+#include "plan/describe.h"
+#include "promote/native.h"
+
+#include <elf.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+	PAGE = 4096
+};
+
+static void patch(const struct promotion *promotion)
+{
+	const struct image *image = promotion->request.program->image;
+	uint64_t code_vaddr = (arrlast(image->segments).memory.end / PAGE + 1) * PAGE;
+	free(promotion_relocate(promotion, code_vaddr));
+	FOR_EACH(segment, image->segments) {
+		struct range range = { segment->memory.start,
+				       segment->memory.start + segment->file_size };
+		const uint8_t *original = image_bytes(image, range.start, segment->file_size);
+		if (!segment->executable || !original)
+			continue;
+		AUTO(free) uint8_t *text = xmalloc(segment->file_size);
+		promotion_patch(promotion, code_vaddr, range,
+				memcpy(text, original, segment->file_size));
+	}
+}
+
+/* As a run with --once would: some marks are set, and later all. */
+static void retire(struct promotion *promotion)
+{
+	AUTO(free) uint8_t *marks = xmalloc(promotion->mark_count);
+	for (int round = 0; round < 2; round++) {
+		for (uint32_t i = 0; i < promotion->mark_count; i++)
+			marks[i] = round || i % 3;
+		if (promotion_retire_marks(promotion, marks))
+			patch(promotion);
+	}
+}
+
+static void use_promotion(struct promotion *promotion)
+{
+	patch(promotion);
+	for (uint32_t offset = 0; offset < promotion->code.starts[SECTION_BEYOND]; offset += 64)
+		promotion_locate(promotion, offset);
+	if (promotion->mark_count)
+		retire(promotion);
+}
+
+static void solve(const struct graph *graph, struct metering *metering)
+{
+	AUTO(free) uint64_t *readings = xcalloc(arrlenu(metering->meters), sizeof(*readings));
+	AUTO(free) int64_t *arcs = xcalloc(arc_count(graph), sizeof(*arcs));
+	metering_prepare(metering, graph);
+	flow_solve(graph, metering, readings, NULL, arcs);
+}
+
+static void plan(const struct program *program, enum counting counting, bool promote)
+{
+	AUTO(free)
+	struct metering *meterings = xcalloc(arrlenu(program->graphs), sizeof(*meterings));
+	struct plan_request request = { program, counting, 1, meterings, true };
+	struct promotion *promotion = promote ? promotion_build(&request) : NULL;
+	struct probe_plan probes =
+		probe_plan_build(&request, promotion ? promotion->is_promoted : NULL);
+	if (promotion)
+		use_promotion(promotion);
+	FOR_EACH(graph, program->graphs) {
+		struct metering *metering = &meterings[graph - program->graphs];
+		if (!graph->unreadable && counting != COUNT_ONCE)
+			solve(graph, metering);
+		metering_free(metering);
+	}
+	probe_plan_free(&probes);
+	promotion_free(promotion);
+}
+
+static void describe(const struct program *program, enum point_set set)
+{
+	AUTO(profile_free) struct profile *profile = profile_new("a.out", COVERAGE_STATIC);
+	struct description *description = description_read(program);
+	description_add_to(description, set, profile);
+	FOR_EACH(graph, program->graphs)
+		description_place_at(description, graph - program->graphs, graph->function->entry,
+				     profile);
+	description_free(description);
+	profile_finish(profile);
+	exercise_writer(profile);
+}
+
+/* The byte after the ELF header's ABI version is padding, so it is free to choose the options. */
+static enum counting counting_of(const uint8_t *bytes)
+{
+	return bytes[EI_PAD] % (COUNT_ONCE + 1);
+}
+
+bool exercise_elf(const uint8_t *bytes, size_t size)
+{
+	static const char path[] = "/nonexistent/a.out";
+	int fd = memfd_create("a.out", MFD_CLOEXEC);
+	if (write(fd, bytes, size) != (ssize_t)size)
+		abort();
+	glance_at(fd);
+	image_fd_has_lines(fd, path);
+	AUTO(image_close) struct image *image = NULL;
+	AUTO(error_free) struct error *error = image_open_fd(fd, path, &image);
+	if (error)
+		return false;
+	AUTO(program_free) struct program *program = program_build(image, &(struct selection){ 0 });
+	if (!program->graphs)
+		return true;
+	enum counting counting = counting_of(bytes);
+	describe(program, counting == COUNT_MARKERS ? POINTS_MARKERS : POINTS_ALL);
+	plan(program, counting, true);
+	plan(program, counting, false);
+	return true;
+}
