@@ -70,8 +70,27 @@ static void extension_version_1_is_still_read(void **state)
 	assert_file_holds_example("tests/profiles/extension-1-once.data", COVERAGE_ONCE);
 }
 
+/* main calls walk(300), which calls memset and itself until it reaches 0. */
+static void a_recording_with_untraced_costs_and_depths_is_still_read(void **state)
+{
+	(void)state;
+	AUTO(profile_free) struct profile *read = NULL;
+	assert_null(deep_read("tests/profiles/extension-1-recorded.data", &read));
+	assert_int_equal(arrlenu(read->contexts), 3);
+	const struct context *caller = &read->contexts[1], *walk = &read->contexts[2];
+	assert_string_equal(read->procs[walk->proc].name, "walk");
+	assert_string_equal(read->labels[walk->label], "smoke");
+	assert_int_equal(walk->calls, 301);
+	assert_int_equal(walk->stack_bytes, read->procs[caller->proc].frame_size +
+						    301 * read->procs[walk->proc].frame_size);
+	assert_true(context_untraced_cost(walk, profile_clock_event(read)) > 0);
+}
+
 int main(void)
 {
-	const struct CMUnitTest tests[] = { cmocka_unit_test(extension_version_1_is_still_read) };
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(extension_version_1_is_still_read),
+		cmocka_unit_test(a_recording_with_untraced_costs_and_depths_is_still_read),
+	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "profile/diff.h"
 #include "profile/merge.h"
 #include "profiles.h"
@@ -65,6 +66,105 @@ static void merging_one_profile_changes_nothing(void **state)
 		merger_add(merger, a);
 		AUTO(profile_free) struct profile *sum = merger_finish(merger);
 		assert_profiles_equal(a, sum);
+	}
+}
+
+static void a_profile_with_nothing_in_it_changes_nothing(void **state)
+{
+	(void)state;
+	for (unsigned i = 0, seed = 4; i < SEEDS; i++) {
+		AUTO(profile_free) struct profile *a = any_profile(&seed);
+		AUTO(profile_free) struct profile *nothing = profile_new(a->program, COVERAGE_NONE);
+		AUTO(profile_free) struct profile *sum = sum_of(nothing, a);
+		assert_profiles_equal(a, sum);
+	}
+}
+
+static uint64_t calls_labelled(const struct profile *profile, const char *label)
+{
+	uint64_t calls = 0;
+	FOR_EACH(context, profile->contexts)
+		if (!text_compare(context->label == NO_INDEX ? NULL
+							     : profile->labels[context->label],
+				  label))
+			calls += context->calls;
+	return calls;
+}
+
+static void each_label_keeps_its_own_calls(void **state)
+{
+	(void)state;
+	static const char *const labels[] = { NULL, "test0", "test1", "test2" };
+	for (unsigned seed = 0; seed < SEEDS; seed++) {
+		AUTO(profile_free) struct profile *a = random_profile(0, seed, COVERAGE_DYNAMIC);
+		AUTO(profile_free)
+		struct profile *b = random_profile(seed % 2, SEEDS + seed, COVERAGE_STATIC);
+		AUTO(profile_free) struct profile *sum = sum_of(a, b);
+		for (size_t i = 0; i < COUNT_OF(labels); i++)
+			assert_int_equal(calls_labelled(sum, labels[i]),
+					 calls_labelled(a, labels[i]) +
+						 calls_labelled(b, labels[i]));
+	}
+}
+
+static void counts_that_are_doubled_again_and_again_stop_at_the_largest(void **state)
+{
+	(void)state;
+	for (unsigned seed = 0; seed < 10; seed++) {
+		AUTO(profile_free)
+		struct profile *a = random_profile(seed, seed, COVERAGE_STATIC + seed % 2);
+		arrfree(a->crashes); /* They are listed, not counted. */
+		AUTO(profile_free) struct profile *sum = sum_of(a, a);
+		for (int doublings = 1; doublings < 64; doublings++) {
+			AUTO(profile_free) struct profile *half = sum;
+			sum = sum_of(half, half);
+		}
+		for (size_t i = 0; i < arrlenu(a->procs); i++) {
+			const struct proc *first = &a->procs[i], *last = &sum->procs[i];
+			assert_int_equal(last->calls, first->calls ? INT64_MAX : 0);
+			for (size_t k = 0; k < arrlenu(first->points); k++)
+				assert_int_equal(last->points[k].count,
+						 first->points[k].count ? INT64_MAX : 0);
+		}
+	}
+}
+
+static void with_a_once_profile_the_sum_says_what_either_reached(void **state)
+{
+	(void)state;
+	for (unsigned seed = 0; seed < SEEDS; seed++) {
+		AUTO(profile_free) struct profile *a = random_profile(seed, seed, COVERAGE_ONCE);
+		AUTO(profile_free)
+		struct profile *b = random_profile(seed, SEEDS + seed, COVERAGE_STATIC + seed % 3);
+		AUTO(profile_free) struct profile *sum = sum_of(a, b);
+		assert_int_equal(sum->coverage, COVERAGE_ONCE);
+		for (size_t i = 0; i < arrlenu(sum->procs); i++) {
+			assert_int_equal(sum->procs[i].calls,
+					 a->procs[i].calls || b->procs[i].calls);
+			for (size_t k = 0; k < arrlenu(sum->procs[i].points); k++)
+				assert_int_equal(sum->procs[i].points[k].count,
+						 a->procs[i].points[k].count ||
+							 b->procs[i].points[k].count);
+		}
+	}
+}
+
+static void a_point_that_one_run_did_not_measure_is_kept_apart(void **state)
+{
+	(void)state;
+	for (unsigned seed = 0; seed < SEEDS; seed++) {
+		AUTO(profile_free) struct profile *a = random_profile(seed, seed, COVERAGE_STATIC);
+		AUTO(profile_free) struct profile *b = random_profile(seed, seed, COVERAGE_STATIC);
+		const struct point *measured = &a->procs[1].points[0];
+		if (measured->unmeasured)
+			continue;
+		b->procs[1].points[0].unmeasured = true;
+		b->procs[1].points[0].count = 0;
+		AUTO(profile_free) struct profile *sum = sum_of(a, b);
+		assert_int_equal(arrlenu(sum->procs), arrlenu(a->procs) + 1);
+		assert_false(sum->procs[1].points[0].unmeasured);
+		assert_int_equal(sum->procs[1].points[0].count, measured->count);
+		assert_true(sum->procs[2].points[0].unmeasured);
 	}
 }
 
@@ -149,6 +249,11 @@ int main(void)
 		cmocka_unit_test(merging_is_commutative),
 		cmocka_unit_test(merging_is_associative),
 		cmocka_unit_test(merging_one_profile_changes_nothing),
+		cmocka_unit_test(a_profile_with_nothing_in_it_changes_nothing),
+		cmocka_unit_test(each_label_keeps_its_own_calls),
+		cmocka_unit_test(counts_that_are_doubled_again_and_again_stop_at_the_largest),
+		cmocka_unit_test(with_a_once_profile_the_sum_says_what_either_reached),
+		cmocka_unit_test(a_point_that_one_run_did_not_measure_is_kept_apart),
 		cmocka_unit_test(static_with_dynamic_gives_static_with_the_counts_added),
 		cmocka_unit_test(two_builds_keep_their_addresses_apart_and_meet_at_lines),
 		cmocka_unit_test(one_run_does_not_differ_from_itself_at_any_coverage),

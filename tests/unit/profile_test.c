@@ -1,6 +1,6 @@
 /* The builder, and how its counts become lines. */
 #include "profile/select.h"
-#include "report/costs.h"
+#include "report/cycles.h"
 #include "report/tally.h"
 
 #include <setjmp.h>

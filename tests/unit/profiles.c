@@ -193,6 +193,21 @@ struct profile *profile_from_bytes(const uint8_t *bytes)
 	return profile;
 }
 
+void assert_bytes_refused(const uint8_t *bytes, size_t size, const char *words)
+{
+	AUTO(profile_free) struct profile *profile = NULL;
+	AUTO(error_free) struct error *error = deep_decode(bytes, size, &profile);
+	assert_non_null(error);
+	if (!strstr(error->message, words))
+		fail_msg("\"%s\" lacks \"%s\"", error->message, words);
+}
+
+uint8_t *extension_version_in(uint8_t *bytes)
+{
+	size_t size = strlen(EXTENSION_MAGIC);
+	return (uint8_t *)memmem(bytes, arrlenu(bytes), EXTENSION_MAGIC, size) + size;
+}
+
 #define SAME(field) assert_int_equal(a->field, b->field)
 #define SAME_TEXT(field) assert_int_equal(text_compare(a->field, b->field), 0)
 #define SAME_PLACE(field) assert_memory_equal(&a->field, &b->field, sizeof(struct place))

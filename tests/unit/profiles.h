@@ -17,5 +17,7 @@ uint8_t *profile_bytes(const struct profile *profile);
 uint8_t *profile_bytes_as_mercury(const struct profile *profile);
 /* Fails the test if the bytes are refused. */
 struct profile *profile_from_bytes(const uint8_t *bytes);
+void assert_bytes_refused(const uint8_t *bytes, size_t size, const char *words);
+uint8_t *extension_version_in(uint8_t *bytes);
 /* Compares field by field, so that it does not rest on the writer. */
 void assert_profiles_equal(const struct profile *a, const struct profile *b);

@@ -77,8 +77,3 @@ uint32_t cursor_count(struct cursor *cursor)
 	cursor_fail(cursor, "the data ends inside a list");
 	return 0;
 }
-
-struct slice cursor_string(struct cursor *cursor)
-{
-	return cursor_take(cursor, cursor_num(cursor, INT64_MAX));
-}

@@ -61,5 +61,3 @@ static inline uint64_t cursor_num(struct cursor *cursor, uint64_t most)
 uint64_t cursor_signed(struct cursor *cursor);
 /* The length of a list, which cannot have more items than there are bytes left. */
 uint32_t cursor_count(struct cursor *cursor);
-/* A length, then that many bytes. */
-struct slice cursor_string(struct cursor *cursor);

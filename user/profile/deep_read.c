@@ -7,11 +7,13 @@
 #include "base/file.h"
 #include "profile/extension.h"
 #include "profile/index.h"
+#include "profile/limits.h"
 #include "profile/records.h"
 #include "profile/tidy.h"
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 
 struct reader {
 	struct records *records;
@@ -122,8 +124,6 @@ static struct error *add_context(struct reader *reader, uint32_t id, uint32_t pa
 	    (reader->records->coverage == COVERAGE_DYNAMIC &&
 	     record->point_count != arrlenu(proc->points)))
 		return error_new("context %u does not fit its procedure", id);
-	if (reader->has_extension && id != arrlenu(reader->profile->contexts) + 1)
-		return error_new("context %u is out of order", id);
 	struct context context = { .proc = index,
 				   .parent = parent,
 				   .site = site,
@@ -161,6 +161,13 @@ static void add_costs(struct reader *reader, const struct call_record *record, u
 	}
 }
 
+/* With an extension the ids are in the walk's order, so a call may lead ahead of the walk. */
+static bool is_new_child(const struct reader *reader, uint32_t id)
+{
+	return reader->has_extension ? id == arrlenu(reader->profile->contexts) + 1
+				     : reader->context_of_id[id] == NO_INDEX;
+}
+
 /* Turns a slot into a call, and adds the callee if this is the first call to reach it. */
 static struct error *follow_slot(struct reader *reader, uint32_t caller, struct call *slot)
 {
@@ -176,9 +183,10 @@ static struct error *follow_slot(struct reader *reader, uint32_t caller, struct 
 	if (leavings < metrics[METRIC_REDOS])
 		return error_new("call %u was made a negative number of times", id);
 	reader->call_is_used[id] = true;
-	if (reader->context_of_id[record->callee] == NO_INDEX)
+	if (is_new_child(reader, record->callee))
 		TRY(add_context(reader, record->callee, caller, slot->site));
-	slot->callee = reader->context_of_id[record->callee];
+	slot->callee =
+		reader->has_extension ? record->callee - 1 : reader->context_of_id[record->callee];
 	slot->count = leavings - metrics[METRIC_REDOS];
 	if (!reader->has_extension)
 		add_costs(reader, record, slot->callee);
@@ -215,6 +223,8 @@ static struct error *check_root(const struct reader *reader)
 		return error_new("the root does not have one call site");
 	if (reader->has_extension && reader->root_proc != ROOT_PROC + 1)
 		return error_new("the root is not the first procedure");
+	if (reader->has_extension && reader->records->root != ROOT_CONTEXT + 1)
+		return error_new("the root is not the first context");
 	if (!reader->has_extension && strcmp(root->name, ROOT_NAME) == 0)
 		return error_new(
 			"it is cut short, or the end of its covtrace extension is changed");
@@ -245,6 +255,7 @@ static struct error *fill_profile(struct reader *reader, const struct extension_
 
 struct error *deep_decode(const uint8_t *bytes, size_t size, struct profile **out)
 {
+	TRY(limit_check(LIMIT_FILE_SIZE, size));
 	AUTO(arrfree) struct extension_section *sections = NULL;
 	TRY(extension_find(bytes, size, &sections));
 	AUTO(records_free) struct records *records = NULL;
@@ -270,7 +281,12 @@ struct error *deep_decode(const uint8_t *bytes, size_t size, struct profile **ou
 
 struct error *deep_load(const char *path, uint8_t **bytes)
 {
-	struct error *error = file_load(path, DEEP_MAGIC, bytes);
+	struct stat status;
+	struct error *error =
+		stat(path, &status) == 0 ? limit_check(LIMIT_FILE_SIZE, status.st_size) : NULL;
+	if (error)
+		return error_wrap(error, "%s", path);
+	error = file_load(path, DEEP_MAGIC, bytes);
 	if (!error || error->os_error != ENOENT)
 		return error;
 	error_free(error);

@@ -7,6 +7,8 @@
 
 #include "profile/extension.h"
 #include "profile/format.h"
+#include "profile/index.h"
+#include "profile/limits.h"
 
 #include <errno.h>
 #include <string.h>
@@ -265,19 +267,12 @@ static void put_points(struct writer *writer, const struct proc *proc, uint32_t 
 	}
 }
 
-static const char *file_of(const struct profile *profile, const struct proc *proc)
-{
-	if (proc->file != NO_INDEX)
-		return profile->files[proc->file].path;
-	return proc->object == NO_INDEX ? "covtrace" : profile->objects[proc->object].path;
-}
-
 static void put_proc(struct writer *writer, uint32_t index)
 {
 	struct encoder *encoder = &writer->encoder;
 	const struct proc *proc = &writer->profile->procs[index];
 	const struct layout *layout = &writer->layouts[index];
-	const char *file = file_of(writer->profile, proc);
+	const char *file = proc_file_name(writer->profile, proc);
 	put_byte(encoder, TAG_PROC_STATIC);
 	put_num(encoder, index + 1);
 	if (proc->mercury.module && index != ROOT_PROC)
@@ -410,7 +405,28 @@ static void writer_release(struct writer *writer)
 	encoder_release(&writer->encoder);
 }
 
-struct error *deep_write(const struct profile *profile, FILE *out)
+static struct error *too_large(struct error *cause)
+{
+	return cause ? error_wrap(cause, "the profile is too large to write") : NULL;
+}
+
+static struct error *check_limits(const struct profile *profile)
+{
+	uint64_t sites = 0, calls = 0;
+	FOR_EACH(proc, profile->procs) {
+		TRY(limit_check(LIMIT_INLINING, proc_inlining_depth(proc)));
+		sites += arrlenu(proc->sites);
+	}
+	FOR_EACH(context, profile->contexts)
+		calls += arrlenu(context->callees);
+	TRY(limit_check(LIMIT_PROCS, arrlenu(profile->procs)));
+	TRY(limit_check(LIMIT_SITES, sites));
+	TRY(limit_check(LIMIT_CONTEXTS, arrlenu(profile->contexts)));
+	TRY(limit_check(LIMIT_CALLS, calls));
+	return limit_check(LIMIT_EVENTS, arrlenu(profile->events));
+}
+
+static struct error *write_file(const struct profile *profile, FILE *out)
 {
 	struct writer writer = {
 		.profile = profile,
@@ -424,5 +440,13 @@ struct error *deep_write(const struct profile *profile, FILE *out)
 	extension_write(profile, &writer.encoder);
 	writer_release(&writer);
 	errno = writer.encoder.os_error;
-	return errno ? error_from_errno("cannot write the profile") : NULL;
+	if (errno)
+		return error_from_errno("cannot write the profile");
+	return too_large(limit_check(LIMIT_FILE_SIZE, writer.encoder.flushed));
+}
+
+struct error *deep_write(const struct profile *profile, FILE *out)
+{
+	TRY(too_large(check_limits(profile)));
+	return write_file(profile, out);
 }

@@ -21,10 +21,9 @@ struct difference {
 };
 
 struct comparison {
-	struct difference
-		*differences; /* The sums, then the contexts. The caller frees the array. */
-	bool by_context;      /* Otherwise only the sums could be compared. */
-	size_t unmeasured;    /* Points and functions that only one profile measured. */
+	struct difference *differences; /* Sums, then contexts. The caller frees the array. */
+	bool by_context;		/* Otherwise only the sums could be compared. */
+	size_t unmeasured;		/* Points and functions that only one profile measured. */
 };
 
 struct comparison profile_compare(const struct profile *first, const struct profile *second);

@@ -1,17 +1,18 @@
 /* A matching checksum proves nothing about who wrote a file, so every index is checked as well. */
 #include "profile/extension.h"
 #include "profile/index.h"
+#include "profile/limits.h"
 #include "profile/records.h"
 
-#include <inttypes.h>
 #include <limits.h>
-#include <zlib.h>
+#include <string.h>
 
 struct reader {
 	struct profile *profile;
 	struct cursor *in; /* The section in progress. */
 	const char **strings;
-	uint64_t vaddr; /* Addresses and lines are stored as the change from the last. */
+	uint64_t text_left; /* How much more the names may spell out. */
+	uint64_t vaddr;	    /* Addresses and lines are stored as the change from the last. */
 	uint32_t line;
 };
 
@@ -34,10 +35,23 @@ static bool read_index(struct reader *reader, size_t count, uint32_t *index)
 	return !reader->in->problem;
 }
 
+static void spend_text(struct reader *reader, const char *text)
+{
+	size_t size = strlen(text);
+	if (size > reader->text_left)
+		cursor_fail(reader->in,
+			    "its names spell out more than the limit of 128 times its size");
+	else
+		reader->text_left -= size;
+}
+
 static const char *read_optional_name(struct reader *reader)
 {
 	uint32_t index = read_optional_index(reader, arrlenu(reader->strings));
-	return index < arrlenu(reader->strings) ? reader->strings[index] : NULL;
+	if (index >= arrlenu(reader->strings))
+		return NULL;
+	spend_text(reader, reader->strings[index]);
+	return reader->strings[index];
 }
 
 static const char *read_name(struct reader *reader)
@@ -66,7 +80,7 @@ static struct place read_place(struct reader *reader, const struct proc *proc)
 static void read_strings(struct reader *reader)
 {
 	FOR_COUNTED(reader)
-		arrput(reader->strings, profile_slice(reader->profile, cursor_string(reader->in)));
+		arrput(reader->strings, profile_slice(reader->profile, parse_string(reader->in)));
 }
 
 static void read_run(struct reader *reader)
@@ -110,6 +124,7 @@ static void read_scopes(struct reader *reader, struct proc *proc)
 		scope.call = read_place(reader, proc);
 		arrput(proc->scopes, scope);
 	}
+	limit_apply(LIMIT_INLINING, proc_inlining_depth(proc), reader->in);
 }
 
 static struct point read_point(struct reader *reader, const struct proc *proc)
@@ -197,6 +212,7 @@ static void read_procs(struct reader *reader)
 		proc->mercury.module = flags & PROC_FROM_MERCURY ? "" : NULL;
 		proc->object = read_optional_index(reader, arrlenu(reader->profile->objects));
 		proc->file = read_file(reader);
+		spend_text(reader, proc_file_name(reader->profile, proc));
 		proc->vaddr = read_address(reader);
 		proc->frame_size = cursor_num(reader->in, UINT32_MAX);
 		read_scopes(reader, proc);
@@ -271,6 +287,7 @@ static void read_events(struct reader *reader)
 		event.period = cursor_num(reader->in, COUNT_MAX);
 		event.instrumentation = cursor_num(reader->in, COUNT_MAX);
 		arrput(profile->events, event);
+		limit_apply(LIMIT_EVENTS, arrlenu(profile->events), reader->in);
 	}
 	read_costs(reader, false);
 }
@@ -323,9 +340,8 @@ const char *extension_section_name(uint64_t id)
 	return id < SECTION_LIMIT ? known_sections[id].name : NULL;
 }
 
-struct error *extension_read(const struct extension_section *sections, struct profile *profile)
+static struct error *read_sections(struct reader *reader, const struct extension_section *sections)
 {
-	AUTO(arrfree) const char **strings = NULL;
 	uint64_t last = 0;
 	FOR_EACH(section, sections) {
 		const char *name = extension_section_name(section->id);
@@ -334,54 +350,22 @@ struct error *extension_read(const struct extension_section *sections, struct pr
 		if (section->id <= last || (last < SECTION_PROCS && section->id != last + 1))
 			return error_new("the %s section is out of order", name);
 		last = section->id;
-		struct cursor content = section->content;
-		struct reader reader = { .profile = profile, .in = &content, .strings = strings };
-		known_sections[section->id].read(&reader);
-		strings = reader.strings;
-		TRY(cursor_error(&content));
+		*reader->in = section->content;
+		reader->vaddr = reader->line = 0;
+		known_sections[section->id].read(reader);
+		TRY(cursor_error(reader->in));
 	}
 	return last < SECTION_PROCS ? error_new("the extension lacks a section") : NULL;
 }
 
-static struct error *list_sections(struct cursor *cursor, struct extension_section **out)
+struct error *extension_read(const struct extension_section *sections, struct profile *profile)
 {
-	AUTO(arrfree) struct extension_section *sections = NULL;
-	do {
-		struct extension_section section = { .id = cursor_num(cursor, COUNT_MAX) };
-		size_t size = cursor_string(cursor).size;
-		section.content = *cursor;
-		section.content.end = cursor->at;
-		section.content.at -= size;
-		arrput(sections, section);
-	} while (cursor_left(cursor));
-	TRY(cursor_error(cursor));
-	*out = TAKE(sections);
-	return NULL;
-}
-
-struct error *extension_find(const uint8_t *bytes, size_t size, struct extension_section **out)
-{
-	if (size < FOOTER_SIZE)
-		return NULL;
-	size_t end = size - FOOTER_SIZE;
-	struct cursor footer = cursor_over(bytes + end, FOOTER_SIZE);
-	uint64_t offset = cursor_fixed(&footer), checksum = cursor_fixed(&footer);
-	if (!cursor_accept(&footer, FOOTER_MAGIC))
-		return NULL;
-
-	struct cursor cursor = cursor_over(bytes, end);
-	cursor_take(&cursor, offset);
-	bool has_magic = cursor_accept(&cursor, EXTENSION_MAGIC);
-	uint64_t version = cursor_num(&cursor, COUNT_MAX);
-	bool is_whole = checksum == crc32_z(0, bytes, end + sizeof(offset));
-	if (has_magic && version != EXTENSION_VERSION)
-		return error_new("%sextension version %" PRIu64
-				 " is unknown, and this covtrace reads "
-				 "version %d; use the covtrace that wrote it",
-				 is_whole ? "" : "damaged, or its ", version, EXTENSION_VERSION);
-	if (!is_whole)
-		return error_damaged(error_new("its checksum does not match"));
-	if (!has_magic)
-		return error_damaged(error_new("its footer points at no extension"));
-	return error_damaged(list_sections(&cursor, out));
+	struct cursor content = arrlast(sections).content;
+	uint64_t file_size = content.end - content.start;
+	struct reader reader = { .profile = profile,
+				 .in = &content,
+				 .text_left = SPARE_TEXT + TEXT_PER_BYTE * file_size };
+	struct error *error = read_sections(&reader, sections);
+	arrfree(reader.strings);
+	return error;
 }

@@ -1,16 +1,22 @@
 /* The sections are built in memory first, since the strings that they name come before them. */
 #include "profile/extension.h"
 #include "profile/format.h"
+#include "profile/limits.h"
 
-struct string_number {
+#include <string.h>
+
+/* The latest entry for a text in the list of strings. */
+struct string_entry {
 	const char *key; /* Compared as a pointer: a profile holds each text once. */
-	uint32_t value;
+	uint32_t number;
+	uint32_t uses;
 };
 
 struct writer {
 	const struct profile *profile;
 	struct encoder *out; /* The section in progress. */
-	struct string_number *strings;
+	const char **strings;
+	struct string_entry *entries;
 	uint64_t vaddr; /* Addresses and lines are written as the change from the last. */
 	uint32_t line;
 };
@@ -21,16 +27,22 @@ static void put_index(struct writer *writer, uint32_t index)
 	put_num(writer->out, (uint32_t)(index + 1));
 }
 
+/* A long string is listed again after many uses, which keeps the names within their limit. */
+static uint32_t use_string(struct writer *writer, const char *text)
+{
+	struct string_entry entry = hmgets(writer->entries, text);
+	if (!entry.number || (entry.uses == TEXT_PER_BYTE && strlen(text) > TEXT_PER_BYTE)) {
+		arrput(writer->strings, text);
+		entry = (struct string_entry){ text, arrlenu(writer->strings), 0 };
+	}
+	entry.uses++;
+	hmputs(writer->entries, entry);
+	return entry.number;
+}
+
 static void put_name(struct writer *writer, const char *text)
 {
-	uint32_t number = 0;
-	if (text)
-		number = hmget(writer->strings, text);
-	if (text && !number) {
-		number = hmlenu(writer->strings) + 1;
-		hmput(writer->strings, text, number);
-	}
-	put_num(writer->out, number);
+	put_num(writer->out, text ? use_string(writer, text) : 0);
 }
 
 static void put_address(struct writer *writer, uint64_t vaddr)
@@ -49,9 +61,9 @@ static void put_place(struct writer *writer, struct place place)
 
 static void put_strings(struct writer *writer)
 {
-	put_num(writer->out, hmlenu(writer->strings));
-	for (size_t i = 0; i < hmlenu(writer->strings); i++)
-		put_string(writer->out, writer->strings[i].key);
+	put_num(writer->out, arrlenu(writer->strings));
+	FOR_EACH(text, writer->strings)
+		put_string(writer->out, *text);
 }
 
 static void put_run(struct writer *writer)
@@ -259,10 +271,12 @@ static void put_sections(const struct profile *profile, struct encoder *encoder)
 	struct encoder sections[SECTION_LIMIT] = { 0 };
 	struct writer writer = { .profile = profile };
 	for (int id = SECTION_LIMIT - 1; id >= SECTION_STRINGS; id--) {
-		writer = (struct writer){ profile, &sections[id], writer.strings, 0, 0 };
+		writer = (struct writer){ profile, &sections[id], writer.strings, writer.entries, 0,
+					  0 };
 		section_writers[id](&writer);
 	}
-	hmfree(writer.strings);
+	arrfree(writer.strings);
+	hmfree(writer.entries);
 	for (int id = SECTION_STRINGS; id < SECTION_LIMIT; id++) {
 		if (sections[id].used) {
 			put_num(encoder, id);

@@ -6,14 +6,14 @@
 
 /* A profile without even the root, for a reader to fill. */
 struct profile *profile_new_bare(void);
-/* Finds or adds the procedure of the overflow contexts. */
-uint32_t profile_overflow_proc(struct profile *profile);
 /* Frees the memory behind profile_child, which must not be called again. */
 void profile_drop_child_index(struct profile *profile);
 /* Sets each context's calls, and adds its calls, counts and cuts to its procedure's. */
 void profile_sum_contexts(struct profile *profile);
 /* profile_string for bytes from a file. */
 const char *profile_slice(struct profile *profile, struct slice slice);
+/* What Mercury's part gives as the procedure's file: its source, or else its object. */
+const char *proc_file_name(const struct profile *profile, const struct proc *proc);
 /* A procedure with the same code and no counts. It shares the strings. */
 struct proc proc_copy_code(const struct proc *proc);
 /* Sets all of a procedure's counts to 0. */

@@ -1,6 +1,7 @@
 #include "profile/profile.h"
 
 #include "profile/index.h"
+#include "profile/limits.h"
 
 #include <string.h>
 
@@ -72,6 +73,13 @@ void proc_release(struct proc *proc)
 	arrfree(proc->cuts);
 }
 
+const char *proc_file_name(const struct profile *profile, const struct proc *proc)
+{
+	if (proc->file != NO_INDEX)
+		return profile->files[proc->file].path;
+	return proc->object == NO_INDEX ? "covtrace" : profile->objects[proc->object].path;
+}
+
 void proc_clear_counts(struct proc *proc)
 {
 	proc->calls = 0;
@@ -135,6 +143,9 @@ void profile_free(struct profile *profile)
 static struct string_entry *intern(struct profile *profile, const char *text)
 {
 	struct profile_index *index = profile->index;
+	size_t most = limit_of(LIMIT_STRING_SIZE);
+	AUTO(free) char *start = strlen(text) > most ? xasprintf("%.*s", (int)most, text) : NULL;
+	text = start ?: text;
 	ptrdiff_t at = shgeti(index->strings, text);
 	if (at < 0) {
 		struct string_entry entry = { (char *)text, NO_INDEX, NO_INDEX, false };
@@ -217,7 +228,7 @@ uint32_t profile_child(struct profile *profile, uint32_t parent, uint32_t site, 
 	return child;
 }
 
-uint32_t profile_overflow_proc(struct profile *profile)
+static uint32_t overflow_proc(struct profile *profile)
 {
 	if (profile->index->overflow_proc == NO_INDEX)
 		profile->index->overflow_proc = add_synthetic_proc(profile, OVERFLOW_NAME);
@@ -226,7 +237,7 @@ uint32_t profile_overflow_proc(struct profile *profile)
 
 uint32_t profile_overflow_context(struct profile *profile, uint32_t label)
 {
-	return profile_child(profile, ROOT_CONTEXT, 0, profile_overflow_proc(profile), label);
+	return profile_child(profile, ROOT_CONTEXT, 0, overflow_proc(profile), label);
 }
 
 void profile_drop_child_index(struct profile *profile)

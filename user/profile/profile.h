@@ -209,7 +209,10 @@ struct profile *profile_new(const char *program, enum coverage coverage);
 void profile_free(struct profile *profile); /* NULL is fine. */
 DEFINE_AUTO(profile_free, struct profile *)
 
-/* A copy of the text that lives as long as the profile; equal texts give one pointer. */
+/*
+ * A copy of the text that lives as long as the profile; equal texts give one pointer. It is cut at
+ * the longest string that a file holds.
+ */
 const char *profile_string(struct profile *profile, const char *text);
 /* These three add nothing twice. */
 uint32_t profile_add_file(struct profile *profile, struct source_file file);

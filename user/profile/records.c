@@ -1,6 +1,8 @@
 /* Tables grow as their items are read, so what a header claims allocates nothing. */
 #include "profile/records.h"
 
+#include "profile/limits.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 
@@ -45,12 +47,10 @@ static void parse_flags(struct cursor *cursor, struct records *records)
 		records->coverage = coverage;
 }
 
-static uint32_t parse_table_size(struct cursor *cursor)
+struct slice parse_string(struct cursor *cursor)
 {
-	uint64_t size = cursor_fixed(cursor);
-	if (size >= NO_INDEX)
-		cursor_fail(cursor, "a table claims more than 2^32 items");
-	return size;
+	uint64_t size = cursor_num(cursor, COUNT_MAX);
+	return cursor_take(cursor, limit_apply(LIMIT_STRING_SIZE, size, cursor));
 }
 
 /* With a failed cursor this gives 0, which no table is indexed by. */
@@ -64,12 +64,12 @@ static uint32_t parse_id(struct cursor *cursor, uint32_t most)
 
 static void parse_header(struct cursor *cursor, struct records *records)
 {
-	records->program = cursor_string(cursor);
+	records->program = parse_string(cursor);
 	parse_flags(cursor, records);
-	records->max_call = parse_table_size(cursor);
-	records->max_site = parse_table_size(cursor);
-	records->max_context = parse_table_size(cursor);
-	records->max_proc = parse_table_size(cursor);
+	records->max_call = limit_apply(LIMIT_CALLS, cursor_fixed(cursor), cursor);
+	records->max_site = limit_apply(LIMIT_SITES, cursor_fixed(cursor), cursor);
+	records->max_context = limit_apply(LIMIT_CONTEXTS, cursor_fixed(cursor), cursor);
+	records->max_proc = limit_apply(LIMIT_PROCS, cursor_fixed(cursor), cursor);
 	records->ticks_per_second = cursor_num(cursor, COUNT_MAX);
 	records->instrumentation_quanta = cursor_num(cursor, COUNT_MAX);
 	records->user_quanta = cursor_num(cursor, COUNT_MAX);
@@ -83,12 +83,12 @@ static void parse_site(struct cursor *cursor, struct records *records)
 	site.kind = cursor_num(cursor, DEEP_CALL_KINDS - 1);
 	if (site.kind == DEEP_CALL_NORMAL) {
 		site.callee = cursor_num(cursor, records->max_proc);
-		site.type_subst = cursor_string(cursor);
+		site.type_subst = parse_string(cursor);
 	}
 	if (records->version >= 9)
-		site.file = cursor_string(cursor);
+		site.file = parse_string(cursor);
 	site.line = cursor_num(cursor, UINT32_MAX);
-	site.goal_path = cursor_string(cursor);
+	site.goal_path = parse_string(cursor);
 	arrput(records->sites, site);
 }
 
@@ -109,10 +109,10 @@ static void parse_label(struct cursor *cursor, struct proc_record *proc)
 {
 	proc->label_kind = cursor_num(cursor, LABEL_SPECIAL);
 	if (proc->label_kind == LABEL_SPECIAL)
-		proc->type = cursor_string(cursor);
-	proc->declaring_module = cursor_string(cursor);
-	proc->module = cursor_string(cursor);
-	proc->name = cursor_string(cursor);
+		proc->type = parse_string(cursor);
+	proc->declaring_module = parse_string(cursor);
+	proc->module = parse_string(cursor);
+	proc->name = parse_string(cursor);
 	proc->arity = cursor_num(cursor, UINT32_MAX);
 	proc->mode = cursor_num(cursor, UINT32_MAX);
 }
@@ -120,7 +120,7 @@ static void parse_label(struct cursor *cursor, struct proc_record *proc)
 static void parse_points(struct cursor *cursor, enum coverage coverage, struct proc_record *proc)
 {
 	for (uint32_t left = cursor_count(cursor); left && !cursor->problem; left--) {
-		struct point_record point = { .goal_path = cursor_string(cursor) };
+		struct point_record point = { .goal_path = parse_string(cursor) };
 		point.is_arm = cursor_num(cursor, 1);
 		if (coverage == COVERAGE_STATIC)
 			point.count = cursor_num(cursor, COUNT_MAX);
@@ -132,7 +132,7 @@ static void parse_proc(struct cursor *cursor, struct records *records)
 {
 	struct proc_record proc = { .id = parse_id(cursor, records->max_proc) };
 	parse_label(cursor, &proc);
-	proc.file = cursor_string(cursor);
+	proc.file = parse_string(cursor);
 	proc.line = cursor_num(cursor, UINT32_MAX);
 	proc.exported = cursor_byte(cursor);
 	for (uint32_t left = cursor_count(cursor); left && !cursor->problem; left--)
@@ -171,6 +171,14 @@ static void parse_context(struct cursor *cursor, struct records *records)
 	arrput(records->contexts, context);
 }
 
+static bool has_surplus(const struct records *records)
+{
+	return arrlenu(records->calls) > records->max_call ||
+	       arrlenu(records->sites) > records->max_site ||
+	       arrlenu(records->contexts) > records->max_context ||
+	       arrlenu(records->procs) > records->max_proc;
+}
+
 static void parse_items(struct cursor *cursor, struct records *records)
 {
 	static void (*const parsers[])(struct cursor *, struct records *) = {
@@ -187,6 +195,8 @@ static void parse_items(struct cursor *cursor, struct records *records)
 			parsers[tag](cursor, records);
 		else
 			cursor_fail(cursor, "an item has an unknown tag");
+		if (has_surplus(records))
+			cursor_fail(cursor, "there are more items than the header claims");
 	}
 }
 

@@ -64,5 +64,7 @@ struct error *records_parse(const uint8_t *bytes, size_t size, struct records **
 void records_free(struct records *records); /* NULL is fine. */
 DEFINE_AUTO(records_free, struct records *)
 
+/* A length, then that many bytes. */
+struct slice parse_string(struct cursor *cursor);
 /* Wraps the cause in the words for a damaged file; NULL stays NULL. */
 struct error *error_damaged(struct error *cause);
