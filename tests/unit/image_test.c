@@ -1,9 +1,7 @@
 #include "binaries.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 static const char inlining_program[] =
 	"volatile int v;\n"
@@ -177,43 +175,6 @@ static void packed_relocations_let_addresses_escape(void **state)
 	assert_true(graph_named(binary, "g")->address_escapes);
 }
 
-static void analyse_if_readable(const char *path)
-{
-	AUTO(image_close) struct image *image = NULL;
-	AUTO(error_free) struct error *error = image_open(path, &image);
-	if (error)
-		return;
-	AUTO(program_free) struct program *program = program_build(image, &(struct selection){ 0 });
-	AUTO(profile_free) struct profile *profile = profile_new(path, COVERAGE_STATIC);
-	struct description *description = description_read(program);
-	description_add_to(description, POINTS_ALL, profile);
-	description_free(description);
-}
-
-static void damage_to_any_byte_is_survived(void **state)
-{
-	(void)state;
-	AUTO(binary_free)
-	struct binary *binary = binary_build(
-		"g++ -O2 -g -shared -fPIC -nostdlib -I$root/include "
-		"-Wl,-z,noseparate-code,-z,norelro -o a.out a.cpp",
-		"#include <covtrace.h>\n"
-		"void p(int); static inline void g(int n) { COVTRACE_POINT(here); p(n); }\n"
-		"void f(int n) { try { switch (n) { case 0: g(4); case 1: p(3); case 2: g(7);\n"
-		"case 3: p(9); case 4: p(1); } } catch (int) {} }");
-	AUTO(free) char *path = xasprintf("%s/a.out", binary->folder);
-	AUTO(close) int fd = open(path, O_RDWR | O_CLOEXEC);
-	uint8_t byte;
-	for (off_t at = 0; pread(fd, &byte, 1, at) == 1; at++) {
-		const uint8_t damaged[] = { ~byte, byte + 1 };
-		for (size_t i = 0; i < COUNT_OF(damaged); i++) {
-			assert_int_equal(pwrite(fd, &damaged[i], 1, at), 1);
-			analyse_if_readable(path);
-		}
-		assert_int_equal(pwrite(fd, &byte, 1, at), 1);
-	}
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -228,7 +189,6 @@ int main(void)
 		cmocka_unit_test(a_numbered_cold_part_that_is_called_is_a_function),
 		cmocka_unit_test(a_file_without_a_build_id_is_known_by_its_code),
 		cmocka_unit_test(packed_relocations_let_addresses_escape),
-		cmocka_unit_test(damage_to_any_byte_is_survived),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

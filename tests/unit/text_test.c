@@ -4,6 +4,7 @@
 #include "report/paths.h"
 
 #include <setjmp.h>
+#include <string.h>
 
 #include <cmocka.h>
 
@@ -45,6 +46,29 @@ static void cpp_and_rust_names_are_demangled(void **state)
 	assert_gives(demangle_briefly("_Z3maxIiET_S0_"), "max<int>");
 	assert_gives(demangle_briefly("_ZN14a_long_library16its_inner_detail5tableltERKS1_"),
 		     "its_inner_detail::table::operator<");
+}
+
+/* Each parameter is a pair of the one before, so the last would spell out 2^30 ints. */
+static void a_name_that_would_be_huge_stays_mangled(void **state)
+{
+	(void)state;
+	char name[512] = "_Z1f1PIiiE";
+	for (int i = 0; i < 30; i++) {
+		char last = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"[i];
+		sprintf(strchr(name, '\0'), "S_IS%c_S%c_E", last, last);
+		if (i == 0)
+			assert_gives(demangle(name),
+				     "f(P<int, int>, P<P<int, int>, P<int, int> >)");
+	}
+	assert_gives(demangle(name), name);
+}
+
+static void constructors_with_names_of_a_megabyte_are_compared(void **state)
+{
+	(void)state;
+	AUTO(free) char *first = xasprintf("_ZN1000000a%0999999dC1Ev", 0);
+	AUTO(free) char *second = xasprintf("_ZN1000000a%0999999dC2Ev", 0);
+	assert_true(symbol_compare(first, second) < 0);
 }
 
 static void a_function_answers_to_each_of_its_spellings(void **state)
@@ -114,6 +138,8 @@ int main(void)
 		cmocka_unit_test(printable_text_is_utf8_without_controls),
 		cmocka_unit_test(a_percentage_never_rounds_to_all_or_none),
 		cmocka_unit_test(cpp_and_rust_names_are_demangled),
+		cmocka_unit_test(a_name_that_would_be_huge_stays_mangled),
+		cmocka_unit_test(constructors_with_names_of_a_megabyte_are_compared),
 		cmocka_unit_test(a_function_answers_to_each_of_its_spellings),
 		cmocka_unit_test(the_variants_of_a_constructor_are_one_function),
 		cmocka_unit_test(only_a_close_word_is_suggested),

@@ -12,12 +12,16 @@ void alloc_set_failure_status(int status)
 	failure_status = status;
 }
 
+void alloc_fail(void)
+{
+	fputs("covtrace: out of memory\n", stderr);
+	_exit(failure_status);
+}
+
 static void *checked(void *memory)
 {
-	if (!memory) {
-		fputs("covtrace: out of memory\n", stderr);
-		_exit(failure_status);
-	}
+	if (!memory)
+		alloc_fail();
 	return memory;
 }
 

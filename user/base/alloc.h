@@ -7,6 +7,7 @@
 
 /* Running out of memory ends covtrace with a message; nothing else does. */
 void alloc_set_failure_status(int status); /* 125 until then. */
+void alloc_fail(void) __attribute__((noreturn));
 void *xmalloc(size_t size);
 void *xcalloc(size_t count, size_t size);
 void *xrealloc(void *memory, size_t size);

@@ -6,7 +6,8 @@ SHIFTS_INTO_SIGN size_t stbds_hash_bytes(void *p, size_t len, size_t seed);
 SHIFTS_INTO_SIGN static size_t stbds_siphash_bytes(void *p, size_t len, size_t seed);
 /* Its blocks of strings end in an array that is longer than declared. */
 struct stbds_string_arena;
-__attribute__((no_sanitize("bounds"))) char *stbds_stralloc(struct stbds_string_arena *a, char *str);
+__attribute__((no_sanitize("bounds"))) char *stbds_stralloc(struct stbds_string_arena *a,
+							    char *str);
 
 #define STB_DS_IMPLEMENTATION
 #include "base/array.h"
@@ -15,6 +16,13 @@ void array_sort(void *items, size_t count, size_t size, int (*compare)(const voi
 {
 	if (count > 1)
 		qsort(items, count, size, compare);
+}
+
+void strings_free(char **strings)
+{
+	FOR_EACH(string, strings)
+		free(*string);
+	arrfree(strings);
 }
 
 void auto_arrfree(void *array_variable)

@@ -32,4 +32,5 @@
 #define ARRAY_SORT(array, compare) array_sort(array, arrlenu(array), sizeof(*(array)), compare)
 void array_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
 
+void strings_free(char **strings);	 /* The array, and each string in it. */
 void auto_arrfree(void *array_variable); /* AUTO(arrfree), for any array. */

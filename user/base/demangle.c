@@ -5,12 +5,51 @@
 
 #include <fnmatch.h>
 #include <libiberty/demangle.h>
+#include <setjmp.h>
 #include <string.h>
 
+enum {
+	LONGEST_RESULT = 1 << 16,
+	/* libiberty demangles no longer C++ name, but other calls put all of one on the stack. */
+	LONGEST_CPP_NAME = DEMANGLE_RECURSION_LIMIT / 2,
+};
+
+struct spelling {
+	char *text; /* An array. */
+	jmp_buf too_long;
+};
+
+typedef int demangler(const char *name, int options, demangle_callbackref append, void *spelling);
+
+/* Each few bytes of a name can double its result, and libiberty has no other way to stop. */
+static void append(const char *piece, size_t size, void *argument)
+{
+	struct spelling *spelling = argument;
+	if (arrlenu(spelling->text) + size > LONGEST_RESULT)
+		longjmp(spelling->too_long, 1);
+	if (size)
+		memcpy(arraddnptr(spelling->text, size), piece, size);
+}
+
+static bool spell(demangler *demangle_by, const char *name, int options, struct spelling *spelling)
+{
+	arrclear(spelling->text);
+	if (setjmp(spelling->too_long))
+		return false;
+	return demangle_by(name, options | DMGL_AUTO, append, spelling);
+}
+
+/* Rust's older names are also valid in C++, so it comes first. */
 static char *demangle_with(const char *name, int options)
 {
-	bool is_mangled = text_starts_with(name, "_Z") || text_starts_with(name, "_R");
-	return (is_mangled ? cplus_demangle(name, options | DMGL_AUTO) : NULL) ?: xstrdup(name);
+	struct spelling spelling = { 0 };
+	bool is_spelled = (text_starts_with(name, "_Z") || text_starts_with(name, "_R")) &&
+			  (spell(rust_demangle_callback, name, options, &spelling) ||
+			   spell(cplus_demangle_v3_callback, name, options, &spelling));
+	arrput(spelling.text, '\0');
+	char *text = xstrdup(is_spelled ? spelling.text : name);
+	arrfree(spelling.text);
+	return text;
 }
 
 char *demangle(const char *name)
@@ -71,6 +110,8 @@ char *demangle_briefly(const char *name)
 		LONGEST_ARGUMENTS = 24
 	};
 	char *text = demangle_with(name, DMGL_ANSI);
+	if (strlen(text) > LONGEST_RESULT)
+		return text;
 	for (char *at = strchr(text, '<'); at; at = strchr(at + 1, '<')) {
 		char *close = opens_arguments(text, at) ? closing_bracket(at) : at;
 		if (!close)
@@ -128,7 +169,8 @@ static unsigned char without_variant(const char *name, size_t at)
 {
 	bool is_variant = at > 3 && name[at] >= '1' && name[at] <= '5' &&
 			  strchr("CD", name[at - 1]) && name[at + 1] && strchr("EIB", name[at + 1]);
-	return is_variant && (is_gnu_v3_mangled_ctor(name) || is_gnu_v3_mangled_dtor(name))
+	return is_variant && strlen(name) <= LONGEST_CPP_NAME &&
+			       (is_gnu_v3_mangled_ctor(name) || is_gnu_v3_mangled_dtor(name))
 		       ? '1'
 		       : name[at];
 }

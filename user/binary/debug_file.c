@@ -2,7 +2,6 @@
 #include "binary/internal.h"
 
 #include <elfutils/libdwelf.h>
-#include <fcntl.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -59,13 +58,14 @@ static bool has_crc(Elf *elf, const struct wanted *wanted)
 static bool try_file(char *path, bool (*matches)(Elf *, const struct wanted *),
 		     const struct wanted *wanted, struct debug_file *out)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	int fd = open_if_regular(path);
 	if (fd < 0) {
 		free(path);
 		return false;
 	}
 	*out = (struct debug_file){ path, fd, elf_begin(fd, ELF_C_READ_MMAP, NULL) };
-	if (elf_kind(out->elf) == ELF_K_ELF && matches(out->elf, wanted))
+	if (elf_kind(out->elf) == ELF_K_ELF && !elf_excess(out->elf, fd) &&
+	    matches(out->elf, wanted))
 		return true;
 	if (wanted->warnings)
 		arrput(*wanted->warnings, xasprintf("%s is stale: it is not from the same build as "
@@ -122,8 +122,9 @@ bool image_fd_has_lines(int fd, const char *path)
 {
 	elf_version(EV_CURRENT);
 	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	bool found = false;
-	if (elf_kind(elf) == ELF_K_ELF) {
+	/* Opening such a file tells the user what is wrong with it. */
+	bool found = elf_excess(elf, fd);
+	if (!found && elf_kind(elf) == ELF_K_ELF) {
 		struct debug_file file = { 0 };
 		if (!section_find_debug(elf, "line"))
 			file = debug_file_find(elf, path, NULL);

@@ -104,12 +104,7 @@ void image_read_fdes(struct image *image)
 	if (internal->dwarf)
 		read_table(image, section_find_debug(dwarf_getelf(internal->dwarf), "frame"),
 			   false);
-	ARRAY_SORT(internal->fdes, compare_fdes);
-	size_t kept = 0;
-	FOR_EACH(fde, internal->fdes)
-		if (kept == 0 || fde->range.start >= internal->fdes[kept - 1].range.end)
-			internal->fdes[kept++] = *fde;
-	arrtruncate(internal->fdes, kept);
+	DROP_OVERLAPS(internal->fdes, compare_fdes);
 }
 
 size_t image_first_fde(const struct image *image, uint64_t vaddr)

@@ -13,8 +13,7 @@
 struct piece {
 	struct range range;	     /* Empty until the size is known. */
 	const struct symbol *symbol; /* The best of those at its start, or NULL. */
-	uint32_t
-		owner; /* For a cold piece, the piece that it was split from; otherwise NO_INDEX. */
+	uint32_t owner;		     /* The piece that a cold one was split from, or NO_INDEX. */
 	uint32_t function;
 	uint64_t empty_part;
 	bool exported;

@@ -1,7 +1,6 @@
 #include "binary/glance.h"
 
-#include <gelf.h>
-#include <string.h>
+#include "binary/internal.h"
 
 static uint64_t file_offset_of(Elf *elf, const GElf_Sym *symbol)
 {
@@ -35,11 +34,10 @@ struct glance glance_at(int fd)
 	struct glance glance = { 0 };
 	elf_version(EV_CURRENT);
 	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-	for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
-		GElf_Shdr header;
-		if (gelf_getshdr(section, &header) && header.sh_type == SHT_DYNSYM)
-			read_symbols(elf, section, header.sh_link, &glance);
-	}
+	Elf_Scn *section = section_of_type(elf, SHT_DYNSYM);
+	GElf_Shdr header;
+	if (gelf_getshdr(section, &header) && !elf_excess(elf, fd))
+		read_symbols(elf, section, header.sh_link, &glance);
 	elf_end(elf);
 	return glance;
 }

@@ -6,8 +6,7 @@
 
 struct glance {
 	bool may_ptrace; /* It calls ptrace, or is a sanitizer's runtime that looks for leaks. */
-	/* In a dynamic linker: the file offset of the function that it calls when its list changes.
-	 */
+	/* In a dynamic linker: the file offset of what it calls when its list changes. */
 	uint64_t library_hook;
 };
 

@@ -69,6 +69,9 @@ static struct error *map_file(struct image *image)
 	internal->file.at = (const uint8_t *)elf_rawfile(internal->elf, &internal->file.left);
 	if (!internal->file.at || !gelf_getehdr(internal->elf, &header))
 		return damaged(image);
+	const char *excess = elf_excess(internal->elf, image->fd);
+	if (excess)
+		return error_new("%s: %s; build or copy it again", image->path, excess);
 	image->entry = header.e_entry;
 	image->is_position_independent = header.e_type == ET_DYN;
 	return NULL;
@@ -156,7 +159,7 @@ struct error *image_open_fd(int fd, const char *path, struct image **out)
 	image_read_sections(image);
 	image->build_id = read_build_id(image);
 	image_open_dwarf(image);
-	image_read_symbols(image);
+	TRY(image_read_symbols(image));
 	image_read_dynamic(image);
 	image_read_fdes(image);
 	image_find_functions(image);
@@ -176,13 +179,6 @@ struct error *image_open(const char *path, struct image **out)
 	return image_open_fd(fd, path, out);
 }
 
-static void free_strings(char **strings)
-{
-	FOR_EACH(string, strings)
-		free(*string);
-	arrfree(strings);
-}
-
 static void free_internal(struct image_internal *internal)
 {
 	dwarf_end(internal->dwarf);
@@ -197,7 +193,7 @@ static void free_internal(struct image_internal *internal)
 	arrfree(internal->fdes);
 	arrfree(internal->cies);
 	arrfree(internal->imports);
-	free_strings(internal->made_names);
+	strings_free(internal->made_names);
 	free(internal);
 }
 
@@ -215,7 +211,7 @@ void image_close(struct image *image)
 	arrfree(image->region_stops);
 	arrfree(image->symbols);
 	arrfree(image->code);
-	free_strings(image->warnings);
+	strings_free(image->warnings);
 	free(image->build_id);
 	free(image->path);
 	close(image->fd);

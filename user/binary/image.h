@@ -14,6 +14,8 @@ static inline bool range_holds(struct range range, uint64_t vaddr)
 	return vaddr >= range.start && vaddr < range.end;
 }
 
+bool ranges_hold(const struct range *ranges, uint64_t vaddr);
+
 struct segment {
 	struct range memory;
 	uint64_t file_offset;

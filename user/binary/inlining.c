@@ -4,14 +4,19 @@
 
 #include <dwarf.h>
 
-/* Deeper than any real program, and shallow enough for a thread's stack. */
+/* Deeper than any real program, and no deeper than a profile's inlined calls may nest. */
 #define MAX_NESTING 1000
 
-/* Where the walk is. */
+/* What an entry lies within. */
 struct nest {
 	struct function_source *function; /* NULL outside the code of a live function. */
 	uint32_t copy;
-	int depth;
+};
+
+/* The next entry to visit among the children of one. */
+struct level {
+	Dwarf_Die die;
+	struct nest nest;
 };
 
 struct walker {
@@ -33,11 +38,12 @@ static uint32_t foreign_file(struct unit *unit, Dwarf_Attribute *attribute)
 	Dwarf_Files *files;
 	Dwarf_Attribute folder;
 	size_t count;
-	if (!dwarf_cu_die(attribute->cu, &root, NULL, NULL, NULL, NULL, NULL, NULL) ||
+	if (unit->is_cut_short ||
+	    !dwarf_cu_die(attribute->cu, &root, NULL, NULL, NULL, NULL, NULL, NULL) ||
 	    dwarf_getsrcfiles(&root, &files, &count) != 0)
 		return NO_INDEX;
 	struct unit_file file = { .name = dwarf_filesrc(files, number_of(attribute), NULL, NULL) };
-	const char *base = dwarf_formstring(dwarf_attr(&root, DW_AT_comp_dir, &folder));
+	const char *base = unit_string(unit, dwarf_attr(&root, DW_AT_comp_dir, &folder));
 	base = base ? base : unit->folder;
 	/* libdw has put the unit's folder in front of some names already. */
 	if (file.name && base && text_starts_with(file.name, base) &&
@@ -61,11 +67,18 @@ static struct declaration read_declaration(const struct walker *walker, Dwarf_Di
 	Dwarf_Attribute attribute;
 	const char *name = NULL;
 	for (size_t i = 0; !name && i < COUNT_OF(names); i++)
-		name = dwarf_formstring(dwarf_attr_integrate(die, names[i], &attribute));
+		name = unit_string(walker->unit, dwarf_attr_integrate(die, names[i], &attribute));
 	struct declaration declaration = { .name = name ? name : "(unnamed)" };
 	declaration.file = file_of(walker, dwarf_attr_integrate(die, DW_AT_decl_file, &attribute));
 	declaration.line = number_of(dwarf_attr_integrate(die, DW_AT_decl_line, &attribute));
 	return declaration;
+}
+
+static bool next_range(const struct walker *walker, Dwarf_Die *die, ptrdiff_t *at, Dwarf_Addr *base,
+		       struct range *range)
+{
+	*at = dwarf_ranges(die, *at, base, &range->start, &range->end);
+	return *at > 0 && unit_take_steps(walker->unit, 1);
 }
 
 /* Several entries may describe one function, if the linker merged copies; the first one wins. */
@@ -74,7 +87,7 @@ static struct function_source *claim_function(const struct walker *walker, Dwarf
 	const struct image *image = walker->unit->image;
 	Dwarf_Addr base;
 	struct range range;
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &range.start, &range.end)) > 0;) {
+	for (ptrdiff_t at = 0; next_range(walker, die, &at, &base, &range);) {
 		const struct function *function = image_function_at(image, range.start);
 		if (!function || function->entry != range.start || range.start == range.end)
 			continue;
@@ -101,7 +114,7 @@ static uint32_t add_copy(const struct walker *walker, Dwarf_Die *die, struct nes
 	nest.function->has_views |= dwarf_hasattr(die, DW_AT_GNU_entry_view);
 	Dwarf_Addr base;
 	struct range range;
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &range.start, &range.end)) > 0;)
+	for (ptrdiff_t at = 0; next_range(walker, die, &at, &base, &range);)
 		arrput(source->ranges, range);
 	copy.range_count = arrlenu(source->ranges) - copy.first_range;
 	if (dwarf_entrypc(die, &copy.entry) != 0)
@@ -140,16 +153,32 @@ static bool enter(const struct walker *walker, Dwarf_Die *die, struct nest *nest
 	}
 }
 
-static void walk_children(const struct walker *walker, Dwarf_Die *parent, struct nest nest)
+static void descend(const struct walker *walker, struct level **levels, struct level parent)
 {
-	Dwarf_Die die;
-	if (++nest.depth > MAX_NESTING || dwarf_child(parent, &die) != 0)
+	struct level child = { .nest = parent.nest };
+	if (dwarf_child(&parent.die, &child.die) != 0)
 		return;
-	do {
-		struct nest inner = nest;
-		if (enter(walker, &die, &inner))
-			walk_children(walker, &die, inner);
-	} while (dwarf_siblingof(&die, &die) == 0);
+	if (arrlenu(*levels) < MAX_NESTING)
+		arrput(*levels, child);
+	else
+		walker->unit->is_too_deep = true;
+}
+
+static void walk(const struct walker *walker, Dwarf_Die *root)
+{
+	AUTO(arrfree) struct level *levels = NULL;
+	descend(walker, &levels, (struct level){ *root, { .copy = NO_INDEX } });
+	while (arrlenu(levels) && unit_take_steps(walker->unit, 1)) {
+		size_t depth = arrlenu(levels);
+		struct level visited = arrlast(levels);
+		if (enter(walker, &visited.die, &visited.nest))
+			descend(walker, &levels, visited);
+		if (arrlenu(levels) > depth)
+			continue;
+		while (arrlenu(levels) &&
+		       dwarf_siblingof(&arrlast(levels).die, &arrlast(levels).die) != 0)
+			arrtruncate(levels, arrlenu(levels) - 1);
+	}
 }
 
 void unit_read_functions(struct unit *unit, Dwarf_Die *root)
@@ -161,5 +190,5 @@ void unit_read_functions(struct unit *unit, Dwarf_Die *root)
 		.types_hold_code = language != DW_LANG_C && language != DW_LANG_C89 &&
 				   language != DW_LANG_C99 && language != DW_LANG_C11,
 	};
-	walk_children(&walker, root, (struct nest){ .copy = NO_INDEX });
+	walk(&walker, root);
 }

@@ -68,17 +68,32 @@ struct image_internal {
 void image_warn(struct image *image, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* From the address to the end of what the file holds of its segment; failed if that is nothing. */
 struct bytes image_bytes_from(const struct image *image, uint64_t vaddr);
-bool ranges_hold(const struct range *ranges, uint64_t vaddr);
+
+/* ranges.c: sorts ranges, or structs that begin with one, and keeps the first of any overlap. */
+#define DROP_OVERLAPS(array, compare) drop_overlaps(array, sizeof(*(array)), compare)
+void drop_overlaps(void *array, size_t size, int (*compare)(const void *, const void *));
 
 /* sections.c */
 const char *section_name(Elf *elf, const GElf_Shdr *header);
 /* NULL unless the file has such a section, with contents. */
 Elf_Scn *section_find(Elf *elf, const char *name);
-/* The same for ".debug_NAME", which may also be ".zdebug_NAME". */
+/* The first of a type, or NULL. */
+Elf_Scn *section_of_type(Elf *elf, GElf_Word type);
+/* As section_find for ".debug_NAME", which may also be ".zdebug_NAME". */
 Elf_Scn *section_find_debug(Elf *elf, const char *name);
 /* Empty for NULL. A debug section is inflated only once libdw has opened the file. */
 struct bytes section_bytes(Elf_Scn *section);
 void image_read_sections(struct image *image);
+
+/* vetting.c: which limit the file's sections are beyond, or NULL. */
+const char *elf_excess(Elf *elf, int fd);
+/* -1 for anything else, such as a device, which opening alone may disturb. */
+int open_if_regular(const char *path);
+/* Whether libdw may open the file that the DWARF names. `folder` may be NULL. */
+bool image_part_is_harmless(const struct image *image, const char *folder, const char *name);
+
+/* paths.c: takes over `tail`, and puts the folder, if any, in front unless it is absolute. */
+char *path_under(const char *folder, char *tail);
 
 /* debug_file.c: files that do not match are named in `warnings`, unless that is NULL. */
 struct debug_file debug_file_find(Elf *elf, const char *path, char ***warnings);
@@ -87,7 +102,7 @@ char *hex_string(const uint8_t *bytes, size_t size);
 
 /* The stages of opening an image, in order. */
 void image_open_dwarf(struct image *image);
-void image_read_symbols(struct image *image);
+struct error *image_read_symbols(struct image *image);
 void image_read_dynamic(struct image *image);
 void image_read_fdes(struct image *image);
 void image_find_functions(struct image *image);

@@ -40,7 +40,8 @@ static struct field string_field(const struct table *table, struct bytes *header
 				 struct bytes strings)
 {
 	struct bytes text = bytes_from(strings, bytes_unsigned(header, table->offset_size));
-	return (struct field){ .text = bytes_string(&text) };
+	const char *string = table->unit->is_cut_short ? "" : bytes_string(&text);
+	return (struct field){ .text = unit_take_text(table->unit, string) ? string : NULL };
 }
 
 static struct field read_field(const struct table *table, struct bytes *header, uint64_t form)
@@ -257,6 +258,8 @@ bool unit_read_lines(struct unit *unit, uint64_t offset)
 	struct table table = { .unit = unit };
 	struct bytes rest = bytes_from(unit->line_section, offset);
 	struct bytes program = bytes_record(&rest, &table.offset_size);
+	if (!unit_take_steps(unit, program.left))
+		return true;
 	if (!read_header(&table, &program)) {
 		arrfree(unit->files);
 		return false;

@@ -9,8 +9,7 @@ struct known_path {
 	uint32_t index;
 };
 
-/* Takes over `tail`. */
-static char *prepend_folder(const char *folder, char *tail)
+char *path_under(const char *folder, char *tail)
 {
 	if (tail[0] == '/' || !folder || !folder[0])
 		return tail;
@@ -67,7 +66,9 @@ uint32_t unit_add_path(struct unit *unit, const char *base, const struct unit_fi
 {
 	struct source *source = unit->source;
 	AUTO(free)
-	char *joined = prepend_folder(base, prepend_folder(file->folder, xstrdup(file->name)));
+	char *joined = path_under(base, path_under(file->folder, xstrdup(file->name)));
+	if (!unit_take_text(unit, joined))
+		return NO_INDEX;
 	AUTO(free) char *path = resolve(joined);
 	AUTO(free) struct known_path *key = xcalloc(1, sizeof(*key));
 	*key = (struct known_path){ path, arrlenu(source->paths) };
@@ -86,7 +87,7 @@ uint32_t unit_add_path(struct unit *unit, const char *base, const struct unit_fi
 
 uint32_t unit_path(struct unit *unit, uint64_t file)
 {
-	if (file >= arrlenu(unit->files) || !unit->files[file].name)
+	if (file >= arrlenu(unit->files) || !unit->files[file].name || unit->is_cut_short)
 		return NO_INDEX;
 	struct unit_file *entry = &unit->files[file];
 	if (entry->path == NO_INDEX)

@@ -31,6 +31,20 @@ static inline size_t count_below(const void *items, size_t count, size_t size, s
 	return low;
 }
 
+/* The same in any order: how many elements are not after the key, which is like one of them. */
+#define COUNT_UP_TO(array, key, compare)                                                           \
+	count_up_to(array, arrlenu(array), sizeof(*(array)), key, compare)
+
+static inline size_t count_up_to(const void *items, size_t count, size_t size, const void *key,
+				 int (*compare)(const void *, const void *))
+{
+	size_t low = 0;
+	for (; count; count /= 2)
+		if (compare((const char *)items + (low + count / 2) * size, key) <= 0)
+			low += count - count / 2;
+	return low;
+}
+
 /* Orders addresses, or structs that begin with one. */
 static inline int compare_leading_address(const void *a, const void *b)
 {

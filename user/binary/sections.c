@@ -20,6 +20,15 @@ Elf_Scn *section_find(Elf *elf, const char *name)
 	return NULL;
 }
 
+Elf_Scn *section_of_type(Elf *elf, GElf_Word type)
+{
+	GElf_Shdr header;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_type == type)
+			return section;
+	return NULL;
+}
+
 Elf_Scn *section_find_debug(Elf *elf, const char *name)
 {
 	AUTO(free) char *plain = xasprintf(".debug_%s", name);
@@ -65,16 +74,6 @@ static void add_section(struct image *image, const GElf_Shdr *header)
 		image->is_go = true;
 }
 
-static void drop_overlaps(struct range *ranges)
-{
-	size_t kept = 0;
-	ARRAY_SORT(ranges, compare_leading_address);
-	FOR_EACH(range, ranges)
-		if (kept == 0 || range->start >= ranges[kept - 1].end)
-			ranges[kept++] = *range;
-	arrtruncate(ranges, kept);
-}
-
 void image_read_sections(struct image *image)
 {
 	GElf_Shdr header;
@@ -83,16 +82,8 @@ void image_read_sections(struct image *image)
 		    header.sh_type != SHT_NOBITS && header.sh_size &&
 		    image_bytes(image, header.sh_addr, header.sh_size))
 			add_section(image, &header);
-	drop_overlaps(image->code);
-	drop_overlaps(image->internal->data);
-}
-
-bool ranges_hold(const struct range *ranges, uint64_t vaddr)
-{
-	FOR_EACH(range, ranges)
-		if (range_holds(*range, vaddr))
-			return true;
-	return false;
+	DROP_OVERLAPS(image->code, compare_leading_address);
+	DROP_OVERLAPS(image->internal->data, compare_leading_address);
 }
 
 bool image_is_code(const struct image *image, uint64_t vaddr)

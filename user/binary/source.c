@@ -4,10 +4,14 @@
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 
+enum {
+	SPARE_STEPS = 1 << 18
+};
+
 /* dwz moves what several files share to one more, which libdw finds but does not check. */
-static bool check_shared_file(const struct image *image, struct source *source)
+static bool check_shared_file(struct unit *unit)
 {
-	Dwarf *dwarf = image->internal->dwarf;
+	Dwarf *dwarf = unit->image->internal->dwarf;
 	const char *name;
 	const void *wanted;
 	const void *found;
@@ -15,54 +19,71 @@ static bool check_shared_file(const struct image *image, struct source *source)
 	if (size <= 0)
 		return true;
 	Dwarf *shared = dwarf_getalt(dwarf);
+	if (shared)
+		unit_add_sections(unit, shared);
 	if (shared && dwelf_elf_gnu_build_id(dwarf_getelf(shared), &found) == size &&
 	    memcmp(found, wanted, size) == 0)
 		return true;
-	arrput(source->warnings, xasprintf("%s, which %s needs, is missing or stale, so inlined "
-					   "calls are not known; make both files again",
-					   name, image->path));
+	arrput(unit->source->warnings,
+	       xasprintf("%s, which %s needs, is missing or stale, so inlined "
+			 "calls are not known; make both files again",
+			 name, unit->image->path));
 	return false;
 }
 
 /* With -gsplit-dwarf, all but the line table is in another file. libdw checks that it matches. */
-static bool find_split_unit(struct unit *unit, Dwarf_Die *root)
+static void read_split_unit(struct unit *unit, Dwarf_Die *skeleton)
 {
-	uint8_t type;
-	Dwarf_Die split;
+	Dwarf_Die root = { 0 };
 	Dwarf_Attribute attribute;
-	if (dwarf_cu_info(root->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) != 0 ||
-	    type != DW_UT_skeleton)
-		return true;
-	if (split.addr) {
-		*root = split;
-		return true;
+	const char *name =
+		unit_string(unit, dwarf_attr(skeleton, DW_AT_dwo_name, &attribute)
+					  ?: dwarf_attr(skeleton, DW_AT_GNU_dwo_name, &attribute));
+	const char *folder = unit_string(unit, dwarf_attr(skeleton, DW_AT_comp_dir, &attribute));
+	if (name && (folder || !dwarf_hasattr(skeleton, DW_AT_comp_dir)) &&
+	    image_part_is_harmless(unit->image, NULL, name) &&
+	    image_part_is_harmless(unit->image, folder, name))
+		dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, &root, NULL, NULL, NULL);
+	if (!root.addr) {
+		if (unit->missing_split_count++ == 0)
+			unit->missing_split_name = name ? name : "a .dwo file";
+		return;
 	}
-	const char *name = dwarf_formstring(dwarf_attr(root, DW_AT_dwo_name, &attribute));
-	if (!name)
-		name = dwarf_formstring(dwarf_attr(root, DW_AT_GNU_dwo_name, &attribute));
-	if (unit->missing_split_count++ == 0)
-		unit->missing_split_name = name ? name : "a .dwo file";
-	return false;
+	size_t lasting = arrlenu(unit->open_ends);
+	unit_add_sections(unit, dwarf_cu_getdwarf(root.cu));
+	unit_read_functions(unit, &root);
+	arrtruncate(unit->open_ends, lasting);
 }
 
-static void read_unit(struct unit *unit, Dwarf_Die *root, bool reads_functions)
+static void read_unit(struct unit *unit, Dwarf_Die *root, bool is_split, bool reads_functions)
 {
 	Dwarf_Attribute attribute;
 	Dwarf_Word offset;
 	if (dwarf_formudata(dwarf_attr(root, DW_AT_stmt_list, &attribute), &offset) != 0)
 		return;
 	size_t sequence_count = arrlenu(unit->source->sequences);
-	unit->folder = dwarf_formstring(dwarf_attr(root, DW_AT_comp_dir, &attribute));
+	unit->folder = unit_string(unit, dwarf_attr(root, DW_AT_comp_dir, &attribute));
 	unit->damaged_count += !unit_read_lines(unit, offset);
-	if (reads_functions && arrlenu(unit->source->sequences) > sequence_count &&
-	    find_split_unit(unit, root))
-		unit_read_functions(unit, root);
+	if (reads_functions && arrlenu(unit->source->sequences) > sequence_count)
+		(is_split ? read_split_unit : unit_read_functions)(unit, root);
 	arrfree(unit->files);
 }
 
 static void warn_of_losses(const struct unit *unit)
 {
 	const char *path = unit->image->path;
+	if (unit->is_cut_short)
+		arrput(unit->source->warnings,
+		       xasprintf(
+			       "%s has debug information that repeats itself beyond the limit of 4 "
+			       "steps for each byte, so some lines are missing; build it again",
+			       path));
+	if (unit->is_too_deep)
+		arrput(unit->source->warnings,
+		       xasprintf(
+			       "%s has debug information that nests beyond the limit of 1,000, so "
+			       "the innermost inlined calls are not known",
+			       path));
 	if (unit->damaged_count)
 		arrput(unit->source->warnings, xasprintf("%s has a damaged line table, so some "
 							 "lines are missing; build it again",
@@ -85,14 +106,20 @@ static void read_units(const struct image *image, struct source *source)
 		.line_section = section_bytes(section_find_debug(elf, "line")),
 		.line_strings = section_bytes(section_find_debug(elf, "line_str")),
 		.strings = section_bytes(section_find_debug(elf, "str")),
+		.allowed_steps = SPARE_STEPS,
 	};
-	bool reads_functions = check_shared_file(image, source);
+	unit_add_sections(&unit, dwarf);
+	bool reads_functions = check_shared_file(&unit);
+	Dwarf_CU *cu = NULL;
 	uint8_t type;
 	Dwarf_Die root;
-	for (Dwarf_CU *cu = NULL; dwarf_get_units(dwarf, cu, &cu, NULL, &type, &root, NULL) == 0;)
-		if (type == DW_UT_compile || type == DW_UT_skeleton)
-			read_unit(&unit, &root, reads_functions);
+	int status;
+	while ((status = dwarf_get_units(dwarf, cu, &cu, NULL, &type, &root, NULL)) == 0)
+		if (root.addr && (type == DW_UT_compile || type == DW_UT_skeleton))
+			read_unit(&unit, &root, type == DW_UT_skeleton, reads_functions);
+	unit.damaged_count += status < 0;
 	warn_of_losses(&unit);
+	arrfree(unit.open_ends);
 	known_paths_free(unit.known_paths);
 }
 
@@ -105,17 +132,6 @@ static int compare_sequences(const void *a, const void *b)
 		       : COMPARE(left->first_row, right->first_row);
 }
 
-/* Each unit that had a copy of an inline function describes the one that the linker kept. */
-static void drop_repeats(struct line_sequence *sequences)
-{
-	size_t kept = 0;
-	ARRAY_SORT(sequences, compare_sequences);
-	FOR_EACH(sequence, sequences)
-		if (kept == 0 || sequence->range.start >= sequences[kept - 1].range.end)
-			sequences[kept++] = *sequence;
-	arrtruncate(sequences, kept);
-}
-
 struct source *source_read(const struct image *image)
 {
 	struct source *source = xcalloc(1, sizeof(*source));
@@ -123,7 +139,8 @@ struct source *source_read(const struct image *image)
 		arrput(source->functions, ((struct function_source){ .function.file = NO_INDEX }));
 	if (image->has_lines)
 		read_units(image, source);
-	drop_repeats(source->sequences);
+	/* Each unit that had a copy of an inline function describes the one that was kept. */
+	DROP_OVERLAPS(source->sequences, compare_sequences);
 	return source;
 }
 
@@ -137,13 +154,11 @@ void source_free(struct source *source)
 	}
 	FOR_EACH(function, source->functions)
 		arrfree(function->copies);
-	FOR_EACH(warning, source->warnings)
-		free(*warning);
 	arrfree(source->paths);
 	arrfree(source->rows);
 	arrfree(source->sequences);
 	arrfree(source->functions);
 	arrfree(source->ranges);
-	arrfree(source->warnings);
+	strings_free(source->warnings);
 	free(source);
 }

@@ -1,6 +1,11 @@
 /* Merges the symbol tables of a binary and its debug file into one list. */
 #include "binary/internal.h"
 
+enum {
+	TEXT_PER_BYTE = 16,
+	SPARE_TEXT = 16 << 20,
+};
+
 static bool is_exported(const GElf_Sym *symbol)
 {
 	int visibility = GELF_ST_VISIBILITY(symbol->st_other);
@@ -33,28 +38,31 @@ static void add_symbol(struct image *image, const GElf_Sym *symbol, const char *
 	arrput(image->symbols, added);
 }
 
-/* False if the file has no table of this type. */
-static bool read_table(struct image *image, Elf *elf, GElf_Word type)
+/* A name may be the end of another, so that a small table could spell out a great deal. */
+static struct error *read_table(struct image *image, Elf *elf, GElf_Word type)
 {
 	GElf_Shdr header;
-	Elf_Scn *section = NULL;
-	do
-		section = elf_nextscn(elf, section);
-	while (section && (!gelf_getshdr(section, &header) || header.sh_type != type));
-	if (!section)
-		return false;
-
+	Elf_Scn *section = section_of_type(elf, type);
 	Elf_Data *data = elf_getdata(section, NULL);
+	size_t file_size, text = 0;
+	if (!data || !gelf_getshdr(section, &header) || !elf_rawfile(elf, &file_size))
+		return NULL;
 	uint32_t unit = 1;
 	GElf_Sym symbol;
 	for (int i = 1; gelf_getsym(data, i, &symbol); i++) {
-		const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+		const char *name = elf_strptr(elf, header.sh_link, symbol.st_name) ?: "";
+		text += strlen(name);
+		if (text > SPARE_TEXT + TEXT_PER_BYTE * file_size)
+			return error_new(
+				"%s: its symbols spell out more than the limit of 16 times "
+				"its size; build or copy it again",
+				image->path);
 		if (GELF_ST_TYPE(symbol.st_info) == STT_FILE)
 			unit++;
-		else if (name && name[0])
+		else if (name[0])
 			add_symbol(image, &symbol, name, unit, type == SHT_DYNSYM);
 	}
-	return true;
+	return NULL;
 }
 
 static int compare_symbols(const void *a, const void *b)
@@ -78,14 +86,14 @@ static void merge_repeats(struct symbol *symbols)
 	arrtruncate(symbols, kept);
 }
 
-void image_read_symbols(struct image *image)
+struct error *image_read_symbols(struct image *image)
 {
-	struct image_internal *internal = image->internal;
-	if (!internal->debug.elf || !read_table(image, internal->debug.elf, SHT_SYMTAB))
-		read_table(image, internal->elf, SHT_SYMTAB);
-	read_table(image, internal->elf, SHT_DYNSYM);
+	Elf *own = image->internal->elf, *debug = image->internal->debug.elf;
+	TRY(read_table(image, section_of_type(debug, SHT_SYMTAB) ? debug : own, SHT_SYMTAB));
+	TRY(read_table(image, own, SHT_DYNSYM));
 	ARRAY_SORT(image->symbols, compare_symbols);
 	merge_repeats(image->symbols);
+	return NULL;
 }
 
 size_t image_first_symbol(const struct image *image, uint64_t vaddr)

@@ -19,7 +19,12 @@ struct unit {
 	struct bytes line_section;
 	struct bytes line_strings;
 	struct bytes strings;
-	void *known_paths; /* A tsearch tree. */
+	void *known_paths;	 /* A tsearch tree. */
+	struct bytes *open_ends; /* Of sections: a string that starts there has no end. */
+	uint64_t steps;
+	uint64_t allowed_steps;
+	bool is_cut_short; /* The steps ran out. */
+	bool is_too_deep;
 	size_t damaged_count;
 	size_t missing_split_count;
 	const char *missing_split_name; /* The first. */
@@ -27,6 +32,14 @@ struct unit {
 	const char *folder;	 /* Where the compiler ran, or NULL. */
 	struct unit_file *files; /* By the numbers that the unit uses. */
 };
+
+/* reading.c: a file's sections must be added before anything is read from them. */
+void unit_add_sections(struct unit *unit, Dwarf *dwarf);
+/* These two are false once the steps have run out. */
+bool unit_take_steps(struct unit *unit, size_t count);
+bool unit_take_text(struct unit *unit, const char *text);
+/* NULL unless the attribute, which may be NULL, is a whole string. */
+const char *unit_string(struct unit *unit, Dwarf_Attribute *attribute);
 
 /* paths.c: each gives an index in the source's paths, or NO_INDEX. */
 uint32_t unit_path(struct unit *unit, uint64_t file);

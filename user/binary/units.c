@@ -2,6 +2,25 @@
 #include "binary/internal.h"
 
 #include <dwarf.h>
+#include <elfutils/libdwelf.h>
+
+/* Why the DWARF cannot be used, or NULL. libdw opens the shared file as soon as it needs it. */
+static const char *begin_dwarf(struct image *image, Elf *elf)
+{
+	const char *shared;
+	const void *build_id;
+	Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+	if (!dwarf)
+		return dwarf_errmsg(-1);
+	if (dwelf_dwarf_gnu_debugaltlink(dwarf, &shared, &build_id) > 0 &&
+	    !image_part_is_harmless(image, NULL, shared)) {
+		dwarf_end(dwarf);
+		return "what it shares with other files is in no ordinary file";
+	}
+	dwarf_new_oom_handler(dwarf, alloc_fail);
+	image->internal->dwarf = dwarf;
+	return NULL;
+}
 
 void image_open_dwarf(struct image *image)
 {
@@ -11,13 +30,12 @@ void image_open_dwarf(struct image *image)
 	Elf *elf = internal->debug.elf ? internal->debug.elf : internal->elf;
 	if (!section_find_debug(elf, "line") && !section_find_debug(elf, "frame"))
 		return;
-	internal->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-	if (!internal->dwarf)
+	const char *problem = begin_dwarf(image, elf);
+	if (problem)
 		image_warn(image,
 			   "cannot read the debug information in %s (%s); rebuild with -g, and "
 			   "with -gz=zlib if it is compressed",
-			   internal->debug.elf ? internal->debug.path : image->path,
-			   dwarf_errmsg(-1));
+			   internal->debug.elf ? internal->debug.path : image->path, problem);
 }
 
 static void mark_range(struct image *image, struct range range)

@@ -91,7 +91,7 @@ static void add_fall(struct cutter *cutter, uint32_t block, uint32_t insn)
 static void add_exits(struct cutter *cutter, uint32_t block)
 {
 	struct graph *graph = cutter->graph;
-	uint32_t last = graph->blocks[block].first_insn + graph->blocks[block].insn_count - 1;
+	uint32_t last = block_last_index(&graph->blocks[block]);
 	const struct step *step = &cutter->listing->steps[last];
 	uint8_t flow = graph->insns[last].flow;
 	if (flow == FLOW_NEXT || flow == FLOW_BRANCH)

@@ -56,7 +56,7 @@ static void narrow(struct search *search, uint64_t largest)
 
 static bool may_change(const struct insn *insn, struct location location)
 {
-	if (insn->flow == FLOW_CALL || insn->flow == FLOW_INDIRECT_CALL)
+	if (insn_is_call(insn))
 		return true;
 	if (location.reg != IN_OPERAND)
 		return insn->writes & REG_BIT(location.reg);

@@ -16,8 +16,7 @@ struct writer {
 	enum point_set set;
 	uint32_t object;
 	uint32_t first_proc;
-	uint32_t *
-		files; /* The profile's index for each of the source's paths, or NO_INDEX so far. */
+	uint32_t *files; /* For each of the source's paths, the profile's index or NO_INDEX. */
 };
 
 static bool has_arms(const struct graph *graph, const struct block *block)

@@ -64,9 +64,9 @@ static void check_access(struct graph *graph, const struct insn *insn, struct he
 /* alloca and arrays of variable length load rsp too, but only with what came from it. */
 static bool switches_stack(const struct listing *listing, uint32_t insn)
 {
-	struct tracer tracer = tracer_new(listing);
-	struct values values = tracer_results(&tracer, insn);
-	tracer_free(&tracer);
+	struct tracker tracker = tracker_new(listing);
+	struct values values = tracker_results(&tracker, insn);
+	tracker_free(&tracker);
 	for (size_t i = 0; i < values.count; i++)
 		if (values.items[i].kind == VALUE_STACK)
 			return false;

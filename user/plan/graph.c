@@ -125,9 +125,7 @@ void program_free(struct program *program)
 	FOR_EACH(graph, program->graphs)
 		graph_free(graph);
 	arrfree(program->graphs);
-	FOR_EACH(warning, program->warnings)
-		free(*warning);
-	arrfree(program->warnings);
+	strings_free(program->warnings);
 	free(program);
 }
 

@@ -15,6 +15,9 @@ struct frame_rule {
 	int32_t offset;
 };
 
+/* No more padding than this comes between two pieces of code. */
+#define MAX_PADDING 64
+
 /* In place of a block, at the far end of an edge that enters or leaves the function. */
 #define OUTSIDE NO_INDEX
 
@@ -24,8 +27,7 @@ enum edge_kind {
 	EDGE_NEXT,   /* Falling through, with or without a branch that was not taken. */
 	EDGE_JUMP, /* A jump, or a branch that was taken. A jump to the function's entry is one. */
 	EDGE_CASE, /* Through a switch table; one for each distinct target. */
-	EDGE_CALL, /* To outside: a call, or a tail call by a jump, a branch or falling off the end.
-		    */
+	EDGE_CALL, /* To outside: a call, or a tail call by a jump, a branch or a fall. */
 	EDGE_GOTO, /* To outside and straight back in at a label: a computed goto. */
 	EDGE_EXIT, /* To outside: a return, or an instruction after which nothing runs. */
 };
@@ -42,8 +44,7 @@ struct block {
 	uint32_t size;	     /* Never 0; covers [vaddr, vaddr + size). */
 	uint32_t first_insn; /* Its instructions are consecutive. */
 	uint32_t insn_count;
-	uint32_t first_edge; /* So are the edges that leave it: a branch's is not taken, then taken.
-			      */
+	uint32_t first_edge; /* So are the edges that leave it: not taken, then taken. */
 	uint32_t edge_count;
 	uint32_t resume_edge; /* Or NO_INDEX. Each of the next three flags implies one. */
 	bool follows_call;    /* It starts at the return address of a call that may return. */
@@ -81,8 +82,7 @@ struct graph {
 	const struct function *function;
 	struct insn *insns;	   /* Those of the blocks, in the blocks' order. */
 	struct frame_rule *frames; /* One for each instruction. */
-	struct block
-		*blocks; /* Part by part, by address. Padding that nothing reaches is left out. */
+	struct block *blocks;	   /* Part by part, by address; without unreached padding. */
 	struct edge *edges;
 	struct site *sites;
 	struct marker *markers;	 /* By address; each is at an instruction. */
@@ -106,8 +106,8 @@ struct graph {
 
 /* Lists of globs. A function's glob may match its mangled or its demangled name. */
 struct selection {
-	const char *
-		*functions; /* If empty: those with lines or markers, or all if none has lines. */
+	/* If empty: those with lines or markers, or all if none has lines. */
+	const char **functions;
 	const char **points;
 	const char **transparent;
 };

@@ -127,8 +127,7 @@ static void visit(struct walk *walk, uint32_t index)
 	if (step->dispatches)
 		FOR_EACH(target, listing_dispatch(listing, index)->cases)
 			arrive(walk, *target, after);
-	bool is_call = insn->flow == FLOW_CALL || insn->flow == FLOW_INDIRECT_CALL;
-	if (!listing_continues(listing, index) || (is_call && ends_path(listing, index)))
+	if (!listing_continues(listing, index) || (insn_is_call(insn) && ends_path(listing, index)))
 		return;
 	adopt_declared(listing->graph, index, &after);
 	arrive(walk, index + 1, after);

@@ -1,14 +1,6 @@
 /* Finds the ways into a function other than a direct call of its entry. */
 #include "plan/references.h"
 
-static bool is_in_switch_table(const struct listing *listing, uint64_t vaddr)
-{
-	FOR_EACH(table, listing->switch_tables)
-		if (range_holds(*table, vaddr))
-			return true;
-	return false;
-}
-
 static bool has_open_jump(const struct listing *listing)
 {
 	FOR_EACH(dispatch, listing->dispatches)
@@ -68,7 +60,7 @@ static void apply_references(struct listing *listing, const struct reference *re
 {
 	for (size_t i = COUNT_BELOW(references, vaddr, part.start);
 	     i < arrlenu(references) && references[i].vaddr < part.end; i++) {
-		if (is_in_switch_table(listing, references[i].from))
+		if (ranges_hold(listing->switch_tables, references[i].from))
 			continue;
 		if (references[i].vaddr == listing->graph->function->entry)
 			refer_to_entry(listing, &references[i]);

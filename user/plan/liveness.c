@@ -175,8 +175,7 @@ static void solve_graph(const struct analysis *analysis, const struct graph *gra
 	}
 }
 
-/* Passes on what the callees must keep. A value that is read straight after the call is a result.
- */
+/* Passes on what the callees must keep. What is read straight after the call is a result. */
 static bool inform_callees(const struct analysis *analysis, const struct graph *graph,
 			   const struct graph_liveness *own)
 {

@@ -7,8 +7,7 @@
 /* The rows that bear on one instruction. */
 struct overlay {
 	const struct line_row *current; /* The one that covers it, or NULL. */
-	const struct line_row
-		*first; /* From here to `current`, they start at it. NULL if none does. */
+	const struct line_row *first;	/* From here to `current` they start at it; or NULL. */
 };
 
 /* A walk through the rows, which keeps its place while addresses rise. */

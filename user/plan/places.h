@@ -7,9 +7,8 @@
 
 struct places {
 	struct declaration function;
-	struct place
-		*insns;	  /* One for each instruction. Scopes are the function's inlined copies. */
-	struct row *rows; /* As in a procedure, but with a block's index for a point's. */
+	struct place *insns; /* One for each instruction; its scope is an inlined copy. */
+	struct row *rows;    /* As in a procedure, but with a block's index for a point's. */
 };
 
 struct places places_find(const struct graph *graph, const struct source *source,

@@ -322,8 +322,7 @@ static void plan_counts(struct planner *planner)
 	}
 }
 
-/* A meter with no instruction has no probe. Each probe counts its own hits, to know when to retire.
- */
+/* A meter with no instruction has no probe. A probe counts its hits, to know when to retire. */
 static void plan_marks(struct planner *planner)
 {
 	const struct graph *graph = planner->graph;

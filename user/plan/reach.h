@@ -14,10 +14,11 @@
  */
 bool *reach_needed_marks(const struct graph *graph, const bool *is_unmarkable);
 
-/* What a reading holds, beside 0 for not seen and anything else for seen. */
-#define MARK_UNWATCHED                                                                             \
-	UINT64_MAX /* Not seen, but there was no mark for all or part of the run.                  \
-		    */
+/*
+ * A reading is 0 for not seen, and anything else for seen, but for this: not seen, and there was no
+ * mark for all or part of the run.
+ */
+#define MARK_UNWATCHED UINT64_MAX
 
 struct reach {
 	bool *arcs;	  /* For a block: it ran to its end. */

@@ -1,10 +1,9 @@
 #include "plan/scopes.h"
 
 #include "base/text.h"
+#include "binary/search.h"
 
 #include <string.h>
-
-#define MAX_PADDING 64
 
 /* Where a scope begins, in the source and in the code. */
 struct opening {
@@ -92,11 +91,8 @@ void scope_finder_free(struct scope_finder *finder)
 /* The last opening of the key's file that is not after the key, or NULL. */
 static const struct opening *opening_before(const struct scope_finder *finder, struct opening key)
 {
-	size_t low = 0;
 	key.scope = NO_INDEX;
-	for (size_t count = arrlenu(finder->openings); count; count /= 2)
-		if (compare_openings(&finder->openings[low + count / 2], &key) <= 0)
-			low += count - count / 2;
+	size_t low = COUNT_UP_TO(finder->openings, &key, compare_openings);
 	return low && finder->openings[low - 1].file == key.file ? &finder->openings[low - 1]
 								 : NULL;
 }

@@ -158,7 +158,7 @@ void listing_find_sites(struct listing *listing)
 		if (listing->steps[i].ends_part &&
 		    (insn->flow == FLOW_NEXT || insn->flow == FLOW_BRANCH))
 			add_fall(listing, i);
-		if (insn->flow == FLOW_CALL || insn->flow == FLOW_INDIRECT_CALL)
+		if (insn_is_call(insn))
 			add_transfer(listing, i, false);
 		else if (insn->flow == FLOW_INDIRECT_JUMP)
 			add_transfer(listing, i, true);

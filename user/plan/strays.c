@@ -11,6 +11,7 @@
  * The line would look reached, though it never runs. It cannot be told from a live statement that
  * needs no instruction, so neither is listed: the first line after such a call, if it has no code.
  */
+#include "binary/search.h"
 #include "plan/places.h"
 
 struct dead_end {
@@ -32,10 +33,7 @@ static int compare_places(const void *a, const void *b)
 /* The last one at or before the place, in its scope and file; or NULL. */
 static struct dead_end *dead_end_up_to(struct dead_end *ends, struct place place)
 {
-	size_t low = 0;
-	for (size_t count = arrlenu(ends); count; count /= 2)
-		if (compare_places(&ends[low + count / 2], &place) <= 0)
-			low += count - count / 2;
+	size_t low = COUNT_UP_TO(ends, &place, compare_places);
 	struct dead_end *end = low ? &ends[low - 1] : NULL;
 	return end && end->place.scope == place.scope && end->place.file == place.file ? end : NULL;
 }

@@ -17,6 +17,11 @@ enum {
 	SHARED_ARMS = 256,
 };
 
+/* Tables may overlap, so that a few bytes could make many cases. This is for one function. */
+enum {
+	MAX_ENTRIES = 1 << 20
+};
+
 struct table {
 	struct range range;
 	uint32_t *targets; /* Instructions, with repeats. */
@@ -29,9 +34,10 @@ struct table {
 struct finder {
 	struct listing *listing;
 	const struct references *references;
-	struct tracer tracer;
+	struct tracker tracker;
 	struct table *tables;
-	bool *is_solved; /* For each dispatch. */
+	bool *is_solved;    /* For each dispatch. */
+	size_t entry_count; /* Of the tables that were kept. */
 };
 
 static bool read_entry(const struct image *image, const struct value *table, uint64_t vaddr,
@@ -119,8 +125,14 @@ static struct table *find_table(struct finder *finder, const struct value *value
 			known = table;
 	if (known && known->holds_labels)
 		return known;
+	if (finder->entry_count > MAX_ENTRIES) {
+		listing_set_irregular(finder->listing,
+				      "its switch tables are over the limit of 2^20 entries");
+		return NULL;
+	}
 	struct table table = read_table(finder, value);
 	if (arrlenu(table.targets) > (known ? arrlenu(known->targets) : 0)) {
+		finder->entry_count += arrlenu(table.targets);
 		if (!known)
 			known = memset(arraddnptr(finder->tables, 1), 0, sizeof(table));
 		table.users = known->users;
@@ -155,7 +167,7 @@ static bool solve(struct finder *finder, uint32_t dispatch)
 	if (finder->is_solved[dispatch] ||
 	    finder->listing->graph->insns[insn].flow != FLOW_INDIRECT_JUMP)
 		return false;
-	struct values values = tracer_jump_targets(&finder->tracer, insn);
+	struct values values = tracker_jump_targets(&finder->tracker, insn);
 	for (size_t i = 0; i < values.count; i++) {
 		struct table *table = find_table(finder, &values.items[i]);
 		if (!table)
@@ -235,7 +247,7 @@ void listing_find_switches(struct listing *listing, const struct references *ref
 	struct finder finder = {
 		.listing = listing,
 		.references = references,
-		.tracer = tracer_new(listing),
+		.tracker = tracker_new(listing),
 		.is_solved = xcalloc(arrlenu(listing->dispatches), sizeof(bool)),
 	};
 	for (bool found_more = true; found_more;) {
@@ -250,5 +262,5 @@ void listing_find_switches(struct listing *listing, const struct references *ref
 	}
 	arrfree(finder.tables);
 	free(finder.is_solved);
-	tracer_free(&finder.tracer);
+	tracker_free(&finder.tracker);
 }

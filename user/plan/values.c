@@ -18,16 +18,16 @@ struct definitions {
 	bool follows_dispatches;
 };
 
-struct tracer tracer_new(const struct listing *listing)
+struct tracker tracker_new(const struct listing *listing)
 {
-	return (struct tracer){ .listing = listing,
-				.visits = xcalloc(arrlenu(listing->steps), sizeof(uint32_t)) };
+	return (struct tracker){ .listing = listing,
+				 .visits = xcalloc(arrlenu(listing->steps), sizeof(uint32_t)) };
 }
 
-void tracer_free(struct tracer *tracer)
+void tracker_free(struct tracker *tracker)
 {
-	free(tracer->visits);
-	arrfree(tracer->leads);
+	free(tracker->visits);
+	arrfree(tracker->leads);
 }
 
 struct location location_of(const struct insn *insn, uint8_t which)
@@ -52,8 +52,8 @@ static bool defines(const struct insn *insn, struct location location)
 	if (location.reg == IN_OPERAND)
 		return insn->stores && location_equal(location, location_of(insn, IN_OPERAND));
 	/* gcc keeps values in any register that it knows the callee to leave alone. */
-	bool is_call = insn->flow == FLOW_CALL || insn->flow == FLOW_INDIRECT_CALL;
-	return (insn->writes & REG_BIT(location.reg)) || (is_call && location.reg == REG_AX);
+	return (insn->writes & REG_BIT(location.reg)) ||
+	       (insn_is_call(insn) && location.reg == REG_AX);
 }
 
 /* Renames a place in memory from after an instruction to before it; false if it has no name. */
@@ -68,49 +68,49 @@ static bool step_back(const struct insn *insn, struct location *location)
 	return !insn->sets_sp;
 }
 
-static void add_lead(struct tracer *tracer, uint32_t insn, struct location location)
+static void add_lead(struct tracker *tracker, uint32_t insn, struct location location)
 {
-	if (tracer->visits[insn] == tracer->search)
+	if (tracker->visits[insn] == tracker->search)
 		return;
-	tracer->visits[insn] = tracer->search;
-	arrput(tracer->leads, ((struct lead){ insn, location }));
+	tracker->visits[insn] = tracker->search;
+	arrput(tracker->leads, ((struct lead){ insn, location }));
 }
 
-static void add_predecessors(struct tracer *tracer, uint32_t insn, struct location location,
+static void add_predecessors(struct tracker *tracker, uint32_t insn, struct location location,
 			     struct definitions *found)
 {
-	const struct listing *listing = tracer->listing;
+	const struct listing *listing = tracker->listing;
 	const struct step *step = &listing->steps[insn];
 	found->reaches_entry |= insn == 0;
 	if (insn > 0 && listing_continues(listing, insn - 1))
-		add_lead(tracer, insn - 1, location);
+		add_lead(tracker, insn - 1, location);
 	for (uint32_t i = step->last_arrival; i != NO_INDEX; i = listing->arrivals[i].previous)
-		add_lead(tracer, listing->arrivals[i].from, location);
+		add_lead(tracker, listing->arrivals[i].from, location);
 	if (found->follows_dispatches || !(step->is_label || listing_is_orphan(listing, insn)))
 		return;
 	found->follows_dispatches = true;
 	FOR_EACH(dispatch, listing->dispatches)
 		if (!dispatch->is_linked)
-			add_lead(tracer, dispatch->insn, location);
+			add_lead(tracker, dispatch->insn, location);
 }
 
 /* The instructions that may have been the last to write to a location, before `user` runs. */
-static struct definitions find_definitions(struct tracer *tracer, struct location location,
+static struct definitions find_definitions(struct tracker *tracker, struct location location,
 					   uint32_t user)
 {
 	struct definitions found = { 0 };
-	if (tracer->search == tracer->last_search)
+	if (tracker->search == tracker->last_search)
 		return found;
-	tracer->search++;
-	add_predecessors(tracer, user, location, &found);
-	while (arrlenu(tracer->leads)) {
-		struct lead lead = arrpop(tracer->leads);
-		const struct insn *insn = &tracer->listing->graph->insns[lead.insn];
+	tracker->search++;
+	add_predecessors(tracker, user, location, &found);
+	while (arrlenu(tracker->leads)) {
+		struct lead lead = arrpop(tracker->leads);
+		const struct insn *insn = &tracker->listing->graph->insns[lead.insn];
 		if (defines(insn, lead.location)) {
 			if (found.count < MAX_VALUES)
 				found.insns[found.count++] = lead.insn;
 		} else if (step_back(insn, &lead.location)) {
-			add_predecessors(tracer, lead.insn, lead.location, &found);
+			add_predecessors(tracker, lead.insn, lead.location, &found);
 		}
 	}
 	return found;
@@ -173,16 +173,16 @@ static struct values sums(struct values a, struct values b)
 	return results;
 }
 
-static struct values results_of(struct tracer *tracer, uint32_t index, int depth);
+static struct values results_of(struct tracker *tracker, uint32_t index, int depth);
 
-static struct values defined_values(struct tracer *tracer, const struct definitions *found,
+static struct values defined_values(struct tracker *tracker, const struct definitions *found,
 				    struct location location, int depth)
 {
 	struct values values = { 0 };
 	for (size_t i = 0; i < found->count; i++) {
-		const struct insn *insn = &tracer->listing->graph->insns[found->insns[i]];
+		const struct insn *insn = &tracker->listing->graph->insns[found->insns[i]];
 		struct values results = insn->destination == location.reg
-						? results_of(tracer, found->insns[i], depth + 1)
+						? results_of(tracker, found->insns[i], depth + 1)
 						: only(unknown());
 		for (size_t j = 0; j < results.count; j++)
 			add_value(&values, results.items[j]);
@@ -192,41 +192,42 @@ static struct values defined_values(struct tracer *tracer, const struct definiti
 	return values;
 }
 
-static struct values register_values(struct tracer *tracer, uint8_t reg, uint32_t user, int depth)
+static struct values register_values(struct tracker *tracker, uint8_t reg, uint32_t user, int depth)
 {
 	if (reg == REG_NONE)
 		return only(constant(0));
 	if (reg == REG_SP)
 		return only((struct value){ .kind = VALUE_STACK });
 	struct location location = { .reg = reg };
-	struct definitions found = find_definitions(tracer, location, user);
-	return defined_values(tracer, &found, location, depth);
+	struct definitions found = find_definitions(tracker, location, user);
+	return defined_values(tracker, &found, location, depth);
 }
 
-static struct values addresses(struct tracer *tracer, uint32_t index, int depth)
+static struct values addresses(struct tracker *tracker, uint32_t index, int depth)
 {
-	const struct insn *insn = &tracer->listing->graph->insns[index];
+	const struct insn *insn = &tracker->listing->graph->insns[index];
 	const struct operand *operand = &insn->operand;
 	if (operand->base == REG_IP)
 		return only(constant(insn->target));
 	struct values indexes = operand->scale > 1
 					? only(scaled(operand->index, index, operand->scale))
-					: register_values(tracer, operand->index, index, depth);
-	return sums(sums(register_values(tracer, operand->base, index, depth), indexes),
+					: register_values(tracker, operand->index, index, depth);
+	return sums(sums(register_values(tracker, operand->base, index, depth), indexes),
 		    only(constant(operand->displacement)));
 }
 
 /* What the function itself put in the operand's memory, or else entries of tables. */
-static struct values loaded_values(struct tracer *tracer, uint32_t index, uint32_t size, int depth)
+static struct values loaded_values(struct tracker *tracker, uint32_t index, uint32_t size,
+				   int depth)
 {
-	const struct insn *insn = &tracer->listing->graph->insns[index];
+	const struct insn *insn = &tracker->listing->graph->insns[index];
 	if (insn->operand.index == REG_NONE && insn->operand.base != REG_IP) {
 		struct location location = location_of(insn, IN_OPERAND);
-		struct definitions found = find_definitions(tracer, location, index);
+		struct definitions found = find_definitions(tracker, location, index);
 		if (found.count)
-			return defined_values(tracer, &found, location, depth);
+			return defined_values(tracker, &found, location, depth);
 	}
-	struct values places = addresses(tracer, index, depth);
+	struct values places = addresses(tracker, index, depth);
 	struct values values = { 0 };
 	for (size_t i = 0; i < places.count; i++) {
 		struct value entry = places.items[i];
@@ -243,16 +244,16 @@ static struct values loaded_values(struct tracer *tracer, uint32_t index, uint32
 	return values;
 }
 
-static struct values operand_values(struct tracer *tracer, uint32_t index, uint8_t which,
+static struct values operand_values(struct tracker *tracker, uint32_t index, uint8_t which,
 				    uint32_t size, int depth)
 {
 	if (which == REG_NONE)
 		return only(unknown());
 	if (which == IN_IMMEDIATE)
-		return only(constant(tracer->listing->graph->insns[index].immediate));
+		return only(constant(tracker->listing->graph->insns[index].immediate));
 	if (which == IN_OPERAND)
-		return loaded_values(tracer, index, size, depth);
-	return register_values(tracer, which, index, depth);
+		return loaded_values(tracker, index, size, depth);
+	return register_values(tracker, which, index, depth);
 }
 
 static struct values extend_signs(struct values values, uint32_t size)
@@ -262,24 +263,25 @@ static struct values extend_signs(struct values values, uint32_t size)
 	return values;
 }
 
-static struct values results_of(struct tracer *tracer, uint32_t index, int depth)
+static struct values results_of(struct tracker *tracker, uint32_t index, int depth)
 {
-	const struct insn *insn = &tracer->listing->graph->insns[index];
+	const struct insn *insn = &tracker->listing->graph->insns[index];
 	switch (depth < MAX_DEPTH ? insn->action : ACTION_OTHER) {
 	case ACTION_MOVE:
-		return operand_values(tracer, index, insn->source, insn->source_width, depth);
+		return operand_values(tracker, index, insn->source, insn->source_width, depth);
 	case ACTION_MOVE_SIGNED:
 		return extend_signs(
-			operand_values(tracer, index, insn->source, insn->source_width, depth),
+			operand_values(tracker, index, insn->source, insn->source_width, depth),
 			insn->source_width);
 	case ACTION_ADDRESS:
-		return addresses(tracer, index, depth);
+		return addresses(tracker, index, depth);
 	case ACTION_ADD:
-		return sums(operand_values(tracer, index, insn->destination, insn->width, depth),
-			    operand_values(tracer, index, insn->source, insn->source_width, depth));
+		return sums(
+			operand_values(tracker, index, insn->destination, insn->width, depth),
+			operand_values(tracker, index, insn->source, insn->source_width, depth));
 	case ACTION_SUBTRACT:
 	case ACTION_AND:
-		return sums(operand_values(tracer, index, insn->destination, insn->width, depth),
+		return sums(operand_values(tracker, index, insn->destination, insn->width, depth),
 			    only(unknown()));
 	case ACTION_SHIFT_LEFT:
 		if (insn->source == IN_IMMEDIATE && insn->destination < REG_IP &&
@@ -291,16 +293,16 @@ static struct values results_of(struct tracer *tracer, uint32_t index, int depth
 	}
 }
 
-struct values tracer_jump_targets(struct tracer *tracer, uint32_t insn)
+struct values tracker_jump_targets(struct tracker *tracker, uint32_t insn)
 {
-	const struct operand *operand = &tracer->listing->graph->insns[insn].operand;
-	tracer->last_search = tracer->search + MAX_SEARCHES;
-	return operand_values(tracer, insn, operand->in_memory ? IN_OPERAND : operand->base,
+	const struct operand *operand = &tracker->listing->graph->insns[insn].operand;
+	tracker->last_search = tracker->search + MAX_SEARCHES;
+	return operand_values(tracker, insn, operand->in_memory ? IN_OPERAND : operand->base,
 			      sizeof(uint64_t), 0);
 }
 
-struct values tracer_results(struct tracer *tracer, uint32_t insn)
+struct values tracker_results(struct tracker *tracker, uint32_t insn)
 {
-	tracer->last_search = tracer->search + MAX_SEARCHES;
-	return results_of(tracer, insn, 0);
+	tracker->last_search = tracker->search + MAX_SEARCHES;
+	return results_of(tracker, insn, 0);
 }

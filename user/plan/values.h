@@ -31,7 +31,7 @@ struct values {
 	size_t count;
 };
 
-struct tracer {
+struct tracker {
 	const struct listing *listing;
 	uint32_t *visits; /* For each instruction, the last search that came by. */
 	uint32_t search;
@@ -39,12 +39,12 @@ struct tracer {
 	struct lead *leads;
 };
 
-struct tracer tracer_new(const struct listing *listing);
-void tracer_free(struct tracer *tracer);
+struct tracker tracker_new(const struct listing *listing);
+void tracker_free(struct tracker *tracker);
 /* What an indirect jump may jump to. */
-struct values tracer_jump_targets(struct tracer *tracer, uint32_t insn);
+struct values tracker_jump_targets(struct tracker *tracker, uint32_t insn);
 /* What an instruction may leave in its destination. */
-struct values tracer_results(struct tracer *tracer, uint32_t insn);
+struct values tracker_results(struct tracker *tracker, uint32_t insn);
 
 /* A register, or the memory that an operand names. */
 struct location {

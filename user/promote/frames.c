@@ -31,8 +31,7 @@ static enum frame_need need_of(const struct writer *writer)
 	return makes_calls(graph) ? need : NEEDS_NOTHING;
 }
 
-/* Puts the frame's distance from the top of the stack in `reg`, and checks it against a floor.
- */
+/* Puts the frame's distance from the stack's top in `reg`, and checks it against a floor. */
 static void find_slot(struct writer *writer, uint32_t insn, enum reg reg, struct location floor,
 		      label outside)
 {

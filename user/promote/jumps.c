@@ -7,6 +7,7 @@
  */
 #include "promote/jumps.h"
 
+#include "binary/search.h"
 #include "promote/calls.h"
 
 struct target {
@@ -70,28 +71,51 @@ static label way_to(struct writer *writer, const struct dispatch *dispatch, uint
 	return start;
 }
 
-static int compare_targets(const void *left, const void *right)
+/* False for a target in a cold part, which is in no table. */
+static bool span_include(struct range *span, const struct graph *graph, uint64_t vaddr)
 {
-	return COMPARE(((const struct target *)left)->vaddr, ((const struct target *)right)->vaddr);
+	if (!range_holds(graph->function->parts[0], vaddr))
+		return false;
+	if (!span->end || vaddr < span->start)
+		span->start = vaddr;
+	if (vaddr >= span->end)
+		span->end = vaddr + 1;
+	return true;
+}
+
+uint64_t lookups_size(const struct graph *graph)
+{
+	enum {
+		COMPARISON_SIZE = 16
+	};
+	uint64_t entries = 0, gotos = 0, cold_labels = 0;
+	struct range labels = { 0 };
+	FOR_EACH(block, graph->blocks) {
+		enum edge_kind kind = first_edge_kind(graph, block);
+		struct range cases = { 0 };
+		for (uint32_t i = 0; kind == EDGE_CASE && i < block->edge_count; i++)
+			span_include(&cases, graph,
+				     graph->blocks[graph->edges[block->first_edge + i].to].vaddr);
+		entries += cases.end - cases.start;
+		gotos += kind == EDGE_GOTO;
+		cold_labels += block->is_label && !span_include(&labels, graph, block->vaddr);
+	}
+	entries += gotos ? labels.end - labels.start : 0;
+	return entries * sizeof(int32_t) + gotos * cold_labels * COMPARISON_SIZE;
 }
 
 static void add_target(struct writer *writer, struct dispatch *dispatch, uint32_t edge)
 {
 	uint64_t vaddr = writer->graph->blocks[writer->graph->edges[edge].to].vaddr;
 	arrput(dispatch->targets, ((struct target){ vaddr, way_to(writer, dispatch, edge) }));
-	if (!range_holds(writer->graph->function->parts[0], vaddr))
-		return;
-	if (!dispatch->span.end || vaddr < dispatch->span.start)
-		dispatch->span.start = vaddr;
-	if (vaddr >= dispatch->span.end)
-		dispatch->span.end = vaddr + 1;
+	span_include(&dispatch->span, writer->graph, vaddr);
 }
 
 static void write_table(struct writer *writer, struct dispatch *dispatch)
 {
 	struct assembler *as = writer->as;
 	enum section section = as->section;
-	ARRAY_SORT(dispatch->targets, compare_targets);
+	ARRAY_SORT(dispatch->targets, compare_leading_address);
 	as->section = SECTION_DATA;
 	dispatch->table = label_new(as);
 	label_bind(as, dispatch->table);

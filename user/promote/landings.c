@@ -7,12 +7,13 @@
  */
 #include "promote/landings.h"
 
+#include "binary/search.h"
+#include "promote/refusals.h"
 #include "promote/stops.h"
 
 #include <string.h>
 
 enum {
-	MAX_PADDING = 64,
 	NEARBY_STOPS = 24
 };
 
@@ -56,15 +57,7 @@ static uint64_t padded_end(const struct image *image, uint64_t end)
 static void find_free_bytes(struct placer *placer)
 {
 	const struct image *image = placer->promotion->request.program->image;
-	placer->text = (struct range){ placer->graphs[0].function->entry, 0 };
-	FOR_EACH(graph, placer->graphs) {
-		FOR_EACH(part, graph->function->parts) {
-			if (part->start < placer->text.start)
-				placer->text.start = part->start;
-			if (part->end + MAX_PADDING > placer->text.end)
-				placer->text.end = part->end + MAX_PADDING;
-		}
-	}
+	placer->text = promotable_span(placer->promotion);
 	placer->is_free = xcalloc(placer->text.end - placer->text.start, sizeof(bool));
 	FOR_EACH(graph, placer->graphs) {
 		const struct promoted_function *function =
@@ -253,11 +246,6 @@ static void complete_landing(const struct placer *placer, const struct stop *sto
 	landing->is_stuck = landing->is_needed;
 }
 
-static int compare_waypoints(const void *a, const void *b)
-{
-	return COMPARE(((const struct waypoint *)a)->vaddr, ((const struct waypoint *)b)->vaddr);
-}
-
 static void list_waypoints(struct promotion *promotion)
 {
 	arrfree(promotion->waypoints);
@@ -272,7 +260,7 @@ static void list_waypoints(struct promotion *promotion)
 			arrput(promotion->waypoints,
 			       ((struct waypoint){ landing->vaddr + landing->hops[hop], index }));
 	}
-	ARRAY_SORT(promotion->waypoints, compare_waypoints);
+	ARRAY_SORT(promotion->waypoints, compare_leading_address);
 }
 
 const struct landing *promotion_landing_through(const struct promotion *promotion, uint64_t vaddr)
@@ -281,7 +269,7 @@ const struct landing *promotion_landing_through(const struct promotion *promotio
 		return NULL;
 	const struct waypoint *waypoint =
 		bsearch(&(struct waypoint){ .vaddr = vaddr }, promotion->waypoints,
-			arrlenu(promotion->waypoints), sizeof(*waypoint), compare_waypoints);
+			arrlenu(promotion->waypoints), sizeof(*waypoint), compare_leading_address);
 	return waypoint ? &promotion->landings[waypoint->landing] : NULL;
 }
 

@@ -1,5 +1,4 @@
-/* Finds room in the original bodies for the jumps into the copies, and for the calls out of them.
- */
+/* Finds room in the original bodies for the jumps into the copies and the calls out. */
 #pragma once
 
 #include "promote/promotion.h"

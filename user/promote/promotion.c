@@ -1,5 +1,6 @@
 #include "promote/promotion.h"
 
+#include "binary/search.h"
 #include "promote/copy.h"
 #include "promote/landings.h"
 #include "promote/native.h"
@@ -208,20 +209,19 @@ static uint32_t graph_at_offset(const struct promotion *promotion, uint32_t offs
 	return low;
 }
 
+static int compare_offsets(const void *a, const void *b)
+{
+	return COMPARE(((const struct position *)a)->offset, ((const struct position *)b)->offset);
+}
+
 const struct position *promotion_locate(struct promotion *promotion, uint32_t offset)
 {
 	if (offset >= promotion->code.starts[SECTION_DATA])
 		return NULL;
 	const struct position *positions =
 		positions_of(promotion, graph_at_offset(promotion, offset));
-	size_t low = 0, high = arrlenu(positions);
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (positions[middle].offset <= offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low =
+		COUNT_UP_TO(positions, &(struct position){ .offset = offset }, compare_offsets);
 	return low ? &positions[low - 1] : NULL;
 }
 

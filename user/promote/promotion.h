@@ -25,16 +25,13 @@ enum bounce {
 /* A place in the original where control arrives, and a jump leads into the copy. */
 struct landing {
 	uint64_t vaddr;
-	uint64_t
-		island; /* If there is room only for a short jump: the long one that it leads to. */
+	uint64_t island; /* Where only a short jump fits: the long one that it leads to. */
 	uint32_t graph;
 	uint32_t block;	 /* NO_INDEX for the function's entry. */
 	uint32_t edge;	 /* If only one edge of native code comes this way; otherwise NO_INDEX. */
 	uint32_t target; /* A label while the code is written, and then an offset in it. */
-	int16_t hops[MAX_HOPS]; /* Short jumps on the way to a far island, from `vaddr`; then zeros.
-				 */
-	bool is_redirect;	/* It is the end of a native jump or branch, of which it changes the
-				   distance. */
+	int16_t hops[MAX_HOPS]; /* Short jumps towards a far island, from `vaddr`; then 0. */
+	bool is_redirect;	/* It changes the distance of a native jump or branch. */
 	bool is_needed; /* Otherwise nothing is known to come here, and it may do without room. */
 	bool is_stuck;	/* It is needed, and there is no room. */
 	uint8_t prefix; /* An idle byte before the jump, for the landing just before; or 0. */
@@ -81,8 +78,7 @@ struct promotion {
 	uint32_t version;    /* Of the patches. */
 };
 
-/* Fills in the request's meterings for the functions that it promotes. The caller owns the result.
- */
+/* Fills in the request's meterings for what it promotes. The caller owns the result. */
 struct promotion *promotion_build(const struct plan_request *request);
 void promotion_free(struct promotion *promotion); /* NULL is fine. */
 

@@ -1,6 +1,16 @@
 #include "promote/refusals.h"
 
+#include "promote/jumps.h"
 #include "x86/syscall.h"
+
+#include <sys/param.h>
+
+enum {
+	MAX_GAPS = 256 << 20,
+	/* For the lookups of indirect jumps. */
+	SPARE_LOOKUP_BYTES = 64 << 20,
+	LOOKUP_BYTES_PER_BYTE = 64,
+};
 
 /* Promoted code takes the flags for its own at calls and returns, as the ABI allows. */
 static bool branches_on_given_flags(const struct graph *graph,
@@ -51,6 +61,54 @@ static const char *check_function(const struct promotion *promotion, const struc
 	return NULL;
 }
 
+struct range promotable_span(const struct promotion *promotion)
+{
+	const struct graph *graphs = promotion->request.program->graphs;
+	struct range span = { UINT64_MAX, 0 };
+	FOR_EACH(graph, graphs) {
+		if (promotion->functions[graph - graphs].refusal)
+			continue;
+		FOR_EACH(part, graph->function->parts)
+			span = (struct range){ MIN(span.start, part->start),
+					       MAX(span.end, part->end + MAX_PADDING) };
+	}
+	return span.end ? span : (struct range){ 0 };
+}
+
+static uint64_t code_size(const struct promotion *promotion)
+{
+	uint64_t size = 0;
+	FOR_EACH(code, promotion->request.program->image->code)
+		size += code->end - code->start;
+	return size;
+}
+
+/* Each switch has a table as long as its targets are apart, and one function may have many. */
+static void refuse_large_lookups(struct promotion *promotion)
+{
+	const struct graph *graphs = promotion->request.program->graphs;
+	uint64_t room = SPARE_LOOKUP_BYTES + LOOKUP_BYTES_PER_BYTE * code_size(promotion);
+	FOR_EACH(graph, graphs) {
+		struct promoted_function *function = &promotion->functions[graph - graphs];
+		uint64_t size = function->refusal ? 0 : lookups_size(graph);
+		if (size > room)
+			function->refusal = "the tables for its jumps are over the limit of 64 MiB";
+		else
+			room -= size;
+	}
+}
+
+/* Placing the patches takes memory for every address in between, which a header alone decides. */
+static void refuse_if_scattered(struct promotion *promotion)
+{
+	struct range span = promotable_span(promotion);
+	uint64_t room = MAX_GAPS + code_size(promotion);
+	FOR_EACH(function, promotion->functions)
+		if (span.end - span.start > room && !function->refusal)
+			function->refusal =
+				"the gaps in its file's code are over the limit of 256 MiB";
+}
+
 void refuse_functions(struct promotion *promotion)
 {
 	const struct graph *graphs = promotion->request.program->graphs;
@@ -66,6 +124,8 @@ void refuse_functions(struct promotion *promotion)
 				promotion->functions[site->callee].refusal = "it returns flags";
 		}
 	}
+	refuse_large_lookups(promotion);
+	refuse_if_scattered(promotion);
 }
 
 /* One that reads its return address may return twice, as setjmp does, from anywhere. */

@@ -5,6 +5,8 @@
 
 /* Gives each function that cannot be copied its refusal. */
 void refuse_functions(struct promotion *promotion);
+/* The addresses that hold the functions that are not refused, with the padding after them. */
+struct range promotable_span(const struct promotion *promotion);
 /* Sets leaves_call_open and is_self_contained, for the functions that are now promoted. */
 void classify_functions(struct promotion *promotion);
 

@@ -10,6 +10,11 @@ struct decoded {
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT]; /* The visible ones come first. */
 };
 
+/* reg_from_zydis counts on these runs of 16; Zydis promises no order. */
+_Static_assert(ZYDIS_REGISTER_R15 - ZYDIS_REGISTER_AX == 3 * 16 - 1 &&
+		       ZYDIS_REGISTER_R15B - ZYDIS_REGISTER_AH == 16 - 1,
+	       "Zydis numbers its registers differently");
+
 /* The general register that this is, or is a part of; REG_IP; or else REG_NONE. */
 static inline enum reg reg_from_zydis(ZydisRegister reg)
 {

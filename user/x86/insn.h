@@ -123,11 +123,15 @@ struct insn {
 /* False if the bytes are no instruction. */
 bool insn_decode(const uint8_t *code, size_t size, uint64_t vaddr, struct insn *out);
 
+static inline bool insn_is_call(const struct insn *insn)
+{
+	return insn->flow == FLOW_CALL || insn->flow == FLOW_INDIRECT_CALL;
+}
+
 /* Whether the next instruction may run after it, at once or when a call returns. */
 static inline bool insn_continues(const struct insn *insn)
 {
-	return insn->flow == FLOW_NEXT || insn->flow == FLOW_BRANCH || insn->flow == FLOW_CALL ||
-	       insn->flow == FLOW_INDIRECT_CALL;
+	return insn->flow == FLOW_NEXT || insn->flow == FLOW_BRANCH || insn_is_call(insn);
 }
 
 static inline bool insn_is_indirect(const struct insn *insn)
