@@ -1,12 +1,14 @@
 /* The entry points. They may sleep, so that they can read memory that is not yet paged in. */
 #include "requests.h"
 #include "samples.h"
+#include "stack.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 SEC("uprobe.s")
 int on_probe(struct pt_regs *regs)
 {
+	use_stack_of_thread();
 	__u64 cookie = bpf_get_attach_cookie(regs);
 	__u32 object = cookie >> 32, index = cookie;
 	void *table = bpf_map_lookup_elem(&probe_tables, &object);
@@ -30,6 +32,7 @@ int on_probe(struct pt_regs *regs)
 SEC("uprobe.s")
 int on_trap(struct pt_regs *regs)
 {
+	use_stack_of_thread();
 	__u64 reason = bpf_get_attach_cookie(regs);
 	struct thread_state *thread = current_thread();
 	if (reason == COOKIE_START_SAMPLING || reason == COOKIE_STOP_SAMPLING)
