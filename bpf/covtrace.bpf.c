@@ -10,7 +10,9 @@ int on_probe(struct pt_regs *regs)
 {
 	use_stack_of_thread();
 	__u64 cookie = bpf_get_attach_cookie(regs);
-	__u32 object = cookie >> 32, index = cookie;
+	if (is_for_another_process(cookie))
+		return 0;
+	__u32 object = COOKIE_OBJECT(cookie), index = COOKIE_INDEX(cookie);
 	void *table = bpf_map_lookup_elem(&probe_tables, &object);
 	const struct probe *probe = table ? bpf_map_lookup_elem(table, &index) : NULL;
 	if (!probe)
@@ -28,12 +30,15 @@ int on_probe(struct pt_regs *regs)
 	return 0;
 }
 
-/* The cookie is a reason to stop the thread, a COOKIE_*, or STOP_NONE for a request. */
+/* The cookie's index is a reason to stop the thread, a COOKIE_*, or STOP_NONE for a request. */
 SEC("uprobe.s")
 int on_trap(struct pt_regs *regs)
 {
 	use_stack_of_thread();
-	__u64 reason = bpf_get_attach_cookie(regs);
+	__u64 cookie = bpf_get_attach_cookie(regs);
+	if (is_for_another_process(cookie))
+		return 0;
+	__u32 reason = COOKIE_INDEX(cookie);
 	struct thread_state *thread = current_thread();
 	if (reason == COOKIE_START_SAMPLING || reason == COOKIE_STOP_SAMPLING)
 		settings.is_paused = reason == COOKIE_STOP_SAMPLING;

@@ -30,17 +30,15 @@ typedef struct {
 struct task_struct {
 	sigset_t blocked;
 	struct pid *thread_pid;
+	struct task_struct *group_leader;
 };
 #pragma clang attribute pop
 
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
 
 /* As the loader sees it, also when the task is in a namespace further down. */
-static __always_inline __u32 current_task_id(void)
+static __always_inline __u32 id_of_task(struct task_struct *task)
 {
-	if (settings.pid_namespace == INITIAL_PID_NAMESPACE)
-		return (__u32)bpf_get_current_pid_tgid();
-	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
 	struct pid *pid = BPF_CORE_READ(task, thread_pid);
 	__u32 depth = BPF_CORE_READ(pid, level);
 	char *numbers = (char *)__builtin_preserve_access_index(&pid->numbers[0]);
@@ -51,6 +49,30 @@ static __always_inline __u32 current_task_id(void)
 			return BPF_CORE_READ(number, nr);
 	}
 	return 0;
+}
+
+static __always_inline __u32 current_task_id(void)
+{
+	if (settings.pid_namespace == INITIAL_PID_NAMESPACE)
+		return (__u32)bpf_get_current_pid_tgid();
+	return id_of_task((struct task_struct *)bpf_get_current_task());
+}
+
+static __always_inline __u32 current_process_id(void)
+{
+	if (settings.pid_namespace == INITIAL_PID_NAMESPACE)
+		return bpf_get_current_pid_tgid() >> 32;
+	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
+	return id_of_task(BPF_CORE_READ(task, group_leader));
+}
+
+/*
+ * Before Linux 6.12 a link's filter passes every process that shares the memory, so the child of a
+ * vfork is seen through its parent's link as well as its own.
+ */
+static __always_inline int is_for_another_process(__u64 cookie)
+{
+	return COOKIE_PROCESS(cookie) && COOKIE_PROCESS(cookie) != current_process_id();
 }
 
 /* Where the loader cannot watch threads begin, each takes a state of its own. */

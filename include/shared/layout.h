@@ -253,7 +253,16 @@ enum target_kind {
 #define NO_REGISTER 0xff
 #define ALWAYS 0xff
 
-/* What one uprobe does. Its cookie is the object's number, then its index, in 32 bits each. */
+/* A uprobe's cookie: the process that it is for or 0, the object's number, and the probe's index.
+ */
+#define COOKIE_OBJECT_SHIFT 30
+#define COOKIE_PROCESS_SHIFT 42
+#define COOKIE_INDEX(cookie) ((cookie) % (1U << COOKIE_OBJECT_SHIFT))
+#define COOKIE_OBJECT(cookie) (((cookie) >> COOKIE_OBJECT_SHIFT) % MAX_OBJECTS)
+#define COOKIE_PROCESS(cookie) ((cookie) >> COOKIE_PROCESS_SHIFT)
+_Static_assert(MAX_OBJECTS == 1 << (COOKIE_PROCESS_SHIFT - COOKIE_OBJECT_SHIFT), "");
+
+/* What one uprobe does. */
 struct probe {
 	__u32 proc;
 	__u32 counter;	   /* Counts every hit; or NO_COUNTER. */

@@ -159,8 +159,9 @@ struct plan *file_plan(struct tracer *tracer, struct file *file, enum engine eng
 					plan->promotion ? plan->promotion->is_promoted : NULL);
 	FOR_EACH(vaddr, plan->probes.vaddrs) {
 		arrput(plan->counting.offsets, image_file_offset(file->image, *vaddr));
-		arrput(plan->counting.cookies,
-		       (uint64_t)arrlenu(tracer->plans) << 32 | (vaddr - plan->probes.vaddrs));
+		arrput(plan->counting.cookies, (uint64_t)arrlenu(tracer->plans)
+							       << COOKIE_OBJECT_SHIFT |
+						       (vaddr - plan->probes.vaddrs));
 	}
 	if (plan->request.has_regions) {
 		plan_region_probes(plan, file->image->region_starts, COOKIE_START_SAMPLING);
@@ -178,7 +179,8 @@ struct error *plan_publish(struct tracer *tracer, struct plan *plan)
 	if (plan->is_published)
 		return NULL;
 	if (plan->probes.probes)
-		TRY(kernel_set_probes(tracer->kernel, plan->counting.cookies[0] >> 32,
+		TRY(kernel_set_probes(tracer->kernel,
+				      plan->counting.cookies[0] >> COOKIE_OBJECT_SHIFT,
 				      plan->probes.probes));
 	if (plan->promotion && plan->promotion->mark_count) {
 		plan->marks = arena_take_pages(tracer->arena, plan->promotion->mark_count);

@@ -1,5 +1,7 @@
 #include "trace/links.h"
 
+#include "shared/layout.h"
+
 #include <errno.h>
 #include <linux/bpf.h>
 #include <pthread.h>
@@ -30,12 +32,15 @@ struct uprobe_multi_attr {
 
 static int create_at(const char *path, const struct link_request *request)
 {
+	AUTO(free) uint64_t *cookies = xcalloc(request->count, sizeof(*cookies));
+	for (size_t i = 0; i < request->count; i++)
+		cookies[i] = request->cookies[i] | (uint64_t)request->pid << COOKIE_PROCESS_SHIFT;
 	struct uprobe_multi_attr attr = {
 		.program = request->program,
 		.attach_type = ATTACH_UPROBE_MULTI,
 		.path = (uintptr_t)path,
 		.offsets = (uintptr_t)request->offsets,
-		.cookies = (uintptr_t)request->cookies,
+		.cookies = (uintptr_t)cookies,
 		.count = request->count,
 		.pid = request->pid,
 	};
@@ -51,8 +56,8 @@ int link_create(const struct link_request *request)
 
 static int error_for_folder(int program, int pid)
 {
-	const uint64_t offset = 0;
-	struct link_request request = { program, -1, &offset, NULL, 1, pid };
+	const uint64_t zero = 0;
+	struct link_request request = { program, -1, &zero, &zero, 1, pid };
 	return create_at("/", &request) < 0 ? errno : 0;
 }
 

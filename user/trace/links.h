@@ -10,7 +10,7 @@ struct link_request {
 	int program;
 	int file;
 	const uint64_t *offsets;
-	const uint64_t *cookies; /* May be NULL. */
+	const uint64_t *cookies; /* Without the process, which is added here. */
 	size_t count;
 	int pid; /* 0 only for a file that nobody else can map. */
 };
