@@ -10,7 +10,9 @@
 #include "maps.h"
 #include "shared/runtime.h"
 
-#define MAX_CHAIN (1 << 23)
+#include <asm/errno.h>
+
+#define MAX_CHAIN (1 << 23) /* The most rounds that bpf_loop accepts. */
 
 static __always_inline int is_full(void)
 {
@@ -70,7 +72,13 @@ __noinline __u32 create_context(struct context_record *record, const struct shap
 static __always_inline void create_link(const struct link_key *key, __u32 context)
 {
 	struct link_record link = { .context = context };
-	if (!context || bpf_map_update_elem(&links, key, &link, BPF_NOEXIST))
+	if (!context)
+		return;
+	int error = bpf_map_update_elem(&links, key, &link, BPF_NOEXIST);
+	/* The kernel can run out of memory before the cap is reached, as in a control group. */
+	if (error && error != -EEXIST)
+		totals.overflows = 1;
+	if (error)
 		return;
 	__sync_fetch_and_add(&totals.links, 1);
 	charge_entry(sizeof(*key) + sizeof(link));

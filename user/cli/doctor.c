@@ -3,10 +3,17 @@
 #include "trace/features.h"
 #include "trace/kernel.h"
 
+#include <string.h>
+
 /* False if nothing can be recorded without it. */
 static bool show_feature(const struct feature *feature)
 {
 	int result = feature->try();
+	if (feature_is_undecided(result)) {
+		printf("%-8s %s\n%8s it cannot be tried: %s\n", "unknown", feature->name, "",
+		       strerror(result));
+		return feature->without;
+	}
 	bool is_denied = feature_is_denied(result);
 	printf("%-8s %s\n", !result ? "ok" : is_denied ? "denied" : "missing", feature->name);
 	if (result)

@@ -1,6 +1,7 @@
 #include "trace/features.h"
 
 #include "trace/links.h"
+#include "trace/perf.h"
 
 #include <asm/hwcap2.h>
 #include <bpf/bpf.h>
@@ -114,6 +115,8 @@ const struct feature features[] = {
 	  try_passing_descriptors },
 	{ "the FSGSBASE instructions", "use a processor and a kernel that enable them", "", SLOW,
 	  try_gs },
+	{ "perf events", "use a kernel with CONFIG_PERF_EVENTS", PERF_PERMIT,
+	  "no costs are measured", perf_try_clock },
 };
 const size_t feature_count = COUNT_OF(features);
 
@@ -122,12 +125,17 @@ bool feature_is_denied(int os_error)
 	return os_error == EPERM || os_error == EACCES;
 }
 
+bool feature_is_undecided(int os_error)
+{
+	return os_error == ENOMEM || os_error == EMFILE || os_error == ENFILE || os_error == EAGAIN;
+}
+
 struct error *features_explain(struct error *error)
 {
 	for (const struct feature *feature = features; feature < features + feature_count;
 	     feature++) {
 		int result = feature->without ? 0 : feature->try();
-		if (!result)
+		if (!result || feature_is_undecided(result))
 			continue;
 		error_free(error);
 		if (feature_is_denied(result))

@@ -17,6 +17,8 @@ extern const struct feature features[];
 extern const size_t feature_count;
 
 bool feature_is_denied(int os_error);
+/* The attempt ran out of memory, descriptors or processes, and so shows nothing. */
+bool feature_is_undecided(int os_error);
 /* Replaces the error by one that names the first needed feature that is missing, if any is. */
 struct error *features_explain(struct error *error);
 

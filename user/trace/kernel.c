@@ -87,6 +87,14 @@ static void configure(struct covtrace_bpf *skeleton, const struct kernel_options
 	};
 }
 
+/* The maps' sizes follow the cap, and the kernel charges them to the control group at once. */
+static struct error *explain_failed_load(void)
+{
+	if (errno == ENOMEM)
+		return error_new("the kernel has no memory for the BPF maps; lower --max-memory");
+	return features_explain(error_from_errno("cannot load the BPF programs"));
+}
+
 static struct error *load(struct kernel *kernel, const struct kernel_options *options)
 {
 	if (!getenv("COVTRACE_DEBUG_BPF"))
@@ -96,7 +104,7 @@ static struct error *load(struct kernel *kernel, const struct kernel_options *op
 		return error_from_errno("cannot open the BPF programs");
 	configure(skeleton, options);
 	if (covtrace_bpf__load(skeleton))
-		return features_explain(error_from_errno("cannot load the BPF programs"));
+		return explain_failed_load();
 	kernel->totals = &skeleton->bss->totals;
 	kernel->settings = &skeleton->bss->settings;
 	kernel->threads_fd = bpf_map__fd(skeleton->maps.threads);
@@ -143,6 +151,9 @@ void kernel_close(struct kernel *kernel)
 struct error *kernel_set_probes(struct kernel *kernel, uint32_t object, const struct probe *probes)
 {
 	_Static_assert(sizeof(*probes) % 8 == 0, "An array map pads its values");
+	if (object >= MAX_OBJECTS)
+		return error_new("a run can hold %d tables of probes; trace fewer files",
+				 MAX_OBJECTS);
 	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_INNER_MAP | BPF_F_MMAPABLE);
 	size_t size = arrlenu(probes) * sizeof(*probes);
 	AUTO(close)

@@ -115,6 +115,12 @@ static bool find_event(const char *name, struct perf_event *event)
 	return true;
 }
 
+int perf_try_clock(void)
+{
+	struct perf_event clock;
+	return find_event("task-clock", &clock) ? try_event(&clock) : ENOENT;
+}
+
 static struct error *refuse(const char *text, const char *cause)
 {
 	AUTO(free) char *available = xstrdup("none");
@@ -137,7 +143,7 @@ static bool parse_event(const char *text, struct perf_event *event)
 		return false;
 	if (!strncmp(rest, "/period=", strlen("/period="))) {
 		event->period = strtoull(rest + strlen("/period="), &rest, 10);
-		if (!event->period || *rest++ != '/')
+		if (!event->period || event->period > INT64_MAX || *rest++ != '/')
 			return false;
 	}
 	event->excludes_kernel = !strcmp(rest, ":u");
@@ -164,9 +170,9 @@ static struct error *add_event(const char *text, struct perf_event **events)
 		return error_new("cannot sample more than %d events; leave some out", MAX_EVENTS);
 	int os_error = try_event(&event);
 	if (feature_is_denied(os_error))
-		return error_new("no permission to sample '%s'; run as root, or with CAP_BPF and "
-				 "CAP_PERFMON",
-				 text);
+		return error_new("no permission to sample '%s'; " PERF_PERMIT, text);
+	if (feature_is_undecided(os_error))
+		return error_new("cannot sample '%s': %s", text, strerror(os_error));
 	return os_error ? refuse(text, "this machine does not count it") : NULL;
 }
 
@@ -200,6 +206,8 @@ void perf_events_free(struct perf_event *events)
 struct error *perf_event_attach(struct perf_event *event, int tid, int program, bool from_exec)
 {
 	int fd = open_event(event, tid, from_exec);
+	if (fd < 0 && errno == ESRCH) /* The task has been killed meanwhile. */
+		return NULL;
 	if (fd >= 0)
 		arrput(event->fds, fd);
 	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_BPF, program) ||

@@ -4,6 +4,9 @@
 #include "base/array.h"
 #include "base/error.h"
 
+/* Above 2, the kernels of Debian and Ubuntu want CAP_SYS_ADMIN. */
+#define PERF_PERMIT "run as root, or with CAP_PERFMON and kernel.perf_event_paranoid at 2 or less"
+
 struct perf_event {
 	char *name; /* Without its period. */
 	uint32_t type;
@@ -20,6 +23,9 @@ struct perf_event {
  */
 struct error *perf_events_choose(const char *const *lists, struct perf_event **out);
 void perf_events_free(struct perf_event *events);
+
+/* 0 if the clock that every kernel has can be sampled, or an errno. */
+int perf_try_clock(void);
 
 /* It follows the task's descendants. With `from_exec` it begins at the task's next exec. */
 struct error *perf_event_attach(struct perf_event *event, int tid, int program, bool from_exec);
