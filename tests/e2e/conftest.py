@@ -9,6 +9,7 @@ A test that uses `record` runs once for each engine. These variables steer a run
     COVTRACE_TEST_BINARY   the covtrace under test, in place of build/covtrace
     COVTRACE_TEST_SHARED   the folder that holds deep-data/, in place of ../shared
     COVTRACE_TEST_BUILDS   a folder that keeps compiled programs from one run to the next
+    COVTRACE_TEST_HOST     in a virtual machine, the serial port on which the host compiles
     COVTRACE_TEST_SEEDS    how many generated programs to try, or FIRST-LAST
 """
 import os
@@ -21,6 +22,8 @@ import pytest
 from harness import COVTRACE, SHARED
 from harness.builds import Builder
 from harness.cache import Cache
+from harness.host_builds import HostBuilder
+from harness.kernels import has_batched_uprobes
 from harness.processes import Process, run
 from harness.profiles import Profile
 from harness.recorder import Recorder
@@ -42,8 +45,8 @@ def cannot_run():
 @pytest.fixture(scope="session")
 def kernel(cannot_run):
     """For tests that record."""
-    if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) < (6, 6):
-        cannot_run("recording needs Linux 6.6")
+    if not has_batched_uprobes():
+        cannot_run("recording needs a kernel with batched uprobes")
     held = int(re.search(r"CapEff:\s*(\w+)", Path("/proc/self/status").read_text())[1], 16)
     if not (held >> CAP_SYS_ADMIN & 1 or held >> CAP_BPF & held >> CAP_PERFMON & 1):
         cannot_run("recording needs CAP_BPF and CAP_PERFMON")
@@ -69,6 +72,8 @@ def session_folder(tmp_path_factory):
 @pytest.fixture(scope="session")
 def build(session_folder):
     """build("a.c", flags="-O2", cc="clang") gives the program's path. Do not change the file."""
+    if "COVTRACE_TEST_HOST" in os.environ:
+        return HostBuilder(os.environ["COVTRACE_TEST_HOST"])
     return Builder(Cache(Path(os.environ.get("COVTRACE_TEST_BUILDS", session_folder / "builds"))))
 
 
