@@ -61,12 +61,12 @@ void source_split(struct source_text *source)
 	if (text_starts_with(at, byte_order_mark))
 		at += sizeof(byte_order_mark) - 1;
 	while (at < end) {
-		char *line_end = memchr(at, '\n', end - at) ?: end;
-		*line_end = '\0';
-		if (line_end > at && line_end[-1] == '\r')
-			line_end[-1] = '\0';
 		arrput(source->lines, at);
-		at = line_end + 1;
+		while (at < end && *at != '\n' && *at != '\r')
+			at++;
+		bool is_crlf = at[0] == '\r' && at[1] == '\n';
+		*at = '\0';
+		at += 1 + is_crlf;
 	}
 }
 

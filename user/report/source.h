@@ -16,7 +16,7 @@ DEFINE_AUTO(source_close, struct source_text *)
 
 /* Before source_split: by its checksum if the build recorded one, or else by its time. */
 bool source_has_changed(const struct source_text *source, const struct source_file *built);
-/* Cuts the bytes into lines, in place. */
+/* Cuts the bytes into lines, in place. As for gcc and clang, a lone CR ends a line too. */
 void source_split(struct source_text *source);
 /* Splits the source. NULL if it has no such line. */
 const char *source_line(struct source_text *source, uint32_t number);
