@@ -36,8 +36,6 @@ static const char *check_block(const struct promotion *promotion, const struct g
 		image_bytes(promotion->request.program->image, block->vaddr, block->size);
 	if (may_start_thread(first, block->insn_count, bytes))
 		return "it may start a thread or return from a signal by a system call of its own";
-	if (insn_is_indirect(last) && !operand_is_plain(last, insn_bytes(promotion, last)))
-		return "it jumps or calls through a segment register";
 	if ((index == 0 || block->follows_call) && branches_on_given_flags(graph, liveness, index))
 		return "it passes flags across a call";
 	return NULL;

@@ -126,8 +126,6 @@ void markdown_write(const char *text, FILE *out)
 
 void table_write_markdown(const struct table *table, FILE *out)
 {
-	if (arrlenu(table->cells) <= table->column_count)
-		return;
 	AUTO(free) int *widths = measure_columns(table);
 	for (size_t row = 0; row < arrlenu(table->cells); row += table->column_count) {
 		for (size_t i = 0; i < table->column_count; i++) {

@@ -19,7 +19,7 @@ void table_add_all(struct table *table, const char *const *texts); /* One whole 
 /* Gives the latest cell an escape sequence from a palette. */
 void table_colour(struct table *table, const char *colour);
 
-void table_write(const struct table *table, FILE *out);
+void table_write(const struct table *table, FILE *out); /* Nothing, if it has only a heading. */
 void table_write_markdown(const struct table *table, FILE *out);
 /* Writes any text so that Markdown shows it as it is. */
 void markdown_write(const char *text, FILE *out);

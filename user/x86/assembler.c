@@ -5,9 +5,7 @@
 enum {
 	PAGE_SIZE_4K = 4096,
 	LONGEST_NOP = 8,
-	PREFIX_FS = 0x64,
 	PREFIX_GS = 0x65,
-	PREFIX_ADDRESS_SIZE = 0x67,
 	REX = 0x40,
 	REX_WIDE = 0x48,
 	OPCODE_CALL = 0xe8,
@@ -297,14 +295,6 @@ void emit_copy(struct assembler *as, const struct insn *insn, const uint8_t *byt
 						    label_at(as, SECTION_ORIGINAL, insn->target),
 						    insn->size - insn->rip_offset }));
 	emit_data(as, bytes, insn->size);
-}
-
-bool operand_is_plain(const struct insn *insn, const uint8_t *bytes)
-{
-	for (size_t i = 0; i < insn->size && bytes[i] != OPCODE_GROUP_5; i++)
-		if (bytes[i] == PREFIX_FS || bytes[i] == PREFIX_ADDRESS_SIZE)
-			return false;
-	return true;
 }
 
 void emit_nop(struct assembler *as, size_t size)

@@ -107,8 +107,6 @@ void emit_mark(struct assembler *as, label byte);
 
 /* An instruction that does not transfer control, or a return. */
 void emit_copy(struct assembler *as, const struct insn *insn, const uint8_t *bytes);
-/* Whether the operand of an indirect jump or call means the same in another instruction. */
-bool operand_is_plain(const struct insn *insn, const uint8_t *bytes);
 
 void emit_nop(struct assembler *as, size_t size);	   /* One instruction, of 1 to 8 bytes. */
 void emit_align(struct assembler *as, uint32_t alignment); /* With nops. */
