@@ -18,7 +18,7 @@ def encode(*fields):
                     for field in fields)
 
 
-def mercury_file(version, coverage=DYNAMIC):
+def mercury_file(version, coverage=DYNAMIC, kind=(0,)):
     """The runtime calls `walk` once, which calls itself 300 times. Items are in no order."""
     def only(kind, *fields):
         return fields if coverage == kind else ()
@@ -33,7 +33,7 @@ def mercury_file(version, coverage=DYNAMIC):
         2, 1, 1, 0x46, 290, 30, 20,  # Exits, fails and redos.
         3, 2, 0, "runtime", "runtime", "Mercury runtime", 0, 0, "runtime", 0, 1, 1, 1, 0,
         1, 2, 0, 1, "", *site_file, 14, "c2;",
-        3, 1, 0, "walk", "walk", "walk", 2, 0, "walk.m", 10, 1, 1, 2,
+        3, 1, *kind, "walk", "walk", "walk", 2, 0, "walk.m", 10, 1, 1, 2,
         2, "t;", 1, *only(STATIC, 300), "e;", 1, *only(STATIC, 1),
         2, 2, 1, 0x102, 1, 7,  # Exits and quanta.
         1, 1, 4, *site_file, 0, "",
@@ -51,6 +51,12 @@ def test_each_version_is_read(tmp_path, version, coverage):
     assert "address" not in walk["points"][0]
     assert profile.contexts[0]["events"]["quanta"] == 7
     assert "branches 100.0% (2/2) functions 100.0% (1/1)" in profile.view("report")
+
+
+def test_a_types_special_predicate_keeps_its_type_through_a_merge(tmp_path, covtrace):
+    (tmp_path / "walk.data").write_bytes(mercury_file(8, kind=(2, "tree")))
+    covtrace("merge", "-o", "Deep.data", "walk.data")
+    assert ' special name="walk" type="tree" ' in covtrace("dump").stdout
 
 
 def test_a_static_file_of_version_7_is_refused_with_the_reason(tmp_path, covtrace):

@@ -1,4 +1,4 @@
-"""Every reading command and export, where its output cannot go. None of this needs a recording."""
+"""Every command and export, where its output cannot go."""
 import os
 import resource
 import signal
@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from harness import COVTRACE, ROOT
-from harness.processes import TIMEOUT, run, with_private_mounts
+from harness.processes import TIMEOUT, run, wait_until, with_private_mounts
 
 EXAMPLE = ROOT / "tests/profiles/extension-1-dynamic.data"
 FORMATS = "json lcov cobertura html pprof callgrind folded".split()
@@ -102,3 +102,32 @@ def test_a_record_that_does_not_fit_is_not_appended_in_part(tmp_path):
                    preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20, 20))) == \
         (2, ["covtrace: cannot append to log: File too large"])
     assert (tmp_path / "log").read_text() == "earlier\n"
+
+
+@pytest.fixture
+def homeless(kernel, serve, tmp_path):
+    """homeless(TMPDIR) gives a service that has worked once, and whose profile's folder is gone."""
+    def start_and_remove(temporary):
+        (tmp_path / "gone").mkdir()
+        service = serve("env", f"TMPDIR={temporary}", COVTRACE, "-e", "none", "-o", "gone/out")
+        (tmp_path / "gone").rmdir()
+        service.ask("work")
+        return service
+    return start_and_remove
+
+
+def test_a_profile_whose_folder_is_gone_goes_to_the_temporary_one(homeless, tmp_path, written):
+    process = homeless(tmp_path).process
+    process.signal(signal.SIGUSR1)
+    wait_until(lambda: "warning: a snapshot was not written" in process.stderr, "a warning")
+    process.close_input()
+    rescued = tmp_path / f"covtrace-{process.pid}.data"
+    assert process.wait(status=125).stderr.endswith(f"; the profile is in {rescued} instead\n")
+    assert written(rescued).calls("work") == 1
+
+
+def test_with_nowhere_to_go_the_first_error_is_told(homeless, tmp_path):
+    process = homeless(tmp_path / "absent").process
+    process.close_input()
+    assert process.wait(status=125).stderr == \
+        "covtrace: cannot write gone/out: No such file or directory\n"

@@ -86,7 +86,7 @@ def commit_all(folder):
         cwd=folder)
 
 
-@pytest.mark.parametrize("name", ["a.c", "my src/caf\u00e9 au lait.c"])
+@pytest.mark.parametrize("name", ["a.c", "my src/caf\u00e9 au lait.c", 'tab\tand"quote.c'])
 def test_changed_counts_only_the_lines_in_the_diff(project, covtrace, tmp_path, name):
     project(PROGRAM.replace("-1", "-2").replace("sign(2)", "sign(3)"), name)
     commit_all(tmp_path)
@@ -146,6 +146,31 @@ def test_crlf_a_bom_and_latin_1_are_shown_as_text(project, covtrace):
     shown = covtrace("annotate", "a.c").stdout
     assert "1  int sign(int n) {\n" in shown
     assert "/* caf\u00e9 \\x1b[2J */\n" in shown
+
+
+def test_a_lone_cr_ends_a_line_as_it_does_for_the_compiler(project, covtrace):
+    project(PROGRAM.replace("\n", "\r"))
+    assert covtrace("annotate", "a.c").stdout.splitlines()[3].split() == \
+        ["#####", "3", "return", "-1;"]
+
+
+def test_a_source_is_found_by_another_name_of_the_file(project, covtrace, tmp_path):
+    project()
+    (tmp_path / "link.c").symlink_to("a.c")
+    assert covtrace("annotate", "link.c").stdout == covtrace("annotate", "a.c").stdout
+
+
+def test_a_pipe_in_place_of_a_source_is_not_waited_for(project, covtrace, tmp_path):
+    project()
+    (tmp_path / "a.c").unlink()
+    os.mkfifo(tmp_path / "a.c")
+    assert "a.c: not a regular file" in covtrace("annotate", "a.c").warnings[0]
+
+
+def test_five_missing_sources_are_named_and_the_rest_counted(project, covtrace):
+    project(PROGRAM + "".join(f'#line 1 "{c}.y"\nvoid {c}(void) {{}}\n' for c in "bcdefgh"))
+    warnings = covtrace("report").warnings
+    assert len(warnings) == 6 and warnings[5].endswith("and 2 more sources are missing or changed")
 
 
 def test_an_odd_path_and_label_stay_text_in_every_format(project, covtrace):

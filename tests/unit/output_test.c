@@ -1,8 +1,16 @@
 #include "base/file.h"
 #include "base/output.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <setjmp.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cmocka.h>
@@ -86,6 +94,49 @@ static void a_full_device_fails_the_commit(void **state)
 	assert_non_null(strstr(error->message, "No space left"));
 }
 
+static void a_path_that_has_become_a_folder_fails_the_commit(void **state)
+{
+	(void)state;
+	AUTO(output_close) struct output *output = start_writing("out", "new");
+	assert_int_equal(mkdir("out", 0700), 0);
+	AUTO(error_free) struct error *error = output_commit(output);
+	assert_int_equal(rmdir("out"), 0);
+	assert_string_equal(error ? error->message : "", "cannot write out: Is a directory");
+}
+
+/* From here on, O_TMPFILE fails as it does on NFS. */
+static bool refuse_unnamed_files(void)
+{
+	struct sock_filter filter[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_openat, 0, 3),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[2])),
+		BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, O_TMPFILE & ~O_DIRECTORY, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EOPNOTSUPP),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	struct sock_fprog program = { COUNT_OF(filter), filter };
+	return !prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) &&
+	       !prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) &&
+	       open(".", O_TMPFILE | O_RDWR, 0600) < 0;
+}
+
+static void without_unnamed_files_the_output_waits_in_memory(void **state)
+{
+	(void)state;
+	pid_t child = fork();
+	if (child == 0) {
+		struct output *output;
+		_exit(!refuse_unnamed_files() || output_open("out", &output) ||
+		      fputs("new", output_stream(output)) < 0 || access("out", F_OK) == 0 ||
+		      output_commit(output));
+	}
+	int status;
+	assert_int_equal(waitpid(child, &status, 0), child);
+	assert_int_equal(status, 0);
+	assert_file_holds("out", "new");
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, enter_new_folder, remove_folder)
 
 int main(void)
@@ -95,6 +146,8 @@ int main(void)
 		TEST(a_symbolic_link_is_replaced_and_its_target_left_alone),
 		TEST(a_path_that_cannot_be_a_file_fails_at_once),
 		TEST(a_full_device_fails_the_commit),
+		TEST(a_path_that_has_become_a_folder_fails_the_commit),
+		TEST(without_unnamed_files_the_output_waits_in_memory),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

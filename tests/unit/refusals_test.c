@@ -1,0 +1,124 @@
+/* Code that covtrace will not move or cannot place, and the reason that it gives. */
+#include "binaries.h"
+#include "promote/promotion.h"
+
+/* Takes over the binary. A NULL reason expects f to be promoted. */
+static void assert_refusal(struct binary *binary, const char *reason)
+{
+	const struct program *program = binary->program;
+	size_t count = arrlenu(program->graphs);
+	AUTO(free) struct metering *meterings = xcalloc(count, sizeof(*meterings));
+	struct promotion *promotion = promotion_build(
+		&(struct plan_request){ program, COUNT_DERIVED, 1, meterings, false });
+	const char *refusal =
+		promotion->functions[graph_named(binary, "f") - program->graphs].refusal;
+	assert_string_equal(refusal ?: "promoted", reason ?: "promoted");
+	promotion_free(promotion);
+	for (size_t i = 0; i < count; i++)
+		metering_free(&meterings[i]);
+	binary_free(binary);
+}
+
+static void a_call_through_a_segment_register(void **state)
+{
+	(void)state;
+	assert_refusal(
+		assemble("fn f; .fill 9, 1, 0xfc; call *256(%rdi); .fill 9, 1, 0xfc; ret; end f"),
+		NULL);
+	assert_refusal(assemble("fn f; call *%fs:8(%rdi); ret; end f"),
+		       "it has an instruction that cannot be moved");
+}
+
+static void a_branch_on_the_callers_flags(void **state)
+{
+	(void)state;
+	assert_refusal(assemble("fn f; jc 1f; cld; 1: ret; end f"),
+		       "it passes flags across a call");
+}
+
+static void a_callee_whose_flags_the_caller_branches_on(void **state)
+{
+	(void)state;
+	assert_refusal(assemble("fn f; stc; ret; end f; fn g; call f; jc 1f; cld; 1: ret; end g"),
+		       "it returns flags");
+}
+
+static void any_function_of_a_program_that_uses_gs(void **state)
+{
+	(void)state;
+	assert_refusal(assemble("fn f; ret; end f; fn g; mov %gs:8, %rax; ret; end g"),
+		       "the program uses the gs register");
+}
+
+static void any_function_of_a_library_with_text_relocations(void **state)
+{
+	(void)state;
+	assert_refusal(compile("as -o a.o a.s && ld -shared -z notext a.o",
+			       ".type f, @function; f: movabs $outside, %rax; ret; .size f, . - f"),
+		       "the dynamic linker changes its code");
+}
+
+static void a_system_call_that_may_start_a_thread(void **state)
+{
+	(void)state;
+	static const char reason[] =
+		"it may start a thread or return from a signal by a system call of its own";
+	assert_refusal(assemble("fn f; mov $39, %eax; syscall; ret; end f"), NULL);   /* getpid */
+	assert_refusal(assemble("fn f; mov $56, %eax; syscall; ret; end f"), reason); /* clone */
+	assert_refusal(assemble("fn f; mov %edi, %eax; syscall; ret; end f"), reason);
+}
+
+static void a_far_return(void **state)
+{
+	(void)state;
+	assert_refusal(assemble("fn f; iretq; end f"),
+		       "it has an instruction that cannot be moved");
+}
+
+static void an_address_in_the_middle_of_an_instruction(void **state)
+{
+	(void)state;
+	assert_refusal(assemble("fn f; cld; in: mov $1, %eax; ret; end f; fn g; lea in + 1(%rip), "
+				"%rax; ret; end g"),
+		       "its code is used as data");
+}
+
+static void a_computed_goto_through_a_retpoline(void **state)
+{
+	(void)state;
+	assert_refusal(compile("gcc -g -O1 -fcf-protection=none -mindirect-branch=thunk a.c",
+			       "int f(int i) { static void *to[] = { &&a, &&b }; goto *to[i]; a: "
+			       "return 3; b: return 5; }\n"
+			       "int main(void) { return 0; }"),
+		       "a computed goto goes through a retpoline");
+}
+
+static void a_marker_outside_every_function(void **state)
+{
+	(void)state;
+	AUTO(binary_free)
+	struct binary *binary =
+		assemble("fn f; ret; end f; .fill 8, 1, 0xcc; stray: .fill 8, 1, 0xcc");
+	AUTO(arrfree) const char **points = NULL;
+	arrput(points, "stray");
+	binary_analyse(binary, "a.out", &(struct selection){ .points = points });
+	assert_contains(binary->program->warnings ? arrlast(binary->program->warnings) : NULL,
+			"the marker stray is in no function, and was not measured");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_call_through_a_segment_register),
+		cmocka_unit_test(a_branch_on_the_callers_flags),
+		cmocka_unit_test(a_callee_whose_flags_the_caller_branches_on),
+		cmocka_unit_test(any_function_of_a_program_that_uses_gs),
+		cmocka_unit_test(any_function_of_a_library_with_text_relocations),
+		cmocka_unit_test(a_system_call_that_may_start_a_thread),
+		cmocka_unit_test(a_far_return),
+		cmocka_unit_test(an_address_in_the_middle_of_an_instruction),
+		cmocka_unit_test(a_computed_goto_through_a_retpoline),
+		cmocka_unit_test(a_marker_outside_every_function),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
