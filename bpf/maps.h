@@ -18,7 +18,7 @@
 SPARSE_MAP(links, struct link_key, struct link_record);
 SPARSE_MAP(counters, struct counter_key, struct counter_line);
 SPARSE_MAP(frames, struct frame_key, struct frame_page);
-SPARSE_MAP(thread_of_task, __u32, __u32);
+SPARSE_MAP(tasks, __u32, struct task_record);
 SPARSE_MAP(lost_procs, __u32, __u32); /* Those whose counts are incomplete. */
 
 #define MAPPED_ARRAY(name, value_type)                                                             \

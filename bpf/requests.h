@@ -3,9 +3,6 @@
 
 #include "probes.h"
 
-/* mov $15, %rax; syscall: what a signal handler returns to. */
-#define SIGRETURN_CODE 0x0f0000000fc0c748ULL
-
 static __always_inline void reply_with(struct thread_state *thread, __u32 context)
 {
 	const struct context_record *record = context_numbered(context);
@@ -18,6 +15,7 @@ static __always_inline void reply_with_overflow(struct thread_state *thread,
 {
 	struct link_record *link = refuse_context(thread, shape);
 	reply_with(thread, link ? link->context : 0);
+	thread->is_exhausted |= !link;
 	thread->flow.reply_word = UNKNOWN_CALL;
 	thread->flow.reply_link_offset = 0;
 	if (!link || !is_counted)
@@ -48,13 +46,19 @@ static __always_inline void reply_with_link(struct thread_state *thread, __u64 c
 	thread->flow.reply_link_offset = child.link_offset;
 }
 
+static __always_inline int is_restorer(__u64 address)
+{
+	__u64 code = peek(address);
+	return code == RESTORER_CODE || code == RESTORER_HOOK;
+}
+
 /* The arguments are in rdi, rsi, rdx and rcx; r8 is where the caller will return to. */
 static __always_inline void answer(struct thread_state *thread, const struct pt_regs *regs)
 {
 	__u64 request = regs->rdi, argument = regs->rsi;
 	struct shape shape = { regs->rdx, regs->rcx, regs->rcx >> 32, regs->rdx >> 32 };
 	/* Only the loader can undo what a signal handler does to the interrupted context. */
-	if (!thread->is_supervised && peek(regs->r8) == SIGRETURN_CODE) {
+	if (!thread->is_supervised && (request == REQUEST_WATCHED || is_restorer(regs->r8))) {
 		__sync_fetch_and_add(&totals.lost_hits, 1);
 		return;
 	}

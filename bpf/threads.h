@@ -80,7 +80,8 @@ static __always_inline struct thread_state *claim_thread(__u32 task)
 {
 	__u32 index = __sync_fetch_and_add(&totals.threads, 1);
 	struct thread_state *thread = bpf_map_lookup_elem(&threads, &index);
-	if (!thread || bpf_map_update_elem(&thread_of_task, &task, &index, BPF_ANY))
+	struct task_record record = { .thread = index };
+	if (!thread || bpf_map_update_elem(&tasks, &task, &record, BPF_ANY))
 		return NULL;
 	thread->root = settings.shared_root;
 	thread->flow.open_call = CALL_WORD(settings.shared_root, 0);
@@ -90,9 +91,9 @@ static __always_inline struct thread_state *claim_thread(__u32 task)
 static __always_inline struct thread_state *current_thread(void)
 {
 	__u32 task = current_task_id();
-	__u32 *index = bpf_map_lookup_elem(&thread_of_task, &task);
-	if (index)
-		return bpf_map_lookup_elem(&threads, index);
+	const struct task_record *record = bpf_map_lookup_elem(&tasks, &task);
+	if (record)
+		return bpf_map_lookup_elem(&threads, &record->thread);
 	return settings.shared_root ? claim_thread(task) : NULL;
 }
 
@@ -106,6 +107,10 @@ static __always_inline void stop_thread(struct thread_state *thread, enum stop_r
 	thread->stop_address = address;
 	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
 	int is_blocked = BPF_CORE_READ(task, blocked.sig[0]) >> (STOP_SIGNAL - 1) & 1;
+	__u32 id = current_task_id();
+	struct task_record *record = is_blocked ? bpf_map_lookup_elem(&tasks, &id) : NULL;
+	if (record)
+		record->was_sent_sigstop = 1;
 	if (bpf_send_signal_thread(is_blocked ? SIGSTOP : STOP_SIGNAL))
 		thread->stop_reason = STOP_NONE;
 }

@@ -37,6 +37,8 @@
 #define CALL_SITE(call) ((__u32)(call) >> 1)
 /* In place of a site, in the key under which a tree finds its stand-in for a foreign context. */
 #define SITE_STAND_IN 0x7fffffff
+/* Only the loader opens this call of a root, so no handler finds a cached link without it. */
+#define SITE_HANDLER 1
 
 /* Procedures are numbered from 1 across all objects; the root of a tree has none. */
 #define NO_PROC 0
@@ -153,6 +155,12 @@ struct tail_call {
  */
 #define STOP_SIGNAL 28
 
+/* By task id. Unlike the state that it leads to, no traced process can write it. */
+struct task_record {
+	__u32 thread;
+	__u32 was_sent_sigstop; /* And the loader has not yet taken it away. */
+};
+
 /* Why BPF stopped a thread for the loader. */
 enum stop_reason {
 	STOP_NONE,
@@ -196,7 +204,8 @@ struct thread_state {
 	__u8 is_supervised; /* The loader sees its signals, and can be asked to stop it. */
 	__u8 has_frames;    /* It has written to the map of frames. */
 	__u8 is_full;	    /* A context was refused for lack of memory. */
-	__u8 padding[9];
+	__u8 is_exhausted;  /* So was an overflow context. */
+	__u8 padding[8];
 };
 
 _Static_assert(sizeof(struct thread_state) == 320, "Threads must not share cache lines");
@@ -222,6 +231,8 @@ enum request {
 	REQUEST_COUNTED_LINK, /* (call, shape): the same, and room to cache and count the link. */
 	REQUEST_STAND_IN,     /* (context, shape): this tree's context for a frame of another. */
 	REQUEST_READ,	      /* (address): a word that may not be mapped. */
+	REQUEST_KNOWN,	      /* Answered if the loader has seen this thread begin. */
+	REQUEST_WATCHED,      /* Answered if it also still sees the thread's signals. */
 };
 
 enum probe_action {

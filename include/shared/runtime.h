@@ -13,7 +13,8 @@
 #define AREA_BUCKETS 32
 #define AREA_ANCHOR 40
 #define AREA_ROUTINES 48
-#define AREA_SELF 112
+#define AREA_SELF 120
+#define AREA_ENTRY_FLOOR 128
 
 #define CONTEXT_CALL 0
 #define CONTEXT_FLOOR 16
@@ -22,8 +23,8 @@
 #define LINK_CALL 0
 #define LINK_PROC 8
 #define LINK_CONTEXT 16
-#define LINK_NEXT 24
-#define LINK_COUNT 32
+#define LINK_COUNT 24
+#define LINK_BELOW 32
 #define LINK_BUCKETS 4096
 #define LINK_HASH_FACTOR 0x2545f491
 #define LINK_HASH_SHIFT 32
@@ -31,11 +32,11 @@
 #define DESCRIPTOR_ENTRY 16
 
 /* The runtime's image starts with a table of 32-bit offsets: the routines, then these. */
-#define ROUTINE_COUNT 8
-#define SYMBOL_REQUEST_TRAP 8
-#define SYMBOL_LIBRARY_TRAP 9
-#define SYMBOL_STRAY_TRAP 10
-#define SYMBOL_SYSCALL 11
+#define ROUTINE_COUNT 9
+#define SYMBOL_REQUEST_TRAP 9
+#define SYMBOL_LIBRARY_TRAP 10
+#define SYMBOL_STRAY_TRAP 11
+#define SYMBOL_SYSCALL 12
 
 #define RED_ZONE 128
 
@@ -54,7 +55,16 @@ enum routine {
 	ROUTINE_STRAY_JUMP,	/* (target) alone: lets the loader move the thread. */
 	ROUTINE_START_SAMPLING, /* These two take nothing. */
 	ROUTINE_STOP_SAMPLING,
+	ROUTINE_SIGRETURN, /* Called by the restorer, below a signal frame. It keeps no register. */
 };
+
+/* The first 8 bytes of what a signal handler returns to: mov $15, %rax; syscall */
+#define RESTORER_CODE 0x0f0000000fc0c748ULL
+/* And once they are hooked: xor %eax, %eax; call *%gs:ROUTINE(%rax); nop; syscall */
+#define RESTORER_HOOK (0x0f900050ff65c031ULL | (AREA_ROUTINES + 8ULL * ROUTINE_SIGRETURN) << 40)
+
+/* The arena starts with a byte for each procedure, which is set when it has counted in the sink. */
+#define SUNK_PROCS (1 << 20)
 
 /* Direct links lie before it, one pointer each, and counters after it. */
 struct live_context {
@@ -66,12 +76,16 @@ struct live_context {
 	struct frame_depths depths;
 };
 
+/*
+ * Each bucket is a tree, in which the bits of the hash choose the way, highest first. It needs no
+ * rebalancing that a signal could interrupt, and stays shallow with millions of links.
+ */
 struct cached_link {
 	__u64 call;
 	__u64 proc;
 	struct live_context *context;
-	struct cached_link *next;
 	__u64 count;
+	struct cached_link *below[2];
 };
 
 #define CACHED_LINK_UNITS ((sizeof(struct cached_link) + ARENA_UNIT - 1) / ARENA_UNIT)
@@ -138,16 +152,49 @@ struct thread_area {
 	__u64 anchor; /* Where the running routine's return address is. */
 	__u64 routines[ROUTINE_COUNT];
 	struct thread_area *self;
+	__u64 entry_floor; /* Like window_floor, once the owner is known; until then it covers
+			      nothing. */
+	__u64 owner;	   /* The thread pointer of the thread that it is meant for. */
 	char *arena;
 	struct frame_store *store;
 	struct live_context *sink;     /* Takes any procedure's counts, and is never read. */
-	struct thread_area *abandoned; /* Where a thread goes once the loader no longer answers. */
+	struct thread_area *abandoned; /* For threads with no area; it leads only to the sink. */
+};
+
+/* What takes a thread back into the code that a handler has interrupted, without the loader. */
+struct return_note {
+	struct signal_context *context; /* The one that holds it, until it has been used. */
+	struct thread_area *area;
+	struct live_context *promoted_context;
+	__u64 shown_sp;
+	__u64 shown_ip;
+	__u64 real_sp;
+	__u64 real_ip;
+};
+
+struct saved_registers {
+	__u64 general[15];
+	__u64 sp;
+	__u64 ip;
+};
+
+/* The start of the kernel's ucontext. */
+struct signal_context {
+	__u64 flags;
+	__u64 link;
+	__u64 stack_start;
+	__u64 stack_flags;
+	__u64 stack_size;
+	struct saved_registers registers;
+	__u64 further_state[7];
+	struct return_note note; /* In words that the kernel reserves, and never touches. */
 };
 
 _Static_assert(sizeof(struct live_context) == CONTEXT_HEADER_SIZE, "");
-_Static_assert(__builtin_offsetof(struct cached_link, count) == LINK_COUNT, "");
+_Static_assert(__builtin_offsetof(struct cached_link, below) == LINK_BELOW, "");
 _Static_assert(__builtin_offsetof(struct descriptor, entry) == DESCRIPTOR_ENTRY, "");
 _Static_assert(__builtin_offsetof(struct thread_area, routines) == AREA_ROUTINES, "");
 _Static_assert(__builtin_offsetof(struct thread_area, self) == AREA_SELF, "");
+_Static_assert(__builtin_offsetof(struct thread_area, entry_floor) == AREA_ENTRY_FLOOR, "");
 
 #endif

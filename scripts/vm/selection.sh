@@ -16,7 +16,7 @@ short=(
 
 # What depends on the kernel. The views and formats do not, and one build of a program is enough.
 full=(
-	test_{kernels,threads,live,libraries,faults,processes,signals,once}.py
+	test_{kernels,threads,live,libraries,faults,processes,signals,once,killed,mishaps,detours}.py
 	test_costs.py::test_{several_events_are_kept_apart,sampling_changes_no_count}
 	test_costs.py::test_{threads_forks_and_executed_programs_are_sampled,lost_samples_are_reported}
 	test_costs.py::test_{an_attached_process_is_sampled,paused_samples_only_between_start_and_stop}
@@ -28,7 +28,7 @@ full=(
 	test_contexts.py::Test{Exceptions,Coroutines}
 	test_crashes.py::test_a_crash_shows_its_line_and_callers
 	test_launch.py::Test{Inheritance,Doctor}
-	test_launch.py::TestOutput::test_cap_bpf_and_cap_perfmon_suffice
+	test_privilege.py::test_cap_bpf_and_cap_perfmon_suffice
 	test_binaries.py::test_on_overlayfs_only_the_traced_process_counts
 	test_real_programs.py::TestAgainstCallgrind
 	test_generated.py

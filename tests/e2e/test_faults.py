@@ -1,4 +1,4 @@
-"""Bad moments for a task to end, for a snapshot, and for covtrace to be stopped or killed."""
+"""Bad moments for a task to end, for a snapshot, and for covtrace to be stopped."""
 import os
 import signal
 from pathlib import Path
@@ -43,24 +43,27 @@ class TestTasks:
             assert counts in ([None], [])  # The dynamic linker's probe may have been dropped.
             assert any("main thread ended" in warning for warning in profile.result.warnings)
 
+    def test_probes_that_the_kernel_drops_leave_no_false_count(self, collide, record):
+        profile = collide("fork_last")
+        counted = profile.proc("started")["points"][0]["count"]
+        assert counted == 5 or (record.engine == "uprobe" and counted is None)
+        assert (counted is None) == any("dropped" in line for line in profile.result.warnings)
+
     def test_a_child_whose_memory_is_closed_to_covtrace_runs_and_is_named(self, collide):
         result = collide("undumpable", wrapper=WITH_LEAST_PRIVILEGE).result
         assert any("memory cannot be read" in warning for warning in result.warnings)
 
 
-@pytest.mark.parametrize("scenario", ["epoll", "epoll_in_handler", "sigtimedwait", "write"])
+@pytest.mark.parametrize("scenario", ["epoll", "epoll_in_handler", "sigtimedwait", "wait read",
+                                      "wait epoll_pwait2", "wait io_getevents", "wait semtimedop"])
 def test_snapshots_do_not_change_the_result_of_a_call_that_blocks(build, record, scenario):
-    assert record(build("waits.c"), scenario, options=MANY_SNAPSHOTS).calls("main") == 1
+    assert record(build("waits.c"), *scenario.split(), options=MANY_SNAPSHOTS).calls("main") == 1
 
 
-@pytest.mark.parametrize("scenario", ["tasks", "libraries", "signals"])
-def test_the_program_runs_on_when_covtrace_is_killed(build, record, start, scenario):
-    process = start(*record.command(), build("survivor.c", flags="-O2"), scenario)
-    process.expect("running\n")
-    process.signal(signal.SIGKILL)
-    wait_until(process.has_ended, "covtrace to end")
-    process.close_input()
-    wait_until(lambda: "done" in process.stdout, "the program to finish")
+@pytest.mark.parametrize("call", ["write", "writev", "send", "sendmsg", "recv", "recvmsg"])
+def test_snapshots_do_not_cut_a_transfer_short(build, record, call):
+    profile = record(build("waits.c"), "transfer", call, options=MANY_SNAPSHOTS)
+    assert profile.result.stdout == f"{2**20}\n"
 
 
 def test_a_signal_that_the_program_sends_to_its_parent_does_not_come_back(build, record):

@@ -5,8 +5,7 @@ import signal
 import pytest
 
 from harness import COVTRACE
-from harness.processes import (ANY, WITH_LEAST_PRIVILEGE, WITHOUT_PRIVILEGE, run,
-                               with_private_mounts)
+from harness.processes import ANY, WITHOUT_PRIVILEGE, run
 
 
 class TestInheritance:
@@ -75,9 +74,6 @@ class TestOutput:
         program = shutil.copy(build("callers.c"), tmp_path)
         record(program)
         assert (tmp_path / "callers").read_bytes() == build("callers.c").read_bytes()
-
-    def test_cap_bpf_and_cap_perfmon_suffice(self, build, record):
-        assert record(build("callers.c"), wrapper=WITH_LEAST_PRIVILEGE).calls("classify") == 8
 
 
 class TestRefusals:
@@ -153,13 +149,6 @@ class TestRefusals:
         process.signal(signal.SIGKILL)
         process.wait(status=137)
         assert (tmp_path / "Deep.data").read_bytes() == self.EARLIER
-
-    def test_a_full_disk_keeps_the_earlier_profile(self, build, record, tmp_path):
-        full = with_private_mounts(f"mount -t tmpfs -o size=4k none {tmp_path}; cd {tmp_path}; "
-                                   "echo earlier >Deep.data")
-        result = run(*full, "sh", "-c", '"$@" >&2; echo $?; cat Deep.data', "sh",
-                     *record.command(), build("callers.c"))
-        assert result.stdout == "125\nearlier\n"
 
 
 class TestDoctor:

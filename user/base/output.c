@@ -49,24 +49,27 @@ static int create_named(int folder, const char *name)
 }
 
 /* As the other functions here that return a descriptor, this sets errno when it fails. */
+static int open_in_folder(int folder)
+{
+	int fd = openat(folder, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
+	if (fd >= 0)
+		return fd;
+
+	struct brief name = temporary_name();
+	AUTO(close) int trial = create_named(folder, name.text);
+	if (trial < 0)
+		return -1;
+	unlinkat(folder, name.text, 0);
+	return memfd_create("covtrace-output", MFD_CLOEXEC);
+}
+
 static int open_unnamed(struct output *output)
 {
 	AUTO(free) char *for_folder = xstrdup(output->path);
 	AUTO(free) char *for_name = xstrdup(output->path);
 	output->name = xstrdup(basename(for_name));
 	output->folder = open(dirname(for_folder), O_PATH | O_DIRECTORY | O_CLOEXEC);
-	if (output->folder < 0)
-		return -1;
-	int fd = openat(output->folder, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
-	if (fd >= 0)
-		return fd;
-
-	struct brief name = temporary_name();
-	AUTO(close) int trial = create_named(output->folder, name.text);
-	if (trial < 0)
-		return -1;
-	unlinkat(output->folder, name.text, 0);
-	return memfd_create("covtrace-output", MFD_CLOEXEC);
+	return output->folder < 0 ? -1 : open_in_folder(output->folder);
 }
 
 static int open_descriptor(struct output *output)
@@ -87,24 +90,52 @@ static int open_descriptor(struct output *output)
 	return open_unnamed(output);
 }
 
-struct error *output_open(const char *path, struct output **out)
+static struct output *output_new(const char *path)
 {
-	AUTO(output_close) struct output *output = xcalloc(1, sizeof(*output));
+	struct output *output = xcalloc(1, sizeof(*output));
 	output->path = xstrdup(path);
 	output->folder = -1;
-	int fd = open_descriptor(output);
+	return output;
+}
+
+/* Takes over the output, and the descriptor or its errno. */
+static struct error *start_stream(struct output *output, int fd, struct output **out)
+{
 	if (fd >= 0)
 		output->stream = fdopen(fd, "w");
-	if (!output->stream) {
-		int cause = errno;
-		auto_close(&fd);
-		struct error *error = error_new("cannot write %s: %s; name another file with -o",
-						path, strerror(cause));
-		error->os_error = cause;
-		return error;
+	if (output->stream) {
+		*out = output;
+		return NULL;
 	}
-	*out = TAKE(output);
-	return NULL;
+	int cause = errno;
+	struct error *error = error_new("cannot write %s: %s; name another file with -o",
+					output->path, strerror(cause));
+	error->os_error = cause;
+	auto_close(&fd);
+	output_close(output);
+	return error;
+}
+
+struct error *output_open(const char *path, struct output **out)
+{
+	struct output *output = output_new(path);
+	return start_stream(output, open_descriptor(output), out);
+}
+
+struct error *output_open_file(const char *path, struct output **out)
+{
+	struct output *output = output_new(path);
+	return start_stream(output, open_unnamed(output), out);
+}
+
+struct error *output_open_again(const struct output *first, struct output **out)
+{
+	struct output *output = output_new(first->path);
+	if (first->folder < 0)
+		return start_stream(output, fcntl(fileno(first->stream), F_DUPFD_CLOEXEC, 0), out);
+	output->name = xstrdup(first->name);
+	output->folder = fcntl(first->folder, F_DUPFD_CLOEXEC, 0);
+	return start_stream(output, output->folder < 0 ? -1 : open_in_folder(output->folder), out);
 }
 
 /* Some file systems have no owners, and the file is still worth having. */

@@ -14,6 +14,10 @@ struct output;
  * directly. The caller owns *out.
  */
 struct error *output_open(const char *path, struct output **out);
+/* The same, but a device or a pipe is replaced too. */
+struct error *output_open_file(const char *path, struct output **out);
+/* Another output to where `first` leads, whatever its path has come to name since. */
+struct error *output_open_again(const struct output *first, struct output **out);
 /* Sets the owner of the new file, where files have one. A device or a pipe keeps its own. */
 void output_give(struct output *output, uid_t user, gid_t group);
 FILE *output_stream(struct output *output);

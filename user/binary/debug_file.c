@@ -63,7 +63,7 @@ static bool try_file(char *path, bool (*matches)(Elf *, const struct wanted *),
 		free(path);
 		return false;
 	}
-	*out = (struct debug_file){ path, fd, elf_begin(fd, ELF_C_READ_MMAP, NULL) };
+	*out = (struct debug_file){ path, fd, elf_begin_private(fd) };
 	if (elf_kind(out->elf) == ELF_K_ELF && !elf_excess(out->elf, fd) &&
 	    matches(out->elf, wanted))
 		return true;

@@ -65,7 +65,7 @@ static struct error *map_file(struct image *image)
 
 	GElf_Ehdr header;
 	elf_version(EV_CURRENT);
-	internal->elf = elf_begin(image->fd, ELF_C_READ_MMAP, NULL);
+	internal->elf = elf_begin_private(image->fd);
 	internal->file.at = (const uint8_t *)elf_rawfile(internal->elf, &internal->file.left);
 	if (!internal->file.at || !gelf_getehdr(internal->elf, &header))
 		return damaged(image);

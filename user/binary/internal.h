@@ -75,6 +75,8 @@ void drop_overlaps(void *array, size_t size, int (*compare)(const void *, const 
 
 /* sections.c */
 const char *section_name(Elf *elf, const GElf_Shdr *header);
+/* Reads the whole file now, unless it is huge, as it may be overwritten while it is in use. */
+Elf *elf_begin_private(int fd);
 /* NULL unless the file has such a section, with contents. */
 Elf_Scn *section_find(Elf *elf, const char *name);
 /* The first of a type, or NULL. */

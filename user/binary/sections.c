@@ -1,6 +1,8 @@
 /* Finds sections, and sorts the loaded ones into code, linkage tables and data. */
 #include "binary/internal.h"
 
+#include <sys/stat.h>
+
 const char *section_name(Elf *elf, const GElf_Shdr *header)
 {
 	size_t names;
@@ -8,6 +10,17 @@ const char *section_name(Elf *elf, const GElf_Shdr *header)
 				   ? elf_strptr(elf, names, header->sh_name)
 				   : NULL;
 	return name ? name : "";
+}
+
+Elf *elf_begin_private(int fd)
+{
+	const off_t most_copied = 1 << 30;
+	struct stat status;
+	bool is_copied = !fstat(fd, &status) && status.st_size <= most_copied;
+	Elf *elf = elf_begin(fd, is_copied ? ELF_C_READ : ELF_C_READ_MMAP, NULL);
+	if (elf_kind(elf) == ELF_K_ELF)
+		elf_rawfile(elf, NULL);
+	return elf;
 }
 
 Elf_Scn *section_find(Elf *elf, const char *name)

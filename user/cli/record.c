@@ -5,6 +5,7 @@
 #include "profile/deep.h"
 #include "report/crash.h"
 #include "report/summary.h"
+#include "trace/capable.h"
 #include "trace/trace.h"
 
 #include <fcntl.h>
@@ -18,6 +19,7 @@ static const uint64_t DEFAULT_MAX_MEMORY = 1 << 30;
 struct destination {
 	const char *path;
 	struct invoker owner;
+	struct output *output; /* Opened before the program runs, and used last. */
 };
 
 struct record_arguments {
@@ -134,33 +136,36 @@ static char *expand_path(const char *pattern)
 	return path;
 }
 
-static struct error *write_profile(const struct profile *profile, struct output *output)
+static struct error *write_profile(const struct profile *profile, struct output *output,
+				   struct invoker owner)
 {
+	if (owner.user)
+		output_give(output, owner.user, owner.group);
 	TRY(deep_write(profile, output_stream(output)));
 	return output_commit(output);
 }
 
-static struct error *open_destination(const struct destination *destination, struct output **out)
-{
-	TRY(output_open(destination->path, out));
-	if (destination->owner.user)
-		output_give(*out, destination->owner.user, destination->owner.group);
-	return NULL;
-}
-
-static struct error *write_afresh(const struct profile *profile,
-				  const struct destination *destination)
+static struct error *write_snapshot(const struct profile *profile,
+				    const struct destination *destination)
 {
 	AUTO(output_close) struct output *output = NULL;
-	TRY(open_destination(destination, &output));
-	return write_profile(profile, output);
+	TRY(output_open_again(destination->output, &output));
+	return write_profile(profile, output, destination->owner);
 }
 
 static void save_snapshot(const struct profile *profile, void *destination)
 {
-	AUTO(error_free) struct error *error = write_afresh(profile, destination);
+	AUTO(error_free) struct error *error = write_snapshot(profile, destination);
 	if (error)
 		terminal_say("warning: a snapshot was not written: %s", error->message);
+}
+
+static struct error *write_file(const struct profile *profile, const char *path,
+				struct invoker owner)
+{
+	AUTO(output_close) struct output *output = NULL;
+	TRY(output_open_file(path, &output));
+	return write_profile(profile, output, owner);
 }
 
 /* A run may have taken hours, so a profile that cannot go where it should goes somewhere else. */
@@ -169,8 +174,7 @@ static struct error *rescue(const struct profile *profile, struct invoker owner,
 {
 	AUTO(free)
 	char *path = xasprintf("%s/covtrace-%d.data", getenv("TMPDIR") ?: "/tmp", getpid());
-	AUTO(error_free)
-	struct error *second = write_afresh(profile, &(struct destination){ path, owner });
+	AUTO(error_free) struct error *second = write_file(profile, path, owner);
 	if (second)
 		return error;
 	AUTO(error_free) struct error *first = error;
@@ -188,9 +192,10 @@ static void hold_standard_descriptors(void)
 }
 
 static struct error *finish(const struct arguments *arguments, const struct trace_result *result,
-			    struct output *output, const struct destination *destination)
+			    const struct destination *destination)
 {
-	struct error *error = write_profile(result->profile, output);
+	struct error *error =
+		write_profile(result->profile, destination->output, destination->owner);
 	FOR_EACH(warning, result->profile->warnings)
 		terminal_say("warning: %s", *warning);
 	crashes_write(result->profile, stderr);
@@ -208,12 +213,14 @@ static struct error *run(const struct arguments *arguments, int *status)
 {
 	const struct record_arguments *record = (const struct record_arguments *)arguments;
 	TRY(check_arguments(record));
+	TRY(capable_check_file());
 	hold_standard_descriptors();
 	AUTO(free) char *path = expand_path(arguments->output ?: "Deep.data");
 	struct destination destination = { .path = path };
 	TRY(invoker_find(&destination.owner));
 	AUTO(output_close) struct output *output = NULL;
-	TRY(open_destination(&destination, &output));
+	TRY(output_open(path, &output));
+	destination.output = output;
 
 	AUTO(arrfree) char **argv = NULL;
 	FOR_EACH(operand, arguments->operands)
@@ -230,7 +237,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 	struct trace_result result;
 	struct error *error = trace_run(&options, &result);
 	if (!error)
-		error = finish(arguments, &result, output, &destination);
+		error = finish(arguments, &result, &destination);
 	*status = error && result.profile ? EXIT_FAILED : result.exit_status;
 	profile_free(result.profile);
 	free(result.advice);

@@ -1,6 +1,7 @@
 /* Chooses the functions to trace, and gives each its markers. */
 #include "base/demangle.h"
 #include "plan/listing.h"
+#include "shared/runtime.h"
 
 #include <elf.h>
 #include <fnmatch.h>
@@ -98,9 +99,19 @@ static void hand_out_regions(const struct image *image, struct graph *graphs)
 	}
 }
 
+/* What signal handlers return to. Unwinders may know it by its bytes alone, so those must stay. */
+static bool is_restorer(const struct image *image, const struct function *function)
+{
+	const uint64_t restorer = RESTORER_CODE;
+	const uint8_t *code = image_bytes(image, function->entry, sizeof(restorer));
+	return code && !memcmp(code, &restorer, sizeof(restorer));
+}
+
 static bool is_selected(const struct image *image, const struct selection *selection,
 			const struct graph *graph)
 {
+	if (is_restorer(image, graph->function))
+		return false;
 	if (arrlenu(selection->functions))
 		return function_matches(image, selection->functions, graph->function);
 	return !image->has_lines || graph->function->has_lines || graph->markers ||

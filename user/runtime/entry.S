@@ -7,12 +7,13 @@
 
 /* The caller may have put registers aside just below its arguments. */
 #define SPILL_ROOM 64
+#define SYS_RT_SIGRETURN 15
 
 	.section .text.first, "ax"
 table:	.long enter - table, link - table, save - table, restore - table
 	.long tail_call - table, stray_jump - table, start_sampling - table, stop_sampling - table
-	.long request_trap - table, library_trap - table, stray_trap - table
-	.long system_call - table
+	.long sigreturn - table
+	.long request_trap - table, library_trap - table, stray_trap - table, system_call - table
 
 .macro routine name
 	.p2align 4
@@ -56,11 +57,18 @@ table:	.long enter - table, link - table, save - table, restore - table
 #define THIRD (RETURN_ADDRESS + 24)
 #define FRAME (RETURN_ADDRESS + 32)
 
-/* The common cases of runtime_enter: a call, or a tail call to this very function, seen before. */
+/*
+ * The common cases of runtime_enter: a call, or a tail call to this very function, that has been
+ * seen before, in a frame that the thread's window covers.
+ */
 routine enter
 	save_three
 	mov %gs:AREA_THREAD, %rcx
 	mov THREAD_OPEN_CALL(%rcx), %rax
+	lea FRAME(%rsp), %rdx
+	sub %gs:AREA_STACK_TOP, %rdx
+	cmp %gs:AREA_ENTRY_FLOOR, %rdx
+	jb 6f
 	test $CALL_IS_TAIL, %al
 	jnz 4f
 1:	mov SECOND(%rsp), %rdx
@@ -69,6 +77,7 @@ routine enter
 	add %rax, %rcx
 	imul $LINK_HASH_FACTOR, %rcx, %rcx
 	shr $LINK_HASH_SHIFT, %rcx
+	mov %ecx, THIRD(%rsp)
 	and $LINK_BUCKETS - 1, %ecx
 	shl $3, %ecx
 	add %gs:AREA_BUCKETS, %rcx
@@ -84,7 +93,11 @@ routine enter
 	mov %rcx, %gs:AREA_CONTEXT
 	restore_three
 	finish
-3:	mov LINK_NEXT(%rcx), %rcx
+3:	shll THIRD(%rsp)
+	mov LINK_BELOW(%rcx), %rdx
+	cmovc LINK_BELOW + 8(%rcx), %rdx
+	mov %rdx, %rcx
+	mov SECOND(%rsp), %rdx
 	jmp 2b
 
 4:	cmp %rax, THREAD_TAIL_CALL(%rcx)
@@ -154,6 +167,13 @@ routine save
 routine restore
 	in_c runtime_restore
 	finish
+
+routine sigreturn
+	lea 8 + SPILL_ROOM(%rsp), %rdi
+	call runtime_sigreturn
+	lea SPILL_ROOM(%rsp), %rsp
+	mov $SYS_RT_SIGRETURN, %eax
+	ret
 
 /*
  * A uprobe sits on each of these nops. Without the loader they do nothing, and a stray jump, whose

@@ -25,10 +25,7 @@ static struct thread_area *own_area(void)
 	return area;
 }
 
-/*
- * With no answer, the loader is gone, and threads may by now be sharing an area. The abandoned
- * area leads nowhere but to the sink, so any number can share it, and the program runs on.
- */
+/* With no answer, the loader is gone or has never seen this thread. */
 static int ask(enum request request, __u64 argument, const struct shape *shape, __u64 caller)
 {
 	struct thread_area *area = own_area();
@@ -37,10 +34,34 @@ static int ask(enum request request, __u64 argument, const struct shape *shape, 
 	area->thread->flow.replied = 0;
 	request_trap(request, argument, shape->proc | (__u64)shape->is_transparent << 32,
 		     shape->units_before | (__u64)shape->units_after << 32, caller);
-	if (area->thread->flow.replied)
-		return 1;
-	__asm__ volatile("wrgsbase %0" : : "r"(area->abandoned) : "memory");
-	return 0;
+	return area->thread->flow.replied;
+}
+
+/*
+ * A thread that began unseen has its parent's area, and leaves it before it has used it. The owner
+ * never does: in a handler, that would take the window from under the interrupted code.
+ */
+static void check_owner(__u64 depth)
+{
+	struct thread_area *area = own_area();
+	__u64 thread_pointer;
+	__asm__ volatile("rdfsbase %0" : "=r"(thread_pointer));
+	if (thread_pointer && thread_pointer == area->owner)
+		return;
+	if (depth >= area->window_floor || ask(REQUEST_KNOWN, 0, &(struct shape){}, 0)) {
+		area->owner = thread_pointer;
+		area->entry_floor = thread_pointer ? area->window_floor : ~0ULL;
+	} else {
+		__asm__ volatile("wrgsbase %0" : : "r"(area->abandoned) : "memory");
+	}
+}
+
+/* What the procedure counts from here on is lost, and the loader is told so. */
+static void sink(struct thread_area *area, __u32 proc)
+{
+	if (!area->arena[proc % SUNK_PROCS])
+		area->arena[proc % SUNK_PROCS] = 1;
+	area->context = area->sink;
 }
 
 static __u64 peek(__u64 address)
@@ -65,11 +86,18 @@ static void *in_arena(const struct thread_area *area, __u32 offset)
 static struct live_context *ask_for_context(enum request request, __u64 argument,
 					    const struct shape *shape, __u64 caller)
 {
-	int answered = ask(request, argument, shape, caller);
 	struct thread_area *area = own_area();
 	const struct thread_state *thread = area->thread;
-	if (!answered || !thread->flow.reply_offset) {
+	if (thread->is_exhausted && area->arena[shape->proc % SUNK_PROCS]) {
 		area->context = area->sink;
+		return NULL;
+	}
+	int answered = ask(request, argument, shape, caller);
+	if (!answered || !thread->flow.reply_offset) {
+		/* If this is a handler, nobody will give the interrupted code its context back. */
+		if (!answered && caller)
+			sink(area, area->context->proc);
+		sink(area, shape->proc);
 		return NULL;
 	}
 	struct live_context *context = in_arena(area, thread->flow.reply_offset);
@@ -83,19 +111,22 @@ static struct live_context *ask_for_context(enum request request, __u64 argument
 	return context;
 }
 
-/* entry.S computes the same. */
-static struct cached_link **bucket_of(const struct thread_area *area, __u64 call, __u64 proc)
+/* Where the link is, or belongs. entry.S takes the same way. */
+static struct cached_link **place_of_link(const struct thread_area *area, __u64 call, __u64 proc)
 {
-	__u64 hash = (call + (proc << 12)) * LINK_HASH_FACTOR >> LINK_HASH_SHIFT;
-	return &area->buckets[hash % LINK_BUCKETS];
+	__u32 hash = (call + (proc << 12)) * LINK_HASH_FACTOR >> LINK_HASH_SHIFT;
+	struct cached_link **place = &area->buckets[hash % LINK_BUCKETS];
+	for (; *place && ((*place)->call != call || (*place)->proc != proc); hash <<= 1)
+		place = &(*place)->below[hash >> 31];
+	return place;
 }
 
+/* A signal handler may fill an empty place with another link at any moment. */
 static struct cached_link *find_link(const struct thread_area *area, __u64 call, __u32 proc)
 {
-	struct cached_link *link = *bucket_of(area, call, proc);
-	while (link && (link->call != call || link->proc != proc))
-		link = link->next;
-	return link;
+	struct cached_link *link =
+		__atomic_load_n(place_of_link(area, call, proc), __ATOMIC_RELAXED);
+	return link && link->call == call && link->proc == proc ? link : NULL;
 }
 
 static struct cached_link *ask_for_link(__u64 call, const struct shape *shape, __u64 caller)
@@ -107,9 +138,9 @@ static struct cached_link *ask_for_link(__u64 call, const struct shape *shape, _
 		return NULL;
 	struct cached_link *link = in_arena(area, flow->reply_link_offset);
 	if (!link->context) {
-		struct cached_link **bucket = bucket_of(area, flow->reply_word, shape->proc);
-		*link = (struct cached_link){ flow->reply_word, shape->proc, context, *bucket, 0 };
-		__atomic_store_n(bucket, link, __ATOMIC_RELEASE);
+		*link = (struct cached_link){ flow->reply_word, shape->proc, context, 0, {} };
+		__atomic_store_n(place_of_link(area, link->call, link->proc), link,
+				 __ATOMIC_RELEASE);
 	}
 	return link;
 }
@@ -119,6 +150,7 @@ void runtime_enter(const struct routine_call *routine)
 {
 	const struct descriptor *descriptor = descriptor_of(routine);
 	const struct shape *shape = &descriptor->shape;
+	check_owner((__u64)routine->program_stack - own_area()->stack_top);
 	struct thread_area *area = own_area();
 	__u64 base = (__u64)descriptor;
 	struct arrival arrival = { (__u64)routine->program_stack, base + descriptor->entry,
@@ -231,8 +263,10 @@ static struct live_context *adopt(struct live_context *context, const struct sha
 void runtime_restore(const struct routine_call *routine)
 {
 	const struct shape *shape = &descriptor_of(routine)->shape;
+	__u64 frame_address = own_area()->stack_top + routine->second;
+	check_owner(routine->second);
 	struct thread_area *area = own_area();
-	__u64 depth = routine->second;
+	__u64 depth = frame_address - area->stack_top;
 	__u64 outer_call = UNKNOWN_CALL;
 	if (depth >= area->window_floor) {
 		struct window_slot *slot = slot_at(area, depth);
@@ -245,7 +279,7 @@ void runtime_restore(const struct routine_call *routine)
 		outer_call = *kept;
 	} else {
 		struct stored_frame lost = {};
-		struct stored_frame *frame = stored_frame(area->store, area->stack_top + depth);
+		struct stored_frame *frame = stored_frame(area->store, frame_address);
 		if (!frame)
 			frame = &lost;
 		frame->context = adopt(frame->context, shape);
@@ -253,4 +287,22 @@ void runtime_restore(const struct routine_call *routine)
 	}
 	if (routine->third)
 		own_area()->thread->flow.open_call = outer_call;
+}
+
+/* A handler has returned. The loader does the rest at the system call, if it is still there. */
+void runtime_sigreturn(struct signal_context *saved)
+{
+	struct thread_area *area = own_area();
+	struct return_note note = saved->note;
+	saved->note.context = NULL;
+	int is_resumed = note.context == saved && note.shown_sp == saved->registers.sp &&
+			 note.shown_ip == saved->registers.ip;
+	if (is_resumed) {
+		saved->registers.sp = note.real_sp;
+		saved->registers.ip = note.real_ip;
+	}
+	if (is_resumed && note.area == area)
+		area->context = note.promoted_context;
+	else if (is_resumed || !ask(REQUEST_WATCHED, 0, &(struct shape){}, 0))
+		sink(area, area->context->proc);
 }

@@ -38,23 +38,13 @@ uint64_t private_sink(const struct space *space)
 	return PRIVATE(space, sink) + SINK_SIZE / 2;
 }
 
-uint64_t private_abandoned_area(const struct space *space)
-{
-	return PRIVATE(space, abandoned);
-}
-
-/* The pointers in an area are the process's. */
-static void *remote(uint64_t address)
-{
-	return (void *)(uintptr_t)address;
-}
-
 /* With an empty window, and no tree. */
 static struct thread_area blank_area(const struct space *space, uint64_t address)
 {
 	struct thread_area area = {
 		.context = remote(private_sink(space)),
 		.window_floor = UINT64_MAX,
+		.entry_floor = UINT64_MAX,
 		.thread = remote(PRIVATE(space, abandoned_state)),
 		.buckets = remote(PRIVATE(space, no_links)),
 		.self = remote(address),
@@ -165,6 +155,12 @@ uint64_t area_inherit(const struct tracer *tracer, struct task *task, uint64_t s
 		return abandon(tracer, space);
 	disown_frames(task, sp);
 	return write_area(tracer, task);
+}
+
+void area_blank(const struct task *task)
+{
+	struct thread_area area = blank_area(task->process->space, task->area.address);
+	space_write(task->process->space, task->area.address, &area, sizeof(area));
 }
 
 void area_release(struct task *task)

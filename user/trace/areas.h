@@ -5,7 +5,6 @@
 
 uint64_t private_memory_size(void);
 uint64_t private_sink(const struct space *space);
-uint64_t private_abandoned_area(const struct space *space);
 /* Once the space knows where everything is mapped. */
 void areas_begin(struct space *space);
 
@@ -17,6 +16,8 @@ uint64_t window_size(const struct task *task);
 uint64_t area_assign(const struct tracer *tracer, struct task *task);
 /* The same in a forked child, which has a copy of its parent's area and frames. */
 uint64_t area_inherit(const struct tracer *tracer, struct task *task, uint64_t sp);
+/* From now on, all that the task counts goes to the sink. */
+void area_blank(const struct task *task);
 void area_release(struct task *task);
 
 /* The context of a promoted frame, as a pointer in the process; or 0. */

@@ -49,6 +49,7 @@ static struct error *map_counters(struct arena *arena)
 	if (memory == MAP_FAILED)
 		return error_from_errno("cannot map the counters");
 	arena->memory = memory;
+	arena->totals->arena_used += SUNK_PROCS / ARENA_UNIT;
 	return NULL;
 }
 

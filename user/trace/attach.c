@@ -5,8 +5,8 @@
 #include "trace/procfs.h"
 #include "trace/spot.h"
 #include "trace/tasks.h"
+#include "trace/unwinder.h"
 
-#include <elfutils/libdwfl.h>
 #include <errno.h>
 #include <unistd.h>
 
@@ -111,9 +111,9 @@ static void adopt_stack(struct tracer *tracer, const struct task *task,
 					enter_named_callee(tracer, task, &caller, site, NO_PROC);
 			continue;
 		}
-		const struct graph *graph = &spot.plan->file->program->graphs[spot.graph];
+		const struct graph *graph = spot_graph(&spot);
 		uint32_t entry = spot.plan->probes.functions[spot.graph].entry_insn;
-		struct shape shape = { .proc = spot.plan->request.first_proc + spot.graph,
+		struct shape shape = { .proc = spot_proc(&spot),
 				       .is_transparent = graph->is_transparent };
 		uint64_t call = site == NO_INDEX ? CALL_WORD(task->tree.root, 0)
 						 : enter_named_callee(tracer, task, &caller, site,
@@ -134,26 +134,13 @@ static void adopt_stack(struct tracer *tracer, const struct task *task,
 	}
 }
 
-static int find_no_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
-			      const char *file, const char *link, GElf_Word crc, char **found)
-{
-	(void)module, (void)data, (void)name, (void)base, (void)file, (void)link, (void)crc,
-		(void)found;
-	return -1;
-}
-
 static void adopt_stacks(struct tracer *tracer, int pid)
 {
-	static const Dwfl_Callbacks callbacks = { .find_elf = dwfl_linux_proc_find_elf,
-						  .find_debuginfo = find_no_debug_file };
-	Dwfl *dwfl = dwfl_begin(&callbacks);
-	bool can_walk = dwfl && !dwfl_linux_proc_report(dwfl, pid) &&
-			!dwfl_report_end(dwfl, NULL, NULL) &&
-			!dwfl_linux_proc_attach(dwfl, pid, true);
+	AUTO(dwfl_end) Dwfl *dwfl = unwinder_open(pid);
 	for (size_t i = 0; i < hmlenu(tracer->tasks); i++) {
 		const struct task *task = tracer->tasks[i].value;
 		AUTO(arrfree) struct walked_frame *frames = NULL;
-		if (can_walk)
+		if (dwfl)
 			dwfl_getthread_frames(dwfl, task->tid, note_frame, &frames);
 		if (!frames)
 			tracer_warn(tracer, "a thread's stack could not be read, so its first "
@@ -161,7 +148,6 @@ static void adopt_stacks(struct tracer *tracer, int pid)
 		if (task_state(tracer, task))
 			adopt_stack(tracer, task, frames);
 	}
-	dwfl_end(dwfl);
 }
 
 struct error *attach_process(struct tracer *tracer, int pid)

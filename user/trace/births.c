@@ -2,6 +2,7 @@
 
 #include "trace/areas.h"
 #include "trace/control.h"
+#include "trace/dropped.h"
 #include "trace/mappings.h"
 #include "trace/procfs.h"
 #include "trace/signals.h"
@@ -129,7 +130,7 @@ static void begin_flow(struct tracer *tracer, const struct task *parent, const s
 		return;
 	spot_break(tracer, &spot, -1, false);
 	state->flow.last_context = spot.context;
-	state->flow.last_proc = spot.plan->request.first_proc + spot.graph;
+	state->flow.last_proc = spot_proc(&spot);
 }
 
 /* A thread that is killed at its birth will never be reported, and holds its process up. */
@@ -265,12 +266,13 @@ static uint64_t executed_name(const struct space *space, uint64_t environment)
 }
 
 /* The kernel has withheld its privileges because it is traced, so it runs exec again, untraced. */
-static void execute_again(const struct task *task, struct user_regs_struct *regs)
+static void execute_again(struct task *task, struct user_regs_struct *regs)
 {
 	const struct space *space = task->process->space;
 	uint64_t arguments = regs->rsp + 8;
 	uint64_t environment = arguments + 8 * (space_word(space, regs->rsp) + 1);
 	uint64_t name = executed_name(space, environment);
+	task_die_with_tracer(task, true);
 	if (!name || !space_write(space, regs->rip, syscall_code, SYSCALL_SIZE))
 		return;
 	regs->rax = SYS_execve;
@@ -280,7 +282,7 @@ static void execute_again(const struct task *task, struct user_regs_struct *regs
 	task_set_registers(task, regs);
 }
 
-static const char *reason_to_leave(const struct task *task, struct user_regs_struct *regs)
+static const char *reason_to_leave(struct task *task, struct user_regs_struct *regs)
 {
 	if (regs->cs != CODE_SEGMENT_64)
 		return "it is not a 64-bit program";
@@ -311,8 +313,9 @@ void task_executes(struct tracer *tracer, struct task *task)
 	arrfree(task->signal_frames);
 	task_return_state(tracer, task);
 	task->is_ending = false;
+	dropped_check(tracer, process);
 	process_renew_space(tracer, process);
-	process->may_ptrace = false;
+	process->may_ptrace = process->has_outlived_first_thread = false;
 
 	struct user_regs_struct regs;
 	if (process->is_leaving || !task_finish_exec(tracer, task) || !task_registers(task, &regs))

@@ -43,6 +43,12 @@ void task_set_registers(const struct task *task, const struct user_regs_struct *
 	ptrace(PTRACE_SETREGS, task->tid, 0, regs);
 }
 
+int task_copy_descriptor(const struct task *task, int fd)
+{
+	AUTO(close) int process = (int)syscall(SYS_pidfd_open, task->process->pid, 0);
+	return (int)syscall(SYS_pidfd_getfd, process, fd, 0);
+}
+
 bool task_seize(int tid)
 {
 	return !ptrace(PTRACE_SEIZE, tid, 0, OPTIONS);
@@ -72,6 +78,24 @@ bool is_syscall_stop(int status)
 	return WIFSTOPPED(status) && WSTOPSIG(status) == (SIGTRAP | 0x80);
 }
 
+bool is_signal_stop(int status)
+{
+	return WIFSTOPPED(status) && !stop_event(status) && !is_syscall_stop(status);
+}
+
+int wait_for_status(int tid, int options, int *status)
+{
+	for (;;) {
+		siginfo_t info = { 0 };
+		if (waitid(tid < 0 ? P_ALL : P_PID, tid, &info, WEXITED | WNOWAIT | options))
+			return -1;
+		*status = W_STOPCODE(info.si_status);
+		if (!info.si_pid || (info.si_code == CLD_TRAPPED && is_signal_stop(*status)) ||
+		    waitpid(info.si_pid, status, WNOHANG) > 0)
+			return info.si_pid;
+	}
+}
+
 void task_keep_status(struct tracer *tracer, struct task *task, int status)
 {
 	task->status = status;
@@ -81,7 +105,7 @@ void task_keep_status(struct tracer *tracer, struct task *task, int status)
 void task_collect_status(struct tracer *tracer, struct task *task)
 {
 	int status;
-	if (!task->has_status && waitpid(task->tid, &status, __WALL) == task->tid)
+	if (!task->has_status && wait_for_status(task->tid, 0, &status) == task->tid)
 		task_keep_status(tracer, task, status);
 }
 

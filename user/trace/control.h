@@ -10,9 +10,18 @@ bool space_read(const struct space *space, uint64_t address, void *data, size_t 
 bool space_write(const struct space *space, uint64_t address, const void *data, size_t size);
 uint64_t space_word(const struct space *space, uint64_t address); /* Or 0. */
 
+/* An address in a process, as a pointer in something that is written there. */
+static inline void *remote(uint64_t address)
+{
+	return (void *)(uintptr_t)address;
+}
+
 /* False if the task has been killed. */
 bool task_registers(const struct task *task, struct user_regs_struct *regs);
 void task_set_registers(const struct task *task, const struct user_regs_struct *regs);
+
+/* A descriptor of covtrace's for the same open file, or -1. */
+int task_copy_descriptor(const struct task *task, int fd);
 
 bool task_seize(int tid);
 void task_interrupt(struct task *task);
@@ -25,6 +34,12 @@ static inline int stop_event(int status)
 	return status >> 16;
 }
 bool is_syscall_stop(int status);
+bool is_signal_stop(int status);
+/*
+ * As waitpid. But taking a signal's stop would take the signal, which is then lost if covtrace
+ * dies; so that stop is reported again and again until the task has been resumed.
+ */
+int wait_for_status(int tid, int options, int *status);
 /* Leaves the task stopped, and its status for the event loop. */
 void task_keep_status(struct tracer *tracer, struct task *task, int status);
 /* The same with its next status. Only for a task that waits for no other. */

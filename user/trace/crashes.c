@@ -1,8 +1,7 @@
 #include "trace/crashes.h"
 
 #include "trace/control.h"
-
-#include <elfutils/libdwfl.h>
+#include "trace/unwinder.h"
 
 enum {
 	MOST_FRAMES = 256
@@ -32,25 +31,13 @@ static int visit_frame(Dwfl_Frame *frame, void *argument)
 	return search->call.plan ? DWARF_CB_ABORT : DWARF_CB_OK;
 }
 
-static int find_no_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
-			      const char *path, const char *link, GElf_Word checksum, char **found)
-{
-	(void)module, (void)data, (void)name, (void)base;
-	(void)path, (void)link, (void)checksum, (void)found;
-	return -1;
-}
-
 /* Without contexts no call is on record, so the stack is unwound, by the files' own tables. */
 static struct spot unwind_to_traced_code(const struct task *task)
 {
-	static const Dwfl_Callbacks callbacks = { .find_elf = dwfl_linux_proc_find_elf,
-						  .find_debuginfo = find_no_debug_file };
 	struct caller_search search = { .space = task->process->space };
-	Dwfl *dwfl = dwfl_begin(&callbacks);
-	if (dwfl && !dwfl_linux_proc_report(dwfl, task->tid) &&
-	    !dwfl_report_end(dwfl, NULL, NULL) && !dwfl_linux_proc_attach(dwfl, task->tid, true))
+	AUTO(dwfl_end) Dwfl *dwfl = unwinder_open(task->tid);
+	if (dwfl)
 		dwfl_getthread_frames(dwfl, task->tid, visit_frame, &search);
-	dwfl_end(dwfl);
 	return search.call;
 }
 
@@ -67,9 +54,9 @@ static struct spot innermost_traced_call(const struct task *task, const struct s
 
 static struct crash_record crash_at(const struct spot *spot, uint32_t context, int signal)
 {
-	const struct graph *graph = &spot->plan->file->program->graphs[spot->graph];
-	return (struct crash_record){ signal, context, spot->plan->request.first_proc + spot->graph,
-				      NO_INDEX, graph->insns[spot->insn].vaddr };
+	const struct graph *graph = spot_graph(spot);
+	return (struct crash_record){ signal, context, spot_proc(spot), NO_INDEX,
+				      graph->insns[spot->insn].vaddr };
 }
 
 struct crash_record crash_find(struct tracer *tracer, const struct task *task,

@@ -3,6 +3,7 @@
 #include "shared/runtime.h"
 #include "trace/births.h"
 #include "trace/control.h"
+#include "trace/dropped.h"
 #include "trace/install.h"
 #include "trace/mappings.h"
 #include "trace/procfs.h"
@@ -21,7 +22,7 @@
 /* Its state and links stay, so what it does until it ends is still counted. */
 static void let_go(struct tracer *tracer, struct task *task, int signal)
 {
-	restart_follow(task, true);
+	restart_end(task);
 	signal_release_frames(tracer, task);
 	ptrace(PTRACE_DETACH, task->tid, 0, signal);
 	task_forget(tracer, task);
@@ -43,7 +44,7 @@ static void resume(struct tracer *tracer, struct task *task, int signal)
 	}
 	bool watches_calls = arrlenu(task->signal_frames) || task->process->may_ptrace ||
 			     task->was_kept || restart_is_pending(task);
-	task_die_with_tracer(task, task->continued.written || signal_hides_place(task));
+	task_die_with_tracer(task, task->continued.done || signal_hides_place(task));
 	ptrace(watches_calls ? PTRACE_SYSCALL : PTRACE_CONT, task->tid, 0, signal);
 }
 
@@ -77,19 +78,6 @@ static void warn_of_lowered_limit(struct tracer *tracer, const struct task *task
 		    path ? path : "a process");
 }
 
-/* The kernel then takes the process for one that no link wants probed. */
-static void warn_of_ended_main_thread(struct tracer *tracer, const struct task *task)
-{
-	struct user_regs_struct regs;
-	const struct process *process = task->process;
-	if (task->tid == process->pid && process->tasks > 1 && arrlenu(process->links) &&
-	    task_registers(task, &regs) && regs.orig_rax == SYS_exit)
-		tracer_warn(
-			tracer,
-			"a main thread ended before the others, so counts on uprobes may be too "
-			"low: the kernel drops such a process's probes when it drops another's");
-}
-
 static void on_exit_stop(struct tracer *tracer, struct task *task)
 {
 	unsigned long status = 0;
@@ -99,7 +87,7 @@ static void on_exit_stop(struct tracer *tracer, struct task *task)
 		arrput(tracer->crashes, task->crash);
 	births_adopt_unreported(tracer, task);
 	warn_of_lowered_limit(tracer, task);
-	warn_of_ended_main_thread(tracer, task);
+	dropped_note_exit(tracer, task);
 	if (task->is_ending)
 		signal_break_frames(tracer, task);
 	events_break_at_task(tracer, task, BY_DEATH);
@@ -124,6 +112,13 @@ static void on_stray_jump(struct tracer *tracer, const struct task *task)
 	task_set_registers(task, &regs);
 }
 
+/* The linker also reports before it unmaps a library, which is the last chance to look at that. */
+static void on_library_change(struct tracer *tracer, struct task *task)
+{
+	mappings_update(tracer, task);
+	dropped_check(tracer, task->process);
+}
+
 /* False if the signal is not BPF's. */
 static bool on_requested_stop(struct tracer *tracer, struct task *task, int signal)
 {
@@ -136,7 +131,7 @@ static bool on_requested_stop(struct tracer *tracer, struct task *task, int sign
 		state ? __atomic_exchange_n(&state->stop_reason, STOP_NONE, __ATOMIC_RELAXED)
 		      : STOP_NONE;
 	if (reason == STOP_LIBRARIES && !task->process->is_leaving)
-		mappings_update(tracer, task);
+		on_library_change(tracer, task);
 	else if (reason == STOP_STRAY_JUMP)
 		on_stray_jump(tracer, task);
 	else if (reason == STOP_RETIRE)
@@ -144,10 +139,23 @@ static bool on_requested_stop(struct tracer *tracer, struct task *task, int sign
 	return reason != STOP_NONE || signal == SIGSTOP;
 }
 
+/* The rescuer's note goes after the signal, and before the task can be sent another. */
+static void take_signal_away(struct tracer *tracer, struct task *task, int signal)
+{
+	int status;
+	if (signal == SIGSTOP && task->thread != NO_INDEX) {
+		if (!task->has_status && waitpid(task->tid, &status, WNOHANG) > 0 &&
+		    !is_signal_stop(status))
+			task_keep_status(tracer, task, status);
+		kernel_bind_task(tracer->kernel, task->tid, task->thread);
+	}
+	resume(tracer, task, 0);
+}
+
 static void on_signal(struct tracer *tracer, struct task *task, int signal)
 {
 	if (on_requested_stop(tracer, task, signal)) {
-		resume(tracer, task, 0);
+		take_signal_away(tracer, task, signal);
 	} else if (!task->process->is_leaving && signal_arrives(tracer, task, signal)) {
 		task->entering_signal = signal;
 		ptrace(PTRACE_SINGLESTEP, task->tid, 0, signal);
@@ -179,7 +187,10 @@ static void make_way_for_tracer(struct tracer *tracer, struct task *task,
 	if (regs->orig_rax == SYS_clone && regs->rdi & CLONE_UNTRACED) {
 		hold_until_left(tracer, task, task->process, NULL);
 	} else if (regs->orig_rax == SYS_ptrace && regs->rdi == PTRACE_TRACEME) {
-		process_leave(tracer, task->process, "it is under a debugger");
+		AUTO(free) char *path = procfs_program_path(task->tid);
+		tracer_warn(tracer, "a child of %s was not followed: it is under a debugger",
+			    path ? path : "a process");
+		process_leave(tracer, task->process, NULL);
 	} else if (regs->orig_rax == SYS_ptrace &&
 		   (regs->rdi == PTRACE_ATTACH || regs->rdi == PTRACE_SEIZE)) {
 		struct task *target = task_find(tracer, (int)regs->rsi);
@@ -191,11 +202,11 @@ static void make_way_for_tracer(struct tracer *tracer, struct task *task,
 static void on_syscall_stop(struct tracer *tracer, struct task *task)
 {
 	struct user_regs_struct regs;
-	restart_follow(task, false);
+	restart_follow(tracer, task);
 	/* This stop has used the interruption up. Another has the kernel look at the result again.
 	 */
 	if (task->was_interrupted) {
-		restart_call(task);
+		restart_call(tracer, task);
 		task_interrupt(task);
 	}
 	/* On entry, the kernel has put this in rax. */
@@ -237,7 +248,7 @@ static void on_event(struct tracer *tracer, struct task *task, int event)
 		break;
 	default:
 		if (task->was_interrupted)
-			restart_call(task);
+			restart_call(tracer, task);
 		task->was_interrupted = false;
 		tracer->first_is_stopped &= task->process->pid != tracer->first_pid;
 		break;
@@ -317,7 +328,7 @@ bool events_handle(struct tracer *tracer)
 		}
 		if (!hmlenu(tracer->tasks))
 			births_release_orphans(tracer, true);
-		int tid = waitpid(-1, &status, __WALL | WNOHANG);
+		int tid = wait_for_status(-1, WNOHANG, &status);
 		if (tid <= 0)
 			return tid == 0;
 		events_handle_status(tracer, tid, status);

@@ -211,6 +211,7 @@ static void plan_free(struct plan *plan)
 	free(plan->request.meterings);
 	promotion_free(plan->promotion);
 	probe_plan_free(&plan->probes);
+	hmfree(plan->retired);
 	arrfree(plan->counting.offsets);
 	arrfree(plan->counting.cookies);
 	arrfree(plan->regions.offsets);

@@ -1,12 +1,13 @@
 /*
  * Waiting for one task at a time could wait for ever: a thread in exec cannot stop until the others
- * have been seen to end. So every status is taken as it comes. Those of tasks that end or call exec
- * are handled at once, and the rest are kept.
+ * have been seen to end. So every status is taken as it comes. Those of tasks that end, call exec
+ * or get a signal are handled at once, and the rest are kept.
  */
 #include "trace/halts.h"
 
 #include "trace/births.h"
 #include "trace/control.h"
+#include "trace/dropped.h"
 #include "trace/events.h"
 #include "trace/retire.h"
 #include "trace/sampling.h"
@@ -32,12 +33,17 @@ static bool interrupt_running(struct tracer *tracer, bool (*is_chosen)(const str
 	return is_any_awaited;
 }
 
+/* A task at a signal is interrupted before it goes on, so that it cannot take another. */
 static void stop_tasks(struct tracer *tracer, bool (*is_chosen)(const struct task *))
 {
 	int tid, status;
-	while (interrupt_running(tracer, is_chosen) && (tid = waitpid(-1, &status, __WALL)) > 0) {
+	while (interrupt_running(tracer, is_chosen) &&
+	       (tid = wait_for_status(-1, 0, &status)) > 0) {
 		struct task *task = task_find(tracer, tid);
-		if (task && WIFSTOPPED(status) && stop_event(status) != PTRACE_EVENT_EXIT &&
+		if (task && is_signal_stop(status))
+			task_interrupt(task);
+		if (task && WIFSTOPPED(status) && !is_signal_stop(status) &&
+		    stop_event(status) != PTRACE_EVENT_EXIT &&
 		    stop_event(status) != PTRACE_EVENT_EXEC)
 			task_keep_status(tracer, task, status);
 		else
@@ -50,8 +56,7 @@ static bool is_in_transit(const struct task *task)
 {
 	if (!task->has_status || !WIFSTOPPED(task->status))
 		return false;
-	return task->entering_signal ||
-	       (!stop_event(task->status) && !is_syscall_stop(task->status));
+	return task->entering_signal || is_signal_stop(task->status);
 }
 
 /* Each is interrupted before it goes on, so that it stops before it can take another signal. */
@@ -79,6 +84,8 @@ void halt_freeze(struct tracer *tracer)
 		const struct task *task = tracer->tasks[i].value;
 		if (task->has_status && WIFSTOPPED(task->status))
 			events_break_at_task(tracer, task, BY_SIGNAL);
+		if (task->tid == task->process->pid)
+			dropped_check(tracer, task->process);
 	}
 	sampling_collect(tracer);
 }

@@ -2,6 +2,7 @@
 
 #include "shared/runtime.h"
 #include "trace/areas.h"
+#include "x86/machine.h"
 
 #include <errno.h>
 #include <string.h>
@@ -22,7 +23,6 @@ enum {
 	HUGE_PAGE = 2 << 20,
 	PLACE_STEP = 32 << 20,
 	PLACES = 40,
-	BREAKPOINT = 0xcc,
 };
 
 /* Below the shadow that AddressSanitizer gives the lowest addresses, and far above the heap's
@@ -39,7 +39,7 @@ struct message {
 /* As it must be at `address`, in either process. */
 static struct message message_at(uint64_t address)
 {
-	struct message *at = (struct message *)(uintptr_t)address;
+	struct message *at = remote(address);
 	return (struct message){
 		.header = { .msg_iov = &at->vector,
 			    .msg_iovlen = 1,
@@ -54,8 +54,7 @@ static struct error *send_files(const struct injection *injection, int remote_so
 	const struct tracer *tracer = injection->tracer;
 	const int fds[FD_COUNT] = { tracer->arena->fd, tracer->kernel->threads_fd,
 				    tracer->arena->runtime_fd };
-	AUTO(close) int process = (int)syscall(SYS_pidfd_open, injection->task->tid, 0);
-	AUTO(close) int socket = (int)syscall(SYS_pidfd_getfd, process, remote_socket, 0);
+	AUTO(close) int socket = task_copy_descriptor(injection->task, remote_socket);
 	if (socket < 0)
 		return error_from_errno("pidfd_getfd");
 	struct message message;

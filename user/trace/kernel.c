@@ -13,11 +13,14 @@
 
 enum {
 	MAX_ENTRIES = 1 << 26,
-	BYTES_FOR_CONTEXT = 896, /* Of the cap; the array of contexts is allocated at once. */
+	BYTES_FOR_CONTEXT = 1000, /* Of the cap; the array of contexts is allocated at once. */
 	SAMPLE_RING_SIZE = 2 << 20,
 	BATCH = 1 << 14,
+	MAX_TASKS = 2 * MAX_THREADS, /* A child of vfork shares its parent's state. */
 	MAX_LOST_PROCS = 1 << 14,
-	OVERFLOW_ROOM = 1 << 15, /* Entries that only overflow contexts may use. */
+	LEAST_ENTRIES = 1 << 17,
+	OVERFLOW_ROOM =
+		3 << 17, /* Each tree needs an overflow context for each function it runs. */
 };
 
 static size_t array_size(const struct bpf_map *map)
@@ -34,10 +37,10 @@ static void *map_array(const struct bpf_map *map)
 }
 
 /* A hash map's buckets are allocated at once, so its size follows the cap. */
-static uint32_t entries_for(uint64_t max_memory, uint64_t bytes_each)
+static uint32_t entries_for(uint64_t max_memory, uint64_t bytes_each, uint32_t room)
 {
-	uint32_t entries = 4 * OVERFLOW_ROOM;
-	while (entries < MAX_ENTRIES && entries * bytes_each < max_memory)
+	uint32_t entries = LEAST_ENTRIES;
+	while (entries < MAX_ENTRIES && (entries * bytes_each < max_memory || entries <= room))
 		entries *= 2;
 	return entries;
 }
@@ -53,17 +56,21 @@ static void configure(struct covtrace_bpf *skeleton, const struct kernel_options
 	uint64_t for_contexts = options->once ? 0 : options->max_memory;
 	uint64_t for_uprobes =
 		options->mostly_uprobes ? options->max_memory : options->max_memory / 8;
-	uint64_t wanted = for_contexts / BYTES_FOR_CONTEXT + 2ULL * OVERFLOW_ROOM;
+	uint32_t room = options->once ? 0 : OVERFLOW_ROOM;
+	uint64_t wanted = for_contexts / BYTES_FOR_CONTEXT + MAX_THREADS + room;
 	uint32_t contexts = wanted < MAX_ENTRIES ? wanted : MAX_ENTRIES;
-	uint32_t links = entries_for(options->once ? 0 : for_uprobes, 512);
-	uint32_t lines = entries_for(options->once ? for_uprobes / 4 : for_uprobes, 512);
+	uint32_t links = entries_for(options->once ? 0 : for_uprobes, 512, room);
+	uint32_t lines = entries_for(options->once ? for_uprobes / 4 : for_uprobes, 512,
+				     options->mostly_uprobes ? room : 0);
 	bpf_map__set_max_entries(skeleton->maps.threads, MAX_THREADS);
 	bpf_map__set_max_entries(skeleton->maps.contexts, contexts);
 	bpf_map__set_max_entries(skeleton->maps.links, links);
 	bpf_map__set_max_entries(skeleton->maps.counters, lines);
 	bpf_map__set_max_entries(skeleton->maps.frames,
-				 entries_for(options->once ? 0 : for_uprobes, 2048));
-	bpf_map__set_max_entries(skeleton->maps.thread_of_task, 2 * MAX_THREADS);
+				 entries_for(options->once ? 0 : for_uprobes, 2048, 0));
+	bpf_map__set_max_entries(skeleton->maps.tasks, MAX_TASKS);
+	if (options->task_map > 0)
+		bpf_map__reuse_fd(skeleton->maps.tasks, options->task_map);
 	bpf_map__set_max_entries(skeleton->maps.lost_procs, MAX_LOST_PROCS);
 	bpf_program__set_expected_attach_type(skeleton->progs.on_probe, ATTACH_UPROBE_MULTI);
 	bpf_program__set_expected_attach_type(skeleton->progs.on_trap, ATTACH_UPROBE_MULTI);
@@ -79,8 +86,8 @@ static void configure(struct covtrace_bpf *skeleton, const struct kernel_options
 	skeleton->bss->settings = (struct settings){
 		.max_memory = options->max_memory,
 		.arena_units = options->arena_size / ARENA_UNIT,
-		.max_contexts = contexts - OVERFLOW_ROOM,
-		.max_links = links - OVERFLOW_ROOM,
+		.max_contexts = contexts - room,
+		.max_links = links - room,
 		.max_counter_lines = lines - lines / 4,
 		.pid_namespace = namespace.st_ino,
 		.once = options->once,
@@ -121,6 +128,13 @@ static struct error *load(struct kernel *kernel, const struct kernel_options *op
 	    !links_filter_covers_threads(kernel->probe_program))
 		return features_explain(error_from_errno("cannot attach uprobes"));
 	return NULL;
+}
+
+int kernel_make_task_map(void)
+{
+	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_NO_PREALLOC);
+	return bpf_map_create(BPF_MAP_TYPE_HASH, "tasks", sizeof(uint32_t),
+			      sizeof(struct task_record), MAX_TASKS, &options);
 }
 
 struct error *kernel_open(const struct kernel_options *options, struct kernel **out)
@@ -195,12 +209,13 @@ uint32_t kernel_find_link(struct kernel *kernel, uint32_t thread, uint64_t call,
 
 void kernel_bind_task(struct kernel *kernel, int tid, uint32_t thread)
 {
-	bpf_map_update_elem(MAP(kernel, thread_of_task), &tid, &thread, BPF_ANY);
+	bpf_map_update_elem(MAP(kernel, tasks), &tid, &(struct task_record){ .thread = thread },
+			    BPF_ANY);
 }
 
 void kernel_unbind_task(struct kernel *kernel, int tid)
 {
-	bpf_map_delete_elem(MAP(kernel, thread_of_task), &tid);
+	bpf_map_delete_elem(MAP(kernel, tasks), &tid);
 }
 
 void kernel_lose_proc(struct kernel *kernel, uint32_t proc)

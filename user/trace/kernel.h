@@ -11,6 +11,7 @@ struct kernel_options {
 	bool mostly_uprobes; /* The maps that only uprobes use must be large. */
 	bool once;
 	uint32_t event_count;
+	int task_map; /* From kernel_make_task_map; below 1, it makes its own. */
 };
 
 struct kernel {
@@ -26,6 +27,8 @@ struct kernel {
 	int samples_fd;
 };
 
+/* For whoever needs the map of task records before the rest is there. Negative if that fails. */
+int kernel_make_task_map(void);
 /* The error says what the kernel or the user lacks. The caller owns *out. */
 struct error *kernel_open(const struct kernel_options *options, struct kernel **out);
 void kernel_close(struct kernel *kernel); /* NULL is fine. */

@@ -1,5 +1,6 @@
 #include "trace/launch.h"
 
+#include "trace/capable.h"
 #include "trace/trace.h"
 
 #include <errno.h>
@@ -74,7 +75,8 @@ static _Noreturn void give_up(int socket, struct failure failure)
 static _Noreturn void run_child(const char *path, char **argv, struct invoker user, int socket)
 {
 	char go;
-	if (read(socket, &go, 1) != 1)
+	capable_undo();
+	if (write(socket, "", 1) != 1 || read(socket, &go, 1) != 1)
 		_exit(EXIT_FAILED);
 	int os_error = user.user ? invoker_become(user) : 0;
 	if (os_error)
@@ -99,6 +101,9 @@ struct error *launch_prepare(const char *path, char **argv, struct invoker user,
 	struct error *error = launch->pid < 0 ? error_from_errno("cannot start %s", path) : NULL;
 	close(sockets[1]);
 	launch->socket = sockets[0];
+	char is_ready;
+	if (!error && read(launch->socket, &is_ready, 1) != 1)
+		return error_new("cannot start %s: its process has been killed", path);
 	return error;
 }
 

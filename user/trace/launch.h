@@ -8,7 +8,7 @@
 /* As a shell would find it. On an error, *status is the exit status. The caller frees *path. */
 struct error *launch_find_program(const char *name, char **path, int *status);
 
-/* A child that waits to call exec, and ends quietly if it never may. */
+/* A child that can be traced and waits to call exec, and ends quietly if it never may. */
 struct launch {
 	int pid;
 	int socket;

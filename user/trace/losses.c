@@ -1,22 +1,62 @@
 #include "base/demangle.h"
+#include "shared/runtime.h"
 #include "trace/drainer.h"
 
-static void warn_of_function(struct drainer *drainer, const struct function_entry *function)
+enum {
+	MOST_NAMED = 10
+};
+
+/* Its counts went to the sink, in a thread that nobody answered or that had no room. */
+static bool has_sunk(const struct tracer *tracer, uint32_t number)
 {
-	const struct probed_function *probed = &function->plan->probes.functions[function->index];
-	bool *is_lost = &drainer->is_lost[function->proc];
-	*is_lost |= probed->hides_own_calls;
-	if (!*is_lost && !(probed->hides_calls && function->has_run))
+	return tracer->arena && tracer->arena->memory[number % SUNK_PROCS];
+}
+
+static void find_lost(struct drainer *drainer)
+{
+	FOR_EACH(number, drainer->readings.maps.lost_procs)
+		if (function_numbered(drainer, *number))
+			drainer->is_lost[drainer->functions[*number].proc] = true;
+	for (uint32_t number = 0; number < drainer->tracer->next_proc; number++) {
+		const struct function_entry *function = function_numbered(drainer, number);
+		if (function &&
+		    (function->plan->probes.functions[function->index].hides_own_calls ||
+		     has_sunk(drainer->tracer, number)))
+			drainer->is_lost[function->proc] = true;
+	}
+}
+
+static void warn_of_hidden_calls(struct profile *profile, const struct function_entry *function)
+{
+	if (!function->has_run || !function->plan->probes.functions[function->index].hides_calls)
 		return;
 	AUTO(free) char *name = demangle_briefly(function->graph->function->name);
-	if (*is_lost)
+	profile_warn(profile,
+		     "%s makes a call that cannot be probed, so what it calls may hang under one "
+		     "of its callers",
+		     name);
+}
+
+static void warn_of_functions(struct drainer *drainer)
+{
+	AUTO(free) bool *is_told = xcalloc(arrlenu(drainer->profile->procs), sizeof(bool));
+	size_t lost = 0;
+	for (uint32_t number = 0; number < drainer->tracer->next_proc; number++) {
+		const struct function_entry *function = function_numbered(drainer, number);
+		if (function && !drainer->is_lost[function->proc])
+			warn_of_hidden_calls(drainer->profile, function);
+		if (!function || !drainer->is_lost[function->proc] || is_told[function->proc])
+			continue;
+		is_told[function->proc] = true;
+		if (++lost > MOST_NAMED)
+			continue;
+		AUTO(free) char *name = demangle_briefly(function->graph->function->name);
 		profile_warn(drainer->profile, "%s was not measured: its counts are incomplete",
 			     name);
-	else
-		profile_warn(drainer->profile,
-			     "%s makes a call that cannot be probed, so what it calls may hang "
-			     "under one of its callers",
-			     name);
+	}
+	if (lost > MOST_NAMED)
+		profile_warn(drainer->profile, "%zu more functions were not measured",
+			     lost - MOST_NAMED);
 }
 
 static void warn_of_run(const struct tracer *tracer, struct profile *profile)
@@ -25,15 +65,16 @@ static void warn_of_run(const struct tracer *tracer, struct profile *profile)
 	FOR_EACH(warning, tracer->warnings)
 		profile_warn(profile, "%s", *warning);
 	if (totals->overflows)
-		profile_warn(profile,
-			     "the memory cap was reached, so later contexts share one for each "
-			     "function; sums are exact; raise --max-memory to keep them apart");
+		profile_warn(
+			profile,
+			"the memory cap was reached, so later contexts share one for each "
+			"function; measured sums are exact; raise --max-memory to keep them apart");
 	if (totals->lost_frames)
 		profile_warn(
 			profile,
 			"some frames began unseen, so they share one context for each function");
 	if (totals->lost_hits)
-		profile_warn(profile, "some threads ran unobserved, so counts are lower bounds");
+		profile_warn(profile, "some threads ran unobserved, so counts may be lower bounds");
 }
 
 /* A point that is unmeasured in one context has no count in any. */
@@ -65,12 +106,8 @@ static void drop_unmeasured(struct drainer *drainer)
 
 void report_losses(struct drainer *drainer)
 {
-	FOR_EACH(number, drainer->readings.maps.lost_procs)
-		if (function_numbered(drainer, *number))
-			drainer->is_lost[drainer->functions[*number].proc] = true;
-	for (uint32_t number = 0; number < drainer->tracer->next_proc; number++)
-		if (function_numbered(drainer, number))
-			warn_of_function(drainer, &drainer->functions[number]);
+	find_lost(drainer);
+	warn_of_functions(drainer);
 	drop_unmeasured(drainer);
 	warn_of_run(drainer->tracer, drainer->profile);
 }

@@ -25,23 +25,52 @@ struct scan {
 			 */
 };
 
+static bool is_same_inode(const struct file *a, const struct file *b)
+{
+	return a->identity.st_ino == b->identity.st_ino && a->identity.st_dev == b->identity.st_dev;
+}
+
 /* A link outlives exec and dlclose. One for another plan of the file would count twice. */
 static bool keep_links(struct process *process, const struct file *file, const struct plan *plan)
 {
 	bool has_link = false;
 	for (size_t i = arrlenu(process->links); i-- > 0;) {
 		const struct process_link *link = &process->links[i];
-		if (link->file->identity.st_ino != file->identity.st_ino ||
-		    link->file->identity.st_dev != file->identity.st_dev)
-			continue;
 		if (link->file == file && link->plan == plan) {
 			has_link = true;
-		} else {
+		} else if (link->file == file) {
 			close(link->fd);
 			arrdelswap(process->links, i);
 		}
 	}
 	return has_link;
+}
+
+static void close_links_to(struct process *process, const struct file *file)
+{
+	for (size_t i = arrlenu(process->links); i-- > 0;) {
+		if (process->links[i].file == file) {
+			close(process->links[i].fd);
+			arrdelswap(process->links, i);
+		}
+	}
+}
+
+/*
+ * For as long as any link has a probe at an offset of an inode, the kernel runs the instruction
+ * that it first read there, also after the file has been overwritten.
+ */
+static void close_links_to_older(struct tracer *tracer, const struct file *file)
+{
+	FOR_EACH(older, tracer->files) {
+		if (*older == file || !(*older)->has_run || !is_same_inode(*older, file))
+			continue;
+		for (size_t i = 0; i < hmlenu(tracer->tasks); i++)
+			close_links_to(tracer->tasks[i].value->process, *older);
+		FOR_EACH(task, tracer->forgotten)
+			close_links_to((*task)->process, *older);
+		links_wait_until_closed();
+	}
 }
 
 static struct error *add_link(struct process *process, const struct file *file,
@@ -182,6 +211,8 @@ static void trace_mapping(struct scan *scan, struct file *file, struct mapping *
 {
 	struct tracer *tracer = scan->tracer;
 	struct process *process = scan->task->process;
+	if (!file->has_run)
+		close_links_to_older(tracer, file);
 	AUTO(error_free) struct error *error = tracer->arena ? promote(scan, file, mapping) : NULL;
 	if (scan->task->is_ending) {
 		mapping->plan = NULL;
@@ -209,6 +240,7 @@ static void watch_linker(struct scan *scan, struct file *file, int fd,
 	if (file->linker_fd < 0)
 		file->linker_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	space->probed_linker = file;
+	space->linker_probe = hook;
 	probe_linker(scan->tracer, scan->task->process);
 }
 

@@ -42,6 +42,8 @@ static struct caller real_caller(const struct drainer *drainer, struct caller ca
 {
 	while (is_placed(drainer, caller.id)) {
 		const struct context_record *record = &drainer->readings.contexts[caller.id];
+		if (record->proc == NO_PROC && caller.site == SITE_HANDLER)
+			caller.site = 0;
 		if (!(record->is_transparent && record->parent) &&
 		    can_call(drainer, caller, callee))
 			return caller;

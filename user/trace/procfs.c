@@ -80,6 +80,22 @@ static char *skip_field(char *at)
 	return at + strcspn(at, " ");
 }
 
+bool procfs_own_environment(char **start, char **end)
+{
+	enum {
+		FIELDS_BETWEEN = 47 /* The name and the environment. */
+	};
+	AUTO(arrfree) char *text = read_whole(getpid(), "stat");
+	char *at = strrchr(text, ')');
+	if (!at++)
+		return false;
+	for (int i = 0; i < FIELDS_BETWEEN; i++)
+		at = skip_field(at);
+	*start = (char *)(uintptr_t)strtoull(at, &at, 10);
+	*end = (char *)(uintptr_t)strtoull(at, &at, 10);
+	return *start;
+}
+
 /* start-end permissions offset device inode path */
 static bool parse_mapping(char *line, struct code_mapping *mapping)
 {

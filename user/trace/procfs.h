@@ -37,6 +37,8 @@ int procfs_open_mapping(int tid, const struct code_mapping *mapping);
 
 /* False if /proc is missing, or is that of another PID namespace, where ids mean other tasks. */
 bool procfs_is_ours(void);
+/* Where the kernel put the text of this process's environment; false if it does not say. */
+bool procfs_own_environment(char **start, char **end);
 /* Opens a file in the task's folder; -1 if that fails. */
 int procfs_open(int tid, const char *name, int flags);
 /* Each of these is NULL if there is none. The caller frees it. */

@@ -2,8 +2,11 @@
 
 #include "base/clock.h"
 #include "trace/control.h"
+#include "trace/transfers.h"
+#include "x86/syscall.h"
 
 #include <errno.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 
 /* The kernel's ERESTARTSYS and ERESTARTNOHAND. */
@@ -24,6 +27,24 @@ static double seconds_at(const struct task *task, uint64_t address)
 	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
+/* A call on a socket fails with EINTR only if the socket has a time-out. */
+static struct timeout socket_timeout(const struct task *task, const struct user_regs_struct *regs)
+{
+	const long number = (long)regs->orig_rax;
+	bool sends = number == SYS_write || number == SYS_writev || number == SYS_sendto ||
+		     number == SYS_sendmsg || number == SYS_sendmmsg || number == SYS_connect;
+	bool receives = number == SYS_read || number == SYS_readv || number == SYS_recvfrom ||
+			number == SYS_recvmsg || number == SYS_recvmmsg || number == SYS_accept ||
+			number == SYS_accept4;
+	AUTO(close)
+	int socket = sends || receives ? task_copy_descriptor(task, (int)regs->rdi) : -1;
+	struct timeval time = { 0 };
+	getsockopt(socket, SOL_SOCKET, sends ? SO_SNDTIMEO : SO_RCVTIMEO, &time,
+		   &(socklen_t){ sizeof(time) });
+	return (struct timeout){ (double)time.tv_sec + (double)time.tv_usec / 1e6,
+				 number == SYS_connect ? -EINPROGRESS : -EAGAIN };
+}
+
 static struct timeout timeout_of(const struct task *task, const struct user_regs_struct *regs)
 {
 	switch (regs->orig_rax) {
@@ -39,8 +60,20 @@ static struct timeout timeout_of(const struct task *task, const struct user_regs
 	case SYS_semtimedop:
 		return (struct timeout){ seconds_at(task, regs->r10), -EAGAIN };
 	default:
-		return (struct timeout){ 0 };
+		return socket_timeout(task, regs);
 	}
+}
+
+/* Turns the registers at the end of the last part into those of the whole call. */
+static void finish(struct task *task, struct user_regs_struct *regs)
+{
+	struct continued_call call = task->continued;
+	task->continued = (struct continued_call){ 0 };
+	if (!call.done)
+		return;
+	call.transfer.rax =
+		call.done + (regs->rip == call.end && (int64_t)regs->rax > 0 ? regs->rax : 0);
+	*regs = call.transfer;
 }
 
 static void continue_wait(struct task *task, struct user_regs_struct *regs)
@@ -49,61 +82,63 @@ static void continue_wait(struct task *task, struct user_regs_struct *regs)
 	regs->rax = -RESTART_UNLESS_HANDLED;
 	if (timeout.seconds <= 0)
 		return;
-	if (!restart_is_pending(task)) {
-		task->continued =
-			(struct continued_call){ .end = regs->rip,
-						 .deadline = clock_now() + timeout.seconds };
+	if (!task->continued.deadline) {
+		task->continued.end = regs->rip;
+		task->continued.deadline = clock_now() + timeout.seconds;
 	} else if (clock_now() >= task->continued.deadline) {
-		task->continued = (struct continued_call){ 0 };
 		regs->rax = timeout.result;
+		finish(task, regs);
 	}
 }
 
-static bool is_short_write(const struct user_regs_struct *regs)
+static bool continue_transfer(const struct tracer *tracer, struct task *task,
+			      struct user_regs_struct transfer, uint64_t done)
 {
-	return (regs->orig_rax == SYS_write || regs->orig_rax == SYS_sendto) &&
-	       (int64_t)regs->rax > 0 && regs->rax < regs->rdx;
+	struct user_regs_struct part;
+	if (!transfer_next_part(tracer, task, &transfer, done, &part))
+		return false;
+	task->continued =
+		(struct continued_call){ .end = transfer.rip, .done = done, .transfer = transfer };
+	part.rip -= SYSCALL_SIZE;
+	part.orig_rax = -1;
+	task_die_with_tracer(task, true);
+	task_set_registers(task, &part);
+	return true;
 }
 
-static void continue_write(struct task *task, struct user_regs_struct *regs)
-{
-	task->continued.end = regs->rip;
-	task->continued.written += regs->rax;
-	regs->rsi += regs->rax;
-	regs->rdx -= regs->rax;
-	regs->rax = -RESTART_UNLESS_HANDLED;
-}
-
-void restart_call(struct task *task)
+void restart_call(const struct tracer *tracer, struct task *task)
 {
 	struct user_regs_struct regs;
 	if (!task_registers(task, &regs) || (int64_t)regs.orig_rax < 0 ||
 	    regs.orig_rax == SYS_close)
 		return;
-	if (is_short_write(&regs))
-		continue_write(task, &regs);
-	else if ((int64_t)regs.rax == -EINTR)
+	if ((int64_t)regs.rax > 0) {
+		continue_transfer(tracer, task, regs, regs.rax);
+	} else if ((int64_t)regs.rax == -EINTR) {
 		continue_wait(task, &regs);
-	else
-		return;
-	task_set_registers(task, &regs);
+		task_set_registers(task, &regs);
+	}
 }
 
-void restart_follow(struct task *task, bool is_final)
+void restart_follow(const struct tracer *tracer, struct task *task)
+{
+	const struct continued_call *call = &task->continued;
+	struct user_regs_struct regs;
+	if (!restart_is_pending(task) || !task_registers(task, &regs))
+		return;
+	int64_t result = regs.rip == call->end ? (int64_t)regs.rax : 0;
+	if (result == -ENOSYS || result == -RESTART || result == -EINTR)
+		return;
+	bool is_part_whole = call->done && (uint64_t)result == regs.rdx;
+	if (!is_part_whole || !continue_transfer(tracer, task, call->transfer, call->done + result))
+		restart_end(task);
+}
+
+void restart_end(struct task *task)
 {
 	struct user_regs_struct regs;
 	if (!restart_is_pending(task) || !task_registers(task, &regs))
 		return;
-	struct continued_call call = task->continued;
-	int64_t result = regs.rip == call.end ? (int64_t)regs.rax : 0;
-	if (!is_final && (result == -ENOSYS || result == -RESTART || result == -EINTR))
-		return;
-	task->continued = (struct continued_call){ 0 };
-	if (!call.written)
-		return;
-	regs.rip = call.end;
-	regs.rax = call.written + (result > 0 ? result : 0);
-	regs.rsi -= call.written;
-	regs.rdx += call.written;
+	finish(task, &regs);
 	task_set_registers(task, &regs);
 }

@@ -4,7 +4,7 @@
 #include "trace/control.h"
 #include "trace/install.h"
 #include "trace/mappings.h"
-#include "trace/signals.h"
+#include "trace/restorer.h"
 
 #include <string.h>
 
@@ -18,8 +18,8 @@ void retire_probe(const struct space *space, uint64_t address)
 	const uint8_t *original =
 		mapping ? image_bytes(mapping->plan->file->image, address - mapping->bias, 1)
 			: NULL;
-	if (original)
-		space_write(space, address, original, 1);
+	if (original && space_write(space, address, original, 1))
+		hmputs(mapping->plan->retired, ((struct address_entry){ address - mapping->bias }));
 }
 
 static bool has_old_patches(const struct mapping *mapping)
@@ -53,7 +53,7 @@ bool retire_find_news(struct tracer *tracer)
 /* Of the bytes that a task is about to run, only the distance of a branch may have been changed. */
 static bool is_original(const struct spot *spot, const struct insn *current, const uint8_t *bytes)
 {
-	const struct insn *insn = &spot->plan->file->program->graphs[spot->graph].insns[spot->insn];
+	const struct insn *insn = &spot_graph(spot)->insns[spot->insn];
 	const uint8_t *original = image_bytes(spot->plan->file->image, insn->vaddr, insn->size);
 	if (insn->vaddr != spot->ip - spot->bias || insn->size != current->size)
 		return false;
@@ -91,8 +91,6 @@ static void move_out_of_original(struct task *task)
 {
 	const struct space *space = task->process->space;
 	struct user_regs_struct regs;
-	FOR_EACH(frame, task->signal_frames)
-		frame->real_ip = lasting_address(space, frame->real_ip);
 	if (!task_registers(task, &regs))
 		return;
 	uint64_t ip = lasting_address(space, regs.rip);
@@ -102,14 +100,21 @@ static void move_out_of_original(struct task *task)
 	task_set_registers(task, &regs);
 }
 
-/* The kernel steps back two bytes to restart a system call, and a vfork returns when it will. */
+/*
+ * The kernel steps back two bytes to restart a system call, a handler may be on its way back, and a
+ * vfork returns when it will.
+ */
 static bool can_be_moved(const struct task *task)
 {
 	struct user_regs_struct regs;
 	if (task->is_ending || task->borrower)
 		return true;
-	if (!task->has_status || task->entering_signal || !task_registers(task, &regs))
+	if (!task->has_status || task->entering_signal || task->continued.done ||
+	    !task_registers(task, &regs))
 		return false;
+	FOR_EACH(frame, task->signal_frames)
+		if (lasting_address(task->process->space, frame->real_ip) != frame->real_ip)
+			return false;
 	return (int64_t)regs.orig_rax < 0 ||
 	       lasting_address(task->process->space, regs.rip) == regs.rip;
 }
@@ -140,6 +145,7 @@ void retire_marks(struct tracer *tracer)
 		FOR_EACH(mapping, (*task)->process->space->mappings)
 			if (has_old_patches(mapping))
 				install_new_patches((*task)->process->space, mapping);
+		restorer_renew((*task)->process->space);
 		task_die_with_tracer(*task, false);
 	}
 }

@@ -51,7 +51,7 @@ static const struct position *own_position(const struct tracer *tracer,
 static bool is_own_work(const struct tracer *tracer, const struct sample *sample,
 			const struct spot *spot)
 {
-	const struct graph *graph = &spot->plan->file->program->graphs[spot->graph];
+	const struct graph *graph = spot_graph(spot);
 	const struct block *block = &graph->blocks[graph_block_at(graph, spot->ip - spot->bias)];
 	/* Only jumps and calls are left here, but a slow return shows where it lands. */
 	if (plan_promotes(spot->plan, spot->graph))
@@ -91,7 +91,7 @@ static struct cost_key place_sample(const struct tracer *tracer, const struct sp
 							    : sample->probed_context;
 	key.context = spot_running_context(tracer, &spot);
 	if (key.context)
-		key.vaddr = spot.plan->file->program->graphs[spot.graph].insns[spot.insn].vaddr;
+		key.vaddr = spot_graph(&spot)->insns[spot.insn].vaddr;
 	return key;
 }
 

@@ -6,18 +6,11 @@
 #include "trace/crashes.h"
 #include "trace/procfs.h"
 #include "trace/restart.h"
+#include "trace/restorer.h"
 #include "x86/machine.h"
 
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
-
-/* The start of the kernel's ucontext. */
-struct saved_context {
-	uint64_t flags;
-	uint64_t link;
-	stack_t stack;
-	struct saved_registers registers;
-};
 
 static bool is_fault(const siginfo_t *info)
 {
@@ -61,7 +54,7 @@ static void correct_fault_address(struct tracer *tracer, const struct task *task
 	if (!is_fault(info) || (info->si_signo != SIGILL && info->si_signo != SIGFPE) ||
 	    !task_registers(task, &regs))
 		return;
-	info->si_addr = (void *)(uintptr_t)spot_find(tracer, task, &regs, BY_FAULT).ip;
+	info->si_addr = remote(spot_find(tracer, task, &regs, BY_FAULT).ip);
 	ptrace(PTRACE_SETSIGINFO, task->tid, 0, info);
 }
 
@@ -73,10 +66,10 @@ bool signal_arrives(struct tracer *tracer, struct task *task, int signal)
 	/* Untraced, an ignored signal is dropped when it is sent, and wakes nobody. */
 	if (!is_caught && (status.ignored & bit || is_ignored_by_default(signal))) {
 		if (signal != SIGCONT)
-			restart_call(task);
+			restart_call(tracer, task);
 		return false;
 	}
-	restart_follow(task, true);
+	restart_end(task);
 	siginfo_t info;
 	if (!task->process->space->has_traced_code ||
 	    ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info))
@@ -99,7 +92,7 @@ static void abandon_frame(struct tracer *tracer, struct task *task, size_t index
 
 static void write_place(const struct space *space, uint64_t context, uint64_t ip, uint64_t sp)
 {
-	uint64_t registers = context + offsetof(struct saved_context, registers);
+	uint64_t registers = context + offsetof(struct signal_context, registers);
 	space_write(space, registers + offsetof(struct saved_registers, sp), (uint64_t[]){ sp, ip },
 		    16);
 }
@@ -108,11 +101,11 @@ static void write_place(const struct space *space, uint64_t context, uint64_t ip
 static bool is_left(const struct task *task, const struct signal_frame *frame, uint64_t sp)
 {
 	if (frame->alternate_stack.end)
-		return !range_holds(frame->alternate_stack, sp) || sp >= frame->context;
+		return !range_holds(frame->alternate_stack, sp) || sp > frame->context;
 	if (range_holds(task->stack, sp) && range_holds(task->stack, frame->context) &&
-	    sp >= frame->context)
+	    sp > frame->context)
 		return true;
-	uint64_t saved_stack = frame->context + offsetof(struct saved_context, link);
+	uint64_t saved_stack = frame->context + offsetof(struct signal_context, link);
 	return space_word(task->process->space, saved_stack) != 0;
 }
 
@@ -122,10 +115,9 @@ static void drop_left_frames(struct tracer *tracer, struct task *task, uint64_t 
 		abandon_frame(tracer, task, arrlenu(task->signal_frames) - 1);
 }
 
-static struct range alternate_stack_of(const struct saved_context *saved, uint64_t context)
+static struct range alternate_stack_of(const struct signal_context *saved, uint64_t context)
 {
-	struct range stack = { (uintptr_t)saved->stack.ss_sp,
-			       (uintptr_t)saved->stack.ss_sp + saved->stack.ss_size };
+	struct range stack = { saved->stack_start, saved->stack_start + saved->stack_size };
 	return range_holds(stack, context) ? stack : (struct range){ 0 };
 }
 
@@ -141,7 +133,7 @@ void signal_enters_handler(struct tracer *tracer, struct task *task)
 	const struct space *space = task->process->space;
 	struct thread_state *state = task_state(tracer, task);
 	struct user_regs_struct regs;
-	struct saved_context saved;
+	struct signal_context saved;
 	if (!is_at_handler(task) || !task_registers(task, &regs) ||
 	    !space_read(space, regs.rdx, &saved, sizeof(saved)))
 		return;
@@ -162,13 +154,16 @@ void signal_enters_handler(struct tracer *tracer, struct task *task)
 	}
 	if (state) {
 		frame.flow = state->flow;
-		state->flow.open_call = CALL_WORD(task->tree.root, 0);
+		state->flow.open_call = CALL_WORD(task->tree.root, SITE_HANDLER);
 		state->flow.continuing_frame = 0;
 	}
+	if (space->private_memory && regs.gs_base == task->area.address)
+		frame.has_note = restorer_leave_note(task, &frame);
+	arrput(task->signal_frames, frame);
+	task_die_with_tracer(task, signal_hides_place(task));
 	spot_restore_callers(task, &frame.spot, &regs);
 	if (frame.spot.ip != regs.rip)
 		write_place(space, frame.context, frame.spot.ip, frame.spot.sp);
-	arrput(task->signal_frames, frame);
 }
 
 /* A forked child must not go on in a context of its parent's tree. */
@@ -183,7 +178,7 @@ static void disown_context(struct tracer *tracer, const struct task *task,
 		if (register_value(regs, reg) == frame->promoted_context)
 			*register_in(regs, reg) = sink;
 	frame->promoted_context = sink;
-	kernel_lose_proc(tracer->kernel, spot->plan->request.first_proc + spot->graph);
+	kernel_lose_proc(tracer->kernel, spot_proc(spot));
 }
 
 static void restore_flow(struct tracer *tracer, const struct task *task,
@@ -217,7 +212,7 @@ static void return_from_handler(struct tracer *tracer, struct task *task, size_t
 {
 	const struct space *space = task->process->space;
 	struct signal_frame frame = task->signal_frames[index];
-	struct saved_context saved;
+	struct signal_context saved;
 	arrdel(task->signal_frames, index);
 	if (!space_read(space, frame.context, &saved, sizeof(saved)))
 		return;
@@ -225,7 +220,8 @@ static void return_from_handler(struct tracer *tracer, struct task *task, size_t
 	if (frame.is_inherited)
 		disown_context(tracer, task, &frame, &regs);
 	restore_flow(tracer, task, &frame, regs.gs_base);
-	if (regs.rip == frame.spot.ip && regs.rsp == frame.spot.sp) {
+	if ((regs.rip == frame.spot.ip && regs.rsp == frame.spot.sp) ||
+	    (regs.rip == frame.real_ip && regs.rsp == frame.real_sp)) {
 		regs.rip = frame.real_ip;
 		regs.rsp = frame.real_sp;
 		resume_in_place(tracer, &frame);
@@ -240,7 +236,7 @@ static void return_from_handler(struct tracer *tracer, struct task *task, size_t
 		spot_move(tracer, task, &frame.spot, &regs);
 	}
 	registers_to_saved(&regs, &saved.registers);
-	space_write(space, frame.context, &saved, sizeof(saved));
+	space_write(space, frame.context, &saved, offsetof(struct signal_context, note));
 }
 
 void signal_watch_call(struct tracer *tracer, struct task *task,
@@ -261,7 +257,7 @@ void signal_watch_call(struct tracer *tracer, struct task *task,
 bool signal_hides_place(const struct task *task)
 {
 	FOR_EACH(frame, task->signal_frames)
-		if (frame->real_ip != frame->spot.ip)
+		if (frame->real_ip != frame->spot.ip && !frame->has_note)
 			return true;
 	return false;
 }
@@ -283,18 +279,18 @@ void signal_release_frames(struct tracer *tracer, struct task *task)
 	drop_left_frames(tracer, task, regs.rsp);
 	bool is_in_copy = false;
 	FOR_EACH(frame, task->signal_frames) {
-		struct saved_context saved;
+		struct signal_context saved;
 		if (frame->real_ip == frame->spot.ip ||
 		    !space_read(space, frame->context, &saved, sizeof(saved)) ||
-		    saved.registers.ip != frame->spot.ip)
+		    (saved.registers.ip != frame->spot.ip && saved.registers.ip != frame->real_ip))
 			continue;
 		write_place(space, frame->context, frame->real_ip, frame->real_sp);
 		is_in_copy = true;
+		if (frame->spot.plan)
+			kernel_lose_proc(tracer->kernel, spot_proc(&frame->spot));
 	}
-	if (is_in_copy) {
-		regs.gs_base = private_abandoned_area(space);
-		task_set_registers(task, &regs);
-	}
+	if (is_in_copy && task->area.address)
+		area_blank(task);
 	signal_break_frames(tracer, task);
 	arrfree(task->signal_frames);
 }

@@ -17,6 +17,7 @@ struct signal_frame {
 	uint64_t anchor;
 	struct thread_flow flow;
 	bool is_fault;
+	bool has_note;	   /* See restorer.h. */
 	bool is_inherited; /* By fork; its flow is the parent's. */
 };
 

@@ -7,16 +7,6 @@
 #include "trace/mappings.h"
 #include "x86/machine.h"
 
-static const struct graph *graph_of(const struct spot *spot)
-{
-	return &spot->plan->file->program->graphs[spot->graph];
-}
-
-static uint32_t proc_of(const struct spot *spot)
-{
-	return spot->plan->request.first_proc + spot->graph;
-}
-
 uint64_t frame_address(const struct space *space, const struct frame_rule *rule,
 		       const struct user_regs_struct *regs)
 {
@@ -64,7 +54,7 @@ static void find_in_copy(const struct tracer *tracer, const struct space *space,
 	spot->is_inside = position->is_inside;
 	spot->was_counted = position->was_counted;
 	spot->context = context_number(tracer, space_word(space, area + AREA_CONTEXT));
-	const struct insn *insn = &graph_of(spot)->insns[spot->insn];
+	const struct insn *insn = &spot_graph(spot)->insns[spot->insn];
 	spot->ip = mapping->bias + insn->vaddr + (position->has_returned ? insn->size : 0);
 	spot->sp += position->stack_depth;
 }
@@ -94,9 +84,9 @@ static uint32_t probed_context(const struct tracer *tracer, const struct task *t
 {
 	const struct thread_flow *flow = &task_state(tracer, task)->flow;
 	struct frame_record record = kernel_frame(tracer->kernel, task->process->space->id, frame);
-	if (record.proc == proc_of(spot))
+	if (record.proc == spot_proc(spot))
 		return record.context;
-	return flow->last_proc == proc_of(spot) ? flow->last_context : 0;
+	return flow->last_proc == spot_proc(spot) ? flow->last_context : 0;
 }
 
 static void find_on_uprobes(const struct tracer *tracer, const struct task *task,
@@ -104,7 +94,7 @@ static void find_on_uprobes(const struct tracer *tracer, const struct task *task
 			    struct spot *spot)
 {
 	const struct thread_flow *flow = &task_state(tracer, task)->flow;
-	const struct graph *graph = graph_of(spot);
+	const struct graph *graph = spot_graph(spot);
 	const struct insn *insn = &graph->insns[spot->insn];
 	bool may_be_unfinished = interruption == BY_FAULT ||
 				 (interruption == BY_DEATH && insn->probe_cost == PROBE_STEPPED);
@@ -162,7 +152,7 @@ uint32_t spot_running_context(const struct tracer *tracer, const struct spot *sp
 {
 	const struct context_record *records = tracer->kernel->contexts;
 	uint32_t id = spot->context < kernel_context_count(tracer->kernel) ? spot->context : 0;
-	while (id && records[id].proc != proc_of(spot))
+	while (id && records[id].proc != spot_proc(spot))
 		id = records[id].parent;
 	return id;
 }
@@ -172,7 +162,7 @@ void spot_break(struct tracer *tracer, const struct spot *spot, int count, bool 
 	if (!spot->is_inside)
 		return;
 	bool has_contexts = tracer->counting != COUNT_ONCE;
-	struct break_key key = { has_contexts ? spot->context : 0, proc_of(spot), spot->insn,
+	struct break_key key = { has_contexts ? spot->context : 0, spot_proc(spot), spot->insn,
 				 spot->was_counted, faulted && !spot->began_call };
 	int64_t total = hmget(tracer->breaks, key) + count;
 	if (total)
@@ -183,7 +173,7 @@ void spot_break(struct tracer *tracer, const struct spot *spot, int count, bool 
 
 static bool is_landing(const struct spot *spot)
 {
-	const struct graph *graph = graph_of(spot);
+	const struct graph *graph = spot_graph(spot);
 	const struct block *block = &graph->blocks[graph_block_at(graph, spot->ip - spot->bias)];
 	return block->first_insn == spot->insn &&
 	       (spot->insn == 0 || block->follows_call || block->is_landing_pad);
@@ -195,13 +185,13 @@ static void move_into_copy(struct tracer *tracer, const struct task *task, const
 	const struct space *space = task->process->space;
 	const struct position *start =
 		promotion_find_start(spot->plan->promotion, spot->graph, spot->insn);
-	uint64_t frame = frame_address(space, &graph_of(spot)->frames[spot->insn], regs);
+	uint64_t frame = frame_address(space, &spot_graph(spot)->frames[spot->insn], regs);
 	bool stays = left->is_inside && left->plan == spot->plan && left->graph == spot->graph;
 	uint64_t context = stays ? space_word(space, regs->gs_base + AREA_CONTEXT)
-				 : area_frame_context(task, frame, proc_of(spot));
+				 : area_frame_context(task, frame, spot_proc(spot));
 	if (!context && tracer->counting != COUNT_ONCE) {
 		context = private_sink(space);
-		kernel_lose_proc(tracer->kernel, proc_of(spot));
+		kernel_lose_proc(tracer->kernel, spot_proc(spot));
 	}
 	space_write(space, regs->gs_base + AREA_CONTEXT, &context, sizeof(context));
 	if (start->context_reg != REG_NONE)

@@ -17,6 +17,17 @@ struct spot {
 	uint64_t sp;
 };
 
+/* These two are for a spot that has a plan. */
+static inline const struct graph *spot_graph(const struct spot *spot)
+{
+	return &spot->plan->file->program->graphs[spot->graph];
+}
+
+static inline uint32_t spot_proc(const struct spot *spot)
+{
+	return spot->plan->request.first_proc + spot->graph;
+}
+
 enum interruption {
 	BY_SIGNAL, /* Or by the loader. The kernel first finishes a probed instruction. */
 	BY_FAULT,

@@ -41,9 +41,12 @@ struct space *space_fork(struct tracer *tracer, const struct task *parent, int c
 	space->has_frames = space_has_frames(tracer, original);
 	space->runtime = original->runtime;
 	space->thread_states = original->thread_states;
+	space->restorer = original->restorer;
+	space->is_restorer_hooked = original->is_restorer_hooked;
 	space->private_memory = original->private_memory;
 	space->areas_end = original->areas_end;
 	space->probed_linker = original->probed_linker;
+	space->linker_probe = original->linker_probe;
 	space->obstacle = original->obstacle ? xstrdup(original->obstacle) : NULL;
 	if (space->has_frames)
 		kernel_copy_frames(tracer->kernel, original->id, space->id);
@@ -124,16 +127,27 @@ struct task *task_add(struct tracer *tracer, int tid, struct process *process)
 	return task;
 }
 
-/* The latest to be given back is the likeliest to have the right links cached. */
+/* The latest to be given back by a task of the same kind is the likeliest to have the right links.
+ */
+static struct tree *best_free_tree(const struct tracer *tracer, uint32_t label, uint64_t window)
+{
+	struct tree *best = NULL;
+	for (size_t i = arrlenu(tracer->free_trees); i-- > 0 && (!best || best->window < window);) {
+		struct tree *tree = &tracer->free_trees[i];
+		if (tree->label == label && tree->window <= window &&
+		    (!best || tree->window > best->window))
+			best = tree;
+	}
+	return best;
+}
+
 static struct tree take_tree(struct tracer *tracer, uint32_t label, uint64_t window)
 {
-	for (size_t i = arrlenu(tracer->free_trees); i-- > 0;) {
-		struct tree tree = tracer->free_trees[i];
-		if (tree.label == label && tree.window <= window) {
-			tree.window = window;
-			arrdel(tracer->free_trees, i);
-			return tree;
-		}
+	const struct tree *free_tree = best_free_tree(tracer, label, window);
+	if (free_tree) {
+		struct tree tree = { free_tree->root, label, free_tree->buckets, window };
+		arrdel(tracer->free_trees, free_tree - tracer->free_trees);
+		return tree;
 	}
 	struct tree tree = { kernel_add_root(tracer->kernel), label, 0, window };
 	if (tracer->arena)

@@ -12,6 +12,7 @@
 #include "trace/links.h"
 #include "trace/mappings.h"
 #include "trace/procfs.h"
+#include "trace/rescuer.h"
 #include "trace/sampling.h"
 #include "trace/tasks.h"
 #include "trace/watch.h"
@@ -50,6 +51,7 @@ static enum counting counting_for(const struct trace_options *options, bool sees
 struct loading {
 	struct tracer *tracer;
 	bool promote;
+	int task_map;
 	struct error *error;
 	struct error *arena_error;
 };
@@ -59,9 +61,11 @@ static void *load_kernel(void *argument)
 	struct loading *loading = argument;
 	struct tracer *tracer = loading->tracer;
 	const struct trace_options *options = tracer->options;
-	struct kernel_options kernel = { options->max_memory, arena_size_for(options->max_memory),
-					 !loading->promote, options->coverage == COVERAGE_ONCE,
-					 arrlenu(tracer->events) };
+	struct kernel_options kernel = {
+		options->max_memory,	 arena_size_for(options->max_memory),
+		!loading->promote,	 options->coverage == COVERAGE_ONCE,
+		arrlenu(tracer->events), loading->task_map
+	};
 	loading->error = kernel_open(&kernel, &tracer->kernel);
 	if (!loading->error && loading->promote)
 		loading->arena_error = arena_open(tracer->kernel, &tracer->arena);
@@ -87,9 +91,11 @@ static struct error *analyse_program(struct tracer *tracer, const char *path, bo
 static struct error *prepare(struct tracer *tracer, const char *path, bool promote,
 			     struct file **program)
 {
+	AUTO(close) int task_map = kernel_make_task_map();
+	tracer->rescuer = rescuer_start(task_map);
 	struct ticker *ticker =
 		tracer->options->shows_progress ? ticker_start("analysing the program") : NULL;
-	struct loading loading = { tracer, promote, NULL, NULL };
+	struct loading loading = { tracer, promote, task_map, NULL, NULL };
 	pthread_t loader;
 	bool is_parallel = !pthread_create(&loader, NULL, load_kernel, &loading);
 	AUTO(error_free) struct error *error = analyse_program(tracer, path, promote, program);
@@ -249,6 +255,7 @@ static void tracer_free(struct tracer *tracer)
 	while (hmlenu(tracer->tasks))
 		task_remove(tracer, tracer->tasks[0].value);
 	tasks_reap_forgotten(tracer, true);
+	rescuer_dismiss(tracer->rescuer);
 	sampling_free(tracer);
 	arena_close(tracer->arena);
 	kernel_close(tracer->kernel);

@@ -23,6 +23,10 @@ struct attachments {
 	uint64_t *cookies;
 };
 
+struct address_entry {
+	uint64_t key;
+};
+
 /* How one engine counts a file. A file has two if some process could not be promoted. */
 struct plan {
 	struct file *file;
@@ -31,7 +35,8 @@ struct plan {
 	struct probe_plan probes;
 	struct attachments counting;
 	struct attachments regions;
-	uint64_t marks; /* With --once: where the promoted marks are in the arena. */
+	uint64_t marks;		       /* With --once: where the promoted marks are in the arena. */
+	struct address_entry *retired; /* With --once: a hash set of probes, as linked. */
 	bool is_published;
 };
 
@@ -74,9 +79,12 @@ struct space {
 	bool has_frames;
 	/* The dynamic linker, if it reports by a uprobe, which each process needs for itself. */
 	const struct file *probed_linker;
-	char *obstacle;	  /* Why nothing can be promoted, if that was tried. */
-	uint64_t runtime; /* Or 0. */
+	uint64_t linker_probe; /* Its address. */
+	char *obstacle;	       /* Why nothing can be promoted, if that was tried. */
+	uint64_t runtime;      /* Or 0. */
 	uint64_t thread_states;
+	uint64_t restorer; /* The latest that was looked at, and whether it could be hooked. */
+	bool is_restorer_hooked;
 	/* The rest is 0 until there is traced code or a second thread, and where there is an
 	 * obstacle. */
 	uint64_t private_memory;
@@ -97,6 +105,7 @@ struct process {
 	uint32_t label; /* In the tracer's labels, or NO_INDEX. */
 	struct space *space;
 	struct process_link *links; /* They follow the process through exec. */
+	bool has_outlived_first_thread;
 	bool may_ptrace;
 	bool is_leaving; /* Each task is let go at its next stop. */
 };
@@ -119,9 +128,10 @@ struct crash_record {
 
 /* A system call that has been restarted behind the program's back. All 0 if there is none. */
 struct continued_call {
-	uint64_t end;	  /* The address after its instruction. */
-	uint64_t written; /* By the earlier parts of a write. */
-	double deadline;  /* Of a wait. */
+	uint64_t end;	 /* The address after its instruction. */
+	double deadline; /* Of a wait. */
+	uint64_t done;	 /* The bytes that the earlier parts of a transfer have moved. */
+	struct user_regs_struct transfer; /* As it first returned. */
 };
 
 struct task {
@@ -216,6 +226,7 @@ struct tracer {
 	char **warnings;
 	double *trap_costs; /* For each procedure, in emulated hits, as of the latest drain. */
 
+	int rescuer;
 	int first_pid;
 	int first_status;
 	bool first_has_ended;

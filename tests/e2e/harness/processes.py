@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 TIMEOUT = 60
 ANY = object()  # In place of an expected status.
@@ -117,3 +118,17 @@ def run(*command, status=0, input="", timeout=TIMEOUT, **settings):
         return process.wait(status, timeout)
     finally:
         process.kill()
+
+
+def state_of(pid):
+    """The letter that ps shows, or X if the process has gone."""
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
+    except (FileNotFoundError, ProcessLookupError):
+        return "X"
+
+
+def children_of(pid):
+    """{name: id}"""
+    ids = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return {Path(f"/proc/{child}/comm").read_text().strip(): int(child) for child in ids}

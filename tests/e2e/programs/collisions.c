@@ -100,6 +100,22 @@ KEEP void *open_plugin_last(void *unused)
 	return unused;
 }
 
+/* The child's end closes a link to the same probes. */
+KEEP void *fork_last(void *unused)
+{
+	pthread_join(main_thread, NULL);
+	usleep(50000);
+	if (fork() == 0)
+		_exit(0);
+	wait(NULL);
+	usleep(200000);
+	REPEAT(5)
+	{
+		started();
+	}
+	return unused;
+}
+
 KEEP void fork_undumpable(void)
 {
 	int status;
@@ -135,8 +151,8 @@ int main(int argc, char **argv)
 		pthread_join(threads[0], NULL);
 		pthread_join(threads[1], NULL);
 	}
-	if (SCENARIO("dlopen_last")) {
-		spawn(open_plugin_last);
+	if (SCENARIO("dlopen_last") || SCENARIO("fork_last")) {
+		spawn(SCENARIO("fork_last") ? fork_last : open_plugin_last);
 		pthread_exit(NULL);
 	}
 	if (SCENARIO("limit"))

@@ -4,11 +4,15 @@
 
 #include <signal.h>
 #include <sys/epoll.h>
+#include <sys/sem.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 
 enum {
 	WAIT_MS = 200,
-	WRITE_SIZE = 1 << 20
+	SIZE = 1 << 20
 };
 
 KEEP void wait_for_nothing(void)
@@ -31,20 +35,96 @@ KEEP void wait_for_signal(void)
 	printf("%d %m\n", result);
 }
 
-KEEP void write_to_slow_reader(void)
+KEEP void wait_otherwise(const char *call)
 {
-	static char bytes[WRITE_SIZE];
-	int ends[2];
-	CHECK(!pipe(ends));
-	if (fork() == 0) {
-		close(ends[1]);
-		while (read(ends[0], bytes, WRITE_SIZE) > 0)
-			usleep(15000);
-		_exit(0);
+	struct timespec time = { 0, WAIT_MS * 1000000L };
+	char events[64];
+	long result = 1, queue = 0;
+	if (!strcmp(call, "epoll_pwait2"))
+		result = epoll_pwait2(epoll_create1(0), (void *)events, 1, &time, NULL);
+	if (!strcmp(call, "io_getevents") && !syscall(SYS_io_setup, 1, &queue))
+		result = syscall(SYS_io_getevents, queue, 1, 1, events, &time);
+	if (!strcmp(call, "semtimedop")) {
+		int set = semget(IPC_PRIVATE, 1, 0600);
+		result = semtimedop(set, &(struct sembuf){ .sem_op = -1 }, 1, &time);
+		semctl(set, 0, IPC_RMID);
 	}
-	printf("%zd\n", write(ends[1], bytes, WRITE_SIZE));
-	close(ends[1]);
-	wait(NULL);
+	if (!strcmp(call, "read")) {
+		int ends[2];
+		struct timeval limit = { 0, WAIT_MS * 1000 };
+		CHECK(!socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
+		CHECK(!setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof(limit)));
+		result = read(ends[0], events, 1);
+	}
+	printf("%ld %m\n", result);
+}
+
+static unsigned char bytes[SIZE];
+
+/* Pieces of unequal sizes, one of them empty. */
+static struct iovec pieces[] = { { bytes, 100 },
+				 { bytes + 100, SIZE / 2 },
+				 { bytes, 0 },
+				 { bytes + 100 + SIZE / 2, SIZE / 2 - 100 } };
+static struct msghdr message = { .msg_iov = pieces, .msg_iovlen = 4 };
+
+/* Each kilobyte is of one value. */
+static void fill(unsigned char *place)
+{
+	for (int i = 0; i < SIZE; i += 1024)
+		memset(place + i, i / 1024 % 251, 1024);
+}
+
+static void check_bytes(void)
+{
+	static unsigned char expected[SIZE];
+	fill(expected);
+	CHECK(!memcmp(bytes, expected, SIZE));
+}
+
+static void move_slowly(int fd, int is_reading)
+{
+	for (ssize_t done = 0, size; done < SIZE; done += size) {
+		size_t part = SIZE - done < SIZE / 16 ? SIZE - done : SIZE / 16;
+		size = is_reading ? read(fd, bytes + done, part) : write(fd, bytes + done, part);
+		CHECK(size > 0);
+		usleep(10000);
+	}
+}
+
+KEEP ssize_t move_at_once(const char *call, int fd)
+{
+	if (!strcmp(call, "writev"))
+		return writev(fd, pieces, 4);
+	if (!strcmp(call, "send"))
+		return send(fd, bytes, SIZE, 0);
+	if (!strcmp(call, "sendmsg"))
+		return sendmsg(fd, &message, 0);
+	if (!strcmp(call, "recv"))
+		return recv(fd, bytes, SIZE, MSG_WAITALL);
+	if (!strcmp(call, "recvmsg"))
+		return recvmsg(fd, &message, MSG_WAITALL);
+	return write(fd, bytes, SIZE);
+}
+
+/* One call moves all the bytes, while a child at the other end takes its time. */
+KEEP void transfer(const char *call)
+{
+	int ends[2], status, is_receiving = !strncmp(call, "recv", 4);
+	CHECK(strncmp(call, "write", 5) ? !socketpair(AF_UNIX, SOCK_STREAM, 0, ends) : !pipe(ends));
+	int is_child = fork() == 0;
+	close(ends[is_child ? 1 : 0]);
+	if (is_child == is_receiving)
+		fill(bytes);
+	if (is_child)
+		move_slowly(ends[0], !is_receiving);
+	else
+		printf("%zd\n", move_at_once(call, ends[1]));
+	check_bytes();
+	close(ends[is_child ? 0 : 1]);
+	if (is_child)
+		_exit(0);
+	CHECK(wait(&status) > 0 && status == 0);
 }
 
 int main(int argc, char **argv)
@@ -57,7 +137,9 @@ int main(int argc, char **argv)
 	}
 	if (SCENARIO("sigtimedwait"))
 		wait_for_signal();
-	if (SCENARIO("write"))
-		write_to_slow_reader();
+	if (SCENARIO("wait"))
+		wait_otherwise(argv[2]);
+	if (SCENARIO("transfer"))
+		transfer(argv[2]);
 	return 0;
 }

@@ -1,0 +1,64 @@
+"""Counts stay exact with a great many frames, threads, contexts and signals."""
+import re
+
+import pytest
+
+from harness.processes import run
+from harness.profiles import Profile
+
+TIMEOUT = 600
+
+
+@pytest.fixture
+def extreme(build, record):
+    return lambda *arguments, **more: record(build("extremes.c", flags="-O1"), *arguments,
+                                             deterministic=False, timeout=TIMEOUT, **more)
+
+
+def test_recursion_a_million_deep(extreme):
+    profile = extreme("recursion", 10**6, wrapper=["prlimit", f"--stack={2**28}"])
+    assert profile.chains() == {"main": 1, "main>descend": 10**6, "main>descend>leaf": 10**6}
+    assert profile.hits("returned") == 10**6
+
+
+def test_a_thousand_threads_at_once(extreme):
+    profile = extreme("crowd", 1000)
+    assert (profile.chains("leaf"), profile.json["warnings"]) == ({"meet>leaf": 2000}, [])
+
+
+def test_threads_beyond_the_limit_leave_their_functions_unmeasured(extreme):
+    profile = extreme("crowd", 8300)
+    assert [profile.points("block", name)[0]["count"] for name in ("main", "meet", "leaf")] \
+        == [1, None, None]
+    assert any("meet was not measured" in warning for warning in profile.result.warnings)
+
+
+def test_at_the_cap_a_thousand_threads_in_many_functions_keep_exact_sums(build, record):
+    functions = range(100)
+    source = build.source("wide.c", '#include "common.h"\n'
+                          + "".join(f"LEAF(f{n})\n" for n in functions)
+                          + f"void wide(void) {{ {''.join(f'f{n}();' for n in functions)} }}")
+    profile = record(build("extremes.c", source, flags="-O1"), "crowd", 1000, deterministic=False,
+                     options=["--max-memory", "4M"])
+    assert [profile.points("block", f"f{n}")[0]["count"] for n in functions] == [1000] * 100
+    assert ["--max-memory" in warning for warning in profile.json["warnings"]] == [True]
+
+
+def test_a_hundred_thousand_short_threads_need_the_memory_of_ten(extreme):
+    profile = extreme("short_threads", 10**5, options=["--max-memory", "4M"])
+    assert (profile.chains("leaf"), profile.json["warnings"]) == ({"brief>leaf": 10**5}, [])
+
+
+def test_a_million_contexts_fit_under_the_default_cap(build, record, tmp_path):
+    """The profile is too large for the harness's JSON and for the format's checker."""
+    result = run(*record.command(), build("extremes.c", flags="-O1"), "contexts", cwd=tmp_path,
+                 timeout=TIMEOUT)
+    assert f"{2**20:,} calls in {2**20:,} contexts" in result.stderr and not result.warnings
+    assert re.search(rf"^ *{2**19:,} .* leaf ", Profile(tmp_path / "Deep.data").view("top"), re.M)
+
+
+def test_a_storm_of_signals_in_two_threads(extreme):
+    profile = extreme("signals", 10_000)
+    steps = int(profile.result.stdout)
+    assert profile.hits("odd", "even") == (steps // 2, steps // 2)
+    assert profile.chains("leaf") == {"on_signal>leaf": 10_000}

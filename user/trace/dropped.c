@@ -1,0 +1,67 @@
+#include "trace/dropped.h"
+
+#include "trace/control.h"
+#include "x86/machine.h"
+
+#include <sys/syscall.h>
+
+/* Or may have been, if the memory has gone. */
+static bool is_dropped(const struct space *space, uint64_t address)
+{
+	uint8_t byte;
+	return !space_read(space, address, &byte, 1) || byte != BREAKPOINT;
+}
+
+/* A lost probe on a call hides the callee's frame as well, so no function of the file is sure. */
+static void check_mapping(struct tracer *tracer, const struct space *space,
+			  const struct mapping *mapping)
+{
+	struct plan *plan = mapping->plan;
+	FOR_EACH(vaddr, plan->probes.vaddrs) {
+		if (hmgeti(plan->retired, *vaddr) >= 0 ||
+		    !is_dropped(space, mapping->bias + *vaddr))
+			continue;
+		for (uint32_t graph = 0; graph < arrlenu(plan->file->program->graphs); graph++)
+			if (!plan_promotes(plan, graph))
+				kernel_lose_proc(tracer->kernel, plan->request.first_proc + graph);
+		tracer_warn(tracer,
+			    "the kernel dropped the uprobes of %s after a main thread ended",
+			    plan->file->image->path);
+		return;
+	}
+}
+
+void dropped_check(struct tracer *tracer, const struct process *process)
+{
+	const struct space *space = process->space;
+	if (!process->has_outlived_first_thread)
+		return;
+	FOR_EACH(mapping, space->mappings)
+		if (mapping->plan)
+			check_mapping(tracer, space, mapping);
+	if (space->probed_linker && is_dropped(space, space->linker_probe))
+		tracer_warn(tracer,
+			    "libraries that were opened after a main thread ended may be missing");
+}
+
+static bool is_last_to_end(const struct tracer *tracer, const struct task *task)
+{
+	for (size_t i = 0; i < hmlenu(tracer->tasks); i++) {
+		const struct task *other = tracer->tasks[i].value;
+		if (other != task && other->process == task->process && !other->is_ending)
+			return false;
+	}
+	return true;
+}
+
+void dropped_note_exit(struct tracer *tracer, const struct task *task)
+{
+	struct process *process = task->process;
+	struct user_regs_struct regs;
+	if (task->tid == process->pid && process->tasks > 1 && task_registers(task, &regs))
+		process->has_outlived_first_thread = regs.orig_rax == SYS_exit;
+	if (process->has_outlived_first_thread && is_last_to_end(tracer, task)) {
+		dropped_check(tracer, process);
+		process->has_outlived_first_thread = false;
+	}
+}
