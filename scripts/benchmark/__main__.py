@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from . import costs, html, scaling, speed
+from . import costs, extremes, html, scaling, speed
 from .bench import ROOT, WORKLOADS, Bench
 from .measure import CommandFailed
 
@@ -19,6 +19,7 @@ SECTIONS = {
     "length": scaling.run_length,
     "analysis": scaling.analysis,
     "processes": scaling.processes,
+    "extremes": extremes.extremes,
     "merge": scaling.merge,
     "html": html.report,
 }
