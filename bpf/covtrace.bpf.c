@@ -20,6 +20,8 @@ int on_probe(struct pt_regs *regs)
 	struct thread_state *thread = current_thread();
 	if (!thread) {
 		lose_proc(probe->proc);
+		if (probe->action == DO_DIRECT_CALL) /* The callee may have no probe of its own. */
+			lose_proc(probe->callee);
 		return 0;
 	}
 	thread->flow.last_ip = regs->rip;

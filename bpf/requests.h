@@ -62,6 +62,9 @@ static __always_inline void answer(struct thread_state *thread, const struct pt_
 		__sync_fetch_and_add(&totals.lost_hits, 1);
 		return;
 	}
+	/* A context with no procedure would pass for a root. */
+	if (request <= REQUEST_STAND_IN && shape.proc == NO_PROC)
+		return;
 	if (request == REQUEST_DIRECT_LINK || request == REQUEST_COUNTED_LINK)
 		reply_with_link(thread, argument, &shape, request == REQUEST_COUNTED_LINK);
 	else if (request == REQUEST_STAND_IN)

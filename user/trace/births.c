@@ -4,6 +4,7 @@
 #include "trace/control.h"
 #include "trace/dropped.h"
 #include "trace/mappings.h"
+#include "trace/probing.h"
 #include "trace/procfs.h"
 #include "trace/signals.h"
 #include "trace/tasks.h"
@@ -210,7 +211,7 @@ static void follow_child(struct tracer *tracer, struct task *parent, int tid)
 	begin_flow(tracer, parent, child, &parent_regs);
 	if (child->process == parent->process)
 		return;
-	mappings_attach(tracer, child->process);
+	probing_inherit(tracer, child->process);
 	if (child->process->space->memory < 0)
 		tracer_warn(tracer, "a forked child was measured only in part: its memory cannot "
 				    "be read; run with CAP_SYS_PTRACE");

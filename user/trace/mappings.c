@@ -3,18 +3,13 @@
 #include "trace/areas.h"
 #include "trace/files.h"
 #include "trace/install.h"
-#include "trace/links.h"
+#include "trace/probing.h"
 #include "trace/procfs.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
-
-/* The kernel takes about a million probes in one link. */
-enum {
-	LINK_SIZE = 1 << 19
-};
 
 struct scan {
 	struct tracer *tracer;
@@ -24,128 +19,6 @@ struct scan {
 	bool wants_all; /* It looks at the system's files too: the program, and the dynamic linker.
 			 */
 };
-
-static bool is_same_inode(const struct file *a, const struct file *b)
-{
-	return a->identity.st_ino == b->identity.st_ino && a->identity.st_dev == b->identity.st_dev;
-}
-
-/* A link outlives exec and dlclose. One for another plan of the file would count twice. */
-static bool keep_links(struct process *process, const struct file *file, const struct plan *plan)
-{
-	bool has_link = false;
-	for (size_t i = arrlenu(process->links); i-- > 0;) {
-		const struct process_link *link = &process->links[i];
-		if (link->file == file && link->plan == plan) {
-			has_link = true;
-		} else if (link->file == file) {
-			close(link->fd);
-			arrdelswap(process->links, i);
-		}
-	}
-	return has_link;
-}
-
-static void close_links_to(struct process *process, const struct file *file)
-{
-	for (size_t i = arrlenu(process->links); i-- > 0;) {
-		if (process->links[i].file == file) {
-			close(process->links[i].fd);
-			arrdelswap(process->links, i);
-		}
-	}
-}
-
-/*
- * For as long as any link has a probe at an offset of an inode, the kernel runs the instruction
- * that it first read there, also after the file has been overwritten.
- */
-static void close_links_to_older(struct tracer *tracer, const struct file *file)
-{
-	FOR_EACH(older, tracer->files) {
-		if (*older == file || !(*older)->has_run || !is_same_inode(*older, file))
-			continue;
-		for (size_t i = 0; i < hmlenu(tracer->tasks); i++)
-			close_links_to(tracer->tasks[i].value->process, *older);
-		FOR_EACH(task, tracer->forgotten)
-			close_links_to((*task)->process, *older);
-		links_wait_until_closed();
-	}
-}
-
-static struct error *add_link(struct process *process, const struct file *file,
-			      const struct plan *plan, const struct link_request *request)
-{
-	int fd = link_create(request);
-	if (fd < 0)
-		return errno == ESRCH ? NULL : error_from_errno("cannot attach uprobes");
-	arrput(process->links, ((struct process_link){ file, plan, fd }));
-	return NULL;
-}
-
-static struct error *add_links(struct process *process, const struct plan *plan, int program,
-			       const struct attachments *probes)
-{
-	for (size_t done = 0, count = arrlenu(probes->offsets); done < count; done += LINK_SIZE)
-		TRY(add_link(
-			process, plan->file, plan,
-			&(struct link_request){ program, plan->file->image->fd,
-						probes->offsets + done, probes->cookies + done,
-						count - done < LINK_SIZE ? count - done : LINK_SIZE,
-						process->pid }));
-	return NULL;
-}
-
-/* A link finds the process's memory through that thread. */
-static bool has_lost_first_thread(const struct process *process)
-{
-	return process->tasks > 1 && procfs_status(process->pid).is_dead;
-}
-
-struct error *process_probe_plan(struct tracer *tracer, struct process *process, struct plan *plan)
-{
-	TRY(plan_publish(tracer, plan));
-	plan->file->has_run = true;
-	if (keep_links(process, plan->file, plan))
-		return NULL;
-	if (plan->counting.offsets && has_lost_first_thread(process))
-		return error_new(
-			"uprobes cannot be placed in a process whose main thread has ended");
-	TRY(add_links(process, plan, tracer->kernel->probe_program, &plan->counting));
-	return add_links(process, plan, tracer->kernel->trap_program, &plan->regions);
-}
-
-static void probe_mapping(struct tracer *tracer, struct process *process, struct plan *plan)
-{
-	AUTO(error_free) struct error *error = process_probe_plan(tracer, process, plan);
-	if (!error)
-		return;
-	plan->file->has_run = plan->file->is_incomplete = true;
-	tracer_warn(tracer, "%s was not measured: %s", plan->file->image->path, error->message);
-}
-
-static void probe_linker(struct tracer *tracer, struct process *process)
-{
-	const struct file *linker = process->space->probed_linker;
-	const uint64_t reason = STOP_LIBRARIES;
-	if (!linker || keep_links(process, linker, NULL))
-		return;
-	AUTO(error_free)
-	struct error *error = add_link(
-		process, linker, NULL,
-		&(struct link_request){ tracer->kernel->trap_program, linker->linker_fd,
-					&linker->glance.library_hook, &reason, 1, process->pid });
-	if (error)
-		tracer_warn(tracer, "libraries were not measured: %s", error->message);
-}
-
-void mappings_attach(struct tracer *tracer, struct process *process)
-{
-	FOR_EACH(mapping, process->space->mappings)
-		if (mapping->plan)
-			probe_mapping(tracer, process, mapping->plan);
-	probe_linker(tracer, process);
-}
 
 static struct error *start_injecting(struct scan *scan)
 {
@@ -191,7 +64,7 @@ static struct error *promote(struct scan *scan, struct file *file, struct mappin
 	TRY(start_injecting(scan));
 	mapping->plan = file_plan(scan->tracer, file, ENGINE_PROMOTION);
 	TRY(plan_publish(scan->tracer, mapping->plan));
-	keep_links(scan->task->process, file, mapping->plan);
+	probing_keep_links(scan->task->process, file, mapping->plan);
 	return install_copy(&scan->injection, mapping);
 }
 
@@ -212,7 +85,7 @@ static void trace_mapping(struct scan *scan, struct file *file, struct mapping *
 	struct tracer *tracer = scan->tracer;
 	struct process *process = scan->task->process;
 	if (!file->has_run)
-		close_links_to_older(tracer, file);
+		probing_forget_older(tracer, file);
 	AUTO(error_free) struct error *error = tracer->arena ? promote(scan, file, mapping) : NULL;
 	if (scan->task->is_ending) {
 		mapping->plan = NULL;
@@ -225,7 +98,7 @@ static void trace_mapping(struct scan *scan, struct file *file, struct mapping *
 		mapping->plan = file_plan(tracer, file, ENGINE_UPROBES);
 	process->space->has_traced_code = true;
 	process->may_ptrace |= file->image->is_sanitized;
-	probe_mapping(tracer, process, mapping->plan);
+	probing_add_plan(tracer, process, mapping->plan);
 }
 
 static void watch_linker(struct scan *scan, struct file *file, int fd,
@@ -241,7 +114,7 @@ static void watch_linker(struct scan *scan, struct file *file, int fd,
 		file->linker_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	space->probed_linker = file;
 	space->linker_probe = hook;
-	probe_linker(scan->tracer, scan->task->process);
+	probing_add_linker(scan->tracer, scan->task->process);
 }
 
 static struct mapping add_mapping(struct scan *scan, const struct code_mapping *code)

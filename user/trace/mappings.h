@@ -11,9 +11,6 @@ bool mappings_reserve_memory(struct tracer *tracer, struct task *task);
 void mappings_adopt(struct tracer *tracer, struct task *task);
 /* When the dynamic linker has changed its list. */
 void mappings_update(struct tracer *tracer, struct task *task);
-/* Gives a new process the probes that its space needs. */
-void mappings_attach(struct tracer *tracer, struct process *process);
-struct error *process_probe_plan(struct tracer *tracer, struct process *process, struct plan *plan);
 
 /* The traced mapping whose code or copy holds the address, or NULL. */
 const struct mapping *mapping_at(const struct space *space, uint64_t address);

@@ -89,6 +89,23 @@ static uint32_t probed_context(const struct tracer *tracer, const struct task *t
 	return flow->last_proc == spot_proc(spot) ? flow->last_context : 0;
 }
 
+/* The probe on a direct call has begun a frame of a function that is on uprobes in the same file.
+ */
+static bool move_to_callee(struct spot *spot, const struct thread_flow *flow)
+{
+	const struct graph *graphs = spot->plan->file->program->graphs;
+	uint32_t callee = flow->last_proc - spot->plan->request.first_proc;
+	if (callee >= arrlenu(graphs) || graphs[callee].unreadable ||
+	    plan_promotes(spot->plan, callee))
+		return false;
+	spot->graph = callee;
+	spot->insn = 0;
+	spot->context = flow->last_context;
+	spot->is_inside = spot->began_call = true;
+	spot->was_counted = false;
+	return true;
+}
+
 static void find_on_uprobes(const struct tracer *tracer, const struct task *task,
 			    const struct user_regs_struct *regs, enum interruption interruption,
 			    struct spot *spot)
@@ -99,21 +116,9 @@ static void find_on_uprobes(const struct tracer *tracer, const struct task *task
 	bool may_be_unfinished = interruption == BY_FAULT ||
 				 (interruption == BY_DEATH && insn->probe_cost == PROBE_STEPPED);
 	spot->was_counted = may_be_unfinished && flow->last_ip == regs->rip;
-	struct plan *callee = plan_of_proc(tracer, flow->last_proc);
 	if (spot->was_counted && insn->flow == FLOW_CALL && flow->last_frame == regs->rsp - 8 &&
-	    callee) {
-		*spot = (struct spot){ callee,
-				       spot->bias,
-				       flow->last_proc - callee->request.first_proc,
-				       0,
-				       flow->last_context,
-				       true,
-				       false,
-				       true,
-				       spot->ip,
-				       spot->sp };
+	    move_to_callee(spot, flow))
 		return;
-	}
 	uint32_t entry = spot->plan->probes.functions[spot->graph].entry_insn;
 	spot->is_inside = entry == NO_INDEX || spot->insn > entry || spot->was_counted ||
 			  flow->continuing_frame;
@@ -244,7 +249,8 @@ void spot_restore_callers(const struct task *task, const struct spot *spot,
 		insn = call->insn;
 		caller = spot->bias + graphs[graph].insns[insn].vaddr +
 			 graphs[graph].insns[insn].size;
-		space_write(space, frame, &caller, sizeof(caller));
+		if (!space_write(space, frame, &caller, sizeof(caller)))
+			return;
 		frame_regs.rsp = frame + 8;
 	}
 }

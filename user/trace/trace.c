@@ -10,7 +10,7 @@
 #include "trace/halts.h"
 #include "trace/launch.h"
 #include "trace/links.h"
-#include "trace/mappings.h"
+#include "trace/probing.h"
 #include "trace/procfs.h"
 #include "trace/rescuer.h"
 #include "trace/sampling.h"
@@ -134,7 +134,7 @@ static struct error *probe_unsupervised(struct tracer *tracer, struct task *task
 	task_forget(tracer, task);
 	if (!program || !program->image)
 		return NULL;
-	return process_probe_plan(tracer, process, file_plan(tracer, program, ENGINE_UPROBES));
+	return probing_try_plan(tracer, process, file_plan(tracer, program, ENGINE_UPROBES));
 }
 
 static struct error *start_program(struct tracer *tracer, const char *path, struct launch *launch)

@@ -1,6 +1,7 @@
 /* Overwrites all that covtrace has shared with it, in the way that the seed chooses, and goes on.
  */
 #include "common.h"
+#include "shared/runtime.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -46,6 +47,18 @@ static inline __attribute__((always_inline)) uint32_t noise(unsigned seed, uint3
 	}
 }
 
+/* As the runtime asks BPF, with any arguments. */
+static inline __attribute__((always_inline)) void make_requests(const uint32_t *runtime)
+{
+	void (*trap)(long, long, long, long, long) =
+		(void *)((char *)runtime + runtime[SYMBOL_REQUEST_TRAP]);
+	REPEAT(2000)
+	{
+		trap(lrand48() % 4, CALL_WORD(lrand48() % 40, lrand48() % 4),
+		     lrand48() % 6 | lrand48() % 2 << 32, lrand48() % 3 | lrand48() % 9 << 32, 0);
+	}
+}
+
 /* Traced code would trip over what it has written, so the tests leave this out. */
 KEEP void scribble(unsigned seed)
 {
@@ -55,7 +68,10 @@ KEEP void scribble(unsigned seed)
 	srand48(seed);
 	while (fgets(line, sizeof(line), maps)) {
 		uint32_t *start, *end;
-		if (!strstr(line, " rw-s ") || sscanf(line, "%p-%p", &start, &end) != 2)
+		CHECK(sscanf(line, "%p-%p", &start, &end) == 2);
+		if (strstr(line, "covtrace runtime") && seed % 2)
+			make_requests(start);
+		if (!strstr(line, " rw-s "))
 			continue;
 		found++;
 		if (!(seed / 5 % 3 + 1 & (strstr(line, "bpf-map") ? 1 : 2)))
