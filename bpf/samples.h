@@ -8,7 +8,6 @@
 #include <linux/bpf_perf_event.h>
 
 #define TRAP_FLAG 0x100
-#define LONGEST_INSN 15
 
 static __always_inline __u32 promoted_context(const struct thread_state *thread)
 {

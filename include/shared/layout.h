@@ -24,6 +24,7 @@
 #define MAX_THREADS 8192
 #define MAX_OBJECTS 4096
 #define MAX_EVENTS 8
+#define LONGEST_INSN 15
 #define NO_COUNTER 0xffffffffU
 
 /*

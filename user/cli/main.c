@@ -3,8 +3,8 @@
 #include "base/terminal.h"
 #include "base/version.h"
 #include "cli/command.h"
-#include "trace/launch.h"
-#include "trace/trace.h"
+#include "record/launch.h"
+#include "record/recording.h"
 
 #include <string.h>
 #include <unistd.h>

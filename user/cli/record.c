@@ -3,10 +3,10 @@
 #include "base/terminal.h"
 #include "cli/command.h"
 #include "profile/deep.h"
+#include "record/capable.h"
+#include "record/recording.h"
 #include "report/crash.h"
 #include "report/summary.h"
-#include "trace/capable.h"
-#include "trace/trace.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -191,7 +191,8 @@ static void hold_standard_descriptors(void)
 	auto_close(&fd);
 }
 
-static struct error *finish(const struct arguments *arguments, const struct trace_result *result,
+static struct error *finish(const struct arguments *arguments,
+			    const struct recording_result *result,
 			    const struct destination *destination)
 {
 	struct error *error =
@@ -234,14 +235,14 @@ static struct error *run(const struct arguments *arguments, int *status)
 	options.save = save_snapshot;
 	options.save_argument = &destination;
 
-	struct trace_result result;
-	struct error *error = trace_run(&options, &result);
+	struct recording_result result;
+	struct error *error = recording_run(&options, &result);
 	if (!error)
 		error = finish(arguments, &result, &destination);
 	*status = error && result.profile ? EXIT_FAILED : result.exit_status;
 	profile_free(result.profile);
 	free(result.advice);
-	trace_settle();
+	recording_settle();
 	return error;
 }
 

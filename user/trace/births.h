@@ -1,12 +1,10 @@
-/* New tasks and new programs. */
+/* New threads and processes. */
 #pragma once
 
 #include "trace/tracer.h"
 
 /* The parent is stopped at its event. The child's first status is kept for the event loop. */
 void task_is_born(struct tracer *tracer, struct task *parent);
-/* The task is stopped at its exec event. */
-void task_executes(struct tracer *tracer, struct task *task);
 
 /* At the last stop of a task, which may have been killed before it could report a child. */
 void births_adopt_unreported(struct tracer *tracer, struct task *parent);

@@ -3,7 +3,9 @@
 #include "shared/runtime.h"
 #include "trace/births.h"
 #include "trace/control.h"
+#include "trace/debuggers.h"
 #include "trace/dropped.h"
+#include "trace/exec.h"
 #include "trace/install.h"
 #include "trace/mappings.h"
 #include "trace/procfs.h"
@@ -14,9 +16,7 @@
 #include "trace/tasks.h"
 
 #include <errno.h>
-#include <linux/sched.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 /* Its state and links stay, so what it does until it ends is still counted. */
@@ -164,41 +164,6 @@ static void on_signal(struct tracer *tracer, struct task *task, int signal)
 	}
 }
 
-/* The caller stays at its stop, which is handled again whenever a task has gone. */
-static void hold_until_left(struct tracer *tracer, struct task *caller, struct process *process,
-			    const char *reason)
-{
-	process_leave(tracer, process, reason);
-	for (size_t i = 0; i < hmlenu(tracer->tasks); i++) {
-		struct task *task = tracer->tasks[i].value;
-		if (task->process != process || task == caller || task->is_held ||
-		    !task_can_stop(task))
-			continue;
-		if (!task->has_status)
-			task_interrupt(task);
-		caller->is_held = caller->has_status = true;
-	}
-}
-
-/* A task can have only one tracer. */
-static void make_way_for_tracer(struct tracer *tracer, struct task *task,
-				const struct user_regs_struct *regs)
-{
-	if (regs->orig_rax == SYS_clone && regs->rdi & CLONE_UNTRACED) {
-		hold_until_left(tracer, task, task->process, NULL);
-	} else if (regs->orig_rax == SYS_ptrace && regs->rdi == PTRACE_TRACEME) {
-		AUTO(free) char *path = procfs_program_path(task->tid);
-		tracer_warn(tracer, "a child of %s was not followed: it is under a debugger",
-			    path ? path : "a process");
-		process_leave(tracer, task->process, NULL);
-	} else if (regs->orig_rax == SYS_ptrace &&
-		   (regs->rdi == PTRACE_ATTACH || regs->rdi == PTRACE_SEIZE)) {
-		struct task *target = task_find(tracer, (int)regs->rsi);
-		if (target && target->process != task->process)
-			hold_until_left(tracer, task, target->process, "it is under a debugger");
-	}
-}
-
 static void on_syscall_stop(struct tracer *tracer, struct task *task)
 {
 	struct user_regs_struct regs;
@@ -215,7 +180,7 @@ static void on_syscall_stop(struct tracer *tracer, struct task *task)
 	if (arrlenu(task->signal_frames))
 		signal_watch_call(tracer, task, &regs);
 	if (task->process->may_ptrace)
-		make_way_for_tracer(tracer, task, &regs);
+		debuggers_make_way(tracer, task, &regs);
 }
 
 static void on_group_stop(struct tracer *tracer, struct task *task)

@@ -1,6 +1,7 @@
 #include "trace/mappings.h"
 
 #include "trace/areas.h"
+#include "trace/copies.h"
 #include "trace/files.h"
 #include "trace/install.h"
 #include "trace/probing.h"
@@ -65,7 +66,7 @@ static struct error *promote(struct scan *scan, struct file *file, struct mappin
 	mapping->plan = file_plan(scan->tracer, file, ENGINE_PROMOTION);
 	TRY(plan_publish(scan->tracer, mapping->plan));
 	probing_keep_links(scan->task->process, file, mapping->plan);
-	return install_copy(&scan->injection, mapping);
+	return copy_install(&scan->injection, mapping);
 }
 
 /* False unless this is the start of the file's first executable segment. */
@@ -159,7 +160,7 @@ static void drop_vanished(struct scan *scan, const struct code_mapping *present)
 		AUTO(error_free)
 		struct error *error = space->mappings[i].copy.end ? start_injecting(scan) : NULL;
 		if (!error)
-			remove_copy(&scan->injection, &space->mappings[i]);
+			copy_remove(&scan->injection, &space->mappings[i]);
 		arrdel(space->mappings, i);
 	}
 }

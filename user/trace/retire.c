@@ -2,15 +2,11 @@
 
 #include "promote/native.h"
 #include "trace/control.h"
-#include "trace/install.h"
+#include "trace/copies.h"
 #include "trace/mappings.h"
 #include "trace/restorer.h"
 
 #include <string.h>
-
-enum {
-	LONGEST_INSN = 15
-};
 
 void retire_probe(const struct space *space, uint64_t address)
 {
@@ -144,7 +140,7 @@ void retire_marks(struct tracer *tracer)
 		task_die_with_tracer(*task, true);
 		FOR_EACH(mapping, (*task)->process->space->mappings)
 			if (has_old_patches(mapping))
-				install_new_patches((*task)->process->space, mapping);
+				copy_renew((*task)->process->space, mapping);
 		restorer_renew((*task)->process->space);
 		task_die_with_tracer(*task, false);
 	}

@@ -4,8 +4,8 @@
 #include "binary/glance.h"
 #include "promote/promotion.h"
 #include "trace/arena.h"
+#include "trace/options.h"
 #include "trace/perf.h"
-#include "trace/trace.h"
 
 #include <pthread.h>
 #include <sys/stat.h>
@@ -238,6 +238,8 @@ struct tracer {
 	bool has_passed_on_stop;
 };
 
+/* Frees what it holds. Its tasks must have been let go. */
+void tracer_free(struct tracer *tracer);
 /* Adds nothing twice. */
 void tracer_warn(struct tracer *tracer, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));

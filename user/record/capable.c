@@ -1,4 +1,4 @@
-#include "trace/capable.h"
+#include "record/capable.h"
 
 #include "trace/procfs.h"
 

@@ -1,7 +1,7 @@
-#include "trace/watch.h"
+#include "record/watch.h"
 
 #include "base/clock.h"
-#include "trace/drain.h"
+#include "drain/drain.h"
 #include "trace/events.h"
 #include "trace/halts.h"
 #include "trace/sampling.h"

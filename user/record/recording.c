@@ -1,21 +1,21 @@
-#include "trace/trace.h"
+#include "record/recording.h"
 
 #include "base/ticker.h"
-#include "trace/advice.h"
+#include "drain/drain.h"
+#include "record/advice.h"
+#include "record/launch.h"
+#include "record/rescuer.h"
+#include "record/watch.h"
 #include "trace/attach.h"
 #include "trace/control.h"
-#include "trace/drain.h"
 #include "trace/features.h"
 #include "trace/files.h"
 #include "trace/halts.h"
-#include "trace/launch.h"
 #include "trace/links.h"
 #include "trace/probing.h"
 #include "trace/procfs.h"
-#include "trace/rescuer.h"
 #include "trace/sampling.h"
 #include "trace/tasks.h"
-#include "trace/watch.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -25,18 +25,6 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-void tracer_warn(struct tracer *tracer, const char *format, ...)
-{
-	va_list args;
-	va_start(args, format);
-	AUTO(free) char *warning = xvasprintf(format, args);
-	va_end(args);
-	FOR_EACH(known, tracer->warnings)
-		if (!strcmp(*known, warning))
-			return;
-	arrput(tracer->warnings, TAKE(warning));
-}
 
 static enum counting counting_for(const struct trace_options *options, bool sees_breaks)
 {
@@ -209,7 +197,7 @@ static void raise_file_limit(void)
 }
 
 static struct error *record(struct tracer *tracer, struct launch *launch,
-			    struct trace_result *result)
+			    struct recording_result *result)
 {
 	const struct trace_options *options = tracer->options;
 	AUTO(free) char *path = NULL;
@@ -250,51 +238,24 @@ static struct error *record(struct tracer *tracer, struct launch *launch,
 	return NULL;
 }
 
-static void tracer_free(struct tracer *tracer)
-{
-	while (hmlenu(tracer->tasks))
-		task_remove(tracer, tracer->tasks[0].value);
-	tasks_reap_forgotten(tracer, true);
-	rescuer_dismiss(tracer->rescuer);
-	sampling_free(tracer);
-	arena_close(tracer->arena);
-	kernel_close(tracer->kernel);
-	files_free(tracer);
-	FOR_EACH(label, tracer->labels)
-		free(*label);
-	FOR_EACH(warning, tracer->warnings)
-		free(*warning);
-	hmfree(tracer->tasks);
-	hmfree(tracer->breaks);
-	hmfree(tracer->lasting_breaks);
-	arrfree(tracer->forgotten);
-	arrfree(tracer->free_threads);
-	arrfree(tracer->trees);
-	arrfree(tracer->free_trees);
-	arrfree(tracer->labels);
-	arrfree(tracer->crashes);
-	arrfree(tracer->trap_costs);
-	arrfree(tracer->warnings);
-	free(tracer->program_path);
-}
-
-struct error *trace_run(const struct trace_options *options, struct trace_result *result)
+struct error *recording_run(const struct trace_options *options, struct recording_result *result)
 {
 	struct tracer tracer = { .options = options,
 				 .next_proc = NO_PROC + 1,
 				 .own_filters = procfs_status(getpid()).seccomp_filters };
 	struct launch launch = { .socket = -1 };
-	*result = (struct trace_result){ .exit_status = EXIT_FAILED };
+	*result = (struct recording_result){ .exit_status = EXIT_FAILED };
 	struct error *error = record(&tracer, &launch, result);
 	auto_close(&launch.socket);
 	halt_to_leave(&tracer);
 	if (result->profile)
 		result->advice = advise_on_traps(&tracer);
+	rescuer_dismiss(tracer.rescuer);
 	tracer_free(&tracer);
 	return error;
 }
 
-void trace_settle(void)
+void recording_settle(void)
 {
 	links_wait_until_closed();
 }

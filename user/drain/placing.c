@@ -1,4 +1,4 @@
-#include "trace/drainer.h"
+#include "drain/drainer.h"
 
 /* A call, in the terms of the maps. */
 struct caller {

@@ -1,9 +1,9 @@
-#include "trace/drain.h"
+#include "drain/drain.h"
 
 #include "base/parallel.h"
+#include "drain/counts.h"
+#include "drain/drainer.h"
 #include "promote/refusals.h"
-#include "trace/counts.h"
-#include "trace/drainer.h"
 #include "trace/files.h"
 
 enum {

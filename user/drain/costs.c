@@ -1,5 +1,5 @@
 /* Puts the samples, and the depths of the stack, on the profile's contexts. */
-#include "trace/drainer.h"
+#include "drain/drainer.h"
 #include "trace/sampling.h"
 
 static uint64_t site_address(const struct profile *profile, uint32_t context, uint64_t site)

@@ -1,4 +1,4 @@
-#include "trace/counts.h"
+#include "drain/counts.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* What the stages of draining share. */
 #pragma once
 
-#include "trace/readings.h"
+#include "drain/readings.h"
 
 /* A procedure of the maps. Those of a file's two plans share one of the profile. */
 struct function_entry {

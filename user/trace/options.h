@@ -1,4 +1,4 @@
-/* Records a program and its descendants, or a running process. */
+/* What to record, and how. */
 #pragma once
 
 #include "base/invoker.h"
@@ -27,19 +27,3 @@ struct trace_options {
 	void (*save)(const struct profile *profile, void *argument);
 	void *save_argument;
 };
-
-enum {
-	EXIT_FAILED = 125,
-	EXIT_CANNOT_RUN = 126,
-	EXIT_NOT_FOUND = 127,
-};
-
-struct trace_result {
-	struct profile *profile; /* The caller owns it. */
-	int exit_status;	 /* Also after an error. */
-	char *advice; /* Where traps took most of the time, or NULL. The caller owns it. */
-};
-
-struct error *trace_run(const struct trace_options *options, struct trace_result *result);
-/* Waits until the last probe is gone. */
-void trace_settle(void);

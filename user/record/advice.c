@@ -1,4 +1,4 @@
-#include "trace/advice.h"
+#include "record/advice.h"
 
 #include "base/demangle.h"
 #include "trace/files.h"

@@ -1,7 +1,7 @@
-#include "trace/launch.h"
+#include "record/launch.h"
 
-#include "trace/capable.h"
-#include "trace/trace.h"
+#include "record/capable.h"
+#include "record/recording.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "trace/readings.h"
+#include "drain/readings.h"
 
 #include "plan/reach.h"
 #include "shared/runtime.h"

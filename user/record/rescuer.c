@@ -1,4 +1,4 @@
-#include "trace/rescuer.h"
+#include "record/rescuer.h"
 
 #include "base/alloc.h"
 #include "shared/layout.h"

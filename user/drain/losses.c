@@ -1,6 +1,6 @@
 #include "base/demangle.h"
+#include "drain/drainer.h"
 #include "shared/runtime.h"
-#include "trace/drainer.h"
 
 enum {
 	MOST_NAMED = 10

@@ -1,0 +1,43 @@
+#include "trace/debuggers.h"
+
+#include "trace/control.h"
+#include "trace/procfs.h"
+#include "trace/tasks.h"
+
+#include <linux/sched.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+
+/* The caller stays at its stop, which is handled again whenever a task has gone. */
+static void hold_until_left(struct tracer *tracer, struct task *caller, struct process *process,
+			    const char *reason)
+{
+	process_leave(tracer, process, reason);
+	for (size_t i = 0; i < hmlenu(tracer->tasks); i++) {
+		struct task *task = tracer->tasks[i].value;
+		if (task->process != process || task == caller || task->is_held ||
+		    !task_can_stop(task))
+			continue;
+		if (!task->has_status)
+			task_interrupt(task);
+		caller->is_held = caller->has_status = true;
+	}
+}
+
+void debuggers_make_way(struct tracer *tracer, struct task *task,
+			const struct user_regs_struct *regs)
+{
+	if (regs->orig_rax == SYS_clone && regs->rdi & CLONE_UNTRACED) {
+		hold_until_left(tracer, task, task->process, NULL);
+	} else if (regs->orig_rax == SYS_ptrace && regs->rdi == PTRACE_TRACEME) {
+		AUTO(free) char *path = procfs_program_path(task->tid);
+		tracer_warn(tracer, "a child of %s was not followed: it is under a debugger",
+			    path ? path : "a process");
+		process_leave(tracer, task->process, NULL);
+	} else if (regs->orig_rax == SYS_ptrace &&
+		   (regs->rdi == PTRACE_ATTACH || regs->rdi == PTRACE_SEIZE)) {
+		struct task *target = task_find(tracer, (int)regs->rsi);
+		if (target && target->process != task->process)
+			hold_until_left(tracer, task, target->process, "it is under a debugger");
+	}
+}
