@@ -157,9 +157,10 @@ uint64_t area_inherit(const struct tracer *tracer, struct task *task, uint64_t s
 	return write_area(tracer, task);
 }
 
-void area_blank(const struct task *task)
+void area_blank(const struct task *task, uint64_t thread_pointer)
 {
 	struct thread_area area = blank_area(task->process->space, task->area.address);
+	area.owner = thread_pointer;
 	space_write(task->process->space, task->area.address, &area, sizeof(area));
 }
 

@@ -17,7 +17,7 @@ uint64_t area_assign(const struct tracer *tracer, struct task *task);
 /* The same in a forked child, which has a copy of its parent's area and frames. */
 uint64_t area_inherit(const struct tracer *tracer, struct task *task, uint64_t sp);
 /* From now on, all that the task counts goes to the sink. */
-void area_blank(const struct task *task);
+void area_blank(const struct task *task, uint64_t thread_pointer);
 void area_release(struct task *task);
 
 /* The context of a promoted frame, as a pointer in the process; or 0. */

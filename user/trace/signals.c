@@ -290,7 +290,7 @@ void signal_release_frames(struct tracer *tracer, struct task *task)
 			kernel_lose_proc(tracer->kernel, spot_proc(&frame->spot));
 	}
 	if (is_in_copy && task->area.address)
-		area_blank(task);
+		area_blank(task, regs.fs_base);
 	signal_break_frames(tracer, task);
 	arrfree(task->signal_frames);
 }
