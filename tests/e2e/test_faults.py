@@ -62,7 +62,9 @@ def test_snapshots_do_not_change_the_result_of_a_call_that_blocks(build, record,
 
 @pytest.mark.parametrize("call", ["write", "writev", "send", "sendmsg", "recv", "recvmsg"])
 def test_snapshots_do_not_cut_a_transfer_short(build, record, call):
-    profile = record(build("waits.c"), "transfer", call, options=MANY_SNAPSHOTS)
+    # How many reads the other end needs depends on the scheduler.
+    profile = record(build("waits.c"), "transfer", call, options=MANY_SNAPSHOTS,
+                     deterministic=False)
     assert profile.result.stdout == f"{2**20}\n"
 
 
