@@ -79,11 +79,6 @@ char *text_printable(const char *text)
 	return recode(text, true);
 }
 
-char *text_as_utf8(const char *text)
-{
-	return recode(text, false);
-}
-
 void text_write(const char *text, FILE *out)
 {
 	AUTO(free) char *printable = text_printable(text);
@@ -92,7 +87,7 @@ void text_write(const char *text, FILE *out)
 
 void text_write_json(const char *text, FILE *out)
 {
-	AUTO(free) char *utf8 = text_as_utf8(text);
+	AUTO(free) char *utf8 = recode(text, false);
 	fputc('"', out);
 	for (const unsigned char *at = (const unsigned char *)utf8; *at; at++) {
 		bool is_c1_control = at[0] == 0xc2 && at[1] < 0xa0;

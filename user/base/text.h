@@ -19,8 +19,6 @@ bool text_starts_with(const char *text, const char *prefix);
  */
 char *text_printable(const char *text);
 void text_write(const char *text, FILE *out); /* Writes text_printable(text). */
-/* The caller frees the result: valid UTF-8 as above, with control characters left as they are. */
-char *text_as_utf8(const char *text);
 /* Any bytes as a JSON string, with its quotes. It is also safe inside an HTML script element. */
 void text_write_json(const char *text, FILE *out);
 /* The number of characters in valid UTF-8. */

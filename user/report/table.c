@@ -113,7 +113,8 @@ void table_write(const struct table *table, FILE *out)
 		write_row(table, &table->cells[i], widths, out);
 }
 
-void markdown_write(const char *text, FILE *out)
+/* Any text, so that Markdown shows it as it is. */
+static void markdown_write(const char *text, FILE *out)
 {
 	AUTO(free) char *printable = text_printable(text);
 	for (const char *at = printable; *at; at++) {

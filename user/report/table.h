@@ -21,8 +21,6 @@ void table_colour(struct table *table, const char *colour);
 
 void table_write(const struct table *table, FILE *out); /* Nothing, if it has only a heading. */
 void table_write_markdown(const struct table *table, FILE *out);
-/* Writes any text so that Markdown shows it as it is. */
-void markdown_write(const char *text, FILE *out);
 
 /* How many of `count` rows -n allows; a limit of 0 allows all. */
 size_t rows_shown(size_t count, uint64_t limit);

@@ -88,7 +88,7 @@ static struct totals total_file(const struct tally_file *file)
 	return totals;
 }
 
-void tally_file_release(struct tally_file *file)
+static void tally_file_release(struct tally_file *file)
 {
 	FOR_EACH(line, file->lines)
 		arrfree(line->branches);
