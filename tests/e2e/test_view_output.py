@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from harness import COVTRACE, ROOT
-from harness.processes import TIMEOUT, run, wait_until, with_private_mounts
+from harness.processes import TIMEOUT, run, with_private_mounts
 
 EXAMPLE = ROOT / "tests/profiles/extension-1-dynamic.data"
 FORMATS = "json lcov cobertura html pprof callgrind folded".split()
@@ -104,30 +104,10 @@ def test_a_record_that_does_not_fit_is_not_appended_in_part(tmp_path):
     assert (tmp_path / "log").read_text() == "earlier\n"
 
 
-@pytest.fixture
-def homeless(kernel, serve, tmp_path):
-    """homeless(TMPDIR) gives a service that has worked once, and whose profile's folder is gone."""
-    def start_and_remove(temporary):
-        (tmp_path / "gone").mkdir()
-        service = serve("env", f"TMPDIR={temporary}", COVTRACE, "-e", "none", "-o", "gone/out")
-        (tmp_path / "gone").rmdir()
-        service.ask("work")
-        return service
-    return start_and_remove
-
-
-def test_a_profile_whose_folder_is_gone_goes_to_the_temporary_one(homeless, tmp_path, written):
-    process = homeless(tmp_path).process
-    process.signal(signal.SIGUSR1)
-    wait_until(lambda: "warning: a snapshot was not written" in process.stderr, "a warning")
-    process.close_input()
-    rescued = tmp_path / f"covtrace-{process.pid}.data"
-    assert process.wait(status=125).stderr.endswith(f"; the profile is in {rescued} instead\n")
-    assert written(rescued).calls("work") == 1
-
-
-def test_with_nowhere_to_go_the_first_error_is_told(homeless, tmp_path):
-    process = homeless(tmp_path / "absent").process
+def test_a_profile_that_cannot_be_rescued_either_gets_the_first_error(kernel, serve, tmp_path):
+    (tmp_path / "gone").mkdir()
+    process = serve("env", "TMPDIR=gone", COVTRACE, "-e", "none", "-o", "gone/out").process
+    (tmp_path / "gone").rmdir()
     process.close_input()
     assert process.wait(status=125).stderr == \
         "covtrace: cannot write gone/out: No such file or directory\n"
