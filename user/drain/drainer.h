@@ -25,7 +25,7 @@ struct drainer {
 	struct readings readings;
 	struct function_entry *functions; /* By number in the maps. */
 	struct placed_context *contexts;  /* Likewise. */
-	bool *is_lost;			  /* For each procedure of the profile. */
+	bool *is_lost; /* By number in the profile, for the program's functions. */
 };
 
 /* NULL unless it is a procedure that can have run. */

@@ -19,10 +19,12 @@ static void find_lost(struct drainer *drainer)
 			drainer->is_lost[drainer->functions[*number].proc] = true;
 	for (uint32_t number = 0; number < drainer->tracer->next_proc; number++) {
 		const struct function_entry *function = function_numbered(drainer, number);
-		if (function &&
-		    (function->plan->probes.functions[function->index].hides_own_calls ||
-		     has_sunk(drainer->tracer, number)))
-			drainer->is_lost[function->proc] = true;
+		if (!function)
+			continue;
+		bool *is_lost = &drainer->is_lost[function->proc];
+		*is_lost |= function->plan->probes.functions[function->index].hides_own_calls ||
+			    has_sunk(drainer->tracer, number);
+		drainer->profile->procs[function->proc].unmeasured |= *is_lost;
 	}
 }
 
@@ -78,21 +80,19 @@ static void warn_of_run(const struct tracer *tracer, struct profile *profile)
 }
 
 /* A point that is unmeasured in one context has no count in any. */
-static void drop_unmeasured(struct drainer *drainer)
+static void drop_unmeasured(struct profile *profile)
 {
-	struct profile *profile = drainer->profile;
+	AUTO(free) bool *has_losses = xcalloc(arrlenu(profile->procs), sizeof(bool));
 	FOR_EACH(proc, profile->procs) {
-		bool *has_losses = &drainer->is_lost[proc - profile->procs];
-		proc->unmeasured |= *has_losses;
 		FOR_EACH(point, proc->points) {
 			point->unmeasured |= proc->unmeasured;
-			*has_losses |= point->unmeasured;
+			has_losses[proc - profile->procs] |= point->unmeasured;
 			if (point->unmeasured)
 				point->count = 0;
 		}
 	}
 	FOR_EACH(context, profile->contexts) {
-		if (!drainer->is_lost[context->proc])
+		if (!has_losses[context->proc])
 			continue;
 		const struct point *points = profile->procs[context->proc].points;
 		FOR_EACH(count, context->counts)
@@ -108,6 +108,6 @@ void report_losses(struct drainer *drainer)
 {
 	find_lost(drainer);
 	warn_of_functions(drainer);
-	drop_unmeasured(drainer);
+	drop_unmeasured(drainer->profile);
 	warn_of_run(drainer->tracer, drainer->profile);
 }

@@ -154,7 +154,10 @@ struct error *attach_process(struct tracer *tracer, int pid)
 {
 	struct process *process =
 		process_new(pid, space_new(tracer, pid), label_of_process(tracer, pid));
-	TRY(seize_threads(tracer, process));
+	struct error *error = seize_threads(tracer, process);
+	if (!process->tasks)
+		process_free(tracer, process);
+	TRY(error);
 	for (size_t i = 0; i < hmlenu(tracer->tasks); i++)
 		task_take_state(tracer, tracer->tasks[i].value);
 	mappings_adopt(tracer, tracer->tasks[0].value);

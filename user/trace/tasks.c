@@ -87,7 +87,7 @@ void process_close_links(struct process *process)
 	arrfree(process->links);
 }
 
-static void process_free(struct tracer *tracer, struct process *process)
+void process_free(struct tracer *tracer, struct process *process)
 {
 	FOR_EACH(link, process->links)
 		link_close_later(link->fd);

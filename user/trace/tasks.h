@@ -29,6 +29,8 @@ void task_return_state(struct tracer *tracer, struct task *task);
 
 /* Takes over one use of the space. */
 struct process *process_new(int pid, struct space *space, uint32_t label);
+/* Only for one that never had a task; the last task to go frees any other. */
+void process_free(struct tracer *tracer, struct process *process);
 /* Has each of its tasks let go at its next stop. A reason, if there is one, becomes a warning. */
 void process_leave(struct tracer *tracer, struct process *process, const char *reason);
 /* None fires once this has returned. */

@@ -57,7 +57,7 @@ KEEP void show_address(int number, siginfo_t *info, void *context)
 KEEP long spin(void)
 {
 	long rounds = 0;
-	setitimer(ITIMER_REAL, &(struct itimerval){ .it_value.tv_usec = 20000 }, NULL);
+	setitimer(ITIMER_PROF, &(struct itimerval){ .it_value.tv_usec = 20000 }, NULL);
 	while (!is_done)
 		rounds++;
 	return rounds;
@@ -90,7 +90,7 @@ static void handle_with_bare_restorer(void)
 	const unsigned long has_restorer = 0x04000000;
 	const void *action[] = { count_frames, (void *)has_restorer, bare_restorer, NULL };
 	backtrace((void *[1]){ NULL }, 1);
-	CHECK(!syscall(SYS_rt_sigaction, SIGALRM, action, NULL, 8));
+	CHECK(!syscall(SYS_rt_sigaction, SIGPROF, action, NULL, 8));
 }
 
 KEEP void attach_to_child(void)
@@ -150,7 +150,7 @@ int main(int argc, char **argv)
 		divide();
 	}
 	if (SCENARIO("fork_in_handler")) {
-		handle(SIGALRM, fork_here);
+		handle(SIGPROF, fork_here);
 		spin();
 		leaf();
 		CHECK(child == 0 || wait(NULL) > 0);
@@ -158,7 +158,7 @@ int main(int argc, char **argv)
 	if (SCENARIO("left_in_handler")) {
 		if (fork() != 0)
 			pause();
-		handle(SIGALRM, outlive_parent);
+		handle(SIGPROF, outlive_parent);
 		spin();
 		puts("done");
 	}
