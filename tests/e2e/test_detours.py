@@ -53,8 +53,9 @@ def test_a_restorer_without_an_unwind_table_can_be_unwound(program, record):
     assert frames == run(program, "bare_restorer").stdout and int(frames) > 4
 
 
-def test_a_program_can_attach_to_its_child(program, record):
-    profile = record(program, "attach", deterministic=False)
+@pytest.mark.parametrize("first", [[], ["unshare", "--pid", "--fork"]], ids=["plain", "namespace"])
+def test_a_program_can_attach_to_its_child(program, record, first):
+    profile = record(*first, program, "attach", deterministic=False)
     assert profile.calls("leaf") == 1
     assert any("under a debugger" in warning for warning in profile.result.warnings)
 

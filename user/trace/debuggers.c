@@ -7,6 +7,7 @@
 #include <linux/sched.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 /* The caller stays at its stop, which is handled again whenever a task has gone. */
 static void hold_until_left(struct tracer *tracer, struct task *caller, struct process *process,
@@ -24,6 +25,20 @@ static void hold_until_left(struct tracer *tracer, struct task *caller, struct p
 	}
 }
 
+/* By the id that the caller knows it by. */
+static struct task *find_target(struct tracer *tracer, const struct task *caller, int id)
+{
+	uint64_t namespace = procfs_pid_namespace(caller->tid);
+	if (!namespace || namespace == procfs_pid_namespace(getpid()))
+		return task_find(tracer, id);
+	for (size_t i = 0; i < hmlenu(tracer->tasks); i++) {
+		struct task *task = tracer->tasks[i].value;
+		if (procfs_pid_namespace(task->tid) == namespace && procfs_status(task->tid).own_id == id)
+			return task;
+	}
+	return NULL;
+}
+
 void debuggers_make_way(struct tracer *tracer, struct task *task,
 			const struct user_regs_struct *regs)
 {
@@ -36,7 +51,7 @@ void debuggers_make_way(struct tracer *tracer, struct task *task,
 		process_leave(tracer, task->process, NULL);
 	} else if (regs->orig_rax == SYS_ptrace &&
 		   (regs->rdi == PTRACE_ATTACH || regs->rdi == PTRACE_SEIZE)) {
-		struct task *target = task_find(tracer, (int)regs->rsi);
+		struct task *target = find_target(tracer, task, (int)regs->rsi);
 		if (target && target->process != task->process)
 			hold_until_left(tracer, task, target->process, "it is under a debugger");
 	}

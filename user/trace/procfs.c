@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -54,6 +55,20 @@ static uint32_t second_field(const char *status, const char *name)
 	return at ? field(at + strlen(name) + 1, "\t", 10) : 0;
 }
 
+static int last_field(const char *status, const char *name)
+{
+	const char *at = strstr(status, name);
+	const char *tab = at ? memrchr(at, '\t', 1 + strcspn(at + 1, "\n")) : NULL;
+	return tab ? (int)strtol(tab, NULL, 10) : 0;
+}
+
+uint64_t procfs_pid_namespace(int tid)
+{
+	AUTO(free) char *path = xasprintf("/proc/%d/ns/pid", tid);
+	struct stat namespace;
+	return stat(path, &namespace) ? 0 : namespace.st_ino;
+}
+
 struct task_status procfs_status(int tid)
 {
 	AUTO(arrfree) char *text = read_whole(tid, "status");
@@ -63,6 +78,7 @@ struct task_status procfs_status(int tid)
 		.ignored = field(text, "\nSigIgn:", 16),
 		.seccomp_filters =
 			is_strict ? MANY_FILTERS : (int)field(text, "\nSeccomp_filters:", 10),
+		.own_id = last_field(text, "\nNSpid:"),
 		.process = (int)field(text, "\nTgid:", 10),
 		.parent = (int)field(text, "\nPPid:", 10),
 		.tracer = (int)field(text, "\nTracerPid:", 10),

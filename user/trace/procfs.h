@@ -7,6 +7,7 @@ struct task_status {
 	uint64_t caught; /* Bit n - 1 stands for signal n. */
 	uint64_t ignored;
 	int seccomp_filters; /* Strict mode counts as many. */
+	int own_id; /* In its own PID namespace. */
 	int process;
 	int parent;
 	int tracer;
@@ -39,6 +40,8 @@ int procfs_open_mapping(int tid, const struct code_mapping *mapping);
 bool procfs_is_ours(void);
 /* Where the kernel put the text of this process's environment; false if it does not say. */
 bool procfs_own_environment(char **start, char **end);
+/* By inode number; 0 if that is not known. */
+uint64_t procfs_pid_namespace(int tid);
 /* Opens a file in the task's folder; -1 if that fails. */
 int procfs_open(int tid, const char *name, int flags);
 /* Each of these is NULL if there is none. The caller frees it. */
