@@ -49,7 +49,7 @@ class TestTasks:
         assert counted == 5 or (record.engine == "uprobe" and counted is None)
         assert (counted is None) == any("dropped" in line for line in profile.result.warnings)
 
-    def test_a_child_whose_memory_is_closed_to_covrecording_runs_and_is_named(self, collide):
+    def test_a_child_whose_memory_is_closed_to_covtrace_runs_and_is_named(self, collide):
         result = collide("undumpable", wrapper=WITH_LEAST_PRIVILEGE).result
         assert any("memory cannot be read" in warning for warning in result.warnings)
 

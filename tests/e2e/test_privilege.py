@@ -45,12 +45,14 @@ class TestAnOrdinaryUser:
     @pytest.mark.parametrize("covtrace", [["./capable"],
                                           [*WITH_AMBIENT_CAPABILITIES, f"./{COVTRACE.name}"]],
                              ids=["file", "ambient"])
-    def test_records_a_process_tree_with_samples(self, folder, record, covtrace):
-        result = run(*AS_NOBODY, *covtrace, *record.command("-e", "page-faults/period=1/")[1:],
-                     "sh", "-c", "./callers; ./callers", cwd=folder)
+    def test_records_a_process_tree(self, folder, record, covtrace):
+        may_sample = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) <= 2
+        options = record.command("-e", "page-faults/period=1/" if may_sample else "none")[1:]
+        result = run(*AS_NOBODY, *covtrace, *options, "sh", "-c", "./callers; ./callers",
+                     cwd=folder)
         profile = Profile(folder / "Deep.data").check_format()
         assert (profile.calls("classify"), result.warnings) == (16, [])
-        assert profile.costs("page-faults").total() > 0
+        assert not may_sample or profile.costs("page-faults").total() > 0
 
     def test_the_program_gains_no_capability(self, shown):
         native, traced = shown("sh", "-c", "grep -E '^(Cap|[UG]id|NoNew)' /proc/self/status; "

@@ -1,7 +1,7 @@
 /* covtrace doctor: tries each thing that recording needs. */
 #include "cli/command.h"
-#include "trace/features.h"
-#include "trace/kernel.h"
+#include "kernel/features.h"
+#include "kernel/kernel.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "record/capable.h"
 
-#include "trace/procfs.h"
+#include "kernel/procfs.h"
 
 #include <linux/capability.h>
 #include <string.h>

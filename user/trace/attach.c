@@ -1,11 +1,11 @@
 #include "trace/attach.h"
 
+#include "kernel/procfs.h"
+#include "kernel/unwinder.h"
 #include "trace/control.h"
 #include "trace/mappings.h"
-#include "trace/procfs.h"
 #include "trace/spot.h"
 #include "trace/tasks.h"
-#include "trace/unwinder.h"
 
 #include <errno.h>
 #include <unistd.h>

@@ -1,10 +1,10 @@
 #include "trace/births.h"
 
+#include "kernel/procfs.h"
 #include "trace/areas.h"
 #include "trace/control.h"
 #include "trace/mappings.h"
 #include "trace/probing.h"
-#include "trace/procfs.h"
 #include "trace/signals.h"
 #include "trace/tasks.h"
 

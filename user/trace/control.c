@@ -1,7 +1,7 @@
 #include "trace/control.h"
 
+#include "kernel/procfs.h"
 #include "shared/runtime.h"
-#include "trace/procfs.h"
 #include "x86/syscall.h"
 
 #include <errno.h>

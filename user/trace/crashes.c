@@ -1,7 +1,7 @@
 #include "trace/crashes.h"
 
+#include "kernel/unwinder.h"
 #include "trace/control.h"
-#include "trace/unwinder.h"
 
 enum {
 	MOST_FRAMES = 256

@@ -1,7 +1,7 @@
 #include "trace/debuggers.h"
 
+#include "kernel/procfs.h"
 #include "trace/control.h"
-#include "trace/procfs.h"
 #include "trace/tasks.h"
 
 #include <linux/sched.h>
@@ -33,7 +33,8 @@ static struct task *find_target(struct tracer *tracer, const struct task *caller
 		return task_find(tracer, id);
 	for (size_t i = 0; i < hmlenu(tracer->tasks); i++) {
 		struct task *task = tracer->tasks[i].value;
-		if (procfs_pid_namespace(task->tid) == namespace && procfs_status(task->tid).own_id == id)
+		if (procfs_pid_namespace(task->tid) == namespace &&
+		    procfs_status(task->tid).own_id == id)
 			return task;
 	}
 	return NULL;

@@ -1,5 +1,6 @@
 #include "trace/events.h"
 
+#include "kernel/procfs.h"
 #include "shared/runtime.h"
 #include "trace/births.h"
 #include "trace/control.h"
@@ -8,7 +9,6 @@
 #include "trace/exec.h"
 #include "trace/install.h"
 #include "trace/mappings.h"
-#include "trace/procfs.h"
 #include "trace/restart.h"
 #include "trace/retire.h"
 #include "trace/sampling.h"

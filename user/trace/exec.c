@@ -1,9 +1,9 @@
 #include "trace/exec.h"
 
+#include "kernel/procfs.h"
 #include "trace/control.h"
 #include "trace/dropped.h"
 #include "trace/mappings.h"
-#include "trace/procfs.h"
 #include "trace/signals.h"
 #include "trace/tasks.h"
 #include "x86/syscall.h"

@@ -1,11 +1,11 @@
 #include "trace/mappings.h"
 
+#include "kernel/procfs.h"
 #include "trace/areas.h"
 #include "trace/copies.h"
 #include "trace/files.h"
 #include "trace/install.h"
 #include "trace/probing.h"
-#include "trace/procfs.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 #include "trace/probing.h"
 
+#include "kernel/links.h"
+#include "kernel/procfs.h"
 #include "trace/files.h"
-#include "trace/links.h"
-#include "trace/procfs.h"
 
 #include <errno.h>
 #include <unistd.h>

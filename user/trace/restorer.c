@@ -1,8 +1,8 @@
 #include "trace/restorer.h"
 
+#include "kernel/unwinder.h"
 #include "shared/runtime.h"
 #include "trace/control.h"
-#include "trace/unwinder.h"
 
 #include <ucontext.h>
 

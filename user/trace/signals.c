@@ -1,10 +1,10 @@
 #include "trace/signals.h"
 
+#include "kernel/procfs.h"
 #include "shared/runtime.h"
 #include "trace/areas.h"
 #include "trace/control.h"
 #include "trace/crashes.h"
-#include "trace/procfs.h"
 #include "trace/restart.h"
 #include "trace/restorer.h"
 #include "x86/machine.h"

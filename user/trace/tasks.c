@@ -1,9 +1,9 @@
 #include "trace/tasks.h"
 
+#include "kernel/links.h"
+#include "kernel/procfs.h"
 #include "shared/runtime.h"
 #include "trace/areas.h"
-#include "trace/links.h"
-#include "trace/procfs.h"
 
 #include <fcntl.h>
 #include <string.h>

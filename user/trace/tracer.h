@@ -2,10 +2,10 @@
 #pragma once
 
 #include "binary/glance.h"
+#include "kernel/arena.h"
+#include "kernel/perf.h"
 #include "promote/promotion.h"
-#include "trace/arena.h"
 #include "trace/options.h"
-#include "trace/perf.h"
 
 #include <pthread.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
-#include "trace/features.h"
+#include "kernel/features.h"
 
-#include "trace/links.h"
-#include "trace/perf.h"
+#include "kernel/links.h"
+#include "kernel/perf.h"
 
 #include <asm/hwcap2.h>
 #include <bpf/bpf.h>

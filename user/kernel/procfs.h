@@ -7,7 +7,7 @@ struct task_status {
 	uint64_t caught; /* Bit n - 1 stands for signal n. */
 	uint64_t ignored;
 	int seccomp_filters; /* Strict mode counts as many. */
-	int own_id; /* In its own PID namespace. */
+	int own_id;	     /* In its own PID namespace. */
 	int process;
 	int parent;
 	int tracer;

@@ -1,7 +1,7 @@
-#include "trace/arena.h"
+#include "kernel/arena.h"
 
+#include "kernel/links.h"
 #include "shared/runtime.h"
-#include "trace/links.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
-#include "trace/perf.h"
+#include "kernel/perf.h"
 
+#include "kernel/features.h"
 #include "shared/layout.h"
-#include "trace/features.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>

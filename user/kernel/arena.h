@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "trace/kernel.h"
+#include "kernel/kernel.h"
 
 /* The same in every process, as trees hold pointers. It suits the sanitizers' address maps. */
 #define ARENA_ADDRESS 0x552000000000ULL

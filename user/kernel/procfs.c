@@ -1,4 +1,4 @@
-#include "trace/procfs.h"
+#include "kernel/procfs.h"
 
 #include <dirent.h>
 #include <fcntl.h>

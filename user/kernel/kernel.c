@@ -1,14 +1,14 @@
-#include "trace/kernel.h"
+#include "kernel/kernel.h"
 
-#include "trace/features.h"
-#include "trace/links.h"
+#include "kernel/features.h"
+#include "kernel/links.h"
+#include "kernel/procfs.h"
 
 #include "covtrace.skel.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -80,8 +80,6 @@ static void configure(struct covtrace_bpf *skeleton, const struct kernel_options
 	for (uint32_t event = 0; event < MAX_EVENTS; event++)
 		bpf_program__set_autoload(sampler(skeleton, event), event < options->event_count);
 
-	struct stat namespace = { 0 };
-	stat("/proc/self/ns/pid", &namespace);
 	skeleton->bss->totals.arena_used = 1;
 	skeleton->bss->settings = (struct settings){
 		.max_memory = options->max_memory,
@@ -89,7 +87,7 @@ static void configure(struct covtrace_bpf *skeleton, const struct kernel_options
 		.max_contexts = contexts - room,
 		.max_links = links - room,
 		.max_counter_lines = lines - lines / 4,
-		.pid_namespace = namespace.st_ino,
+		.pid_namespace = procfs_pid_namespace(getpid()),
 		.once = options->once,
 	};
 }

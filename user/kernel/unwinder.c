@@ -1,4 +1,4 @@
-#include "trace/unwinder.h"
+#include "kernel/unwinder.h"
 
 static int find_no_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
 			      const char *path, const char *link, GElf_Word checksum, char **found)

@@ -1,4 +1,4 @@
-#include "trace/links.h"
+#include "kernel/links.h"
 
 #include "shared/layout.h"
 
