@@ -35,7 +35,8 @@ def test_a_handler_returns_to_the_code_that_it_interrupted(survivor, options):
     kill_and_finish(*survivor("handler", options=options))
 
 
-@pytest.mark.parametrize("scenario", ["tasks", "libraries", "libraries blocked", "signals", "timer"])
+@pytest.mark.parametrize("scenario",
+                         ["tasks", "libraries", "libraries blocked", "signals", "timer"])
 def test_a_task_that_waits_for_covtrace_goes_on(survivor, scenario):
     covtrace, program = survivor(*scenario.split())
     covtrace.signal(signal.SIGSTOP)
