@@ -105,7 +105,7 @@ void task_keep_status(struct tracer *tracer, struct task *task, int status)
 void task_collect_status(struct tracer *tracer, struct task *task)
 {
 	int status;
-	if (!task->has_status && wait_for_status(task->tid, 0, &status) == task->tid)
+	if (!task->has_status && wait_for_status(task->tid, 0, &status) > 0)
 		task_keep_status(tracer, task, status);
 }
 
