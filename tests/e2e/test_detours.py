@@ -23,6 +23,10 @@ def test_a_jump_into_the_middle_of_a_block_is_exact_or_unmeasured(program, recor
         assert any("jump_by_arithmetic" in warning for warning in profile.result.warnings)
 
 
+def test_such_a_jump_can_meet_a_signal(program, record):
+    assert record(program, "stray_among_signals", deterministic=False).result.stdout == "20000\n"
+
+
 def test_a_handler_may_resume_in_the_middle_of_a_caller(program, record):
     profile = record(program, "recover")
     assert profile.result.stdout == "10 11\n"

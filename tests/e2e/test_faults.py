@@ -1,11 +1,10 @@
 """Bad moments for a task to end, for a snapshot, and for covtrace to be stopped."""
 import os
 import signal
-from pathlib import Path
 
 import pytest
 
-from harness.processes import WITH_LEAST_PRIVILEGE, wait_until
+from harness.processes import WITH_LEAST_PRIVILEGE, run, state_of, wait_until
 
 MANY_SNAPSHOTS = ["--interval", "0.002"]
 
@@ -55,7 +54,8 @@ class TestTasks:
 
 
 @pytest.mark.parametrize("scenario", ["epoll", "epoll_in_handler", "sigtimedwait", "wait read",
-                                      "wait epoll_pwait2", "wait io_getevents", "wait semtimedop"])
+                                      "wait epoll_pwait2", "wait io_getevents", "wait semtimedop",
+                                      "wait io_uring", "too_little"])
 def test_snapshots_do_not_change_the_result_of_a_call_that_blocks(build, record, scenario):
     assert record(build("waits.c"), *scenario.split(), options=MANY_SNAPSHOTS).calls("main") == 1
 
@@ -66,6 +66,21 @@ def test_snapshots_do_not_cut_a_transfer_short(build, record, call):
     profile = record(build("waits.c"), "transfer", call, options=MANY_SNAPSHOTS,
                      deterministic=False)
     assert profile.result.stdout == f"{2**20}\n"
+
+
+@pytest.mark.parametrize("scenario, output", [("broken_pipe", "1\n"), ("continued", "1\n"),
+                                              ("stopped", "-1\n")])
+def test_a_signal_without_a_handler_does_to_a_call_what_it_would(build, record, scenario, output):
+    program = build("waits.c")
+    assert record(program, scenario, deterministic=False).result.stdout \
+        == run(program, scenario).stdout == output
+
+
+def test_under_nohup_a_hang_up_does_not_end_the_recording(build, record):
+    script = f"kill -HUP $PPID; (sleep 0.3; {build('callers.c')}) &"
+    profile = record("sh", "-c", script, wrapper=["env", "--ignore-signal=HUP"],
+                     deterministic=False)
+    assert profile.calls("classify") == 8
 
 
 def test_a_signal_that_the_program_sends_to_its_parent_does_not_come_back(build, record):
@@ -79,7 +94,7 @@ def test_covtrace_stops_and_goes_on_with_its_job(build, record, start, send):
     job = start(*record.command(), "sh", "-c", script, is_job=True)
     job.expect("running\n")
     send(job.pid, signal.SIGTSTP)
-    wait_until(lambda: "State:\tT" in Path(f"/proc/{job.pid}/status").read_text(), "a stop")
+    wait_until(lambda: state_of(job.pid) == "T", "a stop")
     send(job.pid, signal.SIGCONT)
     job.close_input()
     assert job.wait().stdout == "running\ndone\n"

@@ -41,15 +41,17 @@ def test_a_task_that_waits_for_covtrace_goes_on(survivor, scenario):
     covtrace, program = survivor(*scenario.split())
     covtrace.signal(signal.SIGSTOP)
     wait_until(lambda: state_of(covtrace.pid) == "T", "covtrace to stop")
-    wait_until(lambda: state_of(program) in "tS", "the program to wait")
+    # With "tasks", it may be waiting for a thread or a child that has stopped.
+    waiting = "tS" if scenario == "tasks" else "t"
+    wait_until(lambda: state_of(program) in waiting, "the program to wait")
     kill_and_finish(covtrace, program)
 
 
-def test_nothing_of_covtrace_stays(survivor):
+def test_the_rescuer_ends_too(survivor):
     covtrace, program = survivor()
-    others = set(children_of(covtrace.pid).values()) - {program}
+    rescuer = children_of(covtrace.pid)["trace-rescuer"]
     kill_and_finish(covtrace, program)
-    wait_until(lambda: all(state_of(other) in "ZX" for other in others), "its children to end")
+    wait_until(lambda: state_of(rescuer) in "ZX", "the rescuer to end")
 
 
 def test_no_probe_stays(kernel, serve):

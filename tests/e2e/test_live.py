@@ -115,6 +115,15 @@ class TestAttach:
         assert written().hits("never", "after_loop", "after_pause") == (0, 0, 0)
         assert written().hits("round") > 0 and not process.has_ended()
 
+    def test_a_process_that_blocks_signals_is_never_left_stopped(self, kernel, build, start,
+                                                                 covtrace):
+        process = start(build("survivor.c"), "libraries", "blocked")
+        process.expect("running\n")
+        for _ in range(8):
+            covtrace("-e", "none", "--duration", "0.01", "--pid", process.pid)
+        process.close_input()
+        assert process.wait().stdout == "running\ndone\n"
+
     def test_a_process_that_does_not_exist_is_named(self, kernel, covtrace):
         beyond_pid_max = str(2**22 + 1)
         assert beyond_pid_max in covtrace("--pid", beyond_pid_max, status=125).stderr

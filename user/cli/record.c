@@ -55,7 +55,7 @@ static const struct command_option record_options[] = {
 	{ 0, "transparent", "GLOB", OPTION_LIST, RECORD(trace.selection.transparent),
 	  "hang these functions' callees under their callers" },
 	{ 0, "engine", "auto|uprobe", OPTION_TEXT, RECORD(engine),
-	  "uprobe changes no code, and is far slower" },
+	  "uprobe moves no code, and is far slower" },
 	{ 'e', "event", "LIST", OPTION_LIST, RECORD(trace.events),
 	  "perf events to sample, or none (cycles, or else task-clock)" },
 	{ 0, "paused", NULL, OPTION_FLAG, RECORD(trace.paused),

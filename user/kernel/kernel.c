@@ -272,7 +272,7 @@ void kernel_drop_frames(struct kernel *kernel, uint32_t space)
 		bpf_map_delete_elem(MAP(kernel, frames), key);
 }
 
-/* Returns how many were read. The arrays have room for `most`. */
+/* *count is the room in the arrays, and then how many were read. */
 static struct error *read_map(const struct bpf_map *map, void *keys, void *values, size_t *count)
 {
 	size_t most = *count;

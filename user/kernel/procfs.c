@@ -74,6 +74,8 @@ struct task_status procfs_status(int tid)
 	AUTO(arrfree) char *text = read_whole(tid, "status");
 	bool is_strict = field(text, "\nSeccomp:", 10) == SECCOMP_STRICT;
 	return (struct task_status){
+		.pending = field(text, "\nSigPnd:", 16),
+		.blocked = field(text, "\nSigBlk:", 16),
 		.caught = field(text, "\nSigCgt:", 16),
 		.ignored = field(text, "\nSigIgn:", 16),
 		.seccomp_filters =

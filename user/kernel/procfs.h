@@ -3,8 +3,12 @@
 
 #include "base/array.h"
 
+#define SIGNAL_BIT(signal) (1ULL << ((signal)-1))
+
 struct task_status {
-	uint64_t caught; /* Bit n - 1 stands for signal n. */
+	uint64_t pending; /* For the thread alone. These four are made of SIGNAL_BITs. */
+	uint64_t blocked;
+	uint64_t caught;
 	uint64_t ignored;
 	int seccomp_filters; /* Strict mode counts as many. */
 	int own_id;	     /* In its own PID namespace. */

@@ -15,6 +15,7 @@
 #include "trace/halts.h"
 #include "trace/probing.h"
 #include "trace/sampling.h"
+#include "trace/spaces.h"
 #include "trace/tasks.h"
 
 #include <elf.h>

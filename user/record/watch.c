@@ -55,6 +55,16 @@ static void take_snapshot(struct tracer *tracer)
 		tracer->options->save(profile, tracer->options->save_argument);
 }
 
+/* Not one that is ignored, as under nohup. A script's background job can still be told to detach.
+ */
+static bool ends_recording(const struct tracer *tracer, int signal)
+{
+	struct sigaction inherited;
+	sigaction(signal, NULL, &inherited);
+	return signal != SIGUSR2 &&
+	       (inherited.sa_handler != SIG_IGN || (tracer->options->pid && signal != SIGHUP));
+}
+
 /* What the terminal sends has reached the program already, and what it sends itself is not for it.
  */
 static void pass_on(struct tracer *tracer, const siginfo_t *info)
@@ -65,7 +75,7 @@ static void pass_on(struct tracer *tracer, const siginfo_t *info)
 	if (signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU) {
 		tracer->was_told_to_stop = true;
 		tracer->has_passed_on_stop = is_passed;
-	} else if (signal != SIGUSR2) {
+	} else if (ends_recording(tracer, signal)) {
 		tracer->was_told_to_end = true;
 	}
 	if (is_passed)

@@ -4,6 +4,7 @@
 #include "kernel/unwinder.h"
 #include "trace/control.h"
 #include "trace/mappings.h"
+#include "trace/spaces.h"
 #include "trace/spot.h"
 #include "trace/tasks.h"
 

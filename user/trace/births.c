@@ -6,6 +6,7 @@
 #include "trace/mappings.h"
 #include "trace/probing.h"
 #include "trace/signals.h"
+#include "trace/spaces.h"
 #include "trace/tasks.h"
 
 #include <linux/sched.h>

@@ -1,18 +1,16 @@
 #include "trace/events.h"
 
 #include "kernel/procfs.h"
-#include "shared/runtime.h"
 #include "trace/births.h"
 #include "trace/control.h"
 #include "trace/debuggers.h"
 #include "trace/dropped.h"
 #include "trace/exec.h"
 #include "trace/install.h"
-#include "trace/mappings.h"
 #include "trace/restart.h"
-#include "trace/retire.h"
 #include "trace/sampling.h"
 #include "trace/signals.h"
+#include "trace/stops.h"
 #include "trace/tasks.h"
 
 #include <errno.h>
@@ -30,20 +28,20 @@ static void let_go(struct tracer *tracer, struct task *task, int signal)
 
 static void resume(struct tracer *tracer, struct task *task, int signal)
 {
-	struct thread_state *state = task_state(tracer, task);
 	/* If it has been killed meanwhile, its last stop is still to be reported. */
 	if (task->has_status || (!task->is_ending && task_is_at_exit(task)))
 		return;
 	if (task->process->is_leaving && !task->is_ending) {
-		/* A stop that BPF has asked for must be taken away first. */
-		if (!state || state->stop_reason == STOP_NONE || task->was_kept) {
+		/* BPF's signal must be taken away first, and an interruption would get before it.
+		 */
+		task->is_awaited = stop_is_pending(tracer, task);
+		if (!task->is_awaited) {
 			let_go(tracer, task, signal);
 			return;
 		}
-		task->was_kept = true;
 	}
 	bool watches_calls = arrlenu(task->signal_frames) || task->process->may_ptrace ||
-			     task->was_kept || restart_is_pending(task);
+			     task->process->is_leaving || restart_is_pending(task);
 	task_die_with_tracer(task, task->continued.done || signal_hides_place(task));
 	ptrace(watches_calls ? PTRACE_SYSCALL : PTRACE_CONT, task->tid, 0, signal);
 }
@@ -96,66 +94,10 @@ static void on_exit_stop(struct tracer *tracer, struct task *task)
 	task_return_state(tracer, task);
 }
 
-/* The target is on the stack, under the routine's return address and the skipped red zone. */
-static void on_stray_jump(struct tracer *tracer, const struct task *task)
-{
-	const struct space *space = task->process->space;
-	struct user_regs_struct regs;
-	if (!task_registers(task, &regs) ||
-	    regs.rip != space->runtime + runtime_symbol(SYMBOL_STRAY_TRAP) + 1)
-		return;
-	struct spot left = spot_find(tracer, task, &regs, BY_SIGNAL);
-	spot_break(tracer, &left, 1, true);
-	regs.rip = space_word(space, regs.rsp + 8);
-	regs.rsp = left.sp;
-	spot_move(tracer, task, &left, &regs);
-	task_set_registers(task, &regs);
-}
-
-/* The linker also reports before it unmaps a library, which is the last chance to look at that. */
-static void on_library_change(struct tracer *tracer, struct task *task)
-{
-	mappings_update(tracer, task);
-	dropped_check(tracer, task->process);
-}
-
-/* False if the signal is not BPF's. */
-static bool on_requested_stop(struct tracer *tracer, struct task *task, int signal)
-{
-	struct thread_state *state = task_state(tracer, task);
-	siginfo_t info;
-	if ((signal != STOP_SIGNAL && signal != SIGSTOP) ||
-	    ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info) || info.si_code != SI_KERNEL)
-		return false;
-	uint32_t reason =
-		state ? __atomic_exchange_n(&state->stop_reason, STOP_NONE, __ATOMIC_RELAXED)
-		      : STOP_NONE;
-	if (reason == STOP_LIBRARIES && !task->process->is_leaving)
-		on_library_change(tracer, task);
-	else if (reason == STOP_STRAY_JUMP)
-		on_stray_jump(tracer, task);
-	else if (reason == STOP_RETIRE)
-		retire_probe(task->process->space, state->stop_address);
-	return reason != STOP_NONE || signal == SIGSTOP;
-}
-
-/* The rescuer's note goes after the signal, and before the task can be sent another. */
-static void take_signal_away(struct tracer *tracer, struct task *task, int signal)
-{
-	int status;
-	if (signal == SIGSTOP && task->thread != NO_INDEX) {
-		if (!task->has_status && waitpid(task->tid, &status, WNOHANG) > 0 &&
-		    !is_signal_stop(status))
-			task_keep_status(tracer, task, status);
-		kernel_bind_task(tracer->kernel, task->tid, task->thread);
-	}
-	resume(tracer, task, 0);
-}
-
 static void on_signal(struct tracer *tracer, struct task *task, int signal)
 {
-	if (on_requested_stop(tracer, task, signal)) {
-		take_signal_away(tracer, task, signal);
+	if (stop_serve(tracer, task, signal)) {
+		resume(tracer, task, 0);
 	} else if (!task->process->is_leaving && signal_arrives(tracer, task, signal)) {
 		task->entering_signal = signal;
 		ptrace(PTRACE_SINGLESTEP, task->tid, 0, signal);
@@ -185,6 +127,7 @@ static void on_syscall_stop(struct tracer *tracer, struct task *task)
 
 static void on_group_stop(struct tracer *tracer, struct task *task)
 {
+	restart_forgo(task);
 	if (task->process->is_leaving) {
 		resume(tracer, task, 0);
 		return;
@@ -212,8 +155,7 @@ static void on_event(struct tracer *tracer, struct task *task, int event)
 		on_exit_stop(tracer, task);
 		break;
 	default:
-		if (task->was_interrupted)
-			restart_call(tracer, task);
+		restart_call(tracer, task); /* An interruption, or a SIGCONT to any thread. */
 		task->was_interrupted = false;
 		tracer->first_is_stopped &= task->process->pid != tracer->first_pid;
 		break;

@@ -6,6 +6,7 @@
 #include "x86/syscall.h"
 
 #include <errno.h>
+#include <linux/io_uring.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
@@ -45,6 +46,17 @@ static struct timeout socket_timeout(const struct task *task, const struct user_
 				 number == SYS_connect ? -EINPROGRESS : -EAGAIN };
 }
 
+/* A time that is absolute needs no care. */
+static struct timeout ring_timeout(const struct task *task, const struct user_regs_struct *regs)
+{
+	const uint64_t is_absolute = 1 << 5;
+	if ((regs->r10 & (IORING_ENTER_EXT_ARG | is_absolute)) != IORING_ENTER_EXT_ARG)
+		return (struct timeout){ 0 };
+	uint64_t field = regs->r8 + offsetof(struct io_uring_getevents_arg, ts);
+	return (struct timeout){ seconds_at(task, space_word(task->process->space, field)),
+				 -ETIME };
+}
+
 static struct timeout timeout_of(const struct task *task, const struct user_regs_struct *regs)
 {
 	switch (regs->orig_rax) {
@@ -59,21 +71,31 @@ static struct timeout timeout_of(const struct task *task, const struct user_regs
 		return (struct timeout){ seconds_at(task, regs->rdx), -EAGAIN };
 	case SYS_semtimedop:
 		return (struct timeout){ seconds_at(task, regs->r10), -EAGAIN };
+	case SYS_io_uring_enter:
+		return ring_timeout(task, regs);
 	default:
 		return socket_timeout(task, regs);
 	}
 }
 
-/* Turns the registers at the end of the last part into those of the whole call. */
+/* Neither the kernel nor restart_call takes a task with this number to be in a call. */
+static const uint64_t NO_CALL = -1;
+
+/*
+ * Turns the registers at the end of the last part into those of the whole call. A part that has
+ * moved nothing has met an error, an end or a time-out, which another would only meet again.
+ */
 static void finish(struct task *task, struct user_regs_struct *regs)
 {
 	struct continued_call call = task->continued;
 	task->continued = (struct continued_call){ 0 };
 	if (!call.done)
 		return;
-	call.transfer.rax =
-		call.done + (regs->rip == call.end && (int64_t)regs->rax > 0 ? regs->rax : 0);
+	uint64_t moved = regs->rip == call.end && (int64_t)regs->rax > 0 ? regs->rax : 0;
 	*regs = call.transfer;
+	regs->rax = call.done + moved;
+	if (!moved)
+		regs->orig_rax = NO_CALL;
 }
 
 static void continue_wait(struct task *task, struct user_regs_struct *regs)
@@ -100,7 +122,7 @@ static bool continue_transfer(const struct tracer *tracer, struct task *task,
 	task->continued =
 		(struct continued_call){ .end = transfer.rip, .done = done, .transfer = transfer };
 	part.rip -= SYSCALL_SIZE;
-	part.orig_rax = -1;
+	part.orig_rax = NO_CALL;
 	task_die_with_tracer(task, true);
 	task_set_registers(task, &part);
 	return true;
@@ -140,5 +162,16 @@ void restart_end(struct task *task)
 	if (!restart_is_pending(task) || !task_registers(task, &regs))
 		return;
 	finish(task, &regs);
+	task_set_registers(task, &regs);
+}
+
+void restart_forgo(struct task *task)
+{
+	struct user_regs_struct regs;
+	if (!task_registers(task, &regs) || (int64_t)regs.orig_rax < 0 ||
+	    ((int64_t)regs.rax != -EINTR && (int64_t)regs.rax <= 0))
+		return;
+	finish(task, &regs);
+	regs.orig_rax = NO_CALL;
 	task_set_registers(task, &regs);
 }

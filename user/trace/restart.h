@@ -16,6 +16,8 @@ void restart_call(const struct tracer *tracer, struct task *task);
 void restart_follow(const struct tracer *tracer, struct task *task);
 /* When a continued call must return now, with what it has done. */
 void restart_end(struct task *task);
+/* At a stop of its whole process, which would have cut the call short without a tracer too. */
+void restart_forgo(struct task *task);
 
 static inline bool restart_is_pending(const struct task *task)
 {

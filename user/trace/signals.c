@@ -61,12 +61,11 @@ static void correct_fault_address(struct tracer *tracer, const struct task *task
 bool signal_arrives(struct tracer *tracer, struct task *task, int signal)
 {
 	struct task_status status = procfs_status(task->tid);
-	uint64_t bit = 1ULL << (signal - 1);
+	uint64_t bit = SIGNAL_BIT(signal);
 	bool is_caught = status.caught & bit;
 	/* Untraced, an ignored signal is dropped when it is sent, and wakes nobody. */
 	if (!is_caught && (status.ignored & bit || is_ignored_by_default(signal))) {
-		if (signal != SIGCONT)
-			restart_call(tracer, task);
+		restart_call(tracer, task);
 		return false;
 	}
 	restart_end(task);

@@ -1,5 +1,4 @@
-/* The tasks, processes and address spaces that are followed, and the state that each task is lent.
- */
+/* The tasks and processes that are followed, and the state that each task is lent. */
 #pragma once
 
 #include "trace/tracer.h"
@@ -39,7 +38,3 @@ void process_close_links(struct process *process);
 void process_renew_space(struct tracer *tracer, struct process *process);
 /* Its label, from its environment or else the options; or NO_INDEX. */
 uint32_t label_of_process(struct tracer *tracer, int pid);
-
-struct space *space_new(struct tracer *tracer, int pid);
-/* The copy that a forked child has. */
-struct space *space_fork(struct tracer *tracer, const struct task *parent, int child);

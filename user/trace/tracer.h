@@ -151,10 +151,9 @@ struct task {
 	struct crash_record crash; /* Where it was at its latest signal that kills. */
 	struct continued_call continued;
 	bool was_interrupted; /* And has not yet made the stop that this causes. */
-	bool is_awaited;      /* It has been interrupted, and has reported nothing since. */
+	bool is_awaited;      /* It is sure to stop, and has reported nothing since. */
 	bool is_held;	      /* At a system call, until another process has been let go. */
 	bool dies_with_tracer;
-	bool was_kept;	/* For one more stop, although its process is leaving. */
 	bool is_ending; /* Its last position is recorded, or cannot be. */
 };
 

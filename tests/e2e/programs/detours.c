@@ -124,6 +124,32 @@ KEEP void start_thread_unseen(void)
 	CHECK(wait(&status) > 0 && status == 0);
 }
 
+KEEP void ignore(int number, siginfo_t *info, void *context)
+{
+	sink++;
+}
+
+KEEP void *pester(void *thread)
+{
+	while (!is_done && !usleep(100))
+		pthread_kill((pthread_t)thread, SIGUSR1);
+	return NULL;
+}
+
+KEEP long stray_among_signals(void)
+{
+	pthread_t thread;
+	long sum = 0;
+	handle(SIGUSR1, ignore);
+	CHECK(!pthread_create(&thread, NULL, pester, (void *)pthread_self()));
+	REPEAT(20000)
+	{
+		sum += jump_by_arithmetic(2);
+	}
+	is_done = 1;
+	return pthread_join(thread, NULL) + sum;
+}
+
 KEEP void wait_for_input(void)
 {
 	dprintf(STDOUT_FILENO, "ready\n");
@@ -141,6 +167,8 @@ int main(int argc, char **argv)
 {
 	if (SCENARIO("stray"))
 		printf("%ld %ld\n", jump_by_arithmetic(0), jump_by_arithmetic(2));
+	if (SCENARIO("stray_among_signals"))
+		printf("%ld\n", stray_among_signals());
 	if (SCENARIO("recover")) {
 		handle(SIGSEGV, resume_in_caller);
 		printf("%ld %ld\n", recover_from(fault), recover_from(leaf));

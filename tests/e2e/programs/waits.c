@@ -2,6 +2,9 @@
 #define _GNU_SOURCE
 #include "common.h"
 
+#include <ctype.h>
+#include <fcntl.h>
+#include <linux/io_uring.h>
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/sem.h>
@@ -35,6 +38,18 @@ KEEP void wait_for_signal(void)
 	printf("%d %m\n", result);
 }
 
+/* For 'T', being stopped under a tracer will do. */
+static void wait_until_parent_is(char state)
+{
+	char path[32], text[256] = "";
+	snprintf(path, sizeof(path), "/proc/%d/stat", getppid());
+	for (int times = 0; times < 3; usleep(20000)) {
+		int fd = open(path, O_RDONLY);
+		CHECK(read(fd, text, sizeof(text) - 1) > 0 && !close(fd));
+		times = toupper(strrchr(text, ')')[2]) == state ? times + 1 : 0;
+	}
+}
+
 KEEP void wait_otherwise(const char *call)
 {
 	struct timespec time = { 0, WAIT_MS * 1000000L };
@@ -56,7 +71,36 @@ KEEP void wait_otherwise(const char *call)
 		CHECK(!setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof(limit)));
 		result = read(ends[0], events, 1);
 	}
+	if (!strcmp(call, "io_uring")) {
+		long ring = syscall(SYS_io_uring_setup, 4, &(struct io_uring_params){ 0 });
+		struct io_uring_getevents_arg limit = { .ts = (long)&time };
+		result = syscall(SYS_io_uring_enter, ring, 0, 1,
+				 IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG, &limit,
+				 sizeof(limit));
+	}
 	printf("%ld %m\n", result);
+}
+
+/* A child sends the signals, a moment apart, once this process has begun to wait. */
+KEEP void wait_through(int first, int second)
+{
+	struct epoll_event event;
+	int ends[2], events = epoll_create1(0);
+	CHECK(!pipe(ends) &&
+	      !epoll_ctl(events, EPOLL_CTL_ADD, ends[0], &(struct epoll_event){ 0 }));
+	if (fork() == 0) {
+		wait_until_parent_is('S');
+		kill(getppid(), first);
+		if (second) {
+			wait_until_parent_is('T');
+			kill(getppid(), second);
+		}
+		usleep(WAIT_MS * 1000);
+		_exit(0);
+	}
+	close(ends[1]);
+	printf("%d\n", epoll_wait(events, &event, 1, -1));
+	wait(NULL);
 }
 
 static unsigned char bytes[SIZE];
@@ -127,6 +171,29 @@ KEEP void transfer(const char *call)
 	CHECK(wait(&status) > 0 && status == 0);
 }
 
+/* The reader goes away with the pipe full. */
+KEEP void write_until_broken(void)
+{
+	int ends[2];
+	signal(SIGPIPE, SIG_IGN);
+	CHECK(!pipe(ends));
+	if (fork() == 0) {
+		wait_until_parent_is('S');
+		_exit(0);
+	}
+	close(ends[0]);
+	printf("%d\n", write(ends[1], bytes, SIZE) == fcntl(ends[1], F_GETPIPE_SZ));
+}
+
+KEEP void receive_too_little(void)
+{
+	int ends[2];
+	struct timeval limit = { 0, WAIT_MS * 1000 };
+	CHECK(!socketpair(AF_UNIX, SOCK_STREAM, 0, ends) && write(ends[1], bytes, 10) == 10);
+	CHECK(!setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof(limit)));
+	printf("%zd\n", recv(ends[0], bytes, SIZE, MSG_WAITALL));
+}
+
 int main(int argc, char **argv)
 {
 	if (SCENARIO("epoll"))
@@ -139,6 +206,14 @@ int main(int argc, char **argv)
 		wait_for_signal();
 	if (SCENARIO("wait"))
 		wait_otherwise(argv[2]);
+	if (SCENARIO("continued"))
+		wait_through(SIGCONT, 0);
+	if (SCENARIO("stopped"))
+		wait_through(SIGSTOP, SIGCONT);
+	if (SCENARIO("broken_pipe"))
+		write_until_broken();
+	if (SCENARIO("too_little"))
+		receive_too_little();
 	if (SCENARIO("transfer"))
 		transfer(argv[2]);
 	return 0;
