@@ -9,6 +9,7 @@ import pytest
 from harness import COVTRACE
 from harness.processes import TIMEOUT, children_of, run, with_private_mounts
 from harness.profiles import Profile
+from harness.service import Service
 
 
 def rescued(message):
@@ -123,6 +124,23 @@ class TestTwoCovtraces:
         first.finish()
         assert (written("first.data").calls("work"), written("second.data").calls("work")) \
             == (4001, 2)
+
+    def test_promoted_code_has_no_byte_that_the_end_of_a_uprobe_would_undo(self, kernel, build,
+                                                                           start, tmp_path):
+        """One distance in a hundred would hold a breakpoint by chance."""
+        source = build.source("chain.c", '#include "common.h"\nLEAF(f0)\n' + "".join(
+            f"void f{n}(void) {{ sink++; f{n - 1}(); {'sink++;' * (1 + n % 3)} }}\n"
+            for n in range(1, 1000))
+            + "__attribute__((destructor)) void last(void) { sink++; f999(); sink++; }")
+        program = build("service.c", source)
+        native, traced = (Service(start(*command, program), tmp_path)
+                          for command in ([], [COVTRACE, "-e", "none"]))
+        patches = [new for old, new in zip(native.code(), traced.code()) if old != new]
+        assert len(patches) > 5000 and 0xcc not in patches
+        run(COVTRACE, "--engine", "uprobe", "-o", "other.data", program, cwd=tmp_path)
+        traced.finish()
+        profile = Profile(tmp_path / "Deep.data")
+        assert {proc["calls"] for proc in profile.procs if re.match(r"f\d", proc["name"])} == {1}
 
     def test_on_one_output_the_last_to_end_leaves_its_whole_profile(self, record, serve, written):
         first, second = (serve(*record.command("--interval", "0.001")) for _ in range(2))

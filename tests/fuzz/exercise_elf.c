@@ -25,8 +25,9 @@ static void patch(const struct promotion *promotion)
 		if (!segment->executable || !original)
 			continue;
 		AUTO(free) uint8_t *text = xmalloc(segment->file_size);
-		promotion_patch(promotion, code_vaddr, range,
-				memcpy(text, original, segment->file_size));
+		struct relays relays = promotion_patch(promotion, code_vaddr, range,
+						       memcpy(text, original, segment->file_size));
+		relays_free(&relays);
 	}
 }
 

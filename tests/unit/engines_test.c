@@ -92,7 +92,8 @@ static uint64_t follow_patches(const struct planned *planned, uint64_t vaddr)
 	size_t size = code.end - code.start;
 	AUTO(free)
 	uint8_t *text = memcpy(xcalloc(size, 1), image_bytes(image, code.start, size), size);
-	promotion_patch(planned->promotion, COPY_VADDR, code, text);
+	struct relays relays = promotion_patch(planned->promotion, COPY_VADDR, code, text);
+	relays_free(&relays);
 	struct insn insn;
 	while (range_holds(code, vaddr) &&
 	       insn_decode(text + (vaddr - code.start), code.end - vaddr, vaddr, &insn) &&

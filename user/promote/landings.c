@@ -10,6 +10,7 @@
 #include "binary/search.h"
 #include "promote/refusals.h"
 #include "promote/stops.h"
+#include "x86/machine.h"
 
 #include <string.h>
 
@@ -124,6 +125,12 @@ static bool take_island(const struct placer *placer, struct landing *landing, ui
 	return true;
 }
 
+/* Also after a prefix has moved the jump; relays.h has the reason. */
+static bool is_good_distance(int distance)
+{
+	return (uint8_t)distance != BREAKPOINT && (uint8_t)(distance - 1) != BREAKPOINT;
+}
+
 /* The furthest free place in one direction that a short jump at `from` reaches; or 0. */
 static uint64_t furthest_free(const struct placer *placer, uint64_t from, int direction,
 			      size_t size)
@@ -131,7 +138,7 @@ static uint64_t furthest_free(const struct placer *placer, uint64_t from, int di
 	/* Not quite the furthest back, as a prefix may yet move the jump. */
 	for (int distance = INT8_MAX; distance >= 0; distance--) {
 		uint64_t vaddr = from + SHORT_JUMP_SIZE + (int64_t)direction * distance;
-		if (free_run(placer, vaddr, size) == size)
+		if (free_run(placer, vaddr, size) == size && is_good_distance(direction * distance))
 			return vaddr;
 	}
 	return 0;

@@ -7,6 +7,7 @@
 #include "promote/refusals.h"
 
 #include <string.h>
+#include <sys/user.h>
 
 static void choose_functions(struct promotion *promotion)
 {
@@ -110,6 +111,7 @@ struct patcher {
 	uint64_t code_vaddr;
 	struct range range;
 	uint8_t *text;
+	struct relays *relays;
 };
 
 static void put(const struct patcher *patcher, uint64_t vaddr, const uint8_t *bytes, size_t size)
@@ -144,7 +146,8 @@ static void patch_landing(const struct patcher *patcher, const struct landing *l
 		kept = 0;
 		size = SHORT_JUMP_SIZE;
 	}
-	encode_jump(bytes, at, patcher->code_vaddr + target_of(patcher->promotion, landing));
+	uint64_t target = patcher->code_vaddr + target_of(patcher->promotion, landing);
+	encode_jump(bytes, at, relays_route(patcher->relays, at, target));
 	put(patcher, at + kept, bytes + kept, JUMP_SIZE - kept);
 }
 
@@ -163,14 +166,24 @@ static void patch_call(const struct patcher *patcher, const struct graph *graph,
 						graph - promotion->request.program->graphs, site);
 		uint64_t callee = patcher->code_vaddr +
 				  (is_quick ? function->quick_entry : function->inner_entry);
+		callee = relays_route(patcher->relays, end - CALL_SIZE, callee);
 		put(patcher, end - CALL_SIZE, bytes, encode_call(bytes, end - CALL_SIZE, callee));
 	}
 }
 
-void promotion_patch(const struct promotion *promotion, uint64_t code_vaddr, struct range range,
-		     uint8_t *text)
+struct range promotion_relay_room(const struct promotion *promotion, uint64_t code_vaddr)
 {
-	struct patcher patcher = { promotion, code_vaddr, range, text };
+	uint64_t code_size = promotion->code.starts[SECTION_BEYOND];
+	uint64_t start =
+		code_vaddr + code_size + ((promotion->mark_count + PAGE_SIZE - 1) & PAGE_MASK);
+	return (struct range){ start, start + relays_room_for(code_size) };
+}
+
+struct relays promotion_patch(const struct promotion *promotion, uint64_t code_vaddr,
+			      struct range range, uint8_t *text)
+{
+	struct relays relays = { .room = promotion_relay_room(promotion, code_vaddr) };
+	struct patcher patcher = { promotion, code_vaddr, range, text, &relays };
 	const struct graph *graphs = promotion->request.program->graphs;
 	FOR_EACH(landing, promotion->landings)
 		if (landing->size)
@@ -182,6 +195,7 @@ void promotion_patch(const struct promotion *promotion, uint64_t code_vaddr, str
 				patch_call(&patcher, graph, site,
 					   function->bounces[site - graph->sites]);
 	}
+	return relays;
 }
 
 static const struct position *positions_of(struct promotion *promotion, uint32_t graph)

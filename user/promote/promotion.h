@@ -10,6 +10,7 @@
 
 #include "plan/liveness.h"
 #include "plan/probes.h"
+#include "promote/relays.h"
 #include "x86/assembler.h"
 
 /* How a copy makes a call. */
@@ -84,9 +85,12 @@ void promotion_free(struct promotion *promotion); /* NULL is fine. */
 
 /* The code for running at `code_vaddr`, counted as the object is linked. The caller frees it. */
 uint8_t *promotion_relocate(const struct promotion *promotion, uint64_t code_vaddr);
-/* Patches `text`, which holds the addresses of `range`. */
-void promotion_patch(const struct promotion *promotion, uint64_t code_vaddr, struct range range,
-		     uint8_t *text);
+/* It follows the code and the marks, and is the last thing that must be mapped. */
+struct range promotion_relay_room(const struct promotion *promotion, uint64_t code_vaddr);
+/* Patches `text`, which holds the addresses of `range`. The caller frees the relays that it needs.
+ */
+struct relays promotion_patch(const struct promotion *promotion, uint64_t code_vaddr,
+			      struct range range, uint8_t *text);
 
 /* What a place in the code is to the original. It holds up to the next one in its section. */
 struct position {

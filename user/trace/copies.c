@@ -27,6 +27,8 @@ static int64_t map_near(struct injection *injection, struct range object, uint64
 		uint64_t lowest = start < object.start ? start : object.start;
 		if ((end > object.end ? end : object.end) - lowest > INT32_MAX)
 			break;
+		if (!relays_can_serve(object, (struct range){ start, start + size }))
+			continue;
 		int64_t address = INJECT(injection, SYS_mmap, start, size, PROT_READ | PROT_EXEC,
 					 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1);
 		if (address >= 0 || errno != EEXIST)
@@ -51,9 +53,10 @@ static struct error *map_copy(struct injection *injection, struct mapping *mappi
 	const struct plan *plan = mapping->plan;
 	const struct segment *segments = plan->file->image->segments;
 	uint64_t code_size = plan->promotion->code.starts[SECTION_BEYOND];
-	uint64_t marks_size = (plan->promotion->mark_count + PAGE_SIZE - 1) & PAGE_MASK;
+	struct range relays = promotion_relay_room(plan->promotion, 0);
+	uint64_t marks_size = relays.start - code_size;
 	bool is_large = code_size >= HUGE_PAGE / 4 && !marks_size;
-	uint64_t size = is_large ? (code_size / HUGE_PAGE + 1) * HUGE_PAGE : code_size + marks_size;
+	uint64_t size = is_large ? (relays.end / HUGE_PAGE + 1) * HUGE_PAGE : relays.end;
 	struct range object = { mapping->bias + segments[0].memory.start,
 				mapping->bias + arrlast(segments).memory.end };
 	int64_t address = map_near(injection, object, size);
@@ -129,8 +132,12 @@ static bool patch_text(const struct space *space, const struct mapping *mapping,
 			return false;
 		AUTO(free) uint8_t *text = memcpy(xrealloc(NULL, size), original, size);
 		keep_probes(mapping->plan, range, current, text);
-		promotion_patch(mapping->plan->promotion, mapping->copy.start - mapping->bias,
-				range, text);
+		struct relays relays = promotion_patch(
+			mapping->plan->promotion, mapping->copy.start - mapping->bias, range, text);
+		for (int lane = 0; lane < RELAY_LANES; lane++)
+			space_write(space, mapping->bias + relays_lane_start(&relays, lane),
+				    relays.lanes[lane], arrlenu(relays.lanes[lane]));
+		relays_free(&relays);
 		write_changes(space, mapping->bias + range.start, text, current, size);
 		is_first = false;
 	}
@@ -160,4 +167,17 @@ void copy_remove(struct injection *injection, const struct mapping *mapping)
 	if (mapping->copy.end)
 		INJECT(injection, SYS_munmap, mapping->copy.start,
 		       mapping->copy.end - mapping->copy.start);
+}
+
+uint64_t copy_skip_relay(const struct space *space, const struct mapping *mapping, uint64_t ip)
+{
+	uint8_t bytes[JUMP_SIZE];
+	struct insn jump;
+	bool is_relay =
+		mapping->copy.end &&
+		range_holds(promotion_relay_room(mapping->plan->promotion, mapping->copy.start),
+			    ip) &&
+		space_read(space, ip, bytes, sizeof(bytes)) &&
+		insn_decode(bytes, sizeof(bytes), ip, &jump);
+	return is_relay && range_holds(mapping->copy, jump.target) ? jump.target : ip;
 }

@@ -63,8 +63,11 @@ static uint64_t lasting_address(const struct space *space, uint64_t ip)
 		const struct mapping *mapping = mapping_at(space, ip);
 		uint8_t bytes[LONGEST_INSN];
 		struct insn current;
-		if (!mapping || !has_old_patches(mapping) || range_holds(mapping->copy, ip) ||
-		    !space_read(space, ip, bytes, sizeof(bytes)) ||
+		if (!mapping || !has_old_patches(mapping))
+			return ip;
+		if (range_holds(mapping->copy, ip))
+			return copy_skip_relay(space, mapping, ip);
+		if (!space_read(space, ip, bytes, sizeof(bytes)) ||
 		    !insn_decode(bytes, sizeof(bytes), ip, &current))
 			return ip;
 		struct spot spot = spot_at(space, ip);

@@ -3,6 +3,7 @@
 #include "shared/runtime.h"
 #include "trace/areas.h"
 #include "trace/control.h"
+#include "trace/copies.h"
 #include "trace/files.h"
 #include "trace/mappings.h"
 #include "x86/machine.h"
@@ -137,6 +138,7 @@ struct spot spot_find(struct tracer *tracer, const struct task *task,
 	if (!mapping)
 		return spot;
 	spot.bias = mapping->bias;
+	spot.ip = copy_skip_relay(space, mapping, spot.ip);
 	if (range_holds(mapping->copy, spot.ip)) {
 		find_in_copy(tracer, space, mapping, regs->gs_base, &spot);
 		return spot;
