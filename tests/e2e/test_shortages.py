@@ -64,6 +64,7 @@ def test_without_samples_it_still_counts(denied, written):
     (SOCKETPAIR, "cannot start"),
     ((CLONE, 0, 255, 17), "cannot start"),  # As fork calls it.
     ((BPF, 0, ALL, 5), "BPF tracing programs"),  # BPF_PROG_LOAD
+    ((MMAP, 1, ALL, 8192 * 320), "cannot map the BPF arrays"),  # The size of the threads' states.
 ])
 def test_a_run_that_cannot_begin_does_not_start_the_program(denied, call, cause):
     result = denied(call, status=125)
@@ -73,6 +74,13 @@ def test_a_run_that_cannot_begin_does_not_start_the_program(denied, call, cause)
 def test_maps_that_cannot_be_read_are_an_error(denied, tmp_path):
     assert "cannot read the map" in denied((BPF, 0, ALL, 24), status=125).stderr  # In batches.
     assert not (tmp_path / "Deep.data").exists()
+
+
+def test_a_snapshot_that_cannot_be_read_does_not_disturb_the_program(kernel, build, tmp_path):
+    script = f"{build('callers.c')}; kill -USR1 $PPID; sleep 0.2; echo alive"
+    result = run(build("refuser.c"), BPF, 0, ALL, 24, COVTRACE, "sh", "-c", script, cwd=tmp_path,
+                 status=125)
+    assert result.stdout.endswith("alive\n") and "cannot read the map" in result.stderr
 
 
 def test_probes_without_a_table_leave_the_file_unmeasured(denied, written):
@@ -117,6 +125,37 @@ class TestProgramsThatDoNotStart:
         other.expect("ready")
         result = run(*WITH_LEAST_PRIVILEGE, COVTRACE, "--pid", other.pid, cwd=tmp_path, status=125)
         assert "CAP_SYS_PTRACE" in result.stderr
+
+
+class TestFilesThatCannotBeMeasured:
+    def test_no_function_matches(self, kernel, covtrace, build):
+        result = covtrace("--function", "absent", build("callers.c"), status=125)
+        assert "no function of" in result.stderr and "matches --function" in result.stderr
+
+    @pytest.fixture
+    def without_sections(self, build, tmp_path):
+        """Runs, but cannot be analysed."""
+        code = bytearray(build("callers.c").read_bytes())
+        code[40:48] = bytes(8)  # e_shoff
+        (tmp_path / "packed").write_bytes(code)
+        (tmp_path / "packed").chmod(0o755)
+
+    def test_a_descendant_is_named(self, kernel, covtrace, build, without_sections, written):
+        result = covtrace("--object", "packed", "sh", "-c", f"./packed; {build('callers.c')}")
+        assert "packed has no section headers" in result.stderr
+        assert written().calls("classify") == 8
+
+    def test_the_only_one_is_the_reason_for_failing(self, kernel, covtrace, without_sections):
+        message = covtrace("--object", "packed", "sh", "-c", "./packed", status=125).stderr
+        assert "found nothing to measure" in message and "no section headers" in message
+
+    def test_a_reader_shows_only_the_first_of_many_warnings(self, kernel, covtrace, build,
+                                                            without_sections):
+        script = ("for n in $(seq 30); do cp packed packed$n; ./packed$n; done; "
+                  f"{build('callers.c')}")
+        assert len(covtrace("--object", "packed*", "sh", "-c", script).warnings) == 30
+        *shown, rest = covtrace("report").warnings
+        assert f"and {30 - len(shown)} more" in rest
 
 
 def test_once_takes_no_events(kernel, covtrace, build):
