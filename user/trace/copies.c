@@ -126,11 +126,11 @@ static bool patch_text(const struct space *space, const struct mapping *mapping,
 		const uint8_t *original = image_bytes(image, range.start, size);
 		if (!segment->executable || !original)
 			continue;
-		AUTO(free) uint8_t *current = xrealloc(NULL, size);
+		AUTO(free) uint8_t *current = xmalloc(size);
 		if (!space_read(space, mapping->bias + range.start, current, size) ||
 		    (is_first && !is_unchanged(current, original, size)))
 			return false;
-		AUTO(free) uint8_t *text = memcpy(xrealloc(NULL, size), original, size);
+		AUTO(free) uint8_t *text = memcpy(xmalloc(size), original, size);
 		keep_probes(mapping->plan, range, current, text);
 		struct relays relays = promotion_patch(
 			mapping->plan->promotion, mapping->copy.start - mapping->bias, range, text);

@@ -33,16 +33,6 @@ bool probing_keep_links(struct process *process, const struct file *file, const 
 	return has_link;
 }
 
-static void close_links_to(struct process *process, const struct file *file)
-{
-	for (size_t i = arrlenu(process->links); i-- > 0;) {
-		if (process->links[i].file == file) {
-			close(process->links[i].fd);
-			arrdelswap(process->links, i);
-		}
-	}
-}
-
 /*
  * For as long as any link has a probe at an offset of an inode, the kernel runs the instruction
  * that it first read there, also after the file has been overwritten.
@@ -53,9 +43,9 @@ void probing_forget_older(struct tracer *tracer, const struct file *file)
 		if (*older == file || !(*older)->has_run || !is_same_inode(*older, file))
 			continue;
 		for (size_t i = 0; i < hmlenu(tracer->tasks); i++)
-			close_links_to(tracer->tasks[i].value->process, *older);
+			probing_keep_links(tracer->tasks[i].value->process, *older, NULL);
 		FOR_EACH(task, tracer->forgotten)
-			close_links_to((*task)->process, *older);
+			probing_keep_links((*task)->process, *older, NULL);
 		links_wait_until_closed();
 	}
 }

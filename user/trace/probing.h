@@ -11,7 +11,10 @@ void probing_add_linker(struct tracer *tracer, struct process *process);
 /* Gives a new process the probes that its space needs. */
 void probing_inherit(struct tracer *tracer, struct process *process);
 
-/* Closes its links for any other plan of the file. True if it has links for this one. */
+/*
+ * Closes its links for any other plan of the file, which with NULL is every plan. True if it has
+ * links for this one.
+ */
 bool probing_keep_links(struct process *process, const struct file *file, const struct plan *plan);
 /* Before a file that may have overwritten another is first probed. */
 void probing_forget_older(struct tracer *tracer, const struct file *file);
