@@ -21,7 +21,7 @@ LIBS := -lbpf -ldw -lelf -lZydis -liberty -lz -lm -pthread
 
 SHARED_HEADERS := $(wildcard include/shared/*.h)
 RUNTIME_SOURCES := user/runtime/entry.S user/runtime/runtime.c
-SOURCES := $(filter-out $(RUNTIME_SOURCES),$(wildcard user/*/*.c))
+SOURCES := $(filter-out $(RUNTIME_SOURCES),$(wildcard user/*/*.c user/*/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 MAIN := $(BUILD)/user/cli/main.o
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
@@ -89,9 +89,9 @@ $(BUILD)/gen/runtime.bin: $(RUNTIME_SOURCES) user/runtime/runtime.ld $(SHARED_HE
 	$(OBJCOPY) -O binary -j .text $(@:.bin=.elf) $@
 
 # The HTML report's page, as rows of { name, text }. The folder changes when a file goes.
-PAGE_FILES := $(sort $(wildcard $(addprefix user/report/page/*.,html css js)))
-$(BUILD)/user/report/html.o: $(BUILD)/gen/page_files.h
-$(BUILD)/gen/page_files.h: $(PAGE_FILES) user/report/page
+PAGE_FILES := $(sort $(wildcard $(addprefix user/report/html/page/*.,html css js)))
+$(BUILD)/user/report/html/html.o: $(BUILD)/gen/page_files.h
+$(BUILD)/gen/page_files.h: $(PAGE_FILES) user/report/html/page
 	@mkdir -p $(@D)
 	for file in $(PAGE_FILES); do \
 		echo "{ \"$${file##*/}\","; \
@@ -126,4 +126,4 @@ deb: $(BUILD)/covtrace $(BUILD)/covtrace.1
 clean:
 	$(RM) -r $(BUILD)
 
--include $(wildcard $(BUILD)/*/*.d $(BUILD)/*/*/*.d $(BUILD)/*/*/*/*.d)
+-include $(wildcard $(BUILD)/*/*/*.d $(BUILD)/*/*/*/*.d)

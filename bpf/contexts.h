@@ -57,7 +57,7 @@ __noinline __u32 create_context(struct context_record *record, const struct shap
 {
 	if (!record || !shape)
 		return 0;
-	record->proc = shape->proc;
+	record->function_id = shape->function_id;
 	record->is_transparent = shape->is_transparent;
 	record->offset = 0;
 	if (shape->units_after) {
@@ -86,7 +86,9 @@ static __always_inline void create_link(const struct link_key *key, __u32 contex
 
 static __always_inline struct link_record *overflow_link(__u32 root, const struct shape *shape)
 {
-	struct link_key key = { .call = UNKNOWN_CALL, .proc = shape->proc, .root = root };
+	struct link_key key = { .call = UNKNOWN_CALL,
+				.function_id = shape->function_id,
+				.root = root };
 	struct link_record *link = bpf_map_lookup_elem(&links, &key);
 	if (link)
 		return link;
@@ -94,7 +96,7 @@ static __always_inline struct link_record *overflow_link(__u32 root, const struc
 	create_link(&key, create_context(&record, shape));
 	link = bpf_map_lookup_elem(&links, &key);
 	if (!link)
-		lose_proc(shape->proc);
+		lose_function(shape->function_id);
 	return link;
 }
 
@@ -102,7 +104,7 @@ static __always_inline struct link_record *overflow_link(__u32 root, const struc
 __noinline __u32 own_context(__u32 root, __u32 id, const struct shape *shape)
 {
 	const struct context_record *record = context_numbered(id);
-	if (!shape || !record || record->proc != shape->proc)
+	if (!shape || !record || record->function_id != shape->function_id)
 		return 0;
 	if (record->root == root)
 		return id;
@@ -111,7 +113,7 @@ __noinline __u32 own_context(__u32 root, __u32 id, const struct shape *shape)
 	if (origin && origin->root == root)
 		return origin_id;
 
-	struct link_key key = { CALL_WORD(origin_id, SITE_STAND_IN), shape->proc, root };
+	struct link_key key = { CALL_WORD(origin_id, SITE_STAND_IN), shape->function_id, root };
 	if (!bpf_map_lookup_elem(&links, &key) && !is_full()) {
 		struct context_record stand_in = *record;
 		stand_in.root = root;
@@ -125,7 +127,7 @@ __noinline __u32 own_context(__u32 root, __u32 id, const struct shape *shape)
 
 struct ancestor_search {
 	__u32 at;
-	__u32 proc;
+	__u32 function_id;
 	__u32 is_transparent;
 	__u32 found;
 };
@@ -137,7 +139,7 @@ static long visit_ancestor(__u32 index, struct ancestor_search *search)
 	const struct context_record *record = context_numbered(id);
 	if (!record || (search->is_transparent && !record->is_transparent))
 		return 1;
-	if (record->proc == search->proc) {
+	if (record->function_id == search->function_id) {
 		search->found = id;
 		return 1;
 	}
@@ -154,9 +156,10 @@ __noinline __u32 extend_tree(struct context_record *child, const struct shape *s
 	if (!child || !shape)
 		return 0;
 	const struct context_record *caller = context_numbered(child->parent);
-	if (!caller || (!caller->parent && caller->proc != NO_PROC) || is_full())
+	if (!caller || (!caller->parent && caller->function_id != NO_FUNCTION) || is_full())
 		return 0;
-	struct ancestor_search search = { child->parent, shape->proc, shape->is_transparent, 0 };
+	struct ancestor_search search = { child->parent, shape->function_id, shape->is_transparent,
+					  0 };
 	bpf_loop(MAX_CHAIN, visit_ancestor, &search, 0);
 	if (!search.found)
 		return create_context(child, shape);
@@ -190,7 +193,9 @@ static __always_inline struct link_record *refuse_context(struct thread_state *t
 static __always_inline struct link_record *follow_link(struct thread_state *thread, __u64 call,
 						       const struct shape *shape)
 {
-	struct link_key key = { .call = call, .proc = shape->proc, .root = thread->root };
+	struct link_key key = { .call = call,
+				.function_id = shape->function_id,
+				.root = thread->root };
 	struct link_record *link = bpf_map_lookup_elem(&links, &key);
 	if (link)
 		return link;

@@ -19,9 +19,9 @@ int on_probe(struct pt_regs *regs)
 		return 0;
 	struct thread_state *thread = current_thread();
 	if (!thread) {
-		lose_proc(probe->proc);
+		lose_function(probe->function_id);
 		if (probe->action == DO_DIRECT_CALL) /* The callee may have no probe of its own. */
-			lose_proc(probe->callee);
+			lose_function(probe->callee);
 		return 0;
 	}
 	thread->flow.last_ip = regs->rip;
@@ -59,7 +59,7 @@ int find_link(struct link_query *query)
 {
 	__u32 index = query->thread;
 	__u64 call = query->call;
-	struct shape shape = { query->shape.proc, 0, 0, query->shape.is_transparent };
+	struct shape shape = { query->shape.function_id, 0, 0, query->shape.is_transparent };
 	struct thread_state *thread = bpf_map_lookup_elem(&threads, &index);
 	const struct link_record *link = thread ? follow_link(thread, call, &shape) : NULL;
 	query->context = link ? link->context : 0;

@@ -19,7 +19,7 @@ SPARSE_MAP(links, struct link_key, struct link_record);
 SPARSE_MAP(counters, struct counter_key, struct counter_line);
 SPARSE_MAP(frames, struct frame_key, struct frame_page);
 SPARSE_MAP(tasks, __u32, struct task_record);
-SPARSE_MAP(lost_procs, __u32, __u32); /* Those whose counts are incomplete. */
+SPARSE_MAP(lost_functions, __u32, __u32); /* Those whose counts are incomplete. */
 
 #define MAPPED_ARRAY(name, value_type)                                                             \
 	struct {                                                                                   \
@@ -62,9 +62,9 @@ static __always_inline void charge_entry(__u64 size)
 	__sync_fetch_and_add(&totals.memory_used, size + ENTRY_OVERHEAD);
 }
 
-static __always_inline void lose_proc(__u32 proc)
+static __always_inline void lose_function(__u32 function_id)
 {
-	if (!bpf_map_lookup_elem(&lost_procs, &proc) &&
-	    bpf_map_update_elem(&lost_procs, &proc, &proc, BPF_ANY))
+	if (!bpf_map_lookup_elem(&lost_functions, &function_id) &&
+	    bpf_map_update_elem(&lost_functions, &function_id, &function_id, BPF_ANY))
 		__sync_fetch_and_add(&totals.lost_hits, 1);
 }

@@ -55,7 +55,8 @@ static __always_inline __u32 condition_holds(__u64 flags, __u8 condition)
 	return ((pairs >> (condition >> 1 & 7)) ^ condition) & 1;
 }
 
-static __always_inline struct counter_line *counter_line(const struct counter_key *key, __u32 proc)
+static __always_inline struct counter_line *counter_line(const struct counter_key *key,
+							 __u32 function_id)
 {
 	struct counter_line *line = bpf_map_lookup_elem(&counters, key);
 	if (line)
@@ -67,22 +68,22 @@ static __always_inline struct counter_line *counter_line(const struct counter_ke
 	}
 	line = bpf_map_lookup_elem(&counters, key);
 	if (!line)
-		lose_proc(proc);
+		lose_function(function_id);
 	return line;
 }
 
 /* Each of these returns the counter's new value. */
-__noinline __u64 count(__u32 context, __u32 counter, __u32 proc)
+__noinline __u64 count(__u32 context, __u32 counter, __u32 function_id)
 {
 	struct counter_key key = { .context = context, .line = counter / LINE_COUNTERS };
-	struct counter_line *line = counter_line(&key, proc);
+	struct counter_line *line = counter_line(&key, function_id);
 	return line ? __sync_add_and_fetch(&line->counts[counter % LINE_COUNTERS], 1) : 0;
 }
 
-__noinline __u64 count_jump(__u32 context, __u32 jump, __s32 target, __u32 proc)
+__noinline __u64 count_jump(__u32 context, __u32 jump, __s32 target, __u32 function_id)
 {
 	struct counter_key key = { context, jump, target, 1 };
-	struct counter_line *line = counter_line(&key, proc);
+	struct counter_line *line = counter_line(&key, function_id);
 	return line ? __sync_add_and_fetch(&line->counts[0], 1) : 0;
 }
 
@@ -105,11 +106,11 @@ static __always_inline struct frame_record *frame_record(struct thread_state *th
 }
 
 static __always_inline void run_in(struct thread_state *thread, __u64 frame, __u32 context,
-				   __u32 proc)
+				   __u32 function_id)
 {
 	thread->flow.last_frame = frame;
 	thread->flow.last_context = context;
-	thread->flow.last_proc = proc;
+	thread->flow.last_function_id = function_id;
 }
 
 __noinline int begin_frame(struct thread_state *thread, __u64 call, __u64 frame,
@@ -124,10 +125,11 @@ __noinline int begin_frame(struct thread_state *thread, __u64 call, __u64 frame,
 	struct context_record *entered = bpf_map_lookup_elem(&contexts, &context);
 	if (entered && context)
 		note_depth(&entered->depths, thread, frame);
-	run_in(thread, frame, context, shape->proc);
+	run_in(thread, frame, context, shape->function_id);
 	struct frame_record *record = frame ? frame_record(thread, frame) : NULL;
 	if (record)
-		*record = (struct frame_record){ thread->flow.open_call, context, shape->proc };
+		*record = (struct frame_record){ thread->flow.open_call, context,
+						 shape->function_id };
 	return 0;
 }
 
@@ -136,15 +138,16 @@ __noinline __u32 resume_frame(struct thread_state *thread, __u64 frame, const st
 {
 	if (!thread || !shape)
 		return 0;
-	__u32 context = thread->flow.last_proc == shape->proc ? thread->flow.last_context : 0;
+	__u32 context =
+		thread->flow.last_function_id == shape->function_id ? thread->flow.last_context : 0;
 	struct frame_record *record = frame ? frame_record(thread, frame) : NULL;
-	if (record && record->proc == shape->proc) {
+	if (record && record->function_id == shape->function_id) {
 		context = record->context;
 		thread->flow.open_call = record->outer_call;
 	} else if (!context) {
 		context = adopt_frame(thread, 0, shape);
 	}
-	run_in(thread, frame, context, shape->proc);
+	run_in(thread, frame, context, shape->function_id);
 	return context;
 }
 
@@ -170,7 +173,7 @@ static __always_inline void call_directly(struct thread_state *thread, const str
 					  const struct probe *probe, __u64 call)
 {
 	struct shape callee = {
-		.proc = probe->callee,
+		.function_id = probe->callee,
 		.is_transparent = !!(probe->flags & PROBE_CALLEE_TRANSPARENT),
 	};
 	__u64 frame = regs->rsp - (probe->flags & PROBE_IS_TAIL ? 0 : 8);
@@ -189,7 +192,7 @@ static __always_inline void leave_by_tail_call(struct thread_state *thread,
 	__u64 offset = target - (regs->rip + probe->entry_offset);
 	if (offset && offset < probe->body_size) {
 		if (!(probe->flags & PROBE_MAY_STAY))
-			lose_proc(probe->proc);
+			lose_function(probe->function_id);
 		return;
 	}
 	__u64 frame = flow->last_frame ? flow->last_frame : regs->rsp;
@@ -204,7 +207,7 @@ static __always_inline __u64 count_switch(const struct pt_regs *regs, const stru
 					  __u32 context)
 {
 	__s32 target = target_of(regs, probe) - (regs->rip + probe->entry_offset);
-	return count_jump(context, probe->site, target, probe->proc);
+	return count_jump(context, probe->site, target, probe->function_id);
 }
 
 static __always_inline void act(struct thread_state *thread, const struct pt_regs *regs,
@@ -237,7 +240,7 @@ static __always_inline void count_hit(struct thread_state *thread, const struct 
 				      const struct probe *probe)
 {
 	struct shape shape = {
-		.proc = probe->proc,
+		.function_id = probe->function_id,
 		.is_transparent = !!(probe->flags & PROBE_IS_TRANSPARENT),
 	};
 	__u64 frame = frame_of(regs, probe);
@@ -246,9 +249,9 @@ static __always_inline void count_hit(struct thread_state *thread, const struct 
 	__u32 context = resume_frame(thread, frame, &shape);
 	__u32 taken = condition_holds(regs->eflags, probe->condition);
 	if (probe->counter != NO_COUNTER)
-		count(context, probe->counter, probe->proc);
+		count(context, probe->counter, probe->function_id);
 	if (probe->arm_counter != NO_COUNTER)
-		count(context, probe->arm_counter + taken, probe->proc);
+		count(context, probe->arm_counter + taken, probe->function_id);
 	if (taken)
 		act(thread, regs, probe, context);
 }
@@ -264,16 +267,19 @@ static __always_inline int was_counted(__u32 context, __u32 counter)
 static __always_inline void mark_hit(struct thread_state *thread, const struct pt_regs *regs,
 				     const struct probe *probe)
 {
-	__u32 proc = probe->proc;
-	__u64 hits = count(proc, probe->counter, proc);
+	__u32 function_id = probe->function_id;
+	__u64 hits = count(function_id, probe->counter, function_id);
 	int waiting = probe->action == DO_SWITCH;
 	if (waiting)
-		count_switch(regs, probe, proc);
+		count_switch(regs, probe, function_id);
 	if (probe->arm_counter != NO_COUNTER) {
-		count(proc, probe->arm_counter + condition_holds(regs->eflags, probe->condition),
-		      proc);
-		waiting = (probe->wanted_arms & 1 && !was_counted(proc, probe->arm_counter)) ||
-			  (probe->wanted_arms & 2 && !was_counted(proc, probe->arm_counter + 1));
+		count(function_id,
+		      probe->arm_counter + condition_holds(regs->eflags, probe->condition),
+		      function_id);
+		waiting =
+			(probe->wanted_arms & 1 && !was_counted(function_id, probe->arm_counter)) ||
+			(probe->wanted_arms & 2 &&
+			 !was_counted(function_id, probe->arm_counter + 1));
 	}
 	if (!waiting || hits >= ONCE_PATIENCE)
 		stop_thread(thread, STOP_RETIRE, regs->rip);

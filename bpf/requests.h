@@ -32,7 +32,7 @@ static __always_inline void reply_with_link(struct thread_state *thread, __u64 c
 {
 	/* These calls are counted by the caller, whose counters are lost. */
 	if (!is_counted && !CALL_CONTEXT(call))
-		lose_proc(shape->proc);
+		lose_function(shape->function_id);
 	struct context_record child = child_record(thread, call, RECORD_LINKED_CONTEXT);
 	if (is_counted && CALL_CONTEXT(call) && !is_full())
 		child.link_offset = arena_take(CACHED_LINK_UNITS);
@@ -63,7 +63,7 @@ static __always_inline void answer(struct thread_state *thread, const struct pt_
 		return;
 	}
 	/* A context with no procedure would pass for a root. */
-	if (request <= REQUEST_STAND_IN && shape.proc == NO_PROC)
+	if (request <= REQUEST_STAND_IN && shape.function_id == NO_FUNCTION)
 		return;
 	if (request == REQUEST_DIRECT_LINK || request == REQUEST_COUNTED_LINK)
 		reply_with_link(thread, argument, &shape, request == REQUEST_COUNTED_LINK);

@@ -42,7 +42,7 @@
 #define SITE_HANDLER 1
 
 /* Procedures are numbered from 1 across all objects; the root of a tree has none. */
-#define NO_PROC 0
+#define NO_FUNCTION 0
 
 /* How far below the top of its thread's stack a context's frames have begun; 0 if never there. */
 struct frame_depths {
@@ -69,7 +69,7 @@ enum record_kind {
 struct context_record {
 	__u32 parent; /* 0 for a root and for an overflow context. */
 	__u32 site;
-	__u32 proc;
+	__u32 function_id;
 	__u32 root;
 	__u32 origin; /* What it stands in for; otherwise itself. */
 	union {
@@ -85,7 +85,7 @@ struct context_record {
 
 struct link_key {
 	__u64 call; /* Without CALL_IS_TAIL. */
-	__u32 proc;
+	__u32 function_id;
 	__u32 root;
 };
 
@@ -99,7 +99,7 @@ struct link_record {
 
 /* What a context of a procedure needs. Both sizes are 0 for a procedure on uprobes. */
 struct shape {
-	__u32 proc;
+	__u32 function_id;
 	__u32 units_before;
 	__u32 units_after;
 	__u32 is_transparent;
@@ -132,7 +132,7 @@ struct frame_key {
 struct frame_record {
 	__u64 outer_call; /* The thread's open call when the frame began. */
 	__u32 context;
-	__u32 proc;
+	__u32 function_id;
 };
 
 struct frame_page {
@@ -185,7 +185,7 @@ struct thread_flow {
 	__u64 last_ip; /* The latest probe, and the frame and context that it left. */
 	__u64 last_frame;
 	__u32 last_context;
-	__u32 last_proc;
+	__u32 last_function_id;
 	__u32 reply_context; /* BPF's answer to a request. */
 	__u32 reply_offset;
 	__u32 reply_link_offset;
@@ -276,7 +276,7 @@ _Static_assert(MAX_OBJECTS == 1 << (COOKIE_PROCESS_SHIFT - COOKIE_OBJECT_SHIFT),
 
 /* What one uprobe does. */
 struct probe {
-	__u32 proc;
+	__u32 function_id;
 	__u32 counter;	   /* Counts every hit; or NO_COUNTER. */
 	__u32 arm_counter; /* Counts a branch not taken, and the next one a branch taken. */
 	__u32 site;

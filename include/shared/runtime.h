@@ -21,7 +21,7 @@
 #define CONTEXT_HEADER_SIZE 32
 
 #define LINK_CALL 0
-#define LINK_PROC 8
+#define LINK_FUNCTION 8
 #define LINK_CONTEXT 16
 #define LINK_COUNT 24
 #define LINK_BELOW 32
@@ -47,7 +47,7 @@
  * passed as its distance from the return address.
  */
 enum routine {
-	ROUTINE_ENTER,	 /* (descriptor, proc, -): finds the caller and sets the context. */
+	ROUTINE_ENTER,	 /* (descriptor, function_id, -): finds the caller and sets the context. */
 	ROUTINE_LINK,	 /* (descriptor, site, link): follows a direct link that is not cached. */
 	ROUTINE_SAVE,	 /* (descriptor, depth, need): records a frame below the floor. */
 	ROUTINE_RESTORE, /* (descriptor, depth, kept): returns to such a frame, or a foreign one. */
@@ -69,7 +69,7 @@ enum routine {
 /* Direct links lie before it, one pointer each, and counters after it. */
 struct live_context {
 	__u64 call; /* The word of its first site. */
-	__u32 proc;
+	__u32 function_id;
 	__u32 root;
 	__u64 floor; /* Like window_floor, but only as deep as it has been, so that new depths show.
 		      */
@@ -82,7 +82,7 @@ struct live_context {
  */
 struct cached_link {
 	__u64 call;
-	__u64 proc;
+	__u64 function_id;
 	struct live_context *context;
 	__u64 count;
 	struct cached_link *below[2];
@@ -105,7 +105,7 @@ struct descriptor {
  */
 #define WINDOW_SCALE 2
 #define SLOT_CONTEXT 0
-#define SLOT_PROC 8
+#define SLOT_FUNCTION 8
 #define SLOT_OUTER_CALL (-16)
 
 /* What a frame must find again when it is resumed. */
@@ -117,8 +117,10 @@ enum frame_need {
 
 struct window_slot {
 	struct live_context *context;
-	__u32 proc; /* Checked on return, so that a stale slot cannot lead to the wrong counters. */
-	__u32 inherited_proc; /* After a fork it is here instead, as the context is the parent's. */
+	__u32 function_id; /* Checked on return, so that a stale slot cannot lead to the wrong
+			      counters. */
+	__u32 inherited_function_id; /* After a fork it is here instead, as the context is the
+					parent's. */
 };
 
 /* Frames outside every window: deep ones, and those of coroutines and alternate signal stacks. */

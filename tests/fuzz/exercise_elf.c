@@ -1,8 +1,8 @@
 #include "exercise.h"
 
-#include "binary/glance.h"
-#include "plan/describe.h"
+#include "binary/elf_summary.h"
 #include "promote/native.h"
+#include "sourcemap/describe.h"
 
 #include <elf.h>
 #include <string.h>
@@ -52,29 +52,30 @@ static void use_promotion(struct promotion *promotion)
 		retire(promotion);
 }
 
-static void solve(const struct graph *graph, struct metering *metering)
+static void solve(const struct graph *graph, struct counter_plan *counter_plan)
 {
-	AUTO(free) uint64_t *readings = xcalloc(arrlenu(metering->meters), sizeof(*readings));
+	AUTO(free) uint64_t *readings = xcalloc(arrlenu(counter_plan->counters), sizeof(*readings));
 	AUTO(free) int64_t *arcs = xcalloc(arc_count(graph), sizeof(*arcs));
-	metering_prepare(metering, graph);
-	flow_solve(graph, metering, readings, NULL, arcs);
+	counter_plan_prepare(counter_plan, graph);
+	flow_solve(graph, counter_plan, readings, NULL, arcs);
 }
 
 static void plan(const struct program *program, enum counting counting, bool promote)
 {
 	AUTO(free)
-	struct metering *meterings = xcalloc(arrlenu(program->graphs), sizeof(*meterings));
-	struct plan_request request = { program, counting, 1, meterings, true };
+	struct counter_plan *counter_plans =
+		xcalloc(arrlenu(program->graphs), sizeof(*counter_plans));
+	struct plan_request request = { program, counting, 1, counter_plans, true };
 	struct promotion *promotion = promote ? promotion_build(&request) : NULL;
 	struct probe_plan probes =
 		probe_plan_build(&request, promotion ? promotion->is_promoted : NULL);
 	if (promotion)
 		use_promotion(promotion);
 	FOR_EACH(graph, program->graphs) {
-		struct metering *metering = &meterings[graph - program->graphs];
+		struct counter_plan *counter_plan = &counter_plans[graph - program->graphs];
 		if (!graph->unreadable && counting != COUNT_ONCE)
-			solve(graph, metering);
-		metering_free(metering);
+			solve(graph, counter_plan);
+		counter_plan_free(counter_plan);
 	}
 	probe_plan_free(&probes);
 	promotion_free(promotion);
@@ -105,7 +106,7 @@ bool exercise_elf(const uint8_t *bytes, size_t size)
 	int fd = memfd_create("a.out", MFD_CLOEXEC);
 	if (write(fd, bytes, size) != (ssize_t)size)
 		abort();
-	glance_at(fd);
+	elf_summary_read(fd);
 	image_fd_has_lines(fd, path);
 	AUTO(image_close) struct image *image = NULL;
 	AUTO(error_free) struct error *error = image_open_fd(fd, path, &image);

@@ -175,12 +175,13 @@ static void switch_tables_that_overlap_stop_at_the_limit(void **state)
 static void assert_not_promoted(const struct binary *binary, const char *name, const char *words)
 {
 	const struct graph *graphs = binary->program->graphs;
-	AUTO(free) struct metering *meterings = xcalloc(arrlenu(graphs), sizeof(*meterings));
+	AUTO(free)
+	struct counter_plan *counter_plans = xcalloc(arrlenu(graphs), sizeof(*counter_plans));
 	struct promotion *promotion = promotion_build(
-		&(struct plan_request){ binary->program, COUNT_DERIVED, 1, meterings, false });
+		&(struct plan_request){ binary->program, COUNT_DERIVED, 1, counter_plans, false });
 	assert_contains(promotion->functions[graph_named(binary, name) - graphs].refusal, words);
 	for (size_t i = 0; i < arrlenu(graphs); i++)
-		metering_free(&meterings[i]);
+		counter_plan_free(&counter_plans[i]);
 	promotion_free(promotion);
 }
 

@@ -1,7 +1,7 @@
 /* Tiny programs, built in a scratch folder and analysed. */
 #pragma once
 
-#include "plan/describe.h"
+#include "sourcemap/describe.h"
 
 #include <setjmp.h>
 

@@ -1,4 +1,4 @@
-#include "x86/insn.h"
+#include "arch/x86_64/insn.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

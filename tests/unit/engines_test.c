@@ -18,10 +18,10 @@ static struct planned *plan(const char *source, enum counting counting, bool pro
 	struct planned *planned = xcalloc(1, sizeof(*planned));
 	planned->binary = assemble(source);
 	const struct program *program = planned->binary->program;
-	planned->request =
-		(struct plan_request){ program, counting, 1,
-				       xcalloc(arrlenu(program->graphs), sizeof(struct metering)),
-				       false };
+	planned->request = (struct plan_request){
+		program, counting, 1,
+		xcalloc(arrlenu(program->graphs), sizeof(struct counter_plan)), false
+	};
 	planned->promotion = promote ? promotion_build(&planned->request) : NULL;
 	planned->probes = probe_plan_build(&planned->request,
 					   promote ? planned->promotion->is_promoted : NULL);
@@ -31,8 +31,8 @@ static struct planned *plan(const char *source, enum counting counting, bool pro
 static void planned_free(struct planned *planned)
 {
 	for (size_t i = 0; i < arrlenu(planned->binary->program->graphs); i++)
-		metering_free(&planned->request.meterings[i]);
-	free(planned->request.meterings);
+		counter_plan_free(&planned->request.counter_plans[i]);
+	free(planned->request.counter_plans);
 	promotion_free(planned->promotion);
 	probe_plan_free(&planned->probes);
 	binary_free(planned->binary);
@@ -67,7 +67,8 @@ static void a_straight_function_that_is_only_called_directly_needs_no_probe(void
 		plan("fn f; call g; ret; end f; fn g; cld; ret; end g", COUNT_DERIVED, false);
 	assert_true(arrlenu(planned->probes.probes) > 0);
 	FOR_EACH(probe, planned->probes.probes)
-		assert_int_equal(probe->proc, planned->request.first_proc + index_of(planned, "f"));
+		assert_int_equal(probe->function_id,
+				 planned->request.first_function_id + index_of(planned, "f"));
 }
 
 static void a_register_that_a_caller_keeps_over_a_call_is_live_in_the_callee(void **state)

@@ -7,27 +7,27 @@
 /* Blocks: 0 the test, 1 and 2 its arms, 3 a loop, 4 a call, 5 the return. */
 #define SHAPES "fn f; je 1f; cld; jmp 2f; 1: std; cld; 2: dec %ecx; jne 2b; call *%rax; ret; end f"
 
-static struct metering fewest_meters(const struct graph *graph)
+static struct counter_plan fewest_counters(const struct graph *graph)
 {
 	AUTO(arrfree) struct offer *offers = NULL;
-	struct metering metering = { 0 };
+	struct counter_plan counter_plan = { 0 };
 	for (uint32_t arc = 0; arc < arc_count(graph); arc++)
 		arrput(offers, ((struct offer){ arc, 1, (float)(rand() % 100), false, false }));
 	offers_choose(graph, COUNT_DERIVED, offers);
 	FOR_EACH(offer, offers) {
-		struct meter meter = { offer->first_arc, NO_INDEX };
-		if (meter.arc >= block_arc(graph, 0))
-			meter.insn = graph->blocks[meter.arc - block_arc(graph, 0)].first_insn;
+		struct counter counter = { offer->first_arc, NO_INDEX };
+		if (counter.arc >= block_arc(graph, 0))
+			counter.insn = graph->blocks[counter.arc - block_arc(graph, 0)].first_insn;
 		if (offer->is_taken)
-			arrput(metering.meters, meter);
+			arrput(counter_plan.counters, counter);
 	}
-	metering_prepare(&metering, graph);
-	return metering;
+	counter_plan_prepare(&counter_plan, graph);
+	return counter_plan;
 }
 
 struct walks {
 	int64_t passed[64]; /* For a block: to its end. */
-	uint64_t begun[64]; /* What a meter at its start reads. */
+	uint64_t begun[64]; /* What a counter at its start reads. */
 	struct flow_break *breaks;
 };
 
@@ -62,9 +62,9 @@ static void a_function_needs_a_counter_for_each_branch_each_call_and_one_more(vo
 {
 	(void)state;
 	AUTO(binary_free) struct binary *binary = assemble(SHAPES);
-	struct metering metering = fewest_meters(graph_named(binary, "f"));
-	assert_int_equal(arrlenu(metering.meters), 2 + 1 + 1);
-	metering_free(&metering);
+	struct counter_plan counter_plan = fewest_counters(graph_named(binary, "f"));
+	assert_int_equal(arrlenu(counter_plan.counters), 2 + 1 + 1);
+	counter_plan_free(&counter_plan);
 }
 
 static void any_choice_of_counters_gives_every_count_despite_breaks(void **state)
@@ -74,18 +74,18 @@ static void any_choice_of_counters_gives_every_count_despite_breaks(void **state
 	const struct graph *graph = graph_named(binary, "f");
 	for (unsigned int seed = 1; seed <= 200; seed++) {
 		srand(seed);
-		struct metering metering = fewest_meters(graph);
+		struct counter_plan counter_plan = fewest_counters(graph);
 		struct walks walks = { 0 };
 		uint64_t readings[64];
 		int64_t solved[64];
 		for (int call = 0; call < 30; call++)
 			walk(graph, &walks);
-		FOR_EACH(meter, metering.meters)
-			readings[meter - metering.meters] = walks.begun[meter->arc];
-		flow_solve(graph, &metering, readings, walks.breaks, solved);
+		FOR_EACH(counter, counter_plan.counters)
+			readings[counter - counter_plan.counters] = walks.begun[counter->arc];
+		flow_solve(graph, &counter_plan, readings, walks.breaks, solved);
 		assert_memory_equal(solved, walks.passed, arc_count(graph) * sizeof(*solved));
 		arrfree(walks.breaks);
-		metering_free(&metering);
+		counter_plan_free(&counter_plan);
 	}
 }
 
@@ -94,28 +94,29 @@ static void arms_that_nothing_measures_stay_unknown(void **state)
 	(void)state;
 	AUTO(binary_free) struct binary *binary = assemble("fn f; je 1f; 1: ret; end f");
 	const struct graph *graph = graph_named(binary, "f");
-	struct metering metering = { 0 };
-	arrput(metering.meters, ((struct meter){ 0, NO_INDEX }));
-	metering_prepare(&metering, graph);
-	assert_true(metering.is_known[block_arc(graph, 0)]);
-	assert_false(metering.is_known[graph->blocks[0].first_edge]);
-	metering_free(&metering);
+	struct counter_plan counter_plan = { 0 };
+	arrput(counter_plan.counters, ((struct counter){ 0, NO_INDEX }));
+	counter_plan_prepare(&counter_plan, graph);
+	assert_true(counter_plan.is_known[block_arc(graph, 0)]);
+	assert_false(counter_plan.is_known[graph->blocks[0].first_edge]);
+	counter_plan_free(&counter_plan);
 }
 
-static struct meter *needed_marks(const struct graph *graph)
+static struct counter *needed_marks(const struct graph *graph)
 {
 	AUTO(free) bool *needed = reach_needed_marks(graph, NULL);
-	struct meter *meters = NULL;
+	struct counter *counters = NULL;
 	for (uint32_t arc = 0; arc < arc_count(graph); arc++) {
 		const struct block *block = arc < block_arc(graph, 0)
 						    ? NULL
 						    : &graph->blocks[arc - block_arc(graph, 0)];
 		if (needed[arc])
-			arrput(meters, ((struct meter){ arc, block ? block->first_insn +
-									     block->insn_count - 1
-								   : NO_INDEX }));
+			arrput(counters,
+			       ((struct counter){ arc,
+						  block ? block->first_insn + block->insn_count - 1
+							: NO_INDEX }));
 	}
-	return meters;
+	return counters;
 }
 
 static void marks_show_exactly_the_blocks_and_arms_that_one_call_reached(void **state)
@@ -123,15 +124,15 @@ static void marks_show_exactly_the_blocks_and_arms_that_one_call_reached(void **
 	(void)state;
 	AUTO(binary_free) struct binary *binary = assemble(SHAPES);
 	const struct graph *graph = graph_named(binary, "f");
-	AUTO(arrfree) struct meter *meters = needed_marks(graph);
+	AUTO(arrfree) struct counter *counters = needed_marks(graph);
 	for (unsigned int seed = 1; seed <= 200; seed++) {
 		srand(seed);
 		struct walks walks = { 0 };
 		uint64_t readings[64];
 		walk(graph, &walks);
-		FOR_EACH(meter, meters)
-			readings[meter - meters] = walks.passed[meter->arc];
-		struct reach reach = reach_solve(graph, meters, readings, walks.breaks, true);
+		FOR_EACH(counter, counters)
+			readings[counter - counters] = walks.passed[counter->arc];
+		struct reach reach = reach_solve(graph, counters, readings, walks.breaks, true);
 		FOR_EACH(block, graph->blocks) {
 			uint32_t arc = block_arc(graph, block - graph->blocks);
 			assert_int_equal(reach.arcs[arc], walks.passed[arc] > 0);

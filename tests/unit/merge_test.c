@@ -2,7 +2,7 @@
 #include "profile/diff.h"
 #include "profile/merge.h"
 #include "profiles.h"
-#include "report/tally.h"
+#include "report/model/tally.h"
 
 #include <setjmp.h>
 

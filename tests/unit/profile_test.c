@@ -1,7 +1,7 @@
 /* The builder, and how its counts become lines. */
 #include "profile/select.h"
-#include "report/cycles.h"
-#include "report/tally.h"
+#include "report/model/cycles.h"
+#include "report/model/tally.h"
 
 #include <setjmp.h>
 

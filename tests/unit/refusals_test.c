@@ -7,15 +7,15 @@ static void assert_refusal(struct binary *binary, const char *reason)
 {
 	const struct program *program = binary->program;
 	size_t count = arrlenu(program->graphs);
-	AUTO(free) struct metering *meterings = xcalloc(count, sizeof(*meterings));
+	AUTO(free) struct counter_plan *counter_plans = xcalloc(count, sizeof(*counter_plans));
 	struct promotion *promotion = promotion_build(
-		&(struct plan_request){ program, COUNT_DERIVED, 1, meterings, false });
+		&(struct plan_request){ program, COUNT_DERIVED, 1, counter_plans, false });
 	const char *refusal =
 		promotion->functions[graph_named(binary, "f") - program->graphs].refusal;
 	assert_string_equal(refusal ?: "promoted", reason ?: "promoted");
 	promotion_free(promotion);
 	for (size_t i = 0; i < count; i++)
-		metering_free(&meterings[i]);
+		counter_plan_free(&counter_plans[i]);
 	binary_free(binary);
 }
 

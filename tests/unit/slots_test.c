@@ -1,7 +1,7 @@
 /* The HTML report adds up contexts by itself, and must arrive where the tally does. */
 #include "profiles.h"
-#include "report/formats.h"
-#include "report/slots.h"
+#include "report/export/formats.h"
+#include "report/html/slots.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,7 +1,7 @@
 #include "base/demangle.h"
 #include "base/suggest.h"
 #include "base/text.h"
-#include "report/paths.h"
+#include "source/paths.h"
 
 #include <setjmp.h>
 #include <string.h>

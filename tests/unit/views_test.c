@@ -1,16 +1,16 @@
 /* What the views show of profiles that no small program gives: huge, partial or unmeasured ones. */
 #include "binaries.h"
 #include "profile/select.h"
-#include "report/costs.h"
-#include "report/crash.h"
-#include "report/differences.h"
-#include "report/formats.h"
-#include "report/overview.h"
-#include "report/stack.h"
-#include "report/summary.h"
-#include "report/top.h"
-#include "report/tree.h"
-#include "report/why.h"
+#include "report/export/formats.h"
+#include "report/model/costs.h"
+#include "report/text/crash.h"
+#include "report/text/differences.h"
+#include "report/text/overview.h"
+#include "report/text/stack.h"
+#include "report/text/summary.h"
+#include "report/text/top.h"
+#include "report/text/tree.h"
+#include "report/text/why.h"
 
 #include <signal.h>
 

@@ -92,7 +92,7 @@ static struct function_source *claim_function(const struct walker *walker, Dwarf
 		if (!function || function->entry != range.start || range.start == range.end)
 			continue;
 		struct function_source *source =
-			&walker->unit->source->functions[function - image->functions];
+			&walker->unit->debug_info->functions[function - image->functions];
 		if (source->function.name)
 			return NULL;
 		source->function = read_declaration(walker, die);
@@ -103,11 +103,11 @@ static struct function_source *claim_function(const struct walker *walker, Dwarf
 
 static uint32_t add_copy(const struct walker *walker, Dwarf_Die *die, struct nest nest)
 {
-	struct source *source = walker->unit->source;
+	struct debug_info *debug_info = walker->unit->debug_info;
 	Dwarf_Attribute attribute;
 	struct inlined_copy copy = { .function = read_declaration(walker, die),
 				     .parent = nest.copy,
-				     .first_range = arrlenu(source->ranges) };
+				     .first_range = arrlenu(debug_info->ranges) };
 	copy.call_file = file_of(walker, dwarf_attr(die, DW_AT_call_file, &attribute));
 	copy.call_line = number_of(dwarf_attr(die, DW_AT_call_line, &attribute));
 	copy.entry_view = number_of(dwarf_attr(die, DW_AT_GNU_entry_view, &attribute));
@@ -115,10 +115,10 @@ static uint32_t add_copy(const struct walker *walker, Dwarf_Die *die, struct nes
 	Dwarf_Addr base;
 	struct range range;
 	for (ptrdiff_t at = 0; next_range(walker, die, &at, &base, &range);)
-		arrput(source->ranges, range);
-	copy.range_count = arrlenu(source->ranges) - copy.first_range;
+		arrput(debug_info->ranges, range);
+	copy.range_count = arrlenu(debug_info->ranges) - copy.first_range;
 	if (dwarf_entrypc(die, &copy.entry) != 0)
-		copy.entry = copy.range_count ? source->ranges[copy.first_range].start : 0;
+		copy.entry = copy.range_count ? debug_info->ranges[copy.first_range].start : 0;
 	arrput(nest.function->copies, copy);
 	return arrlenu(nest.function->copies) - 1;
 }

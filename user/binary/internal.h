@@ -1,9 +1,9 @@
 /* What the files of this folder share about an image. */
 #pragma once
 
+#include "base/search.h"
 #include "binary/bytes.h"
 #include "binary/image.h"
-#include "binary/search.h"
 
 #include <elfutils/libdw.h>
 #include <gelf.h>

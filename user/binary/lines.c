@@ -166,14 +166,14 @@ static struct registers start_sequence(const struct table *table)
 	return (struct registers){ .file = 1,
 				   .line = 1,
 				   .is_stmt = table->default_is_stmt,
-				   .first_row = arrlenu(table->unit->source->rows) };
+				   .first_row = arrlenu(table->unit->debug_info->rows) };
 }
 
 static void add_row(const struct table *table, const struct registers *state)
 {
-	struct source *source = table->unit->source;
-	if (!state->is_live || (arrlenu(source->rows) > state->first_row &&
-				state->vaddr < arrlast(source->rows).vaddr))
+	struct debug_info *debug_info = table->unit->debug_info;
+	if (!state->is_live || (arrlenu(debug_info->rows) > state->first_row &&
+				state->vaddr < arrlast(debug_info->rows).vaddr))
 		return;
 	struct line_row row = {
 		.vaddr = state->vaddr,
@@ -181,23 +181,23 @@ static void add_row(const struct table *table, const struct registers *state)
 		.line = state->line <= INT32_MAX ? state->line : 0,
 		.is_stmt = state->is_stmt,
 	};
-	arrput(source->rows, row);
+	arrput(debug_info->rows, row);
 }
 
 static void end_sequence(const struct table *table, struct registers *state)
 {
-	struct source *source = table->unit->source;
+	struct debug_info *debug_info = table->unit->debug_info;
 	struct line_sequence sequence = {
 		.range.end = state->vaddr,
 		.first_row = state->first_row,
-		.row_count = arrlenu(source->rows) - state->first_row,
+		.row_count = arrlenu(debug_info->rows) - state->first_row,
 	};
 	sequence.range.start =
-		sequence.row_count ? source->rows[state->first_row].vaddr : state->vaddr;
+		sequence.row_count ? debug_info->rows[state->first_row].vaddr : state->vaddr;
 	if (sequence.range.start < sequence.range.end)
-		arrput(source->sequences, sequence);
+		arrput(debug_info->sequences, sequence);
 	else
-		arrtruncate(source->rows, state->first_row);
+		arrtruncate(debug_info->rows, state->first_row);
 	*state = start_sequence(table);
 }
 

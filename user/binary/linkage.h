@@ -1,8 +1,8 @@
 /* How an image's code is reached other than by plain calls: the PLT, the GOT, thunks, pointers. */
 #pragma once
 
+#include "arch/x86_64/insn.h"
 #include "binary/image.h"
-#include "x86/insn.h"
 
 /* What the loader puts in a pointer-sized slot. */
 struct slot {

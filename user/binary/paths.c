@@ -64,24 +64,24 @@ static int compare_paths(const void *a, const void *b)
 
 uint32_t unit_add_path(struct unit *unit, const char *base, const struct unit_file *file)
 {
-	struct source *source = unit->source;
+	struct debug_info *debug_info = unit->debug_info;
 	AUTO(free)
 	char *joined = path_under(base, path_under(file->folder, xstrdup(file->name)));
 	if (!unit_take_text(unit, joined))
 		return NO_INDEX;
 	AUTO(free) char *path = resolve(joined);
 	AUTO(free) struct known_path *key = xcalloc(1, sizeof(*key));
-	*key = (struct known_path){ path, arrlenu(source->paths) };
+	*key = (struct known_path){ path, arrlenu(debug_info->paths) };
 	struct known_path **found = tsearch(key, &unit->known_paths, compare_paths);
 	if (!found)
 		return NO_INDEX;
 	uint32_t index = (*found)->index;
 	if (*found == key) {
-		arrput(source->paths, ((struct source_path){ .path = TAKE(path) }));
+		arrput(debug_info->paths, ((struct source_path){ .path = TAKE(path) }));
 		key = NULL;
 	}
-	if (file->md5 && !source->paths[index].md5)
-		source->paths[index].md5 = hex_string(file->md5, MD5_SIZE);
+	if (file->md5 && !debug_info->paths[index].md5)
+		debug_info->paths[index].md5 = hex_string(file->md5, MD5_SIZE);
 	return index;
 }
 

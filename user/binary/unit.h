@@ -1,8 +1,8 @@
-/* The state of reading DWARF into a struct source, one unit after another. */
+/* The state of reading DWARF into a struct debug_info, one unit after another. */
 #pragma once
 
+#include "binary/debug_info.h"
 #include "binary/internal.h"
-#include "binary/source.h"
 
 #define MD5_SIZE 16
 
@@ -15,7 +15,7 @@ struct unit_file {
 
 struct unit {
 	const struct image *image;
-	struct source *source;
+	struct debug_info *debug_info;
 	struct bytes line_section;
 	struct bytes line_strings;
 	struct bytes strings;

@@ -1,8 +1,8 @@
 /* What an image's unwind tables say: where frames are, and where exceptions land. */
 #pragma once
 
+#include "arch/x86_64/insn.h"
 #include "binary/image.h"
-#include "x86/insn.h"
 
 /* From `vaddr` to the next row, the canonical frame address is reg + offset, or is stored there. */
 struct cfa_row {

@@ -1,6 +1,6 @@
-#include "report/annotate.h"
+#include "report/text/annotate.h"
 #include "cli/input.h"
-#include "report/costs.h"
+#include "report/model/costs.h"
 
 static struct error *run(const struct arguments *arguments, int *status)
 {

@@ -3,7 +3,7 @@
 
 #include "cli/option.h"
 #include "profile/select.h"
-#include "report/paths.h"
+#include "source/paths.h"
 
 #include <stddef.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 #include "cli/input.h"
-#include "report/differences.h"
+#include "report/text/differences.h"
 
 static struct error *run(const struct arguments *arguments, int *status)
 {

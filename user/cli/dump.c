@@ -1,4 +1,4 @@
-#include "report/dump.h"
+#include "report/text/dump.h"
 #include "cli/input.h"
 #include "profile/deep.h"
 

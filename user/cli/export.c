@@ -1,7 +1,7 @@
 #include "base/output.h"
 #include "base/suggest.h"
 #include "cli/input.h"
-#include "report/formats.h"
+#include "report/export/formats.h"
 
 #include <string.h>
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/command.h"
-#include "report/source.h"
-#include "report/tally.h"
+#include "report/model/tally.h"
+#include "source/text.h"
 
 enum need {
 	NEEDS_COUNTS,

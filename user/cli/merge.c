@@ -3,7 +3,7 @@
 #include "base/terminal.h"
 #include "cli/command.h"
 #include "profile/deep.h"
-#include "report/summary.h"
+#include "report/text/summary.h"
 
 /* Counts the files of each kind of coverage. Only one of them is in memory at a time. */
 static struct error *add_files(struct merger *merger, const char **paths, size_t *kinds)

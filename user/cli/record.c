@@ -5,8 +5,8 @@
 #include "profile/deep.h"
 #include "record/capable.h"
 #include "record/recording.h"
-#include "report/crash.h"
-#include "report/summary.h"
+#include "report/text/crash.h"
+#include "report/text/summary.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -1,9 +1,9 @@
 #include "base/terminal.h"
 #include "base/text.h"
 #include "cli/input.h"
-#include "report/changed.h"
-#include "report/crash.h"
-#include "report/overview.h"
+#include "report/model/changed.h"
+#include "report/text/crash.h"
+#include "report/text/overview.h"
 
 /* A figure that is exactly at the threshold passes, whatever the rounding of its decimals. */
 static bool passes(const char *noun, struct ratio ratio, double threshold)

@@ -1,4 +1,4 @@
-#include "report/stack.h"
+#include "report/text/stack.h"
 #include "base/output.h"
 #include "cli/input.h"
 

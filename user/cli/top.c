@@ -1,6 +1,6 @@
-#include "report/top.h"
+#include "report/text/top.h"
 #include "cli/input.h"
-#include "report/costs.h"
+#include "report/model/costs.h"
 
 static struct error *run(const struct arguments *arguments, int *status)
 {

@@ -1,6 +1,6 @@
-#include "report/tree.h"
+#include "report/text/tree.h"
 #include "cli/input.h"
-#include "report/costs.h"
+#include "report/model/costs.h"
 
 static struct error *run(const struct arguments *arguments, int *status)
 {

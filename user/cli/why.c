@@ -1,4 +1,4 @@
-#include "report/why.h"
+#include "report/text/why.h"
 #include "cli/input.h"
 
 #include <ctype.h>

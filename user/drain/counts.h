@@ -1,8 +1,8 @@
 /* From the arcs of a function to the counts of its points. */
 #pragma once
 
-#include "plan/describe.h"
 #include "plan/reach.h"
+#include "sourcemap/describe.h"
 
 struct counted_function {
 	const struct graph *graph;

@@ -45,7 +45,7 @@ static void describe_file(struct drainer *drainer, struct file *file)
 		for (enum engine engine = 0; engine < ENGINE_COUNT; engine++) {
 			struct plan *plan = file->plans[engine];
 			if (plan && plan->is_published && !graphs[i].unreadable)
-				drainer->functions[plan->request.first_proc + i] =
+				drainer->functions[plan->request.first_function_id + i] =
 					(struct function_entry){ .plan = plan,
 								 .graph = &graphs[i],
 								 .index = i,
@@ -54,21 +54,21 @@ static void describe_file(struct drainer *drainer, struct file *file)
 	}
 }
 
-static struct metering *metering_of(const struct function_entry *function)
+static struct counter_plan *counter_plan_of(const struct function_entry *function)
 {
-	return &function->plan->request.meterings[function->index];
+	return &function->plan->request.counter_plans[function->index];
 }
 
 static struct counted_function prepare(struct drainer *drainer, struct function_entry *function,
 				       struct workspace *workspace)
 {
-	struct metering *metering = metering_of(function);
+	struct counter_plan *counter_plan = counter_plan_of(function);
 	if (!function->has_run)
 		function->origins = graph_points(function->graph, drainer->tracer->options->points);
-	if (!metering->is_known && drainer->tracer->counting != COUNT_ONCE)
-		metering_prepare(metering, function->graph);
+	if (!counter_plan->is_known && drainer->tracer->counting != COUNT_ONCE)
+		counter_plan_prepare(counter_plan, function->graph);
 	function->has_run = true;
-	arrsetcap(workspace->values, arrlenu(metering->meters) + 1);
+	arrsetcap(workspace->values, arrlenu(counter_plan->counters) + 1);
 	arrsetcap(workspace->arcs, arc_count(function->graph));
 	arrsetcap(workspace->counts, arrlenu(function->origins) + 1);
 	return (struct counted_function){ function->graph, function->origins,
@@ -116,12 +116,12 @@ static bool drain_counts(struct drainer *drainer, uint32_t id, struct function_e
 {
 	uint32_t number = function - drainer->functions;
 	struct counted_function counted = prepare(drainer, function, workspace);
-	const struct metering *metering = metering_of(function);
+	const struct counter_plan *counter_plan = counter_plan_of(function);
 	AUTO(arrfree) struct flow_break *breaks = readings_breaks(&drainer->readings, id, number);
 	bool is_sound = readings_of_owner(&drainer->readings, id, function->plan, function->index,
 					  workspace->values);
-	flow_solve(function->graph, metering, workspace->values, breaks, workspace->arcs);
-	struct solution solution = { metering->is_known, workspace->arcs, breaks };
+	flow_solve(function->graph, counter_plan, workspace->values, breaks, workspace->arcs);
+	struct solution solution = { counter_plan->is_known, workspace->arcs, breaks };
 	is_sound = is_sound &&
 		   counts_from_flow(&counted, &solution, workspace->counts,
 				    &drainer->profile->contexts[drainer->contexts[id].context]);
@@ -130,7 +130,7 @@ static bool drain_counts(struct drainer *drainer, uint32_t id, struct function_e
 		count_linked_calls(drainer, id, function, workspace);
 	else
 		drainer->tracer->trap_costs[number] +=
-			probes_cost(function->graph, metering, workspace->values);
+			probes_cost(function->graph, counter_plan, workspace->values);
 	return is_sound;
 }
 
@@ -140,7 +140,7 @@ static void drain_share(void *argument)
 	struct drainer *drainer = workspace->drainer;
 	for (uint32_t id = 1; id < drainer->readings.owner_count; id++) {
 		struct function_entry *function =
-			function_numbered(drainer, drainer->readings.contexts[id].proc);
+			function_numbered(drainer, drainer->readings.contexts[id].function_id);
 		if (function && function->proc % SHARES == workspace->share &&
 		    !drain_counts(drainer, id, function, workspace))
 			drainer->is_lost[function->proc] = true;
@@ -183,7 +183,7 @@ static void drain_contexts(struct drainer *drainer)
 
 static void drain_marks(struct drainer *drainer, struct workspace *workspace)
 {
-	for (uint32_t number = 1; number < drainer->tracer->next_proc; number++) {
+	for (uint32_t number = 1; number < drainer->tracer->next_function_id; number++) {
 		struct function_entry *function = function_numbered(drainer, number);
 		if (!function)
 			continue;
@@ -193,7 +193,7 @@ static void drain_marks(struct drainer *drainer, struct workspace *workspace)
 		readings_of_owner(&drainer->readings, number, function->plan, function->index,
 				  workspace->values);
 		struct reach reach =
-			reach_solve(function->graph, metering_of(function)->meters,
+			reach_solve(function->graph, counter_plan_of(function)->counters,
 				    workspace->values, breaks, !drainer->tracer->options->pid);
 		counts_from_reach(&counted, &reach);
 		reach_free(&reach);
@@ -203,12 +203,12 @@ static void drain_marks(struct drainer *drainer, struct workspace *workspace)
 static struct crash place_crash(struct drainer *drainer, const struct crash_record *record)
 {
 	struct crash crash = { record->signal, ROOT_CONTEXT, 0, NO_PLACE };
-	uint32_t proc = record->proc;
+	uint32_t function_id = record->function_id;
 	if (drainer->contexts && is_placed(drainer, record->context)) {
 		crash.context = drainer->contexts[record->context].context;
-		proc = drainer->readings.contexts[record->context].proc;
+		function_id = drainer->readings.contexts[record->context].function_id;
 	}
-	const struct function_entry *function = function_numbered(drainer, proc);
+	const struct function_entry *function = function_numbered(drainer, function_id);
 	if (!function)
 		return crash;
 	const struct call_site *sites = drainer->profile->procs[function->proc].sites;
@@ -229,7 +229,7 @@ static struct error *fill_profile(struct drainer *drainer)
 		if ((*file)->has_run)
 			describe_file(drainer, *file);
 	drainer->is_lost = xcalloc(arrlenu(drainer->profile->procs), sizeof(bool));
-	arrsetlen(tracer->trap_costs, tracer->next_proc);
+	arrsetlen(tracer->trap_costs, tracer->next_function_id);
 	FOR_EACH(cost, tracer->trap_costs)
 		*cost = 0;
 
@@ -250,10 +250,10 @@ struct error *drain(struct tracer *tracer, struct profile **out)
 	AUTO(profile_free)
 	struct profile *profile = profile_new(tracer->program_path, tracer->options->coverage);
 	AUTO(free)
-	struct function_entry *functions = xcalloc(tracer->next_proc, sizeof(*functions));
+	struct function_entry *functions = xcalloc(tracer->next_function_id, sizeof(*functions));
 	struct drainer drainer = { .tracer = tracer, .profile = profile, .functions = functions };
 	struct error *error = fill_profile(&drainer);
-	for (uint32_t number = 0; number < tracer->next_proc; number++)
+	for (uint32_t number = 0; number < tracer->next_function_id; number++)
 		arrfree(functions[number].origins);
 	readings_free(&drainer.readings);
 	free(drainer.contexts);

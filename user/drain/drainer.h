@@ -29,10 +29,12 @@ struct drainer {
 };
 
 /* NULL unless it is a procedure that can have run. */
-static inline struct function_entry *function_numbered(const struct drainer *drainer, uint32_t proc)
+static inline struct function_entry *function_numbered(const struct drainer *drainer,
+						       uint32_t function_id)
 {
-	return proc < drainer->tracer->next_proc && drainer->functions[proc].plan
-		       ? &drainer->functions[proc]
+	return function_id < drainer->tracer->next_function_id &&
+			       drainer->functions[function_id].plan
+		       ? &drainer->functions[function_id]
 		       : NULL;
 }
 

@@ -14,10 +14,10 @@ static bool has_sunk(const struct tracer *tracer, uint32_t number)
 
 static void find_lost(struct drainer *drainer)
 {
-	FOR_EACH(number, drainer->readings.maps.lost_procs)
+	FOR_EACH(number, drainer->readings.maps.lost_functions)
 		if (function_numbered(drainer, *number))
 			drainer->is_lost[drainer->functions[*number].proc] = true;
-	for (uint32_t number = 0; number < drainer->tracer->next_proc; number++) {
+	for (uint32_t number = 0; number < drainer->tracer->next_function_id; number++) {
 		const struct function_entry *function = function_numbered(drainer, number);
 		if (!function)
 			continue;
@@ -43,7 +43,7 @@ static void warn_of_functions(struct drainer *drainer)
 {
 	AUTO(free) bool *is_told = xcalloc(arrlenu(drainer->profile->procs), sizeof(bool));
 	size_t lost = 0;
-	for (uint32_t number = 0; number < drainer->tracer->next_proc; number++) {
+	for (uint32_t number = 0; number < drainer->tracer->next_function_id; number++) {
 		const struct function_entry *function = function_numbered(drainer, number);
 		if (function && !drainer->is_lost[function->proc])
 			warn_of_hidden_calls(drainer->profile, function);

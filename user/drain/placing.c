@@ -17,7 +17,7 @@ bool is_placed(const struct drainer *drainer, uint32_t id)
 	if (id >= drainer->readings.owner_count)
 		return false;
 	const struct context_record *record = &drainer->readings.contexts[id];
-	return (record->kind == RECORD_CONTEXT && record->proc == NO_PROC) ||
+	return (record->kind == RECORD_CONTEXT && record->function_id == NO_FUNCTION) ||
 	       drainer->contexts[id].context;
 }
 
@@ -25,7 +25,7 @@ bool is_placed(const struct drainer *drainer, uint32_t id)
 static bool can_call(const struct drainer *drainer, struct caller caller, uint32_t callee)
 {
 	const struct function_entry *function =
-		function_numbered(drainer, drainer->readings.contexts[caller.id].proc);
+		function_numbered(drainer, drainer->readings.contexts[caller.id].function_id);
 	const struct call_site *sites =
 		drainer->profile->procs[function ? function->proc : ROOT_PROC].sites;
 	return caller.site < arrlenu(sites) &&
@@ -42,7 +42,7 @@ static struct caller real_caller(const struct drainer *drainer, struct caller ca
 {
 	while (is_placed(drainer, caller.id)) {
 		const struct context_record *record = &drainer->readings.contexts[caller.id];
-		if (record->proc == NO_PROC && caller.site == SITE_HANDLER)
+		if (record->function_id == NO_FUNCTION && caller.site == SITE_HANDLER)
 			caller.site = 0;
 		if (!(record->is_transparent && record->parent) &&
 		    can_call(drainer, caller, callee))
@@ -55,7 +55,7 @@ static struct caller real_caller(const struct drainer *drainer, struct caller ca
 static void place_context(struct drainer *drainer, uint32_t id)
 {
 	const struct context_record *record = &drainer->readings.contexts[id];
-	const struct function_entry *function = function_numbered(drainer, record->proc);
+	const struct function_entry *function = function_numbered(drainer, record->function_id);
 	struct placed_context *placed = &drainer->contexts[id];
 	if (!function)
 		return;

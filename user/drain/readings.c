@@ -100,7 +100,7 @@ static void load_breaks(struct readings *readings)
 	size_t count = hmlenu(tracer->breaks);
 	AUTO(free) uint32_t *places = xcalloc(count, sizeof(*places));
 	for (size_t i = 0; i < count; i++)
-		places[i] = tracer->counting == COUNT_ONCE ? tracer->breaks[i].key.proc
+		places[i] = tracer->counting == COUNT_ONCE ? tracer->breaks[i].key.function_id
 							   : tracer->breaks[i].key.context;
 	readings->break_starts = group_by_owner(places, count, readings->owner_count);
 	readings->breaks = items_by_place(places, count);
@@ -112,7 +112,8 @@ struct error *readings_load(struct readings *readings, const struct tracer *trac
 	TRY(kernel_read_maps(tracer->kernel, &readings->maps));
 	bool is_once = tracer->counting == COUNT_ONCE;
 	readings->contexts = tracer->kernel->contexts;
-	readings->owner_count = is_once ? tracer->next_proc : kernel_context_count(tracer->kernel);
+	readings->owner_count =
+		is_once ? tracer->next_function_id : kernel_context_count(tracer->kernel);
 	load_links(readings, is_once ? 0 : readings->owner_count);
 	load_lines(readings);
 	load_breaks(readings);
@@ -132,13 +133,14 @@ void readings_free(struct readings *readings)
 }
 
 static bool read_promoted(const struct readings *readings, uint32_t owner, const struct plan *plan,
-			  uint32_t graph, uint64_t *values)
+			  uint32_t function_index, uint64_t *values)
 {
 	const struct arena *arena = readings->tracer->arena;
-	size_t count = arrlenu(plan->request.meterings[graph].meters);
+	size_t count = arrlenu(plan->request.counter_plans[function_index].counters);
 	if (plan->request.counting == COUNT_ONCE) {
 		const uint8_t *marks = arena_at(
-			arena, plan->marks + plan->promotion->functions[graph].first_mark, count);
+			arena, plan->marks + plan->promotion->functions[function_index].first_mark,
+			count);
 		for (size_t i = 0; marks && i < count; i++)
 			values[i] = marks[i];
 		return marks;
@@ -151,32 +153,33 @@ static bool read_promoted(const struct readings *readings, uint32_t owner, const
 	return counters && offset;
 }
 
-static bool read_jump(const struct graph *graph, const struct meter *meters,
+static bool read_jump(const struct graph *graph, const struct counter *counters,
 		      const struct counter_key *key, uint64_t count, uint64_t *values)
 {
-	FOR_EACH(meter, meters) {
+	FOR_EACH(counter, counters) {
 		const struct edge *edge =
-			meter->arc < block_arc(graph, 0) ? &graph->edges[meter->arc] : NULL;
+			counter->arc < block_arc(graph, 0) ? &graph->edges[counter->arc] : NULL;
 		if (edge && edge->kind == EDGE_CASE && edge->from == key->line &&
 		    graph->blocks[edge->to].vaddr == graph->function->entry + key->target) {
-			values[meter - meters] = count;
+			values[counter - counters] = count;
 			return true;
 		}
 	}
 	return false;
 }
 
-/* An arm's probe counts its hits in the meter before the arms'. */
-static void mark_unwatched(const struct graph *graph, const struct meter *meters, uint64_t *values)
+/* An arm's probe counts its hits in the counter before the arms'. */
+static void mark_unwatched(const struct graph *graph, const struct counter *counters,
+			   uint64_t *values)
 {
 	uint64_t hits = 0;
-	for (size_t i = 0; i < arrlenu(meters); i++) {
-		bool is_arm = meters[i].arc < block_arc(graph, 0);
+	for (size_t i = 0; i < arrlenu(counters); i++) {
+		bool is_arm = counters[i].arc < block_arc(graph, 0);
 		if (!is_arm)
-			hits = meters[i].insn == NO_INDEX ? 1 : values[i];
+			hits = counters[i].insn == NO_INDEX ? 1 : values[i];
 		if (values[i])
 			continue;
-		if (meters[i].insn == NO_INDEX ? hits : is_arm && hits >= ONCE_PATIENCE)
+		if (counters[i].insn == NO_INDEX ? hits : is_arm && hits >= ONCE_PATIENCE)
 			values[i] = MARK_UNWATCHED;
 	}
 }
@@ -187,20 +190,20 @@ bool readings_of_owner(const struct readings *readings, uint32_t owner, const st
 	if (plan_promotes(plan, index))
 		return read_promoted(readings, owner, plan, index, values);
 	const struct graph *graph = &plan->file->program->graphs[index];
-	const struct meter *meters = plan->request.meterings[index].meters;
+	const struct counter *counters = plan->request.counter_plans[index].counters;
 	bool is_sound = true;
-	memset(values, 0, arrlenu(meters) * sizeof(*values));
+	memset(values, 0, arrlenu(counters) * sizeof(*values));
 	FOR_EACH_OWNED(item, readings->line_starts, owner) {
 		const struct counter_key *key = &readings->maps.counter_keys[readings->lines[item]];
 		const __u64 *counts = readings->maps.counters[readings->lines[item]].counts;
 		if (key->is_jump)
-			is_sound &= read_jump(graph, meters, key, counts[0], values);
+			is_sound &= read_jump(graph, counters, key, counts[0], values);
 		for (size_t i = 0; !key->is_jump && i < LINE_COUNTERS; i++)
-			if ((size_t)key->line * LINE_COUNTERS + i < arrlenu(meters))
+			if ((size_t)key->line * LINE_COUNTERS + i < arrlenu(counters))
 				values[(size_t)key->line * LINE_COUNTERS + i] += counts[i];
 	}
 	if (plan->request.counting == COUNT_ONCE)
-		mark_unwatched(graph, meters, values);
+		mark_unwatched(graph, counters, values);
 	else
 		values[0] = readings->calls[owner];
 	return is_sound;
@@ -209,20 +212,21 @@ bool readings_of_owner(const struct readings *readings, uint32_t owner, const st
 struct frame_depths readings_depths(const struct readings *readings, uint32_t id)
 {
 	const struct context_record *record = &readings->contexts[id];
-	const struct plan *plan = plan_of_proc(readings->tracer, record->proc);
-	if (!plan_promotes(plan, record->proc - plan->request.first_proc))
+	const struct plan *plan = plan_of_function(readings->tracer, record->function_id);
+	if (!plan_promotes(plan, record->function_id - plan->request.first_function_id))
 		return record->depths;
 	const struct live_context *live = arena_at(
 		readings->tracer->arena, (uint64_t)record->offset * ARENA_UNIT, sizeof(*live));
 	return live ? live->depths : (struct frame_depths){ 0 };
 }
 
-struct flow_break *readings_breaks(const struct readings *readings, uint32_t owner, uint32_t proc)
+struct flow_break *readings_breaks(const struct readings *readings, uint32_t owner,
+				   uint32_t function_id)
 {
 	struct flow_break *breaks = NULL;
 	FOR_EACH_OWNED(item, readings->break_starts, owner) {
 		const struct break_entry *entry = &readings->tracer->breaks[readings->breaks[item]];
-		if (entry->key.proc == proc)
+		if (entry->key.function_id == function_id)
 			arrput(breaks,
 			       ((struct flow_break){ entry->key.insn, entry->value,
 						     entry->key.was_counted, entry->key.faulted }));

@@ -31,9 +31,10 @@ struct readings {
 struct error *readings_load(struct readings *readings, const struct tracer *tracer);
 void readings_free(struct readings *readings);
 
-/* Fills in a value for each meter of the function. False if the counters contradict the plan. */
+/* Fills in a value for each counter of the function. False if the counters contradict the plan. */
 bool readings_of_owner(const struct readings *readings, uint32_t owner, const struct plan *plan,
-		       uint32_t graph, uint64_t *values);
+		       uint32_t function_index, uint64_t *values);
 struct frame_depths readings_depths(const struct readings *readings, uint32_t id);
 /* The caller frees the array. */
-struct flow_break *readings_breaks(const struct readings *readings, uint32_t owner, uint32_t proc);
+struct flow_break *readings_breaks(const struct readings *readings, uint32_t owner,
+				   uint32_t function_id);

@@ -17,7 +17,7 @@ enum {
 	SAMPLE_RING_SIZE = 2 << 20,
 	BATCH = 1 << 14,
 	MAX_TASKS = 2 * MAX_THREADS, /* A child of vfork shares its parent's state. */
-	MAX_LOST_PROCS = 1 << 14,
+	MAX_LOST_FUNCTIONS = 1 << 14,
 	LEAST_ENTRIES = 1 << 17,
 	OVERFLOW_ROOM =
 		3 << 17, /* Each tree needs an overflow context for each function it runs. */
@@ -71,7 +71,7 @@ static void configure(struct covtrace_bpf *skeleton, const struct kernel_options
 	bpf_map__set_max_entries(skeleton->maps.tasks, MAX_TASKS);
 	if (options->task_map > 0)
 		bpf_map__reuse_fd(skeleton->maps.tasks, options->task_map);
-	bpf_map__set_max_entries(skeleton->maps.lost_procs, MAX_LOST_PROCS);
+	bpf_map__set_max_entries(skeleton->maps.lost_functions, MAX_LOST_FUNCTIONS);
 	bpf_program__set_expected_attach_type(skeleton->progs.on_probe, ATTACH_UPROBE_MULTI);
 	bpf_program__set_expected_attach_type(skeleton->progs.on_trap, ATTACH_UPROBE_MULTI);
 
@@ -216,9 +216,9 @@ void kernel_unbind_task(struct kernel *kernel, int tid)
 	bpf_map_delete_elem(MAP(kernel, tasks), &tid);
 }
 
-void kernel_lose_proc(struct kernel *kernel, uint32_t proc)
+void kernel_lose_function(struct kernel *kernel, uint32_t function_id)
 {
-	if (bpf_map_update_elem(MAP(kernel, lost_procs), &proc, &proc, BPF_ANY))
+	if (bpf_map_update_elem(MAP(kernel, lost_functions), &function_id, &function_id, BPF_ANY))
 		__atomic_add_fetch(&kernel->totals->lost_hits, 1, __ATOMIC_RELAXED);
 }
 
@@ -310,8 +310,8 @@ struct error *kernel_read_maps(const struct kernel *kernel, struct kernel_maps *
 	TRY(READ_MAP(kernel->skeleton->maps.links, out->link_keys, out->links, totals->links));
 	TRY(READ_MAP(kernel->skeleton->maps.counters, out->counter_keys, out->counters,
 		     totals->counter_lines));
-	return READ_MAP(kernel->skeleton->maps.lost_procs, out->lost_procs, unused,
-			(size_t)MAX_LOST_PROCS);
+	return READ_MAP(kernel->skeleton->maps.lost_functions, out->lost_functions, unused,
+			(size_t)MAX_LOST_FUNCTIONS);
 }
 
 void kernel_maps_free(struct kernel_maps *maps)
@@ -320,5 +320,5 @@ void kernel_maps_free(struct kernel_maps *maps)
 	arrfree(maps->links);
 	arrfree(maps->counter_keys);
 	arrfree(maps->counters);
-	arrfree(maps->lost_procs);
+	arrfree(maps->lost_functions);
 }

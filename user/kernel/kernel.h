@@ -43,7 +43,7 @@ uint32_t kernel_find_link(struct kernel *kernel, uint32_t thread, uint64_t call,
 			  struct shape shape);
 void kernel_bind_task(struct kernel *kernel, int tid, uint32_t thread);
 void kernel_unbind_task(struct kernel *kernel, int tid);
-void kernel_lose_proc(struct kernel *kernel, uint32_t proc);
+void kernel_lose_function(struct kernel *kernel, uint32_t function_id);
 
 /* All zeros if there is none. */
 struct frame_record kernel_frame(const struct kernel *kernel, uint32_t space, uint64_t frame);
@@ -58,7 +58,7 @@ struct kernel_maps {
 	struct link_record *links;
 	struct counter_key *counter_keys;
 	struct counter_line *counters;
-	uint32_t *lost_procs;
+	uint32_t *lost_functions;
 };
 
 struct error *kernel_read_maps(const struct kernel *kernel, struct kernel_maps *out);

@@ -108,16 +108,16 @@ struct unknowns {
 	uint32_t sum;
 };
 
-void metering_prepare(struct metering *metering, const struct graph *graph)
+void counter_plan_prepare(struct counter_plan *counter_plan, const struct graph *graph)
 {
 	uint32_t outside = outside_vertex(graph);
 	AUTO(free) struct unknowns *at = xcalloc(outside + 1, sizeof(*at));
-	metering->is_known = xcalloc(arc_count(graph), sizeof(bool));
-	FOR_EACH(meter, metering->meters)
-		metering->is_known[meter->arc] = true;
+	counter_plan->is_known = xcalloc(arc_count(graph), sizeof(bool));
+	FOR_EACH(counter, counter_plan->counters)
+		counter_plan->is_known[counter->arc] = true;
 	for (uint32_t arc = 0; arc < arc_count(graph); arc++) {
 		struct ends ends = arc_ends(graph, arc);
-		if (metering->is_known[arc])
+		if (counter_plan->is_known[arc])
 			continue;
 		at[ends.from] =
 			(struct unknowns){ at[ends.from].count + 1, at[ends.from].sum + arc };
@@ -127,8 +127,8 @@ void metering_prepare(struct metering *metering, const struct graph *graph)
 		for (uint32_t vertex = start; vertex != outside && at[vertex].count == 1;) {
 			uint32_t arc = at[vertex].sum;
 			struct ends ends = arc_ends(graph, arc);
-			arrput(metering->steps, ((struct flow_step){ arc, vertex }));
-			metering->is_known[arc] = true;
+			arrput(counter_plan->steps, ((struct flow_step){ arc, vertex }));
+			counter_plan->is_known[arc] = true;
 			at[vertex].count = 0;
 			vertex = ends.from == vertex ? ends.to : ends.from;
 			at[vertex] =
@@ -137,11 +137,11 @@ void metering_prepare(struct metering *metering, const struct graph *graph)
 	}
 }
 
-void metering_free(struct metering *metering)
+void counter_plan_free(struct counter_plan *counter_plan)
 {
-	arrfree(metering->meters);
-	arrfree(metering->steps);
-	free(metering->is_known);
+	arrfree(counter_plan->counters);
+	arrfree(counter_plan->steps);
+	free(counter_plan->is_known);
 }
 
 static uint32_t block_of_break(const struct graph *graph, const struct flow_break *flow_break)
@@ -149,39 +149,39 @@ static uint32_t block_of_break(const struct graph *graph, const struct flow_brea
 	return graph_block_at(graph, graph->insns[flow_break->insn].vaddr);
 }
 
-/* How many of the passes that a block's meter counted did not get to the block's end. */
-static int64_t breaks_after(const struct graph *graph, const struct meter *meter,
+/* How many of the passes that a block's counter counted did not get to the block's end. */
+static int64_t breaks_after(const struct graph *graph, const struct counter *counter,
 			    const struct flow_break *breaks)
 {
 	int64_t total = 0;
 	FOR_EACH(item, breaks)
-		if ((item->insn > meter->insn ||
-		     (item->insn == meter->insn && item->was_counted)) &&
-		    meter->arc == block_arc(graph, block_of_break(graph, item)))
+		if ((item->insn > counter->insn ||
+		     (item->insn == counter->insn && item->was_counted)) &&
+		    counter->arc == block_arc(graph, block_of_break(graph, item)))
 			total += item->count;
 	return total;
 }
 
 /* Counters are untrusted, so sums may wrap, and are kept unsigned. */
-void flow_solve(const struct graph *graph, const struct metering *metering,
+void flow_solve(const struct graph *graph, const struct counter_plan *counter_plan,
 		const uint64_t *readings, const struct flow_break *breaks, int64_t *arcs)
 {
 	AUTO(free) uint64_t *surplus = xcalloc(outside_vertex(graph) + 1, sizeof(*surplus));
 	memset(arcs, 0, arc_count(graph) * sizeof(*arcs));
 	FOR_EACH(item, breaks)
 		surplus[2 * (size_t)block_of_break(graph, item)] -= item->count;
-	FOR_EACH(meter, metering->meters) {
-		uint64_t value = readings[meter - metering->meters];
+	FOR_EACH(counter, counter_plan->counters) {
+		uint64_t value = readings[counter - counter_plan->counters];
 		if (breaks)
-			value -= breaks_after(graph, meter, breaks);
+			value -= breaks_after(graph, counter, breaks);
 		if (!value)
 			continue;
-		struct ends ends = arc_ends(graph, meter->arc);
-		arcs[meter->arc] = (int64_t)value;
+		struct ends ends = arc_ends(graph, counter->arc);
+		arcs[counter->arc] = (int64_t)value;
 		surplus[ends.from] -= value;
 		surplus[ends.to] += value;
 	}
-	FOR_EACH(step, metering->steps) {
+	FOR_EACH(step, counter_plan->steps) {
 		uint64_t value = surplus[step->vertex];
 		if (!value)
 			continue;

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "plan/graph.h"
+#include "cfg/graph.h"
 
 /* Edges keep their indices, and blocks follow. */
 static inline uint32_t arc_count(const struct graph *graph)
@@ -41,7 +41,7 @@ struct offer {
 void offers_choose(const struct graph *graph, enum counting counting, struct offer *offers);
 
 /* One counter. */
-struct meter {
+struct counter {
 	uint32_t arc;
 	uint32_t insn; /* For a block: it counts just before this instruction. */
 };
@@ -51,15 +51,15 @@ struct flow_step {
 	uint32_t vertex; /* At which it is the only arc not yet known. */
 };
 
-struct metering {
-	struct meter *meters;
+struct counter_plan {
+	struct counter *counters;
 	struct flow_step *steps;
 	bool *is_known; /* For each arc. */
 };
 
-/* Works out the steps for the meters; only draining needs them. */
-void metering_prepare(struct metering *metering, const struct graph *graph);
-void metering_free(struct metering *metering);
+/* Works out the steps for the counters; only draining needs them. */
+void counter_plan_prepare(struct counter_plan *counter_plan, const struct graph *graph);
+void counter_plan_free(struct counter_plan *counter_plan);
 
 /*
  * Flow that stopped just before an instruction, as at a crash or at a signal whose handler never
@@ -68,10 +68,10 @@ void metering_free(struct metering *metering);
 struct flow_break {
 	uint32_t insn;
 	int64_t count;	  /* Negative where flow began instead. */
-	bool was_counted; /* By a meter at that very instruction. */
+	bool was_counted; /* By a counter at that very instruction. */
 	bool faulted;	  /* The instruction began, and so its line has run. */
 };
 
 /* Fills in a value for each known arc; for a block, how often it ran to its end. */
-void flow_solve(const struct graph *graph, const struct metering *metering,
+void flow_solve(const struct graph *graph, const struct counter_plan *counter_plan,
 		const uint64_t *readings, const struct flow_break *breaks, int64_t *arcs);

@@ -5,9 +5,9 @@
  */
 #include "plan/probes.h"
 
+#include "arch/x86_64/machine.h"
 #include "plan/frequency.h"
 #include "plan/reach.h"
-#include "x86/machine.h"
 
 static const float STEPPED_PRICE = 5;
 
@@ -105,7 +105,7 @@ static struct probe blank_probe(const struct planner *planner, uint32_t insn)
 	const struct range *body = &graph->function->parts[0];
 	uint64_t vaddr = graph->insns[insn].vaddr;
 	return (struct probe){
-		.proc = planner->request->first_proc + planner->index,
+		.function_id = planner->request->first_function_id + planner->index,
 		.counter = NO_COUNTER,
 		.arm_counter = NO_COUNTER,
 		.frame_register = register_offset(rule->reg),
@@ -187,7 +187,7 @@ static void plan_call(struct planner *planner, const struct site *site)
 		return;
 	}
 	probe->action = DO_DIRECT_CALL;
-	probe->callee = planner->request->first_proc + site->callee;
+	probe->callee = planner->request->first_function_id + site->callee;
 	if (planner->request->program->graphs[site->callee].is_transparent)
 		probe->flags |= PROBE_CALLEE_TRANSPARENT;
 	if (planner->plan.functions[site->callee].entry_insn != NO_INDEX)
@@ -266,18 +266,18 @@ static struct offer *make_offers(const struct planner *planner)
 	return offers;
 }
 
-static uint32_t add_meters(const struct planner *planner, uint32_t first_arc, uint32_t count,
-			   uint32_t insn)
+static uint32_t add_counters(const struct planner *planner, uint32_t first_arc, uint32_t count,
+			     uint32_t insn)
 {
-	struct metering *metering = &planner->request->meterings[planner->index];
+	struct counter_plan *counter_plan = &planner->request->counter_plans[planner->index];
 	for (uint32_t i = 0; i < count; i++)
-		arrput(metering->meters, ((struct meter){ first_arc + i, insn }));
-	return arrlenu(metering->meters) - count;
+		arrput(counter_plan->counters, ((struct counter){ first_arc + i, insn }));
+	return arrlenu(counter_plan->counters) - count;
 }
 
 static void measure_block(struct planner *planner, uint32_t block, uint32_t insn)
 {
-	uint32_t counter = add_meters(planner, block_arc(planner->graph, block), 1, insn);
+	uint32_t counter = add_counters(planner, block_arc(planner->graph, block), 1, insn);
 	if (insn != NO_INDEX)
 		probe_on(planner, insn)->counter = counter;
 }
@@ -287,8 +287,8 @@ static void measure_arms(struct planner *planner, const struct block *block)
 	const struct graph *graph = planner->graph;
 	bool is_branch = has_readable_branch(graph, block);
 	bool is_readable = is_branch || has_readable_switch(graph, block);
-	uint32_t counter = add_meters(planner, block->first_edge, block->edge_count,
-				      is_readable ? block_last_index(block) : NO_INDEX);
+	uint32_t counter = add_counters(planner, block->first_edge, block->edge_count,
+					is_readable ? block_last_index(block) : NO_INDEX);
 	if (!is_readable)
 		return;
 	struct probe *probe = probe_on(planner, block_last_index(block));
@@ -309,7 +309,7 @@ static void plan_counts(struct planner *planner)
 		plan_call(planner, site);
 	AUTO(arrfree) struct offer *offers = make_offers(planner);
 	offers_choose(graph, planner->request->counting, offers);
-	add_meters(planner, 0, 1, NO_INDEX);
+	add_counters(planner, 0, 1, NO_INDEX);
 	FOR_EACH(offer, offers) {
 		if (!offer->is_taken || offer->first_arc == 0)
 			continue;
@@ -322,7 +322,7 @@ static void plan_counts(struct planner *planner)
 	}
 }
 
-/* A meter with no instruction has no probe. A probe counts its hits, to know when to retire. */
+/* A counter with no instruction has no probe. A probe counts its hits, to know when to retire. */
 static void plan_marks(struct planner *planner)
 {
 	const struct graph *graph = planner->graph;
@@ -344,14 +344,14 @@ static void plan_marks(struct planner *planner)
 	}
 }
 
-double probes_cost(const struct graph *graph, const struct metering *metering,
+double probes_cost(const struct graph *graph, const struct counter_plan *counter_plan,
 		   const uint64_t *readings)
 {
 	double cost = 0;
-	FOR_EACH(meter, metering->meters) {
-		bool is_stepped = meter->insn != NO_INDEX &&
-				  graph->insns[meter->insn].probe_cost == PROBE_STEPPED;
-		cost += (double)readings[meter - metering->meters] *
+	FOR_EACH(counter, counter_plan->counters) {
+		bool is_stepped = counter->insn != NO_INDEX &&
+				  graph->insns[counter->insn].probe_cost == PROBE_STEPPED;
+		cost += (double)readings[counter - counter_plan->counters] *
 			(is_stepped ? STEPPED_PRICE : 1);
 	}
 	return cost;

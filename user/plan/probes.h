@@ -20,20 +20,21 @@ struct probe_plan {
 struct plan_request {
 	const struct program *program;
 	enum counting counting;
-	uint32_t first_proc;	    /* The number of graphs[0] in the maps. */
-	struct metering *meterings; /* One for each graph; the engine that takes it fills it in. */
-	bool has_regions;	    /* COVTRACE_START() and COVTRACE_STOP() have an effect. */
+	uint32_t first_function_id; /* The number of graphs[0] in the maps. */
+	struct counter_plan
+		*counter_plans; /* One for each graph; the engine that takes it fills it in. */
+	bool has_regions;	/* COVTRACE_START() and COVTRACE_STOP() have an effect. */
 };
 
 /*
  * Plans every readable function that is not promoted; `is_promoted` may be NULL. Unless counting
- * is once, a function's first meter is its entry edge, whose reading is the sum of its calls.
+ * is once, a function's first counter is its entry edge, whose reading is the sum of its calls.
  */
 struct probe_plan probe_plan_build(const struct plan_request *request, const bool *is_promoted);
 void probe_plan_free(struct probe_plan *plan);
 
 /* What the hits behind these readings took, with an emulated hit as 1. */
-double probes_cost(const struct graph *graph, const struct metering *metering,
+double probes_cost(const struct graph *graph, const struct counter_plan *counter_plan,
 		   const uint64_t *readings);
 
 /* The code that never calls back on its own; see struct arrival. */

@@ -216,7 +216,7 @@ static void settle_doubts(struct solver *solver, bool saw_every_entry)
 	}
 }
 
-struct reach reach_solve(const struct graph *graph, const struct meter *meters,
+struct reach reach_solve(const struct graph *graph, const struct counter *counters,
 			 const uint64_t *readings, const struct flow_break *breaks,
 			 bool saw_every_entry)
 {
@@ -227,17 +227,17 @@ struct reach reach_solve(const struct graph *graph, const struct meter *meters,
 				 { xcalloc(arc_count(graph), sizeof(bool)),
 				   xcalloc(arc_count(graph), sizeof(bool)),
 				   xcalloc(arrlenu(graph->blocks), sizeof(uint64_t)) } };
-	FOR_EACH(meter, meters)
-		if (readings[meter - meters] && readings[meter - meters] != MARK_UNWATCHED)
-			take_arc(&solver, meter->arc, meter->insn);
+	FOR_EACH(counter, counters)
+		if (readings[counter - counters] && readings[counter - counters] != MARK_UNWATCHED)
+			take_arc(&solver, counter->arc, counter->insn);
 	FOR_EACH(item, breaks)
 		if (item->count > 0)
 			infer(&solver, graph_block_at(graph, graph->insns[item->insn].vaddr),
 			      break_address(graph, item));
 	bool has_doubts = false;
-	FOR_EACH(meter, meters) {
-		if (readings[meter - meters] == MARK_UNWATCHED) {
-			doubt(&solver, meter->arc);
+	FOR_EACH(counter, counters) {
+		if (readings[counter - counters] == MARK_UNWATCHED) {
+			doubt(&solver, counter->arc);
 			has_doubts = true;
 		}
 	}

@@ -27,7 +27,7 @@ struct reach {
 };
 
 /* `saw_every_entry` is false if the function may have been running when the marks were placed. */
-struct reach reach_solve(const struct graph *graph, const struct meter *meters,
+struct reach reach_solve(const struct graph *graph, const struct counter *counters,
 			 const uint64_t *readings, const struct flow_break *breaks,
 			 bool saw_every_entry);
 void reach_free(struct reach *reach);

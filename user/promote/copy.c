@@ -6,9 +6,9 @@
 
 #include "base/parallel.h"
 #include "promote/calls.h"
+#include "promote/counters.h"
 #include "promote/frames.h"
 #include "promote/jumps.h"
-#include "promote/meters.h"
 #include "promote/refusals.h"
 
 #include <string.h>
@@ -110,7 +110,7 @@ static void write_block(struct writer *writer, uint32_t index)
 		emit_nop(writer->as, JUMP_SIZE); /* For a jump back, once the block is native. */
 	}
 	for (uint32_t i = block->first_insn; i <= last; i++) {
-		bool is_counted = counter != NO_INDEX && writer->meters[counter].insn == i;
+		bool is_counted = counter != NO_INDEX && writer->counters[counter].insn == i;
 		writer->now.is_start = true;
 		writer->now.is_own = !is_counted;
 		writer->now.is_target = i == block->first_insn && !block->follows_call;
@@ -164,7 +164,7 @@ static label *write_ways_from_native(struct writer *writer)
 		}
 		arrput(targets, label_new(writer->as));
 		writer->now =
-			(struct position){ .graph = writer->index,
+			(struct position){ .function_index = writer->index,
 					   .is_inside = true,
 					   .insn = block_last_index(&graph->blocks[edge->from]) };
 		struct detour detour = detour_begin(writer, arrlast(targets));
@@ -198,8 +198,8 @@ static void write_function(struct writer *writer, struct landing *landings)
 	const struct graph *graph = writer->graph;
 	writer->counter_of = xcalloc(arc_count(graph), sizeof(*writer->counter_of));
 	memset(writer->counter_of, 0xff, arc_count(graph) * sizeof(*writer->counter_of));
-	FOR_EACH(meter, writer->meters)
-		writer->counter_of[meter->arc] = meter - writer->meters;
+	FOR_EACH(counter, writer->counters)
+		writer->counter_of[counter->arc] = counter - writer->counters;
 	find_cached_blocks(writer);
 	writer->first_block_label = arrlenu(writer->as->labels);
 	for (uint32_t b = 0; b < arrlenu(graph->blocks); b++)
@@ -241,7 +241,7 @@ static struct writer writer_new(struct promotion *promotion, uint32_t index, str
 		.live = promotion->request.counting == COUNT_ONCE
 				? NULL
 				: liveness_by_insn(graph, &promotion->liveness[index]),
-		.meters = promotion->request.meterings[index].meters,
+		.counters = promotion->request.counter_plans[index].counters,
 		.context_reg = promotion->functions[index].context_reg,
 		.only_marks = promotion->request.counting == COUNT_ONCE,
 	};
@@ -262,52 +262,54 @@ struct assembler copy_assembler(const struct promotion *promotion)
 
 struct planning {
 	struct promotion *promotion;
-	uint32_t graph;
+	uint32_t function_index;
 };
 
 static void plan_copy(void *argument)
 {
 	const struct planning *planning = argument;
 	struct promotion *promotion = planning->promotion;
-	struct writer writer = writer_new(promotion, planning->graph, NULL);
-	promotion->request.meterings[planning->graph].meters = choose_meters(&writer);
-	promotion->functions[planning->graph].context_reg = writer.context_reg;
+	struct writer writer = writer_new(promotion, planning->function_index, NULL);
+	promotion->request.counter_plans[planning->function_index].counters =
+		choose_counters(&writer);
+	promotion->functions[planning->function_index].context_reg = writer.context_reg;
 	free(writer.live);
 }
 
 void copy_plan_all(struct promotion *promotion)
 {
 	AUTO(arrfree) struct planning *plannings = NULL;
-	for (uint32_t graph = 0; graph < arrlenu(promotion->functions); graph++)
-		if (promotion->is_promoted[graph])
-			arrput(plannings, ((struct planning){ promotion, graph }));
+	for (uint32_t function_index = 0; function_index < arrlenu(promotion->functions);
+	     function_index++)
+		if (promotion->is_promoted[function_index])
+			arrput(plannings, ((struct planning){ promotion, function_index }));
 	PARALLEL_EACH(plannings, plan_copy);
 }
 
-void copy_write(struct promotion *promotion, uint32_t graph, struct assembler *as)
+void copy_write(struct promotion *promotion, uint32_t function_index, struct assembler *as)
 {
-	struct promoted_function *function = &promotion->functions[graph];
-	struct writer writer = writer_new(promotion, graph, as);
-	function->shape.proc = promotion->request.first_proc + graph;
+	struct promoted_function *function = &promotion->functions[function_index];
+	struct writer writer = writer_new(promotion, function_index, as);
+	function->shape.function_id = promotion->request.first_function_id + function_index;
 	function->shape.is_transparent = writer.graph->is_transparent;
 	function->first_mark = promotion->mark_count;
-	function->inner_entry = function_label(graph, LABEL_INNER_ENTRY);
-	function->quick_entry = function_label(graph, LABEL_QUICK_ENTRY);
+	function->inner_entry = function_label(function_index, LABEL_INNER_ENTRY);
+	function->quick_entry = function_label(function_index, LABEL_QUICK_ENTRY);
 	write_function(&writer, &promotion->landings[function->first_landing]);
 	if (writer.only_marks) {
-		promotion->mark_count += arrlenu(writer.meters);
+		promotion->mark_count += arrlenu(writer.counters);
 		return;
 	}
 	function->shape.units_before = in_units(8 * (size_t)writer.link_count);
-	function->shape.units_after = in_units(CONTEXT_HEADER_SIZE + 8 * arrlenu(writer.meters));
+	function->shape.units_after = in_units(CONTEXT_HEADER_SIZE + 8 * arrlenu(writer.counters));
 	write_descriptor(&writer);
 }
 
-struct position *copy_positions(struct promotion *promotion, uint32_t graph)
+struct position *copy_positions(struct promotion *promotion, uint32_t function_index)
 {
 	struct assembler as = copy_assembler(promotion);
 	struct position *sections[SECTION_COUNT] = { 0 };
-	struct writer writer = writer_new(promotion, graph, &as);
+	struct writer writer = writer_new(promotion, function_index, &as);
 	writer.positions = sections;
 	write_function(&writer, NULL);
 	assembler_free(&as);

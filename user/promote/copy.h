@@ -5,9 +5,9 @@
 
 /* An assembler that has the labels of every function. */
 struct assembler copy_assembler(const struct promotion *promotion);
-/* Chooses the meters and the context's register of every promoted function. */
+/* Chooses the counters and the context's register of every promoted function. */
 void copy_plan_all(struct promotion *promotion);
 /* Appends the copy, and fills in the function's shape and its landings' targets. */
-void copy_write(struct promotion *promotion, uint32_t graph, struct assembler *as);
+void copy_write(struct promotion *promotion, uint32_t function_index, struct assembler *as);
 /* Writes it once more, to learn what is where. The caller frees the array. */
-struct position *copy_positions(struct promotion *promotion, uint32_t graph);
+struct position *copy_positions(struct promotion *promotion, uint32_t function_index);

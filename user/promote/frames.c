@@ -85,8 +85,8 @@ static void save_frame(struct writer *writer)
 	find_slot(writer, 0, depth, at_offset(context, CONTEXT_FLOOR), path.start);
 	if (need >= NEEDS_CONTEXT) {
 		emit(as, OP_STORE, context, in_gs_at_twice(depth, SLOT_CONTEXT));
-		emit_store_constant(as, in_gs_at_twice(depth, SLOT_PROC),
-				    (int32_t)writer->function->shape.proc);
+		emit_store_constant(as, in_gs_at_twice(depth, SLOT_FUNCTION),
+				    (int32_t)writer->function->shape.function_id);
 	}
 	if (!keeps_context) {
 		emit(as, OP_LOAD, context, in_gs(AREA_THREAD));
@@ -103,7 +103,7 @@ void write_entry(struct writer *writer)
 	struct assembler *as = writer->as;
 	label inner = function_label(writer->index, LABEL_INNER_ENTRY);
 	label entry = function_label(writer->index, LABEL_ENTRY);
-	writer->now = (struct position){ .graph = writer->index };
+	writer->now = (struct position){ .function_index = writer->index };
 	writer->is_cached = false;
 	note_outside(writer);
 	if (writer->only_marks) {
@@ -115,7 +115,7 @@ void write_entry(struct writer *writer)
 	struct detour detour = is_rare ? detour_begin(writer, entry) : (struct detour){ 0 };
 	label_bind(as, entry);
 	push_constant(writer, 0);
-	push_constant(writer, (int32_t)writer->function->shape.proc);
+	push_constant(writer, (int32_t)writer->function->shape.function_id);
 	push_distance(writer, function_label(writer->index, LABEL_DESCRIPTOR), 0);
 	call_routine(writer, ROUTINE_ENTER);
 	if (is_rare) {
@@ -144,7 +144,8 @@ void write_resumption(struct writer *writer, uint32_t block)
 	};
 	scratch_take(writer, &scratch, false);
 	find_slot(writer, insn, reg, in_gs(AREA_WINDOW_FLOOR), path.start);
-	emit_compare_32(as, in_gs_at_twice(reg, SLOT_PROC), (int32_t)writer->function->shape.proc);
+	emit_compare_32(as, in_gs_at_twice(reg, SLOT_FUNCTION),
+			(int32_t)writer->function->shape.function_id);
 	emit_branch(as, IF_NOT_EQUAL, path.start);
 	if (restores_call)
 		emit(as, OP_LOAD, scratch.second, in_gs_at_twice(reg, SLOT_OUTER_CALL));

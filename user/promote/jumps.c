@@ -7,7 +7,7 @@
  */
 #include "promote/jumps.h"
 
-#include "binary/search.h"
+#include "base/search.h"
 #include "promote/calls.h"
 
 struct target {

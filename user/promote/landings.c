@@ -7,10 +7,10 @@
  */
 #include "promote/landings.h"
 
-#include "binary/search.h"
+#include "arch/x86_64/machine.h"
+#include "base/search.h"
 #include "promote/refusals.h"
 #include "promote/stops.h"
-#include "x86/machine.h"
 
 #include <string.h>
 
@@ -86,9 +86,10 @@ static size_t fit_call(const struct stop *call, size_t room)
 static void place_call(const struct placer *placer, const struct stop *call, size_t size)
 {
 	bool is_whole = size == call->size_in_place;
-	placer->promotion->functions[call->graph].bounces[call->site] = is_whole ? BOUNCE_IN_PLACE
-									: size	 ? BOUNCE_BY_R11
-										 : BOUNCE_NONE;
+	placer->promotion->functions[call->function_index].bounces[call->site] =
+		is_whole ? BOUNCE_IN_PLACE
+		: size	 ? BOUNCE_BY_R11
+			 : BOUNCE_NONE;
 	set_free(placer, call->vaddr - size, size, false);
 }
 
@@ -208,7 +209,7 @@ static bool overlap_next(const struct placer *placer, const struct stop *stop)
 
 static void give_up_call(const struct placer *placer, const struct stop *call)
 {
-	uint8_t *bounce = &placer->promotion->functions[call->graph].bounces[call->site];
+	uint8_t *bounce = &placer->promotion->functions[call->function_index].bounces[call->site];
 	size_t size = *bounce == BOUNCE_IN_PLACE ? call->size_in_place
 		      : *bounce == BOUNCE_BY_R11 ? CALL_R11_SIZE
 						 : 0;

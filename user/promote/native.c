@@ -72,16 +72,16 @@ static bool read_marks(struct promotion *promotion, uint32_t index, const uint8_
 {
 	struct promoted_function *function = &promotion->functions[index];
 	const struct graph *graph = &promotion->request.program->graphs[index];
-	const struct meter *meters = promotion->request.meterings[index].meters;
-	AUTO(free) uint64_t *readings = xcalloc(arrlenu(meters), sizeof(*readings));
+	const struct counter *counters = promotion->request.counter_plans[index].counters;
+	AUTO(free) uint64_t *readings = xcalloc(arrlenu(counters), sizeof(*readings));
 	uint32_t seen = 0;
-	for (size_t i = 0; i < arrlenu(meters); i++) {
+	for (size_t i = 0; i < arrlenu(counters); i++) {
 		readings[i] = marks[function->first_mark + i] != 0;
 		seen += readings[i];
 	}
 	if (seen <= function->marks_seen)
 		return false;
-	struct reach reach = reach_solve(graph, meters, readings, NULL, true);
+	struct reach reach = reach_solve(graph, counters, readings, NULL, true);
 	free(function->reached_arcs);
 	function->reached_arcs = TAKE(reach.arcs);
 	function->marks_seen = seen;
@@ -96,10 +96,12 @@ static void divert_around(struct promotion *promotion, uint64_t centre, uint64_t
 	const struct program *program = promotion->request.program;
 	for (uint64_t vaddr = centre > radius ? centre - radius : 0; vaddr <= centre + radius;
 	     vaddr++) {
-		uint32_t graph = program_graph_at(program, vaddr);
-		bool *is_native = graph == NO_INDEX ? NULL : promotion->functions[graph].is_native;
-		uint32_t block =
-			is_native ? graph_block_at(&program->graphs[graph], vaddr) : NO_INDEX;
+		uint32_t function_index = program_graph_at(program, vaddr);
+		bool *is_native = function_index == NO_INDEX
+					  ? NULL
+					  : promotion->functions[function_index].is_native;
+		uint32_t block = is_native ? graph_block_at(&program->graphs[function_index], vaddr)
+					   : NO_INDEX;
 		if (block != NO_INDEX)
 			is_native[block] = false;
 	}

@@ -1,6 +1,6 @@
 #include "promote/promotion.h"
 
-#include "binary/search.h"
+#include "base/search.h"
 #include "promote/copy.h"
 #include "promote/landings.h"
 #include "promote/native.h"
@@ -15,7 +15,7 @@ static void choose_functions(struct promotion *promotion)
 	do {
 		FOR_EACH(landing, promotion->landings)
 			if (landing->is_stuck)
-				promotion->functions[landing->graph].refusal =
+				promotion->functions[landing->function_index].refusal =
 					"it has no room for a jump to its copy";
 		FOR_EACH(function, promotion->functions)
 			promotion->is_promoted[function - promotion->functions] =
@@ -122,8 +122,8 @@ static void put(const struct patcher *patcher, uint64_t vaddr, const uint8_t *by
 
 static uint32_t target_of(const struct promotion *promotion, const struct landing *landing)
 {
-	const uint32_t *arc_targets = promotion->functions[landing->graph].arc_targets;
-	const struct graph *graph = &promotion->request.program->graphs[landing->graph];
+	const uint32_t *arc_targets = promotion->functions[landing->function_index].arc_targets;
+	const struct graph *graph = &promotion->request.program->graphs[landing->function_index];
 	if (!arc_targets)
 		return landing->target;
 	if (landing->edge != NO_INDEX)
@@ -198,11 +198,11 @@ struct relays promotion_patch(const struct promotion *promotion, uint64_t code_v
 	return relays;
 }
 
-static const struct position *positions_of(struct promotion *promotion, uint32_t graph)
+static const struct position *positions_of(struct promotion *promotion, uint32_t function_index)
 {
-	struct promoted_function *function = &promotion->functions[graph];
+	struct promoted_function *function = &promotion->functions[function_index];
 	if (!function->positions && !function->refusal)
-		function->positions = copy_positions(promotion, graph);
+		function->positions = copy_positions(promotion, function_index);
 	return function->positions;
 }
 
@@ -239,10 +239,10 @@ const struct position *promotion_locate(struct promotion *promotion, uint32_t of
 	return low ? &positions[low - 1] : NULL;
 }
 
-const struct position *promotion_find_start(struct promotion *promotion, uint32_t graph,
+const struct position *promotion_find_start(struct promotion *promotion, uint32_t function_index,
 					    uint32_t insn)
 {
-	const struct position *positions = positions_of(promotion, graph);
+	const struct position *positions = positions_of(promotion, function_index);
 	FOR_EACH(position, positions)
 		if (position->is_start && position->insn == insn)
 			return position;

@@ -8,10 +8,10 @@
  */
 #pragma once
 
-#include "plan/liveness.h"
+#include "arch/x86_64/assembler.h"
+#include "cfg/liveness.h"
 #include "plan/probes.h"
 #include "promote/relays.h"
-#include "x86/assembler.h"
 
 /* How a copy makes a call. */
 enum bounce {
@@ -27,7 +27,7 @@ enum bounce {
 struct landing {
 	uint64_t vaddr;
 	uint64_t island; /* Where only a short jump fits: the long one that it leads to. */
-	uint32_t graph;
+	uint32_t function_index;
 	uint32_t block;	 /* NO_INDEX for the function's entry. */
 	uint32_t edge;	 /* If only one edge of native code comes this way; otherwise NO_INDEX. */
 	uint32_t target; /* A label while the code is written, and then an offset in it. */
@@ -79,7 +79,7 @@ struct promotion {
 	uint32_t version;    /* Of the patches. */
 };
 
-/* Fills in the request's meterings for what it promotes. The caller owns the result. */
+/* Fills in the request's counter_plans for what it promotes. The caller owns the result. */
 struct promotion *promotion_build(const struct plan_request *request);
 void promotion_free(struct promotion *promotion); /* NULL is fine. */
 
@@ -95,7 +95,7 @@ struct relays promotion_patch(const struct promotion *promotion, uint64_t code_v
 /* What a place in the code is to the original. It holds up to the next one in its section. */
 struct position {
 	uint32_t offset;
-	uint32_t graph;
+	uint32_t function_index;
 	uint32_t insn;	      /* The next to run, or the call in progress. */
 	uint16_t stack_depth; /* How far rsp is below the original's. */
 	uint8_t context_reg;  /* enum reg: it has to hold the context here; or REG_NONE. */
@@ -109,7 +109,7 @@ struct position {
 
 /* NULL if the offset is in no function. */
 const struct position *promotion_locate(struct promotion *promotion, uint32_t offset);
-const struct position *promotion_find_start(struct promotion *promotion, uint32_t graph,
+const struct position *promotion_find_start(struct promotion *promotion, uint32_t function_index,
 					    uint32_t insn);
 /* The landing whose way into the copy passes this address of the original, or NULL. */
 const struct landing *promotion_landing_through(const struct promotion *promotion, uint64_t vaddr);

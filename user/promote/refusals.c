@@ -1,7 +1,7 @@
 #include "promote/refusals.h"
 
+#include "arch/x86_64/syscall.h"
 #include "promote/jumps.h"
-#include "x86/syscall.h"
 
 #include <sys/param.h>
 

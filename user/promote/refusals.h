@@ -17,12 +17,13 @@ static inline bool site_is_linked(const struct promotion *promotion, const struc
 }
 
 /* Whether a linked call hands over the context in r11 too, which saves waiting for a store. */
-static inline bool site_passes_r11(const struct promotion *promotion, uint32_t graph,
+static inline bool site_passes_r11(const struct promotion *promotion, uint32_t function_index,
 				   const struct site *site)
 {
-	uint32_t index = site - promotion->request.program->graphs[graph].sites;
-	enum bounce bounce = promotion->functions[graph].bounces[index];
-	return !(promotion->liveness[graph].blocks[site->block].at_end & REG_BIT(REG_11)) &&
+	uint32_t index = site - promotion->request.program->graphs[function_index].sites;
+	enum bounce bounce = promotion->functions[function_index].bounces[index];
+	return !(promotion->liveness[function_index].blocks[site->block].at_end &
+		 REG_BIT(REG_11)) &&
 	       bounce != BOUNCE_BY_R11 && bounce != BOUNCE_NONE;
 }
 

@@ -1,7 +1,7 @@
 #include "promote/relays.h"
 
-#include "x86/assembler.h"
-#include "x86/machine.h"
+#include "arch/x86_64/assembler.h"
+#include "arch/x86_64/machine.h"
 
 #include <string.h>
 

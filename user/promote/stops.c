@@ -20,16 +20,19 @@ static bool has_goto(const struct graph *graph)
 	return false;
 }
 
-static void add_landing(struct lister *lister, uint32_t graph, uint32_t block, uint32_t edge)
+static void add_landing(struct lister *lister, uint32_t function_index, uint32_t block,
+			uint32_t edge)
 {
 	struct promotion *promotion = lister->promotion;
-	uint64_t vaddr = lister->graphs[graph].blocks[block == NO_INDEX ? 0 : block].vaddr;
+	uint64_t vaddr = lister->graphs[function_index].blocks[block == NO_INDEX ? 0 : block].vaddr;
 	arrput(lister->stops, ((struct stop){ .vaddr = vaddr,
 					      .landing = arrlenu(promotion->landings),
-					      .graph = graph,
+					      .function_index = function_index,
 					      .site = NO_INDEX }));
-	arrput(promotion->landings,
-	       ((struct landing){ .vaddr = vaddr, .graph = graph, .block = block, .edge = edge }));
+	arrput(promotion->landings, ((struct landing){ .vaddr = vaddr,
+						       .function_index = function_index,
+						       .block = block,
+						       .edge = edge }));
 }
 
 static void add_redirect(struct lister *lister, uint32_t index, uint32_t edge)
@@ -40,7 +43,7 @@ static void add_redirect(struct lister *lister, uint32_t index, uint32_t edge)
 	uint8_t size = jump->size < JUMP_SIZE ? SHORT_JUMP_SIZE : JUMP_SIZE;
 	arrput(lister->promotion->landings,
 	       ((struct landing){ .vaddr = jump->vaddr + jump->size - size,
-				  .graph = index,
+				  .function_index = index,
 				  .block = from,
 				  .edge = edge,
 				  .is_redirect = true,
@@ -79,7 +82,7 @@ static struct stop stop_of_call(const struct lister *lister, uint32_t index,
 	return (struct stop){
 		.vaddr = call->vaddr + call->size,
 		.landing = NO_INDEX,
-		.graph = index,
+		.function_index = index,
 		.site = site - graph->sites,
 		.call_size = call->size,
 		.size_in_place = call->flow == FLOW_CALL ? CALL_SIZE : call->size,
@@ -124,11 +127,13 @@ static int compare_stops(const void *left, const void *right)
 
 static bool is_needed(const struct lister *lister, const struct landing *landing)
 {
-	const struct graph *graph = &lister->graphs[landing->graph];
+	const struct graph *graph = &lister->graphs[landing->function_index];
 	if (landing->block == NO_INDEX)
-		return graph->address_escapes || lister->is_called_by_original[landing->graph];
+		return graph->address_escapes ||
+		       lister->is_called_by_original[landing->function_index];
 	const struct block *block = &graph->blocks[landing->block];
-	const struct promoted_function *function = &lister->promotion->functions[landing->graph];
+	const struct promoted_function *function =
+		&lister->promotion->functions[landing->function_index];
 	return !block->is_label || block->follows_call || block->is_landing_pad ||
 	       !has_goto(graph) ||
 	       (function->is_native && memchr(function->is_native, true, arrlenu(graph->blocks)));

@@ -6,9 +6,9 @@
 /* A landing, or a call, by its return address. */
 struct stop {
 	uint64_t vaddr;
-	uint32_t landing; /* Or NO_INDEX. */
-	uint32_t graph;	  /* Of the call that ends here. */
-	uint32_t site;	  /* Or NO_INDEX. */
+	uint32_t landing;	 /* Or NO_INDEX. */
+	uint32_t function_index; /* Of the call that ends here. */
+	uint32_t site;		 /* Or NO_INDEX. */
 	uint8_t call_size;
 	uint8_t size_in_place;
 	bool may_use_r11;

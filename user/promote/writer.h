@@ -13,9 +13,9 @@ enum function_label {
 	FUNCTION_LABELS,
 };
 
-static inline label function_label(uint32_t graph, enum function_label which)
+static inline label function_label(uint32_t function_index, enum function_label which)
 {
-	return graph * FUNCTION_LABELS + which;
+	return function_index * FUNCTION_LABELS + which;
 }
 
 /* Registers for covtrace's use. Those that the program needs are put aside on the stack. */
@@ -33,7 +33,7 @@ struct writer {
 	const struct graph *graph;
 	const struct promoted_function *function;
 	const struct graph_liveness *liveness;
-	const struct meter *meters;
+	const struct counter *counters;
 	regset *live;	      /* Before each instruction. */
 	uint32_t *counter_of; /* For each arc, or NO_INDEX. */
 	bool *starts_cached;  /* For each block: the context is in its register on every way in. */

@@ -18,19 +18,22 @@ static double user_seconds_of_children(void)
 
 char *advise_on_traps(const struct tracer *tracer)
 {
-	uint32_t worst = NO_PROC;
+	uint32_t worst = NO_FUNCTION;
 	double total = 0;
-	for (uint32_t proc = NO_PROC + 1; proc < arrlenu(tracer->trap_costs); proc++) {
-		total += tracer->trap_costs[proc] * SECONDS_FOR_TRAP;
-		if (tracer->trap_costs[proc] > tracer->trap_costs[worst])
-			worst = proc;
+	for (uint32_t function_id = NO_FUNCTION + 1; function_id < arrlenu(tracer->trap_costs);
+	     function_id++) {
+		total += tracer->trap_costs[function_id] * SECONDS_FOR_TRAP;
+		if (tracer->trap_costs[function_id] > tracer->trap_costs[worst])
+			worst = function_id;
 	}
 	if (!tracer->arena || total < NOTICEABLE_SECONDS || total < user_seconds_of_children())
 		return NULL;
-	const struct plan *plan = plan_of_proc(tracer, worst);
-	uint32_t graph = worst - plan->request.first_proc;
-	AUTO(free) char *name = demangle_briefly(plan->file->program->graphs[graph].function->name);
-	return xasprintf(
-		"traps took most of the time, above all in %s, which was not promoted: %s", name,
-		plan->promotion ? plan->promotion->functions[graph].refusal : "see the warning");
+	const struct plan *plan = plan_of_function(tracer, worst);
+	uint32_t function_index = worst - plan->request.first_function_id;
+	AUTO(free)
+	char *name = demangle_briefly(plan->file->program->graphs[function_index].function->name);
+	return xasprintf("traps took most of the time, above all in %s, which was not promoted: %s",
+			 name,
+			 plan->promotion ? plan->promotion->functions[function_index].refusal
+					 : "see the warning");
 }

@@ -242,7 +242,7 @@ static struct error *record(struct tracer *tracer, struct launch *launch,
 struct error *recording_run(const struct trace_options *options, struct recording_result *result)
 {
 	struct tracer tracer = { .options = options,
-				 .next_proc = NO_PROC + 1,
+				 .next_function_id = NO_FUNCTION + 1,
 				 .own_filters = procfs_status(getpid()).seccomp_filters };
 	struct launch launch = { .socket = -1 };
 	*result = (struct recording_result){ .exit_status = EXIT_FAILED };

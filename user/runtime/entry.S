@@ -86,7 +86,7 @@ routine enter
 	jz 6f
 	cmp %rax, LINK_CALL(%rcx)
 	jne 3f
-	cmp %rdx, LINK_PROC(%rcx)
+	cmp %rdx, LINK_FUNCTION(%rcx)
 	jne 3f
 	incq LINK_COUNT(%rcx)
 	mov LINK_CONTEXT(%rcx), %rcx

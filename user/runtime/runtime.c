@@ -16,7 +16,8 @@ struct routine_call {
 	__u64 program_stack[];
 };
 
-void request_trap(enum request request, __u64 argument, __u64 proc, __u64 units, __u64 caller);
+void request_trap(enum request request, __u64 argument, __u64 function_id, __u64 units,
+		  __u64 caller);
 
 static struct thread_area *own_area(void)
 {
@@ -32,7 +33,7 @@ static int ask(enum request request, __u64 argument, const struct shape *shape, 
 	if (area == area->abandoned)
 		return 0;
 	area->thread->flow.replied = 0;
-	request_trap(request, argument, shape->proc | (__u64)shape->is_transparent << 32,
+	request_trap(request, argument, shape->function_id | (__u64)shape->is_transparent << 32,
 		     shape->units_before | (__u64)shape->units_after << 32, caller);
 	return area->thread->flow.replied;
 }
@@ -57,10 +58,10 @@ static void check_owner(__u64 depth)
 }
 
 /* What the procedure counts from here on is lost, and the loader is told so. */
-static void sink(struct thread_area *area, __u32 proc)
+static void sink(struct thread_area *area, __u32 function_id)
 {
-	if (!area->arena[proc % SUNK_PROCS])
-		area->arena[proc % SUNK_PROCS] = 1;
+	if (!area->arena[function_id % SUNK_PROCS])
+		area->arena[function_id % SUNK_PROCS] = 1;
 	area->context = area->sink;
 }
 
@@ -88,7 +89,7 @@ static struct live_context *ask_for_context(enum request request, __u64 argument
 {
 	struct thread_area *area = own_area();
 	const struct thread_state *thread = area->thread;
-	if (thread->is_exhausted && area->arena[shape->proc % SUNK_PROCS]) {
+	if (thread->is_exhausted && area->arena[shape->function_id % SUNK_PROCS]) {
 		area->context = area->sink;
 		return NULL;
 	}
@@ -96,14 +97,14 @@ static struct live_context *ask_for_context(enum request request, __u64 argument
 	if (!answered || !thread->flow.reply_offset) {
 		/* If this is a handler, nobody will give the interrupted code its context back. */
 		if (!answered && caller)
-			sink(area, area->context->proc);
-		sink(area, shape->proc);
+			sink(area, area->context->function_id);
+		sink(area, shape->function_id);
 		return NULL;
 	}
 	struct live_context *context = in_arena(area, thread->flow.reply_offset);
 	if (!context->floor)
 		*context = (struct live_context){ CALL_WORD(thread->flow.reply_context, 0),
-						  shape->proc,
+						  shape->function_id,
 						  thread->root,
 						  ~0ULL,
 						  {} };
@@ -112,21 +113,23 @@ static struct live_context *ask_for_context(enum request request, __u64 argument
 }
 
 /* Where the link is, or belongs. entry.S takes the same way. */
-static struct cached_link **place_of_link(const struct thread_area *area, __u64 call, __u64 proc)
+static struct cached_link **place_of_link(const struct thread_area *area, __u64 call,
+					  __u64 function_id)
 {
-	__u32 hash = (call + (proc << 12)) * LINK_HASH_FACTOR >> LINK_HASH_SHIFT;
+	__u32 hash = (call + (function_id << 12)) * LINK_HASH_FACTOR >> LINK_HASH_SHIFT;
 	struct cached_link **place = &area->buckets[hash % LINK_BUCKETS];
-	for (; *place && ((*place)->call != call || (*place)->proc != proc); hash <<= 1)
+	for (; *place && ((*place)->call != call || (*place)->function_id != function_id);
+	     hash <<= 1)
 		place = &(*place)->below[hash >> 31];
 	return place;
 }
 
 /* A signal handler may fill an empty place with another link at any moment. */
-static struct cached_link *find_link(const struct thread_area *area, __u64 call, __u32 proc)
+static struct cached_link *find_link(const struct thread_area *area, __u64 call, __u32 function_id)
 {
 	struct cached_link *link =
-		__atomic_load_n(place_of_link(area, call, proc), __ATOMIC_RELAXED);
-	return link && link->call == call && link->proc == proc ? link : NULL;
+		__atomic_load_n(place_of_link(area, call, function_id), __ATOMIC_RELAXED);
+	return link && link->call == call && link->function_id == function_id ? link : NULL;
 }
 
 static struct cached_link *ask_for_link(__u64 call, const struct shape *shape, __u64 caller)
@@ -138,8 +141,10 @@ static struct cached_link *ask_for_link(__u64 call, const struct shape *shape, _
 		return NULL;
 	struct cached_link *link = in_arena(area, flow->reply_link_offset);
 	if (!link->context) {
-		*link = (struct cached_link){ flow->reply_word, shape->proc, context, 0, {} };
-		__atomic_store_n(place_of_link(area, link->call, link->proc), link,
+		*link = (struct cached_link){
+			flow->reply_word, shape->function_id, context, 0, {}
+		};
+		__atomic_store_n(place_of_link(area, link->call, link->function_id), link,
 				 __ATOMIC_RELEASE);
 	}
 	return link;
@@ -158,9 +163,9 @@ void runtime_enter(const struct routine_call *routine)
 	__u64 call =
 		routine->third & CALL_IS_TAIL ? arrive(area->thread, &arrival) : routine->third;
 
-	struct cached_link *link = find_link(area, call, shape->proc);
+	struct cached_link *link = find_link(area, call, shape->function_id);
 	if (!link && area->thread->is_full)
-		link = find_link(area, UNKNOWN_CALL, shape->proc);
+		link = find_link(area, UNKNOWN_CALL, shape->function_id);
 	if (!link)
 		link = ask_for_link(call, shape, routine->program_stack[0]);
 	if (link) {
@@ -233,9 +238,9 @@ void runtime_save(const struct routine_call *routine)
 		if (context != area->sink)
 			context->floor = depth;
 		if (routine->third >= NEEDS_CONTEXT)
-			*slot_at(area, depth) =
-				(struct window_slot){ context, descriptor_of(routine)->shape.proc,
-						      NO_PROC };
+			*slot_at(area, depth) = (struct window_slot){
+				context, descriptor_of(routine)->shape.function_id, NO_FUNCTION
+			};
 		if (routine->third == NEEDS_OUTER_CALL)
 			*outer_call_of(slot_at(area, depth)) = area->thread->flow.open_call;
 		return;
@@ -250,7 +255,7 @@ void runtime_save(const struct routine_call *routine)
 static struct live_context *adopt(struct live_context *context, const struct shape *shape)
 {
 	struct thread_area *area = own_area();
-	int known = context && context->proc == shape->proc;
+	int known = context && context->function_id == shape->function_id;
 	if (known && context->root == area->thread->root)
 		area->context = context;
 	else
@@ -271,9 +276,9 @@ void runtime_restore(const struct routine_call *routine)
 	if (depth >= area->window_floor) {
 		struct window_slot *slot = slot_at(area, depth);
 		__u64 *kept = outer_call_of(slot);
-		int inherited = slot->inherited_proc == shape->proc;
+		int inherited = slot->inherited_function_id == shape->function_id;
 		*slot = (struct window_slot){ adopt(inherited ? slot->context : NULL, shape),
-					      shape->proc, NO_PROC };
+					      shape->function_id, NO_FUNCTION };
 		if (routine->third && !inherited)
 			*kept = UNKNOWN_CALL;
 		outer_call = *kept;
@@ -304,5 +309,5 @@ void runtime_sigreturn(struct signal_context *saved)
 	if (is_resumed && note.area == area)
 		area->context = note.promoted_context;
 	else if (is_resumed || !ask(REQUEST_WATCHED, 0, &(struct shape){}, 0))
-		sink(area, area->context->proc);
+		sink(area, area->context->function_id);
 }

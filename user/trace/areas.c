@@ -140,8 +140,9 @@ static void disown_frames(const struct task *task, uint64_t sp)
 	if (!space_read(space, task->area.address - size, slots, size))
 		return;
 	for (struct window_slot *slot = slots; slot < slots + size / sizeof(*slots); slot++)
-		if (slot->proc != NO_PROC)
-			*slot = (struct window_slot){ slot->context, NO_PROC, slot->proc };
+		if (slot->function_id != NO_FUNCTION)
+			*slot = (struct window_slot){ slot->context, NO_FUNCTION,
+						      slot->function_id };
 	space_write(space, task->area.address - size, slots, size);
 }
 
@@ -171,7 +172,7 @@ void area_release(struct task *task)
 	task->area = (struct area){ 0 };
 }
 
-uint64_t area_frame_context(const struct task *task, uint64_t frame, uint32_t proc)
+uint64_t area_frame_context(const struct task *task, uint64_t frame, uint32_t function_id)
 {
 	uint64_t depth = task->stack.end - frame;
 	struct window_slot slot;
@@ -179,5 +180,5 @@ uint64_t area_frame_context(const struct task *task, uint64_t frame, uint32_t pr
 	    !space_read(task->process->space, task->area.address - depth * WINDOW_SCALE, &slot,
 			sizeof(slot)))
 		return 0;
-	return slot.proc == proc ? (uintptr_t)slot.context : 0;
+	return slot.function_id == function_id ? (uintptr_t)slot.context : 0;
 }

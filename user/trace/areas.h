@@ -21,4 +21,4 @@ void area_blank(const struct task *task, uint64_t thread_pointer);
 void area_release(struct task *task);
 
 /* The context of a promoted frame, as a pointer in the process; or 0. */
-uint64_t area_frame_context(const struct task *task, uint64_t frame, uint32_t proc);
+uint64_t area_frame_context(const struct task *task, uint64_t frame, uint32_t function_id);

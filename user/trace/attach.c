@@ -73,21 +73,22 @@ static uint32_t site_of_block(const struct graph *graph, uint32_t block)
 /* A direct call that has ended up in another function went through tail calls, which left no frame.
  */
 static uint64_t enter_named_callee(struct tracer *tracer, const struct task *task,
-				   const struct spot *caller, uint32_t site_index, uint32_t proc)
+				   const struct spot *caller, uint32_t site_index,
+				   uint32_t function_id)
 {
 	const struct graph *graphs = caller->plan->file->program->graphs;
-	const struct site *site = &graphs[caller->graph].sites[site_index];
+	const struct site *site = &graphs[caller->function_index].sites[site_index];
 	uint64_t call = CALL_WORD(caller->context, site_index);
-	uint32_t first = caller->plan->request.first_proc;
-	if (site->kind != SITE_DIRECT || first + site->callee == proc)
+	uint32_t first = caller->plan->request.first_function_id;
+	if (site->kind != SITE_DIRECT || first + site->callee == function_id)
 		return call;
 	const struct graph *named = &graphs[site->callee];
 	const struct site *best = NULL;
 	FOR_EACH(tail, named->sites)
 		if (tail->is_tail &&
-		    (tail->kind == SITE_DIRECT ? first + tail->callee == proc : !best))
+		    (tail->kind == SITE_DIRECT ? first + tail->callee == function_id : !best))
 			best = tail;
-	struct shape shape = { .proc = first + site->callee,
+	struct shape shape = { .function_id = first + site->callee,
 			       .is_transparent = named->is_transparent };
 	return best ? CALL_WORD(kernel_find_link(tracer->kernel, task->thread, call, shape),
 				best - named->sites)
@@ -108,24 +109,24 @@ static void adopt_stack(struct tracer *tracer, const struct task *task,
 			site = NO_INDEX;
 		if (!spot.plan) {
 			if (i == 0 && site != NO_INDEX)
-				flow->open_call =
-					enter_named_callee(tracer, task, &caller, site, NO_PROC);
+				flow->open_call = enter_named_callee(tracer, task, &caller, site,
+								     NO_FUNCTION);
 			continue;
 		}
 		const struct graph *graph = spot_graph(&spot);
-		uint32_t entry = spot.plan->probes.functions[spot.graph].entry_insn;
-		struct shape shape = { .proc = spot_proc(&spot),
+		uint32_t entry = spot.plan->probes.functions[spot.function_index].entry_insn;
+		struct shape shape = { .function_id = spot_function_id(&spot),
 				       .is_transparent = graph->is_transparent };
 		uint64_t call = site == NO_INDEX ? CALL_WORD(task->tree.root, 0)
 						 : enter_named_callee(tracer, task, &caller, site,
-								      shape.proc);
+								      shape.function_id);
 		uint64_t frame = is_outermost ? 0 : frames[i + 1].sp - 8;
 		flow->open_call = call;
 		if (i == 0 && entry != NO_INDEX && spot.insn <= entry)
 			flow->continuing_frame = frame;
 		spot.context = kernel_find_link(tracer->kernel, task->thread, call, shape);
 		kernel_set_frame(tracer->kernel, task->process->space->id, frame,
-				 (struct frame_record){ call, spot.context, shape.proc });
+				 (struct frame_record){ call, spot.context, shape.function_id });
 		spot.is_inside = frames[i].was_interrupted;
 		spot_break(tracer, &spot, -1, false);
 		caller = spot;

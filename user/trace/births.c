@@ -124,7 +124,7 @@ static void begin_flow(struct tracer *tracer, const struct task *parent, const s
 		return;
 	spot_break(tracer, &spot, -1, false);
 	state->flow.last_context = spot.context;
-	state->flow.last_proc = spot_proc(&spot);
+	state->flow.last_function_id = spot_function_id(&spot);
 }
 
 /* A thread that is killed at its birth will never be reported, and holds its process up. */

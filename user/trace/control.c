@@ -1,8 +1,8 @@
 #include "trace/control.h"
 
+#include "arch/x86_64/syscall.h"
 #include "kernel/procfs.h"
 #include "shared/runtime.h"
-#include "x86/syscall.h"
 
 #include <errno.h>
 #include <sys/ptrace.h>

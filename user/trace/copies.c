@@ -1,6 +1,6 @@
 #include "trace/copies.h"
 
-#include "x86/machine.h"
+#include "arch/x86_64/machine.h"
 
 #include <errno.h>
 #include <string.h>

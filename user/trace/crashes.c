@@ -55,7 +55,7 @@ static struct spot innermost_traced_call(const struct task *task, const struct s
 static struct crash_record crash_at(const struct spot *spot, uint32_t context, int signal)
 {
 	const struct graph *graph = spot_graph(spot);
-	return (struct crash_record){ signal, context, spot_proc(spot), NO_INDEX,
+	return (struct crash_record){ signal, context, spot_function_id(spot), NO_INDEX,
 				      graph->insns[spot->insn].vaddr };
 }
 
@@ -71,5 +71,5 @@ struct crash_record crash_find(struct tracer *tracer, const struct task *task,
 		return crash_at(spot, spot_running_context(tracer, spot), signal);
 	const struct thread_state *state = task_state(tracer, task);
 	uint64_t call = state ? state->flow.open_call : UNKNOWN_CALL;
-	return (struct crash_record){ signal, CALL_CONTEXT(call), NO_PROC, CALL_SITE(call), 0 };
+	return (struct crash_record){ signal, CALL_CONTEXT(call), NO_FUNCTION, CALL_SITE(call), 0 };
 }

@@ -1,7 +1,7 @@
 #include "trace/dropped.h"
 
+#include "arch/x86_64/machine.h"
 #include "trace/control.h"
-#include "x86/machine.h"
 
 #include <sys/syscall.h>
 
@@ -21,9 +21,12 @@ static void check_mapping(struct tracer *tracer, const struct space *space,
 		if (hmgeti(plan->retired, *vaddr) >= 0 ||
 		    !is_dropped(space, mapping->bias + *vaddr))
 			continue;
-		for (uint32_t graph = 0; graph < arrlenu(plan->file->program->graphs); graph++)
-			if (!plan_promotes(plan, graph))
-				kernel_lose_proc(tracer->kernel, plan->request.first_proc + graph);
+		for (uint32_t function_index = 0;
+		     function_index < arrlenu(plan->file->program->graphs); function_index++)
+			if (!plan_promotes(plan, function_index))
+				kernel_lose_function(tracer->kernel,
+						     plan->request.first_function_id +
+							     function_index);
 		tracer_warn(tracer,
 			    "the kernel dropped the uprobes of %s after a main thread ended",
 			    plan->file->image->path);

@@ -1,12 +1,12 @@
 #include "trace/exec.h"
 
+#include "arch/x86_64/syscall.h"
 #include "kernel/procfs.h"
 #include "trace/control.h"
 #include "trace/dropped.h"
 #include "trace/mappings.h"
 #include "trace/signals.h"
 #include "trace/tasks.h"
-#include "x86/syscall.h"
 
 #include <elf.h>
 #include <sys/ptrace.h>

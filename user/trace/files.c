@@ -39,7 +39,7 @@ static bool is_wanted(const struct tracer *tracer, const struct file *file, int 
 		      const char *path)
 {
 	const struct trace_options *options = tracer->options;
-	if (file->glance.library_hook)
+	if (file->summary.library_hook)
 		return false;
 	if (is_asked_for(tracer, path))
 		return true;
@@ -95,7 +95,7 @@ struct error *files_find(struct tracer *tracer, int fd, const char *path, struct
 	struct file *file = *out = xcalloc(1, sizeof(*file));
 	file->identity = identity;
 	file->linker_fd = -1;
-	file->glance = glance_at(fd);
+	file->summary = elf_summary_read(fd);
 	arrput(tracer->files, file);
 	return is_wanted(tracer, file, fd, path) ? analyse(tracer, file, fd, path) : NULL;
 }
@@ -133,8 +133,8 @@ static void explain_promotion(const struct tracer *tracer, const struct plan *pl
 static void plan_region_probes(struct plan *plan, const uint64_t *vaddrs, uint64_t cookie)
 {
 	FOR_EACH(vaddr, vaddrs) {
-		uint32_t graph = program_graph_at(plan->file->program, *vaddr);
-		if (graph != NO_INDEX && plan_promotes(plan, graph))
+		uint32_t function_index = program_graph_at(plan->file->program, *vaddr);
+		if (function_index != NO_INDEX && plan_promotes(plan, function_index))
 			continue;
 		arrput(plan->regions.offsets, image_file_offset(plan->file->image, *vaddr));
 		arrput(plan->regions.cookies, cookie);
@@ -148,9 +148,10 @@ struct plan *file_plan(struct tracer *tracer, struct file *file, enum engine eng
 	size_t count = arrlenu(file->program->graphs);
 	struct plan *plan = file->plans[engine] = xcalloc(1, sizeof(*plan));
 	plan->file = file;
-	plan->request = (struct plan_request){ file->program, tracer->counting, tracer->next_proc,
-					       xcalloc(count, sizeof(struct metering)),
-					       tracer->options->paused };
+	plan->request =
+		(struct plan_request){ file->program, tracer->counting, tracer->next_function_id,
+				       xcalloc(count, sizeof(struct counter_plan)),
+				       tracer->options->paused };
 	if (engine == ENGINE_PROMOTION)
 		plan->promotion = promotion_build(&plan->request);
 	if (plan->promotion && tracer->options->explain)
@@ -167,7 +168,7 @@ struct plan *file_plan(struct tracer *tracer, struct file *file, enum engine eng
 		plan_region_probes(plan, file->image->region_starts, COOKIE_START_SAMPLING);
 		plan_region_probes(plan, file->image->region_stops, COOKIE_STOP_SAMPLING);
 	}
-	tracer->next_proc += count;
+	tracer->next_function_id += count;
 	arrput(tracer->plans, plan);
 	if (!file->description && !file->is_being_described)
 		file->is_being_described = !pthread_create(&file->describer, NULL, describe, file);
@@ -191,24 +192,24 @@ struct error *plan_publish(struct tracer *tracer, struct plan *plan)
 	return NULL;
 }
 
-struct plan *plan_of_proc(const struct tracer *tracer, uint32_t proc)
+struct plan *plan_of_function(const struct tracer *tracer, uint32_t function_id)
 {
 	size_t low = 0, high = arrlenu(tracer->plans);
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
-		if (tracer->plans[middle]->request.first_proc <= proc)
+		if (tracer->plans[middle]->request.first_function_id <= function_id)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	return low && proc < tracer->next_proc ? tracer->plans[low - 1] : NULL;
+	return low && function_id < tracer->next_function_id ? tracer->plans[low - 1] : NULL;
 }
 
 static void plan_free(struct plan *plan)
 {
 	for (size_t i = 0; i < arrlenu(plan->file->program->graphs); i++)
-		metering_free(&plan->request.meterings[i]);
-	free(plan->request.meterings);
+		counter_plan_free(&plan->request.counter_plans[i]);
+	free(plan->request.counter_plans);
 	promotion_free(plan->promotion);
 	probe_plan_free(&plan->probes);
 	hmfree(plan->retired);

@@ -13,5 +13,5 @@ struct plan *file_plan(struct tracer *tracer, struct file *file, enum engine eng
 struct error *plan_publish(struct tracer *tracer, struct plan *plan);
 const struct description *file_description(struct file *file);
 /* The plan that a procedure's number belongs to, or NULL. */
-struct plan *plan_of_proc(const struct tracer *tracer, uint32_t proc);
+struct plan *plan_of_function(const struct tracer *tracer, uint32_t function_id);
 void files_free(struct tracer *tracer);

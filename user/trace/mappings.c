@@ -106,7 +106,7 @@ static void watch_linker(struct scan *scan, struct file *file, int fd,
 			 const struct code_mapping *code)
 {
 	struct space *space = scan->task->process->space;
-	uint64_t hook = code->start + file->glance.library_hook - code->offset;
+	uint64_t hook = code->start + file->summary.library_hook - code->offset;
 	if (hook < code->start || hook >= code->end)
 		return;
 	if (space->runtime && install_library_hook(space, hook))
@@ -135,8 +135,8 @@ static struct mapping add_mapping(struct scan *scan, const struct code_mapping *
 	AUTO(error_free) struct error *error = files_find(tracer, fd, code->path, &file);
 	if (error)
 		tracer_warn(tracer, "not measured: %s", error->message);
-	scan->task->process->may_ptrace |= file->glance.may_ptrace;
-	if (file->glance.library_hook && scan->wants_all)
+	scan->task->process->may_ptrace |= file->summary.may_ptrace;
+	if (file->summary.library_hook && scan->wants_all)
 		watch_linker(scan, file, fd, code);
 	if (file->image && find_bias(file->image, code, &mapping.bias))
 		trace_mapping(scan, file, &mapping);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/invoker.h"
-#include "plan/describe.h"
+#include "sourcemap/describe.h"
 
 struct trace_options {
 	char **argv; /* What to launch; or NULL, with a pid. */

@@ -111,7 +111,7 @@ void probing_add_linker(struct tracer *tracer, struct process *process)
 	struct error *error = add_link(
 		process, linker, NULL,
 		&(struct link_request){ tracer->kernel->trap_program, linker->linker_fd,
-					&linker->glance.library_hook, &reason, 1, process->pid });
+					&linker->summary.library_hook, &reason, 1, process->pid });
 	if (error)
 		tracer_warn(tracer, "libraries were not measured: %s", error->message);
 }

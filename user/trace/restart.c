@@ -1,9 +1,9 @@
 #include "trace/restart.h"
 
+#include "arch/x86_64/syscall.h"
 #include "base/clock.h"
 #include "trace/control.h"
 #include "trace/transfers.h"
-#include "x86/syscall.h"
 
 #include <errno.h>
 #include <linux/io_uring.h>

@@ -72,11 +72,12 @@ static uint64_t lasting_address(const struct space *space, uint64_t ip)
 			return ip;
 		struct spot spot = spot_at(space, ip);
 		bool is_known = spot.plan && is_original(&spot, &current, bytes);
-		if (is_known && plan_promotes(spot.plan, spot.graph))
-			return mapping->copy.start +
-			       promotion_find_start(spot.plan->promotion, spot.graph, spot.insn)
-				       ->offset;
-		if (spot.plan && !plan_promotes(spot.plan, spot.graph))
+		if (is_known && plan_promotes(spot.plan, spot.function_index))
+			return mapping->copy.start + promotion_find_start(spot.plan->promotion,
+									  spot.function_index,
+									  spot.insn)
+							     ->offset;
+		if (spot.plan && !plan_promotes(spot.plan, spot.function_index))
 			return ip;
 		if (current.flow != FLOW_JUMP && !(spot.plan && current.is_padding))
 			return ip;

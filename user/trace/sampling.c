@@ -43,7 +43,8 @@ static const struct position *own_position(const struct tracer *tracer,
 	if (!position || !is_late(tracer, sample) || position->offset != offset)
 		return position && position->is_own ? position : NULL;
 	const struct position *before = promotion_locate(promotion, offset - 1);
-	bool follows_own = before && before->is_own && before->graph == position->graph;
+	bool follows_own =
+		before && before->is_own && before->function_index == position->function_index;
 	return position->is_target || follows_own ? position : NULL;
 }
 
@@ -54,7 +55,7 @@ static bool is_own_work(const struct tracer *tracer, const struct sample *sample
 	const struct graph *graph = spot_graph(spot);
 	const struct block *block = &graph->blocks[graph_block_at(graph, spot->ip - spot->bias)];
 	/* Only jumps and calls are left here, but a slow return shows where it lands. */
-	if (plan_promotes(spot->plan, spot->graph))
+	if (plan_promotes(spot->plan, spot->function_index))
 		return is_late(tracer, sample) && block->follows_call &&
 		       block->vaddr == spot->ip - spot->bias;
 	if (perf_event_is_precise(&tracer->events[sample->event]))
@@ -78,7 +79,7 @@ static struct cost_key place_sample(const struct tracer *tracer, const struct sp
 		if (!position)
 			return key;
 		spot = (struct spot){ .plan = mapping->plan,
-				      .graph = position->graph,
+				      .function_index = position->function_index,
 				      .insn = position->insn };
 	} else if (!spot.plan) {
 		key.context = CALL_CONTEXT(sample->open_call);
@@ -87,8 +88,8 @@ static struct cost_key place_sample(const struct tracer *tracer, const struct sp
 	} else if (!is_own_work(tracer, sample, &spot)) {
 		return key;
 	}
-	spot.context = plan_promotes(spot.plan, spot.graph) ? sample->promoted_context
-							    : sample->probed_context;
+	spot.context = plan_promotes(spot.plan, spot.function_index) ? sample->promoted_context
+								     : sample->probed_context;
 	key.context = spot_running_context(tracer, &spot);
 	if (key.context)
 		key.vaddr = spot_graph(&spot)->insns[spot.insn].vaddr;

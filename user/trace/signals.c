@@ -1,5 +1,6 @@
 #include "trace/signals.h"
 
+#include "arch/x86_64/machine.h"
 #include "kernel/procfs.h"
 #include "shared/runtime.h"
 #include "trace/areas.h"
@@ -7,7 +8,6 @@
 #include "trace/crashes.h"
 #include "trace/restart.h"
 #include "trace/restorer.h"
-#include "x86/machine.h"
 
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -171,13 +171,13 @@ static void disown_context(struct tracer *tracer, const struct task *task,
 {
 	const struct spot *spot = &frame->spot;
 	uint64_t sink = private_sink(task->process->space);
-	if (!spot->plan || !plan_promotes(spot->plan, spot->graph))
+	if (!spot->plan || !plan_promotes(spot->plan, spot->function_index))
 		return;
 	for (enum reg reg = 0; reg <= REG_15; reg++)
 		if (register_value(regs, reg) == frame->promoted_context)
 			*register_in(regs, reg) = sink;
 	frame->promoted_context = sink;
-	kernel_lose_proc(tracer->kernel, spot_proc(spot));
+	kernel_lose_function(tracer->kernel, spot_function_id(spot));
 }
 
 static void restore_flow(struct tracer *tracer, const struct task *task,
@@ -196,7 +196,7 @@ static void restore_flow(struct tracer *tracer, const struct task *task,
 static void resume_in_place(struct tracer *tracer, const struct signal_frame *frame)
 {
 	struct spot spot = frame->spot;
-	bool is_promoted = spot.plan && plan_promotes(spot.plan, spot.graph);
+	bool is_promoted = spot.plan && plan_promotes(spot.plan, spot.function_index);
 	if (frame->is_inherited || spot.began_call) {
 		spot_break(tracer, &spot, frame->is_inherited ? -1 : 1, false);
 	} else if (spot.was_counted && !is_promoted) {
@@ -226,7 +226,7 @@ static void return_from_handler(struct tracer *tracer, struct task *task, size_t
 		resume_in_place(tracer, &frame);
 		/* Its entry probe will fire again. */
 		if (frame.spot.was_counted && task_state(tracer, task) &&
-		    frame.spot.plan->probes.functions[frame.spot.graph].entry_insn ==
+		    frame.spot.plan->probes.functions[frame.spot.function_index].entry_insn ==
 			    frame.spot.insn)
 			task_state(tracer, task)->flow.continuing_frame = frame.flow.last_frame;
 	} else {
@@ -286,7 +286,7 @@ void signal_release_frames(struct tracer *tracer, struct task *task)
 		write_place(space, frame->context, frame->real_ip, frame->real_sp);
 		is_in_copy = true;
 		if (frame->spot.plan)
-			kernel_lose_proc(tracer->kernel, spot_proc(&frame->spot));
+			kernel_lose_function(tracer->kernel, spot_function_id(&frame->spot));
 	}
 	if (is_in_copy && task->area.address)
 		area_blank(task, regs.fs_base);

@@ -1,12 +1,12 @@
 #include "trace/spot.h"
 
+#include "arch/x86_64/machine.h"
 #include "shared/runtime.h"
 #include "trace/areas.h"
 #include "trace/control.h"
 #include "trace/copies.h"
 #include "trace/files.h"
 #include "trace/mappings.h"
-#include "x86/machine.h"
 
 uint64_t frame_address(const struct space *space, const struct frame_rule *rule,
 		       const struct user_regs_struct *regs)
@@ -50,7 +50,7 @@ static void find_in_copy(const struct tracer *tracer, const struct space *space,
 	if (!position)
 		return;
 	spot->plan = mapping->plan;
-	spot->graph = position->graph;
+	spot->function_index = position->function_index;
 	spot->insn = position->insn;
 	spot->is_inside = position->is_inside;
 	spot->was_counted = position->was_counted;
@@ -64,9 +64,10 @@ static bool find_in_original(const struct mapping *mapping, struct spot *spot)
 {
 	const struct program *program = mapping->plan->file->program;
 	uint64_t vaddr = spot->ip - mapping->bias;
-	spot->graph = program_graph_at(program, vaddr);
-	spot->insn = spot->graph == NO_INDEX ? NO_INDEX
-					     : graph_insn_at(&program->graphs[spot->graph], vaddr);
+	spot->function_index = program_graph_at(program, vaddr);
+	spot->insn = spot->function_index == NO_INDEX
+			     ? NO_INDEX
+			     : graph_insn_at(&program->graphs[spot->function_index], vaddr);
 	spot->plan = spot->insn == NO_INDEX ? NULL : mapping->plan;
 	return spot->plan;
 }
@@ -85,9 +86,9 @@ static uint32_t probed_context(const struct tracer *tracer, const struct task *t
 {
 	const struct thread_flow *flow = &task_state(tracer, task)->flow;
 	struct frame_record record = kernel_frame(tracer->kernel, task->process->space->id, frame);
-	if (record.proc == spot_proc(spot))
+	if (record.function_id == spot_function_id(spot))
 		return record.context;
-	return flow->last_proc == spot_proc(spot) ? flow->last_context : 0;
+	return flow->last_function_id == spot_function_id(spot) ? flow->last_context : 0;
 }
 
 /* The probe on a direct call has begun a frame of a function that is on uprobes in the same file.
@@ -95,11 +96,11 @@ static uint32_t probed_context(const struct tracer *tracer, const struct task *t
 static bool move_to_callee(struct spot *spot, const struct thread_flow *flow)
 {
 	const struct graph *graphs = spot->plan->file->program->graphs;
-	uint32_t callee = flow->last_proc - spot->plan->request.first_proc;
+	uint32_t callee = flow->last_function_id - spot->plan->request.first_function_id;
 	if (callee >= arrlenu(graphs) || graphs[callee].unreadable ||
 	    plan_promotes(spot->plan, callee))
 		return false;
-	spot->graph = callee;
+	spot->function_index = callee;
 	spot->insn = 0;
 	spot->context = flow->last_context;
 	spot->is_inside = spot->began_call = true;
@@ -120,7 +121,7 @@ static void find_on_uprobes(const struct tracer *tracer, const struct task *task
 	if (spot->was_counted && insn->flow == FLOW_CALL && flow->last_frame == regs->rsp - 8 &&
 	    move_to_callee(spot, flow))
 		return;
-	uint32_t entry = spot->plan->probes.functions[spot->graph].entry_insn;
+	uint32_t entry = spot->plan->probes.functions[spot->function_index].entry_insn;
 	spot->is_inside = entry == NO_INDEX || spot->insn > entry || spot->was_counted ||
 			  flow->continuing_frame;
 	spot->context = probed_context(
@@ -149,7 +150,7 @@ struct spot spot_find(struct tracer *tracer, const struct task *task,
 			: NULL;
 	if (landing)
 		spot.ip = spot.bias + landing->vaddr;
-	if (find_in_original(mapping, &spot) && !plan_promotes(spot.plan, spot.graph) &&
+	if (find_in_original(mapping, &spot) && !plan_promotes(spot.plan, spot.function_index) &&
 	    task_state(tracer, task))
 		find_on_uprobes(tracer, task, regs, interruption, &spot);
 	return spot;
@@ -159,7 +160,7 @@ uint32_t spot_running_context(const struct tracer *tracer, const struct spot *sp
 {
 	const struct context_record *records = tracer->kernel->contexts;
 	uint32_t id = spot->context < kernel_context_count(tracer->kernel) ? spot->context : 0;
-	while (id && records[id].proc != spot_proc(spot))
+	while (id && records[id].function_id != spot_function_id(spot))
 		id = records[id].parent;
 	return id;
 }
@@ -169,8 +170,8 @@ void spot_break(struct tracer *tracer, const struct spot *spot, int count, bool 
 	if (!spot->is_inside)
 		return;
 	bool has_contexts = tracer->counting != COUNT_ONCE;
-	struct break_key key = { has_contexts ? spot->context : 0, spot_proc(spot), spot->insn,
-				 spot->was_counted, faulted && !spot->began_call };
+	struct break_key key = { has_contexts ? spot->context : 0, spot_function_id(spot),
+				 spot->insn, spot->was_counted, faulted && !spot->began_call };
 	int64_t total = hmget(tracer->breaks, key) + count;
 	if (total)
 		hmput(tracer->breaks, key, total);
@@ -191,14 +192,15 @@ static void move_into_copy(struct tracer *tracer, const struct task *task, const
 {
 	const struct space *space = task->process->space;
 	const struct position *start =
-		promotion_find_start(spot->plan->promotion, spot->graph, spot->insn);
+		promotion_find_start(spot->plan->promotion, spot->function_index, spot->insn);
 	uint64_t frame = frame_address(space, &spot_graph(spot)->frames[spot->insn], regs);
-	bool stays = left->is_inside && left->plan == spot->plan && left->graph == spot->graph;
+	bool stays = left->is_inside && left->plan == spot->plan &&
+		     left->function_index == spot->function_index;
 	uint64_t context = stays ? space_word(space, regs->gs_base + AREA_CONTEXT)
-				 : area_frame_context(task, frame, spot_proc(spot));
+				 : area_frame_context(task, frame, spot_function_id(spot));
 	if (!context && tracer->counting != COUNT_ONCE) {
 		context = private_sink(space);
-		kernel_lose_proc(tracer->kernel, spot_proc(spot));
+		kernel_lose_function(tracer->kernel, spot_function_id(spot));
 	}
 	space_write(space, regs->gs_base + AREA_CONTEXT, &context, sizeof(context));
 	if (start->context_reg != REG_NONE)
@@ -215,10 +217,10 @@ void spot_move(struct tracer *tracer, const struct task *task, const struct spot
 	struct spot spot = spot_find(tracer, task, regs, BY_SIGNAL);
 	if (!spot.plan)
 		return;
-	if (plan_promotes(spot.plan, spot.graph) && !spot.is_inside) {
+	if (plan_promotes(spot.plan, spot.function_index) && !spot.is_inside) {
 		spot = spot_at(task->process->space, ip);
-		bool restarts =
-			spot.insn == 0 && left->plan == spot.plan && left->graph == spot.graph;
+		bool restarts = spot.insn == 0 && left->plan == spot.plan &&
+				left->function_index == spot.function_index;
 		if (!spot.plan || (is_landing(&spot) && !restarts))
 			return;
 		move_into_copy(tracer, task, left, &spot, regs);
@@ -230,16 +232,17 @@ void spot_restore_callers(const struct task *task, const struct spot *spot,
 			  const struct user_regs_struct *regs)
 {
 	const struct space *space = task->process->space;
-	if (!spot->plan || !plan_promotes(spot->plan, spot->graph))
+	if (!spot->plan || !plan_promotes(spot->plan, spot->function_index))
 		return;
 	struct promotion *promotion = spot->plan->promotion;
 	const struct graph *graphs = spot->plan->file->program->graphs;
 	struct range copy = mapping_at(space, spot->ip)->copy;
 	struct user_regs_struct frame_regs = *regs;
 	frame_regs.rsp = spot->sp;
-	for (uint32_t graph = spot->graph, insn = spot->insn;
-	     promotion->functions[graph].is_self_contained;) {
-		uint64_t frame = frame_address(space, &graphs[graph].frames[insn], &frame_regs);
+	for (uint32_t function_index = spot->function_index, insn = spot->insn;
+	     promotion->functions[function_index].is_self_contained;) {
+		uint64_t frame =
+			frame_address(space, &graphs[function_index].frames[insn], &frame_regs);
 		uint64_t caller = space_word(space, frame);
 		const struct position *call =
 			range_holds(copy, caller)
@@ -247,10 +250,10 @@ void spot_restore_callers(const struct task *task, const struct spot *spot,
 				: NULL;
 		if (!call)
 			return;
-		graph = call->graph;
+		function_index = call->function_index;
 		insn = call->insn;
-		caller = spot->bias + graphs[graph].insns[insn].vaddr +
-			 graphs[graph].insns[insn].size;
+		caller = spot->bias + graphs[function_index].insns[insn].vaddr +
+			 graphs[function_index].insns[insn].size;
 		if (!space_write(space, frame, &caller, sizeof(caller)))
 			return;
 		frame_regs.rsp = frame + 8;

@@ -6,7 +6,7 @@
 struct spot {
 	struct plan *plan; /* NULL in untraced code. */
 	uint64_t bias;
-	uint32_t graph;
+	uint32_t function_index;
 	uint32_t insn;
 	uint32_t context; /* 0 if it is not known. */
 	bool is_inside;	  /* The counters show the function as running, so flow can break here. */
@@ -20,12 +20,12 @@ struct spot {
 /* These two are for a spot that has a plan. */
 static inline const struct graph *spot_graph(const struct spot *spot)
 {
-	return &spot->plan->file->program->graphs[spot->graph];
+	return &spot->plan->file->program->graphs[spot->function_index];
 }
 
-static inline uint32_t spot_proc(const struct spot *spot)
+static inline uint32_t spot_function_id(const struct spot *spot)
 {
-	return spot->plan->request.first_proc + spot->graph;
+	return spot->plan->request.first_function_id + spot->function_index;
 }
 
 enum interruption {

@@ -1,7 +1,7 @@
 /* The state of a recording, which the files of this folder share. */
 #pragma once
 
-#include "binary/glance.h"
+#include "binary/elf_summary.h"
 #include "kernel/arena.h"
 #include "kernel/perf.h"
 #include "promote/promotion.h"
@@ -43,7 +43,7 @@ struct plan {
 /* An ELF file that some process has mapped. Each is analysed once. */
 struct file {
 	struct stat identity;
-	struct glance glance;
+	struct elf_summary summary;
 	int linker_fd;	     /* Open if it is a dynamic linker that has been probed. */
 	struct image *image; /* NULL if it is not traced. */
 	struct program *program;
@@ -121,7 +121,7 @@ struct tree {
 struct crash_record {
 	int signal;
 	uint32_t context;
-	uint32_t proc; /* NO_PROC if only the context tells. */
+	uint32_t function_id; /* NO_FUNCTION if only the context tells. */
 	uint32_t site; /* The call that led to untraced code; or NO_INDEX, with an address. */
 	uint64_t vaddr;
 };
@@ -160,7 +160,7 @@ struct task {
 /* In the terms of the maps. With --once the context is 0. */
 struct break_key {
 	uint32_t context;
-	uint32_t proc;
+	uint32_t function_id;
 	uint32_t insn;
 	uint16_t was_counted;
 	uint16_t faulted;
@@ -205,7 +205,7 @@ struct tracer {
 
 	struct file **files;
 	struct plan **plans; /* By number, and so by first procedure. */
-	uint32_t next_proc;
+	uint32_t next_function_id;
 
 	struct task_entry *tasks; /* A hash map by id. */
 	struct early_task *early_tasks;
@@ -248,7 +248,7 @@ static inline struct thread_state *task_state(const struct tracer *tracer, const
 	return task->thread == NO_INDEX ? NULL : &tracer->kernel->threads[task->thread];
 }
 
-static inline bool plan_promotes(const struct plan *plan, uint32_t graph)
+static inline bool plan_promotes(const struct plan *plan, uint32_t function_index)
 {
-	return plan->promotion && plan->promotion->is_promoted[graph];
+	return plan->promotion && plan->promotion->is_promoted[function_index];
 }

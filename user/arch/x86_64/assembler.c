@@ -1,0 +1,408 @@
+#include "arch/x86_64/assembler.h"
+
+#include <string.h>
+
+enum {
+	PAGE_SIZE_4K = 4096,
+	LONGEST_NOP = 8,
+	PREFIX_GS = 0x65,
+	REX = 0x40,
+	REX_WIDE = 0x48,
+	OPCODE_CALL = 0xe8,
+	OPCODE_JUMP = 0xe9,
+	OPCODE_SHORT_JUMP = 0xeb,
+	OPCODE_GROUP_5 = 0xff, /* inc, call and jmp, by the register field. */
+};
+
+struct spot {
+	uint64_t offset;
+	enum section section;
+};
+
+/* The field gets its label's distance from `bias` bytes after the field's start. */
+struct fixup {
+	uint32_t offset;
+	enum section section;
+	label target;
+	int32_t bias;
+};
+
+static uint32_t here(const struct assembler *as)
+{
+	return arrlenu(as->bytes[as->section]);
+}
+
+void emit_data(struct assembler *as, const void *data, size_t size)
+{
+	memcpy(arraddnptr(as->bytes[as->section], size), data, size);
+}
+
+static void emit_byte(struct assembler *as, uint8_t byte)
+{
+	arrput(as->bytes[as->section], byte);
+}
+
+static void emit_32(struct assembler *as, int32_t value)
+{
+	emit_data(as, &value, sizeof(value));
+}
+
+void emit_distance(struct assembler *as, label target, int32_t back)
+{
+	arrput(as->fixups, ((struct fixup){ here(as), as->section, target, -back }));
+	emit_32(as, 0);
+}
+
+/* Relative to the end of an instruction that has `further` bytes after this field. */
+static void emit_relative(struct assembler *as, label target, int32_t further)
+{
+	emit_distance(as, target, -4 - further);
+}
+
+label label_at(struct assembler *as, enum section section, uint64_t offset)
+{
+	arrput(as->labels, ((struct spot){ offset, section }));
+	return arrlenu(as->labels) - 1;
+}
+
+label label_new(struct assembler *as)
+{
+	return label_at(as, SECTION_UNBOUND, 0);
+}
+
+void label_bind(struct assembler *as, label target)
+{
+	as->labels[target] = (struct spot){ here(as), as->section };
+}
+
+uint32_t label_offset(const struct assembler *as, const struct code *code, label target)
+{
+	const struct spot *spot = &as->labels[target];
+	return spot->offset + (spot->section <= SECTION_BEYOND ? code->starts[spot->section] : 0);
+}
+
+struct location in_register(enum reg reg)
+{
+	return (struct location){ .operand = { .base = reg, .index = REG_NONE } };
+}
+
+struct location at_offset(enum reg base, int32_t displacement)
+{
+	return (struct location){ .operand = { base, REG_NONE, 1, true, displacement } };
+}
+
+struct location at_label(label target)
+{
+	return (struct location){ .operand = at_offset(REG_IP, 0).operand, .target = target };
+}
+
+struct location in_gs(int32_t displacement)
+{
+	return (struct location){ .operand = at_offset(REG_NONE, displacement).operand,
+				  .in_gs = true };
+}
+
+struct location in_gs_at_twice(enum reg reg, int32_t displacement)
+{
+	return (struct location){ .operand = { reg, reg, 1, true, displacement }, .in_gs = true };
+}
+
+static bool is_extended(uint8_t reg)
+{
+	return reg >= REG_8 && reg <= REG_15;
+}
+
+static void emit_address(struct assembler *as, uint8_t field, const struct operand *operand)
+{
+	int32_t displacement = operand->displacement;
+	bool has_base = operand->base != REG_NONE;
+	uint8_t base = has_base ? operand->base & 7 : REG_BP;
+	bool is_absent = has_base && !displacement && base != REG_BP;
+	bool is_small = has_base && !is_absent && displacement == (int8_t)displacement;
+	uint8_t mode = !has_base || is_absent ? 0 : is_small ? 0x40 : 0x80;
+	if (has_base && operand->index == REG_NONE && base != REG_SP) {
+		emit_byte(as, mode | field | base);
+	} else {
+		uint8_t index = operand->index == REG_NONE ? REG_SP : operand->index & 7;
+		uint8_t scale = operand->index == REG_NONE ? 0 : __builtin_ctz(operand->scale);
+		emit_byte(as, mode | field | REG_SP);
+		emit_byte(as, scale << 6 | index << 3 | base);
+	}
+	if (is_small)
+		emit_byte(as, displacement);
+	else if (!is_absent)
+		emit_32(as, displacement);
+}
+
+struct form {
+	uint8_t rex;
+	uint8_t opcode;
+	uint8_t reg; /* Or the rest of the opcode. */
+	uint8_t constant_size;
+};
+
+static void emit_form(struct assembler *as, struct form form, struct location location)
+{
+	const struct operand *operand = &location.operand;
+	uint8_t rex = form.rex | is_extended(form.reg) << 2 | is_extended(operand->base) |
+		      (operand->in_memory && is_extended(operand->index)) << 1;
+	uint8_t field = (form.reg & 7) << 3;
+	if (location.in_gs)
+		emit_byte(as, PREFIX_GS);
+	if (rex != REX)
+		emit_byte(as, rex);
+	emit_byte(as, form.opcode);
+	if (!operand->in_memory) {
+		emit_byte(as, 0xc0 | field | (operand->base & 7));
+	} else if (operand->base == REG_IP) {
+		emit_byte(as, field | REG_BP);
+		emit_relative(as, location.target, form.constant_size);
+	} else {
+		emit_address(as, field, operand);
+	}
+}
+
+void emit(struct assembler *as, enum operation operation, enum reg reg, struct location location)
+{
+	emit_form(as, (struct form){ REX_WIDE, operation, reg, 0 }, location);
+}
+
+void emit_increment(struct assembler *as, struct location location)
+{
+	emit_form(as, (struct form){ REX_WIDE, OPCODE_GROUP_5, 0, 0 }, location);
+}
+
+void emit_store_constant(struct assembler *as, struct location location, int32_t value)
+{
+	emit_form(as, (struct form){ REX_WIDE, 0xc7, 0, 4 }, location);
+	emit_32(as, value);
+}
+
+void emit_compare_32(struct assembler *as, struct location location, int32_t value)
+{
+	emit_form(as, (struct form){ REX, 0x81, 7, 4 }, location);
+	emit_32(as, value);
+}
+
+void emit_compare_constant(struct assembler *as, enum reg reg, int32_t value)
+{
+	emit_form(as, (struct form){ REX_WIDE, 0x81, 7, 4 }, in_register(reg));
+	emit_32(as, value);
+}
+
+void emit_mark(struct assembler *as, label byte)
+{
+	emit_form(as, (struct form){ REX, 0xc6, 0, 1 }, at_label(byte));
+	emit_byte(as, 1);
+}
+
+void emit_push(struct assembler *as, enum reg reg)
+{
+	if (is_extended(reg))
+		emit_byte(as, REX | 1);
+	emit_byte(as, 0x50 | (reg & 7));
+}
+
+void emit_push_from(struct assembler *as, struct location location)
+{
+	emit_form(as, (struct form){ REX, OPCODE_GROUP_5, 6, 0 }, location);
+}
+
+void emit_pop_to(struct assembler *as, struct location location)
+{
+	emit_form(as, (struct form){ REX, 0x8f, 0, 0 }, location);
+}
+
+void emit_push_flags(struct assembler *as)
+{
+	emit_byte(as, 0x9c);
+}
+
+void emit_pop_flags(struct assembler *as)
+{
+	emit_byte(as, 0x9d);
+}
+
+void emit_push_constant(struct assembler *as, int32_t value)
+{
+	emit_byte(as, 0x68);
+	emit_32(as, value);
+}
+
+void emit_push_distance(struct assembler *as, label target, int32_t further)
+{
+	emit_byte(as, 0x68);
+	emit_relative(as, target, further);
+}
+
+void emit_jump_to(struct assembler *as, struct location location)
+{
+	emit_form(as, (struct form){ REX, OPCODE_GROUP_5, 4, 0 }, location);
+}
+
+void emit_call_to(struct assembler *as, struct location location)
+{
+	emit_form(as, (struct form){ REX, OPCODE_GROUP_5, 2, 0 }, location);
+}
+
+void emit_return(struct assembler *as)
+{
+	emit_byte(as, 0xc3);
+}
+
+static bool emit_short(struct assembler *as, uint8_t opcode, label target)
+{
+	const struct spot *spot = &as->labels[target];
+	int64_t distance = (int64_t)spot->offset - (here(as) + SHORT_JUMP_SIZE);
+	if (spot->section != as->section || distance < INT8_MIN)
+		return false;
+	emit_byte(as, opcode);
+	emit_byte(as, distance);
+	return true;
+}
+
+void emit_far_jump(struct assembler *as, label target)
+{
+	emit_byte(as, OPCODE_JUMP);
+	emit_relative(as, target, 0);
+}
+
+void emit_call(struct assembler *as, label target)
+{
+	emit_byte(as, OPCODE_CALL);
+	emit_relative(as, target, 0);
+}
+
+void emit_jump(struct assembler *as, label target)
+{
+	if (!emit_short(as, OPCODE_SHORT_JUMP, target))
+		emit_far_jump(as, target);
+}
+
+void emit_branch(struct assembler *as, uint8_t condition, label target)
+{
+	if (emit_short(as, 0x70 | condition, target))
+		return;
+	emit_byte(as, 0x0f);
+	emit_byte(as, 0x80 | condition);
+	emit_relative(as, target, 0);
+}
+
+void emit_copy(struct assembler *as, const struct insn *insn, const uint8_t *bytes)
+{
+	if (insn->rip_offset)
+		arrput(as->fixups, ((struct fixup){ here(as) + insn->rip_offset, as->section,
+						    label_at(as, SECTION_ORIGINAL, insn->target),
+						    insn->size - insn->rip_offset }));
+	emit_data(as, bytes, insn->size);
+}
+
+void emit_nop(struct assembler *as, size_t size)
+{
+	static const uint8_t nops[LONGEST_NOP][LONGEST_NOP] = {
+		{ 0x90 },
+		{ 0x66, 0x90 },
+		{ 0x0f, 0x1f, 0x00 },
+		{ 0x0f, 0x1f, 0x40, 0x00 },
+		{ 0x0f, 0x1f, 0x44, 0x00, 0x00 },
+		{ 0x66, 0x0f, 0x1f, 0x44, 0x00, 0x00 },
+		{ 0x0f, 0x1f, 0x80, 0x00, 0x00, 0x00, 0x00 },
+		{ 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00 },
+	};
+	emit_data(as, nops[size - 1], size);
+}
+
+void emit_align(struct assembler *as, uint32_t alignment)
+{
+	while (here(as) % alignment) {
+		size_t size = alignment - here(as) % alignment;
+		emit_nop(as, size < LONGEST_NOP ? size : LONGEST_NOP);
+	}
+}
+
+struct code assembler_finish(const struct assembler *as)
+{
+	struct code code = { 0 };
+	for (enum section section = 0; section < SECTION_COUNT; section++) {
+		size_t end = code.starts[section] + arrlenu(as->bytes[section]);
+		size_t alignment = section + 1 == SECTION_BEYOND ? PAGE_SIZE_4K : 64;
+		code.starts[section + 1] = (end + alignment) / alignment * alignment;
+	}
+	code.bytes = xcalloc(code.starts[SECTION_BEYOND], 1);
+	for (enum section section = 0; section < SECTION_COUNT; section++)
+		if (as->bytes[section])
+			memcpy(code.bytes + code.starts[section], as->bytes[section],
+			       arrlenu(as->bytes[section]));
+	FOR_EACH(fixup, as->fixups) {
+		uint32_t field = code.starts[fixup->section] + fixup->offset;
+		uint32_t distance = label_offset(as, &code, fixup->target) - field - fixup->bias;
+		memcpy(code.bytes + field, &distance, sizeof(distance));
+		if (as->labels[fixup->target].section == SECTION_ORIGINAL)
+			arrput(code.relocations, field);
+	}
+	return code;
+}
+
+void assembler_free(struct assembler *as)
+{
+	for (enum section section = 0; section < SECTION_COUNT; section++)
+		arrfree(as->bytes[section]);
+	arrfree(as->labels);
+	arrfree(as->fixups);
+}
+
+void code_free(struct code *code)
+{
+	free(code->bytes);
+	arrfree(code->relocations);
+}
+
+static size_t encode_relative(uint8_t *out, uint8_t opcode, uint64_t from, uint64_t to)
+{
+	uint32_t distance = to - (from + JUMP_SIZE);
+	out[0] = opcode;
+	memcpy(out + 1, &distance, sizeof(distance));
+	return JUMP_SIZE;
+}
+
+size_t encode_jump(uint8_t *out, uint64_t from, uint64_t to)
+{
+	return encode_relative(out, OPCODE_JUMP, from, to);
+}
+
+size_t encode_call(uint8_t *out, uint64_t from, uint64_t to)
+{
+	return encode_relative(out, OPCODE_CALL, from, to);
+}
+
+size_t encode_short_jump(uint8_t *out, uint64_t from, uint64_t to)
+{
+	out[0] = OPCODE_SHORT_JUMP;
+	out[1] = to - (from + SHORT_JUMP_SIZE);
+	return SHORT_JUMP_SIZE;
+}
+
+size_t encode_call_r11(uint8_t *out)
+{
+	static const uint8_t call[CALL_R11_SIZE] = { REX | 1, OPCODE_GROUP_5, 0xd3 };
+	memcpy(out, call, sizeof(call));
+	return sizeof(call);
+}
+
+size_t encode_absolute_jump(uint8_t *out, uint64_t to)
+{
+	static const uint8_t jump_through_next_word[] = { OPCODE_GROUP_5, 0x25, 0, 0, 0, 0 };
+	memcpy(mempcpy(out, jump_through_next_word, sizeof(jump_through_next_word)), &to,
+	       sizeof(to));
+	return ABSOLUTE_JUMP_SIZE;
+}
+
+uint8_t jump_opcode(bool is_short)
+{
+	return is_short ? OPCODE_SHORT_JUMP : OPCODE_JUMP;
+}
+
+/* nop, two segment prefixes and the REX prefixes. */
+const uint8_t idle_bytes[IDLE_BYTE_COUNT] = { 0x90, 0x2e, 0x3e, 0x40, 0x41, 0x42, 0x43,
+					      0x44, 0x45, 0x46, 0x47, 0x48, 0x49, 0x4a,
+					      0x4b, 0x4c, 0x4d, 0x4e, 0x4f };

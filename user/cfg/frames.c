@@ -1,0 +1,136 @@
+/* Settles each instruction's frame rule, and what the function does with its stack. */
+#include "cfg/heights.h"
+#include "cfg/values.h"
+
+static struct frame_rule choose_rule(struct frame_rule declared, struct heights heights)
+{
+	bool knows_bp = heights.bp != HEIGHT_UNKNOWN;
+	if (heights.sp != HEIGHT_UNKNOWN && !(knows_bp && declared.reg == REG_BP))
+		return (struct frame_rule){ .reg = REG_SP, .offset = heights.sp };
+	if (knows_bp)
+		return (struct frame_rule){ .reg = REG_BP, .offset = heights.bp };
+	if (declared.indirect || (declared.reg != REG_SP && declared.reg != REG_BP))
+		return declared;
+	return (struct frame_rule){ .reg = REG_NONE };
+}
+
+static void settle_rules(struct listing *listing, const struct heights *heights)
+{
+	struct graph *graph = listing->graph;
+	for (size_t i = 0; i < arrlenu(graph->insns); i++) {
+		struct frame_rule rule = choose_rule(graph->frames[i], heights[i]);
+		graph->frames[i] = rule;
+		if (heights[i].is_live && heights[i].sp > (int64_t)graph->frame_size)
+			graph->frame_size = heights[i].sp;
+		if (graph->insns[i].is_padding && !heights[i].is_live)
+			continue;
+		if (rule.reg == REG_NONE)
+			listing_set_irregular(listing,
+					      "its frame cannot be found at every instruction");
+		/* Accesses through such a frame cannot be compared with rsp. */
+		graph->uses_red_zone |= rule.indirect || (rule.reg != REG_SP && rule.reg != REG_BP);
+	}
+}
+
+/* Aligning rsp loses its height, but the constant steps that follow still add to the frame. */
+static void add_aligned_frame(struct graph *graph, const struct heights *heights)
+{
+	int64_t size = HEIGHT_EMPTY;
+	for (size_t i = 0; i < arrlenu(graph->insns) && graph->insns[i].flow == FLOW_NEXT; i++) {
+		size -= graph->insns[i].sp_change;
+		if (heights[i].sp == HEIGHT_UNKNOWN && size > graph->frame_size &&
+		    size <= INT32_MAX)
+			graph->frame_size = size;
+	}
+}
+
+static void check_access(struct graph *graph, const struct insn *insn, struct heights heights)
+{
+	const struct operand *operand = &insn->operand;
+	int64_t base = operand->base == REG_SP ? heights.sp : heights.bp;
+	if (!operand->in_memory || insn->destination == REG_SP ||
+	    (operand->base != REG_SP && operand->base != REG_BP))
+		return;
+	graph->uses_red_zone |= operand->base == REG_SP && operand->displacement < 0;
+	if (base == HEIGHT_UNKNOWN)
+		return;
+	int64_t height = base - operand->displacement;
+	graph->uses_red_zone |=
+		height > (heights.sp == HEIGHT_UNKNOWN ? (int64_t)graph->frame_size : heights.sp);
+	graph->reads_return_address |= height > 0 && height <= HEIGHT_EMPTY &&
+				       insn->action != ACTION_ADDRESS && operand->index == REG_NONE;
+}
+
+/* alloca and arrays of variable length load rsp too, but only with what came from it. */
+static bool switches_stack(const struct listing *listing, uint32_t insn)
+{
+	struct tracker tracker = tracker_new(listing);
+	struct values values = tracker_results(&tracker, insn);
+	tracker_free(&tracker);
+	for (size_t i = 0; i < values.count; i++)
+		if (values.items[i].kind == VALUE_STACK)
+			return false;
+	return true;
+}
+
+/* A realigned frame is left by way of the register that the unwind tables name. */
+static bool returns_to_frame(const struct frame_rule *rule, const struct insn *insn)
+{
+	uint8_t source = insn->action == ACTION_ADDRESS ? insn->operand.base : insn->source;
+	return !rule->indirect && rule->reg != REG_NONE && rule->reg == source;
+}
+
+static void check_insn(struct listing *listing, uint32_t index, struct heights heights)
+{
+	struct graph *graph = listing->graph;
+	const struct insn *insn = &graph->insns[index];
+	check_access(graph, insn, heights);
+	if (!heights.is_live)
+		return;
+	graph->reads_return_address |= insn->sp_change > 0 && heights.sp == HEIGHT_EMPTY;
+	if (insn->sets_sp && insn->action != ACTION_LEAVE &&
+	    !returns_to_frame(&graph->frames[index], insn) &&
+	    heights_after(heights, insn).sp == HEIGHT_UNKNOWN && switches_stack(listing, index))
+		listing_set_irregular(listing, "it switches stacks");
+}
+
+static void check_site(struct listing *listing, struct listed_site *listed, struct heights heights)
+{
+	struct site *site = &listed->site;
+	bool is_empty =
+		heights_after(heights, &listing->graph->insns[listed->insn]).sp == HEIGHT_EMPTY;
+	if (listing->steps[listed->insn].dispatches) {
+		struct dispatch *dispatch = listing_dispatch(listing, listed->insn);
+		dispatch->is_tail_call = is_empty && !dispatch->cases;
+		if (!is_empty && !dispatch->cases && !dispatch->is_goto)
+			listing_set_irregular(listing, "a jump leads somewhere unknown");
+	} else if (!is_empty && function_ends_at(listing->graph->function, site->target)) {
+		site->kind = SITE_UNTRACED;
+		site->callee = NO_INDEX;
+	} else if (!is_empty && heights.is_live) {
+		listing_set_irregular(listing, "it jumps away without leaving its frame");
+	}
+}
+
+static void check_exits(struct listing *listing, const struct heights *heights)
+{
+	FOR_EACH(listed, listing->sites)
+		if (listed->site.is_tail)
+			check_site(listing, listed, heights[listed->insn]);
+	for (uint32_t i = 0; i < arrlenu(listing->steps); i++)
+		if (listing->steps[i].returns && heights[i].is_live &&
+		    heights[i].sp != HEIGHT_EMPTY)
+			listing_set_irregular(listing, "it returns without leaving its frame");
+}
+
+void listing_find_frames(struct listing *listing)
+{
+	AUTO(free) struct heights *heights = listing_find_heights(listing);
+	if (heights[0].sp != HEIGHT_EMPTY)
+		listing_set_irregular(listing, "it is entered with a frame already made");
+	settle_rules(listing, heights);
+	add_aligned_frame(listing->graph, heights);
+	for (uint32_t i = 0; i < arrlenu(listing->steps); i++)
+		check_insn(listing, i, heights[i]);
+	check_exits(listing, heights);
+}

@@ -1,0 +1,185 @@
+/* Builds a program's graphs stage by stage, and looks addresses up in them. */
+#include "base/parallel.h"
+#include "cfg/references.h"
+
+static bool mark_insn(struct listing *listing, uint64_t vaddr, bool bounds_region)
+{
+	uint32_t insn = listing_insn_at(listing, vaddr);
+	if (insn == NO_INDEX)
+		return false;
+	listing->steps[insn].is_marked = true;
+	listing->steps[insn].bounds_region |= bounds_region;
+	return true;
+}
+
+static void place_region_bounds(struct listing *listing, uint64_t *addresses)
+{
+	size_t kept = 0;
+	FOR_EACH(vaddr, addresses)
+		if (mark_insn(listing, *vaddr, true))
+			addresses[kept++] = *vaddr;
+	arrtruncate(addresses, kept);
+}
+
+static void place_markers(struct program *program, struct listing *listing)
+{
+	struct graph *graph = listing->graph;
+	size_t kept = 0;
+	FOR_EACH(marker, graph->markers) {
+		if (mark_insn(listing, marker->vaddr, false))
+			graph->markers[kept++] = *marker;
+		else
+			arrput(program->warnings, xasprintf("%s: the marker %s is at no known "
+							    "instruction, and was not measured",
+							    program->image->path, marker->name));
+	}
+	arrtruncate(graph->markers, kept);
+	place_region_bounds(listing, graph->region_starts);
+	place_region_bounds(listing, graph->region_stops);
+}
+
+static void find_ways_in(struct program *program, struct listing *listings)
+{
+	struct references references = references_collect(program, listings);
+	FOR_EACH(listing, listings) {
+		listing_find_switches(listing, &references);
+		listing_find_labels(listing, &references);
+		place_markers(program, listing);
+	}
+	references_free(&references);
+}
+
+static void start_graph(void *item)
+{
+	struct listing *listing = item;
+	listing_decode(listing);
+	listing_find_sites(listing);
+}
+
+static void finish_graph(void *item)
+{
+	struct listing *listing = item;
+	if (!listing->graph->unreadable) {
+		listing_find_frames(listing);
+		listing_cut_blocks(listing);
+		graph_find_loops(listing->graph);
+		graph_find_exceptional(listing->graph);
+	}
+	listing_free(listing);
+}
+
+/* A function that no other calls must be entered in some way that was not seen. */
+static void mark_uncalled(struct program *program)
+{
+	AUTO(free) bool *is_called = xcalloc(arrlenu(program->graphs), sizeof(*is_called));
+	FOR_EACH(graph, program->graphs)
+		FOR_EACH(site, graph->sites)
+			if (site->kind == SITE_DIRECT && &program->graphs[site->callee] != graph)
+				is_called[site->callee] = true;
+	for (size_t i = 0; i < arrlenu(program->graphs); i++)
+		program->graphs[i].address_escapes |= !is_called[i];
+}
+
+static bool uses_gs(const struct program *program)
+{
+	FOR_EACH(graph, program->graphs)
+		FOR_EACH(insn, graph->insns)
+			if (insn->uses_gs)
+				return true;
+	return false;
+}
+
+struct program *program_build(const struct image *image, const struct selection *selection)
+{
+	struct program *program = xcalloc(1, sizeof(*program));
+	program->image = image;
+	program_select(program, selection);
+	AUTO(arrfree) struct listing *listings = NULL;
+	FOR_EACH(graph, program->graphs)
+		arrput(listings, ((struct listing){ .program = program, .graph = graph }));
+	PARALLEL_EACH(listings, start_graph);
+	find_ways_in(program, listings);
+	listings_find_returns(listings);
+	PARALLEL_EACH(listings, finish_graph);
+	mark_uncalled(program);
+	program->uses_gs = uses_gs(program);
+	return program;
+}
+
+void graph_free(struct graph *graph)
+{
+	arrfree(graph->insns);
+	arrfree(graph->frames);
+	arrfree(graph->blocks);
+	arrfree(graph->edges);
+	arrfree(graph->sites);
+	arrfree(graph->markers);
+	arrfree(graph->region_starts);
+	arrfree(graph->region_stops);
+}
+
+void program_free(struct program *program)
+{
+	if (!program)
+		return;
+	FOR_EACH(graph, program->graphs)
+		graph_free(graph);
+	arrfree(program->graphs);
+	strings_free(program->warnings);
+	free(program);
+}
+
+static int compare_function_to_graph(const void *function, const void *graph)
+{
+	return COMPARE((const struct function *)function, ((const struct graph *)graph)->function);
+}
+
+uint32_t program_graph_at(const struct program *program, uint64_t vaddr)
+{
+	const struct function *function = image_function_at(program->image, vaddr);
+	if (!function || !program->graphs)
+		return NO_INDEX;
+	const struct graph *graph = bsearch(function, program->graphs, arrlenu(program->graphs),
+					    sizeof(*graph), compare_function_to_graph);
+	return graph ? (uint32_t)(graph - program->graphs) : NO_INDEX;
+}
+
+/* The body comes before the cold parts, wherever they are. */
+static uint64_t layout_key(struct range body, uint64_t vaddr)
+{
+	return range_holds(body, vaddr) ? vaddr : vaddr | 1ULL << 63;
+}
+
+/* The last of the items, each of which begins with its address, that is not after `vaddr`. */
+static uint32_t search_layout(const struct graph *graph, const void *items, size_t count,
+			      size_t size, uint64_t vaddr)
+{
+	struct range body = graph->function->parts[0];
+	uint64_t key = layout_key(body, vaddr);
+	size_t low = 0;
+	while (count > 1) {
+		size_t half = count / 2;
+		const uint64_t *middle = (const void *)((const char *)items + (low + half) * size);
+		low += layout_key(body, *middle) <= key ? half : 0;
+		count -= half;
+	}
+	return low;
+}
+
+uint32_t graph_block_at(const struct graph *graph, uint64_t vaddr)
+{
+	if (!graph->blocks)
+		return NO_INDEX;
+	uint32_t i = search_layout(graph, graph->blocks, arrlenu(graph->blocks),
+				   sizeof(struct block), vaddr);
+	return vaddr - graph->blocks[i].vaddr < graph->blocks[i].size ? i : NO_INDEX;
+}
+
+uint32_t graph_insn_at(const struct graph *graph, uint64_t vaddr)
+{
+	if (!graph->insns)
+		return NO_INDEX;
+	uint32_t i = search_layout(graph, graph->insns, arrlenu(graph->insns), sizeof(struct insn),
+				   vaddr);
+	return vaddr - graph->insns[i].vaddr < graph->insns[i].size ? i : NO_INDEX;
+}

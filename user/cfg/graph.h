@@ -1,0 +1,141 @@
+/*
+ * The control flow of an object's traced functions: a pure function of the file and a selection.
+ * A block ends at a branch or a call, since a call may never return, or return twice. So a call is
+ * an edge that leaves the function, and its return is another edge that enters it.
+ */
+#pragma once
+
+#include "arch/x86_64/insn.h"
+#include "binary/image.h"
+
+/* How to find the canonical frame address just before an instruction runs: reg + offset. */
+struct frame_rule {
+	uint8_t reg;   /* enum reg; REG_NONE if it is unknown. */
+	bool indirect; /* The address is stored at reg + offset, as in a realigned frame. */
+	int32_t offset;
+};
+
+/* No more padding than this comes between two pieces of code. */
+#define MAX_PADDING 64
+
+/* In place of a block, at the far end of an edge that enters or leaves the function. */
+#define OUTSIDE NO_INDEX
+
+enum edge_kind {
+	EDGE_ENTRY,  /* From outside: the function is called. Always edges[0], to blocks[0]. */
+	EDGE_RESUME, /* From outside in any other way; at most one for a block. See its flags. */
+	EDGE_NEXT,   /* Falling through, with or without a branch that was not taken. */
+	EDGE_JUMP, /* A jump, or a branch that was taken. A jump to the function's entry is one. */
+	EDGE_CASE, /* Through a switch table; one for each distinct target. */
+	EDGE_CALL, /* To outside: a call, or a tail call by a jump, a branch or a fall. */
+	EDGE_GOTO, /* To outside and straight back in at a label: a computed goto. */
+	EDGE_EXIT, /* To outside: a return, or an instruction after which nothing runs. */
+};
+
+struct edge {
+	uint32_t from; /* A block, or OUTSIDE. */
+	uint32_t to;
+	enum edge_kind kind;
+	uint32_t site; /* For EDGE_CALL; otherwise NO_INDEX. */
+};
+
+struct block {
+	uint64_t vaddr;
+	uint32_t size;	     /* Never 0; covers [vaddr, vaddr + size). */
+	uint32_t first_insn; /* Its instructions are consecutive. */
+	uint32_t insn_count;
+	uint32_t first_edge; /* So are the edges that leave it: not taken, then taken. */
+	uint32_t edge_count;
+	uint32_t resume_edge; /* Or NO_INDEX. Each of the next three flags implies one. */
+	bool follows_call;    /* It starts at the return address of a call that may return. */
+	bool is_landing_pad;
+	bool is_label;	  /* Its address is taken, or other code jumps to it. */
+	bool exceptional; /* Only an exception leads here. */
+	uint8_t loop_depth;
+};
+
+enum site_kind {
+	SITE_DIRECT,   /* To the entry of a traced function. */
+	SITE_UNTRACED, /* To other code of this object. */
+	SITE_IMPORT,   /* Through the PLT or the GOT. */
+	SITE_INDIRECT, /* Through a pointer, also by way of a retpoline thunk. */
+};
+
+/*
+ * A call or tail call. It is the last instruction of its block. Compilers send paths that cannot
+ * happen off the end of a function, by a jump or by falling, even as a branch's first edge: such a
+ * path is a tail call of kind SITE_UNTRACED.
+ */
+struct site {
+	enum site_kind kind;
+	bool is_tail;
+	bool never_returns; /* Set only where that is certain. */
+	uint32_t block;
+	uint32_t edge;
+	uint32_t callee;    /* SITE_DIRECT: in the program's graphs. Otherwise NO_INDEX. */
+	uint64_t target;    /* Where it goes; 0 if it reads that from a register or memory. */
+	uint64_t got_vaddr; /* SITE_IMPORT: the slot that holds the target. */
+	uint8_t thunk_reg;  /* enum reg: what a retpoline thunk jumps to, or REG_NONE. */
+};
+
+struct graph {
+	const struct function *function;
+	struct insn *insns;	   /* Those of the blocks, in the blocks' order. */
+	struct frame_rule *frames; /* One for each instruction. */
+	struct block *blocks;	   /* Part by part, by address; without unreached padding. */
+	struct edge *edges;
+	struct site *sites;
+	struct marker *markers;	 /* By address; each is at an instruction. */
+	uint64_t *region_starts; /* Where COVTRACE_START() is; each begins a block. */
+	uint64_t *region_stops;	 /* The same for COVTRACE_STOP(). */
+	uint32_t frame_size; /* The most that it moves rsp by constants, with the return address. */
+	bool is_transparent;
+	bool address_escapes;	 /* Something other than a SITE_DIRECT may enter it. */
+	bool called_by_untraced; /* Untraced code of this object may call or jump to it directly. */
+	bool uses_red_zone;	 /* It may keep data below rsp. */
+	bool reads_return_address;
+	/* Why it has no blocks, or NULL. Nothing of such a function can be measured. */
+	const char *unreadable;
+	/*
+	 * Why its code must stay where it is, or NULL: other code jumps into it, a jump leads
+	 * somewhere unknown, it switches stacks, or a frame rule is missing or at odds with
+	 * what the instructions do to the stack.
+	 */
+	const char *irregular;
+};
+
+/* Lists of globs. A function's glob may match its mangled or its demangled name. */
+struct selection {
+	/* If empty: those with lines or markers, or all if none has lines. */
+	const char **functions;
+	const char **points;
+	const char **transparent;
+};
+
+struct program {
+	const struct image *image;
+	struct graph *graphs; /* By entry. */
+	char **warnings;
+	bool uses_gs; /* Some traced code does. */
+};
+
+/* The caller owns the result, which borrows from the image. */
+struct program *program_build(const struct image *image, const struct selection *selection);
+void program_free(struct program *program); /* NULL is fine. */
+DEFINE_AUTO(program_free, struct program *)
+
+/* Each gives the index of what holds the address, or NO_INDEX. */
+uint32_t program_graph_at(const struct program *program, uint64_t vaddr);
+uint32_t graph_block_at(const struct graph *graph, uint64_t vaddr);
+uint32_t graph_insn_at(const struct graph *graph, uint64_t vaddr);
+
+static inline uint32_t block_last_index(const struct block *block)
+{
+	return block->first_insn + block->insn_count - 1;
+}
+
+static inline const struct insn *block_last_insn(const struct graph *graph,
+						 const struct block *block)
+{
+	return &graph->insns[block_last_index(block)];
+}

@@ -1,0 +1,116 @@
+/* Finds the ways into a function other than a direct call of its entry. */
+#include "cfg/references.h"
+
+static bool has_open_jump(const struct listing *listing)
+{
+	FOR_EACH(dispatch, listing->dispatches)
+		if (!dispatch->cases)
+			return true;
+	return false;
+}
+
+static void refer_to_entry(struct listing *listing, const struct reference *reference)
+{
+	listing->graph->address_escapes = true;
+	if (reference->kind == REFERENCE_CALL || reference->kind == REFERENCE_JUMP)
+		listing->graph->called_by_untraced = true;
+}
+
+/* Text and hashes often look like addresses of code, so a number needs more in its favour. */
+static bool is_plausible_label(const struct listing *listing, const struct reference *reference,
+			       uint32_t insn)
+{
+	const struct graph *graph = listing->graph;
+	uint32_t user = listing_insn_at(listing, reference->from);
+	if (user != NO_INDEX && graph->insns[user].action == ACTION_MOVE &&
+	    graph->insns[user].source == IN_IMMEDIATE)
+		return true;
+	bool is_whole = user != NO_INDEX || reference->from % sizeof(uint64_t) == 0;
+	return listing_is_orphan(listing, insn) || (is_whole && has_open_jump(listing));
+}
+
+static void refer_to_middle(struct listing *listing, const struct reference *reference)
+{
+	uint32_t insn = listing_insn_at(listing, reference->vaddr);
+	switch (reference->kind) {
+	case REFERENCE_CALL:
+	case REFERENCE_JUMP:
+		listing_set_irregular(listing, "other code jumps into it");
+		listing->graph->called_by_untraced = true;
+		listing->graph->address_escapes = true;
+		break;
+	case REFERENCE_ACCESS:
+		listing_set_irregular(listing, "its code is used as data");
+		return;
+	case REFERENCE_ADDRESS:
+		if (insn == NO_INDEX)
+			listing_set_irregular(listing, "its code is used as data");
+		break;
+	case REFERENCE_NUMBER:
+		if (insn != NO_INDEX && !is_plausible_label(listing, reference, insn))
+			return;
+		break;
+	}
+	if (insn != NO_INDEX)
+		listing->steps[insn].is_label = true;
+}
+
+static void apply_references(struct listing *listing, const struct reference *references,
+			     struct range part)
+{
+	for (size_t i = COUNT_BELOW(references, vaddr, part.start);
+	     i < arrlenu(references) && references[i].vaddr < part.end; i++) {
+		if (ranges_hold(listing->switch_tables, references[i].from))
+			continue;
+		if (references[i].vaddr == listing->graph->function->entry)
+			refer_to_entry(listing, &references[i]);
+		else
+			refer_to_middle(listing, &references[i]);
+	}
+}
+
+static bool has_labels(const struct listing *listing)
+{
+	FOR_EACH(step, listing->steps)
+		if (step->is_label)
+			return true;
+	return false;
+}
+
+static bool may_be_tail_call(const struct listing *listing, const struct dispatch *dispatch)
+{
+	struct frame_rule rule = listing->graph->frames[dispatch->insn];
+	return rule.reg == REG_SP && rule.offset == sizeof(uint64_t);
+}
+
+/*
+ * Code that nothing is known to reach may be where an open jump goes. That guess is all that tells
+ * a tail call from a jump through a table of some unknown form.
+ */
+static void adopt_orphans(struct listing *listing)
+{
+	bool is_explained = true;
+	FOR_EACH(dispatch, listing->dispatches)
+		is_explained &= dispatch->cases || may_be_tail_call(listing, dispatch);
+	if (!is_explained && !has_labels(listing))
+		return;
+	for (uint32_t i = 0; i < arrlenu(listing->steps); i++)
+		if (listing->graph->insns[i].flow != FLOW_STOP && listing_is_orphan(listing, i))
+			listing->steps[i].is_label = true;
+}
+
+void listing_find_labels(struct listing *listing, const struct references *references)
+{
+	FOR_EACH(part, listing->graph->function->parts)
+		apply_references(listing, references->to_code, *part);
+	if (!has_open_jump(listing))
+		return;
+	adopt_orphans(listing);
+	bool is_goto = has_labels(listing);
+	FOR_EACH(dispatch, listing->dispatches) {
+		dispatch->is_goto = is_goto && !dispatch->cases;
+		if (dispatch->is_goto &&
+		    listing->graph->insns[dispatch->insn].flow != FLOW_INDIRECT_JUMP)
+			listing_set_irregular(listing, "a computed goto goes through a retpoline");
+	}
+}

@@ -1,0 +1,194 @@
+/* Decodes a function from end to end, and links its direct jumps. */
+#include "cfg/listing.h"
+
+#include "binary/unwind.h"
+
+/* Few instructions are shorter on average, so the array seldom has to grow. */
+#define TYPICAL_INSN_SIZE 3
+
+void listing_set_irregular(struct listing *listing, const char *reason)
+{
+	if (!listing->graph->irregular)
+		listing->graph->irregular = reason;
+}
+
+void listing_free(struct listing *listing)
+{
+	FOR_EACH(dispatch, listing->dispatches)
+		arrfree(dispatch->cases);
+	arrfree(listing->dispatches);
+	arrfree(listing->steps);
+	arrfree(listing->arrivals);
+	arrfree(listing->sites);
+	arrfree(listing->switch_tables);
+}
+
+uint32_t listing_insn_at(const struct listing *listing, uint64_t vaddr)
+{
+	uint32_t insn = graph_insn_at(listing->graph, vaddr);
+	return insn != NO_INDEX && listing->graph->insns[insn].vaddr == vaddr ? insn : NO_INDEX;
+}
+
+void listing_add_arrival(struct listing *listing, uint32_t from, uint32_t to)
+{
+	arrput(listing->arrivals, ((struct arrival){ from, listing->steps[to].last_arrival }));
+	listing->steps[to].last_arrival = arrlenu(listing->arrivals) - 1;
+}
+
+static int compare_insn_to_dispatch(const void *insn, const void *dispatch)
+{
+	return COMPARE(*(const uint32_t *)insn, ((const struct dispatch *)dispatch)->insn);
+}
+
+struct dispatch *listing_dispatch(const struct listing *listing, uint32_t insn)
+{
+	return bsearch(&insn, listing->dispatches, arrlenu(listing->dispatches),
+		       sizeof(*listing->dispatches), compare_insn_to_dispatch);
+}
+
+bool listing_continues(const struct listing *listing, uint32_t insn)
+{
+	const struct step *step = &listing->steps[insn];
+	if (step->ends_part || !insn_continues(&listing->graph->insns[insn]))
+		return false;
+	const struct site *site = step->site == NO_INDEX ? NULL : &listing->sites[step->site].site;
+	return !site || site->is_tail || !site->never_returns;
+}
+
+static bool is_jumped_to(const struct listing *listing, uint32_t insn)
+{
+	const struct step *step = &listing->steps[insn];
+	return insn == 0 || step->last_arrival != NO_INDEX || step->is_label ||
+	       step->is_landing_pad;
+}
+
+bool listing_is_orphan(const struct listing *listing, uint32_t insn)
+{
+	const struct insn *insns = listing->graph->insns;
+	if (insns[insn].is_padding)
+		return false;
+	for (; !is_jumped_to(listing, insn); insn--) {
+		if (listing->steps[insn - 1].ends_part || !insn_continues(&insns[insn - 1]))
+			return true;
+		if (!insns[insn - 1].is_padding)
+			break;
+	}
+	return false;
+}
+
+bool function_ends_at(const struct function *function, uint64_t vaddr)
+{
+	FOR_EACH(part, function->parts)
+		if (part->end == vaddr)
+			return true;
+	return vaddr && vaddr == function->empty_part;
+}
+
+/* A function whose size was not given runs up to the next, over the zeros between sections. */
+static bool only_fill_follows(const struct insn *insns, const uint8_t *code, size_t size)
+{
+	if (!insns || (insn_continues(&arrlast(insns)) && !arrlast(insns).is_padding))
+		return false;
+	for (size_t i = 0; i < size; i++)
+		if (code[i])
+			return false;
+	return true;
+}
+
+static const char *decode_part(struct listing *listing, struct range part)
+{
+	struct graph *graph = listing->graph;
+	size_t size = part.end - part.start;
+	const uint8_t *code = image_bytes(listing->program->image, part.start, size);
+	arrsetcap(graph->insns, arrlenu(graph->insns) + size / TYPICAL_INSN_SIZE + 1);
+	for (size_t at = 0; at < size; at += arrlast(graph->insns).size) {
+		if (at && !code[at] && only_fill_follows(graph->insns, code + at, size - at))
+			break;
+		if (!insn_decode(code + at, size - at, part.start + at,
+				 arraddnptr(graph->insns, 1)))
+			return "it holds bytes that are no instruction";
+	}
+	size_t first = arrlenu(listing->steps);
+	arrsetlen(listing->steps, arrlenu(graph->insns));
+	for (size_t i = first; i < arrlenu(graph->insns); i++)
+		listing->steps[i] = (struct step){ NO_INDEX, NO_INDEX, NO_INDEX,
+						   .ends_part = i + 1 == arrlenu(graph->insns) };
+	return NULL;
+}
+
+/* Gives the instructions that have no frame rule yet, those of one part, the declared one. */
+static void read_frames(struct listing *listing, struct range part)
+{
+	struct graph *graph = listing->graph;
+	AUTO(arrfree) struct cfa_row *rows = NULL;
+	image_cfa_rows(listing->program->image, part, &rows);
+	struct frame_rule rule = { .reg = REG_NONE };
+	size_t first = arrlenu(graph->frames);
+	size_t row = 0;
+	arrsetlen(graph->frames, arrlenu(graph->insns));
+	for (size_t i = first; i < arrlenu(graph->insns); i++) {
+		for (; row < arrlenu(rows) && rows[row].vaddr <= graph->insns[i].vaddr; row++)
+			rule = (struct frame_rule){ rows[row].reg, rows[row].indirect,
+						    rows[row].offset };
+		graph->frames[i] = rule;
+	}
+}
+
+static const char *link_jumps(struct listing *listing)
+{
+	const struct graph *graph = listing->graph;
+	for (uint32_t i = 0; i < arrlenu(graph->insns); i++) {
+		const struct insn *insn = &graph->insns[i];
+		if (insn->flow != FLOW_JUMP && insn->flow != FLOW_BRANCH)
+			continue;
+		uint32_t target = graph_insn_at(graph, insn->target);
+		if (target == NO_INDEX)
+			continue;
+		if (graph->insns[target].vaddr != insn->target)
+			return "it jumps into the middle of an instruction";
+		listing->steps[i].target = target;
+		listing_add_arrival(listing, i, target);
+	}
+	return NULL;
+}
+
+static void mark_landing_pads(struct listing *listing)
+{
+	AUTO(arrfree) uint64_t *pads = NULL;
+	FOR_EACH(part, listing->graph->function->parts)
+		if (!image_landing_pads(listing->program->image, *part, &pads))
+			listing_set_irregular(listing, "its table of landing pads cannot be read");
+	FOR_EACH(pad, pads) {
+		uint32_t insn = listing_insn_at(listing, *pad);
+		if (insn != NO_INDEX)
+			listing->steps[insn].is_landing_pad = true;
+		else if (!function_ends_at(listing->graph->function, *pad))
+			listing_set_irregular(listing,
+					      "a landing pad is not at one of its instructions");
+	}
+}
+
+static const char *decode_parts(struct listing *listing)
+{
+	FOR_EACH(part, listing->graph->function->parts) {
+		const char *problem = decode_part(listing, *part);
+		if (problem)
+			return problem;
+		read_frames(listing, *part);
+	}
+	return link_jumps(listing);
+}
+
+void listing_decode(struct listing *listing)
+{
+	struct graph *graph = listing->graph;
+	graph->unreadable = decode_parts(listing);
+	if (!graph->unreadable) {
+		mark_landing_pads(listing);
+		return;
+	}
+	graph->irregular = graph->unreadable;
+	arrfree(graph->insns);
+	arrfree(graph->frames);
+	listing_free(listing);
+}

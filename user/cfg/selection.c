@@ -1,0 +1,138 @@
+/* Chooses the functions to trace, and gives each its markers. */
+#include "base/demangle.h"
+#include "cfg/listing.h"
+#include "shared/runtime.h"
+
+#include <elf.h>
+#include <fnmatch.h>
+#include <string.h>
+
+static bool matches_any(const char *const *globs, const char *name)
+{
+	FOR_EACH(glob, globs)
+		if (fnmatch(*glob, name, 0) == 0)
+			return true;
+	return false;
+}
+
+/* As it is, or demangled with or without its parameters. */
+static bool name_matches(const char *const *globs, const char *name)
+{
+	if (matches_any(globs, name))
+		return true;
+	AUTO(free) char *brief = demangle_briefly(name);
+	AUTO(free) char *full = demangle(name);
+	return matches_any(globs, brief) || matches_any(globs, full);
+}
+
+/* A clone such as "parse.isra.0" also goes by the name that the source gave it. */
+static bool name_or_stem_matches(const char *const *globs, const char *name)
+{
+	AUTO(free) char *stem = xasprintf("%.*s", symbol_stem_length(name), name);
+	return name_matches(globs, name) || (strcmp(stem, name) != 0 && name_matches(globs, stem));
+}
+
+static bool function_matches(const struct image *image, const char *const *globs,
+			     const struct function *function)
+{
+	if (arrlenu(globs) == 0)
+		return false;
+	for (size_t i = image_first_symbol(image, function->entry);
+	     i < arrlenu(image->symbols) && image->symbols[i].vaddr == function->entry; i++)
+		if (name_or_stem_matches(globs, image->symbols[i].name))
+			return true;
+	return matches_any(globs, function->name);
+}
+
+static bool is_point(const struct symbol *symbol, const char *const *globs)
+{
+	return symbol->in_code && symbol->type != STT_OBJECT && name_matches(globs, symbol->name);
+}
+
+static struct marker *list_markers(const struct image *image, const char *const *globs)
+{
+	struct marker *markers = NULL;
+	FOR_EACH(marker, image->markers)
+		arrput(markers, *marker);
+	if (arrlenu(globs))
+		FOR_EACH(symbol, image->symbols)
+			if (is_point(symbol, globs))
+				arrput(markers, ((struct marker){ symbol->name, symbol->vaddr }));
+	ARRAY_SORT(markers, marker_compare);
+	return markers;
+}
+
+/* `graphs` has one for each function of the image. */
+static struct graph *graph_holding(const struct image *image, struct graph *graphs, uint64_t vaddr)
+{
+	const struct function *function = image_function_at(image, vaddr);
+	return function ? &graphs[function - image->functions] : NULL;
+}
+
+static void hand_out_markers(struct program *program, struct graph *graphs,
+			     const struct marker *markers)
+{
+	const struct image *image = program->image;
+	FOR_EACH(marker, markers) {
+		struct graph *graph = graph_holding(image, graphs, marker->vaddr);
+		if (graph)
+			arrput(graph->markers, *marker);
+		else
+			arrput(program->warnings,
+			       xasprintf(
+				       "%s: the marker %s is in no function, and was not measured",
+				       image->path, marker->name));
+	}
+}
+
+static void hand_out_regions(const struct image *image, struct graph *graphs)
+{
+	FOR_EACH(vaddr, image->region_starts) {
+		struct graph *graph = graph_holding(image, graphs, *vaddr);
+		if (graph)
+			arrput(graph->region_starts, *vaddr);
+	}
+	FOR_EACH(vaddr, image->region_stops) {
+		struct graph *graph = graph_holding(image, graphs, *vaddr);
+		if (graph)
+			arrput(graph->region_stops, *vaddr);
+	}
+}
+
+/* What signal handlers return to. Unwinders may know it by its bytes alone, so those must stay. */
+static bool is_restorer(const struct image *image, const struct function *function)
+{
+	const uint64_t restorer = RESTORER_CODE;
+	const uint8_t *code = image_bytes(image, function->entry, sizeof(restorer));
+	return code && !memcmp(code, &restorer, sizeof(restorer));
+}
+
+static bool is_selected(const struct image *image, const struct selection *selection,
+			const struct graph *graph)
+{
+	if (is_restorer(image, graph->function))
+		return false;
+	if (arrlenu(selection->functions))
+		return function_matches(image, selection->functions, graph->function);
+	return !image->has_lines || graph->function->has_lines || graph->markers ||
+	       graph->region_starts || graph->region_stops;
+}
+
+void program_select(struct program *program, const struct selection *selection)
+{
+	const struct image *image = program->image;
+	AUTO(free) struct graph *graphs = xcalloc(arrlenu(image->functions), sizeof(*graphs));
+	AUTO(arrfree) struct marker *markers = list_markers(image, selection->points);
+	hand_out_markers(program, graphs, markers);
+	hand_out_regions(image, graphs);
+	for (size_t i = 0; i < arrlenu(image->functions); i++) {
+		struct graph *graph = &graphs[i];
+		graph->function = &image->functions[i];
+		graph->is_transparent =
+			function_matches(image, selection->transparent, graph->function);
+		if (is_selected(image, selection, graph))
+			arrput(program->graphs, *graph);
+		else
+			graph_free(graph);
+	}
+}

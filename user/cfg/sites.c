@@ -1,0 +1,172 @@
+/* Finds where each call goes, and each jump that leaves its function. */
+#include "binary/linkage.h"
+#include "cfg/listing.h"
+
+#include <elf.h>
+#include <fnmatch.h>
+#include <string.h>
+
+/* Only names that a standard or a runtime reserves: a program may have an `err` of its own. */
+static bool name_never_returns(const char *name)
+{
+	static const char *const names[] = {
+		"_Exit",
+		"_Unwind_Resume",
+		"_ZSt10unexpectedv",
+		"_ZSt17rethrow_exceptionNSt15__exception_ptr13exception_ptrE",
+		"_ZSt21__glibcxx_assert_failPKciS0_S0_",
+		"_ZSt9terminatev",
+		"__assert",
+		"__assert_fail",
+		"__assert_perror_fail",
+		"__chk_fail",
+		"__cxa_bad_cast",
+		"__cxa_bad_typeid",
+		"__cxa_call_terminate",
+		"__cxa_call_unexpected",
+		"__cxa_rethrow",
+		"__cxa_throw",
+		"__cxa_throw_bad_array_new_length",
+		"__fortify_fail",
+		"__libc_fatal",
+		"__libc_start_main",
+		"__longjmp_chk",
+		"__pthread_unwind_next",
+		"__stack_chk_fail",
+		"__stack_chk_fail_local",
+		"_exit",
+		"_longjmp",
+		"abort",
+		"exit",
+		"longjmp",
+		"pthread_exit",
+		"quick_exit",
+		"siglongjmp",
+		"thrd_exit",
+	};
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (strcmp(name, names[i]) == 0)
+			return true;
+	/* std::__throw_length_error and its kin. */
+	return name[0] == '_' && fnmatch("_ZSt[0-9][0-9]__throw_*", name, 0) == 0;
+}
+
+static bool untraced_never_returns(const struct image *image, uint64_t vaddr)
+{
+	for (size_t i = image_first_symbol(image, vaddr);
+	     i < arrlenu(image->symbols) && image->symbols[i].vaddr == vaddr; i++) {
+		const struct symbol *symbol = &image->symbols[i];
+		if ((symbol->binding != STB_LOCAL || symbol->name[0] == '_') &&
+		    name_never_returns(symbol->name))
+			return true;
+	}
+	return false;
+}
+
+static uint32_t graph_entered_at(const struct program *program, uint64_t vaddr)
+{
+	uint32_t function_index = program_graph_at(program, vaddr);
+	return function_index != NO_INDEX &&
+			       program->graphs[function_index].function->entry == vaddr
+		       ? function_index
+		       : NO_INDEX;
+}
+
+static void aim_at_slot(const struct program *program, struct listed_site *listed, uint64_t vaddr)
+{
+	struct slot slot = image_slot(program->image, vaddr);
+	listed->site.kind = SITE_IMPORT;
+	listed->site.got_vaddr = vaddr;
+	listed->site.never_returns = slot.symbol && name_never_returns(slot.symbol);
+	listed->leads_to = graph_entered_at(program, slot.value);
+}
+
+static void aim_at_address(const struct program *program, struct listed_site *listed,
+			   uint64_t vaddr)
+{
+	struct site *site = &listed->site;
+	site->target = vaddr;
+	site->callee = listed->leads_to = graph_entered_at(program, vaddr);
+	if (site->callee != NO_INDEX) {
+		site->kind = SITE_DIRECT;
+		return;
+	}
+	uint64_t slot = image_plt_slot(program->image, vaddr);
+	if (slot) {
+		aim_at_slot(program, listed, slot);
+		return;
+	}
+	site->thunk_reg = image_thunk_at(program->image, vaddr).reg;
+	site->kind = site->thunk_reg == REG_NONE ? SITE_UNTRACED : SITE_INDIRECT;
+	site->never_returns = untraced_never_returns(program->image, vaddr);
+}
+
+static struct listed_site *add_site(struct listing *listing, uint32_t insn, bool is_tail)
+{
+	struct listed_site listed = {
+		.site = { .kind = SITE_INDIRECT,
+			  .is_tail = is_tail,
+			  .callee = NO_INDEX,
+			  .thunk_reg = REG_NONE },
+		.insn = insn,
+		.leads_to = NO_INDEX,
+	};
+	arrput(listing->sites, listed);
+	return &arrlast(listing->sites);
+}
+
+static void add_transfer(struct listing *listing, uint32_t index, bool is_tail)
+{
+	const struct insn *insn = &listing->graph->insns[index];
+	listing->steps[index].site = arrlenu(listing->sites);
+	struct listed_site *listed = add_site(listing, index, is_tail);
+	if (insn->flow != FLOW_INDIRECT_CALL && insn->flow != FLOW_INDIRECT_JUMP)
+		aim_at_address(listing->program, listed, insn->target);
+	else if (insn->operand.base == REG_IP &&
+		 image_is_got(listing->program->image, insn->target))
+		aim_at_slot(listing->program, listed, insn->target);
+	if (is_tail && insn->flow != FLOW_BRANCH && listed->site.kind == SITE_INDIRECT) {
+		listing->steps[index].dispatches = true;
+		arrput(listing->dispatches, ((struct dispatch){ .insn = index }));
+	}
+}
+
+static void add_jump(struct listing *listing, uint32_t index)
+{
+	struct step *step = &listing->steps[index];
+	if (step->target != NO_INDEX)
+		return;
+	step->returns =
+		image_thunk_at(listing->program->image, listing->graph->insns[index].target).kind ==
+		THUNK_RETURN;
+	if (!step->returns)
+		add_transfer(listing, index, true);
+}
+
+static void add_fall(struct listing *listing, uint32_t index)
+{
+	const struct insn *insn = &listing->graph->insns[index];
+	struct listed_site *listed = add_site(listing, index, true);
+	listed->falls_off = true;
+	listed->site.target = insn->vaddr + insn->size;
+	listed->site.callee = graph_entered_at(listing->program, listed->site.target);
+	listed->site.kind = listed->site.callee == NO_INDEX ? SITE_UNTRACED : SITE_DIRECT;
+}
+
+void listing_find_sites(struct listing *listing)
+{
+	for (uint32_t i = 0; i < arrlenu(listing->steps); i++) {
+		const struct insn *insn = &listing->graph->insns[i];
+		if (listing->steps[i].ends_part &&
+		    (insn->flow == FLOW_NEXT || insn->flow == FLOW_BRANCH))
+			add_fall(listing, i);
+		if (insn_is_call(insn))
+			add_transfer(listing, i, false);
+		else if (insn->flow == FLOW_INDIRECT_JUMP)
+			add_transfer(listing, i, true);
+		else if (insn->flow == FLOW_JUMP || insn->flow == FLOW_BRANCH)
+			add_jump(listing, i);
+		else if (insn->flow == FLOW_RETURN)
+			listing->steps[i].returns = true;
+	}
+}

@@ -1,0 +1,308 @@
+#include "cfg/values.h"
+
+enum {
+	MAX_DEPTH = 10,
+	MAX_SEARCHES = 200,
+};
+
+/* A path still to follow: what is in `location` just after the instruction? */
+struct lead {
+	uint32_t insn;
+	struct location location;
+};
+
+struct definitions {
+	uint32_t insns[MAX_VALUES];
+	size_t count;
+	bool reaches_entry;
+	bool follows_dispatches;
+};
+
+struct tracker tracker_new(const struct listing *listing)
+{
+	return (struct tracker){ .listing = listing,
+				 .visits = xcalloc(arrlenu(listing->steps), sizeof(uint32_t)) };
+}
+
+void tracker_free(struct tracker *tracker)
+{
+	free(tracker->visits);
+	arrfree(tracker->leads);
+}
+
+struct location location_of(const struct insn *insn, uint8_t which)
+{
+	struct location location = { .reg = which, .operand = insn->operand };
+	if (insn->operand.base == REG_IP)
+		location.operand.displacement = (int32_t)insn->target;
+	return location;
+}
+
+bool location_equal(struct location a, struct location b)
+{
+	return a.reg == b.reg &&
+	       (a.reg != IN_OPERAND ||
+		(a.operand.base == b.operand.base && a.operand.index == b.operand.index &&
+		 a.operand.scale == b.operand.scale &&
+		 a.operand.displacement == b.operand.displacement));
+}
+
+static bool defines(const struct insn *insn, struct location location)
+{
+	if (location.reg == IN_OPERAND)
+		return insn->stores && location_equal(location, location_of(insn, IN_OPERAND));
+	/* gcc keeps values in any register that it knows the callee to leave alone. */
+	return (insn->writes & REG_BIT(location.reg)) ||
+	       (insn_is_call(insn) && location.reg == REG_AX);
+}
+
+/* Renames a place in memory from after an instruction to before it; false if it has no name. */
+static bool step_back(const struct insn *insn, struct location *location)
+{
+	if (location->reg != IN_OPERAND)
+		return true;
+	if (location->operand.base != REG_SP)
+		return !(insn->writes & REG_BIT(location->operand.base));
+	location->operand.displacement =
+		(int32_t)((int64_t)location->operand.displacement + insn->sp_change);
+	return !insn->sets_sp;
+}
+
+static void add_lead(struct tracker *tracker, uint32_t insn, struct location location)
+{
+	if (tracker->visits[insn] == tracker->search)
+		return;
+	tracker->visits[insn] = tracker->search;
+	arrput(tracker->leads, ((struct lead){ insn, location }));
+}
+
+static void add_predecessors(struct tracker *tracker, uint32_t insn, struct location location,
+			     struct definitions *found)
+{
+	const struct listing *listing = tracker->listing;
+	const struct step *step = &listing->steps[insn];
+	found->reaches_entry |= insn == 0;
+	if (insn > 0 && listing_continues(listing, insn - 1))
+		add_lead(tracker, insn - 1, location);
+	for (uint32_t i = step->last_arrival; i != NO_INDEX; i = listing->arrivals[i].previous)
+		add_lead(tracker, listing->arrivals[i].from, location);
+	if (found->follows_dispatches || !(step->is_label || listing_is_orphan(listing, insn)))
+		return;
+	found->follows_dispatches = true;
+	FOR_EACH(dispatch, listing->dispatches)
+		if (!dispatch->is_linked)
+			add_lead(tracker, dispatch->insn, location);
+}
+
+/* The instructions that may have been the last to write to a location, before `user` runs. */
+static struct definitions find_definitions(struct tracker *tracker, struct location location,
+					   uint32_t user)
+{
+	struct definitions found = { 0 };
+	if (tracker->search == tracker->last_search)
+		return found;
+	tracker->search++;
+	add_predecessors(tracker, user, location, &found);
+	while (arrlenu(tracker->leads)) {
+		struct lead lead = arrpop(tracker->leads);
+		const struct insn *insn = &tracker->listing->graph->insns[lead.insn];
+		if (defines(insn, lead.location)) {
+			if (found.count < MAX_VALUES)
+				found.insns[found.count++] = lead.insn;
+		} else if (step_back(insn, &lead.location)) {
+			add_predecessors(tracker, lead.insn, lead.location, &found);
+		}
+	}
+	return found;
+}
+
+static struct value constant(uint64_t number)
+{
+	return (struct value){ .kind = VALUE_CONSTANT, .offset = number };
+}
+
+static struct value scaled(uint8_t reg, uint32_t insn, uint32_t scale)
+{
+	return (struct value){
+		.kind = VALUE_SCALED, .scale = scale, .index_reg = reg, .index_insn = insn
+	};
+}
+
+static struct value unknown(void)
+{
+	return scaled(REG_NONE, NO_INDEX, 1);
+}
+
+static struct values only(struct value value)
+{
+	return (struct values){ .items = { value }, .count = 1 };
+}
+
+static void add_value(struct values *values, struct value value)
+{
+	for (size_t i = 0; i < values->count; i++) {
+		struct value *other = &values->items[i];
+		if (other->kind != value.kind || other->offset != value.offset ||
+		    other->table != value.table || other->scale != value.scale)
+			continue;
+		if (other->index_insn != value.index_insn)
+			other->index_reg = REG_NONE;
+		return;
+	}
+	if (values->count < MAX_VALUES)
+		values->items[values->count++] = value;
+}
+
+static struct value sum(struct value a, struct value b)
+{
+	if (a.kind == VALUE_STACK || b.kind == VALUE_STACK)
+		return (struct value){ .kind = VALUE_STACK };
+	if (a.kind != VALUE_CONSTANT && b.kind != VALUE_CONSTANT)
+		return unknown();
+	struct value result = a.kind == VALUE_CONSTANT ? b : a;
+	result.offset = a.offset + b.offset;
+	return result;
+}
+
+static struct values sums(struct values a, struct values b)
+{
+	struct values results = { 0 };
+	for (size_t i = 0; i < a.count; i++)
+		for (size_t j = 0; j < b.count; j++)
+			add_value(&results, sum(a.items[i], b.items[j]));
+	return results;
+}
+
+static struct values results_of(struct tracker *tracker, uint32_t index, int depth);
+
+static struct values defined_values(struct tracker *tracker, const struct definitions *found,
+				    struct location location, int depth)
+{
+	struct values values = { 0 };
+	for (size_t i = 0; i < found->count; i++) {
+		const struct insn *insn = &tracker->listing->graph->insns[found->insns[i]];
+		struct values results = insn->destination == location.reg
+						? results_of(tracker, found->insns[i], depth + 1)
+						: only(unknown());
+		for (size_t j = 0; j < results.count; j++)
+			add_value(&values, results.items[j]);
+	}
+	if (found->reaches_entry || found->count == 0)
+		add_value(&values, unknown());
+	return values;
+}
+
+static struct values register_values(struct tracker *tracker, uint8_t reg, uint32_t user, int depth)
+{
+	if (reg == REG_NONE)
+		return only(constant(0));
+	if (reg == REG_SP)
+		return only((struct value){ .kind = VALUE_STACK });
+	struct location location = { .reg = reg };
+	struct definitions found = find_definitions(tracker, location, user);
+	return defined_values(tracker, &found, location, depth);
+}
+
+static struct values addresses(struct tracker *tracker, uint32_t index, int depth)
+{
+	const struct insn *insn = &tracker->listing->graph->insns[index];
+	const struct operand *operand = &insn->operand;
+	if (operand->base == REG_IP)
+		return only(constant(insn->target));
+	struct values indexes = operand->scale > 1
+					? only(scaled(operand->index, index, operand->scale))
+					: register_values(tracker, operand->index, index, depth);
+	return sums(sums(register_values(tracker, operand->base, index, depth), indexes),
+		    only(constant(operand->displacement)));
+}
+
+/* What the function itself put in the operand's memory, or else entries of tables. */
+static struct values loaded_values(struct tracker *tracker, uint32_t index, uint32_t size,
+				   int depth)
+{
+	const struct insn *insn = &tracker->listing->graph->insns[index];
+	if (insn->operand.index == REG_NONE && insn->operand.base != REG_IP) {
+		struct location location = location_of(insn, IN_OPERAND);
+		struct definitions found = find_definitions(tracker, location, index);
+		if (found.count)
+			return defined_values(tracker, &found, location, depth);
+	}
+	struct values places = addresses(tracker, index, depth);
+	struct values values = { 0 };
+	for (size_t i = 0; i < places.count; i++) {
+		struct value entry = places.items[i];
+		entry.is_single = entry.kind == VALUE_CONSTANT;
+		bool is_entry =
+			entry.offset && size > 1 &&
+			(entry.is_single || (entry.kind == VALUE_SCALED && entry.scale == size));
+		entry.scale = size;
+		entry.kind = VALUE_ENTRY;
+		entry.table = entry.offset;
+		entry.offset = 0;
+		add_value(&values, is_entry ? entry : unknown());
+	}
+	return values;
+}
+
+static struct values operand_values(struct tracker *tracker, uint32_t index, uint8_t which,
+				    uint32_t size, int depth)
+{
+	if (which == REG_NONE)
+		return only(unknown());
+	if (which == IN_IMMEDIATE)
+		return only(constant(tracker->listing->graph->insns[index].immediate));
+	if (which == IN_OPERAND)
+		return loaded_values(tracker, index, size, depth);
+	return register_values(tracker, which, index, depth);
+}
+
+static struct values extend_signs(struct values values, uint32_t size)
+{
+	for (size_t i = 0; i < values.count; i++)
+		values.items[i].is_signed |= values.items[i].scale == size;
+	return values;
+}
+
+static struct values results_of(struct tracker *tracker, uint32_t index, int depth)
+{
+	const struct insn *insn = &tracker->listing->graph->insns[index];
+	switch (depth < MAX_DEPTH ? insn->action : ACTION_OTHER) {
+	case ACTION_MOVE:
+		return operand_values(tracker, index, insn->source, insn->source_width, depth);
+	case ACTION_MOVE_SIGNED:
+		return extend_signs(
+			operand_values(tracker, index, insn->source, insn->source_width, depth),
+			insn->source_width);
+	case ACTION_ADDRESS:
+		return addresses(tracker, index, depth);
+	case ACTION_ADD:
+		return sums(
+			operand_values(tracker, index, insn->destination, insn->width, depth),
+			operand_values(tracker, index, insn->source, insn->source_width, depth));
+	case ACTION_SUBTRACT:
+	case ACTION_AND:
+		return sums(operand_values(tracker, index, insn->destination, insn->width, depth),
+			    only(unknown()));
+	case ACTION_SHIFT_LEFT:
+		if (insn->source == IN_IMMEDIATE && insn->destination < REG_IP &&
+		    insn->immediate >= 1 && insn->immediate <= 3)
+			return only(scaled(insn->destination, index, 1U << insn->immediate));
+		return only(unknown());
+	default:
+		return only(unknown());
+	}
+}
+
+struct values tracker_jump_targets(struct tracker *tracker, uint32_t insn)
+{
+	const struct operand *operand = &tracker->listing->graph->insns[insn].operand;
+	tracker->last_search = tracker->search + MAX_SEARCHES;
+	return operand_values(tracker, insn, operand->in_memory ? IN_OPERAND : operand->base,
+			      sizeof(uint64_t), 0);
+}
+
+struct values tracker_results(struct tracker *tracker, uint32_t insn)
+{
+	tracker->last_search = tracker->search + MAX_SEARCHES;
+	return results_of(tracker, insn, 0);
+}

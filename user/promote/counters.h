@@ -1,0 +1,9 @@
+/* Where a copy counts, and where it keeps its context in a register. */
+#pragma once
+
+#include "promote/writer.h"
+
+/* It also chooses the register for the context. The caller frees the result. */
+struct counter *choose_counters(struct writer *writer);
+/* Sets starts_cached, once the counters are known. */
+void find_cached_blocks(struct writer *writer);

@@ -1,0 +1,211 @@
+/*
+ * Callgrind's format. Each context is a function that is named with its callers, as Valgrind's
+ * --separate-callers names it: f'caller'main. The first event is the calls that a context received.
+ */
+#include "base/version.h"
+#include "report/export/formats.h"
+#include "report/model/addresses.h"
+#include "report/model/costs.h"
+#include "report/model/lines.h"
+#include "report/model/names.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+/* A name is written once, with a number that stands for it afterwards. */
+struct writer {
+	const struct profile *profile;
+	struct names *names;
+	struct code_address *addresses;
+	uint64_t **with_callees; /* For the calls and then for each event, by context. */
+	bool *named_contexts;
+	bool *named_files; /* Index 0 of these two is for NO_INDEX. */
+	bool *named_objects;
+	FILE *out;
+};
+
+static void write_name(struct writer *writer, const char *key, bool *named, uint32_t index,
+		       const char *name)
+{
+	uint32_t slot = index + 1;
+	fprintf(writer->out, "%s=(%u)", key, slot + 1);
+	if (!named[slot]) {
+		fputc(' ', writer->out);
+		text_write(name, writer->out);
+	}
+	named[slot] = true;
+	fputc('\n', writer->out);
+}
+
+static void write_file(struct writer *writer, const char *key, uint32_t file)
+{
+	write_name(writer, key, writer->named_files, file,
+		   file == NO_INDEX ? "???" : names_file(writer->names, file));
+}
+
+static void write_chain(const struct writer *writer, uint32_t index)
+{
+	const struct profile *profile = writer->profile;
+	uint32_t at = index;
+	do {
+		const char *symbol = profile->procs[profile->contexts[at].proc].name;
+		fprintf(writer->out, "%c%s", at == index ? ' ' : '\'',
+			names_function(writer->names, symbol));
+		at = profile->contexts[at].parent;
+	} while (at != ROOT_CONTEXT && at != NO_INDEX);
+	if (profile->contexts[index].label != NO_INDEX) {
+		AUTO(free)
+		char *label = text_printable(profile->labels[profile->contexts[index].label]);
+		fprintf(writer->out, "'[%s]", label);
+	}
+}
+
+static void write_function(struct writer *writer, uint32_t context, bool is_callee)
+{
+	const struct profile *profile = writer->profile;
+	const struct proc *proc = &profile->procs[profile->contexts[context].proc];
+	write_name(writer, is_callee ? "cob" : "ob", writer->named_objects, proc->object,
+		   proc->object == NO_INDEX ? "???" : profile->objects[proc->object].path);
+	write_file(writer, is_callee ? "cfi" : "fl", proc->file);
+	fprintf(writer->out, "%s=(%u)", is_callee ? "cfn" : "fn", context + 1);
+	if (!writer->named_contexts[context])
+		write_chain(writer, context);
+	writer->named_contexts[context] = true;
+	fputc('\n', writer->out);
+}
+
+/* Readers split a function by file, so inlined code of another file goes to the line that calls. */
+static uint32_t line_in_own_file(const struct proc *proc, struct place place)
+{
+	while (place.file != proc->file && place.scope != NO_INDEX)
+		place = proc->scopes[place.scope].call;
+	return place.file == proc->file ? place.line : 0;
+}
+
+static void write_position(const struct writer *writer, const struct proc *proc, uint64_t vaddr,
+			   struct place place)
+{
+	fprintf(writer->out, "0x%" PRIx64 " %u", vaddr, line_in_own_file(proc, place));
+}
+
+static void write_own_costs(const struct writer *writer, const struct context *context)
+{
+	const struct proc *proc = &writer->profile->procs[context->proc];
+	fprintf(writer->out, "0x%" PRIx64 " %u %" PRIu64 "\n", proc->vaddr, proc->line,
+		context->calls);
+	FOR_EACH(cost, context->costs) {
+		write_position(
+			writer, proc, cost->vaddr,
+			sampled_place(writer->profile, writer->addresses, context, cost->vaddr));
+		for (uint32_t i = 0; i <= cost->event; i++)
+			fputs(" 0", writer->out);
+		fprintf(writer->out, " %" PRIu64 "\n", cost->value);
+	}
+}
+
+/* A recursive call has no cost of its own: the call that entered the cycle has all of it. */
+static void write_call(struct writer *writer, uint32_t caller, const struct call *call)
+{
+	const struct profile *profile = writer->profile;
+	const struct proc *proc = &profile->procs[profile->contexts[caller].proc];
+	const struct proc *callee = &profile->procs[profile->contexts[call->callee].proc];
+	write_function(writer, call->callee, true);
+	fprintf(writer->out, "calls=%" PRIu64 " 0x%" PRIx64 " %u\n", call->count, callee->vaddr,
+		callee->line);
+	write_position(writer, proc, proc->sites[call->site].vaddr, proc->sites[call->site].place);
+	bool is_recursive = call_is_recursive(profile, caller, call);
+	FOR_EACH(costs, writer->with_callees)
+		fprintf(writer->out, " %" PRIu64, is_recursive ? 0 : (*costs)[call->callee]);
+	fputc('\n', writer->out);
+}
+
+/* A conditional jump is written at its second arm, which is the taken one. */
+static void write_jump(const struct writer *writer, const struct context *context,
+		       const struct count *count)
+{
+	const struct proc *proc = &writer->profile->procs[context->proc];
+	const struct point *arm = &proc->points[count->point];
+	if (arm->kind != POINT_ARM || proc->object == NO_INDEX)
+		return;
+	if (arm->is_switch) {
+		fprintf(writer->out, "jump=%" PRIu64 " ", count->value);
+	} else if (count->point && arm[-1].kind == POINT_ARM && !arm[-1].unmeasured) {
+		uint64_t not_taken = point_count_in(proc, context, count->point - 1);
+		fprintf(writer->out, "jcnd=%" PRIu64 "/%" PRIu64 " ", count->value,
+			count_add(count->value, not_taken));
+	} else {
+		return;
+	}
+	write_position(writer, proc, arm->target,
+		       sampled_place(writer->profile, writer->addresses, context, arm->target));
+	fputc('\n', writer->out);
+	write_position(writer, proc, arm->vaddr, arm->place);
+	fputc('\n', writer->out);
+}
+
+static void write_context(struct writer *writer, uint32_t index)
+{
+	const struct context *context = &writer->profile->contexts[index];
+	fputc('\n', writer->out);
+	write_function(writer, index, false);
+	write_own_costs(writer, context);
+	FOR_EACH(count, context->counts)
+		write_jump(writer, context, count);
+	FOR_EACH(call, context->callees)
+		if (call->count)
+			write_call(writer, index, call);
+}
+
+/* The name of an event is one word. */
+static void write_event_name(const char *name, FILE *out)
+{
+	fputs(isalpha((unsigned char)*name) ? " " : " e", out);
+	for (; *name; name++)
+		fputc(isalnum((unsigned char)*name) ? *name : '_', out);
+}
+
+static void write_header(const struct writer *writer)
+{
+	FILE *out = writer->out;
+	fputs("# callgrind format\nversion: 1\ncreator: covtrace " COVTRACE_VERSION "\ncmd: ", out);
+	text_write(writer->profile->program, out);
+	FOR_EACH(warning, writer->profile->warnings) {
+		fputs("\ndesc: Warning: ", out);
+		text_write(*warning, out);
+	}
+	fputs("\npositions: instr line\nevents: calls", out);
+	FOR_EACH(event, writer->profile->events)
+		write_event_name(event->name, out);
+	fputs("\nsummary:", out);
+	FOR_EACH(costs, writer->with_callees)
+		fprintf(out, " %" PRIu64, (*costs)[ROOT_CONTEXT]);
+	fputc('\n', out);
+}
+
+static void add_measure(struct writer *writer, uint32_t by)
+{
+	AUTO(free) uint64_t *own = costs_own(writer->profile, by);
+	arrput(writer->with_callees, costs_with_callees(writer->profile, own));
+}
+
+struct error *callgrind_write(const struct view *view, FILE *out)
+{
+	const struct profile *profile = view->profile;
+	AUTO(names_free) struct names *names = names_new(profile, view->options);
+	AUTO(arrfree) struct code_address *addresses = addresses_new(profile);
+	AUTO(free) bool *contexts = xcalloc(arrlenu(profile->contexts), sizeof(bool));
+	AUTO(free) bool *files = xcalloc(arrlenu(profile->files) + 1, sizeof(bool));
+	AUTO(free) bool *objects = xcalloc(arrlenu(profile->objects) + 1, sizeof(bool));
+	struct writer writer = { profile, names, addresses, NULL, contexts, files, objects, out };
+	add_measure(&writer, BY_CALLS);
+	for (size_t i = 0; i < arrlenu(profile->events); i++)
+		add_measure(&writer, i);
+
+	write_header(&writer);
+	for (size_t i = 0; i < arrlenu(profile->contexts); i++)
+		write_context(&writer, i);
+	FOR_EACH(costs, writer.with_callees)
+		free(*costs);
+	arrfree(writer.with_callees);
+	return NULL;
+}

@@ -1,0 +1,74 @@
+/* Folded stacks: a line for each chain, root first, with its own cost. Flame graph tools read it.
+ */
+#include "report/export/formats.h"
+#include "report/model/chains.h"
+#include "report/model/names.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+struct stack {
+	char *text;
+	uint64_t cost;
+};
+
+/* A semicolon would start another frame. */
+static void write_frame(const char *name, FILE *out)
+{
+	AUTO(free) char *printable = text_printable(name);
+	for (char *at = printable; (at = strchr(at, ';'));)
+		*at = ':';
+	fprintf(out, "%s%s", ftell(out) ? ";" : "", printable);
+}
+
+static char *stack_text(const struct chains *chains, struct names *names, const struct link *link)
+{
+	char *text = NULL;
+	size_t size = 0;
+	FILE *out = xopen_memstream(&text, &size);
+	if (link->key.label != NO_INDEX) {
+		AUTO(free)
+		char *label = xasprintf("[%s]", chains->profile->labels[link->key.label]);
+		write_frame(label, out);
+	}
+	AUTO(arrfree) const char **symbols = NULL;
+	do {
+		arrput(symbols, link->key.symbol);
+		link = link->key.parent == NO_INDEX ? link : &chains->links[link->key.parent];
+	} while (link != chains->links);
+	while (arrlenu(symbols))
+		write_frame(names_function(names, arrpop(symbols)), out);
+	fclose(out);
+	return text;
+}
+
+/* Sorts the stacks by their text, joins equal ones, and frees their texts. */
+static void write_stacks(struct stack *stacks, FILE *out)
+{
+	ARRAY_SORT(stacks, text_compare_at);
+	FOR_EACH(stack, stacks) {
+		if (stack + 1 < stacks + arrlenu(stacks) && strcmp(stack->text, stack[1].text) == 0)
+			stack[1].cost = count_add(stack[1].cost, stack->cost);
+		else
+			fprintf(out, "%s %" PRIu64 "\n", stack->text, stack->cost);
+		free(stack->text);
+	}
+}
+
+struct error *folded_write(const struct view *view, FILE *out)
+{
+	uint32_t by;
+	TRY(costs_choose(view->profile, view->by, &by));
+	AUTO(chains_free) struct chains *chains = chains_new(view->profile);
+	AUTO(names_free) struct names *names = names_new(view->profile, view->options);
+	AUTO(arrfree) struct stack *stacks = NULL;
+	for (size_t i = 0; i < hmlenu(chains->links); i++) {
+		uint64_t cost = link_cost(&chains->links[i], by);
+		if (cost)
+			arrput(stacks,
+			       ((struct stack){ stack_text(chains, names, &chains->links[i]),
+						cost }));
+	}
+	write_stacks(stacks, out);
+	return NULL;
+}

@@ -1,0 +1,52 @@
+/*
+ * Numbers everything that a tally counts, and says what each link of the chains adds to each
+ * number. The coverage of any set of contexts is then a sum, which a web page can do.
+ */
+#pragma once
+
+#include "report/model/chains.h"
+#include "report/model/view.h"
+
+/* A line's branches have the slots that follow its own. */
+struct file_slots {
+	uint32_t *lines;
+	uint32_t first_function;
+	uint32_t first_marker;
+};
+
+struct slot {
+	uint64_t total;
+	bool is_doubtful; /* Some copy of it is unmeasured, so a count of 0 means nothing. */
+};
+
+struct share {
+	uint32_t slot;
+	uint64_t count;
+};
+
+struct link_shares {
+	uint32_t function;    /* Its slot, or NO_INDEX. */
+	uint64_t entries;     /* Of an inlined function. */
+	struct share *shares; /* A slot may be here several times. */
+};
+
+/* One copy of a contested line. */
+struct contest_slots {
+	uint32_t line;
+	uint32_t copy; /* What the copy adds to the line's slot. Its rows have the slots that
+			  follow. */
+	uint32_t row_count;
+};
+
+struct slots {
+	struct slot *all;
+	struct file_slots *files; /* For each of the tally's files. */
+	uint32_t *tally_files;	  /* For each of the profile's files; NO_INDEX if it is left out. */
+	struct link_shares *links;
+	struct contest_slots *contests;
+};
+
+/* The caller owns the result. It adds every inlined function that ran to the chains. */
+struct slots *slots_new(const struct view *view, struct chains *chains);
+void slots_free(struct slots *slots); /* NULL is fine. */
+DEFINE_AUTO(slots_free, struct slots *)

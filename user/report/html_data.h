@@ -1,6 +1,0 @@
-/* What the HTML report's page reads: JSON, whose types page/report.js declares. */
-#pragma once
-
-#include "report/view.h"
-
-void html_data_write(const struct view *view, FILE *out);

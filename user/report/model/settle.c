@@ -1,0 +1,127 @@
+#include "report/model/settle.h"
+
+#include "base/demangle.h"
+#include "base/text.h"
+
+#include <string.h>
+
+static int compare_lines(const void *left, const void *right)
+{
+	const struct tally_line *a = left, *b = right;
+	return COMPARE(a->number, b->number);
+}
+
+/* Line 0 sorts last, so that a known line survives. */
+static int compare_function_names(const void *left, const void *right)
+{
+	const struct tally_function *a = left, *b = right;
+	return symbol_compare(a->name, b->name) ?: COMPARE(a->line - 1, b->line - 1) ?: strcmp(a->name, b->name);
+}
+
+static int compare_function_lines(const void *left, const void *right)
+{
+	const struct tally_function *a = left, *b = right;
+	return COMPARE(a->line, b->line) ?: strcmp(a->name, b->name);
+}
+
+static int compare_markers(const void *left, const void *right)
+{
+	const struct tally_marker *a = left, *b = right;
+	return COMPARE(a->line, b->line) ?: text_compare(a->name, b->name);
+}
+
+/* A `once` profile says only that something ran, in however many copies. */
+static uint64_t final_count(bool is_once, uint64_t count, bool *unmeasured)
+{
+	*unmeasured &= !count;
+	return is_once ? count > 0 : count;
+}
+
+static void settle_lines(bool is_once, bool keep_exceptional, struct tally_file *file)
+{
+	FOR_EACH(line, file->lines) {
+		line->count = final_count(is_once, line->count, &line->unmeasured);
+		/* The compiler may move a test ahead of its statement, which then did not run. */
+		bool is_missed = tally_line_is_missed(line);
+		FOR_EACH(branch, line->branches)
+			branch->count = final_count(is_once, is_missed ? 0 : branch->count,
+						    &branch->unmeasured);
+		while (!keep_exceptional && !line->exceptional && arrlenu(line->branches) &&
+		       arrlast(line->branches).exceptional)
+			arrtruncate(line->branches, arrlenu(line->branches) - 1);
+	}
+	ARRAY_SORT(file->lines, compare_lines);
+}
+
+/* Mercury's procedures may differ only in module, type, arity or mode. */
+static void qualify_namesakes(struct tally_function *functions)
+{
+	ARRAY_SORT(functions, compare_function_names);
+	for (size_t first = 0, end = 0; first < arrlenu(functions); first = end) {
+		while (end < arrlenu(functions) &&
+		       strcmp(functions[first].name, functions[end].name) == 0)
+			end++;
+		for (size_t i = first; i < end && end - first > 1; i++) {
+			const struct mercury_label *label = functions[i].mercury;
+			if (!label)
+				continue;
+			AUTO(free) char *name = functions[i].name;
+			functions[i].name =
+				xasprintf("%s.%s%s%s/%u%s-%u", label->module, label->type ?: "",
+					  label->type ? "." : "", name, label->arity,
+					  label->kind == 1 ? "f" : "", label->mode);
+		}
+	}
+}
+
+/* Clones and variants of a function, and builds that have it on different lines, become one. */
+static void join_namesakes(struct tally_function *functions)
+{
+	size_t kept = 0;
+	ARRAY_SORT(functions, compare_function_names);
+	FOR_EACH(function, functions) {
+		if (!kept || symbol_compare(functions[kept - 1].name, function->name) != 0) {
+			functions[kept++] = *function;
+			continue;
+		}
+		functions[kept - 1].calls = count_add(functions[kept - 1].calls, function->calls);
+		functions[kept - 1].unmeasured |= function->unmeasured;
+		free(function->name);
+	}
+	arrtruncate(functions, kept);
+}
+
+static void settle_functions(bool is_once, struct tally_file *file)
+{
+	qualify_namesakes(file->functions);
+	join_namesakes(file->functions);
+	FOR_EACH(function, file->functions)
+		function->calls = final_count(is_once, function->calls, &function->unmeasured);
+	ARRAY_SORT(file->functions, compare_function_lines);
+}
+
+static void settle_markers(bool is_once, struct tally_marker *markers)
+{
+	size_t kept = 0;
+	ARRAY_SORT(markers, compare_markers);
+	FOR_EACH(marker, markers) {
+		if (!kept || compare_markers(&markers[kept - 1], marker) != 0) {
+			markers[kept++] = *marker;
+			continue;
+		}
+		markers[kept - 1].count = count_add(markers[kept - 1].count, marker->count);
+		markers[kept - 1].unmeasured |= marker->unmeasured;
+	}
+	arrtruncate(markers, kept);
+	FOR_EACH(marker, markers)
+		marker->count = final_count(is_once, marker->count, &marker->unmeasured);
+}
+
+void tally_file_settle(struct tally_file *file, enum coverage coverage,
+		       const struct source_options *options)
+{
+	bool is_once = coverage == COVERAGE_ONCE;
+	settle_lines(is_once, options->keep_exceptional, file);
+	settle_functions(is_once, file);
+	settle_markers(is_once, file->markers);
+}

@@ -1,0 +1,93 @@
+/*
+ * A profile seen from its sources: the lines, branches, functions and markers of each file, summed
+ * over inlined copies, instantiations and builds. Every source view is drawn from this, so filters
+ * and exclusions act the same in all of them.
+ */
+#pragma once
+
+#include "source/paths.h"
+
+/* In all of these, `unmeasured` means that the count is 0 and that it may have run even so. */
+struct tally_branch {
+	uint64_t count;
+	uint32_t group; /* Which branch instruction of the line, from 0. */
+	bool unmeasured;
+	bool exceptional;
+};
+
+struct tally_line {
+	uint32_t number; /* 0 holds the branches of code that has no lines. */
+	bool unmeasured;
+	bool exceptional;
+	bool is_heading; /* No measured line: it shows the calls of a function that starts here. */
+	uint64_t count;
+	struct tally_branch *branches; /* In the order of the code. */
+};
+
+struct tally_function {
+	char *name; /* Mangled, and unique in its file. */
+	uint32_t line;
+	bool unmeasured;
+	uint64_t calls;
+	const struct mercury_label *mercury; /* Or NULL. */
+};
+
+struct tally_marker {
+	const char *name;
+	uint32_t line;
+	bool unmeasured;
+	uint64_t count;
+};
+
+/* What is unmeasured is not part of the total. */
+struct ratio {
+	uint64_t reached;
+	uint64_t total;
+	uint64_t unmeasured;
+};
+
+struct totals {
+	struct ratio lines, branches, functions, markers;
+};
+
+void ratio_count(struct ratio *ratio, uint64_t count, bool unmeasured);
+void ratio_add(struct ratio *sum, struct ratio ratio);
+/* The caller frees the result, such as "2 lines, 1 branch"; it is empty if all was measured. */
+char *totals_list_unmeasured(const struct totals *totals);
+
+struct tally_file {
+	struct source_location source;
+	const struct source_file *built; /* NULL for an object that has no line table. */
+	struct tally_line *lines;	 /* These three are by line. */
+	struct tally_function *functions;
+	struct tally_marker *markers;
+	struct totals totals;
+};
+
+struct tally {
+	struct tally_file *files; /* By name. */
+	struct totals totals;
+	size_t files_left_out; /* By the options, or as system headers. */
+};
+
+/* The caller owns the result, which borrows from the profile. */
+struct tally *tally_new(const struct profile *profile, const struct source_options *options);
+void tally_free(struct tally *tally); /* NULL is fine. */
+DEFINE_AUTO(tally_free, struct tally *)
+
+/* Says what to drop from a line of a file, as a set of `enum exclusion`. */
+typedef unsigned tally_filter(uint32_t line, void *state);
+void tally_file_filter(struct tally_file *file, tally_filter *filter, void *state);
+/* Drops the files that hold nothing, and brings all totals up to date. */
+void tally_total(struct tally *tally);
+
+const struct tally_line *tally_line_at(const struct tally_file *file,
+				       uint32_t number); /* Or NULL. */
+struct ratio tally_line_branches(const struct tally_line *line);
+bool tally_line_is_missed(const struct tally_line *line);
+/* Whether a format that cannot say "unknown" may list it. */
+bool tally_line_is_known(const struct tally_line *line);
+bool tally_file_has_known_lines(const struct tally_file *file);
+/* The file that a user means: by its path, by its name in reports, or by the end of its path. */
+struct error *tally_find_file(const struct tally *tally, const char *name,
+			      const struct tally_file **out);

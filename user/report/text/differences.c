@@ -1,0 +1,128 @@
+#include "report/text/differences.h"
+
+#include "base/text.h"
+#include "report/model/names.h"
+#include "report/text/table.h"
+
+#include <inttypes.h>
+
+static void add_value(struct table *table, const struct difference *difference, int side)
+{
+	if (difference->kind == DIFFERENT_CUT)
+		table_addf(table, "%" PRId64, (int64_t)difference->values[side]);
+	else
+		table_add(table, text_grouped(difference->values[side]).text);
+}
+
+static void add_subject(struct table *table, const struct difference *difference,
+			const struct proc *proc)
+{
+	if (difference->kind != DIFFERENT_COUNT && difference->kind != DIFFERENT_CUT) {
+		static const char *const subjects[] = { [DIFFERENT_CALLS] = "calls",
+							[DIFFERENT_RECURSION] = "recursive calls",
+							[DIFFERENT_CODE] =
+								"points (the code differs)" };
+		table_add(table, subjects[difference->kind]);
+		return;
+	}
+	const struct point *point = &proc->points[difference->point];
+	if (point->goal_path || point->name)
+		table_addf(table, "%s %s", point_kind_name(point->kind),
+			   point->goal_path ?: point->name);
+	else if (point->kind == POINT_ARM)
+		table_addf(table, "arm 0x%" PRIx64 " to 0x%" PRIx64, point->vaddr, point->target);
+	else
+		table_addf(table, "%sblock 0x%" PRIx64,
+			   difference->kind == DIFFERENT_CUT ? "stops in " : "", point->vaddr);
+}
+
+/* The last few callers, each with the line of its call. */
+static void add_chain(struct table *table, const struct difference *difference, struct names *names)
+{
+	enum {
+		MOST_FRAMES = 6
+	};
+	const struct profile *profile = difference->profile;
+	AUTO(free)
+	char *chain = xstrdup(names_function(names, profile->procs[difference->proc].name));
+	uint32_t at = difference->context;
+	for (int shown = 1;
+	     at != NO_INDEX && at != ROOT_CONTEXT && profile->contexts[at].parent != ROOT_CONTEXT;
+	     shown++) {
+		const struct context *callee = &profile->contexts[at];
+		const struct proc *caller = &profile->procs[profile->contexts[callee->parent].proc];
+		uint32_t line = caller->sites[callee->site].place.line;
+		AUTO(free) char *inner = chain;
+		if (shown == MOST_FRAMES)
+			chain = xasprintf("... > %s", inner);
+		else if (line)
+			chain = xasprintf("%s:%u > %s", names_function(names, caller->name), line,
+					  inner);
+		else
+			chain = xasprintf("%s > %s", names_function(names, caller->name), inner);
+		at = shown == MOST_FRAMES ? NO_INDEX : callee->parent;
+	}
+	table_add(table, chain);
+}
+
+static void add_row(struct table *table, const struct difference *difference, struct names *names)
+{
+	const struct proc *proc = &difference->profile->procs[difference->proc];
+	struct place place = { proc->file, proc->line, NO_INDEX };
+	if ((difference->kind == DIFFERENT_COUNT || difference->kind == DIFFERENT_CUT) &&
+	    proc->points[difference->point].place.line)
+		place = proc->points[difference->point].place;
+	add_value(table, difference, 0);
+	add_value(table, difference, 1);
+	add_subject(table, difference, proc);
+	table_add(table, names_place(names, place.file, place.line));
+	add_chain(table, difference, names);
+}
+
+static void write_verdict(const struct comparison *comparison, size_t in_sums, FILE *out)
+{
+	size_t in_contexts = arrlenu(comparison->differences) - in_sums;
+	if (comparison->unmeasured)
+		fprintf(out,
+			"Not compared: %s points or functions that only one profile measured.\n",
+			text_grouped(comparison->unmeasured).text);
+	if (!in_sums && !in_contexts)
+		fprintf(out, "No difference in the sums%s.\n",
+			comparison->by_context ? " or in any context" : "");
+	else if (comparison->by_context)
+		fprintf(out, "%s difference%s in the sums, and %s in contexts.\n",
+			text_grouped(in_sums).text, plural(in_sums),
+			text_grouped(in_contexts).text);
+	else
+		fprintf(out, "%s difference%s in the sums.\n", text_grouped(in_sums).text,
+			plural(in_sums));
+}
+
+void differences_write(const struct comparison *comparison, const struct profile *const profiles[2],
+		       uint64_t limit, FILE *out)
+{
+	AUTO(names_free)
+	struct names *first = names_new(profiles[0], &(struct source_options){ 0 });
+	AUTO(names_free)
+	struct names *second = names_new(profiles[1], &(struct source_options){ 0 });
+	size_t in_sums = 0;
+	FOR_EACH(difference, comparison->differences)
+		in_sums += difference->context == NO_INDEX;
+	const size_t bounds[] = { 0, in_sums, arrlenu(comparison->differences) };
+	for (int part = 0; part < 2; part++) {
+		size_t count = bounds[part + 1] - bounds[part];
+		AUTO(table_free) struct table *table = table_new("rrlll");
+		table_add_all(table, (const char *[]){ "First", "Second", "What", "Source",
+						       part ? "Context" : "Function" });
+		for (size_t i = 0; i < rows_shown(count, limit); i++) {
+			const struct difference *difference =
+				&comparison->differences[bounds[part] + i];
+			add_row(table, difference,
+				difference->profile == profiles[0] ? first : second);
+		}
+		table_write(table, out);
+		rows_write_rest(count, limit, "row", out);
+		fputs(count ? "\n" : "", out);
+	}
+	write_verdict(comparison, in_sums, out);
+}

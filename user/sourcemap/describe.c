@@ -1,0 +1,267 @@
+#include "sourcemap/describe.h"
+
+#include "base/search.h"
+#include "sourcemap/places.h"
+
+struct description {
+	const struct program *program;
+	struct debug_info *debug_info;
+	struct places *places; /* One for each graph. */
+};
+
+/* The state of adding a description to a profile. */
+struct writer {
+	const struct description *description;
+	struct profile *profile;
+	enum point_set set;
+	uint32_t object;
+	uint32_t first_proc;
+	uint32_t *files; /* For each of the source's paths, the profile's index or NO_INDEX. */
+};
+
+static bool has_arms(const struct graph *graph, const struct block *block)
+{
+	return block_last_insn(graph, block)->flow == FLOW_BRANCH ||
+	       (block->edge_count && graph->edges[block->first_edge].kind == EDGE_CASE);
+}
+
+static size_t first_marker_from(const struct graph *graph, uint64_t vaddr)
+{
+	return COUNT_BELOW(graph->markers, vaddr, vaddr);
+}
+
+struct point_origin *graph_points(const struct graph *graph, enum point_set set)
+{
+	struct point_origin *points = NULL;
+	for (uint32_t i = 0; set != POINTS_NONE && i < arrlenu(graph->blocks); i++) {
+		const struct block *block = &graph->blocks[i];
+		if (set == POINTS_ALL)
+			arrput(points,
+			       ((struct point_origin){ POINT_BLOCK, i, NO_INDEX, NO_INDEX }));
+		size_t end = first_marker_from(graph, block->vaddr + block->size);
+		for (uint32_t marker = first_marker_from(graph, block->vaddr); marker < end;
+		     marker++)
+			arrput(points,
+			       ((struct point_origin){ POINT_MARKER, i, NO_INDEX, marker }));
+		if (set != POINTS_ALL || !has_arms(graph, block))
+			continue;
+		for (uint32_t edge = block->first_edge;
+		     edge < block->first_edge + block->edge_count; edge++)
+			arrput(points, ((struct point_origin){ POINT_ARM, i, edge, NO_INDEX }));
+	}
+	return points;
+}
+
+static const struct function_source *source_of(const struct description *description,
+					       const struct graph *graph)
+{
+	return &description->debug_info
+			->functions[graph->function - description->program->image->functions];
+}
+
+struct description *description_read(const struct program *program)
+{
+	struct description *description = xcalloc(1, sizeof(*description));
+	description->program = program;
+	description->debug_info = debug_info_read(program->image);
+	FOR_EACH(graph, program->graphs)
+		arrput(description->places,
+		       places_find(graph, description->debug_info, source_of(description, graph)));
+	return description;
+}
+
+void description_free(struct description *description)
+{
+	if (!description)
+		return;
+	FOR_EACH(places, description->places)
+		places_free(places);
+	arrfree(description->places);
+	debug_info_free(description->debug_info);
+	free(description);
+}
+
+static uint32_t add_file(const struct description *description, uint32_t file,
+			 struct profile *profile)
+{
+	const struct source_path *path = &description->debug_info->paths[file];
+	struct source_file added = {
+		.path = profile_string(profile, path->path),
+		.built_at = description->program->image->modified_at,
+		.md5 = path->md5 ? profile_string(profile, path->md5) : NULL,
+	};
+	return profile_add_file(profile, added);
+}
+
+static uint32_t convert_file(struct writer *writer, uint32_t file)
+{
+	if (file == NO_INDEX)
+		return NO_INDEX;
+	if (writer->files[file] == NO_INDEX)
+		writer->files[file] = add_file(writer->description, file, writer->profile);
+	return writer->files[file];
+}
+
+static struct place convert(struct writer *writer, struct place place)
+{
+	place.file = convert_file(writer, place.file);
+	place.line = place.file == NO_INDEX ? 0 : place.line;
+	return place;
+}
+
+/* An instruction that the compiler made up has no line; it takes that of a neighbour. */
+static struct place place_near(const struct places *places, const struct block *block,
+			       uint32_t insn)
+{
+	for (uint32_t i = insn + 1; i-- > block->first_insn;)
+		if (places->insns[i].line)
+			return places->insns[i];
+	for (uint32_t i = insn + 1; i < block->first_insn + block->insn_count; i++)
+		if (places->insns[i].line)
+			return places->insns[i];
+	return places->insns[insn];
+}
+
+static uint64_t arm_target(const struct graph *graph, const struct block *block, uint32_t index)
+{
+	const struct edge *edge = &graph->edges[index];
+	if (edge->to != OUTSIDE)
+		return graph->blocks[edge->to].vaddr;
+	return index == block->first_edge ? block->vaddr + block->size
+					  : block_last_insn(graph, block)->target;
+}
+
+static struct point make_point(struct writer *writer, const struct graph *graph,
+			       const struct places *places, struct point_origin origin)
+{
+	const struct block *block = &graph->blocks[origin.block];
+	struct point point = { .kind = origin.kind, .exceptional = block->exceptional };
+	uint32_t insn = block->first_insn;
+	if (origin.kind == POINT_MARKER) {
+		insn = graph_insn_at(graph, graph->markers[origin.marker].vaddr);
+		point.name = profile_string(writer->profile, graph->markers[origin.marker].name);
+	} else if (origin.kind == POINT_ARM) {
+		insn += block->insn_count - 1;
+		point.target = arm_target(graph, block, origin.edge);
+		point.is_switch = graph->edges[origin.edge].kind == EDGE_CASE;
+	}
+	point.vaddr = graph->insns[insn].vaddr;
+	point.place = convert(writer, place_near(places, block, insn));
+	return point;
+}
+
+static void add_points(struct writer *writer, const struct graph *graph,
+		       const struct places *places, struct proc *proc)
+{
+	AUTO(arrfree) struct point_origin *origins = graph_points(graph, writer->set);
+	size_t next = 0;
+	FOR_EACH(origin, origins) {
+		for (; origin->kind == POINT_BLOCK && next < arrlenu(places->rows) &&
+		       places->rows[next].point == origin->block;
+		     next++) {
+			struct row row = { places->rows[next].vaddr, arrlenu(proc->points),
+					   convert(writer, places->rows[next].place) };
+			arrput(proc->rows, row);
+		}
+		arrput(proc->points, make_point(writer, graph, places, *origin));
+	}
+}
+
+static void add_scopes(struct writer *writer, const struct graph *graph, struct proc *proc)
+{
+	FOR_EACH(copy, source_of(writer->description, graph)->copies) {
+		struct scope scope = { .name = profile_string(writer->profile, copy->function.name),
+				       .line = copy->function.line };
+		scope.file = convert_file(writer, copy->function.file);
+		scope.call = convert(
+			writer, (struct place){ copy->call_file, copy->call_line, copy->parent });
+		arrput(proc->scopes, scope);
+	}
+}
+
+static enum call_kind call_kind_of(const struct program *program, const struct site *site)
+{
+	if (site->kind == SITE_DIRECT)
+		return program->graphs[site->callee].is_transparent ? CALL_INDIRECT : CALL_DIRECT;
+	return site->kind == SITE_INDIRECT ? CALL_INDIRECT : CALL_OUT;
+}
+
+static void add_sites(struct writer *writer, const struct graph *graph, const struct places *places,
+		      struct proc *proc)
+{
+	FOR_EACH(site, graph->sites) {
+		const struct block *block = &graph->blocks[site->block];
+		uint32_t insn = block_last_index(block);
+		struct call_site added = {
+			.kind = call_kind_of(writer->description->program, site),
+			.vaddr = graph->insns[insn].vaddr,
+			.place = convert(writer, place_near(places, block, insn)),
+		};
+		added.callee =
+			added.kind == CALL_DIRECT ? writer->first_proc + site->callee : NO_INDEX;
+		arrput(proc->sites, added);
+	}
+}
+
+static void add_proc(struct writer *writer, const struct graph *graph, const struct places *places)
+{
+	struct proc proc = {
+		.name = profile_string(writer->profile, graph->function->name),
+		.object = writer->object,
+		.file = convert_file(writer, places->function.file),
+		.line = places->function.line,
+		.vaddr = graph->function->entry,
+		.frame_size = graph->frame_size,
+		.exported = graph->function->exported,
+		.unmeasured = graph->unreadable,
+	};
+	add_scopes(writer, graph, &proc);
+	add_points(writer, graph, places, &proc);
+	add_sites(writer, graph, places, &proc);
+	arrput(writer->profile->procs, proc);
+}
+
+static void add_warnings(struct profile *profile, char *const *warnings)
+{
+	FOR_EACH(warning, warnings)
+		profile_warn(profile, "%s", *warning);
+}
+
+uint32_t description_add_to(const struct description *description, enum point_set set,
+			    struct profile *profile)
+{
+	const struct program *program = description->program;
+	struct writer writer = {
+		.description = description,
+		.profile = profile,
+		.set = set,
+		.object = arrlenu(profile->objects),
+		.first_proc = arrlenu(profile->procs),
+	};
+	for (size_t i = 0; i < arrlenu(description->debug_info->paths); i++)
+		arrput(writer.files, NO_INDEX);
+	struct object object = { .path = profile_string(profile, program->image->path) };
+	object.build_id = profile_string(profile, program->image->build_id);
+	arrput(profile->objects, object);
+	add_warnings(profile, program->image->warnings);
+	add_warnings(profile, program->warnings);
+	add_warnings(profile, description->debug_info->warnings);
+	for (size_t i = 0; i < arrlenu(program->graphs); i++)
+		add_proc(&writer, &program->graphs[i], &description->places[i]);
+	arrfree(writer.files);
+	return writer.first_proc;
+}
+
+struct place description_place_at(const struct description *description, uint32_t function_index,
+				  uint64_t vaddr, struct profile *profile)
+{
+	const struct graph *holder = &description->program->graphs[function_index];
+	uint32_t block = graph_block_at(holder, vaddr);
+	if (block == NO_INDEX)
+		return NO_PLACE;
+	struct place place = place_near(&description->places[function_index],
+					&holder->blocks[block], graph_insn_at(holder, vaddr));
+	if (place.file != NO_INDEX)
+		place.file = add_file(description, place.file, profile);
+	return place;
+}

@@ -1,0 +1,42 @@
+/* Turns graphs and their debug information into a profile's procedures, with no counts yet. */
+#pragma once
+
+#include "cfg/graph.h"
+#include "profile/profile.h"
+
+/* Which points a run has. */
+enum point_set {
+	POINTS_NONE,
+	POINTS_MARKERS,
+	POINTS_ALL,
+};
+
+/* What a point counts. */
+struct point_origin {
+	enum point_kind kind;
+	uint32_t block;
+	uint32_t edge;	 /* Arms only. */
+	uint32_t marker; /* Markers only. */
+};
+
+/* One for each point of the graph's procedure, in their order. The caller frees the array. */
+struct point_origin *graph_points(const struct graph *graph, enum point_set set);
+
+/*
+ * The lines and inlined calls of a program. Reading them is slow and the run does not need them,
+ * so it may happen on another thread while the image and the program are in use.
+ */
+struct description;
+struct description *description_read(const struct program *program);
+void description_free(struct description *description); /* NULL is fine. */
+
+/*
+ * Adds the object, its warnings and one procedure for each graph, in order, with one call site for
+ * each of the graph's sites. Returns the index of the first procedure.
+ */
+uint32_t description_add_to(const struct description *description, enum point_set set,
+			    struct profile *profile);
+
+/* The place of an address in a graph, in a profile to which the description has been added. */
+struct place description_place_at(const struct description *description, uint32_t function_index,
+				  uint64_t vaddr, struct profile *profile);
