@@ -70,9 +70,9 @@ $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
 
-$(BUILD)/user/kernel/kernel.o: $(BUILD)/gen/covtrace.skel.h
-$(BUILD)/user/kernel/arena.o: $(BUILD)/gen/runtime.bin
-$(BUILD)/user/kernel/arena.o: COMPILE_FLAGS += -Wa,-I$(BUILD)/gen
+$(BUILD)/user/backend/bpf/maps.o: $(BUILD)/gen/covtrace.skel.h
+$(BUILD)/user/backend/arena.o: $(BUILD)/gen/runtime.bin
+$(BUILD)/user/backend/arena.o: COMPILE_FLAGS += -Wa,-I$(BUILD)/gen
 
 $(BUILD)/gen/covtrace.bpf.o: bpf/covtrace.bpf.c $(wildcard bpf/*.h) $(SHARED_HEADERS)
 	@mkdir -p $(@D)

@@ -32,7 +32,7 @@ int on_probe(struct pt_regs *regs)
 	return 0;
 }
 
-/* The cookie's index is a reason to stop the thread, a COOKIE_*, or STOP_NONE for a request. */
+/* The cookie's index is a reason to stop the thread, a COOKIE_*, or TRAP_NONE for a request. */
 SEC("uprobe.s")
 int on_trap(struct pt_regs *regs)
 {
@@ -45,7 +45,7 @@ int on_trap(struct pt_regs *regs)
 	if (reason == COOKIE_START_SAMPLING || reason == COOKIE_STOP_SAMPLING)
 		settings.is_paused = reason == COOKIE_STOP_SAMPLING;
 	else if (thread && reason)
-		stop_thread(thread, reason, regs->rip);
+		trap_to_loader(thread, reason, regs->rip);
 	else if (thread)
 		answer(thread, regs);
 	else if (!reason)

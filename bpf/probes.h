@@ -6,7 +6,7 @@
 
 #include <asm/ptrace.h>
 
-#include "shared/arrival.h"
+#include "shared/caller.h"
 
 static __u64 peek(__u64 address)
 {
@@ -40,7 +40,7 @@ static __always_inline __u64 target_of(const struct pt_regs *regs, const struct 
 			register_at(regs, probe->index) * probe->scale + probe->displacement;
 	if (probe->target_kind == TARGET_MEMORY)
 		return peek(address);
-	return address | (__u64)(probe->target_kind == TARGET_SLOT) << TARGET_IN_SLOT_BIT;
+	return address | (__u64)(probe->target_kind == TARGET_GOT) << TARGET_IN_GOT_BIT;
 }
 
 /* Conditions come in pairs, in the order of jcc's opcodes; the odd one is the negation. */
@@ -102,7 +102,7 @@ static __always_inline struct frame_record *frame_record(struct thread_state *th
 		return NULL;
 	barrier_var(
 		page); /* Or the compiler adds the offset before the verifier has seen the check. */
-	return &page->frames[FRAME_SLOT(frame)];
+	return &page->frames[FRAME_INDEX(frame)];
 }
 
 static __always_inline void run_in(struct thread_state *thread, __u64 frame, __u32 context,
@@ -151,9 +151,9 @@ __noinline __u32 resume_frame(struct thread_state *thread, __u64 frame, const st
 	return context;
 }
 
-__noinline __u64 find_caller(struct thread_state *thread, const struct arrival *arrival)
+__noinline __u64 find_caller(struct thread_state *thread, const struct callee_entry *entry)
 {
-	return thread && arrival ? arrive(thread, arrival) : UNKNOWN_CALL;
+	return thread && entry ? resolve_caller(thread, entry) : UNKNOWN_CALL;
 }
 
 static __always_inline void enter_function(struct thread_state *thread, const struct probe *probe,
@@ -164,9 +164,9 @@ static __always_inline void enter_function(struct thread_state *thread, const st
 	thread->flow.continuing_frame = 0;
 	if (continuing && (continuing == frame || !frame || continuing == 1))
 		return;
-	struct arrival arrival = { frame, ip + probe->entry_offset, ip + probe->own_start,
-				   ip + probe->own_end };
-	begin_frame(thread, find_caller(thread, &arrival), frame, shape);
+	struct callee_entry entry = { frame, ip + probe->entry_offset, ip + probe->own_start,
+				      ip + probe->own_end };
+	begin_frame(thread, find_caller(thread, &entry), frame, shape);
 }
 
 static __always_inline void call_directly(struct thread_state *thread, const struct pt_regs *regs,
@@ -182,7 +182,7 @@ static __always_inline void call_directly(struct thread_state *thread, const str
 		thread->flow.continuing_frame = frame;
 }
 
-/* A direct call to a promoted function is recorded alike, so that its arrival closes it. */
+/* A direct call to a promoted function is recorded alike, so that entering it closes it. */
 static __always_inline void leave_by_tail_call(struct thread_state *thread,
 					       const struct pt_regs *regs,
 					       const struct probe *probe, __u64 call)
@@ -282,5 +282,5 @@ static __always_inline void mark_hit(struct thread_state *thread, const struct p
 			 !was_counted(function_id, probe->arm_counter + 1));
 	}
 	if (!waiting || hits >= ONCE_PATIENCE)
-		stop_thread(thread, STOP_RETIRE, regs->rip);
+		trap_to_loader(thread, TRAP_PROBE_DONE, regs->rip);
 }

@@ -98,19 +98,19 @@ static __always_inline struct thread_state *current_thread(void)
 }
 
 /* The loader takes the signal away before it has any effect, so no parent sees it. */
-static __always_inline void stop_thread(struct thread_state *thread, enum stop_reason reason,
-					__u64 address)
+static __always_inline void trap_to_loader(struct thread_state *thread, enum trap_reason reason,
+					   __u64 address)
 {
 	if (!thread->is_supervised)
 		return;
-	thread->stop_reason = reason;
-	thread->stop_address = address;
+	thread->trap_reason = reason;
+	thread->trap_address = address;
 	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
-	int is_blocked = BPF_CORE_READ(task, blocked.sig[0]) >> (STOP_SIGNAL - 1) & 1;
+	int is_blocked = BPF_CORE_READ(task, blocked.sig[0]) >> (TRAP_SIGNAL - 1) & 1;
 	__u32 id = current_task_id();
 	struct task_record *record = is_blocked ? bpf_map_lookup_elem(&tasks, &id) : NULL;
 	if (record)
 		record->was_sent_sigstop = 1;
-	if (bpf_send_signal_thread(is_blocked ? SIGSTOP : STOP_SIGNAL))
-		thread->stop_reason = STOP_NONE;
+	if (bpf_send_signal_thread(is_blocked ? SIGSTOP : TRAP_SIGNAL))
+		thread->trap_reason = TRAP_NONE;
 }

@@ -15,7 +15,7 @@
 #define THREAD_TAIL_TARGET 40
 
 #define CALL_IS_TAIL 1
-#define TARGET_IN_SLOT_BIT 63
+#define TARGET_IN_GOT_BIT 63
 
 #ifndef __ASSEMBLER__
 
@@ -122,7 +122,7 @@ struct counter_line {
 /* A frame is named by the address of its return address. */
 #define PAGE_FRAMES 64
 #define FRAME_PAGE(frame) ((frame) / 8 / PAGE_FRAMES)
-#define FRAME_SLOT(frame) ((frame) / 8 % PAGE_FRAMES)
+#define FRAME_INDEX(frame) ((frame) / 8 % PAGE_FRAMES)
 
 struct frame_key {
 	__u64 space;
@@ -145,7 +145,7 @@ struct tail_call {
 	__u64 outer_call;
 	__u64 sp;
 	__u64 return_address;
-	__u64 target; /* With bit TARGET_IN_SLOT_BIT, where the target is stored. 0 if unknown. */
+	__u64 target; /* With bit TARGET_IN_GOT_BIT, where the target is stored. 0 if unknown. */
 };
 
 #define HELD_TAIL_CALLS 4
@@ -154,7 +154,7 @@ struct tail_call {
  * BPF stops a thread for the loader with SIGWINCH, which does nothing if the loader has died. Only
  * a thread that blocks it gets SIGSTOP.
  */
-#define STOP_SIGNAL 28
+#define TRAP_SIGNAL 28
 
 /* By task id. Unlike the state that it leads to, no traced process can write it. */
 struct task_record {
@@ -163,11 +163,11 @@ struct task_record {
 };
 
 /* Why BPF stopped a thread for the loader. */
-enum stop_reason {
-	STOP_NONE,
-	STOP_LIBRARIES,	 /* The dynamic linker has changed its list. */
-	STOP_STRAY_JUMP, /* Promoted code jumps where the plan did not foresee. */
-	STOP_RETIRE,	 /* The probe at `stop_address` has nothing more to tell. */
+enum trap_reason {
+	TRAP_NONE,
+	TRAP_LIBRARIES,	 /* The dynamic linker has changed its list. */
+	TRAP_STRAY_JUMP, /* Promoted code jumps where the plan did not foresee. */
+	TRAP_PROBE_DONE, /* The probe at `trap_address` has nothing more to tell. */
 };
 
 /* Further cookies of the program that stops threads. */
@@ -198,8 +198,8 @@ struct thread_state {
 	__u64 area; /* Its struct thread_area, or 0. */
 	__u64 stack_top;
 	__u64 stack_size;
-	__u64 stop_address;
-	__u32 stop_reason;
+	__u64 trap_address;
+	__u32 trap_reason;
 	__u32 root;
 	__u32 space;	    /* Its address space. */
 	__u8 is_supervised; /* The loader sees its signals, and can be asked to stop it. */
@@ -258,7 +258,7 @@ enum target_kind {
 	TARGET_UNKNOWN,
 	TARGET_VALUE,  /* base + index * scale + displacement */
 	TARGET_MEMORY, /* Stored there. */
-	TARGET_SLOT,   /* Stored there by the time that the callee runs. */
+	TARGET_GOT,    /* Stored there by the time that the callee runs. */
 };
 
 /* Registers are given by their offset in struct pt_regs. */
@@ -283,7 +283,7 @@ struct probe {
 	__u32 callee;
 	__s32 frame_offset;
 	__s32 entry_offset; /* These three are from the probe's address. */
-	__s32 own_start;    /* See struct arrival. */
+	__s32 own_start;    /* See struct callee_entry. */
 	__s32 own_end;
 	__u32 body_size;
 	__s32 displacement;

@@ -94,7 +94,7 @@ struct cached_link {
 struct descriptor {
 	struct shape shape;
 	__s32 entry;
-	__s32 own_start; /* See struct arrival. */
+	__s32 own_start; /* See struct callee_entry. */
 	__s32 own_end;
 };
 

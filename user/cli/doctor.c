@@ -1,7 +1,7 @@
 /* covtrace doctor: tries each thing that recording needs. */
+#include "backend/bpf/maps.h"
 #include "cli/command.h"
-#include "kernel/features.h"
-#include "kernel/kernel.h"
+#include "linux/features.h"
 
 #include <string.h>
 

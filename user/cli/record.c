@@ -3,7 +3,7 @@
 #include "base/terminal.h"
 #include "cli/command.h"
 #include "profile/deep.h"
-#include "record/capable.h"
+#include "record/capabilities.h"
 #include "record/recording.h"
 #include "report/text/crash.h"
 #include "report/text/summary.h"
@@ -214,7 +214,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 {
 	const struct record_arguments *record = (const struct record_arguments *)arguments;
 	TRY(check_arguments(record));
-	TRY(capable_check_file());
+	TRY(capabilities_check_file());
 	hold_standard_descriptors();
 	AUTO(free) char *path = expand_path(arguments->output ?: "Deep.data");
 	struct destination destination = { .path = path };

@@ -1,6 +1,6 @@
 /* Puts the samples, and the depths of the stack, on the profile's contexts. */
 #include "drain/drainer.h"
-#include "trace/sampling.h"
+#include "process/sampling.h"
 
 static uint64_t site_address(const struct profile *profile, uint32_t context, uint64_t site)
 {
@@ -9,7 +9,7 @@ static uint64_t site_address(const struct profile *profile, uint32_t context, ui
 }
 
 /* A transparent function's cost goes to the call that entered it. */
-static void place_cost(struct drainer *drainer, struct cost_key key, uint64_t value)
+static void add_cost(struct drainer *drainer, struct cost_key key, uint64_t value)
 {
 	struct profile *profile = drainer->profile;
 	const struct context_record *record = &drainer->readings.contexts[key.context];
@@ -25,14 +25,14 @@ static void place_cost(struct drainer *drainer, struct cost_key key, uint64_t va
 	arrput(profile->contexts[context].costs, cost);
 }
 
-void place_costs(struct drainer *drainer)
+void costs_add_samples(struct drainer *drainer)
 {
 	const struct tracer *tracer = drainer->tracer;
 	sampling_describe(tracer, drainer->profile);
 	for (size_t i = 0; i < hmlenu(tracer->costs); i++) {
 		const struct cost_entry *entry = &tracer->costs[i];
-		if (is_placed(drainer, entry->key.context))
-			place_cost(drainer, entry->key, entry->value);
+		if (context_is_merged(drainer, entry->key.context))
+			add_cost(drainer, entry->key, entry->value);
 		else
 			drainer->profile->events[entry->key.event].instrumentation += entry->value;
 	}
@@ -42,7 +42,7 @@ void place_costs(struct drainer *drainer)
  * A depth is counted from the top of the first frame of its chain's outermost function. Frames on
  * other stacks than the thread's own have none, and are taken to lie just below their callers'.
  */
-void place_depths(struct drainer *drainer)
+void costs_add_depths(struct drainer *drainer)
 {
 	const struct readings *readings = &drainer->readings;
 	struct profile *profile = drainer->profile;

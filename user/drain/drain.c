@@ -3,8 +3,8 @@
 #include "base/parallel.h"
 #include "drain/counts.h"
 #include "drain/drainer.h"
+#include "job/files.h"
 #include "promote/refusals.h"
-#include "trace/files.h"
 
 enum {
 	SHARES = 4
@@ -156,7 +156,7 @@ static void drain_calls(struct drainer *drainer)
 			const struct counted_link *link = &readings->links[item];
 			uint32_t callee = drainer->contexts[link->callee].context;
 			if (callee)
-				place_call(drainer, id, link->site, callee, link->count);
+				contexts_add_call(drainer, id, link->site, callee, link->count);
 		}
 	}
 }
@@ -164,21 +164,21 @@ static void drain_calls(struct drainer *drainer)
 static void drain_contexts(struct drainer *drainer)
 {
 	struct workspace workspaces[SHARES];
-	place_contexts(drainer);
+	contexts_merge(drainer);
 	for (uint32_t share = 0; share < SHARES; share++)
 		workspaces[share] = (struct workspace){ .drainer = drainer, .share = share };
 	parallel_each_large(workspaces, SHARES, sizeof(*workspaces), drain_share);
 	drain_calls(drainer);
 	for (uint32_t share = 0; share < SHARES; share++) {
 		FOR_EACH(calls, workspaces[share].refused)
-			place_call(drainer, 0, 0,
-				   overflow_context(drainer, calls->callee, calls->label),
-				   calls->count);
+			contexts_add_call(drainer, 0, 0,
+					  overflow_context(drainer, calls->callee, calls->label),
+					  calls->count);
 		workspace_free(&workspaces[share]);
 	}
-	place_costs(drainer);
+	costs_add_samples(drainer);
 	if (!drainer->tracer->options->pid && !drainer->tracer->kernel->settings->shared_root)
-		place_depths(drainer);
+		costs_add_depths(drainer);
 }
 
 static void drain_marks(struct drainer *drainer, struct workspace *workspace)
@@ -200,11 +200,11 @@ static void drain_marks(struct drainer *drainer, struct workspace *workspace)
 	}
 }
 
-static struct crash place_crash(struct drainer *drainer, const struct crash_record *record)
+static struct crash describe_crash(struct drainer *drainer, const struct crash_record *record)
 {
 	struct crash crash = { record->signal, ROOT_CONTEXT, 0, NO_PLACE };
 	uint32_t function_id = record->function_id;
-	if (drainer->contexts && is_placed(drainer, record->context)) {
+	if (drainer->contexts && context_is_merged(drainer, record->context)) {
 		crash.context = drainer->contexts[record->context].context;
 		function_id = drainer->readings.contexts[record->context].function_id;
 	}
@@ -240,7 +240,7 @@ static struct error *fill_profile(struct drainer *drainer)
 		drain_contexts(drainer);
 	workspace_free(&workspace);
 	FOR_EACH(record, tracer->crashes)
-		arrput(drainer->profile->crashes, place_crash(drainer, record));
+		arrput(drainer->profile->crashes, describe_crash(drainer, record));
 	report_losses(drainer);
 	return NULL;
 }

@@ -14,7 +14,7 @@ struct function_entry {
 };
 
 /* A context of the maps, in the profile. */
-struct placed_context {
+struct merged_context {
 	uint32_t context; /* 0 if it has no place, unless it is a root. */
 	uint32_t label;
 };
@@ -24,7 +24,7 @@ struct drainer {
 	struct profile *profile;
 	struct readings readings;
 	struct function_entry *functions; /* By number in the maps. */
-	struct placed_context *contexts;  /* Likewise. */
+	struct merged_context *contexts;  /* Likewise. */
 	bool *is_lost; /* By number in the profile, for the program's functions. */
 };
 
@@ -39,16 +39,16 @@ static inline struct function_entry *function_numbered(const struct drainer *dra
 }
 
 /* placing.c: equal chains of all trees become one context of the profile. */
-void place_contexts(struct drainer *drainer);
-bool is_placed(const struct drainer *drainer, uint32_t id);
+void contexts_merge(struct drainer *drainer);
+bool context_is_merged(const struct drainer *drainer, uint32_t id);
 uint32_t overflow_context(struct drainer *drainer, uint32_t proc, uint32_t label);
 /* From a context of the maps, or 0 if that is not known, to one of the profile. */
-void place_call(struct drainer *drainer, uint32_t caller, uint32_t site, uint32_t callee,
-		uint64_t count);
+void contexts_add_call(struct drainer *drainer, uint32_t caller, uint32_t site, uint32_t callee,
+		       uint64_t count);
 
 /* costs.c */
-void place_costs(struct drainer *drainer);
-void place_depths(struct drainer *drainer);
+void costs_add_samples(struct drainer *drainer);
+void costs_add_depths(struct drainer *drainer);
 
 /* losses.c: whatever was not measured is marked, and said. */
 void report_losses(struct drainer *drainer);

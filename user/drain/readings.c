@@ -1,8 +1,8 @@
 #include "drain/readings.h"
 
+#include "job/files.h"
 #include "plan/reach.h"
 #include "shared/runtime.h"
-#include "trace/files.h"
 
 #include <string.h>
 

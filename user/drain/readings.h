@@ -1,7 +1,7 @@
 /* The maps as draining needs them: by context, with each context's counters as one array. */
 #pragma once
 
-#include "trace/tracer.h"
+#include "tracee/tracer.h"
 
 struct counted_link {
 	uint32_t site;

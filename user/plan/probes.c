@@ -159,7 +159,7 @@ static void aim_at_tail_call(struct probe *probe, const struct graph *graph,
 {
 	const struct insn *jump = block_last_insn(graph, &graph->blocks[site->block]);
 	if (site->kind == SITE_IMPORT)
-		aim_at_address(probe, TARGET_SLOT, (int64_t)(site->got_vaddr - probed->vaddr));
+		aim_at_address(probe, TARGET_GOT, (int64_t)(site->got_vaddr - probed->vaddr));
 	else if (site->kind != SITE_INDIRECT)
 		aim_at_address(probe, TARGET_VALUE, (int64_t)(site->target - probed->vaddr));
 	else if (probed == jump && jump->flow == FLOW_INDIRECT_JUMP)

@@ -37,5 +37,5 @@ void probe_plan_free(struct probe_plan *plan);
 double probes_cost(const struct graph *graph, const struct counter_plan *counter_plan,
 		   const uint64_t *readings);
 
-/* The code that never calls back on its own; see struct arrival. */
+/* The code that never calls back on its own; see struct callee_entry. */
 struct range program_own_code(const struct program *program);

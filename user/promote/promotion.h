@@ -73,7 +73,7 @@ struct promotion {
 	bool *is_promoted;
 	struct landing *landings;   /* By graph, then block, with the entry first. */
 	struct waypoint *waypoints; /* By address. */
-	struct range own_code;	    /* See struct arrival. */
+	struct range own_code;	    /* See struct callee_entry. */
 	struct code code;
 	uint32_t mark_count; /* With --once: bytes that must be mapped just beyond the code. */
 	uint32_t version;    /* Of the patches. */

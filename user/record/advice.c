@@ -1,7 +1,7 @@
 #include "record/advice.h"
 
 #include "base/demangle.h"
-#include "trace/files.h"
+#include "job/files.h"
 
 #include <sys/resource.h>
 

@@ -1,6 +1,6 @@
 #include "record/launch.h"
 
-#include "record/capable.h"
+#include "record/capabilities.h"
 #include "record/recording.h"
 
 #include <errno.h>
@@ -75,7 +75,7 @@ static _Noreturn void give_up(int socket, struct failure failure)
 static _Noreturn void run_child(const char *path, char **argv, struct invoker user, int socket)
 {
 	char go;
-	capable_undo();
+	capabilities_drop();
 	if (write(socket, "", 1) != 1 || read(socket, &go, 1) != 1)
 		_exit(EXIT_FAILED);
 	int os_error = user.user ? invoker_become(user) : 0;

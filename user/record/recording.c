@@ -1,22 +1,22 @@
 #include "record/recording.h"
 
+#include "backend/bpf/attachments.h"
+#include "backend/bpf/rescuer.h"
+#include "backend/bpf/uprobes.h"
 #include "base/ticker.h"
 #include "drain/drain.h"
-#include "kernel/features.h"
-#include "kernel/links.h"
-#include "kernel/procfs.h"
+#include "job/files.h"
+#include "linux/features.h"
+#include "linux/procfs.h"
+#include "process/attach.h"
+#include "process/sampling.h"
+#include "process/stop_world.h"
+#include "process/tasks.h"
 #include "record/advice.h"
+#include "record/event_loop.h"
 #include "record/launch.h"
-#include "record/rescuer.h"
-#include "record/watch.h"
-#include "trace/attach.h"
-#include "trace/control.h"
-#include "trace/files.h"
-#include "trace/halts.h"
-#include "trace/probing.h"
-#include "trace/sampling.h"
-#include "trace/spaces.h"
-#include "trace/tasks.h"
+#include "tracee/ptrace.h"
+#include "tracee/space.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -120,7 +120,7 @@ static struct error *probe_unsupervised(struct tracer *tracer, struct task *task
 	/* Without a stop, there is no telling where the program's code is. */
 	perf_events_free(TAKE(tracer->events));
 	struct process *process = task->process;
-	task_forget(tracer, task);
+	task_keep_detached(tracer, task);
 	if (!program || !program->image)
 		return NULL;
 	return probing_try_plan(tracer, process, file_plan(tracer, program, ENGINE_UPROBES));
@@ -217,12 +217,12 @@ static struct error *record(struct tracer *tracer, struct launch *launch,
 	}
 	raise_file_limit();
 	TRY(sampling_choose(tracer));
-	watch_signals();
+	event_loop_block_signals();
 	TRY(options->argv ? start_program(tracer, path, launch)
 			  : join_process(tracer, options->pid));
 	if (options->pid)
 		TRY(check_measured(tracer));
-	watch(tracer);
+	event_loop_run(tracer);
 
 	struct error *error = options->argv ? launch_error(launch, path) : NULL;
 	if (error) {
@@ -230,7 +230,7 @@ static struct error *record(struct tracer *tracer, struct launch *launch,
 		return error;
 	}
 	TRY(check_measured(tracer));
-	halt_freeze(tracer);
+	world_stop(tracer);
 	if (tracer->arena && !hmlenu(tracer->tasks))
 		arena_detach(tracer->arena);
 	TRY(drain(tracer, &result->profile));
@@ -248,7 +248,7 @@ struct error *recording_run(const struct trace_options *options, struct recordin
 	*result = (struct recording_result){ .exit_status = EXIT_FAILED };
 	struct error *error = record(&tracer, &launch, result);
 	auto_close(&launch.socket);
-	halt_to_leave(&tracer);
+	world_detach(&tracer);
 	if (result->profile)
 		result->advice = advise_on_traps(&tracer);
 	rescuer_dismiss(tracer.rescuer);

@@ -1,7 +1,7 @@
 /* Records a program and its descendants, or a running process. */
 #pragma once
 
-#include "trace/options.h"
+#include "job/options.h"
 
 enum {
 	EXIT_FAILED = 125,

@@ -111,7 +111,7 @@ routine enter
 	movslq DESCRIPTOR_ENTRY(%rdx), %rsi
 	add %rsi, %rdx
 	mov THREAD_TAIL_TARGET(%rcx), %rsi
-	btr $TARGET_IN_SLOT_BIT, %rsi
+	btr $TARGET_IN_GOT_BIT, %rsi
 	jnc 5f
 	mov (%rsi), %rsi
 5:	cmp %rsi, %rdx
@@ -138,7 +138,7 @@ routine tail_call
 	mov THIRD(%rsp), %rdx
 	test %rdx, %rdx
 	jz 1f
-	shl $TARGET_IN_SLOT_BIT, %rax
+	shl $TARGET_IN_GOT_BIT, %rax
 	add RETURN_ADDRESS(%rsp), %rdx
 	or %rdx, %rax
 1:	mov %rax, THREAD_TAIL_TARGET(%rcx)

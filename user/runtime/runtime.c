@@ -3,7 +3,7 @@
  * with no C library and no writable data of its own.
  */
 #include "shared/runtime.h"
-#include "shared/arrival.h"
+#include "shared/caller.h"
 
 #include <stddef.h>
 
@@ -158,10 +158,10 @@ void runtime_enter(const struct routine_call *routine)
 	check_owner((__u64)routine->program_stack - own_area()->stack_top);
 	struct thread_area *area = own_area();
 	__u64 base = (__u64)descriptor;
-	struct arrival arrival = { (__u64)routine->program_stack, base + descriptor->entry,
-				   base + descriptor->own_start, base + descriptor->own_end };
-	__u64 call =
-		routine->third & CALL_IS_TAIL ? arrive(area->thread, &arrival) : routine->third;
+	struct callee_entry entry = { (__u64)routine->program_stack, base + descriptor->entry,
+				      base + descriptor->own_start, base + descriptor->own_end };
+	__u64 call = routine->third & CALL_IS_TAIL ? resolve_caller(area->thread, &entry)
+						   : routine->third;
 
 	struct cached_link *link = find_link(area, call, shape->function_id);
 	if (!link && area->thread->is_full)

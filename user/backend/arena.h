@@ -1,0 +1,38 @@
+/*
+ * What every promoted process maps: the arena, which holds its counters, and the runtime.
+ *
+ * The arena is a memfd, which BPF allocates from and never touches. Unlike a BPF array it takes
+ * memory only where it is used, so it is mapped whole before the program starts, and never has to
+ * grow by system calls injected into a running program.
+ */
+#pragma once
+
+#include "backend/bpf/maps.h"
+
+/* The same in every process, as trees hold pointers. It suits the sanitizers' address maps. */
+#define ARENA_ADDRESS 0x552000000000ULL
+
+struct arena {
+	int fd;
+	const char *memory;
+	uint64_t size;
+	struct totals *totals;
+	int runtime_fd;
+	int runtime_link;
+};
+
+uint64_t arena_size_for(uint64_t max_memory);
+/* The caller owns *out. */
+struct error *arena_open(struct kernel *kernel, struct arena **out);
+/* Promoted code that still runs then gets no more answers. */
+void arena_detach(struct arena *arena);
+void arena_close(struct arena *arena); /* NULL is fine. */
+
+/* Returns the offset of whole pages, or 0 if there is no room. */
+uint64_t arena_take_pages(struct arena *arena, uint64_t size);
+/* NULL unless the arena holds all of it. */
+const void *arena_at(const struct arena *arena, uint64_t offset, uint64_t size);
+
+uint64_t runtime_size(void);
+/* The offset of a routine, or of a SYMBOL_*. */
+uint32_t runtime_symbol(unsigned int index);

@@ -1,0 +1,118 @@
+#include "backend/bpf/uprobes.h"
+
+#include "shared/layout.h"
+
+#include <errno.h>
+#include <linux/bpf.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+	MAX_CLOSERS = 64,
+	CLOSER_STACK = 1 << 17
+};
+
+/* The part of union bpf_attr that older headers lack. */
+struct uprobe_multi_attr {
+	uint32_t program;
+	uint32_t target;
+	uint32_t attach_type;
+	uint32_t flags;
+	uint64_t path;
+	uint64_t offsets;
+	uint64_t reference_counters;
+	uint64_t cookies;
+	uint32_t count;
+	uint32_t uprobe_flags;
+	uint32_t pid;
+	uint32_t padding;
+};
+
+static int create_at(const char *path, const struct link_request *request)
+{
+	AUTO(free) uint64_t *cookies = xcalloc(request->count, sizeof(*cookies));
+	for (size_t i = 0; i < request->count; i++)
+		cookies[i] = request->cookies[i] | (uint64_t)request->pid << COOKIE_PROCESS_SHIFT;
+	struct uprobe_multi_attr attr = {
+		.program = request->program,
+		.attach_type = ATTACH_UPROBE_MULTI,
+		.path = (uintptr_t)path,
+		.offsets = (uintptr_t)request->offsets,
+		.cookies = (uintptr_t)cookies,
+		.count = request->count,
+		.pid = request->pid,
+	};
+	return (int)syscall(SYS_bpf, BPF_LINK_CREATE, &attr, sizeof(attr));
+}
+
+int link_create(const struct link_request *request)
+{
+	char path[32];
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", request->file);
+	return create_at(path, request);
+}
+
+static int error_for_folder(int program, int pid)
+{
+	const uint64_t zero = 0;
+	struct link_request request = { program, -1, &zero, &zero, 1, pid };
+	return create_at("/", &request) < 0 ? errno : 0;
+}
+
+/* Only a kernel that knows the kind gets as far as objecting to the folder. */
+bool links_check(int program)
+{
+	return error_for_folder(program, 0) == EBADF;
+}
+
+/* The change that mended the filter also made the kernel refuse a negative id before all else. */
+bool links_filter_covers_threads(int program)
+{
+	return error_for_folder(program, -1) == EINVAL;
+}
+
+static struct {
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	size_t running;
+} closers = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0 };
+
+static void *close_link(void *link)
+{
+	close((int)(intptr_t)link);
+	pthread_mutex_lock(&closers.lock);
+	closers.running--;
+	pthread_cond_broadcast(&closers.changed);
+	pthread_mutex_unlock(&closers.lock);
+	return NULL;
+}
+
+static void wait_for_at_most(size_t running, size_t then_add)
+{
+	pthread_mutex_lock(&closers.lock);
+	while (closers.running > running)
+		pthread_cond_wait(&closers.changed, &closers.lock);
+	closers.running += then_add;
+	pthread_mutex_unlock(&closers.lock);
+}
+
+void link_close_later(int link)
+{
+	pthread_t thread;
+	pthread_attr_t attributes;
+	void *argument = (void *)(intptr_t)link;
+	wait_for_at_most(MAX_CLOSERS - 1, 1);
+	pthread_attr_init(&attributes);
+	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+	pthread_attr_setstacksize(&attributes, CLOSER_STACK);
+	if (pthread_create(&thread, &attributes, close_link, argument))
+		close_link(argument);
+	pthread_attr_destroy(&attributes);
+}
+
+void links_wait_until_closed(void)
+{
+	wait_for_at_most(0, 0);
+}

@@ -1,0 +1,113 @@
+#include "drain/drainer.h"
+
+/* A call, in the terms of the maps. */
+struct caller {
+	uint32_t id;
+	uint32_t site;
+};
+
+uint32_t overflow_context(struct drainer *drainer, uint32_t proc, uint32_t label)
+{
+	return profile_child(drainer->profile, profile_overflow_context(drainer->profile, label), 0,
+			     proc, label);
+}
+
+bool context_is_merged(const struct drainer *drainer, uint32_t id)
+{
+	if (id >= drainer->readings.owner_count)
+		return false;
+	const struct context_record *record = &drainer->readings.contexts[id];
+	return (record->kind == RECORD_CONTEXT && record->function_id == NO_FUNCTION) ||
+	       drainer->contexts[id].context;
+}
+
+/* A program can write any word where its calls are kept. */
+static bool can_call(const struct drainer *drainer, struct caller caller, uint32_t callee)
+{
+	const struct function_entry *function =
+		function_numbered(drainer, drainer->readings.contexts[caller.id].function_id);
+	const struct call_site *sites =
+		drainer->profile->procs[function ? function->proc : ROOT_PROC].sites;
+	return caller.site < arrlenu(sites) &&
+	       (sites[caller.site].kind != CALL_DIRECT || sites[caller.site].callee == callee);
+}
+
+/*
+ * The call that a callee hangs under; its id is 0 if there is none. Calls out of transparent
+ * functions belong to the call that entered the first of them. A call that cannot lead to
+ * the callee is passed over in the same way.
+ */
+static struct caller real_caller(const struct drainer *drainer, struct caller caller,
+				 uint32_t callee)
+{
+	while (context_is_merged(drainer, caller.id)) {
+		const struct context_record *record = &drainer->readings.contexts[caller.id];
+		if (record->function_id == NO_FUNCTION && caller.site == SITE_HANDLER)
+			caller.site = 0;
+		if (!(record->is_transparent && record->parent) &&
+		    can_call(drainer, caller, callee))
+			return caller;
+		caller = (struct caller){ record->parent, record->site };
+	}
+	return (struct caller){ 0 };
+}
+
+static void merge_context(struct drainer *drainer, uint32_t id)
+{
+	const struct context_record *record = &drainer->readings.contexts[id];
+	const struct function_entry *function = function_numbered(drainer, record->function_id);
+	struct merged_context *merged = &drainer->contexts[id];
+	if (!function)
+		return;
+	struct caller caller = real_caller(drainer, (struct caller){ record->parent, record->site },
+					   function->proc);
+	uint32_t kin = caller.id ?: record->root;
+	merged->label = context_is_merged(drainer, kin) ? drainer->contexts[kin].label : NO_INDEX;
+	merged->context =
+		caller.id ? profile_child(drainer->profile, drainer->contexts[caller.id].context,
+					  caller.site, function->proc, merged->label)
+			  : overflow_context(drainer, function->proc, merged->label);
+}
+
+void contexts_merge(struct drainer *drainer)
+{
+	const struct tracer *tracer = drainer->tracer;
+	drainer->contexts = xcalloc(drainer->readings.owner_count, sizeof(*drainer->contexts));
+	FOR_EACH(tree, tracer->trees)
+		drainer->contexts[tree->root].label =
+			tree->label == NO_INDEX
+				? NO_INDEX
+				: profile_add_label(drainer->profile, tracer->labels[tree->label]);
+	for (uint32_t id = 1; id < drainer->readings.owner_count; id++)
+		merge_context(drainer, id);
+}
+
+static bool is_at_or_above(const struct profile *profile, uint32_t ancestor, uint32_t context)
+{
+	while (context != NO_INDEX && context > ancestor)
+		context = profile->contexts[context].parent;
+	return context == ancestor;
+}
+
+/* Only recursion is credited to anyone but the callee's parent. Overflow contexts have none. */
+void contexts_add_call(struct drainer *drainer, uint32_t caller_id, uint32_t site, uint32_t callee,
+		       uint64_t count)
+{
+	struct profile *profile = drainer->profile;
+	const struct context *target = &profile->contexts[callee];
+	const struct context *parent = &profile->contexts[target->parent];
+	uint32_t from = target->parent;
+	struct call call = { target->site, callee, count };
+	if (!count)
+		return;
+	bool is_overflow = from != ROOT_CONTEXT && profile->procs[parent->proc].object == NO_INDEX;
+	if (!is_overflow && callee <= drainer->contexts[caller_id].context) {
+		struct caller caller =
+			real_caller(drainer, (struct caller){ caller_id, site }, target->proc);
+		if (is_at_or_above(profile, callee, drainer->contexts[caller.id].context)) {
+			from = drainer->contexts[caller.id].context;
+			call.site = caller.site;
+		}
+	}
+	arrput(profile->contexts[from].callees, call);
+}

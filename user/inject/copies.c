@@ -1,0 +1,183 @@
+#include "inject/copies.h"
+
+#include "arch/x86_64/machine.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+enum {
+	HUGE_PAGE = 2 << 20,
+	PLACE_STEP = 32 << 20,
+	PLACES = 40,
+};
+
+/* Below the shadow that AddressSanitizer gives the lowest addresses, and far above the heap's
+ * start. */
+static const uint64_t LOW_PLACES_END = 0x7c000000;
+
+/* Within reach of 32-bit displacements. */
+static int64_t map_near(struct injection *injection, struct range object, uint64_t size)
+{
+	uint64_t end =
+		object.start < LOW_PLACES_END ? LOW_PLACES_END : object.start - 8ULL * PLACE_STEP;
+	for (int attempt = 0; attempt < PLACES; attempt++, end -= PLACE_STEP) {
+		uint64_t start = (end - size) / HUGE_PAGE * HUGE_PAGE;
+		uint64_t lowest = start < object.start ? start : object.start;
+		if ((end > object.end ? end : object.end) - lowest > INT32_MAX)
+			break;
+		if (!relays_can_serve(object, (struct range){ start, start + size }))
+			continue;
+		int64_t address = INJECT(injection, SYS_mmap, start, size, PROT_READ | PROT_EXEC,
+					 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1);
+		if (address >= 0 || errno != EEXIST)
+			return address;
+	}
+	errno = ENOMEM;
+	return -1;
+}
+
+static bool write_copy(const struct space *space, struct mapping *mapping)
+{
+	const struct promotion *promotion = mapping->plan->promotion;
+	AUTO(free)
+	uint8_t *code = promotion_relocate(promotion, mapping->copy.start - mapping->bias);
+	mapping->version = promotion->version;
+	return space_write(space, mapping->copy.start, code,
+			   promotion->code.starts[SECTION_BEYOND]);
+}
+
+static struct error *map_copy(struct injection *injection, struct mapping *mapping)
+{
+	const struct plan *plan = mapping->plan;
+	const struct segment *segments = plan->file->image->segments;
+	uint64_t code_size = plan->promotion->code.starts[SECTION_BEYOND];
+	struct range relays = promotion_relay_room(plan->promotion, 0);
+	uint64_t marks_size = relays.start - code_size;
+	bool is_large = code_size >= HUGE_PAGE / 4 && !marks_size;
+	uint64_t size = is_large ? (relays.end / HUGE_PAGE + 1) * HUGE_PAGE : relays.end;
+	struct range object = { mapping->bias + segments[0].memory.start,
+				mapping->bias + arrlast(segments).memory.end };
+	int64_t address = map_near(injection, object, size);
+	if (address < 0)
+		return error_from_errno("cannot map a copy near it");
+	mapping->copy = (struct range){ address, address + size };
+	if (is_large)
+		INJECT(injection, SYS_madvise, address, size, MADV_HUGEPAGE);
+	/* An old size of 0 asks for a second mapping of the same pages. */
+	if (marks_size && INJECT(injection, SYS_mremap, ARENA_ADDRESS + plan->marks, 0, marks_size,
+				 MREMAP_MAYMOVE | MREMAP_FIXED, address + code_size) < 0)
+		return error_from_errno("cannot map its marks");
+	return write_copy(injection->task->process->space, mapping)
+		       ? NULL
+		       : error_from_errno("cannot write its copy");
+}
+
+/* Apart from uprobes, which must stay. */
+static bool is_unchanged(const uint8_t *text, const uint8_t *original, size_t size)
+{
+	if (!memcmp(text, original, size))
+		return true;
+	for (size_t i = 0; i < size; i++)
+		if (text[i] != original[i] && text[i] != BREAKPOINT)
+			return false;
+	return true;
+}
+
+static struct range code_range(const struct segment *segment)
+{
+	return (struct range){ segment->memory.start, segment->memory.start + segment->file_size };
+}
+
+/* Only the pages that change stop being shared with the file. */
+static void write_changes(const struct space *space, uint64_t address, const uint8_t *text,
+			  const uint8_t *original, size_t size)
+{
+	size_t start = 0;
+	for (size_t at = 0, next; at < size; at = next) {
+		next = ((address + at) & PAGE_MASK) + PAGE_SIZE - address;
+		if (next > size)
+			next = size;
+		if (memcmp(text + at, original + at, next - at) != 0)
+			continue;
+		space_write(space, address + start, text + start, at - start);
+		start = next;
+	}
+	space_write(space, address + start, text + start, size - start);
+}
+
+/* Uprobes sit in the functions that are not promoted. */
+static void keep_probes(const struct plan *plan, struct range range, const uint8_t *current,
+			uint8_t *text)
+{
+	FOR_EACH(vaddr, plan->probes.vaddrs)
+		if (range_holds(range, *vaddr))
+			text[*vaddr - range.start] = current[*vaddr - range.start];
+}
+
+/* With `is_first`, it does nothing unless the code is as in the file. */
+static bool patch_text(const struct space *space, const struct mapping *mapping, bool is_first)
+{
+	const struct image *image = mapping->plan->file->image;
+	FOR_EACH(segment, image->segments) {
+		struct range range = code_range(segment);
+		size_t size = segment->file_size;
+		const uint8_t *original = image_bytes(image, range.start, size);
+		if (!segment->executable || !original)
+			continue;
+		AUTO(free) uint8_t *current = xmalloc(size);
+		if (!space_read(space, mapping->bias + range.start, current, size) ||
+		    (is_first && !is_unchanged(current, original, size)))
+			return false;
+		AUTO(free) uint8_t *text = memcpy(xmalloc(size), original, size);
+		keep_probes(mapping->plan, range, current, text);
+		struct relays relays = promotion_patch(
+			mapping->plan->promotion, mapping->copy.start - mapping->bias, range, text);
+		for (int lane = 0; lane < RELAY_LANES; lane++)
+			space_write(space, mapping->bias + relays_lane_start(&relays, lane),
+				    relays.lanes[lane], arrlenu(relays.lanes[lane]));
+		relays_free(&relays);
+		write_changes(space, mapping->bias + range.start, text, current, size);
+		is_first = false;
+	}
+	return true;
+}
+
+void copy_renew(const struct space *space, struct mapping *mapping)
+{
+	if (write_copy(space, mapping))
+		patch_text(space, mapping, false);
+}
+
+struct error *copy_install(struct injection *injection, struct mapping *mapping)
+{
+	struct error *error = map_copy(injection, mapping);
+	if (!error && !patch_text(injection->task->process->space, mapping, true))
+		error = error_new("its code in memory is not that of the file");
+	if (error) {
+		copy_remove(injection, mapping);
+		mapping->copy = (struct range){ 0 };
+	}
+	return error;
+}
+
+void copy_remove(struct injection *injection, const struct mapping *mapping)
+{
+	if (mapping->copy.end)
+		INJECT(injection, SYS_munmap, mapping->copy.start,
+		       mapping->copy.end - mapping->copy.start);
+}
+
+uint64_t copy_skip_relay(const struct space *space, const struct mapping *mapping, uint64_t ip)
+{
+	uint8_t bytes[JUMP_SIZE];
+	struct insn jump;
+	bool is_relay =
+		mapping->copy.end &&
+		range_holds(promotion_relay_room(mapping->plan->promotion, mapping->copy.start),
+			    ip) &&
+		space_read(space, ip, bytes, sizeof(bytes)) &&
+		insn_decode(bytes, sizeof(bytes), ip, &jump);
+	return is_relay && range_holds(mapping->copy, jump.target) ? jump.target : ip;
+}

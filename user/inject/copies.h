@@ -1,0 +1,13 @@
+/* Puts a file's promoted code into a process, and patches the original to lead there. */
+#pragma once
+
+#include "tracee/ptrace.h"
+
+/* Sets the mapping's copy. After an error the process is as it was. */
+struct error *copy_install(struct injection *injection, struct mapping *mapping);
+/* For a copy that is there already. No task may be running, or be in the middle of a patch. */
+void copy_renew(const struct space *space, struct mapping *mapping);
+void copy_remove(struct injection *injection, const struct mapping *mapping);
+
+/* Where the relay at `ip` leads; any other address is returned as it is. */
+uint64_t copy_skip_relay(const struct space *space, const struct mapping *mapping, uint64_t ip);

@@ -1,0 +1,235 @@
+#include "inject/mappings.h"
+
+#include "backend/bpf/attachments.h"
+#include "inject/copies.h"
+#include "inject/runtime.h"
+#include "inject/thread_areas.h"
+#include "job/files.h"
+#include "linux/procfs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+struct scan {
+	struct tracer *tracer;
+	struct task *task;
+	struct injection injection;
+	bool is_injecting;
+	bool wants_all; /* It looks at the system's files too: the program, and the dynamic linker.
+			 */
+};
+
+static struct error *start_injecting(struct scan *scan)
+{
+	if (scan->is_injecting)
+		return NULL;
+	if (task_forbids_injection(scan->tracer, scan->task))
+		return error_new("its process has a seccomp filter");
+	scan->is_injecting = injection_begin(&scan->injection, scan->tracer, scan->task);
+	return scan->is_injecting ? NULL : error_from_errno("its process cannot be changed");
+}
+
+static struct error *try_to_reserve(struct scan *scan)
+{
+	TRY(start_injecting(scan));
+	return install_memory(&scan->injection);
+}
+
+/* Put off until it is needed, so that a shell can still lower its limits. True if it was new. */
+static bool reserve_memory(struct scan *scan)
+{
+	struct space *space = scan->task->process->space;
+	if (!space->runtime || space->private_memory || space->obstacle)
+		return false;
+	AUTO(error_free) struct error *error = try_to_reserve(scan);
+	if (error)
+		space->obstacle = xstrdup(error->message);
+	return !error;
+}
+
+static struct error *promote(struct scan *scan, struct file *file, struct mapping *mapping)
+{
+	const struct space *space = scan->task->process->space;
+	bool is_alone = scan->task->process->tasks == 1 && space->users == 1;
+	if (is_alone && reserve_memory(scan)) {
+		area_take(scan->task);
+		scan->injection.regs.gs_base = area_assign(scan->tracer, scan->task);
+	}
+	if (!space->private_memory)
+		return error_new("%s",
+				 space->obstacle
+					 ? space->obstacle
+					 : "its memory was shared before it could be prepared");
+	TRY(start_injecting(scan));
+	mapping->plan = file_plan(scan->tracer, file, ENGINE_PROMOTION);
+	TRY(plan_publish(scan->tracer, mapping->plan));
+	probing_keep_links(scan->task->process, file, mapping->plan);
+	return copy_install(&scan->injection, mapping);
+}
+
+/* False unless this is the start of the file's first executable segment. */
+static bool find_bias(const struct image *image, const struct code_mapping *code, uint64_t *bias)
+{
+	FOR_EACH(segment, image->segments) {
+		if (!segment->executable)
+			continue;
+		*bias = code->start - (segment->memory.start & PAGE_MASK);
+		return (segment->file_offset & PAGE_MASK) == code->offset;
+	}
+	return false;
+}
+
+static void trace_mapping(struct scan *scan, struct file *file, struct mapping *mapping)
+{
+	struct tracer *tracer = scan->tracer;
+	struct process *process = scan->task->process;
+	if (!file->has_run)
+		probing_forget_older(tracer, file);
+	AUTO(error_free) struct error *error = tracer->arena ? promote(scan, file, mapping) : NULL;
+	if (scan->task->is_ending) {
+		mapping->plan = NULL;
+		return;
+	}
+	if (error)
+		tracer_warn(tracer, "%s ran on uprobes, which is slow: %s", file->image->path,
+			    error->message);
+	if (error || !tracer->arena)
+		mapping->plan = file_plan(tracer, file, ENGINE_UPROBES);
+	process->space->has_traced_code = true;
+	process->may_ptrace |= file->image->is_sanitized;
+	probing_add_plan(tracer, process, mapping->plan);
+}
+
+static void watch_linker(struct scan *scan, struct file *file, int fd,
+			 const struct code_mapping *code)
+{
+	struct space *space = scan->task->process->space;
+	uint64_t hook = code->start + file->summary.library_hook - code->offset;
+	if (hook < code->start || hook >= code->end)
+		return;
+	if (space->runtime && install_library_hook(space, hook))
+		return;
+	if (file->linker_fd < 0)
+		file->linker_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	space->probed_linker = file;
+	space->linker_probe = hook;
+	probing_add_linker(scan->tracer, scan->task->process);
+}
+
+static struct mapping add_mapping(struct scan *scan, const struct code_mapping *code)
+{
+	struct tracer *tracer = scan->tracer;
+	struct mapping mapping = { .start = code->start, .inode = code->inode };
+	if (!scan->wants_all && !files_may_trace(tracer, code->path))
+		return mapping;
+	AUTO(close) int fd = procfs_open_mapping(scan->task->tid, code);
+	if (fd < 0) {
+		if (files_may_trace(tracer, code->path) && strncmp(code->path, "/memfd:", 7) != 0 &&
+		    errno != ESRCH)
+			tracer_warn(tracer, "%s was not measured: %s", code->path, strerror(errno));
+		return mapping;
+	}
+	struct file *file;
+	AUTO(error_free) struct error *error = files_find(tracer, fd, code->path, &file);
+	if (error)
+		tracer_warn(tracer, "not measured: %s", error->message);
+	scan->task->process->may_ptrace |= file->summary.may_ptrace;
+	if (file->summary.library_hook && scan->wants_all)
+		watch_linker(scan, file, fd, code);
+	if (file->image && find_bias(file->image, code, &mapping.bias))
+		trace_mapping(scan, file, &mapping);
+	return mapping;
+}
+
+static bool is_same(const struct mapping *mapping, const struct code_mapping *code)
+{
+	return mapping->start == code->start && mapping->inode == code->inode;
+}
+
+static void drop_vanished(struct scan *scan, const struct code_mapping *present)
+{
+	struct space *space = scan->task->process->space;
+	for (size_t i = arrlenu(space->mappings); i-- > 0;) {
+		bool is_present = false;
+		FOR_EACH(code, present)
+			is_present |= is_same(&space->mappings[i], code);
+		if (is_present)
+			continue;
+		AUTO(error_free)
+		struct error *error = space->mappings[i].copy.end ? start_injecting(scan) : NULL;
+		if (!error)
+			copy_remove(&scan->injection, &space->mappings[i]);
+		arrdel(space->mappings, i);
+	}
+}
+
+static void run_scan(struct scan *scan)
+{
+	struct space *space = scan->task->process->space;
+	AUTO(procfs_mappings_free) struct code_mapping *present = procfs_mappings(scan->task->tid);
+	if (present)
+		drop_vanished(scan, present);
+	FOR_EACH(code, present) {
+		bool is_known = code->start == space->runtime;
+		FOR_EACH(mapping, space->mappings)
+			is_known |= is_same(mapping, code);
+		if (is_known)
+			continue;
+		struct mapping mapping = add_mapping(scan, code);
+		arrput(space->mappings, mapping);
+	}
+	if (scan->is_injecting)
+		injection_end(&scan->injection);
+}
+
+static struct error *prepare_promotion(struct scan *scan)
+{
+	TRY(start_injecting(scan));
+	return install_runtime(&scan->injection);
+}
+
+void mappings_begin(struct tracer *tracer, struct task *task)
+{
+	struct scan scan = { .tracer = tracer, .task = task, .wants_all = true };
+	AUTO(error_free) struct error *error = tracer->arena ? prepare_promotion(&scan) : NULL;
+	if (error)
+		task->process->space->obstacle = xstrdup(error->message);
+	if (scan.is_injecting)
+		injection_use_runtime(&scan.injection);
+	run_scan(&scan);
+}
+
+bool mappings_reserve_memory(struct tracer *tracer, struct task *task)
+{
+	struct scan scan = { .tracer = tracer, .task = task };
+	bool is_new = reserve_memory(&scan);
+	if (scan.is_injecting)
+		injection_end(&scan.injection);
+	return is_new;
+}
+
+void mappings_adopt(struct tracer *tracer, struct task *task)
+{
+	run_scan(&(struct scan){ .tracer = tracer, .task = task, .wants_all = true });
+}
+
+void mappings_update(struct tracer *tracer, struct task *task)
+{
+	run_scan(&(struct scan){ .tracer = tracer, .task = task });
+}
+
+const struct mapping *mapping_at(const struct space *space, uint64_t address)
+{
+	FOR_EACH(mapping, space->mappings) {
+		if (!mapping->plan)
+			continue;
+		const struct segment *segments = mapping->plan->file->image->segments;
+		struct range object = { segments[0].memory.start, arrlast(segments).memory.end };
+		if (range_holds(mapping->copy, address) ||
+		    range_holds(object, address - mapping->bias))
+			return mapping;
+	}
+	return NULL;
+}

@@ -1,0 +1,16 @@
+/* Keeps up with the files that a process has mapped, and sets each traced one counting. */
+#pragma once
+
+#include "tracee/ptrace.h"
+
+/* At the first instruction after exec. */
+void mappings_begin(struct tracer *tracer, struct task *task);
+/* Runs system calls in the task, if its space has no private memory yet. True if it now has. */
+bool mappings_reserve_memory(struct tracer *tracer, struct task *task);
+/* In a process that was running already, or cannot be stopped. Nothing in it is promoted. */
+void mappings_adopt(struct tracer *tracer, struct task *task);
+/* When the dynamic linker has changed its list. */
+void mappings_update(struct tracer *tracer, struct task *task);
+
+/* The traced mapping whose code or copy holds the address, or NULL. */
+const struct mapping *mapping_at(const struct space *space, uint64_t address);

@@ -1,0 +1,184 @@
+#include "inject/runtime.h"
+
+#include "inject/thread_areas.h"
+#include "shared/runtime.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+	ARENA_FD,
+	THREADS_FD,
+	RUNTIME_FD,
+	FD_COUNT
+};
+
+struct message {
+	struct msghdr header;
+	struct iovec vector;
+	char byte;
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int[FD_COUNT]))];
+};
+
+/* As it must be at `address`, in either process. */
+static struct message message_at(uint64_t address)
+{
+	struct message *at = remote(address);
+	return (struct message){
+		.header = { .msg_iov = &at->vector,
+			    .msg_iovlen = 1,
+			    .msg_control = at->control,
+			    .msg_controllen = sizeof(at->control) },
+		.vector = { &at->byte, 1 },
+	};
+}
+
+static struct error *send_files(const struct injection *injection, int remote_socket)
+{
+	const struct tracer *tracer = injection->tracer;
+	const int fds[FD_COUNT] = { tracer->arena->fd, tracer->kernel->threads_fd,
+				    tracer->arena->runtime_fd };
+	AUTO(close) int socket = task_copy_descriptor(injection->task, remote_socket);
+	if (socket < 0)
+		return error_from_errno("pidfd_getfd");
+	struct message message;
+	message = message_at((uintptr_t)&message);
+	struct cmsghdr *control = CMSG_FIRSTHDR(&message.header);
+	*control = (struct cmsghdr){ CMSG_LEN(sizeof(fds)), SOL_SOCKET, SCM_RIGHTS };
+	memcpy(CMSG_DATA(control), fds, sizeof(fds));
+	return sendmsg(socket, &message.header, 0) < 0 ? error_from_errno("sendmsg") : NULL;
+}
+
+/* For the arguments of calls: the stack has nothing on it yet below its pointer. */
+static uint64_t scratch_of(const struct injection *injection)
+{
+	return injection->regs.rsp - RED_ZONE - sizeof(struct message);
+}
+
+/* Those that did not arrive stay negative. */
+static struct error *receive_files(struct injection *injection, const int sockets[2],
+				   int fds[FD_COUNT])
+{
+	const struct space *space = injection->task->process->space;
+	uint64_t scratch = scratch_of(injection);
+	struct message message = message_at(scratch);
+	TRY(send_files(injection, sockets[1]));
+	if (!space_write(space, scratch, &message, sizeof(message)) ||
+	    INJECT(injection, SYS_recvmsg, sockets[0], scratch, MSG_DONTWAIT | MSG_CMSG_CLOEXEC) <
+		    0 ||
+	    !space_read(space, scratch, &message, sizeof(message)))
+		return error_from_errno("recvmsg");
+	const struct cmsghdr *control = (const struct cmsghdr *)message.control;
+	if (control->cmsg_len >= CMSG_LEN(0) &&
+	    control->cmsg_len <= CMSG_LEN(sizeof(int[FD_COUNT])))
+		memcpy(fds, CMSG_DATA(control), control->cmsg_len - CMSG_LEN(0));
+	return fds[FD_COUNT - 1] < 0 ? error_new("it has no descriptors to spare") : NULL;
+}
+
+static struct error *map_files(struct injection *injection, const int fds[FD_COUNT])
+{
+	struct space *space = injection->task->process->space;
+	const int writable = PROT_READ | PROT_WRITE;
+	if (INJECT(injection, SYS_mmap, ARENA_ADDRESS, PAGE_SIZE, writable,
+		   MAP_SHARED | MAP_FIXED_NOREPLACE, fds[ARENA_FD]) < 0)
+		return error_from_errno("cannot map the counters");
+	INJECT(injection, SYS_madvise, ARENA_ADDRESS, PAGE_SIZE, MADV_DONTDUMP);
+	int64_t threads = INJECT(injection, SYS_mmap, 0, MAX_THREADS * sizeof(struct thread_state),
+				 writable, MAP_SHARED, fds[THREADS_FD]);
+	int64_t runtime = INJECT(injection, SYS_mmap, 0, runtime_size(), PROT_READ | PROT_EXEC,
+				 MAP_PRIVATE, fds[RUNTIME_FD]);
+	if (threads < 0 || runtime < 0)
+		return error_from_errno("cannot map the runtime");
+	space->thread_states = threads;
+	space->runtime = runtime;
+	return NULL;
+}
+
+/* New descriptors take the lowest free numbers, which usually follow one another. */
+static void close_all(struct injection *injection, const int *fds, size_t count)
+{
+	for (size_t first = 0, last = 0; first < count; first = ++last) {
+		while (last + 1 < count && fds[last + 1] == fds[last] + 1)
+			last++;
+		if (fds[first] >= 0 &&
+		    INJECT(injection, SYS_close_range, fds[first], fds[last]) < 0)
+			for (size_t i = first; i <= last; i++)
+				INJECT(injection, SYS_close, fds[i]);
+	}
+}
+
+static bool has_limit(int pid, int resource)
+{
+	struct rlimit limit;
+	return !prlimit(pid, resource, NULL, &limit) && limit.rlim_cur != RLIM_INFINITY;
+}
+
+bool task_has_memory_limit(const struct task *task)
+{
+	return has_limit(task->tid, RLIMIT_AS) || has_limit(task->tid, RLIMIT_DATA);
+}
+
+static struct error *check_limits(const struct task *task)
+{
+	return task_has_memory_limit(task)
+		       ? error_new("its address space is limited, and counters would use that up")
+		       : NULL;
+}
+
+struct error *install_runtime(struct injection *injection)
+{
+	const struct space *space = injection->task->process->space;
+	uint64_t scratch = scratch_of(injection);
+	int fds[2 + FD_COUNT] = { -1, -1, -1, -1, -1 };
+	TRY(check_limits(injection->task));
+	if (INJECT(injection, SYS_socketpair, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, scratch) < 0 ||
+	    !space_read(space, scratch, fds, sizeof(int[2])))
+		return error_from_errno("socketpair");
+	struct error *error = receive_files(injection, fds, fds + 2);
+	if (!error)
+		error = map_files(injection, fds + 2);
+	close_all(injection, fds, COUNT_OF(fds));
+	return error;
+}
+
+/* The arena's first page is there already, and grows without a descriptor. */
+struct error *install_memory(struct injection *injection)
+{
+	struct space *space = injection->task->process->space;
+	TRY(check_limits(injection->task));
+	if (INJECT(injection, SYS_mremap, ARENA_ADDRESS, PAGE_SIZE,
+		   injection->tracer->arena->size) < 0)
+		return error_from_errno("cannot map the counters");
+	int64_t memory =
+		INJECT(injection, SYS_mmap, 0, private_memory_size(), PROT_READ | PROT_WRITE,
+		       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1);
+	if (memory < 0)
+		return error_from_errno("cannot reserve memory in it");
+	space->private_memory = memory;
+	areas_begin(space);
+	return NULL;
+}
+
+bool install_library_hook(const struct space *space, uint64_t address)
+{
+	uint8_t code[2 * ABSOLUTE_JUMP_SIZE];
+	if (!space_read(space, address, code, sizeof(code)))
+		return false;
+	bool has_returned = false;
+	struct insn insn;
+	for (size_t at = 0; at < ABSOLUTE_JUMP_SIZE; at += insn.size) {
+		if (!insn_decode(code + at, sizeof(code) - at, address + at, &insn) ||
+		    (has_returned ? !insn.is_padding : insn.flow != FLOW_RETURN && insn.writes))
+			return false;
+		has_returned |= insn.flow == FLOW_RETURN;
+	}
+	return has_returned &&
+	       space_write(space, address, code,
+			   encode_absolute_jump(code, space->runtime +
+							      runtime_symbol(SYMBOL_LIBRARY_TRAP)));
+}

@@ -1,0 +1,24 @@
+/* The private memory of a promoted process: its threads' areas, and what they share. */
+#pragma once
+
+#include "tracee/tracer.h"
+
+uint64_t private_memory_size(void);
+uint64_t private_sink(const struct space *space);
+/* Once the space knows where everything is mapped. */
+void areas_begin(struct space *space);
+
+void area_take(struct task *task);
+/* The bytes of stack that the task's window covers; before it has an area, the most that any does.
+ */
+uint64_t window_size(const struct task *task);
+/* Fills in the task's area for its state and tree, and returns what its gs must point to. */
+uint64_t area_assign(const struct tracer *tracer, struct task *task);
+/* The same in a forked child, which has a copy of its parent's area and frames. */
+uint64_t area_inherit(const struct tracer *tracer, struct task *task, uint64_t sp);
+/* From now on, all that the task counts goes to the sink. */
+void area_blank(const struct task *task, uint64_t thread_pointer);
+void area_release(struct task *task);
+
+/* The context of a promoted frame, as a pointer in the process; or 0. */
+uint64_t area_frame_context(const struct task *task, uint64_t frame, uint32_t function_id);

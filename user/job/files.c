@@ -1,0 +1,239 @@
+#include "job/files.h"
+
+#include "base/demangle.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool is_in_system_folder(const char *path)
+{
+	static const char *const folders[] = { "/bin/",	      "/sbin/",	       "/lib/",
+					       "/lib32/",     "/lib64/",       "/usr/bin/",
+					       "/usr/sbin/",  "/usr/lib/",     "/usr/lib32/",
+					       "/usr/lib64/", "/usr/libexec/", "/usr/share/",
+					       "/nix/store/", "/snap/" };
+	for (size_t i = 0; i < COUNT_OF(folders); i++)
+		if (!strncmp(path, folders[i], strlen(folders[i])))
+			return true;
+	return false;
+}
+
+static bool is_asked_for(const struct tracer *tracer, const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	FOR_EACH(glob, tracer->options->objects)
+		if (!fnmatch(*glob, path, 0) || (slash && !fnmatch(*glob, slash + 1, 0)))
+			return true;
+	return false;
+}
+
+bool files_may_trace(const struct tracer *tracer, const char *path)
+{
+	return !is_in_system_folder(path) || is_asked_for(tracer, path);
+}
+
+/* A system's program with no lines, such as make or a shell, only runs what is meant. */
+static bool is_wanted(const struct tracer *tracer, const struct file *file, int fd,
+		      const char *path)
+{
+	const struct trace_options *options = tracer->options;
+	if (file->summary.library_hook)
+		return false;
+	if (is_asked_for(tracer, path))
+		return true;
+	if (file->identity.st_dev != tracer->program.st_dev ||
+	    file->identity.st_ino != tracer->program.st_ino)
+		return !is_in_system_folder(path) && image_fd_has_lines(fd, path);
+	return !is_in_system_folder(path) || options->pid || options->points == POINTS_MARKERS ||
+	       image_fd_has_lines(fd, path);
+}
+
+static void *describe(void *argument)
+{
+	struct file *file = argument;
+	file->description = description_read(file->program);
+	return NULL;
+}
+
+static struct error *analyse(struct tracer *tracer, struct file *file, int fd, const char *path)
+{
+	AUTO(image_close) struct image *image = NULL;
+	int own_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	if (own_fd < 0)
+		return error_from_errno("cannot keep %s open", path);
+	TRY(image_open_fd(own_fd, path, &image));
+	if (image->is_go)
+		return error_new("%s is a Go program, whose moving stacks covtrace cannot follow; "
+				 "build it with go build -cover instead",
+				 path);
+	AUTO(program_free)
+	struct program *program = program_build(image, &tracer->options->selection);
+	if (!program->graphs)
+		return NULL;
+	file->image = TAKE(image);
+	file->program = TAKE(program);
+	return NULL;
+}
+
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
+	       a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+}
+
+struct error *files_find(struct tracer *tracer, int fd, const char *path, struct file **out)
+{
+	struct stat identity = { 0 };
+	fstat(fd, &identity);
+	FOR_EACH(known, tracer->files) {
+		*out = *known;
+		if (is_same_file(&(*known)->identity, &identity))
+			return NULL;
+	}
+	struct file *file = *out = xcalloc(1, sizeof(*file));
+	file->identity = identity;
+	file->linker_fd = -1;
+	file->summary = elf_summary_read(fd);
+	arrput(tracer->files, file);
+	return is_wanted(tracer, file, fd, path) ? analyse(tracer, file, fd, path) : NULL;
+}
+
+const struct description *file_description(struct file *file)
+{
+	if (file->is_being_described)
+		pthread_join(file->describer, NULL);
+	file->is_being_described = false;
+	if (!file->description)
+		describe(file);
+	return file->description;
+}
+
+static void explain_promotion(const struct tracer *tracer, const struct plan *plan)
+{
+	const struct graph *graphs = plan->file->program->graphs;
+	size_t promoted = 0;
+	FOR_EACH(graph, graphs) {
+		const char *refusal = plan->promotion->functions[graph - graphs].refusal;
+		promoted += !refusal;
+		if (!refusal)
+			continue;
+		AUTO(free) char *name = demangle(graph->function->name);
+		AUTO(free) char *line = xasprintf("not promoted: %s: %s", name, refusal);
+		tracer->options->explain(line);
+	}
+	AUTO(free)
+	char *line = xasprintf("%s: promoted %zu of %zu functions", plan->file->image->path,
+			       promoted, arrlenu(graphs));
+	tracer->options->explain(line);
+}
+
+/* Those in promoted functions are part of their copies. */
+static void plan_region_probes(struct plan *plan, const uint64_t *vaddrs, uint64_t cookie)
+{
+	FOR_EACH(vaddr, vaddrs) {
+		uint32_t function_index = program_graph_at(plan->file->program, *vaddr);
+		if (function_index != NO_INDEX && plan_promotes(plan, function_index))
+			continue;
+		arrput(plan->regions.offsets, image_file_offset(plan->file->image, *vaddr));
+		arrput(plan->regions.cookies, cookie);
+	}
+}
+
+struct plan *file_plan(struct tracer *tracer, struct file *file, enum engine engine)
+{
+	if (file->plans[engine])
+		return file->plans[engine];
+	size_t count = arrlenu(file->program->graphs);
+	struct plan *plan = file->plans[engine] = xcalloc(1, sizeof(*plan));
+	plan->file = file;
+	plan->request =
+		(struct plan_request){ file->program, tracer->counting, tracer->next_function_id,
+				       xcalloc(count, sizeof(struct counter_plan)),
+				       tracer->options->paused };
+	if (engine == ENGINE_PROMOTION)
+		plan->promotion = promotion_build(&plan->request);
+	if (plan->promotion && tracer->options->explain)
+		explain_promotion(tracer, plan);
+	plan->probes = probe_plan_build(&plan->request,
+					plan->promotion ? plan->promotion->is_promoted : NULL);
+	FOR_EACH(vaddr, plan->probes.vaddrs) {
+		arrput(plan->counting.offsets, image_file_offset(file->image, *vaddr));
+		arrput(plan->counting.cookies, (uint64_t)arrlenu(tracer->plans)
+							       << COOKIE_OBJECT_SHIFT |
+						       (vaddr - plan->probes.vaddrs));
+	}
+	if (plan->request.has_regions) {
+		plan_region_probes(plan, file->image->region_starts, COOKIE_START_SAMPLING);
+		plan_region_probes(plan, file->image->region_stops, COOKIE_STOP_SAMPLING);
+	}
+	tracer->next_function_id += count;
+	arrput(tracer->plans, plan);
+	if (!file->description && !file->is_being_described)
+		file->is_being_described = !pthread_create(&file->describer, NULL, describe, file);
+	return plan;
+}
+
+struct error *plan_publish(struct tracer *tracer, struct plan *plan)
+{
+	if (plan->is_published)
+		return NULL;
+	if (plan->probes.probes)
+		TRY(kernel_set_probes(tracer->kernel,
+				      plan->counting.cookies[0] >> COOKIE_OBJECT_SHIFT,
+				      plan->probes.probes));
+	if (plan->promotion && plan->promotion->mark_count) {
+		plan->marks = arena_take_pages(tracer->arena, plan->promotion->mark_count);
+		if (!plan->marks)
+			return error_new("there is no room for its marks; raise --max-memory");
+	}
+	plan->is_published = true;
+	return NULL;
+}
+
+struct plan *plan_of_function(const struct tracer *tracer, uint32_t function_id)
+{
+	size_t low = 0, high = arrlenu(tracer->plans);
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (tracer->plans[middle]->request.first_function_id <= function_id)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low && function_id < tracer->next_function_id ? tracer->plans[low - 1] : NULL;
+}
+
+static void plan_free(struct plan *plan)
+{
+	for (size_t i = 0; i < arrlenu(plan->file->program->graphs); i++)
+		counter_plan_free(&plan->request.counter_plans[i]);
+	free(plan->request.counter_plans);
+	promotion_free(plan->promotion);
+	probe_plan_free(&plan->probes);
+	hmfree(plan->removed_probes);
+	arrfree(plan->counting.offsets);
+	arrfree(plan->counting.cookies);
+	arrfree(plan->regions.offsets);
+	arrfree(plan->regions.cookies);
+	free(plan);
+}
+
+void files_free(struct tracer *tracer)
+{
+	FOR_EACH(plan, tracer->plans)
+		plan_free(*plan);
+	FOR_EACH(entry, tracer->files) {
+		struct file *file = *entry;
+		if (file->is_being_described)
+			pthread_join(file->describer, NULL);
+		description_free(file->description);
+		program_free(file->program);
+		image_close(file->image);
+		auto_close(&file->linker_fd);
+		free(file);
+	}
+	arrfree(tracer->plans);
+	arrfree(tracer->files);
+}

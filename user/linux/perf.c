@@ -1,0 +1,236 @@
+#include "linux/perf.h"
+
+#include "linux/features.h"
+#include "shared/layout.h"
+
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Primes, so that samples do not fall in step with a loop. */
+enum {
+	FREQUENT = 2500009,
+	OCCASIONAL = 100003,
+	RARE = 10007,
+	NANOSECONDS = 1000003,
+	FAULTS = 13
+};
+
+#define HARDWARE(name, id, period)                                                                 \
+	{                                                                                          \
+		name, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id, period                               \
+	}
+#define SOFTWARE(name, id, period)                                                                 \
+	{                                                                                          \
+		name, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id, period                               \
+	}
+#define READS_OF(name, cache, result, period)                                                      \
+	{                                                                                          \
+		name, PERF_TYPE_HW_CACHE,                                                          \
+			PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_RESULT_##result << 16,   \
+			period                                                                     \
+	}
+
+static const struct named_event {
+	const char *name;
+	uint32_t type;
+	uint64_t config;
+	uint64_t period;
+} named_events[] = {
+	HARDWARE("cycles", CPU_CYCLES, FREQUENT),
+	HARDWARE("cpu-cycles", CPU_CYCLES, FREQUENT),
+	HARDWARE("ref-cycles", REF_CPU_CYCLES, FREQUENT),
+	HARDWARE("instructions", INSTRUCTIONS, FREQUENT),
+	HARDWARE("branches", BRANCH_INSTRUCTIONS, FREQUENT),
+	HARDWARE("branch-instructions", BRANCH_INSTRUCTIONS, FREQUENT),
+	HARDWARE("branch-misses", BRANCH_MISSES, RARE),
+	HARDWARE("cache-references", CACHE_REFERENCES, OCCASIONAL),
+	HARDWARE("cache-misses", CACHE_MISSES, RARE),
+	HARDWARE("stalled-cycles-frontend", STALLED_CYCLES_FRONTEND, FREQUENT),
+	HARDWARE("stalled-cycles-backend", STALLED_CYCLES_BACKEND, FREQUENT),
+	READS_OF("L1-dcache-loads", L1D, ACCESS, FREQUENT),
+	READS_OF("L1-dcache-load-misses", L1D, MISS, OCCASIONAL),
+	READS_OF("L1-icache-load-misses", L1I, MISS, OCCASIONAL),
+	READS_OF("LLC-loads", LL, ACCESS, RARE),
+	READS_OF("LLC-load-misses", LL, MISS, RARE),
+	READS_OF("dTLB-load-misses", DTLB, MISS, RARE),
+	READS_OF("iTLB-load-misses", ITLB, MISS, RARE),
+	SOFTWARE("task-clock", TASK_CLOCK, NANOSECONDS),
+	SOFTWARE("cpu-clock", CPU_CLOCK, NANOSECONDS),
+	SOFTWARE("page-faults", PAGE_FAULTS, FAULTS),
+	SOFTWARE("faults", PAGE_FAULTS, FAULTS),
+	SOFTWARE("minor-faults", PAGE_FAULTS_MIN, FAULTS),
+	SOFTWARE("major-faults", PAGE_FAULTS_MAJ, 1),
+	SOFTWARE("context-switches", CONTEXT_SWITCHES, 1),
+	SOFTWARE("cs", CONTEXT_SWITCHES, 1),
+	SOFTWARE("cpu-migrations", CPU_MIGRATIONS, 1),
+};
+
+static int open_event(const struct perf_event *event, int tid, bool from_exec)
+{
+	struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.type = event->type,
+		.config = event->config,
+		.sample_period = event->period,
+		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+		.disabled = true,
+		.inherit = true,
+		.enable_on_exec = from_exec,
+		.exclude_user = event->excludes_user,
+		.exclude_kernel = event->excludes_kernel,
+		.exclude_hv = true,
+		.exclude_guest = true,
+	};
+	return (int)syscall(SYS_perf_event_open, &attr, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+/* 0, or an errno. */
+static int try_event(const struct perf_event *event)
+{
+	AUTO(close) int fd = open_event(event, 0, false);
+	return fd < 0 ? errno : 0;
+}
+
+static bool find_event(const char *name, struct perf_event *event)
+{
+	for (const struct named_event *known = named_events;
+	     known < named_events + COUNT_OF(named_events); known++) {
+		if (!strcmp(name, known->name)) {
+			*event = (struct perf_event){ .type = known->type,
+						      .config = known->config,
+						      .period = known->period };
+			return true;
+		}
+	}
+	if (name[0] != 'r' || !name[1] || name[1 + strspn(name + 1, "0123456789abcdefABCDEF")])
+		return false;
+	*event = (struct perf_event){ .type = PERF_TYPE_RAW,
+				      .config = strtoull(name + 1, NULL, 16),
+				      .period = OCCASIONAL };
+	return true;
+}
+
+int perf_try_clock(void)
+{
+	struct perf_event clock;
+	return find_event("task-clock", &clock) ? try_event(&clock) : ENOENT;
+}
+
+static struct error *refuse(const char *text, const char *cause)
+{
+	AUTO(free) char *available = xstrdup("none");
+	for (size_t i = 0; i < COUNT_OF(named_events); i++) {
+		struct perf_event event;
+		if (!find_event(named_events[i].name, &event) || try_event(&event))
+			continue;
+		AUTO(free) char *before = available;
+		available = xasprintf("%s, %s", before, named_events[i].name);
+	}
+	return error_new("cannot sample '%s': %s; available here: %s", text, cause, available);
+}
+
+/* NAME[/period=N/][:u|:k] */
+static bool parse_event(const char *text, struct perf_event *event)
+{
+	AUTO(free) char *name = xasprintf("%.*s", (int)strcspn(text, "/:"), text);
+	char *rest = (char *)text + strlen(name);
+	if (!find_event(name, event))
+		return false;
+	if (!strncmp(rest, "/period=", strlen("/period="))) {
+		event->period = strtoull(rest + strlen("/period="), &rest, 10);
+		if (!event->period || event->period > INT64_MAX || *rest++ != '/')
+			return false;
+	}
+	event->excludes_kernel = !strcmp(rest, ":u");
+	event->excludes_user = !strcmp(rest, ":k");
+	if (*rest && !event->excludes_kernel && !event->excludes_user)
+		return false;
+	event->name = xasprintf("%s%s", name, rest);
+	return true;
+}
+
+static struct error *add_event(const char *text, struct perf_event **events)
+{
+	struct perf_event event;
+	if (!parse_event(text, &event))
+		return refuse(text, "there is no such event");
+	FOR_EACH(known, *events) {
+		if (!strcmp(known->name, event.name)) {
+			free(event.name);
+			return NULL;
+		}
+	}
+	arrput(*events, event);
+	if (arrlenu(*events) > MAX_EVENTS)
+		return error_new("cannot sample more than %d events; leave some out", MAX_EVENTS);
+	int os_error = try_event(&event);
+	if (feature_is_denied(os_error))
+		return error_new("no permission to sample '%s'; " PERF_PERMIT, text);
+	if (feature_is_undecided(os_error))
+		return error_new("cannot sample '%s': %s", text, strerror(os_error));
+	return os_error ? refuse(text, "this machine does not count it") : NULL;
+}
+
+struct error *perf_events_choose(const char *const *lists, struct perf_event **out)
+{
+	if (!lists) {
+		struct perf_event cycles;
+		bool has_pmu = find_event("cycles", &cycles) && !try_event(&cycles);
+		return add_event(has_pmu ? "cycles" : "task-clock", out);
+	}
+	FOR_EACH(list, lists) {
+		AUTO(free) char *copy = xstrdup(*list);
+		for (char *rest = copy, *text; (text = strsep(&rest, ","));)
+			if (strcmp(text, "none") != 0)
+				TRY(add_event(text, out));
+	}
+	return NULL;
+}
+
+void perf_events_free(struct perf_event *events)
+{
+	FOR_EACH(event, events) {
+		FOR_EACH(fd, event->fds)
+			close(*fd);
+		arrfree(event->fds);
+		free(event->name);
+	}
+	arrfree(events);
+}
+
+struct error *perf_event_attach(struct perf_event *event, int tid, int program, bool from_exec)
+{
+	int fd = open_event(event, tid, from_exec);
+	if (fd < 0 && errno == ESRCH) /* The task has been killed meanwhile. */
+		return NULL;
+	if (fd >= 0)
+		arrput(event->fds, fd);
+	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_BPF, program) ||
+	    (!from_exec && ioctl(fd, PERF_EVENT_IOC_ENABLE, 0)))
+		return error_from_errno("cannot sample '%s'", event->name);
+	return NULL;
+}
+
+bool perf_event_is_precise(const struct perf_event *event)
+{
+	return event->type == PERF_TYPE_SOFTWARE && event->config != PERF_COUNT_SW_TASK_CLOCK &&
+	       event->config != PERF_COUNT_SW_CPU_CLOCK;
+}
+
+struct perf_totals perf_event_totals(const struct perf_event *event)
+{
+	struct perf_totals sum = { 0 }, one;
+	FOR_EACH(fd, event->fds) {
+		if (read(*fd, &one, sizeof(one)) != sizeof(one))
+			continue;
+		sum.count += one.count;
+		sum.time_enabled += one.time_enabled;
+		sum.time_running += one.time_running;
+	}
+	return sum;
+}

@@ -1,0 +1,195 @@
+#include "linux/procfs.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+	SECCOMP_STRICT = 1,
+	MANY_FILTERS = 1 << 20
+};
+
+int procfs_open(int tid, const char *name, int flags)
+{
+	AUTO(free) char *path = xasprintf("/proc/%d/%s", tid, name);
+	return open(path, flags | O_CLOEXEC);
+}
+
+bool procfs_is_ours(void)
+{
+	char self[16] = "";
+	return readlink("/proc/self", self, sizeof(self) - 1) > 0 &&
+	       strtol(self, NULL, 10) == getpid();
+}
+
+/* With a 0 at the end. The caller frees the array. */
+static char *read_whole(int tid, const char *name)
+{
+	enum {
+		CHUNK = 1 << 14
+	};
+	char *text = NULL;
+	AUTO(close) int fd = procfs_open(tid, name, O_RDONLY);
+	for (ssize_t size = fd >= 0; size > 0;) {
+		size_t known = arrlenu(text);
+		size = read(fd, arraddnptr(text, CHUNK), CHUNK);
+		arrsetlen(text, known + (size > 0 ? size : 0));
+	}
+	arrput(text, 0);
+	return text;
+}
+
+static uint64_t field(const char *status, const char *name, int base)
+{
+	const char *at = strstr(status, name);
+	return at ? strtoull(at + strlen(name), NULL, base) : 0;
+}
+
+static uint32_t second_field(const char *status, const char *name)
+{
+	const char *at = strstr(status, name);
+	return at ? field(at + strlen(name) + 1, "\t", 10) : 0;
+}
+
+static int last_field(const char *status, const char *name)
+{
+	const char *at = strstr(status, name);
+	const char *tab = at ? memrchr(at, '\t', 1 + strcspn(at + 1, "\n")) : NULL;
+	return tab ? (int)strtol(tab, NULL, 10) : 0;
+}
+
+uint64_t procfs_pid_namespace(int tid)
+{
+	AUTO(free) char *path = xasprintf("/proc/%d/ns/pid", tid);
+	struct stat namespace;
+	return stat(path, &namespace) ? 0 : namespace.st_ino;
+}
+
+struct task_status procfs_status(int tid)
+{
+	AUTO(arrfree) char *text = read_whole(tid, "status");
+	bool is_strict = field(text, "\nSeccomp:", 10) == SECCOMP_STRICT;
+	return (struct task_status){
+		.pending = field(text, "\nSigPnd:", 16),
+		.blocked = field(text, "\nSigBlk:", 16),
+		.caught = field(text, "\nSigCgt:", 16),
+		.ignored = field(text, "\nSigIgn:", 16),
+		.seccomp_filters =
+			is_strict ? MANY_FILTERS : (int)field(text, "\nSeccomp_filters:", 10),
+		.own_id = last_field(text, "\nNSpid:"),
+		.process = (int)field(text, "\nTgid:", 10),
+		.parent = (int)field(text, "\nPPid:", 10),
+		.tracer = (int)field(text, "\nTracerPid:", 10),
+		.real_user = field(text, "\nUid:", 10),
+		.effective_user = second_field(text, "\nUid:"),
+		.real_group = field(text, "\nGid:", 10),
+		.effective_group = second_field(text, "\nGid:"),
+		.is_dead = !*text || strstr(text, "\nState:\tZ") || strstr(text, "\nState:\tX"),
+	};
+}
+
+static char *skip_field(char *at)
+{
+	at += strspn(at, " ");
+	return at + strcspn(at, " ");
+}
+
+bool procfs_own_environment(char **start, char **end)
+{
+	enum {
+		FIELDS_BETWEEN = 47 /* The name and the environment. */
+	};
+	AUTO(arrfree) char *text = read_whole(getpid(), "stat");
+	char *at = strrchr(text, ')');
+	if (!at++)
+		return false;
+	for (int i = 0; i < FIELDS_BETWEEN; i++)
+		at = skip_field(at);
+	*start = (char *)(uintptr_t)strtoull(at, &at, 10);
+	*end = (char *)(uintptr_t)strtoull(at, &at, 10);
+	return *start;
+}
+
+/* start-end permissions offset device inode path */
+static bool parse_mapping(char *line, struct code_mapping *mapping)
+{
+	mapping->start = strtoull(line, &line, 16);
+	if (*line != '-')
+		return false;
+	mapping->end = strtoull(line + 1, &line, 16);
+	if (strlen(line) < 5 || line[3] != 'x')
+		return false;
+	mapping->offset = strtoull(skip_field(line), &line, 16);
+	mapping->inode = strtoull(skip_field(line), &line, 10);
+	line += strspn(line, " ");
+	if (*line != '/')
+		return false;
+	mapping->path = xstrdup(line);
+	return true;
+}
+
+struct code_mapping *procfs_mappings(int tid)
+{
+	AUTO(arrfree) char *text = read_whole(tid, "maps");
+	struct code_mapping *mappings = NULL, mapping;
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
+		if (parse_mapping(line, &mapping))
+			arrput(mappings, mapping);
+	return mappings;
+}
+
+void procfs_mappings_free(struct code_mapping *mappings)
+{
+	FOR_EACH(mapping, mappings)
+		free(mapping->path);
+	arrfree(mappings);
+}
+
+char *procfs_program_path(int tid)
+{
+	AUTO(free) char *link = xasprintf("/proc/%d/exe", tid);
+	char path[PATH_MAX] = "";
+	return readlink(link, path, sizeof(path) - 1) > 0 ? xstrdup(path) : NULL;
+}
+
+/* The first way needs CAP_SYS_ADMIN. */
+int procfs_open_mapping(int tid, const struct code_mapping *mapping)
+{
+	AUTO(free) char *direct = xasprintf("map_files/%lx-%lx", mapping->start, mapping->end);
+	int fd = procfs_open(tid, direct, O_RDONLY);
+	if (fd >= 0)
+		return fd;
+	AUTO(free) char *program = procfs_program_path(tid);
+	if (program && !strcmp(program, mapping->path))
+		return procfs_open(tid, "exe", O_RDONLY);
+	AUTO(free) char *by_path = xasprintf("root%s", mapping->path);
+	return procfs_open(tid, by_path, O_RDONLY | O_NONBLOCK);
+}
+
+char *procfs_variable(int tid, const char *name)
+{
+	AUTO(arrfree) char *environment = read_whole(tid, "environ");
+	size_t length = strlen(name);
+	for (char *entry = environment; entry < &arrlast(environment); entry += strlen(entry) + 1)
+		if (!strncmp(entry, name, length) && entry[length] == '=')
+			return xstrdup(entry + length + 1);
+	return NULL;
+}
+
+int *procfs_threads(int pid)
+{
+	AUTO(free) char *path = xasprintf("/proc/%d/task", pid);
+	DIR *folder = opendir(path);
+	if (!folder)
+		return NULL;
+	int *tids = NULL;
+	for (const struct dirent *entry; (entry = readdir(folder));)
+		if (entry->d_name[0] != '.')
+			arrput(tids, (int)strtol(entry->d_name, NULL, 10));
+	closedir(folder);
+	return tids;
+}

@@ -1,0 +1,237 @@
+#include "process/clone.h"
+
+#include "backend/bpf/attachments.h"
+#include "inject/mappings.h"
+#include "inject/thread_areas.h"
+#include "linux/procfs.h"
+#include "process/signals.h"
+#include "process/tasks.h"
+#include "tracee/ptrace.h"
+#include "tracee/space.h"
+
+#include <linux/sched.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+	LEAST_STACK = 16 << 10,
+};
+
+struct clone_call {
+	uint64_t flags;
+	struct range stack; /* Empty if the child goes on with its parent's. */
+};
+
+static struct clone_call read_clone_call(const struct task *parent,
+					 const struct user_regs_struct *regs)
+{
+	struct clone_args args = { 0 };
+	switch (regs->orig_rax) {
+	case SYS_clone:
+		return (struct clone_call){
+			regs->rdi, { regs->rsi ? regs->rsi - LEAST_STACK : 0, regs->rsi }
+		};
+	case SYS_clone3:
+		space_read(parent->process->space, regs->rdi, &args, CLONE_ARGS_SIZE_VER0);
+		return (struct clone_call){ args.flags,
+					    { args.stack, args.stack + args.stack_size } };
+	case SYS_vfork:
+		return (struct clone_call){ .flags = CLONE_VM | CLONE_VFORK };
+	default:
+		return (struct clone_call){ 0 };
+	}
+}
+
+static struct process *process_of_child(struct tracer *tracer, const struct task *parent, int tid,
+					uint64_t flags)
+{
+	if (flags & CLONE_THREAD)
+		return parent->process;
+	struct space *space =
+		flags & CLONE_VM ? parent->process->space : space_fork(tracer, parent, tid);
+	space->users += !!(flags & CLONE_VM);
+	struct process *process = process_new(tid, space, parent->process->label);
+	process->may_ptrace = parent->process->may_ptrace;
+	process->is_detaching = parent->process->is_detaching;
+	return process;
+}
+
+/* The parent sleeps until the child has called exec or ended. */
+static void borrow_state(struct tracer *tracer, struct task *child, struct task *parent)
+{
+	child->lender = parent;
+	parent->borrower = child;
+	child->thread = parent->thread;
+	child->tree = parent->tree;
+	child->area = parent->area;
+	child->stack = parent->stack;
+	if (child->thread != NO_INDEX)
+		kernel_bind_task(tracer->kernel, child->tid, child->thread);
+}
+
+static void inherit_state(struct tracer *tracer, struct task *child, const struct task *parent,
+			  struct user_regs_struct *regs)
+{
+	child->stack = parent->stack;
+	child->area = parent->area;
+	task_take_state(tracer, child);
+	if (task_state(tracer, child) && task_state(tracer, parent))
+		task_state(tracer, child)->flow = task_state(tracer, parent)->flow;
+	FOR_EACH(frame, parent->signal_frames) {
+		arrput(child->signal_frames, *frame);
+		arrlast(child->signal_frames).is_inherited = true;
+	}
+	if (child->process->space->private_memory)
+		regs->gs_base = area_inherit(tracer, child, regs->rsp);
+}
+
+/*
+ * A library may bring traced code at any time, and then every thread needs an area. So a process
+ * gets its memory with its second thread at the latest, while both are stopped.
+ */
+static void prepare_for_threads(struct tracer *tracer, struct task *parent, struct task *child)
+{
+	struct user_regs_struct regs;
+	if (!WIFSTOPPED(child->status) || WSTOPSIG(child->status) != SIGTRAP ||
+	    task_is_at_exit(child))
+		return;
+	child->has_status = false;
+	if (mappings_reserve_memory(tracer, child) && task_registers(parent, &regs)) {
+		area_take(parent);
+		regs.gs_base = area_assign(tracer, parent);
+		task_set_registers(parent, &regs);
+	}
+	child->has_status = true;
+}
+
+static void start_thread(struct tracer *tracer, struct task *child, struct range stack,
+			 struct user_regs_struct *regs)
+{
+	child->stack = (struct range){ stack.start, stack.end & ~15ULL };
+	if (child->process->space->private_memory)
+		area_take(child);
+	task_take_state(tracer, child);
+	if (child->process->space->private_memory)
+		regs->gs_base = area_assign(tracer, child);
+}
+
+/* Where traced code made the system call itself, the child's flow begins in mid-block. */
+static void begin_flow(struct tracer *tracer, const struct task *parent, const struct task *child,
+		       const struct user_regs_struct *parent_regs)
+{
+	struct code_location location = location_of_task(tracer, parent, parent_regs, BY_SIGNAL);
+	struct thread_state *state = task_state(tracer, child);
+	if (!location.is_inside || !state)
+		return;
+	location_add_break(tracer, &location, -1, false);
+	state->flow.last_context = location.context;
+	state->flow.last_function_id = location_function_id(&location);
+}
+
+/* A thread that is killed at its birth will never be reported, and holds its process up. */
+void clone_note_early_stop(struct tracer *tracer, int tid, int status)
+{
+	for (size_t i = arrlenu(tracer->early_tasks); i-- > 0;)
+		if (tracer->early_tasks[i].tid == tid)
+			arrdelswap(tracer->early_tasks, i);
+	if (stop_event(status) == PTRACE_EVENT_EXIT)
+		ptrace(PTRACE_CONT, tid, 0, 0);
+	else
+		arrput(tracer->early_tasks, ((struct early_task){ tid, status }));
+}
+
+/* covtrace inherits orphans. It is also the parent that the first process's threads show. */
+static bool is_orphan(int tid)
+{
+	struct task_status status = procfs_status(tid);
+	return status.process == tid && status.parent == getpid();
+}
+
+void clone_detach_orphans(struct tracer *tracer, bool all)
+{
+	for (size_t i = arrlenu(tracer->early_tasks); i-- > 0;) {
+		int tid = tracer->early_tasks[i].tid;
+		if (!all && !is_orphan(tid))
+			continue;
+		if (!ptrace(PTRACE_DETACH, tid, 0, 0))
+			tracer_warn(
+				tracer,
+				"a process was not followed: its parent was killed as it began");
+		arrdelswap(tracer->early_tasks, i);
+	}
+	if (all)
+		arrfree(tracer->early_tasks);
+}
+
+static bool wait_for_first_stop(struct tracer *tracer, struct task *child)
+{
+	FOR_EACH(early, tracer->early_tasks) {
+		if (early->tid == child->tid) {
+			task_queue_status(tracer, child, early->status);
+			arrdelswap(tracer->early_tasks, early - tracer->early_tasks);
+			break;
+		}
+	}
+	task_collect_status(tracer, child);
+	return child->has_status;
+}
+
+static void follow_child(struct tracer *tracer, struct task *parent, int tid)
+{
+	struct user_regs_struct parent_regs, regs;
+	if (!task_registers(parent, &parent_regs))
+		return;
+	struct clone_call clone_call = read_clone_call(parent, &parent_regs);
+	struct task *child =
+		task_add(tracer, tid, process_of_child(tracer, parent, tid, clone_call.flags));
+	child->dies_with_tracer = parent->dies_with_tracer;
+	if (!wait_for_first_stop(tracer, child)) {
+		task_remove(tracer, child);
+		return;
+	}
+	if ((clone_call.flags & (CLONE_VM | CLONE_VFORK)) == CLONE_VM)
+		prepare_for_threads(tracer, parent, child);
+	if (!task_registers(child, &regs)) {
+		child->is_ending = true;
+		return;
+	}
+	if (!(clone_call.flags & CLONE_VM))
+		inherit_state(tracer, child, parent, &regs);
+	else if (clone_call.flags & CLONE_VFORK)
+		borrow_state(tracer, child, parent);
+	else
+		start_thread(tracer, child, clone_call.stack, &regs);
+	task_set_registers(child, &regs);
+	begin_flow(tracer, parent, child, &parent_regs);
+	if (child->process == parent->process)
+		return;
+	probing_inherit(tracer, child->process);
+	if (child->process->space->memory < 0)
+		tracer_warn(tracer, "a forked child was measured only in part: its memory cannot "
+				    "be read; run with CAP_SYS_PTRACE");
+}
+
+void clone_follow(struct tracer *tracer, struct task *parent)
+{
+	unsigned long tid;
+	/* At the parent's last stop, the message would be its exit status. */
+	if (!ptrace(PTRACE_GETEVENTMSG, parent->tid, 0, &tid) && !task_is_at_exit(parent))
+		follow_child(tracer, parent, (int)tid);
+}
+
+void clone_follow_unreported(struct tracer *tracer, struct task *parent)
+{
+	struct user_regs_struct regs;
+	if (!task_registers(parent, &regs) ||
+	    (regs.orig_rax != SYS_clone && regs.orig_rax != SYS_clone3 &&
+	     regs.orig_rax != SYS_fork && regs.orig_rax != SYS_vfork))
+		return;
+	/* In another PID namespace, the result names somebody else. */
+	int tid = (int)regs.rax;
+	struct task_status child = procfs_status(tid);
+	if (child.parent == parent->process->pid && child.tracer == getpid() && !child.is_dead &&
+	    !task_find(tracer, tid))
+		follow_child(tracer, parent, tid);
+}

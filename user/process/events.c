@@ -1,0 +1,245 @@
+#include "process/events.h"
+
+#include "backend/bpf/lost_uprobes.h"
+#include "inject/runtime.h"
+#include "linux/procfs.h"
+#include "process/clone.h"
+#include "process/debuggers.h"
+#include "process/exec.h"
+#include "process/restart.h"
+#include "process/sampling.h"
+#include "process/signals.h"
+#include "process/tasks.h"
+#include "process/traps.h"
+#include "tracee/ptrace.h"
+
+#include <errno.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+/* Its state and links stay, so what it does until it ends is still counted. */
+static void detach(struct tracer *tracer, struct task *task, int signal)
+{
+	restart_end(task);
+	signal_release_frames(tracer, task);
+	ptrace(PTRACE_DETACH, task->tid, 0, signal);
+	task_keep_detached(tracer, task);
+}
+
+static void resume(struct tracer *tracer, struct task *task, int signal)
+{
+	/* If it has been killed meanwhile, its last stop is still to be reported. */
+	if (task->has_status || (!task->is_ending && task_is_at_exit(task)))
+		return;
+	if (task->process->is_detaching && !task->is_ending) {
+		/* BPF's signal must be taken away first, and an interruption would get before it.
+		 */
+		task->is_awaited = trap_is_pending(tracer, task);
+		if (!task->is_awaited) {
+			detach(tracer, task, signal);
+			return;
+		}
+	}
+	bool watches_calls = arrlenu(task->signal_frames) || task->process->may_ptrace ||
+			     task->process->is_detaching || restart_is_pending(task);
+	task_die_with_tracer(task, task->continued.done || signal_hides_pc(task));
+	ptrace(watches_calls ? PTRACE_SYSCALL : PTRACE_CONT, task->tid, 0, signal);
+}
+
+void events_break_at_task(struct tracer *tracer, const struct task *task,
+			  enum interruption interruption)
+{
+	struct user_regs_struct regs;
+	if (!task->process->space->has_traced_code || task->is_ending)
+		return;
+	signal_break_frames(tracer, task);
+	if (!task_registers(task, &regs)) {
+		tracer_warn(
+			tracer,
+			"a thread was killed at an unknown place, so the counts in the function "
+			"that it was running may be off by one");
+		return;
+	}
+	struct code_location location = location_of_task(tracer, task, &regs, interruption);
+	location_add_break(tracer, &location, 1, false);
+}
+
+static void warn_of_lowered_limit(struct tracer *tracer, const struct task *task)
+{
+	if (task->tid != task->process->pid || !task->process->space->private_memory ||
+	    !task_has_memory_limit(task))
+		return;
+	AUTO(free) char *path = procfs_program_path(task->tid);
+	tracer_warn(tracer,
+		    "%s limited its own memory, of which promotion reserves gigabytes; if it ran "
+		    "out, use --engine uprobe",
+		    path ? path : "a process");
+}
+
+static void on_exit_stop(struct tracer *tracer, struct task *task)
+{
+	unsigned long status = 0;
+	ptrace(PTRACE_GETEVENTMSG, task->tid, 0, &status);
+	if (task->crash.signal && WIFSIGNALED(status) &&
+	    (int)WTERMSIG(status) == task->crash.signal)
+		arrput(tracer->crashes, task->crash);
+	clone_follow_unreported(tracer, task);
+	warn_of_lowered_limit(tracer, task);
+	lost_uprobes_note_exit(tracer, task);
+	if (task->is_ending)
+		signal_break_frames(tracer, task);
+	events_break_at_task(tracer, task, BY_DEATH);
+	arrfree(task->signal_frames);
+	task->is_ending = true;
+	task_return_state(tracer, task);
+}
+
+static void on_signal(struct tracer *tracer, struct task *task, int signal)
+{
+	if (trap_handle(tracer, task, signal)) {
+		resume(tracer, task, 0);
+	} else if (!task->process->is_detaching && signal_prepare_delivery(tracer, task, signal)) {
+		task->entering_signal = signal;
+		ptrace(PTRACE_SINGLESTEP, task->tid, 0, signal);
+	} else {
+		resume(tracer, task, signal);
+	}
+}
+
+static void on_syscall_stop(struct tracer *tracer, struct task *task)
+{
+	struct user_regs_struct regs;
+	restart_follow(tracer, task);
+	/* This stop has used the interruption up. Another has the kernel look at the result again.
+	 */
+	if (task->was_interrupted) {
+		restart_call(tracer, task);
+		task_interrupt(task);
+	}
+	/* On entry, the kernel has put this in rax. */
+	if (!task_registers(task, &regs) || (int64_t)regs.rax != -ENOSYS)
+		return;
+	if (arrlenu(task->signal_frames))
+		signal_watch_call(tracer, task, &regs);
+	if (task->process->may_ptrace)
+		debuggers_hand_over(tracer, task, &regs);
+}
+
+static void on_group_stop(struct tracer *tracer, struct task *task)
+{
+	restart_cancel(task);
+	if (task->process->is_detaching) {
+		resume(tracer, task, 0);
+		return;
+	}
+	ptrace(PTRACE_LISTEN, task->tid, 0, 0);
+	tracer->first_is_stopped |= task->process->pid == tracer->first_pid;
+}
+
+static void on_event(struct tracer *tracer, struct task *task, int event)
+{
+	switch (event) {
+	case PTRACE_EVENT_FORK:
+	case PTRACE_EVENT_VFORK:
+	case PTRACE_EVENT_CLONE:
+		clone_follow(tracer, task);
+		break;
+	case PTRACE_EVENT_VFORK_DONE:
+		if (task->borrower)
+			task_return_state(tracer, task->borrower);
+		break;
+	case PTRACE_EVENT_EXEC:
+		exec_follow(tracer, task);
+		break;
+	case PTRACE_EVENT_EXIT:
+		on_exit_stop(tracer, task);
+		break;
+	default:
+		restart_call(tracer, task); /* An interruption, or a SIGCONT to any thread. */
+		task->was_interrupted = false;
+		tracer->first_is_stopped &= task->process->pid != tracer->first_pid;
+		break;
+	}
+	resume(tracer, task, 0);
+}
+
+static void on_stop(struct tracer *tracer, struct task *task, int status)
+{
+	int signal = WSTOPSIG(status), event = stop_event(status);
+	bool was_stepped = task->entering_signal && signal == SIGTRAP && !event;
+	task->entering_signal = 0;
+	task->status = status;
+	task->has_status = task->is_awaited = task->is_held = false;
+	if (was_stepped) {
+		signal_enters_handler(tracer, task);
+		resume(tracer, task, 0);
+	} else if (is_syscall_stop(status)) {
+		on_syscall_stop(tracer, task);
+		resume(tracer, task, 0);
+	} else if (event == PTRACE_EVENT_STOP && signal != SIGTRAP) {
+		on_group_stop(tracer, task);
+	} else if (event) {
+		on_event(tracer, task, event);
+	} else {
+		on_signal(tracer, task, signal);
+	}
+}
+
+void events_handle_status(struct tracer *tracer, int tid, int status)
+{
+	struct task *task = task_find(tracer, tid);
+	sampling_collect(tracer);
+	if (WIFSTOPPED(status)) {
+		if (task)
+			on_stop(tracer, task, status);
+		else
+			clone_note_early_stop(tracer, tid, status);
+		return;
+	}
+	if (tid == tracer->first_pid && !tracer->first_has_ended) {
+		tracer->first_has_ended = true;
+		tracer->first_status = status;
+	}
+	if (task) {
+		events_break_at_task(tracer, task, BY_DEATH);
+		if (tid == task->process->pid)
+			clone_detach_orphans(tracer, false);
+		task_remove(tracer, task);
+	}
+}
+
+void events_handle_queued(struct tracer *tracer, bool (*is_wanted)(const struct task *))
+{
+	AUTO(arrfree) int *tids = NULL;
+	for (size_t i = 0; i < hmlenu(tracer->tasks); i++)
+		if (tracer->tasks[i].value->has_status)
+			arrput(tids, tracer->tasks[i].key);
+	FOR_EACH(tid, tids) {
+		struct task *task = task_find(tracer, *tid);
+		if (task && task->has_status && (!is_wanted || is_wanted(task)))
+			events_handle_status(tracer, *tid, task->status);
+	}
+}
+
+bool events_handle(struct tracer *tracer)
+{
+	/* A busy tree must not keep the loop from its signals and timers. */
+	enum {
+		MOST_AT_ONCE = 256
+	};
+	for (int handled = 0; handled < MOST_AT_ONCE; handled++) {
+		int status;
+		while (tracer->has_unhandled_status) {
+			tracer->has_unhandled_status = false;
+			events_handle_queued(tracer, NULL);
+		}
+		if (!hmlenu(tracer->tasks))
+			clone_detach_orphans(tracer, true);
+		int tid = wait_for_status(-1, WNOHANG, &status);
+		if (tid <= 0)
+			return tid == 0;
+		events_handle_status(tracer, tid, status);
+	}
+	raise(SIGCHLD);
+	return true;
+}

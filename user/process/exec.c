@@ -1,0 +1,113 @@
+#include "process/exec.h"
+
+#include "arch/x86_64/syscall.h"
+#include "backend/bpf/lost_uprobes.h"
+#include "inject/mappings.h"
+#include "linux/procfs.h"
+#include "process/signals.h"
+#include "process/tasks.h"
+#include "tracee/ptrace.h"
+
+#include <elf.h>
+#include <sys/ptrace.h>
+#include <sys/statvfs.h>
+#include <sys/syscall.h>
+#include <sys/xattr.h>
+
+enum {
+	MAIN_STACK_GAP = 128 << 20, /* The kernel maps nothing else this near the first stack. */
+	CODE_SEGMENT_64 = 0x33,
+};
+
+static bool gains_privilege(int pid)
+{
+	AUTO(free) char *path = xasprintf("/proc/%d/exe", pid);
+	struct stat file;
+	struct statvfs mount;
+	if (stat(path, &file) || (!statvfs(path, &mount) && mount.f_flag & ST_NOSUID))
+		return false;
+	struct task_status status = procfs_status(pid);
+	bool sets_group = (file.st_mode & (S_ISGID | S_IXGRP)) == (S_ISGID | S_IXGRP);
+	return (file.st_mode & S_ISUID && file.st_uid != status.real_user) ||
+	       (sets_group && file.st_gid != status.real_group) ||
+	       (status.real_user != 0 && getxattr(path, "security.capability", NULL, 0) > 0);
+}
+
+/* The stack holds argc, argv, the environment and the auxiliary vector, in that order. */
+static uint64_t executed_name(const struct space *space, uint64_t environment)
+{
+	uint64_t at = environment;
+	while (space_word(space, at))
+		at += 8;
+	for (at += 8; space_word(space, at) != AT_NULL; at += 16)
+		if (space_word(space, at) == AT_EXECFN)
+			return space_word(space, at + 8);
+	return 0;
+}
+
+/* The kernel has withheld its privileges because it is traced, so it runs exec again, untraced. */
+static void execute_again(struct task *task, struct user_regs_struct *regs)
+{
+	const struct space *space = task->process->space;
+	uint64_t arguments = regs->rsp + 8;
+	uint64_t environment = arguments + 8 * (space_word(space, regs->rsp) + 1);
+	uint64_t name = executed_name(space, environment);
+	task_die_with_tracer(task, true);
+	if (!name || !space_write(space, regs->rip, syscall_code, SYSCALL_SIZE))
+		return;
+	regs->rax = SYS_execve;
+	regs->rdi = name;
+	regs->rsi = arguments;
+	regs->rdx = environment;
+	task_set_registers(task, regs);
+}
+
+static const char *reason_to_detach(struct task *task, struct user_regs_struct *regs)
+{
+	if (regs->cs != CODE_SEGMENT_64)
+		return "it is not a 64-bit program";
+	if (gains_privilege(task->tid)) {
+		struct task_status status = procfs_status(task->tid);
+		if (status.real_user == status.effective_user &&
+		    status.real_group == status.effective_group)
+			execute_again(task, regs);
+		return "it is set-user-ID, set-group-ID or has capabilities";
+	}
+	return task->process->space->memory < 0 ? "its memory cannot be read" : NULL;
+}
+
+void exec_follow(struct tracer *tracer, struct task *task)
+{
+	struct process *process = task->process;
+	unsigned long former_tid = task->tid;
+	ptrace(PTRACE_GETEVENTMSG, task->tid, 0, &former_tid);
+	struct task *former = task_find(tracer, (int)former_tid);
+	if (former)
+		signal_break_frames(tracer, former);
+	if (former && former != task)
+		task_remove(tracer, former);
+	/* Links place their probes only where the thread that was the first has its memory. */
+	if (former != task)
+		process_close_links(process);
+	task->continued = (struct continued_call){ 0 };
+	arrfree(task->signal_frames);
+	task_return_state(tracer, task);
+	task->is_ending = false;
+	lost_uprobes_check(tracer, process);
+	process_renew_space(tracer, process);
+	process->may_ptrace = process->has_outlived_first_thread = false;
+
+	struct user_regs_struct regs;
+	if (process->is_detaching || !task_finish_exec(tracer, task) ||
+	    !task_registers(task, &regs))
+		return;
+	const char *reason = reason_to_detach(task, &regs);
+	if (reason) {
+		process_detach(tracer, process, reason);
+		return;
+	}
+	process->label = label_of_process(tracer, process->pid);
+	task->stack = (struct range){ regs.rsp - MAIN_STACK_GAP, regs.rsp };
+	task_take_state(tracer, task);
+	mappings_begin(tracer, task);
+}

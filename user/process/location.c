@@ -1,0 +1,269 @@
+#include "process/location.h"
+
+#include "arch/x86_64/machine.h"
+#include "inject/copies.h"
+#include "inject/mappings.h"
+#include "inject/thread_areas.h"
+#include "job/files.h"
+#include "shared/runtime.h"
+#include "tracee/ptrace.h"
+
+uint64_t frame_address(const struct space *space, const struct frame_rule *rule,
+		       const struct user_regs_struct *regs)
+{
+	if (rule->reg == REG_NONE)
+		return 0;
+	uint64_t address = register_value(regs, rule->reg) + rule->offset;
+	return (rule->indirect ? space_word(space, address) : address) - 8;
+}
+
+/* `pointer` is the process's, and may be anything. */
+static uint32_t context_number(const struct tracer *tracer, uint64_t pointer)
+{
+	const struct live_context *context =
+		pointer % ARENA_UNIT
+			? NULL
+			: arena_at(tracer->arena, pointer - ARENA_ADDRESS, sizeof(*context));
+	return context ? CALL_CONTEXT(context->call) : 0;
+}
+
+/* A task in a routine is taken to be at the call of it. */
+static void leave_runtime(const struct space *space, struct code_location *location, uint64_t area)
+{
+	uint64_t offset = location->ip - space->runtime;
+	if (!space->runtime || offset >= runtime_size())
+		return;
+	bool has_anchor = offset < runtime_symbol(SYMBOL_LIBRARY_TRAP) ||
+			  offset > runtime_symbol(SYMBOL_SYSCALL);
+	for (unsigned int routine = 0; routine < ROUTINE_COUNT; routine++)
+		has_anchor &= offset != runtime_symbol(routine);
+	uint64_t anchor = has_anchor ? space_word(space, area + AREA_ANCHOR) : location->sp;
+	location->ip = space_word(space, anchor) - 1;
+	location->sp = anchor + 8;
+}
+
+static void find_in_copy(const struct tracer *tracer, const struct space *space,
+			 const struct mapping *mapping, uint64_t area,
+			 struct code_location *location)
+{
+	const struct position *position =
+		promotion_locate(mapping->plan->promotion, location->ip - mapping->copy.start);
+	if (!position)
+		return;
+	location->plan = mapping->plan;
+	location->function_index = position->function_index;
+	location->insn = position->insn;
+	location->is_inside = position->is_inside;
+	location->was_counted = position->was_counted;
+	location->context = context_number(tracer, space_word(space, area + AREA_CONTEXT));
+	const struct insn *insn = &location_graph(location)->insns[location->insn];
+	location->ip = mapping->bias + insn->vaddr + (position->has_returned ? insn->size : 0);
+	location->sp += position->stack_depth;
+}
+
+static bool find_in_original(const struct mapping *mapping, struct code_location *location)
+{
+	const struct program *program = mapping->plan->file->program;
+	uint64_t vaddr = location->ip - mapping->bias;
+	location->function_index = program_graph_at(program, vaddr);
+	location->insn = location->function_index == NO_INDEX
+				 ? NO_INDEX
+				 : graph_insn_at(&program->graphs[location->function_index], vaddr);
+	location->plan = location->insn == NO_INDEX ? NULL : mapping->plan;
+	return location->plan;
+}
+
+struct code_location location_at(const struct space *space, uint64_t ip)
+{
+	const struct mapping *mapping = mapping_at(space, ip);
+	struct code_location location = { .ip = ip, .bias = mapping ? mapping->bias : 0 };
+	if (mapping)
+		find_in_original(mapping, &location);
+	return location;
+}
+
+static uint32_t probed_context(const struct tracer *tracer, const struct task *task,
+			       const struct code_location *location, uint64_t frame)
+{
+	const struct thread_flow *flow = &task_state(tracer, task)->flow;
+	struct frame_record record = kernel_frame(tracer->kernel, task->process->space->id, frame);
+	if (record.function_id == location_function_id(location))
+		return record.context;
+	return flow->last_function_id == location_function_id(location) ? flow->last_context : 0;
+}
+
+/* The probe on a direct call has begun a frame of a function that is on uprobes in the same file.
+ */
+static bool move_to_callee(struct code_location *location, const struct thread_flow *flow)
+{
+	const struct graph *graphs = location->plan->file->program->graphs;
+	uint32_t callee = flow->last_function_id - location->plan->request.first_function_id;
+	if (callee >= arrlenu(graphs) || graphs[callee].unreadable ||
+	    plan_promotes(location->plan, callee))
+		return false;
+	location->function_index = callee;
+	location->insn = 0;
+	location->context = flow->last_context;
+	location->is_inside = location->began_call = true;
+	location->was_counted = false;
+	return true;
+}
+
+static void find_on_uprobes(const struct tracer *tracer, const struct task *task,
+			    const struct user_regs_struct *regs, enum interruption interruption,
+			    struct code_location *location)
+{
+	const struct thread_flow *flow = &task_state(tracer, task)->flow;
+	const struct graph *graph = location_graph(location);
+	const struct insn *insn = &graph->insns[location->insn];
+	bool may_be_unfinished = interruption == BY_FAULT ||
+				 (interruption == BY_DEATH && insn->probe_cost == PROBE_STEPPED);
+	location->was_counted = may_be_unfinished && flow->last_ip == regs->rip;
+	if (location->was_counted && insn->flow == FLOW_CALL && flow->last_frame == regs->rsp - 8 &&
+	    move_to_callee(location, flow))
+		return;
+	uint32_t entry = location->plan->probes.functions[location->function_index].entry_insn;
+	location->is_inside = entry == NO_INDEX || location->insn > entry ||
+			      location->was_counted || flow->continuing_frame;
+	location->context = probed_context(
+		tracer, task, location,
+		frame_address(task->process->space, &graph->frames[location->insn], regs));
+}
+
+struct code_location location_of_task(struct tracer *tracer, const struct task *task,
+				      const struct user_regs_struct *regs,
+				      enum interruption interruption)
+{
+	const struct space *space = task->process->space;
+	struct code_location location = { .ip = regs->rip, .sp = regs->rsp };
+	leave_runtime(space, &location, regs->gs_base);
+	const struct mapping *mapping = mapping_at(space, location.ip);
+	if (!mapping)
+		return location;
+	location.bias = mapping->bias;
+	location.ip = copy_skip_relay(space, mapping, location.ip);
+	if (range_holds(mapping->copy, location.ip)) {
+		find_in_copy(tracer, space, mapping, regs->gs_base, &location);
+		return location;
+	}
+	const struct landing *landing =
+		mapping->copy.end ? promotion_landing_through(mapping->plan->promotion,
+							      location.ip - location.bias)
+				  : NULL;
+	if (landing)
+		location.ip = location.bias + landing->vaddr;
+	if (find_in_original(mapping, &location) &&
+	    !plan_promotes(location.plan, location.function_index) && task_state(tracer, task))
+		find_on_uprobes(tracer, task, regs, interruption, &location);
+	return location;
+}
+
+uint32_t location_running_context(const struct tracer *tracer, const struct code_location *location)
+{
+	const struct context_record *records = tracer->kernel->contexts;
+	uint32_t id =
+		location->context < kernel_context_count(tracer->kernel) ? location->context : 0;
+	while (id && records[id].function_id != location_function_id(location))
+		id = records[id].parent;
+	return id;
+}
+
+void location_add_break(struct tracer *tracer, const struct code_location *location, int count,
+			bool faulted)
+{
+	if (!location->is_inside)
+		return;
+	bool has_contexts = tracer->counting != COUNT_ONCE;
+	struct break_key key = { has_contexts ? location->context : 0,
+				 location_function_id(location), location->insn,
+				 location->was_counted, faulted && !location->began_call };
+	int64_t total = hmget(tracer->breaks, key) + count;
+	if (total)
+		hmput(tracer->breaks, key, total);
+	else
+		(void)hmdel(tracer->breaks, key);
+}
+
+static bool is_landing(const struct code_location *location)
+{
+	const struct graph *graph = location_graph(location);
+	const struct block *block =
+		&graph->blocks[graph_block_at(graph, location->ip - location->bias)];
+	return block->first_insn == location->insn &&
+	       (location->insn == 0 || block->follows_call || block->is_landing_pad);
+}
+
+static void move_into_copy(struct tracer *tracer, const struct task *task,
+			   const struct code_location *left, struct code_location *location,
+			   struct user_regs_struct *regs)
+{
+	const struct space *space = task->process->space;
+	const struct position *start = promotion_find_start(
+		location->plan->promotion, location->function_index, location->insn);
+	uint64_t frame =
+		frame_address(space, &location_graph(location)->frames[location->insn], regs);
+	bool stays = left->is_inside && left->plan == location->plan &&
+		     left->function_index == location->function_index;
+	uint64_t context = stays ? space_word(space, regs->gs_base + AREA_CONTEXT)
+				 : area_frame_context(task, frame, location_function_id(location));
+	if (!context && tracer->counting != COUNT_ONCE) {
+		context = private_sink(space);
+		kernel_lose_function(tracer->kernel, location_function_id(location));
+	}
+	space_write(space, regs->gs_base + AREA_CONTEXT, &context, sizeof(context));
+	if (start->context_reg != REG_NONE)
+		*register_in(regs, start->context_reg) = context;
+	regs->rip = mapping_at(space, location->ip)->copy.start + start->offset;
+	location->context = context_number(tracer, context);
+	location->is_inside = true;
+}
+
+void location_jump(struct tracer *tracer, const struct task *task, const struct code_location *left,
+		   struct user_regs_struct *regs)
+{
+	uint64_t ip = regs->rip;
+	struct code_location location = location_of_task(tracer, task, regs, BY_SIGNAL);
+	if (!location.plan)
+		return;
+	if (plan_promotes(location.plan, location.function_index) && !location.is_inside) {
+		location = location_at(task->process->space, ip);
+		bool restarts = location.insn == 0 && left->plan == location.plan &&
+				left->function_index == location.function_index;
+		if (!location.plan || (is_landing(&location) && !restarts))
+			return;
+		move_into_copy(tracer, task, left, &location, regs);
+	}
+	location_add_break(tracer, &location, -1, false);
+}
+
+void location_restore_callers(const struct task *task, const struct code_location *location,
+			      const struct user_regs_struct *regs)
+{
+	const struct space *space = task->process->space;
+	if (!location->plan || !plan_promotes(location->plan, location->function_index))
+		return;
+	struct promotion *promotion = location->plan->promotion;
+	const struct graph *graphs = location->plan->file->program->graphs;
+	struct range copy = mapping_at(space, location->ip)->copy;
+	struct user_regs_struct frame_regs = *regs;
+	frame_regs.rsp = location->sp;
+	for (uint32_t function_index = location->function_index, insn = location->insn;
+	     promotion->functions[function_index].is_self_contained;) {
+		uint64_t frame =
+			frame_address(space, &graphs[function_index].frames[insn], &frame_regs);
+		uint64_t caller = space_word(space, frame);
+		const struct position *call =
+			range_holds(copy, caller)
+				? promotion_locate(promotion, caller - 1 - copy.start)
+				: NULL;
+		if (!call)
+			return;
+		function_index = call->function_index;
+		insn = call->insn;
+		caller = location->bias + graphs[function_index].insns[insn].vaddr +
+			 graphs[function_index].insns[insn].size;
+		if (!space_write(space, frame, &caller, sizeof(caller)))
+			return;
+		frame_regs.rsp = frame + 8;
+	}
+}

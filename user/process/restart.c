@@ -1,0 +1,177 @@
+#include "process/restart.h"
+
+#include "arch/x86_64/syscall.h"
+#include "base/clock.h"
+#include "process/transfers.h"
+#include "tracee/ptrace.h"
+
+#include <errno.h>
+#include <linux/io_uring.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+/* The kernel's ERESTARTSYS and ERESTARTNOHAND. */
+enum {
+	RESTART = 512,
+	RESTART_UNLESS_HANDLED = 514
+};
+
+struct timeout {
+	double seconds; /* Not above 0 if there is none. */
+	int64_t result; /* Of the call, when the time is up. */
+};
+
+static double seconds_at(const struct task *task, uint64_t address)
+{
+	struct timespec time = { 0 };
+	space_read(task->process->space, address, &time, sizeof(time));
+	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+/* A call on a socket fails with EINTR only if the socket has a time-out. */
+static struct timeout socket_timeout(const struct task *task, const struct user_regs_struct *regs)
+{
+	const long number = (long)regs->orig_rax;
+	bool sends = number == SYS_write || number == SYS_writev || number == SYS_sendto ||
+		     number == SYS_sendmsg || number == SYS_sendmmsg || number == SYS_connect;
+	bool receives = number == SYS_read || number == SYS_readv || number == SYS_recvfrom ||
+			number == SYS_recvmsg || number == SYS_recvmmsg || number == SYS_accept ||
+			number == SYS_accept4;
+	AUTO(close)
+	int socket = sends || receives ? task_copy_descriptor(task, (int)regs->rdi) : -1;
+	struct timeval time = { 0 };
+	getsockopt(socket, SOL_SOCKET, sends ? SO_SNDTIMEO : SO_RCVTIMEO, &time,
+		   &(socklen_t){ sizeof(time) });
+	return (struct timeout){ (double)time.tv_sec + (double)time.tv_usec / 1e6,
+				 number == SYS_connect ? -EINPROGRESS : -EAGAIN };
+}
+
+/* A time that is absolute needs no care. */
+static struct timeout ring_timeout(const struct task *task, const struct user_regs_struct *regs)
+{
+	const uint64_t is_absolute = 1 << 5;
+	if ((regs->r10 & (IORING_ENTER_EXT_ARG | is_absolute)) != IORING_ENTER_EXT_ARG)
+		return (struct timeout){ 0 };
+	uint64_t field = regs->r8 + offsetof(struct io_uring_getevents_arg, ts);
+	return (struct timeout){ seconds_at(task, space_word(task->process->space, field)),
+				 -ETIME };
+}
+
+static struct timeout timeout_of(const struct task *task, const struct user_regs_struct *regs)
+{
+	switch (regs->orig_rax) {
+	case SYS_epoll_wait:
+	case SYS_epoll_pwait:
+		return (struct timeout){ (int)regs->r10 / 1e3, 0 };
+	case SYS_epoll_pwait2:
+		return (struct timeout){ seconds_at(task, regs->r10), 0 };
+	case SYS_io_getevents:
+		return (struct timeout){ seconds_at(task, regs->r8), 0 };
+	case SYS_rt_sigtimedwait:
+		return (struct timeout){ seconds_at(task, regs->rdx), -EAGAIN };
+	case SYS_semtimedop:
+		return (struct timeout){ seconds_at(task, regs->r10), -EAGAIN };
+	case SYS_io_uring_enter:
+		return ring_timeout(task, regs);
+	default:
+		return socket_timeout(task, regs);
+	}
+}
+
+/* Neither the kernel nor restart_call takes a task with this number to be in a call. */
+static const uint64_t NO_CALL = -1;
+
+/*
+ * Turns the registers at the end of the last part into those of the whole call. A part that has
+ * moved nothing has met an error, an end or a time-out, which another would only meet again.
+ */
+static void finish(struct task *task, struct user_regs_struct *regs)
+{
+	struct continued_call call = task->continued;
+	task->continued = (struct continued_call){ 0 };
+	if (!call.done)
+		return;
+	uint64_t moved = regs->rip == call.end && (int64_t)regs->rax > 0 ? regs->rax : 0;
+	*regs = call.transfer;
+	regs->rax = call.done + moved;
+	if (!moved)
+		regs->orig_rax = NO_CALL;
+}
+
+static void continue_wait(struct task *task, struct user_regs_struct *regs)
+{
+	struct timeout timeout = timeout_of(task, regs);
+	regs->rax = -RESTART_UNLESS_HANDLED;
+	if (timeout.seconds <= 0)
+		return;
+	if (!task->continued.deadline) {
+		task->continued.end = regs->rip;
+		task->continued.deadline = clock_now() + timeout.seconds;
+	} else if (clock_now() >= task->continued.deadline) {
+		regs->rax = timeout.result;
+		finish(task, regs);
+	}
+}
+
+static bool continue_transfer(const struct tracer *tracer, struct task *task,
+			      struct user_regs_struct transfer, uint64_t done)
+{
+	struct user_regs_struct part;
+	if (!transfer_next_part(tracer, task, &transfer, done, &part))
+		return false;
+	task->continued =
+		(struct continued_call){ .end = transfer.rip, .done = done, .transfer = transfer };
+	part.rip -= SYSCALL_SIZE;
+	part.orig_rax = NO_CALL;
+	task_die_with_tracer(task, true);
+	task_set_registers(task, &part);
+	return true;
+}
+
+void restart_call(const struct tracer *tracer, struct task *task)
+{
+	struct user_regs_struct regs;
+	if (!task_registers(task, &regs) || (int64_t)regs.orig_rax < 0 ||
+	    regs.orig_rax == SYS_close)
+		return;
+	if ((int64_t)regs.rax > 0) {
+		continue_transfer(tracer, task, regs, regs.rax);
+	} else if ((int64_t)regs.rax == -EINTR) {
+		continue_wait(task, &regs);
+		task_set_registers(task, &regs);
+	}
+}
+
+void restart_follow(const struct tracer *tracer, struct task *task)
+{
+	const struct continued_call *call = &task->continued;
+	struct user_regs_struct regs;
+	if (!restart_is_pending(task) || !task_registers(task, &regs))
+		return;
+	int64_t result = regs.rip == call->end ? (int64_t)regs.rax : 0;
+	if (result == -ENOSYS || result == -RESTART || result == -EINTR)
+		return;
+	bool is_part_whole = call->done && (uint64_t)result == regs.rdx;
+	if (!is_part_whole || !continue_transfer(tracer, task, call->transfer, call->done + result))
+		restart_end(task);
+}
+
+void restart_end(struct task *task)
+{
+	struct user_regs_struct regs;
+	if (!restart_is_pending(task) || !task_registers(task, &regs))
+		return;
+	finish(task, &regs);
+	task_set_registers(task, &regs);
+}
+
+void restart_cancel(struct task *task)
+{
+	struct user_regs_struct regs;
+	if (!task_registers(task, &regs) || (int64_t)regs.orig_rax < 0 ||
+	    ((int64_t)regs.rax != -EINTR && (int64_t)regs.rax <= 0))
+		return;
+	finish(task, &regs);
+	regs.orig_rax = NO_CALL;
+	task_set_registers(task, &regs);
+}

@@ -1,0 +1,54 @@
+#include "process/restorer.h"
+
+#include "linux/unwinder.h"
+#include "shared/runtime.h"
+#include "tracee/ptrace.h"
+
+#include <ucontext.h>
+
+_Static_assert(offsetof(struct signal_context, note) ==
+		       offsetof(ucontext_t, uc_mcontext.__reserved1),
+	       "The note must lie in the reserved words");
+_Static_assert(sizeof(struct signal_context) <= offsetof(ucontext_t, uc_sigmask), "And end there");
+
+static bool write_hook(const struct space *space)
+{
+	const uint64_t hook = RESTORER_HOOK;
+	return space_write(space, space->restorer, &hook, sizeof(hook));
+}
+
+/* This is the first handler to use it, so no other thread is running it. */
+static bool hook(const struct task *task, uint64_t restorer)
+{
+	struct space *space = task->process->space;
+	uint64_t code = space_word(space, restorer);
+	if (code != RESTORER_CODE || restorer == space->restorer)
+		return code == RESTORER_HOOK;
+	space->restorer = restorer;
+	space->is_restorer_hooked =
+		unwinder_knows_signal_frame(task->tid, restorer) && write_hook(space);
+	return space->is_restorer_hooked;
+}
+
+bool restorer_leave_note(const struct task *task, const struct signal_frame *frame)
+{
+	const struct space *space = task->process->space;
+	struct return_note note = {
+		.context = remote(frame->context),
+		.area = remote(task->area.address),
+		.promoted_context = remote(frame->promoted_context),
+		.shown_sp = frame->location.sp,
+		.shown_ip = frame->location.ip,
+		.real_sp = frame->real_sp,
+		.real_ip = frame->real_ip,
+	};
+	return hook(task, space_word(space, frame->context - 8)) &&
+	       space_write(space, frame->context + offsetof(struct signal_context, note), &note,
+			   sizeof(note));
+}
+
+void restorer_renew(const struct space *space)
+{
+	if (space->is_restorer_hooked && space_word(space, space->restorer) == RESTORER_CODE)
+		write_hook(space);
+}

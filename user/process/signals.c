@@ -1,0 +1,299 @@
+#include "process/signals.h"
+
+#include "arch/x86_64/machine.h"
+#include "inject/thread_areas.h"
+#include "linux/procfs.h"
+#include "process/crashes.h"
+#include "process/restart.h"
+#include "process/restorer.h"
+#include "shared/runtime.h"
+#include "tracee/ptrace.h"
+
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+
+static bool is_fault(const siginfo_t *info)
+{
+	int signal = info->si_signo;
+	return info->si_code > 0 &&
+	       (signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE);
+}
+
+static bool is_ignored_by_default(int signal)
+{
+	return signal == SIGCHLD || signal == SIGURG || signal == SIGWINCH || signal == SIGCONT;
+}
+
+static bool stops_by_default(int signal)
+{
+	return signal == SIGSTOP || signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+}
+
+/* A fault with no handler is certain to kill, so a core file may as well show the original code. */
+static void prepare_death(struct tracer *tracer, struct task *task, const siginfo_t *info)
+{
+	struct user_regs_struct regs;
+	if (!task_registers(task, &regs))
+		return;
+	struct code_location location =
+		location_of_task(tracer, task, &regs, is_fault(info) ? BY_FAULT : BY_SIGNAL);
+	task->crash = crash_find(tracer, task, &location, info->si_signo);
+	if (!is_fault(info))
+		return;
+	location_add_break(tracer, &location, 1, true);
+	location_restore_callers(task, &location, &regs);
+	task->is_ending = true;
+	regs.rip = location.ip;
+	regs.rsp = location.sp;
+	task_set_registers(task, &regs);
+}
+
+/* These two give the address of the instruction, which may be in a copy or a uprobe's slot. */
+static void correct_fault_address(struct tracer *tracer, const struct task *task, siginfo_t *info)
+{
+	struct user_regs_struct regs;
+	if (!is_fault(info) || (info->si_signo != SIGILL && info->si_signo != SIGFPE) ||
+	    !task_registers(task, &regs))
+		return;
+	info->si_addr = remote(location_of_task(tracer, task, &regs, BY_FAULT).ip);
+	ptrace(PTRACE_SETSIGINFO, task->tid, 0, info);
+}
+
+bool signal_prepare_delivery(struct tracer *tracer, struct task *task, int signal)
+{
+	struct task_status status = procfs_status(task->tid);
+	uint64_t bit = SIGNAL_BIT(signal);
+	bool is_caught = status.caught & bit;
+	/* Untraced, an ignored signal is dropped when it is sent, and wakes nobody. */
+	if (!is_caught && (status.ignored & bit || is_ignored_by_default(signal))) {
+		restart_call(tracer, task);
+		return false;
+	}
+	restart_end(task);
+	siginfo_t info;
+	if (!task->process->space->has_traced_code ||
+	    ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info))
+		return false;
+	if (is_caught)
+		correct_fault_address(tracer, task, &info);
+	else if (!stops_by_default(signal))
+		prepare_death(tracer, task, &info);
+	task->entering_fault = is_fault(&info);
+	return is_caught;
+}
+
+static void abandon_frame(struct tracer *tracer, struct task *task, size_t index)
+{
+	const struct signal_frame *frame = &task->signal_frames[index];
+	if (!frame->is_inherited)
+		location_add_break(tracer, &frame->location, 1, frame->is_fault);
+	arrdel(task->signal_frames, index);
+}
+
+static void write_pc_and_sp(const struct space *space, uint64_t context, uint64_t ip, uint64_t sp)
+{
+	uint64_t registers = context + offsetof(struct signal_context, registers);
+	space_write(space, registers + offsetof(struct saved_registers, sp), (uint64_t[]){ sp, ip },
+		    16);
+}
+
+/* Whether the task, with its stack pointer there, has left the handler for good. */
+static bool is_left(const struct task *task, const struct signal_frame *frame, uint64_t sp)
+{
+	if (frame->alternate_stack.end)
+		return !range_holds(frame->alternate_stack, sp) || sp > frame->context;
+	if (range_holds(task->stack, sp) && range_holds(task->stack, frame->context) &&
+	    sp > frame->context)
+		return true;
+	uint64_t saved_stack = frame->context + offsetof(struct signal_context, link);
+	return space_word(task->process->space, saved_stack) != 0;
+}
+
+static void drop_left_frames(struct tracer *tracer, struct task *task, uint64_t sp)
+{
+	while (arrlenu(task->signal_frames) && is_left(task, &arrlast(task->signal_frames), sp))
+		abandon_frame(tracer, task, arrlenu(task->signal_frames) - 1);
+}
+
+static struct range alternate_stack_of(const struct signal_context *saved, uint64_t context)
+{
+	struct range stack = { saved->stack_start, saved->stack_start + saved->stack_size };
+	return range_holds(stack, context) ? stack : (struct range){ 0 };
+}
+
+/* Not if another thread took the handler away meanwhile: then an instruction was stepped. */
+static bool is_at_handler(const struct task *task)
+{
+	siginfo_t info;
+	return !ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info) && info.si_code == SIGTRAP;
+}
+
+void signal_enters_handler(struct tracer *tracer, struct task *task)
+{
+	const struct space *space = task->process->space;
+	struct thread_state *state = task_state(tracer, task);
+	struct user_regs_struct regs;
+	struct signal_context saved;
+	if (!is_at_handler(task) || !task_registers(task, &regs) ||
+	    !space_read(space, regs.rdx, &saved, sizeof(saved)))
+		return;
+	struct signal_frame frame = { .context = regs.rdx, .is_fault = task->entering_fault };
+	registers_from_saved(&regs, &saved.registers);
+	drop_left_frames(tracer, task, regs.rsp);
+	for (size_t i = arrlenu(task->signal_frames); i-- > 0;)
+		if (task->signal_frames[i].context == frame.context)
+			abandon_frame(tracer, task, i);
+
+	frame.alternate_stack = alternate_stack_of(&saved, frame.context);
+	frame.location =
+		location_of_task(tracer, task, &regs, frame.is_fault ? BY_FAULT : BY_SIGNAL);
+	frame.real_ip = regs.rip;
+	frame.real_sp = regs.rsp;
+	if (space->private_memory) {
+		frame.promoted_context = space_word(space, regs.gs_base + AREA_CONTEXT);
+		frame.anchor = space_word(space, regs.gs_base + AREA_ANCHOR);
+	}
+	if (state) {
+		frame.flow = state->flow;
+		state->flow.open_call = CALL_WORD(task->tree.root, SITE_HANDLER);
+		state->flow.continuing_frame = 0;
+	}
+	if (space->private_memory && regs.gs_base == task->area.address)
+		frame.has_note = restorer_leave_note(task, &frame);
+	arrput(task->signal_frames, frame);
+	task_die_with_tracer(task, signal_hides_pc(task));
+	location_restore_callers(task, &frame.location, &regs);
+	if (frame.location.ip != regs.rip)
+		write_pc_and_sp(space, frame.context, frame.location.ip, frame.location.sp);
+}
+
+/* A forked child must not go on in a context of its parent's tree. */
+static void disown_context(struct tracer *tracer, const struct task *task,
+			   struct signal_frame *frame, struct user_regs_struct *regs)
+{
+	const struct code_location *location = &frame->location;
+	uint64_t sink = private_sink(task->process->space);
+	if (!location->plan || !plan_promotes(location->plan, location->function_index))
+		return;
+	for (enum reg reg = 0; reg <= REG_15; reg++)
+		if (register_value(regs, reg) == frame->promoted_context)
+			*register_in(regs, reg) = sink;
+	frame->promoted_context = sink;
+	kernel_lose_function(tracer->kernel, location_function_id(location));
+}
+
+static void restore_flow(struct tracer *tracer, const struct task *task,
+			 const struct signal_frame *frame, uint64_t area)
+{
+	const struct space *space = task->process->space;
+	if (task_state(tracer, task))
+		task_state(tracer, task)->flow = frame->flow;
+	if (!space->private_memory || area != task->area.address)
+		return;
+	space_write(space, area + AREA_CONTEXT, &frame->promoted_context, sizeof(uint64_t));
+	space_write(space, area + AREA_ANCHOR, &frame->anchor, sizeof(uint64_t));
+}
+
+/* A uprobe counts again when the instruction that faulted is tried again. */
+static void resume_in_place(struct tracer *tracer, const struct signal_frame *frame)
+{
+	struct code_location location = frame->location;
+	bool is_promoted = location.plan && plan_promotes(location.plan, location.function_index);
+	if (frame->is_inherited || location.began_call) {
+		location_add_break(tracer, &location, frame->is_inherited ? -1 : 1, false);
+	} else if (location.was_counted && !is_promoted) {
+		location_add_break(tracer, &location, 1, false);
+		location.was_counted = false;
+		location_add_break(tracer, &location, -1, false);
+	}
+}
+
+static void return_from_handler(struct tracer *tracer, struct task *task, size_t index,
+				struct user_regs_struct regs)
+{
+	const struct space *space = task->process->space;
+	struct signal_frame frame = task->signal_frames[index];
+	struct signal_context saved;
+	arrdel(task->signal_frames, index);
+	if (!space_read(space, frame.context, &saved, sizeof(saved)))
+		return;
+	registers_from_saved(&regs, &saved.registers);
+	if (frame.is_inherited)
+		disown_context(tracer, task, &frame, &regs);
+	restore_flow(tracer, task, &frame, regs.gs_base);
+	if ((regs.rip == frame.location.ip && regs.rsp == frame.location.sp) ||
+	    (regs.rip == frame.real_ip && regs.rsp == frame.real_sp)) {
+		regs.rip = frame.real_ip;
+		regs.rsp = frame.real_sp;
+		resume_in_place(tracer, &frame);
+		/* Its entry probe will fire again. */
+		if (frame.location.was_counted && task_state(tracer, task) &&
+		    frame.location.plan->probes.functions[frame.location.function_index]
+				    .entry_insn == frame.location.insn)
+			task_state(tracer, task)->flow.continuing_frame = frame.flow.last_frame;
+	} else {
+		if (!frame.is_inherited)
+			location_add_break(tracer, &frame.location, 1, frame.is_fault);
+		location_jump(tracer, task, &frame.location, &regs);
+	}
+	registers_to_saved(&regs, &saved.registers);
+	space_write(space, frame.context, &saved, offsetof(struct signal_context, note));
+}
+
+void signal_watch_call(struct tracer *tracer, struct task *task,
+		       const struct user_regs_struct *regs)
+{
+	if (regs->orig_rax != SYS_rt_sigreturn) {
+		drop_left_frames(tracer, task, regs->rsp);
+		return;
+	}
+	for (size_t i = arrlenu(task->signal_frames); i-- > 0;) {
+		if (task->signal_frames[i].context == regs->rsp) {
+			return_from_handler(tracer, task, i, *regs);
+			return;
+		}
+	}
+}
+
+bool signal_hides_pc(const struct task *task)
+{
+	FOR_EACH(frame, task->signal_frames)
+		if (frame->real_ip != frame->location.ip && !frame->has_note)
+			return true;
+	return false;
+}
+
+void signal_break_frames(struct tracer *tracer, const struct task *task)
+{
+	FOR_EACH(frame, task->signal_frames)
+		if (!frame->is_inherited)
+			location_add_break(tracer, &frame->location, 1, frame->is_fault);
+}
+
+/* Nobody will put the context back, and the sink is safe for any code to count in. */
+void signal_release_frames(struct tracer *tracer, struct task *task)
+{
+	const struct space *space = task->process->space;
+	struct user_regs_struct regs;
+	if (!task_registers(task, &regs))
+		return;
+	drop_left_frames(tracer, task, regs.rsp);
+	bool is_in_copy = false;
+	FOR_EACH(frame, task->signal_frames) {
+		struct signal_context saved;
+		if (frame->real_ip == frame->location.ip ||
+		    !space_read(space, frame->context, &saved, sizeof(saved)) ||
+		    (saved.registers.ip != frame->location.ip &&
+		     saved.registers.ip != frame->real_ip))
+			continue;
+		write_pc_and_sp(space, frame->context, frame->real_ip, frame->real_sp);
+		is_in_copy = true;
+		if (frame->location.plan)
+			kernel_lose_function(tracer->kernel,
+					     location_function_id(&frame->location));
+	}
+	if (is_in_copy && task->area.address)
+		area_blank(task, regs.fs_base);
+	signal_break_frames(tracer, task);
+	arrfree(task->signal_frames);
+}

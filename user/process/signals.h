@@ -1,0 +1,36 @@
+/*
+ * Signals. A handler hangs under the root, sees the original address of the instruction that was
+ * interrupted, and may never return to it. So the loader watches a task from the delivery of a
+ * signal until its handler's frame is returned from or abandoned.
+ */
+#pragma once
+
+#include "process/location.h"
+
+struct signal_frame {
+	uint64_t context;	      /* Where its ucontext is. */
+	struct range alternate_stack; /* If it is on that. */
+	struct code_location location;
+	uint64_t real_ip;
+	uint64_t real_sp;
+	uint64_t promoted_context;
+	uint64_t anchor;
+	struct thread_flow flow;
+	bool is_fault;
+	bool has_note;	   /* See restorer.h. */
+	bool is_inherited; /* By fork; its flow is the parent's. */
+};
+
+/* The task is about to get this signal. True if it must be stepped into a handler. */
+bool signal_prepare_delivery(struct tracer *tracer, struct task *task, int signal);
+/* It has been. */
+void signal_enters_handler(struct tracer *tracer, struct task *task);
+/* The task is entering a system call while it has frames. */
+void signal_watch_call(struct tracer *tracer, struct task *task,
+		       const struct user_regs_struct *regs);
+/* Whether a handler was shown an address that only the loader can take the task back from. */
+bool signal_hides_pc(const struct task *task);
+/* Adds a break for each handler that has not returned. */
+void signal_break_frames(struct tracer *tracer, const struct task *task);
+/* Lets the handlers return without the loader. */
+void signal_release_frames(struct tracer *tracer, struct task *task);

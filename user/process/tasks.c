@@ -1,0 +1,197 @@
+#include "process/tasks.h"
+
+#include "backend/bpf/uprobes.h"
+#include "inject/thread_areas.h"
+#include "linux/procfs.h"
+#include "shared/runtime.h"
+#include "tracee/space.h"
+
+#include <string.h>
+#include <unistd.h>
+
+struct process *process_new(int pid, struct space *space, uint32_t label)
+{
+	struct process *process = xcalloc(1, sizeof(*process));
+	*process = (struct process){ .pid = pid, .space = space, .label = label };
+	return process;
+}
+
+void process_renew_space(struct tracer *tracer, struct process *process)
+{
+	space_release(tracer, process->space);
+	process->space = space_new(tracer, process->pid);
+}
+
+void process_close_links(struct process *process)
+{
+	FOR_EACH(link, process->links)
+		close(link->fd);
+	arrfree(process->links);
+}
+
+void process_free(struct tracer *tracer, struct process *process)
+{
+	FOR_EACH(link, process->links)
+		link_close_later(link->fd);
+	arrfree(process->links);
+	space_release(tracer, process->space);
+	free(process);
+}
+
+uint32_t label_of_process(struct tracer *tracer, int pid)
+{
+	AUTO(free) char *own = procfs_variable(pid, "COVTRACE_LABEL");
+	const char *inherited = getenv("COVTRACE_LABEL");
+	/* The option outranks a variable that covtrace itself was given. */
+	bool is_own =
+		own && *own && !(tracer->options->label && inherited && !strcmp(own, inherited));
+	const char *label = is_own ? own : tracer->options->label;
+	if (!label)
+		return NO_INDEX;
+	FOR_EACH(known, tracer->labels)
+		if (!strcmp(*known, label))
+			return known - tracer->labels;
+	arrput(tracer->labels, xstrdup(label));
+	return arrlenu(tracer->labels) - 1;
+}
+
+struct task *task_find(struct tracer *tracer, int tid)
+{
+	return hmget(tracer->tasks, tid);
+}
+
+struct task *task_add(struct tracer *tracer, int tid, struct process *process)
+{
+	struct task *task = xcalloc(1, sizeof(*task));
+	*task = (struct task){ .tid = tid, .process = process, .thread = NO_INDEX };
+	process->tasks++;
+	hmput(tracer->tasks, tid, task);
+	return task;
+}
+
+/* The latest to be given back by a task of the same kind is the likeliest to have the right links.
+ */
+static struct tree *best_free_tree(const struct tracer *tracer, uint32_t label, uint64_t window)
+{
+	struct tree *best = NULL;
+	for (size_t i = arrlenu(tracer->free_trees); i-- > 0 && (!best || best->window < window);) {
+		struct tree *tree = &tracer->free_trees[i];
+		if (tree->label == label && tree->window <= window &&
+		    (!best || tree->window > best->window))
+			best = tree;
+	}
+	return best;
+}
+
+static struct tree take_tree(struct tracer *tracer, uint32_t label, uint64_t window)
+{
+	const struct tree *free_tree = best_free_tree(tracer, label, window);
+	if (free_tree) {
+		struct tree tree = { free_tree->root, label, free_tree->buckets, window };
+		arrdel(tracer->free_trees, free_tree - tracer->free_trees);
+		return tree;
+	}
+	struct tree tree = { kernel_add_root(tracer->kernel), label, 0, window };
+	if (tracer->arena)
+		tree.buckets = arena_take_pages(tracer->arena, LINK_BUCKETS * sizeof(void *));
+	arrput(tracer->trees, tree);
+	return tree;
+}
+
+void task_take_state(struct tracer *tracer, struct task *task)
+{
+	struct totals *totals = tracer->kernel->totals;
+	if (arrlenu(tracer->free_threads))
+		task->thread = arrpop(tracer->free_threads);
+	else if (totals->threads < MAX_THREADS)
+		task->thread = totals->threads++;
+	else
+		return;
+	task->tree = take_tree(tracer, task->process->label, window_size(task));
+	*task_state(tracer, task) = (struct thread_state){
+		.flow.open_call = CALL_WORD(task->tree.root, 0),
+		.stack_top = task->stack.end,
+		.stack_size = task->stack.end - task->stack.start,
+		.root = task->tree.root,
+		.space = task->process->space->id,
+		.is_supervised = true,
+	};
+	kernel_bind_task(tracer->kernel, task->tid, task->thread);
+}
+
+void task_return_state(struct tracer *tracer, struct task *task)
+{
+	const struct thread_state *state = task_state(tracer, task);
+	if (task->borrower)
+		task->borrower->lender = task->lender;
+	if (task->lender)
+		task->lender->borrower = task->borrower;
+	if (state && !task->lender && !task->borrower) {
+		task->process->space->has_frames |= state->has_frames;
+		arrput(tracer->free_threads, task->thread);
+		arrput(tracer->free_trees, task->tree);
+	}
+	if (!task->lender && !task->borrower)
+		area_release(task);
+	if (state)
+		kernel_unbind_task(tracer->kernel, task->tid);
+	task->thread = NO_INDEX;
+	task->area = (struct area){ 0 };
+	task->lender = task->borrower = NULL;
+}
+
+static void task_free(struct tracer *tracer, struct task *task)
+{
+	task_return_state(tracer, task);
+	if (!--task->process->tasks)
+		process_free(tracer, task->process);
+	arrfree(task->signal_frames);
+	free(task);
+}
+
+/* A task may be held until this one has gone. */
+static void task_unlist(struct tracer *tracer, const struct task *task)
+{
+	(void)hmdel(tracer->tasks, task->tid);
+	tracer->has_unhandled_status |= task->process->is_detaching;
+}
+
+void task_remove(struct tracer *tracer, struct task *task)
+{
+	task_unlist(tracer, task);
+	task_free(tracer, task);
+}
+
+void task_keep_detached(struct tracer *tracer, struct task *task)
+{
+	task_unlist(tracer, task);
+	tasks_reap_detached(tracer, false);
+	if (task->lender)
+		task_free(tracer, task);
+	else
+		arrput(tracer->detached, task);
+}
+
+void tasks_reap_detached(struct tracer *tracer, bool all)
+{
+	for (size_t i = arrlenu(tracer->detached); i-- > 0;) {
+		struct task *task = tracer->detached[i];
+		if (all || procfs_status(task->tid).is_dead) {
+			arrdelswap(tracer->detached, i);
+			task_free(tracer, task);
+		}
+	}
+}
+
+void process_detach(struct tracer *tracer, struct process *process, const char *reason)
+{
+	AUTO(free) char *path = reason ? procfs_program_path(process->pid) : NULL;
+	if (reason && !process->is_detaching)
+		tracer_warn(tracer, "%s was not followed: %s", path ? path : "a process", reason);
+	process->is_detaching = true;
+	for (size_t i = 0; i < hmlenu(tracer->tasks); i++) {
+		const struct task *task = tracer->tasks[i].value;
+		if (task->process == process && task_state(tracer, task) && !task->lender)
+			task_state(tracer, task)->is_supervised = false;
+	}
+}

@@ -1,0 +1,40 @@
+/* The tasks and processes that are followed, and the state that each task is lent. */
+#pragma once
+
+#include "tracee/tracer.h"
+
+struct task *task_find(struct tracer *tracer, int tid); /* Or NULL. */
+/* With no state yet. */
+struct task *task_add(struct tracer *tracer, int tid, struct process *process);
+/* Ends its process too, if it was the last. */
+void task_remove(struct tracer *tracer, struct task *task);
+
+/* The same for a task that runs on: it keeps its state and its probes until its process has ended.
+ */
+void task_keep_detached(struct tracer *tracer, struct task *task);
+/* Frees what such tasks kept, if their process has ended or `all` is set. */
+void tasks_reap_detached(struct tracer *tracer, bool all);
+
+/* A parent that waits in vfork cannot stop, and need not. */
+static inline bool task_can_stop(const struct task *task)
+{
+	return !task->is_ending && !task->borrower;
+}
+
+/* A state and a tree, which no other running task has. */
+void task_take_state(struct tracer *tracer, struct task *task);
+/* Gives them back, with its area; or to the parent that it has borrowed them from. */
+void task_return_state(struct tracer *tracer, struct task *task);
+
+/* Takes over one use of the space. */
+struct process *process_new(int pid, struct space *space, uint32_t label);
+/* Only for one that never had a task; the last task to go frees any other. */
+void process_free(struct tracer *tracer, struct process *process);
+/* Has each of its tasks let go at its next stop. A reason, if there is one, becomes a warning. */
+void process_detach(struct tracer *tracer, struct process *process, const char *reason);
+/* None fires once this has returned. */
+void process_close_links(struct process *process);
+/* Gives it a new, empty space, as exec does. */
+void process_renew_space(struct tracer *tracer, struct process *process);
+/* Its label, from its environment or else the options; or NO_INDEX. */
+uint32_t label_of_process(struct tracer *tracer, int pid);

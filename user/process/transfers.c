@@ -1,0 +1,81 @@
+#include "process/transfers.h"
+
+#include "tracee/ptrace.h"
+
+#include <limits.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+struct transfer {
+	long part_number;     /* Of the call that takes a single buffer; 0 if there is none. */
+	uint64_t flags;	      /* For that call. */
+	struct iovec buffer;  /* Either this, */
+	struct iovec *vector; /* or these, in the process. */
+	size_t vector_size;
+};
+
+/* Of a datagram or a message with descriptors, what has come is all there is. */
+static bool waits_for_all(const struct task *task, int fd, uint64_t flags)
+{
+	if ((flags & (MSG_WAITALL | MSG_PEEK)) != MSG_WAITALL)
+		return false;
+	AUTO(close) int socket = task_copy_descriptor(task, fd);
+	int type = 0;
+	getsockopt(socket, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){ sizeof(type) });
+	return type == SOCK_STREAM;
+}
+
+static struct transfer transfer_of(const struct task *task, const struct user_regs_struct *call)
+{
+	const struct iovec buffer = { remote(call->rsi), call->rdx };
+	const long number = (long)call->orig_rax;
+	struct msghdr message = { 0 };
+	if (number == SYS_sendmsg || number == SYS_recvmsg)
+		space_read(task->process->space, call->rsi, &message, sizeof(message));
+	if (number == SYS_write || number == SYS_sendto ||
+	    (number == SYS_recvfrom && waits_for_all(task, (int)call->rdi, call->r10)))
+		return (struct transfer){ number, call->r10, .buffer = buffer };
+	if (number == SYS_writev)
+		return (struct transfer){ SYS_write, 0, .vector = remote(call->rsi), call->rdx };
+	if (number == SYS_sendmsg || (number == SYS_recvmsg && !message.msg_control &&
+				      waits_for_all(task, (int)call->rdi, call->rdx)))
+		return (struct transfer){ number == SYS_sendmsg ? SYS_sendto : SYS_recvfrom,
+					  call->rdx, .vector = message.msg_iov,
+					  message.msg_iovlen };
+	return (struct transfer){ 0 };
+}
+
+/* Empty if nothing is left. */
+static struct iovec piece_after(const struct task *task, const struct transfer *transfer,
+				uint64_t done)
+{
+	struct iovec pieces[IOV_MAX] = { transfer->buffer };
+	size_t count = transfer->vector ? transfer->vector_size : 1;
+	if (count > IOV_MAX ||
+	    (transfer->vector && !space_read(task->process->space, (uintptr_t)transfer->vector,
+					     pieces, count * sizeof(*pieces))))
+		return (struct iovec){ 0 };
+	for (size_t i = 0; i < count; done -= pieces[i++].iov_len)
+		if (done < pieces[i].iov_len)
+			return (struct iovec){ (char *)pieces[i].iov_base + done,
+					       pieces[i].iov_len - done };
+	return (struct iovec){ 0 };
+}
+
+bool transfer_next_part(const struct tracer *tracer, const struct task *task,
+			const struct user_regs_struct *call, uint64_t done,
+			struct user_regs_struct *part)
+{
+	struct transfer transfer = transfer_of(task, call);
+	struct iovec piece = piece_after(task, &transfer, done);
+	if (!piece.iov_len || (transfer.vector && task_forbids_injection(tracer, task)))
+		return false;
+	*part = *call;
+	part->rax = transfer.part_number;
+	part->rsi = (uintptr_t)piece.iov_base;
+	part->rdx = piece.iov_len;
+	part->r10 = transfer.flags;
+	part->r8 = part->r9 = 0;
+	return true;
+}

@@ -1,8 +1,0 @@
-/* Where in the traced code a task is, when a signal is about to kill it. */
-#pragma once
-
-#include "trace/spot.h"
-
-/* The instruction at the spot or, in untraced code, the call that led there. */
-struct crash_record crash_find(struct tracer *tracer, const struct task *task,
-			       const struct spot *spot, int signal);
