@@ -96,7 +96,7 @@ def test_installed_from_the_package(kernel, clone, tmp_path):
     run("make", "deb", cwd=clone)
     [package] = (clone / "build").glob("covtrace_*_amd64.deb")
     depends = run("dpkg-deb", "--field", package, "Depends").stdout
-    assert {"libbpf", "libc", "libdw", "libelf", "libzydis", "zlib"} <= \
+    assert {"libbpf", "libc", "libdw", "libelf", "libyajl", "libzydis", "zlib"} <= \
         set(re.findall(r"[a-z]+", depends))
     root = tmp_path / "root"
     (root / "var/lib/dpkg").mkdir(parents=True)

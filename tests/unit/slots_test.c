@@ -18,8 +18,8 @@ static const struct source_options options = { 0 };
 static uint64_t *add_shares(const struct slots *slots)
 {
 	uint64_t *sums = xcalloc(arrlenu(slots->all) + 1, sizeof(*sums));
-	FOR_EACH(link, slots->links)
-		FOR_EACH(share, link->shares)
+	FOR_EACH(node, slots->nodes)
+		FOR_EACH(share, node->shares)
 			sums[share->slot] = count_add(sums[share->slot], share->count);
 	return sums;
 }
@@ -51,10 +51,10 @@ static void shares_add_up_to_the_tally(void **state)
 		AUTO(profile_free)
 		struct profile *profile = random_profile(program, 1, COVERAGE_DYNAMIC);
 		AUTO(tally_free) struct tally *tally = tally_new(profile, &options);
-		AUTO(chains_free) struct chains *chains = chains_new(profile);
+		AUTO(call_tree_free) struct call_tree *tree = call_tree_new(profile);
 		AUTO(slots_free)
 		struct slots *slots =
-			slots_new(&(struct view){ .profile = profile, &options, tally }, chains);
+			slots_new(&(struct view){ .profile = profile, &options, tally }, tree);
 		AUTO(free) uint64_t *sums = add_shares(slots);
 		for (size_t i = 0; i < arrlenu(tally->files); i++)
 			taken += check_file(&tally->files[i], &slots->files[i], sums);
@@ -62,20 +62,20 @@ static void shares_add_up_to_the_tally(void **state)
 	assert_true(taken > 0);
 }
 
-static void chains_keep_every_call_and_cost(void **state)
+static void the_call_tree_keeps_every_call_and_cost(void **state)
 {
 	(void)state;
 	for (unsigned program = 0; program < PROGRAMS; program++) {
 		AUTO(profile_free)
 		struct profile *profile = random_profile(program, 1, COVERAGE_DYNAMIC);
-		AUTO(chains_free) struct chains *chains = chains_new(profile);
+		AUTO(call_tree_free) struct call_tree *tree = call_tree_new(profile);
 		for (uint32_t event = 0; event <= arrlenu(profile->events); event++) {
 			uint32_t by = event < arrlenu(profile->events) ? event : BY_CALLS;
 			AUTO(free) uint64_t *own = costs_own(profile, by);
 			AUTO(free) uint64_t *with_callees = costs_with_callees(profile, own);
 			uint64_t sum = 0;
-			for (size_t i = 0; i < hmlenu(chains->links); i++)
-				sum = count_add(sum, link_cost(&chains->links[i], by));
+			for (size_t i = 0; i < hmlenu(tree->nodes); i++)
+				sum = count_add(sum, node_cost(&tree->nodes[i], by));
 			assert_int_equal(sum, with_callees[ROOT_CONTEXT]);
 		}
 	}
@@ -100,7 +100,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(shares_add_up_to_the_tally),
-		cmocka_unit_test(chains_keep_every_call_and_cost),
+		cmocka_unit_test(the_call_tree_keeps_every_call_and_cost),
 		cmocka_unit_test(every_format_takes_any_profile),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

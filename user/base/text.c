@@ -85,21 +85,16 @@ void text_write(const char *text, FILE *out)
 	fputs(printable, out);
 }
 
-void text_write_json(const char *text, FILE *out)
+char *text_as_utf8(const char *text)
 {
-	AUTO(free) char *utf8 = recode(text, false);
-	fputc('"', out);
-	for (const unsigned char *at = (const unsigned char *)utf8; *at; at++) {
-		bool is_c1_control = at[0] == 0xc2 && at[1] < 0xa0;
-		bool opens_tag = at[0] == '<' && (at[1] == '/' || at[1] == '!');
-		if (*at == '"' || *at == '\\')
-			fprintf(out, "\\%c", *at);
-		else if (*at < 0x20 || *at == 0x7f || is_c1_control || opens_tag)
-			fprintf(out, "\\u%04x", is_c1_control ? *++at : *at);
-		else
-			fputc_unlocked(*at, out);
-	}
-	fputc('"', out);
+	return recode(text, false);
+}
+
+bool text_is_ascii(const char *text)
+{
+	while (*text && !(*text & 0x80))
+		text++;
+	return !*text;
 }
 
 int text_width(const char *text)

@@ -19,8 +19,8 @@ bool text_starts_with(const char *text, const char *prefix);
  */
 char *text_printable(const char *text);
 void text_write(const char *text, FILE *out); /* Writes text_printable(text). */
-/* Any bytes as a JSON string, with its quotes. It is also safe inside an HTML script element. */
-void text_write_json(const char *text, FILE *out);
+char *text_as_utf8(const char *text);	      /* As text_printable, but control characters stay. */
+bool text_is_ascii(const char *text);
 /* The number of characters in valid UTF-8. */
 int text_width(const char *text);
 

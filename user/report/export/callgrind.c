@@ -27,13 +27,13 @@ struct writer {
 static void write_name(struct writer *writer, const char *key, bool *named, uint32_t index,
 		       const char *name)
 {
-	uint32_t slot = index + 1;
-	fprintf(writer->out, "%s=(%u)", key, slot + 1);
-	if (!named[slot]) {
+	uint32_t position = index + 1;
+	fprintf(writer->out, "%s=(%u)", key, position + 1);
+	if (!named[position]) {
 		fputc(' ', writer->out);
 		text_write(name, writer->out);
 	}
-	named[slot] = true;
+	named[position] = true;
 	fputc('\n', writer->out);
 }
 

@@ -1,7 +1,7 @@
 /* Folded stacks: a line for each chain, root first, with its own cost. Flame graph tools read it.
  */
 #include "report/export/formats.h"
-#include "report/model/chains.h"
+#include "report/model/call_tree.h"
 #include "report/model/names.h"
 
 #include <inttypes.h>
@@ -21,21 +21,22 @@ static void write_frame(const char *name, FILE *out)
 	fprintf(out, "%s%s", ftell(out) ? ";" : "", printable);
 }
 
-static char *stack_text(const struct chains *chains, struct names *names, const struct link *link)
+static char *stack_text(const struct call_tree *tree, struct names *names,
+			const struct call_node *node)
 {
 	char *text = NULL;
 	size_t size = 0;
 	FILE *out = xopen_memstream(&text, &size);
-	if (link->key.label != NO_INDEX) {
+	if (node->key.label != NO_INDEX) {
 		AUTO(free)
-		char *label = xasprintf("[%s]", chains->profile->labels[link->key.label]);
+		char *label = xasprintf("[%s]", tree->profile->labels[node->key.label]);
 		write_frame(label, out);
 	}
 	AUTO(arrfree) const char **symbols = NULL;
 	do {
-		arrput(symbols, link->key.symbol);
-		link = link->key.parent == NO_INDEX ? link : &chains->links[link->key.parent];
-	} while (link != chains->links);
+		arrput(symbols, node->key.symbol);
+		node = node->key.parent == NO_INDEX ? node : &tree->nodes[node->key.parent];
+	} while (node != tree->nodes);
 	while (arrlenu(symbols))
 		write_frame(names_function(names, arrpop(symbols)), out);
 	fclose(out);
@@ -59,15 +60,14 @@ struct error *folded_write(const struct view *view, FILE *out)
 {
 	uint32_t by;
 	TRY(costs_choose(view->profile, view->by, &by));
-	AUTO(chains_free) struct chains *chains = chains_new(view->profile);
+	AUTO(call_tree_free) struct call_tree *tree = call_tree_new(view->profile);
 	AUTO(names_free) struct names *names = names_new(view->profile, view->options);
 	AUTO(arrfree) struct stack *stacks = NULL;
-	for (size_t i = 0; i < hmlenu(chains->links); i++) {
-		uint64_t cost = link_cost(&chains->links[i], by);
+	for (size_t i = 0; i < hmlenu(tree->nodes); i++) {
+		uint64_t cost = node_cost(&tree->nodes[i], by);
 		if (cost)
 			arrput(stacks,
-			       ((struct stack){ stack_text(chains, names, &chains->links[i]),
-						cost }));
+			       ((struct stack){ stack_text(tree, names, &tree->nodes[i]), cost }));
 	}
 	write_stacks(stacks, out);
 	return NULL;

@@ -5,50 +5,51 @@
 #include "report/export/formats.h"
 
 #include "base/demangle.h"
-#include "base/text.h"
-#include "report/text/stack.h"
+#include "base/json.h"
+#include "report/model/stack_use.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 struct exporter {
 	const struct profile *profile;
 	const struct source_options *options;
 	struct source_location *paths;
-	FILE *out;
+	struct json *json;
 };
 
-/* These write a field that is not the first of its object. */
-static void write_text(const char *name, const char *text, FILE *out)
+static void write_text(struct json *json, const char *name, const char *text)
 {
-	if (!text)
-		return;
-	fprintf(out, ", \"%s\": ", name);
-	text_write_json(text, out);
+	if (text)
+		json_string(json, name, text);
 }
 
-static void write_if_known(const char *name, uint64_t number, FILE *out)
+static void write_if_known(struct json *json, const char *name, uint64_t number)
 {
 	if (number)
-		fprintf(out, ", \"%s\": %" PRIu64, name, number);
+		json_unsigned(json, name, number);
 }
 
-static void write_count(const char *name, uint64_t count, bool unmeasured, FILE *out)
+static void write_or_null(struct json *json, const char *name, uint64_t number, bool is_null)
 {
-	if (unmeasured)
-		fprintf(out, ", \"%s\": null", name);
+	if (is_null)
+		json_null(json, name);
 	else
-		fprintf(out, ", \"%s\": %" PRIu64, name, count);
+		json_unsigned(json, name, number);
 }
 
-static void write_texts(const char *name, const char *const *texts, FILE *out)
+/* Begins one of the document's own arrays. */
+static void begin_list(struct json *json, const char *name)
 {
-	fprintf(out, ",\n  \"%s\": [", name);
-	FOR_EACH(text, texts) {
-		fputs(text == texts ? "" : ", ", out);
-		text_write_json(*text, out);
-	}
-	fputc(']', out);
+	json_new_line(json, 2);
+	json_begin_array(json, name);
+}
+
+static void write_texts(struct json *json, const char *name, const char *const *texts)
+{
+	begin_list(json, name);
+	FOR_EACH(text, texts)
+		json_string(json, NULL, *text);
+	json_end_array(json);
 }
 
 static const char *path_of(const struct exporter *exporter, uint32_t file)
@@ -71,75 +72,73 @@ static bool is_exported(const struct exporter *exporter, uint32_t index)
 static void write_point(const struct exporter *exporter, const struct proc *proc,
 			const struct point *point)
 {
-	FILE *out = exporter->out;
-	fprintf(out, "{\"kind\": \"%s\"", point_kind_name(point->kind));
+	struct json *json = exporter->json;
+	json_new_line(json, 6);
+	json_begin_object(json, NULL);
+	json_string(json, "kind", point_kind_name(point->kind));
 	if (proc->object != NO_INDEX)
-		write_count("address", point->vaddr, false, out);
-	write_if_known("target", point->target, out);
-	write_text("name", point->name, out);
-	write_text("goal_path", point->goal_path, out);
+		json_unsigned(json, "address", point->vaddr);
+	write_if_known(json, "target", point->target);
+	write_text(json, "name", point->name);
+	write_text(json, "goal_path", point->goal_path);
 	if (point->place.file != proc->file)
-		write_text("file", path_of(exporter, point->place.file), out);
-	write_if_known("line", point->place.line, out);
-	fputs(point->exceptional ? ", \"exceptional\": true" : "", out);
-	write_count("count", point->count, point->unmeasured, out);
-	fputc('}', out);
+		write_text(json, "file", path_of(exporter, point->place.file));
+	write_if_known(json, "line", point->place.line);
+	if (point->exceptional)
+		json_boolean(json, "exceptional", true);
+	write_or_null(json, "count", point->count, point->unmeasured);
+	json_end_object(json);
 }
 
 static void write_proc(const struct exporter *exporter, uint32_t index)
 {
-	FILE *out = exporter->out;
+	struct json *json = exporter->json;
 	const struct proc *proc = &exporter->profile->procs[index];
 	AUTO(free) char *name = demangle(proc->name);
-	fprintf(out, "{\"id\": %u", index + 1);
-	write_text("name", name, out);
-	write_text("symbol", strcmp(name, proc->name) != 0 ? proc->name : NULL, out);
-	write_text("module", proc->mercury.module, out);
+	json_new_line(json, 4);
+	json_begin_object(json, NULL);
+	json_unsigned(json, "id", index + 1);
+	json_string(json, "name", name);
+	write_text(json, "symbol", strcmp(name, proc->name) != 0 ? proc->name : NULL);
+	write_text(json, "module", proc->mercury.module);
 	if (proc->object != NO_INDEX) {
-		write_text("object", exporter->profile->objects[proc->object].path, out);
-		write_count("address", proc->vaddr, false, out);
+		write_text(json, "object", exporter->profile->objects[proc->object].path);
+		json_unsigned(json, "address", proc->vaddr);
 	}
-	write_text("file", path_of(exporter, proc->file), out);
-	write_if_known("line", proc->line, out);
-	write_if_known("frame_bytes", proc->frame_size, out);
-	write_count("calls", proc->calls, proc->unmeasured, out);
-	fputs(", \"points\": [", out);
-	FOR_EACH(point, proc->points) {
-		fputs(point == proc->points ? "\n      " : ",\n      ", out);
+	write_text(json, "file", path_of(exporter, proc->file));
+	write_if_known(json, "line", proc->line);
+	write_if_known(json, "frame_bytes", proc->frame_size);
+	write_or_null(json, "calls", proc->calls, proc->unmeasured);
+	json_begin_array(json, "points");
+	FOR_EACH(point, proc->points)
 		write_point(exporter, proc, point);
-	}
-	fputs("]}", out);
+	json_end_array(json);
+	json_end_object(json);
 }
 
 static void write_procs(const struct exporter *exporter)
 {
-	fputs(",\n  \"procs\": [", exporter->out);
-	for (size_t i = 0; i < arrlenu(exporter->profile->procs); i++) {
-		if (!is_exported(exporter, i))
-			continue;
-		fputs(i ? ",\n    " : "\n    ", exporter->out);
-		write_proc(exporter, i);
-	}
-	fputc(']', exporter->out);
+	begin_list(exporter->json, "procs");
+	for (size_t i = 0; i < arrlenu(exporter->profile->procs); i++)
+		if (is_exported(exporter, i))
+			write_proc(exporter, i);
+	json_end_array(exporter->json);
 }
 
-static void write_counts(const struct proc *proc, const struct context *context, FILE *out)
+static void write_counts(struct json *json, const struct proc *proc, const struct context *context)
 {
 	size_t next = 0;
 	for (size_t i = 0; i < arrlenu(proc->points); i++) {
-		if (i)
-			fputc_unlocked(',', out);
 		if (next < arrlenu(context->counts) && context->counts[next].point == i)
-			fprintf(out, "%" PRIu64, context->counts[next++].value);
-		else if (proc->points[i].unmeasured)
-			fputs("null", out);
+			json_unsigned(json, NULL, context->counts[next++].value);
 		else
-			fputc_unlocked('0', out);
+			write_or_null(json, NULL, 0, proc->points[i].unmeasured);
 	}
 }
 
 static void write_recursion(const struct exporter *exporter, uint32_t index)
 {
+	struct json *json = exporter->json;
 	const struct profile *profile = exporter->profile;
 	const struct context *context = &profile->contexts[index];
 	bool any = false;
@@ -147,28 +146,28 @@ static void write_recursion(const struct exporter *exporter, uint32_t index)
 		if (!call_is_recursive(profile, index, call) ||
 		    !is_exported(exporter, profile->contexts[call->callee].proc))
 			continue;
-		fprintf(exporter->out, "%s{\"context\": %u", any ? ", " : ", \"recursion\": [",
-			call->callee + 1);
-		write_if_known("call_line",
-			       profile->procs[context->proc].sites[call->site].place.line,
-			       exporter->out);
-		fprintf(exporter->out, ", \"calls\": %" PRIu64 "}", call->count);
+		if (!any)
+			json_begin_array(json, "recursion");
 		any = true;
+		json_begin_object(json, NULL);
+		json_unsigned(json, "context", call->callee + 1);
+		write_if_known(json, "call_line",
+			       profile->procs[context->proc].sites[call->site].place.line);
+		json_unsigned(json, "calls", call->count);
+		json_end_object(json);
 	}
-	fputs(any ? "]" : "", exporter->out);
+	if (any)
+		json_end_array(json);
 }
 
-static void write_costs(const struct profile *profile, const struct context *context,
-			const char *name, uint64_t (*cost_of)(const struct context *, uint32_t),
-			FILE *out)
+static void write_costs(const struct exporter *exporter, const struct context *context,
+			const char *name, uint64_t (*cost_of)(const struct context *, uint32_t))
 {
-	fprintf(out, ", \"%s\": {", name);
-	for (size_t i = 0; i < arrlenu(profile->events); i++) {
-		fputs(i ? ", " : "", out);
-		text_write_json(profile->events[i].name, out);
-		fprintf(out, ": %" PRIu64, cost_of(context, i));
-	}
-	fputc('}', out);
+	const struct event *events = exporter->profile->events;
+	json_begin_object(exporter->json, name);
+	FOR_EACH(event, events)
+		json_unsigned(exporter->json, event->name, cost_of(context, event - events));
+	json_end_object(exporter->json);
 }
 
 static bool calls_untraced_code(const struct context *context)
@@ -181,47 +180,49 @@ static bool calls_untraced_code(const struct context *context)
 
 static void write_context(const struct exporter *exporter, uint32_t index, uint32_t shown_parent)
 {
-	FILE *out = exporter->out;
+	struct json *json = exporter->json;
 	const struct profile *profile = exporter->profile;
 	const struct context *context = &profile->contexts[index];
-	fprintf(out, "{\"id\": %u", index + 1);
-	write_count("parent", shown_parent + 1, index == ROOT_CONTEXT, out);
-	write_count("proc", context->proc + 1, false, out);
+	json_new_line(json, 4);
+	json_begin_object(json, NULL);
+	json_unsigned(json, "id", index + 1);
+	write_or_null(json, "parent", shown_parent + 1, index == ROOT_CONTEXT);
+	json_unsigned(json, "proc", context->proc + 1);
 	if (index != ROOT_CONTEXT) {
 		const struct proc *caller =
 			&profile->procs[profile->contexts[context->parent].proc];
-		write_if_known("call_line", caller->sites[context->site].place.line, out);
+		write_if_known(json, "call_line", caller->sites[context->site].place.line);
 	}
-	write_text("label", context->label == NO_INDEX ? NULL : profile->labels[context->label],
-		   out);
-	write_count("calls", context->calls, false, out);
+	if (context->label != NO_INDEX)
+		json_string(json, "label", profile->labels[context->label]);
+	json_unsigned(json, "calls", context->calls);
 	write_recursion(exporter, index);
-	fputs(", \"counts\": [", out);
+	json_begin_array(json, "counts");
 	if (profile->coverage == COVERAGE_DYNAMIC)
-		write_counts(&profile->procs[context->proc], context, out);
-	fputc(']', out);
-	write_if_known("stack_bytes", context->stack_bytes, out);
-	write_costs(profile, context, "events", context_cost, out);
+		write_counts(json, &profile->procs[context->proc], context);
+	json_end_array(json);
+	write_if_known(json, "stack_bytes", context->stack_bytes);
+	write_costs(exporter, context, "events", context_cost);
 	if (calls_untraced_code(context))
-		write_costs(profile, context, "untraced", context_untraced_cost, out);
-	fputc('}', out);
+		write_costs(exporter, context, "untraced", context_untraced_cost);
+	json_end_object(json);
 }
 
 static void write_crashes(const struct exporter *exporter, const uint32_t *shown)
 {
-	const struct profile *profile = exporter->profile;
-	fputs(",\n  \"crashes\": [", exporter->out);
-	FOR_EACH(crash, profile->crashes) {
-		struct place place = crash_place(profile, crash);
-		fprintf(exporter->out, "%s{\"signal\": %d, \"context\": %u",
-			crash == profile->crashes ? "" : ", ", crash->signal,
-			shown[crash->context] + 1);
-		write_if_known("address", crash->vaddr, exporter->out);
-		write_text("file", path_of(exporter, place.file), exporter->out);
-		write_if_known("line", place.line, exporter->out);
-		fputc('}', exporter->out);
+	struct json *json = exporter->json;
+	begin_list(json, "crashes");
+	FOR_EACH(crash, exporter->profile->crashes) {
+		struct place place = crash_place(exporter->profile, crash);
+		json_begin_object(json, NULL);
+		json_signed(json, "signal", crash->signal);
+		json_unsigned(json, "context", shown[crash->context] + 1);
+		write_if_known(json, "address", crash->vaddr);
+		write_text(json, "file", path_of(exporter, place.file));
+		write_if_known(json, "line", place.line);
+		json_end_object(json);
 	}
-	fputc(']', exporter->out);
+	json_end_array(json);
 }
 
 /* The children of a context that is left out hang under its nearest exported caller. */
@@ -229,41 +230,53 @@ static void write_contexts(const struct exporter *exporter)
 {
 	const struct context *contexts = exporter->profile->contexts;
 	AUTO(free) uint32_t *shown = xcalloc(arrlenu(contexts), sizeof(*shown));
-	fputs(",\n  \"contexts\": [", exporter->out);
+	begin_list(exporter->json, "contexts");
 	for (size_t i = 0; i < arrlenu(contexts); i++) {
 		uint32_t parent = i == ROOT_CONTEXT ? ROOT_CONTEXT : shown[contexts[i].parent];
 		shown[i] = is_exported(exporter, contexts[i].proc) ? i : parent;
-		if (shown[i] != i)
-			continue;
-		fputs(i ? ",\n    " : "\n    ", exporter->out);
-		write_context(exporter, i, parent);
+		if (shown[i] == i)
+			write_context(exporter, i, parent);
 	}
-	fputc(']', exporter->out);
+	json_end_array(exporter->json);
 	write_crashes(exporter, shown);
 }
 
-static void write_run(const struct profile *profile, FILE *out)
+static void write_events(struct json *json, const struct event *events)
 {
-	fprintf(out, "{ \"schema\": 1,\n  \"coverage\": \"%s\",\n  \"program\": ",
-		coverage_name(profile->coverage));
-	text_write_json(profile->program, out);
-	write_texts("warnings", profile->warnings, out);
-	write_texts("labels", profile->labels, out);
-	fputs(",\n  \"events\": [", out);
-	FOR_EACH(event, profile->events) {
-		fputs(event == profile->events ? "{\"name\": " : ", {\"name\": ", out);
-		text_write_json(event->name, out);
-		fprintf(out, ", \"period\": %" PRIu64 ", \"instrumentation\": %" PRIu64 "}",
-			event->period, event->instrumentation);
+	begin_list(json, "events");
+	FOR_EACH(event, events) {
+		json_begin_object(json, NULL);
+		json_string(json, "name", event->name);
+		json_unsigned(json, "period", event->period);
+		json_unsigned(json, "instrumentation", event->instrumentation);
+		json_end_object(json);
 	}
-	fputc(']', out);
-	if (profile->coverage == COVERAGE_ONCE)
-		return;
+	json_end_array(json);
+}
+
+static void write_stack(struct json *json, const struct profile *profile)
+{
 	struct stack_totals stack = stack_totals_of(profile);
-	fprintf(out, ",\n  \"stack\": {\"frames\": %" PRIu64, stack.frames);
-	write_if_known("bytes", stack.bytes, out);
-	write_if_known("max_bytes", profile->max_stack_bytes, out);
-	fputc('}', out);
+	json_new_line(json, 2);
+	json_begin_object(json, "stack");
+	json_unsigned(json, "frames", stack.frames);
+	write_if_known(json, "bytes", stack.bytes);
+	write_if_known(json, "max_bytes", profile->max_stack_bytes);
+	json_end_object(json);
+}
+
+static void write_run(struct json *json, const struct profile *profile)
+{
+	json_unsigned(json, "schema", 1);
+	json_new_line(json, 2);
+	json_string(json, "coverage", coverage_name(profile->coverage));
+	json_new_line(json, 2);
+	json_string(json, "program", profile->program);
+	write_texts(json, "warnings", profile->warnings);
+	write_texts(json, "labels", profile->labels);
+	write_events(json, profile->events);
+	if (profile->coverage != COVERAGE_ONCE)
+		write_stack(json, profile);
 }
 
 struct error *json_write(const struct view *view, FILE *out)
@@ -272,10 +285,13 @@ struct error *json_write(const struct view *view, FILE *out)
 	options.keep_system_headers = true;
 	AUTO(source_paths_free)
 	struct source_location *paths = source_paths_new(view->profile, &options);
-	struct exporter exporter = { view->profile, &options, paths, out };
-	write_run(view->profile, out);
+	AUTO(json_free) struct json *json = json_new(out, JSON_SPACED);
+	struct exporter exporter = { view->profile, &options, paths, json };
+	json_begin_object(json, NULL);
+	write_run(json, view->profile);
 	write_procs(&exporter);
 	write_contexts(&exporter);
-	fputs(" }\n", out);
+	json_end_object(json);
+	fputc('\n', out);
 	return NULL;
 }

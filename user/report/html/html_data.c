@@ -1,232 +1,253 @@
 #include "report/html/html_data.h"
 
 #include "base/demangle.h"
+#include "base/json.h"
 #include "base/version.h"
 #include "report/html/slots.h"
 #include "report/model/names.h"
 #include "source/text.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 struct page_data {
 	const struct view *view;
-	struct chains *chains;
+	struct call_tree *tree;
 	struct slots *slots;
 	struct names *names;
-	FILE *out;
+	struct json *json;
 };
 
 /* The page takes -1 for no index. */
-static int64_t index_of(uint32_t index)
+static void write_index(struct json *json, const char *name, uint32_t index)
 {
-	return index == NO_INDEX ? -1 : (int64_t)index;
+	json_signed(json, name, index == NO_INDEX ? -1 : (int64_t)index);
 }
 
-static const char *boolean(bool value)
-{
-	return value ? "true" : "false";
-}
-
-static const char *comma(const void *item, const void *first)
-{
-	return item == first ? "" : ",";
-}
-
-/* `before` is JSON. */
-static void write_after(const char *before, const char *text, FILE *out)
+static void write_text(struct json *json, const char *name, const char *text)
 {
 	AUTO(free) char *printable = text_printable(text ?: "");
-	fputs(before, out);
-	text_write_json(printable, out);
+	json_string(json, name, printable);
 }
 
-static void write_list(const char *name, const char *const *texts, FILE *out)
+static void write_texts(struct json *json, const char *name, const char *const *texts)
 {
-	fprintf(out, ",\"%s\":[", name);
+	json_begin_array(json, name);
 	FOR_EACH(text, texts)
-		write_after(comma(text, texts), *text, out);
-	fputc(']', out);
+		write_text(json, NULL, *text);
+	json_end_array(json);
 }
 
-static void write_run(const struct profile *profile, FILE *out)
+static void write_run(struct json *json, const struct profile *profile)
 {
 	uint32_t by = BY_CALLS;
 	error_free(costs_choose(profile, NULL, &by));
-	fprintf(out, "{\"version\":\"%s\",\"coverage\":\"%s\",\"mainEvent\":%" PRId64,
-		COVTRACE_VERSION, coverage_name(profile->coverage), index_of(by));
-	write_after(",\"program\":", profile->program, out);
-	write_list("warnings", profile->warnings, out);
-	write_list("labels", profile->labels, out);
-	fputs(",\"events\":[", out);
+	json_string(json, "version", COVTRACE_VERSION);
+	json_string(json, "coverage", coverage_name(profile->coverage));
+	write_index(json, "mainEvent", by);
+	write_text(json, "program", profile->program);
+	write_texts(json, "warnings", profile->warnings);
+	write_texts(json, "labels", profile->labels);
+	json_begin_array(json, "events");
 	FOR_EACH(event, profile->events) {
-		fputs(comma(event, profile->events), out);
-		write_after("{\"name\":", event->name, out);
-		fprintf(out, ",\"isTime\":%s,\"instrumentation\":%" PRIu64 "}",
-			boolean(costs_are_time(profile, event - profile->events)),
-			event->instrumentation);
+		json_begin_object(json, NULL);
+		write_text(json, "name", event->name);
+		json_boolean(json, "isTime", costs_are_time(profile, event - profile->events));
+		json_unsigned(json, "instrumentation", event->instrumentation);
+		json_end_object(json);
 	}
-	fputc(']', out);
+	json_end_array(json);
 }
 
-static void write_source(const struct tally_file *file, FILE *out)
+static void write_source(struct json *json, const struct tally_file *file)
 {
 	AUTO(source_close) struct source_text *source = NULL;
 	if (file->built)
 		error_free(source_open(file->source.path, &source));
-	fprintf(out, ",\"hasChanged\":%s,\"text\":%s",
-		boolean(source && source_has_changed(source, file->built)), source ? "[" : "null");
-	if (!source)
+	json_boolean(json, "hasChanged", source && source_has_changed(source, file->built));
+	if (!source) {
+		json_null(json, "text");
 		return;
+	}
 	source_split(source);
+	json_begin_array(json, "text");
 	FOR_EACH(line, source->lines) {
 		AUTO(free) char *printable = source_line_printable(*line);
-		fputs(comma(line, source->lines), out);
-		text_write_json(printable, out);
+		json_string(json, NULL, printable);
 	}
-	fputc(']', out);
+	json_end_array(json);
 }
 
-static void write_lines(const struct tally_line *lines, const uint32_t *slots, FILE *out)
+static void write_lines(struct json *json, const struct tally_line *lines, const uint32_t *slots)
 {
-	fputs(",\"lines\":[", out);
+	json_begin_array(json, "lines");
 	FOR_EACH(line, lines) {
-		fprintf(out, "%s{\"line\":%u,\"slot\":%u,\"isHeading\":%s,\"arms\":[",
-			comma(line, lines), line->number, slots[line - lines],
-			boolean(line->is_heading));
+		json_begin_object(json, NULL);
+		json_unsigned(json, "line", line->number);
+		json_unsigned(json, "slot", slots[line - lines]);
+		json_boolean(json, "isHeading", line->is_heading);
+		json_begin_array(json, "arms");
 		FOR_EACH(branch, line->branches)
-			fprintf(out, "%s%u", comma(branch, line->branches), branch->group);
-		fputs("]}", out);
+			json_unsigned(json, NULL, branch->group);
+		json_end_array(json);
+		json_end_object(json);
 	}
-	fputc(']', out);
+	json_end_array(json);
 }
 
-static void write_named(const char *name, uint32_t line, size_t slot, FILE *out)
+static void write_named(struct json *json, const char *name, uint32_t line, size_t slot)
 {
-	write_after("{\"name\":", name, out);
-	fprintf(out, ",\"line\":%u,\"slot\":%zu}", line, slot);
+	json_begin_object(json, NULL);
+	write_text(json, "name", name);
+	json_unsigned(json, "line", line);
+	json_unsigned(json, "slot", slot);
+	json_end_object(json);
 }
 
-static void write_file(const struct tally_file *file, const struct file_slots *slots, FILE *out)
+static void write_file(struct json *json, const struct tally_file *file,
+		       const struct file_slots *slots)
 {
-	write_after("{\"name\":", file->source.name, out);
-	write_source(file, out);
-	write_lines(file->lines, slots->lines, out);
-	fputs(",\"functions\":[", out);
+	json_begin_object(json, NULL);
+	write_text(json, "name", file->source.name);
+	write_source(json, file);
+	write_lines(json, file->lines, slots->lines);
+	json_begin_array(json, "functions");
 	for (size_t i = 0; i < arrlenu(file->functions); i++) {
 		AUTO(free) char *name = demangle_briefly(file->functions[i].name);
-		fputs(i ? "," : "", out);
-		write_named(name, file->functions[i].line, slots->first_function + i, out);
+		write_named(json, name, file->functions[i].line, slots->first_function + i);
 	}
-	fputs("],\"markers\":[", out);
-	for (size_t i = 0; i < arrlenu(file->markers); i++) {
-		fputs(i ? "," : "", out);
-		write_named(file->markers[i].name, file->markers[i].line, slots->first_marker + i,
-			    out);
-	}
-	fputs("]}", out);
+	json_end_array(json);
+	json_begin_array(json, "markers");
+	for (size_t i = 0; i < arrlenu(file->markers); i++)
+		write_named(json, file->markers[i].name, file->markers[i].line,
+			    slots->first_marker + i);
+	json_end_array(json);
+	json_end_object(json);
 }
 
 static void write_files(const struct page_data *data)
 {
+	struct json *json = data->json;
 	const struct tally_file *files = data->view->tally->files;
-	fputs(",\"files\":[", data->out);
-	FOR_EACH(file, files) {
-		fputs(comma(file, files), data->out);
-		write_file(file, &data->slots->files[file - files], data->out);
-	}
-	fputs("],\"paths\":[", data->out);
+	json_begin_array(json, "files");
+	FOR_EACH(file, files)
+		write_file(json, file, &data->slots->files[file - files]);
+	json_end_array(json);
+	json_begin_array(json, "paths");
 	for (size_t i = 0; i < arrlenu(data->view->profile->files); i++) {
-		write_after(i ? ",{\"name\":" : "{\"name\":", names_file(data->names, i),
-			    data->out);
-		fprintf(data->out, ",\"file\":%" PRId64 "}", index_of(data->slots->tally_files[i]));
+		json_begin_object(json, NULL);
+		write_text(json, "name", names_file(data->names, i));
+		write_index(json, "file", data->slots->tally_files[i]);
+		json_end_object(json);
 	}
-	fputc(']', data->out);
+	json_end_array(json);
 }
 
-static void write_slots(const struct slot *slots, FILE *out)
+static void write_slots(struct json *json, const struct slot *slots)
 {
-	fputs(",\"totals\":[", out);
+	json_begin_array(json, "totals");
 	FOR_EACH(slot, slots)
-		fprintf(out, "%s%" PRIu64, comma(slot, slots), slot->total);
-	fputs("],\"doubtful\":[", out);
+		json_unsigned(json, NULL, slot->total);
+	json_end_array(json);
+	json_begin_array(json, "doubtful");
 	FOR_EACH(slot, slots)
-		fprintf(out, "%s%d", comma(slot, slots), slot->is_doubtful);
-	fputc(']', out);
+		json_unsigned(json, NULL, slot->is_doubtful);
+	json_end_array(json);
 }
 
-static void write_contests(const struct contest_slots *contests, FILE *out)
+static void write_contests(struct json *json, const struct contest_slots *contests)
 {
-	fputs(",\"contests\":[", out);
-	FOR_EACH(contest, contests)
-		fprintf(out, "%s{\"line\":%" PRId64 ",\"copy\":%u,\"rows\":%u}",
-			comma(contest, contests), index_of(contest->line), contest->copy,
-			contest->row_count);
-	fputc(']', out);
-}
-
-static void write_link(const struct page_data *data, const struct link *link,
-		       const struct link_shares *shares)
-{
-	FILE *out = data->out;
-	const struct link_key *key = &link->key;
-	write_after("{\"name\":", names_function(data->names, key->symbol), out);
-	fprintf(out, ",\"parent\":%" PRId64 ",\"label\":%" PRId64 ",\"slot\":%" PRId64,
-		index_of(key->parent), index_of(key->label), index_of(shares->function));
-	fprintf(out, ",\"path\":%" PRId64 ",\"line\":%u,\"callPath\":%" PRId64 ",\"callLine\":%u",
-		index_of(key->file), key->line, index_of(key->call_file), key->call_line);
-	fprintf(out, ",\"isInlined\":%s,\"isRecursive\":%s,\"calls\":%" PRIu64 ",\"shares\":[",
-		boolean(key->is_inlined), boolean(link->is_recursive),
-		key->is_inlined ? shares->entries : link->calls);
-	FOR_EACH(share, shares->shares)
-		fprintf(out, "%s%u,%" PRIu64, comma(share, shares->shares), share->slot,
-			share->count);
-	fputs("],\"costs\":[", out);
-	FOR_EACH(cost, link->costs)
-		fprintf(out,
-			"%s{\"event\":%u,\"path\":%" PRId64 ",\"line\":%u,\"value\":%" PRIu64 "}",
-			comma(cost, link->costs), cost->event, index_of(cost->file), cost->line,
-			cost->value);
-	fputs("]}", out);
-}
-
-static void write_links(const struct page_data *data)
-{
-	fputs(",\"links\":[", data->out);
-	for (size_t i = 0; i < arrlenu(data->slots->links); i++) {
-		fputs(i ? "," : "", data->out);
-		write_link(data, &data->chains->links[i], &data->slots->links[i]);
+	json_begin_array(json, "contests");
+	FOR_EACH(contest, contests) {
+		json_begin_object(json, NULL);
+		write_index(json, "line", contest->line);
+		json_unsigned(json, "copy", contest->copy);
+		json_unsigned(json, "rows", contest->row_count);
+		json_end_object(json);
 	}
-	fputc(']', data->out);
+	json_end_array(json);
 }
 
-/* This may add inlined links to the chains, so it goes before they are counted. */
+static void write_costs(struct json *json, const struct node_cost *costs)
+{
+	json_begin_array(json, "costs");
+	FOR_EACH(cost, costs) {
+		json_begin_object(json, NULL);
+		json_unsigned(json, "event", cost->event);
+		write_index(json, "path", cost->file);
+		json_unsigned(json, "line", cost->line);
+		json_unsigned(json, "value", cost->value);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+static void write_node(const struct page_data *data, const struct call_node *node,
+		       const struct node_shares *shares)
+{
+	struct json *json = data->json;
+	const struct node_key *key = &node->key;
+	json_begin_object(json, NULL);
+	write_text(json, "name", names_function(data->names, key->symbol));
+	write_index(json, "parent", key->parent);
+	write_index(json, "label", key->label);
+	write_index(json, "slot", shares->function);
+	write_index(json, "path", key->file);
+	json_unsigned(json, "line", key->line);
+	write_index(json, "callPath", key->call_file);
+	json_unsigned(json, "callLine", key->call_line);
+	json_boolean(json, "isInlined", key->is_inlined);
+	json_boolean(json, "isRecursive", node->is_recursive);
+	json_unsigned(json, "calls", key->is_inlined ? shares->entries : node->calls);
+	json_begin_array(json, "shares");
+	FOR_EACH(share, shares->shares) {
+		json_unsigned(json, NULL, share->slot);
+		json_unsigned(json, NULL, share->count);
+	}
+	json_end_array(json);
+	write_costs(json, node->costs);
+	json_end_object(json);
+}
+
+static void write_nodes(const struct page_data *data)
+{
+	json_begin_array(data->json, "nodes");
+	for (size_t i = 0; i < arrlenu(data->slots->nodes); i++)
+		write_node(data, &data->tree->nodes[i], &data->slots->nodes[i]);
+	json_end_array(data->json);
+}
+
+/* This may add inlined nodes to the call tree, so it goes before they are counted. */
 static void write_crashes(const struct page_data *data)
 {
+	struct json *json = data->json;
 	const struct profile *profile = data->view->profile;
-	fputs(",\"crashes\":[", data->out);
+	json_begin_array(json, "crashes");
 	FOR_EACH(crash, profile->crashes) {
 		struct place place = crash_place(profile, crash);
-		fputs(comma(crash, profile->crashes), data->out);
-		write_after("{\"signal\":", strsignal(crash->signal), data->out);
-		fprintf(data->out, ",\"link\":%u,\"path\":%" PRId64 ",\"line\":%u}",
-			chains_link_at(data->chains, crash->context, place.scope),
-			index_of(place.file), place.line);
+		json_begin_object(json, NULL);
+		write_text(json, "signal", strsignal(crash->signal));
+		json_unsigned(json, "node",
+			      call_tree_node_at(data->tree, crash->context, place.scope));
+		write_index(json, "path", place.file);
+		json_unsigned(json, "line", place.line);
+		json_end_object(json);
 	}
-	fputc(']', data->out);
+	json_end_array(json);
 }
 
 void html_data_write(const struct view *view, FILE *out)
 {
-	AUTO(chains_free) struct chains *chains = chains_new(view->profile);
+	AUTO(call_tree_free) struct call_tree *tree = call_tree_new(view->profile);
 	AUTO(names_free) struct names *names = names_new(view->profile, view->options);
-	struct page_data data = { view, chains, NULL, names, out };
-	write_run(view->profile, out);
+	AUTO(json_free) struct json *json = json_new(out, JSON_COMPACT);
+	struct page_data data = { view, tree, NULL, names, json };
+	json_begin_object(json, NULL);
+	write_run(json, view->profile);
 	write_crashes(&data);
-	AUTO(slots_free) struct slots *slots = data.slots = slots_new(view, chains);
+	AUTO(slots_free) struct slots *slots = data.slots = slots_new(view, tree);
 	write_files(&data);
-	write_slots(slots->all, out);
-	write_contests(slots->contests, out);
-	write_links(&data);
-	fputc('}', out);
+	write_slots(json, slots->all);
+	write_contests(json, slots->contests);
+	write_nodes(&data);
+	json_end_object(json);
 }

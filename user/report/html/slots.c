@@ -36,7 +36,7 @@ struct function_entry {
 
 struct router {
 	const struct view *view;
-	struct chains *chains;
+	struct call_tree *tree;
 	struct slots *slots;
 	struct placer placer;
 	struct function_entry *functions;
@@ -206,26 +206,26 @@ static struct proc_routes route_proc(struct router *router, const struct proc *p
 	return routes;
 }
 
-static void cover_new_links(struct router *router)
+static void cover_new_nodes(struct router *router)
 {
-	while (arrlenu(router->slots->links) < hmlenu(router->chains->links))
-		arrput(router->slots->links, (struct link_shares){ .function = NO_INDEX });
+	while (arrlenu(router->slots->nodes) < hmlenu(router->tree->nodes))
+		arrput(router->slots->nodes, (struct node_shares){ .function = NO_INDEX });
 }
 
 /* The result lasts until the next call. */
-static struct link_shares *shares_at(struct router *router, uint32_t context, uint32_t scope)
+static struct node_shares *shares_at(struct router *router, uint32_t context, uint32_t scope)
 {
-	uint32_t link = chains_link_at(router->chains, context, scope);
-	cover_new_links(router);
-	return &router->slots->links[link];
+	uint32_t node = call_tree_node_at(router->tree, context, scope);
+	cover_new_nodes(router);
+	return &router->slots->nodes[node];
 }
 
 static void send(struct router *router, uint32_t context, struct route route, uint64_t count)
 {
 	if (route.slot == NO_INDEX || !count)
 		return;
-	struct link_shares *link = shares_at(router, context, route.scope);
-	arrput(link->shares, ((struct share){ route.slot, count }));
+	struct node_shares *node = shares_at(router, context, route.scope);
+	arrput(node->shares, ((struct share){ route.slot, count }));
 }
 
 static void send_inlined_calls(struct router *router, uint32_t context, const struct proc *proc,
@@ -233,14 +233,14 @@ static void send_inlined_calls(struct router *router, uint32_t context, const st
 {
 	for (size_t scope = 0; scope < arrlenu(proc->scopes); scope++) {
 		uint64_t entries = router->counted.copies[copy_index(scope)].entries;
-		if (!entries ||
-		    chains_link_at(router->chains, context, scope) ==
-			    chains_link_at(router->chains, context, proc->scopes[scope].call.scope))
+		if (!entries || call_tree_node_at(router->tree, context, scope) ==
+					call_tree_node_at(router->tree, context,
+							  proc->scopes[scope].call.scope))
 			continue;
-		struct link_shares *link = shares_at(router, context, scope);
-		link->function = routes->functions[copy_index(scope)];
-		link->entries = count_add(link->entries, entries);
-		send(router, context, (struct route){ link->function, scope }, entries);
+		struct node_shares *node = shares_at(router, context, scope);
+		node->function = routes->functions[copy_index(scope)];
+		node->entries = count_add(node->entries, entries);
+		send(router, context, (struct route){ node->function, scope }, entries);
 	}
 }
 
@@ -297,10 +297,10 @@ static void router_release(struct router *router)
 	proc_lines_release(&router->counted);
 }
 
-struct slots *slots_new(const struct view *view, struct chains *chains)
+struct slots *slots_new(const struct view *view, struct call_tree *tree)
 {
 	AUTO(contests_free) struct contest **contests = contests_new(view->profile);
-	struct router router = { view, chains, .contests = contests,
+	struct router router = { view, tree, .contests = contests,
 				 .slots = xcalloc(1, sizeof(struct slots)),
 				 .placer.keep_exceptional = view->options->keep_exceptional };
 	FOR_EACH(file, view->tally->files)
@@ -310,7 +310,7 @@ struct slots *slots_new(const struct view *view, struct chains *chains)
 		arrput(router.procs, route_proc(&router, proc));
 	for (size_t i = 0; i < arrlenu(view->profile->contexts); i++)
 		send_context(&router, i);
-	cover_new_links(&router);
+	cover_new_nodes(&router);
 	router_release(&router);
 	return router.slots;
 }
@@ -321,12 +321,12 @@ void slots_free(struct slots *slots)
 		return;
 	FOR_EACH(file, slots->files)
 		arrfree(file->lines);
-	FOR_EACH(link, slots->links)
-		arrfree(link->shares);
+	FOR_EACH(node, slots->nodes)
+		arrfree(node->shares);
 	arrfree(slots->all);
 	arrfree(slots->files);
 	arrfree(slots->tally_files);
-	arrfree(slots->links);
+	arrfree(slots->nodes);
 	arrfree(slots->contests);
 	free(slots);
 }

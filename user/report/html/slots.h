@@ -1,10 +1,10 @@
 /*
- * Numbers everything that a tally counts, and says what each link of the chains adds to each
+ * Numbers everything that a tally counts, and says what each node of the call tree adds to each
  * number. The coverage of any set of contexts is then a sum, which a web page can do.
  */
 #pragma once
 
-#include "report/model/chains.h"
+#include "report/model/call_tree.h"
 #include "report/model/view.h"
 
 /* A line's branches have the slots that follow its own. */
@@ -24,7 +24,7 @@ struct share {
 	uint64_t count;
 };
 
-struct link_shares {
+struct node_shares {
 	uint32_t function;    /* Its slot, or NO_INDEX. */
 	uint64_t entries;     /* Of an inlined function. */
 	struct share *shares; /* A slot may be here several times. */
@@ -42,11 +42,11 @@ struct slots {
 	struct slot *all;
 	struct file_slots *files; /* For each of the tally's files. */
 	uint32_t *tally_files;	  /* For each of the profile's files; NO_INDEX if it is left out. */
-	struct link_shares *links;
+	struct node_shares *nodes;
 	struct contest_slots *contests;
 };
 
-/* The caller owns the result. It adds every inlined function that ran to the chains. */
-struct slots *slots_new(const struct view *view, struct chains *chains);
+/* The caller owns the result. It adds every inlined function that ran to the call tree. */
+struct slots *slots_new(const struct view *view, struct call_tree *tree);
 void slots_free(struct slots *slots); /* NULL is fine. */
 DEFINE_AUTO(slots_free, struct slots *)

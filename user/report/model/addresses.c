@@ -1,5 +1,7 @@
 #include "report/model/addresses.h"
 
+#include "base/search.h"
+
 static int compare_addresses(const void *left, const void *right)
 {
 	const struct code_address *a = left, *b = right;
@@ -40,14 +42,7 @@ const struct code_address *addresses_find(const struct code_address *addresses, 
 					  uint64_t vaddr)
 {
 	struct code_address key = { .object = object, .vaddr = vaddr, .order = UINT32_MAX };
-	size_t after = 0;
-	for (size_t high = arrlenu(addresses); after < high;) {
-		size_t middle = (after + high) / 2;
-		if (compare_addresses(&addresses[middle], &key) <= 0)
-			after = middle + 1;
-		else
-			high = middle;
-	}
+	size_t after = COUNT_UP_TO(addresses, &key, compare_addresses);
 	return after && addresses[after - 1].object == object ? &addresses[after - 1] : NULL;
 }
 

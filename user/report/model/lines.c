@@ -4,6 +4,8 @@
  */
 #include "report/model/lines.h"
 
+#include "base/search.h"
+
 #include <string.h>
 
 /* A row, or the call line of an inlined scope. */
@@ -36,17 +38,15 @@ uint64_t point_count_in(const struct proc *proc, const struct context *context, 
 	return found ? found->value : 0;
 }
 
+/* The cuts of earlier points are not after the key. */
+static int compare_cut_to_point(const void *cut, const void *point)
+{
+	return ((const struct cut *)cut)->point >= *(const uint32_t *)point;
+}
+
 static size_t first_cut_of(const struct cut *cuts, uint32_t point)
 {
-	size_t low = 0, high = arrlenu(cuts);
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (cuts[middle].point < point)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_UP_TO(cuts, &point, compare_cut_to_point);
 }
 
 uint64_t row_count_in(const struct proc *proc, const struct context *context, const struct row *row)
@@ -185,17 +185,20 @@ void proc_lines_release(struct proc_lines *lines)
 	arrfree(lines->lines);
 }
 
+static int compare_line_to_place(const void *line, const void *key)
+{
+	const struct place *place = key;
+	return -compare_places(place->file, place->line, line);
+}
+
 const struct copy_line *proc_lines_near(const struct proc_lines *lines, struct place place)
 {
 	const struct copy *copy = &lines->copies[copy_index(place.scope)];
-	size_t first = copy->first_line, end = first + copy->line_count, after = first;
-	for (size_t high = end; after < high;) {
-		size_t middle = (after + high) / 2;
-		if (compare_places(place.file, place.line, &lines->lines[middle]) >= 0)
-			after = middle + 1;
-		else
-			high = middle;
-	}
+	if (!copy->line_count)
+		return NULL;
+	size_t first = copy->first_line, end = first + copy->line_count;
+	size_t after = first + count_up_to(&lines->lines[first], copy->line_count,
+					   sizeof(*lines->lines), &place, compare_line_to_place);
 	if (after > first && lines->lines[after - 1].file == place.file)
 		return &lines->lines[after - 1];
 	return after < end && lines->lines[after].file == place.file ? &lines->lines[after] : NULL;

@@ -1,7 +1,7 @@
 /* Mercury's part is shown as it stands in the file, in Mercury's terms; the extension follows. */
 #include "report/text/dump.h"
 
-#include "base/text.h"
+#include "base/json.h"
 #include "profile/deep.h"
 #include "profile/extension.h"
 #include "profile/records.h"
@@ -13,7 +13,8 @@ static void write_text(const char *name, const char *text, FILE *out)
 	if (!text)
 		return;
 	fprintf(out, " %s=", name);
-	text_write_json(text, out);
+	AUTO(json_free) struct json *quoted = json_new(out, JSON_COMPACT);
+	json_string(quoted, NULL, text);
 }
 
 static void write_slice(const char *name, struct slice slice, FILE *out)

@@ -1,11 +1,12 @@
 #include "report/text/stack.h"
 
+#include "base/json.h"
 #include "base/text.h"
 #include "report/model/cycles.h"
 #include "report/model/names.h"
+#include "report/model/stack_use.h"
 #include "report/text/table.h"
 
-#include <inttypes.h>
 #include <sys/param.h>
 
 struct usage {
@@ -13,27 +14,6 @@ struct usage {
 	uint64_t bytes;
 	uint64_t deepest;
 };
-
-static uint64_t bytes_of(const struct proc *proc)
-{
-	uint64_t bytes;
-	return __builtin_mul_overflow(proc->calls, proc->frame_size, &bytes) ? COUNT_MAX : bytes;
-}
-
-struct stack_totals stack_totals_of(const struct profile *profile)
-{
-	struct stack_totals totals = { 0 };
-	FOR_EACH(proc, profile->procs) {
-		totals.frames = count_add(totals.frames, proc->calls);
-		totals.bytes = count_add(totals.bytes, bytes_of(proc));
-	}
-	AUTO(cycles_free) struct cycle *cycles = cycles_new(profile);
-	FOR_EACH(cycle, cycles) {
-		totals.cycle_entries = count_add(totals.cycle_entries, cycle->entries);
-		totals.recursive_calls = count_add(totals.recursive_calls, cycle->recursive_calls);
-	}
-	return totals;
-}
 
 static void write_totals(const struct profile *profile, FILE *out)
 {
@@ -66,7 +46,7 @@ static struct usage *usages_new(const struct profile *profile)
 	struct usage *usages = NULL;
 	FOR_EACH(proc, profile->procs)
 		if (proc->calls)
-			arrput(usages, ((struct usage){ proc, bytes_of(proc),
+			arrput(usages, ((struct usage){ proc, stack_bytes_of(proc),
 							deepest[proc - profile->procs] }));
 	ARRAY_SORT(usages, compare_usages);
 	return usages;
@@ -163,18 +143,21 @@ void stack_write(const struct view *view, uint64_t limit, FILE *out)
 void stack_write_record(const struct profile *profile, FILE *out)
 {
 	struct stack_totals totals = stack_totals_of(profile);
-	fputs("{\"program\": ", out);
-	text_write_json(profile->program, out);
-	fputs(", \"build_ids\": [", out);
-	FOR_EACH(object, profile->objects) {
-		fputs(object == profile->objects ? "" : ", ", out);
-		text_write_json(object->build_id ?: "", out);
-	}
-	fprintf(out, "], \"frames\": %" PRIu64, totals.frames);
+	struct json *json = json_new(out, JSON_SPACED);
+	json_begin_object(json, NULL);
+	json_string(json, "program", profile->program);
+	json_begin_array(json, "build_ids");
+	FOR_EACH(object, profile->objects)
+		json_string(json, NULL, object->build_id ?: "");
+	json_end_array(json);
+	json_unsigned(json, "frames", totals.frames);
 	if (totals.bytes)
-		fprintf(out, ", \"bytes\": %" PRIu64, totals.bytes);
+		json_unsigned(json, "bytes", totals.bytes);
 	if (profile->max_stack_bytes)
-		fprintf(out, ", \"max_bytes\": %" PRIu64, profile->max_stack_bytes);
-	fprintf(out, ", \"cycle_entries\": %" PRIu64 ", \"recursive_calls\": %" PRIu64 "}\n",
-		totals.cycle_entries, totals.recursive_calls);
+		json_unsigned(json, "max_bytes", profile->max_stack_bytes);
+	json_unsigned(json, "cycle_entries", totals.cycle_entries);
+	json_unsigned(json, "recursive_calls", totals.recursive_calls);
+	json_end_object(json);
+	json_free(json);
+	fputc('\n', out);
 }

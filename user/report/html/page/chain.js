@@ -10,22 +10,22 @@ export function labelTag(label) {
 	return label >= 0 && element("span", "tag label", report.labels[label]);
 }
 
-/** @param {import("page/report.js").Link} link */
-export function linkTags(link) {
-	return [link.isInlined && "inlined", link.isRecursive && "recursive"]
+/** @param {import("page/report.js").CallNode} node */
+export function nodeTags(node) {
+	return [node.isInlined && "inlined", node.isRecursive && "recursive"]
 		.map(tag => tag && element("span", "tag", tag));
 }
 
 /**
- * @param {number} index The last link.
+ * @param {number} index The last node.
  * @param {import("page/dom.js").Child} end The place in it.
  */
 export function drawChain(index, end) {
 	const chain = chainTo(index);
 	const frames = chain.map((at, depth) => {
-		const link = report.links[at], next = report.links[chain[depth + 1]];
-		const name = hasContextCounts() ? anchor({ a: `c${at}` }, link.name) : link.name;
-		return element("li", "", element("code", { title: link.name }, name), linkTags(link),
+		const node = report.nodes[at], next = report.nodes[chain[depth + 1]];
+		const name = hasContextCounts() ? anchor({ a: `c${at}` }, node.name) : node.name;
+		return element("li", "", element("code", { title: node.name }, name), nodeTags(node),
 			next ? placeAnchor(next.callPath, next.callLine) : end);
 	});
 	if (frames.length > MOST_FRAMES) {

@@ -1,5 +1,5 @@
 // A choice is a set of contexts, with the coverage that they alone give. Its key is "" for all,
-// "c7" for link 7 and its callees, "f7" for all that is under the function in slot 7, or "l7" for
+// "c7" for node 7 and its callees, "f7" for all that is under the function in slot 7, or "l7" for
 // label 7.
 import { chainTo, hasContextCounts, report } from "page/report.js";
 import { setting } from "page/route.js";
@@ -8,7 +8,7 @@ import { setting } from "page/route.js";
  * @typedef {object} Choice
  * @property {string} key
  * @property {string} title
- * @property {Uint8Array} members For each link, 1 if it is chosen.
+ * @property {Uint8Array} members For each node, 1 if it is chosen.
  * @property {ArrayLike<number>} counts For each slot.
  */
 
@@ -17,8 +17,8 @@ let recent = new Map();
 
 /** @param {number} index */
 export function chainTitle(index) {
-	const label = report.labels[report.links[index].label];
-	const names = chainTo(index).map(at => report.links[at].name).join(" › ");
+	const label = report.labels[report.nodes[index].label];
+	const names = chainTo(index).map(at => report.nodes[at].name).join(" › ");
 	return label === undefined ? names : `[${label}] ${names}`;
 }
 
@@ -29,18 +29,18 @@ export function chainTitle(index) {
  */
 function parse(key) {
 	const id = /^.\d+$/.test(key) ? Number(key.slice(1)) : NaN;
-	if (key[0] === "c" && id > 0 && report.links[id])
+	if (key[0] === "c" && id > 0 && report.nodes[id])
 		return { title: chainTitle(id), starts: index => index === id };
 	if (key[0] === "l" && id < report.labels.length)
-		return { title: `label ${report.labels[id]}`, starts: index => report.links[index].label === id };
+		return { title: `label ${report.labels[id]}`, starts: index => report.nodes[index].label === id };
 	const named = key[0] === "f" && report.files.flatMap(file => file.functions).find(f => f.slot === id);
-	return named ? { title: `under ${named.name}`, starts: index => report.links[index].slot === id } : null;
+	return named ? { title: `under ${named.name}`, starts: index => report.nodes[index].slot === id } : null;
 }
 
 /** @param {Uint8Array} members */
 function sumShares(members) {
 	const counts = new Float64Array(report.totals.length);
-	report.links.forEach(({ shares }, index) => {
+	report.nodes.forEach(({ shares }, index) => {
 		for (let i = 0; members[index] && i < shares.length; i += 2)
 			counts[shares[i]] += shares[i + 1];
 	});
@@ -63,12 +63,12 @@ function sumShares(members) {
  * @returns {Choice}
  */
 function choose(key) {
-	const members = new Uint8Array(report.links.length);
+	const members = new Uint8Array(report.nodes.length);
 	const parsed = hasContextCounts() && parse(key);
 	if (!parsed)
 		return { key: "", title: "all contexts", members: members.fill(1), counts: report.totals };
-	report.links.forEach((link, index) => {
-		members[index] = members[link.parent] || Number(parsed.starts(index));
+	report.nodes.forEach((node, index) => {
+		members[index] = members[node.parent] || Number(parsed.starts(index));
 	});
 	return { key, title: parsed.title, members, counts: sumShares(members) };
 }

@@ -1,5 +1,5 @@
 // The contexts as a flame graph, callers above callees. Frames too narrow to see are not drawn.
-import { linkTags } from "page/chain.js";
+import { nodeTags } from "page/chain.js";
 import { chainTitle, sided } from "page/choice.js";
 import { element, fill, searchBox } from "page/dom.js";
 import { allMeasures, currentMeasure, measureMenu, withCallees } from "page/measures.js";
@@ -37,10 +37,10 @@ function layOut(zoom, totals) {
 
 /** @param {number} index */
 function frameName(index) {
-	const link = report.links[index];
-	if (link.parent === 0)
+	const node = report.nodes[index];
+	if (node.parent === 0)
 		return chainTitle(index);
-	return index ? link.name + (link.isRecursive ? " ↻" : "") : "all";
+	return index ? node.name + (node.isRecursive ? " ↻" : "") : "all";
 }
 
 /**
@@ -62,15 +62,15 @@ function drawGraph(choice, measure, zoom) {
 		return element("p", "empty", `No ${measure.name} here.`);
 	const frames = layOut(zoom, totals), zoomDepth = chainTo(zoom).length, search = setting("search");
 	const drawFrame = (/** @type {Frame} */ { index, depth, left, width }) => {
-		const link = report.links[index], name = frameName(index);
+		const node = report.nodes[index], name = frameName(index);
 		const figures = `${measure.text(totals[index])} (${percent(totals[index], totals[0])})`;
 		const found = search && (matches(name, search) ? "found" : "faded");
-		const marks = [depth < zoomDepth && "above", link.isInlined && "inlined", found];
+		const marks = [depth < zoomDepth && "above", node.isInlined && "inlined", found];
 		return element("a", {
 			class: ["frame", ...marks].filter(Boolean).join(" "),
 			href: address({ zoom: index }),
-			title: `${name}${link.isInlined ? " (inlined)" : ""}\n${measure.name}: ${figures}`,
-			style: `--depth: ${depth}; --hue: ${hueOf(link.name)}; left: ${100 * left}%; width: ${100 * width}%`,
+			title: `${name}${node.isInlined ? " (inlined)" : ""}\n${measure.name}: ${figures}`,
+			style: `--depth: ${depth}; --hue: ${hueOf(node.name)}; left: ${100 * left}%; width: ${100 * width}%`,
 		}, width >= NARROWEST_NAMED && [element("span", "", name), element("small", "", figures)]);
 	};
 	const style = `--depth: ${frames[frames.length - 1].depth + 1}`;
@@ -85,15 +85,15 @@ function drawDetails(zoom, measure) {
 	if (!zoom)
 		return element("div", "tools details quiet",
 			"Click a frame to zoom in, and to reach its source. Inlined calls are in italics; ↻ marks recursion.");
-	const link = report.links[zoom];
-	const file = report.files[report.paths[link.path]?.file]?.name;
-	const source = placeAnchor(link.path, link.line), call = placeAnchor(link.callPath, link.callLine);
-	return element("div", "tools details", element("code", "", element("b", "", link.name)), linkTags(link), source,
-		link.calls > 0 && element("span", "", counted(link.calls, "call")),
-		measure.event >= 0 && element("span", "", `own ${measure.name}: ${measure.text(measure.own(link))}`),
+	const node = report.nodes[zoom];
+	const file = report.files[report.paths[node.path]?.file]?.name;
+	const source = placeAnchor(node.path, node.line), call = placeAnchor(node.callPath, node.callLine);
+	return element("div", "tools details", element("code", "", element("b", "", node.name)), nodeTags(node), source,
+		node.calls > 0 && element("span", "", counted(node.calls, "call")),
+		measure.event >= 0 && element("span", "", `own ${measure.name}: ${measure.text(measure.own(node))}`),
 		call && element("span", "quiet", "called at ", call), element("span", "push"),
 		hasContextCounts() &&
-			anchor({ view: file ? "source" : "files", file, line: link.line, a: `c${zoom}` },
+			anchor({ view: file ? "source" : "files", file, line: node.line, a: `c${zoom}` },
 				"Coverage in this context"),
 		anchor({ zoom: "" }, "Zoom out"));
 }
@@ -101,7 +101,7 @@ function drawDetails(zoom, measure) {
 /** @param {Choice[]} choices */
 export function flameView(choices) {
 	const measures = allMeasures(), measure = currentMeasure(measures) ?? measures[0];
-	const zoom = report.links[Number(setting("zoom"))] ? Number(setting("zoom")) : 0;
+	const zoom = report.nodes[Number(setting("zoom"))] ? Number(setting("zoom")) : 0;
 	const graphs = element("div", "graphs");
 	const redraw = () => fill(graphs, choices.map((choice, side) => element("section", "",
 		choices.length > 1 && element("h3", "", sided(choice.title, side, choices)),

@@ -37,9 +37,9 @@ function callsColumn(title, choice) {
  */
 function costColumn(title, choice, measure) {
 	const costs = new Float64Array(report.totals.length);
-	report.links.forEach((link, index) => {
-		if (link.slot >= 0 && choice.members[index])
-			costs[link.slot] += measure.own(link);
+	report.nodes.forEach((node, index) => {
+		if (node.slot >= 0 && choice.members[index])
+			costs[node.slot] += measure.own(node);
 	});
 	return { title, order: slot => costs[slot], draw: slot => costs[slot] > 0 && measure.text(costs[slot]) };
 }

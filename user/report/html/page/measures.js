@@ -5,11 +5,11 @@ import { go, setting } from "page/route.js";
 import { grouped } from "page/text.js";
 
 /**
- * @typedef {import("page/report.js").Link} Link
+ * @typedef {import("page/report.js").CallNode} CallNode
  * @typedef {object} Measure
  * @property {string} name
  * @property {number} event Or -1.
- * @property {(link: Link) => number} own Without callees.
+ * @property {(node: CallNode) => number} own Without callees.
  * @property {(value: number) => string} text
  */
 
@@ -21,22 +21,22 @@ export function eventMeasure(event) {
 	return {
 		name: report.events[event].name,
 		event,
-		own: link => link.costs.reduce((sum, cost) => sum + (cost.event === event ? cost.value : 0), 0),
+		own: node => node.costs.reduce((sum, cost) => sum + (cost.event === event ? cost.value : 0), 0),
 		text: report.events[event].isTime ? value => `${(value / 1e6).toFixed(1)} ms` : grouped,
 	};
 }
 
 /** The events that have samples. */
 export function eventMeasures() {
-	return report.events.map((_, event) => eventMeasure(event)).filter(measure => report.links.some(measure.own));
+	return report.events.map((_, event) => eventMeasure(event)).filter(measure => report.nodes.some(measure.own));
 }
 
 /** @returns {Measure[]} */
 export function allMeasures() {
 	/** @type {Measure[]} */
-	const calls = [{ name: "calls", event: -1, own: link => link.isInlined ? 0 : link.calls, text: grouped }];
-	if (report.links.some(link => link.isInlined && link.calls))
-		calls.push({ name: "calls, inlined too", event: -1, own: link => link.calls, text: grouped });
+	const calls = [{ name: "calls", event: -1, own: node => node.isInlined ? 0 : node.calls, text: grouped }];
+	if (report.nodes.some(node => node.isInlined && node.calls))
+		calls.push({ name: "calls, inlined too", event: -1, own: node => node.calls, text: grouped });
 	return [...calls, ...eventMeasures()];
 }
 
@@ -57,14 +57,14 @@ export function measureMenu(measures) {
 }
 
 /**
- * For each link, what it and its callees cost.
+ * For each node, what it and its callees cost.
  * @param {Measure} measure
- * @param {Uint8Array} [members] Only these links count.
+ * @param {Uint8Array} [members] Only these nodes count.
  */
 export function withCallees(measure, members) {
-	const totals = report.links.map((link, index) => !members || members[index] ? measure.own(link) : 0);
+	const totals = report.nodes.map((node, index) => !members || members[index] ? measure.own(node) : 0);
 	for (let index = totals.length - 1; index > 0; index--)
-		totals[report.links[index].parent] += totals[index];
+		totals[report.nodes[index].parent] += totals[index];
 	return totals;
 }
 
@@ -80,10 +80,10 @@ export function lineCosts(file, measure, members) {
 	const lines = new Map();
 	const isHere = report.paths.map(path => report.files[path.file] === file);
 	let total = 0;
-	for (const link of report.links.filter((_, index) => members[index])) {
-		for (const cost of link.costs.filter(({ event }) => event === measure.event)) {
-			const charged = new Set(isHere[cost.path] ? [cost.line || link.line] : []);
-			for (let at = link; at.isInlined; at = report.links[at.parent])
+	for (const node of report.nodes.filter((_, index) => members[index])) {
+		for (const cost of node.costs.filter(({ event }) => event === measure.event)) {
+			const charged = new Set(isHere[cost.path] ? [cost.line || node.line] : []);
+			for (let at = node; at.isInlined; at = report.nodes[at.parent])
 				if (isHere[at.callPath])
 					charged.add(at.callLine);
 			charged.forEach(line => lines.set(line, (lines.get(line) ?? 0) + cost.value));

@@ -43,9 +43,9 @@ export function notesView() {
 	const drawFile = (/** @type {{name: string}} */ { name }) => [anchor({ view: "source", file: name }, name)];
 	const sections = [
 		section("Warnings", report.warnings, warning => [warning]),
-		section("Crashes", report.crashes, ({ signal, link, path, line }) => [
-			element("b", "", `${signal} `), labelTag(report.links[link].label),
-			drawChain(link, placeAnchor(path, line)),
+		section("Crashes", report.crashes, ({ signal, node, path, line }) => [
+			element("b", "", `${signal} `), labelTag(report.nodes[node].label),
+			drawChain(node, placeAnchor(path, line)),
 		]),
 		section("Not measured, and left out of the totals", unmeasuredPoints(), ({ file, line, name }) =>
 			[line ? anchor({ view: "source", file, line }, `${file}:${line}`) : file, ` ${name}`]),

@@ -1,5 +1,5 @@
 // The dialog that chooses a label, a function or a calling context.
-import { labelTag, linkTags } from "page/chain.js";
+import { labelTag, nodeTags } from "page/chain.js";
 import { chainTitle } from "page/choice.js";
 import { button, element, fill, paged, searchBox } from "page/dom.js";
 import { children, report } from "page/report.js";
@@ -26,14 +26,14 @@ function option(side, key, ...contents) {
  * @param {string} title
  */
 function contextOption(side, index, title) {
-	const link = report.links[index];
-	const path = report.paths[link.callPath]?.name.split("/").pop();
-	return option(side, `c${index}`, element("code", { title }, element("bdi", "", title)), ...linkTags(link),
-		element("span", "place", path && link.callLine > 0 && `from ${path}:${link.callLine}`),
-		element("span", "push"), element("span", "quiet", counted(link.calls, "call")));
+	const node = report.nodes[index];
+	const path = report.paths[node.callPath]?.name.split("/").pop();
+	return option(side, `c${index}`, element("code", { title }, element("bdi", "", title)), ...nodeTags(node),
+		element("span", "place", path && node.callLine > 0 && `from ${path}:${node.callLine}`),
+		element("span", "push"), element("span", "quiet", counted(node.calls, "call")));
 }
 
-/** The links to show unfolded: level by level, while the tree stays short. */
+/** The nodes to show unfolded: level by level, while the tree stays short. */
 function firstUnfolded() {
 	const open = new Set();
 	let rows = 0;
@@ -65,20 +65,20 @@ function drawTree(side, parent, open) {
 		show(open.has(index));
 		fold.disabled = !children[index].length;
 		return element("div", "", element("div", "node", fold,
-			contextOption(side, index, parent ? report.links[index].name : chainTitle(index))), inner);
+			contextOption(side, index, parent ? report.nodes[index].name : chainTitle(index))), inner);
 	});
 }
 
 /**
- * The links whose own name has the last word, and whose chain has the others. The busiest first.
+ * The nodes whose own name has the last word, and whose chain has the others. The busiest first.
  * @param {string} search
  */
 function findContexts(search) {
 	const last = search.split(" ").pop() ?? "";
-	return [...report.links.keys()]
-		.filter(index => index && matches(report.links[index].name, last) &&
+	return [...report.nodes.keys()]
+		.filter(index => index && matches(report.nodes[index].name, last) &&
 			(last === search || matches(chainTitle(index), search)))
-		.sort((a, b) => report.links[b].calls - report.links[a].calls);
+		.sort((a, b) => report.nodes[b].calls - report.nodes[a].calls);
 }
 
 /**

@@ -10,7 +10,7 @@ import { counted, percent } from "page/text.js";
 
 /**
  * @typedef {import("page/choice.js").Choice} Choice
- * @typedef {{id: number, count: number}} Arrival From a link or a label.
+ * @typedef {{id: number, count: number}} Arrival From a node or a label.
  */
 
 const CHAINS_SHOWN = 10;
@@ -18,12 +18,12 @@ const CHAINS_SHOWN = 10;
 /**
  * The busiest first.
  * @param {number} slot
- * @param {(index: number) => number} idOf What to group the links by.
+ * @param {(index: number) => number} idOf What to group the nodes by.
  * @returns {Arrival[]}
  */
 function arrivalsAt(slot, idOf) {
 	const counts = new Map();
-	report.links.forEach(({ shares }, index) => {
+	report.nodes.forEach(({ shares }, index) => {
 		for (let i = 0; i < shares.length; i += 2)
 			if (shares[i] === slot)
 				counts.set(idOf(index), (counts.get(idOf(index)) ?? 0) + shares[i + 1]);
@@ -51,12 +51,12 @@ function arrivalHeading(key, count, total, tag) {
  */
 function drawArrivals(slot, choices) {
 	const chains = arrivalsAt(slot, index => index);
-	const labels = arrivalsAt(slot, index => report.links[index].label).filter(({ id }) => id >= 0);
+	const labels = arrivalsAt(slot, index => report.nodes[index].label).filter(({ id }) => id >= 0);
 	const total = chains.reduce((sum, { count }) => sum + count, 0);
-	const isFolded = chains.some(({ id }) => chainTo(id).some(at => report.links[at].isRecursive));
+	const isFolded = chains.some(({ id }) => chainTo(id).some(at => report.nodes[at].isRecursive));
 	const drawOne = (/** @type {Arrival} */ { id, count }) =>
 		element("div", choices.some(choice => choice.members[id]) ? "arrival" : "arrival outside",
-			arrivalHeading(`c${id}`, count, total, labelTag(report.links[id].label)), drawChain(id, null));
+			arrivalHeading(`c${id}`, count, total, labelTag(report.nodes[id].label)), drawChain(id, null));
 	return [
 		labels.length > 0 && element("h3", "", `Reached with ${counted(labels.length, "label")}`),
 		...paged(labels, CHAINS_SHOWN, ({ id, count }) => arrivalHeading(`l${id}`, count, total, labelTag(id))),

@@ -22,9 +22,9 @@
  */
 
 /**
- * @typedef {object} Link One function in one chain of calls. Link 0 is the root.
+ * @typedef {object} CallNode One function in one chain of calls. Node 0 is the root.
  * @property {string} name
- * @property {number} parent An earlier link.
+ * @property {number} parent An earlier node.
  * @property {number} label
  * @property {number} slot Its function's.
  * @property {number} path
@@ -34,7 +34,7 @@
  * @property {boolean} isInlined
  * @property {boolean} isRecursive
  * @property {number} calls
- * @property {number[]} shares A slot and what the link adds to it, again and again.
+ * @property {number[]} shares A slot and what the node adds to it, again and again.
  * @property {{event: number, path: number, line: number, value: number}[]} costs
  */
 
@@ -47,7 +47,7 @@
  * @property {string[]} labels
  * @property {{name: string, isTime: boolean, instrumentation: number}[]} events
  * @property {number} mainEvent
- * @property {{signal: string, link: number, path: number, line: number}[]} crashes
+ * @property {{signal: string, node: number, path: number, line: number}[]} crashes
  * @property {SourceFile[]} files
  * @property {{name: string, file: number}[]} paths Every source, also those that are left out.
  * @property {number[]} totals For each slot.
@@ -55,13 +55,13 @@
  * @property {{line: number, copy: number, rows: number}[]} contests Copies of lines whose busiest row
  *     differs by context: the line's slot, the slot of what the copy adds to it, and how many slots
  *     after that hold its rows.
- * @property {Link[]} links
+ * @property {CallNode[]} nodes
  */
 
 /** @type {Report} */
 export let report;
 
-/** @type {number[][]} For each link, those that it calls. */
+/** @type {number[][]} For each node, those that it calls. */
 export let children;
 
 /** @param {string} base64 */
@@ -72,8 +72,8 @@ export async function loadReport(base64) {
 		bytes[i] = binary.charCodeAt(i);
 	const unzip = new (Reflect.get(window, "DecompressionStream"))("gzip");
 	report = await new Response(new Response(bytes).body?.pipeThrough(unzip)).json();
-	children = report.links.map(() => []);
-	report.links.forEach((link, index) => children[link.parent]?.push(index));
+	children = report.nodes.map(() => []);
+	report.nodes.forEach((node, index) => children[node.parent]?.push(index));
 }
 
 /** Whether the counts can be split by context. */
@@ -82,12 +82,12 @@ export function hasContextCounts() {
 }
 
 /**
- * The links that lead to one, the outermost first and without the root.
+ * The nodes that lead to one, the outermost first and without the root.
  * @param {number} index
  */
 export function chainTo(index) {
 	const chain = [];
-	for (let at = index; at > 0; at = report.links[at].parent)
+	for (let at = index; at > 0; at = report.nodes[at].parent)
 		chain.push(at);
 	return chain.reverse();
 }
