@@ -1,7 +1,7 @@
 #include "exercise.h"
 
 #include "binary/elf_summary.h"
-#include "promote/native.h"
+#include "promote/unpatch.h"
 #include "sourcemap/describe.h"
 
 #include <elf.h>

@@ -139,18 +139,17 @@ static int compare_names(const void *a, const void *b)
 	return order ? order : COMPARE(left->unit, right->unit);
 }
 
+/* A symbol of that very name counts as after it, so that a search finds the first of them. */
+static int compare_as_lower_bound(const void *symbol, const void *name)
+{
+	return strcmp(((const struct symbol *)symbol)->name, name) < 0 ? -1 : 1;
+}
+
 /* A static function of the cold part's own unit, or else a global, which may have been hidden. */
 static const struct symbol *find_owner(const struct symbol *by_name, const struct symbol *cold)
 {
 	AUTO(free) char *name = xasprintf("%.*s", (int)owner_name_length(cold->name), cold->name);
-	size_t low = 0;
-	for (size_t high = arrlenu(by_name); low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (strcmp(by_name[middle].name, name) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = COUNT_UP_TO(by_name, name, compare_as_lower_bound);
 	const struct symbol *found = NULL;
 	for (size_t i = low; i < arrlenu(by_name) && strcmp(by_name[i].name, name) == 0; i++) {
 		if (by_name[i].unit == cold->unit)

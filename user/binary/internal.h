@@ -22,7 +22,7 @@ struct owned_range {
 };
 
 struct relocation {
-	uint64_t slot;
+	uint64_t place;
 	uint64_t value;	    /* The address in this file that the slot gets, or 0. */
 	const char *symbol; /* Or NULL. Another file may define it in this one's place. */
 	bool is_resolver;   /* The slot gets what the function at `value` returns. */

@@ -4,13 +4,13 @@
 
 enum {
 	WORD_SIZE = 8,
-	PLT_STUB_INSNS = 3, /* At most endbr64 and a move come before the use of the slot. */
+	PLT_STUB_INSNS = 3, /* At most endbr64 and a move come before the use of the GOT entry. */
 };
 
 static void add_relocation(struct image *image, const GElf_Rela *entry, Elf_Data *symbols,
 			   size_t names)
 {
-	struct relocation relocation = { .slot = entry->r_offset };
+	struct relocation relocation = { .place = entry->r_offset };
 	GElf_Sym symbol;
 	switch (GELF_R_TYPE(entry->r_info)) {
 	case R_X86_64_IRELATIVE:
@@ -51,27 +51,27 @@ static uint64_t read_word(const struct image *image, uint64_t vaddr)
 	return bytes_unsigned(&bytes, WORD_SIZE);
 }
 
-static void add_packed_relocation(struct image *image, uint64_t slot)
+static void add_packed_relocation(struct image *image, uint64_t place)
 {
-	struct relocation relocation = { .slot = slot, .value = read_word(image, slot) };
+	struct relocation relocation = { .place = place, .value = read_word(image, place) };
 	if (relocation.value)
 		arrput(image->internal->relocations, relocation);
 }
 
-/* An even entry is a slot; an odd one has a bit for each of the 63 slots that follow. */
+/* An even entry is an address; an odd one has a bit for each of the 63 words that follow. */
 static void read_packed_relocations(struct image *image, struct bytes entries)
 {
-	uint64_t slot = 0;
+	uint64_t place = 0;
 	while (entries.left) {
 		uint64_t entry = bytes_unsigned(&entries, WORD_SIZE);
 		if (!(entry & 1)) {
 			add_packed_relocation(image, entry);
-			slot = entry + WORD_SIZE;
+			place = entry + WORD_SIZE;
 			continue;
 		}
-		for (int bit = 1; bit < 64; bit++, slot += WORD_SIZE)
+		for (int bit = 1; bit < 64; bit++, place += WORD_SIZE)
 			if (entry >> bit & 1)
-				add_packed_relocation(image, slot);
+				add_packed_relocation(image, place);
 	}
 }
 
@@ -115,16 +115,17 @@ void image_read_dynamic(struct image *image)
 	ARRAY_SORT(image->internal->relocations, compare_leading_address);
 }
 
-struct slot image_slot(const struct image *image, uint64_t vaddr)
+struct pointer image_pointer_at(const struct image *image, uint64_t vaddr)
 {
-	const struct relocation *relocation = LAST_UP_TO(image->internal->relocations, slot, vaddr);
-	if (!relocation || relocation->slot != vaddr)
-		return (struct slot){ .value = image->is_position_independent
-						       ? 0
-						       : read_word(image, vaddr) };
+	const struct relocation *relocation =
+		LAST_UP_TO(image->internal->relocations, place, vaddr);
+	if (!relocation || relocation->place != vaddr)
+		return (struct pointer){ .value = image->is_position_independent
+							  ? 0
+							  : read_word(image, vaddr) };
 	if (relocation->symbol || relocation->is_resolver)
-		return (struct slot){ .symbol = relocation->symbol };
-	return (struct slot){ .value = relocation->value };
+		return (struct pointer){ .symbol = relocation->symbol };
+	return (struct pointer){ .value = relocation->value };
 }
 
 bool image_is_got(const struct image *image, uint64_t vaddr)
@@ -132,7 +133,7 @@ bool image_is_got(const struct image *image, uint64_t vaddr)
 	return ranges_hold(image->internal->gots, vaddr);
 }
 
-uint64_t image_plt_slot(const struct image *image, uint64_t vaddr)
+uint64_t image_plt_got_entry(const struct image *image, uint64_t vaddr)
 {
 	if (!ranges_hold(image->internal->plts, vaddr))
 		return 0;
@@ -191,11 +192,11 @@ static void scan_words(const struct image *image, struct range data, struct code
 {
 	struct range code = { image->code[0].start, arrlast(image->code).end };
 	const uint8_t *bytes = image_bytes(image, data.start, data.end - data.start);
-	for (uint64_t slot = data.start; slot + WORD_SIZE <= data.end; slot++) {
+	for (uint64_t place = data.start; place + WORD_SIZE <= data.end; place++) {
 		uint64_t word;
-		memcpy(&word, bytes + (slot - data.start), sizeof(word));
+		memcpy(&word, bytes + (place - data.start), sizeof(word));
 		if (range_holds(code, word))
-			add_pointer(image, pointers, (struct code_pointer){ word, slot, false });
+			add_pointer(image, pointers, (struct code_pointer){ word, place, false });
 	}
 }
 
@@ -210,7 +211,7 @@ struct code_pointer *image_code_pointers(const struct image *image)
 				    (struct code_pointer){ symbol->vaddr, 0, true });
 	FOR_EACH(relocation, image->internal->relocations)
 		add_pointer(image, &pointers,
-			    (struct code_pointer){ relocation->value, relocation->slot, true });
+			    (struct code_pointer){ relocation->value, relocation->place, true });
 	if (!image->is_position_independent && image->code)
 		FOR_EACH(data, image->internal->data)
 			scan_words(image, *data, &pointers);

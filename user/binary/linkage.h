@@ -4,16 +4,16 @@
 #include "arch/x86_64/insn.h"
 #include "binary/image.h"
 
-/* What the loader puts in a pointer-sized slot. */
-struct slot {
+/* What the loader puts in a pointer-sized word of data. */
+struct pointer {
 	uint64_t value;	    /* An address in this file, or 0 if that is not certain. */
 	const char *symbol; /* What it looks up, or NULL. */
 };
 
-struct slot image_slot(const struct image *image, uint64_t vaddr);
+struct pointer image_pointer_at(const struct image *image, uint64_t vaddr);
 bool image_is_got(const struct image *image, uint64_t vaddr);
-/* The GOT slot through which the PLT stub at the address jumps, or 0 if no stub is there. */
-uint64_t image_plt_slot(const struct image *image, uint64_t vaddr);
+/* The GOT entry through which the PLT stub at the address jumps, or 0 if no stub is there. */
+uint64_t image_plt_got_entry(const struct image *image, uint64_t vaddr);
 
 enum thunk_kind {
 	THUNK_NONE,
@@ -32,7 +32,7 @@ struct thunk image_thunk_at(const struct image *image, uint64_t vaddr);
 /* An address of code that something other than code holds. */
 struct code_pointer {
 	uint64_t value;
-	uint64_t slot;	 /* Where it is; 0 for the loader's own, such as the entry point. */
+	uint64_t place;	 /* Where it is; 0 for the loader's own, such as the entry point. */
 	bool is_certain; /* Otherwise it is a word of data that may only look like an address. */
 };
 

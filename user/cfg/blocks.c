@@ -10,22 +10,22 @@ struct cutter {
 	size_t next_site;
 };
 
-static bool is_way_in(const struct step *step)
+static bool is_way_in(const struct insn_info *info)
 {
-	return step->last_arrival != NO_INDEX || step->is_label || step->is_landing_pad ||
-	       step->bounds_region;
+	return info->last_predecessor != NO_INDEX || info->is_label || info->is_landing_pad ||
+	       info->bounds_region;
 }
 
 static void start_block(struct cutter *cutter, uint32_t insn, bool follows_call)
 {
-	const struct step *step = &cutter->listing->steps[insn];
+	const struct insn_info *info = &cutter->listing->infos[insn];
 	struct block block = {
 		.vaddr = cutter->graph->insns[insn].vaddr,
 		.first_insn = insn,
 		.resume_edge = NO_INDEX,
 		.follows_call = follows_call,
-		.is_landing_pad = step->is_landing_pad,
-		.is_label = step->is_label,
+		.is_landing_pad = info->is_landing_pad,
+		.is_label = info->is_label,
 	};
 	cutter->block_of[insn] = arrlenu(cutter->graph->blocks);
 	arrput(cutter->graph->blocks, block);
@@ -36,12 +36,12 @@ static void cut(struct cutter *cutter)
 	struct graph *graph = cutter->graph;
 	bool falls_in = false;
 	for (uint32_t i = 0; i < arrlenu(graph->insns); i++) {
-		const struct step *step = &cutter->listing->steps[i];
-		if (i > 0 && !falls_in && graph->insns[i].is_padding && !is_way_in(step) &&
-		    !step->is_marked)
+		const struct insn_info *info = &cutter->listing->infos[i];
+		if (i > 0 && !falls_in && graph->insns[i].is_padding && !is_way_in(info) &&
+		    !info->is_marked)
 			continue;
-		uint8_t before = falls_in ? graph->insns[i - 1].flow : FLOW_STOP;
-		if (before != FLOW_NEXT || is_way_in(step))
+		uint8_t before = falls_in ? graph->insns[i - 1].flow : FLOW_TRAP;
+		if (before != FLOW_NEXT || is_way_in(info))
 			start_block(cutter, i, before == FLOW_CALL || before == FLOW_INDIRECT_CALL);
 		arrlast(graph->blocks).insn_count++;
 		arrlast(graph->blocks).size += graph->insns[i].size;
@@ -71,7 +71,7 @@ static void add_dispatch(struct cutter *cutter, uint32_t block, uint32_t insn)
 	if (dispatch->is_goto)
 		add_edge(cutter->graph, block, OUTSIDE, EDGE_GOTO);
 	if (dispatch->is_tail_call)
-		add_call(cutter->graph, block, listing->sites[listing->steps[insn].site].site);
+		add_call(cutter->graph, block, listing->sites[listing->infos[insn].site].site);
 	if (!dispatch->cases && !dispatch->is_goto && !dispatch->is_tail_call)
 		add_edge(cutter->graph, block, OUTSIDE, EDGE_EXIT);
 }
@@ -79,7 +79,7 @@ static void add_dispatch(struct cutter *cutter, uint32_t block, uint32_t insn)
 static void add_fall(struct cutter *cutter, uint32_t block, uint32_t insn)
 {
 	const struct listing *listing = cutter->listing;
-	if (!listing->steps[insn].ends_part) {
+	if (!listing->infos[insn].ends_part) {
 		add_edge(cutter->graph, block, block + 1, EDGE_NEXT);
 		return;
 	}
@@ -92,17 +92,17 @@ static void add_exits(struct cutter *cutter, uint32_t block)
 {
 	struct graph *graph = cutter->graph;
 	uint32_t last = block_last_index(&graph->blocks[block]);
-	const struct step *step = &cutter->listing->steps[last];
+	const struct insn_info *info = &cutter->listing->infos[last];
 	uint8_t flow = graph->insns[last].flow;
 	if (flow == FLOW_NEXT || flow == FLOW_BRANCH)
 		add_fall(cutter, block, last);
-	if (step->target != NO_INDEX)
-		add_edge(graph, block, cutter->block_of[step->target], EDGE_JUMP);
-	else if (step->dispatches)
+	if (info->target != NO_INDEX)
+		add_edge(graph, block, cutter->block_of[info->target], EDGE_JUMP);
+	else if (info->dispatches)
 		add_dispatch(cutter, block, last);
-	else if (step->site != NO_INDEX)
-		add_call(graph, block, cutter->listing->sites[step->site].site);
-	else if (step->returns || flow == FLOW_STOP)
+	else if (info->site != NO_INDEX)
+		add_call(graph, block, cutter->listing->sites[info->site].site);
+	else if (info->returns || flow == FLOW_TRAP)
 		add_edge(graph, block, OUTSIDE, EDGE_EXIT);
 }
 
@@ -144,7 +144,7 @@ static void drop_padding(struct graph *graph)
 
 void listing_cut_blocks(struct listing *listing)
 {
-	AUTO(free) uint32_t *block_of = xcalloc(arrlenu(listing->steps), sizeof(*block_of));
+	AUTO(free) uint32_t *block_of = xcalloc(arrlenu(listing->infos), sizeof(*block_of));
 	struct cutter cutter = { .listing = listing,
 				 .graph = listing->graph,
 				 .block_of = block_of };

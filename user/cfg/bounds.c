@@ -1,3 +1,7 @@
+/*
+ * Walks back from the use of an index, for as long as there is one way to have come, and follows
+ * the index through moves. A comparison with a constant, and the branch on it, give the bound.
+ */
 #include "cfg/bounds.h"
 
 #include "cfg/values.h"
@@ -21,17 +25,17 @@ struct search {
 
 static uint32_t only_predecessor(const struct listing *listing, uint32_t insn)
 {
-	uint32_t arrival = listing->steps[insn].last_arrival;
+	uint32_t predecessor = listing->infos[insn].last_predecessor;
 	uint32_t before = insn;
 	while (before > 0 && listing->graph->insns[before - 1].is_padding &&
-	       listing->steps[before - 1].last_arrival == NO_INDEX)
+	       listing->infos[before - 1].last_predecessor == NO_INDEX)
 		before--;
 	bool falls_in = before > 0 && listing_continues(listing, before - 1);
-	if (arrival == NO_INDEX)
+	if (predecessor == NO_INDEX)
 		return insn > 0 && listing_continues(listing, insn - 1) ? insn - 1 : NO_INDEX;
-	if (insn == 0 || falls_in || listing->arrivals[arrival].previous != NO_INDEX)
+	if (insn == 0 || falls_in || listing->predecessors[predecessor].previous != NO_INDEX)
 		return NO_INDEX;
-	return listing->arrivals[arrival].from;
+	return listing->predecessors[predecessor].from;
 }
 
 static enum guard guard_of(const struct insn *branch, bool is_taken)
@@ -97,7 +101,7 @@ struct bound listing_find_bound(const struct listing *listing, uint8_t reg, uint
 			break;
 		const struct insn *passed = &listing->graph->insns[previous];
 		if (passed->flow == FLOW_BRANCH)
-			search.guard = guard_of(passed, listing->steps[previous].target == insn);
+			search.guard = guard_of(passed, listing->infos[previous].target == insn);
 		else if (!pass(&search, passed))
 			break;
 		insn = previous;

@@ -4,12 +4,12 @@
 
 static struct frame_rule choose_rule(struct frame_rule declared, struct heights heights)
 {
-	bool knows_bp = heights.bp != HEIGHT_UNKNOWN;
-	if (heights.sp != HEIGHT_UNKNOWN && !(knows_bp && declared.reg == REG_BP))
+	bool knows_fp = heights.fp != HEIGHT_UNKNOWN;
+	if (heights.sp != HEIGHT_UNKNOWN && !(knows_fp && declared.reg == REG_FP))
 		return (struct frame_rule){ .reg = REG_SP, .offset = heights.sp };
-	if (knows_bp)
-		return (struct frame_rule){ .reg = REG_BP, .offset = heights.bp };
-	if (declared.indirect || (declared.reg != REG_SP && declared.reg != REG_BP))
+	if (knows_fp)
+		return (struct frame_rule){ .reg = REG_FP, .offset = heights.fp };
+	if (declared.indirect || (declared.reg != REG_SP && declared.reg != REG_FP))
 		return declared;
 	return (struct frame_rule){ .reg = REG_NONE };
 }
@@ -27,12 +27,12 @@ static void settle_rules(struct listing *listing, const struct heights *heights)
 		if (rule.reg == REG_NONE)
 			listing_set_irregular(listing,
 					      "its frame cannot be found at every instruction");
-		/* Accesses through such a frame cannot be compared with rsp. */
-		graph->uses_red_zone |= rule.indirect || (rule.reg != REG_SP && rule.reg != REG_BP);
+		/* Accesses through such a frame cannot be compared with sp. */
+		graph->uses_red_zone |= rule.indirect || (rule.reg != REG_SP && rule.reg != REG_FP);
 	}
 }
 
-/* Aligning rsp loses its height, but the constant steps that follow still add to the frame. */
+/* Aligning sp loses its height, but the constant steps that follow still add to the frame. */
 static void add_aligned_frame(struct graph *graph, const struct heights *heights)
 {
 	int64_t size = HEIGHT_EMPTY;
@@ -47,9 +47,9 @@ static void add_aligned_frame(struct graph *graph, const struct heights *heights
 static void check_access(struct graph *graph, const struct insn *insn, struct heights heights)
 {
 	const struct operand *operand = &insn->operand;
-	int64_t base = operand->base == REG_SP ? heights.sp : heights.bp;
+	int64_t base = operand->base == REG_SP ? heights.sp : heights.fp;
 	if (!operand->in_memory || insn->destination == REG_SP ||
-	    (operand->base != REG_SP && operand->base != REG_BP))
+	    (operand->base != REG_SP && operand->base != REG_FP))
 		return;
 	graph->uses_red_zone |= operand->base == REG_SP && operand->displacement < 0;
 	if (base == HEIGHT_UNKNOWN)
@@ -61,7 +61,7 @@ static void check_access(struct graph *graph, const struct insn *insn, struct he
 				       insn->action != ACTION_ADDRESS && operand->index == REG_NONE;
 }
 
-/* alloca and arrays of variable length load rsp too, but only with what came from it. */
+/* alloca and arrays of variable length load sp too, but only with what came from it. */
 static bool switches_stack(const struct listing *listing, uint32_t insn)
 {
 	struct tracker tracker = tracker_new(listing);
@@ -99,7 +99,7 @@ static void check_site(struct listing *listing, struct listed_site *listed, stru
 	struct site *site = &listed->site;
 	bool is_empty =
 		heights_after(heights, &listing->graph->insns[listed->insn]).sp == HEIGHT_EMPTY;
-	if (listing->steps[listed->insn].dispatches) {
+	if (listing->infos[listed->insn].dispatches) {
 		struct dispatch *dispatch = listing_dispatch(listing, listed->insn);
 		dispatch->is_tail_call = is_empty && !dispatch->cases;
 		if (!is_empty && !dispatch->cases && !dispatch->is_goto)
@@ -117,8 +117,8 @@ static void check_exits(struct listing *listing, const struct heights *heights)
 	FOR_EACH(listed, listing->sites)
 		if (listed->site.is_tail)
 			check_site(listing, listed, heights[listed->insn]);
-	for (uint32_t i = 0; i < arrlenu(listing->steps); i++)
-		if (listing->steps[i].returns && heights[i].is_live &&
+	for (uint32_t i = 0; i < arrlenu(listing->infos); i++)
+		if (listing->infos[i].returns && heights[i].is_live &&
 		    heights[i].sp != HEIGHT_EMPTY)
 			listing_set_irregular(listing, "it returns without leaving its frame");
 }
@@ -130,7 +130,7 @@ void listing_find_frames(struct listing *listing)
 		listing_set_irregular(listing, "it is entered with a frame already made");
 	settle_rules(listing, heights);
 	add_aligned_frame(listing->graph, heights);
-	for (uint32_t i = 0; i < arrlenu(listing->steps); i++)
+	for (uint32_t i = 0; i < arrlenu(listing->infos); i++)
 		check_insn(listing, i, heights[i]);
 	check_exits(listing, heights);
 }

@@ -7,8 +7,8 @@ static bool mark_insn(struct listing *listing, uint64_t vaddr, bool bounds_regio
 	uint32_t insn = listing_insn_at(listing, vaddr);
 	if (insn == NO_INDEX)
 		return false;
-	listing->steps[insn].is_marked = true;
-	listing->steps[insn].bounds_region |= bounds_region;
+	listing->infos[insn].is_marked = true;
+	listing->infos[insn].bounds_region |= bounds_region;
 	return true;
 }
 
@@ -144,42 +144,32 @@ uint32_t program_graph_at(const struct program *program, uint64_t vaddr)
 	return graph ? (uint32_t)(graph - program->graphs) : NO_INDEX;
 }
 
-/* The body comes before the cold parts, wherever they are. */
-static uint64_t layout_key(struct range body, uint64_t vaddr)
-{
-	return range_holds(body, vaddr) ? vaddr : vaddr | 1ULL << 63;
-}
+/* An address, with what it takes to order it as a function's instructions are. */
+struct layout_key {
+	uint64_t vaddr;
+	struct range body;
+};
 
-/* The last of the items, each of which begins with its address, that is not after `vaddr`. */
-static uint32_t search_layout(const struct graph *graph, const void *items, size_t count,
-			      size_t size, uint64_t vaddr)
+/* The body comes before the cold parts, wherever they are. An item begins with its address. */
+static int compare_in_layout(const void *item, const void *wanted)
 {
-	struct range body = graph->function->parts[0];
-	uint64_t key = layout_key(body, vaddr);
-	size_t low = 0;
-	while (count > 1) {
-		size_t half = count / 2;
-		const uint64_t *middle = (const void *)((const char *)items + (low + half) * size);
-		low += layout_key(body, *middle) <= key ? half : 0;
-		count -= half;
-	}
-	return low;
+	const struct layout_key *key = wanted;
+	uint64_t vaddr = *(const uint64_t *)item;
+	int by_part = range_holds(key->body, key->vaddr) - range_holds(key->body, vaddr);
+	return by_part ? by_part : COMPARE(vaddr, key->vaddr);
 }
 
 uint32_t graph_block_at(const struct graph *graph, uint64_t vaddr)
 {
-	if (!graph->blocks)
-		return NO_INDEX;
-	uint32_t i = search_layout(graph, graph->blocks, arrlenu(graph->blocks),
-				   sizeof(struct block), vaddr);
-	return vaddr - graph->blocks[i].vaddr < graph->blocks[i].size ? i : NO_INDEX;
+	struct layout_key key = { vaddr, graph->function->parts[0] };
+	uint32_t i = COUNT_UP_TO(graph->blocks, &key, compare_in_layout) - 1;
+	return i != NO_INDEX && vaddr - graph->blocks[i].vaddr < graph->blocks[i].size ? i
+										       : NO_INDEX;
 }
 
 uint32_t graph_insn_at(const struct graph *graph, uint64_t vaddr)
 {
-	if (!graph->insns)
-		return NO_INDEX;
-	uint32_t i = search_layout(graph, graph->insns, arrlenu(graph->insns), sizeof(struct insn),
-				   vaddr);
-	return vaddr - graph->insns[i].vaddr < graph->insns[i].size ? i : NO_INDEX;
+	struct layout_key key = { vaddr, graph->function->parts[0] };
+	uint32_t i = COUNT_UP_TO(graph->insns, &key, compare_in_layout) - 1;
+	return i != NO_INDEX && vaddr - graph->insns[i].vaddr < graph->insns[i].size ? i : NO_INDEX;
 }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "arch/x86_64/insn.h"
+#include "arch/x86_64/abi.h"
 #include "binary/image.h"
 
 /* How to find the canonical frame address just before an instruction runs: reg + offset. */
@@ -74,7 +74,7 @@ struct site {
 	uint32_t edge;
 	uint32_t callee;    /* SITE_DIRECT: in the program's graphs. Otherwise NO_INDEX. */
 	uint64_t target;    /* Where it goes; 0 if it reads that from a register or memory. */
-	uint64_t got_vaddr; /* SITE_IMPORT: the slot that holds the target. */
+	uint64_t got_vaddr; /* SITE_IMPORT: the GOT entry that holds the target. */
 	uint8_t thunk_reg;  /* enum reg: what a retpoline thunk jumps to, or REG_NONE. */
 };
 
@@ -88,11 +88,11 @@ struct graph {
 	struct marker *markers;	 /* By address; each is at an instruction. */
 	uint64_t *region_starts; /* Where COVTRACE_START() is; each begins a block. */
 	uint64_t *region_stops;	 /* The same for COVTRACE_STOP(). */
-	uint32_t frame_size; /* The most that it moves rsp by constants, with the return address. */
+	uint32_t frame_size; /* The most that it moves sp by constants, with the return address. */
 	bool is_transparent;
 	bool address_escapes;	 /* Something other than a SITE_DIRECT may enter it. */
 	bool called_by_untraced; /* Untraced code of this object may call or jump to it directly. */
-	bool uses_red_zone;	 /* It may keep data below rsp. */
+	bool uses_red_zone;	 /* It may keep data below sp. */
 	bool reads_return_address;
 	/* Why it has no blocks, or NULL. Nothing of such a function can be measured. */
 	const char *unreadable;

@@ -24,7 +24,7 @@ static int32_t height_of(struct heights heights, uint8_t reg)
 {
 	if (reg == REG_SP)
 		return heights.sp;
-	return reg == REG_BP ? heights.bp : HEIGHT_UNKNOWN;
+	return reg == REG_FP ? heights.fp : HEIGHT_UNKNOWN;
 }
 
 /* The height of what the instruction puts in `reg`. */
@@ -43,13 +43,13 @@ struct heights heights_after(struct heights before, const struct insn *insn)
 {
 	struct heights after = before;
 	if (insn->action == ACTION_LEAVE)
-		after.sp = lowered(before.bp, sizeof(uint64_t));
+		after.sp = lowered(before.fp, sizeof(uint64_t));
 	else if (insn->sets_sp)
 		after.sp = copied_height(before, insn, REG_SP);
 	else
 		after.sp = lowered(before.sp, insn->sp_change);
-	if (insn->writes & REG_BIT(REG_BP))
-		after.bp = copied_height(before, insn, REG_BP);
+	if (insn->writes & REG_BIT(REG_FP))
+		after.fp = copied_height(before, insn, REG_FP);
 	return after;
 }
 
@@ -87,7 +87,7 @@ static void arrive(struct walk *walk, uint32_t insn, struct heights arriving)
 		check_against(walk, insn, arriving);
 	} else {
 		bool sp_changed = merge(&known->sp, arriving.sp);
-		if (merge(&known->bp, arriving.bp) || sp_changed)
+		if (merge(&known->fp, arriving.fp) || sp_changed)
 			arrput(walk->pending, insn);
 	}
 }
@@ -97,13 +97,13 @@ static bool ends_path(const struct listing *listing, uint32_t call)
 {
 	const struct graph *graph = listing->graph;
 	uint32_t next = call + 1;
-	while (graph->insns[next].is_padding && !listing->steps[next].ends_part)
+	while (graph->insns[next].is_padding && !listing->infos[next].ends_part)
 		next++;
 	return graph->frames[call].reg != graph->frames[next].reg ||
 	       graph->frames[call].offset != graph->frames[next].offset;
 }
 
-/* Where the tables come back to rsp, or follow it through a computed change, they know best. */
+/* Where the tables come back to sp, or follow it through a computed change, they know best. */
 static void adopt_declared(const struct graph *graph, uint32_t insn, struct heights *after)
 {
 	struct frame_rule from = graph->frames[insn];
@@ -112,19 +112,19 @@ static void adopt_declared(const struct graph *graph, uint32_t insn, struct heig
 		return;
 	bool is_told =
 		from.reg != REG_SP || (graph->insns[insn].sets_sp && from.offset != to.offset);
-	if (is_told && (after->sp == HEIGHT_UNKNOWN || (from.reg != REG_SP && from.reg != REG_BP)))
+	if (is_told && (after->sp == HEIGHT_UNKNOWN || (from.reg != REG_SP && from.reg != REG_FP)))
 		after->sp = to.offset;
 }
 
 static void visit(struct walk *walk, uint32_t index)
 {
 	const struct listing *listing = walk->listing;
-	const struct step *step = &listing->steps[index];
+	const struct insn_info *info = &listing->infos[index];
 	const struct insn *insn = &listing->graph->insns[index];
 	struct heights after = heights_after(walk->heights[index], insn);
-	if (step->target != NO_INDEX)
-		arrive(walk, step->target, after);
-	if (step->dispatches)
+	if (info->target != NO_INDEX)
+		arrive(walk, info->target, after);
+	if (info->dispatches)
 		FOR_EACH(target, listing_dispatch(listing, index)->cases)
 			arrive(walk, *target, after);
 	if (!listing_continues(listing, index) || (insn_is_call(insn) && ends_path(listing, index)))
@@ -142,7 +142,7 @@ static void walk_from(struct walk *walk, uint32_t insn, struct heights otherwise
 		return;
 	if (rule.reg != REG_NONE) {
 		start.sp = is_based_on(rule, REG_SP) ? rule.offset : HEIGHT_UNKNOWN;
-		start.bp = is_based_on(rule, REG_BP) ? rule.offset : HEIGHT_UNKNOWN;
+		start.fp = is_based_on(rule, REG_FP) ? rule.offset : HEIGHT_UNKNOWN;
 	}
 	start.round = ++walk->round;
 	start.is_live = is_live;
@@ -156,18 +156,18 @@ static struct heights heights_at_goto(const struct walk *walk)
 	FOR_EACH(dispatch, walk->listing->dispatches)
 		if (dispatch->is_goto && walk->heights[dispatch->insn].round)
 			return walk->heights[dispatch->insn];
-	return (struct heights){ .sp = HEIGHT_UNKNOWN, .bp = HEIGHT_UNKNOWN };
+	return (struct heights){ .sp = HEIGHT_UNKNOWN, .fp = HEIGHT_UNKNOWN };
 }
 
 struct heights *listing_find_heights(struct listing *listing)
 {
-	uint32_t count = arrlenu(listing->steps);
+	uint32_t count = arrlenu(listing->infos);
 	struct walk walk = { .listing = listing,
 			     .heights = xcalloc(count, sizeof(struct heights)) };
-	walk_from(&walk, 0, (struct heights){ .sp = HEIGHT_EMPTY, .bp = HEIGHT_UNKNOWN }, true);
+	walk_from(&walk, 0, (struct heights){ .sp = HEIGHT_EMPTY, .fp = HEIGHT_UNKNOWN }, true);
 	struct heights at_goto = heights_at_goto(&walk);
 	for (uint32_t i = 1; i < count; i++)
-		if (listing->steps[i].is_label || listing->steps[i].is_landing_pad)
+		if (listing->infos[i].is_label || listing->infos[i].is_landing_pad)
 			walk_from(&walk, i, at_goto, true);
 	for (uint32_t i = 1; i < count; i++)
 		if (!listing->graph->insns[i].is_padding)

@@ -1,4 +1,4 @@
-/* How far below the canonical frame address rsp and rbp are, going by the instructions. */
+/* How far below the canonical frame address sp and fp are, going by the instructions. */
 #pragma once
 
 #include "cfg/listing.h"
@@ -9,7 +9,7 @@
 
 struct heights {
 	int32_t sp;
-	int32_t bp;
+	int32_t fp;
 	uint32_t round; /* Which walk came here first, counted from 1. */
 	bool is_live;	/* That walk began at a known way in, so this is no dead code. */
 };

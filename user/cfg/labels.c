@@ -52,7 +52,7 @@ static void refer_to_middle(struct listing *listing, const struct reference *ref
 		break;
 	}
 	if (insn != NO_INDEX)
-		listing->steps[insn].is_label = true;
+		listing->infos[insn].is_label = true;
 }
 
 static void apply_references(struct listing *listing, const struct reference *references,
@@ -71,8 +71,8 @@ static void apply_references(struct listing *listing, const struct reference *re
 
 static bool has_labels(const struct listing *listing)
 {
-	FOR_EACH(step, listing->steps)
-		if (step->is_label)
+	FOR_EACH(info, listing->infos)
+		if (info->is_label)
 			return true;
 	return false;
 }
@@ -94,9 +94,9 @@ static void adopt_orphans(struct listing *listing)
 		is_explained &= dispatch->cases || may_be_tail_call(listing, dispatch);
 	if (!is_explained && !has_labels(listing))
 		return;
-	for (uint32_t i = 0; i < arrlenu(listing->steps); i++)
-		if (listing->graph->insns[i].flow != FLOW_STOP && listing_is_orphan(listing, i))
-			listing->steps[i].is_label = true;
+	for (uint32_t i = 0; i < arrlenu(listing->infos); i++)
+		if (listing->graph->insns[i].flow != FLOW_TRAP && listing_is_orphan(listing, i))
+			listing->infos[i].is_label = true;
 }
 
 void listing_find_labels(struct listing *listing, const struct references *references)

@@ -17,8 +17,8 @@ void listing_free(struct listing *listing)
 	FOR_EACH(dispatch, listing->dispatches)
 		arrfree(dispatch->cases);
 	arrfree(listing->dispatches);
-	arrfree(listing->steps);
-	arrfree(listing->arrivals);
+	arrfree(listing->infos);
+	arrfree(listing->predecessors);
 	arrfree(listing->sites);
 	arrfree(listing->switch_tables);
 }
@@ -29,10 +29,11 @@ uint32_t listing_insn_at(const struct listing *listing, uint64_t vaddr)
 	return insn != NO_INDEX && listing->graph->insns[insn].vaddr == vaddr ? insn : NO_INDEX;
 }
 
-void listing_add_arrival(struct listing *listing, uint32_t from, uint32_t to)
+void listing_add_predecessor(struct listing *listing, uint32_t from, uint32_t to)
 {
-	arrput(listing->arrivals, ((struct arrival){ from, listing->steps[to].last_arrival }));
-	listing->steps[to].last_arrival = arrlenu(listing->arrivals) - 1;
+	arrput(listing->predecessors,
+	       ((struct predecessor){ from, listing->infos[to].last_predecessor }));
+	listing->infos[to].last_predecessor = arrlenu(listing->predecessors) - 1;
 }
 
 static int compare_insn_to_dispatch(const void *insn, const void *dispatch)
@@ -48,18 +49,18 @@ struct dispatch *listing_dispatch(const struct listing *listing, uint32_t insn)
 
 bool listing_continues(const struct listing *listing, uint32_t insn)
 {
-	const struct step *step = &listing->steps[insn];
-	if (step->ends_part || !insn_continues(&listing->graph->insns[insn]))
+	const struct insn_info *info = &listing->infos[insn];
+	if (info->ends_part || !insn_continues(&listing->graph->insns[insn]))
 		return false;
-	const struct site *site = step->site == NO_INDEX ? NULL : &listing->sites[step->site].site;
+	const struct site *site = info->site == NO_INDEX ? NULL : &listing->sites[info->site].site;
 	return !site || site->is_tail || !site->never_returns;
 }
 
 static bool is_jumped_to(const struct listing *listing, uint32_t insn)
 {
-	const struct step *step = &listing->steps[insn];
-	return insn == 0 || step->last_arrival != NO_INDEX || step->is_label ||
-	       step->is_landing_pad;
+	const struct insn_info *info = &listing->infos[insn];
+	return insn == 0 || info->last_predecessor != NO_INDEX || info->is_label ||
+	       info->is_landing_pad;
 }
 
 bool listing_is_orphan(const struct listing *listing, uint32_t insn)
@@ -68,7 +69,7 @@ bool listing_is_orphan(const struct listing *listing, uint32_t insn)
 	if (insns[insn].is_padding)
 		return false;
 	for (; !is_jumped_to(listing, insn); insn--) {
-		if (listing->steps[insn - 1].ends_part || !insn_continues(&insns[insn - 1]))
+		if (listing->infos[insn - 1].ends_part || !insn_continues(&insns[insn - 1]))
 			return true;
 		if (!insns[insn - 1].is_padding)
 			break;
@@ -108,11 +109,12 @@ static const char *decode_part(struct listing *listing, struct range part)
 				 arraddnptr(graph->insns, 1)))
 			return "it holds bytes that are no instruction";
 	}
-	size_t first = arrlenu(listing->steps);
-	arrsetlen(listing->steps, arrlenu(graph->insns));
+	size_t first = arrlenu(listing->infos);
+	arrsetlen(listing->infos, arrlenu(graph->insns));
 	for (size_t i = first; i < arrlenu(graph->insns); i++)
-		listing->steps[i] = (struct step){ NO_INDEX, NO_INDEX, NO_INDEX,
-						   .ends_part = i + 1 == arrlenu(graph->insns) };
+		listing->infos[i] =
+			(struct insn_info){ NO_INDEX, NO_INDEX, NO_INDEX,
+					    .ends_part = i + 1 == arrlenu(graph->insns) };
 	return NULL;
 }
 
@@ -134,7 +136,7 @@ static void read_frames(struct listing *listing, struct range part)
 	}
 }
 
-static const char *link_jumps(struct listing *listing)
+static const char *resolve_jumps(struct listing *listing)
 {
 	const struct graph *graph = listing->graph;
 	for (uint32_t i = 0; i < arrlenu(graph->insns); i++) {
@@ -146,8 +148,8 @@ static const char *link_jumps(struct listing *listing)
 			continue;
 		if (graph->insns[target].vaddr != insn->target)
 			return "it jumps into the middle of an instruction";
-		listing->steps[i].target = target;
-		listing_add_arrival(listing, i, target);
+		listing->infos[i].target = target;
+		listing_add_predecessor(listing, i, target);
 	}
 	return NULL;
 }
@@ -161,7 +163,7 @@ static void mark_landing_pads(struct listing *listing)
 	FOR_EACH(pad, pads) {
 		uint32_t insn = listing_insn_at(listing, *pad);
 		if (insn != NO_INDEX)
-			listing->steps[insn].is_landing_pad = true;
+			listing->infos[insn].is_landing_pad = true;
 		else if (!function_ends_at(listing->graph->function, *pad))
 			listing_set_irregular(listing,
 					      "a landing pad is not at one of its instructions");
@@ -176,7 +178,7 @@ static const char *decode_parts(struct listing *listing)
 			return problem;
 		read_frames(listing, *part);
 	}
-	return link_jumps(listing);
+	return resolve_jumps(listing);
 }
 
 void listing_decode(struct listing *listing)

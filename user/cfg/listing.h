@@ -9,10 +9,10 @@
 #include "cfg/graph.h"
 
 /* What is known about one instruction. Each index may be NO_INDEX. */
-struct step {
+struct insn_info {
 	uint32_t target; /* The instruction of this function that it jumps or branches to. */
 	uint32_t site;	 /* The call or tail call that it may be. */
-	uint32_t last_arrival;
+	uint32_t last_predecessor;
 	bool ends_part : 1;
 	bool returns : 1;
 	bool dispatches : 1;
@@ -24,7 +24,7 @@ struct step {
 };
 
 /* A jump to an instruction. Those to the same one are chained. */
-struct arrival {
+struct predecessor {
 	uint32_t from;
 	uint32_t previous;
 };
@@ -32,8 +32,8 @@ struct arrival {
 /* A jump through a register or memory, other than through the GOT. */
 struct dispatch {
 	uint32_t insn;
-	uint32_t *cases; /* For a switch: its distinct targets, by address. */
-	bool is_linked;	 /* Its targets have arrivals from it. */
+	uint32_t *cases;  /* For a switch: its distinct targets, by address. */
+	bool is_resolved; /* Its targets have predecessors from it. */
 	bool is_goto;
 	bool is_tail_call;
 };
@@ -48,8 +48,8 @@ struct listed_site {
 struct listing {
 	const struct program *program;
 	struct graph *graph;
-	struct step *steps; /* One for each of the graph's instructions. */
-	struct arrival *arrivals;
+	struct insn_info *infos; /* One for each of the graph's instructions. */
+	struct predecessor *predecessors;
 	struct dispatch *dispatches; /* By instruction. */
 	struct listed_site *sites;   /* By instruction. */
 	struct range *switch_tables;
@@ -62,7 +62,7 @@ void graph_free(struct graph *graph);
 
 /* The instruction that starts at the address, or NO_INDEX. */
 uint32_t listing_insn_at(const struct listing *listing, uint64_t vaddr);
-void listing_add_arrival(struct listing *listing, uint32_t from, uint32_t to);
+void listing_add_predecessor(struct listing *listing, uint32_t from, uint32_t to);
 /* The instruction must dispatch. */
 struct dispatch *listing_dispatch(const struct listing *listing, uint32_t insn);
 /* Whether, as far as is known yet, the next instruction of the same part may run after this one. */

@@ -1,29 +1,17 @@
+/*
+ * The usual backward data flow within each function, iterated over the call graph. Callers tell
+ * their callees which registers they need back, and callees tell their callers which they clobber
+ * and which unusual ones they take arguments in, until nothing changes.
+ */
 #include "cfg/liveness.h"
 
 #include "base/parallel.h"
-
-#define ARGUMENTS                                                                                  \
-	(REG_BIT(REG_DI) | REG_BIT(REG_SI) | REG_BIT(REG_DX) | REG_BIT(REG_CX) | REG_BIT(REG_8) |  \
-	 REG_BIT(REG_9) | REG_BIT(REG_AX))
-#define TEMPORARIES (REG_BIT(REG_10) | REG_BIT(REG_11))
-#define SCRATCH (ARGUMENTS | TEMPORARIES)
-#define PRESERVED (REGSET_GENERAL & ~SCRATCH)
-/* Microsoft's convention, which a function may ask for, preserves rsi and rdi too. */
-#define RESULTS (REG_BIT(REG_AX) | REG_BIT(REG_DX) | REG_BIT(REG_SI) | REG_BIT(REG_DI))
 
 struct analysis {
 	const struct program *program;
 	struct graph_liveness *graphs;
 	bool hides_callees; /* The compiler may know the callee of a call through a register. */
 };
-
-/* The call through a TLS descriptor keeps every register but rax. */
-static bool may_keep_registers(const struct insn *call)
-{
-	const struct operand *operand = &call->operand;
-	return operand->in_memory && operand->base == REG_AX && operand->index == REG_NONE &&
-	       operand->displacement == 0 && call->size <= 3;
-}
 
 /* In the large code model, every call goes through a register that is loaded with 64 bits. */
 static bool has_far_calls(const struct program *program)
@@ -34,13 +22,9 @@ static bool has_far_calls(const struct program *program)
 			const struct insn *call =
 				site->kind == SITE_INDIRECT ? block_last_insn(graph, block) : NULL;
 			for (uint32_t i = 1;
-			     call && !call->operand.in_memory && i < block->insn_count; i++) {
-				const struct insn *load = call - i;
-				if (load->source == IN_IMMEDIATE &&
-				    load->size == LOAD_64_BITS_SIZE &&
-				    load->destination == call->operand.base)
+			     call && !call->operand.in_memory && i < block->insn_count; i++)
+				if (insn_loads_far_address(call - i, call->operand.base))
 					return true;
-			}
 		}
 	}
 	return false;
@@ -53,9 +37,9 @@ static regset site_clobbers(const struct analysis *analysis, const struct graph 
 		return analysis->graphs[site->callee].clobbers;
 	if (site->kind == SITE_UNTRACED || analysis->hides_callees ||
 	    (site->kind == SITE_INDIRECT &&
-	     may_keep_registers(block_last_insn(graph, &graph->blocks[site->block]))))
+	     insn_may_call_tls_descriptor(block_last_insn(graph, &graph->blocks[site->block]))))
 		return 0;
-	return SCRATCH;
+	return REGSET_CALLER_SAVED;
 }
 
 static void summarize(void *argument)
@@ -70,12 +54,12 @@ static void summarize(void *argument)
 			summary->reads |= insn->reads & ~summary->writes;
 			summary->writes |= insn->writes;
 			if (insn->sp_change == 8)
-				own->saves |= insn->writes & TEMPORARIES;
+				own->saves |= insn->writes & REGSET_TEMPORARIES;
 		}
 		summary->jumps_indirectly =
 			block_last_insn(graph, block)->flow == FLOW_INDIRECT_JUMP;
 		own->reads |= summary->reads;
-		own->clobbers |= summary->writes & SCRATCH;
+		own->clobbers |= summary->writes & REGSET_CALLER_SAVED;
 	}
 	own->is_stale = true;
 }
@@ -113,16 +97,16 @@ static regset after_site(const struct graph *graph, const struct graph_liveness 
 static regset at_site(const struct analysis *analysis, const struct graph *graph,
 		      const struct graph_liveness *own, const struct site *site)
 {
-	regset live = ARGUMENTS | PRESERVED;
+	regset live = REGSET_ARGUMENTS | REGSET_CALLEE_SAVED;
 	live |= after_site(graph, own, site) & ~site_clobbers(analysis, graph, site);
 	if (site->kind == SITE_DIRECT)
 		return live | analysis->graphs[site->callee].unusual_arguments;
 	if (site->thunk_reg != REG_NONE)
 		live |= REG_BIT(site->thunk_reg);
 	if (site->kind == SITE_UNTRACED)
-		return live | TEMPORARIES;
+		return live | REGSET_TEMPORARIES;
 	/* A static chain is loaded just before the call. */
-	return live | (own->blocks[site->block].writes & REG_BIT(REG_10));
+	return live | (own->blocks[site->block].writes & REG_BIT(REG_STATIC_CHAIN));
 }
 
 /* `unplanned` is what is live wherever an indirect jump may go without an edge. */
@@ -187,7 +171,7 @@ static bool inform_callees(const struct analysis *analysis, const struct graph *
 		struct graph_liveness *callee = &analysis->graphs[site->callee];
 		if (!site->is_tail)
 			needed &= ~callee->clobbers |
-				  (own->blocks[site->block + 1].reads & TEMPORARIES);
+				  (own->blocks[site->block + 1].reads & REGSET_TEMPORARIES);
 		if (needed & ~callee->at_return) {
 			callee->at_return |= needed;
 			callee->is_stale = changed = true;
@@ -221,7 +205,7 @@ static bool solve_round(const struct analysis *analysis)
 		own->is_stale = false;
 		solve_graph(analysis, graph, own);
 		changed |= inform_callees(analysis, graph, own);
-		regset unusual = own->blocks[0].at_start & own->reads & TEMPORARIES;
+		regset unusual = own->blocks[0].at_start & own->reads & REGSET_TEMPORARIES;
 		has_news[graph - graphs] = unusual != own->unusual_arguments;
 		own->unusual_arguments = unusual;
 	}
@@ -237,15 +221,15 @@ struct graph_liveness *liveness_analyse(const struct program *program)
 	FOR_EACH(graph, program->graphs) {
 		struct graph_liveness own = { .graph = graph,
 					      .unusual_arguments =
-						      graph->unreadable ? TEMPORARIES : 0 };
+						      graph->unreadable ? REGSET_TEMPORARIES : 0 };
 		arrput(analysis.graphs, own);
 	}
 	PARALLEL_EACH(analysis.graphs, summarize);
 	find_clobbers(&analysis);
 	FOR_EACH(own, analysis.graphs) {
-		own->at_return = RESULTS | PRESERVED;
+		own->at_return = REGSET_RESULTS | REGSET_CALLEE_SAVED;
 		if (own->graph->called_by_untraced || analysis.hides_callees)
-			own->at_return |= SCRATCH & ~own->clobbers;
+			own->at_return |= REGSET_CALLER_SAVED & ~own->clobbers;
 	}
 	while (solve_round(&analysis))
 		;

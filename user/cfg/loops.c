@@ -5,7 +5,7 @@
  */
 #include "cfg/listing.h"
 
-struct link {
+struct in_edge {
 	uint32_t from;
 	uint32_t next; /* Of those into the same node. */
 };
@@ -14,7 +14,7 @@ struct node {
 	uint32_t order;	     /* In a depth-first walk, counted from 1. */
 	uint32_t last_below; /* The order of its last descendant. */
 	uint32_t next_successor;
-	uint32_t first_link;
+	uint32_t first_in_edge;
 	uint32_t header;    /* Of the innermost loop around it, other than its own; or NO_INDEX. */
 	uint32_t outermost; /* A shortcut through the headers that have been found so far. */
 	uint32_t depth;
@@ -24,7 +24,7 @@ struct node {
 struct forest {
 	const struct graph *graph;
 	struct node *nodes; /* The blocks, then the node for gotos. */
-	struct link *links;
+	struct in_edge *in_edges;
 	uint32_t *by_order;
 	uint32_t *stack;
 };
@@ -55,7 +55,7 @@ static void enter(struct forest *forest, uint32_t node)
 	arrput(forest->stack, node);
 	forest->nodes[node] = (struct node){
 		.order = arrlenu(forest->by_order),
-		.first_link = NO_INDEX,
+		.first_in_edge = NO_INDEX,
 		.header = NO_INDEX,
 		.outermost = node,
 	};
@@ -76,8 +76,9 @@ static void number_from(struct forest *forest, uint32_t root)
 			continue;
 		if (!forest->nodes[to].order)
 			enter(forest, to);
-		arrput(forest->links, ((struct link){ from, forest->nodes[to].first_link }));
-		forest->nodes[to].first_link = arrlenu(forest->links) - 1;
+		arrput(forest->in_edges,
+		       ((struct in_edge){ from, forest->nodes[to].first_in_edge }));
+		forest->nodes[to].first_in_edge = arrlenu(forest->in_edges) - 1;
 	}
 }
 
@@ -94,8 +95,9 @@ static uint32_t find_outermost(struct node *nodes, uint32_t node)
 static void absorb_predecessors(struct forest *forest, uint32_t header, uint32_t member)
 {
 	struct node *nodes = forest->nodes;
-	for (uint32_t i = nodes[member].first_link; i != NO_INDEX; i = forest->links[i].next) {
-		uint32_t from = find_outermost(nodes, forest->links[i].from);
+	for (uint32_t i = nodes[member].first_in_edge; i != NO_INDEX;
+	     i = forest->in_edges[i].next) {
+		uint32_t from = find_outermost(nodes, forest->in_edges[i].from);
 		if (nodes[from].order < nodes[header].order ||
 		    nodes[from].order > nodes[header].last_below)
 			continue;
@@ -128,7 +130,7 @@ void graph_find_loops(struct graph *graph)
 			graph->blocks[*index].loop_depth =
 				node->depth < UINT8_MAX ? node->depth : UINT8_MAX;
 	}
-	arrfree(forest.links);
+	arrfree(forest.in_edges);
 	arrfree(forest.by_order);
 	arrfree(forest.stack);
 }

@@ -1,3 +1,8 @@
+/*
+ * Collects every mention of an address: in the operands of traced code, in untraced code near it,
+ * in relocations and, at a fixed address, in any word of data. A mention of code is a possible way
+ * into a function. A mention of data shows where an object begins, and so where a table ends.
+ */
 #include "cfg/references.h"
 
 #include "binary/linkage.h"
@@ -182,7 +187,7 @@ struct references references_collect(const struct program *program, struct listi
 		enum reference_kind kind =
 			pointer->is_certain ? REFERENCE_ADDRESS : REFERENCE_NUMBER;
 		arrput(references.to_code,
-		       ((struct reference){ pointer->value, pointer->slot, kind }));
+		       ((struct reference){ pointer->value, pointer->place, kind }));
 	}
 	ARRAY_SORT(references.to_code, compare_leading_address);
 	return references;

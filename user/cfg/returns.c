@@ -19,10 +19,10 @@ struct walk {
 
 static void reach(struct walk *walk, uint32_t function_index, uint32_t insn)
 {
-	struct step *step = &walk->listings[function_index].steps[insn];
-	if (step->is_reached)
+	struct insn_info *info = &walk->listings[function_index].infos[insn];
+	if (info->is_reached)
 		return;
-	step->is_reached = true;
+	info->is_reached = true;
 	arrput(walk->reached, ((struct position){ function_index, insn }));
 }
 
@@ -37,10 +37,10 @@ static void note_return(struct walk *walk, uint32_t function_index)
 static void pass_site(struct walk *walk, struct position at)
 {
 	const struct listing *listing = &walk->listings[at.function_index];
-	const struct step *step = &listing->steps[at.insn];
-	if (listing->sites[step->site].site.is_tail)
+	const struct insn_info *info = &listing->infos[at.insn];
+	if (listing->sites[info->site].site.is_tail)
 		note_return(walk, at.function_index);
-	else if (!step->ends_part)
+	else if (!info->ends_part)
 		reach(walk, at.function_index, at.insn + 1);
 }
 
@@ -57,20 +57,20 @@ static void visit_site(struct walk *walk, struct position at, const struct liste
 static void visit(struct walk *walk, struct position at)
 {
 	const struct listing *listing = &walk->listings[at.function_index];
-	const struct step *step = &listing->steps[at.insn];
+	const struct insn_info *info = &listing->infos[at.insn];
 	uint8_t flow = listing->graph->insns[at.insn].flow;
 	bool goes_on = flow == FLOW_NEXT || flow == FLOW_BRANCH;
-	if (step->returns || (goes_on && step->ends_part))
+	if (info->returns || (goes_on && info->ends_part))
 		note_return(walk, at.function_index);
-	if (goes_on && !step->ends_part)
+	if (goes_on && !info->ends_part)
 		reach(walk, at.function_index, at.insn + 1);
-	if (step->target != NO_INDEX)
-		reach(walk, at.function_index, step->target);
-	const uint32_t *cases = step->dispatches ? listing_dispatch(listing, at.insn)->cases : NULL;
+	if (info->target != NO_INDEX)
+		reach(walk, at.function_index, info->target);
+	const uint32_t *cases = info->dispatches ? listing_dispatch(listing, at.insn)->cases : NULL;
 	FOR_EACH(target, cases)
 		reach(walk, at.function_index, *target);
-	if (step->site != NO_INDEX && !cases)
-		visit_site(walk, at, &listing->sites[step->site]);
+	if (info->site != NO_INDEX && !cases)
+		visit_site(walk, at, &listing->sites[info->site]);
 }
 
 static void start_function(struct walk *walk, uint32_t function_index)
@@ -78,8 +78,8 @@ static void start_function(struct walk *walk, uint32_t function_index)
 	const struct listing *listing = &walk->listings[function_index];
 	if (listing->graph->irregular)
 		note_return(walk, function_index);
-	for (uint32_t i = 0; i < arrlenu(listing->steps); i++)
-		if (i == 0 || listing->steps[i].is_label || listing->steps[i].is_landing_pad ||
+	for (uint32_t i = 0; i < arrlenu(listing->infos); i++)
+		if (i == 0 || listing->infos[i].is_label || listing->infos[i].is_landing_pad ||
 		    (listing->dispatches && listing_is_orphan(listing, i)))
 			reach(walk, function_index, i);
 }
@@ -101,7 +101,7 @@ static void mark_sites(const struct walk *walk, struct listing *listing)
 {
 	FOR_EACH(listed, listing->sites)
 		if ((listed->leads_to != NO_INDEX && !walk->returns[listed->leads_to]) ||
-		    (!listed->site.is_tail && listing->steps[listed->insn].ends_part))
+		    (!listed->site.is_tail && listing->infos[listed->insn].ends_part))
 			listed->site.never_returns = true;
 }
 

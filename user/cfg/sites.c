@@ -72,13 +72,14 @@ static uint32_t graph_entered_at(const struct program *program, uint64_t vaddr)
 		       : NO_INDEX;
 }
 
-static void aim_at_slot(const struct program *program, struct listed_site *listed, uint64_t vaddr)
+static void aim_at_got_entry(const struct program *program, struct listed_site *listed,
+			     uint64_t vaddr)
 {
-	struct slot slot = image_slot(program->image, vaddr);
+	struct pointer entry = image_pointer_at(program->image, vaddr);
 	listed->site.kind = SITE_IMPORT;
 	listed->site.got_vaddr = vaddr;
-	listed->site.never_returns = slot.symbol && name_never_returns(slot.symbol);
-	listed->leads_to = graph_entered_at(program, slot.value);
+	listed->site.never_returns = entry.symbol && name_never_returns(entry.symbol);
+	listed->leads_to = graph_entered_at(program, entry.value);
 }
 
 static void aim_at_address(const struct program *program, struct listed_site *listed,
@@ -91,9 +92,9 @@ static void aim_at_address(const struct program *program, struct listed_site *li
 		site->kind = SITE_DIRECT;
 		return;
 	}
-	uint64_t slot = image_plt_slot(program->image, vaddr);
-	if (slot) {
-		aim_at_slot(program, listed, slot);
+	uint64_t got_entry = image_plt_got_entry(program->image, vaddr);
+	if (got_entry) {
+		aim_at_got_entry(program, listed, got_entry);
 		return;
 	}
 	site->thunk_reg = image_thunk_at(program->image, vaddr).reg;
@@ -118,28 +119,28 @@ static struct listed_site *add_site(struct listing *listing, uint32_t insn, bool
 static void add_transfer(struct listing *listing, uint32_t index, bool is_tail)
 {
 	const struct insn *insn = &listing->graph->insns[index];
-	listing->steps[index].site = arrlenu(listing->sites);
+	listing->infos[index].site = arrlenu(listing->sites);
 	struct listed_site *listed = add_site(listing, index, is_tail);
 	if (insn->flow != FLOW_INDIRECT_CALL && insn->flow != FLOW_INDIRECT_JUMP)
 		aim_at_address(listing->program, listed, insn->target);
 	else if (insn->operand.base == REG_IP &&
 		 image_is_got(listing->program->image, insn->target))
-		aim_at_slot(listing->program, listed, insn->target);
+		aim_at_got_entry(listing->program, listed, insn->target);
 	if (is_tail && insn->flow != FLOW_BRANCH && listed->site.kind == SITE_INDIRECT) {
-		listing->steps[index].dispatches = true;
+		listing->infos[index].dispatches = true;
 		arrput(listing->dispatches, ((struct dispatch){ .insn = index }));
 	}
 }
 
 static void add_jump(struct listing *listing, uint32_t index)
 {
-	struct step *step = &listing->steps[index];
-	if (step->target != NO_INDEX)
+	struct insn_info *info = &listing->infos[index];
+	if (info->target != NO_INDEX)
 		return;
-	step->returns =
+	info->returns =
 		image_thunk_at(listing->program->image, listing->graph->insns[index].target).kind ==
 		THUNK_RETURN;
-	if (!step->returns)
+	if (!info->returns)
 		add_transfer(listing, index, true);
 }
 
@@ -155,9 +156,9 @@ static void add_fall(struct listing *listing, uint32_t index)
 
 void listing_find_sites(struct listing *listing)
 {
-	for (uint32_t i = 0; i < arrlenu(listing->steps); i++) {
+	for (uint32_t i = 0; i < arrlenu(listing->infos); i++) {
 		const struct insn *insn = &listing->graph->insns[i];
-		if (listing->steps[i].ends_part &&
+		if (listing->infos[i].ends_part &&
 		    (insn->flow == FLOW_NEXT || insn->flow == FLOW_BRANCH))
 			add_fall(listing, i);
 		if (insn_is_call(insn))
@@ -167,6 +168,6 @@ void listing_find_sites(struct listing *listing)
 		else if (insn->flow == FLOW_JUMP || insn->flow == FLOW_BRANCH)
 			add_jump(listing, i);
 		else if (insn->flow == FLOW_RETURN)
-			listing->steps[i].returns = true;
+			listing->infos[i].returns = true;
 	}
 }

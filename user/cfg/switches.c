@@ -50,7 +50,7 @@ static bool read_entry(const struct image *image, const struct value *table, uin
 	uint64_t sign = table->is_signed ? 1ULL << (8 * table->scale - 1) : 0;
 	memcpy(&entry, bytes, table->scale);
 	*target = table->offset ? table->offset + ((entry ^ sign) - sign)
-				: image_slot(image, vaddr).value;
+				: image_pointer_at(image, vaddr).value;
 	return true;
 }
 
@@ -151,13 +151,14 @@ static void use_table(struct finder *finder, struct table *table, uint32_t dispa
 	size_t users = arrlenu(table->users);
 	table->holds_labels |=
 		users >= SHARED_JUMPS && users * arrlenu(table->targets) >= SHARED_ARMS;
-	finder->listing->dispatches[dispatch].is_linked = !table->holds_labels;
+	finder->listing->dispatches[dispatch].is_resolved = !table->holds_labels;
 	FOR_EACH(target, table->targets) {
 		if (table->holds_labels)
-			finder->listing->steps[*target].is_label = true;
+			finder->listing->infos[*target].is_label = true;
 		else
-			listing_add_arrival(finder->listing,
-					    finder->listing->dispatches[dispatch].insn, *target);
+			listing_add_predecessor(finder->listing,
+						finder->listing->dispatches[dispatch].insn,
+						*target);
 	}
 }
 
@@ -194,7 +195,7 @@ static bool has_unexplained_goto(const struct finder *finder)
 static void apply_labels(struct listing *listing, const struct table *table)
 {
 	FOR_EACH(target, table->targets)
-		listing->steps[*target].is_label = true;
+		listing->infos[*target].is_label = true;
 	FOR_EACH(user, table->users)
 		listing->dispatches[*user].is_goto = true;
 }
@@ -206,7 +207,7 @@ static void apply_cases(struct listing *listing, const struct table *table)
 		struct dispatch *dispatch = &listing->dispatches[*user];
 		FOR_EACH(target, table->targets) {
 			if (dispatch->is_goto)
-				listing->steps[*target].is_label = true;
+				listing->infos[*target].is_label = true;
 			else
 				arrput(dispatch->cases, *target);
 		}

@@ -1,3 +1,8 @@
+/*
+ * To evaluate a register at an instruction, it finds the instructions that may have written it last
+ * (its reaching definitions), and evaluates their operands in turn. Only the few forms of which the
+ * address of a table's entry is made are understood; everything else is an unknown number.
+ */
 #include "cfg/values.h"
 
 enum {
@@ -6,7 +11,7 @@ enum {
 };
 
 /* A path still to follow: what is in `location` just after the instruction? */
-struct lead {
+struct path {
 	uint32_t insn;
 	struct location location;
 };
@@ -21,13 +26,13 @@ struct definitions {
 struct tracker tracker_new(const struct listing *listing)
 {
 	return (struct tracker){ .listing = listing,
-				 .visits = xcalloc(arrlenu(listing->steps), sizeof(uint32_t)) };
+				 .visits = xcalloc(arrlenu(listing->infos), sizeof(uint32_t)) };
 }
 
 void tracker_free(struct tracker *tracker)
 {
 	free(tracker->visits);
-	arrfree(tracker->leads);
+	arrfree(tracker->paths);
 }
 
 struct location location_of(const struct insn *insn, uint8_t which)
@@ -53,11 +58,11 @@ static bool defines(const struct insn *insn, struct location location)
 		return insn->stores && location_equal(location, location_of(insn, IN_OPERAND));
 	/* gcc keeps values in any register that it knows the callee to leave alone. */
 	return (insn->writes & REG_BIT(location.reg)) ||
-	       (insn_is_call(insn) && location.reg == REG_AX);
+	       (insn_is_call(insn) && location.reg == REG_RESULT);
 }
 
 /* Renames a place in memory from after an instruction to before it; false if it has no name. */
-static bool step_back(const struct insn *insn, struct location *location)
+static bool rename_before(const struct insn *insn, struct location *location)
 {
 	if (location->reg != IN_OPERAND)
 		return true;
@@ -68,30 +73,31 @@ static bool step_back(const struct insn *insn, struct location *location)
 	return !insn->sets_sp;
 }
 
-static void add_lead(struct tracker *tracker, uint32_t insn, struct location location)
+static void add_path(struct tracker *tracker, uint32_t insn, struct location location)
 {
 	if (tracker->visits[insn] == tracker->search)
 		return;
 	tracker->visits[insn] = tracker->search;
-	arrput(tracker->leads, ((struct lead){ insn, location }));
+	arrput(tracker->paths, ((struct path){ insn, location }));
 }
 
 static void add_predecessors(struct tracker *tracker, uint32_t insn, struct location location,
 			     struct definitions *found)
 {
 	const struct listing *listing = tracker->listing;
-	const struct step *step = &listing->steps[insn];
+	const struct insn_info *info = &listing->infos[insn];
 	found->reaches_entry |= insn == 0;
 	if (insn > 0 && listing_continues(listing, insn - 1))
-		add_lead(tracker, insn - 1, location);
-	for (uint32_t i = step->last_arrival; i != NO_INDEX; i = listing->arrivals[i].previous)
-		add_lead(tracker, listing->arrivals[i].from, location);
-	if (found->follows_dispatches || !(step->is_label || listing_is_orphan(listing, insn)))
+		add_path(tracker, insn - 1, location);
+	for (uint32_t i = info->last_predecessor; i != NO_INDEX;
+	     i = listing->predecessors[i].previous)
+		add_path(tracker, listing->predecessors[i].from, location);
+	if (found->follows_dispatches || !(info->is_label || listing_is_orphan(listing, insn)))
 		return;
 	found->follows_dispatches = true;
 	FOR_EACH(dispatch, listing->dispatches)
-		if (!dispatch->is_linked)
-			add_lead(tracker, dispatch->insn, location);
+		if (!dispatch->is_resolved)
+			add_path(tracker, dispatch->insn, location);
 }
 
 /* The instructions that may have been the last to write to a location, before `user` runs. */
@@ -103,14 +109,14 @@ static struct definitions find_definitions(struct tracker *tracker, struct locat
 		return found;
 	tracker->search++;
 	add_predecessors(tracker, user, location, &found);
-	while (arrlenu(tracker->leads)) {
-		struct lead lead = arrpop(tracker->leads);
-		const struct insn *insn = &tracker->listing->graph->insns[lead.insn];
-		if (defines(insn, lead.location)) {
+	while (arrlenu(tracker->paths)) {
+		struct path path = arrpop(tracker->paths);
+		const struct insn *insn = &tracker->listing->graph->insns[path.insn];
+		if (defines(insn, path.location)) {
 			if (found.count < MAX_VALUES)
-				found.insns[found.count++] = lead.insn;
-		} else if (step_back(insn, &lead.location)) {
-			add_predecessors(tracker, lead.insn, lead.location, &found);
+				found.insns[found.count++] = path.insn;
+		} else if (rename_before(insn, &path.location)) {
+			add_predecessors(tracker, path.insn, path.location, &found);
 		}
 	}
 	return found;

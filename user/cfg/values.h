@@ -12,7 +12,7 @@ enum value_kind {
 	VALUE_CONSTANT,
 	VALUE_SCALED, /* offset + scale * index, where nothing is known of the index. */
 	VALUE_ENTRY,  /* offset + table[index], where an entry has `scale` bytes. */
-	VALUE_STACK,  /* rsp, give or take. */
+	VALUE_STACK,  /* sp, give or take. */
 };
 
 struct value {
@@ -36,7 +36,7 @@ struct tracker {
 	uint32_t *visits; /* For each instruction, the last search that came by. */
 	uint32_t search;
 	uint32_t last_search; /* Bounds the work for one question. */
-	struct lead *leads;
+	struct path *paths;
 };
 
 struct tracker tracker_new(const struct listing *listing);

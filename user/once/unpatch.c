@@ -3,7 +3,7 @@
 #include "inject/copies.h"
 #include "inject/mappings.h"
 #include "process/restorer.h"
-#include "promote/native.h"
+#include "promote/unpatch.h"
 #include "tracee/ptrace.h"
 
 #include <string.h>
@@ -88,7 +88,7 @@ static uint64_t lasting_address(const struct space *space, uint64_t ip)
 	return ip;
 }
 
-/* The copy is always right, and leads back at the next native block. */
+/* The copy is always right, and leads back at the next unpatched block. */
 static void move_out_of_original(struct task *task)
 {
 	const struct space *space = task->process->space;

@@ -1,3 +1,8 @@
+/*
+ * Knuth's method for counting edges: the arcs that run most form a spanning forest and get no
+ * counter. At a leaf of the forest all arcs but one are known, so that one follows from the balance
+ * of flow, and the forest is solved from its leaves inwards.
+ */
 #include "plan/flow.h"
 
 #include <string.h>
@@ -127,7 +132,7 @@ void counter_plan_prepare(struct counter_plan *counter_plan, const struct graph 
 		for (uint32_t vertex = start; vertex != outside && at[vertex].count == 1;) {
 			uint32_t arc = at[vertex].sum;
 			struct ends ends = arc_ends(graph, arc);
-			arrput(counter_plan->steps, ((struct flow_step){ arc, vertex }));
+			arrput(counter_plan->derivations, ((struct derivation){ arc, vertex }));
 			counter_plan->is_known[arc] = true;
 			at[vertex].count = 0;
 			vertex = ends.from == vertex ? ends.to : ends.from;
@@ -140,7 +145,7 @@ void counter_plan_prepare(struct counter_plan *counter_plan, const struct graph 
 void counter_plan_free(struct counter_plan *counter_plan)
 {
 	arrfree(counter_plan->counters);
-	arrfree(counter_plan->steps);
+	arrfree(counter_plan->derivations);
 	free(counter_plan->is_known);
 }
 
@@ -181,13 +186,13 @@ void flow_solve(const struct graph *graph, const struct counter_plan *counter_pl
 		surplus[ends.from] -= value;
 		surplus[ends.to] += value;
 	}
-	FOR_EACH(step, counter_plan->steps) {
-		uint64_t value = surplus[step->vertex];
+	FOR_EACH(derivation, counter_plan->derivations) {
+		uint64_t value = surplus[derivation->vertex];
 		if (!value)
 			continue;
-		struct ends ends = arc_ends(graph, step->arc);
-		bool leaves = ends.from == step->vertex;
-		arcs[step->arc] = (int64_t)(leaves ? value : -value);
+		struct ends ends = arc_ends(graph, derivation->arc);
+		bool leaves = ends.from == derivation->vertex;
+		arcs[derivation->arc] = (int64_t)(leaves ? value : -value);
 		surplus[leaves ? ends.to : ends.from] += value;
 	}
 }

@@ -46,18 +46,18 @@ struct counter {
 	uint32_t insn; /* For a block: it counts just before this instruction. */
 };
 
-struct flow_step {
+struct derivation {
 	uint32_t arc;
 	uint32_t vertex; /* At which it is the only arc not yet known. */
 };
 
 struct counter_plan {
 	struct counter *counters;
-	struct flow_step *steps;
+	struct derivation *derivations;
 	bool *is_known; /* For each arc. */
 };
 
-/* Works out the steps for the counters; only draining needs them. */
+/* Works out the derivations for the counters; only draining needs them. */
 void counter_plan_prepare(struct counter_plan *counter_plan, const struct graph *graph);
 void counter_plan_free(struct counter_plan *counter_plan);
 

@@ -1,3 +1,7 @@
+/*
+ * The counting of --once: which arcs need a mark, and what a set of marks proves. Marks that were
+ * not watched for the whole run leave arcs in doubt, and a search of the graph settles what it can.
+ */
 #include "plan/reach.h"
 
 enum {
@@ -5,29 +9,29 @@ enum {
 };
 
 /* The edges into a block. When there is one, the sum is that one. */
-struct inlets {
+struct in_edges {
 	uint32_t count;
 	uint32_t sum;
 };
 
-static struct inlets *find_inlets(const struct graph *graph)
+static struct in_edges *find_in_edges(const struct graph *graph)
 {
-	struct inlets *inlets = xcalloc(arrlenu(graph->blocks), sizeof(*inlets));
+	struct in_edges *in_edges = xcalloc(arrlenu(graph->blocks), sizeof(*in_edges));
 	FOR_EACH(edge, graph->edges) {
 		if (edge->to == OUTSIDE)
 			continue;
-		inlets[edge->to].count++;
-		inlets[edge->to].sum += edge - graph->edges;
+		in_edges[edge->to].count++;
+		in_edges[edge->to].sum += edge - graph->edges;
 	}
-	return inlets;
+	return in_edges;
 }
 
 bool *reach_needed_marks(const struct graph *graph, const bool *is_unmarkable)
 {
 	bool *needed = xcalloc(arc_count(graph), sizeof(*needed));
-	AUTO(free) struct inlets *inlets = find_inlets(graph);
+	AUTO(free) struct in_edges *in_edges = find_in_edges(graph);
 	FOR_EACH(edge, graph->edges) {
-		bool is_implied = edge->to != OUTSIDE && inlets[edge->to].count == 1 &&
+		bool is_implied = edge->to != OUTSIDE && in_edges[edge->to].count == 1 &&
 				  !(is_unmarkable && is_unmarkable[edge->to]);
 		if (edge->from == OUTSIDE || is_implied)
 			continue;
@@ -41,7 +45,7 @@ bool *reach_needed_marks(const struct graph *graph, const bool *is_unmarkable)
 
 struct solver {
 	const struct graph *graph;
-	struct inlets *inlets;
+	struct in_edges *in_edges;
 	const struct flow_break *breaks;
 	struct reach reach;
 };
@@ -59,11 +63,11 @@ static void infer(struct solver *solver, uint32_t block, uint64_t run_to)
 	for (;;) {
 		if (run_to > reach->run_to[block])
 			reach->run_to[block] = run_to;
-		uint32_t inlet = solver->inlets[block].sum;
-		if (solver->inlets[block].count != 1 || reach->arcs[inlet])
+		uint32_t in_edge = solver->in_edges[block].sum;
+		if (solver->in_edges[block].count != 1 || reach->arcs[in_edge])
 			return;
-		reach->arcs[inlet] = true;
-		block = graph->edges[inlet].from;
+		reach->arcs[in_edge] = true;
+		block = graph->edges[in_edge].from;
 		if (block == OUTSIDE)
 			return;
 		run_to = block_end(&graph->blocks[block]);
@@ -123,8 +127,8 @@ static void doubt(struct solver *solver, uint32_t arc)
 		solver->reach.in_doubt[arc] = true;
 		if (arc < first_block && graph->edges[arc].from != OUTSIDE)
 			arc = block_arc(graph, graph->edges[arc].from);
-		else if (arc >= first_block && solver->inlets[arc - first_block].count == 1)
-			arc = solver->inlets[arc - first_block].sum;
+		else if (arc >= first_block && solver->in_edges[arc - first_block].count == 1)
+			arc = solver->in_edges[arc - first_block].sum;
 	}
 }
 
@@ -220,9 +224,9 @@ struct reach reach_solve(const struct graph *graph, const struct counter *counte
 			 const uint64_t *readings, const struct flow_break *breaks,
 			 bool saw_every_entry)
 {
-	AUTO(free) struct inlets *inlets = find_inlets(graph);
+	AUTO(free) struct in_edges *in_edges = find_in_edges(graph);
 	struct solver solver = { graph,
-				 inlets,
+				 in_edges,
 				 breaks,
 				 { xcalloc(arc_count(graph), sizeof(bool)),
 				   xcalloc(arc_count(graph), sizeof(bool)),

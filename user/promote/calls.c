@@ -1,3 +1,8 @@
+/*
+ * A call has two steps. First the caller says who is calling: it follows a link to the callee's
+ * context if the callee is known and promoted, and otherwise leaves an open call for the callee to
+ * find. Then it transfers control, in the style that landings.c found room for.
+ */
 #include "promote/calls.h"
 
 #include "promote/refusals.h"
@@ -21,29 +26,27 @@ static regset live_at(const struct writer *writer, const struct site *site)
 static void follow_link(struct writer *writer, const struct site *site)
 {
 	struct assembler *as = writer->as;
-	int32_t link = (int32_t)writer->link_count++;
+	uint32_t link = writer->link_count++;
 	label missing = label_new(as), done = label_new(as);
 	struct scratch scratch = scratch_choose(writer, 1, live_at(writer, site), 0);
 	enum reg own = scratch.first;
-	enum reg reg = site_passes_r11(writer->promotion, writer->index, site) ? REG_11 : own;
+	enum reg reg = site_passes_context(writer->promotion, writer->index, site)
+			       ? REG_CALL_SCRATCH
+			       : own;
 	scratch_take(writer, &scratch, false);
 	load_context(writer, own);
-	emit(as, OP_LOAD, reg, at_offset(own, -8 * (link + 1)));
-	emit(as, OP_TEST, reg, in_register(reg));
-	emit_branch(as, IF_EQUAL, missing);
+	emit_follow_link(as, reg, own, link, missing);
 	writer->is_cached = false;
 
 	struct detour detour = detour_begin(writer, missing);
 	writer->now.is_inside = false;
-	push_constant(writer, link);
-	push_constant(writer, site_index(writer, site));
-	push_distance(writer, function_label(site->callee, LABEL_DESCRIPTOR), 0);
-	call_routine(writer, ROUTINE_LINK);
-	emit(as, OP_LOAD, reg, in_gs(AREA_CONTEXT));
+	emit_routine(as, ROUTINE_LINK, DISTANCE_TO(function_label(site->callee, LABEL_DESCRIPTOR)),
+		     CONSTANT(site_index(writer, site)), CONSTANT(link));
+	emit_load_context(as, reg);
 	emit_jump(as, done);
 	detour_end(writer, detour);
 
-	emit(as, OP_STORE, reg, in_gs(AREA_CONTEXT));
+	emit_set_context(as, reg);
 	label_bind(as, done);
 	note_outside(writer);
 	scratch_release(writer, &scratch);
@@ -55,47 +58,50 @@ static void open_call(struct writer *writer, const struct site *site)
 	struct scratch scratch = scratch_choose(writer, 2, live_at(writer, site), 0);
 	scratch_take(writer, &scratch, false);
 	load_context(writer, scratch.first);
-	emit(as, OP_LOAD, scratch.first, at_offset(scratch.first, CONTEXT_CALL));
-	emit(as, OP_ADDRESS, scratch.first,
-	     at_offset(scratch.first, (int32_t)CALL_WORD(0, site_index(writer, site))));
-	emit(as, OP_LOAD, scratch.second, in_gs(AREA_THREAD));
-	emit(as, OP_STORE, scratch.first, at_offset(scratch.second, THREAD_OPEN_CALL));
+	emit_open_call(as, &scratch, site_index(writer, site));
 	writer->is_cached = false;
 	scratch_release(writer, &scratch);
 }
 
-static void record_tail_call(struct writer *writer, const struct site *site)
+static void record_tail_call(struct writer *writer, const struct site *site, struct argument target,
+			     struct argument distance)
 {
-	push_constant(writer, (int32_t)CALL_WORD(0, site_index(writer, site)) | CALL_IS_TAIL);
-	call_routine(writer, ROUTINE_TAIL_CALL);
+	emit_routine(writer->as, ROUTINE_TAIL_CALL,
+		     CONSTANT(CALL_WORD(0, site_index(writer, site)) | CALL_IS_TAIL), target,
+		     distance);
 }
 
 /* A direct call to a function on uprobes is recorded alike, so that its arrival closes it. */
 static void open_tail_call(struct writer *writer, const struct site *site)
 {
 	bool is_import = site->kind == SITE_IMPORT;
-	uint64_t target = is_import ? site->got_vaddr : site->target;
-	move_stack_to(writer, site->is_tail ? 0 : 8);
-	push_distance(writer, original_label(writer, target), 2);
-	push_constant(writer, is_import);
-	record_tail_call(writer, site);
-	move_stack_to(writer, 0);
+	label target = original_label(writer, is_import ? site->got_vaddr : site->target);
+	emit_stack_depth(writer->as, site->is_tail ? 0 : 8);
+	record_tail_call(writer, site, CONSTANT(is_import), DISTANCE_TO(target));
+	emit_stack_depth(writer->as, 0);
+}
+
+void announce_call(struct writer *writer, const struct site *site)
+{
+	if (site_is_linked(writer->promotion, site))
+		follow_link(writer, site);
+	else if (site->is_tail && site->kind == SITE_INDIRECT &&
+		 insn_of(writer, site)->flow != FLOW_BRANCH)
+		record_tail_call(writer, site, (struct argument){ ARGUMENT_IN_PLACE, 0 },
+				 CONSTANT(0));
+	else if (site->is_tail || site->kind == SITE_DIRECT)
+		open_tail_call(writer, site);
+	else
+		open_call(writer, site);
 }
 
 void write_indirect_tail_call(struct writer *writer, const struct site *site,
 			      const struct scratch *scratch)
 {
-	/* Where the routine's second argument will be, and will stay after its return. */
-	const int32_t target = -16;
-	emit(writer->as, OP_STORE, scratch->first,
-	     at_offset(REG_SP, writer->now.stack_depth + target));
+	emit_hold_target(writer->as, scratch->first);
 	scratch_release(writer, scratch);
-	if (!writer->only_marks) {
-		push_constant(writer, 0);
-		move_stack_to(writer, -target);
-		record_tail_call(writer, site);
-	}
-	emit_jump_to(writer->as, at_offset(REG_SP, target));
+	writer->strategy->announce_call(writer, site);
+	emit_jump_to_held_target(writer->as);
 }
 
 /* For an instruction that is not indirect. */
@@ -103,7 +109,7 @@ static label destination_of(const struct writer *writer, const struct site *site
 {
 	if (site_is_linked(writer->promotion, site))
 		return function_label(site->callee,
-				      site_passes_r11(writer->promotion, writer->index, site)
+				      site_passes_context(writer->promotion, writer->index, site)
 					      ? LABEL_QUICK_ENTRY
 					      : LABEL_INNER_ENTRY);
 	return original_label(writer, site->target);
@@ -113,7 +119,7 @@ static void jump_to_callee(struct writer *writer, const struct site *site)
 {
 	const struct insn *insn = insn_of(writer, site);
 	if (insn_is_indirect(insn))
-		emit_jump_to(writer->as, operand_of(writer, insn));
+		emit_jump_to_target(writer->as, insn);
 	else
 		emit_far_jump(writer->as, destination_of(writer, site));
 }
@@ -122,34 +128,34 @@ static void push_return_address(struct writer *writer, const struct site *site, 
 {
 	struct scratch scratch = scratch_choose(writer, 1, live_at(writer, site), 0);
 	scratch_take(writer, &scratch, false);
-	emit(writer->as, OP_ADDRESS, scratch.first, at_label(original_label(writer, vaddr)));
-	push_register(writer, scratch.first);
+	emit_address_of(writer->as, scratch.first, original_label(writer, vaddr));
+	emit_stack_word(writer->as, scratch.first);
 	scratch_restore(writer, &scratch);
 }
 
-static void bounce(struct writer *writer, const struct site *site)
+static void transfer_to_callee(struct writer *writer, const struct site *site)
 {
 	struct assembler *as = writer->as;
 	const struct insn *insn = insn_of(writer, site);
 	uint64_t end = insn->vaddr + insn->size;
-	switch ((enum bounce)writer->function->bounces[site_index(writer, site)]) {
-	case BOUNCE_IN_PLACE:
+	switch ((enum call_style)writer->function->call_styles[site_index(writer, site)]) {
+	case CALL_IN_ORIGINAL:
 		emit_far_jump(as, original_label(writer, insn_is_indirect(insn) ? insn->vaddr
 										: end - CALL_SIZE));
 		break;
-	case BOUNCE_BY_R11:
+	case CALL_BY_REGISTER:
 		if (insn_is_indirect(insn))
-			emit(as, OP_LOAD, REG_11, operand_of(writer, insn));
+			emit_load_target(as, REG_CALL_SCRATCH, insn);
 		else
-			emit(as, OP_ADDRESS, REG_11, at_label(destination_of(writer, site)));
-		emit_far_jump(as, original_label(writer, end - CALL_R11_SIZE));
+			emit_address_of(as, REG_CALL_SCRATCH, destination_of(writer, site));
+		emit_far_jump(as, original_label(writer, end - CALL_BY_REGISTER_SIZE));
 		break;
-	case BOUNCE_NONE:
+	case CALL_EMULATED:
 		push_return_address(writer, site, end);
 		jump_to_callee(writer, site);
-		writer->now.stack_depth = 0;
+		as->stack_depth = 0;
 		break;
-	case BOUNCE_NEEDLESS:
+	case CALL_IN_COPY:
 		emit_call(as, destination_of(writer, site));
 		break;
 	}
@@ -157,18 +163,11 @@ static void bounce(struct writer *writer, const struct site *site)
 
 void write_call(struct writer *writer, const struct site *site)
 {
-	if (writer->only_marks)
-		writer->is_cached = false;
-	else if (site_is_linked(writer->promotion, site))
-		follow_link(writer, site);
-	else if (site->is_tail || site->kind == SITE_DIRECT)
-		open_tail_call(writer, site);
-	else
-		open_call(writer, site);
+	writer->strategy->announce_call(writer, site);
 	writer->now.is_own = true;
 	note_outside(writer);
 	if (site->is_tail)
 		jump_to_callee(writer, site);
 	else
-		bounce(writer, site);
+		transfer_to_callee(writer, site);
 }

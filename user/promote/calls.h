@@ -3,6 +3,8 @@
 
 #include "promote/writer.h"
 
+/* Tells the callee its context, or how to find it. */
+void announce_call(struct writer *writer, const struct site *site);
 /* Any site but a tail call through a pointer. */
 void write_call(struct writer *writer, const struct site *site);
 /* That one, with the target in a scratch register, which it releases. */

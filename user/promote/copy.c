@@ -6,18 +6,12 @@
 
 #include "base/parallel.h"
 #include "promote/calls.h"
-#include "promote/counters.h"
-#include "promote/frames.h"
 #include "promote/jumps.h"
 #include "promote/refusals.h"
 
 #include <string.h>
 
-enum {
-	CODE_ALIGNMENT = 16
-};
-
-static void write_way_out(struct writer *writer, uint32_t edge_index, uint32_t next_block)
+void write_way_out(struct writer *writer, uint32_t edge_index, uint32_t next_block)
 {
 	const struct edge *edge = &writer->graph->edges[edge_index];
 	if (edge->to != OUTSIDE) {
@@ -70,27 +64,23 @@ static void write_last_insn(struct writer *writer, uint32_t index)
 		write_indirect_jump(writer, index);
 		return;
 	}
-	if (insn->flow == FLOW_NEXT || insn->flow == FLOW_RETURN || insn->flow == FLOW_STOP)
+	if (insn->flow == FLOW_NEXT || insn->flow == FLOW_RETURN || insn->flow == FLOW_TRAP)
 		copy_insn(writer, insn);
 	const struct edge *edge = &graph->edges[block->first_edge];
 	if (insn->flow == FLOW_NEXT && edge->to != OUTSIDE)
 		note_inside(writer, graph->blocks[edge->to].first_insn, false);
 	if (insn->flow == FLOW_NEXT && edge->kind == EDGE_EXIT)
 		emit_far_jump(writer->as, original_label(writer, insn->vaddr + insn->size));
-	else if (insn->flow != FLOW_RETURN && insn->flow != FLOW_STOP)
+	else if (insn->flow != FLOW_RETURN && insn->flow != FLOW_TRAP)
 		write_way_out(writer, block->first_edge, index + 1);
 }
 
 static void write_region_probe(struct writer *writer, const uint64_t *probes, uint64_t vaddr,
 			       enum routine routine)
 {
-	FOR_EACH(probe, probes) {
-		if (*probe != vaddr || !writer->promotion->request.has_regions)
-			continue;
-		move_stack_to(writer, RED_ZONE);
-		call_routine(writer, routine);
-		move_stack_to(writer, 0);
-	}
+	FOR_EACH(probe, probes)
+		if (*probe == vaddr && writer->promotion->request.has_regions)
+			emit_plain_routine(writer->as, routine);
 }
 
 static void write_block(struct writer *writer, uint32_t index)
@@ -100,15 +90,8 @@ static void write_block(struct writer *writer, uint32_t index)
 	uint32_t arc = block_arc(graph, index);
 	uint32_t counter = writer->counter_of[arc];
 	uint32_t last = block_last_index(block);
-	if (block->vaddr % CODE_ALIGNMENT == 0 && block->loop_depth && !block->follows_call &&
-	    !writer->only_marks)
-		emit_align(writer->as, CODE_ALIGNMENT);
-	label_bind(writer->as, block_label(writer, index));
+	writer->strategy->begin_block(writer, index);
 	writer->is_cached = writer->starts_cached[index];
-	if (writer->only_marks) {
-		note_inside(writer, block->first_insn, false);
-		emit_nop(writer->as, JUMP_SIZE); /* For a jump back, once the block is native. */
-	}
 	for (uint32_t i = block->first_insn; i <= last; i++) {
 		bool is_counted = counter != NO_INDEX && writer->counters[counter].insn == i;
 		writer->now.is_start = true;
@@ -116,7 +99,7 @@ static void write_block(struct writer *writer, uint32_t index)
 		writer->now.is_target = i == block->first_insn && !block->follows_call;
 		note_inside(writer, i, false);
 		if (is_counted) {
-			write_counter(writer, arc, writer->only_marks ? 0 : writer->live[i]);
+			write_counter(writer, arc, writer->live[i]);
 			writer->now.is_own = true;
 			note_position(writer);
 		}
@@ -133,94 +116,31 @@ static void write_block(struct writer *writer, uint32_t index)
 	}
 }
 
-/* The way in from a call comes straight after the call. Returns where it starts. */
-static label write_way_in(struct writer *writer, uint32_t index)
+static void note_stack_move(void *writer)
 {
-	const struct block *block = &writer->graph->blocks[index];
-	label start = label_new(writer->as);
-	struct detour detour =
-		block->follows_call ? (struct detour){ 0 } : detour_begin(writer, start);
-	label_bind(writer->as, start);
-	writer->now.insn = block->first_insn - block->follows_call;
-	writer->now.has_returned = block->follows_call;
-	note_outside(writer);
-	write_resumption(writer, index);
-	write_edge(writer, block->resume_edge, block->follows_call ? index : NO_INDEX);
-	if (!block->follows_call)
-		detour_end(writer, detour);
-	return start;
+	note_position(writer);
 }
 
-/* With --once, native code may come in on any edge. The caller frees the labels. */
-static label *write_ways_from_native(struct writer *writer)
-{
-	const struct graph *graph = writer->graph;
-	label *targets = NULL;
-	FOR_EACH(edge, graph->edges) {
-		uint32_t index = edge - graph->edges;
-		if (writer->counter_of[index] == NO_INDEX) {
-			arrput(targets, block_label(writer, edge->to == OUTSIDE ? 0 : edge->to));
-			continue;
-		}
-		arrput(targets, label_new(writer->as));
-		writer->now =
-			(struct position){ .function_index = writer->index,
-					   .is_inside = true,
-					   .insn = block_last_index(&graph->blocks[edge->from]) };
-		struct detour detour = detour_begin(writer, arrlast(targets));
-		write_way_out(writer, index, NO_INDEX);
-		detour_end(writer, detour);
-	}
-	for (uint32_t b = 0; b < arrlenu(graph->blocks); b++)
-		arrput(targets, block_label(writer, b));
-	return targets;
-}
-
-static void write_descriptor(struct writer *writer)
-{
-	struct assembler *as = writer->as;
-	struct range own_code = writer->promotion->own_code;
-	as->section = SECTION_DATA;
-	label_bind(as, function_label(writer->index, LABEL_DESCRIPTOR));
-	emit_data(as, &writer->function->shape, sizeof(struct shape));
-	emit_distance(as, original_label(writer, writer->graph->function->entry),
-		      offsetof(struct descriptor, entry));
-	emit_distance(as, original_label(writer, own_code.start),
-		      offsetof(struct descriptor, own_start));
-	emit_distance(as, original_label(writer, own_code.end),
-		      offsetof(struct descriptor, own_end));
-	as->section = SECTION_HOT;
-}
-
-/* `landings` is NULL if they are known already. */
-static void write_function(struct writer *writer, struct landing *landings)
+static void write_function(struct writer *writer)
 {
 	const struct graph *graph = writer->graph;
 	writer->counter_of = xcalloc(arc_count(graph), sizeof(*writer->counter_of));
 	memset(writer->counter_of, 0xff, arc_count(graph) * sizeof(*writer->counter_of));
 	FOR_EACH(counter, writer->counters)
 		writer->counter_of[counter->arc] = counter - writer->counters;
-	find_cached_blocks(writer);
+	writer->starts_cached = xcalloc(arrlenu(graph->blocks), sizeof(bool));
+	writer->as->on_stack_move = note_stack_move;
+	writer->as->owner = writer;
 	writer->first_block_label = arrlenu(writer->as->labels);
 	for (uint32_t b = 0; b < arrlenu(graph->blocks); b++)
 		label_new(writer->as);
 
-	write_entry(writer);
+	note_outside(writer);
+	writer->strategy->write_entry(writer);
 	write_edge(writer, 0, 0);
-	if (landings)
-		landings++->target = function_label(writer->index, LABEL_ENTRY);
-	for (uint32_t b = 0; b < arrlenu(graph->blocks); b++) {
-		if (b > 0 && graph->blocks[b].resume_edge != NO_INDEX && !writer->only_marks) {
-			label start = write_way_in(writer, b);
-			if (landings)
-				landings++->target = start;
-		}
+	for (uint32_t b = 0; b < arrlenu(graph->blocks); b++)
 		write_block(writer, b);
-	}
-	AUTO(arrfree)
-	label *arc_targets = writer->only_marks ? write_ways_from_native(writer) : NULL;
-	if (landings)
-		writer->promotion->functions[writer->index].arc_targets = TAKE(arc_targets);
+	writer->strategy->finish(writer);
 	emit_align(writer->as, CODE_ALIGNMENT);
 	dispatch_free(writer->gotos);
 	free(writer->starts_cached);
@@ -233,23 +153,17 @@ static struct writer writer_new(struct promotion *promotion, uint32_t index, str
 	const struct graph *graph = &promotion->request.program->graphs[index];
 	return (struct writer){
 		.promotion = promotion,
+		.strategy = promotion->strategy,
 		.as = as,
 		.index = index,
 		.graph = graph,
 		.function = &promotion->functions[index],
 		.liveness = &promotion->liveness[index],
-		.live = promotion->request.counting == COUNT_ONCE
-				? NULL
-				: liveness_by_insn(graph, &promotion->liveness[index]),
+		.live = liveness_by_insn(graph, &promotion->liveness[index]),
 		.counters = promotion->request.counter_plans[index].counters,
 		.context_reg = promotion->functions[index].context_reg,
-		.only_marks = promotion->request.counting == COUNT_ONCE,
+		.now = { .function_index = index },
 	};
-}
-
-static uint32_t in_units(size_t size)
-{
-	return (size + ARENA_UNIT - 1) / ARENA_UNIT;
 }
 
 struct assembler copy_assembler(const struct promotion *promotion)
@@ -271,7 +185,7 @@ static void plan_copy(void *argument)
 	struct promotion *promotion = planning->promotion;
 	struct writer writer = writer_new(promotion, planning->function_index, NULL);
 	promotion->request.counter_plans[planning->function_index].counters =
-		choose_counters(&writer);
+		promotion->strategy->choose_counters(&writer);
 	promotion->functions[planning->function_index].context_reg = writer.context_reg;
 	free(writer.live);
 }
@@ -292,17 +206,9 @@ void copy_write(struct promotion *promotion, uint32_t function_index, struct ass
 	struct writer writer = writer_new(promotion, function_index, as);
 	function->shape.function_id = promotion->request.first_function_id + function_index;
 	function->shape.is_transparent = writer.graph->is_transparent;
-	function->first_mark = promotion->mark_count;
 	function->inner_entry = function_label(function_index, LABEL_INNER_ENTRY);
 	function->quick_entry = function_label(function_index, LABEL_QUICK_ENTRY);
-	write_function(&writer, &promotion->landings[function->first_landing]);
-	if (writer.only_marks) {
-		promotion->mark_count += arrlenu(writer.counters);
-		return;
-	}
-	function->shape.units_before = in_units(8 * (size_t)writer.link_count);
-	function->shape.units_after = in_units(CONTEXT_HEADER_SIZE + 8 * arrlenu(writer.counters));
-	write_descriptor(&writer);
+	write_function(&writer);
 }
 
 struct position *copy_positions(struct promotion *promotion, uint32_t function_index)
@@ -311,7 +217,8 @@ struct position *copy_positions(struct promotion *promotion, uint32_t function_i
 	struct position *sections[SECTION_COUNT] = { 0 };
 	struct writer writer = writer_new(promotion, function_index, &as);
 	writer.positions = sections;
-	write_function(&writer, NULL);
+	writer.is_rewrite = true;
+	write_function(&writer);
 	assembler_free(&as);
 
 	struct position *positions = NULL;

@@ -1,7 +1,10 @@
+/*
+ * Offers every block and edge to plan/flow.h, at the price of a counter there times a guess at how
+ * often it runs. A counter costs least where the flags are dead and the context is in a register.
+ */
 #include "promote/counters.h"
 
 #include "plan/frequency.h"
-#include "plan/reach.h"
 #include "promote/refusals.h"
 
 /* In units of one increment. */
@@ -11,7 +14,7 @@ static const float BUSY_REGISTER_PRICE = 0.5F;
 
 static void choose_context_register(struct writer *writer, const float *frequency)
 {
-	static const enum reg candidates[] = { REG_11, REG_10, REG_9, REG_8, REG_CX };
+	static const enum reg candidates[] = SPARE_REGISTERS;
 	const struct graph *graph = writer->graph;
 	float use[COUNT_OF(candidates)] = { 0 };
 	for (uint32_t b = 0; b < arrlenu(graph->blocks); b++) {
@@ -31,7 +34,7 @@ static float counter_price(const struct writer *writer, regset live)
 {
 	return 1 + (live & REGSET_FLAGS ? LIVE_FLAGS_PRICE : 0) +
 	       (live & REG_BIT(writer->context_reg) ? BUSY_REGISTER_PRICE : 0) +
-	       (~live & REGSET_GENERAL & ~REG_BIT(REG_BP) ? 0 : 2);
+	       (~live & REGSET_GENERAL & ~REG_BIT(REG_FP) ? 0 : 2);
 }
 
 static uint32_t cheapest_insn(const struct writer *writer, const struct block *block)
@@ -60,11 +63,11 @@ static bool must_count(const struct writer *writer, const struct edge *edge)
 static struct offer *make_offers(const struct writer *writer, const float *frequency)
 {
 	const struct graph *graph = writer->graph;
-	AUTO(free) uint32_t *inlets = xcalloc(arrlenu(graph->blocks), sizeof(*inlets));
+	AUTO(free) uint32_t *in_edges = xcalloc(arrlenu(graph->blocks), sizeof(*in_edges));
 	struct offer *offers = NULL;
 	FOR_EACH(edge, graph->edges)
 		if (edge->to != OUTSIDE)
-			inlets[edge->to]++;
+			in_edges[edge->to]++;
 	FOR_EACH(block, graph->blocks) {
 		uint32_t arc = block_arc(graph, block - graph->blocks);
 		float price = counter_price(writer, writer->live[cheapest_insn(writer, block)]);
@@ -77,8 +80,9 @@ static struct offer *make_offers(const struct writer *writer, const float *frequ
 		const struct block *from =
 			edge->from == OUTSIDE ? NULL : &graph->blocks[edge->from];
 		bool is_arm = from && block_last_insn(graph, from)->flow == FLOW_BRANCH;
-		if (edge->to == OUTSIDE ? !is_arm
-					: inlets[edge->to] == 1 || (from && from->edge_count == 1))
+		if (edge->to == OUTSIDE
+			    ? !is_arm
+			    : in_edges[edge->to] == 1 || (from && from->edge_count == 1))
 			continue;
 		uint32_t arc = edge - graph->edges;
 		float price = edge->to == OUTSIDE
@@ -94,28 +98,10 @@ static struct offer *make_offers(const struct writer *writer, const float *frequ
 	return offers;
 }
 
-static struct counter *choose_marks(const struct graph *graph)
-{
-	AUTO(free) bool *needed = reach_needed_marks(graph, NULL);
-	struct counter *counters = NULL;
-	for (uint32_t arc = 0; arc < arc_count(graph); arc++) {
-		if (!needed[arc])
-			continue;
-		struct counter counter = { arc, NO_INDEX };
-		if (arc >= block_arc(graph, 0))
-			counter.insn = block_last_index(&graph->blocks[arc - block_arc(graph, 0)]);
-		arrput(counters, counter);
-	}
-	return counters;
-}
-
 /* The hottest counters come first, where their instructions are shortest. */
 struct counter *choose_counters(struct writer *writer)
 {
 	const struct graph *graph = writer->graph;
-	writer->context_reg = REG_11;
-	if (writer->only_marks)
-		return choose_marks(graph);
 	AUTO(free) float *frequency = frequency_estimate(graph);
 	choose_context_register(writer, frequency);
 	AUTO(arrfree) struct offer *offers = make_offers(writer, frequency);
@@ -155,9 +141,6 @@ static bool ends_cached(const struct writer *writer, uint32_t index)
 void find_cached_blocks(struct writer *writer)
 {
 	const struct graph *graph = writer->graph;
-	writer->starts_cached = xcalloc(arrlenu(graph->blocks), sizeof(bool));
-	if (writer->only_marks)
-		return;
 	for (uint32_t b = 0; b < arrlenu(graph->blocks); b++)
 		writer->starts_cached[b] =
 			!(writer->liveness->blocks[b].at_start & REG_BIT(writer->context_reg)) &&

@@ -31,18 +31,15 @@ static enum frame_need need_of(const struct writer *writer)
 	return makes_calls(graph) ? need : NEEDS_NOTHING;
 }
 
-/* Puts the frame's distance from the stack's top in `reg`, and checks it against a floor. */
-static void find_slot(struct writer *writer, uint32_t insn, enum reg reg, struct location floor,
-		      label outside)
+static struct frame_base frame_at(const struct writer *writer, uint32_t insn)
 {
 	const struct frame_rule *rule = &writer->graph->frames[insn];
-	if (rule->indirect)
-		emit(writer->as, OP_LOAD, reg, at_offset(rule->reg, rule->offset));
-	emit(writer->as, OP_ADDRESS, reg,
-	     rule->indirect ? at_offset(reg, -8) : at_offset(rule->reg, rule->offset - 8));
-	emit(writer->as, OP_SUB, reg, in_gs(AREA_STACK_TOP));
-	emit(writer->as, OP_COMPARE, reg, floor);
-	emit_branch(writer->as, IF_BELOW, outside);
+	return (struct frame_base){ rule->reg, rule->offset, rule->indirect };
+}
+
+static struct argument own_descriptor(const struct writer *writer)
+{
+	return DISTANCE_TO(function_label(writer->index, LABEL_DESCRIPTOR));
 }
 
 struct slow_path {
@@ -58,12 +55,10 @@ static void write_slow_path(struct writer *writer, const struct slow_path *path)
 {
 	label_bind(writer->as, path->end);
 	struct detour detour = detour_begin(writer, path->start);
-	push_constant(writer, path->argument);
-	push_register(writer, path->depth);
-	push_distance(writer, function_label(writer->index, LABEL_DESCRIPTOR), 0);
-	call_routine(writer, path->routine);
+	emit_routine(writer->as, path->routine, own_descriptor(writer), REGISTER(path->depth),
+		     CONSTANT(path->argument));
 	if (path->context != REG_NONE)
-		emit(writer->as, OP_LOAD, path->context, in_gs(AREA_CONTEXT));
+		emit_load_context(writer->as, path->context);
 	emit_jump(writer->as, path->end);
 	detour_end(writer, detour);
 }
@@ -74,26 +69,16 @@ static void save_frame(struct writer *writer)
 	enum frame_need need = need_of(writer);
 	struct scratch scratch = scratch_choose(writer, 2, writer->live[0] & REGSET_GENERAL, 0);
 	enum reg context = scratch.first, depth = scratch.second;
-	bool keeps_context = need != NEEDS_OUTER_CALL;
 	struct slow_path path = {
 		label_new(as), label_new(as), ROUTINE_SAVE, depth, REG_NONE, need
 	};
 	scratch_take(writer, &scratch, false);
 	load_context(writer, context);
-	if (context == REG_11 && !scratch.saved)
+	if (context == REG_CALL_SCRATCH && !scratch.saved)
 		label_bind(as, function_label(writer->index, LABEL_QUICK_ENTRY));
-	find_slot(writer, 0, depth, at_offset(context, CONTEXT_FLOOR), path.start);
-	if (need >= NEEDS_CONTEXT) {
-		emit(as, OP_STORE, context, in_gs_at_twice(depth, SLOT_CONTEXT));
-		emit_store_constant(as, in_gs_at_twice(depth, SLOT_FUNCTION),
-				    (int32_t)writer->function->shape.function_id);
-	}
-	if (!keeps_context) {
-		emit(as, OP_LOAD, context, in_gs(AREA_THREAD));
-		emit(as, OP_LOAD, context, at_offset(context, THREAD_OPEN_CALL));
-		emit(as, OP_STORE, context, in_gs_at_twice(depth, SLOT_OUTER_CALL));
-		writer->is_cached = false;
-	}
+	emit_frame_depth(as, depth, frame_at(writer, 0), context, path.start);
+	emit_save_frame(as, depth, context, writer->function->shape.function_id, need);
+	writer->is_cached &= need != NEEDS_OUTER_CALL;
 	write_slow_path(writer, &path);
 	scratch_release(writer, &scratch);
 }
@@ -103,21 +88,11 @@ void write_entry(struct writer *writer)
 	struct assembler *as = writer->as;
 	label inner = function_label(writer->index, LABEL_INNER_ENTRY);
 	label entry = function_label(writer->index, LABEL_ENTRY);
-	writer->now = (struct position){ .function_index = writer->index };
-	writer->is_cached = false;
-	note_outside(writer);
-	if (writer->only_marks) {
-		label_bind(as, entry);
-		label_bind(as, inner);
-		return;
-	}
 	bool is_rare = !writer->graph->address_escapes;
 	struct detour detour = is_rare ? detour_begin(writer, entry) : (struct detour){ 0 };
 	label_bind(as, entry);
-	push_constant(writer, 0);
-	push_constant(writer, (int32_t)writer->function->shape.function_id);
-	push_distance(writer, function_label(writer->index, LABEL_DESCRIPTOR), 0);
-	call_routine(writer, ROUTINE_ENTER);
+	emit_routine(as, ROUTINE_ENTER, own_descriptor(writer),
+		     CONSTANT(writer->function->shape.function_id), CONSTANT(0));
 	if (is_rare) {
 		emit_jump(as, inner);
 		detour_end(writer, detour);
@@ -143,18 +118,8 @@ void write_resumption(struct writer *writer, uint32_t block)
 		restores_call
 	};
 	scratch_take(writer, &scratch, false);
-	find_slot(writer, insn, reg, in_gs(AREA_WINDOW_FLOOR), path.start);
-	emit_compare_32(as, in_gs_at_twice(reg, SLOT_FUNCTION),
-			(int32_t)writer->function->shape.function_id);
-	emit_branch(as, IF_NOT_EQUAL, path.start);
-	if (restores_call)
-		emit(as, OP_LOAD, scratch.second, in_gs_at_twice(reg, SLOT_OUTER_CALL));
-	emit(as, OP_LOAD, reg, in_gs_at_twice(reg, SLOT_CONTEXT));
-	emit(as, OP_STORE, reg, in_gs(AREA_CONTEXT));
-	if (restores_call) {
-		emit(as, OP_LOAD, reg, in_gs(AREA_THREAD));
-		emit(as, OP_STORE, scratch.second, at_offset(reg, THREAD_OPEN_CALL));
-	}
+	emit_frame_depth(as, reg, frame_at(writer, insn), REG_NONE, path.start);
+	emit_restore_frame(as, &scratch, writer->function->shape.function_id, path.start);
 	write_slow_path(writer, &path);
 	writer->is_cached = !restores_call && reg == writer->context_reg;
 	scratch_release(writer, &scratch);

@@ -144,45 +144,15 @@ static void find_targets(struct writer *writer, const struct block *block,
 	write_table(writer, dispatch);
 }
 
-/* Leaves the target's distance from the start of the range in the first register. */
-static void measure_target(struct writer *writer, const struct scratch *scratch, struct range range)
-{
-	struct assembler *as = writer->as;
-	emit(as, OP_ADDRESS, scratch->second, at_label(original_label(writer, range.start)));
-	emit(as, OP_SUB, scratch->first, in_register(scratch->second));
-	emit_compare_constant(as, scratch->first, (int32_t)(range.end - range.start));
-}
-
-static void recover_target(struct writer *writer, const struct scratch *scratch, struct range range)
-{
-	emit(writer->as, OP_ADDRESS, scratch->second,
-	     at_label(original_label(writer, range.start)));
-	emit(writer->as, OP_ADD, scratch->first, in_register(scratch->second));
-}
-
 static void write_lookup(struct writer *writer, const struct dispatch *dispatch, label missing)
 {
-	struct assembler *as = writer->as;
-	enum reg target = dispatch->scratch.first, base = dispatch->scratch.second;
-	measure_target(writer, &dispatch->scratch, dispatch->span);
-	emit_branch(as, IF_NOT_BELOW, missing);
-	emit(as, OP_ADDRESS, base, at_label(dispatch->table));
-	emit(as, OP_LOAD_SIGNED_32, target,
-	     (struct location){ .operand = { base, target, 4, true, 0 } });
-	emit(as, OP_TEST, target, in_register(target));
-	emit_branch(as, IF_NOT_NEGATIVE, missing);
-	emit(as, OP_ADD, target, in_register(base));
+	struct range span = dispatch->span;
+	emit_measure_target(writer->as, &dispatch->scratch, span.start, span.end - span.start,
+			    false, missing);
+	emit_translate_target(writer->as, &dispatch->scratch, dispatch->table, missing);
 	writer->now.is_own = true;
 	note_position(writer);
-	emit_jump_to(as, in_register(target));
-}
-
-static void write_stray_jump(struct writer *writer, const struct scratch *scratch)
-{
-	move_stack_to(writer, RED_ZONE);
-	push_register(writer, scratch->first);
-	scratch_restore(writer, scratch);
-	call_routine(writer, ROUTINE_STRAY_JUMP);
+	emit_jump_to_register(writer->as, dispatch->scratch.first);
 }
 
 /* For a target that is not in the table. */
@@ -191,41 +161,33 @@ static void write_other_targets(struct writer *writer, const struct block *block
 {
 	struct assembler *as = writer->as;
 	const struct scratch *scratch = &dispatch->scratch;
-	FOR_EACH(target, dispatch->targets) {
-		if (range_holds(dispatch->span, target->vaddr))
-			continue;
-		emit(as, OP_ADDRESS, scratch->second,
-		     at_label(original_label(writer, target->vaddr)));
-		emit(as, OP_COMPARE, scratch->first, in_register(scratch->second));
-		emit_branch(as, IF_EQUAL, target->code);
-	}
+	FOR_EACH(target, dispatch->targets)
+		if (!range_holds(dispatch->span, target->vaddr))
+			emit_branch_if_target_is(as, scratch, target->vaddr, target->code);
 	const struct site *site = tail_site(writer->graph, block);
 	if (!site) {
-		write_stray_jump(writer, scratch);
+		emit_stray_jump(as, scratch);
 		return;
 	}
 	struct range inside = writer->graph->function->parts[0];
 	label stray = label_new(as);
 	inside.start++;
-	measure_target(writer, scratch, inside);
-	emit_branch(as, IF_BELOW, stray);
+	emit_measure_target(as, scratch, inside.start, inside.end - inside.start, true, stray);
 	struct detour detour = detour_begin(writer, stray);
-	recover_target(writer, scratch, inside);
-	write_stray_jump(writer, scratch);
+	emit_recover_target(as, scratch, inside.start);
+	emit_stray_jump(as, scratch);
 	detour_end(writer, detour);
-	emit(as, OP_ADD, scratch->first, in_register(scratch->second));
+	emit_recover_target(as, scratch, inside.start);
 	write_indirect_tail_call(writer, site, scratch);
 }
 
 static void load_target(struct writer *writer, const struct block *block, enum reg reg)
 {
 	const struct site *site = tail_site(writer->graph, block);
-	struct location target =
-		site && site->thunk_reg != REG_NONE
-			? in_register(site->thunk_reg)
-			: operand_of(writer, block_last_insn(writer->graph, block));
-	if (target.operand.in_memory || target.operand.base != reg)
-		emit(writer->as, OP_LOAD, reg, target);
+	if (site && site->thunk_reg != REG_NONE)
+		emit_move(writer->as, reg, site->thunk_reg);
+	else
+		emit_load_target(writer->as, reg, block_last_insn(writer->graph, block));
 }
 
 void write_indirect_jump(struct writer *writer, uint32_t index)
@@ -252,13 +214,13 @@ void write_indirect_jump(struct writer *writer, uint32_t index)
 		label missing = label_new(writer->as);
 		write_lookup(writer, dispatch, missing);
 		struct detour detour = detour_begin(writer, missing);
-		recover_target(writer, &dispatch->scratch, dispatch->span);
+		emit_recover_target(writer->as, &dispatch->scratch, dispatch->span.start);
 		write_other_targets(writer, block, dispatch);
 		detour_end(writer, detour);
 	} else {
 		write_other_targets(writer, block, dispatch);
 	}
-	writer->now.stack_depth = 0;
+	writer->as->stack_depth = 0;
 	arrfree(own.targets);
 }
 

@@ -3,5 +3,5 @@
 
 #include "promote/promotion.h"
 
-/* Sets the landings and bounces. False if some landing is stuck. */
+/* Sets the landings and call_styles. False if some landing is stuck. */
 bool landings_place(struct promotion *promotion);

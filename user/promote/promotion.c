@@ -1,10 +1,16 @@
+/*
+ * The stages of a promotion: refuse what cannot be copied, find room for the patches, write the
+ * copies. The code is then relocated and the original patched for each place that it is loaded at.
+ */
 #include "promote/promotion.h"
 
 #include "base/search.h"
+#include "promote/contexts.h"
 #include "promote/copy.h"
 #include "promote/landings.h"
-#include "promote/native.h"
+#include "promote/once.h"
 #include "promote/refusals.h"
+#include "promote/unpatch.h"
 
 #include <string.h>
 #include <sys/user.h>
@@ -51,6 +57,7 @@ struct promotion *promotion_build(const struct plan_request *request)
 	size_t count = arrlenu(request->program->graphs);
 	struct promotion *promotion = xcalloc(1, sizeof(*promotion));
 	promotion->request = *request;
+	promotion->strategy = request->counting == COUNT_ONCE ? &mark_once : &count_in_contexts;
 	promotion->is_promoted = xcalloc(count, sizeof(bool));
 	promotion->own_code = program_own_code(request->program);
 	if (!count)
@@ -67,11 +74,11 @@ void promotion_free(struct promotion *promotion)
 	if (!promotion)
 		return;
 	FOR_EACH(function, promotion->functions) {
-		free(function->bounces);
+		free(function->call_styles);
 		arrfree(function->positions);
 		arrfree(function->arc_targets);
 		free(function->reached_arcs);
-		free(function->is_native);
+		free(function->is_unpatched);
 	}
 	arrfree(promotion->functions);
 	arrfree(promotion->landings);
@@ -96,9 +103,9 @@ uint8_t *promotion_relocate(const struct promotion *promotion, uint64_t code_vad
 	FOR_EACH(function, promotion->functions) {
 		const struct graph *graph =
 			&promotion->request.program->graphs[function - promotion->functions];
-		for (uint32_t b = 0; function->is_native && b < arrlenu(graph->blocks); b++) {
+		for (uint32_t b = 0; function->is_unpatched && b < arrlenu(graph->blocks); b++) {
 			uint32_t start = function->arc_targets[block_arc(graph, b)];
-			if (function->is_native[b])
+			if (function->is_unpatched[b])
 				encode_jump(bytes + start, code_vaddr + start,
 					    graph->blocks[b].vaddr);
 		}
@@ -152,18 +159,18 @@ static void patch_landing(const struct patcher *patcher, const struct landing *l
 }
 
 static void patch_call(const struct patcher *patcher, const struct graph *graph,
-		       const struct site *site, enum bounce bounce)
+		       const struct site *site, enum call_style style)
 {
 	const struct insn *call = block_last_insn(graph, &graph->blocks[site->block]);
 	uint64_t end = call->vaddr + call->size;
 	uint8_t bytes[CALL_SIZE];
-	if (bounce == BOUNCE_BY_R11) {
-		put(patcher, end - CALL_R11_SIZE, bytes, encode_call_r11(bytes));
-	} else if (bounce == BOUNCE_IN_PLACE && site_is_linked(patcher->promotion, site)) {
+	if (style == CALL_BY_REGISTER) {
+		put(patcher, end - CALL_BY_REGISTER_SIZE, bytes, encode_call_by_register(bytes));
+	} else if (style == CALL_IN_ORIGINAL && site_is_linked(patcher->promotion, site)) {
 		const struct promotion *promotion = patcher->promotion;
 		const struct promoted_function *function = &promotion->functions[site->callee];
-		bool is_quick = site_passes_r11(promotion,
-						graph - promotion->request.program->graphs, site);
+		bool is_quick = site_passes_context(
+			promotion, graph - promotion->request.program->graphs, site);
 		uint64_t callee = patcher->code_vaddr +
 				  (is_quick ? function->quick_entry : function->inner_entry);
 		callee = relays_route(patcher->relays, end - CALL_SIZE, callee);
@@ -193,9 +200,17 @@ struct relays promotion_patch(const struct promotion *promotion, uint64_t code_v
 		FOR_EACH(site, graph->sites)
 			if (!function->refusal && !site->is_tail)
 				patch_call(&patcher, graph, site,
-					   function->bounces[site - graph->sites]);
+					   function->call_styles[site - graph->sites]);
 	}
 	return relays;
+}
+
+struct error *promotion_check_patches(const struct promotion *promotion, uint64_t code_vaddr)
+{
+	struct relays relays = promotion_patch(promotion, code_vaddr, (struct range){ 0 }, NULL);
+	relays_free(&relays);
+	return relays.has_failed ? error_new("there is no room for the relays of its patches")
+				 : NULL;
 }
 
 static const struct position *positions_of(struct promotion *promotion, uint32_t function_index)
@@ -206,21 +221,25 @@ static const struct position *positions_of(struct promotion *promotion, uint32_t
 	return function->positions;
 }
 
+struct section_offset {
+	enum section section;
+	uint32_t offset;
+};
+
+static int compare_start_to_offset(const void *function, const void *key)
+{
+	const struct section_offset *place = key;
+	return COMPARE(((const struct promoted_function *)function)->starts[place->section],
+		       place->offset);
+}
+
 /* The last function that starts at or before the offset is the one with code there. */
 static uint32_t graph_at_offset(const struct promotion *promotion, uint32_t offset)
 {
 	enum section section =
 		offset < promotion->code.starts[SECTION_COLD] ? SECTION_HOT : SECTION_COLD;
-	size_t low = 0, high = arrlenu(promotion->functions);
-	while (high - low > 1) {
-		size_t middle = low + (high - low) / 2;
-		if (promotion->functions[middle].starts[section] <=
-		    offset - promotion->code.starts[section])
-			low = middle;
-		else
-			high = middle;
-	}
-	return low;
+	struct section_offset key = { section, offset - promotion->code.starts[section] };
+	return COUNT_UP_TO(promotion->functions, &key, compare_start_to_offset) - 1;
 }
 
 static int compare_offsets(const void *a, const void *b)

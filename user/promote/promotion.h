@@ -14,11 +14,12 @@
 #include "promote/relays.h"
 
 /* How a copy makes a call. */
-enum bounce {
-	BOUNCE_IN_PLACE, /* Through a call where the original one was. */
-	BOUNCE_BY_R11,	 /* The same, with a shorter instruction. */
-	BOUNCE_NONE, /* There is no room for one: it pushes the address and jumps, which is slow. */
-	BOUNCE_NEEDLESS, /* The callee cannot tell, so the copy calls it itself. */
+enum call_style {
+	CALL_IN_ORIGINAL, /* It jumps to a call instruction where the original one was. */
+	CALL_BY_REGISTER, /* The same, with a shorter instruction, through REG_CALL_SCRATCH. */
+	CALL_EMULATED, /* There is no room for one: it pushes the address and jumps, which is slow.
+			*/
+	CALL_IN_COPY,  /* Nothing looks at the return address, so the copy makes the call. */
 };
 
 #define MAX_HOPS 6
@@ -28,11 +29,11 @@ struct landing {
 	uint64_t vaddr;
 	uint64_t island; /* Where only a short jump fits: the long one that it leads to. */
 	uint32_t function_index;
-	uint32_t block;	 /* NO_INDEX for the function's entry. */
-	uint32_t edge;	 /* If only one edge of native code comes this way; otherwise NO_INDEX. */
-	uint32_t target; /* A label while the code is written, and then an offset in it. */
+	uint32_t block; /* NO_INDEX for the function's entry. */
+	uint32_t edge;	/* If only one edge of unpatched code comes this way; otherwise NO_INDEX. */
+	uint32_t target;	/* A label while the code is written, and then an offset in it. */
 	int16_t hops[MAX_HOPS]; /* Short jumps towards a far island, from `vaddr`; then 0. */
-	bool is_redirect;	/* It changes the distance of a native jump or branch. */
+	bool is_redirect;	/* It changes the distance of an unpatched jump or branch. */
 	bool is_needed; /* Otherwise nothing is known to come here, and it may do without room. */
 	bool is_stuck;	/* It is needed, and there is no room. */
 	uint8_t prefix; /* An idle byte before the jump, for the landing just before; or 0. */
@@ -46,28 +47,29 @@ struct waypoint {
 };
 
 struct promoted_function {
-	const char *refusal; /* Why it stays on uprobes, or NULL. */
-	uint8_t *bounces;    /* An enum bounce for each site. */
+	const char *refusal;  /* Why it stays on uprobes, or NULL. */
+	uint8_t *call_styles; /* An enum call_style for each site. */
 	struct shape shape;
 	uint32_t first_mark;
 	uint32_t first_landing;
 	uint32_t starts[SECTION_COUNT]; /* Within each section; also if it has no code. */
 	uint32_t inner_entry;		/* For direct calls: a label, and then an offset. */
-	uint32_t quick_entry;		/* Likewise, with the context in r11. */
+	uint32_t quick_entry;		/* Likewise, with the context in a register. */
 	uint8_t context_reg; /* enum reg: holds the context wherever the program leaves it alone. */
 	bool leaves_call_open;	    /* It may return without putting the open call back. */
 	bool is_self_contained;	    /* No code that runs under it looks at return addresses. */
 	struct position *positions; /* Worked out when first asked for. */
-	/* With --once; see native.h. */
+	/* With --once; see unpatch.h. */
 	uint32_t *arc_targets; /* Where in the copy each block and edge begins; labels, then
 				  offsets. */
 	bool *reached_arcs;    /* These two are NULL until it has run. */
-	bool *is_native;
+	bool *is_unpatched;
 	uint32_t marks_seen;
 };
 
 struct promotion {
 	struct plan_request request;
+	const struct strategy *strategy;
 	struct graph_liveness *liveness;
 	struct promoted_function *functions; /* One for each graph. */
 	bool *is_promoted;
@@ -87,8 +89,9 @@ void promotion_free(struct promotion *promotion); /* NULL is fine. */
 uint8_t *promotion_relocate(const struct promotion *promotion, uint64_t code_vaddr);
 /* It follows the code and the marks, and is the last thing that must be mapped. */
 struct range promotion_relay_room(const struct promotion *promotion, uint64_t code_vaddr);
-/* Patches `text`, which holds the addresses of `range`. The caller frees the relays that it needs.
- */
+/* Refuses a place for the code at which some patch would hold a breakpoint; see relays.h. */
+struct error *promotion_check_patches(const struct promotion *promotion, uint64_t code_vaddr);
+/* Patches `text`, which holds the addresses of `range`. The caller frees the relays. */
 struct relays promotion_patch(const struct promotion *promotion, uint64_t code_vaddr,
 			      struct range range, uint8_t *text);
 
@@ -97,7 +100,7 @@ struct position {
 	uint32_t offset;
 	uint32_t function_index;
 	uint32_t insn;	      /* The next to run, or the call in progress. */
-	uint16_t stack_depth; /* How far rsp is below the original's. */
+	uint16_t stack_depth; /* How far sp is below the original's. */
 	uint8_t context_reg;  /* enum reg: it has to hold the context here; or REG_NONE. */
 	bool is_inside : 1;   /* The function's counters show it as running. */
 	bool was_counted : 1; /* See struct flow_break. */

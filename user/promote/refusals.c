@@ -138,7 +138,7 @@ static bool leaves_call_open(const struct promotion *promotion, const struct gra
 
 /*
  * When a signal interrupts such a function, the loader walks up through those like it and puts
- * the original return addresses in. It can do that where their frames hang on rsp.
+ * the original return addresses in. It can do that where their frames hang on sp.
  */
 static bool is_self_contained(const struct promotion *promotion, const struct graph *graph)
 {

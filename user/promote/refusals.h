@@ -16,15 +16,16 @@ static inline bool site_is_linked(const struct promotion *promotion, const struc
 	return site->kind == SITE_DIRECT && promotion->is_promoted[site->callee];
 }
 
-/* Whether a linked call hands over the context in r11 too, which saves waiting for a store. */
-static inline bool site_passes_r11(const struct promotion *promotion, uint32_t function_index,
-				   const struct site *site)
+/* Whether a linked call hands over the context in a register too, which saves waiting for a store.
+ */
+static inline bool site_passes_context(const struct promotion *promotion, uint32_t function_index,
+				       const struct site *site)
 {
 	uint32_t index = site - promotion->request.program->graphs[function_index].sites;
-	enum bounce bounce = promotion->functions[function_index].bounces[index];
+	enum call_style style = promotion->functions[function_index].call_styles[index];
 	return !(promotion->liveness[function_index].blocks[site->block].at_end &
-		 REG_BIT(REG_11)) &&
-	       bounce != BOUNCE_BY_R11 && bounce != BOUNCE_NONE;
+		 REG_BIT(REG_CALL_SCRATCH)) &&
+	       style != CALL_BY_REGISTER && style != CALL_EMULATED;
 }
 
 static inline const uint8_t *insn_bytes(const struct promotion *promotion, const struct insn *insn)

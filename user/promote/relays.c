@@ -31,7 +31,7 @@ static bool is_clean(uint64_t from, uint64_t to)
 	return !memchr(bytes, BREAKPOINT, encode_jump(bytes, from, to));
 }
 
-/* Some byte of the distance can stay bad for a whole lane, but the lowest two change within this.
+/* Within this many relays the two low bytes of a distance change; for the third, there are lanes.
  */
 static const size_t MOST_TRIES = 64;
 
@@ -50,6 +50,7 @@ uint64_t relays_route(struct relays *relays, uint64_t from, uint64_t to)
 			return relay;
 		}
 	}
+	relays->has_failed = true;
 	return to;
 }
 

@@ -13,6 +13,8 @@
 struct relays {
 	struct range room;	     /* Counted as the object is linked. */
 	uint8_t *lanes[RELAY_LANES]; /* The code of each. */
+	bool has_failed; /* Some jump needed a relay and got none, so the patches must not be used.
+			  */
 };
 
 /* In whole pages. */

@@ -1,14 +1,14 @@
-/* The state of writing one function's copy, and the sequences that all its parts use. */
+/* The state of writing one function's copy, and the steps that all its parts take. */
 #pragma once
 
+#include "arch/x86_64/sequences.h"
 #include "promote/promotion.h"
-#include "shared/runtime.h"
 
 /* Each graph has these labels, numbered from FUNCTION_LABELS times its index. */
 enum function_label {
 	LABEL_ENTRY,	   /* For any caller. */
 	LABEL_INNER_ENTRY, /* For one that has set the context. */
-	LABEL_QUICK_ENTRY, /* For one that has also left it in r11. */
+	LABEL_QUICK_ENTRY, /* For one that has also left it in REG_CALL_SCRATCH. */
 	LABEL_DESCRIPTOR,
 	FUNCTION_LABELS,
 };
@@ -18,16 +18,31 @@ static inline label function_label(uint32_t function_index, enum function_label 
 	return function_index * FUNCTION_LABELS + which;
 }
 
-/* Registers for covtrace's use. Those that the program needs are put aside on the stack. */
-struct scratch {
-	enum reg first;
-	enum reg second;
-	regset saved;	      /* With the flags, if its user asks for that. */
-	uint16_t stack_depth; /* When they were put aside. */
+struct writer;
+
+/*
+ * What a copy does besides the function's own work. There are two strategies: contexts.c counts
+ * for each calling context, and once.c marks what has run.
+ */
+struct strategy {
+	bool keeps_original_calls; /* Code will run in place again, so no call may be patched. */
+	/* Also sets the writer's context_reg. The caller frees the result. */
+	struct counter *(*choose_counters)(struct writer *writer);
+	/* Everything up to the first block. It binds the labels of the entries. */
+	void (*write_entry)(struct writer *writer);
+	/* Whatever comes before the block's first instruction. It binds the block's label. */
+	void (*begin_block)(struct writer *writer, uint32_t block);
+	/* Counts the arc, which has a counter, just before an instruction or as an edge ends. */
+	void (*write_counter)(struct writer *writer, uint32_t arc, regset live);
+	/* Tells the callee who is calling. */
+	void (*announce_call)(struct writer *writer, const struct site *site);
+	/* What follows the last block. */
+	void (*finish)(struct writer *writer);
 };
 
 struct writer {
 	struct promotion *promotion;
+	const struct strategy *strategy;
 	struct assembler *as;
 	uint32_t index;
 	const struct graph *graph;
@@ -40,9 +55,10 @@ struct writer {
 	label first_block_label;
 	struct dispatch *gotos; /* What all computed gotos share, once the first is written. */
 	uint32_t link_count;
-	enum reg context_reg; /* Holds the context wherever the program leaves it alone. */
-	bool is_cached;	      /* It does so here. */
-	bool only_marks;      /* With --once. */
+	uint32_t landing_count; /* Of the function's, how many have their way in written. */
+	enum reg context_reg;	/* Holds the context wherever the program leaves it alone. */
+	bool is_cached;		/* It does so here. */
+	bool is_rewrite;	/* The copy exists, and is written again only for its positions. */
 	struct position now;
 	struct position **positions; /* Where to list them for each section; or NULL. */
 };
@@ -60,10 +76,11 @@ void note_position(struct writer *writer);
 void note_inside(struct writer *writer, uint32_t insn, bool was_counted);
 void note_outside(struct writer *writer);
 
-/* Code between these two goes out of the way. They nest no deeper than that. */
+/* Code between these two goes to the cold section; if it is there already, it is jumped over. */
 struct detour {
 	enum section section;
 	struct position now;
+	uint16_t stack_depth;
 	bool is_cached;
 	label over;
 };
@@ -77,18 +94,10 @@ void scratch_restore(struct writer *writer, const struct scratch *scratch);
 /* Restores them, and the stack pointer. */
 void scratch_release(struct writer *writer, const struct scratch *scratch);
 
-void move_stack_to(struct writer *writer, uint16_t depth);
-void push_constant(struct writer *writer, int32_t value);
-void push_register(struct writer *writer, enum reg reg);
-/* For a routine that is called after `later_pushes` more constants. */
-void push_distance(struct writer *writer, label target, int later_pushes);
-void call_routine(struct writer *writer, enum routine routine);
-
-/* The operand of an indirect jump or call, wherever the stack pointer is now. */
-struct location operand_of(const struct writer *writer, const struct insn *insn);
-
 /* Makes sure that `reg` holds the context. */
 void load_context(struct writer *writer, enum reg reg);
+/* From here on, the arc has been counted. */
+void note_counted(struct writer *writer, uint32_t arc);
 /* Counts the arc, if it has a counter. */
 void write_counter(struct writer *writer, uint32_t arc, regset live);
 /* Counts the edge and goes on to its target; without a jump if that is `next_block`. */

@@ -1,4 +1,4 @@
-#include "arch/x86_64/assembler.h"
+#include "arch/x86_64/encoding.h"
 
 #include <string.h>
 
@@ -14,7 +14,7 @@ enum {
 	OPCODE_GROUP_5 = 0xff, /* inc, call and jmp, by the register field. */
 };
 
-struct spot {
+struct label_place {
 	uint64_t offset;
 	enum section section;
 };
@@ -61,7 +61,7 @@ static void emit_relative(struct assembler *as, label target, int32_t further)
 
 label label_at(struct assembler *as, enum section section, uint64_t offset)
 {
-	arrput(as->labels, ((struct spot){ offset, section }));
+	arrput(as->labels, ((struct label_place){ offset, section }));
 	return arrlenu(as->labels) - 1;
 }
 
@@ -72,13 +72,14 @@ label label_new(struct assembler *as)
 
 void label_bind(struct assembler *as, label target)
 {
-	as->labels[target] = (struct spot){ here(as), as->section };
+	as->labels[target] = (struct label_place){ here(as), as->section };
 }
 
 uint32_t label_offset(const struct assembler *as, const struct code *code, label target)
 {
-	const struct spot *spot = &as->labels[target];
-	return spot->offset + (spot->section <= SECTION_BEYOND ? code->starts[spot->section] : 0);
+	const struct label_place *place = &as->labels[target];
+	return place->offset +
+	       (place->section <= SECTION_BEYOND ? code->starts[place->section] : 0);
 }
 
 struct location in_register(enum reg reg)
@@ -252,9 +253,9 @@ void emit_return(struct assembler *as)
 
 static bool emit_short(struct assembler *as, uint8_t opcode, label target)
 {
-	const struct spot *spot = &as->labels[target];
-	int64_t distance = (int64_t)spot->offset - (here(as) + SHORT_JUMP_SIZE);
-	if (spot->section != as->section || distance < INT8_MIN)
+	const struct label_place *place = &as->labels[target];
+	int64_t distance = (int64_t)place->offset - (here(as) + SHORT_JUMP_SIZE);
+	if (place->section != as->section || distance < INT8_MIN)
 		return false;
 	emit_byte(as, opcode);
 	emit_byte(as, distance);
@@ -382,9 +383,9 @@ size_t encode_short_jump(uint8_t *out, uint64_t from, uint64_t to)
 	return SHORT_JUMP_SIZE;
 }
 
-size_t encode_call_r11(uint8_t *out)
+size_t encode_call_by_register(uint8_t *out)
 {
-	static const uint8_t call[CALL_R11_SIZE] = { REX | 1, OPCODE_GROUP_5, 0xd3 };
+	static const uint8_t call[CALL_BY_REGISTER_SIZE] = { REX | 1, OPCODE_GROUP_5, 0xd3 };
 	memcpy(out, call, sizeof(call));
 	return sizeof(call);
 }

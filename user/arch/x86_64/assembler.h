@@ -1,6 +1,7 @@
 /*
- * Encodes the few instructions that promoted code needs. The sections are laid out one after the
- * other, and a label may also stand for an address in the original code.
+ * Collects promoted code in sections, with labels, and the jumps and calls between them. The
+ * sections are laid out one after the other, and a label may also stand for an address in the
+ * original code. sequences.h has the code that covtrace adds to a function's own.
  */
 #pragma once
 
@@ -22,8 +23,11 @@ typedef uint32_t label;
 struct assembler {
 	uint8_t *bytes[SECTION_COUNT];
 	enum section section; /* Where the next instruction goes. */
-	struct spot *labels;
+	struct label_place *labels;
 	struct fixup *fixups;
+	uint16_t stack_depth; /* How far the stack pointer is below the program's own. */
+	void (*on_stack_move)(void *owner); /* Called after each instruction that changes that. */
+	void *owner;
 };
 
 /* The finished code, as if it were at address 0 of the original's address space. */
@@ -42,63 +46,11 @@ label label_at(struct assembler *as, enum section section, uint64_t offset);
 void label_bind(struct assembler *as, label target);
 uint32_t label_offset(const struct assembler *as, const struct code *code, label target);
 
-/* The operand that is not a plain register or a constant. */
-struct location {
-	struct operand operand;
-	bool in_gs;
-	label target; /* If the base is REG_IP. */
-};
-
-struct location in_register(enum reg reg);
-struct location at_offset(enum reg base, int32_t displacement);
-struct location at_label(label target);
-struct location in_gs(int32_t displacement);
-struct location in_gs_at_twice(enum reg reg, int32_t displacement);
-
-/* On 64 bits, with the register as destination unless the name says otherwise. */
-enum operation {
-	OP_ADD = 0x03,
-	OP_SUB = 0x2b,
-	OP_COMPARE = 0x3b,
-	OP_LOAD_SIGNED_32 = 0x63,
-	OP_TEST = 0x85,
-	OP_STORE = 0x89,
-	OP_LOAD = 0x8b,
-	OP_ADDRESS = 0x8d,
-};
-
-enum condition {
-	IF_BELOW = 2,
-	IF_NOT_BELOW = 3,
-	IF_EQUAL = 4,
-	IF_NOT_EQUAL = 5,
-	IF_NOT_NEGATIVE = 9,
-};
-
-void emit(struct assembler *as, enum operation operation, enum reg reg, struct location location);
-void emit_increment(struct assembler *as, struct location location);
-void emit_store_constant(struct assembler *as, struct location location, int32_t value);
-void emit_compare_32(struct assembler *as, struct location location, int32_t value);
-void emit_compare_constant(struct assembler *as, enum reg reg, int32_t value);
-void emit_push(struct assembler *as, enum reg reg);
-void emit_push_from(struct assembler *as, struct location location);
-void emit_pop_to(struct assembler *as, struct location location);
-void emit_push_flags(struct assembler *as);
-void emit_pop_flags(struct assembler *as);
-void emit_jump_to(struct assembler *as, struct location location);
-void emit_call_to(struct assembler *as, struct location location);
-void emit_return(struct assembler *as);
-
-#define PUSH_CONSTANT_SIZE 5
-#define CALL_IN_GS_SIZE 8
-void emit_push_constant(struct assembler *as, int32_t value);
-/* Pushes the label's distance from the place `further` bytes after this instruction. */
-void emit_push_distance(struct assembler *as, label target, int32_t further);
-
 /* These two are short where the label lies a little way back. */
 void emit_jump(struct assembler *as, label target);
 void emit_branch(struct assembler *as, uint8_t condition, label target);
 void emit_far_jump(struct assembler *as, label target);
+void emit_return(struct assembler *as);
 void emit_call(struct assembler *as, label target);
 
 /* Sets a byte to 1, and changes neither registers nor flags. */
@@ -108,6 +60,7 @@ void emit_mark(struct assembler *as, label byte);
 /* An instruction that does not transfer control, or a return. */
 void emit_copy(struct assembler *as, const struct insn *insn, const uint8_t *bytes);
 
+#define CODE_ALIGNMENT 16
 void emit_nop(struct assembler *as, size_t size);	   /* One instruction, of 1 to 8 bytes. */
 void emit_align(struct assembler *as, uint32_t alignment); /* With nops. */
 void emit_data(struct assembler *as, const void *data, size_t size);
@@ -118,12 +71,12 @@ void emit_distance(struct assembler *as, label target, int32_t back);
 #define JUMP_SIZE 5
 #define SHORT_JUMP_SIZE 2
 #define CALL_SIZE 5
-#define CALL_R11_SIZE 3
+#define CALL_BY_REGISTER_SIZE 3
 #define ABSOLUTE_JUMP_SIZE 14
 size_t encode_jump(uint8_t *out, uint64_t from, uint64_t to);
 size_t encode_short_jump(uint8_t *out, uint64_t from, uint64_t to);
 size_t encode_call(uint8_t *out, uint64_t from, uint64_t to);
-size_t encode_call_r11(uint8_t *out);
+size_t encode_call_by_register(uint8_t *out);
 size_t encode_absolute_jump(uint8_t *out, uint64_t to);
 /* The first byte of a jump, and bytes that may stand before one without changing it. */
 uint8_t jump_opcode(bool is_short);

@@ -101,7 +101,7 @@ static void read_flow(const struct decoded *decoded, struct insn *insn)
 	case ZYDIS_MNEMONIC_UD1:
 	case ZYDIS_MNEMONIC_UD2:
 	case ZYDIS_MNEMONIC_HLT:
-		insn->flow = FLOW_STOP;
+		insn->flow = FLOW_TRAP;
 		break;
 	default:
 		if (info->raw.imm[0].is_relative)
@@ -113,7 +113,7 @@ static void read_traits(const ZydisDecodedInstruction *info, struct insn *insn)
 {
 	insn->uses_gs |= (info->attributes & ZYDIS_ATTRIB_HAS_SEGMENT_GS) != 0;
 	insn->may_fault |=
-		insn->flow == FLOW_STOP || (info->attributes & ZYDIS_ATTRIB_IS_PRIVILEGED);
+		insn->flow == FLOW_TRAP || (info->attributes & ZYDIS_ATTRIB_IS_PRIVILEGED);
 	switch (info->mnemonic) {
 	case ZYDIS_MNEMONIC_NOP:
 		insn->is_padding = true;

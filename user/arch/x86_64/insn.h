@@ -41,7 +41,7 @@ enum flow {
 	FLOW_INDIRECT_JUMP,
 	FLOW_INDIRECT_CALL,
 	FLOW_RETURN,
-	FLOW_STOP, /* ud2 and hlt. */
+	FLOW_TRAP, /* ud2 and hlt. */
 };
 
 /* What a uprobe on the instruction does. */
@@ -50,8 +50,6 @@ enum probe_cost {
 	PROBE_STEPPED,	/* About five times that. */
 	PROBE_UNSAFE,	/* It might be refused, miscount or change the program. */
 };
-
-#define LOAD_64_BITS_SIZE 10 /* movabs */
 
 /* The condition of a branch that does not test flags. */
 #define CONDITION_OTHER 16

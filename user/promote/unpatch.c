@@ -1,4 +1,10 @@
-#include "promote/native.h"
+/*
+ * A block can be unpatched once it has run to its end, provided that each of its edges that is yet
+ * to be taken can be led to its mark in the copy: by changing the distance of a branch, or by a
+ * landing in the block that it alone leads to. Where landings find no room, code goes back to the
+ * copy, in ever wider circles.
+ */
+#include "promote/unpatch.h"
 
 #include "plan/reach.h"
 #include "promote/landings.h"
@@ -30,41 +36,41 @@ static bool must_stay_in_copy(const struct graph *graph, const struct block *blo
 }
 
 /* For each block, the ways in that would come to its original address. */
-static uint32_t *count_fixed_inlets(const struct graph *graph, const bool *is_native,
-				    bool *has_orphans)
+static uint32_t *count_fixed_in_edges(const struct graph *graph, const bool *is_unpatched,
+				      bool *has_orphans)
 {
-	uint32_t *inlets = xcalloc(arrlenu(graph->blocks), sizeof(*inlets));
-	AUTO(free) bool *has_inlet = xcalloc(arrlenu(graph->blocks), sizeof(bool));
+	uint32_t *in_edges = xcalloc(arrlenu(graph->blocks), sizeof(*in_edges));
+	AUTO(free) bool *has_in_edge = xcalloc(arrlenu(graph->blocks), sizeof(bool));
 	FOR_EACH(edge, graph->edges) {
 		if (edge->to == OUTSIDE)
 			continue;
-		has_inlet[edge->to] = true;
-		inlets[edge->to] += edge->from == OUTSIDE ||
-				    (is_native[edge->from] &&
-				     !edge_can_be_redirected(graph, edge - graph->edges));
+		has_in_edge[edge->to] = true;
+		in_edges[edge->to] += edge->from == OUTSIDE ||
+				      (is_unpatched[edge->from] &&
+				       !edge_can_be_redirected(graph, edge - graph->edges));
 	}
-	*has_orphans = memchr(has_inlet, false, arrlenu(graph->blocks));
-	return inlets;
+	*has_orphans = memchr(has_in_edge, false, arrlenu(graph->blocks));
+	return in_edges;
 }
 
 /* An edge that is yet to be taken needs a way to its mark that no other edge shares. */
-static void choose_native_blocks(const struct graph *graph, struct promoted_function *function)
+static void choose_unpatched_blocks(const struct graph *graph, struct promoted_function *function)
 {
 	const bool *is_taken = function->reached_arcs;
 	const bool *is_complete = is_taken + block_arc(graph, 0);
 	bool has_orphans;
-	AUTO(free) uint32_t *inlets = count_fixed_inlets(graph, is_complete, &has_orphans);
+	AUTO(free) uint32_t *in_edges = count_fixed_in_edges(graph, is_complete, &has_orphans);
 	FOR_EACH(block, graph->blocks) {
-		bool is_native = is_complete[block - graph->blocks] &&
-				 !must_stay_in_copy(graph, block, has_orphans);
+		bool is_unpatched = is_complete[block - graph->blocks] &&
+				    !must_stay_in_copy(graph, block, has_orphans);
 		for (uint32_t e = block->first_edge;
-		     is_native && e < block->first_edge + block->edge_count; e++) {
+		     is_unpatched && e < block->first_edge + block->edge_count; e++) {
 			uint32_t to = graph->edges[e].to;
 			if (to != OUTSIDE && block->edge_count > 1 && !is_taken[e] &&
 			    !edge_can_be_redirected(graph, e))
-				is_native = !is_complete[to] && inlets[to] == 1;
+				is_unpatched = !is_complete[to] && in_edges[to] == 1;
 		}
-		function->is_native[block - graph->blocks] = is_native;
+		function->is_unpatched[block - graph->blocks] = is_unpatched;
 	}
 }
 
@@ -86,8 +92,8 @@ static bool read_marks(struct promotion *promotion, uint32_t index, const uint8_
 	function->reached_arcs = TAKE(reach.arcs);
 	function->marks_seen = seen;
 	reach_free(&reach);
-	if (!function->is_native)
-		function->is_native = xcalloc(arrlenu(graph->blocks), sizeof(bool));
+	if (!function->is_unpatched)
+		function->is_unpatched = xcalloc(arrlenu(graph->blocks), sizeof(bool));
 	return true;
 }
 
@@ -97,13 +103,14 @@ static void divert_around(struct promotion *promotion, uint64_t centre, uint64_t
 	for (uint64_t vaddr = centre > radius ? centre - radius : 0; vaddr <= centre + radius;
 	     vaddr++) {
 		uint32_t function_index = program_graph_at(program, vaddr);
-		bool *is_native = function_index == NO_INDEX
-					  ? NULL
-					  : promotion->functions[function_index].is_native;
-		uint32_t block = is_native ? graph_block_at(&program->graphs[function_index], vaddr)
-					   : NO_INDEX;
+		bool *is_unpatched = function_index == NO_INDEX
+					     ? NULL
+					     : promotion->functions[function_index].is_unpatched;
+		uint32_t block = is_unpatched
+					 ? graph_block_at(&program->graphs[function_index], vaddr)
+					 : NO_INDEX;
 		if (block != NO_INDEX)
-			is_native[block] = false;
+			is_unpatched[block] = false;
 	}
 }
 
@@ -115,8 +122,9 @@ static void make_room(struct promotion *promotion, size_t attempt)
 		if (landing->is_stuck && attempt < COUNT_OF(RADII))
 			divert_around(promotion, landing->vaddr, RADII[attempt]);
 	for (size_t i = 0; attempt >= COUNT_OF(RADII) && i < arrlenu(graphs); i++)
-		if (promotion->functions[i].is_native)
-			memset(promotion->functions[i].is_native, false, arrlenu(graphs[i].blocks));
+		if (promotion->functions[i].is_unpatched)
+			memset(promotion->functions[i].is_unpatched, false,
+			       arrlenu(graphs[i].blocks));
 }
 
 bool promotion_retire_marks(struct promotion *promotion, const uint8_t *marks)
@@ -128,8 +136,8 @@ bool promotion_retire_marks(struct promotion *promotion, const uint8_t *marks)
 	if (!has_news)
 		return false;
 	for (uint32_t i = 0; i < arrlenu(graphs); i++)
-		if (promotion->functions[i].is_native)
-			choose_native_blocks(&graphs[i], &promotion->functions[i]);
+		if (promotion->functions[i].is_unpatched)
+			choose_unpatched_blocks(&graphs[i], &promotion->functions[i]);
 	for (size_t attempt = 0; !landings_place(promotion); attempt++)
 		make_room(promotion, attempt);
 	promotion->version++;

@@ -1,5 +1,5 @@
 /*
- * With --once, code that has nothing more to tell goes back to running in place. A native block
+ * With --once, code that has nothing more to tell goes back to running in place. An unpatched block
  * has its original bytes again, and its copy starts with a jump to them. Whatever is still to be
  * seen stays in the copy, where its marks are: the branches that lead there are pointed at it.
  */
@@ -13,9 +13,9 @@
  */
 bool promotion_retire_marks(struct promotion *promotion, const uint8_t *marks);
 
-static inline bool block_is_native(const struct promoted_function *function, uint32_t block)
+static inline bool block_is_unpatched(const struct promoted_function *function, uint32_t block)
 {
-	return function->is_native && function->is_native[block];
+	return function->is_unpatched && function->is_unpatched[block];
 }
 
 /* Whether the edge is that of a direct jump or a taken branch, whose distance can be changed. */

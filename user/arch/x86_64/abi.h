@@ -1,0 +1,43 @@
+/*
+ * The calling convention: registers by their roles, and the idioms of compilers that analysis has
+ * to know. Code outside this folder names no register but these, REG_SP and REG_IP.
+ */
+#pragma once
+
+#include "arch/x86_64/insn.h"
+
+#define REG_FP REG_BP
+#define REG_RESULT REG_AX
+#define REG_STATIC_CHAIN REG_10
+/* No argument is passed in it, so a call sequence may take it. */
+#define REG_CALL_SCRATCH REG_11
+
+/* With rax, which tells a variadic function how many vector registers are in use. */
+#define REGSET_ARGUMENTS                                                                           \
+	(REG_BIT(REG_DI) | REG_BIT(REG_SI) | REG_BIT(REG_DX) | REG_BIT(REG_CX) | REG_BIT(REG_8) |  \
+	 REG_BIT(REG_9) | REG_BIT(REG_AX))
+#define REGSET_TEMPORARIES (REG_BIT(REG_10) | REG_BIT(REG_11))
+#define REGSET_CALLER_SAVED (REGSET_ARGUMENTS | REGSET_TEMPORARIES)
+#define REGSET_CALLEE_SAVED (REGSET_GENERAL & ~REGSET_CALLER_SAVED)
+/* Microsoft's convention, which a function may ask for, preserves rsi and rdi too. */
+#define REGSET_RESULTS (REG_BIT(REG_AX) | REG_BIT(REG_DX) | REG_BIT(REG_SI) | REG_BIT(REG_DI))
+
+/* The caller-saved registers that compilers take last, in that order. */
+#define SPARE_REGISTERS                                                                            \
+	{                                                                                          \
+		REG_11, REG_10, REG_9, REG_8, REG_CX                                               \
+	}
+
+/* A call through a TLS descriptor looks like this, and keeps every register but the result's. */
+static inline bool insn_may_call_tls_descriptor(const struct insn *call)
+{
+	const struct operand *operand = &call->operand;
+	return operand->in_memory && operand->base == REG_AX && operand->index == REG_NONE &&
+	       operand->displacement == 0 && call->size <= 3;
+}
+
+/* Whether it is a movabs, with which the large code model loads the address of every callee. */
+static inline bool insn_loads_far_address(const struct insn *insn, enum reg reg)
+{
+	return insn->source == IN_IMMEDIATE && insn->size == 10 && insn->destination == reg;
+}

@@ -1,0 +1,127 @@
+#include "arch/x86_64/scratch.h"
+
+#include "arch/x86_64/encoding.h"
+
+/* Below the arguments and the return address of a routine, which leaves this part alone. */
+enum {
+	FIRST_SPILL = -40
+};
+
+/* Never rbp or rsp, by which a signal handler would unwind. */
+static enum reg pick_register(enum reg preferred, regset live, regset avoid)
+{
+	static const enum reg order[] = { REG_11, REG_10, REG_9,  REG_8,  REG_CX, REG_SI, REG_DI,
+					  REG_DX, REG_AX, REG_15, REG_14, REG_13, REG_12, REG_BX };
+	if (!((live | avoid) & REG_BIT(preferred)))
+		return preferred;
+	for (size_t i = 0; i < COUNT_OF(order); i++)
+		if (!((live | avoid) & REG_BIT(order[i])))
+			return order[i];
+	return pick_register(preferred, 0, avoid);
+}
+
+struct scratch scratch_pick(enum reg preferred, int count, regset live, regset avoid)
+{
+	struct scratch scratch = { pick_register(preferred, live, avoid), REG_NONE, 0, 0 };
+	if (count > 1)
+		scratch.second = pick_register(preferred, live, avoid | REG_BIT(scratch.first));
+	scratch.saved = live & REGSET_GENERAL & (REG_BIT(scratch.first) | REG_BIT(scratch.second));
+	return scratch;
+}
+
+static void note_stack(struct assembler *as, int change)
+{
+	as->stack_depth += change;
+	as->on_stack_move(as->owner);
+}
+
+static void move_saved(struct assembler *as, const struct scratch *scratch, enum operation move)
+{
+	int32_t spill = FIRST_SPILL + as->stack_depth - scratch->stack_depth;
+	if (scratch->saved & REG_BIT(scratch->first))
+		emit(as, move, scratch->first, at_offset(REG_SP, spill));
+	if (scratch->saved & REG_BIT(scratch->second) & REGSET_GENERAL)
+		emit(as, move, scratch->second, at_offset(REG_SP, spill - 8));
+	if (!(scratch->saved & REGSET_FLAGS))
+		return;
+	if (move == OP_STORE)
+		emit_push_flags(as);
+	else
+		emit_push_from(as, at_offset(REG_SP, spill - 16));
+	note_stack(as, 8);
+	if (move == OP_STORE)
+		emit_pop_to(as, at_offset(REG_SP, spill - 16));
+	else
+		emit_pop_flags(as);
+	note_stack(as, -8);
+}
+
+void emit_save_scratch(struct assembler *as, struct scratch *scratch)
+{
+	scratch->stack_depth = as->stack_depth;
+	move_saved(as, scratch, OP_STORE);
+}
+
+void emit_restore_scratch(struct assembler *as, const struct scratch *scratch)
+{
+	move_saved(as, scratch, OP_LOAD);
+}
+
+void emit_stack_depth(struct assembler *as, uint16_t depth)
+{
+	int change = depth - as->stack_depth;
+	if (!change)
+		return;
+	emit(as, OP_ADDRESS, REG_SP, at_offset(REG_SP, -change));
+	note_stack(as, change);
+}
+
+void emit_stack_word(struct assembler *as, enum reg reg)
+{
+	emit_push(as, reg);
+	note_stack(as, 8);
+}
+
+static void push_argument(struct assembler *as, struct argument argument, int later_pushes)
+{
+	if (argument.kind == ARGUMENT_CONSTANT)
+		emit_push_constant(as, argument.value);
+	else if (argument.kind == ARGUMENT_REGISTER)
+		emit_push(as, argument.value);
+	else if (argument.kind == ARGUMENT_DISTANCE)
+		emit_push_distance(as, argument.value,
+				   later_pushes * PUSH_CONSTANT_SIZE + CALL_IN_GS_SIZE);
+	else
+		emit(as, OP_ADDRESS, REG_SP, at_offset(REG_SP, -8));
+	note_stack(as, 8);
+}
+
+static void call_routine(struct assembler *as, enum routine routine, int argument_count)
+{
+	emit_call_to(as, in_gs((int32_t)(AREA_ROUTINES + 8 * routine)));
+	note_stack(as, -8 * argument_count);
+}
+
+void emit_routine(struct assembler *as, enum routine routine, struct argument first,
+		  struct argument second, struct argument third)
+{
+	push_argument(as, third, 2);
+	push_argument(as, second, 1);
+	push_argument(as, first, 0);
+	call_routine(as, routine, 3);
+}
+
+void emit_plain_routine(struct assembler *as, enum routine routine)
+{
+	emit_stack_depth(as, RED_ZONE);
+	call_routine(as, routine, 0);
+	emit_stack_depth(as, 0);
+}
+
+void emit_stray_jump(struct assembler *as, const struct scratch *scratch)
+{
+	emit_stack_depth(as, RED_ZONE);
+	emit_stack_word(as, scratch->first);
+	emit_restore_scratch(as, scratch);
+	call_routine(as, ROUTINE_STRAY_JUMP, 1);
+}

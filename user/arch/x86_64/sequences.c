@@ -1,0 +1,176 @@
+#include "arch/x86_64/sequences.h"
+
+#include "arch/x86_64/encoding.h"
+
+enum {
+	HELD_TARGET = -16
+};
+
+void emit_move(struct assembler *as, enum reg to, enum reg from)
+{
+	if (to != from)
+		emit(as, OP_LOAD, to, in_register(from));
+}
+
+void emit_address_of(struct assembler *as, enum reg to, label target)
+{
+	emit(as, OP_ADDRESS, to, at_label(target));
+}
+
+void emit_load_context(struct assembler *as, enum reg to)
+{
+	emit(as, OP_LOAD, to, in_gs(AREA_CONTEXT));
+}
+
+void emit_set_context(struct assembler *as, enum reg from)
+{
+	emit(as, OP_STORE, from, in_gs(AREA_CONTEXT));
+}
+
+void emit_count(struct assembler *as, enum reg context, uint32_t counter, enum reg spare)
+{
+	struct location location = at_offset(context, (int32_t)(CONTEXT_HEADER_SIZE + 8 * counter));
+	if (spare == REG_NONE) {
+		emit_increment(as, location);
+		return;
+	}
+	emit(as, OP_LOAD, spare, location);
+	emit(as, OP_ADDRESS, spare, at_offset(spare, 1));
+	emit(as, OP_STORE, spare, location);
+}
+
+void emit_follow_link(struct assembler *as, enum reg to, enum reg context, uint32_t link,
+		      label missing)
+{
+	emit(as, OP_LOAD, to, at_offset(context, -8 * ((int32_t)link + 1)));
+	emit(as, OP_TEST, to, in_register(to));
+	emit_branch(as, IF_EQUAL, missing);
+}
+
+void emit_open_call(struct assembler *as, const struct scratch *scratch, uint32_t site)
+{
+	enum reg word = scratch->first, thread = scratch->second;
+	emit(as, OP_LOAD, word, at_offset(word, CONTEXT_CALL));
+	emit(as, OP_ADDRESS, word, at_offset(word, (int32_t)CALL_WORD(0, site)));
+	emit(as, OP_LOAD, thread, in_gs(AREA_THREAD));
+	emit(as, OP_STORE, word, at_offset(thread, THREAD_OPEN_CALL));
+}
+
+void emit_frame_depth(struct assembler *as, enum reg depth, struct frame_base frame,
+		      enum reg context, label outside)
+{
+	if (frame.indirect)
+		emit(as, OP_LOAD, depth, at_offset(frame.reg, frame.offset));
+	emit(as, OP_ADDRESS, depth,
+	     frame.indirect ? at_offset(depth, -8) : at_offset(frame.reg, frame.offset - 8));
+	emit(as, OP_SUB, depth, in_gs(AREA_STACK_TOP));
+	emit(as, OP_COMPARE, depth,
+	     context == REG_NONE ? in_gs(AREA_WINDOW_FLOOR) : at_offset(context, CONTEXT_FLOOR));
+	emit_branch(as, IF_BELOW, outside);
+}
+
+void emit_save_frame(struct assembler *as, enum reg depth, enum reg context, uint32_t function_id,
+		     enum frame_need need)
+{
+	if (need >= NEEDS_CONTEXT) {
+		emit(as, OP_STORE, context, in_gs_at_twice(depth, SLOT_CONTEXT));
+		emit_store_constant(as, in_gs_at_twice(depth, SLOT_FUNCTION), (int32_t)function_id);
+	}
+	if (need == NEEDS_OUTER_CALL) {
+		emit(as, OP_LOAD, context, in_gs(AREA_THREAD));
+		emit(as, OP_LOAD, context, at_offset(context, THREAD_OPEN_CALL));
+		emit(as, OP_STORE, context, in_gs_at_twice(depth, SLOT_OUTER_CALL));
+	}
+}
+
+void emit_restore_frame(struct assembler *as, const struct scratch *scratch, uint32_t function_id,
+			label foreign)
+{
+	enum reg reg = scratch->first, call = scratch->second;
+	emit_compare_32(as, in_gs_at_twice(reg, SLOT_FUNCTION), (int32_t)function_id);
+	emit_branch(as, IF_NOT_EQUAL, foreign);
+	if (call != REG_NONE)
+		emit(as, OP_LOAD, call, in_gs_at_twice(reg, SLOT_OUTER_CALL));
+	emit(as, OP_LOAD, reg, in_gs_at_twice(reg, SLOT_CONTEXT));
+	emit_set_context(as, reg);
+	if (call != REG_NONE) {
+		emit(as, OP_LOAD, reg, in_gs(AREA_THREAD));
+		emit(as, OP_STORE, call, at_offset(reg, THREAD_OPEN_CALL));
+	}
+}
+
+static struct location in_original(struct assembler *as, uint64_t vaddr)
+{
+	return at_label(label_at(as, SECTION_ORIGINAL, vaddr));
+}
+
+static struct location target_of(struct assembler *as, const struct insn *insn)
+{
+	if (insn->operand.base == REG_IP)
+		return in_original(as, insn->target);
+	struct location location = { .operand = insn->operand };
+	if (insn->operand.base == REG_SP)
+		location.operand.displacement += as->stack_depth;
+	return location;
+}
+
+void emit_load_target(struct assembler *as, enum reg to, const struct insn *insn)
+{
+	if (insn->operand.in_memory || insn->operand.base != to)
+		emit(as, OP_LOAD, to, target_of(as, insn));
+}
+
+void emit_jump_to_target(struct assembler *as, const struct insn *insn)
+{
+	emit_jump_to(as, target_of(as, insn));
+}
+
+void emit_jump_to_register(struct assembler *as, enum reg reg)
+{
+	emit_jump_to(as, in_register(reg));
+}
+
+void emit_hold_target(struct assembler *as, enum reg target)
+{
+	emit(as, OP_STORE, target, at_offset(REG_SP, as->stack_depth + HELD_TARGET));
+}
+
+void emit_jump_to_held_target(struct assembler *as)
+{
+	emit_jump_to(as, at_offset(REG_SP, HELD_TARGET));
+}
+
+void emit_branch_if_target_is(struct assembler *as, const struct scratch *scratch, uint64_t vaddr,
+			      label then)
+{
+	emit(as, OP_ADDRESS, scratch->second, in_original(as, vaddr));
+	emit(as, OP_COMPARE, scratch->first, in_register(scratch->second));
+	emit_branch(as, IF_EQUAL, then);
+}
+
+void emit_measure_target(struct assembler *as, const struct scratch *scratch, uint64_t start,
+			 uint32_t size, bool if_inside, label then)
+{
+	emit(as, OP_ADDRESS, scratch->second, in_original(as, start));
+	emit(as, OP_SUB, scratch->first, in_register(scratch->second));
+	emit_compare_constant(as, scratch->first, (int32_t)size);
+	emit_branch(as, if_inside ? IF_BELOW : IF_NOT_BELOW, then);
+}
+
+void emit_recover_target(struct assembler *as, const struct scratch *scratch, uint64_t start)
+{
+	emit(as, OP_ADDRESS, scratch->second, in_original(as, start));
+	emit(as, OP_ADD, scratch->first, in_register(scratch->second));
+}
+
+void emit_translate_target(struct assembler *as, const struct scratch *scratch, label table,
+			   label missing)
+{
+	enum reg target = scratch->first, base = scratch->second;
+	emit_address_of(as, base, table);
+	emit(as, OP_LOAD_SIGNED_32, target,
+	     (struct location){ .operand = { base, target, 4, true, 0 } });
+	emit(as, OP_TEST, target, in_register(target));
+	emit_branch(as, IF_NOT_NEGATIVE, missing);
+	emit(as, OP_ADD, target, in_register(base));
+}

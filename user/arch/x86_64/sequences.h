@@ -1,0 +1,70 @@
+/*
+ * The instruction sequences that a copy has besides the function's own. promote/ decides which goes
+ * where, and with which registers. They reach the thread's area through %gs; shared/runtime.h has
+ * the layouts. Unless it is said, they change the flags.
+ */
+#pragma once
+
+#include "arch/x86_64/scratch.h"
+
+/* These keep the flags. */
+void emit_move(struct assembler *as, enum reg to, enum reg from);
+void emit_address_of(struct assembler *as, enum reg to, label target);
+void emit_load_context(struct assembler *as, enum reg to);
+void emit_set_context(struct assembler *as, enum reg from);
+
+/* Adds 1 to a counter of the context. Given a `spare` register, it keeps the flags. */
+void emit_count(struct assembler *as, enum reg context, uint32_t counter, enum reg spare);
+
+/* Loads the callee's context from one of the caller's links, or goes to `missing`. */
+void emit_follow_link(struct assembler *as, enum reg to, enum reg context, uint32_t link,
+		      label missing);
+/* Makes the site the thread's open call. The first register holds the context, until then. */
+void emit_open_call(struct assembler *as, const struct scratch *scratch, uint32_t site);
+
+/* Where a frame's canonical address is: at base + offset, or stored there. */
+struct frame_base {
+	enum reg reg;
+	int32_t offset;
+	bool indirect;
+};
+
+/*
+ * Puts the frame's distance from the stack's top in `depth`. It goes to `outside` if that is below
+ * the floor of `context` or, given REG_NONE, of the thread's window.
+ */
+void emit_frame_depth(struct assembler *as, enum reg depth, struct frame_base frame,
+		      enum reg context, label outside);
+/* Fills in the frame's slot in the window. For NEEDS_OUTER_CALL it changes `context`. */
+void emit_save_frame(struct assembler *as, enum reg depth, enum reg context, uint32_t function_id,
+		     enum frame_need need);
+/*
+ * Takes the context from the slot at the depth in the first register, and leaves it there; or goes
+ * to `foreign` if the slot is another function's. Given a second register, it puts back the
+ * thread's open call too, and leaves nothing.
+ */
+void emit_restore_frame(struct assembler *as, const struct scratch *scratch, uint32_t function_id,
+			label foreign);
+
+/* These two take an indirect jump or call of the program, wherever the stack pointer is now. */
+void emit_load_target(struct assembler *as, enum reg to, const struct insn *insn);
+void emit_jump_to_target(struct assembler *as, const struct insn *insn);
+void emit_jump_to_register(struct assembler *as, enum reg reg);
+
+/* A tail call's target waits where the second argument of ROUTINE_TAIL_CALL will be. */
+void emit_hold_target(struct assembler *as, enum reg target);
+void emit_jump_to_held_target(struct assembler *as);
+
+/* The rest work on a jump's target in the first register, and change the second. */
+void emit_branch_if_target_is(struct assembler *as, const struct scratch *scratch, uint64_t vaddr,
+			      label then);
+/* Turns the target into its distance from `start`, and branches if that is below `size`, or not. */
+void emit_measure_target(struct assembler *as, const struct scratch *scratch, uint64_t start,
+			 uint32_t size, bool if_inside, label then);
+void emit_recover_target(struct assembler *as, const struct scratch *scratch, uint64_t start);
+/*
+ * Looks a measured target up in a table of distances from the table, and leaves the address. An
+ * entry that is not negative must hold its own index, and leads to `missing`.
+ */
+void emit_translate_target(struct assembler *as, const struct scratch *scratch, label table,
+			   label missing);

@@ -1,0 +1,103 @@
+/*
+ * Counters are part of the running context, which the thread's area points to. A copy finds its
+ * context on entry and whenever it is resumed (frames.c), hands one on at each call (calls.c), and
+ * keeps it in a register in between where it can (counters.c).
+ */
+#include "promote/contexts.h"
+
+#include "promote/calls.h"
+#include "promote/counters.h"
+#include "promote/frames.h"
+
+/* A function's landings are in the order in which their ways in are written. */
+static void aim_next_landing(struct writer *writer, label target)
+{
+	uint32_t index = writer->function->first_landing + writer->landing_count++;
+	if (!writer->is_rewrite)
+		writer->promotion->landings[index].target = target;
+}
+
+static void begin_function(struct writer *writer)
+{
+	find_cached_blocks(writer);
+	write_entry(writer);
+	aim_next_landing(writer, function_label(writer->index, LABEL_ENTRY));
+}
+
+/* The way in from a call comes straight after the call. Returns where it starts. */
+static label write_way_in(struct writer *writer, uint32_t index)
+{
+	const struct block *block = &writer->graph->blocks[index];
+	label start = label_new(writer->as);
+	struct detour detour =
+		block->follows_call ? (struct detour){ 0 } : detour_begin(writer, start);
+	label_bind(writer->as, start);
+	writer->now.insn = block->first_insn - block->follows_call;
+	writer->now.has_returned = block->follows_call;
+	note_outside(writer);
+	write_resumption(writer, index);
+	write_edge(writer, block->resume_edge, block->follows_call ? index : NO_INDEX);
+	if (!block->follows_call)
+		detour_end(writer, detour);
+	return start;
+}
+
+static void begin_block(struct writer *writer, uint32_t index)
+{
+	const struct block *block = &writer->graph->blocks[index];
+	if (index > 0 && block->resume_edge != NO_INDEX)
+		aim_next_landing(writer, write_way_in(writer, index));
+	if (block->vaddr % CODE_ALIGNMENT == 0 && block->loop_depth && !block->follows_call)
+		emit_align(writer->as, CODE_ALIGNMENT);
+	label_bind(writer->as, block_label(writer, index));
+}
+
+static void write_increment(struct writer *writer, uint32_t arc, regset live)
+{
+	struct scratch scratch = scratch_choose(writer, live & REGSET_FLAGS ? 2 : 1, live, 0);
+	scratch_take(writer, &scratch, true);
+	load_context(writer, scratch.first);
+	emit_count(writer->as, scratch.first, writer->counter_of[arc], scratch.second);
+	note_counted(writer, arc);
+	scratch_release(writer, &scratch);
+}
+
+static void write_descriptor(struct writer *writer)
+{
+	struct assembler *as = writer->as;
+	struct range own_code = writer->promotion->own_code;
+	as->section = SECTION_DATA;
+	label_bind(as, function_label(writer->index, LABEL_DESCRIPTOR));
+	emit_data(as, &writer->function->shape, sizeof(struct shape));
+	emit_distance(as, original_label(writer, writer->graph->function->entry),
+		      offsetof(struct descriptor, entry));
+	emit_distance(as, original_label(writer, own_code.start),
+		      offsetof(struct descriptor, own_start));
+	emit_distance(as, original_label(writer, own_code.end),
+		      offsetof(struct descriptor, own_end));
+	as->section = SECTION_HOT;
+}
+
+static uint32_t in_units(size_t size)
+{
+	return (size + ARENA_UNIT - 1) / ARENA_UNIT;
+}
+
+static void finish(struct writer *writer)
+{
+	struct shape *shape = &writer->promotion->functions[writer->index].shape;
+	if (writer->is_rewrite)
+		return;
+	shape->units_before = in_units(8 * (size_t)writer->link_count);
+	shape->units_after = in_units(CONTEXT_HEADER_SIZE + 8 * arrlenu(writer->counters));
+	write_descriptor(writer);
+}
+
+const struct strategy count_in_contexts = {
+	.choose_counters = choose_counters,
+	.write_entry = begin_function,
+	.begin_block = begin_block,
+	.write_counter = write_increment,
+	.announce_call = announce_call,
+	.finish = finish,
+};
