@@ -17,7 +17,7 @@ RUNTIME_FLAGS := -std=gnu11 -O2 -Iinclude $(WARNINGS) -ffreestanding -fPIE -fvis
 	-mgeneral-regs-only -mno-red-zone -fno-stack-protector -fcf-protection=none \
 	-fno-asynchronous-unwind-tables -fno-jump-tables -fno-strict-aliasing -fomit-frame-pointer \
 	-ffixed-rbx -ffixed-rbp -ffixed-r12 -ffixed-r13 -ffixed-r14 -ffixed-r15
-LIBS := -lbpf -ldw -lelf -lZydis -liberty -lyajl -lz -lm -pthread
+LIBS := -lbpf -ldw -lelf -lZydis -liberty -linih -lyajl -lz -lm -pthread
 
 SHARED_HEADERS := $(wildcard include/shared/*.h)
 RUNTIME_SOURCES := user/runtime/entry.S user/runtime/runtime.c

@@ -3,7 +3,7 @@
 
 declare -A packages=(
 	[build]="make gcc libc6-dev clang llvm bpftool libbpf-dev libelf-dev libdw-dev libzydis-dev
-		libiberty-dev libstb-dev libyajl-dev zlib1g-dev"
+		libiberty-dev libinih-dev libstb-dev libyajl-dev zlib1g-dev"
 	[workloads]="g++ duktape-dev libstb-dev nlohmann-json3-dev valgrind python3"
 	[test]="libcmocka-dev python3-pytest python3-pytest-xdist systemtap-sdt-dev libclang-rt-dev
 		binutils util-linux mount git cmake googletest lcov diff-cover rustc golang-go

@@ -22,7 +22,7 @@ _covtrace_offer_value() {
 	FORMAT) _covtrace_offer -W "$(_covtrace_listed Formats "$help")" -- "$word" ;;
 	*\|*) _covtrace_offer -W "$(tr '|' '\n' <<<"$value" | grep '^[a-z]')" -- "$word" ;;
 	DIR) compopt -o dirnames 2>/dev/null ;;
-	FILE | OUT | TO) compopt -o default 2>/dev/null ;;
+	FILE | OUT | TO | PATH) compopt -o default 2>/dev/null ;;
 	esac
 }
 

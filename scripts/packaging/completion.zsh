@@ -30,7 +30,7 @@ for line in $help; do
 	FORMAT) action="($formats)" ;;
 	*\|*) action="(${(@M)${(@s:|:)value}:#[a-z]*})" ;;
 	DIR) action=_directories ;;
-	FILE | OUT | TO) action=_files ;;
+	FILE | OUT | TO | PATH) action=_files ;;
 	PID) action=_pids ;;
 	*) action=' ' ;;
 	esac

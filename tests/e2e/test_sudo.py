@@ -7,9 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from harness import COVTRACE, ROOT
 from harness.processes import Process, run, wait_until, with_private_mounts
 from harness.profiles import Profile
 
+EXAMPLE = ROOT / "tests/profiles/extension-1-dynamic.data"
 USER, GROUP, OTHER_GROUP = 54321, 54322, 54323
 SUDO = {"SUDO_UID": str(USER), "SUDO_GID": str(GROUP), "HOME": "/root", "USER": "root",
         "LOGNAME": "root"}
@@ -106,3 +108,30 @@ def test_the_program_does_not_start_if_root_cannot_be_given_up(sudo):
 def test_an_id_that_makes_no_sense_is_an_error(sudo, user):
     result = sudo("sh", "-c", WHO, env={"SUDO_UID": user}, status=125)
     assert "SUDO_UID" in result.stderr and result.stdout == ""
+
+
+@pytest.mark.parametrize("line", ["keep-root = yes", "pid = 99999999"])
+def test_settings_cannot_ask_for_root(sudo, folder, line):
+    (folder / "covtrace.cfg").write_text(f"[record]\n{line}\n")
+    result = sudo("sh", "-c", WHO, status=125)
+    assert "only from the command line" in result.stderr and result.stdout == ""
+
+
+def test_settings_name_only_files_that_the_user_could_write(sudo, folder):
+    (folder / "covtrace.cfg").write_text("output = out/a.data\n")
+    (folder / "out").mkdir()
+    assert "Permission denied" in sudo("./callers", status=125).stderr
+    assert "Permission denied" in run(COVTRACE, "export", "-f", "lcov", EXAMPLE, cwd=folder,
+                                      env=SUDO, status=2).stderr
+    os.chown(folder / "out", USER, GROUP)
+    os.chown(folder / "covtrace.cfg", USER + 1, GROUP)
+    assert "Permission denied" in sudo("./callers", status=125).stderr
+    os.chown(folder / "covtrace.cfg", USER, GROUP)
+    sudo("./callers")
+    assert Profile(folder / "out/a.data").hits("negative") == 3
+
+
+def test_settings_are_read_as_the_user(sudo, folder):
+    (folder / "covtrace.cfg").write_text("static\n")
+    (folder / "covtrace.cfg").chmod(0o600)
+    assert "covtrace.cfg: Permission denied" in sudo("./callers", status=125).stderr

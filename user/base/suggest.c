@@ -35,7 +35,7 @@ void suggestion_offer(struct suggestion *suggestion, const char *candidate)
 	if (typed_length > LONGEST_WORD || length > LONGEST_WORD)
 		return;
 	unsigned distance = edit_distance(suggestion->typed, typed_length, candidate, length);
-	if (distance <= MAX(typed_length, length) / 3 &&
+	if ((suggestion->takes_any || distance <= MAX(typed_length, length) / 3) &&
 	    (!suggestion->best || distance < suggestion->distance)) {
 		suggestion->best = candidate;
 		suggestion->distance = distance;

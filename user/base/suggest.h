@@ -1,9 +1,12 @@
 /* Finds the word that a mistyped one was meant to be. */
 #pragma once
 
+#include <stdbool.h>
+
 /* Set `typed`, offer each candidate, and then read `best`, which is NULL if none is close. */
 struct suggestion {
 	const char *typed;
+	bool takes_any; /* However far it is. */
 	const char *best;
 	unsigned distance;
 };

@@ -3,6 +3,7 @@
 #include "base/suggest.h"
 #include "base/terminal.h"
 #include "base/text.h"
+#include "cli/settings.h"
 
 #include <getopt.h>
 #include <string.h>
@@ -10,6 +11,22 @@
 /* What getopt returns for a long option is this plus its place in the list. */
 enum {
 	FIRST_LONG_OPTION = 256
+};
+
+const struct command *const commands[] = {
+	&record_command,
+	&report_command,
+	&annotate_command,
+	&why_command,
+	&top_command,
+	&tree_command,
+	&stack_command,
+	&diff_command,
+	&merge_command,
+	&export_command,
+	&dump_command,
+	&doctor_command,
+	NULL,
 };
 
 static const struct {
@@ -40,10 +57,19 @@ static const struct {
 	{ FILTER_OPTIONS,
 	  { 0, "no-exclusions", NULL, OPTION_FLAG, ARGUMENT(sources.ignore_exclusion_markers),
 	    "disregard LCOV_EXCL markers" } },
+	{ 0,
+	  { 0, "config", "FILE", OPTION_TEXT, ARGUMENT(config),
+	    "take settings from here, not from covtrace.cfg" } },
+	{ 0, { 0, "no-config", NULL, OPTION_FLAG, ARGUMENT(no_config), "read no settings" } },
 	{ 0, { 'h', "help", NULL, OPTION_FLAG, ARGUMENT(help), "show this help" } },
 };
 
-static struct command_option *options_of(const struct command *command)
+const char *command_name(const struct command *command)
+{
+	return command->name ?: "record";
+}
+
+struct command_option *command_options(const struct command *command)
 {
 	struct command_option *options = NULL;
 	for (const struct command_option *own = command->options; own && own->name; own++)
@@ -109,8 +135,9 @@ static struct error *error_bad_option(const struct command *command,
 	return error_new("%s has no option '%s'; %s", command->name ?: "recording", typed, remedy);
 }
 
+/* Adds the name of each option that it finds to *given. */
 static struct error *parse(const struct command *command, const struct command_option *options,
-			   int argc, char **argv, struct arguments *arguments)
+			   int argc, char **argv, struct arguments *arguments, const char ***given)
 {
 	AUTO(arrfree) struct option *long_options = NULL;
 	AUTO(arrfree) char *letters = NULL;
@@ -133,6 +160,7 @@ static struct error *parse(const struct command *command, const struct command_o
 		if (!option)
 			return error_bad_option(command, options, argv[optind - 1]);
 		TRY(option_store(option, optarg, arguments));
+		arrput(*given, option->name);
 	}
 	for (int i = optind; i < argc; i++)
 		arrput(arguments->operands, argv[i]);
@@ -143,17 +171,21 @@ static struct error *parse_and_run(const struct command *command,
 				   const struct command_option *options, int argc, char **argv,
 				   struct arguments *arguments, int *status)
 {
-	TRY(parse(command, options, argc, argv, arguments));
-	size_t count = arrlenu(arguments->operands);
-	if (arguments->help)
+	AUTO(arrfree) const char **given = NULL;
+	TRY(parse(command, options, argc, argv, arguments, &given));
+	if (arguments->help) {
 		write_help(command, options, stdout);
-	else if (count < command->least_operands || count > command->most_operands)
+		return NULL;
+	}
+	size_t count = arrlenu(arguments->operands);
+	if (count < command->least_operands || count > command->most_operands)
 		return error_new("usage: covtrace %s [OPTION...] %s; to trace a program named %s, "
 				 "put -- before it",
 				 command->name, command->operands, command->name);
-	else
-		TRY(command->run(arguments, status));
-	return NULL;
+	AUTO(settings_free) struct settings *settings = NULL;
+	TRY(settings_apply(command, given, arguments, &settings));
+	arguments->settings = settings;
+	return command->run(arguments, status);
 }
 
 static int failure_status(const struct command *command)
@@ -177,7 +209,7 @@ int command_finish(const struct command *command, struct error *error, int statu
 int command_main(const struct command *command, int argc, char **argv)
 {
 	alloc_set_failure_status(failure_status(command));
-	AUTO(arrfree) struct command_option *options = options_of(command);
+	AUTO(arrfree) struct command_option *options = command_options(command);
 	AUTO(free)
 	struct arguments *arguments = xcalloc(1, command->arguments_size ?: sizeof(*arguments));
 	arguments->limit = command->default_limit;

@@ -9,11 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
-static const struct command *const commands[] = {
-	&report_command, &annotate_command, &why_command,    &top_command,
-	&tree_command,	 &stack_command,    &diff_command,   &merge_command,
-	&export_command, &dump_command,	    &doctor_command,
-};
+#define FOR_EACH_NAMED(command)                                                                    \
+	for (const struct command *const *command = commands + 1; *command; command++)
 
 /* Recording explains its own options; the other commands follow. */
 static int show_help(char *program)
@@ -22,8 +19,8 @@ static int show_help(char *program)
 	if (status)
 		return status;
 	puts("\nCommands, each with its own --help:");
-	for (size_t i = 0; i < COUNT_OF(commands); i++)
-		printf("  %-9s %s\n", commands[i]->name, commands[i]->summary);
+	FOR_EACH_NAMED(command)
+		printf("  %-9s %s\n", (*command)->name, (*command)->summary);
 	puts("\nTo record a program that has the name of a command, put -- before it.");
 	return command_finish(&record_command, NULL, 0);
 }
@@ -32,6 +29,14 @@ static int show_version(void)
 {
 	puts("covtrace " COVTRACE_VERSION);
 	return command_finish(&record_command, NULL, 0);
+}
+
+static bool is_on_path(const char *word)
+{
+	AUTO(free) char *path = NULL;
+	int status = 0;
+	error_free(launch_find_program(word, &path, &status));
+	return path;
 }
 
 static bool names_program(const char *word)
@@ -48,16 +53,16 @@ static const char *intended_command(const char *word)
 	if (*word == '-' || strchr(word, '/'))
 		return NULL;
 	struct suggestion suggestion = { .typed = word };
-	for (size_t i = 0; i < COUNT_OF(commands); i++)
-		suggestion_offer(&suggestion, commands[i]->name);
+	FOR_EACH_NAMED(command)
+		suggestion_offer(&suggestion, (*command)->name);
 	return suggestion.best && !names_program(word) ? suggestion.best : NULL;
 }
 
 static const struct command *find_command(const char *name)
 {
-	for (size_t i = 0; i < COUNT_OF(commands); i++)
-		if (strcmp(name, commands[i]->name) == 0)
-			return commands[i];
+	FOR_EACH_NAMED(command)
+		if (strcmp(name, (*command)->name) == 0)
+			return *command;
 	return NULL;
 }
 
@@ -71,8 +76,9 @@ int main(int argc, char **argv)
 				    (char *[]){ argv[2], "--help", NULL });
 	if (asks_help)
 		return show_help(argv[0]);
-	if (find_command(word))
-		return command_main(find_command(word), argc - 1, argv + 1);
+	const struct command *command = find_command(word);
+	if (command && !(command->yields_to_program && is_on_path(word)))
+		return command_main(command, argc - 1, argv + 1);
 	if (strcmp(word, "--version") == 0)
 		return show_version();
 	const char *intended = intended_command(word);

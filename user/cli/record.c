@@ -1,7 +1,7 @@
 /* covtrace [OPTION...] PROGRAM: records a run and writes its profile. */
 #include "base/output.h"
 #include "base/terminal.h"
-#include "cli/command.h"
+#include "cli/settings.h"
 #include "profile/deep.h"
 #include "record/capabilities.h"
 #include "record/recording.h"
@@ -19,6 +19,7 @@ static const uint64_t DEFAULT_MAX_MEMORY = 1 << 30;
 struct destination {
 	const char *path;
 	struct invoker owner;
+	struct invoker writer; /* Whose rights write it, if not covtrace's own. */
 	struct output *output; /* Opened before the program runs, and used last. */
 };
 
@@ -148,6 +149,8 @@ static struct error *write_profile(const struct profile *profile, struct output 
 static struct error *write_snapshot(const struct profile *profile,
 				    const struct destination *destination)
 {
+	AUTO(rights_restore) struct rights *own = NULL;
+	TRY(rights_borrow(destination->writer, &own));
 	AUTO(output_close) struct output *output = NULL;
 	TRY(output_open_again(destination->output, &output));
 	return write_profile(profile, output, destination->owner);
@@ -191,12 +194,41 @@ static void hold_standard_descriptors(void)
 	auto_close(&fd);
 }
 
+static struct error *open_as(struct invoker writer, const char *path, struct output **out)
+{
+	AUTO(rights_restore) struct rights *own = NULL;
+	TRY(rights_borrow(writer, &own));
+	return output_open(path, out);
+}
+
+/* Under sudo, settings can name only a file that the user and their own owner could write. */
+static struct error *open_destination(const struct settings *settings,
+				      struct destination *destination)
+{
+	TRY(invoker_find(&destination->owner));
+	if (settings_gave(settings, "output")) {
+		AUTO(output_close) struct output *trial = NULL;
+		destination->writer = destination->owner;
+		if (settings_owner(settings).user &&
+		    settings_owner(settings).user != destination->owner.user)
+			TRY(open_as(settings_owner(settings), destination->path, &trial));
+	}
+	return open_as(destination->writer, destination->path, &destination->output);
+}
+
+static struct error *write_last(const struct profile *profile,
+				const struct destination *destination)
+{
+	AUTO(rights_restore) struct rights *own = NULL;
+	TRY(rights_borrow(destination->writer, &own));
+	return write_profile(profile, destination->output, destination->owner);
+}
+
 static struct error *finish(const struct arguments *arguments,
 			    const struct recording_result *result,
 			    const struct destination *destination)
 {
-	struct error *error =
-		write_profile(result->profile, destination->output, destination->owner);
+	struct error *error = write_last(result->profile, destination);
 	FOR_EACH(warning, result->profile->warnings)
 		terminal_say("warning: %s", *warning);
 	crashes_write(result->profile, stderr);
@@ -218,10 +250,8 @@ static struct error *run(const struct arguments *arguments, int *status)
 	hold_standard_descriptors();
 	AUTO(free) char *path = expand_path(arguments->output ?: "Deep.data");
 	struct destination destination = { .path = path };
-	TRY(invoker_find(&destination.owner));
-	AUTO(output_close) struct output *output = NULL;
-	TRY(output_open(path, &output));
-	destination.output = output;
+	TRY(open_destination(arguments->settings, &destination));
+	AUTO(output_close) struct output *output = destination.output;
 
 	AUTO(arrfree) char **argv = NULL;
 	FOR_EACH(operand, arguments->operands)

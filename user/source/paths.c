@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <string.h>
 #include <unistd.h>
@@ -32,6 +33,25 @@ static const char *path_below(const char *path, const char *folder, size_t lengt
 	if (strncmp(path, folder, length) != 0 || (path[length] && path[length] != '/'))
 		return NULL;
 	return path + length + (path[length] == '/');
+}
+
+const char *path_within(const char *path, const char *folder)
+{
+	return path_below(path, folder, strlen(folder));
+}
+
+bool path_go_up(char *path)
+{
+	char *slash = strrchr(path, '/');
+	if (!slash || !path[1])
+		return false;
+	slash[slash == path] = '\0';
+	return true;
+}
+
+bool path_exists(const char *path)
+{
+	return faccessat(AT_FDCWD, path, F_OK, AT_EACCESS) == 0;
 }
 
 char *source_root(const struct source_options *options)

@@ -16,6 +16,11 @@ struct source_options {
 
 /* The caller frees the result: absolute, with no "." or ".." and no symbolic link resolved. */
 char *path_absolute(const char *path, const char *folder);
+/* Cuts the last part off an absolute path. False for the root folder. */
+bool path_go_up(char *path);
+/* The rest of the path if it is in or at the folder, or NULL. */
+const char *path_within(const char *path, const char *folder);
+bool path_exists(const char *path);
 /* The caller frees the result, which is absolute. */
 char *source_root(const struct source_options *options);
 
