@@ -1,0 +1,247 @@
+#include "source/syntax/builder.h"
+
+#include <sys/param.h>
+
+/* A token that has been looked at, and that no node owns. */
+#define NOBODY (NO_INDEX - 1)
+
+uint32_t builder_add_node(struct builder *builder, enum node_kind kind)
+{
+	uint32_t index = arrlenu(builder->function->nodes);
+	struct node node = { .kind = kind,
+			     .first_sibling = index,
+			     .last_sibling = index,
+			     .in_handler = builder->in_handler };
+	arrput(builder->function->nodes, node);
+	return index;
+}
+
+void builder_add_edge(struct builder *builder, uint32_t from, uint32_t to)
+{
+	if (from != to)
+		arrput(builder->edges, ((struct flow_edge){ from, to }));
+}
+
+void builder_jump(struct builder *builder, uint32_t to)
+{
+	FOR_EACH(end, builder->ends)
+		builder_add_edge(builder, *end, to);
+	arrclear(builder->ends);
+}
+
+void builder_go_on(struct builder *builder, uint32_t to)
+{
+	builder_jump(builder, to);
+	arrput(builder->ends, to);
+}
+
+static bool is_in_macro_node(const struct builder *builder, uint32_t token)
+{
+	if (builder->macro_node == NO_INDEX || !is_from_macro(builder->parser, token))
+		return false;
+	const struct node *node = &builder->function->nodes[builder->macro_node];
+	return !node_decides(node) &&
+	       !position_compare(node->position, token_position(&builder->parser->tokens[token]));
+}
+
+uint32_t builder_step(struct builder *builder, enum node_kind kind, uint32_t token)
+{
+	if (is_in_macro_node(builder, token)) {
+		builder->function->nodes[builder->macro_node].kind = NODE_STATEMENT;
+		if (arrlenu(builder->ends))
+			builder_go_on(builder, builder->macro_node);
+		return builder->macro_node;
+	}
+	uint32_t node = builder_add_node(builder, kind);
+	builder->function->nodes[node].position = token_position(&builder->parser->tokens[token]);
+	if (is_from_macro(builder->parser, token))
+		builder->macro_node = node;
+	builder_go_on(builder, node);
+	return node;
+}
+
+void ends_join(uint32_t **ends, uint32_t **more)
+{
+	if (arrlenu(*more) > arrlenu(*ends)) {
+		uint32_t *longer = *more;
+		*more = *ends;
+		*ends = longer;
+	}
+	FOR_EACH(end, *more)
+		if (!arrlenu(*ends) || arrlast(*ends) != *end)
+			arrput(*ends, *end);
+	arrfree(*more);
+}
+
+void builder_own(struct builder *builder, struct extent extent, uint32_t node, enum token_role role)
+{
+	for (uint32_t at = extent.first; at < extent.end; at++)
+		if (builder_owner(builder, at)->node == NO_INDEX)
+			*builder_owner(builder, at) =
+				(struct owner){ node == NO_INDEX ? NOBODY : node, role };
+}
+
+void builder_list(struct builder *builder, uint32_t token, uint32_t node, enum listing listing)
+{
+	const struct token *listed = &builder->parser->tokens[token];
+	bool is_dead_part = node == builder->macro_node && !arrlenu(builder->ends);
+	bool is_assumed =
+		listed->flags & TOKEN_ASSUMED &&
+		!(builder->parser->tokens[builder->definition.body].flags & TOKEN_ASSUMED);
+	struct statement_line line = { listed->line, node, MIN(listing, builder->listing) };
+	if (is_assumed || is_dead_part)
+		line.listing = LIST_IF_CODE;
+	struct statement_line *lines = builder->function->lines;
+	if (lines && arrlast(lines).line == line.line && arrlast(lines).node == node)
+		arrlast(lines).listing = MAX(arrlast(lines).listing, line.listing);
+	else
+		arrput(builder->function->lines, line);
+}
+
+void builder_begin(struct builder *builder, struct parser *parser, struct definition definition,
+		   struct source_function *function)
+{
+	const struct token *tokens = parser->tokens;
+	*function = (struct source_function){
+		.name = parser->words->all[word_at(parser, definition.name)].text,
+		.name_line = tokens[definition.name].line,
+		.start = token_position(&tokens[definition.start]),
+		.body = token_position(&tokens[definition.body]),
+		.end = token_position(&tokens[definition.end - 1]),
+		.is_lambda = definition.is_lambda,
+		.is_always_emitted = definition.is_always_emitted,
+		.is_member = definition.is_member,
+	};
+	*builder = (struct builder){ parser,
+				     function,
+				     definition,
+				     .targets.selector = NO_INDEX,
+				     .macro_node = NO_INDEX,
+				     .listing = LIST_ALWAYS };
+	for (uint32_t at = definition.start; at < definition.end; at++)
+		arrput(builder->owners, ((struct owner){ NO_INDEX, ROLE_OPERAND }));
+	while (arrlenu(function->nodes) < HEADING_NODE)
+		builder_add_node(builder, NODE_WAYPOINT);
+	arrput(builder->ends, START_NODE);
+	builder_step(builder, NODE_STATEMENT, definition.name);
+	builder_list(builder, definition.name, HEADING_NODE, LIST_ALWAYS);
+}
+
+static void resolve_gotos(struct builder *builder)
+{
+	hmdefault(builder->labels, NO_INDEX);
+	FOR_EACH(word, builder->taken_labels)
+		arrput(builder->gotos, ((struct named_node){ *word, COMPUTED_GOTO_NODE }));
+	FOR_EACH(jump, builder->gotos) {
+		uint32_t label = hmget(builder->labels, jump->key);
+		if (label != NO_INDEX)
+			builder_add_edge(builder, jump->value, label);
+	}
+}
+
+/* A test keeps its two arms: a macro in a condition is an expression. */
+static void add_early_exits(struct builder *builder)
+{
+	FOR_EACH(node, builder->leavers)
+		if (!node_decides(&builder->function->nodes[*node]))
+			builder_add_edge(builder, *node, EXIT_NODE);
+}
+
+static int compare_edges(const void *left, const void *right)
+{
+	const struct flow_edge *a = left, *b = right;
+	return COMPARE(a->from, b->from) ?: COMPARE(a->to, b->to);
+}
+
+/* Arms are made in their order, so sorting keeps it. */
+static void store_edges(struct builder *builder)
+{
+	struct source_function *function = builder->function;
+	ARRAY_SORT(builder->edges, compare_edges);
+	FOR_EACH(edge, builder->edges) {
+		struct node *from = &function->nodes[edge->from];
+		if (edge > builder->edges && !compare_edges(edge, edge - 1))
+			continue;
+		if (!from->edge_count++)
+			from->first_edge = arrlenu(function->successors);
+		arrput(function->successors, edge->to);
+	}
+}
+
+static int compare_calls(const void *left, const void *right)
+{
+	const struct node_call *a = left, *b = right;
+	return COMPARE(a->node, b->node);
+}
+
+static void store_calls(struct builder *builder)
+{
+	struct source_function *function = builder->function;
+	ARRAY_SORT(builder->calls, compare_calls);
+	FOR_EACH(call, builder->calls) {
+		if (!function->nodes[call->node].call_count++)
+			function->nodes[call->node].first_call = arrlenu(function->calls);
+		arrput(function->calls, call->name);
+	}
+}
+
+/* Of the tokens of one macro, which share a position, the first that has a node counts. */
+static void store_spans(struct builder *builder)
+{
+	struct span **spans = &builder->function->spans;
+	FOR_EACH(owner, builder->owners) {
+		uint32_t token = builder->definition.start + (owner - builder->owners);
+		bool is_owned = owner->node < arrlenu(builder->function->nodes);
+		struct span span = { token_position(&builder->parser->tokens[token]),
+				     is_owned ? owner->node : NO_INDEX, owner->role };
+		struct span *last = *spans ? &arrlast(*spans) : NULL;
+		if (last && position_compare(last->position, span.position) >= 0) {
+			if (last->node == NO_INDEX)
+				*last = (struct span){ last->position, span.node, span.role };
+		} else if (!last || last->position.line != span.position.line ||
+			   last->node != span.node || last->role != span.role ||
+			   is_from_macro(builder->parser, token)) {
+			arrput(*spans, span);
+		}
+	}
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+	const struct statement_line *a = left, *b = right;
+	return COMPARE(a->line, b->line) ?: COMPARE(a->node, b->node) ?: COMPARE(b->listing, a->listing);
+}
+
+/* What cannot be reached has no code, unless the reader is wrong about it. */
+static void store_lines(struct source_function *function)
+{
+	size_t kept = 0;
+	ARRAY_SORT(function->lines, compare_lines);
+	FOR_EACH(line, function->lines) {
+		if (!function->nodes[line->node].is_reachable)
+			line->listing = LIST_IF_CODE;
+		if (!kept || function->lines[kept - 1].line != line->line ||
+		    function->lines[kept - 1].node != line->node)
+			function->lines[kept++] = *line;
+	}
+	arrtruncate(function->lines, kept);
+}
+
+void builder_finish(struct builder *builder)
+{
+	resolve_gotos(builder);
+	add_early_exits(builder);
+	store_edges(builder);
+	store_calls(builder);
+	store_spans(builder);
+	function_find_dominators(builder->function);
+	store_lines(builder->function);
+	arrfree(builder->owners);
+	arrfree(builder->edges);
+	arrfree(builder->calls);
+	arrfree(builder->ends);
+	hmfree(builder->labels);
+	arrfree(builder->gotos);
+	arrfree(builder->leavers);
+	arrfree(builder->taken_labels);
+}

@@ -1,0 +1,119 @@
+/*
+ * Builds one function's graph. Flow is kept as a list of loose ends: the nodes from which control
+ * passes to whatever node comes next. Where the list is empty, code is unreachable.
+ */
+#pragma once
+
+#include "source/syntax/parser.h"
+
+struct flow_edge {
+	uint32_t from;
+	uint32_t to;
+};
+
+struct named_node {
+	uint32_t key; /* A word. */
+	uint32_t value;
+};
+
+struct node_call {
+	uint32_t node;
+	const char *name;
+};
+
+/* Who owns a token. */
+struct owner {
+	uint32_t node;
+	enum token_role role;
+};
+
+/* The innermost loop or switch. */
+struct jump_targets {
+	uint32_t **breaks; /* Lists of loose ends; NULL outside any. */
+	uint32_t **continues;
+	uint32_t selector; /* The switch's node, or NO_INDEX. */
+	bool *has_default;
+};
+
+struct builder {
+	struct parser *parser;
+	struct source_function *function;
+	struct definition definition;
+	struct owner *owners; /* For each token of the definition. */
+	struct flow_edge *edges;
+	struct node_call *calls;
+	uint32_t *ends;
+	struct jump_targets targets;
+	struct named_node *labels;
+	struct named_node *gotos; /* A plain list. */
+	uint32_t *taken_labels;	  /* The words of those whose address is taken. */
+	uint32_t *leavers;	  /* Nodes that may return, by an unknown macro or by suspending. */
+	uint32_t macro_node;	  /* The last that a macro made, or NO_INDEX. */
+	enum listing listing;	  /* The most that a line here gets. */
+	bool in_handler;
+	bool returns_value;
+	/* Of the condition in progress. */
+	bool in_macro_test;
+	bool in_constant; /* After `if constexpr`. */
+	bool has_constant_test;
+};
+
+/* The loose ends of a condition. */
+struct outcomes {
+	uint32_t *if_true;
+	uint32_t *if_false;
+};
+
+/* builder.c */
+void builder_begin(struct builder *builder, struct parser *parser, struct definition definition,
+		   struct source_function *function);
+void builder_finish(struct builder *builder);
+/* A node that nothing leads to yet. */
+uint32_t builder_add_node(struct builder *builder, enum node_kind kind);
+void builder_add_edge(struct builder *builder, uint32_t from, uint32_t to);
+/* Leads the loose ends to a node, and leaves none. */
+void builder_jump(struct builder *builder, uint32_t to);
+/* The same, but the node is then the one loose end. */
+void builder_go_on(struct builder *builder, uint32_t to);
+/* Goes on to a new node that starts at a token, or stays in that of the token's macro. */
+uint32_t builder_step(struct builder *builder, enum node_kind kind, uint32_t token);
+/* Moves a list of loose ends onto another. */
+void ends_join(uint32_t **ends, uint32_t **more);
+/* Gives a node those of the tokens that have no owner yet. */
+void builder_own(struct builder *builder, struct extent extent, uint32_t node,
+		 enum token_role role);
+/* Lists the token's line as a line of the node. */
+void builder_list(struct builder *builder, uint32_t token, uint32_t node, enum listing listing);
+
+static inline struct owner *builder_owner(const struct builder *builder, uint32_t token)
+{
+	return &builder->owners[token - builder->definition.start];
+}
+
+/* dominators.c: sets which nodes are reachable, and their post-dominators. */
+void function_find_dominators(struct source_function *function);
+
+/* statements.c */
+void build_statements(struct builder *builder, struct extent extent);
+
+/* expressions.c: each is for a full expression, which `keyword` introduces. */
+/* Returns the node that ends it. */
+uint32_t build_value(struct builder *builder, uint32_t keyword, struct extent extent,
+		     enum listing listing);
+/* Leaves no loose ends but those that it returns. */
+struct outcomes build_condition(struct builder *builder, uint32_t keyword, struct extent extent);
+/* One node, whatever decisions the tokens hold. */
+uint32_t build_opaque(struct builder *builder, struct extent extent, enum listing listing);
+/* Makes a node a test. */
+struct outcomes build_arms(struct builder *builder, uint32_t node);
+
+/* effects.c: what tokens do, as far as their spelling tells. */
+/* The name that the bracket at `open` calls; WORD_END if it is no call, and '(' if it has no name.
+ */
+uint32_t called_word(const struct parser *parser, uint32_t open);
+/* When a statement that is an expression or a declaration is listed. */
+enum listing statement_listing(const struct parser *parser, struct extent extent);
+/* Whether the token is one for which a compiler gives code to a statement's later line. */
+bool token_acts(const struct parser *parser, uint32_t at);
+/* Whether the compiler knows the value, though the reader does not. */
+bool is_compile_time_constant(struct parser *parser, struct extent extent);

@@ -1,0 +1,226 @@
+/*
+ * Finds the functions among declarations. A declaration is read up to its first brace or semicolon,
+ * and a few of its tokens then tell what the brace opens: a namespace, a class, a value or a body.
+ */
+#include "source/syntax/parser.h"
+
+/* What has been seen of one declaration. A field that is a token's index is 0 for none. */
+struct heading {
+	uint32_t start;
+	uint32_t name; /* The word before the parameters. */
+	uint32_t class_key;
+	uint32_t colon; /* Before the bases of a class, or the initialisers of a constructor. */
+	bool has_name;
+	bool has_class_key;
+	bool opens_namespace;
+	bool is_enum;
+	bool is_template;
+	bool is_inline;
+	bool never_returns;
+	bool has_result_type; /* After an arrow; no name can follow. */
+};
+
+void parse_lambda(struct parser *parser, uint32_t at, uint32_t body)
+{
+	struct definition lambda = { .start = at, .name = at, .body = body, .is_lambda = true };
+	lambda.end = token_after(parser, body);
+	arrput(parser->definitions, lambda);
+}
+
+static void find_lambdas(struct parser *parser, struct extent extent)
+{
+	for (uint32_t at = extent.first; parser->is_cplusplus && at < extent.end; at++) {
+		uint32_t body = parser_lambda_body(parser, at, extent.end);
+		if (body) {
+			parse_lambda(parser, at, body);
+			at = parser->partners[body];
+		}
+	}
+}
+
+static bool mentions(const struct parser *parser, struct extent extent, uint32_t word)
+{
+	for (uint32_t at = extent.first; at < extent.end; at++)
+		if (word_at(parser, at) == word)
+			return true;
+	return false;
+}
+
+static void offer_name(const struct parser *parser, struct heading *heading, uint32_t at)
+{
+	const struct word *words = parser->words->all;
+	/* An unknown macro may stand before the name or after the parameters. */
+	if (heading->has_result_type || heading->colon ||
+	    (heading->has_name && !words[word_at(parser, heading->name)].looks_like_macro))
+		return;
+	heading->name = at;
+	heading->has_name = true;
+}
+
+/* In `void (*signal(int, handler))(int)` and in `int (max)(int, int)`, the name is within. */
+static void offer_inner_name(const struct parser *parser, struct heading *heading, uint32_t open)
+{
+	struct extent group = inside(parser, open);
+	while (group.first < group.end &&
+	       (word_at(parser, group.first) == '*' || word_at(parser, group.first) == '&'))
+		group.first++;
+	uint32_t after = group.first + 1 == group.end ? group.end + 1 : group.first + 1;
+	if (is_name_at(parser, group.first) && word_at(parser, after) == '(' &&
+	    (group.first > open + 1 || after > group.end)) {
+		heading->has_name = false;
+		offer_name(parser, heading, group.first);
+	}
+}
+
+/* Returns the bracket that opens the parameters. */
+static uint32_t skip_operator(struct parser *parser, uint32_t at, uint32_t end)
+{
+	at = word_at(parser, at + 1) == '(' ? token_after(parser, at + 1) : at + 1;
+	while (at < end && word_at(parser, at) != '(' && word_at(parser, at) != ';')
+		at = token_after(parser, at);
+	return at;
+}
+
+/* Notes what the token says, and returns the next one to look at. */
+static uint32_t read_heading_token(struct parser *parser, struct heading *heading, uint32_t at,
+				   uint32_t end)
+{
+	uint32_t word = word_at(parser, at), next = token_after(parser, at);
+	uint32_t skipped = parser_skip_template(parser, at, end);
+	if (skipped > at) {
+		heading->is_template |= word_at(parser, at - 1) == WORD_TEMPLATE;
+		if (is_name_at(parser, at - 1) && word_at(parser, skipped) == '(')
+			offer_name(parser, heading, at - 1);
+		return skipped;
+	}
+	if (word == WORD_OPERATOR) {
+		heading->has_name = false;
+		offer_name(parser, heading, at);
+		return skip_operator(parser, at, end);
+	}
+	if (word == '(' && at > heading->start && !word_is_unevaluating(word_at(parser, at - 1)))
+		offer_inner_name(parser, heading, at);
+	else if (is_name_at(parser, at) && word != WORD_NORETURN && word_at(parser, next) == '(')
+		offer_name(parser, heading, at);
+	else
+		heading->never_returns |=
+			mentions(parser, (struct extent){ at, next }, WORD_NORETURN);
+	if (word == WORD_STRUCT || word == WORD_UNION || word == WORD_CLASS) {
+		heading->class_key = at;
+		heading->has_class_key = true;
+	}
+	heading->opens_namespace |= word == WORD_NAMESPACE;
+	heading->is_enum |= word == WORD_ENUM;
+	heading->is_inline |= word == WORD_INLINE || word == WORD_CONSTEXPR;
+	heading->has_result_type |= word == WORD_ARROW || word == WORD_REQUIRES;
+	heading->colon = heading->colon ?: word == ':' ? at : 0;
+	return next;
+}
+
+/* `struct EXPORT(x) name {` is a class, and `struct name *make(void) {` is not. */
+static bool is_function(const struct heading *heading)
+{
+	return heading->has_name &&
+	       !(heading->has_class_key && heading->name <= heading->class_key + 1);
+}
+
+/* Among a constructor's initialisers, a brace that follows a name holds a value. */
+static bool opens_value(const struct parser *parser, const struct heading *heading, uint32_t at)
+{
+	return is_function(heading) && heading->colon &&
+	       (is_name_at(parser, at - 1) || word_at(parser, at - 1) == '>' ||
+		word_at(parser, at - 1) == WORD_SHIFT_RIGHT);
+}
+
+static void note_never_returning(struct parser *parser, const struct heading *heading)
+{
+	if (heading->has_name && heading->never_returns && is_name_at(parser, heading->name))
+		parser->words->all[word_at(parser, heading->name)].never_returns = true;
+}
+
+static uint32_t add_function(struct parser *parser, const struct heading *heading, uint32_t body,
+			     struct scope_kind scope)
+{
+	struct definition definition = {
+		.start = heading->start,
+		.name = heading->name,
+		.initialisers = heading->colon,
+		.body = body,
+		.end = token_after(parser, body),
+		.is_member = scope.is_class ||
+			     (heading->name && word_at(parser, heading->name - 1) == WORD_SCOPE),
+		.is_always_emitted = !scope.is_class && !scope.is_template &&
+				     !heading->is_template && !heading->is_inline &&
+				     !(parser->tokens[body].flags & TOKEN_ASSUMED),
+	};
+	while (word_at(parser, definition.end) == WORD_CATCH &&
+	       word_at(parser, definition.end + 1) == '(' &&
+	       word_at(parser, token_after(parser, definition.end + 1)) == '{')
+		definition.end = token_after(parser, token_after(parser, definition.end + 1));
+	arrput(parser->definitions, definition);
+	note_never_returning(parser, heading);
+	return definition.end;
+}
+
+/* Returns where the next declaration starts. */
+static uint32_t read_braces(struct parser *parser, const struct heading *heading, uint32_t open,
+			    struct scope_kind scope)
+{
+	bool is_linkage = open > 0 && word_at(parser, open - 1) == WORD_LITERAL;
+	if (heading->opens_namespace || is_linkage)
+		parse_declarations(parser, inside(parser, open), scope);
+	else if (is_function(heading))
+		return add_function(parser, heading, open, scope);
+	else if (heading->has_class_key && !heading->is_enum && parser->is_cplusplus)
+		parse_declarations(
+			parser, inside(parser, open),
+			(struct scope_kind){ true, scope.is_template || heading->is_template });
+	else
+		find_lambdas(parser, inside(parser, open));
+	return token_after(parser, open);
+}
+
+/*
+ * `named` is the last declaration that had a function's name. In a definition from before ANSI C,
+ * the declarations of the parameters stand between that and the body.
+ */
+static uint32_t read_declaration(struct parser *parser, struct extent rest, struct scope_kind scope,
+				 struct heading *named)
+{
+	struct heading heading = { .start = rest.first };
+	uint32_t at = rest.first;
+	if (word_at(parser, at) == '{' && named->has_name && !parser->is_cplusplus)
+		return add_function(parser, named, at, scope);
+	while (at < rest.end && word_at(parser, at) != ';') {
+		uint32_t word = word_at(parser, at);
+		if (word == '{' && !opens_value(parser, &heading, at)) {
+			named->has_name = false;
+			return read_braces(parser, &heading, at, scope);
+		}
+		if (word == WORD_PUBLIC && !heading.colon)
+			return parser_find(parser, (struct extent){ at, rest.end }, ':') + 1;
+		if (word == '=') {
+			struct extent value = {
+				at, parser_find(parser, (struct extent){ at, rest.end }, ';')
+			};
+			find_lambdas(parser, value);
+			return value.end + 1;
+		}
+		if (word == '(' && !heading.colon)
+			find_lambdas(parser, inside(parser, at));
+		at = read_heading_token(parser, &heading, at, rest.end);
+	}
+	note_never_returning(parser, &heading);
+	if (heading.has_name && word_at(parser, at - 1) != ')')
+		*named = heading;
+	return at + 1;
+}
+
+void parse_declarations(struct parser *parser, struct extent extent, struct scope_kind scope)
+{
+	struct heading named = { 0 };
+	if (parser_enter(parser, extent))
+		while (extent.first < extent.end)
+			extent.first = read_declaration(parser, extent, scope, &named);
+	parser_leave(parser);
+}

@@ -1,0 +1,71 @@
+/*
+ * Post-dominators, by the iteration of Cooper, Harvey and Kennedy. Nodes are numbered in the order
+ * in which they run, so going through them backwards settles most in one round. A way that never
+ * comes to the exit, as after abort(), does not count.
+ */
+#include "source/syntax/builder.h"
+
+enum {
+	MOST_ROUNDS = 16
+};
+
+static void mark_reachable(struct source_function *function)
+{
+	AUTO(arrfree) uint32_t *waiting = NULL;
+	arrput(waiting, START_NODE);
+	arrput(waiting, UNWINDING_NODE);
+	while (arrlenu(waiting)) {
+		uint32_t index = arrpop(waiting);
+		struct node *node = &function->nodes[index];
+		for (uint32_t i = 0; !node->is_reachable && i < node->edge_count; i++)
+			arrput(waiting, node_successor(function, index, i));
+		node->is_reachable = true;
+	}
+}
+
+/* `ranks` has the order in which nodes were first given a post-dominator, the exit being 1. */
+static uint32_t common_post_dominator(const struct node *nodes, const uint32_t *ranks, uint32_t a,
+				      uint32_t b)
+{
+	while (a != b) {
+		if (ranks[a] > ranks[b])
+			a = nodes[a].post_dominator;
+		else
+			b = nodes[b].post_dominator;
+	}
+	return a;
+}
+
+static bool improve(struct source_function *function, uint32_t index, uint32_t *ranks,
+		    uint32_t *last_rank)
+{
+	struct node *node = &function->nodes[index];
+	uint32_t common = NO_INDEX;
+	for (uint32_t i = 0; i < node->edge_count; i++) {
+		uint32_t next = node_successor(function, index, i);
+		if (ranks[next])
+			common = common == NO_INDEX ? next
+						    : common_post_dominator(function->nodes, ranks,
+									    common, next);
+	}
+	if (common == node->post_dominator)
+		return false;
+	node->post_dominator = common;
+	ranks[index] = ranks[index] ?: ++*last_rank;
+	return true;
+}
+
+void function_find_dominators(struct source_function *function)
+{
+	mark_reachable(function);
+	AUTO(free) uint32_t *ranks = xcalloc(arrlenu(function->nodes), sizeof(*ranks));
+	uint32_t last_rank = ranks[EXIT_NODE] = 1;
+	FOR_EACH(node, function->nodes)
+		node->post_dominator = NO_INDEX;
+	bool has_changed = true;
+	for (int round = 0; has_changed && round < MOST_ROUNDS; round++) {
+		has_changed = false;
+		for (uint32_t i = arrlenu(function->nodes); i-- > 0;)
+			has_changed |= improve(function, i, ranks, &last_rank);
+	}
+}

@@ -1,0 +1,127 @@
+#include "source/syntax/builder.h"
+
+/* `(*handler)(x)` and `(table->handler)(x)` are calls, and `(size_t)(x)` is a cast. */
+static bool holds_callee(const struct parser *parser, uint32_t close)
+{
+	struct extent group = inside(parser, parser->partners[close]);
+	for (uint32_t at = group.first; at < group.end; at = token_after(parser, at))
+		if (word_at(parser, at) == WORD_ARROW || word_at(parser, at) == '.')
+			return true;
+	return word_at(parser, group.first) == '*';
+}
+
+/* The word before the template arguments that end at `close`, or WORD_END. */
+static uint32_t template_word(const struct parser *parser, uint32_t close)
+{
+	enum {
+		FARTHEST = 64
+	};
+	ptrdiff_t depth = 0;
+	for (uint32_t at = close; at > 0 && close - at < FARTHEST; at--) {
+		uint32_t word = word_at(parser, at);
+		depth += (word == '>') + 2 * (word == WORD_SHIFT_RIGHT) - (word == '<');
+		if (word == ';' || word == '{')
+			break;
+		if (depth <= 0)
+			return is_name_at(parser, at - 1) ? word_at(parser, at - 1) : WORD_END;
+	}
+	return WORD_END;
+}
+
+uint32_t called_word(const struct parser *parser, uint32_t open)
+{
+	if (word_at(parser, open) != '(' || !open)
+		return WORD_END;
+	uint32_t before = word_at(parser, open - 1);
+	if (is_name_at(parser, open - 1))
+		return before;
+	if (parser->is_cplusplus && (before == '>' || before == WORD_SHIFT_RIGHT))
+		return template_word(parser, open - 1);
+	bool is_unnamed = before == ']' || (before == ')' && holds_callee(parser, open - 1));
+	return is_unnamed ? '(' : WORD_END;
+}
+
+static bool has_effect(const struct parser *parser, uint32_t at)
+{
+	uint32_t word = word_at(parser, at);
+	if (word_assigns(word) || word == WORD_INCREMENT || word == WORD_DECREMENT ||
+	    called_word(parser, at) != WORD_END)
+		return true;
+	return parser->is_cplusplus &&
+	       (word == WORD_SHIFT_LEFT || word == WORD_SHIFT_RIGHT || word == WORD_THROW ||
+		word == WORD_NEW || word == WORD_DELETE || word == WORD_CO_AWAIT ||
+		(word == '{' && is_name_at(parser, at - 1)));
+}
+
+static bool only_declares(const struct parser *parser, struct extent extent)
+{
+	uint32_t word = word_at(parser, extent.first);
+	if (word == WORD_TYPEDEF || word == WORD_USING || word == WORD_STATIC_ASSERT ||
+	    word == WORD_EXTERN || word == WORD_NAMESPACE || word == WORD_STATIC ||
+	    word == WORD_CONSTEXPR ||
+	    (word == WORD_CONST && word_at(parser, extent.first + 1) == WORD_STATIC))
+		return true;
+	bool is_type = word_is_type(word) || word == WORD_STRUCT || word == WORD_UNION ||
+		       word == WORD_ENUM || word == WORD_CLASS;
+	for (uint32_t at = extent.first; is_type && at < extent.end; at = token_after(parser, at))
+		if (word_at(parser, at) == '=')
+			return false;
+	return is_type && !(parser->is_cplusplus && word_is_type(word));
+}
+
+enum listing statement_listing(const struct parser *parser, struct extent extent)
+{
+	if (extent.first >= extent.end || only_declares(parser, extent) ||
+	    (parser->words->all[word_at(parser, extent.first)].looks_like_macro &&
+	     word_at(parser, extent.first + 1) == '('))
+		return LIST_IF_CODE;
+	for (uint32_t at = extent.first; at < extent.end; at++) {
+		if (word_is_unevaluating(word_at(parser, at)) && word_at(parser, at + 1) == '(')
+			at = parser->partners[at + 1];
+		else if (has_effect(parser, at))
+			return LIST_ALWAYS;
+	}
+	return LIST_IF_CODE;
+}
+
+static bool is_variable(const struct parser *parser, uint32_t at)
+{
+	return is_name_at(parser, at) && !parser->words->all[word_at(parser, at)].looks_like_macro;
+}
+
+bool token_acts(const struct parser *parser, uint32_t at)
+{
+	uint32_t word = word_at(parser, at), called = called_word(parser, at);
+	if (called != WORD_END)
+		return !parser->words->all[called].looks_like_macro;
+	if (word == WORD_ARROW || word == '[')
+		return is_variable(parser, at - 1);
+	bool is_arithmetic = word == '+' || word == '-' || word == '/' || word == '%' ||
+			     word == '|' || word == '^' || word == WORD_SHIFT_LEFT;
+	return word == WORD_INCREMENT || word == WORD_DECREMENT ||
+	       (is_arithmetic && is_variable(parser, at - 1));
+}
+
+bool is_compile_time_constant(struct parser *parser, struct extent extent)
+{
+	bool has_constant = false;
+	for (uint32_t at = extent.first; at < extent.end; at++) {
+		uint32_t word = word_at(parser, at), next = at + 1;
+		if (word_is_unevaluating(word) && word_at(parser, next) == '(') {
+			at = parser->partners[next];
+			has_constant = true;
+			continue;
+		}
+		if (!is_name_at(parser, at))
+			continue;
+		uint32_t skipped = parser_skip_template(parser, next, extent.end);
+		bool is_trait = word == WORD_VALUE && word_at(parser, at - 1) == WORD_SCOPE;
+		if (!is_trait && skipped == next && word_at(parser, next) != WORD_SCOPE)
+			return false;
+		if (word_at(parser, skipped) == '(')
+			return false;
+		has_constant = true;
+		at = skipped - 1;
+	}
+	return has_constant;
+}

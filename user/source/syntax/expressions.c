@@ -1,0 +1,436 @@
+/*
+ * An expression is cut only where it decides: at &&, || and ?:, wherever they are nested. Each
+ * operand of those is a node, and all that surrounds them is one more, which comes after them.
+ * An operator that a macro wrote has no position of its own, so the expression stays whole there.
+ */
+#include "source/syntax/builder.h"
+#include "source/syntax/constants.h"
+
+static struct outcomes condition(struct builder *builder, struct extent extent);
+static uint32_t value(struct builder *builder, struct extent extent, enum listing listing);
+
+static bool ends_operand(const struct parser *parser, uint32_t at)
+{
+	uint32_t word = word_at(parser, at);
+	return word == ')' || word == ']' || word == '}' || word == '>' || word == WORD_LITERAL ||
+	       word == WORD_INCREMENT || word == WORD_DECREMENT || word == WORD_TRUE ||
+	       word == WORD_FALSE || word >= WORD_DEFINE;
+}
+
+/* && also makes a reference, and takes the address of a label. */
+static bool is_connective(const struct parser *parser, uint32_t at)
+{
+	uint32_t next = word_at(parser, at + 1);
+	return word_at(parser, at) != WORD_AND ||
+	       (ends_operand(parser, at - 1) && !word_closes(next) && next != '>' && next != ',' &&
+		next != WORD_ELLIPSIS && word_at(parser, at + 2) != '=');
+}
+
+/* The next token that is outside brackets, template arguments and lambdas. */
+static uint32_t next_operator(struct parser *parser, uint32_t at, uint32_t end)
+{
+	uint32_t skipped = parser_skip_template(parser, at, end);
+	return skipped > at ? skipped
+			    : token_after(parser, parser_lambda_body(parser, at, end) ?: at);
+}
+
+/* The operators outside brackets, from the weakest on. Each is the first, or the extent's end. */
+struct operators {
+	uint32_t separator; /* A comma or an assignment, before any question mark. */
+	uint32_t question;
+	uint32_t any_or;
+	uint32_t any_and;
+};
+
+static struct operators find_operators(struct parser *parser, struct extent extent)
+{
+	struct operators found = { extent.end, extent.end, extent.end, extent.end };
+	for (uint32_t at = extent.first; at < extent.end;
+	     at = next_operator(parser, at, extent.end)) {
+		uint32_t word = word_at(parser, at);
+		if (word == ',' || word == ';' || word_assigns(word)) {
+			found.separator = at;
+			break;
+		}
+		if (is_from_macro(parser, at))
+			continue;
+		if (word == '?') {
+			found.question = at;
+			break;
+		}
+		if (word == WORD_OR && found.any_or == extent.end)
+			found.any_or = at;
+		if (word == WORD_AND && found.any_and == extent.end && is_connective(parser, at))
+			found.any_and = at;
+	}
+	return found;
+}
+
+/* The next such operator that the source itself has, outside brackets; or the extent's end. */
+static uint32_t find_written(struct parser *parser, struct extent extent, uint32_t word)
+{
+	uint32_t at = extent.first;
+	while (at < extent.end && (word_at(parser, at) != word || is_from_macro(parser, at) ||
+				   !is_connective(parser, at)))
+		at = next_operator(parser, at, extent.end);
+	return at < extent.end ? at : extent.end;
+}
+
+/* The colon that belongs to a question mark, or the comma that ends the whole choice. */
+static uint32_t find_in_choice(struct parser *parser, struct extent extent, uint32_t wanted)
+{
+	ptrdiff_t depth = 0;
+	uint32_t at = extent.first;
+	for (; at < extent.end; at = next_operator(parser, at, extent.end)) {
+		uint32_t word = word_at(parser, at);
+		if (word == wanted && depth <= 0)
+			return at;
+		depth += (word == '?') - (word == ':');
+	}
+	return extent.end;
+}
+
+static void own_token(struct builder *builder, uint32_t at, uint32_t node, enum token_role role)
+{
+	if (node < arrlenu(builder->function->nodes))
+		builder_own(builder, (struct extent){ at, at + 1 }, node, role);
+}
+
+static void build_choice(struct builder *builder, struct extent extent, uint32_t question)
+{
+	uint32_t colon =
+		find_in_choice(builder->parser, (struct extent){ question + 1, extent.end }, ':');
+	uint32_t first = arrlenu(builder->function->nodes);
+	struct outcomes outcomes = condition(builder, (struct extent){ extent.first, question });
+	own_token(builder, question, first, ROLE_KEYWORD);
+	ends_join(&builder->ends, &outcomes.if_true);
+	if (question + 1 < colon)
+		value(builder, (struct extent){ question + 1, colon }, LIST_IF_CODE);
+	uint32_t *after_true = TAKE(builder->ends);
+	builder->ends = outcomes.if_false;
+	if (colon + 1 < extent.end) {
+		own_token(builder, colon, first, ROLE_KEYWORD);
+		value(builder, (struct extent){ colon + 1, extent.end }, LIST_IF_CODE);
+	}
+	ends_join(&builder->ends, &after_true);
+}
+
+static void build_inner_decisions(struct builder *builder, struct extent extent);
+
+static bool is_unknown_macro(const struct parser *parser, uint32_t open)
+{
+	return parser->words->all[called_word(parser, open)].looks_like_macro;
+}
+
+static void build_groups(struct builder *builder, struct extent extent)
+{
+	struct parser *parser = builder->parser;
+	for (uint32_t at = extent.first; at < extent.end;
+	     at = next_operator(parser, at, extent.end)) {
+		uint32_t body = parser_lambda_body(parser, at, extent.end);
+		if (body) {
+			parse_lambda(parser, at, body);
+			builder_own(builder, (struct extent){ body, token_after(parser, body) },
+				    NO_INDEX, ROLE_OPERAND);
+		} else if (word_at(parser, at) == '(' && word_at(parser, at + 1) == '{' &&
+			   word_at(parser, parser->partners[at + 1] - 1) == ';') {
+			build_statements(builder, inside(parser, at + 1));
+		} else if (word_opens(word_at(parser, at)) &&
+			   !word_is_unevaluating(word_at(parser, at - 1)) &&
+			   !is_unknown_macro(parser, at)) {
+			build_inner_decisions(builder, inside(parser, at));
+		}
+	}
+}
+
+/* Builds the decisions of the first operand of a list, and returns where that ends. */
+static uint32_t build_operand(struct builder *builder, struct extent rest)
+{
+	struct operators found = find_operators(builder->parser, rest);
+	struct extent operand = { rest.first, found.separator };
+	if (found.question < rest.end) {
+		operand.end = find_in_choice(builder->parser,
+					     (struct extent){ found.question, rest.end }, ',');
+		build_choice(builder, operand, found.question);
+	} else if (found.any_or < operand.end || found.any_and < operand.end) {
+		struct outcomes outcomes = condition(builder, operand);
+		ends_join(&builder->ends, &outcomes.if_true);
+		ends_join(&builder->ends, &outcomes.if_false);
+	} else {
+		build_groups(builder, operand);
+	}
+	return operand.end;
+}
+
+static void build_inner_decisions(struct builder *builder, struct extent extent)
+{
+	if (parser_enter(builder->parser, extent))
+		while (extent.first < extent.end && builder->parser->steps)
+			extent.first = build_operand(builder, extent) + 1;
+	parser_leave(builder->parser);
+}
+
+/* What one node's own tokens do. */
+struct behaviour {
+	bool stops;
+	bool decides;
+	bool may_leave; /* By an unknown macro. */
+	bool suspends;
+};
+
+static void note_call(struct builder *builder, uint32_t index, uint32_t at,
+		      struct behaviour *behaviour)
+{
+	const struct parser *parser = builder->parser;
+	uint32_t called = called_word(parser, at);
+	const struct word *word = &parser->words->all[called];
+	if (called == WORD_END)
+		return;
+	if (word->looks_like_macro) {
+		behaviour->decides = behaviour->may_leave = true;
+		return;
+	}
+	bool is_method = at >= 2 &&
+			 (word_at(parser, at - 2) == '.' || word_at(parser, at - 2) == WORD_ARROW);
+	behaviour->stops |= word->never_returns && !is_method;
+	if (arrlenu(builder->ends))
+		arrput(builder->calls, ((struct node_call){ index, word->text }));
+}
+
+static void note_token(struct builder *builder, uint32_t index, uint32_t at,
+		       struct behaviour *behaviour)
+{
+	const struct parser *parser = builder->parser;
+	uint32_t word = word_at(parser, at);
+	if (word == '(') {
+		note_call(builder, index, at, behaviour);
+	} else if (word == WORD_AND && !ends_operand(parser, at - 1)) {
+		arrput(builder->taken_labels, word_at(parser, at + 1));
+	} else if (word == '?' || word == WORD_OR || word == WORD_AND) {
+		behaviour->decides |= is_from_macro(parser, at) && is_connective(parser, at);
+	} else if (word == WORD_THROW) {
+		behaviour->stops = builder->function->nodes[index].throws = true;
+	}
+	behaviour->suspends |= word == WORD_CO_AWAIT;
+}
+
+/* A lambda among an unknown macro's arguments has not been seen yet. */
+static uint32_t skip_unowned(struct builder *builder, uint32_t at, uint32_t end)
+{
+	struct parser *parser = builder->parser;
+	uint32_t body = parser_lambda_body(parser, at, end);
+	if (body && builder_owner(builder, body)->node == NO_INDEX)
+		parse_lambda(parser, at, body);
+	if (body)
+		builder_own(builder, (struct extent){ body, token_after(parser, body) }, NO_INDEX,
+			    ROLE_OPERAND);
+	bool is_unevaluated =
+		word_is_unevaluating(word_at(parser, at)) && word_at(parser, at + 1) == '(';
+	return is_unevaluated ? token_after(parser, at + 1) : at + 1;
+}
+
+/* Gives the node the tokens that no operand has taken, and what they do. */
+static void fill_node(struct builder *builder, uint32_t index, struct extent extent,
+		      enum token_role role)
+{
+	struct behaviour behaviour = { 0 };
+	for (uint32_t at = extent.first; at < extent.end;) {
+		if (builder_owner(builder, at)->node != NO_INDEX) {
+			at++;
+			continue;
+		}
+		note_token(builder, index, at, &behaviour);
+		if (builder->parser->tokens[at].line != builder->parser->tokens[extent.first].line)
+			builder_list(builder, at, index,
+				     token_acts(builder->parser, at) ? LIST_ALWAYS : LIST_IF_CODE);
+		at = skip_unowned(builder, at, extent.end);
+	}
+	builder_own(builder, extent, index, role);
+	struct node *node = &builder->function->nodes[index];
+	node->hides_decisions |= behaviour.decides;
+	node->is_opaque |= behaviour.decides || behaviour.suspends;
+	node->throws &= !behaviour.decides;
+	if (behaviour.may_leave || behaviour.suspends)
+		arrput(builder->leavers, index);
+	if (behaviour.suspends)
+		builder_add_edge(builder, SUSPENDED_NODE, index);
+	if (behaviour.stops && !behaviour.decides)
+		arrclear(builder->ends);
+}
+
+static uint32_t value(struct builder *builder, struct extent extent, enum listing listing)
+{
+	uint32_t first = arrlenu(builder->function->nodes);
+	build_inner_decisions(builder, extent);
+	bool surrounds = arrlenu(builder->function->nodes) > first;
+	uint32_t node = builder_step(builder, NODE_STATEMENT, extent.first);
+	builder_list(builder, extent.first, surrounds ? first : node, listing);
+	fill_node(builder, node, extent, surrounds ? ROLE_SURROUNDING : ROLE_OPERAND);
+	return node;
+}
+
+struct outcomes build_arms(struct builder *builder, uint32_t node)
+{
+	struct outcomes outcomes = { 0 };
+	if (!arrlenu(builder->ends))
+		return outcomes;
+	arrclear(builder->ends);
+	builder->function->nodes[node].kind = NODE_TEST;
+	for (int i = 0; i < 2; i++) {
+		uint32_t arm = builder_add_node(builder, NODE_ARM);
+		builder_add_edge(builder, node, arm);
+		arrput(*(i == 0 ? &outcomes.if_true : &outcomes.if_false), arm);
+	}
+	return outcomes;
+}
+
+/* A test that a macro wrote has its outcomes, but no arms. */
+static struct outcomes hide_arms(struct builder *builder, uint32_t node)
+{
+	struct outcomes outcomes = { .if_true = TAKE(builder->ends) };
+	if (arrlenu(outcomes.if_true)) {
+		builder->function->nodes[node].hides_decisions = true;
+		builder->function->nodes[node].is_opaque = true;
+		arrput(outcomes.if_false, node);
+	}
+	return outcomes;
+}
+
+static struct outcomes test(struct builder *builder, struct extent extent)
+{
+	struct parser *parser = builder->parser;
+	struct outcomes outcomes = { 0 };
+	int64_t constant;
+	if (constant_evaluate(parser->words, &parser->tokens[extent.first],
+			      extent.end - extent.first, &constant)) {
+		*(constant ? &outcomes.if_true : &outcomes.if_false) = TAKE(builder->ends);
+		return outcomes;
+	}
+	bool is_constant = builder->in_constant || is_compile_time_constant(parser, extent);
+	uint32_t node = value(builder, extent, is_constant ? LIST_IF_CODE : LIST_ALWAYS);
+	builder->has_constant_test |= is_constant;
+	if (builder->in_macro_test)
+		return hide_arms(builder, node);
+	builder->function->nodes[node].is_constant = is_constant;
+	return build_arms(builder, node);
+}
+
+static struct outcomes connect(struct builder *builder, struct extent extent, uint32_t connective)
+{
+	struct outcomes all = { 0 };
+	uint32_t **settled = connective == WORD_OR ? &all.if_true : &all.if_false;
+	for (;;) {
+		uint32_t end = find_written(builder->parser, extent, connective);
+		struct outcomes one = condition(builder, (struct extent){ extent.first, end });
+		if (end == extent.end) {
+			ends_join(&all.if_true, &one.if_true);
+			ends_join(&all.if_false, &one.if_false);
+			return all;
+		}
+		ends_join(settled, connective == WORD_OR ? &one.if_true : &one.if_false);
+		ends_join(&builder->ends, connective == WORD_OR ? &one.if_false : &one.if_true);
+		*builder_owner(builder, end) =
+			(struct owner){ arrlenu(builder->function->nodes), ROLE_CONNECTIVE };
+		extent.first = end + 1;
+	}
+}
+
+static bool is_group(const struct parser *parser, struct extent extent)
+{
+	return extent.first < extent.end && word_at(parser, extent.first) == '(' &&
+	       parser->partners[extent.first] == extent.end - 1 &&
+	       word_at(parser, extent.first + 1) != '{';
+}
+
+static bool is_compound(struct parser *parser, struct extent extent, uint32_t *connective)
+{
+	struct operators found = find_operators(parser, extent);
+	*connective = found.any_or < extent.end ? WORD_OR : WORD_AND;
+	return found.separator == extent.end && found.question == extent.end &&
+	       (found.any_or < extent.end || found.any_and < extent.end);
+}
+
+static struct outcomes split_condition(struct builder *builder, struct extent extent)
+{
+	struct parser *parser = builder->parser;
+	struct extent within = extent;
+	bool is_negated = false;
+	uint32_t connective, first = arrlenu(builder->function->nodes);
+	for (;; is_negated = !is_negated, within.first++) {
+		while (is_group(parser, within))
+			within = inside(parser, within.first);
+		if (word_at(parser, within.first) != '!' ||
+		    !is_group(parser, (struct extent){ within.first + 1, within.end }))
+			break;
+	}
+	if (!is_compound(parser, within, &connective))
+		return test(builder, extent);
+	struct outcomes outcomes = connect(builder, within, connective);
+	for (uint32_t at = extent.first; at < within.first; at++)
+		own_token(builder, at, first, ROLE_KEYWORD);
+	return is_negated ? (struct outcomes){ outcomes.if_false, outcomes.if_true } : outcomes;
+}
+
+static struct outcomes condition(struct builder *builder, struct extent extent)
+{
+	struct outcomes outcomes = { 0 };
+	if (parser_enter(builder->parser, extent) && extent.first < extent.end)
+		outcomes = split_condition(builder, extent);
+	else
+		outcomes.if_true = TAKE(builder->ends);
+	parser_leave(builder->parser);
+	return outcomes;
+}
+
+/* Makes the nodes from `first` on one expression's, and gives the first the keyword. */
+static void end_expression(struct builder *builder, uint32_t first, struct extent keyword,
+			   enum listing listing)
+{
+	struct node *nodes = builder->function->nodes;
+	uint32_t count = arrlenu(nodes);
+	for (uint32_t i = first; i < count; i++) {
+		if (nodes[i].first_sibling == i && nodes[i].last_sibling == i) {
+			nodes[i].first_sibling = first;
+			nodes[i].last_sibling = count - 1;
+		}
+	}
+	if (first < count && keyword.first < keyword.end) {
+		builder_own(builder, keyword, first, ROLE_KEYWORD);
+		builder_list(builder, keyword.first, first, listing);
+	}
+}
+
+uint32_t build_value(struct builder *builder, uint32_t keyword, struct extent extent,
+		     enum listing listing)
+{
+	uint32_t first = arrlenu(builder->function->nodes);
+	bool is_bare = extent.first >= extent.end;
+	uint32_t node = value(builder, is_bare ? (struct extent){ keyword, keyword + 1 } : extent,
+			      keyword == extent.first || is_bare ? listing : LIST_IF_CODE);
+	end_expression(builder, first, (struct extent){ keyword, extent.first }, listing);
+	if (first == arrlenu(builder->function->nodes))
+		builder_list(builder, keyword, node, listing);
+	return node;
+}
+
+struct outcomes build_condition(struct builder *builder, uint32_t keyword, struct extent extent)
+{
+	uint32_t first = arrlenu(builder->function->nodes);
+	builder->in_macro_test = is_from_macro(builder->parser, keyword);
+	builder->in_constant = word_at(builder->parser, keyword + 1) == WORD_CONSTEXPR;
+	builder->has_constant_test = false;
+	struct outcomes outcomes = condition(builder, extent);
+	end_expression(builder, first, (struct extent){ keyword, extent.first },
+		       builder->has_constant_test ? LIST_IF_CODE : LIST_ALWAYS);
+	builder->in_macro_test = builder->in_constant = false;
+	return outcomes;
+}
+
+uint32_t build_opaque(struct builder *builder, struct extent extent, enum listing listing)
+{
+	uint32_t node = builder_step(builder, NODE_STATEMENT, extent.first);
+	builder_list(builder, extent.first, node, listing);
+	fill_node(builder, node, extent, ROLE_OPERAND);
+	builder->function->nodes[node].is_opaque = true;
+	return node;
+}

@@ -1,0 +1,158 @@
+#include "source/syntax/parser.h"
+
+enum {
+	DEEPEST_NESTING = 400,
+	SPARE_STEPS = 1 << 20,
+	STEPS_PER_TOKEN = 256,
+	LONGEST_TEMPLATE = 256, /* In tokens outside brackets. */
+};
+
+static void take_steps(struct parser *parser, uint64_t count)
+{
+	parser->steps -= count < parser->steps ? count : parser->steps;
+}
+
+bool parser_enter(struct parser *parser, struct extent extent)
+{
+	take_steps(parser, 1 + (extent.end > extent.first ? extent.end - extent.first : 0));
+	if (++parser->depth > DEEPEST_NESTING)
+		parser->steps = 0;
+	return parser->steps > 0;
+}
+
+void parser_leave(struct parser *parser)
+{
+	parser->depth--;
+}
+
+uint32_t parser_find(struct parser *parser, struct extent extent, uint32_t word)
+{
+	uint32_t at = extent.first, steps = 0;
+	for (; at < extent.end && word_at(parser, at) != word && steps < parser->steps; steps++)
+		at = token_after(parser, at);
+	take_steps(parser, steps);
+	return at < extent.end && parser->steps ? at : extent.end;
+}
+
+/* What follows a comparison with `>` is an operand, and what follows arguments is seldom one. */
+static bool may_follow_arguments(const struct parser *parser, uint32_t at)
+{
+	const struct token *token = &parser->tokens[at];
+	return !parser->words->all[token->word].is_number && token->word != WORD_LITERAL;
+}
+
+uint32_t parser_skip_template(struct parser *parser, uint32_t at, uint32_t end)
+{
+	if (!parser->is_cplusplus || word_at(parser, at) != '<' || !at)
+		return at;
+	uint32_t before = word_at(parser, at - 1);
+	bool is_certain = before == WORD_TEMPLATE || before == WORD_CAST;
+	bool is_spaced =
+		parser->tokens[at].flags & parser->tokens[at + 1].flags & TOKEN_AFTER_SPACE;
+	if (!is_certain && (!is_name_at(parser, at - 1) || is_spaced))
+		return at;
+	ptrdiff_t depth = 0;
+	for (uint32_t next = at, seen = 0; next < end && seen < LONGEST_TEMPLATE; seen++) {
+		uint32_t word = word_at(parser, next);
+		depth += (word == '<') - (word == '>') - 2 * (word == WORD_SHIFT_RIGHT);
+		next = token_after(parser, next);
+		if (word == ';' || word_closes(word))
+			break;
+		if (depth <= 0)
+			return is_certain || may_follow_arguments(parser, next) ? next : at;
+	}
+	return at;
+}
+
+uint32_t parser_lambda_body(struct parser *parser, uint32_t at, uint32_t end)
+{
+	if (!parser->is_cplusplus || word_at(parser, at) != '[' || !at)
+		return 0;
+	uint32_t before = word_at(parser, at - 1);
+	if (is_name_at(parser, at - 1) || word_is_type(before) || before == ')' || before == ']' ||
+	    before == '>' || before == WORD_LITERAL || before == WORD_OPERATOR ||
+	    before == WORD_DELETE || word_at(parser, at + 1) == '[')
+		return 0;
+	uint32_t next = token_after(parser, at);
+	for (uint32_t seen = 0; next < end && seen < LONGEST_TEMPLATE; seen++) {
+		uint32_t word = word_at(parser, next),
+			 skipped = parser_skip_template(parser, next, end);
+		if (word == '{')
+			return next;
+		if (word == ';' || word == ',' || word == '=' || word == ':' || word_closes(word))
+			break;
+		next = skipped > next ? skipped : token_after(parser, next);
+	}
+	return 0;
+}
+
+static bool are_partners(uint32_t open, uint32_t close)
+{
+	return close == (open == '(' ? ')' : open == '[' ? ']' : '}');
+}
+
+static struct error *match_brackets(struct parser *parser)
+{
+	AUTO(arrfree) uint32_t *open = NULL;
+	for (uint32_t at = 0; at < arrlenu(parser->tokens); at++) {
+		uint32_t word = word_at(parser, at);
+		if (word_opens(word)) {
+			arrput(open, at);
+		} else if (word_closes(word)) {
+			if (!arrlenu(open) || !are_partners(word_at(parser, arrlast(open)), word))
+				return error_new("the %c on line %u closes nothing", word,
+						 parser->tokens[at].line);
+			parser->partners[at] = arrlast(open);
+			parser->partners[arrpop(open)] = at;
+		}
+	}
+	if (arrlenu(open))
+		return error_new("the %c on line %u is never closed",
+				 word_at(parser, arrlast(open)),
+				 parser->tokens[arrlast(open)].line);
+	return NULL;
+}
+
+static int compare_functions(const void *left, const void *right)
+{
+	const struct source_function *a = left, *b = right;
+	return position_compare(a->start, b->start) ?: position_compare(b->end, a->end);
+}
+
+static struct error *parse_tokens(struct parser *parser, struct syntax *syntax)
+{
+	TRY(match_brackets(parser));
+	parse_declarations(parser, (struct extent){ 0, arrlenu(parser->tokens) - 1 },
+			   (struct scope_kind){ 0 });
+	/* Reading a body finds the lambdas and the classes in it. */
+	for (size_t i = 0; i < arrlenu(parser->definitions) && parser->steps; i++) {
+		struct source_function function;
+		if (parse_function(parser, parser->definitions[i], &function))
+			arrput(syntax->functions, function);
+	}
+	ARRAY_SORT(syntax->functions, compare_functions);
+	if (parser->steps)
+		return NULL;
+	syntax_release(syntax);
+	return error_new("it nests beyond the limit of %d levels, or repeats too much",
+			 DEEPEST_NESTING);
+}
+
+struct error *parse(struct words *words, struct token *tokens, struct syntax *syntax)
+{
+	FOR_EACH(token, tokens) {
+		const struct word *word = &words->all[token->word];
+		token->word = syntax->is_cplusplus ? word->meaning : word->c_meaning;
+	}
+	AUTO(free) uint32_t *partners = xcalloc(arrlenu(tokens), sizeof(*partners));
+	struct parser parser = {
+		.words = words,
+		.tokens = tokens,
+		.partners = partners,
+		.is_cplusplus = syntax->is_cplusplus,
+		.steps = SPARE_STEPS + STEPS_PER_TOKEN * arrlenu(tokens),
+	};
+	struct error *error = parse_tokens(&parser, syntax);
+	arrfree(parser.definitions);
+	return error;
+}

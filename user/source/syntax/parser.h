@@ -1,0 +1,88 @@
+/*
+ * The state of parsing one file. Brackets are matched first, so every rule works on a range of
+ * tokens that it can skip as a whole, and what it does not understand stays inside that range.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "source/syntax/tokens.h"
+
+/* Translates the tokens' words to their meanings, in place. `syntax` gives the language. */
+struct error *parse(struct words *words, struct token *tokens, struct syntax *syntax);
+
+/* The tokens from `first` up to `end`. */
+struct extent {
+	uint32_t first;
+	uint32_t end;
+};
+
+/* A function that has been found, and whose body is still to be read. */
+struct definition {
+	uint32_t start;
+	uint32_t name;
+	uint32_t initialisers; /* The colon of a constructor's, or 0. */
+	uint32_t body;	       /* The opening brace. */
+	uint32_t end;	       /* After the closing brace, or after the handlers that follow it. */
+	bool is_lambda;
+	bool is_always_emitted;
+	bool is_member;
+};
+
+struct parser {
+	struct words *words;
+	const struct token *tokens;
+	uint32_t *partners; /* For each bracket, the one that matches it. */
+	bool is_cplusplus;
+	struct definition *definitions;
+	unsigned depth;
+	uint64_t steps; /* What is left of those that the file's size allows. */
+};
+
+static inline uint32_t word_at(const struct parser *parser, uint32_t at)
+{
+	return parser->tokens[at].word;
+}
+
+static inline bool is_name_at(const struct parser *parser, uint32_t at)
+{
+	return word_is_name(parser->words, word_at(parser, at));
+}
+
+static inline bool is_from_macro(const struct parser *parser, uint32_t at)
+{
+	return parser->tokens[at].flags & TOKEN_FROM_MACRO;
+}
+
+/* The token after this one, or after the group that it opens. */
+static inline uint32_t token_after(const struct parser *parser, uint32_t at)
+{
+	return word_opens(word_at(parser, at)) ? parser->partners[at] + 1 : at + 1;
+}
+
+static inline struct extent inside(const struct parser *parser, uint32_t open)
+{
+	return (struct extent){ open + 1, parser->partners[open] };
+}
+
+/* parser.c */
+/* The first such word outside brackets, or the extent's end. */
+uint32_t parser_find(struct parser *parser, struct extent extent, uint32_t word);
+/* Where the template arguments that open at `at` end; or `at`, if it is a less-than. */
+uint32_t parser_skip_template(struct parser *parser, uint32_t at, uint32_t end);
+/* If a lambda starts at `at`, its body's opening brace; otherwise 0. */
+uint32_t parser_lambda_body(struct parser *parser, uint32_t at, uint32_t end);
+/* False once the file nests too deeply or has taken too long. Each is paired with parser_leave. */
+bool parser_enter(struct parser *parser, struct extent extent);
+void parser_leave(struct parser *parser);
+
+/* declarations.c: both add to the definitions. */
+struct scope_kind {
+	bool is_class;
+	bool is_template;
+};
+void parse_declarations(struct parser *parser, struct extent extent, struct scope_kind scope);
+void parse_lambda(struct parser *parser, uint32_t at, uint32_t body);
+
+/* statements.c: false if the function is left out. */
+bool parse_function(struct parser *parser, struct definition definition,
+		    struct source_function *function);

@@ -1,0 +1,366 @@
+#include "source/syntax/preprocessor.h"
+
+#include "base/search.h"
+#include "source/syntax/constants.h"
+
+#include <string.h>
+
+/* Real files make a few tokens for each that they hold. */
+enum {
+	SPARE_STEPS = 1 << 22,
+	STEPS_PER_TOKEN = 64,
+};
+
+/* The tokens of a directive, from its name on. */
+struct directive {
+	const struct token *name;
+	const struct token *end;
+	uint32_t next_branch; /* In a conditional, the next #elif, #else or #endif. */
+};
+
+/* An #if whose #endif is still to come. */
+struct conditional {
+	uint16_t outer_flags;
+	bool was_live;
+	unsigned coded_count; /* How many of its groups have code. */
+	bool is_decided;      /* An earlier group was chosen. */
+	bool is_assumed;      /* By the conditions so far. */
+};
+
+struct pass {
+	struct preprocessor *preprocessor;
+	struct words *words;
+	struct expander expander;
+	struct directive *directives;
+	struct conditional *open;
+	bool is_live;
+	uint16_t flags;	       /* Of the live tokens. */
+	uint16_t next_flags;   /* Of the next one alone. */
+	bool is_foreign;       /* After a #line. */
+	struct token *pending; /* Live, and not yet expanded. */
+	struct token *out;
+};
+
+static bool opens_conditional(uint32_t word)
+{
+	return word == WORD_IF || word == WORD_IFDEF || word == WORD_IFNDEF;
+}
+
+static bool continues_conditional(uint32_t word)
+{
+	return word == WORD_ELSE || (word >= WORD_ELIF && word <= WORD_ELIFNDEF);
+}
+
+static struct error *list_directives(struct pass *pass, const struct token *token)
+{
+	AUTO(arrfree) uint32_t *open = NULL;
+	for (; token->word != WORD_END; token++) {
+		if (token->word != '#' || !(token->flags & TOKEN_STARTS_LINE))
+			continue;
+		struct directive directive = { token + 1, token + 1, NO_INDEX };
+		while (!(directive.end->flags & TOKEN_STARTS_LINE))
+			directive.end++;
+		uint32_t word = directive.name < directive.end ? directive.name->word : WORD_END;
+		if (continues_conditional(word) || word == WORD_ENDIF) {
+			if (!arrlenu(open))
+				return error_new("the directive on line %u has no #if",
+						 token->line);
+			pass->directives[arrpop(open)].next_branch = arrlenu(pass->directives);
+		}
+		if (opens_conditional(word) || continues_conditional(word))
+			arrput(open, arrlenu(pass->directives));
+		arrput(pass->directives, directive);
+	}
+	if (arrlenu(open))
+		return error_new("the directive on line %u has no #endif",
+				 pass->directives[arrlast(open)].name->line);
+	return NULL;
+}
+
+static int compare_lines(const void *a, const void *b)
+{
+	return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+static size_t builds_with_code(const struct pass *pass, const struct directive *group)
+{
+	uint32_t from = group->name->line, to = pass->directives[group->next_branch].name->line;
+	size_t count = 0;
+	FOR_EACH(lines, pass->preprocessor->builds)
+		count += COUNT_UP_TO(*lines, &from, compare_lines) <
+			 COUNT_UP_TO(*lines, &to, compare_lines);
+	return count;
+}
+
+static void set_macro(struct pass *pass, uint32_t name, struct macro *macro,
+		      enum certainty certainty)
+{
+	struct word *word = &pass->words->all[name];
+	arrput(pass->preprocessor->replaced,
+	       ((struct old_definition){ name, word->macro, word->certainty }));
+	word->macro = macro;
+	word->certainty = certainty;
+}
+
+static struct token truth_token(struct pass *pass, uint32_t name, bool *is_assumed)
+{
+	const struct word *word = &pass->words->all[name];
+	*is_assumed |= word->certainty != CERTAIN;
+	return (struct token){ .word = word->macro ? WORD_TRUE : WORD_FALSE };
+}
+
+static struct token *replace_defined(struct pass *pass, const struct directive *directive,
+				     bool *is_assumed)
+{
+	struct token *tokens = NULL;
+	for (const struct token *token = directive->name + 1; token < directive->end; token++) {
+		const struct token *name = token + 1 + (token[1].word == '(');
+		if (token->word != WORD_DEFINED || name >= directive->end) {
+			arrput(tokens, *token);
+			continue;
+		}
+		arrput(tokens, truth_token(pass, name->word, is_assumed));
+		token = name + (token[1].word == '(');
+	}
+	return tokens;
+}
+
+/* What is left of the names counts as 0, with any arguments, as for __has_include(...). */
+static void replace_names(struct pass *pass, struct token *tokens, bool *is_assumed)
+{
+	size_t kept = 0, count = arrlenu(tokens);
+	for (size_t i = 0; i < count; i++) {
+		struct token token = tokens[i];
+		*is_assumed |= (token.flags & TOKEN_ASSUMED) != 0;
+		if (word_is_name(pass->words, token.word)) {
+			*is_assumed |= pass->words->all[token.word].certainty != CERTAIN;
+			token.word = WORD_FALSE;
+			if (i + 1 < count && tokens[i + 1].word == '(')
+				for (*is_assumed = true; i < count && tokens[i].word != ')';)
+					i++;
+		}
+		tokens[kept++] = token;
+	}
+	arrtruncate(tokens, kept);
+}
+
+static bool condition_holds(struct pass *pass, const struct directive *directive, bool *is_assumed)
+{
+	uint32_t kind = directive->name->word;
+	if (kind == WORD_ELSE)
+		return true;
+	if (kind != WORD_IF && kind != WORD_ELIF)
+		return (truth_token(pass, directive->name[1].word, is_assumed).word == WORD_TRUE) ==
+		       (kind == WORD_IFDEF || kind == WORD_ELIFDEF);
+	AUTO(arrfree) struct token *written = replace_defined(pass, directive, is_assumed);
+	AUTO(arrfree) struct token *expanded = NULL;
+	macros_expand(&pass->expander, written, arrlenu(written), &expanded);
+	replace_names(pass, expanded, is_assumed);
+	int64_t value = 0;
+	bool is_valid = constant_evaluate(pass->words, expanded, arrlenu(expanded), &value);
+	*is_assumed |= !is_valid;
+	return is_valid && value;
+}
+
+/* The one macro that a condition asks about, or WORD_END; and whether it asks for its absence. */
+static uint32_t tested_macro(const struct pass *pass, const struct directive *directive,
+			     bool *is_negated)
+{
+	uint32_t kind = directive->name->word, found = WORD_END;
+	*is_negated = kind == WORD_IFNDEF || kind == WORD_ELIFNDEF;
+	for (const struct token *token = directive->name + 1; token < directive->end; token++) {
+		if (token->word == '!')
+			*is_negated = !*is_negated;
+		else if (token->word == WORD_DEFINED || token->word == '(' || token->word == ')')
+			continue;
+		else if (found == WORD_END && word_is_name(pass->words, token->word))
+			found = token->word;
+		else
+			return WORD_END;
+	}
+	return found;
+}
+
+/* The code shows how a condition came out, and so may settle a macro for the rest of the file. */
+static void learn(struct pass *pass, const struct directive *directive, bool holds)
+{
+	bool is_negated;
+	uint32_t name = tested_macro(pass, directive, &is_negated);
+	if (name == WORD_END || pass->words->all[name].certainty != UNSEEN)
+		return;
+	struct token one = { .word = WORD_TRUE };
+	set_macro(pass, name, holds != is_negated ? macro_new(&one, 1) : NULL, CERTAIN);
+}
+
+/* #ifndef X, and then #define X: an include guard, or a default that a build seldom changes. */
+static bool is_guard(const struct pass *pass, const struct directive *directive)
+{
+	bool is_negated;
+	uint32_t name = tested_macro(pass, directive, &is_negated);
+	return is_negated && directive[1].name->word == WORD_DEFINE &&
+	       directive[1].name[1].word == name;
+}
+
+/* Groups that each open or close a bracket cannot all be read, one after another. */
+static bool is_balanced(const struct pass *pass, const struct directive *group)
+{
+	ptrdiff_t depth = 0;
+	for (const struct token *token = group->end;
+	     token < pass->directives[group->next_branch].name && depth >= 0; token++)
+		depth += word_opens(token->word) - word_closes(token->word);
+	return depth == 0;
+}
+
+static void enter_coded_group(struct pass *pass, const struct directive *group)
+{
+	struct conditional *conditional = &arrlast(pass->open);
+	size_t count = builds_with_code(pass, group);
+	bool is_mixed = conditional->coded_count > 1 ||
+			(count && count < arrlenu(pass->preprocessor->builds));
+	pass->is_live = count && (!conditional->is_decided || is_balanced(pass, group));
+	if (conditional->coded_count == 1 && !conditional->is_decided)
+		learn(pass, group, count > 0);
+	pass->flags = is_mixed ? TOKEN_OPTIONAL : 0;
+}
+
+static void enter_group(struct pass *pass, const struct directive *group)
+{
+	struct conditional *conditional = &arrlast(pass->open);
+	pass->is_live = false;
+	if (!conditional->was_live)
+		return;
+	if (conditional->coded_count) {
+		enter_coded_group(pass, group);
+	} else if (!conditional->is_decided) {
+		pass->is_live = condition_holds(pass, group, &conditional->is_assumed);
+		bool is_assumed = conditional->is_assumed && !is_guard(pass, group);
+		pass->flags = conditional->outer_flags |
+			      (is_assumed ? TOKEN_ASSUMED | TOKEN_OPTIONAL : 0);
+	}
+	conditional->is_decided |= pass->is_live;
+}
+
+static void open_conditional(struct pass *pass, const struct directive *first)
+{
+	struct conditional conditional = { .outer_flags = pass->flags, .was_live = pass->is_live };
+	for (const struct directive *group = first; group->next_branch != NO_INDEX && pass->is_live;
+	     group = &pass->directives[group->next_branch])
+		conditional.coded_count += builds_with_code(pass, group) > 0;
+	arrput(pass->open, conditional);
+	enter_group(pass, first);
+}
+
+static void expand_pending(struct pass *pass)
+{
+	macros_expand(&pass->expander, pass->pending, arrlenu(pass->pending), &pass->out);
+	arrclear(pass->pending);
+}
+
+/* A generator's own lines follow a #line that gives the true number of the next line. */
+static bool returns_to_own_lines(const struct pass *pass, const struct token *number)
+{
+	return strtoul(pass->words->all[number->word].text, NULL, 10) == number->line + 1;
+}
+
+static void obey(struct pass *pass, const struct directive *directive)
+{
+	const struct token *operand = directive->name + 1;
+	uint32_t kind = directive->name->word;
+	if (operand >= directive->end)
+		return;
+	if (kind == WORD_LINE || pass->words->all[kind].is_number) {
+		pass->is_foreign =
+			!returns_to_own_lines(pass, kind == WORD_LINE ? operand : directive->name);
+		pass->next_flags = TOKEN_FOREIGN;
+	} else if (kind == WORD_INCLUDE) {
+		expand_pending(pass);
+		pass->preprocessor->include(pass->preprocessor->state,
+					    pass->words->all[operand->word].text);
+		pass->next_flags = TOKEN_FOREIGN;
+	} else if ((kind == WORD_DEFINE || kind == WORD_UNDEF) &&
+		   word_is_name(pass->words, operand->word)) {
+		expand_pending(pass);
+		size_t count = directive->end - operand - 1;
+		set_macro(pass, operand->word,
+			  kind == WORD_DEFINE ? macro_new(operand + 1, count) : NULL,
+			  pass->flags & TOKEN_ASSUMED ? ASSUMED : CERTAIN);
+	}
+}
+
+static void run_directive(struct pass *pass, const struct directive *directive)
+{
+	uint32_t kind = directive->name < directive->end ? directive->name->word : WORD_END;
+	if (opens_conditional(kind)) {
+		open_conditional(pass, directive);
+	} else if (continues_conditional(kind)) {
+		enter_group(pass, directive);
+	} else if (kind == WORD_ENDIF) {
+		struct conditional closed = arrpop(pass->open);
+		pass->is_live = closed.was_live;
+		pass->flags = closed.outer_flags;
+	} else if (pass->is_live) {
+		obey(pass, directive);
+	}
+}
+
+static void add_text(struct pass *pass, const struct token *token, const struct token *end)
+{
+	for (; pass->is_live && token < end; token++) {
+		arrput(pass->pending, *token);
+		arrlast(pass->pending).flags |=
+			pass->flags | pass->next_flags | (pass->is_foreign ? TOKEN_FOREIGN : 0);
+		pass->next_flags = 0;
+	}
+}
+
+static struct error *run_pass(struct pass *pass, const struct token *tokens)
+{
+	TRY(list_directives(pass, tokens));
+	const struct token *next = tokens;
+	FOR_EACH(directive, pass->directives) {
+		add_text(pass, next, directive->name - 1);
+		run_directive(pass, directive);
+		next = directive->end;
+	}
+	add_text(pass, next, &arrlast(tokens));
+	expand_pending(pass);
+	arrput(pass->out, arrlast(tokens));
+	return pass->expander.steps ? NULL : error_new("its macros expand beyond the limit");
+}
+
+struct error *preprocess(struct preprocessor *preprocessor, const struct token *tokens,
+			 struct token **out)
+{
+	struct pass pass = {
+		.preprocessor = preprocessor,
+		.words = preprocessor->words,
+		.expander = { preprocessor->words, SPARE_STEPS + STEPS_PER_TOKEN * arrlenu(tokens),
+			      0 },
+		.is_live = true,
+	};
+	struct error *error = run_pass(&pass, tokens);
+	arrfree(pass.directives);
+	arrfree(pass.open);
+	arrfree(pass.pending);
+	*out = pass.out;
+	return error;
+}
+
+void preprocessor_undo(struct preprocessor *preprocessor)
+{
+	while (arrlenu(preprocessor->replaced)) {
+		struct old_definition old = arrpop(preprocessor->replaced);
+		struct word *word = &preprocessor->words->all[old.word];
+		macro_free(word->macro);
+		word->macro = old.macro;
+		word->certainty = old.certainty;
+	}
+	arrfree(preprocessor->replaced);
+}
+
+void preprocessor_keep(struct preprocessor *preprocessor)
+{
+	FOR_EACH(old, preprocessor->replaced)
+		macro_free(old->macro);
+	arrfree(preprocessor->replaced);
+}

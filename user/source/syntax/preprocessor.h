@@ -1,0 +1,33 @@
+/*
+ * Finds what the compiler saw of a file, without knowing its options. The line tables come first:
+ * a conditional group that has code was compiled. Elsewhere the condition decides, with a macro
+ * that was never seen taken as undefined, and what depends on that is marked as assumed.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "source/syntax/macros.h"
+
+/* A word's macro, before a directive replaced it. */
+struct old_definition {
+	uint32_t word;
+	struct macro *macro;
+	enum certainty certainty;
+};
+
+struct preprocessor {
+	struct words *words;
+	/* For each build that has code from the file, the sorted lines that have some. */
+	uint32_t *const *builds;
+	/* Reads a header's macros. The name starts with its quote or bracket. */
+	void (*include)(void *state, const char *name);
+	void *state;
+	struct old_definition *replaced; /* By this file, in order. It owns their macros. */
+};
+
+/* The caller frees *out, whose last token is WORD_END. */
+struct error *preprocess(struct preprocessor *preprocessor, const struct token *tokens,
+			 struct token **out);
+/* Each forgets the old definitions: one puts them back first. */
+void preprocessor_undo(struct preprocessor *preprocessor);
+void preprocessor_keep(struct preprocessor *preprocessor);

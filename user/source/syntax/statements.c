@@ -1,0 +1,473 @@
+/* Recursive descent. Each rule takes what is left of a block, and returns where its statement ends.
+ */
+#include "source/syntax/builder.h"
+
+#include <sys/param.h>
+
+static uint32_t statement(struct builder *builder, struct extent rest);
+
+static struct extent from(uint32_t first, struct extent rest)
+{
+	return (struct extent){ MIN(first, rest.end), rest.end };
+}
+
+static uint32_t find(const struct builder *builder, struct extent extent, uint32_t word)
+{
+	return parser_find(builder->parser, extent, word);
+}
+
+static struct node *node_at(const struct builder *builder, uint32_t index)
+{
+	return &builder->function->nodes[index];
+}
+
+/* A place to jump to. In a macro, that is the macro's own node. */
+static uint32_t waypoint(struct builder *builder, uint32_t token)
+{
+	if (is_from_macro(builder->parser, token)) {
+		uint32_t node = builder_step(builder, NODE_STATEMENT, token);
+		builder_own(builder, (struct extent){ token, token + 1 }, node, ROLE_OPERAND);
+		return node;
+	}
+	uint32_t node = builder_add_node(builder, NODE_WAYPOINT);
+	builder_go_on(builder, node);
+	return node;
+}
+
+static void simple_statement(struct builder *builder, uint32_t keyword, struct extent extent)
+{
+	build_value(builder, keyword, extent, statement_listing(builder->parser, extent));
+}
+
+/* The condition in the brackets at `open`, after any statement that initialises it. */
+static struct extent skip_initialiser(struct builder *builder, uint32_t *keyword, uint32_t open)
+{
+	struct extent within = inside(builder->parser, open);
+	uint32_t semicolon = find(builder, within, ';');
+	if (semicolon == within.end)
+		return within;
+	simple_statement(builder, *keyword, (struct extent){ within.first, semicolon });
+	*keyword = semicolon;
+	return from(semicolon + 1, within);
+}
+
+static uint32_t if_statement(struct builder *builder, struct extent rest)
+{
+	struct parser *parser = builder->parser;
+	enum listing listing = builder->listing;
+	uint32_t *finished = NULL, at = rest.first;
+	for (bool has_test = true; has_test;) {
+		uint32_t keyword = at, open = at + 1 + (word_at(parser, at + 1) == WORD_CONSTEXPR);
+		struct extent condition = skip_initialiser(builder, &keyword, open);
+		struct outcomes outcomes = build_condition(builder, keyword, condition);
+		if (builder->has_constant_test)
+			builder->listing = MIN(listing, LIST_IF_ROWS);
+		ends_join(&builder->ends, &outcomes.if_true);
+		at = statement(builder, from(token_after(parser, open), rest));
+		ends_join(&finished, &builder->ends);
+		builder->ends = outcomes.if_false;
+		if (at >= rest.end || word_at(parser, at) != WORD_ELSE)
+			break;
+		has_test = word_at(parser, ++at) == WORD_IF && word_at(parser, at + 1) == '(';
+		if (!has_test)
+			at = statement(builder, from(at, rest));
+	}
+	ends_join(&builder->ends, &finished);
+	builder->listing = listing;
+	return at;
+}
+
+/* Leaves the ends that go round again, and adds those that break to `*leaving`. */
+static uint32_t loop_body(struct builder *builder, struct extent rest, uint32_t **leaving)
+{
+	struct jump_targets outer = builder->targets;
+	uint32_t *continuing = NULL, macro_node = builder->macro_node;
+	builder->targets.breaks = leaving;
+	builder->targets.continues = &continuing;
+	uint32_t end = statement(builder, rest);
+	ends_join(&builder->ends, &continuing);
+	builder->targets = outer;
+	builder->macro_node = macro_node;
+	return end;
+}
+
+static struct outcomes loop_test(struct builder *builder, uint32_t keyword, struct extent condition)
+{
+	uint32_t first = arrlenu(builder->function->nodes);
+	struct outcomes outcomes = build_condition(builder, keyword, condition);
+	for (uint32_t i = first; i < arrlenu(builder->function->nodes); i++)
+		node_at(builder, i)->is_loop_test = true;
+	return outcomes;
+}
+
+/* `keyword` is the token before the condition. */
+static uint32_t loop(struct builder *builder, uint32_t keyword, struct extent condition,
+		     struct extent step, struct extent rest)
+{
+	uint32_t top = waypoint(builder, keyword);
+	struct outcomes outcomes = loop_test(builder, keyword, condition);
+	ends_join(&builder->ends, &outcomes.if_true);
+	uint32_t end = loop_body(builder, rest, &outcomes.if_false);
+	if (step.first < step.end)
+		simple_statement(builder, step.first, step);
+	builder_jump(builder, top);
+	ends_join(&builder->ends, &outcomes.if_false);
+	return end;
+}
+
+/*
+ * A loop whose parts have no positions of their own: a for over a range, which has a test, or an
+ * unknown macro before a block, which may run it any number of times.
+ */
+static uint32_t opaque_loop(struct builder *builder, struct extent head, struct extent rest)
+{
+	bool is_for = word_at(builder->parser, head.first) == WORD_FOR;
+	uint32_t node = build_opaque(builder, head, is_for ? LIST_ALWAYS : LIST_IF_CODE);
+	struct outcomes outcomes = { 0 };
+	node_at(builder, node)->is_loop_test = true;
+	if (is_for && !is_from_macro(builder->parser, head.first)) {
+		outcomes = build_arms(builder, node);
+		ends_join(&builder->ends, &outcomes.if_true);
+	} else {
+		node_at(builder, node)->hides_decisions = true;
+		arrput(outcomes.if_false, node);
+	}
+	uint32_t end = loop_body(builder, from(head.end, rest), &outcomes.if_false);
+	if (!is_for)
+		FOR_EACH(last, builder->ends)
+			arrput(outcomes.if_false, *last);
+	builder_jump(builder, node);
+	ends_join(&builder->ends, &outcomes.if_false);
+	return end;
+}
+
+static uint32_t for_statement(struct builder *builder, struct extent rest)
+{
+	struct extent within = inside(builder->parser, rest.first + 1);
+	uint32_t first = find(builder, within, ';'),
+		 second = find(builder, from(first + 1, within), ';');
+	if (second == within.end)
+		return opaque_loop(builder, (struct extent){ rest.first, within.end + 1 }, rest);
+	uint32_t keyword = within.first < first ? first : rest.first;
+	if (within.first < first)
+		simple_statement(builder, rest.first, (struct extent){ within.first, first });
+	return loop(builder, keyword, (struct extent){ first + 1, second },
+		    from(second + 1, within), from(within.end + 1, rest));
+}
+
+static uint32_t do_statement(struct builder *builder, struct extent rest)
+{
+	struct parser *parser = builder->parser;
+	uint32_t top = waypoint(builder, rest.first), *leaving = NULL;
+	uint32_t at = loop_body(builder, from(rest.first + 1, rest), &leaving);
+	if (at < rest.end && word_at(parser, at) == WORD_WHILE && word_at(parser, at + 1) == '(') {
+		struct outcomes outcomes = loop_test(builder, at, inside(parser, at + 1));
+		ends_join(&builder->ends, &outcomes.if_true);
+		builder_jump(builder, top);
+		ends_join(&leaving, &outcomes.if_false);
+		at = token_after(parser, at + 1);
+	}
+	ends_join(&builder->ends, &leaving);
+	return at + (at < rest.end && word_at(parser, at) == ';');
+}
+
+static uint32_t add_case(struct builder *builder, uint32_t selector)
+{
+	if (node_at(builder, selector)->kind != NODE_SWITCH)
+		return selector;
+	uint32_t arm = builder_add_node(builder, NODE_ARM);
+	builder_add_edge(builder, selector, arm);
+	return arm;
+}
+
+static uint32_t switch_statement(struct builder *builder, struct extent rest)
+{
+	uint32_t keyword = rest.first, *leaving = NULL;
+	struct extent condition = skip_initialiser(builder, &keyword, rest.first + 1);
+	uint32_t selector = build_value(builder, keyword, condition, LIST_ALWAYS);
+	struct node *node = node_at(builder, selector);
+	if (is_from_macro(builder->parser, keyword))
+		node->hides_decisions = node->is_opaque = true;
+	else
+		node->kind = NODE_SWITCH;
+	struct jump_targets outer = builder->targets;
+	bool has_default = false;
+	builder->targets =
+		(struct jump_targets){ &leaving, outer.continues, selector, &has_default };
+	arrclear(builder->ends);
+	uint32_t end = statement(builder, from(condition.end + 1, rest));
+	builder->targets = outer;
+	if (!has_default) {
+		uint32_t arm = add_case(builder, selector);
+		node_at(builder, arm)->is_default = true;
+		arrput(leaving, arm);
+	}
+	ends_join(&builder->ends, &leaving);
+	return end;
+}
+
+static bool starts_case(const struct parser *parser, uint32_t at)
+{
+	return word_at(parser, at) == WORD_CASE ||
+	       (word_at(parser, at) == WORD_DEFAULT && word_at(parser, at + 1) == ':');
+}
+
+/* Labels that follow one another lead to the same statement, so they are one arm. */
+static uint32_t case_labels(struct builder *builder, struct extent rest)
+{
+	uint32_t at = rest.first;
+	bool is_default = false;
+	for (; at < rest.end && starts_case(builder->parser, at);
+	     at = find(builder, from(at, rest), ':') + 1)
+		is_default |= word_at(builder->parser, at) == WORD_DEFAULT;
+	if (builder->targets.selector != NO_INDEX) {
+		uint32_t arm = add_case(builder, builder->targets.selector);
+		if (arm != builder->targets.selector) {
+			node_at(builder, arm)->position =
+				token_position(&builder->parser->tokens[rest.first]);
+			node_at(builder, arm)->is_default = is_default;
+		}
+		arrput(builder->ends, arm);
+		*builder->targets.has_default |= is_default;
+	}
+	return at;
+}
+
+static uint32_t label(struct builder *builder, uint32_t at)
+{
+	uint32_t node = waypoint(builder, at);
+	if (!arrlenu(builder->ends))
+		arrput(builder->ends, node);
+	node_at(builder, node)->is_label = true;
+	hmput(builder->labels, word_at(builder->parser, at), node);
+	return at + 2;
+}
+
+static uint32_t jump_statement(struct builder *builder, struct extent rest)
+{
+	uint32_t keyword = rest.first, word = word_at(builder->parser, keyword);
+	struct extent operand = { keyword + 1, find(builder, rest, ';') };
+	bool is_direct_goto = word == WORD_GOTO && word_at(builder->parser, operand.first) != '*';
+	uint32_t node = build_value(builder, keyword, operand, LIST_ALWAYS);
+	builder_own(builder, (struct extent){ keyword, MIN(operand.end + 1, rest.end) }, node,
+		    ROLE_OPERAND);
+	uint32_t **loose =
+		word == WORD_BREAK ? builder->targets.breaks : builder->targets.continues;
+	if (word == WORD_RETURN || word == WORD_CO_RETURN) {
+		builder->returns_value |= operand.first < operand.end;
+		builder_jump(builder, EXIT_NODE);
+	} else if (is_direct_goto && arrlenu(builder->ends)) {
+		arrput(builder->gotos,
+		       ((struct named_node){ word_at(builder->parser, operand.first), node }));
+	} else if (word == WORD_GOTO) {
+		builder_jump(builder, COMPUTED_GOTO_NODE);
+	} else if (loose) {
+		ends_join(loose, &builder->ends);
+	}
+	arrclear(builder->ends);
+	return operand.end + 1;
+}
+
+static uint32_t handlers(struct builder *builder, struct extent rest)
+{
+	struct parser *parser = builder->parser;
+	uint32_t *finished = TAKE(builder->ends), at = rest.first;
+	bool was_in_handler = builder->in_handler;
+	while (at < rest.end && word_at(parser, at) == WORD_CATCH &&
+	       word_at(parser, at + 1) == '(') {
+		struct extent head = { at, token_after(parser, at + 1) };
+		builder->in_handler = builder->function->has_handlers = true;
+		arrput(builder->ends, UNWINDING_NODE);
+		uint32_t node = builder_step(builder, NODE_STATEMENT, at);
+		node_at(builder, node)->throws = node_at(builder, node)->is_opaque = true;
+		builder_own(builder, head, node, ROLE_OPERAND);
+		builder_list(builder, at, node, LIST_ALWAYS);
+		at = statement(builder, from(head.end, rest));
+		ends_join(&finished, &builder->ends);
+	}
+	builder->in_handler = was_in_handler;
+	ends_join(&builder->ends, &finished);
+	return at;
+}
+
+static bool starts_statement(uint32_t word)
+{
+	return (word >= WORD_IF && word <= WORD_RETURN && word != WORD_ELSE) || word == WORD_TRY;
+}
+
+static bool defines_class(const struct builder *builder, struct extent extent)
+{
+	uint32_t word = word_at(builder->parser, extent.first), open = find(builder, extent, '{');
+	return (word == WORD_STRUCT || word == WORD_CLASS || word == WORD_UNION) &&
+	       open < extent.end && find(builder, extent, '=') > open;
+}
+
+/* An unknown macro may need no semicolon, and may be the head of a loop. */
+static uint32_t other_statement(struct builder *builder, struct extent rest)
+{
+	struct parser *parser = builder->parser;
+	uint32_t at = rest.first, after = at + 1;
+	if (is_name_at(parser, at) && word_at(parser, after) == '(')
+		after = token_after(parser, after);
+	bool is_macro = parser->words->all[word_at(parser, at)].looks_like_macro;
+	bool is_head = is_name_at(parser, at) && after < rest.end &&
+		       (starts_statement(word_at(parser, after)) ||
+			(word_at(parser, after) == '{' && (is_macro || after > at + 1)) ||
+			(is_name_at(parser, after) && after > at + 1 && !is_macro));
+	if (is_head)
+		return opaque_loop(builder, (struct extent){ at, after }, rest);
+	struct extent extent = { at, find(builder, rest, ';') };
+	if (defines_class(builder, extent)) {
+		uint32_t open = find(builder, extent, '{');
+		if (parser->is_cplusplus)
+			parse_declarations(parser, inside(parser, open),
+					   (struct scope_kind){ true, true });
+		builder_own(builder, inside(parser, open), NO_INDEX, ROLE_OPERAND);
+	}
+	if (word_at(parser, at) == WORD_ASM)
+		build_opaque(builder, extent, LIST_IF_CODE);
+	else
+		simple_statement(builder, at, extent);
+	return extent.end + 1;
+}
+
+static uint32_t skip_attributes(const struct parser *parser, struct extent rest)
+{
+	uint32_t at = rest.first;
+	while (at + 1 < rest.end) {
+		if (word_at(parser, at) == '[' && word_at(parser, at + 1) == '[')
+			at = token_after(parser, at);
+		else if (word_at(parser, at) == WORD_ATTRIBUTE && word_at(parser, at + 1) == '(')
+			at = token_after(parser, at + 1);
+		else
+			break;
+	}
+	return at;
+}
+
+static uint32_t skip_labels(struct builder *builder, struct extent rest)
+{
+	const struct parser *parser = builder->parser;
+	for (;;) {
+		uint32_t at = skip_attributes(parser, rest);
+		if (at < rest.end && starts_case(parser, at))
+			rest.first = case_labels(builder, from(at, rest));
+		else if (at + 1 < rest.end && is_name_at(parser, at) &&
+			 word_at(parser, at + 1) == ':')
+			rest.first = label(builder, at);
+		else
+			return MIN(at, rest.end);
+	}
+}
+
+static uint32_t unlabelled_statement(struct builder *builder, struct extent rest)
+{
+	struct parser *parser = builder->parser;
+	uint32_t at = rest.first, word = word_at(parser, at), next = word_at(parser, at + 1);
+	if (word == '{') {
+		build_statements(builder, inside(parser, at));
+		return token_after(parser, at);
+	}
+	if (word == WORD_IF &&
+	    (next == '(' || (next == WORD_CONSTEXPR && word_at(parser, at + 2) == '(')))
+		return if_statement(builder, rest);
+	if (word == WORD_WHILE && next == '(')
+		return loop(builder, at, inside(parser, at + 1), (struct extent){ 0 },
+			    from(token_after(parser, at + 1), rest));
+	if (word == WORD_FOR && next == '(')
+		return for_statement(builder, rest);
+	if (word == WORD_SWITCH && next == '(')
+		return switch_statement(builder, rest);
+	if (word == WORD_DO)
+		return do_statement(builder, rest);
+	if (word == WORD_TRY)
+		return handlers(builder, from(statement(builder, from(at + 1, rest)), rest));
+	if ((word >= WORD_BREAK && word <= WORD_RETURN) || word == WORD_CO_RETURN)
+		return jump_statement(builder, rest);
+	return word == WORD_ELSE ? at + 1 : other_statement(builder, rest);
+}
+
+/* A statement that some builds lack can be passed by. */
+static bool is_optional(const struct builder *builder, uint32_t at)
+{
+	const struct token *tokens = builder->parser->tokens;
+	return tokens[at].flags & ~tokens[builder->definition.body].flags & TOKEN_OPTIONAL;
+}
+
+static uint32_t statement(struct builder *builder, struct extent rest)
+{
+	uint32_t end = rest.end;
+	if (parser_enter(builder->parser, (struct extent){ 0 }) &&
+	    (rest.first = skip_labels(builder, rest)) < rest.end) {
+		uint32_t *bypass = NULL;
+		if (is_optional(builder, rest.first) && arrlenu(builder->ends)) {
+			builder_go_on(builder, builder_add_node(builder, NODE_WAYPOINT));
+			arrput(bypass, builder->ends[0]);
+		}
+		end = unlabelled_statement(builder, rest);
+		ends_join(&builder->ends, &bypass);
+	}
+	parser_leave(builder->parser);
+	return MIN(end, rest.end);
+}
+
+void build_statements(struct builder *builder, struct extent extent)
+{
+	while (extent.first < extent.end)
+		extent.first = statement(builder, extent);
+}
+
+static void build_initialisers(struct builder *builder, struct extent rest)
+{
+	struct parser *parser = builder->parser;
+	for (uint32_t at = rest.first; at < rest.end; at = token_after(parser, at)) {
+		if (!word_opens(word_at(parser, at)) ||
+		    word_is_unevaluating(word_at(parser, at - 1)))
+			continue;
+		struct extent item = { rest.first, token_after(parser, at) };
+		build_value(builder, item.first, item, LIST_ALWAYS);
+		rest.first = find(builder, from(item.end, rest), ',') + 1;
+	}
+}
+
+/* Falling off the end is the function's last statement. Its code is every return's too. */
+static void build_end(struct builder *builder, uint32_t brace)
+{
+	if (!builder->returns_value && arrlenu(builder->ends) &&
+	    !is_from_macro(builder->parser, brace))
+		builder_list(builder, brace, builder_step(builder, NODE_STATEMENT, brace),
+			     LIST_ALWAYS);
+	builder_jump(builder, EXIT_NODE);
+}
+
+static bool has_foreign_lines(const struct parser *parser, struct definition definition)
+{
+	for (uint32_t at = definition.body; at < definition.end; at++)
+		if (parser->tokens[at].flags & TOKEN_FOREIGN)
+			return true;
+	return false;
+}
+
+bool parse_function(struct parser *parser, struct definition definition,
+		    struct source_function *function)
+{
+	bool is_readable =
+		parser_enter(parser, (struct extent){ definition.start, definition.end }) &&
+		!has_foreign_lines(parser, definition);
+	parser_leave(parser);
+	if (!is_readable)
+		return false;
+	struct builder builder;
+	builder_begin(&builder, parser, definition, function);
+	if (definition.initialisers)
+		build_initialisers(&builder,
+				   (struct extent){ definition.initialisers + 1, definition.body });
+	builder_own(&builder, (struct extent){ definition.start, definition.body + 1 },
+		    HEADING_NODE, ROLE_OPERAND);
+	struct extent body = inside(parser, definition.body);
+	build_statements(&builder, body);
+	handlers(&builder, (struct extent){ body.end + 1, definition.end });
+	build_end(&builder, definition.end - 1);
+	builder_finish(&builder);
+	return true;
+}

@@ -1,0 +1,54 @@
+#include "source/syntax/syntax.h"
+
+#include "base/search.h"
+
+static int compare_spans(const void *left, const void *right)
+{
+	const struct span *a = left, *b = right;
+	return position_compare(a->position, b->position);
+}
+
+static const struct span *only_span(const struct span *span, const struct span *end, uint32_t line)
+{
+	const struct span *found = NULL;
+	for (; span < end && span->position.line == line; span++) {
+		if (span->node == NO_INDEX)
+			continue;
+		if (found && found->node != span->node)
+			return NULL;
+		found = span;
+	}
+	return found;
+}
+
+const struct span *function_span_at(const struct source_function *function,
+				    struct position position)
+{
+	const struct span *spans = function->spans;
+	struct span key = { .position = position };
+	size_t after = COUNT_UP_TO(spans, &key, compare_spans), count = arrlenu(spans);
+	if (!count)
+		return NULL;
+	if (!position.column)
+		return only_span(spans + after, spans + count, position.line);
+	if (after && spans[after - 1].position.line == position.line)
+		return &spans[after - 1];
+	/* A macro that expands to nothing leaves no token. */
+	return after < count && spans[after].position.line == position.line ? &spans[after] : NULL;
+}
+
+void source_function_release(struct source_function *function)
+{
+	arrfree(function->nodes);
+	arrfree(function->successors);
+	arrfree(function->calls);
+	arrfree(function->spans);
+	arrfree(function->lines);
+}
+
+void syntax_release(struct syntax *syntax)
+{
+	FOR_EACH(function, syntax->functions)
+		source_function_release(function);
+	arrfree(syntax->functions);
+}

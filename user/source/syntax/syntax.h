@@ -1,0 +1,141 @@
+/*
+ * What a C or C++ source says about its functions: their statements and decisions, and how control
+ * may flow between them. It is the same at every level of optimisation. No type is looked up, and
+ * all that one macro expands to is one node, since compilers give all of it one position.
+ */
+#pragma once
+
+#include "base/array.h"
+
+/* As in a line table: both count from 1, and a column is in bytes. */
+struct position {
+	uint32_t line;
+	uint32_t column;
+};
+
+static inline int position_compare(struct position a, struct position b)
+{
+	return COMPARE(a.line, b.line) ?: COMPARE(a.column, b.column);
+}
+
+enum node_kind {
+	NODE_WAYPOINT,	/* It has no code: a label, the top of a loop, or one of those below. */
+	NODE_STATEMENT, /* Or a part of one that runs as a whole, or a function's heading. */
+	NODE_TEST,	/* Its successors are its two arms: true, then false. */
+	NODE_SWITCH,	/* Its successors are its arms: one for each run of labels, in order. */
+	NODE_ARM,
+};
+
+/* Every function begins with these nodes. The others follow in the order in which they run. */
+enum {
+	START_NODE,	    /* Before the function is called. */
+	UNWINDING_NODE,	    /* An exception is on its way to a handler. */
+	COMPUTED_GOTO_NODE, /* On the way to a label whose address is taken. */
+	SUSPENDED_NODE,	    /* A coroutine is about to be resumed. */
+	EXIT_NODE,
+	HEADING_NODE,
+};
+
+/* When a report lists a line. Each holds in more builds than the one before. */
+enum listing {
+	LIST_IF_CODE, /* It has instructions: only its type, or an unknown macro, could tell. */
+	LIST_IF_ROWS, /* The line table mentions it: a constant decides whether it is compiled. */
+	LIST_ALWAYS,
+};
+
+struct node {
+	struct position position; /* Line 0 if it has none. An arm of a switch has its label's. */
+	uint32_t first_edge;	  /* In the function's successors. */
+	uint32_t edge_count;
+	uint32_t first_call; /* In the function's calls. */
+	uint32_t call_count;
+	uint32_t first_sibling; /* The nodes of one full expression are consecutive. */
+	uint32_t last_sibling;
+	uint32_t post_dominator; /* The nearest node on every way to the exit, or NO_INDEX. */
+	uint8_t kind;		 /* enum node_kind */
+	bool is_reachable : 1;
+	bool is_opaque : 1;	  /* Its parts need not run as often as it does, as in a macro. */
+	bool hides_decisions : 1; /* They are in a macro, so they have no arms here. */
+	bool is_constant : 1;	  /* A test that the compiler decides. */
+	bool is_loop_test : 1;
+	bool is_default : 1; /* An arm of a switch. */
+	bool in_handler : 1; /* Of an exception. */
+	bool throws : 1;     /* Or it is the `catch` of a handler. Either leaves a call. */
+	bool is_label : 1;
+};
+
+/* What a token is to the node that owns it. Compilers differ in where they put a test's jump. */
+enum token_role {
+	ROLE_OPERAND,
+	ROLE_KEYWORD,	  /* Before the first operand; its node is the first sibling. */
+	ROLE_CONNECTIVE,  /* && or ||; its node is the first test on its right. */
+	ROLE_SURROUNDING, /* Around a decision, so it may run before that or after it. */
+};
+
+/* A stretch of one line, up to the next span. */
+struct span {
+	struct position position;
+	uint32_t node; /* Or NO_INDEX. */
+	enum token_role role;
+};
+
+struct statement_line {
+	uint32_t line;
+	uint32_t node;
+	enum listing listing;
+};
+
+struct source_function {
+	const char
+		*name; /* Without its scope. Equal names are equal pointers, here and in calls. */
+	uint32_t name_line;
+	struct position start; /* Of its declaration. */
+	struct position body;  /* Its opening brace. */
+	struct position end;   /* Its closing brace. */
+	bool is_lambda;
+	/* An unoptimised build has its code even if nothing uses it: it is no template or inline.
+	 */
+	bool is_always_emitted;
+	bool is_member;
+	bool has_handlers;
+	struct node *nodes;
+	uint32_t *successors;
+	const char **calls;	      /* The names that each node calls. */
+	struct span *spans;	      /* By position. */
+	struct statement_line *lines; /* By line. Several nodes may share one. */
+};
+
+struct syntax {
+	/* By start. One that has a #line or an #include in it is left out. */
+	struct source_function *functions;
+	bool is_cplusplus;
+};
+
+/* The span at a position, or NULL. With no column, the line's only one that has a node. */
+const struct span *function_span_at(const struct source_function *function,
+				    struct position position);
+
+static inline bool function_holds(const struct source_function *function, uint32_t line)
+{
+	return function->start.line <= line && line <= function->end.line;
+}
+
+static inline bool node_decides(const struct node *node)
+{
+	return node->kind == NODE_TEST || node->kind == NODE_SWITCH;
+}
+
+static inline uint32_t node_successor(const struct source_function *function, uint32_t node,
+				      uint32_t index)
+{
+	return function->successors[function->nodes[node].first_edge + index];
+}
+
+/* Whether the edge closes a loop. */
+static inline bool edge_goes_back(uint32_t from, uint32_t to)
+{
+	return to <= from && to != EXIT_NODE;
+}
+
+void source_function_release(struct source_function *function);
+void syntax_release(struct syntax *syntax);

@@ -1,0 +1,199 @@
+#include "source/syntax/tokens.h"
+
+#include "base/text.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum {
+	LONGEST_RAW_DELIMITER = 16
+};
+
+struct lexer {
+	struct words *words;
+	const char *at;
+	const char *end;
+	const char *line_start;
+	uint32_t line;
+	uint16_t flags; /* Of the next token. */
+	struct token *tokens;
+};
+
+static bool is_word_byte(unsigned char byte)
+{
+	return (unsigned)((byte | 0x20) - 'a') < 26 || (unsigned)(byte - '0') < 10 || byte == '_' ||
+	       byte == '$' || byte >= 0x80;
+}
+
+static bool ends_line(char byte)
+{
+	return byte == '\n' || byte == '\r';
+}
+
+/* Moves past one byte, or past a line's ending of any kind. */
+static inline void step(struct lexer *lexer)
+{
+	char byte = *lexer->at++;
+	if (!ends_line(byte))
+		return;
+	lexer->at += byte == '\r' && *lexer->at == '\n';
+	lexer->line_start = lexer->at;
+	lexer->line++;
+}
+
+static void step_to(struct lexer *lexer, const char *target)
+{
+	while (lexer->at < target) {
+		lexer->at += MIN(strcspn(lexer->at, "\r\n"), (size_t)(target - lexer->at));
+		if (lexer->at < target)
+			step(lexer);
+	}
+}
+
+static void step_past(struct lexer *lexer, const char *from, const char *closing, size_t length)
+{
+	const char *found = memmem(from, lexer->end - from, closing, length);
+	step_to(lexer, found ? found + length : lexer->end);
+}
+
+/* Stops at `closing`, or at the end of the line. A backslash joins the next line. */
+static void step_within_line(struct lexer *lexer, char closing, bool has_escapes)
+{
+	while (lexer->at < lexer->end && *lexer->at != closing && !ends_line(*lexer->at)) {
+		if (*lexer->at == '\\' && lexer->at + 1 < lexer->end &&
+		    (has_escapes || ends_line(lexer->at[1])))
+			lexer->at++;
+		step(lexer);
+	}
+}
+
+static void skip_space(struct lexer *lexer)
+{
+	while (lexer->at < lexer->end) {
+		const char *at = lexer->at;
+		if (ends_line(*at)) {
+			lexer->flags |= TOKEN_STARTS_LINE;
+			step(lexer);
+		} else if ((unsigned char)*at <= ' ' || *at == '\x7f') {
+			lexer->at++;
+		} else if (*at == '\\') {
+			lexer->at += 1 + strspn(at + 1, " \t");
+			if (ends_line(*lexer->at))
+				step(lexer);
+		} else if (at[0] == '/' && at[1] == '*') {
+			step_past(lexer, at + 2, "*/", 2);
+		} else if (at[0] == '/' && at[1] == '/') {
+			step_within_line(lexer, '\n', false);
+		} else {
+			return;
+		}
+		lexer->flags |= TOKEN_AFTER_SPACE;
+	}
+}
+
+static uint32_t read_literal(struct lexer *lexer)
+{
+	char quote = *lexer->at++;
+	step_within_line(lexer, quote, true);
+	lexer->at += *lexer->at == quote;
+	return WORD_LITERAL;
+}
+
+static uint32_t read_raw_string(struct lexer *lexer)
+{
+	const char *delimiter = lexer->at + 1;
+	const char *open = memchr(delimiter, '(', strnlen(delimiter, LONGEST_RAW_DELIMITER + 1));
+	if (!open)
+		return read_literal(lexer);
+	AUTO(free) char *closing = xasprintf(")%.*s\"", (int)(open - delimiter), delimiter);
+	step_past(lexer, open, closing, strlen(closing));
+	return WORD_LITERAL;
+}
+
+static bool is_literal_prefix(const char *text, size_t length)
+{
+	length -= text[length - 1] == 'R';
+	return length == 0 || (length == 1 && strchr("LuU", *text)) ||
+	       (length == 2 && text_starts_with(text, "u8"));
+}
+
+static uint32_t read_identifier(struct lexer *lexer)
+{
+	const char *start = lexer->at, *at = start;
+	while (is_word_byte(*at))
+		at++;
+	lexer->at = at;
+	if ((*at != '"' && *at != '\'') || !is_literal_prefix(start, at - start))
+		return words_intern(lexer->words, start, at - start);
+	return at[-1] == 'R' && *at == '"' ? read_raw_string(lexer) : read_literal(lexer);
+}
+
+static uint32_t read_number(struct lexer *lexer)
+{
+	const char *start = lexer->at, *at = start + 1;
+	while (is_word_byte(*at) || *at == '.' || (*at == '\'' && is_word_byte(at[1])) ||
+	       ((*at == '+' || *at == '-') && strchr("eEpP", at[-1])))
+		at++;
+	lexer->at = at;
+	return words_intern(lexer->words, start, at - start);
+}
+
+static uint32_t read_punctuation(struct lexer *lexer)
+{
+	const char *at = lexer->at;
+	if (at[1] && strchr(".<=>+-&|:#", at[1])) {
+		for (uint32_t word = WORD_ELLIPSIS; word <= WORD_PASTE; word++) {
+			const char *text = lexer->words->all[word].text;
+			if (text[0] == at[0] && text_starts_with(at, text)) {
+				lexer->at += strlen(text);
+				return word;
+			}
+		}
+	}
+	return *lexer->at++;
+}
+
+static bool follows_include(const struct lexer *lexer)
+{
+	size_t count = arrlenu(lexer->tokens);
+	return count >= 2 && lexer->tokens[count - 1].word == WORD_INCLUDE &&
+	       lexer->tokens[count - 2].word == '#';
+}
+
+static uint32_t read_header_name(struct lexer *lexer)
+{
+	const char *start = lexer->at;
+	size_t length = 1 + strcspn(start + 1, "\">\r\n");
+	lexer->at += length + (start[length] == '"' || start[length] == '>');
+	return words_intern(lexer->words, start, length);
+}
+
+static uint32_t read_word(struct lexer *lexer)
+{
+	unsigned char byte = *lexer->at;
+	if (isdigit(byte) || (byte == '.' && isdigit((unsigned char)lexer->at[1])))
+		return read_number(lexer);
+	if (is_word_byte(byte))
+		return read_identifier(lexer);
+	if ((byte == '"' || byte == '<') && follows_include(lexer))
+		return read_header_name(lexer);
+	return byte == '"' || byte == '\'' ? read_literal(lexer) : read_punctuation(lexer);
+}
+
+struct token *tokens_read(struct words *words, const char *text, size_t size)
+{
+	static const char byte_order_mark[] = "\xef\xbb\xbf";
+	const char *start = text_starts_with(text, byte_order_mark) ? text + 3 : text;
+	struct lexer lexer = { words, start, text + size, start, 1, TOKEN_STARTS_LINE, NULL };
+	for (skip_space(&lexer); lexer.at < lexer.end; skip_space(&lexer)) {
+		struct token token = { .line = lexer.line,
+				       .column = MIN(lexer.at - lexer.line_start + 1, UINT16_MAX),
+				       .flags = lexer.flags };
+		token.word = read_word(&lexer);
+		arrput(lexer.tokens, token);
+		lexer.flags = 0;
+	}
+	arrput(lexer.tokens, ((struct token){ WORD_END, lexer.line + 1, 0, TOKEN_STARTS_LINE }));
+	return lexer.tokens;
+}

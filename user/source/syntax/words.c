@@ -1,0 +1,164 @@
+/* The table is keyed by a stretch of the source, which stb_ds would need copied first. */
+#include "source/syntax/words.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define WORD_TEXT(name, text) text,
+static const char *const reserved[] = { OPERATORS(WORD_TEXT) KEYWORDS(WORD_TEXT)
+						CPLUSPLUS_KEYWORDS(WORD_TEXT) NAMES(WORD_TEXT) };
+
+static const struct {
+	uint32_t meaning;
+	const char *spellings;
+} synonyms[] = {
+	{ WORD_AND, "and" },
+	{ WORD_OR, "or" },
+	{ '!', "not" },
+	{ WORD_BOOL, "_Bool" },
+	{ WORD_ALIGNOF, "_Alignof __alignof__ offsetof __builtin_offsetof __builtin_constant_p "
+			"__builtin_types_compatible_p" },
+	{ WORD_ALIGNAS, "_Alignas" },
+	{ WORD_DECLTYPE, "typeof __typeof __typeof__" },
+	{ WORD_ATTRIBUTE, "__attribute __declspec _Pragma" },
+	{ WORD_VOLATILE, "__volatile__ register" },
+	{ WORD_STATIC, "_Thread_local thread_local __thread" },
+	{ WORD_INLINE, "__inline __inline__" },
+	{ WORD_CONSTEXPR, "consteval" },
+	{ WORD_STATIC_ASSERT, "_Static_assert __label__" },
+	{ WORD_ASM, "__asm __asm__" },
+	{ WORD_PUBLIC, "private protected" },
+	{ WORD_CAST, "const_cast reinterpret_cast" },
+	{ WORD_CO_AWAIT, "co_yield" },
+	{ WORD_NORETURN, "_Noreturn __noreturn__" },
+};
+
+/* Of the C and C++ libraries, whose headers are not read. */
+static const char never_returning[] =
+	"abort exit _exit _Exit quick_exit longjmp _longjmp siglongjmp pthread_exit thrd_exit err "
+	"errx verr verrx __assert_fail __builtin_unreachable __builtin_trap __builtin_abort "
+	"rethrow_exception throw_with_nested";
+static const char library_macros[] = "assert assert_perror va_start va_end va_copy";
+
+enum {
+	FIRST_TABLE_SIZE = 1 << 12
+};
+
+static uint32_t hash_text(const char *text, size_t length)
+{
+	return stbds_hash_bytes((void *)text, length, 0);
+}
+
+static uint32_t *table_slot(const struct words *words, const char *text, size_t length)
+{
+	size_t mask = arrlenu(words->table) - 1;
+	for (size_t at = hash_text(text, length);; at++) {
+		uint32_t *slot = &words->table[at & mask];
+		const char *known = words->all[*slot].text;
+		if (!*slot || (strncmp(known, text, length) == 0 && !known[length]))
+			return slot;
+	}
+}
+
+static void resize_table(struct words *words, size_t size)
+{
+	AUTO(arrfree) uint32_t *old = TAKE(words->table);
+	memset(arraddnptr(words->table, size), 0, size * sizeof(*words->table));
+	FOR_EACH(word, old)
+		if (*word)
+			*table_slot(words, words->all[*word].text, strlen(words->all[*word].text)) =
+				*word;
+}
+
+static bool is_in_capitals(const char *text)
+{
+	size_t capitals = 0;
+	for (; *text; text++) {
+		if (islower((unsigned char)*text))
+			return false;
+		capitals += isupper((unsigned char)*text) != 0;
+	}
+	return capitals > 1;
+}
+
+static uint32_t add_word(struct words *words, const char *text)
+{
+	uint32_t number = arrlenu(words->all);
+	struct word word = {
+		.text = stbds_stralloc(&words->texts, (char *)text),
+		.meaning = number,
+		.c_meaning = number,
+		.is_number = isdigit((unsigned char)text[text[0] == '.']) != 0,
+		.looks_like_macro = is_in_capitals(text),
+		/* The compiler's own macros are defined here, as far as they matter. */
+		.certainty = text[0] == '_' ? CERTAIN : UNSEEN,
+	};
+	arrput(words->all, word);
+	return number;
+}
+
+uint32_t words_intern(struct words *words, const char *text, size_t length)
+{
+	uint32_t *slot = table_slot(words, text, length);
+	if (*slot)
+		return *slot;
+	AUTO(free) char *copy = xasprintf("%.*s", (int)length, text);
+	uint32_t number = *slot = add_word(words, copy);
+	if (2 * arrlenu(words->all) > arrlenu(words->table))
+		resize_table(words, 2 * arrlenu(words->table));
+	return number;
+}
+
+/* Takes the next word of a list with spaces between; NULL at its end. */
+static struct word *next_listed(struct words *words, const char **list)
+{
+	size_t length = strcspn(*list, " ");
+	uint32_t number = length ? words_intern(words, *list, length) : 0;
+	*list += length + ((*list)[length] == ' ');
+	return length ? &words->all[number] : NULL;
+}
+
+/* In C, the word stands for a name that is spelled the same. */
+static void free_in_c(struct words *words, uint32_t word)
+{
+	uint32_t name = add_word(words, words->all[word].text);
+	words->all[word].c_meaning = name;
+}
+
+static void add_synonyms(struct words *words)
+{
+	for (size_t i = 0; i < COUNT_OF(synonyms); i++) {
+		const char *list = synonyms[i].spellings;
+		uint32_t meaning = synonyms[i].meaning;
+		bool is_cplusplus = meaning < WORD_VOID || words->all[meaning].c_meaning != meaning;
+		for (struct word *word; (word = next_listed(words, &list));) {
+			word->meaning = meaning;
+			word->c_meaning = is_cplusplus ? word->c_meaning : meaning;
+		}
+	}
+}
+
+void words_init(struct words *words)
+{
+	*words = (struct words){ 0 };
+	resize_table(words, FIRST_TABLE_SIZE);
+	for (int character = 0; character <= WORD_LAST_CHARACTER; character++)
+		add_word(words, (char[]){ ispunct(character) ? character : 0, 0 });
+	for (size_t i = 0; i < COUNT_OF(reserved); i++)
+		words_intern(words, reserved[i], strlen(reserved[i]));
+	for (uint32_t word = WORD_CLASS; word <= WORD_CO_RETURN; word++)
+		free_in_c(words, word);
+	add_synonyms(words);
+	struct word *word;
+	for (const char *list = never_returning; (word = next_listed(words, &list));)
+		word->never_returns = true;
+	for (const char *list = library_macros; (word = next_listed(words, &list));)
+		word->looks_like_macro = true;
+}
+
+void words_release(struct words *words)
+{
+	arrfree(words->all);
+	arrfree(words->table);
+	stbds_strreset(&words->texts);
+}
