@@ -143,13 +143,12 @@ static void retpolines_are_indirect_calls_and_returns(void **state)
 	}
 }
 
-static void a_call_into_the_middle_makes_both_functions_irregular(void **state)
+static void a_call_into_the_middle_makes_a_side_entry(void **state)
 {
 	(void)state;
 	AUTO(binary_free)
 	struct binary *binary = assemble("fn f; call 1f; ret; end f; fn g; cld; 1: ret; end g");
-	assert_non_null(graph_named(binary, "f")->irregular);
-	assert_non_null(graph_named(binary, "g")->irregular);
+	assert_true(graph_named(binary, "g")->blocks[1].is_side_entry);
 	assert_string_equal(graph_text(binary, "g"), "0: next 1; 1*: exit");
 }
 
@@ -157,11 +156,33 @@ static void a_function_that_cannot_be_decoded_has_no_blocks(void **state)
 {
 	(void)state;
 	AUTO(binary_free)
-	struct binary *binary = assemble(
-		"fn f; ret; .byte 6; end f; fn g; je 1f + 1; 1: lock incl (%rdi); ret; end g");
+	struct binary *binary =
+		assemble("fn f; ret; .byte 6; end f; fn g; je 1f + 1; 1: incq (%rdi); ret; end g");
 	assert_non_null(graph_named(binary, "f")->unreadable);
 	assert_null(graph_named(binary, "g")->blocks);
 	assert_true(proc_named(binary, "g")->unmeasured);
+}
+
+static void a_jump_past_a_lock_prefix_leads_to_the_instruction(void **state)
+{
+	(void)state;
+	AUTO(binary_free)
+	struct binary *binary = assemble("fn f; je 1f + 1; 1: lock incl (%rdi); ret; end f");
+	assert_string_equal(graph_text(binary, "f"), "0: next 2, jump 2; 2: exit");
+}
+
+static void a_restartable_sequence_is_known_by_its_descriptor_or_its_signature(void **state)
+{
+	(void)state;
+	AUTO(binary_free)
+	struct binary *binary =
+		assemble("fn f; cld; 1: incq (%rdi); 2: ret; nopl 0x1234; 3: ret; end f\n"
+			 "fn g; ret; ud1 0x53053053(%rip), %edi; ret; end g; fn h; mov "
+			 "$0x53053053, %r10d; ret; end h\n"
+			 ".data; .balign 32; .quad 0, 1b, 2b - 1b, 3b");
+	assert_contains(graph_named(binary, "f")->unreadable, "restartable");
+	assert_contains(graph_named(binary, "g")->unreadable, "restartable");
+	assert_null(graph_named(binary, "h")->unreadable);
 }
 
 static void code_that_is_read_as_data_must_stay(void **state)
@@ -258,8 +279,11 @@ int main(void)
 		cmocka_unit_test(imports_are_found_with_and_without_the_plt),
 		cmocka_unit_test(a_static_programs_string_functions_are_imports),
 		cmocka_unit_test(retpolines_are_indirect_calls_and_returns),
-		cmocka_unit_test(a_call_into_the_middle_makes_both_functions_irregular),
+		cmocka_unit_test(a_call_into_the_middle_makes_a_side_entry),
 		cmocka_unit_test(a_function_that_cannot_be_decoded_has_no_blocks),
+		cmocka_unit_test(a_jump_past_a_lock_prefix_leads_to_the_instruction),
+		cmocka_unit_test(
+			a_restartable_sequence_is_known_by_its_descriptor_or_its_signature),
 		cmocka_unit_test(code_that_is_read_as_data_must_stay),
 		cmocka_unit_test(an_address_escapes_by_any_mention_but_a_direct_call),
 		cmocka_unit_test(calls_from_untraced_code_are_seen),

@@ -25,7 +25,8 @@ static void a_call_through_a_segment_register(void **state)
 	assert_refusal(
 		assemble("fn f; .fill 9, 1, 0xfc; call *256(%rdi); .fill 9, 1, 0xfc; ret; end f"),
 		NULL);
-	assert_refusal(assemble("fn f; call *%fs:8(%rdi); ret; end f"),
+	assert_refusal(assemble("fn f; call *%fs:8(%rdi); .fill 9, 1, 0xfc; ret; end f"), NULL);
+	assert_refusal(assemble("fn f; call *8(%edi); ret; end f"),
 		       "it has an instruction that cannot be moved");
 }
 
@@ -41,6 +42,29 @@ static void a_callee_whose_flags_the_caller_branches_on(void **state)
 	(void)state;
 	assert_refusal(assemble("fn f; stc; ret; end f; fn g; call f; jc 1f; cld; 1: ret; end g"),
 		       "it returns flags");
+}
+
+static void flags_that_come_by_a_jump_past_a_call(void **state)
+{
+	(void)state;
+	assert_refusal(assemble("fn f; cmp $1, %edi; jae 1f; call *256(%rsi); 1: je 2f; cld; 2: "
+				".fill 9, 1, 0xfc; ret; end f"),
+		       NULL);
+}
+
+static void a_jump_into_the_middle_with_flags_or_a_frame(void **state)
+{
+	(void)state;
+	static const char reason[] = "it calls or jumps into the middle of a function";
+	assert_refusal(assemble("fn f; .fill 9, 1, 0xfc; jmp 1f; end f; fn g; .fill 9, 1, 0xfc; 1: "
+				".fill 9, 1, 0xfc; ret; end g"),
+		       NULL);
+	assert_refusal(assemble("fn f; stc; jmp 1f; end f; fn g; clc; 1: adc $0, %eax; ret; end g"),
+		       reason);
+	assert_refusal(
+		assemble(
+			"fn g; push %rbx; jmp 1f; end g; fn f; push %rbx; 1: pop %rbx; ret; end f"),
+		"other code jumps into its frame");
 }
 
 static void any_function_of_a_program_that_uses_gs(void **state)
@@ -65,6 +89,9 @@ static void a_system_call_that_may_start_a_thread(void **state)
 		"it may start a thread or return from a signal by a system call of its own";
 	assert_refusal(assemble("fn f; mov $39, %eax; syscall; ret; end f"), NULL);   /* getpid */
 	assert_refusal(assemble("fn f; mov $56, %eax; syscall; ret; end f"), reason); /* clone */
+	assert_refusal(
+		assemble("fn f; mov $202, %r8d; 1: mov %r8d, %eax; syscall; jz 1b; ret; end f"),
+		NULL); /* futex */
 	assert_refusal(assemble("fn f; mov %edi, %eax; syscall; ret; end f"), reason);
 }
 
@@ -90,7 +117,7 @@ static void a_computed_goto_through_a_retpoline(void **state)
 			       "int f(int i) { static void *to[] = { &&a, &&b }; goto *to[i]; a: "
 			       "return 3; b: return 5; }\n"
 			       "int main(void) { return 0; }"),
-		       "a computed goto goes through a retpoline");
+		       NULL);
 }
 
 static void a_marker_outside_every_function(void **state)
@@ -112,6 +139,8 @@ int main(void)
 		cmocka_unit_test(a_call_through_a_segment_register),
 		cmocka_unit_test(a_branch_on_the_callers_flags),
 		cmocka_unit_test(a_callee_whose_flags_the_caller_branches_on),
+		cmocka_unit_test(flags_that_come_by_a_jump_past_a_call),
+		cmocka_unit_test(a_jump_into_the_middle_with_flags_or_a_frame),
 		cmocka_unit_test(any_function_of_a_program_that_uses_gs),
 		cmocka_unit_test(any_function_of_a_library_with_text_relocations),
 		cmocka_unit_test(a_system_call_that_may_start_a_thread),

@@ -170,12 +170,46 @@ static void with_labels_and_an_empty_frame_a_jump_may_be_either(void **state)
 	assert_string_equal(graph_text(binary, "f"), "0: goto, tail; 9*: exit");
 }
 
-static void a_jump_that_is_neither_makes_the_function_irregular(void **state)
+static void a_jump_within_a_frame_is_a_goto_without_proof(void **state)
 {
 	(void)state;
 	AUTO(binary_free) struct binary *binary = assemble("fn f; push %rbx; jmp *%rdi; end f");
-	assert_string_equal(graph_text(binary, "f"), "0: exit");
-	assert_contains(graph_named(binary, "f")->irregular, "unknown");
+	assert_string_equal(graph_text(binary, "f"), "0: goto");
+	assert_null(graph_named(binary, "f")->irregular);
+}
+
+static void a_table_that_is_reached_in_an_unknown_way_gives_labels(void **state)
+{
+	(void)state;
+	AUTO(binary_free)
+	struct binary *binary = assemble(
+		"fn f; lea table(%rip), %rcx; mov (%rcx, %rdi), %eax; bswap %eax; jmp *%rax\n"
+		"1: cld; 2: ret; end f; .section .rodata; table: .long 1b - table, 2b - table, 0");
+	assert_int_equal(count_labels(graph_named(binary, "f")), 2);
+}
+
+static void two_loops_that_keep_their_tables_in_one_register_have_their_own_cases(void **state)
+{
+	(void)state;
+	AUTO(binary_free)
+	struct binary *binary = assemble(
+		".macro dispatch; movslq (%rsi, %rdi, 4), %rax; add %rsi, %rax; jmp *%rax; .endm\n"
+		"fn f; lea 8f(%rip), %rsi; first: dispatch; 1: inc %edi; jmp first\n"
+		"2: lea 9f(%rip), %rsi; second: dispatch; 3: dec %edi; jmp second; 4: ret; 5: ret; "
+		"end f\n"
+		".section .rodata; 8: .long 1b - 8b, 2b - 8b; 9: .long 3b - 9b, 4b - 9b, 5b - 9b");
+	assert_int_equal(block_named(binary, "first")->edge_count, 2);
+	assert_int_equal(block_named(binary, "second")->edge_count, 3);
+}
+
+static void a_case_in_another_function_hides_none_after_it(void **state)
+{
+	(void)state;
+	AUTO(binary_free)
+	struct binary *binary =
+		assemble("fn f; cmp $2, %edi; ja 2f; jmp *table(, %rdi, 8); 1: ret; 2: ret; end f\n"
+			 "fn g; ud2; end g; .section .rodata; table: .quad 1b, g, 2b");
+	assert_int_equal(count_edges(graph_named(binary, "f"), EDGE_CASE), 2);
 }
 
 static void a_word_that_looks_like_an_address_makes_no_label(void **state)
@@ -214,7 +248,11 @@ int main(void)
 		cmocka_unit_test(jumps_that_share_a_big_table_are_gotos),
 		cmocka_unit_test(a_jump_through_a_table_of_functions_is_a_tail_call),
 		cmocka_unit_test(with_labels_and_an_empty_frame_a_jump_may_be_either),
-		cmocka_unit_test(a_jump_that_is_neither_makes_the_function_irregular),
+		cmocka_unit_test(a_jump_within_a_frame_is_a_goto_without_proof),
+		cmocka_unit_test(a_table_that_is_reached_in_an_unknown_way_gives_labels),
+		cmocka_unit_test(
+			two_loops_that_keep_their_tables_in_one_register_have_their_own_cases),
+		cmocka_unit_test(a_case_in_another_function_hides_none_after_it),
 		cmocka_unit_test(a_word_that_looks_like_an_address_makes_no_label),
 		cmocka_unit_test(builtin_setjmp_returns_to_a_label),
 	};

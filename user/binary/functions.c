@@ -160,17 +160,20 @@ static const struct symbol *find_owner(const struct symbol *by_name, const struc
 	return found;
 }
 
-static bool transfers(const struct image *image, struct range caller, bool by_call,
-		      struct range callee)
+#define BY_CALL (1U << FLOW_CALL)
+#define BY_BRANCH (1U << FLOW_BRANCH)
+#define BY_ANY_JUMP (1U << FLOW_JUMP | BY_BRANCH)
+
+/* Whether some instruction of `from` leads to an address in `to`, in one of these ways. */
+static bool transfers(const struct image *image, struct range from, unsigned int ways,
+		      struct range to)
 {
-	struct bytes rest = image_bytes_from(image, caller.start);
-	struct bytes code = bytes_take(&rest, caller.end - caller.start);
+	struct bytes rest = image_bytes_from(image, from.start);
+	struct bytes code = bytes_take(&rest, from.end - from.start);
 	struct insn insn;
 	for (; code.left && insn_decode(code.at, code.left, code.vaddr, &insn);
 	     bytes_take(&code, insn.size))
-		if ((by_call ? insn.flow == FLOW_CALL
-			     : insn.flow == FLOW_JUMP || insn.flow == FLOW_BRANCH) &&
-		    range_holds(callee, insn.target))
+		if (ways >> insn.flow & 1 && range_holds(to, insn.target))
 			return true;
 	return false;
 }
@@ -203,7 +206,7 @@ static void attach_cold_part(const struct image *image, struct piece *pieces,
 	bool is_numbered = isdigit((unsigned char)cold->name[strlen(cold->name) - 1]);
 	if (part && part->symbol == cold &&
 	    !(owner->symbol && owner_name_length(owner->symbol->name)) &&
-	    !(is_numbered && transfers(image, owner->range, true, part->range)))
+	    !(is_numbered && transfers(image, owner->range, BY_CALL, part->range)))
 		part->owner = owner - pieces;
 }
 
@@ -230,17 +233,33 @@ static bool starts_inside_frame(const struct image *image, struct range range)
 	       (rows[0].reg != REG_SP || rows[0].offset != sizeof(uint64_t));
 }
 
+static struct range middle_of(struct range range)
+{
+	return (struct range){ range.start + 1, range.end };
+}
+
+/* Cold parts are linked before the rest. gcc's tail calls are plain jumps, to a piece's start. */
+static bool is_cold_part_of(const struct image *image, struct range part, struct range owner)
+{
+	if (starts_inside_frame(image, owner))
+		return false;
+	if (starts_inside_frame(image, part))
+		return part.start < owner.start || transfers(image, owner, BY_ANY_JUMP, part);
+	return part.start < owner.start && (transfers(image, owner, BY_BRANCH, part) ||
+					    transfers(image, owner, BY_ANY_JUMP, middle_of(part)) ||
+					    transfers(image, part, BY_ANY_JUMP, middle_of(owner)));
+}
+
 /* With no name to go by: gcc writes a cold part's unwind entry straight after its function's. */
 static void attach_nameless_parts(const struct image *image, struct piece *pieces)
 {
 	FOR_EACH(piece, pieces) {
-		if (piece->symbol || !starts_inside_frame(image, piece->range))
+		if (piece->symbol)
 			continue;
 		struct piece *owner =
 			piece_starting_at(pieces, fde_at(image, piece->range.start)->previous);
 		if (owner && owner->owner == NO_INDEX &&
-		    !starts_inside_frame(image, owner->range) &&
-		    transfers(image, owner->range, false, piece->range))
+		    is_cold_part_of(image, piece->range, owner->range))
 			piece->owner = owner - pieces;
 	}
 }

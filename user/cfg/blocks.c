@@ -26,6 +26,7 @@ static void start_block(struct cutter *cutter, uint32_t insn, bool follows_call)
 		.follows_call = follows_call,
 		.is_landing_pad = info->is_landing_pad,
 		.is_label = info->is_label,
+		.is_side_entry = info->is_side_entry,
 	};
 	cutter->block_of[insn] = arrlenu(cutter->graph->blocks);
 	arrput(cutter->graph->blocks, block);

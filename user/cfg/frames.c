@@ -2,6 +2,8 @@
 #include "cfg/heights.h"
 #include "cfg/values.h"
 
+#include <sys/syscall.h>
+
 static struct frame_rule choose_rule(struct frame_rule declared, struct heights heights)
 {
 	bool knows_fp = heights.fp != HEIGHT_UNKNOWN;
@@ -22,7 +24,8 @@ static void settle_rules(struct listing *listing, const struct heights *heights)
 		graph->frames[i] = rule;
 		if (heights[i].is_live && heights[i].sp > (int64_t)graph->frame_size)
 			graph->frame_size = heights[i].sp;
-		if (graph->insns[i].is_padding && !heights[i].is_live)
+		if ((graph->insns[i].is_padding && !heights[i].is_live) ||
+		    listing->infos[i].leaves_stack)
 			continue;
 		if (rule.reg == REG_NONE)
 			listing_set_irregular(listing,
@@ -87,6 +90,12 @@ static void check_insn(struct listing *listing, uint32_t index, struct heights h
 	check_access(graph, insn, heights);
 	if (!heights.is_live)
 		return;
+	if (listing->infos[index].is_side_entry && heights.sp != HEIGHT_EMPTY)
+		listing_set_irregular(listing, "other code jumps into its frame");
+	if (listing->infos[index].leaves_stack) {
+		graph->reads_return_address = graph->uses_red_zone = true;
+		return;
+	}
 	graph->reads_return_address |= insn->sp_change > 0 && heights.sp == HEIGHT_EMPTY;
 	if (insn->sets_sp && insn->action != ACTION_LEAVE &&
 	    !returns_to_frame(&graph->frames[index], insn) &&
@@ -101,9 +110,9 @@ static void check_site(struct listing *listing, struct listed_site *listed, stru
 		heights_after(heights, &listing->graph->insns[listed->insn]).sp == HEIGHT_EMPTY;
 	if (listing->infos[listed->insn].dispatches) {
 		struct dispatch *dispatch = listing_dispatch(listing, listed->insn);
-		dispatch->is_tail_call = is_empty && !dispatch->cases;
-		if (!is_empty && !dispatch->cases && !dispatch->is_goto)
-			listing_set_irregular(listing, "a jump leads somewhere unknown");
+		bool is_open = !dispatch->cases && !dispatch->is_nonlocal;
+		dispatch->is_tail_call = is_open && is_empty;
+		dispatch->is_goto |= is_open && !is_empty;
 	} else if (!is_empty && function_ends_at(listing->graph->function, site->target)) {
 		site->kind = SITE_UNTRACED;
 		site->callee = NO_INDEX;
@@ -123,6 +132,22 @@ static void check_exits(struct listing *listing, const struct heights *heights)
 			listing_set_irregular(listing, "it returns without leaving its frame");
 }
 
+/* Whether a system call may go on in another task or on another stack. */
+static bool may_start_thread(const struct listing *listing, uint32_t syscall)
+{
+	struct tracker tracker = tracker_new(listing);
+	struct values numbers = tracker_register(&tracker, REG_SYSCALL_NUMBER, syscall);
+	tracker_free(&tracker);
+	for (size_t i = 0; i < numbers.count; i++) {
+		uint64_t number = numbers.items[i].offset;
+		if (numbers.items[i].kind != VALUE_CONSTANT || number == SYS_clone ||
+		    number == SYS_clone3 || number == SYS_fork || number == SYS_vfork ||
+		    number == SYS_rt_sigreturn)
+			return true;
+	}
+	return numbers.count == MAX_VALUES;
+}
+
 void listing_find_frames(struct listing *listing)
 {
 	AUTO(free) struct heights *heights = listing_find_heights(listing);
@@ -130,7 +155,10 @@ void listing_find_frames(struct listing *listing)
 		listing_set_irregular(listing, "it is entered with a frame already made");
 	settle_rules(listing, heights);
 	add_aligned_frame(listing->graph, heights);
-	for (uint32_t i = 0; i < arrlenu(listing->infos); i++)
+	for (uint32_t i = 0; i < arrlenu(listing->infos); i++) {
 		check_insn(listing, i, heights[i]);
+		if (listing->graph->insns[i].is_syscall && may_start_thread(listing, i))
+			listing->graph->may_start_thread = true;
+	}
 	check_exits(listing, heights);
 }

@@ -1,5 +1,6 @@
 /* Builds a program's graphs stage by stage, and looks addresses up in them. */
 #include "base/parallel.h"
+#include "binary/linkage.h"
 #include "cfg/references.h"
 
 static bool mark_insn(struct listing *listing, uint64_t vaddr, bool bounds_region)
@@ -38,9 +39,10 @@ static void place_markers(struct program *program, struct listing *listing)
 	place_region_bounds(listing, graph->region_stops);
 }
 
-static void find_ways_in(struct program *program, struct listing *listings)
+static void find_ways_in(struct program *program, struct listing *listings,
+			 const struct code_pointer *pointers)
 {
-	struct references references = references_collect(program, listings);
+	struct references references = references_collect(program, listings, pointers);
 	FOR_EACH(listing, listings) {
 		listing_find_switches(listing, &references);
 		listing_find_labels(listing, &references);
@@ -94,11 +96,13 @@ struct program *program_build(const struct image *image, const struct selection 
 	struct program *program = xcalloc(1, sizeof(*program));
 	program->image = image;
 	program_select(program, selection);
+	AUTO(arrfree) struct code_pointer *pointers = image_code_pointers(image);
+	program_spare_rseq(program, pointers);
 	AUTO(arrfree) struct listing *listings = NULL;
 	FOR_EACH(graph, program->graphs)
 		arrput(listings, ((struct listing){ .program = program, .graph = graph }));
 	PARALLEL_EACH(listings, start_graph);
-	find_ways_in(program, listings);
+	find_ways_in(program, listings, pointers);
 	listings_find_returns(listings);
 	PARALLEL_EACH(listings, finish_graph);
 	mark_uncalled(program);

@@ -29,7 +29,7 @@ enum edge_kind {
 	EDGE_CASE, /* Through a switch table; one for each distinct target. */
 	EDGE_CALL, /* To outside: a call, or a tail call by a jump, a branch or a fall. */
 	EDGE_GOTO, /* To outside and straight back in at a label: a computed goto. */
-	EDGE_EXIT, /* To outside: a return, or an instruction after which nothing runs. */
+	EDGE_EXIT, /* To outside: a return, a non-local jump or a trap. */
 };
 
 struct edge {
@@ -49,8 +49,9 @@ struct block {
 	uint32_t resume_edge; /* Or NO_INDEX. Each of the next three flags implies one. */
 	bool follows_call;    /* It starts at the return address of a call that may return. */
 	bool is_landing_pad;
-	bool is_label;	  /* Its address is taken, or other code jumps to it. */
-	bool exceptional; /* Only an exception leads here. */
+	bool is_label;	    /* Its address is taken, or other code jumps to it. */
+	bool is_side_entry; /* A label at which other code calls the function. */
+	bool exceptional;   /* Only an exception leads here. */
 	uint8_t loop_depth;
 };
 
@@ -94,12 +95,12 @@ struct graph {
 	bool called_by_untraced; /* Untraced code of this object may call or jump to it directly. */
 	bool uses_red_zone;	 /* It may keep data below sp. */
 	bool reads_return_address;
+	bool may_start_thread; /* Or return from a signal, by a system call of its own. */
 	/* Why it has no blocks, or NULL. Nothing of such a function can be measured. */
 	const char *unreadable;
 	/*
-	 * Why its code must stay where it is, or NULL: other code jumps into it, a jump leads
-	 * somewhere unknown, it switches stacks, or a frame rule is missing or at odds with
-	 * what the instructions do to the stack.
+	 * Why its code must stay where it is, or NULL: other code jumps into its frame, it switches
+	 * stacks, or a frame rule is missing or at odds with what the instructions do to the stack.
 	 */
 	const char *irregular;
 };
@@ -128,6 +129,10 @@ DEFINE_AUTO(program_free, struct program *)
 uint32_t program_graph_at(const struct program *program, uint64_t vaddr);
 uint32_t graph_block_at(const struct graph *graph, uint64_t vaddr);
 uint32_t graph_insn_at(const struct graph *graph, uint64_t vaddr);
+
+/* The graph whose middle the site calls or jumps into, or NO_INDEX. */
+uint32_t site_enters_middle_of(const struct program *program, const struct graph *graph,
+			       const struct site *site);
 
 static inline uint32_t block_last_index(const struct block *block)
 {

@@ -4,7 +4,7 @@
 static bool has_open_jump(const struct listing *listing)
 {
 	FOR_EACH(dispatch, listing->dispatches)
-		if (!dispatch->cases)
+		if (!dispatch->cases && !dispatch->is_nonlocal)
 			return true;
 	return false;
 }
@@ -35,7 +35,10 @@ static void refer_to_middle(struct listing *listing, const struct reference *ref
 	switch (reference->kind) {
 	case REFERENCE_CALL:
 	case REFERENCE_JUMP:
-		listing_set_irregular(listing, "other code jumps into it");
+		if (insn == NO_INDEX)
+			listing_set_irregular(listing, "other code jumps into it");
+		else
+			listing->infos[insn].is_side_entry = true;
 		listing->graph->called_by_untraced = true;
 		listing->graph->address_escapes = true;
 		break;
@@ -77,40 +80,51 @@ static bool has_labels(const struct listing *listing)
 	return false;
 }
 
-static bool may_be_tail_call(const struct listing *listing, const struct dispatch *dispatch)
-{
-	struct frame_rule rule = listing->graph->frames[dispatch->insn];
-	return rule.reg == REG_SP && rule.offset == sizeof(uint64_t);
-}
-
 /*
  * Code that nothing is known to reach may be where an open jump goes. That guess is all that tells
  * a tail call from a jump through a table of some unknown form.
  */
 static void adopt_orphans(struct listing *listing)
 {
-	bool is_explained = true;
-	FOR_EACH(dispatch, listing->dispatches)
-		is_explained &= dispatch->cases || may_be_tail_call(listing, dispatch);
-	if (!is_explained && !has_labels(listing))
-		return;
 	for (uint32_t i = 0; i < arrlenu(listing->infos); i++)
 		if (listing->graph->insns[i].flow != FLOW_TRAP && listing_is_orphan(listing, i))
 			listing->infos[i].is_label = true;
 }
 
+/*
+ * The straight line before a non-local jump loads another frame's sp and fp. A computed goto keeps
+ * fp, and a tail call pops it.
+ */
+static void check_nonlocal(struct listing *listing, struct dispatch *dispatch)
+{
+	const struct insn *insns = listing->graph->insns;
+	bool sets_sp = false, sets_fp = false;
+	uint32_t first = dispatch->insn;
+	if (dispatch->cases)
+		return;
+	while (!(sets_sp && sets_fp)) {
+		if (first == 0 || insns[first - 1].flow != FLOW_NEXT ||
+		    listing->infos[first].last_predecessor != NO_INDEX)
+			return;
+		const struct insn *insn = &insns[--first];
+		sets_sp |= insn->sets_sp && insn->action == ACTION_MOVE && insn->source != REG_FP;
+		sets_fp |= insn->action == ACTION_MOVE && insn->destination == REG_FP;
+	}
+	dispatch->is_nonlocal = true;
+	for (; first <= dispatch->insn; first++)
+		listing->infos[first].leaves_stack = true;
+}
+
 void listing_find_labels(struct listing *listing, const struct references *references)
 {
+	FOR_EACH(dispatch, listing->dispatches)
+		check_nonlocal(listing, dispatch);
 	FOR_EACH(part, listing->graph->function->parts)
 		apply_references(listing, references->to_code, *part);
 	if (!has_open_jump(listing))
 		return;
 	adopt_orphans(listing);
 	bool is_goto = has_labels(listing);
-	FOR_EACH(dispatch, listing->dispatches) {
-		dispatch->is_goto = is_goto && !dispatch->cases;
-		if (dispatch->is_goto &&
-		    listing->graph->insns[dispatch->insn].flow != FLOW_INDIRECT_JUMP)
-			listing_set_irregular(listing, "a computed goto goes through a retpoline");
-	}
+	FOR_EACH(dispatch, listing->dispatches)
+		dispatch->is_goto = is_goto && !dispatch->cases && !dispatch->is_nonlocal;
 }

@@ -146,7 +146,10 @@ static const char *resolve_jumps(struct listing *listing)
 		uint32_t target = graph_insn_at(graph, insn->target);
 		if (target == NO_INDEX)
 			continue;
-		if (graph->insns[target].vaddr != insn->target)
+		/* One that skips a lock prefix may as well not skip it. */
+		if (graph->insns[target].vaddr != insn->target &&
+		    insn->target !=
+			    graph->insns[target].vaddr + graph->insns[target].starts_with_lock)
 			return "it jumps into the middle of an instruction";
 		listing->infos[i].target = target;
 		listing_add_predecessor(listing, i, target);
@@ -184,7 +187,8 @@ static const char *decode_parts(struct listing *listing)
 void listing_decode(struct listing *listing)
 {
 	struct graph *graph = listing->graph;
-	graph->unreadable = decode_parts(listing);
+	if (!graph->unreadable)
+		graph->unreadable = decode_parts(listing);
 	if (!graph->unreadable) {
 		mark_landing_pads(listing);
 		return;

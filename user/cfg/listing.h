@@ -17,8 +17,10 @@ struct insn_info {
 	bool returns : 1;
 	bool dispatches : 1;
 	bool is_label : 1;
+	bool is_side_entry : 1;
 	bool is_landing_pad : 1;
-	bool is_marked : 1; /* A marker is here. */
+	bool leaves_stack : 1; /* It is one of the last few before a non-local jump. */
+	bool is_marked : 1;    /* A marker is here. */
 	bool bounds_region : 1;
 	bool is_reached : 1; /* Scratch, for finding the functions that return. */
 };
@@ -36,6 +38,7 @@ struct dispatch {
 	bool is_resolved; /* Its targets have predecessors from it. */
 	bool is_goto;
 	bool is_tail_call;
+	bool is_nonlocal; /* To a frame further up, as in longjmp or an unwinder. */
 };
 
 struct listed_site {
@@ -73,8 +76,10 @@ bool listing_is_orphan(const struct listing *listing, uint32_t insn);
 bool function_ends_at(const struct function *function, uint64_t vaddr);
 
 /* The stages, in order. Those that take an array of listings need them all. */
+struct code_pointer;
 struct references;
 void program_select(struct program *program, const struct selection *selection);
+void program_spare_rseq(struct program *program, const struct code_pointer *pointers);
 void listing_decode(struct listing *listing);
 void listing_find_sites(struct listing *listing);
 void listing_find_switches(struct listing *listing, const struct references *references);

@@ -56,8 +56,10 @@ static void summarize(void *argument)
 			if (insn->sp_change == 8)
 				own->saves |= insn->writes & REGSET_TEMPORARIES;
 		}
-		summary->jumps_indirectly =
-			block_last_insn(graph, block)->flow == FLOW_INDIRECT_JUMP;
+		const struct insn *last = block_last_insn(graph, block);
+		bool is_retpoline = last->flow == FLOW_JUMP &&
+				    graph->edges[block->first_edge].kind == EDGE_GOTO;
+		summary->jumps_indirectly = last->flow == FLOW_INDIRECT_JUMP || is_retpoline;
 		own->reads |= summary->reads;
 		own->clobbers |= summary->writes & REGSET_CALLER_SAVED;
 	}
@@ -115,12 +117,16 @@ static regset at_block_end(const struct analysis *analysis, const struct graph *
 			   regset unplanned)
 {
 	regset live = REG_BIT(REG_SP);
+	enum flow flow = block_last_insn(graph, block)->flow;
 	for (uint32_t i = 0; i < block->edge_count; i++) {
 		const struct edge *edge = &graph->edges[block->first_edge + i];
 		if (edge->to != OUTSIDE)
 			live |= own->blocks[edge->to].at_start;
 		else if (edge->kind == EDGE_CALL)
 			live |= at_site(analysis, graph, own, &graph->sites[edge->site]);
+		else if (flow == FLOW_JUMP ||
+			 (edge->kind == EDGE_EXIT && flow == FLOW_INDIRECT_JUMP))
+			live |= REGSET_GENERAL; /* For a thunk, or for a frame further up. */
 		else if (edge->kind == EDGE_EXIT)
 			live |= own->at_return;
 	}

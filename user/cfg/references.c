@@ -64,7 +64,6 @@ static void add_site(struct references *references, struct listing *listing,
 	} else if (program_graph_at(references->program, site->target) != NO_INDEX) {
 		add(references, site->target, insn->vaddr,
 		    site->is_tail ? REFERENCE_JUMP : REFERENCE_CALL);
-		listing_set_irregular(listing, "it calls or jumps into the middle of a function");
 	}
 }
 
@@ -169,7 +168,8 @@ static size_t loaded_file_size(const struct image *image)
 	return size;
 }
 
-struct references references_collect(const struct program *program, struct listing *listings)
+struct references references_collect(const struct program *program, struct listing *listings,
+				     const struct code_pointer *pointers)
 {
 	struct references references = {
 		.program = program,
@@ -182,7 +182,6 @@ struct references references_collect(const struct program *program, struct listi
 			add_site(&references, listing, site);
 	}
 	add_all_untraced(&references);
-	AUTO(arrfree) struct code_pointer *pointers = image_code_pointers(program->image);
 	FOR_EACH(pointer, pointers) {
 		enum reference_kind kind =
 			pointer->is_certain ? REFERENCE_ADDRESS : REFERENCE_NUMBER;

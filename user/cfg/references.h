@@ -23,7 +23,8 @@ struct references {
 	uint8_t *to_data;	   /* A bit for each byte of the file's segments. */
 };
 
-struct references references_collect(const struct program *program, struct listing *listings);
+struct references references_collect(const struct program *program, struct listing *listings,
+				     const struct code_pointer *pointers);
 void references_free(struct references *references);
 /* Whether some object starts at the address, going by symbols and by what code mentions. */
 bool references_start_object(const struct references *references, uint64_t vaddr);

@@ -171,3 +171,15 @@ void listing_find_sites(struct listing *listing)
 			listing->infos[i].returns = true;
 	}
 }
+
+uint32_t site_enters_middle_of(const struct program *program, const struct graph *graph,
+			       const struct site *site)
+{
+	if (site->kind != SITE_UNTRACED ||
+	    (site->is_tail && function_ends_at(graph->function, site->target)))
+		return NO_INDEX;
+	uint32_t callee = program_graph_at(program, site->target);
+	return callee == NO_INDEX || program->graphs[callee].function->entry == site->target
+		       ? NO_INDEX
+		       : callee;
+}

@@ -2,7 +2,11 @@
  * Finds the tables behind indirect jumps. A switch's table holds distances from itself or, at a
  * fixed address, plain addresses. A computed goto may go through a table too, which the source
  * wrote out and whose entries may be copied anywhere: its targets become labels, not cases.
- * Each table that is found opens new paths, along which the next one's address may come.
+ * Each table that is found opens new paths, along which the next one's address may come. Paths that
+ * are certain are tried first: a guessed one may bring the table of another switch.
+ *
+ * Nothing depends on a proof. A jump whose table is not found is taken for a computed goto, and a
+ * copy looks up the target of every jump as it runs.
  */
 #include "binary/linkage.h"
 #include "cfg/bounds.h"
@@ -54,6 +58,15 @@ static bool read_entry(const struct image *image, const struct value *table, uin
 	return true;
 }
 
+/* A case may be in a cold part that passes for a function; the cases after it still count. */
+static bool may_leave_for(const struct listing *listing, const struct value *table,
+			  struct bound bound, uint64_t vaddr)
+{
+	const struct function *function = image_function_at(listing->program->image, vaddr);
+	return function && function != listing->graph->function &&
+	       (bound.is_checked || (table->offset == table->table && function->entry == vaddr));
+}
+
 /* Reads entries up to the first that is none, or the bound; says whether it was the bound. */
 static bool read_entries(const struct finder *finder, const struct value *value, struct bound bound,
 			 struct table *table)
@@ -71,7 +84,8 @@ static bool read_entries(const struct finder *finder, const struct value *value,
 		uint32_t target = listing_insn_at(listing, vaddr);
 		if (target != NO_INDEX)
 			arrput(table->targets, target);
-		else if (!function_ends_at(listing->graph->function, vaddr))
+		else if (!function_ends_at(listing->graph->function, vaddr) &&
+			 !may_leave_for(listing, value, bound, vaddr))
 			return false;
 	}
 	return true;
@@ -162,6 +176,29 @@ static void use_table(struct finder *finder, struct table *table, uint32_t dispa
 	}
 }
 
+/* A table of distances that another jump uses, and so came here by a path that does not exist. */
+static bool is_taken(const struct finder *finder, const struct value *value)
+{
+	FOR_EACH(table, finder->tables)
+		if (table->range.start == value->table && value->offset == value->table)
+			return table->users;
+	return false;
+}
+
+/* Leaves out the sums of one table's entry and another's address, and what is taken. */
+static void drop_unlikely(const struct finder *finder, struct values *values)
+{
+	struct values likely = { 0 };
+	for (size_t i = 0; i < values->count; i++) {
+		const struct value *value = &values->items[i];
+		if (value->kind == VALUE_ENTRY && value->offset == value->table &&
+		    !is_taken(finder, value))
+			likely.items[likely.count++] = *value;
+	}
+	if (likely.count)
+		*values = likely;
+}
+
 static bool solve(struct finder *finder, uint32_t dispatch)
 {
 	uint32_t insn = finder->listing->dispatches[dispatch].insn;
@@ -169,6 +206,10 @@ static bool solve(struct finder *finder, uint32_t dispatch)
 	    finder->listing->graph->insns[insn].flow != FLOW_INDIRECT_JUMP)
 		return false;
 	struct values values = tracker_jump_targets(&finder->tracker, insn);
+	if (finder->tracker.is_strict &&
+	    (values.count > 1 || values.items[0].offset != values.items[0].table))
+		return false;
+	drop_unlikely(finder, &values);
 	for (size_t i = 0; i < values.count; i++) {
 		struct table *table = find_table(finder, &values.items[i]);
 		if (!table)
@@ -178,6 +219,35 @@ static bool solve(struct finder *finder, uint32_t dispatch)
 		use_table(finder, table, dispatch);
 	}
 	return finder->is_solved[dispatch];
+}
+
+static bool solve_all(struct finder *finder, bool is_strict)
+{
+	bool found_more = false;
+	finder->tracker.is_strict = is_strict;
+	for (uint32_t i = 0; i < arrlenu(finder->listing->dispatches); i++)
+		found_more |= solve(finder, i);
+	return found_more;
+}
+
+/* For the jumps that are left: any other table of distances that the function mentions has labels.
+ */
+static void guess_tables(struct finder *finder)
+{
+	struct listing *listing = finder->listing;
+	if (!memchr(finder->is_solved, false, arrlenu(listing->dispatches)))
+		return;
+	FOR_EACH(insn, listing->graph->insns) {
+		struct value value = { VALUE_ENTRY,	insn->target,	   insn->target,
+				       sizeof(int32_t), .is_signed = true, .index_reg = REG_NONE };
+		if (insn->action != ACTION_ADDRESS || insn->operand.base != REG_IP ||
+		    image_is_code(listing->program->image, insn->target) ||
+		    is_taken(finder, &value))
+			continue;
+		struct table *table = find_table(finder, &value);
+		if (table)
+			table->holds_labels = true;
+	}
 }
 
 static bool has_unexplained_goto(const struct finder *finder)
@@ -251,11 +321,9 @@ void listing_find_switches(struct listing *listing, const struct references *ref
 		.tracker = tracker_new(listing),
 		.is_solved = xcalloc(arrlenu(listing->dispatches), sizeof(bool)),
 	};
-	for (bool found_more = true; found_more;) {
-		found_more = false;
-		for (uint32_t i = 0; i < arrlenu(listing->dispatches); i++)
-			found_more |= solve(&finder, i);
-	}
+	while (solve_all(&finder, true) || solve_all(&finder, false))
+		;
+	guess_tables(&finder);
 	apply_tables(&finder);
 	FOR_EACH(table, finder.tables) {
 		arrfree(table->targets);

@@ -81,18 +81,28 @@ static void add_path(struct tracker *tracker, uint32_t insn, struct location loc
 	arrput(tracker->paths, ((struct path){ insn, location }));
 }
 
+/* Padding or a jump's target after a call suggests that the call does not return. */
+static bool may_not_fall_into(const struct listing *listing, uint32_t insn)
+{
+	const struct insn *insns = listing->graph->insns;
+	return insn_is_call(&insns[insn - 1]) &&
+	       (insns[insn].is_padding || listing->infos[insn].last_predecessor != NO_INDEX);
+}
+
 static void add_predecessors(struct tracker *tracker, uint32_t insn, struct location location,
 			     struct definitions *found)
 {
 	const struct listing *listing = tracker->listing;
 	const struct insn_info *info = &listing->infos[insn];
 	found->reaches_entry |= insn == 0;
-	if (insn > 0 && listing_continues(listing, insn - 1))
+	if (insn > 0 && listing_continues(listing, insn - 1) &&
+	    !(tracker->is_strict && may_not_fall_into(listing, insn)))
 		add_path(tracker, insn - 1, location);
 	for (uint32_t i = info->last_predecessor; i != NO_INDEX;
 	     i = listing->predecessors[i].previous)
 		add_path(tracker, listing->predecessors[i].from, location);
-	if (found->follows_dispatches || !(info->is_label || listing_is_orphan(listing, insn)))
+	if (tracker->is_strict || found->follows_dispatches ||
+	    !(info->is_label || listing_is_orphan(listing, insn)))
 		return;
 	found->follows_dispatches = true;
 	FOR_EACH(dispatch, listing->dispatches)
@@ -305,6 +315,12 @@ struct values tracker_jump_targets(struct tracker *tracker, uint32_t insn)
 	tracker->last_search = tracker->search + MAX_SEARCHES;
 	return operand_values(tracker, insn, operand->in_memory ? IN_OPERAND : operand->base,
 			      sizeof(uint64_t), 0);
+}
+
+struct values tracker_register(struct tracker *tracker, enum reg reg, uint32_t insn)
+{
+	tracker->last_search = tracker->search + MAX_SEARCHES;
+	return register_values(tracker, reg, insn, 0);
 }
 
 struct values tracker_results(struct tracker *tracker, uint32_t insn)

@@ -34,6 +34,7 @@ struct values {
 struct tracker {
 	const struct listing *listing;
 	uint32_t *visits; /* For each instruction, the last search that came by. */
+	bool is_strict;	  /* It follows no way that may turn out not to exist. */
 	uint32_t search;
 	uint32_t last_search; /* Bounds the work for one question. */
 	struct path *paths;
@@ -43,6 +44,8 @@ struct tracker tracker_new(const struct listing *listing);
 void tracker_free(struct tracker *tracker);
 /* What an indirect jump may jump to. */
 struct values tracker_jump_targets(struct tracker *tracker, uint32_t insn);
+/* What a register may hold just before an instruction runs. */
+struct values tracker_register(struct tracker *tracker, enum reg reg, uint32_t insn);
 /* What an instruction may leave in its destination. */
 struct values tracker_results(struct tracker *tracker, uint32_t insn);
 

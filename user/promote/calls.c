@@ -75,7 +75,12 @@ static void record_tail_call(struct writer *writer, const struct site *site, str
 static void open_tail_call(struct writer *writer, const struct site *site)
 {
 	bool is_import = site->kind == SITE_IMPORT;
-	label target = original_label(writer, is_import ? site->got_vaddr : site->target);
+	const struct program *program = writer->promotion->request.program;
+	/* A callee knows a call for its own by its entry, wherever it is entered. */
+	uint32_t callee = site_enters_middle_of(program, writer->graph, site);
+	uint64_t entry =
+		callee == NO_INDEX ? site->target : program->graphs[callee].function->entry;
+	label target = original_label(writer, is_import ? site->got_vaddr : entry);
 	emit_stack_depth(writer->as, site->is_tail ? 0 : 8);
 	record_tail_call(writer, site, CONSTANT(is_import), DISTANCE_TO(target));
 	emit_stack_depth(writer->as, 0);

@@ -19,10 +19,14 @@ void write_way_out(struct writer *writer, uint32_t edge_index, uint32_t next_blo
 		return;
 	}
 	write_counter(writer, edge_index, writer->liveness->blocks[edge->from].at_end);
+	const struct insn *last =
+		block_last_insn(writer->graph, &writer->graph->blocks[edge->from]);
 	if (edge->kind == EDGE_CALL)
 		write_call(writer, &writer->graph->sites[edge->site]);
-	else
-		emit_return(writer->as);
+	else if (last->flow == FLOW_INDIRECT_JUMP)
+		emit_jump_to_target(writer->as, last);
+	else /* To a thunk that returns, or jumps to a frame further up. */
+		emit_far_jump(writer->as, original_label(writer, last->target));
 }
 
 static void write_branch(struct writer *writer, uint32_t index)

@@ -126,7 +126,7 @@ static bool ends_cached(const struct writer *writer, uint32_t index)
 	uint32_t counter = writer->counter_of[block_arc(writer->graph, index)];
 	uint32_t counted = counter == NO_INDEX ? NO_INDEX : writer->counters[counter].insn;
 	bool is_cached = writer->starts_cached[index];
-	if (block_last_insn(writer->graph, block)->flow == FLOW_INDIRECT_JUMP)
+	if (writer->liveness->blocks[index].jumps_indirectly)
 		return false;
 	if (!(writer->liveness->blocks[index].writes & reg) && is_cached)
 		return true;

@@ -63,24 +63,31 @@ static void write_slow_path(struct writer *writer, const struct slow_path *path)
 	detour_end(writer, detour);
 }
 
-static void save_frame(struct writer *writer)
+/* At the function's entry, or a side entry. */
+static void save_frame(struct writer *writer, uint32_t insn)
 {
 	struct assembler *as = writer->as;
 	enum frame_need need = need_of(writer);
-	struct scratch scratch = scratch_choose(writer, 2, writer->live[0] & REGSET_GENERAL, 0);
+	struct scratch scratch = scratch_choose(writer, 2, writer->live[insn] & REGSET_GENERAL, 0);
 	enum reg context = scratch.first, depth = scratch.second;
 	struct slow_path path = {
 		label_new(as), label_new(as), ROUTINE_SAVE, depth, REG_NONE, need
 	};
 	scratch_take(writer, &scratch, false);
 	load_context(writer, context);
-	if (context == REG_CALL_SCRATCH && !scratch.saved)
+	if (insn == 0 && context == REG_CALL_SCRATCH && !scratch.saved)
 		label_bind(as, function_label(writer->index, LABEL_QUICK_ENTRY));
-	emit_frame_depth(as, depth, frame_at(writer, 0), context, path.start);
+	emit_frame_depth(as, depth, frame_at(writer, insn), context, path.start);
 	emit_save_frame(as, depth, context, writer->function->shape.function_id, need);
 	writer->is_cached &= need != NEEDS_OUTER_CALL;
 	write_slow_path(writer, &path);
 	scratch_release(writer, &scratch);
+}
+
+static void find_caller(struct writer *writer)
+{
+	emit_routine(writer->as, ROUTINE_ENTER, own_descriptor(writer),
+		     CONSTANT(writer->function->shape.function_id), CONSTANT(0));
 }
 
 void write_entry(struct writer *writer)
@@ -91,15 +98,14 @@ void write_entry(struct writer *writer)
 	bool is_rare = !writer->graph->address_escapes;
 	struct detour detour = is_rare ? detour_begin(writer, entry) : (struct detour){ 0 };
 	label_bind(as, entry);
-	emit_routine(as, ROUTINE_ENTER, own_descriptor(writer),
-		     CONSTANT(writer->function->shape.function_id), CONSTANT(0));
+	find_caller(writer);
 	if (is_rare) {
 		emit_jump(as, inner);
 		detour_end(writer, detour);
 	}
 	label_bind(as, inner);
 	label_bind(as, function_label(writer->index, LABEL_QUICK_ENTRY));
-	save_frame(writer);
+	save_frame(writer, 0);
 }
 
 void write_resumption(struct writer *writer, uint32_t block)
@@ -107,6 +113,11 @@ void write_resumption(struct writer *writer, uint32_t block)
 	struct assembler *as = writer->as;
 	uint32_t insn = writer->graph->blocks[block].first_insn;
 	writer->is_cached = false;
+	if (writer->graph->blocks[block].is_side_entry) {
+		find_caller(writer);
+		save_frame(writer, insn);
+		return;
+	}
 	if (!makes_calls(writer->graph))
 		return;
 	bool restores_call = finds_call_open(writer, block);

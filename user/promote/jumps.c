@@ -8,6 +8,7 @@
 #include "promote/jumps.h"
 
 #include "base/search.h"
+#include "binary/linkage.h"
 #include "promote/calls.h"
 
 struct target {
@@ -183,11 +184,13 @@ static void write_other_targets(struct writer *writer, const struct block *block
 
 static void load_target(struct writer *writer, const struct block *block, enum reg reg)
 {
-	const struct site *site = tail_site(writer->graph, block);
-	if (site && site->thunk_reg != REG_NONE)
-		emit_move(writer->as, reg, site->thunk_reg);
+	const struct insn *jump = block_last_insn(writer->graph, block);
+	if (insn_is_indirect(jump))
+		emit_load_target(writer->as, reg, jump);
 	else
-		emit_load_target(writer->as, reg, block_last_insn(writer->graph, block));
+		emit_move(writer->as, reg,
+			  image_thunk_at(writer->promotion->request.program->image, jump->target)
+				  .reg);
 }
 
 void write_indirect_jump(struct writer *writer, uint32_t index)

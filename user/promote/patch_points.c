@@ -136,7 +136,7 @@ static bool is_needed(const struct lister *lister, const struct landing *landing
 	const struct promoted_function *function =
 		&lister->promotion->functions[landing->function_index];
 	return !block->is_label || block->follows_call || block->is_landing_pad ||
-	       !has_goto(graph) ||
+	       block->is_side_entry || !has_goto(graph) ||
 	       (function->is_unpatched &&
 		memchr(function->is_unpatched, true, arrlenu(graph->blocks)));
 }

@@ -1,6 +1,5 @@
 #include "promote/refusals.h"
 
-#include "arch/x86_64/syscall.h"
 #include "promote/jumps.h"
 
 #include <sys/param.h>
@@ -20,25 +19,66 @@ static bool branches_on_given_flags(const struct graph *graph,
 	       !(liveness->blocks[block].writes & REGSET_FLAGS);
 }
 
-static const char *check_block(const struct promotion *promotion, const struct graph *graph,
-			       uint32_t index)
+/* If a jump leads there too, the flags come that way, and the call is one that never returns. */
+static bool returns_flags(const struct graph *graph, const struct graph_liveness *liveness,
+			  const struct site *site)
 {
-	const struct graph_liveness *liveness =
-		&promotion->liveness[graph - promotion->request.program->graphs];
+	uint32_t next = site->block + 1;
+	if (site->is_tail || next == arrlenu(graph->blocks) || !graph->blocks[next].follows_call ||
+	    !branches_on_given_flags(graph, liveness, next))
+		return false;
+	FOR_EACH(edge, graph->edges)
+		if (edge->to == next && edge->from != OUTSIDE)
+			return false;
+	return true;
+}
+
+/* Such a way in is made like a call, which keeps neither the flags nor the red zone. */
+static bool can_be_called_at(const struct promotion *promotion, uint32_t function_index,
+			     uint32_t index)
+{
+	const struct graph *graph = &promotion->request.program->graphs[function_index];
+	if (index == NO_INDEX || graph->irregular || graph->uses_red_zone)
+		return false;
 	const struct block *block = &graph->blocks[index];
-	const struct insn *first = &graph->insns[block->first_insn];
-	const struct insn *last = block_last_insn(graph, block);
-	for (const struct insn *insn = first; insn <= last; insn++)
+	return block->is_side_entry && !block->follows_call && !block->is_landing_pad &&
+	       !(promotion->liveness[function_index].blocks[index].at_start & REGSET_FLAGS);
+}
+
+static const char *check_site(const struct promotion *promotion, uint32_t function_index,
+			      const struct site *site)
+{
+	const struct program *program = promotion->request.program;
+	const struct graph *graph = &program->graphs[function_index];
+	uint32_t callee = site_enters_middle_of(program, graph, site);
+	if (callee != NO_INDEX &&
+	    !can_be_called_at(promotion, callee,
+			      graph_block_at(&program->graphs[callee], site->target)))
+		return "it calls or jumps into the middle of a function";
+	return returns_flags(graph, &promotion->liveness[function_index], site)
+		       ? "it passes flags across a call"
+		       : NULL;
+}
+
+static const char *check_code(const struct promotion *promotion, uint32_t function_index)
+{
+	const struct graph *graph = &promotion->request.program->graphs[function_index];
+	FOR_EACH(insn, graph->insns)
 		if (insn->immovable ||
 		    (insn->flow == FLOW_BRANCH && insn->condition == CONDITION_OTHER))
 			return "it has an instruction that cannot be moved";
-	const uint8_t *bytes =
-		image_bytes(promotion->request.program->image, block->vaddr, block->size);
-	if (may_start_thread(first, block->insn_count, bytes))
+	if (graph->may_start_thread)
 		return "it may start a thread or return from a signal by a system call of its own";
-	if ((index == 0 || block->follows_call) && branches_on_given_flags(graph, liveness, index))
+	if (branches_on_given_flags(graph, &promotion->liveness[function_index], 0))
 		return "it passes flags across a call";
-	return NULL;
+	FOR_EACH(block, graph->blocks)
+		if (block->is_side_entry &&
+		    !can_be_called_at(promotion, function_index, block - graph->blocks))
+			return "other code jumps into it";
+	const char *refusal = NULL;
+	FOR_EACH(site, graph->sites)
+		refusal = refusal ?: check_site(promotion, function_index, site);
+	return refusal;
 }
 
 static const char *check_function(const struct promotion *promotion, const struct graph *graph)
@@ -51,12 +91,7 @@ static const char *check_function(const struct promotion *promotion, const struc
 		return "the program uses the gs register";
 	if (promotion->request.program->image->has_text_relocations)
 		return "the dynamic linker changes its code";
-	for (uint32_t b = 0; b < arrlenu(graph->blocks); b++) {
-		const char *refusal = check_block(promotion, graph, b);
-		if (refusal)
-			return refusal;
-	}
-	return NULL;
+	return check_code(promotion, graph - promotion->request.program->graphs);
 }
 
 struct range promotable_span(const struct promotion *promotion)
@@ -112,16 +147,11 @@ void refuse_functions(struct promotion *promotion)
 	const struct graph *graphs = promotion->request.program->graphs;
 	FOR_EACH(graph, graphs)
 		promotion->functions[graph - graphs].refusal = check_function(promotion, graph);
-	FOR_EACH(graph, graphs) {
-		FOR_EACH(site, graph->sites) {
-			uint32_t next = site->block + 1;
-			if (site->kind == SITE_DIRECT && !site->is_tail &&
-			    next < arrlenu(graph->blocks) && graph->blocks[next].follows_call &&
-			    branches_on_given_flags(graph, &promotion->liveness[graph - graphs],
-						    next))
+	FOR_EACH(graph, graphs)
+		FOR_EACH(site, graph->sites)
+			if (site->kind == SITE_DIRECT &&
+			    returns_flags(graph, &promotion->liveness[graph - graphs], site))
 				promotion->functions[site->callee].refusal = "it returns flags";
-		}
-	}
 	refuse_large_lookups(promotion);
 	refuse_if_scattered(promotion);
 }

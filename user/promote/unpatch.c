@@ -28,9 +28,16 @@ bool edge_can_be_redirected(const struct graph *graph, uint32_t index)
 static bool must_stay_in_copy(const struct graph *graph, const struct block *block,
 			      bool has_orphans)
 {
-	enum flow flow = block_last_insn(graph, block)->flow;
+	const struct insn *last = block_last_insn(graph, block);
+	enum flow flow = last->flow;
 	if (flow == FLOW_INDIRECT_JUMP)
 		return has_orphans;
+	/* By way of a retpoline, or past a lock prefix. */
+	for (uint32_t e = block->first_edge; e < block->first_edge + block->edge_count; e++)
+		if (graph->edges[e].kind == EDGE_GOTO ||
+		    (graph->edges[e].kind == EDGE_JUMP &&
+		     graph->blocks[graph->edges[e].to].vaddr != last->target))
+			return true;
 	return (flow == FLOW_NEXT || flow == FLOW_BRANCH) &&
 	       graph->edges[block->first_edge].to == OUTSIDE;
 }

@@ -8,6 +8,7 @@
 
 #define REG_FP REG_BP
 #define REG_RESULT REG_AX
+#define REG_SYSCALL_NUMBER REG_AX
 #define REG_STATIC_CHAIN REG_10
 /* No argument is passed in it, so a call sequence may take it. */
 #define REG_CALL_SCRATCH REG_11
@@ -27,6 +28,9 @@
 	{                                                                                          \
 		REG_11, REG_10, REG_9, REG_8, REG_CX                                               \
 	}
+
+/* What stands before the abort handler of a restartable sequence: a ud1 that holds RSEQ_SIG. */
+#define RSEQ_SIGNATURE_CODE "\x0f\xb9\x3d\x53\x30\x05\x53"
 
 /* A call through a TLS descriptor looks like this, and keeps every register but the result's. */
 static inline bool insn_may_call_tls_descriptor(const struct insn *call)

@@ -5,6 +5,7 @@
 enum {
 	PAGE_SIZE_4K = 4096,
 	LONGEST_NOP = 8,
+	PREFIX_FS = 0x64,
 	PREFIX_GS = 0x65,
 	REX = 0x40,
 	REX_WIDE = 0x48,
@@ -148,8 +149,8 @@ static void emit_form(struct assembler *as, struct form form, struct location lo
 	uint8_t rex = form.rex | is_extended(form.reg) << 2 | is_extended(operand->base) |
 		      (operand->in_memory && is_extended(operand->index)) << 1;
 	uint8_t field = (form.reg & 7) << 3;
-	if (location.in_gs)
-		emit_byte(as, PREFIX_GS);
+	if (location.in_gs || location.in_fs)
+		emit_byte(as, location.in_gs ? PREFIX_GS : PREFIX_FS);
 	if (rex != REX)
 		emit_byte(as, rex);
 	emit_byte(as, form.opcode);
@@ -244,11 +245,6 @@ void emit_jump_to(struct assembler *as, struct location location)
 void emit_call_to(struct assembler *as, struct location location)
 {
 	emit_form(as, (struct form){ REX, OPCODE_GROUP_5, 2, 0 }, location);
-}
-
-void emit_return(struct assembler *as)
-{
-	emit_byte(as, 0xc3);
 }
 
 static bool emit_short(struct assembler *as, uint8_t opcode, label target)

@@ -50,7 +50,6 @@ uint32_t label_offset(const struct assembler *as, const struct code *code, label
 void emit_jump(struct assembler *as, label target);
 void emit_branch(struct assembler *as, uint8_t condition, label target);
 void emit_far_jump(struct assembler *as, label target);
-void emit_return(struct assembler *as);
 void emit_call(struct assembler *as, label target);
 
 /* Sets a byte to 1, and changes neither registers nor flags. */

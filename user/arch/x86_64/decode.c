@@ -59,11 +59,12 @@ static void read_transfer(const struct decoded *decoded, struct insn *insn, enum
 	insn->flow = target->type == ZYDIS_OPERAND_TYPE_IMMEDIATE ? direct : indirect;
 	if (target->type == ZYDIS_OPERAND_TYPE_REGISTER)
 		insn->operand.base = reg_from_zydis(target->reg.value);
-	/* A struct operand cannot say that an address has a segment or only 32 bits. */
-	if (target->type == ZYDIS_OPERAND_TYPE_MEMORY)
-		insn->immovable |= target->mem.segment == ZYDIS_REGISTER_FS ||
-				   target->mem.segment == ZYDIS_REGISTER_GS ||
-				   decoded->info.address_width != 64;
+	if (target->type != ZYDIS_OPERAND_TYPE_MEMORY)
+		return;
+	insn->in_fs = target->mem.segment == ZYDIS_REGISTER_FS;
+	/* A struct operand cannot say that an address has only 32 bits. */
+	insn->immovable |=
+		target->mem.segment == ZYDIS_REGISTER_GS || decoded->info.address_width != 64;
 }
 
 static void read_branch(const ZydisDecodedInstruction *info, struct insn *insn)
@@ -114,6 +115,8 @@ static void read_traits(const ZydisDecodedInstruction *info, struct insn *insn)
 	insn->uses_gs |= (info->attributes & ZYDIS_ATTRIB_HAS_SEGMENT_GS) != 0;
 	insn->may_fault |=
 		insn->flow == FLOW_TRAP || (info->attributes & ZYDIS_ATTRIB_IS_PRIVILEGED);
+	insn->is_syscall = info->mnemonic == ZYDIS_MNEMONIC_SYSCALL;
+	insn->starts_with_lock = info->raw.prefix_count && info->raw.prefixes[0].value == 0xf0;
 	switch (info->mnemonic) {
 	case ZYDIS_MNEMONIC_NOP:
 		insn->is_padding = true;
@@ -195,6 +198,11 @@ static void read_action(const struct decoded *decoded, struct insn *insn)
 		insn->source = location_of(&operands[1]);
 		insn->width = operands[0].size / 8;
 		insn->source_width = operands[1].size / 8;
+	} else if (decoded_clears_register(decoded)) {
+		insn->action = ACTION_MOVE;
+		insn->destination = location_of(&operands[0]);
+		insn->source = IN_IMMEDIATE;
+		insn->width = insn->source_width = operands[0].size / 8;
 	}
 }
 

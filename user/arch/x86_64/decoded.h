@@ -27,6 +27,8 @@ static inline enum reg reg_from_zydis(ZydisRegister reg)
 	return reg == ZYDIS_REGISTER_RIP || reg == ZYDIS_REGISTER_EIP ? REG_IP : REG_NONE;
 }
 
+/* Whether it is an idiom for 0, such as a register xor itself. */
+bool decoded_clears_register(const struct decoded *decoded);
 /* Sets `reads` and `writes`. */
 void decoded_find_accesses(const struct decoded *decoded, struct insn *insn);
 enum probe_cost decoded_probe_cost(const struct decoded *decoded, const struct insn *insn);

@@ -7,6 +7,7 @@
 struct location {
 	struct operand operand;
 	bool in_gs;
+	bool in_fs;
 	label target; /* If the base is REG_IP. */
 };
 

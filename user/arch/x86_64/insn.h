@@ -115,7 +115,10 @@ struct insn {
 	bool is_padding : 1; /* A nop of any length, or int3. */
 	bool may_fault : 1;  /* It touches memory other than by push or pop, divides, or traps. */
 	bool uses_gs : 1;    /* A %gs operand or prefix, rdgsbase or wrgsbase. */
-	bool immovable : 1;  /* A copy would not do the same: far transfers, xbegin, loop. */
+	bool in_fs : 1;	     /* The operand of its indirect jump or call is thread-local. */
+	bool is_syscall : 1;
+	bool starts_with_lock : 1; /* Its first byte is that prefix. */
+	bool immovable : 1;	   /* A copy would not do the same: far transfers, xbegin, loop. */
 };
 
 /* False if the bytes are no instruction. */

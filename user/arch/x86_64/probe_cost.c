@@ -102,8 +102,9 @@ enum probe_cost decoded_probe_cost(const struct decoded *decoded, const struct i
 	/* The kernel skips whatever has this opcode, even an exchange with r8. */
 	if (info->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT && info->opcode == OPCODE_NOP)
 		return info->length == 1 ? PROBE_EMULATED : PROBE_UNSAFE;
-	if (!is_safe_kind(info) || insn->immovable || has_unsafe_prefix(decoded, insn) ||
-	    names_system_register(decoded) || (info->attributes & ZYDIS_ATTRIB_IS_PRIVILEGED) ||
+	if (!is_safe_kind(info) || insn->immovable || insn->in_fs ||
+	    has_unsafe_prefix(decoded, insn) || names_system_register(decoded) ||
+	    (info->attributes & ZYDIS_ATTRIB_IS_PRIVILEGED) ||
 	    (insn->flow == FLOW_BRANCH && insn->condition == CONDITION_OTHER))
 		return PROBE_UNSAFE;
 	return is_emulated(info, insn) ? PROBE_EMULATED : PROBE_STEPPED;

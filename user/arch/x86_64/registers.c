@@ -52,7 +52,7 @@ static void add_operand(const ZydisDecodedOperand *operand, struct insn *insn)
 		insn->reads |= reg;
 }
 
-static bool clears_register(const struct decoded *decoded)
+bool decoded_clears_register(const struct decoded *decoded)
 {
 	const ZydisDecodedOperand *operands = decoded->operands;
 	return (decoded->info.mnemonic == ZYDIS_MNEMONIC_XOR ||
@@ -147,7 +147,7 @@ void decoded_find_accesses(const struct decoded *decoded, struct insn *insn)
 		insn->writes |= regset_of_flags(flags->modified | flags->set_0 | flags->set_1 |
 						flags->undefined);
 	}
-	if (clears_register(decoded))
+	if (decoded_clears_register(decoded))
 		insn->reads = 0;
 	if (writes_conditionally(decoded)) {
 		insn->writes &= ~REGSET_FLAGS;

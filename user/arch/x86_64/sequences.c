@@ -108,7 +108,7 @@ static struct location target_of(struct assembler *as, const struct insn *insn)
 {
 	if (insn->operand.base == REG_IP)
 		return in_original(as, insn->target);
-	struct location location = { .operand = insn->operand };
+	struct location location = { .operand = insn->operand, .in_fs = insn->in_fs };
 	if (insn->operand.base == REG_SP)
 		location.operand.displacement += as->stack_depth;
 	return location;

@@ -1,0 +1,60 @@
+"""What compilers and libraries rarely emit is promoted, or left exactly as it is."""
+import pytest
+
+VERBOSE = ["--verbose"]
+RETPOLINES = "-fcf-protection=none -mindirect-branch=thunk"
+
+
+@pytest.fixture
+def scenario(build, record_auto):
+    def recorded(name, flags="", options=(), **settings):
+        program = build("idioms.c", "idioms.S", flags=f"-O2 {flags}")
+        profile = record_auto(program, name, options=[*VERBOSE, *options], **settings)
+        assert profile.promoted and not profile.unpromoted and not profile.result.warnings
+        return profile
+    return recorded
+
+
+def test_a_jump_into_the_middle_of_a_function_is_a_call_of_it(scenario):
+    profile = scenario("side_entry", deterministic=False)  # Uprobes do not see this call.
+    assert profile.hits("front_only", "both_ways") == (3, 9)
+    assert profile.chains("leaf") == {"main>by_the_side>by_the_front>leaf": 6,
+                                      "main>by_the_front>leaf": 3}
+
+
+def test_a_jump_past_a_lock_prefix(scenario):
+    profile = scenario("lock")
+    assert (profile.result.stdout, profile.hits("after_lock")) == ("3\n", 3)
+
+
+def test_a_call_through_a_thread_local_pointer(scenario):
+    assert scenario("thread_hook").chains("leaf") == {"main>call_hook>leaf": 3}
+
+
+def test_builtin_longjmp(scenario):
+    assert scenario("longjmp").chains("leaf") == {"main>come_back>leaf": 3}
+
+
+def test_a_computed_goto_through_a_retpoline(scenario):
+    profile = scenario("goto", RETPOLINES)
+    assert (profile.hits("added"), profile.calls("leaf")) == (6, 3)
+
+
+@pytest.mark.parametrize("name", ["side_entry", "lock", "longjmp", "goto"])
+def test_once_runs_them_too(scenario, name):
+    assert scenario(name, RETPOLINES, ["--once"], deterministic=False).calls("main") == 1
+
+
+def test_the_unwinder_is_promoted(build, record_auto):
+    profile = record_auto(build("exceptions.cpp", flags="-O2"),
+                          options=[*VERBOSE, "--object", "libgcc_s*"])
+    promoted, functions = profile.promoted["libgcc_s.so.1"]
+    assert promoted == functions and profile.calls("_Unwind_RaiseException") > 0
+
+
+def test_a_restartable_sequence_loses_no_update(build, record):
+    profile = record(build("restartable.c", flags="-O2 -pthread"), 30_000, deterministic=False)
+    if profile.result.stdout == "no rseq\n":
+        pytest.skip("the C library registers no rseq area")
+    assert profile.result.stdout == "120000\n"
+    assert any("restartable sequence" in warning for warning in profile.result.warnings)

@@ -1,0 +1,88 @@
+/*
+ * The kernel restarts a restartable sequence (rseq) only if it is interrupted between the addresses
+ * that its descriptor names. A copy runs elsewhere, and so does an instruction under a probe, so
+ * either would lose updates. Nor can flow be derived where the kernel may cut it at any
+ * instruction. A function that holds such a sequence is therefore left exactly as it is.
+ */
+#include "base/demangle.h"
+#include "binary/linkage.h"
+#include "cfg/listing.h"
+
+#include <linux/rseq.h>
+#include <string.h>
+
+enum {
+	LONGEST_SEQUENCE = 1 << 16,
+	KNOWN_FLAGS = 7,
+};
+
+static const char REASON[] = "it holds a restartable sequence";
+
+static void leave_alone(struct program *program, uint64_t vaddr)
+{
+	uint32_t function_index = program_graph_at(program, vaddr);
+	if (function_index == NO_INDEX || program->graphs[function_index].unreadable)
+		return;
+	struct graph *graph = &program->graphs[function_index];
+	AUTO(free) char *name = demangle(graph->function->name);
+	graph->unreadable = REASON;
+	arrput(program->warnings,
+	       xasprintf("%s: %s was not measured, as %s", program->image->path, name, REASON));
+}
+
+/* The kernel checks the signature before a handler, so no patch may cover that either. */
+static void leave_handler_alone(struct program *program, uint64_t handler)
+{
+	leave_alone(program, handler);
+	leave_alone(program, handler - sizeof(uint32_t));
+}
+
+static bool is_inside_function(const struct image *image, uint64_t vaddr)
+{
+	const struct function *function = image_function_at(image, vaddr);
+	return function && function->entry != vaddr;
+}
+
+/* Descriptors are known by their shape, as a linker script may merge their section with others. */
+static void check_descriptor(struct program *program, const struct code_pointer *start)
+{
+	const struct image *image = program->image;
+	struct rseq_cs descriptor;
+	uint64_t vaddr = start->place - offsetof(struct rseq_cs, start_ip);
+	const uint8_t *bytes =
+		vaddr % sizeof(descriptor) ? NULL : image_bytes(image, vaddr, sizeof(descriptor));
+	if (!bytes)
+		return;
+	memcpy(&descriptor, bytes, sizeof(descriptor));
+	if (descriptor.version || descriptor.flags > KNOWN_FLAGS ||
+	    !descriptor.post_commit_offset || descriptor.post_commit_offset > LONGEST_SEQUENCE ||
+	    !is_inside_function(image, start->value))
+		return;
+	uint64_t handler =
+		image_pointer_at(image, vaddr + offsetof(struct rseq_cs, abort_ip)).value;
+	if (!image_is_code(image, handler) ||
+	    handler - start->value < descriptor.post_commit_offset)
+		return;
+	leave_alone(program, start->value);
+	leave_handler_alone(program, handler);
+}
+
+/* A descriptor that is filled in at run time shows only by the C library's signature. */
+static void check_signatures(struct program *program, struct range code)
+{
+	const uint8_t *bytes = image_bytes(program->image, code.start, code.end - code.start);
+	const uint8_t *end = bytes + (code.end - code.start);
+	for (const uint8_t *at = bytes;
+	     (at = memmem(at, end - at, RSEQ_SIGNATURE_CODE, sizeof(RSEQ_SIGNATURE_CODE) - 1));) {
+		at += sizeof(RSEQ_SIGNATURE_CODE) - 1;
+		leave_handler_alone(program, code.start + (at - bytes));
+	}
+}
+
+void program_spare_rseq(struct program *program, const struct code_pointer *pointers)
+{
+	FOR_EACH(pointer, pointers)
+		check_descriptor(program, pointer);
+	FOR_EACH(code, program->image->code)
+		check_signatures(program, *code);
+}
