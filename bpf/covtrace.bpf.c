@@ -24,7 +24,7 @@ int on_probe(struct pt_regs *regs)
 			lose_function(probe->callee);
 		return 0;
 	}
-	thread->flow.last_ip = regs->rip;
+	thread->flow.last_ip = REGS_PC(regs);
 	if (settings.once)
 		mark_hit(thread, regs, probe);
 	else
@@ -45,7 +45,7 @@ int on_trap(struct pt_regs *regs)
 	if (reason == COOKIE_START_SAMPLING || reason == COOKIE_STOP_SAMPLING)
 		settings.is_paused = reason == COOKIE_STOP_SAMPLING;
 	else if (thread && reason)
-		trap_to_loader(thread, reason, regs->rip);
+		trap_to_loader(thread, reason, REGS_PC(regs));
 	else if (thread)
 		answer(thread, regs);
 	else if (!reason)

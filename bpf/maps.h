@@ -5,7 +5,7 @@
 
 #include <bpf/bpf_helpers.h>
 
-#include "shared/layout.h"
+#include "shared/bpf.h"
 
 #define SPARSE_MAP(name, key_type, value_type)                                                     \
 	struct {                                                                                   \

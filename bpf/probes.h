@@ -4,9 +4,8 @@
 #include "contexts.h"
 #include "threads.h"
 
-#include <asm/ptrace.h>
-
 #include "shared/caller.h"
+#include "x86_64.h"
 
 static __u64 peek(__u64 address)
 {
@@ -41,18 +40,6 @@ static __always_inline __u64 target_of(const struct pt_regs *regs, const struct 
 	if (probe->target_kind == TARGET_MEMORY)
 		return peek(address);
 	return address | (__u64)(probe->target_kind == TARGET_GOT) << TARGET_IN_GOT_BIT;
-}
-
-/* Conditions come in pairs, in the order of jcc's opcodes; the odd one is the negation. */
-static __always_inline __u32 condition_holds(__u64 flags, __u8 condition)
-{
-	if (condition == ALWAYS)
-		return 1;
-	__u32 carry = flags & 1, parity = flags >> 2 & 1, zero = flags >> 6 & 1;
-	__u32 sign = flags >> 7 & 1, overflow = flags >> 11 & 1, less = sign ^ overflow;
-	__u32 pairs = overflow | carry << 1 | zero << 2 | (carry | zero) << 3 | sign << 4 |
-		      parity << 5 | less << 6 | (less | zero) << 7;
-	return ((pairs >> (condition >> 1 & 7)) ^ condition) & 1;
 }
 
 static __always_inline struct counter_line *counter_line(const struct counter_key *key,
@@ -176,7 +163,7 @@ static __always_inline void call_directly(struct thread_state *thread, const str
 		.function_id = probe->callee,
 		.is_transparent = !!(probe->flags & PROBE_CALLEE_TRANSPARENT),
 	};
-	__u64 frame = regs->rsp - (probe->flags & PROBE_IS_TAIL ? 0 : 8);
+	__u64 frame = REGS_SP(regs) - (probe->flags & PROBE_IS_TAIL ? 0 : 8);
 	begin_frame(thread, call, frame, &callee);
 	if (probe->flags & PROBE_CALLEE_ENTERS)
 		thread->flow.continuing_frame = frame;
@@ -189,15 +176,15 @@ static __always_inline void leave_by_tail_call(struct thread_state *thread,
 {
 	struct thread_flow *flow = &thread->flow;
 	__u64 target = target_of(regs, probe);
-	__u64 offset = target - (regs->rip + probe->entry_offset);
+	__u64 offset = target - (REGS_PC(regs) + probe->entry_offset);
 	if (offset && offset < probe->body_size) {
 		if (!(probe->flags & PROBE_MAY_STAY))
 			lose_function(probe->function_id);
 		return;
 	}
-	__u64 frame = flow->last_frame ? flow->last_frame : regs->rsp;
+	__u64 frame = flow->last_frame ? flow->last_frame : REGS_SP(regs);
 	if (!(probe->flags & PROBE_IS_TAIL))
-		frame = regs->rsp - 8;
+		frame = REGS_SP(regs) - 8;
 	flow->tail = (struct tail_call){ call | CALL_IS_TAIL, flow->open_call, frame, peek(frame),
 					 target };
 	flow->open_call = call | CALL_IS_TAIL;
@@ -206,7 +193,7 @@ static __always_inline void leave_by_tail_call(struct thread_state *thread,
 static __always_inline __u64 count_switch(const struct pt_regs *regs, const struct probe *probe,
 					  __u32 context)
 {
-	__s32 target = target_of(regs, probe) - (regs->rip + probe->entry_offset);
+	__s32 target = target_of(regs, probe) - (REGS_PC(regs) + probe->entry_offset);
 	return count_jump(context, probe->site, target, probe->function_id);
 }
 
@@ -247,7 +234,7 @@ static __always_inline void count_hit(struct thread_state *thread, const struct 
 	if (probe->flags & PROBE_ENTERS)
 		enter_function(thread, probe, frame, &shape);
 	__u32 context = resume_frame(thread, frame, &shape);
-	__u32 taken = condition_holds(regs->eflags, probe->condition);
+	__u32 taken = condition_holds(regs, probe->condition);
 	if (probe->counter != NO_COUNTER)
 		count(context, probe->counter, probe->function_id);
 	if (probe->arm_counter != NO_COUNTER)
@@ -263,7 +250,7 @@ static __always_inline int was_counted(__u32 context, __u32 counter)
 	return line && line->counts[counter % LINE_COUNTERS];
 }
 
-/* With --once. The probe is retired when every arm that needs it has been seen. */
+/* With --once. The probe is removed when every arm that needs it has been seen. */
 static __always_inline void mark_hit(struct thread_state *thread, const struct pt_regs *regs,
 				     const struct probe *probe)
 {
@@ -273,8 +260,7 @@ static __always_inline void mark_hit(struct thread_state *thread, const struct p
 	if (waiting)
 		count_switch(regs, probe, function_id);
 	if (probe->arm_counter != NO_COUNTER) {
-		count(function_id,
-		      probe->arm_counter + condition_holds(regs->eflags, probe->condition),
+		count(function_id, probe->arm_counter + condition_holds(regs, probe->condition),
 		      function_id);
 		waiting =
 			(probe->wanted_arms & 1 && !was_counted(function_id, probe->arm_counter)) ||
@@ -282,5 +268,5 @@ static __always_inline void mark_hit(struct thread_state *thread, const struct p
 			 !was_counted(function_id, probe->arm_counter + 1));
 	}
 	if (!waiting || hits >= ONCE_PATIENCE)
-		trap_to_loader(thread, TRAP_PROBE_DONE, regs->rip);
+		trap_to_loader(thread, TRAP_PROBE_DONE, REGS_PC(regs));
 }

@@ -52,13 +52,15 @@ static __always_inline int is_restorer(__u64 address)
 	return code == RESTORER_CODE || code == RESTORER_HOOK;
 }
 
-/* The arguments are in rdi, rsi, rdx and rcx; r8 is where the caller will return to. */
+/* The arguments are the request, its operand, two words of shape, and a return address. */
 static __always_inline void answer(struct thread_state *thread, const struct pt_regs *regs)
 {
-	__u64 request = regs->rdi, argument = regs->rsi;
-	struct shape shape = { regs->rdx, regs->rcx, regs->rcx >> 32, regs->rdx >> 32 };
+	__u64 request = REGS_ARG0(regs), argument = REGS_ARG1(regs);
+	struct shape shape = { REGS_ARG2(regs), REGS_ARG3(regs), REGS_ARG3(regs) >> 32,
+			       REGS_ARG2(regs) >> 32 };
 	/* Only the loader can undo what a signal handler does to the interrupted context. */
-	if (!thread->is_supervised && (request == REQUEST_WATCHED || is_restorer(regs->r8))) {
+	if (!thread->is_supervised &&
+	    (request == REQUEST_WATCHED || is_restorer(REGS_ARG4(regs)))) {
 		__sync_fetch_and_add(&totals.lost_hits, 1);
 		return;
 	}

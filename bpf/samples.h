@@ -3,11 +3,9 @@
 
 #include "shared/runtime.h"
 #include "threads.h"
+#include "x86_64.h"
 
-#include <asm/ptrace.h>
 #include <linux/bpf_perf_event.h>
-
-#define TRAP_FLAG 0x100
 
 static __always_inline __u32 promoted_context(const struct thread_state *thread)
 {
@@ -35,17 +33,18 @@ static __always_inline int take_sample(struct bpf_perf_event_data *overflow, __u
 	    bpf_probe_read_kernel(&regs, sizeof(regs),
 				  (void *)bpf_task_pt_regs(bpf_get_current_task_btf())))
 		return 0;
-	int is_stepping = regs.eflags & TRAP_FLAG;
+	int is_stepping = REGS_ARE_STEPPING(&regs);
 	struct sample sample = {
-		.ip = is_stepping ? thread->flow.last_ip : regs.rip,
+		.ip = is_stepping ? thread->flow.last_ip : REGS_PC(&regs),
 		.period = overflow->sample_period,
-		.open_call = call_in_progress(&thread->flow, regs.rsp),
+		.open_call = call_in_progress(&thread->flow, REGS_SP(&regs)),
 		.task = current_task_id(),
 		.promoted_context = promoted_context(thread),
 		.probed_context = thread->flow.last_context,
 		.event = event,
-		.is_in_trap = (__s64)overflow->regs.rip < 0 && (__s64)regs.orig_rax < 0,
-		.is_near_probe = is_stepping || regs.rip - thread->flow.last_ip <= LONGEST_INSN,
+		.is_in_trap = (__s64)REGS_PC(&overflow->regs) < 0 && !REGS_ARE_IN_SYSCALL(&regs),
+		.is_near_probe =
+			is_stepping || REGS_PC(&regs) - thread->flow.last_ip <= LONGEST_INSN,
 	};
 	if (bpf_ringbuf_output(&samples, &sample, sizeof(sample), BPF_RB_NO_WAKEUP))
 		__sync_fetch_and_add(&totals.lost_samples, 1);

@@ -67,8 +67,8 @@ static __always_inline __u32 current_process_id(void)
 }
 
 /*
- * Before Linux 6.12 a link's filter passes every process that shares the memory, so the child of a
- * vfork is seen through its parent's link as well as its own.
+ * Before Linux 6.12 an attachment's filter passes every process that shares the memory, so the
+ * child of a vfork is seen through its parent's attachment as well as its own.
  */
 static __always_inline int is_for_another_process(__u64 cookie)
 {

@@ -1,11 +1,15 @@
 /*
- * Who called? Both engines answer with this code when a function is entered by anything but a
- * direct call from its own engine.
+ * Finds the call that has entered a function. Both engines use this code whenever a function is
+ * entered by anything but a direct call from its own engine: through a pointer, from untraced code,
+ * or by a tail call. Such a call is "open".
  *
- * The caller of such an open call leaves its word in the thread's state, and puts the earlier word
- * back when the call returns, so a callback from untraced code finds the call that left. Nobody is
- * there to put the word back after a tail call. Its record is believed for as long as the stack
- * agrees: the callee arrives on the same frame, or runs below it with the return address intact.
+ * Before an open call, the caller stores the call's word in the thread's state, and when the call
+ * returns, it puts the earlier word back. So a callback from untraced code finds the call that left
+ * the traced code.
+ *
+ * After a tail call, no caller is left to put the word back. So a tail call also leaves a record,
+ * which is believed for as long as the stack agrees with it: the callee is entered on the same
+ * frame, or runs below it with the return address intact.
  */
 #pragma once
 

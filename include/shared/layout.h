@@ -1,8 +1,9 @@
 /*
- * The types that the BPF programs, the code inside a traced process and the loader share.
+ * The types that the backend, the code inside a traced process and the loader share.
  *
- * BPF alone creates contexts, and keeps them in maps that a traced process cannot reach.
- * A process can write its thread states and the arena, so both are read as untrusted input.
+ * The BPF backend creates contexts in the kernel, and keeps them in maps that a traced process
+ * cannot reach. A process can write its thread states and the arena, so both are read as untrusted
+ * input.
  */
 #pragma once
 
@@ -90,7 +91,7 @@ struct link_key {
 };
 
 struct link_record {
-	__u64 count; /* Calls that BPF saw. */
+	__u64 count; /* Calls that the backend saw. */
 	__u32 context;
 	__u32 offset; /* Of its struct cached_link in the arena, in units, or 0. */
 };
@@ -119,24 +120,11 @@ struct counter_line {
 	__u64 counts[LINE_COUNTERS];
 };
 
-/* A frame is named by the address of its return address. */
-#define PAGE_FRAMES 64
-#define FRAME_PAGE(frame) ((frame) / 8 / PAGE_FRAMES)
-#define FRAME_INDEX(frame) ((frame) / 8 % PAGE_FRAMES)
-
-struct frame_key {
-	__u64 space;
-	__u64 page;
-};
-
+/* A frame of a function on probes. A frame is named by the address of its return address. */
 struct frame_record {
 	__u64 outer_call; /* The thread's open call when the frame began. */
 	__u32 context;
 	__u32 function_id;
-};
-
-struct frame_page {
-	struct frame_record frames[PAGE_FRAMES];
 };
 
 /* A tail call whose callee may be untraced, and then leaves no sign when it returns. */
@@ -150,29 +138,13 @@ struct tail_call {
 
 #define HELD_TAIL_CALLS 4
 
-/*
- * BPF stops a thread for the loader with SIGWINCH, which does nothing if the loader has died. Only
- * a thread that blocks it gets SIGSTOP.
- */
-#define TRAP_SIGNAL 28
-
-/* By task id. Unlike the state that it leads to, no traced process can write it. */
-struct task_record {
-	__u32 thread;
-	__u32 was_sent_sigstop; /* And the loader has not yet taken it away. */
-};
-
-/* Why BPF stopped a thread for the loader. */
+/* Why a thread has trapped to the loader. user/process/traps.c handles each. */
 enum trap_reason {
 	TRAP_NONE,
 	TRAP_LIBRARIES,	 /* The dynamic linker has changed its list. */
 	TRAP_STRAY_JUMP, /* Promoted code jumps where the plan did not foresee. */
 	TRAP_PROBE_DONE, /* The probe at `trap_address` has nothing more to tell. */
 };
-
-/* Further cookies of the program that stops threads. */
-#define COOKIE_START_SAMPLING 16
-#define COOKIE_STOP_SAMPLING 17
 
 /* What a signal handler must leave as it found it. */
 struct thread_flow {
@@ -186,7 +158,7 @@ struct thread_flow {
 	__u64 last_frame;
 	__u32 last_context;
 	__u32 last_function_id;
-	__u32 reply_context; /* BPF's answer to a request. */
+	__u32 reply_context; /* The backend's answer to a request. */
 	__u32 reply_offset;
 	__u32 reply_link_offset;
 	__u32 replied;
@@ -226,7 +198,8 @@ static inline void note_depth(struct frame_depths *depths, const struct thread_s
 		depths->deepest = depth;
 }
 
-/* What promoted code asks of BPF, by running into a uprobe with the request in its registers. */
+/* What promoted code asks of the backend, by running into a uprobe with the request in its
+ * registers. */
 enum request {
 	REQUEST_DIRECT_LINK,  /* (call, shape): the callee's context. */
 	REQUEST_COUNTED_LINK, /* (call, shape): the same, and room to cache and count the link. */
@@ -265,15 +238,6 @@ enum target_kind {
 #define NO_REGISTER 0xff
 #define ALWAYS 0xff
 
-/* A uprobe's cookie: the process that it is for or 0, the object's number, and the probe's index.
- */
-#define COOKIE_OBJECT_SHIFT 30
-#define COOKIE_PROCESS_SHIFT 42
-#define COOKIE_INDEX(cookie) ((cookie) % (1U << COOKIE_OBJECT_SHIFT))
-#define COOKIE_OBJECT(cookie) (((cookie) >> COOKIE_OBJECT_SHIFT) % MAX_OBJECTS)
-#define COOKIE_PROCESS(cookie) ((cookie) >> COOKIE_PROCESS_SHIFT)
-_Static_assert(MAX_OBJECTS == 1 << (COOKIE_PROCESS_SHIFT - COOKIE_OBJECT_SHIFT), "");
-
 /* What one uprobe does. */
 struct probe {
 	__u32 function_id;
@@ -298,10 +262,10 @@ struct probe {
 	__u32 wanted_arms; /* With --once: bit 0 for not taken, and bit 1 for taken. */
 };
 
-/* With --once, a branch that has gone only one way this often is retired all the same. */
+/* With --once, a branch that has gone only one way this often loses its probe all the same. */
 #define ONCE_PATIENCE 8192
 
-/* BPF's global variables, which the loader maps. */
+/* What the backend has used and lost. The loader can read and write these and the settings. */
 struct totals {
 	__u64 memory_used;
 	__u64 arena_used; /* In units. */
@@ -338,14 +302,6 @@ struct sample {
 	__u16 event;
 	__u8 is_in_trap;    /* In the kernel, and not for a system call. */
 	__u8 is_near_probe; /* At or just after the latest one. */
-};
-
-/* The argument of the program by which the loader makes the contexts of a running stack. */
-struct link_query {
-	__u64 call;
-	struct shape shape;
-	__u32 thread;
-	__u32 context; /* The result. */
 };
 
 #endif

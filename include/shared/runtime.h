@@ -5,6 +5,7 @@
 #pragma once
 
 #include "shared/layout.h"
+#include "shared/x86_64.h"
 
 #define AREA_CONTEXT 0
 #define AREA_STACK_TOP 8
@@ -38,8 +39,6 @@
 #define SYMBOL_STRAY_TRAP 11
 #define SYMBOL_SYSCALL 12
 
-#define RED_ZONE 128
-
 #ifndef __ASSEMBLER__
 
 /*
@@ -57,11 +56,6 @@ enum routine {
 	ROUTINE_STOP_SAMPLING,
 	ROUTINE_SIGRETURN, /* Called by the restorer, below a signal frame. It keeps no register. */
 };
-
-/* The first 8 bytes of what a signal handler returns to: mov $15, %rax; syscall */
-#define RESTORER_CODE 0x0f0000000fc0c748ULL
-/* And once they are hooked: xor %eax, %eax; call *%gs:ROUTINE(%rax); nop; syscall */
-#define RESTORER_HOOK (0x0f900050ff65c031ULL | (AREA_ROUTINES + 8ULL * ROUTINE_SIGRETURN) << 40)
 
 /* The arena starts with a byte for each procedure, which is set when it has counted in the sink. */
 #define SUNK_PROCS (1 << 20)
@@ -172,12 +166,6 @@ struct return_note {
 	__u64 shown_ip;
 	__u64 real_sp;
 	__u64 real_ip;
-};
-
-struct saved_registers {
-	__u64 general[15];
-	__u64 sp;
-	__u64 ip;
 };
 
 /* The start of the kernel's ucontext. */

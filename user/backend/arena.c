@@ -1,6 +1,5 @@
 #include "backend/arena.h"
 
-#include "backend/bpf/uprobes.h"
 #include "shared/runtime.h"
 
 #include <errno.h>
@@ -53,7 +52,7 @@ static struct error *map_counters(struct arena *arena)
 	return NULL;
 }
 
-static struct error *probe_runtime(struct arena *arena, const struct kernel *kernel)
+static struct error *write_runtime(struct arena *arena)
 {
 	arena->runtime_fd = memfd_create("covtrace runtime", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	if (arena->runtime_fd < 0 ||
@@ -61,48 +60,23 @@ static struct error *probe_runtime(struct arena *arena, const struct kernel *ker
 	    fcntl(arena->runtime_fd, F_ADD_SEALS,
 		  F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE | F_SEAL_SEAL))
 		return error_from_errno("cannot make a file for the runtime");
-	const uint64_t offsets[] = { runtime_symbol(SYMBOL_REQUEST_TRAP),
-				     runtime_symbol(SYMBOL_LIBRARY_TRAP),
-				     runtime_symbol(SYMBOL_STRAY_TRAP),
-				     runtime_symbol(ROUTINE_START_SAMPLING),
-				     runtime_symbol(ROUTINE_STOP_SAMPLING) };
-	const uint64_t reasons[] = { TRAP_NONE, TRAP_LIBRARIES, TRAP_STRAY_JUMP,
-				     COOKIE_START_SAMPLING, COOKIE_STOP_SAMPLING };
-	arena->runtime_link = link_create(&(struct link_request){
-		kernel->trap_program, arena->runtime_fd, offsets, reasons, COUNT_OF(offsets), 0 });
-	return arena->runtime_link < 0 ? error_from_errno("cannot probe the runtime") : NULL;
+	return NULL;
 }
 
-struct error *arena_open(struct kernel *kernel, struct arena **out)
+struct error *arena_open(uint64_t size, struct totals *totals, struct arena **out)
 {
-	struct arena *arena = xcalloc(1, sizeof(*arena));
-	*arena = (struct arena){ .fd = -1,
-				 .size = kernel->settings->arena_units * ARENA_UNIT,
-				 .totals = kernel->totals,
-				 .runtime_fd = -1,
-				 .runtime_link = -1 };
-	struct error *error = map_counters(arena);
-	if (!error)
-		error = probe_runtime(arena, kernel);
-	if (error)
-		arena_close(arena);
-	else
-		*out = arena;
-	return error;
-}
-
-void arena_detach(struct arena *arena)
-{
-	if (arena->runtime_link >= 0)
-		link_close_later(arena->runtime_link);
-	arena->runtime_link = -1;
+	AUTO(arena_close) struct arena *arena = xcalloc(1, sizeof(*arena));
+	*arena = (struct arena){ .fd = -1, .size = size, .totals = totals, .runtime_fd = -1 };
+	TRY(map_counters(arena));
+	TRY(write_runtime(arena));
+	*out = TAKE(arena);
+	return NULL;
 }
 
 void arena_close(struct arena *arena)
 {
 	if (!arena)
 		return;
-	arena_detach(arena);
 	if (arena->memory)
 		munmap((void *)arena->memory, arena->size);
 	auto_close(&arena->fd);

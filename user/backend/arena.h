@@ -1,13 +1,15 @@
 /*
  * What every promoted process maps: the arena, which holds its counters, and the runtime.
  *
- * The arena is a memfd, which BPF allocates from and never touches. Unlike a BPF array it takes
+ * The arena is a memfd, which the backend allocates from and never touches. It takes
  * memory only where it is used, so it is mapped whole before the program starts, and never has to
  * grow by system calls injected into a running program.
  */
 #pragma once
 
-#include "backend/bpf/maps.h"
+#include "base/array.h"
+#include "base/error.h"
+#include "shared/layout.h"
 
 /* The same in every process, as trees hold pointers. It suits the sanitizers' address maps. */
 #define ARENA_ADDRESS 0x552000000000ULL
@@ -18,15 +20,13 @@ struct arena {
 	uint64_t size;
 	struct totals *totals;
 	int runtime_fd;
-	int runtime_link;
 };
 
 uint64_t arena_size_for(uint64_t max_memory);
 /* The caller owns *out. */
-struct error *arena_open(struct kernel *kernel, struct arena **out);
-/* Promoted code that still runs then gets no more answers. */
-void arena_detach(struct arena *arena);
+struct error *arena_open(uint64_t size, struct totals *totals, struct arena **out);
 void arena_close(struct arena *arena); /* NULL is fine. */
+DEFINE_AUTO(arena_close, struct arena *)
 
 /* Returns the offset of whole pages, or 0 if there is no room. */
 uint64_t arena_take_pages(struct arena *arena, uint64_t size);

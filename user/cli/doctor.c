@@ -1,7 +1,7 @@
 /* covtrace doctor: tries each thing that recording needs. */
-#include "backend/bpf/maps.h"
 #include "cli/command.h"
-#include "linux/features.h"
+
+#include "record/choices.h"
 
 #include <string.h>
 
@@ -22,25 +22,30 @@ static bool show_feature(const struct feature *feature)
 	return !result || feature->without;
 }
 
-static bool show_programs(void)
+static bool show_features(const struct feature *features)
 {
-	struct kernel *kernel = NULL;
-	AUTO(error_free) struct error *error = kernel_open(&(struct kernel_options){ 0 }, &kernel);
-	kernel_close(kernel);
-	printf("%-8s covtrace's BPF programs\n", error ? "refused" : "ok");
+	bool can_record = true;
+	for (const struct feature *feature = features; feature->name; feature++)
+		can_record &= show_feature(feature);
+	return can_record;
+}
+
+static bool show_self_test(const struct backend_ops *backend)
+{
+	AUTO(error_free) struct error *error = backend->self_test();
+	printf("%-8s %s\n", error ? "refused" : "ok", backend->self_test_name);
 	if (error)
-		printf("%8s %s; COVTRACE_DEBUG_BPF=1 shows the verifier's log\n", "",
-		       error->message);
+		printf("%8s %s\n", "", error->message);
 	return !error;
 }
 
 static struct error *run(const struct arguments *arguments, int *status)
 {
 	(void)arguments;
-	bool can_record = true;
-	for (size_t i = 0; i < feature_count; i++)
-		can_record &= show_feature(&features[i]);
-	can_record = can_record && show_programs();
+	const struct backend_ops *backend = choose_backend();
+	bool can_record = show_features(backend->features);
+	can_record &= show_features(common_features);
+	can_record = can_record && show_self_test(backend);
 	puts(can_record ? "\nRecording works here."
 			: "\nRecording does not work here. Reading profiles does.");
 	*status = can_record ? 0 : STATUS_CHECK_FAILED;

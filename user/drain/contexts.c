@@ -1,6 +1,11 @@
+/*
+ * Merges the backend's contexts into the profile's. Each thread has a tree of its own, so many
+ * contexts have the same chain of calls, and those become one. Parents are numbered before their
+ * children, so one pass in order is enough.
+ */
 #include "drain/drainer.h"
 
-/* A call, in the terms of the maps. */
+/* A call, in the terms of the backend. */
 struct caller {
 	uint32_t id;
 	uint32_t site;
@@ -71,13 +76,13 @@ static void merge_context(struct drainer *drainer, uint32_t id)
 
 void contexts_merge(struct drainer *drainer)
 {
-	const struct tracer *tracer = drainer->tracer;
+	const struct observations *observed = drainer->observed;
 	drainer->contexts = xcalloc(drainer->readings.owner_count, sizeof(*drainer->contexts));
-	FOR_EACH(tree, tracer->trees)
+	FOR_EACH(tree, observed->trees)
 		drainer->contexts[tree->root].label =
-			tree->label == NO_INDEX
-				? NO_INDEX
-				: profile_add_label(drainer->profile, tracer->labels[tree->label]);
+			tree->label == NO_INDEX ? NO_INDEX
+						: profile_add_label(drainer->profile,
+								    observed->labels[tree->label]);
 	for (uint32_t id = 1; id < drainer->readings.owner_count; id++)
 		merge_context(drainer, id);
 }

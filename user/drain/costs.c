@@ -1,6 +1,5 @@
 /* Puts the samples, and the depths of the stack, on the profile's contexts. */
 #include "drain/drainer.h"
-#include "process/sampling.h"
 
 static uint64_t site_address(const struct profile *profile, uint32_t context, uint64_t site)
 {
@@ -25,12 +24,58 @@ static void add_cost(struct drainer *drainer, struct cost_key key, uint64_t valu
 	arrput(profile->contexts[context].costs, cost);
 }
 
+static void warn_of_gaps(const struct perf_event *event, uint64_t sampled, struct profile *profile)
+{
+	/* A task that ends within a period leaves no sample. */
+	enum {
+		NOTICEABLE_PERIODS = 200
+	};
+	struct perf_totals totals = perf_event_totals(event);
+	if (totals.time_running < totals.time_enabled - totals.time_enabled / 100)
+		profile_warn(profile,
+			     "%s was multiplexed, and ran for %.0f%% of the time; its costs are "
+			     "not scaled up",
+			     event->name,
+			     100.0 * (double)totals.time_running / (double)totals.time_enabled);
+	if (totals.count > sampled + sampled / 3 + NOTICEABLE_PERIODS * event->period)
+		profile_warn(profile,
+			     "only %.0f%% of %s was sampled; the kernel throttled it, or tasks "
+			     "ended within a period",
+			     100.0 * (double)sampled / (double)totals.count, event->name);
+}
+
+static bool has_regions(const struct observations *observed)
+{
+	FOR_EACH(file, observed->files->all)
+		if ((*file)->has_run && arrlenu((*file)->image->region_starts))
+			return true;
+	return false;
+}
+
+static void describe_events(const struct observations *observed, struct profile *profile)
+{
+	const struct totals *totals = observed->backend->totals;
+	FOR_EACH(event, observed->events) {
+		arrput(profile->events,
+		       ((struct event){ .name = profile_string(profile, event->name),
+					.period = event->period }));
+		warn_of_gaps(event, totals->sampled[event - observed->events], profile);
+	}
+	if (observed->events && observed->job->options->paused && !has_regions(observed))
+		profile_warn(profile, "no samples were taken, as no traced file has a "
+				      "COVTRACE_START(); add one, or leave out --paused");
+	if (totals->lost_samples)
+		profile_warn(profile,
+			     "%llu samples were lost, as they came too fast; use a longer period",
+			     totals->lost_samples);
+}
+
 void costs_add_samples(struct drainer *drainer)
 {
-	const struct tracer *tracer = drainer->tracer;
-	sampling_describe(tracer, drainer->profile);
-	for (size_t i = 0; i < hmlenu(tracer->costs); i++) {
-		const struct cost_entry *entry = &tracer->costs[i];
+	const struct observations *observed = drainer->observed;
+	describe_events(observed, drainer->profile);
+	for (size_t i = 0; i < hmlenu(observed->costs); i++) {
+		const struct cost_entry *entry = &observed->costs[i];
 		if (context_is_merged(drainer, entry->key.context))
 			add_cost(drainer, entry->key, entry->value);
 		else

@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-static uint32_t arc_of(const struct graph *graph, const struct point_origin *origin)
+uint32_t origin_arc(const struct graph *graph, const struct point_origin *origin)
 {
 	return origin->kind == POINT_ARM ? origin->edge : block_arc(graph, origin->block);
 }
 
-static uint64_t address_of(const struct graph *graph, const struct point_origin *origin)
+uint64_t origin_address(const struct graph *graph, const struct point_origin *origin)
 {
 	return origin->kind == POINT_MARKER ? graph->markers[origin->marker].vaddr
 					    : graph->blocks[origin->block].vaddr;
@@ -22,7 +22,7 @@ static int64_t add_cuts(const struct graph *graph, const struct point_origin *or
 	FOR_EACH(item, breaks) {
 		uint64_t vaddr = graph->insns[item->insn].vaddr + item->faulted;
 		if (item->insn - block->first_insn >= block->insn_count ||
-		    vaddr <= address_of(graph, origin))
+		    vaddr <= origin_address(graph, origin))
 			continue;
 		total += item->count;
 		if (origin->kind == POINT_BLOCK)
@@ -38,7 +38,7 @@ bool counts_from_flow(const struct counted_function *function, const struct solu
 	size_t used = 0;
 	FOR_EACH(origin, function->origins) {
 		uint32_t point = origin - function->origins;
-		uint32_t arc = arc_of(graph, origin);
+		uint32_t arc = origin_arc(graph, origin);
 		uint64_t count = solution->arcs[arc];
 		if (solution->breaks && origin->kind != POINT_ARM)
 			count += add_cuts(graph, origin, point, solution->breaks, context);
@@ -52,37 +52,4 @@ bool counts_from_flow(const struct counted_function *function, const struct solu
 	if (used)
 		memcpy(arraddnptr(context->counts, used), room, used * sizeof(*room));
 	return true;
-}
-
-static void cut_block(struct proc *proc, uint32_t point, bool was_reached, uint64_t run_to,
-		      bool is_whole)
-{
-	FOR_EACH(cut, proc->cuts) {
-		if (cut->point != point)
-			continue;
-		cut->count = !is_whole && cut->count;
-		if (run_to > cut->vaddr)
-			cut->vaddr = run_to;
-	}
-	if (!was_reached && !is_whole)
-		arrput(proc->cuts, ((struct cut){ point, run_to, 1 }));
-}
-
-void counts_from_reach(const struct counted_function *function, const struct reach *reach)
-{
-	const struct graph *graph = function->graph;
-	struct proc *proc = function->proc;
-	proc->calls |= reach->run_to[0] != 0;
-	FOR_EACH(origin, function->origins) {
-		struct point *point = &proc->points[origin - function->origins];
-		uint32_t arc = arc_of(graph, origin);
-		uint64_t run_to = reach->run_to[origin->block];
-		bool is_reached = origin->kind == POINT_ARM ? reach->arcs[arc]
-							    : run_to > address_of(graph, origin);
-		if (is_reached && origin->kind == POINT_BLOCK)
-			cut_block(proc, point - proc->points, point->count, run_to,
-				  reach->arcs[arc]);
-		point->count |= is_reached;
-		point->unmeasured = !point->count && (point->unmeasured || reach->in_doubt[arc]);
-	}
 }

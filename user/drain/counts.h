@@ -1,7 +1,7 @@
 /* From the arcs of a function to the counts of its points. */
 #pragma once
 
-#include "plan/reach.h"
+#include "plan/flow.h"
 #include "sourcemap/describe.h"
 
 struct counted_function {
@@ -22,5 +22,7 @@ struct solution {
  */
 bool counts_from_flow(const struct counted_function *function, const struct solution *solution,
 		      struct count *room, struct context *context);
-/* With --once. It may be called again, for another engine's marks. */
-void counts_from_reach(const struct counted_function *function, const struct reach *reach);
+
+/* The arc whose count is a point's, and the address at which the point is passed. */
+uint32_t origin_arc(const struct graph *graph, const struct point_origin *origin);
+uint64_t origin_address(const struct graph *graph, const struct point_origin *origin);

@@ -1,3 +1,9 @@
+/*
+ * Draining has four stages. The functions of each file that ran are added to the profile. The
+ * contexts of all trees are merged by their chains of calls. For each context, its few counters and
+ * its breaks are solved for the count of every arc, and so of every point. Last, crashes and losses
+ * are added.
+ */
 #include "drain/drain.h"
 
 #include "base/parallel.h"
@@ -38,8 +44,8 @@ static void workspace_free(struct workspace *workspace)
 static void describe_file(struct drainer *drainer, struct file *file)
 {
 	const struct graph *graphs = file->program->graphs;
-	uint32_t first = description_add_to(file_description(file),
-					    drainer->tracer->options->points, drainer->profile);
+	uint32_t first = description_add_to(
+		file_description(file), drainer->observed->job->options->points, drainer->profile);
 	for (uint32_t i = 0; i < arrlenu(graphs); i++) {
 		drainer->profile->procs[first + i].unmeasured |= file->is_incomplete;
 		for (enum engine engine = 0; engine < ENGINE_COUNT; engine++) {
@@ -54,25 +60,26 @@ static void describe_file(struct drainer *drainer, struct file *file)
 	}
 }
 
-static struct counter_plan *counter_plan_of(const struct function_entry *function)
+struct counted_function drain_begin_function(struct drainer *drainer,
+					     struct function_entry *function)
 {
-	return &function->plan->request.counter_plans[function->index];
+	if (!function->has_run)
+		function->origins =
+			graph_points(function->graph, drainer->observed->job->options->points);
+	function->has_run = true;
+	return (struct counted_function){ function->graph, function->origins,
+					  &drainer->profile->procs[function->proc] };
 }
 
-static struct counted_function prepare(struct drainer *drainer, struct function_entry *function,
-				       struct workspace *workspace)
+/* The steps that derive a function's counts are worked out only if it has run. */
+static void prepare(const struct function_entry *function, struct workspace *workspace)
 {
 	struct counter_plan *counter_plan = counter_plan_of(function);
-	if (!function->has_run)
-		function->origins = graph_points(function->graph, drainer->tracer->options->points);
-	if (!counter_plan->is_known && drainer->tracer->counting != COUNT_ONCE)
+	if (!counter_plan->is_known)
 		counter_plan_prepare(counter_plan, function->graph);
-	function->has_run = true;
 	arrsetcap(workspace->values, arrlenu(counter_plan->counters) + 1);
 	arrsetcap(workspace->arcs, arc_count(function->graph));
 	arrsetcap(workspace->counts, arrlenu(function->origins) + 1);
-	return (struct counted_function){ function->graph, function->origins,
-					  &drainer->profile->procs[function->proc] };
 }
 
 /* The count of a promoted function's linked call is that of its edge, which this takes. */
@@ -96,7 +103,7 @@ static void count_linked_calls(struct drainer *drainer, uint32_t id,
 		link->count = count_add(link->count,
 					take_linked_calls(function, link->site, workspace->arcs));
 	}
-	const struct totals *totals = drainer->tracer->kernel->totals;
+	const struct totals *totals = drainer->observed->backend->totals;
 	if (!totals->overflows && !totals->lost_frames)
 		return;
 	FOR_EACH(site, function->graph->sites) {
@@ -115,11 +122,12 @@ static bool drain_counts(struct drainer *drainer, uint32_t id, struct function_e
 			 struct workspace *workspace)
 {
 	uint32_t number = function - drainer->functions;
-	struct counted_function counted = prepare(drainer, function, workspace);
+	struct counted_function counted = drain_begin_function(drainer, function);
+	prepare(function, workspace);
 	const struct counter_plan *counter_plan = counter_plan_of(function);
 	AUTO(arrfree) struct flow_break *breaks = readings_breaks(&drainer->readings, id, number);
-	bool is_sound = readings_of_owner(&drainer->readings, id, function->plan, function->index,
-					  workspace->values);
+	bool is_sound = readings_of_context(&drainer->readings, id, function->plan, function->index,
+					    workspace->values);
 	flow_solve(function->graph, counter_plan, workspace->values, breaks, workspace->arcs);
 	struct solution solution = { counter_plan->is_known, workspace->arcs, breaks };
 	is_sound = is_sound &&
@@ -129,7 +137,7 @@ static bool drain_counts(struct drainer *drainer, uint32_t id, struct function_e
 	if (plan_promotes(function->plan, function->index))
 		count_linked_calls(drainer, id, function, workspace);
 	else
-		drainer->tracer->trap_costs[number] +=
+		drainer->trap_costs[number] +=
 			probes_cost(function->graph, counter_plan, workspace->values);
 	return is_sound;
 }
@@ -161,8 +169,10 @@ static void drain_calls(struct drainer *drainer)
 	}
 }
 
-static void drain_contexts(struct drainer *drainer)
+struct error *drain_contexts(struct drainer *drainer)
 {
+	uint32_t count = backend_context_count(drainer->observed->backend);
+	TRY(readings_load(&drainer->readings, drainer->observed, count, count));
 	struct workspace workspaces[SHARES];
 	contexts_merge(drainer);
 	for (uint32_t share = 0; share < SHARES; share++)
@@ -177,27 +187,10 @@ static void drain_contexts(struct drainer *drainer)
 		workspace_free(&workspaces[share]);
 	}
 	costs_add_samples(drainer);
-	if (!drainer->tracer->options->pid && !drainer->tracer->kernel->settings->shared_root)
+	if (!drainer->observed->job->options->pid &&
+	    !drainer->observed->backend->settings->shared_root)
 		costs_add_depths(drainer);
-}
-
-static void drain_marks(struct drainer *drainer, struct workspace *workspace)
-{
-	for (uint32_t number = 1; number < drainer->tracer->next_function_id; number++) {
-		struct function_entry *function = function_numbered(drainer, number);
-		if (!function)
-			continue;
-		struct counted_function counted = prepare(drainer, function, workspace);
-		AUTO(arrfree)
-		struct flow_break *breaks = readings_breaks(&drainer->readings, number, number);
-		readings_of_owner(&drainer->readings, number, function->plan, function->index,
-				  workspace->values);
-		struct reach reach =
-			reach_solve(function->graph, counter_plan_of(function)->counters,
-				    workspace->values, breaks, !drainer->tracer->options->pid);
-		counts_from_reach(&counted, &reach);
-		reach_free(&reach);
-	}
+	return NULL;
 }
 
 static struct crash describe_crash(struct drainer *drainer, const struct crash_record *record)
@@ -223,37 +216,33 @@ static struct crash describe_crash(struct drainer *drainer, const struct crash_r
 
 static struct error *fill_profile(struct drainer *drainer)
 {
-	struct tracer *tracer = drainer->tracer;
-	TRY(readings_load(&drainer->readings, tracer));
-	FOR_EACH(file, tracer->files)
+	const struct observations *observed = drainer->observed;
+	FOR_EACH(file, observed->files->all)
 		if ((*file)->has_run)
 			describe_file(drainer, *file);
 	drainer->is_lost = xcalloc(arrlenu(drainer->profile->procs), sizeof(bool));
-	arrsetlen(tracer->trap_costs, tracer->next_function_id);
-	FOR_EACH(cost, tracer->trap_costs)
-		*cost = 0;
-
-	struct workspace workspace = { 0 };
-	if (tracer->counting == COUNT_ONCE)
-		drain_marks(drainer, &workspace);
-	else
-		drain_contexts(drainer);
-	workspace_free(&workspace);
-	FOR_EACH(record, tracer->crashes)
+	TRY(observed->job->strategy->drain(drainer));
+	FOR_EACH(record, observed->crashes)
 		arrput(drainer->profile->crashes, describe_crash(drainer, record));
 	report_losses(drainer);
 	return NULL;
 }
 
-struct error *drain(struct tracer *tracer, struct profile **out)
+struct error *drain(const struct observations *observed, struct profile **out, double **trap_costs)
 {
 	AUTO(profile_free)
-	struct profile *profile = profile_new(tracer->program_path, tracer->options->coverage);
+	struct profile *profile =
+		profile_new(observed->job->program_path, observed->job->options->coverage);
 	AUTO(free)
-	struct function_entry *functions = xcalloc(tracer->next_function_id, sizeof(*functions));
-	struct drainer drainer = { .tracer = tracer, .profile = profile, .functions = functions };
+	struct function_entry *functions =
+		xcalloc(observed->files->next_function_id, sizeof(*functions));
+	AUTO(free) double *costs = xcalloc(observed->files->next_function_id, sizeof(*costs));
+	struct drainer drainer = { .observed = observed,
+				   .trap_costs = costs,
+				   .profile = profile,
+				   .functions = functions };
 	struct error *error = fill_profile(&drainer);
-	for (uint32_t number = 0; number < tracer->next_function_id; number++)
+	for (uint32_t number = 0; number < observed->files->next_function_id; number++)
 		arrfree(functions[number].origins);
 	readings_free(&drainer.readings);
 	free(drainer.contexts);
@@ -261,5 +250,7 @@ struct error *drain(struct tracer *tracer, struct profile **out)
 	TRY(error);
 	profile_finish(profile);
 	*out = TAKE(profile);
+	if (trap_costs)
+		*trap_costs = TAKE(costs);
 	return NULL;
 }

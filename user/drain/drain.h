@@ -1,7 +1,13 @@
-/* Turns the maps and the arena into a profile. No traced thread may be running. */
+/* Turns what was observed into a profile. No traced thread may be running. */
 #pragma once
 
-#include "tracee/tracer.h"
+#include "job/observations.h"
 
-/* The caller owns *out, which is finished. */
-struct error *drain(struct tracer *tracer, struct profile **out);
+/*
+ * The caller owns *out, which is finished. `trap_costs` may be NULL; otherwise the caller frees it.
+ * It tells for each function id what its probes took, with an emulated hit as 1.
+ */
+struct error *drain(const struct observations *observed, struct profile **out, double **trap_costs);
+
+/* The part of that which is particular to counting for each context. */
+struct error *drain_contexts(struct drainer *drainer);

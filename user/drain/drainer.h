@@ -1,9 +1,10 @@
 /* What the stages of draining share. */
 #pragma once
 
+#include "drain/counts.h"
 #include "drain/readings.h"
 
-/* A procedure of the maps. Those of a file's two plans share one of the profile. */
+/* A function of a plan. Those of a file's two plans share one of the profile. */
 struct function_entry {
 	struct plan *plan; /* NULL if it cannot have run. */
 	const struct graph *graph;
@@ -13,18 +14,19 @@ struct function_entry {
 	bool has_run;
 };
 
-/* A context of the maps, in the profile. */
+/* A context of the backend, in the profile. */
 struct merged_context {
-	uint32_t context; /* 0 if it has no place, unless it is a root. */
+	uint32_t context; /* 0 if it has none, unless it is a root. */
 	uint32_t label;
 };
 
 struct drainer {
-	struct tracer *tracer;
+	const struct observations *observed;
 	struct profile *profile;
 	struct readings readings;
-	struct function_entry *functions; /* By number in the maps. */
-	struct merged_context *contexts;  /* Likewise. */
+	struct function_entry *functions; /* By function id. */
+	struct merged_context *contexts;  /* By the backend's number. */
+	double *trap_costs;		  /* By function id. */
 	bool *is_lost; /* By number in the profile, for the program's functions. */
 };
 
@@ -32,17 +34,26 @@ struct drainer {
 static inline struct function_entry *function_numbered(const struct drainer *drainer,
 						       uint32_t function_id)
 {
-	return function_id < drainer->tracer->next_function_id &&
+	return function_id < drainer->observed->files->next_function_id &&
 			       drainer->functions[function_id].plan
 		       ? &drainer->functions[function_id]
 		       : NULL;
 }
 
-/* placing.c: equal chains of all trees become one context of the profile. */
+static inline struct counter_plan *counter_plan_of(const struct function_entry *function)
+{
+	return &function->plan->request.counter_plans[function->index];
+}
+
+/* drain.c: notes that the function has run, and finds its points. */
+struct counted_function drain_begin_function(struct drainer *drainer,
+					     struct function_entry *function);
+
+/* contexts.c: equal chains of all trees become one context of the profile. */
 void contexts_merge(struct drainer *drainer);
 bool context_is_merged(const struct drainer *drainer, uint32_t id);
 uint32_t overflow_context(struct drainer *drainer, uint32_t proc, uint32_t label);
-/* From a context of the maps, or 0 if that is not known, to one of the profile. */
+/* From a context of the backend, or 0 if that is not known, to one of the profile. */
 void contexts_add_call(struct drainer *drainer, uint32_t caller, uint32_t site, uint32_t callee,
 		       uint64_t count);
 

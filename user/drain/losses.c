@@ -7,23 +7,23 @@ enum {
 };
 
 /* Its counts went to the sink, in a thread that nobody answered or that had no room. */
-static bool has_sunk(const struct tracer *tracer, uint32_t number)
+static bool has_sunk(const struct observations *observed, uint32_t number)
 {
-	return tracer->arena && tracer->arena->memory[number % SUNK_PROCS];
+	return observed->backend->arena && observed->backend->arena->memory[number % SUNK_PROCS];
 }
 
 static void find_lost(struct drainer *drainer)
 {
-	FOR_EACH(number, drainer->readings.maps.lost_functions)
+	FOR_EACH(number, drainer->readings.counts.lost_functions)
 		if (function_numbered(drainer, *number))
 			drainer->is_lost[drainer->functions[*number].proc] = true;
-	for (uint32_t number = 0; number < drainer->tracer->next_function_id; number++) {
+	for (uint32_t number = 0; number < drainer->observed->files->next_function_id; number++) {
 		const struct function_entry *function = function_numbered(drainer, number);
 		if (!function)
 			continue;
 		bool *is_lost = &drainer->is_lost[function->proc];
 		*is_lost |= function->plan->probes.functions[function->index].hides_own_calls ||
-			    has_sunk(drainer->tracer, number);
+			    has_sunk(drainer->observed, number);
 		drainer->profile->procs[function->proc].unmeasured |= *is_lost;
 	}
 }
@@ -43,7 +43,7 @@ static void warn_of_functions(struct drainer *drainer)
 {
 	AUTO(free) bool *is_told = xcalloc(arrlenu(drainer->profile->procs), sizeof(bool));
 	size_t lost = 0;
-	for (uint32_t number = 0; number < drainer->tracer->next_function_id; number++) {
+	for (uint32_t number = 0; number < drainer->observed->files->next_function_id; number++) {
 		const struct function_entry *function = function_numbered(drainer, number);
 		if (function && !drainer->is_lost[function->proc])
 			warn_of_hidden_calls(drainer->profile, function);
@@ -61,10 +61,10 @@ static void warn_of_functions(struct drainer *drainer)
 			     lost - MOST_NAMED);
 }
 
-static void warn_of_run(const struct tracer *tracer, struct profile *profile)
+static void warn_of_run(const struct observations *observed, struct profile *profile)
 {
-	const struct totals *totals = tracer->kernel->totals;
-	FOR_EACH(warning, tracer->warnings)
+	const struct totals *totals = observed->backend->totals;
+	FOR_EACH(warning, observed->warnings)
 		profile_warn(profile, "%s", *warning);
 	if (totals->overflows)
 		profile_warn(
@@ -109,5 +109,5 @@ void report_losses(struct drainer *drainer)
 	find_lost(drainer);
 	warn_of_functions(drainer);
 	drop_unmeasured(drainer->profile);
-	warn_of_run(drainer->tracer, drainer->profile);
+	warn_of_run(drainer->observed, drainer->profile);
 }

@@ -1,7 +1,6 @@
 #include "drain/readings.h"
 
 #include "job/files.h"
-#include "plan/reach.h"
 #include "shared/runtime.h"
 
 #include <string.h>
@@ -43,10 +42,10 @@ static uint64_t cached_count(const struct arena *arena, uint32_t offset)
 /* The links of the hash map come first, and then a place for each record. */
 static uint32_t *find_callers(const struct readings *readings, uint32_t record_count)
 {
-	const struct kernel_maps *maps = &readings->maps;
-	uint32_t *callers = xcalloc(arrlenu(maps->links) + record_count, sizeof(*callers));
+	const struct backend_counts *counts = &readings->counts;
+	uint32_t *callers = xcalloc(arrlenu(counts->links) + record_count, sizeof(*callers));
 	uint32_t *next = callers;
-	FOR_EACH(key, maps->link_keys)
+	FOR_EACH(key, counts->link_keys)
 		*next++ =
 			CALL_SITE(key->call) == SITE_STAND_IN ? NO_INDEX : CALL_CONTEXT(key->call);
 	for (const struct context_record *record = readings->contexts;
@@ -57,20 +56,20 @@ static uint32_t *find_callers(const struct readings *readings, uint32_t record_c
 
 static void load_links(struct readings *readings, uint32_t record_count)
 {
-	const struct kernel_maps *maps = &readings->maps;
-	const struct arena *arena = readings->tracer->arena;
-	size_t hashed = arrlenu(maps->links);
+	const struct backend_counts *counts = &readings->counts;
+	const struct arena *arena = readings->observed->backend->arena;
+	size_t hashed = arrlenu(counts->links);
 	AUTO(free) uint32_t *places = find_callers(readings, record_count);
 	readings->link_starts =
 		group_by_owner(places, hashed + record_count, readings->owner_count);
 	readings->links = xcalloc(hashed + record_count, sizeof(*readings->links));
 	readings->calls = xcalloc(readings->owner_count, sizeof(*readings->calls));
 	for (size_t i = 0; i < hashed; i++) {
-		const struct link_record *link = &maps->links[i];
+		const struct link_record *link = &counts->links[i];
 		if (places[i] == NO_INDEX || link->context >= readings->owner_count)
 			continue;
 		readings->links[places[i]] =
-			(struct counted_link){ CALL_SITE(maps->link_keys[i].call), link->context,
+			(struct counted_link){ CALL_SITE(counts->link_keys[i].call), link->context,
 					       count_add(link->count,
 							 cached_count(arena, link->offset)) };
 		readings->calls[link->context] += link->count;
@@ -86,35 +85,33 @@ static void load_links(struct readings *readings, uint32_t record_count)
 
 static void load_lines(struct readings *readings)
 {
-	size_t count = arrlenu(readings->maps.counter_keys);
+	size_t count = arrlenu(readings->counts.counter_keys);
 	AUTO(free) uint32_t *places = xcalloc(count, sizeof(*places));
 	for (size_t i = 0; i < count; i++)
-		places[i] = readings->maps.counter_keys[i].context;
+		places[i] = readings->counts.counter_keys[i].context;
 	readings->line_starts = group_by_owner(places, count, readings->owner_count);
 	readings->lines = items_by_place(places, count);
 }
 
 static void load_breaks(struct readings *readings)
 {
-	const struct tracer *tracer = readings->tracer;
-	size_t count = hmlenu(tracer->breaks);
+	const struct observations *observed = readings->observed;
+	size_t count = hmlenu(observed->breaks);
 	AUTO(free) uint32_t *places = xcalloc(count, sizeof(*places));
 	for (size_t i = 0; i < count; i++)
-		places[i] = tracer->counting == COUNT_ONCE ? tracer->breaks[i].key.function_id
-							   : tracer->breaks[i].key.context;
+		places[i] = observed->breaks[i].key.owner;
 	readings->break_starts = group_by_owner(places, count, readings->owner_count);
 	readings->breaks = items_by_place(places, count);
 }
 
-struct error *readings_load(struct readings *readings, const struct tracer *tracer)
+struct error *readings_load(struct readings *readings, const struct observations *observed,
+			    uint32_t owner_count, uint32_t record_count)
 {
-	readings->tracer = tracer;
-	TRY(kernel_read_maps(tracer->kernel, &readings->maps));
-	bool is_once = tracer->counting == COUNT_ONCE;
-	readings->contexts = tracer->kernel->contexts;
-	readings->owner_count =
-		is_once ? tracer->next_function_id : kernel_context_count(tracer->kernel);
-	load_links(readings, is_once ? 0 : readings->owner_count);
+	readings->observed = observed;
+	TRY(observed->backend->ops->read_counts(observed->backend, &readings->counts));
+	readings->contexts = observed->backend->contexts;
+	readings->owner_count = owner_count;
+	load_links(readings, record_count);
 	load_lines(readings);
 	load_breaks(readings);
 	return NULL;
@@ -122,7 +119,7 @@ struct error *readings_load(struct readings *readings, const struct tracer *trac
 
 void readings_free(struct readings *readings)
 {
-	kernel_maps_free(&readings->maps);
+	backend_counts_free(&readings->counts);
 	free(readings->calls);
 	free(readings->link_starts);
 	free(readings->links);
@@ -135,16 +132,8 @@ void readings_free(struct readings *readings)
 static bool read_promoted(const struct readings *readings, uint32_t owner, const struct plan *plan,
 			  uint32_t function_index, uint64_t *values)
 {
-	const struct arena *arena = readings->tracer->arena;
+	const struct arena *arena = readings->observed->backend->arena;
 	size_t count = arrlenu(plan->request.counter_plans[function_index].counters);
-	if (plan->request.counting == COUNT_ONCE) {
-		const uint8_t *marks = arena_at(
-			arena, plan->marks + plan->promotion->functions[function_index].first_mark,
-			count);
-		for (size_t i = 0; marks && i < count; i++)
-			values[i] = marks[i];
-		return marks;
-	}
 	uint64_t offset = (uint64_t)readings->contexts[owner].offset * ARENA_UNIT;
 	const void *counters =
 		arena_at(arena, offset + CONTEXT_HEADER_SIZE, count * sizeof(*values));
@@ -168,55 +157,46 @@ static bool read_jump(const struct graph *graph, const struct counter *counters,
 	return false;
 }
 
-/* An arm's probe counts its hits in the counter before the arms'. */
-static void mark_unwatched(const struct graph *graph, const struct counter *counters,
-			   uint64_t *values)
+bool readings_of_probes(const struct readings *readings, uint32_t owner, const struct plan *plan,
+			uint32_t index, uint64_t *values)
 {
-	uint64_t hits = 0;
-	for (size_t i = 0; i < arrlenu(counters); i++) {
-		bool is_arm = counters[i].arc < block_arc(graph, 0);
-		if (!is_arm)
-			hits = counters[i].insn == NO_INDEX ? 1 : values[i];
-		if (values[i])
-			continue;
-		if (counters[i].insn == NO_INDEX ? hits : is_arm && hits >= ONCE_PATIENCE)
-			values[i] = MARK_UNWATCHED;
-	}
-}
 
-bool readings_of_owner(const struct readings *readings, uint32_t owner, const struct plan *plan,
-		       uint32_t index, uint64_t *values)
-{
-	if (plan_promotes(plan, index))
-		return read_promoted(readings, owner, plan, index, values);
 	const struct graph *graph = &plan->file->program->graphs[index];
 	const struct counter *counters = plan->request.counter_plans[index].counters;
 	bool is_sound = true;
 	memset(values, 0, arrlenu(counters) * sizeof(*values));
 	FOR_EACH_OWNED(item, readings->line_starts, owner) {
-		const struct counter_key *key = &readings->maps.counter_keys[readings->lines[item]];
-		const __u64 *counts = readings->maps.counters[readings->lines[item]].counts;
+		const struct counter_key *key =
+			&readings->counts.counter_keys[readings->lines[item]];
+		const __u64 *counts = readings->counts.counters[readings->lines[item]].counts;
 		if (key->is_jump)
 			is_sound &= read_jump(graph, counters, key, counts[0], values);
 		for (size_t i = 0; !key->is_jump && i < LINE_COUNTERS; i++)
 			if ((size_t)key->line * LINE_COUNTERS + i < arrlenu(counters))
 				values[(size_t)key->line * LINE_COUNTERS + i] += counts[i];
 	}
-	if (plan->request.counting == COUNT_ONCE)
-		mark_unwatched(graph, counters, values);
-	else
-		values[0] = readings->calls[owner];
+	return is_sound;
+}
+
+bool readings_of_context(const struct readings *readings, uint32_t id, const struct plan *plan,
+			 uint32_t index, uint64_t *values)
+{
+	if (plan_promotes(plan, index))
+		return read_promoted(readings, id, plan, index, values);
+	bool is_sound = readings_of_probes(readings, id, plan, index, values);
+	values[0] = readings->calls[id];
 	return is_sound;
 }
 
 struct frame_depths readings_depths(const struct readings *readings, uint32_t id)
 {
 	const struct context_record *record = &readings->contexts[id];
-	const struct plan *plan = plan_of_function(readings->tracer, record->function_id);
+	const struct plan *plan = plan_of_function(readings->observed->files, record->function_id);
 	if (!plan_promotes(plan, record->function_id - plan->request.first_function_id))
 		return record->depths;
-	const struct live_context *live = arena_at(
-		readings->tracer->arena, (uint64_t)record->offset * ARENA_UNIT, sizeof(*live));
+	const struct live_context *live =
+		arena_at(readings->observed->backend->arena, (uint64_t)record->offset * ARENA_UNIT,
+			 sizeof(*live));
 	return live ? live->depths : (struct frame_depths){ 0 };
 }
 
@@ -225,7 +205,8 @@ struct flow_break *readings_breaks(const struct readings *readings, uint32_t own
 {
 	struct flow_break *breaks = NULL;
 	FOR_EACH_OWNED(item, readings->break_starts, owner) {
-		const struct break_entry *entry = &readings->tracer->breaks[readings->breaks[item]];
+		const struct break_entry *entry =
+			&readings->observed->breaks[readings->breaks[item]];
 		if (entry->key.function_id == function_id)
 			arrput(breaks,
 			       ((struct flow_break){ entry->key.insn, entry->value,

@@ -1,7 +1,10 @@
-/* The maps as draining needs them: by context, with each context's counters as one array. */
+/*
+ * What the backend counted, as draining needs it: grouped by owner, with each owner's counters as
+ * one array.
+ */
 #pragma once
 
-#include "tracee/tracer.h"
+#include "job/observations.h"
 
 struct counted_link {
 	uint32_t site;
@@ -13,27 +16,32 @@ struct counted_link {
 #define FOR_EACH_OWNED(item, starts, owner)                                                        \
 	for (uint32_t item = (starts)[owner]; item < (starts)[(owner) + 1]; item++)
 
-/* An owner is a context's number or, with --once, a procedure's. */
+/* An owner is a context's number or, where there are no contexts, a function's id. */
 struct readings {
-	const struct tracer *tracer;
+	const struct observations *observed;
 	uint32_t owner_count;
 	const struct context_record *contexts; /* By number. */
 	uint64_t *calls;		       /* Counted by links, for each context. */
 	uint32_t *link_starts;		       /* By caller. */
 	struct counted_link *links;
 	uint32_t *line_starts;
-	uint32_t *lines; /* Indices in the maps. */
+	uint32_t *lines; /* Indices in `counts`. */
 	uint32_t *break_starts;
-	uint32_t *breaks; /* Indices in the tracer's. */
-	struct kernel_maps maps;
+	uint32_t *breaks; /* Indices in the observed breaks. */
+	struct backend_counts counts;
 };
 
-struct error *readings_load(struct readings *readings, const struct tracer *tracer);
+/* `record_count` is how many of the backend's context records to read. */
+struct error *readings_load(struct readings *readings, const struct observations *observed,
+			    uint32_t owner_count, uint32_t record_count);
 void readings_free(struct readings *readings);
 
 /* Fills in a value for each counter of the function. False if the counters contradict the plan. */
-bool readings_of_owner(const struct readings *readings, uint32_t owner, const struct plan *plan,
-		       uint32_t function_index, uint64_t *values);
+bool readings_of_context(const struct readings *readings, uint32_t id, const struct plan *plan,
+			 uint32_t function_index, uint64_t *values);
+/* The same for the counters that probes keep, in a function that is not promoted. */
+bool readings_of_probes(const struct readings *readings, uint32_t owner, const struct plan *plan,
+			uint32_t function_index, uint64_t *values);
 struct frame_depths readings_depths(const struct readings *readings, uint32_t id);
 /* The caller frees the array. */
 struct flow_break *readings_breaks(const struct readings *readings, uint32_t owner,

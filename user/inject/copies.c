@@ -91,7 +91,7 @@ static struct range code_range(const struct segment *segment)
 }
 
 /* Only the pages that change stop being shared with the file. */
-static void write_changes(const struct space *space, uint64_t address, const uint8_t *text,
+static bool write_changes(const struct space *space, uint64_t address, const uint8_t *text,
 			  const uint8_t *original, size_t size)
 {
 	size_t start = 0;
@@ -101,10 +101,11 @@ static void write_changes(const struct space *space, uint64_t address, const uin
 			next = size;
 		if (memcmp(text + at, original + at, next - at) != 0)
 			continue;
-		space_write(space, address + start, text + start, at - start);
+		if (!space_write(space, address + start, text + start, at - start))
+			return false;
 		start = next;
 	}
-	space_write(space, address + start, text + start, size - start);
+	return space_write(space, address + start, text + start, size - start);
 }
 
 /* Uprobes sit in the functions that are not promoted. */
@@ -116,10 +117,32 @@ static void keep_probes(const struct plan *plan, struct range range, const uint8
 			text[*vaddr - range.start] = current[*vaddr - range.start];
 }
 
-/* With `is_first`, it does nothing unless the code is as in the file. */
-static bool patch_text(const struct space *space, const struct mapping *mapping, bool is_first)
+/* Adds the patches to `text`, and writes the relays that they jump to. */
+static bool add_patches(const struct space *space, const struct mapping *mapping,
+			struct range range, uint8_t *text)
+{
+	struct relays relays = promotion_patch(mapping->plan->promotion,
+					       mapping->copy.start - mapping->bias, range, text);
+	bool is_written = true;
+	for (int lane = 0; lane < RELAY_LANES; lane++)
+		is_written &= space_write(space, mapping->bias + relays_lane_start(&relays, lane),
+					  relays.lanes[lane], arrlenu(relays.lanes[lane]));
+	relays_free(&relays);
+	return is_written;
+}
+
+enum patching {
+	PATCH_FIRST, /* It does nothing unless the code is as in the file. */
+	PATCH_AGAIN,
+	PATCH_UNDO,
+};
+
+/* A failure to write has an `os_error`, and may leave some of the patches in place. */
+static struct error *patch_text(const struct space *space, const struct mapping *mapping,
+				enum patching patching)
 {
 	const struct image *image = mapping->plan->file->image;
+	bool checks_code = patching == PATCH_FIRST;
 	FOR_EACH(segment, image->segments) {
 		struct range range = code_range(segment);
 		size_t size = segment->file_size;
@@ -128,33 +151,49 @@ static bool patch_text(const struct space *space, const struct mapping *mapping,
 			continue;
 		AUTO(free) uint8_t *current = xmalloc(size);
 		if (!space_read(space, mapping->bias + range.start, current, size) ||
-		    (is_first && !is_unchanged(current, original, size)))
-			return false;
+		    (checks_code && !is_unchanged(current, original, size)))
+			return error_new("its code in memory is not that of the file");
 		AUTO(free) uint8_t *text = memcpy(xmalloc(size), original, size);
 		keep_probes(mapping->plan, range, current, text);
-		struct relays relays = promotion_patch(
-			mapping->plan->promotion, mapping->copy.start - mapping->bias, range, text);
-		for (int lane = 0; lane < RELAY_LANES; lane++)
-			space_write(space, mapping->bias + relays_lane_start(&relays, lane),
-				    relays.lanes[lane], arrlenu(relays.lanes[lane]));
-		relays_free(&relays);
-		write_changes(space, mapping->bias + range.start, text, current, size);
-		is_first = false;
+		errno = EFAULT; /* A short write sets none. */
+		if ((patching != PATCH_UNDO && !add_patches(space, mapping, range, text)) ||
+		    !write_changes(space, mapping->bias + range.start, text, current, size))
+			return error_from_errno("cannot patch its code");
+		checks_code = false;
 	}
-	return true;
+	return NULL;
+}
+
+/* Takes the error over. A process that has died meanwhile needs no patches. */
+static void warn_of_patches(const struct space *space, const struct mapping *mapping,
+			    struct error *error)
+{
+	if (error && space_word(space, space->runtime))
+		observations_warn(space->observed, "%s may have been left half patched: %s",
+				  mapping->plan->file->image->path, error->message);
+	error_free(error);
 }
 
 void copy_renew(const struct space *space, struct mapping *mapping)
 {
-	if (write_copy(space, mapping))
-		patch_text(space, mapping, false);
+	warn_of_patches(space, mapping,
+			write_copy(space, mapping) ? patch_text(space, mapping, PATCH_AGAIN)
+						   : error_from_errno("cannot write its copy"));
+}
+
+static struct error *patch_or_undo(const struct space *space, const struct mapping *mapping)
+{
+	struct error *error = patch_text(space, mapping, PATCH_FIRST);
+	if (error && error->os_error)
+		warn_of_patches(space, mapping, patch_text(space, mapping, PATCH_UNDO));
+	return error;
 }
 
 struct error *copy_install(struct injection *injection, struct mapping *mapping)
 {
 	struct error *error = map_copy(injection, mapping);
-	if (!error && !patch_text(injection->task->process->space, mapping, true))
-		error = error_new("its code in memory is not that of the file");
+	if (!error)
+		error = patch_or_undo(injection->task->process->space, mapping);
 	if (error) {
 		copy_remove(injection, mapping);
 		mapping->copy = (struct range){ 0 };

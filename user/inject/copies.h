@@ -1,7 +1,7 @@
 /* Puts a file's promoted code into a process, and patches the original to lead there. */
 #pragma once
 
-#include "tracee/ptrace.h"
+#include "inject/syscalls.h"
 
 /* Sets the mapping's copy. After an error the process is as it was. */
 struct error *copy_install(struct injection *injection, struct mapping *mapping);

@@ -1,7 +1,7 @@
 #include "inject/mappings.h"
 
-#include "backend/bpf/attachments.h"
 #include "inject/copies.h"
+#include "inject/probes.h"
 #include "inject/runtime.h"
 #include "inject/thread_areas.h"
 #include "job/files.h"
@@ -55,7 +55,7 @@ static struct error *promote(struct scan *scan, struct file *file, struct mappin
 	bool is_alone = scan->task->process->tasks == 1 && space->users == 1;
 	if (is_alone && reserve_memory(scan)) {
 		area_take(scan->task);
-		scan->injection.regs.gs_base = area_assign(scan->tracer, scan->task);
+		registers_set_area(&scan->injection.regs, area_assign(scan->tracer, scan->task));
 	}
 	if (!space->private_memory)
 		return error_new("%s",
@@ -63,9 +63,9 @@ static struct error *promote(struct scan *scan, struct file *file, struct mappin
 					 ? space->obstacle
 					 : "its memory was shared before it could be prepared");
 	TRY(start_injecting(scan));
-	mapping->plan = file_plan(scan->tracer, file, ENGINE_PROMOTION);
-	TRY(plan_publish(scan->tracer, mapping->plan));
-	probing_keep_links(scan->task->process, file, mapping->plan);
+	mapping->plan = file_plan(&scan->tracer->files, file, ENGINE_PROMOTION);
+	TRY(plan_publish(scan->tracer->backend, mapping->plan));
+	scan->tracer->backend->ops->unprobe_other_plans(scan->task->process, mapping->plan);
 	return copy_install(&scan->injection, mapping);
 }
 
@@ -86,8 +86,9 @@ static void trace_mapping(struct scan *scan, struct file *file, struct mapping *
 	struct tracer *tracer = scan->tracer;
 	struct process *process = scan->task->process;
 	if (!file->has_run)
-		probing_forget_older(tracer, file);
-	AUTO(error_free) struct error *error = tracer->arena ? promote(scan, file, mapping) : NULL;
+		tracer->backend->ops->prepare_file(tracer, file);
+	AUTO(error_free)
+	struct error *error = tracer->backend->arena ? promote(scan, file, mapping) : NULL;
 	if (scan->task->is_ending) {
 		mapping->plan = NULL;
 		return;
@@ -95,11 +96,11 @@ static void trace_mapping(struct scan *scan, struct file *file, struct mapping *
 	if (error)
 		tracer_warn(tracer, "%s ran on uprobes, which is slow: %s", file->image->path,
 			    error->message);
-	if (error || !tracer->arena)
-		mapping->plan = file_plan(tracer, file, ENGINE_UPROBES);
+	if (error || !tracer->backend->arena)
+		mapping->plan = file_plan(&tracer->files, file, ENGINE_UPROBES);
 	process->space->has_traced_code = true;
 	process->may_ptrace |= file->image->is_sanitized;
-	probing_add_plan(tracer, process, mapping->plan);
+	probes_add_plan(tracer, process, mapping->plan);
 }
 
 static void watch_linker(struct scan *scan, struct file *file, int fd,
@@ -115,24 +116,24 @@ static void watch_linker(struct scan *scan, struct file *file, int fd,
 		file->linker_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	space->probed_linker = file;
 	space->linker_probe = hook;
-	probing_add_linker(scan->tracer, scan->task->process);
+	probes_add_linker(scan->tracer, scan->task->process);
 }
 
 static struct mapping add_mapping(struct scan *scan, const struct code_mapping *code)
 {
 	struct tracer *tracer = scan->tracer;
 	struct mapping mapping = { .start = code->start, .inode = code->inode };
-	if (!scan->wants_all && !files_may_trace(tracer, code->path))
+	if (!scan->wants_all && !files_may_trace(&tracer->files, code->path))
 		return mapping;
 	AUTO(close) int fd = procfs_open_mapping(scan->task->tid, code);
 	if (fd < 0) {
-		if (files_may_trace(tracer, code->path) && strncmp(code->path, "/memfd:", 7) != 0 &&
-		    errno != ESRCH)
+		if (files_may_trace(&tracer->files, code->path) &&
+		    strncmp(code->path, "/memfd:", 7) != 0 && errno != ESRCH)
 			tracer_warn(tracer, "%s was not measured: %s", code->path, strerror(errno));
 		return mapping;
 	}
 	struct file *file;
-	AUTO(error_free) struct error *error = files_find(tracer, fd, code->path, &file);
+	AUTO(error_free) struct error *error = files_find(&tracer->files, fd, code->path, &file);
 	if (error)
 		tracer_warn(tracer, "not measured: %s", error->message);
 	scan->task->process->may_ptrace |= file->summary.may_ptrace;
@@ -193,7 +194,8 @@ static struct error *prepare_promotion(struct scan *scan)
 void mappings_begin(struct tracer *tracer, struct task *task)
 {
 	struct scan scan = { .tracer = tracer, .task = task, .wants_all = true };
-	AUTO(error_free) struct error *error = tracer->arena ? prepare_promotion(&scan) : NULL;
+	AUTO(error_free)
+	struct error *error = tracer->backend->arena ? prepare_promotion(&scan) : NULL;
 	if (error)
 		task->process->space->obstacle = xstrdup(error->message);
 	if (scan.is_injecting)

@@ -1,7 +1,7 @@
 /* Keeps up with the files that a process has mapped, and sets each traced one counting. */
 #pragma once
 
-#include "tracee/ptrace.h"
+#include "inject/syscalls.h"
 
 /* At the first instruction after exec. */
 void mappings_begin(struct tracer *tracer, struct task *task);

@@ -41,8 +41,8 @@ static struct message message_at(uint64_t address)
 static struct error *send_files(const struct injection *injection, int remote_socket)
 {
 	const struct tracer *tracer = injection->tracer;
-	const int fds[FD_COUNT] = { tracer->arena->fd, tracer->kernel->threads_fd,
-				    tracer->arena->runtime_fd };
+	const int fds[FD_COUNT] = { tracer->backend->arena->fd, tracer->backend->threads_fd,
+				    tracer->backend->arena->runtime_fd };
 	AUTO(close) int socket = task_copy_descriptor(injection->task, remote_socket);
 	if (socket < 0)
 		return error_from_errno("pidfd_getfd");
@@ -57,7 +57,7 @@ static struct error *send_files(const struct injection *injection, int remote_so
 /* For the arguments of calls: the stack has nothing on it yet below its pointer. */
 static uint64_t scratch_of(const struct injection *injection)
 {
-	return injection->regs.rsp - RED_ZONE - sizeof(struct message);
+	return registers_sp(&injection->regs) - RED_ZONE - sizeof(struct message);
 }
 
 /* Those that did not arrive stay negative. */
@@ -152,7 +152,7 @@ struct error *install_memory(struct injection *injection)
 	struct space *space = injection->task->process->space;
 	TRY(check_limits(injection->task));
 	if (INJECT(injection, SYS_mremap, ARENA_ADDRESS, PAGE_SIZE,
-		   injection->tracer->arena->size) < 0)
+		   injection->tracer->backend->arena->size) < 0)
 		return error_from_errno("cannot map the counters");
 	int64_t memory =
 		INJECT(injection, SYS_mmap, 0, private_memory_size(), PROT_READ | PROT_WRITE,

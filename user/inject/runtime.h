@@ -1,7 +1,7 @@
 /* Puts the runtime, and the memory that promoted code needs, into a process. */
 #pragma once
 
-#include "tracee/ptrace.h"
+#include "inject/syscalls.h"
 
 /* At the first instruction after exec. The task keeps no descriptor. */
 struct error *install_runtime(struct injection *injection);

@@ -61,9 +61,10 @@ static struct thread_area blank_area(const struct space *space, uint64_t address
 void areas_begin(struct space *space)
 {
 	struct thread_area abandoned = blank_area(space, PRIVATE(space, abandoned));
-	space_write(space, PRIVATE(space, abandoned), &abandoned, sizeof(abandoned));
+	space_write_or_warn(space, PRIVATE(space, abandoned), &abandoned, sizeof(abandoned),
+			    "the spare thread area");
 	struct live_context sink = { .floor = UINT64_MAX };
-	space_write(space, private_sink(space), &sink, sizeof(sink));
+	space_write_or_warn(space, private_sink(space), &sink, sizeof(sink), "the sink");
 	space->areas_end = PRIVATE(space, areas);
 }
 
@@ -102,7 +103,7 @@ static bool has_tree(const struct task *task)
 
 static uint64_t abandon(const struct tracer *tracer, const struct space *space)
 {
-	__atomic_add_fetch(&tracer->kernel->totals->lost_hits, 1, __ATOMIC_RELAXED);
+	__atomic_add_fetch(&tracer->backend->totals->lost_hits, 1, __ATOMIC_RELAXED);
 	return PRIVATE(space, abandoned);
 }
 
@@ -117,7 +118,7 @@ static uint64_t write_area(const struct tracer *tracer, const struct task *task)
 	area.buckets = remote(ARENA_ADDRESS + task->tree.buckets);
 	if (!space_write(space, task->area.address, &area, sizeof(area)))
 		return abandon(tracer, space);
-	task_state(tracer, task)->area = task->area.address;
+	thread_state_of(tracer, task)->area = task->area.address;
 	return task->area.address;
 }
 
@@ -143,7 +144,7 @@ static void disown_frames(const struct task *task, uint64_t sp)
 		if (slot->function_id != NO_FUNCTION)
 			*slot = (struct window_slot){ slot->context, NO_FUNCTION,
 						      slot->function_id };
-	space_write(space, task->area.address - size, slots, size);
+	space_write_or_warn(space, task->area.address - size, slots, size, "inherited frames");
 }
 
 uint64_t area_inherit(const struct tracer *tracer, struct task *task, uint64_t sp)
@@ -162,7 +163,8 @@ void area_blank(const struct task *task, uint64_t thread_pointer)
 {
 	struct thread_area area = blank_area(task->process->space, task->area.address);
 	area.owner = thread_pointer;
-	space_write(task->process->space, task->area.address, &area, sizeof(area));
+	space_write_or_warn(task->process->space, task->area.address, &area, sizeof(area),
+			    "a thread's area");
 }
 
 void area_release(struct task *task)

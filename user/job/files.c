@@ -1,6 +1,7 @@
 #include "job/files.h"
 
 #include "base/demangle.h"
+#include "base/search.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -20,31 +21,31 @@ static bool is_in_system_folder(const char *path)
 	return false;
 }
 
-static bool is_asked_for(const struct tracer *tracer, const char *path)
+static bool is_asked_for(const struct file_cache *files, const char *path)
 {
 	const char *slash = strrchr(path, '/');
-	FOR_EACH(glob, tracer->options->objects)
+	FOR_EACH(glob, files->job->options->objects)
 		if (!fnmatch(*glob, path, 0) || (slash && !fnmatch(*glob, slash + 1, 0)))
 			return true;
 	return false;
 }
 
-bool files_may_trace(const struct tracer *tracer, const char *path)
+bool files_may_trace(const struct file_cache *files, const char *path)
 {
-	return !is_in_system_folder(path) || is_asked_for(tracer, path);
+	return !is_in_system_folder(path) || is_asked_for(files, path);
 }
 
 /* A system's program with no lines, such as make or a shell, only runs what is meant. */
-static bool is_wanted(const struct tracer *tracer, const struct file *file, int fd,
+static bool is_wanted(const struct file_cache *files, const struct file *file, int fd,
 		      const char *path)
 {
-	const struct trace_options *options = tracer->options;
+	const struct trace_options *options = files->job->options;
 	if (file->summary.library_hook)
 		return false;
-	if (is_asked_for(tracer, path))
+	if (is_asked_for(files, path))
 		return true;
-	if (file->identity.st_dev != tracer->program.st_dev ||
-	    file->identity.st_ino != tracer->program.st_ino)
+	if (file->identity.st_dev != files->job->program.st_dev ||
+	    file->identity.st_ino != files->job->program.st_ino)
 		return !is_in_system_folder(path) && image_fd_has_lines(fd, path);
 	return !is_in_system_folder(path) || options->pid || options->points == POINTS_MARKERS ||
 	       image_fd_has_lines(fd, path);
@@ -57,7 +58,7 @@ static void *describe(void *argument)
 	return NULL;
 }
 
-static struct error *analyse(struct tracer *tracer, struct file *file, int fd, const char *path)
+static struct error *analyse(struct file_cache *files, struct file *file, int fd, const char *path)
 {
 	AUTO(image_close) struct image *image = NULL;
 	int own_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
@@ -69,7 +70,7 @@ static struct error *analyse(struct tracer *tracer, struct file *file, int fd, c
 				 "build it with go build -cover instead",
 				 path);
 	AUTO(program_free)
-	struct program *program = program_build(image, &tracer->options->selection);
+	struct program *program = program_build(image, &files->job->options->selection);
 	if (!program->graphs)
 		return NULL;
 	file->image = TAKE(image);
@@ -83,11 +84,11 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
 	       a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
 }
 
-struct error *files_find(struct tracer *tracer, int fd, const char *path, struct file **out)
+struct error *files_find(struct file_cache *files, int fd, const char *path, struct file **out)
 {
 	struct stat identity = { 0 };
 	fstat(fd, &identity);
-	FOR_EACH(known, tracer->files) {
+	FOR_EACH(known, files->all) {
 		*out = *known;
 		if (is_same_file(&(*known)->identity, &identity))
 			return NULL;
@@ -96,8 +97,8 @@ struct error *files_find(struct tracer *tracer, int fd, const char *path, struct
 	file->identity = identity;
 	file->linker_fd = -1;
 	file->summary = elf_summary_read(fd);
-	arrput(tracer->files, file);
-	return is_wanted(tracer, file, fd, path) ? analyse(tracer, file, fd, path) : NULL;
+	arrput(files->all, file);
+	return is_wanted(files, file, fd, path) ? analyse(files, file, fd, path) : NULL;
 }
 
 const struct description *file_description(struct file *file)
@@ -110,7 +111,7 @@ const struct description *file_description(struct file *file)
 	return file->description;
 }
 
-static void explain_promotion(const struct tracer *tracer, const struct plan *plan)
+static void explain_promotion(const struct file_cache *files, const struct plan *plan)
 {
 	const struct graph *graphs = plan->file->program->graphs;
 	size_t promoted = 0;
@@ -121,70 +122,61 @@ static void explain_promotion(const struct tracer *tracer, const struct plan *pl
 			continue;
 		AUTO(free) char *name = demangle(graph->function->name);
 		AUTO(free) char *line = xasprintf("not promoted: %s: %s", name, refusal);
-		tracer->options->explain(line);
+		files->job->options->explain(line);
 	}
 	AUTO(free)
 	char *line = xasprintf("%s: promoted %zu of %zu functions", plan->file->image->path,
 			       promoted, arrlenu(graphs));
-	tracer->options->explain(line);
+	files->job->options->explain(line);
 }
 
 /* Those in promoted functions are part of their copies. */
-static void plan_region_probes(struct plan *plan, const uint64_t *vaddrs, uint64_t cookie)
+static void plan_region_probes(struct plan *plan, const uint64_t *vaddrs, bool starts)
 {
 	FOR_EACH(vaddr, vaddrs) {
 		uint32_t function_index = program_graph_at(plan->file->program, *vaddr);
 		if (function_index != NO_INDEX && plan_promotes(plan, function_index))
 			continue;
-		arrput(plan->regions.offsets, image_file_offset(plan->file->image, *vaddr));
-		arrput(plan->regions.cookies, cookie);
+		arrput(plan->regions, ((struct region_probe){ *vaddr, starts }));
 	}
 }
 
-struct plan *file_plan(struct tracer *tracer, struct file *file, enum engine engine)
+struct plan *file_plan(struct file_cache *files, struct file *file, enum engine engine)
 {
 	if (file->plans[engine])
 		return file->plans[engine];
 	size_t count = arrlenu(file->program->graphs);
 	struct plan *plan = file->plans[engine] = xcalloc(1, sizeof(*plan));
 	plan->file = file;
+	plan->number = arrlenu(files->plans);
 	plan->request =
-		(struct plan_request){ file->program, tracer->counting, tracer->next_function_id,
+		(struct plan_request){ file->program, files->job->counting, files->next_function_id,
 				       xcalloc(count, sizeof(struct counter_plan)),
-				       tracer->options->paused };
+				       files->job->options->paused };
 	if (engine == ENGINE_PROMOTION)
 		plan->promotion = promotion_build(&plan->request);
-	if (plan->promotion && tracer->options->explain)
-		explain_promotion(tracer, plan);
+	if (plan->promotion && files->job->options->explain)
+		explain_promotion(files, plan);
 	plan->probes = probe_plan_build(&plan->request,
 					plan->promotion ? plan->promotion->is_promoted : NULL);
-	FOR_EACH(vaddr, plan->probes.vaddrs) {
-		arrput(plan->counting.offsets, image_file_offset(file->image, *vaddr));
-		arrput(plan->counting.cookies, (uint64_t)arrlenu(tracer->plans)
-							       << COOKIE_OBJECT_SHIFT |
-						       (vaddr - plan->probes.vaddrs));
-	}
 	if (plan->request.has_regions) {
-		plan_region_probes(plan, file->image->region_starts, COOKIE_START_SAMPLING);
-		plan_region_probes(plan, file->image->region_stops, COOKIE_STOP_SAMPLING);
+		plan_region_probes(plan, file->image->region_starts, true);
+		plan_region_probes(plan, file->image->region_stops, false);
 	}
-	tracer->next_function_id += count;
-	arrput(tracer->plans, plan);
+	files->next_function_id += count;
+	arrput(files->plans, plan);
 	if (!file->description && !file->is_being_described)
 		file->is_being_described = !pthread_create(&file->describer, NULL, describe, file);
 	return plan;
 }
 
-struct error *plan_publish(struct tracer *tracer, struct plan *plan)
+struct error *plan_publish(struct backend *backend, struct plan *plan)
 {
 	if (plan->is_published)
 		return NULL;
-	if (plan->probes.probes)
-		TRY(kernel_set_probes(tracer->kernel,
-				      plan->counting.cookies[0] >> COOKIE_OBJECT_SHIFT,
-				      plan->probes.probes));
+	TRY(backend->ops->add_plan(backend, plan));
 	if (plan->promotion && plan->promotion->mark_count) {
-		plan->marks = arena_take_pages(tracer->arena, plan->promotion->mark_count);
+		plan->marks = arena_take_pages(backend->arena, plan->promotion->mark_count);
 		if (!plan->marks)
 			return error_new("there is no room for its marks; raise --max-memory");
 	}
@@ -192,17 +184,17 @@ struct error *plan_publish(struct tracer *tracer, struct plan *plan)
 	return NULL;
 }
 
-struct plan *plan_of_function(const struct tracer *tracer, uint32_t function_id)
+static int compare_first_ids(const void *a, const void *b)
 {
-	size_t low = 0, high = arrlenu(tracer->plans);
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (tracer->plans[middle]->request.first_function_id <= function_id)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low && function_id < tracer->next_function_id ? tracer->plans[low - 1] : NULL;
+	const struct plan *const *left = a, *const *right = b;
+	return COMPARE((*left)->request.first_function_id, (*right)->request.first_function_id);
+}
+
+struct plan *plan_of_function(const struct file_cache *files, uint32_t function_id)
+{
+	const struct plan *key = &(struct plan){ .request.first_function_id = function_id };
+	size_t count = COUNT_UP_TO(files->plans, &key, compare_first_ids);
+	return count && function_id < files->next_function_id ? files->plans[count - 1] : NULL;
 }
 
 static void plan_free(struct plan *plan)
@@ -213,18 +205,15 @@ static void plan_free(struct plan *plan)
 	promotion_free(plan->promotion);
 	probe_plan_free(&plan->probes);
 	hmfree(plan->removed_probes);
-	arrfree(plan->counting.offsets);
-	arrfree(plan->counting.cookies);
-	arrfree(plan->regions.offsets);
-	arrfree(plan->regions.cookies);
+	arrfree(plan->regions);
 	free(plan);
 }
 
-void files_free(struct tracer *tracer)
+void files_free(struct file_cache *files)
 {
-	FOR_EACH(plan, tracer->plans)
+	FOR_EACH(plan, files->plans)
 		plan_free(*plan);
-	FOR_EACH(entry, tracer->files) {
+	FOR_EACH(entry, files->all) {
 		struct file *file = *entry;
 		if (file->is_being_described)
 			pthread_join(file->describer, NULL);
@@ -234,6 +223,6 @@ void files_free(struct tracer *tracer)
 		auto_close(&file->linker_fd);
 		free(file);
 	}
-	arrfree(tracer->plans);
-	arrfree(tracer->files);
+	arrfree(files->plans);
+	arrfree(files->all);
 }

@@ -1,17 +1,79 @@
-/* Decides which files are traced, and analyses each once. */
+/* The cache of analysed files. It decides which files are traced, and analyses each once. */
 #pragma once
 
-#include "tracee/tracer.h"
+#include "backend/backend.h"
+#include "binary/elf_summary.h"
+#include "job/job.h"
+#include "promote/promotion.h"
+
+#include <pthread.h>
+
+enum engine {
+	ENGINE_UPROBES,
+	ENGINE_PROMOTION, /* With uprobes for what cannot be promoted. */
+	ENGINE_COUNT,
+};
+
+struct address_entry {
+	uint64_t key;
+};
+
+/* A COVTRACE_START() or COVTRACE_STOP() in a function that is not promoted. */
+struct region_probe {
+	uint64_t vaddr;
+	bool starts;
+};
+
+/* How one engine counts a file. A file has two if some process could not be promoted. */
+struct plan {
+	struct file *file;
+	uint32_t number; /* Its index among the cache's plans. */
+	struct plan_request request;
+	struct promotion *promotion; /* Or NULL. */
+	struct probe_plan probes;
+	struct region_probe *regions;
+	uint64_t marks; /* With --once: where the promoted marks are in the arena. */
+	struct address_entry *removed_probes; /* With --once: a hash set of probes, as linked. */
+	bool is_published;
+};
+
+/* An ELF file that some process has mapped. Each is analysed once. */
+struct file {
+	struct stat identity;
+	struct elf_summary summary;
+	int linker_fd;	     /* Open if it is a dynamic linker that has been probed. */
+	struct image *image; /* NULL if it is not traced. */
+	struct program *program;
+	struct plan *plans[ENGINE_COUNT];
+	struct description *description;
+	pthread_t describer;
+	bool is_being_described;
+	bool has_run;
+	bool is_incomplete; /* Some process ran it unobserved. */
+};
+
+struct file_cache {
+	const struct job *job;
+	struct file **all;
+	struct plan **plans;	   /* In the order of their functions' ids. */
+	uint32_t next_function_id; /* Each plan has an id for each function of its file. */
+};
 
 /* Whether a library at this path could be traced at all; it spares opening the system's. */
-bool files_may_trace(const struct tracer *tracer, const char *path);
+bool files_may_trace(const struct file_cache *files, const char *path);
 /* Borrows the descriptor. *out is set even with an error, and is then not traced. */
-struct error *files_find(struct tracer *tracer, int fd, const char *path, struct file **out);
-/* Makes the plan, which needs no kernel; at most once for each engine. */
-struct plan *file_plan(struct tracer *tracer, struct file *file, enum engine engine);
-/* Gives the kernel and the arena what the plan needs; at most once. */
-struct error *plan_publish(struct tracer *tracer, struct plan *plan);
+struct error *files_find(struct file_cache *files, int fd, const char *path, struct file **out);
+/* Makes the plan, which needs no backend; at most once for each engine. */
+struct plan *file_plan(struct file_cache *files, struct file *file, enum engine engine);
+/* Gives the backend and its arena what the plan needs; at most once. */
+struct error *plan_publish(struct backend *backend, struct plan *plan);
+/* Waits for the thread that reads the file's lines, if that is still at work. */
 const struct description *file_description(struct file *file);
-/* The plan that a procedure's number belongs to, or NULL. */
-struct plan *plan_of_function(const struct tracer *tracer, uint32_t function_id);
-void files_free(struct tracer *tracer);
+/* The plan that a function's id belongs to, or NULL. */
+struct plan *plan_of_function(const struct file_cache *files, uint32_t function_id);
+void files_free(struct file_cache *files);
+
+static inline bool plan_promotes(const struct plan *plan, uint32_t function_index)
+{
+	return plan->promotion && plan->promotion->is_promoted[function_index];
+}

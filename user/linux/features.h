@@ -13,13 +13,11 @@ struct feature {
 	int (*try)(void);    /* 0, or an errno. */
 };
 
-extern const struct feature features[];
-extern const size_t feature_count;
+/* Those that are not a backend's own, up to one with no name. */
+extern const struct feature common_features[];
 
 bool feature_is_denied(int os_error);
 /* The attempt ran out of memory, descriptors or processes, and so shows nothing. */
 bool feature_is_undecided(int os_error);
 /* Replaces the error by one that names the first needed feature that is missing, if any is. */
-struct error *features_explain(struct error *error);
-
-bool can_switch_gs(void);
+struct error *features_explain(const struct feature *features, struct error *error);

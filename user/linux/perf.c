@@ -7,7 +7,6 @@
 #include <linux/perf_event.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -203,16 +202,12 @@ void perf_events_free(struct perf_event *events)
 	arrfree(events);
 }
 
-struct error *perf_event_attach(struct perf_event *event, int tid, int program, bool from_exec)
+struct error *perf_event_open_on(struct perf_event *event, int tid, bool from_exec, int *fd)
 {
-	int fd = open_event(event, tid, from_exec);
-	if (fd < 0 && errno == ESRCH) /* The task has been killed meanwhile. */
-		return NULL;
-	if (fd >= 0)
-		arrput(event->fds, fd);
-	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_BPF, program) ||
-	    (!from_exec && ioctl(fd, PERF_EVENT_IOC_ENABLE, 0)))
-		return error_from_errno("cannot sample '%s'", event->name);
+	*fd = open_event(event, tid, from_exec);
+	if (*fd < 0)
+		return errno == ESRCH ? NULL : error_from_errno("cannot sample '%s'", event->name);
+	arrput(event->fds, *fd);
 	return NULL;
 }
 

@@ -27,8 +27,11 @@ void perf_events_free(struct perf_event *events);
 /* 0 if the clock that every kernel has can be sampled, or an errno. */
 int perf_try_clock(void);
 
-/* It follows the task's descendants. With `from_exec` it begins at the task's next exec. */
-struct error *perf_event_attach(struct perf_event *event, int tid, int program, bool from_exec);
+/*
+ * Opens it, disabled, on the task and its descendants. With `from_exec`, the task's next exec
+ * enables it. The event owns *fd, which is -1 if the task has been killed meanwhile.
+ */
+struct error *perf_event_open_on(struct perf_event *event, int tid, bool from_exec, int *fd);
 
 /* Whether its samples come from the very instruction, and not from an interrupt. */
 bool perf_event_is_precise(const struct perf_event *event);

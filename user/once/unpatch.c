@@ -1,9 +1,18 @@
-#include "once/unpatch.h"
-
+/*
+ * Gives code that has been reached its original bytes back.
+ *
+ * A probe goes when its own byte is put back, which removes it from this process alone. Promoted
+ * blocks are harder, since their patches change while tasks may be standing in them. So the tasks
+ * of the process are stopped, each is moved to an address that means the same before and after, and
+ * then the copy and the patches are written anew. A process with a task that cannot be moved waits
+ * for the next round.
+ */
+#include "promote/unpatch.h"
 #include "inject/copies.h"
 #include "inject/mappings.h"
+#include "once/internal.h"
 #include "process/restorer.h"
-#include "promote/unpatch.h"
+#include "process/stop_world.h"
 #include "tracee/ptrace.h"
 
 #include <string.h>
@@ -24,7 +33,7 @@ static bool has_old_patches(const struct mapping *mapping)
 	return mapping->copy.end && mapping->version != mapping->plan->promotion->version;
 }
 
-bool space_has_old_patches(const struct space *space)
+static bool space_has_old_patches(const struct space *space)
 {
 	FOR_EACH(mapping, space->mappings)
 		if (has_old_patches(mapping))
@@ -32,17 +41,17 @@ bool space_has_old_patches(const struct space *space)
 	return false;
 }
 
-bool find_new_marks(struct tracer *tracer)
+static bool find_new_marks(struct tracer *tracer)
 {
-	FOR_EACH(entry, tracer->plans) {
+	FOR_EACH(entry, tracer->files.plans) {
 		struct plan *plan = *entry;
 		if (plan->marks)
-			promotion_retire_marks(
-				plan->promotion,
-				arena_at(tracer->arena, plan->marks, plan->promotion->mark_count));
+			promotion_retire_marks(plan->promotion,
+					       arena_at(tracer->backend->arena, plan->marks,
+							plan->promotion->mark_count));
 	}
-	for (size_t i = 0; i < hmlenu(tracer->tasks); i++)
-		if (space_has_old_patches(tracer->tasks[i].value->process->space))
+	for (size_t i = 0; i < hmlenu(tracer->tasks.by_id); i++)
+		if (space_has_old_patches(tracer->tasks.by_id[i].value->process->space))
 			return true;
 	return false;
 }
@@ -92,13 +101,13 @@ static uint64_t lasting_address(const struct space *space, uint64_t ip)
 static void move_out_of_original(struct task *task)
 {
 	const struct space *space = task->process->space;
-	struct user_regs_struct regs;
+	struct registers regs;
 	if (!task_registers(task, &regs))
 		return;
-	uint64_t ip = lasting_address(space, regs.rip);
-	if (ip == regs.rip)
+	uint64_t ip = lasting_address(space, registers_pc(&regs));
+	if (ip == registers_pc(&regs))
 		return;
-	regs.rip = ip;
+	registers_set_pc(&regs, ip);
 	task_set_registers(task, &regs);
 }
 
@@ -108,33 +117,33 @@ static void move_out_of_original(struct task *task)
  */
 static bool can_be_moved(const struct task *task)
 {
-	struct user_regs_struct regs;
+	struct registers regs;
 	if (task->is_ending || task->borrower)
 		return true;
-	if (!task->has_status || task->entering_signal || task->continued.done ||
+	if (!task_has_status(task) || task->entering_signal || task->continued.done ||
 	    !task_registers(task, &regs))
 		return false;
 	FOR_EACH(frame, task->signal_frames)
 		if (lasting_address(task->process->space, frame->real_ip) != frame->real_ip)
 			return false;
-	return (int64_t)regs.orig_rax < 0 ||
-	       lasting_address(task->process->space, regs.rip) == regs.rip;
+	return registers_syscall_number(&regs) < 0 ||
+	       lasting_address(task->process->space, registers_pc(&regs)) == registers_pc(&regs);
 }
 
-void unpatch_blocks(struct tracer *tracer)
+static void unpatch_blocks(struct tracer *tracer)
 {
 	AUTO(arrfree) const struct space **busy = NULL;
 	AUTO(arrfree) struct task **tasks = NULL;
-	for (size_t i = 0; i < hmlenu(tracer->tasks); i++) {
-		const struct task *task = tracer->tasks[i].value;
+	for (size_t i = 0; i < hmlenu(tracer->tasks.by_id); i++) {
+		const struct task *task = tracer->tasks.by_id[i].value;
 		if (space_has_old_patches(task->process->space) &&
 		    (task->process->is_detaching || !can_be_moved(task)))
 			arrput(busy, task->process->space);
 	}
-	for (size_t i = 0; i < hmlenu(tracer->tasks); i++) {
-		struct task *task = tracer->tasks[i].value;
-		bool is_ready = space_has_old_patches(task->process->space) && task->has_status &&
-				!task->is_ending;
+	for (size_t i = 0; i < hmlenu(tracer->tasks.by_id); i++) {
+		struct task *task = tracer->tasks.by_id[i].value;
+		bool is_ready = space_has_old_patches(task->process->space) &&
+				task_has_status(task) && !task->is_ending;
 		FOR_EACH(space, busy)
 			is_ready &= *space != task->process->space;
 		if (is_ready)
@@ -150,4 +159,17 @@ void unpatch_blocks(struct tracer *tracer)
 		restorer_renew((*task)->process->space);
 		task_die_with_tracer(*task, false);
 	}
+}
+
+static bool needs_new_patches(const struct task *task)
+{
+	return space_has_old_patches(task->process->space);
+}
+
+void unpatch_reached_blocks(struct tracer *tracer)
+{
+	if (!find_new_marks(tracer))
+		return;
+	world_stop_tasks(tracer, needs_new_patches);
+	unpatch_blocks(tracer);
 }

@@ -322,7 +322,7 @@ static void plan_counts(struct planner *planner)
 	}
 }
 
-/* A counter with no instruction has no probe. A probe counts its hits, to know when to retire. */
+/* A counter with no instruction has no probe. A probe counts its hits, to know when it can go. */
 static void plan_marks(struct planner *planner)
 {
 	const struct graph *graph = planner->graph;

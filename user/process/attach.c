@@ -1,5 +1,6 @@
 #include "process/attach.h"
 
+#include "arch/x86_64/machine.h"
 #include "inject/mappings.h"
 #include "linux/procfs.h"
 #include "linux/unwinder.h"
@@ -12,7 +13,7 @@
 #include <unistd.h>
 
 enum {
-	DWARF_SP = 7,
+
 	MAX_FRAMES = 1 << 20
 };
 
@@ -47,7 +48,7 @@ static struct error *seize_threads(struct tracer *tracer, struct process *proces
 			found = true;
 		}
 	}
-	return hmlenu(tracer->tasks) ? NULL : error_new("process %d has ended", process->pid);
+	return hmlenu(tracer->tasks.by_id) ? NULL : error_new("process %d has ended", process->pid);
 }
 
 static int note_frame(Dwfl_Frame *state, void *argument)
@@ -90,16 +91,17 @@ static uint64_t enter_named_callee(struct tracer *tracer, const struct task *tas
 			best = tail;
 	struct shape shape = { .function_id = first + site->callee,
 			       .is_transparent = named->is_transparent };
-	return best ? CALL_WORD(kernel_find_link(tracer->kernel, task->thread, call, shape),
+	return best ? CALL_WORD(tracer->backend->ops->find_context(tracer->backend, task->thread,
+								   call, shape),
 				best - named->sites)
 		    : CALL_WORD(task->tree.root, 0);
 }
 
-/* From the outermost frame inwards. A frame's return address lies just below its caller's rsp. */
+/* From the outermost frame inwards. A frame's return address lies just below its caller's sp. */
 static void adopt_stack(struct tracer *tracer, const struct task *task,
 			const struct walked_frame *frames)
 {
-	struct thread_flow *flow = &task_state(tracer, task)->flow;
+	struct thread_flow *flow = &thread_state_of(tracer, task)->flow;
 	struct code_location caller = { 0 };
 	uint32_t site = NO_INDEX;
 	for (size_t i = arrlenu(frames); i-- > 0;) {
@@ -121,13 +123,14 @@ static void adopt_stack(struct tracer *tracer, const struct task *task,
 		uint64_t call = site == NO_INDEX ? CALL_WORD(task->tree.root, 0)
 						 : enter_named_callee(tracer, task, &caller, site,
 								      shape.function_id);
-		uint64_t frame = is_outermost ? 0 : frames[i + 1].sp - 8;
+		uint64_t frame = is_outermost ? 0 : frames[i + 1].sp - RETURN_ADDRESS_SIZE;
 		flow->open_call = call;
 		if (i == 0 && entry != NO_INDEX && location.insn <= entry)
 			flow->continuing_frame = frame;
-		location.context = kernel_find_link(tracer->kernel, task->thread, call, shape);
-		kernel_set_frame(
-			tracer->kernel, task->process->space->id, frame,
+		location.context = tracer->backend->ops->find_context(tracer->backend, task->thread,
+								      call, shape);
+		tracer->backend->ops->set_frame(
+			tracer->backend, task->process->space->id, frame,
 			(struct frame_record){ call, location.context, shape.function_id });
 		location.is_inside = frames[i].was_interrupted;
 		location_add_break(tracer, &location, -1, false);
@@ -142,15 +145,15 @@ static void adopt_stack(struct tracer *tracer, const struct task *task,
 static void adopt_stacks(struct tracer *tracer, int pid)
 {
 	AUTO(dwfl_end) Dwfl *dwfl = unwinder_open(pid);
-	for (size_t i = 0; i < hmlenu(tracer->tasks); i++) {
-		const struct task *task = tracer->tasks[i].value;
+	for (size_t i = 0; i < hmlenu(tracer->tasks.by_id); i++) {
+		const struct task *task = tracer->tasks.by_id[i].value;
 		AUTO(arrfree) struct walked_frame *frames = NULL;
 		if (dwfl)
 			dwfl_getthread_frames(dwfl, task->tid, note_frame, &frames);
 		if (!frames)
 			tracer_warn(tracer, "a thread's stack could not be read, so its first "
 					    "contexts are lost");
-		if (task_state(tracer, task))
+		if (thread_state_of(tracer, task))
 			adopt_stack(tracer, task, frames);
 	}
 }
@@ -163,9 +166,9 @@ struct error *attach_process(struct tracer *tracer, int pid)
 	if (!process->tasks)
 		process_free(tracer, process);
 	TRY(error);
-	for (size_t i = 0; i < hmlenu(tracer->tasks); i++)
-		task_take_state(tracer, tracer->tasks[i].value);
-	mappings_adopt(tracer, tracer->tasks[0].value);
+	for (size_t i = 0; i < hmlenu(tracer->tasks.by_id); i++)
+		task_take_thread_state(tracer, tracer->tasks.by_id[i].value);
+	mappings_adopt(tracer, tracer->tasks.by_id[0].value);
 	process->space->has_frames = true;
 	adopt_stacks(tracer, pid);
 	return NULL;

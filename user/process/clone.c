@@ -1,7 +1,7 @@
 #include "process/clone.h"
 
-#include "backend/bpf/attachments.h"
 #include "inject/mappings.h"
+#include "inject/probes.h"
 #include "inject/thread_areas.h"
 #include "linux/procfs.h"
 #include "process/signals.h"
@@ -24,17 +24,19 @@ struct clone_call {
 	struct range stack; /* Empty if the child goes on with its parent's. */
 };
 
-static struct clone_call read_clone_call(const struct task *parent,
-					 const struct user_regs_struct *regs)
+static struct clone_call read_clone_call(const struct task *parent, const struct registers *regs)
 {
 	struct clone_args args = { 0 };
-	switch (regs->orig_rax) {
+	switch (registers_syscall_number(regs)) {
 	case SYS_clone:
-		return (struct clone_call){
-			regs->rdi, { regs->rsi ? regs->rsi - LEAST_STACK : 0, regs->rsi }
-		};
+		return (struct clone_call){ registers_syscall_arg(regs, 0),
+					    { registers_syscall_arg(regs, 1)
+						      ? registers_syscall_arg(regs, 1) - LEAST_STACK
+						      : 0,
+					      registers_syscall_arg(regs, 1) } };
 	case SYS_clone3:
-		space_read(parent->process->space, regs->rdi, &args, CLONE_ARGS_SIZE_VER0);
+		space_read(parent->process->space, registers_syscall_arg(regs, 0), &args,
+			   CLONE_ARGS_SIZE_VER0);
 		return (struct clone_call){ args.flags,
 					    { args.stack, args.stack + args.stack_size } };
 	case SYS_vfork:
@@ -68,23 +70,23 @@ static void borrow_state(struct tracer *tracer, struct task *child, struct task 
 	child->area = parent->area;
 	child->stack = parent->stack;
 	if (child->thread != NO_INDEX)
-		kernel_bind_task(tracer->kernel, child->tid, child->thread);
+		tracer->backend->ops->bind_task(tracer->backend, child);
 }
 
 static void inherit_state(struct tracer *tracer, struct task *child, const struct task *parent,
-			  struct user_regs_struct *regs)
+			  struct registers *regs)
 {
 	child->stack = parent->stack;
 	child->area = parent->area;
-	task_take_state(tracer, child);
-	if (task_state(tracer, child) && task_state(tracer, parent))
-		task_state(tracer, child)->flow = task_state(tracer, parent)->flow;
+	task_take_thread_state(tracer, child);
+	if (thread_state_of(tracer, child) && thread_state_of(tracer, parent))
+		thread_state_of(tracer, child)->flow = thread_state_of(tracer, parent)->flow;
 	FOR_EACH(frame, parent->signal_frames) {
 		arrput(child->signal_frames, *frame);
 		arrlast(child->signal_frames).is_inherited = true;
 	}
 	if (child->process->space->private_memory)
-		regs->gs_base = area_inherit(tracer, child, regs->rsp);
+		registers_set_area(regs, area_inherit(tracer, child, registers_sp(regs)));
 }
 
 /*
@@ -93,36 +95,36 @@ static void inherit_state(struct tracer *tracer, struct task *child, const struc
  */
 static void prepare_for_threads(struct tracer *tracer, struct task *parent, struct task *child)
 {
-	struct user_regs_struct regs;
+	struct registers regs;
 	if (!WIFSTOPPED(child->status) || WSTOPSIG(child->status) != SIGTRAP ||
 	    task_is_at_exit(child))
 		return;
-	child->has_status = false;
+	task_set_state(child, TASK_STOPPED);
 	if (mappings_reserve_memory(tracer, child) && task_registers(parent, &regs)) {
 		area_take(parent);
-		regs.gs_base = area_assign(tracer, parent);
+		registers_set_area(&regs, area_assign(tracer, parent));
 		task_set_registers(parent, &regs);
 	}
-	child->has_status = true;
+	task_set_state(child, TASK_QUEUED);
 }
 
 static void start_thread(struct tracer *tracer, struct task *child, struct range stack,
-			 struct user_regs_struct *regs)
+			 struct registers *regs)
 {
 	child->stack = (struct range){ stack.start, stack.end & ~15ULL };
 	if (child->process->space->private_memory)
 		area_take(child);
-	task_take_state(tracer, child);
+	task_take_thread_state(tracer, child);
 	if (child->process->space->private_memory)
-		regs->gs_base = area_assign(tracer, child);
+		registers_set_area(regs, area_assign(tracer, child));
 }
 
 /* Where traced code made the system call itself, the child's flow begins in mid-block. */
 static void begin_flow(struct tracer *tracer, const struct task *parent, const struct task *child,
-		       const struct user_regs_struct *parent_regs)
+		       const struct registers *parent_regs)
 {
 	struct code_location location = location_of_task(tracer, parent, parent_regs, BY_SIGNAL);
-	struct thread_state *state = task_state(tracer, child);
+	struct thread_state *state = thread_state_of(tracer, child);
 	if (!location.is_inside || !state)
 		return;
 	location_add_break(tracer, &location, -1, false);
@@ -133,13 +135,13 @@ static void begin_flow(struct tracer *tracer, const struct task *parent, const s
 /* A thread that is killed at its birth will never be reported, and holds its process up. */
 void clone_note_early_stop(struct tracer *tracer, int tid, int status)
 {
-	for (size_t i = arrlenu(tracer->early_tasks); i-- > 0;)
-		if (tracer->early_tasks[i].tid == tid)
-			arrdelswap(tracer->early_tasks, i);
+	for (size_t i = arrlenu(tracer->tasks.early); i-- > 0;)
+		if (tracer->tasks.early[i].tid == tid)
+			arrdelswap(tracer->tasks.early, i);
 	if (stop_event(status) == PTRACE_EVENT_EXIT)
 		ptrace(PTRACE_CONT, tid, 0, 0);
 	else
-		arrput(tracer->early_tasks, ((struct early_task){ tid, status }));
+		arrput(tracer->tasks.early, ((struct early_task){ tid, status }));
 }
 
 /* covtrace inherits orphans. It is also the parent that the first process's threads show. */
@@ -151,36 +153,36 @@ static bool is_orphan(int tid)
 
 void clone_detach_orphans(struct tracer *tracer, bool all)
 {
-	for (size_t i = arrlenu(tracer->early_tasks); i-- > 0;) {
-		int tid = tracer->early_tasks[i].tid;
+	for (size_t i = arrlenu(tracer->tasks.early); i-- > 0;) {
+		int tid = tracer->tasks.early[i].tid;
 		if (!all && !is_orphan(tid))
 			continue;
 		if (!ptrace(PTRACE_DETACH, tid, 0, 0))
 			tracer_warn(
 				tracer,
 				"a process was not followed: its parent was killed as it began");
-		arrdelswap(tracer->early_tasks, i);
+		arrdelswap(tracer->tasks.early, i);
 	}
 	if (all)
-		arrfree(tracer->early_tasks);
+		arrfree(tracer->tasks.early);
 }
 
 static bool wait_for_first_stop(struct tracer *tracer, struct task *child)
 {
-	FOR_EACH(early, tracer->early_tasks) {
+	FOR_EACH(early, tracer->tasks.early) {
 		if (early->tid == child->tid) {
 			task_queue_status(tracer, child, early->status);
-			arrdelswap(tracer->early_tasks, early - tracer->early_tasks);
+			arrdelswap(tracer->tasks.early, early - tracer->tasks.early);
 			break;
 		}
 	}
 	task_collect_status(tracer, child);
-	return child->has_status;
+	return task_has_status(child);
 }
 
 static void follow_child(struct tracer *tracer, struct task *parent, int tid)
 {
-	struct user_regs_struct parent_regs, regs;
+	struct registers parent_regs, regs;
 	if (!task_registers(parent, &parent_regs))
 		return;
 	struct clone_call clone_call = read_clone_call(parent, &parent_regs);
@@ -207,7 +209,7 @@ static void follow_child(struct tracer *tracer, struct task *parent, int tid)
 	begin_flow(tracer, parent, child, &parent_regs);
 	if (child->process == parent->process)
 		return;
-	probing_inherit(tracer, child->process);
+	probes_inherit(tracer, child->process);
 	if (child->process->space->memory < 0)
 		tracer_warn(tracer, "a forked child was measured only in part: its memory cannot "
 				    "be read; run with CAP_SYS_PTRACE");
@@ -223,13 +225,14 @@ void clone_follow(struct tracer *tracer, struct task *parent)
 
 void clone_follow_unreported(struct tracer *tracer, struct task *parent)
 {
-	struct user_regs_struct regs;
-	if (!task_registers(parent, &regs) ||
-	    (regs.orig_rax != SYS_clone && regs.orig_rax != SYS_clone3 &&
-	     regs.orig_rax != SYS_fork && regs.orig_rax != SYS_vfork))
+	struct registers regs;
+	if (!task_registers(parent, &regs) || (registers_syscall_number(&regs) != SYS_clone &&
+					       registers_syscall_number(&regs) != SYS_clone3 &&
+					       registers_syscall_number(&regs) != SYS_fork &&
+					       registers_syscall_number(&regs) != SYS_vfork))
 		return;
 	/* In another PID namespace, the result names somebody else. */
-	int tid = (int)regs.rax;
+	int tid = (int)registers_syscall_result(&regs);
 	struct task_status child = procfs_status(tid);
 	if (child.parent == parent->process->pid && child.tracer == getpid() && !child.is_dead &&
 	    !task_find(tracer, tid))

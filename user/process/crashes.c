@@ -1,60 +1,6 @@
 #include "process/crashes.h"
 
-#include "linux/unwinder.h"
-#include "tracee/ptrace.h"
-
-enum {
-	MOST_FRAMES = 256
-};
-
-struct caller_search {
-	const struct space *space;
-	unsigned int frames;
-	struct code_location call;
-};
-
-/* The call that returns to this address; its plan is NULL in untraced code. */
-static struct code_location call_before(const struct space *space, uint64_t return_address)
-{
-	return location_at(space, return_address - 1);
-}
-
-static int visit_frame(Dwfl_Frame *frame, void *argument)
-{
-	struct caller_search *search = argument;
-	Dwarf_Addr ip;
-	bool was_interrupted;
-	if (search->frames++ == MOST_FRAMES || !dwfl_frame_pc(frame, &ip, &was_interrupted))
-		return DWARF_CB_ABORT;
-	search->call =
-		was_interrupted ? location_at(search->space, ip) : call_before(search->space, ip);
-	return search->call.plan ? DWARF_CB_ABORT : DWARF_CB_OK;
-}
-
-/* Without contexts no call is on record, so the stack is unwound, by the files' own tables. */
-static struct code_location unwind_to_traced_code(const struct task *task)
-{
-	struct caller_search search = { .space = task->process->space };
-	AUTO(dwfl_end) Dwfl *dwfl = unwinder_open(task->tid);
-	if (dwfl)
-		dwfl_getthread_frames(dwfl, task->tid, visit_frame, &search);
-	return search.call;
-}
-
-/* After a call to where there is no code, nothing can be unwound, but the return address is on top.
- */
-static struct code_location innermost_traced_call(const struct task *task,
-						  const struct code_location *location)
-{
-	const struct space *space = task->process->space;
-	uint8_t code;
-	if (!space_read(space, location->ip, &code, sizeof(code)))
-		return call_before(space, space_word(space, location->sp));
-	return unwind_to_traced_code(task);
-}
-
-static struct crash_record crash_at(const struct code_location *location, uint32_t context,
-				    int signal)
+struct crash_record crash_at(const struct code_location *location, uint32_t context, int signal)
 {
 	const struct graph *graph = location_graph(location);
 	return (struct crash_record){ signal, context, location_function_id(location), NO_INDEX,
@@ -64,15 +10,9 @@ static struct crash_record crash_at(const struct code_location *location, uint32
 struct crash_record crash_find(struct tracer *tracer, const struct task *task,
 			       const struct code_location *location, int signal)
 {
-	if (tracer->counting == COUNT_ONCE) {
-		struct code_location traced =
-			location->plan ? *location : innermost_traced_call(task, location);
-		return traced.plan ? crash_at(&traced, 0, signal)
-				   : (struct crash_record){ .signal = signal };
-	}
 	if (location->plan)
 		return crash_at(location, location_running_context(tracer, location), signal);
-	const struct thread_state *state = task_state(tracer, task);
+	const struct thread_state *state = thread_state_of(tracer, task);
 	uint64_t call = state ? state->flow.open_call : UNKNOWN_CALL;
 	return (struct crash_record){ signal, CALL_CONTEXT(call), NO_FUNCTION, CALL_SITE(call), 0 };
 }

@@ -14,14 +14,14 @@ static void hold_until_detached(struct tracer *tracer, struct task *caller, stru
 				const char *reason)
 {
 	process_detach(tracer, process, reason);
-	for (size_t i = 0; i < hmlenu(tracer->tasks); i++) {
-		struct task *task = tracer->tasks[i].value;
-		if (task->process != process || task == caller || task->is_held ||
+	for (size_t i = 0; i < hmlenu(tracer->tasks.by_id); i++) {
+		struct task *task = tracer->tasks.by_id[i].value;
+		if (task->process != process || task == caller || task->state == TASK_HELD ||
 		    !task_can_stop(task))
 			continue;
-		if (!task->has_status)
+		if (!task_has_status(task))
 			task_interrupt(task);
-		caller->is_held = caller->has_status = true;
+		task_set_state(caller, TASK_HELD);
 	}
 }
 
@@ -31,8 +31,8 @@ static struct task *find_target(struct tracer *tracer, const struct task *caller
 	uint64_t namespace = procfs_pid_namespace(caller->tid);
 	if (!namespace || namespace == procfs_pid_namespace(getpid()))
 		return task_find(tracer, id);
-	for (size_t i = 0; i < hmlenu(tracer->tasks); i++) {
-		struct task *task = tracer->tasks[i].value;
+	for (size_t i = 0; i < hmlenu(tracer->tasks.by_id); i++) {
+		struct task *task = tracer->tasks.by_id[i].value;
 		if (procfs_pid_namespace(task->tid) == namespace &&
 		    procfs_status(task->tid).own_id == id)
 			return task;
@@ -40,19 +40,22 @@ static struct task *find_target(struct tracer *tracer, const struct task *caller
 	return NULL;
 }
 
-void debuggers_hand_over(struct tracer *tracer, struct task *task,
-			 const struct user_regs_struct *regs)
+void debuggers_hand_over(struct tracer *tracer, struct task *task, const struct registers *regs)
 {
-	if (regs->orig_rax == SYS_clone && regs->rdi & CLONE_UNTRACED) {
+	if (registers_syscall_number(regs) == SYS_clone &&
+	    registers_syscall_arg(regs, 0) & CLONE_UNTRACED) {
 		hold_until_detached(tracer, task, task->process, NULL);
-	} else if (regs->orig_rax == SYS_ptrace && regs->rdi == PTRACE_TRACEME) {
+	} else if (registers_syscall_number(regs) == SYS_ptrace &&
+		   registers_syscall_arg(regs, 0) == PTRACE_TRACEME) {
 		AUTO(free) char *path = procfs_program_path(task->tid);
 		tracer_warn(tracer, "a child of %s was not followed: it is under a debugger",
 			    path ? path : "a process");
 		process_detach(tracer, task->process, NULL);
-	} else if (regs->orig_rax == SYS_ptrace &&
-		   (regs->rdi == PTRACE_ATTACH || regs->rdi == PTRACE_SEIZE)) {
-		struct task *target = find_target(tracer, task, (int)regs->rsi);
+	} else if (registers_syscall_number(regs) == SYS_ptrace &&
+		   (registers_syscall_arg(regs, 0) == PTRACE_ATTACH ||
+		    registers_syscall_arg(regs, 0) == PTRACE_SEIZE)) {
+		struct task *target =
+			find_target(tracer, task, (int)registers_syscall_arg(regs, 1));
 		if (target && target->process != task->process)
 			hold_until_detached(tracer, task, target->process,
 					    "it is under a debugger");

@@ -4,5 +4,4 @@
 #include "tracee/tracer.h"
 
 /* The task is entering a system call. Lets go of any process that the call is about to trace. */
-void debuggers_hand_over(struct tracer *tracer, struct task *task,
-			 const struct user_regs_struct *regs);
+void debuggers_hand_over(struct tracer *tracer, struct task *task, const struct registers *regs);

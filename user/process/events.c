@@ -1,6 +1,5 @@
 #include "process/events.h"
 
-#include "backend/bpf/lost_uprobes.h"
 #include "inject/runtime.h"
 #include "linux/procfs.h"
 #include "process/clone.h"
@@ -28,18 +27,20 @@ static void detach(struct tracer *tracer, struct task *task, int signal)
 
 static void resume(struct tracer *tracer, struct task *task, int signal)
 {
-	/* If it has been killed meanwhile, its last stop is still to be reported. */
-	if (task->has_status || (!task->is_ending && task_is_at_exit(task)))
+	if (task_has_status(task))
 		return;
-	if (task->process->is_detaching && !task->is_ending) {
-		/* BPF's signal must be taken away first, and an interruption would get before it.
-		 */
-		task->is_awaited = trap_is_pending(tracer, task);
-		if (!task->is_awaited) {
-			detach(tracer, task, signal);
-			return;
-		}
+	/* If it has been killed meanwhile, its last stop is still to be reported. */
+	if (!task->is_ending && task_is_at_exit(task)) {
+		task_set_state(task, TASK_RUNNING);
+		return;
 	}
+	/* A pending trap must be taken before detaching, or the program would get its signal. */
+	bool detaches = task->process->is_detaching && !task->is_ending;
+	if (detaches && !tracer->backend->ops->has_pending_trap(tracer, task)) {
+		detach(tracer, task, signal);
+		return;
+	}
+	task_set_state(task, detaches ? TASK_STOPPING : TASK_RUNNING);
 	bool watches_calls = arrlenu(task->signal_frames) || task->process->may_ptrace ||
 			     task->process->is_detaching || restart_is_pending(task);
 	task_die_with_tracer(task, task->continued.done || signal_hides_pc(task));
@@ -49,7 +50,7 @@ static void resume(struct tracer *tracer, struct task *task, int signal)
 void events_break_at_task(struct tracer *tracer, const struct task *task,
 			  enum interruption interruption)
 {
-	struct user_regs_struct regs;
+	struct registers regs;
 	if (!task->process->space->has_traced_code || task->is_ending)
 		return;
 	signal_break_frames(tracer, task);
@@ -82,16 +83,16 @@ static void on_exit_stop(struct tracer *tracer, struct task *task)
 	ptrace(PTRACE_GETEVENTMSG, task->tid, 0, &status);
 	if (task->crash.signal && WIFSIGNALED(status) &&
 	    (int)WTERMSIG(status) == task->crash.signal)
-		arrput(tracer->crashes, task->crash);
+		arrput(tracer->observed.crashes, task->crash);
 	clone_follow_unreported(tracer, task);
 	warn_of_lowered_limit(tracer, task);
-	lost_uprobes_note_exit(tracer, task);
+	tracer->backend->ops->note_exit(tracer, task);
 	if (task->is_ending)
 		signal_break_frames(tracer, task);
 	events_break_at_task(tracer, task, BY_DEATH);
 	arrfree(task->signal_frames);
 	task->is_ending = true;
-	task_return_state(tracer, task);
+	task_return_thread_state(tracer, task);
 }
 
 static void on_signal(struct tracer *tracer, struct task *task, int signal)
@@ -100,6 +101,7 @@ static void on_signal(struct tracer *tracer, struct task *task, int signal)
 		resume(tracer, task, 0);
 	} else if (!task->process->is_detaching && signal_prepare_delivery(tracer, task, signal)) {
 		task->entering_signal = signal;
+		task_set_state(task, TASK_RUNNING);
 		ptrace(PTRACE_SINGLESTEP, task->tid, 0, signal);
 	} else {
 		resume(tracer, task, signal);
@@ -108,7 +110,7 @@ static void on_signal(struct tracer *tracer, struct task *task, int signal)
 
 static void on_syscall_stop(struct tracer *tracer, struct task *task)
 {
-	struct user_regs_struct regs;
+	struct registers regs;
 	restart_follow(tracer, task);
 	/* This stop has used the interruption up. Another has the kernel look at the result again.
 	 */
@@ -116,8 +118,7 @@ static void on_syscall_stop(struct tracer *tracer, struct task *task)
 		restart_call(tracer, task);
 		task_interrupt(task);
 	}
-	/* On entry, the kernel has put this in rax. */
-	if (!task_registers(task, &regs) || (int64_t)regs.rax != -ENOSYS)
+	if (!task_registers(task, &regs) || !registers_enter_syscall(&regs))
 		return;
 	if (arrlenu(task->signal_frames))
 		signal_watch_call(tracer, task, &regs);
@@ -132,8 +133,9 @@ static void on_group_stop(struct tracer *tracer, struct task *task)
 		resume(tracer, task, 0);
 		return;
 	}
+	task_set_state(task, TASK_RUNNING);
 	ptrace(PTRACE_LISTEN, task->tid, 0, 0);
-	tracer->first_is_stopped |= task->process->pid == tracer->first_pid;
+	tracer->tasks.first.is_stopped |= task->process->pid == tracer->tasks.first.pid;
 }
 
 static void on_event(struct tracer *tracer, struct task *task, int event)
@@ -146,7 +148,7 @@ static void on_event(struct tracer *tracer, struct task *task, int event)
 		break;
 	case PTRACE_EVENT_VFORK_DONE:
 		if (task->borrower)
-			task_return_state(tracer, task->borrower);
+			task_return_thread_state(tracer, task->borrower);
 		break;
 	case PTRACE_EVENT_EXEC:
 		exec_follow(tracer, task);
@@ -157,7 +159,7 @@ static void on_event(struct tracer *tracer, struct task *task, int event)
 	default:
 		restart_call(tracer, task); /* An interruption, or a SIGCONT to any thread. */
 		task->was_interrupted = false;
-		tracer->first_is_stopped &= task->process->pid != tracer->first_pid;
+		tracer->tasks.first.is_stopped &= task->process->pid != tracer->tasks.first.pid;
 		break;
 	}
 	resume(tracer, task, 0);
@@ -169,7 +171,7 @@ static void on_stop(struct tracer *tracer, struct task *task, int status)
 	bool was_stepped = task->entering_signal && signal == SIGTRAP && !event;
 	task->entering_signal = 0;
 	task->status = status;
-	task->has_status = task->is_awaited = task->is_held = false;
+	task_set_state(task, TASK_STOPPED);
 	if (was_stepped) {
 		signal_enters_handler(tracer, task);
 		resume(tracer, task, 0);
@@ -196,9 +198,9 @@ void events_handle_status(struct tracer *tracer, int tid, int status)
 			clone_note_early_stop(tracer, tid, status);
 		return;
 	}
-	if (tid == tracer->first_pid && !tracer->first_has_ended) {
-		tracer->first_has_ended = true;
-		tracer->first_status = status;
+	if (tid == tracer->tasks.first.pid && !tracer->tasks.first.has_ended) {
+		tracer->tasks.first.has_ended = true;
+		tracer->tasks.first.status = status;
 	}
 	if (task) {
 		events_break_at_task(tracer, task, BY_DEATH);
@@ -211,12 +213,12 @@ void events_handle_status(struct tracer *tracer, int tid, int status)
 void events_handle_queued(struct tracer *tracer, bool (*is_wanted)(const struct task *))
 {
 	AUTO(arrfree) int *tids = NULL;
-	for (size_t i = 0; i < hmlenu(tracer->tasks); i++)
-		if (tracer->tasks[i].value->has_status)
-			arrput(tids, tracer->tasks[i].key);
+	for (size_t i = 0; i < hmlenu(tracer->tasks.by_id); i++)
+		if (task_has_status(tracer->tasks.by_id[i].value))
+			arrput(tids, tracer->tasks.by_id[i].key);
 	FOR_EACH(tid, tids) {
 		struct task *task = task_find(tracer, *tid);
-		if (task && task->has_status && (!is_wanted || is_wanted(task)))
+		if (task && task_has_status(task) && (!is_wanted || is_wanted(task)))
 			events_handle_status(tracer, *tid, task->status);
 	}
 }
@@ -229,11 +231,11 @@ bool events_handle(struct tracer *tracer)
 	};
 	for (int handled = 0; handled < MOST_AT_ONCE; handled++) {
 		int status;
-		while (tracer->has_unhandled_status) {
-			tracer->has_unhandled_status = false;
+		while (tracer->tasks.has_queued) {
+			tracer->tasks.has_queued = false;
 			events_handle_queued(tracer, NULL);
 		}
-		if (!hmlenu(tracer->tasks))
+		if (!hmlenu(tracer->tasks.by_id))
 			clone_detach_orphans(tracer, true);
 		int tid = wait_for_status(-1, WNOHANG, &status);
 		if (tid <= 0)

@@ -1,7 +1,6 @@
 #include "process/exec.h"
 
 #include "arch/x86_64/syscall.h"
-#include "backend/bpf/lost_uprobes.h"
 #include "inject/mappings.h"
 #include "linux/procfs.h"
 #include "process/signals.h"
@@ -16,7 +15,6 @@
 
 enum {
 	MAIN_STACK_GAP = 128 << 20, /* The kernel maps nothing else this near the first stack. */
-	CODE_SEGMENT_64 = 0x33,
 };
 
 static bool gains_privilege(int pid)
@@ -46,25 +44,25 @@ static uint64_t executed_name(const struct space *space, uint64_t environment)
 }
 
 /* The kernel has withheld its privileges because it is traced, so it runs exec again, untraced. */
-static void execute_again(struct task *task, struct user_regs_struct *regs)
+static void execute_again(struct task *task, struct registers *regs)
 {
 	const struct space *space = task->process->space;
-	uint64_t arguments = regs->rsp + 8;
-	uint64_t environment = arguments + 8 * (space_word(space, regs->rsp) + 1);
+	uint64_t arguments = registers_sp(regs) + 8;
+	uint64_t environment = arguments + 8 * (space_word(space, registers_sp(regs)) + 1);
 	uint64_t name = executed_name(space, environment);
 	task_die_with_tracer(task, true);
-	if (!name || !space_write(space, regs->rip, syscall_code, SYSCALL_SIZE))
+	if (!name || !space_write(space, registers_pc(regs), syscall_code, SYSCALL_SIZE))
 		return;
-	regs->rax = SYS_execve;
-	regs->rdi = name;
-	regs->rsi = arguments;
-	regs->rdx = environment;
+	registers_set_next_syscall(regs, SYS_execve);
+	registers_set_syscall_arg(regs, 0, name);
+	registers_set_syscall_arg(regs, 1, arguments);
+	registers_set_syscall_arg(regs, 2, environment);
 	task_set_registers(task, regs);
 }
 
-static const char *reason_to_detach(struct task *task, struct user_regs_struct *regs)
+static const char *reason_to_detach(struct task *task, struct registers *regs)
 {
-	if (regs->cs != CODE_SEGMENT_64)
+	if (!registers_are_native(regs))
 		return "it is not a 64-bit program";
 	if (gains_privilege(task->tid)) {
 		struct task_status status = procfs_status(task->tid);
@@ -84,20 +82,19 @@ void exec_follow(struct tracer *tracer, struct task *task)
 	struct task *former = task_find(tracer, (int)former_tid);
 	if (former)
 		signal_break_frames(tracer, former);
-	if (former && former != task)
+	bool by_main_thread = former == task;
+	if (former && !by_main_thread)
 		task_remove(tracer, former);
-	/* Links place their probes only where the thread that was the first has its memory. */
-	if (former != task)
-		process_close_links(process);
+
 	task->continued = (struct continued_call){ 0 };
 	arrfree(task->signal_frames);
-	task_return_state(tracer, task);
+	task_return_thread_state(tracer, task);
 	task->is_ending = false;
-	lost_uprobes_check(tracer, process);
+	tracer->backend->ops->note_exec(tracer, process, by_main_thread);
 	process_renew_space(tracer, process);
-	process->may_ptrace = process->has_outlived_first_thread = false;
+	process->may_ptrace = false;
 
-	struct user_regs_struct regs;
+	struct registers regs;
 	if (process->is_detaching || !task_finish_exec(tracer, task) ||
 	    !task_registers(task, &regs))
 		return;
@@ -107,7 +104,7 @@ void exec_follow(struct tracer *tracer, struct task *task)
 		return;
 	}
 	process->label = label_of_process(tracer, process->pid);
-	task->stack = (struct range){ regs.rsp - MAIN_STACK_GAP, regs.rsp };
-	task_take_state(tracer, task);
+	task->stack = (struct range){ registers_sp(&regs) - MAIN_STACK_GAP, registers_sp(&regs) };
+	task_take_thread_state(tracer, task);
 	mappings_begin(tracer, task);
 }

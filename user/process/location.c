@@ -9,21 +9,21 @@
 #include "tracee/ptrace.h"
 
 uint64_t frame_address(const struct space *space, const struct frame_rule *rule,
-		       const struct user_regs_struct *regs)
+		       const struct registers *regs)
 {
 	if (rule->reg == REG_NONE)
 		return 0;
-	uint64_t address = register_value(regs, rule->reg) + rule->offset;
-	return (rule->indirect ? space_word(space, address) : address) - 8;
+	uint64_t address = registers_get(regs, rule->reg) + rule->offset;
+	return (rule->indirect ? space_word(space, address) : address) - RETURN_ADDRESS_SIZE;
 }
 
 /* `pointer` is the process's, and may be anything. */
 static uint32_t context_number(const struct tracer *tracer, uint64_t pointer)
 {
 	const struct live_context *context =
-		pointer % ARENA_UNIT
-			? NULL
-			: arena_at(tracer->arena, pointer - ARENA_ADDRESS, sizeof(*context));
+		pointer % ARENA_UNIT ? NULL
+				     : arena_at(tracer->backend->arena, pointer - ARENA_ADDRESS,
+						sizeof(*context));
 	return context ? CALL_CONTEXT(context->call) : 0;
 }
 
@@ -39,7 +39,7 @@ static void leave_runtime(const struct space *space, struct code_location *locat
 		has_anchor &= offset != runtime_symbol(routine);
 	uint64_t anchor = has_anchor ? space_word(space, area + AREA_ANCHOR) : location->sp;
 	location->ip = space_word(space, anchor) - 1;
-	location->sp = anchor + 8;
+	location->sp = anchor + RETURN_ADDRESS_SIZE;
 }
 
 static void find_in_copy(const struct tracer *tracer, const struct space *space,
@@ -85,8 +85,9 @@ struct code_location location_at(const struct space *space, uint64_t ip)
 static uint32_t probed_context(const struct tracer *tracer, const struct task *task,
 			       const struct code_location *location, uint64_t frame)
 {
-	const struct thread_flow *flow = &task_state(tracer, task)->flow;
-	struct frame_record record = kernel_frame(tracer->kernel, task->process->space->id, frame);
+	const struct thread_flow *flow = &thread_state_of(tracer, task)->flow;
+	struct frame_record record =
+		tracer->backend->ops->get_frame(tracer->backend, task->process->space->id, frame);
 	if (record.function_id == location_function_id(location))
 		return record.context;
 	return flow->last_function_id == location_function_id(location) ? flow->last_context : 0;
@@ -110,16 +111,17 @@ static bool move_to_callee(struct code_location *location, const struct thread_f
 }
 
 static void find_on_uprobes(const struct tracer *tracer, const struct task *task,
-			    const struct user_regs_struct *regs, enum interruption interruption,
+			    const struct registers *regs, enum interruption interruption,
 			    struct code_location *location)
 {
-	const struct thread_flow *flow = &task_state(tracer, task)->flow;
+	const struct thread_flow *flow = &thread_state_of(tracer, task)->flow;
 	const struct graph *graph = location_graph(location);
 	const struct insn *insn = &graph->insns[location->insn];
 	bool may_be_unfinished = interruption == BY_FAULT ||
 				 (interruption == BY_DEATH && insn->probe_cost == PROBE_STEPPED);
-	location->was_counted = may_be_unfinished && flow->last_ip == regs->rip;
-	if (location->was_counted && insn->flow == FLOW_CALL && flow->last_frame == regs->rsp - 8 &&
+	location->was_counted = may_be_unfinished && flow->last_ip == registers_pc(regs);
+	if (location->was_counted && insn->flow == FLOW_CALL &&
+	    flow->last_frame == registers_sp(regs) - RETURN_ADDRESS_SIZE &&
 	    move_to_callee(location, flow))
 		return;
 	uint32_t entry = location->plan->probes.functions[location->function_index].entry_insn;
@@ -131,19 +133,18 @@ static void find_on_uprobes(const struct tracer *tracer, const struct task *task
 }
 
 struct code_location location_of_task(struct tracer *tracer, const struct task *task,
-				      const struct user_regs_struct *regs,
-				      enum interruption interruption)
+				      const struct registers *regs, enum interruption interruption)
 {
 	const struct space *space = task->process->space;
-	struct code_location location = { .ip = regs->rip, .sp = regs->rsp };
-	leave_runtime(space, &location, regs->gs_base);
+	struct code_location location = { .ip = registers_pc(regs), .sp = registers_sp(regs) };
+	leave_runtime(space, &location, registers_area(regs));
 	const struct mapping *mapping = mapping_at(space, location.ip);
 	if (!mapping)
 		return location;
 	location.bias = mapping->bias;
 	location.ip = copy_skip_relay(space, mapping, location.ip);
 	if (range_holds(mapping->copy, location.ip)) {
-		find_in_copy(tracer, space, mapping, regs->gs_base, &location);
+		find_in_copy(tracer, space, mapping, registers_area(regs), &location);
 		return location;
 	}
 	const struct landing *landing =
@@ -153,16 +154,16 @@ struct code_location location_of_task(struct tracer *tracer, const struct task *
 	if (landing)
 		location.ip = location.bias + landing->vaddr;
 	if (find_in_original(mapping, &location) &&
-	    !plan_promotes(location.plan, location.function_index) && task_state(tracer, task))
+	    !plan_promotes(location.plan, location.function_index) && thread_state_of(tracer, task))
 		find_on_uprobes(tracer, task, regs, interruption, &location);
 	return location;
 }
 
 uint32_t location_running_context(const struct tracer *tracer, const struct code_location *location)
 {
-	const struct context_record *records = tracer->kernel->contexts;
+	const struct context_record *records = tracer->backend->contexts;
 	uint32_t id =
-		location->context < kernel_context_count(tracer->kernel) ? location->context : 0;
+		location->context < backend_context_count(tracer->backend) ? location->context : 0;
 	while (id && records[id].function_id != location_function_id(location))
 		id = records[id].parent;
 	return id;
@@ -173,15 +174,15 @@ void location_add_break(struct tracer *tracer, const struct code_location *locat
 {
 	if (!location->is_inside)
 		return;
-	bool has_contexts = tracer->counting != COUNT_ONCE;
-	struct break_key key = { has_contexts ? location->context : 0,
-				 location_function_id(location), location->insn,
+	uint32_t owner = tracer->job.strategy->has_contexts ? location->context
+							    : location_function_id(location);
+	struct break_key key = { owner, location_function_id(location), location->insn,
 				 location->was_counted, faulted && !location->began_call };
-	int64_t total = hmget(tracer->breaks, key) + count;
+	int64_t total = hmget(tracer->observed.breaks, key) + count;
 	if (total)
-		hmput(tracer->breaks, key, total);
+		hmput(tracer->observed.breaks, key, total);
 	else
-		(void)hmdel(tracer->breaks, key);
+		(void)hmdel(tracer->observed.breaks, key);
 }
 
 static bool is_landing(const struct code_location *location)
@@ -195,7 +196,7 @@ static bool is_landing(const struct code_location *location)
 
 static void move_into_copy(struct tracer *tracer, const struct task *task,
 			   const struct code_location *left, struct code_location *location,
-			   struct user_regs_struct *regs)
+			   struct registers *regs)
 {
 	const struct space *space = task->process->space;
 	const struct position *start = promotion_find_start(
@@ -204,24 +205,26 @@ static void move_into_copy(struct tracer *tracer, const struct task *task,
 		frame_address(space, &location_graph(location)->frames[location->insn], regs);
 	bool stays = left->is_inside && left->plan == location->plan &&
 		     left->function_index == location->function_index;
-	uint64_t context = stays ? space_word(space, regs->gs_base + AREA_CONTEXT)
+	uint64_t context = stays ? space_word(space, registers_area(regs) + AREA_CONTEXT)
 				 : area_frame_context(task, frame, location_function_id(location));
-	if (!context && tracer->counting != COUNT_ONCE) {
+	if (!context && tracer->job.strategy->has_contexts) {
 		context = private_sink(space);
-		kernel_lose_function(tracer->kernel, location_function_id(location));
+		tracer->backend->ops->lose_function(tracer->backend,
+						    location_function_id(location));
 	}
-	space_write(space, regs->gs_base + AREA_CONTEXT, &context, sizeof(context));
+	space_write_or_warn(space, registers_area(regs) + AREA_CONTEXT, &context, sizeof(context),
+			    "a thread's context");
 	if (start->context_reg != REG_NONE)
-		*register_in(regs, start->context_reg) = context;
-	regs->rip = mapping_at(space, location->ip)->copy.start + start->offset;
+		registers_set(regs, start->context_reg, context);
+	registers_set_pc(regs, mapping_at(space, location->ip)->copy.start + start->offset);
 	location->context = context_number(tracer, context);
 	location->is_inside = true;
 }
 
 void location_jump(struct tracer *tracer, const struct task *task, const struct code_location *left,
-		   struct user_regs_struct *regs)
+		   struct registers *regs)
 {
-	uint64_t ip = regs->rip;
+	uint64_t ip = registers_pc(regs);
 	struct code_location location = location_of_task(tracer, task, regs, BY_SIGNAL);
 	if (!location.plan)
 		return;
@@ -237,7 +240,7 @@ void location_jump(struct tracer *tracer, const struct task *task, const struct 
 }
 
 void location_restore_callers(const struct task *task, const struct code_location *location,
-			      const struct user_regs_struct *regs)
+			      const struct registers *regs)
 {
 	const struct space *space = task->process->space;
 	if (!location->plan || !plan_promotes(location->plan, location->function_index))
@@ -245,8 +248,8 @@ void location_restore_callers(const struct task *task, const struct code_locatio
 	struct promotion *promotion = location->plan->promotion;
 	const struct graph *graphs = location->plan->file->program->graphs;
 	struct range copy = mapping_at(space, location->ip)->copy;
-	struct user_regs_struct frame_regs = *regs;
-	frame_regs.rsp = location->sp;
+	struct registers frame_regs = *regs;
+	registers_set_sp(&frame_regs, location->sp);
 	for (uint32_t function_index = location->function_index, insn = location->insn;
 	     promotion->functions[function_index].is_self_contained;) {
 		uint64_t frame =
@@ -264,6 +267,6 @@ void location_restore_callers(const struct task *task, const struct code_locatio
 			 graphs[function_index].insns[insn].size;
 		if (!space_write(space, frame, &caller, sizeof(caller)))
 			return;
-		frame_regs.rsp = frame + 8;
+		registers_set_sp(&frame_regs, frame + RETURN_ADDRESS_SIZE);
 	}
 }

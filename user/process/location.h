@@ -35,8 +35,7 @@ enum interruption {
 };
 
 struct code_location location_of_task(struct tracer *tracer, const struct task *task,
-				      const struct user_regs_struct *regs,
-				      enum interruption interruption);
+				      const struct registers *regs, enum interruption interruption);
 /* The function and instruction alone, for an address in the original code. */
 struct code_location location_at(const struct space *space, uint64_t ip);
 /* The location's context or, just after a return, the caller of it that runs there; 0 if none does.
@@ -48,16 +47,16 @@ void location_add_break(struct tracer *tracer, const struct code_location *locat
 			bool faulted);
 
 /*
- * Sends a task on to regs->rip, an address in the original code that the counters do not lead to,
- * by changing the registers. `left` is where it was.
+ * Sends a task on to the pc in `regs`, an address in the original code that the counters do not
+ * lead to, by changing the registers. `left` is where it was.
  */
 void location_jump(struct tracer *tracer, const struct task *task, const struct code_location *left,
-		   struct user_regs_struct *regs);
+		   struct registers *regs);
 
 /* Puts the original return addresses on the stack, where copies have called each other directly. */
 void location_restore_callers(const struct task *task, const struct code_location *location,
-			      const struct user_regs_struct *regs);
+			      const struct registers *regs);
 
 /* The address of the return address; 0 if the frame has no rule. */
 uint64_t frame_address(const struct space *space, const struct frame_rule *rule,
-		       const struct user_regs_struct *regs);
+		       const struct registers *regs);

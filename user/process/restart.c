@@ -1,6 +1,5 @@
 #include "process/restart.h"
 
-#include "arch/x86_64/syscall.h"
 #include "base/clock.h"
 #include "process/transfers.h"
 #include "tracee/ptrace.h"
@@ -29,16 +28,18 @@ static double seconds_at(const struct task *task, uint64_t address)
 }
 
 /* A call on a socket fails with EINTR only if the socket has a time-out. */
-static struct timeout socket_timeout(const struct task *task, const struct user_regs_struct *regs)
+static struct timeout socket_timeout(const struct task *task, const struct registers *regs)
 {
-	const long number = (long)regs->orig_rax;
+	const long number = registers_syscall_number(regs);
 	bool sends = number == SYS_write || number == SYS_writev || number == SYS_sendto ||
 		     number == SYS_sendmsg || number == SYS_sendmmsg || number == SYS_connect;
 	bool receives = number == SYS_read || number == SYS_readv || number == SYS_recvfrom ||
 			number == SYS_recvmsg || number == SYS_recvmmsg || number == SYS_accept ||
 			number == SYS_accept4;
 	AUTO(close)
-	int socket = sends || receives ? task_copy_descriptor(task, (int)regs->rdi) : -1;
+	int socket = sends || receives
+			     ? task_copy_descriptor(task, (int)registers_syscall_arg(regs, 0))
+			     : -1;
 	struct timeval time = { 0 };
 	getsockopt(socket, SOL_SOCKET, sends ? SO_SNDTIMEO : SO_RCVTIMEO, &time,
 		   &(socklen_t){ sizeof(time) });
@@ -47,30 +48,34 @@ static struct timeout socket_timeout(const struct task *task, const struct user_
 }
 
 /* A time that is absolute needs no care. */
-static struct timeout ring_timeout(const struct task *task, const struct user_regs_struct *regs)
+static struct timeout ring_timeout(const struct task *task, const struct registers *regs)
 {
 	const uint64_t is_absolute = 1 << 5;
-	if ((regs->r10 & (IORING_ENTER_EXT_ARG | is_absolute)) != IORING_ENTER_EXT_ARG)
+	if ((registers_syscall_arg(regs, 3) & (IORING_ENTER_EXT_ARG | is_absolute)) !=
+	    IORING_ENTER_EXT_ARG)
 		return (struct timeout){ 0 };
-	uint64_t field = regs->r8 + offsetof(struct io_uring_getevents_arg, ts);
+	uint64_t field =
+		registers_syscall_arg(regs, 4) + offsetof(struct io_uring_getevents_arg, ts);
 	return (struct timeout){ seconds_at(task, space_word(task->process->space, field)),
 				 -ETIME };
 }
 
-static struct timeout timeout_of(const struct task *task, const struct user_regs_struct *regs)
+static struct timeout timeout_of(const struct task *task, const struct registers *regs)
 {
-	switch (regs->orig_rax) {
+	switch (registers_syscall_number(regs)) {
 	case SYS_epoll_wait:
 	case SYS_epoll_pwait:
-		return (struct timeout){ (int)regs->r10 / 1e3, 0 };
+		return (struct timeout){ (int)registers_syscall_arg(regs, 3) / 1e3, 0 };
 	case SYS_epoll_pwait2:
-		return (struct timeout){ seconds_at(task, regs->r10), 0 };
+		return (struct timeout){ seconds_at(task, registers_syscall_arg(regs, 3)), 0 };
 	case SYS_io_getevents:
-		return (struct timeout){ seconds_at(task, regs->r8), 0 };
+		return (struct timeout){ seconds_at(task, registers_syscall_arg(regs, 4)), 0 };
 	case SYS_rt_sigtimedwait:
-		return (struct timeout){ seconds_at(task, regs->rdx), -EAGAIN };
+		return (struct timeout){ seconds_at(task, registers_syscall_arg(regs, 2)),
+					 -EAGAIN };
 	case SYS_semtimedop:
-		return (struct timeout){ seconds_at(task, regs->r10), -EAGAIN };
+		return (struct timeout){ seconds_at(task, registers_syscall_arg(regs, 3)),
+					 -EAGAIN };
 	case SYS_io_uring_enter:
 		return ring_timeout(task, regs);
 	default:
@@ -78,51 +83,51 @@ static struct timeout timeout_of(const struct task *task, const struct user_regs
 	}
 }
 
-/* Neither the kernel nor restart_call takes a task with this number to be in a call. */
-static const uint64_t NO_CALL = -1;
-
 /*
  * Turns the registers at the end of the last part into those of the whole call. A part that has
  * moved nothing has met an error, an end or a time-out, which another would only meet again.
  */
-static void finish(struct task *task, struct user_regs_struct *regs)
+static void finish(struct task *task, struct registers *regs)
 {
 	struct continued_call call = task->continued;
 	task->continued = (struct continued_call){ 0 };
 	if (!call.done)
 		return;
-	uint64_t moved = regs->rip == call.end && (int64_t)regs->rax > 0 ? regs->rax : 0;
+	uint64_t moved = registers_pc(regs) == call.end && registers_syscall_result(regs) > 0
+				 ? registers_syscall_result(regs)
+				 : 0;
 	*regs = call.transfer;
-	regs->rax = call.done + moved;
+	registers_set_syscall_result(regs, (int64_t)(call.done + moved));
 	if (!moved)
-		regs->orig_rax = NO_CALL;
+		registers_leave_syscall(regs);
 }
 
-static void continue_wait(struct task *task, struct user_regs_struct *regs)
+static void continue_wait(struct task *task, struct registers *regs)
 {
 	struct timeout timeout = timeout_of(task, regs);
-	regs->rax = -RESTART_UNLESS_HANDLED;
+	registers_set_syscall_result(regs, -RESTART_UNLESS_HANDLED);
 	if (timeout.seconds <= 0)
 		return;
 	if (!task->continued.deadline) {
-		task->continued.end = regs->rip;
+		task->continued.end = registers_pc(regs);
 		task->continued.deadline = clock_now() + timeout.seconds;
 	} else if (clock_now() >= task->continued.deadline) {
-		regs->rax = timeout.result;
+		registers_set_syscall_result(regs, timeout.result);
 		finish(task, regs);
 	}
 }
 
 static bool continue_transfer(const struct tracer *tracer, struct task *task,
-			      struct user_regs_struct transfer, uint64_t done)
+			      struct registers transfer, uint64_t done)
 {
-	struct user_regs_struct part;
+	struct registers part;
 	if (!transfer_next_part(tracer, task, &transfer, done, &part))
 		return false;
-	task->continued =
-		(struct continued_call){ .end = transfer.rip, .done = done, .transfer = transfer };
-	part.rip -= SYSCALL_SIZE;
-	part.orig_rax = NO_CALL;
+	task->continued = (struct continued_call){ .end = registers_pc(&transfer),
+						   .done = done,
+						   .transfer = transfer };
+	registers_rewind_syscall(&part);
+	registers_leave_syscall(&part);
 	task_die_with_tracer(task, true);
 	task_set_registers(task, &part);
 	return true;
@@ -130,13 +135,13 @@ static bool continue_transfer(const struct tracer *tracer, struct task *task,
 
 void restart_call(const struct tracer *tracer, struct task *task)
 {
-	struct user_regs_struct regs;
-	if (!task_registers(task, &regs) || (int64_t)regs.orig_rax < 0 ||
-	    regs.orig_rax == SYS_close)
+	struct registers regs;
+	if (!task_registers(task, &regs) || registers_syscall_number(&regs) < 0 ||
+	    registers_syscall_number(&regs) == SYS_close)
 		return;
-	if ((int64_t)regs.rax > 0) {
-		continue_transfer(tracer, task, regs, regs.rax);
-	} else if ((int64_t)regs.rax == -EINTR) {
+	if (registers_syscall_result(&regs) > 0) {
+		continue_transfer(tracer, task, regs, registers_syscall_result(&regs));
+	} else if (registers_syscall_result(&regs) == -EINTR) {
 		continue_wait(task, &regs);
 		task_set_registers(task, &regs);
 	}
@@ -145,20 +150,20 @@ void restart_call(const struct tracer *tracer, struct task *task)
 void restart_follow(const struct tracer *tracer, struct task *task)
 {
 	const struct continued_call *call = &task->continued;
-	struct user_regs_struct regs;
+	struct registers regs;
 	if (!restart_is_pending(task) || !task_registers(task, &regs))
 		return;
-	int64_t result = regs.rip == call->end ? (int64_t)regs.rax : 0;
+	int64_t result = registers_pc(&regs) == call->end ? registers_syscall_result(&regs) : 0;
 	if (result == -ENOSYS || result == -RESTART || result == -EINTR)
 		return;
-	bool is_part_whole = call->done && (uint64_t)result == regs.rdx;
+	bool is_part_whole = call->done && (uint64_t)result == registers_syscall_arg(&regs, 2);
 	if (!is_part_whole || !continue_transfer(tracer, task, call->transfer, call->done + result))
 		restart_end(task);
 }
 
 void restart_end(struct task *task)
 {
-	struct user_regs_struct regs;
+	struct registers regs;
 	if (!restart_is_pending(task) || !task_registers(task, &regs))
 		return;
 	finish(task, &regs);
@@ -167,11 +172,11 @@ void restart_end(struct task *task)
 
 void restart_cancel(struct task *task)
 {
-	struct user_regs_struct regs;
-	if (!task_registers(task, &regs) || (int64_t)regs.orig_rax < 0 ||
-	    ((int64_t)regs.rax != -EINTR && (int64_t)regs.rax <= 0))
+	struct registers regs;
+	if (!task_registers(task, &regs) || registers_syscall_number(&regs) < 0 ||
+	    (registers_syscall_result(&regs) != -EINTR && registers_syscall_result(&regs) <= 0))
 		return;
 	finish(task, &regs);
-	regs.orig_rax = NO_CALL;
+	registers_leave_syscall(&regs);
 	task_set_registers(task, &regs);
 }

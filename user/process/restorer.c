@@ -1,5 +1,6 @@
 #include "process/restorer.h"
 
+#include "arch/x86_64/machine.h"
 #include "linux/unwinder.h"
 #include "shared/runtime.h"
 #include "tracee/ptrace.h"
@@ -11,11 +12,7 @@ _Static_assert(offsetof(struct signal_context, note) ==
 	       "The note must lie in the reserved words");
 _Static_assert(sizeof(struct signal_context) <= offsetof(ucontext_t, uc_sigmask), "And end there");
 
-static bool write_hook(const struct space *space)
-{
-	const uint64_t hook = RESTORER_HOOK;
-	return space_write(space, space->restorer, &hook, sizeof(hook));
-}
+static const uint64_t hook_code = RESTORER_HOOK;
 
 /* This is the first handler to use it, so no other thread is running it. */
 static bool hook(const struct task *task, uint64_t restorer)
@@ -25,8 +22,8 @@ static bool hook(const struct task *task, uint64_t restorer)
 	if (code != RESTORER_CODE || restorer == space->restorer)
 		return code == RESTORER_HOOK;
 	space->restorer = restorer;
-	space->is_restorer_hooked =
-		unwinder_knows_signal_frame(task->tid, restorer) && write_hook(space);
+	space->is_restorer_hooked = unwinder_knows_signal_frame(task->tid, restorer) &&
+				    space_write(space, restorer, &hook_code, sizeof(hook_code));
 	return space->is_restorer_hooked;
 }
 
@@ -42,7 +39,7 @@ bool restorer_leave_note(const struct task *task, const struct signal_frame *fra
 		.real_sp = frame->real_sp,
 		.real_ip = frame->real_ip,
 	};
-	return hook(task, space_word(space, frame->context - 8)) &&
+	return hook(task, space_word(space, frame->context - RETURN_ADDRESS_SIZE)) &&
 	       space_write(space, frame->context + offsetof(struct signal_context, note), &note,
 			   sizeof(note));
 }
@@ -50,5 +47,6 @@ bool restorer_leave_note(const struct task *task, const struct signal_frame *fra
 void restorer_renew(const struct space *space)
 {
 	if (space->is_restorer_hooked && space_word(space, space->restorer) == RESTORER_CODE)
-		write_hook(space);
+		space_write_or_warn(space, space->restorer, &hook_code, sizeof(hook_code),
+				    "the restorer's hook");
 }

@@ -4,32 +4,14 @@
 #include "process/location.h"
 #include "process/tasks.h"
 
-#include <bpf/libbpf.h>
-
-struct error *sampling_choose(struct tracer *tracer)
-{
-	const struct trace_options *options = tracer->options;
-	if (options->coverage == COVERAGE_ONCE && !options->events)
-		return NULL;
-	struct error *error = perf_events_choose(options->events, &tracer->events);
-	if (!error && tracer->events && options->coverage == COVERAGE_ONCE)
-		return error_new(
-			"--once has no contexts to credit samples to; leave out -e or --once");
-	if (!error || options->events)
-		return error;
-	tracer_warn(tracer, "no costs were measured: %s", error->message);
-	perf_events_free(TAKE(tracer->events));
-	error_free(error);
-	return NULL;
-}
-
 /*
  * An interrupt waits for a slow instruction to finish, and then shows the address of the next. A
  * fault shows its own.
  */
 static bool is_late(const struct tracer *tracer, const struct sample *sample)
 {
-	return !sample->is_in_trap && !perf_event_is_precise(&tracer->events[sample->event]);
+	return !sample->is_in_trap &&
+	       !perf_event_is_precise(&tracer->observed.events[sample->event]);
 }
 
 /* NULL unless the instruction that caused the sample is one of the program's. */
@@ -59,7 +41,7 @@ static bool is_own_work(const struct tracer *tracer, const struct sample *sample
 	if (plan_promotes(location->plan, location->function_index))
 		return is_late(tracer, sample) && block->follows_call &&
 		       block->vaddr == location->ip - location->bias;
-	if (perf_event_is_precise(&tracer->events[sample->event]))
+	if (perf_event_is_precise(&tracer->observed.events[sample->event]))
 		return true;
 	/* An interrupt that a trap has held up arrives on either side of it. */
 	return !sample->is_in_trap && !sample->is_near_probe &&
@@ -101,98 +83,48 @@ static struct cost_key attribute_sample(const struct tracer *tracer, const struc
 static const struct space *space_of(struct tracer *tracer, int tid)
 {
 	const struct task *task = task_find(tracer, tid);
-	FOR_EACH(detached, tracer->detached)
+	FOR_EACH(detached, tracer->tasks.detached)
 		if (!task && (*detached)->tid == tid)
 			task = *detached;
 	return task ? task->process->space : NULL;
 }
 
-static int on_sample(void *argument, void *data, size_t size)
+static void on_sample(void *argument, const struct sample *sample)
 {
 	struct tracer *tracer = argument;
-	const struct sample *sample = data;
-	const struct space *space =
-		size >= sizeof(*sample) ? space_of(tracer, (int)sample->task) : NULL;
+	const struct space *space = space_of(tracer, (int)sample->task);
 	if (!space || !space->has_traced_code)
-		return 0;
+		return;
 	struct cost_key key = attribute_sample(tracer, space, sample);
-	uint64_t total = hmget(tracer->costs, key) + sample->period;
-	hmput(tracer->costs, key, total);
-	return 0;
+	uint64_t total = hmget(tracer->observed.costs, key) + sample->period;
+	hmput(tracer->observed.costs, key, total);
+}
+
+struct error *sampling_choose(struct tracer *tracer)
+{
+	const struct trace_options *options = tracer->job.options;
+	struct error *error = perf_events_choose(options->events, &tracer->observed.events);
+	if (!error || options->events)
+		return error;
+	tracer_warn(tracer, "no costs were measured: %s", error->message);
+	perf_events_free(TAKE(tracer->observed.events));
+	error_free(error);
+	return NULL;
 }
 
 struct error *sampling_begin(struct tracer *tracer, bool from_exec)
 {
-	if (!tracer->events)
+	struct backend *backend = tracer->backend;
+	if (!tracer->observed.events)
 		return NULL;
-	tracer->kernel->settings->is_paused = tracer->options->paused;
-	tracer->samples = ring_buffer__new(tracer->kernel->samples_fd, on_sample, tracer, NULL);
-	if (!tracer->samples)
-		return error_from_errno("cannot read samples");
-	FOR_EACH(event, tracer->events)
-		for (size_t i = 0; i < hmlenu(tracer->tasks); i++)
-			TRY(perf_event_attach(
-				event, tracer->tasks[i].key,
-				tracer->kernel->sample_programs[event - tracer->events],
-				from_exec));
+	backend->settings->is_paused = tracer->job.options->paused;
+	for (size_t i = 0; i < hmlenu(tracer->tasks.by_id); i++)
+		TRY(backend->ops->sample_task(backend, tracer->observed.events,
+					      tracer->tasks.by_id[i].key, from_exec));
 	return NULL;
 }
 
 void sampling_collect(struct tracer *tracer)
 {
-	if (tracer->samples)
-		ring_buffer__consume(tracer->samples);
-}
-
-static void warn_of_gaps(const struct perf_event *event, uint64_t sampled, struct profile *profile)
-{
-	/* A task that ends within a period leaves no sample. */
-	enum {
-		NOTICEABLE_PERIODS = 200
-	};
-	struct perf_totals totals = perf_event_totals(event);
-	if (totals.time_running < totals.time_enabled - totals.time_enabled / 100)
-		profile_warn(profile,
-			     "%s was multiplexed, and ran for %.0f%% of the time; its costs are "
-			     "not scaled up",
-			     event->name,
-			     100.0 * (double)totals.time_running / (double)totals.time_enabled);
-	if (totals.count > sampled + sampled / 3 + NOTICEABLE_PERIODS * event->period)
-		profile_warn(profile,
-			     "only %.0f%% of %s was sampled; the kernel throttled it, or tasks "
-			     "ended within a period",
-			     100.0 * (double)sampled / (double)totals.count, event->name);
-}
-
-static bool has_regions(const struct tracer *tracer)
-{
-	FOR_EACH(file, tracer->files)
-		if ((*file)->has_run && arrlenu((*file)->image->region_starts))
-			return true;
-	return false;
-}
-
-void sampling_describe(const struct tracer *tracer, struct profile *profile)
-{
-	const struct totals *totals = tracer->kernel->totals;
-	FOR_EACH(event, tracer->events) {
-		arrput(profile->events,
-		       ((struct event){ .name = profile_string(profile, event->name),
-					.period = event->period }));
-		warn_of_gaps(event, totals->sampled[event - tracer->events], profile);
-	}
-	if (tracer->events && tracer->options->paused && !has_regions(tracer))
-		profile_warn(profile, "no samples were taken, as no traced file has a "
-				      "COVTRACE_START(); add one, or leave out --paused");
-	if (totals->lost_samples)
-		profile_warn(profile,
-			     "%llu samples were lost, as they came too fast; use a longer period",
-			     totals->lost_samples);
-}
-
-void sampling_free(struct tracer *tracer)
-{
-	ring_buffer__free(tracer->samples);
-	perf_events_free(tracer->events);
-	hmfree(tracer->costs);
+	tracer->backend->ops->collect_samples(tracer->backend, on_sample, tracer);
 }

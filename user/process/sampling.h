@@ -3,12 +3,9 @@
 
 #include "tracee/tracer.h"
 
-/* Before the kernel is opened. An event that was asked for and is missing is an error. */
+/* Before the backend is loaded. An event that was asked for and is missing is an error. */
 struct error *sampling_choose(struct tracer *tracer);
 /* On every task that there is; with `from_exec`, from the task's next exec on. */
 struct error *sampling_begin(struct tracer *tracer, bool from_exec);
 /* Samples must be collected before the mappings that they refer to change. */
 void sampling_collect(struct tracer *tracer);
-/* Adds the events to the profile, and warns of what they missed. */
-void sampling_describe(const struct tracer *tracer, struct profile *profile);
-void sampling_free(struct tracer *tracer);

@@ -1,9 +1,7 @@
 #include "process/signals.h"
 
-#include "arch/x86_64/machine.h"
 #include "inject/thread_areas.h"
 #include "linux/procfs.h"
-#include "process/crashes.h"
 #include "process/restart.h"
 #include "process/restorer.h"
 #include "shared/runtime.h"
@@ -32,26 +30,26 @@ static bool stops_by_default(int signal)
 /* A fault with no handler is certain to kill, so a core file may as well show the original code. */
 static void prepare_death(struct tracer *tracer, struct task *task, const siginfo_t *info)
 {
-	struct user_regs_struct regs;
+	struct registers regs;
 	if (!task_registers(task, &regs))
 		return;
 	struct code_location location =
 		location_of_task(tracer, task, &regs, is_fault(info) ? BY_FAULT : BY_SIGNAL);
-	task->crash = crash_find(tracer, task, &location, info->si_signo);
+	task->crash = tracer->job.strategy->find_crash(tracer, task, &location, info->si_signo);
 	if (!is_fault(info))
 		return;
 	location_add_break(tracer, &location, 1, true);
 	location_restore_callers(task, &location, &regs);
 	task->is_ending = true;
-	regs.rip = location.ip;
-	regs.rsp = location.sp;
+	registers_set_pc(&regs, location.ip);
+	registers_set_sp(&regs, location.sp);
 	task_set_registers(task, &regs);
 }
 
 /* These two give the address of the instruction, which may be in a copy or a uprobe's slot. */
 static void correct_fault_address(struct tracer *tracer, const struct task *task, siginfo_t *info)
 {
-	struct user_regs_struct regs;
+	struct registers regs;
 	if (!is_fault(info) || (info->si_signo != SIGILL && info->si_signo != SIGFPE) ||
 	    !task_registers(task, &regs))
 		return;
@@ -93,8 +91,8 @@ static void abandon_frame(struct tracer *tracer, struct task *task, size_t index
 static void write_pc_and_sp(const struct space *space, uint64_t context, uint64_t ip, uint64_t sp)
 {
 	uint64_t registers = context + offsetof(struct signal_context, registers);
-	space_write(space, registers + offsetof(struct saved_registers, sp), (uint64_t[]){ sp, ip },
-		    16);
+	space_write_or_warn(space, registers + offsetof(struct saved_registers, sp),
+			    (uint64_t[]){ sp, ip }, 16, "a signal frame");
 }
 
 /* Whether the task, with its stack pointer there, has left the handler for good. */
@@ -131,15 +129,16 @@ static bool is_at_handler(const struct task *task)
 void signal_enters_handler(struct tracer *tracer, struct task *task)
 {
 	const struct space *space = task->process->space;
-	struct thread_state *state = task_state(tracer, task);
-	struct user_regs_struct regs;
+	struct thread_state *state = thread_state_of(tracer, task);
+	struct registers regs;
 	struct signal_context saved;
 	if (!is_at_handler(task) || !task_registers(task, &regs) ||
-	    !space_read(space, regs.rdx, &saved, sizeof(saved)))
+	    !space_read(space, registers_signal_context(&regs), &saved, sizeof(saved)))
 		return;
-	struct signal_frame frame = { .context = regs.rdx, .is_fault = task->entering_fault };
+	struct signal_frame frame = { .context = registers_signal_context(&regs),
+				      .is_fault = task->entering_fault };
 	registers_from_saved(&regs, &saved.registers);
-	drop_left_frames(tracer, task, regs.rsp);
+	drop_left_frames(tracer, task, registers_sp(&regs));
 	for (size_t i = arrlenu(task->signal_frames); i-- > 0;)
 		if (task->signal_frames[i].context == frame.context)
 			abandon_frame(tracer, task, i);
@@ -147,51 +146,51 @@ void signal_enters_handler(struct tracer *tracer, struct task *task)
 	frame.alternate_stack = alternate_stack_of(&saved, frame.context);
 	frame.location =
 		location_of_task(tracer, task, &regs, frame.is_fault ? BY_FAULT : BY_SIGNAL);
-	frame.real_ip = regs.rip;
-	frame.real_sp = regs.rsp;
+	frame.real_ip = registers_pc(&regs);
+	frame.real_sp = registers_sp(&regs);
 	if (space->private_memory) {
-		frame.promoted_context = space_word(space, regs.gs_base + AREA_CONTEXT);
-		frame.anchor = space_word(space, regs.gs_base + AREA_ANCHOR);
+		frame.promoted_context = space_word(space, registers_area(&regs) + AREA_CONTEXT);
+		frame.anchor = space_word(space, registers_area(&regs) + AREA_ANCHOR);
 	}
 	if (state) {
 		frame.flow = state->flow;
 		state->flow.open_call = CALL_WORD(task->tree.root, SITE_HANDLER);
 		state->flow.continuing_frame = 0;
 	}
-	if (space->private_memory && regs.gs_base == task->area.address)
+	if (space->private_memory && registers_area(&regs) == task->area.address)
 		frame.has_note = restorer_leave_note(task, &frame);
 	arrput(task->signal_frames, frame);
 	task_die_with_tracer(task, signal_hides_pc(task));
 	location_restore_callers(task, &frame.location, &regs);
-	if (frame.location.ip != regs.rip)
+	if (frame.location.ip != registers_pc(&regs))
 		write_pc_and_sp(space, frame.context, frame.location.ip, frame.location.sp);
 }
 
 /* A forked child must not go on in a context of its parent's tree. */
 static void disown_context(struct tracer *tracer, const struct task *task,
-			   struct signal_frame *frame, struct user_regs_struct *regs)
+			   struct signal_frame *frame, struct registers *regs)
 {
 	const struct code_location *location = &frame->location;
 	uint64_t sink = private_sink(task->process->space);
 	if (!location->plan || !plan_promotes(location->plan, location->function_index))
 		return;
-	for (enum reg reg = 0; reg <= REG_15; reg++)
-		if (register_value(regs, reg) == frame->promoted_context)
-			*register_in(regs, reg) = sink;
+	registers_replace_value(regs, frame->promoted_context, sink);
 	frame->promoted_context = sink;
-	kernel_lose_function(tracer->kernel, location_function_id(location));
+	tracer->backend->ops->lose_function(tracer->backend, location_function_id(location));
 }
 
 static void restore_flow(struct tracer *tracer, const struct task *task,
 			 const struct signal_frame *frame, uint64_t area)
 {
 	const struct space *space = task->process->space;
-	if (task_state(tracer, task))
-		task_state(tracer, task)->flow = frame->flow;
+	if (thread_state_of(tracer, task))
+		thread_state_of(tracer, task)->flow = frame->flow;
 	if (!space->private_memory || area != task->area.address)
 		return;
-	space_write(space, area + AREA_CONTEXT, &frame->promoted_context, sizeof(uint64_t));
-	space_write(space, area + AREA_ANCHOR, &frame->anchor, sizeof(uint64_t));
+	space_write_or_warn(space, area + AREA_CONTEXT, &frame->promoted_context, sizeof(uint64_t),
+			    "a thread's context");
+	space_write_or_warn(space, area + AREA_ANCHOR, &frame->anchor, sizeof(uint64_t),
+			    "a thread's context");
 }
 
 /* A uprobe counts again when the instruction that faulted is tried again. */
@@ -209,7 +208,7 @@ static void resume_in_place(struct tracer *tracer, const struct signal_frame *fr
 }
 
 static void return_from_handler(struct tracer *tracer, struct task *task, size_t index,
-				struct user_regs_struct regs)
+				struct registers regs)
 {
 	const struct space *space = task->process->space;
 	struct signal_frame frame = task->signal_frames[index];
@@ -220,35 +219,37 @@ static void return_from_handler(struct tracer *tracer, struct task *task, size_t
 	registers_from_saved(&regs, &saved.registers);
 	if (frame.is_inherited)
 		disown_context(tracer, task, &frame, &regs);
-	restore_flow(tracer, task, &frame, regs.gs_base);
-	if ((regs.rip == frame.location.ip && regs.rsp == frame.location.sp) ||
-	    (regs.rip == frame.real_ip && regs.rsp == frame.real_sp)) {
-		regs.rip = frame.real_ip;
-		regs.rsp = frame.real_sp;
+	restore_flow(tracer, task, &frame, registers_area(&regs));
+	if ((registers_pc(&regs) == frame.location.ip &&
+	     registers_sp(&regs) == frame.location.sp) ||
+	    (registers_pc(&regs) == frame.real_ip && registers_sp(&regs) == frame.real_sp)) {
+		registers_set_pc(&regs, frame.real_ip);
+		registers_set_sp(&regs, frame.real_sp);
 		resume_in_place(tracer, &frame);
 		/* Its entry probe will fire again. */
-		if (frame.location.was_counted && task_state(tracer, task) &&
+		if (frame.location.was_counted && thread_state_of(tracer, task) &&
 		    frame.location.plan->probes.functions[frame.location.function_index]
 				    .entry_insn == frame.location.insn)
-			task_state(tracer, task)->flow.continuing_frame = frame.flow.last_frame;
+			thread_state_of(tracer, task)->flow.continuing_frame =
+				frame.flow.last_frame;
 	} else {
 		if (!frame.is_inherited)
 			location_add_break(tracer, &frame.location, 1, frame.is_fault);
 		location_jump(tracer, task, &frame.location, &regs);
 	}
 	registers_to_saved(&regs, &saved.registers);
-	space_write(space, frame.context, &saved, offsetof(struct signal_context, note));
+	space_write_or_warn(space, frame.context, &saved, offsetof(struct signal_context, note),
+			    "a signal frame");
 }
 
-void signal_watch_call(struct tracer *tracer, struct task *task,
-		       const struct user_regs_struct *regs)
+void signal_watch_call(struct tracer *tracer, struct task *task, const struct registers *regs)
 {
-	if (regs->orig_rax != SYS_rt_sigreturn) {
-		drop_left_frames(tracer, task, regs->rsp);
+	if (registers_syscall_number(regs) != SYS_rt_sigreturn) {
+		drop_left_frames(tracer, task, registers_sp(regs));
 		return;
 	}
 	for (size_t i = arrlenu(task->signal_frames); i-- > 0;) {
-		if (task->signal_frames[i].context == regs->rsp) {
+		if (task->signal_frames[i].context == registers_sp(regs)) {
 			return_from_handler(tracer, task, i, *regs);
 			return;
 		}
@@ -274,10 +275,10 @@ void signal_break_frames(struct tracer *tracer, const struct task *task)
 void signal_release_frames(struct tracer *tracer, struct task *task)
 {
 	const struct space *space = task->process->space;
-	struct user_regs_struct regs;
+	struct registers regs;
 	if (!task_registers(task, &regs))
 		return;
-	drop_left_frames(tracer, task, regs.rsp);
+	drop_left_frames(tracer, task, registers_sp(&regs));
 	bool is_in_copy = false;
 	FOR_EACH(frame, task->signal_frames) {
 		struct signal_context saved;
@@ -289,11 +290,11 @@ void signal_release_frames(struct tracer *tracer, struct task *task)
 		write_pc_and_sp(space, frame->context, frame->real_ip, frame->real_sp);
 		is_in_copy = true;
 		if (frame->location.plan)
-			kernel_lose_function(tracer->kernel,
-					     location_function_id(&frame->location));
+			tracer->backend->ops->lose_function(tracer->backend,
+							    location_function_id(&frame->location));
 	}
 	if (is_in_copy && task->area.address)
-		area_blank(task, regs.fs_base);
+		area_blank(task, registers_thread_pointer(&regs));
 	signal_break_frames(tracer, task);
 	arrfree(task->signal_frames);
 }

@@ -26,8 +26,7 @@ bool signal_prepare_delivery(struct tracer *tracer, struct task *task, int signa
 /* It has been. */
 void signal_enters_handler(struct tracer *tracer, struct task *task);
 /* The task is entering a system call while it has frames. */
-void signal_watch_call(struct tracer *tracer, struct task *task,
-		       const struct user_regs_struct *regs);
+void signal_watch_call(struct tracer *tracer, struct task *task, const struct registers *regs);
 /* Whether a handler was shown an address that only the loader can take the task back from. */
 bool signal_hides_pc(const struct task *task);
 /* Adds a break for each handler that has not returned. */

@@ -5,8 +5,6 @@
  */
 #include "process/stop_world.h"
 
-#include "backend/bpf/lost_uprobes.h"
-#include "once/unpatch.h"
 #include "process/clone.h"
 #include "process/events.h"
 #include "process/sampling.h"
@@ -19,22 +17,24 @@
 /* False if all have stopped. NULL chooses every task. */
 static bool interrupt_running(struct tracer *tracer, bool (*is_chosen)(const struct task *))
 {
-	bool is_any_awaited = false;
-	for (size_t i = 0; i < hmlenu(tracer->tasks); i++) {
-		struct task *task = tracer->tasks[i].value;
-		if (task->has_status || !task_can_stop(task) || (is_chosen && !is_chosen(task)))
+	bool is_any_stopping = false;
+	for (size_t i = 0; i < hmlenu(tracer->tasks.by_id); i++) {
+		struct task *task = tracer->tasks.by_id[i].value;
+		if (task_has_status(task) || !task_can_stop(task) ||
+		    (is_chosen && !is_chosen(task)))
 			continue;
-		if (!task->is_awaited) {
+		if (task->state == TASK_RUNNING) {
 			task_interrupt(task);
-			task->is_awaited = task->was_interrupted;
+			if (task->was_interrupted)
+				task_set_state(task, TASK_STOPPING);
 		}
-		is_any_awaited |= task->is_awaited;
+		is_any_stopping |= task->state == TASK_STOPPING;
 	}
-	return is_any_awaited;
+	return is_any_stopping;
 }
 
 /* A task at a signal is interrupted before it goes on, so that it cannot take another. */
-static void stop_tasks(struct tracer *tracer, bool (*is_chosen)(const struct task *))
+void world_stop_tasks(struct tracer *tracer, bool (*is_chosen)(const struct task *))
 {
 	int tid, status;
 	while (interrupt_running(tracer, is_chosen) &&
@@ -54,7 +54,7 @@ static void stop_tasks(struct tracer *tracer, bool (*is_chosen)(const struct tas
 /* A task that is half-way into a signal has a position only once it is in the handler. */
 static bool is_in_transit(const struct task *task)
 {
-	if (!task->has_status || !WIFSTOPPED(task->status))
+	if (!task_has_status(task) || !WIFSTOPPED(task->status))
 		return false;
 	return task->entering_signal || is_signal_stop(task->status);
 }
@@ -63,9 +63,9 @@ static bool is_in_transit(const struct task *task)
 static bool advance_those_in_transit(struct tracer *tracer)
 {
 	bool has_found = false;
-	for (size_t i = 0; i < hmlenu(tracer->tasks); i++) {
-		if (is_in_transit(tracer->tasks[i].value)) {
-			task_interrupt(tracer->tasks[i].value);
+	for (size_t i = 0; i < hmlenu(tracer->tasks.by_id); i++) {
+		if (is_in_transit(tracer->tasks.by_id[i].value)) {
+			task_interrupt(tracer->tasks.by_id[i].value);
 			has_found = true;
 		}
 	}
@@ -76,48 +76,35 @@ static bool advance_those_in_transit(struct tracer *tracer)
 void world_stop(struct tracer *tracer)
 {
 	do
-		stop_tasks(tracer, NULL);
+		world_stop_tasks(tracer, NULL);
 	while (advance_those_in_transit(tracer));
-	for (size_t i = 0; i < hmlenu(tracer->breaks); i++)
-		hmputs(tracer->lasting_breaks, tracer->breaks[i]);
-	for (size_t i = 0; i < hmlenu(tracer->tasks); i++) {
-		const struct task *task = tracer->tasks[i].value;
-		if (task->has_status && WIFSTOPPED(task->status))
+	for (size_t i = 0; i < hmlenu(tracer->observed.breaks); i++)
+		hmputs(tracer->observed.lasting_breaks, tracer->observed.breaks[i]);
+	for (size_t i = 0; i < hmlenu(tracer->tasks.by_id); i++) {
+		const struct task *task = tracer->tasks.by_id[i].value;
+		if (task_has_status(task) && WIFSTOPPED(task->status))
 			events_break_at_task(tracer, task, BY_SIGNAL);
 		if (task->tid == task->process->pid)
-			lost_uprobes_check(tracer, task->process);
+			tracer->backend->ops->check_probes(tracer, task->process);
 	}
 	sampling_collect(tracer);
 }
 
 void world_resume(struct tracer *tracer)
 {
-	hmfree(tracer->breaks);
-	tracer->breaks = TAKE(tracer->lasting_breaks);
-}
-
-static bool needs_new_patches(const struct task *task)
-{
-	return space_has_old_patches(task->process->space);
-}
-
-void world_stop_to_unpatch(struct tracer *tracer)
-{
-	if (!find_new_marks(tracer))
-		return;
-	stop_tasks(tracer, needs_new_patches);
-	unpatch_blocks(tracer);
+	hmfree(tracer->observed.breaks);
+	tracer->observed.breaks = TAKE(tracer->observed.lasting_breaks);
 }
 
 void world_detach(struct tracer *tracer)
 {
-	for (size_t i = 0; i < hmlenu(tracer->tasks); i++)
-		if (!tracer->tasks[i].value->process->is_detaching)
-			process_detach(tracer, tracer->tasks[i].value->process, NULL);
+	for (size_t i = 0; i < hmlenu(tracer->tasks.by_id); i++)
+		if (!tracer->tasks.by_id[i].value->process->is_detaching)
+			process_detach(tracer, tracer->tasks.by_id[i].value->process, NULL);
 	do {
-		tracer->has_unhandled_status = false;
+		tracer->tasks.has_queued = false;
 		events_handle_queued(tracer, NULL);
-		stop_tasks(tracer, NULL);
-	} while (tracer->has_unhandled_status);
+		world_stop_tasks(tracer, NULL);
+	} while (tracer->tasks.has_queued);
 	clone_detach_orphans(tracer, true);
 }

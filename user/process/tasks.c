@@ -1,6 +1,5 @@
 #include "process/tasks.h"
 
-#include "backend/bpf/uprobes.h"
 #include "inject/thread_areas.h"
 #include "linux/procfs.h"
 #include "shared/runtime.h"
@@ -22,18 +21,9 @@ void process_renew_space(struct tracer *tracer, struct process *process)
 	process->space = space_new(tracer, process->pid);
 }
 
-void process_close_links(struct process *process)
-{
-	FOR_EACH(link, process->links)
-		close(link->fd);
-	arrfree(process->links);
-}
-
 void process_free(struct tracer *tracer, struct process *process)
 {
-	FOR_EACH(link, process->links)
-		link_close_later(link->fd);
-	arrfree(process->links);
+	tracer->backend->ops->release_process(process);
 	space_release(tracer, process->space);
 	free(process);
 }
@@ -43,21 +33,21 @@ uint32_t label_of_process(struct tracer *tracer, int pid)
 	AUTO(free) char *own = procfs_variable(pid, "COVTRACE_LABEL");
 	const char *inherited = getenv("COVTRACE_LABEL");
 	/* The option outranks a variable that covtrace itself was given. */
-	bool is_own =
-		own && *own && !(tracer->options->label && inherited && !strcmp(own, inherited));
-	const char *label = is_own ? own : tracer->options->label;
+	bool is_own = own && *own &&
+		      !(tracer->job.options->label && inherited && !strcmp(own, inherited));
+	const char *label = is_own ? own : tracer->job.options->label;
 	if (!label)
 		return NO_INDEX;
-	FOR_EACH(known, tracer->labels)
+	FOR_EACH(known, tracer->observed.labels)
 		if (!strcmp(*known, label))
-			return known - tracer->labels;
-	arrput(tracer->labels, xstrdup(label));
-	return arrlenu(tracer->labels) - 1;
+			return known - tracer->observed.labels;
+	arrput(tracer->observed.labels, xstrdup(label));
+	return arrlenu(tracer->observed.labels) - 1;
 }
 
 struct task *task_find(struct tracer *tracer, int tid)
 {
-	return hmget(tracer->tasks, tid);
+	return hmget(tracer->tasks.by_id, tid);
 }
 
 struct task *task_add(struct tracer *tracer, int tid, struct process *process)
@@ -65,7 +55,8 @@ struct task *task_add(struct tracer *tracer, int tid, struct process *process)
 	struct task *task = xcalloc(1, sizeof(*task));
 	*task = (struct task){ .tid = tid, .process = process, .thread = NO_INDEX };
 	process->tasks++;
-	hmput(tracer->tasks, tid, task);
+	hmput(tracer->tasks.by_id, tid, task);
+	task_log(task, "is added");
 	return task;
 }
 
@@ -74,8 +65,9 @@ struct task *task_add(struct tracer *tracer, int tid, struct process *process)
 static struct tree *best_free_tree(const struct tracer *tracer, uint32_t label, uint64_t window)
 {
 	struct tree *best = NULL;
-	for (size_t i = arrlenu(tracer->free_trees); i-- > 0 && (!best || best->window < window);) {
-		struct tree *tree = &tracer->free_trees[i];
+	for (size_t i = arrlenu(tracer->tasks.free_trees);
+	     i-- > 0 && (!best || best->window < window);) {
+		struct tree *tree = &tracer->tasks.free_trees[i];
 		if (tree->label == label && tree->window <= window &&
 		    (!best || tree->window > best->window))
 			best = tree;
@@ -88,27 +80,28 @@ static struct tree take_tree(struct tracer *tracer, uint32_t label, uint64_t win
 	const struct tree *free_tree = best_free_tree(tracer, label, window);
 	if (free_tree) {
 		struct tree tree = { free_tree->root, label, free_tree->buckets, window };
-		arrdel(tracer->free_trees, free_tree - tracer->free_trees);
+		arrdel(tracer->tasks.free_trees, free_tree - tracer->tasks.free_trees);
 		return tree;
 	}
-	struct tree tree = { kernel_add_root(tracer->kernel), label, 0, window };
-	if (tracer->arena)
-		tree.buckets = arena_take_pages(tracer->arena, LINK_BUCKETS * sizeof(void *));
-	arrput(tracer->trees, tree);
+	struct tree tree = { backend_add_root(tracer->backend), label, 0, window };
+	if (tracer->backend->arena)
+		tree.buckets =
+			arena_take_pages(tracer->backend->arena, LINK_BUCKETS * sizeof(void *));
+	arrput(tracer->observed.trees, tree);
 	return tree;
 }
 
-void task_take_state(struct tracer *tracer, struct task *task)
+void task_take_thread_state(struct tracer *tracer, struct task *task)
 {
-	struct totals *totals = tracer->kernel->totals;
-	if (arrlenu(tracer->free_threads))
-		task->thread = arrpop(tracer->free_threads);
+	struct totals *totals = tracer->backend->totals;
+	if (arrlenu(tracer->tasks.free_threads))
+		task->thread = arrpop(tracer->tasks.free_threads);
 	else if (totals->threads < MAX_THREADS)
 		task->thread = totals->threads++;
 	else
 		return;
 	task->tree = take_tree(tracer, task->process->label, window_size(task));
-	*task_state(tracer, task) = (struct thread_state){
+	*thread_state_of(tracer, task) = (struct thread_state){
 		.flow.open_call = CALL_WORD(task->tree.root, 0),
 		.stack_top = task->stack.end,
 		.stack_size = task->stack.end - task->stack.start,
@@ -116,25 +109,25 @@ void task_take_state(struct tracer *tracer, struct task *task)
 		.space = task->process->space->id,
 		.is_supervised = true,
 	};
-	kernel_bind_task(tracer->kernel, task->tid, task->thread);
+	tracer->backend->ops->bind_task(tracer->backend, task);
 }
 
-void task_return_state(struct tracer *tracer, struct task *task)
+void task_return_thread_state(struct tracer *tracer, struct task *task)
 {
-	const struct thread_state *state = task_state(tracer, task);
+	const struct thread_state *state = thread_state_of(tracer, task);
 	if (task->borrower)
 		task->borrower->lender = task->lender;
 	if (task->lender)
 		task->lender->borrower = task->borrower;
 	if (state && !task->lender && !task->borrower) {
 		task->process->space->has_frames |= state->has_frames;
-		arrput(tracer->free_threads, task->thread);
-		arrput(tracer->free_trees, task->tree);
+		arrput(tracer->tasks.free_threads, task->thread);
+		arrput(tracer->tasks.free_trees, task->tree);
 	}
 	if (!task->lender && !task->borrower)
 		area_release(task);
 	if (state)
-		kernel_unbind_task(tracer->kernel, task->tid);
+		tracer->backend->ops->unbind_task(tracer->backend, task);
 	task->thread = NO_INDEX;
 	task->area = (struct area){ 0 };
 	task->lender = task->borrower = NULL;
@@ -142,7 +135,7 @@ void task_return_state(struct tracer *tracer, struct task *task)
 
 static void task_free(struct tracer *tracer, struct task *task)
 {
-	task_return_state(tracer, task);
+	task_return_thread_state(tracer, task);
 	if (!--task->process->tasks)
 		process_free(tracer, task->process);
 	arrfree(task->signal_frames);
@@ -152,32 +145,34 @@ static void task_free(struct tracer *tracer, struct task *task)
 /* A task may be held until this one has gone. */
 static void task_unlist(struct tracer *tracer, const struct task *task)
 {
-	(void)hmdel(tracer->tasks, task->tid);
-	tracer->has_unhandled_status |= task->process->is_detaching;
+	(void)hmdel(tracer->tasks.by_id, task->tid);
+	tracer->tasks.has_queued |= task->process->is_detaching;
 }
 
 void task_remove(struct tracer *tracer, struct task *task)
 {
+	task_log(task, "is removed");
 	task_unlist(tracer, task);
 	task_free(tracer, task);
 }
 
 void task_keep_detached(struct tracer *tracer, struct task *task)
 {
+	task_set_state(task, TASK_DETACHED);
 	task_unlist(tracer, task);
 	tasks_reap_detached(tracer, false);
 	if (task->lender)
 		task_free(tracer, task);
 	else
-		arrput(tracer->detached, task);
+		arrput(tracer->tasks.detached, task);
 }
 
 void tasks_reap_detached(struct tracer *tracer, bool all)
 {
-	for (size_t i = arrlenu(tracer->detached); i-- > 0;) {
-		struct task *task = tracer->detached[i];
+	for (size_t i = arrlenu(tracer->tasks.detached); i-- > 0;) {
+		struct task *task = tracer->tasks.detached[i];
 		if (all || procfs_status(task->tid).is_dead) {
-			arrdelswap(tracer->detached, i);
+			arrdelswap(tracer->tasks.detached, i);
 			task_free(tracer, task);
 		}
 	}
@@ -189,9 +184,20 @@ void process_detach(struct tracer *tracer, struct process *process, const char *
 	if (reason && !process->is_detaching)
 		tracer_warn(tracer, "%s was not followed: %s", path ? path : "a process", reason);
 	process->is_detaching = true;
-	for (size_t i = 0; i < hmlenu(tracer->tasks); i++) {
-		const struct task *task = tracer->tasks[i].value;
-		if (task->process == process && task_state(tracer, task) && !task->lender)
-			task_state(tracer, task)->is_supervised = false;
+	for (size_t i = 0; i < hmlenu(tracer->tasks.by_id); i++) {
+		const struct task *task = tracer->tasks.by_id[i].value;
+		if (task->process == process && thread_state_of(tracer, task) && !task->lender)
+			thread_state_of(tracer, task)->is_supervised = false;
 	}
+}
+
+void tasks_free(struct tracer *tracer)
+{
+	while (hmlenu(tracer->tasks.by_id))
+		task_remove(tracer, tracer->tasks.by_id[0].value);
+	tasks_reap_detached(tracer, true);
+	hmfree(tracer->tasks.by_id);
+	arrfree(tracer->tasks.detached);
+	arrfree(tracer->tasks.free_threads);
+	arrfree(tracer->tasks.free_trees);
 }

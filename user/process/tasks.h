@@ -15,6 +15,9 @@ void task_keep_detached(struct tracer *tracer, struct task *task);
 /* Frees what such tasks kept, if their process has ended or `all` is set. */
 void tasks_reap_detached(struct tracer *tracer, bool all);
 
+/* Frees the whole table. No task may be attached any more. */
+void tasks_free(struct tracer *tracer);
+
 /* A parent that waits in vfork cannot stop, and need not. */
 static inline bool task_can_stop(const struct task *task)
 {
@@ -22,9 +25,9 @@ static inline bool task_can_stop(const struct task *task)
 }
 
 /* A state and a tree, which no other running task has. */
-void task_take_state(struct tracer *tracer, struct task *task);
+void task_take_thread_state(struct tracer *tracer, struct task *task);
 /* Gives them back, with its area; or to the parent that it has borrowed them from. */
-void task_return_state(struct tracer *tracer, struct task *task);
+void task_return_thread_state(struct tracer *tracer, struct task *task);
 
 /* Takes over one use of the space. */
 struct process *process_new(int pid, struct space *space, uint32_t label);
@@ -32,8 +35,6 @@ struct process *process_new(int pid, struct space *space, uint32_t label);
 void process_free(struct tracer *tracer, struct process *process);
 /* Has each of its tasks let go at its next stop. A reason, if there is one, becomes a warning. */
 void process_detach(struct tracer *tracer, struct process *process, const char *reason);
-/* None fires once this has returned. */
-void process_close_links(struct process *process);
 /* Gives it a new, empty space, as exec does. */
 void process_renew_space(struct tracer *tracer, struct process *process);
 /* Its label, from its environment or else the options; or NO_INDEX. */

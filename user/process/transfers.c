@@ -1,6 +1,6 @@
 #include "process/transfers.h"
 
-#include "tracee/ptrace.h"
+#include "inject/syscalls.h"
 
 #include <limits.h>
 #include <sys/socket.h>
@@ -26,22 +26,29 @@ static bool waits_for_all(const struct task *task, int fd, uint64_t flags)
 	return type == SOCK_STREAM;
 }
 
-static struct transfer transfer_of(const struct task *task, const struct user_regs_struct *call)
+static struct transfer transfer_of(const struct task *task, const struct registers *call)
 {
-	const struct iovec buffer = { remote(call->rsi), call->rdx };
-	const long number = (long)call->orig_rax;
+	const struct iovec buffer = { remote(registers_syscall_arg(call, 1)),
+				      registers_syscall_arg(call, 2) };
+	const long number = registers_syscall_number(call);
 	struct msghdr message = { 0 };
 	if (number == SYS_sendmsg || number == SYS_recvmsg)
-		space_read(task->process->space, call->rsi, &message, sizeof(message));
+		space_read(task->process->space, registers_syscall_arg(call, 1), &message,
+			   sizeof(message));
 	if (number == SYS_write || number == SYS_sendto ||
-	    (number == SYS_recvfrom && waits_for_all(task, (int)call->rdi, call->r10)))
-		return (struct transfer){ number, call->r10, .buffer = buffer };
+	    (number == SYS_recvfrom && waits_for_all(task, (int)registers_syscall_arg(call, 0),
+						     registers_syscall_arg(call, 3))))
+		return (struct transfer){ number, registers_syscall_arg(call, 3),
+					  .buffer = buffer };
 	if (number == SYS_writev)
-		return (struct transfer){ SYS_write, 0, .vector = remote(call->rsi), call->rdx };
+		return (struct transfer){ SYS_write, 0,
+					  .vector = remote(registers_syscall_arg(call, 1)),
+					  registers_syscall_arg(call, 2) };
 	if (number == SYS_sendmsg || (number == SYS_recvmsg && !message.msg_control &&
-				      waits_for_all(task, (int)call->rdi, call->rdx)))
+				      waits_for_all(task, (int)registers_syscall_arg(call, 0),
+						    registers_syscall_arg(call, 2))))
 		return (struct transfer){ number == SYS_sendmsg ? SYS_sendto : SYS_recvfrom,
-					  call->rdx, .vector = message.msg_iov,
+					  registers_syscall_arg(call, 2), .vector = message.msg_iov,
 					  message.msg_iovlen };
 	return (struct transfer){ 0 };
 }
@@ -64,18 +71,18 @@ static struct iovec piece_after(const struct task *task, const struct transfer *
 }
 
 bool transfer_next_part(const struct tracer *tracer, const struct task *task,
-			const struct user_regs_struct *call, uint64_t done,
-			struct user_regs_struct *part)
+			const struct registers *call, uint64_t done, struct registers *part)
 {
 	struct transfer transfer = transfer_of(task, call);
 	struct iovec piece = piece_after(task, &transfer, done);
 	if (!piece.iov_len || (transfer.vector && task_forbids_injection(tracer, task)))
 		return false;
 	*part = *call;
-	part->rax = transfer.part_number;
-	part->rsi = (uintptr_t)piece.iov_base;
-	part->rdx = piece.iov_len;
-	part->r10 = transfer.flags;
-	part->r8 = part->r9 = 0;
+	registers_set_next_syscall(part, transfer.part_number);
+	registers_set_syscall_arg(part, 1, (uintptr_t)piece.iov_base);
+	registers_set_syscall_arg(part, 2, piece.iov_len);
+	registers_set_syscall_arg(part, 3, transfer.flags);
+	registers_set_syscall_arg(part, 4, 0);
+	registers_set_syscall_arg(part, 5, 0);
 	return true;
 }

@@ -8,5 +8,4 @@
  * bytes have been moved. False if nothing is left, or if such a call may be short anyway.
  */
 bool transfer_next_part(const struct tracer *tracer, const struct task *task,
-			const struct user_regs_struct *call, uint64_t done,
-			struct user_regs_struct *part);
+			const struct registers *call, uint64_t done, struct registers *part);

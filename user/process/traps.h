@@ -1,9 +1,10 @@
-/* The stops that BPF asks for, with a signal that the program must never get. */
+/*
+ * A trap is a stop that covtrace's own code in a task asks for, to have the loader do something.
+ * enum trap_reason lists the kinds. The backend says which signals are traps.
+ */
 #pragma once
 
 #include "tracee/tracer.h"
 
-/* At any signal's stop. Does what BPF has asked for; true if the signal is BPF's, and is to go. */
+/* At any signal's stop. True if it was a trap, whose signal the program must not get. */
 bool trap_handle(struct tracer *tracer, struct task *task, int signal);
-/* Whether the task, which is stopped, will stop for such a signal as soon as it is resumed. */
-bool trap_is_pending(const struct tracer *tracer, const struct task *task);

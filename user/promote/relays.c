@@ -4,6 +4,7 @@
 #include "arch/x86_64/machine.h"
 
 #include <string.h>
+#include <sys/user.h>
 
 enum {
 	LEAST_LANE = 128 << 10,

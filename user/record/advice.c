@@ -16,19 +16,20 @@ static double user_seconds_of_children(void)
 	return (double)usage.ru_utime.tv_sec + (double)usage.ru_utime.tv_usec / 1e6;
 }
 
-char *advise_on_traps(const struct tracer *tracer)
+char *advise_on_traps(const struct tracer *tracer, const double *trap_costs)
 {
 	uint32_t worst = NO_FUNCTION;
 	double total = 0;
-	for (uint32_t function_id = NO_FUNCTION + 1; function_id < arrlenu(tracer->trap_costs);
+	for (uint32_t function_id = NO_FUNCTION + 1; function_id < tracer->files.next_function_id;
 	     function_id++) {
-		total += tracer->trap_costs[function_id] * SECONDS_FOR_TRAP;
-		if (tracer->trap_costs[function_id] > tracer->trap_costs[worst])
+		total += trap_costs[function_id] * SECONDS_FOR_TRAP;
+		if (trap_costs[function_id] > trap_costs[worst])
 			worst = function_id;
 	}
-	if (!tracer->arena || total < NOTICEABLE_SECONDS || total < user_seconds_of_children())
+	if (!tracer->backend->arena || total < NOTICEABLE_SECONDS ||
+	    total < user_seconds_of_children())
 		return NULL;
-	const struct plan *plan = plan_of_function(tracer, worst);
+	const struct plan *plan = plan_of_function(&tracer->files, worst);
 	uint32_t function_index = worst - plan->request.first_function_id;
 	AUTO(free)
 	char *name = demangle_briefly(plan->file->program->graphs[function_index].function->name);

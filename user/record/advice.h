@@ -4,4 +4,4 @@
 #include "tracee/tracer.h"
 
 /* NULL unless traps took most of the time. The caller frees it. */
-char *advise_on_traps(const struct tracer *tracer);
+char *advise_on_traps(const struct tracer *tracer, const double *trap_costs);

@@ -12,6 +12,13 @@
 
 static const double SECONDS_BETWEEN_COLLECTIONS = 0.02;
 
+/* What signals have told covtrace itself to do. */
+struct orders {
+	bool to_end;
+	bool to_stop;
+	bool has_passed_on_stop;
+};
+
 static sigset_t taken_signals(void)
 {
 	static const int signals[] = { SIGCHLD, SIGUSR1, SIGUSR2, SIGINT,  SIGTERM,
@@ -46,13 +53,13 @@ static void take_snapshot(struct tracer *tracer)
 {
 	AUTO(profile_free) struct profile *profile = NULL;
 	world_stop(tracer);
-	AUTO(error_free) struct error *error = drain(tracer, &profile);
+	AUTO(error_free) struct error *error = drain(&tracer->observed, &profile, NULL);
 	world_resume(tracer);
 	events_handle(tracer);
 	if (error)
 		tracer_warn(tracer, "a snapshot failed: %s", error->message);
 	else if (profile->objects)
-		tracer->options->save(profile, tracer->options->save_argument);
+		tracer->job.options->save(profile, tracer->job.options->save_argument);
 }
 
 /* Not one that is ignored, as under nohup. A script's background job can still be told to detach.
@@ -62,81 +69,74 @@ static bool ends_recording(const struct tracer *tracer, int signal)
 	struct sigaction inherited;
 	sigaction(signal, NULL, &inherited);
 	return signal != SIGUSR2 &&
-	       (inherited.sa_handler != SIG_IGN || (tracer->options->pid && signal != SIGHUP));
+	       (inherited.sa_handler != SIG_IGN || (tracer->job.options->pid && signal != SIGHUP));
 }
 
 /* What the terminal sends has reached the program already, and what it sends itself is not for it.
  */
-static void pass_on(struct tracer *tracer, const siginfo_t *info)
+static void pass_on(struct tracer *tracer, struct orders *orders, const siginfo_t *info)
 {
 	int signal = info->si_signo;
 	bool is_passed = info->si_code != SI_KERNEL && !task_find(tracer, info->si_pid) &&
-			 tracer->options->argv && !tracer->first_has_ended;
+			 tracer->job.options->argv && !tracer->tasks.first.has_ended;
 	if (signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU) {
-		tracer->was_told_to_stop = true;
-		tracer->has_passed_on_stop = is_passed;
+		orders->to_stop = true;
+		orders->has_passed_on_stop = is_passed;
 	} else if (ends_recording(tracer, signal)) {
-		tracer->was_told_to_end = true;
+		orders->to_end = true;
 	}
 	if (is_passed)
-		kill(tracer->first_pid, signal);
+		kill(tracer->tasks.first.pid, signal);
 }
 
 /* A shell that stops the job must see covtrace stop, too. */
-static void stop_with_job(struct tracer *tracer)
+static void stop_with_job(struct tracer *tracer, struct orders *orders)
 {
-	if (!tracer->was_told_to_stop || !(tracer->first_is_stopped || tracer->first_has_ended))
+	if (!orders->to_stop || !(tracer->tasks.first.is_stopped || tracer->tasks.first.has_ended))
 		return;
-	tracer->was_told_to_stop = tracer->first_is_stopped = false;
+	orders->to_stop = tracer->tasks.first.is_stopped = false;
 	raise(SIGSTOP);
-	if (tracer->has_passed_on_stop && !tracer->first_has_ended)
-		kill(tracer->first_pid, SIGCONT);
+	if (orders->has_passed_on_stop && !tracer->tasks.first.has_ended)
+		kill(tracer->tasks.first.pid, SIGCONT);
 }
 
-static bool is_over(const struct tracer *tracer)
+static bool is_over(const struct tracer *tracer, const struct orders *orders)
 {
-	const struct trace_options *options = tracer->options;
-	if (options->pid && tracer->was_told_to_end)
+	const struct trace_options *options = tracer->job.options;
+	if (options->pid && orders->to_end)
 		return true;
 	/* A shell that called exec may have left covtrace children that are none of its business.
 	 */
-	if (tracer->has_foreign_children && tracer->first_has_ended && !hmlenu(tracer->tasks))
+	if (tracer->job.has_foreign_children && tracer->tasks.first.has_ended &&
+	    !hmlenu(tracer->tasks.by_id))
 		return true;
-	return tracer->first_has_ended && (tracer->was_told_to_end || !options->wait_for_all);
-}
-
-/* Often at first, when most is new; and never so often that it takes a noticeable share. */
-static double retire_marks_in_time(struct tracer *tracer, double start)
-{
-	const double soonest = 0.005, latest = 0.2;
-	double before = clock_now();
-	world_stop_to_unpatch(tracer);
-	double after = clock_now();
-	return after + fmax(fmax(soonest, 4 * (after - before)), fmin(latest, (after - start) / 4));
+	return tracer->tasks.first.has_ended && (orders->to_end || !options->wait_for_all);
 }
 
 void event_loop_run(struct tracer *tracer)
 {
-	const struct trace_options *options = tracer->options;
+	const struct trace_options *options = tracer->job.options;
 	double start = clock_now();
 	double end = options->duration ? start + options->duration : INFINITY;
 	double snapshot = options->interval ? start + options->interval : INFINITY;
-	double retirement = tracer->counting == COUNT_ONCE && tracer->arena ? start : INFINITY;
-	while (events_handle(tracer) && !is_over(tracer) && clock_now() < end) {
-		stop_with_job(tracer);
+	double tick = tracer->job.strategy->tick ? start : INFINITY;
+	struct orders orders = { 0 };
+	while (events_handle(tracer) && !is_over(tracer, &orders) && clock_now() < end) {
+		stop_with_job(tracer, &orders);
 		siginfo_t info;
-		double collection =
-			tracer->samples ? clock_now() + SECONDS_BETWEEN_COLLECTIONS : INFINITY;
-		int signal = wait_for_signal(
-			fmin(fmin(end, snapshot), fmin(retirement, collection)), &info);
+		double collection = tracer->observed.events
+					    ? clock_now() + SECONDS_BETWEEN_COLLECTIONS
+					    : INFINITY;
+		int signal =
+			wait_for_signal(fmin(fmin(end, snapshot), fmin(tick, collection)), &info);
 		sampling_collect(tracer);
 		if (signal == SIGUSR1 || clock_now() >= snapshot) {
 			take_snapshot(tracer);
 			snapshot = options->interval ? clock_now() + options->interval : INFINITY;
 		}
-		if (clock_now() >= retirement)
-			retirement = retire_marks_in_time(tracer, start);
+		if (clock_now() >= tick)
+			tick = tracer->job.strategy->tick(tracer, start);
 		if (signal && signal != SIGCHLD && signal != SIGUSR1)
-			pass_on(tracer, &info);
+			pass_on(tracer, &orders, &info);
 	}
 }

@@ -1,18 +1,17 @@
 #include "record/recording.h"
 
-#include "backend/bpf/attachments.h"
-#include "backend/bpf/rescuer.h"
-#include "backend/bpf/uprobes.h"
+#include "arch/x86_64/machine.h"
 #include "base/ticker.h"
 #include "drain/drain.h"
+#include "inject/probes.h"
 #include "job/files.h"
-#include "linux/features.h"
 #include "linux/procfs.h"
 #include "process/attach.h"
 #include "process/sampling.h"
 #include "process/stop_world.h"
 #include "process/tasks.h"
 #include "record/advice.h"
+#include "record/choices.h"
 #include "record/event_loop.h"
 #include "record/launch.h"
 #include "tracee/ptrace.h"
@@ -27,37 +26,25 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static enum counting counting_for(const struct trace_options *options, bool sees_breaks)
-{
-	if (options->coverage == COVERAGE_ONCE)
-		return COUNT_ONCE;
-	if (options->points != POINTS_ALL)
-		return options->points == POINTS_MARKERS ? COUNT_MARKERS : COUNT_CALLS;
-	return sees_breaks ? COUNT_DERIVED : COUNT_DIRECT;
-}
-
-/* The kernel verifies the BPF programs while the program is analysed. */
+/* The backend loads on another thread while the program is analysed. */
 struct loading {
 	struct tracer *tracer;
 	bool promote;
-	int task_map;
 	struct error *error;
 	struct error *arena_error;
 };
 
-static void *load_kernel(void *argument)
+static void *load_backend(void *argument)
 {
 	struct loading *loading = argument;
 	struct tracer *tracer = loading->tracer;
-	const struct trace_options *options = tracer->options;
-	struct kernel_options kernel = {
-		options->max_memory,	 arena_size_for(options->max_memory),
-		!loading->promote,	 options->coverage == COVERAGE_ONCE,
-		arrlenu(tracer->events), loading->task_map
-	};
-	loading->error = kernel_open(&kernel, &tracer->kernel);
+	const struct trace_options *options = tracer->job.options;
+	struct backend_options wanted = { options->max_memory, arena_size_for(options->max_memory),
+					  loading->promote, tracer->job.strategy->has_contexts,
+					  arrlenu(tracer->observed.events) };
+	loading->error = tracer->backend->ops->load(tracer->backend, &wanted);
 	if (!loading->error && loading->promote)
-		loading->arena_error = arena_open(tracer->kernel, &tracer->arena);
+		loading->arena_error = backend_open_arena(tracer->backend);
 	return NULL;
 }
 
@@ -67,40 +54,39 @@ static struct error *analyse_program(struct tracer *tracer, const char *path, bo
 {
 	char magic[SELFMAG] = "";
 	AUTO(close) int fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0 || fstat(fd, &tracer->program))
-		return error_from_errno("cannot read %s", tracer->program_path);
+	if (fd < 0 || fstat(fd, &tracer->job.program))
+		return error_from_errno("cannot read %s", tracer->job.program_path);
 	if (pread(fd, magic, sizeof(magic), 0) >= 2 && !memcmp(magic, "#!", 2))
 		return NULL;
-	TRY(files_find(tracer, fd, tracer->program_path, out));
+	TRY(files_find(&tracer->files, fd, tracer->job.program_path, out));
 	if ((*out)->image)
-		file_plan(tracer, *out, promote ? ENGINE_PROMOTION : ENGINE_UPROBES);
+		file_plan(&tracer->files, *out, promote ? ENGINE_PROMOTION : ENGINE_UPROBES);
 	return NULL;
 }
 
 static struct error *prepare(struct tracer *tracer, const char *path, bool promote,
 			     struct file **program)
 {
-	AUTO(close) int task_map = kernel_make_task_map();
-	tracer->rescuer = rescuer_start(task_map);
+
 	struct ticker *ticker =
-		tracer->options->shows_progress ? ticker_start("analysing the program") : NULL;
-	struct loading loading = { tracer, promote, task_map, NULL, NULL };
+		tracer->job.options->shows_progress ? ticker_start("analysing the program") : NULL;
+	struct loading loading = { tracer, promote, NULL, NULL };
 	pthread_t loader;
-	bool is_parallel = !pthread_create(&loader, NULL, load_kernel, &loading);
+	bool is_parallel = !pthread_create(&loader, NULL, load_backend, &loading);
 	AUTO(error_free) struct error *error = analyse_program(tracer, path, promote, program);
 	if (is_parallel)
 		pthread_join(loader, NULL);
 	else
-		load_kernel(&loading);
+		load_backend(&loading);
 	ticker_stop(ticker);
 	if (loading.arena_error)
 		tracer_warn(tracer, "everything ran on uprobes, which is slow: %s",
 			    loading.arena_error->message);
 	error_free(loading.arena_error);
 	if (!error)
-		return loading.error
-			       ? error_wrap(loading.error, "cannot trace %s", tracer->program_path)
-			       : NULL;
+		return loading.error ? error_wrap(loading.error, "cannot trace %s",
+						  tracer->job.program_path)
+				     : NULL;
 	error_free(loading.error);
 	return TAKE(error);
 }
@@ -114,16 +100,16 @@ static struct error *probe_unsupervised(struct tracer *tracer, struct task *task
 		    "uprobes; handlers of signals hang under the latest call, and a crash counts "
 		    "its whole block; no costs were measured",
 		    strerror(os_error));
-	struct tree tree = { kernel_add_root(tracer->kernel), task->process->label, 0, 0 };
-	arrput(tracer->trees, tree);
-	tracer->kernel->settings->shared_root = tree.root;
+	struct tree tree = { backend_add_root(tracer->backend), task->process->label, 0, 0 };
+	arrput(tracer->observed.trees, tree);
+	tracer->backend->settings->shared_root = tree.root;
 	/* Without a stop, there is no telling where the program's code is. */
-	perf_events_free(TAKE(tracer->events));
+	perf_events_free(TAKE(tracer->observed.events));
 	struct process *process = task->process;
 	task_keep_detached(tracer, task);
 	if (!program || !program->image)
 		return NULL;
-	return probing_try_plan(tracer, process, file_plan(tracer, program, ENGINE_UPROBES));
+	return probes_try_plan(tracer, process, file_plan(&tracer->files, program, ENGINE_UPROBES));
 }
 
 static struct error *start_program(struct tracer *tracer, const char *path, struct launch *launch)
@@ -131,12 +117,13 @@ static struct error *start_program(struct tracer *tracer, const char *path, stru
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	int refusal = task_seize(launch->pid) ? 0 : errno;
 	struct file *program = NULL;
-	tracer->first_pid = launch->pid;
-	tracer->counting = counting_for(tracer->options, !refusal);
-	bool promote = tracer->options->promote && !refusal;
-	if (promote && !can_switch_gs()) {
+	tracer->tasks.first.pid = launch->pid;
+	tracer->job.counting = tracer->job.strategy->choose_counting(tracer->job.options, !refusal);
+	bool promote = tracer->job.options->promote && !refusal;
+	if (promote && !machine_has_area_register()) {
 		tracer_warn(tracer,
-			    "everything ran on uprobes, which is slow: FSGSBASE is not enabled");
+			    "everything ran on uprobes, which is slow: " AREA_REGISTER_FEATURE
+			    " is not enabled");
 		promote = false;
 	}
 	struct process *process = process_new(launch->pid, space_new(tracer, launch->pid),
@@ -154,12 +141,12 @@ static struct error *join_process(struct tracer *tracer, int pid)
 {
 	AUTO(free) char *path = xasprintf("/proc/%d/exe", pid);
 	struct file *program = NULL;
-	tracer->first_pid = pid;
-	tracer->counting = counting_for(tracer->options, true);
-	tracer->program_path = procfs_program_path(pid);
-	if (!tracer->program_path && kill(pid, 0) && errno == ESRCH)
+	tracer->tasks.first.pid = pid;
+	tracer->job.counting = tracer->job.strategy->choose_counting(tracer->job.options, true);
+	tracer->job.program_path = procfs_program_path(pid);
+	if (!tracer->job.program_path && kill(pid, 0) && errno == ESRCH)
 		return error_new("there is no process %d; check the id", pid);
-	if (!tracer->program_path)
+	if (!tracer->job.program_path)
 		return error_new("cannot read process %d; run as root, or with CAP_SYS_PTRACE",
 				 pid);
 	TRY(prepare(tracer, path, false, &program));
@@ -169,21 +156,21 @@ static struct error *join_process(struct tracer *tracer, int pid)
 
 static struct error *check_measured(const struct tracer *tracer)
 {
-	FOR_EACH(file, tracer->files)
+	FOR_EACH(file, tracer->files.all)
 		if ((*file)->has_run)
 			return NULL;
-	if (tracer->warnings)
-		return error_new("found nothing to measure: %s", tracer->warnings[0]);
-	if (tracer->options->selection.functions)
+	if (tracer->observed.warnings)
+		return error_new("found nothing to measure: %s", tracer->observed.warnings[0]);
+	if (tracer->job.options->selection.functions)
 		return error_new("found nothing to measure: no function of %s matches --function",
-				 tracer->program_path);
+				 tracer->job.program_path);
 	return error_new(
 		"found nothing to measure: %s ran no program or library with line tables outside "
 		"the system's folders; build with -g, or name a file with --object",
-		tracer->program_path);
+		tracer->job.program_path);
 }
 
-/* Links and maps take a descriptor each, and the program has its own limit by now. */
+/* The backend takes descriptors for each process, and the program has its own limit by now. */
 static void raise_file_limit(void)
 {
 	enum {
@@ -200,24 +187,25 @@ static void raise_file_limit(void)
 static struct error *record(struct tracer *tracer, struct launch *launch,
 			    struct recording_result *result)
 {
-	const struct trace_options *options = tracer->options;
+	const struct trace_options *options = tracer->job.options;
 	AUTO(free) char *path = NULL;
 	if (!procfs_is_ours())
 		return error_new("/proc is not that of this PID namespace; mount it, as with "
 				 "unshare --mount-proc");
 	if (options->argv) {
 		TRY(launch_find_program(options->argv[0], &path, &result->exit_status));
-		tracer->program_path = realpath(path, NULL);
-		if (!tracer->program_path)
+		tracer->job.program_path = realpath(path, NULL);
+		if (!tracer->job.program_path)
 			return error_from_errno("cannot find %s", path);
 		siginfo_t child;
-		tracer->has_foreign_children =
+		tracer->job.has_foreign_children =
 			!waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT);
 		TRY(launch_prepare(path, options->argv, options->user, launch));
 	}
 	raise_file_limit();
-	TRY(sampling_choose(tracer));
+	TRY(tracer->job.strategy->choose_events(tracer));
 	event_loop_block_signals();
+	tracer->observed.backend = tracer->backend = choose_backend()->create();
 	TRY(options->argv ? start_program(tracer, path, launch)
 			  : join_process(tracer, options->pid));
 	if (options->pid)
@@ -226,37 +214,50 @@ static struct error *record(struct tracer *tracer, struct launch *launch,
 
 	struct error *error = options->argv ? launch_error(launch, path) : NULL;
 	if (error) {
-		result->exit_status = WEXITSTATUS(tracer->first_status);
+		result->exit_status = WEXITSTATUS(tracer->tasks.first.status);
 		return error;
 	}
 	TRY(check_measured(tracer));
 	world_stop(tracer);
-	if (tracer->arena && !hmlenu(tracer->tasks))
-		arena_detach(tracer->arena);
-	TRY(drain(tracer, &result->profile));
-	int status = options->argv ? tracer->first_status : 0;
+	if (tracer->backend->arena && !hmlenu(tracer->tasks.by_id))
+		tracer->backend->ops->stop_serving_runtime(tracer->backend);
+	AUTO(free) double *trap_costs = NULL;
+	TRY(drain(&tracer->observed, &result->profile, &trap_costs));
+	result->advice = advise_on_traps(tracer, trap_costs);
+	int status = options->argv ? tracer->tasks.first.status : 0;
 	result->exit_status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 	return NULL;
 }
 
+static void tracer_free(struct tracer *tracer)
+{
+	tasks_free(tracer);
+	observations_free(&tracer->observed);
+	backend_close(tracer->backend);
+	files_free(&tracer->files);
+	free(tracer->job.program_path);
+}
+
 struct error *recording_run(const struct trace_options *options, struct recording_result *result)
 {
-	struct tracer tracer = { .options = options,
-				 .next_function_id = NO_FUNCTION + 1,
-				 .own_filters = procfs_status(getpid()).seccomp_filters };
+	struct tracer tracer = {
+		.job = { .options = options,
+			 .strategy = choose_strategy(options),
+			 .own_filters = procfs_status(getpid()).seccomp_filters },
+		.files = { .job = &tracer.job, .next_function_id = NO_FUNCTION + 1 },
+		.observed = { .job = &tracer.job, .files = &tracer.files },
+	};
 	struct launch launch = { .socket = -1 };
 	*result = (struct recording_result){ .exit_status = EXIT_FAILED };
 	struct error *error = record(&tracer, &launch, result);
 	auto_close(&launch.socket);
 	world_detach(&tracer);
-	if (result->profile)
-		result->advice = advise_on_traps(&tracer);
-	rescuer_dismiss(tracer.rescuer);
+
 	tracer_free(&tracer);
 	return error;
 }
 
 void recording_settle(void)
 {
-	links_wait_until_closed();
+	choose_backend()->settle();
 }

@@ -83,7 +83,7 @@ static void *in_arena(const struct thread_area *area, __u32 offset)
 	return area->arena + (__u64)offset * ARENA_UNIT;
 }
 
-/* Makes the context that BPF names the current one. NULL if that had to be the sink. */
+/* Makes the context that the backend names the current one. NULL if that had to be the sink. */
 static struct live_context *ask_for_context(enum request request, __u64 argument,
 					    const struct shape *shape, __u64 caller)
 {

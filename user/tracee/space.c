@@ -1,24 +1,29 @@
 #include "tracee/space.h"
 
 #include "linux/procfs.h"
+#include "tracee/tracer.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
 
 struct space *space_new(struct tracer *tracer, int pid)
 {
 	struct space *space = xcalloc(1, sizeof(*space));
-	space->id = ++tracer->spaces;
+	space->id = ++tracer->tasks.space_count;
 	space->users = 1;
+	space->observed = &tracer->observed;
 	space->memory = procfs_open(pid, "mem", O_RDWR);
 	return space;
 }
 
 static bool space_has_frames(const struct tracer *tracer, const struct space *space)
 {
-	for (size_t i = 0; i < hmlenu(tracer->tasks) && !space->has_frames; i++) {
-		const struct task *task = tracer->tasks[i].value;
-		if (task->process->space == space && task_state(tracer, task) &&
-		    task_state(tracer, task)->has_frames)
+	for (size_t i = 0; i < hmlenu(tracer->tasks.by_id) && !space->has_frames; i++) {
+		const struct task *task = tracer->tasks.by_id[i].value;
+		if (task->process->space == space && thread_state_of(tracer, task) &&
+		    thread_state_of(tracer, task)->has_frames)
 			return true;
 	}
 	return space->has_frames;
@@ -44,7 +49,7 @@ struct space *space_fork(struct tracer *tracer, const struct task *parent, int c
 	space->linker_probe = original->linker_probe;
 	space->obstacle = original->obstacle ? xstrdup(original->obstacle) : NULL;
 	if (space->has_frames)
-		kernel_copy_frames(tracer->kernel, original->id, space->id);
+		tracer->backend->ops->copy_frames(tracer->backend, original->id, space->id);
 	return space;
 }
 
@@ -53,11 +58,40 @@ void space_release(struct tracer *tracer, struct space *space)
 	if (--space->users)
 		return;
 	if (space->has_frames)
-		kernel_drop_frames(tracer->kernel, space->id);
+		tracer->backend->ops->free_frames(tracer->backend, space->id);
 	auto_close(&space->memory);
 	arrfree(space->mappings);
 	arrfree(space->areas);
 	arrfree(space->free_areas);
 	free(space->obstacle);
 	free(space);
+}
+
+bool space_read(const struct space *space, uint64_t address, void *data, size_t size)
+{
+	return pread(space->memory, data, size, (off_t)address) == (ssize_t)size;
+}
+
+bool space_write(const struct space *space, uint64_t address, const void *data, size_t size)
+{
+	return pwrite(space->memory, data, size, (off_t)address) == (ssize_t)size;
+}
+
+/* The kernel writes 0 bytes once the memory has gone. Memory that never opened was reported then.
+ */
+void space_write_or_warn(const struct space *space, uint64_t address, const void *data, size_t size,
+			 const char *what)
+{
+	ssize_t written = space->memory < 0 ? 0 : pwrite(space->memory, data, size, (off_t)address);
+	if (written && written != (ssize_t)size)
+		observations_warn(space->observed,
+				  "cannot write %s into a process, so its counts or its behaviour "
+				  "may be wrong: %s",
+				  what, strerror(written < 0 ? errno : EFAULT));
+}
+
+uint64_t space_word(const struct space *space, uint64_t address)
+{
+	uint64_t word;
+	return space_read(space, address, &word, sizeof(word)) ? word : 0;
 }

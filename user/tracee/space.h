@@ -1,11 +1,69 @@
-/* The address spaces of the processes that are followed. */
+/* The address space of a process that is followed: its memory, and what covtrace has put there. */
 #pragma once
 
-#include "tracee/tracer.h"
+#include "job/observations.h"
 
-/* Each of these two has one use. */
+struct task;
+struct tracer;
+
+struct mapping {
+	uint64_t start; /* Of its first executable segment. */
+	uint64_t inode;
+	struct plan *plan; /* NULL if it is not traced. */
+	uint64_t bias;
+	struct range copy; /* Where the promoted code is, if there is any. */
+	uint32_t version;  /* Of its patches. */
+};
+
+/* A thread's private area, with its window below. */
+struct area {
+	uint64_t address;
+	uint64_t stack_covered;
+};
+
+struct space {
+	uint32_t id;
+	uint32_t users;
+	int memory;		       /* /proc/PID/mem */
+	struct observations *observed; /* Takes the warnings of failed writes. */
+	struct mapping *mappings;
+	bool has_traced_code;
+	bool has_frames; /* The backend keeps frames for it. */
+	/* The dynamic linker, if it reports by a probe, which each process needs for itself. */
+	const struct file *probed_linker;
+	uint64_t linker_probe; /* Its address. */
+	char *obstacle;	       /* Why nothing can be promoted, if that was tried. */
+	uint64_t runtime;      /* Or 0. */
+	uint64_t thread_states;
+	uint64_t restorer; /* The latest that was looked at, and whether it could be hooked. */
+	bool is_restorer_hooked;
+	/* The rest is 0 until there is traced code or a second thread, and where there is an
+	 * obstacle. */
+	uint64_t private_memory;
+	uint64_t areas_end;
+	struct area *areas; /* All of them. */
+	struct area *free_areas;
+};
+
+/* These two return a space with one user. */
 struct space *space_new(struct tracer *tracer, int pid);
 /* The copy that a forked child has. */
 struct space *space_fork(struct tracer *tracer, const struct task *parent, int child);
-/* Gives up one use, and frees it after the last. */
+/* Takes one user away, and frees the space after the last. */
 void space_release(struct tracer *tracer, struct space *space);
+
+/* Each is false if the memory is not there. Writing ignores the pages' protection. */
+bool space_read(const struct space *space, uint64_t address, void *data, size_t size);
+bool space_write(const struct space *space, uint64_t address, const void *data, size_t size)
+	__attribute__((warn_unused_result));
+/* For a write that has no alternative. The warning names `what`; a process that has died gets none.
+ */
+void space_write_or_warn(const struct space *space, uint64_t address, const void *data, size_t size,
+			 const char *what);
+uint64_t space_word(const struct space *space, uint64_t address); /* Or 0. */
+
+/* An address in a process, as a pointer in something that is written there. */
+static inline void *remote(uint64_t address)
+{
+	return (void *)(uintptr_t)address;
+}

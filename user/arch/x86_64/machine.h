@@ -1,19 +1,19 @@
-/* Registers as ptrace and BPF present them. The two layouts begin alike. */
+/* What the recorder needs to know of the processor, apart from a task's registers. */
 #pragma once
 
 #include "arch/x86_64/insn.h"
 #include "shared/runtime.h"
 
-#include <sys/user.h>
-
 /* The byte that a uprobe puts in place. */
 #define BREAKPOINT 0xcc
+#define BREAKPOINT_SIZE 1
+/* What a call pushes. */
+#define RETURN_ADDRESS_SIZE 8
 
-/* The offset of a register, or NO_REGISTER for REG_NONE. */
+/* The offset of a register, in ptrace's layout and in that which a probe sees; or NO_REGISTER for
+ * REG_NONE. */
 uint8_t register_offset(enum reg reg);
 
-unsigned long long *register_in(struct user_regs_struct *regs, enum reg reg);
-uint64_t register_value(const struct user_regs_struct *regs, enum reg reg);
-
-void registers_from_saved(struct user_regs_struct *regs, const struct saved_registers *saved);
-void registers_to_saved(const struct user_regs_struct *regs, struct saved_registers *saved);
+/* Whether a process can set the register that points to a thread's area, as promotion needs. */
+bool machine_has_area_register(void);
+#define AREA_REGISTER_FEATURE "FSGSBASE"

@@ -1,11 +1,15 @@
-#include "backend/bpf/lost_uprobes.h"
-
+/*
+ * Notices uprobes that the kernel has taken away. An attachment finds its process through the main
+ * thread. Once that thread has ended, the kernel removes the process's uprobes as soon as any other
+ * attachment to them is closed, and says nothing. So the loader looks whether the breakpoint bytes
+ * are still there.
+ */
 #include "arch/x86_64/machine.h"
-#include "tracee/ptrace.h"
+#include "backend/bpf/internal.h"
 
 #include <sys/syscall.h>
 
-/* Or may have been, if the memory has gone. */
+/* If the memory has gone, the probe may have been lost, and is taken to be. */
 static bool is_lost(const struct space *space, uint64_t address)
 {
 	uint8_t byte;
@@ -24,9 +28,9 @@ static void check_mapping(struct tracer *tracer, const struct space *space,
 		for (uint32_t function_index = 0;
 		     function_index < arrlenu(plan->file->program->graphs); function_index++)
 			if (!plan_promotes(plan, function_index))
-				kernel_lose_function(tracer->kernel,
-						     plan->request.first_function_id +
-							     function_index);
+				maps_lose_function(tracer->backend,
+						   plan->request.first_function_id +
+							   function_index);
 		tracer_warn(tracer,
 			    "the kernel dropped the uprobes of %s after a main thread ended",
 			    plan->file->image->path);
@@ -37,7 +41,8 @@ static void check_mapping(struct tracer *tracer, const struct space *space,
 void lost_uprobes_check(struct tracer *tracer, const struct process *process)
 {
 	const struct space *space = process->space;
-	if (!process->has_outlived_first_thread)
+	const struct bpf_process *own = process->backend_data;
+	if (!own || !own->has_outlived_main_thread)
 		return;
 	FOR_EACH(mapping, space->mappings)
 		if (mapping->plan)
@@ -49,8 +54,8 @@ void lost_uprobes_check(struct tracer *tracer, const struct process *process)
 
 static bool is_last_to_end(const struct tracer *tracer, const struct task *task)
 {
-	for (size_t i = 0; i < hmlenu(tracer->tasks); i++) {
-		const struct task *other = tracer->tasks[i].value;
+	for (size_t i = 0; i < hmlenu(tracer->tasks.by_id); i++) {
+		const struct task *other = tracer->tasks.by_id[i].value;
 		if (other != task && other->process == task->process && !other->is_ending)
 			return false;
 	}
@@ -60,11 +65,12 @@ static bool is_last_to_end(const struct tracer *tracer, const struct task *task)
 void lost_uprobes_note_exit(struct tracer *tracer, const struct task *task)
 {
 	struct process *process = task->process;
-	struct user_regs_struct regs;
+	struct bpf_process *own = bpf_process_of(process);
+	struct registers regs;
 	if (task->tid == process->pid && process->tasks > 1 && task_registers(task, &regs))
-		process->has_outlived_first_thread = regs.orig_rax == SYS_exit;
-	if (process->has_outlived_first_thread && is_last_to_end(tracer, task)) {
+		own->has_outlived_main_thread = registers_syscall_number(&regs) == SYS_exit;
+	if (own->has_outlived_main_thread && is_last_to_end(tracer, task)) {
 		lost_uprobes_check(tracer, process);
-		process->has_outlived_first_thread = false;
+		own->has_outlived_main_thread = false;
 	}
 }

@@ -1,7 +1,7 @@
 #include "backend/bpf/rescuer.h"
 
 #include "base/alloc.h"
-#include "shared/layout.h"
+#include "shared/bpf.h"
 
 #include <bpf/bpf.h>
 #include <poll.h>

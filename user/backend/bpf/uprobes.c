@@ -1,6 +1,6 @@
 #include "backend/bpf/uprobes.h"
 
-#include "shared/layout.h"
+#include "shared/bpf.h"
 
 #include <errno.h>
 #include <linux/bpf.h>
@@ -30,45 +30,45 @@ struct uprobe_multi_attr {
 	uint32_t padding;
 };
 
-static int create_at(const char *path, const struct link_request *request)
+static int create_at(const char *path, const struct uprobe_batch *batch)
 {
-	AUTO(free) uint64_t *cookies = xcalloc(request->count, sizeof(*cookies));
-	for (size_t i = 0; i < request->count; i++)
-		cookies[i] = request->cookies[i] | (uint64_t)request->pid << COOKIE_PROCESS_SHIFT;
+	AUTO(free) uint64_t *cookies = xcalloc(batch->count, sizeof(*cookies));
+	for (size_t i = 0; i < batch->count; i++)
+		cookies[i] = batch->cookies[i] | (uint64_t)batch->pid << COOKIE_PROCESS_SHIFT;
 	struct uprobe_multi_attr attr = {
-		.program = request->program,
+		.program = batch->program,
 		.attach_type = ATTACH_UPROBE_MULTI,
 		.path = (uintptr_t)path,
-		.offsets = (uintptr_t)request->offsets,
+		.offsets = (uintptr_t)batch->offsets,
 		.cookies = (uintptr_t)cookies,
-		.count = request->count,
-		.pid = request->pid,
+		.count = batch->count,
+		.pid = batch->pid,
 	};
 	return (int)syscall(SYS_bpf, BPF_LINK_CREATE, &attr, sizeof(attr));
 }
 
-int link_create(const struct link_request *request)
+int uprobes_attach(const struct uprobe_batch *batch)
 {
 	char path[32];
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", request->file);
-	return create_at(path, request);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", batch->file);
+	return create_at(path, batch);
 }
 
 static int error_for_folder(int program, int pid)
 {
 	const uint64_t zero = 0;
-	struct link_request request = { program, -1, &zero, &zero, 1, pid };
-	return create_at("/", &request) < 0 ? errno : 0;
+	struct uprobe_batch batch = { program, -1, &zero, &zero, 1, pid };
+	return create_at("/", &batch) < 0 ? errno : 0;
 }
 
 /* Only a kernel that knows the kind gets as far as objecting to the folder. */
-bool links_check(int program)
+bool uprobes_can_batch(int program)
 {
 	return error_for_folder(program, 0) == EBADF;
 }
 
 /* The change that mended the filter also made the kernel refuse a negative id before all else. */
-bool links_filter_covers_threads(int program)
+bool uprobes_filter_covers_threads(int program)
 {
 	return error_for_folder(program, -1) == EINVAL;
 }
@@ -79,9 +79,9 @@ static struct {
 	size_t running;
 } closers = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0 };
 
-static void *close_link(void *link)
+static void *close_attachment(void *attachment)
 {
-	close((int)(intptr_t)link);
+	close((int)(intptr_t)attachment);
 	pthread_mutex_lock(&closers.lock);
 	closers.running--;
 	pthread_cond_broadcast(&closers.changed);
@@ -98,21 +98,21 @@ static void wait_for_at_most(size_t running, size_t then_add)
 	pthread_mutex_unlock(&closers.lock);
 }
 
-void link_close_later(int link)
+void uprobes_detach_later(int attachment)
 {
 	pthread_t thread;
 	pthread_attr_t attributes;
-	void *argument = (void *)(intptr_t)link;
+	void *argument = (void *)(intptr_t)attachment;
 	wait_for_at_most(MAX_CLOSERS - 1, 1);
 	pthread_attr_init(&attributes);
 	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
 	pthread_attr_setstacksize(&attributes, CLOSER_STACK);
-	if (pthread_create(&thread, &attributes, close_link, argument))
-		close_link(argument);
+	if (pthread_create(&thread, &attributes, close_attachment, argument))
+		close_attachment(argument);
 	pthread_attr_destroy(&attributes);
 }
 
-void links_wait_until_closed(void)
+void uprobes_wait_until_detached(void)
 {
 	wait_for_at_most(0, 0);
 }

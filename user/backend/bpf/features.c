@@ -1,0 +1,53 @@
+/* What the BPF backend needs of the kernel and the user, found by trying. */
+#include "backend/bpf/internal.h"
+#include "backend/bpf/uprobes.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <unistd.h>
+
+static int load_empty_program(void)
+{
+	const struct bpf_insn return_zero[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
+						{ .code = BPF_JMP | BPF_EXIT } };
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = ATTACH_UPROBE_MULTI);
+	return bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", return_zero, COUNT_OF(return_zero),
+			     &options);
+}
+
+static int try_bpf(void)
+{
+	AUTO(close) int program = load_empty_program();
+	return program < 0 ? errno : 0;
+}
+
+static int try_uprobe_multi(void)
+{
+	AUTO(close) int program = load_empty_program();
+	return program >= 0 && uprobes_can_batch(program) ? 0 : errno;
+}
+
+static int try_thread_filter(void)
+{
+	AUTO(close) int program = load_empty_program();
+	if (program < 0 || !uprobes_can_batch(program))
+		return errno;
+	return uprobes_filter_covers_threads(program) ? 0 : EOPNOTSUPP;
+}
+
+static int try_kernel_types(void)
+{
+	return access("/sys/kernel/btf/vmlinux", R_OK) ? errno : 0;
+}
+
+#define NEEDS_LINUX "use Linux 6.6.35, 6.10 or later"
+#define NEEDS_BPF "run as root, or with CAP_BPF and CAP_PERFMON"
+
+const struct feature needed_features[] = {
+	{ "BPF tracing programs", "use a kernel with CONFIG_BPF_EVENTS", NEEDS_BPF, NULL, try_bpf },
+	{ "batched uprobes", NEEDS_LINUX, NEEDS_BPF, NULL, try_uprobe_multi },
+	{ "uprobes for all threads of a process", NEEDS_LINUX, NEEDS_BPF, NULL, try_thread_filter },
+	{ "the kernel's type information", "use a kernel with CONFIG_DEBUG_INFO_BTF",
+	  "make /sys/kernel/btf readable", NULL, try_kernel_types },
+	{ 0 },
+};

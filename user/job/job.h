@@ -1,0 +1,17 @@
+/* The settings of a recording: the options, and what was decided from them before it began. */
+#pragma once
+
+#include "job/options.h"
+#include "job/strategy.h"
+
+#include <sys/stat.h>
+
+struct job {
+	const struct trace_options *options;
+	const struct strategy *strategy;
+	enum counting counting;
+	char *program_path;
+	struct stat program;
+	int own_filters;	   /* Seccomp filters that every descendant has from covtrace. */
+	bool has_foreign_children; /* Left to covtrace by a shell that called exec. */
+};

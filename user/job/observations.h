@@ -1,0 +1,67 @@
+/* What a recording has seen so far. This is all that the drain is given, and it only reads it. */
+#pragma once
+
+#include "job/files.h"
+#include "linux/perf.h"
+
+/* A tree of contexts. One running thread has it at a time, and the next reuses it. */
+struct tree {
+	uint32_t root;
+	uint32_t label;
+	uint64_t buckets; /* In the arena, or 0. */
+	uint64_t window;  /* The largest that it was used with. A smaller one cannot reuse it. */
+};
+
+struct crash_record {
+	int signal;
+	uint32_t context;
+	uint32_t function_id; /* NO_FUNCTION if only the context tells. */
+	uint32_t site; /* The call that led to untraced code; or NO_INDEX, with an address. */
+	uint64_t vaddr;
+};
+
+/* A break is a place where flow ended or began inside a block, as at a crash. */
+struct break_key {
+	uint32_t owner; /* Whose counters it corrects: a context or, if there are none, a function.
+			 */
+	uint32_t function_id;
+	uint32_t insn;
+	uint16_t was_counted;
+	uint16_t faulted;
+};
+
+struct break_entry {
+	struct break_key key;
+	int64_t value;
+};
+
+struct cost_key {
+	uint32_t context; /* 0 for covtrace's own work. */
+	uint32_t event;
+	uint64_t vaddr; /* 0 in untraced code. */
+	uint64_t site;	/* The call that led to untraced code. */
+};
+
+struct cost_entry {
+	struct cost_key key;
+	uint64_t value;
+};
+
+struct observations {
+	const struct job *job;
+	const struct file_cache *files;
+	const struct backend *backend; /* It holds the contexts and the counters. */
+	struct tree *trees;
+	char **labels;
+	struct break_entry *breaks;	    /* A hash map. */
+	struct break_entry *lasting_breaks; /* While the world is stopped: those from before. */
+	struct perf_event *events;
+	struct cost_entry *costs; /* A hash map. */
+	struct crash_record *crashes;
+	char **warnings;
+};
+
+/* Adds nothing twice. */
+void observations_warn(struct observations *observed, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+void observations_free(struct observations *observed);

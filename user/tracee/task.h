@@ -1,0 +1,100 @@
+/* The tasks and processes that are followed. A task is a thread, as the kernel calls it. */
+#pragma once
+
+#include "arch/x86_64/task_registers.h"
+#include "tracee/space.h"
+
+struct process {
+	int pid;
+	uint32_t tasks;
+	uint32_t label; /* An index in the observed labels, or NO_INDEX. */
+	struct space *space;
+	void *backend_data; /* The backend's own, NULL at first. It lasts through exec. */
+	bool may_ptrace;    /* So each of its system calls is watched. */
+	bool is_detaching;  /* Each task is detached at its next stop. */
+};
+
+/* A system call that has been restarted behind the program's back. All 0 if there is none. */
+struct continued_call {
+	uint64_t end;		   /* The address after its instruction. */
+	double deadline;	   /* Of a wait. */
+	uint64_t done;		   /* The bytes that the earlier parts of a transfer have moved. */
+	struct registers transfer; /* As it first returned. */
+};
+
+/* task_set_state has the transitions that can happen. */
+enum task_state {
+	TASK_RUNNING,  /* Or stopped, with a status that covtrace has not yet collected. */
+	TASK_STOPPING, /* The same, but it is sure to stop, and need not be interrupted again. */
+	TASK_QUEUED,   /* Its wait status has been collected, and waits for the event loop. */
+	TASK_HELD,     /* Queued at a system call, until another process has been detached. */
+	TASK_STOPPED,  /* Its status is being handled. */
+	TASK_DETACHED,
+};
+
+struct task {
+	int tid;
+	enum task_state state;
+	int status; /* Its latest wait status. */
+	struct process *process;
+	uint32_t thread; /* The index of its struct thread_state, or NO_INDEX. */
+	struct tree tree;
+	struct area area;
+	struct range stack;
+	struct task *lender; /* After vfork: the parent, whose thread state and area it uses. */
+	struct task *borrower;
+	struct signal_frame *signal_frames;
+	int entering_signal;	   /* It is being stepped into this signal's handler; or 0. */
+	bool entering_fault;	   /* That signal is a fault. */
+	struct crash_record crash; /* Where it was at its latest signal that kills. */
+	struct continued_call continued;
+	/* These three last through stops, and so can hold in any state. */
+	bool was_interrupted;  /* The kernel still owes the stop that PTRACE_INTERRUPT causes. */
+	bool dies_with_tracer; /* PTRACE_O_EXITKILL is set. */
+	bool is_ending; /* It is about to die, and its last location is recorded, or cannot be. */
+};
+
+/* A new task whose first stop came before its parent's clone event. */
+struct early_task {
+	int tid;
+	int status;
+};
+
+struct task_entry {
+	int key;
+	struct task *value;
+};
+
+struct task_table {
+	struct task_entry *by_id; /* A hash map. */
+	struct early_task *early;
+	struct task **detached; /* They may still be running, and counting. */
+	bool has_queued;	/* Some task's status may be waiting for the event loop. */
+	uint32_t space_count;
+	uint32_t *free_threads;
+	struct tree *free_trees;
+	struct {
+		int pid;
+		int status; /* Once it has ended. */
+		bool has_ended;
+		bool is_stopped; /* By job control. */
+	} first;		 /* The process that was launched or attached to. */
+};
+
+/* Whether a wait status of the task waits to be handled. */
+static inline bool task_has_status(const struct task *task)
+{
+	return task->state == TASK_QUEUED || task->state == TASK_HELD;
+}
+
+void task_set_state(struct task *task, enum task_state state);
+
+/* Prints a line about the task, if COVTRACE_DEBUG_TASKS is set. */
+void task_log(const struct task *task, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* For what only a bug in covtrace can bring about. It prints the task and aborts. */
+#define TASK_ASSERT(task, condition)                                                               \
+	((condition) ? (void)0 : task_assertion_fails(task, #condition, __FILE__, __LINE__))
+_Noreturn void task_assertion_fails(const struct task *task, const char *condition,
+				    const char *file, int line);
