@@ -1,3 +1,7 @@
+/*
+ * A file's copy is mapped within a jump's reach of the original, and written first. Then the
+ * patches are written over the original code, so that no patch ever leads to nothing.
+ */
 #include "inject/copies.h"
 
 #include "arch/x86_64/machine.h"

@@ -1,3 +1,8 @@
+/*
+ * After exec, and whenever the dynamic linker reports a change, the loader compares /proc/PID/maps
+ * with the mappings that it knows. A new file that is traced is promoted if that can be done, and
+ * is otherwise put on probes. The copy of a file that has gone is unmapped.
+ */
 #include "inject/mappings.h"
 
 #include "inject/copies.h"

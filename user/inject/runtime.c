@@ -1,3 +1,8 @@
+/*
+ * The process must map three files that only covtrace has open: the arena, the thread states and
+ * the runtime. So it is made to create a socket pair, over which covtrace sends them. It maps them,
+ * and closes every new descriptor before its first instruction runs.
+ */
 #include "inject/runtime.h"
 
 #include "inject/thread_areas.h"

@@ -1,3 +1,9 @@
+/*
+ * Promoted code finds its thread's current context through a register that points to the thread's
+ * area. All areas of a process are cut from one private mapping, which is reserved at once, so that
+ * a new thread needs no injected call. A thread that cannot have an area gets the abandoned one,
+ * which counts into the sink.
+ */
 #include "inject/thread_areas.h"
 
 #include "shared/runtime.h"

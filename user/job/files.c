@@ -35,7 +35,7 @@ bool files_may_trace(const struct file_cache *files, const char *path)
 	return !is_in_system_folder(path) || is_asked_for(files, path);
 }
 
-/* A system's program with no lines, such as make or a shell, only runs what is meant. */
+/* A system program with no lines, such as make or a shell, is taken to be a mere launcher. */
 static bool is_wanted(const struct file_cache *files, const struct file *file, int fd,
 		      const char *path)
 {

@@ -112,8 +112,9 @@ static void move_out_of_original(struct task *task)
 }
 
 /*
- * The kernel steps back two bytes to restart a system call, a handler may be on its way back, and a
- * vfork returns when it will.
+ * A task cannot be moved out of a system call, which the kernel may restart by stepping back, nor
+ * while a signal frame holds an address that is about to change. A parent in vfork is not moved at
+ * all.
  */
 static bool can_be_moved(const struct task *task)
 {

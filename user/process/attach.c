@@ -1,3 +1,8 @@
+/*
+ * Seizes every thread of a running process, and unwinds its stack. Each traced frame gets the
+ * context that it would have had if covtrace had seen the calls, and a break, since its flow begins
+ * in the middle of a function.
+ */
 #include "process/attach.h"
 
 #include "arch/x86_64/machine.h"

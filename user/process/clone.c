@@ -1,3 +1,11 @@
+/*
+ * Follows fork, vfork and clone. A new thread gets a tree of contexts and an area of its own. A
+ * forked child has a copy of its parent's area, and gets a new tree and its own probes. A child of
+ * vfork borrows everything from its parent, which sleeps meanwhile.
+ *
+ * The kernel reports the child's first stop and the parent's event in either order, and a parent
+ * that is killed may never report at all.
+ */
 #include "process/clone.h"
 
 #include "inject/mappings.h"
@@ -132,7 +140,8 @@ static void begin_flow(struct tracer *tracer, const struct task *parent, const s
 	state->flow.last_function_id = location_function_id(&location);
 }
 
-/* A thread that is killed at its birth will never be reported, and holds its process up. */
+/* A new thread that is already exiting is resumed: no parent will report it, and its process waits.
+ */
 void clone_note_early_stop(struct tracer *tracer, int tid, int status)
 {
 	for (size_t i = arrlenu(tracer->tasks.early); i-- > 0;)

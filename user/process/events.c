@@ -1,3 +1,9 @@
+/*
+ * Handles each wait status by its kind, and then resumes the task. A status that was collected
+ * early, as while waiting for another task, is queued on its task and handled here before any new
+ * one. A task stops at system calls only while there is a reason: a signal handler is running, a
+ * call is being restarted, or it may be about to use ptrace itself.
+ */
 #include "process/events.h"
 
 #include "inject/runtime.h"
@@ -16,7 +22,7 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-/* Its state and links stay, so what it does until it ends is still counted. */
+/* Its thread state and probes stay, so what it does until it ends is still counted. */
 static void detach(struct tracer *tracer, struct task *task, int signal)
 {
 	restart_end(task);
@@ -112,7 +118,8 @@ static void on_syscall_stop(struct tracer *tracer, struct task *task)
 {
 	struct registers regs;
 	restart_follow(tracer, task);
-	/* This stop has used the interruption up. Another has the kernel look at the result again.
+	/* This stop has consumed the interruption. Only a new one makes the kernel restart the
+	 * call.
 	 */
 	if (task->was_interrupted) {
 		restart_call(tracer, task);

@@ -7,7 +7,7 @@
 bool events_handle(struct tracer *tracer);
 /* Handles one, as waitpid gave it. */
 void events_handle_status(struct tracer *tracer, int tid, int status);
-/* Handles the statuses that have been kept for the tasks that are wanted, or with NULL, for all. */
+/* Handles the statuses that are queued for the tasks that are wanted, or with NULL, for all. */
 void events_handle_queued(struct tracer *tracer, bool (*is_wanted)(const struct task *));
 
 /* Records that flow ends wherever the task is. */

@@ -1,3 +1,9 @@
+/*
+ * A stopped task may be in the runtime, in a copy, in a relay between patch and copy, or in the
+ * original code. This file turns each of those into a function, an instruction and a context. It
+ * also goes the other way, when a signal handler or a stray jump sends a task to an original
+ * address that must be found in the copy.
+ */
 #include "process/location.h"
 
 #include "arch/x86_64/machine.h"

@@ -11,8 +11,7 @@ struct code_location {
 	uint32_t context; /* 0 if it is not known. */
 	bool is_inside;	  /* The counters show the function as running, so flow can break here. */
 	bool was_counted;
-	bool began_call; /* A call that faulted has been counted, and the location is the callee's
-			    entry. */
+	bool began_call; /* A call faulted after it was counted; this is its callee's entry. */
 	uint64_t ip;	 /* What the registers would be without promotion. */
 	uint64_t sp;
 };

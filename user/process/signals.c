@@ -1,3 +1,10 @@
+/*
+ * A task with a caught signal is single-stepped into the handler. There the kernel has built the
+ * signal frame, and the loader replaces the copy's address in it by the original one. It then
+ * watches the task's system calls. At sigreturn it puts the real address back, or follows the
+ * handler's change of it. If the stack shows that the handler was left by longjmp, the interrupted
+ * code gets a break.
+ */
 #include "process/signals.h"
 
 #include "inject/thread_areas.h"

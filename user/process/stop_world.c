@@ -1,7 +1,7 @@
 /*
  * Waiting for one task at a time could wait for ever: a thread in exec cannot stop until the others
  * have been seen to end. So every status is taken as it comes. Those of tasks that end, call exec
- * or get a signal are handled at once, and the rest are kept.
+ * or get a signal are handled at once, and the rest are queued.
  */
 #include "process/stop_world.h"
 

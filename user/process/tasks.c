@@ -60,7 +60,7 @@ struct task *task_add(struct tracer *tracer, int tid, struct process *process)
 	return task;
 }
 
-/* The latest to be given back by a task of the same kind is the likeliest to have the right links.
+/* Prefers the latest tree with the same label and window, which most likely has the links it needs.
  */
 static struct tree *best_free_tree(const struct tracer *tracer, uint32_t label, uint64_t window)
 {

@@ -62,7 +62,8 @@ static void take_snapshot(struct tracer *tracer)
 		tracer->job.options->save(profile, tracer->job.options->save_argument);
 }
 
-/* Not one that is ignored, as under nohup. A script's background job can still be told to detach.
+/* An ignored signal, as under nohup, ends nothing. But a script's background job ignores SIGINT,
+ * and with --pid it must still be possible to end that.
  */
 static bool ends_recording(const struct tracer *tracer, int signal)
 {
@@ -72,7 +73,8 @@ static bool ends_recording(const struct tracer *tracer, int signal)
 	       (inherited.sa_handler != SIG_IGN || (tracer->job.options->pid && signal != SIGHUP));
 }
 
-/* What the terminal sends has reached the program already, and what it sends itself is not for it.
+/* Forwards a signal to the program, unless the terminal has sent it there too, or the program sent
+ * it.
  */
 static void pass_on(struct tracer *tracer, struct orders *orders, const siginfo_t *info)
 {

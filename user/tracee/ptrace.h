@@ -16,7 +16,7 @@ bool task_seize(int tid);
 void task_interrupt(struct task *task);
 /* Whether it is at its last stop or on the way there, as SIGKILL can bring about at any stop. */
 bool task_is_at_exit(const struct task *task);
-/* For while it could not go on correctly by itself. */
+/* Sets PTRACE_O_EXITKILL, for as long as the task could not go on correctly without covtrace. */
 void task_die_with_tracer(struct task *task, bool dies);
 static inline int stop_event(int status)
 {
@@ -29,7 +29,7 @@ bool is_signal_stop(int status);
  * dies; so that stop is reported again and again until the task has been resumed.
  */
 int wait_for_status(int tid, int options, int *status);
-/* Leaves the task stopped, and its status for the event loop. */
+/* Leaves the task stopped, and queues its status for the event loop. */
 void task_queue_status(struct tracer *tracer, struct task *task, int status);
 /* The same with its next status. Only for a task that waits for no other. */
 void task_collect_status(struct tracer *tracer, struct task *task);
