@@ -43,6 +43,19 @@ def test_what_cannot_be_promoted_runs_on_uprobes(denied, written, call, cause):
     assert written().hits("negative", "positive") == (3, 5)
 
 
+def test_code_that_cannot_be_patched_runs_on_uprobes(kernel, build, tmp_path, written):
+    text = 0x401000  # Where the linker puts the code of a program that is not PIE.
+    warning, = run(build("refuser.c"), PWRITE, 3, ALL, text, COVTRACE, "-e", "none",
+                   build("callers.c", flags="-O0 -fno-pie -no-pie"), cwd=tmp_path).warnings
+    assert "ran on uprobes" in warning and "cannot patch its code" in warning
+    assert written().hits("negative", "positive") == (3, 5)
+
+
+def test_a_write_that_has_no_alternative_is_a_warning(denied):
+    warning, = denied((PWRITE, 2, ALL, 32), "-e", "none").warnings  # The size of a context.
+    assert "cannot write the sink" in warning
+
+
 def test_marks_that_cannot_be_mapped_are_left_to_uprobes(denied, written):
     warning, = denied((MREMAP, 1, ALL, 0), "--once").warnings
     assert "cannot map its marks" in warning and written().hits("negative", "positive") == (1, 1)

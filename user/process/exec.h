@@ -1,4 +1,4 @@
-/* New programs: each is set counting, or let go. */
+/* New programs: each is set counting, or detached. */
 #pragma once
 
 #include "tracee/tracer.h"

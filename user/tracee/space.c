@@ -74,7 +74,7 @@ bool space_read(const struct space *space, uint64_t address, void *data, size_t 
 
 bool space_write(const struct space *space, uint64_t address, const void *data, size_t size)
 {
-	return pwrite(space->memory, data, size, (off_t)address) == (ssize_t)size;
+	return !size || pwrite(space->memory, data, size, (off_t)address) == (ssize_t)size;
 }
 
 /* The kernel writes 0 bytes once the memory has gone. Memory that never opened was reported then.
