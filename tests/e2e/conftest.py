@@ -16,10 +16,11 @@ import os
 import re
 import resource
 from pathlib import Path
+from urllib.parse import urlencode
 
 import pytest
 
-from harness import COVTRACE, SHARED
+from harness import COVTRACE, PROGRAMS, SHARED
 from harness.builds import Builder
 from harness.cache import Cache
 from harness.host_builds import HostBuilder
@@ -124,3 +125,28 @@ def serve(build, start, tmp_path):
 def written(tmp_path):
     """written() gives the profile that a command run by `covtrace` or `start` has left."""
     return lambda name="Deep.data": Profile(tmp_path / name).check_format()
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    """One browser for all tests. A virtual machine runs none of them, and has no Selenium."""
+    from harness.browser import Browser
+    browser = Browser()
+    yield browser
+    browser.driver.quit()
+
+
+@pytest.fixture
+def show(chromium, covtrace, tmp_path):
+    """show(profile's path, *options, view="flame") exports an HTML report and opens it.
+
+    The page must cause no console message and no request.
+    """
+    def export_and_open(path, *options, **settings):
+        covtrace("export", "-f", "html", "-o", "report.html", "--root", PROGRAMS, *options, path)
+        chromium.open(f"{(tmp_path / 'report.html').as_uri()}#{urlencode(settings)}")
+        return chromium
+
+    yield export_and_open
+    chromium.reset()
+    assert chromium.complaints() == []

@@ -1,36 +1,15 @@
 """The HTML report, in headless Chromium. No test may cause a console message or a request."""
 import re
-from urllib.parse import urlencode
 
 import pytest
 from selenium.webdriver import Keys
 
 from harness import PROGRAMS
-from harness.browser import Browser
 from harness.builds import WORKLOADS
 from harness.profiles import marks_in
 
 LINES = marks_in(PROGRAMS / "callers.c")
 MISSED = "✗ 0"
-
-
-@pytest.fixture(scope="session")
-def chromium():
-    browser = Browser()
-    yield browser
-    browser.driver.quit()
-
-
-@pytest.fixture
-def show(chromium, covtrace, tmp_path):
-    """show(profile's path, *options, view="flame") exports a report and opens it."""
-    def export_and_open(path, *options, **settings):
-        covtrace("export", "-f", "html", "-o", "report.html", "--root", PROGRAMS, *options, path)
-        chromium.open(f"{(tmp_path / 'report.html').as_uri()}#{urlencode(settings)}")
-        return chromium
-
-    yield export_and_open
-    assert chromium.complaints() == []
 
 
 @pytest.fixture
@@ -152,7 +131,7 @@ def test_the_margin_shows_where_the_time_went(build, kernel, covtrace, show, tmp
     [share] = page.margin(marks_in(PROGRAMS / "hot_line.c")["hot"], "cost")
     assert float(share.rstrip("%")) > 80
     page.click("nav a", "Flame graph")
-    assert re.fullmatch(r"burn[\d.]+ ms \(.*%\)", page.texts(".frame")[2])
+    assert re.fullmatch(r"burn\s*[\d.]+ ms \(.*%\)", page.find(".frame", "burn").text)
 
 
 def test_functions_sort_and_search(show, callers):

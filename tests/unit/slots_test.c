@@ -71,12 +71,9 @@ static void the_call_tree_keeps_every_call_and_cost(void **state)
 		AUTO(call_tree_free) struct call_tree *tree = call_tree_new(profile);
 		for (uint32_t event = 0; event <= arrlenu(profile->events); event++) {
 			uint32_t by = event < arrlenu(profile->events) ? event : BY_CALLS;
-			AUTO(free) uint64_t *own = costs_own(profile, by);
-			AUTO(free) uint64_t *with_callees = costs_with_callees(profile, own);
-			uint64_t sum = 0;
-			for (size_t i = 0; i < hmlenu(tree->nodes); i++)
-				sum = count_add(sum, node_cost(&tree->nodes[i], by));
-			assert_int_equal(sum, with_callees[ROOT_CONTEXT]);
+			AUTO(free) struct cost_sum *contexts = costs_of_contexts(profile, by, NULL);
+			AUTO(free) struct cost_sum *nodes = call_tree_costs(tree, by);
+			assert_int_equal(nodes[0].total, contexts[ROOT_CONTEXT].total);
 		}
 	}
 }

@@ -38,7 +38,8 @@ static struct error *run(const struct arguments *arguments, int *status)
 		input_say_warnings(profile);
 		input_check_sources(tally);
 	}
-	TRY(format->write(&(struct view){ profile, &arguments->sources, tally, arguments->by },
+	TRY(format->write(&(struct view){ profile, &arguments->sources, tally, arguments->by,
+					  &arguments->selection },
 			  output ? output_stream(output) : stdout));
 	return output ? output_commit(output) : NULL;
 }

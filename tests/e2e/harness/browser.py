@@ -1,6 +1,7 @@
 """An HTML report in a browser, used as a person would use it."""
 import json
 import sys
+from urllib.parse import parse_qsl
 
 from selenium.webdriver import ActionChains
 from selenium.webdriver.common.by import By
@@ -30,6 +31,48 @@ class Browser:
         self.driver.get("about:blank")
         self.driver.get(url)
         self.driver.execute_async_script(SETTLE)
+
+    def reload(self):
+        self.driver.refresh()
+        self.driver.execute_async_script(SETTLE)
+
+    def back(self):
+        self.driver.back()
+        self.driver.execute_async_script(SETTLE)
+
+    def resize(self, width, height=800):
+        """Until the test ends. A window itself cannot be as narrow as a phone."""
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
+            "width": width, "height": height, "deviceScaleFactor": 1, "mobile": False})
+        self.driver.execute_async_script(SETTLE)
+
+    def reset(self):
+        self.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+        self.evaluate("location.protocol == 'file:' && localStorage.clear()")
+
+    def evaluate(self, expression):
+        return self.driver.execute_script(f"return {expression}")
+
+    @property
+    def settings(self):
+        """What the address says."""
+        return dict(parse_qsl(self.driver.current_url.partition("#")[2]))
+
+    @property
+    def focus(self):
+        return self.driver.switch_to.active_element
+
+    def box(self, selector):
+        """Where an element is in the window."""
+        return self.driver.execute_script("return arguments[0].getBoundingClientRect().toJSON()",
+                                          self.find(selector))
+
+    def table(self):
+        """{a row's name: {a column's title: the cell's text}}"""
+        titles, *rows = self.evaluate("[...document.querySelectorAll('tr')].map("
+                                      "row => [...row.cells].map(cell => cell.textContent))")
+        titles = [title.rstrip(" ▲▼") for title in titles]
+        return {row[0].strip(): dict(zip(titles, row)) for row in rows}
 
     def find(self, selector, text=""):
         """The first element that matches and has the text."""

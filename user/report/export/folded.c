@@ -1,5 +1,4 @@
-/* Folded stacks: a line for each chain, root first, with its own cost. Flame graph tools read it.
- */
+/* Folded stacks, for flame graph tools: a line for each chain, root first, with its own cost. */
 #include "report/export/formats.h"
 #include "report/model/call_tree.h"
 #include "report/model/names.h"
@@ -21,24 +20,26 @@ static void write_frame(const char *name, FILE *out)
 	fprintf(out, "%s%s", ftell(out) ? ";" : "", printable);
 }
 
-static char *stack_text(const struct call_tree *tree, struct names *names,
-			const struct call_node *node)
+static char *stack_text(const struct call_tree *tree, struct names *names, uint32_t node,
+			bool is_untraced)
 {
 	char *text = NULL;
 	size_t size = 0;
 	FILE *out = xopen_memstream(&text, &size);
-	if (node->key.label != NO_INDEX) {
+	if (tree->nodes[node].label != NO_INDEX) {
 		AUTO(free)
-		char *label = xasprintf("[%s]", tree->profile->labels[node->key.label]);
+		char *label = xasprintf("[%s]", tree->profile->labels[tree->nodes[node].label]);
 		write_frame(label, out);
 	}
 	AUTO(arrfree) const char **symbols = NULL;
-	do {
-		arrput(symbols, node->key.symbol);
-		node = node->key.parent == NO_INDEX ? node : &tree->nodes[node->key.parent];
-	} while (node != tree->nodes);
+	for (; node; node = tree->nodes[node].key.parent)
+		arrput(symbols, call_tree_call(tree, node)->symbol);
+	if (!symbols && !is_untraced)
+		arrput(symbols, call_tree_call(tree, node)->symbol);
 	while (arrlenu(symbols))
 		write_frame(names_function(names, arrpop(symbols)), out);
+	if (is_untraced)
+		write_frame(UNTRACED_NAME, out);
 	fclose(out);
 	return text;
 }
@@ -63,11 +64,14 @@ struct error *folded_write(const struct view *view, FILE *out)
 	AUTO(call_tree_free) struct call_tree *tree = call_tree_new(view->profile);
 	AUTO(names_free) struct names *names = names_new(view->profile, view->options);
 	AUTO(arrfree) struct stack *stacks = NULL;
+	AUTO(free) struct cost_sum *costs = call_tree_costs(tree, by);
 	for (size_t i = 0; i < hmlenu(tree->nodes); i++) {
-		uint64_t cost = node_cost(&tree->nodes[i], by);
-		if (cost)
+		if (costs[i].own)
 			arrput(stacks,
-			       ((struct stack){ stack_text(tree, names, &tree->nodes[i]), cost }));
+			       ((struct stack){ stack_text(tree, names, i, false), costs[i].own }));
+		if (costs[i].untraced)
+			arrput(stacks, ((struct stack){ stack_text(tree, names, i, true),
+							costs[i].untraced }));
 	}
 	write_stacks(stacks, out);
 	return NULL;

@@ -6,7 +6,6 @@
 #include "base/gzip.h"
 #include "report/export/formats.h"
 #include "report/export/protobuf.h"
-#include "report/model/addresses.h"
 #include "report/model/costs.h"
 #include "report/model/frames.h"
 #include "report/model/names.h"
@@ -158,11 +157,32 @@ static uint32_t location_id(struct pprof *pprof, uint32_t context, uint64_t vadd
 	return hmgeti(pprof->locations, key) + 1;
 }
 
-static void put_sample(struct pprof *pprof, uint32_t context, struct cost cost, struct place place)
+static uint32_t untraced_location_id(struct pprof *pprof)
+{
+	struct location_key key = { .proc = NO_INDEX };
+	if (hmgeti(pprof->locations, key) < 0) {
+		hmputs(pprof->locations, (struct location){ key });
+		uint8_t *location = NULL, *line = NULL;
+		protobuf_put_number(&location, LOCATION_ID, hmlenu(pprof->locations));
+		protobuf_put_number(
+			&line, LINE_FUNCTION,
+			function_id(pprof, (struct function_key){ UNTRACED_NAME, NO_INDEX, 0 }));
+		protobuf_put_message(&location, LOCATION_LINE, line);
+		protobuf_put_message(&pprof->message, PROFILE_LOCATION, location);
+	}
+	return hmgeti(pprof->locations, key) + 1;
+}
+
+static void put_sample(struct pprof *pprof, const struct charge *charge)
 {
 	const struct profile *profile = pprof->profile;
+	uint32_t context = charge->context;
+	struct cost cost = charge->cost;
 	uint8_t *sample = NULL, *stack = NULL, *values = NULL;
-	protobuf_put_varint(&stack, location_id(pprof, context, cost.vaddr, place));
+	if (cost.is_untraced)
+		protobuf_put_varint(&stack, untraced_location_id(pprof));
+	if (!cost.is_untraced || context != ROOT_CONTEXT)
+		protobuf_put_varint(&stack, location_id(pprof, context, cost.vaddr, charge->place));
 	for (uint32_t at = context; pprof->call_locations[at]; at = profile->contexts[at].parent)
 		protobuf_put_varint(&stack, pprof->call_locations[at]);
 	protobuf_put_message(&sample, SAMPLE_LOCATIONS, stack);
@@ -195,19 +215,19 @@ static uint32_t call_location(struct pprof *pprof, const struct context *context
 static void put_samples(struct pprof *pprof)
 {
 	const struct profile *profile = pprof->profile;
-	AUTO(arrfree) struct code_address *addresses = addresses_new(profile);
 	for (size_t i = 0; i < arrlenu(profile->contexts); i++) {
 		const struct context *context = &profile->contexts[i];
 		const struct proc *proc = &profile->procs[context->proc];
 		arrput(pprof->call_locations, call_location(pprof, context));
 		if (context->calls)
-			put_sample(pprof, i,
-				   (struct cost){ BY_CALLS, proc->vaddr, context->calls, false },
-				   (struct place){ proc->file, proc->line, NO_INDEX });
-		FOR_EACH(cost, context->costs)
-			put_sample(pprof, i, *cost,
-				   sampled_place(profile, addresses, context, cost->vaddr));
+			put_sample(pprof, &(struct charge){ i,
+							    { proc->file, proc->line, NO_INDEX },
+							    { BY_CALLS, proc->vaddr, context->calls,
+							      false } });
 	}
+	AUTO(arrfree) struct charge *charges = charges_new(profile);
+	FOR_EACH(charge, charges)
+		put_sample(pprof, charge);
 }
 
 static void put_sample_type(struct pprof *pprof, uint32_t by)

@@ -1,8 +1,9 @@
 #include "report/html/html_data.h"
 
 #include "base/demangle.h"
-#include "base/json.h"
 #include "base/version.h"
+#include "report/html/html_tree.h"
+#include "report/html/html_values.h"
 #include "report/html/slots.h"
 #include "report/model/names.h"
 #include "source/text.h"
@@ -11,40 +12,63 @@
 
 struct page_data {
 	const struct view *view;
-	struct call_tree *tree;
 	struct slots *slots;
 	struct names *names;
 	struct json *json;
 };
 
-/* The page takes -1 for no index. */
-static void write_index(struct json *json, const char *name, uint32_t index)
+static bool is_library(const char *path)
 {
-	json_signed(json, name, index == NO_INDEX ? -1 : (int64_t)index);
+	const char *suffix = strstr(basename(path), ".so");
+	return suffix && (!suffix[3] || suffix[3] == '.');
 }
 
-static void write_text(struct json *json, const char *name, const char *text)
+/* A profile names one program, but after a merge, or under a test runner, it holds several. */
+static void write_programs(struct json *json, const struct profile *profile)
 {
-	AUTO(free) char *printable = text_printable(text ?: "");
-	json_string(json, name, printable);
-}
-
-static void write_texts(struct json *json, const char *name, const char *const *texts)
-{
-	json_begin_array(json, name);
-	FOR_EACH(text, texts)
-		write_text(json, NULL, *text);
+	AUTO(free) bool *has_run = xcalloc(arrlenu(profile->objects), sizeof(bool));
+	FOR_EACH(proc, profile->procs)
+		if (proc->object != NO_INDEX && proc->calls)
+			has_run[proc->object] = true;
+	json_begin_array(json, "programs");
+	FOR_EACH(object, profile->objects)
+		if (has_run[object - profile->objects] && !is_library(object->path))
+			write_text(json, NULL, object->path);
 	json_end_array(json);
 }
 
-static void write_run(struct json *json, const struct profile *profile)
+static void write_filters(struct json *json, const struct view *view)
 {
+	struct context_selection selection =
+		view->selection ? *view->selection : (struct context_selection){ 0 };
+	json_begin_object(json, "filter");
+	write_texts(json, "labels", selection.labels);
+	write_texts(json, "functions", selection.functions);
+	json_end_object(json);
+	json_unsigned(json, "filesLeftOut", view->tally->files_left_out);
+}
+
+static bool has_blocks(const struct profile *profile)
+{
+	FOR_EACH(proc, profile->procs)
+		FOR_EACH(point, proc->points)
+			if (point->kind != POINT_MARKER)
+				return true;
+	return false;
+}
+
+static void write_run(struct json *json, const struct view *view)
+{
+	const struct profile *profile = view->profile;
 	uint32_t by = BY_CALLS;
 	error_free(costs_choose(profile, NULL, &by));
 	json_string(json, "version", COVTRACE_VERSION);
 	json_string(json, "coverage", coverage_name(profile->coverage));
 	write_index(json, "mainEvent", by);
 	write_text(json, "program", profile->program);
+	write_programs(json, profile);
+	write_filters(json, view);
+	json_boolean(json, "hasBlocks", has_blocks(profile));
 	write_texts(json, "warnings", profile->warnings);
 	write_texts(json, "labels", profile->labels);
 	json_begin_array(json, "events");
@@ -167,87 +191,19 @@ static void write_contests(struct json *json, const struct contest_slots *contes
 	json_end_array(json);
 }
 
-static void write_costs(struct json *json, const struct node_cost *costs)
-{
-	json_begin_array(json, "costs");
-	FOR_EACH(cost, costs) {
-		json_begin_object(json, NULL);
-		json_unsigned(json, "event", cost->event);
-		write_index(json, "path", cost->file);
-		json_unsigned(json, "line", cost->line);
-		json_unsigned(json, "value", cost->value);
-		json_end_object(json);
-	}
-	json_end_array(json);
-}
-
-static void write_node(const struct page_data *data, const struct call_node *node,
-		       const struct node_shares *shares)
-{
-	struct json *json = data->json;
-	const struct node_key *key = &node->key;
-	json_begin_object(json, NULL);
-	write_text(json, "name", names_function(data->names, key->symbol));
-	write_index(json, "parent", key->parent);
-	write_index(json, "label", key->label);
-	write_index(json, "slot", shares->function);
-	write_index(json, "path", key->file);
-	json_unsigned(json, "line", key->line);
-	write_index(json, "callPath", key->call_file);
-	json_unsigned(json, "callLine", key->call_line);
-	json_boolean(json, "isInlined", key->is_inlined);
-	json_boolean(json, "isRecursive", node->is_recursive);
-	json_unsigned(json, "calls", key->is_inlined ? shares->entries : node->calls);
-	json_begin_array(json, "shares");
-	FOR_EACH(share, shares->shares) {
-		json_unsigned(json, NULL, share->slot);
-		json_unsigned(json, NULL, share->count);
-	}
-	json_end_array(json);
-	write_costs(json, node->costs);
-	json_end_object(json);
-}
-
-static void write_nodes(const struct page_data *data)
-{
-	json_begin_array(data->json, "nodes");
-	for (size_t i = 0; i < arrlenu(data->slots->nodes); i++)
-		write_node(data, &data->tree->nodes[i], &data->slots->nodes[i]);
-	json_end_array(data->json);
-}
-
-/* This may add inlined nodes to the call tree, so it goes before they are counted. */
-static void write_crashes(const struct page_data *data)
-{
-	struct json *json = data->json;
-	const struct profile *profile = data->view->profile;
-	json_begin_array(json, "crashes");
-	FOR_EACH(crash, profile->crashes) {
-		struct place place = crash_place(profile, crash);
-		json_begin_object(json, NULL);
-		write_text(json, "signal", strsignal(crash->signal));
-		json_unsigned(json, "node",
-			      call_tree_node_at(data->tree, crash->context, place.scope));
-		write_index(json, "path", place.file);
-		json_unsigned(json, "line", place.line);
-		json_end_object(json);
-	}
-	json_end_array(json);
-}
-
 void html_data_write(const struct view *view, FILE *out)
 {
 	AUTO(call_tree_free) struct call_tree *tree = call_tree_new(view->profile);
 	AUTO(names_free) struct names *names = names_new(view->profile, view->options);
 	AUTO(json_free) struct json *json = json_new(out, JSON_COMPACT);
-	struct page_data data = { view, tree, NULL, names, json };
+	struct page_data data = { view, NULL, names, json };
 	json_begin_object(json, NULL);
-	write_run(json, view->profile);
-	write_crashes(&data);
+	write_run(json, view);
+	html_crashes_write(json, tree);
 	AUTO(slots_free) struct slots *slots = data.slots = slots_new(view, tree);
 	write_files(&data);
 	write_slots(json, slots->all);
 	write_contests(json, slots->contests);
-	write_nodes(&data);
+	html_tree_write(json, tree, names, slots);
 	json_end_object(json);
 }

@@ -1,11 +1,13 @@
 #include "report/model/costs.h"
 
+#include "report/model/addresses.h"
+
 #include <string.h>
 
 static bool has_samples(const struct profile *profile, uint32_t event)
 {
 	FOR_EACH(context, profile->contexts)
-		if (context_cost(context, event))
+		if (context->proc != ROOT_PROC && context_cost(context, event))
 			return true;
 	return false;
 }
@@ -55,22 +57,80 @@ struct brief costs_text(const struct profile *profile, uint32_t by, uint64_t val
 	return time;
 }
 
-uint64_t *costs_own(const struct profile *profile, uint32_t by)
+void cost_sum_add(struct cost_sum *sum, uint64_t value, bool is_untraced)
 {
-	uint64_t *own = xcalloc(arrlenu(profile->contexts), sizeof(*own));
-	FOR_EACH(context, profile->contexts)
-		own[context - profile->contexts] =
-			by == BY_CALLS ? context->calls : context_cost(context, by);
-	return own;
+	uint64_t *part = is_untraced ? &sum->untraced : &sum->own;
+	*part = count_add(*part, value);
+	sum->total = count_add(sum->total, value);
 }
 
-uint64_t *costs_with_callees(const struct profile *profile, const uint64_t *own)
+struct cost_sum *costs_of_contexts(const struct profile *profile, uint32_t by, const bool *ignored)
 {
 	size_t count = arrlenu(profile->contexts);
-	uint64_t *total = memcpy(xcalloc(count, sizeof(*total)), own, count * sizeof(*total));
-	for (size_t i = count - 1; i > ROOT_CONTEXT; i--) {
-		uint32_t parent = profile->contexts[i].parent;
-		total[parent] = count_add(total[parent], total[i]);
+	struct cost_sum *sums = xcalloc(count, sizeof(*sums));
+	FOR_EACH(context, profile->contexts) {
+		struct cost_sum *sum = &sums[context - profile->contexts];
+		if (ignored && ignored[context->proc])
+			continue;
+		if (by == BY_CALLS)
+			cost_sum_add(sum, context->calls, false);
+		FOR_EACH(cost, context->costs)
+			if (cost->event == by)
+				cost_sum_add(sum, cost->value, cost->is_untraced);
 	}
-	return total;
+	for (size_t i = count - 1; i > ROOT_CONTEXT; i--) {
+		struct cost_sum *caller = &sums[profile->contexts[i].parent];
+		caller->total = count_add(caller->total, sums[i].total);
+	}
+	return sums;
+}
+
+/* No function is twice on one chain, so adding up its contexts counts nothing twice. */
+struct cost_sum *costs_of_procs(const struct profile *profile, const struct cost_sum *of_contexts)
+{
+	struct cost_sum *sums = xcalloc(arrlenu(profile->procs), sizeof(*sums));
+	for (size_t i = 0; i < arrlenu(profile->contexts); i++) {
+		struct cost_sum *sum = &sums[profile->contexts[i].proc];
+		sum->own = count_add(sum->own, of_contexts[i].own);
+		sum->untraced = count_add(sum->untraced, of_contexts[i].untraced);
+		sum->total = count_add(sum->total, of_contexts[i].total);
+	}
+	sums[ROOT_PROC].total = count_add(sums[ROOT_PROC].own, sums[ROOT_PROC].untraced);
+	return sums;
+}
+
+struct charge *charges_new(const struct profile *profile)
+{
+	AUTO(arrfree) struct code_address *addresses = addresses_new(profile);
+	struct charge *charges = NULL;
+	FOR_EACH(context, profile->contexts)
+		FOR_EACH(cost, context->costs)
+			arrput(charges, ((struct charge){ context - profile->contexts,
+							  sampled_place(profile, addresses, context,
+									cost->vaddr),
+							  *cost }));
+	return charges;
+}
+
+static void add_line(struct place **lines, uint32_t file, uint32_t line)
+{
+	if (file == NO_INDEX || !line)
+		return;
+	FOR_EACH(known, *lines)
+		if (known->file == file && known->line == line)
+			return;
+	arrput(*lines, ((struct place){ file, line, NO_INDEX }));
+}
+
+void charge_lines(const struct profile *profile, const struct charge *charge, struct place **lines)
+{
+	const struct proc *proc = &profile->procs[profile->contexts[charge->context].proc];
+	arrclear(*lines);
+	struct place place = charge->place;
+	for (; place.scope != NO_INDEX; place = proc->scopes[place.scope].call)
+		add_line(lines, place.file, place.line);
+	if (place.line)
+		add_line(lines, place.file, place.line);
+	else
+		add_line(lines, proc->file, proc->line);
 }

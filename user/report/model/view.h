@@ -1,6 +1,7 @@
 /* What every view and format is drawn from. */
 #pragma once
 
+#include "profile/select.h"
 #include "report/model/tally.h"
 
 #include <stdio.h>
@@ -10,4 +11,5 @@ struct view {
 	const struct source_options *options;
 	const struct tally *tally; /* NULL unless the view is of sources. */
 	const char *by;		   /* For a format with room for one measure: its name, or NULL. */
+	const struct context_selection *selection; /* What narrowed the profile, or NULL. */
 };

@@ -1,7 +1,6 @@
 #include "report/text/annotate.h"
 
 #include "base/terminal.h"
-#include "report/model/addresses.h"
 #include "report/model/costs.h"
 
 #include <inttypes.h>
@@ -31,37 +30,24 @@ struct annotator {
 	FILE *out;
 };
 
-/* Inlined code costs both its own line and the lines that call it, but no line twice. */
-static void add_cost(struct annotator *annotator, const struct proc *proc, struct place place,
-		     const bool *is_here, uint64_t cost)
-{
-	for (uint32_t last = 0;; place = proc->scopes[place.scope].call) {
-		if (place.file != NO_INDEX && is_here[place.file] && place.line != last) {
-			uint64_t sum = count_add(hmget(annotator->costs, place.line), cost);
-			last = place.line;
-			hmput(annotator->costs, place.line, sum);
-		}
-		if (place.scope == NO_INDEX)
-			return;
-	}
-}
-
 static void gather_costs(struct annotator *annotator, const struct view *view)
 {
 	const struct profile *profile = view->profile;
 	AUTO(free)
 	bool *is_here = source_files_at(profile, view->options, annotator->file->source.path);
-	AUTO(arrfree) struct code_address *addresses = addresses_new(profile);
-	FOR_EACH(context, profile->contexts) {
-		FOR_EACH(cost, context->costs) {
-			if (cost->event != annotator->options->by)
+	AUTO(arrfree) struct charge *charges = charges_new(profile);
+	AUTO(arrfree) struct place *lines = NULL;
+	FOR_EACH(charge, charges) {
+		if (charge->cost.event != annotator->options->by)
+			continue;
+		annotator->total_cost = count_add(annotator->total_cost, charge->cost.value);
+		charge_lines(profile, charge, &lines);
+		FOR_EACH(line, lines) {
+			if (!is_here[line->file])
 				continue;
-			annotator->total_cost = count_add(annotator->total_cost, cost->value);
-			const struct code_address *code = addresses_find(
-				addresses, profile->procs[context->proc].object, cost->vaddr);
-			if (code && cost->vaddr)
-				add_cost(annotator, &profile->procs[code->proc], code->place,
-					 is_here, cost->value);
+			uint64_t sum =
+				count_add(hmget(annotator->costs, line->line), charge->cost.value);
+			hmput(annotator->costs, line->line, sum);
 		}
 	}
 }

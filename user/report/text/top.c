@@ -11,7 +11,6 @@
 #include "report/text/table.h"
 
 #include <inttypes.h>
-#include <sys/param.h>
 
 /* A function, or a bucket of addresses with the function and line of its busiest one. */
 struct entry {
@@ -44,45 +43,33 @@ static bool *match_ignored(const struct profile *profile, const char **patterns)
 	return ignored;
 }
 
-/* No function is twice on one chain, so adding up its contexts counts nothing twice. */
+static uint64_t total_of(const struct profile *profile, uint32_t by)
+{
+	AUTO(free) struct cost_sum *sums = costs_of_contexts(profile, by, NULL);
+	return sums[ROOT_CONTEXT].total;
+}
+
 static void gather_functions(struct ranking *ranking)
 {
 	const struct profile *profile = ranking->profile;
-	AUTO(free) uint64_t *own = costs_own(profile, ranking->options->by);
-	for (size_t i = 0; i < arrlenu(profile->contexts); i++) {
-		if (ranking->ignored[profile->contexts[i].proc]) {
-			ranking->ignored_total = count_add(ranking->ignored_total, own[i]);
-			own[i] = 0;
-		}
+	uint32_t by = ranking->options->by;
+	AUTO(free) struct cost_sum *contexts = costs_of_contexts(profile, by, ranking->ignored);
+	AUTO(free) struct cost_sum *procs = costs_of_procs(profile, contexts);
+	ranking->total = contexts[ROOT_CONTEXT].total;
+	if (ranking->options->ignored)
+		ranking->ignored_total = total_of(profile, by) - ranking->total;
+	for (size_t i = 0; i < arrlenu(profile->procs); i++) {
+		struct cost_sum sum = procs[i];
+		arrput(ranking->entries,
+		       ((struct entry){ .proc = i,
+					.own = sum.own,
+					.with_callees = i == ROOT_PROC ? sum.own : sum.total }));
+		arrput(ranking->callers, ((struct entry){ .proc = i,
+							  .own = sum.untraced,
+							  .with_callees = sum.untraced,
+							  .is_untraced = true }));
+		ranking->untraced_total = count_add(ranking->untraced_total, sum.untraced);
 	}
-	AUTO(free) uint64_t *with_callees = costs_with_callees(profile, own);
-	ranking->total = with_callees[ROOT_CONTEXT];
-	for (size_t i = 0; i < arrlenu(profile->procs); i++)
-		arrput(ranking->entries, (struct entry){ .proc = i });
-	for (size_t i = 0; i < arrlenu(profile->contexts); i++) {
-		struct entry *entry = &ranking->entries[profile->contexts[i].proc];
-		entry->own = count_add(entry->own, own[i]);
-		entry->with_callees = count_add(entry->with_callees,
-						i == ROOT_CONTEXT ? own[i] : with_callees[i]);
-	}
-}
-
-static void separate_untraced(struct ranking *ranking)
-{
-	const struct profile *profile = ranking->profile;
-	for (size_t i = 0; i < arrlenu(profile->procs); i++)
-		arrput(ranking->callers, ((struct entry){ .proc = i, .is_untraced = true }));
-	FOR_EACH(context, profile->contexts) {
-		if (ranking->ignored[context->proc])
-			continue;
-		uint64_t cost = context_untraced_cost(context, ranking->options->by);
-		struct entry *function = &ranking->entries[context->proc];
-		struct entry *caller = &ranking->callers[context->proc];
-		function->own -= MIN(cost, function->own);
-		caller->own = caller->with_callees = count_add(caller->own, cost);
-		ranking->untraced_total = count_add(ranking->untraced_total, cost);
-	}
-	ranking->entries[ROOT_PROC].with_callees = ranking->entries[ROOT_PROC].own;
 }
 
 static int compare_by_address(const void *left, const void *right)
@@ -264,7 +251,6 @@ void top_write(const struct view *view, const struct top_options *options, FILE 
 	AUTO(free) bool *ignored = match_ignored(view->profile, options->ignored);
 	struct ranking ranking = { view->profile, options, names, .ignored = ignored };
 	gather_functions(&ranking);
-	separate_untraced(&ranking);
 	if (options->bucket_size)
 		gather_buckets(&ranking);
 	rank(&ranking, ranking.entries);

@@ -5,6 +5,7 @@
 #include "report/model/frames.h"
 #include "report/model/names.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 enum {
@@ -28,8 +29,9 @@ struct printer {
 	const struct palette *palette;
 	const struct drawing *drawing;
 	struct names *names;
-	uint64_t *own, *with_callees;
+	const struct cost_sum *costs; /* For each context. */
 	int calls_width, cost_width;
+	int untraced_width; /* 0 if there is no such cost. */
 	struct level *levels;
 	FILE *out;
 };
@@ -46,10 +48,16 @@ static void skip_hidden_calls(const struct printer *printer, struct level *level
 			&printer->profile->contexts[level->context].callees[level->next];
 		bool counts_calls = call_is_recursive(printer->profile, level->context, call) &&
 				    printer->options->by == BY_CALLS;
-		if ((counts_calls ? call->count : printer->with_callees[call->callee]) >=
+		if ((counts_calls ? call->count : printer->costs[call->callee].total) >=
 		    printer->options->minimum)
 			return;
 	}
+}
+
+static void write_cost(const struct printer *printer, int width, uint64_t cost)
+{
+	fprintf(printer->out, "%*s ", width,
+		cost ? costs_text(printer->profile, printer->options->by, cost).text : "");
 }
 
 static void write_numbers(const struct printer *printer, const struct call *call, bool is_recursive)
@@ -61,12 +69,14 @@ static void write_numbers(const struct printer *printer, const struct call *call
 		calls ? text_grouped(calls).text : "-");
 	if (by == BY_CALLS)
 		return;
-	uint64_t total = is_recursive ? 0 : printer->with_callees[call->callee];
-	uint64_t own = is_recursive ? 0 : printer->own[call->callee];
-	fprintf(printer->out, "%*s %*s  %*s  ", printer->cost_width,
-		total ? costs_text(profile, by, total).text : "", PERCENT_WIDTH,
-		total ? text_percent(total, printer->with_callees[ROOT_CONTEXT]).text : "",
-		printer->cost_width, own ? costs_text(profile, by, own).text : "");
+	struct cost_sum sum = is_recursive ? (struct cost_sum){ 0 } : printer->costs[call->callee];
+	write_cost(printer, printer->cost_width, sum.total);
+	fprintf(printer->out, "%*s ", PERCENT_WIDTH,
+		sum.total ? text_percent(sum.total, printer->costs[ROOT_CONTEXT].total).text : "");
+	write_cost(printer, 1 + printer->cost_width, sum.own);
+	if (printer->untraced_width)
+		write_cost(printer, 1 + printer->untraced_width, sum.untraced);
+	fputc(' ', printer->out);
 }
 
 static void write_indent(const struct printer *printer)
@@ -139,10 +149,15 @@ static void write_heading(struct printer *printer)
 		printer->cost_width = MAX(
 			text_width(name),
 			text_width(
-				costs_text(profile, by, printer->with_callees[ROOT_CONTEXT]).text));
+				costs_text(profile, by, printer->costs[ROOT_CONTEXT].total).text));
 		fprintf(printer->out, "%*s %*s  %*s  ", printer->cost_width, name, PERCENT_WIDTH,
 			"%", printer->cost_width, "Own");
 	}
+	for (size_t i = ROOT_CONTEXT + 1; i < arrlenu(profile->contexts); i++)
+		if (printer->costs[i].untraced)
+			printer->untraced_width = MAX(printer->cost_width, (int)strlen("Untraced"));
+	if (printer->untraced_width)
+		fprintf(printer->out, "%*s  ", printer->untraced_width, "Untraced");
 	fprintf(printer->out, "Function, and where it is called%s\n", printer->palette->reset);
 }
 
@@ -177,15 +192,13 @@ void tree_write(const struct view *view, const struct tree_options *options, FIL
 	static const struct drawing lines = { "├ ", "└ ", "│ ", "  " };
 	static const struct drawing spaces = { "  ", "  ", "  ", "  " };
 	AUTO(names_free) struct names *names = names_new(view->profile, view->options);
-	AUTO(free) uint64_t *own = costs_own(view->profile, options->by);
-	AUTO(free) uint64_t *with_callees = costs_with_callees(view->profile, own);
+	AUTO(free) struct cost_sum *costs = costs_of_contexts(view->profile, options->by, NULL);
 	struct printer printer = { .profile = view->profile,
 				   .options = options,
 				   .palette = terminal_palette(out),
 				   .drawing = terminal_draws_lines(out) ? &lines : &spaces,
 				   .names = names,
-				   .own = own,
-				   .with_callees = with_callees,
+				   .costs = costs,
 				   .out = out };
 	write_heading(&printer);
 	write_contexts(&printer);

@@ -1,13 +1,16 @@
 // A choice is a set of contexts, with the coverage that they alone give. Its key is "" for all,
 // "c7" for node 7 and its callees, "f7" for all that is under the function in slot 7, or "l7" for
 // label 7.
-import { chainTo, hasContextCounts, report } from "page/report.js";
+import { filterTitle } from "page/notices.js";
+import { hasContextCounts, report } from "page/report.js";
 import { setting } from "page/route.js";
+import { callOf, chainTo, isNode, nodeCount, parentOf, sumShares } from "page/tree.js";
 
 /**
  * @typedef {object} Choice
  * @property {string} key
  * @property {string} title
+ * @property {boolean} [isUnknown] The address names a choice that this report lacks, and this stands in.
  * @property {Uint8Array} members For each node, 1 if it is chosen.
  * @property {ArrayLike<number>} counts For each slot.
  */
@@ -15,35 +18,36 @@ import { setting } from "page/route.js";
 /** @type {Map<string, Choice>} */
 let recent = new Map();
 
-/** @param {number} index */
-export function chainTitle(index) {
-	const label = report.labels[report.nodes[index].label];
-	const names = chainTo(index).map(at => report.nodes[at].name).join(" › ");
+/** @param {number} node */
+export function chainTitle(node) {
+	const label = report.labels[report.nodes.label[node]];
+	const names = chainTo(node).map(at => callOf(at).name).join(" › ");
 	return label === undefined ? names : `[${label}] ${names}`;
+}
+
+/** The title of all that the report holds. */
+export function wholeTitle() {
+	return filterTitle() || "all contexts";
 }
 
 /**
  * Null if the key names nothing in this report.
  * @param {string} key
- * @returns {{title: string, starts: (index: number) => boolean} | null}
+ * @returns {{title: string, starts: (node: number) => boolean} | null}
  */
 function parse(key) {
 	const id = /^.\d+$/.test(key) ? Number(key.slice(1)) : NaN;
-	if (key[0] === "c" && id > 0 && report.nodes[id])
-		return { title: chainTitle(id), starts: index => index === id };
+	if (key[0] === "c" && id > 0 && isNode(id))
+		return { title: chainTitle(id), starts: node => node === id };
 	if (key[0] === "l" && id < report.labels.length)
-		return { title: `label ${report.labels[id]}`, starts: index => report.nodes[index].label === id };
+		return { title: `label ${report.labels[id]}`, starts: node => report.nodes.label[node] === id };
 	const named = key[0] === "f" && report.files.flatMap(file => file.functions).find(f => f.slot === id);
-	return named ? { title: `under ${named.name}`, starts: index => report.nodes[index].slot === id } : null;
+	return named ? { title: `under ${named.name}`, starts: node => callOf(node).slot === id } : null;
 }
 
 /** @param {Uint8Array} members */
-function sumShares(members) {
-	const counts = new Float64Array(report.totals.length);
-	report.nodes.forEach(({ shares }, index) => {
-		for (let i = 0; members[index] && i < shares.length; i += 2)
-			counts[shares[i]] += shares[i + 1];
-	});
+function countsOf(members) {
+	const counts = sumShares(members);
 	// A line counts as its busiest row over all the chosen contexts.
 	for (const { line, copy, rows } of report.contests) {
 		const busiest = counts.subarray(copy + 1, copy + 1 + rows).reduce((a, b) => Math.max(a, b));
@@ -63,14 +67,15 @@ function sumShares(members) {
  * @returns {Choice}
  */
 function choose(key) {
-	const members = new Uint8Array(report.nodes.length);
+	const members = new Uint8Array(nodeCount());
 	const parsed = hasContextCounts() && parse(key);
-	if (!parsed)
-		return { key: "", title: "all contexts", members: members.fill(1), counts: report.totals };
-	report.nodes.forEach((node, index) => {
-		members[index] = members[node.parent] || Number(parsed.starts(index));
-	});
-	return { key, title: parsed.title, members, counts: sumShares(members) };
+	if (!parsed) {
+		const isUnknown = key !== "" && key !== "all";
+		return { key: "", title: wholeTitle(), isUnknown, members: members.fill(1), counts: report.totals };
+	}
+	for (let node = 1; node < members.length; node++)
+		members[node] = members[parentOf(node)] || Number(parsed.starts(node));
+	return { key, title: parsed.title, members, counts: countsOf(members) };
 }
 
 /** The choice in the address, and the one that it is compared with, if any. */
@@ -89,4 +94,14 @@ export function currentChoices() {
  */
 export function sided(title, side, choices) {
 	return choices.length > 1 ? `${"AB"[side]}: ${title}` : title;
+}
+
+/**
+ * The first side's column keeps its key, so that a table keeps its order when a second side comes.
+ * @param {import("page/table.js").Heading} heading
+ * @param {number} side
+ * @param {Choice[]} choices
+ */
+export function sidedColumn(heading, side, choices) {
+	return { ...heading, key: side ? `${heading.key}.b` : heading.key, title: sided(heading.title, side, choices) };
 }

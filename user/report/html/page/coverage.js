@@ -55,6 +55,16 @@ export function ratioOf(choice, slots) {
 	return { reached: states.reached, total: states.reached + states.missed, unmeasured: states.unmeasured };
 }
 
+/**
+ * "A" or "B" if only that side reached the slot, or else "".
+ * @param {Choice[]} choices
+ * @param {number} slot
+ */
+export function onlySide(choices, slot) {
+	const states = choices.map(choice => stateOf(choice, slot));
+	return states.includes("reached") && states.includes("missed") ? "AB"[states.indexOf("reached")] : "";
+}
+
 /** The kinds of which the report has any. */
 export function presentKinds() {
 	return Object.keys(KINDS).filter(kind => report.files.some(file => KINDS[kind](file).length));

@@ -23,14 +23,18 @@ export function element(tag, attributes, ...contents) {
 }
 
 /**
+ * If an element with an id had the focus, the one that takes its place gets it.
  * @param {Element} node
  * @param {Child[]} contents
  */
 export function fill(node, contents) {
+	const focused = node.isConnected && node.contains(document.activeElement) && document.activeElement?.id;
 	node.replaceChildren();
 	for (const child of contents)
 		if (child)
 			node.append(child);
+	if (focused)
+		document.getElementById(focused)?.focus({ preventScroll: true });
 }
 
 /**
@@ -60,8 +64,8 @@ export function searchBox(placeholder, value, onChange) {
  * @param {(value: string) => void} onChange
  */
 export function menu(label, options, current, onChange) {
-	const select = element("select", { "aria-label": label }, options.map(([value, text]) =>
-		element("option", { value, selected: value === current }, text)));
+	const select = element("select", { id: label.toLowerCase().replace(/ /g, "-"), "aria-label": label },
+		options.map(([value, text]) => element("option", { value, selected: value === current }, text)));
 	select.addEventListener("change", () => onChange(select.value));
 	return select;
 }

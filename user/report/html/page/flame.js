@@ -1,46 +1,90 @@
 // The contexts as a flame graph, callers above callees. Frames too narrow to see are not drawn.
 import { nodeTags } from "page/chain.js";
 import { chainTitle, sided } from "page/choice.js";
+import { nodeCosts, UNTRACED_NAME } from "page/costs.js";
 import { element, fill, searchBox } from "page/dom.js";
-import { allMeasures, currentMeasure, measureMenu, withCallees } from "page/measures.js";
-import { chainTo, children, hasContextCounts, report } from "page/report.js";
+import { allMeasures, CALLS, currentMeasure, measureMenu } from "page/measures.js";
+import { hasContextCounts, report } from "page/report.js";
 import { address, anchor, note, placeAnchor, setting } from "page/route.js";
 import { counted, matches, percent } from "page/text.js";
+import { callOf, chainTo, childrenOf, findNodes, isNode, parentOf } from "page/tree.js";
 
 /**
  * @typedef {import("page/choice.js").Choice} Choice
  * @typedef {import("page/measures.js").Measure} Measure
- * @typedef {{index: number, depth: number, left: number, width: number}} Frame In parts of 1.
+ * @typedef {ReturnType<typeof nodeCosts>} Costs
+ * @typedef {object} Frame
+ * @property {number} node
+ * @property {boolean} [isUntraced] It stands for the untraced code that the node calls.
+ * @property {number} cost
+ * @property {number} depth
+ * @property {number} left This and the width are parts of 1.
+ * @property {number} width
  */
 
-const NARROWEST = 0.0015;
+const NARROWEST = 0.002;
 const NARROWEST_NAMED = 0.035;
 
 /**
  * @param {number} zoom
- * @param {number[]} totals
+ * @param {Costs} costs
  */
-function layOut(zoom, totals) {
+function layOut(zoom, { total, untraced }) {
 	/** @type {Frame[]} */
-	const frames = [0, ...chainTo(zoom)].map((index, depth) => ({ index, depth, left: 0, width: 1 }));
+	const frames = [0, ...chainTo(zoom)].map((node, depth) => ({ node, cost: total[node], depth, left: 0, width: 1 }));
 	for (let next = frames.length - 1; next < frames.length; next++) {
-		let { left } = frames[next];
-		for (const index of [...children[frames[next].index]].sort((a, b) => totals[b] - totals[a])) {
-			const width = totals[index] / totals[zoom];
+		const above = frames[next];
+		const below = above.isUntraced ? [] : [
+			...childrenOf(above.node).map(node => ({ node, cost: total[node] })),
+			{ node: above.node, cost: untraced[above.node], isUntraced: true },
+		];
+		let { left } = above;
+		for (const frame of below.sort((a, b) => b.cost - a.cost)) {
+			const width = frame.cost / total[zoom];
 			if (width >= NARROWEST)
-				frames.push({ index, depth: frames[next].depth + 1, left, width });
+				frames.push({ ...frame, depth: above.depth + 1, left, width });
 			left += width;
 		}
 	}
 	return frames;
 }
 
-/** @param {number} index */
-function frameName(index) {
-	const node = report.nodes[index];
-	if (node.parent === 0)
-		return chainTitle(index);
-	return index ? node.name + (node.isRecursive ? " ↻" : "") : "all";
+/**
+ * How far up two chains of calls agree. A call from the same line counts for more.
+ * @param {number} a
+ * @param {number} b
+ */
+function likeness(a, b) {
+	let score = 0;
+	for (; a > 0 && b > 0 && callOf(a).name === callOf(b).name; a = parentOf(a), b = parentOf(b))
+		score += callOf(a).callLine === callOf(b).callLine ? 2 : 1;
+	return score;
+}
+
+/**
+ * The zoomed node, or the one most like it, among those that cost something on one side.
+ * @param {number} zoom
+ * @param {Costs} costs
+ */
+function counterpart(zoom, { total }) {
+	if (total[zoom] || !zoom)
+		return zoom;
+	let best = zoom, bestScore = 0;
+	for (const node of findNodes(node => total[node])) {
+		const score = likeness(node, zoom);
+		if (score > bestScore || (score && score === bestScore && total[node] > total[best]))
+			[best, bestScore] = [node, score];
+	}
+	return best;
+}
+
+/** @param {Frame} frame */
+function frameName({ node, isUntraced }) {
+	if (isUntraced)
+		return UNTRACED_NAME;
+	if (parentOf(node) === 0)
+		return chainTitle(node);
+	return node ? callOf(node).name + (report.nodes.isRecursive[node] ? " ↻" : "") : "all";
 }
 
 /**
@@ -52,25 +96,26 @@ function hueOf(name) {
 }
 
 /**
- * @param {Choice} choice
+ * @param {Costs} costs
  * @param {Measure} measure
  * @param {number} zoom
  */
-function drawGraph(choice, measure, zoom) {
-	const totals = withCallees(measure, choice.members);
-	if (!totals[zoom])
-		return element("p", "empty", `No ${measure.name} here.`);
-	const frames = layOut(zoom, totals), zoomDepth = chainTo(zoom).length, search = setting("search");
-	const drawFrame = (/** @type {Frame} */ { index, depth, left, width }) => {
-		const node = report.nodes[index], name = frameName(index);
-		const figures = `${measure.text(totals[index])} (${percent(totals[index], totals[0])})`;
+function drawGraph(costs, measure, zoom) {
+	if (!costs.total[zoom])
+		return element("p", "empty", `No ${measure.name} ${zoom ? `in ${callOf(zoom).name} ` : ""}here.`);
+	const frames = layOut(zoom, costs), zoomDepth = chainTo(zoom).length, search = setting("search");
+	const drawFrame = (/** @type {Frame} */ frame) => {
+		const { node, isUntraced, cost, depth, left, width } = frame;
+		const name = frameName(frame), isInlined = callOf(node).isInlined && !isUntraced;
+		const figures = `${measure.text(cost)} (${percent(cost, costs.total[0])})`;
 		const found = search && (matches(name, search) ? "found" : "faded");
-		const marks = [depth < zoomDepth && "above", node.isInlined && "inlined", found];
+		const marks = [depth < zoomDepth && "above", isInlined && "inlined", isUntraced && "untraced", found];
 		return element("a", {
 			class: ["frame", ...marks].filter(Boolean).join(" "),
-			href: address({ zoom: index }),
-			title: `${name}${node.isInlined ? " (inlined)" : ""}\n${measure.name}: ${figures}`,
-			style: `--depth: ${depth}; --hue: ${hueOf(node.name)}; left: ${100 * left}%; width: ${100 * width}%`,
+			href: address({ zoom: node }),
+			title: `${name}${isInlined ? " (inlined)" : ""}\n${measure.name}: ${figures}`,
+			style: `--depth: ${depth}; --hue: ${hueOf(callOf(node).name)}; ` +
+				`left: ${100 * left}%; width: ${100 * width}%`,
 		}, width >= NARROWEST_NAMED && [element("span", "", name), element("small", "", figures)]);
 	};
 	const style = `--depth: ${frames[frames.length - 1].depth + 1}`;
@@ -78,39 +123,81 @@ function drawGraph(choice, measure, zoom) {
 }
 
 /**
- * @param {number} zoom
+ * The figures of `covtrace tree`, in which the inlined calls below a node are part of it.
+ * @param {number} node
+ * @param {Costs} costs
  * @param {Measure} measure
  */
-function drawDetails(zoom, measure) {
-	if (!zoom)
-		return element("div", "tools details quiet",
-			"Click a frame to zoom in, and to reach its source. Inlined calls are in italics; ↻ marks recursion.");
-	const node = report.nodes[zoom];
-	const file = report.files[report.paths[node.path]?.file]?.name;
-	const source = placeAnchor(node.path, node.line), call = placeAnchor(node.callPath, node.callLine);
-	return element("div", "tools details", element("code", "", element("b", "", node.name)), nodeTags(node), source,
-		node.calls > 0 && element("span", "", counted(node.calls, "call")),
-		measure.event >= 0 && element("span", "", `own ${measure.name}: ${measure.text(measure.own(node))}`),
+function describeCosts(node, costs, measure) {
+	let own = costs.total[node], untraced = 0;
+	for (const parts = [node]; parts.length;) {
+		const part = parts.pop() ?? 0;
+		untraced += costs.untraced[part];
+		for (const child of childrenOf(part)) {
+			if (callOf(child).isInlined)
+				parts.push(child);
+			else
+				own -= costs.total[child];
+		}
+	}
+	return `${measure.text(costs.total[node])} with callees, ${measure.text(own - untraced)} own, ` +
+		`${measure.text(untraced)} untraced`;
+}
+
+/**
+ * @param {number} node
+ * @param {Costs} costs
+ * @param {Measure} measure
+ */
+function drawDetails(node, costs, measure) {
+	if (!node)
+		return null;
+	const { name, path, line, callPath, callLine } = callOf(node), entries = report.nodes.entries[node];
+	const file = report.files[report.paths[path]?.file]?.name, call = placeAnchor(callPath, callLine);
+	return element("div", "tools details",
+		element("code", "", element("b", "", name)), nodeTags(node), placeAnchor(path, line),
+		entries > 0 && element("span", "", counted(entries, "call")),
+		measure.event >= 0 && element("span", "costs", describeCosts(node, costs, measure)),
 		call && element("span", "quiet", "called at ", call), element("span", "push"),
 		hasContextCounts() &&
-			anchor({ view: file ? "source" : "files", file, line: node.line, a: `c${zoom}` },
-				"Coverage in this context"),
-		anchor({ zoom: "" }, "Zoom out"));
+			anchor({ view: file ? "source" : "files", file, line, a: `c${node}` }, "Coverage in this context"));
+}
+
+/**
+ * The measure, and each side's costs by it. Calls stand in for an event that nobody asked for, and that
+ * would leave a side with nothing to show.
+ * @param {Choice[]} choices
+ * @param {Measure[]} measures
+ */
+function weigh(choices, measures) {
+	const by = (/** @type {Measure} */ measure) =>
+		({ measure, sides: choices.map(({ members }) => nodeCosts(measure, members)) });
+	const first = by(currentMeasure(measures) ?? CALLS);
+	const isEmpty = (/** @type {Costs} */ { total }) => childrenOf(0).every(node => !total[node]);
+	return first.measure.name !== setting("by") && first.sides.some(isEmpty) ? by(CALLS) : first;
 }
 
 /** @param {Choice[]} choices */
 export function flameView(choices) {
-	const measures = allMeasures(), measure = currentMeasure(measures) ?? measures[0];
-	const zoom = report.nodes[Number(setting("zoom"))] ? Number(setting("zoom")) : 0;
+	const measures = allMeasures(), { measure, sides } = weigh(choices, measures);
+	const asked = Number(setting("zoom")), zoom = isNode(asked) ? asked : 0;
+	const zooms = sides.map(costs => counterpart(zoom, costs));
 	const graphs = element("div", "graphs");
-	const redraw = () => fill(graphs, choices.map((choice, side) => element("section", "",
-		choices.length > 1 && element("h3", "", sided(choice.title, side, choices)),
-		drawGraph(choice, measure, zoom))));
+	const redraw = () => fill(graphs, sides.map((costs, side) => element("section", "",
+		choices.length > 1 && element("h3", "", sided(choices[side].title, side, choices)),
+		costs.total[zooms[side]] > 0 && drawDetails(zooms[side], costs, measure),
+		drawGraph(costs, measure, zooms[side]))));
 	redraw();
 	const box = searchBox("Mark functions", setting("search"), search => {
 		note({ search });
 		redraw();
 	});
-	return element("div", "page wide", element("div", "tools", box, measureMenu(measures) || `by ${measure.name}`),
-		drawDetails(zoom, measure), graphs);
+	const hasFallenBack = measure === CALLS && setting("by") !== CALLS.name && report.events.length > 0;
+	return element("div", "page wide",
+		element("div", "tools", box, measureMenu(measures, measure) || `by ${measure.name}`,
+			zoom ? anchor({ zoom: "" }, "Zoom out") : element("span", "quiet",
+				"Click a frame to zoom in, and to reach its source. Inlined calls are in italics; ↻ marks recursion.")),
+		hasFallenBack && element("p", "notice", "No sample fell in traced code here, so the graph shows calls."),
+		!isNode(asked) && element("p", "notice", "The address zooms to a frame that this report does not have."),
+		graphs);
 }

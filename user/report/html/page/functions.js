@@ -1,83 +1,125 @@
 // Every function, with its calls and what it cost.
-import { sided } from "page/choice.js";
+import { sidedColumn } from "page/choice.js";
+import { functionCosts, functionKey } from "page/costs.js";
 import { stateOf } from "page/coverage.js";
 import { element } from "page/dom.js";
 import { countFigure } from "page/figures.js";
 import { currentMeasure, eventMeasures, measureMenu } from "page/measures.js";
+import { drawEmptyNotice } from "page/notices.js";
 import { hasContextCounts, report } from "page/report.js";
 import { anchor } from "page/route.js";
 import { table } from "page/table.js";
+import { callOf } from "page/tree.js";
 
 /**
  * @typedef {import("page/choice.js").Choice} Choice
- * @typedef {object} Column
- * @property {string} title
- * @property {(slot: number) => number} order
- * @property {(slot: number) => import("page/dom.js").Child} draw
+ * @typedef {import("page/measures.js").Measure} Measure
+ * @typedef {ReturnType<typeof functionCosts>} Costs
+ * @typedef {number | string} Key See functionKey.
+ * @typedef {import("page/table.js").Heading & {
+ *     order: (key: Key) => number, draw: (key: Key) => import("page/dom.js").Child}} Column
  */
 
+/** @type {{key: "own" | "untraced" | "total" | "inlined", title: string, hint: string}[]} */
+const COSTS = [
+	{ key: "own", title: "Own", hint: "its machine code, with all that is inlined into it" },
+	{ key: "untraced", title: "Untraced", hint: "the untraced code that it calls, such as the C library" },
+	{ key: "total", title: "With callees", hint: "its own cost, and that of all that it calls" },
+	{ key: "inlined", title: "Inlined", hint: "its inlined copies, which are part of their callers' own cost" },
+];
+
 /**
- * @param {string} title
- * @param {Choice} choice
- * @returns {Column}
+ * @param {Choice[]} choices
+ * @returns {Column[]}
  */
-function callsColumn(title, choice) {
-	return {
-		title,
-		order: slot => stateOf(choice, slot) === "unmeasured" ? 0.5 : choice.counts[slot],
-		draw: slot => countFigure(choice, slot),
-	};
+function callsColumns(choices) {
+	const title = report.coverage === "once" ? "Called" : "Calls";
+	return choices.map((choice, side) => ({
+		...sidedColumn({ key: "calls", title, largestFirst: true }, side, choices),
+		order: key => typeof key === "string" || stateOf(choice, key) === "unmeasured" ? 0.5 : choice.counts[key],
+		draw: key => typeof key === "number" && countFigure(choice, key),
+	}));
 }
 
 /**
- * @param {string} title
- * @param {Choice} choice
- * @param {import("page/measures.js").Measure} measure
- * @returns {Column}
+ * @param {Choice[]} choices
+ * @param {Costs[]} sides
+ * @param {Measure} measure
+ * @returns {Column[]}
  */
-function costColumn(title, choice, measure) {
-	const costs = new Float64Array(report.totals.length);
-	report.nodes.forEach((node, index) => {
-		if (node.slot >= 0 && choice.members[index])
-			costs[node.slot] += measure.own(node);
-	});
-	return { title, order: slot => costs[slot], draw: slot => costs[slot] > 0 && measure.text(costs[slot]) };
+function costColumns(choices, sides, measure) {
+	const all = sides.flatMap(costs => [...costs.values()]);
+	return COSTS.filter(({ key }) => key === "own" || all.some(cost => cost[key])).flatMap(kind =>
+		sides.map((costs, side) => {
+			const order = (/** @type {Key} */ key) => costs.get(key)?.[kind.key] ?? 0;
+			return {
+				...sidedColumn({ ...kind, largestFirst: true }, side, choices),
+				order,
+				draw: key => order(key) > 0 && measure.text(order(key)),
+			};
+		}));
 }
 
 /**
- * @param {import("page/report.js").SourceFile} file
- * @param {import("page/report.js").Named} named
+ * @param {{name: string, key: Key, file: string, line: number}} shown
  * @param {Column[]} columns
  * @returns {import("page/table.js").Row}
  */
-function functionRow(file, { name, line, slot }, columns) {
+function functionRow({ name, key, file, line }, columns) {
 	/** @type {import("page/route.js").Changes} */
-	const source = { view: line ? "source" : "files", file: file.name, line };
+	const source = { view: line ? "source" : "files", file, line };
+	const isListed = typeof key === "number";
 	return {
-		text: `${name} ${file.name}`,
-		orders: [name, `${file.name} ${String(line).padStart(10)}`, ...columns.map(column => column.order(slot))],
+		text: `${name} ${file}`,
+		orders: [name, `${file} ${String(line).padStart(10)}`, ...columns.map(column => column.order(key))],
 		draw: () => [
-			element("code", "", line ? anchor(source, name) : name),
-			element("span", "place", line ? `${file.name}:${line}` : file.name),
-			...columns.map(column => column.draw(slot)),
-			hasContextCounts() && report.totals[slot] > 0 && anchor({ ...source, a: `f${slot}` }, "Coverage under it"),
+			element("code", "", line && isListed ? anchor(source, name) : name),
+			element("span", "place", line ? `${file}:${line}` : file),
+			...columns.map(column => column.draw(key)),
+			hasContextCounts() && isListed && report.totals[key] > 0 &&
+				anchor({ ...source, a: `f${key}` }, "Coverage under it"),
 		],
 	};
 }
 
+/**
+ * The functions that cost something, although the report leaves out their sources.
+ * @param {Costs[]} sides
+ */
+function unlistedFunctions(sides) {
+	const calls = sides.flatMap(costs => [...costs.values()])
+		.filter(({ call, total }) => call.slot < 0 && total).map(({ call }) => call);
+	return [...new Set(calls)].map(call => ({
+		name: call === callOf(0) ? "(outside the traced functions)" : call.name,
+		key: functionKey(call),
+		file: report.paths[call.path]?.name ?? "",
+		line: call.line,
+	}));
+}
+
+/**
+ * @param {Costs} costs
+ * @param {Measure} measure
+ */
+function summarise(costs, measure) {
+	const sum = (/** @type {"own" | "untraced"} */ kind) =>
+		[...costs.values()].reduce((total, cost) => total + cost[kind], 0);
+	return `${measure.name}: ${measure.text(sum("own") + sum("untraced"))}` +
+		(sum("untraced") ? `, with ${measure.text(sum("untraced"))} in untraced code` : "");
+}
+
 /** @param {Choice[]} choices */
 export function functionsView(choices) {
-	const measures = eventMeasures();
-	const measure = currentMeasure(measures);
-	const calls = report.coverage === "once" ? "Called" : "Calls";
-	const columns = choices.map((choice, side) => callsColumn(sided(calls, side, choices), choice));
-	if (measure)
-		columns.push(...choices.map((choice, side) =>
-			costColumn(sided(`Own ${measure.name}`, side, choices), choice, measure)));
-	return element("div", "page functions", table({
-		titles: ["Function", "Source", ...columns.map(column => column.title), ""],
-		rows: report.files.flatMap(file => file.functions.map(named => functionRow(file, named, columns))),
+	const measures = eventMeasures(), measure = currentMeasure(measures);
+	const sides = measure ? choices.map(({ members }) => functionCosts(measure, members)) : [];
+	const columns = [...callsColumns(choices), ...measure ? costColumns(choices, sides, measure) : []];
+	const listed = report.files.flatMap(file =>
+		file.functions.map(({ name, slot, line }) => ({ name, key: slot, file: file.name, line })));
+	return element("div", choices.length > 1 ? "page functions paired" : "page functions", drawEmptyNotice(), table({
+		headings: [{ key: "name", title: "Function" }, { key: "source", title: "Source" }, ...columns, null],
+		rows: [...listed, ...unlistedFunctions(sides)].map(shown => functionRow(shown, columns)),
 		noun: "functions",
-		sort: -3,
-	}, measureMenu(measures)));
+		sort: measure ? "-own" : "-calls",
+	}, measureMenu(measures), ...sides.map((costs, side) => measure &&
+		element("span", "quiet summary", (sides.length > 1 ? `${"AB"[side]}: ` : "") + summarise(costs, measure)))));
 }

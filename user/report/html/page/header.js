@@ -1,21 +1,17 @@
 // The top of the page: the views, the theme, and the choice of contexts.
 import { button, element } from "page/dom.js";
 import { countAlerts } from "page/notes.js";
+import { filterTitle } from "page/notices.js";
 import { openPicker } from "page/picker.js";
-import { hasContextCounts, report } from "page/report.js";
+import { baseName, hasContextCounts, programPaths, report } from "page/report.js";
 import { address, go } from "page/route.js";
+import { switchTheme } from "page/theme.js";
 
-function switchTheme() {
-	const root = document.documentElement;
-	root.dataset.theme = root.dataset.theme === "dark" ? "light" : "dark";
-}
+const MOST_PROGRAMS = 3;
 
-/** Starts with the system's theme, and follows it. */
-export function followSystemTheme() {
-	const dark = matchMedia("(prefers-color-scheme: dark)");
-	const apply = () => document.documentElement.setAttribute("data-theme", dark.matches ? "dark" : "light");
-	dark.addEventListener("change", apply);
-	apply();
+export function programsTitle() {
+	const names = [...new Set(programPaths().map(baseName))], rest = names.length - MOST_PROGRAMS;
+	return names.slice(0, MOST_PROGRAMS).join(", ") + (rest > 0 ? ` and ${rest} more` : "");
 }
 
 /** @param {string} current */
@@ -52,7 +48,8 @@ function drawChoices([a, b]) {
 			`Recorded with --${report.coverage}, so the coverage cannot be split by context.`);
 	return element("div", "tools choices", "Coverage of", drawChoice(a, "a", Boolean(b)),
 		b ? ["beside", drawChoice(b, "b", true)] :
-			button("Compare with…", "Set two contexts side by side", () => openPicker("b")));
+			button("Compare with…", "Set two contexts side by side", () => openPicker("b")),
+		(a.key || b?.key) && filterTitle() && element("span", "quiet", `within ${filterTitle()}`));
 }
 
 /**
@@ -62,8 +59,10 @@ function drawChoices([a, b]) {
 export function drawHeader(view, choices) {
 	return [
 		element("div", "tools top", element("b", "", "covtrace"),
-			element("code", { title: report.program }, report.program.split("/").pop()),
+			element("code", { title: programPaths().join("\n") }, programsTitle()),
 			drawTabs(view), element("span", "push"), button("◐ Theme", "Switch between light and dark", switchTheme)),
 		drawChoices(choices),
+		...choices.filter(({ isUnknown }) => isUnknown).slice(0, 1).map(({ title }) => element("p", "notice",
+			`The address names a context that this report does not have; in its place is: ${title}.`)),
 	];
 }

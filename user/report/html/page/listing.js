@@ -1,13 +1,14 @@
 // The rows of a source file: each line's text, with its counts, arms and cost in the margin.
 import { sided } from "page/choice.js";
-import { armSlots, lineState, ratioOf, stateOf } from "page/coverage.js";
+import { lineCosts } from "page/costs.js";
+import { armSlots, lineState, onlySide, ratioOf, stateOf } from "page/coverage.js";
 import { element } from "page/dom.js";
 import { countFigure, countText } from "page/figures.js";
-import { lineCosts } from "page/measures.js";
+import { Finder } from "page/finder.js";
 import { report } from "page/report.js";
 import { address } from "page/route.js";
 import { findComments, highlight } from "page/syntax.js";
-import { brief, percent } from "page/text.js";
+import { brief, grouped, percent } from "page/text.js";
 
 /**
  * @typedef {import("page/choice.js").Choice} Choice
@@ -52,6 +53,7 @@ export class Listing {
 		this.measure = measure;
 		this.text = file.text ?? [];
 		this.comments = findComments(this.text);
+		this.finder = new Finder(this.text);
 		this.lines = new Map(file.lines.map(line => [line.line, line]));
 		const costs = measure ? choices.map(choice => lineCosts(file, measure, choice.members)) : [];
 		this.costs = costs.some(({ lines }) => lines.size) ? costs : [];
@@ -61,13 +63,28 @@ export class Listing {
 		this.numbers = this.text.map((_, index) => index + 1).concat(beyond);
 	}
 
+	/** The widths of the margin's columns, as styles: no more than this file's figures need. */
+	columnWidths() {
+		const widest = (/** @type {(line: Line) => number} */ widthOf, /** @type {number} */ least) =>
+			this.file.lines.reduce((most, line) => Math.max(most, widthOf(line)), least);
+		const title = this.choices.length > 1 ? 7 : 5;
+		const count = widest(({ slot }) => Math.min(7, grouped(report.totals[slot]).length), title);
+		const arms = widest(({ arms }) => Math.min(MOST_ARMS + 1, arms.length), 4);
+		const number = Math.max(4, String(this.numbers[this.numbers.length - 1]).length);
+		return `--number: ${number}ch; --count: ${count}ch; --arms: ${arms}ch`;
+	}
+
 	/**
-	 * "A" or "B" if only that side reached the line, or else "".
-	 * @param {Line} line
+	 * "" if the line cost nothing.
+	 * @param {number} number
+	 * @param {number} side
 	 */
-	onlySide(line) {
-		const states = this.choices.map(choice => stateOf(choice, line.slot));
-		return states.includes("reached") && states.includes("missed") ? "AB"[states.indexOf("reached")] : "";
+	describeCost(number, side, prefix = "") {
+		const cost = this.costs[side]?.lines.get(number), { measure } = this;
+		if (!cost || !measure)
+			return "";
+		return `${prefix}${measure.name}: ${measure.text(cost.value)}` +
+			(cost.untraced ? `, with ${measure.text(cost.untraced)} in untraced code` : "");
 	}
 
 	/** @param {Line} line */
@@ -77,12 +94,14 @@ export class Listing {
 	}
 
 	drawTitles() {
+		const title = (/** @type {string} */ column, text = "") =>
+			element("span", { class: column, title: text }, element("small", "", text));
 		return element("div", "row titles", element("span", "margin",
-			element("span", "number", "Line"),
+			title("number", "Line"),
 			this.choices.flatMap((_, side) => [
-				element("span", "count", sided("Count", side, this.choices)),
-				element("span", "arms", "Arms"),
-				this.costs[side] && element("span", "cost", this.measure?.name),
+				title("count", sided("Count", side, this.choices)),
+				title("arms", "Arms"),
+				this.costs[side] && title("cost", this.measure?.name),
 			]),
 			this.choices.length > 1 && element("span", "only")));
 	}
@@ -93,9 +112,9 @@ export class Listing {
 	 */
 	drawSide(number, side) {
 		const choice = this.choices[side], line = this.lines.get(number), costs = this.costs[side];
-		const cost = costs?.lines.get(number) ?? 0;
+		const cost = costs?.lines.get(number)?.value ?? 0;
 		const heat = cost ? `--heat: ${100 * Math.sqrt(cost / costs.total)}%` : "";
-		const title = cost > 0 && `${this.measure?.name}: ${this.measure?.text(cost)}`;
+		const title = this.describeCost(number, side);
 		return [
 			line ? drawCount(choice, line) : element("span", "count"),
 			line ? drawArms(choice, line) : element("span", "arms"),
@@ -106,11 +125,13 @@ export class Listing {
 	/** @param {number} number */
 	drawCode(number) {
 		const isHere = (/** @type {{line: number}} */ { line }) => line === number;
-		const text = this.text[number - 1];
+		const text = this.text[number - 1], { current } = this.finder;
+		const marks = this.finder.matchesOn(number).map(match =>
+			({ ...match, kind: current?.line === number && current.start === match.start ? "current" : "" }));
 		const crash = report.crashes.find(it => isHere(it) && report.files[report.paths[it.path]?.file] === this.file);
 		return element("code", "",
 			text === undefined ? this.file.functions.filter(isHere).map(({ name }) => name).join(", ") :
-				highlight(text, this.comments[number - 1]),
+				highlight(text, this.comments[number - 1], marks),
 			this.file.markers.filter(isHere).map(({ name, slot }) =>
 				element("span", "tag", `◆ ${name}`, this.choices.map(choice => countFigure(choice, slot)))),
 			crash && element("span", "tag missed", `died here: ${crash.signal}`));
@@ -122,7 +143,7 @@ export class Listing {
 	 */
 	drawRow(number, isSelected) {
 		const line = this.lines.get(number);
-		const only = line ? this.onlySide(line) : "";
+		const only = line ? onlySide(this.choices, line.slot) : "";
 		const states = new Set(line ? this.choices.map(choice => lineState(choice, line)) : []);
 		const tint = only ? `only-${only}` : [...states].filter(() => states.size === 1).join("");
 		const attributes = { class: `row ${tint}`, "data-line": String(number), "aria-current": isSelected && "true" };

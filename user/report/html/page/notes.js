@@ -3,7 +3,10 @@ import { drawChain, labelTag } from "page/chain.js";
 import { armSlots } from "page/coverage.js";
 import { element, paged } from "page/dom.js";
 import { eventMeasure } from "page/measures.js";
-import { report } from "page/report.js";
+import {
+	describeLeftOut, drawEmptyNotice, drawPointsNotice, FILE_PROBLEMS, filterTitle, isEverySourceLeftOut, problemOf,
+} from "page/notices.js";
+import { programPaths, report } from "page/report.js";
 import { anchor, placeAnchor } from "page/route.js";
 
 const PAGE = 50;
@@ -11,7 +14,7 @@ const MODES = {
 	dynamic: "It has a count for each point in each calling context.",
 	static: "It was recorded with --static: the counts are summed over all contexts.",
 	once: "It was recorded with --once: it says what was reached, but not how often or by whom.",
-	none: "It was recorded with --no-coverage: it has calls and contexts only.",
+	none: "",
 };
 
 function unmeasuredPoints() {
@@ -23,9 +26,15 @@ function unmeasuredPoints() {
 		.map(point => ({ ...point, file: file.name })));
 }
 
-/** How many warnings, crashes and stale sources there are. */
+/** @param {object} problem */
+function filesWith(problem) {
+	return report.files.filter(file => problemOf(file) === problem);
+}
+
+/** How many warnings, crashes and sources that cannot be trusted there are. */
 export function countAlerts() {
-	return report.warnings.length + report.crashes.length + report.files.filter(file => file.hasChanged).length;
+	return report.warnings.length + report.crashes.length + Number(isEverySourceLeftOut()) +
+		filesWith(FILE_PROBLEMS.missing).length + filesWith(FILE_PROBLEMS.changed).length;
 }
 
 /**
@@ -39,24 +48,39 @@ function section(title, items, draw) {
 		paged(items, PAGE, item => element("div", "note", draw(item))));
 }
 
+/**
+ * Under --once, or outside the traced functions, a crash has a place but no callers.
+ * @param {import("page/report.js").Report["crashes"][0]} crash
+ */
+function drawCrash({ signal, node, path, line }) {
+	const place = placeAnchor(path, line);
+	return [element("b", "", `${signal} `), labelTag(report.nodes.label[node]), node ? drawChain(node, place) : place];
+}
+
+function drawIntroduction() {
+	const overheads = report.events.map(({ name, instrumentation }, event) => instrumentation > 0 &&
+		` Counting itself cost ${eventMeasure(event).text(instrumentation)} of ${name}, which no context is charged.`);
+	return [
+		element("p", "", `A profile of ${programPaths().join(", ")}, exported by covtrace ${report.version}. `,
+			MODES[report.coverage], overheads),
+		filterTitle() && element("p", "", `The export kept only these contexts: ${filterTitle()}.`),
+		drawEmptyNotice() || (report.filesLeftOut > 0 && element("p", "", describeLeftOut())),
+	];
+}
+
 export function notesView() {
 	const drawFile = (/** @type {{name: string}} */ { name }) => [anchor({ view: "source", file: name }, name)];
 	const sections = [
+		drawPointsNotice(),
 		section("Warnings", report.warnings, warning => [warning]),
-		section("Crashes", report.crashes, ({ signal, node, path, line }) => [
-			element("b", "", `${signal} `), labelTag(report.nodes[node].label),
-			drawChain(node, placeAnchor(path, line)),
-		]),
+		section("Crashes", report.crashes, drawCrash),
 		section("Not measured, and left out of the totals", unmeasuredPoints(), ({ file, line, name }) =>
 			[line ? anchor({ view: "source", file, line }, `${file}:${line}`) : file, ` ${name}`]),
-		section("Sources that changed after the build", report.files.filter(file => file.hasChanged), drawFile),
-		section("Sources that could not be read", report.files.filter(file => !file.text), drawFile),
+		section("Sources that changed after the build", filesWith(FILE_PROBLEMS.changed), drawFile),
+		section("Sources that could not be read", filesWith(FILE_PROBLEMS.missing), drawFile),
+		section("Binaries without a line table", filesWith(FILE_PROBLEMS.noLines), ({ name }) => [name]),
 	];
-	const overheads = report.events.map(({ name, instrumentation }, event) => instrumentation > 0 &&
-		` Counting itself cost ${eventMeasure(event).text(instrumentation)} of ${name}, which no context is charged.`);
-	return element("div", "page notes",
-		element("p", "",
-			`A profile of ${report.program}, exported by covtrace ${report.version}. `,
-			MODES[report.coverage], overheads),
-		sections.some(Boolean) ? sections : element("p", "", "There are no warnings, and every point was measured."));
+	return element("div", "page notes", drawIntroduction(), sections,
+		!sections.some(Boolean) && !countAlerts() &&
+			element("p", "", "There are no warnings, and every point was measured."));
 }

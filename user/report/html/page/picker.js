@@ -1,15 +1,17 @@
 // The dialog that chooses a label, a function or a calling context.
 import { labelTag, nodeTags } from "page/chain.js";
-import { chainTitle } from "page/choice.js";
+import { chainTitle, wholeTitle } from "page/choice.js";
 import { button, element, fill, paged, searchBox } from "page/dom.js";
-import { children, report } from "page/report.js";
+import { baseName, report } from "page/report.js";
 import { address } from "page/route.js";
 import { counted, matches } from "page/text.js";
+import { callOf, childrenOf, findNodes, nodeCount, parentOf } from "page/tree.js";
 
 /** @typedef {"a" | "b"} Side */
 
 const PAGE = 30;
 const OPEN_ROWS = 40;
+const MOST_WORDS = 30; // Of a search: each takes a bit.
 
 /**
  * @param {Side} side
@@ -22,15 +24,14 @@ function option(side, key, ...contents) {
 
 /**
  * @param {Side} side
- * @param {number} index
+ * @param {number} node
  * @param {string} title
  */
-function contextOption(side, index, title) {
-	const node = report.nodes[index];
-	const path = report.paths[node.callPath]?.name.split("/").pop();
-	return option(side, `c${index}`, element("code", { title }, element("bdi", "", title)), ...nodeTags(node),
-		element("span", "place", path && node.callLine > 0 && `from ${path}:${node.callLine}`),
-		element("span", "push"), element("span", "quiet", counted(node.calls, "call")));
+function contextOption(side, node, title) {
+	const { callPath, callLine } = callOf(node), path = report.paths[callPath]?.name;
+	return option(side, `c${node}`, element("code", { title }, element("bdi", "", title)), ...nodeTags(node),
+		element("span", "place", path && callLine > 0 && `from ${baseName(path)}:${callLine}`),
+		element("span", "push"), element("span", "quiet", counted(report.nodes.entries[node], "call")));
 }
 
 /** The nodes to show unfolded: level by level, while the tree stays short. */
@@ -38,11 +39,11 @@ function firstUnfolded() {
 	const open = new Set();
 	let rows = 0;
 	for (let level = [0]; level.length;) {
-		const next = level.flatMap(index => children[index]);
+		const next = level.flatMap(childrenOf);
 		rows += next.length;
 		if (rows > OPEN_ROWS)
 			break;
-		level.forEach(index => open.add(index));
+		level.forEach(node => open.add(node));
 		level = next;
 	}
 	return open;
@@ -55,17 +56,17 @@ function firstUnfolded() {
  * @returns {import("page/dom.js").Child[]}
  */
 function drawTree(side, parent, open) {
-	return paged(children[parent], PAGE, index => {
+	return paged(childrenOf(parent), PAGE, node => {
 		const inner = element("div", "inner");
 		const fold = button("", "Fold or unfold", () => show(!inner.hasChildNodes()));
 		const show = (/** @type {boolean} */ isOpen) => {
 			fold.textContent = isOpen ? "▾" : "▸";
-			fill(inner, isOpen ? drawTree(side, index, open) : []);
+			fill(inner, isOpen ? drawTree(side, node, open) : []);
 		};
-		show(open.has(index));
-		fold.disabled = !children[index].length;
+		show(open.has(node));
+		fold.disabled = !childrenOf(node).length;
 		return element("div", "", element("div", "node", fold,
-			contextOption(side, index, parent ? report.nodes[index].name : chainTitle(index))), inner);
+			contextOption(side, node, parent ? callOf(node).name : chainTitle(node))), inner);
 	});
 }
 
@@ -74,11 +75,15 @@ function drawTree(side, parent, open) {
  * @param {string} search
  */
 function findContexts(search) {
-	const last = search.split(" ").pop() ?? "";
-	return [...report.nodes.keys()]
-		.filter(index => index && matches(report.nodes[index].name, last) &&
-			(last === search || matches(chainTitle(index), search)))
-		.sort((a, b) => report.nodes[b].calls - report.nodes[a].calls);
+	const words = search.split(/ +/).filter(word => word !== "›").slice(-MOST_WORDS);
+	const wordsIn = (/** @type {string} */ text) =>
+		words.reduce((bits, word, bit) => bits | Number(matches(text, word)) << bit, 0);
+	const inCalls = report.calls.map(({ name }) => wordsIn(name)), inLabels = report.labels.map(wordsIn);
+	const { call, label, entries } = report.nodes, inChains = new Int32Array(nodeCount());
+	for (let node = 1; node < inChains.length; node++)
+		inChains[node] = inChains[parentOf(node)] | inCalls[call[node]] | (label[node] < 0 ? 0 : inLabels[label[node]]);
+	return findNodes(node => inCalls[call[node]] >> (words.length - 1) && inChains[node] === 2 ** words.length - 1)
+		.sort((a, b) => entries[b] - entries[a]);
 }
 
 /**
@@ -95,11 +100,11 @@ function drawOptions(side, search) {
 		["Under a function, whoever calls it",
 			paged(functions, 5, ({ name, slot }) => option(side, `f${slot}`, element("code", "", name)))],
 		["Calling contexts, each with its callees", search ?
-			paged(findContexts(search), PAGE, index => contextOption(side, index, chainTitle(index))) :
+			paged(findContexts(search), PAGE, node => contextOption(side, node, chainTitle(node))) :
 			drawTree(side, 0, firstUnfolded())],
 	];
 	const found = groups.flatMap(([title, options]) => options[0] ? [element("h3", "", title), ...options] : []);
-	return [!search && option(side, side === "a" ? "" : "all", "All contexts"), ...found,
+	return [!search && option(side, side === "a" ? "" : "all", element("span", "whole", wholeTitle())), ...found,
 		!found.length && element("p", "empty", "Nothing matches.")];
 }
 

@@ -4,9 +4,11 @@ import { sided } from "page/choice.js";
 import { armSlots, stateOf } from "page/coverage.js";
 import { button, element, paged } from "page/dom.js";
 import { countFigure } from "page/figures.js";
-import { chainTo, hasContextCounts, report } from "page/report.js";
+import { filterTitle } from "page/notices.js";
+import { hasContextCounts, report } from "page/report.js";
 import { anchor, go } from "page/route.js";
 import { counted, percent } from "page/text.js";
+import { chainTo, sharesOfSlot } from "page/tree.js";
 
 /**
  * @typedef {import("page/choice.js").Choice} Choice
@@ -17,17 +19,14 @@ const CHAINS_SHOWN = 10;
 
 /**
  * The busiest first.
- * @param {number} slot
- * @param {(index: number) => number} idOf What to group the nodes by.
+ * @param {{node: number, count: number}[]} shares
+ * @param {(node: number) => number} idOf What to group the nodes by.
  * @returns {Arrival[]}
  */
-function arrivalsAt(slot, idOf) {
+function arrivalsOf(shares, idOf) {
 	const counts = new Map();
-	report.nodes.forEach(({ shares }, index) => {
-		for (let i = 0; i < shares.length; i += 2)
-			if (shares[i] === slot)
-				counts.set(idOf(index), (counts.get(idOf(index)) ?? 0) + shares[i + 1]);
-	});
+	for (const { node, count } of shares)
+		counts.set(idOf(node), (counts.get(idOf(node)) ?? 0) + count);
 	return [...counts].map(([id, count]) => ({ id, count })).sort((a, b) => b.count - a.count);
 }
 
@@ -50,13 +49,14 @@ function arrivalHeading(key, count, total, tag) {
  * @param {Choice[]} choices
  */
 function drawArrivals(slot, choices) {
-	const chains = arrivalsAt(slot, index => index);
-	const labels = arrivalsAt(slot, index => report.nodes[index].label).filter(({ id }) => id >= 0);
+	const shares = sharesOfSlot(slot);
+	const chains = arrivalsOf(shares, node => node);
+	const labels = arrivalsOf(shares, node => report.nodes.label[node]).filter(({ id }) => id >= 0);
 	const total = chains.reduce((sum, { count }) => sum + count, 0);
-	const isFolded = chains.some(({ id }) => chainTo(id).some(at => report.nodes[at].isRecursive));
+	const isFolded = chains.some(({ id }) => chainTo(id).some(at => report.nodes.isRecursive[at]));
 	const drawOne = (/** @type {Arrival} */ { id, count }) =>
 		element("div", choices.some(choice => choice.members[id]) ? "arrival" : "arrival outside",
-			arrivalHeading(`c${id}`, count, total, labelTag(report.nodes[id].label)), drawChain(id, null));
+			arrivalHeading(`c${id}`, count, total, labelTag(report.nodes.label[id])), drawChain(id, null));
 	return [
 		labels.length > 0 && element("h3", "", `Reached with ${counted(labels.length, "label")}`),
 		...paged(labels, CHAINS_SHOWN, ({ id, count }) => arrivalHeading(`l${id}`, count, total, labelTag(id))),
@@ -72,9 +72,11 @@ function drawArrivals(slot, choices) {
  * @param {Choice[]} choices
  */
 function drawCallers(slot, choices) {
+	const nobody = filterTitle() ? `The export kept only some contexts (${filterTitle()}), and none of those` :
+		"No context";
 	if (!report.totals[slot])
 		return [element("p", "quiet",
-			report.doubtful[slot] ? "It may have run: covtrace could not count it." : "No context reached it.")];
+			report.doubtful[slot] ? "It may have run: covtrace could not count it." : `${nobody} reached it.`)];
 	if (!hasContextCounts())
 		return [element("p", "quiet",
 			`This profile cannot tell through which callers; record without --${report.coverage}.`)];
@@ -105,14 +107,16 @@ function drawBranches(line, choices) {
  * @param {import("page/listing.js").Listing} listing
  * @param {number} number
  */
-export function reachPanel({ file, lines, choices }, number) {
+export function reachPanel(listing, number) {
+	const { file, lines, choices } = listing;
 	const line = lines.get(number);
 	const slot = (line ?? file.markers.find(marker => marker.line === number))?.slot;
 	if (slot === undefined)
 		return null;
 	const verdicts = choices.map((choice, side) => element("p", "verdict",
 		sided(verdict(choice, slot), side, choices),
-		choice.key && element("span", "quiet", " in the chosen contexts")));
+		(choice.key || filterTitle()) && element("span", "quiet", " in the chosen contexts"),
+		element("span", "quiet", listing.describeCost(number, side, "; "))));
 	return element("aside", "",
 		element("div", "tools", element("h2", "", `Line ${number}`), element("span", "push"),
 			anchor({ line: "" }, "Close")),

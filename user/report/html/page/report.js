@@ -22,26 +22,13 @@
  */
 
 /**
- * @typedef {object} CallNode One function in one chain of calls. Node 0 is the root.
- * @property {string} name
- * @property {number} parent An earlier node.
- * @property {number} label
- * @property {number} slot Its function's.
- * @property {number} path
- * @property {number} line
- * @property {number} callPath
- * @property {number} callLine
- * @property {boolean} isInlined
- * @property {boolean} isRecursive
- * @property {number} calls
- * @property {number[]} shares A slot and what the node adds to it, again and again.
- * @property {{event: number, path: number, line: number, value: number}[]} costs
- */
-
-/**
  * @typedef {object} Report
  * @property {string} version
- * @property {string} program
+ * @property {string} program The one that was started, or one of them after a merge.
+ * @property {string[]} programs Those in which traced code ran.
+ * @property {{labels: string[], functions: string[]}} filter The export's --label and --under.
+ * @property {number} filesLeftOut
+ * @property {boolean} hasBlocks Otherwise only calls, and perhaps markers, were counted.
  * @property {"dynamic" | "static" | "once" | "none"} coverage
  * @property {string[]} warnings
  * @property {string[]} labels
@@ -55,14 +42,14 @@
  * @property {{line: number, copy: number, rows: number}[]} contests Copies of lines whose busiest row
  *     differs by context: the line's slot, the slot of what the copy adds to it, and how many slots
  *     after that hold its rows.
- * @property {CallNode[]} nodes
+ * @property {import("page/tree.js").Call[]} calls
+ * @property {number[][]} shareLists In each, a slot and what a node adds to it, again and again.
+ * @property {import("page/tree.js").Nodes} nodes
+ * @property {import("page/tree.js").Charge[]} charges
  */
 
 /** @type {Report} */
 export let report;
-
-/** @type {number[][]} For each node, those that it calls. */
-export let children;
 
 /** @param {string} base64 */
 export async function loadReport(base64) {
@@ -72,8 +59,6 @@ export async function loadReport(base64) {
 		bytes[i] = binary.charCodeAt(i);
 	const unzip = new (Reflect.get(window, "DecompressionStream"))("gzip");
 	report = await new Response(new Response(bytes).body?.pipeThrough(unzip)).json();
-	children = report.nodes.map(() => []);
-	report.nodes.forEach((node, index) => children[node.parent]?.push(index));
 }
 
 /** Whether the counts can be split by context. */
@@ -81,13 +66,12 @@ export function hasContextCounts() {
 	return report.coverage === "dynamic" || report.coverage === "none";
 }
 
-/**
- * The nodes that lead to one, the outermost first and without the root.
- * @param {number} index
- */
-export function chainTo(index) {
-	const chain = [];
-	for (let at = index; at > 0; at = report.nodes[at].parent)
-		chain.push(at);
-	return chain.reverse();
+/** @param {string} path */
+export function baseName(path) {
+	return path.slice(path.lastIndexOf("/") + 1);
+}
+
+export function programPaths() {
+	const isListed = report.programs.some(path => baseName(path) === baseName(report.program));
+	return isListed ? report.programs : [report.program, ...report.programs];
 }

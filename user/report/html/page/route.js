@@ -1,11 +1,35 @@
 // All that the page shows is named in the address, after the #, so every view has a link.
 import { element } from "page/dom.js";
-import { report } from "page/report.js";
+import { baseName, report } from "page/report.js";
 
 /**
  * @typedef {"view" | "file" | "line" | "a" | "b" | "by" | "zoom" | "search" | "sort"} Key
  * @typedef {Partial<Record<Key, string | number>>} Changes An empty value removes the key.
+ * @typedef {{scrollTop?: number, limit?: number, folded?: string[]}} Place
+ *     Where the reader is in a view. The history keeps it for going back, but it is not worth sharing.
  */
+
+/** @type {Place} */
+let place = {};
+
+/**
+ * Takes up the place that the history has for this address.
+ * @param {boolean} isSameView Then a new address leaves the reader in place.
+ */
+export function arrive(isSameView) {
+	place = history.state ?? (isSameView ? place : {});
+	remember({});
+}
+
+export function recall() {
+	return place;
+}
+
+/** @param {Place} changes */
+export function remember(changes) {
+	place = { ...place, ...changes };
+	history.replaceState(place, "");
+}
 
 /** @param {Key} key */
 export function setting(key) {
@@ -38,7 +62,7 @@ export function go(changes) {
  * @param {Changes} changes
  */
 export function note(changes) {
-	history.replaceState(null, "", address(changes));
+	history.replaceState(place, "", address(changes));
 }
 
 /**
@@ -58,7 +82,7 @@ export function placeAnchor(path, line) {
 	const source = report.paths[path];
 	if (!source || !line)
 		return null;
-	const text = `${source.name.split("/").pop()}:${line}`;
+	const text = `${baseName(source.name)}:${line}`;
 	const file = report.files[source.file]?.name;
 	return element("span", { class: "place", title: source.name },
 		file ? anchor({ view: "source", file, line }, text) : text);

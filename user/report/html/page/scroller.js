@@ -48,4 +48,20 @@ export class Scroller {
 		if (index < this.top || index > this.top + this.height - 3)
 			this.node.scrollTop = (index - Math.floor(this.height / 3)) * ROW_HEIGHT;
 	}
+
+	/**
+	 * Scrolls sideways, if need be, to show some neighbouring parts of a row clear of its margin.
+	 * @param {Element[]} parts With none, the rows' starts are shown.
+	 */
+	revealParts(parts) {
+		this.node.scrollLeft = 0;
+		const margin = parts[0]?.closest(".row")?.firstElementChild;
+		if (!margin)
+			return;
+		const room = this.node.getBoundingClientRect().left + this.node.clientWidth;
+		const excess = parts[parts.length - 1].getBoundingClientRect().right - room;
+		const slack = parts[0].getBoundingClientRect().left - margin.getBoundingClientRect().right;
+		if (excess > 0)
+			this.node.scrollLeft = Math.min(slack, excess + this.node.clientWidth / 4);
+	}
 }

@@ -5,6 +5,7 @@ import { button, element, fill, menu, searchBox } from "page/dom.js";
 import { ratioFigure } from "page/figures.js";
 import { Listing } from "page/listing.js";
 import { currentMeasure, eventMeasures, measureMenu } from "page/measures.js";
+import { drawPointsNotice, problemOf } from "page/notices.js";
 import { reachPanel } from "page/reach.js";
 import { report } from "page/report.js";
 import { note, setting } from "page/route.js";
@@ -14,7 +15,8 @@ import { Scroller } from "page/scroller.js";
  * @typedef {import("page/choice.js").Choice} Choice
  * @typedef {import("page/report.js").Line} Line
  * @typedef {import("page/report.js").SourceFile} SourceFile
- * @typedef {{key: string, name: string, wants: (line: Line) => boolean}} Jump
+ * @typedef {{key: string, name: string, stopKind: (line: Line) => string}} Jump
+ *     A line whose stopKind is "" is no stop. Neighbours of one kind are one stop.
  */
 
 const LEGEND = "✗ never ran   ● arm taken   ○ arm not taken   ? not measured   Click a line to see who reached it.";
@@ -22,14 +24,8 @@ const LEGEND = "✗ never ran   ● arm taken   ○ arm not taken   ? not measur
 /** @type {WeakMap<SourceFile, number>} So that a new choice leaves the text where it is. */
 const scrollPositions = new WeakMap();
 
-/** @param {SourceFile} file */
-function drawProblem(file) {
-	if (!file.text)
-		return element("p", "notice", "The source could not be read, so only lines with counts are listed. ",
-			"Export with --map-path OLD=NEW to say where it is.");
-	return file.hasChanged && element("p", "notice",
-		"The source has changed since the build, so its lines may not match the counts.");
-}
+/** @type {SourceView | undefined} The latest, which takes the keys wherever the focus is. */
+let latest;
 
 /** @param {Listing} listing */
 function drawTotals({ file, choices }) {
@@ -44,12 +40,12 @@ function drawTotals({ file, choices }) {
  * @returns {Jump[]}
  */
 function jumpsOf(listing) {
-	const isIn = (/** @type {string} */ state) => (/** @type {Line} */ line) =>
-		listing.choices.every(choice => lineState(choice, line) === state);
+	const sidesIn = (/** @type {string} */ state) => (/** @type {Line} */ line) =>
+		listing.choices.map((choice, side) => lineState(choice, line) === state ? side : "").join("");
 	const jumps = [
-		{ key: "n", name: "missed line", wants: isIn("missed") },
-		{ key: "b", name: "missed arm", wants: isIn("partial") },
-		{ key: "d", name: "difference", wants: (/** @type {Line} */ line) => listing.differs(line) },
+		{ key: "n", name: "missed line", stopKind: sidesIn("missed") },
+		{ key: "b", name: "missed arm", stopKind: sidesIn("partial") },
+		{ key: "d", name: "difference", stopKind: (/** @type {Line} */ line) => listing.differs(line) ? "yes" : "" },
 	];
 	return jumps.slice(0, listing.choices.length + 1);
 }
@@ -64,21 +60,33 @@ class SourceView {
 			listing.drawRow(listing.numbers[index], listing.numbers[index] === this.selected));
 		this.panel = element("div", "panel");
 		this.status = element("span", { class: "quiet", role: "status" });
-		this.node = element("div", { class: "source", keydown: event => this.onKey(event) },
-			drawTotals(listing), this.drawTools(), drawProblem(listing.file),
-			element("div", "split", this.scroller.node, this.panel), element("footer", "", LEGEND));
+		const problem = problemOf(listing.file), look = listing.choices.length > 1 ? "source paired" : "source";
+		this.node = element("div", { class: look, style: listing.columnWidths() },
+			drawTotals(listing), this.drawTools(), problem && element("p", "notice", problem.notice),
+			drawPointsNotice(), element("div", "split", this.scroller.node, this.panel),
+			element("footer", "", LEGEND));
+		listing.finder.lookFor(setting("search"));
+		[listing.finder.current] = listing.finder.matchesOn(this.selected);
 		this.scroller.rows.addEventListener("click", event => this.onClick(event));
 		this.scroller.node.addEventListener("scroll", () =>
 			scrollPositions.set(listing.file, this.scroller.node.scrollTop));
 		requestAnimationFrame(() => {
 			this.scroller.node.scrollTop = scrollPositions.get(listing.file) ?? 0;
-			this.select(this.selected);
+			this.select(this.selected, !this.node.contains(document.activeElement));
+			this.revealMatch();
 		});
 	}
 
-	/** Thousands of options are slow to lay out, so they wait until they are wanted. */
+	/**
+	 * Thousands of options are slow to lay out, so they wait until they are wanted. The arrow keys choose
+	 * at each step, so only a pointer's choice moves the focus on to the code.
+	 */
 	drawFunctionMenu() {
-		const list = menu("Go to a function", [["", "Go to a function"]], "", line => this.select(Number(line)));
+		let isByPointer = false;
+		const list = menu("Go to a function", [["", "Go to a function"]], "",
+			line => this.select(Number(line), isByPointer));
+		list.addEventListener("pointerdown", () => isByPointer = true);
+		list.addEventListener("keydown", () => isByPointer = false);
 		const complete = () => {
 			for (const { name, line } of list.length > 1 ? [] : this.listing.file.functions)
 				list.add(new Option(name, String(line)));
@@ -89,13 +97,18 @@ class SourceView {
 	}
 
 	drawTools() {
-		const find = searchBox("Find text, then Enter", "", () => fill(this.status, []));
-		find.addEventListener("keydown", event => event.key === "Enter" && this.find(find.value, event.shiftKey));
+		const find = searchBox("Find text, then Enter", setting("search"), search => {
+			note({ search });
+			this.listing.finder.lookFor(search);
+			fill(this.status, []);
+			this.scroller.redraw();
+		});
+		find.addEventListener("keydown", event => event.key === "Enter" && this.find(event.shiftKey));
 		return element("div", "tools",
 			this.jumps.map(jump => element("span", "pair",
 				button("↑", `Previous ${jump.name} (Shift+${jump.key})`, () => this.jump(jump, true)),
 				element("button", { type: "button", click: () => this.jump(jump, false) },
-					`↓ Next ${jump.name} `, element("kbd", "", jump.key)))),
+					"↓ ", element("span", "roomy", "Next "), `${jump.name} `, element("kbd", "roomy", jump.key)))),
 			this.drawFunctionMenu(), find, measureMenu(eventMeasures()), this.status);
 	}
 
@@ -115,56 +128,70 @@ class SourceView {
 			this.scroller.node.focus();
 	}
 
+	/** Where a step starts from: the selected line, or just above those in sight. */
+	get position() {
+		return this.selected || this.listing.numbers[this.scroller.top] - 0.5;
+	}
+
 	/**
 	 * Selects the nearest of some lines after or before the selected one, going round the end.
 	 * @param {number[]} numbers
 	 * @param {boolean} backwards
 	 * @param {string} ifNone
 	 */
-	step(numbers, backwards, ifNone, takesFocus = true) {
-		const from = this.selected || this.listing.numbers[this.scroller.top] - 0.5;
-		const ordered = backwards ? [...numbers].reverse() : numbers;
+	step(numbers, backwards, ifNone) {
+		const from = this.position, ordered = backwards ? [...numbers].reverse() : numbers;
 		const next = ordered.find(number => backwards ? number < from : number > from) ?? ordered[0];
-		if (next)
-			this.select(next, takesFocus);
-		else
+		if (!next) {
 			fill(this.status, [ifNone]);
+			return;
+		}
+		this.select(next);
+		this.scroller.revealParts([]);
 	}
 
 	/**
-	 * A run of such lines is one stop.
 	 * @param {Jump} jump
 	 * @param {boolean} backwards
 	 */
-	jump({ name, wants }, backwards) {
-		const lines = this.listing.file.lines.filter(({ line }) => line);
-		const firsts = lines.filter((line, i) =>
-			wants(line) && !(i && line.line - lines[i - 1].line <= 2 && wants(lines[i - 1])));
+	jump({ name, stopKind }, backwards) {
+		const lines = this.listing.file.lines.filter(({ line }) => line), kinds = lines.map(stopKind);
+		const firsts = lines.filter(({ line }, i) =>
+			kinds[i] && !(kinds[i] === kinds[i - 1] && line - lines[i - 1].line <= 2));
 		this.step(firsts.map(({ line }) => line), backwards, `This file has no ${name}.`);
 	}
 
-	/**
-	 * @param {string} text
-	 * @param {boolean} backwards
-	 */
-	find(text, backwards) {
-		const { numbers, text: lines } = this.listing, wanted = text.toLowerCase();
-		this.step(numbers.filter(number => lines[number - 1]?.toLowerCase().includes(wanted)),
-			backwards, "Not found.", false);
+	revealMatch() {
+		this.scroller.revealParts([...this.scroller.rows.querySelectorAll("mark.current")]);
+	}
+
+	/** @param {boolean} backwards */
+	find(backwards) {
+		const { finder } = this.listing, outcome = finder.step(this.position, backwards);
+		if (finder.current) {
+			this.select(finder.current.line, false);
+			this.revealMatch();
+		}
+		fill(this.status, [outcome]);
 	}
 
 	/** @param {KeyboardEvent} event */
 	onKey(event) {
-		const isTyping = /** @type {Element} */ (event.target).matches("input, select");
-		if (isTyping || event.ctrlKey || event.metaKey || event.altKey)
+		const target = /** @type {Element} */ (event.target);
+		if (!this.node.isConnected || target.closest("dialog") || event.ctrlKey || event.metaKey || event.altKey)
 			return;
 		const jump = this.jumps.find(({ key }) => key === event.key.toLowerCase());
-		if (jump)
+		if (event.key === "Escape")
+			this.select(0);
+		else if (target.matches("input, #go-to-a-function"))
+			return;
+		else if (jump)
 			this.jump(jump, event.shiftKey);
 		else if (event.key === "j" || event.key === "k")
 			this.step(this.listing.file.lines.map(({ line }) => line).filter(Boolean), event.key === "k", "");
-		else if (event.key === "Escape")
-			this.select(0);
+		else
+			return;
+		event.preventDefault();
 	}
 
 	/** @param {MouseEvent} event */
@@ -182,5 +209,8 @@ export function sourceView(choices) {
 	const file = report.files.find(({ name }) => name === setting("file"));
 	if (!file)
 		return element("p", "empty", `This report has no file named ${setting("file")}.`);
-	return new SourceView(new Listing(file, choices, currentMeasure(eventMeasures()))).node;
+	latest = new SourceView(new Listing(file, choices, currentMeasure(eventMeasures())));
+	return latest.node;
 }
+
+document.addEventListener("keydown", event => latest?.onKey(event));

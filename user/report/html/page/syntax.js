@@ -1,6 +1,8 @@
 // Colours for C, C++, Rust and their like, one line at a time.
 import { element } from "page/dom.js";
 
+/** @typedef {{start: number, end: number, kind: string}} Span Of a line. Its kind is a class of the styles. */
+
 const KEYWORDS = `auto bool break case catch char class const constexpr continue default delete do
 	double else enum extern float fn for goto if impl inline int let long loop match mut namespace new
 	pub return short signed sizeof static struct switch template throw try typedef typename union
@@ -41,15 +43,34 @@ export function findComments(lines) {
 }
 
 /**
+ * A part of a line, with what falls in it of the marks.
+ * @param {string} text
+ * @param {number} start
+ * @param {number} end
+ * @param {Span[]} marks
+ */
+function marked(text, start, end, marks) {
+	const parts = [];
+	let done = start;
+	for (const mark of marks.filter(mark => mark.start < end && mark.end > start && start < end)) {
+		const from = Math.max(mark.start, start), to = Math.min(mark.end, end);
+		parts.push(text.slice(done, from), element("mark", mark.kind, text.slice(from, to)));
+		done = to;
+	}
+	return [...parts, text.slice(done, end)];
+}
+
+/**
  * @param {string} text
  * @param {boolean} inComment
+ * @param {Span[]} marks In order, and apart from each other.
  */
-export function highlight(text, inComment) {
+export function highlight(text, inComment, marks) {
 	const parts = [];
 	let done = 0;
 	for (const { start, end, kind } of tokensOf(text, inComment)) {
-		parts.push(text.slice(done, start), element("span", kind, text.slice(start, end)));
+		parts.push(...marked(text, done, start, marks), element("span", kind, marked(text, start, end, marks)));
 		done = end;
 	}
-	return [...parts, text.slice(done)];
+	return [...parts, ...marked(text, done, text.length, marks)];
 }
