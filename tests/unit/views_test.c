@@ -124,8 +124,9 @@ static const struct view *view_of(struct sketch *sketch)
 	if (!sketch->tally) {
 		profile_finish(sketch->profile);
 		sketch->tally = tally_new(sketch->profile, &sketch->options);
-		sketch->view =
-			(struct view){ sketch->profile, &sketch->options, sketch->tally, NULL };
+		sketch->view = (struct view){ .profile = sketch->profile,
+					      &sketch->options,
+					      sketch->tally };
 	}
 	return &sketch->view;
 }
