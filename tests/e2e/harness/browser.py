@@ -44,7 +44,6 @@ class Browser:
         """Until the test ends. A window itself cannot be as narrow as a phone."""
         self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
             "width": width, "height": height, "deviceScaleFactor": 1, "mobile": False})
-        self.driver.execute_async_script(SETTLE)
 
     def reset(self):
         self.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
