@@ -5,7 +5,10 @@ CFLAGS ?= -O2 -g
 CLANG ?= clang
 GCC ?= gcc
 OBJCOPY ?= objcopy
-BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
+# Any bpftool will do, but Ubuntu's on PATH only runs one that was built for the running kernel.
+BPFTOOL ?= $(or $(shell for tool in bpftool /usr/sbin/bpftool /usr/lib/linux-tools*/bpftool \
+	/usr/lib/linux-tools/*/bpftool; do $$tool version >/dev/null 2>&1 && echo $$tool && break; done), \
+	$(error no bpftool works; install Debian's bpftool or Ubuntu's linux-tools-generic, or set BPFTOOL))
 
 WARNINGS := -Wall -Wextra -Werror
 COMPILE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iuser -Iinclude -isystem $(BUILD)/gen $(WARNINGS)

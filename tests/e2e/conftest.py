@@ -23,6 +23,7 @@ import pytest
 from harness import COVTRACE, PROGRAMS, SHARED
 from harness.builds import Builder
 from harness.cache import Cache
+from harness.checkout import Checkout
 from harness.host_builds import HostBuilder
 from harness.kernels import has_batched_uprobes
 from harness.processes import Process, run
@@ -150,3 +151,9 @@ def show(chromium, covtrace, tmp_path):
     yield export_and_open
     chromium.reset()
     assert chromium.complaints() == []
+
+
+@pytest.fixture
+def checkout(tmp_path, kernel):
+    """An empty git repository below tmp_path, in which to write, build and record."""
+    return Checkout(tmp_path / "project")

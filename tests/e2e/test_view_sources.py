@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 from harness import ROOT
+from harness.lcov import assert_lcov_2_accepts
 from harness.processes import run
 from harness.profiles import Profile, parse_lcov
 
@@ -121,22 +122,23 @@ def test_include_and_exclude_choose_sources(project, covtrace, tmp_path):
 
 def test_map_path_finds_a_source_that_the_build_renamed(project, covtrace, tmp_path):
     project(flags=[f"-ffile-prefix-map={tmp_path}=/build"])
+    (tmp_path / "moved").mkdir()
+    (tmp_path / "a.c").rename(tmp_path / "moved/a.c")
     warning, = covtrace("report").warnings
     assert "/build/a.c" in warning and "--map-path" in warning
-    assert total(covtrace) == TOTAL
-    result = covtrace("annotate", "--map-path", "/build=.", "a.c")
-    assert "return -1;" in result.stdout and not result.warnings
+    result = covtrace("annotate", "--map-path", "/build=moved", "a.c")
+    assert "return -1;" in result.stdout and not result.stderr
 
 
-@pytest.mark.parametrize("cc, warns_of_a_touch", [("gcc", True), ("clang", False)])
-def test_a_changed_source_gets_a_warning(project, covtrace, tmp_path, cc, warns_of_a_touch):
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+def test_only_a_change_of_content_gets_a_warning(project, covtrace, tmp_path, cc):
     project(cc=cc)
-    source, later = tmp_path / "a.c", (time.time() + 10,) * 2
+    source = tmp_path / "a.c"
+    source.write_bytes(PROGRAM.replace("\n", "\r\n").encode())
+    os.utime(source, (time.time() + 10,) * 2)
     assert not covtrace("report").warnings
-    os.utime(source, later)
-    assert bool(covtrace("report").warnings) == warns_of_a_touch
-    source.write_text("\n" + PROGRAM)
-    os.utime(source, later)
+    source.write_text(PROGRAM.replace("-1", "-2"))
+    os.utime(source, (0, 0))
     assert "a.c has changed" in covtrace("annotate", "a.c").warnings[0]
 
 
@@ -243,16 +245,9 @@ def real_program(build, record_auto):
 
 
 def test_lcov_keeps_the_rules_of_version_2(real_program):
-    records = real_program.view("export", "-f", "lcov").split("end_of_record")[:-1]
-    assert len(records) > 10
-    for record in records:
-        counts = {line: int(count) for line, count in re.findall(r"^DA:(\d+),(\d+)$", record, re.M)}
-        branches = re.findall(r"^BRDA:(\d+),\d+,\d+,(\d+|-)$", record, re.M)
-        names = re.findall(r"^FN:[1-9]\d*,([^,\n]+)$", record, re.M)
-        taken = {line for line, count in branches if count not in ("-", "0")}
-        assert "0" not in counts
-        assert taken == {line for line, _ in branches if counts[line]}
-        assert len(set(names)) == record.count("\nFN:") == record.count("\nFNDA:")
+    exported = real_program.view("export", "-f", "lcov")
+    assert exported.count("end_of_record") > 10
+    assert_lcov_2_accepts(exported)
 
 
 def test_cobertura_keeps_the_rules_of_its_readers(real_program):

@@ -10,7 +10,7 @@ from harness.processes import WITHOUT_PRIVILEGE, run
 
 EXAMPLE = ROOT / "tests/profiles/extension-1-dynamic.data"
 ONCE = ROOT / "tests/profiles/extension-1-once.data"
-COMMANDS = "report annotate why top tree stack diff merge export dump".split()
+COMMANDS = "report annotate why top tree stack diff merge baseline export dump".split()
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -51,6 +51,12 @@ def test_a_mistyped_command_gets_a_suggestion(covtrace):
     (["export", "-f", "lvoc", EXAMPLE], "no format 'lvoc'"),
     (["export", "-f", "json", "-o", "/dev/full", EXAMPLE], "No space left"),
     (["diff", EXAMPLE], "usage: covtrace diff"),
+    (["diff", "--fail-on-drop", EXAMPLE, EXAMPLE], "--fail-on-drop needs --lines"),
+    (["report", "--exclude-lines", "assert("], "needs a regular expression"),
+    (["report", "--exclude-branches", r"x\d"], "write [0-9]"),
+    (["baseline", "absent"], "absent: No such file"),
+    (["baseline", "."], "has no program, library or object"),
+    (["baseline", EXAMPLE], "is not an ELF file"),
     (["merge", EXAMPLE], "needs -o"),
 ], ids=lambda value: value if isinstance(value, str) else value[0])
 def test_a_mistake_gets_one_line_and_status_2(covtrace, arguments, words):

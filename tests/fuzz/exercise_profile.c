@@ -95,7 +95,8 @@ static void show(const struct profile *profile, bool with_exports, FILE *out)
 static void compare(const struct profile *first, const struct profile *second, FILE *out)
 {
 	struct comparison comparison = profile_compare(first, second);
-	differences_write(&comparison, (const struct profile *[]){ first, second }, 0, out);
+	differences_write(&comparison, (const struct profile *[]){ first, second },
+			  &(struct source_options){ 0 }, 0, out);
 	arrfree(comparison.differences);
 }
 
@@ -106,7 +107,7 @@ static void merge(const struct profile *first, const struct profile *second, FIL
 	merger_add(merger, second);
 	AUTO(profile_free) struct profile *sum = merger_finish(merger);
 	exercise_writer(sum);
-	summary_write(sum, "sum", out);
+	summary_write(sum, &(struct source_options){ 0 }, "sum", out);
 	compare(first, sum, out);
 }
 

@@ -31,7 +31,7 @@ static struct proc example_proc(void)
 static struct profile *example(enum coverage coverage)
 {
 	struct profile *profile = profile_new("./example", coverage);
-	arrput(profile->objects, ((struct object){ "/src/example", "c0ffee" }));
+	arrput(profile->objects, ((struct object){ "/src/example", "c0ffee", false }));
 	profile_add_file(profile, (struct source_file){ "/src/a.c", 1700000000,
 							"d41d8cd98f00b204e9800998ecf8427e" });
 	profile_add_file(profile, (struct source_file){ .path = "/src/b.h" });

@@ -19,7 +19,7 @@ static struct profile *profile_with(enum coverage coverage, uint32_t function_co
 {
 	static const char *const names[] = { "", "f", "g", "h" };
 	struct profile *profile = profile_new("test", coverage);
-	arrput(profile->objects, ((struct object){ "/absent/test", "01" }));
+	arrput(profile->objects, ((struct object){ "/absent/test", "01", false }));
 	profile_add_file(profile, (struct source_file){ .path = "/absent/a.c" });
 	for (uint32_t i = 1; i <= function_count; i++) {
 		struct proc proc = { .name = names[i], .line = 10 * i, .vaddr = 0x100 * i };

@@ -141,7 +141,7 @@ struct profile *random_profile(unsigned program, unsigned run, enum coverage cov
 	struct profile *profile = profile_new("", coverage);
 	profile->program = numbered(profile, "./program", program);
 	struct object object = { numbered(profile, "/bin/program", program),
-				 numbered(profile, "b1d", program) };
+				 numbered(profile, "b1d", program), program % 2 };
 	arrput(profile->objects, object);
 	for (unsigned i = FILE_COUNT; i-- > 0;)
 		profile_add_file(profile,
@@ -227,6 +227,7 @@ static void same_object(const struct object *a, const struct object *b)
 {
 	SAME_TEXT(path);
 	SAME_TEXT(build_id);
+	SAME(is_named);
 }
 
 static void same_file(const struct source_file *a, const struct source_file *b)

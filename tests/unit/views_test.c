@@ -11,6 +11,7 @@
 #include "report/text/top.h"
 #include "report/text/tree.h"
 #include "report/text/why.h"
+#include "source/exclusions.h"
 
 #include <signal.h>
 
@@ -33,7 +34,7 @@ static struct place at(uint32_t line)
 static struct profile *profile_of_one_file(void)
 {
 	struct profile *profile = profile_new("prog", COVERAGE_DYNAMIC);
-	arrput(profile->objects, ((struct object){ "/src/prog", "c0ffee" }));
+	arrput(profile->objects, ((struct object){ "/src/prog", "c0ffee", false }));
 	profile_add_file(profile, (struct source_file){ .path = "/src/a.c" });
 	return profile;
 }
@@ -263,7 +264,7 @@ static void compare_with(struct sketch *sketch, struct profile *other)
 	profile_finish(other);
 	const struct profile *both[] = { view_of(sketch)->profile, other };
 	struct comparison comparison = profile_compare(both[0], both[1]);
-	differences_write(&comparison, both, 0, sketch->out);
+	differences_write(&comparison, both, &(struct source_options){ 0 }, 0, sketch->out);
 	arrfree(comparison.differences);
 	profile_free(other);
 }
@@ -386,7 +387,8 @@ static void the_summary_says_when_every_source_is_a_system_header(void **state)
 {
 	struct sketch *sketch = *state;
 	add_proc_in(sketch->profile, "/usr/include/absent.h");
-	summary_write(view_of(sketch)->profile, "Deep.data", sketch->out);
+	summary_write(view_of(sketch)->profile, &(struct source_options){ 0 }, "Deep.data",
+		      sketch->out);
 	assert_contains(shown(sketch), "covtrace: every source is in a system folder; ");
 }
 

@@ -130,3 +130,12 @@ struct brief text_percent(uint64_t part, uint64_t whole)
 	snprintf(result.text, sizeof(result.text), "%u.%u%%", tenths / 10, tenths % 10);
 	return result;
 }
+
+char *text_as_glob(const char *text)
+{
+	char *glob = xcalloc(strlen(text) + 1, 2);
+	for (char *end = glob; *text; *end++ = *text++)
+		if (strchr("*?[\\", *text))
+			*end++ = '\\';
+	return glob;
+}

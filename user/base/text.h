@@ -12,6 +12,8 @@ int text_compare(const char *a, const char *b);
 /* The same, for sorting an array of strings. */
 int text_compare_at(const void *a, const void *b);
 bool text_starts_with(const char *text, const char *prefix);
+/* The caller frees the result, which matches only the text. */
+char *text_as_glob(const char *text);
 
 /*
  * The caller frees the result: valid UTF-8 on one line, which cannot steer a terminal. A byte that

@@ -86,6 +86,9 @@ DEFINE_AUTO(image_close, struct image *)
 /* Whether the file has a line table, inside or beside it; far cheaper than opening it. */
 bool image_fd_has_lines(int fd, const char *path);
 
+/* The main source of each unit, or else its folder. The caller frees them all. */
+char **image_main_sources(const struct image *image);
+
 /* NULL unless the file holds all of [vaddr, vaddr + size). */
 const uint8_t *image_bytes(const struct image *image, uint64_t vaddr, size_t size);
 uint64_t image_file_offset(const struct image *image, uint64_t vaddr);

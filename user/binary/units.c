@@ -1,5 +1,5 @@
 /* Opens the DWARF, and tells from its units' address ranges which functions have lines. */
-#include "binary/internal.h"
+#include "binary/unit.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
@@ -74,4 +74,34 @@ void image_find_lined_functions(struct image *image)
 			image,
 			"%s has no line table, so its counts have no source lines; rebuild with -g",
 			image->path);
+}
+
+char **image_main_sources(const struct image *image)
+{
+	Dwarf *dwarf = image->internal->dwarf;
+	if (!dwarf)
+		return NULL;
+	char **sources = NULL;
+	struct unit reader = { 0 };
+	unit_add_sections(&reader, dwarf);
+	Dwarf_Die die;
+	Dwarf_Attribute attribute;
+	for (Dwarf_CU *unit = NULL;
+	     dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;) {
+		if (!die.addr)
+			continue;
+		const char *folder =
+			unit_string(&reader, dwarf_attr(&die, DW_AT_comp_dir, &attribute));
+		const char *name = unit_string(&reader, dwarf_attr(&die, DW_AT_name, &attribute));
+		/* rustc appends the name of the unit, and gcc calls what LTO made "<artificial>".
+		 */
+		char *source = xstrdup(name && *name != '<' ? name : ".");
+		*(strstr(source, "/@/") ?: strchr(source, '\0')) = '\0';
+		if (folder || name)
+			arrput(sources, path_under(folder, source));
+		else
+			free(source);
+	}
+	arrfree(reader.open_ends);
+	return sources;
 }

@@ -4,6 +4,7 @@
 #include "base/terminal.h"
 #include "base/text.h"
 #include "cli/settings.h"
+#include "source/finder.h"
 
 #include <getopt.h>
 #include <string.h>
@@ -14,19 +15,9 @@ enum {
 };
 
 const struct command *const commands[] = {
-	&record_command,
-	&report_command,
-	&annotate_command,
-	&why_command,
-	&top_command,
-	&tree_command,
-	&stack_command,
-	&diff_command,
-	&merge_command,
-	&export_command,
-	&dump_command,
-	&doctor_command,
-	NULL,
+	&record_command, &report_command, &annotate_command, &why_command,   &top_command,
+	&tree_command,	 &stack_command,  &diff_command,     &merge_command, &baseline_command,
+	&export_command, &dump_command,	  &doctor_command,   NULL,
 };
 
 static const struct {
@@ -41,10 +32,19 @@ static const struct {
 	    "keep only what ran in or under this function" } },
 	{ FILTER_OPTIONS,
 	  { 0, "include", "GLOB", OPTION_LIST, ARGUMENT(sources.includes),
-	    "keep only these sources, even system headers" } },
+	    "keep only these sources, even if they are not the project's" } },
 	{ FILTER_OPTIONS,
 	  { 0, "exclude", "GLOB", OPTION_LIST, ARGUMENT(sources.excludes),
 	    "leave out these sources" } },
+	{ FILTER_OPTIONS,
+	  { 0, "exclude-lines", "REGEX", OPTION_REGEX, ARGUMENT(sources.excluded_lines),
+	    "leave out the lines whose text matches" } },
+	{ FILTER_OPTIONS,
+	  { 0, "exclude-branches", "REGEX", OPTION_REGEX, ARGUMENT(sources.excluded_branches),
+	    "leave out the branches of such lines" } },
+	{ FILTER_OPTIONS,
+	  { 0, "exclude-function", "GLOB", OPTION_LIST, ARGUMENT(sources.excluded_functions),
+	    "leave out these functions" } },
 	{ PATH_OPTIONS,
 	  { 0, "root", "DIR", OPTION_TEXT, ARGUMENT(sources.root),
 	    "name sources from here, not from the current folder" } },
@@ -56,7 +56,7 @@ static const struct {
 	    "count the code that exists only for exceptions" } },
 	{ FILTER_OPTIONS,
 	  { 0, "no-exclusions", NULL, OPTION_FLAG, ARGUMENT(sources.ignore_exclusion_markers),
-	    "disregard LCOV_EXCL markers" } },
+	    "disregard LCOV_EXCL and GCOVR_EXCL markers" } },
 	{ 0,
 	  { 0, "config", "FILE", OPTION_TEXT, ARGUMENT(config),
 	    "take settings from here, not from covtrace.cfg" } },
@@ -185,6 +185,8 @@ static struct error *parse_and_run(const struct command *command,
 	AUTO(settings_free) struct settings *settings = NULL;
 	TRY(settings_apply(command, given, arguments, &settings));
 	arguments->settings = settings;
+	AUTO(source_finder_free) struct source_finder *finder = source_finder_new();
+	arguments->sources.finder = finder;
 	return command->run(arguments, status);
 }
 

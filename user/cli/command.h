@@ -28,6 +28,7 @@ struct arguments {
 	const char **ignored;
 	double fail_under;
 	double fail_under_branches;
+	double fail_under_file;
 	uint64_t limit;
 	uint64_t minimum;
 	uint64_t depth;
@@ -36,6 +37,8 @@ struct arguments {
 	bool all_missed;
 	bool functions;
 	bool branches;
+	bool lines;
+	bool fail_on_drop;
 	bool quiet;
 	bool no_config;
 	bool help;
@@ -67,9 +70,9 @@ struct command {
 	struct error *(*run)(const struct arguments *arguments, int *status);
 };
 
-extern const struct command record_command, doctor_command, annotate_command, diff_command,
-	dump_command, export_command, merge_command, report_command, stack_command, top_command,
-	tree_command, why_command;
+extern const struct command record_command, doctor_command, annotate_command, baseline_command,
+	diff_command, dump_command, export_command, merge_command, report_command, stack_command,
+	top_command, tree_command, why_command;
 
 /* Recording, then the others in the order of the help, then NULL. */
 extern const struct command *const commands[];

@@ -18,7 +18,7 @@ static bool show_feature(const struct feature *feature)
 	printf("%-8s %s\n", !result ? "ok" : is_denied ? "denied" : "missing", feature->name);
 	if (result)
 		printf("%8s %s: %s\n", "", feature->without ?: "nothing can be recorded",
-		       is_denied ? feature->permit : feature->remedy);
+		       is_denied ? feature_permit(feature) : feature->remedy);
 	return !result || feature->without;
 }
 

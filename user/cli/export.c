@@ -36,7 +36,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 	if (format->input == FROM_TALLY) {
 		tally = tally_new(profile, &arguments->sources);
 		input_say_warnings(profile);
-		input_check_sources(tally);
+		input_check_sources(tally, &arguments->sources);
 	}
 	TRY(format->write(&(struct view){ profile, &arguments->sources, tally, arguments->by,
 					  &arguments->selection },

@@ -2,16 +2,31 @@
 
 #include "base/terminal.h"
 #include "profile/deep.h"
+#include "report/text/summary.h"
+#include "source/exclusions.h"
+#include "source/finder.h"
+#include "source/history.h"
+
+#include <unistd.h>
 
 enum {
 	MOST_PROFILE_WARNINGS = 10,
 	MOST_SOURCE_WARNINGS = 5,
+	MOST_NAMES = 6,
 };
 
 const char *input_path(const struct arguments *arguments, size_t position)
 {
 	return position < arrlenu(arguments->operands) ? arguments->operands[position]
 						       : "Deep.data";
+}
+
+/* Under sudo, git would run a repository's commands as root unasked. */
+void input_find_sources(struct profile *profile, const struct source_options *options)
+{
+	source_finder_learn(options->finder, profile, options);
+	if (!getenv("SUDO_UID") || geteuid() != 0)
+		history_vouch_for_sources(profile, options);
 }
 
 struct error *input_read(const struct arguments *arguments, size_t position, enum need need,
@@ -25,8 +40,14 @@ struct error *input_read(const struct arguments *arguments, size_t position, enu
 	struct error *error = profile_select(profile, &arguments->selection, need == NEEDS_COUNTS);
 	if (error)
 		return error_wrap(error, "%s", path);
+	input_find_sources(profile, &arguments->sources);
 	*out = TAKE(profile);
 	return NULL;
+}
+
+void input_warn(const struct error *error)
+{
+	terminal_say("warning: %s", error->message);
 }
 
 void input_say_warnings(const struct profile *profile)
@@ -37,6 +58,47 @@ void input_say_warnings(const struct profile *profile)
 	if (count > MOST_PROFILE_WARNINGS)
 		terminal_say("warning: and %zu more, which `covtrace export -f json` lists",
 			     count - MOST_PROFILE_WARNINGS);
+}
+
+/* The caller frees the result. */
+static char *list_names(char *const *names)
+{
+	char *list = NULL;
+	size_t size = 0, count = arrlenu(names);
+	FILE *stream = xopen_memstream(&list, &size);
+	for (size_t i = 0; i < count && i < MOST_NAMES; i++)
+		fprintf(stream, "%s%s", i ? ", " : "", names[i]);
+	if (count > MOST_NAMES)
+		fprintf(stream, " and %zu more", count - MOST_NAMES);
+	fclose(stream);
+	return list;
+}
+
+void input_say_maps(const struct source_options *options)
+{
+	AUTO(free) char *maps = list_names(source_finder_maps(options->finder));
+	if (*maps)
+		terminal_say("found the sources here as with --map-path %s", maps);
+}
+
+void input_say_left_out(const struct source_options *options, char *const *untraced)
+{
+	AUTO(free) char *tools = list_names(untraced);
+	AUTO(free) char *foreign = list_names(source_finder_foreign(options->finder));
+	bool has_foreign = *foreign && !options->includes;
+	if (!*tools && !has_foreign)
+		return;
+	terminal_say("left out, as not the project's: %s%s%s%s%s", tools,
+		     *tools ? " (--object traces them)" : "", *tools && has_foreign ? "; " : "",
+		     has_foreign ? foreign : "", has_foreign ? " (--include '*' counts them)" : "");
+}
+
+void input_summarise(const struct profile *profile, const char *path,
+		     const struct source_options *options, char *const *untraced)
+{
+	source_finder_learn(options->finder, profile, options);
+	input_say_left_out(options, untraced);
+	summary_write(profile, options, path, stderr);
 }
 
 /* What is wrong with the file's source, if anything. *source is set if it could be read. */
@@ -54,8 +116,10 @@ static struct error *open_and_check(const struct tally_file *file, struct source
 			 file->source.name, file->built->md5 ? "" : " (by its time)");
 }
 
-struct source_text *input_open_source(const struct tally_file *file)
+struct source_text *input_open_source(const struct tally_file *file,
+				      const struct source_options *options)
 {
+	input_say_maps(options);
 	struct source_text *source = NULL;
 	AUTO(error_free) struct error *problem = open_and_check(file, &source);
 	if (problem)
@@ -63,8 +127,10 @@ struct source_text *input_open_source(const struct tally_file *file)
 	return source;
 }
 
-void input_check_sources(const struct tally *tally)
+void input_check_sources(const struct tally *tally, const struct source_options *options)
 {
+	input_say_maps(options);
+	input_say_left_out(options, NULL);
 	size_t problems = 0;
 	FOR_EACH(file, tally->files) {
 		if (!file->totals.lines.total)
@@ -73,6 +139,12 @@ void input_check_sources(const struct tally *tally)
 		AUTO(error_free) struct error *problem = open_and_check(file, &source);
 		if (problem && problems++ < MOST_SOURCE_WARNINGS)
 			terminal_say("warning: %s", problem->message);
+		uint32_t start = source ? source_unstopped_exclusion(source) : 0;
+		if (start && !options->ignore_exclusion_markers)
+			terminal_say(
+				"warning: %s:%u starts an exclusion that nothing stops, so the "
+				"rest of the file is left out",
+				file->source.name, start);
 	}
 	if (problems > MOST_SOURCE_WARNINGS)
 		terminal_say("warning: and %zu more sources are missing or changed",

@@ -1,9 +1,14 @@
 #include "profile/merge.h"
 #include "base/output.h"
 #include "base/terminal.h"
-#include "cli/command.h"
+#include "cli/input.h"
 #include "profile/deep.h"
-#include "report/text/summary.h"
+
+/* It has no counts to lose. */
+static bool is_baseline(const struct profile *profile)
+{
+	return profile->coverage == COVERAGE_DYNAMIC && arrlenu(profile->contexts) == 1;
+}
 
 /* Counts the files of each kind of coverage. Only one of them is in memory at a time. */
 static struct error *add_files(struct merger *merger, const char **paths, size_t *kinds)
@@ -12,7 +17,7 @@ static struct error *add_files(struct merger *merger, const char **paths, size_t
 		terminal_progress("merging", path - paths, arrlenu(paths));
 		AUTO(profile_free) struct profile *profile = NULL;
 		TRY(deep_read(*path, &profile));
-		kinds[profile->coverage]++;
+		kinds[profile->coverage] += !is_baseline(profile);
 		merger_add(merger, profile);
 	}
 	return NULL;
@@ -51,7 +56,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 	TRY(output_commit(output));
 	say_what_is_lost(sum->coverage, kinds);
 	if (!arguments->quiet)
-		summary_write(sum, arguments->output, stderr);
+		input_summarise(sum, arguments->output, &arguments->sources, NULL);
 	return NULL;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
+#include "source/exclusions.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -74,6 +75,10 @@ struct error *option_store(const struct command_option *option, const char *text
 		return parse_size(option, text, field);
 	if (option->type == OPTION_MAP && (*text == '=' || !strchr(text, '=')))
 		return error_new("--%s needs %s, not '%s'", option->name, option->value, text);
+	struct error *error = option->type == OPTION_REGEX ? exclusion_check_pattern(text) : NULL;
+	if (error)
+		return error_wrap(error, "--%s needs a regular expression, not '%s'", option->name,
+				  text);
 	if (option->type == OPTION_FLAG)
 		*(bool *)field = true;
 	else if (option->type == OPTION_TEXT)
@@ -85,6 +90,7 @@ struct error *option_store(const struct command_option *option, const char *text
 
 void option_release(const struct command_option *option, void *arguments)
 {
-	if (option->type == OPTION_LIST || option->type == OPTION_MAP)
+	if (option->type == OPTION_LIST || option->type == OPTION_MAP ||
+	    option->type == OPTION_REGEX)
 		auto_arrfree((char *)arguments + option->offset);
 }

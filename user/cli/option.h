@@ -9,7 +9,8 @@ enum option_type {
 	OPTION_FLAG,
 	OPTION_TEXT,
 	OPTION_LIST,
-	OPTION_MAP, /* A list of OLD=NEW. */
+	OPTION_MAP,   /* A list of OLD=NEW. */
+	OPTION_REGEX, /* A list of regular expressions. */
 	OPTION_NUMBER,
 	OPTION_POSITIVE,
 	OPTION_PERCENT,

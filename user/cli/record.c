@@ -1,12 +1,14 @@
 /* covtrace [OPTION...] PROGRAM: records a run and writes its profile. */
 #include "base/output.h"
 #include "base/terminal.h"
+#include "baseline/baseline.h"
+#include "cli/input.h"
 #include "cli/settings.h"
 #include "profile/deep.h"
 #include "record/capabilities.h"
 #include "record/recording.h"
 #include "report/text/crash.h"
-#include "report/text/summary.h"
+#include "source/content.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -26,6 +28,7 @@ struct destination {
 struct record_arguments {
 	struct arguments common;
 	struct trace_options trace; /* The parts that need no interpreting. */
+	const char **baselines;
 	const char *engine;
 	uint64_t pid;
 	bool is_static;
@@ -51,6 +54,8 @@ static const struct command_option record_options[] = {
 	  "take these code symbols as markers" },
 	{ 0, "object", "GLOB", OPTION_LIST, RECORD(trace.objects),
 	  "trace these programs and libraries too" },
+	{ 0, "baseline", "PATH", OPTION_LIST, RECORD(baselines),
+	  "also list, as never run, this file's or folder's code" },
 	{ 0, "function", "GLOB", OPTION_LIST, RECORD(trace.selection.functions),
 	  "trace only these functions" },
 	{ 0, "transparent", "GLOB", OPTION_LIST, RECORD(trace.selection.transparent),
@@ -224,6 +229,34 @@ static struct error *write_last(const struct profile *profile,
 	return write_profile(profile, destination->output, destination->owner);
 }
 
+/*
+ * Adds what the files on disk can tell. A binary may name any file as its source, so root's rights
+ * are not used for this.
+ */
+static struct error *complete(const struct record_arguments *record, struct invoker user,
+			      struct profile **profile)
+{
+	const struct settings *settings = record->common.settings;
+	if (settings_gave(settings, "baseline") && settings_owner(settings).user)
+		user = settings_owner(settings);
+	AUTO(rights_restore) struct rights *own = NULL;
+	AUTO(error_free) struct error *error = rights_borrow(user, &own);
+	if (!error)
+		content_take_checksums(*profile);
+	if (!record->baselines)
+		return NULL;
+	TRY(TAKE(error));
+	struct trace_options options = options_from(record);
+	AUTO(merger_free) struct merger *merger = merger_new();
+	merger_add(merger, *profile);
+	TRY(baseline_add(merger, &(struct baseline_options){ record->baselines, options.selection,
+							     options.points, options.coverage,
+							     *profile, input_warn }));
+	profile_free(*profile);
+	*profile = merger_finish(merger);
+	return NULL;
+}
+
 static struct error *finish(const struct arguments *arguments,
 			    const struct recording_result *result,
 			    const struct destination *destination)
@@ -236,7 +269,7 @@ static struct error *finish(const struct arguments *arguments,
 		return rescue(result->profile, destination->owner, error);
 	if (arguments->quiet)
 		return NULL;
-	summary_write(result->profile, destination->path, stderr);
+	input_summarise(result->profile, destination->path, &arguments->sources, result->left_out);
 	if (result->advice)
 		terminal_say("%s", result->advice);
 	return NULL;
@@ -267,11 +300,17 @@ static struct error *run(const struct arguments *arguments, int *status)
 
 	struct recording_result result;
 	struct error *error = recording_run(&options, &result);
-	if (!error)
+	if (!error) {
+		AUTO(error_free)
+		struct error *gap = complete(record, destination.owner, &result.profile);
 		error = finish(arguments, &result, &destination);
+		if (gap && !error)
+			error = error_wrap(TAKE(gap), "the profile has no baseline");
+	}
 	*status = error && result.profile ? EXIT_FAILED : result.exit_status;
 	profile_free(result.profile);
 	free(result.advice);
+	strings_free(result.left_out);
 	recording_settle();
 	return error;
 }

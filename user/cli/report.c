@@ -15,11 +15,22 @@ static bool passes(const char *noun, struct ratio ratio, double threshold)
 	return false;
 }
 
+static bool files_pass(const struct tally *tally, double threshold)
+{
+	bool all_pass = true;
+	FOR_EACH(file, tally->files) {
+		AUTO(free) char *noun = xasprintf("lines of %s", file->source.name);
+		all_pass &= passes(noun, file->totals.lines, threshold);
+	}
+	return all_pass;
+}
+
 /* A change that touches no code passes, but a profile that measured nothing does not. */
 static bool passes_gates(const struct arguments *arguments, const struct totals *whole,
-			 const struct totals *shown)
+			 const struct tally *shown)
 {
-	bool lacks_lines = arguments->fail_under > 0 && !whole->lines.total;
+	bool lacks_lines = (arguments->fail_under > 0 || arguments->fail_under_file > 0) &&
+			   !whole->lines.total;
 	bool lacks_branches =
 		arguments->fail_under_branches > 0 && !whole->lines.total && !whole->branches.total;
 	if (lacks_lines || lacks_branches) {
@@ -27,21 +38,43 @@ static bool passes_gates(const struct arguments *arguments, const struct totals 
 			     lacks_lines ? "lines" : "branches");
 		return false;
 	}
-	bool lines_pass = passes("lines", shown->lines, arguments->fail_under);
-	return passes("branches", shown->branches, arguments->fail_under_branches) && lines_pass;
+	bool all_pass = files_pass(shown, arguments->fail_under_file);
+	all_pass &= passes("lines", shown->totals.lines, arguments->fail_under);
+	all_pass &= passes("branches", shown->totals.branches, arguments->fail_under_branches);
+	return all_pass;
+}
+
+static struct error *keep_changed(struct tally *tally, const struct arguments *arguments)
+{
+	AUTO(free) char *root = source_root(&arguments->sources);
+	AUTO(changes_free) struct changes *changes = NULL;
+	TRY(changes_read(root, arguments->changed, &changes));
+	char **unknown = NULL;
+	struct error *error = tally_keep_changed(tally, changes, &arguments->sources, &unknown);
+	for (size_t i = 0; !error && i < arrlenu(unknown); i++)
+		terminal_say(
+			"%s has changed code that is in no program of the profile, and so counts "
+			"as missed; test it, or leave it out with --exclude '%s' or "
+			"LCOV_EXCL markers",
+			unknown[i], unknown[i]);
+	strings_free(unknown);
+	return error;
 }
 
 static struct error *run(const struct arguments *arguments, int *status)
 {
 	AUTO(profile_free) struct profile *profile = NULL;
 	TRY(input_read(arguments, 0, NEEDS_COUNTS, &profile));
-	AUTO(tally_free) struct tally *tally = tally_new(profile, &arguments->sources);
+	struct source_options sources = arguments->changed
+						? options_without_exclusions(&arguments->sources)
+						: arguments->sources;
+	AUTO(tally_free) struct tally *tally = tally_new(profile, &sources);
 	struct totals whole = tally->totals;
 	input_say_warnings(profile);
-	input_check_sources(tally);
+	input_check_sources(tally, &arguments->sources);
 	crashes_write(profile, stderr);
 	if (arguments->changed)
-		TRY(tally_keep_changed(tally, arguments->changed, &arguments->sources));
+		TRY(keep_changed(tally, arguments));
 	struct overview_options options = { arguments->markdown,
 					    arguments->all_missed || arguments->changed,
 					    arguments->functions };
@@ -49,7 +82,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 				       .options = &arguments->sources,
 				       .tally = tally },
 		       &options, stdout);
-	if (!passes_gates(arguments, &whole, &tally->totals))
+	if (!passes_gates(arguments, &whole, tally))
 		*status = STATUS_CHECK_FAILED;
 	return NULL;
 }
@@ -66,8 +99,10 @@ static const struct command_option options[] = {
 	  "fail if under N% of the lines were reached" },
 	{ 0, "fail-under-branches", "N", OPTION_PERCENT, ARGUMENT(fail_under_branches),
 	  "fail if under N% of the branches were taken" },
+	{ 0, "fail-under-file", "N", OPTION_PERCENT, ARGUMENT(fail_under_file),
+	  "fail if any file has under N% of its lines reached" },
 	{ 0, "changed", "REV", OPTION_TEXT, ARGUMENT(changed),
-	  "count only the lines that `git diff REV` shows" },
+	  "count only the lines that have changed since REV" },
 	{ 0, "markdown", NULL, OPTION_FLAG, ARGUMENT(markdown),
 	  "write Markdown, as for a job summary" },
 	{ 0, "missed", NULL, OPTION_FLAG, ARGUMENT(all_missed),

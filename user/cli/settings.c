@@ -197,16 +197,6 @@ static bool takes_path(const struct command_option *option)
 	       IS_ONE_OF(option->value, "FILE", "OUT", "TO", "DIR", "PATH");
 }
 
-/* The caller frees the result, in which the folder matches only itself. */
-static char *glob_under(const char *folder, const char *glob)
-{
-	AUTO(free) char *escaped = xcalloc(strlen(folder) + 1, 2);
-	for (char *end = escaped; *folder; *end++ = *folder++)
-		if (strchr("*?[\\", *folder))
-			*end++ = '\\';
-	return path_absolute(glob, escaped);
-}
-
 /* What the command line would say for the same. The caller frees the array and its strings. */
 static char **spell_out(const struct settings *settings, const struct command_option *option,
 			const char *value)
@@ -220,7 +210,8 @@ static char **spell_out(const struct settings *settings, const struct command_op
 	} else if (takes_path(option) && option->type != OPTION_MAP && strcmp(value, "-") != 0) {
 		arrput(words, path_absolute(value, settings->folder));
 	} else if (is_glob && *value != '*') {
-		arrput(words, glob_under(settings->folder, value));
+		AUTO(free) char *folder = text_as_glob(settings->folder);
+		arrput(words, path_absolute(value, folder));
 		if (!strchr(value, '/') && *value != '.')
 			arrput(words, xstrdup(value));
 	} else {
@@ -256,7 +247,7 @@ static struct error *store(struct settings *settings, const struct command_optio
 static bool adds_to_command_line(const struct command_option *option)
 {
 	return option->type == OPTION_MAP ||
-	       (option->type == OPTION_LIST && text_starts_with(option->name, "exclude"));
+	       (option->type != OPTION_FLAG && text_starts_with(option->name, "exclude"));
 }
 
 static struct error *apply_to_option(struct settings *settings, const struct command *command,

@@ -30,10 +30,11 @@ static struct error *run(const struct arguments *arguments, int *status)
 	struct source_options sources = arguments->sources;
 	sources.keep_system_headers = sources.keep_exceptional = sources.ignore_exclusion_markers =
 		true;
+	sources.excluded_lines = sources.excluded_branches = sources.excluded_functions = NULL;
 	AUTO(tally_free) struct tally *tally = tally_new(profile, &sources);
 	TRY(tally_find_file(tally, name, &question.file));
 	input_say_warnings(profile);
-	AUTO(source_close) struct source_text *source = input_open_source(question.file);
+	AUTO(source_close) struct source_text *source = input_open_source(question.file, &sources);
 	question.source = source;
 	return why_write(&(struct view){ .profile = profile, .options = &sources, .tally = tally },
 			 &question, stdout);

@@ -46,6 +46,7 @@ static void describe_file(struct drainer *drainer, struct file *file)
 	const struct graph *graphs = file->program->graphs;
 	uint32_t first = description_add_to(
 		file_description(file), drainer->observed->job->options->points, drainer->profile);
+	arrlast(drainer->profile->objects).is_named = file->is_named;
 	for (uint32_t i = 0; i < arrlenu(graphs); i++) {
 		drainer->profile->procs[first + i].unmeasured |= file->is_incomplete;
 		for (enum engine engine = 0; engine < ENGINE_COUNT; engine++) {

@@ -2,6 +2,7 @@
 
 #include "base/demangle.h"
 #include "base/search.h"
+#include "job/tools.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -35,20 +36,38 @@ bool files_may_trace(const struct file_cache *files, const char *path)
 	return !is_in_system_folder(path) || is_asked_for(files, path);
 }
 
-/* A system program with no lines, such as make or a shell, is taken to be a mere launcher. */
-static bool is_wanted(const struct file_cache *files, const struct file *file, int fd,
-		      const char *path)
+static bool is_program(const struct file_cache *files, const struct file *file)
+{
+	return file->identity.st_dev == files->job->program.st_dev &&
+	       file->identity.st_ino == files->job->program.st_ino;
+}
+
+static void leave_out(struct file_cache *files, const char *path)
+{
+	FOR_EACH(name, files->left_out)
+		if (strcmp(*name, basename(path)) == 0)
+			return;
+	arrput(files->left_out, xstrdup(basename(path)));
+}
+
+/* A system program or a runner with no lines, such as make or cargo, is a mere launcher. */
+static bool is_wanted(struct file_cache *files, const struct file *file, int fd, const char *path)
 {
 	const struct trace_options *options = files->job->options;
 	if (file->summary.library_hook)
 		return false;
 	if (is_asked_for(files, path))
 		return true;
-	if (file->identity.st_dev != files->job->program.st_dev ||
-	    file->identity.st_ino != files->job->program.st_ino)
+	if (!is_program(files, file))
 		return !is_in_system_folder(path) && image_fd_has_lines(fd, path);
-	return !is_in_system_folder(path) || options->pid || options->points == POINTS_MARKERS ||
-	       image_fd_has_lines(fd, path);
+	if (options->pid || options->points == POINTS_MARKERS || image_fd_has_lines(fd, path))
+		return true;
+	if (is_in_system_folder(path))
+		return false;
+	if (!path_is_runner(path))
+		return true;
+	leave_out(files, path);
+	return false;
 }
 
 static void *describe(void *argument)
@@ -65,6 +84,12 @@ static struct error *analyse(struct file_cache *files, struct file *file, int fd
 	if (own_fd < 0)
 		return error_from_errno("cannot keep %s open", path);
 	TRY(image_open_fd(own_fd, path, &image));
+	file->is_named = is_asked_for(files, path);
+	if (!file->is_named && !is_program(files, file) &&
+	    image_is_tool(image, files->job->program_path)) {
+		leave_out(files, path);
+		return NULL;
+	}
 	if (image->is_go)
 		return error_new("%s is a Go program, whose moving stacks covtrace cannot follow; "
 				 "build it with go build -cover instead",
@@ -225,4 +250,5 @@ void files_free(struct file_cache *files)
 	}
 	arrfree(files->plans);
 	arrfree(files->all);
+	strings_free(files->left_out);
 }

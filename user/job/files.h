@@ -48,6 +48,7 @@ struct file {
 	struct description *description;
 	pthread_t describer;
 	bool is_being_described;
+	bool is_named; /* By --object. */
 	bool has_run;
 	bool is_incomplete; /* Some process ran it unobserved. */
 };
@@ -55,6 +56,7 @@ struct file {
 struct file_cache {
 	const struct job *job;
 	struct file **all;
+	char **left_out;	   /* The names of toolchains and runners. */
 	struct plan **plans;	   /* In the order of their functions' ids. */
 	uint32_t next_function_id; /* Each plan has an id for each function of its file. */
 };

@@ -16,6 +16,10 @@ struct feature {
 /* Those that are not a backend's own, up to one with no name. */
 extern const struct feature common_features[];
 
+#define NEEDS_BPF "run as root, or with CAP_BPF and CAP_PERFMON"
+
+/* Its `permit`, unless that would tell root to be root. */
+const char *feature_permit(const struct feature *feature);
 bool feature_is_denied(int os_error);
 /* The attempt ran out of memory, descriptors or processes, and so shows nothing. */
 bool feature_is_undecided(int os_error);

@@ -5,7 +5,9 @@
 #include "base/error.h"
 
 /* Above 2, the kernels of Debian and Ubuntu want CAP_SYS_ADMIN. */
-#define PERF_PERMIT "run as root, or with CAP_PERFMON and kernel.perf_event_paranoid at 2 or less"
+#define PERF_PERMIT                                                                                \
+	"it needs root's CAP_SYS_ADMIN, or CAP_PERFMON and kernel.perf_event_paranoid at 2 or "    \
+	"less"
 
 struct perf_event {
 	char *name; /* Without its period. */

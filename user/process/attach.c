@@ -44,7 +44,7 @@ static struct error *seize_threads(struct tracer *tracer, struct process *proces
 					"cannot attach to process %d: %s", process->pid,
 					procfs_status(*tid).tracer
 						? "it has a tracer already; detach that first"
-						: "no permission; run as root, or with "
+						: "no permission; that needs root's "
 						  "CAP_SYS_PTRACE");
 			}
 			struct task *task = task_add(tracer, *tid, process);

@@ -317,6 +317,14 @@ static void read_crashes(struct reader *reader)
 	}
 }
 
+static void read_named(struct reader *reader)
+{
+	struct object *objects = reader->profile->objects;
+	uint32_t object;
+	while (cursor_left(reader->in) && read_index(reader, arrlenu(objects), &object))
+		objects[object].is_named = true;
+}
+
 static const struct {
 	const char *name;
 	void (*read)(struct reader *reader);
@@ -333,6 +341,7 @@ static const struct {
 	[SECTION_CRASHES] = { "crashes", read_crashes },
 	[SECTION_UNTRACED] = { "untraced", read_untraced },
 	[SECTION_DEPTHS] = { "depths", read_depths },
+	[SECTION_NAMED] = { "named", read_named },
 };
 
 const char *extension_section_name(uint64_t id)

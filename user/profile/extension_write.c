@@ -257,6 +257,13 @@ static void put_crashes(struct writer *writer)
 	}
 }
 
+static void put_named(struct writer *writer)
+{
+	FOR_EACH(object, writer->profile->objects)
+		if (object->is_named)
+			put_num(writer->out, object - writer->profile->objects);
+}
+
 static void (*const section_writers[SECTION_LIMIT])(struct writer *) = {
 	[SECTION_STRINGS] = put_strings,   [SECTION_RUN] = put_run,
 	[SECTION_OBJECTS] = put_objects,   [SECTION_FILES] = put_files,
@@ -264,6 +271,7 @@ static void (*const section_writers[SECTION_LIMIT])(struct writer *) = {
 	[SECTION_CUTS] = put_cuts,	   [SECTION_LABELS] = put_labels,
 	[SECTION_EVENTS] = put_events,	   [SECTION_CRASHES] = put_crashes,
 	[SECTION_UNTRACED] = put_untraced, [SECTION_DEPTHS] = put_depths,
+	[SECTION_NAMED] = put_named,
 };
 
 static void put_sections(const struct profile *profile, struct encoder *encoder)
@@ -273,7 +281,8 @@ static void put_sections(const struct profile *profile, struct encoder *encoder)
 	for (int id = SECTION_LIMIT - 1; id >= SECTION_STRINGS; id--) {
 		writer = (struct writer){ profile, &sections[id], writer.strings, writer.entries, 0,
 					  0 };
-		section_writers[id](&writer);
+		if (section_writers[id])
+			section_writers[id](&writer);
 	}
 	arrfree(writer.strings);
 	hmfree(writer.entries);

@@ -80,11 +80,12 @@ static uint32_t add_object(struct merger *merger, const struct object *object)
 	if (shgeti(merger->objects, identity) < 0) {
 		shput(merger->objects, identity, arrlenu(sum->objects));
 		struct object copy = { profile_string(sum, object->path),
-				       profile_string(sum, object->build_id) };
+				       profile_string(sum, object->build_id), false };
 		arrput(sum->objects, copy);
 	}
 	uint32_t index = shget(merger->objects, identity);
 	keep_least(sum, &sum->objects[index].path, object->path);
+	sum->objects[index].is_named |= object->is_named;
 	return index;
 }
 

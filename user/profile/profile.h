@@ -19,12 +19,13 @@ enum coverage {
 struct object {
 	const char *path;
 	const char *build_id; /* Hexadecimal; a hash of the code if the file has no build id. */
+	bool is_named;	      /* By --object, which makes it part of the project. */
 };
 
 struct source_file {
 	const char *path; /* Absolute, where the debug information allows. */
 	int64_t built_at; /* The object's modification time in seconds, or 0. */
-	const char *md5;  /* Hexadecimal, from DWARF 5, or NULL. Empty if builds disagree. */
+	const char *md5;  /* Hexadecimal, or NULL. Empty if builds disagree. */
 };
 
 /* Line 0 means that the place is unknown. */

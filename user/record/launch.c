@@ -51,6 +51,10 @@ struct error *launch_find_program(const char *name, char **path, int *status)
 	if (*status == EXIT_NOT_FOUND && !has_folder && !access(name, X_OK))
 		return error_new("%s: not found in PATH; to run the one here, say ./%s", name,
 				 name);
+	if (*status == EXIT_NOT_FOUND && !has_folder && getenv("SUDO_UID"))
+		return error_new("%s: not in the PATH that sudo left; keep yours with sudo -E env "
+				 "\"PATH=$PATH\" covtrace",
+				 name);
 	if (*status == EXIT_NOT_FOUND)
 		return error_new("%s: no such program; check its %s", name,
 				 has_folder ? "path" : "name and PATH");

@@ -147,8 +147,7 @@ static struct error *join_process(struct tracer *tracer, int pid)
 	if (!tracer->job.program_path && kill(pid, 0) && errno == ESRCH)
 		return error_new("there is no process %d; check the id", pid);
 	if (!tracer->job.program_path)
-		return error_new("cannot read process %d; run as root, or with CAP_SYS_PTRACE",
-				 pid);
+		return error_new("cannot read process %d; that needs root's CAP_SYS_PTRACE", pid);
 	TRY(prepare(tracer, path, false, &program));
 	TRY(attach_process(tracer, pid));
 	return sampling_begin(tracer, false);
@@ -161,6 +160,11 @@ static struct error *check_measured(const struct tracer *tracer)
 			return NULL;
 	if (tracer->observed.warnings)
 		return error_new("found nothing to measure: %s", tracer->observed.warnings[0]);
+	if (tracer->files.left_out)
+		return error_new(
+			"found nothing to measure: %s was left out as a tool, and no program "
+			"of the project had line tables; build with -g, or name it with --object",
+			arrlast(tracer->files.left_out));
 	if (tracer->job.options->selection.functions)
 		return error_new("found nothing to measure: no function of %s matches --function",
 				 tracer->job.program_path);
@@ -224,6 +228,7 @@ static struct error *record(struct tracer *tracer, struct launch *launch,
 	AUTO(free) double *trap_costs = NULL;
 	TRY(drain(&tracer->observed, &result->profile, &trap_costs));
 	result->advice = advise_on_traps(tracer, trap_costs);
+	result->left_out = TAKE(tracer->files.left_out);
 	int status = options->argv ? tracer->tasks.first.status : 0;
 	result->exit_status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 	return NULL;

@@ -12,7 +12,8 @@ enum {
 struct recording_result {
 	struct profile *profile; /* The caller owns it. */
 	int exit_status;	 /* Also after an error. */
-	char *advice; /* Where traps took most of the time, or NULL. The caller owns it. */
+	char *advice;	 /* Where traps took most of the time, or NULL. The caller owns it. */
+	char **left_out; /* The names of the tools that were not traced. The caller owns them. */
 };
 
 struct error *recording_run(const struct trace_options *options, struct recording_result *result);

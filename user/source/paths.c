@@ -1,6 +1,8 @@
 #include "source/paths.h"
 
 #include "base/text.h"
+#include "source/checkout.h"
+#include "source/finder.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -61,8 +63,17 @@ char *source_root(const struct source_options *options)
 	return path_absolute(options->root ?: ".", current ?: "/");
 }
 
-/* The first map that fits wins. */
-static char *apply_maps(const char *recorded, const char *root, const char **maps)
+char *path_real(const char *path)
+{
+	AUTO(free) char *folder = xstrdup(path);
+	AUTO(free) char *real = NULL;
+	while (!(real = realpath(folder, NULL)))
+		if (!path_go_up(folder))
+			return xstrdup(path);
+	return path_absolute(path_within(path, folder), real);
+}
+
+char *path_mapped(const char *recorded, const char *root, const char **maps)
 {
 	AUTO(free) char *absolute = path_absolute(recorded, root);
 	FOR_EACH(map, maps) {
@@ -77,19 +88,6 @@ static char *apply_maps(const char *recorded, const char *root, const char **map
 		return path_absolute(mapped, current);
 	}
 	return TAKE(absolute);
-}
-
-static bool is_system_path(const char *path)
-{
-	static const char *const prefixes[] = {
-		"/usr/include/", "/usr/local/include/", "/usr/lib/",
-		"/usr/lib64/",	 "/usr/local/lib/",	"/rustc/",
-		"/rust/deps/",	 "/usr/src/rustc-",
-	};
-	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-		if (text_starts_with(path, prefixes[i]))
-			return true;
-	return false;
 }
 
 /* A pattern matches the whole path, the name, the last part, or a folder that holds the file. */
@@ -122,15 +120,20 @@ static const char *name_below_root(const char *path, const char *root)
 struct source_location source_path_of(const char *recorded, const char *root,
 				      const struct source_options *options)
 {
-	struct source_location source = { .path = apply_maps(recorded, root, options->path_maps) };
+	const struct found_source *found =
+		options->finder ? source_finder_get(options->finder, recorded) : NULL;
+	struct source_location source = { .path = found ? xstrdup(found->path)
+							: path_mapped(recorded, root,
+								      options->path_maps) };
 	const char *name = name_below_root(source.path, root);
 	source.name = name && *name ? name : source.path;
 	AUTO(free) char *root_folder = xasprintf("%s/", root);
+	bool is_own = !(found && found->is_foreign) &&
+		      (!path_is_system(source.path) || (name && path_is_system(root_folder)));
 	if (arrlenu(options->includes))
 		source.selected = matches_any(options->includes, &source);
 	else
-		source.selected = options->keep_system_headers || !is_system_path(source.path) ||
-				  (name && is_system_path(root_folder));
+		source.selected = options->keep_system_headers || is_own;
 	source.selected &= !matches_any(options->excludes, &source);
 	return source;
 }

@@ -8,8 +8,13 @@ struct source_options {
 	const char *root; /* NULL is the current folder. */
 	const char **includes;
 	const char **excludes;
-	const char **path_maps; /* OLD=NEW */
-	bool keep_system_headers;
+	const char **path_maps;	     /* OLD=NEW */
+	const char **excluded_lines; /* Regular expressions. */
+	const char **excluded_branches;
+	const char **excluded_functions;      /* Globs. */
+	struct source_finder *finder;	      /* Or NULL; see finder.h. */
+	const struct source_overlay *overlay; /* Or NULL; see text.h. */
+	bool keep_system_headers;	      /* And all else that is not the project's. */
 	bool keep_exceptional;
 	bool ignore_exclusion_markers;
 };
@@ -21,6 +26,10 @@ bool path_go_up(char *path);
 /* The rest of the path if it is in or at the folder, or NULL. */
 const char *path_within(const char *path, const char *folder);
 bool path_exists(const char *path);
+/* The caller frees the result: an absolute path, resolved as far as it exists. */
+char *path_real(const char *path);
+/* The caller frees the result, which is absolute. The first of the maps that fits wins. */
+char *path_mapped(const char *recorded, const char *root, const char **maps);
 /* The caller frees the result, which is absolute. */
 char *source_root(const struct source_options *options);
 

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "source/paths.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -31,6 +32,38 @@ struct error *source_open(const char *path, struct source_text **out)
 	return NULL;
 }
 
+struct source_text *source_copy(const struct source_text *source)
+{
+	struct source_text *copy = xcalloc(1, sizeof(*copy));
+	size_t size = arrlenu(source->bytes);
+	copy->modified_at = source->modified_at;
+	if (size) {
+		memcpy(arraddnptr(copy->bytes, size + 1), source->bytes, size + 1);
+		arrtruncate(copy->bytes, size);
+	}
+	return copy;
+}
+
+const struct source_text *source_overlay_find(const struct source_overlay *overlay,
+					      const char *path)
+{
+	AUTO(free) char *real = overlay ? path_real(path) : NULL;
+	for (; overlay && overlay->path; overlay++)
+		if (strcmp(overlay->path, path) == 0 || strcmp(overlay->path, real) == 0)
+			return &overlay->text;
+	return NULL;
+}
+
+struct error *source_open_from(const struct source_overlay *overlay, const char *path,
+			       struct source_text **out)
+{
+	const struct source_text *text = source_overlay_find(overlay, path);
+	if (!text)
+		return source_open(path, out);
+	*out = source_copy(text);
+	return NULL;
+}
+
 void source_close(struct source_text *source)
 {
 	if (!source)
@@ -40,16 +73,41 @@ void source_close(struct source_text *source)
 	free(source);
 }
 
+static struct checksum checksum_of(const uint8_t *bytes)
+{
+	_Alignas(uint32_t) uint8_t digest[MD5_SIZE];
+	md5_buffer((const char *)bytes ?: "", arrlenu(bytes), digest);
+	struct checksum checksum;
+	for (size_t i = 0; i < MD5_SIZE; i++)
+		sprintf(checksum.text + 2 * i, "%02x", digest[i]);
+	return checksum;
+}
+
+struct checksum source_checksum(const struct source_text *source)
+{
+	return checksum_of(source->bytes);
+}
+
+/* git gives each checkout the line endings that it asks for. */
+static struct checksum checksum_with_other_endings(const uint8_t *bytes)
+{
+	bool has_crlf = bytes && memmem(bytes, arrlenu(bytes), "\r\n", 2);
+	AUTO(arrfree) uint8_t *other = NULL;
+	FOR_EACH(byte, bytes) {
+		if (*byte == '\n' && !has_crlf)
+			arrput(other, '\r');
+		if (*byte != '\r' || byte[1] != '\n')
+			arrput(other, *byte);
+	}
+	return checksum_of(other);
+}
+
 bool source_has_changed(const struct source_text *source, const struct source_file *built)
 {
 	if (!built->md5)
 		return built->built_at && source->modified_at > built->built_at;
-	_Alignas(uint32_t) uint8_t digest[MD5_SIZE];
-	md5_buffer((const char *)source->bytes ?: "", arrlenu(source->bytes), digest);
-	char hex[2 * MD5_SIZE + 1];
-	for (size_t i = 0; i < MD5_SIZE; i++)
-		sprintf(hex + 2 * i, "%02x", digest[i]);
-	return strcasecmp(hex, built->md5) != 0;
+	return strcasecmp(checksum_of(source->bytes).text, built->md5) != 0 &&
+	       strcasecmp(checksum_with_other_endings(source->bytes).text, built->md5) != 0;
 }
 
 void source_split(struct source_text *source)
@@ -93,40 +151,4 @@ char *source_line_printable(const char *line)
 		column += (*line & 0xc0) == 0x80 ? 0 : width;
 	}
 	return text_printable(spaced);
-}
-
-/* As in lcov, the line that stops a region is not part of it. */
-static uint8_t apply_markers(const char *line, uint8_t *region)
-{
-	static const struct {
-		const char *start, *stop, *line;
-		enum exclusion what;
-	} markers[] = {
-		{ "LCOV_EXCL_START", "LCOV_EXCL_STOP", "LCOV_EXCL_LINE", EXCLUDE_LINE },
-		{ "LCOV_EXCL_BR_START", "LCOV_EXCL_BR_STOP", "LCOV_EXCL_BR_LINE",
-		  EXCLUDE_BRANCHES },
-	};
-	uint8_t here = 0;
-	for (size_t i = 0; i < COUNT_OF(markers); i++) {
-		if (strstr(line, markers[i].stop))
-			*region &= ~markers[i].what;
-		else if (strstr(line, markers[i].start))
-			*region |= markers[i].what;
-		if (strstr(line, markers[i].line))
-			here |= markers[i].what;
-	}
-	return here | *region;
-}
-
-uint8_t *source_exclusions(struct source_text *source)
-{
-	static const char prefix[] = "LCOV_EXCL_";
-	if (!source->bytes ||
-	    !memmem(source->bytes, arrlenu(source->bytes), prefix, strlen(prefix)))
-		return NULL;
-	source_split(source);
-	uint8_t *exclusions = NULL, region = 0;
-	FOR_EACH(line, source->lines)
-		arrput(exclusions, strstr(*line, prefix) ? apply_markers(*line, &region) : region);
-	return exclusions;
 }

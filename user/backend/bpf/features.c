@@ -41,7 +41,6 @@ static int try_kernel_types(void)
 }
 
 #define NEEDS_LINUX "use Linux 6.6.35, 6.10 or later"
-#define NEEDS_BPF "run as root, or with CAP_BPF and CAP_PERFMON"
 
 const struct feature needed_features[] = {
 	{ "BPF tracing programs", "use a kernel with CONFIG_BPF_EVENTS", NEEDS_BPF, NULL, try_bpf },

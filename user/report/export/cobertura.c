@@ -2,27 +2,13 @@
 #include "report/export/formats.h"
 
 #include "base/demangle.h"
-#include "base/text.h"
 #include "base/version.h"
+#include "report/export/xml.h"
 
 #include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
 #include <time.h>
-
-static void write_escaped(const char *text, FILE *out)
-{
-	AUTO(free) char *printable = text_printable(text);
-	for (const char *at = printable; *at; at++)
-		fprintf(out, strchr("<>&\"", *at) ? "&#%d;" : "%c", *at);
-}
-
-static void write_attribute(const char *name, const char *value, FILE *out)
-{
-	fprintf(out, " %s=\"", name);
-	write_escaped(value, out);
-	fputc('"', out);
-}
 
 /* Nothing to miss counts as all reached. */
 static double rate_of(struct ratio ratio)
@@ -71,8 +57,8 @@ static void write_method(const struct tally_function *function, FILE *out)
 	char *signature =
 		xasprintf("(%s)", strcmp(name, function->name) != 0 ? function->name : "");
 	fputs("<method", out);
-	write_attribute("name", name, out);
-	write_attribute("signature", signature, out);
+	xml_write_attribute("name", name, out);
+	xml_write_attribute("signature", signature, out);
 	write_rates((struct totals){ .lines = { .reached = function->calls > 0, .total = 1 } },
 		    out);
 	fputs("><lines>", out);
@@ -83,8 +69,8 @@ static void write_method(const struct tally_function *function, FILE *out)
 static void write_class(const struct tally_file *file, FILE *out)
 {
 	fputs("<class", out);
-	write_attribute("name", file->source.name, out);
-	write_attribute("filename", file->source.name, out);
+	xml_write_attribute("name", file->source.name, out);
+	xml_write_attribute("filename", file->source.name, out);
 	write_rates(total_of(file, 1), out);
 	fputs(">\n<methods>\n", out);
 	FOR_EACH(function, file->functions)
@@ -121,7 +107,7 @@ static size_t write_package(const struct tally_file *files, size_t most, FILE *o
 	if (!totals.lines.total)
 		return count;
 	fputs("<package", out);
-	write_attribute("name", folder, out);
+	xml_write_attribute("name", folder, out);
 	write_rates(totals, out);
 	fputs(">\n<classes>\n", out);
 	for (size_t i = 0; i < count; i++)
@@ -149,7 +135,7 @@ struct error *cobertura_write(const struct view *view, FILE *out)
 	fprintf(out,
 		" version=\"covtrace " COVTRACE_VERSION "\" timestamp=\"%jd\">\n<sources><source>",
 		(intmax_t)time(NULL));
-	write_escaped(root, out);
+	xml_write_text(root, out);
 	fputs("</source></sources>\n<packages>\n", out);
 	for (size_t done = 0; done < arrlenu(files);)
 		done += write_package(files + done, arrlenu(files) - done, out);

@@ -21,6 +21,7 @@ extern const struct report_format report_formats[]; /* The last has no name. */
 struct error *json_write(const struct view *view, FILE *out);
 struct error *lcov_write(const struct view *view, FILE *out);
 struct error *cobertura_write(const struct view *view, FILE *out);
+struct error *sonar_write(const struct view *view, FILE *out);
 struct error *html_write(const struct view *view, FILE *out);
 struct error *pprof_write(const struct view *view, FILE *out);
 struct error *callgrind_write(const struct view *view, FILE *out);

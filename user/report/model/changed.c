@@ -1,158 +1,293 @@
+/*
+ * No data is not "no code". Each changed source is read for its statements, and one that the tally
+ * lacks is added: as missed if nothing of its function ran or it was not compiled, and otherwise as
+ * not measured, since an optimiser may have left no trace of it.
+ */
 #include "report/model/changed.h"
 
-#include "base/file.h"
 #include "base/text.h"
-#include "source/text.h"
+#include "report/model/excluded.h"
+#include "source/exclusions.h"
+#include "source/outline/outline.h"
 
-#include <errno.h>
-#include <spawn.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-/* Lines from `first` up to `end`. */
-struct hunk {
-	unsigned long first, end;
+struct judge {
+	struct tally_file *file;
+	const struct file_change *change;
+	struct outline *built;	 /* As the compiler saw the source. */
+	struct outline *written; /* With the changed conditional groups, compiled or not. */
+	uint32_t *kept;		 /* Lines that stand for a changed one. */
+	struct tally_line *added;
 };
 
-struct changed_file {
-	char *key; /* Its real path. */
-	struct hunk *value;
-};
-
-static struct error *load_descriptor(int fd, uint8_t **bytes)
+struct source_options options_without_exclusions(const struct source_options *options)
 {
-	AUTO(free) char *path = xasprintf("/proc/self/fd/%d", fd);
-	return file_load(path, "", bytes);
+	struct source_options plain = *options;
+	plain.excluded_lines = plain.excluded_branches = plain.excluded_functions = NULL;
+	plain.ignore_exclusion_markers = true;
+	return plain;
 }
 
-static struct error *spawn_and_wait(const char *const *command, int output, int errors, int *status)
+static int compare_numbers(const void *a, const void *b)
 {
-	posix_spawn_file_actions_t actions;
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-	posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
-	pid_t child;
-	errno = posix_spawnp(&child, command[0], &actions, NULL, (char *const *)command, environ);
-	bool started = errno == 0;
-	struct error *error = NULL;
-	if (!started || waitpid(child, status, 0) != child)
-		error = error_from_errno("--changed needs git");
-	posix_spawn_file_actions_destroy(&actions);
+	return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+static int compare_functions(const void *left, const void *right)
+{
+	const struct tally_function *a = left, *b = right;
+	return COMPARE(a->line, b->line) ?: strcmp(a->name, b->name);
+}
+
+static bool is_directive(const char *line, const char *name)
+{
+	line += strspn(line, " \t");
+	return *line == '#' && text_starts_with(line + 1 + strspn(line + 1, " \t"), name);
+}
+
+/* `#if 0` is a kind of comment. */
+static void add_changed_lines(const struct judge *judge, const struct source_text *source,
+			      uint32_t **lines)
+{
+	AUTO(source_close) struct source_text *text = source_copy(source);
+	size_t depth = 0;
+	const char *line;
+	for (uint32_t number = 1; (line = source_line(text, number)); number++) {
+		if (is_directive(line, depth ? "if" : "if 0"))
+			depth++;
+		else if (depth &&
+			 (is_directive(line, "endif") || (depth == 1 && is_directive(line, "el"))))
+			depth--;
+		else if (!depth && !is_directive(line, "") && source_line_has_words(line) &&
+			 change_touches(judge->change, number, number))
+			arrput(*lines, number);
+	}
+	ARRAY_SORT(*lines, compare_numbers);
+}
+
+static void read_outlines(struct judge *judge, const struct source_text *source)
+{
+	const char *path = judge->file->source.path;
+	AUTO(arrfree) uint32_t *lines = NULL;
+	FOR_EACH(line, judge->file->lines)
+		arrput(lines, line->number);
+	judge->built = outline_new(path, source, lines);
+	add_changed_lines(judge, source, &lines);
+	judge->written = outline_new(path, source, lines);
+	if (judge->built->is_parsed && !judge->written->is_parsed) {
+		outline_free(judge->written);
+		arrclear(lines);
+		judge->written = outline_new(path, source, lines);
+	}
+}
+
+static bool touches_code(const struct judge *judge)
+{
+	FOR_EACH(line, judge->written->lines)
+		if (change_touches(judge->change, line->number, line->number))
+			return true;
+	return false;
+}
+
+/* Keeps what the tally has of the statement. False if that is nothing. */
+static bool keep_statement(struct judge *judge, const struct outline_line *line)
+{
+	size_t count = arrlenu(judge->kept);
+	const struct outline_line *lines = judge->written->lines, *end = lines + arrlenu(lines);
+	const struct outline_line *other = outline_line_at(judge->written, line->statement) ?: line;
+	for (; other < end && (other <= line || other->statement == line->statement); other++)
+		if (other->statement == line->statement &&
+		    tally_line_at(judge->file, other->number))
+			arrput(judge->kept, other->number);
+	return arrlenu(judge->kept) > count;
+}
+
+enum acquaintance {
+	FUNCTION_UNKNOWN,
+	FUNCTION_NEVER_RAN,
+	FUNCTION_MAY_HAVE_RUN,
+};
+
+static enum acquaintance acquaintance_with(const struct tally_file *file,
+					   const struct outline_function *function)
+{
+	enum acquaintance result = FUNCTION_UNKNOWN;
+	FOR_EACH(line, file->lines) {
+		if (line->number < function->first || line->number > function->last)
+			continue;
+		if (line->count || line->unmeasured)
+			return FUNCTION_MAY_HAVE_RUN;
+		result = FUNCTION_NEVER_RAN;
+	}
+	return result;
+}
+
+static void add_statement(struct judge *judge, const struct outline_line *line,
+			  enum acquaintance acquaintance)
+{
+	if (!line->is_sure && acquaintance != FUNCTION_UNKNOWN &&
+	    outline_line_at(judge->built, line->number))
+		return;
+	bool is_open = acquaintance == FUNCTION_MAY_HAVE_RUN &&
+		       outline_line_at(judge->built, line->number);
+	arrput(judge->added,
+	       ((struct tally_line){ .number = line->statement, .unmeasured = is_open }));
+	arrput(judge->kept, line->statement);
+}
+
+static void add_unknown(struct judge *judge)
+{
+	const struct outline_function *functions = judge->written->functions;
+	AUTO(arrfree) enum acquaintance *acquaintances = NULL;
+	FOR_EACH(function, functions)
+		arrput(acquaintances, acquaintance_with(judge->file, function));
+	FOR_EACH(line, judge->written->lines)
+		if (change_touches(judge->change, line->number, line->number) &&
+		    !tally_line_at(judge->file, line->number) && !keep_statement(judge, line))
+			add_statement(judge, line, acquaintances[line->function]);
+	FOR_EACH(function, functions)
+		if (function->name && function->last > function->first &&
+		    acquaintances[function - functions] == FUNCTION_UNKNOWN)
+			arrput(judge->file->functions,
+			       ((struct tally_function){ .name = xstrdup(function->name),
+							 .line = function->name_line }));
+	ARRAY_SORT(judge->added, compare_numbers);
+	FOR_EACH(line, judge->added)
+		if (line == judge->added || line[-1].number != line->number)
+			arrput(judge->file->lines, *line);
+	ARRAY_SORT(judge->file->lines, compare_numbers);
+	ARRAY_SORT(judge->file->functions, compare_functions);
+	ARRAY_SORT(judge->kept, compare_numbers);
+}
+
+static unsigned drop_unchanged(uint32_t line, void *state)
+{
+	const struct judge *judge = state;
+	bool is_kept = judge->kept && bsearch(&line, judge->kept, arrlenu(judge->kept),
+					      sizeof(line), compare_numbers);
+	return is_kept || change_touches(judge->change, line, line) ? 0 : EXCLUDE_LINE;
+}
+
+static bool has_missed_addition(const struct judge *judge)
+{
+	FOR_EACH(line, judge->added)
+		if (!line->unmeasured && tally_line_at(judge->file, line->number))
+			return true;
+	return false;
+}
+
+/* An edit since the build does no harm while the change has no statement in the file. */
+static struct error *judge_change(struct judge *judge, const struct source_options *options)
+{
+	struct tally_file *file = judge->file;
+	AUTO(source_close) struct source_text *source = NULL;
+	TRY(source_open(file->source.path, &source));
+	read_outlines(judge, source);
+	if (!source_has_changed(source, file->built)) {
+		add_unknown(judge);
+		tally_file_exclude(file, options);
+		return NULL;
+	}
+	if (touches_code(judge))
+		return error_new("the profile is older than the change to %s; build, and record "
+				 "again",
+				 file->source.name);
+	judge->change = NULL;
+	return NULL;
+}
+
+static struct error *narrow_file(struct tally_file *file, struct changes *changes,
+				 const struct source_options *options, char ***unknown)
+{
+	struct judge judge = { .file = file, .change = changes_to(changes, file->source.path) };
+	struct error *error = judge.change && judge.change->hunks && file->built
+				      ? judge_change(&judge, options)
+				      : NULL;
+	tally_file_filter(file, drop_unchanged, &judge);
+	if (has_missed_addition(&judge))
+		arrput(*unknown, xstrdup(file->source.name));
+	outline_free(judge.built);
+	outline_free(judge.written);
+	arrfree(judge.kept);
+	arrfree(judge.added);
 	return error;
 }
 
-/* The caller frees the array, which holds git's output and ends as a string does. */
-static struct error *run_git(const char *const *command, uint8_t **out)
+struct error *tally_check_checkout(const struct tally *tally, const struct source_options *options,
+				   const char *top)
 {
-	AUTO(close) int output = memfd_create("git-output", MFD_CLOEXEC);
-	AUTO(close) int errors = memfd_create("git-errors", MFD_CLOEXEC);
-	if (output < 0 || errors < 0)
-		return error_from_errno("cannot run git");
-	int status = 0;
-	TRY(spawn_and_wait(command, output, errors, &status));
-	if (status == 0)
-		return load_descriptor(output, out);
-	AUTO(arrfree) uint8_t *message = NULL;
-	TRY(load_descriptor(errors, &message));
-	return error_new(
-		"git says \"%.*s\"; --changed needs a repository at --root that has the revision",
-		(int)strcspn((char *)message, "\n"), message);
-}
-
-/* Undoes, in place, the C quoting that git gives to unusual names, or the tab after a plain one. */
-static char *unquote(char *name)
-{
-	static const char letters[] = "abtnvfr", controls[] = "\a\b\t\n\v\f\r";
-	if (*name != '"')
-		return strsep(&name, "\t");
-	char *to = name;
-	for (const char *from = name + 1; *from && *from != '"'; from++) {
-		if (*from != '\\' || !from[1]) {
-			*to++ = *from;
-		} else if (strspn(++from, "01234567") >= 3) {
-			*to++ = (char)((from[0] - '0') << 6 | (from[1] - '0') << 3 |
-				       (from[2] - '0'));
-			from += 2;
-		} else {
-			const char *letter = strchr(letters, *from);
-			*to++ = *(letter ? &controls[letter - letters] : from);
-		}
-	}
-	*to = '\0';
-	return name;
-}
-
-/* "@@ -1,2 +3,4 @@", where a length of 1 may be left out. */
-static struct hunk parse_hunk(const char *line)
-{
-	char *rest = strchrnul(line, '+');
-	unsigned long first = strtoul(rest, &rest, 10);
-	return (struct hunk){ first, first + (*rest == ',' ? strtoul(rest + 1, NULL, 10) : 1) };
-}
-
-/* An added line may look like a file's heading, so headings count only before the first hunk. */
-static struct changed_file *parse_diff(char *diff, const char *top)
-{
-	struct changed_file *files = NULL;
-	sh_new_strdup(files);
-	AUTO(free) char *path = NULL;
-	bool in_heading = false;
-	for (char *line; (line = strsep(&diff, "\n"));) {
-		if (text_starts_with(line, "diff --git ")) {
-			in_heading = true;
-		} else if (in_heading && text_starts_with(line, "+++ ")) {
-			free(path);
-			path = path_absolute(unquote(line + strlen("+++ ")), top);
-		} else if (path && text_starts_with(line, "@@ ")) {
-			in_heading = false;
-			struct hunk *hunks = shget(files, path);
-			arrput(hunks, parse_hunk(line));
-			shput(files, path, hunks);
-		}
-	}
-	return files;
-}
-
-static int compare_to_hunk(const void *key, const void *item)
-{
-	uint32_t line = *(const uint32_t *)key;
-	const struct hunk *hunk = item;
-	return line < hunk->first ? -1 : line >= hunk->end;
-}
-
-static unsigned drop_unchanged(uint32_t line, void *hunks)
-{
-	bool is_changed = hunks && bsearch(&line, hunks, arrlenu(hunks), sizeof(struct hunk),
-					   compare_to_hunk);
-	return is_changed ? 0 : EXCLUDE_LINE;
-}
-
-struct error *tally_keep_changed(struct tally *tally, const char *revision,
-				 const struct source_options *options)
-{
-	AUTO(free) char *root = source_root(options);
-	AUTO(arrfree) uint8_t *top = NULL;
-	AUTO(arrfree) uint8_t *diff = NULL;
-	TRY(run_git((const char *[]){ "git", "-C", root, "rev-parse", "--show-toplevel", NULL },
-		    &top));
-	if (arrlenu(top))
-		arrlast(top) = '\0';
-	/* The options undo any setting of the user's that changes the form of the output. */
-	TRY(run_git((const char *[]){ "git", "-C", (char *)top, "diff", "--unified=0",
-				      "--inter-hunk-context=0", "--no-color", "--no-ext-diff",
-				      "--no-textconv", "--no-prefix", "--find-renames",
-				      "--end-of-options", revision, "--", NULL },
-		    &diff));
-	struct changed_file *changed = parse_diff((char *)diff, (char *)top);
+	const char *example = NULL;
 	FOR_EACH(file, tally->files) {
-		AUTO(free) char *real = realpath(file->source.path, NULL);
-		tally_file_filter(file, drop_unchanged, shget(changed, real ?: file->source.path));
+		AUTO(free) char *real = path_real(file->source.path);
+		if (file->built && path_within(real, top) &&
+		    (path_exists(real) || source_overlay_find(options->overlay, real)))
+			return NULL;
+		if (file->built && !example)
+			example = file->source.path;
 	}
+	if (!example)
+		return NULL;
+	return error_new("no source of the profile, such as %s, is in %s; record this checkout, or "
+			 "say where the sources are with --map-path OLD=NEW",
+			 example, top);
+}
+
+/* A language that covtrace cannot read counts if the profile has sources in it. */
+static bool is_source(const struct tally *tally, const char *path)
+{
+	const char *extension = strrchr(basename(path), '.');
+	FOR_EACH(file, tally->files)
+		if (extension && file->built &&
+		    text_compare(strrchr(basename(file->source.path), '.'), extension) == 0)
+			return true;
+	return outline_knows_language(path);
+}
+
+/* The caller frees the result, which marks the changed files that the tally has. */
+static bool *find_known(const struct tally *tally, struct changes *changes)
+{
+	bool *is_known = xcalloc(arrlenu(changes->files), sizeof(*is_known));
+	FOR_EACH(file, tally->files) {
+		const struct file_change *change = changes_to(changes, file->source.path);
+		if (change)
+			is_known[change - changes->files] = true;
+	}
+	return is_known;
+}
+
+static void add_unknown_files(struct tally *tally, struct changes *changes,
+			      const struct source_options *options)
+{
+	static const struct source_file never_built = { .path = "" };
+	AUTO(free) bool *is_known = find_known(tally, changes);
+	AUTO(free) char *root = source_root(options);
+	struct source_options by_name = *options;
+	by_name.path_maps = NULL;
+	FOR_EACH(change, changes->files) {
+		if (is_known[change - changes->files] || !change->path || !change->hunks ||
+		    !is_source(tally, change->path))
+			continue;
+		AUTO(free) char *real = realpath(change->path, NULL);
+		if (text_compare(real, change->path) != 0)
+			continue;
+		struct tally_file file = { .source = source_path_of(real, root, &by_name),
+					   .built = &never_built };
+		if (file.source.selected)
+			arrput(tally->files, file);
+		else
+			free(file.source.path);
+	}
+}
+
+struct error *tally_keep_changed(struct tally *tally, struct changes *changes,
+				 const struct source_options *options, char ***unknown)
+{
+	TRY(tally_check_checkout(tally, options, changes->top));
+	add_unknown_files(tally, changes, options);
+	FOR_EACH(file, tally->files)
+		TRY(narrow_file(file, changes, options, unknown));
 	tally_total(tally);
-	for (size_t i = 0; i < shlenu(changed); i++)
-		arrfree(changed[i].value);
-	shfree(changed);
+	tally_sort(tally);
 	return NULL;
 }

@@ -3,9 +3,10 @@
 
 #include "base/suggest.h"
 #include "base/text.h"
+#include "report/model/excluded.h"
 #include "report/model/gather.h"
 #include "report/model/settle.h"
-#include "source/text.h"
+#include "source/exclusions.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -124,7 +125,7 @@ static void filter_lines(struct tally_file *file, tally_filter *filter, void *st
 	size_t kept = 0;
 	FOR_EACH(line, file->lines) {
 		unsigned dropped = filter(line->number, state);
-		if (dropped)
+		if (dropped & (EXCLUDE_LINE | EXCLUDE_BRANCHES))
 			arrfree(line->branches);
 		if (!(dropped & EXCLUDE_LINE))
 			file->lines[kept++] = *line;
@@ -150,12 +151,6 @@ void tally_file_filter(struct tally_file *file, tally_filter *filter, void *stat
 	arrtruncate(file->markers, kept);
 }
 
-static unsigned marked_exclusion(uint32_t line, void *state)
-{
-	const uint8_t *exclusions = state;
-	return line && line <= arrlenu(exclusions) ? exclusions[line - 1] : 0;
-}
-
 /*
  * A handler's statements are the programmer's own, although only an exception leads to them. What
  * the compiler adds is on lines with nothing but braces, and in the tests of the `catch` line.
@@ -175,14 +170,11 @@ static void drop_clean_ups(struct tally_file *file, struct source_text *source)
 	arrtruncate(file->lines, kept);
 }
 
-/* A source that cannot be read excludes no line; the commands warn about it. */
+/* The commands warn of a source that cannot be read. */
 static void apply_source(struct tally_file *file, const struct source_options *options)
 {
 	AUTO(source_close) struct source_text *source = NULL;
-	error_free(source_open(file->source.path, &source));
-	AUTO(arrfree) uint8_t *exclusions = source ? source_exclusions(source) : NULL;
-	if (exclusions && !options->ignore_exclusion_markers)
-		tally_file_filter(file, marked_exclusion, exclusions);
+	error_free(source_open_from(options->overlay, file->source.path, &source));
 	if (!options->keep_exceptional)
 		drop_clean_ups(file, source);
 }
@@ -197,6 +189,11 @@ static int compare_names(const void *left, const void *right)
 	    ?: COMPARE(a_folder, b_folder) ?: strcmp(a, b);
 }
 
+void tally_sort(struct tally *tally)
+{
+	ARRAY_SORT(tally->files, compare_names);
+}
+
 struct tally *tally_new(const struct profile *profile, const struct source_options *options)
 {
 	struct tally *tally = xcalloc(1, sizeof(*tally));
@@ -205,9 +202,10 @@ struct tally *tally_new(const struct profile *profile, const struct source_optio
 		tally_file_settle(file, profile->coverage, options);
 		if (file->built)
 			apply_source(file, options);
+		tally_file_exclude(file, options);
 	}
 	tally_total(tally);
-	ARRAY_SORT(tally->files, compare_names);
+	tally_sort(tally);
 	return tally;
 }
 

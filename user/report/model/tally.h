@@ -80,6 +80,7 @@ typedef unsigned tally_filter(uint32_t line, void *state);
 void tally_file_filter(struct tally_file *file, tally_filter *filter, void *state);
 /* Drops the files that hold nothing, and brings all totals up to date. */
 void tally_total(struct tally *tally);
+void tally_sort(struct tally *tally);
 
 const struct tally_line *tally_line_at(const struct tally_file *file,
 				       uint32_t number); /* Or NULL. */

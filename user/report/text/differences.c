@@ -1,8 +1,10 @@
 #include "report/text/differences.h"
 
+#include "base/demangle.h"
 #include "base/text.h"
 #include "report/model/names.h"
 #include "report/text/table.h"
+#include "source/exclusions.h"
 
 #include <inttypes.h>
 
@@ -65,13 +67,78 @@ static void add_chain(struct table *table, const struct difference *difference, 
 	table_add(table, chain);
 }
 
-static void add_row(struct table *table, const struct difference *difference, struct names *names)
+static struct place place_of(const struct difference *difference)
 {
 	const struct proc *proc = &difference->profile->procs[difference->proc];
 	struct place place = { proc->file, proc->line, NO_INDEX };
 	if ((difference->kind == DIFFERENT_COUNT || difference->kind == DIFFERENT_CUT) &&
 	    proc->points[difference->point].place.line)
 		place = proc->points[difference->point].place;
+	return place;
+}
+
+/* What the options leave of one profile's sources. */
+struct filter {
+	const struct source_options *options;
+	struct source_location *files;
+	uint8_t **exclusions; /* For each file. */
+};
+
+static struct filter filter_new(const struct profile *profile, const struct source_options *options)
+{
+	struct filter filter = { options, source_paths_new(profile, options), NULL };
+	FOR_EACH(file, filter.files) {
+		AUTO(source_close) struct source_text *text = NULL;
+		if (options->excluded_lines || options->excluded_branches)
+			error_free(source_open(file->path, &text));
+		arrput(filter.exclusions, text ? source_exclusions(text, options) : NULL);
+	}
+	return filter;
+}
+
+static bool is_kept(const struct filter *filter, const struct difference *difference)
+{
+	const struct proc *proc = &difference->profile->procs[difference->proc];
+	struct place place = place_of(difference);
+	const char *function =
+		place.scope == NO_INDEX ? proc->name : proc->scopes[place.scope].name;
+	FOR_EACH(glob, filter->options->excluded_functions)
+		if (symbol_matches(function, *glob))
+			return false;
+	if (place.file == NO_INDEX)
+		return !filter->options->includes;
+	const uint8_t *lines = filter->exclusions[place.file];
+	unsigned excluded = place.line && place.line <= arrlenu(lines) ? lines[place.line - 1] : 0;
+	bool is_arm = difference->kind == DIFFERENT_COUNT &&
+		      proc->points[difference->point].kind == POINT_ARM;
+	return filter->files[place.file].selected &&
+	       !(excluded & (EXCLUDE_LINE | (is_arm ? EXCLUDE_BRANCHES : 0)));
+}
+
+void differences_filter(struct comparison *comparison, const struct profile *const profiles[2],
+			const struct source_options *options)
+{
+	struct source_options plain = *options;
+	plain.keep_system_headers = plain.ignore_exclusion_markers = true;
+	struct filter filters[] = { filter_new(profiles[0], &plain),
+				    filter_new(profiles[1], &plain) };
+	size_t kept = 0;
+	FOR_EACH(difference, comparison->differences)
+		if (is_kept(&filters[difference->profile != profiles[0]], difference))
+			comparison->differences[kept++] = *difference;
+	arrtruncate(comparison->differences, kept);
+	for (size_t i = 0; i < COUNT_OF(filters); i++) {
+		FOR_EACH(lines, filters[i].exclusions)
+			arrfree(*lines);
+		arrfree(filters[i].exclusions);
+		source_paths_free(filters[i].files);
+	}
+}
+
+static void add_row(struct table *table, const struct difference *difference, struct names *names)
+{
+	const struct proc *proc = &difference->profile->procs[difference->proc];
+	struct place place = place_of(difference);
 	add_value(table, difference, 0);
 	add_value(table, difference, 1);
 	add_subject(table, difference, proc);
@@ -99,12 +166,12 @@ static void write_verdict(const struct comparison *comparison, size_t in_sums, F
 }
 
 void differences_write(const struct comparison *comparison, const struct profile *const profiles[2],
-		       uint64_t limit, FILE *out)
+		       const struct source_options *options, uint64_t limit, FILE *out)
 {
 	AUTO(names_free)
-	struct names *first = names_new(profiles[0], &(struct source_options){ 0 });
+	struct names *first = names_new(profiles[0], options);
 	AUTO(names_free)
-	struct names *second = names_new(profiles[1], &(struct source_options){ 0 });
+	struct names *second = names_new(profiles[1], options);
 	size_t in_sums = 0;
 	FOR_EACH(difference, comparison->differences)
 		in_sums += difference->context == NO_INDEX;

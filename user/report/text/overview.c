@@ -11,17 +11,23 @@ enum {
 	MISSED_WIDTH = 48
 };
 
+static bool is_open(const struct tally_line *line)
+{
+	return line->number && line->unmeasured;
+}
+
 /* The caller frees the result. A range runs on over lines that have no code. */
-static char *missed_ranges(const struct tally_file *file, bool all)
+static char *list_ranges(const struct tally_file *file,
+			 bool (*is_listed)(const struct tally_line *), bool all)
 {
 	char *text = NULL;
 	size_t size = 0, hidden = 0;
 	FILE *stream = xopen_memstream(&text, &size);
 	FOR_EACH(line, file->lines) {
-		if (!tally_line_is_missed(line))
+		if (!is_listed(line))
 			continue;
 		uint32_t first = line->number;
-		while (line + 1 != line_end && tally_line_is_missed(line + 1))
+		while (line + 1 != line_end && is_listed(line + 1))
 			line++;
 		if (!all && ftell(stream) > MISSED_WIDTH) {
 			hidden++;
@@ -66,16 +72,19 @@ static void write_table(const struct table *table, const struct overview_options
 static void write_files(const struct tally *tally, const struct overview_options *options,
 			FILE *out)
 {
-	AUTO(table_free) struct table *table = table_new("lrrrrrrl");
+	AUTO(table_free) struct table *table = table_new("lrrrrrrll");
 	table_add_all(table, (const char *[]){ "File", "Lines", "%", "Branches", "%", "Functions",
-					       "%", "Missed lines" });
+					       "%", "Missed lines", "Open lines" });
 	FOR_EACH(file, tally->files) {
-		AUTO(free) char *missed = missed_ranges(file, options->all_missed);
+		AUTO(free)
+		char *missed = list_ranges(file, tally_line_is_missed, options->all_missed);
+		AUTO(free) char *open = list_ranges(file, is_open, true);
 		table_add(table, file->source.name);
 		add_ratio(table, file->totals.lines, tally->totals.lines, out);
 		add_ratio(table, file->totals.branches, tally->totals.branches, out);
 		add_ratio(table, file->totals.functions, tally->totals.functions, out);
 		table_add(table, missed);
+		table_add(table, options->all_missed ? open : "");
 	}
 	if (arrlenu(tally->files))
 		write_table(table, options, out);
@@ -136,6 +145,15 @@ static void write_total(const char *noun, struct ratio ratio, FILE *out)
 		text_percent(ratio.reached, ratio.total).text, ratio.reached, ratio.total);
 }
 
+void overview_write_totals(const char *title, const struct totals *totals, FILE *out)
+{
+	fputs(title, out);
+	write_total("lines", totals->lines, out);
+	write_total("branches", totals->branches, out);
+	write_total("functions", totals->functions, out);
+	fputc('\n', out);
+}
+
 void overview_write(const struct view *view, const struct overview_options *options, FILE *out)
 {
 	const struct totals *totals = &view->tally->totals;
@@ -147,9 +165,5 @@ void overview_write(const struct view *view, const struct overview_options *opti
 		write_markers(view->tally, options, out);
 	write_unmeasured(totals, out);
 	/* CI jobs match this line, so it has no colour and its form is fixed. */
-	fputs("TOTAL", out);
-	write_total("lines", totals->lines, out);
-	write_total("branches", totals->branches, out);
-	write_total("functions", totals->functions, out);
-	fputc('\n', out);
+	overview_write_totals("TOTAL", totals, out);
 }

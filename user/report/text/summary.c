@@ -53,9 +53,10 @@ static void write_destination(const struct profile *profile, const char *path, F
 	fprintf(out, "wrote %s\n", name);
 }
 
-void summary_write(const struct profile *profile, const char *path, FILE *out)
+void summary_write(const struct profile *profile, const struct source_options *options,
+		   const char *path, FILE *out)
 {
-	AUTO(tally_free) struct tally *tally = tally_new(profile, &(struct source_options){ 0 });
+	AUTO(tally_free) struct tally *tally = tally_new(profile, options);
 	const struct figure figures[] = {
 		{ "lines", tally->totals.lines },
 		{ "branches", tally->totals.branches },

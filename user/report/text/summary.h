@@ -1,9 +1,10 @@
 /* The few lines that follow a run or a merge. */
 #pragma once
 
-#include "profile/profile.h"
+#include "source/paths.h"
 
 #include <stdio.h>
 
 /* The figures are those of `report` with no options. `path` is where the profile went. */
-void summary_write(const struct profile *profile, const char *path, FILE *out);
+void summary_write(const struct profile *profile, const struct source_options *options,
+		   const char *path, FILE *out);

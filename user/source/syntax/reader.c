@@ -45,6 +45,7 @@ struct folder_entry {
 
 struct syntax_reader {
 	struct words words;
+	const struct source_overlay *overlay;
 	struct source_entry *sources; /* By path, which each owns. */
 	struct source **loose;	      /* Those that are in no file. */
 	struct folder_entry *folders;
@@ -113,6 +114,11 @@ void syntax_reader_expect(struct syntax_reader *reader, const char *path, uint32
 	if (code_lines)
 		arrput(source->builds, code_lines);
 	add_folders_near(reader, path);
+}
+
+void syntax_reader_overlay(struct syntax_reader *reader, const struct source_overlay *overlay)
+{
+	reader->overlay = overlay;
 }
 
 static struct source *header_in(struct syntax_reader *reader, const char *folder, const char *name)
@@ -204,7 +210,7 @@ static void read_file(struct syntax_reader *reader, struct source *source)
 		return;
 	source->is_begun = true;
 	AUTO(source_close) struct source_text *text = NULL;
-	note_problem(source, source_open(source->path, &text)
+	note_problem(source, source_open_from(reader->overlay, source->path, &text)
 				     ?: parse_text(reader, source, (const char *)text->bytes ?: "",
 						   arrlenu(text->bytes)));
 }

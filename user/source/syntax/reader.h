@@ -7,6 +7,8 @@
 #include "base/error.h"
 #include "source/syntax/syntax.h"
 
+struct source_overlay;
+
 struct syntax_reader *syntax_reader_new(void);
 void syntax_reader_free(struct syntax_reader *reader); /* NULL is fine. */
 DEFINE_AUTO(syntax_reader_free, struct syntax_reader *)
@@ -20,6 +22,9 @@ bool syntax_knows_language(const char *path);
  * they tell which conditional groups were compiled. Call it for each build, or once with NULL.
  */
 void syntax_reader_expect(struct syntax_reader *reader, const char *path, uint32_t *code_lines);
+
+/* Has it read these texts, which it borrows, in place of their files. */
+void syntax_reader_overlay(struct syntax_reader *reader, const struct source_overlay *overlay);
 
 /* The reader owns *out. A failure says why the file cannot be read or parsed. */
 struct error *syntax_read(struct syntax_reader *reader, const char *path,

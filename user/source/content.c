@@ -1,0 +1,140 @@
+#include "source/content.h"
+
+#include "source/checkout.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum {
+	MOST_LINES = 256, /* Of one file; a few are enough to tell. */
+};
+
+/* A line that has code; with a name, the heading of that function. */
+struct landmark {
+	uint32_t line;
+	const char *function;
+};
+
+struct landmarks {
+	const struct profile *profile;
+	const struct source_overlay *overlay;
+	struct landmark **of_file; /* Made on first use. */
+};
+
+struct landmarks *landmarks_new(const struct profile *profile, const struct source_overlay *overlay)
+{
+	struct landmarks *landmarks = xcalloc(1, sizeof(*landmarks));
+	landmarks->profile = profile;
+	landmarks->overlay = overlay;
+	return landmarks;
+}
+
+void landmarks_free(struct landmarks *landmarks)
+{
+	if (!landmarks)
+		return;
+	FOR_EACH(list, landmarks->of_file)
+		arrfree(*list);
+	arrfree(landmarks->of_file);
+	free(landmarks);
+}
+
+static void add_landmark(struct landmarks *landmarks, uint32_t file, struct landmark landmark)
+{
+	if (file != NO_INDEX && landmark.line &&
+	    (landmark.function || arrlenu(landmarks->of_file[file]) < MOST_LINES))
+		arrput(landmarks->of_file[file], landmark);
+}
+
+static void find_landmarks(struct landmarks *landmarks)
+{
+	FOR_EACH(file, landmarks->profile->files)
+		arrput(landmarks->of_file, NULL);
+	FOR_EACH(proc, landmarks->profile->procs) {
+		add_landmark(landmarks, proc->file, (struct landmark){ proc->line, proc->name });
+		FOR_EACH(row, proc->rows)
+			add_landmark(landmarks, row->place.file,
+				     (struct landmark){ row->place.line, NULL });
+	}
+}
+
+/* A symbol spells out its function's name, mangled or not, and often a macro's arguments. */
+static bool line_names_symbol(const char *line, const char *symbol)
+{
+	while (*line) {
+		size_t length = 0;
+		while (isalnum((unsigned char)line[length]) || line[length] == '_')
+			length++;
+		if (length && (length > 2 || !symbol[1] || !symbol[2]) &&
+		    memmem(symbol, strlen(symbol), line, length))
+			return true;
+		line += length ?: 1;
+	}
+	return false;
+}
+
+/* An operator, a lambda, a closure, a derive, or the brace at which initialisers are put. */
+static bool may_lack_name(const char *line)
+{
+	return strstr(line, "operator") || strpbrk(line, "|#") || strstr(line, "](") ||
+	       !source_line_has_words(line);
+}
+
+/* No code is on an empty line, and most headings name their functions. */
+static bool fits_landmarks(const struct landmark *landmarks, struct source_text *text)
+{
+	size_t headings = 0, named = 0;
+	FOR_EACH(landmark, landmarks) {
+		const char *line = source_line(text, landmark->line);
+		if (!line || !line[strspn(line, " \t")])
+			return false;
+		if (!landmark->function || !*landmark->function || may_lack_name(line))
+			continue;
+		headings++;
+		named += line_names_symbol(line, landmark->function);
+	}
+	return 4 * named >= 3 * headings;
+}
+
+bool content_fits(struct landmarks *landmarks, uint32_t file, const char *path)
+{
+	const struct source_file *built = &landmarks->profile->files[file];
+	AUTO(source_close) struct source_text *text = NULL;
+	error_free(source_open_from(landmarks->overlay, path, &text));
+	if (!text)
+		return false;
+	if (built->md5 && *built->md5)
+		return !source_has_changed(text, built);
+	if (!landmarks->of_file)
+		find_landmarks(landmarks);
+	return fits_landmarks(landmarks->of_file[file], text);
+}
+
+/* A profile keeps whole seconds, but a build can take less. */
+static bool predates_build(const struct profile *profile, const struct source_file *file)
+{
+	struct stat source, object;
+	if (stat(file->path, &source) != 0 || source.st_mtime > file->built_at)
+		return false;
+	if (source.st_mtime < file->built_at)
+		return true;
+	FOR_EACH(each, profile->objects)
+		if (stat(each->path, &object) == 0 && object.st_mtime == source.st_mtime &&
+		    object.st_mtim.tv_nsec >= source.st_mtim.tv_nsec)
+			return true;
+	return false;
+}
+
+void content_take_checksums(struct profile *profile)
+{
+	FOR_EACH(file, profile->files) {
+		if (file->md5 || file->path[0] != '/' || path_is_system(file->path) ||
+		    !predates_build(profile, file))
+			continue;
+		AUTO(source_close) struct source_text *text = NULL;
+		error_free(source_open(file->path, &text));
+		if (text)
+			file->md5 = profile_string(profile, source_checksum(text).text);
+	}
+}
