@@ -9,6 +9,7 @@ class Source:
     """Summed over all tests, as lcov does before it checks."""
     lines: Counter = field(default_factory=Counter)
     branches: Counter = field(default_factory=Counter)  # By line.
+    arms: dict = field(default_factory=dict)  # The first count of each.
     starts: dict = field(default_factory=dict)  # By function.
     calls: Counter = field(default_factory=Counter)
 
@@ -25,6 +26,10 @@ def read_sources(text):
         elif kind == "DA":
             source.lines[int(fields[0])] += int(fields[1])
         elif kind == "BRDA":
+            arm = tuple(fields[:3])
+            assert fields[3] in ("-", "0") or source.arms.get(arm) != "0", "2.5 cannot add to 0"
+            if fields[3] != "-" and source.arms.get(arm, "0") == "0":
+                source.arms[arm] = fields[3]
             source.branches[int(fields[0])] += int(fields[3].replace("-", "0"))
         elif kind == "FN":
             line, name = fields

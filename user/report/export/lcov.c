@@ -52,13 +52,14 @@ static void write_functions(const struct lcov_records *records, FILE *out)
 	fprintf(out, "FNF:%" PRIu64 "\nFNH:%" PRIu64 "\n", ratio.total, ratio.reached);
 }
 
+/* genhtml 2.5 fails when it adds one test's count to another's 0, so "-" stands for that too. */
 static void write_branches(const struct lcov_records *records, FILE *out)
 {
 	struct ratio ratio = { 0 };
 	FOR_EACH(branch, records->branches) {
 		const struct lcov_line *line = &records->lines[branch->line];
 		fprintf(out, "BRDA:%u,%u,%u,", line->number, branch->group, branch->index);
-		if (line->share || branch->share)
+		if (branch->share || (line->share && !branch->count))
 			fprintf(out, "%" PRIu64 "\n", branch->share);
 		else
 			fputs("-\n", out);
