@@ -254,13 +254,18 @@ static void keep_results(struct search *search)
 {
 	const struct profile *profile = search->profile;
 	size_t foreign_sources = 0;
+	AUTO(free) bool *has_run = xcalloc(arrlenu(profile->objects), sizeof(*has_run));
+	FOR_EACH(proc, profile->procs)
+		if (proc->object != NO_INDEX && proc->calls)
+			has_run[proc->object] = true;
 	FOR_EACH(object, profile->objects) {
 		uint32_t index = object - profile->objects;
 		struct found_source found = { path_mapped(object->path, search->root,
 							  search->options->path_maps),
 					      !is_own_object(search, index) };
 		put_source(search->finder, object->path, found);
-		if (found.is_foreign)
+		/* A baseline has objects that hold only a library's templates. */
+		if (found.is_foreign && (has_run[index] || search->objects[index] != STANDING_TOOLCHAIN))
 			add_once(&search->finder->foreign, basename(object->path));
 	}
 	FOR_EACH(file, search->files) {
