@@ -157,3 +157,11 @@ def test_a_shell_offers_commands_and_values(complete):
 def test_a_shell_leaves_the_programs_options_alone(complete):
     assert "--static" in complete("covtrace -o out --st")
     assert "--static" not in complete("covtrace -o out ./program --st")
+
+
+def test_the_build_passes_over_a_bpftool_that_does_not_work(tmp_path):
+    (tmp_path / "bpftool").write_text("#!/bin/sh\necho 'not found for this kernel' >&2; exit 2\n")
+    (tmp_path / "bpftool").chmod(0o755)
+    planned = run("make", "-n", f"BUILD={tmp_path}", f"{tmp_path}/gen/covtrace.skel.h", cwd=ROOT,
+                  env={"PATH": f"{tmp_path}:{os.environ['PATH']}"}).stdout
+    assert re.search(r"^/usr/\S+/bpftool gen skeleton", planned, re.M)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import COVTRACE
-from harness.processes import ANY, WITH_LEAST_PRIVILEGE, run, wait_until
+from harness.processes import ANY, WITH_LEAST_PRIVILEGE, WITHOUT_PRIVILEGE, run, wait_until
 from harness.profiles import Profile
 
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
@@ -132,3 +132,10 @@ class TestPlantedOutput:
         wait_until((tmp_path / "moved/Deep.data").exists, "the snapshot")
         service.finish()
         assert written("moved/Deep.data").hits("shutdown") == 1
+
+
+def test_root_without_the_capabilities_is_told_which(kernel, cannot_run):
+    if os.geteuid() != 0:
+        cannot_run("it is about root")
+    shown = run(*WITHOUT_PRIVILEGE, COVTRACE, "doctor", status=ANY).stdout
+    assert "root lacks CAP_BPF or CAP_PERFMON" in shown and "run as root" not in shown

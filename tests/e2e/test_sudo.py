@@ -135,3 +135,7 @@ def test_settings_are_read_as_the_user(sudo, folder):
     (folder / "covtrace.cfg").write_text("static\n")
     (folder / "covtrace.cfg").chmod(0o600)
     assert "covtrace.cfg: Permission denied" in sudo("./callers", status=125).stderr
+
+
+def test_a_program_that_sudos_path_lacks_suggests_keeping_the_users(sudo):
+    assert 'sudo -E env "PATH=$PATH"' in sudo("absent-runner", status=127).stderr

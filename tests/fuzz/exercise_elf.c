@@ -1,5 +1,6 @@
 #include "exercise.h"
 
+#include "baseline/relocatable.h"
 #include "binary/elf_summary.h"
 #include "promote/unpatch.h"
 #include "sourcemap/describe.h"
@@ -103,6 +104,11 @@ static enum counting counting_of(const uint8_t *bytes)
 bool exercise_elf(const uint8_t *bytes, size_t size)
 {
 	static const char path[] = "/nonexistent/a.out";
+	if (is_relocatable(bytes, size)) {
+		AUTO(arrfree) uint8_t *linked = NULL;
+		AUTO(error_free) struct error *failure = relocatable_link(bytes, size, &linked);
+		return !failure && exercise_elf(linked, arrlenu(linked));
+	}
 	int fd = memfd_create("a.out", MFD_CLOEXEC);
 	if (write(fd, bytes, size) != (ssize_t)size)
 		abort();
@@ -112,6 +118,7 @@ bool exercise_elf(const uint8_t *bytes, size_t size)
 	AUTO(error_free) struct error *error = image_open_fd(fd, path, &image);
 	if (error)
 		return false;
+	strings_free(image_main_sources(image));
 	AUTO(program_free) struct program *program = program_build(image, &(struct selection){ 0 });
 	if (!program->graphs)
 		return true;

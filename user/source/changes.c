@@ -148,7 +148,8 @@ static struct error *read_untracked(struct reader *reader)
 		    &names));
 	for (char *name = (char *)names; *name; name += strlen(name) + 1) {
 		AUTO(free) char *path = path_absolute(name, reader->top);
-		if (name[strlen(name) - 1] == '/' || path_is_in_build_folder(path, reader->top))
+		if (name[strlen(name) - 1] == '/' || path_is_in_build_folder(path, reader->top) ||
+		    path_is_toolchain(path, reader->top))
 			continue;
 		struct file_change file = { .path = TAKE(path),
 					    .repository = xstrdup(reader->top) };

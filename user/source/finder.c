@@ -265,7 +265,8 @@ static void keep_results(struct search *search)
 					      !is_own_object(search, index) };
 		put_source(search->finder, object->path, found);
 		/* A baseline has objects that hold only a library's templates. */
-		if (found.is_foreign && (has_run[index] || search->objects[index] != STANDING_TOOLCHAIN))
+		if (found.is_foreign &&
+		    (has_run[index] || search->objects[index] != STANDING_TOOLCHAIN))
 			add_once(&search->finder->foreign, basename(object->path));
 	}
 	FOR_EACH(file, search->files) {

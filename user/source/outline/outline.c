@@ -1,5 +1,6 @@
 #include "source/outline/outline.h"
 
+#include "base/text.h"
 #include "source/syntax/reader.h"
 
 #include <string.h>
@@ -60,6 +61,21 @@ static void add_function(struct outline *outline, const struct source_function *
 	}
 }
 
+/* The reader leaves out a function that has an #include in it, so each after the first body goes.
+ */
+static void blank_late_includes(struct source_text *text)
+{
+	char *start = (char *)text->bytes;
+	char *body = start ? strstr(start, ")\n{") ?: strstr(start, ")\r\n{") : NULL;
+	char *other = start ? strstr(start, ") {") : NULL;
+	if (!body || (other && other < body))
+		body = other;
+	for (char *at = body; at && (at = strchr(at + 1, '#'));)
+		if (strchr("\n\t ", at[-1]) &&
+		    text_starts_with(at + 1 + strspn(at + 1, " \t"), "include"))
+			memset(at, ' ', strcspn(at, "\r\n"));
+}
+
 static bool read_syntax(struct outline *outline, const char *path, const struct source_text *source,
 			const uint32_t *code_lines, struct source_text *lines)
 {
@@ -68,7 +84,9 @@ static bool read_syntax(struct outline *outline, const char *path, const struct 
 	FOR_EACH(line, code_lines)
 		arrput(build, *line);
 	syntax_reader_expect(reader, path, build);
-	const struct source_overlay overlay[] = { { (char *)path, *source }, { 0 } };
+	AUTO(source_close) struct source_text *text = source_copy(source);
+	blank_late_includes(text);
+	const struct source_overlay overlay[] = { { (char *)path, *text }, { 0 } };
 	syntax_reader_overlay(reader, overlay);
 	const struct syntax *syntax;
 	AUTO(error_free) struct error *error = syntax_read(reader, path, &syntax);
