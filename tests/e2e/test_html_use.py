@@ -104,7 +104,7 @@ def test_the_flame_graph_falls_back_to_calls(build, record_auto, show):
     assert profile.json["contexts"][0]["events"]["page-faults"] > 0
     page = show(profile.path, view="flame")
     assert page.texts(".frame span") == ["all", "outside"]
-    assert page.texts(".frame small")[1] == f"{profile.calls('outside')} (100.0%)"
+    assert page.texts(".frame small")[1] == "100 (100.0%)"  # Twice in each of 50 rounds.
     assert "shows calls" in page.texts(".notice")[0]
 
 

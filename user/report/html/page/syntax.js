@@ -66,9 +66,11 @@ function marked(text, start, end, marks) {
  * @param {Span[]} marks In order, and apart from each other.
  */
 export function highlight(text, inComment, marks) {
-	const parts = [];
-	let done = 0;
-	for (const { start, end, kind } of tokensOf(text, inComment)) {
+	let done = text.search(/[^ ]|$/);
+	/** @type {(string | HTMLElement)[]} */
+	const parts = [element("span", "indent", marked(text, 0, done, marks))];
+	for (const { end, kind, ...token } of tokensOf(text, inComment)) {
+		const start = Math.max(token.start, done);
 		parts.push(...marked(text, done, start, marks), element("span", kind, marked(text, start, end, marks)));
 		done = end;
 	}
