@@ -5,6 +5,9 @@
 #include "threads.h"
 #include "x86_64.h"
 
+/* After the maps, which it uses. */
+#include "sample_ring.h"
+
 #include <linux/bpf_perf_event.h>
 
 static __always_inline __u32 promoted_context(const struct thread_state *thread)
@@ -24,6 +27,13 @@ static __always_inline __u64 call_in_progress(const struct thread_flow *flow, __
 	return has_returned ? flow->tail.outer_call : flow->open_call;
 }
 
+/* 0 unless the PMU has named the very instruction, and that is in the process. */
+static __always_inline __u64 exact_ip(const struct bpf_perf_event_data *overflow)
+{
+	__u64 ip = REGS_PC(&overflow->regs);
+	return REGS_HAVE_EXACT_PC(&overflow->regs) && (__s64)ip > 0 ? ip : 0;
+}
+
 static __always_inline int take_sample(struct bpf_perf_event_data *overflow, __u32 event)
 {
 	__sync_fetch_and_add(&totals.sampled[event], overflow->sample_period);
@@ -36,6 +46,7 @@ static __always_inline int take_sample(struct bpf_perf_event_data *overflow, __u
 	int is_stepping = REGS_ARE_STEPPING(&regs);
 	struct sample sample = {
 		.ip = is_stepping ? thread->flow.last_ip : REGS_PC(&regs),
+		.exact_ip = is_stepping ? 0 : exact_ip(overflow),
 		.period = overflow->sample_period,
 		.open_call = call_in_progress(&thread->flow, REGS_SP(&regs)),
 		.task = current_task_id(),
@@ -46,7 +57,6 @@ static __always_inline int take_sample(struct bpf_perf_event_data *overflow, __u
 		.is_near_probe =
 			is_stepping || REGS_PC(&regs) - thread->flow.last_ip <= LONGEST_INSN,
 	};
-	if (bpf_ringbuf_output(&samples, &sample, sizeof(sample), BPF_RB_NO_WAKEUP))
-		__sync_fetch_and_add(&totals.lost_samples, 1);
+	ring_put(&sample);
 	return 0;
 }

@@ -12,6 +12,8 @@
 #define REGS_SP(regs) ((regs)->rsp)
 #define REGS_ARE_IN_SYSCALL(regs) ((__s64)(regs)->orig_rax >= 0)
 #define REGS_ARE_STEPPING(regs) ((regs)->eflags & 0x100)
+/* In a perf sample, the kernel sets this reserved flag if the address has no skid. */
+#define REGS_HAVE_EXACT_PC(regs) ((regs)->eflags & 0x8)
 
 /* The arguments of a function, as the runtime passes a request. */
 #define REGS_ARG0(regs) ((regs)->rdi)

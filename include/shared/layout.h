@@ -272,11 +272,12 @@ struct totals {
 	__u64 contexts;
 	__u64 links;
 	__u64 counter_lines;
-	__u64 threads;	   /* States handed out. */
-	__u64 overflows;   /* Contexts refused for lack of memory. */
-	__u64 lost_frames; /* Frames that ran with no record of their beginning. */
-	__u64 lost_hits;   /* Nothing could be recorded, not even the procedure. */
-	__u64 lost_samples;
+	__u64 threads;		   /* States handed out. */
+	__u64 overflows;	   /* Contexts refused for lack of memory. */
+	__u64 lost_frames;	   /* Frames that ran with no record of their beginning. */
+	__u64 lost_hits;	   /* Nothing could be recorded, not even the procedure. */
+	__u64 lost_samples;	   /* The ring was full. */
+	__u64 collided_samples;	   /* Other CPUs kept its lock. */
 	__u64 sampled[MAX_EVENTS]; /* The sum of the periods, also while paused. */
 };
 
@@ -293,7 +294,8 @@ struct settings {
 };
 
 struct sample {
-	__u64 ip; /* In the process, also if the kernel was running. */
+	__u64 ip;	/* In the process, also if the kernel was running. */
+	__u64 exact_ip; /* What caused it, a little earlier, if the PMU tells; otherwise 0. */
 	__u64 period;
 	__u64 open_call;
 	__u32 task;

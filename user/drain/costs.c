@@ -31,7 +31,12 @@ static void warn_of_gaps(const struct perf_event *event, uint64_t sampled, struc
 		NOTICEABLE_PERIODS = 200
 	};
 	struct perf_totals totals = perf_event_totals(event);
-	if (totals.time_running < totals.time_enabled - totals.time_enabled / 100)
+	if (event->missing_on)
+		profile_warn(profile,
+			     "the cores of %s do not count %s, so what ran there has none of it; "
+			     "keep the program off them with taskset",
+			     event->missing_on, event->name);
+	else if (totals.time_running < totals.time_enabled - totals.time_enabled / 100)
 		profile_warn(profile,
 			     "%s was multiplexed, and ran for %.0f%% of the time; its costs are "
 			     "not scaled up",
@@ -68,6 +73,12 @@ static void describe_events(const struct observations *observed, struct profile 
 		profile_warn(profile,
 			     "%llu samples were lost, as they came too fast; use a longer period",
 			     totals->lost_samples);
+	if (totals->collided_samples)
+		profile_warn(
+			profile,
+			"%llu samples were lost, as other CPUs held the buffer's lock; this kernel "
+			"does not wait for it in a hardware event's interrupt",
+			totals->collided_samples);
 }
 
 void costs_add_samples(struct drainer *drainer)

@@ -1,12 +1,18 @@
+/*
+ * A hardware event is opened once for each PMU of the cores, since one that names no PMU counts on
+ * a hybrid CPU's P-cores alone. Each is asked for the most exact addresses that it will give.
+ */
 #include "linux/perf.h"
 
 #include "linux/features.h"
+#include "linux/pmu.h"
 #include "shared/layout.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -69,12 +75,22 @@ static const struct named_event {
 	SOFTWARE("cpu-migrations", CPU_MIGRATIONS, 1),
 };
 
-static int open_event(const struct perf_event *event, int tid, bool from_exec)
+/* No skid. Level 3 would also claim the one counter that has it, and so multiplex a second event.
+ */
+enum {
+	WANTED_PRECISION = 2
+};
+
+static int open_event(const struct perf_event *event, struct perf_source source, int tid,
+		      bool from_exec)
 {
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
-		.type = event->type,
-		.config = event->config,
+		.type = source.type,
+		.config = source.config,
+		.precise_ip = source.precise_ip,
+		/* Or precise samples would come in batches, long after their contexts have gone. */
+		.wakeup_events = source.precise_ip > 0,
 		.sample_period = event->period,
 		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
 		.disabled = true,
@@ -88,11 +104,56 @@ static int open_event(const struct perf_event *event, int tid, bool from_exec)
 	return (int)syscall(SYS_perf_event_open, &attr, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
+/* 0, or an errno. Lowers the source's precision until the event opens. */
+static int try_source(const struct perf_event *event, struct perf_source *source)
+{
+	for (;; source->precise_ip--) {
+		AUTO(close) int fd = open_event(event, *source, 0, false);
+		if (fd >= 0 || !source->precise_ip)
+			return fd < 0 ? errno : 0;
+	}
+}
+
+static struct perf_source source_on(const struct perf_event *event, const struct pmu *pmu,
+				    bool is_hybrid)
+{
+	struct perf_source source = { event->type, MIN(pmu->max_precise, WANTED_PRECISION),
+				      event->config };
+	if (is_hybrid && event->type == PERF_TYPE_RAW)
+		source.type = pmu->type;
+	else if (is_hybrid)
+		source.config |= (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT;
+	return source;
+}
+
+/* Finds the event's sources. 0 if it has any, or else an errno. */
+static int find_sources(struct perf_event *event)
+{
+	AUTO(arrfree) struct pmu *pmus = event->type == PERF_TYPE_SOFTWARE ? NULL : pmus_of_cores();
+	if (!pmus)
+		arrput(pmus, (struct pmu){ 0 });
+	int os_error = 0;
+	FOR_EACH(pmu, pmus) {
+		struct perf_source source = source_on(event, pmu, arrlenu(pmus) > 1);
+		int refusal = try_source(event, &source);
+		if (!refusal) {
+			arrput(event->sources, source);
+		} else if (!os_error) {
+			os_error = refusal;
+			event->missing_on = xstrdup(pmu->name);
+		}
+	}
+	return event->sources ? 0 : os_error;
+}
+
 /* 0, or an errno. */
 static int try_event(const struct perf_event *event)
 {
-	AUTO(close) int fd = open_event(event, 0, false);
-	return fd < 0 ? errno : 0;
+	struct perf_event trial = *event;
+	int os_error = find_sources(&trial);
+	arrfree(trial.sources);
+	free(trial.missing_on);
+	return os_error;
 }
 
 static bool find_event(const char *name, struct perf_event *event)
@@ -167,7 +228,7 @@ static struct error *add_event(const char *text, struct perf_event **events)
 	arrput(*events, event);
 	if (arrlenu(*events) > MAX_EVENTS)
 		return error_new("cannot sample more than %d events; leave some out", MAX_EVENTS);
-	int os_error = try_event(&event);
+	int os_error = find_sources(&arrlast(*events));
 	if (feature_is_denied(os_error))
 		return error_new("no permission to sample '%s'; " PERF_PERMIT, text);
 	if (feature_is_undecided(os_error))
@@ -197,17 +258,22 @@ void perf_events_free(struct perf_event *events)
 		FOR_EACH(fd, event->fds)
 			close(*fd);
 		arrfree(event->fds);
+		arrfree(event->sources);
+		free(event->missing_on);
 		free(event->name);
 	}
 	arrfree(events);
 }
 
-struct error *perf_event_open_on(struct perf_event *event, int tid, bool from_exec, int *fd)
+struct error *perf_event_open_on(struct perf_event *event, int tid, bool from_exec)
 {
-	*fd = open_event(event, tid, from_exec);
-	if (*fd < 0)
-		return errno == ESRCH ? NULL : error_from_errno("cannot sample '%s'", event->name);
-	arrput(event->fds, *fd);
+	FOR_EACH(source, event->sources) {
+		int fd = open_event(event, *source, tid, from_exec);
+		if (fd < 0)
+			return errno == ESRCH ? NULL
+					      : error_from_errno("cannot sample '%s'", event->name);
+		arrput(event->fds, fd);
+	}
 	return NULL;
 }
 
@@ -227,5 +293,7 @@ struct perf_totals perf_event_totals(const struct perf_event *event)
 		sum.time_enabled += one.time_enabled;
 		sum.time_running += one.time_running;
 	}
+	/* Every source is enabled all the time, and runs while the task is on its kind of core. */
+	sum.time_enabled /= MAX(arrlenu(event->sources), 1);
 	return sum;
 }

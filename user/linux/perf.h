@@ -9,6 +9,13 @@
 	"it needs root's CAP_SYS_ADMIN, or CAP_PERFMON and kernel.perf_event_paranoid at 2 or "    \
 	"less"
 
+/* An event as one PMU takes it. */
+struct perf_source {
+	uint32_t type;
+	uint32_t precise_ip;
+	uint64_t config;
+};
+
 struct perf_event {
 	char *name; /* Without its period. */
 	uint32_t type;
@@ -16,7 +23,9 @@ struct perf_event {
 	uint64_t period;
 	bool excludes_user;
 	bool excludes_kernel;
-	int *fds; /* One for each task that it was opened on. */
+	struct perf_source *sources; /* One; or on a hybrid CPU, one for each kind of core. */
+	char *missing_on; /* The PMU of a kind of core that does not count it, or NULL. */
+	int *fds;	  /* For each source, on each task that it was opened on. */
 };
 
 /*
@@ -31,9 +40,10 @@ int perf_try_clock(void);
 
 /*
  * Opens it, disabled, on the task and its descendants. With `from_exec`, the task's next exec
- * enables it. The event owns *fd, which is -1 if the task has been killed meanwhile.
+ * enables it. The new descriptors are added to `fds`; a task that has been killed meanwhile adds
+ * none.
  */
-struct error *perf_event_open_on(struct perf_event *event, int tid, bool from_exec, int *fd);
+struct error *perf_event_open_on(struct perf_event *event, int tid, bool from_exec);
 
 /* Whether its samples come from the very instruction, and not from an interrupt. */
 bool perf_event_is_precise(const struct perf_event *event);
@@ -41,7 +51,7 @@ bool perf_event_is_precise(const struct perf_event *event);
 struct perf_totals {
 	uint64_t count;
 	uint64_t time_enabled;
-	uint64_t time_running;
+	uint64_t time_running; /* On any kind of core. */
 };
 
 struct perf_totals perf_event_totals(const struct perf_event *event);

@@ -4,14 +4,17 @@
 #include "process/location.h"
 #include "process/tasks.h"
 
-/*
- * An interrupt waits for a slow instruction to finish, and then shows the address of the next. A
- * fault shows its own.
- */
+/* A fault shows its own address, and so does a PMU that gives exact ones. */
+static bool is_precise(const struct tracer *tracer, const struct sample *sample)
+{
+	return sample->ip == sample->exact_ip ||
+	       perf_event_is_precise(&tracer->observed.events[sample->event]);
+}
+
+/* An interrupt waits for a slow instruction to finish, and then shows the address of the next. */
 static bool is_late(const struct tracer *tracer, const struct sample *sample)
 {
-	return !sample->is_in_trap &&
-	       !perf_event_is_precise(&tracer->observed.events[sample->event]);
+	return !sample->is_in_trap && !is_precise(tracer, sample);
 }
 
 /* NULL unless the instruction that caused the sample is one of the program's. */
@@ -41,42 +44,60 @@ static bool is_own_work(const struct tracer *tracer, const struct sample *sample
 	if (plan_promotes(location->plan, location->function_index))
 		return is_late(tracer, sample) && block->follows_call &&
 		       block->vaddr == location->ip - location->bias;
-	if (perf_event_is_precise(&tracer->observed.events[sample->event]))
+	if (is_precise(tracer, sample))
 		return true;
 	/* An interrupt that a trap has held up arrives on either side of it. */
 	return !sample->is_in_trap && !sample->is_near_probe &&
 	       location->insn != block->first_insn && location->insn != block_last_index(block);
 }
 
-/* The context is 0 for covtrace's own work. */
-static struct cost_key attribute_sample(const struct tracer *tracer, const struct space *space,
-					const struct sample *sample)
+/*
+ * Fills in the key, whose context stays 0 for covtrace's own work. False if the address is in
+ * untraced code, or in a function that the sample's context does not show as running.
+ */
+static bool locate_sample(const struct tracer *tracer, const struct space *space,
+			  const struct sample *sample, struct cost_key *key)
 {
-	struct cost_key key = { .event = sample->event };
+	*key = (struct cost_key){ .event = sample->event };
 	const struct mapping *mapping = mapping_at(space, sample->ip);
 	struct code_location location = location_at(space, sample->ip);
 	if (space->runtime && sample->ip - space->runtime < runtime_size())
-		return key;
+		return true;
 	if (mapping && range_holds(mapping->copy, sample->ip)) {
 		const struct position *position = own_position(tracer, mapping, sample);
 		if (!position)
-			return key;
+			return true;
 		location = (struct code_location){ .plan = mapping->plan,
 						   .function_index = position->function_index,
 						   .insn = position->insn };
 	} else if (!location.plan) {
-		key.context = CALL_CONTEXT(sample->open_call);
-		key.site = CALL_SITE(sample->open_call);
-		return key;
+		key->context = CALL_CONTEXT(sample->open_call);
+		key->site = CALL_SITE(sample->open_call);
+		return false;
 	} else if (!is_own_work(tracer, sample, &location)) {
-		return key;
+		return true;
 	}
 	location.context = plan_promotes(location.plan, location.function_index)
 				   ? sample->promoted_context
 				   : sample->probed_context;
-	key.context = location_running_context(tracer, &location);
-	if (key.context)
-		key.vaddr = location_graph(&location)->insns[location.insn].vaddr;
+	key->context = location_running_context(tracer, &location);
+	if (key->context)
+		key->vaddr = location_graph(&location)->insns[location.insn].vaddr;
+	return key->context;
+}
+
+/*
+ * The context is read at the interrupt, which comes a little after an exact address. If the
+ * function has returned by then, only the interrupt's own address goes with that context.
+ */
+static struct cost_key attribute_sample(const struct tracer *tracer, const struct space *space,
+					const struct sample *sample)
+{
+	struct cost_key key;
+	struct sample exact = *sample;
+	exact.ip = sample->exact_ip;
+	if (!exact.ip || !locate_sample(tracer, space, &exact, &key))
+		locate_sample(tracer, space, sample, &key);
 	return key;
 }
 

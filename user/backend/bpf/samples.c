@@ -23,11 +23,13 @@ struct error *samples_attach(struct backend *backend, struct perf_event *events,
 			     bool from_exec)
 {
 	FOR_EACH(event, events) {
-		int fd, program = bpf_of(backend)->sample_programs[event - events];
-		TRY(perf_event_open_on(event, tid, from_exec, &fd));
-		if (fd >= 0 && (ioctl(fd, PERF_EVENT_IOC_SET_BPF, program) ||
-				(!from_exec && ioctl(fd, PERF_EVENT_IOC_ENABLE, 0))))
-			return error_from_errno("cannot sample '%s'", event->name);
+		int program = bpf_of(backend)->sample_programs[event - events];
+		size_t first = arrlenu(event->fds);
+		TRY(perf_event_open_on(event, tid, from_exec));
+		for (size_t i = first; i < arrlenu(event->fds); i++)
+			if (ioctl(event->fds[i], PERF_EVENT_IOC_SET_BPF, program) ||
+			    (!from_exec && ioctl(event->fds[i], PERF_EVENT_IOC_ENABLE, 0)))
+				return error_from_errno("cannot sample '%s'", event->name);
 	}
 	return NULL;
 }
