@@ -73,7 +73,7 @@ $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
 
-$(BUILD)/user/backend/bpf/maps.o: $(BUILD)/gen/covtrace.skel.h
+$(filter $(BUILD)/user/backend/bpf/%,$(OBJECTS)): $(BUILD)/gen/covtrace.skel.h
 $(BUILD)/user/backend/arena.o: $(BUILD)/gen/runtime.bin
 $(BUILD)/user/backend/arena.o: COMPILE_FLAGS += -Wa,-I$(BUILD)/gen
 

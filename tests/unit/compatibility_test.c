@@ -20,7 +20,7 @@ static struct proc example_proc(void)
 	};
 	for (size_t i = 0; i < COUNT_OF(points); i++)
 		arrput(proc.points, points[i]);
-	arrput(proc.scopes, ((struct scope){ "_Z4stepv", 1, 2, body }));
+	arrput(proc.scopes, ((struct scope){ "_Z4stepv", 1, 2, .call = body }));
 	arrput(proc.rows, ((struct row){ 0x1000, 0, body }));
 	arrput(proc.rows, ((struct row){ 0x1014, 4, inlined }));
 	arrput(proc.sites, ((struct call_site){ CALL_DIRECT, 1, 0x1018, .place = inlined }));

@@ -118,7 +118,9 @@ static struct profile *with_scopes(uint32_t count, bool are_nested, int name_siz
 {
 	struct profile *profile = profile_new("", COVERAGE_NONE);
 	AUTO(free) char *text = xasprintf("%0*d", name_size, 0);
-	struct scope scope = { profile_string(profile, text), NO_INDEX, 0, NO_PLACE };
+	struct scope scope = { .name = profile_string(profile, text),
+			       .file = NO_INDEX,
+			       .call = NO_PLACE };
 	struct proc proc = { .name = "f", .object = NO_INDEX, .file = NO_INDEX };
 	for (uint32_t i = 0; i < count; i++) {
 		arrput(proc.scopes, scope);

@@ -56,7 +56,7 @@ static void add_arms(struct proc *proc, struct place place, uint64_t not_taken, 
 
 static uint32_t add_inlined(struct proc *proc, const char *name, uint32_t line, struct place call)
 {
-	arrput(proc->scopes, ((struct scope){ name, 0, line, call }));
+	arrput(proc->scopes, ((struct scope){ .name = name, .line = line, .call = call }));
 	return arrlenu(proc->scopes) - 1;
 }
 

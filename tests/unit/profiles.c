@@ -70,7 +70,7 @@ static void add_proc(struct profile *profile, unsigned seed, bool has_points)
 	proc.exported = random_below(&seed, 2);
 	for (uint32_t i = random_below(&seed, 3); i > 0; i--) {
 		struct scope scope = { numbered(profile, "inlined", i), 0, i,
-				       random_place(&seed, &proc) };
+				       .call = random_place(&seed, &proc) };
 		arrput(proc.scopes, scope);
 	}
 	for (uint32_t i = 0; i < 3; i++) {

@@ -405,7 +405,8 @@ static struct error *select_under(struct sketch *sketch, const char *function)
 static struct context *add_inlined_call(struct profile *profile)
 {
 	struct proc *f = add_proc(profile, "f");
-	arrput(f->scopes, ((struct scope){ profile_string(profile, "g"), 0, 2, at(11) }));
+	arrput(f->scopes,
+	       ((struct scope){ .name = profile_string(profile, "g"), .line = 2, .call = at(11) }));
 	add_point(f, POINT_BLOCK, at(11));
 	add_point(f, POINT_BLOCK, (struct place){ 0, 3, 0 });
 	uint32_t context = call(profile, ROOT_CONTEXT, 5);
@@ -439,7 +440,7 @@ static void a_split_function_is_called_once(void **state)
 	struct sketch *sketch = *state;
 	add_inlined_call(sketch->profile);
 	struct proc *f = &sketch->profile->procs[1];
-	f->scopes[0] = (struct scope){ f->name, 0, f->line, at(f->line) };
+	f->scopes[0] = (struct scope){ .name = f->name, .line = f->line, .call = at(f->line) };
 	f->sites[0].place.scope = 0;
 	add_proc(sketch->profile, "h");
 	call(sketch->profile, 1, 2);

@@ -107,12 +107,12 @@ static bool is_of_project(const struct gatherer *gatherer, const struct image *i
 /* Build folders keep the objects of earlier days, whose lines would be counted as missed. */
 static struct error *check_age(const struct profile *part, const char *path)
 {
-	AUTO(landmarks_free) struct landmarks *landmarks = landmarks_new(part, NULL);
+	AUTO(signposts_free) struct signposts *signposts = signposts_new(part, NULL);
 	FOR_EACH(file, part->files) {
 		struct stat status;
 		if (file->path[0] == '/' && !path_is_system(file->path) &&
 		    stat(file->path, &status) == 0 && status.st_mtime > file->built_at &&
-		    !content_fits(landmarks, file - part->files, file->path))
+		    !content_fits(signposts, file - part->files, file->path))
 			return error_new("%s is older than %s; build it again", path, file->path);
 	}
 	return NULL;

@@ -132,6 +132,38 @@ static int compare_sequences(const void *a, const void *b)
 		       : COMPARE(left->first_row, right->first_row);
 }
 
+static uint64_t place_key(const struct declaration *function)
+{
+	return (uint64_t)function->file << 32 | function->line;
+}
+
+/* Until now the list has had every definition that no function of the image belongs to. */
+static void keep_dropped(struct debug_info *debug_info)
+{
+	struct {
+		uint64_t key;
+	} *seen = NULL, entry;
+	FOR_EACH(function, debug_info->functions) {
+		entry.key = place_key(&function->function);
+		hmputs(seen, entry);
+		FOR_EACH(copy, function->copies) {
+			entry.key = place_key(&copy->function);
+			hmputs(seen, entry);
+		}
+	}
+	size_t kept = 0;
+	FOR_EACH(function, debug_info->dropped) {
+		entry.key = place_key(function);
+		if (function->line && function->file != NO_INDEX && !function->is_artificial &&
+		    hmgeti(seen, entry.key) < 0) {
+			debug_info->dropped[kept++] = *function;
+			hmputs(seen, entry);
+		}
+	}
+	arrtruncate(debug_info->dropped, kept);
+	hmfree(seen);
+}
+
 struct debug_info *debug_info_read(const struct image *image)
 {
 	struct debug_info *debug_info = xcalloc(1, sizeof(*debug_info));
@@ -142,6 +174,7 @@ struct debug_info *debug_info_read(const struct image *image)
 		read_units(image, debug_info);
 	/* Each unit that had a copy of an inline function describes the one that was kept. */
 	DROP_OVERLAPS(debug_info->sequences, compare_sequences);
+	keep_dropped(debug_info);
 	return debug_info;
 }
 
@@ -159,6 +192,7 @@ void debug_info_free(struct debug_info *debug_info)
 	arrfree(debug_info->rows);
 	arrfree(debug_info->sequences);
 	arrfree(debug_info->functions);
+	arrfree(debug_info->dropped);
 	arrfree(debug_info->ranges);
 	strings_free(debug_info->warnings);
 	free(debug_info);

@@ -12,8 +12,11 @@ struct source_path {
 struct line_row {
 	uint64_t vaddr;
 	uint32_t file; /* In the source's paths, or NO_INDEX. */
-	uint32_t line : 31;
-	uint32_t is_stmt : 1;
+	uint32_t line;
+	uint16_t column; /* 0 if it is unknown. */
+	bool is_stmt;
+	/* Rows with is_stmt say where statements begin, apart from where their instructions are. */
+	bool unit_marks_statements;
 };
 
 /* The rows of one stretch of code. */
@@ -26,7 +29,8 @@ struct line_sequence {
 struct declaration {
 	const char *name; /* Mangled, where there is such a name. */
 	uint32_t file;
-	uint32_t line; /* 0 if it is unknown. */
+	uint32_t line;	    /* 0 if it is unknown. */
+	bool is_artificial; /* The compiler wrote it. gcc says so of lambdas too. */
 };
 
 struct inlined_copy {
@@ -34,6 +38,7 @@ struct inlined_copy {
 	uint32_t parent; /* An earlier copy, or NO_INDEX. */
 	uint32_t call_file;
 	uint32_t call_line;
+	uint16_t call_column;
 	uint32_t entry_view; /* How many rows at `entry` come before the copy begins. */
 	uint64_t entry;
 	size_t first_range; /* In the source's ranges. They cover the copies within it too. */
@@ -51,6 +56,7 @@ struct debug_info {
 	struct line_row *rows;
 	struct line_sequence *sequences;   /* By address; they do not overlap. */
 	struct function_source *functions; /* One for each of the image's. */
+	struct declaration *dropped;	   /* Functions that have no code and no inlined copy. */
 	struct range *ranges;
 	char **warnings;
 };

@@ -71,6 +71,7 @@ static struct declaration read_declaration(const struct walker *walker, Dwarf_Di
 	struct declaration declaration = { .name = name ? name : "(unnamed)" };
 	declaration.file = file_of(walker, dwarf_attr_integrate(die, DW_AT_decl_file, &attribute));
 	declaration.line = number_of(dwarf_attr_integrate(die, DW_AT_decl_line, &attribute));
+	declaration.is_artificial = dwarf_hasattr_integrate(die, DW_AT_artificial);
 	return declaration;
 }
 
@@ -110,6 +111,7 @@ static uint32_t add_copy(const struct walker *walker, Dwarf_Die *die, struct nes
 				     .first_range = arrlenu(debug_info->ranges) };
 	copy.call_file = file_of(walker, dwarf_attr(die, DW_AT_call_file, &attribute));
 	copy.call_line = number_of(dwarf_attr(die, DW_AT_call_line, &attribute));
+	copy.call_column = number_of(dwarf_attr(die, DW_AT_call_column, &attribute));
 	copy.entry_view = number_of(dwarf_attr(die, DW_AT_GNU_entry_view, &attribute));
 	nest.function->has_views |= dwarf_hasattr(die, DW_AT_GNU_entry_view);
 	Dwarf_Addr base;
@@ -132,6 +134,8 @@ static bool enter(const struct walker *walker, Dwarf_Die *die, struct nest *nest
 			return false;
 		nest->function = claim_function(walker, die);
 		nest->copy = NO_INDEX;
+		if (!nest->function && !dwarf_hasattr(die, DW_AT_declaration))
+			arrput(walker->unit->debug_info->dropped, read_declaration(walker, die));
 		return true;
 	case DW_TAG_inlined_subroutine:
 		if (nest->function)

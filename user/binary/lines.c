@@ -23,6 +23,7 @@ struct registers {
 	uint64_t vaddr;
 	uint64_t file;
 	uint64_t line;
+	uint64_t column;
 	bool is_stmt;
 	bool has_address;
 	bool is_live; /* The sequence starts in the code; one that was discarded starts at 0. */
@@ -179,6 +180,7 @@ static void add_row(const struct table *table, const struct registers *state)
 		.vaddr = state->vaddr,
 		.file = unit_path(table->unit, state->file),
 		.line = state->line <= INT32_MAX ? state->line : 0,
+		.column = state->column <= UINT16_MAX ? state->column : 0,
 		.is_stmt = state->is_stmt,
 	};
 	arrput(debug_info->rows, row);
@@ -238,6 +240,9 @@ static void run_standard(const struct table *table, struct registers *state, uin
 	case DW_LNS_set_file:
 		state->file = bytes_uleb(program);
 		break;
+	case DW_LNS_set_column:
+		state->column = bytes_uleb(program);
+		break;
 	case DW_LNS_negate_stmt:
 		state->is_stmt = !state->is_stmt;
 		break;
@@ -253,6 +258,23 @@ static void run_standard(const struct table *table, struct registers *state, uin
 	}
 }
 
+/*
+ * An optimising gcc gives each statement a row of its own, and its first instruction another, at
+ * the same address and without is_stmt. No other table has more than a stray pair of that kind.
+ */
+static void note_statement_marks(struct line_row *rows, size_t first)
+{
+	enum {
+		ROWS_PER_PAIR = 32
+	};
+	size_t pairs = 0, count = arrlenu(rows);
+	for (size_t i = first + 1; i < count; i++)
+		pairs += rows[i].vaddr == rows[i - 1].vaddr && rows[i - 1].is_stmt &&
+			 !rows[i].is_stmt && rows[i].line;
+	for (size_t i = first; i < count; i++)
+		rows[i].unit_marks_statements = pairs * ROWS_PER_PAIR >= count - first;
+}
+
 bool unit_read_lines(struct unit *unit, uint64_t offset)
 {
 	struct table table = { .unit = unit };
@@ -265,6 +287,7 @@ bool unit_read_lines(struct unit *unit, uint64_t offset)
 		return false;
 	}
 	struct registers state = start_sequence(&table);
+	size_t first_row = state.first_row;
 	while (program.left) {
 		uint8_t opcode = bytes_unsigned(&program, 1);
 		if (opcode < table.opcode_base) {
@@ -275,5 +298,6 @@ bool unit_read_lines(struct unit *unit, uint64_t offset)
 		state.line += table.line_base + (opcode - table.opcode_base) % table.line_range;
 		add_row(&table, &state);
 	}
+	note_statement_marks(unit->debug_info->rows, first_row);
 	return !program.failed;
 }

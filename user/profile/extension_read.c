@@ -317,6 +317,91 @@ static void read_crashes(struct reader *reader)
 	}
 }
 
+static void read_landmark(struct reader *reader, struct proc *proc, struct landmark *last)
+{
+	unsigned flags = cursor_num(reader->in, UINT32_MAX);
+	last->kind = flags & LANDMARK_KIND_MASK;
+	if (last->kind > LANDMARK_SELECT)
+		cursor_fail(reader->in, "a landmark is of an unknown kind");
+	last->offset += cursor_num(reader->in, UINT32_MAX);
+	if (flags & LANDMARK_MOVES) {
+		last->place.file = read_file(reader);
+		last->place.scope = read_optional_index(reader, arrlenu(proc->scopes));
+	}
+	last->place.line += cursor_signed(reader->in);
+	last->column = cursor_num(reader->in, UINT16_MAX);
+	arrput(proc->evidence.landmarks, *last);
+}
+
+static void read_block(struct reader *reader, struct proc *proc, uint32_t point,
+		       struct landmark *last)
+{
+	struct evidence *evidence = &proc->evidence;
+	unsigned flags = cursor_num(reader->in, UINT32_MAX);
+	struct code_block block = { .point = point,
+				    .next = NO_INDEX,
+				    .first_landmark = arrlenu(evidence->landmarks),
+				    .end = flags & BLOCK_END_MASK,
+				    .is_landing_pad = flags & BLOCK_LANDING_PAD,
+				    .is_label = flags & BLOCK_LABEL };
+	if (block.end > BLOCK_JUMPS_TO_LABEL)
+		cursor_fail(reader->in, "a block ends in an unknown way");
+	if (block.end == BLOCK_GOES_ON || block.end == BLOCK_CALLS)
+		block.next = arrlenu(evidence->blocks) + cursor_signed(reader->in);
+	last->offset = 0;
+	FOR_COUNTED(reader)
+		read_landmark(reader, proc, last);
+	block.landmark_count = arrlenu(evidence->landmarks) - block.first_landmark;
+	arrput(evidence->blocks, block);
+}
+
+static void read_blocks(struct reader *reader, struct proc *proc)
+{
+	struct landmark last = { .place = NO_PLACE };
+	for (uint32_t i = 0; i < arrlenu(proc->points) && !reader->in->problem; i++)
+		if (proc->points[i].kind == POINT_BLOCK)
+			read_block(reader, proc, i, &last);
+	FOR_EACH(block, proc->evidence.blocks)
+		if ((block->end == BLOCK_GOES_ON || block->end == BLOCK_CALLS) &&
+		    block->next >= arrlenu(proc->evidence.blocks))
+			cursor_fail(reader->in, "a block leads to no block");
+}
+
+static void read_evidence(struct reader *reader)
+{
+	uint32_t index, earliest = 0;
+	while (cursor_left(reader->in) &&
+	       read_index(reader, arrlenu(reader->profile->procs), &index)) {
+		struct proc *proc = &reader->profile->procs[index];
+		if (index < earliest)
+			return cursor_fail(reader->in, "the evidence is out of order");
+		earliest = index + 1;
+		unsigned flags = cursor_num(reader->in, UINT32_MAX);
+		proc->is_artificial = flags & EVIDENCE_ARTIFICIAL;
+		proc->evidence.marks_statements = flags & EVIDENCE_MARKS_STATEMENTS;
+		proc->evidence.is_whole_object = flags & EVIDENCE_WHOLE_OBJECT;
+		FOR_COUNTED(reader)
+			arrput(proc->evidence.aliases, read_name(reader));
+		FOR_EACH(scope, proc->scopes) {
+			uint32_t number = cursor_num(reader->in, 2 * UINT16_MAX + 1);
+			scope->call_column = number / 2;
+			scope->is_artificial = number % 2;
+		}
+		read_blocks(reader, proc);
+	}
+}
+
+static void read_dropped(struct reader *reader)
+{
+	while (cursor_left(reader->in)) {
+		struct dropped_function function = { .name = read_name(reader) };
+		if (!read_index(reader, arrlenu(reader->profile->files), &function.file))
+			return;
+		function.line = cursor_num(reader->in, UINT32_MAX);
+		arrput(reader->profile->dropped, function);
+	}
+}
+
 static void read_named(struct reader *reader)
 {
 	struct object *objects = reader->profile->objects;
@@ -341,6 +426,8 @@ static const struct {
 	[SECTION_CRASHES] = { "crashes", read_crashes },
 	[SECTION_UNTRACED] = { "untraced", read_untraced },
 	[SECTION_DEPTHS] = { "depths", read_depths },
+	[SECTION_EVIDENCE] = { "evidence", read_evidence },
+	[SECTION_DROPPED] = { "dropped", read_dropped },
 	[SECTION_NAMED] = { "named", read_named },
 };
 

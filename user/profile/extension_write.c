@@ -257,6 +257,67 @@ static void put_crashes(struct writer *writer)
 	}
 }
 
+static void put_landmark(struct writer *writer, const struct landmark *landmark,
+			 struct landmark *last)
+{
+	bool moves = landmark->place.file != last->place.file ||
+		     landmark->place.scope != last->place.scope;
+	put_num(writer->out, landmark->kind | (moves ? LANDMARK_MOVES : 0));
+	put_num(writer->out, landmark->offset - last->offset);
+	if (moves) {
+		put_index(writer, landmark->place.file);
+		put_index(writer, landmark->place.scope);
+	}
+	put_signed(writer->out, (uint64_t)landmark->place.line - last->place.line);
+	put_num(writer->out, landmark->column);
+	*last = *landmark;
+}
+
+static void put_blocks(struct writer *writer, const struct evidence *evidence)
+{
+	struct landmark last = { .place = NO_PLACE };
+	FOR_EACH(block, evidence->blocks) {
+		put_num(writer->out, block->end | (block->is_landing_pad ? BLOCK_LANDING_PAD : 0) |
+					     (block->is_label ? BLOCK_LABEL : 0));
+		if (block->end == BLOCK_GOES_ON || block->end == BLOCK_CALLS)
+			put_signed(writer->out, (uint64_t)block->next - (block - evidence->blocks));
+		put_num(writer->out, block->landmark_count);
+		last.offset = 0;
+		for (uint32_t i = 0; i < block->landmark_count; i++)
+			put_landmark(writer, &evidence->landmarks[block->first_landmark + i],
+				     &last);
+	}
+}
+
+static void put_evidence(struct writer *writer)
+{
+	FOR_EACH(proc, writer->profile->procs) {
+		const struct evidence *evidence = &proc->evidence;
+		if (!evidence->blocks)
+			continue;
+		put_num(writer->out, proc - writer->profile->procs);
+		put_num(writer->out,
+			(proc->is_artificial ? EVIDENCE_ARTIFICIAL : 0) |
+				(evidence->is_whole_object ? EVIDENCE_WHOLE_OBJECT : 0) |
+				(evidence->marks_statements ? EVIDENCE_MARKS_STATEMENTS : 0));
+		put_num(writer->out, arrlenu(evidence->aliases));
+		FOR_EACH(alias, evidence->aliases)
+			put_name(writer, *alias);
+		FOR_EACH(scope, proc->scopes)
+			put_num(writer->out, 2 * scope->call_column + scope->is_artificial);
+		put_blocks(writer, evidence);
+	}
+}
+
+static void put_dropped(struct writer *writer)
+{
+	FOR_EACH(function, writer->profile->dropped) {
+		put_name(writer, function->name);
+		put_num(writer->out, function->file);
+		put_num(writer->out, function->line);
+	}
+}
+
 static void put_named(struct writer *writer)
 {
 	FOR_EACH(object, writer->profile->objects)
@@ -271,6 +332,7 @@ static void (*const section_writers[SECTION_LIMIT])(struct writer *) = {
 	[SECTION_CUTS] = put_cuts,	   [SECTION_LABELS] = put_labels,
 	[SECTION_EVENTS] = put_events,	   [SECTION_CRASHES] = put_crashes,
 	[SECTION_UNTRACED] = put_untraced, [SECTION_DEPTHS] = put_depths,
+	[SECTION_EVIDENCE] = put_evidence, [SECTION_DROPPED] = put_dropped,
 	[SECTION_NAMED] = put_named,
 };
 

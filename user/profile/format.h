@@ -70,6 +70,8 @@ enum section {
 	SECTION_CRASHES,
 	SECTION_UNTRACED,
 	SECTION_DEPTHS,
+	SECTION_EVIDENCE,
+	SECTION_DROPPED,
 	SECTION_NAMED = 16,
 	SECTION_LIMIT,
 };
@@ -77,6 +79,23 @@ enum section {
 enum {
 	PROC_UNMEASURED = 1,
 	PROC_FROM_MERCURY = 2,
+};
+
+enum {
+	EVIDENCE_ARTIFICIAL = 1,
+	EVIDENCE_MARKS_STATEMENTS = 2,
+	EVIDENCE_WHOLE_OBJECT = 4,
+};
+
+enum {
+	BLOCK_END_MASK = 7,
+	BLOCK_LANDING_PAD = 8,
+	BLOCK_LABEL = 16,
+};
+
+enum {
+	LANDMARK_KIND_MASK = 7,
+	LANDMARK_MOVES = 8, /* Its file or scope is not that of the one before. */
 };
 
 enum {

@@ -115,6 +115,10 @@ static void add_tables(struct addition *addition)
 		arrput(addition->objects, add_object(addition->merger, object));
 	FOR_EACH(file, part->files)
 		arrput(addition->files, profile_add_file(sum, *file));
+	FOR_EACH(function, part->dropped)
+		arrput(sum->dropped, ((struct dropped_function){
+					     profile_string(sum, function->name),
+					     addition->files[function->file], function->line }));
 	FOR_EACH(label, part->labels)
 		arrput(addition->labels, profile_add_label(sum, *label));
 	FOR_EACH(event, part->events)
@@ -143,8 +147,27 @@ static struct proc copy_code(const struct addition *addition, const struct proc 
 		site->goal_path = profile_string(sum, site->goal_path);
 		site->type_subst = profile_string(sum, site->type_subst);
 	}
+	FOR_EACH(alias, proc.evidence.aliases)
+		*alias = profile_string(sum, *alias);
 	proc_map_files(&proc, addition->files);
 	return proc;
+}
+
+/* A profile from before there was evidence gains that of a later one of the same code. */
+static uint32_t complete_proc(const struct addition *addition, uint32_t index,
+			      const struct proc *source)
+{
+	struct proc *known = &addition->sum->procs[index];
+	if (known->evidence.blocks || !source->evidence.blocks)
+		return index;
+	struct proc later = copy_code(addition, source), earlier = *known;
+	known->evidence = later.evidence;
+	known->scopes = later.scopes;
+	known->is_artificial = later.is_artificial;
+	later.evidence = earlier.evidence;
+	later.scopes = earlier.scopes;
+	proc_release(&later);
+	return index;
 }
 
 static uint32_t find_or_add_proc(struct addition *addition, const struct proc *proc)
@@ -159,7 +182,7 @@ static uint32_t find_or_add_proc(struct addition *addition, const struct proc *p
 	FOR_EACH(index, variants)
 		if (!proc_compare_identity(&sum->procs[*index], proc) &&
 		    !proc_compare_shape(&sum->procs[*index], proc))
-			return *index;
+			return complete_proc(addition, *index, proc);
 	arrput(variants, arrlenu(sum->procs));
 	hmput(addition->merger->procs, key, variants);
 	arrput(sum->procs, copy_code(addition, proc));

@@ -114,12 +114,32 @@ void proc_map_files(struct proc *proc, const uint32_t *files)
 		point->place.file = index_map(files, point->place.file);
 	FOR_EACH(row, proc->rows)
 		row->place.file = index_map(files, row->place.file);
+	FOR_EACH(landmark, proc->evidence.landmarks)
+		landmark->place.file = index_map(files, landmark->place.file);
 	FOR_EACH(site, proc->sites)
 		site->place.file = index_map(files, site->place.file);
 	FOR_EACH(scope, proc->scopes) {
 		scope->file = index_map(files, scope->file);
 		scope->call.file = index_map(files, scope->call.file);
 	}
+}
+
+static int compare_dropped(const void *left, const void *right)
+{
+	const struct dropped_function *a = left, *b = right;
+	return COMPARE(a->file, b->file) ?: COMPARE(a->line, b->line) ?: strcmp(a->name, b->name);
+}
+
+static void order_dropped(struct dropped_function *dropped, const uint32_t *files)
+{
+	FOR_EACH(function, dropped)
+		function->file = files[function->file];
+	ARRAY_SORT(dropped, compare_dropped);
+	size_t kept = 0;
+	FOR_EACH(function, dropped)
+		if (!kept || compare_dropped(&dropped[kept - 1], function))
+			dropped[kept++] = *function;
+	arrtruncate(dropped, kept);
 }
 
 static void order_procs(struct profile *profile)
@@ -130,6 +150,7 @@ static void order_procs(struct profile *profile)
 		proc->object = index_map(objects, proc->object);
 		proc_map_files(proc, files);
 	}
+	order_dropped(profile->dropped, files);
 	FOR_EACH(crash, profile->crashes) {
 		if (!crash->place.line)
 			crash->place = NO_PLACE;

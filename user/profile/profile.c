@@ -64,6 +64,13 @@ struct profile *profile_new(const char *program, enum coverage coverage)
 	return profile;
 }
 
+void evidence_release(struct evidence *evidence)
+{
+	arrfree(evidence->blocks);
+	arrfree(evidence->landmarks);
+	arrfree(evidence->aliases);
+}
+
 void proc_release(struct proc *proc)
 {
 	arrfree(proc->points);
@@ -71,6 +78,7 @@ void proc_release(struct proc *proc)
 	arrfree(proc->scopes);
 	arrfree(proc->sites);
 	arrfree(proc->cuts);
+	evidence_release(&proc->evidence);
 }
 
 const char *proc_file_name(const struct profile *profile, const struct proc *proc)
@@ -104,6 +112,9 @@ struct proc proc_copy_code(const struct proc *proc)
 	copy.rows = COPY_OF(proc->rows);
 	copy.scopes = COPY_OF(proc->scopes);
 	copy.sites = COPY_OF(proc->sites);
+	copy.evidence.blocks = COPY_OF(proc->evidence.blocks);
+	copy.evidence.landmarks = COPY_OF(proc->evidence.landmarks);
+	copy.evidence.aliases = COPY_OF(proc->evidence.aliases);
 	copy.cuts = NULL;
 	proc_clear_counts(&copy);
 	return copy;
@@ -128,6 +139,7 @@ void profile_free(struct profile *profile)
 	arrfree(profile->objects);
 	arrfree(profile->files);
 	arrfree(profile->procs);
+	arrfree(profile->dropped);
 	arrfree(profile->contexts);
 	arrfree(profile->labels);
 	arrfree(profile->events);

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "base/array.h"
 #include "base/error.h"
+#include "profile/evidence.h"
 
 enum coverage {
 	COVERAGE_NONE,	  /* No points. */
@@ -28,19 +28,15 @@ struct source_file {
 	const char *md5;  /* Hexadecimal, or NULL. Empty if builds disagree. */
 };
 
-/* Line 0 means that the place is unknown. */
-struct place {
-	uint32_t file; /* Or NO_INDEX. */
-	uint32_t line;
-	uint32_t scope; /* In the procedure's scopes; NO_INDEX is the procedure's own body. */
-};
-
 /* One inlined copy of a function. */
 struct scope {
 	const char *name; /* Mangled, where there is such a name. */
 	uint32_t file;	  /* Where the function is declared. */
 	uint32_t line;
 	struct place call; /* Its scope is an earlier one. */
+	uint16_t call_column;
+	bool is_artificial; /* The compiler wrote the function. */
+	bool is_outside;    /* Of the functions that --under chose. It is in no file. */
 };
 
 enum point_kind {
@@ -55,6 +51,7 @@ struct point {
 	bool unmeasured;       /* Then every count of it is 0 and means nothing. */
 	bool exceptional;      /* Only an exception leads here. */
 	bool is_switch;	       /* An arm of a jump through a table. */
+	bool is_outside;       /* As for a scope: it only serves to count those inside. */
 	uint64_t vaddr;	       /* As linked. For an arm, its branch instruction. */
 	uint64_t target;       /* Arms only. */
 	const char *name;      /* Markers only. */
@@ -115,6 +112,8 @@ struct proc {
 	uint64_t vaddr;
 	uint32_t frame_size; /* Bytes, with the return address. */
 	bool exported;
+	bool is_artificial;
+	bool is_outside; /* Its own body is, as for a scope. */
 	bool unmeasured; /* Not even its calls are known. */
 	uint64_t calls;	 /* Over all contexts. */
 	struct point *points;
@@ -122,6 +121,7 @@ struct proc {
 	struct scope *scopes;
 	struct call_site *sites;
 	struct cut *cuts; /* Over all contexts. */
+	struct evidence evidence;
 	struct mercury_label mercury;
 };
 
@@ -184,6 +184,7 @@ struct profile {
 	struct object *objects;
 	struct source_file *files;
 	struct proc *procs;
+	struct dropped_function *dropped; /* By file and line. */
 	struct context *contexts;
 	const char **labels;
 	struct event *events;

@@ -1,6 +1,7 @@
 /*
  * A function that was inlined has no context, only scopes in its caller's. Such a context is moved
- * to an excerpt of its procedure, which holds just the points and rows of those scopes.
+ * to an excerpt of its procedure, in which all but those scopes is marked as outside. The counts
+ * outside stay, since statements inside are deduced from them too.
  */
 #include "profile/select.h"
 
@@ -16,7 +17,6 @@ struct match {
 	bool is_whole;
 	bool *scopes;	  /* NULL if no scope is, or lies inside, a selected function. */
 	uint32_t excerpt; /* The procedure, or 0 until it is needed. */
-	uint32_t *points; /* Where each point is in the excerpt, or NO_INDEX. */
 };
 
 struct verdict {
@@ -138,21 +138,18 @@ static void add_excerpt(struct profile *profile, uint32_t index, struct match *m
 {
 	const struct proc *proc = &profile->procs[index];
 	struct proc excerpt = proc_copy_code(proc);
-	AUTO(free) bool *has_rows = xcalloc(arrlenu(proc->points), sizeof(bool));
-	FOR_EACH(row, proc->rows)
-		has_rows[row->point] |= is_inside(match, row->place);
-	size_t points = 0, rows = 0;
-	for (size_t i = 0; i < arrlenu(proc->points); i++) {
-		bool inside = has_rows[i] || is_inside(match, proc->points[i].place);
-		arrput(match->points, inside ? points : NO_INDEX);
-		if (inside)
-			excerpt.points[points++] = excerpt.points[i];
+	excerpt.is_outside = true;
+	FOR_EACH(scope, excerpt.scopes)
+		scope->is_outside = !match->scopes[scope - excerpt.scopes];
+	FOR_EACH(point, excerpt.points)
+		point->is_outside = !is_inside(match, point->place);
+	size_t rows = 0;
+	FOR_EACH(row, proc->rows) {
+		if (is_inside(match, row->place)) {
+			excerpt.rows[rows++] = *row;
+			excerpt.points[row->point].is_outside = false;
+		}
 	}
-	FOR_EACH(row, proc->rows)
-		if (is_inside(match, row->place))
-			excerpt.rows[rows++] =
-				(struct row){ row->vaddr, match->points[row->point], row->place };
-	arrtruncate(excerpt.points, points);
 	arrtruncate(excerpt.rows, rows);
 	match->excerpt = arrlenu(profile->procs);
 	arrput(profile->procs, excerpt);
@@ -166,20 +163,13 @@ static void move_to_excerpt(struct profile *profile, struct context *context, st
 	FOR_EACH(cost, context->costs)
 		if (!is_inside(match, proc_place_at(&profile->procs[context->proc], cost->vaddr)))
 			cost->value = 0;
-	size_t counts = 0, cuts = 0;
-	FOR_EACH(count, context->counts)
-		if (match->points[count->point] != NO_INDEX)
-			context->counts[counts++] =
-				(struct count){ match->points[count->point], count->value };
-	FOR_EACH(cut, context->cuts)
-		if (match->points[cut->point] != NO_INDEX)
-			context->cuts[cuts++] =
-				(struct cut){ match->points[cut->point], cut->vaddr, cut->count };
-	arrtruncate(context->counts, counts);
-	arrtruncate(context->cuts, cuts);
 	context->proc = match->excerpt;
-	if (!counts)
-		context->stack_bytes = 0;
+	FOR_EACH(count, context->counts)
+		if (!profile->procs[match->excerpt].points[count->point].is_outside)
+			return;
+	arrfree(context->counts);
+	arrfree(context->cuts);
+	context->stack_bytes = 0;
 }
 
 static void drop_calls(struct selector *selector)
@@ -231,10 +221,13 @@ static void drop_sums(struct profile *profile)
 		if (profile->coverage == COVERAGE_STATIC) {
 			arrfree(proc->points);
 			arrfree(proc->rows);
+			evidence_release(&proc->evidence);
 		}
 	}
-	if (profile->coverage == COVERAGE_STATIC)
+	if (profile->coverage == COVERAGE_STATIC) {
 		profile->coverage = COVERAGE_NONE;
+		arrfree(profile->dropped);
+	}
 	FOR_EACH(event, profile->events)
 		event->instrumentation = 0;
 	profile->max_stack_bytes = 0;
@@ -266,10 +259,8 @@ struct error *profile_select(struct profile *profile, const struct context_selec
 		return NULL;
 	struct selector selector = { .profile = profile, .selection = selection };
 	struct error *error = apply_selection(&selector, needs_counts);
-	FOR_EACH(match, selector.matches) {
+	FOR_EACH(match, selector.matches)
 		free(match->scopes);
-		arrfree(match->points);
-	}
 	arrfree(selector.matches);
 	hmfree(selector.verdicts);
 	free(selector.labels);

@@ -10,7 +10,6 @@
 #include "promote/landings.h"
 #include "promote/once.h"
 #include "promote/refusals.h"
-#include "promote/summaries.h"
 #include "promote/unpatch.h"
 
 #include <string.h>
@@ -27,7 +26,7 @@ static void choose_functions(struct promotion *promotion)
 		FOR_EACH(function, promotion->functions)
 			promotion->is_promoted[function - promotion->functions] =
 				!function->refusal;
-		summarize_functions(promotion);
+		classify_functions(promotion);
 	} while (!landings_place(promotion));
 }
 

@@ -56,7 +56,6 @@ struct promoted_function {
 	uint32_t inner_entry;		/* For direct calls: a label, and then an offset. */
 	uint32_t quick_entry;		/* Likewise, with the context in a register. */
 	uint8_t context_reg; /* enum reg: holds the context wherever the program leaves it alone. */
-	bool must_close_calls;	    /* It may return to code that has to find its own call open. */
 	bool leaves_call_open;	    /* It may return without putting the open call back. */
 	bool is_self_contained;	    /* No code that runs under it looks at return addresses. */
 	struct position *positions; /* Worked out when first asked for. */
@@ -74,7 +73,6 @@ struct promotion {
 	struct graph_liveness *liveness;
 	struct promoted_function *functions; /* One for each graph. */
 	bool *is_promoted;
-	bool closes_every_call;	    /* And at once; see summaries.c. */
 	struct landing *landings;   /* By graph, then block, with the entry first. */
 	struct waypoint *waypoints; /* By address. */
 	struct range own_code;	    /* See struct callee_entry. */

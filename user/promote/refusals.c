@@ -155,3 +155,50 @@ void refuse_functions(struct promotion *promotion)
 	refuse_large_lookups(promotion);
 	refuse_if_scattered(promotion);
 }
+
+/* One that reads its return address may return twice, as setjmp does, from anywhere. */
+static bool leaves_call_open(const struct promotion *promotion, const struct graph *graph)
+{
+	FOR_EACH(site, graph->sites)
+		if (site->is_tail && (!site_is_linked(promotion, site) ||
+				      promotion->functions[site->callee].leaves_call_open))
+			return true;
+	return graph->reads_return_address;
+}
+
+/*
+ * When a signal interrupts such a function, the loader walks up through those like it and puts
+ * the original return addresses in. It can do that where their frames hang on sp.
+ */
+static bool is_self_contained(const struct promotion *promotion, const struct graph *graph)
+{
+	FOR_EACH(site, graph->sites) {
+		const struct block *block = &graph->blocks[site->block];
+		if (!site_is_linked(promotion, site) ||
+		    !promotion->functions[site->callee].is_self_contained ||
+		    graph->frames[block_last_index(block)].reg != REG_SP)
+			return false;
+	}
+	return !graph->reads_return_address;
+}
+
+void classify_functions(struct promotion *promotion)
+{
+	const struct graph *graphs = promotion->request.program->graphs;
+	FOR_EACH(function, promotion->functions) {
+		function->leaves_call_open = false;
+		function->is_self_contained = !function->refusal;
+	}
+	for (bool changed = true; changed;) {
+		changed = false;
+		FOR_EACH(graph, graphs) {
+			struct promoted_function *function = &promotion->functions[graph - graphs];
+			if (!function->leaves_call_open && leaves_call_open(promotion, graph))
+				function->leaves_call_open = changed = true;
+			if (function->is_self_contained && !is_self_contained(promotion, graph)) {
+				function->is_self_contained = false;
+				changed = true;
+			}
+		}
+	}
+}

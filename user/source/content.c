@@ -11,51 +11,51 @@ enum {
 };
 
 /* A line that has code; with a name, the heading of that function. */
-struct landmark {
+struct signpost {
 	uint32_t line;
 	const char *function;
 };
 
-struct landmarks {
+struct signposts {
 	const struct profile *profile;
 	const struct source_overlay *overlay;
-	struct landmark **of_file; /* Made on first use. */
+	struct signpost **of_file; /* Made on first use. */
 };
 
-struct landmarks *landmarks_new(const struct profile *profile, const struct source_overlay *overlay)
+struct signposts *signposts_new(const struct profile *profile, const struct source_overlay *overlay)
 {
-	struct landmarks *landmarks = xcalloc(1, sizeof(*landmarks));
-	landmarks->profile = profile;
-	landmarks->overlay = overlay;
-	return landmarks;
+	struct signposts *signposts = xcalloc(1, sizeof(*signposts));
+	signposts->profile = profile;
+	signposts->overlay = overlay;
+	return signposts;
 }
 
-void landmarks_free(struct landmarks *landmarks)
+void signposts_free(struct signposts *signposts)
 {
-	if (!landmarks)
+	if (!signposts)
 		return;
-	FOR_EACH(list, landmarks->of_file)
+	FOR_EACH(list, signposts->of_file)
 		arrfree(*list);
-	arrfree(landmarks->of_file);
-	free(landmarks);
+	arrfree(signposts->of_file);
+	free(signposts);
 }
 
-static void add_landmark(struct landmarks *landmarks, uint32_t file, struct landmark landmark)
+static void add_signpost(struct signposts *signposts, uint32_t file, struct signpost signpost)
 {
-	if (file != NO_INDEX && landmark.line &&
-	    (landmark.function || arrlenu(landmarks->of_file[file]) < MOST_LINES))
-		arrput(landmarks->of_file[file], landmark);
+	if (file != NO_INDEX && signpost.line &&
+	    (signpost.function || arrlenu(signposts->of_file[file]) < MOST_LINES))
+		arrput(signposts->of_file[file], signpost);
 }
 
-static void find_landmarks(struct landmarks *landmarks)
+static void find_signposts(struct signposts *signposts)
 {
-	FOR_EACH(file, landmarks->profile->files)
-		arrput(landmarks->of_file, NULL);
-	FOR_EACH(proc, landmarks->profile->procs) {
-		add_landmark(landmarks, proc->file, (struct landmark){ proc->line, proc->name });
+	FOR_EACH(file, signposts->profile->files)
+		arrput(signposts->of_file, NULL);
+	FOR_EACH(proc, signposts->profile->procs) {
+		add_signpost(signposts, proc->file, (struct signpost){ proc->line, proc->name });
 		FOR_EACH(row, proc->rows)
-			add_landmark(landmarks, row->place.file,
-				     (struct landmark){ row->place.line, NULL });
+			add_signpost(signposts, row->place.file,
+				     (struct signpost){ row->place.line, NULL });
 	}
 }
 
@@ -82,33 +82,33 @@ static bool may_lack_name(const char *line)
 }
 
 /* No code is on an empty line, and most headings name their functions. */
-static bool fits_landmarks(const struct landmark *landmarks, struct source_text *text)
+static bool fits_signposts(const struct signpost *signposts, struct source_text *text)
 {
 	size_t headings = 0, named = 0;
-	FOR_EACH(landmark, landmarks) {
-		const char *line = source_line(text, landmark->line);
+	FOR_EACH(signpost, signposts) {
+		const char *line = source_line(text, signpost->line);
 		if (!line || !line[strspn(line, " \t")])
 			return false;
-		if (!landmark->function || !*landmark->function || may_lack_name(line))
+		if (!signpost->function || !*signpost->function || may_lack_name(line))
 			continue;
 		headings++;
-		named += line_names_symbol(line, landmark->function);
+		named += line_names_symbol(line, signpost->function);
 	}
 	return 4 * named >= 3 * headings;
 }
 
-bool content_fits(struct landmarks *landmarks, uint32_t file, const char *path)
+bool content_fits(struct signposts *signposts, uint32_t file, const char *path)
 {
-	const struct source_file *built = &landmarks->profile->files[file];
+	const struct source_file *built = &signposts->profile->files[file];
 	AUTO(source_close) struct source_text *text = NULL;
-	error_free(source_open_from(landmarks->overlay, path, &text));
+	error_free(source_open_from(signposts->overlay, path, &text));
 	if (!text)
 		return false;
 	if (built->md5 && *built->md5)
 		return !source_has_changed(text, built);
-	if (!landmarks->of_file)
-		find_landmarks(landmarks);
-	return fits_landmarks(landmarks->of_file[file], text);
+	if (!signposts->of_file)
+		find_signposts(signposts);
+	return fits_signposts(signposts->of_file[file], text);
 }
 
 /* A profile keeps whole seconds, but a build can take less. */

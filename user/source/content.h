@@ -4,16 +4,16 @@
 #include "source/text.h"
 
 /* What a profile says of its sources' text, for a source that has no checksum. */
-struct landmarks;
+struct signposts;
 
 /* The caller owns the result, which borrows both. The overlay may be NULL. */
-struct landmarks *landmarks_new(const struct profile *profile,
+struct signposts *signposts_new(const struct profile *profile,
 				const struct source_overlay *overlay);
-void landmarks_free(struct landmarks *landmarks); /* NULL is fine. */
-DEFINE_AUTO(landmarks_free, struct landmarks *)
+void signposts_free(struct signposts *signposts); /* NULL is fine. */
+DEFINE_AUTO(signposts_free, struct signposts *)
 
-/* Whether the text at the path has the file's checksum, or else fits its landmarks. */
-bool content_fits(struct landmarks *landmarks, uint32_t file, const char *path);
+/* Whether the text at the path has the file's checksum, or else fits its signposts. */
+bool content_fits(struct signposts *signposts, uint32_t file, const char *path);
 
 /*
  * gcc and rustc record no checksums. This takes them from the sources, for those that are no newer

@@ -80,7 +80,7 @@ static bool was_committed_before(struct history *history, const char *path, int6
 void history_vouch_for_sources(struct profile *profile, const struct source_options *options)
 {
 	AUTO(source_paths_free) struct source_location *paths = source_paths_new(profile, options);
-	AUTO(landmarks_free) struct landmarks *landmarks = landmarks_new(profile, options->overlay);
+	AUTO(signposts_free) struct signposts *signposts = signposts_new(profile, options->overlay);
 	struct history history = { 0 };
 	sh_new_arena(history.by_time);
 	sh_new_arena(history.by_commit);
@@ -91,7 +91,7 @@ void history_vouch_for_sources(struct profile *profile, const struct source_opti
 		    stat(paths[index].path, &status) != 0 || status.st_mtime <= file->built_at)
 			continue;
 		AUTO(free) char *real = realpath(paths[index].path, NULL);
-		if (real && content_fits(landmarks, index, real) &&
+		if (real && content_fits(signposts, index, real) &&
 		    (file->built_at < FIRST_REAL_TIME ||
 		     was_committed_before(&history, real, file->built_at)))
 			file->built_at = 0;

@@ -29,7 +29,7 @@ struct name_entry {
 
 struct matcher {
 	struct stray *strays;
-	struct landmarks *landmarks;
+	struct signposts *signposts;
 	const struct source_overlay *overlay;
 	const char *top;
 	char **files;
@@ -118,7 +118,7 @@ static void let_vote(struct matcher *matcher, const struct stray *stray)
 	const char **namesakes = shget(matcher->by_name, basename(stray->recorded));
 	FOR_EACH(path, namesakes) {
 		size_t end = common_end(stray->recorded, path_within(*path, matcher->top));
-		if (end < longest || !content_fits(matcher->landmarks, stray->file, *path))
+		if (end < longest || !content_fits(matcher->signposts, stray->file, *path))
 			continue;
 		if (end > longest)
 			arrclear(best);
@@ -179,9 +179,9 @@ static char *describe_map(const struct folder_map *map)
 char **strays_match(struct stray *strays, const struct profile *profile,
 		    const struct source_overlay *overlay, const char *top, bool is_checkout)
 {
-	AUTO(landmarks_free) struct landmarks *landmarks = landmarks_new(profile, overlay);
+	AUTO(signposts_free) struct signposts *signposts = signposts_new(profile, overlay);
 	struct matcher matcher = {
-		.strays = strays, .landmarks = landmarks, .overlay = overlay, .top = top
+		.strays = strays, .signposts = signposts, .overlay = overlay, .top = top
 	};
 	char **used = NULL;
 	index_files(&matcher, is_checkout);

@@ -74,7 +74,7 @@ static void find_live(struct dead_end *ends, const struct places *places, const 
 	}
 }
 
-void places_drop_strays(struct places *places, const struct graph *graph)
+void places_drop_dead_rows(struct places *places, const struct graph *graph)
 {
 	AUTO(arrfree) struct dead_end *ends = list_dead_ends(places, graph);
 	if (!ends)

@@ -1,5 +1,6 @@
 #include "sourcemap/describe.h"
 
+#include "base/demangle.h"
 #include "base/search.h"
 #include "sourcemap/places.h"
 
@@ -16,14 +17,9 @@ struct writer {
 	enum point_set set;
 	uint32_t object;
 	uint32_t first_proc;
+	bool is_whole;
 	uint32_t *files; /* For each of the source's paths, the profile's index or NO_INDEX. */
 };
-
-static bool has_arms(const struct graph *graph, const struct block *block)
-{
-	return block_last_insn(graph, block)->flow == FLOW_BRANCH ||
-	       (block->edge_count && graph->edges[block->first_edge].kind == EDGE_CASE);
-}
 
 static size_t first_marker_from(const struct graph *graph, uint64_t vaddr)
 {
@@ -43,7 +39,7 @@ struct point_origin *graph_points(const struct graph *graph, enum point_set set)
 		     marker++)
 			arrput(points,
 			       ((struct point_origin){ POINT_MARKER, i, NO_INDEX, marker }));
-		if (set != POINTS_ALL || !has_arms(graph, block))
+		if (set != POINTS_ALL || !block_has_arms(graph, block))
 			continue;
 		for (uint32_t edge = block->first_edge;
 		     edge < block->first_edge + block->edge_count; edge++)
@@ -167,11 +163,44 @@ static void add_points(struct writer *writer, const struct graph *graph,
 	}
 }
 
+static void add_aliases(struct writer *writer, const struct function *function, struct proc *proc)
+{
+	const struct image *image = writer->description->program->image;
+	for (size_t i = image_first_symbol(image, function->entry);
+	     i < arrlenu(image->symbols) && image->symbols[i].vaddr == function->entry; i++)
+		if (image->symbols[i].size &&
+		    symbol_compare(image->symbols[i].name, function->name))
+			arrput(proc->evidence.aliases,
+			       profile_string(writer->profile, image->symbols[i].name));
+}
+
+static void add_evidence(struct writer *writer, const struct evidence *found, struct proc *proc)
+{
+	struct evidence *evidence = &proc->evidence;
+	evidence->marks_statements = found->marks_statements;
+	evidence->is_whole_object = writer->is_whole;
+	arrsetcap(evidence->blocks, arrlenu(found->blocks));
+	arrsetcap(evidence->landmarks, arrlenu(found->landmarks));
+	FOR_EACH(point, proc->points) {
+		if (point->kind != POINT_BLOCK)
+			continue;
+		struct code_block block = found->blocks[arrlenu(evidence->blocks)];
+		block.point = point - proc->points;
+		arrput(evidence->blocks, block);
+	}
+	FOR_EACH(landmark, found->landmarks) {
+		arrput(evidence->landmarks, *landmark);
+		arrlast(evidence->landmarks).place = convert(writer, landmark->place);
+	}
+}
+
 static void add_scopes(struct writer *writer, const struct graph *graph, struct proc *proc)
 {
 	FOR_EACH(copy, source_of(writer->description, graph)->copies) {
 		struct scope scope = { .name = profile_string(writer->profile, copy->function.name),
-				       .line = copy->function.line };
+				       .line = copy->function.line,
+				       .call_column = copy->call_column,
+				       .is_artificial = copy->function.is_artificial };
 		scope.file = convert_file(writer, copy->function.file);
 		scope.call = convert(
 			writer, (struct place){ copy->call_file, copy->call_line, copy->parent });
@@ -214,11 +243,40 @@ static void add_proc(struct writer *writer, const struct graph *graph, const str
 		.frame_size = graph->frame_size,
 		.exported = graph->function->exported,
 		.unmeasured = graph->unreadable,
+		.is_artificial = places->function.is_artificial,
 	};
 	add_scopes(writer, graph, &proc);
 	add_points(writer, graph, places, &proc);
 	add_sites(writer, graph, places, &proc);
+	if (writer->set == POINTS_ALL && places->evidence.blocks) {
+		add_evidence(writer, &places->evidence, &proc);
+		add_aliases(writer, graph->function, &proc);
+	}
 	arrput(writer->profile->procs, proc);
+}
+
+static bool is_whole(const struct program *program)
+{
+	size_t left_out = 0;
+	FOR_EACH(function, program->image->functions)
+		left_out += function->has_lines;
+	FOR_EACH(graph, program->graphs)
+		left_out -= graph->function->has_lines;
+	return !left_out;
+}
+
+/* With only some functions traced, those that were dropped are not asked for either. */
+static void add_dropped_functions(struct writer *writer)
+{
+	const struct description *description = writer->description;
+	if (writer->set != POINTS_ALL || !writer->is_whole)
+		return;
+	FOR_EACH(function, description->debug_info->dropped) {
+		struct dropped_function dropped = { profile_string(writer->profile, function->name),
+						    convert_file(writer, function->file),
+						    function->line };
+		arrput(writer->profile->dropped, dropped);
+	}
 }
 
 static void add_warnings(struct profile *profile, char *const *warnings)
@@ -237,6 +295,7 @@ uint32_t description_add_to(const struct description *description, enum point_se
 		.set = set,
 		.object = arrlenu(profile->objects),
 		.first_proc = arrlenu(profile->procs),
+		.is_whole = is_whole(program),
 	};
 	for (size_t i = 0; i < arrlenu(description->debug_info->paths); i++)
 		arrput(writer.files, NO_INDEX);
@@ -248,6 +307,7 @@ uint32_t description_add_to(const struct description *description, enum point_se
 	add_warnings(profile, description->debug_info->warnings);
 	for (size_t i = 0; i < arrlenu(program->graphs); i++)
 		add_proc(&writer, &program->graphs[i], &description->places[i]);
+	add_dropped_functions(&writer);
 	arrfree(writer.files);
 	return writer.first_proc;
 }

@@ -1,70 +1,6 @@
-/* Lays the rows of the line table over a graph's instructions. */
 #include "sourcemap/places.h"
 
-#include "base/search.h"
-#include "sourcemap/scopes.h"
-
-/* The rows that bear on one instruction. */
-struct overlay {
-	const struct line_row *current; /* The one that covers it, or NULL. */
-	const struct line_row *first;	/* From here to `current` they start at it; or NULL. */
-};
-
-/* A walk through the rows, which keeps its place while addresses rise. */
-struct row_cursor {
-	const struct debug_info *debug_info;
-	struct range sequence;
-	const struct line_row *next;
-	const struct line_row *end;
-	const struct line_row *current;
-};
-
-static void seek(struct row_cursor *cursor, uint64_t vaddr)
-{
-	const struct debug_info *debug_info = cursor->debug_info;
-	const struct line_sequence *sequence =
-		LAST_UP_TO(debug_info->sequences, range.start, vaddr);
-	*cursor = (struct row_cursor){ .debug_info = debug_info };
-	if (!sequence || vaddr >= sequence->range.end)
-		return;
-	const struct line_row *rows = &debug_info->rows[sequence->first_row];
-	cursor->sequence = sequence->range;
-	cursor->next = rows + count_below(rows, sequence->row_count, sizeof(*rows), 0, vaddr);
-	cursor->end = rows + sequence->row_count;
-	cursor->current = cursor->next > rows ? cursor->next - 1 : NULL;
-}
-
-static struct overlay advance(struct row_cursor *cursor, uint64_t vaddr, bool is_adjacent)
-{
-	if (!is_adjacent || !range_holds(cursor->sequence, vaddr))
-		seek(cursor, vaddr);
-	const struct line_row *first = cursor->next;
-	while (cursor->next != cursor->end && cursor->next->vaddr <= vaddr)
-		cursor->current = cursor->next++;
-	return (struct overlay){ cursor->current, first == cursor->next ? NULL : first };
-}
-
-static struct overlay *overlay_rows(const struct graph *graph, const struct debug_info *debug_info)
-{
-	const struct insn *insns = graph->insns;
-	struct overlay *overlays = xcalloc(arrlenu(insns), sizeof(*overlays));
-	struct row_cursor cursor = { .debug_info = debug_info };
-	for (size_t i = 0; i < arrlenu(insns); i++)
-		overlays[i] =
-			advance(&cursor, insns[i].vaddr,
-				i > 0 && insns[i - 1].vaddr + insns[i - 1].size == insns[i].vaddr);
-	return overlays;
-}
-
-/* With no padding in between, the empty rows that end one function are at the next one's entry. */
-static const struct line_row *first_own_row(struct overlay entry,
-					    const struct declaration *function)
-{
-	for (const struct line_row *row = entry.first; row && row <= entry.current; row++)
-		if (row->file == function->file && row->line >= function->line)
-			return row;
-	return entry.first;
-}
+#include "sourcemap/landmarks.h"
 
 struct row_maker {
 	struct places *places;
@@ -94,7 +30,7 @@ static void add_starting_rows(struct row_maker *maker, uint32_t block, uint32_t 
 	const struct function_source *function = maker->scopes.function;
 	struct overlay overlay = maker->overlays[insn];
 	const struct line_row *first =
-		insn == 0 ? first_own_row(overlay, &function->function) : overlay.first;
+		insn == 0 ? overlay_first_own_row(overlay, &function->function) : overlay.first;
 	for (const struct line_row *row = first; row <= overlay.current; row++) {
 		if (!is_statement(row))
 			continue;
@@ -201,8 +137,7 @@ static void place_insns(struct places *places, const struct graph *graph,
 static void declare_by_first_row(struct places *places, const struct graph *graph,
 				 const struct debug_info *debug_info)
 {
-	struct row_cursor cursor = { .debug_info = debug_info };
-	struct overlay entry = advance(&cursor, graph->function->entry, false);
+	struct overlay entry = overlay_at(debug_info, graph->function->entry);
 	if (!entry.first)
 		return;
 	places->function.file = entry.first->file;
@@ -227,8 +162,9 @@ struct places places_find(const struct graph *graph, const struct debug_info *de
 	};
 	for (uint32_t i = 0; i < arrlenu(graph->blocks); i++)
 		add_block_rows(&maker, i);
+	places.evidence = evidence_find(graph, overlays, &maker.scopes);
 	scope_finder_free(&maker.scopes);
-	places_drop_strays(&places, graph);
+	places_drop_dead_rows(&places, graph);
 	if (function->copies)
 		add_opening_rows(&places, function->copies);
 	return places;
@@ -238,4 +174,5 @@ void places_free(struct places *places)
 {
 	free(places->insns);
 	arrfree(places->rows);
+	evidence_release(&places->evidence);
 }

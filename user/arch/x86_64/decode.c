@@ -243,6 +243,22 @@ static void read_stack_effect(const struct decoded *decoded, struct insn *insn)
 		insn->sets_sp = true;
 }
 
+static bool selects(const ZydisDecodedInstruction *info)
+{
+	static const ZydisMnemonic choosers[] = {
+		ZYDIS_MNEMONIC_SBB,    ZYDIS_MNEMONIC_ADC,    ZYDIS_MNEMONIC_MINSS,
+		ZYDIS_MNEMONIC_MINSD,  ZYDIS_MNEMONIC_MAXSS,  ZYDIS_MNEMONIC_MAXSD,
+		ZYDIS_MNEMONIC_CMPSS,  ZYDIS_MNEMONIC_CMPSD,  ZYDIS_MNEMONIC_VMINSS,
+		ZYDIS_MNEMONIC_VMINSD, ZYDIS_MNEMONIC_VMAXSS, ZYDIS_MNEMONIC_VMAXSD,
+		ZYDIS_MNEMONIC_VCMPSS, ZYDIS_MNEMONIC_VCMPSD,
+	};
+	for (size_t i = 0; i < sizeof(choosers) / sizeof(*choosers); i++)
+		if (info->mnemonic == choosers[i])
+			return true;
+	return info->meta.category == ZYDIS_CATEGORY_CMOV ||
+	       info->meta.category == ZYDIS_CATEGORY_SETCC;
+}
+
 bool insn_decode(const uint8_t *code, size_t size, uint64_t vaddr, struct insn *out)
 {
 	ZydisDecoderContext context;
@@ -256,6 +272,7 @@ bool insn_decode(const uint8_t *code, size_t size, uint64_t vaddr, struct insn *
 	*out = (struct insn){
 		.vaddr = vaddr,
 		.size = decoded.info.length,
+		.selects = selects(&decoded.info),
 		.operand = { .base = REG_NONE, .index = REG_NONE },
 		.condition = CONDITION_OTHER,
 		.destination = REG_NONE,

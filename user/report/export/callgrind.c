@@ -7,8 +7,8 @@
 #include "report/export/formats.h"
 #include "report/model/addresses.h"
 #include "report/model/costs.h"
-#include "report/model/lines.h"
 #include "report/model/names.h"
+#include "statements/weights.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -166,7 +166,7 @@ static void write_jump(const struct writer *writer, const struct context *contex
 {
 	const struct proc *proc = &writer->profile->procs[context->proc];
 	const struct point *arm = &proc->points[count->point];
-	if (arm->kind != POINT_ARM || proc->object == NO_INDEX)
+	if (arm->kind != POINT_ARM || arm->is_outside || proc->object == NO_INDEX)
 		return;
 	if (arm->is_switch) {
 		fprintf(writer->out, "jump=%" PRIu64 " ", count->value);

@@ -111,7 +111,8 @@ static void write_proc(const struct exporter *exporter, uint32_t index)
 	write_or_null(json, "calls", proc->calls, proc->unmeasured);
 	json_begin_array(json, "points");
 	FOR_EACH(point, proc->points)
-		write_point(exporter, proc, point);
+		if (!point->is_outside)
+			write_point(exporter, proc, point);
 	json_end_array(json);
 	json_end_object(json);
 }
@@ -129,10 +130,10 @@ static void write_counts(struct json *json, const struct proc *proc, const struc
 {
 	size_t next = 0;
 	for (size_t i = 0; i < arrlenu(proc->points); i++) {
-		if (next < arrlenu(context->counts) && context->counts[next].point == i)
-			json_unsigned(json, NULL, context->counts[next++].value);
-		else
-			write_or_null(json, NULL, 0, proc->points[i].unmeasured);
+		bool has_run = next < arrlenu(context->counts) && context->counts[next].point == i;
+		uint64_t count = has_run ? context->counts[next++].value : 0;
+		if (!proc->points[i].is_outside)
+			write_or_null(json, NULL, count, proc->points[i].unmeasured);
 	}
 }
 

@@ -178,19 +178,6 @@ static void write_slots(struct json *json, const struct slot *slots)
 	json_end_array(json);
 }
 
-static void write_contests(struct json *json, const struct contest_slots *contests)
-{
-	json_begin_array(json, "contests");
-	FOR_EACH(contest, contests) {
-		json_begin_object(json, NULL);
-		write_index(json, "line", contest->line);
-		json_unsigned(json, "copy", contest->copy);
-		json_unsigned(json, "rows", contest->row_count);
-		json_end_object(json);
-	}
-	json_end_array(json);
-}
-
 void html_data_write(const struct view *view, FILE *out)
 {
 	AUTO(call_tree_free) struct call_tree *tree = call_tree_new(view->profile);
@@ -203,7 +190,6 @@ void html_data_write(const struct view *view, FILE *out)
 	AUTO(slots_free) struct slots *slots = data.slots = slots_new(view, tree);
 	write_files(&data);
 	write_slots(json, slots->all);
-	write_contests(json, slots->contests);
 	html_tree_write(json, tree, names, slots);
 	json_end_object(json);
 }

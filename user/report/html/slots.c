@@ -1,25 +1,13 @@
 /*
- * Each procedure is first routed: its lines, points and copies learn their slots, from the placer
- * that also built the tally. Each context then sends its counts along those routes.
+ * Each item of each procedure first learns its slot. Each context then sends its counts along those
+ * routes, so the page adds up the very numbers that the tally did.
  */
 #include "report/html/slots.h"
 
 #include "base/demangle.h"
-#include "report/model/contests.h"
-#include "report/model/placer.h"
+#include "base/text.h"
 
-struct route {
-	uint32_t slot; /* Or NO_INDEX. */
-	uint32_t scope;
-};
-
-struct proc_routes {
-	struct route *lines; /* In the order of proc_lines, which is the same in every context. */
-	struct route *points;
-	uint32_t *functions; /* For each copy. */
-	uint32_t first_contest;
-	uint32_t heading; /* The line that shows the calls, if the procedure has no lines. */
-};
+#include <string.h>
 
 struct path_entry {
 	char *key;
@@ -29,7 +17,8 @@ struct path_entry {
 struct function_entry {
 	struct function_key {
 		const char *symbol;
-		uint64_t file;
+		uint32_t file;
+		uint32_t line;
 	} key;
 	uint32_t value;
 };
@@ -38,11 +27,12 @@ struct router {
 	const struct view *view;
 	struct call_tree *tree;
 	struct slots *slots;
-	struct placer placer;
+	uint32_t *objects; /* For each of the profile's, the file that it stands in for. */
 	struct function_entry *functions;
-	struct contest **contests; /* For each procedure. */
-	struct proc_routes *procs;
-	struct proc_lines counted; /* For the context in progress. */
+	uint32_t **routes; /* For each procedure and each of its items, a slot or NO_INDEX. */
+	uint32_t *entries; /* For each procedure, its function's slot. */
+	struct item_count *counted;
+	uint32_t *nodes; /* For each copy in the context in progress, or NO_INDEX. */
 };
 
 static uint32_t add_slot(struct slots *slots, uint64_t total, bool unmeasured)
@@ -55,9 +45,10 @@ static void number_file(struct slots *slots, const struct tally_file *file)
 {
 	struct file_slots numbered = { 0 };
 	FOR_EACH(line, file->lines) {
-		arrput(numbered.lines, add_slot(slots, line->count, line->unmeasured));
+		arrput(numbered.lines,
+		       add_slot(slots, line->count, line->doubt || line->unmeasured));
 		FOR_EACH(branch, line->branches)
-			add_slot(slots, branch->count, branch->unmeasured);
+			add_slot(slots, branch->count, branch->doubt);
 	}
 	numbered.first_function = arrlenu(slots->all);
 	FOR_EACH(function, file->functions)
@@ -79,131 +70,93 @@ static void match_files(struct router *router)
 	FOR_EACH(file, view->profile->files) {
 		AUTO(free) char *path = source_path_of(file->path, root, view->options).path;
 		arrput(router->slots->tally_files, shget(files, path));
-		arrput(router->placer.files, shget(files, path));
 	}
 	FOR_EACH(object, view->profile->objects) {
 		AUTO(free) char *path = source_path_of(object->path, root, view->options).path;
-		arrput(router->placer.objects, shget(files, path));
+		arrput(router->objects, shget(files, path));
 	}
 	shfree(files);
 }
 
-/* The slot of a line for `part` 0, and of its branches from 1 on. */
-static uint32_t line_slot(const struct router *router, uint32_t file, uint32_t number, size_t part)
+static uint32_t line_slot(const struct router *router, uint32_t file, const struct item *item)
 {
-	if (file == NO_INDEX)
-		return NO_INDEX;
 	const struct tally_file *tallied = &router->view->tally->files[file];
-	const struct tally_line *line = tally_line_at(tallied, number);
-	if (!line || part > arrlenu(line->branches))
+	const struct tally_line *line = tally_line_at(tallied, item->place.line);
+	if (!line || (item->is_deduced && !line->is_deduced))
 		return NO_INDEX;
-	return router->slots->files[file].lines[line - tallied->lines] + part;
+	uint32_t slot = router->slots->files[file].lines[line - tallied->lines];
+	if (item->kind != ITEM_ARM)
+		return slot;
+	const struct tally_branch *branch = tally_line_branch(line, item->arm);
+	return branch ? slot + 1 + (branch - line->branches) : NO_INDEX;
 }
 
-static uint32_t find_function(const struct router *router, uint32_t file, const char *symbol,
+static bool is_named(const struct tally_function *function, const char *stem, uint32_t line)
+{
+	AUTO(free)
+	char *own = xasprintf("%.*s", symbol_stem_length(function->name), function->name);
+	return !symbol_compare(own, stem) && (function->line == line || !line);
+}
+
+static uint32_t find_function(const struct router *router, struct function_key key,
 			      const struct mercury_label *mercury)
 {
-	AUTO(free) char *stem = xasprintf("%.*s", symbol_stem_length(symbol), symbol);
-	const struct tally_function *functions = router->view->tally->files[file].functions;
+	AUTO(free) char *stem = xasprintf("%.*s", symbol_stem_length(key.symbol), key.symbol);
+	const struct tally_function *functions = router->view->tally->files[key.file].functions;
 	FOR_EACH(function, functions)
-		if (mercury ? function->mercury == mercury : !symbol_compare(function->name, stem))
-			return router->slots->files[file].first_function + (function - functions);
+		if ((function->line == key.line || !key.line) &&
+		    (mercury ? function->mercury == mercury : is_named(function, stem, key.line)))
+			return router->slots->files[key.file].first_function +
+			       (function - functions);
 	return NO_INDEX;
 }
 
-static uint32_t function_slot(struct router *router, uint32_t file, const char *symbol,
-			      const struct mercury_label *mercury)
+static uint32_t function_slot(struct router *router, const struct proc *proc, uint32_t file,
+			      const struct item *item)
 {
-	if (file == NO_INDEX || !symbol)
-		return NO_INDEX;
-	struct function_key key = { symbol, file };
+	struct function_key key = { item->name, file, item->place.line };
+	const struct mercury_label *mercury = proc->mercury.module ? &proc->mercury : NULL;
 	if (mercury || hmgeti(router->functions, key) < 0)
-		hmput(router->functions, key, find_function(router, file, symbol, mercury));
+		hmput(router->functions, key, find_function(router, key, mercury));
 	return hmget(router->functions, key);
 }
 
-static uint32_t point_slot(const struct router *router, const struct point *point,
-			   struct position at)
+static uint32_t marker_slot(const struct router *router, uint32_t file, const struct item *item)
 {
-	if (at.file == NO_INDEX)
-		return NO_INDEX;
-	if (point->kind == POINT_ARM)
-		return line_slot(router, at.file, at.line, 1 + at.order);
-	const struct tally_marker *markers = router->view->tally->files[at.file].markers;
+	const struct tally_marker *markers = router->view->tally->files[file].markers;
 	FOR_EACH(marker, markers)
-		if (marker->line == at.line && !text_compare(marker->name, point->name))
-			return router->slots->files[at.file].first_marker + (marker - markers);
+		if (marker->line == item->place.line && !text_compare(marker->name, item->name))
+			return router->slots->files[file].first_marker + (marker - markers);
 	return NO_INDEX;
 }
 
-static void doubt(struct router *router, uint32_t slot, bool unmeasured)
+static uint32_t slot_of(struct router *router, const struct proc *proc, const struct item *item)
 {
-	if (slot != NO_INDEX)
-		router->slots->all[slot].is_doubtful |= unmeasured;
+	uint32_t file = item->place.file != NO_INDEX ? router->slots->tally_files[item->place.file]
+			: proc->object != NO_INDEX   ? router->objects[proc->object]
+						     : NO_INDEX;
+	if (file == NO_INDEX)
+		return NO_INDEX;
+	if (item->kind == ITEM_ENTRY)
+		return function_slot(router, proc, file, item);
+	return (item->kind == ITEM_MARKER ? marker_slot : line_slot)(router, file, item);
 }
 
-static void route_points(struct router *router, const struct proc *proc, struct proc_routes *routes)
+static void route_proc(struct router *router, const struct proc *proc,
+		       const struct proc_counts *counts)
 {
-	FOR_EACH(point, proc->points) {
-		struct position at = router->placer.points[point - proc->points];
-		struct route route = { point_slot(router, point, at), at.scope };
-		doubt(router, route.slot, point->unmeasured);
-		arrput(routes->points, route);
+	uint32_t *routes = NULL, entry = NO_INDEX;
+	FOR_EACH(item, counts->items) {
+		uint32_t slot = slot_of(router, proc, item);
+		if (slot != NO_INDEX)
+			router->slots->all[slot].is_doubtful |= item->doubt != DOUBT_NONE;
+		if (item->kind == ITEM_ENTRY && item->name == proc->name &&
+		    item->place.scope == NO_INDEX)
+			entry = slot;
+		arrput(routes, slot);
 	}
-}
-
-static void route_copy(struct router *router, const struct proc *proc, uint32_t scope,
-		       struct proc_routes *routes)
-{
-	const struct copy *copy = &router->placer.counted.copies[copy_index(scope)];
-	uint32_t function =
-		scope == NO_INDEX
-			? function_slot(router, placer_home(&router->placer, proc), proc->name,
-					proc->mercury.module ? &proc->mercury : NULL)
-			: function_slot(router,
-					placer_file(&router->placer, proc->scopes[scope].file),
-					proc->scopes[scope].name, NULL);
-	doubt(router, function, scope == NO_INDEX ? proc->unmeasured : copy->unmeasured);
-	arrput(routes->functions, function);
-	for (uint32_t i = copy->first_line; i < copy->first_line + copy->line_count; i++) {
-		const struct copy_line *line = &router->placer.counted.lines[i];
-		uint32_t slot =
-			line_slot(router, placer_file(&router->placer, line->file), line->line, 0);
-		doubt(router, slot, line->unmeasured);
-		routes->lines[i] = (struct route){ slot, scope };
-	}
-}
-
-static void route_contests(struct router *router, const struct proc *proc,
-			   struct proc_routes *routes)
-{
-	struct slots *slots = router->slots;
-	routes->first_contest = arrlenu(slots->contests);
-	FOR_EACH(contest, router->contests[proc - router->view->profile->procs]) {
-		struct contest_slots numbered = { routes->lines[contest->line].slot,
-						  add_slot(slots, 0, false),
-						  arrlenu(contest->rows) };
-		FOR_EACH(row, contest->rows)
-			add_slot(slots, 0, false);
-		arrput(slots->contests, numbered);
-	}
-}
-
-static struct proc_routes route_proc(struct router *router, const struct proc *proc)
-{
-	struct proc_routes routes = { .heading = NO_INDEX };
-	placer_place(&router->placer, proc);
-	if (arrlenu(router->placer.counted.lines))
-		arrsetlen(routes.lines, arrlenu(router->placer.counted.lines));
-	else
-		routes.heading =
-			line_slot(router, placer_home(&router->placer, proc), proc->line, 0);
-	route_copy(router, proc, NO_INDEX, &routes);
-	for (size_t scope = 0; scope < arrlenu(proc->scopes); scope++)
-		route_copy(router, proc, scope, &routes);
-	route_points(router, proc, &routes);
-	route_contests(router, proc, &routes);
-	return routes;
+	arrput(router->routes, routes);
+	arrput(router->entries, entry);
 }
 
 static void cover_new_nodes(struct router *router)
@@ -212,53 +165,33 @@ static void cover_new_nodes(struct router *router)
 		arrput(router->slots->nodes, (struct node_shares){ .function = NO_INDEX });
 }
 
-/* The result lasts until the next call. */
-static struct node_shares *shares_at(struct router *router, uint32_t context, uint32_t scope)
+static uint32_t node_at(struct router *router, uint32_t context, uint32_t scope)
 {
-	uint32_t node = call_tree_node_at(router->tree, context, scope);
-	cover_new_nodes(router);
-	return &router->slots->nodes[node];
-}
-
-static void send(struct router *router, uint32_t context, struct route route, uint64_t count)
-{
-	if (route.slot == NO_INDEX || !count)
-		return;
-	struct node_shares *node = shares_at(router, context, route.scope);
-	arrput(node->shares, ((struct share){ route.slot, count }));
-}
-
-static void send_inlined_calls(struct router *router, uint32_t context, const struct proc *proc,
-			       const struct proc_routes *routes)
-{
-	for (size_t scope = 0; scope < arrlenu(proc->scopes); scope++) {
-		uint64_t entries = router->counted.copies[copy_index(scope)].entries;
-		if (!entries || call_tree_node_at(router->tree, context, scope) ==
-					call_tree_node_at(router->tree, context,
-							  proc->scopes[scope].call.scope))
-			continue;
-		struct node_shares *node = shares_at(router, context, scope);
-		node->function = routes->functions[copy_index(scope)];
-		node->entries = count_add(node->entries, entries);
-		send(router, context, (struct route){ node->function, scope }, entries);
+	if (router->nodes[scope + 1] == NO_INDEX) {
+		router->nodes[scope + 1] = call_tree_node_at(router->tree, context, scope);
+		cover_new_nodes(router);
 	}
+	return router->nodes[scope + 1];
 }
 
-static void send_contests(struct router *router, uint32_t index, const struct proc *proc,
-			  const struct proc_routes *routes)
+static void send(struct router *router, uint32_t context, const struct proc *proc,
+		 struct item_count count)
 {
-	const struct context *context = &router->view->profile->contexts[index];
-	uint32_t next = routes->first_contest;
-	FOR_EACH(contest, router->contests[context->proc]) {
-		struct contest_slots numbered = router->slots->contests[next++];
-		struct route route = { numbered.copy, routes->lines[contest->line].scope };
-		if (numbered.line == NO_INDEX)
-			continue;
-		send(router, index, route, router->counted.lines[contest->line].count);
-		FOR_EACH(row, contest->rows) {
-			route.slot++;
-			send(router, index, route, row_count_in(proc, context, &proc->rows[*row]));
-		}
+	uint32_t index = proc - router->view->profile->procs,
+		 slot = router->routes[index][count.item];
+	const struct item *item = &router->view->tally->procs[index].items[count.item];
+	uint32_t scope = item->place.scope;
+	bool enters = item->kind == ITEM_ENTRY && scope != NO_INDEX &&
+		      item->name == proc->scopes[scope].name;
+	if (slot == NO_INDEX && !enters)
+		return;
+	uint32_t at = node_at(router, context, scope);
+	struct node_shares *node = &router->slots->nodes[at];
+	if (slot != NO_INDEX)
+		arrput(node->shares, ((struct share){ slot, count.count }));
+	if (enters) {
+		node->function = slot;
+		node->entries = count_add(node->entries, count.count);
 	}
 }
 
@@ -266,48 +199,35 @@ static void send_context(struct router *router, uint32_t index)
 {
 	const struct context *context = &router->view->profile->contexts[index];
 	const struct proc *proc = &router->view->profile->procs[context->proc];
-	const struct proc_routes *routes = &router->procs[context->proc];
-	shares_at(router, index, NO_INDEX)->function = routes->functions[0];
-	send(router, index, (struct route){ routes->heading, NO_INDEX }, context->calls);
-	/* A function that was running when covtrace attached has run, with no call. */
-	if (!proc_is_split_part(proc))
-		send(router, index, (struct route){ routes->functions[0], NO_INDEX },
-		     proc->calls ? context->calls : arrlenu(context->counts) > 0);
-	if (!arrlenu(context->counts) && !arrlenu(context->cuts))
-		return;
-	proc_lines_count(&router->counted, proc, context);
-	FOR_EACH(route, routes->lines)
-		send(router, index, *route, router->counted.lines[route - routes->lines].count);
-	FOR_EACH(count, context->counts)
-		send(router, index, routes->points[count->point], count->value);
-	send_contests(router, index, proc, routes);
-	send_inlined_calls(router, index, proc, routes);
+	arrsetlen(router->nodes, arrlenu(proc->scopes) + 1);
+	memset(router->nodes, 0xff, arrlenu(router->nodes) * sizeof(*router->nodes));
+	uint32_t body = node_at(router, index, NO_INDEX);
+	router->slots->nodes[body].function = router->entries[context->proc];
+	proc_counts_in(&router->view->tally->procs[context->proc], context, &router->counted);
+	FOR_EACH(count, router->counted)
+		send(router, index, proc, *count);
 }
 
 static void router_release(struct router *router)
 {
-	FOR_EACH(routes, router->procs) {
-		arrfree(routes->lines);
-		arrfree(routes->points);
-		arrfree(routes->functions);
-	}
-	arrfree(router->procs);
-	placer_release(&router->placer);
+	FOR_EACH(routes, router->routes)
+		arrfree(*routes);
+	arrfree(router->routes);
+	arrfree(router->entries);
+	arrfree(router->objects);
 	hmfree(router->functions);
-	proc_lines_release(&router->counted);
+	arrfree(router->counted);
+	arrfree(router->nodes);
 }
 
 struct slots *slots_new(const struct view *view, struct call_tree *tree)
 {
-	AUTO(contests_free) struct contest **contests = contests_new(view->profile);
-	struct router router = { view, tree, .contests = contests,
-				 .slots = xcalloc(1, sizeof(struct slots)),
-				 .placer.keep_exceptional = view->options->keep_exceptional };
+	struct router router = { view, tree, .slots = xcalloc(1, sizeof(struct slots)) };
 	FOR_EACH(file, view->tally->files)
 		number_file(router.slots, file);
 	match_files(&router);
 	FOR_EACH(proc, view->profile->procs)
-		arrput(router.procs, route_proc(&router, proc));
+		route_proc(&router, proc, &view->tally->procs[proc - view->profile->procs]);
 	for (size_t i = 0; i < arrlenu(view->profile->contexts); i++)
 		send_context(&router, i);
 	cover_new_nodes(&router);
@@ -327,6 +247,5 @@ void slots_free(struct slots *slots)
 	arrfree(slots->files);
 	arrfree(slots->tally_files);
 	arrfree(slots->nodes);
-	arrfree(slots->contests);
 	free(slots);
 }

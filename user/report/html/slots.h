@@ -30,20 +30,11 @@ struct node_shares {
 	struct share *shares; /* A slot may be here several times. */
 };
 
-/* One copy of a contested line. */
-struct contest_slots {
-	uint32_t line;
-	uint32_t copy; /* What the copy adds to the line's slot. Its rows have the slots that
-			  follow. */
-	uint32_t row_count;
-};
-
 struct slots {
 	struct slot *all;
 	struct file_slots *files; /* For each of the tally's files. */
 	uint32_t *tally_files;	  /* For each of the profile's files; NO_INDEX if it is left out. */
 	struct node_shares *nodes;
-	struct contest_slots *contests;
 };
 
 /* The caller owns the result. It adds every inlined function that ran to the call tree. */

@@ -1,7 +1,7 @@
 #include "report/model/call_tree.h"
 
 #include "report/model/cycles.h"
-#include "report/model/lines.h"
+#include "statements/counts.h"
 
 static uint32_t add_call(struct call_tree *tree, struct source_call call)
 {

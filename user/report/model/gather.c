@@ -1,11 +1,14 @@
 /*
- * Copies of a line meet by file and number, copies of a function by file and name, and copies of a
- * branch by their order on the line. Addresses play no part, so different builds meet here too.
+ * Copies of a line meet by file and number, copies of a function by place and name, and copies of
+ * an arm by the decision that it belongs to. Addresses play no part, so different builds meet here
+ * too.
  */
 #include "report/model/gather.h"
 
 #include "base/demangle.h"
-#include "report/model/placer.h"
+
+#include <string.h>
+#include <sys/param.h>
 
 /* Where a line is in its file's list. */
 struct line_entry {
@@ -33,7 +36,9 @@ struct gatherer {
 	const struct profile *profile;
 	const struct source_options *options;
 	struct tally *tally;
-	struct placer placer;
+	uint32_t *files; /* For each of the profile's, the tally's or NO_INDEX. */
+	uint32_t
+		*objects; /* The same for objects, which stand in for the sources that they lack. */
 	struct path_entry *paths;
 	struct line_entry *lines;
 	struct function_entry *functions;
@@ -60,7 +65,7 @@ static void add_files(struct gatherer *gatherer)
 	AUTO(free) char *root = source_root(gatherer->options);
 	FOR_EACH(file, profile->files) {
 		struct source_location source = source_path_of(file->path, root, gatherer->options);
-		arrput(gatherer->placer.files, add_file(gatherer, source, file));
+		arrput(gatherer->files, add_file(gatherer, source, file));
 	}
 	AUTO(free) bool *has_sources = xcalloc(arrlenu(profile->objects), sizeof(*has_sources));
 	FOR_EACH(proc, profile->procs)
@@ -73,13 +78,15 @@ static void add_files(struct gatherer *gatherer)
 				gatherer,
 				source_path_of(profile->objects[i].path, root, gatherer->options),
 				NULL);
-		arrput(gatherer->placer.objects, file);
+		arrput(gatherer->objects, file);
 	}
 }
 
 static struct tally_line *line_in(struct gatherer *gatherer, uint32_t file, uint32_t number)
 {
 	struct tally_line **lines = &gatherer->tally->files[file].lines;
+	if (*lines && arrlast(*lines).number == number)
+		return &arrlast(*lines);
 	uint64_t key = (uint64_t)file << 32 | number;
 	ptrdiff_t at = hmgeti(gatherer->lines, key);
 	if (at >= 0)
@@ -90,126 +97,163 @@ static struct tally_line *line_in(struct gatherer *gatherer, uint32_t file, uint
 	return &arrlast(*lines);
 }
 
-static void add_line(struct gatherer *gatherer, const struct copy_line *copy)
+static struct tally_function *function_in(struct gatherer *gatherer, struct function_key key)
 {
-	uint32_t file = placer_file(&gatherer->placer, copy->file);
-	if (file == NO_INDEX)
-		return;
-	struct tally_line *line = line_in(gatherer, file, copy->line);
-	line->count = count_add(line->count, copy->count);
-	line->unmeasured |= copy->unmeasured;
-	line->exceptional &= copy->exceptional;
-	line->is_heading = false;
-}
-
-static void add_function(struct gatherer *gatherer, struct function_key key, struct copy copy)
-{
-	if (key.file == NO_INDEX || !key.name)
-		return;
 	struct tally_function **functions = &gatherer->tally->files[key.file].functions;
 	if (hmgeti(gatherer->functions, key) < 0) {
 		hmput(gatherer->functions, key, arrlenu(*functions));
 		char *name = xasprintf("%.*s", symbol_stem_length(key.name), key.name);
 		arrput(*functions, ((struct tally_function){ .name = name, .line = key.line }));
 	}
-	struct tally_function *function = &(*functions)[hmget(gatherer->functions, key)];
-	function->calls = count_add(function->calls, copy.entries);
-	function->unmeasured |= copy.unmeasured;
+	return &(*functions)[hmget(gatherer->functions, key)];
 }
 
-static void add_mercury_function(struct gatherer *gatherer, const struct proc *proc)
+static enum branch_kind kind_of_arm(const struct node *decision, const struct node *arm,
+				    uint32_t index)
 {
-	uint32_t file = placer_home(&gatherer->placer, proc);
-	if (file == NO_INDEX)
-		return;
-	struct tally_function function = { xstrdup(proc->name), proc->line, false, proc->calls,
-					   &proc->mercury };
-	arrput(gatherer->tally->files[file].functions, function);
+	if (decision->kind == NODE_TEST)
+		return index == 0 ? BRANCH_TRUE : BRANCH_FALSE;
+	return arm->is_default ? BRANCH_DEFAULT : BRANCH_CASE;
 }
 
-static void add_functions(struct gatherer *gatherer, const struct proc *proc)
+static void list_decision(struct gatherer *gatherer, const struct known_function *function,
+			  uint32_t index)
 {
-	const struct copy *copies = gatherer->placer.counted.copies;
-	struct copy body = { .entries = proc->calls ?: copies[0].entries > 0,
-			     .unmeasured = proc->unmeasured };
-	if (proc_is_split_part(proc))
-		body.entries = 0;
-	add_function(gatherer,
-		     (struct function_key){ proc->name, placer_home(&gatherer->placer, proc),
-					    proc->line },
-		     body);
-	for (size_t i = 0; i < arrlenu(proc->scopes); i++) {
-		const struct scope *scope = &proc->scopes[i];
-		struct function_key key = { scope->name,
-					    placer_file(&gatherer->placer, scope->file),
-					    scope->line };
-		if (copies[copy_index(i)].line_count && !scope_is_split_part(proc, scope))
-			add_function(gatherer, key, copies[copy_index(i)]);
+	const struct source_function *source = function->source;
+	const struct node *node = &source->nodes[index];
+	struct tally_line *line =
+		line_in(gatherer, gatherer->files[function->file], node->position.line);
+	uint32_t group = line->branches ? arrlast(line->branches).group + 1 : 0;
+	line->is_heading = line->exceptional = false;
+	line->is_deduced = true;
+	for (uint32_t i = 0; i < node->edge_count; i++) {
+		uint32_t arm = node_successor(source, index, i);
+		struct tally_branch branch = { .key = arm_key(function, arm),
+					       .group = group,
+					       .kind = kind_of_arm(node, &source->nodes[arm], i),
+					       .label_line = source->nodes[arm].position.line };
+		arrput(line->branches, branch);
 	}
 }
 
-static void add_arm(struct tally_line *line, uint32_t position, const struct point *arm,
-		    bool starts_group)
+/* The sources say what there is to cover, whether or not any code is left of it. */
+static void list_function(struct gatherer *gatherer, const struct catalog_file *file,
+			  const struct known_function *function)
 {
-	if (position == arrlenu(line->branches)) {
-		uint32_t group = position ? line->branches[position - 1].group + starts_group : 0;
-		arrput(line->branches,
-		       ((struct tally_branch){ .group = group, .exceptional = true }));
-	}
-	struct tally_branch *branch = &line->branches[position];
-	branch->count = count_add(branch->count, arm->count);
-	branch->unmeasured |= arm->unmeasured;
-	branch->exceptional &= arm->exceptional;
-}
-
-/* Code that has no lines shows its calls at its heading. */
-static void add_heading(struct gatherer *gatherer, const struct proc *proc)
-{
-	uint32_t file = placer_home(&gatherer->placer, proc);
-	if (file == NO_INDEX)
-		return;
-	struct tally_line *line = line_in(gatherer, file, proc->line);
-	line->count = count_add(line->count, proc->calls);
-	line->unmeasured |= proc->unmeasured;
-	line->exceptional = false;
-}
-
-static void add_points(struct gatherer *gatherer, const struct proc *proc)
-{
-	FOR_EACH(point, proc->points) {
-		struct position at = gatherer->placer.points[point - proc->points];
-		if (at.file == NO_INDEX)
+	const struct source_function *source = function->source;
+	uint32_t home = gatherer->files[function->file];
+	AUTO(free) bool *is_listed = xcalloc(arrlenu(source->nodes), sizeof(*is_listed));
+	FOR_EACH(listed, source->lines) {
+		if (!catalog_lists(file, listed))
 			continue;
-		if (point->kind == POINT_ARM)
-			add_arm(line_in(gatherer, at.file, at.line), at.order, point,
-				point == proc->points || point[-1].kind != POINT_ARM);
-		else
-			arrput(gatherer->tally->files[at.file].markers,
-			       ((struct tally_marker){ point->name, at.line, point->unmeasured,
-						       point->count }));
+		struct tally_line *line = line_in(gatherer, home, listed->line);
+		line->is_heading = line->exceptional = false;
+		line->is_deduced = is_listed[source->nodes[listed->node].first_sibling] = true;
 	}
+	for (uint32_t i = 0; !gatherer->options->machine_branches && i < arrlenu(source->nodes);
+	     i++) {
+		const struct node *node = &source->nodes[i];
+		if (node_decides(node) && node->edge_count > 1 && !node->is_constant &&
+		    node->is_reachable && is_listed[node->first_sibling])
+			list_decision(gatherer, function, i);
+	}
+	if (!function->is_claimed)
+		function_in(gatherer,
+			    (struct function_key){ function->symbol, home, source->name_line });
 }
 
-static void add_proc(struct gatherer *gatherer, const struct proc *proc)
+/* NULL for a line of the sources that is not listed. */
+static struct tally_line *line_of(struct gatherer *gatherer, uint32_t file, const struct item *item)
 {
-	placer_place(&gatherer->placer, proc);
-	FOR_EACH(line, gatherer->placer.counted.lines)
-		add_line(gatherer, line);
-	if (!arrlenu(gatherer->placer.counted.lines))
-		add_heading(gatherer, proc);
-	(proc->mercury.module ? add_mercury_function : add_functions)(gatherer, proc);
-	add_points(gatherer, proc);
+	if (!item->is_deduced)
+		return line_in(gatherer, file, item->place.line);
+	uint64_t key = (uint64_t)file << 32 | item->place.line;
+	ptrdiff_t at = hmgeti(gatherer->lines, key);
+	struct tally_line *line =
+		at < 0 ? NULL : &gatherer->tally->files[file].lines[gatherer->lines[at].value];
+	return line && line->is_deduced ? line : NULL;
+}
+
+static void add_line(struct tally_line *line, const struct item *item)
+{
+	line->count = count_add(line->count, item->total);
+	line->doubt = MAX(line->doubt, item->doubt);
+	line->exceptional &= item->is_exceptional;
+	line->is_heading &= item->kind == ITEM_HEADING;
+}
+
+/* The decisions of the source take the place of the machine's jumps, where a line has both. */
+static void add_arm(struct tally_line *line, const struct item *item)
+{
+	size_t count = arrlenu(line->branches);
+	if (!item->is_deduced && item->arm == count &&
+	    (!count || line->branches[0].kind == BRANCH_JUMP)) {
+		uint32_t group = count ? line->branches[count - 1].group + item->starts_group : 0;
+		arrput(line->branches,
+		       ((struct tally_branch){
+			       .key = item->arm, .group = group, .exceptional = true }));
+	}
+	struct tally_branch *branch = tally_line_branch(line, item->arm);
+	if (!branch)
+		return;
+	branch->count = count_add(branch->count, item->total);
+	branch->doubt = MAX(branch->doubt, item->doubt);
+	branch->exceptional &= item->is_exceptional;
+}
+
+static void add_entry(struct gatherer *gatherer, const struct proc *proc, uint32_t file,
+		      const struct item *item)
+{
+	if (proc->mercury.module) {
+		struct tally_function function = { xstrdup(proc->name), proc->line, false,
+						   item->total, &proc->mercury };
+		arrput(gatherer->tally->files[file].functions, function);
+		return;
+	}
+	struct tally_function *function =
+		function_in(gatherer, (struct function_key){ item->name, file, item->place.line });
+	function->calls = count_add(function->calls, item->total);
+	function->unmeasured |= item->doubt != DOUBT_NONE;
+}
+
+static void add_item(struct gatherer *gatherer, const struct proc *proc, const struct item *item)
+{
+	uint32_t file = item->place.file != NO_INDEX ? gatherer->files[item->place.file]
+			: proc->object != NO_INDEX   ? gatherer->objects[proc->object]
+						     : NO_INDEX;
+	if (file == NO_INDEX)
+		return;
+	if (item->kind == ITEM_ENTRY)
+		return add_entry(gatherer, proc, file, item);
+	if (item->kind == ITEM_MARKER) {
+		struct tally_marker marker = { item->name, item->place.line,
+					       item->doubt != DOUBT_NONE, item->total };
+		arrput(gatherer->tally->files[file].markers, marker);
+		return;
+	}
+	struct tally_line *line = line_of(gatherer, file, item);
+	if (line)
+		(item->kind == ITEM_ARM ? add_arm : add_line)(line, item);
 }
 
 void tally_gather(struct tally *tally, const struct profile *profile,
 		  const struct source_options *options)
 {
-	struct gatherer gatherer = { profile, options, tally,
-				     .placer.keep_exceptional = options->keep_exceptional };
+	struct gatherer gatherer = { .profile = profile, .options = options, .tally = tally };
 	add_files(&gatherer);
-	FOR_EACH(proc, profile->procs)
-		add_proc(&gatherer, proc);
-	placer_release(&gatherer.placer);
+	tally->catalog = catalog_new(profile, options);
+	FOR_EACH(file, tally->catalog->files)
+		FOR_EACH(function, file->functions)
+			if (function->is_listed && gatherer.files[function->file] != NO_INDEX)
+				list_function(&gatherer, file, function);
+	struct count_options counting = { options->machine_branches, options->keep_exceptional };
+	FOR_EACH(proc, profile->procs) {
+		arrput(tally->procs, proc_counts_find(tally->catalog, proc, counting));
+		FOR_EACH(item, arrlast(tally->procs).items)
+			add_item(&gatherer, proc, item);
+	}
+	arrfree(gatherer.files);
+	arrfree(gatherer.objects);
 	shfree(gatherer.paths);
 	hmfree(gatherer.lines);
 	hmfree(gatherer.functions);

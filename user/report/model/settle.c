@@ -40,12 +40,15 @@ static uint64_t final_count(bool is_once, uint64_t count, bool *unmeasured)
 static void settle_lines(bool is_once, bool keep_exceptional, struct tally_file *file)
 {
 	FOR_EACH(line, file->lines) {
+		line->unmeasured = line->doubt;
 		line->count = final_count(is_once, line->count, &line->unmeasured);
 		/* The compiler may move a test ahead of its statement, which then did not run. */
 		bool is_missed = tally_line_is_missed(line);
-		FOR_EACH(branch, line->branches)
+		FOR_EACH(branch, line->branches) {
+			branch->unmeasured = branch->doubt;
 			branch->count = final_count(is_once, is_missed ? 0 : branch->count,
 						    &branch->unmeasured);
+		}
 		while (!keep_exceptional && !line->exceptional && arrlenu(line->branches) &&
 		       arrlast(line->branches).exceptional)
 			arrtruncate(line->branches, arrlenu(line->branches) - 1);
@@ -74,13 +77,18 @@ static void qualify_namesakes(struct tally_function *functions)
 	}
 }
 
-/* Clones and variants of a function, and builds that have it on different lines, become one. */
+static bool are_one_function(const struct tally_function *a, const struct tally_function *b)
+{
+	return symbol_compare(a->name, b->name) == 0 && (a->line == b->line || !b->line);
+}
+
+/* Clones and variants of a function become one. */
 static void join_namesakes(struct tally_function *functions)
 {
 	size_t kept = 0;
 	ARRAY_SORT(functions, compare_function_names);
 	FOR_EACH(function, functions) {
-		if (!kept || symbol_compare(functions[kept - 1].name, function->name) != 0) {
+		if (!kept || !are_one_function(&functions[kept - 1], function)) {
 			functions[kept++] = *function;
 			continue;
 		}
@@ -91,12 +99,33 @@ static void join_namesakes(struct tally_function *functions)
 	arrtruncate(functions, kept);
 }
 
+/* Two sides of an #if may each define a function. The later ones are named like its clones. */
+static void number_twins(struct tally_function *functions)
+{
+	for (size_t i = arrlenu(functions); i-- > 1;) {
+		if (symbol_compare(functions[i - 1].name, functions[i].name) != 0)
+			continue;
+		AUTO(free) char *name = functions[i].name;
+		functions[i].name = xasprintf("%s.%u", name, functions[i].line);
+	}
+}
+
+/* A call that left no trace does not say which instantiation of a template it was. */
+static bool may_have_vanished(const struct tally_file *file, const struct tally_function *function)
+{
+	const struct tally_line *heading = tally_line_at(file, function->line);
+	return heading && heading->doubt == DOUBT_NO_TRACE;
+}
+
 static void settle_functions(bool is_once, struct tally_file *file)
 {
 	qualify_namesakes(file->functions);
 	join_namesakes(file->functions);
-	FOR_EACH(function, file->functions)
+	number_twins(file->functions);
+	FOR_EACH(function, file->functions) {
+		function->unmeasured |= may_have_vanished(file, function);
 		function->calls = final_count(is_once, function->calls, &function->unmeasured);
+	}
 	ARRAY_SORT(file->functions, compare_function_lines);
 }
 

@@ -25,6 +25,19 @@ void ratio_add(struct ratio *sum, struct ratio ratio)
 	sum->unmeasured += ratio.unmeasured;
 }
 
+static int compare_to_branch(const void *key, const void *branch)
+{
+	return COMPARE(*(const uint64_t *)key, ((const struct tally_branch *)branch)->key);
+}
+
+struct tally_branch *tally_line_branch(const struct tally_line *line, uint64_t key)
+{
+	if (!line->branches)
+		return NULL;
+	return bsearch(&key, line->branches, arrlenu(line->branches), sizeof(*line->branches),
+		       compare_to_branch);
+}
+
 struct ratio tally_line_branches(const struct tally_line *line)
 {
 	struct ratio ratio = { 0 };
@@ -173,10 +186,14 @@ static void drop_clean_ups(struct tally_file *file, struct source_text *source)
 /* The commands warn of a source that cannot be read. */
 static void apply_source(struct tally_file *file, const struct source_options *options)
 {
+	bool has_clean_ups = false;
+	FOR_EACH(line, file->lines)
+		has_clean_ups |= line->exceptional;
+	if (!has_clean_ups || options->keep_exceptional)
+		return;
 	AUTO(source_close) struct source_text *source = NULL;
 	error_free(source_open_from(options->overlay, file->source.path, &source));
-	if (!options->keep_exceptional)
-		drop_clean_ups(file, source);
+	drop_clean_ups(file, source);
 }
 
 /* The project's files come first, and each folder's files stay together. */
@@ -216,6 +233,10 @@ void tally_free(struct tally *tally)
 	FOR_EACH(file, tally->files)
 		tally_file_release(file);
 	arrfree(tally->files);
+	FOR_EACH(counts, tally->procs)
+		proc_counts_release(counts);
+	arrfree(tally->procs);
+	catalog_free(tally->catalog);
 	free(tally);
 }
 

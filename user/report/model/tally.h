@@ -6,11 +6,27 @@
 #pragma once
 
 #include "source/paths.h"
+#include "statements/counts.h"
 
-/* In all of these, `unmeasured` means that the count is 0 and that it may have run even so. */
+enum branch_kind {
+	BRANCH_JUMP, /* An arm of the machine code. */
+	BRANCH_TRUE,
+	BRANCH_FALSE,
+	BRANCH_CASE,
+	BRANCH_DEFAULT,
+};
+
+/*
+ * In all of these, `unmeasured` means that the count is 0 and that it may have run even so: it is
+ * open. With a doubt, a count above 0 is the least that it can be.
+ */
 struct tally_branch {
 	uint64_t count;
-	uint32_t group; /* Which branch instruction of the line, from 0. */
+	uint64_t key;	     /* See arm_key. A line's are in its order. */
+	uint32_t group;	     /* Which decision or jump of the line, from 0. */
+	uint32_t label_line; /* Of a case. */
+	uint8_t kind;	     /* enum branch_kind */
+	uint8_t doubt;	     /* enum doubt */
 	bool unmeasured;
 	bool exceptional;
 };
@@ -20,8 +36,11 @@ struct tally_line {
 	bool unmeasured;
 	bool exceptional;
 	bool is_heading; /* No measured line: it shows the calls of a function that starts here. */
+	bool is_deduced; /* It is a statement of the source, and not only a row of the line table.
+			  */
+	uint8_t doubt;	 /* enum doubt */
 	uint64_t count;
-	struct tally_branch *branches; /* In the order of the code. */
+	struct tally_branch *branches;
 };
 
 struct tally_function {
@@ -68,6 +87,8 @@ struct tally {
 	struct tally_file *files; /* By name. */
 	struct totals totals;
 	size_t files_left_out; /* By the options, or as system headers. */
+	struct catalog *catalog;
+	struct proc_counts *procs; /* For each of the profile's: what it adds to the files. */
 };
 
 /* The caller owns the result, which borrows from the profile. */
@@ -83,7 +104,8 @@ void tally_total(struct tally *tally);
 void tally_sort(struct tally *tally);
 
 const struct tally_line *tally_line_at(const struct tally_file *file,
-				       uint32_t number); /* Or NULL. */
+				       uint32_t number);			     /* Or NULL. */
+struct tally_branch *tally_line_branch(const struct tally_line *line, uint64_t key); /* Or NULL. */
 struct ratio tally_line_branches(const struct tally_line *line);
 bool tally_line_is_missed(const struct tally_line *line);
 /* Whether a format that cannot say "unknown" may list it. */

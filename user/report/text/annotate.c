@@ -26,6 +26,7 @@ struct annotator {
 	struct line_cost *costs;
 	uint64_t total_cost;
 	int count_width, cost_width, number_width; /* The cost's is 0 when there is none. */
+	bool is_once;
 	size_t markers_done;
 	FILE *out;
 };
@@ -56,9 +57,13 @@ static void write_heading(struct annotator *annotator, const struct profile *pro
 			  size_t last_line)
 {
 	uint64_t most = 0;
-	FOR_EACH(line, annotator->file->lines)
+	bool has_doubt = false;
+	FOR_EACH(line, annotator->file->lines) {
 		most = MAX(most, line->count);
-	annotator->count_width = MAX(text_width(NEVER), text_width(text_grouped(most).text));
+		has_doubt |= line->count && line->doubt;
+	}
+	annotator->count_width =
+		MAX(text_width(NEVER), text_width(text_grouped(most).text) + has_doubt);
 	annotator->number_width = MAX(text_width("Line"), snprintf(NULL, 0, "%zu", last_line));
 	fprintf(annotator->out, "%s%*s  %*s  ", annotator->palette->bold, annotator->count_width,
 		"Count", BRANCHES_WIDTH, "Branches");
@@ -79,6 +84,8 @@ static void write_count(const struct annotator *annotator, const struct tally_li
 	const char *colour = palette->green;
 	if (line && line->count) {
 		text = text_grouped(line->count);
+		if (line->doubt && !annotator->is_once)
+			strcat(text.text, "+");
 	} else if (line) {
 		text = line->unmeasured ? (struct brief){ "?" } : (struct brief){ NEVER };
 		colour = line->unmeasured ? palette->yellow : palette->red;
@@ -108,12 +115,22 @@ static void start_note(const struct annotator *annotator)
 
 static void write_arms(const struct annotator *annotator, const struct tally_line *line)
 {
+	static const char *const labels[] = { [BRANCH_JUMP] = "",
+					      [BRANCH_TRUE] = "true ",
+					      [BRANCH_FALSE] = "false ",
+					      [BRANCH_CASE] = "case at line ",
+					      [BRANCH_DEFAULT] = "default " };
 	start_note(annotator);
 	fputs("arms: ", annotator->out);
 	FOR_EACH(branch, line->branches) {
 		if (branch != line->branches)
 			fputs(branch->group == branch[-1].group ? " | " : ";  ", annotator->out);
+		fputs(labels[branch->kind], annotator->out);
+		if (branch->kind == BRANCH_CASE)
+			fprintf(annotator->out, "%u: ", branch->label_line);
 		fputs(branch->unmeasured ? "?" : text_grouped(branch->count).text, annotator->out);
+		fputs(branch->count && branch->doubt && !annotator->is_once ? "+" : "",
+		      annotator->out);
 	}
 	fprintf(annotator->out, "%s\n", annotator->palette->reset);
 }
@@ -143,6 +160,11 @@ static void write_line(struct annotator *annotator, uint32_t number, const char 
 			cost ? text_percent(cost, annotator->total_cost).text : "");
 	fprintf(annotator->out, "%s%*u%s%s%s\n", annotator->palette->dim, annotator->number_width,
 		number, annotator->palette->reset, *printable ? "  " : "", printable);
+	if (line && line->unmeasured && line->doubt != DOUBT_UNMEASURED) {
+		start_note(annotator);
+		fprintf(annotator->out, "open: %s%s\n", doubt_reason(line->doubt),
+			annotator->palette->reset);
+	}
 	if (line && arrlenu(line->branches) && annotator->options->branches)
 		write_arms(annotator, line);
 	write_markers(annotator, number);
@@ -151,7 +173,9 @@ static void write_line(struct annotator *annotator, uint32_t number, const char 
 void annotate_write(const struct view *view, const struct tally_file *file,
 		    struct source_text *source, const struct annotate_options *options, FILE *out)
 {
-	struct annotator annotator = { file, options, terminal_palette(out), .out = out };
+	struct annotator annotator = { file, options, terminal_palette(out),
+				       .is_once = view->profile->coverage == COVERAGE_ONCE,
+				       .out = out };
 	if (options->by != BY_CALLS)
 		gather_costs(&annotator, view);
 	if (source)

@@ -3,9 +3,9 @@
 #include "base/demangle.h"
 #include "base/terminal.h"
 #include "base/text.h"
-#include "report/model/arrivals.h"
 #include "report/model/cycles.h"
 #include "report/model/frames.h"
+#include "report/model/line_chains.h"
 #include "report/model/names.h"
 #include "report/text/table.h"
 
@@ -17,7 +17,7 @@ struct inquiry {
 	const struct why_question *question;
 	const struct palette *palette;
 	struct names *names;
-	struct arrivals arrivals;
+	struct line_chains reach;
 	bool shows_recursion;
 	FILE *out;
 };
@@ -72,7 +72,7 @@ static void write_frames(struct inquiry *inquiry, const struct frame *frames)
 		const char *place =
 			names_place(inquiry->names, frames[i].place.file, frames[i].place.line);
 		bool recurs = !frames[i].is_inlined &&
-			      inquiry->arrivals.cycles[frames[i].context] != NO_INDEX;
+			      inquiry->reach.cycles[frames[i].context] != NO_INDEX;
 		fprintf(inquiry->out, "  %s %s", i == outermost ? " " : ">", name);
 		if (*place)
 			fprintf(inquiry->out, "%*s  %s%s%s", MAX(0, width - text_width(name)), "",
@@ -91,7 +91,7 @@ static void write_chain(struct inquiry *inquiry, const struct chain *chain)
 	frames_to_root(inquiry->profile, chain->context, chain->place, &frames);
 	fprintf(inquiry->out, "\n%s%s time%s%s (%s)", inquiry->palette->bold,
 		text_grouped(chain->count).text, plural(chain->count), inquiry->palette->reset,
-		text_percent(chain->count, inquiry->arrivals.total).text);
+		text_percent(chain->count, inquiry->reach.total).text);
 	if (inquiry->profile->labels)
 		write_chain_labels(inquiry, chain);
 	fputc('\n', inquiry->out);
@@ -102,9 +102,9 @@ static void write_labels(const struct inquiry *inquiry)
 {
 	AUTO(table_free) struct table *table = table_new("rrl");
 	table_add_all(table, (const char *[]){ "Times", "%", "Label" });
-	FOR_EACH(label, inquiry->arrivals.labels) {
+	FOR_EACH(label, inquiry->reach.labels) {
 		table_add(table, text_grouped(label->count).text);
-		table_add(table, text_percent(label->count, inquiry->arrivals.total).text);
+		table_add(table, text_percent(label->count, inquiry->reach.total).text);
 		table_add(table, label_name(inquiry, label->label));
 		table_colour(table, inquiry->palette->green);
 	}
@@ -114,12 +114,12 @@ static void write_labels(const struct inquiry *inquiry)
 
 static void write_chains(struct inquiry *inquiry)
 {
-	size_t count = arrlenu(inquiry->arrivals.chains),
+	size_t count = arrlenu(inquiry->reach.chains),
 	       shown = rows_shown(count, inquiry->question->limit);
 	if (inquiry->profile->labels)
 		write_labels(inquiry);
 	for (size_t i = 0; i < shown; i++)
-		write_chain(inquiry, &inquiry->arrivals.chains[i]);
+		write_chain(inquiry, &inquiry->reach.chains[i]);
 	fputs(shown < count ? "\n" : "", inquiry->out);
 	rows_write_rest(count, inquiry->question->limit, "chain", inquiry->out);
 	if (inquiry->shows_recursion)
@@ -141,22 +141,31 @@ static void write_source_line(const struct inquiry *inquiry, uint32_t number)
 
 static void write_verdict(const struct inquiry *inquiry, const struct tally_line *line)
 {
-	uint64_t count = inquiry->arrivals.total ?: line->count;
-	size_t chains = arrlenu(inquiry->arrivals.chains);
+	uint64_t count = line->count;
+	size_t chains = arrlenu(inquiry->reach.chains);
 	AUTO(free) char *name = text_printable(inquiry->question->file->source.name);
 	fprintf(inquiry->out, "%s%s:%u%s ", inquiry->palette->bold, name, line->number,
 		inquiry->palette->reset);
 	if (!count)
-		fputs(line->unmeasured ? "was not measured" : "never ran", inquiry->out);
+		fputs(!line->unmeasured			? "never ran"
+		      : line->doubt == DOUBT_UNMEASURED ? "was not measured"
+							: "may have run",
+		      inquiry->out);
 	else if (inquiry->profile->coverage == COVERAGE_ONCE)
 		fputs("ran", inquiry->out);
 	else
-		fprintf(inquiry->out, "ran %s time%s", text_grouped(count).text, plural(count));
+		fprintf(inquiry->out, "ran %s%s time%s", line->doubt ? "at least " : "",
+			text_grouped(count).text, plural(count));
 	if (chains)
 		fprintf(inquiry->out, ", through %s chain%s of calls", text_grouped(chains).text,
 			plural(chains));
 	fputc('\n', inquiry->out);
 	write_source_line(inquiry, line->number);
+	if (line->doubt && line->doubt != DOUBT_UNMEASURED &&
+	    (!count || inquiry->profile->coverage != COVERAGE_ONCE))
+		fprintf(inquiry->out, "\n%s, as %s.\n",
+			count ? "It may have run more often" : "The line is open",
+			doubt_reason(line->doubt));
 }
 
 /* How close the run came: the function was never called, or it turned away above the line. */
@@ -205,14 +214,15 @@ static struct error *find_line(struct inquiry *inquiry, struct tally_line *line)
 	const struct tally_line *found = tally_line_at(question->file, question->line);
 	if (found) {
 		*line = *found;
-		inquiry->arrivals.evidence = found->is_heading ? FROM_CALLS : FROM_ROWS;
 		return NULL;
 	}
 	FOR_EACH(marker, question->file->markers) {
 		if (marker->line == question->line) {
 			*line = (struct tally_line){ marker->line, marker->unmeasured,
+						     .doubt = marker->unmeasured ? DOUBT_UNMEASURED
+										 : DOUBT_NONE,
 						     .count = marker->count };
-			inquiry->arrivals.evidence = FROM_MARKERS;
+			inquiry->reach.of_markers = true;
 			return NULL;
 		}
 	}
@@ -230,15 +240,14 @@ struct error *why_write(const struct view *view, const struct why_question *ques
 				   question,
 				   terminal_palette(out),
 				   names,
-				   .arrivals = { profile, is_here, question->line,
-						 .cycles = cycles },
+				   .reach = { profile, is_here, question->line, .cycles = cycles },
 				   .out = out };
 	struct tally_line line = { 0 };
 	TRY(find_line(&inquiry, &line));
 
-	arrivals_gather(&inquiry.arrivals);
+	line_chains_gather(&inquiry.reach, view->tally->procs);
 	write_verdict(&inquiry, &line);
-	if (inquiry.arrivals.chains)
+	if (inquiry.reach.chains)
 		write_chains(&inquiry);
 	else if (line.count)
 		fprintf(out,
@@ -246,6 +255,6 @@ struct error *why_write(const struct view *view, const struct why_question *ques
 			coverage_name(profile->coverage));
 	else if (!line.unmeasured)
 		write_near_miss(&inquiry);
-	arrivals_release(&inquiry.arrivals);
+	line_chains_release(&inquiry.reach);
 	return NULL;
 }

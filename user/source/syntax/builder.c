@@ -220,6 +220,8 @@ static void store_lines(struct source_function *function)
 	FOR_EACH(line, function->lines) {
 		if (!function->nodes[line->node].is_reachable)
 			line->listing = LIST_IF_CODE;
+		if (line->node == EXIT_NODE && line->listing != LIST_ALWAYS)
+			continue;
 		if (!kept || function->lines[kept - 1].line != line->line ||
 		    function->lines[kept - 1].node != line->node)
 			function->lines[kept++] = *line;

@@ -51,7 +51,6 @@ struct builder {
 	uint32_t macro_node;	  /* The last that a macro made, or NO_INDEX. */
 	enum listing listing;	  /* The most that a line here gets. */
 	bool in_handler;
-	bool returns_value;
 	/* Of the condition in progress. */
 	bool in_macro_test;
 	bool in_constant; /* After `if constexpr`. */

@@ -91,10 +91,16 @@ static void add_folder(struct syntax_reader *reader, const char *folder)
 		shput(reader->folders, folder, true);
 }
 
+bool syntax_is_system_header(const char *path)
+{
+	return text_starts_with(path, "/usr/include/") || text_starts_with(path, "/usr/lib/") ||
+	       strstr(path, "/include/c++/");
+}
+
 /* The system's headers are many, and what they define does not change a function's shape. */
 static void add_folders_near(struct syntax_reader *reader, const char *path)
 {
-	if (text_starts_with(path, "/usr/include/") || text_starts_with(path, "/usr/lib/"))
+	if (syntax_is_system_header(path))
 		return;
 	AUTO(free) char *folder = xstrdup(path);
 	char *slash;

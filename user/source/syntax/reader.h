@@ -15,6 +15,7 @@ DEFINE_AUTO(syntax_reader_free, struct syntax_reader *)
 
 /* Whether the name is that of a C or C++ source or header. */
 bool syntax_knows_language(const char *path);
+bool syntax_is_system_header(const char *path);
 
 /*
  * Names a file of the project, by an absolute path, before any is read. Headers are looked for near

@@ -238,7 +238,6 @@ static uint32_t label(struct builder *builder, uint32_t at)
 	uint32_t node = waypoint(builder, at);
 	if (!arrlenu(builder->ends))
 		arrput(builder->ends, node);
-	node_at(builder, node)->is_label = true;
 	hmput(builder->labels, word_at(builder->parser, at), node);
 	return at + 2;
 }
@@ -254,7 +253,6 @@ static uint32_t jump_statement(struct builder *builder, struct extent rest)
 	uint32_t **loose =
 		word == WORD_BREAK ? builder->targets.breaks : builder->targets.continues;
 	if (word == WORD_RETURN || word == WORD_CO_RETURN) {
-		builder->returns_value |= operand.first < operand.end;
 		builder_jump(builder, EXIT_NODE);
 	} else if (is_direct_goto && arrlenu(builder->ends)) {
 		arrput(builder->gotos,
@@ -279,7 +277,7 @@ static uint32_t handlers(struct builder *builder, struct extent rest)
 		builder->in_handler = builder->function->has_handlers = true;
 		arrput(builder->ends, UNWINDING_NODE);
 		uint32_t node = builder_step(builder, NODE_STATEMENT, at);
-		node_at(builder, node)->throws = node_at(builder, node)->is_opaque = true;
+		node_at(builder, node)->is_catch = node_at(builder, node)->is_opaque = true;
 		builder_own(builder, head, node, ROLE_OPERAND);
 		builder_list(builder, at, node, LIST_ALWAYS);
 		at = statement(builder, from(head.end, rest));
@@ -430,16 +428,6 @@ static void build_initialisers(struct builder *builder, struct extent rest)
 	}
 }
 
-/* Falling off the end is the function's last statement. Its code is every return's too. */
-static void build_end(struct builder *builder, uint32_t brace)
-{
-	if (!builder->returns_value && arrlenu(builder->ends) &&
-	    !is_from_macro(builder->parser, brace))
-		builder_list(builder, brace, builder_step(builder, NODE_STATEMENT, brace),
-			     LIST_ALWAYS);
-	builder_jump(builder, EXIT_NODE);
-}
-
 static bool has_foreign_lines(const struct parser *parser, struct definition definition)
 {
 	for (uint32_t at = definition.body; at < definition.end; at++)
@@ -467,7 +455,8 @@ bool parse_function(struct parser *parser, struct definition definition,
 	struct extent body = inside(parser, definition.body);
 	build_statements(&builder, body);
 	handlers(&builder, (struct extent){ body.end + 1, definition.end });
-	build_end(&builder, definition.end - 1);
+	builder_jump(&builder, EXIT_NODE);
+	builder_list(&builder, definition.end - 1, EXIT_NODE, LIST_ALWAYS);
 	builder_finish(&builder);
 	return true;
 }

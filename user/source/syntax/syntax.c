@@ -37,6 +37,19 @@ const struct span *function_span_at(const struct source_function *function,
 	return after < count && spans[after].position.line == position.line ? &spans[after] : NULL;
 }
 
+static int compare_lines(const void *left, const void *right)
+{
+	const struct statement_line *a = left, *b = right;
+	return COMPARE(a->line, b->line);
+}
+
+bool function_has_line(const struct source_function *function, uint32_t line)
+{
+	size_t after = COUNT_UP_TO(function->lines, &(struct statement_line){ .line = line },
+				   compare_lines);
+	return after && function->lines[after - 1].line == line;
+}
+
 void source_function_release(struct source_function *function)
 {
 	arrfree(function->nodes);

@@ -32,7 +32,7 @@ enum {
 	UNWINDING_NODE,	    /* An exception is on its way to a handler. */
 	COMPUTED_GOTO_NODE, /* On the way to a label whose address is taken. */
 	SUSPENDED_NODE,	    /* A coroutine is about to be resumed. */
-	EXIT_NODE,
+	EXIT_NODE,	    /* The closing brace is its line. */
 	HEADING_NODE,
 };
 
@@ -60,8 +60,8 @@ struct node {
 	bool is_loop_test : 1;
 	bool is_default : 1; /* An arm of a switch. */
 	bool in_handler : 1; /* Of an exception. */
-	bool throws : 1;     /* Or it is the `catch` of a handler. Either leaves a call. */
-	bool is_label : 1;
+	bool is_catch : 1;
+	bool throws : 1;
 };
 
 /* What a token is to the node that owns it. Compilers differ in where they put a test's jump. */
@@ -114,6 +114,8 @@ struct syntax {
 /* The span at a position, or NULL. With no column, the line's only one that has a node. */
 const struct span *function_span_at(const struct source_function *function,
 				    struct position position);
+
+bool function_has_line(const struct source_function *function, uint32_t line);
 
 static inline bool function_holds(const struct source_function *function, uint32_t line)
 {

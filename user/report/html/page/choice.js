@@ -48,18 +48,11 @@ function parse(key) {
 /** @param {Uint8Array} members */
 function countsOf(members) {
 	const counts = sumShares(members);
-	// A line counts as its busiest row over all the chosen contexts.
-	for (const { line, copy, rows } of report.contests) {
-		const busiest = counts.subarray(copy + 1, copy + 1 + rows).reduce((a, b) => Math.max(a, b));
-		if (busiest)
-			counts[line] += busiest - counts[copy];
-	}
 	// The compiler may move a test ahead of its statement, which then did not run.
 	for (const { slot, arms, isHeading } of report.files.flatMap(file => file.lines))
 		if (!counts[slot] && !report.doubtful[slot] && !isHeading)
 			counts.fill(0, slot + 1, slot + 1 + arms.length);
-	// An inlined function's calls are estimated in each context, and may add up to more.
-	return counts.map((count, slot) => Math.min(count, report.totals[slot]));
+	return counts;
 }
 
 /**

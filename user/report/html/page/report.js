@@ -39,9 +39,6 @@
  * @property {{name: string, file: number}[]} paths Every source, also those that are left out.
  * @property {number[]} totals For each slot.
  * @property {number[]} doubtful For each slot, 1 if a count of 0 means "not measured".
- * @property {{line: number, copy: number, rows: number}[]} contests Copies of lines whose busiest row
- *     differs by context: the line's slot, the slot of what the copy adds to it, and how many slots
- *     after that hold its rows.
  * @property {import("page/tree.js").Call[]} calls
  * @property {number[][]} shareLists In each, a slot and what a node adds to it, again and again.
  * @property {import("page/tree.js").Nodes} nodes

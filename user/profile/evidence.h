@@ -1,0 +1,68 @@
+/*
+ * What a procedure's code says about its source, beyond its rows: how its blocks follow one
+ * another, and where in the source their instructions come from. Statements are counted from this
+ * when a profile is read, since the machine that records may have no sources.
+ */
+#pragma once
+
+#include "base/array.h"
+
+/* Line 0 means that the place is unknown. */
+struct place {
+	uint32_t file; /* Or NO_INDEX. */
+	uint32_t line;
+	uint32_t scope; /* In the procedure's scopes; NO_INDEX is the procedure's own body. */
+};
+
+enum block_end {
+	BLOCK_STOPS,	/* Nothing runs after it, as after a call that never returns. */
+	BLOCK_GOES_ON,	/* To `next`. */
+	BLOCK_CALLS,	/* The call returns to `next`. */
+	BLOCK_BRANCHES, /* By the arms that follow its point. */
+	BLOCK_RETURNS,	/* Or it makes a tail call. */
+	BLOCK_JUMPS_TO_LABEL,
+};
+
+struct code_block {
+	uint32_t point;
+	uint32_t next; /* A block, or NO_INDEX. */
+	uint32_t first_landmark;
+	uint32_t landmark_count;
+	uint8_t end; /* enum block_end */
+	bool is_landing_pad;
+	bool is_label;
+};
+
+enum landmark_kind {
+	LANDMARK_INSTRUCTION, /* The first of some with one position. Optimisers move these. */
+	LANDMARK_STATEMENT,   /* gcc's note that a statement begins here. It may have no code. */
+	LANDMARK_CALL,
+	LANDMARK_BRANCH,
+	LANDMARK_SELECT, /* It uses a condition without a jump, as a conditional move does. */
+};
+
+/* A point in the code whose position in the source is known. */
+struct landmark {
+	struct place place;
+	uint32_t offset; /* From the start of its block. */
+	uint16_t column;
+	uint8_t kind; /* enum landmark_kind */
+};
+
+/* It is empty without blocks, and in a profile from before there was any. */
+struct evidence {
+	struct code_block *blocks;  /* In the order of their points; the first is the entry. */
+	struct landmark *landmarks; /* By block, and then in the order in which they are passed. */
+	const char **aliases;	    /* Other symbols for the same code. */
+	bool marks_statements;	    /* With LANDMARK_STATEMENT, as gcc does when it optimises. */
+	bool is_whole_object;	    /* Every function of its object that has lines was traced. */
+};
+
+void evidence_release(struct evidence *evidence);
+
+/* A function that was compiled, and of which no code is left: it was unused, or folded away. */
+struct dropped_function {
+	const char *name; /* Mangled. */
+	uint32_t file;
+	uint32_t line;
+};

@@ -1,0 +1,184 @@
+/*
+ * Chooses which anchors of a slice to believe: those that leave the least unexplained, counting
+ * both the anchors that are left out and the statements that would have run without a landmark.
+ */
+#include "statements/solver.h"
+
+#include <sys/param.h>
+
+enum {
+	FARTHEST_LOOK_BACK = 48
+};
+
+/* One node for one anchor, and the best way to come to it. The first is the slice's start. */
+struct reading {
+	uint32_t node;
+	uint32_t anchor;
+	unsigned worth_before; /* Of the anchors before its own. */
+	unsigned worth_after;  /* With its own. */
+	unsigned cost;
+	uint32_t previous;
+};
+
+uint32_t solver_start_of(const struct solver *solver, uint32_t slice)
+{
+	const struct slice_state *state = &solver->states[slice];
+	switch (solver->copy->slices[slice].start) {
+	case AT_JUNCTION:
+		return state->arm != NO_INDEX ? state->arm : solver->forks[state->from].node;
+	case AT_CALLER:
+		return START_NODE;
+	case AT_UNWINDER:
+		return UNWINDING_NODE;
+	case AT_LABEL_JUMP:
+		return solver->function->nodes[COMPUTED_GOTO_NODE].edge_count ? COMPUTED_GOTO_NODE
+									      : NO_INDEX;
+	default:
+		return NO_INDEX;
+	}
+}
+
+uint32_t solver_end_of(const struct solver *solver, uint32_t slice)
+{
+	switch (solver->copy->slices[slice].end) {
+	case AT_JUNCTION:
+		return solver->forks[solver->states[slice].to].node;
+	case AT_CALLER:
+		return EXIT_NODE;
+	case AT_LABEL_JUMP:
+		return solver->function->nodes[COMPUTED_GOTO_NODE].is_reachable ? COMPUTED_GOTO_NODE
+										: NO_INDEX;
+	default:
+		return NO_INDEX;
+	}
+}
+
+static void try_after(struct solver *solver, struct reading *reading, uint32_t index)
+{
+	const struct reading *before = &solver->readings[index];
+	unsigned cost = before->cost + reading->worth_before - before->worth_after;
+	if (before->node != solver->readings[0].node && before->node != reading->node &&
+	    reading->node != NO_INDEX)
+		cost += solver_leaving_cost(solver, before->node);
+	if (cost >= reading->cost || (before->anchor == reading->anchor && index))
+		return;
+	if (before->node != NO_INDEX && reading->node != NO_INDEX)
+		cost += paths_cost(&solver->finder, before->node, reading->node,
+				   reading->cost - cost);
+	if (cost < reading->cost) {
+		reading->cost = cost;
+		reading->previous = index;
+	}
+}
+
+static void add_reading(struct solver *solver, struct reading reading)
+{
+	uint32_t count = arrlenu(solver->readings);
+	reading.cost = UINT32_MAX;
+	for (uint32_t i = count; i-- > 1 && count - i <= FARTHEST_LOOK_BACK;) {
+		if (reading.worth_before >= solver->readings[i].worth_after &&
+		    reading.worth_before - solver->readings[i].worth_after >= reading.cost)
+			break;
+		try_after(solver, &reading, i);
+	}
+	try_after(solver, &reading, 0);
+	arrput(solver->readings, reading);
+}
+
+static void add_visit(struct solver *solver, uint32_t node, uint32_t step, enum doubt doubt)
+{
+	const struct visit *last = arrlenu(solver->visits) ? &arrlast(solver->visits) : NULL;
+	bool is_resumed = last && last->node == UNWINDING_NODE && node > HEADING_NODE &&
+			  !solver->function->nodes[node].is_catch;
+	arrput(solver->visits, ((struct visit){ node, step, doubt, is_resumed }));
+}
+
+/* A loop that has no jump left may have gone round any number of times. */
+static void doubt_loops(struct solver *solver, size_t count)
+{
+	for (size_t i = 0; i + 1 < count; i++) {
+		uint32_t index = solver->passed[i].node;
+		const struct node *node = &solver->function->nodes[index];
+		bool has_body_next = solver->passed[i + 1].node == index + 1;
+		if (node->is_loop_test && !solver->facts[index].has_branch &&
+		    (node->kind != NODE_TEST || !has_body_next) && node->edge_count > 1) {
+			uint32_t stamp = solver->stamp;
+			solver->stamp = UINT32_MAX;
+			paths_flood(&solver->finder, index,
+				    node_successor(solver->function, index, node->edge_count - 1),
+				    &solver->passed);
+			solver->stamp = stamp;
+		}
+	}
+}
+
+/* `step` is just after the anchor at `from`, and `last_step` is that of the anchor at `to`. */
+static void visit_between(struct solver *solver, uint32_t from, uint32_t to, uint32_t step,
+			  uint32_t last_step)
+{
+	if (from == to || to == NO_INDEX)
+		return;
+	arrclear(solver->passed);
+	if (from == NO_INDEX || !paths_between(&solver->finder, from, to, &solver->passed)) {
+		if (from != NO_INDEX)
+			paths_flood(&solver->finder, from, to, &solver->passed);
+		FOR_EACH(passage, solver->passed)
+			add_visit(solver, passage->node, step, DOUBT_TANGLED);
+		return add_visit(solver, to, last_step, DOUBT_NONE);
+	}
+	size_t count = arrlenu(solver->passed);
+	doubt_loops(solver, count);
+	for (size_t i = count; i < arrlenu(solver->passed); i++)
+		add_visit(solver, solver->passed[i].node, step, DOUBT_NO_JUMP);
+	for (size_t i = 0; i < count; i++)
+		add_visit(solver, solver->passed[i].node, i + 1 == count ? last_step : step,
+			  solver->passed[i].is_certain ? DOUBT_NONE : DOUBT_NO_JUMP);
+}
+
+static void find_visits(struct solver *solver, const struct slice *slice,
+			const struct slice_state *state)
+{
+	AUTO(arrfree) uint32_t *chosen = NULL;
+	for (uint32_t at = arrlenu(solver->readings) - 1; at; at = solver->readings[at].previous)
+		arrput(chosen, at);
+	uint32_t node = solver->readings[0].node, step = slice->first_step;
+	uint32_t first = state->arm == NO_INDEX ? node : solver->forks[state->from].node;
+	arrclear(solver->visits);
+	if (first != NO_INDEX)
+		arrput(solver->visits, ((struct visit){ first, step, DOUBT_NONE, true }));
+	if (state->arm != NO_INDEX)
+		add_visit(solver, node, step, DOUBT_NONE);
+	while (arrlenu(chosen)) {
+		const struct reading *next = &solver->readings[arrpop(chosen)];
+		uint32_t next_step = arrlenu(chosen) ? solver->anchors[next->anchor].step : step;
+		visit_between(solver, node, next->node, step, next_step);
+		node = next->node;
+		step = MIN(next_step + 1, slice->end_step);
+	}
+}
+
+struct alignment solver_align(struct solver *solver, uint32_t slice, uint32_t start, uint32_t end,
+			      bool visits)
+{
+	const struct slice_state *state = solver->current = &solver->states[slice];
+	solver->stamp++;
+	for (uint32_t i = state->first_anchor; i < state->end_anchor; i++)
+		solver->facts[solver->anchors[i].node].slice = solver->stamp;
+	arrclear(solver->readings);
+	arrput(solver->readings, ((struct reading){ .node = start, .anchor = NO_INDEX }));
+	unsigned worth = 0;
+	for (uint32_t i = state->first_anchor; i < state->end_anchor; i++) {
+		const struct anchor *anchor = &solver->anchors[i];
+		struct reading reading = { anchor->node, i, worth, worth + anchor->worth, 0, 0 };
+		add_reading(solver, reading);
+		reading.node = anchor->other_node;
+		if (reading.node != NO_INDEX)
+			add_reading(solver, reading);
+		worth += anchor->worth;
+	}
+	add_reading(solver, (struct reading){ end, NO_INDEX, worth, worth, 0, 0 });
+	if (visits)
+		find_visits(solver, &solver->copy->slices[slice], state);
+	const struct reading *last = &arrlast(solver->readings);
+	return (struct alignment){ last->cost, solver->readings[last->previous].node };
+}

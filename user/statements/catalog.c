@@ -1,0 +1,262 @@
+#include "statements/catalog.h"
+
+#include "base/text.h"
+#include "source/text.h"
+
+#include <string.h>
+#include <unistd.h>
+
+/* Beyond any source that the reader takes. */
+#define LAST_LINE (32U << 20)
+
+struct name_entry {
+	const char *key; /* Compared as a pointer. */
+	struct known_function *value;
+};
+
+static void find_originals(struct catalog *catalog, const struct source_location *paths)
+{
+	struct {
+		char *key;
+		uint32_t value;
+	} *originals = NULL;
+	for (uint32_t i = 0; i < arrlenu(catalog->profile->files); i++) {
+		char *path = paths[i].path;
+		if (shgeti(originals, path) < 0)
+			shput(originals, path, i);
+		struct catalog_file file = { .original = shget(originals, path),
+					     .is_selected = paths[i].selected,
+					     .is_system = syntax_is_system_header(path) };
+		arrput(catalog->files, file);
+	}
+	shfree(originals);
+}
+
+static void mark_line(struct catalog_file *file, uint32_t line, unsigned flags)
+{
+	size_t known = arrlenu(file->lines);
+	if (line >= known)
+		memset(arraddnptr(file->lines, line + 1 - known), 0, line + 1 - known);
+	file->lines[line] |= flags;
+}
+
+/* `build` has a list of lines for each file. */
+static void note_line(struct catalog *catalog, uint32_t **build, uint32_t index, uint32_t line,
+		      unsigned flags)
+{
+	struct catalog_file *file = catalog_file(catalog, index);
+	if (!file || (file->is_system && !file->is_selected) || !line || line > LAST_LINE)
+		return;
+	mark_line(file, line, flags);
+	uint32_t **lines = &build[file->original];
+	if (!*lines || arrlast(*lines) != line)
+		arrput(*lines, line);
+}
+
+static void note_proc(struct catalog *catalog, uint32_t **build, const struct proc *proc)
+{
+	note_line(catalog, build, proc->file, proc->line, 0);
+	FOR_EACH(scope, proc->scopes) {
+		note_line(catalog, build, scope->file, scope->line, 0);
+		note_line(catalog, build, scope->call.file, scope->call.line,
+			  LINE_HAS_ROWS | LINE_HAS_CODE);
+	}
+	FOR_EACH(landmark, proc->evidence.landmarks)
+		note_line(catalog, build, landmark->place.file, landmark->place.line,
+			  LINE_HAS_ROWS |
+				  (landmark->kind == LANDMARK_STATEMENT ? 0 : LINE_HAS_CODE));
+	struct catalog_file *file = catalog_file(catalog, proc->file);
+	if (file)
+		file->is_whole |= proc->evidence.is_whole_object;
+}
+
+/* Each line once, in order. */
+static uint32_t *sort_lines(uint32_t *lines, size_t line_count)
+{
+	AUTO(free) bool *has_code = xcalloc(line_count, sizeof(*has_code));
+	FOR_EACH(line, lines)
+		has_code[*line] = true;
+	arrclear(lines);
+	for (uint32_t line = 0; line < line_count; line++)
+		if (has_code[line])
+			arrput(lines, line);
+	return lines;
+}
+
+static void end_build(struct catalog *catalog, uint32_t **build,
+		      const struct source_location *paths)
+{
+	for (size_t i = 0; i < arrlenu(catalog->files); i++)
+		if (build[i])
+			syntax_reader_expect(
+				catalog->reader, paths[i].path,
+				sort_lines(TAKE(build[i]), arrlenu(catalog->files[i].lines)));
+}
+
+/* Procedures are in the order of their objects, and each object is a build. */
+static void note_builds(struct catalog *catalog, const struct source_location *paths)
+{
+	const struct profile *profile = catalog->profile;
+	AUTO(free) uint32_t **build = xcalloc(arrlenu(profile->files), sizeof(*build));
+	FOR_EACH(proc, profile->procs) {
+		if (proc > profile->procs && proc->object != proc[-1].object)
+			end_build(catalog, build, paths);
+		if (proc->evidence.blocks)
+			note_proc(catalog, build, proc);
+	}
+	FOR_EACH(function, profile->dropped)
+		if (build[catalog->files[function->file].original] ||
+		    !catalog_file(catalog, function->file)->lines)
+			note_line(catalog, build, function->file, function->line, 0);
+	end_build(catalog, build, paths);
+}
+
+static void find_derives(struct catalog_file *file, const char *path)
+{
+	AUTO(source_close) struct source_text *source = NULL;
+	error_free(source_open(path, &source));
+	for (uint32_t line = 1; source && line < arrlenu(file->lines); line++) {
+		const char *text = source_line(source, line) ?: "";
+		if (strstr(text, "derive(") && text_starts_with(text + strspn(text, " \t"), "#["))
+			file->lines[line] |= LINE_DERIVES;
+	}
+}
+
+static void add_functions(struct catalog *catalog, struct catalog_file *file)
+{
+	FOR_EACH(source, file->syntax->functions) {
+		struct known_function function = { source, file->original,
+						   source - file->syntax->functions,
+						   .symbol = source->name };
+		arrput(file->functions, function);
+	}
+	FOR_EACH(function, file->functions) {
+		function->namesake = catalog_named(catalog, function, function->source->name);
+		hmput(catalog->names[file->is_system], function->source->name, function);
+	}
+}
+
+/* The commands warn of a source that is missing. */
+static void read_source(struct catalog *catalog, struct catalog_file *file, const char *path)
+{
+	const char *extension = strrchr(path, '.') ?: "";
+	if (strcmp(extension, ".rs") == 0)
+		return find_derives(file, path);
+	if (!syntax_knows_language(path))
+		return;
+	AUTO(error_free) struct error *error = syntax_read(catalog->reader, path, &file->syntax);
+	if (!error)
+		return add_functions(catalog, file);
+	file->syntax = NULL;
+	if (file->is_selected && access(path, R_OK) == 0)
+		arrput(catalog->warnings,
+		       xasprintf("cannot parse %s, as %s; its lines are those of the line table, "
+				 "which may be wrong in optimised code",
+				 path, error->message));
+}
+
+static void claim(struct catalog *catalog, const struct proc *proc, uint32_t scope)
+{
+	struct known_function *function = catalog_match(catalog, proc, scope).function;
+	if (!function)
+		return;
+	if (!function->is_claimed)
+		function->symbol = scope == NO_INDEX ? proc->name : proc->scopes[scope].name;
+	function->is_claimed = true;
+	function->is_listed |= proc->evidence.blocks != NULL;
+	function->has_own_code |= scope == NO_INDEX;
+	function->is_inlined |= scope != NO_INDEX;
+}
+
+static void list_dropped(struct catalog *catalog)
+{
+	FOR_EACH(dropped, catalog->profile->dropped) {
+		struct known_function *function =
+			catalog_declared_at(catalog, dropped->file, dropped->line, dropped->name);
+		if (function && !function->is_claimed) {
+			function->symbol = dropped->name;
+			function->is_listed = true;
+		}
+	}
+	FOR_EACH(file, catalog->files)
+		FOR_EACH(function, file->functions)
+			function->is_listed |= file->is_whole && !function->is_claimed &&
+					       function->source->is_always_emitted;
+}
+
+struct catalog *catalog_new(const struct profile *profile, const struct source_options *options)
+{
+	AUTO(source_paths_free) struct source_location *paths = source_paths_new(profile, options);
+	struct catalog *catalog = xcalloc(1, sizeof(*catalog));
+	catalog->profile = profile;
+	catalog->reader = syntax_reader_new();
+	syntax_reader_overlay(catalog->reader, options->overlay);
+	find_originals(catalog, paths);
+	note_builds(catalog, paths);
+	FOR_EACH(file, catalog->files)
+		if (file->lines)
+			read_source(catalog, file, paths[file->original].path);
+	FOR_EACH(proc, profile->procs)
+		for (uint32_t scope = NO_INDEX; scope + 1 <= arrlenu(proc->scopes); scope++)
+			claim(catalog, proc, scope);
+	list_dropped(catalog);
+	return catalog;
+}
+
+void catalog_free(struct catalog *catalog)
+{
+	if (!catalog)
+		return;
+	FOR_EACH(file, catalog->files) {
+		arrfree(file->functions);
+		arrfree(file->lines);
+	}
+	arrfree(catalog->files);
+	strings_free(catalog->warnings);
+	syntax_reader_free(catalog->reader);
+	hmfree(catalog->names[false]);
+	hmfree(catalog->names[true]);
+	catalog_free_matches(catalog);
+	free(catalog);
+}
+
+bool catalog_lists(const struct catalog_file *file, const struct statement_line *line)
+{
+	return line->listing == LIST_ALWAYS ||
+	       (catalog_line(file, line->line) &
+		(line->listing == LIST_IF_ROWS ? LINE_HAS_ROWS : LINE_HAS_CODE));
+}
+
+struct known_function *catalog_named(struct catalog *catalog, const struct known_function *caller,
+				     const char *name)
+{
+	return hmget(catalog->names[catalog->files[caller->file].is_system], name);
+}
+
+/* Compilers know these, and may expand them in place or leave them out. */
+static bool is_builtin(const char *name)
+{
+	static const char *const prefixes[] = {
+		"_",	  "mem",  "str",     "is",	   "to",       "abs",	  "labs",
+		"llabs",  "fabs", "sqrt",    "floor",	   "ceil",     "trunc",	  "fmin",
+		"fmax",	  "pow",  "hton",    "ntoh",	   "bswap",    "bzero",	  "alloca",
+		"malloc", "free", "signbit", "fpclassify", "copysign", "atomic_", "va_",
+	};
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		if (name[0] == prefixes[i][0] && text_starts_with(name, prefixes[i]))
+			return true;
+	return false;
+}
+
+/* In C++, an unknown name is as likely an inline function of the library, or a type. */
+bool catalog_call_is_real(struct catalog *catalog, const struct known_function *caller,
+			  const char *name)
+{
+	const struct known_function *function = catalog_named(catalog, caller, name);
+	if (!function)
+		return !catalog->files[caller->file].syntax->is_cplusplus && !is_builtin(name);
+	for (; function; function = function->namesake)
+		if (function->is_inlined || !function->has_own_code)
+			return false;
+	return true;
+}

@@ -1,0 +1,90 @@
+/*
+ * The functions in the sources of a profile, and which of them each procedure and each inlined
+ * scope is a copy of.
+ */
+#pragma once
+
+#include "source/paths.h"
+#include "source/syntax/reader.h"
+
+struct known_function {
+	const struct source_function *source;
+	uint32_t file;			 /* In the profile. */
+	uint32_t index;			 /* Among the functions of its file. */
+	const char *symbol;		 /* Of some copy, or else its name in the source. */
+	struct known_function *namesake; /* The next one with the same name, or NULL. */
+	bool is_claimed;		 /* The profile has a copy of it, measured or not. */
+	bool is_listed;			 /* Its statements are lines of the report. */
+	bool has_own_code;
+	bool is_inlined;
+	bool may_have_vanished; /* Its lines have been left open for that. */
+};
+
+/* What the line tables have for a line. */
+enum {
+	LINE_HAS_ROWS = 1,
+	LINE_HAS_CODE = 2,
+	LINE_DERIVES = 4, /* It is one of Rust's #[derive(...)]. */
+};
+
+struct catalog_file {
+	const struct syntax *syntax; /* NULL unless it was parsed. */
+	struct known_function *functions;
+	uint8_t *lines;	   /* By number. */
+	uint32_t original; /* The first of the profile's files with the same path. */
+	bool is_selected;
+	bool is_system;
+	bool is_whole; /* No function of it was left untraced. */
+};
+
+struct catalog {
+	const struct profile *profile;
+	struct catalog_file *files; /* For each of the profile's. Only an original is filled in. */
+	char **warnings;
+	struct syntax_reader *reader;
+	struct name_entry *names[2]; /* The project's, and the system's. */
+	struct match_entry *matches;
+};
+
+/*
+ * It reads the system's headers only if the options select them, and then keeps them apart. All
+ * other sources are read in any case, so that no filter changes the count of a line.
+ */
+struct catalog *catalog_new(const struct profile *profile, const struct source_options *options);
+void catalog_free(struct catalog *catalog); /* NULL is fine. */
+DEFINE_AUTO(catalog_free, struct catalog *)
+
+static inline struct catalog_file *catalog_file(const struct catalog *catalog, uint32_t file)
+{
+	return file == NO_INDEX ? NULL : &catalog->files[catalog->files[file].original];
+}
+
+static inline unsigned catalog_line(const struct catalog_file *file, uint32_t line)
+{
+	return line < arrlenu(file->lines) ? file->lines[line] : 0;
+}
+
+bool catalog_lists(const struct catalog_file *file, const struct statement_line *line);
+/* The first of the functions that the caller may mean by a name, or NULL. */
+struct known_function *catalog_named(struct catalog *catalog, const struct known_function *caller,
+				     const char *name);
+/* Whether a call by this name must leave a call instruction. */
+bool catalog_call_is_real(struct catalog *catalog, const struct known_function *caller,
+			  const char *name);
+
+/* matching.c */
+struct match {
+	struct known_function *function; /* Or NULL. */
+	bool is_generated;		 /* It is the compiler's code, and not the user's. */
+};
+
+/* `scope` is NO_INDEX for the procedure's own body. */
+struct match catalog_match(struct catalog *catalog, const struct proc *proc, uint32_t scope);
+/* The function whose heading is at a line and whose name is in the symbol, or NULL. */
+struct known_function *catalog_declared_at(const struct catalog *catalog, uint32_t file,
+					   uint32_t line, const char *symbol);
+/* The innermost function that holds a line, or NULL. */
+struct known_function *catalog_holder(const struct catalog_file *file, uint32_t line);
+bool symbol_is_destructor(const char *symbol);
+bool symbol_has_name(const char *symbol, const char *name);
+void catalog_free_matches(struct catalog *catalog);

@@ -1,0 +1,166 @@
+#include "statements/copies.h"
+
+#include <sys/param.h>
+
+struct call_entry {
+	struct call_key {
+		const char *name;
+		uint32_t parent;
+		uint32_t line;
+		uint32_t column;
+		uint32_t is_ordinary;
+	} key;
+	uint32_t value;
+};
+
+const struct span *copy_span_at(const struct catalog *catalog, const struct copy *copy,
+				struct place place, uint32_t column)
+{
+	const struct known_function *function = copy->match.function;
+	if (!function || place.file == NO_INDEX ||
+	    catalog->files[place.file].original != function->file)
+		return NULL;
+	const struct span *span =
+		function_span_at(function->source, (struct position){ place.line, column });
+	return span && span->node != NO_INDEX ? span : NULL;
+}
+
+/* gcc says where statements begin, and is careless about where instructions come from. */
+enum presence landmark_presence(const struct proc *proc, const struct landmark *landmark)
+{
+	switch (landmark->kind) {
+	case LANDMARK_CALL:
+		return HAS_CALL;
+	case LANDMARK_STATEMENT:
+		return HAS_MARK;
+	case LANDMARK_BRANCH:
+		return HAS_BRANCH;
+	case LANDMARK_INSTRUCTION:
+		return proc->evidence.marks_statements ? ABSENT : HAS_INSTRUCTIONS;
+	default:
+		return ABSENT;
+	}
+}
+
+uint32_t copies_child_toward(const struct copies *copies, uint32_t outer, uint32_t inner)
+{
+	const struct copy *all = copies->all;
+	if (inner == outer)
+		return outer;
+	while (all[inner].depth > all[outer].depth + 1)
+		inner = all[inner].parent;
+	return all[inner].parent == outer ? inner : NO_INDEX;
+}
+
+static void find_ordinary(struct copies *copies)
+{
+	const struct proc *proc = copies->proc;
+	FOR_EACH(block, proc->evidence.blocks)
+		for (uint32_t i = 0;
+		     i < block->landmark_count && !proc->points[block->point].exceptional; i++)
+			copies->all[proc->evidence.landmarks[block->first_landmark + i]
+					    .place.scope +
+				    1]
+				.is_ordinary = true;
+	for (size_t i = arrlenu(proc->scopes); i-- > 0;)
+		copies->all[proc->scopes[i].call.scope + 1].is_ordinary |=
+			copies->all[i + 1].is_ordinary;
+}
+
+static bool is_system(const struct catalog *catalog, const struct copy *copy)
+{
+	return !copy->match.function || catalog->files[copy->match.function->file].is_system;
+}
+
+/* A destructor is called where no statement says so, and an opaque node may call any number of
+ * times. */
+static void place_call(const struct catalog *catalog, struct copy *copy, const struct copy *parent,
+		       const struct scope *scope)
+{
+	const struct span *span = copy_span_at(catalog, parent, scope->call, scope->call_column);
+	if (!span || symbol_is_destructor(scope->name))
+		return;
+	const struct node *node = &parent->match.function->source->nodes[span->node];
+	if (!copy->is_ordinary && parent->is_ordinary && !node->in_handler && copy->presence)
+		return;
+	copy->call_node = span->node;
+	copy->is_tied = !node->is_opaque && node->kind != NODE_WAYPOINT &&
+			(!is_system(catalog, parent) || is_system(catalog, copy));
+}
+
+static void add_to_tree(struct catalog *catalog, struct copies *copies, uint32_t index,
+			struct call_entry **calls)
+{
+	struct copy *copy = &copies->all[index];
+	const struct scope *scope = &copies->proc->scopes[copy->scope];
+	copy->parent = copy_of_scope(copies, scope->call.scope);
+	struct copy *parent = &copies->all[copy->parent];
+	copy->depth = parent->depth + 1;
+	if (scope_is_split_part(copies->proc, scope)) {
+		copy->original = copy->parent;
+		return;
+	}
+	place_call(catalog, copy, parent, scope);
+	struct call_key key = { scope->name, copy->parent, scope->call.line, scope->call_column,
+				copy->is_ordinary };
+	if (copy->is_tied && scope->call_column) {
+		if (hmgeti(*calls, key) < 0)
+			hmput(*calls, key, index);
+		copy->original = hmget(*calls, key);
+	}
+	if (copy->original == index)
+		arrput(parent->children, index);
+}
+
+static void add_presence(struct copies *copies, bool merges)
+{
+	const struct proc *proc = copies->proc;
+	FOR_EACH(landmark, proc->evidence.landmarks) {
+		uint32_t scope = landmark->place.scope;
+		struct copy *copy = &copies->all[merges ? copy_of_scope(copies, scope) : scope + 1];
+		copy->presence = MAX(copy->presence, landmark_presence(proc, landmark));
+		if (merges)
+			arrput(copy->landmarks, landmark - proc->evidence.landmarks);
+	}
+	for (size_t i = arrlenu(copies->all); i-- > 1;) {
+		struct copy *copy = &copies->all[i];
+		struct copy *parent =
+			&copies->all[merges ? copy->parent : proc->scopes[i - 1].call.scope + 1];
+		copy->catches |= copy->match.function && copy->match.function->source->has_handlers;
+		copy->is_tied &= !copy->catches;
+		parent->presence = MAX(parent->presence, copy->presence);
+		parent->catches |= copy->catches;
+	}
+}
+
+struct copies copies_new(struct catalog *catalog, const struct proc *proc)
+{
+	struct copies copies = { .proc = proc };
+	for (uint32_t i = 0; i <= arrlenu(proc->scopes); i++) {
+		struct copy copy = {
+			.scope = i - 1, .parent = NO_INDEX, .original = i, .call_node = NO_INDEX
+		};
+		copy.match = catalog_match(catalog, proc, copy.scope);
+		if (!proc->evidence.blocks)
+			copy.match.function = NULL;
+		arrput(copies.all, copy);
+	}
+	find_ordinary(&copies);
+	add_presence(&copies, false);
+	struct call_entry *calls = NULL;
+	for (uint32_t i = 1; i < arrlenu(copies.all); i++)
+		add_to_tree(catalog, &copies, i, &calls);
+	hmfree(calls);
+	add_presence(&copies, true);
+	return copies;
+}
+
+void copies_release(struct copies *copies)
+{
+	FOR_EACH(copy, copies->all) {
+		arrfree(copy->children);
+		arrfree(copy->landmarks);
+		arrfree(copy->slices);
+	}
+	arrfree(copies->all);
+}

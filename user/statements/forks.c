@@ -1,0 +1,271 @@
+/*
+ * A branch is first taken to be where its landmark says. That is wrong for a branch that the
+ * compiler made up, hoisted or shared between statements, and the slices around it then fit badly.
+ * Such a fork moves to whichever nearby node fits them best.
+ */
+#include "statements/solver.h"
+
+enum {
+	SAME_ARM_COST = 50, /* Of a test's jump whose two ways are not its true and its false. */
+	MOVE_COST = 4,	    /* Of a fork that is not where its landmark says. */
+	BAD_FIT = 3,
+	MOST_CANDIDATES = 8,
+	ROUNDS = 2,
+};
+
+static unsigned align_from(struct solver *solver, uint32_t slice, uint32_t start)
+{
+	return solver_align(solver, slice, start, solver_end_of(solver, slice), false).cost;
+}
+
+/* A test may take several jumps, as one of floating-point numbers does. */
+static unsigned cost_of_staying(struct solver *solver, uint32_t slice, const struct fork *fork)
+{
+	const struct slice_state *state = &solver->states[slice];
+	if (solver_end_of(solver, slice) != fork->node ||
+	    (&solver->forks[state->to] == fork && solver->function->nodes[fork->node].is_loop_test))
+		return LOST_COST * 2;
+	unsigned cost = 1;
+	for (uint32_t i = state->first_anchor; i < state->end_anchor; i++)
+		cost += solver->anchors[i].node == fork->node ? 0 : solver->anchors[i].worth;
+	return cost;
+}
+
+/* Tries each way to give the two slices their arms. Where two fit equally well, neither is chosen.
+ */
+static unsigned choose_arms(struct solver *solver, const struct fork *fork,
+			    const uint32_t slices[2])
+{
+	enum {
+		STAYS = 2
+	};
+	unsigned costs[2][3], best = UINT32_MAX;
+	for (int i = 0; i < 2; i++) {
+		for (int arm = 0; arm < 2; arm++)
+			costs[i][arm] =
+				align_from(solver, slices[i],
+					   node_successor(solver->function, fork->node, arm));
+		costs[i][STAYS] = cost_of_staying(solver, slices[i], fork);
+	}
+	int chosen[2] = { STAYS, STAYS };
+	for (int first = 0; first <= STAYS; first++) {
+		for (int second = 0; second <= STAYS; second++) {
+			unsigned cost = costs[0][first] + costs[1][second] +
+					(first == second && first != STAYS ? SAME_ARM_COST : 0);
+			if (cost > best)
+				continue;
+			chosen[0] = cost < best || chosen[0] == first ? first : STAYS;
+			chosen[1] = cost < best || chosen[1] == second ? second : STAYS;
+			best = cost;
+		}
+	}
+	for (int i = 0; i < 2; i++) {
+		struct slice_state *state = &solver->states[slices[i]];
+		state->cost = costs[i][chosen[i]] < best ? costs[i][chosen[i]] : best;
+		if (chosen[i] != STAYS)
+			state->arm = node_successor(solver->function, fork->node, chosen[i]);
+	}
+	return best;
+}
+
+/* Returns how badly the slices that leave the fork fit. */
+static unsigned fit_outgoing(struct solver *solver, const struct fork *fork)
+{
+	uint32_t slices[2], count = 0;
+	for (uint32_t i = fork->first_out; i != NO_INDEX; i = solver->states[i].next_out) {
+		solver->states[i].arm = NO_INDEX;
+		slices[count++ % 2] = i;
+	}
+	if (count == 2 && fork->is_own_branch && fork->node != NO_INDEX &&
+	    solver->function->nodes[fork->node].kind == NODE_TEST)
+		return choose_arms(solver, fork, slices);
+	unsigned cost = 0;
+	for (uint32_t i = fork->first_out; i != NO_INDEX; i = solver->states[i].next_out)
+		cost += solver->states[i].cost = align_from(solver, i, fork->node);
+	return cost;
+}
+
+static bool has_start(const struct solver *solver, uint32_t slice)
+{
+	return solver->states[slice].from == NO_INDEX || solver_start_of(solver, slice) != NO_INDEX;
+}
+
+static unsigned fit_at(struct solver *solver, struct fork *fork, uint32_t node)
+{
+	fork->node = node;
+	unsigned cost = fit_outgoing(solver, fork);
+	for (uint32_t i = fork->first_in; i != NO_INDEX; i = solver->states[i].next_in)
+		if (has_start(solver, i) &&
+		    solver->states[i].from != (uint32_t)(fork - solver->forks))
+			cost += solver->states[i].cost =
+				align_from(solver, i, solver_start_of(solver, i));
+	const struct node *nodes = solver->function->nodes;
+	bool is_moved = fork->own_node != NO_INDEX && node != fork->own_node;
+	bool is_near = is_moved && nodes[node].first_sibling == nodes[fork->own_node].first_sibling;
+	return cost + (is_near ? 1 : is_moved ? MOVE_COST : 0);
+}
+
+/* The nearest node that every way from both comes to, or NO_INDEX. */
+static uint32_t meeting_of(struct solver *solver, uint32_t a, uint32_t b)
+{
+	const struct node *nodes = solver->function->nodes;
+	uint32_t search = ++solver->stamp;
+	for (; a != NO_INDEX; a = nodes[a].post_dominator)
+		solver->facts[a].slice = search;
+	while (b != NO_INDEX && solver->facts[b].slice != search)
+		b = nodes[b].post_dominator;
+	return b;
+}
+
+struct candidates {
+	uint32_t nodes[MOST_CANDIDATES];
+	size_t count;
+};
+
+static void offer(struct candidates *candidates, uint32_t node)
+{
+	for (size_t i = 0; i < candidates->count; i++)
+		if (candidates->nodes[i] == node)
+			return;
+	if (node != NO_INDEX && candidates->count < MOST_CANDIDATES)
+		candidates->nodes[candidates->count++] = node;
+}
+
+/* A branch with no position may be that of the next decision, if that has no other. */
+static uint32_t next_decision(const struct solver *solver, uint32_t node)
+{
+	const struct node *nodes = solver->function->nodes;
+	while (node != NO_INDEX && nodes[node].edge_count == 1 &&
+	       !edge_goes_back(node, node_successor(solver->function, node, 0)))
+		node = node_successor(solver->function, node, 0);
+	return node != NO_INDEX && node_decides(&nodes[node]) ? node : NO_INDEX;
+}
+
+static struct candidates list_candidates(struct solver *solver, const struct fork *fork)
+{
+	struct candidates candidates = { 0 }, arrivals = { 0 };
+	uint32_t meeting = NO_INDEX;
+	for (uint32_t i = fork->first_in; i != NO_INDEX; i = solver->states[i].next_in) {
+		uint32_t last = has_start(solver, i)
+					? solver_align(solver, i, solver_start_of(solver, i),
+						       NO_INDEX, false)
+						  .last_node
+					: NO_INDEX;
+		if (last != NO_INDEX)
+			meeting = arrivals.count ? meeting_of(solver, meeting, last) : last;
+		offer(&arrivals, last);
+	}
+	offer(&candidates, fork->own_node);
+	if (fork->is_own_branch)
+		offer(&candidates, next_decision(solver, meeting));
+	offer(&candidates, meeting);
+	const struct node *nodes = solver->function->nodes;
+	for (size_t i = 0; i < arrivals.count && i < MOST_CANDIDATES / 2; i++)
+		offer(&candidates, arrivals.nodes[i]);
+	if (fork->own_node != NO_INDEX && fork->is_own_branch)
+		for (uint32_t i = nodes[fork->own_node].first_sibling;
+		     i <= nodes[fork->own_node].last_sibling; i++)
+			if (node_decides(&nodes[i]))
+				offer(&candidates, i);
+	return candidates;
+}
+
+static void place_fork(struct solver *solver, struct fork *fork)
+{
+	struct candidates candidates = list_candidates(solver, fork);
+	uint32_t best_node = candidates.count ? candidates.nodes[0] : fork->node;
+	unsigned best = UINT32_MAX;
+	for (size_t i = 0; candidates.count > 1 && i < candidates.count && best; i++) {
+		unsigned cost = fit_at(solver, fork, candidates.nodes[i]);
+		if (cost < best) {
+			best = cost;
+			best_node = candidates.nodes[i];
+		}
+	}
+	fit_at(solver, fork, best_node);
+}
+
+static bool fits_badly(const struct solver *solver, const struct fork *fork)
+{
+	for (uint32_t i = fork->first_in; i != NO_INDEX; i = solver->states[i].next_in)
+		if (solver->states[i].cost >= BAD_FIT)
+			return true;
+	for (uint32_t i = fork->first_out; i != NO_INDEX; i = solver->states[i].next_out)
+		if (solver->states[i].cost >= BAD_FIT)
+			return true;
+	return false;
+}
+
+static struct fork make_fork(const struct solver *solver, uint32_t index)
+{
+	const struct junction *junction = &solver->traces->junctions[index];
+	struct fork fork = { index, NO_INDEX, NO_INDEX, NO_INDEX, NO_INDEX, false };
+	if (!junction->is_branch || junction->landmark == NO_INDEX)
+		return fork;
+	uint32_t child = copies_child_toward(solver->copies, solver->index,
+					     copy_of_landmark(solver->copies, junction->landmark));
+	fork.is_own_branch = child == solver->index;
+	if (child != NO_INDEX)
+		fork.own_node = fork.is_own_branch ? solver_branch_node(solver, junction->landmark)
+						   : solver->copies->all[child].call_node;
+	/* The clean-ups that an exception runs are placed at the statements that needed them. */
+	if (junction->is_exceptional && solver->copy->is_ordinary &&
+	    (fork.own_node == NO_INDEX || !solver->function->nodes[fork.own_node].in_handler))
+		return (struct fork){ index, NO_INDEX, NO_INDEX, NO_INDEX, NO_INDEX, false };
+	fork.node = fork.own_node;
+	return fork;
+}
+
+static uint32_t fork_at(struct solver *solver, uint32_t junction)
+{
+	if (junction == NO_INDEX)
+		return NO_INDEX;
+	uint32_t *known = &solver->forks_of_junctions[junction];
+	if (*known >= arrlenu(solver->forks) || solver->forks[*known].junction != junction) {
+		*known = arrlenu(solver->forks);
+		arrput(solver->forks, make_fork(solver, junction));
+	}
+	return *known;
+}
+
+static void add_slice(struct solver *solver, const struct slice *slice)
+{
+	uint32_t index = arrlenu(solver->states);
+	struct slice_state state = { .arm = NO_INDEX, .next_in = NO_INDEX, .next_out = NO_INDEX };
+	state.from = fork_at(solver, slice->from);
+	state.to = fork_at(solver, slice->to);
+	solver_find_anchors(solver, slice, &state);
+	if (state.from != NO_INDEX) {
+		state.next_out = solver->forks[state.from].first_out;
+		solver->forks[state.from].first_out = index;
+	}
+	if (state.to != NO_INDEX) {
+		state.next_in = solver->forks[state.to].first_in;
+		solver->forks[state.to].first_in = index;
+	}
+	arrput(solver->states, state);
+}
+
+/* Forks are in the order in which flow first comes to them. */
+void solver_place_forks(struct solver *solver)
+{
+	arrclear(solver->forks);
+	arrclear(solver->states);
+	arrclear(solver->anchors);
+	FOR_EACH(slice, solver->copy->slices)
+		add_slice(solver, slice);
+	for (uint32_t i = 0; i < arrlenu(solver->states); i++)
+		if (solver->states[i].from == NO_INDEX && solver->states[i].to != NO_INDEX)
+			solver->states[i].cost = align_from(solver, i, solver_start_of(solver, i));
+	FOR_EACH(fork, solver->forks) {
+		if (fork->node == NO_INDEX && fork->first_out != NO_INDEX)
+			place_fork(solver, fork);
+		else
+			fit_outgoing(solver, fork);
+	}
+	for (int round = 0; round < ROUNDS; round++)
+		FOR_EACH(fork, solver->forks)
+			if (fork->first_out != NO_INDEX &&
+			    (fits_badly(solver, fork) || (!round && fork->own_node == NO_INDEX)))
+				place_fork(solver, fork);
+}

@@ -1,0 +1,240 @@
+/*
+ * The debug information gives a function's line, which is somewhere in its heading. That is enough
+ * where the name agrees too. A lambda, or a function whose heading a macro wrote, is instead known
+ * by having code inside the body.
+ */
+#include "base/search.h"
+#include "base/text.h"
+#include "statements/catalog.h"
+
+#include <ctype.h>
+#include <string.h>
+
+struct match_entry {
+	struct match_key {
+		const char *symbol;
+		uint32_t file;
+		uint32_t line;
+	} key;
+	struct match value;
+};
+
+bool symbol_has_name(const char *symbol, const char *name)
+{
+	size_t length = strlen(name);
+	if (!text_starts_with(symbol, "_Z"))
+		return text_starts_with(symbol + (*symbol == '~'), name) &&
+		       (strcmp(name, "operator") == 0 ||
+			strchr(".<", symbol[(*symbol == '~') + length]));
+	for (const char *at = strstr(symbol, name); at; at = strstr(at + 1, name))
+		if (at > symbol && at[-1] == (char)('0' + length % 10))
+			return true;
+	return false;
+}
+
+/* The digit of D0, D1 or D2, or 0. */
+static char destructor_variant(const char *symbol)
+{
+	if (!text_starts_with(symbol, "_Z"))
+		return *symbol == '~' ? '2' : 0;
+	const char *end = symbol + strcspn(symbol, ".");
+	if (end - symbol < 6 || strncmp(end - 2, "Ev", 2) != 0)
+		return 0;
+	return end[-4] == 'D' && isdigit((unsigned char)end[-3]) ? end[-3] : 0;
+}
+
+bool symbol_is_destructor(const char *symbol)
+{
+	return destructor_variant(symbol);
+}
+
+/* Thunks, deleting destructors, the initialisers of globals, and a lambda's way in by a pointer. */
+static bool is_compilers_symbol(const char *symbol)
+{
+	static const char *const prefixes[] = {
+		"_ZTh",
+		"_ZTv",
+		"_ZTc",
+		"_ZTW",
+		"_ZTH",
+		"_GLOBAL__sub_",
+		"__tcf_",
+		"__tls_init",
+		"_Z41__static_initialization_and_destruction_0",
+		"__static_initialization_and",
+		"__cxx_global_",
+		"__clang_call_terminate",
+		"_FUN",
+		"__invoke",
+	};
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		if (text_starts_with(symbol, prefixes[i]) &&
+		    (symbol[2] != 'i' || !symbol[strlen(prefixes[i])]))
+			return true;
+	return destructor_variant(symbol) == '0' ||
+	       (text_starts_with(symbol, "_ZZ") &&
+		(strstr(symbol, "4_FUNE") || strstr(symbol, "8__invokeE")));
+}
+
+static int compare_to_start(const void *function, const void *line)
+{
+	return COMPARE(((const struct known_function *)function)->source->start.line,
+		       *(const uint32_t *)line);
+}
+
+/* Going back from here comes to every function that holds the line, the innermost first. */
+static struct known_function *last_from(const struct catalog_file *file, uint32_t line)
+{
+	size_t count = COUNT_UP_TO(file->functions, &line, compare_to_start);
+	return count ? &file->functions[count - 1] : NULL;
+}
+
+static struct known_function *previous(const struct catalog_file *file,
+				       struct known_function *function, uint32_t line)
+{
+	const struct source_function *source = function->source;
+	bool is_outermost = !source->is_lambda && !source->is_member;
+	return function == file->functions || (is_outermost && source->end.line < line)
+		       ? NULL
+		       : function - 1;
+}
+
+struct known_function *catalog_holder(const struct catalog_file *file, uint32_t line)
+{
+	struct known_function *function = last_from(file, line);
+	while (function && !function_holds(function->source, line))
+		function = previous(file, function, line);
+	return function;
+}
+
+static bool has_heading_at(const struct source_function *source, uint32_t line)
+{
+	return source->start.line <= line && line <= source->body.line;
+}
+
+struct known_function *catalog_declared_at(const struct catalog *catalog, uint32_t index,
+					   uint32_t line, const char *symbol)
+{
+	const struct catalog_file *file = catalog_file(catalog, index);
+	struct known_function *found = NULL;
+	for (struct known_function *function = file ? last_from(file, line) : NULL;
+	     function && function->source->body.line >= line;
+	     function = previous(file, function, line)) {
+		const struct source_function *source = function->source;
+		bool is_operator = strcmp(source->name, "operator") == 0;
+		if (source->is_lambda || !has_heading_at(source, line) ||
+		    (!is_operator && !symbol_has_name(symbol, source->name)))
+			continue;
+		if (found)
+			return NULL;
+		found = function;
+	}
+	return found;
+}
+
+static bool is_in_body(const struct source_function *source, struct position position)
+{
+	if (!position.column)
+		return source->body.line < position.line && position.line <= source->end.line;
+	return position_compare(source->body, position) <= 0 &&
+	       position_compare(position, source->end) <= 0 &&
+	       position_compare(source->start, source->end) != 0;
+}
+
+static struct known_function *holder_of(const struct catalog *catalog, struct place place,
+					uint32_t column, struct match_key key)
+{
+	const struct catalog_file *file = catalog_file(catalog, place.file);
+	if (!file || (key.line && file != catalog_file(catalog, key.file)))
+		return NULL;
+	for (struct known_function *function = last_from(file, place.line); function;
+	     function = previous(file, function, place.line))
+		if (is_in_body(function->source, (struct position){ place.line, column }))
+			return (key.line ? has_heading_at(function->source, key.line)
+					 : function->source->is_lambda)
+				       ? function
+				       : NULL;
+	return NULL;
+}
+
+/* The outermost, since some code that makes a lambda is placed within it. */
+static struct known_function *outer_of(struct known_function *a, struct known_function *b,
+				       bool is_lambda)
+{
+	if (!b || b->source->is_lambda != is_lambda)
+		return a;
+	return !a || b->index < a->index ? b : a;
+}
+
+static bool may_be_lambda(const char *symbol)
+{
+	return text_starts_with(symbol, "operator()") ||
+	       (strstr(symbol, "cl") && (strstr(symbol, "Ul") || strstr(symbol, "$_")));
+}
+
+static struct known_function *find_by_code(const struct catalog *catalog, const struct proc *proc,
+					   uint32_t scope, struct match_key key, bool is_lambda)
+{
+	struct known_function *found = NULL;
+	FOR_EACH(landmark, proc->evidence.landmarks)
+		if (landmark->place.scope == scope && landmark->kind != LANDMARK_STATEMENT)
+			found = outer_of(found,
+					 holder_of(catalog, landmark->place, landmark->column, key),
+					 is_lambda);
+	FOR_EACH(inner, proc->scopes)
+		if (inner->call.scope == scope)
+			found = outer_of(found,
+					 holder_of(catalog, inner->call, inner->call_column, key),
+					 is_lambda);
+	FOR_EACH(landmark, proc->evidence.landmarks)
+		if (!found && landmark->place.scope == scope)
+			found = outer_of(found,
+					 holder_of(catalog, landmark->place, landmark->column, key),
+					 is_lambda);
+	return found;
+}
+
+static struct match find_match(const struct catalog *catalog, const struct proc *proc,
+			       uint32_t scope, struct match_key key)
+{
+	const struct catalog_file *file = catalog_file(catalog, key.file);
+	if (is_compilers_symbol(key.symbol) ||
+	    (file && catalog_line(file, key.line) & LINE_DERIVES))
+		return (struct match){ .is_generated = true };
+	bool is_artificial =
+		scope == NO_INDEX ? proc->is_artificial : proc->scopes[scope].is_artificial;
+	bool is_lambda = may_be_lambda(key.symbol);
+	struct known_function *function = NULL;
+	if (file && key.line && !file->syntax)
+		return (struct match){ .is_generated = is_artificial && !is_lambda };
+	if (is_lambda)
+		function = find_by_code(catalog, proc, scope, key, true);
+	if (!function && !is_artificial)
+		function = catalog_declared_at(catalog, key.file, key.line, key.symbol);
+	if (!function && key.line)
+		function = find_by_code(catalog, proc, scope, key, false);
+	return (struct match){ function, !function && is_artificial && !is_lambda };
+}
+
+struct match catalog_match(struct catalog *catalog, const struct proc *proc, uint32_t scope)
+{
+	struct match_key key = { proc->name, proc->file, proc->line };
+	if (scope != NO_INDEX)
+		key = (struct match_key){ proc->scopes[scope].name, proc->scopes[scope].file,
+					  proc->scopes[scope].line };
+	ptrdiff_t known = hmgeti(catalog->matches, key);
+	if (known >= 0)
+		return catalog->matches[known].value;
+	struct match match = find_match(catalog, proc, scope, key);
+	/* gcc may give a lambda neither a name of its own nor a line. */
+	bool depends_on_code =
+		may_be_lambda(key.symbol) && (!match.function || key.symbol[0] != '_');
+	if (!depends_on_code && (match.function || proc->evidence.blocks))
+		hmput(catalog->matches, key, match);
+	return match;
+}
+
+void catalog_free_matches(struct catalog *catalog)
+{
+	hmfree(catalog->matches);
+}

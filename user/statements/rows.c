@@ -1,0 +1,287 @@
+/*
+ * Rows are chained by copy, and the copies are settled from the last to the first. A scope comes
+ * after the one that calls it, so by then each caller knows which of its call lines have run.
+ */
+#include "statements/rows.h"
+
+#include "base/search.h"
+
+#include <string.h>
+
+/* A row, the call line of an inlined scope, or all of those on one line. */
+struct sighting {
+	uint32_t file;
+	uint32_t line;
+	struct term term;
+	uint64_t count;
+	uint32_t next; /* In the same copy. */
+	uint32_t arm_count;
+	bool is_call;
+	bool is_unmeasured;
+	bool is_exceptional;
+};
+
+struct row_copy {
+	uint32_t head;
+	uint32_t first_line;
+	uint32_t line_count;
+	struct sighting entry;
+};
+
+struct row_counter {
+	struct catalog *catalog;
+	const struct proc *proc;
+	const struct copies *copies;
+	struct count_options options;
+	struct proc_counts *counts;
+	struct sighting *sightings;
+	struct sighting *sorted;
+	struct sighting *lines; /* Each copy's are by file, and then by line. */
+	struct row_copy *row_copies;
+};
+
+static void add_sighting(struct row_counter *counter, struct place place, struct sighting sighting)
+{
+	if (!place.line || place.file == NO_INDEX)
+		return;
+	uint32_t *head = &counter->row_copies[place.scope + 1].head;
+	sighting.file = place.file;
+	sighting.line = place.line;
+	sighting.next = *head;
+	*head = arrlenu(counter->sightings);
+	arrput(counter->sightings, sighting);
+}
+
+static int compare_places(const void *left, const void *right)
+{
+	const struct sighting *a = left, *b = right;
+	return COMPARE(a->file, b->file) ?: COMPARE(a->line, b->line);
+}
+
+static int compare_sightings(const void *left, const void *right)
+{
+	const struct sighting *a = left, *b = right;
+	return compare_places(a, b) ?: COMPARE(a->is_call, b->is_call) ?: COMPARE(a->term.vaddr, b->term.vaddr);
+}
+
+/* A line's own rows say how often it ran; an inlined call on it only says that it did. */
+static void combine(struct sighting *line, const struct sighting *sighting)
+{
+	if (sighting->is_call ? !line->count : sighting->count > line->count) {
+		line->count = sighting->count;
+		line->term = sighting->term;
+	}
+	line->is_unmeasured |= sighting->is_unmeasured;
+	line->is_exceptional &= sighting->is_exceptional;
+}
+
+/* The first row of the opening line tells the entries. Failing that, the rarest line that ran. */
+static struct sighting find_entry(const struct sighting *sorted, uint32_t file)
+{
+	const struct sighting *opening = sorted, *rarest = sorted;
+	bool is_unmeasured = false, is_exceptional = true;
+	FOR_EACH(sighting, sorted) {
+		if (opening->file != file && sighting->file == file)
+			opening = sighting;
+		if (sighting->count && (!rarest->count || sighting->count < rarest->count))
+			rarest = sighting;
+		is_unmeasured |= sighting->is_unmeasured;
+		is_exceptional &= sighting->is_exceptional;
+	}
+	struct sighting entry = opening->count ? *opening : *rarest;
+	entry.is_unmeasured = is_unmeasured && !entry.count;
+	entry.is_exceptional = is_exceptional;
+	entry.is_call = true;
+	return entry;
+}
+
+static void settle_copy(struct row_counter *counter, uint32_t scope)
+{
+	const struct proc *proc = counter->proc;
+	struct row_copy *copy = &counter->row_copies[scope + 1];
+	arrclear(counter->sorted);
+	for (uint32_t at = copy->head; at != NO_INDEX; at = counter->sightings[at].next)
+		arrput(counter->sorted, counter->sightings[at]);
+	ARRAY_SORT(counter->sorted, compare_sightings);
+	copy->first_line = arrlenu(counter->lines);
+	FOR_EACH(sighting, counter->sorted) {
+		if (copy->line_count && !compare_places(sighting, &arrlast(counter->lines))) {
+			combine(&arrlast(counter->lines), sighting);
+		} else {
+			arrput(counter->lines, *sighting);
+			copy->line_count++;
+		}
+	}
+	if (!copy->line_count)
+		return;
+	copy->entry = find_entry(counter->sorted,
+				 scope == NO_INDEX ? proc->file : proc->scopes[scope].file);
+	if (scope != NO_INDEX)
+		add_sighting(counter, proc->scopes[scope].call, copy->entry);
+}
+
+static void add_counted(struct row_counter *counter, struct item item, struct sighting sighting)
+{
+	item.doubt = sighting.is_unmeasured ? DOUBT_UNMEASURED : DOUBT_NONE;
+	item.is_exceptional = sighting.is_exceptional;
+	uint32_t index = counts_add_item(counter->counts, item);
+	if (sighting.count)
+		counts_add_share(counter->counts, index,
+				 weights_add(&counter->counts->weights, &sighting.term, 1));
+}
+
+/* The compiler's code does run what the user wrote outside functions, such as an initialiser. */
+static bool is_initialiser(const struct row_counter *counter, const struct sighting *line)
+{
+	const struct catalog_file *file = catalog_file(counter->catalog, line->file);
+	return line->count && file->syntax && !catalog_holder(file, line->line);
+}
+
+static bool wants_line(const struct row_counter *counter, struct match match,
+		       const struct sighting *line)
+{
+	if (match.function)
+		return counter->options.keep_exceptional && line->is_exceptional &&
+		       !function_has_line(match.function->source, line->line);
+	return !match.is_generated || is_initialiser(counter, line);
+}
+
+static void add_lines(struct row_counter *counter, uint32_t scope)
+{
+	const struct row_copy *copy = &counter->row_copies[scope + 1];
+	struct match match = counter->copies->all[scope + 1].match;
+	for (uint32_t i = 0; i < copy->line_count; i++) {
+		const struct sighting *line = &counter->lines[copy->first_line + i];
+		if (wants_line(counter, match, line))
+			add_counted(counter,
+				    (struct item){ .kind = ITEM_LINE,
+						   .place = { line->file, line->line, scope } },
+				    *line);
+	}
+	if (scope == NO_INDEX || match.function || match.is_generated || !copy->line_count)
+		return;
+	const struct scope *inlined = &counter->proc->scopes[scope];
+	if (inlined->file != NO_INDEX && !scope_is_split_part(counter->proc, inlined))
+		add_counted(counter,
+			    (struct item){ .kind = ITEM_ENTRY,
+					   .place = { inlined->file, inlined->line, scope },
+					   .name = inlined->name },
+			    copy->entry);
+}
+
+/* The copy's last line in that file at or before the place, else its first one there, or NULL. */
+static struct sighting *line_near(const struct row_counter *counter, struct place place)
+{
+	const struct row_copy *copy = &counter->row_copies[place.scope + 1];
+	if (!copy->line_count)
+		return NULL;
+	struct sighting *lines = &counter->lines[copy->first_line];
+	struct sighting key = { .file = place.file, .line = place.line };
+	size_t after = count_up_to(lines, copy->line_count, sizeof(*lines), &key, compare_places);
+	if (after && lines[after - 1].file == place.file)
+		return &lines[after - 1];
+	return after < copy->line_count && lines[after].file == place.file ? &lines[after] : NULL;
+}
+
+/* A branch on a line that starts no statement belongs to the statement before it. */
+static struct sighting *find_statement(const struct row_counter *counter, struct place *place)
+{
+	struct sighting *line = place->line ? line_near(counter, *place) : NULL;
+	while (!line && place->scope != NO_INDEX) {
+		*place = counter->proc->scopes[place->scope].call;
+		line = line_near(counter, *place);
+	}
+	return line;
+}
+
+static bool wants_arms(const struct row_counter *counter, uint32_t scope)
+{
+	struct match match = counter->copies->all[scope + 1].match;
+	return counter->options.machine_branches || (!match.function && !match.is_generated);
+}
+
+/* Code that has no lines shows its branches at its heading. */
+static void add_arm(struct row_counter *counter, const struct point *arm, struct sighting *heading)
+{
+	const struct proc *proc = counter->proc;
+	struct place place = arm->place;
+	struct sighting *line = counter->lines ? find_statement(counter, &place) : heading;
+	const struct catalog_file *file =
+		arm->place.line ? catalog_file(counter->catalog, arm->place.file) : NULL;
+	if (!line || !wants_arms(counter, arm->place.scope) || !wants_arms(counter, place.scope) ||
+	    (counter->lines && file && !file->is_selected))
+		return;
+	/* A clean-up on an ordinary line must not shift the order of that line's branches. */
+	if (arm->exceptional && !line->is_exceptional && !counter->options.keep_exceptional)
+		return;
+	struct item item = { .kind = ITEM_ARM,
+			     .starts_group = arm == proc->points || arm[-1].kind != POINT_ARM,
+			     .place = { line->file, line->line, place.scope },
+			     .arm = line->arm_count++ };
+	add_counted(counter, item,
+		    (struct sighting){ .term.point = arm - proc->points,
+				       .count = arm->count,
+				       .is_unmeasured = arm->unmeasured,
+				       .is_exceptional = arm->exceptional });
+}
+
+static void count_all(struct row_counter *counter)
+{
+	const struct proc *proc = counter->proc;
+	FOR_EACH(copy, counter->copies->all)
+		arrput(counter->row_copies, ((struct row_copy){ .head = NO_INDEX }));
+	FOR_EACH(row, proc->rows) {
+		const struct point *block = &proc->points[row->point];
+		add_sighting(counter, row->place,
+			     (struct sighting){
+				     .term = { row->point, false, row->vaddr },
+				     .count = block_count_at(proc, NULL, row->point, row->vaddr),
+				     .is_unmeasured = block->unmeasured,
+				     .is_exceptional = block->exceptional });
+	}
+	for (uint32_t i = arrlenu(counter->row_copies); i-- > 0;)
+		settle_copy(counter, i - 1);
+	struct sighting heading = { proc->file,
+				    proc->line,
+				    { .point = CALLS_POINT },
+				    proc->calls,
+				    .is_unmeasured = proc->unmeasured };
+	struct match body = counter->copies->all[0].match;
+	if (!counter->lines && !body.function && !body.is_generated)
+		add_counted(counter,
+			    (struct item){ .kind = ITEM_HEADING,
+					   .place = { proc->file, proc->line, NO_INDEX } },
+			    heading);
+	for (uint32_t i = 0; i < arrlenu(counter->row_copies); i++)
+		add_lines(counter, i - 1);
+	FOR_EACH(point, proc->points)
+		if (point->kind == POINT_ARM && !point->is_outside)
+			add_arm(counter, point, &heading);
+}
+
+static bool is_needed(const struct catalog *catalog, const struct copies *copies,
+		      struct count_options options)
+{
+	FOR_EACH(copy, copies->all) {
+		const struct catalog_file *file = catalog_file(
+			catalog, copy->scope == NO_INDEX ? copies->proc->file
+							 : copies->proc->scopes[copy->scope].file);
+		if ((!copy->match.function || options.machine_branches ||
+		     options.keep_exceptional) &&
+		    (!file || file->is_selected || copy->scope == NO_INDEX))
+			return true;
+	}
+	return false;
+}
+
+void rows_count(struct catalog *catalog, const struct copies *copies, struct count_options options,
+		struct proc_counts *counts)
+{
+	struct row_counter counter = { catalog, copies->proc, copies, options, .counts = counts };
+	if (is_needed(catalog, copies, options))
+		count_all(&counter);
+	arrfree(counter.sightings);
+	arrfree(counter.sorted);
+	arrfree(counter.lines);
+	arrfree(counter.row_copies);
+}

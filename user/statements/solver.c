@@ -1,0 +1,182 @@
+#include "statements/solver.h"
+
+#include <sys/param.h>
+
+static void count_visits(struct solver *solver, const struct slice *slice)
+{
+	const struct weight *weight = &solver->counts->weights.all[slice->weight];
+	FOR_EACH(visit, solver->visits) {
+		struct node_facts *facts = &solver->facts[visit->node];
+		enum doubt doubt = weight->is_unmeasured ? DOUBT_UNMEASURED : slice->doubt ?: visit->doubt;
+		if (visit->is_resumed)
+			continue;
+		facts->doubt = MAX(facts->doubt, doubt);
+		if (doubt) {
+			solver->doubtful_weight = slice->weight;
+			continue;
+		}
+		facts->total = count_add(facts->total, weight->total);
+		arrput(solver->shares, ((struct node_share){ visit->node, slice->weight }));
+	}
+}
+
+static int compare_shares(const void *left, const void *right)
+{
+	const struct node_share *a = left, *b = right;
+	return COMPARE(a->node, b->node) ?: COMPARE(a->weight, b->weight);
+}
+
+/* `starts` has where each node's shares begin. */
+static void add_item(struct solver *solver, const uint32_t *starts, uint32_t node, struct item item)
+{
+	item.is_deduced = true;
+	item.doubt = MAX(item.doubt, solver->facts[node].doubt);
+	if (!solver->facts[node].total && !item.doubt)
+		return;
+	uint32_t index = counts_add_item(solver->counts, item);
+	for (uint32_t i = starts[node]; i < starts[node + 1]; i++)
+		counts_add_share(solver->counts, index, solver->shares[i].weight);
+}
+
+/* A line counts as its busiest node, as a loop on one line counts as its test. */
+static void add_lines(struct solver *solver, const uint32_t *starts, struct place place)
+{
+	const struct node_facts *facts = solver->facts;
+	const struct statement_line *lines = solver->function->lines;
+	for (size_t first = 0, end; first < arrlenu(lines); first = end) {
+		uint32_t busiest = lines[first].node;
+		struct item item = { .kind = ITEM_LINE, .place = place };
+		for (end = first; end < arrlenu(lines) && lines[end].line == lines[first].line;
+		     end++) {
+			uint32_t node = lines[end].node;
+			if (facts[node].total > facts[busiest].total ||
+			    (!facts[busiest].total && facts[node].doubt))
+				busiest = node;
+		}
+		item.place.line = lines[first].line;
+		add_item(solver, starts, busiest, item);
+	}
+}
+
+static void add_arms(struct solver *solver, const uint32_t *starts, struct place place)
+{
+	const struct source_function *function = solver->function;
+	for (uint32_t i = 0; i < arrlenu(function->nodes); i++) {
+		const struct node *node = &function->nodes[i];
+		place.line = node->position.line;
+		for (uint32_t k = 0; node_decides(node) && k < node->edge_count; k++) {
+			uint32_t arm = node_successor(function, i, k);
+			add_item(
+				solver, starts, arm,
+				(struct item){ .kind = ITEM_ARM,
+					       .place = place,
+					       .arm = arm_key(solver->copy->match.function, arm) });
+		}
+	}
+}
+
+static void add_items(struct solver *solver)
+{
+	const struct known_function *function = solver->copy->match.function;
+	size_t count = arrlenu(solver->facts), next = 0;
+	ARRAY_SORT(solver->shares, compare_shares);
+	AUTO(free) uint32_t *starts = xcalloc(count + 1, sizeof(*starts));
+	for (uint32_t node = 0; node <= count; node++) {
+		while (next < arrlenu(solver->shares) && solver->shares[next].node < node)
+			next++;
+		starts[node] = next;
+	}
+	struct place place = { function->file, function->source->name_line, solver->copy->scope };
+	add_lines(solver, starts, place);
+	if (!solver->options.machine_branches)
+		add_arms(solver, starts, place);
+	if (solver->index == 0)
+		return;
+	const char *name = solver->index == NO_INDEX ? function->symbol
+						     : solver->proc->scopes[place.scope].name;
+	add_item(solver, starts, HEADING_NODE,
+		 (struct item){ .kind = ITEM_ENTRY, .place = place, .name = name });
+}
+
+static bool is_outside(const struct proc *proc, uint32_t scope)
+{
+	return scope == NO_INDEX ? proc->is_outside : proc->scopes[scope].is_outside;
+}
+
+static void solve_copy(struct solver *solver, struct copy *copy, uint32_t index, uint32_t depth)
+{
+	bool has_run = false;
+	FOR_EACH(slice, copy->slices)
+		has_run |= slice_may_have_run(solver, slice);
+	if (!has_run)
+		return;
+	solver->index = index;
+	solver->copy = copy;
+	solver->finder.function = solver->function = copy->match.function->source;
+	arrclear(solver->shares);
+	solver_find_facts(solver);
+	solver_place_forks(solver);
+	for (uint32_t i = 0; i < arrlenu(copy->slices); i++) {
+		bool counts = slice_may_have_run(solver, &copy->slices[i]);
+		if (!counts && !copy->children)
+			continue;
+		solver_align(solver, i, solver_start_of(solver, i), solver_end_of(solver, i), true);
+		if (counts)
+			count_visits(solver, &copy->slices[i]);
+		solver_hand_down(solver, i);
+	}
+	if (is_outside(solver->proc, copy->scope))
+		return;
+	add_items(solver);
+	solver_find_vanished(solver, depth);
+}
+
+static void solve_vanished(struct solver *solver)
+{
+	while (arrlenu(solver->vanished)) {
+		struct vanished_call call = arrpop(solver->vanished);
+		struct copy copy = { .scope = call.scope,
+				     .match.function = call.callee,
+				     .slices = call.slices };
+		solve_copy(solver, &copy, NO_INDEX, call.depth);
+		arrfree(call.slices);
+	}
+}
+
+static void solver_release(struct solver *solver)
+{
+	pathfinder_release(&solver->finder);
+	free(solver->forks_of_junctions);
+	free(solver->next_tied);
+	arrfree(solver->facts);
+	arrfree(solver->states);
+	arrfree(solver->anchors);
+	arrfree(solver->forks);
+	arrfree(solver->shares);
+	arrfree(solver->readings);
+	arrfree(solver->passed);
+	arrfree(solver->visits);
+	arrfree(solver->vanished);
+}
+
+void statements_deduce(struct catalog *catalog, struct copies *copies, struct count_options options,
+		       struct proc_counts *counts)
+{
+	struct traces traces =
+		traces_find(&counts->weights, catalog->profile->coverage == COVERAGE_ONCE);
+	struct solver solver = {
+		catalog, copies->proc, copies, &traces, counts, .options = options
+	};
+	solver.finder = (struct pathfinder){ .cost = solver_passing_cost, .state = &solver };
+	solver.forks_of_junctions = xcalloc(arrlenu(traces.junctions), sizeof(uint32_t));
+	solver.next_tied = xcalloc(arrlenu(copies->all), sizeof(uint32_t));
+	copies_take_runs(copies, &traces);
+	FOR_EACH(copy, copies->all) {
+		if (copy->match.function)
+			solve_copy(&solver, copy, copy - copies->all, 0);
+		arrfree(copy->slices);
+		solve_vanished(&solver);
+	}
+	solver_release(&solver);
+	traces_release(&traces);
+}

@@ -1,0 +1,141 @@
+/*
+ * The state of deducing one copy's statements. Its slices are aligned with its function's graph:
+ * each junction is put at a node, and each slice then goes from one node to another, by way of
+ * those landmarks that fit. A slice's count belongs to every node that it must have passed.
+ */
+#pragma once
+
+#include "statements/copies.h"
+#include "statements/paths.h"
+
+/* What one copy's code has for a node. */
+struct node_facts {
+	uint8_t presence;    /* enum presence */
+	bool has_branch;     /* Of its own. */
+	bool must_call;	     /* The source says that it leaves a call. */
+	bool is_conditional; /* It depends on a decision that has no branch. */
+	uint32_t slice;	     /* The last one, from 1, in which it was seen to have a landmark. */
+	uint32_t first_tied; /* A child, or NO_INDEX. */
+	uint8_t doubt;
+	uint64_t total;
+};
+
+/* A landmark, or several in a row, as evidence that a slice passed a node. */
+struct anchor {
+	uint32_t node;
+	uint32_t other_node; /* A second reading, or NO_INDEX. */
+	uint32_t step;
+	uint32_t worth; /* What it costs to disbelieve it. */
+};
+
+struct slice_state {
+	uint32_t first_anchor;
+	uint32_t end_anchor;
+	uint32_t from; /* A fork, or NO_INDEX. */
+	uint32_t to;
+	uint32_t arm; /* The arm of its fork's test that it takes, or NO_INDEX. */
+	uint32_t next_in, next_out;
+	unsigned cost;
+	bool selects;	     /* A decision in it may have been made without a jump. */
+	bool has_stray_call; /* One that may be any statement's. */
+};
+
+/* A junction, in one copy. */
+struct fork {
+	uint32_t junction;
+	uint32_t node;	   /* Or NO_INDEX, until it is known. */
+	uint32_t own_node; /* Where its landmark says that it is, or NO_INDEX. */
+	uint32_t first_in, first_out;
+	bool is_own_branch; /* Not that of a function inlined here. */
+};
+
+/* A slice passed a node, or may have. */
+struct visit {
+	uint32_t node;
+	uint32_t step;	 /* No landmark of the visit is before this. */
+	uint8_t doubt;	 /* enum doubt */
+	bool is_resumed; /* It began in an earlier slice. */
+};
+
+struct node_share {
+	uint32_t node;
+	uint32_t weight;
+};
+
+struct solver {
+	struct catalog *catalog;
+	const struct proc *proc;
+	struct copies *copies;
+	const struct traces *traces;
+	struct proc_counts *counts;
+	struct count_options options;
+	struct pathfinder finder;
+	uint32_t *forks_of_junctions;
+	uint32_t *next_tied; /* For each copy, the next one at the same node. */
+	/* The rest is of the copy in progress. */
+	uint32_t index; /* NO_INDEX for a function that was inlined without a trace. */
+	struct copy *copy;
+	const struct source_function *function;
+	struct node_facts *facts;
+	struct slice_state *states;
+	struct anchor *anchors;
+	struct fork *forks;
+	struct node_share *shares;
+	const struct slice_state *current;
+	uint32_t stamp;		  /* Of the current slice. */
+	uint32_t doubtful_weight; /* Of some slice that left a doubt. */
+	struct reading *readings;
+	struct passage *passed;
+	struct visit *visits;
+	struct vanished_call *vanished;
+};
+
+/* anchors.c */
+void solver_find_facts(struct solver *solver);
+void solver_find_anchors(struct solver *solver, const struct slice *slice,
+			 struct slice_state *state);
+/* The node that a branch's landmark points to, or NO_INDEX. */
+uint32_t solver_branch_node(const struct solver *solver, uint32_t landmark);
+/* Of going on from a node that has an anchor, and of passing one that may have none. */
+unsigned solver_leaving_cost(const struct solver *solver, uint32_t node);
+unsigned solver_passing_cost(const void *solver, uint32_t node);
+
+/* alignment.c */
+struct alignment {
+	unsigned cost;
+	uint32_t last_node; /* Of the last landmark that fits, or else the start. */
+};
+
+/* Either node may be NO_INDEX, for any. With `visits`, solver->visits gets the way itself. */
+struct alignment solver_align(struct solver *solver, uint32_t slice, uint32_t start, uint32_t end,
+			      bool visits);
+/* Where the slice is known to start and to end, so far; or NO_INDEX. */
+uint32_t solver_start_of(const struct solver *solver, uint32_t slice);
+uint32_t solver_end_of(const struct solver *solver, uint32_t slice);
+
+/* forks.c: puts each junction at a node, and tells the arms of each test apart. */
+void solver_place_forks(struct solver *solver);
+
+/* windows.c: hands the tied children their parts of the slice whose visits were just found. */
+void solver_hand_down(struct solver *solver, uint32_t slice);
+
+/* vanished.c */
+struct vanished_call {
+	struct known_function *callee;
+	uint32_t scope; /* Of the copy that calls. */
+	uint32_t depth;
+	struct slice *slices;
+};
+
+/* Queues the functions that the copy called, and that left no code. */
+void solver_find_vanished(struct solver *solver, uint32_t depth);
+
+/* solver.c: adds the items of every copy that has a function. */
+void statements_deduce(struct catalog *catalog, struct copies *copies, struct count_options options,
+		       struct proc_counts *counts);
+
+static inline bool slice_may_have_run(const struct solver *solver, const struct slice *slice)
+{
+	const struct weight *weight = &solver->counts->weights.all[slice->weight];
+	return weight->total || weight->is_unmeasured;
+}

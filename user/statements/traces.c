@@ -1,0 +1,413 @@
+#include "statements/traces.h"
+
+#include "base/search.h"
+
+enum {
+	/* Beyond this, joins are junctions, so that no block is in two traces. */
+	STEPS_PER_LANDMARK = 32,
+	SPARE_STEPS = 1 << 12,
+};
+
+/* A way into a block, other than the return of a call. */
+struct inflow {
+	struct term term;
+	uint32_t next; /* Into the same block. */
+};
+
+struct block_state {
+	uint32_t first_inflow;
+	uint32_t entry_count; /* The ways in, of any kind. */
+	uint32_t caller;      /* The block whose call returns here, or NO_INDEX. */
+	uint32_t start_junction;
+	uint32_t end_junction;
+	bool has_start_junction;
+	bool loses_calls;
+};
+
+/* Where a trace begins. */
+struct origin {
+	struct slice trace;
+	uint32_t block;
+	uint32_t previous; /* The block before it in the flow, or NO_INDEX. */
+	uint64_t vaddr;	   /* Of a cut, or BLOCK_START. */
+	bool is_inside;	   /* Past any junction at the block's start. */
+};
+
+struct block_address {
+	uint64_t vaddr;
+	uint32_t block;
+};
+
+struct walker {
+	struct weights *weights;
+	const struct proc *proc;
+	const struct code_block *blocks;
+	bool is_once;
+	bool stops_at_joins;
+	struct block_address *addresses;
+	struct block_state *states;
+	struct inflow *inflows;
+	uint32_t *cut_junctions;
+	struct origin *origins; /* A queue. */
+	bool *is_open;		/* For each junction, whether its traces are queued. */
+	uint64_t work;
+	struct traces traces;
+};
+
+static const struct point *point_of(const struct walker *walker, uint32_t block)
+{
+	return &walker->proc->points[walker->blocks[block].point];
+}
+
+static uint32_t block_at(const struct walker *walker, uint64_t vaddr)
+{
+	const struct block_address *found = LAST_UP_TO(walker->addresses, vaddr, vaddr);
+	return found && found->vaddr == vaddr ? found->block : NO_INDEX;
+}
+
+/* The arms of a block are the last of the points up to the next block. */
+static uint32_t next_arm(const struct walker *walker, uint32_t point)
+{
+	const struct point *points = walker->proc->points;
+	while (++point < arrlenu(points) && points[point].kind != POINT_BLOCK)
+		if (points[point].kind == POINT_ARM)
+			return point;
+	return NO_INDEX;
+}
+
+static void add_inflow(struct walker *walker, uint32_t block, struct term term)
+{
+	if (block == NO_INDEX)
+		return;
+	struct block_state *state = &walker->states[block];
+	term.is_negative = true;
+	arrput(walker->inflows, ((struct inflow){ term, state->first_inflow }));
+	state->first_inflow = arrlenu(walker->inflows) - 1;
+	state->entry_count++;
+}
+
+static void link_blocks(struct walker *walker)
+{
+	uint32_t count = arrlenu(walker->blocks);
+	for (uint32_t i = 0; i < count; i++) {
+		arrput(walker->addresses,
+		       ((struct block_address){ point_of(walker, i)->vaddr, i }));
+		arrput(walker->states, ((struct block_state){ NO_INDEX, 0, NO_INDEX, NO_INDEX,
+							      NO_INDEX, false, false }));
+	}
+	ARRAY_SORT(walker->addresses, compare_leading_address);
+	for (uint32_t i = 0; i < count; i++) {
+		const struct code_block *block = &walker->blocks[i];
+		if (block->end == BLOCK_GOES_ON)
+			add_inflow(walker, block->next,
+				   (struct term){ block->point, false, BLOCK_END });
+		if (block->end == BLOCK_CALLS) {
+			walker->states[block->next].caller = i;
+			walker->states[block->next].entry_count++;
+		}
+		for (uint32_t arm = next_arm(walker, block->point); arm != NO_INDEX;
+		     arm = next_arm(walker, arm))
+			add_inflow(walker, block_at(walker, walker->proc->points[arm].target),
+				   (struct term){ arm, false, BLOCK_START });
+	}
+}
+
+static uint32_t weigh(struct walker *walker, uint32_t point, uint64_t vaddr)
+{
+	return weights_add(walker->weights, &(struct term){ point, false, vaddr }, 1);
+}
+
+/* What enters a block by no jump: from a call's return, or from outside the procedure. */
+static uint32_t weigh_rest(struct walker *walker, uint32_t block, bool without_return)
+{
+	const struct block_state *state = &walker->states[block];
+	AUTO(arrfree) struct term *terms = NULL;
+	arrput(terms, ((struct term){ walker->blocks[block].point, false, BLOCK_START }));
+	for (uint32_t i = state->first_inflow; i != NO_INDEX; i = walker->inflows[i].next)
+		arrput(terms, walker->inflows[i].term);
+	if (without_return && state->caller != NO_INDEX)
+		arrput(terms,
+		       ((struct term){ walker->blocks[state->caller].point, true, BLOCK_END }));
+	bool is_certain = block == 0 || !without_return;
+	return weights_add(walker->weights, terms,
+			   walker->is_once && is_certain ? 1 : arrlenu(terms));
+}
+
+static bool may_have_run(const struct walker *walker, uint32_t weight)
+{
+	return walker->weights->all[weight].total || walker->weights->all[weight].is_unmeasured;
+}
+
+/* Whether the block ran as often as the jumps and the call before it. */
+static bool is_balanced(const struct walker *walker, uint32_t block)
+{
+	const struct block_state *state = &walker->states[block];
+	const struct proc *proc = walker->proc;
+	uint64_t sum = 0;
+	bool is_unmeasured = point_of(walker, block)->unmeasured;
+	for (uint32_t i = state->first_inflow; i != NO_INDEX; i = walker->inflows[i].next) {
+		struct term term = walker->inflows[i].term;
+		sum = count_add(sum, block_count_at(proc, NULL, term.point, term.vaddr));
+		is_unmeasured |= proc->points[term.point].unmeasured;
+	}
+	if (state->caller != NO_INDEX) {
+		sum = count_add(sum, block_count_at(proc, NULL, walker->blocks[state->caller].point,
+						    BLOCK_END));
+		is_unmeasured |= point_of(walker, state->caller)->unmeasured;
+	}
+	return !is_unmeasured &&
+	       point_of(walker, block)->count == (walker->is_once ? sum > 0 : sum);
+}
+
+static void queue(struct walker *walker, uint32_t weight, enum terminus start, uint32_t junction,
+		  struct origin where)
+{
+	where.trace = (struct slice){
+		.weight = weight, .start = start, .from = junction, .to = NO_INDEX
+	};
+	arrput(walker->origins, where);
+}
+
+/* Finds where flow appears or vanishes, and queues the traces that come from outside. */
+static void find_sources(struct walker *walker)
+{
+	for (uint32_t i = 0; i < arrlenu(walker->blocks); i++) {
+		const struct code_block *block = &walker->blocks[i];
+		struct block_state *state = &walker->states[i];
+		bool is_door = i == 0 || block->is_landing_pad || block->is_label;
+		state->entry_count += is_door;
+		state->has_start_junction = walker->stops_at_joins && state->entry_count > 1;
+		if (i > 0 && is_balanced(walker, i))
+			continue;
+		uint32_t rest = weigh_rest(walker, i, true);
+		enum terminus start = i == 0		      ? AT_CALLER
+				      : block->is_landing_pad ? AT_UNWINDER
+				      : block->is_label	      ? AT_LABEL_JUMP
+							      : AT_UNKNOWN;
+		bool is_measured = !walker->weights->all[rest].is_unmeasured;
+		if (state->caller != NO_INDEX && !(is_door && may_have_run(walker, rest)))
+			walker->states[state->caller].loses_calls = true;
+		else if (may_have_run(walker, rest) && (is_door || is_measured))
+			queue(walker, rest, start, NO_INDEX,
+			      (struct origin){ .block = i, .previous = NO_INDEX });
+		else if (i > 0 && is_measured)
+			state->has_start_junction = true;
+	}
+}
+
+/* Returns whether the traces that leave the junction are still to be queued. */
+static bool arrive(struct walker *walker, struct slice *trace, uint32_t *slot,
+		   struct junction junction)
+{
+	if (*slot == NO_INDEX) {
+		*slot = arrlenu(walker->traces.junctions);
+		arrput(walker->traces.junctions, junction);
+		arrput(walker->is_open, false);
+	}
+	trace->end = AT_JUNCTION;
+	trace->to = *slot;
+	bool opens = !walker->is_open[*slot] && may_have_run(walker, trace->weight);
+	walker->is_open[*slot] |= opens;
+	return opens;
+}
+
+static struct junction plain_junction(const struct walker *walker, const struct slice *trace,
+				      uint32_t block)
+{
+	const struct step *steps = walker->traces.steps;
+	return (struct junction){ arrlenu(steps) > trace->first_step ? arrlast(steps).landmark
+								     : NO_INDEX,
+				  false, point_of(walker, block)->exceptional };
+}
+
+static void end_at_branch(struct walker *walker, struct slice *trace, uint32_t index)
+{
+	const struct code_block *block = &walker->blocks[index];
+	struct junction junction = { NO_INDEX, true, point_of(walker, index)->exceptional };
+	if (block->landmark_count)
+		junction.landmark = block->first_landmark + block->landmark_count - 1;
+	if (!arrive(walker, trace, &walker->states[index].end_junction, junction))
+		return;
+	for (uint32_t arm = next_arm(walker, block->point); arm != NO_INDEX;
+	     arm = next_arm(walker, arm))
+		queue(walker, weigh(walker, arm, BLOCK_START), AT_JUNCTION, trace->to,
+		      (struct origin){ .block = block_at(walker, walker->proc->points[arm].target),
+				       .previous = index });
+}
+
+static void end_at_call(struct walker *walker, struct slice *trace, uint32_t index)
+{
+	uint32_t next = walker->blocks[index].next, returns = weigh_rest(walker, next, false);
+	trace->end = AT_UNKNOWN;
+	if (may_have_run(walker, returns) &&
+	    arrive(walker, trace, &walker->states[index].end_junction,
+		   plain_junction(walker, trace, index)))
+		queue(walker, returns, AT_JUNCTION, trace->to,
+		      (struct origin){ .block = next, .previous = index });
+}
+
+static int compare_cuts(const void *left, const void *right)
+{
+	const struct cut *a = left, *b = right;
+	return COMPARE(a->point, b->point) ?: COMPARE(a->vaddr, b->vaddr);
+}
+
+static const struct cut *cut_after(const struct walker *walker, uint32_t point, uint64_t vaddr)
+{
+	const struct cut *cuts = walker->proc->cuts;
+	size_t next = COUNT_UP_TO(cuts, (&(struct cut){ point, vaddr, 0 }), compare_cuts);
+	return next < arrlenu(cuts) && cuts[next].point == point ? &cuts[next] : NULL;
+}
+
+static void end_at_cut(struct walker *walker, struct slice *trace, uint32_t block,
+		       const struct cut *cut)
+{
+	if (arrive(walker, trace, &walker->cut_junctions[cut - walker->proc->cuts],
+		   plain_junction(walker, trace, block)))
+		queue(walker, weigh(walker, cut->point, cut->vaddr), AT_JUNCTION, trace->to,
+		      (struct origin){ .block = block,
+				       .previous = NO_INDEX,
+				       .vaddr = cut->vaddr,
+				       .is_inside = true });
+}
+
+static void add_steps(struct walker *walker, const struct origin *at, uint64_t end, bool is_shared)
+{
+	const struct code_block *block = &walker->blocks[at->block];
+	const struct point *point = point_of(walker, at->block);
+	bool has_jumped = at->previous + 1 != at->block && at->previous != NO_INDEX;
+	walker->work += 1 + block->landmark_count;
+	for (uint32_t i = block->first_landmark; i < block->first_landmark + block->landmark_count;
+	     i++) {
+		const struct landmark *landmark = &walker->proc->evidence.landmarks[i];
+		uint64_t vaddr = point->vaddr + landmark->offset;
+		if (landmark->kind != LANDMARK_BRANCH && vaddr >= at->vaddr && vaddr < end)
+			arrput(walker->traces.steps,
+			       ((struct step){ i, is_shared,
+					       has_jumped && !landmark->offset &&
+						       landmark->kind == LANDMARK_STATEMENT,
+					       point->exceptional }));
+	}
+}
+
+/* False at the trace's end. Otherwise `at` has moved on to the next block. */
+static bool pass_block(struct walker *walker, struct origin *at, bool *is_shared)
+{
+	struct slice *trace = &at->trace;
+	uint32_t index = at->block;
+	const struct code_block *block = &walker->blocks[index];
+	struct block_state *state = &walker->states[index];
+	if (state->has_start_junction && !at->is_inside) {
+		if (arrive(walker, trace, &state->start_junction,
+			   plain_junction(walker, trace, index)))
+			queue(walker, weigh(walker, block->point, BLOCK_START), AT_JUNCTION,
+			      trace->to,
+			      (struct origin){
+				      .block = index, .previous = NO_INDEX, .is_inside = true });
+		return false;
+	}
+	*is_shared |= state->entry_count > 1;
+	const struct cut *cut = cut_after(walker, block->point, at->vaddr);
+	add_steps(walker, at, cut ? cut->vaddr : BLOCK_END, *is_shared);
+	if (cut)
+		end_at_cut(walker, trace, index, cut);
+	else if (block->end == BLOCK_BRANCHES)
+		end_at_branch(walker, trace, index);
+	else if (block->end == BLOCK_CALLS && state->loses_calls)
+		end_at_call(walker, trace, index);
+	else if (block->end == BLOCK_RETURNS || block->end == BLOCK_JUMPS_TO_LABEL)
+		trace->end = block->end == BLOCK_RETURNS ? AT_CALLER : AT_LABEL_JUMP;
+	else if (block->next != NO_INDEX) {
+		*at = (struct origin){ *trace, block->next, index, BLOCK_START, false };
+		return true;
+	}
+	return false;
+}
+
+static void follow(struct walker *walker, struct origin at)
+{
+	bool is_shared = false;
+	at.trace.first_step = arrlenu(walker->traces.steps);
+	at.trace.end = at.block == NO_INDEX ? AT_CALLER : AT_UNKNOWN;
+	/* A loop may have no way out. */
+	for (size_t left = arrlenu(walker->blocks) + 1;
+	     at.block != NO_INDEX && left && pass_block(walker, &at, &is_shared); left--)
+		;
+	at.trace.end_step = arrlenu(walker->traces.steps);
+	arrput(walker->traces.all, at.trace);
+}
+
+/* Flow that began inside a block, as when the recorder attached, and that nothing leads to. */
+static void queue_resumptions(struct walker *walker)
+{
+	for (uint32_t i = 0; walker->proc->cuts && i < arrlenu(walker->blocks); i++) {
+		uint32_t point = walker->blocks[i].point;
+		for (const struct cut *cut = cut_after(walker, point, 0); cut;
+		     cut = cut_after(walker, point, cut->vaddr)) {
+			struct slice none = { .weight = weigh(walker, point, cut->vaddr),
+					      .first_step = arrlenu(walker->traces.steps) };
+			if (cut->count < 0)
+				end_at_cut(walker, &none, i, cut);
+		}
+	}
+	for (uint32_t i = 0; i < arrlenu(walker->blocks); i++) {
+		if (!walker->states[i].loses_calls)
+			continue;
+		struct slice none = { .weight = weigh_rest(walker, walker->blocks[i].next, false),
+				      .first_step = arrlenu(walker->traces.steps) };
+		end_at_call(walker, &none, i);
+	}
+}
+
+/* False if the work grew out of proportion. */
+static bool follow_all(struct walker *walker)
+{
+	uint64_t most =
+		SPARE_STEPS + STEPS_PER_LANDMARK * (arrlenu(walker->proc->evidence.landmarks) +
+						    arrlenu(walker->proc->points));
+	FOR_EACH(cut, walker->proc->cuts)
+		arrput(walker->cut_junctions, NO_INDEX);
+	link_blocks(walker);
+	find_sources(walker);
+	size_t next = 0;
+	for (int round = 0; round < 2; round++) {
+		while (next < arrlenu(walker->origins) && walker->work < most)
+			follow(walker, walker->origins[next++]);
+		if (round == 0)
+			queue_resumptions(walker);
+	}
+	return walker->work < most;
+}
+
+static bool try_tracing(struct weights *weights, bool is_once, bool stops_at_joins,
+			struct traces *out)
+{
+	struct walker walker = { weights, weights->proc, weights->proc->evidence.blocks, is_once,
+				 .stops_at_joins = stops_at_joins };
+	bool is_done = follow_all(&walker);
+	arrfree(walker.addresses);
+	arrfree(walker.states);
+	arrfree(walker.inflows);
+	arrfree(walker.cut_junctions);
+	arrfree(walker.origins);
+	arrfree(walker.is_open);
+	*out = walker.traces;
+	return is_done;
+}
+
+struct traces traces_find(struct weights *weights, bool is_once)
+{
+	struct traces traces;
+	if (!try_tracing(weights, is_once, false, &traces)) {
+		traces_release(&traces);
+		try_tracing(weights, is_once, true, &traces);
+	}
+	return traces;
+}
+
+void traces_release(struct traces *traces)
+{
+	arrfree(traces->all);
+	arrfree(traces->steps);
+	arrfree(traces->junctions);
+}

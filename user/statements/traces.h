@@ -1,0 +1,56 @@
+/*
+ * Cuts the flow that ran through a procedure into traces. A trace starts at one arm of a branch and
+ * follows the only way on, through calls and through joins, up to the next junction. All that
+ * starts a trace reaches its end, so it has one exact count. Code after a join is part of each
+ * trace that leads there, which keeps apart the statements whose tails the compiler merged.
+ */
+#pragma once
+
+#include "statements/weights.h"
+
+/* Where flow divides: a branch, or a place that not all of it passed, as a call that threw. */
+struct junction {
+	uint32_t landmark; /* The branch, or the last one before the place; or NO_INDEX. */
+	bool is_branch;
+	bool is_exceptional;
+};
+
+struct step {
+	uint32_t landmark;
+	bool is_shared; /* It comes after a join. */
+	bool is_border; /* A statement's mark that may end the code before, which did not run. */
+	bool is_exceptional;
+};
+
+/* What is at an end of a trace. */
+enum terminus {
+	AT_JUNCTION,
+	AT_CALLER,
+	AT_UNWINDER,
+	AT_LABEL_JUMP,
+	AT_UNKNOWN, /* As where a program died, or where counting began. */
+};
+
+/* A trace, or the part of one that belongs to an inlined copy. */
+struct slice {
+	uint32_t weight;
+	uint32_t first_step;
+	uint32_t end_step;
+	uint32_t from; /* A junction, or NO_INDEX. */
+	uint32_t to;
+	uint8_t start; /* enum terminus */
+	uint8_t end;
+	uint8_t doubt; /* enum doubt: why the copy may not have run in it at all. */
+};
+
+struct traces {
+	/* Those that ran, and the other arms of their junctions. Each follows one that leads to it.
+	 */
+	struct slice *all;
+	struct step *steps;
+	struct junction *junctions;
+};
+
+/* With `is_once`, counts only say whether a point was reached. */
+struct traces traces_find(struct weights *weights, bool is_once);
+void traces_release(struct traces *traces);

@@ -1,0 +1,117 @@
+/*
+ * A small function may be inlined so well that the debug information has no word of it. If a
+ * statement that ran calls a function of the sources by name, and has neither a copy of it nor a
+ * call instruction, the function ran there all the same. In C++ the name may mean several.
+ */
+#include "statements/solver.h"
+
+enum {
+	DEEPEST_VANISHED = 8,
+	MOST_NAMESAKES = 64,
+};
+
+static bool is_in_statement(const struct node *node, uint32_t other)
+{
+	return other != NO_INDEX && other >= node->first_sibling && other <= node->last_sibling;
+}
+
+static bool has_copy(const struct solver *solver, const struct node *node, const char *name)
+{
+	FOR_EACH(index, solver->copy->children) {
+		const struct copy *child = &solver->copies->all[*index];
+		const struct scope *scope = &solver->proc->scopes[child->scope];
+		if ((is_in_statement(node, child->call_node) ||
+		     scope->call.line == node->position.line) &&
+		    (child->match.function ? child->match.function->source->name == name
+					   : symbol_has_name(scope->name, name)))
+			return true;
+	}
+	return false;
+}
+
+/* A call whose callee is not known may be any. */
+static bool has_call(const struct solver *solver, const struct node *node, const char *name)
+{
+	const struct node *nodes = solver->function->nodes;
+	uint32_t last_line = nodes[node->last_sibling].position.line;
+	FOR_EACH(site, solver->proc->sites) {
+		bool is_near = site->place.line + 1 >= nodes[node->first_sibling].position.line &&
+			       site->place.line <= (last_line > node->position.line
+							    ? last_line
+							    : node->position.line) +
+							   3;
+		if (solver->index != NO_INDEX && is_near &&
+		    copy_of_scope(solver->copies, site->place.scope) == solver->index &&
+		    (site->callee == NO_INDEX
+			     ? site->place.line == node->position.line
+			     : symbol_has_name(solver->catalog->profile->procs[site->callee].name,
+					       name)))
+			return true;
+	}
+	return false;
+}
+
+static void queue_call(struct solver *solver, uint32_t node, struct known_function *callee,
+		       enum doubt doubt, uint32_t depth)
+{
+	struct vanished_call call = { callee, solver->copy->scope, depth, NULL };
+	struct slice slice = { 0, 0, 0, NO_INDEX, NO_INDEX, AT_CALLER, AT_CALLER, doubt };
+	FOR_EACH(share, solver->shares) {
+		slice.weight = share->weight;
+		if (share->node == node && (!doubt || !call.slices))
+			arrput(call.slices, slice);
+	}
+	if (solver->facts[node].doubt) {
+		slice.weight = solver->doubtful_weight;
+		slice.doubt = DOUBT_NO_TRACE;
+		arrput(call.slices, slice);
+	}
+	arrput(solver->vanished, call);
+}
+
+/* A static function of the caller's own file hides any other. */
+static struct known_function *only_meaning(const struct solver *solver,
+					   struct known_function *first)
+{
+	uint32_t file = solver->copy->match.function->file;
+	if (solver->catalog->files[file].syntax->is_cplusplus)
+		return !first->namesake && !first->source->is_member ? first : NULL;
+	for (struct known_function *function = first; function; function = function->namesake)
+		if (function->file == file)
+			return function;
+	return first->namesake ? NULL : first;
+}
+
+static void find_at(struct solver *solver, uint32_t index, const char *name, uint32_t depth)
+{
+	const struct node *node = &solver->function->nodes[index];
+	struct known_function *first =
+		catalog_named(solver->catalog, solver->copy->match.function, name);
+	if (!first || name == solver->function->name || has_copy(solver, node, name) ||
+	    catalog_call_is_real(solver->catalog, solver->copy->match.function, name) ||
+	    has_call(solver, node, name))
+		return;
+	struct known_function *only = only_meaning(solver, first);
+	if (only)
+		return queue_call(solver, index, only,
+				  node->is_opaque ? DOUBT_NO_TRACE : DOUBT_NONE, depth);
+	size_t count = 0;
+	for (struct known_function *function = first; function && count < MOST_NAMESAKES;
+	     function = function->namesake, count++)
+		if (function->is_listed && !function->may_have_vanished) {
+			function->may_have_vanished = true;
+			queue_call(solver, index, function, DOUBT_NO_TRACE, depth);
+		}
+}
+
+void solver_find_vanished(struct solver *solver, uint32_t depth)
+{
+	const struct source_function *function = solver->function;
+	for (uint32_t i = 0; depth < DEEPEST_VANISHED && i < arrlenu(function->nodes); i++) {
+		const struct node *node = &function->nodes[i];
+		for (uint32_t k = 0;
+		     (solver->facts[i].total || solver->facts[i].doubt) && k < node->call_count;
+		     k++)
+			find_at(solver, i, function->calls[node->first_call + k], depth + 1);
+	}
+}

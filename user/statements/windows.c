@@ -1,0 +1,59 @@
+/*
+ * A tied copy runs once for each visit of its call node, whether or not it has code there. It gets
+ * all of the slice, or the part from that visit to the next, since instructions drift from their
+ * statements; it then looks only at its own landmarks.
+ */
+#include "statements/solver.h"
+
+static bool dies_within(const struct solver *solver, const struct slice *slice, uint32_t child)
+{
+	if (slice->first_step == slice->end_step)
+		return true;
+	uint32_t last = solver->traces->steps[slice->end_step - 1].landmark;
+	return solver->proc->evidence.landmarks[last].kind != LANDMARK_CALL ||
+	       copies_child_toward(solver->copies, child, copy_of_landmark(solver->copies, last)) !=
+		       NO_INDEX;
+}
+
+static void hand_to(struct solver *solver, uint32_t child, struct slice window)
+{
+	/* The arguments of a call that never returns have been worked out by then. */
+	if (window.end == AT_UNKNOWN && !dies_within(solver, &window, child))
+		window.end = AT_CALLER;
+	arrput(solver->copies->all[child].slices, window);
+}
+
+void solver_hand_down(struct solver *solver, uint32_t index)
+{
+	const struct slice *slice = &solver->copy->slices[index];
+	size_t count = arrlenu(solver->visits);
+	for (size_t i = 0; i < count; i++) {
+		const struct visit *visit = &solver->visits[i];
+		uint32_t child = solver->facts[visit->node].first_tied;
+		if (child == NO_INDEX || (visit->is_resumed && i > 0))
+			continue;
+		struct slice window = *slice;
+		window.doubt = slice->doubt ?: visit->doubt;
+		if (!visit->is_resumed) {
+			window.start = AT_CALLER;
+			window.from = NO_INDEX;
+		}
+		if (i + 1 < count) {
+			window.end = AT_CALLER;
+			window.to = NO_INDEX;
+		}
+		for (size_t other = 0; other < count && !visit->doubt; other++) {
+			const struct visit *again = &solver->visits[other];
+			if (again->node == visit->node && other < i && !again->doubt)
+				window.first_step = visit->step;
+			if (again->node == visit->node && other > i && !again->doubt) {
+				window.end_step = again->step > window.first_step
+							  ? again->step
+							  : window.first_step;
+				break;
+			}
+		}
+		for (; child != NO_INDEX; child = solver->next_tied[child])
+			hand_to(solver, child, window);
+	}
+}
