@@ -27,6 +27,11 @@
 #define LINK_COUNT 24
 #define LINK_BELOW 32
 #define LINK_BUCKETS 4096
+/* After the buckets, the link that was last followed for each value of another hash. */
+#define RECENT_LINKS 4096
+#define RECENT_LINKS_OFFSET (8 * LINK_BUCKETS)
+#define RECENT_LINKS_MASK (8 * (RECENT_LINKS - 1))
+#define LINK_TABLE_SIZE (LINK_BUCKETS + RECENT_LINKS)
 #define LINK_HASH_FACTOR 0x2545f491
 #define LINK_HASH_SHIFT 32
 

@@ -117,6 +117,7 @@ void graph_free(struct graph *graph)
 	arrfree(graph->blocks);
 	arrfree(graph->edges);
 	arrfree(graph->sites);
+	arrfree(graph->switch_tables);
 	arrfree(graph->markers);
 	arrfree(graph->region_starts);
 	arrfree(graph->region_stops);

@@ -79,6 +79,14 @@ struct site {
 	uint8_t thunk_reg;  /* enum reg: what a retpoline thunk jumps to, or REG_NONE. */
 };
 
+/* The one table through which a block's switch goes. */
+struct switch_table {
+	uint64_t jump_vaddr;
+	uint64_t vaddr;
+	uint32_t size;
+	bool is_absolute; /* Otherwise its entries are distances from itself. */
+};
+
 struct graph {
 	const struct function *function;
 	struct insn *insns;	   /* Those of the blocks, in the blocks' order. */
@@ -86,9 +94,10 @@ struct graph {
 	struct block *blocks;	   /* Part by part, by address; without unreached padding. */
 	struct edge *edges;
 	struct site *sites;
-	struct marker *markers;	 /* By address; each is at an instruction. */
-	uint64_t *region_starts; /* Where COVTRACE_START() is; each begins a block. */
-	uint64_t *region_stops;	 /* The same for COVTRACE_STOP(). */
+	struct switch_table *switch_tables; /* By jump_vaddr. */
+	struct marker *markers;		    /* By address; each is at an instruction. */
+	uint64_t *region_starts;	    /* Where COVTRACE_START() is; each begins a block. */
+	uint64_t *region_stops;		    /* The same for COVTRACE_STOP(). */
 	uint32_t frame_size; /* The most that it moves sp by constants, with the return address. */
 	bool is_transparent;
 	bool address_escapes;	 /* Something other than a SITE_DIRECT may enter it. */

@@ -6,6 +6,7 @@
 #include "cfg/liveness.h"
 
 #include "base/parallel.h"
+#include "cfg/callers.h"
 
 struct analysis {
 	const struct program *program;
@@ -63,25 +64,20 @@ static void summarize(void *argument)
 		own->reads |= summary->reads;
 		own->clobbers |= summary->writes & REGSET_CALLER_SAVED;
 	}
+	own->clobbers &= ~own->saves;
 	own->is_stale = true;
 }
 
-static void find_clobbers(const struct analysis *analysis)
+static bool add_callees_clobbers(void *state, uint32_t index)
 {
-	const struct graph *graphs = analysis->program->graphs;
-	for (bool changed = true; changed;) {
-		changed = false;
-		FOR_EACH(graph, graphs) {
-			struct graph_liveness *own = &analysis->graphs[graph - graphs];
-			regset clobbers = own->clobbers;
-			FOR_EACH(site, graph->sites)
-				if (!site->never_returns)
-					clobbers |= site_clobbers(analysis, graph, site);
-			clobbers &= ~own->saves;
-			changed |= clobbers != own->clobbers;
-			own->clobbers = clobbers;
-		}
-	}
+	const struct analysis *analysis = state;
+	struct graph_liveness *own = &analysis->graphs[index];
+	regset before = own->clobbers, clobbers = before;
+	FOR_EACH(site, own->graph->sites)
+		if (!site->never_returns)
+			clobbers |= site_clobbers(analysis, own->graph, site);
+	own->clobbers = clobbers & ~own->saves;
+	return own->clobbers != before;
 }
 
 /* What the caller needs once the callee has returned. */
@@ -231,7 +227,7 @@ struct graph_liveness *liveness_analyse(const struct program *program)
 		arrput(analysis.graphs, own);
 	}
 	PARALLEL_EACH(analysis.graphs, summarize);
-	find_clobbers(&analysis);
+	callers_propagate(program, add_callees_clobbers, &analysis);
 	FOR_EACH(own, analysis.graphs) {
 		own->at_return = REGSET_RESULTS | REGSET_CALLEE_SAVED;
 		if (own->graph->called_by_untraced || analysis.hides_callees)

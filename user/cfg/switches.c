@@ -33,6 +33,7 @@ struct table {
 	bool is_absolute;
 	bool is_checked;
 	bool holds_labels;
+	bool is_only_one; /* No jump that uses it may use another. */
 };
 
 struct finder {
@@ -109,7 +110,8 @@ static bool leads_only_to_entry(const struct table *table)
 static struct table read_table(const struct finder *finder, const struct value *value)
 {
 	const struct listing *listing = finder->listing;
-	struct table table = { .is_absolute =
+	struct table table = { .is_only_one = true,
+			       .is_absolute =
 				       value->offset == 0 && value->scale == sizeof(uint64_t) };
 	bool is_from_label = listing_insn_at(listing, value->offset) != NO_INDEX;
 	bool is_from_table = value->offset == value->table || (value->is_single && value->offset);
@@ -150,6 +152,7 @@ static struct table *find_table(struct finder *finder, const struct value *value
 		if (!known)
 			known = memset(arraddnptr(finder->tables, 1), 0, sizeof(table));
 		table.users = known->users;
+		table.is_only_one = !known->users || known->is_only_one;
 		arrfree(known->targets);
 		*known = table;
 	} else {
@@ -216,6 +219,7 @@ static bool solve(struct finder *finder, uint32_t dispatch)
 			continue;
 		/* A switch's jump has one source; gcc merges all of a function's computed gotos. */
 		table->holds_labels |= table->is_absolute && values.count > 1 && !table->is_checked;
+		table->is_only_one &= values.count == 1;
 		use_table(finder, table, dispatch);
 	}
 	return finder->is_solved[dispatch];
@@ -275,6 +279,12 @@ static void apply_cases(struct listing *listing, const struct table *table)
 	arrput(listing->switch_tables, table->range);
 	FOR_EACH(user, table->users) {
 		struct dispatch *dispatch = &listing->dispatches[*user];
+		struct switch_table known = { listing->graph->insns[dispatch->insn].vaddr,
+					      table->range.start,
+					      table->range.end - table->range.start,
+					      table->is_absolute };
+		if (!dispatch->is_goto && table->is_only_one)
+			arrput(listing->graph->switch_tables, known);
 		FOR_EACH(target, table->targets) {
 			if (dispatch->is_goto)
 				listing->infos[*target].is_label = true;
@@ -309,6 +319,7 @@ static void apply_tables(struct finder *finder)
 			apply_cases(finder->listing, table);
 	FOR_EACH(dispatch, finder->listing->dispatches)
 		sort_cases(finder->listing, dispatch);
+	ARRAY_SORT(finder->listing->graph->switch_tables, compare_leading_address);
 }
 
 void listing_find_switches(struct listing *listing, const struct references *references)

@@ -24,7 +24,7 @@ enum {
 struct private_memory {
 	struct thread_area abandoned;
 	struct thread_state abandoned_state;
-	struct cached_link *no_links[LINK_BUCKETS];
+	struct cached_link *no_links[LINK_TABLE_SIZE];
 	_Alignas(PAGE_SIZE) char sink[SINK_SIZE];
 	struct frame_store store;
 	_Alignas(PAGE_SIZE) char areas[AREA_SIZE(MAIN_WINDOW) +

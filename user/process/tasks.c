@@ -86,7 +86,7 @@ static struct tree take_tree(struct tracer *tracer, uint32_t label, uint64_t win
 	struct tree tree = { backend_add_root(tracer->backend), label, 0, window };
 	if (tracer->backend->arena)
 		tree.buckets =
-			arena_take_pages(tracer->backend->arena, LINK_BUCKETS * sizeof(void *));
+			arena_take_pages(tracer->backend->arena, LINK_TABLE_SIZE * sizeof(void *));
 	arrput(tracer->observed.trees, tree);
 	return tree;
 }

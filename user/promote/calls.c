@@ -63,37 +63,49 @@ static void open_call(struct writer *writer, const struct site *site)
 	scratch_release(writer, &scratch);
 }
 
-static void record_tail_call(struct writer *writer, const struct site *site, struct argument target,
-			     struct argument distance)
+/* Its target is held, unless it branches to a retpoline. */
+static bool is_through_pointer(const struct writer *writer, const struct site *site)
 {
-	emit_routine(writer->as, ROUTINE_TAIL_CALL,
-		     CONSTANT(CALL_WORD(0, site_index(writer, site)) | CALL_IS_TAIL), target,
-		     distance);
+	return site->is_tail && site->kind == SITE_INDIRECT &&
+	       insn_of(writer, site)->flow != FLOW_BRANCH;
+}
+
+/* A callee knows a call for its own by its entry, wherever it is entered. */
+static label tail_call_target(const struct writer *writer, const struct site *site)
+{
+	const struct program *program = writer->promotion->request.program;
+	uint32_t callee = site_enters_middle_of(program, writer->graph, site);
+	if (callee != NO_INDEX)
+		return original_label(writer, program->graphs[callee].function->entry);
+	return original_label(writer, site->kind == SITE_IMPORT ? site->got_vaddr : site->target);
 }
 
 /* A direct call to a function on uprobes is recorded alike, so that its arrival closes it. */
 static void open_tail_call(struct writer *writer, const struct site *site)
 {
-	bool is_import = site->kind == SITE_IMPORT;
-	const struct program *program = writer->promotion->request.program;
-	/* A callee knows a call for its own by its entry, wherever it is entered. */
-	uint32_t callee = site_enters_middle_of(program, writer->graph, site);
-	uint64_t entry =
-		callee == NO_INDEX ? site->target : program->graphs[callee].function->entry;
-	label target = original_label(writer, is_import ? site->got_vaddr : entry);
-	emit_stack_depth(writer->as, site->is_tail ? 0 : 8);
-	record_tail_call(writer, site, CONSTANT(is_import), DISTANCE_TO(target));
-	emit_stack_depth(writer->as, 0);
+	struct assembler *as = writer->as;
+	struct scratch scratch = scratch_choose(writer, 2, live_at(writer, site), 0);
+	label target = is_through_pointer(writer, site) ? NO_INDEX : tail_call_target(writer, site);
+	struct argument word = CONSTANT(CALL_WORD(0, site_index(writer, site)) | CALL_IS_TAIL);
+	writer->is_cached = false;
+	if (site->is_tail && !scratch.saved) {
+		emit_open_tail_call(as, &scratch, site_index(writer, site), target,
+				    site->kind == SITE_IMPORT);
+	} else if (target == NO_INDEX) {
+		emit_routine(as, ROUTINE_TAIL_CALL, word, (struct argument){ ARGUMENT_IN_PLACE, 0 },
+			     CONSTANT(0));
+	} else {
+		emit_stack_depth(as, site->is_tail ? 0 : 8);
+		emit_routine(as, ROUTINE_TAIL_CALL, word, CONSTANT(site->kind == SITE_IMPORT),
+			     DISTANCE_TO(target));
+		emit_stack_depth(as, 0);
+	}
 }
 
 void announce_call(struct writer *writer, const struct site *site)
 {
 	if (site_is_linked(writer->promotion, site))
 		follow_link(writer, site);
-	else if (site->is_tail && site->kind == SITE_INDIRECT &&
-		 insn_of(writer, site)->flow != FLOW_BRANCH)
-		record_tail_call(writer, site, (struct argument){ ARGUMENT_IN_PLACE, 0 },
-				 CONSTANT(0));
 	else if (site->is_tail || site->kind == SITE_DIRECT)
 		open_tail_call(writer, site);
 	else

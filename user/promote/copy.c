@@ -94,6 +94,8 @@ static void write_block(struct writer *writer, uint32_t index)
 	uint32_t arc = block_arc(graph, index);
 	uint32_t counter = writer->counter_of[arc];
 	uint32_t last = block_last_index(block);
+	uint32_t indexed = indexed_switch_start(writer, index);
+	struct detour fallback = { 0 };
 	writer->strategy->begin_block(writer, index);
 	writer->is_cached = writer->starts_cached[index];
 	for (uint32_t i = block->first_insn; i <= last; i++) {
@@ -113,11 +115,15 @@ static void write_block(struct writer *writer, uint32_t index)
 			write_region_probe(writer, graph->region_stops, block->vaddr,
 					   ROUTINE_STOP_SAMPLING);
 		}
+		if (i == indexed)
+			fallback = write_indexed_switch(writer, index);
 		if (i == last)
 			write_last_insn(writer, index);
 		else
 			copy_insn(writer, &graph->insns[i]);
 	}
+	if (indexed != NO_INDEX)
+		detour_end(writer, fallback);
 }
 
 static void note_stack_move(void *writer)
@@ -133,6 +139,7 @@ static void write_function(struct writer *writer)
 	FOR_EACH(counter, writer->counters)
 		writer->counter_of[counter->arc] = counter - writer->counters;
 	writer->starts_cached = xcalloc(arrlenu(graph->blocks), sizeof(bool));
+	writer->closes_call = xcalloc(arrlenu(graph->blocks), sizeof(bool));
 	writer->as->on_stack_move = note_stack_move;
 	writer->as->owner = writer;
 	writer->first_block_label = arrlenu(writer->as->labels);
@@ -148,6 +155,7 @@ static void write_function(struct writer *writer)
 	emit_align(writer->as, CODE_ALIGNMENT);
 	dispatch_free(writer->gotos);
 	free(writer->starts_cached);
+	free(writer->closes_call);
 	free(writer->counter_of);
 	free(writer->live);
 }

@@ -8,7 +8,7 @@
 #include "promote/refusals.h"
 
 /* In units of one increment. */
-static const float EXTRA_JUMP_PRICE = 1.5F;
+static const float EXTRA_JUMP_PRICE = 4;
 static const float LIVE_FLAGS_PRICE = 1;
 static const float BUSY_REGISTER_PRICE = 0.5F;
 

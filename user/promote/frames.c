@@ -21,14 +21,54 @@ static bool finds_call_open(const struct writer *writer, uint32_t index)
 	       writer->promotion->functions[site->callee].leaves_call_open;
 }
 
-static enum frame_need need_of(const struct writer *writer)
+static bool leaves_function(const struct graph *graph, const struct block *block)
+{
+	for (uint32_t e = block->first_edge; e < block->first_edge + block->edge_count; e++) {
+		const struct edge *edge = &graph->edges[e];
+		if (edge->kind == EDGE_CALL ? graph->sites[edge->site].is_tail
+					    : edge->to == OUTSIDE)
+			return true;
+	}
+	return false;
+}
+
+static bool leads_to_exit(const struct writer *writer, const bool *reaches_exit, uint32_t index)
 {
 	const struct graph *graph = writer->graph;
-	enum frame_need need = NEEDS_NOTHING;
-	for (uint32_t b = 0; b < arrlenu(graph->blocks) && need != NEEDS_OUTER_CALL; b++)
+	const struct block *block = &graph->blocks[index];
+	for (uint32_t e = block->first_edge; e < block->first_edge + block->edge_count; e++)
+		if (graph->edges[e].to != OUTSIDE && reaches_exit[graph->edges[e].to])
+			return true;
+	return leaves_function(graph, block) ||
+	       (index + 1 < arrlenu(graph->blocks) && block[1].follows_call &&
+		!finds_call_open(writer, index + 1) && reaches_exit[index + 1]);
+}
+
+/* The outer call has to be back when the function is left, so only the last chance is taken. */
+static void find_closing_blocks(struct writer *writer)
+{
+	uint32_t count = arrlenu(writer->graph->blocks);
+	bool *reaches_exit = writer->closes_call;
+	for (bool changed = true; changed;) {
+		changed = false;
+		for (uint32_t b = count; b-- > 0;)
+			if (!reaches_exit[b] && leads_to_exit(writer, reaches_exit, b))
+				reaches_exit[b] = changed = true;
+	}
+	for (uint32_t b = 0; b < count; b++)
+		writer->closes_call[b] &= finds_call_open(writer, b);
+}
+
+static void plan_frame(struct writer *writer)
+{
+	const struct graph *graph = writer->graph;
+	if (!makes_calls(graph))
+		return;
+	if (writer->function->must_close_calls)
+		find_closing_blocks(writer);
+	for (uint32_t b = 0; b < arrlenu(graph->blocks) && writer->need != NEEDS_OUTER_CALL; b++)
 		if (graph->blocks[b].resume_edge != NO_INDEX)
-			need = finds_call_open(writer, b) ? NEEDS_OUTER_CALL : NEEDS_CONTEXT;
-	return makes_calls(graph) ? need : NEEDS_NOTHING;
+			writer->need = writer->closes_call[b] ? NEEDS_OUTER_CALL : NEEDS_CONTEXT;
 }
 
 static struct frame_base frame_at(const struct writer *writer, uint32_t insn)
@@ -63,25 +103,36 @@ static void write_slow_path(struct writer *writer, const struct slow_path *path)
 	detour_end(writer, detour);
 }
 
-/* At the function's entry, or a side entry. */
-static void save_frame(struct writer *writer, uint32_t insn)
+/* The first register is the one in which callers hand over the context, if that is dead. */
+static struct scratch entry_scratch(const struct writer *writer, uint32_t insn)
+{
+	return scratch_pick(REG_CALL_SCRATCH, 2, writer->live[insn] & REGSET_GENERAL, 0);
+}
+
+/* At the function's entry or a side entry, with the context in the first register. */
+static void save_frame(struct writer *writer, uint32_t insn, const struct scratch *scratch)
 {
 	struct assembler *as = writer->as;
-	enum frame_need need = need_of(writer);
-	struct scratch scratch = scratch_choose(writer, 2, writer->live[insn] & REGSET_GENERAL, 0);
-	enum reg context = scratch.first, depth = scratch.second;
-	struct slow_path path = {
-		label_new(as), label_new(as), ROUTINE_SAVE, depth, REG_NONE, need
-	};
-	scratch_take(writer, &scratch, false);
-	load_context(writer, context);
-	if (insn == 0 && context == REG_CALL_SCRATCH && !scratch.saved)
-		label_bind(as, function_label(writer->index, LABEL_QUICK_ENTRY));
-	emit_frame_depth(as, depth, frame_at(writer, insn), context, path.start);
-	emit_save_frame(as, depth, context, writer->function->shape.function_id, need);
-	writer->is_cached &= need != NEEDS_OUTER_CALL;
+	struct slow_path path = { label_new(as),   label_new(as), ROUTINE_SAVE,
+				  scratch->second, REG_NONE,	  writer->need };
+	emit_frame_depth(as, scratch->second, frame_at(writer, insn), scratch->first, path.start);
+	emit_save_frame(as, scratch, writer->function->shape.function_id, writer->need);
 	write_slow_path(writer, &path);
-	scratch_release(writer, &scratch);
+	if (!(writer->live[insn] & REG_BIT(writer->context_reg))) {
+		emit_move(as, writer->context_reg, scratch->first);
+		writer->is_cached = true;
+	}
+	scratch_release(writer, scratch);
+}
+
+static void load_and_save_frame(struct writer *writer, uint32_t insn)
+{
+	struct scratch scratch = entry_scratch(writer, insn);
+	scratch_take(writer, &scratch, false);
+	emit_load_context(writer->as, scratch.first);
+	if (insn == 0 && scratch.first == REG_CALL_SCRATCH && !scratch.saved)
+		label_bind(writer->as, function_label(writer->index, LABEL_QUICK_ENTRY));
+	save_frame(writer, insn, &scratch);
 }
 
 static void find_caller(struct writer *writer)
@@ -90,22 +141,41 @@ static void find_caller(struct writer *writer)
 		     CONSTANT(writer->function->shape.function_id), CONSTANT(0));
 }
 
+/* For a function that is called through pointers, or from other files. */
+static void write_fast_entry(struct writer *writer, const struct scratch *scratch)
+{
+	struct assembler *as = writer->as;
+	label quick = function_label(writer->index, LABEL_QUICK_ENTRY), missing = label_new(as);
+	label_bind(as, function_label(writer->index, LABEL_ENTRY));
+	emit_follow_recent_link(as, scratch, writer->function->shape.function_id, missing);
+	label_bind(as, quick);
+
+	struct detour detour = detour_begin(writer, missing);
+	find_caller(writer);
+	label_bind(as, function_label(writer->index, LABEL_INNER_ENTRY));
+	emit_load_context(as, scratch->first);
+	emit_jump(as, quick);
+	detour_end(writer, detour);
+	save_frame(writer, 0, scratch);
+}
+
 void write_entry(struct writer *writer)
 {
 	struct assembler *as = writer->as;
-	label inner = function_label(writer->index, LABEL_INNER_ENTRY);
-	label entry = function_label(writer->index, LABEL_ENTRY);
-	bool is_rare = !writer->graph->address_escapes;
-	struct detour detour = is_rare ? detour_begin(writer, entry) : (struct detour){ 0 };
-	label_bind(as, entry);
-	find_caller(writer);
-	if (is_rare) {
-		emit_jump(as, inner);
-		detour_end(writer, detour);
+	struct scratch scratch = entry_scratch(writer, 0);
+	plan_frame(writer);
+	if (writer->graph->address_escapes && scratch.first == REG_CALL_SCRATCH && !scratch.saved) {
+		write_fast_entry(writer, &scratch);
+		return;
 	}
+	label inner = function_label(writer->index, LABEL_INNER_ENTRY);
+	struct detour detour = detour_begin(writer, function_label(writer->index, LABEL_ENTRY));
+	find_caller(writer);
+	emit_jump(as, inner);
+	detour_end(writer, detour);
 	label_bind(as, inner);
 	label_bind(as, function_label(writer->index, LABEL_QUICK_ENTRY));
-	save_frame(writer, 0);
+	load_and_save_frame(writer, 0);
 }
 
 void write_resumption(struct writer *writer, uint32_t block)
@@ -115,23 +185,21 @@ void write_resumption(struct writer *writer, uint32_t block)
 	writer->is_cached = false;
 	if (writer->graph->blocks[block].is_side_entry) {
 		find_caller(writer);
-		save_frame(writer, insn);
+		load_and_save_frame(writer, insn);
 		return;
 	}
-	if (!makes_calls(writer->graph))
+	if (writer->need == NEEDS_NOTHING)
 		return;
-	bool restores_call = finds_call_open(writer, block);
+	bool restores_call = writer->closes_call[block];
 	struct scratch scratch =
 		scratch_choose(writer, restores_call ? 2 : 1, writer->live[insn], 0);
 	enum reg reg = scratch.first;
-	struct slow_path path = {
-		label_new(as), label_new(as), ROUTINE_RESTORE, reg, restores_call ? REG_NONE : reg,
-		restores_call
-	};
+	struct slow_path path = { label_new(as), label_new(as), ROUTINE_RESTORE,
+				  reg,		 reg,		restores_call };
 	scratch_take(writer, &scratch, false);
 	emit_frame_depth(as, reg, frame_at(writer, insn), REG_NONE, path.start);
 	emit_restore_frame(as, &scratch, writer->function->shape.function_id, path.start);
 	write_slow_path(writer, &path);
-	writer->is_cached = !restores_call && reg == writer->context_reg;
+	writer->is_cached = reg == writer->context_reg;
 	scratch_release(writer, &scratch);
 }

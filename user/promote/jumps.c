@@ -1,15 +1,20 @@
 /*
- * A jump looks its target up in a table with an entry for each byte between the first and the last
- * target in the function's body. The tables lie after the code, so the distance to a target is
- * negative, and every other entry holds its own index. The few targets in cold parts are compared
- * one by one. What is left is a tail call, or a jump that the plan did not foresee: then the loader
- * moves the thread, and records a break on either side.
+ * A switch of a usual form indexes a table of the copy's own. Any other jump looks its target up in
+ * a table with an entry for each byte between the first and the last target in the function's body.
+ * The tables lie after the code, so the distance to a target is negative, and every other entry
+ * holds its own index. The few targets in cold parts are compared one by one, as are those of an
+ * indexed switch whose checks have failed. What is left is a tail call, or a jump that the plan did
+ * not foresee: then the loader moves the thread, and records a break on either side.
  */
 #include "promote/jumps.h"
 
+#include "arch/x86_64/table_jump.h"
 #include "base/search.h"
 #include "binary/linkage.h"
 #include "promote/calls.h"
+#include "promote/refusals.h"
+
+#include <string.h>
 
 struct target {
 	uint64_t vaddr;
@@ -21,6 +26,7 @@ struct dispatch {
 	struct range span;	/* Of those in the table. */
 	struct scratch scratch; /* The first holds the target. */
 	label table;
+	bool is_fallback; /* It has no table. */
 };
 
 static const struct site *tail_site(const struct graph *graph, const struct block *block)
@@ -109,7 +115,8 @@ static void add_target(struct writer *writer, struct dispatch *dispatch, uint32_
 {
 	uint64_t vaddr = writer->graph->blocks[writer->graph->edges[edge].to].vaddr;
 	arrput(dispatch->targets, ((struct target){ vaddr, way_to(writer, dispatch, edge) }));
-	span_include(&dispatch->span, writer->graph, vaddr);
+	if (!dispatch->is_fallback)
+		span_include(&dispatch->span, writer->graph, vaddr);
 }
 
 static void write_table(struct writer *writer, struct dispatch *dispatch)
@@ -193,11 +200,100 @@ static void load_target(struct writer *writer, const struct block *block, enum r
 				  .reg);
 }
 
+struct indexed_switch {
+	const struct switch_table *table;
+	struct table_jump jump;
+	struct scratch scratch;
+	uint32_t first_insn; /* Of those that it stands for; NO_INDEX if the switch is not indexed.
+			      */
+};
+
+static struct indexed_switch plan_indexed_switch(const struct writer *writer, uint32_t index)
+{
+	const struct graph *graph = writer->graph;
+	const struct block *block = &graph->blocks[index];
+	struct indexed_switch plan = { .first_insn = NO_INDEX };
+	if (first_edge_kind(graph, block) != EDGE_CASE)
+		return plan;
+	uint64_t vaddr = block_last_insn(graph, block)->vaddr;
+	plan.table = LAST_UP_TO(graph->switch_tables, jump_vaddr, vaddr);
+	if (!plan.table || plan.table->jump_vaddr != vaddr)
+		return plan;
+	plan.jump = table_jump_match(&graph->insns[block->first_insn], block->insn_count,
+				     plan.table->vaddr, plan.table->is_absolute);
+	if (!plan.jump.insn_count)
+		return plan;
+	uint32_t first = block->first_insn + block->insn_count - plan.jump.insn_count;
+	uint32_t counter = writer->counter_of[block_arc(graph, index)];
+	regset live = writer->liveness->blocks[index].at_end;
+	regset used = REG_BIT(plan.jump.index) | REG_BIT(plan.jump.base) | plan.jump.skipped_writes;
+	plan.scratch = scratch_choose(writer, 1, live | writer->live[first] | used, 0);
+	if (!plan.scratch.saved && !(live & REGSET_FLAGS) &&
+	    (counter == NO_INDEX || writer->counters[counter].insn <= first))
+		plan.first_insn = first;
+	return plan;
+}
+
+uint32_t indexed_switch_start(const struct writer *writer, uint32_t index)
+{
+	return plan_indexed_switch(writer, index).first_insn;
+}
+
+static uint64_t entry_target(const struct image *image, const struct switch_table *table,
+			     uint32_t entry)
+{
+	int32_t distance;
+	if (table->is_absolute)
+		return image_pointer_at(image, table->vaddr + entry * sizeof(uint64_t)).value;
+	memcpy(&distance,
+	       image_bytes(image, table->vaddr + entry * sizeof(distance), sizeof(distance)),
+	       sizeof(distance));
+	return table->vaddr + distance;
+}
+
+struct detour write_indexed_switch(struct writer *writer, uint32_t index)
+{
+	struct assembler *as = writer->as;
+	const struct block *block = &writer->graph->blocks[index];
+	struct indexed_switch plan = plan_indexed_switch(writer, index);
+	uint32_t count =
+		plan.table->size / (plan.table->is_absolute ? sizeof(uint64_t) : sizeof(int32_t));
+	label table = label_new(as), otherwise = label_new(as);
+	writer->is_cached = false;
+	note_position(writer);
+	emit_table_lookup(as, &plan.jump, plan.scratch.first, plan.table->vaddr, count, table,
+			  otherwise);
+	writer->now.is_own = true;
+	note_position(writer);
+	if (writer->liveness->blocks[index].at_end & plan.jump.skipped_writes)
+		for (uint32_t i = plan.first_insn; i < block_last_index(block); i++)
+			emit_copy(as, &writer->graph->insns[i],
+				  insn_bytes(writer->promotion, &writer->graph->insns[i]));
+	emit_jump_to_register(as, plan.scratch.first);
+
+	struct dispatch cases = { .is_fallback = true };
+	for (uint32_t i = 0; i < block->edge_count; i++)
+		add_target(writer, &cases, block->first_edge + i);
+	enum section section = as->section;
+	as->section = SECTION_DATA;
+	label_bind(as, table);
+	for (uint32_t entry = 0; entry < count; entry++) {
+		uint64_t vaddr =
+			entry_target(writer->promotion->request.program->image, plan.table, entry);
+		const struct target *target = LAST_UP_TO(cases.targets, vaddr, vaddr);
+		emit_table_entry(as, entry,
+				 target && target->vaddr == vaddr ? target->code : otherwise);
+	}
+	as->section = section;
+	arrfree(cases.targets);
+	return detour_begin(writer, otherwise);
+}
+
 void write_indirect_jump(struct writer *writer, uint32_t index)
 {
 	const struct block *block = &writer->graph->blocks[index];
 	bool is_goto = first_edge_kind(writer->graph, block) == EDGE_GOTO;
-	struct dispatch own = { 0 };
+	struct dispatch own = { .is_fallback = indexed_switch_start(writer, index) != NO_INDEX };
 	if (is_goto && !writer->gotos)
 		writer->gotos = xcalloc(1, sizeof(*writer->gotos));
 	struct dispatch *dispatch = is_goto ? writer->gotos : &own;

@@ -10,6 +10,7 @@
 #include "promote/landings.h"
 #include "promote/once.h"
 #include "promote/refusals.h"
+#include "promote/summaries.h"
 #include "promote/unpatch.h"
 
 #include <string.h>
@@ -26,7 +27,7 @@ static void choose_functions(struct promotion *promotion)
 		FOR_EACH(function, promotion->functions)
 			promotion->is_promoted[function - promotion->functions] =
 				!function->refusal;
-		classify_functions(promotion);
+		summarize_functions(promotion);
 	} while (!landings_place(promotion));
 }
 

@@ -56,6 +56,7 @@ struct promoted_function {
 	uint32_t inner_entry;		/* For direct calls: a label, and then an offset. */
 	uint32_t quick_entry;		/* Likewise, with the context in a register. */
 	uint8_t context_reg; /* enum reg: holds the context wherever the program leaves it alone. */
+	bool must_close_calls;	    /* It may return to code that has to find its own call open. */
 	bool leaves_call_open;	    /* It may return without putting the open call back. */
 	bool is_self_contained;	    /* No code that runs under it looks at return addresses. */
 	struct position *positions; /* Worked out when first asked for. */

@@ -1,4 +1,4 @@
-/* Which functions can be copied, and what their callers may assume. */
+/* Which functions can be copied, and how their calls are made. */
 #pragma once
 
 #include "promote/promotion.h"
@@ -7,8 +7,6 @@
 void refuse_functions(struct promotion *promotion);
 /* The addresses that hold the functions that are not refused, with the padding after them. */
 struct range promotable_span(const struct promotion *promotion);
-/* Sets leaves_call_open and is_self_contained, for the functions that are now promoted. */
-void classify_functions(struct promotion *promotion);
 
 /* Whether a call follows a cached link. Every other call is an open one. */
 static inline bool site_is_linked(const struct promotion *promotion, const struct site *site)

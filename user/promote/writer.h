@@ -52,6 +52,8 @@ struct writer {
 	regset *live;	      /* Before each instruction. */
 	uint32_t *counter_of; /* For each arc, or NO_INDEX. */
 	bool *starts_cached;  /* For each block: the context is in its register on every way in. */
+	bool *closes_call;    /* For each block: its way in puts the outer open call back. */
+	enum frame_need need;
 	label first_block_label;
 	struct dispatch *gotos; /* What all computed gotos share, once the first is written. */
 	uint32_t link_count;

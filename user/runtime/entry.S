@@ -59,7 +59,8 @@ table:	.long enter - table, link - table, save - table, restore - table
 
 /*
  * The common cases of runtime_enter: a call, or a tail call to this very function, that has been
- * seen before, in a frame that the thread's window covers.
+ * seen before, in a frame that the thread's window covers. The link becomes a recent one, which a
+ * copy follows by itself.
  */
 routine enter
 	save_three
@@ -88,6 +89,11 @@ routine enter
 	jne 3f
 	cmp %rdx, LINK_FUNCTION(%rcx)
 	jne 3f
+	imul $LINK_HASH_FACTOR, %edx, %edx
+	crc32 %rax, %rdx
+	and $RECENT_LINKS_MASK, %edx
+	add %gs:AREA_BUCKETS, %rdx
+	mov %rcx, RECENT_LINKS_OFFSET(%rdx)
 	incq LINK_COUNT(%rcx)
 	mov LINK_CONTEXT(%rcx), %rcx
 	mov %rcx, %gs:AREA_CONTEXT

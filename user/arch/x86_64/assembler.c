@@ -180,16 +180,62 @@ void emit_store_constant(struct assembler *as, struct location location, int32_t
 	emit_32(as, value);
 }
 
+/* The operations that take a constant differ by the register field. */
+enum {
+	WITH_ADD = 0,
+	WITH_AND = 4,
+	WITH_COMPARE = 7,
+};
+
+static void emit_with_constant(struct assembler *as, uint8_t rex, uint8_t field,
+			       struct location location, int32_t value)
+{
+	bool is_small = value == (int8_t)value;
+	emit_form(as, (struct form){ rex, is_small ? 0x83 : 0x81, field, is_small ? 1 : 4 },
+		  location);
+	emit_data(as, &value, is_small ? 1 : 4);
+}
+
 void emit_compare_32(struct assembler *as, struct location location, int32_t value)
 {
-	emit_form(as, (struct form){ REX, 0x81, 7, 4 }, location);
-	emit_32(as, value);
+	emit_with_constant(as, REX, WITH_COMPARE, location, value);
 }
 
 void emit_compare_constant(struct assembler *as, enum reg reg, int32_t value)
 {
-	emit_form(as, (struct form){ REX_WIDE, 0x81, 7, 4 }, in_register(reg));
-	emit_32(as, value);
+	emit_with_constant(as, REX_WIDE, WITH_COMPARE, in_register(reg), value);
+}
+
+void emit_add_constant(struct assembler *as, enum reg reg, int32_t value)
+{
+	emit_with_constant(as, REX_WIDE, WITH_ADD, in_register(reg), value);
+}
+
+void emit_mask_32(struct assembler *as, enum reg reg, int32_t mask)
+{
+	emit_with_constant(as, REX, WITH_AND, in_register(reg), mask);
+}
+
+void emit_load_constant(struct assembler *as, enum reg reg, uint32_t value)
+{
+	if (is_extended(reg))
+		emit_byte(as, REX | 1);
+	emit_byte(as, 0xb8 | (reg & 7));
+	emit_32(as, (int32_t)value);
+}
+
+void emit_set_bit(struct assembler *as, enum reg reg, uint8_t bit)
+{
+	const uint8_t code[] = { REX_WIDE | is_extended(reg), 0x0f, 0xba, 0xe8 | (reg & 7), bit };
+	emit_data(as, code, sizeof(code));
+}
+
+void emit_crc32(struct assembler *as, enum reg sum, enum reg data)
+{
+	const uint8_t code[] = { 0xf2, REX_WIDE | is_extended(sum) << 2 | is_extended(data),
+				 0x0f, 0x38,
+				 0xf1, 0xc0 | (sum & 7) << 3 | (data & 7) };
+	emit_data(as, code, sizeof(code));
 }
 
 void emit_mark(struct assembler *as, label byte)

@@ -7,24 +7,35 @@ enum {
 	FIRST_SPILL = -40
 };
 
-/* Never rbp or rsp, by which a signal handler would unwind. */
-static enum reg pick_register(enum reg preferred, regset live, regset avoid)
+/* Never rbp or rsp, by which a signal handler would unwind. REG_NONE if all are busy. */
+static enum reg find_register(enum reg preferred, regset busy)
 {
 	static const enum reg order[] = { REG_11, REG_10, REG_9,  REG_8,  REG_CX, REG_SI, REG_DI,
 					  REG_DX, REG_AX, REG_15, REG_14, REG_13, REG_12, REG_BX };
-	if (!((live | avoid) & REG_BIT(preferred)))
+	if (!(busy & REG_BIT(preferred)))
 		return preferred;
 	for (size_t i = 0; i < COUNT_OF(order); i++)
-		if (!((live | avoid) & REG_BIT(order[i])))
+		if (!(busy & REG_BIT(order[i])))
 			return order[i];
-	return pick_register(preferred, 0, avoid);
+	return REG_NONE;
+}
+
+static enum reg pick_register(enum reg preferred, regset live, regset *avoid)
+{
+	enum reg reg = find_register(preferred, live | *avoid);
+	if (reg == REG_NONE)
+		reg = find_register(preferred, *avoid);
+	*avoid |= REG_BIT(reg);
+	return reg;
 }
 
 struct scratch scratch_pick(enum reg preferred, int count, regset live, regset avoid)
 {
-	struct scratch scratch = { pick_register(preferred, live, avoid), REG_NONE, 0, 0 };
+	struct scratch scratch = { .first = pick_register(preferred, live, &avoid),
+				   .second = REG_NONE };
 	if (count > 1)
-		scratch.second = pick_register(preferred, live, avoid | REG_BIT(scratch.first));
+		scratch.second = pick_register(preferred, live, &avoid);
+	scratch.spare = find_register(preferred, live | avoid);
 	scratch.saved = live & REGSET_GENERAL & (REG_BIT(scratch.first) | REG_BIT(scratch.second));
 	return scratch;
 }

@@ -8,6 +8,7 @@
 struct scratch {
 	enum reg first;
 	enum reg second;
+	enum reg spare;	      /* A further one that happens to be dead, or REG_NONE. */
 	regset saved;	      /* With the flags, if its user asks for that. */
 	uint16_t stack_depth; /* When they were put aside. */
 };

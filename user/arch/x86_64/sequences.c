@@ -51,52 +51,119 @@ void emit_open_call(struct assembler *as, const struct scratch *scratch, uint32_
 {
 	enum reg word = scratch->first, thread = scratch->second;
 	emit(as, OP_LOAD, word, at_offset(word, CONTEXT_CALL));
-	emit(as, OP_ADDRESS, word, at_offset(word, (int32_t)CALL_WORD(0, site)));
+	if (site)
+		emit_add_constant(as, word, (int32_t)CALL_WORD(0, site));
 	emit(as, OP_LOAD, thread, in_gs(AREA_THREAD));
 	emit(as, OP_STORE, word, at_offset(thread, THREAD_OPEN_CALL));
+}
+
+void emit_open_tail_call(struct assembler *as, const struct scratch *scratch, uint32_t site,
+			 label target, bool is_in_got)
+{
+	enum reg word = scratch->first, thread = scratch->second;
+	emit(as, OP_LOAD, thread, in_gs(AREA_THREAD));
+	if (target == NO_INDEX)
+		emit(as, OP_LOAD, word, at_offset(REG_SP, HELD_TARGET));
+	else
+		emit_address_of(as, word, target);
+	if (is_in_got)
+		emit_set_bit(as, word, TARGET_IN_GOT_BIT);
+	emit(as, OP_STORE, word, at_offset(thread, THREAD_TAIL_TARGET));
+	emit(as, OP_STORE, REG_SP, at_offset(thread, THREAD_TAIL_SP));
+	emit(as, OP_LOAD, word, at_offset(REG_SP, 0));
+	emit(as, OP_STORE, word, at_offset(thread, THREAD_TAIL_RETURN));
+	emit(as, OP_LOAD, word, at_offset(thread, THREAD_OPEN_CALL));
+	emit(as, OP_STORE, word, at_offset(thread, THREAD_TAIL_OUTER));
+	emit_load_context(as, word);
+	emit(as, OP_LOAD, word, at_offset(word, CONTEXT_CALL));
+	emit_add_constant(as, word, (int32_t)CALL_WORD(0, site) | CALL_IS_TAIL);
+	emit(as, OP_STORE, word, at_offset(thread, THREAD_TAIL_CALL));
+	emit(as, OP_STORE, word, at_offset(thread, THREAD_OPEN_CALL));
+}
+
+static void emit_depth(struct assembler *as, enum reg depth, struct frame_base frame)
+{
+	if (frame.indirect)
+		emit(as, OP_LOAD, depth, at_offset(frame.reg, frame.offset));
+	if (frame.indirect || frame.offset != 8)
+		emit(as, OP_ADDRESS, depth,
+		     frame.indirect ? at_offset(depth, -8)
+				    : at_offset(frame.reg, frame.offset - 8));
+	else
+		emit_move(as, depth, frame.reg);
+	emit(as, OP_SUB, depth, in_gs(AREA_STACK_TOP));
+}
+
+/* entry.S fills the table of recent links, and finds its place in it in the same way. */
+void emit_follow_recent_link(struct assembler *as, const struct scratch *scratch,
+			     uint32_t function_id, label missing)
+{
+	enum reg link = scratch->first, call = scratch->second;
+	emit_depth(as, call, (struct frame_base){ REG_SP, 8, false });
+	emit(as, OP_COMPARE, call, in_gs(AREA_ENTRY_FLOOR));
+	emit_branch(as, IF_BELOW, missing);
+	emit(as, OP_LOAD, call, in_gs(AREA_THREAD));
+	emit(as, OP_LOAD, call, at_offset(call, THREAD_OPEN_CALL));
+	emit_load_constant(as, link, function_id * LINK_HASH_FACTOR);
+	emit_crc32(as, link, call);
+	emit_mask_32(as, link, RECENT_LINKS_MASK);
+	emit(as, OP_ADD, link, in_gs(AREA_BUCKETS));
+	emit(as, OP_LOAD, link, at_offset(link, RECENT_LINKS_OFFSET));
+	emit(as, OP_TEST, link, in_register(link));
+	emit_branch(as, IF_EQUAL, missing);
+	emit(as, OP_COMPARE, call, at_offset(link, LINK_CALL));
+	emit_branch(as, IF_NOT_EQUAL, missing);
+	emit_compare_32(as, at_offset(link, LINK_FUNCTION), (int32_t)function_id);
+	emit_branch(as, IF_NOT_EQUAL, missing);
+	emit_increment(as, at_offset(link, LINK_COUNT));
+	emit(as, OP_LOAD, link, at_offset(link, LINK_CONTEXT));
+	emit_set_context(as, link);
 }
 
 void emit_frame_depth(struct assembler *as, enum reg depth, struct frame_base frame,
 		      enum reg context, label outside)
 {
-	if (frame.indirect)
-		emit(as, OP_LOAD, depth, at_offset(frame.reg, frame.offset));
-	emit(as, OP_ADDRESS, depth,
-	     frame.indirect ? at_offset(depth, -8) : at_offset(frame.reg, frame.offset - 8));
-	emit(as, OP_SUB, depth, in_gs(AREA_STACK_TOP));
+	emit_depth(as, depth, frame);
 	emit(as, OP_COMPARE, depth,
 	     context == REG_NONE ? in_gs(AREA_WINDOW_FLOOR) : at_offset(context, CONTEXT_FLOOR));
 	emit_branch(as, IF_BELOW, outside);
 }
 
-void emit_save_frame(struct assembler *as, enum reg depth, enum reg context, uint32_t function_id,
+void emit_save_frame(struct assembler *as, const struct scratch *scratch, uint32_t function_id,
 		     enum frame_need need)
 {
+	enum reg context = scratch->first, depth = scratch->second;
+	enum reg call = scratch->spare == REG_NONE ? context : scratch->spare;
 	if (need >= NEEDS_CONTEXT) {
 		emit(as, OP_STORE, context, in_gs_at_twice(depth, SLOT_CONTEXT));
 		emit_store_constant(as, in_gs_at_twice(depth, SLOT_FUNCTION), (int32_t)function_id);
 	}
-	if (need == NEEDS_OUTER_CALL) {
-		emit(as, OP_LOAD, context, in_gs(AREA_THREAD));
-		emit(as, OP_LOAD, context, at_offset(context, THREAD_OPEN_CALL));
-		emit(as, OP_STORE, context, in_gs_at_twice(depth, SLOT_OUTER_CALL));
-	}
+	if (need != NEEDS_OUTER_CALL)
+		return;
+	emit(as, OP_LOAD, call, in_gs(AREA_THREAD));
+	emit(as, OP_LOAD, call, at_offset(call, THREAD_OPEN_CALL));
+	emit(as, OP_STORE, call, in_gs_at_twice(depth, SLOT_OUTER_CALL));
+	if (call == context)
+		emit_load_context(as, context);
 }
 
 void emit_restore_frame(struct assembler *as, const struct scratch *scratch, uint32_t function_id,
 			label foreign)
 {
 	enum reg reg = scratch->first, call = scratch->second;
+	enum reg thread = scratch->spare == REG_NONE ? reg : scratch->spare;
 	emit_compare_32(as, in_gs_at_twice(reg, SLOT_FUNCTION), (int32_t)function_id);
 	emit_branch(as, IF_NOT_EQUAL, foreign);
 	if (call != REG_NONE)
 		emit(as, OP_LOAD, call, in_gs_at_twice(reg, SLOT_OUTER_CALL));
 	emit(as, OP_LOAD, reg, in_gs_at_twice(reg, SLOT_CONTEXT));
 	emit_set_context(as, reg);
-	if (call != REG_NONE) {
-		emit(as, OP_LOAD, reg, in_gs(AREA_THREAD));
-		emit(as, OP_STORE, call, at_offset(reg, THREAD_OPEN_CALL));
-	}
+	if (call == REG_NONE)
+		return;
+	emit(as, OP_LOAD, thread, in_gs(AREA_THREAD));
+	emit(as, OP_STORE, call, at_offset(thread, THREAD_OPEN_CALL));
+	if (thread == reg)
+		emit_load_context(as, reg);
 }
 
 static struct location in_original(struct assembler *as, uint64_t vaddr)

@@ -22,6 +22,16 @@ void emit_follow_link(struct assembler *as, enum reg to, enum reg context, uint3
 /* Makes the site the thread's open call. The first register holds the context, until then. */
 void emit_open_call(struct assembler *as, const struct scratch *scratch, uint32_t site);
 
+/* What ROUTINE_TAIL_CALL does, for a target or its GOT entry; with NO_INDEX, for the held one. */
+void emit_open_tail_call(struct assembler *as, const struct scratch *scratch, uint32_t site,
+			 label target, bool is_in_got);
+/*
+ * What ROUTINE_ENTER does, if the thread's open call has led to this function of late. It leaves
+ * the context in the first register, or goes to `missing`.
+ */
+void emit_follow_recent_link(struct assembler *as, const struct scratch *scratch,
+			     uint32_t function_id, label missing);
+
 /* Where a frame's canonical address is: at base + offset, or stored there. */
 struct frame_base {
 	enum reg reg;
@@ -35,13 +45,13 @@ struct frame_base {
  */
 void emit_frame_depth(struct assembler *as, enum reg depth, struct frame_base frame,
 		      enum reg context, label outside);
-/* Fills in the frame's slot in the window. For NEEDS_OUTER_CALL it changes `context`. */
-void emit_save_frame(struct assembler *as, enum reg depth, enum reg context, uint32_t function_id,
+/* Fills in the slot at the depth in the second register, for the context in the first. */
+void emit_save_frame(struct assembler *as, const struct scratch *scratch, uint32_t function_id,
 		     enum frame_need need);
 /*
  * Takes the context from the slot at the depth in the first register, and leaves it there; or goes
  * to `foreign` if the slot is another function's. Given a second register, it puts back the
- * thread's open call too, and leaves nothing.
+ * thread's open call too.
  */
 void emit_restore_frame(struct assembler *as, const struct scratch *scratch, uint32_t function_id,
 			label foreign);

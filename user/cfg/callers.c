@@ -1,0 +1,59 @@
+#include "cfg/callers.h"
+
+/* The callers of graph g are callers[starts[g]] up to callers[starts[g + 1]], each once. */
+struct call_graph {
+	uint32_t *starts;
+	uint32_t *callers;
+};
+
+/* Counts each call at `places[callee]`, and lists the caller there if `callers` is given. */
+static void pass_over_calls(const struct program *program, uint32_t *places, uint32_t *callers)
+{
+	AUTO(free) uint32_t *last_caller = xcalloc(arrlenu(program->graphs), sizeof(*last_caller));
+	for (uint32_t g = 0; g < arrlenu(program->graphs); g++) {
+		FOR_EACH(site, program->graphs[g].sites) {
+			if (site->kind != SITE_DIRECT || last_caller[site->callee] == g + 1)
+				continue;
+			last_caller[site->callee] = g + 1;
+			if (callers)
+				callers[places[site->callee]] = g;
+			places[site->callee]++;
+		}
+	}
+}
+
+static struct call_graph find_callers(const struct program *program)
+{
+	size_t count = arrlenu(program->graphs);
+	struct call_graph calls = { .starts = xcalloc(count + 2, sizeof(uint32_t)) };
+	pass_over_calls(program, calls.starts + 2, NULL);
+	for (size_t g = 2; g < count + 2; g++)
+		calls.starts[g] += calls.starts[g - 1];
+	calls.callers = xcalloc(calls.starts[count + 1], sizeof(uint32_t));
+	pass_over_calls(program, calls.starts + 1, calls.callers);
+	return calls;
+}
+
+void callers_propagate(const struct program *program, bool (*update)(void *state, uint32_t graph),
+		       void *state)
+{
+	size_t count = arrlenu(program->graphs);
+	struct call_graph calls = find_callers(program);
+	AUTO(free) bool *is_settled = xcalloc(count, sizeof(bool));
+	AUTO(free) uint32_t *queue = xcalloc(count, sizeof(*queue));
+	for (uint32_t g = 0; g < count; g++)
+		queue[g] = g;
+	for (size_t head = 0, tail = count; head < tail; head++) {
+		uint32_t callee = queue[head % count];
+		is_settled[callee] = true;
+		if (!update(state, callee))
+			continue;
+		for (uint32_t i = calls.starts[callee]; i < calls.starts[callee + 1]; i++) {
+			if (is_settled[calls.callers[i]])
+				queue[tail++ % count] = calls.callers[i];
+			is_settled[calls.callers[i]] = false;
+		}
+	}
+	free(calls.starts);
+	free(calls.callers);
+}

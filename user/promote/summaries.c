@@ -1,0 +1,103 @@
+/*
+ * Untraced code that calls back twice must find the same call open each time. So a function that it
+ * may call puts back, before it returns, the open call that it found. The functions under that one
+ * need not: their callers are copies, which open a call of their own before anyone looks.
+ */
+#include "promote/summaries.h"
+
+#include "cfg/callers.h"
+#include "promote/refusals.h"
+
+/* The duty passes on to whatever the function leaves for by a tail call. */
+static void demand_closing(struct promotion *promotion, uint32_t first)
+{
+	AUTO(arrfree) uint32_t *pending = NULL;
+	arrput(pending, first);
+	while (arrlenu(pending)) {
+		uint32_t index = arrpop(pending);
+		if (promotion->functions[index].must_close_calls)
+			continue;
+		promotion->functions[index].must_close_calls = true;
+		FOR_EACH(site, promotion->request.program->graphs[index].sites)
+			if (site->is_tail && site->kind == SITE_DIRECT)
+				arrput(pending, site->callee);
+	}
+}
+
+/* Such code may start a coroutine by a return, which finds whatever call is open. */
+static bool calls_irregular_code(const struct graph *graphs)
+{
+	FOR_EACH(graph, graphs)
+		FOR_EACH(site, graph->sites)
+			if (site->kind == SITE_DIRECT && graphs[site->callee].irregular &&
+			    !graphs[site->callee].unreadable)
+				return true;
+	return false;
+}
+
+static bool is_resumed_from_afar(const struct graph *graph)
+{
+	FOR_EACH(block, graph->blocks)
+		if (block->is_landing_pad || block->is_label)
+			return true;
+	return false;
+}
+
+/* One that reads its return address may return twice, as setjmp does, from anywhere. */
+static bool leaves_call_open(const struct promotion *promotion, uint32_t index)
+{
+	const struct graph *graph = &promotion->request.program->graphs[index];
+	bool closes = promotion->functions[index].must_close_calls;
+	FOR_EACH(site, graph->sites)
+		if ((site->is_tail || (!closes && !site->never_returns)) &&
+		    (!site_is_linked(promotion, site) ||
+		     promotion->functions[site->callee].leaves_call_open))
+			return true;
+	return graph->reads_return_address || (!closes && is_resumed_from_afar(graph));
+}
+
+/*
+ * When a signal interrupts such a function, the loader walks up through those like it and puts
+ * the original return addresses in. It can do that where their frames hang on sp.
+ */
+static bool is_self_contained(const struct promotion *promotion, const struct graph *graph)
+{
+	FOR_EACH(site, graph->sites) {
+		const struct block *block = &graph->blocks[site->block];
+		if (!site_is_linked(promotion, site) ||
+		    !promotion->functions[site->callee].is_self_contained ||
+		    graph->frames[block_last_index(block)].reg != REG_SP)
+			return false;
+	}
+	return !graph->reads_return_address;
+}
+
+static bool update_summary(void *state, uint32_t index)
+{
+	struct promotion *promotion = state;
+	struct promoted_function *function = &promotion->functions[index];
+	bool now_leaves = !function->leaves_call_open && leaves_call_open(promotion, index);
+	bool now_shows = function->is_self_contained &&
+			 !is_self_contained(promotion, &promotion->request.program->graphs[index]);
+	function->leaves_call_open |= now_leaves;
+	function->is_self_contained &= !now_shows;
+	return now_leaves || now_shows;
+}
+
+void summarize_functions(struct promotion *promotion)
+{
+	const struct graph *graphs = promotion->request.program->graphs;
+	bool all_must_close = calls_irregular_code(graphs);
+	FOR_EACH(function, promotion->functions) {
+		function->must_close_calls = function->leaves_call_open = false;
+		function->is_self_contained = !function->refusal;
+	}
+	for (uint32_t index = 0; index < arrlenu(graphs); index++) {
+		if (graphs[index].address_escapes || all_must_close)
+			demand_closing(promotion, index);
+		FOR_EACH(site, graphs[index].sites)
+			if (site->kind == SITE_DIRECT && !promotion->is_promoted[index])
+				demand_closing(promotion, site->callee);
+	}
+	callers_propagate(promotion->request.program, update_summary, promotion);
+}
