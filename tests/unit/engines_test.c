@@ -154,6 +154,18 @@ static void reached_code_runs_in_place_again_and_the_rest_does_not(void **state)
 	assert_true(follow_patches(planned, g) >= COPY_VADDR);
 }
 
+static void a_place_that_no_relay_can_serve_is_refused(void **state)
+{
+	(void)state;
+	AUTO(planned_free)
+	struct planned *planned = plan("fn f; .fill 8, 1, 0xfc; ret; end f", COUNT_DERIVED, true);
+	assert_null(promotion_check_patches(planned->promotion, COPY_VADDR));
+	/* The top byte of every distance from there is that of a breakpoint. */
+	struct error *error = promotion_check_patches(planned->promotion, (int32_t)0xcc800000);
+	assert_contains(error ? error->message : NULL, "relays");
+	error_free(error);
+}
+
 /* The decoder is the oracle. */
 static void every_base_index_and_displacement_is_encoded(void **state)
 {
@@ -191,6 +203,7 @@ int main(void)
 		cmocka_unit_test(every_return_address_leads_to_its_own_place_in_the_copy),
 		cmocka_unit_test(an_instruction_that_cannot_be_moved_keeps_its_function_on_uprobes),
 		cmocka_unit_test(reached_code_runs_in_place_again_and_the_rest_does_not),
+		cmocka_unit_test(a_place_that_no_relay_can_serve_is_refused),
 		cmocka_unit_test(every_base_index_and_displacement_is_encoded),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

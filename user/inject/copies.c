@@ -67,6 +67,7 @@ static struct error *map_copy(struct injection *injection, struct mapping *mappi
 	if (address < 0)
 		return error_from_errno("cannot map a copy near it");
 	mapping->copy = (struct range){ address, address + size };
+	TRY(promotion_check_patches(plan->promotion, address - mapping->bias));
 	if (is_large)
 		INJECT(injection, SYS_madvise, address, size, MADV_HUGEPAGE);
 	/* An old size of 0 asks for a second mapping of the same pages. */
@@ -180,6 +181,16 @@ static void warn_of_patches(const struct space *space, const struct mapping *map
 
 void copy_renew(const struct space *space, struct mapping *mapping)
 {
+	const struct promotion *promotion = mapping->plan->promotion;
+	struct error *refusal =
+		promotion_check_patches(promotion, mapping->copy.start - mapping->bias);
+	if (refusal) {
+		observations_warn(space->observed, "%s keeps its earlier patches: %s",
+				  mapping->plan->file->image->path, refusal->message);
+		mapping->version = promotion->version;
+		error_free(refusal);
+		return;
+	}
 	warn_of_patches(space, mapping,
 			write_copy(space, mapping) ? patch_text(space, mapping, PATCH_AGAIN)
 						   : error_from_errno("cannot write its copy"));

@@ -56,7 +56,9 @@ static void find_closing_blocks(struct writer *writer)
 				reaches_exit[b] = changed = true;
 	}
 	for (uint32_t b = 0; b < count; b++)
-		writer->closes_call[b] &= finds_call_open(writer, b);
+		writer->closes_call[b] =
+			(reaches_exit[b] || writer->promotion->closes_every_call) &&
+			finds_call_open(writer, b);
 }
 
 static void plan_frame(struct writer *writer)

@@ -74,6 +74,7 @@ struct promotion {
 	struct graph_liveness *liveness;
 	struct promoted_function *functions; /* One for each graph. */
 	bool *is_promoted;
+	bool closes_every_call;	    /* And at once; see summaries.c. */
 	struct landing *landings;   /* By graph, then block, with the entry first. */
 	struct waypoint *waypoints; /* By address. */
 	struct range own_code;	    /* See struct callee_entry. */

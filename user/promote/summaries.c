@@ -87,13 +87,13 @@ static bool update_summary(void *state, uint32_t index)
 void summarize_functions(struct promotion *promotion)
 {
 	const struct graph *graphs = promotion->request.program->graphs;
-	bool all_must_close = calls_irregular_code(graphs);
+	promotion->closes_every_call = calls_irregular_code(graphs);
 	FOR_EACH(function, promotion->functions) {
 		function->must_close_calls = function->leaves_call_open = false;
 		function->is_self_contained = !function->refusal;
 	}
 	for (uint32_t index = 0; index < arrlenu(graphs); index++) {
-		if (graphs[index].address_escapes || all_must_close)
+		if (graphs[index].address_escapes || promotion->closes_every_call)
 			demand_closing(promotion, index);
 		FOR_EACH(site, graphs[index].sites)
 			if (site->kind == SITE_DIRECT && !promotion->is_promoted[index])
