@@ -74,7 +74,7 @@ def test_two_contexts_stand_side_by_side_and_the_address_keeps_them(source):
 
 def test_a_key_jumps_to_the_next_missed_line(source):
     source.press("n")
-    assert source.texts("[aria-current] .number") == [str(LINES["unused"] - 1)]  # Its brace.
+    assert source.texts("[aria-current] .number") == [str(LINES["unused"] - 2)]  # Its heading.
     assert source.texts(".verdict") == ["never ran"]
 
 
@@ -200,7 +200,9 @@ def test_duktape_under_a_function_agrees_with_the_terminal(build, record_auto, s
     page.click("#choose-a")
     page.press("duk_create_heap" + Keys.ENTER)
     cards = " ".join(page.texts(".card > :last-child")).replace(",", "")
-    assert re.findall(r"(\d+) of (\d+)", cards) == re.findall(r"\((\d+)/(\d+)\)", total) != []
+    *shown, functions = re.findall(r"(\d+) of (\d+)", cards)
+    *told, called = re.findall(r"\((\d+)/(\d+)\)", total)
+    assert (shown, functions[0]) == (told, called[0]) and len(shown) == 2
 
     page.click("tbody a", "duktape.c")
     page.click("input")

@@ -32,6 +32,14 @@ void counts_add_share(struct proc_counts *counts, uint32_t item, uint32_t weight
 	arrput(counts->shares, ((struct item_share){ weight, item }));
 }
 
+void counts_add_doubt(struct proc_counts *counts, uint32_t item, uint32_t weight)
+{
+	if (counts->items[item].doubt == DOUBT_UNMEASURED)
+		return;
+	counts->items[item].has_doubt_shares = true;
+	arrput(counts->doubts, ((struct item_share){ weight, item }));
+}
+
 static void add_measured(struct proc_counts *counts, struct item item, uint32_t point)
 {
 	uint32_t weight = weights_add(&counts->weights, &(struct term){ .point = point }, 1);
@@ -120,6 +128,7 @@ struct proc_counts proc_counts_find(struct catalog *catalog, const struct proc *
 	add_markers(proc, &counts);
 	copies_release(&copies);
 	ARRAY_SORT(counts.shares, compare_shares);
+	ARRAY_SORT(counts.doubts, compare_shares);
 	return counts;
 }
 
@@ -127,6 +136,7 @@ void proc_counts_release(struct proc_counts *counts)
 {
 	arrfree(counts->items);
 	arrfree(counts->shares);
+	arrfree(counts->doubts);
 	weights_release(&counts->weights);
 }
 
@@ -140,6 +150,18 @@ void proc_counts_in(const struct proc_counts *counts, const struct context *cont
 			count = weight_in(&counts->weights, share->weight, context);
 		if (count)
 			arrput(*list, ((struct item_count){ share->item, count }));
+	}
+}
+
+void proc_doubts_in(const struct proc_counts *counts, const struct context *context,
+		    struct item_count **list)
+{
+	bool has_run = false;
+	FOR_EACH(share, counts->doubts) {
+		if (share == counts->doubts || share->weight != share[-1].weight)
+			has_run = weight_in(&counts->weights, share->weight, context);
+		if (has_run)
+			arrput(*list, ((struct item_count){ share->item, 0 }));
 	}
 }
 

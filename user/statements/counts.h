@@ -34,8 +34,9 @@ struct item {
 	uint8_t doubt;	     /* enum doubt */
 	bool is_deduced;     /* Otherwise it is the line table's, or an arm of the machine code. */
 	bool is_exceptional; /* Only an exception leads there. Not for what is deduced. */
-	bool starts_group;   /* The first arm of a jump. */
-	struct place place;  /* With no file, it is the procedure's object that stands in. */
+	bool has_doubt_shares; /* Otherwise its doubt holds in every context. */
+	bool starts_group;     /* The first arm of a jump. */
+	struct place place;    /* With no file, it is the procedure's object that stands in. */
 	union {
 		uint64_t arm;	  /* Orders the arms of a line: see arm_key. */
 		const char *name; /* Of an entry or a marker. */
@@ -59,6 +60,7 @@ struct item_share {
 struct proc_counts {
 	struct item *items;
 	struct item_share *shares; /* By weight. */
+	struct item_share *doubts; /* The same, but the weight may or may not count for the item. */
 	struct weights weights;
 };
 
@@ -79,10 +81,14 @@ struct item_count {
 /* Replaces the list with what ran in a context of the procedure. An item may be there twice. */
 void proc_counts_in(const struct proc_counts *counts, const struct context *context,
 		    struct item_count **list);
+/* Adds, with a count of 0, the items that the context leaves in doubt. */
+void proc_doubts_in(const struct proc_counts *counts, const struct context *context,
+		    struct item_count **list);
 
 /* For those who fill it in. The first returns the item's index. */
 uint32_t counts_add_item(struct proc_counts *counts, struct item item);
 void counts_add_share(struct proc_counts *counts, uint32_t item, uint32_t weight);
+void counts_add_doubt(struct proc_counts *counts, uint32_t item, uint32_t weight);
 
 /* gcc splits a function, and calls or inlines the second part; that is no call of its own. */
 bool proc_is_split_part(const struct proc *proc);

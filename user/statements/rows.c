@@ -214,10 +214,12 @@ static void add_arm(struct row_counter *counter, const struct point *arm, struct
 	/* A clean-up on an ordinary line must not shift the order of that line's branches. */
 	if (arm->exceptional && !line->is_exceptional && !counter->options.keep_exceptional)
 		return;
+	/* Several procedures may have one heading, and their arms are not copies of each other. */
+	uint64_t owner = line == heading ? proc - counter->catalog->profile->procs : 0;
 	struct item item = { .kind = ITEM_ARM,
 			     .starts_group = arm == proc->points || arm[-1].kind != POINT_ARM,
 			     .place = { line->file, line->line, place.scope },
-			     .arm = line->arm_count++ };
+			     .arm = owner << 32 | line->arm_count++ };
 	add_counted(counter, item,
 		    (struct sighting){ .term.point = arm - proc->points,
 				       .count = arm->count,

@@ -1,5 +1,7 @@
 #include "statements/solver.h"
 
+#include "base/search.h"
+
 #include <sys/param.h>
 
 static void count_visits(struct solver *solver, const struct slice *slice)
@@ -12,7 +14,7 @@ static void count_visits(struct solver *solver, const struct slice *slice)
 			continue;
 		facts->doubt = MAX(facts->doubt, doubt);
 		if (doubt) {
-			solver->doubtful_weight = slice->weight;
+			arrput(solver->doubts, ((struct node_share){ visit->node, slice->weight }));
 			continue;
 		}
 		facts->total = count_add(facts->total, weight->total);
@@ -26,6 +28,14 @@ static int compare_shares(const void *left, const void *right)
 	return COMPARE(a->node, b->node) ?: COMPARE(a->weight, b->weight);
 }
 
+static void add_doubts(struct solver *solver, uint32_t node, uint32_t item)
+{
+	const struct node_share *doubts = solver->doubts, last = { node, NO_INDEX };
+	for (size_t i = COUNT_UP_TO(doubts, &last, compare_shares); i && doubts[i - 1].node == node;
+	     i--)
+		counts_add_doubt(solver->counts, item, doubts[i - 1].weight);
+}
+
 /* `starts` has where each node's shares begin. */
 static void add_item(struct solver *solver, const uint32_t *starts, uint32_t node, struct item item)
 {
@@ -36,6 +46,9 @@ static void add_item(struct solver *solver, const uint32_t *starts, uint32_t nod
 	uint32_t index = counts_add_item(solver->counts, item);
 	for (uint32_t i = starts[node]; i < starts[node + 1]; i++)
 		counts_add_share(solver->counts, index, solver->shares[i].weight);
+	/* Only the first call that may have meant the function was followed. */
+	if (!solver->copy->match.function->may_have_vanished || solver->index != NO_INDEX)
+		add_doubts(solver, node, index);
 }
 
 /* A line counts as its busiest node, as a loop on one line counts as its test. */
@@ -80,6 +93,7 @@ static void add_items(struct solver *solver)
 	const struct known_function *function = solver->copy->match.function;
 	size_t count = arrlenu(solver->facts), next = 0;
 	ARRAY_SORT(solver->shares, compare_shares);
+	ARRAY_SORT(solver->doubts, compare_shares);
 	AUTO(free) uint32_t *starts = xcalloc(count + 1, sizeof(*starts));
 	for (uint32_t node = 0; node <= count; node++) {
 		while (next < arrlenu(solver->shares) && solver->shares[next].node < node)
@@ -114,6 +128,7 @@ static void solve_copy(struct solver *solver, struct copy *copy, uint32_t index,
 	solver->copy = copy;
 	solver->finder.function = solver->function = copy->match.function->source;
 	arrclear(solver->shares);
+	arrclear(solver->doubts);
 	solver_find_facts(solver);
 	solver_place_forks(solver);
 	for (uint32_t i = 0; i < arrlenu(copy->slices); i++) {
@@ -153,6 +168,7 @@ static void solver_release(struct solver *solver)
 	arrfree(solver->anchors);
 	arrfree(solver->forks);
 	arrfree(solver->shares);
+	arrfree(solver->doubts);
 	arrfree(solver->readings);
 	arrfree(solver->passed);
 	arrfree(solver->visits);

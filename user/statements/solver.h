@@ -81,9 +81,9 @@ struct solver {
 	struct anchor *anchors;
 	struct fork *forks;
 	struct node_share *shares;
+	struct node_share *doubts; /* Slices that may have passed a node. */
 	const struct slice_state *current;
-	uint32_t stamp;		  /* Of the current slice. */
-	uint32_t doubtful_weight; /* Of some slice that left a doubt. */
+	uint32_t stamp; /* Of the current slice. */
 	struct reading *readings;
 	struct passage *passed;
 	struct visit *visits;

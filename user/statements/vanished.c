@@ -58,13 +58,14 @@ static void queue_call(struct solver *solver, uint32_t node, struct known_functi
 	struct slice slice = { 0, 0, 0, NO_INDEX, NO_INDEX, AT_CALLER, AT_CALLER, doubt };
 	FOR_EACH(share, solver->shares) {
 		slice.weight = share->weight;
-		if (share->node == node && (!doubt || !call.slices))
+		if (share->node == node)
 			arrput(call.slices, slice);
 	}
-	if (solver->facts[node].doubt) {
-		slice.weight = solver->doubtful_weight;
-		slice.doubt = DOUBT_NO_TRACE;
-		arrput(call.slices, slice);
+	slice.doubt = DOUBT_NO_TRACE;
+	FOR_EACH(share, solver->doubts) {
+		slice.weight = share->weight;
+		if (share->node == node)
+			arrput(call.slices, slice);
 	}
 	arrput(solver->vanished, call);
 }

@@ -57,6 +57,16 @@ static bool has_blocks(const struct profile *profile)
 	return false;
 }
 
+static void write_warnings(struct json *json, const struct view *view)
+{
+	json_begin_array(json, "warnings");
+	FOR_EACH(warning, view->profile->warnings)
+		write_text(json, NULL, *warning);
+	FOR_EACH(warning, view->tally->catalog->warnings)
+		write_text(json, NULL, *warning);
+	json_end_array(json);
+}
+
 static void write_run(struct json *json, const struct view *view)
 {
 	const struct profile *profile = view->profile;
@@ -69,7 +79,7 @@ static void write_run(struct json *json, const struct view *view)
 	write_programs(json, profile);
 	write_filters(json, view);
 	json_boolean(json, "hasBlocks", has_blocks(profile));
-	write_texts(json, "warnings", profile->warnings);
+	write_warnings(json, view);
 	write_texts(json, "labels", profile->labels);
 	json_begin_array(json, "events");
 	FOR_EACH(event, profile->events) {
@@ -101,6 +111,14 @@ static void write_source(struct json *json, const struct tally_file *file)
 	json_end_array(json);
 }
 
+static void write_arm(struct json *json, const struct tally_branch *branch)
+{
+	json_begin_object(json, NULL);
+	json_unsigned(json, "group", branch->group);
+	json_string(json, "name", tally_branch_name(branch).text);
+	json_end_object(json);
+}
+
 static void write_lines(struct json *json, const struct tally_line *lines, const uint32_t *slots)
 {
 	json_begin_array(json, "lines");
@@ -111,7 +129,7 @@ static void write_lines(struct json *json, const struct tally_line *lines, const
 		json_boolean(json, "isHeading", line->is_heading);
 		json_begin_array(json, "arms");
 		FOR_EACH(branch, line->branches)
-			json_unsigned(json, NULL, branch->group);
+			write_arm(json, branch);
 		json_end_array(json);
 		json_end_object(json);
 	}
@@ -172,9 +190,17 @@ static void write_slots(struct json *json, const struct slot *slots)
 	FOR_EACH(slot, slots)
 		json_unsigned(json, NULL, slot->total);
 	json_end_array(json);
-	json_begin_array(json, "doubtful");
+	json_begin_array(json, "doubts");
 	FOR_EACH(slot, slots)
-		json_unsigned(json, NULL, slot->is_doubtful);
+		json_unsigned(json, NULL, slot->doubt);
+	json_end_array(json);
+	json_begin_array(json, "isAlwaysDoubtful");
+	FOR_EACH(slot, slots)
+		json_unsigned(json, NULL, slot->is_always_doubtful);
+	json_end_array(json);
+	json_begin_array(json, "reasons");
+	for (enum doubt doubt = DOUBT_NONE; doubt <= DOUBT_UNMEASURED; doubt++)
+		json_string(json, NULL, doubt_reason(doubt));
 	json_end_array(json);
 }
 

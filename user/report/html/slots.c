@@ -8,6 +8,7 @@
 #include "base/text.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 struct path_entry {
 	char *key;
@@ -35,9 +36,9 @@ struct router {
 	uint32_t *nodes; /* For each copy in the context in progress, or NO_INDEX. */
 };
 
-static uint32_t add_slot(struct slots *slots, uint64_t total, bool unmeasured)
+static uint32_t add_slot(struct slots *slots, uint64_t total)
 {
-	arrput(slots->all, ((struct slot){ total, unmeasured }));
+	arrput(slots->all, ((struct slot){ .total = total }));
 	return arrlenu(slots->all) - 1;
 }
 
@@ -45,17 +46,16 @@ static void number_file(struct slots *slots, const struct tally_file *file)
 {
 	struct file_slots numbered = { 0 };
 	FOR_EACH(line, file->lines) {
-		arrput(numbered.lines,
-		       add_slot(slots, line->count, line->doubt || line->unmeasured));
+		arrput(numbered.lines, add_slot(slots, line->count));
 		FOR_EACH(branch, line->branches)
-			add_slot(slots, branch->count, branch->doubt);
+			add_slot(slots, branch->count);
 	}
 	numbered.first_function = arrlenu(slots->all);
 	FOR_EACH(function, file->functions)
-		add_slot(slots, function->calls, function->unmeasured);
+		add_slot(slots, function->calls);
 	numbered.first_marker = arrlenu(slots->all);
 	FOR_EACH(marker, file->markers)
-		add_slot(slots, marker->count, marker->unmeasured);
+		add_slot(slots, marker->count);
 	arrput(slots->files, numbered);
 }
 
@@ -142,6 +142,12 @@ static uint32_t slot_of(struct router *router, const struct proc *proc, const st
 	return (item->kind == ITEM_MARKER ? marker_slot : line_slot)(router, file, item);
 }
 
+static void add_doubt(struct slot *slot, const struct item *item)
+{
+	slot->doubt = MAX(slot->doubt, item->doubt);
+	slot->is_always_doubtful |= item->doubt && !item->has_doubt_shares;
+}
+
 static void route_proc(struct router *router, const struct proc *proc,
 		       const struct proc_counts *counts)
 {
@@ -149,7 +155,7 @@ static void route_proc(struct router *router, const struct proc *proc,
 	FOR_EACH(item, counts->items) {
 		uint32_t slot = slot_of(router, proc, item);
 		if (slot != NO_INDEX)
-			router->slots->all[slot].is_doubtful |= item->doubt != DOUBT_NONE;
+			add_doubt(&router->slots->all[slot], item);
 		if (item->kind == ITEM_ENTRY && item->name == proc->name &&
 		    item->place.scope == NO_INDEX)
 			entry = slot;
@@ -157,6 +163,17 @@ static void route_proc(struct router *router, const struct proc *proc,
 	}
 	arrput(router->routes, routes);
 	arrput(router->entries, entry);
+}
+
+/* A call that left no trace leaves every instantiation of a template open, with no item for it. */
+static void doubt_instantiations(struct slots *slots, const struct tally *tally)
+{
+	FOR_EACH(file, tally->files) {
+		struct slot *slot = &slots->all[slots->files[file - tally->files].first_function];
+		for (size_t i = 0; i < arrlenu(file->functions); i++)
+			if (file->functions[i].unmeasured && !slot[i].doubt)
+				slot[i] = (struct slot){ 0, DOUBT_NO_TRACE, true };
+	}
 }
 
 static void cover_new_nodes(struct router *router)
@@ -203,7 +220,9 @@ static void send_context(struct router *router, uint32_t index)
 	memset(router->nodes, 0xff, arrlenu(router->nodes) * sizeof(*router->nodes));
 	uint32_t body = node_at(router, index, NO_INDEX);
 	router->slots->nodes[body].function = router->entries[context->proc];
-	proc_counts_in(&router->view->tally->procs[context->proc], context, &router->counted);
+	const struct proc_counts *counts = &router->view->tally->procs[context->proc];
+	proc_counts_in(counts, context, &router->counted);
+	proc_doubts_in(counts, context, &router->counted);
 	FOR_EACH(count, router->counted)
 		send(router, index, proc, *count);
 }
@@ -228,6 +247,7 @@ struct slots *slots_new(const struct view *view, struct call_tree *tree)
 	match_files(&router);
 	FOR_EACH(proc, view->profile->procs)
 		route_proc(&router, proc, &view->tally->procs[proc - view->profile->procs]);
+	doubt_instantiations(router.slots, view->tally);
 	for (size_t i = 0; i < arrlenu(view->profile->contexts); i++)
 		send_context(&router, i);
 	cover_new_nodes(&router);

@@ -16,9 +16,11 @@ struct file_slots {
 
 struct slot {
 	uint64_t total;
-	bool is_doubtful; /* Some copy of it is unmeasured, so a count of 0 means nothing. */
+	uint8_t doubt;		 /* enum doubt: why the total may be too low. */
+	bool is_always_doubtful; /* Otherwise the doubt comes with some nodes' shares. */
 };
 
+/* A count of 0 means that the node leaves the slot in doubt. */
 struct share {
 	uint32_t slot;
 	uint64_t count;

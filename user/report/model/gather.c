@@ -186,8 +186,8 @@ static void add_line(struct tally_line *line, const struct item *item)
 static void add_arm(struct tally_line *line, const struct item *item)
 {
 	size_t count = arrlenu(line->branches);
-	if (!item->is_deduced && item->arm == count &&
-	    (!count || line->branches[0].kind == BRANCH_JUMP)) {
+	if (!item->is_deduced && (!count || (line->branches[0].kind == BRANCH_JUMP &&
+					     item->arm > line->branches[count - 1].key))) {
 		uint32_t group = count ? line->branches[count - 1].group + item->starts_group : 0;
 		arrput(line->branches,
 		       ((struct tally_branch){

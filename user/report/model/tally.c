@@ -38,6 +38,18 @@ struct tally_branch *tally_line_branch(const struct tally_line *line, uint64_t k
 		       compare_to_branch);
 }
 
+struct brief tally_branch_name(const struct tally_branch *branch)
+{
+	static const struct brief names[] = { [BRANCH_JUMP] = { "" },
+					      [BRANCH_TRUE] = { "true" },
+					      [BRANCH_FALSE] = { "false" },
+					      [BRANCH_DEFAULT] = { "default" } };
+	struct brief name = names[branch->kind];
+	if (branch->kind == BRANCH_CASE)
+		snprintf(name.text, sizeof(name.text), "case at line %u", branch->label_line);
+	return name;
+}
+
 struct ratio tally_line_branches(const struct tally_line *line)
 {
 	struct ratio ratio = { 0 };

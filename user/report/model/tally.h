@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/text.h"
 #include "source/paths.h"
 #include "statements/counts.h"
 
@@ -106,6 +107,8 @@ void tally_sort(struct tally *tally);
 const struct tally_line *tally_line_at(const struct tally_file *file,
 				       uint32_t number);			     /* Or NULL. */
 struct tally_branch *tally_line_branch(const struct tally_line *line, uint64_t key); /* Or NULL. */
+/* Such as "true" or "case at line 7"; empty for an arm of the machine code. */
+struct brief tally_branch_name(const struct tally_branch *branch);
 struct ratio tally_line_branches(const struct tally_line *line);
 bool tally_line_is_missed(const struct tally_line *line);
 /* Whether a format that cannot say "unknown" may list it. */

@@ -83,9 +83,8 @@ static void write_count(const struct annotator *annotator, const struct tally_li
 	struct brief text = { "" };
 	const char *colour = palette->green;
 	if (line && line->count) {
-		text = text_grouped(line->count);
-		if (line->doubt && !annotator->is_once)
-			strcat(text.text, "+");
+		snprintf(text.text, sizeof(text.text), "%.30s%s", text_grouped(line->count).text,
+			 line->doubt && !annotator->is_once ? "+" : "");
 	} else if (line) {
 		text = line->unmeasured ? (struct brief){ "?" } : (struct brief){ NEVER };
 		colour = line->unmeasured ? palette->yellow : palette->red;
@@ -115,19 +114,14 @@ static void start_note(const struct annotator *annotator)
 
 static void write_arms(const struct annotator *annotator, const struct tally_line *line)
 {
-	static const char *const labels[] = { [BRANCH_JUMP] = "",
-					      [BRANCH_TRUE] = "true ",
-					      [BRANCH_FALSE] = "false ",
-					      [BRANCH_CASE] = "case at line ",
-					      [BRANCH_DEFAULT] = "default " };
 	start_note(annotator);
 	fputs("arms: ", annotator->out);
 	FOR_EACH(branch, line->branches) {
 		if (branch != line->branches)
 			fputs(branch->group == branch[-1].group ? " | " : ";  ", annotator->out);
-		fputs(labels[branch->kind], annotator->out);
-		if (branch->kind == BRANCH_CASE)
-			fprintf(annotator->out, "%u: ", branch->label_line);
+		if (branch->kind != BRANCH_JUMP)
+			fprintf(annotator->out, "%s%s ", tally_branch_name(branch).text,
+				branch->kind == BRANCH_CASE ? ":" : "");
 		fputs(branch->unmeasured ? "?" : text_grouped(branch->count).text, annotator->out);
 		fputs(branch->count && branch->doubt && !annotator->is_once ? "+" : "",
 		      annotator->out);

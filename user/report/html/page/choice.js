@@ -13,6 +13,7 @@ import { callOf, chainTo, isNode, nodeCount, parentOf, sumShares } from "page/tr
  * @property {boolean} [isUnknown] The address names a choice that this report lacks, and this stands in.
  * @property {Uint8Array} members For each node, 1 if it is chosen.
  * @property {ArrayLike<number>} counts For each slot.
+ * @property {number[]} doubts For each slot, the reason why its count may be too low, or 0.
  */
 
 /** @type {Map<string, Choice>} */
@@ -46,13 +47,13 @@ function parse(key) {
 }
 
 /** @param {Uint8Array} members */
-function countsOf(members) {
-	const counts = sumShares(members);
+function coverageOf(members) {
+	const { counts, doubts } = sumShares(members);
 	// The compiler may move a test ahead of its statement, which then did not run.
 	for (const { slot, arms, isHeading } of report.files.flatMap(file => file.lines))
-		if (!counts[slot] && !report.doubtful[slot] && !isHeading)
+		if (!counts[slot] && !doubts[slot] && !isHeading)
 			counts.fill(0, slot + 1, slot + 1 + arms.length);
-	return counts;
+	return { counts, doubts };
 }
 
 /**
@@ -64,11 +65,12 @@ function choose(key) {
 	const parsed = hasContextCounts() && parse(key);
 	if (!parsed) {
 		const isUnknown = key !== "" && key !== "all";
-		return { key: "", title: wholeTitle(), isUnknown, members: members.fill(1), counts: report.totals };
+		const { totals: counts, doubts } = report;
+		return { key: "", title: wholeTitle(), isUnknown, members: members.fill(1), counts, doubts };
 	}
 	for (let node = 1; node < members.length; node++)
 		members[node] = members[parentOf(node)] || Number(parsed.starts(node));
-	return { key, title: parsed.title, members, counts: countsOf(members) };
+	return { key, title: parsed.title, members, ...coverageOf(members) };
 }
 
 /** The choice in the address, and the one that it is compared with, if any. */

@@ -29,7 +29,7 @@ export const KINDS = {
 export function stateOf(choice, slot) {
 	if (choice.counts[slot])
 		return "reached";
-	return report.doubtful[slot] ? "unmeasured" : "missed";
+	return choice.doubts[slot] ? "unmeasured" : "missed";
 }
 
 /**

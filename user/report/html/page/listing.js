@@ -3,7 +3,7 @@ import { sided } from "page/choice.js";
 import { lineCosts } from "page/costs.js";
 import { armSlots, lineState, onlySide, ratioOf, stateOf } from "page/coverage.js";
 import { element } from "page/dom.js";
-import { countFigure, countText } from "page/figures.js";
+import { countFigure, countText, doubtText } from "page/figures.js";
 import { Finder } from "page/finder.js";
 import { report } from "page/report.js";
 import { address } from "page/route.js";
@@ -24,8 +24,8 @@ const ARM_SIGNS = { reached: "●", missed: "○", unmeasured: "?" };
  * @param {Line} line
  */
 function drawCount(choice, line) {
-	return element("span", { class: `count ${lineState(choice, line)}`, title: countText(choice, line.slot) },
-		countText(choice, line.slot, brief));
+	const title = `${countText(choice, line.slot)} ${doubtText(choice, line.slot)}`.trim();
+	return element("span", { class: `count ${lineState(choice, line)}`, title }, countText(choice, line.slot, brief));
 }
 
 /**
@@ -35,7 +35,7 @@ function drawCount(choice, line) {
 function drawArms(choice, line) {
 	const slots = armSlots(line);
 	const { reached, total, unmeasured } = ratioOf(choice, slots);
-	const title = slots.map(slot => countText(choice, slot)).join(", ");
+	const title = slots.map((slot, arm) => `${line.arms[arm].name} ${countText(choice, slot)}`.trim()).join(", ");
 	const signs = slots.length > MOST_ARMS ? `${reached}/${total}${unmeasured ? "?" : ""}` :
 		slots.map(slot => ARM_SIGNS[stateOf(choice, slot)]).join("");
 	return element("span", { class: `arms ${lineState(choice, line)}`, title }, signs);
@@ -68,7 +68,8 @@ export class Listing {
 		const widest = (/** @type {(line: Line) => number} */ widthOf, /** @type {number} */ least) =>
 			this.file.lines.reduce((most, line) => Math.max(most, widthOf(line)), least);
 		const title = this.choices.length > 1 ? 7 : 5;
-		const count = widest(({ slot }) => Math.min(7, grouped(report.totals[slot]).length), title);
+		const count = widest(({ slot }) =>
+			Math.min(7, grouped(report.totals[slot]).length) + Number(report.doubts[slot] > 0), title);
 		const arms = widest(({ arms }) => Math.min(MOST_ARMS + 1, arms.length), 4);
 		const number = Math.max(4, String(this.numbers[this.numbers.length - 1]).length);
 		return `--number: ${number}ch; --count: ${count}ch; --arms: ${arms}ch`;
@@ -129,11 +130,14 @@ export class Listing {
 		const marks = this.finder.matchesOn(number).map(match =>
 			({ ...match, kind: current?.line === number && current.start === match.start ? "current" : "" }));
 		const crash = report.crashes.find(it => isHere(it) && report.files[report.paths[it.path]?.file] === this.file);
+		const slot = this.lines.get(number)?.slot ?? -1;
+		const open = this.choices.find(choice => stateOf(choice, slot) === "unmeasured");
 		return element("code", "",
 			text === undefined ? this.file.functions.filter(isHere).map(({ name }) => name).join(", ") :
 				highlight(text, this.comments[number - 1], marks),
-			this.file.markers.filter(isHere).map(({ name, slot }) =>
-				element("span", "tag", `◆ ${name}`, this.choices.map(choice => countFigure(choice, slot)))),
+			this.file.markers.filter(isHere).map(marker => element("span", "tag",
+				`◆ ${marker.name}`, this.choices.map(choice => countFigure(choice, marker.slot)))),
+			open && element("span", "tag reason", `open: ${report.reasons[open.doubts[slot]]}`),
 			crash && element("span", "tag missed", `died here: ${crash.signal}`));
 	}
 

@@ -1,4 +1,4 @@
-// What a reader must know to trust the counts: warnings, crashes, and what was not measured.
+// What a reader must know to trust the counts: warnings, crashes, and what is open.
 import { drawChain, labelTag } from "page/chain.js";
 import { armSlots } from "page/coverage.js";
 import { element, paged } from "page/dom.js";
@@ -17,12 +17,23 @@ const MODES = {
 	none: "",
 };
 
-function unmeasuredPoints() {
-	return report.files.flatMap(file => [
-		...file.lines.flatMap(line => [line.slot, ...armSlots(line)].map((slot, arm) =>
-			({ line: line.line, slot, name: arm ? `arm ${arm}` : "the line" }))),
-		...file.functions, ...file.markers,
-	].filter(({ slot }) => report.doubtful[slot] && !report.totals[slot])
+/** @param {{slot: number}} point */
+function isOpen({ slot }) {
+	return report.doubts[slot] && !report.totals[slot];
+}
+
+/**
+ * An open line stands for its arms.
+ * @param {import("page/report.js").Line} line
+ */
+function pointsOn(line) {
+	return isOpen(line) ? [{ ...line, name: "the line" }] : armSlots(line).map((slot, arm) =>
+		({ line: line.line, slot, name: `the arm ${line.arms[arm].name ? `"${line.arms[arm].name}"` : arm + 1}` }));
+}
+
+function openPoints() {
+	return report.files.flatMap(file => [...file.lines.flatMap(pointsOn), ...file.functions, ...file.markers]
+		.filter(isOpen)
 		.map(point => ({ ...point, file: file.name })));
 }
 
@@ -74,8 +85,10 @@ export function notesView() {
 		drawPointsNotice(),
 		section("Warnings", report.warnings, warning => [warning]),
 		section("Crashes", report.crashes, drawCrash),
-		section("Not measured, and left out of the totals", unmeasuredPoints(), ({ file, line, name }) =>
-			[line ? anchor({ view: "source", file, line }, `${file}:${line}`) : file, ` ${name}`]),
+		section("Open, and left out of the totals", openPoints(), ({ file, line, name, slot }) => [
+			line ? anchor({ view: "source", file, line }, `${file}:${line}`) : file,
+			` ${name}: `, element("span", "quiet", report.reasons[report.doubts[slot]]),
+		]),
 		section("Sources that changed after the build", filesWith(FILE_PROBLEMS.changed), drawFile),
 		section("Sources that could not be read", filesWith(FILE_PROBLEMS.missing), drawFile),
 		section("Binaries without a line table", filesWith(FILE_PROBLEMS.noLines), ({ name }) => [name]),

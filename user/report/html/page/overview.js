@@ -29,7 +29,7 @@ function figureOfRatio(ratio) {
 		card: () => [
 			element("b", "", percent(reached, total)), bar(reached, total),
 			element("span", "", `${grouped(reached)} of ${grouped(total)}`,
-				unmeasured > 0 && anchor({ view: "notes" }, `, and ${grouped(unmeasured)} not measured`)),
+				unmeasured > 0 && anchor({ view: "notes" }, `, and ${grouped(unmeasured)} open`)),
 		],
 	};
 }

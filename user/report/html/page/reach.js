@@ -3,7 +3,7 @@ import { drawChain, labelTag } from "page/chain.js";
 import { sided } from "page/choice.js";
 import { armSlots, stateOf } from "page/coverage.js";
 import { button, element, paged } from "page/dom.js";
-import { countFigure } from "page/figures.js";
+import { countFigure, doubtText } from "page/figures.js";
 import { filterTitle } from "page/notices.js";
 import { hasContextCounts, report } from "page/report.js";
 import { anchor, go } from "page/route.js";
@@ -75,8 +75,7 @@ function drawCallers(slot, choices) {
 	const nobody = filterTitle() ? `The export kept only some contexts (${filterTitle()}), and none of those` :
 		"No context";
 	if (!report.totals[slot])
-		return [element("p", "quiet",
-			report.doubtful[slot] ? "It may have run: covtrace could not count it." : `${nobody} reached it.`)];
+		return [!report.doubts[slot] && element("p", "quiet", `${nobody} reached it.`)];
 	if (!hasContextCounts())
 		return [element("p", "quiet",
 			`This profile cannot tell through which callers; record without --${report.coverage}.`)];
@@ -88,8 +87,9 @@ function drawCallers(slot, choices) {
  * @param {number} slot
  */
 function verdict(choice, slot) {
-	const reached = report.coverage === "once" ? "ran" : `ran ${counted(choice.counts[slot], "time")}`;
-	return { reached, missed: "never ran", unmeasured: "was not measured" }[stateOf(choice, slot)];
+	const times = `${choice.doubts[slot] ? "at least " : ""}${counted(choice.counts[slot], "time")}`;
+	const reached = report.coverage === "once" ? "ran" : `ran ${times}`;
+	return { reached, missed: "never ran", unmeasured: "may have run" }[stateOf(choice, slot)];
 }
 
 /**
@@ -97,9 +97,11 @@ function verdict(choice, slot) {
  * @param {Choice[]} choices
  */
 function drawBranches(line, choices) {
-	return [...new Set(line.arms)].flatMap(group => choices.map((choice, side) =>
+	const arms = armSlots(line).map((slot, arm) => ({ slot, ...line.arms[arm] }));
+	return [...new Set(arms.map(({ group }) => group))].flatMap(group => choices.map((choice, side) =>
 		element("div", "branch", element("span", "quiet", sided(`Branch ${group + 1}`, side, choices)),
-			armSlots(line).filter((_, arm) => line.arms[arm] === group).map(slot => countFigure(choice, slot)))));
+			arms.filter(arm => arm.group === group).map(({ slot, name }) =>
+				element("span", "arm", name && `${name}: `, countFigure(choice, slot))))));
 }
 
 /**
@@ -117,8 +119,10 @@ export function reachPanel(listing, number) {
 		sided(verdict(choice, slot), side, choices),
 		(choice.key || filterTitle()) && element("span", "quiet", " in the chosen contexts"),
 		element("span", "quiet", listing.describeCost(number, side, "; "))));
+	const doubts = [...new Set(choices.map(choice => doubtText(choice, slot)))].filter(Boolean);
 	return element("aside", "",
 		element("div", "tools", element("h2", "", `Line ${number}`), element("span", "push"),
 			anchor({ line: "" }, "Close")),
-		verdicts, line && drawBranches(line, choices), drawCallers(slot, choices));
+		verdicts, doubts.map(text => element("p", "quiet doubt", text)),
+		line && drawBranches(line, choices), drawCallers(slot, choices));
 }

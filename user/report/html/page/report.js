@@ -6,7 +6,13 @@
  * @property {number} line
  * @property {number} slot Its arms have the slots that follow.
  * @property {boolean} isHeading It shows the calls of a function that has no measured lines.
- * @property {number[]} arms For each arm, which branch of the line it belongs to.
+ * @property {Arm[]} arms
+ */
+
+/**
+ * @typedef {object} Arm
+ * @property {number} group Which decision or jump of the line it belongs to.
+ * @property {string} name Such as "true" or "case at line 7"; "" for an arm of the machine code.
  */
 
 /** @typedef {{name: string, line: number, slot: number}} Named A function or a marker. */
@@ -38,9 +44,12 @@
  * @property {SourceFile[]} files
  * @property {{name: string, file: number}[]} paths Every source, also those that are left out.
  * @property {number[]} totals For each slot.
- * @property {number[]} doubtful For each slot, 1 if a count of 0 means "not measured".
+ * @property {number[]} doubts For each slot, the reason why its total may be too low, or 0.
+ * @property {number[]} isAlwaysDoubtful For each slot, 1 if that holds for any choice of contexts.
+ * @property {string[]} reasons Each is a clause.
  * @property {import("page/tree.js").Call[]} calls
  * @property {number[][]} shareLists In each, a slot and what a node adds to it, again and again.
+ *     A node that adds 0 leaves the slot in doubt.
  * @property {import("page/tree.js").Nodes} nodes
  * @property {import("page/tree.js").Charge[]} charges
  */

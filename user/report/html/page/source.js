@@ -19,7 +19,7 @@ import { Scroller } from "page/scroller.js";
  *     A line whose stopKind is "" is no stop. Neighbours of one kind are one stop.
  */
 
-const LEGEND = "✗ never ran   ● arm taken   ○ arm not taken   ? not measured   Click a line to see who reached it.";
+const LEGEND = "✗ never ran   ● arm taken   ○ not taken   ? open   + at least   Click a line to see who reached it.";
 
 /** @type {WeakMap<SourceFile, number>} So that a new choice leaves the text where it is. */
 const scrollPositions = new WeakMap();

@@ -96,18 +96,22 @@ export function findNodes(isWanted) {
 }
 
 /**
- * For each slot, what some nodes add to it.
+ * For each slot, what some nodes add to it, and the reason why that may be too low.
  * @param {Uint8Array} members For each node, 1 if it counts.
  */
 export function sumShares(members) {
 	const uses = new Uint32Array(report.shareLists.length);
 	report.nodes.shareList.forEach((list, node) => uses[list] += members[node]);
-	const sums = new Float64Array(report.totals.length);
+	const counts = new Float64Array(report.totals.length);
+	const doubts = report.doubts.map((doubt, slot) => report.isAlwaysDoubtful[slot] ? doubt : 0);
 	report.shareLists.forEach((shares, list) => {
-		for (let i = 0; uses[list] && i < shares.length; i += 2)
-			sums[shares[i]] += uses[list] * shares[i + 1];
+		for (let i = 0; uses[list] && i < shares.length; i += 2) {
+			counts[shares[i]] += uses[list] * shares[i + 1];
+			if (!shares[i + 1])
+				doubts[shares[i]] = report.doubts[shares[i]];
+		}
 	});
-	return sums;
+	return { counts, doubts };
 }
 
 /**
