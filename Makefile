@@ -85,7 +85,7 @@ $(BUILD)/gen/covtrace.bpf.o: bpf/covtrace.bpf.c $(wildcard bpf/*.h) $(SHARED_HEA
 $(BUILD)/gen/covtrace.skel.h: $(BUILD)/gen/covtrace.bpf.o
 	$(BPFTOOL) gen skeleton $< name covtrace_bpf >$@
 
-$(BUILD)/gen/runtime.bin: $(RUNTIME_SOURCES) user/runtime/runtime.ld $(SHARED_HEADERS)
+$(BUILD)/gen/runtime.bin: $(RUNTIME_SOURCES) user/runtime/runtime.ld $(wildcard user/runtime/*.h) $(SHARED_HEADERS)
 	@mkdir -p $(@D)
 	$(GCC) $(RUNTIME_FLAGS) -nostdlib -static -Wl,-T,user/runtime/runtime.ld,--build-id=none \
 		-o $(@:.bin=.elf) $(RUNTIME_SOURCES)

@@ -146,6 +146,14 @@ enum trap_reason {
 	TRAP_PROBE_DONE, /* The probe at `trap_address` has nothing more to tell. */
 };
 
+/* The latest call by which an allocator has handed its work on; see heap/hooks.h. */
+struct delegation {
+	__u64 frame; /* The callee's; 0 once it has begun. */
+	__u64 return_address;
+	__u64 target;  /* Or 0, if it can be no other. */
+	__u64 helpers; /* A bit for each helper whose latest call was a delegation. */
+};
+
 /* What a signal handler must leave as it found it. */
 struct thread_flow {
 	__u64 open_call; /* The innermost call in progress whose callee must find its own context.
@@ -163,6 +171,7 @@ struct thread_flow {
 	__u32 reply_link_offset;
 	__u32 replied;
 	__u64 reply_word;
+	struct delegation delegation;
 };
 
 struct thread_state {
@@ -178,10 +187,10 @@ struct thread_state {
 	__u8 has_frames;    /* It has written to the map of frames. */
 	__u8 is_full;	    /* A context was refused for lack of memory. */
 	__u8 is_exhausted;  /* So was an overflow context. */
-	__u8 padding[8];
+	__u8 padding[40];
 };
 
-_Static_assert(sizeof(struct thread_state) == 320, "Threads must not share cache lines");
+_Static_assert(sizeof(struct thread_state) == 384, "Threads must not share cache lines");
 _Static_assert(__builtin_offsetof(struct thread_state, flow.open_call) == THREAD_OPEN_CALL, "");
 _Static_assert(__builtin_offsetof(struct thread_state, flow.tail.call) == THREAD_TAIL_CALL, "");
 _Static_assert(__builtin_offsetof(struct thread_state, flow.tail.target) == THREAD_TAIL_TARGET, "");

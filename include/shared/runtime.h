@@ -14,8 +14,8 @@
 #define AREA_BUCKETS 32
 #define AREA_ANCHOR 40
 #define AREA_ROUTINES 48
-#define AREA_SELF 120
-#define AREA_ENTRY_FLOOR 128
+#define AREA_SELF 128
+#define AREA_ENTRY_FLOOR 136
 
 #define CONTEXT_CALL 0
 #define CONTEXT_FLOOR 16
@@ -38,11 +38,11 @@
 #define DESCRIPTOR_ENTRY 16
 
 /* The runtime's image starts with a table of 32-bit offsets: the routines, then these. */
-#define ROUTINE_COUNT 9
-#define SYMBOL_REQUEST_TRAP 9
-#define SYMBOL_LIBRARY_TRAP 10
-#define SYMBOL_STRAY_TRAP 11
-#define SYMBOL_SYSCALL 12
+#define ROUTINE_COUNT 10
+#define SYMBOL_REQUEST_TRAP 10
+#define SYMBOL_LIBRARY_TRAP 11
+#define SYMBOL_STRAY_TRAP 12
+#define SYMBOL_SYSCALL 13
 
 #ifndef __ASSEMBLER__
 
@@ -60,6 +60,7 @@ enum routine {
 	ROUTINE_START_SAMPLING, /* These two take nothing. */
 	ROUTINE_STOP_SAMPLING,
 	ROUTINE_SIGRETURN, /* Called by the restorer, below a signal frame. It keeps no register. */
+	ROUTINE_ALLOCATOR, /* See enum allocator_step. */
 };
 
 /* The arena starts with a byte for each procedure, which is set when it has counted in the sink. */

@@ -66,7 +66,7 @@ static void plan(const struct program *program, enum counting counting, bool pro
 	AUTO(free)
 	struct counter_plan *counter_plans =
 		xcalloc(arrlenu(program->graphs), sizeof(*counter_plans));
-	struct plan_request request = { program, counting, 1, counter_plans, true };
+	struct plan_request request = { program, counting, 1, counter_plans, .has_regions = true };
 	struct promotion *promotion = promote ? promotion_build(&request) : NULL;
 	struct probe_plan probes =
 		probe_plan_build(&request, promotion ? promotion->is_promoted : NULL);

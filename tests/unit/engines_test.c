@@ -21,7 +21,7 @@ static struct planned *plan(const char *source, enum counting counting, bool pro
 	const struct program *program = planned->binary->program;
 	planned->request = (struct plan_request){
 		program, counting, 1,
-		xcalloc(arrlenu(program->graphs), sizeof(struct counter_plan)), false
+		xcalloc(arrlenu(program->graphs), sizeof(struct counter_plan)), .has_regions = false
 	};
 	planned->promotion = promote ? promotion_build(&planned->request) : NULL;
 	planned->probes = probe_plan_build(&planned->request,

@@ -8,8 +8,8 @@ static void assert_refusal(struct binary *binary, const char *reason)
 	const struct program *program = binary->program;
 	size_t count = arrlenu(program->graphs);
 	AUTO(free) struct counter_plan *counter_plans = xcalloc(count, sizeof(*counter_plans));
-	struct promotion *promotion = promotion_build(
-		&(struct plan_request){ program, COUNT_DERIVED, 1, counter_plans, false });
+	struct promotion *promotion = promotion_build(&(struct plan_request){
+		program, COUNT_DERIVED, 1, counter_plans, .has_regions = false });
 	const char *refusal =
 		promotion->functions[graph_named(binary, "f") - program->graphs].refusal;
 	assert_string_equal(refusal ?: "promoted", reason ?: "promoted");

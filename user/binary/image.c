@@ -148,7 +148,7 @@ static bool has_leak_checker(const struct image *image)
 	return image->is_sanitized;
 }
 
-struct error *image_open_fd(int fd, const char *path, struct image **out)
+static struct error *open_image(int fd, const char *path, bool is_bare, struct image **out)
 {
 	AUTO(image_close) struct image *image = xcalloc(1, sizeof(*image));
 	image->internal = xcalloc(1, sizeof(*image->internal));
@@ -158,16 +158,29 @@ struct error *image_open_fd(int fd, const char *path, struct image **out)
 	TRY(read_segments(image));
 	image_read_sections(image);
 	image->build_id = read_build_id(image);
-	image_open_dwarf(image);
+	if (!is_bare)
+		image_open_dwarf(image);
 	TRY(image_read_symbols(image));
 	image_read_dynamic(image);
 	image_read_fdes(image);
 	image_find_functions(image);
-	image_find_lined_functions(image);
-	image_read_markers(image);
+	if (!is_bare) {
+		image_find_lined_functions(image);
+		image_read_markers(image);
+	}
 	image->is_sanitized = has_leak_checker(image);
 	*out = TAKE(image);
 	return NULL;
+}
+
+struct error *image_open_fd(int fd, const char *path, struct image **out)
+{
+	return open_image(fd, path, false, out);
+}
+
+struct error *image_open_bare(int fd, const char *path, struct image **out)
+{
+	return open_image(fd, path, true, out);
 }
 
 struct error *image_open(const char *path, struct image **out)

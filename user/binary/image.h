@@ -80,6 +80,8 @@ struct image {
 struct error *image_open(const char *path, struct image **out);
 /* The same for a file that is open already, under the name `path`. It takes over `fd`. */
 struct error *image_open_fd(int fd, const char *path, struct image **out);
+/* The same, but far cheaper: it reads neither markers nor any debug information. */
+struct error *image_open_bare(int fd, const char *path, struct image **out);
 void image_close(struct image *image); /* NULL is fine. */
 DEFINE_AUTO(image_close, struct image *)
 

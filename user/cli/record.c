@@ -64,6 +64,8 @@ static const struct command_option record_options[] = {
 	  "uprobe moves no code, and is far slower" },
 	{ 'e', "event", "LIST", OPTION_LIST, RECORD(trace.events),
 	  "perf events to sample, or none (cycles, or else task-clock)" },
+	{ 0, "allocations", NULL, OPTION_FLAG, RECORD(trace.allocations),
+	  "count heap use, as the events allocations and bytes" },
 	{ 0, "paused", NULL, OPTION_FLAG, RECORD(trace.paused),
 	  "sample only between COVTRACE_START() and COVTRACE_STOP()" },
 	{ 0, "label", "NAME", OPTION_TEXT, RECORD(trace.label),
@@ -100,6 +102,11 @@ static struct error *check_arguments(const struct record_arguments *record)
 	if (record->no_coverage && (record->markers || record->once))
 		return error_new("--no-coverage contradicts %s; choose one",
 				 record->once ? "--once" : "--markers");
+	if (record->trace.allocations && record->once)
+		return error_new("--allocations needs contexts, which --once has not; choose one");
+	if (record->trace.allocations && record->pid)
+		return error_new(
+			"--allocations cannot join a running process; start it under covtrace");
 	if (record->trace.duration && !record->pid)
 		return error_new("--duration needs --pid; to limit a program, use timeout");
 	return NULL;

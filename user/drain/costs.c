@@ -1,7 +1,7 @@
 /* Puts the samples, and the depths of the stack, on the profile's contexts. */
 #include "drain/drainer.h"
 
-static uint64_t site_address(const struct profile *profile, uint32_t context, uint64_t site)
+uint64_t site_address(const struct profile *profile, uint32_t context, uint64_t site)
 {
 	const struct call_site *sites = profile->procs[profile->contexts[context].proc].sites;
 	return site < arrlenu(sites) ? sites[site].vaddr : 0;

@@ -188,6 +188,8 @@ struct error *drain_contexts(struct drainer *drainer)
 		workspace_free(&workspaces[share]);
 	}
 	costs_add_samples(drainer);
+	if (drainer->observed->job->heap_gib)
+		allocations_add(drainer);
 	if (!drainer->observed->job->options->pid &&
 	    !drainer->observed->backend->settings->shared_root)
 		costs_add_depths(drainer);

@@ -58,8 +58,13 @@ void contexts_add_call(struct drainer *drainer, uint32_t caller, uint32_t site, 
 		       uint64_t count);
 
 /* costs.c */
+/* Of a site of a context of the profile; 0 if it has no such site. */
+uint64_t site_address(const struct profile *profile, uint32_t context, uint64_t site);
 void costs_add_samples(struct drainer *drainer);
 void costs_add_depths(struct drainer *drainer);
+
+/* allocations.c */
+void allocations_add(struct drainer *drainer);
 
 /* losses.c: whatever was not measured is marked, and said. */
 void report_losses(struct drainer *drainer);

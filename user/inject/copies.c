@@ -21,8 +21,7 @@ enum {
  * start. */
 static const uint64_t LOW_PLACES_END = 0x7c000000;
 
-/* Within reach of 32-bit displacements. */
-static int64_t map_near(struct injection *injection, struct range object, uint64_t size)
+int64_t map_near(struct injection *injection, struct range object, uint64_t size)
 {
 	uint64_t end =
 		object.start < LOW_PLACES_END ? LOW_PLACES_END : object.start - 8ULL * PLACE_STEP;

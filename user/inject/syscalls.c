@@ -26,6 +26,7 @@ bool injection_begin(struct injection *injection, struct tracer *tracer, struct 
 	if (!space->runtime &&
 	    !space_read(space, registers_pc(&injection->regs), injection->covered, SYSCALL_SIZE))
 		return false;
+	injection->is_open = true;
 	task_die_with_tracer(task, true);
 	ptrace(PTRACE_SETSIGMASK, task->tid, sizeof(all_signals), &all_signals);
 	injection->syscall_address = space->runtime
@@ -37,6 +38,19 @@ bool injection_begin(struct injection *injection, struct tracer *tracer, struct 
 	injection->syscall_address = 0; /* Nothing was covered, so nothing is put back. */
 	injection_end(injection);
 	return false;
+}
+
+struct error *injection_open(struct injection *injection)
+{
+	if (injection->is_open)
+		return NULL;
+	if (task_has_status(injection->task))
+		return error_new("its process was interrupted as it began");
+	if (task_forbids_injection(injection->tracer, injection->task))
+		return error_new("its process has a seccomp filter");
+	return injection_begin(injection, injection->tracer, injection->task)
+		       ? NULL
+		       : error_from_errno("its process cannot be changed");
 }
 
 int64_t inject(struct injection *injection, long number, const uint64_t arguments[SYSCALL_ARGS])
@@ -76,6 +90,9 @@ void injection_use_runtime(struct injection *injection)
 void injection_end(struct injection *injection)
 {
 	struct task *task = injection->task;
+	if (!injection->is_open)
+		return;
+	injection->is_open = false;
 	injection_use_runtime(injection);
 	task_set_registers(task, &injection->regs);
 	ptrace(PTRACE_SETSIGMASK, task->tid, sizeof(injection->signal_mask),

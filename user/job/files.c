@@ -2,6 +2,7 @@
 
 #include "base/demangle.h"
 #include "base/search.h"
+#include "heap/hooks.h"
 #include "job/tools.h"
 
 #include <fcntl.h>
@@ -177,7 +178,9 @@ struct plan *file_plan(struct file_cache *files, struct file *file, enum engine 
 	plan->request =
 		(struct plan_request){ file->program, files->job->counting, files->next_function_id,
 				       xcalloc(count, sizeof(struct counter_plan)),
-				       files->job->options->paused };
+				       .has_regions = files->job->options->paused };
+	plan->request.heap_gib = files->job->heap_gib;
+	plan->request.promotes_only_allocators = !files->job->options->promote;
 	if (engine == ENGINE_PROMOTION)
 		plan->promotion = promotion_build(&plan->request);
 	if (plan->promotion && files->job->options->explain)
@@ -243,6 +246,7 @@ void files_free(struct file_cache *files)
 		if (file->is_being_described)
 			pthread_join(file->describer, NULL);
 		description_free(file->description);
+		hooks_free(file->hooks);
 		program_free(file->program);
 		image_close(file->image);
 		auto_close(&file->linker_fd);

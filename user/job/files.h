@@ -46,6 +46,7 @@ struct file {
 	struct program *program;
 	struct plan *plans[ENGINE_COUNT];
 	struct description *description;
+	struct hooks *hooks; /* NULL until a process that counts allocations has mapped it. */
 	pthread_t describer;
 	bool is_being_described;
 	bool is_named; /* By --object. */

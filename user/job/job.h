@@ -10,6 +10,7 @@ struct job {
 	const struct trace_options *options;
 	const struct strategy *strategy;
 	enum counting counting;
+	uint32_t heap_gib; /* The machine's memory if allocations are counted; otherwise 0. */
 	char *program_path;
 	struct stat program;
 	int own_filters;	   /* Seccomp filters that every descendant has from covtrace. */

@@ -14,6 +14,7 @@ struct trace_options {
 	enum point_set points;
 	const char **events; /* Lists of perf's names; NULL for the default. */
 	bool paused;
+	bool allocations;
 	const char *label; /* Or NULL. */
 	uint64_t max_memory;
 	double interval; /* In seconds; 0 for never. */

@@ -24,6 +24,8 @@ struct plan_request {
 	struct counter_plan
 		*counter_plans; /* One for each graph; the engine that takes it fills it in. */
 	bool has_regions;	/* COVTRACE_START() and COVTRACE_STOP() have an effect. */
+	uint32_t heap_gib;	/* If not 0, allocations are counted; see STEP_WORD. */
+	bool promotes_only_allocators;
 };
 
 /*

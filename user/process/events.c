@@ -8,6 +8,7 @@
 
 #include "inject/runtime.h"
 #include "linux/procfs.h"
+#include "process/allocators.h"
 #include "process/clone.h"
 #include "process/debuggers.h"
 #include "process/exec.h"
@@ -240,6 +241,7 @@ bool events_handle(struct tracer *tracer)
 		int status;
 		while (tracer->tasks.has_queued) {
 			tracer->tasks.has_queued = false;
+			allocators_patch_waiting(tracer);
 			events_handle_queued(tracer, NULL);
 		}
 		if (!hmlenu(tracer->tasks.by_id))

@@ -3,6 +3,7 @@
 #include "arch/x86_64/syscall.h"
 #include "inject/mappings.h"
 #include "linux/procfs.h"
+#include "process/allocators.h"
 #include "process/signals.h"
 #include "process/tasks.h"
 #include "tracee/ptrace.h"
@@ -107,4 +108,5 @@ void exec_follow(struct tracer *tracer, struct task *task)
 	task->stack = (struct range){ registers_sp(&regs) - MAIN_STACK_GAP, registers_sp(&regs) };
 	task_take_thread_state(tracer, task);
 	mappings_begin(tracer, task);
+	allocators_follow(tracer, task);
 }

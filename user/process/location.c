@@ -8,6 +8,7 @@
 
 #include "arch/x86_64/machine.h"
 #include "inject/copies.h"
+#include "inject/hooks.h"
 #include "inject/mappings.h"
 #include "inject/thread_areas.h"
 #include "job/files.h"
@@ -144,6 +145,7 @@ struct code_location location_of_task(struct tracer *tracer, const struct task *
 	const struct space *space = task->process->space;
 	struct code_location location = { .ip = registers_pc(regs), .sp = registers_sp(regs) };
 	leave_runtime(space, &location, registers_area(regs));
+	hooks_leave_stub(space, &location.ip, &location.sp);
 	const struct mapping *mapping = mapping_at(space, location.ip);
 	if (!mapping)
 		return location;

@@ -1,5 +1,6 @@
 #include "process/sampling.h"
 
+#include "inject/hooks.h"
 #include "inject/mappings.h"
 #include "process/location.h"
 #include "process/tasks.h"
@@ -61,7 +62,8 @@ static bool locate_sample(const struct tracer *tracer, const struct space *space
 	*key = (struct cost_key){ .event = sample->event };
 	const struct mapping *mapping = mapping_at(space, sample->ip);
 	struct code_location location = location_at(space, sample->ip);
-	if (space->runtime && sample->ip - space->runtime < runtime_size())
+	if ((space->runtime && sample->ip - space->runtime < runtime_size()) ||
+	    hooks_with_stub_at(space, sample->ip))
 		return true;
 	if (mapping && range_holds(mapping->copy, sample->ip)) {
 		const struct position *position = own_position(tracer, mapping, sample);

@@ -2,6 +2,7 @@
 
 #include "arch/x86_64/machine.h"
 #include "inject/mappings.h"
+#include "process/allocators.h"
 #include "process/location.h"
 #include "shared/runtime.h"
 #include "tracee/ptrace.h"
@@ -27,6 +28,7 @@ static void on_stray_jump(struct tracer *tracer, const struct task *task)
 static void on_library_change(struct tracer *tracer, struct task *task)
 {
 	mappings_update(tracer, task);
+	allocators_follow(tracer, task);
 	tracer->backend->ops->check_probes(tracer, task->process);
 }
 

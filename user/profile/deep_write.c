@@ -34,6 +34,8 @@ struct writer {
 	struct layout *layouts;
 	uint8_t *empty_slots;	  /* One for each site. */
 	uint32_t events[METRICS]; /* The event that fills each metric, or NO_INDEX. */
+	uint32_t allocations;	  /* These two events add to Mercury's metrics of the heap. */
+	uint32_t bytes;
 	uint64_t calls_written;
 };
 
@@ -101,11 +103,27 @@ static void choose_events(struct writer *writer)
 		writer->events[metric] =
 			profile_find_event(writer->profile, deep_metrics[metric].name);
 	writer->events[METRIC_QUANTA] = profile_clock_event(writer->profile);
+	writer->allocations = profile_find_event(writer->profile, ALLOCATIONS_EVENT);
+	writer->bytes = profile_find_event(writer->profile, BYTES_EVENT);
 }
 
 static uint64_t samples_in(const struct writer *writer, enum metric metric, uint64_t units)
 {
 	return units / (writer->profile->events[writer->events[metric]].period ?: 1);
+}
+
+static void measure_costs(const struct writer *writer, const struct context *context,
+			  uint64_t metrics[METRICS])
+{
+	const uint64_t word = sizeof(uint64_t);
+	for (int metric = METRIC_QUANTA; metric < METRICS; metric++)
+		if (writer->events[metric] != NO_INDEX)
+			metrics[metric] = samples_in(writer, metric,
+						     context_cost(context, writer->events[metric]));
+	metrics[METRIC_ALLOCS] =
+		count_add(metrics[METRIC_ALLOCS], context_cost(context, writer->allocations));
+	metrics[METRIC_WORDS] = count_add(metrics[METRIC_WORDS],
+					  (context_cost(context, writer->bytes) + word - 1) / word);
 }
 
 /* A context's costs go with the call that enters it. */
@@ -116,11 +134,7 @@ static void measure_call(const struct writer *writer, uint32_t caller, const str
 	const struct context *callee = &profile->contexts[call->callee];
 	memset(metrics, 0, METRICS * sizeof(*metrics));
 	if (arrlenu(callee->costs) && !call_is_recursive(profile, caller, call))
-		for (int metric = METRIC_QUANTA; metric < METRICS; metric++)
-			if (writer->events[metric] != NO_INDEX)
-				metrics[metric] =
-					samples_in(writer, metric,
-						   context_cost(callee, writer->events[metric]));
+		measure_costs(writer, callee, metrics);
 	metrics[METRIC_EXITS] = call->count;
 	if (!profile->procs[callee->proc].mercury.module)
 		metrics[METRIC_CALL_SEQS] = call->count;

@@ -29,6 +29,7 @@ struct merger {
 	struct profile *sum; /* NULL until the first profile. */
 	struct object_entry *objects;
 	struct proc_entry *procs;
+	bool lacks_allocations; /* Some run was recorded without them. */
 };
 
 /* One profile on its way in, and where each of its items is in the sum. */
@@ -270,6 +271,8 @@ void merger_add(struct merger *merger, const struct profile *profile)
 	add_tables(&addition);
 	add_procs(&addition);
 	add_contexts(&addition);
+	merger->lacks_allocations |= arrlenu(profile->contexts) > 1 &&
+				     profile_find_event(profile, ALLOCATIONS_EVENT) == NO_INDEX;
 	arrfree(addition.objects);
 	arrfree(addition.files);
 	arrfree(addition.labels);
@@ -302,6 +305,10 @@ static void settle_callees(struct merger *merger)
 struct profile *merger_finish(struct merger *merger)
 {
 	settle_callees(merger);
+	if (merger->lacks_allocations &&
+	    profile_find_event(merger->sum, ALLOCATIONS_EVENT) != NO_INDEX)
+		profile_warn(merger->sum,
+			     "allocations were counted in only some of the merged runs");
 	profile_finish(merger->sum);
 	return TAKE(merger->sum);
 }

@@ -197,6 +197,9 @@ struct profile {
 
 #define ROOT_NAME "covtrace runtime"
 #define OVERFLOW_NAME "covtrace overflow"
+/* The events of --allocations, which are counted and not sampled. */
+#define ALLOCATIONS_EVENT "allocations"
+#define BYTES_EVENT "bytes"
 #define NO_PLACE ((struct place){ .file = NO_INDEX, .scope = NO_INDEX })
 
 /* Counts stop at the largest number that Deep.data holds. */

@@ -5,6 +5,7 @@
  */
 #include "promote/contexts.h"
 
+#include "binary/allocators.h"
 #include "promote/calls.h"
 #include "promote/counters.h"
 #include "promote/frames.h"
@@ -17,10 +18,24 @@ static void aim_next_landing(struct writer *writer, label target)
 		writer->promotion->landings[index].target = target;
 }
 
+static void count_allocation(struct writer *writer)
+{
+	const struct plan_request *request = &writer->promotion->request;
+	enum allocator allocator =
+		image_allocator_at(request->program->image, writer->graph->function->entry);
+	if (allocator)
+		emit_routine(writer->as, ROUTINE_ALLOCATOR,
+			     CONSTANT(STEP_WORD(STEP_ENTER_TRACED, allocator, request->heap_gib)),
+			     DISTANCE_TO(original_label(writer, writer->graph->function->entry)),
+			     REGISTER(REG_FIRST_ARGUMENT));
+}
+
 static void begin_function(struct writer *writer)
 {
 	find_cached_blocks(writer);
 	write_entry(writer);
+	if (writer->promotion->request.heap_gib)
+		count_allocation(writer);
 	aim_next_landing(writer, function_label(writer->index, LABEL_ENTRY));
 }
 

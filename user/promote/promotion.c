@@ -92,15 +92,7 @@ void promotion_free(struct promotion *promotion)
 
 uint8_t *promotion_relocate(const struct promotion *promotion, uint64_t code_vaddr)
 {
-	const struct code *code = &promotion->code;
-	uint8_t *bytes = xrealloc(NULL, code->starts[SECTION_BEYOND]);
-	memcpy(bytes, code->bytes, code->starts[SECTION_BEYOND]);
-	FOR_EACH(offset, code->relocations) {
-		uint32_t field;
-		memcpy(&field, bytes + *offset, sizeof(field));
-		field -= code_vaddr;
-		memcpy(bytes + *offset, &field, sizeof(field));
-	}
+	uint8_t *bytes = code_relocate(&promotion->code, code_vaddr);
 	FOR_EACH(function, promotion->functions) {
 		const struct graph *graph =
 			&promotion->request.program->graphs[function - promotion->functions];

@@ -1,5 +1,6 @@
 #include "promote/refusals.h"
 
+#include "binary/allocators.h"
 #include "promote/jumps.h"
 
 #include <sys/param.h>
@@ -85,6 +86,9 @@ static const char *check_function(const struct promotion *promotion, const struc
 {
 	if (graph->unreadable)
 		return graph->unreadable;
+	if (promotion->request.promotes_only_allocators &&
+	    !image_allocator_at(promotion->request.program->image, graph->function->entry))
+		return "--engine uprobe was given";
 	if (graph->irregular)
 		return graph->irregular;
 	if (promotion->request.program->uses_gs)

@@ -26,8 +26,8 @@ char *advise_on_traps(const struct tracer *tracer, const double *trap_costs)
 		if (trap_costs[function_id] > trap_costs[worst])
 			worst = function_id;
 	}
-	if (!tracer->backend->arena || total < NOTICEABLE_SECONDS ||
-	    total < user_seconds_of_children())
+	if (!tracer->backend->arena || !tracer->job.options->promote ||
+	    total < NOTICEABLE_SECONDS || total < user_seconds_of_children())
 		return NULL;
 	const struct plan *plan = plan_of_function(&tracer->files, worst);
 	uint32_t function_index = worst - plan->request.first_function_id;

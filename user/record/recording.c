@@ -3,6 +3,7 @@
 #include "arch/x86_64/machine.h"
 #include "base/ticker.h"
 #include "drain/drain.h"
+#include "heap/limit.h"
 #include "inject/probes.h"
 #include "job/files.h"
 #include "linux/procfs.h"
@@ -40,7 +41,8 @@ static void *load_backend(void *argument)
 	struct tracer *tracer = loading->tracer;
 	const struct trace_options *options = tracer->job.options;
 	struct backend_options wanted = { options->max_memory, arena_size_for(options->max_memory),
-					  loading->promote, tracer->job.strategy->has_contexts,
+					  loading->promote && options->promote,
+					  tracer->job.strategy->has_contexts,
 					  arrlenu(tracer->observed.events) };
 	loading->error = tracer->backend->ops->load(tracer->backend, &wanted);
 	if (!loading->error && loading->promote)
@@ -119,7 +121,7 @@ static struct error *start_program(struct tracer *tracer, const char *path, stru
 	struct file *program = NULL;
 	tracer->tasks.first.pid = launch->pid;
 	tracer->job.counting = tracer->job.strategy->choose_counting(tracer->job.options, !refusal);
-	bool promote = tracer->job.options->promote && !refusal;
+	bool promote = (tracer->job.options->promote || tracer->job.heap_gib) && !refusal;
 	if (promote && !machine_has_area_register()) {
 		tracer_warn(tracer,
 			    "everything ran on uprobes, which is slow: " AREA_REGISTER_FEATURE
@@ -248,6 +250,7 @@ struct error *recording_run(const struct trace_options *options, struct recordin
 	struct tracer tracer = {
 		.job = { .options = options,
 			 .strategy = choose_strategy(options),
+			 .heap_gib = options->allocations ? heap_limit_gib() : 0,
 			 .own_filters = procfs_status(getpid()).seccomp_filters },
 		.files = { .job = &tracer.job, .next_function_id = NO_FUNCTION + 1 },
 		.observed = { .job = &tracer.job, .files = &tracer.files },

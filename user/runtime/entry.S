@@ -12,7 +12,7 @@
 	.section .text.first, "ax"
 table:	.long enter - table, link - table, save - table, restore - table
 	.long tail_call - table, stray_jump - table, start_sampling - table, stop_sampling - table
-	.long sigreturn - table
+	.long sigreturn - table, allocator - table
 	.long request_trap - table, library_trap - table, stray_trap - table, system_call - table
 
 .macro routine name
@@ -172,6 +172,19 @@ routine save
 
 routine restore
 	in_c runtime_restore
+	finish
+
+routine allocator
+	push %rax
+	push %rdi
+	lea 16 + SPILL_ROOM(%rsp), %rdi
+	call runtime_allocator_quickly
+	test %eax, %eax
+	pop %rdi
+	pop %rax
+	jz 1f
+	finish
+1:	in_c runtime_allocator
 	finish
 
 routine sigreturn

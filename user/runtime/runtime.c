@@ -311,3 +311,5 @@ void runtime_sigreturn(struct signal_context *saved)
 	else if (is_resumed || !ask(REQUEST_WATCHED, 0, &(struct shape){}, 0))
 		sink(area, area->context->function_id);
 }
+
+#include "allocations.h"

@@ -35,6 +35,8 @@ struct space *space_fork(struct tracer *tracer, const struct task *parent, int c
 	struct space *space = space_new(tracer, child);
 	FOR_EACH(mapping, original->mappings)
 		arrput(space->mappings, *mapping);
+	FOR_EACH(hooked, original->hooked)
+		arrput(space->hooked, *hooked);
 	FOR_EACH(area, original->areas)
 		arrput(space->areas, *area);
 	space->has_traced_code = original->has_traced_code;
@@ -61,6 +63,7 @@ void space_release(struct tracer *tracer, struct space *space)
 		tracer->backend->ops->free_frames(tracer->backend, space->id);
 	auto_close(&space->memory);
 	arrfree(space->mappings);
+	arrfree(space->hooked);
 	arrfree(space->areas);
 	arrfree(space->free_areas);
 	free(space->obstacle);

@@ -21,12 +21,24 @@ struct area {
 	uint64_t stack_covered;
 };
 
+/* A mapped file that has been searched for allocators. */
+struct hooked_file {
+	uint64_t start; /* As in struct mapping. */
+	uint64_t inode;
+	const struct file *file; /* NULL if it cannot be read. */
+	uint64_t bias;
+	struct range room; /* What is mapped for its stubs; empty if it has none. */
+	uint64_t stubs;
+	bool is_patched;
+};
+
 struct space {
 	uint32_t id;
 	uint32_t users;
 	int memory;		       /* /proc/PID/mem */
 	struct observations *observed; /* Takes the warnings of failed writes. */
 	struct mapping *mappings;
+	struct hooked_file *hooked;
 	bool has_traced_code;
 	bool has_frames; /* The backend keeps frames for it. */
 	/* The dynamic linker, if it reports by a probe, which each process needs for itself. */

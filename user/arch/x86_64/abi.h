@@ -7,6 +7,7 @@
 #include "arch/x86_64/insn.h"
 
 #define REG_FP REG_BP
+#define REG_FIRST_ARGUMENT REG_DI
 #define REG_RESULT REG_AX
 #define REG_SYSCALL_NUMBER REG_AX
 #define REG_STATIC_CHAIN REG_10

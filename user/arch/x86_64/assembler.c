@@ -386,6 +386,19 @@ struct code assembler_finish(const struct assembler *as)
 	return code;
 }
 
+uint8_t *code_relocate(const struct code *code, uint64_t vaddr)
+{
+	uint8_t *bytes = xrealloc(NULL, code->starts[SECTION_BEYOND]);
+	memcpy(bytes, code->bytes, code->starts[SECTION_BEYOND]);
+	FOR_EACH(offset, code->relocations) {
+		uint32_t field;
+		memcpy(&field, bytes + *offset, sizeof(field));
+		field -= vaddr;
+		memcpy(bytes + *offset, &field, sizeof(field));
+	}
+	return bytes;
+}
+
 void assembler_free(struct assembler *as)
 {
 	for (enum section section = 0; section < SECTION_COUNT; section++)

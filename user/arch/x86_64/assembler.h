@@ -39,6 +39,8 @@ struct code {
 
 void assembler_free(struct assembler *as);
 struct code assembler_finish(const struct assembler *as);
+/* The bytes for running at an address of the original's space. The caller frees them. */
+uint8_t *code_relocate(const struct code *code, uint64_t vaddr);
 void code_free(struct code *code);
 
 label label_new(struct assembler *as);

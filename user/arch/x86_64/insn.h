@@ -92,6 +92,11 @@ enum {
 	CONDITION_ABOVE = 7,
 };
 
+static inline uint8_t condition_opposite(uint8_t condition)
+{
+	return condition ^ 1;
+}
+
 struct insn {
 	uint64_t vaddr;
 	uint64_t target;   /* Of a direct jump, branch or call, or of a rip-relative operand. */

@@ -234,8 +234,7 @@ static void put_sample_type(struct pprof *pprof, uint32_t by)
 {
 	uint8_t *type = NULL;
 	put_string(pprof, &type, TYPE_NAME, costs_name(pprof->profile, by));
-	put_string(pprof, &type, TYPE_UNIT,
-		   costs_are_time(pprof->profile, by) ? "nanoseconds" : "count");
+	put_string(pprof, &type, TYPE_UNIT, costs_unit(pprof->profile, by));
 	protobuf_put_message(&pprof->message, PROFILE_SAMPLE_TYPE, type);
 }
 

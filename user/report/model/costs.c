@@ -23,6 +23,11 @@ static uint32_t default_event(const struct profile *profile)
 	return BY_CALLS;
 }
 
+static bool is_of_heap(const char *name)
+{
+	return strcmp(name, ALLOCATIONS_EVENT) == 0 || strcmp(name, BYTES_EVENT) == 0;
+}
+
 struct error *costs_choose(const struct profile *profile, const char *name, uint32_t *by)
 {
 	*by = name ? profile_find_event(profile, name) : default_event(profile);
@@ -33,8 +38,8 @@ struct error *costs_choose(const struct profile *profile, const char *name, uint
 		AUTO(free) char *before = known;
 		known = xasprintf("%s, %s", before, event->name);
 	}
-	return error_new("the profile has no event '%s', only %s; record with -e %s", name, known,
-			 name);
+	return error_new("the profile has no event '%s', only %s; record with %s%s", name, known,
+			 is_of_heap(name) ? "--allocations" : "-e ", is_of_heap(name) ? "" : name);
 }
 
 const char *costs_name(const struct profile *profile, uint32_t by)
@@ -46,6 +51,18 @@ bool costs_are_time(const struct profile *profile, uint32_t by)
 {
 	const char *name = costs_name(profile, by);
 	return text_starts_with(name, "task-clock") || text_starts_with(name, "cpu-clock");
+}
+
+bool costs_are_counted(const struct profile *profile, uint32_t by)
+{
+	return is_of_heap(costs_name(profile, by));
+}
+
+const char *costs_unit(const struct profile *profile, uint32_t by)
+{
+	if (costs_are_time(profile, by))
+		return "nanoseconds";
+	return strcmp(costs_name(profile, by), BYTES_EVENT) == 0 ? "bytes" : "count";
 }
 
 struct brief costs_text(const struct profile *profile, uint32_t by, uint64_t value)

@@ -4,6 +4,8 @@
  * - "own": it arose in a function's machine code, which includes all that is inlined into it;
  * - "untraced": it arose in code that is not traced, and stands at the call that led there.
  *
+ * An allocation is an own cost, at the call that asked for it.
+ *
  * A view that shows inlined calls divides a function's own cost among them, and one that shows
  * stacks gives untraced code a frame named UNTRACED_NAME.
  */
@@ -24,6 +26,9 @@ struct error *costs_choose(const struct profile *profile, const char *name, uint
 const char *costs_name(const struct profile *profile, uint32_t by);
 /* Whether the unit is the nanosecond. */
 bool costs_are_time(const struct profile *profile, uint32_t by);
+/* Whether the event was counted exactly, and not sampled. */
+bool costs_are_counted(const struct profile *profile, uint32_t by);
+const char *costs_unit(const struct profile *profile, uint32_t by); /* As pprof spells it. */
 /* A value in the event's unit; a time gets its own unit. */
 struct brief costs_text(const struct profile *profile, uint32_t by, uint64_t value);
 

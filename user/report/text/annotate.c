@@ -26,6 +26,7 @@ struct annotator {
 	struct line_cost *costs;
 	uint64_t total_cost;
 	int count_width, cost_width, number_width; /* The cost's is 0 when there is none. */
+	bool shows_amounts;			   /* Beside the shares of the cost. */
 	bool is_once;
 	size_t markers_done;
 	FILE *out;
@@ -53,6 +54,14 @@ static void gather_costs(struct annotator *annotator, const struct view *view)
 	}
 }
 
+static char *cost_cell(const struct annotator *annotator, uint64_t cost)
+{
+	struct brief share = text_percent(cost, annotator->total_cost);
+	return annotator->shows_amounts
+		       ? xasprintf("%s %*s", text_grouped(cost).text, PERCENT_WIDTH, share.text)
+		       : xstrdup(share.text);
+}
+
 static void write_heading(struct annotator *annotator, const struct profile *profile,
 			  size_t last_line)
 {
@@ -69,7 +78,10 @@ static void write_heading(struct annotator *annotator, const struct profile *pro
 		"Count", BRANCHES_WIDTH, "Branches");
 	if (hmlenu(annotator->costs)) {
 		AUTO(free) char *name = text_printable(costs_name(profile, annotator->options->by));
-		annotator->cost_width = MAX(PERCENT_WIDTH, text_width(name));
+		annotator->shows_amounts = costs_are_counted(profile, annotator->options->by);
+		AUTO(free) char *widest = cost_cell(annotator, annotator->total_cost);
+		annotator->cost_width =
+			MAX(MAX(PERCENT_WIDTH, text_width(widest)), text_width(name));
 		fprintf(annotator->out, "%*s  ", annotator->cost_width, name);
 	}
 	fprintf(annotator->out, "%*s  ", annotator->number_width, "Line");
@@ -149,9 +161,9 @@ static void write_line(struct annotator *annotator, uint32_t number, const char 
 	AUTO(free) char *printable = source_line_printable(text);
 	write_count(annotator, line);
 	write_branch_total(annotator, line);
+	AUTO(free) char *cell = cost ? cost_cell(annotator, cost) : NULL;
 	if (annotator->cost_width)
-		fprintf(annotator->out, "%*s  ", annotator->cost_width,
-			cost ? text_percent(cost, annotator->total_cost).text : "");
+		fprintf(annotator->out, "%*s  ", annotator->cost_width, cell ?: "");
 	fprintf(annotator->out, "%s%*u%s%s%s\n", annotator->palette->dim, annotator->number_width,
 		number, annotator->palette->reset, *printable ? "  " : "", printable);
 	if (line && line->unmeasured && line->doubt != DOUBT_UNMEASURED) {
