@@ -1,4 +1,4 @@
-"""What callgrind and gcov say about a program. Nothing here looks at covtrace's output."""
+"""What callgrind, gcov and DHAT say about a program. Nothing here looks at covtrace's output."""
 import json
 import re
 from collections import Counter
@@ -75,3 +75,13 @@ def assert_lines_agree(profile, reached, share):
     differing = sorted(place for place in common if ours[place] != reached[place])
     assert len(common) > len(reached) / 2
     assert 1 - len(differing) / len(common) >= share, differing[:50]
+
+
+def dhat(build, program, *arguments):
+    """[(the symbols on the stack, from the allocator outwards; blocks; bytes)]"""
+    copy = build.command("strip", "--strip-debug", "-o", "copy", program, inputs=[program]) / "copy"
+    folder = build.command("valgrind", "--tool=dhat", "--dhat-out-file=out", "--demangle=no",
+                           "--num-callers=100", "--run-libc-freeres=no", copy, *arguments)
+    report = json.loads((folder / "out").read_text())
+    return [([report["ftbl"][frame].split()[1] for frame in point["fs"]], point["tbk"], point["tb"])
+            for point in report["pps"]]
