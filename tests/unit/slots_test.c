@@ -19,7 +19,7 @@ static uint64_t *add_shares(const struct slots *slots)
 {
 	uint64_t *sums = xcalloc(arrlenu(slots->all) + 1, sizeof(*sums));
 	FOR_EACH(node, slots->nodes)
-		FOR_EACH(share, node->shares)
+		FOR_EACH(share, slots->lists.all[node->list].shares)
 			sums[share->slot] = count_add(sums[share->slot], share->count);
 	return sums;
 }

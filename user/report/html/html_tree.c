@@ -1,7 +1,6 @@
 /*
- * A tree may have millions of nodes, and most repeat others: the same call, which went the same way
- * through its function. So calls and lists of shares are written once each, and the nodes are
- * columns of numbers that refer to them, which compress well and take little room in a browser.
+ * Calls and lists of shares are written once each, and the nodes are columns of numbers that refer
+ * to them, which compress well and take little room in a browser.
  */
 #include "report/html/html_tree.h"
 
@@ -49,56 +48,18 @@ static void write_calls(struct json *json, const struct call_tree *tree, struct 
 	json_end_array(json);
 }
 
-static size_t hash_shares(const struct share *shares)
+static void write_share_lists(struct json *json, const struct share_lists *lists)
 {
-	size_t hash = 0;
-	FOR_EACH(share, shares)
-		hash = ((hash ^ hash >> 29) + share->slot + (share->count << 24)) *
-		       0x9e3779b97f4a7c15;
-	return hash;
-}
-
-static bool shares_are_equal(const struct share *a, const struct share *b)
-{
-	if (arrlenu(a) != arrlenu(b))
-		return false;
-	for (size_t i = 0; i < arrlenu(a); i++)
-		if (a[i].slot != b[i].slot || a[i].count != b[i].count)
-			return false;
-	return true;
-}
-
-struct known_list {
-	size_t key; /* Its hash. */
-	const struct share *shares;
-};
-
-/* Writes each distinct list once. The caller frees the result: each node's list. */
-static uint32_t *write_share_lists(struct json *json, const struct slots *slots)
-{
-	uint32_t *of_nodes = NULL;
-	struct known_list *known = NULL;
 	json_begin_array(json, "shareLists");
-	FOR_EACH(node, slots->nodes) {
-		size_t hash = hash_shares(node->shares);
-		ptrdiff_t list;
-		while ((list = hmgeti(known, hash)) >= 0 &&
-		       !shares_are_equal(known[list].shares, node->shares))
-			hash++;
-		arrput(of_nodes, list >= 0 ? (size_t)list : hmlenu(known));
-		if (list >= 0)
-			continue;
-		hmputs(known, ((struct known_list){ hash, node->shares }));
+	for (size_t i = 0; i < hmlenu(lists->all); i++) {
 		json_begin_array(json, NULL);
-		FOR_EACH(share, node->shares) {
+		FOR_EACH(share, lists->all[i].shares) {
 			json_unsigned(json, NULL, share->slot);
 			json_unsigned(json, NULL, share->count);
 		}
 		json_end_array(json);
 	}
 	json_end_array(json);
-	hmfree(known);
-	return of_nodes;
 }
 
 enum column {
@@ -116,7 +77,6 @@ static const char *const column_names[] = { "backToParent", "call",    "label",
 struct table_of_nodes {
 	const struct call_tree *tree;
 	const struct slots *slots;
-	const uint32_t *share_lists;
 };
 
 static int64_t cell(const struct table_of_nodes *table, uint32_t index, enum column column)
@@ -136,7 +96,7 @@ static int64_t cell(const struct table_of_nodes *table, uint32_t index, enum col
 					 ? table->slots->nodes[index].entries
 					 : node->calls);
 	default:
-		return table->share_lists[index];
+		return table->slots->nodes[index].list;
 	}
 }
 
@@ -178,7 +138,7 @@ void html_tree_write(struct json *json, const struct call_tree *tree, struct nam
 		     const struct slots *slots)
 {
 	write_calls(json, tree, names, slots);
-	AUTO(arrfree) uint32_t *share_lists = write_share_lists(json, slots);
-	write_nodes(json, &(struct table_of_nodes){ tree, slots, share_lists });
+	write_share_lists(json, &slots->lists);
+	write_nodes(json, &(struct table_of_nodes){ tree, slots });
 	write_charges(json, tree);
 }

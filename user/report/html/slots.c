@@ -24,6 +24,11 @@ struct function_entry {
 	uint32_t value;
 };
 
+struct copy_shares {
+	uint32_t node; /* Or NO_INDEX. */
+	struct share *shares;
+};
+
 struct router {
 	const struct view *view;
 	struct call_tree *tree;
@@ -33,7 +38,8 @@ struct router {
 	uint32_t **routes; /* For each procedure and each of its items, a slot or NO_INDEX. */
 	uint32_t *entries; /* For each procedure, its function's slot. */
 	struct item_count *counted;
-	uint32_t *nodes; /* For each copy in the context in progress, or NO_INDEX. */
+	struct copy_shares *copies; /* Of the context in progress; there may be more. */
+	uint32_t *touched;	    /* Those that have a node. */
 };
 
 static uint32_t add_slot(struct slots *slots, uint64_t total)
@@ -182,13 +188,26 @@ static void cover_new_nodes(struct router *router)
 		arrput(router->slots->nodes, (struct node_shares){ .function = NO_INDEX });
 }
 
-static uint32_t node_at(struct router *router, uint32_t context, uint32_t scope)
+static struct copy_shares *copy_at(struct router *router, uint32_t context, uint32_t scope)
 {
-	if (router->nodes[scope + 1] == NO_INDEX) {
-		router->nodes[scope + 1] = call_tree_node_at(router->tree, context, scope);
+	struct copy_shares *copy = &router->copies[scope + 1];
+	if (copy->node == NO_INDEX) {
+		copy->node = call_tree_node_at(router->tree, context, scope);
+		arrput(router->touched, scope + 1);
 		cover_new_nodes(router);
 	}
-	return router->nodes[scope + 1];
+	return copy;
+}
+
+static void end_context(struct router *router)
+{
+	FOR_EACH(index, router->touched) {
+		struct copy_shares *copy = &router->copies[*index];
+		struct node_shares *node = &router->slots->nodes[copy->node];
+		node->list = share_lists_add(&router->slots->lists, node->list, &copy->shares);
+		copy->node = NO_INDEX;
+	}
+	arrclear(router->touched);
 }
 
 static void send(struct router *router, uint32_t context, const struct proc *proc,
@@ -202,10 +221,10 @@ static void send(struct router *router, uint32_t context, const struct proc *pro
 		      item->name == proc->scopes[scope].name;
 	if (slot == NO_INDEX && !enters)
 		return;
-	uint32_t at = node_at(router, context, scope);
-	struct node_shares *node = &router->slots->nodes[at];
+	struct copy_shares *copy = copy_at(router, context, scope);
+	struct node_shares *node = &router->slots->nodes[copy->node];
 	if (slot != NO_INDEX)
-		arrput(node->shares, ((struct share){ slot, count.count }));
+		arrput(copy->shares, ((struct share){ slot, count.count }));
 	if (enters) {
 		node->function = slot;
 		node->entries = count_add(node->entries, count.count);
@@ -216,15 +235,16 @@ static void send_context(struct router *router, uint32_t index)
 {
 	const struct context *context = &router->view->profile->contexts[index];
 	const struct proc *proc = &router->view->profile->procs[context->proc];
-	arrsetlen(router->nodes, arrlenu(proc->scopes) + 1);
-	memset(router->nodes, 0xff, arrlenu(router->nodes) * sizeof(*router->nodes));
-	uint32_t body = node_at(router, index, NO_INDEX);
+	while (arrlenu(router->copies) <= arrlenu(proc->scopes))
+		arrput(router->copies, (struct copy_shares){ .node = NO_INDEX });
+	uint32_t body = copy_at(router, index, NO_INDEX)->node;
 	router->slots->nodes[body].function = router->entries[context->proc];
 	const struct proc_counts *counts = &router->view->tally->procs[context->proc];
 	proc_counts_in(counts, context, &router->counted);
 	proc_doubts_in(counts, context, &router->counted);
 	FOR_EACH(count, router->counted)
 		send(router, index, proc, *count);
+	end_context(router);
 }
 
 static void router_release(struct router *router)
@@ -236,12 +256,16 @@ static void router_release(struct router *router)
 	arrfree(router->objects);
 	hmfree(router->functions);
 	arrfree(router->counted);
-	arrfree(router->nodes);
+	FOR_EACH(copy, router->copies)
+		arrfree(copy->shares);
+	arrfree(router->copies);
+	arrfree(router->touched);
 }
 
 struct slots *slots_new(const struct view *view, struct call_tree *tree)
 {
 	struct router router = { view, tree, .slots = xcalloc(1, sizeof(struct slots)) };
+	router.slots->lists = share_lists_new();
 	FOR_EACH(file, view->tally->files)
 		number_file(router.slots, file);
 	match_files(&router);
@@ -261,8 +285,7 @@ void slots_free(struct slots *slots)
 		return;
 	FOR_EACH(file, slots->files)
 		arrfree(file->lines);
-	FOR_EACH(node, slots->nodes)
-		arrfree(node->shares);
+	share_lists_release(&slots->lists);
 	arrfree(slots->all);
 	arrfree(slots->files);
 	arrfree(slots->tally_files);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "report/html/share_lists.h"
 #include "report/model/call_tree.h"
 #include "report/model/view.h"
 
@@ -20,16 +21,10 @@ struct slot {
 	bool is_always_doubtful; /* Otherwise the doubt comes with some nodes' shares. */
 };
 
-/* A count of 0 means that the node leaves the slot in doubt. */
-struct share {
-	uint32_t slot;
-	uint64_t count;
-};
-
 struct node_shares {
-	uint32_t function;    /* Its slot, or NO_INDEX. */
-	uint64_t entries;     /* Of an inlined function. */
-	struct share *shares; /* A slot may be here several times. */
+	uint32_t function; /* Its slot, or NO_INDEX. */
+	uint32_t list;	   /* Of its shares. A slot may be there several times. */
+	uint64_t entries;  /* Of an inlined function. */
 };
 
 struct slots {
@@ -37,6 +32,7 @@ struct slots {
 	struct file_slots *files; /* For each of the tally's files. */
 	uint32_t *tally_files;	  /* For each of the profile's files; NO_INDEX if it is left out. */
 	struct node_shares *nodes;
+	struct share_lists lists;
 };
 
 /* The caller owns the result. It adds every inlined function that ran to the call tree. */
