@@ -141,7 +141,7 @@ struct tail_call {
 /* Why a thread has trapped to the loader. user/process/traps.c handles each. */
 enum trap_reason {
 	TRAP_NONE,
-	TRAP_LIBRARIES,	 /* The dynamic linker has changed its list. */
+	TRAP_LIBRARIES,	 /* The dynamic linker has changed its list, or the runtime wants memory. */
 	TRAP_STRAY_JUMP, /* Promoted code jumps where the plan did not foresee. */
 	TRAP_PROBE_DONE, /* The probe at `trap_address` has nothing more to tell. */
 };
@@ -187,7 +187,8 @@ struct thread_state {
 	__u8 has_frames;    /* It has written to the map of frames. */
 	__u8 is_full;	    /* A context was refused for lack of memory. */
 	__u8 is_exhausted;  /* So was an overflow context. */
-	__u8 padding[40];
+	__u8 shares_stack;  /* It has resumed a frame whose stack had been swapped meanwhile. */
+	__u8 padding[39];
 };
 
 _Static_assert(sizeof(struct thread_state) == 384, "Threads must not share cache lines");

@@ -16,6 +16,10 @@
 #define AREA_ROUTINES 48
 #define AREA_SELF 128
 #define AREA_ENTRY_FLOOR 136
+#define AREA_OWNER 144
+#define AREA_SIDE_START 152
+#define AREA_SIDE_SIZE 160
+#define AREA_SIDE_BIAS 168
 
 #define CONTEXT_CALL 0
 #define CONTEXT_FLOOR 16
@@ -119,30 +123,54 @@ struct window_slot {
 	struct live_context *context;
 	__u32 function_id; /* Checked on return, so that a stale slot cannot lead to the wrong
 			      counters. */
-	__u32 inherited_function_id; /* After a fork it is here instead, as the context is the
-					parent's. */
+	union {
+		/* After a fork it is here instead, as the context is the parent's. */
+		__u32 inherited_function_id;
+		__u32 return_offset; /* In the store, if the runtime wrote it: see return_offset. */
+	};
 };
 
-/* Frames outside every window: deep ones, and those of coroutines and alternate signal stacks. */
-#define STORE_PAGE_FRAMES 128
-#define STORE_BUCKETS (1 << 16)
-#define STORE_PAGES (1 << 17)
-
-struct stored_frame {
-	struct live_context *context;
-	__u64 outer_call;
-};
+/*
+ * The store has the slots of frames outside every window: deep ones, and those of coroutines and
+ * alternate signal stacks. Each of its pages mirrors a stretch of addresses, as a window does.
+ */
+#define STORE_PAGE_SPAN (64 << 10)
+#define STORE_BUCKETS (1 << 14)
+#define STORE_PAGES (1 << 19)
 
 struct store_page {
-	__u64 number;
-	struct store_page *next;
-	struct stored_frame frames[STORE_PAGE_FRAMES];
+	struct window_slot below;
+	struct window_slot slots[STORE_PAGE_SPAN / 8 + 1];
+};
+
+/* Links are the index of an entry, which is also that of its page, plus 1. */
+struct store_entry {
+	__u32 number; /* The address that it mirrors, divided by the span. */
+	__u32 next;
+	__u64 owner; /* The one thread that has used it; 0 at first. */
 };
 
 struct frame_store {
 	__u64 pages_used;
-	struct store_page *buckets[STORE_BUCKETS];
-	struct store_page pages[STORE_PAGES];
+	__u32 buckets[STORE_BUCKETS];
+	struct store_entry entries[];
+};
+
+/*
+ * The page of the store that a thread's copies may use without the runtime. It holds the frames
+ * whose depth less `start` is below `size`; adding `bias` to that gives what serves as a depth.
+ */
+struct side_window {
+	__u64 start;
+	__u64 size;
+	__u64 bias;
+};
+
+/* What the loader has mapped so far. The runtime traps to have more. */
+struct mapped_sizes {
+	__u64 arena;
+	__u32 store_pages;
+	__u32 is_final; /* It could map no more. */
 };
 
 struct thread_area {
@@ -157,7 +185,12 @@ struct thread_area {
 	__u64 entry_floor; /* Like window_floor, once the owner is known; until then it covers
 			      nothing. */
 	__u64 owner;	   /* The thread pointer of the thread that it is meant for. */
+	struct side_window side;
 	char *arena;
+	const struct mapped_sizes *mapped;
+	struct store_page *store_pages;
+	__u64 probation; /* How many more frames the runtime must see before it opens a side window.
+			  */
 	struct frame_store *store;
 	struct live_context *sink;     /* Takes any procedure's counts, and is never read. */
 	struct thread_area *abandoned; /* For threads with no area; it leads only to the sink. */
@@ -192,5 +225,7 @@ _Static_assert(__builtin_offsetof(struct descriptor, entry) == DESCRIPTOR_ENTRY,
 _Static_assert(__builtin_offsetof(struct thread_area, routines) == AREA_ROUTINES, "");
 _Static_assert(__builtin_offsetof(struct thread_area, self) == AREA_SELF, "");
 _Static_assert(__builtin_offsetof(struct thread_area, entry_floor) == AREA_ENTRY_FLOOR, "");
+_Static_assert(__builtin_offsetof(struct thread_area, owner) == AREA_OWNER, "");
+_Static_assert(__builtin_offsetof(struct thread_area, side.start) == AREA_SIDE_START, "");
 
 #endif

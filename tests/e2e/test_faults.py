@@ -105,9 +105,8 @@ class TestSurroundings:
         script = f"ulimit -v 1000000; many=$(seq 100000); {build('callers.c')}"
         assert record("sh", "-c", script, deterministic=False).calls("classify") == 8
 
-    def test_a_promoted_program_that_limits_its_memory_is_told_the_remedy(self, build, record_auto):
-        result = record_auto(build("collisions.c"), "limit", deterministic=False).result
-        assert any("--engine uprobe" in warning for warning in result.warnings)
+    def test_a_promoted_program_can_limit_its_memory(self, build, record_auto):
+        assert not record_auto(build("collisions.c"), "limit", deterministic=False).result.warnings
 
     def test_threads_of_an_untraced_program_can_run_a_promoted_plugin(self, build, record_auto):
         plugin = build("plugin.c", flags="-O2 -shared -fPIC", name="libplugin.so")

@@ -33,7 +33,7 @@ def denied(kernel, build, tmp_path):
     (RECVMSG, "recvmsg"),
     ((MMAP, 3, ALL, 0x100001), "cannot map the counters"),  # MAP_SHARED | MAP_FIXED_NOREPLACE
     ((MREMAP, 3, ALL, 0), "cannot map the counters"),
-    ((MMAP, 3, ALL, 0x24022), "cannot reserve memory"),  # MAP_STACK | MAP_NORESERVE, anonymous
+    ((MMAP, 3, ALL, 0x124022), "cannot reserve memory"),  # With MAP_STACK and MAP_NORESERVE.
     ((MMAP, 3, ALL, 0x100022), "cannot map a copy"),  # MAP_FIXED_NOREPLACE, anonymous
     (PWRITE, "cannot be changed"),
 ])
@@ -77,7 +77,7 @@ def test_without_samples_it_still_counts(denied, written):
     (SOCKETPAIR, "cannot start"),
     ((CLONE, 0, 255, 17), "cannot start"),  # As fork calls it.
     ((BPF, 0, ALL, 5), "BPF tracing programs"),  # BPF_PROG_LOAD
-    ((MMAP, 1, ALL, 8192 * 320), "cannot map the BPF arrays"),  # The size of the threads' states.
+    ((MMAP, 1, ALL, 8192 * 384), "cannot map the BPF arrays"),  # The size of the threads' states.
 ])
 def test_a_run_that_cannot_begin_does_not_start_the_program(denied, call, cause):
     result = denied(call, status=125)

@@ -84,6 +84,12 @@ void arena_close(struct arena *arena)
 	free(arena);
 }
 
+uint64_t arena_used(const struct arena *arena)
+{
+	uint64_t used = __atomic_load_n(&arena->totals->arena_used, __ATOMIC_RELAXED) * ARENA_UNIT;
+	return used < arena->size ? used : arena->size;
+}
+
 uint64_t arena_take_pages(struct arena *arena, uint64_t size)
 {
 	size = (size + PAGE_SIZE - 1) & PAGE_MASK;

@@ -2,8 +2,7 @@
  * What every promoted process maps: the arena, which holds its counters, and the runtime.
  *
  * The arena is a memfd, which the backend allocates from and never touches. It takes
- * memory only where it is used, so it is mapped whole before the program starts, and never has to
- * grow by system calls injected into a running program.
+ * memory only where it is used, and a process maps only as much of it as is in use.
  */
 #pragma once
 
@@ -28,6 +27,8 @@ struct error *arena_open(uint64_t size, struct totals *totals, struct arena **ou
 void arena_close(struct arena *arena); /* NULL is fine. */
 DEFINE_AUTO(arena_close, struct arena *)
 
+/* In bytes. */
+uint64_t arena_used(const struct arena *arena);
 /* Returns the offset of whole pages, or 0 if there is no room. */
 uint64_t arena_take_pages(struct arena *arena, uint64_t size);
 /* NULL unless the arena holds all of it. */

@@ -10,7 +10,19 @@ static uint64_t file_offset_of(Elf *elf, const GElf_Sym *symbol)
 	return symbol->st_value - header.sh_addr + header.sh_offset;
 }
 
-static void read_symbols(Elf *elf, Elf_Scn *section, size_t names, struct elf_summary *summary)
+static void note_call(const char *name, struct elf_summary *summary)
+{
+	summary->may_ptrace |= !strcmp(name, "ptrace") || !strcmp(name, "__asan_init") ||
+			       !strcmp(name, "__lsan_init");
+	summary->may_filter |=
+		!strcmp(name, "prctl") || !strcmp(name, "seccomp_load") || !strcmp(name, "syscall");
+	summary->may_lock_memory |= !strcmp(name, "mlockall");
+	summary->may_limit_memory |= !strncmp(name, "setrlimit", 9) || !strncmp(name, "prlimit", 7);
+}
+
+/* A static program has no imports, but it holds little of the C library that it does not call. */
+static void read_symbols(Elf *elf, Elf_Scn *section, size_t names, bool is_static,
+			 struct elf_summary *summary)
 {
 	Elf_Data *data = elf_getdata(section, NULL);
 	GElf_Sym symbol;
@@ -18,10 +30,8 @@ static void read_symbols(Elf *elf, Elf_Scn *section, size_t names, struct elf_su
 		const char *name = elf_strptr(elf, names, symbol.st_name);
 		if (!name)
 			continue;
-		if (symbol.st_shndx == SHN_UNDEF)
-			summary->may_ptrace |= !strcmp(name, "ptrace") ||
-					       !strcmp(name, "__asan_init") ||
-					       !strcmp(name, "__lsan_init");
+		if (symbol.st_shndx == SHN_UNDEF || is_static)
+			note_call(name, summary);
 		else if (!strcmp(name, "__lsan_do_leak_check"))
 			summary->may_ptrace = true;
 		else if (!strcmp(name, "_dl_debug_state"))
@@ -36,8 +46,11 @@ struct elf_summary elf_summary_read(int fd)
 	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
 	Elf_Scn *section = section_of_type(elf, SHT_DYNSYM);
 	GElf_Shdr header;
+	bool is_static = !gelf_getshdr(section, &header) || header.sh_size <= sizeof(Elf64_Sym);
+	if (is_static)
+		section = section_of_type(elf, SHT_SYMTAB);
 	if (gelf_getshdr(section, &header) && !elf_excess(elf, fd))
-		read_symbols(elf, section, header.sh_link, &summary);
+		read_symbols(elf, section, header.sh_link, is_static, &summary);
 	elf_end(elf);
 	return summary;
 }

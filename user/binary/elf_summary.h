@@ -6,6 +6,9 @@
 
 struct elf_summary {
 	bool may_ptrace; /* It calls ptrace, or is a sanitizer's runtime that looks for leaks. */
+	bool may_filter; /* It calls what can install a seccomp filter. */
+	bool may_lock_memory;
+	bool may_limit_memory;
 	/* In a dynamic linker: the file offset of what it calls when its list changes. */
 	uint64_t library_hook;
 };

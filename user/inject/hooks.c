@@ -138,7 +138,8 @@ static const char *scan_process(struct tracer *tracer, struct task *task)
 {
 	const struct space *space = task->process->space;
 	struct injection injection = { .tracer = tracer, .task = task };
-	AUTO(procfs_mappings_free) struct code_mapping *present = procfs_mappings(task->tid);
+	AUTO(procfs_mappings_free)
+	struct code_mapping *present = procfs_mappings(task->tid, UINT64_MAX);
 	if (present)
 		drop_vanished(&injection, present);
 	FOR_EACH(code, present)

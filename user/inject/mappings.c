@@ -6,6 +6,7 @@
 #include "inject/mappings.h"
 
 #include "inject/copies.h"
+#include "inject/memory.h"
 #include "inject/probes.h"
 #include "inject/runtime.h"
 #include "inject/thread_areas.h"
@@ -21,45 +22,46 @@ struct scan {
 	struct tracer *tracer;
 	struct task *task;
 	struct injection injection;
-	bool is_injecting;
 	bool wants_all; /* It looks at the system's files too: the program, and the dynamic linker.
 			 */
 };
 
-static struct error *start_injecting(struct scan *scan)
+static struct scan scan_of(struct tracer *tracer, struct task *task, bool wants_all)
 {
-	if (scan->is_injecting)
-		return NULL;
-	if (task_forbids_injection(scan->tracer, scan->task))
-		return error_new("its process has a seccomp filter");
-	scan->is_injecting = injection_begin(&scan->injection, scan->tracer, scan->task);
-	return scan->is_injecting ? NULL : error_from_errno("its process cannot be changed");
+	return (struct scan){ tracer, task, { .tracer = tracer, .task = task }, wants_all };
 }
 
-static struct error *try_to_reserve(struct scan *scan)
+bool mappings_reserve_memory(struct injection *injection)
 {
-	TRY(start_injecting(scan));
-	return install_memory(&scan->injection);
-}
-
-/* Put off until it is needed, so that a shell can still lower its limits. True if it was new. */
-static bool reserve_memory(struct scan *scan)
-{
-	struct space *space = scan->task->process->space;
+	struct space *space = injection->task->process->space;
 	if (!space->runtime || space->private_memory || space->obstacle)
 		return false;
-	AUTO(error_free) struct error *error = try_to_reserve(scan);
+	AUTO(error_free) struct error *error = memory_keep_up(injection);
 	if (error)
 		space->obstacle = xstrdup(error->message);
+	else
+		areas_begin(space);
 	return !error;
+}
+
+void mappings_keep_up(struct injection *injection)
+{
+	if (!injection->task->process->space->private_memory)
+		return;
+	AUTO(error_free) struct error *error = memory_keep_up(injection);
+	if (error && !injection->task->is_ending &&
+	    injection->task->process->space->has_traced_code)
+		tracer_warn(injection->tracer,
+			    "a program could not be given more room for counters: %s",
+			    error->message);
 }
 
 static struct error *promote(struct scan *scan, struct file *file, struct mapping *mapping)
 {
 	const struct space *space = scan->task->process->space;
 	bool is_alone = scan->task->process->tasks == 1 && space->users == 1;
-	if (is_alone && reserve_memory(scan)) {
-		area_take(scan->task);
+	if (is_alone && mappings_reserve_memory(&scan->injection)) {
+		area_take(&scan->injection, scan->task);
 		registers_set_area(&scan->injection.regs, area_assign(scan->tracer, scan->task));
 	}
 	if (!space->private_memory)
@@ -67,9 +69,11 @@ static struct error *promote(struct scan *scan, struct file *file, struct mappin
 				 space->obstacle
 					 ? space->obstacle
 					 : "its memory was shared before it could be prepared");
-	TRY(start_injecting(scan));
+	TRY(injection_open(&scan->injection));
 	mapping->plan = file_plan(&scan->tracer->files, file, ENGINE_PROMOTION);
 	TRY(plan_publish(scan->tracer->backend, mapping->plan));
+	TRY(memory_keep_up(&scan->injection));
+	TRY(memory_fit_sink(&scan->injection, mapping->plan->promotion));
 	scan->tracer->backend->ops->unprobe_other_plans(scan->task->process, mapping->plan);
 	return copy_install(&scan->injection, mapping);
 }
@@ -104,7 +108,6 @@ static void trace_mapping(struct scan *scan, struct file *file, struct mapping *
 	if (error || !tracer->backend->arena)
 		mapping->plan = file_plan(&tracer->files, file, ENGINE_UPROBES);
 	process->space->has_traced_code = true;
-	process->may_ptrace |= file->image->is_sanitized;
 	probes_add_plan(tracer, process, mapping->plan);
 }
 
@@ -124,6 +127,16 @@ static void watch_linker(struct scan *scan, struct file *file, int fd,
 	probes_add_linker(scan->tracer, scan->task->process);
 }
 
+static void note_habits(struct process *process, const struct file *file)
+{
+	struct space_habits *habits = &process->space->memory_habits;
+	process->may_ptrace |=
+		file->summary.may_ptrace || (file->image && file->image->is_sanitized);
+	habits->may_forbid_growth |= file->summary.may_filter || process->may_ptrace;
+	habits->may_lock |= file->summary.may_lock_memory;
+	habits->may_limit |= file->summary.may_limit_memory;
+}
+
 static struct mapping add_mapping(struct scan *scan, const struct code_mapping *code)
 {
 	struct tracer *tracer = scan->tracer;
@@ -141,7 +154,7 @@ static struct mapping add_mapping(struct scan *scan, const struct code_mapping *
 	AUTO(error_free) struct error *error = files_find(&tracer->files, fd, code->path, &file);
 	if (error)
 		tracer_warn(tracer, "not measured: %s", error->message);
-	scan->task->process->may_ptrace |= file->summary.may_ptrace;
+	note_habits(scan->task->process, file);
 	if (file->summary.library_hook && scan->wants_all)
 		watch_linker(scan, file, fd, code);
 	if (file->image && find_bias(file->image, code, &mapping.bias))
@@ -164,7 +177,8 @@ static void drop_vanished(struct scan *scan, const struct code_mapping *present)
 		if (is_present)
 			continue;
 		AUTO(error_free)
-		struct error *error = space->mappings[i].copy.end ? start_injecting(scan) : NULL;
+		struct error *error =
+			space->mappings[i].copy.end ? injection_open(&scan->injection) : NULL;
 		if (!error)
 			copy_remove(&scan->injection, &space->mappings[i]);
 		arrdel(space->mappings, i);
@@ -174,11 +188,12 @@ static void drop_vanished(struct scan *scan, const struct code_mapping *present)
 static void run_scan(struct scan *scan)
 {
 	struct space *space = scan->task->process->space;
-	AUTO(procfs_mappings_free) struct code_mapping *present = procfs_mappings(scan->task->tid);
+	AUTO(procfs_mappings_free)
+	struct code_mapping *present = procfs_mappings(scan->task->tid, UINT64_MAX);
 	if (present)
 		drop_vanished(scan, present);
 	FOR_EACH(code, present) {
-		bool is_known = code->start == space->runtime;
+		bool is_known = code->start == space->runtime || code->path[0] != '/';
 		FOR_EACH(mapping, space->mappings)
 			is_known |= is_same(mapping, code);
 		if (is_known)
@@ -186,45 +201,38 @@ static void run_scan(struct scan *scan)
 		struct mapping mapping = add_mapping(scan, code);
 		arrput(space->mappings, mapping);
 	}
-	if (scan->is_injecting)
-		injection_end(&scan->injection);
+	mappings_keep_up(&scan->injection);
+	injection_end(&scan->injection);
 }
 
 static struct error *prepare_promotion(struct scan *scan)
 {
-	TRY(start_injecting(scan));
+	TRY(injection_open(&scan->injection));
 	return install_runtime(&scan->injection);
 }
 
 void mappings_begin(struct tracer *tracer, struct task *task)
 {
-	struct scan scan = { .tracer = tracer, .task = task, .wants_all = true };
+	struct scan scan = scan_of(tracer, task, true);
 	AUTO(error_free)
 	struct error *error = tracer->backend->arena ? prepare_promotion(&scan) : NULL;
 	if (error)
 		task->process->space->obstacle = xstrdup(error->message);
-	if (scan.is_injecting)
+	if (scan.injection.is_open)
 		injection_use_runtime(&scan.injection);
 	run_scan(&scan);
 }
 
-bool mappings_reserve_memory(struct tracer *tracer, struct task *task)
-{
-	struct scan scan = { .tracer = tracer, .task = task };
-	bool is_new = reserve_memory(&scan);
-	if (scan.is_injecting)
-		injection_end(&scan.injection);
-	return is_new;
-}
-
 void mappings_adopt(struct tracer *tracer, struct task *task)
 {
-	run_scan(&(struct scan){ .tracer = tracer, .task = task, .wants_all = true });
+	struct scan scan = scan_of(tracer, task, true);
+	run_scan(&scan);
 }
 
 void mappings_update(struct tracer *tracer, struct task *task)
 {
-	run_scan(&(struct scan){ .tracer = tracer, .task = task });
+	struct scan scan = scan_of(tracer, task, false);
+	run_scan(&scan);
 }
 
 const struct mapping *mapping_at(const struct space *space, uint64_t address)

@@ -5,11 +5,13 @@
 
 /* At the first instruction after exec. */
 void mappings_begin(struct tracer *tracer, struct task *task);
-/* Runs system calls in the task, if its space has no private memory yet. True if it now has. */
-bool mappings_reserve_memory(struct tracer *tracer, struct task *task);
+/* Gives the task's space its private memory, if it has none yet. True if it now has. */
+bool mappings_reserve_memory(struct injection *injection);
+/* Maps more of it, if the space has some and needs more. A failure is a warning. */
+void mappings_keep_up(struct injection *injection);
 /* In a process that was running already, or cannot be stopped. Nothing in it is promoted. */
 void mappings_adopt(struct tracer *tracer, struct task *task);
-/* When the dynamic linker has changed its list. */
+/* When the dynamic linker has changed its list, or the runtime wants memory. */
 void mappings_update(struct tracer *tracer, struct task *task);
 
 /* The traced mapping whose code or copy holds the address, or NULL. */

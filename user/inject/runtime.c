@@ -5,13 +5,11 @@
  */
 #include "inject/runtime.h"
 
-#include "inject/thread_areas.h"
 #include "shared/runtime.h"
 
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -117,30 +115,11 @@ static void close_all(struct injection *injection, const int *fds, size_t count)
 	}
 }
 
-static bool has_limit(int pid, int resource)
-{
-	struct rlimit limit;
-	return !prlimit(pid, resource, NULL, &limit) && limit.rlim_cur != RLIM_INFINITY;
-}
-
-bool task_has_memory_limit(const struct task *task)
-{
-	return has_limit(task->tid, RLIMIT_AS) || has_limit(task->tid, RLIMIT_DATA);
-}
-
-static struct error *check_limits(const struct task *task)
-{
-	return task_has_memory_limit(task)
-		       ? error_new("its address space is limited, and counters would use that up")
-		       : NULL;
-}
-
 struct error *install_runtime(struct injection *injection)
 {
 	const struct space *space = injection->task->process->space;
 	uint64_t scratch = scratch_of(injection);
 	int fds[2 + FD_COUNT] = { -1, -1, -1, -1, -1 };
-	TRY(check_limits(injection->task));
 	if (INJECT(injection, SYS_socketpair, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, scratch) < 0 ||
 	    !space_read(space, scratch, fds, sizeof(int[2])))
 		return error_from_errno("socketpair");
@@ -149,24 +128,6 @@ struct error *install_runtime(struct injection *injection)
 		error = map_files(injection, fds + 2);
 	close_all(injection, fds, COUNT_OF(fds));
 	return error;
-}
-
-/* The arena's first page is there already, and grows without a descriptor. */
-struct error *install_memory(struct injection *injection)
-{
-	struct space *space = injection->task->process->space;
-	TRY(check_limits(injection->task));
-	if (INJECT(injection, SYS_mremap, ARENA_ADDRESS, PAGE_SIZE,
-		   injection->tracer->backend->arena->size) < 0)
-		return error_from_errno("cannot map the counters");
-	int64_t memory =
-		INJECT(injection, SYS_mmap, 0, private_memory_size(), PROT_READ | PROT_WRITE,
-		       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1);
-	if (memory < 0)
-		return error_from_errno("cannot reserve memory in it");
-	space->private_memory = memory;
-	areas_begin(space);
-	return NULL;
 }
 
 bool install_library_hook(const struct space *space, uint64_t address)

@@ -1,63 +1,43 @@
 /*
  * Promoted code finds its thread's current context through a register that points to the thread's
- * area. All areas of a process are cut from one private mapping, which is reserved at once, so that
- * a new thread needs no injected call. A thread that cannot have an area gets the abandoned one,
- * which counts into the sink.
+ * area. Each area comes with a window in proportion to the thread's stack, and is used again when
+ * the thread has ended. A thread that cannot have an area gets the abandoned one, which counts into
+ * the sink.
  */
 #include "inject/thread_areas.h"
 
-#include "shared/runtime.h"
+#include "inject/memory.h"
 #include "tracee/ptrace.h"
+
+#include <sys/param.h>
 
 enum {
 	MAIN_WINDOW = 8 << 20,
-	EARLY_WINDOW = 1 << 20, /* The first threads get large windows; a crowd gets small ones. */
-	EARLY_THREADS = 64,
-	LATE_WINDOW = 32 << 10,
-	SINK_SIZE = 16 << 20,
+	THREAD_WINDOW = 1 << 20,
+	LOCKED_WINDOW = 256 << 10, /* Where mlockall would make all of it resident. */
+	SMALL_WINDOW = 32 << 10,
+	LIMIT_FOR_WINDOW_BYTE = 256,
 };
 
 #define AREA_SIZE(window) ((uint64_t)(window)*WINDOW_SCALE + PAGE_SIZE)
 #define HALF_PAGE (PAGE_SIZE / 2)
 
-/* Nearly all of it is never touched. */
-struct private_memory {
-	struct thread_area abandoned;
-	struct thread_state abandoned_state;
-	struct cached_link *no_links[LINK_TABLE_SIZE];
-	_Alignas(PAGE_SIZE) char sink[SINK_SIZE];
-	struct frame_store store;
-	_Alignas(PAGE_SIZE) char areas[AREA_SIZE(MAIN_WINDOW) +
-				       EARLY_THREADS * AREA_SIZE(EARLY_WINDOW) +
-				       MAX_THREADS * AREA_SIZE(LATE_WINDOW)];
-};
-
-#define PRIVATE(space, field) ((space)->private_memory + offsetof(struct private_memory, field))
-
-uint64_t private_memory_size(void)
-{
-	return sizeof(struct private_memory);
-}
-
-uint64_t private_sink(const struct space *space)
-{
-	return PRIVATE(space, sink) + SINK_SIZE / 2;
-}
-
 /* With an empty window, and no tree. */
 static struct thread_area blank_area(const struct space *space, uint64_t address)
 {
 	struct thread_area area = {
-		.context = remote(private_sink(space)),
+		.context = remote(SINK_ADDRESS),
 		.window_floor = UINT64_MAX,
 		.entry_floor = UINT64_MAX,
-		.thread = remote(PRIVATE(space, abandoned_state)),
-		.buckets = remote(PRIVATE(space, no_links)),
+		.thread = remote(PRIVATE(abandoned_state)),
+		.buckets = remote(PRIVATE(no_links)),
 		.self = remote(address),
 		.arena = remote(ARENA_ADDRESS),
-		.store = remote(PRIVATE(space, store)),
-		.sink = remote(private_sink(space)),
-		.abandoned = remote(PRIVATE(space, abandoned)),
+		.mapped = remote(PRIVATE(mapped)),
+		.store_pages = remote(STORE_ADDRESS),
+		.store = remote(PRIVATE(store)),
+		.sink = remote(SINK_ADDRESS),
+		.abandoned = remote(PRIVATE(abandoned)),
 	};
 	for (unsigned int routine = 0; routine < ROUTINE_COUNT; routine++)
 		area.routines[routine] = space->runtime + runtime_symbol(routine);
@@ -66,72 +46,109 @@ static struct thread_area blank_area(const struct space *space, uint64_t address
 
 void areas_begin(struct space *space)
 {
-	struct thread_area abandoned = blank_area(space, PRIVATE(space, abandoned));
-	space_write_or_warn(space, PRIVATE(space, abandoned), &abandoned, sizeof(abandoned),
+	struct thread_area abandoned = blank_area(space, PRIVATE(abandoned));
+	space_write_or_warn(space, PRIVATE(abandoned), &abandoned, sizeof(abandoned),
 			    "the spare thread area");
 	struct live_context sink = { .floor = UINT64_MAX };
-	space_write_or_warn(space, private_sink(space), &sink, sizeof(sink), "the sink");
-	space->areas_end = PRIVATE(space, areas);
-}
-
-/* The header is in the middle of a page, whose lower half starts the window. */
-static struct area take_area(struct space *space)
-{
-	if (arrlenu(space->free_areas))
-		return arrpop(space->free_areas);
-	size_t count = arrlenu(space->areas);
-	uint64_t window = !count		   ? MAIN_WINDOW
-			  : count <= EARLY_THREADS ? EARLY_WINDOW
-						   : LATE_WINDOW;
-	space->areas_end += AREA_SIZE(window);
-	struct area area = { space->areas_end - HALF_PAGE, window };
-	arrput(space->areas, area);
-	return area;
-}
-
-void area_take(struct task *task)
-{
-	task->area = take_area(task->process->space);
+	space_write_or_warn(space, SINK_ADDRESS, &sink, sizeof(sink), "the sink");
+	space->private_memory = PRIVATE_ADDRESS;
+	space->areas_end = AREAS_ADDRESS;
 }
 
 uint64_t window_size(const struct task *task)
 {
-	if (!task->area.address)
-		return MAIN_WINDOW;
-	uint64_t stack_size = task->stack.end - task->stack.start;
-	return stack_size < task->area.stack_covered ? stack_size : task->area.stack_covered;
+	return MIN(task->stack.end - task->stack.start,
+		   task->area.address ? task->area.stack_covered : MAIN_WINDOW);
 }
 
-static bool has_tree(const struct task *task)
+/* A power of two, so that areas suit later threads. Its tree may remember frames that deep. */
+static uint64_t wanted_window(const struct task *task)
 {
-	return task->thread != NO_INDEX && task->tree.buckets;
+	const struct space *space = task->process->space;
+	uint64_t most = space->memory_habits.may_lock ? LOCKED_WINDOW
+			: space->areas		      ? THREAD_WINDOW
+						      : MAIN_WINDOW;
+	most = MIN(MIN(most, window_size(task)), memory_limit(task) / LIMIT_FOR_WINDOW_BYTE);
+	uint64_t window = SMALL_WINDOW;
+	while (window < most || (task->thread != NO_INDEX && window < task->tree.window))
+		window *= 2;
+	return window;
 }
 
-static uint64_t abandon(const struct tracer *tracer, const struct space *space)
+static struct area reuse_area(struct space *space, uint64_t least_window)
+{
+	for (size_t i = arrlenu(space->free_areas); i-- > 0;) {
+		struct area area = space->free_areas[i];
+		if (area.stack_covered >= least_window) {
+			arrdel(space->free_areas, i);
+			return area;
+		}
+	}
+	return (struct area){ 0 };
+}
+
+/* The header is in the middle of a page, whose lower half starts the window. */
+static struct area add_area(struct injection *injection, uint64_t window, uint64_t spare_room)
+{
+	struct space *space = injection->task->process->space;
+	uint64_t end = space->areas_end + AREA_SIZE(window);
+	AUTO(error_free) struct error *error = memory_extend_areas(injection, end + spare_room);
+	if (error)
+		return (struct area){ 0 };
+	space->areas_end = end;
+	struct area area = { end - HALF_PAGE, window };
+	arrput(space->areas, area);
+	return area;
+}
+
+void area_take(struct injection *injection, struct task *task)
+{
+	struct space *space = task->process->space;
+	uint64_t window = wanted_window(task);
+	/* Where no more can be mapped, half of what there is stays for a crowd's small windows. */
+	uint64_t spare_room = space->mapped.has_advance ? space->areas_end - AREAS_ADDRESS : 0;
+	task->area = reuse_area(space, window);
+	if (!task->area.address)
+		task->area = add_area(injection, window, MIN(spare_room, 1ULL << 30));
+	if (task->area.address || task->thread != NO_INDEX)
+		return;
+	task->area = reuse_area(space, 0);
+	if (!task->area.address)
+		task->area = add_area(injection, SMALL_WINDOW, 0);
+}
+
+static bool can_count(const struct task *task)
+{
+	return task->thread != NO_INDEX && task->tree.buckets && task->area.address &&
+	       task->tree.arena_end <= task->process->space->mapped.arena;
+}
+
+static uint64_t abandon(const struct tracer *tracer)
 {
 	__atomic_add_fetch(&tracer->backend->totals->lost_hits, 1, __ATOMIC_RELAXED);
-	return PRIVATE(space, abandoned);
+	return PRIVATE(abandoned);
 }
 
-static uint64_t write_area(const struct tracer *tracer, const struct task *task)
+static uint64_t write_area(const struct tracer *tracer, struct task *task)
 {
 	const struct space *space = task->process->space;
 	struct thread_area area = blank_area(space, task->area.address);
+	task->tree.window = window_size(task);
 	area.stack_top = task->stack.end;
 	if (window_size(task))
 		area.window_floor = -window_size(task);
 	area.thread = remote(space->thread_states + task->thread * sizeof(struct thread_state));
 	area.buckets = remote(ARENA_ADDRESS + task->tree.buckets);
 	if (!space_write(space, task->area.address, &area, sizeof(area)))
-		return abandon(tracer, space);
+		return abandon(tracer);
 	thread_state_of(tracer, task)->area = task->area.address;
 	return task->area.address;
 }
 
 uint64_t area_assign(const struct tracer *tracer, struct task *task)
 {
-	if (!has_tree(task))
-		return abandon(tracer, task->process->space);
+	if (!can_count(task))
+		return abandon(tracer);
 	return write_area(tracer, task);
 }
 
@@ -148,8 +165,9 @@ static void disown_frames(const struct task *task, uint64_t sp)
 		return;
 	for (struct window_slot *slot = slots; slot < slots + size / sizeof(*slots); slot++)
 		if (slot->function_id != NO_FUNCTION)
-			*slot = (struct window_slot){ slot->context, NO_FUNCTION,
-						      slot->function_id };
+			*slot = (struct window_slot){ slot->context,
+						      NO_FUNCTION,
+						      { slot->function_id } };
 	space_write_or_warn(space, task->area.address - size, slots, size, "inherited frames");
 }
 
@@ -159,8 +177,8 @@ uint64_t area_inherit(const struct tracer *tracer, struct task *task, uint64_t s
 	FOR_EACH(area, space->areas)
 		if (area->address != task->area.address)
 			arrput(space->free_areas, *area);
-	if (!has_tree(task) || !task->area.address)
-		return abandon(tracer, space);
+	if (!can_count(task))
+		return abandon(tracer);
 	disown_frames(task, sp);
 	return write_area(tracer, task);
 }

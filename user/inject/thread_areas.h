@@ -1,14 +1,13 @@
-/* The private memory of a promoted process: its threads' areas, and what they share. */
+/* The areas of a promoted process's threads. */
 #pragma once
 
-#include "tracee/tracer.h"
+#include "inject/syscalls.h"
 
-uint64_t private_memory_size(void);
-uint64_t private_sink(const struct space *space);
-/* Once the space knows where everything is mapped. */
+/* Once the space's memory is mapped. */
 void areas_begin(struct space *space);
 
-void area_take(struct task *task);
+/* The injection, into any task of the space, is opened if more must be mapped. It may get none. */
+void area_take(struct injection *injection, struct task *task);
 /* The bytes of stack that the task's window covers; before it has an area, the most that any does.
  */
 uint64_t window_size(const struct task *task);

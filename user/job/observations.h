@@ -8,8 +8,10 @@
 struct tree {
 	uint32_t root;
 	uint32_t label;
-	uint64_t buckets; /* In the arena, or 0. */
-	uint64_t window;  /* The largest that it was used with. A smaller one cannot reuse it. */
+	uint64_t buckets;   /* In the arena, or 0. */
+	uint64_t window;    /* The largest that it was used with. A smaller one cannot reuse it. */
+	uint64_t arena_end; /* It points to nothing beyond this, so a process must have mapped so
+			       much. */
 };
 
 struct crash_record {

@@ -114,32 +114,80 @@ bool procfs_own_environment(char **start, char **end)
 	return *start;
 }
 
-/* start-end permissions offset device inode path */
-static bool parse_mapping(char *line, struct code_mapping *mapping)
+/* A line of /proc/PID/maps. The kernel makes each as it is read, so it pays to stop early. */
+struct maps_reader {
+	FILE *file;
+	char *line;
+	size_t capacity;
+	struct code_mapping mapping; /* Its path is part of the line. */
+	const char *permissions;
+};
+
+static struct maps_reader maps_open(int tid)
 {
-	mapping->start = strtoull(line, &line, 16);
-	if (*line != '-')
+	int fd = procfs_open(tid, "maps", O_RDONLY);
+	return (struct maps_reader){ .file = fd < 0 ? NULL : fdopen(fd, "r") };
+}
+
+static void maps_close(struct maps_reader *reader)
+{
+	if (reader->file)
+		fclose(reader->file);
+	free(reader->line);
+}
+
+/* start-end permissions offset device inode path */
+static bool maps_next(struct maps_reader *reader)
+{
+	struct code_mapping *mapping = &reader->mapping;
+	if (!reader->file || getline(&reader->line, &reader->capacity, reader->file) <= 0)
 		return false;
-	mapping->end = strtoull(line + 1, &line, 16);
-	if (strlen(line) < 5 || line[3] != 'x')
+	char *at = reader->line;
+	at[strcspn(at, "\n")] = 0;
+	mapping->start = strtoull(at, &at, 16);
+	mapping->end = *at ? strtoull(at + 1, &at, 16) : 0;
+	reader->permissions = at + 1;
+	if (strlen(at) < sizeof("rwxp"))
 		return false;
-	mapping->offset = strtoull(skip_field(line), &line, 16);
-	mapping->inode = strtoull(skip_field(line), &line, 10);
-	line += strspn(line, " ");
-	if (*line != '/')
-		return false;
-	mapping->path = xstrdup(line);
+	mapping->offset = strtoull(skip_field(at), &at, 16);
+	mapping->inode = strtoull(skip_field(at), &at, 10);
+	mapping->path = at + strspn(at, " ");
 	return true;
 }
 
-struct code_mapping *procfs_mappings(int tid)
+struct code_mapping *procfs_mappings(int tid, uint64_t end)
 {
-	AUTO(arrfree) char *text = read_whole(tid, "maps");
-	struct code_mapping *mappings = NULL, mapping;
-	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
-		if (parse_mapping(line, &mapping))
-			arrput(mappings, mapping);
+	__attribute__((cleanup(maps_close))) struct maps_reader reader = maps_open(tid);
+	struct code_mapping *mappings = NULL;
+	while (maps_next(&reader) && reader.mapping.start < end) {
+		if (reader.permissions[2] != 'x')
+			continue;
+		arrput(mappings, reader.mapping);
+		arrlast(mappings).path = xstrdup(reader.mapping.path);
+	}
 	return mappings;
+}
+
+struct hole *procfs_holes(int tid, uint64_t end)
+{
+	__attribute__((cleanup(maps_close))) struct maps_reader reader = maps_open(tid);
+	struct hole *holes = NULL;
+	for (uint64_t start = 0; start < end && maps_next(&reader); start = reader.mapping.end)
+		if (reader.mapping.start > start)
+			arrput(holes, ((struct hole){ start, reader.mapping.start,
+						      !strcmp(reader.mapping.path, "[stack]") }));
+	return holes;
+}
+
+uint64_t procfs_guarded_start(int tid, uint64_t address)
+{
+	__attribute__((cleanup(maps_close))) struct maps_reader reader = maps_open(tid);
+	for (uint64_t guard_end = 0; maps_next(&reader);) {
+		if (reader.mapping.end > address)
+			return reader.mapping.start == guard_end ? guard_end : 0;
+		guard_end = strncmp(reader.permissions, "---", 3) ? 0 : reader.mapping.end;
+	}
+	return 0;
 }
 
 void procfs_mappings_free(struct code_mapping *mappings)

@@ -33,12 +33,26 @@ struct code_mapping {
 	char *path;
 };
 
-/* The executable mappings of files. The caller frees them with procfs_mappings_free. */
-struct code_mapping *procfs_mappings(int tid);
+/*
+ * The executable mappings that start below `end`, in order. Only a file's path starts with a slash.
+ * The caller frees them with procfs_mappings_free.
+ */
+struct code_mapping *procfs_mappings(int tid, uint64_t end);
 void procfs_mappings_free(struct code_mapping *mappings);
 DEFINE_AUTO(procfs_mappings_free, struct code_mapping *)
 /* The file that is mapped, also if it has been replaced or the task has another root; or -1. */
 int procfs_open_mapping(int tid, const struct code_mapping *mapping);
+
+struct hole {
+	uint64_t start;
+	uint64_t end;
+	bool is_below_stack; /* The first thread's, which grows into it. */
+};
+
+/* What is not mapped, in order, as far as `end`. The caller frees the array. */
+struct hole *procfs_holes(int tid, uint64_t end);
+/* The start of the mapping that holds the address, if an inaccessible one ends there; or 0. */
+uint64_t procfs_guarded_start(int tid, uint64_t address);
 
 /* False if /proc is missing, or is that of another PID namespace, where ids mean other tasks. */
 bool procfs_is_ours(void);

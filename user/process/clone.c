@@ -32,16 +32,22 @@ struct clone_call {
 	struct range stack; /* Empty if the child goes on with its parent's. */
 };
 
+/* clone tells only the top. A thread library's stack is a mapping with a guard below it. */
+static struct range stack_below(const struct task *parent, uint64_t top)
+{
+	if (!top)
+		return (struct range){ 0 };
+	uint64_t start = procfs_guarded_start(parent->tid, top - 1);
+	return (struct range){ start ? start : top - LEAST_STACK, top };
+}
+
 static struct clone_call read_clone_call(const struct task *parent, const struct registers *regs)
 {
 	struct clone_args args = { 0 };
 	switch (registers_syscall_number(regs)) {
 	case SYS_clone:
 		return (struct clone_call){ registers_syscall_arg(regs, 0),
-					    { registers_syscall_arg(regs, 1)
-						      ? registers_syscall_arg(regs, 1) - LEAST_STACK
-						      : 0,
-					      registers_syscall_arg(regs, 1) } };
+					    stack_below(parent, registers_syscall_arg(regs, 1)) };
 	case SYS_clone3:
 		space_read(parent->process->space, registers_syscall_arg(regs, 0), &args,
 			   CLONE_ARGS_SIZE_VER0);
@@ -81,9 +87,10 @@ static void borrow_state(struct tracer *tracer, struct task *child, struct task 
 		tracer->backend->ops->bind_task(tracer->backend, child);
 }
 
-static void inherit_state(struct tracer *tracer, struct task *child, const struct task *parent,
-			  struct registers *regs)
+static void inherit_state(struct injection *injection, const struct task *parent)
 {
+	struct tracer *tracer = injection->tracer;
+	struct task *child = injection->task;
 	child->stack = parent->stack;
 	child->area = parent->area;
 	task_take_thread_state(tracer, child);
@@ -93,38 +100,53 @@ static void inherit_state(struct tracer *tracer, struct task *child, const struc
 		arrput(child->signal_frames, *frame);
 		arrlast(child->signal_frames).is_inherited = true;
 	}
-	if (child->process->space->private_memory)
-		registers_set_area(regs, area_inherit(tracer, child, registers_sp(regs)));
 }
 
 /*
  * A library may bring traced code at any time, and then every thread needs an area. So a process
  * gets its memory with its second thread at the latest, while both are stopped.
  */
-static void prepare_for_threads(struct tracer *tracer, struct task *parent, struct task *child)
+static void prepare_for_threads(struct injection *injection, struct task *parent)
 {
 	struct registers regs;
-	if (!WIFSTOPPED(child->status) || WSTOPSIG(child->status) != SIGTRAP ||
-	    task_is_at_exit(child))
-		return;
-	task_set_state(child, TASK_STOPPED);
-	if (mappings_reserve_memory(tracer, child) && task_registers(parent, &regs)) {
-		area_take(parent);
-		registers_set_area(&regs, area_assign(tracer, parent));
+	if (mappings_reserve_memory(injection) && task_registers(parent, &regs)) {
+		area_take(injection, parent);
+		registers_set_area(&regs, area_assign(injection->tracer, parent));
 		task_set_registers(parent, &regs);
 	}
-	task_set_state(child, TASK_QUEUED);
 }
 
-static void start_thread(struct tracer *tracer, struct task *child, struct range stack,
-			 struct registers *regs)
+static void start_thread(struct injection *injection, struct task *parent, struct range stack)
 {
+	struct task *child = injection->task;
+	prepare_for_threads(injection, parent);
 	child->stack = (struct range){ stack.start, stack.end & ~15ULL };
 	if (child->process->space->private_memory)
-		area_take(child);
-	task_take_thread_state(tracer, child);
+		area_take(injection, child);
+	task_take_thread_state(injection->tracer, child);
+}
+
+/* Gives a new thread or a forked child all that it counts with. */
+static void equip_child(struct tracer *tracer, struct task *parent, struct task *child,
+			const struct clone_call *clone_call, struct registers *regs)
+{
+	struct injection injection = { .tracer = tracer, .task = child };
+	bool is_thread = clone_call->flags & CLONE_VM;
+	/* With any other status, it stays queued, and calls cannot be injected. */
+	if (WIFSTOPPED(child->status) && WSTOPSIG(child->status) == SIGTRAP &&
+	    !task_is_at_exit(child))
+		task_set_state(child, TASK_STOPPED);
+	if (is_thread)
+		start_thread(&injection, parent, clone_call->stack);
+	else
+		inherit_state(&injection, parent);
+	mappings_keep_up(&injection);
+	injection_end(&injection);
+	task_set_state(child, TASK_QUEUED);
 	if (child->process->space->private_memory)
-		registers_set_area(regs, area_assign(tracer, child));
+		registers_set_area(regs, is_thread
+						 ? area_assign(tracer, child)
+						 : area_inherit(tracer, child, registers_sp(regs)));
 }
 
 /* Where traced code made the system call itself, the child's flow begins in mid-block. */
@@ -202,18 +224,14 @@ static void follow_child(struct tracer *tracer, struct task *parent, int tid)
 		task_remove(tracer, child);
 		return;
 	}
-	if ((clone_call.flags & (CLONE_VM | CLONE_VFORK)) == CLONE_VM)
-		prepare_for_threads(tracer, parent, child);
 	if (!task_registers(child, &regs)) {
 		child->is_ending = true;
 		return;
 	}
-	if (!(clone_call.flags & CLONE_VM))
-		inherit_state(tracer, child, parent, &regs);
-	else if (clone_call.flags & CLONE_VFORK)
+	if (clone_call.flags & CLONE_VM && clone_call.flags & CLONE_VFORK)
 		borrow_state(tracer, child, parent);
 	else
-		start_thread(tracer, child, clone_call.stack, &regs);
+		equip_child(tracer, parent, child, &clone_call, &regs);
 	task_set_registers(child, &regs);
 	begin_flow(tracer, parent, child, &parent_regs);
 	if (child->process == parent->process)

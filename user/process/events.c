@@ -6,7 +6,7 @@
  */
 #include "process/events.h"
 
-#include "inject/runtime.h"
+#include "inject/memory.h"
 #include "linux/procfs.h"
 #include "process/allocators.h"
 #include "process/clone.h"
@@ -74,12 +74,13 @@ void events_break_at_task(struct tracer *tracer, const struct task *task,
 
 static void warn_of_lowered_limit(struct tracer *tracer, const struct task *task)
 {
-	if (task->tid != task->process->pid || !task->process->space->private_memory ||
-	    !task_has_memory_limit(task))
+	const struct space_memory *mapped = &task->process->space->mapped;
+	if (task->tid != task->process->pid || !mapped->has_advance ||
+	    memory_limit(task) / 2 > mapped->arena + mapped->areas + mapped->store)
 		return;
 	AUTO(free) char *path = procfs_program_path(task->tid);
 	tracer_warn(tracer,
-		    "%s limited its own memory, of which promotion reserves gigabytes; if it ran "
+		    "%s has a limit on its memory, much of which promotion has reserved; if it ran "
 		    "out, use --engine uprobe",
 		    path ? path : "a process");
 }

@@ -10,6 +10,7 @@
 #include "inject/copies.h"
 #include "inject/hooks.h"
 #include "inject/mappings.h"
+#include "inject/memory.h"
 #include "inject/thread_areas.h"
 #include "job/files.h"
 #include "shared/runtime.h"
@@ -47,6 +48,11 @@ static void leave_runtime(const struct space *space, struct code_location *locat
 	uint64_t anchor = has_anchor ? space_word(space, area + AREA_ANCHOR) : location->sp;
 	location->ip = space_word(space, anchor) - 1;
 	location->sp = anchor + RETURN_ADDRESS_SIZE;
+	if (!has_anchor && location->ip - space->runtime < runtime_size()) {
+		anchor = space_word(space, area + AREA_ANCHOR); /* A routine wants memory. */
+		location->ip = space_word(space, anchor) - 1;
+		location->sp = anchor + RETURN_ADDRESS_SIZE;
+	}
 }
 
 static void find_in_copy(const struct tracer *tracer, const struct space *space,
@@ -216,7 +222,7 @@ static void move_into_copy(struct tracer *tracer, const struct task *task,
 	uint64_t context = stays ? space_word(space, registers_area(regs) + AREA_CONTEXT)
 				 : area_frame_context(task, frame, location_function_id(location));
 	if (!context && tracer->job.strategy->has_contexts) {
-		context = private_sink(space);
+		context = SINK_ADDRESS;
 		tracer->backend->ops->lose_function(tracer->backend,
 						    location_function_id(location));
 	}

@@ -7,6 +7,7 @@
  */
 #include "process/signals.h"
 
+#include "inject/memory.h"
 #include "inject/thread_areas.h"
 #include "linux/procfs.h"
 #include "process/restart.h"
@@ -158,6 +159,9 @@ void signal_enters_handler(struct tracer *tracer, struct task *task)
 	if (space->private_memory) {
 		frame.promoted_context = space_word(space, registers_area(&regs) + AREA_CONTEXT);
 		frame.anchor = space_word(space, registers_area(&regs) + AREA_ANCHOR);
+		space_read(space, registers_area(&regs) + AREA_SIDE_START, &frame.side,
+			   sizeof(frame.side));
+		frame.side.size = 0;
 	}
 	if (state) {
 		frame.flow = state->flow;
@@ -174,15 +178,14 @@ void signal_enters_handler(struct tracer *tracer, struct task *task)
 }
 
 /* A forked child must not go on in a context of its parent's tree. */
-static void disown_context(struct tracer *tracer, const struct task *task,
-			   struct signal_frame *frame, struct registers *regs)
+static void disown_context(struct tracer *tracer, struct signal_frame *frame,
+			   struct registers *regs)
 {
 	const struct code_location *location = &frame->location;
-	uint64_t sink = private_sink(task->process->space);
 	if (!location->plan || !plan_promotes(location->plan, location->function_index))
 		return;
-	registers_replace_value(regs, frame->promoted_context, sink);
-	frame->promoted_context = sink;
+	registers_replace_value(regs, frame->promoted_context, SINK_ADDRESS);
+	frame->promoted_context = SINK_ADDRESS;
 	tracer->backend->ops->lose_function(tracer->backend, location_function_id(location));
 }
 
@@ -197,6 +200,8 @@ static void restore_flow(struct tracer *tracer, const struct task *task,
 	space_write_or_warn(space, area + AREA_CONTEXT, &frame->promoted_context, sizeof(uint64_t),
 			    "a thread's context");
 	space_write_or_warn(space, area + AREA_ANCHOR, &frame->anchor, sizeof(uint64_t),
+			    "a thread's context");
+	space_write_or_warn(space, area + AREA_SIDE_START, &frame->side, sizeof(frame->side),
 			    "a thread's context");
 }
 
@@ -225,7 +230,7 @@ static void return_from_handler(struct tracer *tracer, struct task *task, size_t
 		return;
 	registers_from_saved(&regs, &saved.registers);
 	if (frame.is_inherited)
-		disown_context(tracer, task, &frame, &regs);
+		disown_context(tracer, &frame, &regs);
 	restore_flow(tracer, task, &frame, registers_area(&regs));
 	if ((registers_pc(&regs) == frame.location.ip &&
 	     registers_sp(&regs) == frame.location.sp) ||

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "process/location.h"
+#include "shared/runtime.h"
 
 struct signal_frame {
 	uint64_t context;	      /* Where its ucontext is. */
@@ -15,6 +16,7 @@ struct signal_frame {
 	uint64_t real_sp;
 	uint64_t promoted_context;
 	uint64_t anchor;
+	struct side_window side; /* Closed, but as the interrupted code may be using it. */
 	struct thread_flow flow;
 	bool is_fault;
 	bool has_note;	   /* See restorer.h. */

@@ -6,6 +6,7 @@
 #include "tracee/space.h"
 
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 struct process *process_new(int pid, struct space *space, uint32_t label)
@@ -79,16 +80,27 @@ static struct tree take_tree(struct tracer *tracer, uint32_t label, uint64_t win
 {
 	const struct tree *free_tree = best_free_tree(tracer, label, window);
 	if (free_tree) {
-		struct tree tree = { free_tree->root, label, free_tree->buckets, window };
+		struct tree tree = *free_tree;
 		arrdel(tracer->tasks.free_trees, free_tree - tracer->tasks.free_trees);
 		return tree;
 	}
-	struct tree tree = { backend_add_root(tracer->backend), label, 0, window };
-	if (tracer->backend->arena)
+	struct tree tree = { .root = backend_add_root(tracer->backend), .label = label };
+	if (tracer->backend->arena) {
 		tree.buckets =
 			arena_take_pages(tracer->backend->arena, LINK_TABLE_SIZE * sizeof(void *));
+		tree.arena_end = arena_used(tracer->backend->arena);
+	}
 	arrput(tracer->observed.trees, tree);
 	return tree;
+}
+
+static void release_tree(struct tracer *tracer, const struct task *task)
+{
+	const struct arena *arena = tracer->backend->arena;
+	struct tree tree = task->tree;
+	uint64_t reached = arena ? MIN(task->process->space->mapped.arena, arena_used(arena)) : 0;
+	tree.arena_end = MAX(tree.arena_end, reached);
+	arrput(tracer->tasks.free_trees, tree);
 }
 
 void task_take_thread_state(struct tracer *tracer, struct task *task)
@@ -122,7 +134,10 @@ void task_return_thread_state(struct tracer *tracer, struct task *task)
 	if (state && !task->lender && !task->borrower) {
 		task->process->space->has_frames |= state->has_frames;
 		arrput(tracer->tasks.free_threads, task->thread);
-		arrput(tracer->tasks.free_trees, task->tree);
+		release_tree(tracer, task);
+		if (state->shares_stack)
+			tracer_warn(tracer, "coroutines took turns on one stack, so their contexts "
+					    "may be mixed up; sums are exact");
 	}
 	if (!task->lender && !task->borrower)
 		area_release(task);

@@ -85,18 +85,36 @@ static struct argument own_descriptor(const struct writer *writer)
 }
 
 struct slow_path {
-	label start;
+	label outside; /* The frame is not in the window, or not this deep before. */
+	label inside;  /* Where the fast path goes on with its slot. */
+	label start;   /* The runtime is needed. */
 	label end;
+	struct frame_base frame;
 	enum routine routine;
 	enum reg depth;
 	enum reg context; /* Gets the context; or REG_NONE. */
 	int32_t argument;
 };
 
+/* Puts the frame's depth in the register, and checks it against the context's floor or window. */
+static struct slow_path find_slot(struct writer *writer, uint32_t insn, enum reg depth,
+				  enum reg context)
+{
+	struct assembler *as = writer->as;
+	struct slow_path path = { label_new(as),      label_new(as),	      label_new(as),
+				  label_new(as),      frame_at(writer, insn), .depth = depth,
+				  .context = REG_NONE };
+	emit_frame_depth(as, depth, path.frame, context, path.outside);
+	label_bind(as, path.inside);
+	return path;
+}
+
 static void write_slow_path(struct writer *writer, const struct slow_path *path)
 {
 	label_bind(writer->as, path->end);
-	struct detour detour = detour_begin(writer, path->start);
+	struct detour detour = detour_begin(writer, path->outside);
+	emit_try_side_window(writer->as, path->depth, path->frame, writer->need != NEEDS_NOTHING,
+			     path->inside, path->start);
 	emit_routine(writer->as, path->routine, own_descriptor(writer), REGISTER(path->depth),
 		     CONSTANT(path->argument));
 	if (path->context != REG_NONE)
@@ -115,9 +133,9 @@ static struct scratch entry_scratch(const struct writer *writer, uint32_t insn)
 static void save_frame(struct writer *writer, uint32_t insn, const struct scratch *scratch)
 {
 	struct assembler *as = writer->as;
-	struct slow_path path = { label_new(as),   label_new(as), ROUTINE_SAVE,
-				  scratch->second, REG_NONE,	  writer->need };
-	emit_frame_depth(as, scratch->second, frame_at(writer, insn), scratch->first, path.start);
+	struct slow_path path = find_slot(writer, insn, scratch->second, scratch->first);
+	path.routine = ROUTINE_SAVE;
+	path.argument = writer->need;
 	emit_save_frame(as, scratch, writer->function->shape.function_id, writer->need);
 	write_slow_path(writer, &path);
 	if (!(writer->live[insn] & REG_BIT(writer->context_reg))) {
@@ -196,10 +214,11 @@ void write_resumption(struct writer *writer, uint32_t block)
 	struct scratch scratch =
 		scratch_choose(writer, restores_call ? 2 : 1, writer->live[insn], 0);
 	enum reg reg = scratch.first;
-	struct slow_path path = { label_new(as), label_new(as), ROUTINE_RESTORE,
-				  reg,		 reg,		restores_call };
 	scratch_take(writer, &scratch, false);
-	emit_frame_depth(as, reg, frame_at(writer, insn), REG_NONE, path.start);
+	struct slow_path path = find_slot(writer, insn, reg, REG_NONE);
+	path.routine = ROUTINE_RESTORE;
+	path.context = reg;
+	path.argument = restores_call;
 	emit_restore_frame(as, &scratch, writer->function->shape.function_id, path.start);
 	write_slow_path(writer, &path);
 	writer->is_cached = reg == writer->context_reg;

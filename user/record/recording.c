@@ -102,7 +102,8 @@ static struct error *probe_unsupervised(struct tracer *tracer, struct task *task
 		    "uprobes; handlers of signals hang under the latest call, and a crash counts "
 		    "its whole block; no costs were measured",
 		    strerror(os_error));
-	struct tree tree = { backend_add_root(tracer->backend), task->process->label, 0, 0 };
+	struct tree tree = { .root = backend_add_root(tracer->backend),
+			     .label = task->process->label };
 	arrput(tracer->observed.trees, tree);
 	tracer->backend->settings->shared_root = tree.root;
 	/* Without a stop, there is no telling where the program's code is. */

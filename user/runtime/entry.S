@@ -59,7 +59,7 @@ table:	.long enter - table, link - table, save - table, restore - table
 
 /*
  * The common cases of runtime_enter: a call, or a tail call to this very function, that has been
- * seen before, in a frame that the thread's window covers. The link becomes a recent one, which a
+ * seen before, in the thread that the area is meant for. The link becomes a recent one, which a
  * copy follows by itself.
  */
 routine enter
@@ -69,8 +69,8 @@ routine enter
 	lea FRAME(%rsp), %rdx
 	sub %gs:AREA_STACK_TOP, %rdx
 	cmp %gs:AREA_ENTRY_FLOOR, %rdx
-	jb 6f
-	test $CALL_IS_TAIL, %al
+	jb 7f
+8:	test $CALL_IS_TAIL, %al
 	jnz 4f
 1:	mov SECOND(%rsp), %rdx
 	mov %rdx, %rcx
@@ -127,6 +127,12 @@ routine enter
 	mov %rdx, THREAD_OPEN_CALL(%rcx)
 	sub $CALL_IS_TAIL, %rax
 	jmp 1b
+
+7:	rdfsbase %rdx
+	test %rdx, %rdx
+	jz 6f
+	cmp %gs:AREA_OWNER, %rdx
+	je 8b
 
 6:	mov %rax, THIRD(%rsp)
 	restore_three
@@ -211,6 +217,7 @@ request_trap:
 	ret
 
 /* From here on, the return address is at the top of the stack. */
+	.globl library_trap
 library_trap:
 	nop
 	ret

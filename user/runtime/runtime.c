@@ -19,6 +19,13 @@ struct routine_call {
 void request_trap(enum request request, __u64 argument, __u64 function_id, __u64 units,
 		  __u64 caller);
 
+void library_trap(void);
+
+/* A new context may belong to a new coroutine, so the next frames are looked at closely. */
+enum {
+	PROBATION = 64
+};
+
 static struct thread_area *own_area(void)
 {
 	struct thread_area *area;
@@ -83,6 +90,25 @@ static void *in_arena(const struct thread_area *area, __u32 offset)
 	return area->arena + (__u64)offset * ARENA_UNIT;
 }
 
+static void ask_for_memory(const struct thread_area *area)
+{
+	if (area->thread->is_supervised && !area->mapped->is_final)
+		library_trap();
+}
+
+/* Whether this process can reach all that the backend has answered with. */
+static int reaches_reply(const struct thread_area *area, const struct shape *shape)
+{
+	const struct thread_flow *flow = &area->thread->flow;
+	__u64 context_end = (__u64)flow->reply_offset + shape->units_after;
+	__u64 link_end = flow->reply_link_offset + CACHED_LINK_UNITS;
+	__u64 end = (context_end > link_end ? context_end : link_end) * ARENA_UNIT;
+	if (end > area->mapped->arena)
+		ask_for_memory(area);
+	area->thread->is_exhausted |= end > area->mapped->arena;
+	return end <= area->mapped->arena;
+}
+
 /* Makes the context that the backend names the current one. NULL if that had to be the sink. */
 static struct live_context *ask_for_context(enum request request, __u64 argument,
 					    const struct shape *shape, __u64 caller)
@@ -94,7 +120,7 @@ static struct live_context *ask_for_context(enum request request, __u64 argument
 		return NULL;
 	}
 	int answered = ask(request, argument, shape, caller);
-	if (!answered || !thread->flow.reply_offset) {
+	if (!answered || !thread->flow.reply_offset || !reaches_reply(area, shape)) {
 		/* If this is a handler, nobody will give the interrupted code its context back. */
 		if (!answered && caller)
 			sink(area, area->context->function_id);
@@ -108,6 +134,8 @@ static struct live_context *ask_for_context(enum request request, __u64 argument
 						  thread->root,
 						  ~0ULL,
 						  {} };
+	area->side.size = 0;
+	area->probation = PROBATION;
 	area->context = context;
 	return context;
 }
@@ -184,37 +212,137 @@ void runtime_link(const struct routine_call *routine)
 		((struct live_context **)caller)[-1 - (__s64)routine->third] = callee;
 }
 
-static struct store_page *find_page(struct store_page *page, __u64 number)
+static __u32 find_entry(const struct frame_store *store, __u32 link, __u32 number)
 {
-	while (page && page->number != number)
-		page = page->next;
-	return page;
+	while (link && store->entries[link - 1].number != number)
+		link = store->entries[link - 1].next;
+	return link;
 }
 
-/* Threads add pages without a lock, and none is ever removed. NULL when the store is full. */
-static struct stored_frame *stored_frame(struct frame_store *store, __u64 frame)
+/* Returns its link, or 0 if the store is full. */
+static __u32 take_entry(const struct thread_area *area)
 {
-	__u64 number = frame / 8 / STORE_PAGE_FRAMES;
-	struct store_page **bucket = &store->buckets[(number ^ number >> 16) % STORE_BUCKETS];
-	struct store_page *head = __atomic_load_n(bucket, __ATOMIC_ACQUIRE);
-	struct store_page *page = find_page(head, number);
-	struct store_page *fresh = NULL;
-	while (!page) {
-		if (!fresh) {
-			__u64 index = __atomic_fetch_add(&store->pages_used, 1, __ATOMIC_RELAXED);
-			if (index >= STORE_PAGES)
-				return NULL;
-			fresh = &store->pages[index];
-			fresh->number = number;
-		}
-		fresh->next = head;
-		if (__atomic_compare_exchange_n(bucket, &head, fresh, 0, __ATOMIC_ACQ_REL,
-						__ATOMIC_ACQUIRE))
-			page = fresh;
-		else
-			page = find_page(head, number);
+	__u64 used = __atomic_load_n(&area->store->pages_used, __ATOMIC_RELAXED);
+	do {
+		if (used >= area->mapped->store_pages && used < STORE_PAGES)
+			ask_for_memory(area);
+		if (used >= area->mapped->store_pages)
+			return 0;
+	} while (!__atomic_compare_exchange_n(&area->store->pages_used, &used, used + 1, 0,
+					      __ATOMIC_RELAXED, __ATOMIC_RELAXED));
+	return used + 1;
+}
+
+/* Threads add entries without a lock, and none is ever removed. */
+static __u32 entry_for(const struct thread_area *area, __u64 frame)
+{
+	struct frame_store *store = area->store;
+	__u32 number = frame / STORE_PAGE_SPAN;
+	__u32 *bucket = &store->buckets[(number * LINK_HASH_FACTOR >> 16) % STORE_BUCKETS];
+	__u32 head = __atomic_load_n(bucket, __ATOMIC_ACQUIRE);
+	__u32 found = find_entry(store, head, number);
+	__u32 fresh = found ? 0 : take_entry(area);
+	while (!found && fresh) {
+		store->entries[fresh - 1] = (struct store_entry){ number, head, 0 };
+		found = __atomic_compare_exchange_n(bucket, &head, fresh, 0, __ATOMIC_ACQ_REL,
+						    __ATOMIC_ACQUIRE)
+				? fresh
+				: find_entry(store, head, number);
 	}
-	return &page->frames[frame / 8 % STORE_PAGE_FRAMES];
+	return found;
+}
+
+/* An owner is a tree, and where its thread's area is. */
+#define SHARED_PAGE (~0ULL)
+#define AREA_ALIGNMENT 2048
+
+static __u64 as_owner(const struct thread_area *area)
+{
+	return (__u64)area->thread->root << 32 |
+	       ((__u64)area - (__u64)area->abandoned) / AREA_ALIGNMENT;
+}
+
+static struct thread_area *area_of_owner(const struct thread_area *area, __u64 owner)
+{
+	return (struct thread_area *)((char *)area->abandoned +
+				      (__u64)(__u32)owner * AREA_ALIGNMENT);
+}
+
+/*
+ * A copy takes a slot's context for its own tree's, so a page can be a side window only while a
+ * single tree has frames there. When that tree has left its thread, as after a fork, the next one
+ * takes the page over, and the frames that it finds come to the runtime once each.
+ */
+static void claim_page(struct thread_area *area, struct store_entry *entry, struct store_page *page)
+{
+	__u64 own = as_owner(area), owner = __atomic_load_n(&entry->owner, __ATOMIC_ACQUIRE), next;
+	do {
+		if (owner == own || owner == SHARED_PAGE)
+			return;
+		int is_rival = owner && as_owner(area_of_owner(area, owner)) == owner &&
+			       owner >> 32 != own >> 32;
+		next = is_rival || !area->thread->root ? SHARED_PAGE : own;
+	} while (!__atomic_compare_exchange_n(&entry->owner, &owner, next, 0, __ATOMIC_SEQ_CST,
+					      __ATOMIC_ACQUIRE));
+	if (!owner)
+		return;
+	__atomic_store_n(&area_of_owner(area, owner)->side.size, 0, __ATOMIC_SEQ_CST);
+	for (int i = 0; next == own && owner >> 32 != own >> 32 && i < STORE_PAGE_SPAN / 8; i++)
+		if (page->slots[i].function_id)
+			page->slots[i].function_id = NO_FUNCTION;
+}
+
+static struct window_slot *slot_in_page(struct store_page *page, __u64 frame)
+{
+	return (struct window_slot *)((char *)page->slots + frame % STORE_PAGE_SPAN * WINDOW_SCALE);
+}
+
+/* It leaves out the thread's own stack, where the runtime has to see each new depth. */
+static void open_side_window(struct thread_area *area, const struct store_entry *entry,
+			     struct store_page *page, __u64 frame)
+{
+	__u64 top = area->stack_top, bottom = top - area->thread->stack_size;
+	__u64 start = frame - frame % STORE_PAGE_SPAN, end = start + STORE_PAGE_SPAN;
+	if (frame >= top && start < top)
+		start = top;
+	if (frame < top && end > bottom)
+		end = bottom;
+	if (frame >= end || entry->owner != as_owner(area))
+		return;
+	volatile struct side_window *side = &area->side;
+	side->size = 0;
+	side->start = start - top;
+	side->bias = ((__u64)slot_in_page(page, start) - (__u64)area) / WINDOW_SCALE;
+	__atomic_store_n(&side->size, end - start, __ATOMIC_SEQ_CST);
+	if (__atomic_load_n(&entry->owner, __ATOMIC_SEQ_CST) != as_owner(area))
+		side->size = 0;
+}
+
+/* NULL when the store is full. */
+static struct window_slot *stored_slot(struct thread_area *area, __u64 frame)
+{
+	__u32 link = entry_for(area, frame);
+	if (!link)
+		return NULL;
+	struct store_entry *entry = &area->store->entries[link - 1];
+	struct store_page *page = &area->store_pages[link - 1];
+	claim_page(area, entry, page);
+	if (area->probation)
+		area->probation--;
+	else if (!area->thread->shares_stack)
+		open_side_window(area, entry, page, frame);
+	return slot_in_page(page, frame);
+}
+
+/*
+ * A frame's return address, counted from the start of its file's code; 0 if it is elsewhere, as in
+ * a copy, whose return addresses the loader may change. One that differs when the frame is resumed
+ * shows that the stack has been swapped for another coroutine's.
+ */
+static __u32 return_offset(const struct descriptor *descriptor, __u64 frame)
+{
+	__u64 offset = *(const __u64 *)frame - ((__u64)descriptor + descriptor->own_start);
+	return offset < (__u32)(descriptor->own_end - descriptor->own_start) ? offset : 0;
 }
 
 static struct window_slot *slot_at(struct thread_area *area, __u64 depth)
@@ -233,22 +361,22 @@ void runtime_save(const struct routine_call *routine)
 	struct thread_area *area = own_area();
 	struct live_context *context = area->context;
 	__u64 depth = routine->second;
-	note_depth(&context->depths, area->thread, area->stack_top + depth);
-	if (depth >= area->window_floor) {
-		if (context != area->sink)
-			context->floor = depth;
-		if (routine->third >= NEEDS_CONTEXT)
-			*slot_at(area, depth) = (struct window_slot){
-				context, descriptor_of(routine)->shape.function_id, NO_FUNCTION
-			};
-		if (routine->third == NEEDS_OUTER_CALL)
-			*outer_call_of(slot_at(area, depth)) = area->thread->flow.open_call;
+	__u64 frame = area->stack_top + depth;
+	int is_in_window = depth >= area->window_floor;
+	note_depth(&context->depths, area->thread, frame);
+	if (is_in_window && context != area->sink)
+		context->floor = depth;
+	if (routine->third == NEEDS_NOTHING && -depth <= area->thread->stack_size)
 		return;
-	}
-	struct stored_frame *frame =
-		routine->third ? stored_frame(area->store, area->stack_top + depth) : NULL;
-	if (frame)
-		*frame = (struct stored_frame){ context, area->thread->flow.open_call };
+	struct window_slot *slot = is_in_window ? slot_at(area, depth) : stored_slot(area, frame);
+	if (!slot || routine->third == NEEDS_NOTHING)
+		return;
+	const struct descriptor *descriptor = descriptor_of(routine);
+	*slot = (struct window_slot){ context,
+				      descriptor->shape.function_id,
+				      { is_in_window ? 0 : return_offset(descriptor, frame) } };
+	if (routine->third == NEEDS_OUTER_CALL)
+		*outer_call_of(slot) = area->thread->flow.open_call;
 }
 
 /* Makes the frame's context the current one, or its stand-in if it belongs to another tree. */
@@ -264,34 +392,40 @@ static struct live_context *adopt(struct live_context *context, const struct sha
 	return own_area()->context;
 }
 
+/* Whether the slot's context is the frame's, though it may belong to another tree. */
+static int holds_frame(const struct window_slot *slot, const struct descriptor *descriptor,
+		       __u64 frame)
+{
+	__u32 offset = return_offset(descriptor, frame);
+	int is_swapped = slot->return_offset && offset && offset != slot->return_offset;
+	if (is_swapped)
+		own_area()->thread->shares_stack = 1;
+	return !is_swapped;
+}
+
 /* The third argument says whether the frame has kept a word to put back. */
 void runtime_restore(const struct routine_call *routine)
 {
-	const struct shape *shape = &descriptor_of(routine)->shape;
-	__u64 frame_address = own_area()->stack_top + routine->second;
+	const struct descriptor *descriptor = descriptor_of(routine);
+	const struct shape *shape = &descriptor->shape;
+	__u64 frame = own_area()->stack_top + routine->second;
 	check_owner(routine->second);
 	struct thread_area *area = own_area();
-	__u64 depth = frame_address - area->stack_top;
-	__u64 outer_call = UNKNOWN_CALL;
-	if (depth >= area->window_floor) {
-		struct window_slot *slot = slot_at(area, depth);
-		__u64 *kept = outer_call_of(slot);
-		int inherited = slot->inherited_function_id == shape->function_id;
-		*slot = (struct window_slot){ adopt(inherited ? slot->context : NULL, shape),
-					      shape->function_id, NO_FUNCTION };
-		if (routine->third && !inherited)
-			*kept = UNKNOWN_CALL;
-		outer_call = *kept;
-	} else {
-		struct stored_frame lost = {};
-		struct stored_frame *frame = stored_frame(area->store, frame_address);
-		if (!frame)
-			frame = &lost;
-		frame->context = adopt(frame->context, shape);
-		outer_call = frame->outer_call;
-	}
+	__u64 depth = frame - area->stack_top;
+	int is_in_window = depth >= area->window_floor;
+	struct window_slot lost[2] = {};
+	struct window_slot *slot = is_in_window ? slot_at(area, depth) : stored_slot(area, frame);
+	if (!slot)
+		slot = &lost[1];
+	int is_known = is_in_window ? slot->inherited_function_id == shape->function_id
+				    : holds_frame(slot, descriptor, frame);
+	*slot = (struct window_slot){ adopt(is_known ? slot->context : NULL, shape),
+				      shape->function_id,
+				      { is_in_window ? 0 : slot->return_offset } };
+	if (routine->third && !is_known)
+		*outer_call_of(slot) = UNKNOWN_CALL;
 	if (routine->third)
-		own_area()->thread->flow.open_call = outer_call;
+		own_area()->thread->flow.open_call = *outer_call_of(slot);
 }
 
 /* A handler has returned. The loader does the rest at the system call, if it is still there. */

@@ -46,6 +46,8 @@ struct space *space_fork(struct tracer *tracer, const struct task *parent, int c
 	space->restorer = original->restorer;
 	space->is_restorer_hooked = original->is_restorer_hooked;
 	space->private_memory = original->private_memory;
+	space->memory_habits = original->memory_habits;
+	space->mapped = original->mapped;
 	space->areas_end = original->areas_end;
 	space->probed_linker = original->probed_linker;
 	space->linker_probe = original->linker_probe;

@@ -32,6 +32,24 @@ struct hooked_file {
 	bool is_patched;
 };
 
+/* The bytes that are mapped of each part of promoted code's memory; see inject/memory.c. */
+struct space_memory {
+	uint64_t arena;
+	uint64_t header;
+	uint64_t before_sink;
+	uint64_t sink;
+	uint64_t areas;
+	uint64_t store;
+	bool has_advance;
+};
+
+/* What the imports of its files show that a process might do. */
+struct space_habits {
+	bool may_forbid_growth; /* By a seccomp filter, or by having covtrace let go of it. */
+	bool may_lock;
+	bool may_limit;
+};
+
 struct space {
 	uint32_t id;
 	uint32_t users;
@@ -49,6 +67,8 @@ struct space {
 	uint64_t thread_states;
 	uint64_t restorer; /* The latest that was looked at, and whether it could be hooked. */
 	bool is_restorer_hooked;
+	struct space_habits memory_habits;
+	struct space_memory mapped;
 	/* The rest is 0 until there is traced code or a second thread, and where there is an
 	 * obstacle. */
 	uint64_t private_memory;

@@ -129,6 +129,26 @@ void emit_frame_depth(struct assembler *as, enum reg depth, struct frame_base fr
 	emit_branch(as, IF_BELOW, outside);
 }
 
+void emit_try_side_window(struct assembler *as, enum reg depth, struct frame_base frame,
+			  bool has_slot, label inside, label elsewhere)
+{
+	if (depth == frame.reg) { /* The depth could not be worked out again. */
+		label_bind(as, elsewhere);
+		return;
+	}
+	emit(as, OP_SUB, depth, in_gs(AREA_SIDE_START));
+	emit(as, OP_COMPARE, depth, in_gs(AREA_SIDE_SIZE));
+	if (has_slot) {
+		emit_branch(as, IF_NOT_BELOW, elsewhere);
+		emit(as, OP_ADD, depth, in_gs(AREA_SIDE_BIAS));
+		emit_jump(as, inside);
+	} else {
+		emit_branch(as, IF_BELOW, inside);
+	}
+	label_bind(as, elsewhere);
+	emit_depth(as, depth, frame);
+}
+
 void emit_save_frame(struct assembler *as, const struct scratch *scratch, uint32_t function_id,
 		     enum frame_need need)
 {

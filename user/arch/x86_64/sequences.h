@@ -45,6 +45,13 @@ struct frame_base {
  */
 void emit_frame_depth(struct assembler *as, enum reg depth, struct frame_base frame,
 		      enum reg context, label outside);
+/*
+ * For a depth that has gone outside: goes to `inside` if the frame is in the side window, with a
+ * depth that leads to its slot if it `has_slot`. Otherwise it comes to `elsewhere`, which it binds,
+ * and puts the true depth back.
+ */
+void emit_try_side_window(struct assembler *as, enum reg depth, struct frame_base frame,
+			  bool has_slot, label inside, label elsewhere);
 /* Fills in the slot at the depth in the second register, for the context in the first. */
 void emit_save_frame(struct assembler *as, const struct scratch *scratch, uint32_t function_id,
 		     enum frame_need need);

@@ -1,0 +1,37 @@
+/* The memory that promoted code needs in a process. It is mapped as the need grows. */
+#pragma once
+
+#include "inject/syscalls.h"
+#include "shared/runtime.h"
+
+/* Where the parts of a process's private memory begin. Each has room to grow behind it. */
+#define PRIVATE_ADDRESS (ARENA_ADDRESS + (64ULL << 30))
+#define SINK_ADDRESS (PRIVATE_ADDRESS + (2ULL << 30)) /* It grows in both directions. */
+#define AREAS_ADDRESS (PRIVATE_ADDRESS + (4ULL << 30))
+#define STORE_ADDRESS (PRIVATE_ADDRESS + (64ULL << 30))
+
+/* What the threads of a process share. */
+struct private_memory {
+	struct thread_area abandoned;
+	struct thread_state abandoned_state;
+	struct mapped_sizes mapped;
+	struct cached_link *no_links[LINK_TABLE_SIZE];
+	struct frame_store store; /* Its entries follow. */
+};
+
+#define PRIVATE(field) (PRIVATE_ADDRESS + offsetof(struct private_memory, field))
+
+/*
+ * These three open the injection only if something has to be mapped.
+ *
+ * The first maps what every process needs, and as much of the arena as is in use. After that it
+ * keeps ahead of the arena and of the frame store.
+ */
+struct error *memory_keep_up(struct injection *injection);
+/* Makes the sink large enough for each function. */
+struct error *memory_fit_sink(struct injection *injection, const struct promotion *promotion);
+/* Maps the threads' areas up to that address. */
+struct error *memory_extend_areas(struct injection *injection, uint64_t end);
+
+/* In bytes: the lower of the task's limits on address space and on data. */
+uint64_t memory_limit(const struct task *task);
