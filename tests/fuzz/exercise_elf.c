@@ -18,7 +18,8 @@ static void patch(const struct promotion *promotion)
 {
 	const struct image *image = promotion->request.program->image;
 	uint64_t code_vaddr = (arrlast(image->segments).memory.end / PAGE + 1) * PAGE;
-	free(promotion_relocate(promotion, code_vaddr));
+	FOR_EACH(piece, promotion->pieces)
+		free(piece_relocate(piece, code_vaddr));
 	FOR_EACH(segment, image->segments) {
 		struct range range = { segment->memory.start,
 				       segment->memory.start + segment->file_size };
@@ -47,7 +48,7 @@ static void retire(struct promotion *promotion)
 static void use_promotion(struct promotion *promotion)
 {
 	patch(promotion);
-	for (uint32_t offset = 0; offset < promotion->code.starts[SECTION_BEYOND]; offset += 64)
+	for (uint32_t offset = 0; offset < promotion->code_size; offset += 64)
 		promotion_locate(promotion, offset);
 	if (promotion->mark_count)
 		retire(promotion);
@@ -75,7 +76,7 @@ static void plan(const struct program *program, enum counting counting, bool pro
 	FOR_EACH(graph, program->graphs) {
 		struct counter_plan *counter_plan = &counter_plans[graph - program->graphs];
 		if (!graph->unreadable && counting != COUNT_ONCE)
-			solve(graph, counter_plan);
+			solve(program_graph(program, graph->index, WITH_BLOCKS), counter_plan);
 		counter_plan_free(counter_plan);
 	}
 	probe_plan_free(&probes);

@@ -179,7 +179,7 @@ static void assert_not_promoted(const struct binary *binary, const char *name, c
 	struct counter_plan *counter_plans = xcalloc(arrlenu(graphs), sizeof(*counter_plans));
 	struct promotion *promotion = promotion_build(&(struct plan_request){
 		binary->program, COUNT_DERIVED, 1, counter_plans, .has_regions = false });
-	assert_contains(promotion->functions[graph_named(binary, name) - graphs].refusal, words);
+	assert_contains(promotion->functions[graph_named(binary, name)->index].refusal, words);
 	for (size_t i = 0; i < arrlenu(graphs); i++)
 		counter_plan_free(&counter_plans[i]);
 	promotion_free(promotion);

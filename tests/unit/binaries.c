@@ -94,22 +94,21 @@ const struct graph *graph_named(const struct binary *binary, const char *name)
 {
 	FOR_EACH(graph, binary->program->graphs)
 		if (strcmp(graph->function->name, name) == 0)
-			return graph;
+			return program_graph(binary->program, graph->index, WITH_INSNS);
 	fail_msg("%s is not traced", name);
 	abort();
 }
 
 const struct proc *proc_named(const struct binary *binary, const char *name)
 {
-	return &binary->profile->procs[ROOT_PROC + 1 +
-				       (graph_named(binary, name) - binary->program->graphs)];
+	return &binary->profile->procs[ROOT_PROC + 1 + graph_named(binary, name)->index];
 }
 
 const struct block *block_named(const struct binary *binary, const char *symbol)
 {
 	uint64_t vaddr = image_symbol(binary->image, symbol);
 	FOR_EACH(graph, binary->program->graphs)
-		FOR_EACH(block, graph->blocks)
+		FOR_EACH(block, program_graph(binary->program, graph->index, WITH_BLOCKS)->blocks)
 			if (block->vaddr == vaddr)
 				return block;
 	fail_msg("no block starts at %s", symbol);

@@ -1,7 +1,8 @@
-#include "arch/x86_64/insn.h"
+#include "arch/x86_64/decoded.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stdlib.h>
 
 #include <cmocka.h>
 
@@ -212,6 +213,33 @@ static void uses_of_gs_are_seen(void **state)
 	assert_false(DECODE(0x64, 0x8b, 0x07).uses_gs);		   /* mov %fs:(%rdi), %eax */
 }
 
+/* Few different bytes begin the instructions, so that each form comes with many numbers. */
+static void a_known_form_decodes_as_it_would_in_full(void **state)
+{
+	(void)state;
+	size_t valid = 0;
+	for (unsigned int round = 0; round < 400000; round++) {
+		static const uint8_t starts[] = { 0x48, 0x66, 0x0f, 0xc5, 0x41, 0x67 };
+		static const uint8_t middles[] = { 0x05, 0x44, 0x84, 0xc4, 0xec, 0xe0, 0x24, 0x25 };
+		uint8_t code[ZYDIS_MAX_INSTRUCTION_LENGTH];
+		for (size_t i = 0; i < sizeof(code); i++)
+			code[i] = random() % 4 ? random() : 0;
+		size_t start = random() % 2;
+		if (start)
+			code[0] = starts[random() % sizeof(starts)];
+		code[start + 1] = middles[random() % sizeof(middles)];
+		code[start + 2] = middles[random() % sizeof(middles)];
+		struct decoded decoded;
+		struct insn quick, full;
+		bool is_valid = decode_in_full(code, sizeof(code), round, &decoded, &full);
+		assert_int_equal(insn_decode(code, sizeof(code), round, &quick), is_valid);
+		if (is_valid)
+			assert_memory_equal(&quick, &full, sizeof(full));
+		valid += is_valid;
+	}
+	assert_true(valid > 200000);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -235,6 +263,7 @@ int main(void)
 		cmocka_unit_test(other_changes_of_rsp_set_it),
 		cmocka_unit_test(only_real_accesses_may_fault),
 		cmocka_unit_test(uses_of_gs_are_seen),
+		cmocka_unit_test(a_known_form_decodes_as_it_would_in_full),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -43,7 +43,7 @@ DEFINE_AUTO(planned_free, struct planned *)
 
 static uint32_t index_of(const struct planned *planned, const char *name)
 {
-	return graph_named(planned->binary, name) - planned->binary->program->graphs;
+	return graph_named(planned->binary, name)->index;
 }
 
 static void no_probe_sits_on_an_unsafe_instruction(void **state)

@@ -4,8 +4,8 @@ static void assert_frame(const struct binary *binary, const char *symbol, enum r
 			 int32_t offset)
 {
 	uint64_t vaddr = image_symbol(binary->image, symbol);
-	const struct graph *graph =
-		&binary->program->graphs[program_graph_at(binary->program, vaddr)];
+	const struct graph *graph = program_graph(
+		binary->program, program_graph_at(binary->program, vaddr), WITH_INSNS);
 	struct frame_rule rule = graph->frames[graph_insn_at(graph, vaddr)];
 	assert_int_equal(rule.reg, reg);
 	assert_int_equal(rule.offset, offset);

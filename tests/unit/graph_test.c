@@ -22,7 +22,7 @@ static void a_call_ends_a_block_and_its_return_resumes(void **state)
 	assert_string_equal(graph_text(binary, "f"), "0: call; 5*: exit");
 	const struct site *site = &graph_named(binary, "f")->sites[0];
 	assert_int_equal(site->kind, SITE_DIRECT);
-	assert_ptr_equal(&binary->program->graphs[site->callee], graph_named(binary, "g"));
+	assert_int_equal(site->callee, graph_named(binary, "g")->index);
 }
 
 static void padding_that_nothing_reaches_is_left_out(void **state)

@@ -135,7 +135,8 @@ static void a_cold_part_belongs_to_the_function_of_its_own_unit(void **state)
 			"f: je f.cold; ret; .size f, . - f\n"
 			".section .text.unlikely, \"ax\"; f.cold: ud2; .size f.cold, 2");
 	assert_int_equal(arrlen(binary->program->graphs), 2);
-	FOR_EACH(graph, binary->program->graphs) {
+	for (uint32_t i = 0; i < 2; i++) {
+		const struct graph *graph = program_graph(binary->program, i, WITH_INSNS);
 		assert_int_equal(arrlen(graph->function->parts), 2);
 		assert_int_equal(graph->insns[0].target, graph->function->parts[1].start);
 		assert_int_equal(graph_block_at(graph, graph->insns[0].target), 2);

@@ -10,8 +10,7 @@ static void assert_refusal(struct binary *binary, const char *reason)
 	AUTO(free) struct counter_plan *counter_plans = xcalloc(count, sizeof(*counter_plans));
 	struct promotion *promotion = promotion_build(&(struct plan_request){
 		program, COUNT_DERIVED, 1, counter_plans, .has_regions = false });
-	const char *refusal =
-		promotion->functions[graph_named(binary, "f") - program->graphs].refusal;
+	const char *refusal = promotion->functions[graph_named(binary, "f")->index].refusal;
 	assert_string_equal(refusal ?: "promoted", reason ?: "promoted");
 	promotion_free(promotion);
 	for (size_t i = 0; i < count; i++)

@@ -18,6 +18,16 @@ void array_sort(void *items, size_t count, size_t size, int (*compare)(const voi
 		qsort(items, count, size, compare);
 }
 
+void *array_trim(void *array, size_t size)
+{
+	if (!array)
+		return NULL;
+	stbds_array_header *header = stbds_header(array);
+	header->capacity = header->length;
+	header = xrealloc(header, sizeof(*header) + header->length * size);
+	return header + 1;
+}
+
 void strings_free(char **strings)
 {
 	FOR_EACH(string, strings)

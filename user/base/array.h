@@ -28,6 +28,9 @@
 #define arrtruncate(array, count)                                                                  \
 	((array) ? (void)(stbds_header(array)->length = (count)) : (void)0)
 #define arrclear(array) arrtruncate(array, 0)
+/* Gives back the room that an array has grown for and not used. */
+#define arrtrim(array) ((array) = array_trim(array, sizeof(*(array))))
+void *array_trim(void *array, size_t size);
 
 #define ARRAY_SORT(array, compare) array_sort(array, arrlenu(array), sizeof(*(array)), compare)
 void array_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));

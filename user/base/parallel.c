@@ -12,10 +12,9 @@ enum {
 };
 
 struct job {
-	char *items;
 	size_t count;
-	size_t size;
-	void (*work)(void *item);
+	void (*work)(void *state, size_t index);
+	void *state;
 	size_t batch;
 	atomic_size_t next;
 };
@@ -25,7 +24,7 @@ static void *run_job(void *argument)
 	struct job *job = argument;
 	for (size_t first; (first = atomic_fetch_add(&job->next, job->batch)) < job->count;)
 		for (size_t i = first; i < first + job->batch && i < job->count; i++)
-			job->work(job->items + i * job->size);
+			job->work(job->state, i);
 	return NULL;
 }
 
@@ -40,7 +39,7 @@ static size_t thread_count(size_t most)
 static void run_on_threads(struct job *job, size_t most_threads)
 {
 	pthread_t threads[MAX_THREADS];
-	size_t wanted = thread_count(most_threads);
+	size_t wanted = most_threads > 1 ? thread_count(most_threads) : 1;
 	size_t started = 0;
 
 	/* The new threads inherit the mask, and so take no signal that was meant for the caller. */
@@ -57,13 +56,31 @@ static void run_on_threads(struct job *job, size_t most_threads)
 		pthread_join(threads[--started], NULL);
 }
 
+void parallel_for(size_t count, void (*work)(void *state, size_t index), void *state)
+{
+	run_on_threads(&(struct job){ count, work, state, BATCH, 0 }, count / ITEMS_PER_THREAD);
+}
+
+struct items {
+	char *first;
+	size_t size;
+	void (*work)(void *item);
+};
+
+static void work_on_item(void *state, size_t index)
+{
+	const struct items *items = state;
+	items->work(items->first + index * items->size);
+}
+
 void parallel_each(void *items, size_t count, size_t size, void (*work)(void *item))
 {
-	run_on_threads(&(struct job){ items, count, size, work, BATCH, 0 },
-		       count / ITEMS_PER_THREAD);
+	parallel_for(count, work_on_item, &(struct items){ items, size, work });
 }
 
 void parallel_each_large(void *items, size_t count, size_t size, void (*work)(void *item))
 {
-	run_on_threads(&(struct job){ items, count, size, work, 1, 0 }, count);
+	run_on_threads(
+		&(struct job){ count, work_on_item, &(struct items){ items, size, work }, 1, 0 },
+		count);
 }

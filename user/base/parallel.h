@@ -8,3 +8,6 @@
 void parallel_each(void *items, size_t count, size_t size, void (*work)(void *item));
 /* The same for a few elements, each of which is worth a thread. */
 void parallel_each_large(void *items, size_t count, size_t size, void (*work)(void *item));
+
+/* The same for each index below `count`. */
+void parallel_for(size_t count, void (*work)(void *state, size_t index), void *state);

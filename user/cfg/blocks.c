@@ -45,6 +45,7 @@ static void cut(struct cutter *cutter)
 		if (before != FLOW_NEXT || is_way_in(info))
 			start_block(cutter, i, before == FLOW_CALL || before == FLOW_INDIRECT_CALL);
 		arrlast(graph->blocks).insn_count++;
+		arrlast(graph->blocks).flow = graph->insns[i].flow;
 		arrlast(graph->blocks).size += graph->insns[i].size;
 		falls_in = listing_continues(cutter->listing, i);
 	}
@@ -107,6 +108,16 @@ static void add_exits(struct cutter *cutter, uint32_t block)
 		add_edge(graph, block, OUTSIDE, EDGE_EXIT);
 }
 
+void graph_add_resume_edges(struct graph *graph)
+{
+	FOR_EACH(block, graph->blocks) {
+		if (!block->follows_call && !block->is_landing_pad && !block->is_label)
+			continue;
+		block->resume_edge = arrlenu(graph->edges);
+		add_edge(graph, OUTSIDE, block - graph->blocks, EDGE_RESUME);
+	}
+}
+
 static void join(struct cutter *cutter)
 {
 	struct graph *graph = cutter->graph;
@@ -117,13 +128,7 @@ static void join(struct cutter *cutter)
 		add_exits(cutter, i);
 		graph->blocks[i].edge_count = arrlenu(graph->edges) - graph->blocks[i].first_edge;
 	}
-	for (uint32_t i = 0; i < arrlenu(graph->blocks); i++) {
-		struct block *block = &graph->blocks[i];
-		if (!block->follows_call && !block->is_landing_pad && !block->is_label)
-			continue;
-		block->resume_edge = arrlenu(graph->edges);
-		add_edge(graph, OUTSIDE, i, EDGE_RESUME);
-	}
+	graph_add_resume_edges(graph);
 }
 
 static void drop_padding(struct graph *graph)

@@ -1,11 +1,5 @@
 #include "cfg/callers.h"
 
-/* The callers of graph g are callers[starts[g]] up to callers[starts[g + 1]], each once. */
-struct call_graph {
-	uint32_t *starts;
-	uint32_t *callers;
-};
-
 /* Counts each call at `places[callee]`, and lists the caller there if `callers` is given. */
 static void pass_over_calls(const struct program *program, uint32_t *places, uint32_t *callers)
 {
@@ -22,23 +16,29 @@ static void pass_over_calls(const struct program *program, uint32_t *places, uin
 	}
 }
 
-static struct call_graph find_callers(const struct program *program)
+struct callers callers_find(const struct program *program)
 {
 	size_t count = arrlenu(program->graphs);
-	struct call_graph calls = { .starts = xcalloc(count + 2, sizeof(uint32_t)) };
+	struct callers calls = { .graph_count = count,
+				 .starts = xcalloc(count + 2, sizeof(uint32_t)) };
 	pass_over_calls(program, calls.starts + 2, NULL);
 	for (size_t g = 2; g < count + 2; g++)
 		calls.starts[g] += calls.starts[g - 1];
-	calls.callers = xcalloc(calls.starts[count + 1], sizeof(uint32_t));
-	pass_over_calls(program, calls.starts + 1, calls.callers);
+	calls.list = xcalloc(calls.starts[count + 1], sizeof(uint32_t));
+	pass_over_calls(program, calls.starts + 1, calls.list);
 	return calls;
 }
 
-void callers_propagate(const struct program *program, bool (*update)(void *state, uint32_t graph),
+void callers_free(struct callers *callers)
+{
+	free(callers->starts);
+	free(callers->list);
+}
+
+void callers_propagate(const struct callers *callers, bool (*update)(void *state, uint32_t graph),
 		       void *state)
 {
-	size_t count = arrlenu(program->graphs);
-	struct call_graph calls = find_callers(program);
+	size_t count = callers->graph_count;
 	AUTO(free) bool *is_settled = xcalloc(count, sizeof(bool));
 	AUTO(free) uint32_t *queue = xcalloc(count, sizeof(*queue));
 	for (uint32_t g = 0; g < count; g++)
@@ -48,12 +48,10 @@ void callers_propagate(const struct program *program, bool (*update)(void *state
 		is_settled[callee] = true;
 		if (!update(state, callee))
 			continue;
-		for (uint32_t i = calls.starts[callee]; i < calls.starts[callee + 1]; i++) {
-			if (is_settled[calls.callers[i]])
-				queue[tail++ % count] = calls.callers[i];
-			is_settled[calls.callers[i]] = false;
+		FOR_EACH_CALLER(caller, *callers, callee) {
+			if (is_settled[*caller])
+				queue[tail++ % count] = *caller;
+			is_settled[*caller] = false;
 		}
 	}
-	free(calls.starts);
-	free(calls.callers);
 }

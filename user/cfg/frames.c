@@ -150,6 +150,7 @@ static bool may_start_thread(const struct listing *listing, uint32_t syscall)
 
 void listing_find_frames(struct listing *listing)
 {
+	listing_read_frames(listing);
 	AUTO(free) struct heights *heights = listing_find_heights(listing);
 	if (heights[0].sp != HEIGHT_EMPTY)
 		listing_set_irregular(listing, "it is entered with a frame already made");

@@ -26,6 +26,9 @@ static void place_markers(struct program *program, struct listing *listing)
 {
 	struct graph *graph = listing->graph;
 	size_t kept = 0;
+	if (!graph->markers && !graph->region_starts && !graph->region_stops)
+		return;
+	listing_load(listing);
 	FOR_EACH(marker, graph->markers) {
 		if (mark_insn(listing, marker->vaddr, false))
 			graph->markers[kept++] = *marker;
@@ -37,37 +40,51 @@ static void place_markers(struct program *program, struct listing *listing)
 	arrtruncate(graph->markers, kept);
 	place_region_bounds(listing, graph->region_starts);
 	place_region_bounds(listing, graph->region_stops);
+	listing_unload(listing);
 }
 
-static void find_ways_in(struct program *program, struct listing *listings,
-			 const struct code_pointer *pointers)
-{
-	struct references references = references_collect(program, listings, pointers);
-	FOR_EACH(listing, listings) {
-		listing_find_switches(listing, &references);
-		listing_find_labels(listing, &references);
-		place_markers(program, listing);
-	}
-	references_free(&references);
-}
+struct builder {
+	struct listing *listings;
+	struct references references;
+};
 
-static void start_graph(void *item)
+static void start_graph(void *state, size_t index)
 {
-	struct listing *listing = item;
+	const struct builder *builder = state;
+	struct listing *listing = &builder->listings[index];
 	listing_decode(listing);
 	listing_find_sites(listing);
+	references_add_listing(&builder->references, listing);
+	listing_unload(listing);
+	arrtrim(listing->sites);
+}
+
+static void find_ways_in(void *state, size_t index)
+{
+	const struct builder *builder = state;
+	struct listing *listing = &builder->listings[index];
+	if (listing->dispatches ||
+	    references_enter_middle(&builder->references, listing->graph->function))
+		listing_load(listing);
+	listing_find_switches(listing, &builder->references);
+	listing_find_labels(listing, &builder->references);
+	listing_find_starts(listing);
+	listing_unload(listing);
 }
 
 static void finish_graph(void *item)
 {
 	struct listing *listing = item;
 	if (!listing->graph->unreadable) {
+		listing_load(listing);
 		listing_find_frames(listing);
 		listing_cut_blocks(listing);
 		graph_find_loops(listing->graph);
 		graph_find_exceptional(listing->graph);
+		graph_survey(listing->graph);
 	}
 	listing_free(listing);
+	graph_pack(listing->graph);
 }
 
 /* A function that no other calls must be entered in some way that was not seen. */
@@ -82,15 +99,6 @@ static void mark_uncalled(struct program *program)
 		program->graphs[i].address_escapes |= !is_called[i];
 }
 
-static bool uses_gs(const struct program *program)
-{
-	FOR_EACH(graph, program->graphs)
-		FOR_EACH(insn, graph->insns)
-			if (insn->uses_gs)
-				return true;
-	return false;
-}
-
 struct program *program_build(const struct image *image, const struct selection *selection)
 {
 	struct program *program = xcalloc(1, sizeof(*program));
@@ -98,24 +106,33 @@ struct program *program_build(const struct image *image, const struct selection 
 	program_select(program, selection);
 	AUTO(arrfree) struct code_pointer *pointers = image_code_pointers(image);
 	program_spare_rseq(program, pointers);
-	AUTO(arrfree) struct listing *listings = NULL;
-	FOR_EACH(graph, program->graphs)
-		arrput(listings, ((struct listing){ .program = program, .graph = graph }));
-	PARALLEL_EACH(listings, start_graph);
-	find_ways_in(program, listings, pointers);
-	listings_find_returns(listings);
-	PARALLEL_EACH(listings, finish_graph);
+	size_t count = arrlenu(program->graphs);
+	struct builder builder = { .references = references_new(program) };
+	arrsetlen(builder.listings, count);
+	for (uint32_t i = 0; i < count; i++) {
+		program->graphs[i].index = i;
+		builder.listings[i] =
+			(struct listing){ .program = program, .graph = &program->graphs[i] };
+	}
+	parallel_for(count, start_graph, &builder);
+	references_finish(&builder.references, builder.listings, pointers);
+	parallel_for(count, find_ways_in, &builder);
+	references_free(&builder.references);
+	FOR_EACH(listing, builder.listings)
+		place_markers(program, listing);
+	listings_find_returns(builder.listings);
+	PARALLEL_EACH(builder.listings, finish_graph);
+	arrfree(builder.listings);
 	mark_uncalled(program);
-	program->uses_gs = uses_gs(program);
+	FOR_EACH(graph, program->graphs)
+		program->uses_gs |= graph->uses_gs;
+	program->unpacked = xcalloc(count, sizeof(struct graph *));
 	return program;
 }
 
 void graph_free(struct graph *graph)
 {
-	arrfree(graph->insns);
-	arrfree(graph->frames);
-	arrfree(graph->blocks);
-	arrfree(graph->edges);
+	free((void *)graph->packed);
 	arrfree(graph->sites);
 	arrfree(graph->switch_tables);
 	arrfree(graph->markers);
@@ -127,8 +144,13 @@ void program_free(struct program *program)
 {
 	if (!program)
 		return;
-	FOR_EACH(graph, program->graphs)
+	FOR_EACH(graph, program->graphs) {
+		if (program->unpacked[graph->index])
+			graph_release(program->unpacked[graph->index]);
+		free(program->unpacked[graph->index]);
 		graph_free(graph);
+	}
+	free(program->unpacked);
 	arrfree(program->graphs);
 	strings_free(program->warnings);
 	free(program);

@@ -53,6 +53,9 @@ struct block {
 	bool is_side_entry; /* A label at which other code calls the function. */
 	bool exceptional;   /* Only an exception leads here. */
 	uint8_t loop_depth;
+	uint8_t flow; /* enum flow: that of its last instruction. */
+	regset reads; /* Before writing them. */
+	regset writes;
 };
 
 enum site_kind {
@@ -68,15 +71,18 @@ enum site_kind {
  * path is a tail call of kind SITE_UNTRACED.
  */
 struct site {
-	enum site_kind kind;
-	bool is_tail;
-	bool never_returns; /* Set only where that is certain. */
+	enum site_kind kind : 8;
+	bool is_tail : 1;
+	bool never_returns : 1;	  /* Set only where that is certain. */
+	bool may_be_tls_call : 1; /* Through a descriptor, which keeps nearly every register. */
+	uint8_t thunk_reg;	  /* enum reg: what a retpoline thunk jumps to, or REG_NONE. */
+	uint8_t size;		  /* Of the instruction. */
 	uint32_t block;
 	uint32_t edge;
 	uint32_t callee;    /* SITE_DIRECT: in the program's graphs. Otherwise NO_INDEX. */
+	uint64_t end;	    /* The address after the instruction. */
 	uint64_t target;    /* Where it goes; 0 if it reads that from a register or memory. */
 	uint64_t got_vaddr; /* SITE_IMPORT: the GOT entry that holds the target. */
-	uint8_t thunk_reg;  /* enum reg: what a retpoline thunk jumps to, or REG_NONE. */
 };
 
 /* The one table through which a block's switch goes. */
@@ -87,8 +93,10 @@ struct switch_table {
 	bool is_absolute; /* Otherwise its entries are distances from itself. */
 };
 
+/* In a program's list a graph is packed: the four arrays after `packed` are NULL. */
 struct graph {
 	const struct function *function;
+	const uint8_t *packed;
 	struct insn *insns;	   /* Those of the blocks, in the blocks' order. */
 	struct frame_rule *frames; /* One for each instruction. */
 	struct block *blocks;	   /* Part by part, by address; without unreached padding. */
@@ -98,13 +106,23 @@ struct graph {
 	struct marker *markers;		    /* By address; each is at an instruction. */
 	uint64_t *region_starts;	    /* Where COVTRACE_START() is; each begins a block. */
 	uint64_t *region_stops;		    /* The same for COVTRACE_STOP(). */
+	uint32_t index;			    /* In the program's list. */
+	uint32_t block_count;
+	uint32_t edge_count;
+	regset writes; /* Anywhere in it. */
+	regset pops;
 	uint32_t frame_size; /* The most that it moves sp by constants, with the return address. */
 	bool is_transparent;
 	bool address_escapes;	 /* Something other than a SITE_DIRECT may enter it. */
 	bool called_by_untraced; /* Untraced code of this object may call or jump to it directly. */
 	bool uses_red_zone;	 /* It may keep data below sp. */
 	bool reads_return_address;
-	bool may_start_thread; /* Or return from a signal, by a system call of its own. */
+	bool uses_gs;
+	bool is_immovable;	   /* Some instruction would not do the same elsewhere. */
+	bool is_resumed_from_afar; /* It has a landing pad or a label. */
+	bool calls_off_sp;	   /* At some site, its frame is not found from sp. */
+	bool has_far_call;	   /* Through a register that it has loaded with 64 bits. */
+	bool may_start_thread;	   /* Or return from a signal, by a system call of its own. */
 	/* Why it has no blocks, or NULL. Nothing of such a function can be measured. */
 	const char *unreadable;
 	/*
@@ -124,7 +142,8 @@ struct selection {
 
 struct program {
 	const struct image *image;
-	struct graph *graphs; /* By entry. */
+	struct graph *graphs;	 /* By entry. */
+	struct graph **unpacked; /* What program_graph has given out. */
 	char **warnings;
 	bool uses_gs; /* Some traced code does. */
 };
@@ -133,6 +152,22 @@ struct program {
 struct program *program_build(const struct image *image, const struct selection *selection);
 void program_free(struct program *program); /* NULL is fine. */
 DEFINE_AUTO(program_free, struct program *)
+
+enum graph_detail {
+	WITH_BLOCKS, /* And edges. */
+	WITH_INSNS,  /* And frames, as well. */
+};
+
+/* A graph of the caller's own, to be released; any thread may ask. It borrows from the program. */
+struct graph graph_unpack(const struct program *program, uint32_t index, enum graph_detail detail);
+void graph_release(struct graph *graph);
+static inline void auto_graph_release(struct graph *graph)
+{
+	graph_release(graph);
+}
+/* One that lasts as long as the program, for a function that runs. One thread for each index. */
+const struct graph *program_graph(const struct program *program, uint32_t index,
+				  enum graph_detail detail);
 
 /* Each gives the index of what holds the address, or NO_INDEX. */
 uint32_t program_graph_at(const struct program *program, uint64_t vaddr);
@@ -152,4 +187,11 @@ static inline const struct insn *block_last_insn(const struct graph *graph,
 						 const struct block *block)
 {
 	return &graph->insns[block_last_index(block)];
+}
+
+/* Also by way of a retpoline. */
+static inline bool block_jumps_indirectly(const struct graph *graph, const struct block *block)
+{
+	return block->flow == FLOW_INDIRECT_JUMP ||
+	       (block->flow == FLOW_JUMP && graph->edges[block->first_edge].kind == EDGE_GOTO);
 }

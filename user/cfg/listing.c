@@ -96,7 +96,7 @@ static bool only_fill_follows(const struct insn *insns, const uint8_t *code, siz
 	return true;
 }
 
-static const char *decode_part(struct listing *listing, struct range part)
+static bool decode_part(struct listing *listing, struct range part)
 {
 	struct graph *graph = listing->graph;
 	size_t size = part.end - part.start;
@@ -107,15 +107,35 @@ static const char *decode_part(struct listing *listing, struct range part)
 			break;
 		if (!insn_decode(code + at, size - at, part.start + at,
 				 arraddnptr(graph->insns, 1)))
-			return "it holds bytes that are no instruction";
+			return false;
 	}
+	return true;
+}
+
+static void add_infos(struct listing *listing)
+{
+	const struct insn *insns = listing->graph->insns;
 	size_t first = arrlenu(listing->infos);
-	arrsetlen(listing->infos, arrlenu(graph->insns));
-	for (size_t i = first; i < arrlenu(graph->insns); i++)
-		listing->infos[i] =
-			(struct insn_info){ NO_INDEX, NO_INDEX, NO_INDEX,
-					    .ends_part = i + 1 == arrlenu(graph->insns) };
-	return NULL;
+	arrsetlen(listing->infos, arrlenu(insns));
+	for (size_t i = first; i < arrlenu(insns); i++)
+		listing->infos[i] = (struct insn_info){ NO_INDEX, NO_INDEX, NO_INDEX,
+							.goes_on = insns[i].flow == FLOW_NEXT ||
+								   insns[i].flow == FLOW_BRANCH,
+							.ends_part = i + 1 == arrlenu(insns) };
+}
+
+void listing_load(struct listing *listing)
+{
+	if (listing->graph->unreadable)
+		return;
+	FOR_EACH(part, listing->graph->function->parts)
+		decode_part(listing, *part);
+}
+
+void listing_unload(struct listing *listing)
+{
+	arrfree(listing->graph->insns);
+	arrfree(listing->graph->frames);
 }
 
 /* Gives the instructions that have no frame rule yet, those of one part, the declared one. */
@@ -125,15 +145,21 @@ static void read_frames(struct listing *listing, struct range part)
 	AUTO(arrfree) struct cfa_row *rows = NULL;
 	image_cfa_rows(listing->program->image, part, &rows);
 	struct frame_rule rule = { .reg = REG_NONE };
-	size_t first = arrlenu(graph->frames);
 	size_t row = 0;
-	arrsetlen(graph->frames, arrlenu(graph->insns));
-	for (size_t i = first; i < arrlenu(graph->insns); i++) {
+	for (size_t i = arrlenu(graph->frames);
+	     i < arrlenu(graph->insns) && range_holds(part, graph->insns[i].vaddr); i++) {
 		for (; row < arrlenu(rows) && rows[row].vaddr <= graph->insns[i].vaddr; row++)
 			rule = (struct frame_rule){ rows[row].reg, rows[row].indirect,
 						    rows[row].offset };
-		graph->frames[i] = rule;
+		arrput(graph->frames, rule);
 	}
+}
+
+void listing_read_frames(struct listing *listing)
+{
+	arrsetcap(listing->graph->frames, arrlenu(listing->graph->insns));
+	FOR_EACH(part, listing->graph->function->parts)
+		read_frames(listing, *part);
 }
 
 static const char *resolve_jumps(struct listing *listing)
@@ -176,10 +202,9 @@ static void mark_landing_pads(struct listing *listing)
 static const char *decode_parts(struct listing *listing)
 {
 	FOR_EACH(part, listing->graph->function->parts) {
-		const char *problem = decode_part(listing, *part);
-		if (problem)
-			return problem;
-		read_frames(listing, *part);
+		if (!decode_part(listing, *part))
+			return "it holds bytes that are no instruction";
+		add_infos(listing);
 	}
 	return resolve_jumps(listing);
 }
@@ -194,7 +219,6 @@ void listing_decode(struct listing *listing)
 		return;
 	}
 	graph->irregular = graph->unreadable;
-	arrfree(graph->insns);
-	arrfree(graph->frames);
+	listing_unload(listing);
 	listing_free(listing);
 }

@@ -1,7 +1,8 @@
 /*
  * A function on its way to becoming a graph: all its instructions, padding too, and what has been
  * learnt about each. Every analysis works on instructions, and blocks are cut last, because most
- * of them find new places to cut at.
+ * of them find new places to cut at. Between the stages that need all listings, the instructions
+ * themselves are dropped.
  */
 #pragma once
 
@@ -13,6 +14,7 @@ struct insn_info {
 	uint32_t target; /* The instruction of this function that it jumps or branches to. */
 	uint32_t site;	 /* The call or tail call that it may be. */
 	uint32_t last_predecessor;
+	bool goes_on : 1; /* Its flow may lead to the next instruction at once. */
 	bool ends_part : 1;
 	bool returns : 1;
 	bool dispatches : 1;
@@ -22,6 +24,7 @@ struct insn_info {
 	bool leaves_stack : 1; /* It is one of the last few before a non-local jump. */
 	bool is_marked : 1;    /* A marker is here. */
 	bool bounds_region : 1;
+	bool is_start : 1;   /* It may run, whatever the others do. */
 	bool is_reached : 1; /* Scratch, for finding the functions that return. */
 };
 
@@ -56,10 +59,15 @@ struct listing {
 	struct dispatch *dispatches; /* By instruction. */
 	struct listed_site *sites;   /* By instruction. */
 	struct range *switch_tables;
+	struct reference *references; /* Those that it makes to code, until all are collected. */
 };
 
 /* The first reason stays. */
 void listing_set_irregular(struct listing *listing, const char *reason);
+/* These two are for the graph's instructions. The frames are as the unwind tables declare them. */
+void listing_load(struct listing *listing);
+void listing_unload(struct listing *listing);
+void listing_read_frames(struct listing *listing);
 void listing_free(struct listing *listing);
 void graph_free(struct graph *graph);
 
@@ -84,8 +92,12 @@ void listing_decode(struct listing *listing);
 void listing_find_sites(struct listing *listing);
 void listing_find_switches(struct listing *listing, const struct references *references);
 void listing_find_labels(struct listing *listing, const struct references *references);
+void listing_find_starts(struct listing *listing);
 void listings_find_returns(struct listing *listings);
 void listing_find_frames(struct listing *listing);
 void listing_cut_blocks(struct listing *listing);
+void graph_add_resume_edges(struct graph *graph);
 void graph_find_loops(struct graph *graph);
 void graph_find_exceptional(struct graph *graph);
+void graph_survey(struct graph *graph);
+void graph_pack(struct graph *graph);

@@ -11,72 +11,31 @@
 struct analysis {
 	const struct program *program;
 	struct graph_liveness *graphs;
+	struct callers callers;
+	uint32_t *stale;    /* The graphs to be solved in this round. */
 	bool hides_callees; /* The compiler may know the callee of a call through a register. */
 };
 
-/* In the large code model, every call goes through a register that is loaded with 64 bits. */
-static bool has_far_calls(const struct program *program)
-{
-	FOR_EACH(graph, program->graphs) {
-		FOR_EACH(site, graph->sites) {
-			const struct block *block = &graph->blocks[site->block];
-			const struct insn *call =
-				site->kind == SITE_INDIRECT ? block_last_insn(graph, block) : NULL;
-			for (uint32_t i = 1;
-			     call && !call->operand.in_memory && i < block->insn_count; i++)
-				if (insn_loads_far_address(call - i, call->operand.base))
-					return true;
-		}
-	}
-	return false;
-}
-
-static regset site_clobbers(const struct analysis *analysis, const struct graph *graph,
-			    const struct site *site)
+static regset site_clobbers(const struct analysis *analysis, const struct site *site)
 {
 	if (site->kind == SITE_DIRECT)
 		return analysis->graphs[site->callee].clobbers;
-	if (site->kind == SITE_UNTRACED || analysis->hides_callees ||
-	    (site->kind == SITE_INDIRECT &&
-	     insn_may_call_tls_descriptor(block_last_insn(graph, &graph->blocks[site->block]))))
+	if (site->kind == SITE_UNTRACED || analysis->hides_callees || site->may_be_tls_call)
 		return 0;
 	return REGSET_CALLER_SAVED;
 }
 
-static void summarize(void *argument)
-{
-	struct graph_liveness *own = argument;
-	const struct graph *graph = own->graph;
-	own->blocks = xcalloc(arrlenu(graph->blocks), sizeof(*own->blocks));
-	FOR_EACH(block, graph->blocks) {
-		struct block_liveness *summary = &own->blocks[block - graph->blocks];
-		for (uint32_t i = 0; i < block->insn_count; i++) {
-			const struct insn *insn = &graph->insns[block->first_insn + i];
-			summary->reads |= insn->reads & ~summary->writes;
-			summary->writes |= insn->writes;
-			if (insn->sp_change == 8)
-				own->saves |= insn->writes & REGSET_TEMPORARIES;
-		}
-		const struct insn *last = block_last_insn(graph, block);
-		bool is_retpoline = last->flow == FLOW_JUMP &&
-				    graph->edges[block->first_edge].kind == EDGE_GOTO;
-		summary->jumps_indirectly = last->flow == FLOW_INDIRECT_JUMP || is_retpoline;
-		own->reads |= summary->reads;
-		own->clobbers |= summary->writes & REGSET_CALLER_SAVED;
-	}
-	own->clobbers &= ~own->saves;
-	own->is_stale = true;
-}
-
-static bool add_callees_clobbers(void *state, uint32_t index)
+/* A function that pops a scratch register has a convention of its own. */
+static bool update_clobbers(void *state, uint32_t index)
 {
 	const struct analysis *analysis = state;
+	const struct graph *graph = &analysis->program->graphs[index];
 	struct graph_liveness *own = &analysis->graphs[index];
-	regset before = own->clobbers, clobbers = before;
-	FOR_EACH(site, own->graph->sites)
+	regset before = own->clobbers, clobbers = graph->writes & REGSET_CALLER_SAVED;
+	FOR_EACH(site, graph->sites)
 		if (!site->never_returns)
-			clobbers |= site_clobbers(analysis, own->graph, site);
-	own->clobbers = clobbers & ~own->saves;
+			clobbers |= site_clobbers(analysis, site);
+	own->clobbers = clobbers & ~(graph->pops & REGSET_TEMPORARIES);
 	return own->clobbers != before;
 }
 
@@ -96,7 +55,7 @@ static regset at_site(const struct analysis *analysis, const struct graph *graph
 		      const struct graph_liveness *own, const struct site *site)
 {
 	regset live = REGSET_ARGUMENTS | REGSET_CALLEE_SAVED;
-	live |= after_site(graph, own, site) & ~site_clobbers(analysis, graph, site);
+	live |= after_site(graph, own, site) & ~site_clobbers(analysis, site);
 	if (site->kind == SITE_DIRECT)
 		return live | analysis->graphs[site->callee].unusual_arguments;
 	if (site->thunk_reg != REG_NONE)
@@ -104,7 +63,7 @@ static regset at_site(const struct analysis *analysis, const struct graph *graph
 	if (site->kind == SITE_UNTRACED)
 		return live | REGSET_TEMPORARIES;
 	/* A static chain is loaded just before the call. */
-	return live | (own->blocks[site->block].writes & REG_BIT(REG_STATIC_CHAIN));
+	return live | (graph->blocks[site->block].writes & REG_BIT(REG_STATIC_CHAIN));
 }
 
 /* `unplanned` is what is live wherever an indirect jump may go without an edge. */
@@ -113,7 +72,7 @@ static regset at_block_end(const struct analysis *analysis, const struct graph *
 			   regset unplanned)
 {
 	regset live = REG_BIT(REG_SP);
-	enum flow flow = block_last_insn(graph, block)->flow;
+	enum flow flow = block->flow;
 	for (uint32_t i = 0; i < block->edge_count; i++) {
 		const struct edge *edge = &graph->edges[block->first_edge + i];
 		if (edge->to != OUTSIDE)
@@ -126,7 +85,7 @@ static regset at_block_end(const struct analysis *analysis, const struct graph *
 		else if (edge->kind == EDGE_EXIT)
 			live |= own->at_return;
 	}
-	return own->blocks[block - graph->blocks].jumps_indirectly ? live | unplanned : live;
+	return block_jumps_indirectly(graph, block) ? live | unplanned : live;
 }
 
 static bool *find_unplanned_targets(const struct graph *graph)
@@ -151,7 +110,8 @@ static void solve_graph(const struct analysis *analysis, const struct graph *gra
 			struct block_liveness *block = &own->blocks[b];
 			block->at_end =
 				at_block_end(analysis, graph, own, &graph->blocks[b], unplanned);
-			regset at_start = block->reads | (block->at_end & ~block->writes);
+			regset at_start =
+				graph->blocks[b].reads | (block->at_end & ~graph->blocks[b].writes);
 			regset before = unplanned;
 			if (is_unplanned_target[b])
 				unplanned |= at_start;
@@ -162,10 +122,9 @@ static void solve_graph(const struct analysis *analysis, const struct graph *gra
 }
 
 /* Passes on what the callees must keep. What is read straight after the call is a result. */
-static bool inform_callees(const struct analysis *analysis, const struct graph *graph,
+static void inform_callees(const struct analysis *analysis, const struct graph *graph,
 			   const struct graph_liveness *own)
 {
-	bool changed = false;
 	FOR_EACH(site, graph->sites) {
 		regset needed = after_site(graph, own, site);
 		if (site->kind != SITE_DIRECT || !needed)
@@ -173,68 +132,84 @@ static bool inform_callees(const struct analysis *analysis, const struct graph *
 		struct graph_liveness *callee = &analysis->graphs[site->callee];
 		if (!site->is_tail)
 			needed &= ~callee->clobbers |
-				  (own->blocks[site->block + 1].reads & REGSET_TEMPORARIES);
-		if (needed & ~callee->at_return) {
-			callee->at_return |= needed;
-			callee->is_stale = changed = true;
+				  (graph->blocks[site->block + 1].reads & REGSET_TEMPORARIES);
+		if (needed & ~callee->at_return)
+			__atomic_fetch_or(&callee->wanted, needed, __ATOMIC_RELAXED);
+	}
+}
+
+static void solve_stale(void *state, size_t position)
+{
+	const struct analysis *analysis = state;
+	struct graph_liveness *own = &analysis->graphs[analysis->stale[position]];
+	AUTO(graph_release)
+	struct graph graph =
+		graph_unpack(analysis->program, analysis->stale[position], WITH_BLOCKS);
+	FOR_EACH(block, graph.blocks)
+		own->reads |= block->reads;
+	solve_graph(analysis, &graph, own);
+	inform_callees(analysis, &graph, own);
+	own->is_stale = false;
+}
+
+static void make_stale(struct analysis *analysis, uint32_t index)
+{
+	if (!analysis->graphs[index].is_stale && !analysis->program->graphs[index].unreadable)
+		arrput(analysis->stale, index);
+	analysis->graphs[index].is_stale = true;
+}
+
+static void pass_news_on(struct analysis *analysis, uint32_t index)
+{
+	struct graph_liveness *own = &analysis->graphs[index];
+	FOR_EACH(site, analysis->program->graphs[index].sites) {
+		struct graph_liveness *callee =
+			site->kind == SITE_DIRECT ? &analysis->graphs[site->callee] : NULL;
+		if (callee && callee->wanted & ~callee->at_return) {
+			callee->at_return |= callee->wanted;
+			make_stale(analysis, site->callee);
 		}
 	}
-	return changed;
+	regset unusual = own->blocks[0].at_start & own->reads & REGSET_TEMPORARIES;
+	if (unusual == own->unusual_arguments)
+		return;
+	own->unusual_arguments = unusual;
+	FOR_EACH_CALLER(caller, analysis->callers, index) {
+		analysis->graphs[*caller].reads |= unusual;
+		make_stale(analysis, *caller);
+	}
 }
 
-static bool learn_from_callees(const struct analysis *analysis, const struct graph *graph,
-			       struct graph_liveness *own, const bool *has_news)
+static void start_graph(struct analysis *analysis, const struct graph *graph)
 {
-	bool learned = false;
-	FOR_EACH(site, graph->sites) {
-		if (site->kind != SITE_DIRECT || !has_news[site->callee])
-			continue;
-		own->reads |= analysis->graphs[site->callee].unusual_arguments;
-		own->is_stale = learned = true;
-	}
-	return learned;
-}
-
-static bool solve_round(const struct analysis *analysis)
-{
-	const struct graph *graphs = analysis->program->graphs;
-	AUTO(free) bool *has_news = xcalloc(arrlenu(graphs), sizeof(*has_news));
-	bool changed = false;
-	FOR_EACH(graph, graphs) {
-		struct graph_liveness *own = &analysis->graphs[graph - graphs];
-		if (!own->is_stale || graph->unreadable)
-			continue;
-		own->is_stale = false;
-		solve_graph(analysis, graph, own);
-		changed |= inform_callees(analysis, graph, own);
-		regset unusual = own->blocks[0].at_start & own->reads & REGSET_TEMPORARIES;
-		has_news[graph - graphs] = unusual != own->unusual_arguments;
-		own->unusual_arguments = unusual;
-	}
-	FOR_EACH(graph, graphs)
-		changed |= learn_from_callees(analysis, graph, &analysis->graphs[graph - graphs],
-					      has_news);
-	return changed;
+	struct graph_liveness *own = &analysis->graphs[graph->index];
+	own->blocks = xcalloc(graph->block_count, sizeof(*own->blocks));
+	own->at_return = REGSET_RESULTS | REGSET_CALLEE_SAVED;
+	if (graph->called_by_untraced || analysis->hides_callees)
+		own->at_return |= REGSET_CALLER_SAVED & ~own->clobbers;
+	own->unusual_arguments = graph->unreadable ? REGSET_TEMPORARIES : 0;
+	make_stale(analysis, graph->index);
 }
 
 struct graph_liveness *liveness_analyse(const struct program *program)
 {
-	struct analysis analysis = { program, NULL, has_far_calls(program) };
+	struct analysis analysis = { program, .callers = callers_find(program) };
+	arrsetlen(analysis.graphs, arrlenu(program->graphs));
+	/* In the large code model, every call goes through a register. */
 	FOR_EACH(graph, program->graphs) {
-		struct graph_liveness own = { .graph = graph,
-					      .unusual_arguments =
-						      graph->unreadable ? REGSET_TEMPORARIES : 0 };
-		arrput(analysis.graphs, own);
+		analysis.graphs[graph->index] = (struct graph_liveness){ 0 };
+		analysis.hides_callees |= graph->has_far_call;
 	}
-	PARALLEL_EACH(analysis.graphs, summarize);
-	callers_propagate(program, add_callees_clobbers, &analysis);
-	FOR_EACH(own, analysis.graphs) {
-		own->at_return = REGSET_RESULTS | REGSET_CALLEE_SAVED;
-		if (own->graph->called_by_untraced || analysis.hides_callees)
-			own->at_return |= REGSET_CALLER_SAVED & ~own->clobbers;
+	callers_propagate(&analysis.callers, update_clobbers, &analysis);
+	FOR_EACH(graph, program->graphs)
+		start_graph(&analysis, graph);
+	while (analysis.stale) {
+		parallel_for(arrlenu(analysis.stale), solve_stale, &analysis);
+		AUTO(arrfree) uint32_t *solved = TAKE(analysis.stale);
+		FOR_EACH(index, solved)
+			pass_news_on(&analysis, *index);
 	}
-	while (solve_round(&analysis))
-		;
+	callers_free(&analysis.callers);
 	return analysis.graphs;
 }
 

@@ -8,20 +8,16 @@
 #include "cfg/graph.h"
 
 struct block_liveness {
-	regset reads; /* Before writing them. */
-	regset writes;
 	regset at_start;
 	regset at_end; /* Just after the last instruction; for a call, as the callee begins. */
-	bool jumps_indirectly;
 };
 
 struct graph_liveness {
-	const struct graph *graph;
 	struct block_liveness *blocks;
 	regset clobbers; /* Scratch registers that a caller cannot expect back. */
 	regset reads;	 /* Anywhere in it, or as a callee's unusual arguments. */
-	regset saves;	 /* Scratch registers that it pops, under a convention of its own. */
 	regset at_return;
+	regset wanted;		  /* What its callers have asked to be added to that. */
 	regset unusual_arguments; /* Such as a nested function's static chain. */
 	bool is_stale;
 };

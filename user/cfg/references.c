@@ -19,7 +19,10 @@ static void add(struct references *references, uint64_t vaddr, uint64_t from,
 	if (vaddr < image->segments[0].memory.start || vaddr >= arrlast(image->segments).memory.end)
 		return;
 	uint64_t offset = image_file_offset(image, vaddr);
-	references->to_data[offset / 8] |= 1U << (offset % 8);
+	if (!(__atomic_load_n(&references->to_data[offset / 8], __ATOMIC_RELAXED) >> (offset % 8) &
+	      1))
+		__atomic_fetch_or(&references->to_data[offset / 8], 1U << (offset % 8),
+				  __ATOMIC_RELAXED);
 	if (image_is_code(image, vaddr))
 		arrput(references->to_code, ((struct reference){ vaddr, from, kind }));
 }
@@ -168,28 +171,51 @@ static size_t loaded_file_size(const struct image *image)
 	return size;
 }
 
-struct references references_collect(const struct program *program, struct listing *listings,
-				     const struct code_pointer *pointers)
+struct references references_new(const struct program *program)
 {
-	struct references references = {
+	return (struct references){
 		.program = program,
 		.to_data = xcalloc(loaded_file_size(program->image) / 8 + 1, 1),
 	};
+}
+
+void references_add_listing(const struct references *references, struct listing *listing)
+{
+	struct references own = { references->program, NULL, references->to_data };
+	FOR_EACH(insn, listing->graph->insns)
+		add_operands(&own, insn);
+	FOR_EACH(site, listing->sites)
+		add_site(&own, listing, site);
+	listing->references = own.to_code;
+}
+
+void references_finish(struct references *references, struct listing *listings,
+		       const struct code_pointer *pointers)
+{
 	FOR_EACH(listing, listings) {
-		FOR_EACH(insn, listing->graph->insns)
-			add_operands(&references, insn);
-		FOR_EACH(site, listing->sites)
-			add_site(&references, listing, site);
+		FOR_EACH(reference, listing->references)
+			arrput(references->to_code, *reference);
+		arrfree(listing->references);
 	}
-	add_all_untraced(&references);
+	add_all_untraced(references);
 	FOR_EACH(pointer, pointers) {
 		enum reference_kind kind =
 			pointer->is_certain ? REFERENCE_ADDRESS : REFERENCE_NUMBER;
-		arrput(references.to_code,
+		arrput(references->to_code,
 		       ((struct reference){ pointer->value, pointer->place, kind }));
 	}
-	ARRAY_SORT(references.to_code, compare_leading_address);
-	return references;
+	ARRAY_SORT(references->to_code, compare_leading_address);
+}
+
+bool references_enter_middle(const struct references *references, const struct function *function)
+{
+	FOR_EACH(part, function->parts) {
+		const struct reference *last =
+			LAST_UP_TO(references->to_code, vaddr, part->end - 1);
+		if (last && last->vaddr >= part->start && last->vaddr != function->entry)
+			return true;
+	}
+	return false;
 }
 
 void references_free(struct references *references)

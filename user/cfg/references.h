@@ -23,8 +23,14 @@ struct references {
 	uint8_t *to_data;	   /* A bit for each byte of the file's segments. */
 };
 
-struct references references_collect(const struct program *program, struct listing *listings,
-				     const struct code_pointer *pointers);
+struct references references_new(const struct program *program);
+/* Several threads may do this at once. */
+void references_add_listing(const struct references *references, struct listing *listing);
+/* Adds those of untraced code and of data, after which they can be looked up. */
+void references_finish(struct references *references, struct listing *listings,
+		       const struct code_pointer *pointers);
+/* Whether any leads into the function other than to its entry. */
+bool references_enter_middle(const struct references *references, const struct function *function);
 void references_free(struct references *references);
 /* Whether some object starts at the address, going by symbols and by what code mentions. */
 bool references_start_object(const struct references *references, uint64_t vaddr);

@@ -58,11 +58,9 @@ static void visit(struct walk *walk, struct position at)
 {
 	const struct listing *listing = &walk->listings[at.function_index];
 	const struct insn_info *info = &listing->infos[at.insn];
-	uint8_t flow = listing->graph->insns[at.insn].flow;
-	bool goes_on = flow == FLOW_NEXT || flow == FLOW_BRANCH;
-	if (info->returns || (goes_on && info->ends_part))
+	if (info->returns || (info->goes_on && info->ends_part))
 		note_return(walk, at.function_index);
-	if (goes_on && !info->ends_part)
+	if (info->goes_on && !info->ends_part)
 		reach(walk, at.function_index, at.insn + 1);
 	if (info->target != NO_INDEX)
 		reach(walk, at.function_index, info->target);
@@ -73,14 +71,21 @@ static void visit(struct walk *walk, struct position at)
 		visit_site(walk, at, &listing->sites[info->site]);
 }
 
+void listing_find_starts(struct listing *listing)
+{
+	for (uint32_t i = 0; i < arrlenu(listing->infos); i++)
+		listing->infos[i].is_start = i == 0 || listing->infos[i].is_label ||
+					     listing->infos[i].is_landing_pad ||
+					     (listing->dispatches && listing_is_orphan(listing, i));
+}
+
 static void start_function(struct walk *walk, uint32_t function_index)
 {
 	const struct listing *listing = &walk->listings[function_index];
 	if (listing->graph->irregular)
 		note_return(walk, function_index);
 	for (uint32_t i = 0; i < arrlenu(listing->infos); i++)
-		if (i == 0 || listing->infos[i].is_label || listing->infos[i].is_landing_pad ||
-		    (listing->dispatches && listing_is_orphan(listing, i)))
+		if (listing->infos[i].is_start)
 			reach(walk, function_index, i);
 }
 

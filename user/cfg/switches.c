@@ -326,6 +326,7 @@ void listing_find_switches(struct listing *listing, const struct references *ref
 {
 	if (!listing->dispatches)
 		return;
+	listing_read_frames(listing);
 	struct finder finder = {
 		.listing = listing,
 		.references = references,

@@ -64,9 +64,12 @@ static void describe_file(struct drainer *drainer, struct file *file)
 struct counted_function drain_begin_function(struct drainer *drainer,
 					     struct function_entry *function)
 {
-	if (!function->has_run)
+	if (!function->has_run) {
+		function->graph =
+			program_graph(function->plan->file->program, function->index, WITH_BLOCKS);
 		function->origins =
 			graph_points(function->graph, drainer->observed->job->options->points);
+	}
 	function->has_run = true;
 	return (struct counted_function){ function->graph, function->origins,
 					  &drainer->profile->procs[function->proc] };
@@ -209,9 +212,8 @@ static struct crash describe_crash(struct drainer *drainer, const struct crash_r
 		return crash;
 	const struct call_site *sites = drainer->profile->procs[function->proc].sites;
 	crash.vaddr = record->site < arrlenu(sites) ? sites[record->site].vaddr : record->vaddr;
-	if (graph_insn_at(function->graph, crash.vaddr) != NO_INDEX)
-		crash.place = description_place_at(file_description(function->plan->file),
-						   function->index, crash.vaddr, drainer->profile);
+	crash.place = description_place_at(file_description(function->plan->file), function->index,
+					   crash.vaddr, drainer->profile);
 	if (crash.context == ROOT_CONTEXT)
 		crash.place.scope = NO_INDEX;
 	return crash;

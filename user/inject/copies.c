@@ -44,18 +44,22 @@ int64_t map_near(struct injection *injection, struct range object, uint64_t size
 static bool write_copy(const struct space *space, struct mapping *mapping)
 {
 	const struct promotion *promotion = mapping->plan->promotion;
-	AUTO(free)
-	uint8_t *code = promotion_relocate(promotion, mapping->copy.start - mapping->bias);
 	mapping->version = promotion->version;
-	return space_write(space, mapping->copy.start, code,
-			   promotion->code.starts[SECTION_BEYOND]);
+	FOR_EACH(piece, promotion->pieces) {
+		AUTO(free)
+		uint8_t *code = piece_relocate(piece, mapping->copy.start - mapping->bias);
+		if (!space_write(space, mapping->copy.start + piece->start, code,
+				 piece->code.starts[SECTION_BEYOND]))
+			return false;
+	}
+	return true;
 }
 
 static struct error *map_copy(struct injection *injection, struct mapping *mapping)
 {
 	const struct plan *plan = mapping->plan;
 	const struct segment *segments = plan->file->image->segments;
-	uint64_t code_size = plan->promotion->code.starts[SECTION_BEYOND];
+	uint64_t code_size = plan->promotion->code_size;
 	struct range relays = promotion_relay_room(plan->promotion, 0);
 	uint64_t marks_size = relays.start - code_size;
 	bool is_large = code_size >= HUGE_PAGE / 4 && !marks_size;

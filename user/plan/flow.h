@@ -12,12 +12,12 @@
 /* Edges keep their indices, and blocks follow. */
 static inline uint32_t arc_count(const struct graph *graph)
 {
-	return arrlenu(graph->edges) + arrlenu(graph->blocks);
+	return graph->edge_count + graph->block_count;
 }
 
 static inline uint32_t block_arc(const struct graph *graph, uint32_t block)
 {
-	return arrlenu(graph->edges) + block;
+	return graph->edge_count + block;
 }
 
 enum counting {

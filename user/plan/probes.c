@@ -28,6 +28,11 @@ static bool is_probed(const struct planner *planner, uint32_t index)
 	       !(planner->is_promoted && planner->is_promoted[index]);
 }
 
+static const struct graph *whole_graph(const struct planner *planner, uint32_t index)
+{
+	return program_graph(planner->request->program, index, WITH_INSNS);
+}
+
 static uint32_t last_safe_insn(const struct graph *graph, const struct block *block)
 {
 	for (uint32_t i = block_last_index(block) + 1; i-- > block->first_insn;)
@@ -72,10 +77,11 @@ static uint32_t find_entry_insn(const struct graph *graph)
 
 static bool is_direct(const struct planner *planner, uint32_t caller, const struct site *site)
 {
-	const struct graph *graph = &planner->request->program->graphs[caller];
-	return site->kind == SITE_DIRECT && is_probed(planner, caller) &&
-	       is_probed(planner, site->callee) &&
-	       block_last_insn(graph, &graph->blocks[site->block])->probe_cost == PROBE_EMULATED;
+	if (site->kind != SITE_DIRECT || !is_probed(planner, caller) ||
+	    !is_probed(planner, site->callee))
+		return false;
+	const struct graph *graph = whole_graph(planner, caller);
+	return block_last_insn(graph, &graph->blocks[site->block])->probe_cost == PROBE_EMULATED;
 }
 
 static void find_entry_probes(struct planner *planner)
@@ -91,7 +97,7 @@ static void find_entry_probes(struct planner *planner)
 		struct probed_function function = { .entry_insn = NO_INDEX };
 		if (is_probed(planner, index) && planner->request->counting != COUNT_ONCE &&
 		    (graph->address_escapes || is_called_openly[index])) {
-			function.entry_insn = find_entry_insn(graph);
+			function.entry_insn = find_entry_insn(whole_graph(planner, index));
 			function.hides_own_calls = function.entry_insn == NO_INDEX;
 		}
 		arrput(planner->plan.functions, function);
@@ -373,11 +379,10 @@ struct probe_plan probe_plan_build(const struct plan_request *request, const boo
 				   .is_promoted = is_promoted,
 				   .own_code = program_own_code(request->program) };
 	find_entry_probes(&planner);
-	FOR_EACH(graph, request->program->graphs) {
-		planner.graph = graph;
-		planner.index = graph - request->program->graphs;
+	for (; planner.index < arrlenu(request->program->graphs); planner.index++) {
 		if (!is_probed(&planner, planner.index))
 			continue;
+		const struct graph *graph = planner.graph = whole_graph(&planner, planner.index);
 		AUTO(free) uint32_t *probe_at = xcalloc(arrlenu(graph->insns), sizeof(*probe_at));
 		planner.probe_at = probe_at;
 		if (request->counting == COUNT_ONCE)

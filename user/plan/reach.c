@@ -35,8 +35,8 @@ bool *reach_needed_marks(const struct graph *graph, const bool *is_unmarkable)
 				  !(is_unmarkable && is_unmarkable[edge->to]);
 		if (edge->from == OUTSIDE || is_implied)
 			continue;
-		const struct insn *last = block_last_insn(graph, &graph->blocks[edge->from]);
-		bool is_arm = last->flow == FLOW_BRANCH || edge->kind == EDGE_CASE;
+		bool is_arm =
+			graph->blocks[edge->from].flow == FLOW_BRANCH || edge->kind == EDGE_CASE;
 		needed[is_arm ? (uint32_t)(edge - graph->edges) : block_arc(graph, edge->from)] =
 			true;
 	}

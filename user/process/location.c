@@ -81,7 +81,9 @@ static bool find_in_original(const struct mapping *mapping, struct code_location
 	location->function_index = program_graph_at(program, vaddr);
 	location->insn = location->function_index == NO_INDEX
 				 ? NO_INDEX
-				 : graph_insn_at(&program->graphs[location->function_index], vaddr);
+				 : graph_insn_at(program_graph(program, location->function_index,
+							       WITH_INSNS),
+						 vaddr);
 	location->plan = location->insn == NO_INDEX ? NULL : mapping->plan;
 	return location->plan;
 }
@@ -260,14 +262,14 @@ void location_restore_callers(const struct task *task, const struct code_locatio
 	if (!location->plan || !plan_promotes(location->plan, location->function_index))
 		return;
 	struct promotion *promotion = location->plan->promotion;
-	const struct graph *graphs = location->plan->file->program->graphs;
+	const struct program *program = location->plan->file->program;
+	const struct graph *graph = location_graph(location);
 	struct range copy = mapping_at(space, location->ip)->copy;
 	struct registers frame_regs = *regs;
 	registers_set_sp(&frame_regs, location->sp);
-	for (uint32_t function_index = location->function_index, insn = location->insn;
-	     promotion->functions[function_index].is_self_contained;) {
-		uint64_t frame =
-			frame_address(space, &graphs[function_index].frames[insn], &frame_regs);
+	for (uint32_t insn = location->insn;
+	     promotion->functions[graph->index].is_self_contained;) {
+		uint64_t frame = frame_address(space, &graph->frames[insn], &frame_regs);
 		uint64_t caller = space_word(space, frame);
 		const struct position *call =
 			range_holds(copy, caller)
@@ -275,10 +277,9 @@ void location_restore_callers(const struct task *task, const struct code_locatio
 				: NULL;
 		if (!call)
 			return;
-		function_index = call->function_index;
+		graph = program_graph(program, call->function_index, WITH_INSNS);
 		insn = call->insn;
-		caller = location->bias + graphs[function_index].insns[insn].vaddr +
-			 graphs[function_index].insns[insn].size;
+		caller = location->bias + graph->insns[insn].vaddr + graph->insns[insn].size;
 		if (!space_write(space, frame, &caller, sizeof(caller)))
 			return;
 		registers_set_sp(&frame_regs, frame + RETURN_ADDRESS_SIZE);

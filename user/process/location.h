@@ -19,7 +19,7 @@ struct code_location {
 /* These two are for a location that has a plan. */
 static inline const struct graph *location_graph(const struct code_location *location)
 {
-	return &location->plan->file->program->graphs[location->function_index];
+	return program_graph(location->plan->file->program, location->function_index, WITH_INSNS);
 }
 
 static inline uint32_t location_function_id(const struct code_location *location)

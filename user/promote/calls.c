@@ -40,7 +40,7 @@ static void follow_link(struct writer *writer, const struct site *site)
 
 	struct detour detour = detour_begin(writer, missing);
 	writer->now.is_inside = false;
-	emit_routine(as, ROUTINE_LINK, DISTANCE_TO(function_label(site->callee, LABEL_DESCRIPTOR)),
+	emit_routine(as, ROUTINE_LINK, DISTANCE_TO(callee_label(writer, site, LABEL_DESCRIPTOR)),
 		     CONSTANT(site_index(writer, site)), CONSTANT(link));
 	emit_load_context(as, reg);
 	emit_jump(as, done);
@@ -125,10 +125,10 @@ void write_indirect_tail_call(struct writer *writer, const struct site *site,
 static label destination_of(const struct writer *writer, const struct site *site)
 {
 	if (site_is_linked(writer->promotion, site))
-		return function_label(site->callee,
-				      site_passes_context(writer->promotion, writer->index, site)
-					      ? LABEL_QUICK_ENTRY
-					      : LABEL_INNER_ENTRY);
+		return callee_label(writer, site,
+				    site_passes_context(writer->promotion, writer->index, site)
+					    ? LABEL_QUICK_ENTRY
+					    : LABEL_INNER_ENTRY);
 	return original_label(writer, site->target);
 }
 

@@ -36,7 +36,7 @@ static void begin_function(struct writer *writer)
 	write_entry(writer);
 	if (writer->promotion->request.heap_gib)
 		count_allocation(writer);
-	aim_next_landing(writer, function_label(writer->index, LABEL_ENTRY));
+	aim_next_landing(writer, own_label(writer, LABEL_ENTRY));
 }
 
 /* The way in from a call comes straight after the call. Returns where it starts. */
@@ -82,7 +82,7 @@ static void write_descriptor(struct writer *writer)
 	struct assembler *as = writer->as;
 	struct range own_code = writer->promotion->own_code;
 	as->section = SECTION_DATA;
-	label_bind(as, function_label(writer->index, LABEL_DESCRIPTOR));
+	label_bind(as, own_label(writer, LABEL_DESCRIPTOR));
 	emit_data(as, &writer->function->shape, sizeof(struct shape));
 	emit_distance(as, original_label(writer, writer->graph->function->entry),
 		      offsetof(struct descriptor, entry));

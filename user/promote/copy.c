@@ -4,7 +4,6 @@
  */
 #include "promote/copy.h"
 
-#include "base/parallel.h"
 #include "promote/calls.h"
 #include "promote/jumps.h"
 #include "promote/refusals.h"
@@ -142,8 +141,8 @@ static void write_function(struct writer *writer)
 	writer->closes_call = xcalloc(arrlenu(graph->blocks), sizeof(bool));
 	writer->as->on_stack_move = note_stack_move;
 	writer->as->owner = writer;
-	writer->first_block_label = arrlenu(writer->as->labels);
-	for (uint32_t b = 0; b < arrlenu(graph->blocks); b++)
+	writer->first_label = arrlenu(writer->as->labels);
+	for (uint32_t i = 0; i < FUNCTION_LABELS + arrlenu(graph->blocks); i++)
 		label_new(writer->as);
 
 	note_outside(writer);
@@ -160,9 +159,10 @@ static void write_function(struct writer *writer)
 	free(writer->live);
 }
 
-static struct writer writer_new(struct promotion *promotion, uint32_t index, struct assembler *as)
+static struct writer writer_new(struct promotion *promotion, const struct graph *graph,
+				struct assembler *as)
 {
-	const struct graph *graph = &promotion->request.program->graphs[index];
+	uint32_t index = graph->index;
 	return (struct writer){
 		.promotion = promotion,
 		.strategy = promotion->strategy,
@@ -178,56 +178,31 @@ static struct writer writer_new(struct promotion *promotion, uint32_t index, str
 	};
 }
 
-struct assembler copy_assembler(const struct promotion *promotion)
-{
-	struct assembler as = { 0 };
-	for (size_t i = 0; i < arrlenu(promotion->functions) * FUNCTION_LABELS; i++)
-		label_new(&as);
-	return as;
-}
-
-struct planning {
-	struct promotion *promotion;
-	uint32_t function_index;
-};
-
-static void plan_copy(void *argument)
-{
-	const struct planning *planning = argument;
-	struct promotion *promotion = planning->promotion;
-	struct writer writer = writer_new(promotion, planning->function_index, NULL);
-	promotion->request.counter_plans[planning->function_index].counters =
-		promotion->strategy->choose_counters(&writer);
-	promotion->functions[planning->function_index].context_reg = writer.context_reg;
-	free(writer.live);
-}
-
-void copy_plan_all(struct promotion *promotion)
-{
-	AUTO(arrfree) struct planning *plannings = NULL;
-	for (uint32_t function_index = 0; function_index < arrlenu(promotion->functions);
-	     function_index++)
-		if (promotion->is_promoted[function_index])
-			arrput(plannings, ((struct planning){ promotion, function_index }));
-	PARALLEL_EACH(plannings, plan_copy);
-}
-
 void copy_write(struct promotion *promotion, uint32_t function_index, struct assembler *as)
 {
 	struct promoted_function *function = &promotion->functions[function_index];
-	struct writer writer = writer_new(promotion, function_index, as);
+	AUTO(graph_release)
+	struct graph graph = graph_unpack(promotion->request.program, function_index, WITH_INSNS);
+	struct writer writer = writer_new(promotion, &graph, as);
+	struct counter *counters = promotion->strategy->choose_counters(&writer);
+	writer.counters = promotion->request.counter_plans[function_index].counters =
+		arrtrim(counters);
+	function->context_reg = writer.context_reg;
 	function->shape.function_id = promotion->request.first_function_id + function_index;
-	function->shape.is_transparent = writer.graph->is_transparent;
-	function->inner_entry = function_label(function_index, LABEL_INNER_ENTRY);
-	function->quick_entry = function_label(function_index, LABEL_QUICK_ENTRY);
+	function->shape.is_transparent = graph.is_transparent;
 	write_function(&writer);
+	for (enum function_label which = 0; which < FUNCTION_LABELS; which++)
+		promotion->symbols[function_symbol(function_index, which)] =
+			own_label(&writer, which);
 }
 
 struct position *copy_positions(struct promotion *promotion, uint32_t function_index)
 {
-	struct assembler as = copy_assembler(promotion);
+	struct assembler as = { 0 };
 	struct position *sections[SECTION_COUNT] = { 0 };
-	struct writer writer = writer_new(promotion, function_index, &as);
+	struct writer writer = writer_new(
+		promotion, program_graph(promotion->request.program, function_index, WITH_INSNS),
+		&as);
 	writer.positions = sections;
 	writer.is_rewrite = true;
 	write_function(&writer);
@@ -236,8 +211,7 @@ struct position *copy_positions(struct promotion *promotion, uint32_t function_i
 	struct position *positions = NULL;
 	for (enum section section = 0; section < SECTION_COUNT; section++) {
 		FOR_EACH(position, sections[section]) {
-			position->offset +=
-				promotion->code.starts[section] + writer.function->starts[section];
+			position->offset += writer.function->starts[section];
 			arrput(positions, *position);
 		}
 		arrfree(sections[section]);

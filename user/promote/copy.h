@@ -3,11 +3,7 @@
 
 #include "promote/writer.h"
 
-/* An assembler that has the labels of every function. */
-struct assembler copy_assembler(const struct promotion *promotion);
-/* Chooses the counters and the context's register of every promoted function. */
-void copy_plan_all(struct promotion *promotion);
-/* Appends the copy, and fills in the function's shape and its landings' targets. */
+/* Chooses the counters and appends the copy. It fills in the shape, and labels for all targets. */
 void copy_write(struct promotion *promotion, uint32_t function_index, struct assembler *as);
 /* Writes it once more, to learn what is where. The caller frees the array. */
 struct position *copy_positions(struct promotion *promotion, uint32_t function_index);

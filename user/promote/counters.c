@@ -20,7 +20,7 @@ static void choose_context_register(struct writer *writer, const float *frequenc
 	for (uint32_t b = 0; b < arrlenu(graph->blocks); b++) {
 		const struct block_liveness *block = &writer->liveness->blocks[b];
 		for (size_t i = 0; i < COUNT_OF(candidates); i++)
-			if ((block->at_start | block->writes) & REG_BIT(candidates[i]))
+			if ((block->at_start | graph->blocks[b].writes) & REG_BIT(candidates[i]))
 				use[i] += frequency[block_arc(graph, b)];
 	}
 	size_t best = 0;
@@ -126,9 +126,9 @@ static bool ends_cached(const struct writer *writer, uint32_t index)
 	uint32_t counter = writer->counter_of[block_arc(writer->graph, index)];
 	uint32_t counted = counter == NO_INDEX ? NO_INDEX : writer->counters[counter].insn;
 	bool is_cached = writer->starts_cached[index];
-	if (writer->liveness->blocks[index].jumps_indirectly)
+	if (block_jumps_indirectly(writer->graph, block))
 		return false;
-	if (!(writer->liveness->blocks[index].writes & reg) && is_cached)
+	if (!(block->writes & reg) && is_cached)
 		return true;
 	for (uint32_t i = block->first_insn; i < block->first_insn + block->insn_count; i++) {
 		is_cached |= i == counted && !(writer->live[i] & reg);

@@ -81,7 +81,7 @@ static struct frame_base frame_at(const struct writer *writer, uint32_t insn)
 
 static struct argument own_descriptor(const struct writer *writer)
 {
-	return DISTANCE_TO(function_label(writer->index, LABEL_DESCRIPTOR));
+	return DISTANCE_TO(own_label(writer, LABEL_DESCRIPTOR));
 }
 
 struct slow_path {
@@ -151,7 +151,7 @@ static void load_and_save_frame(struct writer *writer, uint32_t insn)
 	scratch_take(writer, &scratch, false);
 	emit_load_context(writer->as, scratch.first);
 	if (insn == 0 && scratch.first == REG_CALL_SCRATCH && !scratch.saved)
-		label_bind(writer->as, function_label(writer->index, LABEL_QUICK_ENTRY));
+		label_bind(writer->as, own_label(writer, LABEL_QUICK_ENTRY));
 	save_frame(writer, insn, &scratch);
 }
 
@@ -165,14 +165,14 @@ static void find_caller(struct writer *writer)
 static void write_fast_entry(struct writer *writer, const struct scratch *scratch)
 {
 	struct assembler *as = writer->as;
-	label quick = function_label(writer->index, LABEL_QUICK_ENTRY), missing = label_new(as);
-	label_bind(as, function_label(writer->index, LABEL_ENTRY));
+	label quick = own_label(writer, LABEL_QUICK_ENTRY), missing = label_new(as);
+	label_bind(as, own_label(writer, LABEL_ENTRY));
 	emit_follow_recent_link(as, scratch, writer->function->shape.function_id, missing);
 	label_bind(as, quick);
 
 	struct detour detour = detour_begin(writer, missing);
 	find_caller(writer);
-	label_bind(as, function_label(writer->index, LABEL_INNER_ENTRY));
+	label_bind(as, own_label(writer, LABEL_INNER_ENTRY));
 	emit_load_context(as, scratch->first);
 	emit_jump(as, quick);
 	detour_end(writer, detour);
@@ -188,13 +188,13 @@ void write_entry(struct writer *writer)
 		write_fast_entry(writer, &scratch);
 		return;
 	}
-	label inner = function_label(writer->index, LABEL_INNER_ENTRY);
-	struct detour detour = detour_begin(writer, function_label(writer->index, LABEL_ENTRY));
+	label inner = own_label(writer, LABEL_INNER_ENTRY);
+	struct detour detour = detour_begin(writer, own_label(writer, LABEL_ENTRY));
 	find_caller(writer);
 	emit_jump(as, inner);
 	detour_end(writer, detour);
 	label_bind(as, inner);
-	label_bind(as, function_label(writer->index, LABEL_QUICK_ENTRY));
+	label_bind(as, own_label(writer, LABEL_QUICK_ENTRY));
 	load_and_save_frame(writer, 0);
 }
 

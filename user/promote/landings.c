@@ -57,7 +57,8 @@ static uint64_t padded_end(const struct image *image, uint64_t end)
 
 static void find_free_bytes(struct allocator *allocator)
 {
-	const struct image *image = allocator->promotion->request.program->image;
+	const struct program *program = allocator->promotion->request.program;
+	const struct image *image = program->image;
 	allocator->text = promotable_span(allocator->promotion);
 	allocator->is_free = xcalloc(allocator->text.end - allocator->text.start, sizeof(bool));
 	FOR_EACH(graph, allocator->graphs) {
@@ -68,10 +69,13 @@ static void find_free_bytes(struct allocator *allocator)
 		FOR_EACH(part, graph->function->parts)
 			set_free(allocator, part->start, padded_end(image, part->end) - part->start,
 				 true);
-		for (uint32_t b = 0; function->is_unpatched && b < arrlenu(graph->blocks); b++)
-			if (function->is_unpatched[b])
-				set_free(allocator, graph->blocks[b].vaddr, graph->blocks[b].size,
-					 false);
+		if (!function->is_unpatched)
+			continue;
+		const struct block *blocks =
+			program_graph(program, graph->index, WITH_BLOCKS)->blocks;
+		FOR_EACH(block, blocks)
+			if (function->is_unpatched[block - blocks])
+				set_free(allocator, block->vaddr, block->size, false);
 	}
 }
 

@@ -27,11 +27,8 @@ static struct counter *choose_marks(struct writer *writer)
 
 static void write_entry(struct writer *writer)
 {
-	if (!writer->is_rewrite)
-		writer->promotion->functions[writer->index].first_mark =
-			writer->promotion->mark_count;
 	for (enum function_label entry = LABEL_ENTRY; entry <= LABEL_QUICK_ENTRY; entry++)
-		label_bind(writer->as, function_label(writer->index, entry));
+		label_bind(writer->as, own_label(writer, entry));
 }
 
 /* The nop is room for a jump back to the original, once the block is unpatched. */
@@ -45,8 +42,9 @@ static void begin_block(struct writer *writer, uint32_t index)
 static void write_mark(struct writer *writer, uint32_t arc, regset live)
 {
 	(void)live;
-	uint32_t mark = writer->function->first_mark + writer->counter_of[arc];
-	emit_mark(writer->as, label_at(writer->as, SECTION_BEYOND, mark));
+	emit_mark(writer->as,
+		  label_imported(writer->as, function_symbol(writer->index, LABEL_MARKS),
+				 writer->counter_of[arc]));
 	note_counted(writer, arc);
 }
 
@@ -84,10 +82,8 @@ static label *write_ways_from_original(struct writer *writer)
 static void finish(struct writer *writer)
 {
 	AUTO(arrfree) label *arc_targets = write_ways_from_original(writer);
-	if (writer->is_rewrite)
-		return;
-	writer->promotion->functions[writer->index].arc_targets = TAKE(arc_targets);
-	writer->promotion->mark_count += arrlenu(writer->counters);
+	if (!writer->is_rewrite)
+		writer->promotion->functions[writer->index].arc_targets = TAKE(arc_targets);
 }
 
 const struct strategy mark_once = {

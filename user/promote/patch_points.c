@@ -8,8 +8,7 @@
 
 struct lister {
 	struct promotion *promotion;
-	const struct graph *graphs;
-	bool *is_called_by_original;
+	const struct graph *graph; /* The one in hand. */
 	struct patch_point *points;
 };
 
@@ -21,11 +20,11 @@ static bool has_goto(const struct graph *graph)
 	return false;
 }
 
-static void add_landing(struct lister *lister, uint32_t function_index, uint32_t block,
-			uint32_t edge)
+static void add_landing(struct lister *lister, uint32_t block, uint32_t edge)
 {
 	struct promotion *promotion = lister->promotion;
-	uint64_t vaddr = lister->graphs[function_index].blocks[block == NO_INDEX ? 0 : block].vaddr;
+	uint32_t function_index = lister->graph->index;
+	uint64_t vaddr = lister->graph->blocks[block == NO_INDEX ? 0 : block].vaddr;
 	arrput(lister->points, ((struct patch_point){ .vaddr = vaddr,
 						      .landing = arrlenu(promotion->landings),
 						      .function_index = function_index,
@@ -36,15 +35,15 @@ static void add_landing(struct lister *lister, uint32_t function_index, uint32_t
 						       .edge = edge }));
 }
 
-static void add_redirect(struct lister *lister, uint32_t index, uint32_t edge)
+static void add_redirect(struct lister *lister, uint32_t edge)
 {
-	const struct graph *graph = &lister->graphs[index];
+	const struct graph *graph = lister->graph;
 	uint32_t from = graph->edges[edge].from;
 	const struct insn *jump = block_last_insn(graph, &graph->blocks[from]);
 	uint8_t size = jump->size < JUMP_SIZE ? SHORT_JUMP_SIZE : JUMP_SIZE;
 	arrput(lister->promotion->landings,
 	       ((struct landing){ .vaddr = jump->vaddr + jump->size - size,
-				  .function_index = index,
+				  .function_index = graph->index,
 				  .block = from,
 				  .edge = edge,
 				  .is_redirect = true,
@@ -52,10 +51,10 @@ static void add_redirect(struct lister *lister, uint32_t index, uint32_t edge)
 }
 
 /* The ways from unpatched code into the copy. */
-static void add_ways_from_original(struct lister *lister, uint32_t index)
+static void add_ways_from_original(struct lister *lister)
 {
-	const struct graph *graph = &lister->graphs[index];
-	const struct promoted_function *function = &lister->promotion->functions[index];
+	const struct graph *graph = lister->graph;
+	const struct promoted_function *function = &lister->promotion->functions[graph->index];
 	AUTO(free) uint32_t *in_edges = xcalloc(arrlenu(graph->blocks), sizeof(*in_edges));
 	for (uint32_t e = 0; e < arrlenu(graph->edges); e++) {
 		const struct edge *edge = &graph->edges[e];
@@ -65,45 +64,44 @@ static void add_ways_from_original(struct lister *lister, uint32_t index)
 			graph->blocks[edge->from].edge_count > 1 && !function->reached_arcs[e];
 		bool is_diverted = edge->to != OUTSIDE && !function->is_unpatched[edge->to];
 		if (edge_can_be_redirected(graph, e) && (is_news || is_diverted))
-			add_redirect(lister, index, e);
+			add_redirect(lister, e);
 		else if (is_diverted)
 			in_edges[edge->to] = is_news ? e : NO_INDEX;
 	}
 	for (uint32_t b = 1; b < arrlenu(graph->blocks); b++)
 		if (in_edges[b] && graph->blocks[b].resume_edge == NO_INDEX)
-			add_landing(lister, index, b, in_edges[b]);
+			add_landing(lister, b, in_edges[b]);
 }
 
-static struct patch_point point_of_call(const struct lister *lister, uint32_t index,
-					const struct site *site)
+static struct patch_point point_of_call(const struct lister *lister, const struct site *site)
 {
-	const struct graph *graph = &lister->graphs[index];
-	const struct insn *call = block_last_insn(graph, &graph->blocks[site->block]);
-	regset live = lister->promotion->liveness[index].blocks[site->block].at_end;
+	const struct graph *graph = lister->graph;
+	regset live = lister->promotion->liveness[graph->index].blocks[site->block].at_end;
 	return (struct patch_point){
-		.vaddr = call->vaddr + call->size,
+		.vaddr = site->end,
 		.landing = NO_INDEX,
-		.function_index = index,
+		.function_index = graph->index,
 		.site = site - graph->sites,
-		.call_size = call->size,
-		.size_in_place = call->flow == FLOW_CALL ? CALL_SIZE : call->size,
+		.call_size = site->size,
+		.size_in_place =
+			graph->blocks[site->block].flow == FLOW_CALL ? CALL_SIZE : site->size,
 		.may_use_register =
-			!(live & REG_BIT(REG_CALL_SCRATCH)) && call->size >= CALL_BY_REGISTER_SIZE,
+			!(live & REG_BIT(REG_CALL_SCRATCH)) && site->size >= CALL_BY_REGISTER_SIZE,
 	};
 }
 
-static void add_patch_points(struct lister *lister, uint32_t index)
+static void add_patch_points(struct lister *lister)
 {
-	const struct graph *graph = &lister->graphs[index];
+	const struct graph *graph = lister->graph;
 	struct promotion *promotion = lister->promotion;
-	struct promoted_function *function = &promotion->functions[index];
+	struct promoted_function *function = &promotion->functions[graph->index];
 	if (!block_is_unpatched(function, 0))
-		add_landing(lister, index, NO_INDEX, NO_INDEX);
+		add_landing(lister, NO_INDEX, NO_INDEX);
 	for (uint32_t b = 1; b < arrlenu(graph->blocks); b++)
 		if (graph->blocks[b].resume_edge != NO_INDEX && !block_is_unpatched(function, b))
-			add_landing(lister, index, b, NO_INDEX);
+			add_landing(lister, b, NO_INDEX);
 	if (function->is_unpatched)
-		add_ways_from_original(lister, index);
+		add_ways_from_original(lister);
 	free(function->call_styles);
 	function->call_styles = xcalloc(arrlenu(graph->sites), 1);
 	if (promotion->strategy->keeps_original_calls) {
@@ -115,7 +113,7 @@ static void add_patch_points(struct lister *lister, uint32_t index)
 		    promotion->functions[site->callee].is_self_contained)
 			function->call_styles[site - graph->sites] = CALL_IN_COPY;
 		else if (!site->is_tail)
-			arrput(lister->points, point_of_call(lister, index, site));
+			arrput(lister->points, point_of_call(lister, site));
 	}
 }
 
@@ -126,39 +124,57 @@ static int compare_points(const void *left, const void *right)
 	return a->vaddr != b->vaddr ? COMPARE(a->vaddr, b->vaddr) : COMPARE(a->site, b->site);
 }
 
-static bool is_needed(const struct lister *lister, const struct landing *landing)
+static bool *find_called_by_original(const struct promotion *promotion)
 {
-	const struct graph *graph = &lister->graphs[landing->function_index];
-	if (landing->block == NO_INDEX)
-		return graph->address_escapes ||
-		       lister->is_called_by_original[landing->function_index];
-	const struct block *block = &graph->blocks[landing->block];
-	const struct promoted_function *function =
-		&lister->promotion->functions[landing->function_index];
-	return !block->is_label || block->follows_call || block->is_landing_pad ||
-	       block->is_side_entry || !has_goto(graph) ||
-	       (function->is_unpatched &&
-		memchr(function->is_unpatched, true, arrlenu(graph->blocks)));
+	const struct graph *graphs = promotion->request.program->graphs;
+	bool *is_called = xcalloc(arrlenu(graphs), sizeof(bool));
+	FOR_EACH(graph, graphs) {
+		const struct promoted_function *function = &promotion->functions[graph->index];
+		FOR_EACH(site, graph->sites)
+			if (site->kind == SITE_DIRECT &&
+			    (function->refusal || block_is_unpatched(function, site->block)))
+				is_called[site->callee] = true;
+	}
+	return is_called;
+}
+
+/* The labels of computed gotos are found through a table, unless some code runs in place. */
+static void find_needed_landings(const struct lister *lister, bool is_called_by_original)
+{
+	const struct graph *graph = lister->graph;
+	struct promotion *promotion = lister->promotion;
+	const struct promoted_function *function = &promotion->functions[graph->index];
+	bool needs_labels =
+		!has_goto(graph) || (function->is_unpatched &&
+				     memchr(function->is_unpatched, true, arrlenu(graph->blocks)));
+	for (size_t i = function->first_landing; i < arrlenu(promotion->landings); i++) {
+		struct landing *landing = &promotion->landings[i];
+		const struct block *block =
+			landing->block == NO_INDEX ? NULL : &graph->blocks[landing->block];
+		landing->is_needed = block ? needs_labels || !block->is_label ||
+						     block->follows_call || block->is_landing_pad ||
+						     block->is_side_entry
+					   : graph->address_escapes || is_called_by_original;
+	}
 }
 
 struct patch_point *patch_points_find(struct promotion *promotion)
 {
-	const struct graph *graphs = promotion->request.program->graphs;
-	AUTO(free) bool *is_called_by_original = xcalloc(arrlenu(graphs), sizeof(bool));
-	struct lister lister = { promotion, graphs, is_called_by_original, NULL };
+	const struct program *program = promotion->request.program;
+	AUTO(free) bool *is_called_by_original = find_called_by_original(promotion);
+	struct lister lister = { .promotion = promotion };
 	arrfree(promotion->landings);
-	for (uint32_t index = 0; index < arrlenu(graphs); index++) {
+	for (uint32_t index = 0; index < arrlenu(program->graphs); index++) {
 		struct promoted_function *function = &promotion->functions[index];
 		function->first_landing = arrlenu(promotion->landings);
-		if (!function->refusal)
-			add_patch_points(&lister, index);
-		FOR_EACH(site, graphs[index].sites)
-			if (site->kind == SITE_DIRECT &&
-			    (function->refusal || block_is_unpatched(function, site->block)))
-				is_called_by_original[site->callee] = true;
+		if (function->refusal)
+			continue;
+		AUTO(graph_release) struct graph graph = graph_unpack(program, index, WITH_BLOCKS);
+		lister.graph =
+			function->is_unpatched ? program_graph(program, index, WITH_INSNS) : &graph;
+		add_patch_points(&lister);
+		find_needed_landings(&lister, is_called_by_original[index]);
 	}
-	FOR_EACH(landing, promotion->landings)
-		landing->is_needed = is_needed(&lister, landing);
 	ARRAY_SORT(lister.points, compare_points);
 	return lister.points;
 }

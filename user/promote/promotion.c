@@ -9,6 +9,7 @@
 #include "promote/copy.h"
 #include "promote/landings.h"
 #include "promote/once.h"
+#include "promote/pieces.h"
 #include "promote/refusals.h"
 #include "promote/summaries.h"
 #include "promote/unpatch.h"
@@ -31,28 +32,6 @@ static void choose_functions(struct promotion *promotion)
 	} while (!landings_place(promotion));
 }
 
-static void write_copies(struct promotion *promotion)
-{
-	struct assembler as = copy_assembler(promotion);
-	copy_plan_all(promotion);
-	FOR_EACH(function, promotion->functions) {
-		for (enum section section = 0; section < SECTION_COUNT; section++)
-			function->starts[section] = arrlenu(as.bytes[section]);
-		if (!function->refusal)
-			copy_write(promotion, function - promotion->functions, &as);
-	}
-	promotion->code = assembler_finish(&as);
-	FOR_EACH(landing, promotion->landings)
-		landing->target = label_offset(&as, &promotion->code, landing->target);
-	FOR_EACH(function, promotion->functions) {
-		function->inner_entry = label_offset(&as, &promotion->code, function->inner_entry);
-		function->quick_entry = label_offset(&as, &promotion->code, function->quick_entry);
-		FOR_EACH(target, function->arc_targets)
-			*target = label_offset(&as, &promotion->code, *target);
-	}
-	assembler_free(&as);
-}
-
 struct promotion *promotion_build(const struct plan_request *request)
 {
 	size_t count = arrlenu(request->program->graphs);
@@ -66,7 +45,7 @@ struct promotion *promotion_build(const struct plan_request *request)
 	memset(arraddnptr(promotion->functions, count), 0, count * sizeof(*promotion->functions));
 	promotion->liveness = liveness_analyse(request->program);
 	choose_functions(promotion);
-	write_copies(promotion);
+	pieces_write(promotion);
 	return promotion;
 }
 
@@ -85,21 +64,29 @@ void promotion_free(struct promotion *promotion)
 	arrfree(promotion->landings);
 	arrfree(promotion->waypoints);
 	liveness_free(promotion->liveness);
-	code_free(&promotion->code);
+	FOR_EACH(piece, promotion->pieces)
+		code_free(&piece->code);
+	arrfree(promotion->pieces);
+	free(promotion->symbols);
 	free(promotion->is_promoted);
 	free(promotion);
 }
 
-uint8_t *promotion_relocate(const struct promotion *promotion, uint64_t code_vaddr)
+uint8_t *piece_relocate(const struct piece *piece, uint64_t code_vaddr)
 {
-	uint8_t *bytes = code_relocate(&promotion->code, code_vaddr);
-	FOR_EACH(function, promotion->functions) {
+	const struct promotion *promotion = piece->promotion;
+	uint8_t *bytes = code_relocate(&piece->code, code_vaddr + piece->start);
+	for (uint32_t i = 0; i < piece->function_count; i++) {
+		uint32_t index = piece->first_function + i;
+		const struct promoted_function *function = &promotion->functions[index];
+		if (!function->is_unpatched)
+			continue;
 		const struct graph *graph =
-			&promotion->request.program->graphs[function - promotion->functions];
-		for (uint32_t b = 0; function->is_unpatched && b < arrlenu(graph->blocks); b++) {
+			program_graph(promotion->request.program, index, WITH_BLOCKS);
+		for (uint32_t b = 0; b < arrlenu(graph->blocks); b++) {
 			uint32_t start = function->arc_targets[block_arc(graph, b)];
 			if (function->is_unpatched[b])
-				encode_jump(bytes + start, code_vaddr + start,
+				encode_jump(bytes + (start - piece->start), code_vaddr + start,
 					    graph->blocks[b].vaddr);
 		}
 	}
@@ -154,18 +141,17 @@ static void patch_landing(const struct patcher *patcher, const struct landing *l
 static void patch_call(const struct patcher *patcher, const struct graph *graph,
 		       const struct site *site, enum call_style style)
 {
-	const struct insn *call = block_last_insn(graph, &graph->blocks[site->block]);
-	uint64_t end = call->vaddr + call->size;
+	uint64_t end = site->end;
 	uint8_t bytes[CALL_SIZE];
 	if (style == CALL_BY_REGISTER) {
 		put(patcher, end - CALL_BY_REGISTER_SIZE, bytes, encode_call_by_register(bytes));
 	} else if (style == CALL_IN_ORIGINAL && site_is_linked(patcher->promotion, site)) {
 		const struct promotion *promotion = patcher->promotion;
-		const struct promoted_function *function = &promotion->functions[site->callee];
-		bool is_quick = site_passes_context(
-			promotion, graph - promotion->request.program->graphs, site);
+		enum function_label entry = site_passes_context(promotion, graph->index, site)
+						    ? LABEL_QUICK_ENTRY
+						    : LABEL_INNER_ENTRY;
 		uint64_t callee = patcher->code_vaddr +
-				  (is_quick ? function->quick_entry : function->inner_entry);
+				  promotion->symbols[function_symbol(site->callee, entry)];
 		callee = relays_route(patcher->relays, end - CALL_SIZE, callee);
 		put(patcher, end - CALL_SIZE, bytes, encode_call(bytes, end - CALL_SIZE, callee));
 	}
@@ -173,7 +159,7 @@ static void patch_call(const struct patcher *patcher, const struct graph *graph,
 
 struct range promotion_relay_room(const struct promotion *promotion, uint64_t code_vaddr)
 {
-	uint64_t code_size = promotion->code.starts[SECTION_BEYOND];
+	uint64_t code_size = promotion->code_size;
 	uint64_t start =
 		code_vaddr + code_size + ((promotion->mark_count + PAGE_SIZE - 1) & PAGE_MASK);
 	return (struct range){ start, start + relays_room_for(code_size) };
@@ -214,27 +200,6 @@ static const struct position *positions_of(struct promotion *promotion, uint32_t
 	return function->positions;
 }
 
-struct section_offset {
-	enum section section;
-	uint32_t offset;
-};
-
-static int compare_start_to_offset(const void *function, const void *key)
-{
-	const struct section_offset *place = key;
-	return COMPARE(((const struct promoted_function *)function)->starts[place->section],
-		       place->offset);
-}
-
-/* The last function that starts at or before the offset is the one with code there. */
-static uint32_t graph_at_offset(const struct promotion *promotion, uint32_t offset)
-{
-	enum section section =
-		offset < promotion->code.starts[SECTION_COLD] ? SECTION_HOT : SECTION_COLD;
-	struct section_offset key = { section, offset - promotion->code.starts[section] };
-	return COUNT_UP_TO(promotion->functions, &key, compare_start_to_offset) - 1;
-}
-
 static int compare_offsets(const void *a, const void *b)
 {
 	return COMPARE(((const struct position *)a)->offset, ((const struct position *)b)->offset);
@@ -242,10 +207,10 @@ static int compare_offsets(const void *a, const void *b)
 
 const struct position *promotion_locate(struct promotion *promotion, uint32_t offset)
 {
-	if (offset >= promotion->code.starts[SECTION_DATA])
+	uint32_t function_index = pieces_function_at(promotion, offset);
+	if (function_index == NO_INDEX)
 		return NULL;
-	const struct position *positions =
-		positions_of(promotion, graph_at_offset(promotion, offset));
+	const struct position *positions = positions_of(promotion, function_index);
 	size_t low =
 		COUNT_UP_TO(positions, &(struct position){ .offset = offset }, compare_offsets);
 	return low ? &positions[low - 1] : NULL;

@@ -22,6 +22,21 @@ enum call_style {
 	CALL_IN_COPY,  /* Nothing looks at the return address, so the copy makes the call. */
 };
 
+/* What other code may know of a function's copy. */
+enum function_label {
+	LABEL_ENTRY,	   /* For any caller. */
+	LABEL_INNER_ENTRY, /* For one that has set the context. */
+	LABEL_QUICK_ENTRY, /* For one that has also left it in REG_CALL_SCRATCH. */
+	LABEL_DESCRIPTOR,
+	LABEL_MARKS,
+	FUNCTION_LABELS,
+};
+
+static inline uint32_t function_symbol(uint32_t function_index, enum function_label which)
+{
+	return function_index * FUNCTION_LABELS + which;
+}
+
 #define MAX_HOPS 6
 
 /* A place in the original where control arrives, and a jump leads into the copy. */
@@ -52,9 +67,7 @@ struct promoted_function {
 	struct shape shape;
 	uint32_t first_mark;
 	uint32_t first_landing;
-	uint32_t starts[SECTION_COUNT]; /* Within each section; also if it has no code. */
-	uint32_t inner_entry;		/* For direct calls: a label, and then an offset. */
-	uint32_t quick_entry;		/* Likewise, with the context in a register. */
+	uint32_t starts[SECTION_COUNT]; /* Of its code in each section; also if it has none. */
 	uint8_t context_reg; /* enum reg: holds the context wherever the program leaves it alone. */
 	bool must_close_calls;	    /* It may return to code that has to find its own call open. */
 	bool leaves_call_open;	    /* It may return without putting the open call back. */
@@ -68,6 +81,15 @@ struct promoted_function {
 	uint32_t marks_seen;
 };
 
+/* The copies of some neighbouring functions. */
+struct piece {
+	uint64_t start; /* In the whole code. */
+	struct promotion *promotion;
+	uint32_t first_function;
+	uint32_t function_count;
+	struct code code;
+};
+
 struct promotion {
 	struct plan_request request;
 	const struct strategy *strategy;
@@ -78,7 +100,9 @@ struct promotion {
 	struct landing *landings;   /* By graph, then block, with the entry first. */
 	struct waypoint *waypoints; /* By address. */
 	struct range own_code;	    /* See struct callee_entry. */
-	struct code code;
+	struct piece *pieces;
+	uint32_t *symbols;   /* By function_symbol: labels, and then offsets in the code. */
+	uint64_t code_size;  /* In whole pages. */
 	uint32_t mark_count; /* With --once: bytes that must be mapped just beyond the code. */
 	uint32_t version;    /* Of the patches. */
 };
@@ -87,8 +111,8 @@ struct promotion {
 struct promotion *promotion_build(const struct plan_request *request);
 void promotion_free(struct promotion *promotion); /* NULL is fine. */
 
-/* The code for running at `code_vaddr`, counted as the object is linked. The caller frees it. */
-uint8_t *promotion_relocate(const struct promotion *promotion, uint64_t code_vaddr);
+/* The piece, for code that starts at `code_vaddr` as the object is linked. The caller frees it. */
+uint8_t *piece_relocate(const struct piece *piece, uint64_t code_vaddr);
 /* It follows the code and the marks, and is the last thing that must be mapped. */
 struct range promotion_relay_room(const struct promotion *promotion, uint64_t code_vaddr);
 /* Refuses a place for the code at which some patch would hold a breakpoint; see relays.h. */

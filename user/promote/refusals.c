@@ -1,5 +1,6 @@
 #include "promote/refusals.h"
 
+#include "base/parallel.h"
 #include "binary/allocators.h"
 #include "promote/jumps.h"
 
@@ -13,20 +14,17 @@ enum {
 };
 
 /* Promoted code takes the flags for its own at calls and returns, as the ABI allows. */
-static bool branches_on_given_flags(const struct graph *graph,
-				    const struct graph_liveness *liveness, uint32_t block)
+static bool branches_on_given_flags(const struct block *block)
 {
-	return block_last_insn(graph, &graph->blocks[block])->flow == FLOW_BRANCH &&
-	       !(liveness->blocks[block].writes & REGSET_FLAGS);
+	return block->flow == FLOW_BRANCH && !(block->writes & REGSET_FLAGS);
 }
 
 /* If a jump leads there too, the flags come that way, and the call is one that never returns. */
-static bool returns_flags(const struct graph *graph, const struct graph_liveness *liveness,
-			  const struct site *site)
+static bool returns_flags(const struct graph *graph, const struct site *site)
 {
 	uint32_t next = site->block + 1;
 	if (site->is_tail || next == arrlenu(graph->blocks) || !graph->blocks[next].follows_call ||
-	    !branches_on_given_flags(graph, liveness, next))
+	    !branches_on_given_flags(&graph->blocks[next]))
 		return false;
 	FOR_EACH(edge, graph->edges)
 		if (edge->to == next && edge->from != OUTSIDE)
@@ -35,50 +33,47 @@ static bool returns_flags(const struct graph *graph, const struct graph_liveness
 }
 
 /* Such a way in is made like a call, which keeps neither the flags nor the red zone. */
-static bool can_be_called_at(const struct promotion *promotion, uint32_t function_index,
+static bool can_be_called_at(const struct promotion *promotion, const struct graph *graph,
 			     uint32_t index)
 {
-	const struct graph *graph = &promotion->request.program->graphs[function_index];
 	if (index == NO_INDEX || graph->irregular || graph->uses_red_zone)
 		return false;
 	const struct block *block = &graph->blocks[index];
 	return block->is_side_entry && !block->follows_call && !block->is_landing_pad &&
-	       !(promotion->liveness[function_index].blocks[index].at_start & REGSET_FLAGS);
+	       !(promotion->liveness[graph->index].blocks[index].at_start & REGSET_FLAGS);
 }
 
-static const char *check_site(const struct promotion *promotion, uint32_t function_index,
+static bool can_call_middle(const struct promotion *promotion, uint32_t callee, uint64_t vaddr)
+{
+	AUTO(graph_release)
+	struct graph graph = graph_unpack(promotion->request.program, callee, WITH_BLOCKS);
+	return can_be_called_at(promotion, &graph, graph_block_at(&graph, vaddr));
+}
+
+static const char *check_site(const struct promotion *promotion, const struct graph *graph,
 			      const struct site *site)
 {
-	const struct program *program = promotion->request.program;
-	const struct graph *graph = &program->graphs[function_index];
-	uint32_t callee = site_enters_middle_of(program, graph, site);
-	if (callee != NO_INDEX &&
-	    !can_be_called_at(promotion, callee,
-			      graph_block_at(&program->graphs[callee], site->target)))
+	uint32_t callee = site_enters_middle_of(promotion->request.program, graph, site);
+	if (callee != NO_INDEX && !can_call_middle(promotion, callee, site->target))
 		return "it calls or jumps into the middle of a function";
-	return returns_flags(graph, &promotion->liveness[function_index], site)
-		       ? "it passes flags across a call"
-		       : NULL;
+	return returns_flags(graph, site) ? "it passes flags across a call" : NULL;
 }
 
-static const char *check_code(const struct promotion *promotion, uint32_t function_index)
+static const char *check_code(const struct promotion *promotion, const struct graph *graph)
 {
-	const struct graph *graph = &promotion->request.program->graphs[function_index];
-	FOR_EACH(insn, graph->insns)
-		if (insn->immovable ||
-		    (insn->flow == FLOW_BRANCH && insn->condition == CONDITION_OTHER))
-			return "it has an instruction that cannot be moved";
+	if (graph->is_immovable)
+		return "it has an instruction that cannot be moved";
 	if (graph->may_start_thread)
 		return "it may start a thread or return from a signal by a system call of its own";
-	if (branches_on_given_flags(graph, &promotion->liveness[function_index], 0))
+	if (branches_on_given_flags(&graph->blocks[0]))
 		return "it passes flags across a call";
 	FOR_EACH(block, graph->blocks)
 		if (block->is_side_entry &&
-		    !can_be_called_at(promotion, function_index, block - graph->blocks))
+		    !can_be_called_at(promotion, graph, block - graph->blocks))
 			return "other code jumps into it";
 	const char *refusal = NULL;
 	FOR_EACH(site, graph->sites)
-		refusal = refusal ?: check_site(promotion, function_index, site);
+		refusal = refusal ?: check_site(promotion, graph, site);
 	return refusal;
 }
 
@@ -95,7 +90,7 @@ static const char *check_function(const struct promotion *promotion, const struc
 		return "the program uses the gs register";
 	if (promotion->request.program->image->has_text_relocations)
 		return "the dynamic linker changes its code";
-	return check_code(promotion, graph - promotion->request.program->graphs);
+	return check_code(promotion, graph);
 }
 
 struct range promotable_span(const struct promotion *promotion)
@@ -120,14 +115,38 @@ static uint64_t code_size(const struct promotion *promotion)
 	return size;
 }
 
+/* What the check of one function has found that bears on others. */
+struct findings {
+	uint64_t lookups_size;
+	uint32_t *flag_returners;
+};
+
+struct checker {
+	struct promotion *promotion;
+	struct findings *findings;
+};
+
+static void check_graph(void *state, size_t index)
+{
+	const struct checker *checker = state;
+	struct promotion *promotion = checker->promotion;
+	AUTO(graph_release)
+	struct graph graph = graph_unpack(promotion->request.program, index, WITH_BLOCKS);
+	promotion->functions[index].refusal = check_function(promotion, &graph);
+	checker->findings[index].lookups_size = lookups_size(&graph);
+	FOR_EACH(site, graph.sites)
+		if (site->kind == SITE_DIRECT && returns_flags(&graph, site))
+			arrput(checker->findings[index].flag_returners, site->callee);
+}
+
 /* Each switch has a table as long as its targets are apart, and one function may have many. */
-static void refuse_large_lookups(struct promotion *promotion)
+static void refuse_large_lookups(struct promotion *promotion, const struct findings *findings)
 {
 	const struct graph *graphs = promotion->request.program->graphs;
 	uint64_t room = SPARE_LOOKUP_BYTES + LOOKUP_BYTES_PER_BYTE * code_size(promotion);
 	FOR_EACH(graph, graphs) {
 		struct promoted_function *function = &promotion->functions[graph - graphs];
-		uint64_t size = function->refusal ? 0 : lookups_size(graph);
+		uint64_t size = function->refusal ? 0 : findings[graph->index].lookups_size;
 		if (size > room)
 			function->refusal = "the tables for its jumps are over the limit of 64 MiB";
 		else
@@ -148,14 +167,14 @@ static void refuse_if_scattered(struct promotion *promotion)
 
 void refuse_functions(struct promotion *promotion)
 {
-	const struct graph *graphs = promotion->request.program->graphs;
-	FOR_EACH(graph, graphs)
-		promotion->functions[graph - graphs].refusal = check_function(promotion, graph);
-	FOR_EACH(graph, graphs)
-		FOR_EACH(site, graph->sites)
-			if (site->kind == SITE_DIRECT &&
-			    returns_flags(graph, &promotion->liveness[graph - graphs], site))
-				promotion->functions[site->callee].refusal = "it returns flags";
-	refuse_large_lookups(promotion);
+	size_t count = arrlenu(promotion->functions);
+	AUTO(free) struct findings *findings = xcalloc(count, sizeof(*findings));
+	parallel_for(count, check_graph, &(struct checker){ promotion, findings });
+	for (size_t i = 0; i < count; i++) {
+		FOR_EACH(callee, findings[i].flag_returners)
+			promotion->functions[*callee].refusal = "it returns flags";
+		arrfree(findings[i].flag_returners);
+	}
+	refuse_large_lookups(promotion, findings);
 	refuse_if_scattered(promotion);
 }

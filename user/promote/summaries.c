@@ -35,14 +35,6 @@ static bool calls_irregular_code(const struct graph *graphs)
 	return false;
 }
 
-static bool is_resumed_from_afar(const struct graph *graph)
-{
-	FOR_EACH(block, graph->blocks)
-		if (block->is_landing_pad || block->is_label)
-			return true;
-	return false;
-}
-
 /* One that reads its return address may return twice, as setjmp does, from anywhere. */
 static bool leaves_call_open(const struct promotion *promotion, uint32_t index)
 {
@@ -53,7 +45,7 @@ static bool leaves_call_open(const struct promotion *promotion, uint32_t index)
 		    (!site_is_linked(promotion, site) ||
 		     promotion->functions[site->callee].leaves_call_open))
 			return true;
-	return graph->reads_return_address || (!closes && is_resumed_from_afar(graph));
+	return graph->reads_return_address || (!closes && graph->is_resumed_from_afar);
 }
 
 /*
@@ -62,14 +54,11 @@ static bool leaves_call_open(const struct promotion *promotion, uint32_t index)
  */
 static bool is_self_contained(const struct promotion *promotion, const struct graph *graph)
 {
-	FOR_EACH(site, graph->sites) {
-		const struct block *block = &graph->blocks[site->block];
+	FOR_EACH(site, graph->sites)
 		if (!site_is_linked(promotion, site) ||
-		    !promotion->functions[site->callee].is_self_contained ||
-		    graph->frames[block_last_index(block)].reg != REG_SP)
+		    !promotion->functions[site->callee].is_self_contained)
 			return false;
-	}
-	return !graph->reads_return_address;
+	return !graph->reads_return_address && !graph->calls_off_sp;
 }
 
 static bool update_summary(void *state, uint32_t index)
@@ -99,5 +88,7 @@ void summarize_functions(struct promotion *promotion)
 			if (site->kind == SITE_DIRECT && !promotion->is_promoted[index])
 				demand_closing(promotion, site->callee);
 	}
-	callers_propagate(promotion->request.program, update_summary, promotion);
+	struct callers callers = callers_find(promotion->request.program);
+	callers_propagate(&callers, update_summary, promotion);
+	callers_free(&callers);
 }

@@ -84,7 +84,6 @@ static void choose_unpatched_blocks(const struct graph *graph, struct promoted_f
 static bool read_marks(struct promotion *promotion, uint32_t index, const uint8_t *marks)
 {
 	struct promoted_function *function = &promotion->functions[index];
-	const struct graph *graph = &promotion->request.program->graphs[index];
 	const struct counter *counters = promotion->request.counter_plans[index].counters;
 	AUTO(free) uint64_t *readings = xcalloc(arrlenu(counters), sizeof(*readings));
 	uint32_t seen = 0;
@@ -94,6 +93,7 @@ static bool read_marks(struct promotion *promotion, uint32_t index, const uint8_
 	}
 	if (seen <= function->marks_seen)
 		return false;
+	const struct graph *graph = program_graph(promotion->request.program, index, WITH_INSNS);
 	struct reach reach = reach_solve(graph, counters, readings, NULL, true);
 	free(function->reached_arcs);
 	function->reached_arcs = TAKE(reach.arcs);
@@ -114,7 +114,9 @@ static void divert_around(struct promotion *promotion, uint64_t centre, uint64_t
 					     ? NULL
 					     : promotion->functions[function_index].is_unpatched;
 		uint32_t block = is_unpatched
-					 ? graph_block_at(&program->graphs[function_index], vaddr)
+					 ? graph_block_at(program_graph(program, function_index,
+									WITH_BLOCKS),
+							  vaddr)
 					 : NO_INDEX;
 		if (block != NO_INDEX)
 			is_unpatched[block] = false;
@@ -130,8 +132,7 @@ static void make_room(struct promotion *promotion, size_t attempt)
 			divert_around(promotion, landing->vaddr, RADII[attempt]);
 	for (size_t i = 0; attempt >= COUNT_OF(RADII) && i < arrlenu(graphs); i++)
 		if (promotion->functions[i].is_unpatched)
-			memset(promotion->functions[i].is_unpatched, false,
-			       arrlenu(graphs[i].blocks));
+			memset(promotion->functions[i].is_unpatched, false, graphs[i].block_count);
 }
 
 bool promotion_retire_marks(struct promotion *promotion, const uint8_t *marks)
@@ -144,7 +145,9 @@ bool promotion_retire_marks(struct promotion *promotion, const uint8_t *marks)
 		return false;
 	for (uint32_t i = 0; i < arrlenu(graphs); i++)
 		if (promotion->functions[i].is_unpatched)
-			choose_unpatched_blocks(&graphs[i], &promotion->functions[i]);
+			choose_unpatched_blocks(
+				program_graph(promotion->request.program, i, WITH_INSNS),
+				&promotion->functions[i]);
 	for (size_t attempt = 0; !landings_place(promotion); attempt++)
 		make_room(promotion, attempt);
 	promotion->version++;

@@ -4,20 +4,6 @@
 #include "arch/x86_64/sequences.h"
 #include "promote/promotion.h"
 
-/* Each graph has these labels, numbered from FUNCTION_LABELS times its index. */
-enum function_label {
-	LABEL_ENTRY,	   /* For any caller. */
-	LABEL_INNER_ENTRY, /* For one that has set the context. */
-	LABEL_QUICK_ENTRY, /* For one that has also left it in REG_CALL_SCRATCH. */
-	LABEL_DESCRIPTOR,
-	FUNCTION_LABELS,
-};
-
-static inline label function_label(uint32_t function_index, enum function_label which)
-{
-	return function_index * FUNCTION_LABELS + which;
-}
-
 struct writer;
 
 /*
@@ -54,7 +40,7 @@ struct writer {
 	bool *starts_cached;  /* For each block: the context is in its register on every way in. */
 	bool *closes_call;    /* For each block: its way in puts the outer open call back. */
 	enum frame_need need;
-	label first_block_label;
+	label first_label;	/* One for each enum function_label, and then for each block. */
 	struct dispatch *gotos; /* What all computed gotos share, once the first is written. */
 	uint32_t link_count;
 	uint32_t landing_count; /* Of the function's, how many have their way in written. */
@@ -67,7 +53,18 @@ struct writer {
 
 static inline label block_label(const struct writer *writer, uint32_t block)
 {
-	return writer->first_block_label + block;
+	return writer->first_label + FUNCTION_LABELS + block;
+}
+
+static inline label own_label(const struct writer *writer, enum function_label which)
+{
+	return writer->first_label + which;
+}
+
+static inline label callee_label(const struct writer *writer, const struct site *site,
+				 enum function_label which)
+{
+	return label_imported(writer->as, function_symbol(site->callee, which), 0);
 }
 
 label original_label(const struct writer *writer, uint64_t vaddr);

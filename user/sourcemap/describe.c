@@ -60,9 +60,11 @@ struct description *description_read(const struct program *program)
 	struct description *description = xcalloc(1, sizeof(*description));
 	description->program = program;
 	description->debug_info = debug_info_read(program->image);
-	FOR_EACH(graph, program->graphs)
-		arrput(description->places,
-		       places_find(graph, description->debug_info, source_of(description, graph)));
+	for (uint32_t i = 0; i < arrlenu(program->graphs); i++) {
+		AUTO(graph_release) struct graph graph = graph_unpack(program, i, WITH_INSNS);
+		arrput(description->places, places_find(&graph, description->debug_info,
+							source_of(description, &graph)));
+	}
 	return description;
 }
 
@@ -305,8 +307,10 @@ uint32_t description_add_to(const struct description *description, enum point_se
 	add_warnings(profile, program->image->warnings);
 	add_warnings(profile, program->warnings);
 	add_warnings(profile, description->debug_info->warnings);
-	for (size_t i = 0; i < arrlenu(program->graphs); i++)
-		add_proc(&writer, &program->graphs[i], &description->places[i]);
+	for (size_t i = 0; i < arrlenu(program->graphs); i++) {
+		AUTO(graph_release) struct graph graph = graph_unpack(program, i, WITH_INSNS);
+		add_proc(&writer, &graph, &description->places[i]);
+	}
 	add_dropped_functions(&writer);
 	arrfree(writer.files);
 	return writer.first_proc;
@@ -315,7 +319,8 @@ uint32_t description_add_to(const struct description *description, enum point_se
 struct place description_place_at(const struct description *description, uint32_t function_index,
 				  uint64_t vaddr, struct profile *profile)
 {
-	const struct graph *holder = &description->program->graphs[function_index];
+	const struct graph *holder =
+		program_graph(description->program, function_index, WITH_INSNS);
 	uint32_t block = graph_block_at(holder, vaddr);
 	if (block == NO_INDEX)
 		return NO_PLACE;

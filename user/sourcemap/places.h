@@ -14,7 +14,7 @@ struct places {
 
 static inline bool block_has_arms(const struct graph *graph, const struct block *block)
 {
-	return block_last_insn(graph, block)->flow == FLOW_BRANCH ||
+	return block->flow == FLOW_BRANCH ||
 	       (block->edge_count && graph->edges[block->first_edge].kind == EDGE_CASE);
 }
 

@@ -18,6 +18,12 @@ enum {
 struct label_place {
 	uint64_t offset;
 	enum section section;
+	uint32_t symbol; /* If it is imported. */
+};
+
+struct import {
+	uint32_t field;
+	uint32_t symbol;
 };
 
 /* The field gets its label's distance from `bias` bytes after the field's start. */
@@ -62,7 +68,13 @@ static void emit_relative(struct assembler *as, label target, int32_t further)
 
 label label_at(struct assembler *as, enum section section, uint64_t offset)
 {
-	arrput(as->labels, ((struct label_place){ offset, section }));
+	arrput(as->labels, ((struct label_place){ offset, section, 0 }));
+	return arrlenu(as->labels) - 1;
+}
+
+label label_imported(struct assembler *as, uint32_t symbol, uint32_t distance)
+{
+	arrput(as->labels, ((struct label_place){ distance, SECTION_IMPORTED, symbol }));
 	return arrlenu(as->labels) - 1;
 }
 
@@ -73,7 +85,7 @@ label label_new(struct assembler *as)
 
 void label_bind(struct assembler *as, label target)
 {
-	as->labels[target] = (struct label_place){ here(as), as->section };
+	as->labels[target] = (struct label_place){ here(as), as->section, 0 };
 }
 
 uint32_t label_offset(const struct assembler *as, const struct code *code, label target)
@@ -380,22 +392,37 @@ struct code assembler_finish(const struct assembler *as)
 		uint32_t field = code.starts[fixup->section] + fixup->offset;
 		uint32_t distance = label_offset(as, &code, fixup->target) - field - fixup->bias;
 		memcpy(code.bytes + field, &distance, sizeof(distance));
-		if (as->labels[fixup->target].section == SECTION_ORIGINAL)
+		const struct label_place *place = &as->labels[fixup->target];
+		if (place->section == SECTION_ORIGINAL)
 			arrput(code.relocations, field);
+		else if (place->section == SECTION_IMPORTED)
+			arrput(code.imports, ((struct import){ field, place->symbol }));
 	}
+	arrtrim(code.relocations);
 	return code;
+}
+
+static void add_to_field(uint8_t *field, uint32_t change)
+{
+	uint32_t value;
+	memcpy(&value, field, sizeof(value));
+	value += change;
+	memcpy(field, &value, sizeof(value));
+}
+
+void code_link(struct code *code, uint32_t start, const uint32_t *symbols)
+{
+	FOR_EACH(import, code->imports)
+		add_to_field(code->bytes + import->field, symbols[import->symbol] - start);
+	arrfree(code->imports);
 }
 
 uint8_t *code_relocate(const struct code *code, uint64_t vaddr)
 {
 	uint8_t *bytes = xrealloc(NULL, code->starts[SECTION_BEYOND]);
 	memcpy(bytes, code->bytes, code->starts[SECTION_BEYOND]);
-	FOR_EACH(offset, code->relocations) {
-		uint32_t field;
-		memcpy(&field, bytes + *offset, sizeof(field));
-		field -= vaddr;
-		memcpy(bytes + *offset, &field, sizeof(field));
-	}
+	FOR_EACH(offset, code->relocations)
+		add_to_field(bytes + *offset, -vaddr);
 	return bytes;
 }
 

@@ -13,8 +13,9 @@ enum section {
 	SECTION_COLD,
 	SECTION_DATA,
 	SECTION_COUNT,
-	SECTION_BEYOND = SECTION_COUNT, /* From the first page boundary after the others. */
+	SECTION_BEYOND = SECTION_COUNT, /* The first page boundary after the others. */
 	SECTION_ORIGINAL,
+	SECTION_IMPORTED,
 	SECTION_UNBOUND,
 };
 
@@ -35,16 +36,21 @@ struct code {
 	uint8_t *bytes;
 	uint32_t starts[SECTION_COUNT + 1]; /* Of each section, and of what lies beyond. */
 	uint32_t *relocations; /* 32-bit fields from which the code's real address must be taken. */
+	struct import *imports; /* Until it is linked. */
 };
 
 void assembler_free(struct assembler *as);
 struct code assembler_finish(const struct assembler *as);
 /* The bytes for running at an address of the original's space. The caller frees them. */
 uint8_t *code_relocate(const struct code *code, uint64_t vaddr);
+/* Fills in the imported labels. The code lies at `start`, counted as the symbols' values are. */
+void code_link(struct code *code, uint32_t start, const uint32_t *symbols);
 void code_free(struct code *code);
 
 label label_new(struct assembler *as);
 label label_at(struct assembler *as, enum section section, uint64_t offset);
+/* A place in other code, so far after the symbol with that number. */
+label label_imported(struct assembler *as, uint32_t symbol, uint32_t distance);
 void label_bind(struct assembler *as, label target);
 uint32_t label_offset(const struct assembler *as, const struct code *code, label target);
 

@@ -259,33 +259,33 @@ static bool selects(const ZydisDecodedInstruction *info)
 	       info->meta.category == ZYDIS_CATEGORY_SETCC;
 }
 
-bool insn_decode(const uint8_t *code, size_t size, uint64_t vaddr, struct insn *out)
+bool decode_in_full(const uint8_t *code, size_t size, uint64_t vaddr, struct decoded *decoded,
+		    struct insn *out)
 {
 	ZydisDecoderContext context;
-	struct decoded decoded;
 	pthread_once(&decoder_once, init_decoder);
-	if (ZYAN_FAILED(
-		    ZydisDecoderDecodeInstruction(&decoder, &context, code, size, &decoded.info)) ||
-	    ZYAN_FAILED(ZydisDecoderDecodeOperands(&decoder, &context, &decoded.info,
-						   decoded.operands, decoded.info.operand_count)))
+	if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, &context, code, size,
+						      &decoded->info)) ||
+	    ZYAN_FAILED(ZydisDecoderDecodeOperands(&decoder, &context, &decoded->info,
+						   decoded->operands, decoded->info.operand_count)))
 		return false;
 	*out = (struct insn){
 		.vaddr = vaddr,
-		.size = decoded.info.length,
-		.selects = selects(&decoded.info),
+		.size = decoded->info.length,
+		.selects = selects(&decoded->info),
 		.operand = { .base = REG_NONE, .index = REG_NONE },
 		.condition = CONDITION_OTHER,
 		.destination = REG_NONE,
 		.source = REG_NONE,
 	};
 	/* A long nop spells out a memory operand but has none. */
-	if (decoded.info.mnemonic != ZYDIS_MNEMONIC_NOP)
-		read_operands(&decoded, out);
-	read_flow(&decoded, out);
-	read_traits(&decoded.info, out);
-	read_action(&decoded, out);
-	decoded_find_accesses(&decoded, out);
-	read_stack_effect(&decoded, out);
-	out->probe_cost = decoded_probe_cost(&decoded, out);
+	if (decoded->info.mnemonic != ZYDIS_MNEMONIC_NOP)
+		read_operands(decoded, out);
+	read_flow(decoded, out);
+	read_traits(&decoded->info, out);
+	read_action(decoded, out);
+	decoded_find_accesses(decoded, out);
+	read_stack_effect(decoded, out);
+	out->probe_cost = decoded_probe_cost(decoded, out);
 	return true;
 }

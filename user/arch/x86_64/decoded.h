@@ -27,6 +27,9 @@ static inline enum reg reg_from_zydis(ZydisRegister reg)
 	return reg == ZYDIS_REGISTER_RIP || reg == ZYDIS_REGISTER_EIP ? REG_IP : REG_NONE;
 }
 
+/* As insn_decode, which calls this for the forms that it has not seen. */
+bool decode_in_full(const uint8_t *code, size_t size, uint64_t vaddr, struct decoded *decoded,
+		    struct insn *out);
 /* Whether it is an idiom for 0, such as a register xor itself. */
 bool decoded_clears_register(const struct decoded *decoded);
 /* Sets `reads` and `writes`. */

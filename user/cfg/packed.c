@@ -1,0 +1,193 @@
+/*
+ * Blocks and edges take ten bytes for each byte of code, and instructions twenty, though most
+ * functions never run. So a program's graphs are kept packed, and each user unpacks what it needs.
+ * Instructions are not even packed, but decoded again.
+ */
+#include "base/packing.h"
+#include "cfg/listing.h"
+
+#include <string.h>
+
+enum {
+	FOLLOWS_CALL = 1 << 0,
+	IS_LANDING_PAD = 1 << 1,
+	IS_LABEL = 1 << 2,
+	EXCEPTIONAL = 1 << 3,
+	IS_SIDE_ENTRY = 1 << 4,
+	SMALL_BITS = 3, /* For an enum flow or an enum edge_kind, below another number. */
+	SMALL_MASK = (1 << SMALL_BITS) - 1,
+};
+
+static void pack_block(const struct graph *graph, uint32_t index, uint8_t **bytes)
+{
+	const struct block *block = &graph->blocks[index];
+	unsigned int flags =
+		(block->follows_call ? FOLLOWS_CALL : 0) |
+		(block->is_landing_pad ? IS_LANDING_PAD : 0) | (block->is_label ? IS_LABEL : 0) |
+		(block->exceptional ? EXCEPTIONAL : 0) | (block->is_side_entry ? IS_SIDE_ENTRY : 0);
+	pack_near(bytes, block->vaddr,
+		  index ? block[-1].vaddr + block[-1].size : graph->function->entry);
+	pack_number(bytes, block->size);
+	pack_number(bytes, block->insn_count);
+	pack_number(bytes, flags << SMALL_BITS | block->flow);
+	pack_number(bytes, block->loop_depth);
+	pack_number(bytes, block->reads);
+	pack_number(bytes, block->writes);
+	pack_number(bytes, block->edge_count);
+	for (uint32_t i = 0; i < block->edge_count; i++) {
+		const struct edge *edge = &graph->edges[block->first_edge + i];
+		pack_number(bytes, edge->kind);
+		if (edge->kind == EDGE_JUMP || edge->kind == EDGE_CASE)
+			pack_near(bytes, edge->to, index);
+	}
+}
+
+static bool is_same_rule(struct frame_rule a, struct frame_rule b)
+{
+	return a.reg == b.reg && a.indirect == b.indirect && a.offset == b.offset;
+}
+
+static void pack_frames(const struct frame_rule *frames, uint8_t **bytes)
+{
+	for (size_t first = 0, end = 0; first < arrlenu(frames); first = end) {
+		while (end < arrlenu(frames) && is_same_rule(frames[first], frames[end]))
+			end++;
+		pack_number(bytes, end - first);
+		pack_number(bytes, frames[first].reg << 1 | frames[first].indirect);
+		pack_near(bytes, frames[first].offset, 0);
+	}
+}
+
+void graph_pack(struct graph *graph)
+{
+	AUTO(arrfree) uint8_t *bytes = NULL;
+	graph->block_count = arrlenu(graph->blocks);
+	graph->edge_count = arrlenu(graph->edges);
+	arrsetcap(bytes, sizeof(struct block) * graph->block_count);
+	for (uint32_t i = 0; i < graph->block_count; i++)
+		pack_block(graph, i, &bytes);
+	pack_frames(graph->frames, &bytes);
+	graph_release(graph);
+	graph->packed = bytes ? memcpy(xmalloc(arrlenu(bytes)), bytes, arrlenu(bytes)) : NULL;
+	arrtrim(graph->sites);
+}
+
+/* What has been unpacked so far. */
+struct unpacker {
+	struct graph *graph;
+	const uint8_t *at;
+	uint64_t vaddr;
+	uint32_t insn_count;
+	uint32_t edge_count;
+	uint32_t site_count;
+};
+
+static struct edge unpack_edge(struct unpacker *unpacker, uint32_t from)
+{
+	struct edge edge = { from, OUTSIDE, unpack_number(&unpacker->at), NO_INDEX };
+	if (edge.kind == EDGE_JUMP || edge.kind == EDGE_CASE)
+		edge.to = unpack_near(&unpacker->at, from);
+	else if (edge.kind == EDGE_NEXT)
+		edge.to = from + 1;
+	else if (edge.kind == EDGE_CALL)
+		edge.site = unpacker->site_count++;
+	return edge;
+}
+
+static void unpack_block(struct unpacker *unpacker, uint32_t index)
+{
+	struct block *block = &unpacker->graph->blocks[index];
+	block->vaddr = unpack_near(&unpacker->at, unpacker->vaddr);
+	block->size = unpack_number(&unpacker->at);
+	block->first_insn = unpacker->insn_count;
+	block->insn_count = unpack_number(&unpacker->at);
+	unsigned int flags = unpack_number(&unpacker->at);
+	block->flow = flags & SMALL_MASK;
+	flags >>= SMALL_BITS;
+	block->follows_call = flags & FOLLOWS_CALL;
+	block->is_landing_pad = flags & IS_LANDING_PAD;
+	block->is_label = flags & IS_LABEL;
+	block->exceptional = flags & EXCEPTIONAL;
+	block->is_side_entry = flags & IS_SIDE_ENTRY;
+	block->loop_depth = unpack_number(&unpacker->at);
+	block->reads = unpack_number(&unpacker->at);
+	block->writes = unpack_number(&unpacker->at);
+	block->first_edge = unpacker->edge_count;
+	block->edge_count = unpack_number(&unpacker->at);
+	block->resume_edge = NO_INDEX;
+	for (uint32_t i = 0; i < block->edge_count; i++)
+		unpacker->graph->edges[unpacker->edge_count++] = unpack_edge(unpacker, index);
+	unpacker->vaddr = block->vaddr + block->size;
+	unpacker->insn_count += block->insn_count;
+}
+
+static void unpack_blocks(struct graph *graph)
+{
+	struct unpacker unpacker = { graph, graph->packed, graph->function->entry,
+				     .edge_count = 1 };
+	arrsetlen(graph->blocks, graph->block_count);
+	arrsetlen(graph->edges, graph->edge_count);
+	graph->edges[0] = (struct edge){ OUTSIDE, 0, EDGE_ENTRY, NO_INDEX };
+	for (uint32_t i = 0; i < graph->block_count; i++)
+		unpack_block(&unpacker, i);
+	arrtruncate(graph->edges, unpacker.edge_count);
+	graph_add_resume_edges(graph);
+	graph->packed = unpacker.at;
+}
+
+static void unpack_insns(struct graph *graph, const struct image *image)
+{
+	size_t count = block_last_index(&arrlast(graph->blocks)) + 1;
+	struct insn *insn = arraddnptr(graph->insns, count);
+	FOR_EACH(block, graph->blocks) {
+		struct range rest = { block->vaddr, block->vaddr };
+		FOR_EACH(part, graph->function->parts)
+			if (range_holds(*part, block->vaddr))
+				rest.end = part->end;
+		const uint8_t *code = image_bytes(image, rest.start, rest.end - rest.start);
+		for (size_t at = 0; at < block->size; at += insn++->size)
+			insn_decode(code + at, rest.end - rest.start - at, rest.start + at, insn);
+	}
+	arrsetlen(graph->frames, count);
+	for (size_t i = 0; i < count;) {
+		size_t end = i + unpack_number(&graph->packed);
+		unsigned int base = unpack_number(&graph->packed);
+		struct frame_rule rule = { base >> 1, base & 1,
+					   (int32_t)unpack_near(&graph->packed, 0) };
+		while (i < end)
+			graph->frames[i++] = rule;
+	}
+}
+
+static void add_detail(struct graph *graph, const struct image *image, enum graph_detail detail)
+{
+	if (!graph->blocks && graph->packed)
+		unpack_blocks(graph);
+	if (!graph->insns && graph->packed && detail == WITH_INSNS)
+		unpack_insns(graph, image);
+}
+
+struct graph graph_unpack(const struct program *program, uint32_t index, enum graph_detail detail)
+{
+	struct graph graph = program->graphs[index];
+	add_detail(&graph, program->image, detail);
+	return graph;
+}
+
+void graph_release(struct graph *graph)
+{
+	arrfree(graph->insns);
+	arrfree(graph->frames);
+	arrfree(graph->blocks);
+	arrfree(graph->edges);
+}
+
+const struct graph *program_graph(const struct program *program, uint32_t index,
+				  enum graph_detail detail)
+{
+	struct graph **kept = &program->unpacked[index];
+	if (!*kept)
+		*kept = memcpy(xmalloc(sizeof(**kept)), &program->graphs[index], sizeof(**kept));
+	add_detail(*kept, program->image, detail);
+	return *kept;
+}

@@ -1,0 +1,40 @@
+/* Notes what the analyses of a whole program need to know about a graph's instructions. */
+#include "cfg/listing.h"
+
+static void survey_block(struct graph *graph, struct block *block)
+{
+	for (uint32_t i = 0; i < block->insn_count; i++) {
+		const struct insn *insn = &graph->insns[block->first_insn + i];
+		block->reads |= insn->reads & ~block->writes;
+		block->writes |= insn->writes;
+		if (insn->sp_change == 8)
+			graph->pops |= insn->writes;
+		graph->uses_gs |= insn->uses_gs;
+		graph->is_immovable |= insn->immovable || (insn->flow == FLOW_BRANCH &&
+							   insn->condition == CONDITION_OTHER);
+	}
+	graph->writes |= block->writes;
+	graph->is_resumed_from_afar |= block->is_landing_pad || block->is_label;
+}
+
+static void survey_site(struct graph *graph, struct site *site)
+{
+	const struct block *block = &graph->blocks[site->block];
+	const struct insn *call = block_last_insn(graph, block);
+	site->end = call->vaddr + call->size;
+	site->size = call->size;
+	graph->calls_off_sp |= graph->frames[block_last_index(block)].reg != REG_SP;
+	if (site->kind != SITE_INDIRECT)
+		return;
+	site->may_be_tls_call = insn_may_call_tls_descriptor(call);
+	for (uint32_t i = 1; !call->operand.in_memory && i < block->insn_count; i++)
+		graph->has_far_call |= insn_loads_far_address(call - i, call->operand.base);
+}
+
+void graph_survey(struct graph *graph)
+{
+	FOR_EACH(block, graph->blocks)
+		survey_block(graph, block);
+	FOR_EACH(site, graph->sites)
+		survey_site(graph, site);
+}

@@ -1,0 +1,150 @@
+/*
+ * The copies are assembled in pieces of some neighbouring functions each, on several threads. A
+ * piece has its own hot code, cold code and data, and knows other functions only by their symbols,
+ * which are filled in when all pieces have their places.
+ */
+#include "promote/pieces.h"
+
+#include "base/parallel.h"
+#include "base/search.h"
+#include "promote/copy.h"
+
+/* In bytes of the original. Labels and fixups take far more than the code, while it is written. */
+enum {
+	PIECE_SIZE = 32 << 10
+};
+
+static void divide(struct promotion *promotion)
+{
+	uint64_t size = PIECE_SIZE;
+	FOR_EACH(graph, promotion->request.program->graphs) {
+		if (size >= PIECE_SIZE) {
+			arrput(promotion->pieces,
+			       ((struct piece){ .promotion = promotion,
+						.first_function = graph->index }));
+			size = 0;
+		}
+		arrlast(promotion->pieces).function_count++;
+		FOR_EACH(part, graph->function->parts)
+			size += part->end - part->start;
+	}
+}
+
+/* Replaces each of the function's labels or offsets by what `move` makes of it. */
+static void move_targets(struct promotion *promotion, uint32_t index,
+			 uint32_t (*move)(const void *state, uint32_t target), const void *state)
+{
+	struct promoted_function *function = &promotion->functions[index];
+	for (enum function_label which = 0; which < FUNCTION_LABELS; which++) {
+		uint32_t *symbol = &promotion->symbols[function_symbol(index, which)];
+		*symbol = move(state, *symbol);
+	}
+	for (size_t i = function->first_landing;
+	     i < arrlenu(promotion->landings) && promotion->landings[i].function_index == index;
+	     i++)
+		promotion->landings[i].target = move(state, promotion->landings[i].target);
+	FOR_EACH(target, function->arc_targets)
+		*target = move(state, *target);
+}
+
+struct assembly {
+	const struct assembler *as;
+	const struct code *code;
+};
+
+static uint32_t resolve_label(const void *state, uint32_t target)
+{
+	const struct assembly *assembly = state;
+	return label_offset(assembly->as, assembly->code, target);
+}
+
+static void write_piece(void *argument)
+{
+	struct piece *piece = argument;
+	struct promotion *promotion = piece->promotion;
+	struct assembler as = { 0 };
+	uint32_t end = piece->first_function + piece->function_count;
+	for (uint32_t index = piece->first_function; index < end; index++) {
+		for (enum section section = 0; section < SECTION_COUNT; section++)
+			promotion->functions[index].starts[section] = arrlenu(as.bytes[section]);
+		if (promotion->is_promoted[index])
+			copy_write(promotion, index, &as);
+	}
+	piece->code = assembler_finish(&as);
+	for (uint32_t index = piece->first_function; index < end; index++)
+		if (promotion->is_promoted[index])
+			move_targets(promotion, index, resolve_label,
+				     &(struct assembly){ &as, &piece->code });
+	assembler_free(&as);
+}
+
+static uint32_t add_start(const void *piece, uint32_t offset)
+{
+	return ((const struct piece *)piece)->start + offset;
+}
+
+static void place_piece(struct promotion *promotion, struct piece *piece)
+{
+	piece->start = promotion->code_size;
+	promotion->code_size += piece->code.starts[SECTION_BEYOND];
+	for (uint32_t i = 0; i < piece->function_count; i++) {
+		uint32_t index = piece->first_function + i;
+		for (enum section section = 0; section < SECTION_COUNT; section++)
+			promotion->functions[index].starts[section] +=
+				piece->start + piece->code.starts[section];
+		if (promotion->is_promoted[index])
+			move_targets(promotion, index, add_start, piece);
+	}
+}
+
+/* They lie just beyond the code. */
+static void place_marks(struct promotion *promotion)
+{
+	for (uint32_t index = 0; index < arrlenu(promotion->functions); index++) {
+		promotion->functions[index].first_mark = promotion->mark_count;
+		promotion->symbols[function_symbol(index, LABEL_MARKS)] =
+			promotion->code_size + promotion->mark_count;
+		promotion->mark_count += arrlenu(promotion->request.counter_plans[index].counters);
+	}
+}
+
+void pieces_write(struct promotion *promotion)
+{
+	promotion->symbols =
+		xcalloc(arrlenu(promotion->functions) * FUNCTION_LABELS, sizeof(uint32_t));
+	divide(promotion);
+	parallel_each_large(promotion->pieces, arrlenu(promotion->pieces), sizeof(struct piece),
+			    write_piece);
+	FOR_EACH(piece, promotion->pieces)
+		place_piece(promotion, piece);
+	if (promotion->request.counting == COUNT_ONCE)
+		place_marks(promotion);
+	FOR_EACH(piece, promotion->pieces)
+		code_link(&piece->code, piece->start, promotion->symbols);
+}
+
+struct section_offset {
+	enum section section;
+	uint32_t offset;
+};
+
+static int compare_start_to_offset(const void *function, const void *key)
+{
+	const struct section_offset *place = key;
+	return COMPARE(((const struct promoted_function *)function)->starts[place->section],
+		       place->offset);
+}
+
+/* The last function that starts at or before the offset is the one with code there. */
+uint32_t pieces_function_at(const struct promotion *promotion, uint32_t offset)
+{
+	const struct piece *piece = LAST_UP_TO(promotion->pieces, start, offset);
+	if (!piece || offset - piece->start >= piece->code.starts[SECTION_DATA])
+		return NO_INDEX;
+	bool is_hot = offset - piece->start < piece->code.starts[SECTION_COLD];
+	struct section_offset key = { is_hot ? SECTION_HOT : SECTION_COLD, offset };
+	return piece->first_function +
+	       count_up_to(promotion->functions + piece->first_function, piece->function_count,
+			   sizeof(*promotion->functions), &key, compare_start_to_offset) -
+	       1;
+}
