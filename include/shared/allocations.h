@@ -7,6 +7,15 @@
 
 #include "shared/layout.h"
 
+/* For assembly; the assertions below hold them true. */
+#define THREAD_DELEGATION_FRAME 264
+#define THREAD_DELEGATION_RETURN 272
+#define THREAD_DELEGATION_TARGET 280
+#define STEP_IS_NO_ENTRY 6
+#define PLAIN_DELEGATION 3
+
+#ifndef __ASSEMBLER__
+
 /* No file has so many functions. */
 #define HEAP_FUNCTION 0x7fffffff
 
@@ -54,3 +63,10 @@ enum allocator_step {
 #define STEP_OF(word) ((word)&7)
 #define STEP_WHICH(word) ((word) >> 3 & (MAX_HELPERS - 1))
 #define STEP_MEMORY(word) ((__u64)(word) >> 9 << 30)
+
+_Static_assert(__builtin_offsetof(struct thread_state, flow.delegation) == THREAD_DELEGATION_FRAME,
+	       "");
+_Static_assert(STEP_WORD(STEP_DELEGATE, 0, 0) == PLAIN_DELEGATION, "");
+_Static_assert(!((STEP_ENTER | STEP_ENTER_TRACED) & STEP_IS_NO_ENTRY), "");
+
+#endif

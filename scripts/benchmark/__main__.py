@@ -15,6 +15,7 @@ SECTIONS = {
     "threads": speed.threads,
     "ranking": costs.ranking,
     "sampling": costs.sampling,
+    "allocations": costs.allocations,
     "startup": scaling.startup,
     "length": scaling.run_length,
     "analysis": scaling.analysis,
@@ -36,7 +37,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("-t", "--tool", action="append", choices=speed.TOOLS,
                         help="in speed, only this tool; may be repeated")
     parser.add_argument("-w", "--workload", action="append", choices=WORKLOADS,
-                        help="in speed, ranking and sampling, only this workload; may be repeated")
+                        help="in sections with workloads, only this one; may be repeated")
     parser.add_argument("--covtrace", type=Path, default=ROOT / "build/covtrace")
     parser.add_argument("--work", type=Path, default=ROOT / "build/bench",
                         help="where programs are built, and kept for the next run")

@@ -1,4 +1,4 @@
-"""How true the samples are, and what taking them costs."""
+"""How true the samples are, and what taking them, or counting allocations, costs."""
 import re
 import statistics
 from collections import Counter
@@ -50,19 +50,29 @@ def ranking(bench: Bench) -> str:
         + "\n\nperf's ranking is of all its rounds together, within the program's own file."
 
 
-def sampling(bench: Bench) -> str:
-    """Time of the whole command with the default event, as a multiple of `-e none`."""
-    def pair(native: Command, sampled_first: bool) -> float:
-        sampled, plain = bench.traced(native), bench.traced(native, "-e", "none")
-        if sampled_first:
-            return seconds(sampled) / seconds(plain)
-        return 1 / (seconds(plain) / seconds(sampled))
+def _price(bench: Bench, dearer: list[str], cheaper: list[str], ceiling: str) -> str:
+    """The time of the whole command with some options, as a multiple of that with others."""
+    def pair(native: Command, dearer_first: bool) -> float:
+        first, second = bench.traced(native, *dearer), bench.traced(native, *cheaper)
+        if dearer_first:
+            return seconds(first) / seconds(second)
+        return 1 / (seconds(second) / seconds(first))
 
     def compare(workload: str) -> list[str]:
         native = bench.workload(workload, WORKLOADS[workload].scale)
         ratios = [pair(native, order) for _ in range(bench.rounds) for order in (True, False)]
         return [workload, f"{statistics.median(ratios):.3f}",
-                f"{min(ratios):.3f} to {max(ratios):.3f}", "1.03"]
+                f"{min(ratios):.3f} to {max(ratios):.3f}", ceiling]
 
     return table(["", "ratio", "range of the pairs", "ceiling"], map(compare, bench.workloads)) \
         + "\n\nEach round is two pairs of runs, one in each order."
+
+
+def sampling(bench: Bench) -> str:
+    """Time of the whole command with the default event, as a multiple of `-e none`."""
+    return _price(bench, [], ["-e", "none"], "1.03")
+
+
+def allocations(bench: Bench) -> str:
+    """Time of the whole command with `--allocations`, as a multiple of that without."""
+    return _price(bench, ["--allocations"], [], "1.2")

@@ -70,6 +70,16 @@ def test_a_preloaded_allocator_counts(build, record_auto):
     assert by_asker(profile) == three_rounds(C_REQUESTS)
 
 
+@pytest.mark.parametrize("lines", ["-g", "-g0"], ids=["traced", "untraced"])
+@pytest.mark.parametrize("cc, flags", [("gcc", "-O0"), ("gcc", "-Os"), ("clang", "-O2")])
+def test_an_allocator_that_wraps_another_counts_once(build, record_auto, cc, flags, lines):
+    wrapper = build("heap_wrapper.c", flags=f"{flags} {lines} -shared -fPIC", cc=cc)
+    profile = record_auto("env", f"LD_PRELOAD={wrapper}", build("allocations.c", flags="-O2"),
+                          "family", options=ON, deterministic=False)
+    assert by_asker(profile) == three_rounds(C_REQUESTS)
+    assert profile.result.warnings == []
+
+
 @pytest.mark.parametrize("flags, libs", [
     ("-O0", []), ("-O2", []), ("-O2 -static", []), ("-O2", ["-ljemalloc"]), ("-O0 -DOWN_NEW", []),
     ("-O2 -DOWN_NEW", []),
@@ -205,6 +215,16 @@ class TestWhatIsNotCounted:
         assert found.pop("by_failing")[1] < 1 << 20  # What throwing and printing take.
         assert found == three_rounds(CXX_REQUESTS)
 
+    def test_an_inlined_allocator_is_named(self, build, record_auto):
+        program = build("allocations.cpp", flags="-O2 -DOWN_NEW -DINLINED_NEW")
+        assert "where operator new was inlined" in record_auto(program, options=ON).result.stderr
+
+    def test_an_allocator_with_no_room_for_a_hook_is_named(self, build, record_auto):
+        wrapper = build("heap_wrapper.c", flags="-O2 -g0 -DCRAMPED -shared -fPIC")
+        profile = record_auto("env", f"LD_PRELOAD={wrapper}", build("allocations.c", flags="-O2"),
+                              options=ON)
+        assert re.search("through pvalloc .* no room for a hook", profile.result.stderr)
+
     def test_a_stripped_static_program_has_no_figures(self, build, record_auto):
         profile = record_auto(build("allocations.c", flags="-O2 -static -s"), "family", options=ON,
                               deterministic=False)
@@ -246,7 +266,7 @@ class TestViews:
     def test_pprof_has_both_with_their_units(self, profile, tmp_path):
         profile.view("export", "-f", "pprof", "-o", tmp_path / "out")
         for event, expected in ("allocations", "6"), ("bytes", "1200B"):
-            listing = run("go", "tool", "pprof", "-top", "-nodefraction=0", f"-sample_index={event}",
+            listing = run("go", "tool", "pprof", "-top", "-nodefraction=0", "-sample_index", event,
                           *["-unit=B"] * (event == "bytes"), tmp_path / "out").stdout
             assert re.search(r"^ *(\S+) .* by_two_lines$", listing, re.M)[1] == expected
 

@@ -20,10 +20,15 @@ static const struct known_name c_names[] = {
 	{ "memalign", LIKE_MEMALIGN },
 	{ "aligned_alloc", LIKE_MEMALIGN },
 	{ "posix_memalign", LIKE_POSIX_MEMALIGN },
+	/* What Rust's binding of mimalloc calls, once that is inlined. */
+	{ "mi_malloc_aligned", LIKE_MALLOC },
+	{ "mi_zalloc_aligned", LIKE_MALLOC },
+	{ "mi_realloc_aligned", LIKE_REALLOC },
 };
 
-/* Of the builds of jemalloc that stand beside the C library's allocator. */
-static const char *const c_prefixes[] = { "je_", "_rjem_" };
+/* Of glibc's other names, which wrappers call, and of the builds of jemalloc that replace nothing.
+ */
+static const char *const c_prefixes[] = { "__libc_", "je_", "_rjem_" };
 
 /* What may follow the size of an operator new. The forms with a place allocate nothing. */
 static const char *const new_parameters[] = { "", "RKSt9nothrow_t", "St11align_val_t",
@@ -80,6 +85,11 @@ enum allocator allocator_named(const char *name)
 		if (text_starts_with(name, c_prefixes[i]))
 			return look_up(c_names, COUNT_OF(c_names), name + strlen(c_prefixes[i]));
 	return look_up(c_names, COUNT_OF(c_names), name);
+}
+
+bool allocator_is_rusts_default(const char *name)
+{
+	return text_starts_with(without_rust_crate(name), "__rdl_");
 }
 
 enum allocator image_allocator_at(const struct image *image, uint64_t vaddr)

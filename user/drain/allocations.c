@@ -44,6 +44,21 @@ static bool *find_counting_allocators(const struct drainer *drainer)
 	return counts;
 }
 
+/* An inlined allocator has no entry at which its arguments could be read. */
+static void warn_of_inlining(struct profile *profile, const struct function_entry *function)
+{
+	FOR_EACH(scope, profile->procs[function->proc].scopes) {
+		if (!scope->name || !allocator_named(scope->name) ||
+		    allocator_is_rusts_default(scope->name))
+			continue;
+		AUTO(free) char *name = demangle_briefly(scope->name);
+		profile_warn(profile,
+			     "where %s was inlined, only what it asks of other allocators was "
+			     "counted; keep it from being inlined",
+			     name);
+	}
+}
+
 static struct cost place_of_call(struct drainer *drainer, const struct context_record *heap,
 				 const struct context_record *call, uint32_t *context)
 {
@@ -100,6 +115,11 @@ static void warn_of_losses(const struct heap_drain *drain)
 	if (drain->drainer->observed->backend->arena->memory[HEAP_FUNCTION % SUNK_PROCS])
 		profile_warn(profile, "some allocations were not counted, so their figures are "
 				      "lower bounds");
+	for (uint32_t id = 0; id < drain->drainer->observed->files->next_function_id; id++) {
+		const struct function_entry *function = function_numbered(drain->drainer, id);
+		if (function && function->has_run && !is_allocator(function))
+			warn_of_inlining(profile, function);
+	}
 	if (drain->excessive)
 		profile_warn(profile,
 			     "the allocations leave out %" PRIu64

@@ -5,11 +5,12 @@
  */
 #include "heap/delegation.h"
 
+#include "arch/x86_64/assembler.h"
 #include "base/text.h"
 #include "binary/linkage.h"
 
 enum {
-	MAX_DEPTH = 3,	     /* Of helpers below an allocator. */
+	MAX_DEPTH = 4,	     /* Of helpers below an allocator. */
 	MAX_VISITS = 4096,   /* Only a file that was made to do harm has more. */
 	TABLE_LOAD_REACH = 4 /* The instructions from a switch's load of its table to its jump. */
 };
@@ -32,6 +33,21 @@ struct search {
 	struct visit *visits;
 };
 
+/* A function that is shorter than a patch may borrow the padding after it. */
+static void add_padding(const struct image *image, struct insn **insns)
+{
+	uint64_t wanted = (*insns)[0].vaddr + JUMP_SIZE;
+	for (uint64_t at = arrlast(*insns).vaddr + arrlast(*insns).size; at < wanted;) {
+		const uint8_t *code = image_bytes(image, at, LONGEST_INSN);
+		struct insn insn;
+		if (!code || image_function_at(image, at) ||
+		    !insn_decode(code, LONGEST_INSN, at, &insn) || !insn.is_padding)
+			return;
+		arrput(*insns, insn);
+		at += insn.size;
+	}
+}
+
 static struct insn *decode_function(const struct image *image, const struct function *function)
 {
 	AUTO(arrfree) struct insn *insns = NULL;
@@ -42,6 +58,8 @@ static struct insn *decode_function(const struct image *image, const struct func
 						  arraddnptr(insns, 1)))
 				return NULL;
 	}
+	if (insns && arrlenu(function->parts) == 1)
+		add_padding(image, &insns);
 	return TAKE(insns);
 }
 
@@ -95,6 +113,25 @@ static uint32_t visit_at(struct search *search, uint64_t vaddr, uint32_t depth)
 		found.has_switch |= is_switch(found.insns, i);
 	arrput(search->visits, ((struct visit){ found, NULL, depth, found.allocator }));
 	return arrlenu(search->visits) - 1;
+}
+
+/* An allocator that is one short jump has no room for a patch, but its target does just the same.
+ */
+static void follow_alias(struct search *search, uint32_t index)
+{
+	const struct heap_function found = search->visits[index].found;
+	if (!found.allocator || found.is_traced || arrlenu(found.insns) != 1 ||
+	    found.insns[0].flow != FLOW_JUMP || found.insns[0].size >= JUMP_SIZE)
+		return;
+	uint32_t target = visit_at(search, found.insns[0].target, 0);
+	if (target == NO_INDEX)
+		return;
+	struct visit *visit = &search->visits[target];
+	if (!visit->found.allocator && !visit->found.is_traced) {
+		visit->found.allocator = found.allocator;
+		visit->is_needed = true;
+	}
+	search->visits[index].found.is_alias = visit->found.allocator;
 }
 
 static struct pointer destination_of(const struct image *image, const struct insn *insn)
@@ -158,6 +195,8 @@ struct heap_function *heap_functions_find(const struct image *image, const struc
 	FOR_EACH(symbol, image->symbols)
 		if (symbol->in_code && allocator_named(symbol->name))
 			visit_at(&search, symbol->vaddr, 0);
+	for (uint32_t i = 0; i < arrlenu(search.visits); i++)
+		follow_alias(&search, i);
 	for (uint32_t i = 0; i < arrlenu(search.visits); i++)
 		if (is_worth_following(&search, &search.visits[i].found))
 			for (uint32_t insn = 0; insn < arrlenu(search.visits[i].found.insns);

@@ -9,6 +9,7 @@ struct heap_function {
 	const struct function *function;
 	enum allocator allocator; /* NO_ALLOCATOR for a helper. */
 	bool is_traced;
+	bool is_alias;	    /* It is a short jump, whose target counts in its stead. */
 	bool has_switch;    /* So it may jump to any of its instructions. */
 	struct insn *insns; /* Part by part; NULL if they cannot all be decoded. */
 	/* The calls and tail calls that lead to an allocator or a helper, or through a pointer. */

@@ -23,20 +23,13 @@ static void warn(struct hooks *hooks, const struct image *image, const struct he
 			 image->path, reason));
 }
 
-/* The function that it jumps to is hooked in its stead. */
-static bool is_mere_jump(const struct heap_function *found)
-{
-	return found->allocator && arrlenu(found->insns) == 1 && found->delegations &&
-	       found->insns[0].size < JUMP_SIZE && !insn_is_indirect(&found->insns[0]);
-}
-
 static void hook_functions(struct stub_writer *writer, const struct heap_function *functions)
 {
 	uint32_t helpers = 0;
 	FOR_EACH(found, functions) {
 		const char *obstacle = NULL;
 		writer->hooks->has_allocator |= found->allocator != NO_ALLOCATOR;
-		if ((found->is_traced && found->allocator) || is_mere_jump(found))
+		if ((found->is_traced && found->allocator) || found->is_alias)
 			continue;
 		if (found->is_traced)
 			obstacle = "it is traced, and the allocator that calls it is not";

@@ -31,10 +31,17 @@ static void find_roles(const struct heap_function *found, struct insn_role *role
 		roles[i].is_target = insn_is_call(&insns[i - 1]) ||
 				     insns[i - 1].vaddr + insns[i - 1].size != insns[i].vaddr ||
 				     (!insn_continues(&insns[i - 1]) && !insns[i].is_padding);
-	FOR_EACH(jump, insns)
+	struct {
+		uint64_t key;
+	} *targets = NULL, target;
+	FOR_EACH(jump, insns) {
+		target.key = jump->target;
 		if (jump->flow == FLOW_JUMP || jump->flow == FLOW_BRANCH)
-			FOR_EACH(insn, insns)
-				roles[insn - insns].is_target |= insn->vaddr == jump->target;
+			hmputs(targets, target);
+	}
+	FOR_EACH(insn, insns)
+		roles[insn - insns].is_target |= hmgeti(targets, insn->vaddr) >= 0;
+	hmfree(targets);
 	FOR_EACH(index, found->delegations)
 		roles[*index].delegates = true;
 }
@@ -119,8 +126,9 @@ static void write_entry(const struct hooked_function *hooked)
 static void write_delegation(const struct hooked_function *hooked, const struct insn *insn)
 {
 	struct assembler *as = &hooked->writer->as;
-	enum allocator_step step =
-		hooked->found->allocator ? STEP_DELEGATE : STEP_DELEGATE_FROM_HELPER;
+	uint32_t step = hooked->found->allocator
+				? STEP_WORD(STEP_DELEGATE, 0, 0)
+				: STEP_WORD(STEP_DELEGATE_FROM_HELPER, hooked->which, 0);
 	struct argument target = CONSTANT(0);
 	if (!insn_is_call(insn) && is_through_pointer(hooked->writer->image, insn)) {
 		struct scratch scratch = scratch_pick(REG_CALL_SCRATCH, 1, REGSET_GENERAL, 0);
@@ -130,8 +138,7 @@ static void write_delegation(const struct hooked_function *hooked, const struct 
 		emit_restore_scratch(as, &scratch);
 		target = (struct argument){ ARGUMENT_IN_PLACE, 0 };
 	}
-	emit_routine(as, ROUTINE_ALLOCATOR, CONSTANT(STEP_WORD(step, hooked->which, 0)), target,
-		     CONSTANT(0));
+	emit_routine(as, ROUTINE_ALLOCATOR, CONSTANT(step), target, CONSTANT(0));
 }
 
 /* For a call, its return address is on the stack by now. */

@@ -142,23 +142,22 @@ void runtime_allocator(const struct routine_call *routine, __u64 second, __u64 t
 		add_request(counts, routine, size);
 }
 
-/* The common cases of that, in so few registers that it saves them itself. False for the rest. */
+/* For an entry that is no delegation, in so few registers that it saves them itself. */
 __attribute__((no_caller_saved_registers, flatten)) int
-runtime_allocator_quickly(const struct routine_call *routine)
+runtime_count_quickly(const struct routine_call *routine)
 {
 	const struct thread_area *area = own_area();
-	if ((__u64)routine->program_stack - area->stack_top < area->entry_floor)
+	if ((__u64)routine->program_stack - area->stack_top < area->entry_floor ||
+	    STEP_WHICH(routine->first) != LIKE_MALLOC)
 		return 0;
-	if (follow_delegation(&area->thread->flow.delegation, routine))
-		return 1;
-	if (STEP_WHICH(routine->first) != LIKE_MALLOC)
-		return 0;
+	struct thread_flow *flow = &area->thread->flow;
+	flow->delegation.frame = 0;
 	/* No link is that of a tail call's word. */
-	const struct cached_link *link = find_link(area,
-						   STEP_OF(routine->first) == STEP_ENTER_TRACED
-							   ? call_of_entry(area)
-							   : area->thread->flow.open_call,
-						   HEAP_FUNCTION);
+	const struct cached_link *link =
+		find_link(area,
+			  STEP_OF(routine->first) == STEP_ENTER_TRACED ? call_of_entry(area)
+								       : flow->open_call,
+			  HEAP_FUNCTION);
 	if (link)
 		add_request(counts_of_link(link), routine, routine->third);
 	return link != NULL;

@@ -3,6 +3,7 @@
  * arguments on the stack. Each first records where its return address is, so that the loader can
  * tell which function a signal or a sample has interrupted.
  */
+#include "shared/allocations.h"
 #include "shared/runtime.h"
 
 /* The caller may have put registers aside just below its arguments. */
@@ -180,17 +181,46 @@ routine restore
 	in_c runtime_restore
 	finish
 
+/*
+ * The common cases of runtime_allocator: a direct delegation, the allocator that takes it, and an
+ * allocation that runtime_count_quickly can place.
+ */
 routine allocator
-	push %rax
+	save_three
+	mov %gs:AREA_THREAD, %rcx
+	lea FRAME(%rsp), %rax
+	mov (%rax), %rdx
+	testb $STEP_IS_NO_ENTRY, FIRST(%rsp)
+	jnz 2f
+	cmp %rax, THREAD_DELEGATION_FRAME(%rcx)
+	je 1f
 	push %rdi
-	lea 16 + SPILL_ROOM(%rsp), %rdi
-	call runtime_allocator_quickly
-	test %eax, %eax
+	lea 8 + RETURN_ADDRESS(%rsp), %rdi
+	call runtime_count_quickly
 	pop %rdi
-	pop %rax
-	jz 1f
+	test %eax, %eax
+	jz 3f
+	restore_three
 	finish
-1:	in_c runtime_allocator
+
+1:	xor THREAD_DELEGATION_RETURN(%rcx), %rdx
+	or THREAD_DELEGATION_TARGET(%rcx), %rdx
+	jnz 3f
+	mov %rdx, THREAD_DELEGATION_FRAME(%rcx)
+	restore_three
+	finish
+
+2:	cmpb $PLAIN_DELEGATION, FIRST(%rsp)
+	jne 3f
+	mov %rax, THREAD_DELEGATION_FRAME(%rcx)
+	mov %rdx, THREAD_DELEGATION_RETURN(%rcx)
+	mov SECOND(%rsp), %rax
+	mov %rax, THREAD_DELEGATION_TARGET(%rcx)
+	restore_three
+	finish
+
+3:	restore_three
+	in_c runtime_allocator
 	finish
 
 routine sigreturn

@@ -13,7 +13,13 @@ KEEP static void *refill()
 	return malloc(4096);
 }
 
-KEEP void *operator new(size_t size)
+#ifdef INLINED_NEW
+__attribute__((always_inline)) inline
+#else
+KEEP
+#endif
+	void *
+	operator new(size_t size)
 {
 	static char *pool;
 	static size_t left;
