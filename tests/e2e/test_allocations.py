@@ -22,7 +22,7 @@ C_REQUESTS = {
 }
 CXX_REQUESTS = {
     "by_new": [24], "by_array": [400], "by_nothrow": [24], "by_nothrow_array": [33],
-    "by_aligned": [192], "by_aligned_array": [384], "by_string": [100],
+    "by_aligned": [192], "by_aligned_array": [384], "by_string": [100], "by_vector": [4, 8],
 }
 RUST_REQUESTS = {"by_box": [24], "by_vector": [100], "by_zeroed": [40],
                  "by_aligned_growth": [128, 512]}
@@ -105,6 +105,7 @@ def test_rusts_allocator_counts_once(build, record_auto, flags, options):
     program = build.command("rustc", "-g", *flags.split(), source, inputs=[source]) / "allocations"
     profile = record_auto(program, options=ON + options, deterministic=False)
     assert by_asker(profile) == three_rounds(RUST_REQUESTS)
+    assert by_function(profile).items() >= three_rounds(RUST_REQUESTS).items()
     assert not [warning for warning in profile.result.warnings if "alloc" in warning]
 
 
@@ -122,9 +123,10 @@ def test_real_programs_agree_with_dhat(build, record_auto, name, arguments, most
 
 
 def test_each_function_of_json_agrees_with_dhat(build, record_auto):
-    program = build.workload("json", "-O1")  # A tail call would leave no frame for DHAT.
+    program = build.workload("json", "-O0")  # Tail calls and inlining leave no frames for DHAT.
     profile = record_auto(program, 1, options=ON, deterministic=False)
-    symbols = {proc["id"]: proc.get("symbol", proc["name"]) for proc in profile.procs}
+    symbols = {proc["id"]: proc.get("symbol", proc["name"]) for proc in profile.procs
+               if "/include/c++/" not in proc["file"]}
     expected = {}
     for stack, blocks, size in oracles.dhat(build, program, 1):
         names = (frame.removesuffix(".cold") for frame in stack)

@@ -1,11 +1,12 @@
 /*
  * Each context of HEAP_FUNCTION holds what one call site has allocated, which becomes that site's
- * own cost. A traced allocator counts for its caller, and whatever is allocated in the contexts
- * below it is its own business.
+ * own cost. A standard library allocates for its caller. So does a traced allocator, and whatever
+ * is allocated in the contexts below that is its own business.
  */
 #include "base/demangle.h"
 #include "base/text.h"
 #include "drain/drainer.h"
+#include "drain/standard_library.h"
 #include "heap/hooks.h"
 
 #include <inttypes.h>
@@ -74,8 +75,11 @@ static struct cost place_of_call(struct drainer *drainer, const struct context_r
 							    : NO_INDEX);
 		return (struct cost){ 0 };
 	}
-	*context = drainer->contexts[call->parent].context;
-	return (struct cost){ .vaddr = site_address(profile, *context, call->site) };
+	struct context_site asker = call_into_standard_library(
+		profile,
+		(struct context_site){ drainer->contexts[call->parent].context, call->site });
+	*context = asker.context;
+	return (struct cost){ .vaddr = site_address(profile, asker.context, asker.site) };
 }
 
 static void add_site(struct heap_drain *drain, const struct context_record *heap)

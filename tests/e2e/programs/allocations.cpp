@@ -3,6 +3,7 @@
 
 #include <new>
 #include <string>
+#include <vector>
 
 static void *volatile kept;
 static volatile size_t too_much = ~size_t(0) / 4;
@@ -76,6 +77,15 @@ extern "C" KEEP void by_string()
 	kept = &text[0];
 }
 
+extern "C" KEEP void by_vector()
+{
+	std::vector<int> numbers;
+	numbers.push_back(1);
+	kept = numbers.data();
+	numbers.push_back(2);
+	kept = numbers.data();
+}
+
 extern "C" KEEP void by_failing()
 {
 	try {
@@ -99,6 +109,7 @@ int main(int argc, char **argv)
 		by_aligned_array();
 		by_placement();
 		by_string();
+		by_vector();
 	}
 	return 0;
 }
