@@ -11,6 +11,8 @@
 #define THREAD_DELEGATION_FRAME 264
 #define THREAD_DELEGATION_RETURN 272
 #define THREAD_DELEGATION_TARGET 280
+#define THREAD_DELEGATION_TRACED 296
+#define STEP_IS_TRACED 1
 #define STEP_IS_NO_ENTRY 6
 #define PLAIN_DELEGATION 3
 
@@ -65,6 +67,9 @@ enum allocator_step {
 #define STEP_MEMORY(word) ((__u64)(word) >> 9 << 30)
 
 _Static_assert(__builtin_offsetof(struct thread_state, flow.delegation) == THREAD_DELEGATION_FRAME,
+	       "");
+_Static_assert(__builtin_offsetof(struct thread_state, flow.delegation.traced_call) ==
+		       THREAD_DELEGATION_TRACED,
 	       "");
 _Static_assert(STEP_WORD(STEP_DELEGATE, 0, 0) == PLAIN_DELEGATION, "");
 _Static_assert(!((STEP_ENTER | STEP_ENTER_TRACED) & STEP_IS_NO_ENTRY), "");

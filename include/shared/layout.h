@@ -150,8 +150,10 @@ enum trap_reason {
 struct delegation {
 	__u64 frame; /* The callee's; 0 once it has begun. */
 	__u64 return_address;
-	__u64 target;  /* Or 0, if it can be no other. */
-	__u64 helpers; /* A bit for each helper whose latest call was a delegation. */
+	__u64 target;	   /* Or 0, if it can be no other. */
+	__u64 helpers;	   /* A bit for each helper whose latest call was a delegation. */
+	__u64 traced_call; /* The first site's word in the context of the latest traced allocator.
+			    */
 };
 
 /* What a signal handler must leave as it found it. */
@@ -188,7 +190,7 @@ struct thread_state {
 	__u8 is_full;	    /* A context was refused for lack of memory. */
 	__u8 is_exhausted;  /* So was an overflow context. */
 	__u8 shares_stack;  /* It has resumed a frame whose stack had been swapped meanwhile. */
-	__u8 padding[39];
+	__u8 padding[31];
 };
 
 _Static_assert(sizeof(struct thread_state) == 384, "Threads must not share cache lines");

@@ -28,6 +28,11 @@ RUST_REQUESTS = {"by_box": [24], "by_vector": [100], "by_zeroed": [40],
                  "by_aligned_growth": [128, 512]}
 
 
+def rust_program(build, flags):
+    source = PROGRAMS / "allocations.rs"
+    return build.command("rustc", "-g", *flags.split(), source, inputs=[source]) / "allocations"
+
+
 def three_rounds(requests):
     return {name: (3 * len(sizes), 3 * sum(sizes)) for name, sizes in requests.items()}
 
@@ -101,9 +106,7 @@ def test_an_allocator_that_is_left_untraced_counts_the_same(build, record_auto):
 @pytest.mark.parametrize("options", [[], ["--function", "by_*"]], ids=["traced", "untraced"])
 @pytest.mark.parametrize("flags", ["-Copt-level=0", "-O", "-Copt-level=0 --cfg=own"])
 def test_rusts_allocator_counts_once(build, record_auto, flags, options):
-    source = PROGRAMS / "allocations.rs"
-    program = build.command("rustc", "-g", *flags.split(), source, inputs=[source]) / "allocations"
-    profile = record_auto(program, options=ON + options, deterministic=False)
+    profile = record_auto(rust_program(build, flags), options=ON + options, deterministic=False)
     assert by_asker(profile) == three_rounds(RUST_REQUESTS)
     assert by_function(profile).items() >= three_rounds(RUST_REQUESTS).items()
     assert not [warning for warning in profile.result.warnings if "alloc" in warning]
@@ -194,6 +197,15 @@ class TestProcesses:
         assert "memory cap" in profile.result.stderr
         assert sum(context["events"]["bytes"] for context in profile.json["contexts"]) \
             == 3 * sum(map(sum, C_REQUESTS.values()))
+
+
+def test_rusts_allocator_counts_once_at_the_memory_cap(build, record_auto):
+    def total(*options):
+        profile = record_auto(rust_program(build, "-O"), options=[*ON, *options],
+                              deterministic=False)
+        assert ("memory cap" in profile.result.stderr) == bool(options)
+        return sum(context["events"]["allocations"] for context in profile.json["contexts"])
+    assert total("--max-memory", "1K") == total() >= 3 * sum(map(len, RUST_REQUESTS.values()))
 
 
 def test_coverage_is_the_same_without_the_option(build, record_auto):

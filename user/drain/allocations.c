@@ -25,6 +25,15 @@ static bool is_allocator(const struct function_entry *function)
 	       image_allocator_at(function->plan->file->image, function->graph->function->entry);
 }
 
+static bool may_call_traced_code(const struct graph *graph)
+{
+	FOR_EACH(site, graph->sites)
+		if (!site->never_returns &&
+		    (site->kind == SITE_DIRECT || site->kind == SITE_INDIRECT))
+			return true;
+	return false;
+}
+
 /* Only a copy counts its own calls. Without one, what the allocator calls is counted instead. */
 static bool *find_counting_allocators(const struct drainer *drainer)
 {
@@ -36,7 +45,8 @@ static bool *find_counting_allocators(const struct drainer *drainer)
 			continue;
 		counts[id] = plan_promotes(function->plan, function->index);
 		AUTO(free) char *name = demangle_briefly(function->graph->function->name);
-		if (!counts[id] || drainer->observed->backend->totals->overflows)
+		if (!counts[id] || (drainer->observed->backend->totals->overflows &&
+				    may_call_traced_code(function->graph)))
 			profile_warn(
 				drainer->profile,
 				"allocations through %s may be missed or counted twice: %s", name,

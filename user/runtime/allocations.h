@@ -123,6 +123,14 @@ static __u64 call_of_entry(const struct thread_area *area)
 	return area->context->call + CALL_WORD(0, SITE_ALLOCATOR_ENTRY);
 }
 
+/* The drain would drop such an allocation too, but not once the memory cap has cut its chain. */
+static int is_by_traced_allocator(const struct thread_flow *flow, __u64 call)
+{
+	return CALL_CONTEXT(call) &&
+	       CALL_CONTEXT(call) == CALL_CONTEXT(flow->delegation.traced_call) &&
+	       CALL_SITE(call) != SITE_ALLOCATOR_ENTRY;
+}
+
 /* All the allocator's arguments but the first are still in their registers. */
 void runtime_allocator(const struct routine_call *routine, __u64 second, __u64 third, __u64 fourth)
 {
@@ -134,10 +142,11 @@ void runtime_allocator(const struct routine_call *routine, __u64 second, __u64 t
 	    !find_size(STEP_WHICH(routine->first),
 		       (const __u64[]){ routine->third, second, third, fourth }, &size))
 		return;
+	__u64 call = STEP_OF(routine->first) == STEP_ENTER_TRACED
+			     ? call_of_entry(area)
+			     : call_in_progress(flow, routine->program_stack);
 	struct allocation_counts *counts =
-		counts_of_call(area, STEP_OF(routine->first) == STEP_ENTER_TRACED
-					     ? call_of_entry(area)
-					     : call_in_progress(flow, routine->program_stack));
+		is_by_traced_allocator(flow, call) ? NULL : counts_of_call(area, call);
 	if (counts)
 		add_request(counts, routine, size);
 }
@@ -152,12 +161,13 @@ runtime_count_quickly(const struct routine_call *routine)
 		return 0;
 	struct thread_flow *flow = &area->thread->flow;
 	flow->delegation.frame = 0;
-	/* No link is that of a tail call's word. */
-	const struct cached_link *link =
-		find_link(area,
-			  STEP_OF(routine->first) == STEP_ENTER_TRACED ? call_of_entry(area)
-								       : flow->open_call,
-			  HEAP_FUNCTION);
+	__u64 call = STEP_OF(routine->first) == STEP_ENTER_TRACED ? call_of_entry(area)
+								  : flow->open_call;
+	if (call & CALL_IS_TAIL)
+		return 0;
+	if (is_by_traced_allocator(flow, call))
+		return 1;
+	const struct cached_link *link = find_link(area, call, HEAP_FUNCTION);
 	if (link)
 		add_request(counts_of_link(link), routine, routine->third);
 	return link != NULL;

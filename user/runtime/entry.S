@@ -189,10 +189,14 @@ routine allocator
 	save_three
 	mov %gs:AREA_THREAD, %rcx
 	lea FRAME(%rsp), %rax
-	mov (%rax), %rdx
 	testb $STEP_IS_NO_ENTRY, FIRST(%rsp)
 	jnz 2f
-	cmp %rax, THREAD_DELEGATION_FRAME(%rcx)
+	testb $STEP_IS_TRACED, FIRST(%rsp)
+	jz 4f
+	mov %gs:AREA_CONTEXT, %rdx
+	mov CONTEXT_CALL(%rdx), %rdx
+	mov %rdx, THREAD_DELEGATION_TRACED(%rcx)
+4:	cmp %rax, THREAD_DELEGATION_FRAME(%rcx)
 	je 1f
 	push %rdi
 	lea 8 + RETURN_ADDRESS(%rsp), %rdi
@@ -203,7 +207,8 @@ routine allocator
 	restore_three
 	finish
 
-1:	xor THREAD_DELEGATION_RETURN(%rcx), %rdx
+1:	mov (%rax), %rdx
+	xor THREAD_DELEGATION_RETURN(%rcx), %rdx
 	or THREAD_DELEGATION_TARGET(%rcx), %rdx
 	jnz 3f
 	mov %rdx, THREAD_DELEGATION_FRAME(%rcx)
@@ -213,7 +218,8 @@ routine allocator
 2:	cmpb $PLAIN_DELEGATION, FIRST(%rsp)
 	jne 3f
 	mov %rax, THREAD_DELEGATION_FRAME(%rcx)
-	mov %rdx, THREAD_DELEGATION_RETURN(%rcx)
+	mov (%rax), %rax
+	mov %rax, THREAD_DELEGATION_RETURN(%rcx)
 	mov SECOND(%rsp), %rax
 	mov %rax, THREAD_DELEGATION_TARGET(%rcx)
 	restore_three
