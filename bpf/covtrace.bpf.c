@@ -1,5 +1,5 @@
 /* The entry points. They may sleep, so that they can read memory that is not yet paged in. */
-#include "requests.h"
+#include "host.h"
 #include "samples.h"
 #include "stack.h"
 
@@ -47,7 +47,8 @@ int on_trap(struct pt_regs *regs)
 	else if (thread && reason)
 		trap_to_loader(thread, reason, REGS_PC(regs));
 	else if (thread)
-		answer(thread, regs);
+		answer(thread, REGS_ARG0(regs), REGS_ARG1(regs), REGS_ARG2(regs), REGS_ARG3(regs),
+		       REGS_ARG4(regs));
 	else if (!reason)
 		__sync_fetch_and_add(&totals.lost_hits, 1);
 	return 0;

@@ -53,18 +53,3 @@ struct {
 
 struct totals totals;
 struct settings settings;
-
-/* What an entry of a hash map takes, beyond its key and value. */
-#define ENTRY_OVERHEAD 64
-
-static __always_inline void charge_entry(__u64 size)
-{
-	__sync_fetch_and_add(&totals.memory_used, size + ENTRY_OVERHEAD);
-}
-
-static __always_inline void lose_function(__u32 function_id)
-{
-	if (!bpf_map_lookup_elem(&lost_functions, &function_id) &&
-	    bpf_map_update_elem(&lost_functions, &function_id, &function_id, BPF_ANY))
-		__sync_fetch_and_add(&totals.lost_hits, 1);
-}

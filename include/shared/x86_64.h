@@ -5,7 +5,7 @@
 
 #ifndef __ASSEMBLER__
 
-#include <linux/types.h>
+#include "shared/layout.h"
 
 /* The first 8 bytes of what a signal handler returns to: mov $15, %rax; syscall */
 #define RESTORER_CODE 0x0f0000000fc0c748ULL
@@ -18,5 +18,17 @@ struct saved_registers {
 	__u64 sp;
 	__u64 ip;
 };
+
+/* Conditions come in pairs, in the order of jcc's opcodes; the odd one is the negation. */
+static inline __u32 condition_holds(__u64 flags, __u8 condition)
+{
+	if (condition == ALWAYS)
+		return 1;
+	__u32 carry = flags & 1, parity = flags >> 2 & 1, zero = flags >> 6 & 1;
+	__u32 sign = flags >> 7 & 1, overflow = flags >> 11 & 1, less = sign ^ overflow;
+	__u32 pairs = overflow | carry << 1 | zero << 2 | (carry | zero) << 3 | sign << 4 |
+		      parity << 5 | less << 6 | (less | zero) << 7;
+	return ((pairs >> (condition >> 1 & 7)) ^ condition) & 1;
+}
 
 #endif

@@ -1,29 +1,22 @@
-/* What happens when a function on uprobes hits one. */
+/*
+ * What happens when a function on probes hits one. Besides what shared/contexts.h asks of it, a
+ * host defines PROBE_REGISTERS as the type of its registers, REGS_PC, REGS_SP and REGS_FLAGS.
+ */
 #pragma once
 
-#include "contexts.h"
-#include "threads.h"
-
 #include "shared/caller.h"
-#include "x86_64.h"
+#include "shared/contexts.h"
 
-static __u64 peek(__u64 address)
-{
-	__u64 word = 0;
-	bpf_copy_from_user(&word, sizeof(word), (void *)address);
-	return word;
-}
-
-static __always_inline __u64 register_at(const struct pt_regs *regs, __u8 offset)
-{
-	__u64 value = 0;
-	if (offset != NO_REGISTER)
-		bpf_probe_read_kernel(&value, sizeof(value), (const char *)regs + offset);
-	return value;
-}
+/* By its offset in the registers; 0 for NO_REGISTER. */
+static __u64 register_at(const PROBE_REGISTERS *regs, __u8 offset);
+static struct counter_line *line_at(const struct counter_key *key); /* Or NULL. */
+static int store_line(const struct counter_key *key); /* Of zeros. False if it did not. */
+/* Made, all 0, if need be. NULL if there is no room. */
+static struct frame_record *frame_record(struct thread_state *thread, __u64 frame);
+static void trap_to_loader(struct thread_state *thread, enum trap_reason reason, __u64 address);
 
 /* 0 if the probe has no rule for it. */
-static __always_inline __u64 frame_of(const struct pt_regs *regs, const struct probe *probe)
+static __always_inline __u64 frame_of(const PROBE_REGISTERS *regs, const struct probe *probe)
 {
 	if (probe->frame_register == NO_REGISTER)
 		return 0;
@@ -31,7 +24,7 @@ static __always_inline __u64 frame_of(const struct pt_regs *regs, const struct p
 	return (probe->flags & PROBE_FRAME_INDIRECT ? peek(address) : address) - 8;
 }
 
-static __always_inline __u64 target_of(const struct pt_regs *regs, const struct probe *probe)
+static __always_inline __u64 target_of(const PROBE_REGISTERS *regs, const struct probe *probe)
 {
 	if (probe->target_kind == TARGET_UNKNOWN)
 		return 0;
@@ -45,51 +38,32 @@ static __always_inline __u64 target_of(const struct pt_regs *regs, const struct 
 static __always_inline struct counter_line *counter_line(const struct counter_key *key,
 							 __u32 function_id)
 {
-	struct counter_line *line = bpf_map_lookup_elem(&counters, key);
+	struct counter_line *line = line_at(key);
 	if (line)
 		return line;
-	const struct counter_line zeros = {};
-	if (!bpf_map_update_elem(&counters, key, &zeros, BPF_NOEXIST)) {
-		__sync_fetch_and_add(&totals.counter_lines, 1);
-		charge_entry(sizeof(*key) + sizeof(zeros));
+	if (store_line(key)) {
+		__sync_fetch_and_add(&TOTALS.counter_lines, 1);
+		charge_entry(sizeof(*key) + sizeof(*line));
 	}
-	line = bpf_map_lookup_elem(&counters, key);
+	line = line_at(key);
 	if (!line)
 		lose_function(function_id);
 	return line;
 }
 
 /* Each of these returns the counter's new value. */
-__noinline __u64 count(__u32 context, __u32 counter, __u32 function_id)
+RULE __u64 count(__u32 context, __u32 counter, __u32 function_id)
 {
 	struct counter_key key = { .context = context, .line = counter / LINE_COUNTERS };
 	struct counter_line *line = counter_line(&key, function_id);
 	return line ? __sync_add_and_fetch(&line->counts[counter % LINE_COUNTERS], 1) : 0;
 }
 
-__noinline __u64 count_jump(__u32 context, __u32 jump, __s32 target, __u32 function_id)
+RULE __u64 count_jump(__u32 context, __u32 jump, __s32 target, __u32 function_id)
 {
 	struct counter_key key = { context, jump, target, 1 };
 	struct counter_line *line = counter_line(&key, function_id);
 	return line ? __sync_add_and_fetch(&line->counts[0], 1) : 0;
-}
-
-static const struct frame_page empty_page;
-
-static __always_inline struct frame_record *frame_record(struct thread_state *thread, __u64 frame)
-{
-	struct frame_key key = { .space = thread->space, .page = FRAME_PAGE(frame) };
-	struct frame_page *page = bpf_map_lookup_elem(&frames, &key);
-	if (!page) {
-		thread->has_frames = 1;
-		bpf_map_update_elem(&frames, &key, &empty_page, BPF_NOEXIST);
-		page = bpf_map_lookup_elem(&frames, &key);
-	}
-	if (!page)
-		return NULL;
-	barrier_var(
-		page); /* Or the compiler adds the offset before the verifier has seen the check. */
-	return &page->frames[FRAME_INDEX(frame)];
 }
 
 static __always_inline void run_in(struct thread_state *thread, __u64 frame, __u32 context,
@@ -100,8 +74,8 @@ static __always_inline void run_in(struct thread_state *thread, __u64 frame, __u
 	thread->flow.last_function_id = function_id;
 }
 
-__noinline int begin_frame(struct thread_state *thread, __u64 call, __u64 frame,
-			   const struct shape *shape)
+RULE int begin_frame(struct thread_state *thread, __u64 call, __u64 frame,
+		     const struct shape *shape)
 {
 	if (!thread || !shape)
 		return 0;
@@ -109,7 +83,7 @@ __noinline int begin_frame(struct thread_state *thread, __u64 call, __u64 frame,
 	if (link)
 		__sync_fetch_and_add(&link->count, 1);
 	__u32 context = link ? link->context : 0;
-	struct context_record *entered = bpf_map_lookup_elem(&contexts, &context);
+	struct context_record *entered = record_at(context);
 	if (entered && context)
 		note_depth(&entered->depths, thread, frame);
 	run_in(thread, frame, context, shape->function_id);
@@ -121,7 +95,7 @@ __noinline int begin_frame(struct thread_state *thread, __u64 call, __u64 frame,
 }
 
 /* Any hit shows that the frame's calls have returned. Returns the context. */
-__noinline __u32 resume_frame(struct thread_state *thread, __u64 frame, const struct shape *shape)
+RULE __u32 resume_frame(struct thread_state *thread, __u64 frame, const struct shape *shape)
 {
 	if (!thread || !shape)
 		return 0;
@@ -138,7 +112,7 @@ __noinline __u32 resume_frame(struct thread_state *thread, __u64 frame, const st
 	return context;
 }
 
-__noinline __u64 find_caller(struct thread_state *thread, const struct callee_entry *entry)
+RULE __u64 find_caller(struct thread_state *thread, const struct callee_entry *entry)
 {
 	return thread && entry ? resolve_caller(thread, entry) : UNKNOWN_CALL;
 }
@@ -156,7 +130,7 @@ static __always_inline void enter_function(struct thread_state *thread, const st
 	begin_frame(thread, find_caller(thread, &entry), frame, shape);
 }
 
-static __always_inline void call_directly(struct thread_state *thread, const struct pt_regs *regs,
+static __always_inline void call_directly(struct thread_state *thread, const PROBE_REGISTERS *regs,
 					  const struct probe *probe, __u64 call)
 {
 	struct shape callee = {
@@ -171,7 +145,7 @@ static __always_inline void call_directly(struct thread_state *thread, const str
 
 /* A direct call to a promoted function is recorded alike, so that entering it closes it. */
 static __always_inline void leave_by_tail_call(struct thread_state *thread,
-					       const struct pt_regs *regs,
+					       const PROBE_REGISTERS *regs,
 					       const struct probe *probe, __u64 call)
 {
 	struct thread_flow *flow = &thread->flow;
@@ -190,14 +164,14 @@ static __always_inline void leave_by_tail_call(struct thread_state *thread,
 	flow->open_call = call | CALL_IS_TAIL;
 }
 
-static __always_inline __u64 count_switch(const struct pt_regs *regs, const struct probe *probe,
+static __always_inline __u64 count_switch(const PROBE_REGISTERS *regs, const struct probe *probe,
 					  __u32 context)
 {
 	__s32 target = target_of(regs, probe) - (REGS_PC(regs) + probe->entry_offset);
 	return count_jump(context, probe->site, target, probe->function_id);
 }
 
-static __always_inline void act(struct thread_state *thread, const struct pt_regs *regs,
+static __always_inline void act(struct thread_state *thread, const PROBE_REGISTERS *regs,
 				const struct probe *probe, __u32 context)
 {
 	__u64 call = CALL_WORD(context, probe->site);
@@ -223,7 +197,7 @@ static __always_inline void act(struct thread_state *thread, const struct pt_reg
 	}
 }
 
-static __always_inline void count_hit(struct thread_state *thread, const struct pt_regs *regs,
+static __always_inline void count_hit(struct thread_state *thread, const PROBE_REGISTERS *regs,
 				      const struct probe *probe)
 {
 	struct shape shape = {
@@ -234,7 +208,7 @@ static __always_inline void count_hit(struct thread_state *thread, const struct 
 	if (probe->flags & PROBE_ENTERS)
 		enter_function(thread, probe, frame, &shape);
 	__u32 context = resume_frame(thread, frame, &shape);
-	__u32 taken = condition_holds(regs, probe->condition);
+	__u32 taken = condition_holds(REGS_FLAGS(regs), probe->condition);
 	if (probe->counter != NO_COUNTER)
 		count(context, probe->counter, probe->function_id);
 	if (probe->arm_counter != NO_COUNTER)
@@ -246,12 +220,12 @@ static __always_inline void count_hit(struct thread_state *thread, const struct 
 static __always_inline int was_counted(__u32 context, __u32 counter)
 {
 	struct counter_key key = { .context = context, .line = counter / LINE_COUNTERS };
-	const struct counter_line *line = bpf_map_lookup_elem(&counters, &key);
+	const struct counter_line *line = line_at(&key);
 	return line && line->counts[counter % LINE_COUNTERS];
 }
 
 /* With --once. The probe is removed when every arm that needs it has been seen. */
-static __always_inline void mark_hit(struct thread_state *thread, const struct pt_regs *regs,
+static __always_inline void mark_hit(struct thread_state *thread, const PROBE_REGISTERS *regs,
 				     const struct probe *probe)
 {
 	__u32 function_id = probe->function_id;
@@ -260,7 +234,8 @@ static __always_inline void mark_hit(struct thread_state *thread, const struct p
 	if (waiting)
 		count_switch(regs, probe, function_id);
 	if (probe->arm_counter != NO_COUNTER) {
-		count(function_id, probe->arm_counter + condition_holds(regs, probe->condition),
+		count(function_id,
+		      probe->arm_counter + condition_holds(REGS_FLAGS(regs), probe->condition),
 		      function_id);
 		waiting =
 			(probe->wanted_arms & 1 && !was_counted(function_id, probe->arm_counter)) ||

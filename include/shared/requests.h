@@ -1,7 +1,8 @@
 /* Answers promoted code, which comes here only when a cached link or a frame is missing. */
 #pragma once
 
-#include "probes.h"
+#include "shared/caller.h"
+#include "shared/contexts.h"
 
 static __always_inline void reply_with(struct thread_state *thread, __u32 context)
 {
@@ -52,16 +53,14 @@ static __always_inline int is_restorer(__u64 address)
 	return code == RESTORER_CODE || code == RESTORER_HOOK;
 }
 
-/* The arguments are the request, its operand, two words of shape, and a return address. */
-static __always_inline void answer(struct thread_state *thread, const struct pt_regs *regs)
+/* The arguments are those that the runtime gives request_trap. */
+static __always_inline void answer(struct thread_state *thread, __u64 request, __u64 argument,
+				   __u64 function, __u64 units, __u64 caller)
 {
-	__u64 request = REGS_ARG0(regs), argument = REGS_ARG1(regs);
-	struct shape shape = { REGS_ARG2(regs), REGS_ARG3(regs), REGS_ARG3(regs) >> 32,
-			       REGS_ARG2(regs) >> 32 };
+	struct shape shape = { function, units, units >> 32, function >> 32 };
 	/* Only the loader can undo what a signal handler does to the interrupted context. */
-	if (!thread->is_supervised &&
-	    (request == REQUEST_WATCHED || is_restorer(REGS_ARG4(regs)))) {
-		__sync_fetch_and_add(&totals.lost_hits, 1);
+	if (!thread->is_supervised && (request == REQUEST_WATCHED || is_restorer(caller))) {
+		__sync_fetch_and_add(&TOTALS.lost_hits, 1);
 		return;
 	}
 	/* A context with no procedure would pass for a root. */

@@ -3,57 +3,74 @@
  * goes back to that ancestor, so recursion makes a cycle and a tree stays finite. At the memory
  * cap, new callees share one overflow context for each function, in room that is kept for them.
  *
- * The functions that are not static are verified once each, on their own.
+ * These rules run in three hosts: BPF, the runtime (runtime/answers.c) and the loader
+ * (backend/ptrace/counting.c). A host defines the functions that are only declared here, and:
+ *
+ *	TOTALS, SETTINGS	its struct totals and struct settings
+ *	RULE			what precedes a function that BPF's verifier must check on its own
+ *	REPEAT(most, f, data)	calls f(round, data) until that returns 1
  */
 #pragma once
 
-#include "maps.h"
 #include "shared/runtime.h"
 
-#include <asm/errno.h>
+#define MAX_CHAIN (1 << 23) /* The most rounds that BPF allows a loop. */
 
-#define MAX_CHAIN (1 << 23) /* The most rounds that bpf_loop accepts. */
+/* The two that find return NULL if there is none. A pointer lasts until the next store. */
+static struct context_record *record_at(__u32 id);
+static struct link_record *link_at(const struct link_key *key);
+/* Each is false if there is no room. */
+static int store_record(__u32 id, const struct context_record *record);
+static int store_link(const struct link_key *key, const struct link_record *link);
+/* Notes that the function's counts are incomplete. */
+static void lose_function(__u32 function_id);
+
+/* What an entry of a hash map takes, beyond its key and value. */
+#define ENTRY_OVERHEAD 64
+
+static __always_inline void charge_entry(__u64 size)
+{
+	__sync_fetch_and_add(&TOTALS.memory_used, size + ENTRY_OVERHEAD);
+}
 
 static __always_inline int is_full(void)
 {
-	return totals.memory_used >= settings.max_memory ||
-	       totals.contexts >= settings.max_contexts || totals.links >= settings.max_links ||
-	       totals.counter_lines >= settings.max_counter_lines;
+	return TOTALS.memory_used >= SETTINGS.max_memory ||
+	       TOTALS.contexts >= SETTINGS.max_contexts || TOTALS.links >= SETTINGS.max_links ||
+	       TOTALS.counter_lines >= SETTINGS.max_counter_lines;
 }
 
 /* Returns the offset, or 0 if the arena is used up. */
 static __always_inline __u32 arena_take(__u64 units)
 {
-	__u64 offset = __sync_fetch_and_add(&totals.arena_used, units);
-	if (offset + units > settings.arena_units)
+	__u64 offset = __sync_fetch_and_add(&TOTALS.arena_used, units);
+	if (offset + units > SETTINGS.arena_units)
 		return 0;
-	__sync_fetch_and_add(&totals.memory_used, units * ARENA_UNIT);
+	__sync_fetch_and_add(&TOTALS.memory_used, units * ARENA_UNIT);
 	return offset;
 }
 
 static __always_inline const struct context_record *context_numbered(__u32 id)
 {
-	const struct context_record *record = bpf_map_lookup_elem(&contexts, &id);
+	const struct context_record *record = record_at(id);
 	if (!record || record->kind == RECORD_UNUSED || record->kind == RECORD_BACK_LINK)
 		return NULL;
 	return record;
 }
 
 /* Each of these two returns the record's number, or 0. */
-static __always_inline __u32 add_record(const struct context_record *record)
+static __always_inline __u32 add_record(struct context_record *record)
 {
-	__u32 id = __sync_fetch_and_add(&totals.contexts, 1) + 1;
-	struct context_record *place = bpf_map_lookup_elem(&contexts, &id);
-	if (!place)
-		return 0;
-	*place = *record;
+	__u32 id = __sync_fetch_and_add(&TOTALS.contexts, 1) + 1;
 	if (!record->origin)
-		place->origin = id;
-	__sync_fetch_and_add(&totals.memory_used, sizeof(*record));
+		record->origin = id;
+	if (!store_record(id, record))
+		return 0;
+	__sync_fetch_and_add(&TOTALS.memory_used, sizeof(*record));
 	return id;
 }
 
-__noinline __u32 create_context(struct context_record *record, const struct shape *shape)
+RULE __u32 create_context(struct context_record *record, const struct shape *shape)
 {
 	if (!record || !shape)
 		return 0;
@@ -74,13 +91,12 @@ static __always_inline void create_link(const struct link_key *key, __u32 contex
 	struct link_record link = { .context = context };
 	if (!context)
 		return;
-	int error = bpf_map_update_elem(&links, key, &link, BPF_NOEXIST);
-	/* The kernel can run out of memory before the cap is reached, as in a control group. */
-	if (error && error != -EEXIST)
-		totals.overflows = 1;
-	if (error)
+	/* Memory can run out before the cap is reached, as in a control group. */
+	if (!store_link(key, &link)) {
+		TOTALS.overflows = 1;
 		return;
-	__sync_fetch_and_add(&totals.links, 1);
+	}
+	__sync_fetch_and_add(&TOTALS.links, 1);
 	charge_entry(sizeof(*key) + sizeof(link));
 }
 
@@ -89,19 +105,19 @@ static __always_inline struct link_record *overflow_link(__u32 root, const struc
 	struct link_key key = { .call = UNKNOWN_CALL,
 				.function_id = shape->function_id,
 				.root = root };
-	struct link_record *link = bpf_map_lookup_elem(&links, &key);
+	struct link_record *link = link_at(&key);
 	if (link)
 		return link;
 	struct context_record record = { .root = root, .kind = RECORD_CONTEXT };
 	create_link(&key, create_context(&record, shape));
-	link = bpf_map_lookup_elem(&links, &key);
+	link = link_at(&key);
 	if (!link)
 		lose_function(shape->function_id);
 	return link;
 }
 
 /* The context itself if it is in this tree, or else its stand-in; 0 if there is none. */
-__noinline __u32 own_context(__u32 root, __u32 id, const struct shape *shape)
+RULE __u32 own_context(__u32 root, __u32 id, const struct shape *shape)
 {
 	const struct context_record *record = context_numbered(id);
 	if (!shape || !record || record->function_id != shape->function_id)
@@ -114,14 +130,14 @@ __noinline __u32 own_context(__u32 root, __u32 id, const struct shape *shape)
 		return origin_id;
 
 	struct link_key key = { CALL_WORD(origin_id, SITE_STAND_IN), shape->function_id, root };
-	if (!bpf_map_lookup_elem(&links, &key) && !is_full()) {
+	if (!link_at(&key) && !is_full()) {
 		struct context_record stand_in = *record;
 		stand_in.root = root;
 		stand_in.kind = RECORD_CONTEXT;
 		stand_in.link_offset = 0;
 		create_link(&key, create_context(&stand_in, shape));
 	}
-	const struct link_record *link = bpf_map_lookup_elem(&links, &key);
+	const struct link_record *link = link_at(&key);
 	return link ? link->context : 0;
 }
 
@@ -133,8 +149,9 @@ struct ancestor_search {
 };
 
 /* A transparent function folds only into itself under the same real caller. */
-static long visit_ancestor(__u32 index, struct ancestor_search *search)
+static long visit_ancestor(__u32 round, struct ancestor_search *search)
 {
+	(void)round;
 	__u32 id = search->at;
 	const struct context_record *record = context_numbered(id);
 	if (!record || (search->is_transparent && !record->is_transparent))
@@ -151,7 +168,7 @@ static long visit_ancestor(__u32 index, struct ancestor_search *search)
  * The context that a call leads to: an ancestor, or a new child of the given kind. The record has
  * the parent, site and root. 0 if the callee has to go to its overflow context.
  */
-__noinline __u32 extend_tree(struct context_record *child, const struct shape *shape)
+RULE __u32 extend_tree(struct context_record *child, const struct shape *shape)
 {
 	if (!child || !shape)
 		return 0;
@@ -160,7 +177,7 @@ __noinline __u32 extend_tree(struct context_record *child, const struct shape *s
 		return 0;
 	struct ancestor_search search = { child->parent, shape->function_id, shape->is_transparent,
 					  0 };
-	bpf_loop(MAX_CHAIN, visit_ancestor, &search, 0);
+	REPEAT(MAX_CHAIN, visit_ancestor, &search);
 	if (!search.found)
 		return create_context(child, shape);
 	child->origin = own_context(child->root, search.found, shape);
@@ -184,24 +201,24 @@ static __always_inline struct link_record *refuse_context(struct thread_state *t
 {
 	if (is_full()) {
 		thread->is_full = 1;
-		totals.overflows = 1;
+		TOTALS.overflows = 1;
 	}
 	return overflow_link(thread->root, shape);
 }
 
-/* For a callee on uprobes. NULL if its counts are lost. */
+/* For a callee on probes. NULL if its counts are lost. */
 static __always_inline struct link_record *follow_link(struct thread_state *thread, __u64 call,
 						       const struct shape *shape)
 {
 	struct link_key key = { .call = call,
 				.function_id = shape->function_id,
 				.root = thread->root };
-	struct link_record *link = bpf_map_lookup_elem(&links, &key);
+	struct link_record *link = link_at(&key);
 	if (link)
 		return link;
 	struct context_record child = child_record(thread, call, RECORD_CONTEXT);
 	create_link(&key, extend_tree(&child, shape));
-	link = bpf_map_lookup_elem(&links, &key);
+	link = link_at(&key);
 	return link ? link : refuse_context(thread, shape);
 }
 
@@ -212,7 +229,7 @@ static __always_inline __u32 adopt_frame(struct thread_state *thread, __u32 id,
 	__u32 own = own_context(thread->root, id, shape);
 	if (own)
 		return own;
-	__sync_fetch_and_add(is_full() ? &totals.overflows : &totals.lost_frames, 1);
+	__sync_fetch_and_add(is_full() ? &TOTALS.overflows : &TOTALS.lost_frames, 1);
 	const struct link_record *link = overflow_link(thread->root, shape);
 	return link ? link->context : 0;
 }
