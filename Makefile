@@ -16,14 +16,14 @@ COMPILE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iuser -Iinclude -isystem $(BUILD)/gen
 BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -Iinclude -idirafter /usr/include/$(shell $(GCC) -print-multiarch) \
 	$(WARNINGS) -Wno-unused-parameter
 # The runtime may use no register that entry.S does not save, nor the stack below its pointer.
-RUNTIME_FLAGS := -std=gnu11 -O2 -Iinclude $(WARNINGS) -ffreestanding -fPIE -fvisibility=hidden \
+RUNTIME_FLAGS := -std=gnu11 -O2 -Iuser -Iinclude $(WARNINGS) -ffreestanding -fPIE -fvisibility=hidden \
 	-mgeneral-regs-only -mno-red-zone -fno-stack-protector -fcf-protection=none \
 	-fno-asynchronous-unwind-tables -fno-jump-tables -fno-strict-aliasing -fomit-frame-pointer \
 	-ffixed-rbx -ffixed-rbp -ffixed-r12 -ffixed-r13 -ffixed-r14 -ffixed-r15
 LIBS := -lbpf -ldw -lelf -lZydis -liberty -linih -lyajl -lz -lm -pthread
 
 SHARED_HEADERS := $(wildcard include/shared/*.h)
-RUNTIME_SOURCES := user/runtime/entry.S user/runtime/runtime.c
+RUNTIME_SOURCES := user/runtime/entry.S $(wildcard user/runtime/*.c)
 SOURCES := $(filter-out $(RUNTIME_SOURCES),$(wildcard user/*/*.c user/*/*/*.c))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 MAIN := $(BUILD)/user/cli/main.o
@@ -85,7 +85,7 @@ $(BUILD)/gen/covtrace.bpf.o: bpf/covtrace.bpf.c $(wildcard bpf/*.h) $(SHARED_HEA
 $(BUILD)/gen/covtrace.skel.h: $(BUILD)/gen/covtrace.bpf.o
 	$(BPFTOOL) gen skeleton $< name covtrace_bpf >$@
 
-$(BUILD)/gen/runtime.bin: $(RUNTIME_SOURCES) user/runtime/runtime.ld $(wildcard user/runtime/*.h) $(SHARED_HEADERS)
+$(BUILD)/gen/runtime.bin: $(wildcard user/runtime/*) $(SHARED_HEADERS)
 	@mkdir -p $(@D)
 	$(GCC) $(RUNTIME_FLAGS) -nostdlib -static -Wl,-T,user/runtime/runtime.ld,--build-id=none \
 		-o $(@:.bin=.elf) $(RUNTIME_SOURCES)

@@ -17,18 +17,7 @@ int on_probe(struct pt_regs *regs)
 	const struct probe *probe = table ? bpf_map_lookup_elem(table, &index) : NULL;
 	if (!probe)
 		return 0;
-	struct thread_state *thread = current_thread();
-	if (!thread) {
-		lose_function(probe->function_id);
-		if (probe->action == DO_DIRECT_CALL) /* The callee may have no probe of its own. */
-			lose_function(probe->callee);
-		return 0;
-	}
-	thread->flow.last_ip = REGS_PC(regs);
-	if (settings.once)
-		mark_hit(thread, regs, probe);
-	else
-		count_hit(thread, regs, probe);
+	serve_probe(current_thread(), regs, probe);
 	return 0;
 }
 

@@ -19,14 +19,6 @@ static __always_inline __u32 promoted_context(const struct thread_state *thread)
 	return CALL_CONTEXT(call);
 }
 
-/* Nobody closes a tail call into untraced code, but the stack shows when it has returned. */
-static __always_inline __u64 call_in_progress(const struct thread_flow *flow, __u64 sp)
-{
-	int has_returned = flow->open_call & CALL_IS_TAIL && flow->open_call == flow->tail.call &&
-			   sp > flow->tail.sp;
-	return has_returned ? flow->tail.outer_call : flow->open_call;
-}
-
 /* 0 unless the PMU has named the very instruction, and that is in the process. */
 static __always_inline __u64 exact_ip(const struct bpf_perf_event_data *overflow)
 {
@@ -48,7 +40,7 @@ static __always_inline int take_sample(struct bpf_perf_event_data *overflow, __u
 		.ip = is_stepping ? thread->flow.last_ip : REGS_PC(&regs),
 		.exact_ip = is_stepping ? 0 : exact_ip(overflow),
 		.period = overflow->sample_period,
-		.open_call = call_in_progress(&thread->flow, REGS_SP(&regs)),
+		.open_call = open_call_at(&thread->flow, REGS_SP(&regs)),
 		.task = current_task_id(),
 		.promoted_context = promoted_context(thread),
 		.probed_context = thread->flow.last_context,

@@ -184,13 +184,14 @@ struct thread_state {
 	__u64 trap_address;
 	__u32 trap_reason;
 	__u32 root;
+	__u32 detached_id;  /* Its id as it sees that, once the ptrace backend has let go of it. */
 	__u32 space;	    /* Its address space. */
 	__u8 is_supervised; /* The loader sees its signals, and can be asked to stop it. */
 	__u8 has_frames;    /* It has written to the map of frames. */
 	__u8 is_full;	    /* A context was refused for lack of memory. */
 	__u8 is_exhausted;  /* So was an overflow context. */
 	__u8 shares_stack;  /* It has resumed a frame whose stack had been swapped meanwhile. */
-	__u8 padding[31];
+	__u8 padding[27];
 };
 
 _Static_assert(sizeof(struct thread_state) == 384, "Threads must not share cache lines");
@@ -208,6 +209,14 @@ static inline void note_depth(struct frame_depths *depths, const struct thread_s
 		depths->first = depth;
 	if (depth > depths->deepest)
 		depths->deepest = depth;
+}
+
+/* Nobody closes a tail call into untraced code, but the stack shows when it has returned. */
+static inline __u64 open_call_at(const struct thread_flow *flow, __u64 sp)
+{
+	int has_returned = flow->open_call & CALL_IS_TAIL && flow->open_call == flow->tail.call &&
+			   sp > flow->tail.sp;
+	return has_returned ? flow->tail.outer_call : flow->open_call;
 }
 
 /* What promoted code asks of the backend, by running into a uprobe with the request in its
@@ -303,6 +312,7 @@ struct settings {
 	__u32 shared_root;   /* If not 0, threads are not supervised, and take their own states. */
 	__u32 once;
 	__u32 is_paused;
+	__u32 context_capacity;
 };
 
 struct sample {

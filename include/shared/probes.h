@@ -245,3 +245,20 @@ static __always_inline void mark_hit(struct thread_state *thread, const PROBE_RE
 	if (!waiting || hits >= ONCE_PATIENCE)
 		trap_to_loader(thread, TRAP_PROBE_DONE, REGS_PC(regs));
 }
+
+/* `thread` is NULL for one that has no state. */
+static __always_inline void serve_probe(struct thread_state *thread, const PROBE_REGISTERS *regs,
+					const struct probe *probe)
+{
+	if (!thread) {
+		lose_function(probe->function_id);
+		if (probe->action == DO_DIRECT_CALL) /* The callee may have no probe of its own. */
+			lose_function(probe->callee);
+		return;
+	}
+	thread->flow.last_ip = REGS_PC(regs);
+	if (SETTINGS.once)
+		mark_hit(thread, regs, probe);
+	else
+		count_hit(thread, regs, probe);
+}

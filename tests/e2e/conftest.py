@@ -13,7 +13,6 @@ A test that uses `record` runs once for each engine. These variables steer a run
     COVTRACE_TEST_SEEDS    how many generated programs to try, or FIRST-LAST
 """
 import os
-import re
 import resource
 from pathlib import Path
 from urllib.parse import urlencode
@@ -25,13 +24,11 @@ from harness.builds import Builder
 from harness.cache import Cache
 from harness.checkout import Checkout
 from harness.host_builds import HostBuilder
-from harness.kernels import has_batched_uprobes
-from harness.processes import Process, run
+from harness.kernels import BACKEND, CAP_SYS_ADMIN, has_capability
+from harness.processes import ANY, Process, run
 from harness.profiles import Profile
 from harness.recorder import Recorder
 from harness.service import Service
-
-CAP_SYS_ADMIN, CAP_PERFMON, CAP_BPF = 21, 38, 39
 
 
 def pytest_configure():
@@ -47,11 +44,30 @@ def cannot_run():
 @pytest.fixture(scope="session")
 def kernel(cannot_run):
     """For tests that record."""
-    if not has_batched_uprobes():
-        cannot_run("recording needs a kernel with batched uprobes")
-    held = int(re.search(r"CapEff:\s*(\w+)", Path("/proc/self/status").read_text())[1], 16)
-    if not (held >> CAP_SYS_ADMIN & 1 or held >> CAP_BPF & held >> CAP_PERFMON & 1):
-        cannot_run("recording needs CAP_BPF and CAP_PERFMON")
+    if run(COVTRACE, "doctor", status=ANY).status:
+        cannot_run("neither backend works here; see covtrace doctor")
+
+
+@pytest.fixture(scope="session")
+def needs(cannot_run):
+    """needs(is_there, what) skips a test that wants privilege. As root in CI, it fails."""
+    def need(is_there, what):
+        if not is_there:
+            is_expected = os.environ.get("COVTRACE_TEST_BACKEND") == "ptrace" or os.geteuid() != 0
+            (pytest.skip if is_expected else cannot_run)(f"it needs {what}")
+    return need
+
+
+@pytest.fixture(scope="session")
+def bpf(needs):
+    """For tests of the BPF backend itself."""
+    needs(BACKEND == "bpf", "the BPF backend")
+
+
+@pytest.fixture(scope="session")
+def root(needs):
+    """For tests that mount, make namespaces, or change their user or capabilities."""
+    needs(os.geteuid() == 0 and has_capability(CAP_SYS_ADMIN), "root")
 
 
 @pytest.fixture(scope="session")

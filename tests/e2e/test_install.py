@@ -151,7 +151,7 @@ def test_a_shell_offers_commands_and_values(complete):
     assert "annotate" in complete("covtrace anno")
     assert complete("covtrace export -f c") == {"callgrind", "cobertura"}
     assert complete("covtrace top --by ") == {"calls"}
-    assert complete("covtrace --engine ") == {"auto", "uprobe"}
+    assert complete("covtrace --engine ") == {"auto", "uprobe", "breakpoint"}
 
 
 def test_a_shell_leaves_the_programs_options_alone(complete):

@@ -27,13 +27,17 @@ class TestWithoutBatchedUprobes:
         if has_batched_uprobes():
             pytest.skip("this kernel has batched uprobes; scripts/vm-test boots one without")
 
-    @pytest.mark.parametrize("engine", ["uprobe", "auto"])
-    def test_the_program_is_not_run(self, refusal, engine):
-        assert "this kernel lacks batched uprobes; use Linux 6.6" in refusal("--engine", engine)
+    @pytest.mark.parametrize("option", ["--engine=uprobe", "--backend=bpf"])
+    def test_bpf_does_not_run_the_program(self, root, refusal, option):
+        assert "this kernel lacks batched uprobes; use Linux 6.6" in refusal(option)
 
-    def test_doctor_says_the_same(self, covtrace):
-        assert re.search("missing +batched uprobes\n +nothing can be recorded: use Linux 6.6",
-                         covtrace("doctor", status=1).stdout)
+    def test_doctor_says_the_same(self, root, covtrace):
+        assert re.search("missing +batched uprobes\n +this backend cannot record: use Linux 6.6",
+                         covtrace("doctor").stdout)
+
+    def test_ptrace_takes_its_place(self, build, covtrace, written):
+        assert "(ptrace backend)" in covtrace(build("callers.c")).stderr
+        assert written().hits("negative", "positive") == (3, 5)
 
     @pytest.mark.parametrize("command", ["tree", "dump", "export -f json"])
     def test_profiles_can_be_read(self, covtrace, command):
@@ -42,7 +46,7 @@ class TestWithoutBatchedUprobes:
 
 
 @pytest.fixture
-def other_kernel(kernel, build):
+def other_kernel(bpf, build):
     """The variables under which covtrace meets one of the kernels of other_kernel.c."""
     library = build("other_kernel.c", flags="-O1 -shared -fPIC")
     return lambda name: {"LD_PRELOAD": str(library), "KERNEL": name}
@@ -51,10 +55,10 @@ def other_kernel(kernel, build):
 class TestFilterByProcess:
     def test_one_that_loses_threads_is_refused(self, other_kernel, refusal):
         assert "this kernel lacks uprobes for all threads of a process; use Linux 6.6.35" \
-            in refusal(env=other_kernel("loses_threads"))
+            in refusal("--backend", "bpf", env=other_kernel("loses_threads"))
 
     def test_doctor_tells_it_from_a_lack_of_batched_uprobes(self, other_kernel, covtrace):
-        report = covtrace("doctor", env=other_kernel("loses_threads"), status=1).stdout
+        report = covtrace("doctor", env=other_kernel("loses_threads")).stdout
         assert re.search("ok +batched uprobes\nmissing +uprobes for all threads", report)
 
     @pytest.mark.parametrize("wrapper", [[], ["unshare", "--pid", "--fork", "--mount-proc"]],
@@ -81,7 +85,7 @@ class TestShortages:
         assert "Too many open files" in refusal("-e", events, env=other_kernel("out_of_files"))
 
     def test_doctor_does_not_blame_the_kernel_either(self, other_kernel, covtrace):
-        report = covtrace("doctor", env=other_kernel("out_of_files"), status=1).stdout
+        report = covtrace("doctor", env=other_kernel("out_of_files")).stdout
         assert "Too many open files" in report and "missing" not in report
 
 
@@ -111,7 +115,7 @@ def test_a_period_beyond_the_kernels_range_is_not_blamed_on_the_machine(kernel, 
 
 
 @pytest.mark.parametrize("program", ["on_probe", "on_trap"])
-def test_no_probe_keeps_its_variables_on_a_stack_that_threads_share(kernel, serve, program):
+def test_no_probe_keeps_its_variables_on_a_stack_that_threads_share(bpf, serve, program):
     """It would begin by adding the CPU's offset to r9. See bpf/stack.h."""
     code = compiled_programs(serve(COVTRACE, "-e", "none").process.pid)[program]
     assert code and not re.search(rb"\x49\xb9.{8}\x65\x4c\x03", code, re.S)

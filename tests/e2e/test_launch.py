@@ -118,13 +118,13 @@ class TestRefusals:
         status, message = refusal("./short")
         assert status in (125, 126) and "short" in message
 
-    def test_no_privilege(self, build, refusal):
-        status, message = refusal(build("callers.c"), wrapper=WITHOUT_PRIVILEGE)
+    def test_bpf_without_privilege(self, bpf, build, refusal):
+        status, message = refusal("--backend", "bpf", build("callers.c"), wrapper=WITHOUT_PRIVILEGE)
         assert status == 125 and "CAP_BPF" in message
 
-    def test_a_kernel_that_is_too_old(self, build, refusal):
+    def test_bpf_on_a_kernel_that_is_too_old(self, bpf, build, refusal):
         old_kernel = [build("filtered.c", "levels.c", flags="-O1"), "old_kernel"]
-        status, message = refusal(build("callers.c"), wrapper=old_kernel)
+        status, message = refusal("--backend", "bpf", build("callers.c"), wrapper=old_kernel)
         assert status == 125 and "6.6" in message
 
     @pytest.mark.parametrize("output", ["absent/out.data", "/proc/out.data", "/proc"])
@@ -156,8 +156,8 @@ class TestDoctor:
         assert "uprobe" in covtrace("doctor").stdout
 
     def test_it_names_the_missing_privilege(self, kernel):
-        result = run(*WITHOUT_PRIVILEGE, COVTRACE, "doctor", status=1)
-        assert "CAP_BPF" in result.stdout + result.stderr
+        shown = run(*WITHOUT_PRIVILEGE, COVTRACE, "doctor").stdout
+        assert "CAP_BPF" in shown and shown.endswith("It takes the ptrace backend.\n")
 
 
 def test_reading_needs_neither_privilege_nor_the_program(build, record, tmp_path):

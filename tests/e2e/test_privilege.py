@@ -15,16 +15,14 @@ AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 WITH_AMBIENT_CAPABILITIES = ["--inh-caps=+bpf,+perfmon", "--ambient-caps=+bpf,+perfmon"]
 
 
-def test_cap_bpf_and_cap_perfmon_suffice(build, record):
+def test_cap_bpf_and_cap_perfmon_suffice(bpf, build, record):
     assert record(build("callers.c"), wrapper=WITH_LEAST_PRIVILEGE).calls("classify") == 8
 
 
 class TestAnOrdinaryUser:
     @pytest.fixture
-    def folder(self, kernel, cannot_run, build):
+    def folder(self, bpf, root, build):
         """Has the programs, and a covtrace whose file holds the two capabilities."""
-        if os.geteuid() != 0:
-            cannot_run("only root can become another user")
         with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
             os.chmod(name, 0o777)
             for program in COVTRACE, build("callers.c"), build("surroundings.c"):
@@ -134,8 +132,6 @@ class TestPlantedOutput:
         assert written("moved/Deep.data").hits("shutdown") == 1
 
 
-def test_root_without_the_capabilities_is_told_which(kernel, cannot_run):
-    if os.geteuid() != 0:
-        cannot_run("it is about root")
+def test_root_without_the_capabilities_is_told_which(root):
     shown = run(*WITHOUT_PRIVILEGE, COVTRACE, "doctor", status=ANY).stdout
     assert "root lacks CAP_BPF or CAP_PERFMON" in shown and "run as root" not in shown

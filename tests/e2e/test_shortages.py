@@ -27,8 +27,6 @@ def denied(kernel, build, tmp_path):
     (FTRUNCATE, "cannot make room for counters"),
     ((FCNTL, 2, ALL, 15), "cannot make a file for the runtime"),  # With F_SEAL_WRITE.
     ((SOCKETPAIR, 1, 15, 2), "socketpair"),  # SOCK_DGRAM
-    (PIDFD_OPEN, "pidfd_getfd"),
-    (PIDFD_GETFD, "pidfd_getfd"),
     (SENDMSG, "sendmsg"),
     (RECVMSG, "recvmsg"),
     ((MMAP, 3, ALL, 0x100001), "cannot map the counters"),  # MAP_SHARED | MAP_FIXED_NOREPLACE
@@ -37,13 +35,13 @@ def denied(kernel, build, tmp_path):
     ((MMAP, 3, ALL, 0x100022), "cannot map a copy"),  # MAP_FIXED_NOREPLACE, anonymous
     (PWRITE, "cannot be changed"),
 ])
-def test_what_cannot_be_promoted_runs_on_uprobes(denied, written, call, cause):
+def test_what_cannot_be_promoted_runs_on_uprobes(bpf, denied, written, call, cause):
     warning, = denied(call, "-e", "none").warnings
     assert "ran on uprobes" in warning and cause in warning
     assert written().hits("negative", "positive") == (3, 5)
 
 
-def test_code_that_cannot_be_patched_runs_on_uprobes(kernel, build, tmp_path, written):
+def test_code_that_cannot_be_patched_runs_on_uprobes(bpf, build, tmp_path, written):
     text = 0x401000  # Where the linker puts the code of a program that is not PIE.
     warning, = run(build("refuser.c"), PWRITE, 3, ALL, text, COVTRACE, "-e", "none",
                    build("callers.c", flags="-O0 -fno-pie -no-pie"), cwd=tmp_path).warnings
@@ -56,13 +54,15 @@ def test_a_write_that_has_no_alternative_is_a_warning(denied):
     assert "cannot write the sink" in warning
 
 
-def test_marks_that_cannot_be_mapped_are_left_to_uprobes(denied, written):
+def test_marks_that_cannot_be_mapped_are_left_to_uprobes(bpf, denied, written):
     warning, = denied((MREMAP, 1, ALL, 0), "--once").warnings
     assert "cannot map its marks" in warning and written().hits("negative", "positive") == (1, 1)
 
 
-@pytest.mark.parametrize("call", [CLONE3, CLOSE_RANGE, (CLONE, 0, ALL, 0)],
-                         ids=["threads", "close_range", "rescuer"])
+@pytest.mark.parametrize("call", [CLONE3, CLOSE_RANGE, (CLONE, 0, ALL, 0), PIDFD_OPEN, PIDFD_GETFD,
+                                  (BPF, 0, ALL, 5)],
+                         ids=["threads", "close_range", "rescuer", "pidfd_open", "pidfd_getfd",
+                              "bpf"])
 def test_it_does_without(denied, written, call):
     assert not denied(call, "-e", "none").warnings
     assert written().hits("negative", "positive") == (3, 5)
@@ -79,24 +79,24 @@ def test_without_samples_it_still_counts(denied, written):
     ((BPF, 0, ALL, 5), "BPF tracing programs"),  # BPF_PROG_LOAD
     ((MMAP, 1, ALL, 8192 * 384), "cannot map the BPF arrays"),  # The size of the threads' states.
 ])
-def test_a_run_that_cannot_begin_does_not_start_the_program(denied, call, cause):
-    result = denied(call, status=125)
+def test_a_run_that_cannot_begin_does_not_start_the_program(bpf, denied, call, cause):
+    result = denied(call, "--backend", "bpf", status=125)
     assert result.stdout == "" and cause in result.stderr
 
 
-def test_maps_that_cannot_be_read_are_an_error(denied, tmp_path):
+def test_maps_that_cannot_be_read_are_an_error(bpf, denied, tmp_path):
     assert "cannot read the map" in denied((BPF, 0, ALL, 24), status=125).stderr  # In batches.
     assert not (tmp_path / "Deep.data").exists()
 
 
-def test_a_snapshot_that_cannot_be_read_does_not_disturb_the_program(kernel, build, tmp_path):
+def test_a_snapshot_that_cannot_be_read_does_not_disturb_the_program(bpf, build, tmp_path):
     script = f"{build('callers.c')}; kill -USR1 $PPID; sleep 0.2; echo alive"
     result = run(build("refuser.c"), BPF, 0, ALL, 24, COVTRACE, "sh", "-c", script, cwd=tmp_path,
                  status=125)
     assert result.stdout.endswith("alive\n") and "cannot read the map" in result.stderr
 
 
-def test_probes_without_a_table_leave_the_file_unmeasured(denied, written):
+def test_probes_without_a_table_leave_the_file_unmeasured(bpf, denied, written):
     result = denied((MMAP, 2, ALL, 2), "--engine", "uprobe", "-e", "none")  # PROT_WRITE alone
     assert any("cannot make a table of probes" in warning for warning in result.warnings)
     assert {point["count"] for point in written().points("block")} == {None}
@@ -133,7 +133,7 @@ class TestProgramsThatDoNotStart:
         result = covtrace("--", "plain", env={"PATH": str(tmp_path)}, status=126)
         assert "permissions" in result.stderr
 
-    def test_a_process_that_belongs_to_somebody_else(self, kernel, start, tmp_path):
+    def test_a_process_that_belongs_to_somebody_else(self, root, start, tmp_path):
         other = start("setpriv", "--reuid=65534", "sh", "-c", "echo ready; read line")
         other.expect("ready")
         result = run(*WITH_LEAST_PRIVILEGE, COVTRACE, "--pid", other.pid, cwd=tmp_path, status=125)
@@ -175,7 +175,7 @@ def test_once_takes_no_events(kernel, covtrace, build):
     assert "--once" in covtrace("--once", "-e", "task-clock", build("callers.c"), status=125).stderr
 
 
-def test_more_events_than_there_are_programs_for_are_refused(kernel, covtrace, build):
+def test_more_events_than_there_are_programs_for_are_refused(bpf, covtrace, build):
     events = ("task-clock,cpu-clock,page-faults,faults,minor-faults,major-faults,"
               "context-switches,cs,cpu-migrations")
     assert "more than 8" in covtrace("-e", events, build("callers.c"), status=125).stderr

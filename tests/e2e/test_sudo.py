@@ -19,10 +19,8 @@ WHO = 'echo $(id -u) $(id -ru) $(id -G) $HOME $USER $LOGNAME; ./callers >/dev/nu
 
 
 @pytest.fixture
-def folder(kernel, cannot_run, build):
+def folder(kernel, root, build):
     """Unlike pytest's own, any user can enter it."""
-    if os.geteuid() != 0:
-        cannot_run("only root can become another user")
     with tempfile.TemporaryDirectory() as name:
         os.chmod(name, 0o755)
         shutil.copy(build("callers.c"), name)

@@ -64,9 +64,7 @@ def test_a_closed_pipe_ends_it_in_silence_unless_sigpipe_is_ignored(command, clo
 
 
 @pytest.mark.parametrize("command", WRITERS)
-def test_a_full_disk_leaves_the_earlier_file(command, tmp_path, cannot_run):
-    if os.geteuid() != 0:
-        cannot_run("mounting needs root")
+def test_a_full_disk_leaves_the_earlier_file(command, tmp_path, root):
     full_disk = with_private_mounts(f"mount -t tmpfs -o size=4k none {tmp_path}; cd {tmp_path}; "
                                     "echo earlier >out")
     result = run(*full_disk, "sh", "-c", '"$@"; echo $?; ls -A; cat out', "sh",

@@ -1,5 +1,12 @@
 #include "backend/backend.h"
 
+#include <sys/param.h>
+
+enum {
+	MAX_CONTEXTS = 1 << 26,
+	BYTES_FOR_CONTEXT = 1000, /* Of the cap; BPF's array of contexts is allocated at once. */
+};
+
 struct error *backend_open_arena(struct backend *backend)
 {
 	AUTO(arena_close) struct arena *arena = NULL;
@@ -18,19 +25,37 @@ void backend_close(struct backend *backend)
 	backend->ops->destroy(backend);
 }
 
+struct settings backend_settings_for(const struct backend_options *options)
+{
+	uint32_t room = options->has_contexts ? OVERFLOW_ROOM : 0;
+	uint64_t for_contexts = options->has_contexts ? options->max_memory : 0;
+	uint32_t capacity =
+		MIN(for_contexts / BYTES_FOR_CONTEXT + MAX_THREADS + room, MAX_CONTEXTS);
+	return (struct settings){ .max_memory = options->max_memory,
+				  .arena_units = options->arena_size / ARENA_UNIT,
+				  .max_contexts = capacity - room,
+				  .context_capacity = capacity,
+				  .once = !options->has_contexts };
+}
+
+/* With the ptrace backend, a program can write anything over the total. */
 uint32_t backend_context_count(const struct backend *backend)
 {
-	uint32_t most = backend->context_capacity;
-	return backend->totals->contexts < most ? backend->totals->contexts + 1 : most;
+	uint64_t last = __atomic_load_n(&backend->totals->contexts, __ATOMIC_RELAXED);
+	last = MAX(last, backend->last_root);
+	return last < backend->context_capacity ? last + 1 : backend->context_capacity;
 }
 
 uint32_t backend_add_root(struct backend *backend)
 {
 	uint32_t id = __atomic_add_fetch(&backend->totals->contexts, 1, __ATOMIC_RELAXED);
-	if (id >= backend_context_count(backend))
+	if (id >= backend->context_capacity)
 		return 0;
 	backend->contexts[id] =
 		(struct context_record){ .root = id, .origin = id, .kind = RECORD_CONTEXT };
+	backend->last_root = MAX(backend->last_root, id);
+	if (backend->ops->note_root)
+		backend->ops->note_root(backend, id);
 	return id;
 }
 

@@ -15,6 +15,7 @@
 struct file;
 struct plan;
 struct process;
+struct registers;
 struct task;
 struct tracer;
 
@@ -33,8 +34,10 @@ struct backend {
 	struct settings *settings;
 	struct context_record *contexts; /* By number. */
 	uint32_t context_capacity;
+	uint32_t last_root;
 	struct thread_state *threads; /* MAX_THREADS of them, which traced processes can write. */
 	int threads_fd;		      /* By which a process maps them. */
+	uint64_t ledger_size;	      /* Of what follows them in that file; or 0. */
 	struct arena *arena;	      /* NULL if nothing is promoted. */
 };
 
@@ -51,7 +54,12 @@ typedef void trap_handler(struct tracer *tracer, struct task *task, uint32_t rea
 typedef void sample_handler(void *argument, const struct sample *sample);
 
 struct backend_ops {
-	/* For `covtrace doctor`: what it needs, and a last test for when all that is there. */
+	const char *name;
+	const char *probes_name; /* What messages call them. */
+	bool needs_ptrace;
+	bool samples_kernel; /* If not, it samples only while the process's own code runs. */
+
+	/* For `covtrace doctor`: what it needs, and perhaps a last test for when that is there. */
 	const struct feature *features; /* Up to one with no name. */
 	const char *self_test_name;
 	struct error *(*self_test)(void);
@@ -61,7 +69,7 @@ struct backend_ops {
 	/* The slow part, which runs beside the analysis. The error says what is lacking. */
 	struct error *(*load)(struct backend *backend, const struct backend_options *options);
 	void (*destroy)(struct backend *backend); /* Also after a load that failed, or none. */
-	/* Waits until the probes of destroyed backends have gone. */
+	/* Waits until the probes of destroyed backends have gone. It may be NULL. */
 	void (*settle)(void);
 
 	/* Begins and ends answering the requests and traps of the runtime, in every process. */
@@ -102,6 +110,20 @@ struct backend_ops {
 	 */
 	bool (*has_pending_trap)(const struct tracer *tracer, const struct task *task);
 
+	/* These five may be NULL. */
+	/* Before a task goes on. True if it must stop at system calls. */
+	bool (*prepare_resume)(struct tracer *tracer, struct task *task, int signal);
+	/* Before each attempt to let go of a task. */
+	void (*prepare_detach)(struct tracer *tracer, struct task *task);
+	/*
+	 * Corrects the registers of a task that was stopped or killed in the middle of a trap. True
+	 * if it then stands before a probe that has not counted.
+	 */
+	bool (*rewind_trap)(const struct tracer *tracer, const struct task *task,
+			    struct registers *regs);
+	void (*release_task)(struct task *task);		 /* Frees its `backend_data`. */
+	void (*note_root)(struct backend *backend, uint32_t id); /* Its record has been written. */
+
 	/* The context that a call leads to in a thread's tree, made if need be; or 0. */
 	uint32_t (*find_context)(struct backend *backend, uint32_t thread, uint64_t call,
 				 struct shape shape);
@@ -129,6 +151,11 @@ struct backend_ops {
 struct error *backend_open_arena(struct backend *backend);
 void backend_close(struct backend *backend); /* NULL is fine. */
 
+/* Each tree needs an overflow context for each function that it runs. */
+#define OVERFLOW_ROOM (3 << 17)
+
+/* Those that follow from the options alone. */
+struct settings backend_settings_for(const struct backend_options *options);
 /* One more than the highest number of a record. */
 uint32_t backend_context_count(const struct backend *backend);
 /* The number of a new root context, or 0 if there is no room. */

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-/* False if nothing can be recorded without it. */
+/* False if its backend cannot record without it. */
 static bool show_feature(const struct feature *feature)
 {
 	int result = feature->try();
@@ -17,7 +17,7 @@ static bool show_feature(const struct feature *feature)
 	bool is_denied = feature_is_denied(result);
 	printf("%-8s %s\n", !result ? "ok" : is_denied ? "denied" : "missing", feature->name);
 	if (result)
-		printf("%8s %s: %s\n", "", feature->without ?: "nothing can be recorded",
+		printf("%8s %s: %s\n", "", feature->without ?: "this backend cannot record",
 		       is_denied ? feature_permit(feature) : feature->remedy);
 	return !result || feature->without;
 }
@@ -39,16 +39,27 @@ static bool show_self_test(const struct backend_ops *backend)
 	return !error;
 }
 
+static bool show_backend(const struct backend_ops *backend)
+{
+	printf("The %s backend:\n", backend->name);
+	bool can_record = show_features(backend->features) &&
+			  (!backend->self_test || show_self_test(backend));
+	putchar('\n');
+	return can_record;
+}
+
 static struct error *run(const struct arguments *arguments, int *status)
 {
 	(void)arguments;
-	const struct backend_ops *backend = choose_backend();
-	bool can_record = show_features(backend->features);
-	can_record &= show_features(common_features);
-	can_record = can_record && show_self_test(backend);
-	puts(can_record ? "\nRecording works here."
-			: "\nRecording does not work here. Reading profiles does.");
-	*status = can_record ? 0 : STATUS_CHECK_FAILED;
+	const struct backend_ops *chosen = NULL;
+	for (const struct backend_ops *const *backend = backends; *backend; backend++)
+		if (show_backend(*backend) && !chosen)
+			chosen = *backend;
+	if (chosen)
+		printf("Recording works here. It takes the %s backend.\n", chosen->name);
+	else
+		puts("Recording does not work here. Reading profiles does.");
+	*status = chosen ? 0 : STATUS_CHECK_FAILED;
 	return NULL;
 }
 

@@ -29,6 +29,7 @@ struct record_arguments {
 	struct arguments common;
 	struct trace_options trace; /* The parts that need no interpreting. */
 	const char **baselines;
+	const char *backend;
 	const char *engine;
 	uint64_t pid;
 	bool is_static;
@@ -60,8 +61,10 @@ static const struct command_option record_options[] = {
 	  "trace only these functions" },
 	{ 0, "transparent", "GLOB", OPTION_LIST, RECORD(trace.selection.transparent),
 	  "hang these functions' callees under their callers" },
-	{ 0, "engine", "auto|uprobe", OPTION_TEXT, RECORD(engine),
-	  "uprobe moves no code, and is far slower" },
+	{ 0, "backend", "auto|bpf|ptrace", OPTION_TEXT, RECORD(backend),
+	  "ptrace needs no privilege; auto prefers bpf" },
+	{ 0, "engine", "auto|uprobe|breakpoint", OPTION_TEXT, RECORD(engine),
+	  "the last two move no code, and are far slower" },
 	{ 'e', "event", "LIST", OPTION_LIST, RECORD(trace.events),
 	  "perf events to sample, or none (cycles, or else task-clock)" },
 	{ 0, "allocations", NULL, OPTION_FLAG, RECORD(trace.allocations),
@@ -88,6 +91,37 @@ static const struct command_option record_options[] = {
 	{ 0 },
 };
 
+static bool is_automatic(const char *choice)
+{
+	return !choice || !strcmp(choice, "auto");
+}
+
+/* The one that has the engine's probes; NULL if any will do, or there is no such engine. */
+static const char *backend_of_engine(const char *engine)
+{
+	if (is_automatic(engine))
+		return NULL;
+	return !strcmp(engine, "uprobe") ? "bpf" : !strcmp(engine, "breakpoint") ? "ptrace" : NULL;
+}
+
+static struct error *check_backend(const struct record_arguments *record)
+{
+	const char *needed = backend_of_engine(record->engine);
+	if (!needed && !is_automatic(record->engine))
+		return error_new("--engine needs auto, uprobe or breakpoint, not '%s'",
+				 record->engine);
+	if (is_automatic(record->backend))
+		return NULL;
+	if (strcmp(record->backend, "bpf") != 0 && strcmp(record->backend, "ptrace") != 0)
+		return error_new("--backend needs auto, bpf or ptrace, not '%s'", record->backend);
+	if (needed && strcmp(needed, record->backend) != 0)
+		return error_new(
+			"--engine %s needs --backend %s; with %s, --engine %s moves no code",
+			record->engine, needed, record->backend,
+			strcmp(needed, "bpf") ? "uprobe" : "breakpoint");
+	return NULL;
+}
+
 static struct error *check_arguments(const struct record_arguments *record)
 {
 	if (!record->common.operands == !record->pid)
@@ -96,9 +130,7 @@ static struct error *check_arguments(const struct record_arguments *record)
 					     : "name a program to run");
 	if (record->pid > INT_MAX)
 		return error_new("there is no process %lu; check the id", record->pid);
-	if (record->engine && strcmp(record->engine, "auto") != 0 &&
-	    strcmp(record->engine, "uprobe") != 0)
-		return error_new("--engine needs auto or uprobe, not '%s'", record->engine);
+	TRY(check_backend(record));
 	if (record->no_coverage && (record->markers || record->once))
 		return error_new("--no-coverage contradicts %s; choose one",
 				 record->once ? "--once" : "--markers");
@@ -129,7 +161,9 @@ static struct trace_options options_from(const struct record_arguments *record)
 			   : record->is_static ? COVERAGE_STATIC
 					       : COVERAGE_DYNAMIC;
 	options.max_memory = options.max_memory ?: DEFAULT_MAX_MEMORY;
-	options.promote = !record->engine || !strcmp(record->engine, "auto");
+	options.backend =
+		is_automatic(record->backend) ? backend_of_engine(record->engine) : record->backend;
+	options.promote = is_automatic(record->engine);
 	options.wait_for_all = !record->no_wait;
 	options.explain = record->verbose ? explain : NULL;
 	return options;

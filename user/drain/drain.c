@@ -230,6 +230,7 @@ static struct error *fill_profile(struct drainer *drainer)
 	FOR_EACH(record, observed->crashes)
 		arrput(drainer->profile->crashes, describe_crash(drainer, record));
 	report_losses(drainer);
+	profile_add_backend(drainer->profile, observed->backend->ops->name);
 	return NULL;
 }
 

@@ -103,8 +103,8 @@ static void trace_mapping(struct scan *scan, struct file *file, struct mapping *
 		return;
 	}
 	if (error)
-		tracer_warn(tracer, "%s ran on uprobes, which is slow: %s", file->image->path,
-			    error->message);
+		tracer_warn(tracer, "%s ran on %s, which is slow: %s", file->image->path,
+			    tracer->backend->ops->probes_name, error->message);
 	if (error || !tracer->backend->arena)
 		mapping->plan = file_plan(&tracer->files, file, ENGINE_UPROBES);
 	process->space->has_traced_code = true;

@@ -1,10 +1,11 @@
 /*
  * The process must map three files that only covtrace has open: the arena, the thread states and
- * the runtime. So it is made to create a socket pair, over which covtrace sends them. It maps them,
+ * the runtime. So it is made to open a channel, over which covtrace sends them. It maps them,
  * and closes every new descriptor before its first instruction runs.
  */
 #include "inject/runtime.h"
 
+#include "inject/channel.h"
 #include "shared/runtime.h"
 
 #include <errno.h>
@@ -41,20 +42,18 @@ static struct message message_at(uint64_t address)
 	};
 }
 
-static struct error *send_files(const struct injection *injection, int remote_socket)
+static struct error *send_files(const struct injection *injection, int socket)
 {
 	const struct tracer *tracer = injection->tracer;
 	const int fds[FD_COUNT] = { tracer->backend->arena->fd, tracer->backend->threads_fd,
 				    tracer->backend->arena->runtime_fd };
-	AUTO(close) int socket = task_copy_descriptor(injection->task, remote_socket);
-	if (socket < 0)
-		return error_from_errno("pidfd_getfd");
 	struct message message;
 	message = message_at((uintptr_t)&message);
 	struct cmsghdr *control = CMSG_FIRSTHDR(&message.header);
 	*control = (struct cmsghdr){ CMSG_LEN(sizeof(fds)), SOL_SOCKET, SCM_RIGHTS };
 	memcpy(CMSG_DATA(control), fds, sizeof(fds));
-	return sendmsg(socket, &message.header, 0) < 0 ? error_from_errno("sendmsg") : NULL;
+	return sendmsg(socket, &message.header, MSG_NOSIGNAL) < 0 ? error_from_errno("sendmsg")
+								  : NULL;
 }
 
 /* For the arguments of calls: the stack has nothing on it yet below its pointer. */
@@ -64,13 +63,14 @@ static uint64_t scratch_of(const struct injection *injection)
 }
 
 /* Those that did not arrive stay negative. */
-static struct error *receive_files(struct injection *injection, const int sockets[2],
-				   int fds[FD_COUNT])
+static struct error *receive_files(struct injection *injection, int sockets[2], int fds[FD_COUNT])
 {
 	const struct space *space = injection->task->process->space;
 	uint64_t scratch = scratch_of(injection);
 	struct message message = message_at(scratch);
-	TRY(send_files(injection, sockets[1]));
+	AUTO(close) int socket = -1;
+	TRY(channel_open(injection, scratch, sockets, &socket));
+	TRY(send_files(injection, socket));
 	if (!space_write(space, scratch, &message, sizeof(message)) ||
 	    INJECT(injection, SYS_recvmsg, sockets[0], scratch, MSG_DONTWAIT | MSG_CMSG_CLOEXEC) <
 		    0 ||
@@ -91,12 +91,18 @@ static struct error *map_files(struct injection *injection, const int fds[FD_COU
 		   MAP_SHARED | MAP_FIXED_NOREPLACE, fds[ARENA_FD]) < 0)
 		return error_from_errno("cannot map the counters");
 	INJECT(injection, SYS_madvise, ARENA_ADDRESS, PAGE_SIZE, MADV_DONTDUMP);
-	int64_t threads = INJECT(injection, SYS_mmap, 0, MAX_THREADS * sizeof(struct thread_state),
-				 writable, MAP_SHARED, fds[THREADS_FD]);
+	const uint64_t states_size = MAX_THREADS * sizeof(struct thread_state);
+	const uint64_t ledger_size = injection->tracer->backend->ledger_size;
+	int64_t threads = INJECT(injection, SYS_mmap, 0, states_size + ledger_size, writable,
+				 MAP_SHARED, fds[THREADS_FD]);
 	int64_t runtime = INJECT(injection, SYS_mmap, 0, runtime_size(), PROT_READ | PROT_EXEC,
 				 MAP_PRIVATE, fds[RUNTIME_FD]);
 	if (threads < 0 || runtime < 0)
 		return error_from_errno("cannot map the runtime");
+	uint64_t ledger = threads + states_size;
+	if (ledger_size &&
+	    !space_write(space, runtime + runtime_symbol(SYMBOL_LEDGER), &ledger, sizeof(ledger)))
+		return error_from_errno("cannot write to the runtime");
 	space->thread_states = threads;
 	space->runtime = runtime;
 	return NULL;
@@ -117,12 +123,7 @@ static void close_all(struct injection *injection, const int *fds, size_t count)
 
 struct error *install_runtime(struct injection *injection)
 {
-	const struct space *space = injection->task->process->space;
-	uint64_t scratch = scratch_of(injection);
 	int fds[2 + FD_COUNT] = { -1, -1, -1, -1, -1 };
-	if (INJECT(injection, SYS_socketpair, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, scratch) < 0 ||
-	    !space_read(space, scratch, fds, sizeof(int[2])))
-		return error_from_errno("socketpair");
 	struct error *error = receive_files(injection, fds, fds + 2);
 	if (!error)
 		error = map_files(injection, fds + 2);

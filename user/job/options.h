@@ -19,6 +19,7 @@ struct trace_options {
 	uint64_t max_memory;
 	double interval; /* In seconds; 0 for never. */
 	double duration;
+	const char *backend; /* Its name, or NULL for the best that works. */
 	bool promote;
 	bool wait_for_all;
 	bool shows_progress;

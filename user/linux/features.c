@@ -1,8 +1,5 @@
 #include "linux/features.h"
 
-#include "arch/x86_64/machine.h"
-#include "linux/perf.h"
-
 #include <errno.h>
 #include <linux/capability.h>
 #include <signal.h>
@@ -12,8 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Runs the attempt on a child that waits to be killed. */
-static int try_on_child(int (*attempt)(int pid))
+int feature_try_on_child(int (*attempt)(int pid))
 {
 	int pid = fork();
 	if (pid < 0)
@@ -25,7 +21,9 @@ static int try_on_child(int (*attempt)(int pid))
 	}
 	int result = attempt(pid);
 	kill(pid, SIGKILL);
-	waitpid(pid, NULL, 0);
+	int status;
+	while (waitpid(pid, &status, 0) == pid && WIFSTOPPED(status))
+		ptrace(PTRACE_CONT, pid, 0, 0);
 	return result;
 }
 
@@ -34,44 +32,10 @@ static int seize(int pid)
 	return ptrace(PTRACE_SEIZE, pid, 0, 0) ? errno : 0;
 }
 
-static int borrow_descriptor(int pid)
+int feature_try_ptrace(void)
 {
-	AUTO(close) int process = (int)syscall(SYS_pidfd_open, pid, 0);
-	if (process < 0)
-		return errno;
-	AUTO(close) int copy = (int)syscall(SYS_pidfd_getfd, process, STDERR_FILENO, 0);
-	return copy < 0 && errno != EBADF ? errno : 0;
+	return feature_try_on_child(seize);
 }
-
-static int try_ptrace(void)
-{
-	return try_on_child(seize);
-}
-
-static int try_passing_descriptors(void)
-{
-	return try_on_child(borrow_descriptor);
-}
-
-static int try_area_register(void)
-{
-	return machine_has_area_register() ? 0 : EOPNOTSUPP;
-}
-
-#define NEEDS_PTRACE "in a container add CAP_SYS_PTRACE; otherwise see kernel.yama.ptrace_scope"
-#define SLOW "nothing is promoted, so runs are far slower"
-
-const struct feature common_features[] = {
-	{ "ptrace", "use a kernel that has it", NEEDS_PTRACE,
-	  "only the first program is counted, on uprobes", try_ptrace },
-	{ "passing descriptors to a child", "use a kernel with pidfd_getfd", NEEDS_PTRACE, SLOW,
-	  try_passing_descriptors },
-	{ "the " AREA_REGISTER_FEATURE " instructions",
-	  "use a processor and a kernel that enable them", "", SLOW, try_area_register },
-	{ "perf events", "use a kernel with CONFIG_PERF_EVENTS", PERF_PERMIT,
-	  "no costs are measured", perf_try_clock },
-	{ 0 },
-};
 
 bool feature_is_denied(int os_error)
 {

@@ -9,9 +9,11 @@
 #include "shared/layout.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/perf_event.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -81,11 +83,11 @@ enum {
 	WANTED_PRECISION = 2
 };
 
-static int open_event(const struct perf_event *event, struct perf_source source, int tid,
-		      bool from_exec)
+static struct perf_event_attr attributes_of(const struct perf_event *event,
+					    struct perf_source source)
 {
-	struct perf_event_attr attr = {
-		.size = sizeof(attr),
+	return (struct perf_event_attr){
+		.size = sizeof(struct perf_event_attr),
 		.type = source.type,
 		.config = source.config,
 		.precise_ip = source.precise_ip,
@@ -94,14 +96,44 @@ static int open_event(const struct perf_event *event, struct perf_source source,
 		.sample_period = event->period,
 		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
 		.disabled = true,
-		.inherit = true,
-		.enable_on_exec = from_exec,
 		.exclude_user = event->excludes_user,
 		.exclude_kernel = event->excludes_kernel,
 		.exclude_hv = true,
 		.exclude_guest = true,
 	};
+}
+
+static int open_with(struct perf_event_attr attr, int tid)
+{
 	return (int)syscall(SYS_perf_event_open, &attr, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static int open_event(const struct perf_event *event, struct perf_source source, int tid,
+		      bool from_exec)
+{
+	struct perf_event_attr attr = attributes_of(event, source);
+	attr.inherit = true;
+	attr.enable_on_exec = from_exec;
+	return open_with(attr, tid);
+}
+
+bool perf_await_overflow(int fd)
+{
+	return !ioctl(fd, PERF_EVENT_IOC_REFRESH, 1);
+}
+
+int perf_open_with_signal(const struct perf_event *event, struct perf_source source, int tid,
+			  int signal)
+{
+	source.precise_ip = 0; /* The thread is looked at where the signal finds it. */
+	int fd = open_with(attributes_of(event, source), tid);
+	if (fd >= 0 && (fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){ F_OWNER_TID, tid }) ||
+			fcntl(fd, F_SETSIG, signal) || fcntl(fd, F_SETFL, O_ASYNC) ||
+			!perf_await_overflow(fd))) {
+		close(fd);
+		return -1;
+	}
+	return fd;
 }
 
 /* 0, or an errno. Lowers the source's precision until the event opens. */
@@ -156,6 +188,14 @@ static int try_event(const struct perf_event *event)
 	return os_error;
 }
 
+/* Whether it happens only while the kernel runs. */
+static bool is_kernels(const struct perf_event *event)
+{
+	return event->excludes_user || (event->type == PERF_TYPE_SOFTWARE &&
+					(event->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+					 event->config == PERF_COUNT_SW_CPU_MIGRATIONS));
+}
+
 static bool find_event(const char *name, struct perf_event *event)
 {
 	for (const struct named_event *known = named_events;
@@ -175,18 +215,31 @@ static bool find_event(const char *name, struct perf_event *event)
 	return true;
 }
 
-int perf_try_clock(void)
+/* 0, or an errno. */
+static int try_named(const char *name, bool in_kernel)
 {
-	struct perf_event clock;
-	return find_event("task-clock", &clock) ? try_event(&clock) : ENOENT;
+	struct perf_event event;
+	if (!find_event(name, &event) || (!in_kernel && is_kernels(&event)))
+		return ENOENT;
+	event.excludes_kernel = !in_kernel;
+	return try_event(&event);
 }
 
-static struct error *refuse(const char *text, const char *cause)
+int perf_try_clock(void)
+{
+	return try_named("task-clock", true);
+}
+
+int perf_try_user_clock(void)
+{
+	return try_named("task-clock", false);
+}
+
+static struct error *refuse(const char *text, bool in_kernel, const char *cause)
 {
 	AUTO(free) char *available = xstrdup("none");
 	for (size_t i = 0; i < COUNT_OF(named_events); i++) {
-		struct perf_event event;
-		if (!find_event(named_events[i].name, &event) || try_event(&event))
+		if (try_named(named_events[i].name, in_kernel))
 			continue;
 		AUTO(free) char *before = available;
 		available = xasprintf("%s, %s", before, named_events[i].name);
@@ -214,40 +267,43 @@ static bool parse_event(const char *text, struct perf_event *event)
 	return true;
 }
 
-static struct error *add_event(const char *text, struct perf_event **events)
+static struct error *add_event(const char *text, bool in_kernel, struct perf_event **events)
 {
 	struct perf_event event;
 	if (!parse_event(text, &event))
-		return refuse(text, "there is no such event");
+		return refuse(text, in_kernel, "there is no such event");
 	FOR_EACH(known, *events) {
 		if (!strcmp(known->name, event.name)) {
 			free(event.name);
 			return NULL;
 		}
 	}
+	event.excludes_kernel |= !in_kernel;
 	arrput(*events, event);
+	if (!in_kernel && is_kernels(&event))
+		return refuse(text, in_kernel,
+			      "it happens in the kernel, which only the BPF backend samples");
 	if (arrlenu(*events) > MAX_EVENTS)
 		return error_new("cannot sample more than %d events; leave some out", MAX_EVENTS);
 	int os_error = find_sources(&arrlast(*events));
 	if (feature_is_denied(os_error))
-		return error_new("no permission to sample '%s'; " PERF_PERMIT, text);
+		return error_new("no permission to sample '%s'; %s", text,
+				 in_kernel ? PERF_PERMIT : PERF_PERMIT_USER);
 	if (feature_is_undecided(os_error))
 		return error_new("cannot sample '%s': %s", text, strerror(os_error));
-	return os_error ? refuse(text, "this machine does not count it") : NULL;
+	return os_error ? refuse(text, in_kernel, "this machine does not count it") : NULL;
 }
 
-struct error *perf_events_choose(const char *const *lists, struct perf_event **out)
+struct error *perf_events_choose(const char *const *lists, bool in_kernel, struct perf_event **out)
 {
-	if (!lists) {
-		struct perf_event cycles;
-		bool has_pmu = find_event("cycles", &cycles) && !try_event(&cycles);
-		return add_event(has_pmu ? "cycles" : "task-clock", out);
-	}
+	if (!lists)
+		return add_event(try_named("cycles", in_kernel) ? "task-clock" : "cycles",
+				 in_kernel, out);
 	FOR_EACH(list, lists) {
 		AUTO(free) char *copy = xstrdup(*list);
 		for (char *rest = copy, *text; (text = strsep(&rest, ","));)
 			if (strcmp(text, "none") != 0)
-				TRY(add_event(text, out));
+				TRY(add_event(text, in_kernel, out));
 	}
 	return NULL;
 }

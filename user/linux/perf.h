@@ -9,6 +9,10 @@
 	"it needs root's CAP_SYS_ADMIN, or CAP_PERFMON and kernel.perf_event_paranoid at 2 or "    \
 	"less"
 
+#define PERF_PERMIT_USER                                                                           \
+	"it needs kernel.perf_event_paranoid at 2 or less, and a seccomp profile that allows "     \
+	"perf_event_open"
+
 /* An event as one PMU takes it. */
 struct perf_source {
 	uint32_t type;
@@ -31,12 +35,14 @@ struct perf_event {
 /*
  * From lists such as "cycles,page-faults/period=1/", or "none". With no list, the best clock that
  * works here. Fails if an event cannot be opened. The caller frees them with perf_events_free.
+ * Without `in_kernel`, they count only while the process's own code runs.
  */
-struct error *perf_events_choose(const char *const *lists, struct perf_event **out);
+struct error *perf_events_choose(const char *const *lists, bool in_kernel, struct perf_event **out);
 void perf_events_free(struct perf_event *events);
 
 /* 0 if the clock that every kernel has can be sampled, or an errno. */
 int perf_try_clock(void);
+int perf_try_user_clock(void);
 
 /*
  * Opens it, disabled, on the task and its descendants. With `from_exec`, the task's next exec
@@ -44,6 +50,14 @@ int perf_try_clock(void);
  * none.
  */
 struct error *perf_event_open_on(struct perf_event *event, int tid, bool from_exec);
+
+/*
+ * Opens it on the task alone, which gets the signal at the next overflow. It then stands still
+ * until perf_await_overflow. Returns a descriptor that the caller owns, or -1.
+ */
+int perf_open_with_signal(const struct perf_event *event, struct perf_source source, int tid,
+			  int signal);
+bool perf_await_overflow(int fd);
 
 /* Whether its samples come from the very instruction, and not from an interrupt. */
 bool perf_event_is_precise(const struct perf_event *event);

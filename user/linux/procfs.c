@@ -228,6 +228,18 @@ char *procfs_variable(int tid, const char *name)
 	return NULL;
 }
 
+uint64_t procfs_auxiliary(int tid, uint64_t type)
+{
+	AUTO(arrfree) char *vector = read_whole(tid, "auxv");
+	uint64_t entry[2];
+	for (size_t at = 0; at + sizeof(entry) <= arrlenu(vector); at += sizeof(entry)) {
+		memcpy(entry, vector + at, sizeof(entry));
+		if (entry[0] == type)
+			return entry[1];
+	}
+	return 0;
+}
+
 int *procfs_threads(int pid)
 {
 	AUTO(free) char *path = xasprintf("/proc/%d/task", pid);

@@ -60,6 +60,8 @@ bool procfs_is_ours(void);
 bool procfs_own_environment(char **start, char **end);
 /* By inode number; 0 if that is not known. */
 uint64_t procfs_pid_namespace(int tid);
+/* An entry of its auxiliary vector, such as AT_ENTRY; or 0. */
+uint64_t procfs_auxiliary(int tid, uint64_t type);
 /* Opens a file in the task's folder; -1 if that fails. */
 int procfs_open(int tid, const char *name, int flags);
 /* Each of these is NULL if there is none. The caller frees it. */

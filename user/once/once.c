@@ -14,7 +14,9 @@ static enum counting choose_counting(const struct trace_options *options, bool s
 static struct error *choose_events(struct tracer *tracer)
 {
 	if (tracer->job.options->events)
-		TRY(perf_events_choose(tracer->job.options->events, &tracer->observed.events));
+		TRY(perf_events_choose(tracer->job.options->events,
+				       tracer->backend->ops->samples_kernel,
+				       &tracer->observed.events));
 	return tracer->observed.events ? error_new("--once has no contexts to credit samples to; "
 						   "leave out -e or --once")
 				       : NULL;

@@ -116,13 +116,16 @@ static void move_out_of_original(struct task *task)
  * while a signal frame holds an address that is about to change. A parent in vfork is not moved at
  * all.
  */
-static bool can_be_moved(const struct task *task)
+static bool can_be_moved(const struct tracer *tracer, const struct task *task)
 {
 	struct registers regs;
 	if (task->is_ending || task->borrower)
 		return true;
 	if (!task_has_status(task) || task->entering_signal || task->continued.done ||
 	    !task_registers(task, &regs))
+		return false;
+	const struct backend_ops *backend = tracer->backend->ops;
+	if (backend->rewind_trap && backend->rewind_trap(tracer, task, &regs))
 		return false;
 	FOR_EACH(frame, task->signal_frames)
 		if (lasting_address(task->process->space, frame->real_ip) != frame->real_ip)
@@ -138,7 +141,7 @@ static void unpatch_blocks(struct tracer *tracer)
 	for (size_t i = 0; i < hmlenu(tracer->tasks.by_id); i++) {
 		const struct task *task = tracer->tasks.by_id[i].value;
 		if (space_has_old_patches(task->process->space) &&
-		    (task->process->is_detaching || !can_be_moved(task)))
+		    (task->process->is_detaching || !can_be_moved(tracer, task)))
 			arrput(busy, task->process->space);
 	}
 	for (size_t i = 0; i < hmlenu(tracer->tasks.by_id); i++) {

@@ -43,13 +43,20 @@ static void resume(struct tracer *tracer, struct task *task, int signal)
 	}
 	/* A pending trap must be taken before detaching, or the program would get its signal. */
 	bool detaches = task->process->is_detaching && !task->is_ending;
-	if (detaches && !tracer->backend->ops->has_pending_trap(tracer, task)) {
+	const struct backend_ops *backend = tracer->backend->ops;
+	if (detaches && backend->prepare_detach)
+		backend->prepare_detach(tracer, task);
+	if (detaches && !backend->has_pending_trap(tracer, task)) {
 		detach(tracer, task, signal);
 		return;
 	}
+	bool is_watched = backend->prepare_resume && backend->prepare_resume(tracer, task, signal);
+	if (task_has_status(task))
+		return;
 	task_set_state(task, detaches ? TASK_STOPPING : TASK_RUNNING);
-	bool watches_calls = arrlenu(task->signal_frames) || task->process->may_ptrace ||
-			     task->process->is_detaching || restart_is_pending(task);
+	bool watches_calls = is_watched || arrlenu(task->signal_frames) ||
+			     task->process->may_ptrace || task->process->is_detaching ||
+			     restart_is_pending(task);
 	task_die_with_tracer(task, task->continued.done || signal_hides_pc(task));
 	ptrace(watches_calls ? PTRACE_SYSCALL : PTRACE_CONT, task->tid, 0, signal);
 }
@@ -68,6 +75,9 @@ void events_break_at_task(struct tracer *tracer, const struct task *task,
 			"that it was running may be off by one");
 		return;
 	}
+	const struct backend_ops *backend = tracer->backend->ops;
+	if (backend->rewind_trap && backend->rewind_trap(tracer, task, &regs))
+		interruption = BY_SIGNAL;
 	struct code_location location = location_of_task(tracer, task, &regs, interruption);
 	location_add_break(tracer, &location, 1, false);
 }

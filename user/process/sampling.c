@@ -126,7 +126,8 @@ static void on_sample(void *argument, const struct sample *sample)
 struct error *sampling_choose(struct tracer *tracer)
 {
 	const struct trace_options *options = tracer->job.options;
-	struct error *error = perf_events_choose(options->events, &tracer->observed.events);
+	struct error *error = perf_events_choose(
+		options->events, tracer->backend->ops->samples_kernel, &tracer->observed.events);
 	if (!error || options->events)
 		return error;
 	tracer_warn(tracer, "no costs were measured: %s", error->message);

@@ -105,11 +105,10 @@ static void release_tree(struct tracer *tracer, const struct task *task)
 
 void task_take_thread_state(struct tracer *tracer, struct task *task)
 {
-	struct totals *totals = tracer->backend->totals;
 	if (arrlenu(tracer->tasks.free_threads))
 		task->thread = arrpop(tracer->tasks.free_threads);
-	else if (totals->threads < MAX_THREADS)
-		task->thread = totals->threads++;
+	else if (tracer->tasks.thread_count < MAX_THREADS)
+		task->thread = tracer->tasks.thread_count++;
 	else
 		return;
 	task->tree = take_tree(tracer, task->process->label, window_size(task));
@@ -151,6 +150,8 @@ void task_return_thread_state(struct tracer *tracer, struct task *task)
 static void task_free(struct tracer *tracer, struct task *task)
 {
 	task_return_thread_state(tracer, task);
+	if (tracer->backend->ops->release_task)
+		tracer->backend->ops->release_task(task);
 	if (!--task->process->tasks)
 		process_free(tracer, task->process);
 	arrfree(task->signal_frames);

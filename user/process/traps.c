@@ -38,6 +38,8 @@ static void serve(struct tracer *tracer, struct task *task, uint32_t reason)
 	task_log(task, "traps for reason %u", reason);
 	if (reason == TRAP_LIBRARIES && !task->process->is_detaching)
 		on_library_change(tracer, task);
+	else if (reason == TRAP_STRAY_JUMP)
+		on_stray_jump(tracer, task);
 	else if (reason == TRAP_PROBE_DONE && strategy->remove_probe)
 		strategy->remove_probe(task->process->space,
 				       thread_state_of(tracer, task)->trap_address);

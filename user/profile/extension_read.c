@@ -410,6 +410,12 @@ static void read_named(struct reader *reader)
 		objects[object].is_named = true;
 }
 
+static void read_backends(struct reader *reader)
+{
+	while (cursor_left(reader->in))
+		profile_add_backend(reader->profile, read_name(reader));
+}
+
 static const struct {
 	const char *name;
 	void (*read)(struct reader *reader);
@@ -429,6 +435,7 @@ static const struct {
 	[SECTION_EVIDENCE] = { "evidence", read_evidence },
 	[SECTION_DROPPED] = { "dropped", read_dropped },
 	[SECTION_NAMED] = { "named", read_named },
+	[SECTION_BACKENDS] = { "backends", read_backends },
 };
 
 const char *extension_section_name(uint64_t id)

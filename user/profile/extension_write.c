@@ -325,6 +325,12 @@ static void put_named(struct writer *writer)
 			put_num(writer->out, object - writer->profile->objects);
 }
 
+static void put_backends(struct writer *writer)
+{
+	FOR_EACH(backend, writer->profile->backends)
+		put_name(writer, *backend);
+}
+
 static void (*const section_writers[SECTION_LIMIT])(struct writer *) = {
 	[SECTION_STRINGS] = put_strings,   [SECTION_RUN] = put_run,
 	[SECTION_OBJECTS] = put_objects,   [SECTION_FILES] = put_files,
@@ -333,7 +339,7 @@ static void (*const section_writers[SECTION_LIMIT])(struct writer *) = {
 	[SECTION_EVENTS] = put_events,	   [SECTION_CRASHES] = put_crashes,
 	[SECTION_UNTRACED] = put_untraced, [SECTION_DEPTHS] = put_depths,
 	[SECTION_EVIDENCE] = put_evidence, [SECTION_DROPPED] = put_dropped,
-	[SECTION_NAMED] = put_named,
+	[SECTION_NAMED] = put_named,	   [SECTION_BACKENDS] = put_backends,
 };
 
 static void put_sections(const struct profile *profile, struct encoder *encoder)

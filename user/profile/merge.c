@@ -124,6 +124,8 @@ static void add_tables(struct addition *addition)
 		arrput(addition->labels, profile_add_label(sum, *label));
 	FOR_EACH(event, part->events)
 		arrput(addition->events, add_event(sum, event));
+	FOR_EACH(backend, part->backends)
+		profile_add_backend(sum, *backend);
 	FOR_EACH(warning, part->warnings)
 		profile_warn(sum, "%s", *warning);
 }

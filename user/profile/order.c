@@ -176,6 +176,7 @@ void order_tables(struct profile *profile)
 			cost->event = events[cost->event];
 	}
 	ARRAY_SORT(profile->warnings, text_compare_at);
+	ARRAY_SORT(profile->backends, text_compare_at);
 }
 
 static int compare_siblings(const void *left, const void *right, void *contexts)

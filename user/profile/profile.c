@@ -145,6 +145,7 @@ void profile_free(struct profile *profile)
 	arrfree(profile->events);
 	arrfree(profile->crashes);
 	arrfree(profile->warnings);
+	arrfree(profile->backends);
 	shfree(profile->index->strings);
 	hmfree(profile->index->children);
 	free(profile->index);
@@ -212,6 +213,18 @@ uint32_t profile_add_label(struct profile *profile, const char *label)
 		arrput(profile->labels, entry->key);
 	}
 	return entry->label;
+}
+
+void profile_add_backend(struct profile *profile, const char *name)
+{
+	enum {
+		MOST = 16 /* Far more than there are; it bounds the work that a file can cause. */
+	};
+	FOR_EACH(known, profile->backends)
+		if (!strcmp(*known, name))
+			return;
+	if (arrlenu(profile->backends) < MOST)
+		arrput(profile->backends, profile_string(profile, name));
 }
 
 void profile_warn(struct profile *profile, const char *format, ...)

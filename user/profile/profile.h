@@ -190,6 +190,7 @@ struct profile {
 	struct event *events;
 	struct crash *crashes;
 	const char **warnings;
+	const char **backends;	   /* Those that recorded it, by name; none in an older profile. */
 	uint64_t max_stack_bytes;  /* At least each context's; 0 if it was not measured. */
 	uint64_t ticks_per_second; /* Of Mercury's "quanta" event; otherwise 0. */
 	struct profile_index *index;
@@ -219,7 +220,8 @@ DEFINE_AUTO(profile_free, struct profile *)
  * the longest string that a file holds.
  */
 const char *profile_string(struct profile *profile, const char *text);
-/* These three add nothing twice. */
+/* These four add nothing twice. */
+void profile_add_backend(struct profile *profile, const char *name);
 uint32_t profile_add_file(struct profile *profile, struct source_file file);
 uint32_t profile_add_label(struct profile *profile, const char *label);
 void profile_warn(struct profile *profile, const char *format, ...)

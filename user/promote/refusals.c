@@ -83,7 +83,7 @@ static const char *check_function(const struct promotion *promotion, const struc
 		return graph->unreadable;
 	if (promotion->request.promotes_only_allocators &&
 	    !image_allocator_at(promotion->request.program->image, graph->function->entry))
-		return "--engine uprobe was given";
+		return "--engine moves no code";
 	if (graph->irregular)
 		return graph->irregular;
 	if (promotion->request.program->uses_gs)

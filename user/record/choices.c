@@ -1,14 +1,29 @@
 #include "record/choices.h"
 
 #include "backend/bpf/bpf.h"
+#include "backend/ptrace/ptrace.h"
 #include "drain/drain.h"
 #include "once/once.h"
 #include "process/crashes.h"
 #include "process/sampling.h"
 
-const struct backend_ops *choose_backend(void)
+#include <string.h>
+
+const struct backend_ops *const backends[] = { &backend_bpf, &backend_ptrace, NULL };
+
+struct error *choose_backend(const char *name, const struct backend_ops **out)
 {
-	return &backend_bpf;
+	if (name) {
+		*out = strcmp(name, backend_bpf.name) ? &backend_ptrace : &backend_bpf;
+		return features_explain((*out)->features, NULL);
+	}
+	AUTO(error_free) struct error *no_bpf = features_explain(backend_bpf.features, NULL);
+	*out = no_bpf ? &backend_ptrace : &backend_bpf;
+	AUTO(error_free)
+	struct error *no_ptrace = no_bpf ? features_explain(backend_ptrace.features, NULL) : NULL;
+	return no_ptrace
+		       ? error_new("%s; nor does BPF work: %s", no_ptrace->message, no_bpf->message)
+		       : NULL;
 }
 
 static enum counting counting_for(const struct trace_options *options, bool sees_breaks)

@@ -82,8 +82,8 @@ static struct error *prepare(struct tracer *tracer, const char *path, bool promo
 		load_backend(&loading);
 	ticker_stop(ticker);
 	if (loading.arena_error)
-		tracer_warn(tracer, "everything ran on uprobes, which is slow: %s",
-			    loading.arena_error->message);
+		tracer_warn(tracer, "everything ran on %s, which is slow: %s",
+			    tracer->backend->ops->probes_name, loading.arena_error->message);
 	error_free(loading.arena_error);
 	if (!error)
 		return loading.error ? error_wrap(loading.error, "cannot trace %s",
@@ -119,6 +119,9 @@ static struct error *start_program(struct tracer *tracer, const char *path, stru
 {
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	int refusal = task_seize(launch->pid) ? 0 : errno;
+	if (refusal && tracer->backend->ops->needs_ptrace)
+		return error_new("cannot trace %s: ptrace was refused (%s); " NEEDS_PTRACE, path,
+				 strerror(refusal));
 	struct file *program = NULL;
 	tracer->tasks.first.pid = launch->pid;
 	tracer->job.counting = tracer->job.strategy->choose_counting(tracer->job.options, !refusal);
@@ -191,6 +194,19 @@ static void raise_file_limit(void)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 }
 
+static struct error *create_backend(struct tracer *tracer)
+{
+	const struct trace_options *options = tracer->job.options;
+	const struct backend_ops *chosen;
+	struct error *error = choose_backend(options->backend, &chosen);
+	if (error)
+		return options->argv
+			       ? error_wrap(error, "cannot trace %s", tracer->job.program_path)
+			       : error_wrap(error, "cannot trace process %d", options->pid);
+	tracer->observed.backend = tracer->backend = chosen->create();
+	return NULL;
+}
+
 static struct error *record(struct tracer *tracer, struct launch *launch,
 			    struct recording_result *result)
 {
@@ -210,9 +226,9 @@ static struct error *record(struct tracer *tracer, struct launch *launch,
 		TRY(launch_prepare(path, options->argv, options->user, launch));
 	}
 	raise_file_limit();
-	TRY(tracer->job.strategy->choose_events(tracer));
 	event_loop_block_signals();
-	tracer->observed.backend = tracer->backend = choose_backend()->create();
+	TRY(create_backend(tracer));
+	TRY(tracer->job.strategy->choose_events(tracer));
 	TRY(options->argv ? start_program(tracer, path, launch)
 			  : join_process(tracer, options->pid));
 	if (options->pid)
@@ -268,5 +284,7 @@ struct error *recording_run(const struct trace_options *options, struct recordin
 
 void recording_settle(void)
 {
-	choose_backend()->settle();
+	for (const struct backend_ops *const *backend = backends; *backend; backend++)
+		if ((*backend)->settle)
+			(*backend)->settle();
 }

@@ -5,6 +5,7 @@
  */
 #include "shared/allocations.h"
 #include "shared/runtime.h"
+#include "runtime/breakpoints.inc"
 
 /* The caller may have put registers aside just below its arguments. */
 #define SPILL_ROOM 64
@@ -15,6 +16,8 @@ table:	.long enter - table, link - table, save - table, restore - table
 	.long tail_call - table, stray_jump - table, start_sampling - table, stop_sampling - table
 	.long sigreturn - table, allocator - table
 	.long request_trap - table, library_trap - table, stray_trap - table, system_call - table
+	.long runtime_ledger - table, library_breakpoint - table, stray_breakpoint - table
+	.long guarded_read - table
 
 .macro routine name
 	.p2align 4
@@ -237,33 +240,42 @@ routine sigreturn
 	ret
 
 /*
- * A uprobe sits on each of these nops. Without the loader they do nothing, and a stray jump, whose
- * target is on the stack below the skipped red zone, goes on in the original code.
+ * A uprobe sits on each of these nops, and what follows it is for the ptrace backend. Without the
+ * loader they do nothing, and a stray jump, whose target is on the stack below the skipped red
+ * zone, goes on in the original code.
  */
 stray_jump:
 	mov %rsp, %gs:AREA_ANCHOR
 stray_trap:
 	nop
+	stop_for_loader stray_breakpoint
 	lea 8(%rsp), %rsp
 	ret $RED_ZONE
 
 	.globl request_trap
 request_trap:
 	nop
+	cmpq $0, runtime_ledger(%rip)
+	jne runtime_answer
 	ret
+
+	helpers_of_answers
 
 /* From here on, the return address is at the top of the stack. */
 	.globl library_trap
 library_trap:
 	nop
+	stop_for_loader library_breakpoint, leave_sigtrap_state
 	ret
 
 start_sampling:
 	nop
+	set_paused 0
 	ret
 
 stop_sampling:
 	nop
+	set_paused 1
 	ret
 
 /* For the loader to run system calls with. */

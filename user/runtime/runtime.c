@@ -2,7 +2,7 @@
  * The slow paths of promoted code. This runs inside the traced process, on the program's stack,
  * with no C library and no writable data of its own.
  */
-#include "shared/runtime.h"
+#include "runtime/area.h"
 #include "shared/caller.h"
 
 #include <stddef.h>
@@ -19,19 +19,10 @@ struct routine_call {
 void request_trap(enum request request, __u64 argument, __u64 function_id, __u64 units,
 		  __u64 caller);
 
-void library_trap(void);
-
 /* A new context may belong to a new coroutine, so the next frames are looked at closely. */
 enum {
 	PROBATION = 64
 };
-
-static struct thread_area *own_area(void)
-{
-	struct thread_area *area;
-	__asm__ volatile("mov %%gs:%c1, %0" : "=r"(area) : "i"(AREA_SELF));
-	return area;
-}
 
 /* With no answer, the loader is gone or has never seen this thread. */
 static int ask(enum request request, __u64 argument, const struct shape *shape, __u64 caller)
@@ -88,12 +79,6 @@ static const struct descriptor *descriptor_of(const struct routine_call *call)
 static void *in_arena(const struct thread_area *area, __u32 offset)
 {
 	return area->arena + (__u64)offset * ARENA_UNIT;
-}
-
-static void ask_for_memory(const struct thread_area *area)
-{
-	if (area->thread->is_supervised && !area->mapped->is_final)
-		library_trap();
 }
 
 /* Whether this process can reach all that the backend has answered with. */

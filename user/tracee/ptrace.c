@@ -16,15 +16,27 @@ bool task_registers(const struct task *task, struct registers *regs)
 	return !ptrace(PTRACE_GETREGS, task->tid, 0, &regs->raw);
 }
 
-void task_set_registers(const struct task *task, const struct registers *regs)
+bool task_set_registers(const struct task *task, const struct registers *regs)
 {
-	ptrace(PTRACE_SETREGS, task->tid, 0, &regs->raw);
+	return !ptrace(PTRACE_SETREGS, task->tid, 0, &regs->raw);
+}
+
+uint64_t task_signal_mask(const struct task *task)
+{
+	uint64_t mask = 0;
+	ptrace(PTRACE_GETSIGMASK, task->tid, sizeof(mask), &mask);
+	return mask;
+}
+
+void task_set_signal_mask(const struct task *task, uint64_t mask)
+{
+	ptrace(PTRACE_SETSIGMASK, task->tid, sizeof(mask), &mask);
 }
 
 int task_copy_descriptor(const struct task *task, int fd)
 {
 	AUTO(close) int process = (int)syscall(SYS_pidfd_open, task->process->pid, 0);
-	return (int)syscall(SYS_pidfd_getfd, process, fd, 0);
+	return process < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, process, fd, 0);
 }
 
 bool task_seize(int tid)

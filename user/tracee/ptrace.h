@@ -7,7 +7,10 @@
 
 /* False if the task has been killed. */
 bool task_registers(const struct task *task, struct registers *regs);
-void task_set_registers(const struct task *task, const struct registers *regs);
+bool task_set_registers(const struct task *task, const struct registers *regs);
+/* Made of SIGNAL_BITs. */
+uint64_t task_signal_mask(const struct task *task);
+void task_set_signal_mask(const struct task *task, uint64_t mask);
 
 /* A descriptor of covtrace's for the same open file, or -1. */
 int task_copy_descriptor(const struct task *task, int fd);

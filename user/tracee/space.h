@@ -11,8 +11,9 @@ struct mapping {
 	uint64_t inode;
 	struct plan *plan; /* NULL if it is not traced. */
 	uint64_t bias;
-	struct range copy; /* Where the promoted code is, if there is any. */
-	uint32_t version;  /* Of its patches. */
+	struct range copy;    /* Where the promoted code is, if there is any. */
+	uint32_t version;     /* Of its patches. */
+	bool has_breakpoints; /* The ptrace backend has written them. */
 };
 
 /* A thread's private area, with its window below. */

@@ -48,6 +48,7 @@ struct task {
 	bool entering_fault;	   /* That signal is a fault. */
 	struct crash_record crash; /* Where it was at its latest signal that kills. */
 	struct continued_call continued;
+	void *backend_data; /* The backend's own, NULL at first. */
 	/* These three last through stops, and so can hold in any state. */
 	bool was_interrupted;  /* The kernel still owes the stop that PTRACE_INTERRUPT causes. */
 	bool dies_with_tracer; /* PTRACE_O_EXITKILL is set. */
@@ -71,6 +72,7 @@ struct task_table {
 	struct task **detached; /* They may still be running, and counting. */
 	bool has_queued;	/* Some task's status may be waiting for the event loop. */
 	uint32_t space_count;
+	uint32_t thread_count; /* States handed out. */
 	uint32_t *free_threads;
 	struct tree *free_trees;
 	struct {

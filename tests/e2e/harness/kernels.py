@@ -5,12 +5,27 @@ import re
 import struct
 from pathlib import Path
 
+CAP_SYS_ADMIN, CAP_PERFMON, CAP_BPF = 21, 38, 39
 KERNEL_TYPES = Path("/sys/kernel/btf/vmlinux")
 PROGRAM_INFO = struct.Struct("16x I 4x Q 32x 16s")  # Of bpf_prog_info: the machine code and name.
 
 
 def has_batched_uprobes():
     return KERNEL_TYPES.exists() and b"\0bpf_uprobe_multi_link\0" in KERNEL_TYPES.read_bytes()
+
+
+def has_capability(number):
+    held = re.search(r"CapEff:\s*(\w+)", Path("/proc/self/status").read_text())[1]
+    return bool(int(held, 16) >> number & 1)
+
+
+def can_use_bpf():
+    may = has_capability(CAP_SYS_ADMIN) or has_capability(CAP_BPF) and has_capability(CAP_PERFMON)
+    return may and has_batched_uprobes()
+
+
+# What covtrace chooses by itself here, and that backend's engine that moves no code.
+BACKEND, PROBES = ("bpf", "uprobe") if can_use_bpf() else ("ptrace", "breakpoint")
 
 
 def compiled_programs(pid):

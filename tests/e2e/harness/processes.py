@@ -15,6 +15,8 @@ ANY = object()  # In place of an expected status.
 # Commands to put in front of another.
 WITHOUT_PRIVILEGE = ["setpriv", "--inh-caps=-all", "--bounding-set=-all"]
 WITH_LEAST_PRIVILEGE = ["setpriv", "--inh-caps=-all", "--bounding-set=-all,+bpf,+perfmon"]
+if os.geteuid() != 0:
+    WITHOUT_PRIVILEGE = WITH_LEAST_PRIVILEGE = []
 
 
 def with_private_mounts(script):

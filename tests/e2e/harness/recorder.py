@@ -3,19 +3,22 @@ import json
 from dataclasses import asdict
 
 from . import COVTRACE
+from .kernels import PROBES
 from .processes import Result, run
 from .profiles import Profile, assert_no_difference
 
 
 class Recorder:
     def __init__(self, cache, engine):
+        """On the ptrace backend, the engine "uprobe" stands for breakpoints."""
         self.cache = cache
         self.engine = engine
 
     def command(self, *options):
         """The start of a command line, for a test that runs covtrace itself."""
         events = [] if "-e" in options else ["-e", "none"]
-        return [COVTRACE, "--engine", self.engine, *events, *options]
+        engine = PROBES if self.engine == "uprobe" else self.engine
+        return [COVTRACE, "--engine", engine, *events, *options]
 
     def __call__(self, *program, options=(), wrapper=(), deterministic=True, **settings):
         """Records a program, or reuses an equal recording. `settings` are those of run().

@@ -112,12 +112,12 @@ KEEP void step(long i)
 /* A new timer for each tick, so that the loop advances however slow the handler is. */
 KEEP long storm(void)
 {
-	const struct itimerval soon = { .it_value.tv_usec = 20 };
 	long steps = 0;
 
 	handle(SIGALRM, on_signal);
 	while (ticks < 2000) {
 		long seen = ticks;
+		const struct itimerval soon = { .it_value.tv_usec = seen % 8 ? 20 : 20 + seen / 4 };
 
 		setitimer(ITIMER_REAL, &soon, NULL);
 		while (ticks == seen)

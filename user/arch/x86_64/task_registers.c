@@ -36,6 +36,11 @@ void registers_set_sp(struct registers *regs, uint64_t sp)
 	regs->raw.rsp = sp;
 }
 
+uint64_t registers_flags(const struct registers *regs)
+{
+	return regs->raw.eflags;
+}
+
 uint64_t registers_area(const struct registers *regs)
 {
 	return regs->raw.gs_base;

@@ -17,6 +17,7 @@ uint64_t registers_pc(const struct registers *regs);
 void registers_set_pc(struct registers *regs, uint64_t pc);
 uint64_t registers_sp(const struct registers *regs);
 void registers_set_sp(struct registers *regs, uint64_t sp);
+uint64_t registers_flags(const struct registers *regs);
 /* The register by which promoted code finds its struct thread_area. */
 uint64_t registers_area(const struct registers *regs);
 void registers_set_area(struct registers *regs, uint64_t area);

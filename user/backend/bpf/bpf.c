@@ -36,6 +36,9 @@ static struct error *self_test(void)
 }
 
 const struct backend_ops backend_bpf = {
+	.name = "bpf",
+	.probes_name = "uprobes",
+	.samples_kernel = true,
 	.features = needed_features,
 	.self_test_name = "covtrace's BPF programs",
 	.self_test = self_test,

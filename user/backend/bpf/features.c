@@ -1,4 +1,5 @@
 /* What the BPF backend needs of the kernel and the user, found by trying. */
+#include "arch/x86_64/machine.h"
 #include "backend/bpf/internal.h"
 #include "backend/bpf/uprobes.h"
 
@@ -40,6 +41,11 @@ static int try_kernel_types(void)
 	return access("/sys/kernel/btf/vmlinux", R_OK) ? errno : 0;
 }
 
+static int try_area_register(void)
+{
+	return machine_has_area_register() ? 0 : EOPNOTSUPP;
+}
+
 #define NEEDS_LINUX "use Linux 6.6.35, 6.10 or later"
 
 const struct feature needed_features[] = {
@@ -48,5 +54,12 @@ const struct feature needed_features[] = {
 	{ "uprobes for all threads of a process", NEEDS_LINUX, NEEDS_BPF, NULL, try_thread_filter },
 	{ "the kernel's type information", "use a kernel with CONFIG_DEBUG_INFO_BTF",
 	  "make /sys/kernel/btf readable", NULL, try_kernel_types },
+	{ "ptrace", "use a kernel that has it", NEEDS_PTRACE,
+	  "only the first program is counted, on uprobes", feature_try_ptrace },
+	{ "the " AREA_REGISTER_FEATURE " instructions",
+	  "use a processor and a kernel that enable them", "",
+	  "nothing is promoted, so runs are far slower", try_area_register },
+	{ "perf events", "use a kernel with CONFIG_PERF_EVENTS", PERF_PERMIT,
+	  "no costs are measured", perf_try_clock },
 	{ 0 },
 };

@@ -12,13 +12,10 @@
 
 enum {
 	MAX_ENTRIES = 1 << 26,
-	BYTES_FOR_CONTEXT = 1000, /* Of the cap; the array of contexts is allocated at once. */
 	SAMPLE_RING_SIZE = 2 << 20,
 	MAX_TASKS = 2 * MAX_THREADS, /* A child of vfork shares its parent's state. */
 	MAX_LOST_FUNCTIONS = 1 << 14,
 	LEAST_ENTRIES = 1 << 17,
-	OVERFLOW_ROOM =
-		3 << 17, /* Each tree needs an overflow context for each function it runs. */
 };
 
 static size_t array_size(const struct bpf_map *map)
@@ -51,16 +48,14 @@ static struct bpf_program *sampler(const struct covtrace_bpf *skeleton, uint32_t
 
 static void configure(struct covtrace_bpf *skeleton, const struct backend_options *options)
 {
-	uint64_t for_contexts = options->has_contexts ? options->max_memory : 0;
+	struct settings settings = backend_settings_for(options);
 	uint64_t for_uprobes = options->promotes ? options->max_memory / 8 : options->max_memory;
 	uint32_t room = options->has_contexts ? OVERFLOW_ROOM : 0;
-	uint64_t wanted = for_contexts / BYTES_FOR_CONTEXT + MAX_THREADS + room;
-	uint32_t contexts = wanted < MAX_ENTRIES ? wanted : MAX_ENTRIES;
 	uint32_t links = entries_for(options->has_contexts ? for_uprobes : 0, 512, room);
 	uint32_t lines = entries_for(options->has_contexts ? for_uprobes : for_uprobes / 4, 512,
 				     options->promotes ? 0 : room);
 	bpf_map__set_max_entries(skeleton->maps.threads, MAX_THREADS);
-	bpf_map__set_max_entries(skeleton->maps.contexts, contexts);
+	bpf_map__set_max_entries(skeleton->maps.contexts, settings.context_capacity);
 	bpf_map__set_max_entries(skeleton->maps.links, links);
 	bpf_map__set_max_entries(skeleton->maps.counters, lines);
 	bpf_map__set_max_entries(skeleton->maps.frames,
@@ -76,15 +71,10 @@ static void configure(struct covtrace_bpf *skeleton, const struct backend_option
 		bpf_program__set_autoload(sampler(skeleton, event), event < options->event_count);
 
 	skeleton->bss->totals.arena_used = 1;
-	skeleton->bss->settings = (struct settings){
-		.max_memory = options->max_memory,
-		.arena_units = options->arena_size / ARENA_UNIT,
-		.max_contexts = contexts - room,
-		.max_links = links - room,
-		.max_counter_lines = lines - lines / 4,
-		.pid_namespace = procfs_pid_namespace(getpid()),
-		.once = !options->has_contexts,
-	};
+	settings.max_links = links - room;
+	settings.max_counter_lines = lines - lines / 4;
+	settings.pid_namespace = procfs_pid_namespace(getpid());
+	skeleton->bss->settings = settings;
 }
 
 /* The maps' sizes follow the cap, and the kernel charges them to the control group at once. */

@@ -273,6 +273,7 @@ static void write_run(struct json *json, const struct profile *profile)
 	json_string(json, "coverage", coverage_name(profile->coverage));
 	json_new_line(json, 2);
 	json_string(json, "program", profile->program);
+	write_texts(json, "backends", profile->backends);
 	write_texts(json, "warnings", profile->warnings);
 	write_texts(json, "labels", profile->labels);
 	write_events(json, profile->events);

@@ -184,6 +184,11 @@ static void write_tables(const struct profile *profile, FILE *out)
 {
 	fprintf(out, "run coverage=%s max_stack_bytes=%" PRIu64 "\n",
 		coverage_name(profile->coverage), profile->max_stack_bytes);
+	FOR_EACH(backend, profile->backends) {
+		fputs("backend", out);
+		write_text("name", *backend, out);
+		fputc('\n', out);
+	}
 	FOR_EACH(warning, profile->warnings) {
 		fputs("warning", out);
 		write_text("text", *warning, out);

@@ -50,7 +50,12 @@ static void write_destination(const struct profile *profile, const char *path, F
 		fprintf(out, "%s call%s in %s context%s; ", text_grouped(calls).text, plural(calls),
 			text_grouped(contexts).text, plural(contexts));
 	AUTO(free) char *name = text_printable(path);
-	fprintf(out, "wrote %s\n", name);
+	fprintf(out, "wrote %s", name);
+	if (arrlenu(profile->backends) == 1) {
+		AUTO(free) char *backend = text_printable(profile->backends[0]);
+		fprintf(out, " (%s backend)", backend);
+	}
+	fputc('\n', out);
 }
 
 void summary_write(const struct profile *profile, const struct source_options *options,

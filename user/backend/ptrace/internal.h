@@ -1,0 +1,140 @@
+/* What the files of this folder share. backend/backend.h describes the operations. */
+#pragma once
+
+#include "shared/ledger.h"
+#include "tracee/ptrace.h"
+
+/* What a breakpoint in a traced file is for. */
+struct breakpoint {
+	uint64_t key; /* Its address, as linked. */
+	const struct probe *probe;
+	const struct region_probe *region;
+};
+
+struct ptrace_backend {
+	struct backend
+		base; /* Its contexts are the loader's own, and hold only what was checked. */
+	int loader;   /* The id of the thread that traces. */
+	struct ledger *ledger;
+	char *arena; /* A view that can be written; or NULL. */
+	uint64_t arena_size;
+	uint32_t next_to_import;
+	uint32_t *unfinished;		 /* Records before that one which were not yet published. */
+	struct breakpoint **breakpoints; /* A hash map for each plan, by its number. */
+	struct probe_counts *counting;
+	struct sample *samples;
+	bool is_sampling;
+};
+
+static inline struct ptrace_backend *ptrace_of(const struct backend *backend)
+{
+	return (struct ptrace_backend *)backend;
+}
+
+/* A process's `backend_data`, until it calls exec. */
+struct ptrace_process {
+	bool has_new_probes;
+	bool has_breakpoints;
+	uint64_t slot; /* See step_slot. */
+	bool survives_samples;
+	bool knows_sigtrap_action;
+	struct signal_action sigtrap_action;
+};
+
+/* An event that is open on one task. */
+struct sampler {
+	int fd;
+	uint32_t event;
+};
+
+/* A task's `backend_data`. */
+struct ptrace_task {
+	bool is_watched;	  /* So `signal_mask` is the one that it has. */
+	uint32_t calls_since_hit; /* Stops at system calls, since its latest breakpoint. */
+	uint64_t signal_mask;
+	struct registers after_hit; /* As its latest breakpoint left them. */
+	bool was_killed_in_hit;	    /* Before it got those. */
+	bool is_sampled;
+	struct sampler *samplers;
+};
+
+/* ptrace.c. Both are made if need be. */
+struct ptrace_process *ptrace_process_of(struct process *process);
+struct ptrace_task *ptrace_task_of(struct task *task);
+
+/* features.c */
+extern const struct feature ptrace_features[];
+
+/* ledger.c */
+struct error *ledger_open(struct ptrace_backend *own, const struct backend_options *options);
+void ledger_close(struct ptrace_backend *own);
+void ledger_hold(struct ptrace_backend *own); /* On the thread that traces, before ledger_open. */
+struct error *ledger_serve(struct backend *backend, const struct arena *arena);
+void ledger_stop_serving(struct backend *backend);
+/* Shows the runtime a record that the loader has made. */
+void ledger_publish(struct backend *backend, uint32_t id);
+/* Takes over what the runtime has made: one record, those that are new, or all that it can. */
+void ledger_import(struct ptrace_backend *own, uint32_t id);
+void ledger_import_new(struct ptrace_backend *own);
+void ledger_import_all(struct ptrace_backend *own, struct backend_counts *counts);
+
+/* counting.c */
+struct probe_counts *counting_new(void);
+void counting_free(struct probe_counts *counting);
+/* The registers are those at the probe. Returns why the loader is needed, or TRAP_NONE. */
+enum trap_reason counting_hit(struct tracer *tracer, const struct task *task,
+			      const struct registers *regs, const struct probe *probe);
+uint32_t counting_find_context(struct backend *backend, uint32_t thread, uint64_t call,
+			       struct shape shape);
+struct frame_record counting_get_frame(const struct backend *backend, uint32_t space,
+				       uint64_t frame);
+void counting_set_frame(struct backend *backend, uint32_t space, uint64_t frame,
+			struct frame_record record);
+void counting_copy_frames(struct backend *backend, uint32_t from_space, uint32_t to_space);
+void counting_free_frames(struct backend *backend, uint32_t space);
+void counting_lose_function(struct backend *backend, uint32_t function_id);
+struct error *counting_read(const struct backend *backend, struct backend_counts *out);
+
+/* breakpoints.c */
+struct hit {
+	const struct breakpoint *breakpoint; /* NULL for the dynamic linker's. */
+	uint8_t code[LONGEST_INSN];	     /* The instruction that it covers, as in the file. */
+};
+
+struct error *breakpoints_add_plan(struct backend *backend, const struct plan *plan);
+/* Whether there is a breakpoint at the address, or has been. */
+bool breakpoints_find(const struct tracer *tracer, const struct space *space, uint64_t address,
+		      struct hit *hit);
+void breakpoints_place(struct tracer *tracer, struct process *process);
+void breakpoints_remove(struct tracer *tracer, struct process *process);
+
+/* step.c */
+/* Room for an instruction in the process, where nothing else runs; or 0. */
+uint64_t step_slot(struct process *process);
+/* Changes the registers by the instruction at their pc. A fault or a death is queued on the task.
+ */
+void step_over(struct tracer *tracer, struct task *task, uint8_t *code, struct registers *regs);
+
+/* sigtrap.c */
+/* Returns the call's result, or -1. Either action may be NULL. */
+int64_t signal_action_swap(struct tracer *tracer, struct task *task, int signal,
+			   const struct signal_action *new, struct signal_action *old);
+bool sigtrap_watch(struct tracer *tracer, struct task *task, int signal);
+/* What the task had before its breakpoint, as far as that is known. */
+struct sigtrap_state sigtrap_recall(struct task *task);
+void sigtrap_restore(struct tracer *tracer, struct task *task, const struct sigtrap_state *state);
+
+/* traps.c */
+bool traps_take(struct tracer *tracer, struct task *task, int signal, trap_handler *handler);
+bool traps_are_pending(const struct tracer *tracer, const struct task *task);
+bool traps_rewind(const struct tracer *tracer, const struct task *task, struct registers *regs);
+void traps_disarm(const struct space *space);
+
+/* samples.c */
+#define SAMPLE_SIGNAL 33
+struct error *sampler_enable(struct backend *backend, struct perf_event *events, int tid,
+			     bool from_exec);
+void sampler_start(struct tracer *tracer, struct task *task);
+void sampler_stop(struct task *task);
+bool sampler_take(struct tracer *tracer, struct task *task, const siginfo_t *info);
+void sampler_collect(struct backend *backend, sample_handler *handler, void *argument);
