@@ -208,6 +208,17 @@ def test_rusts_allocator_counts_once_at_the_memory_cap(build, record_auto):
     assert total("--max-memory", "1K") == total() >= 3 * sum(map(len, RUST_REQUESTS.values()))
 
 
+@pytest.mark.parametrize("source, flags, scenario", [
+    ("allocations.c", "-O2", "threads"), ("allocations.c", "-O2", "forks"),
+    ("allocations.c", "-O2 -static", "family"), ("allocations.cpp", "-O2 -DOWN_NEW", "failing")])
+def test_both_backends_agree(bpf, build, record_auto, source, flags, scenario):
+    first, second = (allocated(record_auto(build(source, flags=flags), scenario,
+                                           options=[*ON, "--backend", backend],
+                                           deterministic=False))
+                     for backend in ("bpf", "ptrace"))
+    assert first == second != {}
+
+
 def test_coverage_is_the_same_without_the_option(build, record_auto):
     program = build("allocations.cpp", flags="-O2 -DOWN_NEW")
     plain = record_auto(program)

@@ -2,6 +2,7 @@
 
 #include "baseline/relocatable.h"
 #include "binary/elf_summary.h"
+#include "heap/hooks.h"
 #include "promote/unpatch.h"
 #include "sourcemap/describe.h"
 
@@ -96,6 +97,15 @@ static void describe(const struct program *program, enum point_set set)
 	exercise_writer(profile);
 }
 
+static void hook_allocators(const struct image *image)
+{
+	struct hooks *hooks = hooks_build(image, NULL, 1);
+	uint64_t code_vaddr;
+	error_free(hooks_place(hooks, hooks->span.end, &code_vaddr));
+	free(code_relocate(&hooks->code, code_vaddr));
+	hooks_free(hooks);
+}
+
 /* The byte after the ELF header's ABI version is padding, so it is free to choose the options. */
 static enum counting counting_of(const uint8_t *bytes)
 {
@@ -114,12 +124,14 @@ bool exercise_elf(const uint8_t *bytes, size_t size)
 	if (write(fd, bytes, size) != (ssize_t)size)
 		abort();
 	elf_summary_read(fd);
+	elf_exports_allocator(fd);
 	image_fd_has_lines(fd, path);
 	AUTO(image_close) struct image *image = NULL;
 	AUTO(error_free) struct error *error = image_open_fd(fd, path, &image);
 	if (error)
 		return false;
 	strings_free(image_main_sources(image));
+	hook_allocators(image);
 	AUTO(program_free) struct program *program = program_build(image, &(struct selection){ 0 });
 	if (!program->graphs)
 		return true;

@@ -49,6 +49,14 @@ stop:
 
 int (*volatile interpreter)(const unsigned char *) = interpret;
 
+void *(*volatile next_allocator)(unsigned long);
+
+void *valloc(unsigned long size) __asm__("valloc");
+void *valloc(unsigned long size)
+{
+	return size > 9 ? next_allocator(size) : next_allocator((unsigned long)choose(size)) ?: valloc(size + 1);
+}
+
 int main(int argc, char **argv)
 {
 	long buffer[argc + 32];
