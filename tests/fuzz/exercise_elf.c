@@ -87,8 +87,8 @@ static void plan(const struct program *program, enum counting counting, bool pro
 static void describe(const struct program *program, enum point_set set)
 {
 	AUTO(profile_free) struct profile *profile = profile_new("a.out", COVERAGE_STATIC);
-	struct description *description = description_read(program);
-	description_add_to(description, set, profile);
+	struct description *description = description_read(program, set);
+	description_add_to(description, profile);
 	FOR_EACH(graph, program->graphs)
 		description_place_at(description, graph - program->graphs, graph->function->entry,
 				     profile);

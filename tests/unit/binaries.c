@@ -1,5 +1,7 @@
 #include "binaries.h"
 
+#include "profile/packed.h"
+
 #include <inttypes.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -58,8 +60,9 @@ void binary_analyse(struct binary *binary, const char *name, const struct select
 		fail_msg("%s", error->message);
 	binary->program = program_build(binary->image, selection ? selection : &by_default);
 	binary->profile = profile_new(path, COVERAGE_STATIC);
-	struct description *description = description_read(binary->program);
-	description_add_to(description, POINTS_ALL, binary->profile);
+	struct description *description = description_read(binary->program, POINTS_ALL);
+	description_add_to(description, binary->profile);
+	profile_unpack(binary->profile);
 	description_free(description);
 }
 

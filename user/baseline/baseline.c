@@ -9,6 +9,7 @@
 #include "base/terminal.h"
 #include "base/text.h"
 #include "baseline/relocatable.h"
+#include "profile/packed.h"
 #include "source/checkout.h"
 #include "source/content.h"
 #include "source/paths.h"
@@ -127,11 +128,12 @@ static struct error *add_image(struct gatherer *gatherer, const struct image *im
 	if (options->recorded && was_recorded(options->recorded, image))
 		return NULL;
 	AUTO(program_free) struct program *program = program_build(image, &options->selection);
-	struct description *description = description_read(program);
+	struct description *description = description_read(program, options->points);
 	const char *name = options->recorded ? options->recorded->program : image->path;
 	AUTO(profile_free) struct profile *part = profile_new(name, options->coverage);
-	description_add_to(description, options->points, part);
+	description_move_to(description, part);
 	description_free(description);
+	profile_unpack(part);
 	profile_finish(part);
 	if (!is_named)
 		TRY(check_age(part, image->path));

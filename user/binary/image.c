@@ -207,28 +207,44 @@ static void free_internal(struct image_internal *internal)
 	arrfree(internal->cies);
 	arrfree(internal->imports);
 	strings_free(internal->made_names);
-	free(internal);
+	*internal = (struct image_internal){ 0 };
 }
 
-void image_close(struct image *image)
+void image_drop_contents(struct image *image)
 {
-	if (!image)
-		return;
 	free_internal(image->internal);
 	FOR_EACH(function, image->functions)
 		arrfree(function->parts);
 	arrfree(image->functions);
 	arrfree(image->segments);
 	arrfree(image->markers);
-	arrfree(image->region_starts);
-	arrfree(image->region_stops);
 	arrfree(image->symbols);
 	arrfree(image->code);
+	image->interpreter = NULL;
+	auto_close(&image->fd);
+	image->fd = -1;
+}
+
+void image_close(struct image *image)
+{
+	if (!image)
+		return;
+	image_drop_contents(image);
+	free(image->internal);
+	arrfree(image->region_starts);
+	arrfree(image->region_stops);
 	strings_free(image->warnings);
 	free(image->build_id);
 	free(image->path);
-	close(image->fd);
 	free(image);
+}
+
+uint64_t image_code_size(const struct image *image)
+{
+	uint64_t size = 0;
+	FOR_EACH(code, image->code)
+		size += code->end - code->start;
+	return size;
 }
 
 struct bytes image_bytes_from(const struct image *image, uint64_t vaddr)

@@ -85,6 +85,11 @@ struct error *image_open_bare(int fd, const char *path, struct image **out);
 void image_close(struct image *image); /* NULL is fine. */
 DEFINE_AUTO(image_close, struct image *)
 
+/* Gives back the memory of the DWARF, which cannot be read after this. */
+void image_drop_debug_info(struct image *image);
+/* Leaves an image with its path and its traits, and no bytes, functions or symbols. */
+void image_drop_contents(struct image *image);
+
 /* Whether the file has a line table, inside or beside it; far cheaper than opening it. */
 bool image_fd_has_lines(int fd, const char *path);
 
@@ -99,6 +104,7 @@ const struct function *image_function_at(const struct image *image, uint64_t vad
 /* The address of a defined symbol, or 0. */
 uint64_t image_symbol(const struct image *image, const char *name);
 bool image_imports(const struct image *image, const char *name);
+uint64_t image_code_size(const struct image *image);
 /* Whether the address is in one of image->code. */
 bool image_is_code(const struct image *image, uint64_t vaddr);
 /* The first of the symbols at or above the address; it may be one past the last. */

@@ -3,6 +3,8 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
+#include <sys/mman.h>
+#include <sys/user.h>
 
 /* Why the DWARF cannot be used, or NULL. libdw opens the shared file as soon as it needs it. */
 static const char *begin_dwarf(struct image *image, Elf *elf)
@@ -36,6 +38,45 @@ void image_open_dwarf(struct image *image)
 			   "cannot read the debug information in %s (%s); rebuild with -g, and "
 			   "with -gz=zlib if it is compressed",
 			   internal->debug.elf ? internal->debug.path : image->path, problem);
+}
+
+static void drop_pages(struct bytes bytes)
+{
+	size_t skipped = -(uintptr_t)bytes.at % PAGE_SIZE;
+	if (bytes.left > skipped)
+		madvise((void *)(bytes.at + skipped), (bytes.left - skipped) & PAGE_MASK,
+			MADV_DONTNEED);
+}
+
+/* A damaged file may have a section that lies over something else. */
+static bool is_only_debug_info(const struct image *image, Elf *elf, const GElf_Shdr *header)
+{
+	const char *name = section_name(elf, header);
+	struct range own = { header->sh_offset, header->sh_offset + header->sh_size };
+	GElf_Shdr other;
+	size_t overlaps = 0;
+	if (!strstr(name, "debug_") || strstr(name, "frame") || header->sh_size < PAGE_SIZE)
+		return false;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		overlaps += gelf_getshdr(section, &other) && other.sh_type != SHT_NOBITS &&
+			    other.sh_offset < own.end &&
+			    other.sh_offset + other.sh_size > own.start;
+	FOR_EACH(segment, image->segments)
+		overlaps += elf == image->internal->elf && segment->file_offset < own.end &&
+			    segment->file_offset + segment->file_size > own.start;
+	return overlaps == 1;
+}
+
+void image_drop_debug_info(struct image *image)
+{
+	if (!image->internal->dwarf)
+		return;
+	Elf *elf = dwarf_getelf(image->internal->dwarf);
+	GElf_Shdr header;
+	dwarf_end(TAKE(image->internal->dwarf));
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (gelf_getshdr(section, &header) && is_only_debug_info(image, elf, &header))
+			drop_pages(section_bytes(section));
 }
 
 static void mark_range(struct image *image, struct range range)

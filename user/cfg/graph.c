@@ -126,7 +126,8 @@ struct program *program_build(const struct image *image, const struct selection 
 	mark_uncalled(program);
 	FOR_EACH(graph, program->graphs)
 		program->uses_gs |= graph->uses_gs;
-	program->unpacked = xcalloc(count, sizeof(struct graph *));
+	for (size_t i = 0; i < count; i++)
+		arrput(program->unpacked, NULL);
 	return program;
 }
 
@@ -140,18 +141,54 @@ void graph_free(struct graph *graph)
 	arrfree(graph->region_stops);
 }
 
+/* The graph takes over its lists, and gets a function of its own. Its markers lose their names. */
+static void detach_graph(struct graph *graph)
+{
+	struct function *function = xmalloc(sizeof(*function));
+	*function = *graph->function;
+	function->name = xstrdup(function->name);
+	function->parts = NULL;
+	FOR_EACH(part, graph->function->parts)
+		arrput(function->parts, *part);
+	graph->function = function;
+	graph->packed = NULL;
+	FOR_EACH(marker, graph->markers)
+		marker->name = NULL;
+}
+
+void program_drop_packed(struct program *program)
+{
+	FOR_EACH(graph, program->graphs) {
+		free((void *)TAKE(graph->packed));
+		if (program->unpacked[graph->index])
+			detach_graph(program->unpacked[graph->index]);
+		else
+			graph_free(graph);
+	}
+	arrfree(program->graphs);
+	program->is_dropped = true;
+}
+
+static void free_detached(struct graph *graph)
+{
+	struct function *function = (struct function *)graph->function;
+	free((void *)function->name);
+	arrfree(function->parts);
+	free(function);
+	graph_release(graph);
+	graph_free(graph);
+	free(graph);
+}
+
 void program_free(struct program *program)
 {
 	if (!program)
 		return;
-	FOR_EACH(graph, program->graphs) {
-		if (program->unpacked[graph->index])
-			graph_release(program->unpacked[graph->index]);
-		free(program->unpacked[graph->index]);
-		graph_free(graph);
-	}
-	free(program->unpacked);
-	arrfree(program->graphs);
+	program_drop_packed(program);
+	FOR_EACH(graph, program->unpacked)
+		if (*graph)
+			free_detached(*graph);
+	arrfree(program->unpacked);
 	strings_free(program->warnings);
 	free(program);
 }

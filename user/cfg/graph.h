@@ -143,13 +143,16 @@ struct selection {
 struct program {
 	const struct image *image;
 	struct graph *graphs;	 /* By entry. */
-	struct graph **unpacked; /* What program_graph has given out. */
+	struct graph **unpacked; /* For each, what program_graph has given out, or NULL. */
+	bool is_dropped;	 /* Only those are left, and they borrow nothing from the image. */
 	char **warnings;
 	bool uses_gs; /* Some traced code does. */
 };
 
 /* The caller owns the result, which borrows from the image. */
 struct program *program_build(const struct image *image, const struct selection *selection);
+/* Frees the list of graphs, so that the image can go. Those that are unpacked stay as they are. */
+void program_drop_packed(struct program *program);
 void program_free(struct program *program); /* NULL is fine. */
 DEFINE_AUTO(program_free, struct program *)
 
@@ -165,7 +168,8 @@ static inline void auto_graph_release(struct graph *graph)
 {
 	graph_release(graph);
 }
-/* One that lasts as long as the program, for a function that runs. One thread for each index. */
+/* One that lasts as long as the program, for a function that runs. One thread for each index.
+ * NULL if it has been dropped. */
 const struct graph *program_graph(const struct program *program, uint32_t index,
 				  enum graph_detail detail);
 

@@ -186,6 +186,8 @@ const struct graph *program_graph(const struct program *program, uint32_t index,
 				  enum graph_detail detail)
 {
 	struct graph **kept = &program->unpacked[index];
+	if (program->is_dropped)
+		return *kept;
 	if (!*kept)
 		*kept = memcpy(xmalloc(sizeof(**kept)), &program->graphs[index], sizeof(**kept));
 	add_detail(*kept, program->image, detail);

@@ -5,6 +5,7 @@
 #include "cli/input.h"
 #include "cli/settings.h"
 #include "profile/deep.h"
+#include "profile/packed.h"
 #include "record/capabilities.h"
 #include "record/recording.h"
 #include "report/text/crash.h"
@@ -289,6 +290,7 @@ static struct error *complete(const struct record_arguments *record, struct invo
 	TRY(TAKE(error));
 	struct trace_options options = options_from(record);
 	AUTO(merger_free) struct merger *merger = merger_new();
+	profile_unpack(*profile);
 	merger_add(merger, *profile);
 	TRY(baseline_add(merger, &(struct baseline_options){ record->baselines, options.selection,
 							     options.points, options.coverage,
@@ -310,6 +312,7 @@ static struct error *finish(const struct arguments *arguments,
 		return rescue(result->profile, destination->owner, error);
 	if (arguments->quiet)
 		return NULL;
+	profile_unpack(result->profile);
 	input_summarise(result->profile, destination->path, &arguments->sources, result->left_out);
 	if (result->advice)
 		terminal_say("%s", result->advice);

@@ -41,7 +41,7 @@ static bool *find_counting_allocators(const struct drainer *drainer)
 	bool *counts = xcalloc(count, sizeof(*counts));
 	for (uint32_t id = 0; id < count; id++) {
 		const struct function_entry *function = function_numbered(drainer, id);
-		if (!function || !function->has_run || !is_allocator(function))
+		if (!function || !function->graph || !is_allocator(function))
 			continue;
 		counts[id] = plan_promotes(function->plan, function->index);
 		AUTO(free) char *name = demangle_briefly(function->graph->function->name);
@@ -131,7 +131,7 @@ static void warn_of_losses(const struct heap_drain *drain)
 				      "lower bounds");
 	for (uint32_t id = 0; id < drain->drainer->observed->files->next_function_id; id++) {
 		const struct function_entry *function = function_numbered(drain->drainer, id);
-		if (function && function->has_run && !is_allocator(function))
+		if (function && function->graph && !is_allocator(function))
 			warn_of_inlining(profile, function);
 	}
 	if (drain->excessive)

@@ -10,6 +10,7 @@
 #include "drain/counts.h"
 #include "drain/drainer.h"
 #include "job/files.h"
+#include "profile/packed.h"
 #include "promote/refusals.h"
 
 enum {
@@ -41,38 +42,43 @@ static void workspace_free(struct workspace *workspace)
 	arrfree(workspace->counts);
 }
 
+static void number_functions(struct drainer *drainer, struct plan *plan, uint32_t first_proc)
+{
+	for (uint32_t i = 0; i < plan->function_count; i++)
+		if (!drainer->profile->procs[first_proc + i].unmeasured)
+			drainer->functions[plan->request.first_function_id + i] =
+				(struct function_entry){ .plan = plan,
+							 .index = i,
+							 .proc = first_proc + i };
+}
+
 static void describe_file(struct drainer *drainer, struct file *file)
 {
-	const struct graph *graphs = file->program->graphs;
-	uint32_t first = description_add_to(
-		file_description(file), drainer->observed->job->options->points, drainer->profile);
-	arrlast(drainer->profile->objects).is_named = file->is_named;
-	for (uint32_t i = 0; i < arrlenu(graphs); i++) {
-		drainer->profile->procs[first + i].unmeasured |= file->is_incomplete;
-		for (enum engine engine = 0; engine < ENGINE_COUNT; engine++) {
-			struct plan *plan = file->plans[engine];
-			if (plan && plan->is_published && !graphs[i].unreadable)
-				drainer->functions[plan->request.first_function_id + i] =
-					(struct function_entry){ .plan = plan,
-								 .graph = &graphs[i],
-								 .index = i,
-								 .proc = first + i };
-		}
-	}
+	struct profile *profile = drainer->profile;
+	uint32_t first = drainer->observed->is_over
+				 ? description_move_to(file_description(file), profile)
+				 : description_add_to(file_description(file), profile);
+	arrlast(profile->objects).is_named = file->is_named;
+	FOR_EACH(plan, drainer->observed->files->plans)
+		if ((*plan)->file == file && (*plan)->is_published)
+			number_functions(drainer, *plan, first);
+	for (size_t i = first; i < arrlenu(profile->procs); i++)
+		profile->procs[i].unmeasured |= file->is_incomplete;
 }
 
 struct counted_function drain_begin_function(struct drainer *drainer,
 					     struct function_entry *function)
 {
-	if (!function->has_run) {
-		function->graph =
-			program_graph(function->plan->file->program, function->index, WITH_BLOCKS);
-		function->origins =
-			graph_points(function->graph, drainer->observed->job->options->points);
+	struct proc *proc = &drainer->profile->procs[function->proc];
+	if (!function->graph) {
+		function->graph = program_graph(function->plan->request.program, function->index,
+						WITH_BLOCKS);
+		if (function->graph)
+			function->origins = graph_points(function->graph,
+							 drainer->observed->job->options->points);
+		proc_unpack(proc);
 	}
-	function->has_run = true;
-	return (struct counted_function){ function->graph, function->origins,
-					  &drainer->profile->procs[function->proc] };
+	return (struct counted_function){ function->graph, function->origins, proc };
 }
 
 /* The steps that derive a function's counts are worked out only if it has run. */
@@ -127,6 +133,8 @@ static bool drain_counts(struct drainer *drainer, uint32_t id, struct function_e
 {
 	uint32_t number = function - drainer->functions;
 	struct counted_function counted = drain_begin_function(drainer, function);
+	if (!counted.graph)
+		return false;
 	prepare(function, workspace);
 	const struct counter_plan *counter_plan = counter_plan_of(function);
 	AUTO(arrfree) struct flow_break *breaks = readings_breaks(&drainer->readings, id, number);

@@ -6,12 +6,11 @@
 
 /* A function of a plan. Those of a file's two plans share one of the profile. */
 struct function_entry {
-	struct plan *plan; /* NULL if it cannot have run. */
-	const struct graph *graph;
-	uint32_t index; /* Of the graph. */
+	struct plan *plan;	   /* NULL if it cannot have run. */
+	const struct graph *graph; /* NULL until it is known to have run. */
+	uint32_t index;		   /* Of the graph. */
 	uint32_t proc;
 	struct point_origin *origins;
-	bool has_run;
 };
 
 /* A context of the backend, in the profile. */
@@ -45,7 +44,8 @@ static inline struct counter_plan *counter_plan_of(const struct function_entry *
 	return &function->plan->request.counter_plans[function->index];
 }
 
-/* drain.c: notes that the function has run, and finds its points. */
+/* drain.c: notes that the function has run, and finds its points. It has no graph if that was
+ * dropped, as its file seemed idle. */
 struct counted_function drain_begin_function(struct drainer *drainer,
 					     struct function_entry *function);
 

@@ -1,5 +1,6 @@
 #include "base/demangle.h"
 #include "drain/drainer.h"
+#include "profile/packed.h"
 #include "shared/runtime.h"
 
 enum {
@@ -30,7 +31,7 @@ static void find_lost(struct drainer *drainer)
 
 static void warn_of_hidden_calls(struct profile *profile, const struct function_entry *function)
 {
-	if (!function->has_run || !function->plan->probes.functions[function->index].hides_calls)
+	if (!function->graph || !function->plan->probes.functions[function->index].hides_calls)
 		return;
 	AUTO(free) char *name = demangle_briefly(function->graph->function->name);
 	profile_warn(profile,
@@ -52,7 +53,8 @@ static void warn_of_functions(struct drainer *drainer)
 		is_told[function->proc] = true;
 		if (++lost > MOST_NAMED)
 			continue;
-		AUTO(free) char *name = demangle_briefly(function->graph->function->name);
+		AUTO(free)
+		char *name = demangle_briefly(drainer->profile->procs[function->proc].name);
 		profile_warn(drainer->profile, "%s was not measured: its counts are incomplete",
 			     name);
 	}
@@ -84,6 +86,8 @@ static void drop_unmeasured(struct profile *profile)
 {
 	AUTO(free) bool *has_losses = xcalloc(arrlenu(profile->procs), sizeof(bool));
 	FOR_EACH(proc, profile->procs) {
+		if (proc->unmeasured)
+			proc_unpack(proc);
 		FOR_EACH(point, proc->points) {
 			point->unmeasured |= proc->unmeasured;
 			has_losses[proc - profile->procs] |= point->unmeasured;

@@ -161,7 +161,7 @@ bool readings_of_probes(const struct readings *readings, uint32_t owner, const s
 			uint32_t index, uint64_t *values)
 {
 
-	const struct graph *graph = program_graph(plan->file->program, index, WITH_BLOCKS);
+	const struct graph *graph = program_graph(plan->request.program, index, WITH_BLOCKS);
 	const struct counter *counters = plan->request.counter_plans[index].counters;
 	bool is_sound = true;
 	memset(values, 0, arrlenu(counters) * sizeof(*values));

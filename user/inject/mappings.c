@@ -6,6 +6,7 @@
 #include "inject/mappings.h"
 
 #include "inject/copies.h"
+#include "inject/idle_files.h"
 #include "inject/memory.h"
 #include "inject/probes.h"
 #include "inject/runtime.h"
@@ -203,6 +204,7 @@ static void run_scan(struct scan *scan)
 	}
 	mappings_keep_up(&scan->injection);
 	injection_end(&scan->injection);
+	idle_files_release(scan->tracer);
 }
 
 static struct error *prepare_promotion(struct scan *scan)

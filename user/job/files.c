@@ -74,7 +74,8 @@ static bool is_wanted(struct file_cache *files, const struct file *file, int fd,
 static void *describe(void *argument)
 {
 	struct file *file = argument;
-	file->description = description_read(file->program);
+	file->description = description_read(file->program, file->points);
+	image_drop_debug_info(file->image);
 	return NULL;
 }
 
@@ -99,8 +100,18 @@ static struct error *analyse(struct file_cache *files, struct file *file, int fd
 	struct program *program = program_build(image, &files->job->options->selection);
 	if (!program->graphs)
 		return NULL;
+	files->analysed_bytes += image_code_size(image);
+	image_close(file->image);
 	file->image = TAKE(image);
+	file->earlier_program = file->program;
 	file->program = TAKE(program);
+	file->points = files->job->options->points;
+	file->used_at = files->analysed_bytes;
+	file->is_released = false;
+	if (file->earlier_program) {
+		file->earlier_program->image = file->image;
+		image_drop_debug_info(file->image);
+	}
 	return NULL;
 }
 
@@ -110,14 +121,31 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
 	       a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
 }
 
+/* The functions must be those of its description. */
+static struct error *analyse_again(struct file_cache *files, struct file *file, int fd)
+{
+	AUTO(free) char *path = xstrdup(file->image->path);
+	AUTO(error_free) struct error *error = analyse(files, file, fd, path);
+	if (!error && !file->is_released &&
+	    arrlenu(file->program->unpacked) == arrlenu(file->earlier_program->unpacked))
+		return NULL;
+	file->is_incomplete = file->is_released = true;
+	file->identity = (struct stat){ 0 };
+	program_drop_packed(file->program);
+	image_drop_contents(file->image);
+	return error ? TAKE(error) : error_new("%s has changed while it was traced", path);
+}
+
 struct error *files_find(struct file_cache *files, int fd, const char *path, struct file **out)
 {
 	struct stat identity = { 0 };
 	fstat(fd, &identity);
 	FOR_EACH(known, files->all) {
 		*out = *known;
-		if (is_same_file(&(*known)->identity, &identity))
-			return NULL;
+		if (!is_same_file(&(*known)->identity, &identity))
+			continue;
+		(*known)->used_at = files->analysed_bytes;
+		return (*known)->is_released ? analyse_again(files, *known, fd) : NULL;
 	}
 	struct file *file = *out = xcalloc(1, sizeof(*file));
 	file->identity = identity;
@@ -127,7 +155,7 @@ struct error *files_find(struct file_cache *files, int fd, const char *path, str
 	return is_wanted(files, file, fd, path) ? analyse(files, file, fd, path) : NULL;
 }
 
-const struct description *file_description(struct file *file)
+struct description *file_description(struct file *file)
 {
 	if (file->is_being_described)
 		pthread_join(file->describer, NULL);
@@ -175,6 +203,7 @@ struct plan *file_plan(struct file_cache *files, struct file *file, enum engine 
 	struct plan *plan = file->plans[engine] = xcalloc(1, sizeof(*plan));
 	plan->file = file;
 	plan->number = arrlenu(files->plans);
+	plan->function_count = count;
 	plan->request =
 		(struct plan_request){ file->program, files->job->counting, files->next_function_id,
 				       xcalloc(count, sizeof(struct counter_plan)),
@@ -208,8 +237,22 @@ struct error *plan_publish(struct backend *backend, struct plan *plan)
 		if (!plan->marks)
 			return error_new("there is no room for its marks; raise --max-memory");
 	}
+	plan->first_context = backend_context_count(backend);
 	plan->is_published = true;
 	return NULL;
+}
+
+bool plan_has_marked(const struct plan *plan, const struct arena *arena, uint32_t function_index)
+{
+	if (!plan_promotes(plan, function_index))
+		return false;
+	size_t count = arrlenu(plan->request.counter_plans[function_index].counters);
+	const char *marks = arena_at(
+		arena, plan->marks + plan->promotion->functions[function_index].first_mark, count);
+	for (size_t i = 0; marks && i < count; i++)
+		if (marks[i])
+			return true;
+	return false;
 }
 
 static int compare_first_ids(const void *a, const void *b)
@@ -227,7 +270,7 @@ struct plan *plan_of_function(const struct file_cache *files, uint32_t function_
 
 static void plan_free(struct plan *plan)
 {
-	for (size_t i = 0; i < arrlenu(plan->file->program->graphs); i++)
+	for (size_t i = 0; i < plan->function_count; i++)
 		counter_plan_free(&plan->request.counter_plans[i]);
 	free(plan->request.counter_plans);
 	promotion_free(plan->promotion);
@@ -248,6 +291,7 @@ void files_free(struct file_cache *files)
 		description_free(file->description);
 		hooks_free(file->hooks);
 		program_free(file->program);
+		program_free(file->earlier_program);
 		image_close(file->image);
 		auto_close(&file->linker_fd);
 		free(file);

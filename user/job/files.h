@@ -1,4 +1,5 @@
-/* The cache of analysed files. It decides which files are traced, and analyses each once. */
+/* The cache of analysed files. It decides which files are traced, and analyses each once,
+ * or twice if it was released in between. */
 #pragma once
 
 #include "backend/backend.h"
@@ -29,6 +30,8 @@ struct plan {
 	struct file *file;
 	uint32_t number; /* Its index among the cache's plans. */
 	struct plan_request request;
+	uint32_t function_count;
+	uint32_t first_context;	     /* None before this is of its functions. */
 	struct promotion *promotion; /* Or NULL. */
 	struct probe_plan probes;
 	struct region_probe *regions;
@@ -37,13 +40,18 @@ struct plan {
 	bool is_published;
 };
 
-/* An ELF file that some process has mapped. Each is analysed once. */
+/* An ELF file that some process has mapped. */
 struct file {
 	struct stat identity;
 	struct elf_summary summary;
 	int linker_fd;	     /* Open if it is a dynamic linker that has been probed. */
 	struct image *image; /* NULL if it is not traced. */
 	struct program *program;
+	struct program
+		*earlier_program; /* For its earlier plans, if it was released and came back. */
+	enum point_set points;
+	uint64_t used_at; /* What the cache had analysed when it was last known to be mapped. */
+	bool is_released; /* See release.h. */
 	struct plan *plans[ENGINE_COUNT];
 	struct description *description;
 	struct hooks *hooks; /* NULL until a process that counts allocations has mapped it. */
@@ -60,6 +68,8 @@ struct file_cache {
 	char **left_out;	   /* The names of toolchains and runners. */
 	struct plan **plans;	   /* In the order of their functions' ids. */
 	uint32_t next_function_id; /* Each plan has an id for each function of its file. */
+	uint64_t analysed_bytes;   /* Of code. */
+	uint64_t swept_at;	   /* What that was when idle files were last looked for. */
 };
 
 /* Whether a library at this path could be traced at all; it spares opening the system's. */
@@ -71,9 +81,11 @@ struct plan *file_plan(struct file_cache *files, struct file *file, enum engine 
 /* Gives the backend and its arena what the plan needs; at most once. */
 struct error *plan_publish(struct backend *backend, struct plan *plan);
 /* Waits for the thread that reads the file's lines, if that is still at work. */
-const struct description *file_description(struct file *file);
+struct description *file_description(struct file *file);
 /* The plan that a function's id belongs to, or NULL. */
 struct plan *plan_of_function(const struct file_cache *files, uint32_t function_id);
+/* With --once: whether the function is promoted, and has set any of its marks. */
+bool plan_has_marked(const struct plan *plan, const struct arena *arena, uint32_t function_index);
 void files_free(struct file_cache *files);
 
 static inline bool plan_promotes(const struct plan *plan, uint32_t function_index)

@@ -61,6 +61,7 @@ struct observations {
 	struct cost_entry *costs; /* A hash map. */
 	struct crash_record *crashes;
 	char **warnings;
+	bool is_over; /* No process is left, and the drain may use up what it reads. */
 };
 
 /* Adds nothing twice. */

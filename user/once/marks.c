@@ -73,13 +73,22 @@ static void read_marks(const struct drainer *drainer, uint32_t function_id, uint
 		values[i] = marks[i];
 }
 
+static bool may_have_run(const struct drainer *drainer, uint32_t id)
+{
+	const struct function_entry *function = &drainer->functions[id];
+	return !plan_promotes(function->plan, function->index) ||
+	       plan_has_marked(function->plan, drainer->observed->backend->arena,
+			       function->index) ||
+	       drainer->readings.break_starts[id] != drainer->readings.break_starts[id + 1];
+}
+
 struct error *once_drain(struct drainer *drainer)
 {
 	const struct observations *observed = drainer->observed;
 	TRY(readings_load(&drainer->readings, observed, observed->files->next_function_id, 0));
 	for (uint32_t id = 1; id < observed->files->next_function_id; id++) {
 		struct function_entry *function = function_numbered(drainer, id);
-		if (!function)
+		if (!function || !may_have_run(drainer, id))
 			continue;
 		struct counted_function counted = drain_begin_function(drainer, function);
 		const struct counter *counters = counter_plan_of(function)->counters;

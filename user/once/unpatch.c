@@ -45,7 +45,7 @@ static bool find_new_marks(struct tracer *tracer)
 {
 	FOR_EACH(entry, tracer->files.plans) {
 		struct plan *plan = *entry;
-		if (plan->marks)
+		if (plan->marks && plan->promotion->pieces)
 			promotion_retire_marks(plan->promotion,
 					       arena_at(tracer->backend->arena, plan->marks,
 							plan->promotion->mark_count));

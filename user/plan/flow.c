@@ -146,7 +146,7 @@ void counter_plan_free(struct counter_plan *counter_plan)
 {
 	arrfree(counter_plan->counters);
 	arrfree(counter_plan->derivations);
-	free(counter_plan->is_known);
+	free(TAKE(counter_plan->is_known));
 }
 
 static uint32_t block_of_break(const struct graph *graph, const struct flow_break *flow_break)

@@ -9,6 +9,7 @@
 #include "profile/format.h"
 #include "profile/index.h"
 #include "profile/limits.h"
+#include "profile/packed.h"
 
 #include <errno.h>
 #include <string.h>
@@ -37,10 +38,15 @@ struct writer {
 	uint32_t allocations;	  /* These two events add to Mercury's metrics of the heap. */
 	uint32_t bytes;
 	uint64_t calls_written;
+	struct proc room; /* For a packed one. */
 };
 
 static void lay_out_points(const struct proc *proc, struct layout *layout)
 {
+	if (proc->packed) {
+		layout->point_count = proc->packed->point_count;
+		return;
+	}
 	FOR_EACH(point, proc->points)
 		layout->point_count += !point->unmeasured;
 	if (layout->point_count == arrlenu(proc->points))
@@ -300,7 +306,8 @@ static void put_proc(struct writer *writer, uint32_t index)
 	for (size_t i = 0; i < arrlenu(proc->sites); i++)
 		put_num(encoder, layout->first_site + i + 1);
 	if (writer->coverage != COVERAGE_NONE)
-		put_points(writer, proc, layout->point_count);
+		put_points(writer, proc_view(proc, PART_POINTS, &writer->room),
+			   layout->point_count);
 }
 
 static void put_sites(struct writer *writer, uint32_t proc)
@@ -416,6 +423,7 @@ static void writer_release(struct writer *writer)
 		free(layout->positions);
 	arrfree(writer->layouts);
 	arrfree(writer->empty_slots);
+	proc_view_release(&writer->room);
 	encoder_release(&writer->encoder);
 }
 

@@ -10,15 +10,26 @@ void encoder_release(struct encoder *encoder)
 	free(encoder->buffer);
 }
 
+static void send(struct encoder *encoder, const uint8_t *bytes, size_t size)
+{
+	if (!size)
+		return;
+	encoder->checksum = crc32_z(encoder->checksum, bytes, size);
+	if (!encoder->os_error && fwrite(bytes, size, 1, encoder->out) != 1)
+		encoder->os_error = errno ?: EIO;
+	encoder->flushed += size;
+}
+
 void encoder_flush(struct encoder *encoder)
 {
-	if (!encoder->used)
-		return;
-	encoder->checksum = crc32_z(encoder->checksum, encoder->buffer, encoder->used);
-	if (!encoder->os_error && fwrite(encoder->buffer, encoder->used, 1, encoder->out) != 1)
-		encoder->os_error = errno ?: EIO;
-	encoder->flushed += encoder->used;
+	send(encoder, encoder->buffer, encoder->used);
 	encoder->used = 0;
+}
+
+void encoder_write(struct encoder *encoder, const uint8_t *bytes, size_t size)
+{
+	encoder_flush(encoder);
+	send(encoder, bytes, size);
 }
 
 void encoder_grow(struct encoder *encoder, size_t size)

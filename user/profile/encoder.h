@@ -17,6 +17,8 @@ struct encoder {
 
 void encoder_release(struct encoder *encoder);
 void encoder_flush(struct encoder *encoder);
+/* Flushes, and writes the bytes without a copy. */
+void encoder_write(struct encoder *encoder, const uint8_t *bytes, size_t size);
 void encoder_grow(struct encoder *encoder, size_t size);
 
 /* Appends `size` bytes for the caller to fill. */

@@ -2,6 +2,7 @@
 #include "profile/extension.h"
 #include "profile/format.h"
 #include "profile/limits.h"
+#include "profile/packed.h"
 
 #include <string.h>
 
@@ -19,6 +20,7 @@ struct writer {
 	struct string_entry *entries;
 	uint64_t vaddr; /* Addresses and lines are written as the change from the last. */
 	uint32_t line;
+	struct proc *room; /* For a packed one. */
 };
 
 /* NO_INDEX becomes 0. */
@@ -155,8 +157,9 @@ static void put_procs(struct writer *writer)
 		put_address(writer, proc->vaddr);
 		put_num(writer->out, proc->frame_size);
 		put_scopes(writer, proc);
-		put_points(writer, proc);
-		put_rows(writer, proc);
+		const struct proc *whole = proc_view(proc, PART_POINTS | PART_ROWS, writer->room);
+		put_points(writer, whole);
+		put_rows(writer, whole);
 		put_sites(writer, proc);
 	}
 }
@@ -167,6 +170,8 @@ static void put_reached(struct writer *writer)
 		return;
 	FOR_EACH(proc, writer->profile->procs) {
 		put_byte(writer->out, proc->calls > 0);
+		if (proc->packed)
+			put_zeros(writer->out, proc->packed->point_count);
 		FOR_EACH(point, proc->points)
 			put_byte(writer->out, point->count > 0);
 	}
@@ -292,8 +297,9 @@ static void put_blocks(struct writer *writer, const struct evidence *evidence)
 static void put_evidence(struct writer *writer)
 {
 	FOR_EACH(proc, writer->profile->procs) {
-		const struct evidence *evidence = &proc->evidence;
-		if (!evidence->blocks)
+		const struct evidence *evidence =
+			&proc_view(proc, PART_EVIDENCE, writer->room)->evidence;
+		if (!arrlenu(evidence->blocks))
 			continue;
 		put_num(writer->out, proc - writer->profile->procs);
 		put_num(writer->out,
@@ -345,20 +351,22 @@ static void (*const section_writers[SECTION_LIMIT])(struct writer *) = {
 static void put_sections(const struct profile *profile, struct encoder *encoder)
 {
 	struct encoder sections[SECTION_LIMIT] = { 0 };
+	struct proc room = { 0 };
 	struct writer writer = { .profile = profile };
 	for (int id = SECTION_LIMIT - 1; id >= SECTION_STRINGS; id--) {
-		writer = (struct writer){ profile, &sections[id], writer.strings, writer.entries, 0,
-					  0 };
+		writer = (struct writer){ profile, &sections[id], writer.strings, writer.entries,
+					  .room = &room };
 		if (section_writers[id])
 			section_writers[id](&writer);
 	}
+	proc_view_release(&room);
 	arrfree(writer.strings);
 	hmfree(writer.entries);
 	for (int id = SECTION_STRINGS; id < SECTION_LIMIT; id++) {
 		if (sections[id].used) {
 			put_num(encoder, id);
-			put_text(encoder, (const char *)sections[id].buffer, sections[id].used);
-			encoder_flush(encoder);
+			put_num(encoder, sections[id].used);
+			encoder_write(encoder, sections[id].buffer, sections[id].used);
 		}
 		encoder_release(&sections[id]);
 	}

@@ -1,4 +1,4 @@
-/* The parts of building a profile that only this folder needs. */
+/* The parts of building a profile that only this folder and a program's description need. */
 #pragma once
 
 #include "base/cursor.h"

@@ -1,6 +1,7 @@
 #include "profile/order.h"
 
 #include "base/text.h"
+#include "profile/packed.h"
 
 #include <string.h>
 
@@ -18,6 +19,27 @@ static int compare_indices(const void *left, const void *right, void *table_poin
 		       ?: COMPARE(a, b);
 }
 
+/* Moves each item to its place in the map, which has them all, with no second table. */
+static void permute(char *items, size_t size, const uint32_t *map, size_t count)
+{
+	AUTO(free) bool *has_moved = xcalloc(count, sizeof(bool));
+	AUTO(free) char *room = xmalloc(2 * size);
+	for (size_t first = 0; first < count; first++) {
+		char *held = room, *next = room + size;
+		if (has_moved[first] || map[first] == first)
+			continue;
+		memcpy(held, items + first * size, size);
+		for (size_t i = first; !has_moved[i]; i = map[i]) {
+			char *free_room = held;
+			has_moved[i] = true;
+			memcpy(next, items + map[i] * size, size);
+			memcpy(items + map[i] * size, held, size);
+			held = next;
+			next = free_room;
+		}
+	}
+}
+
 /* Sorts the items from `first` on. The caller frees the result: each old index's new one. */
 static uint32_t *sort_table(struct table table, size_t first, size_t count)
 {
@@ -27,13 +49,9 @@ static uint32_t *sort_table(struct table table, size_t first, size_t count)
 	qsort_r(old + first, count - first, sizeof(*old), compare_indices, &table);
 
 	uint32_t *map = xcalloc(count, sizeof(*map));
-	AUTO(free) char *sorted = xcalloc(count, table.size);
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < count; i++)
 		map[old[i]] = i;
-		memcpy(sorted + i * table.size, table.items + old[i] * table.size, table.size);
-	}
-	if (count)
-		memcpy(table.items, sorted, count * table.size);
+	permute(table.items, table.size, map, count);
 	return map;
 }
 
@@ -110,6 +128,8 @@ static int compare_procs(const void *left, const void *right)
 void proc_map_files(struct proc *proc, const uint32_t *files)
 {
 	proc->file = index_map(files, proc->file);
+	for (uint32_t i = 0; proc->packed && i < proc->packed->file_count; i++)
+		proc->packed->files[i] = index_map(files, proc->packed->files[i]);
 	FOR_EACH(point, proc->points)
 		point->place.file = index_map(files, point->place.file);
 	FOR_EACH(row, proc->rows)
@@ -254,18 +274,12 @@ void order_contexts(struct profile *profile, const bool *keep)
 	size_t count = arrlenu(profile->contexts), kept = 0;
 	for (size_t i = 0; i < count; i++)
 		kept += map[i] != NO_INDEX;
-	struct context *ordered = NULL;
-	arrsetlen(ordered, kept);
 	for (size_t i = 0; i < count; i++) {
-		if (map[i] == NO_INDEX) {
+		if (map[i] == NO_INDEX)
 			context_release(&profile->contexts[i]);
-			continue;
-		}
-		renumber_links(&profile->contexts[i], map);
-		ordered[map[i]] = profile->contexts[i];
+		else
+			renumber_links(&profile->contexts[i], map);
 	}
-	arrfree(profile->contexts);
-	profile->contexts = ordered;
 	FOR_EACH(crash, profile->crashes) {
 		crash->context = map[crash->context];
 		if (crash->context == NO_INDEX) {
@@ -273,4 +287,9 @@ void order_contexts(struct profile *profile, const bool *keep)
 			crash->place.scope = NO_INDEX;
 		}
 	}
+	for (size_t i = 0, dropped = kept; i < count; i++)
+		if (map[i] == NO_INDEX)
+			map[i] = dropped++;
+	permute((char *)profile->contexts, sizeof(*profile->contexts), map, count);
+	arrtruncate(profile->contexts, kept);
 }

@@ -2,6 +2,7 @@
 
 #include "profile/index.h"
 #include "profile/limits.h"
+#include "profile/packed.h"
 
 #include <string.h>
 
@@ -79,6 +80,7 @@ void proc_release(struct proc *proc)
 	arrfree(proc->sites);
 	arrfree(proc->cuts);
 	evidence_release(&proc->evidence);
+	free(TAKE(proc->packed));
 }
 
 const char *proc_file_name(const struct profile *profile, const struct proc *proc)
@@ -115,6 +117,7 @@ struct proc proc_copy_code(const struct proc *proc)
 	copy.evidence.blocks = COPY_OF(proc->evidence.blocks);
 	copy.evidence.landmarks = COPY_OF(proc->evidence.landmarks);
 	copy.evidence.aliases = COPY_OF(proc->evidence.aliases);
+	copy.packed = packed_copy(proc->packed);
 	copy.cuts = NULL;
 	proc_clear_counts(&copy);
 	return copy;

@@ -122,6 +122,7 @@ struct proc {
 	struct call_site *sites;
 	struct cut *cuts; /* Over all contexts. */
 	struct evidence evidence;
+	struct packed_code *packed; /* NULL, except while recording; see packed.h. */
 	struct mercury_label mercury;
 };
 

@@ -49,25 +49,30 @@ struct promotion *promotion_build(const struct plan_request *request)
 	return promotion;
 }
 
+void promotion_drop_code(struct promotion *promotion)
+{
+	FOR_EACH(function, promotion->functions) {
+		free(TAKE(function->call_styles));
+		arrfree(function->positions);
+		arrfree(function->arc_targets);
+		free(TAKE(function->reached_arcs));
+		free(TAKE(function->is_unpatched));
+	}
+	arrfree(promotion->landings);
+	arrfree(promotion->waypoints);
+	liveness_free(TAKE(promotion->liveness));
+	FOR_EACH(piece, promotion->pieces)
+		code_free(&piece->code);
+	arrfree(promotion->pieces);
+	free(TAKE(promotion->symbols));
+}
+
 void promotion_free(struct promotion *promotion)
 {
 	if (!promotion)
 		return;
-	FOR_EACH(function, promotion->functions) {
-		free(function->call_styles);
-		arrfree(function->positions);
-		arrfree(function->arc_targets);
-		free(function->reached_arcs);
-		free(function->is_unpatched);
-	}
+	promotion_drop_code(promotion);
 	arrfree(promotion->functions);
-	arrfree(promotion->landings);
-	arrfree(promotion->waypoints);
-	liveness_free(promotion->liveness);
-	FOR_EACH(piece, promotion->pieces)
-		code_free(&piece->code);
-	arrfree(promotion->pieces);
-	free(promotion->symbols);
 	free(promotion->is_promoted);
 	free(promotion);
 }

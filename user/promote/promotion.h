@@ -109,6 +109,8 @@ struct promotion {
 
 /* Fills in the request's counter_plans for what it promotes. The caller owns the result. */
 struct promotion *promotion_build(const struct plan_request *request);
+/* Leaves only what tells how each function was counted. */
+void promotion_drop_code(struct promotion *promotion);
 void promotion_free(struct promotion *promotion); /* NULL is fine. */
 
 /* The piece, for code that starts at `code_vaddr` as the object is linked. The caller frees it. */

@@ -107,14 +107,6 @@ struct range promotable_span(const struct promotion *promotion)
 	return span.end ? span : (struct range){ 0 };
 }
 
-static uint64_t code_size(const struct promotion *promotion)
-{
-	uint64_t size = 0;
-	FOR_EACH(code, promotion->request.program->image->code)
-		size += code->end - code->start;
-	return size;
-}
-
 /* What the check of one function has found that bears on others. */
 struct findings {
 	uint64_t lookups_size;
@@ -143,7 +135,8 @@ static void check_graph(void *state, size_t index)
 static void refuse_large_lookups(struct promotion *promotion, const struct findings *findings)
 {
 	const struct graph *graphs = promotion->request.program->graphs;
-	uint64_t room = SPARE_LOOKUP_BYTES + LOOKUP_BYTES_PER_BYTE * code_size(promotion);
+	uint64_t room = SPARE_LOOKUP_BYTES +
+			LOOKUP_BYTES_PER_BYTE * image_code_size(promotion->request.program->image);
 	FOR_EACH(graph, graphs) {
 		struct promoted_function *function = &promotion->functions[graph - graphs];
 		uint64_t size = function->refusal ? 0 : findings[graph->index].lookups_size;
@@ -158,7 +151,7 @@ static void refuse_large_lookups(struct promotion *promotion, const struct findi
 static void refuse_if_scattered(struct promotion *promotion)
 {
 	struct range span = promotable_span(promotion);
-	uint64_t room = MAX_GAPS + code_size(promotion);
+	uint64_t room = MAX_GAPS + image_code_size(promotion->request.program->image);
 	FOR_EACH(function, promotion->functions)
 		if (span.end - span.start > room && !function->refusal)
 			function->refusal =

@@ -32,7 +32,8 @@ char *advise_on_traps(const struct tracer *tracer, const double *trap_costs)
 	const struct plan *plan = plan_of_function(&tracer->files, worst);
 	uint32_t function_index = worst - plan->request.first_function_id;
 	AUTO(free)
-	char *name = demangle_briefly(plan->file->program->graphs[function_index].function->name);
+	char *name = demangle_briefly(
+		program_graph(plan->request.program, function_index, WITH_BLOCKS)->function->name);
 	return xasprintf("traps took most of the time, above all in %s, which was not promoted: %s",
 			 name,
 			 plan->promotion ? plan->promotion->functions[function_index].refusal

@@ -4,6 +4,7 @@
 #include "base/ticker.h"
 #include "drain/drain.h"
 #include "heap/limit.h"
+#include "inject/idle_files.h"
 #include "inject/probes.h"
 #include "job/files.h"
 #include "linux/procfs.h"
@@ -244,6 +245,7 @@ static struct error *record(struct tracer *tracer, struct launch *launch,
 	world_stop(tracer);
 	if (tracer->backend->arena && !hmlenu(tracer->tasks.by_id))
 		tracer->backend->ops->stop_serving_runtime(tracer->backend);
+	idle_files_release_all(tracer);
 	AUTO(free) double *trap_costs = NULL;
 	TRY(drain(&tracer->observed, &result->profile, &trap_costs));
 	result->advice = advise_on_traps(tracer, trap_costs);

@@ -2,21 +2,19 @@
 
 #include "base/demangle.h"
 #include "base/search.h"
+#include "profile/packed.h"
+#include "sourcemap/description.h"
 #include "sourcemap/places.h"
 
-struct description {
-	const struct program *program;
-	struct debug_info *debug_info;
-	struct places *places; /* One for each graph. */
-};
+#include <string.h>
 
-/* The state of adding a description to a profile. */
+/* The state of making a description. */
 struct writer {
-	const struct description *description;
+	const struct program *program;
+	const struct debug_info *debug_info;
+	struct description *description;
 	struct profile *profile;
 	enum point_set set;
-	uint32_t object;
-	uint32_t first_proc;
 	bool is_whole;
 	uint32_t *files; /* For each of the source's paths, the profile's index or NO_INDEX. */
 };
@@ -29,6 +27,7 @@ static size_t first_marker_from(const struct graph *graph, uint64_t vaddr)
 struct point_origin *graph_points(const struct graph *graph, enum point_set set)
 {
 	struct point_origin *points = NULL;
+	arrsetcap(points, set == POINTS_ALL ? arrlenu(graph->blocks) + arrlenu(graph->edges) : 0);
 	for (uint32_t i = 0; set != POINTS_NONE && i < arrlenu(graph->blocks); i++) {
 		const struct block *block = &graph->blocks[i];
 		if (set == POINTS_ALL)
@@ -48,47 +47,21 @@ struct point_origin *graph_points(const struct graph *graph, enum point_set set)
 	return points;
 }
 
-static const struct function_source *source_of(const struct description *description,
+static const struct function_source *source_of(const struct writer *writer,
 					       const struct graph *graph)
 {
-	return &description->debug_info
-			->functions[graph->function - description->program->image->functions];
+	return &writer->debug_info->functions[graph->function - writer->program->image->functions];
 }
 
-struct description *description_read(const struct program *program)
+static uint32_t add_file(const struct writer *writer, uint32_t file)
 {
-	struct description *description = xcalloc(1, sizeof(*description));
-	description->program = program;
-	description->debug_info = debug_info_read(program->image);
-	for (uint32_t i = 0; i < arrlenu(program->graphs); i++) {
-		AUTO(graph_release) struct graph graph = graph_unpack(program, i, WITH_INSNS);
-		arrput(description->places, places_find(&graph, description->debug_info,
-							source_of(description, &graph)));
-	}
-	return description;
-}
-
-void description_free(struct description *description)
-{
-	if (!description)
-		return;
-	FOR_EACH(places, description->places)
-		places_free(places);
-	arrfree(description->places);
-	debug_info_free(description->debug_info);
-	free(description);
-}
-
-static uint32_t add_file(const struct description *description, uint32_t file,
-			 struct profile *profile)
-{
-	const struct source_path *path = &description->debug_info->paths[file];
+	const struct source_path *path = &writer->debug_info->paths[file];
 	struct source_file added = {
-		.path = profile_string(profile, path->path),
-		.built_at = description->program->image->modified_at,
-		.md5 = path->md5 ? profile_string(profile, path->md5) : NULL,
+		.path = profile_string(writer->profile, path->path),
+		.built_at = writer->program->image->modified_at,
+		.md5 = profile_string(writer->profile, path->md5),
 	};
-	return profile_add_file(profile, added);
+	return profile_add_file(writer->profile, added);
 }
 
 static uint32_t convert_file(struct writer *writer, uint32_t file)
@@ -96,7 +69,7 @@ static uint32_t convert_file(struct writer *writer, uint32_t file)
 	if (file == NO_INDEX)
 		return NO_INDEX;
 	if (writer->files[file] == NO_INDEX)
-		writer->files[file] = add_file(writer->description, file, writer->profile);
+		writer->files[file] = add_file(writer, file);
 	return writer->files[file];
 }
 
@@ -153,6 +126,8 @@ static void add_points(struct writer *writer, const struct graph *graph,
 {
 	AUTO(arrfree) struct point_origin *origins = graph_points(graph, writer->set);
 	size_t next = 0;
+	arrsetcap(proc->points, arrlenu(origins));
+	arrsetcap(proc->rows, origins ? arrlenu(places->rows) : 0);
 	FOR_EACH(origin, origins) {
 		for (; origin->kind == POINT_BLOCK && next < arrlenu(places->rows) &&
 		       places->rows[next].point == origin->block;
@@ -167,7 +142,7 @@ static void add_points(struct writer *writer, const struct graph *graph,
 
 static void add_aliases(struct writer *writer, const struct function *function, struct proc *proc)
 {
-	const struct image *image = writer->description->program->image;
+	const struct image *image = writer->program->image;
 	for (size_t i = image_first_symbol(image, function->entry);
 	     i < arrlenu(image->symbols) && image->symbols[i].vaddr == function->entry; i++)
 		if (image->symbols[i].size &&
@@ -198,7 +173,7 @@ static void add_evidence(struct writer *writer, const struct evidence *found, st
 
 static void add_scopes(struct writer *writer, const struct graph *graph, struct proc *proc)
 {
-	FOR_EACH(copy, source_of(writer->description, graph)->copies) {
+	FOR_EACH(copy, source_of(writer, graph)->copies) {
 		struct scope scope = { .name = profile_string(writer->profile, copy->function.name),
 				       .line = copy->function.line,
 				       .call_column = copy->call_column,
@@ -224,21 +199,48 @@ static void add_sites(struct writer *writer, const struct graph *graph, const st
 		const struct block *block = &graph->blocks[site->block];
 		uint32_t insn = block_last_index(block);
 		struct call_site added = {
-			.kind = call_kind_of(writer->description->program, site),
+			.kind = call_kind_of(writer->program, site),
 			.vaddr = graph->insns[insn].vaddr,
 			.place = convert(writer, place_near(places, block, insn)),
 		};
-		added.callee =
-			added.kind == CALL_DIRECT ? writer->first_proc + site->callee : NO_INDEX;
+		added.callee = added.kind == CALL_DIRECT ? site->callee : NO_INDEX;
 		arrput(proc->sites, added);
 	}
+}
+
+static void end_run(struct writer *writer, struct place_run run)
+{
+	run.place = convert(writer, run.place);
+	if (run.size && run.place.line)
+		description_add_run(writer->description, run);
+}
+
+/* A crash may come at any instruction. */
+static void add_place_runs(struct writer *writer, const struct graph *graph,
+			   const struct places *places)
+{
+	struct place_run run = { .place = NO_PLACE };
+	FOR_EACH(block, graph->blocks) {
+		struct place place = place_near(places, block, block->first_insn);
+		for (uint32_t i = block->first_insn; i <= block_last_index(block); i++) {
+			if (places->insns[i].line)
+				place = places->insns[i];
+			if (graph->insns[i].vaddr != run.vaddr + run.size ||
+			    memcmp(&place, &run.place, sizeof(place)) != 0) {
+				end_run(writer, run);
+				run = (struct place_run){ graph->insns[i].vaddr, 0, place };
+			}
+			run.size += graph->insns[i].size;
+		}
+	}
+	end_run(writer, run);
+	description_end_runs(writer->description);
 }
 
 static void add_proc(struct writer *writer, const struct graph *graph, const struct places *places)
 {
 	struct proc proc = {
 		.name = profile_string(writer->profile, graph->function->name),
-		.object = writer->object,
 		.file = convert_file(writer, places->function.file),
 		.line = places->function.line,
 		.vaddr = graph->function->entry,
@@ -254,7 +256,11 @@ static void add_proc(struct writer *writer, const struct graph *graph, const str
 		add_evidence(writer, &places->evidence, &proc);
 		add_aliases(writer, graph->function, &proc);
 	}
+	proc_pack(&proc);
+	arrtrim(proc.sites);
+	arrtrim(proc.scopes);
 	arrput(writer->profile->procs, proc);
+	add_place_runs(writer, graph, places);
 }
 
 static bool is_whole(const struct program *program)
@@ -270,10 +276,9 @@ static bool is_whole(const struct program *program)
 /* With only some functions traced, those that were dropped are not asked for either. */
 static void add_dropped_functions(struct writer *writer)
 {
-	const struct description *description = writer->description;
 	if (writer->set != POINTS_ALL || !writer->is_whole)
 		return;
-	FOR_EACH(function, description->debug_info->dropped) {
+	FOR_EACH(function, writer->debug_info->dropped) {
 		struct dropped_function dropped = { profile_string(writer->profile, function->name),
 						    convert_file(writer, function->file),
 						    function->line };
@@ -287,46 +292,29 @@ static void add_warnings(struct profile *profile, char *const *warnings)
 		profile_warn(profile, "%s", *warning);
 }
 
-uint32_t description_add_to(const struct description *description, enum point_set set,
-			    struct profile *profile)
+struct description *description_read(const struct program *program, enum point_set set)
 {
-	const struct program *program = description->program;
-	struct writer writer = {
-		.description = description,
-		.profile = profile,
-		.set = set,
-		.object = arrlenu(profile->objects),
-		.first_proc = arrlenu(profile->procs),
-		.is_whole = is_whole(program),
-	};
-	for (size_t i = 0; i < arrlenu(description->debug_info->paths); i++)
+	AUTO(debug_info_free) struct debug_info *debug_info = debug_info_read(program->image);
+	struct description *description = description_new();
+	struct profile *profile = description->profile;
+	struct writer writer = { program, debug_info,	     description, profile,
+				 set,	  is_whole(program), NULL };
+	for (size_t i = 0; i < arrlenu(debug_info->paths); i++)
 		arrput(writer.files, NO_INDEX);
 	struct object object = { .path = profile_string(profile, program->image->path) };
 	object.build_id = profile_string(profile, program->image->build_id);
 	arrput(profile->objects, object);
 	add_warnings(profile, program->image->warnings);
 	add_warnings(profile, program->warnings);
-	add_warnings(profile, description->debug_info->warnings);
-	for (size_t i = 0; i < arrlenu(program->graphs); i++) {
+	add_warnings(profile, debug_info->warnings);
+	arrsetcap(profile->procs, arrlenu(program->graphs));
+	for (uint32_t i = 0; i < arrlenu(program->graphs); i++) {
 		AUTO(graph_release) struct graph graph = graph_unpack(program, i, WITH_INSNS);
-		add_proc(&writer, &graph, &description->places[i]);
+		struct places places = places_find(&graph, debug_info, source_of(&writer, &graph));
+		add_proc(&writer, &graph, &places);
+		places_free(&places);
 	}
 	add_dropped_functions(&writer);
 	arrfree(writer.files);
-	return writer.first_proc;
-}
-
-struct place description_place_at(const struct description *description, uint32_t function_index,
-				  uint64_t vaddr, struct profile *profile)
-{
-	const struct graph *holder =
-		program_graph(description->program, function_index, WITH_INSNS);
-	uint32_t block = graph_block_at(holder, vaddr);
-	if (block == NO_INDEX)
-		return NO_PLACE;
-	struct place place = place_near(&description->places[function_index],
-					&holder->blocks[block], graph_insn_at(holder, vaddr));
-	if (place.file != NO_INDEX)
-		place.file = add_file(description, place.file, profile);
-	return place;
+	return description;
 }

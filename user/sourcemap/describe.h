@@ -23,19 +23,21 @@ struct point_origin {
 struct point_origin *graph_points(const struct graph *graph, enum point_set set);
 
 /*
- * The lines and inlined calls of a program. Reading them is slow and the run does not need them,
- * so it may happen on another thread while the image and the program are in use.
+ * A program's procedures, with their lines and inlined calls. Making them is slow and the run does
+ * not need them, so it may happen on another thread while the image and the program are in use. The
+ * result borrows nothing.
  */
 struct description;
-struct description *description_read(const struct program *program);
+struct description *description_read(const struct program *program, enum point_set set);
 void description_free(struct description *description); /* NULL is fine. */
 
 /*
  * Adds the object, its warnings and one procedure for each graph, in order, with one call site for
- * each of the graph's sites. Returns the index of the first procedure.
+ * each of the graph's sites. They are packed; see profile/packed.h. Returns the index of the first.
  */
-uint32_t description_add_to(const struct description *description, enum point_set set,
-			    struct profile *profile);
+uint32_t description_add_to(const struct description *description, struct profile *profile);
+/* The same with no copy. Only description_place_at can be asked afterwards. */
+uint32_t description_move_to(struct description *description, struct profile *profile);
 
 /* The place of an address in a graph, in a profile to which the description has been added. */
 struct place description_place_at(const struct description *description, uint32_t function_index,

@@ -1,0 +1,119 @@
+#include "sourcemap/description.h"
+
+#include "base/packing.h"
+#include "profile/index.h"
+#include "profile/order.h"
+
+struct description *description_new(void)
+{
+	struct description *description = xcalloc(1, sizeof(*description));
+	description->profile = profile_new_bare();
+	arrput(description->run_starts, 0);
+	return description;
+}
+
+void description_free(struct description *description)
+{
+	if (!description)
+		return;
+	profile_free(description->profile);
+	arrfree(description->runs);
+	arrfree(description->run_starts);
+	free(description);
+}
+
+void description_add_run(struct description *description, struct place_run run)
+{
+	const struct place_run *last = &description->last_run;
+	pack_near(&description->runs, run.vaddr, last->vaddr + last->size);
+	pack_number(&description->runs, run.size);
+	pack_number(&description->runs, run.place.file);
+	pack_near(&description->runs, run.place.line, last->place.line);
+	pack_index(&description->runs, run.place.scope);
+	description->last_run = run;
+}
+
+void description_end_runs(struct description *description)
+{
+	arrput(description->run_starts, arrlenu(description->runs));
+	description->last_run = (struct place_run){ 0 };
+}
+
+struct place description_place_at(const struct description *description, uint32_t function_index,
+				  uint64_t vaddr, struct profile *profile)
+{
+	struct place_run run = { 0 };
+	for (size_t start = description->run_starts[function_index];
+	     start < description->run_starts[function_index + 1];) {
+		const uint8_t *at = description->runs + start;
+		run.vaddr = unpack_near(&at, run.vaddr + run.size);
+		run.size = unpack_number(&at);
+		run.place.file = unpack_number(&at);
+		run.place.line = unpack_near(&at, run.place.line);
+		run.place.scope = unpack_index(&at);
+		start = at - description->runs;
+		if (vaddr - run.vaddr >= run.size)
+			continue;
+		run.place.file =
+			profile_add_file(profile, description->profile->files[run.place.file]);
+		return run.place;
+	}
+	return NO_PLACE;
+}
+
+static void adopt_names(struct profile *profile, struct proc *proc)
+{
+	proc->name = profile_string(profile, proc->name);
+	FOR_EACH(point, proc->points)
+		point->name = profile_string(profile, point->name);
+	FOR_EACH(scope, proc->scopes)
+		scope->name = profile_string(profile, scope->name);
+	FOR_EACH(alias, proc->evidence.aliases)
+		*alias = profile_string(profile, *alias);
+}
+
+/* The procedures from `first` on are the profile's last, and still in the terms of `part`. */
+static void adopt(struct profile *profile, const struct profile *part, uint32_t first)
+{
+	AUTO(arrfree) uint32_t *files = NULL;
+	FOR_EACH(file, part->files)
+		arrput(files, profile_add_file(profile, *file));
+	for (size_t i = first; i < arrlenu(profile->procs); i++) {
+		struct proc *proc = &profile->procs[i];
+		proc->object = arrlenu(profile->objects);
+		proc_map_files(proc, files);
+		adopt_names(profile, proc);
+		FOR_EACH(site, proc->sites)
+			if (site->callee != NO_INDEX)
+				site->callee += first;
+	}
+	struct object object = { .path = profile_string(profile, part->objects[0].path) };
+	object.build_id = profile_string(profile, part->objects[0].build_id);
+	arrput(profile->objects, object);
+	FOR_EACH(warning, part->warnings)
+		profile_warn(profile, "%s", *warning);
+	FOR_EACH(function, part->dropped) {
+		struct dropped_function dropped = { profile_string(profile, function->name),
+						    files[function->file], function->line };
+		arrput(profile->dropped, dropped);
+	}
+}
+
+uint32_t description_add_to(const struct description *description, struct profile *profile)
+{
+	uint32_t first = arrlenu(profile->procs);
+	FOR_EACH(proc, description->profile->procs)
+		arrput(profile->procs, proc_copy_code(proc));
+	adopt(profile, description->profile, first);
+	return first;
+}
+
+uint32_t description_move_to(struct description *description, struct profile *profile)
+{
+	uint32_t first = arrlenu(profile->procs);
+	FOR_EACH(proc, description->profile->procs)
+		arrput(profile->procs, *proc);
+	arrfree(description->profile->procs);
+	adopt(profile, description->profile, first);
+	return first;
+}
