@@ -56,6 +56,7 @@ typedef void sample_handler(void *argument, const struct sample *sample);
 struct backend_ops {
 	const char *name;
 	const char *probes_name; /* What messages call them. */
+	double seconds_for_trap; /* Roughly, for a hit of one. */
 	bool needs_ptrace;
 	bool samples_kernel; /* If not, it samples only while the process's own code runs. */
 

@@ -1,42 +1,132 @@
 #include "binary/elf_summary.h"
 
+#include "arch/x86_64/syscall.h"
 #include "binary/internal.h"
+
+#include <linux/sched.h>
+#include <sys/user.h>
+
+/* The definitions that are of interest. Those that the file lacks are all zeros. */
+struct definitions {
+	GElf_Sym leak_check;
+	GElf_Sym ptrace;
+	GElf_Sym madvise;
+	GElf_Sym debug_state;
+	GElf_Sym debug_record;
+};
 
 static uint64_t file_offset_of(Elf *elf, const GElf_Sym *symbol)
 {
 	GElf_Shdr header;
-	if (!gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &header))
+	if (!symbol->st_value || !gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &header))
 		return 0;
 	return symbol->st_value - header.sh_addr + header.sh_offset;
 }
 
 static void note_call(const char *name, struct elf_summary *summary)
 {
-	summary->may_ptrace |= !strcmp(name, "ptrace") || !strcmp(name, "__asan_init") ||
-			       !strcmp(name, "__lsan_init");
+	summary->may_ptrace |= !strcmp(name, "ptrace");
+	summary->checks_leaks |= !strcmp(name, "__asan_init") || !strcmp(name, "__lsan_init");
 	summary->may_filter |=
 		!strcmp(name, "prctl") || !strcmp(name, "seccomp_load") || !strcmp(name, "syscall");
 	summary->may_lock_memory |= !strcmp(name, "mlockall");
 	summary->may_limit_memory |= !strncmp(name, "setrlimit", 9) || !strncmp(name, "prlimit", 7);
+	summary->may_discard_memory |= !strcmp(name, "madvise");
+}
+
+static void note_definition(const char *name, const GElf_Sym *symbol, struct definitions *found)
+{
+	if (!strcmp(name, "__lsan_do_leak_check"))
+		found->leak_check = *symbol;
+	else if (!strcmp(name, "ptrace"))
+		found->ptrace = *symbol;
+	else if (!strcmp(name, "madvise"))
+		found->madvise = *symbol;
+	else if (!strcmp(name, "_dl_debug_state"))
+		found->debug_state = *symbol;
+	else if (!strcmp(name, "_r_debug"))
+		found->debug_record = *symbol;
 }
 
 /* A static program has no imports, but it holds little of the C library that it does not call. */
-static void read_symbols(Elf *elf, Elf_Scn *section, size_t names, bool is_static,
-			 struct elf_summary *summary)
+static struct definitions read_symbols(Elf *elf, Elf_Scn *section, size_t names, bool is_static,
+				       struct elf_summary *summary)
 {
+	struct definitions found = { 0 };
 	Elf_Data *data = elf_getdata(section, NULL);
 	GElf_Sym symbol;
 	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
 		const char *name = elf_strptr(elf, names, symbol.st_name);
-		if (!name)
-			continue;
-		if (symbol.st_shndx == SHN_UNDEF || is_static)
+		if (name && (symbol.st_shndx == SHN_UNDEF || is_static))
 			note_call(name, summary);
-		else if (!strcmp(name, "__lsan_do_leak_check"))
-			summary->may_ptrace = true;
-		else if (!strcmp(name, "_dl_debug_state"))
-			summary->library_hook = file_offset_of(elf, &symbol);
+		else if (name)
+			note_definition(name, &symbol, &found);
 	}
+	return found;
+}
+
+/* The runtime also defines ptrace, so a program that has it built in does not import that. */
+static void read_leak_checker(Elf *elf, const struct definitions *found,
+			      struct elf_summary *summary)
+{
+	const uint32_t flags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_UNTRACED;
+	Elf_Scn *section = elf_getscn(elf, found->leak_check.st_shndx);
+	GElf_Shdr header;
+	const Elf_Data *code = gelf_getshdr(section, &header) ? elf_getdata(section, NULL) : NULL;
+	summary->checks_leaks = true;
+	if (!code || !code->d_buf)
+		return;
+	const uint8_t *constant = find_only_third_argument(code->d_buf, code->d_size, flags);
+	if (constant)
+		summary->untraced_clone = header.sh_offset + (constant - (uint8_t *)code->d_buf);
+	summary->may_ptrace |= found->ptrace.st_value &&
+			       may_hold_call(code->d_buf, code->d_size,
+					     (int64_t)(found->ptrace.st_value - header.sh_addr));
+}
+
+/* Each property is its type, its size and its value, padded to 8 bytes. */
+static bool marks_shadow_stack(const uint32_t *words, size_t count)
+{
+	for (size_t i = 0; i + 2 < count; i += 2 + ((size_t)words[i + 1] + 7) / 8 * 2)
+		if (words[i] == GNU_PROPERTY_X86_FEATURE_1_AND)
+			return words[i + 2] & GNU_PROPERTY_X86_FEATURE_1_SHSTK;
+	return false;
+}
+
+static bool allows_shadow_stack(Elf *elf)
+{
+	const size_t note_header = sizeof(Elf64_Nhdr) + sizeof("GNU");
+	GElf_Phdr segment;
+	for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+		if (segment.p_type != PT_GNU_PROPERTY || segment.p_filesz < note_header ||
+		    segment.p_filesz > PAGE_SIZE)
+			continue;
+		const Elf_Data *data =
+			elf_getdata_rawchunk(elf, (int64_t)(segment.p_offset + note_header),
+					     segment.p_filesz - note_header, ELF_T_WORD);
+		return data && marks_shadow_stack(data->d_buf, data->d_size / sizeof(uint32_t));
+	}
+	return false;
+}
+
+static void summarize(Elf *elf, int fd, struct elf_summary *summary)
+{
+	Elf_Scn *section = section_of_type(elf, SHT_DYNSYM);
+	GElf_Shdr header;
+	bool is_static = !gelf_getshdr(section, &header) || header.sh_size <= sizeof(Elf64_Sym);
+	if (is_static)
+		section = section_of_type(elf, SHT_SYMTAB);
+	summary->allows_shadow_stack = allows_shadow_stack(elf);
+	if (!gelf_getshdr(section, &header) || elf_excess(elf, fd))
+		return;
+	struct definitions found = read_symbols(elf, section, header.sh_link, is_static, summary);
+	summary->madvise = file_offset_of(elf, &found.madvise);
+	summary->library_hook = file_offset_of(elf, &found.debug_state);
+	if (found.debug_state.st_value && found.debug_record.st_value)
+		summary->hook_to_debug_record =
+			(int64_t)(found.debug_record.st_value - found.debug_state.st_value);
+	if (found.leak_check.st_value)
+		read_leak_checker(elf, &found, summary);
 }
 
 struct elf_summary elf_summary_read(int fd)
@@ -44,13 +134,7 @@ struct elf_summary elf_summary_read(int fd)
 	struct elf_summary summary = { 0 };
 	elf_version(EV_CURRENT);
 	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-	Elf_Scn *section = section_of_type(elf, SHT_DYNSYM);
-	GElf_Shdr header;
-	bool is_static = !gelf_getshdr(section, &header) || header.sh_size <= sizeof(Elf64_Sym);
-	if (is_static)
-		section = section_of_type(elf, SHT_SYMTAB);
-	if (gelf_getshdr(section, &header) && !elf_excess(elf, fd))
-		read_symbols(elf, section, header.sh_link, is_static, &summary);
+	summarize(elf, fd, &summary);
 	elf_end(elf);
 	return summary;
 }

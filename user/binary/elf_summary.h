@@ -1,17 +1,23 @@
-/* Quick questions about an ELF file that is not worth opening as an image. */
+/* What can be told of a file from its symbols, without analysing it. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
 struct elf_summary {
-	bool may_ptrace; /* It calls ptrace, or is a sanitizer's runtime that looks for leaks. */
+	bool may_ptrace;
 	bool may_filter; /* It calls what can install a seccomp filter. */
 	bool may_lock_memory;
 	bool may_limit_memory;
-	/* In a dynamic linker: the file offset of what it calls when its list changes. */
-	uint64_t library_hook;
+	bool may_discard_memory;
+	bool checks_leaks; /* It has a sanitizer's runtime that looks for leaks, or needs one. */
+	bool allows_shadow_stack;
+	/* The rest are offsets in the file, or 0. */
+	uint64_t untraced_clone; /* In a leak checker: the 32 bits of its helper's flags. */
+	uint64_t madvise;	 /* In the C library. */
+	uint64_t library_hook;	 /* In a dynamic linker: what it calls when its list changes. */
+	int64_t hook_to_debug_record; /* The distance in memory from that to its struct r_debug. */
 };
 
-/* All false and 0 for anything but an ELF file. */
+/* All zeros for anything that is no ELF file. The descriptor is borrowed. */
 struct elf_summary elf_summary_read(int fd);

@@ -136,6 +136,7 @@ struct graph {
 struct selection {
 	/* If empty: those with lines or markers, or all if none has lines. */
 	const char **functions;
+	const char **skipped;
 	const char **points;
 	const char **transparent;
 };

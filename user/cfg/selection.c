@@ -110,7 +110,8 @@ static bool is_restorer(const struct image *image, const struct function *functi
 static bool is_selected(const struct image *image, const struct selection *selection,
 			const struct graph *graph)
 {
-	if (is_restorer(image, graph->function))
+	if (is_restorer(image, graph->function) ||
+	    function_matches(image, selection->skipped, graph->function))
 		return false;
 	if (arrlenu(selection->functions))
 		return function_matches(image, selection->functions, graph->function);

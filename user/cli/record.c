@@ -60,6 +60,8 @@ static const struct command_option record_options[] = {
 	  "also list, as never run, this file's or folder's code" },
 	{ 0, "function", "GLOB", OPTION_LIST, RECORD(trace.selection.functions),
 	  "trace only these functions" },
+	{ 0, "skip-function", "GLOB", OPTION_LIST, RECORD(trace.selection.skipped),
+	  "do not trace these functions" },
 	{ 0, "transparent", "GLOB", OPTION_LIST, RECORD(trace.selection.transparent),
 	  "hang these functions' callees under their callers" },
 	{ 0, "backend", "auto|bpf|ptrace", OPTION_TEXT, RECORD(backend),

@@ -5,41 +5,13 @@
 #include "inject/copies.h"
 
 #include "arch/x86_64/machine.h"
+#include "inject/places.h"
+#include "inject/witnesses.h"
 
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-
-enum {
-	HUGE_PAGE = 2 << 20,
-	PLACE_STEP = 32 << 20,
-	PLACES = 40,
-};
-
-/* Below the shadow that AddressSanitizer gives the lowest addresses, and far above the heap's
- * start. */
-static const uint64_t LOW_PLACES_END = 0x7c000000;
-
-int64_t map_near(struct injection *injection, struct range object, uint64_t size)
-{
-	uint64_t end =
-		object.start < LOW_PLACES_END ? LOW_PLACES_END : object.start - 8ULL * PLACE_STEP;
-	for (int attempt = 0; attempt < PLACES; attempt++, end -= PLACE_STEP) {
-		uint64_t start = (end - size) / HUGE_PAGE * HUGE_PAGE;
-		uint64_t lowest = start < object.start ? start : object.start;
-		if ((end > object.end ? end : object.end) - lowest > INT32_MAX)
-			break;
-		if (!relays_can_serve(object, (struct range){ start, start + size }))
-			continue;
-		int64_t address = INJECT(injection, SYS_mmap, start, size, PROT_READ | PROT_EXEC,
-					 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1);
-		if (address >= 0 || errno != EEXIST)
-			return address;
-	}
-	errno = ENOMEM;
-	return -1;
-}
 
 static bool write_copy(const struct space *space, struct mapping *mapping)
 {
@@ -125,6 +97,15 @@ static void keep_probes(const struct plan *plan, struct range range, const uint8
 			text[*vaddr - range.start] = current[*vaddr - range.start];
 }
 
+static void keep_edits(const struct space *space, uint64_t address, size_t size,
+		       const uint8_t *current, uint8_t *text)
+{
+	FOR_EACH(edit, space->edits)
+		if (edit->start >= address && edit->end <= address + size)
+			memcpy(text + (edit->start - address), current + (edit->start - address),
+			       edit->end - edit->start);
+}
+
 /* Adds the patches to `text`, and writes the relays that they jump to. */
 static bool add_patches(const struct space *space, const struct mapping *mapping,
 			struct range range, uint8_t *text)
@@ -146,11 +127,12 @@ enum patching {
 };
 
 /* A failure to write has an `os_error`, and may leave some of the patches in place. */
-static struct error *patch_text(const struct space *space, const struct mapping *mapping,
+static struct error *patch_text(const struct space *space, struct mapping *mapping,
 				enum patching patching)
 {
 	const struct image *image = mapping->plan->file->image;
 	bool checks_code = patching == PATCH_FIRST;
+	arrfree(mapping->witnesses);
 	FOR_EACH(segment, image->segments) {
 		struct range range = code_range(segment);
 		size_t size = segment->file_size;
@@ -163,10 +145,12 @@ static struct error *patch_text(const struct space *space, const struct mapping 
 			return error_new("its code in memory is not that of the file");
 		AUTO(free) uint8_t *text = memcpy(xmalloc(size), original, size);
 		keep_probes(mapping->plan, range, current, text);
+		keep_edits(space, mapping->bias + range.start, size, current, text);
 		errno = EFAULT; /* A short write sets none. */
 		if ((patching != PATCH_UNDO && !add_patches(space, mapping, range, text)) ||
 		    !write_changes(space, mapping->bias + range.start, text, current, size))
 			return error_from_errno("cannot patch its code");
+		witnesses_add(mapping, mapping->bias + range.start, text, original, size);
 		checks_code = false;
 	}
 	return NULL;
@@ -199,7 +183,7 @@ void copy_renew(const struct space *space, struct mapping *mapping)
 						   : error_from_errno("cannot write its copy"));
 }
 
-static struct error *patch_or_undo(const struct space *space, const struct mapping *mapping)
+static struct error *patch_or_undo(const struct space *space, struct mapping *mapping)
 {
 	struct error *error = patch_text(space, mapping, PATCH_FIRST);
 	if (error && error->os_error)

@@ -3,8 +3,6 @@
 
 #include "inject/syscalls.h"
 
-/* Maps room for code within reach of the object's 32-bit displacements; -1 sets errno. */
-int64_t map_near(struct injection *injection, struct range object, uint64_t size);
 /* Sets the mapping's copy. After an error the process is as it was. */
 struct error *copy_install(struct injection *injection, struct mapping *mapping);
 /* For a copy that is there already. No task may be running, or be in the middle of a patch. */

@@ -1,7 +1,7 @@
 #include "inject/hooks.h"
 
 #include "heap/hooks.h"
-#include "inject/copies.h"
+#include "inject/places.h"
 #include "linux/procfs.h"
 
 #include <errno.h>

@@ -5,12 +5,16 @@
  */
 #include "inject/mappings.h"
 
+#include "base/search.h"
 #include "inject/copies.h"
 #include "inject/idle_files.h"
+#include "inject/leak_checker.h"
+#include "inject/linker.h"
 #include "inject/memory.h"
 #include "inject/probes.h"
 #include "inject/runtime.h"
 #include "inject/thread_areas.h"
+#include "inject/witnesses.h"
 #include "job/files.h"
 #include "linux/procfs.h"
 
@@ -106,6 +110,8 @@ static void trace_mapping(struct scan *scan, struct file *file, struct mapping *
 	if (error)
 		tracer_warn(tracer, "%s ran on %s, which is slow: %s", file->image->path,
 			    tracer->backend->ops->probes_name, error->message);
+	if (error && !file->obstacle)
+		file->obstacle = xstrdup(error->message);
 	if (error || !tracer->backend->arena)
 		mapping->plan = file_plan(&tracer->files, file, ENGINE_UPROBES);
 	process->space->has_traced_code = true;
@@ -119,6 +125,8 @@ static void watch_linker(struct scan *scan, struct file *file, int fd,
 	uint64_t hook = code->start + file->summary.library_hook - code->offset;
 	if (hook < code->start || hook >= code->end)
 		return;
+	if (file->summary.hook_to_debug_record)
+		space->linker.debug_record = hook + file->summary.hook_to_debug_record;
 	if (space->runtime && install_library_hook(space, hook))
 		return;
 	if (file->linker_fd < 0)
@@ -131,9 +139,10 @@ static void watch_linker(struct scan *scan, struct file *file, int fd,
 static void note_habits(struct process *process, const struct file *file)
 {
 	struct space_habits *habits = &process->space->memory_habits;
-	process->may_ptrace |=
-		file->summary.may_ptrace || (file->image && file->image->is_sanitized);
-	habits->may_forbid_growth |= file->summary.may_filter || process->may_ptrace;
+	process->may_ptrace |= file->summary.may_ptrace;
+	habits->may_forbid_growth |=
+		file->summary.may_filter || file->summary.may_ptrace || file->summary.checks_leaks;
+	habits->may_discard |= file->summary.may_discard_memory;
 	habits->may_lock |= file->summary.may_lock_memory;
 	habits->may_limit |= file->summary.may_limit_memory;
 }
@@ -142,7 +151,8 @@ static struct mapping add_mapping(struct scan *scan, const struct code_mapping *
 {
 	struct tracer *tracer = scan->tracer;
 	struct mapping mapping = { .start = code->start, .inode = code->inode };
-	if (!scan->wants_all && !files_may_trace(&tracer->files, code->path))
+	if (!scan->wants_all && !files_may_trace(&tracer->files, code->path) &&
+	    !leak_checker_may_be_in(code->path))
 		return mapping;
 	AUTO(close) int fd = procfs_open_mapping(scan->task->tid, code);
 	if (fd < 0) {
@@ -160,48 +170,81 @@ static struct mapping add_mapping(struct scan *scan, const struct code_mapping *
 		watch_linker(scan, file, fd, code);
 	if (file->image && find_bias(file->image, code, &mapping.bias))
 		trace_mapping(scan, file, &mapping);
+	leak_checker_note(scan->task->process->space, file, code, &mapping);
 	return mapping;
 }
 
-static bool is_same(const struct mapping *mapping, const struct code_mapping *code)
+/* The one that holds the address, or NULL. */
+static struct code_mapping *code_at(struct code_mapping *present, uint64_t address)
 {
-	return mapping->start == code->start && mapping->inode == code->inode;
+	struct code_mapping *code = LAST_UP_TO(present, start, address);
+	return code && address < code->end ? code : NULL;
 }
 
-static void drop_vanished(struct scan *scan, const struct code_mapping *present)
+/* Anonymous memory, or a file that has lost its name, as those of huge pages have. */
+static bool is_nameless(const struct code_mapping *code)
+{
+	return code->path[0] != '/' || strstr(code->path, " (deleted)");
+}
+
+/* A program may move its code to other pages, and the patches go with it. */
+static bool is_still_there(const struct mapping *mapping, const struct code_mapping *code)
+{
+	if (code && mapping->plan)
+		return mapping->inode == code->inode || is_nameless(code);
+	return code && mapping->start == code->start && mapping->inode == code->inode;
+}
+
+static void drop_mapping(struct scan *scan, struct mapping *mapping)
+{
+	AUTO(error_free)
+	struct error *error = mapping->copy.end ? injection_open(&scan->injection) : NULL;
+	if (!error)
+		copy_remove(&scan->injection, mapping);
+	arrfree(mapping->witnesses);
+}
+
+static void drop_vanished(struct scan *scan, struct code_mapping *present)
 {
 	struct space *space = scan->task->process->space;
-	for (size_t i = arrlenu(space->mappings); i-- > 0;) {
-		bool is_present = false;
-		FOR_EACH(code, present)
-			is_present |= is_same(&space->mappings[i], code);
-		if (is_present)
-			continue;
-		AUTO(error_free)
-		struct error *error =
-			space->mappings[i].copy.end ? injection_open(&scan->injection) : NULL;
-		if (!error)
-			copy_remove(&scan->injection, &space->mappings[i]);
-		arrdel(space->mappings, i);
+	size_t kept = 0;
+	FOR_EACH(mapping, space->mappings) {
+		if (is_still_there(mapping, code_at(present, mapping->start)))
+			space->mappings[kept++] = *mapping;
+		else
+			drop_mapping(scan, mapping);
 	}
+	arrsetlen(space->mappings, kept);
 }
 
-static void run_scan(struct scan *scan)
+static void add_new(struct scan *scan, struct code_mapping *present)
 {
 	struct space *space = scan->task->process->space;
-	AUTO(procfs_mappings_free)
-	struct code_mapping *present = procfs_mappings(scan->task->tid, UINT64_MAX);
-	if (present)
-		drop_vanished(scan, present);
+	AUTO(free) bool *is_known = xcalloc(arrlenu(present), sizeof(bool));
+	FOR_EACH(mapping, space->mappings) {
+		const struct code_mapping *code = code_at(present, mapping->start);
+		if (is_still_there(mapping, code))
+			is_known[code - present] = true;
+	}
 	FOR_EACH(code, present) {
-		bool is_known = code->start == space->runtime || code->path[0] != '/';
-		FOR_EACH(mapping, space->mappings)
-			is_known |= is_same(mapping, code);
-		if (is_known)
+		if (is_known[code - present] || code->start == space->runtime ||
+		    code->path[0] != '/')
 			continue;
 		struct mapping mapping = add_mapping(scan, code);
 		arrput(space->mappings, mapping);
 	}
+}
+
+/* `end` is as linker_follow gives it. */
+static void run_scan(struct scan *scan, uint64_t end)
+{
+	AUTO(procfs_mappings_free)
+	struct code_mapping *present =
+		end == NO_CHANGE ? NULL : procfs_mappings(scan->task->tid, end);
+	if (present && end == ANY_CHANGE)
+		drop_vanished(scan, present);
+	if (present)
+		add_new(scan, present);
 	mappings_keep_up(&scan->injection);
 	injection_end(&scan->injection);
 	idle_files_release(scan->tracer);
@@ -222,19 +265,30 @@ void mappings_begin(struct tracer *tracer, struct task *task)
 		task->process->space->obstacle = xstrdup(error->message);
 	if (scan.injection.is_open)
 		injection_use_runtime(&scan.injection);
-	run_scan(&scan);
+	run_scan(&scan, ANY_CHANGE);
 }
 
 void mappings_adopt(struct tracer *tracer, struct task *task)
 {
 	struct scan scan = scan_of(tracer, task, true);
-	run_scan(&scan);
+	run_scan(&scan, ANY_CHANGE);
 }
 
 void mappings_update(struct tracer *tracer, struct task *task)
 {
 	struct scan scan = scan_of(tracer, task, false);
-	run_scan(&scan);
+	struct space *space = task->process->space;
+	uint64_t end;
+	enum linker_event event = linker_follow(space, &end);
+	if (event == LINKER_WILL_UNLOAD && space->memory_habits.may_discard)
+		witnesses_check(tracer, task);
+	run_scan(&scan, end);
+}
+
+void mappings_give_memory(struct tracer *tracer, struct task *task)
+{
+	struct scan scan = scan_of(tracer, task, false);
+	run_scan(&scan, NO_CHANGE);
 }
 
 const struct mapping *mapping_at(const struct space *space, uint64_t address)

@@ -11,8 +11,10 @@ bool mappings_reserve_memory(struct injection *injection);
 void mappings_keep_up(struct injection *injection);
 /* In a process that was running already, or cannot be stopped. Nothing in it is promoted. */
 void mappings_adopt(struct tracer *tracer, struct task *task);
-/* When the dynamic linker has changed its list, or the runtime wants memory. */
+/* When the dynamic linker has changed its list. */
 void mappings_update(struct tracer *tracer, struct task *task);
+/* When the runtime has come to the end of what is mapped. */
+void mappings_give_memory(struct tracer *tracer, struct task *task);
 
 /* The traced mapping whose code or copy holds the address, or NULL. */
 const struct mapping *mapping_at(const struct space *space, uint64_t address);

@@ -294,6 +294,7 @@ void files_free(struct file_cache *files)
 		program_free(file->earlier_program);
 		image_close(file->image);
 		auto_close(&file->linker_fd);
+		free(file->obstacle);
 		free(file);
 	}
 	arrfree(files->plans);

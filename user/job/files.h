@@ -57,7 +57,8 @@ struct file {
 	struct hooks *hooks; /* NULL until a process that counts allocations has mapped it. */
 	pthread_t describer;
 	bool is_being_described;
-	bool is_named; /* By --object. */
+	char *obstacle; /* Why some process could not have it promoted; or NULL. */
+	bool is_named;	/* By --object. */
 	bool has_run;
 	bool is_incomplete; /* Some process ran it unobserved. */
 };

@@ -27,13 +27,12 @@ bool procfs_is_ours(void)
 }
 
 /* With a 0 at the end. The caller frees the array. */
-static char *read_whole(int tid, const char *name)
+static char *read_to_end(int fd)
 {
 	enum {
 		CHUNK = 1 << 14
 	};
 	char *text = NULL;
-	AUTO(close) int fd = procfs_open(tid, name, O_RDONLY);
 	for (ssize_t size = fd >= 0; size > 0;) {
 		size_t known = arrlenu(text);
 		size = read(fd, arraddnptr(text, CHUNK), CHUNK);
@@ -41,6 +40,22 @@ static char *read_whole(int tid, const char *name)
 	}
 	arrput(text, 0);
 	return text;
+}
+
+static char *read_whole(int tid, const char *name)
+{
+	AUTO(close) int fd = procfs_open(tid, name, O_RDONLY);
+	return read_to_end(fd);
+}
+
+bool procfs_cpu_has(const char *flag)
+{
+	AUTO(close) int fd = open("/proc/cpuinfo", O_RDONLY | O_CLOEXEC);
+	AUTO(arrfree) char *text = read_to_end(fd);
+	for (char *rest = text, *word; (word = strsep(&rest, " \n"));)
+		if (!strcmp(word, flag))
+			return true;
+	return false;
 }
 
 static uint64_t field(const char *status, const char *name, int base)
@@ -88,6 +103,7 @@ struct task_status procfs_status(int tid)
 		.effective_user = second_field(text, "\nUid:"),
 		.real_group = field(text, "\nGid:", 10),
 		.effective_group = second_field(text, "\nGid:"),
+		.has_shadow_stack = strstr(text, "\nx86_Thread_features:\tshstk"),
 		.is_dead = !*text || strstr(text, "\nState:\tZ") || strstr(text, "\nState:\tX"),
 	};
 }
@@ -96,6 +112,22 @@ static char *skip_field(char *at)
 {
 	at += strspn(at, " ");
 	return at + strcspn(at, " ");
+}
+
+double procfs_user_seconds(int pid)
+{
+	enum {
+		FIELDS_BETWEEN = 11 /* The name and the time. */
+	};
+	AUTO(arrfree) char *text = read_whole(pid, "stat");
+	char *at = strrchr(text, ')');
+	if (!at++)
+		return 0;
+	for (int i = 0; i < FIELDS_BETWEEN; i++)
+		at = skip_field(at);
+	uint64_t ticks = strtoull(at, &at, 10);
+	ticks += strtoull(skip_field(at), NULL, 10);
+	return (double)ticks / (double)sysconf(_SC_CLK_TCK);
 }
 
 bool procfs_own_environment(char **start, char **end)
@@ -159,7 +191,9 @@ struct code_mapping *procfs_mappings(int tid, uint64_t end)
 {
 	__attribute__((cleanup(maps_close))) struct maps_reader reader = maps_open(tid);
 	struct code_mapping *mappings = NULL;
-	while (maps_next(&reader) && reader.mapping.start < end) {
+	for (uint64_t inode = 0; maps_next(&reader); inode = reader.mapping.inode) {
+		if (reader.mapping.start >= end && (!inode || reader.mapping.inode != inode))
+			break;
 		if (reader.permissions[2] != 'x')
 			continue;
 		arrput(mappings, reader.mapping);

@@ -19,6 +19,7 @@ struct task_status {
 	uint32_t effective_user;
 	uint32_t real_group;
 	uint32_t effective_group;
+	bool has_shadow_stack;
 	bool is_dead;
 };
 
@@ -34,8 +35,8 @@ struct code_mapping {
 };
 
 /*
- * The executable mappings that start below `end`, in order. Only a file's path starts with a slash.
- * The caller frees them with procfs_mappings_free.
+ * The executable mappings in order, as far as the file that is mapped just below `end`. Only a
+ * file's path starts with a slash. The caller frees them with procfs_mappings_free.
  */
 struct code_mapping *procfs_mappings(int tid, uint64_t end);
 void procfs_mappings_free(struct code_mapping *mappings);
@@ -54,10 +55,14 @@ struct hole *procfs_holes(int tid, uint64_t end);
 /* The start of the mapping that holds the address, if an inaccessible one ends there; or 0. */
 uint64_t procfs_guarded_start(int tid, uint64_t address);
 
+/* Whether /proc/cpuinfo has the flag. */
+bool procfs_cpu_has(const char *flag);
 /* False if /proc is missing, or is that of another PID namespace, where ids mean other tasks. */
 bool procfs_is_ours(void);
 /* Where the kernel put the text of this process's environment; false if it does not say. */
 bool procfs_own_environment(char **start, char **end);
+/* The time that a process and the children that it has waited for have run their own code. */
+double procfs_user_seconds(int pid);
 /* By inode number; 0 if that is not known. */
 uint64_t procfs_pid_namespace(int tid);
 /* An entry of its auxiliary vector, such as AT_ENTRY; or 0. */

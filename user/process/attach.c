@@ -10,6 +10,7 @@
 #include "linux/procfs.h"
 #include "linux/unwinder.h"
 #include "process/location.h"
+#include "process/shadow_stack.h"
 #include "process/tasks.h"
 #include "tracee/ptrace.h"
 #include "tracee/space.h"
@@ -165,6 +166,8 @@ static void adopt_stacks(struct tracer *tracer, int pid)
 
 struct error *attach_process(struct tracer *tracer, int pid)
 {
+	if (shadow_stack_is_on(pid))
+		return error_new("cannot attach to process %d: " SHADOW_STACK_REASON, pid);
 	struct process *process =
 		process_new(pid, space_new(tracer, pid), label_of_process(tracer, pid));
 	struct error *error = seize_threads(tracer, process);

@@ -198,15 +198,24 @@ void clone_detach_orphans(struct tracer *tracer, bool all)
 		arrfree(tracer->tasks.early);
 }
 
-static bool wait_for_first_stop(struct tracer *tracer, struct task *child)
+/* False if the task has not stopped early. */
+static bool take_early_stop(struct tracer *tracer, int tid, int *status)
 {
 	FOR_EACH(early, tracer->tasks.early) {
-		if (early->tid == child->tid) {
-			task_queue_status(tracer, child, early->status);
+		if (early->tid == tid) {
+			*status = early->status;
 			arrdelswap(tracer->tasks.early, early - tracer->tasks.early);
-			break;
+			return true;
 		}
 	}
+	return false;
+}
+
+static bool wait_for_first_stop(struct tracer *tracer, struct task *child)
+{
+	int status;
+	if (take_early_stop(tracer, child->tid, &status))
+		task_queue_status(tracer, child, status);
 	task_collect_status(tracer, child);
 	return task_has_status(child);
 }
@@ -248,6 +257,16 @@ void clone_follow(struct tracer *tracer, struct task *parent)
 	/* At the parent's last stop, the message would be its exit status. */
 	if (!ptrace(PTRACE_GETEVENTMSG, parent->tid, 0, &tid) && !task_is_at_exit(parent))
 		follow_child(tracer, parent, (int)tid);
+}
+
+void clone_let_go(struct tracer *tracer, const struct task *parent)
+{
+	unsigned long tid;
+	int status;
+	if (!ptrace(PTRACE_GETEVENTMSG, parent->tid, 0, &tid) && !task_is_at_exit(parent) &&
+	    (take_early_stop(tracer, (int)tid, &status) ||
+	     wait_for_status((int)tid, 0, &status) > 0))
+		ptrace(PTRACE_DETACH, tid, 0, 0);
 }
 
 void clone_follow_unreported(struct tracer *tracer, struct task *parent)

@@ -5,6 +5,8 @@
 
 /* The parent is stopped at its event. The child's first status is queued for the event loop. */
 void clone_follow(struct tracer *tracer, struct task *parent);
+/* The same, but the child is detached unseen. */
+void clone_let_go(struct tracer *tracer, const struct task *parent);
 
 /* At the last stop of a task, which may have been killed before it could report a child. */
 void clone_follow_unreported(struct tracer *tracer, struct task *parent);

@@ -1,6 +1,8 @@
 #include "process/debuggers.h"
 
+#include "inject/leak_checker.h"
 #include "linux/procfs.h"
+#include "process/clone.h"
 #include "process/tasks.h"
 #include "tracee/ptrace.h"
 
@@ -60,4 +62,17 @@ void debuggers_hand_over(struct tracer *tracer, struct task *task, const struct 
 			hold_until_detached(tracer, task, target->process,
 					    "it is under a debugger");
 	}
+}
+
+bool debuggers_take_clone(struct tracer *tracer, struct task *task)
+{
+	struct registers regs;
+	if (task->process->space->leak_checker != LEAK_CHECKER_REPORTS ||
+	    !task_registers(task, &regs) || registers_syscall_number(&regs) != SYS_clone ||
+	    (uint32_t)registers_syscall_arg(&regs, 0) != LEAK_CHECKER_FLAGS)
+		return false;
+	hold_until_detached(tracer, task, task->process, NULL);
+	if (task->state != TASK_HELD)
+		clone_let_go(tracer, task);
+	return true;
 }

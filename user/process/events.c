@@ -7,6 +7,7 @@
 #include "process/events.h"
 
 #include "inject/memory.h"
+#include "inject/witnesses.h"
 #include "linux/procfs.h"
 #include "process/allocators.h"
 #include "process/clone.h"
@@ -55,7 +56,7 @@ static void resume(struct tracer *tracer, struct task *task, int signal)
 		return;
 	task_set_state(task, detaches ? TASK_STOPPING : TASK_RUNNING);
 	bool watches_calls = is_watched || arrlenu(task->signal_frames) ||
-			     task->process->may_ptrace || task->process->is_detaching ||
+			     debuggers_may_come(task->process) || task->process->is_detaching ||
 			     restart_is_pending(task);
 	task_die_with_tracer(task, task->continued.done || signal_hides_pc(task));
 	ptrace(watches_calls ? PTRACE_SYSCALL : PTRACE_CONT, task->tid, 0, signal);
@@ -104,6 +105,8 @@ static void on_exit_stop(struct tracer *tracer, struct task *task)
 		arrput(tracer->observed.crashes, task->crash);
 	clone_follow_unreported(tracer, task);
 	warn_of_lowered_limit(tracer, task);
+	if (task->tid == task->process->pid && task->process->space->users == 1)
+		witnesses_check(tracer, task);
 	tracer->backend->ops->note_exit(tracer, task);
 	if (task->is_ending)
 		signal_break_frames(tracer, task);
@@ -141,7 +144,7 @@ static void on_syscall_stop(struct tracer *tracer, struct task *task)
 		return;
 	if (arrlenu(task->signal_frames))
 		signal_watch_call(tracer, task, &regs);
-	if (task->process->may_ptrace)
+	if (debuggers_may_come(task->process))
 		debuggers_hand_over(tracer, task, &regs);
 }
 
@@ -163,7 +166,8 @@ static void on_event(struct tracer *tracer, struct task *task, int event)
 	case PTRACE_EVENT_FORK:
 	case PTRACE_EVENT_VFORK:
 	case PTRACE_EVENT_CLONE:
-		clone_follow(tracer, task);
+		if (!debuggers_take_clone(tracer, task))
+			clone_follow(tracer, task);
 		break;
 	case PTRACE_EVENT_VFORK_DONE:
 		if (task->borrower)

@@ -4,15 +4,20 @@
 #include "inject/mappings.h"
 #include "linux/procfs.h"
 #include "process/allocators.h"
+#include "process/shadow_stack.h"
 #include "process/signals.h"
 #include "process/tasks.h"
 #include "tracee/ptrace.h"
 
 #include <elf.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/xattr.h>
+#include <unistd.h>
 
 enum {
 	MAIN_STACK_GAP = 128 << 20, /* The kernel maps nothing else this near the first stack. */
@@ -44,6 +49,39 @@ static uint64_t executed_name(const struct space *space, uint64_t environment)
 	return 0;
 }
 
+/* The caller frees it. */
+static char *string_at(const struct space *space, uint64_t address)
+{
+	char text[PATH_MAX] = "";
+	for (size_t size = 0; size + 1 < sizeof(text); size++)
+		if (!space_read(space, address + size, &text[size], 1) || !text[size])
+			break;
+	return xstrdup(text);
+}
+
+static bool is_script(int pid, const char *name)
+{
+	AUTO(free) char *path = xasprintf("%s/%s", name[0] == '/' ? "root" : "cwd", name);
+	AUTO(close) int fd = procfs_open(pid, path, O_RDONLY | O_NONBLOCK);
+	char start[2];
+	return read(fd, start, sizeof(start)) == sizeof(start) && !memcmp(start, "#!", 2);
+}
+
+/* The kernel has put a script's interpreters before its name, and would do so again. */
+static uint64_t skip_interpreters(const struct task *task, uint64_t arguments, uint64_t name)
+{
+	const struct space *space = task->process->space;
+	AUTO(free) char *script = string_at(space, name);
+	if (!is_script(task->tid, script))
+		return arguments;
+	for (uint64_t at = arguments + 8; space_word(space, at); at += 8) {
+		AUTO(free) char *argument = string_at(space, space_word(space, at));
+		if (!strcmp(argument, script))
+			return at;
+	}
+	return arguments;
+}
+
 /* The kernel has withheld its privileges because it is traced, so it runs exec again, untraced. */
 static void execute_again(struct task *task, struct registers *regs)
 {
@@ -56,7 +94,7 @@ static void execute_again(struct task *task, struct registers *regs)
 		return;
 	registers_set_next_syscall(regs, SYS_execve);
 	registers_set_syscall_arg(regs, 0, name);
-	registers_set_syscall_arg(regs, 1, arguments);
+	registers_set_syscall_arg(regs, 1, skip_interpreters(task, arguments, name));
 	registers_set_syscall_arg(regs, 2, environment);
 	task_set_registers(task, regs);
 }
@@ -72,6 +110,8 @@ static const char *reason_to_detach(struct task *task, struct registers *regs)
 			execute_again(task, regs);
 		return "it is set-user-ID, set-group-ID or has capabilities";
 	}
+	if (shadow_stack_is_coming(task->tid))
+		return SHADOW_STACK_REASON;
 	return task->process->space->memory < 0 ? "its memory cannot be read" : NULL;
 }
 

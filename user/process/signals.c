@@ -12,6 +12,7 @@
 #include "linux/procfs.h"
 #include "process/restart.h"
 #include "process/restorer.h"
+#include "process/shadow_stack.h"
 #include "shared/runtime.h"
 #include "tracee/ptrace.h"
 
@@ -80,6 +81,10 @@ bool signal_prepare_delivery(struct tracer *tracer, struct task *task, int signa
 	if (!task->process->space->has_traced_code ||
 	    ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info))
 		return false;
+	if (shadow_stack_has_faulted(&info))
+		tracer_warn(tracer,
+			    "a program faulted on its shadow stack, which covtrace does not "
+			    "keep up; run it without one");
 	if (is_caught)
 		correct_fault_address(tracer, task, &info);
 	else if (!stops_by_default(signal))

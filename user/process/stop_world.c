@@ -5,6 +5,7 @@
  */
 #include "process/stop_world.h"
 
+#include "inject/witnesses.h"
 #include "process/clone.h"
 #include "process/events.h"
 #include "process/sampling.h"
@@ -84,8 +85,11 @@ void world_stop(struct tracer *tracer)
 		const struct task *task = tracer->tasks.by_id[i].value;
 		if (task_has_status(task) && WIFSTOPPED(task->status))
 			events_break_at_task(tracer, task, BY_SIGNAL);
-		if (task->tid == task->process->pid)
-			tracer->backend->ops->check_probes(tracer, task->process);
+		if (task->tid != task->process->pid)
+			continue;
+		tracer->backend->ops->check_probes(tracer, task->process);
+		if (!task->is_ending)
+			witnesses_check(tracer, task);
 	}
 	sampling_collect(tracer);
 }

@@ -32,11 +32,23 @@ static void on_library_change(struct tracer *tracer, struct task *task)
 	tracer->backend->ops->check_probes(tracer, task->process);
 }
 
+/* The runtime uses the linker's trap when it wants something itself. */
+static bool is_called_by_runtime(const struct task *task)
+{
+	const struct space *space = task->process->space;
+	struct registers regs;
+	return space->runtime && task_registers(task, &regs) &&
+	       registers_pc(&regs) - space->runtime < runtime_size() &&
+	       space_word(space, registers_sp(&regs)) - space->runtime < runtime_size();
+}
+
 static void serve(struct tracer *tracer, struct task *task, uint32_t reason)
 {
 	const struct strategy *strategy = tracer->job.strategy;
 	task_log(task, "traps for reason %u", reason);
-	if (reason == TRAP_LIBRARIES && !task->process->is_detaching)
+	if (reason == TRAP_LIBRARIES && is_called_by_runtime(task))
+		mappings_give_memory(tracer, task);
+	else if (reason == TRAP_LIBRARIES && !task->process->is_detaching)
 		on_library_change(tracer, task);
 	else if (reason == TRAP_STRAY_JUMP)
 		on_stray_jump(tracer, task);

@@ -1,7 +1,18 @@
-/* Tells the user when a run was slow because of what could not be promoted. */
+/* Tells the user when traps take most of the time, and what would help. */
 #pragma once
 
 #include "tracee/tracer.h"
 
-/* NULL unless traps took most of the time. The caller frees it. */
+#define SECONDS_BETWEEN_LOOKS 2.0
+
+/* All zeros at first. */
+struct trap_watch {
+	uint64_t *hits; /* By function id, as of the last look. */
+	double user_seconds;
+};
+
+void trap_watch_free(struct trap_watch *watch);
+/* Warns at once if they have since the last look. Returns the time at which to look again. */
+double advise_while_running(const struct tracer *tracer, struct trap_watch *watch);
+/* The same of a whole run, for its summary; or NULL. The caller frees it. */
 char *advise_on_traps(const struct tracer *tracer, const double *trap_costs);

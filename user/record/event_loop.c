@@ -6,6 +6,7 @@
 #include "process/sampling.h"
 #include "process/stop_world.h"
 #include "process/tasks.h"
+#include "record/advice.h"
 
 #include <math.h>
 #include <signal.h>
@@ -122,6 +123,8 @@ void event_loop_run(struct tracer *tracer)
 	double end = options->duration ? start + options->duration : INFINITY;
 	double snapshot = options->interval ? start + options->interval : INFINITY;
 	double tick = tracer->job.strategy->tick ? start : INFINITY;
+	double look = start + SECONDS_BETWEEN_LOOKS;
+	__attribute__((cleanup(trap_watch_free))) struct trap_watch watch = { 0 };
 	struct orders orders = { 0 };
 	while (events_handle(tracer) && !is_over(tracer, &orders) && clock_now() < end) {
 		stop_with_job(tracer, &orders);
@@ -129,8 +132,8 @@ void event_loop_run(struct tracer *tracer)
 		double collection = tracer->observed.events
 					    ? clock_now() + SECONDS_BETWEEN_COLLECTIONS
 					    : INFINITY;
-		int signal =
-			wait_for_signal(fmin(fmin(end, snapshot), fmin(tick, collection)), &info);
+		double deadline = fmin(fmin(end, snapshot), fmin(tick, fmin(look, collection)));
+		int signal = wait_for_signal(deadline, &info);
 		sampling_collect(tracer);
 		if (signal == SIGUSR1 || clock_now() >= snapshot) {
 			take_snapshot(tracer);
@@ -138,6 +141,8 @@ void event_loop_run(struct tracer *tracer)
 		}
 		if (clock_now() >= tick)
 			tick = tracer->job.strategy->tick(tracer, start);
+		if (clock_now() >= look)
+			look = advise_while_running(tracer, &watch);
 		if (signal && signal != SIGCHLD && signal != SIGUSR1)
 			pass_on(tracer, &orders, &info);
 	}

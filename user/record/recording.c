@@ -16,15 +16,16 @@
 #include "record/choices.h"
 #include "record/event_loop.h"
 #include "record/launch.h"
+#include "record/limits.h"
 #include "tracee/ptrace.h"
 #include "tracee/space.h"
 
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -41,7 +42,8 @@ static void *load_backend(void *argument)
 	struct loading *loading = argument;
 	struct tracer *tracer = loading->tracer;
 	const struct trace_options *options = tracer->job.options;
-	struct backend_options wanted = { options->max_memory, arena_size_for(options->max_memory),
+	struct memory_budget budget = limits_fit_memory(options->max_memory);
+	struct backend_options wanted = { budget.max_memory, budget.arena_size,
 					  loading->promote && options->promote,
 					  tracer->job.strategy->has_contexts,
 					  arrlenu(tracer->observed.events) };
@@ -181,18 +183,15 @@ static struct error *check_measured(const struct tracer *tracer)
 		tracer->job.program_path);
 }
 
-/* The backend takes descriptors for each process, and the program has its own limit by now. */
-static void raise_file_limit(void)
+static void explain_lowered_cap(struct tracer *tracer)
 {
-	enum {
-		PLENTY = 1 << 16
-	};
-	struct rlimit limit;
-	if (getrlimit(RLIMIT_NOFILE, &limit))
-		return;
-	if (limit.rlim_max >= PLENTY ||
-	    setrlimit(RLIMIT_NOFILE, &(struct rlimit){ PLENTY, PLENTY }))
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+	uint64_t cap = tracer->backend->settings->max_memory;
+	if (tracer->backend->totals->overflows && cap < tracer->job.options->max_memory)
+		tracer_warn(
+			tracer,
+			"the limit on address space (ulimit -v) lowered the memory cap to %" PRIu64
+			" MiB",
+			cap >> 20);
 }
 
 static struct error *create_backend(struct tracer *tracer)
@@ -226,7 +225,7 @@ static struct error *record(struct tracer *tracer, struct launch *launch,
 			!waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT);
 		TRY(launch_prepare(path, options->argv, options->user, launch));
 	}
-	raise_file_limit();
+	limits_raise();
 	event_loop_block_signals();
 	TRY(create_backend(tracer));
 	TRY(tracer->job.strategy->choose_events(tracer));
@@ -243,6 +242,7 @@ static struct error *record(struct tracer *tracer, struct launch *launch,
 	}
 	TRY(check_measured(tracer));
 	world_stop(tracer);
+	explain_lowered_cap(tracer);
 	if (tracer->backend->arena && !hmlenu(tracer->tasks.by_id))
 		tracer->backend->ops->stop_serving_runtime(tracer->backend);
 	idle_files_release_all(tracer);

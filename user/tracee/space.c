@@ -33,8 +33,16 @@ struct space *space_fork(struct tracer *tracer, const struct task *parent, int c
 {
 	const struct space *original = parent->process->space;
 	struct space *space = space_new(tracer, child);
-	FOR_EACH(mapping, original->mappings)
+	FOR_EACH(mapping, original->mappings) {
 		arrput(space->mappings, *mapping);
+		arrlast(space->mappings).witnesses = NULL;
+		FOR_EACH(witness, mapping->witnesses)
+			arrput(arrlast(space->mappings).witnesses, *witness);
+	}
+	FOR_EACH(edit, original->edits)
+		arrput(space->edits, *edit);
+	space->linker = original->linker;
+	space->leak_checker = original->leak_checker;
 	FOR_EACH(hooked, original->hooked)
 		arrput(space->hooked, *hooked);
 	FOR_EACH(area, original->areas)
@@ -64,7 +72,10 @@ void space_release(struct tracer *tracer, struct space *space)
 	if (space->has_frames)
 		tracer->backend->ops->free_frames(tracer->backend, space->id);
 	auto_close(&space->memory);
+	FOR_EACH(mapping, space->mappings)
+		arrfree(mapping->witnesses);
 	arrfree(space->mappings);
+	arrfree(space->edits);
 	arrfree(space->hooked);
 	arrfree(space->areas);
 	arrfree(space->free_areas);

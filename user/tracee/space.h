@@ -6,14 +6,22 @@
 struct task;
 struct tracer;
 
+/* A byte of code that a patch has changed, and what the file has there. */
+struct witness {
+	uint64_t address;
+	uint8_t original;
+};
+
 struct mapping {
 	uint64_t start; /* Of its first executable segment. */
 	uint64_t inode;
 	struct plan *plan; /* NULL if it is not traced. */
 	uint64_t bias;
-	struct range copy;    /* Where the promoted code is, if there is any. */
-	uint32_t version;     /* Of its patches. */
-	bool has_breakpoints; /* The ptrace backend has written them. */
+	struct range copy;	   /* Where the promoted code is, if there is any. */
+	uint32_t version;	   /* Of its patches. */
+	struct witness *witnesses; /* One for each page that is patched. */
+	bool has_lost_probes;	   /* And that has been reported. */
+	bool has_breakpoints;	   /* The ptrace backend has written them. */
 };
 
 /* A thread's private area, with its window below. */
@@ -49,6 +57,23 @@ struct space_habits {
 	bool may_forbid_growth; /* By a seccomp filter, or by having covtrace let go of it. */
 	bool may_lock;
 	bool may_limit;
+	bool may_discard; /* By madvise. */
+};
+
+/* How far the dynamic linker's list has been followed; see inject/linker.c. */
+struct linker_list {
+	uint64_t debug_record; /* Its struct r_debug, or 0. */
+	uint64_t last;	       /* The last struct link_map that has been seen, or 0. */
+	bool has_started;
+	bool is_adding;
+	bool has_grown; /* Since it began adding. */
+};
+
+/* See inject/leak_checker.h. */
+enum leak_checker {
+	LEAK_CHECKER_NONE,
+	LEAK_CHECKER_SILENT,
+	LEAK_CHECKER_REPORTS,
 };
 
 struct space {
@@ -68,6 +93,9 @@ struct space {
 	uint64_t thread_states;
 	uint64_t restorer; /* The latest that was looked at, and whether it could be hooked. */
 	bool is_restorer_hooked;
+	struct linker_list linker;
+	enum leak_checker leak_checker;
+	struct range *edits; /* Changes to untraced code, which new patches must keep. */
 	struct space_habits memory_habits;
 	struct space_memory mapped;
 	/* The rest is 0 until there is traced code or a second thread, and where there is an

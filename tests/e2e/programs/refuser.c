@@ -10,6 +10,10 @@
 #include <stddef.h>
 #include <sys/prctl.h>
 
+#ifndef ERROR
+#define ERROR ENOBUFS
+#endif
+
 int main(int argc, char **argv)
 {
 	struct sock_filter rules[] = {
@@ -19,7 +23,7 @@ int main(int argc, char **argv)
 			 offsetof(struct seccomp_data, args) + 8 * atoi(argv[2])),
 		BPF_STMT(BPF_ALU | BPF_AND | BPF_K, atol(argv[3])),
 		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, atol(argv[4]), 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOBUFS),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ERROR),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
 	struct sock_fprog filter = { sizeof(rules) / sizeof(rules[0]), rules };

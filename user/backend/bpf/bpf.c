@@ -38,6 +38,7 @@ static struct error *self_test(void)
 const struct backend_ops backend_bpf = {
 	.name = "bpf",
 	.probes_name = "uprobes",
+	.seconds_for_trap = 1.3e-6,
 	.samples_kernel = true,
 	.features = needed_features,
 	.self_test_name = "covtrace's BPF programs",

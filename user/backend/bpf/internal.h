@@ -75,6 +75,8 @@ void attachments_release_process(struct process *process);
 
 /* lost_uprobes.c */
 void lost_uprobes_check(struct tracer *tracer, const struct process *process);
+/* At a breakpoint's SIGTRAP. True if it was a uprobe's, and the task can go on. */
+bool lost_uprobes_take_trap(struct tracer *tracer, struct task *task);
 void lost_uprobes_note_exit(struct tracer *tracer, const struct task *task);
 
 /* trap_signals.c */

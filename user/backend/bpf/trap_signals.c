@@ -23,9 +23,11 @@ bool trap_signal_take(struct tracer *tracer, struct task *task, int signal, trap
 {
 	struct thread_state *state = thread_state_of(tracer, task);
 	siginfo_t info;
-	if ((signal != TRAP_SIGNAL && signal != SIGSTOP) ||
+	if ((signal != TRAP_SIGNAL && signal != SIGSTOP && signal != SIGTRAP) ||
 	    ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info) || info.si_code != SI_KERNEL)
 		return false;
+	if (signal == SIGTRAP)
+		return lost_uprobes_take_trap(tracer, task);
 	uint32_t reason =
 		state ? __atomic_exchange_n(&state->trap_reason, TRAP_NONE, __ATOMIC_RELAXED)
 		      : TRAP_NONE;

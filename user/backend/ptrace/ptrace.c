@@ -132,6 +132,7 @@ static void ignore_exit(struct tracer *tracer, const struct task *task)
 const struct backend_ops backend_ptrace = {
 	.name = "ptrace",
 	.probes_name = "breakpoints",
+	.seconds_for_trap = 15e-6,
 	.needs_ptrace = true,
 	.features = ptrace_features,
 	.create = create,

@@ -1,0 +1,192 @@
+"""Ordinary programs with unusual habits run unchanged, and stay promoted."""
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness import COVTRACE
+from harness.processes import run, wait_until, with_private_mounts
+
+CLONE3 = 435
+MIB = 1 << 20
+
+
+def first_count(profile, function):
+    return profile.points("block", function)[0]["count"]
+
+
+def stops_in(result):
+    """With COVTRACE_DEBUG_TASKS."""
+    return result.stderr.count("becomes stopped")
+
+
+class TestTextPages:
+    @pytest.fixture
+    def program(self, build):
+        mover = build("text_mover.c", flags="-O2 -g0 -shared -fPIC", name="libmover.so")
+        return build("text_pages.c", flags="-O2", libs=[mover])
+
+    @pytest.mark.parametrize("scenario", ["move", "move_to_file"])
+    def test_promoted_code_that_moves_goes_on_counting(self, program, record_auto, scenario):
+        profile = record_auto(program, scenario, deterministic=False)
+        assert (profile.calls("work"), profile.result.warnings) == (300, [])
+
+    @pytest.mark.parametrize("scenario", ["move", "move_to_file", "discard", "discard_unseen"])
+    @pytest.mark.parametrize("options, whole", [([], 300), (["--once"], 1)], ids=["all", "once"])
+    def test_a_count_is_exact_or_unmeasured(self, program, record, scenario, options, whole):
+        profile = record(program, scenario, options=options, deterministic=False)
+        count = first_count(profile, "work")
+        assert count == whole or (count is None and "text_pages" in profile.result.warnings[0])
+
+
+class TestAddressSpace:
+    @pytest.fixture
+    def program(self, build):
+        return build("address_space.c", flags="-O2")
+
+    @pytest.fixture
+    def plugin(self, build):
+        return build("plugin.c", flags="-O2 -shared -fPIC", name="libplugin.so")
+
+    @pytest.fixture
+    def plugins(self, plugin, tmp_path):
+        return [shutil.copy(plugin, tmp_path / f"lib{n}.so") for n in range(100)]
+
+    def test_mlockall_makes_little_more_resident(self, root, program, record_auto):
+        profile = record_auto(program, "lock", deterministic=False)
+        assert int(profile.result.stdout) < int(run(program, "lock").stdout) + 64
+        assert (profile.chains("work"), profile.result.warnings) == ({"in_thread>work": 1}, [])
+
+    def test_a_program_that_lowers_its_limit_finds_the_room_it_left(self, program, record_auto):
+        profile = record_auto(program, "limit")
+        assert (profile.chains("work"), profile.result.warnings) == ({"in_thread>work": 1}, [])
+
+    @pytest.mark.parametrize("limit", [2**40, 1024 * MIB, 200 * MIB, f"{32 * MIB}:unlimited"])
+    def test_any_limit_leaves_code_promoted(self, build, record_auto, limit):
+        profile = record_auto(build("callers.c"), wrapper=["prlimit", f"--as={limit}"],
+                              deterministic=False)
+        assert (profile.hits("negative", "positive"), profile.result.warnings) == ((3, 5), [])
+
+    @pytest.mark.parametrize("hole_kib", [32, 1024])
+    def test_a_library_above_a_large_reserve_is_promoted(self, program, plugin, record_auto,
+                                                         hole_kib):
+        profile = record_auto(program, "crowd", plugin, hole_kib)
+        assert (profile.calls("plugin_run"), profile.result.warnings) == (1, [])
+
+    def test_many_small_libraries_are_all_promoted(self, program, plugins, record_auto):
+        profile = record_auto(program, "open", *plugins, deterministic=False)
+        assert (profile.calls("work"), profile.result.warnings) == (100, [])
+        assert sum(profile.chains("plugin_start").values()) == 100
+
+
+class TestStacks:
+    @pytest.fixture
+    def program(self, build):
+        return build("stacks.c", flags="-O2")
+
+    def test_coroutines_with_their_own_stacks_keep_their_contexts(self, program, record):
+        profile = record(program, "apart")
+        assert [[chain.split(">")[-3] for chain in profile.chains(name)]
+                for name in ("only_a", "only_b")] == [["task_a"], ["task_b"]]
+        assert (profile.calls("only_a"), profile.result.warnings) == (100, [])
+
+    @pytest.mark.parametrize("scenario", ["shared"])
+    def test_coroutines_that_share_a_stack_keep_exact_sums_and_are_named(self, program, record_auto,
+                                                                         scenario):
+        profile = record_auto(program, scenario, deterministic=False)
+        assert [profile.calls(name) for name in ("only_a", "only_b", "yield")] == [100, 100, 202]
+        assert any("on one stack" in warning for warning in profile.result.warnings)
+
+    def test_a_thread_made_by_plain_clone_has_its_whole_stack(self, build, program, record):
+        without_clone3 = [build("refuser.c", flags="-DERROR=ENOSYS"), CLONE3, 0, 0, 0]
+        depths = [re.search(r"Deepest stack: +([\d,]+)", profile.view("stack"))[1]
+                  for profile in (record(program, "deep", wrapper=wrapper)
+                                  for wrapper in ([], without_clone3))]
+        assert depths[0] == depths[1] and 300_000 < int(depths[0].replace(",", "")) < 320_000
+
+    def test_a_second_wave_follows_more_threads_than_can_be_measured(self, program, record_auto):
+        profile = record_auto(program, "waves", 8400, 300, deterministic=False, timeout=600)
+        assert (first_count(profile, "meet"), profile.calls("only_a")) == (None, 300)
+
+
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+class TestLeakChecker:
+    @pytest.fixture
+    def program(self, build, cc):
+        return build("sanitized.c", cc=cc, flags="-O0 -fsanitize=address")
+
+    @pytest.mark.parametrize("options", [[], ["--once"]], ids=["all", "once"])
+    def test_system_calls_do_not_stop_and_leaks_are_found(self, program, record_auto, options):
+        result = record_auto(program, "busy", options=options, status=1, deterministic=False,
+                             env={"COVTRACE_DEBUG_TASKS": "1"}).result
+        assert "detected memory leaks" in result.stderr and 0 < stops_in(result) < 2000
+
+    def test_it_can_stop_other_threads(self, program, record):
+        profile = record(program, "threads", deterministic=False)
+        assert (profile.calls("use_memory"), profile.result.warnings) == (3, [])
+
+
+def test_a_sanitized_program_can_be_debugged_by_its_parent(build, record_auto):
+    source = build.source("traceme.c", '#include "common.h"\n#include <sys/ptrace.h>\n'
+                          "int main(void) { _exit(!!ptrace(PTRACE_TRACEME, 0, 0, 0)); }")
+    result = record_auto(build(source, cc="clang", flags="-fsanitize=address"),
+                         deterministic=False).result
+    assert "under a debugger" in result.stderr
+
+
+@pytest.mark.parametrize("line", ["", " -x"])
+def test_a_script_whose_interpreter_has_a_capability_gets_its_arguments_once(root, build, record,
+                                                                             line):
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        folder.chmod(0o755)
+        shutil.copy("/bin/echo", folder)
+        run("/usr/sbin/setcap", "cap_net_bind_service=ep", folder / "echo")
+        script = folder / "script"
+        script.write_text(f"#!{folder}/echo{line}\n")
+        script.chmod(0o755)
+        command = f"{build('callers.c')} >/dev/null; setpriv --reuid=65534 {script} one {script}"
+        result = record("sh", "-c", command, deterministic=False).result
+    assert result.stdout == f"{line} {script} one {script}\n".lstrip()
+
+
+class TestShadowStack:
+    """The processor is only said to have one, so the programs run without."""
+    TUNABLES = {"GLIBC_TUNABLES": "glibc.cpu.hwcaps=SHSTK"}
+
+    @pytest.fixture
+    def recorded(self, root, build, record, tmp_path):
+        (tmp_path / "cpuinfo").write_text("flags\t\t: fpu user_shstk\n")
+        wrapper = with_private_mounts(f"mount --bind {tmp_path}/cpuinfo /proc/cpuinfo")
+        return lambda flags, **settings: run(*wrapper, *record.command(),
+                                             build("callers.c", flags=flags), cwd=tmp_path,
+                                             **settings)
+
+    def test_a_program_that_will_have_one_runs_untraced(self, build, recorded):
+        result = recorded("-Wl,-z,shstk", env=self.TUNABLES, status=125)
+        assert "shadow stack" in result.stderr and result.stdout == run(build("callers.c")).stdout
+
+    @pytest.mark.parametrize("flags, env", [("-Wl,-z,shstk", {}),
+                                            ("-fcf-protection=none", TUNABLES)])
+    def test_any_other_is_counted(self, recorded, written, flags, env):
+        assert not recorded(flags, env=env).warnings and written().calls("classify") == 8
+
+
+class TestSlowTraps:
+    @pytest.fixture
+    def program(self, build):
+        return build("trapping.c", flags="-O1")
+
+    def test_a_warning_names_the_function_while_the_program_runs(self, kernel, program, start):
+        process = start(COVTRACE, "-q", program)
+        wait_until(lambda: process.stderr or process.has_ended(), "a warning")
+        assert not process.has_ended()
+        process.close_input()
+        warning, = process.wait().warnings
+        assert "most of the time" in warning and "--skip-function unmovable," in warning
+
+    def test_the_remedy_leaves_the_rest_counted(self, program, record):
+        profile = record(program, options=["--skip-function", "unmovable"])
+        assert (profile.names, profile.calls("after")) == ({"main", "after"}, 1)

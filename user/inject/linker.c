@@ -1,0 +1,79 @@
+/*
+ * Reading the whole map at each dlopen would take quadratic time. The linker appends to its list,
+ * so the new objects follow the last one that was seen; and the kernel puts them lowest, so they
+ * come first in the map. Whatever does not fit that pattern may have changed anything.
+ */
+#include "inject/linker.h"
+
+#include <link.h>
+#include <sys/param.h>
+
+enum {
+	MOST_NEW_OBJECTS = 1 << 16
+};
+
+/* As glibc has it from version 2 on. */
+struct debug_record {
+	struct r_debug base;
+	uint64_t next_namespace;
+};
+
+static bool read_debug_record(const struct space *space, struct debug_record *record)
+{
+	return space->linker.debug_record &&
+	       space_read(space, space->linker.debug_record, record, sizeof(*record)) &&
+	       (record->base.r_version < 2 || !record->next_namespace);
+}
+
+static uint64_t end_of_new_objects(struct space *space, uint64_t first)
+{
+	struct linker_list *list = &space->linker;
+	uint64_t end = NO_CHANGE;
+	uint64_t at = list->last ? space_word(space, list->last + offsetof(struct link_map, l_next))
+				 : first;
+	for (int count = 0; at; count++) {
+		struct link_map object;
+		if (count == MOST_NEW_OBJECTS || !space_read(space, at, &object, sizeof(object)) ||
+		    (uintptr_t)object.l_prev != list->last) {
+			list->last = 0;
+			return ANY_CHANGE;
+		}
+		end = object.l_ld ? MAX(end, (uintptr_t)object.l_ld + 1) : ANY_CHANGE;
+		list->last = at;
+		at = (uintptr_t)object.l_next;
+	}
+	return end;
+}
+
+static enum linker_event finish(struct linker_list *list, uint64_t *end)
+{
+	bool had_started = list->has_started;
+	if (!had_started || (!list->has_grown && *end == NO_CHANGE))
+		*end = ANY_CHANGE;
+	list->has_started = true;
+	list->is_adding = list->has_grown = false;
+	return had_started ? LINKER_IS_DONE : LINKER_HAS_STARTED;
+}
+
+enum linker_event linker_follow(struct space *space, uint64_t *end)
+{
+	struct linker_list *list = &space->linker;
+	struct debug_record record;
+	*end = ANY_CHANGE;
+	if (!read_debug_record(space, &record)) {
+		list->last = 0;
+		return finish(list, end);
+	}
+	if (record.base.r_state == RT_DELETE) {
+		*list = (struct linker_list){ list->debug_record, .has_started = true };
+		*end = NO_CHANGE;
+		return LINKER_WILL_UNLOAD;
+	}
+	list->is_adding |= record.base.r_state == RT_ADD;
+	if (list->is_adding)
+		*end = end_of_new_objects(space, (uintptr_t)record.base.r_map);
+	if (record.base.r_state != RT_ADD)
+		return finish(list, end);
+	list->has_grown |= *end != NO_CHANGE;
+	return LINKER_IS_BUSY;
+}

@@ -1,0 +1,13 @@
+/*
+ * Patches and probes live in private copies of a file's pages. A program that drops those pages, or
+ * maps the file anew, runs on uncounted. One changed byte in each page bears witness to that.
+ */
+#pragma once
+
+#include "tracee/tracer.h"
+
+/* Adds those of the code at `address`, which now holds `text`. */
+void witnesses_add(struct mapping *mapping, uint64_t address, const uint8_t *text,
+		   const uint8_t *original, size_t size);
+/* Marks as unmeasured each file that has lost patches or probes in the task's process. */
+void witnesses_check(struct tracer *tracer, const struct task *task);
