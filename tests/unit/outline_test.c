@@ -66,20 +66,58 @@ static void rust_has_statements_in_functions_only(void **state)
 	assert_marked_lines("/absent/a.rs", rust_source);
 }
 
+static void assert_within_its_lines(const char *text, size_t size)
+{
+	AUTO(source_close) struct source_text *part = text_of(text, size);
+	AUTO(outline_free) struct outline *outline = outline_new("/a.rs", part, NULL);
+	FOR_EACH(line, outline->lines) {
+		assert_non_null(source_line(part, line->number));
+		assert_true(line->function < arrlenu(outline->functions));
+	}
+}
+
 static void any_part_of_a_rust_source_stays_within_its_lines(void **state)
 {
 	(void)state;
-	for (size_t first = 0; first < strlen(rust_source); first += 7) {
-		for (size_t size = 0; first + size <= strlen(rust_source); size++) {
-			AUTO(source_close)
-			struct source_text *part = text_of(rust_source + first, size);
-			AUTO(outline_free)
-			struct outline *outline = outline_new("/a.rs", part, NULL);
-			FOR_EACH(line, outline->lines) {
-				assert_non_null(source_line(part, line->number));
-				assert_true(line->function < arrlenu(outline->functions));
-			}
+	for (size_t first = 0; first < strlen(rust_source); first += 7)
+		for (size_t size = 0; first + size <= strlen(rust_source); size++)
+			assert_within_its_lines(rust_source + first, size);
+}
+
+static void write_random_rust(unsigned *seed, int depth, FILE *out)
+{
+	static const char *const words[] = {
+		"fn f",	  "fn",	    "if",     "else",	 "match",
+		"let",	  "for",    "in",     "while",	 "impl",
+		"const",  "async",  "move",   "pub",	 "extern",
+		"struct", "use",    "unsafe", "assert!", "macro_rules!",
+		"cfg",	  "inline", "x",      "=",	 "=>",
+		"&&",	  "||",	    "|",      "?",	 ".",
+		";",	  ",",	    "#",      "$",	 "::",
+		"\n",
+	};
+	for (int count = rand_r(seed) % 12; count > 0; count--) {
+		if (depth == 0 || rand_r(seed) % 4) {
+			fprintf(out, "%s ", words[rand_r(seed) % COUNT_OF(words)]);
+			continue;
 		}
+		int bracket = rand_r(seed) % 4;
+		fputc("{{(["[bracket], out);
+		write_random_rust(seed, depth - 1, out);
+		fputc("}})]"[bracket], out);
+	}
+}
+
+static void so_do_any_words_in_brackets(void **state)
+{
+	(void)state;
+	for (unsigned round = 0, seed = 1; round < 20000; round++) {
+		AUTO(free) char *text = NULL;
+		size_t size = 0;
+		FILE *stream = xopen_memstream(&text, &size);
+		write_random_rust(&seed, 3, stream);
+		fclose(stream);
+		assert_within_its_lines(text, size);
 	}
 }
 
@@ -89,6 +127,7 @@ int main(void)
 		cmocka_unit_test(c_has_statements_in_functions_only),
 		cmocka_unit_test(rust_has_statements_in_functions_only),
 		cmocka_unit_test(any_part_of_a_rust_source_stays_within_its_lines),
+		cmocka_unit_test(so_do_any_words_in_brackets),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

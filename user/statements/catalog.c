@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "source/text.h"
+#include "statements/rust.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -111,17 +112,6 @@ static void note_builds(struct catalog *catalog, const struct source_location *p
 	end_build(catalog, build, paths);
 }
 
-static void find_derives(struct catalog_file *file, const char *path)
-{
-	AUTO(source_close) struct source_text *source = NULL;
-	error_free(source_open(path, &source));
-	for (uint32_t line = 1; source && line < arrlenu(file->lines); line++) {
-		const char *text = source_line(source, line) ?: "";
-		if (strstr(text, "derive(") && text_starts_with(text + strspn(text, " \t"), "#["))
-			file->lines[line] |= LINE_DERIVES;
-	}
-}
-
 static void add_functions(struct catalog *catalog, struct catalog_file *file)
 {
 	FOR_EACH(source, file->syntax->functions) {
@@ -139,9 +129,6 @@ static void add_functions(struct catalog *catalog, struct catalog_file *file)
 /* The commands warn of a source that is missing. */
 static void read_source(struct catalog *catalog, struct catalog_file *file, const char *path)
 {
-	const char *extension = strrchr(path, '.') ?: "";
-	if (strcmp(extension, ".rs") == 0)
-		return find_derives(file, path);
 	if (!syntax_knows_language(path))
 		return;
 	AUTO(error_free) struct error *error = syntax_read(catalog->reader, path, &file->syntax);
@@ -200,6 +187,7 @@ struct catalog *catalog_new(const struct profile *profile, const struct source_o
 		for (uint32_t scope = NO_INDEX; scope + 1 <= arrlenu(proc->scopes); scope++)
 			claim(catalog, proc, scope);
 	list_dropped(catalog);
+	catalog->rust = rust_catalog_new(catalog, paths, options);
 	return catalog;
 }
 
@@ -207,6 +195,7 @@ void catalog_free(struct catalog *catalog)
 {
 	if (!catalog)
 		return;
+	rust_catalog_free(catalog->rust);
 	FOR_EACH(file, catalog->files) {
 		arrfree(file->functions);
 		arrfree(file->lines);

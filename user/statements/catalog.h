@@ -24,7 +24,6 @@ struct known_function {
 enum {
 	LINE_HAS_ROWS = 1,
 	LINE_HAS_CODE = 2,
-	LINE_DERIVES = 4, /* It is one of Rust's #[derive(...)]. */
 };
 
 struct catalog_file {
@@ -44,6 +43,7 @@ struct catalog {
 	struct syntax_reader *reader;
 	struct name_entry *names[2]; /* The project's, and the system's. */
 	struct match_entry *matches;
+	struct rust_catalog *rust;
 };
 
 /*

@@ -2,6 +2,7 @@
 
 #include "base/demangle.h"
 #include "statements/rows.h"
+#include "statements/rust.h"
 #include "statements/solver.h"
 
 #include <string.h>
@@ -12,6 +13,7 @@ const char *doubt_reason(enum doubt doubt)
 		[DOUBT_NONE] = "",
 		[DOUBT_NO_JUMP] = "the compiler left no jump that tells this way from another",
 		[DOUBT_NO_TRACE] = "it may have been inlined where it left no code of its own",
+		[DOUBT_NO_CODE] = "the optimiser left no code that is surely its own",
 		[DOUBT_TANGLED] = "the compiler rearranged the code here beyond recognition",
 		[DOUBT_FOLDED] = "its function was folded with an identical one",
 		[DOUBT_UNMEASURED] = "the recorder could not measure it",
@@ -121,6 +123,7 @@ struct proc_counts proc_counts_find(struct catalog *catalog, const struct proc *
 {
 	struct proc_counts counts = { .weights.proc = proc };
 	struct copies copies = copies_new(catalog, proc);
+	rust_count(catalog->rust, &copies, options, &counts);
 	add_entries(&copies, &counts);
 	if (is_worth_deducing(&copies))
 		statements_deduce(catalog, &copies, options, &counts);

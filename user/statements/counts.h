@@ -13,6 +13,7 @@ enum doubt {
 	DOUBT_NONE,
 	DOUBT_NO_JUMP,
 	DOUBT_NO_TRACE,
+	DOUBT_NO_CODE,
 	DOUBT_TANGLED,
 	DOUBT_FOLDED,
 	DOUBT_UNMEASURED,
@@ -36,6 +37,8 @@ struct item {
 	bool is_exceptional; /* Only an exception leads there. Not for what is deduced. */
 	bool has_doubt_shares; /* Otherwise its doubt holds in every context. */
 	bool starts_group;     /* The first arm of a jump. */
+	bool is_placed;	       /* An arm of Rust's. The upper half of its key tells its decision. */
+	uint32_t case_line;    /* Of such an arm, if it is a case; otherwise 0. */
 	struct place place;    /* With no file, it is the procedure's object that stands in. */
 	union {
 		uint64_t arm;	  /* Orders the arms of a line: see arm_key. */

@@ -198,8 +198,7 @@ static struct match find_match(const struct catalog *catalog, const struct proc 
 			       uint32_t scope, struct match_key key)
 {
 	const struct catalog_file *file = catalog_file(catalog, key.file);
-	if (is_compilers_symbol(key.symbol) ||
-	    (file && catalog_line(file, key.line) & LINE_DERIVES))
+	if (is_compilers_symbol(key.symbol))
 		return (struct match){ .is_generated = true };
 	bool is_artificial =
 		scope == NO_INDEX ? proc->is_artificial : proc->scopes[scope].is_artificial;

@@ -162,8 +162,7 @@ static void route_proc(struct router *router, const struct proc *proc,
 		uint32_t slot = slot_of(router, proc, item);
 		if (slot != NO_INDEX)
 			add_doubt(&router->slots->all[slot], item);
-		if (item->kind == ITEM_ENTRY && item->name == proc->name &&
-		    item->place.scope == NO_INDEX)
+		if (item->kind == ITEM_ENTRY && !item->is_deduced && item->place.scope == NO_INDEX)
 			entry = slot;
 		arrput(routes, slot);
 	}
@@ -171,14 +170,19 @@ static void route_proc(struct router *router, const struct proc *proc,
 	arrput(router->entries, entry);
 }
 
-/* A call that left no trace leaves every instantiation of a template open, with no item for it. */
-static void doubt_instantiations(struct slots *slots, const struct tally *tally)
+/* No item stands for a function that left no trace, nor for every instantiation of a template. */
+static void doubt_the_rest(struct slots *slots, const struct tally *tally)
 {
+	const struct slot vanished = { 0, DOUBT_NO_TRACE, true };
 	FOR_EACH(file, tally->files) {
-		struct slot *slot = &slots->all[slots->files[file - tally->files].first_function];
-		for (size_t i = 0; i < arrlenu(file->functions); i++)
-			if (file->functions[i].unmeasured && !slot[i].doubt)
-				slot[i] = (struct slot){ 0, DOUBT_NO_TRACE, true };
+		const struct file_slots *numbers = &slots->files[file - tally->files];
+		for (size_t i = 0; i < arrlenu(file->lines); i++)
+			if (file->lines[i].unmeasured && !slots->all[numbers->lines[i]].doubt)
+				slots->all[numbers->lines[i]] = vanished;
+		for (size_t i = 0, slot = numbers->first_function; i < arrlenu(file->functions);
+		     i++, slot++)
+			if (file->functions[i].unmeasured && !slots->all[slot].doubt)
+				slots->all[slot] = vanished;
 	}
 }
 
@@ -218,7 +222,7 @@ static void send(struct router *router, uint32_t context, const struct proc *pro
 	const struct item *item = &router->view->tally->procs[index].items[count.item];
 	uint32_t scope = item->place.scope;
 	bool enters = item->kind == ITEM_ENTRY && scope != NO_INDEX &&
-		      item->name == proc->scopes[scope].name;
+		      (!item->is_deduced || item->name == proc->scopes[scope].name);
 	if (slot == NO_INDEX && !enters)
 		return;
 	struct copy_shares *copy = copy_at(router, context, scope);
@@ -271,7 +275,7 @@ struct slots *slots_new(const struct view *view, struct call_tree *tree)
 	match_files(&router);
 	FOR_EACH(proc, view->profile->procs)
 		route_proc(&router, proc, &view->tally->procs[proc - view->profile->procs]);
-	doubt_instantiations(router.slots, view->tally);
+	doubt_the_rest(router.slots, view->tally);
 	for (size_t i = 0; i < arrlenu(view->profile->contexts); i++)
 		send_context(&router, i);
 	cover_new_nodes(&router);

@@ -6,6 +6,7 @@
 #include "report/model/gather.h"
 
 #include "base/demangle.h"
+#include "statements/rust.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -162,6 +163,39 @@ static void list_function(struct gatherer *gatherer, const struct catalog_file *
 			    (struct function_key){ function->symbol, home, source->name_line });
 }
 
+/* One of which no build has any code. */
+static void list_rust_function(struct gatherer *gatherer, uint32_t file,
+			       const struct rust_source *source, uint32_t index, bool is_open)
+{
+	const struct rust_function *function = &source->functions[index];
+	function_in(gatherer, (struct function_key){ function->name, file, function->name_line })
+		->unmeasured = is_open;
+	for (uint32_t number = function->name_line; number <= function->last; number++) {
+		if (source->lines[number].function != index ||
+		    source->lines[number].role < RUST_LAST_BRACE)
+			continue;
+		struct tally_line *line = line_in(gatherer, file, number);
+		line->is_heading = line->exceptional = false;
+		line->doubt = is_open ? DOUBT_NO_TRACE : DOUBT_NONE;
+	}
+}
+
+static void list_rust_functions(struct gatherer *gatherer, const struct rust_catalog *rust)
+{
+	for (size_t i = 0; i < arrlenu(gatherer->files); i++) {
+		const struct rust_source *source = rust->files[i].source;
+		for (size_t k = 0;
+		     source && gatherer->files[i] != NO_INDEX && k < arrlenu(source->functions);
+		     k++) {
+			enum rust_fate fate =
+				rust_fate_of(rust, &rust->files[i], &source->functions[k]);
+			if (fate != RUST_UNLISTED)
+				list_rust_function(gatherer, gatherer->files[i], source, k,
+						   fate == RUST_MAY_HAVE_VANISHED);
+		}
+	}
+}
+
 /* NULL for a line of the sources that is not listed. */
 static struct tally_line *line_of(struct gatherer *gatherer, uint32_t file, const struct item *item)
 {
@@ -182,12 +216,30 @@ static void add_line(struct tally_line *line, const struct item *item)
 	line->is_heading &= item->kind == ITEM_HEADING;
 }
 
+/* Rust's arms are known only from the code, and come in any order. */
+static void list_placed_arm(struct tally_line *line, const struct item *item)
+{
+	size_t at = arrlenu(line->branches);
+	while (at && line->branches[at - 1].key > item->arm)
+		at--;
+	struct tally_branch added = { .key = item->arm,
+				      .label_line = item->case_line,
+				      .kind = item->case_line ? BRANCH_CASE : BRANCH_JUMP };
+	arrins(line->branches, at, added);
+	for (struct tally_branch *branch = line->branches + 1; branch <= &arrlast(line->branches);
+	     branch++)
+		branch->group = branch[-1].group + (branch->key >> 32 != branch[-1].key >> 32);
+}
+
 /* The decisions of the source take the place of the machine's jumps, where a line has both. */
 static void add_arm(struct tally_line *line, const struct item *item)
 {
 	size_t count = arrlenu(line->branches);
-	if (!item->is_deduced && (!count || (line->branches[0].kind == BRANCH_JUMP &&
-					     item->arm > line->branches[count - 1].key))) {
+	if (item->is_placed) {
+		if (!tally_line_branch(line, item->arm))
+			list_placed_arm(line, item);
+	} else if (!item->is_deduced && (!count || (line->branches[0].kind == BRANCH_JUMP &&
+						    item->arm > line->branches[count - 1].key))) {
 		uint32_t group = count ? line->branches[count - 1].group + item->starts_group : 0;
 		arrput(line->branches,
 		       ((struct tally_branch){
@@ -246,6 +298,7 @@ void tally_gather(struct tally *tally, const struct profile *profile,
 		FOR_EACH(function, file->functions)
 			if (function->is_listed && gatherer.files[function->file] != NO_INDEX)
 				list_function(&gatherer, file, function);
+	list_rust_functions(&gatherer, tally->catalog->rust);
 	struct count_options counting = { options->machine_branches, options->keep_exceptional };
 	FOR_EACH(proc, profile->procs) {
 		arrput(tally->procs, proc_counts_find(tally->catalog, proc, counting));

@@ -1,19 +1,14 @@
 #include "source/outline/outline.h"
 
 #include "base/text.h"
+#include "source/rust/rust.h"
 #include "source/syntax/reader.h"
 
 #include <string.h>
 
-static bool is_rust(const char *path)
-{
-	const char *dot = strrchr(path, '.');
-	return dot && strcmp(dot, ".rs") == 0;
-}
-
 bool outline_knows_language(const char *path)
 {
-	return is_rust(path) || syntax_knows_language(path);
+	return rust_knows_language(path) || syntax_knows_language(path);
 }
 
 /* Without a call or an assignment, what only its type could give code is a plain declaration. */
@@ -98,6 +93,28 @@ static bool read_syntax(struct outline *outline, const char *path, const struct 
 	return true;
 }
 
+static bool read_rust(struct outline *outline, const struct source_text *text)
+{
+	AUTO(rust_source_free) struct rust_source *source = NULL;
+	error_free(rust_source_read(text, &source));
+	if (!source)
+		return false;
+	AUTO(arrfree) uint32_t *indices = NULL;
+	FOR_EACH(function, source->functions) {
+		arrput(indices, arrlenu(outline->functions));
+		if (function->name)
+			arrput(outline->functions,
+			       ((struct outline_function){ xstrdup(function->name), function->first,
+							   function->name_line, function->last }));
+	}
+	FOR_EACH(line, source->lines)
+		if (line->function != NO_INDEX && line->role != RUST_LAST_BRACE)
+			arrput(outline->lines,
+			       ((struct outline_line){ line - source->lines, line->statement,
+						       indices[line->function], line->is_sure }));
+	return true;
+}
+
 /* These start a comment or a directive in the other languages that compilers take. */
 static void read_any_language(struct outline *outline, struct source_text *lines)
 {
@@ -126,10 +143,11 @@ struct outline *outline_new(const char *path, const struct source_text *source,
 {
 	struct outline *outline = xcalloc(1, sizeof(*outline));
 	AUTO(source_close) struct source_text *lines = source_copy(source);
-	if (is_rust(path))
-		outline_read_rust(outline, (const char *)source->bytes ?: "");
-	else if (!syntax_knows_language(path) ||
-		 !read_syntax(outline, path, source, code_lines, lines))
+	bool is_read = rust_knows_language(path)
+			       ? read_rust(outline, source)
+			       : syntax_knows_language(path) &&
+					 read_syntax(outline, path, source, code_lines, lines);
+	if (!is_read)
 		read_any_language(outline, lines);
 	ARRAY_SORT(outline->lines, compare_lines);
 	size_t kept = 0;

@@ -35,6 +35,3 @@ DEFINE_AUTO(outline_free, struct outline *)
 const struct outline_line *outline_line_at(const struct outline *outline, uint32_t number);
 /* The innermost that holds the line, or NULL. */
 const struct outline_function *outline_function_at(const struct outline *outline, uint32_t number);
-
-/* rust.c */
-void outline_read_rust(struct outline *outline, const char *text);
