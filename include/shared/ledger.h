@@ -9,9 +9,8 @@
 #define LEDGER_LOADER_DIED 3
 #define LEDGER_IS_PAUSED 48
 
-/* Where, below the stack pointer, the runtime leaves a struct sigtrap_state before it traps. */
-#define SIGTRAP_STATE_DEPTH 96
-#define SIGTRAP_STATE_MASK 32
+/* SIGURG, by which the runtime stops for the loader. */
+#define RUNTIME_SIGNAL 23
 
 #ifndef __ASSEMBLER__
 
@@ -41,23 +40,8 @@ struct ledger {
 	__u32 buckets[LEDGER_BUCKETS];
 };
 
-/* As the kernel takes it. */
-struct signal_action {
-	__u64 handler;
-	__u64 flags;
-	__u64 restorer;
-	__u64 mask;
-};
-
-/* What the kernel forgets at a breakpoint; see backend/ptrace/sigtrap.c. */
-struct sigtrap_state {
-	struct signal_action action;
-	__u64 mask;
-};
-
 _Static_assert(FUTEX_OWNER_DIED >> 8 * LEDGER_LOADER_DIED, "");
 _Static_assert(__builtin_offsetof(struct ledger, settings.is_paused) == LEDGER_IS_PAUSED, "");
-_Static_assert(__builtin_offsetof(struct sigtrap_state, mask) == SIGTRAP_STATE_MASK, "");
 
 /* The offset of a table's entry in the arena, in bytes; 0 if its chunk has not been made. */
 static inline __u64 ledger_find(const __u32 *chunks, __u32 index, __u64 size)

@@ -7,9 +7,10 @@
 
 #include <asm/unistd.h>
 
-#define SIGTRAP 5
+#define SIG_SETMASK 2
 
-.macro stop_for_loader breakpoint, preparation
+/* `attempt` may stop in another way, and then leaves 0 in %rcx. */
+.macro stop_for_loader breakpoint, attempt="mov $1, %ecx"
 	mov %rcx, -8(%rsp)
 	mov runtime_ledger(%rip), %rcx
 	jrcxz 1f
@@ -17,36 +18,58 @@
 	jrcxz 2f
 1:	mov -8(%rsp), %rcx
 	jmp 3f
-2:	\preparation
+2:	\attempt
+	jrcxz 4f
 	mov -8(%rsp), %rcx
 \breakpoint:
 	int3
+4:	mov -8(%rsp), %rcx
 3:
 .endm
 
-/* If a seccomp filter refuses the questions, it leaves the defaults. */
-.macro leave_sigtrap_state
-	.set place, -16
+.macro set_mask new, old
+	mov $SIG_SETMASK, %edi
+	lea \new, %rsi
+	lea \old, %rdx
+	mov $8, %r10d
+	mov $__NR_rt_sigprocmask, %eax
+	syscall
+.endm
+
+/*
+ * Unlike a breakpoint, this signal leaves SIGTRAP alone, and does nothing if the loader has died.
+ * But it takes the system calls of raise(), so the loader forbids it where a filter may come.
+ */
+.macro signal_self
+	movzbl is_silent(%rip), %ecx
+	jrcxz 5f
+	jmp 6f
+5:	.set place, -16
 	.irp reg, rax, rdi, rsi, rdx, r10, r11
 	mov %\reg, place(%rsp)
 	.set place, place - 8
 	.endr
-	mov $SIGTRAP, %edi
-	mov $0, %esi
-	lea -SIGTRAP_STATE_DEPTH(%rsp), %rdx
-	mov %rsi, (%rdx)
-	mov $8, %r10d
-	mov $__NR_rt_sigaction, %eax
+	movq $~(1 << (RUNTIME_SIGNAL - 1)), -64(%rsp)
+	set_mask -64(%rsp), -72(%rsp)
+	mov $__NR_getpid, %eax
 	syscall
-	lea SIGTRAP_STATE_MASK(%rdx), %rdx
-	mov %rsi, (%rdx)
-	mov $__NR_rt_sigprocmask, %eax
+	mov %eax, %edi
+	mov $__NR_gettid, %eax
 	syscall
+	mov %eax, %esi
+	mov $RUNTIME_SIGNAL, %edx
+	mov $__NR_tgkill, %eax
+	syscall
+has_signalled:
+	mov %rax, -80(%rsp)
+	set_mask -72(%rsp), -64(%rsp)
+	mov -80(%rsp), %rcx
 	.set place, -16
 	.irp reg, rax, rdi, rsi, rdx, r10, r11
 	mov place(%rsp), %\reg
 	.set place, place - 8
 	.endr
+6:
 .endm
 
 .macro set_paused value
@@ -73,4 +96,6 @@ bare_syscall:
 	.p2align 3
 runtime_ledger:
 	.quad 0
+is_silent:
+	.byte 0
 .endm

@@ -17,7 +17,7 @@ table:	.long enter - table, link - table, save - table, restore - table
 	.long sigreturn - table, allocator - table
 	.long request_trap - table, library_trap - table, stray_trap - table, system_call - table
 	.long runtime_ledger - table, library_breakpoint - table, stray_breakpoint - table
-	.long guarded_read - table
+	.long guarded_read - table, has_signalled - table, is_silent - table
 
 .macro routine name
 	.p2align 4
@@ -265,7 +265,7 @@ request_trap:
 	.globl library_trap
 library_trap:
 	nop
-	stop_for_loader library_breakpoint, leave_sigtrap_state
+	stop_for_loader library_breakpoint, signal_self
 	ret
 
 start_sampling:

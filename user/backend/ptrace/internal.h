@@ -31,10 +31,25 @@ static inline struct ptrace_backend *ptrace_of(const struct backend *backend)
 	return (struct ptrace_backend *)backend;
 }
 
+/* As the kernel takes it. */
+struct signal_action {
+	uint64_t handler;
+	uint64_t flags;
+	uint64_t restorer;
+	uint64_t mask;
+};
+
+/* What the kernel forgets at a breakpoint; see sigtrap.c. */
+struct sigtrap_state {
+	struct signal_action action;
+	uint64_t mask;
+};
+
 /* A process's `backend_data`, until it calls exec. */
 struct ptrace_process {
 	bool has_new_probes;
 	bool has_breakpoints;
+	bool is_silent; /* Its runtime stops by a breakpoint, and makes no system call. */
 	uint64_t slot; /* See step_slot. */
 	bool survives_samples;
 	bool knows_sigtrap_action;
@@ -128,6 +143,7 @@ void sigtrap_restore(struct tracer *tracer, struct task *task, const struct sigt
 bool traps_take(struct tracer *tracer, struct task *task, int signal, trap_handler *handler);
 bool traps_are_pending(const struct tracer *tracer, const struct task *task);
 bool traps_rewind(const struct tracer *tracer, const struct task *task, struct registers *regs);
+void traps_mind_filters(struct process *process);
 void traps_disarm(const struct space *space);
 
 /* samples.c */
@@ -136,5 +152,5 @@ struct error *sampler_enable(struct backend *backend, struct perf_event *events,
 			     bool from_exec);
 void sampler_start(struct tracer *tracer, struct task *task);
 void sampler_stop(struct task *task);
-bool sampler_take(struct tracer *tracer, struct task *task, const siginfo_t *info);
+bool sampler_take(struct tracer *tracer, struct task *task, const siginfo_t *info, const struct registers *regs);
 void sampler_collect(struct backend *backend, sample_handler *handler, void *argument);

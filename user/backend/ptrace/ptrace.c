@@ -87,6 +87,7 @@ static bool prepare_resume(struct tracer *tracer, struct task *task, int signal)
 		return false;
 	if (ptrace_process_of(task->process)->has_new_probes)
 		breakpoints_place(tracer, task->process);
+	traps_mind_filters(task->process);
 	sampler_start(tracer, task);
 	return sigtrap_watch(tracer, task, signal);
 }

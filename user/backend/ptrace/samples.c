@@ -71,35 +71,34 @@ static uint32_t promoted_context(const struct space *space, const struct registe
 	return context ? CALL_CONTEXT(space_word(space, context + CONTEXT_CALL)) : 0;
 }
 
-static void add_sample(struct tracer *tracer, const struct task *task, uint32_t event)
+static void add_sample(struct tracer *tracer, const struct task *task, const struct registers *regs, uint32_t event)
 {
 	const struct thread_state *state = thread_state_of(tracer, task);
 	const struct perf_event *sampled = &tracer->observed.events[event];
-	struct registers regs;
 	tracer->backend->totals->sampled[event] += sampled->period;
-	if (!state || tracer->backend->settings->is_paused || !task_registers(task, &regs))
+	if (!state || tracer->backend->settings->is_paused)
 		return;
 	struct sample sample = {
-		.ip = registers_pc(&regs),
+		.ip = registers_pc(regs),
 		.period = sampled->period,
-		.open_call = open_call_at(&state->flow, registers_sp(&regs)),
+		.open_call = open_call_at(&state->flow, registers_sp(regs)),
 		.task = task->tid,
-		.promoted_context = promoted_context(task->process->space, &regs),
+		.promoted_context = promoted_context(task->process->space, regs),
 		.probed_context = state->flow.last_context,
 		.event = event,
-		.is_near_probe = registers_pc(&regs) - state->flow.last_ip <= LONGEST_INSN,
+		.is_near_probe = registers_pc(regs) - state->flow.last_ip <= LONGEST_INSN,
 	};
 	arrput(ptrace_of(tracer->backend)->samples, sample);
 }
 
-bool sampler_take(struct tracer *tracer, struct task *task, const siginfo_t *info)
+bool sampler_take(struct tracer *tracer, struct task *task, const siginfo_t *info, const struct registers *regs)
 {
 	if (!ptrace_of(tracer->backend)->is_sampling)
 		return false;
 	FOR_EACH(sampler, ptrace_task_of(task)->samplers) {
 		if (sampler->fd != info->si_fd)
 			continue;
-		add_sample(tracer, task, sampler->event);
+		add_sample(tracer, task, regs, sampler->event);
 		make_signal_harmless(tracer, task);
 		perf_await_overflow(sampler->fd);
 	}

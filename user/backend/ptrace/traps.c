@@ -1,6 +1,6 @@
 /*
- * Tells the backend's signals from the program's: a breakpoint in a file or in the runtime, a fault
- * of the runtime's guarded read, and a sample.
+ * Tells the backend's signals from the program's: a breakpoint in a file or in the runtime, the
+ * runtime's own signal, a fault of its guarded read, and a sample.
  */
 #include "backend/ptrace/internal.h"
 
@@ -10,27 +10,34 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-static const struct runtime_trap {
-	unsigned int breakpoint;
-	unsigned int uprobe_site; /* The handler expects the task just after it. */
-	enum trap_reason reason;
-	bool leaves_sigtrap_state;
-} runtime_traps[] = {
-	{ SYMBOL_LIBRARY_BREAKPOINT, SYMBOL_LIBRARY_TRAP, TRAP_LIBRARIES, true },
-	{ SYMBOL_STRAY_BREAKPOINT, SYMBOL_STRAY_TRAP, TRAP_STRAY_JUMP, false },
-};
+#define STOPPING_SIGNALS (SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(RUNTIME_SIGNAL) | SIGNAL_BIT(SAMPLE_SIGNAL))
 
 static bool is_at_symbol(const struct space *space, uint64_t address, unsigned int symbol)
 {
 	return space->runtime && address == space->runtime + runtime_symbol(symbol);
 }
 
+static void write_symbol(const struct space *space, unsigned int symbol, uint8_t byte)
+{
+	if (space->runtime)
+		space_write_or_warn(space, space->runtime + runtime_symbol(symbol), &byte, 1,
+				    "the runtime's code");
+}
+
+void traps_mind_filters(struct process *process)
+{
+	struct ptrace_process *own = ptrace_process_of(process);
+	if (own->is_silent || !process->space->memory_habits.may_forbid_growth)
+		return;
+	own->is_silent = own->has_breakpoints = true;
+	write_symbol(process->space, SYMBOL_IS_SILENT, true);
+}
+
 void traps_disarm(const struct space *space)
 {
-	for (size_t i = 0; i < COUNT_OF(runtime_traps) && space->runtime; i++)
-		space_write_or_warn(space,
-				    space->runtime + runtime_symbol(runtime_traps[i].breakpoint),
-				    &(uint8_t){ NOP }, 1, "the runtime's code");
+	write_symbol(space, SYMBOL_LIBRARY_BREAKPOINT, NOP);
+	write_symbol(space, SYMBOL_STRAY_BREAKPOINT, NOP);
+	write_symbol(space, SYMBOL_IS_SILENT, true);
 }
 
 /* From here on, the program does not get the signal if covtrace dies. */
@@ -50,26 +57,24 @@ static void move_pc(const struct task *task, uint64_t from, uint64_t to)
 	task_set_registers(task, &regs);
 }
 
-static void serve_runtime(struct tracer *tracer, struct task *task, const struct registers *regs,
-			  const struct runtime_trap *trap, trap_handler *handler)
+/* False if the task has been killed meanwhile. */
+static bool hide_breakpoint(struct tracer *tracer, struct task *task)
 {
-	const struct space *space = task->process->space;
-	uint64_t shown = space->runtime + runtime_symbol(trap->uprobe_site) + BREAKPOINT_SIZE;
-	struct sigtrap_state state;
+	struct sigtrap_state state = sigtrap_recall(task);
 	take_signal_away(tracer, task);
-	if (!trap->leaves_sigtrap_state ||
-	    !space_read(space, registers_sp(regs) - SIGTRAP_STATE_DEPTH, &state, sizeof(state)))
-		state = sigtrap_recall(task);
 	sigtrap_restore(tracer, task, &state);
-	if (task_has_status(task))
-		return;
-	if (trap->reason != TRAP_STRAY_JUMP) {
-		handler(tracer, task, trap->reason);
-		return;
-	}
-	move_pc(task, registers_pc(regs), shown);
-	handler(tracer, task, trap->reason);
-	move_pc(task, shown, registers_pc(regs));
+	return !task_has_status(task);
+}
+
+/* The handler expects the task where a uprobe would leave it. */
+static void serve_stray_jump(struct tracer *tracer, struct task *task, uint64_t pc,
+			     trap_handler *handler)
+{
+	uint64_t shown =
+		task->process->space->runtime + runtime_symbol(SYMBOL_STRAY_TRAP) + BREAKPOINT_SIZE;
+	move_pc(task, pc, shown);
+	handler(tracer, task, TRAP_STRAY_JUMP);
+	move_pc(task, shown, pc);
 }
 
 static void serve_breakpoint(struct tracer *tracer, struct task *task, struct registers regs,
@@ -98,15 +103,28 @@ static bool take_breakpoint(struct tracer *tracer, struct task *task, const stru
 	const struct space *space = task->process->space;
 	uint64_t address = registers_pc(regs) - BREAKPOINT_SIZE;
 	struct hit hit;
-	for (size_t i = 0; i < COUNT_OF(runtime_traps); i++) {
-		if (is_at_symbol(space, address, runtime_traps[i].breakpoint)) {
-			serve_runtime(tracer, task, regs, &runtime_traps[i], handler);
-			return true;
-		}
-	}
-	if (!breakpoints_find(tracer, space, address, &hit))
+	if (is_at_symbol(space, address, SYMBOL_LIBRARY_BREAKPOINT)) {
+		if (hide_breakpoint(tracer, task))
+			handler(tracer, task, TRAP_LIBRARIES);
+	} else if (is_at_symbol(space, address, SYMBOL_STRAY_BREAKPOINT)) {
+		if (hide_breakpoint(tracer, task))
+			serve_stray_jump(tracer, task, registers_pc(regs), handler);
+	} else if (breakpoints_find(tracer, space, address, &hit)) {
+		serve_breakpoint(tracer, task, *regs, &hit, handler);
+	} else {
 		return false;
-	serve_breakpoint(tracer, task, *regs, &hit, handler);
+	}
+	return true;
+}
+
+static bool take_runtime_signal(struct tracer *tracer, struct task *task,
+				const struct registers *regs, trap_handler *handler)
+{
+	if (!is_at_symbol(task->process->space, registers_pc(regs), SYMBOL_HAS_SIGNALLED))
+		return false;
+	take_signal_away(tracer, task);
+	if (!task_has_status(task))
+		handler(tracer, task, TRAP_LIBRARIES);
 	return true;
 }
 
@@ -126,24 +144,27 @@ bool traps_take(struct tracer *tracer, struct task *task, int signal, trap_handl
 {
 	siginfo_t info;
 	struct registers regs;
-	if ((signal != SIGTRAP && signal != SIGSEGV && signal != SIGBUS &&
-	     signal != SAMPLE_SIGNAL) ||
-	    ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info) || info.si_code <= 0)
+	const uint64_t signals = STOPPING_SIGNALS | SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS);
+	if (!(signals & SIGNAL_BIT(signal)) || ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info) ||
+	    !task_registers(task, &regs))
 		return false;
-	if (signal == SAMPLE_SIGNAL)
-		return sampler_take(tracer, task, &info);
-	if (!task_registers(task, &regs))
-		return false;
-	if (signal != SIGTRAP)
-		return take_failed_read(task, &regs);
-	return info.si_code == SI_KERNEL && take_breakpoint(tracer, task, &regs, handler);
+	switch (signal) {
+	case SIGTRAP:
+		return info.si_code == SI_KERNEL && take_breakpoint(tracer, task, &regs, handler);
+	case RUNTIME_SIGNAL:
+		return info.si_code == SI_TKILL && take_runtime_signal(tracer, task, &regs, handler);
+	case SAMPLE_SIGNAL:
+		return info.si_code > 0 && sampler_take(tracer, task, &info, &regs);
+	default:
+		return info.si_code > 0 && take_failed_read(task, &regs);
+	}
 }
 
 bool traps_are_pending(const struct tracer *tracer, const struct task *task)
 {
 	(void)tracer;
 	struct task_status status = procfs_status(task->tid);
-	return status.pending & ~status.blocked & (SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SAMPLE_SIGNAL));
+	return status.pending & ~status.blocked & STOPPING_SIGNALS;
 }
 
 /*
