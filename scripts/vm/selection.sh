@@ -14,6 +14,14 @@ short=(
 	test_transparent.py::test_a_transparent_function_costs_its_caller
 )
 
+short_on_old_kernel=(
+	'test_backends.py::TestSigtrap::test_it_stays_ignored_through_exec'
+	'test_processes.py::TestFork::test_the_child_carries_on_in_the_context_of_the_fork[auto]'
+	'test_libraries.py::TestOpened::test_a_plugin_that_is_opened_and_closed_twice_counts_twice[auto]'
+	'test_signals.py::TestHandlers::test_a_repaired_fault_counts_every_line_once[auto--O1-same]'
+	'test_live.py::TestAttach::test_only_what_runs_afterwards_is_counted'
+)
+
 # What depends on the kernel. The views and formats do not, and one build of a program is enough.
 full=(
 	test_{kernels,threads,live,libraries,faults,processes,signals,once,killed,mishaps,detours}.py
@@ -39,11 +47,10 @@ left_out=(
 	'test_signals and heap' 'TestTheProgramCannotTell and (static or coverage)'
 	# Too slow under emulation.
 	retired_after_its_first_hit 'TestAgainstCallgrind and not stb'
-	# They need the other kernel.
-	TestWithoutBatchedUprobes
 )
 expression=
 for words in "${left_out[@]}"; do
 	expression+="${expression:+ and }not ($words)"
 done
-full+=(-k "$expression")
+full_on_old_kernel=("${full[@]}" test_backends.py -k "$expression")
+full+=(-k "$expression and not TestWithoutBatchedUprobes")

@@ -24,7 +24,7 @@ from harness.builds import Builder
 from harness.cache import Cache
 from harness.checkout import Checkout
 from harness.host_builds import HostBuilder
-from harness.kernels import BACKEND, CAP_SYS_ADMIN, has_capability
+from harness.kernels import BACKEND, need, need_root
 from harness.processes import ANY, Process, run
 from harness.profiles import Profile
 from harness.recorder import Recorder
@@ -49,25 +49,21 @@ def kernel(cannot_run):
 
 
 @pytest.fixture(scope="session")
-def needs(cannot_run):
-    """needs(is_there, what) skips a test that wants privilege. As root in CI, it fails."""
-    def need(is_there, what):
-        if not is_there:
-            is_expected = os.environ.get("COVTRACE_TEST_BACKEND") == "ptrace" or os.geteuid() != 0
-            (pytest.skip if is_expected else cannot_run)(f"it needs {what}")
-    return need
-
-
-@pytest.fixture(scope="session")
-def bpf(needs):
+def bpf():
     """For tests of the BPF backend itself."""
-    needs(BACKEND == "bpf", "the BPF backend")
+    need(BACKEND == "bpf", "the BPF backend")
 
 
 @pytest.fixture(scope="session")
-def root(needs):
+def root():
     """For tests that mount, make namespaces, or change their user or capabilities."""
-    needs(os.geteuid() == 0 and has_capability(CAP_SYS_ADMIN), "root")
+    need_root()
+
+
+@pytest.fixture(scope="session")
+def may_sample(kernel):
+    """For tests that take samples."""
+    need("ok       perf events" in run(COVTRACE, "doctor").stdout, "perf events")
 
 
 @pytest.fixture(scope="session")

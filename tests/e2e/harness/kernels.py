@@ -5,6 +5,8 @@ import re
 import struct
 from pathlib import Path
 
+import pytest
+
 CAP_SYS_ADMIN, CAP_PERFMON, CAP_BPF = 21, 38, 39
 KERNEL_TYPES = Path("/sys/kernel/btf/vmlinux")
 PROGRAM_INFO = struct.Struct("16x I 4x Q 32x 16s")  # Of bpf_prog_info: the machine code and name.
@@ -26,6 +28,17 @@ def can_use_bpf():
 
 # What covtrace chooses by itself here, and that backend's engine that moves no code.
 BACKEND, PROBES = ("bpf", "uprobe") if can_use_bpf() else ("ptrace", "breakpoint")
+
+
+def need(is_there, what):
+    """Skips a test that wants more privilege or a newer kernel. With BPF, in CI, it fails."""
+    if not is_there:
+        fails = os.environ.get("CI") == "true" and BACKEND == "bpf"
+        (pytest.fail if fails else pytest.skip)(f"it needs {what}")
+
+
+def need_root():
+    need(os.geteuid() == 0 and has_capability(CAP_SYS_ADMIN), "root")
 
 
 def compiled_programs(pid):

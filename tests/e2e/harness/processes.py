@@ -9,6 +9,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from .kernels import need_root
+
 TIMEOUT = 60
 ANY = object()  # In place of an expected status.
 
@@ -21,6 +23,7 @@ if os.geteuid() != 0:
 
 def with_private_mounts(script):
     """A command to put in front of another: runs a script first, whose mounts nobody else sees."""
+    need_root()
     return ["unshare", "--mount", "sh", "-ec", script + '\nexec "$@"', "sh"]
 
 

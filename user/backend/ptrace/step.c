@@ -74,27 +74,40 @@ static bool emulate(const struct task *task, const struct insn *insn, struct reg
 	return is_done;
 }
 
-/* Only a fault, SIGSTOP and SIGKILL can come between. The first and the last are queued. */
+static bool was_sent(const struct task *task)
+{
+	siginfo_t info;
+	return !ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info) && info.si_code <= 0;
+}
+
+static bool has_left(const struct task *task, uint64_t slot)
+{
+	struct registers regs;
+	return !task_registers(task, &regs) || registers_pc(&regs) != slot;
+}
+
+/* A fault or a death is queued. Whatever else comes between is put off until after the step. */
 static void single_step(struct tracer *tracer, struct task *task)
 {
-	bool was_stopped = false, was_interrupted = task->was_interrupted;
+	AUTO(arrfree) int *put_off = NULL;
+	bool was_interrupted = task->was_interrupted;
 	int status;
 	while (!ptrace(PTRACE_SINGLESTEP, task->tid, 0, 0) &&
 	       wait_for_status(task->tid, 0, &status) > 0) {
-		bool is_signal = is_signal_stop(status);
-		if (is_signal && WSTOPSIG(status) == SIGTRAP)
-			break;
-		if (is_signal && WSTOPSIG(status) == SIGSTOP) {
-			was_stopped = true;
+		int signal = is_signal_stop(status) ? WSTOPSIG(status) : 0;
+		if (signal == SIGSTOP || (signal && was_sent(task))) {
+			arrput(put_off, signal);
 		} else if (WIFSTOPPED(status) && stop_event(status) == PTRACE_EVENT_STOP) {
 			was_interrupted = true;
-		} else {
+		} else if (signal != SIGTRAP) {
 			task_queue_status(tracer, task, status);
 			break;
 		}
+		if (signal == SIGTRAP && (!was_sent(task) || has_left(task, step_slot(task->process))))
+			break;
 	}
-	if (was_stopped)
-		tgkill(task->process->pid, task->tid, SIGSTOP);
+	FOR_EACH(signal, put_off)
+		tgkill(task->process->pid, task->tid, *signal);
 	if (was_interrupted)
 		task_interrupt(task);
 }

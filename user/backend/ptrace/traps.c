@@ -117,6 +117,26 @@ static bool take_breakpoint(struct tracer *tracer, struct task *task, const stru
 	return true;
 }
 
+static bool is_where_it_was_sent(const struct task *task, const struct registers *regs)
+{
+	const struct ptrace_task *own = task->backend_data;
+	return own && registers_pc(&own->after_hit) == registers_pc(regs) &&
+	       registers_sp(&own->after_hit) == registers_sp(regs);
+}
+
+/* A breakpoint's signal merges with one that was pending already, which must then be sent anew. */
+static bool take_merged_breakpoint(struct tracer *tracer, struct task *task,
+				   const struct registers *regs, trap_handler *handler)
+{
+	const struct ptrace_task *own = ptrace_task_of(task);
+	bool was_blocked = own->is_watched && own->signal_mask & SIGNAL_BIT(SIGTRAP);
+	if ((is_where_it_was_sent(task, regs) && !was_blocked) ||
+	    !take_breakpoint(tracer, task, regs, handler))
+		return false;
+	tgkill(task->process->pid, task->tid, SIGTRAP);
+	return true;
+}
+
 static bool take_runtime_signal(struct tracer *tracer, struct task *task,
 				const struct registers *regs, trap_handler *handler)
 {
@@ -150,6 +170,8 @@ bool traps_take(struct tracer *tracer, struct task *task, int signal, trap_handl
 		return false;
 	switch (signal) {
 	case SIGTRAP:
+		if (info.si_code <= 0)
+			return take_merged_breakpoint(tracer, task, &regs, handler);
 		return info.si_code == SI_KERNEL && take_breakpoint(tracer, task, &regs, handler);
 	case RUNTIME_SIGNAL:
 		return info.si_code == SI_TKILL && take_runtime_signal(tracer, task, &regs, handler);
@@ -160,11 +182,16 @@ bool traps_take(struct tracer *tracer, struct task *task, int signal, trap_handl
 	}
 }
 
+static bool is_due(const struct task *task, uint64_t signals)
+{
+	struct task_status status = procfs_status(task->tid);
+	return status.pending & ~status.blocked & signals;
+}
+
 bool traps_are_pending(const struct tracer *tracer, const struct task *task)
 {
 	(void)tracer;
-	struct task_status status = procfs_status(task->tid);
-	return status.pending & ~status.blocked & STOPPING_SIGNALS;
+	return is_due(task, STOPPING_SIGNALS);
 }
 
 /*
@@ -185,10 +212,8 @@ bool traps_rewind(const struct tracer *tracer, const struct task *task, struct r
 		return false;
 	uint8_t byte = 0;
 	space_read(task->process->space, address, &byte, 1);
-	bool was_sent_there = own && registers_pc(&own->after_hit) == registers_pc(regs) &&
-			      registers_sp(&own->after_hit) == registers_sp(regs);
-	if (!(procfs_status(task->tid).pending & SIGNAL_BIT(SIGTRAP)) &&
-	    (!task_is_at_exit(task) || was_sent_there || byte != BREAKPOINT))
+	if (!is_due(task, SIGNAL_BIT(SIGTRAP)) &&
+	    (!task_is_at_exit(task) || is_where_it_was_sent(task, regs) || byte != BREAKPOINT))
 		return false;
 	registers_set_pc(regs, address);
 	return true;

@@ -1,0 +1,108 @@
+"""How the backend is chosen, and what is special to the one that uses ptrace alone."""
+import signal
+
+import pytest
+
+from harness import COVTRACE
+from harness.kernels import BACKEND
+from harness.processes import WITHOUT_PRIVILEGE, children_of, run, state_of, wait_until
+from harness.profiles import Profile, assert_no_difference
+
+ENGINES = ["auto", "breakpoint"]
+ALL = 2**32 - 1
+PWRITE, PTRACE, PIDFD_GETFD = 18, 101, 438
+PTRACE_SETREGS = 13
+
+
+@pytest.fixture
+def traced(kernel, covtrace):
+    return lambda *arguments, **settings: covtrace("--backend", "ptrace", *arguments, **settings)
+
+
+class TestChoice:
+    def test_the_summary_and_the_profile_name_it(self, kernel, covtrace, build, written):
+        assert f"wrote Deep.data ({BACKEND} backend)" in covtrace(build("callers.c")).stderr
+        assert written().json["backends"] == [BACKEND]
+
+    def test_without_privilege_it_is_ptrace(self, kernel, build, tmp_path, written):
+        run(*WITHOUT_PRIVILEGE, COVTRACE, build("callers.c"), cwd=tmp_path)
+        assert written().json["backends"] == ["ptrace"]
+        assert written().hits("negative", "positive") == (3, 5)
+
+    def test_a_merged_profile_names_both(self, bpf, covtrace, build, written):
+        for backend in "ptrace", "bpf":
+            covtrace("--backend", backend, "-o", backend, build("callers.c"))
+        covtrace("merge", "-o", "Deep.data", "ptrace", "bpf", "ptrace")
+        assert written().json["backends"] == ["bpf", "ptrace"]
+
+    @pytest.mark.parametrize("options, message", [
+        ("--backend steam", "auto, bpf or ptrace, not 'steam'"),
+        ("--backend ptrace --engine uprobe", "needs --backend bpf"),
+        ("--backend bpf --engine breakpoint", "needs --backend ptrace"),
+    ])
+    def test_a_wrong_choice_is_refused(self, covtrace, options, message):
+        assert message in covtrace(*options.split(), "true", status=125).stderr
+
+    @pytest.mark.parametrize("rule, cause, remedy", [
+        ((PTRACE, 0, 0, 0), "ptrace", "seccomp profile"),
+        ((PWRITE, 0, 0, 0), "writes to a child's code", "proc_mem.force_override"),
+        ((PTRACE, 0, ALL, PTRACE_SETREGS), "%gs", "gVisor"),
+    ], ids=["ptrace", "writes", "gs"])
+    def test_where_neither_works_the_program_does_not_start(self, build, tmp_path, rule, cause,
+                                                            remedy):
+        result = run(*WITHOUT_PRIVILEGE, build("refuser.c"), *rule, COVTRACE, "touch", "started",
+                     cwd=tmp_path, status=125)
+        assert cause in result.stderr and remedy in result.stderr and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("options", [[], ["--static"], ["--once"], ["--allocations"]], ids=str)
+def test_a_real_program_has_the_same_profile_on_both(bpf, build, covtrace, tmp_path, options):
+    for backend in "bpf", "ptrace":
+        covtrace("--backend", backend, "-e", "none", "-o", backend, *options,
+                 build.workload("json"), 3)
+    assert_no_difference(Profile(tmp_path / "bpf"), Profile(tmp_path / "ptrace"))
+
+
+class TestSigtrap:
+    """programs/sigtrap.c explains the steps."""
+
+    @pytest.mark.parametrize("steps, shown", [
+        ("bw", "default, blocked, 0"), ("aw", "default, blocked, 0"), ("iwr", "ignored, open, 0"),
+        ("hbw", "handled, blocked, 0"), ("hawur", "handled, open, 1"),
+        ("hw3wr", "handled, open, 2"), ("hafwur", "handled, open, 1"),
+        ("hbrwu", "handled, open, 1"),
+    ])
+    @pytest.mark.parametrize("engine, flags", [("auto", ""), ("auto", "-DMAY_FILTER"),
+                                               ("breakpoint", "")])
+    def test_it_stays_as_the_program_has_set_it(self, traced, build, written, steps, shown, engine,
+                                                flags):
+        program = build("sigtrap.c", flags=flags)
+        output = traced("--engine", engine, "-e", "none", program, steps).stdout
+        assert output == run(program, steps).stdout and output.startswith(shown)
+        assert written().calls("leaf") == steps.count("w") + int(shown[-1])
+
+    @pytest.mark.parametrize("engine", ENGINES)
+    def test_it_stays_ignored_through_exec(self, traced, build, engine):
+        script = f"trap '' TRAP; exec {build('sigtrap.c')} wr"
+        assert traced("--engine", engine, "sh", "-c", script).stdout.startswith("ignored")
+
+    @pytest.mark.parametrize("engine", ENGINES)
+    def test_a_breakpoint_of_the_programs_own_kills_it(self, traced, build, engine):
+        result = traced("--engine", engine, build("sigtrap.c"), "w3", status=128 + signal.SIGTRAP)
+        assert "died of SIGTRAP" in result.stderr
+
+
+class TestSamples:
+    def test_the_kernels_events_are_refused(self, traced):
+        assert "only the BPF backend" in traced("-e", "context-switches", "true", status=125).stderr
+
+    def test_the_program_survives_covtrace(self, may_sample, build, start):
+        covtrace = start(COVTRACE, "--backend", "ptrace", "-e", "task-clock/period=100003/",
+                         build("survivor.c", flags="-O2"), "timer")
+        covtrace.expect("running\n")
+        program = children_of(covtrace.pid)["survivor"]
+        wait_until(lambda: "SigIgn:\t00000001" in open(f"/proc/{program}/status").read(), "a sample")
+        covtrace.signal(signal.SIGKILL)
+        covtrace.close_input()
+        wait_until(lambda: state_of(program) in "ZX", "the program to end")
+        assert covtrace.stdout == "running\ndone\n"
