@@ -92,6 +92,14 @@ class TestSigtrap:
         assert "died of SIGTRAP" in result.stderr
 
 
+@pytest.mark.parametrize("scenario", ["wait read", "too_little", "transfer recv"])
+def test_a_socket_waits_as_it_would_without_pidfd_getfd(kernel, build, tmp_path, scenario):
+    program = [build("waits.c"), *scenario.split()]
+    result = run(build("refuser.c"), PIDFD_GETFD, 0, 0, 0, COVTRACE, "--backend", "ptrace",
+                 "--interval", "0.005", *program, cwd=tmp_path, timeout=20)
+    assert result.stdout == run(*program).stdout
+
+
 class TestSamples:
     def test_the_kernels_events_are_refused(self, traced):
         assert "only the BPF backend" in traced("-e", "context-switches", "true", status=125).stderr

@@ -180,8 +180,8 @@ static void on_event(struct tracer *tracer, struct task *task, int event)
 		on_exit_stop(tracer, task);
 		break;
 	default:
-		restart_call(tracer, task); /* An interruption, or a SIGCONT to any thread. */
 		task->was_interrupted = false;
+		restart_call(tracer, task); /* An interruption, or a SIGCONT to any thread. */
 		tracer->tasks.first.is_stopped &= task->process->pid != tracer->tasks.first.pid;
 		break;
 	}

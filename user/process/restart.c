@@ -1,6 +1,7 @@
 #include "process/restart.h"
 
 #include "base/clock.h"
+#include "process/sockets.h"
 #include "process/transfers.h"
 #include "tracee/ptrace.h"
 
@@ -28,7 +29,8 @@ static double seconds_at(const struct task *task, uint64_t address)
 }
 
 /* A call on a socket fails with EINTR only if the socket has a time-out. */
-static struct timeout socket_timeout(const struct task *task, const struct registers *regs)
+static struct timeout socket_timeout(struct tracer *tracer, struct task *task,
+				     const struct registers *regs)
 {
 	const long number = registers_syscall_number(regs);
 	bool sends = number == SYS_write || number == SYS_writev || number == SYS_sendto ||
@@ -36,14 +38,11 @@ static struct timeout socket_timeout(const struct task *task, const struct regis
 	bool receives = number == SYS_read || number == SYS_readv || number == SYS_recvfrom ||
 			number == SYS_recvmsg || number == SYS_recvmmsg || number == SYS_accept ||
 			number == SYS_accept4;
-	AUTO(close)
-	int socket = sends || receives
-			     ? task_copy_descriptor(task, (int)registers_syscall_arg(regs, 0))
-			     : -1;
-	struct timeval time = { 0 };
-	getsockopt(socket, SOL_SOCKET, sends ? SO_SNDTIMEO : SO_RCVTIMEO, &time,
-		   &(socklen_t){ sizeof(time) });
-	return (struct timeout){ (double)time.tv_sec + (double)time.tv_usec / 1e6,
+	if (!sends && !receives)
+		return (struct timeout){ 0 };
+	return (struct timeout){ socket_timeout_of(tracer, task,
+						   (int)registers_syscall_arg(regs, 0),
+						   sends ? SO_SNDTIMEO : SO_RCVTIMEO),
 				 number == SYS_connect ? -EINPROGRESS : -EAGAIN };
 }
 
@@ -60,7 +59,8 @@ static struct timeout ring_timeout(const struct task *task, const struct registe
 				 -ETIME };
 }
 
-static struct timeout timeout_of(const struct task *task, const struct registers *regs)
+static struct timeout timeout_of(struct tracer *tracer, struct task *task,
+				 const struct registers *regs)
 {
 	switch (registers_syscall_number(regs)) {
 	case SYS_epoll_wait:
@@ -79,7 +79,7 @@ static struct timeout timeout_of(const struct task *task, const struct registers
 	case SYS_io_uring_enter:
 		return ring_timeout(task, regs);
 	default:
-		return socket_timeout(task, regs);
+		return socket_timeout(tracer, task, regs);
 	}
 }
 
@@ -102,9 +102,9 @@ static void finish(struct task *task, struct registers *regs)
 		registers_leave_syscall(regs);
 }
 
-static void continue_wait(struct task *task, struct registers *regs)
+static void continue_wait(struct tracer *tracer, struct task *task, struct registers *regs)
 {
-	struct timeout timeout = timeout_of(task, regs);
+	struct timeout timeout = timeout_of(tracer, task, regs);
 	registers_set_syscall_result(regs, -RESTART_UNLESS_HANDLED);
 	if (timeout.seconds <= 0)
 		return;
@@ -133,7 +133,7 @@ static bool continue_transfer(const struct tracer *tracer, struct task *task,
 	return true;
 }
 
-void restart_call(const struct tracer *tracer, struct task *task)
+void restart_call(struct tracer *tracer, struct task *task)
 {
 	struct registers regs;
 	if (!task_registers(task, &regs) || registers_syscall_number(&regs) < 0 ||
@@ -142,7 +142,7 @@ void restart_call(const struct tracer *tracer, struct task *task)
 	if (registers_syscall_result(&regs) > 0) {
 		continue_transfer(tracer, task, regs, registers_syscall_result(&regs));
 	} else if (registers_syscall_result(&regs) == -EINTR) {
-		continue_wait(task, &regs);
+		continue_wait(tracer, task, &regs);
 		task_set_registers(task, &regs);
 	}
 }

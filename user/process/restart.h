@@ -11,7 +11,7 @@
 #include "tracee/tracer.h"
 
 /* At the stop that such a disturbance has caused. */
-void restart_call(const struct tracer *tracer, struct task *task);
+void restart_call(struct tracer *tracer, struct task *task);
 /* At each system call's stop. */
 void restart_follow(const struct tracer *tracer, struct task *task);
 /* When a continued call must return now, with what it has done. */

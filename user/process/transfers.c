@@ -1,6 +1,7 @@
 #include "process/transfers.h"
 
 #include "inject/syscalls.h"
+#include "process/sockets.h"
 
 #include <limits.h>
 #include <sys/socket.h>
@@ -18,12 +19,7 @@ struct transfer {
 /* Of a datagram or a message with descriptors, what has come is all there is. */
 static bool waits_for_all(const struct task *task, int fd, uint64_t flags)
 {
-	if ((flags & (MSG_WAITALL | MSG_PEEK)) != MSG_WAITALL)
-		return false;
-	AUTO(close) int socket = task_copy_descriptor(task, fd);
-	int type = 0;
-	getsockopt(socket, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){ sizeof(type) });
-	return type == SOCK_STREAM;
+	return (flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL && socket_is_stream(task, fd);
 }
 
 static struct transfer transfer_of(const struct task *task, const struct registers *call)

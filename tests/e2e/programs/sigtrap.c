@@ -55,7 +55,10 @@ int main(int argc, char **argv)
 		if (*step == 'h' || *step == 'i')
 			signal(SIGTRAP, *step == 'h' ? on_trap : SIG_IGN);
 		if (*step == 'b' || *step == 'a' || *step == 'u')
-			sigprocmask(SIG_SETMASK, *step == 'b' ? &one : *step == 'a' ? &all : &none,
+			sigprocmask(SIG_SETMASK,
+				    *step == 'b'   ? &one
+				    : *step == 'a' ? &all
+						   : &none,
 				    NULL);
 		if (*step == 'r')
 			raise(SIGTRAP);

@@ -55,7 +55,8 @@ static int try_area_register(void)
 #define NEEDS_FORCED_WRITES "boot Linux with proc_mem.force_override=ptrace"
 
 const struct feature ptrace_features[] = {
-	{ "ptrace", "use a kernel that has it, and a seccomp profile that allows it", NEEDS_PTRACE, NULL, feature_try_ptrace },
+	{ "ptrace", "use a kernel that has it, and a seccomp profile that allows it", NEEDS_PTRACE,
+	  NULL, feature_try_ptrace },
 	{ "writes to a child's code", NEEDS_FORCED_WRITES, NEEDS_FORCED_WRITES, NULL,
 	  try_writing_code },
 	{ "the " AREA_REGISTER_NAME " register and " AREA_REGISTER_FEATURE,

@@ -50,7 +50,7 @@ struct ptrace_process {
 	bool has_new_probes;
 	bool has_breakpoints;
 	bool is_silent; /* Its runtime stops by a breakpoint, and makes no system call. */
-	uint64_t slot; /* See step_slot. */
+	uint64_t slot;	/* See step_slot. */
 	bool survives_samples;
 	bool knows_sigtrap_action;
 	struct signal_action sigtrap_action;
@@ -152,5 +152,6 @@ struct error *sampler_enable(struct backend *backend, struct perf_event *events,
 			     bool from_exec);
 void sampler_start(struct tracer *tracer, struct task *task);
 void sampler_stop(struct task *task);
-bool sampler_take(struct tracer *tracer, struct task *task, const siginfo_t *info, const struct registers *regs);
+bool sampler_take(struct tracer *tracer, struct task *task, const siginfo_t *info,
+		  const struct registers *regs);
 void sampler_collect(struct backend *backend, sample_handler *handler, void *argument);

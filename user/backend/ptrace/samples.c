@@ -71,7 +71,8 @@ static uint32_t promoted_context(const struct space *space, const struct registe
 	return context ? CALL_CONTEXT(space_word(space, context + CONTEXT_CALL)) : 0;
 }
 
-static void add_sample(struct tracer *tracer, const struct task *task, const struct registers *regs, uint32_t event)
+static void add_sample(struct tracer *tracer, const struct task *task, const struct registers *regs,
+		       uint32_t event)
 {
 	const struct thread_state *state = thread_state_of(tracer, task);
 	const struct perf_event *sampled = &tracer->observed.events[event];
@@ -91,7 +92,8 @@ static void add_sample(struct tracer *tracer, const struct task *task, const str
 	arrput(ptrace_of(tracer->backend)->samples, sample);
 }
 
-bool sampler_take(struct tracer *tracer, struct task *task, const siginfo_t *info, const struct registers *regs)
+bool sampler_take(struct tracer *tracer, struct task *task, const siginfo_t *info,
+		  const struct registers *regs)
 {
 	if (!ptrace_of(tracer->backend)->is_sampling)
 		return false;

@@ -103,7 +103,8 @@ static void single_step(struct tracer *tracer, struct task *task)
 			task_queue_status(tracer, task, status);
 			break;
 		}
-		if (signal == SIGTRAP && (!was_sent(task) || has_left(task, step_slot(task->process))))
+		if (signal == SIGTRAP &&
+		    (!was_sent(task) || has_left(task, step_slot(task->process))))
 			break;
 	}
 	FOR_EACH(signal, put_off)

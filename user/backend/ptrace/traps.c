@@ -10,7 +10,8 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-#define STOPPING_SIGNALS (SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(RUNTIME_SIGNAL) | SIGNAL_BIT(SAMPLE_SIGNAL))
+#define STOPPING_SIGNALS                                                                           \
+	(SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(RUNTIME_SIGNAL) | SIGNAL_BIT(SAMPLE_SIGNAL))
 
 static bool is_at_symbol(const struct space *space, uint64_t address, unsigned int symbol)
 {
@@ -174,7 +175,8 @@ bool traps_take(struct tracer *tracer, struct task *task, int signal, trap_handl
 			return take_merged_breakpoint(tracer, task, &regs, handler);
 		return info.si_code == SI_KERNEL && take_breakpoint(tracer, task, &regs, handler);
 	case RUNTIME_SIGNAL:
-		return info.si_code == SI_TKILL && take_runtime_signal(tracer, task, &regs, handler);
+		return info.si_code == SI_TKILL &&
+		       take_runtime_signal(tracer, task, &regs, handler);
 	case SAMPLE_SIGNAL:
 		return info.si_code > 0 && sampler_take(tracer, task, &info, &regs);
 	default:
