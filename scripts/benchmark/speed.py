@@ -46,6 +46,20 @@ def slowdowns(bench: Bench) -> str:
     return table(["", *names, "geometric mean", "ceiling"], rows)
 
 
+def backends(bench: Bench) -> str:
+    """The ptrace backend's time, as a multiple of BPF's."""
+    def ratio(command: Command) -> str:
+        ptrace, bpf = (bench.traced(command, "--backend", name) for name in ("ptrace", "bpf"))
+        return f"{median_of(bench.rounds, lambda: slowdown(ptrace, bpf)):.2f}"
+
+    commands = {f"{name} {WORKLOADS[name].scale}": bench.workload(name, WORKLOADS[name].scale)
+                for name in bench.workloads}
+    commands["`python3.11d -S -c pass`"] = ["python3.11d", "-S", "-c", "pass"]
+    loop = 'for n in $(seq 200); do "$@" || exit; done'
+    commands["200 runs of duk 0"] = ["sh", "-c", loop, "sh", *bench.workload("duk", 0)]
+    return table([*commands, "ceiling"], [[*map(ratio, commands.values()), "1.15"]])
+
+
 def block_cost(bench: Bench) -> str:
     """An executed block of Duktape on the uprobe engine."""
     def measure(scale: int) -> tuple[float, int]:

@@ -1,5 +1,6 @@
 """How the backend is chosen, and what is special to the one that uses ptrace alone."""
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -109,7 +110,8 @@ class TestSamples:
                          build("survivor.c", flags="-O2"), "timer")
         covtrace.expect("running\n")
         program = children_of(covtrace.pid)["survivor"]
-        wait_until(lambda: "SigIgn:\t00000001" in open(f"/proc/{program}/status").read(), "a sample")
+        status = Path(f"/proc/{program}/status")
+        wait_until(lambda: "SigIgn:\t00000001" in status.read_text(), "a sample")
         covtrace.signal(signal.SIGKILL)
         covtrace.close_input()
         wait_until(lambda: state_of(program) in "ZX", "the program to end")
