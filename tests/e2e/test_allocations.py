@@ -219,6 +219,15 @@ def test_both_backends_agree(bpf, build, record_auto, source, flags, scenario):
     assert first == second != {}
 
 
+def test_programs_that_are_released_and_come_back_keep_their_allocators(build, record_auto):
+    program = build("allocations.cpp", flags="-O2 -DOWN_NEW")
+    script = f"for p in a b c d; do cp {program} $p; done; for p in a b c d a b c d; do ./$p; done"
+    profile = record_auto("sh", "-c", script, options=[*ON, "--verbose"], deterministic=False)
+    assert profile.result.stderr.count("/a: promoted") == 2
+    assert by_asker(profile) == three_rounds({name: 8 * sizes
+                                              for name, sizes in CXX_REQUESTS.items()})
+
+
 def test_coverage_is_the_same_without_the_option(build, record_auto):
     program = build("allocations.cpp", flags="-O2 -DOWN_NEW")
     plain = record_auto(program)

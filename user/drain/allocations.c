@@ -19,10 +19,11 @@ struct heap_drain {
 	uint64_t excessive;
 };
 
-static bool is_allocator(const struct function_entry *function)
+static bool is_allocator(const struct drainer *drainer, const struct function_entry *function)
 {
-	return function &&
-	       image_allocator_at(function->plan->file->image, function->graph->function->entry);
+	const struct hooks *hooks = function->plan->file->hooks;
+	return hooks &&
+	       hooks_have_allocator_at(hooks, drainer->profile->procs[function->proc].vaddr);
 }
 
 static bool may_call_traced_code(const struct graph *graph)
@@ -41,10 +42,11 @@ static bool *find_counting_allocators(const struct drainer *drainer)
 	bool *counts = xcalloc(count, sizeof(*counts));
 	for (uint32_t id = 0; id < count; id++) {
 		const struct function_entry *function = function_numbered(drainer, id);
-		if (!function || !function->graph || !is_allocator(function))
+		if (!function || !function->graph || !is_allocator(drainer, function))
 			continue;
 		counts[id] = plan_promotes(function->plan, function->index);
-		AUTO(free) char *name = demangle_briefly(function->graph->function->name);
+		AUTO(free)
+		char *name = demangle_briefly(drainer->profile->procs[function->proc].name);
 		if (!counts[id] || (drainer->observed->backend->totals->overflows &&
 				    may_call_traced_code(function->graph)))
 			profile_warn(
@@ -118,7 +120,7 @@ static void add_site(struct heap_drain *drain, const struct context_record *heap
 static bool has_seen_allocator(const struct observations *observed)
 {
 	FOR_EACH(file, observed->files->all)
-		if ((*file)->hooks && (*file)->hooks->has_allocator)
+		if ((*file)->hooks && (*file)->hooks->allocators)
 			return true;
 	return false;
 }
@@ -131,7 +133,7 @@ static void warn_of_losses(const struct heap_drain *drain)
 				      "lower bounds");
 	for (uint32_t id = 0; id < drain->drainer->observed->files->next_function_id; id++) {
 		const struct function_entry *function = function_numbered(drain->drainer, id);
-		if (function && function->graph && !is_allocator(function))
+		if (function && function->graph && !is_allocator(drain->drainer, function))
 			warn_of_inlining(profile, function);
 	}
 	if (drain->excessive)

@@ -28,7 +28,8 @@ static void hook_functions(struct stub_writer *writer, const struct heap_functio
 	uint32_t helpers = 0;
 	FOR_EACH(found, functions) {
 		const char *obstacle = NULL;
-		writer->hooks->has_allocator |= found->allocator != NO_ALLOCATOR;
+		if (found->allocator)
+			arrput(writer->hooks->allocators, found->function->entry);
 		if ((found->is_traced && found->allocator) || found->is_alias)
 			continue;
 		if (found->is_traced)
@@ -69,10 +70,19 @@ void hooks_free(struct hooks *hooks)
 	if (!hooks)
 		return;
 	code_free(&hooks->code);
+	arrfree(hooks->allocators);
 	arrfree(hooks->patches);
 	arrfree(hooks->positions);
 	strings_free(hooks->warnings);
 	free(hooks);
+}
+
+bool hooks_have_allocator_at(const struct hooks *hooks, uint64_t vaddr)
+{
+	FOR_EACH(entry, hooks->allocators)
+		if (*entry == vaddr)
+			return true;
+	return false;
 }
 
 bool hooks_find_bias(const struct hooks *hooks, uint64_t address, uint64_t file_offset,

@@ -37,7 +37,7 @@ struct hooks {
 	struct range span;		 /* Of the file's segments. */
 	struct segment first_code;	 /* The first executable one. */
 	char **warnings;
-	bool has_allocator; /* Traced or not. */
+	uint64_t *allocators; /* Their entries, traced or not. */
 };
 
 /*
@@ -48,6 +48,7 @@ struct hooks *hooks_build(const struct image *image, const struct program *progr
 			  uint32_t memory_gib);
 void hooks_free(struct hooks *hooks); /* NULL is fine. */
 
+bool hooks_have_allocator_at(const struct hooks *hooks, uint64_t vaddr);
 /* False unless this is where the start of the file's code is mapped. */
 bool hooks_find_bias(const struct hooks *hooks, uint64_t address, uint64_t file_offset,
 		     uint64_t *bias);

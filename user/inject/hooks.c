@@ -20,9 +20,11 @@ static struct error *build_hooks(const struct tracer *tracer, struct file *file,
 				 const char *path)
 {
 	AUTO(image_close) struct image *bare = NULL;
-	if (!file->image && elf_exports_allocator(fd))
+	bool is_traced = file->image && !file->is_released;
+	if (!is_traced && elf_exports_allocator(fd))
 		TRY(image_open_bare(fcntl(fd, F_DUPFD_CLOEXEC, 0), path, &bare));
-	file->hooks = hooks_build(file->image ?: bare, file->program, tracer->job.heap_gib);
+	file->hooks = is_traced ? hooks_build(file->image, file->program, tracer->job.heap_gib)
+				: hooks_build(bare, NULL, tracer->job.heap_gib);
 	return NULL;
 }
 
@@ -128,7 +130,7 @@ static const char *find_obstacle(const struct space *space)
 static bool may_have_allocator(const struct space *space)
 {
 	FOR_EACH(hooked, space->hooked)
-		if (!hooked->file || hooked->file->hooks->has_allocator ||
+		if (!hooked->file || hooked->file->hooks->allocators ||
 		    hooked->file->summary.library_hook)
 			return true;
 	return !space->hooked;

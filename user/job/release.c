@@ -1,7 +1,5 @@
 #include "job/release.h"
 
-#include "heap/hooks.h"
-
 static void keep_graph(const struct plan *plan, uint32_t index)
 {
 	if (index < plan->function_count)
@@ -32,9 +30,6 @@ static void shrink_plan(struct plan *plan)
 
 void file_release(const struct observations *observed, struct file *file)
 {
-	/* Draining knows an allocator by its symbols. */
-	if (file->hooks && file->hooks->has_allocator)
-		return;
 	file_description(file);
 	for (enum engine engine = 0; engine < ENGINE_COUNT; engine++)
 		if (file->plans[engine] && file->plans[engine]->is_published)
@@ -42,7 +37,6 @@ void file_release(const struct observations *observed, struct file *file)
 	for (enum engine engine = 0; engine < ENGINE_COUNT; engine++)
 		if (file->plans[engine])
 			shrink_plan(TAKE(file->plans[engine]));
-	hooks_free(TAKE(file->hooks));
 	program_drop_packed(file->program);
 	image_drop_contents(file->image);
 	file->is_released = true;
