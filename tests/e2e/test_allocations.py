@@ -265,10 +265,12 @@ class TestWhatIsNotCounted:
         assert profile.json["events"] == []
         assert "it has no symbol of an allocator" in profile.result.stderr
 
-    @pytest.mark.parametrize("options, cause", [(["--once", "true"], "--once"),
-                                                (["--pid", "1"], "running process")])
-    def test_what_cannot_count_them_is_refused(self, covtrace, options, cause):
-        assert cause in covtrace(*ON, *options, status=125).stderr
+    def test_once_is_refused(self, covtrace):
+        assert "--once has not" in covtrace(*ON, "--once", "true", status=125).stderr
+
+    def test_attaching_is_refused(self, covtrace, start):
+        refusal = covtrace(*ON, "--pid", start("sleep", "60").pid, status=125)
+        assert "cannot join a running process" in refusal.stderr
 
 
 class TestViews:
