@@ -93,6 +93,14 @@ struct switch_table {
 	bool is_absolute; /* Otherwise its entries are distances from itself. */
 };
 
+static inline uint32_t switch_table_count(const struct switch_table *table)
+{
+	return table->size / (table->is_absolute ? sizeof(uint64_t) : sizeof(int32_t));
+}
+
+uint64_t switch_table_target(const struct image *image, const struct switch_table *table,
+			     uint32_t entry);
+
 /* In a program's list a graph is packed: the four arrays after `packed` are NULL. */
 struct graph {
 	const struct function *function;

@@ -345,3 +345,15 @@ void listing_find_switches(struct listing *listing, const struct references *ref
 	free(finder.is_solved);
 	tracker_free(&finder.tracker);
 }
+
+uint64_t switch_table_target(const struct image *image, const struct switch_table *table,
+			     uint32_t entry)
+{
+	int32_t distance;
+	if (table->is_absolute)
+		return image_pointer_at(image, table->vaddr + entry * sizeof(uint64_t)).value;
+	memcpy(&distance,
+	       image_bytes(image, table->vaddr + entry * sizeof(distance), sizeof(distance)),
+	       sizeof(distance));
+	return table->vaddr + distance;
+}

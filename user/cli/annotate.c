@@ -15,6 +15,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 	const struct tally_file *file;
 	TRY(tally_find_file(tally, arguments->operands[0], &file));
 	input_say_warnings(profile);
+	input_say_fallbacks(tally);
 	AUTO(source_close) struct source_text *source = input_open_source(file, &sources);
 	annotate_write(&(struct view){ .profile = profile, .options = &sources, .tally = tally },
 		       file, source, &options, stdout);

@@ -127,18 +127,30 @@ struct source_text *input_open_source(const struct tally_file *file,
 	return source;
 }
 
+void input_say_fallbacks(const struct tally *tally)
+{
+	size_t count = arrlenu(tally->catalog->warnings);
+	for (size_t i = 0; i < count && i < MOST_SOURCE_WARNINGS; i++)
+		terminal_say("warning: %s", tally->catalog->warnings[i]);
+	if (count > MOST_SOURCE_WARNINGS)
+		terminal_say("warning: and %zu more sources cannot be parsed",
+			     count - MOST_SOURCE_WARNINGS);
+}
+
 void input_check_sources(const struct tally *tally, const struct source_options *options)
 {
 	input_say_maps(options);
 	input_say_left_out(options, NULL);
-	size_t problems = 0;
+	input_say_fallbacks(tally);
+	size_t problems = 0, missing = 0;
 	FOR_EACH(file, tally->files) {
 		if (!file->totals.lines.total)
 			continue;
 		AUTO(source_close) struct source_text *source = NULL;
 		AUTO(error_free) struct error *problem = open_and_check(file, &source);
 		if (problem && problems++ < MOST_SOURCE_WARNINGS)
-			terminal_say("warning: %s", problem->message);
+			terminal_say("warning: %s%s", problem->message,
+				     source || missing++ ? "" : "; without it, " ROWS_ONLY);
 		uint32_t start = source ? source_unstopped_exclusion(source) : 0;
 		if (start && !options->ignore_exclusion_markers)
 			terminal_say(

@@ -32,3 +32,5 @@ struct source_text *input_open_source(const struct tally_file *file,
 				      const struct source_options *options);
 /* The same warnings for a whole tally, and one if it is empty. */
 void input_check_sources(const struct tally *tally, const struct source_options *options);
+/* Warns where lines are those of the line table, and not statements. */
+void input_say_fallbacks(const struct tally *tally);

@@ -34,6 +34,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 	AUTO(tally_free) struct tally *tally = tally_new(profile, &sources);
 	TRY(tally_find_file(tally, name, &question.file));
 	input_say_warnings(profile);
+	input_say_fallbacks(tally);
 	AUTO(source_close) struct source_text *source = input_open_source(question.file, &sources);
 	question.source = source;
 	return why_write(&(struct view){ .profile = profile, .options = &sources, .tally = tally },

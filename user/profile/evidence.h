@@ -39,6 +39,7 @@ enum landmark_kind {
 	LANDMARK_CALL,
 	LANDMARK_BRANCH,
 	LANDMARK_SELECT, /* It uses a condition without a jump, as a conditional move does. */
+	LANDMARK_VECTOR, /* The first in its block that computes on several values at once. */
 };
 
 /* A point in the code whose position in the source is known. */
@@ -49,13 +50,20 @@ struct landmark {
 	uint8_t kind; /* enum landmark_kind */
 };
 
+/* Where one entry of a switch's table leads. */
+struct table_entry {
+	uint32_t block;	 /* The one that jumps through the table. */
+	uint32_t target; /* A block, or NO_INDEX. */
+};
+
 /* It is empty without blocks, and in a profile from before there was any. */
 struct evidence {
 	struct code_block *blocks;  /* In the order of their points; the first is the entry. */
 	struct landmark *landmarks; /* By block, and then in the order in which they are passed. */
-	const char **aliases;	    /* Other symbols for the same code. */
-	bool marks_statements;	    /* With LANDMARK_STATEMENT, as gcc does when it optimises. */
-	bool is_whole_object;	    /* Every function of its object that has lines was traced. */
+	struct table_entry *table_entries; /* By block, and then by index. */
+	const char **aliases;		   /* Other symbols for the same code. */
+	bool marks_statements; /* With LANDMARK_STATEMENT, as gcc does when it optimises. */
+	bool is_whole_object;  /* Every function of its object that has lines was traced. */
 };
 
 void evidence_release(struct evidence *evidence);

@@ -321,7 +321,7 @@ static void read_landmark(struct reader *reader, struct proc *proc, struct landm
 {
 	unsigned flags = cursor_num(reader->in, UINT32_MAX);
 	last->kind = flags & LANDMARK_KIND_MASK;
-	if (last->kind > LANDMARK_SELECT)
+	if (last->kind > LANDMARK_VECTOR)
 		cursor_fail(reader->in, "a landmark is of an unknown kind");
 	last->offset += cursor_num(reader->in, UINT32_MAX);
 	if (flags & LANDMARK_MOVES) {
@@ -367,6 +367,16 @@ static void read_blocks(struct reader *reader, struct proc *proc)
 			cursor_fail(reader->in, "a block leads to no block");
 }
 
+static void read_tables(struct reader *reader, struct evidence *evidence)
+{
+	struct table_entry entry = { 0 };
+	FOR_COUNTED(reader) {
+		entry.block += cursor_num(reader->in, arrlenu(evidence->blocks) - entry.block);
+		entry.target = read_optional_index(reader, arrlenu(evidence->blocks));
+		arrput(evidence->table_entries, entry);
+	}
+}
+
 static void read_evidence(struct reader *reader)
 {
 	uint32_t index, earliest = 0;
@@ -388,6 +398,7 @@ static void read_evidence(struct reader *reader)
 			scope->is_artificial = number % 2;
 		}
 		read_blocks(reader, proc);
+		read_tables(reader, &proc->evidence);
 	}
 }
 

@@ -312,6 +312,13 @@ static void put_evidence(struct writer *writer)
 		FOR_EACH(scope, proc->scopes)
 			put_num(writer->out, 2 * scope->call_column + scope->is_artificial);
 		put_blocks(writer, evidence);
+		put_num(writer->out, arrlenu(evidence->table_entries));
+		FOR_EACH(entry, evidence->table_entries) {
+			put_num(writer->out,
+				entry->block -
+					(entry > evidence->table_entries ? entry[-1].block : 0));
+			put_index(writer, entry->target);
+		}
 	}
 }
 

@@ -69,6 +69,7 @@ void evidence_release(struct evidence *evidence)
 {
 	arrfree(evidence->blocks);
 	arrfree(evidence->landmarks);
+	arrfree(evidence->table_entries);
 	arrfree(evidence->aliases);
 }
 
@@ -116,6 +117,7 @@ struct proc proc_copy_code(const struct proc *proc)
 	copy.sites = COPY_OF(proc->sites);
 	copy.evidence.blocks = COPY_OF(proc->evidence.blocks);
 	copy.evidence.landmarks = COPY_OF(proc->evidence.landmarks);
+	copy.evidence.table_entries = COPY_OF(proc->evidence.table_entries);
 	copy.evidence.aliases = COPY_OF(proc->evidence.aliases);
 	copy.packed = packed_copy(proc->packed);
 	copy.cuts = NULL;

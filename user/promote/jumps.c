@@ -239,18 +239,6 @@ uint32_t indexed_switch_start(const struct writer *writer, uint32_t index)
 	return plan_indexed_switch(writer, index).first_insn;
 }
 
-static uint64_t entry_target(const struct image *image, const struct switch_table *table,
-			     uint32_t entry)
-{
-	int32_t distance;
-	if (table->is_absolute)
-		return image_pointer_at(image, table->vaddr + entry * sizeof(uint64_t)).value;
-	memcpy(&distance,
-	       image_bytes(image, table->vaddr + entry * sizeof(distance), sizeof(distance)),
-	       sizeof(distance));
-	return table->vaddr + distance;
-}
-
 struct detour write_indexed_switch(struct writer *writer, uint32_t index)
 {
 	struct assembler *as = writer->as;
@@ -278,8 +266,8 @@ struct detour write_indexed_switch(struct writer *writer, uint32_t index)
 	as->section = SECTION_DATA;
 	label_bind(as, table);
 	for (uint32_t entry = 0; entry < count; entry++) {
-		uint64_t vaddr =
-			entry_target(writer->promotion->request.program->image, plan.table, entry);
+		uint64_t vaddr = switch_table_target(writer->promotion->request.program->image,
+						     plan.table, entry);
 		const struct target *target = LAST_UP_TO(cases.targets, vaddr, vaddr);
 		emit_table_entry(as, entry,
 				 target && target->vaddr == vaddr ? target->code : otherwise);

@@ -4,6 +4,7 @@
 #include "base/search.h"
 #include "profile/packed.h"
 #include "sourcemap/description.h"
+#include "sourcemap/landmarks.h"
 #include "sourcemap/places.h"
 
 #include <string.h>
@@ -254,6 +255,7 @@ static void add_proc(struct writer *writer, const struct graph *graph, const str
 	add_sites(writer, graph, places, &proc);
 	if (writer->set == POINTS_ALL && places->evidence.blocks) {
 		add_evidence(writer, &places->evidence, &proc);
+		proc.evidence.table_entries = tables_read(graph, writer->program->image);
 		add_aliases(writer, graph->function, &proc);
 	}
 	proc_pack(&proc);

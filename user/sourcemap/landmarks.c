@@ -1,5 +1,7 @@
 #include "sourcemap/landmarks.h"
 
+#include "base/search.h"
+
 struct collector {
 	const struct graph *graph;
 	const struct overlay *overlays;
@@ -95,11 +97,18 @@ static void add_block(struct collector *collector, const struct block *block)
 	struct evidence *evidence = &collector->evidence;
 	struct code_block code = describe_block(graph, block);
 	code.first_landmark = arrlenu(evidence->landmarks);
+	bool has_vector = false;
 	for (uint32_t i = block->first_insn; i <= block_last_index(block); i++) {
 		uint32_t offset = graph->insns[i].vaddr - block->vaddr;
 		enum landmark_kind kind = kind_of(graph, block, i);
 		if (evidence->marks_statements)
 			add_statements(collector, i, offset);
+		if (graph->insns[i].is_vector && !has_vector) {
+			arrput(evidence->landmarks,
+			       landmark_at(NULL, collector->scopes->insns[i].scope, offset,
+					   LANDMARK_VECTOR));
+			has_vector = true;
+		}
 		if (kind != LANDMARK_INSTRUCTION || is_new_position(collector, i))
 			arrput(evidence->landmarks,
 			       landmark_at(collector->overlays[i].current,
@@ -120,4 +129,21 @@ struct evidence evidence_find(const struct graph *graph, const struct overlay *o
 	FOR_EACH(block, graph->blocks)
 		add_block(&collector, block);
 	return collector.evidence;
+}
+
+struct table_entry *tables_read(const struct graph *graph, const struct image *image)
+{
+	struct table_entry *entries = NULL;
+	FOR_EACH(block, graph->blocks) {
+		uint64_t vaddr = block_last_insn(graph, block)->vaddr;
+		const struct switch_table *table =
+			LAST_UP_TO(graph->switch_tables, jump_vaddr, vaddr);
+		for (uint32_t i = 0;
+		     table && table->jump_vaddr == vaddr && i < switch_table_count(table); i++) {
+			uint32_t target =
+				graph_block_at(graph, switch_table_target(image, table, i));
+			arrput(entries, ((struct table_entry){ block - graph->blocks, target }));
+		}
+	}
+	return entries;
 }

@@ -7,3 +7,5 @@
 /* Each block has its own index for a point. Files are indices in the debug information's paths. */
 struct evidence evidence_find(const struct graph *graph, const struct overlay *overlays,
 			      const struct scope_finder *scopes);
+/* The caller frees the result. */
+struct table_entry *tables_read(const struct graph *graph, const struct image *image);

@@ -7,7 +7,9 @@
 #include <sys/param.h>
 
 enum {
-	FARTHEST_LOOK_BACK = 48
+	FARTHEST_LOOK_BACK = 48,
+	POOR_FIT = 6, /* The cost of a leg from one anchor to the next. */
+	LEAST_SUSPECT_WORTH = 2,
 };
 
 /* One node for one anchor, and the best way to come to it. The first is the slice's start. */
@@ -56,6 +58,8 @@ uint32_t solver_end_of(const struct solver *solver, uint32_t slice)
 static void try_after(struct solver *solver, struct reading *reading, uint32_t index)
 {
 	const struct reading *before = &solver->readings[index];
+	if (index && before->node == solver->banned)
+		return;
 	unsigned cost = before->cost + reading->worth_before - before->worth_after;
 	if (before->node != solver->readings[0].node && before->node != reading->node &&
 	    reading->node != NO_INDEX)
@@ -90,7 +94,10 @@ static void add_visit(struct solver *solver, uint32_t node, uint32_t step, enum 
 	const struct visit *last = arrlenu(solver->visits) ? &arrlast(solver->visits) : NULL;
 	bool is_resumed = last && last->node == UNWINDING_NODE && node > HEADING_NODE &&
 			  !solver->function->nodes[node].is_catch;
-	arrput(solver->visits, ((struct visit){ node, step, doubt, is_resumed }));
+	/* Landmarks that come again where no way leads back are those of the same visit. */
+	for (size_t i = 0; solver->is_lost && i < arrlenu(solver->visits); i++)
+		is_resumed |= solver->visits[i].node == node && !solver->visits[i].doubt;
+	arrput(solver->visits, ((struct visit){ node, step, doubt, is_resumed, false }));
 }
 
 /* A loop that has no jump left may have gone round any number of times. */
@@ -100,7 +107,7 @@ static void doubt_loops(struct solver *solver, size_t count)
 		uint32_t index = solver->passed[i].node;
 		const struct node *node = &solver->function->nodes[index];
 		bool has_body_next = solver->passed[i + 1].node == index + 1;
-		if (node->is_loop_test && !solver->facts[index].has_branch &&
+		if (node->is_loop_test && !solver->facts[index].branch_count &&
 		    (node->kind != NODE_TEST || !has_body_next) && node->edge_count > 1) {
 			uint32_t stamp = solver->stamp;
 			solver->stamp = UINT32_MAX;
@@ -120,6 +127,7 @@ static void visit_between(struct solver *solver, uint32_t from, uint32_t to, uin
 		return;
 	arrclear(solver->passed);
 	if (from == NO_INDEX || !paths_between(&solver->finder, from, to, &solver->passed)) {
+		solver->is_lost |= from != NO_INDEX;
 		if (from != NO_INDEX)
 			paths_flood(&solver->finder, from, to, &solver->passed);
 		FOR_EACH(passage, solver->passed)
@@ -135,6 +143,31 @@ static void visit_between(struct solver *solver, uint32_t from, uint32_t to, uin
 			  solver->passed[i].is_certain ? DOUBT_NONE : DOUBT_NO_JUMP);
 }
 
+/* What follows from one end of a leg alone is not weak. The visits are those between the ends. */
+static void weaken(struct solver *solver, size_t first, uint32_t from, bool ends_at_anchor)
+{
+	const struct node *nodes = solver->function->nodes;
+	size_t end = arrlenu(solver->visits);
+	while (ends_at_anchor && end > first && !nodes[solver->visits[--end].node].is_join)
+		;
+	for (uint32_t forced = nodes[from].kind == NODE_ARM ? NO_INDEX : nodes[from].post_dominator;
+	     first < end; first++) {
+		struct visit *visit = &solver->visits[first];
+		if (visit->node == forced)
+			forced = nodes[forced].post_dominator;
+		else
+			visit->is_weak = true;
+	}
+}
+
+/* A landmark that ran and was not believed leaves its node in doubt. */
+static void doubt_dropped(struct solver *solver, uint32_t first, uint32_t end)
+{
+	for (uint32_t i = first; i < end; i++)
+		if (solver->anchors[i].worth >= LEAST_SUSPECT_WORTH)
+			arrput(solver->dropped, solver->anchors[i].node);
+}
+
 static void find_visits(struct solver *solver, const struct slice *slice,
 			const struct slice_state *state)
 {
@@ -144,14 +177,22 @@ static void find_visits(struct solver *solver, const struct slice *slice,
 	uint32_t node = solver->readings[0].node, step = slice->first_step;
 	uint32_t first = state->arm == NO_INDEX ? node : solver->forks[state->from].node;
 	arrclear(solver->visits);
+	solver->is_lost = false;
+	arrclear(solver->dropped);
 	if (first != NO_INDEX)
-		arrput(solver->visits, ((struct visit){ first, step, DOUBT_NONE, true }));
+		arrput(solver->visits, ((struct visit){ first, step, DOUBT_NONE, true, false }));
 	if (state->arm != NO_INDEX)
 		add_visit(solver, node, step, DOUBT_NONE);
 	while (arrlenu(chosen)) {
 		const struct reading *next = &solver->readings[arrpop(chosen)];
 		uint32_t next_step = arrlenu(chosen) ? solver->anchors[next->anchor].step : step;
+		const struct reading *before = &solver->readings[next->previous];
+		size_t known = arrlenu(solver->visits);
 		visit_between(solver, node, next->node, step, next_step);
+		if (node != NO_INDEX && next->cost - before->cost >= POOR_FIT)
+			weaken(solver, known, node, arrlenu(chosen) > 0);
+		doubt_dropped(solver, next->previous ? before->anchor + 1 : state->first_anchor,
+			      arrlenu(chosen) ? next->anchor : state->end_anchor);
 		node = next->node;
 		step = MIN(next_step + 1, slice->end_step);
 	}

@@ -5,13 +5,14 @@
 #include <sys/param.h>
 
 /* By enum presence. */
-static const uint8_t passing_costs[] = { 0, 3, 3, 10, 40 };
+static const uint8_t passing_costs[] = { 0, 3, 3, 6, 40 };
 static const uint8_t worths[] = { 0, 2, 0, 12, 30 };
 
 enum {
 	SHARED_DISCOUNT = 3, /* Code after a join may be that of another statement just like it. */
 	DOUBTFUL_WORTH = 1,
-	JUMPLESS_COST = 6, /* Of a decision that is made without its jump. */
+	JUMPLESS_COST = 6,	/* Of a decision that is made without its jump. */
+	JUMPLESS_LOOP_COST = 2, /* Compilers leave out a loop's first test, and unroll loops. */
 };
 
 static const struct landmark *landmark_at(const struct solver *solver, uint32_t index)
@@ -34,6 +35,15 @@ static uint32_t sibling_test(const struct node *nodes, uint32_t from, int direct
 	return NO_INDEX;
 }
 
+/* The last operand of the test that follows a loop's first part; or NO_INDEX. */
+static uint32_t loop_test_after(const struct node *nodes, uint32_t start, uint32_t count)
+{
+	uint32_t top = nodes[start].last_sibling + 1;
+	return top + 1 < count && nodes[top].kind == NODE_WAYPOINT && nodes[top + 1].is_loop_test
+		       ? sibling_test(nodes, nodes[top + 1].last_sibling, -1)
+		       : NO_INDEX;
+}
+
 /* gcc puts the jump of `a && b`'s second operand at the &&, and clang that of the first. */
 uint32_t solver_branch_node(const struct solver *solver, uint32_t index)
 {
@@ -44,7 +54,11 @@ uint32_t solver_branch_node(const struct solver *solver, uint32_t index)
 	if (node->is_catch || span->node == HEADING_NODE)
 		return NO_INDEX;
 	uint32_t test = NO_INDEX;
-	if (span->role == ROLE_SURROUNDING && !node_decides(node))
+	/* clang puts the jump of a `for` at its keyword, which belongs to what comes before the
+	 * test. */
+	if (span->role == ROLE_KEYWORD && node->is_in_loop_head && !node->is_loop_test)
+		test = loop_test_after(nodes, span->node, arrlenu(nodes));
+	else if (span->role == ROLE_SURROUNDING && !node_decides(node))
 		test = sibling_test(nodes, node->first_sibling, 1);
 	else if (span->role != ROLE_OPERAND && !node->hides_decisions)
 		test = sibling_test(nodes, span->node, 1);
@@ -67,18 +81,20 @@ static void note_presence(struct solver *solver, uint32_t node, enum presence pr
 static void note_landmark(struct solver *solver, uint32_t index)
 {
 	const struct landmark *landmark = landmark_at(solver, index);
-	enum presence presence = landmark_presence(solver->proc, landmark);
+	enum presence presence = landmark_presence(solver->copies, landmark);
 	if (presence == HAS_BRANCH) {
 		uint32_t node = solver_branch_node(solver, index);
 		if (node != NO_INDEX) {
 			note_presence(solver, node, presence);
-			solver->facts[node].has_branch = true;
+			solver->jump_numbers[index] = solver->facts[node].branch_count++;
 		}
 		return;
 	}
-	const struct span *span = presence ? span_of(solver, landmark) : NULL;
+	const struct span *span = span_of(solver, landmark);
 	if (!span)
 		return;
+	solver->facts[span->node].call_count += presence == HAS_CALL;
+	solver->facts[span->node].has_code |= landmark->kind != LANDMARK_STATEMENT;
 	const struct node *node = &solver->function->nodes[span->node];
 	bool is_unconditional = !node->is_opaque && node->call_count;
 	note_presence(solver, node_of(solver, landmark, span),
@@ -88,14 +104,19 @@ static void note_landmark(struct solver *solver, uint32_t index)
 static void note_calls(struct solver *solver, uint32_t index)
 {
 	const struct node *node = &solver->function->nodes[index];
-	solver->facts[index].must_call = node->throws;
+	struct node_facts *facts = &solver->facts[index];
+	facts->must_call = node->throws;
 	for (uint32_t i = 0; i < node->call_count; i++) {
-		const char *name = solver->function->calls[node->first_call + i];
-		if (name == solver->function->name)
+		const struct named_call *call = &solver->function->calls[node->first_call + i];
+		if (call->name == solver->function->name) {
 			arrput(solver->finder.recursive, index);
-		else if (!node->is_opaque && !solver->facts[index].presence)
-			solver->facts[index].must_call |= catalog_call_is_real(
-				solver->catalog, solver->copy->match.function, name);
+			continue;
+		}
+		if (facts->call_count < node->call_count && facts->first_tied == NO_INDEX)
+			arrput(solver->lost_calls, ((struct lost_call){ call->name, index }));
+		if (!node->is_opaque && !facts->presence)
+			facts->must_call |= catalog_call_leaves_code(
+				solver->catalog, solver->copy->match.function, call);
 	}
 }
 
@@ -105,6 +126,7 @@ static void note_child(struct solver *solver, uint32_t index)
 	if (child->call_node == NO_INDEX)
 		return;
 	struct node_facts *facts = &solver->facts[child->call_node];
+	facts->has_code |= child->presence != ABSENT;
 	note_presence(solver, child->call_node, MIN(child->presence, HAS_MARK));
 	if (child->catches)
 		arrput(solver->finder.resumable, child->call_node);
@@ -127,7 +149,7 @@ static void mark_conditional(struct solver *solver, uint32_t decision)
 			struct node_facts *facts = &solver->facts[next];
 			if (next == function->nodes[decision].post_dominator ||
 			    edge_goes_back(node, next) || facts->is_conditional ||
-			    facts->presence == HAS_CALL || facts->has_branch)
+			    facts->presence == HAS_CALL || facts->branch_count)
 				continue;
 			facts->is_conditional = true;
 			arrput(waiting, next);
@@ -140,11 +162,14 @@ void solver_find_facts(struct solver *solver)
 	const struct node *nodes = solver->function->nodes;
 	arrsetlen(solver->facts, arrlenu(nodes));
 	FOR_EACH(facts, solver->facts)
-		*facts = (struct node_facts){ .first_tied = NO_INDEX };
+		*facts = (struct node_facts){ .first_tied = NO_INDEX,
+					      .selector = NO_INDEX,
+					      .target = NO_INDEX };
 	arrclear(solver->finder.resumable);
 	if (solver->index != 0)
 		arrput(solver->finder.resumable, EXIT_NODE);
 	arrfree(solver->finder.recursive);
+	arrclear(solver->lost_calls);
 	FOR_EACH(landmark, solver->copy->landmarks)
 		note_landmark(solver, *landmark);
 	FOR_EACH(child, solver->copy->children)
@@ -152,7 +177,7 @@ void solver_find_facts(struct solver *solver)
 	for (uint32_t i = 0; i < arrlenu(nodes); i++)
 		note_calls(solver, i);
 	for (uint32_t i = 0; i < arrlenu(nodes); i++)
-		if (node_decides(&nodes[i]) && !solver->facts[i].has_branch &&
+		if (node_decides(&nodes[i]) && !solver->facts[i].branch_count &&
 		    !nodes[i].is_loop_test)
 			mark_conditional(solver, i);
 }
@@ -161,17 +186,20 @@ unsigned solver_leaving_cost(const struct solver *solver, uint32_t index)
 {
 	const struct node *node = &solver->function->nodes[index];
 	if (node->is_loop_test && node->edge_count > 1)
-		return JUMPLESS_COST;
-	return node_decides(node) && solver->facts[index].has_branch ? JUMPLESS_COST
-								     : node->is_catch;
+		return JUMPLESS_LOOP_COST;
+	return node_decides(node) && solver->facts[index].branch_count ? JUMPLESS_COST
+								       : node->is_catch;
 }
 
 unsigned solver_passing_cost(const void *state, uint32_t node)
 {
 	const struct solver *solver = state;
 	const struct node_facts *facts = &solver->facts[node];
-	unsigned cost = solver_leaving_cost(solver, node);
-	if (facts->slice == solver->stamp)
+	if (node == solver->banned)
+		return LOST_COST;
+	unsigned cost = solver_leaving_cost(solver, node) + solver_case_cost(solver, node);
+	if ((facts->slice == solver->stamp && facts->presence != HAS_CALL) ||
+	    (solver->function->nodes[node].is_loop_test && facts->presence < HAS_MARK))
 		return cost;
 	if (facts->must_call && !solver->current->has_stray_call)
 		return cost + passing_costs[HAS_CALL];
@@ -184,7 +212,7 @@ static struct anchor read_step(const struct solver *solver, uint32_t at)
 {
 	const struct step *step = &solver->traces->steps[at];
 	const struct landmark *landmark = landmark_at(solver, step->landmark);
-	enum presence presence = landmark_presence(solver->proc, landmark);
+	enum presence presence = landmark_presence(solver->copies, landmark);
 	struct anchor anchor = { NO_INDEX, NO_INDEX, at, worths[presence] };
 	uint32_t child =
 		presence ? copies_child_toward(solver->copies, solver->index,
@@ -208,8 +236,26 @@ static struct anchor read_step(const struct solver *solver, uint32_t at)
 	    (step->is_exceptional && solver->copy->is_ordinary && !node->in_handler))
 		anchor.worth = DOUBTFUL_WORTH;
 	else if (step->is_shared && !step->is_exceptional)
-		anchor.worth = MAX(DOUBTFUL_WORTH, anchor.worth / SHARED_DISCOUNT);
+		anchor.worth = MAX(worths[HAS_INSTRUCTIONS], anchor.worth / SHARED_DISCOUNT);
 	return anchor;
+}
+
+uint32_t solver_step_node(const struct solver *solver, uint32_t step)
+{
+	return read_step(solver, step).node;
+}
+
+/* Statements that are alike from their start may have become one with no join before it. */
+static bool makes_lost_call(const struct solver *solver, uint32_t index, bool is_shared)
+{
+	const struct node *node = &solver->function->nodes[index];
+	for (uint32_t i = 0; i < node->call_count; i++)
+		FOR_EACH(lost, solver->lost_calls)
+			if (lost->name == solver->function->calls[node->first_call + i].name &&
+			    lost->node != index &&
+			    (is_shared || !solver->facts[lost->node].presence))
+				return solver->facts[index].call_count > 0;
+	return false;
 }
 
 /* A conditional move may be placed at the statement that uses its result, in a caller. */
@@ -224,9 +270,45 @@ static void find_selects(const struct solver *solver, const struct slice *slice,
 						  solver->copies,
 						  copy_of_landmark(solver->copies, step->landmark),
 						  solver->index) != NO_INDEX;
-		if (landmark->kind == LANDMARK_CALL)
-			state->has_stray_call |= step->is_shared || !landmark->place.line;
+		if (landmark->kind != LANDMARK_CALL)
+			continue;
+		uint32_t node = solver->lost_calls ? solver_step_node(solver, at) : NO_INDEX;
+		bool is_merged = node != NO_INDEX && makes_lost_call(solver, node, step->is_shared);
+		state->has_stray_call |= step->is_shared || !landmark->place.line || is_merged;
+		state->is_merged |= is_merged;
+		state->is_all_merged |= is_merged && !step->is_shared;
 	}
+}
+
+static bool is_from_one_place(const struct landmark *a, const struct landmark *b)
+{
+	return a && a->place.line == b->place.line && a->column == b->column;
+}
+
+/* Its own code works on vectors, or comes round to one position again and again. */
+static bool is_unrolled(const struct solver *solver, const struct slice *slice)
+{
+	const struct landmark *first = NULL, *last = NULL;
+	unsigned returns = 0;
+	for (uint32_t at = slice->first_step; at < slice->end_step; at++) {
+		uint32_t index = solver->traces->steps[at].landmark;
+		const struct landmark *landmark = landmark_at(solver, index);
+		if (landmark->kind == LANDMARK_VECTOR)
+			return true;
+		const struct span *span =
+			landmark_presence(solver->copies, landmark) == HAS_INSTRUCTIONS &&
+					copy_of_landmark(solver->copies, index) == solver->index
+				? span_of(solver, landmark)
+				: NULL;
+		if (!span || !solver->function->nodes[span->node].is_in_loop ||
+		    solver->function->nodes[span->node].is_opaque ||
+		    is_from_one_place(last, landmark))
+			continue;
+		returns += is_from_one_place(first, landmark);
+		first = first ?: landmark;
+		last = landmark;
+	}
+	return returns > 0;
 }
 
 void solver_find_anchors(struct solver *solver, const struct slice *slice,
@@ -236,6 +318,7 @@ void solver_find_anchors(struct solver *solver, const struct slice *slice,
 	if (solver->index == NO_INDEX)
 		return;
 	find_selects(solver, slice, state);
+	state->is_unrolled = is_unrolled(solver, slice);
 	solver->stamp++;
 	for (uint32_t at = slice->first_step; at < slice->end_step; at++) {
 		struct anchor anchor = read_step(solver, at);
@@ -249,6 +332,9 @@ void solver_find_anchors(struct solver *solver, const struct slice *slice,
 					      : NULL;
 		if (state->selects && facts->is_conditional && kind != LANDMARK_CALL)
 			continue;
+		if ((state->is_all_merged ||
+		     (state->is_merged && solver->traces->steps[at].is_shared)))
+			anchor.worth = DOUBTFUL_WORTH;
 		/* The scheduler interleaves the instructions of neighbours, so only the first
 		 * counts. */
 		if (last && last->node == anchor.node && last->other_node == anchor.other_node)

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "source/text.h"
+#include "statements/folding.h"
 #include "statements/rust.h"
 
 #include <string.h>
@@ -9,6 +10,7 @@
 
 /* Beyond any source that the reader takes. */
 #define LAST_LINE (32U << 20)
+#define DEEPEST_CALL 32
 
 struct name_entry {
 	const char *key; /* Compared as a pointer. */
@@ -64,8 +66,8 @@ static void note_proc(struct catalog *catalog, uint32_t **build, const struct pr
 	}
 	FOR_EACH(landmark, proc->evidence.landmarks)
 		note_line(catalog, build, landmark->place.file, landmark->place.line,
-			  LINE_HAS_ROWS |
-				  (landmark->kind == LANDMARK_STATEMENT ? 0 : LINE_HAS_CODE));
+			  LINE_HAS_ROWS | (landmark->kind == LANDMARK_STATEMENT ? LINE_HAS_MARK
+										: LINE_HAS_CODE));
 	struct catalog_file *file = catalog_file(catalog, proc->file);
 	if (file)
 		file->is_whole |= proc->evidence.is_whole_object;
@@ -112,16 +114,31 @@ static void note_builds(struct catalog *catalog, const struct source_location *p
 	end_build(catalog, build, paths);
 }
 
+static bool has_marks(const struct catalog_file *file, const struct source_function *source)
+{
+	uint32_t skipped = 0;
+	FOR_EACH(line, source->lines) {
+		if (line->node == HEADING_NODE || source->nodes[line->node].is_in_loop_head)
+			skipped = line->line;
+		bool is_last = line == &arrlast(source->lines) || line[1].line != line->line;
+		if (is_last && line->line != skipped && line->node != EXIT_NODE &&
+		    catalog_line(file, line->line) & LINE_HAS_MARK)
+			return true;
+	}
+	return !file->syntax->is_cplusplus;
+}
+
 static void add_functions(struct catalog *catalog, struct catalog_file *file)
 {
 	FOR_EACH(source, file->syntax->functions) {
 		struct known_function function = { source, file->original,
 						   source - file->syntax->functions,
-						   .symbol = source->name };
+						   .symbol = source->name,
+						   .has_marks = has_marks(file, source) };
 		arrput(file->functions, function);
 	}
 	FOR_EACH(function, file->functions) {
-		function->namesake = catalog_named(catalog, function, function->source->name);
+		function->namesake = hmget(catalog->names[file->is_system], function->source->name);
 		hmput(catalog->names[file->is_system], function->source->name, function);
 	}
 }
@@ -171,6 +188,20 @@ static void list_dropped(struct catalog *catalog)
 					       function->source->is_always_emitted;
 }
 
+/* Said once. The commands warn of a source that is missing. */
+static void warn_of_old_profile(struct catalog *catalog, const struct source_location *paths)
+{
+	FOR_EACH(proc, catalog->profile->procs) {
+		const struct catalog_file *file = catalog_file(catalog, proc->file);
+		if (!file || !file->is_selected || file->lines || !proc->rows ||
+		    proc->evidence.blocks || !syntax_knows_language(paths[file->original].path))
+			continue;
+		arrput(catalog->warnings,
+		       xstrdup("the profile is from an earlier covtrace, so " ROWS_ONLY));
+		return;
+	}
+}
+
 struct catalog *catalog_new(const struct profile *profile, const struct source_options *options)
 {
 	AUTO(source_paths_free) struct source_location *paths = source_paths_new(profile, options);
@@ -188,6 +219,8 @@ struct catalog *catalog_new(const struct profile *profile, const struct source_o
 			claim(catalog, proc, scope);
 	list_dropped(catalog);
 	catalog->rust = rust_catalog_new(catalog, paths, options);
+	catalog_find_folded(catalog);
+	warn_of_old_profile(catalog, paths);
 	return catalog;
 }
 
@@ -216,10 +249,26 @@ bool catalog_lists(const struct catalog_file *file, const struct statement_line 
 		(line->listing == LIST_IF_ROWS ? LINE_HAS_ROWS : LINE_HAS_CODE));
 }
 
-struct known_function *catalog_named(struct catalog *catalog, const struct known_function *caller,
-				     const char *name)
+static struct known_function *meaning_from(struct known_function *function,
+					   const struct named_call *call)
 {
-	return hmget(catalog->names[catalog->files[caller->file].is_system], name);
+	while (function && !function_fits_call(function->source, call))
+		function = function->namesake;
+	return function;
+}
+
+struct known_function *catalog_first_meaning(struct catalog *catalog,
+					     const struct known_function *caller,
+					     const struct named_call *call)
+{
+	return meaning_from(
+		hmget(catalog->names[catalog->files[caller->file].is_system], call->name), call);
+}
+
+struct known_function *function_next_meaning(const struct known_function *function,
+					     const struct named_call *call)
+{
+	return meaning_from(function->namesake, call);
 }
 
 /* Compilers know these, and may expand them in place or leave them out. */
@@ -239,13 +288,60 @@ static bool is_builtin(const char *name)
 
 /* In C++, an unknown name is as likely an inline function of the library, or a type. */
 bool catalog_call_is_real(struct catalog *catalog, const struct known_function *caller,
-			  const char *name)
+			  const struct named_call *call)
 {
-	const struct known_function *function = catalog_named(catalog, caller, name);
+	const struct known_function *function = catalog_first_meaning(catalog, caller, call);
 	if (!function)
-		return !catalog->files[caller->file].syntax->is_cplusplus && !is_builtin(name);
-	for (; function; function = function->namesake)
+		return !catalog->files[caller->file].syntax->is_cplusplus &&
+		       !is_builtin(call->name);
+	for (; function; function = function_next_meaning(function, call))
 		if (function->is_inlined || !function->has_own_code)
 			return false;
 	return true;
+}
+
+enum answer {
+	NOT_ASKED,
+	NO,
+	YES,
+};
+
+/* It makes a call on every way through it. */
+static bool function_leaves_code(struct catalog *catalog, struct known_function *function,
+				 unsigned depth);
+
+static bool call_leaves_code(struct catalog *catalog, const struct known_function *caller,
+			     const struct named_call *call, unsigned depth)
+{
+	struct known_function *function = catalog_first_meaning(catalog, caller, call);
+	if (catalog_call_is_real(catalog, caller, call))
+		return true;
+	if (!function || call->is_on_object || depth > DEEPEST_CALL)
+		return false;
+	while (function && function_leaves_code(catalog, function, depth + 1))
+		function = function_next_meaning(function, call);
+	return !function;
+}
+
+static bool function_leaves_code(struct catalog *catalog, struct known_function *function,
+				 unsigned depth)
+{
+	const struct source_function *source = function->source;
+	if (function->leaves_code != NOT_ASKED)
+		return function->leaves_code == YES;
+	function->leaves_code = NO;
+	for (uint32_t at = HEADING_NODE; at != NO_INDEX; at = source->nodes[at].post_dominator) {
+		const struct node *node = &source->nodes[at];
+		for (uint32_t i = 0; i < node->call_count && !node->is_opaque; i++)
+			if (call_leaves_code(catalog, function,
+					     &source->calls[node->first_call + i], depth))
+				function->leaves_code = YES;
+	}
+	return function->leaves_code == YES;
+}
+
+bool catalog_call_leaves_code(struct catalog *catalog, const struct known_function *caller,
+			      const struct named_call *call)
+{
+	return call_leaves_code(catalog, caller, call, 0);
 }

@@ -7,6 +7,8 @@
 #include "source/paths.h"
 #include "source/syntax/reader.h"
 
+#define ROWS_ONLY "lines and branches are the machine code's, which may be wrong if it is optimised"
+
 struct known_function {
 	const struct source_function *source;
 	uint32_t file;			 /* In the profile. */
@@ -17,6 +19,10 @@ struct known_function {
 	bool is_listed;			 /* Its statements are lines of the report. */
 	bool has_own_code;
 	bool is_inlined;
+	bool has_twin;		/* A function that is spelled like it has no code. */
+	bool is_folded;		/* Its code, or its twin's, has run for either. */
+	uint8_t leaves_code;	/* enum answer, once it has been asked. */
+	bool has_marks;		/* gcc marks only the heading and the loops of a template. */
 	bool may_have_vanished; /* Its lines have been left open for that. */
 };
 
@@ -24,6 +30,7 @@ struct known_function {
 enum {
 	LINE_HAS_ROWS = 1,
 	LINE_HAS_CODE = 2,
+	LINE_HAS_MARK = 4,
 };
 
 struct catalog_file {
@@ -65,12 +72,19 @@ static inline unsigned catalog_line(const struct catalog_file *file, uint32_t li
 }
 
 bool catalog_lists(const struct catalog_file *file, const struct statement_line *line);
-/* The first of the functions that the caller may mean by a name, or NULL. */
-struct known_function *catalog_named(struct catalog *catalog, const struct known_function *caller,
-				     const char *name);
-/* Whether a call by this name must leave a call instruction. */
+/* The first of the functions that a call may mean, and the next; or NULL. */
+struct known_function *catalog_first_meaning(struct catalog *catalog,
+					     const struct known_function *caller,
+					     const struct named_call *call);
+struct known_function *function_next_meaning(const struct known_function *function,
+					     const struct named_call *call);
+/* Whether the call must leave a call instruction. */
 bool catalog_call_is_real(struct catalog *catalog, const struct known_function *caller,
-			  const char *name);
+			  const struct named_call *call);
+
+/* Whether it must leave one even where it is inlined. */
+bool catalog_call_leaves_code(struct catalog *catalog, const struct known_function *caller,
+			      const struct named_call *call);
 
 /* matching.c */
 struct match {

@@ -1,5 +1,7 @@
 #include "statements/copies.h"
 
+#include "statements/folding.h"
+
 #include <sys/param.h>
 
 struct call_entry {
@@ -26,8 +28,12 @@ const struct span *copy_span_at(const struct catalog *catalog, const struct copy
 }
 
 /* gcc says where statements begin, and is careless about where instructions come from. */
-enum presence landmark_presence(const struct proc *proc, const struct landmark *landmark)
+enum presence landmark_presence(const struct copies *copies, const struct landmark *landmark)
 {
+	const struct known_function *function =
+		copies->all[landmark->place.scope + 1].match.function;
+	bool has_marks =
+		copies->proc->evidence.marks_statements && (!function || function->has_marks);
 	switch (landmark->kind) {
 	case LANDMARK_CALL:
 		return HAS_CALL;
@@ -36,7 +42,7 @@ enum presence landmark_presence(const struct proc *proc, const struct landmark *
 	case LANDMARK_BRANCH:
 		return HAS_BRANCH;
 	case LANDMARK_INSTRUCTION:
-		return proc->evidence.marks_statements ? ABSENT : HAS_INSTRUCTIONS;
+		return has_marks ? ABSENT : HAS_INSTRUCTIONS;
 	default:
 		return ABSENT;
 	}
@@ -118,7 +124,7 @@ static void add_presence(struct copies *copies, bool merges)
 	FOR_EACH(landmark, proc->evidence.landmarks) {
 		uint32_t scope = landmark->place.scope;
 		struct copy *copy = &copies->all[merges ? copy_of_scope(copies, scope) : scope + 1];
-		copy->presence = MAX(copy->presence, landmark_presence(proc, landmark));
+		copy->presence = MAX(copy->presence, landmark_presence(copies, landmark));
 		if (merges)
 			arrput(copy->landmarks, landmark - proc->evidence.landmarks);
 	}
@@ -143,6 +149,9 @@ struct copies copies_new(struct catalog *catalog, const struct proc *proc)
 		copy.match = catalog_match(catalog, proc, copy.scope);
 		if (!proc->evidence.blocks)
 			copy.match.function = NULL;
+		copy.is_folded = copy.match.function &&
+				 (i ? folded_twin_of_scope(catalog, proc, copy.scope) != NULL
+				    : copy.match.function->is_folded);
 		arrput(copies.all, copy);
 	}
 	find_ordinary(&copies);

@@ -12,6 +12,7 @@ const char *doubt_reason(enum doubt doubt)
 	static const char *const reasons[] = {
 		[DOUBT_NONE] = "",
 		[DOUBT_NO_JUMP] = "the compiler left no jump that tells this way from another",
+		[DOUBT_UNROLLED] = "the compiler may have made several rounds of its loop into one",
 		[DOUBT_NO_TRACE] = "it may have been inlined where it left no code of its own",
 		[DOUBT_NO_CODE] = "the optimiser left no code that is surely its own",
 		[DOUBT_TANGLED] = "the compiler rearranged the code here beyond recognition",
@@ -75,7 +76,8 @@ static void add_entries(const struct copies *copies, struct proc_counts *counts)
 	struct item body = { .kind = ITEM_ENTRY,
 			     .place = heading_of(copies->all, proc->file, proc->line),
 			     .name = proc->name };
-	if (proc_is_split_part(proc))
+	body.doubt = copies->all[0].is_folded ? DOUBT_FOLDED : DOUBT_NONE;
+	if (proc_is_split_part(proc) || body.doubt)
 		counts_add_item(counts, body);
 	else if (!copies->all[0].match.is_generated)
 		add_measured(counts, body, entry_point(proc));

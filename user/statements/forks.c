@@ -7,8 +7,9 @@
 
 enum {
 	SAME_ARM_COST = 50, /* Of a test's jump whose two ways are not its true and its false. */
-	MOVE_COST = 4,	    /* Of a fork that is not where its landmark says. */
+	MOVE_COST = 6,	    /* Of a fork that is not where its landmark says. */
 	BAD_FIT = 3,
+	CALL_WORTH = 5, /* More than instructions alone come to. */
 	MOST_CANDIDATES = 8,
 	ROUNDS = 2,
 };
@@ -26,8 +27,13 @@ static unsigned cost_of_staying(struct solver *solver, uint32_t slice, const str
 	    (&solver->forks[state->to] == fork && solver->function->nodes[fork->node].is_loop_test))
 		return LOST_COST * 2;
 	unsigned cost = 1;
-	for (uint32_t i = state->first_anchor; i < state->end_anchor; i++)
-		cost += solver->anchors[i].node == fork->node ? 0 : solver->anchors[i].worth;
+	bool has_parts = solver->function->nodes[fork->node].is_opaque;
+	for (uint32_t i = state->first_anchor; i < state->end_anchor; i++) {
+		const struct anchor *anchor = &solver->anchors[i];
+		/* What a plain test calls comes before its first jump. */
+		if (anchor->node != fork->node || (!has_parts && anchor->worth >= CALL_WORTH))
+			cost += anchor->worth;
+	}
 	return cost;
 }
 
@@ -102,7 +108,7 @@ static unsigned fit_at(struct solver *solver, struct fork *fork, uint32_t node)
 	const struct node *nodes = solver->function->nodes;
 	bool is_moved = fork->own_node != NO_INDEX && node != fork->own_node;
 	bool is_near = is_moved && nodes[node].first_sibling == nodes[fork->own_node].first_sibling;
-	return cost + (is_near ? 1 : is_moved ? MOVE_COST : 0);
+	return cost + (is_moved && !is_near ? MOVE_COST : 0);
 }
 
 /* The nearest node that every way from both comes to, or NO_INDEX. */
@@ -135,9 +141,11 @@ static void offer(struct candidates *candidates, uint32_t node)
 static uint32_t next_decision(const struct solver *solver, uint32_t node)
 {
 	const struct node *nodes = solver->function->nodes;
-	while (node != NO_INDEX && nodes[node].edge_count == 1 &&
-	       !edge_goes_back(node, node_successor(solver->function, node, 0)))
-		node = node_successor(solver->function, node, 0);
+	for (unsigned turns = 0; node != NO_INDEX && nodes[node].edge_count == 1 && turns < 2;) {
+		uint32_t next = node_successor(solver->function, node, 0);
+		turns += edge_goes_back(node, next);
+		node = next;
+	}
 	return node != NO_INDEX && node_decides(&nodes[node]) ? node : NO_INDEX;
 }
 
@@ -159,6 +167,9 @@ static struct candidates list_candidates(struct solver *solver, const struct for
 	if (fork->is_own_branch)
 		offer(&candidates, next_decision(solver, meeting));
 	offer(&candidates, meeting);
+	if (fork->is_own_branch && fork->own_node != NO_INDEX &&
+	    solver->function->nodes[fork->own_node].is_in_loop_head)
+		offer(&candidates, next_decision(solver, fork->own_node));
 	const struct node *nodes = solver->function->nodes;
 	for (size_t i = 0; i < arrivals.count && i < MOST_CANDIDATES / 2; i++)
 		offer(&candidates, arrivals.nodes[i]);
@@ -199,7 +210,7 @@ static bool fits_badly(const struct solver *solver, const struct fork *fork)
 static struct fork make_fork(const struct solver *solver, uint32_t index)
 {
 	const struct junction *junction = &solver->traces->junctions[index];
-	struct fork fork = { index, NO_INDEX, NO_INDEX, NO_INDEX, NO_INDEX, false };
+	struct fork fork = { index, NO_INDEX, NO_INDEX, NO_INDEX, NO_INDEX, false, false };
 	if (!junction->is_branch || junction->landmark == NO_INDEX)
 		return fork;
 	uint32_t child = copies_child_toward(solver->copies, solver->index,
@@ -211,7 +222,7 @@ static struct fork make_fork(const struct solver *solver, uint32_t index)
 	/* The clean-ups that an exception runs are placed at the statements that needed them. */
 	if (junction->is_exceptional && solver->copy->is_ordinary &&
 	    (fork.own_node == NO_INDEX || !solver->function->nodes[fork.own_node].in_handler))
-		return (struct fork){ index, NO_INDEX, NO_INDEX, NO_INDEX, NO_INDEX, false };
+		return (struct fork){ index, NO_INDEX, NO_INDEX, NO_INDEX, NO_INDEX, false, false };
 	fork.node = fork.own_node;
 	return fork;
 }
@@ -260,7 +271,10 @@ void solver_place_forks(struct solver *solver)
 	FOR_EACH(fork, solver->forks) {
 		if (fork->node == NO_INDEX && fork->first_out != NO_INDEX)
 			place_fork(solver, fork);
-		else
+		if (fork->node != NO_INDEX &&
+		    solver->function->nodes[fork->node].kind == NODE_SWITCH)
+			solver_read_table(solver, fork);
+		if (fork->node != NO_INDEX)
 			fit_outgoing(solver, fork);
 	}
 	for (int round = 0; round < ROUNDS; round++)

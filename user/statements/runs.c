@@ -37,8 +37,8 @@ static struct run *open_run(struct runner *runner, uint32_t index, const struct 
 {
 	const struct copy *copy = &runner->copies->all[index];
 	close_run(runner, index);
-	struct slice slice = { trace->weight, step,	 step,	    NO_INDEX,
-			       NO_INDEX,      AT_CALLER, AT_CALLER, 0 };
+	struct slice slice = { trace->weight, step,	 step, NO_INDEX,	  NO_INDEX,
+			       AT_CALLER,     AT_CALLER, 0,    trace->first_block };
 	/* The clean-ups and handlers of a copy are entered by the unwinder. */
 	if (is_exceptional && copy->is_ordinary)
 		slice.start = AT_UNWINDER;
@@ -68,7 +68,7 @@ static void take_step(struct runner *runner, const struct slice *trace, uint32_t
 	const struct proc *proc = runner->copies->proc;
 	const struct step *step = &runner->traces->steps[at];
 	const struct landmark *landmark = &proc->evidence.landmarks[step->landmark];
-	enum presence presence = landmark_presence(proc, landmark);
+	enum presence presence = landmark_presence(runner->copies, landmark);
 	bool is_barrier = presence >= HAS_MARK && !step->is_border;
 	for (uint32_t index = copy_of_landmark(runner->copies, step->landmark); presence && index;
 	     index = runner->copies->all[index].parent) {
@@ -78,7 +78,9 @@ static void take_step(struct runner *runner, const struct slice *trace, uint32_t
 		bool is_heading = is_heading_mark(runner, index, landmark);
 		bool goes_on = run->is_open && run->barriers == runner->barriers &&
 			       !(is_heading && run->has_left_heading && !step->is_border);
-		if (!goes_on && step->is_border && !is_heading)
+		bool may_have_drifted =
+			presence == HAS_INSTRUCTIONS && proc->evidence.marks_statements;
+		if (!goes_on && (may_have_drifted || (step->is_border && !is_heading)))
 			continue;
 		if (!goes_on)
 			run = open_run(runner, index, trace, at, step->is_exceptional);

@@ -4,22 +4,17 @@
 
 #include <sys/param.h>
 
-static void count_visits(struct solver *solver, const struct slice *slice)
+void solver_count(struct solver *solver, uint32_t node, const struct slice *slice, enum doubt doubt)
 {
 	const struct weight *weight = &solver->counts->weights.all[slice->weight];
-	FOR_EACH(visit, solver->visits) {
-		struct node_facts *facts = &solver->facts[visit->node];
-		enum doubt doubt = weight->is_unmeasured ? DOUBT_UNMEASURED : slice->doubt ?: visit->doubt;
-		if (visit->is_resumed)
-			continue;
-		facts->doubt = MAX(facts->doubt, doubt);
-		if (doubt) {
-			arrput(solver->doubts, ((struct node_share){ visit->node, slice->weight }));
-			continue;
-		}
-		facts->total = count_add(facts->total, weight->total);
-		arrput(solver->shares, ((struct node_share){ visit->node, slice->weight }));
-	}
+	struct node_facts *facts = &solver->facts[node];
+	if (!slice_may_have_run(solver, slice))
+		return;
+	doubt = weight->is_unmeasured ? DOUBT_UNMEASURED : solver->copy->is_folded ? DOUBT_FOLDED : slice->doubt ?: doubt;
+	facts->doubt = MAX(facts->doubt, doubt);
+	arrput(*(doubt ? &solver->doubts : &solver->shares),
+	       ((struct node_share){ node, slice->weight }));
+	facts->total = count_add(facts->total, doubt ? 0 : weight->total);
 }
 
 static int compare_shares(const void *left, const void *right)
@@ -77,8 +72,8 @@ static void add_arms(struct solver *solver, const uint32_t *starts, struct place
 	for (uint32_t i = 0; i < arrlenu(function->nodes); i++) {
 		const struct node *node = &function->nodes[i];
 		place.line = node->position.line;
-		for (uint32_t k = 0; node_decides(node) && k < node->edge_count; k++) {
-			uint32_t arm = node_successor(function, i, k);
+		for (uint32_t k = 0; k < node_arm_count(node); k++) {
+			uint32_t arm = node_arm(function, i, k);
 			add_item(
 				solver, starts, arm,
 				(struct item){ .kind = ITEM_ARM,
@@ -112,6 +107,23 @@ static void add_items(struct solver *solver)
 		 (struct item){ .kind = ITEM_ENTRY, .place = place, .name = name });
 }
 
+static void count_slice(struct solver *solver, uint32_t index)
+{
+	const struct slice *slice = &solver->copy->slices[index];
+	struct alignment way = solver_align(solver, index, solver_start_of(solver, index),
+					    solver_end_of(solver, index), true);
+	if (slice_may_have_run(solver, slice) && !slice->doubt)
+		solver_weigh_visits(solver, index, way.cost);
+	FOR_EACH(visit, solver->visits)
+		if (!visit->is_resumed)
+			solver_count(solver, visit->node, slice, visit->doubt);
+	FOR_EACH(visit, solver->visits)
+		if (solver->states[index].is_unrolled && !visit->is_resumed && !visit->doubt &&
+		    solver->function->nodes[visit->node].is_in_loop)
+			solver_count(solver, visit->node, slice, DOUBT_UNROLLED);
+	solver_hand_down(solver, index);
+}
+
 static bool is_outside(const struct proc *proc, uint32_t scope)
 {
 	return scope == NO_INDEX ? proc->is_outside : proc->scopes[scope].is_outside;
@@ -131,17 +143,13 @@ static void solve_copy(struct solver *solver, struct copy *copy, uint32_t index,
 	arrclear(solver->doubts);
 	solver_find_facts(solver);
 	solver_place_forks(solver);
-	for (uint32_t i = 0; i < arrlenu(copy->slices); i++) {
-		bool counts = slice_may_have_run(solver, &copy->slices[i]);
-		if (!counts && !copy->children)
-			continue;
-		solver_align(solver, i, solver_start_of(solver, i), solver_end_of(solver, i), true);
-		if (counts)
-			count_visits(solver, &copy->slices[i]);
-		solver_hand_down(solver, i);
-	}
+	for (uint32_t i = 0; i < arrlenu(copy->slices); i++)
+		if (slice_may_have_run(solver, &copy->slices[i]) || copy->children)
+			count_slice(solver, i);
+	solver_withdraw_weak_hits(solver);
 	if (is_outside(solver->proc, copy->scope))
 		return;
+	solver_count_hidden_arms(solver);
 	add_items(solver);
 	solver_find_vanished(solver, depth);
 }
@@ -162,6 +170,7 @@ static void solver_release(struct solver *solver)
 {
 	pathfinder_release(&solver->finder);
 	free(solver->forks_of_junctions);
+	free(solver->jump_numbers);
 	free(solver->next_tied);
 	arrfree(solver->facts);
 	arrfree(solver->states);
@@ -172,6 +181,9 @@ static void solver_release(struct solver *solver)
 	arrfree(solver->readings);
 	arrfree(solver->passed);
 	arrfree(solver->visits);
+	arrfree(solver->lost_calls);
+	arrfree(solver->dropped);
+	arrfree(solver->suspects);
 	arrfree(solver->vanished);
 }
 
@@ -180,11 +192,12 @@ void statements_deduce(struct catalog *catalog, struct copies *copies, struct co
 {
 	struct traces traces =
 		traces_find(&counts->weights, catalog->profile->coverage == COVERAGE_ONCE);
-	struct solver solver = {
-		catalog, copies->proc, copies, &traces, counts, .options = options
-	};
+	struct solver solver = { catalog,	    copies->proc, copies,
+				 &traces,	    counts,	  .options = options,
+				 .banned = NO_INDEX };
 	solver.finder = (struct pathfinder){ .cost = solver_passing_cost, .state = &solver };
 	solver.forks_of_junctions = xcalloc(arrlenu(traces.junctions), sizeof(uint32_t));
+	solver.jump_numbers = xcalloc(arrlenu(copies->proc->evidence.landmarks), sizeof(uint32_t));
 	solver.next_tied = xcalloc(arrlenu(copies->all), sizeof(uint32_t));
 	copies_take_runs(copies, &traces);
 	FOR_EACH(copy, copies->all) {

@@ -10,11 +10,16 @@
 
 /* What one copy's code has for a node. */
 struct node_facts {
-	uint8_t presence;    /* enum presence */
-	bool has_branch;     /* Of its own. */
-	bool must_call;	     /* The source says that it leaves a call. */
-	bool is_conditional; /* It depends on a decision that has no branch. */
-	uint32_t slice;	     /* The last one, from 1, in which it was seen to have a landmark. */
+	uint8_t presence;      /* enum presence */
+	uint32_t call_count;   /* Of instructions. */
+	bool has_code;	       /* Not only marks. */
+	bool must_call;	       /* The source says that it leaves a call. */
+	bool is_supported;     /* Something better than a poor fit says that it ran. */
+	bool is_conditional;   /* It depends on a decision that has no branch. */
+	uint32_t slice;	       /* The last one, from 1, in which it was seen to have a landmark. */
+	uint32_t branch_count; /* Of its own. */
+	uint32_t selector; /* Of a case, if a table of that switch has been read; or NO_INDEX. */
+	uint32_t target; /* The block to which that table leads the case, or a switch's default. */
 	uint32_t first_tied; /* A child, or NO_INDEX. */
 	uint8_t doubt;
 	uint64_t total;
@@ -37,6 +42,9 @@ struct slice_state {
 	uint32_t next_in, next_out;
 	unsigned cost;
 	bool selects;	     /* A decision in it may have been made without a jump. */
+	bool is_unrolled;    /* One pass of it may be several rounds of a loop. */
+	bool is_merged;	     /* Its code makes a call that another statement has lost. */
+	bool is_all_merged;  /* So does the code before any join. */
 	bool has_stray_call; /* One that may be any statement's. */
 };
 
@@ -46,6 +54,7 @@ struct fork {
 	uint32_t node;	   /* Or NO_INDEX, until it is known. */
 	uint32_t own_node; /* Where its landmark says that it is, or NO_INDEX. */
 	uint32_t first_in, first_out;
+	bool is_combined;   /* Its jump also decides an earlier test, which has none. */
 	bool is_own_branch; /* Not that of a function inlined here. */
 };
 
@@ -55,6 +64,13 @@ struct visit {
 	uint32_t step;	 /* No landmark of the visit is before this. */
 	uint8_t doubt;	 /* enum doubt */
 	bool is_resumed; /* It began in an earlier slice. */
+	bool is_weak;	 /* It is only on the least bad of the ways between two landmarks. */
+};
+
+/* A statement has fewer call instructions than calls, so this one may have been merged. */
+struct lost_call {
+	const char *name;
+	uint32_t node;
 };
 
 struct node_share {
@@ -71,7 +87,8 @@ struct solver {
 	struct count_options options;
 	struct pathfinder finder;
 	uint32_t *forks_of_junctions;
-	uint32_t *next_tied; /* For each copy, the next one at the same node. */
+	uint32_t *jump_numbers; /* For each branch's landmark, its place among those of its node. */
+	uint32_t *next_tied;	/* For each copy, the next one at the same node. */
 	/* The rest is of the copy in progress. */
 	uint32_t index; /* NO_INDEX for a function that was inlined without a trace. */
 	struct copy *copy;
@@ -81,12 +98,17 @@ struct solver {
 	struct anchor *anchors;
 	struct fork *forks;
 	struct node_share *shares;
-	struct node_share *doubts; /* Slices that may have passed a node. */
+	struct node_share *doubts;   /* Slices that may have passed a node. */
+	struct node_share *suspects; /* The same, but only if nothing else ran there. */
 	const struct slice_state *current;
-	uint32_t stamp; /* Of the current slice. */
+	uint32_t stamp;	 /* Of the current slice. */
+	uint32_t banned; /* A node that it must not pass, or NO_INDEX. */
+	bool is_lost;	 /* Its visits so far include one to which no way leads. */
 	struct reading *readings;
 	struct passage *passed;
 	struct visit *visits;
+	struct lost_call *lost_calls;
+	uint32_t *dropped; /* The nodes of the good anchors that those leave out. */
 	struct vanished_call *vanished;
 };
 
@@ -96,6 +118,8 @@ void solver_find_anchors(struct solver *solver, const struct slice *slice,
 			 struct slice_state *state);
 /* The node that a branch's landmark points to, or NO_INDEX. */
 uint32_t solver_branch_node(const struct solver *solver, uint32_t landmark);
+/* The node that a step points to, or NO_INDEX. */
+uint32_t solver_step_node(const struct solver *solver, uint32_t step);
 /* Of going on from a node that has an anchor, and of passing one that may have none. */
 unsigned solver_leaving_cost(const struct solver *solver, uint32_t node);
 unsigned solver_passing_cost(const void *solver, uint32_t node);
@@ -116,6 +140,21 @@ uint32_t solver_end_of(const struct solver *solver, uint32_t slice);
 /* forks.c: puts each junction at a node, and tells the arms of each test apart. */
 void solver_place_forks(struct solver *solver);
 
+/* cases.c */
+void solver_read_table(struct solver *solver, const struct fork *fork);
+/* Whether a table leads other cases to the same code. */
+bool solver_case_is_shared(const struct solver *solver, uint32_t arm);
+/* Of the current slice taking an arm, by what the tables say. */
+unsigned solver_case_cost(const struct solver *solver, uint32_t arm);
+
+/* margins.c */
+/* Marks the weak ones among the visits that were just found at that cost. */
+void solver_weigh_visits(struct solver *solver, uint32_t slice, unsigned cost);
+void solver_withdraw_weak_hits(struct solver *solver);
+
+/* hidden.c: once the nodes are counted, counts the arms of the decisions in macros. */
+void solver_count_hidden_arms(struct solver *solver);
+
 /* windows.c: hands the tied children their parts of the slice whose visits were just found. */
 void solver_hand_down(struct solver *solver, uint32_t slice);
 
@@ -130,7 +169,11 @@ struct vanished_call {
 /* Queues the functions that the copy called, and that left no code. */
 void solver_find_vanished(struct solver *solver, uint32_t depth);
 
-/* solver.c: adds the items of every copy that has a function. */
+/* solver.c */
+/* The slice passed the node; with a doubt, it may have. */
+void solver_count(struct solver *solver, uint32_t node, const struct slice *slice,
+		  enum doubt doubt);
+/* Adds the items of every copy that has a function. */
 void statements_deduce(struct catalog *catalog, struct copies *copies, struct count_options options,
 		       struct proc_counts *counts);
 

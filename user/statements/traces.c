@@ -16,8 +16,9 @@ struct inflow {
 
 struct block_state {
 	uint32_t first_inflow;
-	uint32_t entry_count; /* The ways in, of any kind. */
-	uint32_t caller;      /* The block whose call returns here, or NO_INDEX. */
+	uint32_t entry_count;	  /* The ways in, of any kind. */
+	uint32_t back_edge_count; /* Those of them that close a loop. */
+	uint32_t caller;	  /* The block whose call returns here, or NO_INDEX. */
 	uint32_t start_junction;
 	uint32_t end_junction;
 	bool has_start_junction;
@@ -92,7 +93,7 @@ static void link_blocks(struct walker *walker)
 	for (uint32_t i = 0; i < count; i++) {
 		arrput(walker->addresses,
 		       ((struct block_address){ point_of(walker, i)->vaddr, i }));
-		arrput(walker->states, ((struct block_state){ NO_INDEX, 0, NO_INDEX, NO_INDEX,
+		arrput(walker->states, ((struct block_state){ NO_INDEX, 0, 0, NO_INDEX, NO_INDEX,
 							      NO_INDEX, false, false }));
 	}
 	ARRAY_SORT(walker->addresses, compare_leading_address);
@@ -109,6 +110,43 @@ static void link_blocks(struct walker *walker)
 		     arm = next_arm(walker, arm))
 			add_inflow(walker, block_at(walker, walker->proc->points[arm].target),
 				   (struct term){ arm, false, BLOCK_START });
+	}
+}
+
+/* A search's place in a block: the last arm that it has followed, or the block's own point. */
+struct descent {
+	uint32_t block;
+	uint32_t point;
+};
+
+/* NO_INDEX both at the end, and for a way out of the procedure. */
+static uint32_t next_successor(const struct walker *walker, struct descent *at)
+{
+	const struct code_block *block = &walker->blocks[at->block];
+	at->point = block->end == BLOCK_BRANCHES ? next_arm(walker, at->point) : NO_INDEX;
+	return at->point != NO_INDEX ? block_at(walker, walker->proc->points[at->point].target)
+				     : block->next;
+}
+
+static void count_back_edges(struct walker *walker)
+{
+	enum {
+		UNSEEN,
+		ON_THE_WAY,
+		LEFT
+	};
+	AUTO(free) uint8_t *stages = xcalloc(arrlenu(walker->blocks), sizeof(*stages));
+	AUTO(arrfree) struct descent *way = NULL;
+	for (uint32_t next = 0, root = 0; root < arrlenu(walker->blocks);) {
+		if (next != NO_INDEX && stages[next] == ON_THE_WAY)
+			walker->states[next].back_edge_count++;
+		if (next != NO_INDEX && stages[next] == UNSEEN) {
+			stages[next] = ON_THE_WAY;
+			arrput(way, ((struct descent){ next, walker->blocks[next].point }));
+		}
+		while (arrlenu(way) && arrlast(way).point == NO_INDEX)
+			stages[arrpop(way).block] = LEFT;
+		next = arrlenu(way) ? next_successor(walker, &arrlast(way)) : ++root;
 	}
 }
 
@@ -162,9 +200,11 @@ static bool is_balanced(const struct walker *walker, uint32_t block)
 static void queue(struct walker *walker, uint32_t weight, enum terminus start, uint32_t junction,
 		  struct origin where)
 {
-	where.trace = (struct slice){
-		.weight = weight, .start = start, .from = junction, .to = NO_INDEX
-	};
+	where.trace = (struct slice){ .weight = weight,
+				      .start = start,
+				      .from = junction,
+				      .to = NO_INDEX,
+				      .first_block = where.block };
 	arrput(walker->origins, where);
 }
 
@@ -217,13 +257,13 @@ static struct junction plain_junction(const struct walker *walker, const struct 
 	const struct step *steps = walker->traces.steps;
 	return (struct junction){ arrlenu(steps) > trace->first_step ? arrlast(steps).landmark
 								     : NO_INDEX,
-				  false, point_of(walker, block)->exceptional };
+				  false, point_of(walker, block)->exceptional, block };
 }
 
 static void end_at_branch(struct walker *walker, struct slice *trace, uint32_t index)
 {
 	const struct code_block *block = &walker->blocks[index];
-	struct junction junction = { NO_INDEX, true, point_of(walker, index)->exceptional };
+	struct junction junction = { NO_INDEX, true, point_of(walker, index)->exceptional, index };
 	if (block->landmark_count)
 		junction.landmark = block->first_landmark + block->landmark_count - 1;
 	if (!arrive(walker, trace, &walker->states[index].end_junction, junction))
@@ -271,11 +311,24 @@ static void end_at_cut(struct walker *walker, struct slice *trace, uint32_t bloc
 				       .is_inside = true });
 }
 
+/* A mark at the start of a block does not, if the block begins with code of its line. */
+static bool may_end_code_before(const struct landmark *mark, const struct landmark *end)
+{
+	if (mark->offset || mark->kind != LANDMARK_STATEMENT)
+		return false;
+	const struct landmark *code = mark;
+	while (code < end && code->kind == LANDMARK_STATEMENT)
+		code++;
+	return code == end || code->offset || code->place.line != mark->place.line;
+}
+
 static void add_steps(struct walker *walker, const struct origin *at, uint64_t end, bool is_shared)
 {
 	const struct code_block *block = &walker->blocks[at->block];
 	const struct point *point = point_of(walker, at->block);
 	bool has_jumped = at->previous + 1 != at->block && at->previous != NO_INDEX;
+	const struct landmark *end_of_block =
+		walker->proc->evidence.landmarks + block->first_landmark + block->landmark_count;
 	walker->work += 1 + block->landmark_count;
 	for (uint32_t i = block->first_landmark; i < block->first_landmark + block->landmark_count;
 	     i++) {
@@ -284,8 +337,8 @@ static void add_steps(struct walker *walker, const struct origin *at, uint64_t e
 		if (landmark->kind != LANDMARK_BRANCH && vaddr >= at->vaddr && vaddr < end)
 			arrput(walker->traces.steps,
 			       ((struct step){ i, is_shared,
-					       has_jumped && !landmark->offset &&
-						       landmark->kind == LANDMARK_STATEMENT,
+					       has_jumped &&
+						       may_end_code_before(landmark, end_of_block),
 					       point->exceptional }));
 	}
 }
@@ -306,7 +359,7 @@ static bool pass_block(struct walker *walker, struct origin *at, bool *is_shared
 				      .block = index, .previous = NO_INDEX, .is_inside = true });
 		return false;
 	}
-	*is_shared |= state->entry_count > 1;
+	*is_shared |= state->entry_count - state->back_edge_count > 1;
 	const struct cut *cut = cut_after(walker, block->point, at->vaddr);
 	add_steps(walker, at, cut ? cut->vaddr : BLOCK_END, *is_shared);
 	if (cut)
@@ -368,6 +421,7 @@ static bool follow_all(struct walker *walker)
 	FOR_EACH(cut, walker->proc->cuts)
 		arrput(walker->cut_junctions, NO_INDEX);
 	link_blocks(walker);
+	count_back_edges(walker);
 	find_sources(walker);
 	size_t next = 0;
 	for (int round = 0; round < 2; round++) {

@@ -13,6 +13,7 @@ struct junction {
 	uint32_t landmark; /* The branch, or the last one before the place; or NO_INDEX. */
 	bool is_branch;
 	bool is_exceptional;
+	uint32_t block;
 };
 
 struct step {
@@ -40,7 +41,8 @@ struct slice {
 	uint32_t to;
 	uint8_t start; /* enum terminus */
 	uint8_t end;
-	uint8_t doubt; /* enum doubt: why the copy may not have run in it at all. */
+	uint8_t doubt;	      /* enum doubt: why the copy may not have run in it at all. */
+	uint32_t first_block; /* Of the trace. */
 };
 
 struct traces {

@@ -8,6 +8,7 @@
 enum {
 	DEEPEST_VANISHED = 8,
 	MOST_NAMESAKES = 64,
+	MOST_SLIGHT_CALLS = 2,
 };
 
 static bool is_in_statement(const struct node *node, uint32_t other)
@@ -55,7 +56,7 @@ static void queue_call(struct solver *solver, uint32_t node, struct known_functi
 		       enum doubt doubt, uint32_t depth)
 {
 	struct vanished_call call = { callee, solver->copy->scope, depth, NULL };
-	struct slice slice = { 0, 0, 0, NO_INDEX, NO_INDEX, AT_CALLER, AT_CALLER, doubt };
+	struct slice slice = { 0, 0, 0, NO_INDEX, NO_INDEX, AT_CALLER, AT_CALLER, doubt, NO_INDEX };
 	FOR_EACH(share, solver->shares) {
 		slice.weight = share->weight;
 		if (share->node == node)
@@ -72,34 +73,52 @@ static void queue_call(struct solver *solver, uint32_t node, struct known_functi
 
 /* A static function of the caller's own file hides any other. */
 static struct known_function *only_meaning(const struct solver *solver,
-					   struct known_function *first)
+					   struct known_function *first,
+					   const struct named_call *call)
 {
 	uint32_t file = solver->copy->match.function->file;
 	if (solver->catalog->files[file].syntax->is_cplusplus)
-		return !first->namesake && !first->source->is_member ? first : NULL;
+		return !function_next_meaning(first, call) && !call->is_on_object ? first : NULL;
 	for (struct known_function *function = first; function; function = function->namesake)
 		if (function->file == file)
 			return function;
 	return first->namesake ? NULL : first;
 }
 
-static void find_at(struct solver *solver, uint32_t index, const char *name, uint32_t depth)
+/* It is as small as those that compilers make vanish: a few statements, and at most one test. */
+static bool is_slight(const struct source_function *function)
 {
+	size_t statements = 0, tests = 0;
+	FOR_EACH(node, function->nodes) {
+		if (node->is_loop_test || node->kind == NODE_SWITCH)
+			return false;
+		statements += node->kind == NODE_STATEMENT && node->call_count;
+		tests += node->kind == NODE_TEST;
+	}
+	return statements <= MOST_SLIGHT_CALLS && tests <= 1;
+}
+
+static void find_at(struct solver *solver, uint32_t index, const struct named_call *call,
+		    uint32_t depth)
+{
+	const char *name = call->name;
 	const struct node *node = &solver->function->nodes[index];
 	struct known_function *first =
-		catalog_named(solver->catalog, solver->copy->match.function, name);
+		catalog_first_meaning(solver->catalog, solver->copy->match.function, call);
 	if (!first || name == solver->function->name || has_copy(solver, node, name) ||
-	    catalog_call_is_real(solver->catalog, solver->copy->match.function, name) ||
+	    catalog_call_is_real(solver->catalog, solver->copy->match.function, call) ||
 	    has_call(solver, node, name))
 		return;
-	struct known_function *only = only_meaning(solver, first);
-	if (only)
+	struct known_function *only = only_meaning(solver, first, call);
+	bool is_certain = solver->facts[index].total && !node->is_opaque;
+	if (only && (is_certain || is_slight(only->source)))
 		return queue_call(solver, index, only,
 				  node->is_opaque ? DOUBT_NO_TRACE : DOUBT_NONE, depth);
 	size_t count = 0;
 	for (struct known_function *function = first; function && count < MOST_NAMESAKES;
-	     function = function->namesake, count++)
-		if (function->is_listed && !function->may_have_vanished) {
+	     function = function_next_meaning(function, call), count++)
+		if (function->is_listed && !function->may_have_vanished &&
+		    is_slight(function->source)) {
 			function->may_have_vanished = true;
 			queue_call(solver, index, function, DOUBT_NO_TRACE, depth);
 		}
@@ -113,6 +132,6 @@ void solver_find_vanished(struct solver *solver, uint32_t depth)
 		for (uint32_t k = 0;
 		     (solver->facts[i].total || solver->facts[i].doubt) && k < node->call_count;
 		     k++)
-			find_at(solver, i, function->calls[node->first_call + k], depth + 1);
+			find_at(solver, i, &function->calls[node->first_call + k], depth + 1);
 	}
 }

@@ -259,6 +259,15 @@ static bool selects(const ZydisDecodedInstruction *info)
 	       info->meta.category == ZYDIS_CATEGORY_SETCC;
 }
 
+/* Compilers also move and clear plain data with vector instructions. */
+static bool is_vector(const struct decoded *decoded)
+{
+	ZydisInstructionCategory category = decoded->info.meta.category;
+	return (category == ZYDIS_CATEGORY_SSE || category == ZYDIS_CATEGORY_AVX ||
+		category == ZYDIS_CATEGORY_AVX2 || category == ZYDIS_CATEGORY_AVX512) &&
+	       decoded->info.operand_count && decoded->operands[0].element_count > 1;
+}
+
 bool decode_in_full(const uint8_t *code, size_t size, uint64_t vaddr, struct decoded *decoded,
 		    struct insn *out)
 {
@@ -273,6 +282,7 @@ bool decode_in_full(const uint8_t *code, size_t size, uint64_t vaddr, struct dec
 		.vaddr = vaddr,
 		.size = decoded->info.length,
 		.selects = selects(&decoded->info),
+		.is_vector = is_vector(decoded),
 		.operand = { .base = REG_NONE, .index = REG_NONE },
 		.condition = CONDITION_OTHER,
 		.destination = REG_NONE,

@@ -117,6 +117,7 @@ struct insn {
 	uint8_t source_width;
 	bool stores : 1;     /* It writes to its memory operand. */
 	bool selects : 1;    /* It makes a value from a condition, in place of a jump. */
+	bool is_vector : 1;  /* It computes on several values at once. */
 	bool sets_sp : 1;    /* It changes rsp by an amount that is not constant. */
 	bool is_padding : 1; /* A nop of any length, or int3. */
 	bool may_fault : 1;  /* It touches memory other than by push or pop, divides, or traps. */

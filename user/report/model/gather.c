@@ -109,12 +109,25 @@ static struct tally_function *function_in(struct gatherer *gatherer, struct func
 	return &(*functions)[hmget(gatherer->functions, key)];
 }
 
+static enum doubt doubt_of(const struct known_function *function)
+{
+	return function->is_folded && !function->has_own_code ? DOUBT_FOLDED : DOUBT_NONE;
+}
+
 static enum branch_kind kind_of_arm(const struct node *decision, const struct node *arm,
 				    uint32_t index)
 {
+	if (!node_decides(decision))
+		return BRANCH_IN_MACRO;
 	if (decision->kind == NODE_TEST)
 		return index == 0 ? BRANCH_TRUE : BRANCH_FALSE;
 	return arm->is_default ? BRANCH_DEFAULT : BRANCH_CASE;
+}
+
+static int compare_branches(const void *left, const void *right)
+{
+	const struct tally_branch *a = left, *b = right;
+	return COMPARE(a->key, b->key);
 }
 
 static void list_decision(struct gatherer *gatherer, const struct known_function *function,
@@ -124,17 +137,21 @@ static void list_decision(struct gatherer *gatherer, const struct known_function
 	const struct node *node = &source->nodes[index];
 	struct tally_line *line =
 		line_in(gatherer, gatherer->files[function->file], node->position.line);
-	uint32_t group = line->branches ? arrlast(line->branches).group + 1 : 0;
+	uint32_t group = 0;
+	FOR_EACH(branch, line->branches)
+		group = MAX(group, branch->group + 1);
 	line->is_heading = line->exceptional = false;
 	line->is_deduced = true;
-	for (uint32_t i = 0; i < node->edge_count; i++) {
-		uint32_t arm = node_successor(source, index, i);
+	for (uint32_t i = 0; i < node_arm_count(node); i++) {
+		uint32_t arm = node_arm(source, index, i);
 		struct tally_branch branch = { .key = arm_key(function, arm),
-					       .group = group,
+					       .group = group + (node_decides(node) ? 0 : i / 2),
+					       .doubt = doubt_of(function),
 					       .kind = kind_of_arm(node, &source->nodes[arm], i),
 					       .label_line = source->nodes[arm].position.line };
 		arrput(line->branches, branch);
 	}
+	ARRAY_SORT(line->branches, compare_branches);
 }
 
 /* The sources say what there is to cover, whether or not any code is left of it. */
@@ -148,19 +165,21 @@ static void list_function(struct gatherer *gatherer, const struct catalog_file *
 		if (!catalog_lists(file, listed))
 			continue;
 		struct tally_line *line = line_in(gatherer, home, listed->line);
+		line->doubt = MAX(line->doubt, doubt_of(function));
 		line->is_heading = line->exceptional = false;
 		line->is_deduced = is_listed[source->nodes[listed->node].first_sibling] = true;
 	}
 	for (uint32_t i = 0; !gatherer->options->machine_branches && i < arrlenu(source->nodes);
 	     i++) {
 		const struct node *node = &source->nodes[i];
-		if (node_decides(node) && node->edge_count > 1 && !node->is_constant &&
-		    node->is_reachable && is_listed[node->first_sibling])
+		if (node_arm_count(node) > 1 && !node->is_constant && node->is_reachable &&
+		    is_listed[node->first_sibling])
 			list_decision(gatherer, function, i);
 	}
 	if (!function->is_claimed)
 		function_in(gatherer,
-			    (struct function_key){ function->symbol, home, source->name_line });
+			    (struct function_key){ function->symbol, home, source->name_line })
+			->unmeasured = function->is_folded;
 }
 
 /* One of which no build has any code. */

@@ -43,7 +43,8 @@ struct brief tally_branch_name(const struct tally_branch *branch)
 	static const struct brief names[] = { [BRANCH_JUMP] = { "" },
 					      [BRANCH_TRUE] = { "true" },
 					      [BRANCH_FALSE] = { "false" },
-					      [BRANCH_DEFAULT] = { "default" } };
+					      [BRANCH_DEFAULT] = { "default" },
+					      [BRANCH_IN_MACRO] = { "in the macro" } };
 	struct brief name = names[branch->kind];
 	if (branch->kind == BRANCH_CASE)
 		snprintf(name.text, sizeof(name.text), "case at line %u", branch->label_line);
@@ -55,6 +56,8 @@ struct ratio tally_line_branches(const struct tally_line *line)
 	struct ratio ratio = { 0 };
 	FOR_EACH(branch, line->branches)
 		ratio_count(&ratio, branch->count, branch->unmeasured);
+	if (line->is_deduced && ratio.unmeasured && ratio.reached == ratio.total)
+		return (struct ratio){ .unmeasured = arrlenu(line->branches) };
 	return ratio;
 }
 

@@ -11,7 +11,8 @@ uint32_t builder_add_node(struct builder *builder, enum node_kind kind)
 	struct node node = { .kind = kind,
 			     .first_sibling = index,
 			     .last_sibling = index,
-			     .in_handler = builder->in_handler };
+			     .in_handler = builder->in_handler,
+			     .is_in_loop = builder->loop_depth > 0 };
 	arrput(builder->function->nodes, node);
 	return index;
 }
@@ -98,6 +99,29 @@ void builder_list(struct builder *builder, uint32_t token, uint32_t node, enum l
 		arrput(builder->function->lines, line);
 }
 
+static uint64_t fingerprint_of(const struct parser *parser, struct definition definition)
+{
+	uint64_t hash = 0;
+	for (uint32_t at = definition.body; at < definition.end; at++) {
+		bool is_variable = is_name_at(parser, at) && word_at(parser, at + 1) != '(';
+		hash = hash * UINT64_C(0x100000001b3) +
+		       (is_variable ? WORD_END : word_at(parser, at));
+	}
+	return hash;
+}
+
+/* A declaration elsewhere may give defaults to a function that is defined outside its class. */
+static void count_parameters(struct parser *parser, struct definition definition,
+			     struct source_function *function)
+{
+	uint32_t open = parser_skip_template(parser, definition.name + 1, definition.body);
+	struct list_size size = { ANY_ARGUMENTS, 0 };
+	if (word_at(parser, open) == '(' && word_at(parser, definition.name) != WORD_OPERATOR)
+		size = measure_list(parser, open);
+	function->most_arguments = size.items;
+	function->fewest_arguments = definition.is_in_class ? size.without_default : 0;
+}
+
 void builder_begin(struct builder *builder, struct parser *parser, struct definition definition,
 		   struct source_function *function)
 {
@@ -105,13 +129,16 @@ void builder_begin(struct builder *builder, struct parser *parser, struct defini
 	*function = (struct source_function){
 		.name = parser->words->all[word_at(parser, definition.name)].text,
 		.name_line = tokens[definition.name].line,
+		.fingerprint = fingerprint_of(parser, definition),
 		.start = token_position(&tokens[definition.start]),
 		.body = token_position(&tokens[definition.body]),
 		.end = token_position(&tokens[definition.end - 1]),
 		.is_lambda = definition.is_lambda,
 		.is_always_emitted = definition.is_always_emitted,
 		.is_member = definition.is_member,
+		.is_constructor = definition.is_constructor,
 	};
+	count_parameters(parser, definition, function);
 	*builder = (struct builder){ parser,
 				     function,
 				     definition,
@@ -165,6 +192,9 @@ static void store_edges(struct builder *builder)
 		if (!from->edge_count++)
 			from->first_edge = arrlenu(function->successors);
 		arrput(function->successors, edge->to);
+		struct node *to = &function->nodes[edge->to];
+		to->is_join |= to->is_entered && !edge_goes_back(edge->from, edge->to);
+		to->is_entered = true;
 	}
 }
 
@@ -181,7 +211,7 @@ static void store_calls(struct builder *builder)
 	FOR_EACH(call, builder->calls) {
 		if (!function->nodes[call->node].call_count++)
 			function->nodes[call->node].first_call = arrlenu(function->calls);
-		arrput(function->calls, call->name);
+		arrput(function->calls, call->call);
 	}
 }
 
@@ -229,6 +259,19 @@ static void store_lines(struct source_function *function)
 	arrtruncate(function->lines, kept);
 }
 
+/* A test or a switch has its own arms, and its jumps are taken to be theirs. */
+static void add_hidden_arms(struct builder *builder)
+{
+	for (uint32_t i = 0, count = arrlenu(builder->function->nodes); i < count; i++) {
+		struct node *node = &builder->function->nodes[i];
+		if (node_decides(node))
+			node->hidden_test_count = 0;
+		node->first_hidden_arm = arrlenu(builder->function->nodes);
+		for (unsigned left = 2 * node->hidden_test_count; left > 0; left--)
+			builder_add_node(builder, NODE_ARM);
+	}
+}
+
 void builder_finish(struct builder *builder)
 {
 	resolve_gotos(builder);
@@ -236,6 +279,7 @@ void builder_finish(struct builder *builder)
 	store_edges(builder);
 	store_calls(builder);
 	store_spans(builder);
+	add_hidden_arms(builder);
 	function_find_dominators(builder->function);
 	store_lines(builder->function);
 	arrfree(builder->owners);

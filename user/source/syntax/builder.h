@@ -18,7 +18,7 @@ struct named_node {
 
 struct node_call {
 	uint32_t node;
-	const char *name;
+	struct named_call call;
 };
 
 /* Who owns a token. */
@@ -51,6 +51,8 @@ struct builder {
 	uint32_t macro_node;	  /* The last that a macro made, or NO_INDEX. */
 	enum listing listing;	  /* The most that a line here gets. */
 	bool in_handler;
+	unsigned loop_depth;
+	uint32_t initialiser; /* The bracket of the constructor's last one, or 0. */
 	/* Of the condition in progress. */
 	bool in_macro_test;
 	bool in_constant; /* After `if constexpr`. */
@@ -92,6 +94,9 @@ static inline struct owner *builder_owner(const struct builder *builder, uint32_
 /* dominators.c: sets which nodes are reachable, and their post-dominators. */
 void function_find_dominators(struct source_function *function);
 
+/* enums.c: notes the value, or the range of values, that leads to an arm of the switch. */
+void build_case_label(struct builder *builder, uint32_t arm, struct extent value);
+
 /* statements.c */
 void build_statements(struct builder *builder, struct extent extent);
 
@@ -110,6 +115,13 @@ struct outcomes build_arms(struct builder *builder, uint32_t node);
 /* The name that the bracket at `open` calls; WORD_END if it is no call, and '(' if it has no name.
  */
 uint32_t called_word(const struct parser *parser, uint32_t open);
+struct list_size {
+	uint8_t items;		 /* Or ANY_ARGUMENTS. */
+	uint8_t without_default; /* The items before the first that has `=` or `...`. */
+};
+
+/* Of the arguments or the parameters in the brackets at `open`. */
+struct list_size measure_list(struct parser *parser, uint32_t open);
 /* When a statement that is an expression or a declaration is listed. */
 enum listing statement_listing(const struct parser *parser, struct extent extent);
 /* Whether the token is one for which a compiler gives code to a statement's later line. */

@@ -13,6 +13,7 @@ struct evaluator {
 	const struct token *end;
 	unsigned depth;
 	bool failed;
+	bool knows_names;
 };
 
 static int64_t read_expression(struct evaluator *evaluator, int weakest);
@@ -33,6 +34,8 @@ static void expect(struct evaluator *evaluator, uint32_t word)
 
 static int64_t read_number(struct evaluator *evaluator, const struct word *word)
 {
+	if (evaluator->knows_names && word->enumerator == KNOWN_ENUMERATOR)
+		return word->value;
 	char *suffix;
 	uint64_t value = strtoull(word->text, &suffix, 0);
 	evaluator->failed |= !word->is_number || suffix[strspn(suffix, "uUlL")];
@@ -44,6 +47,8 @@ static int64_t read_operand(struct evaluator *evaluator)
 	enum {
 		STRONGEST = 100
 	};
+	while (evaluator->end - evaluator->next > 2 && evaluator->next[1].word == WORD_SCOPE)
+		evaluator->next += 2;
 	uint32_t word = next_word(evaluator);
 	evaluator->next += word != WORD_END;
 	switch (word) {
@@ -153,12 +158,24 @@ static int64_t read_expression(struct evaluator *evaluator, int weakest)
 	return value;
 }
 
+static bool evaluate(struct evaluator evaluator, int64_t *value)
+{
+	*value = read_expression(&evaluator, 1);
+	return !evaluator.failed && evaluator.next == evaluator.end;
+}
+
 bool constant_evaluate(const struct words *words, const struct token *tokens, size_t count,
 		       int64_t *value)
 {
-	if (!count)
-		return false;
-	struct evaluator evaluator = { words, tokens, tokens + count, 0, false };
-	*value = read_expression(&evaluator, 1);
-	return !evaluator.failed && evaluator.next == evaluator.end;
+	return count &&
+	       evaluate((struct evaluator){ words, tokens, tokens + count, .knows_names = false },
+			value);
+}
+
+bool constant_evaluate_named(const struct words *words, const struct token *tokens, size_t count,
+			     int64_t *value)
+{
+	return count &&
+	       evaluate((struct evaluator){ words, tokens, tokens + count, .knows_names = true },
+			value);
 }

@@ -9,6 +9,7 @@ struct heading {
 	uint32_t start;
 	uint32_t name; /* The word before the parameters. */
 	uint32_t class_key;
+	uint32_t class_name;
 	uint32_t colon; /* Before the bases of a class, or the initialisers of a constructor. */
 	bool has_name;
 	bool has_class_key;
@@ -109,6 +110,9 @@ static uint32_t read_heading_token(struct parser *parser, struct heading *headin
 		heading->class_key = at;
 		heading->has_class_key = true;
 	}
+	if (heading->has_class_key && !heading->colon && is_name_at(parser, at) &&
+	    word != WORD_FINAL)
+		heading->class_name = at;
 	heading->opens_namespace |= word == WORD_NAMESPACE;
 	heading->is_enum |= word == WORD_ENUM;
 	heading->is_inline |= word == WORD_INLINE || word == WORD_CONSTEXPR;
@@ -138,6 +142,17 @@ static void note_never_returning(struct parser *parser, const struct heading *he
 		parser->words->all[word_at(parser, heading->name)].never_returns = true;
 }
 
+/* Outside its class, it is `name::name` or `name<...>::name`. */
+static bool is_constructor(const struct parser *parser, const struct heading *heading,
+			   struct scope_kind scope)
+{
+	uint32_t name = word_at(parser, heading->name);
+	for (uint32_t at = heading->start; !scope.is_class && at < heading->name; at++)
+		if (word_at(parser, at) == name)
+			return true;
+	return name == scope.class_name;
+}
+
 static uint32_t add_function(struct parser *parser, const struct heading *heading, uint32_t body,
 			     struct scope_kind scope)
 {
@@ -149,6 +164,8 @@ static uint32_t add_function(struct parser *parser, const struct heading *headin
 		.end = token_after(parser, body),
 		.is_member = scope.is_class ||
 			     (heading->name && word_at(parser, heading->name - 1) == WORD_SCOPE),
+		.is_in_class = scope.is_class,
+		.is_constructor = is_constructor(parser, heading, scope),
 		.is_always_emitted = !scope.is_class && !scope.is_template &&
 				     !heading->is_template && !heading->is_inline &&
 				     !(parser->tokens[body].flags & TOKEN_ASSUMED),
@@ -171,10 +188,13 @@ static uint32_t read_braces(struct parser *parser, const struct heading *heading
 		parse_declarations(parser, inside(parser, open), scope);
 	else if (is_function(heading))
 		return add_function(parser, heading, open, scope);
-	else if (heading->has_class_key && !heading->is_enum && parser->is_cplusplus)
-		parse_declarations(
-			parser, inside(parser, open),
-			(struct scope_kind){ true, scope.is_template || heading->is_template });
+	else if (heading->is_enum)
+		parse_enumerators(parser, inside(parser, open));
+	else if (heading->has_class_key && parser->is_cplusplus)
+		parse_declarations(parser, inside(parser, open),
+				   (struct scope_kind){ true,
+							scope.is_template || heading->is_template,
+							word_at(parser, heading->class_name) });
 	else
 		find_lambdas(parser, inside(parser, open));
 	return token_after(parser, open);

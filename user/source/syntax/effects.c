@@ -1,5 +1,7 @@
 #include "source/syntax/builder.h"
 
+#include <sys/param.h>
+
 /* `(*handler)(x)` and `(table->handler)(x)` are calls, and `(size_t)(x)` is a cast. */
 static bool holds_callee(const struct parser *parser, uint32_t close)
 {
@@ -39,6 +41,26 @@ uint32_t called_word(const struct parser *parser, uint32_t open)
 		return template_word(parser, open - 1);
 	bool is_unnamed = before == ']' || (before == ')' && holds_callee(parser, open - 1));
 	return is_unnamed ? '(' : WORD_END;
+}
+
+struct list_size measure_list(struct parser *parser, uint32_t open)
+{
+	struct extent list = inside(parser, open);
+	size_t items = list.first < list.end, required = SIZE_MAX;
+	bool has_pack = false;
+	for (uint32_t at = list.first; at < list.end;) {
+		uint32_t word = word_at(parser, at);
+		items += word == ',';
+		has_pack |= word == WORD_ELLIPSIS;
+		if (word == '=' || word == WORD_ELLIPSIS)
+			required = MIN(required, items - 1);
+		uint32_t skipped = parser_skip_template(parser, at, list.end);
+		at = skipped > at ? skipped : token_after(parser, at);
+	}
+	if (list.end == list.first + 1 && word_at(parser, list.first) == WORD_VOID)
+		items = 0;
+	items = MIN(items, ANY_ARGUMENTS);
+	return (struct list_size){ has_pack ? ANY_ARGUMENTS : items, MIN(required, items) };
 }
 
 static bool has_effect(const struct parser *parser, uint32_t at)

@@ -6,6 +6,8 @@
 #include "source/syntax/builder.h"
 #include "source/syntax/constants.h"
 
+#include <sys/param.h>
+
 static struct outcomes condition(struct builder *builder, struct extent extent);
 static uint32_t value(struct builder *builder, struct extent extent, enum listing listing);
 
@@ -176,25 +178,34 @@ struct behaviour {
 	bool decides;
 	bool may_leave; /* By an unknown macro. */
 	bool suspends;
+	bool asserts;
+	unsigned hidden_tests;
 };
 
 static void note_call(struct builder *builder, uint32_t index, uint32_t at,
 		      struct behaviour *behaviour)
 {
-	const struct parser *parser = builder->parser;
+	struct parser *parser = builder->parser;
 	uint32_t called = called_word(parser, at);
 	const struct word *word = &parser->words->all[called];
 	if (called == WORD_END)
 		return;
 	if (word->looks_like_macro) {
-		behaviour->decides = behaviour->may_leave = true;
+		behaviour->decides = true;
+		behaviour->may_leave |= called != WORD_ASSERT;
+		behaviour->asserts |= called == WORD_ASSERT;
+		behaviour->hidden_tests += called == WORD_ASSERT;
 		return;
 	}
 	bool is_method = at >= 2 &&
 			 (word_at(parser, at - 2) == '.' || word_at(parser, at - 2) == WORD_ARROW);
 	behaviour->stops |= word->never_returns && !is_method;
+	bool is_standard = at >= 3 && word_at(parser, at - 2) == WORD_SCOPE &&
+			   word_at(parser, at - 3) == WORD_STD;
+	struct named_call call = { word->text, measure_list(parser, at).items, is_method,
+				   at == builder->initialiser, is_standard };
 	if (arrlenu(builder->ends))
-		arrput(builder->calls, ((struct node_call){ index, word->text }));
+		arrput(builder->calls, ((struct node_call){ index, call }));
 }
 
 static void note_token(struct builder *builder, uint32_t index, uint32_t at,
@@ -207,7 +218,10 @@ static void note_token(struct builder *builder, uint32_t index, uint32_t at,
 	} else if (word == WORD_AND && !ends_operand(parser, at - 1)) {
 		arrput(builder->taken_labels, word_at(parser, at + 1));
 	} else if (word == '?' || word == WORD_OR || word == WORD_AND) {
-		behaviour->decides |= is_from_macro(parser, at) && is_connective(parser, at);
+		bool is_hidden = (is_from_macro(parser, at) || behaviour->asserts) &&
+				 is_connective(parser, at);
+		behaviour->decides |= is_hidden;
+		behaviour->hidden_tests += is_hidden;
 	} else if (word == WORD_THROW) {
 		behaviour->stops = builder->function->nodes[index].throws = true;
 	}
@@ -229,6 +243,14 @@ static uint32_t skip_unowned(struct builder *builder, uint32_t at, uint32_t end)
 	return is_unevaluated ? token_after(parser, at + 1) : at + 1;
 }
 
+/* Those that cannot be reached are not compiled. */
+static void hide_tests(struct builder *builder, uint32_t index, unsigned count)
+{
+	struct node *node = &builder->function->nodes[index];
+	if (arrlenu(builder->ends))
+		node->hidden_test_count = MIN(node->hidden_test_count + count, UINT8_MAX);
+}
+
 /* Gives the node the tokens that no operand has taken, and what they do. */
 static void fill_node(struct builder *builder, uint32_t index, struct extent extent,
 		      enum token_role role)
@@ -248,6 +270,8 @@ static void fill_node(struct builder *builder, uint32_t index, struct extent ext
 	builder_own(builder, extent, index, role);
 	struct node *node = &builder->function->nodes[index];
 	node->hides_decisions |= behaviour.decides;
+	node->is_assertion |= behaviour.asserts;
+	hide_tests(builder, index, behaviour.hidden_tests);
 	node->is_opaque |= behaviour.decides || behaviour.suspends;
 	node->throws &= !behaviour.decides;
 	if (behaviour.may_leave || behaviour.suspends)
@@ -284,7 +308,7 @@ struct outcomes build_arms(struct builder *builder, uint32_t node)
 	return outcomes;
 }
 
-/* A test that a macro wrote has its outcomes, but no arms. */
+/* A test that a macro wrote has its outcomes, but no arms in the graph. */
 static struct outcomes hide_arms(struct builder *builder, uint32_t node)
 {
 	struct outcomes outcomes = { .if_true = TAKE(builder->ends) };
@@ -309,8 +333,10 @@ static struct outcomes test(struct builder *builder, struct extent extent)
 	bool is_constant = builder->in_constant || is_compile_time_constant(parser, extent);
 	uint32_t node = value(builder, extent, is_constant ? LIST_IF_CODE : LIST_ALWAYS);
 	builder->has_constant_test |= is_constant;
-	if (builder->in_macro_test)
+	if (builder->in_macro_test) {
+		hide_tests(builder, node, !is_constant);
 		return hide_arms(builder, node);
+	}
 	builder->function->nodes[node].is_constant = is_constant;
 	return build_arms(builder, node);
 }

@@ -26,6 +26,8 @@ struct definition {
 	bool is_lambda;
 	bool is_always_emitted;
 	bool is_member;
+	bool is_in_class;
+	bool is_constructor;
 };
 
 struct parser {
@@ -79,9 +81,13 @@ void parser_leave(struct parser *parser);
 struct scope_kind {
 	bool is_class;
 	bool is_template;
+	uint32_t class_name; /* A word. */
 };
 void parse_declarations(struct parser *parser, struct extent extent, struct scope_kind scope);
 void parse_lambda(struct parser *parser, uint32_t at, uint32_t body);
+
+/* enums.c: of what is between an enumeration's braces. */
+void parse_enumerators(struct parser *parser, struct extent rest);
 
 /* statements.c: false if the function is left out. */
 bool parse_function(struct parser *parser, struct definition definition,

@@ -84,7 +84,9 @@ static uint32_t loop_body(struct builder *builder, struct extent rest, uint32_t 
 	uint32_t *continuing = NULL, macro_node = builder->macro_node;
 	builder->targets.breaks = leaving;
 	builder->targets.continues = &continuing;
+	builder->loop_depth++;
 	uint32_t end = statement(builder, rest);
+	builder->loop_depth--;
 	ends_join(&builder->ends, &continuing);
 	builder->targets = outer;
 	builder->macro_node = macro_node;
@@ -96,8 +98,18 @@ static struct outcomes loop_test(struct builder *builder, uint32_t keyword, stru
 	uint32_t first = arrlenu(builder->function->nodes);
 	struct outcomes outcomes = build_condition(builder, keyword, condition);
 	for (uint32_t i = first; i < arrlenu(builder->function->nodes); i++)
-		node_at(builder, i)->is_loop_test = true;
+		node_at(builder, i)->is_loop_test = node_at(builder, i)->is_in_loop_head = true;
 	return outcomes;
+}
+
+/* The first or the last part of a `for`. */
+static void loop_statement(struct builder *builder, uint32_t keyword, struct extent extent)
+{
+	uint32_t first = arrlenu(builder->function->nodes);
+	if (extent.first < extent.end)
+		simple_statement(builder, keyword, extent);
+	for (uint32_t i = first; i < arrlenu(builder->function->nodes); i++)
+		node_at(builder, i)->is_in_loop_head = true;
 }
 
 /* `keyword` is the token before the condition. */
@@ -105,11 +117,12 @@ static uint32_t loop(struct builder *builder, uint32_t keyword, struct extent co
 		     struct extent step, struct extent rest)
 {
 	uint32_t top = waypoint(builder, keyword);
+	builder->loop_depth++;
 	struct outcomes outcomes = loop_test(builder, keyword, condition);
 	ends_join(&builder->ends, &outcomes.if_true);
 	uint32_t end = loop_body(builder, rest, &outcomes.if_false);
-	if (step.first < step.end)
-		simple_statement(builder, step.first, step);
+	loop_statement(builder, step.first, step);
+	builder->loop_depth--;
 	builder_jump(builder, top);
 	ends_join(&builder->ends, &outcomes.if_false);
 	return end;
@@ -124,7 +137,7 @@ static uint32_t opaque_loop(struct builder *builder, struct extent head, struct 
 	bool is_for = word_at(builder->parser, head.first) == WORD_FOR;
 	uint32_t node = build_opaque(builder, head, is_for ? LIST_ALWAYS : LIST_IF_CODE);
 	struct outcomes outcomes = { 0 };
-	node_at(builder, node)->is_loop_test = true;
+	node_at(builder, node)->is_loop_test = node_at(builder, node)->is_in_loop_head = true;
 	if (is_for && !is_from_macro(builder->parser, head.first)) {
 		outcomes = build_arms(builder, node);
 		ends_join(&builder->ends, &outcomes.if_true);
@@ -149,8 +162,7 @@ static uint32_t for_statement(struct builder *builder, struct extent rest)
 	if (second == within.end)
 		return opaque_loop(builder, (struct extent){ rest.first, within.end + 1 }, rest);
 	uint32_t keyword = within.first < first ? first : rest.first;
-	if (within.first < first)
-		simple_statement(builder, rest.first, (struct extent){ within.first, first });
+	loop_statement(builder, rest.first, (struct extent){ within.first, first });
 	return loop(builder, keyword, (struct extent){ first + 1, second },
 		    from(second + 1, within), from(within.end + 1, rest));
 }
@@ -216,17 +228,21 @@ static bool starts_case(const struct parser *parser, uint32_t at)
 static uint32_t case_labels(struct builder *builder, struct extent rest)
 {
 	uint32_t at = rest.first;
+	uint32_t selector = builder->targets.selector;
+	uint32_t arm = selector == NO_INDEX ? selector : add_case(builder, selector);
 	bool is_default = false;
-	for (; at < rest.end && starts_case(builder->parser, at);
-	     at = find(builder, from(at, rest), ':') + 1)
+	for (uint32_t colon; at < rest.end && starts_case(builder->parser, at); at = colon + 1) {
+		colon = find(builder, from(at, rest), ':');
 		is_default |= word_at(builder->parser, at) == WORD_DEFAULT;
-	if (builder->targets.selector != NO_INDEX) {
-		uint32_t arm = add_case(builder, builder->targets.selector);
-		if (arm != builder->targets.selector) {
-			node_at(builder, arm)->position =
-				token_position(&builder->parser->tokens[rest.first]);
-			node_at(builder, arm)->is_default = is_default;
-		}
+		if (arm != selector && word_at(builder->parser, at) == WORD_CASE)
+			build_case_label(builder, arm, (struct extent){ at + 1, colon });
+	}
+	if (arm != selector) {
+		node_at(builder, arm)->position =
+			token_position(&builder->parser->tokens[rest.first]);
+		node_at(builder, arm)->is_default = is_default;
+	}
+	if (selector != NO_INDEX) {
 		arrput(builder->ends, arm);
 		*builder->targets.has_default |= is_default;
 	}
@@ -318,8 +334,9 @@ static uint32_t other_statement(struct builder *builder, struct extent rest)
 	if (defines_class(builder, extent)) {
 		uint32_t open = find(builder, extent, '{');
 		if (parser->is_cplusplus)
-			parse_declarations(parser, inside(parser, open),
-					   (struct scope_kind){ true, true });
+			parse_declarations(
+				parser, inside(parser, open),
+				(struct scope_kind){ true, true, word_at(parser, at + 1) });
 		builder_own(builder, inside(parser, open), NO_INDEX, ROLE_OPERAND);
 	}
 	if (word_at(parser, at) == WORD_ASM)
@@ -423,6 +440,7 @@ static void build_initialisers(struct builder *builder, struct extent rest)
 		    word_is_unevaluating(word_at(parser, at - 1)))
 			continue;
 		struct extent item = { rest.first, token_after(parser, at) };
+		builder->initialiser = at;
 		build_value(builder, item.first, item, LIST_ALWAYS);
 		rest.first = find(builder, from(item.end, rest), ',') + 1;
 	}

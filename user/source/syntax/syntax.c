@@ -43,6 +43,16 @@ static int compare_lines(const void *left, const void *right)
 	return COMPARE(a->line, b->line);
 }
 
+bool function_fits_call(const struct source_function *function, const struct named_call *call)
+{
+	if (call->is_standard || (call->is_on_object && !function->is_member) ||
+	    (call->is_initialiser && !function->is_constructor))
+		return false;
+	return call->argument_count == ANY_ARGUMENTS ||
+	       (function->fewest_arguments <= call->argument_count &&
+		call->argument_count <= function->most_arguments);
+}
+
 bool function_has_line(const struct source_function *function, uint32_t line)
 {
 	size_t after = COUNT_UP_TO(function->lines, &(struct statement_line){ .line = line },
@@ -55,6 +65,7 @@ void source_function_release(struct source_function *function)
 	arrfree(function->nodes);
 	arrfree(function->successors);
 	arrfree(function->calls);
+	arrfree(function->labels);
 	arrfree(function->spans);
 	arrfree(function->lines);
 }

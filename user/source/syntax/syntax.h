@@ -51,15 +51,22 @@ struct node {
 	uint32_t call_count;
 	uint32_t first_sibling; /* The nodes of one full expression are consecutive. */
 	uint32_t last_sibling;
-	uint32_t post_dominator; /* The nearest node on every way to the exit, or NO_INDEX. */
-	uint8_t kind;		 /* enum node_kind */
+	uint32_t post_dominator;   /* The nearest node on every way to the exit, or NO_INDEX. */
+	uint32_t first_hidden_arm; /* Two for each hidden test. No edge leads to them. */
+	uint8_t hidden_test_count; /* Of the decisions that its macro is known to make. */
+	uint8_t kind;		   /* enum node_kind */
+	bool is_assertion : 1;
+	bool is_join : 1; /* Several edges lead to it. */
+	bool is_entered : 1;
 	bool is_reachable : 1;
 	bool is_opaque : 1;	  /* Its parts need not run as often as it does, as in a macro. */
-	bool hides_decisions : 1; /* They are in a macro, so they have no arms here. */
+	bool hides_decisions : 1; /* They are in a macro, so they are not in the graph. */
 	bool is_constant : 1;	  /* A test that the compiler decides. */
 	bool is_loop_test : 1;
-	bool is_default : 1; /* An arm of a switch. */
-	bool in_handler : 1; /* Of an exception. */
+	bool is_in_loop : 1;
+	bool is_in_loop_head : 1; /* It is a loop's test, or a part of a `for`. */
+	bool is_default : 1;	  /* An arm of a switch. */
+	bool in_handler : 1;	  /* Of an exception. */
 	bool is_catch : 1;
 	bool throws : 1;
 };
@@ -85,10 +92,30 @@ struct statement_line {
 	enum listing listing;
 };
 
+/* One `case`, with the values that it stands for. */
+struct case_label {
+	uint32_t selector;
+	uint32_t arm;
+	int32_t low, high;
+	bool is_known;
+};
+
+/* Of a call or a function that has a pack, or `...`. */
+#define ANY_ARGUMENTS UINT8_MAX
+
+struct named_call {
+	const char *name;
+	uint8_t argument_count;
+	bool is_on_object;   /* After a dot or an arrow. */
+	bool is_initialiser; /* Of a member or a base, in a constructor. */
+	bool is_standard;    /* After `std::`. */
+};
+
 struct source_function {
 	const char
 		*name; /* Without its scope. Equal names are equal pointers, here and in calls. */
 	uint32_t name_line;
+	uint64_t fingerprint;  /* Of its body, but for the names of what it does not call. */
 	struct position start; /* Of its declaration. */
 	struct position body;  /* Its opening brace. */
 	struct position end;   /* Its closing brace. */
@@ -97,10 +124,14 @@ struct source_function {
 	 */
 	bool is_always_emitted;
 	bool is_member;
+	bool is_constructor;
 	bool has_handlers;
+	uint8_t fewest_arguments;
+	uint8_t most_arguments;
 	struct node *nodes;
 	uint32_t *successors;
-	const char **calls;	      /* The names that each node calls. */
+	struct named_call *calls;     /* By node. */
+	struct case_label *labels;    /* By arm. */
 	struct span *spans;	      /* By position. */
 	struct statement_line *lines; /* By line. Several nodes may share one. */
 };
@@ -114,6 +145,9 @@ struct syntax {
 /* The span at a position, or NULL. With no column, the line's only one that has a node. */
 const struct span *function_span_at(const struct source_function *function,
 				    struct position position);
+
+/* Whether the spelling of a call by the function's name allows it to mean that function. */
+bool function_fits_call(const struct source_function *function, const struct named_call *call);
 
 bool function_has_line(const struct source_function *function, uint32_t line);
 
@@ -131,6 +165,20 @@ static inline uint32_t node_successor(const struct source_function *function, ui
 				      uint32_t index)
 {
 	return function->successors[function->nodes[node].first_edge + index];
+}
+
+/* Its own, or else those of the tests that it hides. */
+static inline uint32_t node_arm_count(const struct node *node)
+{
+	return node_decides(node) ? node->edge_count : 2U * node->hidden_test_count;
+}
+
+static inline uint32_t node_arm(const struct source_function *function, uint32_t node,
+				uint32_t index)
+{
+	return node_decides(&function->nodes[node])
+		       ? node_successor(function, node, index)
+		       : function->nodes[node].first_hidden_arm + index;
 }
 
 /* Whether the edge closes a loop. */

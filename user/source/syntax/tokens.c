@@ -3,6 +3,8 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -92,12 +94,31 @@ static void skip_space(struct lexer *lexer)
 	}
 }
 
+/* Of what is between the quotes, or -1 if that is not one character. */
+static long character_code(const char *text, const char *end)
+{
+	static const char letters[] = "abfnrtv\\'\"?", codes[] = "\a\b\f\n\r\t\v\\'\"?";
+	if (*text != '\\')
+		return end - text == 1 ? (unsigned char)*text : -1;
+	const char *letter = strchr(letters, text[1]);
+	if (letter && end - text == 2)
+		return codes[letter - letters];
+	char *after;
+	long code = text[1] == 'x' ? strtol(text + 2, &after, 16) : strtol(text + 1, &after, 8);
+	return after == end ? code : -1;
+}
+
 static uint32_t read_literal(struct lexer *lexer)
 {
 	char quote = *lexer->at++;
+	const char *start = lexer->at;
 	step_within_line(lexer, quote, true);
+	long code = quote == '\'' && *lexer->at == quote ? character_code(start, lexer->at) : -1;
 	lexer->at += *lexer->at == quote;
-	return WORD_LITERAL;
+	char digits[sizeof("127")];
+	return code < 0 || code > SCHAR_MAX
+		       ? WORD_LITERAL
+		       : words_intern(lexer->words, digits, sprintf(digits, "%ld", code));
 }
 
 static uint32_t read_raw_string(struct lexer *lexer)

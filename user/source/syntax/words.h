@@ -6,28 +6,28 @@
 /* The operators of several characters, the longest first. */
 #define OPERATORS(X)                                                                               \
 	X(ELLIPSIS, "...")                                                                         \
-	X(SPACESHIP, "<=>") X(SHIFT_LEFT_ASSIGN, "<<=") X(SHIFT_RIGHT_ASSIGN, ">>=")               \
-		X(ADD_ASSIGN, "+=") X(SUBTRACT_ASSIGN, "-=") X(MULTIPLY_ASSIGN, "*=")              \
-			X(DIVIDE_ASSIGN, "/=") X(REMAINDER_ASSIGN, "%=") X(AND_ASSIGN, "&=")       \
-				X(OR_ASSIGN, "|=") X(XOR_ASSIGN, "^=") X(INCREMENT, "++")          \
-					X(DECREMENT, "--") X(SHIFT_LEFT, "<<")                     \
-						X(SHIFT_RIGHT, ">>") X(ARROW, "->") X(EQUAL, "==") \
-							X(NOT_EQUAL, "!=") X(AT_MOST, "<=")        \
-								X(AT_LEAST, ">=") X(AND, "&&")     \
-									X(OR, "||") X(SCOPE, "::") \
-										X(PASTE, "##")
+	X(SPACESHIP, "<=>")                                                                        \
+	X(SHIFT_LEFT_ASSIGN, "<<=")                                                                \
+	X(SHIFT_RIGHT_ASSIGN, ">>=") X(ADD_ASSIGN, "+=") X(SUBTRACT_ASSIGN, "-=")                  \
+		X(MULTIPLY_ASSIGN, "*=") X(DIVIDE_ASSIGN, "/=") X(REMAINDER_ASSIGN, "%=")          \
+			X(AND_ASSIGN, "&=") X(OR_ASSIGN, "|=") X(XOR_ASSIGN, "^=")                 \
+				X(INCREMENT, "++") X(DECREMENT, "--") X(SHIFT_LEFT, "<<")          \
+					X(SHIFT_RIGHT, ">>") X(ARROW, "->") X(EQUAL, "==")         \
+						X(NOT_EQUAL, "!=") X(AT_MOST, "<=")                \
+							X(AT_LEAST, ">=") X(AND, "&&") X(OR, "||") \
+								X(SCOPE, "::") X(PASTE, "##")
 
 /* Reserved words, in the groups that the functions below test for. */
 #define KEYWORDS(X)                                                                                \
 	X(VOID, "void")                                                                            \
-	X(CHAR, "char") X(SHORT, "short") X(INT, "int") X(LONG, "long") X(FLOAT, "float") X(       \
-		DOUBLE, "double") X(SIGNED, "signed") X(UNSIGNED, "unsigned") X(BOOL, "bool")      \
-		X(AUTO, "auto") X(CONST, "const") X(VOLATILE, "volatile") X(SIZEOF, "sizeof") X(   \
-			ALIGNOF, "alignof") X(ALIGNAS,                                             \
-					      "alignas") X(DECLTYPE,                               \
-							   "decltype") X(NOEXCEPT,                 \
-									 "noexcept") X(REQUIRES,   \
-										       "requires") \
+	X(CHAR, "char")                                                                            \
+	X(SHORT, "short")                                                                          \
+	X(INT, "int") X(LONG, "long") X(FLOAT, "float") X(DOUBLE, "double") X(SIGNED, "signed") X( \
+		UNSIGNED, "unsigned") X(BOOL, "bool") X(AUTO, "auto") X(CONST, "const")            \
+		X(VOLATILE, "volatile") X(SIZEOF, "sizeof") X(ALIGNOF, "alignof") X(               \
+			ALIGNAS, "alignas") X(DECLTYPE, "decltype") X(NOEXCEPT,                    \
+								      "noexcept") X(REQUIRES,      \
+										    "requires")    \
 			X(ATTRIBUTE, "__attribute__") X(IF, "if") X(ELSE, "else") X(FOR, "for") X( \
 				WHILE, "while") X(DO, "do") X(SWITCH, "switch") X(CASE, "case")    \
 				X(DEFAULT, "default") X(BREAK, "break") X(CONTINUE, "continue") X( \
@@ -42,26 +42,27 @@
 /* These are ordinary names in C. */
 #define CPLUSPLUS_KEYWORDS(X)                                                                      \
 	X(CLASS, "class")                                                                          \
-	X(NAMESPACE, "namespace") X(TEMPLATE, "template") X(USING, "using")                        \
-		X(OPERATOR, "operator") X(TRY, "try") X(CATCH, "catch") X(THROW, "throw")          \
-			X(NEW, "new") X(DELETE, "delete") X(PUBLIC, "public")                      \
-				X(CAST, "static_cast") X(CO_AWAIT, "co_await")                     \
-					X(CO_RETURN, "co_return")
+	X(NAMESPACE, "namespace")                                                                  \
+	X(TEMPLATE, "template")                                                                    \
+	X(USING, "using") X(OPERATOR, "operator") X(TRY, "try") X(CATCH, "catch")                  \
+		X(THROW, "throw") X(NEW, "new") X(DELETE, "delete") X(PUBLIC, "public")            \
+			X(CAST, "static_cast") X(CO_AWAIT, "co_await") X(CO_RETURN, "co_return")
 
 /* Names that mean something in one place only. */
 #define NAMES(X)                                                                                   \
 	X(DEFINE, "define")                                                                        \
-	X(UNDEF, "undef") X(IFDEF, "ifdef") X(IFNDEF, "ifndef") X(ELIF, "elif")                    \
-		X(ELIFDEF, "elifdef") X(ELIFNDEF, "elifndef") X(ENDIF, "endif")                    \
-			X(INCLUDE, "include") X(LINE, "line") X(DEFINED, "defined")                \
-				X(VA_ARGS, "__VA_ARGS__") X(VA_OPT, "__VA_OPT__")                  \
-					X(NORETURN, "noreturn") X(VALUE, "value")                  \
-						X(CPLUSPLUS, "__cplusplus")
+	X(UNDEF, "undef")                                                                          \
+	X(IFDEF, "ifdef")                                                                          \
+	X(IFNDEF, "ifndef") X(ELIF, "elif") X(ELIFDEF, "elifdef") X(ELIFNDEF, "elifndef")          \
+		X(ENDIF, "endif") X(INCLUDE, "include") X(LINE, "line") X(DEFINED, "defined")      \
+			X(VA_ARGS, "__VA_ARGS__") X(VA_OPT, "__VA_OPT__") X(NORETURN, "noreturn")  \
+				X(VALUE, "value") X(CPLUSPLUS, "__cplusplus") X(STD, "std")        \
+					X(ASSERT, "assert") X(FINAL, "final")
 
 #define WORD_CONSTANT(name, text) WORD_##name,
 enum {
 	WORD_END,      /* After the last token. */
-	WORD_LITERAL,  /* Any string or character. */
+	WORD_LITERAL,  /* Any string. A plain character is the number that it stands for. */
 	WORD_EXPANDED, /* Within the expander: the end of a macro's tokens. */
 	WORD_LAST_CHARACTER = 127,
 	OPERATORS(WORD_CONSTANT)
@@ -73,10 +74,18 @@ struct word {
 	struct macro *macro; /* Its definition, or NULL. */
 	uint32_t meaning;    /* The word that it is another spelling of, or itself. */
 	uint32_t c_meaning;  /* The same in C, where some keywords are names. */
+	int32_t value;	     /* Of a known enumerator. */
+	uint8_t enumerator;  /* enum enumerator */
 	uint8_t certainty;   /* enum certainty: of whether it is a macro, and of which. */
 	bool is_number : 1;
 	bool looks_like_macro : 1; /* Whoever calls it does not call a function. */
 	bool never_returns : 1;
+};
+
+enum enumerator {
+	NO_ENUMERATOR,
+	KNOWN_ENUMERATOR,
+	UNKNOWN_ENUMERATOR, /* Its value could not be worked out, or two enumerations disagree. */
 };
 
 enum certainty {

@@ -1,0 +1,171 @@
+/*
+ * A case that only sets a value may have no landmark, but a switch's table still says where it
+ * leads. The compiler has subtracted something from the case's value to index the table. That
+ * amount is the one with which the table fits the source's labels.
+ */
+#include "base/search.h"
+#include "statements/solver.h"
+
+#include <sys/param.h>
+
+enum {
+	LARGEST_TABLE = 1024,
+	WRONG_CASE_COST = 8,
+	UNNAMED_CASE_COST = 2,
+};
+
+/* In place of a block: the tables of several copies of the switch lead to the case. */
+#define SEVERAL_TARGETS (NO_INDEX - 1)
+
+struct table {
+	const struct table_entry *entries;
+	int64_t size;
+	struct case_label *labels; /* Those of its switch whose values are known. */
+	size_t unknown_count;
+};
+
+static bool is_within(const struct table *table, const struct case_label *label, int64_t bias)
+{
+	return label->low >= bias && label->high < bias + table->size;
+}
+
+/* The entries that no label accounts for lead to the default, unless their labels are unknown. */
+static bool has_one_default(const struct table *table, const bool *is_labelled, uint32_t *target)
+{
+	size_t votes = 0, strays = 0;
+	*target = NO_INDEX;
+	for (int64_t i = 0; i < table->size; i++) {
+		if (is_labelled[i])
+			continue;
+		*target = votes ? *target : table->entries[i].target;
+		votes += table->entries[i].target == *target ? 1 : -1;
+	}
+	for (int64_t i = 0; i < table->size; i++)
+		strays += !is_labelled[i] && table->entries[i].target != *target;
+	return strays <= table->unknown_count;
+}
+
+/* How many entries the labels account for with this bias, or 0 if they contradict the table. */
+static size_t fit_labels(const struct table *table, int64_t bias, uint32_t *default_target)
+{
+	bool is_labelled[LARGEST_TABLE] = { 0 };
+	uint32_t arm = NO_INDEX, target = NO_INDEX;
+	size_t count = 0;
+	FOR_EACH(label, table->labels) {
+		for (int64_t i = MAX(label->low - bias, 0);
+		     i <= label->high - bias && i < table->size; i++, count++) {
+			if (is_labelled[i] ||
+			    (label->arm == arm && table->entries[i].target != target))
+				return 0;
+			is_labelled[i] = true;
+			arm = label->arm;
+			target = table->entries[i].target;
+		}
+	}
+	return has_one_default(table, is_labelled, default_target) ? count : 0;
+}
+
+/* A table starts at 0, at a label, or just before one if some are unknown. False unless one fits
+ * best. */
+static bool find_bias(const struct table *table, int64_t *bias)
+{
+	uint32_t default_target;
+	size_t best = fit_labels(table, *bias = 0, &default_target);
+	bool is_clear = true;
+	FOR_EACH(label, table->labels) {
+		for (int64_t tried = (int64_t)label->low - MIN(table->unknown_count, 2);
+		     tried <= label->low; tried++) {
+			size_t count =
+				tried == *bias ? 0 : fit_labels(table, tried, &default_target);
+			if (count < best || !count)
+				continue;
+			is_clear = count > best;
+			best = count;
+			*bias = tried;
+		}
+	}
+	return best && is_clear;
+}
+
+static void note_targets(struct solver *solver, uint32_t selector, const struct table *table,
+			 int64_t bias)
+{
+	uint32_t default_target;
+	fit_labels(table, bias, &default_target);
+	FOR_EACH(label, table->labels) {
+		struct node_facts *facts = &solver->facts[label->arm];
+		if (!is_within(table, label, bias))
+			continue;
+		uint32_t target = table->entries[label->low - bias].target;
+		facts->target = facts->target == NO_INDEX || facts->target == target
+					? target
+					: SEVERAL_TARGETS;
+	}
+	FOR_EACH(label, solver->function->labels)
+		if (label->selector == selector &&
+		    (!label->is_known || !is_within(table, label, bias)))
+			solver->facts[label->arm].target = SEVERAL_TARGETS;
+	for (uint32_t i = 0; i < solver->function->nodes[selector].edge_count; i++)
+		solver->facts[node_successor(solver->function, selector, i)].selector = selector;
+	solver->facts[selector].target = default_target;
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+	const struct table_entry *a = left, *b = right;
+	return COMPARE(a->block, b->block);
+}
+
+void solver_read_table(struct solver *solver, const struct fork *fork)
+{
+	const struct table_entry *entries = solver->proc->evidence.table_entries;
+	struct table_entry key = { solver->traces->junctions[fork->junction].block, 0 };
+	size_t end = COUNT_UP_TO(entries, &key, compare_entries), first = end;
+	while (first && entries[first - 1].block == key.block)
+		first--;
+	if (first == end || end - first > LARGEST_TABLE)
+		return;
+	struct table table = { &entries[first], end - first, NULL, 0 };
+	FOR_EACH(label, solver->function->labels) {
+		if (label->selector == fork->node && label->is_known)
+			arrput(table.labels, *label);
+		table.unknown_count += label->selector == fork->node && !label->is_known;
+	}
+	int64_t bias;
+	if (arrlenu(table.labels) <= LARGEST_TABLE && find_bias(&table, &bias))
+		note_targets(solver, fork->node, &table, bias);
+	arrfree(table.labels);
+}
+
+static bool names_a_case(const struct solver *solver, uint32_t selector, uint32_t target)
+{
+	for (uint32_t i = 0; i < solver->function->nodes[selector].edge_count; i++)
+		if (solver->facts[node_successor(solver->function, selector, i)].target == target)
+			return target != solver->facts[selector].target;
+	return false;
+}
+
+bool solver_case_is_shared(const struct solver *solver, uint32_t arm)
+{
+	uint32_t selector = solver->facts[arm].selector, target = solver->facts[arm].target;
+	if (selector == NO_INDEX || target >= SEVERAL_TARGETS)
+		return false;
+	size_t count = solver->facts[selector].target == target;
+	for (uint32_t i = 0; i < solver->function->nodes[selector].edge_count; i++)
+		count += solver->facts[node_successor(solver->function, selector, i)].target ==
+			 target;
+	return count > 1;
+}
+
+unsigned solver_case_cost(const struct solver *solver, uint32_t arm)
+{
+	const struct node_facts *facts = &solver->facts[arm];
+	const struct slice_state *state = solver->current;
+	uint32_t target = solver->copy->slices[state - solver->states].first_block;
+	if (facts->selector == NO_INDEX || state->from == NO_INDEX ||
+	    solver->forks[state->from].node != facts->selector || facts->target == target)
+		return 0;
+	if (facts->target < SEVERAL_TARGETS)
+		return WRONG_CASE_COST;
+	return names_a_case(solver, facts->selector, target) ? UNNAMED_CASE_COST : 0;
+}

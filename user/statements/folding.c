@@ -1,0 +1,182 @@
+/*
+ * A compiler or a linker may keep one of several identical functions, and call it for all. The
+ * others then have no code, and the counts of the one that is left are not its own. They are known
+ * by being spelled alike, or by being other symbols for its code. Only calls that ran matter.
+ */
+#include "statements/folding.h"
+
+#include "base/search.h"
+#include "statements/weights.h"
+
+struct fingerprint_entry {
+	uint64_t key;
+	struct known_function *value;
+};
+
+struct name_entry {
+	const char *key;
+	struct known_function *value;
+};
+
+static bool is_codeless(const struct known_function *function)
+{
+	return function->is_listed && !function->is_claimed;
+}
+
+/* It may be inlined elsewhere, but no call can lead to it. */
+static bool is_twin(const struct known_function *function, const struct known_function *other)
+{
+	return other != function && other->is_listed && !other->has_own_code &&
+	       other->source->fingerprint == function->source->fingerprint;
+}
+
+static bool is_codeless_twin(const struct known_function *function,
+			     const struct known_function *other)
+{
+	return is_twin(function, other) && is_codeless(other);
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+	const struct statement_line *a = left, *b = right;
+	return COMPARE(a->line, b->line);
+}
+
+typedef bool meaning_test(const struct known_function *function,
+			  const struct known_function *other);
+
+/* The first function that passes the test, of those that the statements on a line may call. */
+static struct known_function *find_meaning(struct catalog *catalog,
+					   const struct known_function *caller, uint32_t line,
+					   const struct known_function *callee, meaning_test *test)
+{
+	const struct source_function *source = caller->source;
+	size_t end =
+		COUNT_UP_TO(source->lines, &(struct statement_line){ .line = line }, compare_lines);
+	for (size_t at = end; at > 0 && source->lines[at - 1].line == source->lines[end - 1].line;
+	     at--) {
+		const struct node *listed = &source->nodes[source->lines[at - 1].node];
+		for (uint32_t node = listed->first_sibling; node <= listed->last_sibling; node++) {
+			for (uint32_t i = 0; i < source->nodes[node].call_count; i++) {
+				const struct named_call *call =
+					&source->calls[source->nodes[node].first_call + i];
+				struct known_function *other =
+					catalog_first_meaning(catalog, caller, call);
+				while (other && !test(callee, other))
+					other = function_next_meaning(other, call);
+				if (other)
+					return other;
+			}
+		}
+	}
+	return NULL;
+}
+
+static struct known_function *meant_at(struct catalog *catalog, const struct proc *proc,
+				       struct place call, const struct known_function *callee,
+				       meaning_test *test)
+{
+	const struct known_function *caller = catalog_match(catalog, proc, call.scope).function;
+	return caller && callee ? find_meaning(catalog, caller, call.line, callee, test) : NULL;
+}
+
+struct known_function *folded_twin_of_scope(struct catalog *catalog, const struct proc *proc,
+					    uint32_t scope)
+{
+	const struct known_function *function = catalog_match(catalog, proc, scope).function;
+	if (!function || !function->has_twin || !proc->evidence.marks_statements)
+		return NULL;
+	return meant_at(catalog, proc, proc->scopes[scope].call, function, is_codeless_twin);
+}
+
+static bool is_same(const struct known_function *function, const struct known_function *other)
+{
+	return function == other;
+}
+
+/* `own_calls` has, for each procedure, the calls that name its function and none of its twins. */
+static void classify_call(struct catalog *catalog, const struct context *context,
+			  uint64_t *own_calls)
+{
+	const struct profile *profile = catalog->profile;
+	const struct proc *callee = &profile->procs[context->proc];
+	uint32_t parent =
+		context->parent == NO_INDEX ? NO_INDEX : profile->contexts[context->parent].proc;
+	if (parent == NO_INDEX || context->site >= arrlenu(profile->procs[parent].sites) ||
+	    !context->calls)
+		return;
+	struct known_function *function = catalog_match(catalog, callee, NO_INDEX).function;
+	if (!function || (!function->has_twin && !callee->evidence.aliases))
+		return;
+	const struct proc *caller = &profile->procs[parent];
+	struct place place = caller->sites[context->site].place;
+	struct known_function *twin = meant_at(catalog, caller, place, function, is_twin);
+	if (twin && (callee->evidence.marks_statements || callee->evidence.aliases))
+		twin->is_folded = function->is_folded = true;
+	else if (meant_at(catalog, caller, place, function, is_same))
+		own_calls[context->proc] = count_add(own_calls[context->proc], context->calls);
+}
+
+/* gcc leaves a symbol without lines, whose code is a copy or a jump. A linker leaves an alias. */
+static void find_by_symbol(struct catalog *catalog, struct name_entry *codeless,
+			   struct fingerprint_entry *claimed, const struct proc *proc,
+			   uint64_t own_calls)
+{
+	struct known_function *function = catalog_match(catalog, proc, NO_INDEX).function;
+	struct known_function *twin = function || !proc->calls ? NULL : shget(codeless, proc->name);
+	if (twin) {
+		struct known_function *original = hmget(claimed, twin->source->fingerprint);
+		twin->is_folded = true;
+		if (original && arrlenu(proc->sites) == 1 && proc->sites[0].callee != NO_INDEX &&
+		    catalog_match(catalog, &catalog->profile->procs[proc->sites[0].callee],
+				  NO_INDEX)
+				    .function == original)
+			original->is_folded = true;
+	}
+	FOR_EACH(alias, proc->evidence.aliases) {
+		twin = shget(codeless, *alias);
+		if (twin && function && proc->calls > own_calls)
+			twin->is_folded = function->is_folded = true;
+	}
+}
+
+static void find_inlined(struct catalog *catalog, const struct proc *proc)
+{
+	for (uint32_t scope = 0; proc->calls && scope < arrlenu(proc->scopes); scope++) {
+		struct known_function *twin = folded_twin_of_scope(catalog, proc, scope);
+		if (twin)
+			twin->is_folded = true;
+	}
+}
+
+void catalog_find_folded(struct catalog *catalog)
+{
+	const struct profile *profile = catalog->profile;
+	struct name_entry *codeless = NULL;
+	struct fingerprint_entry *claimed = NULL, *without_code = NULL;
+	FOR_EACH(file, catalog->files) {
+		FOR_EACH(function, file->functions) {
+			if (function->is_claimed)
+				hmput(claimed, function->source->fingerprint, function);
+			if (!function->is_listed || function->has_own_code)
+				continue;
+			hmput(without_code, function->source->fingerprint, function);
+			shput(codeless, function->symbol, function);
+		}
+	}
+	FOR_EACH(file, catalog->files)
+		FOR_EACH(function, file->functions)
+			function->has_twin =
+				hmgeti(without_code, function->source->fingerprint) >= 0;
+	AUTO(free) uint64_t *own_calls = xcalloc(arrlenu(profile->procs), sizeof(*own_calls));
+	FOR_EACH(context, profile->contexts)
+		if (codeless && context->proc != NO_INDEX)
+			classify_call(catalog, context, own_calls);
+	for (size_t i = 0; codeless && i < arrlenu(profile->procs); i++) {
+		find_by_symbol(catalog, codeless, claimed, &profile->procs[i], own_calls[i]);
+		find_inlined(catalog, &profile->procs[i]);
+	}
+	shfree(codeless);
+	hmfree(claimed);
+	hmfree(without_code);
+}
