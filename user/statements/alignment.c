@@ -160,12 +160,15 @@ static void weaken(struct solver *solver, size_t first, uint32_t from, bool ends
 	}
 }
 
-/* A landmark that ran and was not believed leaves its node in doubt. */
+/* A landmark that ran and was not believed leaves its node in doubt, unless a call says no. */
 static void doubt_dropped(struct solver *solver, uint32_t first, uint32_t end)
 {
-	for (uint32_t i = first; i < end; i++)
-		if (solver->anchors[i].worth >= LEAST_SUSPECT_WORTH)
-			arrput(solver->dropped, solver->anchors[i].node);
+	for (uint32_t i = first; i < end; i++) {
+		const struct anchor *anchor = &solver->anchors[i];
+		bool lacks_call = solver->facts[anchor->node].presence == HAS_CALL && !anchor->has_call;
+		if (anchor->worth >= LEAST_SUSPECT_WORTH && !lacks_call)
+			arrput(solver->dropped, anchor->node);
+	}
 }
 
 static void find_visits(struct solver *solver, const struct slice *slice,

@@ -213,7 +213,7 @@ static struct anchor read_step(const struct solver *solver, uint32_t at)
 	const struct step *step = &solver->traces->steps[at];
 	const struct landmark *landmark = landmark_at(solver, step->landmark);
 	enum presence presence = landmark_presence(solver->copies, landmark);
-	struct anchor anchor = { NO_INDEX, NO_INDEX, at, worths[presence] };
+	struct anchor anchor = { NO_INDEX, NO_INDEX, at, worths[presence], presence == HAS_CALL };
 	uint32_t child =
 		presence ? copies_child_toward(solver->copies, solver->index,
 					       copy_of_landmark(solver->copies, step->landmark))
@@ -343,6 +343,8 @@ void solver_find_anchors(struct solver *solver, const struct slice *slice,
 				       last->worth < worths[HAS_INSTRUCTIONS] * 2);
 		else if (kind != LANDMARK_INSTRUCTION || facts->slice != solver->stamp)
 			arrput(solver->anchors, anchor);
+		if (last && arrlast(solver->anchors).node == anchor.node)
+			arrlast(solver->anchors).has_call |= anchor.has_call;
 		facts->slice = solver->stamp;
 	}
 	state->end_anchor = arrlenu(solver->anchors);

@@ -31,6 +31,7 @@ struct anchor {
 	uint32_t other_node; /* A second reading, or NO_INDEX. */
 	uint32_t step;
 	uint32_t worth; /* What it costs to disbelieve it. */
+	bool has_call;
 };
 
 struct slice_state {
