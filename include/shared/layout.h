@@ -14,6 +14,7 @@
 #define THREAD_TAIL_SP 24
 #define THREAD_TAIL_RETURN 32
 #define THREAD_TAIL_TARGET 40
+#define THREAD_HAS_RETURNED 365
 
 #define CALL_IS_TAIL 1
 #define TARGET_IN_GOT_BIT 63
@@ -125,6 +126,7 @@ struct frame_record {
 	__u64 outer_call; /* The thread's open call when the frame began. */
 	__u32 context;
 	__u32 function_id;
+	__u64 return_address; /* 0 until a probe has fired in it. */
 };
 
 /* A tail call whose callee may be untraced, and then leaves no sign when it returns. */
@@ -182,6 +184,7 @@ struct thread_state {
 	__u64 stack_top;
 	__u64 stack_size;
 	__u64 trap_address;
+	__u64 unwatched_frame; /* The signal context whose return is left to the runtime; or 0. */
 	__u32 trap_reason;
 	__u32 root;
 	__u32 detached_id;  /* Its id as it sees that, once the ptrace backend has let go of it. */
@@ -191,13 +194,15 @@ struct thread_state {
 	__u8 is_full;	    /* A context was refused for lack of memory. */
 	__u8 is_exhausted;  /* So was an overflow context. */
 	__u8 shares_stack;  /* It has resumed a frame whose stack had been swapped meanwhile. */
-	__u8 padding[27];
+	__u8 has_returned;  /* From the unwatched frame. */
+	__u8 padding[18];
 };
 
 _Static_assert(sizeof(struct thread_state) == 384, "Threads must not share cache lines");
 _Static_assert(__builtin_offsetof(struct thread_state, flow.open_call) == THREAD_OPEN_CALL, "");
 _Static_assert(__builtin_offsetof(struct thread_state, flow.tail.call) == THREAD_TAIL_CALL, "");
 _Static_assert(__builtin_offsetof(struct thread_state, flow.tail.target) == THREAD_TAIL_TARGET, "");
+_Static_assert(__builtin_offsetof(struct thread_state, has_returned) == THREAD_HAS_RETURNED, "");
 
 static inline void note_depth(struct frame_depths *depths, const struct thread_state *thread,
 			      __u64 frame)

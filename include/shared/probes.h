@@ -90,8 +90,20 @@ RULE int begin_frame(struct thread_state *thread, __u64 call, __u64 frame,
 	struct frame_record *record = frame ? frame_record(thread, frame) : NULL;
 	if (record)
 		*record = (struct frame_record){ thread->flow.open_call, context,
-						 shape->function_id };
+						 shape->function_id, 0 };
 	return 0;
+}
+
+/* Another return address shows that the stack has been swapped for another coroutine's. */
+static __always_inline void check_return_address(struct thread_state *thread, __u64 frame,
+						 struct frame_record *record)
+{
+	if (record->return_address && frame == thread->flow.last_frame)
+		return;
+	__u64 address = peek(frame);
+	if (record->return_address && record->return_address != address)
+		thread->shares_stack = 1;
+	record->return_address = address;
 }
 
 /* Any hit shows that the frame's calls have returned. Returns the context. */
@@ -103,6 +115,7 @@ RULE __u32 resume_frame(struct thread_state *thread, __u64 frame, const struct s
 		thread->flow.last_function_id == shape->function_id ? thread->flow.last_context : 0;
 	struct frame_record *record = frame ? frame_record(thread, frame) : NULL;
 	if (record && record->function_id == shape->function_id) {
+		check_return_address(thread, frame, record);
 		context = record->context;
 		thread->flow.open_call = record->outer_call;
 	} else if (!context) {

@@ -53,6 +53,11 @@
 #define SYMBOL_GUARDED_READ (SYMBOL_SYSCALL + 4)
 #define SYMBOL_HAS_SIGNALLED (SYMBOL_SYSCALL + 5)
 #define SYMBOL_IS_SILENT (SYMBOL_SYSCALL + 6)
+#define SYMBOL_MADVISE (SYMBOL_SYSCALL + 7)
+#define SYMBOL_SPARED_CODE (SYMBOL_SYSCALL + 8)
+
+/* The ranges that madvise must leave alone, in order. The rest of the table is all ones. */
+#define MOST_SPARED_RANGES 127
 
 #ifndef __ASSEMBLER__
 
@@ -172,6 +177,12 @@ struct side_window {
 	__u64 bias;
 };
 
+/* What else a handler must leave as it found it, if the loader does not watch it return. */
+struct interrupted_state {
+	struct thread_flow flow;
+	struct side_window side; /* Closed, but as the interrupted code may be using it. */
+};
+
 /* What the loader has mapped so far. The runtime traps to have more. */
 struct mapped_sizes {
 	__u64 arena;
@@ -200,6 +211,7 @@ struct thread_area {
 	struct frame_store *store;
 	struct live_context *sink;     /* Takes any procedure's counts, and is never read. */
 	struct thread_area *abandoned; /* For threads with no area; it leads only to the sink. */
+	struct interrupted_state interrupted; /* For the thread's `unwatched_frame`. */
 };
 
 /* What takes a thread back into the code that a handler has interrupted, without the loader. */

@@ -9,6 +9,7 @@
 
 /* The first 8 bytes of what a signal handler returns to: mov $15, %rax; syscall */
 #define RESTORER_CODE 0x0f0000000fc0c748ULL
+#define RESTORER_SIZE 9
 /* And once they are hooked: xor %eax, %eax; call *%gs:ROUTINE(%rax); nop; syscall */
 #define RESTORER_HOOK (0x0f900050ff65c031ULL | (AREA_ROUTINES + 8ULL * ROUTINE_SIGRETURN) << 40)
 

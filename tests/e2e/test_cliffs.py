@@ -28,8 +28,8 @@ class TestTextPages:
         mover = build("text_mover.c", flags="-O2 -g0 -shared -fPIC", name="libmover.so")
         return build("text_pages.c", flags="-O2", libs=[mover])
 
-    @pytest.mark.parametrize("scenario", ["move", "move_to_file"])
-    def test_promoted_code_that_moves_goes_on_counting(self, program, record_auto, scenario):
+    @pytest.mark.parametrize("scenario", ["move", "move_to_file", "discard", "discard_around"])
+    def test_promoted_code_goes_on_counting(self, program, record_auto, scenario):
         profile = record_auto(program, scenario, deterministic=False)
         assert (profile.calls("work"), profile.result.warnings) == (300, [])
 
@@ -92,11 +92,11 @@ class TestStacks:
                 for name in ("only_a", "only_b")] == [["task_a"], ["task_b"]]
         assert (profile.calls("only_a"), profile.result.warnings) == (100, [])
 
-    @pytest.mark.parametrize("scenario", ["shared"])
-    def test_coroutines_that_share_a_stack_keep_exact_sums_and_are_named(self, program, record_auto,
+    @pytest.mark.parametrize("scenario", ["shared", "shared_own"])
+    def test_coroutines_that_share_a_stack_keep_exact_sums_and_are_named(self, program, record,
                                                                          scenario):
-        profile = record_auto(program, scenario, deterministic=False)
-        assert [profile.calls(name) for name in ("only_a", "only_b", "yield")] == [100, 100, 202]
+        profile = record(program, scenario, deterministic=False)
+        assert [profile.calls(name) for name in ("only_a", "only_b", "yield")] == [100, 100, 200]
         assert any("on one stack" in warning for warning in profile.result.warnings)
 
     def test_a_thread_made_by_plain_clone_has_its_whole_stack(self, build, program, record):
@@ -126,6 +126,14 @@ class TestLeakChecker:
     def test_it_can_stop_other_threads(self, program, record):
         profile = record(program, "threads", deterministic=False)
         assert (profile.calls("use_memory"), profile.result.warnings) == (3, [])
+
+
+def test_a_handler_that_simply_returns_costs_two_stops(build, record_auto):
+    source = build.source("raises.c", '#include "common.h"\n#include <signal.h>\n'
+                          "KEEP void handle(int signal) { getppid(); }\n"
+                          "int main(void) { signal(SIGUSR1, handle); REPEAT(500) raise(SIGUSR1); }")
+    profile = record_auto(build(source), deterministic=False, env={"COVTRACE_DEBUG_TASKS": "1"})
+    assert profile.chains("handle") == {"handle": 500} and 500 <= stops_in(profile.result) < 1400
 
 
 def test_a_sanitized_program_can_be_debugged_by_its_parent(build, record_auto):

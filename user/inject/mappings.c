@@ -10,6 +10,7 @@
 #include "inject/idle_files.h"
 #include "inject/leak_checker.h"
 #include "inject/linker.h"
+#include "inject/madvise.h"
 #include "inject/memory.h"
 #include "inject/probes.h"
 #include "inject/runtime.h"
@@ -27,13 +28,16 @@ struct scan {
 	struct tracer *tracer;
 	struct task *task;
 	struct injection injection;
-	bool wants_all; /* It looks at the system's files too: the program, and the dynamic linker.
-			 */
+	bool ends_start; /* The libraries that the program needs have just been loaded. */
+	bool wants_all;	 /* It looks at the system's files too: the program, and the dynamic linker.
+			  */
 };
 
 static struct scan scan_of(struct tracer *tracer, struct task *task, bool wants_all)
 {
-	return (struct scan){ tracer, task, { .tracer = tracer, .task = task }, wants_all };
+	return (struct scan){
+		tracer, task, { .tracer = tracer, .task = task }, .wants_all = wants_all
+	};
 }
 
 bool mappings_reserve_memory(struct injection *injection)
@@ -245,6 +249,8 @@ static void run_scan(struct scan *scan, uint64_t end)
 		drop_vanished(scan, present);
 	if (present)
 		add_new(scan, present);
+	if (scan->ends_start)
+		madvise_spare_code(scan->tracer, scan->task, present);
 	mappings_keep_up(&scan->injection);
 	injection_end(&scan->injection);
 	idle_files_release(scan->tracer);
@@ -282,6 +288,7 @@ void mappings_update(struct tracer *tracer, struct task *task)
 	enum linker_event event = linker_follow(space, &end);
 	if (event == LINKER_WILL_UNLOAD && space->memory_habits.may_discard)
 		witnesses_check(tracer, task);
+	scan.ends_start = event == LINKER_HAS_STARTED;
 	run_scan(&scan, end);
 }
 

@@ -10,7 +10,17 @@
 
 enum {
 	SECCOMP_STRICT = 1,
-	MANY_FILTERS = 1 << 20
+	MANY_FILTERS = 1 << 20,
+	LAST_SIGNAL_IN_STAT = 31,
+};
+
+enum {
+	STAT_USER_TIME = 14,
+	STAT_CHILDREN_USER_TIME = 16,
+	STAT_IGNORED = 33,
+	STAT_CAUGHT = 34,
+	STAT_ENVIRONMENT_START = 50,
+	STAT_ENVIRONMENT_END = 51,
 };
 
 int procfs_open(int tid, const char *name, int flags)
@@ -114,35 +124,58 @@ static char *skip_field(char *at)
 	return at + strcspn(at, " ");
 }
 
-double procfs_user_seconds(int pid)
+/* In the text of a `stat` file, by its number in proc(5), from 3 on; 0 if it is not there. */
+static uint64_t stat_field(char *text, int number)
 {
-	enum {
-		FIELDS_BETWEEN = 11 /* The name and the time. */
-	};
-	AUTO(arrfree) char *text = read_whole(pid, "stat");
 	char *at = strrchr(text, ')');
 	if (!at++)
 		return 0;
-	for (int i = 0; i < FIELDS_BETWEEN; i++)
+	for (int field = 3; field < number; field++)
 		at = skip_field(at);
-	uint64_t ticks = strtoull(at, &at, 10);
-	ticks += strtoull(skip_field(at), NULL, 10);
+	return strtoull(at, NULL, 10);
+}
+
+void procfs_dispositions_close(struct dispositions_file *file)
+{
+	if (file->tid)
+		auto_close(&file->fd);
+	file->tid = 0;
+}
+
+struct dispositions procfs_dispositions(struct dispositions_file *file, int tid, int signal)
+{
+	if (file->tid != tid) {
+		AUTO(free) char *name = xasprintf("task/%d/stat", tid);
+		procfs_dispositions_close(file);
+		*file = (struct dispositions_file){ tid, procfs_open(tid, name, O_RDONLY) };
+	}
+	char text[2048];
+	ssize_t size =
+		signal > LAST_SIGNAL_IN_STAT ? 0 : pread(file->fd, text, sizeof(text) - 1, 0);
+	if (size > 0) {
+		text[size] = 0;
+		return (struct dispositions){ stat_field(text, STAT_CAUGHT),
+					      stat_field(text, STAT_IGNORED) };
+	}
+	if (size < 0)
+		procfs_dispositions_close(file);
+	struct task_status status = procfs_status(tid);
+	return (struct dispositions){ status.caught, status.ignored };
+}
+
+double procfs_user_seconds(int pid)
+{
+	AUTO(arrfree) char *text = read_whole(pid, "stat");
+	uint64_t ticks =
+		stat_field(text, STAT_USER_TIME) + stat_field(text, STAT_CHILDREN_USER_TIME);
 	return (double)ticks / (double)sysconf(_SC_CLK_TCK);
 }
 
 bool procfs_own_environment(char **start, char **end)
 {
-	enum {
-		FIELDS_BETWEEN = 47 /* The name and the environment. */
-	};
 	AUTO(arrfree) char *text = read_whole(getpid(), "stat");
-	char *at = strrchr(text, ')');
-	if (!at++)
-		return false;
-	for (int i = 0; i < FIELDS_BETWEEN; i++)
-		at = skip_field(at);
-	*start = (char *)(uintptr_t)strtoull(at, &at, 10);
-	*end = (char *)(uintptr_t)strtoull(at, &at, 10);
+	*start = (char *)(uintptr_t)stat_field(text, STAT_ENVIRONMENT_START);
+	*end = (char *)(uintptr_t)stat_field(text, STAT_ENVIRONMENT_END);
 	return *start;
 }
 

@@ -26,6 +26,22 @@ struct task_status {
 /* All zeros if the task is gone. */
 struct task_status procfs_status(int tid);
 
+/* Made of SIGNAL_BITs. */
+struct dispositions {
+	uint64_t caught;
+	uint64_t ignored;
+};
+
+/* The file of the task that was last asked about; all zeros at first. */
+struct dispositions_file {
+	int tid;
+	int fd;
+};
+
+/* Far quicker than the whole status, but sure only of that signal. */
+struct dispositions procfs_dispositions(struct dispositions_file *file, int tid, int signal);
+void procfs_dispositions_close(struct dispositions_file *file);
+
 struct code_mapping {
 	uint64_t start;
 	uint64_t end;

@@ -137,7 +137,7 @@ static void adopt_stack(struct tracer *tracer, const struct task *task,
 								      call, shape);
 		tracer->backend->ops->set_frame(
 			tracer->backend, task->process->space->id, frame,
-			(struct frame_record){ call, location.context, shape.function_id });
+			(struct frame_record){ call, location.context, shape.function_id, 0 });
 		location.is_inside = frames[i].was_interrupted;
 		location_add_break(tracer, &location, -1, false);
 		caller = location;

@@ -55,15 +55,14 @@ static void resume(struct tracer *tracer, struct task *task, int signal)
 	if (task_has_status(task))
 		return;
 	task_set_state(task, detaches ? TASK_STOPPING : TASK_RUNNING);
-	bool watches_calls = is_watched || arrlenu(task->signal_frames) ||
+	bool watches_calls = is_watched || signal_needs_watching(task) ||
 			     debuggers_may_come(task->process) || task->process->is_detaching ||
 			     restart_is_pending(task);
 	task_die_with_tracer(task, task->continued.done || signal_hides_pc(task));
 	ptrace(watches_calls ? PTRACE_SYSCALL : PTRACE_CONT, task->tid, 0, signal);
 }
 
-void events_break_at_task(struct tracer *tracer, const struct task *task,
-			  enum interruption interruption)
+void events_break_at_task(struct tracer *tracer, struct task *task, enum interruption interruption)
 {
 	struct registers regs;
 	if (!task->process->space->has_traced_code || task->is_ending)
@@ -195,6 +194,7 @@ static void on_stop(struct tracer *tracer, struct task *task, int status)
 	task->entering_signal = 0;
 	task->status = status;
 	task_set_state(task, TASK_STOPPED);
+	signal_catch_up(tracer, task);
 	if (was_stepped) {
 		signal_enters_handler(tracer, task);
 		resume(tracer, task, 0);

@@ -11,5 +11,4 @@ void events_handle_status(struct tracer *tracer, int tid, int status);
 void events_handle_queued(struct tracer *tracer, bool (*is_wanted)(const struct task *));
 
 /* Records that flow ends wherever the task is. */
-void events_break_at_task(struct tracer *tracer, const struct task *task,
-			  enum interruption interruption);
+void events_break_at_task(struct tracer *tracer, struct task *task, enum interruption interruption);

@@ -39,9 +39,23 @@ bool restorer_leave_note(const struct task *task, const struct signal_frame *fra
 		.real_sp = frame->real_sp,
 		.real_ip = frame->real_ip,
 	};
-	return hook(task, space_word(space, frame->context - RETURN_ADDRESS_SIZE)) &&
+	return hook(task, frame->restorer) &&
 	       space_write(space, frame->context + offsetof(struct signal_context, note), &note,
 			   sizeof(note));
+}
+
+bool restorer_is_running(const struct task *task, const struct signal_frame *frame)
+{
+	const struct space *space = task->process->space;
+	struct registers regs;
+	if (!task_registers(task, &regs))
+		return false;
+	uint64_t ip = registers_pc(&regs), sp = registers_sp(&regs);
+	if (ip - space->runtime < runtime_size()) {
+		ip = space_word(space, sp);
+		sp += RETURN_ADDRESS_SIZE;
+	}
+	return sp == frame->context && ip - frame->restorer <= RESTORER_SIZE;
 }
 
 void restorer_renew(const struct space *space)

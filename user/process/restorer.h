@@ -12,5 +12,7 @@
 
 /* The task is at the handler's first instruction. False if nothing would read the note. */
 bool restorer_leave_note(const struct task *task, const struct signal_frame *frame);
+/* Whether the task is between the end of the runtime's work for that frame and sigreturn. */
+bool restorer_is_running(const struct task *task, const struct signal_frame *frame);
 /* After the code around it may have been written anew. */
 void restorer_renew(const struct space *space);

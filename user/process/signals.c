@@ -4,9 +4,13 @@
  * watches the task's system calls. At sigreturn it puts the real address back, or follows the
  * handler's change of it. If the stack shows that the handler was left by longjmp, the interrupted
  * code gets a break.
+ *
+ * A stop costs far more than all that is done at it, so a lone frame goes unwatched where the
+ * runtime can put everything back by itself.
  */
 #include "process/signals.h"
 
+#include "arch/x86_64/machine.h"
 #include "inject/memory.h"
 #include "inject/thread_areas.h"
 #include "linux/procfs.h"
@@ -68,7 +72,8 @@ static void correct_fault_address(struct tracer *tracer, const struct task *task
 
 bool signal_prepare_delivery(struct tracer *tracer, struct task *task, int signal)
 {
-	struct task_status status = procfs_status(task->tid);
+	struct dispositions status =
+		procfs_dispositions(&tracer->tasks.dispositions, task->tid, signal);
 	uint64_t bit = SIGNAL_BIT(signal);
 	bool is_caught = status.caught & bit;
 	/* Untraced, an ignored signal is dropped when it is sent, and wakes nobody. */
@@ -139,47 +144,92 @@ static bool is_at_handler(const struct task *task)
 	return !ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info) && info.si_code == SIGTRAP;
 }
 
-void signal_enters_handler(struct tracer *tracer, struct task *task)
+/* The top of the stack at a handler's first instruction. */
+struct handler_stack {
+	uint64_t restorer;
+	struct signal_context saved;
+};
+
+/* The handler's own calls hang under the root. */
+static void set_state_aside(const struct tracer *tracer, const struct task *task,
+			    struct signal_frame *frame, uint64_t area_address)
+{
+	struct thread_state *state = thread_state_of(tracer, task);
+	struct thread_area area;
+	if (task->process->space->private_memory &&
+	    space_read(task->process->space, area_address, &area, sizeof(area))) {
+		frame->promoted_context = (uintptr_t)area.context;
+		frame->anchor = area.anchor;
+		frame->interrupted.side =
+			(struct side_window){ area.side.start, 0, area.side.bias };
+	}
+	if (!state)
+		return;
+	frame->interrupted.flow = state->flow;
+	state->flow.open_call = CALL_WORD(task->tree.root, SITE_HANDLER);
+	state->flow.continuing_frame = 0;
+}
+
+/* A fault needs its counts mended, and a routine its anchor. A child of vfork has no own state. */
+static bool leave_to_runtime(const struct tracer *tracer, const struct task *task,
+			     const struct signal_frame *frame)
 {
 	const struct space *space = task->process->space;
 	struct thread_state *state = thread_state_of(tracer, task);
+	if (!frame->has_note || frame->is_fault ||
+	    frame->real_ip - space->runtime < runtime_size() || arrlenu(task->signal_frames) ||
+	    task->lender || !state ||
+	    !space_write(space, task->area.address + offsetof(struct thread_area, interrupted),
+			 &frame->interrupted, sizeof(frame->interrupted)))
+		return false;
+	state->unwatched_frame = frame->context;
+	state->has_returned = false;
+	return true;
+}
+
+void signal_enters_handler(struct tracer *tracer, struct task *task)
+{
+	const struct space *space = task->process->space;
 	struct registers regs;
-	struct signal_context saved;
+	struct handler_stack stack;
 	if (!is_at_handler(task) || !task_registers(task, &regs) ||
-	    !space_read(space, registers_signal_context(&regs), &saved, sizeof(saved)))
+	    !space_read(space, registers_signal_context(&regs) - RETURN_ADDRESS_SIZE, &stack,
+			sizeof(stack)))
 		return;
 	struct signal_frame frame = { .context = registers_signal_context(&regs),
+				      .restorer = stack.restorer,
 				      .is_fault = task->entering_fault };
-	registers_from_saved(&regs, &saved.registers);
+	registers_from_saved(&regs, &stack.saved.registers);
 	drop_left_frames(tracer, task, registers_sp(&regs));
 	for (size_t i = arrlenu(task->signal_frames); i-- > 0;)
 		if (task->signal_frames[i].context == frame.context)
 			abandon_frame(tracer, task, i);
 
-	frame.alternate_stack = alternate_stack_of(&saved, frame.context);
+	frame.alternate_stack = alternate_stack_of(&stack.saved, frame.context);
 	frame.location =
 		location_of_task(tracer, task, &regs, frame.is_fault ? BY_FAULT : BY_SIGNAL);
 	frame.real_ip = registers_pc(&regs);
 	frame.real_sp = registers_sp(&regs);
-	if (space->private_memory) {
-		frame.promoted_context = space_word(space, registers_area(&regs) + AREA_CONTEXT);
-		frame.anchor = space_word(space, registers_area(&regs) + AREA_ANCHOR);
-		space_read(space, registers_area(&regs) + AREA_SIDE_START, &frame.side,
-			   sizeof(frame.side));
-		frame.side.size = 0;
-	}
-	if (state) {
-		frame.flow = state->flow;
-		state->flow.open_call = CALL_WORD(task->tree.root, SITE_HANDLER);
-		state->flow.continuing_frame = 0;
-	}
+	set_state_aside(tracer, task, &frame, registers_area(&regs));
 	if (space->private_memory && registers_area(&regs) == task->area.address)
 		frame.has_note = restorer_leave_note(task, &frame);
+	frame.is_unwatched = leave_to_runtime(tracer, task, &frame);
 	arrput(task->signal_frames, frame);
 	task_die_with_tracer(task, signal_hides_pc(task));
 	location_restore_callers(task, &frame.location, &regs);
 	if (frame.location.ip != registers_pc(&regs))
 		write_pc_and_sp(space, frame.context, frame.location.ip, frame.location.sp);
+}
+
+void signal_catch_up(const struct tracer *tracer, struct task *task)
+{
+	struct thread_state *state = thread_state_of(tracer, task);
+	if (!arrlenu(task->signal_frames) || !task->signal_frames[0].is_unwatched || !state)
+		return;
+	task->signal_frames[0].is_unwatched = false;
+	state->unwatched_frame = 0;
+	if (state->has_returned && !restorer_is_running(task, &task->signal_frames[0]))
+		arrsetlen(task->signal_frames, 0);
 }
 
 /* A forked child must not go on in a context of its parent's tree. */
@@ -199,15 +249,15 @@ static void restore_flow(struct tracer *tracer, const struct task *task,
 {
 	const struct space *space = task->process->space;
 	if (thread_state_of(tracer, task))
-		thread_state_of(tracer, task)->flow = frame->flow;
+		thread_state_of(tracer, task)->flow = frame->interrupted.flow;
 	if (!space->private_memory || area != task->area.address)
 		return;
 	space_write_or_warn(space, area + AREA_CONTEXT, &frame->promoted_context, sizeof(uint64_t),
 			    "a thread's context");
 	space_write_or_warn(space, area + AREA_ANCHOR, &frame->anchor, sizeof(uint64_t),
 			    "a thread's context");
-	space_write_or_warn(space, area + AREA_SIDE_START, &frame->side, sizeof(frame->side),
-			    "a thread's context");
+	space_write_or_warn(space, area + AREA_SIDE_START, &frame->interrupted.side,
+			    sizeof(struct side_window), "a thread's context");
 }
 
 /* A uprobe counts again when the instruction that faulted is tried again. */
@@ -248,7 +298,7 @@ static void return_from_handler(struct tracer *tracer, struct task *task, size_t
 		    frame.location.plan->probes.functions[frame.location.function_index]
 				    .entry_insn == frame.location.insn)
 			thread_state_of(tracer, task)->flow.continuing_frame =
-				frame.flow.last_frame;
+				frame.interrupted.flow.last_frame;
 	} else {
 		if (!frame.is_inherited)
 			location_add_break(tracer, &frame.location, 1, frame.is_fault);
@@ -281,8 +331,9 @@ bool signal_hides_pc(const struct task *task)
 	return false;
 }
 
-void signal_break_frames(struct tracer *tracer, const struct task *task)
+void signal_break_frames(struct tracer *tracer, struct task *task)
 {
+	signal_catch_up(tracer, task);
 	FOR_EACH(frame, task->signal_frames)
 		if (!frame->is_inherited)
 			location_add_break(tracer, &frame->location, 1, frame->is_fault);
@@ -295,6 +346,7 @@ void signal_release_frames(struct tracer *tracer, struct task *task)
 	struct registers regs;
 	if (!task_registers(task, &regs))
 		return;
+	signal_catch_up(tracer, task);
 	drop_left_frames(tracer, task, registers_sp(&regs));
 	bool is_in_copy = false;
 	FOR_EACH(frame, task->signal_frames) {

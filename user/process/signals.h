@@ -1,7 +1,8 @@
 /*
  * Signals. A handler hangs under the root, sees the original address of the instruction that was
  * interrupted, and may never return to it. So the loader watches a task from the delivery of a
- * signal until its handler's frame is returned from or abandoned.
+ * signal until its handler's frame is returned from or abandoned. In the common case the runtime
+ * sees to the return, and the loader learns of it at the task's next stop.
  */
 #pragma once
 
@@ -16,10 +17,11 @@ struct signal_frame {
 	uint64_t real_sp;
 	uint64_t promoted_context;
 	uint64_t anchor;
-	struct side_window side; /* Closed, but as the interrupted code may be using it. */
-	struct thread_flow flow;
+	uint64_t restorer;
+	struct interrupted_state interrupted;
 	bool is_fault;
 	bool has_note;	   /* See restorer.h. */
+	bool is_unwatched; /* It is the task's only frame, and the task has not stopped since. */
 	bool is_inherited; /* By fork; its flow is the parent's. */
 };
 
@@ -27,11 +29,18 @@ struct signal_frame {
 bool signal_prepare_delivery(struct tracer *tracer, struct task *task, int signal);
 /* It has been. */
 void signal_enters_handler(struct tracer *tracer, struct task *task);
+/* At each stop. An unwatched frame has been returned from by then, or is watched from then on. */
+void signal_catch_up(const struct tracer *tracer, struct task *task);
+/* Whether the task has to stop at system calls for the sake of a frame. */
+static inline bool signal_needs_watching(const struct task *task)
+{
+	return arrlenu(task->signal_frames) && !task->signal_frames[0].is_unwatched;
+}
 /* The task is entering a system call while it has frames. */
 void signal_watch_call(struct tracer *tracer, struct task *task, const struct registers *regs);
 /* Whether a handler was shown an address that only the loader can take the task back from. */
 bool signal_hides_pc(const struct task *task);
 /* Adds a break for each handler that has not returned. */
-void signal_break_frames(struct tracer *tracer, const struct task *task);
+void signal_break_frames(struct tracer *tracer, struct task *task);
 /* Lets the handlers return without the loader. */
 void signal_release_frames(struct tracer *tracer, struct task *task);

@@ -9,6 +9,7 @@
 #include "process/clone.h"
 #include "process/events.h"
 #include "process/sampling.h"
+#include "process/signals.h"
 #include "process/tasks.h"
 #include "tracee/ptrace.h"
 
@@ -41,6 +42,8 @@ void world_stop_tasks(struct tracer *tracer, bool (*is_chosen)(const struct task
 	while (interrupt_running(tracer, is_chosen) &&
 	       (tid = wait_for_status(-1, 0, &status)) > 0) {
 		struct task *task = task_find(tracer, tid);
+		if (task)
+			signal_catch_up(tracer, task);
 		if (task && is_signal_stop(status))
 			task_interrupt(task);
 		if (task && WIFSTOPPED(status) && !is_signal_stop(status) &&
@@ -82,7 +85,7 @@ void world_stop(struct tracer *tracer)
 	for (size_t i = 0; i < hmlenu(tracer->observed.breaks); i++)
 		hmputs(tracer->observed.lasting_breaks, tracer->observed.breaks[i]);
 	for (size_t i = 0; i < hmlenu(tracer->tasks.by_id); i++) {
-		const struct task *task = tracer->tasks.by_id[i].value;
+		struct task *task = tracer->tasks.by_id[i].value;
 		if (task_has_status(task) && WIFSTOPPED(task->status))
 			events_break_at_task(tracer, task, BY_SIGNAL);
 		if (task->tid != task->process->pid)

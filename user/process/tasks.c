@@ -213,6 +213,7 @@ void tasks_free(struct tracer *tracer)
 		task_remove(tracer, tracer->tasks.by_id[0].value);
 	tasks_reap_detached(tracer, true);
 	hmfree(tracer->tasks.by_id);
+	procfs_dispositions_close(&tracer->tasks.dispositions);
 	arrfree(tracer->tasks.detached);
 	arrfree(tracer->tasks.free_threads);
 	arrfree(tracer->tasks.free_trees);

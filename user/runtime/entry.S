@@ -18,6 +18,7 @@ table:	.long enter - table, link - table, save - table, restore - table
 	.long request_trap - table, library_trap - table, stray_trap - table, system_call - table
 	.long runtime_ledger - table, library_breakpoint - table, stray_breakpoint - table
 	.long guarded_read - table, has_signalled - table, is_silent - table
+	.long before_madvise - table, spared_code - table
 
 .macro routine name
 	.p2align 4
@@ -236,6 +237,8 @@ routine sigreturn
 	lea 8 + SPILL_ROOM(%rsp), %rdi
 	call runtime_sigreturn
 	lea SPILL_ROOM(%rsp), %rsp
+	mov %gs:AREA_THREAD, %rcx
+	or %al, THREAD_HAS_RETURNED(%rcx)
 	mov $SYS_RT_SIGRETURN, %eax
 	ret
 
@@ -277,6 +280,8 @@ stop_sampling:
 	nop
 	set_paused 1
 	ret
+
+#include "runtime/madvise.inc"
 
 /* For the loader to run system calls with. */
 system_call:

@@ -402,6 +402,8 @@ void runtime_restore(const struct routine_call *routine)
 	struct window_slot *slot = is_in_window ? slot_at(area, depth) : stored_slot(area, frame);
 	if (!slot)
 		slot = &lost[1];
+	if (slot->function_id != NO_FUNCTION && slot->function_id != shape->function_id)
+		area->thread->shares_stack = 1;
 	int is_known = is_in_window ? slot->inherited_function_id == shape->function_id
 				    : holds_frame(slot, descriptor, frame);
 	*slot = (struct window_slot){ adopt(is_known ? slot->context : NULL, shape),
@@ -413,8 +415,22 @@ void runtime_restore(const struct routine_call *routine)
 		own_area()->thread->flow.open_call = *outer_call_of(slot);
 }
 
-/* A handler has returned. The loader does the rest at the system call, if it is still there. */
-void runtime_sigreturn(struct signal_context *saved)
+/* True if that was all that the loader would have done. Otherwise it is made to watch. */
+static int return_unwatched(struct thread_area *area, int is_resumed)
+{
+	if (!is_resumed) {
+		library_trap();
+		return 0;
+	}
+	area->thread->flow = area->interrupted.flow;
+	__atomic_store_n(&area->side.size, 0, __ATOMIC_RELAXED);
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	area->side = area->interrupted.side;
+	return 1;
+}
+
+/* A handler has returned. If the result is 0, the loader does the rest at the system call. */
+int runtime_sigreturn(struct signal_context *saved)
 {
 	struct thread_area *area = own_area();
 	struct return_note note = saved->note;
@@ -425,10 +441,13 @@ void runtime_sigreturn(struct signal_context *saved)
 		saved->registers.sp = note.real_sp;
 		saved->registers.ip = note.real_ip;
 	}
+	int is_done = note.area == area && area->thread->unwatched_frame == (__u64)saved &&
+		      return_unwatched(area, is_resumed);
 	if (is_resumed && note.area == area)
 		area->context = note.promoted_context;
 	else if (is_resumed || !ask(REQUEST_WATCHED, 0, &(struct shape){}, 0))
 		sink(area, area->context->function_id);
+	return is_done;
 }
 
 #include "allocations.h"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/x86_64/task_registers.h"
+#include "linux/procfs.h"
 #include "tracee/space.h"
 
 struct process {
@@ -71,6 +72,7 @@ struct task_table {
 	struct early_task *early;
 	struct task **detached; /* They may still be running, and counting. */
 	bool has_queued;	/* Some task's status may be waiting for the event loop. */
+	struct dispositions_file dispositions;
 	uint32_t space_count;
 	uint32_t thread_count; /* States handed out. */
 	uint32_t *free_threads;

@@ -23,7 +23,7 @@ KEEP void yield(void)
 
 KEEP void serve(int is_a)
 {
-	while (sink >= 0) {
+	for (int turn = 0; turn < TURNS; turn++) {
 		yield();
 		if (is_a)
 			only_a();
@@ -53,6 +53,7 @@ KEEP void take_turns(char *stack_a, char *stack_b)
 	for (current = 0; current < 2; current++) {
 		getcontext(&coroutines[current]);
 		coroutines[current].uc_stack = (stack_t){ stacks[current], 0, STACK };
+		coroutines[current].uc_link = &scheduler;
 		makecontext(&coroutines[current], current ? task_b : task_a, 0);
 		memcpy(saved[current], stacks[current], STACK);
 	}

@@ -1,5 +1,7 @@
 #include "arch/x86_64/syscall.h"
 
+#include "arch/x86_64/assembler.h"
+
 #include <string.h>
 
 const uint8_t syscall_code[SYSCALL_SIZE] = { 0x0f, 0x05 };
@@ -24,4 +26,16 @@ bool may_hold_call(const uint8_t *code, size_t size, int64_t target)
 			return true;
 	}
 	return false;
+}
+
+bool call_before_syscall(uint8_t *code, size_t size, uint64_t address, uint32_t number,
+			 uint64_t routine)
+{
+	uint8_t wrapper[CALL_SIZE + SYSCALL_SIZE] = { 0xb8 }; /* mov $number, %eax */
+	memcpy(wrapper + 1, &number, sizeof(number));
+	memcpy(wrapper + CALL_SIZE, syscall_code, SYSCALL_SIZE);
+	uint8_t *load = memmem(code, size, wrapper, sizeof(wrapper));
+	uint64_t from = load ? address + (load - code) : 0;
+	int64_t distance = (int64_t)(routine - from - CALL_SIZE);
+	return load && distance == (int32_t)distance && encode_call(load, from, routine);
 }

@@ -10,3 +10,9 @@ extern const uint8_t syscall_code[SYSCALL_SIZE];
 const uint8_t *find_only_third_argument(const uint8_t *code, size_t size, uint32_t constant);
 /* Whether any bytes look like a call or a jump to that offset from the code's start. */
 bool may_hold_call(const uint8_t *code, size_t size, int64_t target);
+/*
+ * In the wrapper of a system call, whose code is at `address`, turns the instruction that loads the
+ * number into a call of the routine, which has to do that. False if it is unusual, or too far away.
+ */
+bool call_before_syscall(uint8_t *code, size_t size, uint64_t address, uint32_t number,
+			 uint64_t routine);
