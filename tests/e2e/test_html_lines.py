@@ -47,6 +47,13 @@ def test_an_open_line_gives_its_reason_in_the_row_the_panel_and_the_notes(at):
     assert f"decisions.c:{LINES['open']} the line: {NO_JUMP}" in page.texts(".note")
 
 
+def test_open_arms_give_their_reason(at):
+    page = at("open")
+    page.press("k")
+    assert page.texts(".branch .arm, .doubt") == [
+        f"An arm is open, as {NO_JUMP}.", "true: ?", "false: ?"]
+
+
 @pytest.mark.parametrize("function, shown", [("clamper", "?"), ("sorter", "✗ 0")])
 def test_a_line_is_open_only_in_contexts_that_came_near_it(at, function, shown):
     page = at("open")

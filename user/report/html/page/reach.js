@@ -105,6 +105,15 @@ function drawBranches(line, choices) {
 }
 
 /**
+ * @param {Choice} choice
+ * @param {import("page/report.js").Line | undefined} line
+ */
+function armDoubtText(choice, line) {
+	const open = line && armSlots(line).find(slot => stateOf(choice, slot) === "unmeasured");
+	return open ? `An arm is open, as ${report.reasons[choice.doubts[open]]}.` : "";
+}
+
+/**
  * Null for a line that has no counts.
  * @param {import("page/listing.js").Listing} listing
  * @param {number} number
@@ -119,7 +128,8 @@ export function reachPanel(listing, number) {
 		sided(verdict(choice, slot), side, choices),
 		(choice.key || filterTitle()) && element("span", "quiet", " in the chosen contexts"),
 		element("span", "quiet", listing.describeCost(number, side, "; "))));
-	const doubts = [...new Set(choices.map(choice => doubtText(choice, slot)))].filter(Boolean);
+	const doubts = [...new Set(choices.map(choice => doubtText(choice, slot) || armDoubtText(choice, line)))]
+		.filter(Boolean);
 	return element("aside", "",
 		element("div", "tools", element("h2", "", `Line ${number}`), element("span", "push"),
 			anchor({ line: "" }, "Close")),
