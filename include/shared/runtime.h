@@ -177,11 +177,26 @@ struct side_window {
 	__u64 bias;
 };
 
-/* What else a handler must leave as it found it, if the loader does not watch it return. */
+/* What takes a thread back into the code that a handler has interrupted, without the loader. */
+struct return_note {
+	struct signal_context *context; /* The one that holds it, until it has been used. */
+	struct thread_area *area;
+	struct live_context *promoted_context;
+	__u64 shown_sp;
+	__u64 shown_ip;
+	__u64 real_sp;
+	__u64 real_ip;
+};
+
+/* All that a handler must leave as it found it, if the loader does not watch it return. */
 struct interrupted_state {
 	struct thread_flow flow;
 	struct side_window side; /* Closed, but as the interrupted code may be using it. */
+	struct return_note note;
 };
+
+/* In place of the address of an unwatched frame, if the loader has not seen it being built. */
+#define UNSEEN_FRAME 1
 
 /* What the loader has mapped so far. The runtime traps to have more. */
 struct mapped_sizes {
@@ -212,17 +227,6 @@ struct thread_area {
 	struct live_context *sink;     /* Takes any procedure's counts, and is never read. */
 	struct thread_area *abandoned; /* For threads with no area; it leads only to the sink. */
 	struct interrupted_state interrupted; /* For the thread's `unwatched_frame`. */
-};
-
-/* What takes a thread back into the code that a handler has interrupted, without the loader. */
-struct return_note {
-	struct signal_context *context; /* The one that holds it, until it has been used. */
-	struct thread_area *area;
-	struct live_context *promoted_context;
-	__u64 shown_sp;
-	__u64 shown_ip;
-	__u64 real_sp;
-	__u64 real_ip;
 };
 
 /* The start of the kernel's ucontext. */

@@ -128,12 +128,25 @@ class TestLeakChecker:
         assert (profile.calls("use_memory"), profile.result.warnings) == (3, [])
 
 
-def test_a_handler_that_simply_returns_costs_two_stops(build, record_auto):
+def test_a_handler_that_simply_returns_costs_one_stop(build, record_auto):
     source = build.source("raises.c", '#include "common.h"\n#include <signal.h>\n'
                           "KEEP void handle(int signal) { getppid(); }\n"
                           "int main(void) { signal(SIGUSR1, handle); REPEAT(500) raise(SIGUSR1); }")
     profile = record_auto(build(source), deterministic=False, env={"COVTRACE_DEBUG_TASKS": "1"})
-    assert profile.chains("handle") == {"handle": 500} and 500 <= stops_in(profile.result) < 1400
+    assert profile.chains("handle") == {"handle": 500} and 500 <= stops_in(profile.result) < 900
+
+
+@pytest.mark.parametrize("stack", [[], ["alternate"]], ids=["same", "alternate"])
+@pytest.mark.parametrize("scenario, output, left", [
+    ("return", "0 0 0", 2000), ("nest", "0 40 0", 2000), ("jump", "0 0 0", 1960),
+    ("redirect", "0 0 40", 1960)])
+def test_a_handler_may_break_its_habit_of_returning(build, record_auto, scenario, output, left,
+                                                    stack):
+    profile = record_auto(build("timer.c", flags="-O1"), scenario, *stack, deterministic=False)
+    assert (profile.result.stdout.strip(), profile.result.warnings) == (output, [])
+    assert (profile.calls("spin"), profile.hits("left_loop")) == (2000, left)
+    assert profile.chains("leaf")["on_tick>leaf"] == 2000
+    assert set(profile.chains("leaf")) == {"on_tick>leaf", "main>spin>step>leaf"}
 
 
 def test_a_sanitized_program_can_be_debugged_by_its_parent(build, record_auto):

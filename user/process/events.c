@@ -18,6 +18,7 @@
 #include "process/signals.h"
 #include "process/tasks.h"
 #include "process/traps.h"
+#include "process/unwatched.h"
 #include "tracee/ptrace.h"
 
 #include <errno.h>
@@ -190,13 +191,13 @@ static void on_event(struct tracer *tracer, struct task *task, int event)
 static void on_stop(struct tracer *tracer, struct task *task, int status)
 {
 	int signal = WSTOPSIG(status), event = stop_event(status);
-	bool was_stepped = task->entering_signal && signal == SIGTRAP && !event;
+	int entered_signal = signal == SIGTRAP && !event ? task->entering_signal : 0;
 	task->entering_signal = 0;
 	task->status = status;
 	task_set_state(task, TASK_STOPPED);
-	signal_catch_up(tracer, task);
-	if (was_stepped) {
-		signal_enters_handler(tracer, task);
+	unwatched_catch_up(tracer, task);
+	if (entered_signal) {
+		signal_enters_handler(tracer, task, entered_signal);
 		resume(tracer, task, 0);
 	} else if (is_syscall_stop(status)) {
 		on_syscall_stop(tracer, task);

@@ -129,6 +129,7 @@ void exec_follow(struct tracer *tracer, struct task *task)
 
 	task->continued = (struct continued_call){ 0 };
 	arrfree(task->signal_frames);
+	arrfree(task->streaks);
 	task_return_thread_state(tracer, task);
 	task->is_ending = false;
 	tracer->backend->ops->note_exec(tracer, process, by_main_thread);

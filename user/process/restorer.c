@@ -27,10 +27,9 @@ static bool hook(const struct task *task, uint64_t restorer)
 	return space->is_restorer_hooked;
 }
 
-bool restorer_leave_note(const struct task *task, const struct signal_frame *frame)
+struct return_note restorer_note(const struct task *task, const struct signal_frame *frame)
 {
-	const struct space *space = task->process->space;
-	struct return_note note = {
+	return (struct return_note){
 		.context = remote(frame->context),
 		.area = remote(task->area.address),
 		.promoted_context = remote(frame->promoted_context),
@@ -39,8 +38,14 @@ bool restorer_leave_note(const struct task *task, const struct signal_frame *fra
 		.real_sp = frame->real_sp,
 		.real_ip = frame->real_ip,
 	};
+}
+
+bool restorer_leave_note(const struct task *task, const struct signal_frame *frame)
+{
+	struct return_note note = restorer_note(task, frame);
 	return hook(task, frame->restorer) &&
-	       space_write(space, frame->context + offsetof(struct signal_context, note), &note,
+	       space_write(task->process->space,
+			   frame->context + offsetof(struct signal_context, note), &note,
 			   sizeof(note));
 }
 
@@ -50,12 +55,10 @@ bool restorer_is_running(const struct task *task, const struct signal_frame *fra
 	struct registers regs;
 	if (!task_registers(task, &regs))
 		return false;
-	uint64_t ip = registers_pc(&regs), sp = registers_sp(&regs);
-	if (ip - space->runtime < runtime_size()) {
-		ip = space_word(space, sp);
-		sp += RETURN_ADDRESS_SIZE;
-	}
-	return sp == frame->context && ip - frame->restorer <= RESTORER_SIZE;
+	uint64_t ip = registers_pc(&regs);
+	if (ip - space->runtime < runtime_size())
+		ip = space_word(space, registers_sp(&regs));
+	return ip - frame->restorer <= RESTORER_SIZE;
 }
 
 void restorer_renew(const struct space *space)

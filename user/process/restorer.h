@@ -10,6 +10,7 @@
 
 #include "process/signals.h"
 
+struct return_note restorer_note(const struct task *task, const struct signal_frame *frame);
 /* The task is at the handler's first instruction. False if nothing would read the note. */
 bool restorer_leave_note(const struct task *task, const struct signal_frame *frame);
 /* Whether the task is between the end of the runtime's work for that frame and sigreturn. */

@@ -4,9 +4,6 @@
  * watches the task's system calls. At sigreturn it puts the real address back, or follows the
  * handler's change of it. If the stack shows that the handler was left by longjmp, the interrupted
  * code gets a break.
- *
- * A stop costs far more than all that is done at it, so a lone frame goes unwatched where the
- * runtime can put everything back by itself.
  */
 #include "process/signals.h"
 
@@ -17,6 +14,7 @@
 #include "process/restart.h"
 #include "process/restorer.h"
 #include "process/shadow_stack.h"
+#include "process/unwatched.h"
 #include "shared/runtime.h"
 #include "tracee/ptrace.h"
 
@@ -95,7 +93,7 @@ bool signal_prepare_delivery(struct tracer *tracer, struct task *task, int signa
 	else if (!stops_by_default(signal))
 		prepare_death(tracer, task, &info);
 	task->entering_fault = is_fault(&info);
-	return is_caught;
+	return is_caught && (task->entering_fault || !unwatched_deliver(tracer, task, signal));
 }
 
 static void abandon_frame(struct tracer *tracer, struct task *task, size_t index)
@@ -131,7 +129,7 @@ static void drop_left_frames(struct tracer *tracer, struct task *task, uint64_t 
 		abandon_frame(tracer, task, arrlenu(task->signal_frames) - 1);
 }
 
-static struct range alternate_stack_of(const struct signal_context *saved, uint64_t context)
+struct range alternate_stack_of(const struct signal_context *saved, uint64_t context)
 {
 	struct range stack = { saved->stack_start, saved->stack_start + saved->stack_size };
 	return range_holds(stack, context) ? stack : (struct range){ 0 };
@@ -144,20 +142,15 @@ static bool is_at_handler(const struct task *task)
 	return !ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info) && info.si_code == SIGTRAP;
 }
 
-/* The top of the stack at a handler's first instruction. */
-struct handler_stack {
-	uint64_t restorer;
-	struct signal_context saved;
-};
-
-/* The handler's own calls hang under the root. */
-static void set_state_aside(const struct tracer *tracer, const struct task *task,
-			    struct signal_frame *frame, uint64_t area_address)
+void signal_set_state_aside(struct tracer *tracer, const struct task *task,
+			    struct signal_frame *frame, const struct registers *regs)
 {
 	struct thread_state *state = thread_state_of(tracer, task);
 	struct thread_area area;
+	frame->real_ip = registers_pc(regs);
+	frame->real_sp = registers_sp(regs);
 	if (task->process->space->private_memory &&
-	    space_read(task->process->space, area_address, &area, sizeof(area))) {
+	    task_read(task, registers_area(regs), &area, offsetof(struct thread_area, arena))) {
 		frame->promoted_context = (uintptr_t)area.context;
 		frame->anchor = area.anchor;
 		frame->interrupted.side =
@@ -170,33 +163,17 @@ static void set_state_aside(const struct tracer *tracer, const struct task *task
 	state->flow.continuing_frame = 0;
 }
 
-/* A fault needs its counts mended, and a routine its anchor. A child of vfork has no own state. */
-static bool leave_to_runtime(const struct tracer *tracer, const struct task *task,
-			     const struct signal_frame *frame)
-{
-	const struct space *space = task->process->space;
-	struct thread_state *state = thread_state_of(tracer, task);
-	if (!frame->has_note || frame->is_fault ||
-	    frame->real_ip - space->runtime < runtime_size() || arrlenu(task->signal_frames) ||
-	    task->lender || !state ||
-	    !space_write(space, task->area.address + offsetof(struct thread_area, interrupted),
-			 &frame->interrupted, sizeof(frame->interrupted)))
-		return false;
-	state->unwatched_frame = frame->context;
-	state->has_returned = false;
-	return true;
-}
-
-void signal_enters_handler(struct tracer *tracer, struct task *task)
+void signal_enters_handler(struct tracer *tracer, struct task *task, int signal)
 {
 	const struct space *space = task->process->space;
 	struct registers regs;
 	struct handler_stack stack;
 	if (!is_at_handler(task) || !task_registers(task, &regs) ||
-	    !space_read(space, registers_signal_context(&regs) - RETURN_ADDRESS_SIZE, &stack,
-			sizeof(stack)))
+	    !task_read(task, registers_signal_context(&regs) - RETURN_ADDRESS_SIZE, &stack,
+		       sizeof(stack)))
 		return;
 	struct signal_frame frame = { .context = registers_signal_context(&regs),
+				      .signal = signal,
 				      .restorer = stack.restorer,
 				      .is_fault = task->entering_fault };
 	registers_from_saved(&regs, &stack.saved.registers);
@@ -208,28 +185,15 @@ void signal_enters_handler(struct tracer *tracer, struct task *task)
 	frame.alternate_stack = alternate_stack_of(&stack.saved, frame.context);
 	frame.location =
 		location_of_task(tracer, task, &regs, frame.is_fault ? BY_FAULT : BY_SIGNAL);
-	frame.real_ip = registers_pc(&regs);
-	frame.real_sp = registers_sp(&regs);
-	set_state_aside(tracer, task, &frame, registers_area(&regs));
+	signal_set_state_aside(tracer, task, &frame, &regs);
 	if (space->private_memory && registers_area(&regs) == task->area.address)
 		frame.has_note = restorer_leave_note(task, &frame);
-	frame.is_unwatched = leave_to_runtime(tracer, task, &frame);
+	frame.is_unwatched = unwatched_begin(tracer, task, &frame);
 	arrput(task->signal_frames, frame);
 	task_die_with_tracer(task, signal_hides_pc(task));
 	location_restore_callers(task, &frame.location, &regs);
 	if (frame.location.ip != registers_pc(&regs))
 		write_pc_and_sp(space, frame.context, frame.location.ip, frame.location.sp);
-}
-
-void signal_catch_up(const struct tracer *tracer, struct task *task)
-{
-	struct thread_state *state = thread_state_of(tracer, task);
-	if (!arrlenu(task->signal_frames) || !task->signal_frames[0].is_unwatched || !state)
-		return;
-	task->signal_frames[0].is_unwatched = false;
-	state->unwatched_frame = 0;
-	if (state->has_returned && !restorer_is_running(task, &task->signal_frames[0]))
-		arrsetlen(task->signal_frames, 0);
 }
 
 /* A forked child must not go on in a context of its parent's tree. */
@@ -333,7 +297,7 @@ bool signal_hides_pc(const struct task *task)
 
 void signal_break_frames(struct tracer *tracer, struct task *task)
 {
-	signal_catch_up(tracer, task);
+	unwatched_catch_up(tracer, task);
 	FOR_EACH(frame, task->signal_frames)
 		if (!frame->is_inherited)
 			location_add_break(tracer, &frame->location, 1, frame->is_fault);
@@ -346,7 +310,7 @@ void signal_release_frames(struct tracer *tracer, struct task *task)
 	struct registers regs;
 	if (!task_registers(task, &regs))
 		return;
-	signal_catch_up(tracer, task);
+	unwatched_catch_up(tracer, task);
 	drop_left_frames(tracer, task, registers_sp(&regs));
 	bool is_in_copy = false;
 	FOR_EACH(frame, task->signal_frames) {

@@ -1,8 +1,8 @@
 /*
  * Signals. A handler hangs under the root, sees the original address of the instruction that was
  * interrupted, and may never return to it. So the loader watches a task from the delivery of a
- * signal until its handler's frame is returned from or abandoned. In the common case the runtime
- * sees to the return, and the loader learns of it at the task's next stop.
+ * signal until its handler's frame is returned from or abandoned. See unwatched.h for the
+ * exceptions.
  */
 #pragma once
 
@@ -19,18 +19,28 @@ struct signal_frame {
 	uint64_t anchor;
 	uint64_t restorer;
 	struct interrupted_state interrupted;
+	int signal;
 	bool is_fault;
 	bool has_note;	   /* See restorer.h. */
 	bool is_unwatched; /* It is the task's only frame, and the task has not stopped since. */
 	bool is_inherited; /* By fork; its flow is the parent's. */
 };
 
+/* The top of the stack at a handler's first instruction. */
+struct handler_stack {
+	uint64_t restorer;
+	struct signal_context saved;
+};
+
 /* The task is about to get this signal. True if it must be stepped into a handler. */
 bool signal_prepare_delivery(struct tracer *tracer, struct task *task, int signal);
 /* It has been. */
-void signal_enters_handler(struct tracer *tracer, struct task *task);
-/* At each stop. An unwatched frame has been returned from by then, or is watched from then on. */
-void signal_catch_up(const struct tracer *tracer, struct task *task);
+void signal_enters_handler(struct tracer *tracer, struct task *task, int signal);
+/* Fills in what the frame interrupts, but for its location. The handler hangs under the root. */
+void signal_set_state_aside(struct tracer *tracer, const struct task *task,
+			    struct signal_frame *frame, const struct registers *regs);
+/* Empty unless the context is on it. */
+struct range alternate_stack_of(const struct signal_context *saved, uint64_t context);
 /* Whether the task has to stop at system calls for the sake of a frame. */
 static inline bool signal_needs_watching(const struct task *task)
 {

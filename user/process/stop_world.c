@@ -9,8 +9,8 @@
 #include "process/clone.h"
 #include "process/events.h"
 #include "process/sampling.h"
-#include "process/signals.h"
 #include "process/tasks.h"
+#include "process/unwatched.h"
 #include "tracee/ptrace.h"
 
 #include <sys/ptrace.h>
@@ -43,7 +43,7 @@ void world_stop_tasks(struct tracer *tracer, bool (*is_chosen)(const struct task
 	       (tid = wait_for_status(-1, 0, &status)) > 0) {
 		struct task *task = task_find(tracer, tid);
 		if (task)
-			signal_catch_up(tracer, task);
+			unwatched_catch_up(tracer, task);
 		if (task && is_signal_stop(status))
 			task_interrupt(task);
 		if (task && WIFSTOPPED(status) && !is_signal_stop(status) &&

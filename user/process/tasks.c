@@ -155,6 +155,7 @@ static void task_free(struct tracer *tracer, struct task *task)
 	if (!--task->process->tasks)
 		process_free(tracer, task->process);
 	arrfree(task->signal_frames);
+	arrfree(task->streaks);
 	free(task);
 }
 

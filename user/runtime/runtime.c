@@ -415,39 +415,53 @@ void runtime_restore(const struct routine_call *routine)
 		own_area()->thread->flow.open_call = *outer_call_of(slot);
 }
 
-/* True if that was all that the loader would have done. Otherwise it is made to watch. */
-static int return_unwatched(struct thread_area *area, int is_resumed)
+static void restore_interrupted(struct thread_area *area)
 {
-	if (!is_resumed) {
-		library_trap();
-		return 0;
-	}
 	area->thread->flow = area->interrupted.flow;
 	__atomic_store_n(&area->side.size, 0, __ATOMIC_RELAXED);
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	area->side = area->interrupted.side;
-	return 1;
+}
+
+static int is_as_shown(const struct return_note *note, const struct signal_context *saved)
+{
+	return note->shown_sp == saved->registers.sp && note->shown_ip == saved->registers.ip;
+}
+
+/* The note, if the frame is unwatched and unchanged. A changed one has the loader watch after all.
+ */
+static const struct return_note *unwatched_note(const struct thread_area *area,
+						const struct signal_context *saved)
+{
+	__u64 frame = __atomic_load_n(&area->thread->unwatched_frame, __ATOMIC_RELAXED);
+	if (frame != UNSEEN_FRAME && frame != (__u64)saved)
+		return NULL;
+	if (is_as_shown(&area->interrupted.note, saved))
+		return &area->interrupted.note;
+	area->thread->unwatched_frame = (__u64)saved;
+	library_trap();
+	return NULL;
 }
 
 /* A handler has returned. If the result is 0, the loader does the rest at the system call. */
 int runtime_sigreturn(struct signal_context *saved)
 {
 	struct thread_area *area = own_area();
-	struct return_note note = saved->note;
+	const struct return_note *unwatched = unwatched_note(area, saved);
+	struct return_note note = unwatched ? *unwatched : saved->note;
 	saved->note.context = NULL;
-	int is_resumed = note.context == saved && note.shown_sp == saved->registers.sp &&
-			 note.shown_ip == saved->registers.ip;
+	int is_resumed = unwatched || (note.context == saved && is_as_shown(&note, saved));
 	if (is_resumed) {
 		saved->registers.sp = note.real_sp;
 		saved->registers.ip = note.real_ip;
 	}
-	int is_done = note.area == area && area->thread->unwatched_frame == (__u64)saved &&
-		      return_unwatched(area, is_resumed);
+	if (unwatched)
+		restore_interrupted(area);
 	if (is_resumed && note.area == area)
 		area->context = note.promoted_context;
 	else if (is_resumed || !ask(REQUEST_WATCHED, 0, &(struct shape){}, 0))
 		sink(area, area->context->function_id);
-	return is_done;
+	return unwatched != NULL;
 }
 
 #include "allocations.h"

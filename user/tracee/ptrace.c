@@ -2,6 +2,7 @@
 
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -31,6 +32,20 @@ uint64_t task_signal_mask(const struct task *task)
 void task_set_signal_mask(const struct task *task, uint64_t mask)
 {
 	ptrace(PTRACE_SETSIGMASK, task->tid, sizeof(mask), &mask);
+}
+
+bool task_read(const struct task *task, uint64_t address, void *data, size_t size)
+{
+	struct iovec ours = { data, size }, theirs = { remote(address), size };
+	return process_vm_readv(task->tid, &ours, 1, &theirs, 1, 0) == (ssize_t)size ||
+	       space_read(task->process->space, address, data, size);
+}
+
+bool task_write(const struct task *task, uint64_t address, const void *data, size_t size)
+{
+	struct iovec ours = { (void *)data, size }, theirs = { remote(address), size };
+	return process_vm_writev(task->tid, &ours, 1, &theirs, 1, 0) == (ssize_t)size ||
+	       space_write(task->process->space, address, data, size);
 }
 
 int task_copy_descriptor(const struct task *task, int fd)

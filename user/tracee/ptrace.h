@@ -12,6 +12,10 @@ bool task_set_registers(const struct task *task, const struct registers *regs);
 uint64_t task_signal_mask(const struct task *task);
 void task_set_signal_mask(const struct task *task, uint64_t mask);
 
+/* As space_read and space_write, and quicker for a few bytes of data. */
+bool task_read(const struct task *task, uint64_t address, void *data, size_t size);
+bool task_write(const struct task *task, uint64_t address, const void *data, size_t size);
+
 /* A descriptor of covtrace's for the same open file, or -1. */
 int task_copy_descriptor(const struct task *task, int fd);
 

@@ -45,6 +45,7 @@ struct task {
 	struct task *lender; /* After vfork: the parent, whose thread state and area it uses. */
 	struct task *borrower;
 	struct signal_frame *signal_frames;
+	struct streak *streaks;	   /* See process/unwatched.c. */
 	int entering_signal;	   /* It is being stepped into this signal's handler; or 0. */
 	bool entering_fault;	   /* That signal is a fault. */
 	struct crash_record crash; /* Where it was at its latest signal that kills. */

@@ -1,0 +1,130 @@
+/* The same loop of small calls, in surroundings that can make it slow: cliffs SCENARIO COUNT. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/time.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#define KEEP __attribute__((noipa))
+#define SCENARIO(name) (!strcmp(argv[1], name))
+
+static void (*volatile opaque)(void);
+static volatile long sink;
+static long count;
+
+KEEP static unsigned leaf(unsigned x)
+{
+	if (opaque)
+		opaque();
+	return x & 1 ? x * 3 + 1 : x / 2;
+}
+
+KEEP static unsigned middle(unsigned x)
+{
+	unsigned first = leaf(x);
+	return first + leaf(first + 7);
+}
+
+KEEP void loop(long rounds)
+{
+	unsigned x = 1;
+	for (long i = 0; i < rounds; i++)
+		x = middle(x) + i;
+	sink = x;
+}
+
+static void in_coroutine(void)
+{
+	loop(count);
+}
+
+static void run_coroutine(void)
+{
+	ucontext_t back, coroutine;
+	getcontext(&coroutine);
+	coroutine.uc_link = &back;
+	coroutine.uc_stack = (stack_t){ .ss_sp = malloc(1 << 16), .ss_size = 1 << 16 };
+	makecontext(&coroutine, in_coroutine, 0);
+	swapcontext(&back, &coroutine);
+}
+
+static void *idle(void *unused)
+{
+	pause();
+	return unused;
+}
+
+static void *under_buffer(void *unused)
+{
+	volatile char buffer[1 << 16];
+	buffer[0] = 0;
+	loop(count);
+	sink += buffer[0];
+	return unused;
+}
+
+static void run_thread(int idlers)
+{
+	pthread_t thread;
+	for (int i = 0; i < idlers; i++)
+		pthread_create(&thread, NULL, idle, NULL);
+	pthread_create(&thread, NULL, under_buffer, NULL);
+	pthread_join(thread, NULL);
+}
+
+static void tick(int signal)
+{
+	sink += signal;
+}
+
+static void run_library(const char *kind, long number, long rounds)
+{
+	char path[64];
+	snprintf(path, sizeof(path), "./%s/%ld.so", kind, number);
+	void (*its_loop)(long) = dlsym(dlopen(path, RTLD_NOW), "loop");
+	its_loop(rounds);
+}
+
+static void reserve_below_hole(void)
+{
+	const long hole = 1 << 20, size = 2L << 30;
+	char *start = mmap(NULL, size + hole, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	munmap(start + size, hole);
+}
+
+int main(int argc, char **argv)
+{
+	count = argc > 2 ? atol(argv[2]) : 0;
+	signal(SIGALRM, tick);
+	if (SCENARIO("timer"))
+		setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 100 }, { 0, 100 } }, NULL);
+#ifdef LOCKED
+	if (mlockall(MCL_CURRENT | MCL_FUTURE))
+		return 1;
+#endif
+	if (SCENARIO("plain") || SCENARIO("timer"))
+		loop(count);
+	if (SCENARIO("coroutine"))
+		run_coroutine();
+	if (SCENARIO("thread") || SCENARIO("late_thread"))
+		run_thread(SCENARIO("thread") ? 0 : 100);
+	if (SCENARIO("crowded")) {
+		reserve_below_hole();
+		run_library("traced", 0, count);
+	}
+	for (int i = 0; SCENARIO("libraries") && i < 100; i++)
+		run_library("traced", i, count / 100);
+	for (long i = 0; SCENARIO("dlopens") && i < count; i++)
+		run_library("untraced", i, 0);
+	for (long i = 0; SCENARIO("calls") && i < count; i++)
+		getppid();
+	for (long i = 0; SCENARIO("signals") && i < count; i++)
+		raise(SIGALRM);
+	return 0;
+}

@@ -1,0 +1,183 @@
+/*
+ * Without the step, the loader sets the registers to what the handler should see before the kernel
+ * saves them, and leaves the note in the thread's area. It then knows neither where the frame is,
+ * nor what it returns to. The first it looks for if it has to; for the second it trusts the streak.
+ */
+#include "process/unwatched.h"
+
+#include "arch/x86_64/machine.h"
+#include "process/restorer.h"
+#include "tracee/ptrace.h"
+
+enum {
+	TRUSTED_STREAK = 16,
+	MOST_FRAME_SIZE = 32 << 10,	/* With the largest register file. */
+	MOST_HANDLER_STACK = 256 << 10, /* That is searched, on an alternate stack. */
+	FRAME_ALIGNMENT = 16,
+	FIRST_RESTART_ERROR = 512,
+};
+
+/* How often in a row a signal's handler has returned unwatched, and to what. */
+struct streak {
+	int signal;
+	uint32_t length;
+	uint64_t restorer;
+};
+
+static struct streak *streak_of(struct task *task, int signal)
+{
+	FOR_EACH(streak, task->streaks)
+		if (streak->signal == signal)
+			return streak;
+	arrput(task->streaks, (struct streak){ .signal = signal });
+	return &arrlast(task->streaks);
+}
+
+/* A routine needs its anchor back. A child of vfork has no state of its own. */
+static bool may_go_unwatched(const struct task *task, uint64_t ip)
+{
+	return !arrlenu(task->signal_frames) && !task->lender && task->thread != NO_INDEX &&
+	       ip - task->process->space->runtime >= runtime_size();
+}
+
+bool unwatched_begin(const struct tracer *tracer, const struct task *task,
+		     const struct signal_frame *frame)
+{
+	struct thread_state *state = thread_state_of(tracer, task);
+	struct interrupted_state interrupted = frame->interrupted;
+	interrupted.note = restorer_note(task, frame);
+	if (!frame->has_note || frame->is_fault || !may_go_unwatched(task, frame->real_ip) ||
+	    !task_write(task, task->area.address + offsetof(struct thread_area, interrupted),
+			&interrupted, sizeof(interrupted)))
+		return false;
+	state->unwatched_frame = frame->context;
+	state->has_returned = false;
+	return true;
+}
+
+/* The kernel would step back from the address that is shown. */
+static bool may_restart_call(const struct registers *regs)
+{
+	return registers_syscall_number(regs) >= 0 &&
+	       registers_syscall_result(regs) <= -FIRST_RESTART_ERROR;
+}
+
+/*
+ * The frame would overwrite what a copy has put aside below the shown stack pointer. And if another
+ * thread took the handler away just now, the task would go on at the shown address.
+ */
+static bool may_show_early(const struct task *task, const struct signal_frame *frame,
+			   const struct registers *regs)
+{
+	const struct space *space = task->process->space;
+	if (!frame->location.is_inside && frame->location.ip == registers_pc(regs))
+		return true;
+	return frame->location.sp == registers_sp(regs) && task->process->tasks == 1 &&
+	       space->users == 1 && space_word(space, frame->restorer) == RESTORER_HOOK;
+}
+
+bool unwatched_deliver(struct tracer *tracer, struct task *task, int signal)
+{
+	const struct streak *streak = streak_of(task, signal);
+	struct registers regs;
+	if (streak->length < TRUSTED_STREAK || !task_registers(task, &regs) ||
+	    !may_go_unwatched(task, registers_pc(&regs)) || may_restart_call(&regs) ||
+	    registers_area(&regs) != task->area.address)
+		return false;
+	struct signal_frame frame = { .context = UNSEEN_FRAME,
+				      .location = location_of_task(tracer, task, &regs, BY_SIGNAL),
+				      .restorer = streak->restorer,
+				      .signal = signal,
+				      .has_note = true,
+				      .is_unwatched = true };
+	if (!may_show_early(task, &frame, &regs))
+		return false;
+	signal_set_state_aside(tracer, task, &frame, &regs);
+	if (!unwatched_begin(tracer, task, &frame)) {
+		thread_state_of(tracer, task)->flow = frame.interrupted.flow;
+		return false;
+	}
+	arrput(task->signal_frames, frame);
+	location_restore_callers(task, &frame.location, &regs);
+	registers_set_pc(&regs, frame.location.ip);
+	if (frame.location.ip != frame.real_ip)
+		task_set_registers(task, &regs);
+	return true;
+}
+
+/* Sets the frame's address, if it begins in that stretch of a stack. */
+static bool search_stack(const struct task *task, struct signal_frame *frame, uint64_t start,
+			 uint64_t size)
+{
+	uint64_t words[PAGE_SIZE / sizeof(uint64_t)];
+	for (uint64_t page = start & PAGE_MASK; page < start + size; page += PAGE_SIZE) {
+		if (!task_read(task, page, words, sizeof(words)))
+			continue;
+		for (size_t i = 1; i < COUNT_OF(words); i += FRAME_ALIGNMENT / sizeof(*words)) {
+			uint64_t address = page + i * sizeof(*words);
+			struct handler_stack stack;
+			/* On the way out, a call from the restorer has taken its place. */
+			if (address < start || words[i] - frame->restorer > RESTORER_SIZE ||
+			    !task_read(task, address, &stack, sizeof(stack)) ||
+			    stack.saved.registers.sp != frame->location.sp)
+				continue;
+			frame->context = address + RETURN_ADDRESS_SIZE;
+			frame->alternate_stack = alternate_stack_of(&stack.saved, frame->context);
+			return true;
+		}
+	}
+	return false;
+}
+
+/*
+ * The runtime names a frame that the handler has changed. Any other lies above the handler's stack
+ * pointer or, if that has left or switched stacks, below the old one.
+ */
+static bool find_frame(const struct task *task, struct signal_frame *frame, uint64_t hint)
+{
+	struct registers regs;
+	if (hint != UNSEEN_FRAME) {
+		frame->context = hint;
+		return true;
+	}
+	if (!task_registers(task, &regs))
+		return false;
+	return search_stack(task, frame, registers_sp(&regs) - RETURN_ADDRESS_SIZE,
+			    MOST_HANDLER_STACK) ||
+	       search_stack(task, frame, frame->location.sp - MOST_FRAME_SIZE, MOST_FRAME_SIZE);
+}
+
+static void extend_streak(struct streak *streak, uint64_t restorer)
+{
+	if (streak->restorer != restorer)
+		streak->length = 0;
+	streak->restorer = restorer;
+	streak->length += streak->length < TRUSTED_STREAK;
+}
+
+void unwatched_catch_up(struct tracer *tracer, struct task *task)
+{
+	struct thread_state *state = thread_state_of(tracer, task);
+	struct signal_frame *frame = task->signal_frames;
+	if (!arrlenu(task->signal_frames) || !frame->is_unwatched || !state)
+		return;
+	struct streak *streak = streak_of(task, frame->signal);
+	uint64_t hint = state->unwatched_frame;
+	frame->is_unwatched = false;
+	state->unwatched_frame = 0;
+	if (state->has_returned && !restorer_is_running(task, frame)) {
+		extend_streak(streak, frame->restorer);
+		arrsetlen(task->signal_frames, 0);
+		return;
+	}
+	streak->length = 0;
+	if (frame->context != UNSEEN_FRAME)
+		return;
+	if (find_frame(task, frame, hint)) {
+		frame->has_note = restorer_leave_note(task, frame);
+		return;
+	}
+	/* It has been left by longjmp, and overwritten. */
+	location_add_break(tracer, &frame->location, 1, false);
+	arrsetlen(task->signal_frames, 0);
+}

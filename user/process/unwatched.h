@@ -1,0 +1,17 @@
+/*
+ * A stop costs far more than all that is done at it. So a task's only signal frame goes unwatched
+ * where the runtime can put everything back by itself, and the loader learns of the return at the
+ * next stop. Once a signal's handler has simply returned many times, it is not stepped into either,
+ * which leaves the one stop that ptrace itself makes.
+ */
+#pragma once
+
+#include "process/signals.h"
+
+/* For a frame that the task is about to get. False if it has to be watched. */
+bool unwatched_begin(const struct tracer *tracer, const struct task *task,
+		     const struct signal_frame *frame);
+/* At the stop of a caught signal that is no fault. True if it needs no step into its handler. */
+bool unwatched_deliver(struct tracer *tracer, struct task *task, int signal);
+/* At each stop. An unwatched frame has been returned from by then, or is watched from then on. */
+void unwatched_catch_up(struct tracer *tracer, struct task *task);
