@@ -2,6 +2,7 @@
 import re
 from pathlib import Path
 
+from . import cliffs
 from .bench import PROFILE, ROOT, Bench, make
 from .measure import Command, CommandFailed, peak_mib, run, seconds, table
 
@@ -26,7 +27,7 @@ def _check_calls(bench: Bench, expected: int) -> None:
 
 
 def extremes(bench: Bench) -> str:
-    """Extreme programs, one round each."""
+    """Extreme programs, and ordinary ones in unusual surroundings."""
     program = make(Path("extremes"), [SOURCE],
                    ["gcc", "-O1", "-g", "-pthread", "-o", "extremes", SOURCE]).resolve()
     deep_stack: Command = ["prlimit", f"--stack={2**28}"]
@@ -39,4 +40,5 @@ def extremes(bench: Bench) -> str:
         _check_calls(bench, calls)
         return [name, *(f"{took:.2f} s" for took in times), f"{peak_mib(traced, native):.0f} MiB"]
 
-    return table(["", "native", "traced", "memory"], map(row, CASES))
+    counted = table(["", "native", "traced", "memory"], map(row, CASES))
+    return f"{counted}\n\n{cliffs.tables(bench)}"
