@@ -80,6 +80,15 @@ static void a_function_answers_to_each_of_its_spellings(void **state)
 	assert_true(symbol_matches("_ZN5tableixEi", "table::operator[]"));
 	assert_true(symbol_matches("parse.isra.0", "parse"));
 	assert_false(symbol_matches("parse_all", "parse"));
+
+	/* void std::_Destroy<std::vector<int, std::allocator<int> >*>(...), with a long class. */
+	const char *destroy = "_ZNSt12_Destroy_auxILb0EE9__destroyIPSt6vectorIiSaIiEEEEvT_S6_";
+	assert_true(symbol_matches_whole(destroy, "std::*"));
+	assert_true(symbol_matches_whole(destroy, "void std::*"));
+	assert_false(symbol_matches_whole(destroy, "__destroy"));
+	/* std::exception make<int>() */
+	assert_false(symbol_matches("_Z4makeIiESt9exceptionv", "std::*"));
+	assert_true(symbol_matches("_Z4makeIiESt9exceptionv", "make<int>()"));
 }
 
 static void the_variants_of_a_constructor_are_one_function(void **state)

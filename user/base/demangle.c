@@ -153,15 +153,35 @@ static bool qualified_name_matches(char *name, const char *pattern)
 	       opens_arguments(name, last + strlen(pattern));
 }
 
+static bool demangled_matches(const char *name, int options, const char *pattern)
+{
+	AUTO(free) char *spelling = demangle_with(name, options | DMGL_ANSI);
+	return spelling_matches(spelling, pattern);
+}
+
+/* A template's name starts with its return type, which "std::*" must neither need nor match. */
+static bool any_spelling_matches(const char *name, const char *pattern)
+{
+	if (spelling_matches(name, pattern))
+		return true;
+	AUTO(free) char *brief = demangle_briefly(name);
+	return spelling_matches(brief, pattern) || demangled_matches(name, 0, pattern) ||
+	       demangled_matches(name, DMGL_PARAMS | DMGL_RET_DROP, pattern) ||
+	       (strchr(pattern, ' ') && demangled_matches(name, DMGL_PARAMS, pattern));
+}
+
+bool symbol_matches_whole(const char *name, const char *pattern)
+{
+	AUTO(free) char *stem = xasprintf("%.*s", symbol_stem_length(name), name);
+	return any_spelling_matches(name, pattern) ||
+	       (strcmp(stem, name) != 0 && any_spelling_matches(stem, pattern));
+}
+
 bool symbol_matches(const char *name, const char *pattern)
 {
 	AUTO(free) char *stem = xasprintf("%.*s", symbol_stem_length(name), name);
-	AUTO(free) char *full = demangle(stem);
 	AUTO(free) char *bare = demangle_with(stem, DMGL_ANSI);
-	AUTO(free) char *brief = demangle_briefly(stem);
-	return spelling_matches(name, pattern) || spelling_matches(stem, pattern) ||
-	       spelling_matches(full, pattern) || spelling_matches(brief, pattern) ||
-	       qualified_name_matches(bare, pattern);
+	return qualified_name_matches(bare, pattern) || symbol_matches_whole(name, pattern);
 }
 
 /* C1, C2 and C4 name one constructor, and D1, D2 and D4 one destructor; D0 also frees. */

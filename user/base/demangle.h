@@ -9,7 +9,12 @@ char *demangle(const char *name);
 char *demangle_briefly(const char *name);
 /* The length of a symbol's name without the suffixes of a compiler's clones, such as ".isra.0". */
 int symbol_stem_length(const char *name);
-/* Whether a glob, or the same text taken literally, matches the symbol in any of its spellings. */
+/*
+ * Whether a glob, or the same text taken literally, matches a symbol or what it is a clone of: as
+ * it is, or demangled with or without its parameters.
+ */
+bool symbol_matches_whole(const char *name, const char *pattern);
+/* The same, but the pattern may leave out namespaces and template arguments. */
 bool symbol_matches(const char *name, const char *pattern);
 /* As strcmp, but the variants of one C++ constructor or destructor are equal. */
 int symbol_compare(const char *a, const char *b);

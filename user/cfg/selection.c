@@ -4,32 +4,14 @@
 #include "shared/runtime.h"
 
 #include <elf.h>
-#include <fnmatch.h>
 #include <string.h>
 
 static bool matches_any(const char *const *globs, const char *name)
 {
 	FOR_EACH(glob, globs)
-		if (fnmatch(*glob, name, 0) == 0)
+		if (symbol_matches_whole(name, *glob))
 			return true;
 	return false;
-}
-
-/* As it is, or demangled with or without its parameters. */
-static bool name_matches(const char *const *globs, const char *name)
-{
-	if (matches_any(globs, name))
-		return true;
-	AUTO(free) char *brief = demangle_briefly(name);
-	AUTO(free) char *full = demangle(name);
-	return matches_any(globs, brief) || matches_any(globs, full);
-}
-
-/* A clone such as "parse.isra.0" also goes by the name that the source gave it. */
-static bool name_or_stem_matches(const char *const *globs, const char *name)
-{
-	AUTO(free) char *stem = xasprintf("%.*s", symbol_stem_length(name), name);
-	return name_matches(globs, name) || (strcmp(stem, name) != 0 && name_matches(globs, stem));
 }
 
 static bool function_matches(const struct image *image, const char *const *globs,
@@ -39,14 +21,14 @@ static bool function_matches(const struct image *image, const char *const *globs
 		return false;
 	for (size_t i = image_first_symbol(image, function->entry);
 	     i < arrlenu(image->symbols) && image->symbols[i].vaddr == function->entry; i++)
-		if (name_or_stem_matches(globs, image->symbols[i].name))
+		if (matches_any(globs, image->symbols[i].name))
 			return true;
 	return matches_any(globs, function->name);
 }
 
 static bool is_point(const struct symbol *symbol, const char *const *globs)
 {
-	return symbol->in_code && symbol->type != STT_OBJECT && name_matches(globs, symbol->name);
+	return symbol->in_code && symbol->type != STT_OBJECT && matches_any(globs, symbol->name);
 }
 
 static struct marker *list_markers(const struct image *image, const char *const *globs)
