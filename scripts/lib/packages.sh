@@ -8,7 +8,8 @@ declare -A packages=(
 	[test]="libcmocka-dev python3-pytest python3-pytest-xdist systemtap-sdt-dev libclang-rt-dev
 		binutils util-linux mount git cmake googletest lcov diff-cover rustc golang-go
 		chromium chromium-driver firefox-esr python3-selenium fonts-dejavu-core dpkg-dev man-db zsh
-		linux-perf libcap2-bin runc libjemalloc-dev python3.11-dbg libpython3.11-testsuite"
+		linux-perf libcap2-bin runc libjemalloc-dev libc++-dev libc++abi-dev
+		python3.11-dbg libpython3.11-testsuite"
 	[vm]="qemu-system-x86 busybox-static python3-pytest"
 	[lint]="clang-format clang-tidy shellcheck flake8 mypy git eslint node-typescript"
 	[bench]="python3.11-dbg linux-perf chromium chromium-driver python3-selenium fonts-dejavu-core"

@@ -97,6 +97,17 @@ def test_each_form_of_new_counts_once(build, record, flags, libs):
     assert profile.result.warnings == []
 
 
+@pytest.mark.parametrize("flags", ["-O0", "-O2"])
+def test_so_it_does_with_llvms_library(build, record_auto, flags):
+    program = build("allocations.cpp", flags=f"{flags} -stdlib=libc++", cc="clang")
+    profile = record_auto(program, options=ON, deterministic=False)
+    # Its strings grow in steps of 16 bytes.
+    expected = three_rounds({**CXX_REQUESTS, "by_string": [112]})
+    assert by_function(profile).items() >= expected.items()
+    assert by_asker(profile) == expected
+    assert profile.result.warnings == []
+
+
 def test_an_allocator_that_is_left_untraced_counts_the_same(build, record_auto):
     profile = record_auto(build("allocations.cpp", flags="-O2 -DOWN_NEW"), deterministic=False,
                           options=[*ON, "--function", "by_*"])
@@ -258,6 +269,13 @@ class TestWhatIsNotCounted:
         profile = record_auto("env", f"LD_PRELOAD={wrapper}", build("allocations.c", flags="-O2"),
                               options=ON)
         assert re.search("through pvalloc .* no room for a hook", profile.result.stderr)
+
+    def test_a_sanitizers_own_strdup_is_named(self, build, record_auto):
+        program = build("allocations.c", flags="-O2 -fsanitize=address")
+        profile = record_auto("env", "ASAN_OPTIONS=detect_leaks=0", program, "sanitized",
+                              options=ON)
+        assert by_asker(profile) == {"by_malloc": (1, 10)}
+        assert re.search("through strdup .*libasan.* are not counted", profile.result.stderr)
 
     def test_a_stripped_static_program_has_no_figures(self, build, record_auto):
         profile = record_auto(build("allocations.c", flags="-O2 -static -s"), "family", options=ON,

@@ -45,6 +45,17 @@ static void hook_functions(struct stub_writer *writer, const struct heap_functio
 	}
 }
 
+/* These allocators have a strdup of their own, which goes past all their entry points. */
+static void warn_of_own_strdup(struct hooks *hooks, const struct image *image)
+{
+	if (hooks->allocators && image_symbol(image, "strdup") &&
+	    (image_symbol(image, "__asan_init") || image_symbol(image, "mi_strdup")))
+		arrput(hooks->warnings,
+		       xasprintf("allocations through strdup and strndup in %s are not counted: "
+				 "they do not call its malloc",
+				 image->path));
+}
+
 struct hooks *hooks_build(const struct image *image, const struct program *program,
 			  uint32_t memory_gib)
 {
@@ -60,6 +71,7 @@ struct hooks *hooks_build(const struct image *image, const struct program *progr
 	struct heap_function *functions = heap_functions_find(image, program);
 	struct stub_writer writer = { .hooks = hooks, .image = image, .memory_gib = memory_gib };
 	hook_functions(&writer, functions);
+	warn_of_own_strdup(hooks, image);
 	hooks->code = assembler_finish(&writer.as);
 	assembler_free(&writer.as);
 	return hooks;

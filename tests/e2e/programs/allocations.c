@@ -183,6 +183,10 @@ int main(int argc, char **argv)
 		}
 	if (SCENARIO("refused"))
 		by_refused_requests();
+	if (SCENARIO("sanitized")) {
+		by_malloc();
+		by_strdup();
+	}
 	if (SCENARIO("threads"))
 		threads();
 	if (SCENARIO("forks"))
