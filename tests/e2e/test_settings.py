@@ -21,9 +21,10 @@ def report(covtrace, tmp_path):
     "\ufeff" + STRICT.replace("\n", "\r\n"),
     STRICT.replace("\n", "\r"),
     STRICT.upper(),
+    STRICT.replace(" ", "\u00a0"),
     "# Ours\n\n; too\n[report] # the gate\n\n\tfail-under=100 # percent\n   markdown",
     'fail-under = 1\nmarkdown = on\n[top]\nlimit = 3\n[report]\nfail-under = "100"\n',
-], ids=["clean", "bom-crlf", "cr", "upper", "comments", "sections"])
+], ids=["clean", "bom-crlf", "cr", "upper", "no-break", "comments", "sections"])
 def test_the_same_settings_however_they_are_written(report, text):
     result = report(text, status=1)
     assert result.stdout.startswith("### Coverage") and "which is under 100%" in result.stderr

@@ -138,13 +138,23 @@ static int add_setting(void *state, const char *section, const char *name, const
 	return !parser->error;
 }
 
+/* Text that is pasted from a web page has no-break spaces, which look like any other. */
+static char *with_plain_spaces(char *line)
+{
+	for (char *at = line; (at = strstr(at, "\u00a0"));) {
+		*at++ = ' ';
+		memmove(at, at + 1, strlen(at));
+	}
+	return line;
+}
+
 static char *next_line(char *buffer, int size, void *state)
 {
 	struct parser *parser = state;
 	const char *line = parser->error ? NULL : source_line(parser->text, ++parser->line);
 	if (line && snprintf(buffer, size, "%s", line) >= size)
 		parser->error = error_new("it is beyond the limit of %d bytes", size - 1);
-	return line && !parser->error ? buffer : NULL;
+	return line && !parser->error ? with_plain_spaces(buffer) : NULL;
 }
 
 static struct error *parse(struct settings *settings, struct source_text *text)
