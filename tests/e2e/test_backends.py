@@ -11,7 +11,7 @@ from harness.profiles import Profile, assert_no_difference
 
 ENGINES = ["auto", "breakpoint"]
 ALL = 2**32 - 1
-PWRITE, PTRACE, PIDFD_GETFD = 18, 101, 438
+PWRITE, PTRACE, TIMER_CREATE, PERF_EVENT_OPEN, PIDFD_GETFD = 18, 101, 222, 298, 438
 PTRACE_SETREGS = 13
 
 
@@ -116,3 +116,52 @@ class TestSamples:
         covtrace.close_input()
         wait_until(lambda: state_of(program) in "ZX", "the program to end")
         assert covtrace.stdout == "running\ndone\n"
+
+
+class TestWithoutPerfEvents:
+    """Timers sample the clock. programs/clocked.c burns known numbers of milliseconds."""
+
+    @pytest.fixture
+    def command(self, kernel, build):
+        return lambda *options: [build("refuser.c", flags="-DERROR=EPERM"), PERF_EVENT_OPEN, 0, 0,
+                                 0, COVTRACE, "--backend", "ptrace", *options, build("clocked.c")]
+
+    @pytest.mark.parametrize("engine", ENGINES)
+    def test_each_thread_and_process_has_its_time(self, command, tmp_path, written, engine):
+        assert not run(*command("--engine", engine), "family", cwd=tmp_path).warnings
+        costs = written().costs("task-clock")
+        expected = {"in_thread>burn": 300e6, "main>start_family>in_child>burn": 200e6,
+                    "main>burn": 100e6}
+        assert {chain: costs[chain] for chain in expected} == pytest.approx(expected, rel=0.3)
+
+    def test_no_call_is_cut_short_and_the_kernels_time_counts(self, command, tmp_path, written):
+        run(*command(), "calls", cwd=tmp_path)
+        costs = written().costs("task-clock")
+        assert costs["main>make_fragile_calls"] == pytest.approx(300e6, rel=0.3)
+
+    def test_the_timers_of_ended_threads_are_deleted(self, command, tmp_path):
+        assert int(run(*command(), "threads", cwd=tmp_path).stdout.split()[0]) in (2, 3)
+
+    def test_a_daemon_is_left_with_no_timer(self, command, start):
+        covtrace = start(*command("--no-wait"), "daemon")
+        assert covtrace.has_ended(60)
+        covtrace.close_input()
+        wait_until(lambda: "timers" in covtrace.stdout, "the daemon")
+        assert covtrace.stdout == "ready\n0 timers\n"
+
+    def test_the_program_survives_covtrace(self, command, start):
+        covtrace = start(*command(), "input")
+        covtrace.expect("ready\n")
+        covtrace.signal(signal.SIGKILL)
+        assert covtrace.has_ended(60)
+        covtrace.close_input()
+        wait_until(lambda: "timers" in covtrace.stdout, "the program")
+
+    @pytest.mark.parametrize("event", ["page-faults", "task-clock:u"])
+    def test_other_events_are_refused(self, command, tmp_path, event):
+        assert "no permission" in run(*command("-e", event), cwd=tmp_path, status=125).stderr
+
+    def test_without_timers_it_says_that_it_measured_no_costs(self, command, build, tmp_path):
+        result = run(build("refuser.c"), TIMER_CREATE, 0, 0, 0, *command(), cwd=tmp_path)
+        warning, = result.warnings
+        assert "no costs were measured" in warning and "seccomp" in warning

@@ -20,7 +20,7 @@ def folder(root, build):
     with tempfile.TemporaryDirectory(dir="/var/tmp") as name:
         os.chmod(name, 0o777)
         shutil.copy(COVTRACE, Path(name, "covtrace"))
-        for source in "callers.c", "processes.c", "sigtrap.c":
+        for source in "callers.c", "clocked.c", "processes.c", "sigtrap.c":
             shutil.copy(build(source), name)
         yield Path(name)
 
@@ -38,17 +38,17 @@ def contained(folder, tmp_path):
 def test_the_profile_is_that_of_bpf(bpf, folder, contained, user, options):
     outside = run(COVTRACE, "--backend", "bpf", "-o", "bpf.data", *options, "sh", "-c", TREE,
                   cwd=folder)
-    inside = contained("-e", "none", *options, "sh", "-c", TREE, user=user)
+    inside = contained(*options, "sh", "-c", TREE, user=user)
     profile = Profile(folder / "Deep.data").check_format()
     assert (inside.stdout, inside.warnings) == (outside.stdout, [])
     assert profile.json["backends"] == ["ptrace"]
     assert_no_difference(Profile(folder / "bpf.data"), profile)
 
 
-def test_it_says_that_it_measured_no_costs(folder, contained):
-    warning, = contained("./callers", user=1000).warnings
-    assert "no costs were measured" in warning and "seccomp" in warning
-    assert Profile(folder / "Deep.data").hits("negative", "positive") == (3, 5)
+def test_the_clock_is_sampled(folder, contained):
+    assert not contained("./clocked", "alone", user=1000).warnings
+    costs = Profile(folder / "Deep.data").costs("task-clock")
+    assert costs["main>burn"] == pytest.approx(100e6, rel=0.3)
 
 
 def test_as_the_first_process_it_passes_a_signal_on(folder, start, tmp_path):

@@ -68,7 +68,7 @@ def test_it_does_without(denied, written, call):
     assert written().hits("negative", "positive") == (3, 5)
 
 
-def test_without_samples_it_still_counts(denied, written):
+def test_without_samples_it_still_counts(bpf, denied, written):
     warning, = denied(PERF_EVENT_OPEN).warnings
     assert "no costs were measured" in warning and written().calls("classify") == 8
 

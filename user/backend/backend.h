@@ -115,7 +115,7 @@ struct backend_ops {
 	/* Before a task goes on. True if it must stop at system calls. */
 	bool (*prepare_resume)(struct tracer *tracer, struct task *task, int signal);
 	/* Before each attempt to let go of a task. */
-	void (*prepare_detach)(struct tracer *tracer, struct task *task);
+	void (*prepare_detach)(struct tracer *tracer, struct task *task, int signal);
 	/*
 	 * Corrects the registers of a task that was stopped or killed in the middle of a trap. True
 	 * if it then stands before a probe that has not counted.

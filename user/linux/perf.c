@@ -11,11 +11,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 /* Primes, so that samples do not fall in step with a loop. */
@@ -267,8 +269,25 @@ static bool parse_event(const char *text, struct perf_event *event)
 	return true;
 }
 
-static struct error *add_event(const char *text, bool in_kernel, struct perf_event **events)
+static bool is_clock(const struct perf_event *event)
 {
+	return event->type == PERF_TYPE_SOFTWARE && (event->config == PERF_COUNT_SW_TASK_CLOCK ||
+						     event->config == PERF_COUNT_SW_CPU_CLOCK);
+}
+
+/* A timer cannot tell the kernel's time from the program's. */
+static bool can_be_timer(const struct perf_event *event)
+{
+	timer_t timer;
+	return is_clock(event) && !event->excludes_kernel && !event->excludes_user &&
+	       !timer_create(CLOCK_THREAD_CPUTIME_ID,
+			     &(struct sigevent){ .sigev_notify = SIGEV_NONE }, &timer) &&
+	       !timer_delete(timer);
+}
+
+static struct error *add_event(const char *text, enum perf_reach reach, struct perf_event **events)
+{
+	const bool in_kernel = reach == PERF_WITH_KERNEL;
 	struct perf_event event;
 	if (!parse_event(text, &event))
 		return refuse(text, in_kernel, "there is no such event");
@@ -278,6 +297,8 @@ static struct error *add_event(const char *text, bool in_kernel, struct perf_eve
 			return NULL;
 		}
 	}
+	event.is_timer =
+		reach == PERF_USER_OR_TIMERS && perf_try_user_clock() && can_be_timer(&event);
 	event.excludes_kernel |= !in_kernel;
 	arrput(*events, event);
 	if (!in_kernel && is_kernels(&event))
@@ -285,7 +306,7 @@ static struct error *add_event(const char *text, bool in_kernel, struct perf_eve
 			      "it happens in the kernel, which only the BPF backend samples");
 	if (arrlenu(*events) > MAX_EVENTS)
 		return error_new("cannot sample more than %d events; leave some out", MAX_EVENTS);
-	int os_error = find_sources(&arrlast(*events));
+	int os_error = event.is_timer ? 0 : find_sources(&arrlast(*events));
 	if (feature_is_denied(os_error))
 		return error_new("no permission to sample '%s'; %s", text,
 				 in_kernel ? PERF_PERMIT : PERF_PERMIT_USER);
@@ -294,16 +315,18 @@ static struct error *add_event(const char *text, bool in_kernel, struct perf_eve
 	return os_error ? refuse(text, in_kernel, "this machine does not count it") : NULL;
 }
 
-struct error *perf_events_choose(const char *const *lists, bool in_kernel, struct perf_event **out)
+struct error *perf_events_choose(const char *const *lists, enum perf_reach reach,
+				 struct perf_event **out)
 {
+	const bool in_kernel = reach == PERF_WITH_KERNEL;
 	if (!lists)
-		return add_event(try_named("cycles", in_kernel) ? "task-clock" : "cycles",
-				 in_kernel, out);
+		return add_event(try_named("cycles", in_kernel) ? "task-clock" : "cycles", reach,
+				 out);
 	FOR_EACH(list, lists) {
 		AUTO(free) char *copy = xstrdup(*list);
 		for (char *rest = copy, *text; (text = strsep(&rest, ","));)
 			if (strcmp(text, "none") != 0)
-				TRY(add_event(text, in_kernel, out));
+				TRY(add_event(text, reach, out));
 	}
 	return NULL;
 }
@@ -335,8 +358,7 @@ struct error *perf_event_open_on(struct perf_event *event, int tid, bool from_ex
 
 bool perf_event_is_precise(const struct perf_event *event)
 {
-	return event->type == PERF_TYPE_SOFTWARE && event->config != PERF_COUNT_SW_TASK_CLOCK &&
-	       event->config != PERF_COUNT_SW_CPU_CLOCK;
+	return event->type == PERF_TYPE_SOFTWARE && !is_clock(event);
 }
 
 struct perf_totals perf_event_totals(const struct perf_event *event)

@@ -27,17 +27,25 @@ struct perf_event {
 	uint64_t period;
 	bool excludes_user;
 	bool excludes_kernel;
+	bool is_timer;		     /* A clock that a POSIX timer samples, and so has no source. */
 	struct perf_source *sources; /* One; or on a hybrid CPU, one for each kind of core. */
 	char *missing_on; /* The PMU of a kind of core that does not count it, or NULL. */
 	int *fds;	  /* For each source, on each task that it was opened on. */
 };
 
+/* What a backend can sample. */
+enum perf_reach {
+	PERF_WITH_KERNEL,
+	PERF_USER_ONLY,	     /* Events count only while the process's own code runs. */
+	PERF_USER_OR_TIMERS, /* The same; and where they are forbidden, clocks are timers. */
+};
+
 /*
  * From lists such as "cycles,page-faults/period=1/", or "none". With no list, the best clock that
  * works here. Fails if an event cannot be opened. The caller frees them with perf_events_free.
- * Without `in_kernel`, they count only while the process's own code runs.
  */
-struct error *perf_events_choose(const char *const *lists, bool in_kernel, struct perf_event **out);
+struct error *perf_events_choose(const char *const *lists, enum perf_reach reach,
+				 struct perf_event **out);
 void perf_events_free(struct perf_event *events);
 
 /* 0 if the clock that every kernel has can be sampled, or an errno. */

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "once/internal.h"
+#include "process/sampling.h"
 
 #include <math.h>
 
@@ -14,8 +15,7 @@ static enum counting choose_counting(const struct trace_options *options, bool s
 static struct error *choose_events(struct tracer *tracer)
 {
 	if (tracer->job.options->events)
-		TRY(perf_events_choose(tracer->job.options->events,
-				       tracer->backend->ops->samples_kernel,
+		TRY(perf_events_choose(tracer->job.options->events, sampling_reach(tracer),
 				       &tracer->observed.events));
 	return tracer->observed.events ? error_new("--once has no contexts to credit samples to; "
 						   "leave out -e or --once")

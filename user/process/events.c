@@ -47,8 +47,8 @@ static void resume(struct tracer *tracer, struct task *task, int signal)
 	bool detaches = task->process->is_detaching && !task->is_ending;
 	const struct backend_ops *backend = tracer->backend->ops;
 	if (detaches && backend->prepare_detach)
-		backend->prepare_detach(tracer, task);
-	if (detaches && !backend->has_pending_trap(tracer, task)) {
+		backend->prepare_detach(tracer, task, signal);
+	if (detaches && !task_has_status(task) && !backend->has_pending_trap(tracer, task)) {
 		detach(tracer, task, signal);
 		return;
 	}

@@ -123,11 +123,19 @@ static void on_sample(void *argument, const struct sample *sample)
 	hmput(tracer->observed.costs, key, total);
 }
 
+/* A process that was attached to runs on afterwards, and a timer cannot always be taken back. */
+enum perf_reach sampling_reach(const struct tracer *tracer)
+{
+	if (tracer->backend->ops->samples_kernel)
+		return PERF_WITH_KERNEL;
+	return tracer->job.options->pid ? PERF_USER_ONLY : PERF_USER_OR_TIMERS;
+}
+
 struct error *sampling_choose(struct tracer *tracer)
 {
 	const struct trace_options *options = tracer->job.options;
-	struct error *error = perf_events_choose(
-		options->events, tracer->backend->ops->samples_kernel, &tracer->observed.events);
+	struct error *error = perf_events_choose(options->events, sampling_reach(tracer),
+						 &tracer->observed.events);
 	if (!error || options->events)
 		return error;
 	tracer_warn(tracer, "no costs were measured: %s", error->message);

@@ -3,6 +3,7 @@
 
 #include "tracee/tracer.h"
 
+enum perf_reach sampling_reach(const struct tracer *tracer);
 /* Before the backend is loaded. An event that was asked for and is missing is an error. */
 struct error *sampling_choose(struct tracer *tracer);
 /* On every task that there is; with `from_exec`, from the task's next exec on. */

@@ -51,6 +51,7 @@ struct space *space_fork(struct tracer *tracer, const struct task *parent, int c
 	space->has_frames = space_has_frames(tracer, original);
 	space->runtime = original->runtime;
 	space->thread_states = original->thread_states;
+	space->slot = original->slot;
 	space->restorer = original->restorer;
 	space->is_restorer_hooked = original->is_restorer_hooked;
 	space->private_memory = original->private_memory;

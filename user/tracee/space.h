@@ -91,6 +91,7 @@ struct space {
 	char *obstacle;	       /* Why nothing can be promoted, if that was tried. */
 	uint64_t runtime;      /* Or 0. */
 	uint64_t thread_states;
+	uint64_t slot;	   /* Where the ptrace backend runs instructions of its own; or 0. */
 	uint64_t restorer; /* The latest that was looked at, and whether it could be hooked. */
 	bool is_restorer_hooked;
 	struct linker_list linker;

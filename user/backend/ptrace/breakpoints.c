@@ -114,7 +114,7 @@ void breakpoints_place(struct tracer *tracer, struct process *process)
 	struct ptrace_process *own = ptrace_process_of(process);
 	struct space *space = process->space;
 	own->has_new_probes = false;
-	if (!step_slot(process))
+	if (!slot_of(process))
 		return;
 	FOR_EACH(mapping, space->mappings) {
 		if (!table_of(tracer, mapping))

@@ -63,6 +63,6 @@ const struct feature ptrace_features[] = {
 	  "use Linux 5.9 or later, and no sandbox such as gVisor", NEEDS_PTRACE, NULL,
 	  try_area_register },
 	{ "perf events", "use a kernel with CONFIG_PERF_EVENTS", PERF_PERMIT_USER,
-	  "no costs are measured", perf_try_user_clock },
+	  "timers sample the clock, and nothing else is sampled", perf_try_user_clock },
 	{ 0 },
 };

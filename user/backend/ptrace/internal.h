@@ -1,8 +1,8 @@
 /* What the files of this folder share. backend/backend.h describes the operations. */
 #pragma once
 
+#include "inject/syscalls.h"
 #include "shared/ledger.h"
-#include "tracee/ptrace.h"
 
 /* What a breakpoint in a traced file is for. */
 struct breakpoint {
@@ -39,10 +39,17 @@ struct signal_action {
 	uint64_t mask;
 };
 
+#define IGNORING ((struct signal_action){ .handler = (uintptr_t)SIG_IGN })
+
 /* What the kernel forgets at a breakpoint; see sigtrap.c. */
 struct sigtrap_state {
 	struct signal_action action;
 	uint64_t mask;
+};
+
+struct thread_timer {
+	int id;
+	int tid;
 };
 
 /* A process's `backend_data`, until it calls exec. */
@@ -50,10 +57,10 @@ struct ptrace_process {
 	bool has_new_probes;
 	bool has_breakpoints;
 	bool is_silent; /* Its runtime stops by a breakpoint, and makes no system call. */
-	uint64_t slot;	/* See step_slot. */
 	bool survives_samples;
 	bool knows_sigtrap_action;
 	struct signal_action sigtrap_action;
+	struct thread_timer *timers;
 };
 
 /* An event that is open on one task. */
@@ -123,17 +130,28 @@ bool breakpoints_find(const struct tracer *tracer, const struct space *space, ui
 void breakpoints_place(struct tracer *tracer, struct process *process);
 void breakpoints_remove(struct tracer *tracer, struct process *process);
 
+/* slot.c */
+uint64_t slot_of(const struct process *process); /* Or 0. */
+/* Whether a call can be injected at this stop, from which the task is to go on with the signal. */
+bool slot_is_usable(const struct task *task, int signal);
+/* As injection_begin, but with no runtime it does not cover code that other threads may run. */
+bool slot_injection_begin(struct injection *injection, struct tracer *tracer, struct task *task);
+void slot_injection_end(struct injection *injection);
+/* Writes a call's argument below the task's stack, over the last one. Its address, or 0. */
+uint64_t injection_put(const struct injection *injection, const void *data, size_t size);
+bool injection_set_action(struct injection *injection, int signal, struct signal_action action);
+/* Each does nothing if the task has been killed. */
+void signal_action_set(struct tracer *tracer, struct task *task, int signal,
+		       struct signal_action action);
+void signal_action_get(struct tracer *tracer, struct task *task, int signal,
+		       struct signal_action *action);
+
 /* step.c */
-/* Room for an instruction in the process, where nothing else runs; or 0. */
-uint64_t step_slot(struct process *process);
 /* Changes the registers by the instruction at their pc. A fault or a death is queued on the task.
  */
 void step_over(struct tracer *tracer, struct task *task, uint8_t *code, struct registers *regs);
 
 /* sigtrap.c */
-/* Returns the call's result, or -1. Either action may be NULL. */
-int64_t signal_action_swap(struct tracer *tracer, struct task *task, int signal,
-			   const struct signal_action *new, struct signal_action *old);
 bool sigtrap_watch(struct tracer *tracer, struct task *task, int signal);
 /* What the task had before its breakpoint, as far as that is known. */
 struct sigtrap_state sigtrap_recall(struct task *task);
@@ -150,8 +168,15 @@ void traps_disarm(const struct space *space);
 #define SAMPLE_SIGNAL 33
 struct error *sampler_enable(struct backend *backend, struct perf_event *events, int tid,
 			     bool from_exec);
-void sampler_start(struct tracer *tracer, struct task *task);
+/* The task is stopped, and is to go on with the signal. */
+void sampler_start(struct tracer *tracer, struct task *task, int signal);
+/* For the threads that were running when the process got its first traced code. */
+void sampler_start_process(struct tracer *tracer, const struct process *process);
 void sampler_stop(struct task *task);
 bool sampler_take(struct tracer *tracer, struct task *task, const siginfo_t *info,
 		  const struct registers *regs);
 void sampler_collect(struct backend *backend, sample_handler *handler, void *argument);
+
+/* timers.c. Each acts for the task's whole process, if the stop lets it. */
+void timers_start(struct tracer *tracer, struct task *task, int signal);
+void timers_stop(struct tracer *tracer, struct task *task, int signal);

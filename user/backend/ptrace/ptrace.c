@@ -19,7 +19,10 @@ struct ptrace_task *ptrace_task_of(struct task *task)
 
 static void release_process(struct process *process)
 {
-	free(TAKE(process->backend_data));
+	struct ptrace_process *own = TAKE(process->backend_data);
+	if (own)
+		arrfree(own->timers);
+	free(own);
 }
 
 static void release_task(struct task *task)
@@ -59,16 +62,13 @@ static struct error *probe_linker(struct tracer *tracer, struct process *process
 {
 	(void)tracer;
 	ptrace_process_of(process)->has_new_probes = true;
-	return step_slot(process) ? NULL
-				  : error_new("its process has no vDSO to run breakpoints in");
+	return slot_of(process) ? NULL : error_new("its process has no vDSO to run breakpoints in");
 }
 
 static struct error *probe_file(struct tracer *tracer, struct process *process,
 				const struct plan *plan)
 {
-	for (size_t i = 0; i < hmlenu(tracer->tasks.by_id) && process->tasks > 1; i++)
-		if (tracer->tasks.by_id[i].value->process == process)
-			sampler_start(tracer, tracer->tasks.by_id[i].value);
+	sampler_start_process(tracer, process);
 	return plan->probes.vaddrs || plan->regions ? probe_linker(tracer, process) : NULL;
 }
 
@@ -88,14 +88,15 @@ static bool prepare_resume(struct tracer *tracer, struct task *task, int signal)
 	if (ptrace_process_of(task->process)->has_new_probes)
 		breakpoints_place(tracer, task->process);
 	traps_mind_filters(task->process);
-	sampler_start(tracer, task);
+	sampler_start(tracer, task, signal);
 	return sigtrap_watch(tracer, task, signal);
 }
 
 /* A child of vfork has its parent's memory, and opens no library before it calls exec. */
-static void prepare_detach(struct tracer *tracer, struct task *task)
+static void prepare_detach(struct tracer *tracer, struct task *task, int signal)
 {
 	sampler_stop(task);
+	timers_stop(tracer, task, signal);
 	breakpoints_remove(tracer, task->process);
 	if (task->lender)
 		return;

@@ -3,13 +3,17 @@
  * the thread a signal, at which the loader reads it. Events count only while the process's own code
  * runs, so no system call is interrupted. The C libraries keep the signal for themselves, and let
  * no program block it. An event waits after each overflow, so that no two of its signals queue up.
+ * Where perf events are forbidden, the timers of timers.c send the same signal.
  */
 #include "backend/ptrace/internal.h"
 
 #include "linux/procfs.h"
+#include "process/restart.h"
 
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 struct error *sampler_enable(struct backend *backend, struct perf_event *events, int tid,
@@ -20,11 +24,20 @@ struct error *sampler_enable(struct backend *backend, struct perf_event *events,
 	return NULL;
 }
 
-void sampler_start(struct tracer *tracer, struct task *task)
+static bool lacks_samples(struct tracer *tracer, struct task *task)
 {
-	if (!ptrace_of(tracer->backend)->is_sampling || !task->process->space->has_traced_code ||
-	    ptrace_task_of(task)->is_sampled || task->is_ending)
-		return;
+	return ptrace_of(tracer->backend)->is_sampling && task->process->space->has_traced_code &&
+	       !ptrace_task_of(task)->is_sampled && !task->is_ending;
+}
+
+/* Perf events are allowed or forbidden as a whole. */
+static bool uses_timers(const struct tracer *tracer)
+{
+	return tracer->observed.events[0].is_timer;
+}
+
+static void open_events(struct tracer *tracer, struct task *task)
+{
 	struct ptrace_task *own = ptrace_task_of(task);
 	own->is_sampled = true;
 	FOR_EACH(event, tracer->observed.events) {
@@ -37,6 +50,25 @@ void sampler_start(struct tracer *tracer, struct task *task)
 				tracer_warn(tracer, "some threads have no costs of %s: %s",
 					    event->name, strerror(errno));
 		}
+	}
+}
+
+void sampler_start(struct tracer *tracer, struct task *task, int signal)
+{
+	if (!lacks_samples(tracer, task))
+		return;
+	if (uses_timers(tracer))
+		timers_start(tracer, task, signal);
+	else
+		open_events(tracer, task);
+}
+
+void sampler_start_process(struct tracer *tracer, const struct process *process)
+{
+	for (size_t i = 0; i < hmlenu(tracer->tasks.by_id) && process->tasks > 1; i++) {
+		struct task *task = tracer->tasks.by_id[i].value;
+		if (task->process == process && lacks_samples(tracer, task) && !uses_timers(tracer))
+			open_events(tracer, task);
 	}
 }
 
@@ -60,8 +92,7 @@ static void make_signal_harmless(struct tracer *tracer, struct task *task)
 	struct task_status status = procfs_status(task->tid);
 	if (!((status.caught | status.ignored) & SIGNAL_BIT(SAMPLE_SIGNAL)) &&
 	    status.seccomp_filters <= tracer->job.own_filters)
-		signal_action_swap(tracer, task, SAMPLE_SIGNAL,
-				   &(struct signal_action){ .handler = (uintptr_t)SIG_IGN }, NULL);
+		signal_action_set(tracer, task, SAMPLE_SIGNAL, IGNORING);
 }
 
 static uint32_t promoted_context(const struct space *space, const struct registers *regs)
@@ -72,16 +103,16 @@ static uint32_t promoted_context(const struct space *space, const struct registe
 }
 
 static void add_sample(struct tracer *tracer, const struct task *task, const struct registers *regs,
-		       uint32_t event)
+		       uint32_t event, uint64_t periods)
 {
 	const struct thread_state *state = thread_state_of(tracer, task);
-	const struct perf_event *sampled = &tracer->observed.events[event];
-	tracer->backend->totals->sampled[event] += sampled->period;
+	uint64_t cost = periods * tracer->observed.events[event].period;
+	tracer->backend->totals->sampled[event] += cost;
 	if (!state || tracer->backend->settings->is_paused)
 		return;
 	struct sample sample = {
 		.ip = registers_pc(regs),
-		.period = sampled->period,
+		.period = cost,
 		.open_call = open_call_at(&state->flow, registers_sp(regs)),
 		.task = task->tid,
 		.promoted_context = promoted_context(task->process->space, regs),
@@ -92,15 +123,32 @@ static void add_sample(struct tracer *tracer, const struct task *task, const str
 	arrput(ptrace_of(tracer->backend)->samples, sample);
 }
 
+/* Of all system calls, only io_uring's looks at the timers before it waits, and so is woken. */
+static bool take_timer_signal(struct tracer *tracer, struct task *task, const siginfo_t *info,
+			      const struct registers *regs)
+{
+	uint32_t event = info->si_value.sival_int;
+	if (info->si_code != SI_TIMER || event >= arrlenu(tracer->observed.events))
+		return false;
+	add_sample(tracer, task, regs, event, 1 + (uint64_t)MAX(info->si_overrun, 0));
+	if (registers_syscall_number(regs) == SYS_io_uring_enter)
+		restart_call(tracer, task);
+	return true;
+}
+
 bool sampler_take(struct tracer *tracer, struct task *task, const siginfo_t *info,
 		  const struct registers *regs)
 {
 	if (!ptrace_of(tracer->backend)->is_sampling)
 		return false;
+	if (uses_timers(tracer))
+		return take_timer_signal(tracer, task, info, regs);
+	if (info->si_code <= 0)
+		return false;
 	FOR_EACH(sampler, ptrace_task_of(task)->samplers) {
 		if (sampler->fd != info->si_fd)
 			continue;
-		add_sample(tracer, task, regs, sampler->event);
+		add_sample(tracer, task, regs, sampler->event, 1);
 		make_signal_harmless(tracer, task);
 		perf_await_overflow(sampler->fd);
 	}

@@ -6,7 +6,6 @@
  */
 #include "backend/ptrace/internal.h"
 
-#include "inject/syscalls.h"
 #include "linux/procfs.h"
 
 #include <sys/ptrace.h>
@@ -18,44 +17,6 @@ enum {
 
 static const uint64_t DEFAULT = (uintptr_t)SIG_DFL, IGNORE = (uintptr_t)SIG_IGN;
 
-/* As injection_begin, but with no runtime it does not cover code that other threads may run. */
-static bool begin_in_slot(struct injection *injection, struct tracer *tracer, struct task *task)
-{
-	uint64_t slot = step_slot(task->process);
-	*injection = (struct injection){ .tracer = tracer,
-					 .task = task,
-					 .syscall_address = slot,
-					 .signal_mask = task_signal_mask(task) };
-	if (!slot || !task_registers(task, &injection->regs) ||
-	    !space_write(task->process->space, slot, syscall_code, SYSCALL_SIZE))
-		return false;
-	injection->is_open = true;
-	task_die_with_tracer(task, true);
-	task_set_signal_mask(task, ~0ULL);
-	return true;
-}
-
-int64_t signal_action_swap(struct tracer *tracer, struct task *task, int signal,
-			   const struct signal_action *new, struct signal_action *old)
-{
-	const struct space *space = task->process->space;
-	struct injection injection;
-	if (task_has_status(task) || !begin_in_slot(&injection, tracer, task))
-		return -1;
-	uint64_t scratch = registers_sp(&injection.regs) - RED_ZONE - sizeof(*new);
-	int64_t result = new && !space_write(space, scratch, new, sizeof(*new))
-				 ? -1
-				 : INJECT(&injection, SYS_rt_sigaction, signal, new ? scratch : 0,
-					  old ? scratch : 0, sizeof(uint64_t));
-	if (!result && old && !space_read(space, scratch, old, sizeof(*old)))
-		result = -1;
-	injection_end(&injection);
-	/* Only on the way through such a stop does the kernel restart an interrupted call. */
-	if (task->was_interrupted || registers_syscall_number(&injection.regs) >= 0)
-		task_interrupt(task);
-	return result;
-}
-
 /* A default proves nothing, since another thread may have just hit a breakpoint. */
 static void learn_action(struct tracer *tracer, struct task *task)
 {
@@ -65,7 +26,7 @@ static void learn_action(struct tracer *tracer, struct task *task)
 	if (status.ignored & SIGNAL_BIT(SIGTRAP))
 		process->sigtrap_action.handler = IGNORE;
 	else if (status.caught & SIGNAL_BIT(SIGTRAP) && !task_forbids_injection(tracer, task))
-		signal_action_swap(tracer, task, SIGTRAP, NULL, &process->sigtrap_action);
+		signal_action_get(tracer, task, SIGTRAP, &process->sigtrap_action);
 }
 
 /* False at the start of a call, where no other can be injected. */
@@ -128,5 +89,5 @@ void sigtrap_restore(struct tracer *tracer, struct task *task, const struct sigt
 	if (was_blocked)
 		task_set_signal_mask(task, task_signal_mask(task) | SIGNAL_BIT(SIGTRAP));
 	if (was_reset)
-		signal_action_swap(tracer, task, SIGTRAP, &state->action, NULL);
+		signal_action_set(tracer, task, SIGTRAP, state->action);
 }

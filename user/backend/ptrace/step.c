@@ -9,22 +9,9 @@
 #include "arch/x86_64/machine.h"
 #include "linux/procfs.h"
 
-#include <elf.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
-
-/* The vDSO is executable, takes no system call to get, and its first section header is blank. */
-uint64_t step_slot(struct process *process)
-{
-	struct ptrace_process *own = ptrace_process_of(process);
-	if (own->slot)
-		return own->slot;
-	uint64_t vdso = procfs_auxiliary(process->pid, AT_SYSINFO_EHDR);
-	uint64_t headers =
-		vdso ? space_word(process->space, vdso + offsetof(Elf64_Ehdr, e_shoff)) : 0;
-	return own->slot = headers ? vdso + headers : 0;
-}
 
 /* Unlike /proc/PID/mem, these two fail where the task itself would fault. */
 static bool load(const struct task *task, uint64_t address, uint64_t *word)
@@ -104,7 +91,7 @@ static void single_step(struct tracer *tracer, struct task *task)
 			break;
 		}
 		if (signal == SIGTRAP &&
-		    (!was_sent(task) || has_left(task, step_slot(task->process))))
+		    (!was_sent(task) || has_left(task, slot_of(task->process))))
 			break;
 	}
 	FOR_EACH(signal, put_off)
@@ -129,7 +116,7 @@ static void step_in_slot(struct tracer *tracer, struct task *task, const struct 
 			 uint8_t *code, struct registers *regs)
 {
 	const struct space *space = task->process->space;
-	uint64_t slot = step_slot(task->process), next = insn->vaddr + insn->size;
+	uint64_t slot = slot_of(task->process), next = insn->vaddr + insn->size;
 	enum reg base = insn_displace(insn, code);
 	struct registers moved = *regs;
 	space_write_or_warn(space, slot, code, insn->size, "an instruction");

@@ -178,7 +178,7 @@ bool traps_take(struct tracer *tracer, struct task *task, int signal, trap_handl
 		return info.si_code == SI_TKILL &&
 		       take_runtime_signal(tracer, task, &regs, handler);
 	case SAMPLE_SIGNAL:
-		return info.si_code > 0 && sampler_take(tracer, task, &info, &regs);
+		return sampler_take(tracer, task, &info, &regs);
 	default:
 		return info.si_code > 0 && take_failed_read(task, &regs);
 	}
