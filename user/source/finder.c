@@ -119,28 +119,29 @@ static void place_file(const struct search *search, struct sought_file *file, ch
 
 static void find_files(struct search *search)
 {
-	AUTO(arrfree) struct stray *strays = NULL;
+	AUTO(arrfree) struct moved_source *moved = NULL;
 	FOR_EACH(built, search->profile->files) {
 		arrput(search->files, (struct sought_file){ 0 });
 		struct sought_file *file = &arrlast(search->files);
 		place_file(search, file,
 			   path_mapped(built->path, search->root, search->options->path_maps));
 		AUTO(free) char *unmapped = path_absolute(built->path, search->root);
-		bool is_stray = file->standing == STANDING_MISSING ||
-				(file->standing == STANDING_PRESENT && search->is_checkout);
-		if (is_stray && strcmp(unmapped, file->spelled) == 0)
-			arrput(strays, ((struct stray){ file - search->files, built->path, NULL }));
+		bool has_moved = file->standing == STANDING_MISSING ||
+				 (file->standing == STANDING_PRESENT && search->is_checkout);
+		if (has_moved && strcmp(unmapped, file->spelled) == 0)
+			arrput(moved,
+			       ((struct moved_source){ file - search->files, built->path, NULL }));
 	}
-	if (!strays)
+	if (!moved)
 		return;
-	char **maps = strays_match(strays, search->profile, search->options->overlay, search->top,
-				   search->is_checkout);
+	char **maps = moved_sources_find(moved, search->profile, search->options->overlay,
+					 search->top, search->is_checkout);
 	FOR_EACH(map, maps)
 		add_once(&search->finder->maps, *map);
 	strings_free(maps);
-	FOR_EACH(stray, strays)
-		if (stray->found)
-			place_file(search, &search->files[stray->file], stray->found);
+	FOR_EACH(source, moved)
+		if (source->found)
+			place_file(search, &search->files[source->file], source->found);
 }
 
 typedef void use_visitor(struct search *search, uint32_t object, struct sought_file *file);

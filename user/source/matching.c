@@ -1,8 +1,8 @@
 /*
- * Each stray looks for the one file here that has its name and its content, and the longest end of
- * its path. What is left of the two paths is a vote for a map. A map that explains enough of the
- * strays in its folder then applies to them all, so a file that was edited is found too, while a
- * stranger's main.c is not taken for the project's.
+ * Each moved source looks for the one file here that has its name and its content, and the longest
+ * end of its path. What is left of the two paths is a vote for a map. A map that explains enough of
+ * the sources in its folder then applies to them all, so a file that was edited is found too, while
+ * a stranger's main.c is not taken for the project's.
  */
 #include "source/matching.h"
 
@@ -28,7 +28,7 @@ struct name_entry {
 };
 
 struct matcher {
-	struct stray *strays;
+	struct moved_source *sources;
 	struct signposts *signposts;
 	const struct source_overlay *overlay;
 	const char *top;
@@ -54,8 +54,8 @@ static void index_file(struct matcher *matcher, const char *path)
 
 static void list_ends_of_paths(struct matcher *matcher)
 {
-	FOR_EACH(stray, matcher->strays) {
-		for (const char *end = stray->recorded; end; end = strchr(end + 1, '/')) {
+	FOR_EACH(source, matcher->sources) {
+		for (const char *end = source->recorded; end; end = strchr(end + 1, '/')) {
 			AUTO(free) char *path = path_absolute(end + (*end == '/'), matcher->top);
 			if (path_within(path, matcher->top) && is_present(matcher, path))
 				arrput(matcher->files, TAKE(path));
@@ -68,8 +68,8 @@ static void list_ends_of_paths(struct matcher *matcher)
 static void index_files(struct matcher *matcher, bool is_checkout)
 {
 	struct name_entry *wanted = NULL;
-	FOR_EACH(stray, matcher->strays)
-		shput(wanted, basename(stray->recorded), NULL);
+	FOR_EACH(source, matcher->sources)
+		shput(wanted, basename(source->recorded), NULL);
 	if (is_checkout)
 		matcher->files = folder_list_files(matcher->top);
 	list_ends_of_paths(matcher);
@@ -111,14 +111,14 @@ static bool is_copy_of(const char *copy, const char *path, size_t end)
 	return strncmp(copy, path, strlen(path) - end) == 0;
 }
 
-static void let_vote(struct matcher *matcher, const struct stray *stray)
+static void let_vote(struct matcher *matcher, const struct moved_source *source)
 {
 	AUTO(arrfree) const char **best = NULL;
 	size_t longest = 0;
-	const char **namesakes = shget(matcher->by_name, basename(stray->recorded));
+	const char **namesakes = shget(matcher->by_name, basename(source->recorded));
 	FOR_EACH(path, namesakes) {
-		size_t end = common_end(stray->recorded, path_within(*path, matcher->top));
-		if (end < longest || !content_fits(matcher->signposts, stray->file, *path))
+		size_t end = common_end(source->recorded, path_within(*path, matcher->top));
+		if (end < longest || !content_fits(matcher->signposts, source->file, *path))
 			continue;
 		if (end > longest)
 			arrclear(best);
@@ -130,36 +130,36 @@ static void let_vote(struct matcher *matcher, const struct stray *stray)
 		FOR_EACH(other, best)
 			is_original &= is_copy_of(*other, *path, longest);
 		if (is_original)
-			vote(matcher, stray->recorded, *path, longest);
+			vote(matcher, source->recorded, *path, longest);
 	}
 }
 
-/* The caller frees the result, which is NULL if the stray is not in the map's folder. */
-static char *apply_map(const struct folder_map *map, const struct stray *stray)
+/* The caller frees the result, which is NULL if the source is not in the map's folder. */
+static char *apply_map(const struct folder_map *map, const struct moved_source *source)
 {
-	if (stray->found || !text_starts_with(stray->recorded, map->old))
+	if (source->found || !text_starts_with(source->recorded, map->old))
 		return NULL;
-	const char *rest = stray->recorded + strlen(map->old);
+	const char *rest = source->recorded + strlen(map->old);
 	return *rest == '/' || text_starts_with(rest, "../") ? NULL : path_absolute(rest, map->new);
 }
 
 static bool is_convincing(const struct matcher *matcher, const struct folder_map *map)
 {
 	size_t covered = 0, present = 0;
-	FOR_EACH(stray, matcher->strays) {
-		AUTO(free) char *path = apply_map(map, stray);
+	FOR_EACH(source, matcher->sources) {
+		AUTO(free) char *path = apply_map(map, source);
 		covered += path != NULL;
 		present += path && is_present(matcher, path);
 	}
 	return present && (2 * present >= covered || map->votes >= CONVINCING_VOTES);
 }
 
-static void place_strays(struct matcher *matcher, const struct folder_map *map)
+static void place_sources(struct matcher *matcher, const struct folder_map *map)
 {
-	FOR_EACH(stray, matcher->strays) {
-		AUTO(free) char *path = apply_map(map, stray);
+	FOR_EACH(source, matcher->sources) {
+		AUTO(free) char *path = apply_map(map, source);
 		if (path && is_present(matcher, path))
-			stray->found = TAKE(path);
+			source->found = TAKE(path);
 	}
 }
 
@@ -176,21 +176,21 @@ static char *describe_map(const struct folder_map *map)
 			 new > 1 ? new - 1 : 1, map->new);
 }
 
-char **strays_match(struct stray *strays, const struct profile *profile,
-		    const struct source_overlay *overlay, const char *top, bool is_checkout)
+char **moved_sources_find(struct moved_source *sources, const struct profile *profile,
+			  const struct source_overlay *overlay, const char *top, bool is_checkout)
 {
 	AUTO(signposts_free) struct signposts *signposts = signposts_new(profile, overlay);
 	struct matcher matcher = {
-		.strays = strays, .signposts = signposts, .overlay = overlay, .top = top
+		.sources = sources, .signposts = signposts, .overlay = overlay, .top = top
 	};
 	char **used = NULL;
 	index_files(&matcher, is_checkout);
-	FOR_EACH(stray, strays)
-		let_vote(&matcher, stray);
+	FOR_EACH(source, sources)
+		let_vote(&matcher, source);
 	ARRAY_SORT(matcher.maps, compare_votes);
 	FOR_EACH(map, matcher.maps) {
 		if (is_convincing(&matcher, map)) {
-			place_strays(&matcher, map);
+			place_sources(&matcher, map);
 			arrput(used, describe_map(map));
 		}
 		free(map->old);

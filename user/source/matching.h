@@ -4,16 +4,16 @@
 #include "source/content.h"
 
 /* A source that is missing, or lies outside the checkout. */
-struct stray {
+struct moved_source {
 	uint32_t file;
 	const char *recorded;
 	char *found; /* The result, which the caller frees; or NULL. */
 };
 
 /*
- * Looks for the strays below `top`: through all its folders if it is a checkout, and otherwise
+ * Looks for the sources below `top`: through all its folders if it is a checkout, and otherwise
  * only where the ends of their paths lead. Returns the maps that it used, as OLD=NEW; the caller
  * frees them all.
  */
-char **strays_match(struct stray *strays, const struct profile *profile,
-		    const struct source_overlay *overlay, const char *top, bool is_checkout);
+char **moved_sources_find(struct moved_source *sources, const struct profile *profile,
+			  const struct source_overlay *overlay, const char *top, bool is_checkout);
