@@ -11,8 +11,17 @@
 
 static const float STEPPED_PRICE = 5;
 
+struct planner;
+
+/* What differs between counting in contexts and --once. */
+struct probe_strategy {
+	bool sees_entries; /* A function that is called openly has to find its context. */
+	void (*plan_function)(struct planner *planner);
+};
+
 struct planner {
 	const struct plan_request *request;
+	const struct probe_strategy *strategy;
 	const bool *is_promoted;
 	struct probe_plan plan;
 	struct range own_code;
@@ -95,7 +104,7 @@ static void find_entry_probes(struct planner *planner)
 	FOR_EACH(graph, graphs) {
 		uint32_t index = graph - graphs;
 		struct probed_function function = { .entry_insn = NO_INDEX };
-		if (is_probed(planner, index) && planner->request->counting != COUNT_ONCE &&
+		if (is_probed(planner, index) && planner->strategy->sees_entries &&
 		    (graph->address_escapes || is_called_openly[index])) {
 			function.entry_insn = find_entry_insn(whole_graph(planner, index));
 			function.hides_own_calls = function.entry_insn == NO_INDEX;
@@ -373,9 +382,17 @@ struct range program_own_code(const struct program *program)
 	return code;
 }
 
+static const struct probe_strategy *strategy_for(enum counting counting)
+{
+	static const struct probe_strategy counts = { true, plan_counts },
+					   marks = { false, plan_marks };
+	return counting == COUNT_ONCE ? &marks : &counts;
+}
+
 struct probe_plan probe_plan_build(const struct plan_request *request, const bool *is_promoted)
 {
 	struct planner planner = { .request = request,
+				   .strategy = strategy_for(request->counting),
 				   .is_promoted = is_promoted,
 				   .own_code = program_own_code(request->program) };
 	find_entry_probes(&planner);
@@ -385,10 +402,7 @@ struct probe_plan probe_plan_build(const struct plan_request *request, const boo
 		const struct graph *graph = planner.graph = whole_graph(&planner, planner.index);
 		AUTO(free) uint32_t *probe_at = xcalloc(arrlenu(graph->insns), sizeof(*probe_at));
 		planner.probe_at = probe_at;
-		if (request->counting == COUNT_ONCE)
-			plan_marks(&planner);
-		else
-			plan_counts(&planner);
+		planner.strategy->plan_function(&planner);
 	}
 	return planner.plan;
 }
