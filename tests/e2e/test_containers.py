@@ -40,7 +40,8 @@ def test_the_profile_is_that_of_bpf(bpf, folder, contained, user, options):
                   cwd=folder)
     inside = contained(*options, "sh", "-c", TREE, user=user)
     profile = Profile(folder / "Deep.data").check_format()
-    assert (inside.stdout, inside.warnings) == (outside.stdout, [])
+    assert inside.stdout == outside.stdout
+    assert all("may use ptrace" in warning for warning in inside.warnings)  # processes.c does.
     assert profile.json["backends"] == ["ptrace"]
     assert_no_difference(Profile(folder / "bpf.data"), profile)
 

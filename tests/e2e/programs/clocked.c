@@ -16,7 +16,7 @@ static long used_ms(void)
 
 KEEP void burn(long ms)
 {
-	static __thread char text[1 << 18];
+	static char text[1 << 23];
 	for (long end = used_ms() + ms; used_ms() < end;)
 		memfrob(text, sizeof(text));
 }

@@ -9,6 +9,7 @@
 #include <elf.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 uint64_t slot_of(const struct process *process)
 {
