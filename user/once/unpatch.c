@@ -121,7 +121,7 @@ static bool can_be_moved(const struct tracer *tracer, const struct task *task)
 	struct registers regs;
 	if (task->is_ending || task->borrower)
 		return true;
-	if (!task_has_status(task) || task->entering_signal || task->continued.done ||
+	if (!task_has_status(task) || task->entering.signal || task->continued.done ||
 	    !task_registers(task, &regs))
 		return false;
 	const struct backend_ops *backend = tracer->backend->ops;

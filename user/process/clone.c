@@ -228,7 +228,7 @@ static void follow_child(struct tracer *tracer, struct task *parent, int tid)
 	struct clone_call clone_call = read_clone_call(parent, &parent_regs);
 	struct task *child =
 		task_add(tracer, tid, process_of_child(tracer, parent, tid, clone_call.flags));
-	child->dies_with_tracer = parent->dies_with_tracer;
+	child->extra_options = parent->extra_options;
 	if (!wait_for_first_stop(tracer, child)) {
 		task_remove(tracer, child);
 		return;

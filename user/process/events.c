@@ -121,7 +121,7 @@ static void on_signal(struct tracer *tracer, struct task *task, int signal)
 	if (trap_handle(tracer, task, signal)) {
 		resume(tracer, task, 0);
 	} else if (!task->process->is_detaching && signal_prepare_delivery(tracer, task, signal)) {
-		task->entering_signal = signal;
+		task->entering.signal = signal;
 		task_set_state(task, TASK_RUNNING);
 		ptrace(PTRACE_SINGLESTEP, task->tid, 0, signal);
 	} else {
@@ -191,8 +191,8 @@ static void on_event(struct tracer *tracer, struct task *task, int event)
 static void on_stop(struct tracer *tracer, struct task *task, int status)
 {
 	int signal = WSTOPSIG(status), event = stop_event(status);
-	int entered_signal = signal == SIGTRAP && !event ? task->entering_signal : 0;
-	task->entering_signal = 0;
+	int entered_signal = signal == SIGTRAP && !event ? task->entering.signal : 0;
+	task->entering.signal = 0;
 	task->status = status;
 	task_set_state(task, TASK_STOPPED);
 	unwatched_catch_up(tracer, task);

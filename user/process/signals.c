@@ -92,8 +92,8 @@ bool signal_prepare_delivery(struct tracer *tracer, struct task *task, int signa
 		correct_fault_address(tracer, task, &info);
 	else if (!stops_by_default(signal))
 		prepare_death(tracer, task, &info);
-	task->entering_fault = is_fault(&info);
-	return is_caught && (task->entering_fault || !unwatched_deliver(tracer, task, signal));
+	task->entering.is_fault = is_fault(&info);
+	return is_caught && (task->entering.is_fault || !unwatched_deliver(tracer, task, signal));
 }
 
 static void abandon_frame(struct tracer *tracer, struct task *task, size_t index)
@@ -175,7 +175,7 @@ void signal_enters_handler(struct tracer *tracer, struct task *task, int signal)
 	struct signal_frame frame = { .context = registers_signal_context(&regs),
 				      .signal = signal,
 				      .restorer = stack.restorer,
-				      .is_fault = task->entering_fault };
+				      .is_fault = task->entering.is_fault };
 	registers_from_saved(&regs, &stack.saved.registers);
 	drop_left_frames(tracer, task, registers_sp(&regs));
 	for (size_t i = arrlenu(task->signal_frames); i-- > 0;)

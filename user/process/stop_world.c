@@ -60,7 +60,7 @@ static bool is_in_transit(const struct task *task)
 {
 	if (!task_has_status(task) || !WIFSTOPPED(task->status))
 		return false;
-	return task->entering_signal || is_signal_stop(task->status);
+	return task->entering.signal || is_signal_stop(task->status);
 }
 
 /* Each is interrupted before it goes on, so that it stops before it can take another signal. */

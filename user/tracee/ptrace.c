@@ -74,9 +74,10 @@ bool task_is_at_exit(const struct task *task)
 
 void task_die_with_tracer(struct task *task, bool dies)
 {
-	if (task->dies_with_tracer != dies)
-		ptrace(PTRACE_SETOPTIONS, task->tid, 0, OPTIONS | (dies ? PTRACE_O_EXITKILL : 0));
-	task->dies_with_tracer = dies;
+	int extra = dies ? PTRACE_O_EXITKILL : 0;
+	if (task->extra_options != extra)
+		ptrace(PTRACE_SETOPTIONS, task->tid, 0, OPTIONS | extra);
+	task->extra_options = extra;
 }
 
 bool is_syscall_stop(int status)

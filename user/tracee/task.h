@@ -33,6 +33,12 @@ enum task_state {
 	TASK_DETACHED,
 };
 
+/* The handler that a task is being stepped into. */
+struct handler_entry {
+	int signal; /* Or 0, if there is none. */
+	bool is_fault;
+};
+
 struct task {
 	int tid;
 	enum task_state state;
@@ -45,15 +51,14 @@ struct task {
 	struct task *lender; /* After vfork: the parent, whose thread state and area it uses. */
 	struct task *borrower;
 	struct signal_frame *signal_frames;
-	struct streak *streaks;	   /* See process/unwatched.c. */
-	int entering_signal;	   /* It is being stepped into this signal's handler; or 0. */
-	bool entering_fault;	   /* That signal is a fault. */
+	struct streak *streaks; /* See process/unwatched.c. */
+	struct handler_entry entering;
 	struct crash_record crash; /* Where it was at its latest signal that kills. */
 	struct continued_call continued;
 	void *backend_data; /* The backend's own, NULL at first. */
-	/* These three last through stops, and so can hold in any state. */
-	bool was_interrupted;  /* The kernel still owes the stop that PTRACE_INTERRUPT causes. */
-	bool dies_with_tracer; /* PTRACE_O_EXITKILL is set. */
+	int extra_options;  /* Its ptrace options, beyond those that every task has. */
+	/* These two last through stops, and so can hold in any state. */
+	bool was_interrupted; /* The kernel still owes the stop that PTRACE_INTERRUPT causes. */
 	bool is_ending; /* It is about to die, and its last location is recorded, or cannot be. */
 };
 
