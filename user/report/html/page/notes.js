@@ -85,13 +85,13 @@ export function notesView() {
 		drawPointsNotice(),
 		section("Warnings", report.warnings, warning => [warning]),
 		section("Crashes", report.crashes, drawCrash),
-		]),
 		section("Sources that changed after the build", filesWith(FILE_PROBLEMS.changed), drawFile),
 		section("Sources that could not be read", filesWith(FILE_PROBLEMS.missing), drawFile),
 		section("Binaries without a line table", filesWith(FILE_PROBLEMS.noLines), ({ name }) => [name]),
 		section("Open, and left out of the totals", openPoints(), ({ file, line, name, slot }) => [
 			line ? anchor({ view: "source", file, line }, `${file}:${line}`) : file,
 			` ${name}: `, element("span", "quiet", report.reasons[report.doubts[slot]]),
+		]),
 	];
 	return element("div", "page notes", drawIntroduction(), sections,
 		!sections.some(Boolean) && !countAlerts() &&
