@@ -29,8 +29,9 @@ struct line_sequence {
 struct declaration {
 	const char *name; /* Mangled, where there is such a name. */
 	uint32_t file;
-	uint32_t line;	    /* 0 if it is unknown. */
-	bool is_artificial; /* The compiler wrote it. gcc says so of lambdas too. */
+	uint32_t line;	     /* 0 if it is unknown. */
+	bool is_artificial;  /* The compiler wrote it. gcc says so of lambdas too. */
+	bool is_unoptimised; /* Of a function that has code. */
 };
 
 struct inlined_copy {

@@ -3,6 +3,7 @@
 #include "binary/unit.h"
 
 #include <dwarf.h>
+#include <string.h>
 
 /* Deeper than any real program, and no deeper than a profile's inlined calls may nest. */
 #define MAX_NESTING 1000
@@ -82,6 +83,21 @@ static bool next_range(const struct walker *walker, Dwarf_Die *die, ptrdiff_t *a
 	return *at > 0 && unit_take_steps(walker->unit, 1);
 }
 
+/* gcc records its options, and clang describes every call only when it optimises. */
+static bool is_unoptimised(const struct walker *walker, Dwarf_Die *die)
+{
+	Dwarf_Die unit;
+	Dwarf_Attribute attribute;
+	const char *producer =
+		unit_string(walker->unit, dwarf_attr(dwarf_diecu(die, &unit, NULL, NULL),
+						     DW_AT_producer, &attribute));
+	if (producer && text_starts_with(producer, "GNU"))
+		return strstr(producer, " -g") &&
+		       (!strstr(producer, " -O") || strstr(producer, " -O0"));
+	return producer && !dwarf_hasattr(die, DW_AT_call_all_calls) &&
+	       !dwarf_hasattr(die, DW_AT_GNU_all_call_sites);
+}
+
 /* Several entries may describe one function, if the linker merged copies; the first one wins. */
 static struct function_source *claim_function(const struct walker *walker, Dwarf_Die *die)
 {
@@ -97,6 +113,7 @@ static struct function_source *claim_function(const struct walker *walker, Dwarf
 		if (source->function.name)
 			return NULL;
 		source->function = read_declaration(walker, die);
+		source->function.is_unoptimised = is_unoptimised(walker, die);
 		return source;
 	}
 	return NULL;

@@ -63,7 +63,8 @@ struct evidence {
 	struct table_entry *table_entries; /* By block, and then by index. */
 	const char **aliases;		   /* Other symbols for the same code. */
 	bool marks_statements; /* With LANDMARK_STATEMENT, as gcc does when it optimises. */
-	bool is_whole_object;  /* Every function of its object that has lines was traced. */
+	bool is_unoptimised;
+	bool is_whole_object; /* Every function of its object that has lines was traced. */
 };
 
 void evidence_release(struct evidence *evidence);

@@ -390,6 +390,7 @@ static void read_evidence(struct reader *reader)
 		proc->is_artificial = flags & EVIDENCE_ARTIFICIAL;
 		proc->evidence.marks_statements = flags & EVIDENCE_MARKS_STATEMENTS;
 		proc->evidence.is_whole_object = flags & EVIDENCE_WHOLE_OBJECT;
+		proc->evidence.is_unoptimised = flags & EVIDENCE_UNOPTIMISED;
 		FOR_COUNTED(reader)
 			arrput(proc->evidence.aliases, read_name(reader));
 		FOR_EACH(scope, proc->scopes) {

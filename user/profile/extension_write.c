@@ -305,6 +305,7 @@ static void put_evidence(struct writer *writer)
 		put_num(writer->out,
 			(proc->is_artificial ? EVIDENCE_ARTIFICIAL : 0) |
 				(evidence->is_whole_object ? EVIDENCE_WHOLE_OBJECT : 0) |
+				(evidence->is_unoptimised ? EVIDENCE_UNOPTIMISED : 0) |
 				(evidence->marks_statements ? EVIDENCE_MARKS_STATEMENTS : 0));
 		put_num(writer->out, arrlenu(evidence->aliases));
 		FOR_EACH(alias, evidence->aliases)

@@ -156,6 +156,7 @@ static void add_evidence(struct writer *writer, const struct evidence *found, st
 {
 	struct evidence *evidence = &proc->evidence;
 	evidence->marks_statements = found->marks_statements;
+	evidence->is_unoptimised = found->is_unoptimised;
 	evidence->is_whole_object = writer->is_whole;
 	arrsetcap(evidence->blocks, arrlenu(found->blocks));
 	arrsetcap(evidence->landmarks, arrlenu(found->landmarks));

@@ -126,6 +126,8 @@ struct evidence evidence_find(const struct graph *graph, const struct overlay *o
 	if (!entry)
 		return collector.evidence;
 	collector.evidence.marks_statements = entry->unit_marks_statements;
+	collector.evidence.is_unoptimised =
+		scopes->function->function.is_unoptimised && !entry->unit_marks_statements;
 	FOR_EACH(block, graph->blocks)
 		add_block(&collector, block);
 	return collector.evidence;

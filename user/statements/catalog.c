@@ -10,12 +10,6 @@
 
 /* Beyond any source that the reader takes. */
 #define LAST_LINE (32U << 20)
-#define DEEPEST_CALL 32
-
-struct name_entry {
-	const char *key; /* Compared as a pointer. */
-	struct known_function *value;
-};
 
 static void find_originals(struct catalog *catalog, const struct source_location *paths)
 {
@@ -164,8 +158,12 @@ static void claim(struct catalog *catalog, const struct proc *proc, uint32_t sco
 	struct known_function *function = catalog_match(catalog, proc, scope).function;
 	if (!function)
 		return;
-	if (!function->is_claimed)
-		function->symbol = scope == NO_INDEX ? proc->name : proc->scopes[scope].name;
+	const char *symbol = scope == NO_INDEX ? proc->name : proc->scopes[scope].name;
+	if (!function->is_claimed || symbol_is_thunk(function->symbol) ||
+	    symbol_is_later_piece(function->symbol))
+		function->symbol = symbol;
+	function->has_pieces |= symbol_is_later_piece(symbol);
+	catalog->files[function->file].is_optimised |= !proc->evidence.is_unoptimised;
 	function->is_claimed = true;
 	function->is_listed |= proc->evidence.blocks != NULL;
 	function->has_own_code |= scope == NO_INDEX;
@@ -186,6 +184,18 @@ static void list_dropped(struct catalog *catalog)
 		FOR_EACH(function, file->functions)
 			function->is_listed |= file->is_whole && !function->is_claimed &&
 					       function->source->is_always_emitted;
+}
+
+/* No statement names a destructor or an operator, so nothing says whether a small one vanished. */
+static enum doubt find_doubt(const struct catalog_file *file, const struct known_function *function)
+{
+	if (function->is_folded && !function->has_own_code)
+		return DOUBT_FOLDED;
+	return file->is_optimised && !function->is_claimed && function->source->is_called_unnamed &&
+			       !function->source->is_always_emitted &&
+			       function_is_slight(function->source)
+		       ? DOUBT_NO_TRACE
+		       : DOUBT_NONE;
 }
 
 /* Said once. The commands warn of a source that is missing. */
@@ -220,6 +230,9 @@ struct catalog *catalog_new(const struct profile *profile, const struct source_o
 	list_dropped(catalog);
 	catalog->rust = rust_catalog_new(catalog, paths, options);
 	catalog_find_folded(catalog);
+	FOR_EACH(file, catalog->files)
+		FOR_EACH(function, file->functions)
+			function->doubt = find_doubt(file, function);
 	warn_of_old_profile(catalog, paths);
 	return catalog;
 }
@@ -247,101 +260,4 @@ bool catalog_lists(const struct catalog_file *file, const struct statement_line 
 	return line->listing == LIST_ALWAYS ||
 	       (catalog_line(file, line->line) &
 		(line->listing == LIST_IF_ROWS ? LINE_HAS_ROWS : LINE_HAS_CODE));
-}
-
-static struct known_function *meaning_from(struct known_function *function,
-					   const struct named_call *call)
-{
-	while (function && !function_fits_call(function->source, call))
-		function = function->namesake;
-	return function;
-}
-
-struct known_function *catalog_first_meaning(struct catalog *catalog,
-					     const struct known_function *caller,
-					     const struct named_call *call)
-{
-	return meaning_from(
-		hmget(catalog->names[catalog->files[caller->file].is_system], call->name), call);
-}
-
-struct known_function *function_next_meaning(const struct known_function *function,
-					     const struct named_call *call)
-{
-	return meaning_from(function->namesake, call);
-}
-
-/* Compilers know these, and may expand them in place or leave them out. */
-static bool is_builtin(const char *name)
-{
-	static const char *const prefixes[] = {
-		"_",	  "mem",  "str",     "is",	   "to",       "abs",	  "labs",
-		"llabs",  "fabs", "sqrt",    "floor",	   "ceil",     "trunc",	  "fmin",
-		"fmax",	  "pow",  "hton",    "ntoh",	   "bswap",    "bzero",	  "alloca",
-		"malloc", "free", "signbit", "fpclassify", "copysign", "atomic_", "va_",
-	};
-	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-		if (name[0] == prefixes[i][0] && text_starts_with(name, prefixes[i]))
-			return true;
-	return false;
-}
-
-/* In C++, an unknown name is as likely an inline function of the library, or a type. */
-bool catalog_call_is_real(struct catalog *catalog, const struct known_function *caller,
-			  const struct named_call *call)
-{
-	const struct known_function *function = catalog_first_meaning(catalog, caller, call);
-	if (!function)
-		return !catalog->files[caller->file].syntax->is_cplusplus &&
-		       !is_builtin(call->name);
-	for (; function; function = function_next_meaning(function, call))
-		if (function->is_inlined || !function->has_own_code)
-			return false;
-	return true;
-}
-
-enum answer {
-	NOT_ASKED,
-	NO,
-	YES,
-};
-
-/* It makes a call on every way through it. */
-static bool function_leaves_code(struct catalog *catalog, struct known_function *function,
-				 unsigned depth);
-
-static bool call_leaves_code(struct catalog *catalog, const struct known_function *caller,
-			     const struct named_call *call, unsigned depth)
-{
-	struct known_function *function = catalog_first_meaning(catalog, caller, call);
-	if (catalog_call_is_real(catalog, caller, call))
-		return true;
-	if (!function || call->is_on_object || depth > DEEPEST_CALL)
-		return false;
-	while (function && function_leaves_code(catalog, function, depth + 1))
-		function = function_next_meaning(function, call);
-	return !function;
-}
-
-static bool function_leaves_code(struct catalog *catalog, struct known_function *function,
-				 unsigned depth)
-{
-	const struct source_function *source = function->source;
-	if (function->leaves_code != NOT_ASKED)
-		return function->leaves_code == YES;
-	function->leaves_code = NO;
-	for (uint32_t at = HEADING_NODE; at != NO_INDEX; at = source->nodes[at].post_dominator) {
-		const struct node *node = &source->nodes[at];
-		for (uint32_t i = 0; i < node->call_count && !node->is_opaque; i++)
-			if (call_leaves_code(catalog, function,
-					     &source->calls[node->first_call + i], depth))
-				function->leaves_code = YES;
-	}
-	return function->leaves_code == YES;
-}
-
-bool catalog_call_leaves_code(struct catalog *catalog, const struct known_function *caller,
-			      const struct named_call *call)
-{
-	return call_leaves_code(catalog, caller, call, 0);
 }

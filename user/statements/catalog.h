@@ -6,6 +6,7 @@
 
 #include "source/paths.h"
 #include "source/syntax/reader.h"
+#include "statements/doubt.h"
 
 #define ROWS_ONLY "lines and branches are the machine code's, which may be wrong if it is optimised"
 
@@ -19,10 +20,12 @@ struct known_function {
 	bool is_listed;			 /* Its statements are lines of the report. */
 	bool has_own_code;
 	bool is_inlined;
-	bool has_twin;		/* A function that is spelled like it has no code. */
-	bool is_folded;		/* Its code, or its twin's, has run for either. */
-	uint8_t leaves_code;	/* enum answer, once it has been asked. */
-	bool has_marks;		/* gcc marks only the heading and the loops of a template. */
+	bool has_pieces;     /* Some of it is in a procedure that the rest calls. */
+	bool has_twin;	     /* A function that is spelled like it has no code. */
+	bool is_folded;	     /* Its code, or its twin's, has run for either. */
+	uint8_t leaves_code; /* enum answer, once it has been asked. */
+	uint8_t doubt;	     /* enum doubt: why any of it may have run without code of its own. */
+	bool has_marks;	     /* gcc marks only the heading and the loops of a template. */
 	bool may_have_vanished; /* Its lines have been left open for that. */
 };
 
@@ -40,7 +43,13 @@ struct catalog_file {
 	uint32_t original; /* The first of the profile's files with the same path. */
 	bool is_selected;
 	bool is_system;
+	bool is_optimised;
 	bool is_whole; /* No function of it was left untraced. */
+};
+
+struct name_entry {
+	const char *key; /* Compared as a pointer. */
+	struct known_function *value;
 };
 
 struct catalog {
@@ -72,6 +81,8 @@ static inline unsigned catalog_line(const struct catalog_file *file, uint32_t li
 }
 
 bool catalog_lists(const struct catalog_file *file, const struct statement_line *line);
+
+/* calls.c */
 /* The first of the functions that a call may mean, and the next; or NULL. */
 struct known_function *catalog_first_meaning(struct catalog *catalog,
 					     const struct known_function *caller,
@@ -99,6 +110,9 @@ struct known_function *catalog_declared_at(const struct catalog *catalog, uint32
 					   uint32_t line, const char *symbol);
 /* The innermost function that holds a line, or NULL. */
 struct known_function *catalog_holder(const struct catalog_file *file, uint32_t line);
+/* What the compiler has split off a function; see pieces.c. */
+bool symbol_is_later_piece(const char *symbol);
+bool symbol_is_thunk(const char *symbol);
 bool symbol_is_destructor(const char *symbol);
 bool symbol_has_name(const char *symbol, const char *name);
 void catalog_free_matches(struct catalog *catalog);

@@ -84,13 +84,17 @@ static void place_call(const struct catalog *catalog, struct copy *copy, const s
 		       const struct scope *scope)
 {
 	const struct span *span = copy_span_at(catalog, parent, scope->call, scope->call_column);
-	if (!span || symbol_is_destructor(scope->name))
+	if (!span || symbol_is_destructor(scope->name) || copy->is_later_piece)
 		return;
 	const struct node *node = &parent->match.function->source->nodes[span->node];
 	if (!copy->is_ordinary && parent->is_ordinary && !node->in_handler && copy->presence)
 		return;
 	copy->call_node = span->node;
-	copy->is_tied = !node->is_opaque && node->kind != NODE_WAYPOINT &&
+	bool is_promise =
+		span->node <= HEADING_NODE && parent->match.function->source->is_coroutine;
+	if (is_promise)
+		copy->call_node = NO_INDEX;
+	copy->is_tied = !is_promise && !node->is_opaque && node->kind != NODE_WAYPOINT &&
 			(!is_system(catalog, parent) || is_system(catalog, copy));
 }
 
@@ -139,6 +143,18 @@ static void add_presence(struct copies *copies, bool merges)
 	}
 }
 
+/* An inlined piece may go by its function's plain name. */
+static bool is_later_piece(const struct copies *copies, const struct copy *copy)
+{
+	if (copy->scope == NO_INDEX)
+		return symbol_is_later_piece(copies->proc->name);
+	const struct scope *scope = &copies->proc->scopes[copy->scope];
+	const struct known_function *function = copy->match.function;
+	return function && function->source->is_coroutine &&
+	       (symbol_is_later_piece(scope->name) ||
+		copies->all[scope->call.scope + 1].match.function == function);
+}
+
 struct copies copies_new(struct catalog *catalog, const struct proc *proc)
 {
 	struct copies copies = { .proc = proc };
@@ -152,6 +168,7 @@ struct copies copies_new(struct catalog *catalog, const struct proc *proc)
 		copy.is_folded = copy.match.function &&
 				 (i ? folded_twin_of_scope(catalog, proc, copy.scope) != NULL
 				    : copy.match.function->is_folded);
+		copy.is_later_piece = is_later_piece(&copies, &copy);
 		arrput(copies.all, copy);
 	}
 	find_ordinary(&copies);

@@ -26,6 +26,7 @@ struct copy {
 	uint8_t presence;    /* enum presence: of its landmarks and its children's. */
 	bool is_tied;	     /* It runs exactly when its call node does. */
 	bool is_folded;	     /* It may also have run for a function that is just like its own. */
+	bool is_later_piece; /* Of its function; see pieces.c. */
 	bool is_ordinary;    /* Some of its code runs without an exception. */
 	bool catches;	     /* It has a handler, or a copy within it has. */
 	struct slice *slices;
@@ -55,6 +56,3 @@ uint32_t copies_child_toward(const struct copies *copies, uint32_t outer, uint32
 const struct span *copy_span_at(const struct catalog *catalog, const struct copy *copy,
 				struct place place, uint32_t column);
 enum presence landmark_presence(const struct copies *copies, const struct landmark *landmark);
-
-/* runs.c: gives each copy that is not tied the parts of the traces that lie within it. */
-void copies_take_runs(struct copies *copies, const struct traces *traces);

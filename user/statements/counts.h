@@ -8,21 +8,6 @@
 #include "statements/catalog.h"
 #include "statements/weights.h"
 
-/* Why something may have run more often than its count says. */
-enum doubt {
-	DOUBT_NONE,
-	DOUBT_NO_JUMP,
-	DOUBT_UNROLLED,
-	DOUBT_NO_TRACE,
-	DOUBT_NO_CODE,
-	DOUBT_TANGLED,
-	DOUBT_FOLDED,
-	DOUBT_UNMEASURED,
-};
-
-/* A clause, such as "the recorder could not measure it". */
-const char *doubt_reason(enum doubt doubt);
-
 enum item_kind {
 	ITEM_LINE,
 	ITEM_ARM,
@@ -73,8 +58,6 @@ struct count_options {
 	bool keep_exceptional; /* The machine's arms that only an exception leads to. */
 };
 
-struct proc_counts proc_counts_find(struct catalog *catalog, const struct proc *proc,
-				    struct count_options options);
 void proc_counts_release(struct proc_counts *counts);
 
 struct item_count {

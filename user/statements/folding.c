@@ -13,7 +13,7 @@ struct fingerprint_entry {
 	struct known_function *value;
 };
 
-struct name_entry {
+struct symbol_entry {
 	const char *key;
 	struct known_function *value;
 };
@@ -118,7 +118,7 @@ static void classify_call(struct catalog *catalog, const struct context *context
 }
 
 /* gcc leaves a symbol without lines, whose code is a copy or a jump. A linker leaves an alias. */
-static void find_by_symbol(struct catalog *catalog, struct name_entry *codeless,
+static void find_by_symbol(struct catalog *catalog, struct symbol_entry *codeless,
 			   struct fingerprint_entry *claimed, const struct proc *proc,
 			   uint64_t own_calls)
 {
@@ -152,7 +152,7 @@ static void find_inlined(struct catalog *catalog, const struct proc *proc)
 void catalog_find_folded(struct catalog *catalog)
 {
 	const struct profile *profile = catalog->profile;
-	struct name_entry *codeless = NULL;
+	struct symbol_entry *codeless = NULL;
 	struct fingerprint_entry *claimed = NULL, *without_code = NULL;
 	FOR_EACH(file, catalog->files) {
 		FOR_EACH(function, file->functions) {

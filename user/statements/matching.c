@@ -48,13 +48,28 @@ bool symbol_is_destructor(const char *symbol)
 	return destructor_variant(symbol);
 }
 
-/* Thunks, deleting destructors, the initialisers of globals, and a lambda's way in by a pointer. */
+bool symbol_is_thunk(const char *symbol)
+{
+	return text_starts_with(symbol, "_ZT") && symbol[3] && strchr("hvc", symbol[3]);
+}
+
+static bool is_outlined(const char *symbol)
+{
+	return strstr(symbol, "._omp_fn.") || strstr(symbol, "omp_outlined");
+}
+
+bool symbol_is_later_piece(const char *symbol)
+{
+	const char *suffix = strchr(symbol, '.');
+	return suffix && (strstr(suffix, ".part.") || strstr(suffix, ".actor") ||
+			  strstr(suffix, ".resume") || is_outlined(suffix));
+}
+
+/* What destroys a coroutine, deleting destructors, the initialisers of globals, and a lambda's way
+ * in by a pointer. */
 static bool is_compilers_symbol(const char *symbol)
 {
 	static const char *const prefixes[] = {
-		"_ZTh",
-		"_ZTv",
-		"_ZTc",
 		"_ZTW",
 		"_ZTH",
 		"_GLOBAL__sub_",
@@ -71,7 +86,8 @@ static bool is_compilers_symbol(const char *symbol)
 		if (text_starts_with(symbol, prefixes[i]) &&
 		    (symbol[2] != 'i' || !symbol[strlen(prefixes[i])]))
 			return true;
-	return destructor_variant(symbol) == '0' ||
+	return destructor_variant(symbol) == '0' || strstr(symbol, ".destroy") ||
+	       strstr(symbol, ".cleanup") ||
 	       (text_starts_with(symbol, "_ZZ") &&
 		(strstr(symbol, "4_FUNE") || strstr(symbol, "8__invokeE")));
 }
@@ -194,12 +210,40 @@ static struct known_function *find_by_code(const struct catalog *catalog, const 
 	return found;
 }
 
+static bool uses_name(const struct catalog *catalog, const struct proc *proc, const char *name)
+{
+	FOR_EACH(site, proc->sites)
+		if (site->callee != NO_INDEX &&
+		    symbol_has_name(catalog->profile->procs[site->callee].name, name))
+			return true;
+	FOR_EACH(scope, proc->scopes)
+		if (symbol_has_name(scope->name, name))
+			return true;
+	return false;
+}
+
+/* A thunk that neither calls its function nor has a copy of it has the function's statements. */
+static struct match match_thunk(const struct catalog *catalog, const struct proc *proc)
+{
+	const struct catalog_file *file = catalog_file(catalog, proc->file);
+	struct known_function *function = file ? catalog_holder(file, proc->line) : NULL;
+	if (function && symbol_has_name(proc->name, function->source->name) &&
+	    !uses_name(catalog, proc, function->source->name))
+		return (struct match){ function, false };
+	return (struct match){ .is_generated = true };
+}
+
 static struct match find_match(const struct catalog *catalog, const struct proc *proc,
 			       uint32_t scope, struct match_key key)
 {
 	const struct catalog_file *file = catalog_file(catalog, key.file);
 	if (is_compilers_symbol(key.symbol))
 		return (struct match){ .is_generated = true };
+	if (symbol_is_thunk(key.symbol))
+		return scope == NO_INDEX ? match_thunk(catalog, proc)
+					 : (struct match){ .is_generated = true };
+	if (file && file->syntax && is_outlined(key.symbol))
+		return (struct match){ catalog_holder(file, key.line), false };
 	bool is_artificial =
 		scope == NO_INDEX ? proc->is_artificial : proc->scopes[scope].is_artificial;
 	bool is_lambda = may_be_lambda(key.symbol);

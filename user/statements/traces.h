@@ -29,7 +29,8 @@ enum terminus {
 	AT_CALLER,
 	AT_UNWINDER,
 	AT_LABEL_JUMP,
-	AT_UNKNOWN, /* As where a program died, or where counting began. */
+	AT_RESUMPTION, /* Of a coroutine. */
+	AT_UNKNOWN,    /* As where a program died, or where counting began. */
 };
 
 /* A trace, or the part of one that belongs to an inlined copy. */

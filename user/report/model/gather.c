@@ -7,6 +7,7 @@
 
 #include "base/demangle.h"
 #include "statements/rust.h"
+#include "statements/solver/deduce.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -109,11 +110,6 @@ static struct tally_function *function_in(struct gatherer *gatherer, struct func
 	return &(*functions)[hmget(gatherer->functions, key)];
 }
 
-static enum doubt doubt_of(const struct known_function *function)
-{
-	return function->is_folded && !function->has_own_code ? DOUBT_FOLDED : DOUBT_NONE;
-}
-
 static enum branch_kind kind_of_arm(const struct node *decision, const struct node *arm,
 				    uint32_t index)
 {
@@ -146,7 +142,7 @@ static void list_decision(struct gatherer *gatherer, const struct known_function
 		uint32_t arm = node_arm(source, index, i);
 		struct tally_branch branch = { .key = arm_key(function, arm),
 					       .group = group + (node_decides(node) ? 0 : i / 2),
-					       .doubt = doubt_of(function),
+					       .doubt = function->doubt,
 					       .kind = kind_of_arm(node, &source->nodes[arm], i),
 					       .label_line = source->nodes[arm].position.line };
 		arrput(line->branches, branch);
@@ -165,7 +161,7 @@ static void list_function(struct gatherer *gatherer, const struct catalog_file *
 		if (!catalog_lists(file, listed))
 			continue;
 		struct tally_line *line = line_in(gatherer, home, listed->line);
-		line->doubt = MAX(line->doubt, doubt_of(function));
+		line->doubt = MAX(line->doubt, function->doubt);
 		line->is_heading = line->exceptional = false;
 		line->is_deduced = is_listed[source->nodes[listed->node].first_sibling] = true;
 	}
@@ -179,7 +175,7 @@ static void list_function(struct gatherer *gatherer, const struct catalog_file *
 	if (!function->is_claimed)
 		function_in(gatherer,
 			    (struct function_key){ function->symbol, home, source->name_line })
-			->unmeasured = function->is_folded;
+			->unmeasured = function->doubt;
 }
 
 /* One of which no build has any code. */

@@ -137,6 +137,8 @@ void builder_begin(struct builder *builder, struct parser *parser, struct defini
 		.is_always_emitted = definition.is_always_emitted,
 		.is_member = definition.is_member,
 		.is_constructor = definition.is_constructor,
+		.is_called_unnamed = definition.is_constructor ||
+				     word_at(parser, definition.name) == WORD_OPERATOR,
 	};
 	count_parameters(parser, definition, function);
 	*builder = (struct builder){ parser,

@@ -98,12 +98,41 @@ static void own_token(struct builder *builder, uint32_t at, uint32_t node, enum 
 		builder_own(builder, (struct extent){ at, at + 1 }, node, role);
 }
 
+static uint32_t add_outcome(struct builder *builder, uint32_t **ends)
+{
+	uint32_t node = builder_add_node(builder, NODE_WAYPOINT);
+	FOR_EACH(end, *ends)
+		builder_add_edge(builder, *end, node);
+	(*ends)[0] = node;
+	arrtruncate(*ends, 1);
+	return node;
+}
+
+/* Where there are several tests, the ways to true meet at one node, and those to false at another.
+ */
+static struct outcomes whole_condition(struct builder *builder, struct extent extent)
+{
+	uint32_t first = arrlenu(builder->function->nodes);
+	struct outcomes outcomes = condition(builder, extent);
+	size_t trues = arrlenu(outcomes.if_true), falses = arrlenu(outcomes.if_false);
+	if (!trues || !falses || trues + falses < 3 || builder->in_macro_test)
+		return outcomes;
+	uint32_t outcome = add_outcome(builder, &outcomes.if_true);
+	add_outcome(builder, &outcomes.if_false);
+	for (uint32_t i = first; i < outcome; i++)
+		if (builder->function->nodes[i].kind == NODE_TEST &&
+		    !builder->function->nodes[i].outcome)
+			builder->function->nodes[i].outcome = outcome;
+	return outcomes;
+}
+
 static void build_choice(struct builder *builder, struct extent extent, uint32_t question)
 {
 	uint32_t colon =
 		find_in_choice(builder->parser, (struct extent){ question + 1, extent.end }, ':');
 	uint32_t first = arrlenu(builder->function->nodes);
-	struct outcomes outcomes = condition(builder, (struct extent){ extent.first, question });
+	struct outcomes outcomes =
+		whole_condition(builder, (struct extent){ extent.first, question });
 	own_token(builder, question, first, ROLE_KEYWORD);
 	ends_join(&builder->ends, &outcomes.if_true);
 	if (question + 1 < colon)
@@ -274,7 +303,7 @@ static void fill_node(struct builder *builder, uint32_t index, struct extent ext
 	hide_tests(builder, index, behaviour.hidden_tests);
 	node->is_opaque |= behaviour.decides || behaviour.suspends;
 	node->throws &= !behaviour.decides;
-	if (behaviour.may_leave || behaviour.suspends)
+	if (behaviour.may_leave)
 		arrput(builder->leavers, index);
 	if (behaviour.suspends)
 		builder_add_edge(builder, SUSPENDED_NODE, index);
@@ -445,7 +474,7 @@ struct outcomes build_condition(struct builder *builder, uint32_t keyword, struc
 	builder->in_macro_test = is_from_macro(builder->parser, keyword);
 	builder->in_constant = word_at(builder->parser, keyword + 1) == WORD_CONSTEXPR;
 	builder->has_constant_test = false;
-	struct outcomes outcomes = condition(builder, extent);
+	struct outcomes outcomes = whole_condition(builder, extent);
 	end_expression(builder, first, (struct extent){ keyword, extent.first },
 		       builder->has_constant_test ? LIST_IF_CODE : LIST_ALWAYS);
 	builder->in_macro_test = builder->in_constant = false;

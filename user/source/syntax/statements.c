@@ -2,6 +2,7 @@
  */
 #include "source/syntax/builder.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 static uint32_t statement(struct builder *builder, struct extent rest);
@@ -454,6 +455,38 @@ static bool has_foreign_lines(const struct parser *parser, struct definition def
 	return false;
 }
 
+static bool suspends(struct parser *parser, struct extent body)
+{
+	for (uint32_t at = body.first; parser->is_cplusplus && at < body.end; at++) {
+		if (word_at(parser, at) == WORD_CO_AWAIT || word_at(parser, at) == WORD_CO_RETURN)
+			return true;
+		uint32_t lambda = parser_lambda_body(parser, at, body.end);
+		at = lambda ? parser->partners[lambda] : at;
+	}
+	return false;
+}
+
+/* It may be suspended before its first statement, and it calls its promise without a word. */
+static void begin_coroutine(struct builder *builder)
+{
+	static const char *const unspoken[] = { "get_return_object", "initial_suspend",
+						"final_suspend",     "return_void",
+						"return_value",	     "yield_value",
+						"await_transform",   "await_ready",
+						"await_suspend",     "await_resume" };
+	struct words *words = builder->parser->words;
+	uint32_t start = builder_add_node(builder, NODE_WAYPOINT);
+	builder_go_on(builder, start);
+	builder_add_edge(builder, SUSPENDED_NODE, start);
+	builder->function->is_coroutine = true;
+	for (size_t i = 0; i < COUNT_OF(unspoken); i++) {
+		uint32_t word = words_intern(words, unspoken[i], strlen(unspoken[i]));
+		struct named_call call = { words->all[word].text, ANY_ARGUMENTS,
+					   .is_on_object = true };
+		arrput(builder->calls, ((struct node_call){ HEADING_NODE, call }));
+	}
+}
+
 bool parse_function(struct parser *parser, struct definition definition,
 		    struct source_function *function)
 {
@@ -471,10 +504,13 @@ bool parse_function(struct parser *parser, struct definition definition,
 	builder_own(&builder, (struct extent){ definition.start, definition.body + 1 },
 		    HEADING_NODE, ROLE_OPERAND);
 	struct extent body = inside(parser, definition.body);
+	if (suspends(parser, body))
+		begin_coroutine(&builder);
 	build_statements(&builder, body);
 	handlers(&builder, (struct extent){ body.end + 1, definition.end });
 	builder_jump(&builder, EXIT_NODE);
-	builder_list(&builder, definition.end - 1, EXIT_NODE, LIST_ALWAYS);
+	if (!function->is_coroutine)
+		builder_list(&builder, definition.end - 1, EXIT_NODE, LIST_ALWAYS);
 	builder_finish(&builder);
 	return true;
 }

@@ -76,3 +76,15 @@ void syntax_release(struct syntax *syntax)
 		source_function_release(function);
 	arrfree(syntax->functions);
 }
+
+bool function_is_slight(const struct source_function *function)
+{
+	size_t statements = 0, tests = 0;
+	FOR_EACH(node, function->nodes) {
+		if (node->is_loop_test || node->kind == NODE_SWITCH)
+			return false;
+		statements += node->kind == NODE_STATEMENT && node->call_count;
+		tests += node->kind == NODE_TEST;
+	}
+	return statements <= 2 && tests <= 1;
+}

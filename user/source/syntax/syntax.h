@@ -51,7 +51,9 @@ struct node {
 	uint32_t call_count;
 	uint32_t first_sibling; /* The nodes of one full expression are consecutive. */
 	uint32_t last_sibling;
-	uint32_t post_dominator;   /* The nearest node on every way to the exit, or NO_INDEX. */
+	uint32_t post_dominator; /* The nearest node on every way to the exit, or NO_INDEX. */
+	uint32_t outcome; /* Of a test among several: a waypoint for true, and then one for false;
+			     or 0. */
 	uint32_t first_hidden_arm; /* Two for each hidden test. No edge leads to them. */
 	uint8_t hidden_test_count; /* Of the decisions that its macro is known to make. */
 	uint8_t kind;		   /* enum node_kind */
@@ -126,6 +128,8 @@ struct source_function {
 	bool is_member;
 	bool is_constructor;
 	bool has_handlers;
+	bool is_coroutine;
+	bool is_called_unnamed; /* As a constructor, a destructor or an operator is. */
 	uint8_t fewest_arguments;
 	uint8_t most_arguments;
 	struct node *nodes;
@@ -149,6 +153,8 @@ const struct span *function_span_at(const struct source_function *function,
 /* Whether the spelling of a call by the function's name allows it to mean that function. */
 bool function_fits_call(const struct source_function *function, const struct named_call *call);
 
+/* It is as small as those that compilers make vanish: a call or two, and at most one test. */
+bool function_is_slight(const struct source_function *function);
 bool function_has_line(const struct source_function *function, uint32_t line);
 
 static inline bool function_holds(const struct source_function *function, uint32_t line)

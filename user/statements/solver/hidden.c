@@ -4,7 +4,7 @@
  * macro's work comes first, and otherwise the busier one: two builds that went the same way then
  * agree, however they inverted the jump.
  */
-#include "statements/solver.h"
+#include "statements/solver/solver.h"
 
 enum work {
 	LEAVES_MACRO,

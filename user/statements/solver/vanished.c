@@ -3,12 +3,11 @@
  * statement that ran calls a function of the sources by name, and has neither a copy of it nor a
  * call instruction, the function ran there all the same. In C++ the name may mean several.
  */
-#include "statements/solver.h"
+#include "statements/solver/solver.h"
 
 enum {
 	DEEPEST_VANISHED = 8,
 	MOST_NAMESAKES = 64,
-	MOST_SLIGHT_CALLS = 2,
 };
 
 static bool is_in_statement(const struct node *node, uint32_t other)
@@ -85,19 +84,6 @@ static struct known_function *only_meaning(const struct solver *solver,
 	return first->namesake ? NULL : first;
 }
 
-/* It is as small as those that compilers make vanish: a few statements, and at most one test. */
-static bool is_slight(const struct source_function *function)
-{
-	size_t statements = 0, tests = 0;
-	FOR_EACH(node, function->nodes) {
-		if (node->is_loop_test || node->kind == NODE_SWITCH)
-			return false;
-		statements += node->kind == NODE_STATEMENT && node->call_count;
-		tests += node->kind == NODE_TEST;
-	}
-	return statements <= MOST_SLIGHT_CALLS && tests <= 1;
-}
-
 static void find_at(struct solver *solver, uint32_t index, const struct named_call *call,
 		    uint32_t depth)
 {
@@ -111,14 +97,16 @@ static void find_at(struct solver *solver, uint32_t index, const struct named_ca
 		return;
 	struct known_function *only = only_meaning(solver, first, call);
 	bool is_certain = solver->facts[index].total && !node->is_opaque;
-	if (only && (is_certain || is_slight(only->source)))
+	if (only && !only->is_listed)
+		return;
+	if (only && (is_certain || function_is_slight(only->source)))
 		return queue_call(solver, index, only,
 				  node->is_opaque ? DOUBT_NO_TRACE : DOUBT_NONE, depth);
 	size_t count = 0;
 	for (struct known_function *function = first; function && count < MOST_NAMESAKES;
 	     function = function_next_meaning(function, call), count++)
 		if (function->is_listed && !function->may_have_vanished &&
-		    is_slight(function->source)) {
+		    function_is_slight(function->source)) {
 			function->may_have_vanished = true;
 			queue_call(solver, index, function, DOUBT_NO_TRACE, depth);
 		}

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "statements/copies.h"
-#include "statements/paths.h"
+#include "statements/solver/paths.h"
 
 /* What one copy's code has for a node. */
 struct node_facts {
@@ -101,6 +101,7 @@ struct solver {
 	struct node_share *shares;
 	struct node_share *doubts;   /* Slices that may have passed a node. */
 	struct node_share *suspects; /* The same, but only if nothing else ran there. */
+	struct node_share *bypasses; /* What an arm's count includes, and should not. */
 	const struct slice_state *current;
 	uint32_t stamp;	 /* Of the current slice. */
 	uint32_t banned; /* A node that it must not pass, or NO_INDEX. */
@@ -113,12 +114,17 @@ struct solver {
 	struct vanished_call *vanished;
 };
 
-/* anchors.c */
+/* runs.c: gives each copy that is not tied the parts of the traces that lie within it. */
+void copies_take_runs(struct copies *copies, const struct traces *traces);
+
+/* facts.c */
 void solver_find_facts(struct solver *solver);
-void solver_find_anchors(struct solver *solver, const struct slice *slice,
-			 struct slice_state *state);
 /* The node that a branch's landmark points to, or NO_INDEX. */
 uint32_t solver_branch_node(const struct solver *solver, uint32_t landmark);
+
+/* anchors.c */
+void solver_find_anchors(struct solver *solver, const struct slice *slice,
+			 struct slice_state *state);
 /* The node that a step points to, or NO_INDEX. */
 uint32_t solver_step_node(const struct solver *solver, uint32_t step);
 /* Of going on from a node that has an anchor, and of passing one that may have none. */
@@ -147,6 +153,20 @@ void solver_read_table(struct solver *solver, const struct fork *fork);
 bool solver_case_is_shared(const struct solver *solver, uint32_t arm);
 /* Of the current slice taking an arm, by what the tables say. */
 unsigned solver_case_cost(const struct solver *solver, uint32_t arm);
+
+/* outcomes.c */
+/* `end`, or the outcome of its condition if the slice starts at an arm that settles that. */
+uint32_t solver_outcome_of(const struct solver *solver, uint32_t slice, uint32_t start,
+			   uint32_t end);
+void solver_note_bypass(struct solver *solver, uint32_t slice);
+void solver_subtract_bypasses(struct solver *solver);
+
+/* pieces.c */
+void solver_trim_pieces(struct solver *solver);
+/* Whether the slice only goes through a coroutine's machinery, as one that destroys it does. */
+bool solver_stays_suspended(const struct solver *solver, uint32_t slice);
+/* Whether code at the node is the compiler's own, for joining the pieces of a function. */
+bool solver_is_machinery(const struct solver *solver, uint32_t node);
 
 /* margins.c */
 /* Marks the weak ones among the visits that were just found at that cost. */
@@ -177,6 +197,28 @@ void solver_count(struct solver *solver, uint32_t node, const struct slice *slic
 /* Adds the items of every copy that has a function. */
 void statements_deduce(struct catalog *catalog, struct copies *copies, struct count_options options,
 		       struct proc_counts *counts);
+
+static inline const struct landmark *landmark_at(const struct solver *solver, uint32_t index)
+{
+	return &solver->proc->evidence.landmarks[index];
+}
+
+static inline const struct span *span_of(const struct solver *solver,
+					 const struct landmark *landmark)
+{
+	const struct span *span =
+		copy_span_at(solver->catalog, solver->copy, landmark->place, landmark->column);
+	return span && !solver_is_machinery(solver, span->node) ? span : NULL;
+}
+
+/* A mark stands for the start of its statement. */
+static inline uint32_t node_of(const struct solver *solver, const struct landmark *landmark,
+			       const struct span *span)
+{
+	return landmark->kind == LANDMARK_STATEMENT
+		       ? solver->function->nodes[span->node].first_sibling
+		       : span->node;
+}
 
 static inline bool slice_may_have_run(const struct solver *solver, const struct slice *slice)
 {

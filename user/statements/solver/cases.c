@@ -4,7 +4,7 @@
  * amount is the one with which the table fits the source's labels.
  */
 #include "base/search.h"
-#include "statements/solver.h"
+#include "statements/solver/solver.h"
 
 #include <sys/param.h>
 

@@ -1,4 +1,4 @@
-#include "statements/solver.h"
+#include "statements/solver/solver.h"
 
 #include "base/search.h"
 
@@ -99,7 +99,7 @@ static void add_items(struct solver *solver)
 	add_lines(solver, starts, place);
 	if (!solver->options.machine_branches)
 		add_arms(solver, starts, place);
-	if (solver->index == 0)
+	if (solver->index == 0 || solver->copy->is_later_piece)
 		return;
 	const char *name = solver->index == NO_INDEX ? function->symbol
 						     : solver->proc->scopes[place.scope].name;
@@ -110,8 +110,10 @@ static void add_items(struct solver *solver)
 static void count_slice(struct solver *solver, uint32_t index)
 {
 	const struct slice *slice = &solver->copy->slices[index];
-	struct alignment way = solver_align(solver, index, solver_start_of(solver, index),
-					    solver_end_of(solver, index), true);
+	uint32_t end = solver_stays_suspended(solver, index) ? SUSPENDED_NODE
+							     : solver_end_of(solver, index);
+	struct alignment way =
+		solver_align(solver, index, solver_start_of(solver, index), end, true);
 	if (slice_may_have_run(solver, slice) && !slice->doubt)
 		solver_weigh_visits(solver, index, way.cost);
 	FOR_EACH(visit, solver->visits)
@@ -121,6 +123,8 @@ static void count_slice(struct solver *solver, uint32_t index)
 		if (solver->states[index].is_unrolled && !visit->is_resumed && !visit->doubt &&
 		    solver->function->nodes[visit->node].is_in_loop)
 			solver_count(solver, visit->node, slice, DOUBT_UNROLLED);
+	if (slice_may_have_run(solver, slice))
+		solver_note_bypass(solver, index);
 	solver_hand_down(solver, index);
 }
 
@@ -141,17 +145,20 @@ static void solve_copy(struct solver *solver, struct copy *copy, uint32_t index,
 	solver->finder.function = solver->function = copy->match.function->source;
 	arrclear(solver->shares);
 	arrclear(solver->doubts);
+	solver_trim_pieces(solver);
 	solver_find_facts(solver);
 	solver_place_forks(solver);
 	for (uint32_t i = 0; i < arrlenu(copy->slices); i++)
 		if (slice_may_have_run(solver, &copy->slices[i]) || copy->children)
 			count_slice(solver, i);
 	solver_withdraw_weak_hits(solver);
+	solver_subtract_bypasses(solver);
 	if (is_outside(solver->proc, copy->scope))
 		return;
 	solver_count_hidden_arms(solver);
 	add_items(solver);
-	solver_find_vanished(solver, depth);
+	if (!solver->proc->evidence.is_unoptimised)
+		solver_find_vanished(solver, depth);
 }
 
 static void solve_vanished(struct solver *solver)
@@ -184,6 +191,7 @@ static void solver_release(struct solver *solver)
 	arrfree(solver->lost_calls);
 	arrfree(solver->dropped);
 	arrfree(solver->suspects);
+	arrfree(solver->bypasses);
 	arrfree(solver->vanished);
 }
 

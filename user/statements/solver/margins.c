@@ -4,7 +4,7 @@
  * that the two ways do not share is in doubt. A doubt only matters to a node that no slice
  * supports, and makes it open in place of a hit or a miss.
  */
-#include "statements/solver.h"
+#include "statements/solver/solver.h"
 
 enum {
 	MARGIN = 2,

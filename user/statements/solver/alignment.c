@@ -2,7 +2,7 @@
  * Chooses which anchors of a slice to believe: those that leave the least unexplained, counting
  * both the anchors that are left out and the statements that would have run without a landmark.
  */
-#include "statements/solver.h"
+#include "statements/solver/solver.h"
 
 #include <sys/param.h>
 
@@ -32,6 +32,8 @@ uint32_t solver_start_of(const struct solver *solver, uint32_t slice)
 		return START_NODE;
 	case AT_UNWINDER:
 		return UNWINDING_NODE;
+	case AT_RESUMPTION:
+		return SUSPENDED_NODE;
 	case AT_LABEL_JUMP:
 		return solver->function->nodes[COMPUTED_GOTO_NODE].edge_count ? COMPUTED_GOTO_NODE
 									      : NO_INDEX;
@@ -92,8 +94,8 @@ static void add_reading(struct solver *solver, struct reading reading)
 static void add_visit(struct solver *solver, uint32_t node, uint32_t step, enum doubt doubt)
 {
 	const struct visit *last = arrlenu(solver->visits) ? &arrlast(solver->visits) : NULL;
-	bool is_resumed = last && last->node == UNWINDING_NODE && node > HEADING_NODE &&
-			  !solver->function->nodes[node].is_catch;
+	bool is_resumed = last && (last->node == UNWINDING_NODE || last->node == SUSPENDED_NODE) &&
+			  node > HEADING_NODE && !solver->function->nodes[node].is_catch;
 	/* Landmarks that come again where no way leads back are those of the same visit. */
 	for (size_t i = 0; solver->is_lost && i < arrlenu(solver->visits); i++)
 		is_resumed |= solver->visits[i].node == node && !solver->visits[i].doubt;
@@ -165,10 +167,23 @@ static void doubt_dropped(struct solver *solver, uint32_t first, uint32_t end)
 {
 	for (uint32_t i = first; i < end; i++) {
 		const struct anchor *anchor = &solver->anchors[i];
-		bool lacks_call = solver->facts[anchor->node].presence == HAS_CALL && !anchor->has_call;
+		bool lacks_call =
+			solver->facts[anchor->node].presence == HAS_CALL && !anchor->has_call;
 		if (anchor->worth >= LEAST_SUSPECT_WORTH && !lacks_call)
 			arrput(solver->dropped, anchor->node);
 	}
+}
+
+/* A slice that leaves a decision, and of which nothing more is known, took one of its arms. */
+static void doubt_arms(struct solver *solver, const struct slice_state *state, uint32_t step)
+{
+	const struct fork *fork = state->from == NO_INDEX ? NULL : &solver->forks[state->from];
+	if (!fork || !fork->is_own_branch || arrlenu(solver->visits) != 1 ||
+	    !node_decides(&solver->function->nodes[fork->node]))
+		return;
+	for (uint32_t i = 0; i < solver->function->nodes[fork->node].edge_count; i++)
+		add_visit(solver, node_successor(solver->function, fork->node, i), step,
+			  DOUBT_TANGLED);
 }
 
 static void find_visits(struct solver *solver, const struct slice *slice,
@@ -199,12 +214,15 @@ static void find_visits(struct solver *solver, const struct slice *slice,
 		node = next->node;
 		step = MIN(next_step + 1, slice->end_step);
 	}
+	if (node == NO_INDEX && first != NO_INDEX)
+		doubt_arms(solver, state, step);
 }
 
 struct alignment solver_align(struct solver *solver, uint32_t slice, uint32_t start, uint32_t end,
 			      bool visits)
 {
 	const struct slice_state *state = solver->current = &solver->states[slice];
+	end = solver_outcome_of(solver, slice, start, end);
 	solver->stamp++;
 	for (uint32_t i = state->first_anchor; i < state->end_anchor; i++)
 		solver->facts[solver->anchors[i].node].slice = solver->stamp;

@@ -3,7 +3,7 @@
  * compiler made up, hoisted or shared between statements, and the slices around it then fit badly.
  * Such a fork moves to whichever nearby node fits them best.
  */
-#include "statements/solver.h"
+#include "statements/solver/solver.h"
 
 enum {
 	SAME_ARM_COST = 50, /* Of a test's jump whose two ways are not its true and its false. */
@@ -163,6 +163,7 @@ static struct candidates list_candidates(struct solver *solver, const struct for
 			meeting = arrivals.count ? meeting_of(solver, meeting, last) : last;
 		offer(&arrivals, last);
 	}
+	offer(&candidates, fork->own_node == NO_INDEX ? NO_INDEX : fork->node);
 	offer(&candidates, fork->own_node);
 	if (fork->is_own_branch)
 		offer(&candidates, next_decision(solver, meeting));
@@ -239,6 +240,23 @@ static uint32_t fork_at(struct solver *solver, uint32_t junction)
 	return *known;
 }
 
+/* gcc may give all the jumps of an expression one position. The operand before each tells them
+ * apart. */
+static void follow_operand(struct solver *solver, const struct slice_state *state)
+{
+	struct fork *fork = &solver->forks[state->to];
+	const struct node *nodes = solver->function->nodes;
+	if (!fork->is_own_branch || fork->own_node == NO_INDEX ||
+	    solver->facts[fork->own_node].branch_count < 2)
+		return;
+	for (uint32_t i = state->first_anchor; i < state->end_anchor; i++) {
+		uint32_t node = solver->anchors[i].node;
+		if (node > fork->node && node <= nodes[fork->own_node].last_sibling &&
+		    nodes[node].kind == NODE_TEST && !solver->facts[node].branch_count)
+			fork->node = node;
+	}
+}
+
 static void add_slice(struct solver *solver, const struct slice *slice)
 {
 	uint32_t index = arrlenu(solver->states);
@@ -251,6 +269,7 @@ static void add_slice(struct solver *solver, const struct slice *slice)
 		solver->forks[state.from].first_out = index;
 	}
 	if (state.to != NO_INDEX) {
+		follow_operand(solver, &state);
 		state.next_in = solver->forks[state.to].first_in;
 		solver->forks[state.to].first_in = index;
 	}

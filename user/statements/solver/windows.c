@@ -3,7 +3,7 @@
  * all of the slice, or the part from that visit to the next, since instructions drift from their
  * statements; it then looks only at its own landmarks.
  */
-#include "statements/solver.h"
+#include "statements/solver/solver.h"
 
 static bool dies_within(const struct solver *solver, const struct slice *slice, uint32_t child)
 {

@@ -1,0 +1,243 @@
+"""Lines are the source's statements, and branches its decisions, at every level of optimisation.
+
+In programs/lines, a comment gives what is true of its line: its count, and then those of its arms.
+"""
+import os
+import re
+
+import pytest
+
+from harness import PROGRAMS
+from harness.lcov import assert_lcov_2_accepts, read_sources
+from harness.processes import run
+from harness.statement_generator import generate_statements
+
+FIRST, _, LAST = os.environ.get("COVTRACE_TEST_SEEDS", "24").rpartition("-")
+OPTIMISED = [(cc, flags) for flags in ("-O2", "-O3", "-Os") for cc in ("gcc", "clang")]
+BUILDS = [(cc, flags) for flags in ("-O0", "-O2", "-Os") for cc in ("gcc", "clang")]
+BUILDS += [("gcc", "-O2 -flto")]
+
+
+def truths(name):
+    """The counts and the arms that the comments give, by line. An unlisted line's count is None."""
+    counts, arms = {}, {}
+    for number, text in enumerate((PROGRAMS / "lines" / name).read_text().splitlines(), 1):
+        if found := re.search(r"/\* (?:=(\d+)|unlisted)(?: arms ([\d ]+))? \*/", text):
+            counts[number] = found[1] and int(found[1])
+            if found[2]:
+                arms[number] = found[2].split()
+    return counts, arms
+
+
+def exported(covtrace, profile, *options):
+    text = covtrace("export", "-f", "lcov", "--include", "*/lines/*", "--include", "*/seed*.c",
+                    *options, profile.path).stdout
+    assert_lcov_2_accepts(text)
+    source, = read_sources(text).values()
+    return source
+
+
+def arms_of(source, line):
+    return [count.replace("-", "0") for arm, count in source.arms.items() if arm[0] == str(line)]
+
+
+@pytest.mark.parametrize("name", ["tails.c", "tables.cpp", "complete.cpp"])
+@pytest.mark.parametrize("cc, flags", BUILDS)
+def test_a_line_is_right_or_open(build, record_auto, covtrace, name, cc, flags):
+    standard = " -std=c++20" * name.endswith(".cpp")
+    source = exported(covtrace, record_auto(build(f"lines/{name}", cc=cc, flags=flags + standard)))
+    counts, arms = truths(name)
+    known = {line: count for line, count in counts.items() if line in source.lines or count is None}
+    assert {line: source.lines.get(line) for line in known} == known
+    assert len(known) >= len(counts) * (1 if flags == "-O0" else 0.75)
+    found = {line: arms_of(source, line) for line in arms if arms_of(source, line) or flags == "-O0"}
+    assert found == {line: arms[line] for line in found}
+
+
+@pytest.mark.parametrize("cc, flags", BUILDS)
+def test_a_program_that_ran_whole_is_covered_whole(build, record_auto, covtrace, cc, flags):
+    source = exported(covtrace, record_auto(build("lines/complete.cpp", cc=cc,
+                                                  flags=flags + " -std=c++20")))
+    assert [line for line, count in source.lines.items() if not count] == []
+    assert [arm for arm, count in source.arms.items() if count in "-0"] == []
+    assert [name for name, calls in source.calls.items() if not calls] == []
+
+
+def test_every_build_lists_the_same_statements_and_arms(build, record_auto, covtrace):
+    def listed(cc, flags):
+        path = record_auto(build("lines/tails.c", cc=cc, flags=flags)).path
+        rows = covtrace("annotate", "-b", "tails.c", path).stdout.splitlines()
+        return ([int(found[1]) for row in rows
+                 if (found := re.match(r" *(?:[\d,]+\+?|#####|\?) +(?:[\d/?]+ +)?(\d+)  ", row))],
+                [re.sub(r" [\d,?]+(?= \||;|$)", "", row.strip()) for row in rows if "arms:" in row])
+
+    plain = listed("gcc", "-O0")
+    assert len(plain[0]) > 50 and len(plain[1]) == 9
+    assert [listed(*other) for other in BUILDS] == [plain] * len(BUILDS)
+
+
+def test_merging_a_debug_and_a_release_run_takes_no_new_arm(build, record_auto, covtrace, written):
+    runs = [record_auto(build("lines/tails.c", cc=cc, flags=flags)).path for cc, flags in BUILDS[:4]]
+    covtrace("merge", "-o", "Deep.data", *runs)
+    merged = exported(covtrace, written())
+    for line, arms in truths("tails.c")[1].items():
+        assert [count != "0" for count in arms_of(merged, line)] == [count != "0" for count in arms]
+
+
+@pytest.mark.parametrize("seed", range(int(FIRST or 1), int(LAST) + 1))
+def test_a_random_program_has_no_false_hit(build, record_auto, covtrace, seed):
+    plain, counting = generate_statements(seed)
+    cc, flags = OPTIMISED[seed % len(OPTIMISED)]
+    printed = run(build(build.source(f"counting{seed}.c", counting), flags="-w")).stdout
+    truth = {int(line): int(count) for line, count in map(str.split, printed.splitlines())}
+    program = build(build.source(f"seed{seed}.c", plain), cc=cc, flags=f"-w {flags}")
+    lines = exported(covtrace, record_auto(program)).lines
+    assert [line for line, count in truth.items() if lines.get(line) and not count] == []
+    assert sum(line in lines for line in truth) > 0.6 * len(truth)
+
+
+TWINS = """\
+volatile int sink;
+STORAGE __attribute__((noinline)) int to_left(int x)
+{
+  sink = x;
+  return x * 7 + 1;
+}
+STORAGE __attribute__((noinline)) int to_right(int y)
+{
+  sink = y;
+  return y * 7 + 1;
+}
+int main(int argc, char **argv)
+{
+  if (argc < 5)
+    return CALLED(argc) - 8;
+  return OTHER(argc) - 8;
+}
+"""
+FOLDERS = ["gcc -O2 -DSTORAGE=static", "gcc -O2 -DSTORAGE=", "gcc -O2 -flto -DSTORAGE=",
+           "clang -O2 -DSTORAGE= -ffunction-sections -fuse-ld=gold -Wl,--icf=all"]
+
+
+@pytest.mark.parametrize("called, other, lines", [("to_left", "to_right", (4, 9)),
+                                                  ("to_right", "to_left", (9, 4))])
+@pytest.mark.parametrize("compiler", FOLDERS)
+def test_a_folded_function_is_not_credited_with_its_twins_calls(checkout, compiler, called, other,
+                                                                lines):
+    storage = "static" if "=static" in compiler else ""
+    checkout.write({"a.c": TWINS.replace("CALLED", called).replace("OTHER", other)
+                    .replace("STORAGE", storage)})
+    checkout.record(f"{compiler} -g a.c -o program")
+    source = checkout.sources()["a.c"]
+    assert (source.lines.get(lines[0], 1), source.lines.get(lines[1], 0)) == (1, 0)
+    assert (source.calls.get(called, 1), source.calls.get(other, 0)) == (1, 0)
+    if lines[0] not in source.lines:
+        assert "folded with an identical one" in checkout.covtrace("annotate", "a.c").stdout
+
+
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+def test_a_function_that_the_linker_dropped_is_missed(checkout, cc):
+    checkout.write({"a.c": "int dropped(int x)\n{\n  return x + 1;\n}\nint main(void) { return 0; }\n"})
+    checkout.record(f"{cc} -g -O2 -ffunction-sections -Wl,--gc-sections a.c -o program")
+    source = checkout.sources()["a.c"]
+    assert source.lines[3] == 0 and dict(source.calls) == {"dropped": 0, "main": 1}
+
+
+def test_functions_of_one_name_are_told_apart_by_place(checkout):
+    checkout.write({"a.c": "#ifdef WIDE\nint width(int c) { return c * 2; }\n#else\n"
+                           "int width(int c) { return c; }\n#endif\n"
+                           "int main(void) { return !NARROW || width(0); }\n"})
+    checkout.record("gcc -g -DNARROW=1 a.c -o program", "-o", "1.data", "./program")
+    checkout.record("gcc -g -DNARROW=0 -DWIDE a.c -o program", "-o", "2.data", "./program", status=1)
+    checkout.covtrace("merge", "-o", "Deep.data", "1.data", "2.data")
+    source = checkout.sources()["a.c"]
+    assert {line: source.calls[name] for name, line in source.starts.items()} == {2: 0, 4: 1, 6: 2}
+
+
+MACROS = """\
+#include <assert.h>
+#include <stdio.h>
+#define REQUIRE(c) do { if (!(c)) return puts("no"); } while (0)
+volatile int in;
+int check(int value)
+{
+  assert(value < 9);
+  REQUIRE(value != 1);
+  REQUIRE(in != 5);
+  return 0;
+}
+int main(void) { check(in); check(in); check(in + 1); }
+"""
+
+
+@pytest.mark.parametrize("cc, flags", BUILDS[:4])
+def test_a_decision_in_a_macro_has_two_arms(checkout, cc, flags):
+    checkout.write({"a.c": MACROS})
+    checkout.record(f"{cc} -g {flags} -fno-inline a.c -o program")
+    source = checkout.sources()["a.c"]
+    assert [sorted(arms_of(source, line)) for line in (7, 8, 9)] == [["0", "3"], ["1", "2"], ["0", "2"]]
+
+
+def test_a_choice_without_a_jump_is_open_and_says_why(checkout):
+    checkout.write({"a.c": "__attribute__((noipa)) int most(int a, int b)\n{\n  if (a < b)\n"
+                           "    a = b;\n  return a;\n}\nint main(void) { return most(0, -1); }\n"})
+    checkout.record("gcc -g -O2 a.c -o program")
+    assert 4 not in checkout.sources()["a.c"].lines
+    assert re.search(r"\? +4 +a = b;\n +\^ open: the compiler left no jump",
+                     checkout.covtrace("annotate", "a.c").stdout)
+    assert "no jump" in checkout.covtrace("why", "a.c:4").stdout
+    assert "1 line, 2 branches" in checkout.covtrace("report").stdout
+
+
+def test_the_count_of_a_vectorised_loop_is_a_lower_bound(checkout):
+    checkout.write({"a.c": "int all[1024];\n__attribute__((noipa)) void add(int k)\n{\n"
+                           "  for (int i = 0; i < 1024; i++)\n    all[i] += k;\n}\n"
+                           "int main(void) { add(1); }\n"})
+    checkout.record("gcc -g -O3 a.c -o program")
+    assert re.search(r"\d\+ +5 +all", checkout.covtrace("annotate", "a.c").stdout)
+
+
+def test_machine_branches_are_the_jumps(checkout):
+    checkout.write({"a.c": "volatile int key = 404;\nint main(void)\n{\n  switch (key) {\n"
+                           "  case 200: case 301: case 404: case 500: return 0; }\n  return 1;\n}\n"})
+    checkout.record()
+    assert arms_of(checkout.sources()["a.c"], 4) == ["1", "0"]
+    assert len(arms_of(checkout.sources("--machine-branches")["a.c"], 4)) >= 8
+
+
+@pytest.mark.parametrize("change", [lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+                                    lambda text: text.replace("\t", "    ")])
+def test_a_source_as_editors_save_it_counts_the_same(checkout, change):
+    text = (PROGRAMS / "lines/tails.c").read_text()
+    checkout.write({"a.c": text, "b.c": change(text)})
+    checkout.record("gcc -g -O2 a.c -o program")
+    clean = checkout.sources()["a.c"]
+    checkout.record("gcc -g -O2 b.c -o program")
+    assert checkout.sources()["b.c"] == clean
+
+
+def test_a_source_that_cannot_be_parsed_falls_back_alone(checkout):
+    checkout.write({"a.c": "int half(int x) BEGIN\n  return x / 2;\n}\n",
+                    "b.c": "int half(int);\nint main(void)\n{\n  if (half(1))\n    return 1;\n}\n"})
+    checkout.record("gcc -g '-DBEGIN={' a.c b.c -o program")
+    warning, = checkout.covtrace("report").warnings
+    assert "cannot parse" in warning and "a.c, as the } on line 3 closes nothing" in warning
+    assert checkout.sources()["a.c"].lines[2] == 1
+    assert "true 0 | false 1" in checkout.covtrace("annotate", "-b", "b.c").stdout
+
+
+def test_missing_sources_fall_back_with_one_word_of_it(checkout):
+    checkout.write({"a.c": "int zero(void) { return 0; }\n",
+                    "b.c": "int zero(void);\nint main(void) { return zero(); }\n"})
+    checkout.record()
+    checkout.sh("rm a.c b.c")
+    assert checkout.covtrace("report").stderr.count("are the machine code's") == 1
+    assert checkout.sources()["b.c"].lines[2] == 1
+
+
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+def test_the_chains_of_why_add_up_to_the_line(build, record_auto, covtrace, cc):
+    profile = record_auto(build("lines/tails.c", cc=cc, flags="-O2"))
+    for line, count in exported(covtrace, profile).lines.items():
+        text = covtrace("why", f"tails.c:{line}", profile.path).stdout
+        assert sum(map(int, re.findall(r"^(\d+) times? \(", text, re.M))) == count

@@ -1,0 +1,102 @@
+/* What a call by name may mean, and whether it must leave code. */
+#include "base/text.h"
+#include "statements/catalog.h"
+
+#define DEEPEST_CALL 32
+
+static struct known_function *meaning_from(struct known_function *function,
+					   const struct named_call *call)
+{
+	while (function && !function_fits_call(function->source, call))
+		function = function->namesake;
+	return function;
+}
+
+struct known_function *catalog_first_meaning(struct catalog *catalog,
+					     const struct known_function *caller,
+					     const struct named_call *call)
+{
+	return meaning_from(
+		hmget(catalog->names[catalog->files[caller->file].is_system], call->name), call);
+}
+
+struct known_function *function_next_meaning(const struct known_function *function,
+					     const struct named_call *call)
+{
+	return meaning_from(function->namesake, call);
+}
+
+/* Compilers know these, and may expand them in place or leave them out. */
+static bool is_builtin(const char *name)
+{
+	static const char *const prefixes[] = {
+		"_",	  "mem",  "str",     "is",	   "to",       "abs",	  "labs",
+		"llabs",  "fabs", "sqrt",    "floor",	   "ceil",     "trunc",	  "fmin",
+		"fmax",	  "pow",  "hton",    "ntoh",	   "bswap",    "bzero",	  "alloca",
+		"malloc", "free", "signbit", "fpclassify", "copysign", "atomic_", "va_",
+	};
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		if (name[0] == prefixes[i][0] && text_starts_with(name, prefixes[i]))
+			return true;
+	return false;
+}
+
+/* In C++, an unknown name is as likely an inline function of the library, or a type. */
+bool catalog_call_is_real(struct catalog *catalog, const struct known_function *caller,
+			  const struct named_call *call)
+{
+	const struct known_function *function = catalog_first_meaning(catalog, caller, call);
+	if (!function)
+		return !catalog->files[caller->file].syntax->is_cplusplus &&
+		       !is_builtin(call->name);
+	for (; function; function = function_next_meaning(function, call))
+		if (function->is_inlined || !function->has_own_code)
+			return false;
+	return true;
+}
+
+enum answer {
+	NOT_ASKED,
+	NO,
+	YES,
+};
+
+/* It makes a call on every way through it. */
+static bool function_leaves_code(struct catalog *catalog, struct known_function *function,
+				 unsigned depth);
+
+static bool call_leaves_code(struct catalog *catalog, const struct known_function *caller,
+			     const struct named_call *call, unsigned depth)
+{
+	struct known_function *function = catalog_first_meaning(catalog, caller, call);
+	if (catalog_call_is_real(catalog, caller, call))
+		return true;
+	if (!function || call->is_on_object || depth > DEEPEST_CALL)
+		return false;
+	while (function && function_leaves_code(catalog, function, depth + 1))
+		function = function_next_meaning(function, call);
+	return !function;
+}
+
+static bool function_leaves_code(struct catalog *catalog, struct known_function *function,
+				 unsigned depth)
+{
+	const struct source_function *source = function->source;
+	if (function->leaves_code != NOT_ASKED)
+		return function->leaves_code == YES;
+	function->leaves_code = NO;
+	for (uint32_t at = HEADING_NODE; at != NO_INDEX; at = source->nodes[at].post_dominator) {
+		const struct node *node = &source->nodes[at];
+		for (uint32_t i = 0; i < node->call_count && !node->is_opaque; i++)
+			if (call_leaves_code(catalog, function,
+					     &source->calls[node->first_call + i], depth))
+				function->leaves_code = YES;
+	}
+	return function->leaves_code == YES;
+}
+
+bool catalog_call_leaves_code(struct catalog *catalog, const struct known_function *caller,
+			      const struct named_call *call)
+{
+	return call_leaves_code(catalog, caller, call, 0);
+}

@@ -1,0 +1,189 @@
+/* What the landmarks of a slice say about the nodes that it passed, and how far each is believed.
+ */
+#include "statements/solver/solver.h"
+
+#include <sys/param.h>
+
+/* By enum presence. */
+static const uint8_t passing_costs[] = { 0, 3, 3, 6, 40 };
+static const uint8_t worths[] = { 0, 2, 0, 12, 30 };
+
+enum {
+	SHARED_DISCOUNT = 3, /* Code after a join may be that of another statement just like it. */
+	DOUBTFUL_WORTH = 1,
+	JUMPLESS_COST = 6,	/* Of a decision that is made without its jump. */
+	JUMPLESS_LOOP_COST = 2, /* Compilers leave out a loop's first test, and unroll loops. */
+};
+
+unsigned solver_leaving_cost(const struct solver *solver, uint32_t index)
+{
+	const struct node *node = &solver->function->nodes[index];
+	if (node->is_loop_test && node->edge_count > 1)
+		return JUMPLESS_LOOP_COST;
+	return node_decides(node) && solver->facts[index].branch_count ? JUMPLESS_COST
+								       : node->is_catch;
+}
+
+unsigned solver_passing_cost(const void *state, uint32_t node)
+{
+	const struct solver *solver = state;
+	const struct node_facts *facts = &solver->facts[node];
+	if (node == solver->banned)
+		return LOST_COST;
+	unsigned cost = solver_leaving_cost(solver, node) + solver_case_cost(solver, node);
+	if ((facts->slice == solver->stamp && facts->presence != HAS_CALL) ||
+	    (solver->function->nodes[node].is_loop_test && facts->presence < HAS_MARK))
+		return cost;
+	if (facts->must_call && !solver->current->has_stray_call)
+		return cost + passing_costs[HAS_CALL];
+	bool may_be_selected = facts->is_conditional && solver->current->selects;
+	return cost + (may_be_selected ? 0 : passing_costs[facts->presence]);
+}
+
+/* The anchor's node is NO_INDEX if the landmark says nothing about this copy. */
+static struct anchor read_step(const struct solver *solver, uint32_t at)
+{
+	const struct step *step = &solver->traces->steps[at];
+	const struct landmark *landmark = landmark_at(solver, step->landmark);
+	enum presence presence = landmark_presence(solver->copies, landmark);
+	struct anchor anchor = { NO_INDEX, NO_INDEX, at, worths[presence], presence == HAS_CALL };
+	uint32_t child =
+		presence ? copies_child_toward(solver->copies, solver->index,
+					       copy_of_landmark(solver->copies, step->landmark))
+			 : NO_INDEX;
+	const struct span *span = child == solver->index ? span_of(solver, landmark) : NULL;
+	if (span) {
+		anchor.node = node_of(solver, landmark, span);
+		if (span->role == ROLE_SURROUNDING && anchor.node == span->node)
+			anchor.other_node = solver->function->nodes[span->node].first_sibling;
+	} else if (child != solver->index && child != NO_INDEX) {
+		anchor.node = solver->copies->all[child].call_node;
+		anchor.worth /= presence == HAS_CALL ? 1 : 2;
+	}
+	if (anchor.node == NO_INDEX)
+		return anchor;
+	const struct node *node = &solver->function->nodes[anchor.node];
+	if (node->is_catch && presence < HAS_MARK)
+		anchor.node = NO_INDEX;
+	if (step->is_border ||
+	    (step->is_exceptional && solver->copy->is_ordinary && !node->in_handler))
+		anchor.worth = DOUBTFUL_WORTH;
+	else if (step->is_shared && !step->is_exceptional)
+		anchor.worth = MAX(worths[HAS_INSTRUCTIONS], anchor.worth / SHARED_DISCOUNT);
+	return anchor;
+}
+
+uint32_t solver_step_node(const struct solver *solver, uint32_t step)
+{
+	return read_step(solver, step).node;
+}
+
+/* Statements that are alike from their start may have become one with no join before it. */
+static bool makes_lost_call(const struct solver *solver, uint32_t index, bool is_shared)
+{
+	const struct node *node = &solver->function->nodes[index];
+	for (uint32_t i = 0; i < node->call_count; i++)
+		FOR_EACH(lost, solver->lost_calls)
+			if (lost->name == solver->function->calls[node->first_call + i].name &&
+			    lost->node != index &&
+			    (is_shared || !solver->facts[lost->node].presence))
+				return solver->facts[index].call_count > 0;
+	return false;
+}
+
+/* A conditional move may be placed at the statement that uses its result, in a caller. */
+static void find_selects(const struct solver *solver, const struct slice *slice,
+			 struct slice_state *state)
+{
+	for (uint32_t at = slice->first_step; at < slice->end_step; at++) {
+		const struct step *step = &solver->traces->steps[at];
+		const struct landmark *landmark = landmark_at(solver, step->landmark);
+		if (landmark->kind == LANDMARK_SELECT)
+			state->selects |= copies_child_toward(
+						  solver->copies,
+						  copy_of_landmark(solver->copies, step->landmark),
+						  solver->index) != NO_INDEX;
+		if (landmark->kind != LANDMARK_CALL)
+			continue;
+		uint32_t node = solver->lost_calls ? solver_step_node(solver, at) : NO_INDEX;
+		bool is_merged = node != NO_INDEX && makes_lost_call(solver, node, step->is_shared);
+		state->has_stray_call |= step->is_shared || !landmark->place.line || is_merged;
+		state->is_merged |= is_merged;
+		state->is_all_merged |= is_merged && !step->is_shared;
+	}
+}
+
+static bool is_from_one_place(const struct landmark *a, const struct landmark *b)
+{
+	return a && a->place.line == b->place.line && a->column == b->column;
+}
+
+static bool is_own_in_loop(const struct solver *solver, uint32_t index)
+{
+	const struct landmark *landmark = landmark_at(solver, index);
+	if (landmark_presence(solver->copies, landmark) != HAS_INSTRUCTIONS ||
+	    copy_of_landmark(solver->copies, index) != solver->index)
+		return false;
+	const struct span *span = span_of(solver, landmark);
+	return span && solver->function->nodes[span->node].is_in_loop &&
+	       !solver->function->nodes[span->node].is_opaque;
+}
+
+/* Its code works on vectors, or comes back to the first two positions that it has in a loop. */
+static bool is_unrolled(const struct solver *solver, const struct slice *slice)
+{
+	const struct landmark *firsts[2] = { NULL, NULL };
+	unsigned seen = 0;
+	for (uint32_t at = slice->first_step; at < slice->end_step && seen < 4; at++) {
+		uint32_t index = solver->traces->steps[at].landmark;
+		const struct landmark *landmark = landmark_at(solver, index);
+		if (landmark->kind == LANDMARK_VECTOR)
+			return true;
+		if (!is_own_in_loop(solver, index))
+			continue;
+		if (seen >= 2)
+			seen += is_from_one_place(firsts[seen - 2], landmark);
+		else if (!is_from_one_place(firsts[0], landmark))
+			firsts[seen++] = landmark;
+	}
+	return seen == 4;
+}
+
+void solver_find_anchors(struct solver *solver, const struct slice *slice,
+			 struct slice_state *state)
+{
+	state->first_anchor = state->end_anchor = arrlenu(solver->anchors);
+	if (solver->index == NO_INDEX)
+		return;
+	find_selects(solver, slice, state);
+	state->is_unrolled = !solver->proc->evidence.is_unoptimised && is_unrolled(solver, slice);
+	solver->stamp++;
+	for (uint32_t at = slice->first_step; at < slice->end_step; at++) {
+		struct anchor anchor = read_step(solver, at);
+		if (anchor.node == NO_INDEX)
+			continue;
+		enum landmark_kind kind =
+			landmark_at(solver, solver->traces->steps[at].landmark)->kind;
+		struct node_facts *facts = &solver->facts[anchor.node];
+		struct anchor *last = arrlenu(solver->anchors) > state->first_anchor
+					      ? &arrlast(solver->anchors)
+					      : NULL;
+		if (state->selects && facts->is_conditional && kind != LANDMARK_CALL)
+			continue;
+		if ((state->is_all_merged ||
+		     (state->is_merged && solver->traces->steps[at].is_shared)))
+			anchor.worth = DOUBTFUL_WORTH;
+		/* The scheduler interleaves the instructions of neighbours, so only the first
+		 * counts. */
+		if (last && last->node == anchor.node && last->other_node == anchor.other_node)
+			last->worth = MAX(last->worth, anchor.worth) +
+				      (anchor.worth > DOUBTFUL_WORTH &&
+				       last->worth < worths[HAS_INSTRUCTIONS] * 2);
+		else if (kind != LANDMARK_INSTRUCTION || facts->slice != solver->stamp)
+			arrput(solver->anchors, anchor);
+		if (last && arrlast(solver->anchors).node == anchor.node)
+			arrlast(solver->anchors).has_call |= anchor.has_call;
+		facts->slice = solver->stamp;
+	}
+	state->end_anchor = arrlenu(solver->anchors);
+}

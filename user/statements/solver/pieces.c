@@ -1,0 +1,74 @@
+/*
+ * A compiler may spread one function over several procedures: gcc splits off a costly part, a
+ * coroutine's body is resumed apart from its start, and OpenMP outlines a region. The first piece
+ * ends where it calls a later one, and a later one does not begin at the heading.
+ */
+#include "base/search.h"
+#include "statements/solver/solver.h"
+
+static bool hands_over(const struct solver *solver, uint32_t step)
+{
+	const struct proc *proc = solver->proc;
+	uint32_t index = solver->traces->steps[step].landmark;
+	const struct landmark *landmark = &proc->evidence.landmarks[index];
+	if (landmark->kind != LANDMARK_CALL ||
+	    copy_of_landmark(solver->copies, index) != solver->index)
+		return false;
+	FOR_EACH(site, proc->sites) {
+		if (site->callee == NO_INDEX || site->place.scope != landmark->place.scope ||
+		    site->place.line != landmark->place.line)
+			continue;
+		const struct proc *callee = &solver->catalog->profile->procs[site->callee];
+		const struct span *span = copy_span_at(solver->catalog, solver->copy,
+						       landmark->place, landmark->column);
+		if (symbol_is_later_piece(callee->name) &&
+		    (!span || !solver->function->nodes[span->node].call_count) &&
+		    catalog_match(solver->catalog, callee, NO_INDEX).function ==
+			    solver->copy->match.function)
+			return true;
+	}
+	return false;
+}
+
+static void end_at_handover(const struct solver *solver, struct slice *slice)
+{
+	for (uint32_t at = slice->first_step; at < slice->end_step; at++) {
+		if (hands_over(solver, at)) {
+			slice->end_step = at;
+			slice->end = AT_UNKNOWN;
+			slice->to = NO_INDEX;
+		}
+	}
+}
+
+void solver_trim_pieces(struct solver *solver)
+{
+	const struct copy *copy = solver->copy;
+	bool is_coroutine = solver->function->is_coroutine;
+	/* Only gcc's part is sure to run to the function's end. */
+	bool may_end_early =
+		is_coroutine || (copy->is_later_piece && !proc_is_split_part(solver->proc));
+	FOR_EACH(slice, copy->slices) {
+		if (copy->is_later_piece && slice->start == AT_CALLER)
+			slice->start = is_coroutine ? AT_RESUMPTION : AT_UNKNOWN;
+		if (may_end_early && slice->end == AT_CALLER && solver->index != NO_INDEX)
+			slice->end = AT_UNKNOWN;
+		if (copy->match.function->has_pieces && !is_coroutine)
+			end_at_handover(solver, slice);
+	}
+}
+
+bool solver_stays_suspended(const struct solver *solver, uint32_t slice)
+{
+	const struct slice_state *state = &solver->states[slice];
+	return solver_start_of(solver, slice) == SUSPENDED_NODE &&
+	       state->first_anchor == state->end_anchor && state->to != NO_INDEX &&
+	       solver->forks[state->to].own_node == NO_INDEX;
+}
+
+bool solver_is_machinery(const struct solver *solver, uint32_t node)
+{
+	if (node == HEADING_NODE)
+		return solver->copy->is_later_piece;
+	return node == EXIT_NODE && solver->function->is_coroutine;
+}
