@@ -50,7 +50,8 @@ def test_a_line_is_right_or_open(build, record_auto, covtrace, name, cc, flags):
     known = {line: count for line, count in counts.items() if line in source.lines or count is None}
     assert {line: source.lines.get(line) for line in known} == known
     assert len(known) >= len(counts) * (1 if flags == "-O0" else 0.75)
-    found = {line: arms_of(source, line) for line in arms if arms_of(source, line) or flags == "-O0"}
+    found = {line: arms_of(source, line) for line in arms
+             if arms_of(source, line) or flags == "-O0"}
     assert found == {line: arms[line] for line in found}
 
 
@@ -77,7 +78,8 @@ def test_every_build_lists_the_same_statements_and_arms(build, record_auto, covt
 
 
 def test_merging_a_debug_and_a_release_run_takes_no_new_arm(build, record_auto, covtrace, written):
-    runs = [record_auto(build("lines/tails.c", cc=cc, flags=flags)).path for cc, flags in BUILDS[:4]]
+    runs = [record_auto(build("lines/tails.c", cc=cc, flags=flags)).path
+            for cc, flags in BUILDS[:4]]
     covtrace("merge", "-o", "Deep.data", *runs)
     merged = exported(covtrace, written())
     for line, arms in truths("tails.c")[1].items():
@@ -137,7 +139,8 @@ def test_a_folded_function_is_not_credited_with_its_twins_calls(checkout, compil
 
 @pytest.mark.parametrize("cc", ["gcc", "clang"])
 def test_a_function_that_the_linker_dropped_is_missed(checkout, cc):
-    checkout.write({"a.c": "int dropped(int x)\n{\n  return x + 1;\n}\nint main(void) { return 0; }\n"})
+    checkout.write({"a.c": "int dropped(int x)\n{\n  return x + 1;\n}\n"
+                           "int main(void) { return 0; }\n"})
     checkout.record(f"{cc} -g -O2 -ffunction-sections -Wl,--gc-sections a.c -o program")
     source = checkout.sources()["a.c"]
     assert source.lines[3] == 0 and dict(source.calls) == {"dropped": 0, "main": 1}
@@ -148,7 +151,8 @@ def test_functions_of_one_name_are_told_apart_by_place(checkout):
                            "int width(int c) { return c; }\n#endif\n"
                            "int main(void) { return !NARROW || width(0); }\n"})
     checkout.record("gcc -g -DNARROW=1 a.c -o program", "-o", "1.data", "./program")
-    checkout.record("gcc -g -DNARROW=0 -DWIDE a.c -o program", "-o", "2.data", "./program", status=1)
+    checkout.record("gcc -g -DNARROW=0 -DWIDE a.c -o program", "-o", "2.data", "./program",
+                    status=1)
     checkout.covtrace("merge", "-o", "Deep.data", "1.data", "2.data")
     source = checkout.sources()["a.c"]
     assert {line: source.calls[name] for name, line in source.starts.items()} == {2: 0, 4: 1, 6: 2}
@@ -175,7 +179,8 @@ def test_a_decision_in_a_macro_has_two_arms(checkout, cc, flags):
     checkout.write({"a.c": MACROS})
     checkout.record(f"{cc} -g {flags} -fno-inline a.c -o program")
     source = checkout.sources()["a.c"]
-    assert [sorted(arms_of(source, line)) for line in (7, 8, 9)] == [["0", "3"], ["1", "2"], ["0", "2"]]
+    assert [sorted(arms_of(source, line)) for line in (7, 8, 9)] == [
+        ["0", "3"], ["1", "2"], ["0", "2"]]
 
 
 def test_a_choice_without_a_jump_is_open_and_says_why(checkout):
@@ -199,7 +204,8 @@ def test_the_count_of_a_vectorised_loop_is_a_lower_bound(checkout):
 
 def test_machine_branches_are_the_jumps(checkout):
     checkout.write({"a.c": "volatile int key = 404;\nint main(void)\n{\n  switch (key) {\n"
-                           "  case 200: case 301: case 404: case 500: return 0; }\n  return 1;\n}\n"})
+                           "  case 200: case 301: case 404: case 500: return 0; }\n"
+                           "  return 1;\n}\n"})
     checkout.record()
     assert arms_of(checkout.sources()["a.c"], 4) == ["1", "0"]
     assert len(arms_of(checkout.sources("--machine-branches")["a.c"], 4)) >= 8
