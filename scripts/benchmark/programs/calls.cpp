@@ -1,0 +1,97 @@
+// usage: calls KIND COUNT [TARGETS]. Loops in which a call is nearly all the work.
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <stdexcept>
+#include <utility>
+#include <vector>
+
+#define KEEP __attribute__((noipa))
+
+extern "C" unsigned library_step(unsigned x);
+extern "C" unsigned library_each(unsigned (*step)(unsigned), long count);
+
+struct Shape {
+	virtual unsigned step(unsigned x) const = 0;
+};
+
+template <int N> struct Kind : Shape {
+	unsigned step(unsigned x) const override
+	{
+		return x & 1 ? x * (2 * N + 3) + 1 : x / 2 + N;
+	}
+};
+
+template <int... N> static std::vector<Shape *> all_kinds(std::integer_sequence<int, N...>)
+{
+	return { new Kind<N>... };
+}
+
+KEEP static unsigned call_virtually(long count, int targets)
+{
+	std::vector<Shape *> kinds = all_kinds(std::make_integer_sequence<int, 64>()), shapes;
+	for (int i = 0; i < 1024; i++)
+		shapes.push_back(kinds[rand() % targets]);
+	unsigned x = 1;
+	for (long i = 0; i < count; i++)
+		x = shapes[i % 1024]->step(x);
+	return x;
+}
+
+static unsigned step(unsigned x)
+{
+	return x & 1 ? x * 3 + 1 : x / 2;
+}
+
+KEEP static unsigned call_library(long count)
+{
+	unsigned x = 1;
+	for (long i = 0; i < count; i++)
+		x = library_step(x);
+	return x;
+}
+
+static int compare(const void *a, const void *b)
+{
+	return *(const int *)a - *(const int *)b;
+}
+
+KEEP static unsigned sort_numbers(long count)
+{
+	int numbers[1000];
+	for (long round = 0; round < count; round++) {
+		for (int &number : numbers)
+			number = rand() % 1000;
+		qsort(numbers, 1000, sizeof(int), compare);
+	}
+	return numbers[500];
+}
+
+KEEP static void fail()
+{
+	throw std::runtime_error("failed");
+}
+
+KEEP static unsigned catch_exceptions(long count)
+{
+	unsigned caught = 0;
+	for (long i = 0; i < count; i++) {
+		try {
+			fail();
+		} catch (const std::exception &) {
+			caught++;
+		}
+	}
+	return caught;
+}
+
+int main(int argc, char **argv)
+{
+	const char *kind = argv[1];
+	long count = atol(argv[2]);
+	printf("%u\n", !strcmp(kind, "virtual")	   ? call_virtually(count, atoi(argv[argc - 1]))
+		       : !strcmp(kind, "library")  ? call_library(count)
+		       : !strcmp(kind, "callback") ? library_each(step, count)
+		       : !strcmp(kind, "qsort")	   ? sort_numbers(count)
+						   : catch_exceptions(count));
+}
