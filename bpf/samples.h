@@ -10,12 +10,20 @@
 
 #include <linux/bpf_perf_event.h>
 
-static __always_inline __u32 promoted_context(const struct thread_state *thread)
+static __always_inline __u64 area_context(const struct thread_state *thread)
 {
-	__u64 context = 0, call = 0;
-	if (thread->area &&
-	    !bpf_probe_read_user(&context, 8, (void *)(thread->area + AREA_CONTEXT)))
-		bpf_probe_read_user(&call, 8, (void *)(context + CONTEXT_CALL));
+	__u64 context = 0;
+	if (thread->area)
+		bpf_probe_read_user(&context, 8, (void *)(thread->area + AREA_CONTEXT));
+	return context;
+}
+
+/* It spares a fault for what is not even in the arena. */
+static __always_inline __u32 context_at(__u64 address)
+{
+	__u64 call = 0;
+	if (address - ARENA_ADDRESS < settings.arena_units * ARENA_UNIT)
+		bpf_probe_read_user(&call, 8, (void *)(address + CONTEXT_CALL));
 	return CALL_CONTEXT(call);
 }
 
@@ -42,7 +50,8 @@ static __always_inline int take_sample(struct bpf_perf_event_data *overflow, __u
 		.period = overflow->sample_period,
 		.open_call = open_call_at(&thread->flow, REGS_SP(&regs)),
 		.task = current_task_id(),
-		.promoted_context = promoted_context(thread),
+		.promoted_context = context_at(area_context(thread)),
+		.leaf_context = context_at(REGS_LEAF_CONTEXT(&regs)),
 		.probed_context = thread->flow.last_context,
 		.event = event,
 		.is_in_trap = (__s64)REGS_PC(&overflow->regs) < 0 && !REGS_ARE_IN_SYSCALL(&regs),

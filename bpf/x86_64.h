@@ -12,6 +12,7 @@
 #define REGS_FLAGS(regs) ((regs)->eflags)
 #define REGS_PC(regs) ((regs)->rip)
 #define REGS_SP(regs) ((regs)->rsp)
+#define REGS_LEAF_CONTEXT(regs) ((regs)->r11)
 #define REGS_ARE_IN_SYSCALL(regs) ((__s64)(regs)->orig_rax >= 0)
 #define REGS_ARE_STEPPING(regs) ((regs)->eflags & 0x100)
 /* In a perf sample, the kernel sets this reserved flag if the address has no skid. */

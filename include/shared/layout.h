@@ -97,6 +97,8 @@ struct link_record {
 	__u32 offset; /* Of its struct cached_link in the arena, in units, or 0. */
 };
 
+/* The same in every process, as trees hold pointers. It suits the sanitizers' address maps. */
+#define ARENA_ADDRESS 0x552000000000ULL
 #define ARENA_UNIT 16
 
 /* What a context of a procedure needs. Both sizes are 0 for a procedure on uprobes. */
@@ -327,6 +329,7 @@ struct sample {
 	__u64 open_call;
 	__u32 task;
 	__u32 promoted_context;
+	__u32 leaf_context; /* By the register that holds a leaf's; elsewhere it means nothing. */
 	__u32 probed_context;
 	__u16 event;
 	__u8 is_in_trap;    /* In the kernel, and not for a system call. */

@@ -14,14 +14,15 @@
 #define AREA_BUCKETS 32
 #define AREA_ANCHOR 40
 #define AREA_ROUTINES 48
-#define AREA_SELF 128
-#define AREA_ENTRY_FLOOR 136
-#define AREA_OWNER 144
-#define AREA_SIDE_START 152
-#define AREA_SIDE_SIZE 160
-#define AREA_SIDE_BIAS 168
+#define AREA_SELF 136
+#define AREA_ENTRY_FLOOR 144
+#define AREA_OWNER 152
+#define AREA_SIDE_START 160
+#define AREA_SIDE_SIZE 168
+#define AREA_SIDE_BIAS 176
 
 #define CONTEXT_CALL 0
+#define CONTEXT_FUNCTION 8
 #define CONTEXT_FLOOR 16
 #define CONTEXT_HEADER_SIZE 32
 
@@ -42,11 +43,11 @@
 #define DESCRIPTOR_ENTRY 16
 
 /* The runtime's image starts with a table of 32-bit offsets: the routines, then these. */
-#define ROUTINE_COUNT 10
-#define SYMBOL_REQUEST_TRAP 10
-#define SYMBOL_LIBRARY_TRAP 11
-#define SYMBOL_STRAY_TRAP 12
-#define SYMBOL_SYSCALL 13
+#define ROUTINE_COUNT 11
+#define SYMBOL_REQUEST_TRAP 11
+#define SYMBOL_LIBRARY_TRAP 12
+#define SYMBOL_STRAY_TRAP 13
+#define SYMBOL_SYSCALL 14
 #define SYMBOL_LEDGER (SYMBOL_SYSCALL + 1)
 #define SYMBOL_LIBRARY_BREAKPOINT (SYMBOL_SYSCALL + 2)
 #define SYMBOL_STRAY_BREAKPOINT (SYMBOL_SYSCALL + 3)
@@ -66,16 +67,18 @@
  * passed as its distance from the return address.
  */
 enum routine {
-	ROUTINE_ENTER,	 /* (descriptor, function_id, -): finds the caller and sets the context. */
-	ROUTINE_LINK,	 /* (descriptor, site, link): follows a direct link that is not cached. */
-	ROUTINE_SAVE,	 /* (descriptor, depth, need): records a frame below the floor. */
+	ROUTINE_ENTER, /* (descriptor, function_id, -): finds the caller and sets the context. */
+	ROUTINE_LINK,  /* (descriptor, site, link): follows a direct link that is not cached. */
+	ROUTINE_SAVE, /* (descriptor, depth, need or leaf's context): notes a frame below the floor.
+		       */
 	ROUTINE_RESTORE, /* (descriptor, depth, kept): returns to such a frame, or a foreign one. */
 	ROUTINE_TAIL_CALL,	/* (site << 1 | 1, target, distance): see tail_call in entry.S. */
 	ROUTINE_STRAY_JUMP,	/* (target) alone: lets the loader move the thread. */
 	ROUTINE_START_SAMPLING, /* These two take nothing. */
 	ROUTINE_STOP_SAMPLING,
 	ROUTINE_SIGRETURN, /* Called by the restorer, below a signal frame. It keeps no register. */
-	ROUTINE_ALLOCATOR, /* See enum allocator_step. */
+	ROUTINE_LEAVE_LEAF, /* (start, end, depth): see runtime_leave_leaf. */
+	ROUTINE_ALLOCATOR,  /* See enum allocator_step. */
 };
 
 /* The arena starts with a byte for each procedure, which is set when it has counted in the sink. */
@@ -206,7 +209,7 @@ struct mapped_sizes {
 };
 
 struct thread_area {
-	struct live_context *context; /* Of the running function. */
+	struct live_context *context; /* Of the running function, or of a leaf's caller. */
 	__u64 stack_top;
 	__u64 window_floor; /* Minus the bytes of stack that the window covers. */
 	struct thread_state *thread;

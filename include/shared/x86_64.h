@@ -2,6 +2,9 @@
 #pragma once
 
 #define RED_ZONE 128
+/* A copy's call of a leaf, and the distance of the branch just before it, take so many bytes. */
+#define LEAF_CALL_SIZE 5
+#define LEAF_BRANCH_SIZE 4
 
 #ifndef __ASSEMBLER__
 

@@ -10,9 +10,6 @@
 #include "base/error.h"
 #include "shared/layout.h"
 
-/* The same in every process, as trees hold pointers. It suits the sanitizers' address maps. */
-#define ARENA_ADDRESS 0x552000000000ULL
-
 struct arena {
 	int fd;
 	const char *memory;

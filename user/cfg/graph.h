@@ -74,6 +74,7 @@ struct site {
 	enum site_kind kind : 8;
 	bool is_tail : 1;
 	bool never_returns : 1;	  /* Set only where that is certain. */
+	bool is_plain_import : 1; /* A library function that switches no stack. */
 	bool may_be_tls_call : 1; /* Through a descriptor, which keeps nearly every register. */
 	uint8_t thunk_reg;	  /* enum reg: what a retpoline thunk jumps to, or REG_NONE. */
 	uint8_t size;		  /* Of the instruction. */
@@ -129,8 +130,9 @@ struct graph {
 	bool is_immovable;	   /* Some instruction would not do the same elsewhere. */
 	bool is_resumed_from_afar; /* It has a landing pad or a label. */
 	bool calls_off_sp;	   /* At some site, its frame is not found from sp. */
-	bool has_far_call;	   /* Through a register that it has loaded with 64 bits. */
-	bool may_start_thread;	   /* Or return from a signal, by a system call of its own. */
+	bool jumps_indirectly;
+	bool has_far_call;     /* Through a register that it has loaded with 64 bits. */
+	bool may_start_thread; /* Or return from a signal, by a system call of its own. */
 	/* Why it has no blocks, or NULL. Nothing of such a function can be measured. */
 	const char *unreadable;
 	/*

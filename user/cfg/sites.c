@@ -1,4 +1,5 @@
 /* Finds where each call goes, and each jump that leaves its function. */
+#include "base/text.h"
 #include "binary/linkage.h"
 #include "cfg/listing.h"
 
@@ -45,10 +46,59 @@ static bool name_never_returns(const char *name)
 		"thrd_exit",
 	};
 	for (size_t i = 0; i < COUNT_OF(names); i++)
-		if (strcmp(name, names[i]) == 0)
+		if (*name == *names[i] && strcmp(name, names[i]) == 0)
 			return true;
 	/* std::__throw_length_error and its kin. */
 	return name[0] == '_' && fnmatch("_ZSt[0-9][0-9]__throw_*", name, 0) == 0;
+}
+
+/* The busiest functions that start no coroutine. It may be another file's function of that name,
+ * and call back. */
+static bool name_keeps_stack(const char *name)
+{
+	static const char *const names[] = {
+		"bcmp",
+		"calloc",
+		"cos",
+		"exp",
+		"floor",
+		"fmod",
+		"free",
+		"log",
+		"malloc",
+		"memchr",
+		"memcmp",
+		"memcpy",
+		"memmove",
+		"memset",
+		"pow",
+		"realloc",
+		"sin",
+		"sqrt",
+		"strchr",
+		"strcmp",
+		"strcpy",
+		"strlen",
+		"strncmp",
+		"__tls_get_addr",
+		"__errno_location",
+	};
+	/* new, delete, and the members of strings and trees. */
+	static const char *const prefixes[] = { "_Znwm",
+						"_Znam",
+						"_ZdlPv",
+						"_ZdaPv",
+						"__ctype_",
+						"_ZNSt7__cxx1112basic_string",
+						"_ZNKSt7__cxx1112basic_string",
+						"_ZSt18_Rb_tree_" };
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (*name == *names[i] && strcmp(name, names[i]) == 0)
+			return true;
+	for (size_t i = 0; *name == '_' && i < COUNT_OF(prefixes); i++)
+		if (text_starts_with(name, prefixes[i]))
+			return true;
+	return false;
 }
 
 static bool untraced_never_returns(const struct image *image, uint64_t vaddr)
@@ -80,6 +130,8 @@ static void aim_at_got_entry(const struct program *program, struct listed_site *
 	listed->site.got_vaddr = vaddr;
 	listed->site.never_returns = entry.symbol && name_never_returns(entry.symbol);
 	listed->leads_to = graph_entered_at(program, entry.value);
+	listed->site.is_plain_import =
+		entry.symbol && listed->leads_to == NO_INDEX && name_keeps_stack(entry.symbol);
 }
 
 static void aim_at_address(const struct program *program, struct listed_site *listed,

@@ -14,6 +14,7 @@ static void survey_block(struct graph *graph, struct block *block)
 							   insn->condition == CONDITION_OTHER);
 	}
 	graph->writes |= block->writes;
+	graph->jumps_indirectly |= block_jumps_indirectly(graph, block);
 	graph->is_resumed_from_afar |= block->is_landing_pad || block->is_label;
 }
 

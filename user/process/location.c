@@ -56,7 +56,7 @@ static void leave_runtime(const struct space *space, struct code_location *locat
 }
 
 static void find_in_copy(const struct tracer *tracer, const struct space *space,
-			 const struct mapping *mapping, uint64_t area,
+			 const struct mapping *mapping, const struct registers *regs,
 			 struct code_location *location)
 {
 	const struct position *position =
@@ -68,7 +68,10 @@ static void find_in_copy(const struct tracer *tracer, const struct space *space,
 	location->insn = position->insn;
 	location->is_inside = position->is_inside;
 	location->was_counted = position->was_counted;
-	location->context = context_number(tracer, space_word(space, area + AREA_CONTEXT));
+	bool is_in_register = location_is_in_leaf(location) && position->context_reg != REG_NONE;
+	location->context = context_number(
+		tracer, is_in_register ? registers_get(regs, position->context_reg)
+				       : space_word(space, registers_area(regs) + AREA_CONTEXT));
 	const struct insn *insn = &location_graph(location)->insns[location->insn];
 	location->ip = mapping->bias + insn->vaddr + (position->has_returned ? insn->size : 0);
 	location->sp += position->stack_depth;
@@ -160,7 +163,7 @@ struct code_location location_of_task(struct tracer *tracer, const struct task *
 	location.bias = mapping->bias;
 	location.ip = copy_skip_relay(space, mapping, location.ip);
 	if (range_holds(mapping->copy, location.ip)) {
-		find_in_copy(tracer, space, mapping, registers_area(regs), &location);
+		find_in_copy(tracer, space, mapping, regs, &location);
 		return location;
 	}
 	const struct landing *landing =
@@ -221,15 +224,18 @@ static void move_into_copy(struct tracer *tracer, const struct task *task,
 		frame_address(space, &location_graph(location)->frames[location->insn], regs);
 	bool stays = left->is_inside && left->plan == location->plan &&
 		     left->function_index == location->function_index;
-	uint64_t context = stays ? space_word(space, registers_area(regs) + AREA_CONTEXT)
-				 : area_frame_context(task, frame, location_function_id(location));
+	bool is_leaf = location_is_in_leaf(location);
+	uint64_t context = !stays ? area_frame_context(task, frame, location_function_id(location))
+			   : is_leaf ? registers_get(regs, start->context_reg)
+				     : space_word(space, registers_area(regs) + AREA_CONTEXT);
 	if (!context && tracer->job.strategy->has_contexts) {
 		context = SINK_ADDRESS;
 		tracer->backend->ops->lose_function(tracer->backend,
 						    location_function_id(location));
 	}
-	space_write_or_warn(space, registers_area(regs) + AREA_CONTEXT, &context, sizeof(context),
-			    "a thread's context");
+	if (!is_leaf)
+		space_write_or_warn(space, registers_area(regs) + AREA_CONTEXT, &context,
+				    sizeof(context), "a thread's context");
 	if (start->context_reg != REG_NONE)
 		registers_set(regs, start->context_reg, context);
 	registers_set_pc(regs, mapping_at(space, location->ip)->copy.start + start->offset);
@@ -255,6 +261,23 @@ void location_jump(struct tracer *tracer, const struct task *task, const struct 
 	location_add_break(tracer, &location, -1, false);
 }
 
+static bool lose_context(struct tracer *tracer, uint64_t pointer)
+{
+	uint32_t id = context_number(tracer, pointer);
+	if (!id || id >= backend_context_count(tracer->backend))
+		return false;
+	tracer->backend->ops->lose_function(tracer->backend,
+					    tracer->backend->contexts[id].function_id);
+	return true;
+}
+
+void location_disown_call(struct tracer *tracer, uint64_t caller, struct registers *regs)
+{
+	lose_context(tracer, caller);
+	if (lose_context(tracer, registers_get(regs, REG_CALL_SCRATCH)))
+		registers_set(regs, REG_CALL_SCRATCH, SINK_ADDRESS);
+}
+
 void location_restore_callers(const struct task *task, const struct code_location *location,
 			      const struct registers *regs)
 {
@@ -267,8 +290,8 @@ void location_restore_callers(const struct task *task, const struct code_locatio
 	struct range copy = mapping_at(space, location->ip)->copy;
 	struct registers frame_regs = *regs;
 	registers_set_sp(&frame_regs, location->sp);
-	for (uint32_t insn = location->insn;
-	     promotion->functions[graph->index].is_self_contained;) {
+	for (uint32_t insn = location->insn; promotion->functions[graph->index].is_self_contained ||
+					     promotion->functions[graph->index].is_leaf;) {
 		uint64_t frame = frame_address(space, &graph->frames[insn], &frame_regs);
 		uint64_t caller = space_word(space, frame);
 		const struct position *call =

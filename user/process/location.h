@@ -16,7 +16,7 @@ struct code_location {
 	uint64_t sp;
 };
 
-/* These two are for a location that has a plan. */
+/* These three are for a location that has a plan. */
 static inline const struct graph *location_graph(const struct code_location *location)
 {
 	return program_graph(location->plan->file->program, location->function_index, WITH_INSNS);
@@ -25,6 +25,13 @@ static inline const struct graph *location_graph(const struct code_location *loc
 static inline uint32_t location_function_id(const struct code_location *location)
 {
 	return location->plan->request.first_function_id + location->function_index;
+}
+
+/* A leaf's context is in a register, and the thread's is still that of its caller. */
+static inline bool location_is_in_leaf(const struct code_location *location)
+{
+	return plan_promotes(location->plan, location->function_index) &&
+	       location->plan->promotion->functions[location->function_index].is_leaf;
 }
 
 enum interruption {
@@ -51,6 +58,9 @@ void location_add_break(struct tracer *tracer, const struct code_location *locat
  */
 void location_jump(struct tracer *tracer, const struct task *task, const struct code_location *left,
 		   struct registers *regs);
+
+/* Gives up on the context at `caller`, and sends a callee's that is in a register to the sink. */
+void location_disown_call(struct tracer *tracer, uint64_t caller, struct registers *regs);
 
 /* Puts the original return addresses on the stack, where copies have called each other directly. */
 void location_restore_callers(const struct task *task, const struct code_location *location,

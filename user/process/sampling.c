@@ -79,9 +79,11 @@ static bool locate_sample(const struct tracer *tracer, const struct space *space
 	} else if (!is_own_work(tracer, sample, &location)) {
 		return true;
 	}
-	location.context = plan_promotes(location.plan, location.function_index)
-				   ? sample->promoted_context
-				   : sample->probed_context;
+	if (!plan_promotes(location.plan, location.function_index))
+		location.context = sample->probed_context;
+	else
+		location.context = location_is_in_leaf(&location) ? sample->leaf_context
+								  : sample->promoted_context;
 	key->context = location_running_context(tracer, &location);
 	if (key->context)
 		key->vaddr = location_graph(&location)->insns[location.insn].vaddr;

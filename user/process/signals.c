@@ -203,6 +203,7 @@ static void disown_context(struct tracer *tracer, struct signal_frame *frame,
 	const struct code_location *location = &frame->location;
 	if (!location->plan || !plan_promotes(location->plan, location->function_index))
 		return;
+	location_disown_call(tracer, frame->promoted_context, regs);
 	registers_replace_value(regs, frame->promoted_context, SINK_ADDRESS);
 	frame->promoted_context = SINK_ADDRESS;
 	tracer->backend->ops->lose_function(tracer->backend, location_function_id(location));

@@ -5,6 +5,7 @@
  */
 #include "promote/calls.h"
 
+#include "promote/frames.h"
 #include "promote/refusals.h"
 
 static const struct insn *insn_of(const struct writer *writer, const struct site *site)
@@ -23,6 +24,37 @@ static regset live_at(const struct writer *writer, const struct site *site)
 	       REGSET_GENERAL;
 }
 
+/* It makes the callee's context the thread's. */
+static void ask_for_link(struct writer *writer, const struct site *site, uint32_t link)
+{
+	emit_routine(writer->as, ROUTINE_LINK,
+		     DISTANCE_TO(callee_label(writer, site, LABEL_DESCRIPTOR)),
+		     CONSTANT(site_index(writer, site)), CONSTANT(link));
+}
+
+/* The runtime finds the record, for a leaf that has to show its caller; see runtime_leave_leaf. */
+static void follow_link_to_leaf(struct writer *writer, const struct site *site)
+{
+	struct assembler *as = writer->as;
+	uint32_t link = writer->link_count++;
+	label missing = label_new(as), done = label_new(as);
+	enum reg own = writer->is_cached ? writer->context_reg : REG_CALL_SCRATCH;
+	load_context(writer, own);
+	emit_follow_link(as, REG_CALL_SCRATCH, own, link, missing);
+	writer->is_cached = false;
+
+	struct detour detour = detour_begin(writer, label_new(as));
+	emit_distance(as, original_label(writer, site->end), 0);
+	label_bind(as, missing);
+	writer->now.is_inside = false;
+	emit_load_context(as, REG_CALL_SCRATCH);
+	ask_for_link(writer, site, link);
+	emit_swap_context(as, REG_CALL_SCRATCH);
+	emit_jump(as, done);
+	detour_end(writer, detour);
+	label_bind(as, done);
+}
+
 static void follow_link(struct writer *writer, const struct site *site)
 {
 	struct assembler *as = writer->as;
@@ -30,9 +62,8 @@ static void follow_link(struct writer *writer, const struct site *site)
 	label missing = label_new(as), done = label_new(as);
 	struct scratch scratch = scratch_choose(writer, 1, live_at(writer, site), 0);
 	enum reg own = scratch.first;
-	enum reg reg = site_passes_context(writer->promotion, writer->index, site)
-			       ? REG_CALL_SCRATCH
-			       : own;
+	bool is_passed = site_passes_context(writer->promotion, writer->index, site);
+	enum reg reg = is_passed ? REG_CALL_SCRATCH : own;
 	scratch_take(writer, &scratch, false);
 	load_context(writer, own);
 	emit_follow_link(as, reg, own, link, missing);
@@ -40,13 +71,13 @@ static void follow_link(struct writer *writer, const struct site *site)
 
 	struct detour detour = detour_begin(writer, missing);
 	writer->now.is_inside = false;
-	emit_routine(as, ROUTINE_LINK, DISTANCE_TO(callee_label(writer, site, LABEL_DESCRIPTOR)),
-		     CONSTANT(site_index(writer, site)), CONSTANT(link));
+	ask_for_link(writer, site, link);
 	emit_load_context(as, reg);
 	emit_jump(as, done);
 	detour_end(writer, detour);
 
-	emit_set_context(as, reg);
+	if (!is_passed)
+		emit_set_context(as, reg);
 	label_bind(as, done);
 	note_outside(writer);
 	scratch_release(writer, &scratch);
@@ -104,7 +135,11 @@ static void open_tail_call(struct writer *writer, const struct site *site)
 
 void announce_call(struct writer *writer, const struct site *site)
 {
-	if (site_is_linked(writer->promotion, site))
+	if (writer->function->is_leaf)
+		write_leaving_leaf(writer, site);
+	if (site_calls_leaf(writer->promotion, writer->index, site))
+		follow_link_to_leaf(writer, site);
+	else if (site_is_linked(writer->promotion, site))
 		follow_link(writer, site);
 	else if (site->is_tail || site->kind == SITE_DIRECT)
 		open_tail_call(writer, site);

@@ -27,7 +27,7 @@ static void choose_context_register(struct writer *writer, const float *frequenc
 	for (size_t i = 1; i < COUNT_OF(candidates); i++)
 		if (use[i] < use[best])
 			best = i;
-	writer->context_reg = candidates[best];
+	writer->context_reg = writer->function->is_leaf ? REG_CALL_SCRATCH : candidates[best];
 }
 
 static float counter_price(const struct writer *writer, regset live)

@@ -10,13 +10,28 @@ static bool makes_calls(const struct graph *graph)
 	return false;
 }
 
-static bool finds_call_open(const struct writer *writer, uint32_t index)
+/* The call from which alone the block is resumed, or NULL. */
+static const struct site *site_before(const struct graph *graph, uint32_t index)
 {
-	const struct graph *graph = writer->graph;
 	const struct block *block = &graph->blocks[index];
 	if (!block->follows_call || block->is_landing_pad || block->is_label)
-		return block->resume_edge != NO_INDEX;
-	const struct site *site = &graph->sites[graph->edges[block[-1].first_edge].site];
+		return NULL;
+	return &graph->sites[graph->edges[block[-1].first_edge].site];
+}
+
+static bool needs_slot(const struct writer *writer, uint32_t index)
+{
+	const struct site *site = site_before(writer->graph, index);
+	return writer->graph->blocks[index].resume_edge != NO_INDEX &&
+	       (writer->closes_call[index] || !site ||
+		!site_calls_leaf(writer->promotion, writer->index, site));
+}
+
+static bool finds_call_open(const struct writer *writer, uint32_t index)
+{
+	const struct site *site = site_before(writer->graph, index);
+	if (!site)
+		return writer->graph->blocks[index].resume_edge != NO_INDEX;
 	return !site_is_linked(writer->promotion, site) ||
 	       writer->promotion->functions[site->callee].leaves_call_open;
 }
@@ -69,7 +84,7 @@ static void plan_frame(struct writer *writer)
 	if (writer->function->must_close_calls)
 		find_closing_blocks(writer);
 	for (uint32_t b = 0; b < arrlenu(graph->blocks) && writer->need != NEEDS_OUTER_CALL; b++)
-		if (graph->blocks[b].resume_edge != NO_INDEX)
+		if (needs_slot(writer, b))
 			writer->need = writer->closes_call[b] ? NEEDS_OUTER_CALL : NEEDS_CONTEXT;
 }
 
@@ -93,7 +108,7 @@ struct slow_path {
 	enum routine routine;
 	enum reg depth;
 	enum reg context; /* Gets the context; or REG_NONE. */
-	int32_t argument;
+	struct argument argument;
 };
 
 /* Puts the frame's depth in the register, and checks it against the context's floor or window. */
@@ -116,7 +131,7 @@ static void write_slow_path(struct writer *writer, const struct slow_path *path)
 	emit_try_side_window(writer->as, path->depth, path->frame, writer->need != NEEDS_NOTHING,
 			     path->inside, path->start);
 	emit_routine(writer->as, path->routine, own_descriptor(writer), REGISTER(path->depth),
-		     CONSTANT(path->argument));
+		     path->argument);
 	if (path->context != REG_NONE)
 		emit_load_context(writer->as, path->context);
 	emit_jump(writer->as, path->end);
@@ -135,7 +150,8 @@ static void save_frame(struct writer *writer, uint32_t insn, const struct scratc
 	struct assembler *as = writer->as;
 	struct slow_path path = find_slot(writer, insn, scratch->second, scratch->first);
 	path.routine = ROUTINE_SAVE;
-	path.argument = writer->need;
+	path.argument =
+		writer->function->is_leaf ? REGISTER(scratch->first) : CONSTANT(writer->need);
 	emit_save_frame(as, scratch, writer->function->shape.function_id, writer->need);
 	write_slow_path(writer, &path);
 	if (!(writer->live[insn] & REG_BIT(writer->context_reg))) {
@@ -150,8 +166,6 @@ static void load_and_save_frame(struct writer *writer, uint32_t insn)
 	struct scratch scratch = entry_scratch(writer, insn);
 	scratch_take(writer, &scratch, false);
 	emit_load_context(writer->as, scratch.first);
-	if (insn == 0 && scratch.first == REG_CALL_SCRATCH && !scratch.saved)
-		label_bind(writer->as, own_label(writer, LABEL_QUICK_ENTRY));
 	save_frame(writer, insn, &scratch);
 }
 
@@ -161,21 +175,28 @@ static void find_caller(struct writer *writer)
 		     CONSTANT(writer->function->shape.function_id), CONSTANT(0));
 }
 
-/* For a function that is called through pointers, or from other files. */
-static void write_fast_entry(struct writer *writer, const struct scratch *scratch)
+/* With the context in the first register, which is the one that a direct caller passes it in. */
+static void write_quick_entry(struct writer *writer, struct scratch *scratch)
 {
 	struct assembler *as = writer->as;
-	label quick = own_label(writer, LABEL_QUICK_ENTRY), missing = label_new(as);
-	label_bind(as, own_label(writer, LABEL_ENTRY));
-	emit_follow_recent_link(as, scratch, writer->function->shape.function_id, missing);
-	label_bind(as, quick);
-
+	label quick = own_label(writer, LABEL_QUICK_ENTRY),
+	      missing = own_label(writer, LABEL_ENTRY);
+	if (writer->graph->address_escapes && !scratch->saved) {
+		missing = label_new(as);
+		label_bind(as, own_label(writer, LABEL_ENTRY));
+		emit_follow_recent_link(as, scratch, writer->function->shape.function_id, missing);
+	}
 	struct detour detour = detour_begin(writer, missing);
 	find_caller(writer);
 	label_bind(as, own_label(writer, LABEL_INNER_ENTRY));
 	emit_load_context(as, scratch->first);
 	emit_jump(as, quick);
 	detour_end(writer, detour);
+
+	label_bind(as, quick);
+	if (!writer->function->is_leaf)
+		emit_set_context(as, scratch->first);
+	scratch_take(writer, scratch, false);
 	save_frame(writer, 0, scratch);
 }
 
@@ -184,23 +205,63 @@ void write_entry(struct writer *writer)
 	struct assembler *as = writer->as;
 	struct scratch scratch = entry_scratch(writer, 0);
 	plan_frame(writer);
-	if (writer->graph->address_escapes && scratch.first == REG_CALL_SCRATCH && !scratch.saved) {
-		write_fast_entry(writer, &scratch);
+	if (!(writer->live[0] & REG_BIT(REG_CALL_SCRATCH))) {
+		write_quick_entry(writer, &scratch);
 		return;
 	}
 	label inner = own_label(writer, LABEL_INNER_ENTRY);
 	struct detour detour = detour_begin(writer, own_label(writer, LABEL_ENTRY));
 	find_caller(writer);
 	emit_jump(as, inner);
+	label_bind(as, own_label(writer, LABEL_QUICK_ENTRY));
+	emit_set_context(as, REG_CALL_SCRATCH);
+	emit_jump(as, inner);
 	detour_end(writer, detour);
 	label_bind(as, inner);
-	label_bind(as, own_label(writer, LABEL_QUICK_ENTRY));
 	load_and_save_frame(writer, 0);
+}
+
+void write_leaving_leaf(struct writer *writer, const struct site *site)
+{
+	struct assembler *as = writer->as;
+	emit_set_context(as, writer->context_reg);
+	writer->is_cached = false;
+	note_position(writer);
+	emit_depth(as, writer->context_reg,
+		   frame_at(writer, block_last_index(&writer->graph->blocks[site->block])));
+	emit_routine(as, ROUTINE_LEAVE_LEAF, DISTANCE_TO(label_imported(as, SYMBOL_CODE_START, 0)),
+		     DISTANCE_TO(label_imported(as, SYMBOL_CODE_END, 0)),
+		     REGISTER(writer->context_reg));
+}
+
+static void restore_frame(struct writer *writer, uint32_t insn, const struct scratch *scratch)
+{
+	struct slow_path path = find_slot(writer, insn, scratch->first, REG_NONE);
+	path.routine = ROUTINE_RESTORE;
+	path.context = scratch->first;
+	path.argument = CONSTANT(scratch->second != REG_NONE);
+	emit_restore_frame(writer->as, scratch, writer->function->shape.function_id, path.start);
+	write_slow_path(writer, &path);
+}
+
+/*
+ * A function has one context on a chain of calls. So if no stack was switched, and the thread's
+ * context is one of this function, it is the frame's.
+ */
+static void check_context(struct writer *writer, uint32_t insn, const struct scratch *scratch)
+{
+	struct assembler *as = writer->as;
+	label other = label_new(as), done = label_new(as);
+	emit_check_context(as, scratch->first, writer->function->shape.function_id, other);
+	label_bind(as, done);
+	struct detour detour = detour_begin(writer, other);
+	restore_frame(writer, insn, scratch);
+	emit_jump(as, done);
+	detour_end(writer, detour);
 }
 
 void write_resumption(struct writer *writer, uint32_t block)
 {
-	struct assembler *as = writer->as;
 	uint32_t insn = writer->graph->blocks[block].first_insn;
 	writer->is_cached = false;
 	if (writer->graph->blocks[block].is_side_entry) {
@@ -208,19 +269,17 @@ void write_resumption(struct writer *writer, uint32_t block)
 		load_and_save_frame(writer, insn);
 		return;
 	}
-	if (writer->need == NEEDS_NOTHING)
+	if (writer->need == NEEDS_NOTHING || !needs_slot(writer, block))
 		return;
 	bool restores_call = writer->closes_call[block];
+	const struct site *site = site_before(writer->graph, block);
 	struct scratch scratch =
 		scratch_choose(writer, restores_call ? 2 : 1, writer->live[insn], 0);
-	enum reg reg = scratch.first;
 	scratch_take(writer, &scratch, false);
-	struct slow_path path = find_slot(writer, insn, reg, REG_NONE);
-	path.routine = ROUTINE_RESTORE;
-	path.context = reg;
-	path.argument = restores_call;
-	emit_restore_frame(as, &scratch, writer->function->shape.function_id, path.start);
-	write_slow_path(writer, &path);
-	writer->is_cached = reg == writer->context_reg;
+	if (site && site->is_plain_import && !restores_call && !writer->graph->is_transparent)
+		check_context(writer, insn, &scratch);
+	else
+		restore_frame(writer, insn, &scratch);
+	writer->is_cached = scratch.first == writer->context_reg;
 	scratch_release(writer, &scratch);
 }

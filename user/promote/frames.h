@@ -11,3 +11,6 @@
 void write_entry(struct writer *writer);
 /* The way in at a return address, a landing pad or a label, up to the edge's counter. */
 void write_resumption(struct writer *writer, uint32_t block);
+
+/* Before a leaf's call: its context becomes the thread's, and its return address the original. */
+void write_leaving_leaf(struct writer *writer, const struct site *site);

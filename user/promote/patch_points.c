@@ -110,7 +110,8 @@ static void add_patch_points(struct lister *lister)
 	}
 	FOR_EACH(site, graph->sites) {
 		if (site_is_linked(promotion, site) && !site->never_returns &&
-		    promotion->functions[site->callee].is_self_contained)
+		    (promotion->functions[site->callee].is_self_contained ||
+		     site_calls_leaf(promotion, graph->index, site)))
 			function->call_styles[site - graph->sites] = CALL_IN_COPY;
 		else if (!site->is_tail)
 			arrput(lister->points, point_of_call(lister, site));

@@ -111,12 +111,13 @@ static void place_marks(struct promotion *promotion)
 void pieces_write(struct promotion *promotion)
 {
 	promotion->symbols =
-		xcalloc(arrlenu(promotion->functions) * FUNCTION_LABELS, sizeof(uint32_t));
+		xcalloc(function_symbol(arrlenu(promotion->functions), 0), sizeof(uint32_t));
 	divide(promotion);
 	parallel_each_large(promotion->pieces, arrlenu(promotion->pieces), sizeof(struct piece),
 			    write_piece);
 	FOR_EACH(piece, promotion->pieces)
 		place_piece(promotion, piece);
+	promotion->symbols[SYMBOL_CODE_END] = promotion->code_size;
 	if (promotion->request.counting == COUNT_ONCE)
 		place_marks(promotion);
 	FOR_EACH(piece, promotion->pieces)

@@ -26,15 +26,21 @@ enum call_style {
 enum function_label {
 	LABEL_ENTRY,	   /* For any caller. */
 	LABEL_INNER_ENTRY, /* For one that has set the context. */
-	LABEL_QUICK_ENTRY, /* For one that has also left it in REG_CALL_SCRATCH. */
+	LABEL_QUICK_ENTRY, /* For one that has left it in REG_CALL_SCRATCH instead. */
 	LABEL_DESCRIPTOR,
 	LABEL_MARKS,
 	FUNCTION_LABELS,
 };
 
+enum {
+	SYMBOL_CODE_START,
+	SYMBOL_CODE_END,
+	FIRST_FUNCTION_SYMBOL,
+};
+
 static inline uint32_t function_symbol(uint32_t function_index, enum function_label which)
 {
-	return function_index * FUNCTION_LABELS + which;
+	return FIRST_FUNCTION_SYMBOL + function_index * FUNCTION_LABELS + which;
 }
 
 #define MAX_HOPS 6
@@ -72,6 +78,7 @@ struct promoted_function {
 	bool must_close_calls;	    /* It may return to code that has to find its own call open. */
 	bool leaves_call_open;	    /* It may return without putting the open call back. */
 	bool is_self_contained;	    /* No code that runs under it looks at return addresses. */
+	bool is_leaf;		    /* Its context stays in REG_CALL_SCRATCH; see summaries.c. */
 	struct position *positions; /* Worked out when first asked for. */
 	/* With --once; see unpatch.h. */
 	uint32_t *arc_targets; /* Where in the copy each block and edge begins; labels, then

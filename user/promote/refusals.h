@@ -14,7 +14,7 @@ static inline bool site_is_linked(const struct promotion *promotion, const struc
 	return site->kind == SITE_DIRECT && promotion->is_promoted[site->callee];
 }
 
-/* Whether a linked call hands over the context in a register too, which saves waiting for a store.
+/* Whether a linked call hands over the context in a register, and not in the area.
  */
 static inline bool site_passes_context(const struct promotion *promotion, uint32_t function_index,
 				       const struct site *site)
@@ -24,6 +24,16 @@ static inline bool site_passes_context(const struct promotion *promotion, uint32
 	return !(promotion->liveness[function_index].blocks[site->block].at_end &
 		 REG_BIT(REG_CALL_SCRATCH)) &&
 	       style != CALL_BY_REGISTER && style != CALL_EMULATED;
+}
+
+/* Whether the thread's context stays the caller's all through the call. */
+static inline bool site_calls_leaf(const struct promotion *promotion, uint32_t function_index,
+				   const struct site *site)
+{
+	return site_is_linked(promotion, site) && promotion->functions[site->callee].is_leaf &&
+	       !site->is_tail && !site->never_returns &&
+	       !(promotion->liveness[function_index].blocks[site->block].at_end &
+		 REG_BIT(REG_CALL_SCRATCH));
 }
 
 static inline const uint8_t *insn_bytes(const struct promotion *promotion, const struct insn *insn)

@@ -5,8 +5,10 @@
  */
 #include "promote/summaries.h"
 
+#include "binary/allocators.h"
 #include "cfg/callers.h"
 #include "promote/refusals.h"
+#include "promote/writer.h"
 
 /* The duty passes on to whatever the function leaves for by a tail call. */
 static void demand_closing(struct promotion *promotion, uint32_t first)
@@ -61,6 +63,28 @@ static bool is_self_contained(const struct promotion *promotion, const struct gr
 	return !graph->reads_return_address && !graph->calls_off_sp;
 }
 
+/*
+ * A leaf makes no call that returns, and leaves a register alone. Its context lives there, so the
+ * thread's stays that of the caller, which has nothing to look up when the leaf returns. Before a
+ * call, such as to throw, it takes its place as any other function.
+ */
+static bool is_leaf(const struct promotion *promotion, const struct graph *graph)
+{
+	const struct graph_liveness *liveness = &promotion->liveness[graph->index];
+	regset busy = graph->writes;
+	if (!promotion->is_promoted[graph->index] || promotion->strategy->keeps_original_calls ||
+	    graph->reads_return_address || graph->is_resumed_from_afar || graph->jumps_indirectly)
+		return false;
+	FOR_EACH(site, graph->sites)
+		if (site->is_tail || !site->never_returns)
+			return false;
+	for (uint32_t b = 0; b < graph->block_count; b++)
+		busy |= liveness->blocks[b].at_start | liveness->blocks[b].at_end;
+	return !(busy & REG_BIT(REG_CALL_SCRATCH)) &&
+	       !(promotion->request.heap_gib &&
+		 image_allocator_at(promotion->request.program->image, graph->function->entry));
+}
+
 static bool update_summary(void *state, uint32_t index)
 {
 	struct promotion *promotion = state;
@@ -80,6 +104,7 @@ void summarize_functions(struct promotion *promotion)
 	FOR_EACH(function, promotion->functions) {
 		function->must_close_calls = function->leaves_call_open = false;
 		function->is_self_contained = !function->refusal;
+		function->is_leaf = is_leaf(promotion, &graphs[function - promotion->functions]);
 	}
 	for (uint32_t index = 0; index < arrlenu(graphs); index++) {
 		if (graphs[index].address_escapes || promotion->closes_every_call)

@@ -340,28 +340,48 @@ static __u64 *outer_call_of(struct window_slot *slot)
 	return (__u64 *)((char *)slot + SLOT_OUTER_CALL);
 }
 
-/* The third argument is an enum frame_need. */
+/* The third argument is an enum frame_need. A leaf needs nothing, and passes its context there. */
 void runtime_save(const struct routine_call *routine)
 {
 	struct thread_area *area = own_area();
-	struct live_context *context = area->context;
+	int is_leaf = routine->third > NEEDS_OUTER_CALL;
+	struct live_context *context =
+		is_leaf ? (struct live_context *)routine->third : area->context;
+	enum frame_need need = is_leaf ? NEEDS_NOTHING : routine->third;
 	__u64 depth = routine->second;
 	__u64 frame = area->stack_top + depth;
 	int is_in_window = depth >= area->window_floor;
 	note_depth(&context->depths, area->thread, frame);
 	if (is_in_window && context != area->sink)
 		context->floor = depth;
-	if (routine->third == NEEDS_NOTHING && -depth <= area->thread->stack_size)
+	if (need == NEEDS_NOTHING && -depth <= area->thread->stack_size)
 		return;
 	struct window_slot *slot = is_in_window ? slot_at(area, depth) : stored_slot(area, frame);
-	if (!slot || routine->third == NEEDS_NOTHING)
+	if (!slot || need == NEEDS_NOTHING)
 		return;
 	const struct descriptor *descriptor = descriptor_of(routine);
 	*slot = (struct window_slot){ context,
 				      descriptor->shape.function_id,
 				      { is_in_window ? 0 : return_offset(descriptor, frame) } };
-	if (routine->third == NEEDS_OUTER_CALL)
+	if (need == NEEDS_OUTER_CALL)
 		*outer_call_of(slot) = area->thread->flow.open_call;
+}
+
+/*
+ * A leaf is about to make a call that never returns, under which the stack may be unwound. If it
+ * was called from within the code between the first two arguments, its return address becomes the
+ * original one. The distance to that is stored just before the place for the call's missing link.
+ */
+void runtime_leave_leaf(const struct routine_call *routine)
+{
+	const char **frame = (const char **)(own_area()->stack_top + routine->third);
+	const char *caller = *frame;
+	if (caller < routine->return_address + routine->first ||
+	    caller >= routine->return_address + (__s64)routine->second)
+		return;
+	const char *call = caller - LEAF_CALL_SIZE;
+	const __s32 *record = (const __s32 *)(call + *(const __s32 *)(call - LEAF_BRANCH_SIZE)) - 1;
+	*frame = (const char *)record + *record;
 }
 
 /* Makes the frame's context the current one, or its stand-in if it belongs to another tree. */

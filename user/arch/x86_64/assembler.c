@@ -283,10 +283,15 @@ void emit_pop_flags(struct assembler *as)
 	emit_byte(as, 0x9d);
 }
 
+size_t push_constant_size(int32_t value)
+{
+	return value == (int8_t)value ? 2 : PUSH_DISTANCE_SIZE;
+}
+
 void emit_push_constant(struct assembler *as, int32_t value)
 {
-	emit_byte(as, 0x68);
-	emit_32(as, value);
+	emit_byte(as, value == (int8_t)value ? 0x6a : 0x68);
+	emit_data(as, &value, push_constant_size(value) - 1);
 }
 
 void emit_push_distance(struct assembler *as, label target, int32_t further)

@@ -24,6 +24,7 @@ enum operation {
 	OP_COMPARE = 0x3b,
 	OP_LOAD_SIGNED_32 = 0x63,
 	OP_TEST = 0x85,
+	OP_EXCHANGE = 0x87,
 	OP_STORE = 0x89,
 	OP_LOAD = 0x8b,
 	OP_ADDRESS = 0x8d,
@@ -55,8 +56,9 @@ void emit_pop_flags(struct assembler *as);
 void emit_jump_to(struct assembler *as, struct location location);
 void emit_call_to(struct assembler *as, struct location location);
 
-#define PUSH_CONSTANT_SIZE 5
+#define PUSH_DISTANCE_SIZE 5
 #define CALL_IN_GS_SIZE 8
+size_t push_constant_size(int32_t value);
 void emit_push_constant(struct assembler *as, int32_t value);
 /* Pushes the label's distance from the place `further` bytes after this instruction. */
 void emit_push_distance(struct assembler *as, label target, int32_t further);

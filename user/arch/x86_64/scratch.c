@@ -93,15 +93,21 @@ void emit_stack_word(struct assembler *as, enum reg reg)
 	note_stack(as, 8);
 }
 
-static void push_argument(struct assembler *as, struct argument argument, int later_pushes)
+/* Only for what may come before a distance. */
+static size_t push_size(struct argument argument)
+{
+	return argument.kind == ARGUMENT_CONSTANT ? push_constant_size(argument.value)
+						  : PUSH_DISTANCE_SIZE;
+}
+
+static void push_argument(struct assembler *as, struct argument argument, size_t later_bytes)
 {
 	if (argument.kind == ARGUMENT_CONSTANT)
 		emit_push_constant(as, argument.value);
 	else if (argument.kind == ARGUMENT_REGISTER)
 		emit_push(as, argument.value);
 	else if (argument.kind == ARGUMENT_DISTANCE)
-		emit_push_distance(as, argument.value,
-				   later_pushes * PUSH_CONSTANT_SIZE + CALL_IN_GS_SIZE);
+		emit_push_distance(as, argument.value, (int32_t)later_bytes + CALL_IN_GS_SIZE);
 	else
 		emit(as, OP_ADDRESS, REG_SP, at_offset(REG_SP, -8));
 	note_stack(as, 8);
@@ -116,8 +122,8 @@ static void call_routine(struct assembler *as, enum routine routine, int argumen
 void emit_routine(struct assembler *as, enum routine routine, struct argument first,
 		  struct argument second, struct argument third)
 {
-	push_argument(as, third, 2);
-	push_argument(as, second, 1);
+	push_argument(as, third, push_size(second) + push_size(first));
+	push_argument(as, second, push_size(first));
 	push_argument(as, first, 0);
 	call_routine(as, routine, 3);
 }

@@ -27,8 +27,8 @@ struct argument {
 	enum {
 		ARGUMENT_CONSTANT,
 		ARGUMENT_REGISTER,
-		ARGUMENT_DISTANCE, /* Of a label from the return address. Only constants may precede
-				      it. */
+		ARGUMENT_DISTANCE, /* Of a label from the return address. Only constants and
+				      distances may precede it. */
 		ARGUMENT_IN_PLACE, /* It has been stored where it would be pushed. */
 	} kind;
 	int32_t value;

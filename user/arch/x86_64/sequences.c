@@ -27,6 +27,18 @@ void emit_set_context(struct assembler *as, enum reg from)
 	emit(as, OP_STORE, from, in_gs(AREA_CONTEXT));
 }
 
+void emit_swap_context(struct assembler *as, enum reg with)
+{
+	emit(as, OP_EXCHANGE, with, in_gs(AREA_CONTEXT));
+}
+
+void emit_check_context(struct assembler *as, enum reg to, uint32_t function_id, label other)
+{
+	emit_load_context(as, to);
+	emit_compare_32(as, at_offset(to, CONTEXT_FUNCTION), (int32_t)function_id);
+	emit_branch(as, IF_NOT_EQUAL, other);
+}
+
 void emit_count(struct assembler *as, enum reg context, uint32_t counter, enum reg spare)
 {
 	struct location location = at_offset(context, (int32_t)(CONTEXT_HEADER_SIZE + 8 * counter));
@@ -81,7 +93,7 @@ void emit_open_tail_call(struct assembler *as, const struct scratch *scratch, ui
 	emit(as, OP_STORE, word, at_offset(thread, THREAD_OPEN_CALL));
 }
 
-static void emit_depth(struct assembler *as, enum reg depth, struct frame_base frame)
+void emit_depth(struct assembler *as, enum reg depth, struct frame_base frame)
 {
 	if (frame.indirect)
 		emit(as, OP_LOAD, depth, at_offset(frame.reg, frame.offset));
@@ -117,7 +129,6 @@ void emit_follow_recent_link(struct assembler *as, const struct scratch *scratch
 	emit_branch(as, IF_NOT_EQUAL, missing);
 	emit_increment(as, at_offset(link, LINK_COUNT));
 	emit(as, OP_LOAD, link, at_offset(link, LINK_CONTEXT));
-	emit_set_context(as, link);
 }
 
 void emit_frame_depth(struct assembler *as, enum reg depth, struct frame_base frame,

@@ -12,7 +12,10 @@ void emit_move(struct assembler *as, enum reg to, enum reg from);
 void emit_address_of(struct assembler *as, enum reg to, label target);
 void emit_load_context(struct assembler *as, enum reg to);
 void emit_set_context(struct assembler *as, enum reg from);
+void emit_swap_context(struct assembler *as, enum reg with);
 
+/* Loads the thread's context, and goes to `other` unless it is one of that function. */
+void emit_check_context(struct assembler *as, enum reg to, uint32_t function_id, label other);
 /* Adds 1 to a counter of the context. Given a `spare` register, it keeps the flags. */
 void emit_count(struct assembler *as, enum reg context, uint32_t counter, enum reg spare);
 
@@ -39,8 +42,10 @@ struct frame_base {
 	bool indirect;
 };
 
+/* Puts the frame's distance from the stack's top in `depth`. */
+void emit_depth(struct assembler *as, enum reg depth, struct frame_base frame);
 /*
- * Puts the frame's distance from the stack's top in `depth`. It goes to `outside` if that is below
+ * The same, and it goes to `outside` if that is below
  * the floor of `context` or, given REG_NONE, of the thread's window.
  */
 void emit_frame_depth(struct assembler *as, enum reg depth, struct frame_base frame,

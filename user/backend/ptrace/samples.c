@@ -95,17 +95,18 @@ static void make_signal_harmless(struct tracer *tracer, struct task *task)
 		signal_action_set(tracer, task, SAMPLE_SIGNAL, IGNORING);
 }
 
-static uint32_t promoted_context(const struct space *space, const struct registers *regs)
+static uint32_t context_at(const struct space *space, uint64_t address)
 {
-	uint64_t context =
-		space->private_memory ? space_word(space, registers_area(regs) + AREA_CONTEXT) : 0;
-	return context ? CALL_CONTEXT(space_word(space, context + CONTEXT_CALL)) : 0;
+	return address - ARENA_ADDRESS < space->mapped.arena
+		       ? CALL_CONTEXT(space_word(space, address + CONTEXT_CALL))
+		       : 0;
 }
 
 static void add_sample(struct tracer *tracer, const struct task *task, const struct registers *regs,
 		       uint32_t event, uint64_t periods)
 {
 	const struct thread_state *state = thread_state_of(tracer, task);
+	const struct space *space = task->process->space;
 	uint64_t cost = periods * tracer->observed.events[event].period;
 	tracer->backend->totals->sampled[event] += cost;
 	if (!state || tracer->backend->settings->is_paused)
@@ -115,7 +116,9 @@ static void add_sample(struct tracer *tracer, const struct task *task, const str
 		.period = cost,
 		.open_call = open_call_at(&state->flow, registers_sp(regs)),
 		.task = task->tid,
-		.promoted_context = promoted_context(task->process->space, regs),
+		.promoted_context =
+			context_at(space, space_word(space, registers_area(regs) + AREA_CONTEXT)),
+		.leaf_context = context_at(space, registers_get(regs, REG_CALL_SCRATCH)),
 		.probed_context = state->flow.last_context,
 		.event = event,
 		.is_near_probe = registers_pc(regs) - state->flow.last_ip <= LONGEST_INSN,
