@@ -149,9 +149,8 @@ struct ancestor_search {
 };
 
 /* A transparent function folds only into itself under the same real caller. */
-static long visit_ancestor(__u32 round, struct ancestor_search *search)
+static __always_inline long visit_ancestor(struct ancestor_search *search)
 {
-	(void)round;
 	__u32 id = search->at;
 	const struct context_record *record = context_numbered(id);
 	if (!record || (search->is_transparent && !record->is_transparent))
@@ -161,6 +160,16 @@ static long visit_ancestor(__u32 round, struct ancestor_search *search)
 		return 1;
 	}
 	search->at = record->parent;
+	return 0;
+}
+
+/* In BPF a round costs more than a visit. */
+static long visit_ancestors(__u32 round, struct ancestor_search *search)
+{
+	(void)round;
+	for (int i = 0; i < 8; i++)
+		if (visit_ancestor(search))
+			return 1;
 	return 0;
 }
 
@@ -177,7 +186,7 @@ RULE __u32 extend_tree(struct context_record *child, const struct shape *shape)
 		return 0;
 	struct ancestor_search search = { child->parent, shape->function_id, shape->is_transparent,
 					  0 };
-	REPEAT(MAX_CHAIN, visit_ancestor, &search);
+	REPEAT(MAX_CHAIN, visit_ancestors, &search);
 	if (!search.found)
 		return create_context(child, shape);
 	child->origin = own_context(child->root, search.found, shape);

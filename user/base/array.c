@@ -12,10 +12,33 @@ __attribute__((no_sanitize("bounds"))) char *stbds_stralloc(struct stbds_string_
 #define STB_DS_IMPLEMENTATION
 #include "base/array.h"
 
+#include <string.h>
+
 void array_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))
 {
 	if (count > 1)
 		qsort(items, count, size, compare);
+}
+
+/* Those that come too early for their place are taken out, sorted, and merged back in. */
+void array_sort_nearly_sorted(void *items, size_t count, size_t size,
+			      int (*compare)(const void *, const void *))
+{
+	AUTO(arrfree) char *strays = NULL;
+	char *first = items, *kept = first, *end = first + count * size;
+	for (char *item = first; item != end; item += size) {
+		bool is_stray = kept != first && compare(kept - size, item) > 0;
+		memmove(is_stray ? arraddnptr(strays, size) : kept, item, size);
+		kept += is_stray ? 0 : size;
+	}
+	array_sort(strays, arrlenu(strays) / size, size, compare);
+	for (size_t left = arrlenu(strays); left;) {
+		end -= size;
+		if (kept != first && compare(kept - size, strays + left - size) > 0)
+			memcpy(end, kept -= size, size);
+		else
+			memcpy(end, strays + (left -= size), size);
+	}
 }
 
 void *array_trim(void *array, size_t size)

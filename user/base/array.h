@@ -35,5 +35,9 @@ void *array_trim(void *array, size_t size);
 #define ARRAY_SORT(array, compare) array_sort(array, arrlenu(array), sizeof(*(array)), compare)
 void array_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
 
+/* Faster where most of the items are in order already. */
+void array_sort_nearly_sorted(void *items, size_t count, size_t size,
+			      int (*compare)(const void *, const void *));
+
 void strings_free(char **strings);	 /* The array, and each string in it. */
 void auto_arrfree(void *array_variable); /* AUTO(arrfree), for any array. */

@@ -8,6 +8,7 @@
 enum {
 	MAX_THREADS = 4,
 	BATCH = 8, /* Neighbours share cache lines, so one thread takes several at once. */
+	LARGE_BATCH = 1024,
 	ITEMS_PER_THREAD = 64, /* Fewer do not repay starting one. */
 };
 
@@ -61,6 +62,17 @@ void parallel_for(size_t count, void (*work)(void *state, size_t index), void *s
 	run_on_threads(&(struct job){ count, work, state, BATCH, 0 }, count / ITEMS_PER_THREAD);
 }
 
+void parallel_for_many(size_t count, void (*work)(void *state, size_t index), void *state)
+{
+	run_on_threads(&(struct job){ count, work, state, LARGE_BATCH, 0 },
+		       count / (16 * (size_t)LARGE_BATCH));
+}
+
+void parallel_for_few(size_t count, void (*work)(void *state, size_t index), void *state)
+{
+	run_on_threads(&(struct job){ count, work, state, 1, 0 }, count);
+}
+
 struct items {
 	char *first;
 	size_t size;
@@ -80,7 +92,5 @@ void parallel_each(void *items, size_t count, size_t size, void (*work)(void *it
 
 void parallel_each_large(void *items, size_t count, size_t size, void (*work)(void *item))
 {
-	run_on_threads(
-		&(struct job){ count, work_on_item, &(struct items){ items, size, work }, 1, 0 },
-		count);
+	parallel_for_few(count, work_on_item, &(struct items){ items, size, work });
 }

@@ -11,3 +11,9 @@ void parallel_each_large(void *items, size_t count, size_t size, void (*work)(vo
 
 /* The same for each index below `count`. */
 void parallel_for(size_t count, void (*work)(void *state, size_t index), void *state);
+
+/* The same where the work for each takes mere nanoseconds. */
+void parallel_for_many(size_t count, void (*work)(void *state, size_t index), void *state);
+
+/* And where each is worth a thread. */
+void parallel_for_few(size_t count, void (*work)(void *state, size_t index), void *state);

@@ -6,7 +6,6 @@
 #include "cfg/liveness.h"
 
 #include "base/parallel.h"
-#include "cfg/callers.h"
 
 struct analysis {
 	const struct program *program;
@@ -191,9 +190,10 @@ static void start_graph(struct analysis *analysis, const struct graph *graph)
 	make_stale(analysis, graph->index);
 }
 
-struct graph_liveness *liveness_analyse(const struct program *program)
+struct graph_liveness *liveness_analyse(const struct program *program,
+					const struct callers *callers)
 {
-	struct analysis analysis = { program, .callers = callers_find(program) };
+	struct analysis analysis = { program, .callers = *callers };
 	arrsetlen(analysis.graphs, arrlenu(program->graphs));
 	/* In the large code model, every call goes through a register. */
 	FOR_EACH(graph, program->graphs) {
@@ -209,7 +209,6 @@ struct graph_liveness *liveness_analyse(const struct program *program)
 		FOR_EACH(index, solved)
 			pass_news_on(&analysis, *index);
 	}
-	callers_free(&analysis.callers);
 	return analysis.graphs;
 }
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "cfg/graph.h"
+#include "cfg/callers.h"
 
 struct block_liveness {
 	regset at_start;
@@ -23,7 +23,8 @@ struct graph_liveness {
 };
 
 /* One for each graph. The caller frees them with liveness_free. */
-struct graph_liveness *liveness_analyse(const struct program *program);
+struct graph_liveness *liveness_analyse(const struct program *program,
+					const struct callers *callers);
 void liveness_free(struct graph_liveness *liveness);
 
 /* What is live just before each instruction. The caller frees the result. */

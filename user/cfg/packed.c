@@ -82,7 +82,7 @@ struct unpacker {
 	uint32_t site_count;
 };
 
-static struct edge unpack_edge(struct unpacker *unpacker, uint32_t from)
+static inline struct edge unpack_edge(struct unpacker *unpacker, uint32_t from)
 {
 	struct edge edge = { from, OUTSIDE, unpack_number(&unpacker->at), NO_INDEX };
 	if (edge.kind == EDGE_JUMP || edge.kind == EDGE_CASE)
@@ -94,7 +94,7 @@ static struct edge unpack_edge(struct unpacker *unpacker, uint32_t from)
 	return edge;
 }
 
-static void unpack_block(struct unpacker *unpacker, uint32_t index)
+static inline void unpack_block(struct unpacker *unpacker, uint32_t index)
 {
 	struct block *block = &unpacker->graph->blocks[index];
 	block->vaddr = unpack_near(&unpacker->at, unpacker->vaddr);
@@ -139,14 +139,14 @@ static void unpack_insns(struct graph *graph, const struct image *image)
 {
 	size_t count = block_last_index(&arrlast(graph->blocks)) + 1;
 	struct insn *insn = arraddnptr(graph->insns, count);
-	FOR_EACH(block, graph->blocks) {
-		struct range rest = { block->vaddr, block->vaddr };
-		FOR_EACH(part, graph->function->parts)
-			if (range_holds(*part, block->vaddr))
-				rest.end = part->end;
-		const uint8_t *code = image_bytes(image, rest.start, rest.end - rest.start);
-		for (size_t at = 0; at < block->size; at += insn++->size)
-			insn_decode(code + at, rest.end - rest.start - at, rest.start + at, insn);
+	const struct block *block = graph->blocks;
+	FOR_EACH(part, graph->function->parts) {
+		const uint8_t *code = image_bytes(image, part->start, part->end - part->start);
+		for (; block <= &arrlast(graph->blocks) && range_holds(*part, block->vaddr);
+		     block++)
+			for (uint64_t at = block->vaddr; at < block->vaddr + block->size;
+			     at += insn++->size)
+				insn_decode(code + (at - part->start), part->end - at, at, insn);
 	}
 	arrsetlen(graph->frames, count);
 	for (size_t i = 0; i < count;) {

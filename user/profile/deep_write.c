@@ -5,6 +5,7 @@
  */
 #include "profile/deep.h"
 
+#include "base/parallel.h"
 #include "profile/extension.h"
 #include "profile/format.h"
 #include "profile/index.h"
@@ -16,6 +17,7 @@
 
 enum {
 	FLUSH_SIZE = 1 << 17,
+	PREFETCHED = 8,
 	EMPTY_SLOT_SIZE = 2, /* The kind, and a 0. */
 	NANOSECONDS = 1000000000,
 	DEFAULT_TICKS_PER_SECOND = 100,
@@ -38,6 +40,7 @@ struct writer {
 	uint32_t allocations;	  /* These two events add to Mercury's metrics of the heap. */
 	uint32_t bytes;
 	uint64_t calls_written;
+	struct encoder sections[SECTION_LIMIT];
 	struct proc room; /* For a packed one. */
 };
 
@@ -153,8 +156,10 @@ static uint64_t measure_all_calls(const struct writer *writer, uint64_t totals[M
 	FOR_EACH(context, writer->profile->contexts) {
 		FOR_EACH(call, context->callees) {
 			measure_call(writer, context - writer->profile->contexts, call, metrics);
-			for (int metric = 0; metric < METRICS; metric++)
-				totals[metric] = count_add(totals[metric], metrics[metric]);
+			totals[METRIC_QUANTA] =
+				count_add(totals[METRIC_QUANTA], metrics[METRIC_QUANTA]);
+			totals[METRIC_CALL_SEQS] =
+				count_add(totals[METRIC_CALL_SEQS], metrics[METRIC_CALL_SEQS]);
 			count++;
 		}
 	}
@@ -403,6 +408,15 @@ static void flush_when_full(struct encoder *encoder)
 		encoder_flush(encoder);
 }
 
+static void prefetch_lists(const struct context *context)
+{
+	if (context->counts)
+		__builtin_prefetch(stbds_header(context->counts));
+	if (context->callees)
+		__builtin_prefetch(stbds_header(context->callees));
+	__builtin_prefetch(context->counts);
+}
+
 static void put_items(struct writer *writer)
 {
 	for (size_t i = 0; i < arrlenu(writer->profile->procs); i++) {
@@ -411,6 +425,9 @@ static void put_items(struct writer *writer)
 		flush_when_full(&writer->encoder);
 	}
 	for (size_t i = 0; i < arrlenu(writer->profile->contexts); i++) {
+		/* Their lists lie in the order in which they were made, far apart. */
+		if (i + PREFETCHED < arrlenu(writer->profile->contexts))
+			prefetch_lists(&writer->profile->contexts[i + PREFETCHED]);
 		put_context(writer, i);
 		flush_when_full(&writer->encoder);
 	}
@@ -448,6 +465,20 @@ static struct error *check_limits(const struct profile *profile)
 	return limit_check(LIMIT_EVENTS, arrlenu(profile->events));
 }
 
+/* The extension is made in memory meanwhile. */
+static void write_half(void *state, size_t half)
+{
+	struct writer *writer = state;
+	if (half) {
+		extension_make(writer->profile, writer->sections);
+		return;
+	}
+	lay_out(writer);
+	choose_events(writer);
+	put_header(writer);
+	put_items(writer);
+}
+
 static struct error *write_file(const struct profile *profile, FILE *out)
 {
 	struct writer writer = {
@@ -455,11 +486,8 @@ static struct error *write_file(const struct profile *profile, FILE *out)
 		.encoder = { .out = out },
 		.coverage = profile->coverage == COVERAGE_ONCE ? COVERAGE_NONE : profile->coverage,
 	};
-	lay_out(&writer);
-	choose_events(&writer);
-	put_header(&writer);
-	put_items(&writer);
-	extension_write(profile, &writer.encoder);
+	parallel_for_few(2, write_half, &writer);
+	extension_write(writer.sections, &writer.encoder);
 	writer_release(&writer);
 	errno = writer.encoder.os_error;
 	if (errno)

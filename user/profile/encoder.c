@@ -71,12 +71,6 @@ void put_bytes(struct encoder *encoder, const void *bytes, size_t size)
 		memcpy(put_space(encoder, size), bytes, size);
 }
 
-void put_zeros(struct encoder *encoder, size_t count)
-{
-	if (count)
-		memset(put_space(encoder, count), 0, count);
-}
-
 void put_text(struct encoder *encoder, const char *text, size_t size)
 {
 	put_num(encoder, size);

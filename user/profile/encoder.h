@@ -4,6 +4,7 @@
 #include "base/array.h"
 
 #include <stdio.h>
+#include <string.h>
 
 struct encoder {
 	FILE *out;
@@ -50,6 +51,10 @@ static inline void put_num(struct encoder *encoder, uint64_t number)
 void put_signed(struct encoder *encoder, uint64_t bits);
 void put_fixed(struct encoder *encoder, uint64_t number);
 void put_bytes(struct encoder *encoder, const void *bytes, size_t size);
-void put_zeros(struct encoder *encoder, size_t count);
+static inline void put_zeros(struct encoder *encoder, size_t count)
+{
+	if (count)
+		memset(put_space(encoder, count), 0, count);
+}
 void put_text(struct encoder *encoder, const char *text, size_t size);
 void put_string(struct encoder *encoder, const char *text); /* NULL is written as empty. */

@@ -10,8 +10,10 @@ struct extension_section {
 	struct cursor content;
 };
 
-/* Appends the extension and the footer to the Mercury part. */
-void extension_write(const struct profile *profile, struct encoder *encoder);
+/* Fills in SECTION_LIMIT empty encoders, in memory. */
+void extension_make(const struct profile *profile, struct encoder *sections);
+/* Appends them and the footer to the Mercury part, and releases them. */
+void extension_write(struct encoder *sections, struct encoder *encoder);
 
 /*
  * Checks the version and the checksum of a whole file, and lists its sections; the caller frees the

@@ -356,9 +356,8 @@ static void (*const section_writers[SECTION_LIMIT])(struct writer *) = {
 	[SECTION_NAMED] = put_named,	   [SECTION_BACKENDS] = put_backends,
 };
 
-static void put_sections(const struct profile *profile, struct encoder *encoder)
+void extension_make(const struct profile *profile, struct encoder *sections)
 {
-	struct encoder sections[SECTION_LIMIT] = { 0 };
 	struct proc room = { 0 };
 	struct writer writer = { .profile = profile };
 	for (int id = SECTION_LIMIT - 1; id >= SECTION_STRINGS; id--) {
@@ -370,6 +369,10 @@ static void put_sections(const struct profile *profile, struct encoder *encoder)
 	proc_view_release(&room);
 	arrfree(writer.strings);
 	hmfree(writer.entries);
+}
+
+static void put_sections(struct encoder *sections, struct encoder *encoder)
+{
 	for (int id = SECTION_STRINGS; id < SECTION_LIMIT; id++) {
 		if (sections[id].used) {
 			put_num(encoder, id);
@@ -380,12 +383,12 @@ static void put_sections(const struct profile *profile, struct encoder *encoder)
 	}
 }
 
-void extension_write(const struct profile *profile, struct encoder *encoder)
+void extension_write(struct encoder *sections, struct encoder *encoder)
 {
 	uint64_t offset = encoder->flushed + encoder->used;
 	put_bytes(encoder, EXTENSION_MAGIC, sizeof(EXTENSION_MAGIC) - 1);
 	put_num(encoder, EXTENSION_VERSION);
-	put_sections(profile, encoder);
+	put_sections(sections, encoder);
 	put_fixed(encoder, offset);
 	encoder_flush(encoder);
 	put_fixed(encoder, encoder->checksum);

@@ -1,21 +1,49 @@
 /* Turns what a builder appended into a profile that keeps the promises of profile.h. */
+#include "base/parallel.h"
 #include "profile/index.h"
 #include "profile/order.h"
 #include "profile/tidy.h"
 
 #include <sys/param.h>
 
-static void drop_meaningless_counts(const struct profile *profile, struct context *context)
+struct tidier {
+	struct profile *profile;
+	bool *has_unmeasured; /* For each procedure: some point is. */
+};
+
+static void drop_meaningless_counts(const struct tidier *tidier, struct context *context)
 {
-	const struct point *points = profile->procs[context->proc].points;
+	const struct point *points = tidier->profile->procs[context->proc].points;
+	bool has_unmeasured = tidier->has_unmeasured[context->proc];
 	FOR_EACH(count, context->counts)
-		count->value = points[count->point].unmeasured ? 0 : count_add(count->value, 0);
+		count->value = has_unmeasured && points[count->point].unmeasured
+				       ? 0
+				       : count_add(count->value, 0);
 	FOR_EACH(cut, context->cuts)
 		if (points[cut->point].unmeasured)
 			cut->count = 0;
 	for (size_t i = arrlenu(context->callees); i-- > 0;)
 		if (!context->callees[i].count)
 			arrdelswap(context->callees, i);
+}
+
+static void tidy_context(void *state, size_t index)
+{
+	const struct tidier *tidier = state;
+	drop_meaningless_counts(tidier, &tidier->profile->contexts[index]);
+	context_tidy(&tidier->profile->contexts[index]);
+}
+
+static void tidy_contexts(struct profile *profile)
+{
+	AUTO(free) bool *has_unmeasured = xcalloc(arrlenu(profile->procs), sizeof(bool));
+	FOR_EACH(proc, profile->procs)
+		FOR_EACH(point, proc->points)
+			has_unmeasured[proc - profile->procs] |= point->unmeasured;
+	parallel_for_many(arrlenu(profile->contexts), tidy_context,
+			  &(struct tidier){ profile, has_unmeasured });
+	FOR_EACH(context, profile->contexts)
+		profile->max_stack_bytes = MAX(profile->max_stack_bytes, context->stack_bytes);
 }
 
 void profile_sum_contexts(struct profile *profile)
@@ -115,11 +143,7 @@ void profile_finish(struct profile *profile)
 {
 	profile_drop_child_index(profile);
 	order_tables(profile);
-	FOR_EACH(context, profile->contexts) {
-		drop_meaningless_counts(profile, context);
-		context_tidy(context);
-		profile->max_stack_bytes = MAX(profile->max_stack_bytes, context->stack_bytes);
-	}
+	tidy_contexts(profile);
 	profile_sum_contexts(profile);
 	FOR_EACH(proc, profile->procs)
 		finish_proc(proc, profile->coverage);

@@ -157,6 +157,14 @@ void profile_free(struct profile *profile)
 	free(profile);
 }
 
+/* A leak checker still finds it. */
+void profile_leave_to_exit(struct profile *profile)
+{
+	static struct profile *volatile left;
+	profile_free(left);
+	left = profile;
+}
+
 /* The entry moves when another is added; its key does not. */
 static struct string_entry *intern(struct profile *profile, const char *text)
 {

@@ -126,7 +126,8 @@ struct proc {
 	struct mercury_label mercury;
 };
 
-struct count {
+/* There are tens of millions of these, so they have no padding. */
+struct __attribute__((packed, aligned(4))) count {
 	uint32_t point;
 	uint64_t value;
 };
@@ -214,6 +215,9 @@ static inline uint64_t count_add(uint64_t a, uint64_t b)
 /* The caller owns the profile, which starts with the root procedure and the root context. */
 struct profile *profile_new(const char *program, enum coverage coverage);
 void profile_free(struct profile *profile); /* NULL is fine. */
+/* In its place, just before the process ends: freeing a large profile takes longer than writing it.
+ */
+void profile_leave_to_exit(struct profile *profile);
 DEFINE_AUTO(profile_free, struct profile *)
 
 /*

@@ -17,6 +17,13 @@ static inline __attribute__((always_inline)) void tidy(void *list, struct list_k
 	size_t count = arrlenu(items), sorted = 1, kept = 0;
 	if (!count)
 		return;
+	while (kept < count && !(kind.is_zero && kind.is_zero(items + kept * kind.size)) &&
+	       (!kept ||
+		kind.compare(items + (kept - 1) * kind.size, items + kept * kind.size) < 0))
+		kept++;
+	if (kept == count)
+		return;
+	kept = 0;
 	while (sorted < count &&
 	       kind.compare(items + (sorted - 1) * kind.size, items + sorted * kind.size) <= 0)
 		sorted++;

@@ -101,10 +101,10 @@ static uint32_t in_units(size_t size)
 static void finish(struct writer *writer)
 {
 	struct shape *shape = &writer->promotion->functions[writer->index].shape;
-	if (writer->is_rewrite)
-		return;
-	shape->units_before = in_units(8 * (size_t)writer->link_count);
-	shape->units_after = in_units(CONTEXT_HEADER_SIZE + 8 * arrlenu(writer->counters));
+	if (!writer->is_rewrite) {
+		shape->units_before = in_units(8 * (size_t)writer->link_count);
+		shape->units_after = in_units(CONTEXT_HEADER_SIZE + 8 * arrlenu(writer->counters));
+	}
 	write_descriptor(writer);
 }
 

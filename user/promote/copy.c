@@ -196,6 +196,15 @@ void copy_write(struct promotion *promotion, uint32_t function_index, struct ass
 			own_label(&writer, which);
 }
 
+void copy_rewrite(struct promotion *promotion, uint32_t function_index, struct assembler *as)
+{
+	AUTO(graph_release)
+	struct graph graph = graph_unpack(promotion->request.program, function_index, WITH_INSNS);
+	struct writer writer = writer_new(promotion, &graph, as);
+	writer.is_rewrite = true;
+	write_function(&writer);
+}
+
 struct position *copy_positions(struct promotion *promotion, uint32_t function_index)
 {
 	struct assembler as = { 0 };

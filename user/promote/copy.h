@@ -5,6 +5,8 @@
 
 /* Chooses the counters and appends the copy. It fills in the shape, and labels for all targets. */
 void copy_write(struct promotion *promotion, uint32_t function_index, struct assembler *as);
+/* Appends the same copy again. */
+void copy_rewrite(struct promotion *promotion, uint32_t function_index, struct assembler *as);
 /* Writes it once more, to learn what is where. The caller frees the array. */
 struct position *copy_positions(struct promotion *promotion, uint32_t function_index);
 

@@ -90,6 +90,21 @@ static struct patch_point point_of_call(const struct lister *lister, const struc
 	};
 }
 
+/* Returns its style, which placing the point may change. */
+static enum call_style add_call(struct lister *lister, const struct site *site)
+{
+	const struct promotion *promotion = lister->promotion;
+	if (promotion->strategy->keeps_original_calls)
+		return CALL_EMULATED;
+	if (site_is_linked(promotion, site) && !site->never_returns &&
+	    (promotion->functions[site->callee].is_self_contained ||
+	     site_calls_leaf(promotion, lister->graph->index, site)))
+		return CALL_IN_COPY;
+	if (!site->is_tail)
+		arrput(lister->points, point_of_call(lister, site));
+	return CALL_IN_ORIGINAL;
+}
+
 static void add_patch_points(struct lister *lister)
 {
 	const struct graph *graph = lister->graph;
@@ -97,25 +112,17 @@ static void add_patch_points(struct lister *lister)
 	struct promoted_function *function = &promotion->functions[graph->index];
 	if (!block_is_unpatched(function, 0))
 		add_landing(lister, NO_INDEX, NO_INDEX);
-	for (uint32_t b = 1; b < arrlenu(graph->blocks); b++)
-		if (graph->blocks[b].resume_edge != NO_INDEX && !block_is_unpatched(function, b))
-			add_landing(lister, b, NO_INDEX);
-	if (function->is_unpatched)
-		add_ways_from_original(lister);
 	free(function->call_styles);
 	function->call_styles = xcalloc(arrlenu(graph->sites), 1);
-	if (promotion->strategy->keeps_original_calls) {
-		memset(function->call_styles, CALL_EMULATED, arrlenu(graph->sites));
-		return;
+	for (uint32_t b = 0, site = 0; b < arrlenu(graph->blocks); b++) {
+		if (b && graph->blocks[b].resume_edge != NO_INDEX &&
+		    !block_is_unpatched(function, b))
+			add_landing(lister, b, NO_INDEX);
+		for (; site < arrlenu(graph->sites) && graph->sites[site].block == b; site++)
+			function->call_styles[site] = add_call(lister, &graph->sites[site]);
 	}
-	FOR_EACH(site, graph->sites) {
-		if (site_is_linked(promotion, site) && !site->never_returns &&
-		    (promotion->functions[site->callee].is_self_contained ||
-		     site_calls_leaf(promotion, graph->index, site)))
-			function->call_styles[site - graph->sites] = CALL_IN_COPY;
-		else if (!site->is_tail)
-			arrput(lister->points, point_of_call(lister, site));
-	}
+	if (function->is_unpatched)
+		add_ways_from_original(lister);
 }
 
 /* A call comes before a landing at its return address. */
@@ -176,6 +183,8 @@ struct patch_point *patch_points_find(struct promotion *promotion)
 		add_patch_points(&lister);
 		find_needed_landings(&lister, is_called_by_original[index]);
 	}
-	ARRAY_SORT(lister.points, compare_points);
+	arrtrim(promotion->landings);
+	array_sort_nearly_sorted(lister.points, arrlenu(lister.points), sizeof(*lister.points),
+				 compare_points);
 	return lister.points;
 }

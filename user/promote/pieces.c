@@ -2,6 +2,9 @@
  * The copies are assembled in pieces of some neighbouring functions each, on several threads. A
  * piece has its own hot code, cold code and data, and knows other functions only by their symbols,
  * which are filled in when all pieces have their places.
+ *
+ * Most programs are run once. So a large one's pieces are given up as they are first used, and if
+ * they are needed again, they are written again and kept.
  */
 #include "promote/pieces.h"
 
@@ -11,7 +14,8 @@
 
 /* In bytes of the original. Labels and fixups take far more than the code, while it is written. */
 enum {
-	PIECE_SIZE = 32 << 10
+	PIECE_SIZE = 32 << 10,
+	LARGE_CODE = 4 << 20, /* In bytes of the copy. */
 };
 
 static void divide(struct promotion *promotion)
@@ -122,6 +126,32 @@ void pieces_write(struct promotion *promotion)
 		place_marks(promotion);
 	FOR_EACH(piece, promotion->pieces)
 		code_link(&piece->code, piece->start, promotion->symbols);
+}
+
+static void rewrite_piece(void *argument)
+{
+	struct piece *piece = argument;
+	struct assembler as = { 0 };
+	if (piece->code.bytes)
+		return;
+	for (uint32_t i = 0; i < piece->function_count; i++)
+		if (piece->promotion->is_promoted[piece->first_function + i])
+			copy_rewrite(piece->promotion, piece->first_function + i, &as);
+	piece->code = assembler_finish(&as);
+	code_link(&piece->code, piece->start, piece->promotion->symbols);
+	assembler_free(&as);
+}
+
+uint8_t *pieces_take_code(struct piece *piece, uint64_t vaddr)
+{
+	struct piece *all = piece->promotion->pieces;
+	if (!piece->code.bytes)
+		parallel_each_large(all, arrlenu(all), sizeof(*all), rewrite_piece);
+	uint8_t *bytes = code_relocate(&piece->code, vaddr);
+	if (!piece->was_used && piece->promotion->code_size >= LARGE_CODE)
+		code_free(&piece->code);
+	piece->was_used = true;
+	return bytes;
 }
 
 struct section_offset {

@@ -17,7 +17,7 @@
 #include <string.h>
 #include <sys/user.h>
 
-static void choose_functions(struct promotion *promotion)
+static void choose_functions(struct promotion *promotion, const struct callers *callers)
 {
 	refuse_functions(promotion);
 	do {
@@ -28,7 +28,7 @@ static void choose_functions(struct promotion *promotion)
 		FOR_EACH(function, promotion->functions)
 			promotion->is_promoted[function - promotion->functions] =
 				!function->refusal;
-		summarize_functions(promotion);
+		summarize_functions(promotion, callers);
 	} while (!landings_place(promotion));
 }
 
@@ -43,8 +43,10 @@ struct promotion *promotion_build(const struct plan_request *request)
 	if (!count)
 		return promotion;
 	memset(arraddnptr(promotion->functions, count), 0, count * sizeof(*promotion->functions));
-	promotion->liveness = liveness_analyse(request->program);
-	choose_functions(promotion);
+	struct callers callers = callers_find(request->program);
+	promotion->liveness = liveness_analyse(request->program, &callers);
+	choose_functions(promotion, &callers);
+	callers_free(&callers);
 	pieces_write(promotion);
 	return promotion;
 }
@@ -77,10 +79,10 @@ void promotion_free(struct promotion *promotion)
 	free(promotion);
 }
 
-uint8_t *piece_relocate(const struct piece *piece, uint64_t code_vaddr)
+uint8_t *piece_relocate(struct piece *piece, uint64_t code_vaddr)
 {
 	const struct promotion *promotion = piece->promotion;
-	uint8_t *bytes = code_relocate(&piece->code, code_vaddr + piece->start);
+	uint8_t *bytes = pieces_take_code(piece, code_vaddr + piece->start);
 	for (uint32_t i = 0; i < piece->function_count; i++) {
 		uint32_t index = piece->first_function + i;
 		const struct promoted_function *function = &promotion->functions[index];

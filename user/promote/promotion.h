@@ -94,7 +94,8 @@ struct piece {
 	struct promotion *promotion;
 	uint32_t first_function;
 	uint32_t function_count;
-	struct code code;
+	struct code code; /* It may have no bytes; see pieces.c. */
+	bool was_used;
 };
 
 struct promotion {
@@ -121,7 +122,7 @@ void promotion_drop_code(struct promotion *promotion);
 void promotion_free(struct promotion *promotion); /* NULL is fine. */
 
 /* The piece, for code that starts at `code_vaddr` as the object is linked. The caller frees it. */
-uint8_t *piece_relocate(const struct piece *piece, uint64_t code_vaddr);
+uint8_t *piece_relocate(struct piece *piece, uint64_t code_vaddr);
 /* It follows the code and the marks, and is the last thing that must be mapped. */
 struct range promotion_relay_room(const struct promotion *promotion, uint64_t code_vaddr);
 /* Refuses a place for the code at which some patch would hold a breakpoint; see relays.h. */

@@ -6,7 +6,6 @@
 #include "promote/summaries.h"
 
 #include "binary/allocators.h"
-#include "cfg/callers.h"
 #include "promote/refusals.h"
 #include "promote/writer.h"
 
@@ -97,7 +96,7 @@ static bool update_summary(void *state, uint32_t index)
 	return now_leaves || now_shows;
 }
 
-void summarize_functions(struct promotion *promotion)
+void summarize_functions(struct promotion *promotion, const struct callers *callers)
 {
 	const struct graph *graphs = promotion->request.program->graphs;
 	promotion->closes_every_call = calls_irregular_code(graphs);
@@ -113,7 +112,5 @@ void summarize_functions(struct promotion *promotion)
 			if (site->kind == SITE_DIRECT && !promotion->is_promoted[index])
 				demand_closing(promotion, site->callee);
 	}
-	struct callers callers = callers_find(promotion->request.program);
-	callers_propagate(&callers, update_summary, promotion);
-	callers_free(&callers);
+	callers_propagate(callers, update_summary, promotion);
 }

@@ -46,7 +46,7 @@ struct writer {
 	uint32_t landing_count; /* Of the function's, how many have their way in written. */
 	enum reg context_reg;	/* Holds the context wherever the program leaves it alone. */
 	bool is_cached;		/* It does so here. */
-	bool is_rewrite;	/* The copy exists, and is written again only for its positions. */
+	bool is_rewrite; /* The copy has been written before, and the promotion must not change. */
 	struct position now;
 	struct position **positions; /* Where to list them for each section; or NULL. */
 };

@@ -441,7 +441,7 @@ void assembler_free(struct assembler *as)
 
 void code_free(struct code *code)
 {
-	free(code->bytes);
+	free(TAKE(code->bytes));
 	arrfree(code->relocations);
 }
 

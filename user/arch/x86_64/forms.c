@@ -32,6 +32,8 @@ struct form {
 static uint64_t slots[SLOTS];
 static struct form forms[MOST_FORMS];
 static size_t form_count;
+/* By the first two bytes: the shortest head that has them, or 0. */
+static uint8_t shortest_heads[1 << 16];
 static pthread_mutex_t adding = PTHREAD_MUTEX_INITIALIZER;
 
 static uint64_t head_of(uint64_t word, size_t size)
@@ -44,9 +46,10 @@ static size_t first_slot(uint64_t head, size_t size)
 	return (head << 3 | size) * 0x9e3779b97f4a7c15 >> (64 - SLOT_BITS);
 }
 
-static const struct form *find_form(uint64_t word)
+static inline const struct form *find_form(uint64_t word)
 {
-	for (size_t size = 1; size <= LONGEST_HEAD; size++) {
+	for (size_t size = __atomic_load_n(&shortest_heads[(uint16_t)word], __ATOMIC_RELAXED);
+	     size && size <= LONGEST_HEAD; size++) {
 		uint64_t head = head_of(word, size), slot;
 		for (size_t i = first_slot(head, size);
 		     (slot = __atomic_load_n(&slots[i % SLOTS], __ATOMIC_ACQUIRE)); i++)
@@ -55,6 +58,15 @@ static const struct form *find_form(uint64_t word)
 				return &forms[(uint16_t)slot - 1];
 	}
 	return NULL;
+}
+
+static void note_head(uint64_t head, uint8_t size)
+{
+	for (unsigned int second = 0; second < (size == 1 ? 256 : 1); second++) {
+		uint8_t *shortest = &shortest_heads[(uint16_t)head | second << 8];
+		if (!*shortest || size < *shortest)
+			__atomic_store_n(shortest, size, __ATOMIC_RELAXED);
+	}
 }
 
 static void add_form(uint64_t word, const struct form *form)
@@ -66,6 +78,7 @@ static void add_form(uint64_t word, const struct form *form)
 		while (slots[i % SLOTS])
 			i++;
 		forms[form_count++] = *form;
+		note_head(head, form->head_size);
 		__atomic_store_n(&slots[i % SLOTS], head << NUMBER_BITS | form_count,
 				 __ATOMIC_RELEASE);
 	}
