@@ -52,8 +52,7 @@ static bool name_never_returns(const char *name)
 	return name[0] == '_' && fnmatch("_ZSt[0-9][0-9]__throw_*", name, 0) == 0;
 }
 
-/* The busiest functions that start no coroutine. It may be another file's function of that name,
- * and call back. */
+/* The busiest functions that start no coroutine. Another of the same name may still call back. */
 static bool name_keeps_stack(const char *name)
 {
 	static const char *const names[] = {

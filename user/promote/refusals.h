@@ -14,8 +14,7 @@ static inline bool site_is_linked(const struct promotion *promotion, const struc
 	return site->kind == SITE_DIRECT && promotion->is_promoted[site->callee];
 }
 
-/* Whether a linked call hands over the context in a register, and not in the area.
- */
+/* Whether a linked call hands over the context in a register, and not in the area. */
 static inline bool site_passes_context(const struct promotion *promotion, uint32_t function_index,
 				       const struct site *site)
 {

@@ -12,7 +12,7 @@ enum {
 	OPCODE_CALL = 0xe8,
 	OPCODE_JUMP = 0xe9,
 	OPCODE_SHORT_JUMP = 0xeb,
-	OPCODE_GROUP_5 = 0xff, /* inc, call and jmp, by the register field. */
+	OPCODE_GROUP_5 = 0xff, /* call, jmp and push, by the register field. */
 };
 
 struct label_place {
@@ -181,11 +181,6 @@ void emit(struct assembler *as, enum operation operation, enum reg reg, struct l
 	emit_form(as, (struct form){ REX_WIDE, operation, reg, 0 }, location);
 }
 
-void emit_increment(struct assembler *as, struct location location)
-{
-	emit_form(as, (struct form){ REX_WIDE, OPCODE_GROUP_5, 0, 0 }, location);
-}
-
 void emit_store_constant(struct assembler *as, struct location location, int32_t value)
 {
 	emit_form(as, (struct form){ REX_WIDE, 0xc7, 0, 4 }, location);
@@ -221,6 +216,12 @@ void emit_compare_constant(struct assembler *as, enum reg reg, int32_t value)
 void emit_add_constant(struct assembler *as, enum reg reg, int32_t value)
 {
 	emit_with_constant(as, REX_WIDE, WITH_ADD, in_register(reg), value);
+}
+
+/* On Intel's processors, inc takes one more micro-operation. */
+void emit_increment(struct assembler *as, struct location location)
+{
+	emit_with_constant(as, REX_WIDE, WITH_ADD, location, 1);
 }
 
 void emit_mask_32(struct assembler *as, enum reg reg, int32_t mask)
