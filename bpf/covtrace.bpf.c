@@ -5,6 +5,12 @@
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
+static __always_inline void keep_room_for_contexts(struct thread_state *thread)
+{
+	if (totals.contexts >= wants_array_at && thread && thread->trap_reason == TRAP_NONE)
+		trap_to_loader(thread, TRAP_CONTEXTS, 0);
+}
+
 SEC("uprobe.s")
 int on_probe(struct pt_regs *regs)
 {
@@ -17,7 +23,9 @@ int on_probe(struct pt_regs *regs)
 	const struct probe *probe = table ? bpf_map_lookup_elem(table, &index) : NULL;
 	if (!probe)
 		return 0;
-	serve_probe(current_thread(), regs, probe);
+	struct thread_state *thread = current_thread();
+	serve_probe(thread, regs, probe);
+	keep_room_for_contexts(thread);
 	return 0;
 }
 
@@ -40,6 +48,7 @@ int on_trap(struct pt_regs *regs)
 		       REGS_ARG4(regs));
 	else if (!reason)
 		__sync_fetch_and_add(&totals.lost_hits, 1);
+	keep_room_for_contexts(thread);
 	return 0;
 }
 

@@ -33,7 +33,11 @@ static __always_inline __u64 register_at(const struct pt_regs *regs, __u8 offset
 
 static __always_inline struct context_record *record_at(__u32 id)
 {
-	return bpf_map_lookup_elem(&contexts, &id);
+	__u32 number = id / ARRAY_CONTEXTS, index = id % ARRAY_CONTEXTS;
+	if (!number)
+		return bpf_map_lookup_elem(&contexts, &index);
+	void *array = bpf_map_lookup_elem(&later_contexts, &number);
+	return array ? bpf_map_lookup_elem(array, &index) : NULL;
 }
 
 static __always_inline int store_record(__u32 id, const struct context_record *record)

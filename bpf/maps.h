@@ -29,7 +29,7 @@ SPARSE_MAP(lost_functions, __u32, __u32); /* Those whose counts are incomplete. 
 		__type(value, value_type);                                                         \
 	} name SEC(".maps")
 
-MAPPED_ARRAY(contexts, struct context_record);
+MAPPED_ARRAY(contexts, struct context_record); /* The first of them. */
 MAPPED_ARRAY(threads, struct thread_state);
 
 struct {
@@ -51,5 +51,21 @@ struct {
 	__array(values, struct probe_table);
 } probe_tables SEC(".maps");
 
+struct context_array {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_INNER_MAP | BPF_F_MMAPABLE);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct context_record));
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__uint(max_entries, MAX_CONTEXT_ARRAYS);
+	__type(key, __u32);
+	__array(values, struct context_array);
+} later_contexts SEC(".maps");
+
 struct totals totals;
 struct settings settings;
+__u64 wants_array_at; /* The number of contexts at which the loader should add an array. */

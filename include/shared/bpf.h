@@ -9,6 +9,13 @@
 #define FRAME_INDEX(frame) ((frame) / 8 % PAGE_FRAMES)
 
 /*
+ * An array takes all its memory at once, so the contexts lie in a row of arrays, which the loader
+ * extends. It is asked to when a quarter of the last is left.
+ */
+#define ARRAY_CONTEXTS (1 << 19)
+#define MAX_CONTEXT_ARRAYS (MAX_CONTEXTS / ARRAY_CONTEXTS)
+
+/*
  * BPF stops a thread for the loader with SIGWINCH, which does nothing if the loader has died. Only
  * a thread that blocks it gets SIGSTOP.
  */

@@ -24,6 +24,7 @@
 #include <linux/types.h>
 
 #define MAX_THREADS 8192
+#define MAX_CONTEXTS (1 << 26)
 #define MAX_OBJECTS 4096
 #define MAX_EVENTS 8
 #define LONGEST_INSN 15
@@ -148,6 +149,7 @@ enum trap_reason {
 	TRAP_LIBRARIES,	 /* The dynamic linker has changed its list, or the runtime wants memory. */
 	TRAP_STRAY_JUMP, /* Promoted code jumps where the plan did not foresee. */
 	TRAP_PROBE_DONE, /* The probe at `trap_address` has nothing more to tell. */
+	TRAP_CONTEXTS,	 /* The backend is about to run out of room for contexts. */
 };
 
 /* The latest call by which an allocator has handed its work on; see heap/hooks.h. */

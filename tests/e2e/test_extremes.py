@@ -49,12 +49,15 @@ def test_a_hundred_thousand_short_threads_need_the_memory_of_ten(extreme):
     assert (profile.chains("leaf"), profile.json["warnings"]) == ({"brief>leaf": 10**5}, [])
 
 
-def test_a_million_contexts_fit_under_the_default_cap(build, record, tmp_path):
+def test_millions_of_contexts_fit_under_the_default_cap(build, record, tmp_path):
     """The profile is too large for the harness's JSON and for the format's checker."""
-    result = run(*record.command(), build("extremes.c", flags="-O1"), "contexts", cwd=tmp_path,
-                 timeout=TIMEOUT)
-    assert f"{2**20:,} calls in {2**20:,} contexts" in result.stderr and not result.warnings
-    assert re.search(rf"^ *{2**19:,} .* leaf ", Profile(tmp_path / "Deep.data").view("top"), re.M)
+    trees = 2 if record.engine == "auto" else 1  # Contexts on probes take more room.
+    result = run(*record.command(), build("extremes.c", flags="-O1"), "contexts", trees,
+                 cwd=tmp_path, timeout=TIMEOUT)
+    contexts = 1 + trees * (2**20 - 1)
+    assert f"{contexts:,} calls in {contexts:,} contexts" in result.stderr and not result.warnings
+    top = Profile(tmp_path / "Deep.data").view("top")
+    assert re.search(rf"^ *{trees * 2**19:,} .* leaf ", top, re.M)
 
 
 def test_a_storm_of_signals_in_two_threads(extreme):

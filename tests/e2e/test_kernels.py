@@ -73,7 +73,8 @@ class TestFilterByProcess:
 
 class TestShortages:
     def test_maps_that_do_not_fit_name_the_option(self, other_kernel, refusal):
-        assert "lower --max-memory" in refusal(env=other_kernel("out_of_memory"))
+        assert "lower --max-memory" in refusal("--max-memory", "16G",
+                                               env=other_kernel("out_of_memory"))
 
     def test_a_lower_cap_makes_them_fit(self, other_kernel, build, record):
         profile = record(build("callers.c"), env=other_kernel("out_of_memory"),

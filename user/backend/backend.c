@@ -3,8 +3,7 @@
 #include <sys/param.h>
 
 enum {
-	MAX_CONTEXTS = 1 << 26,
-	BYTES_FOR_CONTEXT = 1000, /* Of the cap; BPF's array of contexts is allocated at once. */
+	BYTES_FOR_CONTEXT = 96, /* About the least that one takes of the cap. */
 };
 
 struct error *backend_open_arena(struct backend *backend)

@@ -33,7 +33,7 @@ struct backend {
 	struct totals *totals;
 	struct settings *settings;
 	struct context_record *contexts; /* By number. */
-	uint32_t context_capacity;
+	uint32_t context_capacity;	 /* It may grow, up to that of the settings. */
 	uint32_t last_root;
 	struct thread_state *threads; /* MAX_THREADS of them, which traced processes can write. */
 	int threads_fd;		      /* By which a process maps them. */
@@ -125,6 +125,8 @@ struct backend_ops {
 	void (*release_task)(struct task *task);		 /* Frees its `backend_data`. */
 	void (*note_root)(struct backend *backend, uint32_t id); /* Its record has been written. */
 
+	/* Makes room ahead of time. Only a backend that can do without ptrace has this. */
+	void (*reserve_contexts)(struct backend *backend, uint32_t count);
 	/* The context that a call leads to in a thread's tree, made if need be; or 0. */
 	uint32_t (*find_context)(struct backend *backend, uint32_t thread, uint64_t call,
 				 struct shape shape);
@@ -154,6 +156,8 @@ void backend_close(struct backend *backend); /* NULL is fine. */
 
 /* Each tree needs an overflow context for each function that it runs. */
 #define OVERFLOW_ROOM (3 << 17)
+/* The room that is made for a program that cannot stop for the loader. */
+#define UNSUPERVISED_CONTEXTS 1200000
 
 /* Those that follow from the options alone. */
 struct settings backend_settings_for(const struct backend_options *options);

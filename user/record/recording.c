@@ -109,6 +109,7 @@ static struct error *probe_unsupervised(struct tracer *tracer, struct task *task
 			     .label = task->process->label };
 	arrput(tracer->observed.trees, tree);
 	tracer->backend->settings->shared_root = tree.root;
+	tracer->backend->ops->reserve_contexts(tracer->backend, UNSUPERVISED_CONTEXTS);
 	/* Without a stop, there is no telling where the program's code is. */
 	perf_events_free(TAKE(tracer->observed.events));
 	struct process *process = task->process;

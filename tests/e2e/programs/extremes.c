@@ -134,6 +134,8 @@ int main(int argc, char **argv)
 			run_threads(brief, 10);
 	if (SCENARIO("contexts"))
 		level19();
+	if (SCENARIO("contexts") && count > 1)
+		level19();
 	if (SCENARIO("signals"))
 		printf("%ld\n", storm(count));
 	if (SCENARIO("calls"))

@@ -62,6 +62,7 @@ const struct backend_ops backend_bpf = {
 	.release_process = attachments_release_process,
 	.take_trap = trap_signal_take,
 	.has_pending_trap = trap_signal_is_pending,
+	.reserve_contexts = context_arrays_reserve,
 	.find_context = maps_find_context,
 	.get_frame = maps_get_frame,
 	.set_frame = maps_set_frame,

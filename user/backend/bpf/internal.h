@@ -9,6 +9,7 @@ struct bpf_backend {
 	struct covtrace_bpf *skeleton; /* NULL if it could not be opened. */
 	int open_error;		       /* Then the errno. */
 	int rescuer;
+	uint32_t max_contexts; /* What the settings will say when every array has been added. */
 	int probe_program;
 	int trap_program;
 	int runtime_attachment; /* Or -1. */
@@ -47,6 +48,13 @@ void programs_open(struct bpf_backend *bpf);
 int programs_make_task_map(struct bpf_backend *bpf);
 struct error *programs_load(struct backend *backend, const struct backend_options *options);
 void programs_close(struct bpf_backend *bpf);
+
+/* context_arrays.c */
+struct error *context_arrays_open(struct backend *backend);
+void context_arrays_close(struct backend *backend);
+void context_arrays_reserve(struct backend *backend, uint32_t count);
+/* Adds an array if the last is nearly full. */
+void context_arrays_keep_up(struct backend *backend);
 
 /* maps.c */
 struct error *maps_add_plan(struct backend *backend, const struct plan *plan);

@@ -8,6 +8,7 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 enum {
@@ -55,7 +56,8 @@ static void configure(struct covtrace_bpf *skeleton, const struct backend_option
 	uint32_t lines = entries_for(options->has_contexts ? for_uprobes : for_uprobes / 4, 512,
 				     options->promotes ? 0 : room);
 	bpf_map__set_max_entries(skeleton->maps.threads, MAX_THREADS);
-	bpf_map__set_max_entries(skeleton->maps.contexts, settings.context_capacity);
+	bpf_map__set_max_entries(skeleton->maps.contexts,
+				 MIN(settings.context_capacity, ARRAY_CONTEXTS));
 	bpf_map__set_max_entries(skeleton->maps.links, links);
 	bpf_map__set_max_entries(skeleton->maps.counters, lines);
 	bpf_map__set_max_entries(skeleton->maps.frames,
@@ -123,13 +125,12 @@ struct error *programs_load(struct backend *backend, const struct backend_option
 	backend->threads_fd = bpf_map__fd(skeleton->maps.threads);
 	bpf->probe_program = bpf_program__fd(skeleton->progs.on_probe);
 	bpf->trap_program = bpf_program__fd(skeleton->progs.on_trap);
-	backend->context_capacity = bpf_map__max_entries(skeleton->maps.contexts);
 	for (uint32_t event = 0; event < options->event_count; event++)
 		bpf->sample_programs[event] = bpf_program__fd(sampler(skeleton, event));
 	backend->threads = map_array(skeleton->maps.threads);
-	backend->contexts = map_array(skeleton->maps.contexts);
-	if (!backend->threads || !backend->contexts)
+	if (!backend->threads)
 		return error_from_errno("cannot map the BPF arrays");
+	TRY(context_arrays_open(backend));
 	if (!uprobes_can_batch(bpf->probe_program) ||
 	    !uprobes_filter_covers_threads(bpf->probe_program))
 		return features_explain(needed_features, error_from_errno("cannot attach uprobes"));
@@ -141,7 +142,6 @@ void programs_close(struct bpf_backend *bpf)
 	ring_buffer__free(bpf->samples);
 	if (bpf->base.threads)
 		munmap(bpf->base.threads, array_size(bpf->skeleton->maps.threads));
-	if (bpf->base.contexts)
-		munmap(bpf->base.contexts, array_size(bpf->skeleton->maps.contexts));
+	context_arrays_close(&bpf->base);
 	covtrace_bpf__destroy(bpf->skeleton);
 }

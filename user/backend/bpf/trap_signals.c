@@ -31,7 +31,9 @@ bool trap_signal_take(struct tracer *tracer, struct task *task, int signal, trap
 	uint32_t reason =
 		state ? __atomic_exchange_n(&state->trap_reason, TRAP_NONE, __ATOMIC_RELAXED)
 		      : TRAP_NONE;
-	if (reason != TRAP_NONE)
+	if (reason == TRAP_CONTEXTS)
+		context_arrays_keep_up(tracer->backend);
+	else if (reason != TRAP_NONE)
 		handler(tracer, task, reason);
 	if (signal == SIGSTOP)
 		take_sigstop_away(tracer, task);
