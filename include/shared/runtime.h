@@ -56,6 +56,7 @@
 #define SYMBOL_IS_SILENT (SYMBOL_SYSCALL + 6)
 #define SYMBOL_MADVISE (SYMBOL_SYSCALL + 7)
 #define SYMBOL_SPARED_CODE (SYMBOL_SYSCALL + 8)
+#define SYMBOL_PTRACE (SYMBOL_SYSCALL + 9)
 
 /* The ranges that madvise must leave alone, in order. The rest of the table is all ones. */
 #define MOST_SPARED_RANGES 127

@@ -149,6 +149,15 @@ def test_a_handler_may_break_its_habit_of_returning(build, record_auto, scenario
     assert set(profile.chains("leaf")) == {"on_tick>leaf", "main>spin>step>leaf"}
 
 
+def test_a_program_that_could_call_ptrace_stops_only_once_it_does(build, record_auto):
+    source = build.source("might.c", '#include "common.h"\n#include <sys/ptrace.h>\n'
+                          "int main(void) { REPEAT(5000) getppid();\n"
+                          "return !!ptrace(PTRACE_TRACEME, 0, 0, 0); }")
+    result = record_auto(build(source), deterministic=False,
+                         env={"COVTRACE_DEBUG_TASKS": "1"}).result
+    assert "under a debugger" in result.stderr and 0 < stops_in(result) < 2000
+
+
 def test_a_sanitized_program_can_be_debugged_by_its_parent(build, record_auto):
     source = build.source("traceme.c", '#include "common.h"\n#include <sys/ptrace.h>\n'
                           "int main(void) { _exit(!!ptrace(PTRACE_TRACEME, 0, 0, 0)); }")

@@ -26,6 +26,7 @@ static uint64_t file_offset_of(Elf *elf, const GElf_Sym *symbol)
 static void note_call(const char *name, struct elf_summary *summary)
 {
 	summary->may_ptrace |= !strcmp(name, "ptrace");
+	summary->may_clone |= !strcmp(name, "clone");
 	summary->checks_leaks |= !strcmp(name, "__asan_init") || !strcmp(name, "__lsan_init");
 	summary->may_filter |=
 		!strcmp(name, "prctl") || !strcmp(name, "seccomp_load") || !strcmp(name, "syscall");
@@ -121,6 +122,7 @@ static void summarize(Elf *elf, int fd, struct elf_summary *summary)
 		return;
 	struct definitions found = read_symbols(elf, section, header.sh_link, is_static, summary);
 	summary->madvise = file_offset_of(elf, &found.madvise);
+	summary->ptrace = file_offset_of(elf, &found.ptrace);
 	summary->library_hook = file_offset_of(elf, &found.debug_state);
 	if (found.debug_state.st_value && found.debug_record.st_value)
 		summary->hook_to_debug_record =

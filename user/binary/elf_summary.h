@@ -6,6 +6,7 @@
 
 struct elf_summary {
 	bool may_ptrace;
+	bool may_clone;
 	bool may_filter; /* It calls what can install a seccomp filter. */
 	bool may_lock_memory;
 	bool may_limit_memory;
@@ -15,6 +16,7 @@ struct elf_summary {
 	/* The rest are offsets in the file, or 0. */
 	uint64_t untraced_clone; /* In a leak checker: the 32 bits of its helper's flags. */
 	uint64_t madvise;	 /* In the C library. */
+	uint64_t ptrace;	 /* Likewise. */
 	uint64_t library_hook;	 /* In a dynamic linker: what it calls when its list changes. */
 	int64_t hook_to_debug_record; /* The distance in memory from that to its struct r_debug. */
 };

@@ -6,11 +6,11 @@
 #include "inject/mappings.h"
 
 #include "base/search.h"
+#include "inject/c_library.h"
 #include "inject/copies.h"
 #include "inject/idle_files.h"
 #include "inject/leak_checker.h"
 #include "inject/linker.h"
-#include "inject/madvise.h"
 #include "inject/memory.h"
 #include "inject/probes.h"
 #include "inject/runtime.h"
@@ -147,6 +147,7 @@ static void note_habits(struct process *process, const struct file *file)
 	habits->may_forbid_growth |=
 		file->summary.may_filter || file->summary.may_ptrace || file->summary.checks_leaks;
 	habits->may_discard |= file->summary.may_discard_memory;
+	habits->may_clone |= file->summary.may_clone;
 	habits->may_lock |= file->summary.may_lock_memory;
 	habits->may_limit |= file->summary.may_limit_memory;
 }
@@ -250,7 +251,7 @@ static void run_scan(struct scan *scan, uint64_t end)
 	if (present)
 		add_new(scan, present);
 	if (scan->ends_start)
-		madvise_spare_code(scan->tracer, scan->task, present);
+		c_library_hook(scan->tracer, scan->task, present);
 	mappings_keep_up(&scan->injection);
 	injection_end(&scan->injection);
 	idle_files_release(scan->tracer);

@@ -6,7 +6,8 @@
 /* Whether each of its system calls has to be watched for that. */
 static inline bool debuggers_may_come(const struct process *process)
 {
-	return process->may_ptrace || process->space->leak_checker == LEAK_CHECKER_SILENT;
+	return (process->may_ptrace && !process->space->ptrace_hook) || process->calls_ptrace ||
+	       process->space->leak_checker == LEAK_CHECKER_SILENT;
 }
 
 /* At a clone event. True if the child is a leak checker's helper; both are then let go. */

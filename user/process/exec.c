@@ -134,7 +134,7 @@ void exec_follow(struct tracer *tracer, struct task *task)
 	task->is_ending = false;
 	tracer->backend->ops->note_exec(tracer, process, by_main_thread);
 	process_renew_space(tracer, process);
-	process->may_ptrace = false;
+	process->may_ptrace = process->calls_ptrace = false;
 
 	struct registers regs;
 	if (process->is_detaching || !task_finish_exec(tracer, task) ||

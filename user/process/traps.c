@@ -32,24 +32,28 @@ static void on_library_change(struct tracer *tracer, struct task *task)
 	tracer->backend->ops->check_probes(tracer, task->process);
 }
 
-/* The runtime uses the linker's trap when it wants something itself. */
-static bool is_called_by_runtime(const struct task *task)
+/* The runtime and the hook of ptrace use the linker's trap too. The caller tells them apart. */
+static void on_library_trap(struct tracer *tracer, struct task *task)
 {
 	const struct space *space = task->process->space;
 	struct registers regs;
-	return space->runtime && task_registers(task, &regs) &&
-	       registers_pc(&regs) - space->runtime < runtime_size() &&
-	       space_word(space, registers_sp(&regs)) - space->runtime < runtime_size();
+	bool is_in_runtime = space->runtime && task_registers(task, &regs) &&
+			     registers_pc(&regs) - space->runtime < runtime_size();
+	uint64_t caller = is_in_runtime ? space_word(space, registers_sp(&regs)) : 0;
+	if (caller && caller - space->runtime < runtime_size())
+		mappings_give_memory(tracer, task);
+	else if (caller && caller == space->ptrace_hook)
+		task->process->calls_ptrace = true;
+	else if (!task->process->is_detaching)
+		on_library_change(tracer, task);
 }
 
 static void serve(struct tracer *tracer, struct task *task, uint32_t reason)
 {
 	const struct strategy *strategy = tracer->job.strategy;
 	task_log(task, "traps for reason %u", reason);
-	if (reason == TRAP_LIBRARIES && is_called_by_runtime(task))
-		mappings_give_memory(tracer, task);
-	else if (reason == TRAP_LIBRARIES && !task->process->is_detaching)
-		on_library_change(tracer, task);
+	if (reason == TRAP_LIBRARIES)
+		on_library_trap(tracer, task);
 	else if (reason == TRAP_STRAY_JUMP)
 		on_stray_jump(tracer, task);
 	else if (reason == TRAP_PROBE_DONE && strategy->remove_probe)

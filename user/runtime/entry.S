@@ -18,7 +18,7 @@ table:	.long enter - table, link - table, save - table, restore - table
 	.long request_trap - table, library_trap - table, stray_trap - table, system_call - table
 	.long runtime_ledger - table, library_breakpoint - table, stray_breakpoint - table
 	.long guarded_read - table, has_signalled - table, is_silent - table
-	.long before_madvise - table, spared_code - table
+	.long before_madvise - table, spared_code - table, before_ptrace - table
 
 .macro routine name
 	.p2align 4
@@ -284,6 +284,11 @@ stop_sampling:
 	nop
 	set_paused 1
 	ret
+
+/* The C library's ptrace calls this in place of loading the call's number. */
+before_ptrace:
+	mov $__NR_ptrace, %eax
+	jmp library_trap
 
 #include "runtime/madvise.inc"
 

@@ -1,5 +1,5 @@
 /*
- * The C library's madvise calls this in place of loading the call's number; see inject/madvise.h.
+ * The C library's madvise calls this in place of loading the call's number; see inject/c_library.h.
  * It discards the stretches before each spared range, and leaves the last stretch to its caller.
  */
 #define MADV_DONTNEED 4

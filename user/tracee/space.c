@@ -41,6 +41,7 @@ struct space *space_fork(struct tracer *tracer, const struct task *parent, int c
 	}
 	FOR_EACH(edit, original->edits)
 		arrput(space->edits, *edit);
+	space->ptrace_hook = original->ptrace_hook;
 	space->linker = original->linker;
 	space->leak_checker = original->leak_checker;
 	FOR_EACH(hooked, original->hooked)

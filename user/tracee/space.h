@@ -58,6 +58,7 @@ struct space_habits {
 	bool may_lock;
 	bool may_limit;
 	bool may_discard; /* By madvise. */
+	bool may_clone;	  /* With flags of its own choice. */
 };
 
 /* How far the dynamic linker's list has been followed; see inject/linker.c. */
@@ -94,6 +95,7 @@ struct space {
 	uint64_t slot;	   /* Where the ptrace backend runs instructions of its own; or 0. */
 	uint64_t restorer; /* The latest that was looked at, and whether it could be hooked. */
 	bool is_restorer_hooked;
+	uint64_t ptrace_hook; /* Where the C library's ptrace goes on after its trap; or 0. */
 	struct linker_list linker;
 	enum leak_checker leak_checker;
 	struct range *edits; /* Changes to untraced code, which new patches must keep. */

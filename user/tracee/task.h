@@ -11,7 +11,8 @@ struct process {
 	uint32_t label; /* An index in the observed labels, or NO_INDEX. */
 	struct space *space;
 	void *backend_data; /* The backend's own, NULL at first. It lasts through exec. */
-	bool may_ptrace;    /* So each of its system calls is watched. */
+	bool may_ptrace;    /* It imports that. */
+	bool calls_ptrace;  /* Its C library has trapped to say so. */
 	bool is_detaching;  /* Each task is detached at its next stop. */
 };
 

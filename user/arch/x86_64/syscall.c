@@ -28,8 +28,8 @@ bool may_hold_call(const uint8_t *code, size_t size, int64_t target)
 	return false;
 }
 
-bool call_before_syscall(uint8_t *code, size_t size, uint64_t address, uint32_t number,
-			 uint64_t routine)
+size_t call_before_syscall(uint8_t *code, size_t size, uint64_t address, uint32_t number,
+			   uint64_t routine)
 {
 	uint8_t wrapper[CALL_SIZE + SYSCALL_SIZE] = { 0xb8 }; /* mov $number, %eax */
 	memcpy(wrapper + 1, &number, sizeof(number));
@@ -37,5 +37,7 @@ bool call_before_syscall(uint8_t *code, size_t size, uint64_t address, uint32_t 
 	uint8_t *load = memmem(code, size, wrapper, sizeof(wrapper));
 	uint64_t from = load ? address + (load - code) : 0;
 	int64_t distance = (int64_t)(routine - from - CALL_SIZE);
-	return load && distance == (int32_t)distance && encode_call(load, from, routine);
+	if (!load || distance != (int32_t)distance)
+		return 0;
+	return load - code + encode_call(load, from, routine);
 }

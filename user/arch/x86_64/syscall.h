@@ -12,7 +12,8 @@ const uint8_t *find_only_third_argument(const uint8_t *code, size_t size, uint32
 bool may_hold_call(const uint8_t *code, size_t size, int64_t target);
 /*
  * In the wrapper of a system call, whose code is at `address`, turns the instruction that loads the
- * number into a call of the routine, which has to do that. False if it is unusual, or too far away.
+ * number into a call of the routine, which has to do that. Returns the offset of the call's end,
+ * or 0 if the wrapper is unusual or too far away.
  */
-bool call_before_syscall(uint8_t *code, size_t size, uint64_t address, uint32_t number,
-			 uint64_t routine);
+size_t call_before_syscall(uint8_t *code, size_t size, uint64_t address, uint32_t number,
+			   uint64_t routine);
