@@ -4,6 +4,7 @@ import signal
 import pytest
 
 from harness import COVTRACE
+from harness.kernels import PROBES, need
 from harness.processes import children_of, state_of, wait_until
 
 
@@ -18,6 +19,8 @@ def kill_and_finish(covtrace, program):
 @pytest.fixture
 def survivor(build, record, start):
     """Gives covtrace's Process and the program's id."""
+    need(record.engine == "auto" or PROBES == "uprobe", "uprobes, which go with covtrace")
+
     def start_survivor(*scenario, options=()):
         covtrace = start(*record.command(*options), build("survivor.c", flags="-O2"), *scenario)
         covtrace.expect("running\n")
@@ -47,14 +50,23 @@ def test_a_task_that_waits_for_covtrace_goes_on(survivor, scenario):
     kill_and_finish(covtrace, program)
 
 
-def test_the_rescuer_ends_too(survivor):
+def test_the_rescuer_ends_too(bpf, survivor):
     covtrace, program = survivor()
     rescuer = children_of(covtrace.pid)["trace-rescuer"]
     kill_and_finish(covtrace, program)
     wait_until(lambda: state_of(rescuer) in "ZX", "the rescuer to end")
 
 
-def test_no_probe_stays(kernel, serve):
+def test_a_breakpoint_ends_the_program_and_does_not_leave_it_stopped(kernel, serve):
+    service = serve(COVTRACE, "--backend", "ptrace", "--engine", "breakpoint")
+    program = children_of(service.process.pid)["service"]
+    service.process.signal(signal.SIGKILL)
+    wait_until(service.process.has_ended, "covtrace to end")
+    service.process.close_input()
+    wait_until(lambda: state_of(program) in "ZX", "the program to end")
+
+
+def test_no_probe_stays(bpf, serve):
     native = serve().code()
     service = serve(COVTRACE, "--engine", "uprobe")
     assert service.code() != native

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from harness import COVTRACE
+from harness.kernels import PROBES
 from harness.processes import TIMEOUT, children_of, run, with_private_mounts
 from harness.profiles import Profile
 from harness.service import Service
@@ -113,7 +114,7 @@ class TestReplacedFile:
 
 
 class TestTwoCovtraces:
-    @pytest.mark.parametrize("other_engine", ["uprobe", "auto"])
+    @pytest.mark.parametrize("other_engine", [PROBES, "auto"])
     def test_on_one_program_each_counts_its_own(self, record, serve, written, other_engine):
         first = serve(*record.command("-o", "first.data"))
         second = serve(COVTRACE, "--engine", other_engine, "-o", "second.data")
@@ -125,7 +126,7 @@ class TestTwoCovtraces:
         assert (written("first.data").calls("work"), written("second.data").calls("work")) \
             == (4001, 2)
 
-    def test_promoted_code_has_no_byte_that_the_end_of_a_uprobe_would_undo(self, kernel, build,
+    def test_promoted_code_has_no_byte_that_the_end_of_a_uprobe_would_undo(self, bpf, build,
                                                                            start, tmp_path):
         """One distance in a hundred would hold a breakpoint by chance."""
         source = build.source("chain.c", '#include "common.h"\nLEAF(f0)\n' + "".join(

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from harness import PROGRAMS
+from harness.kernels import need_root
 from harness.processes import TIMEOUT, WITH_LEAST_PRIVILEGE, wait_until
 
 AROUND_THE_FORK = ("before_fork", "after_fork", "in_child", "in_parent")
@@ -28,6 +29,8 @@ def shell(record):
 class TestFork:
     @pytest.mark.parametrize("scenario", ["fork", "system", "namespace", "killed_child"])
     def test_nothing_is_counted_twice(self, program, record, scenario):
+        if scenario == "namespace":
+            need_root()
         assert record(program, scenario).hits(*AROUND_THE_FORK) == (1, 2, 1, 1)
 
     def test_the_child_carries_on_in_the_context_of_the_fork(self, program, record):
@@ -69,7 +72,7 @@ class TestExec:
         profile = record(*chain, callers)
         assert (profile.calls("f"), profile.calls("classify")) == (3 * (2 + 1), 8)
 
-    def test_exec_is_followed_in_a_pid_namespace(self, callers, shell):
+    def test_exec_is_followed_in_a_pid_namespace(self, root, callers, shell):
         assert shell(f"unshare --pid --fork sh -c '{callers}; {callers}'").calls("classify") == 16
 
 
@@ -130,7 +133,8 @@ class TestWhatCannotBeFollowed:
         assert result.stdout == "2\n"
         assert any("callers" in line or "processes" in line for line in result.warnings)
 
-    def test_a_set_user_id_program_gets_its_user_and_is_named(self, program, record, tmp_path):
+    def test_a_set_user_id_program_gets_its_user_and_is_named(self, root, program, record,
+                                                              tmp_path):
         other = shutil.copy(program, tmp_path / "as_nobody")
         os.chown(other, 65534, 65534)
         os.chmod(other, 0o4755)

@@ -4,6 +4,7 @@ import re
 import pytest
 
 from harness.builds import BUILDS
+from harness.kernels import PROBES, need
 from harness.processes import run
 
 VERBOSE = ["--verbose"]
@@ -38,7 +39,7 @@ class TestWhatIsPromoted:
         assert promoted == functions >= 5  # A static libgcc brings a function with a marker.
 
     def test_nothing_is_on_the_uprobe_engine(self, build, kernel, covtrace):
-        result = covtrace("--engine", "uprobe", "-e", "none", "--verbose", build("callers.c"))
+        result = covtrace("--engine", PROBES, "-e", "none", "--verbose", build("callers.c"))
         assert not re.search(r"promoted [1-9]", result.stderr)
 
     def test_verbose_names_each_function_that_is_not(self, fragile, record_auto):
@@ -48,10 +49,11 @@ class TestWhatIsPromoted:
         assert len(profile.unpromoted) == functions - promoted
 
     def test_the_summary_says_where_traps_took_the_time(self, fragile, record_auto):
-        summary = record_auto(fragile, "immovable", 300_000, deterministic=False).result.stderr
+        calls = 300_000 if PROBES == "uprobe" else 10_000
+        summary = record_auto(fragile, "immovable", calls, deterministic=False).result.stderr
         assert "trap" in summary and "immovable" in summary
 
-    def test_without_ptrace_uprobes_do_the_work_with_a_warning(self, build, record_auto):
+    def test_without_ptrace_uprobes_do_the_work_with_a_warning(self, bpf, build, record_auto):
         refused = [build("filtered.c", "levels.c", flags="-O1"), "no_ptrace"]
         profile = record_auto(build("callers.c"), wrapper=refused)
         assert profile.hits("negative", "positive") == (3, 5)
@@ -117,7 +119,9 @@ class TestSeccomp:
         return build("filtered.c", "levels.c", flags="-O1")
 
     def test_contexts_keep_growing_under_a_strict_filter(self, program, record):
-        profile = record(program)
+        if record.engine == "uprobe":
+            need(PROBES == "uprobe", "uprobes, for its speed")
+        profile = record(program, deterministic=PROBES == "uprobe")
         assert (profile.result.stdout, profile.json["warnings"]) == ("alive\n", [])
         assert sum(context["name"] == "level0" for context in profile.contexts) == 2**16
 

@@ -124,6 +124,11 @@ bool perf_await_overflow(int fd)
 	return !ioctl(fd, PERF_EVENT_IOC_REFRESH, 1);
 }
 
+bool perf_set_period(int fd, uint64_t period)
+{
+	return !ioctl(fd, PERF_EVENT_IOC_PERIOD, &period);
+}
+
 int perf_open_with_signal(const struct perf_event *event, struct perf_source source, int tid,
 			  int signal)
 {

@@ -66,6 +66,7 @@ struct error *perf_event_open_on(struct perf_event *event, int tid, bool from_ex
 int perf_open_with_signal(const struct perf_event *event, struct perf_source source, int tid,
 			  int signal);
 bool perf_await_overflow(int fd);
+bool perf_set_period(int fd, uint64_t period);
 
 /* Whether its samples come from the very instruction, and not from an interrupt. */
 bool perf_event_is_precise(const struct perf_event *event);

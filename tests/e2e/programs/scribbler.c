@@ -47,16 +47,22 @@ static inline __attribute__((always_inline)) uint32_t noise(unsigned seed, uint3
 	}
 }
 
-/* As the runtime asks BPF, with any arguments. */
+/* With any arguments. On the ptrace backend the process answers itself, and may die of that. */
 static inline __attribute__((always_inline)) void make_requests(const uint32_t *runtime)
 {
 	void (*trap)(long, long, long, long, long) =
 		(void *)((char *)runtime + runtime[SYMBOL_REQUEST_TRAP]);
+	if (fork()) {
+		wait(NULL);
+		return;
+	}
+	alarm(1);
 	REPEAT(2000)
 	{
 		trap(lrand48() % 4, CALL_WORD(lrand48() % 40, lrand48() % 4),
 		     lrand48() % 6 | lrand48() % 2 << 32, lrand48() % 3 | lrand48() % 9 << 32, 0);
 	}
+	_exit(0);
 }
 
 /* Traced code would trip over what it has written, so the tests leave this out. */

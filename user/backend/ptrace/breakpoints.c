@@ -128,10 +128,12 @@ void breakpoints_place(struct tracer *tracer, struct process *process)
 		}
 		mapping->has_breakpoints = true;
 	}
-	own->has_breakpoints |= space->probed_linker != NULL;
-	if (space->probed_linker)
-		space_write_or_warn(space, space->linker_probe, &(uint8_t){ BREAKPOINT }, 1,
-				    "the dynamic linker's breakpoint");
+	uint8_t original;
+	if (!space->probed_linker || !read_linker_code(space, &original, 1))
+		return;
+	own->has_breakpoints = true;
+	space_write_or_warn(space, space->linker_probe, &(uint8_t){ BREAKPOINT }, 1,
+			    "the dynamic linker's breakpoint");
 }
 
 void breakpoints_remove(struct tracer *tracer, struct process *process)

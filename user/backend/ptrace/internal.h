@@ -67,6 +67,8 @@ struct ptrace_process {
 struct sampler {
 	int fd;
 	uint32_t event;
+	uint64_t periods;      /* Of the event, until the next overflow. */
+	struct registers last; /* At the one before. */
 };
 
 /* A task's `backend_data`. */

@@ -150,6 +150,8 @@ static bool stays_unfinished(struct ptrace_backend *own, uint32_t id)
 
 void ledger_import_new(struct ptrace_backend *own)
 {
+	if (!own->base.contexts) /* The backend has failed to load. */
+		return;
 	for (size_t i = arrlenu(own->unfinished); i-- > 0;)
 		if (!stays_unfinished(own, own->unfinished[i]))
 			arrdel(own->unfinished, i);

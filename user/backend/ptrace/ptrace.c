@@ -58,18 +58,28 @@ static void destroy(struct backend *backend)
 }
 
 /* Breakpoints are written just before the task goes on, when the files' addresses are known. */
+static struct error *ask_for_breakpoints(struct process *process)
+{
+	ptrace_process_of(process)->has_new_probes = true;
+	return slot_of(process) ? NULL
+				: error_new("the vDSO of its process, in which breakpoints run, "
+					    "cannot be found");
+}
+
 static struct error *probe_linker(struct tracer *tracer, struct process *process)
 {
 	(void)tracer;
-	ptrace_process_of(process)->has_new_probes = true;
-	return slot_of(process) ? NULL : error_new("its process has no vDSO to run breakpoints in");
+	if (process->space->probed_linker->linker_fd < 0)
+		return error_new(
+			"cannot keep the dynamic linker open; raise the limit on open files");
+	return ask_for_breakpoints(process);
 }
 
 static struct error *probe_file(struct tracer *tracer, struct process *process,
 				const struct plan *plan)
 {
 	sampler_start_process(tracer, process);
-	return plan->probes.vaddrs || plan->regions ? probe_linker(tracer, process) : NULL;
+	return plan->probes.vaddrs || plan->regions ? ask_for_breakpoints(process) : NULL;
 }
 
 static void note_exec(struct tracer *tracer, struct process *process, bool by_main_thread)

@@ -45,7 +45,9 @@ static void open_events(struct tracer *tracer, struct task *task)
 			int fd = perf_open_with_signal(event, *source, task->tid, SAMPLE_SIGNAL);
 			if (fd >= 0)
 				arrput(own->samplers,
-				       ((struct sampler){ fd, event - tracer->observed.events }));
+				       ((struct sampler){ .fd = fd,
+							  .event = event - tracer->observed.events,
+							  .periods = 1 }));
 			else if (errno != ESRCH)
 				tracer_warn(tracer, "some threads have no costs of %s: %s",
 					    event->name, strerror(errno));
@@ -126,6 +128,23 @@ static void add_sample(struct tracer *tracer, const struct task *task, const str
 	arrput(ptrace_of(tracer->backend)->samples, sample);
 }
 
+/*
+ * The kernel may give up a page fault when a signal is pending, and count it anew at the next
+ * attempt. So while a thread stands still, samples are spread out until an attempt has none.
+ */
+static void ensure_progress(struct sampler *sampler, const struct perf_event *event,
+			    const struct registers *regs)
+{
+	const uint64_t longest = 2UL * MAX_EVENTS;
+	if (!perf_event_is_precise(event) || event->period >= longest)
+		return;
+	bool stands_still = !memcmp(&sampler->last, regs, sizeof(*regs));
+	uint64_t periods = stands_still ? MIN(2 * sampler->periods, longest) : 1;
+	if (periods != sampler->periods && perf_set_period(sampler->fd, periods * event->period))
+		sampler->periods = periods;
+	sampler->last = *regs;
+}
+
 /* Of all system calls, only io_uring's looks at the timers before it waits, and so is woken. */
 static bool take_timer_signal(struct tracer *tracer, struct task *task, const siginfo_t *info,
 			      const struct registers *regs)
@@ -151,7 +170,8 @@ bool sampler_take(struct tracer *tracer, struct task *task, const siginfo_t *inf
 	FOR_EACH(sampler, ptrace_task_of(task)->samplers) {
 		if (sampler->fd != info->si_fd)
 			continue;
-		add_sample(tracer, task, regs, sampler->event, 1);
+		add_sample(tracer, task, regs, sampler->event, sampler->periods);
+		ensure_progress(sampler, &tracer->observed.events[sampler->event], regs);
 		make_signal_harmless(tracer, task);
 		perf_await_overflow(sampler->fd);
 	}
