@@ -125,7 +125,8 @@ class TestLeakChecker:
 
     def test_it_can_stop_other_threads(self, program, record):
         profile = record(program, "threads", deterministic=False)
-        assert (profile.calls("use_memory"), profile.result.warnings) == (3, [])
+        calls = profile.calls("use_memory")
+        assert calls == record.once_let_go(3) and bool(profile.result.warnings) == (calls is None)
 
 
 def test_a_handler_that_simply_returns_costs_one_stop(build, record_auto):

@@ -2,6 +2,7 @@
 import pytest
 
 from harness import COVTRACE
+from harness.kernels import need_root
 from harness.processes import run, wait_until
 
 
@@ -59,14 +60,17 @@ def test_a_restorer_without_an_unwind_table_can_be_unwound(program, record):
 
 @pytest.mark.parametrize("first", [[], ["unshare", "--pid", "--fork"]], ids=["plain", "namespace"])
 def test_a_program_can_attach_to_its_child(program, record, first):
+    if first:
+        need_root()
     profile = record(*first, program, "attach", deterministic=False)
-    assert profile.calls("leaf") == 1
+    assert profile.calls("leaf") == record.once_let_go(1)
     assert any("under a debugger" in warning for warning in profile.result.warnings)
 
 
 def test_what_an_unseen_thread_runs_is_unmeasured(program, record):
     profile = record(program, "unseen_thread", deterministic=False)
-    assert [first_block(profile, name) for name in ("main", "call_leaf")] == [1, None]
+    assert first_block(profile, "main") == record.once_let_go(1)
+    assert first_block(profile, "call_leaf") is None
 
 
 def test_attaching_finds_a_tail_call_that_left_no_frame(kernel, program, start, tmp_path, written):

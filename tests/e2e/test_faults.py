@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+from harness.kernels import PROBES, need
 from harness.processes import WITH_LEAST_PRIVILEGE, run, state_of, wait_until
 
 MANY_SNAPSHOTS = ["--interval", "0.002"]
@@ -36,7 +37,7 @@ class TestTasks:
         profile = collide("dlopen_last", plugin)
         counts = [proc["points"][0]["count"] for proc in profile.procs
                   if proc["name"] == "plugin_run"]
-        if record.engine == "auto":
+        if record.engine == "auto" or PROBES == "breakpoint":
             assert counts == [1]
         else:
             assert counts in ([None], [])  # The dynamic linker's probe may have been dropped.
@@ -48,7 +49,8 @@ class TestTasks:
         assert counted == 5 or (record.engine == "uprobe" and counted is None)
         assert (counted is None) == any("dropped" in line for line in profile.result.warnings)
 
-    def test_a_child_whose_memory_is_closed_to_covtrace_runs_and_is_named(self, collide):
+    def test_a_child_whose_memory_is_closed_to_covtrace_runs_and_is_named(self, collide, record):
+        need(record.engine == "auto" or PROBES == "uprobe", "uprobes, which need no access")
         result = collide("undumpable", wrapper=WITH_LEAST_PRIVILEGE).result
         assert any("memory cannot be read" in warning for warning in result.warnings)
 
@@ -123,10 +125,10 @@ class TestSurroundings:
         assert profile.calls("plugin_run") == 2
         assert not any("uprobes" in warning for warning in profile.result.warnings)
 
-    def test_covtrace_works_inside_a_pid_namespace(self, build, record):
+    def test_covtrace_works_inside_a_pid_namespace(self, root, build, record):
         wrapper = ["unshare", "--pid", "--fork", "--mount-proc"]
         assert record(build("processes.c"), "fork", wrapper=wrapper).calls("f") == 1
 
-    def test_the_proc_of_another_pid_namespace_is_refused(self, build, record, start):
+    def test_the_proc_of_another_pid_namespace_is_refused(self, root, build, record, start):
         process = start("unshare", "--pid", "--fork", *record.command(), build("callers.c"))
         assert "--mount-proc" in process.wait(status=125).stderr

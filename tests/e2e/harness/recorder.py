@@ -20,6 +20,10 @@ class Recorder:
         engine = PROBES if self.engine == "uprobe" else self.engine
         return [COVTRACE, "--engine", engine, *events, *options]
 
+    def once_let_go(self, count):
+        """The count in a process that covtrace has let go of, which takes breakpoints out."""
+        return None if (self.engine, PROBES) == ("uprobe", "breakpoint") else count
+
     def __call__(self, *program, options=(), wrapper=(), deterministic=True, **settings):
         """Records a program, or reuses an equal recording. `settings` are those of run().
 

@@ -110,7 +110,7 @@ static bool take_breakpoint(struct tracer *tracer, struct task *task, const stru
 	} else if (is_at_symbol(space, address, SYMBOL_STRAY_BREAKPOINT)) {
 		if (hide_breakpoint(tracer, task))
 			serve_stray_jump(tracer, task, registers_pc(regs), handler);
-	} else if (breakpoints_find(tracer, space, address, &hit)) {
+	} else if (space->memory >= 0 && breakpoints_find(tracer, space, address, &hit)) {
 		serve_breakpoint(tracer, task, *regs, &hit, handler);
 	} else {
 		return false;
