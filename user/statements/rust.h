@@ -48,6 +48,9 @@ enum rust_fate {
 enum rust_fate rust_fate_of(const struct rust_catalog *rust, const struct rust_file *file,
 			    const struct rust_function *function);
 
+/* rust_levels.c: fills in `is_unoptimised`. */
+void rust_find_unoptimised(struct rust_catalog *rust);
+
 /* rust_lines.c: counts the copies whose source was read, and marks them as not for the rows. */
 void rust_count(const struct rust_catalog *rust, struct copies *copies,
 		struct count_options options, struct proc_counts *counts);

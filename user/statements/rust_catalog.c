@@ -121,13 +121,6 @@ static void note_proc(struct rust_catalog *rust, const struct proc *proc)
 	}
 }
 
-/* rustc records no flags, but any optimisation inlines this function of every program's start. */
-static bool shows_no_optimisation(const struct proc *proc)
-{
-	return proc->object != NO_INDEX && strstr(proc->name, "Termination") &&
-	       symbol_matches(proc->name, "<() as std::process::Termination>::report");
-}
-
 static void note_mentions(struct rust_catalog *rust, const struct rust_source *source)
 {
 	FOR_EACH(token, source->tokens) {
@@ -177,9 +170,7 @@ struct rust_catalog *rust_catalog_new(struct catalog *catalog, const struct sour
 	}
 	if (!shlenu(rust->mentions))
 		return rust;
-	FOR_EACH(proc, profile->procs)
-		if (shows_no_optimisation(proc))
-			rust->is_unoptimised[proc->object] = true;
+	rust_find_unoptimised(rust);
 	FOR_EACH(proc, profile->procs)
 		note_proc(rust, proc);
 	return rust;
