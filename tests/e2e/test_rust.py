@@ -105,3 +105,25 @@ def test_optimised_what_may_have_left_no_trace_is_open(build, traced):
     profile = traced(source, "-O")
     assert [line for line, count in profile.lines[source].items() if not count] == [1, 2, 3, 17]
     assert "may have run" in profile.view("why", "untested.rs:7")
+
+
+def test_optimised_no_line_is_wrong_and_neighbours_prove_what_left_no_code(traced):
+    source = PROGRAMS / "moved.rs"
+    marks, lines = marks_in(source), traced(source, "-O").lines[source]
+    assert [lines.get(marks[mark]) for mark in ("deleted", "threaded")] == [2, 2]
+    assert not any(lines.get(marks[mark]) for mark in ("hoisted", "hoister", "returned", "cut"))
+
+
+def test_a_macro_ran_although_its_argument_did_not(traced):
+    source = PROGRAMS / "moved.rs"
+    assert traced(source).lines[source][marks_in(source)["macro"]] == 1
+
+
+def test_a_doctest_is_taken_to_be_as_unoptimised_as_the_other_tests(checkout):
+    checkout.write({
+        "sums.rs": "pub fn used() -> u8 { 1 }\npub fn inner() -> u8 { 2 }\n"
+                   "pub fn outer() -> u8 { inner() }\n",
+        "main.rs": "fn main() { sums::used(); }\n"})
+    checkout.record("rustc -g --crate-type lib sums.rs; rustc -g -L. --extern sums main.rs; "
+                    "rustc -L. --extern sums main.rs -o doctest", "sh", "-c", "./main; ./doctest")
+    assert checkout.missed()["sums.rs"] == [2, 3]

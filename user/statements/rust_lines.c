@@ -1,20 +1,11 @@
 /*
  * Within a copy, a line counts as its busiest instruction. Code that is inlined into a line only
- * says that it ran. In optimised code, a line of which a copy has nothing is open.
+ * says that it ran. In optimised code, a line of which a copy has nothing is open, unless the
+ * statements around it prove that it ran.
  */
 #include "statements/rust.h"
 
 #include <sys/param.h>
-
-struct sighting {
-	struct place place;
-	struct term term;
-	uint64_t count;
-	bool is_inlined;
-	bool is_unmeasured;
-	bool is_exceptional;
-	bool stops; /* Its block does, as for a panic. */
-};
 
 struct rust_counter {
 	const struct rust_catalog *rust;
@@ -22,6 +13,7 @@ struct rust_counter {
 	struct count_options options;
 	struct proc_counts *counts;
 	struct sighting *sightings;
+	bool always_returned;
 };
 
 static uint32_t file_of_copy(const struct proc *proc, uint32_t scope)
@@ -67,6 +59,7 @@ static void add_sightings(struct rust_counter *counter, struct sighting sighting
 			return;
 		sighting.place = proc->scopes[place.scope].call;
 		sighting.is_inlined = true;
+		sighting.is_call = false;
 		column = proc->scopes[place.scope].call_column;
 	}
 }
@@ -84,7 +77,11 @@ static void find_sightings(struct rust_counter *counter, const struct code_block
 		struct sighting sighting = { landmark->place,
 					     { block->point, false, vaddr },
 					     block_count_at(proc, NULL, block->point, vaddr),
-					     .is_unmeasured = point->unmeasured,
+					     .doubt = point->unmeasured ? DOUBT_UNMEASURED
+									: DOUBT_NONE,
+					     .is_call = landmark->kind == LANDMARK_CALL &&
+							block->end != BLOCK_STOPS &&
+							!point->exceptional,
 					     .is_exceptional = point->exceptional,
 					     .stops = block->end == BLOCK_STOPS };
 		add_sightings(counter, sighting, landmark->column);
@@ -106,36 +103,55 @@ static int compare_sightings(const void *left, const void *right)
 	    ?: COMPARE(a->term.vaddr, b->term.vaddr);
 }
 
-static void keep_one_for_each_line(struct sighting *sightings)
+/* An optimiser may do a line's sums ahead of time, but never makes its calls. */
+static bool may_be_hoisted(const struct rust_counter *counter, const struct sighting *first,
+			   const struct sighting *end)
 {
-	size_t kept = 0;
-	ARRAY_SORT(sightings, compare_sightings);
-	FOR_EACH(sighting, sightings) {
-		if (!kept || compare_places(&sightings[kept - 1].place, &sighting->place)) {
-			sightings[kept++] = *sighting;
-			continue;
-		}
-		sightings[kept - 1].is_unmeasured |= sighting->is_unmeasured;
-		sightings[kept - 1].is_exceptional &= sighting->is_exceptional;
+	bool has_call = false;
+	for (const struct sighting *sighting = first; sighting < end; sighting++) {
+		if (sighting->is_call && sighting->count)
+			return false;
+		has_call |= sighting->is_call;
 	}
-	arrtruncate(sightings, kept);
+	return has_call && first->count && rust_is_optimised(counter->rust, counter->proc) &&
+	       !rust_line_at(counter->rust->files[first->place.file].source, first->place.line)
+			.decides;
+}
+
+static void keep_one_for_each_line(struct rust_counter *counter)
+{
+	ARRAY_SORT(counter->sightings, compare_sightings);
+	struct sighting *sightings = counter->sightings;
+	size_t kept = 0;
+	for (size_t first = 0, end = 0; first < arrlenu(sightings); first = end) {
+		struct sighting line = sightings[first];
+		for (; end < arrlenu(sightings) &&
+		       !compare_places(&line.place, &sightings[end].place);
+		     end++) {
+			line.doubt = MAX(line.doubt, sightings[end].doubt);
+			line.is_exceptional &= sightings[end].is_exceptional;
+		}
+		if (!line.doubt && may_be_hoisted(counter, &sightings[first], &sightings[end])) {
+			line.doubt = DOUBT_NO_CODE;
+			line.count = 0;
+		}
+		sightings[kept++] = line;
+	}
+	arrtruncate(counter->sightings, kept);
 }
 
 static void add_counted(struct rust_counter *counter, struct item item, struct sighting sighting)
 {
-	item.doubt = sighting.is_unmeasured ? DOUBT_UNMEASURED : DOUBT_NONE;
+	item.doubt = sighting.doubt;
 	item.is_exceptional = sighting.is_exceptional;
 	uint32_t index = counts_add_item(counter->counts, item);
 	if (sighting.count)
 		counts_add_share(counter->counts, index,
 				 weights_add(&counter->counts->weights, &sighting.term, 1));
+	else if (sighting.doubt == DOUBT_NO_CODE)
+		counts_add_doubt(counter->counts, index,
+				 weights_add(&counter->counts->weights, &sighting.term, 1));
 }
-
-/* The lines of one copy. */
-struct copy_lines {
-	uint32_t scope;
-	const struct sighting *first, *end;
-};
 
 /* An inlined copy is entered as often as its first line runs, or failing that, its rarest. */
 static struct sighting find_entry(const struct rust_counter *counter, struct copy_lines lines)
@@ -144,16 +160,16 @@ static struct sighting find_entry(const struct rust_counter *counter, struct cop
 	if (lines.scope == NO_INDEX && (proc->calls || proc->unmeasured))
 		return (struct sighting){ .term.point = CALLS_POINT,
 					  .count = proc->calls,
-					  .is_unmeasured = proc->unmeasured };
+					  .doubt = proc->unmeasured ? DOUBT_UNMEASURED
+								    : DOUBT_NONE };
 	struct sighting entry = { 0 };
-	bool is_unmeasured = false;
 	for (const struct sighting *line = lines.first; line < lines.end; line++) {
-		if (line->count &&
-		    (!entry.count || (!lines.first->count && line->count < entry.count)))
+		if (line->count ? !entry.count || (!lines.first->count && line->count < entry.count)
+				: !entry.count && line->doubt > entry.doubt)
 			entry = *line;
-		is_unmeasured |= line->is_unmeasured;
 	}
-	entry.is_unmeasured = is_unmeasured && !entry.count;
+	if (entry.count)
+		entry.doubt = DOUBT_NONE;
 	return entry;
 }
 
@@ -198,28 +214,74 @@ static void add_unseen_lines(struct rust_counter *counter, struct copy_lines lin
 		    !may_have_run_unseen(file, place.line))
 			continue;
 		struct item item = { ITEM_LINE, .place = place };
-		item.doubt = entry.is_unmeasured ? DOUBT_UNMEASURED
-			     : entry.count	 ? DOUBT_NO_CODE
-						 : DOUBT_NONE;
+		item.doubt = entry.doubt ?: entry.count ? DOUBT_NO_CODE : DOUBT_NONE;
 		uint32_t index = counts_add_item(counter->counts, item);
 		if (item.doubt)
 			counts_add_doubt(counter->counts, index, weight);
 	}
 }
 
+static bool is_listed(const struct rust_counter *counter, struct copy_lines lines,
+		      struct place place)
+{
+	const struct rust_file *file = &counter->rust->files[place.file];
+	if (rust_is_optimised(counter->rust, counter->proc))
+		return file->lines[place.line] & RUST_HAS_CODE ||
+		       may_have_run_unseen(file, place.line);
+	for (const struct sighting *line = lines.first; line < lines.end; line++)
+		if (!compare_places(&line->place, &place))
+			return true;
+	return false;
+}
+
+/* Such a line is also among the unseen ones, or has a count of 0; the copy's items add up. */
+static void add_proven_lines(struct rust_counter *counter, struct copy_lines lines,
+			     struct place place, uint32_t index, const struct sighting *entry)
+{
+	const struct rust_file *file = &counter->rust->files[place.file];
+	AUTO(arrfree)
+	struct rust_proof *proofs = rust_prove_lines(file->source, place.file, index, lines, entry,
+						     counter->always_returned);
+	FOR_EACH(proof, proofs) {
+		place.line = proof->line;
+		if (!is_listed(counter, lines, place))
+			continue;
+		uint32_t item = counts_add_item(
+			counter->counts, (struct item){ ITEM_LINE, DOUBT_NO_CODE, .place = place });
+		uint32_t weight = weights_add(&counter->counts->weights, &proof->term, 1);
+		counts_add_doubt(counter->counts, item, weight);
+		if (proof->is_bound)
+			counts_add_share(counter->counts, item, weight);
+	}
+}
+
+/* An optimiser merges a macro's expansions, so that the one that ran may have lost its position. */
+static struct sighting doubt_if_in_macro(const struct rust_counter *counter, struct sighting line,
+					 struct sighting entry)
+{
+	const struct rust_source *source = counter->rust->files[line.place.file].source;
+	if (!line.count && !line.doubt && entry.count &&
+	    rust_is_optimised(counter->rust, counter->proc) &&
+	    rust_line_at(source, line.place.line).role == RUST_OUTSIDE) {
+		line.doubt = DOUBT_NO_CODE;
+		line.term = entry.term;
+	}
+	return line;
+}
+
 static void count_copy(struct rust_counter *counter, const struct rust_file *file,
 		       struct copy_lines lines)
 {
 	uint32_t index = rust_function_of(counter->rust, counter->proc, lines.scope);
+	struct sighting entry = find_entry(counter, lines);
 	for (const struct sighting *line = lines.first; line < lines.end; line++)
 		if (is_users(counter, line->place, index != NO_INDEX))
 			add_counted(counter, (struct item){ ITEM_LINE, .place = line->place },
-				    *line);
+				    doubt_if_in_macro(counter, *line, entry));
 	if (index == NO_INDEX)
 		return;
 	const struct rust_function *function = &file->source->functions[index];
 	struct place heading = { file - counter->rust->files, function->name_line, lines.scope };
-	struct sighting entry = find_entry(counter, lines);
 	add_counted(counter,
 		    (struct item){ ITEM_ENTRY, .place = heading, .name = file->symbols[index] },
 		    entry);
@@ -229,6 +291,21 @@ static void count_copy(struct rust_counter *counter, const struct rust_file *fil
 		add_counted(counter, (struct item){ ITEM_LINE, .place = heading }, entry);
 	if (rust_is_optimised(counter->rust, counter->proc))
 		add_unseen_lines(counter, lines, heading, index, entry);
+	add_proven_lines(counter, lines, heading, index, &entry);
+}
+
+/* Otherwise a panic or an exit may have come between any two statements. */
+static bool has_always_returned(const struct rust_catalog *rust, const struct proc *proc)
+{
+	uint64_t returns = 0;
+	FOR_EACH(block, proc->evidence.blocks) {
+		uint64_t count = block_count_at(proc, NULL, block->point, BLOCK_END);
+		if (proc->points[block->point].unmeasured || (block->is_landing_pad && count))
+			return false;
+		if (block->end == BLOCK_RETURNS)
+			returns = count_add(returns, count);
+	}
+	return returns == proc->calls && rust->catalog->profile->coverage != COVERAGE_ONCE;
 }
 
 void rust_count(const struct rust_catalog *rust, struct copies *copies,
@@ -240,10 +317,11 @@ void rust_count(const struct rust_catalog *rust, struct copies *copies,
 		has_rust |= rust_file_of(rust, file_of_copy(proc, copy->scope)) != NULL;
 	if (!has_rust || !proc->evidence.blocks)
 		return;
-	struct rust_counter counter = { rust, proc, options, counts, NULL };
+	struct rust_counter counter = { rust,	proc, options,
+					counts, NULL, has_always_returned(rust, proc) };
 	FOR_EACH(block, proc->evidence.blocks)
 		find_sightings(&counter, block);
-	keep_one_for_each_line(counter.sightings);
+	keep_one_for_each_line(&counter);
 	struct copy_lines lines = { .end = counter.sightings };
 	FOR_EACH(copy, copies->all) {
 		lines = (struct copy_lines){ copy->scope, lines.end, lines.end };

@@ -30,7 +30,8 @@ static void give_role(struct rust_source *source, uint32_t number, enum rust_rol
 {
 	struct rust_line *line = &source->lines[number];
 	if (role > line->role)
-		*line = (struct rust_line){ role, false, line->panics, function, statement };
+		*line = (struct rust_line){ role,     false,	 line->panics, line->decides,
+					    function, statement, NO_INDEX };
 }
 
 static void add_to_statement(struct rust_source *source, struct statement *statement, uint32_t line,
@@ -71,13 +72,15 @@ static void read_token(struct rust_source *source, uint32_t at, struct statement
 	const struct rust_token *token = &source->tokens[at];
 	if (opens_closure(source->tokens, at))
 		arrput(source->functions, ((struct rust_function){ .first = token->line,
-								   token->line,
-								   token->line,
-								   token->column,
-								   NO_INDEX }));
+								   .name_line = token->line,
+								   .last = token->line,
+								   .column = token->column,
+								   .condition = NO_INDEX }));
 	statement->does_something |= rust_token_is(token, "( = return break continue if while for");
 	source->lines[token->line].panics |=
 		rust_token_is(token, "panic unreachable todo unimplemented exit abort");
+	source->lines[token->line].decides |=
+		rust_token_is(token, "if else match while for && || | ? !");
 	if (rust_token_is(token, "=>"))
 		end_statement(source, statement);
 	else if (token->kind <= RUST_LITERAL && !rust_token_is(token, "else loop unsafe"))
@@ -126,6 +129,7 @@ static uint32_t read_function(struct rust_source *source, uint32_t first, uint32
 		.first = tokens[first].line,
 		.name_line = name->line,
 		.last = tokens[tokens[body].partner].line,
+		.body = body,
 		.condition = setting.is_in_macro ? at : setting.condition,
 		.is_of_trait = setting.is_of_trait,
 		.is_always_inlined = setting.is_always_inlined,
@@ -256,6 +260,7 @@ static void read_block(struct rust_source *source, uint32_t at, struct setting s
 void rust_find_items(struct rust_source *source)
 {
 	for (uint32_t line = 0; line <= arrlast(source->tokens).line; line++)
-		arrput(source->lines, (struct rust_line){ .function = NO_INDEX });
+		arrput(source->lines,
+		       ((struct rust_line){ .function = NO_INDEX, .step = NO_INDEX }));
 	read_block(source, 0, (struct setting){ .function = NO_INDEX, .condition = NO_INDEX });
 }

@@ -16,6 +16,7 @@ struct error *rust_source_read(const struct source_text *text, struct rust_sourc
 	source->text = source_copy(text);
 	TRY(rust_tokens_read((const char *)source->text->bytes ?: "", &source->tokens));
 	rust_find_items(source);
+	rust_find_steps(source);
 	rust_find_decisions(source);
 	*out = TAKE(source);
 	return NULL;
@@ -25,8 +26,10 @@ void rust_source_free(struct rust_source *source)
 {
 	if (!source)
 		return;
-	FOR_EACH(function, source->functions)
+	FOR_EACH(function, source->functions) {
 		free(function->name);
+		arrfree(function->steps);
+	}
 	FOR_EACH(decision, source->decisions)
 		arrfree(decision->outcomes);
 	arrfree(source->functions);
@@ -40,8 +43,9 @@ void rust_source_free(struct rust_source *source)
 
 struct rust_line rust_line_at(const struct rust_source *source, uint32_t number)
 {
-	return number < arrlenu(source->lines) ? source->lines[number]
-					       : (struct rust_line){ .function = NO_INDEX };
+	return number < arrlenu(source->lines)
+		       ? source->lines[number]
+		       : (struct rust_line){ .function = NO_INDEX, .step = NO_INDEX };
 }
 
 static int compare_positions(const void *left, const void *right)

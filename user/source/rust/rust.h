@@ -7,10 +7,21 @@
 #include "source/rust/tokens.h"
 #include "source/text.h"
 
+/* A whole statement, with all the blocks that are in it. */
+struct rust_step {
+	uint32_t line;	 /* Its first; 0 for the arms of a match, which are one step. */
+	uint32_t before; /* The one before it in its block, or else the one around; or NO_INDEX. */
+	bool is_first;	 /* Of its block. */
+	bool repeats;	 /* It is a loop, or has a closure. */
+	bool may_leave;	 /* By its own words, or by a macro. */
+};
+
 struct rust_function {
 	char *name; /* NULL for a closure; it starts with `$` if a macro's argument gives it. */
 	uint32_t first, name_line, last;
 	uint32_t column; /* Of a closure. */
+	uint32_t body;	 /* The brace that opens it. A closure has neither this nor steps. */
+	struct rust_step *steps; /* In the source's order. */
 	/* The token that may have kept it out of a build, a `cfg` or a macro; or NO_INDEX. */
 	uint32_t condition;
 	bool is_const;
@@ -32,8 +43,10 @@ struct rust_line {
 	uint8_t role;	    /* enum rust_role */
 	bool is_sure;	    /* Its statement does something, in any build of its function. */
 	bool panics;	    /* By its own words, and not only if a check fails. */
+	bool decides;	    /* Some of it may run without the rest. */
 	uint32_t function;  /* No closure. It is NO_INDEX for a line that is outside. */
 	uint32_t statement; /* The line on which its statement starts. */
+	uint32_t step;	    /* Of its function: the last that must have begun if the line ran. */
 };
 
 enum rust_decision_kind {
@@ -74,6 +87,7 @@ struct rust_line rust_line_at(const struct rust_source *source, uint32_t number)
 /* The token at a position, or the one before it on that line; or NO_INDEX. */
 uint32_t rust_token_at(const struct rust_source *source, uint32_t line, uint32_t column);
 
-/* The two steps of reading: items.c and decisions.c. */
+/* The stages of reading: items.c, steps.c and decisions.c. */
 void rust_find_items(struct rust_source *source);
+void rust_find_steps(struct rust_source *source);
 void rust_find_decisions(struct rust_source *source);
