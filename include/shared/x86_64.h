@@ -2,9 +2,6 @@
 #pragma once
 
 #define RED_ZONE 128
-/* A copy's call of a leaf, and the distance of the branch just before it, take so many bytes. */
-#define LEAF_CALL_SIZE 5
-#define LEAF_BRANCH_SIZE 4
 
 #ifndef __ASSEMBLER__
 
@@ -15,6 +12,19 @@
 #define RESTORER_SIZE 9
 /* And once they are hooked: xor %eax, %eax; call *%gs:ROUTINE(%rax); nop; syscall */
 #define RESTORER_HOOK (0x0f900050ff65c031ULL | (AREA_ROUTINES + 8ULL * ROUTINE_SIGRETURN) << 40)
+
+/* How a copy calls a leaf: je missing_link; call leaf. */
+struct __attribute__((packed)) leaf_call {
+	__u16 branch;
+	__s32 to_missing;
+	__u8 call;
+	__s32 to_leaf;
+};
+
+static inline int is_leaf_call(const struct leaf_call *code)
+{
+	return code->branch == 0x840f && code->call == 0xe8;
+}
 
 /* In a signal frame. */
 struct saved_registers {

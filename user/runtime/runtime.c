@@ -371,17 +371,19 @@ void runtime_save(const struct routine_call *routine)
  * A leaf is about to make a call that never returns, under which the stack may be unwound. If it
  * was called from within the code between the first two arguments, its return address becomes the
  * original one. The distance to that is stored just before the place for the call's missing link.
+ * A frame that a signal handler has made may hold any stale word instead.
  */
 void runtime_leave_leaf(const struct routine_call *routine)
 {
 	const char **frame = (const char **)(own_area()->stack_top + routine->third);
-	const char *caller = *frame;
-	if (caller < routine->return_address + routine->first ||
-	    caller >= routine->return_address + (__s64)routine->second)
+	__u64 start = (__u64)routine->return_address + routine->first;
+	__u64 room = routine->second - routine->first - sizeof(struct leaf_call);
+	const struct leaf_call *call = (const struct leaf_call *)*frame - 1;
+	if ((__u64)call - start > room || !is_leaf_call(call))
 		return;
-	const char *call = caller - LEAF_CALL_SIZE;
-	const __s32 *record = (const __s32 *)(call + *(const __s32 *)(call - LEAF_BRANCH_SIZE)) - 1;
-	*frame = (const char *)record + *record;
+	const __s32 *record = (const __s32 *)(&call->call + call->to_missing) - 1;
+	if ((__u64)record - start <= room)
+		*frame = (const char *)record + *record;
 }
 
 /* Makes the frame's context the current one, or its stand-in if it belongs to another tree. */
