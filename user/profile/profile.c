@@ -6,16 +6,8 @@
 
 #include <string.h>
 
-struct child_key {
-	uint32_t parent;
-	uint32_t site;
-	uint32_t proc;
-	uint32_t label;
-};
-
-struct child_entry {
-	struct child_key key;
-	uint32_t value;
+enum {
+	LEAST_CHILD_SLOTS = 64
 };
 
 /* A string, and where it is in the lists that hold nothing twice. */
@@ -28,7 +20,9 @@ struct string_entry {
 
 struct profile_index {
 	struct string_entry *strings;
-	struct child_entry *children;
+	/* A hash table of contexts, at most half full. They hold their own keys; 0 is no child. */
+	uint32_t *children;
+	size_t child_slots;
 	uint32_t overflow_proc;
 };
 
@@ -152,7 +146,7 @@ void profile_free(struct profile *profile)
 	arrfree(profile->warnings);
 	arrfree(profile->backends);
 	shfree(profile->index->strings);
-	hmfree(profile->index->children);
+	free(profile->index->children);
 	free(profile->index);
 	free(profile);
 }
@@ -252,18 +246,48 @@ void profile_warn(struct profile *profile, const char *format, ...)
 	entry->is_warning = true;
 }
 
+/* Where a context with the same parent, site, procedure and label is, or belongs. */
+static uint32_t *slot_of_child(const struct profile *profile, const struct context *child)
+{
+	const struct profile_index *index = profile->index;
+	const uint64_t odd = 0x9e3779b97f4a7c15;
+	uint64_t hash = (((uint64_t)child->parent << 32 | child->site) * odd ^
+			 ((uint64_t)child->label << 32 | child->proc)) *
+			odd;
+	for (size_t i = hash >> (64 - __builtin_ctzl(index->child_slots));; i++) {
+		uint32_t *slot = &index->children[i & (index->child_slots - 1)];
+		const struct context *known = &profile->contexts[*slot];
+		if (!*slot || (known->parent == child->parent && known->site == child->site &&
+			       known->proc == child->proc && known->label == child->label))
+			return slot;
+	}
+}
+
+static void make_room_for_child(struct profile *profile)
+{
+	struct profile_index *index = profile->index;
+	size_t count = arrlenu(profile->contexts);
+	if (2 * count < index->child_slots)
+		return;
+	for (index->child_slots = LEAST_CHILD_SLOTS; index->child_slots <= 2 * count;)
+		index->child_slots *= 2;
+	free(index->children);
+	index->children = xcalloc(index->child_slots, sizeof(*index->children));
+	for (uint32_t i = ROOT_CONTEXT + 1; i < count; i++)
+		*slot_of_child(profile, &profile->contexts[i]) = i;
+}
+
 uint32_t profile_child(struct profile *profile, uint32_t parent, uint32_t site, uint32_t proc,
 		       uint32_t label)
 {
-	struct child_key key = { parent, site, proc, label };
-	ptrdiff_t at = hmgeti(profile->index->children, key);
-	if (at >= 0)
-		return profile->index->children[at].value;
-	uint32_t child = arrlenu(profile->contexts);
 	struct context context = { .proc = proc, .parent = parent, .site = site, .label = label };
-	arrput(profile->contexts, context);
-	hmput(profile->index->children, key, child);
-	return child;
+	make_room_for_child(profile);
+	uint32_t *slot = slot_of_child(profile, &context);
+	if (!*slot) {
+		*slot = arrlenu(profile->contexts);
+		arrput(profile->contexts, context);
+	}
+	return *slot;
 }
 
 static uint32_t overflow_proc(struct profile *profile)
@@ -280,7 +304,8 @@ uint32_t profile_overflow_context(struct profile *profile, uint32_t label)
 
 void profile_drop_child_index(struct profile *profile)
 {
-	hmfree(profile->index->children);
+	free(TAKE(profile->index->children));
+	profile->index->child_slots = 0;
 }
 
 const char *coverage_name(enum coverage coverage)
