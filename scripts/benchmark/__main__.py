@@ -11,6 +11,7 @@ from .measure import CommandFailed
 
 SECTIONS = {
     "speed": speed.slowdowns,
+    "calls": speed.calls,
     "backends": speed.backends,
     "uprobe": speed.block_cost,
     "threads": speed.threads,

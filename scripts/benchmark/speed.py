@@ -2,7 +2,7 @@
 import shutil
 import statistics
 
-from .bench import WORKLOADS, Bench
+from .bench import PROGRAMS, WORKLOADS, Bench, make
 from .measure import Command, median_of, run, seconds, slowdown, table
 
 TOOLS = {
@@ -44,6 +44,29 @@ def slowdowns(bench: Bench) -> str:
             rows.append([TOOLS[tool], *figures, CEILINGS.get(tool, "")])
     names = [f"{name} {WORKLOADS[name].scale}" for name in bench.workloads]
     return table(["", *names, "geometric mean", "ceiling"], rows)
+
+
+def calls(bench: Bench) -> str:
+    """Loops in which a call is nearly all the work, as a multiple of a native run."""
+    library = make(bench.work / "libcalls.so", [PROGRAMS / "library.c"], [
+        "gcc", "-O2", "-g", "-shared", "-fPIC", "-o", "libcalls.so", PROGRAMS / "library.c"])
+    program = make(bench.work / "calls", [PROGRAMS / "calls.cpp", library],
+                   ["g++", "-O2", "-g", "-o", "calls", PROGRAMS / "calls.cpp", library])
+
+    def row(name: str, arguments: Command, *options: str) -> list[str]:
+        native = [program, *arguments]
+        traced = bench.traced(native, *options)
+        return [name, f"{median_of(bench.rounds, lambda: slowdown(traced, native)):.2f}"]
+
+    return table(["", "slowdown"], [
+        row("virtual calls with 1 target", ["virtual", 400_000_000, 1]),
+        row("with 4", ["virtual", 100_000_000, 4]),
+        row("with 64", ["virtual", 100_000_000, 64]),
+        row("calls into a traced library", ["library", 400_000_000]),
+        row("callbacks from a traced library", ["callback", 400_000_000]),
+        row("callbacks from `qsort`", ["qsort", 10_000]),
+        row("exceptions, with the unwinder traced", ["throw", 600_000], "--object", "libgcc_s*"),
+    ])
 
 
 def backends(bench: Bench) -> str:
