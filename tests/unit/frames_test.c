@@ -44,6 +44,19 @@ static void rbp_is_not_trusted_once_it_is_popped(void **state)
 	assert_frame(binary, "last", REG_SP, 8);
 }
 
+static void popping_rbp_ends_a_frame_that_was_probed_in_a_loop(void **state)
+{
+	(void)state;
+	AUTO(binary_free)
+	struct binary *binary = assemble(
+		"fn f; .cfi_startproc; push %rbp; .cfi_def_cfa_offset 16; mov %rsp, %rbp\n"
+		".cfi_def_cfa_register %rbp; lea -0x10000(%rsp), %r11; 1: sub $0x1000, %rsp\n"
+		"movq $0, (%rsp); cmp %r11, %rsp; jne 1b; add $0x10000, %rsp; pop %rbp; last: ret\n"
+		".cfi_endproc; end f");
+	assert_frame(binary, "last", REG_SP, 8);
+	assert_null(graph_named(binary, "f")->irregular);
+}
+
 static void a_call_after_which_the_frame_differs_does_not_return(void **state)
 {
 	(void)state;
@@ -151,6 +164,7 @@ int main(void)
 		cmocka_unit_test(without_unwind_tables_the_instructions_tell),
 		cmocka_unit_test(a_push_that_the_tables_leave_out_counts),
 		cmocka_unit_test(rbp_is_not_trusted_once_it_is_popped),
+		cmocka_unit_test(popping_rbp_ends_a_frame_that_was_probed_in_a_loop),
 		cmocka_unit_test(a_call_after_which_the_frame_differs_does_not_return),
 		cmocka_unit_test(paths_that_disagree_leave_the_frame_unknown),
 		cmocka_unit_test(alloca_and_variable_arrays_are_regular),

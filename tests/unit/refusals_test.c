@@ -119,6 +119,25 @@ static void a_computed_goto_through_a_retpoline(void **state)
 		       NULL);
 }
 
+static void a_string_that_reads_as_jumps_into_it(void **state)
+{
+	(void)state;
+	assert_refusal(assemble(".asciz \"zzzzzzzzzzzzzzzzzzzzzzzzzzzzzzzz\"\n"
+				"fn f; .rept 40; mov $1, %eax; .endr; ret; end f"),
+		       NULL);
+}
+
+/* As rustc's landing pads, these are short jumps in a row, each with a way in. */
+static void a_crowd_of_labels(void **state)
+{
+	(void)state;
+	assert_refusal(
+		assemble(".macro pad; .pushsection .data; .quad 1f; .popsection; 1: jmp 2f; .endm\n"
+			 "fn f; .fill 900, 1, 0xfc; ret; .rept 60; pad; .endr; 2: ret\n"
+			 ".rept 60; pad; .endr; 2: .fill 900, 1, 0xfc; ret; end f"),
+		NULL);
+}
+
 static void a_marker_outside_every_function(void **state)
 {
 	(void)state;
@@ -146,6 +165,8 @@ int main(void)
 		cmocka_unit_test(a_far_return),
 		cmocka_unit_test(an_address_in_the_middle_of_an_instruction),
 		cmocka_unit_test(a_computed_goto_through_a_retpoline),
+		cmocka_unit_test(a_string_that_reads_as_jumps_into_it),
+		cmocka_unit_test(a_crowd_of_labels),
 		cmocka_unit_test(a_marker_outside_every_function),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -116,6 +116,18 @@ static void adopt_declared(const struct graph *graph, uint32_t insn, struct heig
 		after->sp = to.offset;
 }
 
+/* After a probe of the stack, an epilogue may have no tables and count its way back to fp. */
+static void adopt_popped_frame(const struct graph *graph, uint32_t index, struct heights before,
+			       struct heights *after)
+{
+	const struct insn *insn = &graph->insns[index];
+	const int32_t saved_fp = HEIGHT_EMPTY + sizeof(uint64_t);
+	if (after->sp == HEIGHT_UNKNOWN && before.fp == saved_fp &&
+	    insn->sp_change == sizeof(uint64_t) && insn->writes & REG_BIT(REG_FP) &&
+	    is_based_on(graph->frames[index], REG_FP))
+		after->sp = HEIGHT_EMPTY;
+}
+
 static void visit(struct walk *walk, uint32_t index)
 {
 	const struct listing *listing = walk->listing;
@@ -130,6 +142,7 @@ static void visit(struct walk *walk, uint32_t index)
 	if (!listing_continues(listing, index) || (insn_is_call(insn) && ends_path(listing, index)))
 		return;
 	adopt_declared(listing->graph, index, &after);
+	adopt_popped_frame(listing->graph, index, walk->heights[index], &after);
 	arrive(walk, index + 1, after);
 }
 

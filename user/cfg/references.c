@@ -8,9 +8,13 @@
 #include "binary/linkage.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 /* How far a two-byte jump reaches; also more than any padding between functions. */
 #define SHORT_REACH 130
+/* No code has so many printable bytes in a row. */
+#define SHORTEST_TEXT 24
+#define LONGEST_TEXT 128
 
 static void add(struct references *references, uint64_t vaddr, uint64_t from,
 		enum reference_kind kind)
@@ -98,6 +102,15 @@ static bool may_mention_traced(const struct image *image, const struct range *tr
 	return false;
 }
 
+/* Assembly keeps strings between functions, whose letters p to z read as branches. */
+static size_t text_size(const uint8_t *bytes, size_t most)
+{
+	size_t size = 0;
+	while (size < most && bytes[size] >= ' ' && bytes[size] <= '~')
+		size++;
+	return size >= SHORTEST_TEXT && size < most && !bytes[size] ? size + 1 : 0;
+}
+
 static void add_untraced(struct references *references, const struct range *traced,
 			 struct range range)
 {
@@ -108,11 +121,12 @@ static void add_untraced(struct references *references, const struct range *trac
 	bool is_function = image_function_at(image, range.start);
 	bool falls = false;
 	struct insn insn;
-	for (uint64_t at = range.start; at < range.end; at += insn.size) {
-		if (!insn_decode(code + (at - range.start), range.end - at, at, &insn)) {
-			insn.size = 1;
+	for (uint64_t at = range.start, size; at < range.end; at += size ?: 1) {
+		const uint8_t *bytes = code + (at - range.start);
+		size = text_size(bytes, MIN(range.end - at, LONGEST_TEXT));
+		if (size || !insn_decode(bytes, range.end - at, at, &insn))
 			continue;
-		}
+		size = insn.size;
 		add_operands(references, &insn);
 		if (insn.flow == FLOW_CALL)
 			add(references, insn.target, at, REFERENCE_CALL);

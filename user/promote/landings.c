@@ -13,9 +13,11 @@
 #include "promote/refusals.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 enum {
-	NEARBY_POINTS = 24
+	NEARBY_POINTS = 24,
+	CROWD = 32, /* Patch points, in less room than their jumps need. */
 };
 
 struct allocator {
@@ -152,11 +154,12 @@ static uint64_t furthest_free(const struct allocator *allocator, uint64_t from, 
 }
 
 static bool hop_to_island(const struct allocator *allocator, struct landing *landing, int direction,
-			  size_t most_hops)
+			  size_t least_hops, size_t most_hops)
 {
 	uint64_t from = landing->vaddr;
 	for (size_t hop = 0; from; hop++) {
-		uint64_t island = furthest_free(allocator, from, direction, JUMP_SIZE);
+		uint64_t island =
+			hop < least_hops ? 0 : furthest_free(allocator, from, direction, JUMP_SIZE);
 		if (island)
 			return take_island(allocator, landing, island);
 		from = hop < most_hops ? furthest_free(allocator, from, direction, SHORT_JUMP_SIZE)
@@ -175,10 +178,27 @@ static bool hop_to_island(const struct allocator *allocator, struct landing *lan
 /* Forwards first: the landings that are still to be completed lie behind. */
 static bool find_island(const struct allocator *allocator, struct landing *landing)
 {
-	return hop_to_island(allocator, landing, 1, 0) ||
-	       hop_to_island(allocator, landing, -1, 0) ||
-	       hop_to_island(allocator, landing, 1, MAX_HOPS) ||
-	       hop_to_island(allocator, landing, -1, MAX_HOPS);
+	return hop_to_island(allocator, landing, 1, 0, 0) ||
+	       hop_to_island(allocator, landing, -1, 0, 0) ||
+	       hop_to_island(allocator, landing, 1, 0, MAX_HOPS) ||
+	       hop_to_island(allocator, landing, -1, 0, MAX_HOPS);
+}
+
+/*
+ * rustc puts dozens of landing pads in a row, each a short jump. Their islands would fill all that
+ * they can reach, so they leave that room to hops, and the islands are spread out beyond it.
+ */
+static bool leave_crowd(const struct allocator *allocator, const struct patch_point *point)
+{
+	struct landing *landing = &allocator->promotion->landings[point->landing];
+	size_t index = point - allocator->points;
+	const struct patch_point *first = point - MIN(index, CROWD / 2);
+	if (&arrlast(allocator->points) - first < CROWD ||
+	    first[CROWD].vaddr - first->vaddr >= (uint64_t)CROWD * JUMP_SIZE)
+		return false;
+	size_t hops = 1 + index % (MAX_HOPS / 2);
+	return hop_to_island(allocator, landing, 1, hops, MAX_HOPS) ||
+	       hop_to_island(allocator, landing, -1, hops, MAX_HOPS);
 }
 
 static const struct patch_point *landing_after(const struct allocator *allocator,
@@ -234,7 +254,7 @@ static bool find_way(const struct allocator *allocator, const struct patch_point
 		       (landing->size && overlap_next(allocator, point));
 	if (free_run(allocator, point->vaddr + SHORT_JUMP_SIZE, JUMP_SIZE) <
 	    JUMP_SIZE - SHORT_JUMP_SIZE)
-		return find_island(allocator, landing);
+		return leave_crowd(allocator, point) || find_island(allocator, landing);
 	set_free(allocator, point->vaddr, JUMP_SIZE, false);
 	landing->size = JUMP_SIZE;
 	return true;
