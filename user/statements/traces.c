@@ -1,5 +1,7 @@
 #include "statements/traces.h"
 
+#include "statements/counts.h"
+
 #include "base/search.h"
 
 enum {
@@ -208,6 +210,14 @@ static void queue(struct walker *walker, uint32_t weight, enum terminus start, u
 	arrput(walker->origins, where);
 }
 
+/* A recorder that came and went during one call leaves a loop with no way in, and no imbalance. */
+static bool may_have_begun_at(const struct walker *walker, uint32_t block)
+{
+	return !walker->proc->calls && !proc_is_split_part(walker->proc) &&
+	       !point_of(walker, 0)->count && point_of(walker, block)->count &&
+	       walker->states[block].caller != NO_INDEX;
+}
+
 /* Finds where flow appears or vanishes, and queues the traces that come from outside. */
 static void find_sources(struct walker *walker)
 {
@@ -217,7 +227,7 @@ static void find_sources(struct walker *walker)
 		bool is_door = i == 0 || block->is_landing_pad || block->is_label;
 		state->entry_count += is_door;
 		state->has_start_junction = walker->stops_at_joins && state->entry_count > 1;
-		if (i > 0 && is_balanced(walker, i))
+		if (i > 0 && is_balanced(walker, i) && !may_have_begun_at(walker, i))
 			continue;
 		uint32_t rest = weigh_rest(walker, i, true);
 		enum terminus start = i == 0		      ? AT_CALLER
