@@ -227,8 +227,6 @@ void write_leaving_leaf(struct writer *writer, const struct site *site)
 	emit_set_context(as, writer->context_reg);
 	writer->is_cached = false;
 	note_position(writer);
-	if (writer->function->is_self_contained)
-		return;
 	emit_depth(as, writer->context_reg,
 		   frame_at(writer, block_last_index(&writer->graph->blocks[site->block])));
 	emit_routine(as, ROUTINE_LEAVE_LEAF, DISTANCE_TO(label_imported(as, SYMBOL_CODE_START, 0)),

@@ -51,12 +51,13 @@ static bool leaves_call_open(const struct promotion *promotion, uint32_t index)
 
 /*
  * When a signal interrupts such a function, the loader walks up through those like it and puts
- * the original return addresses in. It can do that where their frames hang on sp.
+ * the original return addresses in. It can do that where their frames hang on sp, and their calls
+ * are made in the copy, which one that never returns is not.
  */
 static bool is_self_contained(const struct promotion *promotion, const struct graph *graph)
 {
 	FOR_EACH(site, graph->sites)
-		if (!site_is_linked(promotion, site) ||
+		if (!site_is_linked(promotion, site) || site->never_returns ||
 		    !promotion->functions[site->callee].is_self_contained)
 			return false;
 	return !graph->reads_return_address && !graph->calls_off_sp;
