@@ -113,6 +113,18 @@ static void a_frame_that_gcc_realigns_is_found_through_memory(void **state)
 	assert_null(graph->irregular);
 }
 
+static void a_realigned_frame_may_be_left_by_another_register(void **state)
+{
+	(void)state;
+	AUTO(binary_free)
+	struct binary *binary = assemble(
+		"fn f; .cfi_startproc; lea 8(%rsp), %r10; .cfi_def_cfa %r10, 0; and $-32, %rsp\n"
+		"push %r10; pop %rdx; lea -8(%rdx), %rsp; .cfi_def_cfa %rsp, 8; last: ret\n"
+		".cfi_endproc; end f");
+	assert_frame(binary, "last", REG_SP, 8);
+	assert_null(graph_named(binary, "f")->irregular);
+}
+
 static void loading_another_stack_is_irregular(void **state)
 {
 	(void)state;
@@ -169,6 +181,7 @@ int main(void)
 		cmocka_unit_test(paths_that_disagree_leave_the_frame_unknown),
 		cmocka_unit_test(alloca_and_variable_arrays_are_regular),
 		cmocka_unit_test(a_frame_that_gcc_realigns_is_found_through_memory),
+		cmocka_unit_test(a_realigned_frame_may_be_left_by_another_register),
 		cmocka_unit_test(loading_another_stack_is_irregular),
 		cmocka_unit_test(returning_to_a_pushed_address_is_irregular),
 		cmocka_unit_test(the_red_zone_is_what_lies_below_rsp),

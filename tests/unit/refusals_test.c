@@ -133,8 +133,9 @@ static void a_crowd_of_labels(void **state)
 	(void)state;
 	assert_refusal(
 		assemble(".macro pad; .pushsection .data; .quad 1f; .popsection; 1: jmp 2f; .endm\n"
-			 "fn f; .fill 900, 1, 0xfc; ret; .rept 60; pad; .endr; 2: ret\n"
-			 ".rept 60; pad; .endr; 2: .fill 900, 1, 0xfc; ret; end f"),
+			 "fn f; .cfi_startproc; .fill 900, 1, 0xfc; ret; .rept 40; pad; .endr; 2: "
+			 "ret\n"
+			 ".rept 40; pad; .endr; 2: .fill 900, 1, 0xfc; ret; .cfi_endproc; end f"),
 		NULL);
 }
 

@@ -76,11 +76,21 @@ static bool switches_stack(const struct listing *listing, uint32_t insn)
 	return true;
 }
 
-/* A realigned frame is left by way of the register that the unwind tables name. */
-static bool returns_to_frame(const struct frame_rule *rule, const struct insn *insn)
+/*
+ * A realigned frame is left by way of the register that the unwind tables name. gcc may have put
+ * another in its place, but the next rule still shows that sp is back.
+ */
+static bool returns_to_frame(const struct graph *graph, uint32_t index)
 {
+	const struct insn *insn = &graph->insns[index];
+	const struct frame_rule *rule = &graph->frames[index];
 	uint8_t source = insn->action == ACTION_ADDRESS ? insn->operand.base : insn->source;
-	return !rule->indirect && rule->reg != REG_NONE && rule->reg == source;
+	if (rule->indirect || rule->reg == REG_NONE)
+		return false;
+	return rule->reg == source ||
+	       (rule->reg != REG_SP && rule->reg != REG_FP && insn->action == ACTION_ADDRESS &&
+		index + 1 < arrlenu(graph->frames) && rule[1].reg == REG_SP &&
+		rule[1].offset + (int64_t)insn->operand.displacement == rule->offset);
 }
 
 static void check_insn(struct listing *listing, uint32_t index, struct heights heights)
@@ -97,8 +107,7 @@ static void check_insn(struct listing *listing, uint32_t index, struct heights h
 		return;
 	}
 	graph->reads_return_address |= insn->sp_change > 0 && heights.sp == HEIGHT_EMPTY;
-	if (insn->sets_sp && insn->action != ACTION_LEAVE &&
-	    !returns_to_frame(&graph->frames[index], insn) &&
+	if (insn->sets_sp && insn->action != ACTION_LEAVE && !returns_to_frame(graph, index) &&
 	    heights_after(heights, insn).sp == HEIGHT_UNKNOWN && switches_stack(listing, index))
 		listing_set_irregular(listing, "it switches stacks");
 }

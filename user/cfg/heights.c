@@ -116,15 +116,17 @@ static void adopt_declared(const struct graph *graph, uint32_t insn, struct heig
 		after->sp = to.offset;
 }
 
-/* After a probe of the stack, an epilogue may have no tables and count its way back to fp. */
+/*
+ * After a loop that probes the stack, an epilogue may have no tables and count its way back to fp.
+ * The height is then unknown or, while the loop has been walked only once, too low.
+ */
 static void adopt_popped_frame(const struct graph *graph, uint32_t index, struct heights before,
 			       struct heights *after)
 {
 	const struct insn *insn = &graph->insns[index];
 	const int32_t saved_fp = HEIGHT_EMPTY + sizeof(uint64_t);
-	if (after->sp == HEIGHT_UNKNOWN && before.fp == saved_fp &&
-	    insn->sp_change == sizeof(uint64_t) && insn->writes & REG_BIT(REG_FP) &&
-	    is_based_on(graph->frames[index], REG_FP))
+	if (before.sp < saved_fp && before.fp == saved_fp && insn->sp_change == sizeof(uint64_t) &&
+	    insn->writes & REG_BIT(REG_FP) && is_based_on(graph->frames[index], REG_FP))
 		after->sp = HEIGHT_EMPTY;
 }
 

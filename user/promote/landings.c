@@ -196,7 +196,7 @@ static bool leave_crowd(const struct allocator *allocator, const struct patch_po
 	if (&arrlast(allocator->points) - first < CROWD ||
 	    first[CROWD].vaddr - first->vaddr >= (uint64_t)CROWD * JUMP_SIZE)
 		return false;
-	size_t hops = 1 + index % (MAX_HOPS / 2);
+	size_t hops = 1 + index % MAX_HOPS;
 	return hop_to_island(allocator, landing, 1, hops, MAX_HOPS) ||
 	       hop_to_island(allocator, landing, -1, hops, MAX_HOPS);
 }
