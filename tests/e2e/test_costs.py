@@ -6,6 +6,7 @@ import pytest
 from pytest import approx
 
 from harness import COVTRACE, PROGRAMS
+from harness.kernels import BACKEND
 from harness.processes import ANY, run, wait_until
 from harness.profiles import marks_in
 
@@ -69,7 +70,7 @@ def test_twenty_thousand_pages_are_as_many_faults_in_the_right_contexts(sample):
 def test_several_events_are_kept_apart(sample):
     profile = sample(f"task-clock,{EVERY_FAULT}", "faults")
     assert {event["name"]: event["period"] for event in profile.json["events"]} == {
-        "task-clock": approx(1e6, rel=0.01), "page-faults": 1}
+        "task-clock": approx(1e6 if BACKEND == "bpf" else 4e6, rel=0.01), "page-faults": 1}
     assert profile.costs("page-faults")[HEAVY + "touch"] == approx(15000, abs=20)
     assert profile.costs("task-clock").total() > 1e6
     assert profile.view("top", "--by", "page-faults").startswith("page-faults: 20,")

@@ -29,6 +29,11 @@ enum {
 	FAULTS = 13
 };
 
+/* Where each sample stops the thread, events that never pause are sampled this much less often. */
+enum {
+	STOP_SPARING = 4
+};
+
 #define HARDWARE(name, id, period)                                                                 \
 	{                                                                                          \
 		name, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id, period                               \
@@ -304,6 +309,8 @@ static struct error *add_event(const char *text, enum perf_reach reach, struct p
 	}
 	event.is_timer =
 		reach == PERF_USER_OR_TIMERS && perf_try_user_clock() && can_be_timer(&event);
+	if (!in_kernel && !event.is_timer && !strchr(text, '/') && event.period >= NANOSECONDS)
+		event.period *= STOP_SPARING;
 	event.excludes_kernel |= !in_kernel;
 	arrput(*events, event);
 	if (!in_kernel && is_kernels(&event))
