@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from . import costs, extremes, html, scaling, speed
+from . import cliffs, costs, extremes, html, scaling, speed
 from .bench import ROOT, WORKLOADS, Bench
 from .measure import CommandFailed
 
@@ -22,6 +22,8 @@ SECTIONS = {
     "length": scaling.run_length,
     "analysis": scaling.analysis,
     "processes": scaling.processes,
+    "cliffs": cliffs.cliffs,
+    "signals": cliffs.signals,
     "extremes": extremes.extremes,
     "merge": scaling.merge,
     "html": html.report,

@@ -1,71 +1,107 @@
-"""Ordinary programs in surroundings that could make them slow or large."""
+"""Ordinary programs, with habits or in surroundings that could make them slow."""
 import shutil
+from dataclasses import dataclass
 from pathlib import Path
 
 from .bench import PROGRAMS, ROOT, Bench, make
-from .measure import Command, median_of, peak_mib, seconds, slowdown, table
+from .measure import Command, median_of, processor_seconds, table
 
 SOURCE = PROGRAMS / "cliffs.c"
 REFUSER = ROOT / "tests/e2e/programs/refuser.c"
+BACKENDS = ("bpf", "ptrace")
 CLONE3 = 435
-ROUNDS = 300_000_000  # About a second.
-SIGNALS = 100_000
+ROUNDS = 200_000_000
+CALLS = 200_000_000
+SIGNALS = 50_000
 
 
-def _build(name: str, *flags: str, source: Path = SOURCE) -> Path:
-    return make(Path(name), [source], ["gcc", "-O2", *flags, "-o", name, source]).resolve()
+@dataclass(frozen=True)
+class Case:
+    program: Command
+    wrapper: Command = ()  # What both the native and the traced run are started under.
+    options: tuple[str, ...] = ()
 
 
-def _copy_library(folder: str, count: int, *flags: str) -> None:
-    library = _build(f"{folder}.so", "-shared", "-fPIC", *flags)
+def build(name: str, *flags: str, source: Path = SOURCE) -> Path:
+    compiler = "g++" if source.suffix == ".cpp" else "gcc"
+    return make(Path(name), [source], [compiler, "-O2", "-o", name, source, *flags]).resolve()
+
+
+def copy_library(folder: str, count: int) -> None:
+    """Those in the folder "traced" have line tables."""
+    library = build(f"{folder}.so", "-shared", "-fPIC", "-g" if folder == "traced" else "-g0")
     Path(folder).mkdir(exist_ok=True)
     for number in range(count):
         shutil.copy(library, f"{folder}/{number}.so")
 
 
-def _cases() -> dict[str, tuple[Command, Command]]:
-    """Each has what both runs are started under, and the program."""
-    _copy_library("traced", 100, "-g")
-    _copy_library("untraced", 8000)
-    plain = _build("cliffs", "-g")
-    without_clone3: Command = [_build("refuser", "-DERROR=ENOSYS", source=REFUSER), CLONE3, 0, 0, 0]
+def _surroundings() -> dict[str, Case]:
+    copy_library("traced", 100)
+    plain = build("cliffs", "-g")
+    without_clone3: Command = [build("refuser", "-DERROR=ENOSYS", source=REFUSER), CLONE3, 0, 0, 0]
     return {
-        "a loop of small calls": ([], [plain, "plain", ROUNDS]),
+        "a loop of small calls": Case([plain, "plain", ROUNDS]),
         "the loop under `ulimit -v` of 1 GiB":
-            (["prlimit", f"--as={2**30}"], [plain, "plain", ROUNDS]),
-        "the loop after `mlockall`": ([], [_build("locked", "-g", "-DLOCKED"), "plain", ROUNDS]),
-        "the loop on a coroutine's stack": ([], [plain, "coroutine", ROUNDS]),
-        "the loop in the 101st thread": ([], [plain, "late_thread", ROUNDS]),
-        "the loop in a thread made by plain `clone`": (without_clone3, [plain, "thread", ROUNDS]),
-        "the loop in a plug-in above a reserve of 2 GiB": ([], [plain, "crowded", ROUNDS]),
-        "the loop in 100 small libraries": ([], [plain, "libraries", ROUNDS]),
-        "the loop under a 10 kHz timer": ([], [plain, "timer", ROUNDS]),
-        "5,000,000 system calls in an ASan build":
-            ([], [_build("sanitized", "-g", "-fsanitize=address"), "calls", 5 * 10**6]),
-        "800 untraced libraries opened": ([], [plain, "dlopens", 800]),
-        "8,000 untraced libraries opened": ([], [plain, "dlopens", 8000]),
+            Case([plain, "plain", ROUNDS], ["prlimit", f"--as={2**30}"]),
+        "the loop on a coroutine's stack": Case([plain, "coroutine", ROUNDS]),
+        "the loop in the 101st thread": Case([plain, "late_thread", ROUNDS]),
+        "the loop in a thread made by plain `clone`":
+            Case([plain, "thread", ROUNDS], without_clone3),
+        "the loop in a plug-in above a reserve of 2 GiB": Case([plain, "crowded", ROUNDS]),
+        "the loop in 100 small libraries": Case([plain, "libraries", ROUNDS]),
+        "the loop under a 10 kHz timer": Case([plain, "timer", ROUNDS]),
     }
 
 
-def _signal_cost(bench: Bench) -> str:
-    native: Command = [_build("cliffs", "-g"), "signals", SIGNALS]
+def _habits() -> dict[str, Case]:
+    copy_library("untraced", 800)
+    plain = build("cliffs", "-g")
+    library = build("library.so", "-g", "-shared", "-fPIC", source=PROGRAMS / "library.c")
+    calls = build("calls", "-g", str(library), source=PROGRAMS / "calls.cpp")
+    return {
+        "loops around switches whose tables are in registers": Case([plain, "switches", ROUNDS]),
+        "virtual calls with 1 target": Case([calls, "virtual", CALLS, 1]),
+        "virtual calls with 64 targets": Case([calls, "virtual", CALLS, 64]),
+        "calls into a library": Case([calls, "library", CALLS]),
+        "callbacks from a library": Case([calls, "callback", CALLS]),
+        "callbacks from `qsort`": Case([calls, "qsort", 10_000]),
+        "exceptions, with the unwinder traced":
+            Case([calls, "exceptions", 200_000], options=("--object", "libgcc_s*")),
+        "system calls in an ASan build":
+            Case([build("sanitized", "-g", "-fsanitize=address"), "calls", 3 * 10**6]),
+        "800 `dlopen`s": Case([plain, "open", 800, "untraced"]),
+    }
 
-    def microseconds(command: Command) -> str:
-        extra = median_of(bench.rounds, lambda: seconds(command) - seconds(native))
-        return f"{extra / SIGNALS * 1e6:.0f} µs"
 
-    return table(["a handled signal costs", "with `-e none`", "under a bare tracer"],
-                 [[microseconds(bench.traced(native)),
-                   microseconds(bench.traced(native, "-e", "none")),
-                   microseconds([bench.program("bare_tracer"), *native])]])
+def cliffs(bench: Bench) -> str:
+    """Programs that could fall off a cliff, by processor time."""
+    def row(name: str, case: Case) -> list[str]:
+        native = [*case.wrapper, *case.program]
+        took = median_of(bench.rounds, lambda: processor_seconds(native))
+
+        def ratio(backend: str) -> float:
+            traced = bench.traced(case.program, "--backend", backend, *case.options)
+            return median_of(bench.rounds,
+                             lambda: processor_seconds([*case.wrapper, *traced]) / took)
+
+        return [name, f"{took:.2f} s", *(f"{ratio(backend):.1f}" for backend in BACKENDS)]
+
+    return table(["", "native", *BACKENDS],
+                 [row(name, case) for name, case in (_surroundings() | _habits()).items()])
 
 
-def tables(bench: Bench) -> str:
-    def row(name: str, wrapper: Command, program: Command) -> list[str]:
-        native, traced = [*wrapper, *program], [*wrapper, *bench.traced(program)]
-        return [name, f"{seconds(native):.2f} s",
-                f"{median_of(bench.rounds, lambda: slowdown(traced, native)):.1f}",
-                f"{peak_mib(traced, native):.0f} MiB"]
+def signals(bench: Bench) -> str:
+    """The processor time that a handled signal costs beyond native."""
+    program = build("cliffs", "-g")
 
-    rows = [row(name, *case) for name, case in _cases().items()]
-    return f"{table(['', 'native', 'times native', 'memory'], rows)}\n\n{_signal_cost(bench)}"
+    def cost(tracer: Command) -> str:
+        def extra(count: int) -> float:
+            native: Command = [program, "signals", count]
+            return processor_seconds([*tracer, *native]) - processor_seconds(native)
+
+        each = median_of(bench.rounds, lambda: extra(SIGNALS) - extra(0)) / SIGNALS
+        return f"{each * 1e6:.0f} µs"
+
+    tracers = [[bench.program("bare_tracer")],
+               *(bench.traced([], "--backend", backend) for backend in BACKENDS)]
+    return table(["one bare ptrace stop", *BACKENDS], [list(map(cost, tracers))])

@@ -1,5 +1,6 @@
 """The time and the memory of whole commands, and tables to show them in."""
 import os
+import resource
 import select
 import shlex
 import signal
@@ -55,6 +56,17 @@ def seconds(command: Command) -> float:
     start = time.perf_counter()
     run(command)
     return time.perf_counter() - start
+
+
+def processor_seconds(command: Command) -> float:
+    """User and system time, of all its processes. Other work on the machine changes it little."""
+    def used() -> float:
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    start = used()
+    run(command)
+    return used() - start
 
 
 def median_of(rounds: int, figure: Callable[[], float]) -> float:

@@ -38,12 +38,16 @@ def run_length(bench: Bench) -> str:
     return table(["Duktape's scale", "memory"], map(row, (150, 1500)))
 
 
+def stb_object() -> Path:
+    """With all of its symbols local, it can be linked in any number of times."""
+    source = SOURCES / "stb_codec.c"
+    return make(Path("copy.o"), [source], [
+        "sh", "-c", 'gcc -O2 -g -c -o copy.o "$0" && objcopy -w -L "*" copy.o', source])
+
+
 def analysis(bench: Bench) -> str:
     """Time against the size of the code, for a program that runs none of it."""
-    source, main = SOURCES / "stb_codec.c", PROGRAMS / "forks.c"
-    # With all of its symbols local, one object can be linked in any number of times.
-    copy = make(Path("copy.o"), [source], [
-        "sh", "-c", 'gcc -O2 -g -c -o copy.o "$0" && objcopy -w -L "*" copy.o', source])
+    copy, main = stb_object(), PROGRAMS / "forks.c"
 
     def row(copies: int) -> list[str]:
         program = bench.work / f"copies{copies}"

@@ -1,4 +1,4 @@
-/* The same loop of small calls, in surroundings that can make it slow: cliffs SCENARIO COUNT. */
+/* The same loop of small calls, in surroundings that can make it slow: cliffs SCENARIO COUNT... */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <pthread.h>
@@ -37,6 +37,47 @@ KEEP void loop(long rounds)
 	for (long i = 0; i < rounds; i++)
 		x = middle(x) + i;
 	sink = x;
+}
+
+#define SCANNER_STATE(name, next)                                                                  \
+	name:                                                                                      \
+	while (at < end) {                                                                         \
+		switch (*at++) {                                                                   \
+		case 0:                                                                            \
+			goto next;                                                                 \
+		case 1:                                                                            \
+			x = leaf(x);                                                               \
+			break;                                                                     \
+		case 2:                                                                            \
+			x *= __LINE__;                                                             \
+			break;                                                                     \
+		case 3:                                                                            \
+			x ^= x >> 3;                                                               \
+			break;                                                                     \
+		case 4:                                                                            \
+			at++;                                                                      \
+			break;                                                                     \
+		default:                                                                           \
+			x++;                                                                       \
+		}                                                                                  \
+	}                                                                                          \
+	return x
+
+/* gcc keeps the address of each switch's table in a register. */
+KEEP static unsigned scan(const unsigned char *at, const unsigned char *end, unsigned x)
+{
+	SCANNER_STATE(in_text, in_tag);
+	SCANNER_STATE(in_tag, in_value);
+	SCANNER_STATE(in_value, in_text);
+}
+
+static void run_scanner(void)
+{
+	unsigned char text[1000];
+	for (size_t i = 0; i < sizeof(text); i++)
+		text[i] = rand() % 6;
+	for (long i = 0; i < count; i += sizeof(text))
+		sink = scan(text, text + sizeof(text), sink);
 }
 
 static void in_coroutine(void)
@@ -110,6 +151,8 @@ int main(int argc, char **argv)
 #endif
 	if (SCENARIO("plain") || SCENARIO("timer"))
 		loop(count);
+	if (SCENARIO("switches"))
+		run_scanner();
 	if (SCENARIO("coroutine"))
 		run_coroutine();
 	if (SCENARIO("thread") || SCENARIO("late_thread"))
@@ -120,8 +163,8 @@ int main(int argc, char **argv)
 	}
 	for (int i = 0; SCENARIO("libraries") && i < 100; i++)
 		run_library("traced", i, count / 100);
-	for (long i = 0; SCENARIO("dlopens") && i < count; i++)
-		run_library("untraced", i, 0);
+	for (long i = 0; SCENARIO("open") && i < count; i++)
+		run_library(argv[3], i, 1);
 	for (long i = 0; SCENARIO("calls") && i < count; i++)
 		getppid();
 	for (long i = 0; SCENARIO("signals") && i < count; i++)
