@@ -255,6 +255,7 @@ enum probe_flags {
 	PROBE_CALLEE_TRANSPARENT = 1 << 4,
 	PROBE_CALLEE_ENTERS = 1 << 5, /* The callee has an entry probe. */
 	PROBE_MAY_STAY = 1 << 6,      /* A jump that may be a computed goto. */
+	PROBE_IS_STEPPED = 1 << 7,
 };
 
 enum target_kind {
@@ -295,6 +296,22 @@ struct probe {
 /* With --once, a branch that has gone only one way this often loses its probe all the same. */
 #define ONCE_PATIENCE 8192
 
+/* What a hit costs where the instruction has to be stepped, with any other hit as 1. */
+#define STEPPED_PRICE 5
+#define TRAP_LEADERS 64
+
+/*
+ * What hits of probes have cost, for advice while the program runs. Functions share the leaders'
+ * places by their ids, and each hit is a vote. Threads may lose each other's updates.
+ */
+struct trap_tally {
+	__u64 cost;
+	struct trap_leader {
+		__u32 function_id;
+		__u32 lead;
+	} leaders[TRAP_LEADERS];
+};
+
 /* What the backend has used and lost. The loader can read and write these and the settings. */
 struct totals {
 	__u64 memory_used;
@@ -309,6 +326,7 @@ struct totals {
 	__u64 lost_samples;	   /* The ring was full. */
 	__u64 collided_samples;	   /* Other CPUs kept its lock. */
 	__u64 sampled[MAX_EVENTS]; /* The sum of the periods, also while paused. */
+	struct trap_tally traps;   /* Since the loader last looked. */
 };
 
 struct settings {
@@ -322,6 +340,7 @@ struct settings {
 	__u32 once;
 	__u32 is_paused;
 	__u32 context_capacity;
+	__u32 tallies_traps;
 };
 
 struct sample {

@@ -260,6 +260,19 @@ static __always_inline void mark_hit(struct thread_state *thread, const PROBE_RE
 }
 
 /* `thread` is NULL for one that has no state. */
+static __always_inline void tally_hit(const struct probe *probe)
+{
+	struct trap_leader *leader = &TOTALS.traps.leaders[probe->function_id % TRAP_LEADERS];
+	__u32 cost = probe->flags & PROBE_IS_STEPPED ? STEPPED_PRICE : 1;
+	TOTALS.traps.cost += cost;
+	if (leader->function_id == probe->function_id)
+		leader->lead += cost;
+	else if (leader->lead > cost)
+		leader->lead -= cost;
+	else
+		*leader = (struct trap_leader){ probe->function_id, cost };
+}
+
 static __always_inline void serve_probe(struct thread_state *thread, const PROBE_REGISTERS *regs,
 					const struct probe *probe)
 {
@@ -274,4 +287,6 @@ static __always_inline void serve_probe(struct thread_state *thread, const PROBE
 		mark_hit(thread, regs, probe);
 	else
 		count_hit(thread, regs, probe);
+	if (SETTINGS.tallies_traps)
+		tally_hit(probe);
 }

@@ -34,6 +34,7 @@ struct settings backend_settings_for(const struct backend_options *options)
 				  .arena_units = options->arena_size / ARENA_UNIT,
 				  .max_contexts = capacity - room,
 				  .context_capacity = capacity,
+				  .tallies_traps = options->promotes && options->has_contexts,
 				  .once = !options->has_contexts };
 }
 

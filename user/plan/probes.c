@@ -9,8 +9,6 @@
 #include "plan/frequency.h"
 #include "plan/reach.h"
 
-static const float STEPPED_PRICE = 5;
-
 struct planner;
 
 /* What differs between counting in contexts and --once. */
@@ -132,6 +130,7 @@ static struct probe blank_probe(const struct planner *planner, uint32_t insn)
 		.condition = graph->insns[insn].flow == FLOW_BRANCH ? graph->insns[insn].condition
 								    : ALWAYS,
 		.flags = (rule->indirect ? PROBE_FRAME_INDIRECT : 0) |
+			 (graph->insns[insn].probe_cost == PROBE_STEPPED ? PROBE_IS_STEPPED : 0) |
 			 (graph->is_transparent ? PROBE_IS_TRANSPARENT : 0),
 	};
 }

@@ -7,11 +7,9 @@
 
 /* All zeros at first. */
 struct trap_watch {
-	uint64_t *hits; /* By function id, as of the last look. */
-	double user_seconds;
+	double user_seconds; /* As of the last look. */
 };
 
-void trap_watch_free(struct trap_watch *watch);
 /* Warns at once if they have since the last look. Returns the time at which to look again. */
 double advise_while_running(const struct tracer *tracer, struct trap_watch *watch);
 /* The same of a whole run, for its summary; or NULL. The caller frees it. */

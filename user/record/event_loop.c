@@ -124,7 +124,7 @@ void event_loop_run(struct tracer *tracer)
 	double snapshot = options->interval ? start + options->interval : INFINITY;
 	double tick = tracer->job.strategy->tick ? start : INFINITY;
 	double look = start + SECONDS_BETWEEN_LOOKS;
-	__attribute__((cleanup(trap_watch_free))) struct trap_watch watch = { 0 };
+	struct trap_watch watch = { 0 };
 	struct orders orders = { 0 };
 	while (events_handle(tracer) && !is_over(tracer, &orders) && clock_now() < end) {
 		stop_with_job(tracer, &orders);
