@@ -106,16 +106,23 @@ class TestStacks:
                                   for wrapper in ([], without_clone3))]
         assert depths[0] == depths[1] and 300_000 < int(depths[0].replace(",", "")) < 320_000
 
+    @pytest.mark.parametrize("cc", ["gcc -O0", "gcc -O2", "clang -O1"])
+    def test_split_stacks_grow(self, build, record, cc):
+        compiler, level = cc.split()
+        program = build("extremes.c", cc=compiler, flags=f"{level} -fsplit-stack -fuse-ld=gold")
+        profile = record(program, "recursion", 3000, deterministic=False)
+        assert (profile.calls("descend"), profile.hits("returned")) == (3000, 3000)
+
     def test_a_second_wave_follows_more_threads_than_can_be_measured(self, program, record_auto):
         profile = record_auto(program, "waves", 8400, 300, deterministic=False, timeout=600)
         assert (first_count(profile, "meet"), profile.calls("only_a")) == (None, 300)
 
 
-@pytest.mark.parametrize("cc", ["gcc", "clang"])
+@pytest.mark.parametrize("cc, runtime", [("gcc", ""), ("gcc", "-static-libasan"), ("clang", "")])
 class TestLeakChecker:
     @pytest.fixture
-    def program(self, build, cc):
-        return build("sanitized.c", cc=cc, flags="-O0 -fsanitize=address")
+    def program(self, build, cc, runtime):
+        return build("sanitized.c", cc=cc, flags=f"-O0 -fsanitize=address {runtime}")
 
     @pytest.mark.parametrize("options", [[], ["--once"]], ids=["all", "once"])
     def test_system_calls_do_not_stop_and_leaks_are_found(self, program, record_auto, options):

@@ -13,6 +13,7 @@ struct definitions {
 	GElf_Sym madvise;
 	GElf_Sym debug_state;
 	GElf_Sym debug_record;
+	bool asks_for_leak_options; /* As the checker does, whether or not it is exported. */
 };
 
 static uint64_t file_offset_of(Elf *elf, const GElf_Sym *symbol)
@@ -58,6 +59,7 @@ static struct definitions read_symbols(Elf *elf, Elf_Scn *section, size_t names,
 	GElf_Sym symbol;
 	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
 		const char *name = elf_strptr(elf, names, symbol.st_name);
+		found.asks_for_leak_options |= name && !strcmp(name, "__lsan_is_turned_off");
 		if (name && (symbol.st_shndx == SHN_UNDEF || is_static))
 			note_call(name, summary);
 		else if (name)
@@ -127,6 +129,11 @@ static void summarize(Elf *elf, int fd, struct elf_summary *summary)
 	if (found.debug_state.st_value && found.debug_record.st_value)
 		summary->hook_to_debug_record =
 			(int64_t)(found.debug_record.st_value - found.debug_state.st_value);
+	/* gcc's -static-libasan leaves it out of the dynamic symbols. */
+	section = section_of_type(elf, SHT_SYMTAB);
+	if (found.asks_for_leak_options && !found.leak_check.st_value && !is_static &&
+	    gelf_getshdr(section, &header))
+		found = read_symbols(elf, section, header.sh_link, false, summary);
 	if (found.leak_check.st_value)
 		read_leak_checker(elf, &found, summary);
 }

@@ -32,6 +32,16 @@ static bool returns_flags(const struct graph *graph, const struct site *site)
 	return true;
 }
 
+/* With -fsplit-stack, __morestack skips the return after its call, which a patch would cover. */
+static bool may_split_stack(const struct image *image, const struct graph *graph,
+			    const struct site *site)
+{
+	uint32_t next = site->block + 1;
+	return !site->is_tail && next + 1 < arrlenu(graph->blocks) &&
+	       graph->blocks[next].flow == FLOW_RETURN && graph->blocks[next].size == 1 &&
+	       image_symbol(image, "__morestack");
+}
+
 /* Such a way in is made like a call, which keeps neither the flags nor the red zone. */
 static bool can_be_called_at(const struct promotion *promotion, const struct graph *graph,
 			     uint32_t index)
@@ -56,6 +66,8 @@ static const char *check_site(const struct promotion *promotion, const struct gr
 	uint32_t callee = site_enters_middle_of(promotion->request.program, graph, site);
 	if (callee != NO_INDEX && !can_call_middle(promotion, callee, site->target))
 		return "it calls or jumps into the middle of a function";
+	if (may_split_stack(promotion->request.program->image, graph, site))
+		return "it was built with -fsplit-stack";
 	return returns_flags(graph, site) ? "it passes flags across a call" : NULL;
 }
 
