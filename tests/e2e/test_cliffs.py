@@ -157,6 +157,12 @@ def test_a_handler_may_break_its_habit_of_returning(build, record_auto, scenario
     assert set(profile.chains("leaf")) == {"on_tick>leaf", "main>spin>step>leaf"}
 
 
+def test_busy_threads_do_not_keep_an_older_one_waiting(build, record_auto):
+    """If it had to wait for their end, each would have 50 signals for one of its own."""
+    profile = record_auto(build("rivals.c", flags="-O1"), deterministic=False)
+    assert int(profile.result.stdout) < 20
+
+
 def test_a_program_that_could_call_ptrace_stops_only_once_it_does(build, record_auto):
     source = build.source("might.c", '#include "common.h"\n#include <sys/ptrace.h>\n'
                           "int main(void) { REPEAT(5000) getppid();\n"

@@ -247,19 +247,38 @@ void events_handle_queued(struct tracer *tracer, bool (*is_wanted)(const struct 
 	}
 }
 
+static void handle_all_queued(struct tracer *tracer)
+{
+	while (tracer->tasks.has_queued) {
+		tracer->tasks.has_queued = false;
+		allocators_patch_waiting(tracer);
+		events_handle_queued(tracer, NULL);
+	}
+}
+
+/* The kernel reports the youngest task first, so a few busy ones could keep the rest waiting. */
+static void give_each_a_turn(struct tracer *tracer)
+{
+	AUTO(arrfree) int *tids = NULL;
+	for (size_t i = 0; i < hmlenu(tracer->tasks.by_id); i++)
+		arrput(tids, tracer->tasks.by_id[i].key);
+	FOR_EACH(tid, tids) {
+		int status;
+		if (task_find(tracer, *tid) && wait_for_status(*tid, WNOHANG, &status) > 0)
+			events_handle_status(tracer, *tid, status);
+		handle_all_queued(tracer);
+	}
+}
+
 bool events_handle(struct tracer *tracer)
 {
-	/* A busy tree must not keep the loop from its signals and timers. */
 	enum {
-		MOST_AT_ONCE = 256
+		LEAST_AT_ONCE = 16,
 	};
-	for (int handled = 0; handled < MOST_AT_ONCE; handled++) {
+	for (size_t handled = 0; handled < LEAST_AT_ONCE + hmlenu(tracer->tasks.by_id) / 4;
+	     handled++) {
 		int status;
-		while (tracer->tasks.has_queued) {
-			tracer->tasks.has_queued = false;
-			allocators_patch_waiting(tracer);
-			events_handle_queued(tracer, NULL);
-		}
+		handle_all_queued(tracer);
 		if (!hmlenu(tracer->tasks.by_id))
 			clone_detach_orphans(tracer, true);
 		int tid = wait_for_status(-1, WNOHANG, &status);
@@ -267,6 +286,9 @@ bool events_handle(struct tracer *tracer)
 			return tid == 0;
 		events_handle_status(tracer, tid, status);
 	}
+	handle_all_queued(tracer);
+	give_each_a_turn(tracer);
+	/* A busy tree must not keep the loop from its signals and timers. */
 	raise(SIGCHLD);
 	return true;
 }
