@@ -11,7 +11,6 @@ REFUSER = ROOT / "tests/e2e/programs/refuser.c"
 BACKENDS = ("bpf", "ptrace")
 CLONE3 = 435
 ROUNDS = 200_000_000
-CALLS = 200_000_000
 SIGNALS = 50_000
 
 
@@ -19,12 +18,10 @@ SIGNALS = 50_000
 class Case:
     program: Command
     wrapper: Command = ()  # What both the native and the traced run are started under.
-    options: tuple[str, ...] = ()
 
 
 def build(name: str, *flags: str, source: Path = SOURCE) -> Path:
-    compiler = "g++" if source.suffix == ".cpp" else "gcc"
-    return make(Path(name), [source], [compiler, "-O2", "-o", name, source, *flags]).resolve()
+    return make(Path(name), [source], ["gcc", "-O2", "-o", name, source, *flags]).resolve()
 
 
 def copy_library(folder: str, count: int) -> None:
@@ -56,17 +53,8 @@ def _surroundings() -> dict[str, Case]:
 def _habits() -> dict[str, Case]:
     copy_library("untraced", 800)
     plain = build("cliffs", "-g")
-    library = build("library.so", "-g", "-shared", "-fPIC", source=PROGRAMS / "library.c")
-    calls = build("calls", "-g", str(library), source=PROGRAMS / "calls.cpp")
     return {
         "loops around switches whose tables are in registers": Case([plain, "switches", ROUNDS]),
-        "virtual calls with 1 target": Case([calls, "virtual", CALLS, 1]),
-        "virtual calls with 64 targets": Case([calls, "virtual", CALLS, 64]),
-        "calls into a library": Case([calls, "library", CALLS]),
-        "callbacks from a library": Case([calls, "callback", CALLS]),
-        "callbacks from `qsort`": Case([calls, "qsort", 10_000]),
-        "exceptions, with the unwinder traced":
-            Case([calls, "exceptions", 200_000], options=("--object", "libgcc_s*")),
         "system calls in an ASan build":
             Case([build("sanitized", "-g", "-fsanitize=address"), "calls", 3 * 10**6]),
         "800 `dlopen`s": Case([plain, "open", 800, "untraced"]),
@@ -80,7 +68,7 @@ def cliffs(bench: Bench) -> str:
         took = median_of(bench.rounds, lambda: processor_seconds(native))
 
         def ratio(backend: str) -> float:
-            traced = bench.traced(case.program, "--backend", backend, *case.options)
+            traced = bench.traced(case.program, "--backend", backend)
             return median_of(bench.rounds,
                              lambda: processor_seconds([*case.wrapper, *traced]) / took)
 
