@@ -247,6 +247,13 @@ def test_a_merge_names_both_programs(callers, labelled, covtrace, show, tmp_path
         ["callers", "sides"], ["sides", "callers"])
 
 
+def test_the_programs_of_a_suite_get_a_list(build, record_auto, show):
+    programs = [build("callers.c", flags=level) for level in ("-O0", "-O1", "-O2", "-Os")]
+    page = show(record_auto("sh", "-c", "; ".join(map(str, programs))).path, view="notes")
+    assert re.match(r"A profile of \d programs, ", page.texts(".notes p")[0])
+    assert set(map(str, programs)) <= set(page.texts(".note"))
+
+
 def test_firefox_shows_every_view(labelled, covtrace, tmp_path):
     covtrace("export", "-f", "html", "-o", "report.html", "--root", PROGRAMS, labelled)
     with Firefox(tmp_path / "firefox") as page:

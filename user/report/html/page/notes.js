@@ -10,6 +10,7 @@ import { programPaths, report } from "page/report.js";
 import { anchor, placeAnchor } from "page/route.js";
 
 const PAGE = 50;
+const FEW_PROGRAMS = 3; // More get a list of their own.
 const MODES = {
 	dynamic: "It has a count for each point in each calling context.",
 	static: "It was recorded with --static: the counts are summed over all contexts.",
@@ -71,8 +72,10 @@ function drawCrash({ signal, node, path, line }) {
 function drawIntroduction() {
 	const overheads = report.events.map(({ name, instrumentation }, event) => instrumentation > 0 &&
 		` Counting itself cost ${eventMeasure(event).text(instrumentation)} of ${name}, which no context is charged.`);
+	const paths = programPaths();
+	const programs = paths.length > FEW_PROGRAMS ? `${paths.length} programs` : paths.join(", ");
 	return [
-		element("p", "", `A profile of ${programPaths().join(", ")}, exported by covtrace ${report.version}. `,
+		element("p", "", `A profile of ${programs}, exported by covtrace ${report.version}. `,
 			MODES[report.coverage], overheads),
 		filterTitle() && element("p", "", `The export kept only these contexts: ${filterTitle()}.`),
 		drawEmptyNotice() || (report.filesLeftOut > 0 && element("p", "", describeLeftOut())),
@@ -95,5 +98,6 @@ export function notesView() {
 	];
 	return element("div", "page notes", drawIntroduction(), sections,
 		!sections.some(Boolean) && !countAlerts() &&
-			element("p", "", "There are no warnings, and every point was measured."));
+			element("p", "", "There are no warnings, and every point was measured."),
+		programPaths().length > FEW_PROGRAMS && section("Programs", programPaths(), path => [path]));
 }
