@@ -5,6 +5,11 @@
  *   COVTRACE_POINT(cache_miss);   counts how often this place is reached, under that name
  *   COVTRACE_START();             with --paused, starts taking samples
  *   COVTRACE_STOP();              pauses again
+ *
+ * COVTRACE_TEST is a call of an empty function instead.
+ *
+ *   COVTRACE_TEST(row->name);     begins a test case in this thread, and ends the one before
+ *   COVTRACE_TEST(NULL);          ends it
  */
 #ifndef COVTRACE_H
 #define COVTRACE_H
@@ -40,8 +45,23 @@
 		"773: .balign 4\n"                                                                 \
 		".popsection" ::)
 
+/* It is long enough to be patched, and the call through a pointer keeps it whole. */
+#define COVTRACE_TEST(name)                                                                        \
+	__extension__({                                                                            \
+		void (*volatile covtrace_callee_)(const char *) = covtrace_test_mark_;             \
+		covtrace_callee_(name);                                                            \
+	})
+
+/* LCOV_EXCL_START */
+static __inline__ void covtrace_test_mark_(const char *name)
+{
+	__asm__ __volatile__("nop; nop; nop; nop; nop" : : "r"(name) : "memory");
+}
+/* LCOV_EXCL_STOP */
+
 #else
 #define COVTRACE_PROBE_(provider, name) ((void)0)
+#define COVTRACE_TEST(name) ((void)(name))
 #endif
 
 #endif

@@ -150,6 +150,7 @@ enum trap_reason {
 	TRAP_STRAY_JUMP, /* Promoted code jumps where the plan did not foresee. */
 	TRAP_PROBE_DONE, /* The probe at `trap_address` has nothing more to tell. */
 	TRAP_CONTEXTS,	 /* The backend is about to run out of room for contexts. */
+	TRAP_TEST_HOOK,	 /* It has entered a test framework's hook that is not promoted. */
 };
 
 /* The latest call by which an allocator has handed its work on; see heap/hooks.h. */
@@ -199,7 +200,8 @@ struct thread_state {
 	__u8 is_exhausted;  /* So was an overflow context. */
 	__u8 shares_stack;  /* It has resumed a frame whose stack had been swapped meanwhile. */
 	__u8 has_returned;  /* From the unwatched frame. */
-	__u8 padding[18];
+	__u8 moves_frames;  /* It has changed trees, and its frames follow it. */
+	__u8 padding[17];
 };
 
 _Static_assert(sizeof(struct thread_state) == 384, "Threads must not share cache lines");

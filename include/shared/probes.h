@@ -116,6 +116,8 @@ RULE __u32 resume_frame(struct thread_state *thread, __u64 frame, const struct s
 	struct frame_record *record = frame ? frame_record(thread, frame) : NULL;
 	if (record && record->function_id == shape->function_id) {
 		check_return_address(thread, frame, record);
+		if (thread->moves_frames && frame != thread->flow.last_frame)
+			record->context = adopt_frame(thread, record->context, shape);
 		context = record->context;
 		thread->flow.open_call = record->outer_call;
 	} else if (!context) {

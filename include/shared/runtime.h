@@ -14,12 +14,12 @@
 #define AREA_BUCKETS 32
 #define AREA_ANCHOR 40
 #define AREA_ROUTINES 48
-#define AREA_SELF 136
-#define AREA_ENTRY_FLOOR 144
-#define AREA_OWNER 152
-#define AREA_SIDE_START 160
-#define AREA_SIDE_SIZE 168
-#define AREA_SIDE_BIAS 176
+#define AREA_SELF 144
+#define AREA_ENTRY_FLOOR 152
+#define AREA_OWNER 160
+#define AREA_SIDE_START 168
+#define AREA_SIDE_SIZE 176
+#define AREA_SIDE_BIAS 184
 
 #define CONTEXT_CALL 0
 #define CONTEXT_FUNCTION 8
@@ -43,11 +43,11 @@
 #define DESCRIPTOR_ENTRY 16
 
 /* The runtime's image starts with a table of 32-bit offsets: the routines, then these. */
-#define ROUTINE_COUNT 11
-#define SYMBOL_REQUEST_TRAP 11
-#define SYMBOL_LIBRARY_TRAP 12
-#define SYMBOL_STRAY_TRAP 13
-#define SYMBOL_SYSCALL 14
+#define ROUTINE_COUNT 12
+#define SYMBOL_REQUEST_TRAP 12
+#define SYMBOL_LIBRARY_TRAP 13
+#define SYMBOL_STRAY_TRAP 14
+#define SYMBOL_SYSCALL 15
 #define SYMBOL_LEDGER (SYMBOL_SYSCALL + 1)
 #define SYMBOL_LIBRARY_BREAKPOINT (SYMBOL_SYSCALL + 2)
 #define SYMBOL_STRAY_BREAKPOINT (SYMBOL_SYSCALL + 3)
@@ -80,6 +80,7 @@ enum routine {
 	ROUTINE_SIGRETURN, /* Called by the restorer, below a signal frame. It keeps no register. */
 	ROUTINE_LEAVE_LEAF, /* (start, end, depth): see runtime_leave_leaf. */
 	ROUTINE_ALLOCATOR,  /* See enum allocator_step. */
+	ROUTINE_TEST_HOOK,  /* It takes nothing, and is the trap of the dynamic linker's hook. */
 };
 
 /* The arena starts with a byte for each procedure, which is set when it has counted in the sink. */

@@ -33,6 +33,9 @@ struct function {
 	bool has_lines;
 };
 
+/* What COVTRACE_TEST calls. It is taken to have no lines, so no report shows it. */
+#define TEST_MARK_FUNCTION "covtrace_test_mark_"
+
 struct marker {
 	const char *name;
 	uint64_t vaddr;
@@ -105,6 +108,7 @@ const struct function *image_function_at(const struct image *image, uint64_t vad
 uint64_t image_symbol(const struct image *image, const char *name);
 bool image_imports(const struct image *image, const char *name);
 uint64_t image_code_size(const struct image *image);
+bool image_imports_like(const struct image *image, const char *part_of_name);
 /* Whether the address is in one of image->code. */
 bool image_is_code(const struct image *image, uint64_t vaddr);
 /* The first of the symbols at or above the address; it may be one past the last. */

@@ -217,3 +217,13 @@ struct code_pointer *image_code_pointers(const struct image *image)
 			scan_words(image, *data, &pointers);
 	return pointers;
 }
+
+uint64_t *image_pointer_targets(const struct image *image)
+{
+	uint64_t *targets = NULL;
+	FOR_EACH(relocation, image->internal->relocations)
+		if (relocation->value)
+			arrput(targets, relocation->value);
+	ARRAY_SORT(targets, compare_leading_address);
+	return targets;
+}

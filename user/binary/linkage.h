@@ -38,3 +38,5 @@ struct code_pointer {
 
 /* Unwind tables do not count. The caller frees the array. */
 struct code_pointer *image_code_pointers(const struct image *image);
+/* The addresses that relocations put into data, sorted. The caller frees the array. */
+uint64_t *image_pointer_targets(const struct image *image);

@@ -121,3 +121,11 @@ bool image_imports(const struct image *image, const char *name)
 			return true;
 	return false;
 }
+
+bool image_imports_like(const struct image *image, const char *part_of_name)
+{
+	FOR_EACH(import, image->internal->imports)
+		if (strstr(*import, part_of_name))
+			return true;
+	return false;
+}

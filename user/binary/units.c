@@ -87,7 +87,7 @@ static void mark_range(struct image *image, struct range range)
 	struct function *functions = image->functions;
 	for (size_t i = COUNT_BELOW(functions, entry, range.start);
 	     i < arrlenu(functions) && functions[i].entry < range.end; i++) {
-		functions[i].has_lines = true;
+		functions[i].has_lines = !strstr(functions[i].name, TEST_MARK_FUNCTION);
 		image->has_lines = true;
 	}
 }

@@ -148,6 +148,8 @@ static void unpack_insns(struct graph *graph, const struct image *image)
 			     at += insn++->size)
 				insn_decode(code + (at - part->start), part->end - at, at, insn);
 	}
+	if (graph->is_hook)
+		graph->insns[0].reads |= REG_BIT(REG_FIRST_ARGUMENT) | REG_BIT(REG_SECOND_ARGUMENT);
 	arrsetlen(graph->frames, count);
 	for (size_t i = 0; i < count;) {
 		size_t end = i + unpack_number(&graph->packed);

@@ -1,5 +1,6 @@
 /* Chooses the functions to trace, and gives each its markers. */
 #include "base/demangle.h"
+#include "base/search.h"
 #include "cfg/listing.h"
 #include "shared/runtime.h"
 
@@ -113,7 +114,12 @@ void program_select(struct program *program, const struct selection *selection)
 		graph->function = &image->functions[i];
 		graph->is_transparent =
 			function_matches(image, selection->transparent, graph->function);
-		if (is_selected(image, selection, graph))
+		const uint64_t *entry = &graph->function->entry;
+		bool is_chosen = !selection->only_hooks && is_selected(image, selection, graph);
+		graph->is_hook = selection->hooks && bsearch(entry, selection->hooks, arrlenu(selection->hooks), sizeof(*entry), compare_leading_address);
+		graph->is_only_hook = graph->is_hook && !is_chosen;
+		graph->is_transparent |= graph->is_only_hook;
+		if (is_chosen || graph->is_hook)
 			arrput(program->graphs, *graph);
 		else
 			graph_free(graph);

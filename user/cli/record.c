@@ -64,6 +64,8 @@ static const struct command_option record_options[] = {
 	  "do not trace these functions" },
 	{ 0, "transparent", "GLOB", OPTION_LIST, RECORD(trace.selection.transparent),
 	  "hang these functions' callees under their callers" },
+	{ 0, "test-function", "GLOB", OPTION_LIST, RECORD(trace.test_functions),
+	  "take these functions as test cases" },
 	{ 0, "backend", "auto|bpf|ptrace", OPTION_TEXT, RECORD(backend),
 	  "ptrace needs no privilege; auto prefers bpf" },
 	{ 0, "engine", "auto|uprobe|breakpoint", OPTION_TEXT, RECORD(engine),

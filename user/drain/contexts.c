@@ -4,6 +4,7 @@
  * children, so one pass in order is enough.
  */
 #include "drain/drainer.h"
+#include "profile/tests.h"
 
 /* A call, in the terms of the backend. */
 struct caller {
@@ -11,10 +12,12 @@ struct caller {
 	uint32_t site;
 };
 
-uint32_t overflow_context(struct drainer *drainer, uint32_t proc, uint32_t label)
+uint32_t overflow_context(struct drainer *drainer, uint32_t proc, uint32_t label, uint32_t test)
 {
-	return profile_child(drainer->profile, profile_overflow_context(drainer->profile, label), 0,
-			     proc, label);
+	struct profile *profile = drainer->profile;
+	uint32_t parent =
+		profile_context_in_test(profile, profile_overflow_context(profile, label), test);
+	return profile_child(profile, parent, 0, proc, label);
 }
 
 bool context_is_merged(const struct drainer *drainer, uint32_t id)
@@ -68,16 +71,24 @@ static void merge_context(struct drainer *drainer, uint32_t id)
 					   function->proc);
 	uint32_t kin = caller.id ?: record->root;
 	merged->label = context_is_merged(drainer, kin) ? drainer->contexts[kin].label : NO_INDEX;
-	merged->context =
-		caller.id ? profile_child(drainer->profile, drainer->contexts[caller.id].context,
-					  caller.site, function->proc, merged->label)
-			  : overflow_context(drainer, function->proc, merged->label);
+	uint32_t test = tests_owner(drainer, id);
+	if (!caller.id) {
+		merged->context = overflow_context(drainer, function->proc, merged->label, test);
+		return;
+	}
+	struct context like = { .proc = function->proc,
+				.site = caller.site,
+				.label = merged->label,
+				.test = test };
+	like.parent = profile_context_in_test(drainer->profile, drainer->contexts[caller.id].context, test);
+	merged->context = profile_child_like(drainer->profile, &like);
 }
 
 void contexts_merge(struct drainer *drainer)
 {
 	const struct observations *observed = drainer->observed;
 	drainer->contexts = xcalloc(drainer->readings.owner_count, sizeof(*drainer->contexts));
+	tests_begin(drainer);
 	FOR_EACH(tree, observed->trees)
 		drainer->contexts[tree->root].label =
 			tree->label == NO_INDEX ? NO_INDEX
@@ -106,11 +117,13 @@ void contexts_add_call(struct drainer *drainer, uint32_t caller_id, uint32_t sit
 	if (!count)
 		return;
 	bool is_overflow = from != ROOT_CONTEXT && profile->procs[parent->proc].object == NO_INDEX;
-	if (!is_overflow && callee <= drainer->contexts[caller_id].context) {
+	uint32_t own = drainer->contexts[caller_id].context, test = target->test;
+	if (!is_overflow && (callee <= own || profile->contexts[own].test != test)) {
 		struct caller caller =
 			real_caller(drainer, (struct caller){ caller_id, site }, target->proc);
-		if (is_at_or_above(profile, callee, drainer->contexts[caller.id].context)) {
-			from = drainer->contexts[caller.id].context;
+		own = profile_context_in_test(profile, drainer->contexts[caller.id].context, test);
+		if (is_at_or_above(profile, callee, own)) {
+			from = own;
 			call.site = caller.site;
 		}
 	}

@@ -21,6 +21,7 @@ enum {
 struct refused_calls {
 	uint32_t callee;
 	uint32_t label;
+	uint32_t test;
 	uint64_t count;
 };
 
@@ -64,6 +65,8 @@ static void describe_file(struct drainer *drainer, struct file *file)
 			number_functions(drainer, *plan, first);
 	for (size_t i = first; i < arrlenu(profile->procs); i++)
 		profile->procs[i].unmeasured |= file->is_incomplete;
+	FOR_EACH(index, file->only_hooks)
+		arrput(drainer->hook_procs, first + *index);
 }
 
 struct counted_function drain_begin_function(struct drainer *drainer,
@@ -120,6 +123,7 @@ static void count_linked_calls(struct drainer *drainer, uint32_t id,
 		struct refused_calls calls = {
 			function->proc - function->index + site->callee,
 			drainer->contexts[id].label,
+			drainer->profile->contexts[drainer->contexts[id].context].test,
 			take_linked_calls(function, site - function->graph->sites, workspace->arcs)
 		};
 		if (calls.count)
@@ -194,7 +198,7 @@ struct error *drain_contexts(struct drainer *drainer)
 	for (uint32_t share = 0; share < SHARES; share++) {
 		FOR_EACH(calls, workspaces[share].refused)
 			contexts_add_call(drainer, 0, 0,
-					  overflow_context(drainer, calls->callee, calls->label),
+					  overflow_context(drainer, calls->callee, calls->label, calls->test),
 					  calls->count);
 		workspace_free(&workspaces[share]);
 	}
@@ -238,6 +242,7 @@ static struct error *fill_profile(struct drainer *drainer)
 	FOR_EACH(record, observed->crashes)
 		arrput(drainer->profile->crashes, describe_crash(drainer, record));
 	report_losses(drainer);
+	tests_end(drainer);
 	profile_add_backend(drainer->profile, observed->backend->ops->name);
 	return NULL;
 }
@@ -261,8 +266,11 @@ struct error *drain(const struct observations *observed, struct profile **out, d
 	readings_free(&drainer.readings);
 	free(drainer.contexts);
 	free(drainer.is_lost);
+	owner_search_release(&drainer.owners);
+	arrfree(drainer.hook_procs);
 	TRY(error);
 	profile_finish(profile);
+	tests_drop_if_unnamed(profile);
 	*out = TAKE(profile);
 	if (trap_costs)
 		*trap_costs = TAKE(costs);

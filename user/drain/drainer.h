@@ -17,6 +17,7 @@ struct function_entry {
 struct merged_context {
 	uint32_t context; /* 0 if it has none, unless it is a root. */
 	uint32_t label;
+	uint32_t function_case; /* The case that is a function in its chain, or ROOT_TEST. */
 };
 
 struct drainer {
@@ -25,6 +26,8 @@ struct drainer {
 	struct readings readings;
 	struct function_entry *functions; /* By function id. */
 	struct merged_context *contexts;  /* By the backend's number. */
+	struct owner_search owners;
+	uint32_t *hook_procs; /* Those that are traced only as hooks. */
 	double *trap_costs;		  /* By function id. */
 	bool *is_lost; /* By number in the profile, for the program's functions. */
 };
@@ -52,10 +55,18 @@ struct counted_function drain_begin_function(struct drainer *drainer,
 /* contexts.c: equal chains of all trees become one context of the profile. */
 void contexts_merge(struct drainer *drainer);
 bool context_is_merged(const struct drainer *drainer, uint32_t id);
-uint32_t overflow_context(struct drainer *drainer, uint32_t proc, uint32_t label);
+uint32_t overflow_context(struct drainer *drainer, uint32_t proc, uint32_t label, uint32_t test);
 /* From a context of the backend, or 0 if that is not known, to one of the profile. */
 void contexts_add_call(struct drainer *drainer, uint32_t caller, uint32_t site, uint32_t callee,
 		       uint64_t count);
+
+/* tests.c */
+void tests_begin(struct drainer *drainer);
+/* For each context of the backend, in order. */
+uint32_t tests_owner(struct drainer *drainer, uint32_t id);
+void tests_end(struct drainer *drainer);
+/* A program that could have run cases, and ran none, leaves a profile without tests. */
+void tests_drop_if_unnamed(struct profile *profile);
 
 /* costs.c */
 /* Of a site of a context of the profile; 0 if it has no such site. */

@@ -183,6 +183,23 @@ uint64_t area_inherit(const struct tracer *tracer, struct task *task, uint64_t s
 	return write_area(tracer, task);
 }
 
+void area_change_tree(struct task *task, const struct registers *regs, bool moves_frames)
+{
+	const struct space *space = task->process->space;
+	const uint64_t buckets = ARENA_ADDRESS + task->tree.buckets, closed = 0;
+	if (!can_count(task)) {
+		area_blank(task, registers_thread_pointer(regs));
+		return;
+	}
+	task->tree.window = window_size(task);
+	space_write_or_warn(space, task->area.address + AREA_BUCKETS, &buckets, sizeof(buckets),
+			    "a thread's area");
+	space_write_or_warn(space, task->area.address + AREA_SIDE_SIZE, &closed, sizeof(closed),
+			    "a thread's area");
+	if (moves_frames)
+		disown_frames(task, registers_sp(regs));
+}
+
 void area_blank(const struct task *task, uint64_t thread_pointer)
 {
 	struct thread_area area = blank_area(task->process->space, task->area.address);

@@ -15,6 +15,8 @@ uint64_t window_size(const struct task *task);
 uint64_t area_assign(const struct tracer *tracer, struct task *task);
 /* The same in a forked child, which has a copy of its parent's area and frames. */
 uint64_t area_inherit(const struct tracer *tracer, struct task *task, uint64_t sp);
+/* The task has another tree. With `moves_frames`, those on its stack follow it there. */
+void area_change_tree(struct task *task, const struct registers *regs, bool moves_frames);
 /* From now on, all that the task counts goes to the sink. */
 void area_blank(const struct task *task, uint64_t thread_pointer);
 void area_release(struct task *task);

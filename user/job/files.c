@@ -3,6 +3,7 @@
 #include "base/demangle.h"
 #include "base/search.h"
 #include "heap/hooks.h"
+#include "job/test_hooks.h"
 #include "job/tools.h"
 
 #include <fcntl.h>
@@ -34,7 +35,7 @@ static bool is_asked_for(const struct file_cache *files, const char *path)
 
 bool files_may_trace(const struct file_cache *files, const char *path)
 {
-	return !is_in_system_folder(path) || is_asked_for(files, path);
+	return !is_in_system_folder(path) || is_asked_for(files, path) || frameworks_know_library(path);
 }
 
 static bool is_program(const struct file_cache *files, const struct file *file)
@@ -79,7 +80,7 @@ static void *describe(void *argument)
 	return NULL;
 }
 
-static struct error *analyse(struct file_cache *files, struct file *file, int fd, const char *path)
+static struct error *analyse(struct file_cache *files, struct file *file, int fd, const char *path, bool only_hooks)
 {
 	AUTO(image_close) struct image *image = NULL;
 	int own_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
@@ -87,17 +88,19 @@ static struct error *analyse(struct file_cache *files, struct file *file, int fd
 		return error_from_errno("cannot keep %s open", path);
 	TRY(image_open_fd(own_fd, path, &image));
 	file->is_named = is_asked_for(files, path);
-	if (!file->is_named && !is_program(files, file) &&
+	if (!only_hooks && !file->is_named && !is_program(files, file) &&
 	    image_is_tool(image, files->job->program_path)) {
 		leave_out(files, path);
-		return NULL;
+		if (!frameworks_know_library(path))
+			return NULL;
+		only_hooks = true;
 	}
 	if (image->is_go)
 		return error_new("%s is a Go program, whose moving stacks covtrace cannot follow; "
 				 "build it with go build -cover instead",
 				 path);
 	AUTO(program_free)
-	struct program *program = program_build(image, &files->job->options->selection);
+	struct program *program = file_build_program(files->job, file, image, only_hooks);
 	if (!program->graphs)
 		return NULL;
 	files->analysed_bytes += image_code_size(image);
@@ -152,7 +155,9 @@ struct error *files_find(struct file_cache *files, int fd, const char *path, str
 	file->linker_fd = -1;
 	file->summary = elf_summary_read(fd);
 	arrput(files->all, file);
-	return is_wanted(files, file, fd, path) ? analyse(files, file, fd, path) : NULL;
+	if (is_wanted(files, file, fd, path))
+		return analyse(files, file, fd, path, false);
+	return frameworks_know_library(path) ? analyse(files, file, fd, path, true) : NULL;
 }
 
 struct description *file_description(struct file *file)
@@ -220,6 +225,7 @@ struct plan *file_plan(struct file_cache *files, struct file *file, enum engine 
 		plan_region_probes(plan, file->image->region_starts, true);
 		plan_region_probes(plan, file->image->region_stops, false);
 	}
+	plan_hook_probes(plan);
 	files->next_function_id += count;
 	arrput(files->plans, plan);
 	if (!file->description && !file->is_being_described)
@@ -277,6 +283,7 @@ static void plan_free(struct plan *plan)
 	probe_plan_free(&plan->probes);
 	hmfree(plan->removed_probes);
 	arrfree(plan->regions);
+	arrfree(plan->hook_probes);
 	free(plan);
 }
 
@@ -292,6 +299,7 @@ void files_free(struct file_cache *files)
 		hooks_free(file->hooks);
 		program_free(file->program);
 		program_free(file->earlier_program);
+		test_hooks_free(file->test_hooks);
 		image_close(file->image);
 		auto_close(&file->linker_fd);
 		free(file->obstacle);

@@ -4,6 +4,7 @@
 
 #include "backend/backend.h"
 #include "binary/elf_summary.h"
+#include "frameworks/framework.h"
 #include "job/job.h"
 #include "promote/promotion.h"
 
@@ -35,6 +36,7 @@ struct plan {
 	struct promotion *promotion; /* Or NULL. */
 	struct probe_plan probes;
 	struct region_probe *regions;
+	uint64_t *hook_probes; /* In the hooks that are not promoted. Each causes TRAP_TEST_HOOK. */
 	uint64_t marks; /* With --once: where the promoted marks are in the arena. */
 	struct address_entry *removed_probes; /* With --once: a hash set of probes, as linked. */
 	bool is_published;
@@ -52,6 +54,8 @@ struct file {
 	enum point_set points;
 	uint64_t used_at; /* What the cache had analysed when it was last known to be mapped. */
 	bool is_released; /* See release.h. */
+	struct test_hook *test_hooks;
+	enum { CASES_UNKNOWN, CASES_NONE, CASES_SOME } cases;
 	struct plan *plans[ENGINE_COUNT];
 	struct description *description;
 	struct hooks *hooks; /* NULL until a process that counts allocations has mapped it. */

@@ -22,6 +22,7 @@ void observations_free(struct observations *observed)
 		free(*warning);
 	arrfree(observed->trees);
 	arrfree(observed->labels);
+	test_log_release(&observed->tests);
 	hmfree(observed->breaks);
 	hmfree(observed->lasting_breaks);
 	perf_events_free(observed->events);

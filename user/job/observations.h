@@ -2,12 +2,14 @@
 #pragma once
 
 #include "job/files.h"
+#include "job/test_log.h"
 #include "linux/perf.h"
 
 /* A tree of contexts. One running thread has it at a time, and the next reuses it. */
 struct tree {
 	uint32_t root;
 	uint32_t label;
+	uint32_t test;
 	uint64_t buckets;   /* In the arena, or 0. */
 	uint64_t window;    /* The largest that it was used with. A smaller one cannot reuse it. */
 	uint64_t arena_end; /* It points to nothing beyond this, so a process must have mapped so
@@ -55,6 +57,7 @@ struct observations {
 	const struct backend *backend; /* It holds the contexts and the counters. */
 	struct tree *trees;
 	char **labels;
+	struct test_log tests;
 	struct break_entry *breaks;	    /* A hash map. */
 	struct break_entry *lasting_breaks; /* While the world is stopped: those from before. */
 	struct perf_event *events;

@@ -10,6 +10,7 @@ struct trace_options {
 	struct invoker user; /* Whom to launch it as, if not covtrace's own user. */
 	struct selection selection;
 	const char **objects; /* Globs. */
+	const char **test_functions;
 	enum coverage coverage;
 	enum point_set points;
 	const char **events; /* Lists of perf's names; NULL for the default. */

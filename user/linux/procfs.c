@@ -307,6 +307,31 @@ uint64_t procfs_auxiliary(int tid, uint64_t type)
 	return 0;
 }
 
+char **procfs_strings(int tid, const char *name)
+{
+	AUTO(arrfree) char *text = read_whole(tid, name);
+	char **strings = NULL;
+	for (const char *string = text; string < &arrlast(text); string += strlen(string) + 1)
+		arrput(strings, xstrdup(string));
+	return strings;
+}
+
+char **procfs_open_paths(int tid)
+{
+	AUTO(free) char *name = xasprintf("/proc/%d/fd", tid);
+	DIR *folder = opendir(name);
+	if (!folder)
+		return NULL;
+	char **paths = NULL, path[PATH_MAX];
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		ssize_t size = readlinkat(dirfd(folder), entry->d_name, path, sizeof(path));
+		if (size > 0)
+			arrput(paths, xasprintf("%.*s", (int)size, path));
+	}
+	closedir(folder);
+	return paths;
+}
+
 int *procfs_threads(int pid)
 {
 	AUTO(free) char *path = xasprintf("/proc/%d/task", pid);

@@ -88,4 +88,7 @@ int procfs_open(int tid, const char *name, int flags);
 /* Each of these is NULL if there is none. The caller frees it. */
 char *procfs_program_path(int tid);
 char *procfs_variable(int tid, const char *name);
+/* The caller frees these with strings_free: "cmdline" or "environ", and where descriptors lead. */
+char **procfs_strings(int tid, const char *name);
+char **procfs_open_paths(int tid);
 int *procfs_threads(int pid); /* An array. */

@@ -8,6 +8,7 @@
  */
 #include "process/clone.h"
 
+#include "cases/owners.h"
 #include "inject/mappings.h"
 #include "inject/probes.h"
 #include "inject/thread_areas.h"
@@ -229,6 +230,7 @@ static void follow_child(struct tracer *tracer, struct task *parent, int tid)
 	struct task *child =
 		task_add(tracer, tid, process_of_child(tracer, parent, tid, clone_call.flags));
 	child->extra_options = parent->extra_options;
+	owners_inherit(tracer, child, parent);
 	if (!wait_for_first_stop(tracer, child)) {
 		task_remove(tracer, child);
 		return;

@@ -1,6 +1,7 @@
 #include "process/exec.h"
 
 #include "arch/x86_64/syscall.h"
+#include "cases/owners.h"
 #include "inject/mappings.h"
 #include "linux/procfs.h"
 #include "process/allocators.h"
@@ -147,7 +148,9 @@ void exec_follow(struct tracer *tracer, struct task *task)
 	}
 	process->label = label_of_process(tracer, process->pid);
 	task->stack = (struct range){ registers_sp(&regs) - MAIN_STACK_GAP, registers_sp(&regs) };
+	owners_note_exec(tracer, task);
 	task_take_thread_state(tracer, task);
 	mappings_begin(tracer, task);
+	owners_note_files(tracer, task);
 	allocators_follow(tracer, task);
 }

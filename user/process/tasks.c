@@ -1,5 +1,6 @@
 #include "process/tasks.h"
 
+#include "cases/owners.h"
 #include "inject/thread_areas.h"
 #include "linux/procfs.h"
 #include "shared/runtime.h"
@@ -61,48 +62,6 @@ struct task *task_add(struct tracer *tracer, int tid, struct process *process)
 	return task;
 }
 
-/* Prefers the latest tree with the same label and window, which most likely has the links it needs.
- */
-static struct tree *best_free_tree(const struct tracer *tracer, uint32_t label, uint64_t window)
-{
-	struct tree *best = NULL;
-	for (size_t i = arrlenu(tracer->tasks.free_trees);
-	     i-- > 0 && (!best || best->window < window);) {
-		struct tree *tree = &tracer->tasks.free_trees[i];
-		if (tree->label == label && tree->window <= window &&
-		    (!best || tree->window > best->window))
-			best = tree;
-	}
-	return best;
-}
-
-static struct tree take_tree(struct tracer *tracer, uint32_t label, uint64_t window)
-{
-	const struct tree *free_tree = best_free_tree(tracer, label, window);
-	if (free_tree) {
-		struct tree tree = *free_tree;
-		arrdel(tracer->tasks.free_trees, free_tree - tracer->tasks.free_trees);
-		return tree;
-	}
-	struct tree tree = { .root = backend_add_root(tracer->backend), .label = label };
-	if (tracer->backend->arena) {
-		tree.buckets =
-			arena_take_pages(tracer->backend->arena, LINK_TABLE_SIZE * sizeof(void *));
-		tree.arena_end = arena_used(tracer->backend->arena);
-	}
-	arrput(tracer->observed.trees, tree);
-	return tree;
-}
-
-static void release_tree(struct tracer *tracer, const struct task *task)
-{
-	const struct arena *arena = tracer->backend->arena;
-	struct tree tree = task->tree;
-	uint64_t reached = arena ? MIN(task->process->space->mapped.arena, arena_used(arena)) : 0;
-	tree.arena_end = MAX(tree.arena_end, reached);
-	arrput(tracer->tasks.free_trees, tree);
-}
-
 void task_take_thread_state(struct tracer *tracer, struct task *task)
 {
 	if (arrlenu(tracer->tasks.free_threads))
@@ -111,7 +70,7 @@ void task_take_thread_state(struct tracer *tracer, struct task *task)
 		task->thread = tracer->tasks.thread_count++;
 	else
 		return;
-	task->tree = take_tree(tracer, task->process->label, window_size(task));
+	owners_take_tree(tracer, task);
 	*thread_state_of(tracer, task) = (struct thread_state){
 		.flow.open_call = CALL_WORD(task->tree.root, 0),
 		.stack_top = task->stack.end,
@@ -133,7 +92,7 @@ void task_return_thread_state(struct tracer *tracer, struct task *task)
 	if (state && !task->lender && !task->borrower) {
 		task->process->space->has_frames |= state->has_frames;
 		arrput(tracer->tasks.free_threads, task->thread);
-		release_tree(tracer, task);
+		owners_give_back_trees(tracer, task);
 		if (state->shares_stack)
 			tracer_warn(tracer, "coroutines took turns on one stack, so their contexts "
 					    "may be mixed up; sums are exact");
@@ -218,4 +177,6 @@ void tasks_free(struct tracer *tracer)
 	arrfree(tracer->tasks.detached);
 	arrfree(tracer->tasks.free_threads);
 	arrfree(tracer->tasks.free_trees);
+	command_lists_release(&tracer->tasks.command_lists);
+	owner_search_release(&tracer->tasks.owner_search);
 }

@@ -1,6 +1,8 @@
 #include "process/traps.h"
 
 #include "arch/x86_64/machine.h"
+#include "cases/hooks.h"
+#include "cases/owners.h"
 #include "inject/mappings.h"
 #include "process/allocators.h"
 #include "process/location.h"
@@ -30,6 +32,24 @@ static void on_library_change(struct tracer *tracer, struct task *task)
 	mappings_update(tracer, task);
 	allocators_follow(tracer, task);
 	tracer->backend->ops->check_probes(tracer, task->process);
+	owners_note_files(tracer, task);
+}
+
+/* False if the task is in no hook. A copy of one uses the dynamic linker's trap. */
+static bool on_test_hook(struct tracer *tracer, struct task *task, uint32_t reason)
+{
+	const struct space *space = task->process->space;
+	struct registers regs;
+	if (!task_registers(task, &regs))
+		return false;
+	struct code_location location =
+		reason == TRAP_TEST_HOOK
+			? location_at(space, thread_state_of(tracer, task)->trap_address)
+			: location_of_task(tracer, task, &regs, BY_SIGNAL);
+	if (!location.plan || !location_graph(&location)->is_hook)
+		return false;
+	test_hook_serve(tracer, task, mapping_at(space, location.ip), location.function_index);
+	return true;
 }
 
 /* The runtime and the hook of ptrace use the linker's trap too. The caller tells them apart. */
@@ -44,7 +64,7 @@ static void on_library_trap(struct tracer *tracer, struct task *task)
 		mappings_give_memory(tracer, task);
 	else if (caller && caller == space->ptrace_hook)
 		task->process->calls_ptrace = true;
-	else if (!task->process->is_detaching)
+	else if (!on_test_hook(tracer, task, TRAP_LIBRARIES) && !task->process->is_detaching)
 		on_library_change(tracer, task);
 }
 
@@ -54,6 +74,8 @@ static void serve(struct tracer *tracer, struct task *task, uint32_t reason)
 	task_log(task, "traps for reason %u", reason);
 	if (reason == TRAP_LIBRARIES)
 		on_library_trap(tracer, task);
+	else if (reason == TRAP_TEST_HOOK)
+		on_test_hook(tracer, task, reason);
 	else if (reason == TRAP_STRAY_JUMP)
 		on_stray_jump(tracer, task);
 	else if (reason == TRAP_PROBE_DONE && strategy->remove_probe)

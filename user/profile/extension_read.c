@@ -265,6 +265,41 @@ static void read_labels(struct reader *reader)
 	}
 }
 
+static struct test read_test(struct reader *reader)
+{
+	const struct test *tests = reader->profile->tests;
+	unsigned flags = cursor_num(reader->in, UINT32_MAX);
+	struct test test = { .role = flags & TEST_ROLE_MASK, .is_merged = flags & TEST_MERGED };
+	if (test.role == ROLE_ROOT || test.role > ROLE_MERGED)
+		cursor_fail(reader->in, "a test is of an unknown kind");
+	test.parent = cursor_num(reader->in, arrlenu(tests) - 1);
+	test.name = test.role == ROLE_MERGED ? read_optional_name(reader) : read_name(reader);
+	test.framework = read_optional_name(reader);
+	test.symbol = read_optional_name(reader);
+	unsigned depth = 0;
+	for (uint32_t above = test.parent; above != ROOT_TEST; above = tests[above].parent)
+		depth++;
+	if (depth >= DEEPEST_TEST)
+		cursor_fail(reader->in, "its tests nest beyond the limit of 100");
+	return test;
+}
+
+static void read_tests(struct reader *reader)
+{
+	struct profile *profile = reader->profile;
+	arrput(profile->tests, (struct test){ .role = ROLE_ROOT });
+	FOR_COUNTED(reader) {
+		struct test test = read_test(reader);
+		arrput(profile->tests, test);
+	}
+	FOR_EACH(context, profile->contexts) {
+		if (context->parent == ROOT_CONTEXT)
+			context->test = cursor_num(reader->in, arrlenu(profile->tests) - 1);
+		else if (context->parent != NO_INDEX)
+			context->test = profile->contexts[context->parent].test;
+	}
+}
+
 static void read_costs(struct reader *reader, bool untraced)
 {
 	struct profile *profile = reader->profile;
@@ -448,6 +483,7 @@ static const struct {
 	[SECTION_DROPPED] = { "dropped", read_dropped },
 	[SECTION_NAMED] = { "named", read_named },
 	[SECTION_BACKENDS] = { "backends", read_backends },
+	[SECTION_TESTS] = { "tests", read_tests },
 };
 
 const char *extension_section_name(uint64_t id)

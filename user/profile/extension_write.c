@@ -211,6 +211,24 @@ static void put_labels(struct writer *writer)
 			put_index(writer, context->label);
 }
 
+static void put_tests(struct writer *writer)
+{
+	const struct profile *profile = writer->profile;
+	if (!profile->tests)
+		return;
+	put_num(writer->out, arrlenu(profile->tests) - 1);
+	for (const struct test *test = profile->tests + 1; test <= &arrlast(profile->tests); test++) {
+		put_num(writer->out, test->role | (test->is_merged ? TEST_MERGED : 0));
+		put_num(writer->out, test->parent);
+		put_name(writer, test->name);
+		put_name(writer, test->framework);
+		put_name(writer, test->symbol);
+	}
+	FOR_EACH(context, profile->contexts)
+		if (context->parent == ROOT_CONTEXT)
+			put_num(writer->out, context->test);
+}
+
 static void put_costs(struct writer *writer, bool untraced)
 {
 	FOR_EACH(context, writer->profile->contexts) {
@@ -354,6 +372,7 @@ static void (*const section_writers[SECTION_LIMIT])(struct writer *) = {
 	[SECTION_UNTRACED] = put_untraced, [SECTION_DEPTHS] = put_depths,
 	[SECTION_EVIDENCE] = put_evidence, [SECTION_DROPPED] = put_dropped,
 	[SECTION_NAMED] = put_named,	   [SECTION_BACKENDS] = put_backends,
+	[SECTION_TESTS] = put_tests,
 };
 
 void extension_make(const struct profile *profile, struct encoder *sections)

@@ -142,6 +142,11 @@ static int compare_crashes(const void *left, const void *right)
 void profile_finish(struct profile *profile)
 {
 	profile_drop_child_index(profile);
+	if (profile->coverage == COVERAGE_ONCE) {
+		arrfree(profile->tests);
+		FOR_EACH(context, profile->contexts)
+			context->test = ROOT_TEST;
+	}
 	order_tables(profile);
 	tidy_contexts(profile);
 	profile_sum_contexts(profile);

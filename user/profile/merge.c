@@ -2,6 +2,7 @@
 
 #include "profile/index.h"
 #include "profile/order.h"
+#include "profile/tests.h"
 #include "profile/tidy.h"
 
 #include <string.h>
@@ -37,7 +38,7 @@ struct addition {
 	struct merger *merger;
 	struct profile *sum;
 	const struct profile *part;
-	uint32_t *objects, *files, *labels, *events, *procs, *contexts;
+	uint32_t *objects, *files, *labels, *tests, *events, *procs, *contexts;
 };
 
 struct merger *merger_new(void)
@@ -122,6 +123,7 @@ static void add_tables(struct addition *addition)
 					     addition->files[function->file], function->line }));
 	FOR_EACH(label, part->labels)
 		arrput(addition->labels, profile_add_label(sum, *label));
+	addition->tests = profile_copy_tests(sum, part);
 	FOR_EACH(event, part->events)
 		arrput(addition->events, add_event(sum, event));
 	FOR_EACH(backend, part->backends)
@@ -246,9 +248,13 @@ static void add_contexts(struct addition *addition)
 	FOR_EACH(context, contexts) {
 		uint32_t index = ROOT_CONTEXT;
 		if (context->parent != NO_INDEX)
-			index = profile_child(addition->sum, addition->contexts[context->parent],
-					      context->site, addition->procs[context->proc],
-					      index_map(addition->labels, context->label));
+			index = profile_child_like(
+				addition->sum,
+				&(struct context){ .proc = addition->procs[context->proc],
+						   .parent = addition->contexts[context->parent],
+						   .site = context->site,
+						   .label = index_map(addition->labels, context->label),
+						   .test = addition->tests[context->test] });
 		arrput(addition->contexts, index);
 	}
 	FOR_EACH(context, contexts)
@@ -278,6 +284,7 @@ void merger_add(struct merger *merger, const struct profile *profile)
 	arrfree(addition.objects);
 	arrfree(addition.files);
 	arrfree(addition.labels);
+	arrfree(addition.tests);
 	arrfree(addition.events);
 	arrfree(addition.procs);
 	arrfree(addition.contexts);

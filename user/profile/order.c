@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "profile/packed.h"
+#include "profile/tests.h"
 
 #include <string.h>
 
@@ -188,6 +189,7 @@ static void order_procs(struct profile *profile)
 void order_tables(struct profile *profile)
 {
 	order_procs(profile);
+	order_tests(profile);
 	AUTO(free) uint32_t *labels = SORT_TABLE(profile->labels, 0, text_compare_at);
 	AUTO(free) uint32_t *events = SORT_TABLE(profile->events, 0, compare_events);
 	FOR_EACH(context, profile->contexts) {
@@ -204,7 +206,7 @@ static int compare_siblings(const void *left, const void *right, void *contexts)
 	uint32_t i = *(const uint32_t *)left, j = *(const uint32_t *)right;
 	const struct context *a = (struct context *)contexts + i,
 			     *b = (struct context *)contexts + j;
-	return COMPARE(a->site, b->site) ?: COMPARE(a->label, b->label) ?: COMPARE(a->proc, b->proc)
+	return COMPARE(a->site, b->site) ?: COMPARE(a->label, b->label) ?: COMPARE(a->test, b->test) ?: COMPARE(a->proc, b->proc)
 	    ?: COMPARE(i, j);
 }
 

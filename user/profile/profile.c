@@ -3,6 +3,7 @@
 #include "profile/index.h"
 #include "profile/limits.h"
 #include "profile/packed.h"
+#include "profile/tests.h"
 
 #include <string.h>
 
@@ -18,7 +19,17 @@ struct string_entry {
 	bool is_warning;
 };
 
+/* The strings are compared as pointers. */
+struct test_entry {
+	struct test_key {
+		const char *name, *framework, *symbol;
+		uint32_t role, parent;
+	} key;
+	uint32_t value;
+};
+
 struct profile_index {
+	struct test_entry *tests;
 	struct string_entry *strings;
 	/* A hash table of contexts, at most half full. They hold their own keys; 0 is no child. */
 	uint32_t *children;
@@ -141,6 +152,8 @@ void profile_free(struct profile *profile)
 	arrfree(profile->dropped);
 	arrfree(profile->contexts);
 	arrfree(profile->labels);
+	arrfree(profile->tests);
+	hmfree(profile->index->tests);
 	arrfree(profile->events);
 	arrfree(profile->crashes);
 	arrfree(profile->warnings);
@@ -246,19 +259,37 @@ void profile_warn(struct profile *profile, const char *format, ...)
 	entry->is_warning = true;
 }
 
-/* Where a context with the same parent, site, procedure and label is, or belongs. */
+uint32_t profile_add_test(struct profile *profile, struct test test)
+{
+	if (!profile->tests)
+		arrput(profile->tests, (struct test){ .role = ROLE_ROOT });
+	test.name = profile_string(profile, test.name);
+	test.framework = profile_string(profile, test.framework);
+	test.symbol = profile_string(profile, test.symbol);
+	struct test_key key = { test.name, test.framework, test.symbol, test.role, test.parent };
+	if (hmgeti(profile->index->tests, key) < 0) {
+		hmput(profile->index->tests, key, arrlenu(profile->tests));
+		arrput(profile->tests, test);
+	}
+	uint32_t index = hmget(profile->index->tests, key);
+	profile->tests[index].is_merged |= test.is_merged;
+	return index;
+}
+
+/* Where a context with the same parent, site, procedure, label and test is, or belongs. */
 static uint32_t *slot_of_child(const struct profile *profile, const struct context *child)
 {
 	const struct profile_index *index = profile->index;
 	const uint64_t odd = 0x9e3779b97f4a7c15;
 	uint64_t hash = (((uint64_t)child->parent << 32 | child->site) * odd ^
-			 ((uint64_t)child->label << 32 | child->proc)) *
+			 ((uint64_t)(child->label + child->test) << 32 | child->proc)) *
 			odd;
 	for (size_t i = hash >> (64 - __builtin_ctzl(index->child_slots));; i++) {
 		uint32_t *slot = &index->children[i & (index->child_slots - 1)];
 		const struct context *known = &profile->contexts[*slot];
 		if (!*slot || (known->parent == child->parent && known->site == child->site &&
-			       known->proc == child->proc && known->label == child->label))
+			       known->proc == child->proc && known->label == child->label &&
+			       known->test == child->test))
 			return slot;
 	}
 }
@@ -277,10 +308,13 @@ static void make_room_for_child(struct profile *profile)
 		*slot_of_child(profile, &profile->contexts[i]) = i;
 }
 
-uint32_t profile_child(struct profile *profile, uint32_t parent, uint32_t site, uint32_t proc,
-		       uint32_t label)
+uint32_t profile_child_like(struct profile *profile, const struct context *like)
 {
-	struct context context = { .proc = proc, .parent = parent, .site = site, .label = label };
+	struct context context = { .proc = like->proc,
+				   .parent = like->parent,
+				   .site = like->site,
+				   .label = like->label,
+				   .test = like->test };
 	make_room_for_child(profile);
 	uint32_t *slot = slot_of_child(profile, &context);
 	if (!*slot) {
@@ -288,6 +322,17 @@ uint32_t profile_child(struct profile *profile, uint32_t parent, uint32_t site, 
 		arrput(profile->contexts, context);
 	}
 	return *slot;
+}
+
+uint32_t profile_child(struct profile *profile, uint32_t parent, uint32_t site, uint32_t proc,
+		       uint32_t label)
+{
+	return profile_child_like(profile,
+				  &(struct context){ .proc = proc,
+						     .parent = parent,
+						     .site = site,
+						     .label = label,
+						     .test = profile->contexts[parent].test });
 }
 
 static uint32_t overflow_proc(struct profile *profile)
@@ -306,6 +351,7 @@ void profile_drop_child_index(struct profile *profile)
 {
 	free(TAKE(profile->index->children));
 	profile->index->child_slots = 0;
+	hmfree(profile->index->tests);
 }
 
 const char *coverage_name(enum coverage coverage)

@@ -147,11 +147,35 @@ struct cost {
 	bool is_untraced; /* It arose in untraced code, which the call at `vaddr` led to. */
 };
 
+enum test_role {
+	ROLE_ROOT,    /* It has what no test owns. */
+	ROLE_RUN,     /* A process that a runner started as a test. */
+	ROLE_PROGRAM, /* One with cases. Its name is its path. */
+	ROLE_CASE,
+	ROLE_MERGED, /* It has what the merged tests did. */
+};
+
+/* See tests.h. */
+struct test {
+	enum test_role role;
+	const char *name;      /* As its framework spells it. NULL for the root and the merged. */
+	const char *framework; /* Of a run or a case. */
+	const char *symbol;    /* Of a case that is a function, and may have been inlined; or NULL. */
+	uint32_t parent;       /* An earlier test. */
+	bool is_merged;	       /* It began at the memory cap. */
+};
+
+static inline bool test_is_named(const struct test *test)
+{
+	return test->role == ROLE_RUN || test->role == ROLE_CASE;
+}
+
 struct context {
 	uint32_t proc;
 	uint32_t parent; /* An earlier context; NO_INDEX for the root. */
 	uint32_t site;	 /* In the parent's procedure. */
 	uint32_t label;	 /* Or NO_INDEX. The same as its parent's, below the root's children. */
+	uint32_t test;	 /* Likewise, but ROOT_TEST for none. */
 	uint64_t calls;	 /* The sum of the calls that lead here. */
 	struct count *counts; /* Only those above 0, by point. */
 	struct cut *cuts;
@@ -177,7 +201,8 @@ struct crash {
 /* The root procedure has one site, of kind CALL_OUT, and so has the overflow procedure. */
 enum {
 	ROOT_PROC = 0,
-	ROOT_CONTEXT = 0
+	ROOT_CONTEXT = 0,
+	ROOT_TEST = 0
 };
 
 struct profile {
@@ -189,6 +214,7 @@ struct profile {
 	struct dropped_function *dropped; /* By file and line. */
 	struct context *contexts;
 	const char **labels;
+	struct test *tests; /* NULL, or the root and more. */
 	struct event *events;
 	struct crash *crashes;
 	const char **warnings;
@@ -234,6 +260,8 @@ void profile_warn(struct profile *profile, const char *format, ...)
 /* Finds or adds the context that a site of `parent` reaches. */
 uint32_t profile_child(struct profile *profile, uint32_t parent, uint32_t site, uint32_t proc,
 		       uint32_t label);
+/* The same by a context's parent, site, procedure, label and test. */
+uint32_t profile_child_like(struct profile *profile, const struct context *like);
 /* Finds or adds the child of the root under which functions hang whose context was lost. */
 uint32_t profile_overflow_context(struct profile *profile, uint32_t label);
 

@@ -114,6 +114,8 @@ static void write_block(struct writer *writer, uint32_t index)
 			write_region_probe(writer, graph->region_stops, block->vaddr,
 					   ROUTINE_STOP_SAMPLING);
 		}
+		if (i == 0 && graph->is_hook)
+			emit_plain_routine(writer->as, ROUTINE_TEST_HOOK);
 		if (i == indexed)
 			fallback = write_indexed_switch(writer, index);
 		if (i == last)

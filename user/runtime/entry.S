@@ -14,7 +14,7 @@
 	.section .text.first, "ax"
 table:	.long enter - table, link - table, save - table, restore - table
 	.long tail_call - table, stray_jump - table, start_sampling - table, stop_sampling - table
-	.long sigreturn - table, leave_leaf - table, allocator - table
+	.long sigreturn - table, leave_leaf - table, allocator - table, library_trap - table
 	.long request_trap - table, library_trap - table, stray_trap - table, system_call - table
 	.long runtime_ledger - table, library_breakpoint - table, stray_breakpoint - table
 	.long guarded_read - table, has_signalled - table, is_silent - table

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/x86_64/task_registers.h"
+#include "frameworks/commands.h"
 #include "linux/procfs.h"
 #include "tracee/space.h"
 
@@ -40,6 +41,18 @@ struct handler_entry {
 	bool is_fault;
 };
 
+/* The tests that a task works for. See cases/owners.c. */
+struct task_tests {
+	uint32_t owner;		/* Of its own tree. */
+	uint32_t run;		/* The runner's test that it is a part of. */
+	uint32_t program;	/* What its cases hang under. */
+	int host;		/* The task that runs the owner, or 0. */
+	uint32_t open_case;	/* It has put its own tree aside for this case's. */
+	uint32_t listened_case; /* The framework's, which COVTRACE_TEST(NULL) goes back to. */
+	uint32_t merged_case;	/* The latest that was a function, and began at the memory cap. */
+	struct tree outer_tree;
+};
+
 struct task {
 	int tid;
 	enum task_state state;
@@ -47,6 +60,7 @@ struct task {
 	struct process *process;
 	uint32_t thread; /* The index of its struct thread_state, or NO_INDEX. */
 	struct tree tree;
+	struct task_tests tests;
 	struct area area;
 	struct range stack;
 	struct task *lender; /* After vfork: the parent, whose thread state and area it uses. */
@@ -84,6 +98,8 @@ struct task_table {
 	uint32_t thread_count; /* States handed out. */
 	uint32_t *free_threads;
 	struct tree *free_trees;
+	struct command_lists command_lists;
+	struct owner_search owner_search;
 	struct {
 		int pid;
 		int status; /* Once it has ended. */

@@ -61,6 +61,11 @@ uint64_t registers_signal_context(const struct registers *regs)
 	return regs->raw.rdx;
 }
 
+uint64_t registers_argument(const struct registers *regs, int index)
+{
+	return index ? regs->raw.rsi : regs->raw.rdi;
+}
+
 bool registers_are_native(const struct registers *regs)
 {
 	return regs->raw.cs == CODE_SEGMENT_64;

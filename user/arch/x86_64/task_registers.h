@@ -25,6 +25,8 @@ void registers_set_area(struct registers *regs, uint64_t area);
 uint64_t registers_thread_pointer(const struct registers *regs);
 /* At the first instruction of a signal handler: the address of its ucontext. */
 uint64_t registers_signal_context(const struct registers *regs);
+/* At the first instruction of a function: its first or second argument, from 0. */
+uint64_t registers_argument(const struct registers *regs, int index);
 /* False in a program for another word size. */
 bool registers_are_native(const struct registers *regs);
 

@@ -143,6 +143,10 @@ static struct uprobe_list list_region_probes(const struct plan *plan)
 		arrput(list.offsets, image_file_offset(plan->file->image, region->vaddr));
 		arrput(list.cookies, region->starts ? COOKIE_START_SAMPLING : COOKIE_STOP_SAMPLING);
 	}
+	FOR_EACH(vaddr, plan->hook_probes) {
+		arrput(list.offsets, image_file_offset(plan->file->image, *vaddr));
+		arrput(list.cookies, TRAP_TEST_HOOK);
+	}
 	return list;
 }
 

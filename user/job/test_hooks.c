@@ -1,0 +1,78 @@
+#include "job/test_hooks.h"
+
+#include "base/demangle.h"
+#include "base/search.h"
+
+struct program *file_build_program(const struct job *job, struct file *file,
+				   const struct image *image, bool only_hooks)
+{
+	AUTO(arrfree) uint64_t *entries = NULL;
+	if (job->strategy->has_contexts)
+		file->test_hooks = test_hooks_find(image);
+	FOR_EACH(hook, file->test_hooks)
+		arrput(entries, hook->vaddr);
+	struct selection selection = job->options->selection;
+	selection.hooks = entries;
+	selection.only_hooks = only_hooks;
+	return program_build(image, &selection);
+}
+
+uint32_t hook_probe_insn(const struct graph *graph)
+{
+	for (uint32_t i = 0; graph->blocks && i < graph->blocks[0].insn_count; i++)
+		if (graph->insns[i].probe_cost != PROBE_UNSAFE)
+			return i;
+	return NO_INDEX;
+}
+
+void plan_hook_probes(struct plan *plan)
+{
+	const struct program *program = plan->file->program;
+	for (uint32_t i = 0; i < arrlenu(program->graphs); i++) {
+		if (!program->graphs[i].is_hook || plan_promotes(plan, i))
+			continue;
+		AUTO(graph_release) struct graph graph = graph_unpack(program, i, WITH_INSNS);
+		if (hook_probe_insn(&graph) != NO_INDEX)
+			arrput(plan->hook_probes, graph.insns[hook_probe_insn(&graph)].vaddr);
+	}
+}
+
+struct test_hook *file_hook_of(const struct file *file, uint32_t function_index)
+{
+	const struct graph *graph = &file->program->graphs[function_index];
+	return graph->is_hook ? LAST_UP_TO(file->test_hooks, vaddr, graph->function->entry) : NULL;
+}
+
+bool job_names_test(const struct job *job, const char *symbol)
+{
+	FOR_EACH(glob, job->options->test_functions)
+		if (symbol_matches(symbol, *glob))
+			return true;
+	return false;
+}
+
+static bool has_test_function(const struct job *job, struct file *file)
+{
+	const struct graph *graphs = file->program->graphs;
+	FOR_EACH(graph, graphs)
+		if (job_names_test(job, graph->function->name))
+			return true;
+	FOR_EACH(graph, graphs) {
+		AUTO(arrfree)
+		const char **symbols = description_inlined_in(file_description(file), graph - graphs);
+		FOR_EACH(symbol, symbols)
+			if (job_names_test(job, *symbol))
+				return true;
+	}
+	return false;
+}
+
+bool file_has_cases(const struct job *job, struct file *file)
+{
+	if (file->cases == CASES_UNKNOWN)
+		file->cases = file->test_hooks || (job->strategy->has_contexts && job->options->test_functions &&
+					      has_test_function(job, file))
+				      ? CASES_SOME
+				      : CASES_NONE;
+	return file->cases == CASES_SOME;
+}

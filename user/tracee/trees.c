@@ -1,0 +1,86 @@
+#include "tracee/trees.h"
+
+#include "profile/tests.h"
+#include "shared/runtime.h"
+
+#include <sys/param.h>
+#include <unistd.h>
+
+#define BUCKETS_SIZE (LINK_TABLE_SIZE * sizeof(void *))
+#define SPENT NO_INDEX
+
+/* Prefers the latest tree with the same window, which most likely has the links it needs. */
+static struct tree *best_free_tree(const struct tracer *tracer, const struct tree *wanted)
+{
+	struct tree *best = NULL;
+	for (size_t i = arrlenu(tracer->tasks.free_trees);
+	     i-- > 0 && (!best || best->window < wanted->window);) {
+		struct tree *tree = &tracer->tasks.free_trees[i];
+		if (tree->label == wanted->label && tree->test == wanted->test &&
+		    tree->window <= wanted->window && (!best || tree->window > best->window))
+			best = tree;
+	}
+	return best;
+}
+
+/* A test is mostly over once another needs a tree, but its program may well run again. */
+static bool is_expendable(const struct tracer *tracer, const struct tree *tree)
+{
+	const struct profile *names = tracer->observed.tests.names;
+	return tree->test == SPENT || (tree->test && test_is_named(&names->tests[tree->test])) ||
+	       (tree->test && names->tests[tree->test].parent);
+}
+
+static uint64_t take_buckets(struct tracer *tracer)
+{
+	static char zeros[BUCKETS_SIZE];
+	struct arena *arena = tracer->backend->arena;
+	FOR_EACH(tree, tracer->tasks.free_trees) {
+		uint64_t buckets = tree->buckets;
+		if (!is_expendable(tracer, tree))
+			continue;
+		arrdel(tracer->tasks.free_trees, tree - tracer->tasks.free_trees);
+		if (buckets && pwrite(arena->fd, zeros, BUCKETS_SIZE, (off_t)buckets) == BUCKETS_SIZE)
+			return buckets;
+		break;
+	}
+	return arena ? arena_take_pages(arena, BUCKETS_SIZE) : 0;
+}
+
+bool trees_are_full(const struct tracer *tracer)
+{
+	const struct backend *backend = tracer->backend;
+	return backend->totals->overflows ||
+	       backend->totals->memory_used >= backend->settings->max_memory;
+}
+
+struct tree tree_take(struct tracer *tracer, uint32_t label, uint32_t test, uint64_t window)
+{
+	struct test_log *log = &tracer->observed.tests;
+	if (test && trees_are_full(tracer) && test_is_named(&log->names->tests[test]))
+		test = test_log_merge(log, test);
+	struct tree tree = { .label = label, .test = test, .window = window };
+	const struct tree *free_tree = best_free_tree(tracer, &tree);
+	if (free_tree) {
+		tree = *free_tree;
+		arrdel(tracer->tasks.free_trees, free_tree - tracer->tasks.free_trees);
+		return tree;
+	}
+	tree.root = backend_add_root(tracer->backend);
+	tree.window = 0;
+	tree.buckets = take_buckets(tracer);
+	tree.arena_end = tree.buckets ? tree.buckets + BUCKETS_SIZE : 0;
+	arrput(tracer->observed.trees, tree);
+	test_log_add_root(log, tree.root, test);
+	return tree;
+}
+
+void tree_give_back(struct tracer *tracer, const struct task *task, struct tree tree, bool is_spent)
+{
+	const struct arena *arena = tracer->backend->arena;
+	uint64_t reached = arena ? MIN(task->process->space->mapped.arena, arena_used(arena)) : 0;
+	tree.arena_end = MAX(tree.arena_end, reached);
+	if (is_spent)
+		tree.test = SPENT;
+	arrput(tracer->tasks.free_trees, tree);
+}
