@@ -1,0 +1,21 @@
+/* Numbers all that a tally counts, and says which number each item of a procedure adds to. */
+#pragma once
+
+#include "report/model/view.h"
+
+/* A line's branches have the slots that follow its own. */
+struct file_slots {
+	uint32_t *lines;
+	uint32_t first_function;
+	uint32_t first_marker;
+};
+
+struct routes {
+	uint64_t *totals;	  /* For each slot. */
+	struct file_slots *files; /* For each of the tally's files. */
+	uint32_t *tally_files;	  /* For each of the profile's files; NO_INDEX if it is left out. */
+	uint32_t **procs; /* For each procedure and each of its items, a slot or NO_INDEX. */
+};
+
+struct routes routes_find(const struct view *view);
+void routes_release(struct routes *routes);
