@@ -15,7 +15,7 @@ enum {
 };
 
 const struct command *const commands[] = {
-	&record_command, &report_command, &annotate_command, &why_command,   &top_command,
+	&record_command, &report_command, &annotate_command, &why_command, &tests_command,   &top_command,
 	&tree_command,	 &stack_command,  &diff_command,     &merge_command, &baseline_command,
 	&export_command, &dump_command,	  &doctor_command,   NULL,
 };
@@ -27,6 +27,9 @@ static const struct {
 	{ SELECTION_OPTIONS,
 	  { 0, "label", "NAME", OPTION_LIST, ARGUMENT(selection.labels),
 	    "keep only the contexts with this label" } },
+	{ SELECTION_OPTIONS,
+	  { 0, "test", "GLOB", OPTION_LIST, ARGUMENT(selection.tests),
+	    "keep only what these tests reached" } },
 	{ SELECTION_OPTIONS,
 	  { 0, "under", "FUNCTION", OPTION_LIST, ARGUMENT(selection.functions),
 	    "keep only what ran in or under this function" } },
@@ -45,6 +48,9 @@ static const struct {
 	{ FILTER_OPTIONS,
 	  { 0, "exclude-function", "GLOB", OPTION_LIST, ARGUMENT(sources.excluded_functions),
 	    "leave out these functions" } },
+	{ FILTER_OPTIONS,
+	  { 0, "exclude-tests", NULL, OPTION_FLAG, ARGUMENT(sources.exclude_tests),
+	    "leave out the test cases' own code" } },
 	{ PATH_OPTIONS,
 	  { 0, "root", "DIR", OPTION_TEXT, ARGUMENT(sources.root),
 	    "name sources from here, not from the current folder" } },

@@ -72,7 +72,7 @@ struct command {
 
 extern const struct command record_command, doctor_command, annotate_command, baseline_command,
 	diff_command, dump_command, export_command, merge_command, report_command, stack_command,
-	top_command, tree_command, why_command;
+	tests_command, top_command, tree_command, why_command;
 
 /* Recording, then the others in the order of the help, then NULL. */
 extern const struct command *const commands[];

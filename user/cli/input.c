@@ -2,11 +2,14 @@
 
 #include "base/terminal.h"
 #include "profile/deep.h"
+#include "profile/tests.h"
 #include "report/text/summary.h"
 #include "source/exclusions.h"
 #include "source/finder.h"
 #include "source/history.h"
 
+#include <ctype.h>
+#include <string.h>
 #include <unistd.h>
 
 enum {
@@ -37,11 +40,26 @@ struct error *input_read(const struct arguments *arguments, size_t position, enu
 	TRY(deep_read(path, &profile));
 	if (need == NEEDS_CONTEXTS && profile->coverage == COVERAGE_ONCE)
 		return error_new("%s has no calls or contexts; record without --once", path);
-	struct error *error = profile_select(profile, &arguments->selection, need == NEEDS_COUNTS);
+	struct error *error = profile_select(profile, &arguments->selection, need != NEEDS_CONTEXTS);
 	if (error)
 		return error_wrap(error, "%s", path);
+	if (need != NEEDS_TESTS)
+		profile_fold_tests(profile);
 	input_find_sources(profile, &arguments->sources);
 	*out = TAKE(profile);
+	return NULL;
+}
+
+struct error *input_parse_place(const char *text, char **name, uint32_t *line)
+{
+	const char *colon = strrchr(text, ':');
+	char *end = NULL;
+	unsigned long number =
+		colon && isdigit((unsigned char)colon[1]) ? strtoul(colon + 1, &end, 10) : 0;
+	if (!number || *end || number > UINT32_MAX || colon == text)
+		return error_new("'%s' is not SOURCE:LINE, as in parser.c:120", text);
+	*name = xasprintf("%.*s", (int)(colon - text), text);
+	*line = number;
 	return NULL;
 }
 

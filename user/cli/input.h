@@ -8,6 +8,7 @@
 enum need {
 	NEEDS_COUNTS,
 	NEEDS_CONTEXTS,
+	NEEDS_TESTS, /* Counts, with each test's contexts apart. Otherwise equal chains are one. */
 };
 
 /* The operand at that position, or the default file. */
@@ -15,6 +16,8 @@ const char *input_path(const struct arguments *arguments, size_t position);
 /* Reads a profile and narrows it as the arguments ask. The caller owns *out. */
 struct error *input_read(const struct arguments *arguments, size_t position, enum need need,
 			 struct profile **out);
+/* Reads SOURCE:LINE. The caller frees *name. */
+struct error *input_parse_place(const char *text, char **name, uint32_t *line);
 /* input_read does this. It is for a profile that came another way. */
 void input_find_sources(struct profile *profile, const struct source_options *options);
 void input_warn(const struct error *error);

@@ -44,9 +44,8 @@ static struct error *check_profile(const struct tests_arguments *arguments,
 	if (needs_counts && profile->coverage != COVERAGE_DYNAMIC)
 		return error_new("what a test reaches needs counts for each context; record without %s",
 				 profile->coverage == COVERAGE_STATIC ? "--static" : "--no-coverage");
-	FOR_EACH(test, profile->tests)
-		if (!framework || !text_compare(test->framework, framework->name))
-			return NULL;
+	if (!framework || tests_use_framework(profile, framework->name))
+		return NULL;
 	return error_new("the profile has no tests of %s; record a run of it, or use -f names",
 			 framework->name);
 }
@@ -77,14 +76,15 @@ static struct error *choose_reaching(const struct view *view, const struct suite
 	return NULL;
 }
 
-static void keep_only_named(struct suite_choice *choice, const char **globs)
+static struct error *keep_only_named(struct suite_choice *choice, const char **globs)
 {
 	AUTO(free) bool *is_named = NULL;
-	error_free(tests_matching(choice->profile, globs, &is_named));
-	for (size_t test = 0; is_named && test < arrlenu(choice->profile->tests); test++)
+	TRY(tests_matching(choice->profile, globs, &is_named));
+	for (size_t test = 0; test < arrlenu(choice->profile->tests); test++)
 		choice->is_chosen[test] &= is_named[test];
 	for (size_t test = arrlenu(choice->profile->tests); test-- > ROOT_TEST + 1;)
 		choice->is_chosen[choice->profile->tests[test].parent] |= choice->is_chosen[test];
+	return NULL;
 }
 
 static void write_names(const struct test_choice *names)
@@ -182,7 +182,7 @@ static struct error *answer(const struct tests_arguments *arguments, struct argu
 	TRY(choose(arguments, &view, reach, &choice));
 	suite_choice_spread(&choice);
 	if (arguments->common.selection.tests)
-		keep_only_named(&choice, arguments->common.selection.tests);
+		TRY(keep_only_named(&choice, arguments->common.selection.tests));
 	if (changes || arguments->minimal || arguments->reaching)
 		say_how_many(&choice);
 	if (common->format)
@@ -208,6 +208,7 @@ static struct error *run(const struct arguments *common, int *status)
 		adapted.sources.keep_exceptional = true;
 		adapted.sources.keep_system_headers = arguments->reaching;
 	}
+	adapted.selection.tests = NULL;
 	AUTO(changes_free) struct changes *changes = NULL;
 	AUTO(impact_overlay_free) struct source_overlay *overlay = NULL;
 	if (common->changed) {

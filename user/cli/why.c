@@ -1,36 +1,20 @@
 #include "report/text/why.h"
 #include "cli/input.h"
 
-#include <ctype.h>
-#include <string.h>
-
-/* The caller frees *name. */
-static struct error *parse_place(const char *text, char **name, uint32_t *line)
-{
-	const char *colon = strrchr(text, ':');
-	char *end = NULL;
-	unsigned long number =
-		colon && isdigit((unsigned char)colon[1]) ? strtoul(colon + 1, &end, 10) : 0;
-	if (!number || *end || number > UINT32_MAX || colon == text)
-		return error_new("'%s' is not SOURCE:LINE, as in parser.c:120", text);
-	*name = xasprintf("%.*s", (int)(colon - text), text);
-	*line = number;
-	return NULL;
-}
-
 static struct error *run(const struct arguments *arguments, int *status)
 {
 	(void)status;
 	AUTO(free) char *name = NULL;
 	struct why_question question = { .limit = arguments->limit };
-	TRY(parse_place(arguments->operands[0], &name, &question.line));
+	TRY(input_parse_place(arguments->operands[0], &name, &question.line));
 	AUTO(profile_free) struct profile *profile = NULL;
-	TRY(input_read(arguments, 1, NEEDS_COUNTS, &profile));
+	TRY(input_read(arguments, 1, NEEDS_TESTS, &profile));
 	/* A line that is asked for by name is answered for, although totals may leave it out. */
 	struct source_options sources = arguments->sources;
 	sources.keep_system_headers = sources.keep_exceptional = sources.ignore_exclusion_markers =
 		true;
 	sources.excluded_lines = sources.excluded_branches = sources.excluded_functions = NULL;
+	sources.exclude_tests = false;
 	AUTO(tally_free) struct tally *tally = tally_new(profile, &sources);
 	TRY(tally_find_file(tally, name, &question.file));
 	input_say_warnings(profile);
@@ -52,7 +36,7 @@ const struct command why_command = {
 	.operands = "SOURCE:LINE [FILE]",
 	.least_operands = 1,
 	.most_operands = 2,
-	.summary = "Which callers and labels reached a line, and how often",
+	.summary = "Which tests, callers and labels reached a line, and how often",
 	.options = options,
 	.groups = SOURCE_VIEW_OPTIONS,
 	.default_limit = 20,

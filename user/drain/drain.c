@@ -65,7 +65,7 @@ static void describe_file(struct drainer *drainer, struct file *file)
 			number_functions(drainer, *plan, first);
 	for (size_t i = first; i < arrlenu(profile->procs); i++)
 		profile->procs[i].unmeasured |= file->is_incomplete;
-	FOR_EACH(index, file->only_hooks)
+	FOR_EACH(index, file->bare_hooks)
 		arrput(drainer->hook_procs, first + *index);
 }
 

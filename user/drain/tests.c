@@ -1,7 +1,15 @@
 /* Gives each context its test, and takes the functions that were traced only as hooks out again. */
 #include "profile/tests.h"
+#include "base/text.h"
 #include "drain/drainer.h"
-#include "job/test_hooks.h"
+#include "profile/packed.h"
+
+static const struct proc *find_proc(void *argument, uint32_t function_id)
+{
+	const struct drainer *drainer = argument;
+	const struct function_entry *function = function_numbered(drainer, function_id);
+	return function ? &drainer->profile->procs[function->proc] : NULL;
+}
 
 void tests_begin(struct drainer *drainer)
 {
@@ -9,7 +17,7 @@ void tests_begin(struct drainer *drainer)
 	if (!names)
 		return;
 	AUTO(arrfree) uint32_t *places = profile_copy_tests(drainer->profile, names);
-	drainer->owners = (struct owner_search){ drainer->observed, drainer->profile, NULL, NULL };
+	drainer->owners = (struct owner_search){ drainer->observed, drainer->profile, find_proc, drainer, NULL };
 }
 
 /* What outlives a case is its program's, and what outlives a runner's test is everyone's. */
@@ -55,14 +63,6 @@ static bool ran_in_scope(const struct proc *proc, const struct context *context,
 	return false;
 }
 
-static bool is_in_case(const struct drainer *drainer, const struct proc *proc, uint32_t scope)
-{
-	for (; scope != NO_INDEX; scope = proc->scopes[scope].call.scope)
-		if (job_names_test(drainer->observed->job, proc->scopes[scope].name))
-			return true;
-	return false;
-}
-
 /* An inlined case that calls nothing has no context. */
 static void add_inlined_cases(struct drainer *drainer)
 {
@@ -71,11 +71,9 @@ static void add_inlined_cases(struct drainer *drainer)
 		const struct proc *proc = &profile->procs[context->proc];
 		if (test_role(profile, context->test) != ROLE_PROGRAM)
 			continue;
-		FOR_EACH(scope, proc->scopes)
-			if (owner_search_names_case(&drainer->owners, scope->name) &&
-			    !is_in_case(drainer, proc, scope->call.scope) &&
-			    ran_in_scope(proc, context, scope - proc->scopes))
-				owner_search_symbol(&drainer->owners, scope->name, context->test);
+		for (uint32_t scope = 0; scope < arrlenu(proc->scopes); scope++)
+			if (owner_search_scope(&drainer->owners, proc, scope) == scope && ran_in_scope(proc, context, scope))
+				owner_search_symbol(&drainer->owners, proc->scopes[scope].name, context->test);
 	}
 }
 
@@ -161,6 +159,14 @@ static bool has_named_test(const struct profile *profile)
 	return false;
 }
 
+static bool has_case_by(const struct profile *profile, const char *pattern)
+{
+	FOR_EACH(test, profile->tests)
+		if (!text_compare(test->pattern, pattern))
+			return true;
+	return false;
+}
+
 void tests_end(struct drainer *drainer)
 {
 	if (drainer->owners.names && drainer->observed->job->options->test_functions)
@@ -169,13 +175,16 @@ void tests_end(struct drainer *drainer)
 	if (drainer->hook_procs)
 		drop_hooks(drainer);
 	FOR_EACH(glob, drainer->observed->job->options->test_functions)
-		if (!has_named_test(drainer->profile))
-			profile_warn(drainer->profile, "--test-function '%s' names nothing that ran",
+		if (!has_case_by(drainer->profile, *glob))
+			profile_warn(drainer->profile, "--test-function '%s' named no case",
 				     *glob);
 }
 
 void tests_drop_if_unnamed(struct profile *profile)
 {
-	if (!has_named_test(profile))
-		profile_fold_tests(profile);
+	if (!profile->tests || has_named_test(profile))
+		return;
+	profile_unpack(profile);
+	profile_fold_tests(profile);
+	arrfree(profile->tests);
 }

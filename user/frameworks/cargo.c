@@ -16,6 +16,9 @@ enum {
 	STACK_WORDS = 512,
 };
 
+/* Later compilers keep the tag in place of a capacity, as a value that none can have. */
+#define NICHE_TAG ((1ULL << 63) + 1)
+
 static bool is_test_program(const struct image *image)
 {
 	FOR_EACH(function, image->functions)
@@ -41,14 +44,14 @@ static bool is_path(const uint8_t *text, uint64_t size)
 	return size;
 }
 
-/* A TestName::StaticTestName is the tag 0, a pointer and a size. */
-static struct hook_case find_name(const struct image *image, struct range constant)
+/* A TestName::StaticTestName is a tag, a pointer and a size. */
+static struct hook_case find_name(const struct image *image, struct range constant, uint64_t tag)
 {
 	for (uint64_t at = constant.start + 8; at + 16 <= constant.end; at += 8) {
 		uint64_t vaddr = image_pointer_at(image, at).value, size = word_at(image, at + 8);
 		const uint8_t *text =
 			vaddr && size <= LONGEST_TEST_NAME ? image_bytes(image, vaddr, size) : NULL;
-		if (text && !(word_at(image, at - 8) & 0xff) && is_path(text, size))
+		if (text && word_at(image, at - 8) == tag && is_path(text, size))
 			return (struct hook_case){ xasprintf("%.*s", (int)size, text), vaddr, 0 };
 	}
 	return (struct hook_case){ 0 };
@@ -85,10 +88,12 @@ static void find_hooks(const struct image *image, struct test_hook **hooks)
 		const struct function *function = image_function_at(image, pointer->value);
 		/* A TestFn::StaticTestFn is the tag 0 and the function. */
 		if (!function || function->entry != pointer->value ||
-		    !strstr(function->name, "6FnOnce9call_once") ||
+		    !strstr(function->name, "9call_once") ||
 		    word_at(image, pointer->place - 8))
 			continue;
-		struct hook_case found = find_name(image, constant_around(targets, pointer->place));
+		struct range constant = constant_around(targets, pointer->place);
+		struct hook_case found = find_name(image, constant, NICHE_TAG);
+		found = found.name ? found : find_name(image, constant, 0);
 		if (found.name)
 			add_case(pointer->value, found, hooks);
 	}

@@ -3,6 +3,7 @@
  * keeps just after a pointer to the case's struct CMUnitTest. So the hooks are the program's own
  * functions, and the library may be any build.
  */
+#include "base/text.h"
 #include "binary/signatures.h"
 #include "frameworks/framework.h"
 
@@ -27,9 +28,15 @@ static char *read_name(const struct hook_call *call)
 	return NULL;
 }
 
+static char *declared_cases(const struct case_heading *heading)
+{
+	return heading->returns_void && arrlenu(heading->arguments) == 1 && text_starts_with(heading->arguments[0], "void**") ? xstrdup(heading->macro) : NULL;
+}
+
 const struct framework cmocka_framework = {
 	.name = "cmocka",
 	.find_hooks = find_hooks,
 	.read_name = read_name,
+	.declared_cases = declared_cases,
 	.harness = "?(_)cmocka_*",
 };

@@ -52,6 +52,7 @@ struct test_command {
 struct case_heading {
 	const char *macro;
 	char **arguments; /* Adjacent strings are one, without quotes. */
+	bool returns_void;
 };
 
 struct framework {

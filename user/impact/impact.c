@@ -44,8 +44,9 @@ void impact_choose_all(struct impact *impact, const char *path, uint32_t line, c
 
 void impact_widen(struct impact *impact, struct project_file *file, uint32_t line, const char *why)
 {
-	if (TAKE_FLAG(file->is_widened))
+	if (file->is_widened)
 		return;
+	file->is_widened = true;
 	impact->choice->is_open = true;
 	if (widen_to_readers(&impact->suspects, file))
 		say_why(impact, file->path, line, why, "every test that could see it is chosen");

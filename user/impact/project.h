@@ -11,6 +11,8 @@ struct project_file {
 	struct source_text *text; /* These two are empty until it is read. */
 	struct pieces pieces;
 	bool is_read;
+	bool gains_cases;
+	bool is_widened; /* All who could see it are suspects. */
 };
 
 struct mention {

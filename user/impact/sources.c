@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "impact/edits.h"
 #include "impact/internal.h"
-#include "suite/declared.h"
+#include "frameworks/declared.h"
 
 #include <fnmatch.h>
 
@@ -18,22 +18,17 @@ struct source_change {
 	struct version old, new;
 };
 
-static bool has_framework(const struct profile *profile, const struct framework *framework)
-{
-	FOR_EACH(test, profile->tests)
-		if (!text_compare(test->framework, framework->name))
-			return true;
-	return false;
-}
-
-static bool mark_cases(struct suite_choice *choice, const struct framework *framework,
-		       const char *glob)
+/* Whether the profile has such cases. It marks them, unless `marks` is NULL. */
+static bool find_cases(const struct profile *profile, const char *framework, const char *glob, bool *marks)
 {
 	bool found = false;
-	FOR_EACH(test, choice->profile->tests)
-		if (!text_compare(test->framework, framework->name) && test->name &&
-		    fnmatch(glob, test->name, 0) == 0)
-			found = choice->is_chosen[test - choice->profile->tests] = true;
+	FOR_EACH(test, profile->tests) {
+		if (text_compare(test->framework, framework) || !test->name || fnmatch(glob, test->name, 0))
+			continue;
+		found = true;
+		if (marks)
+			marks[test - profile->tests] = true;
+	}
 	return found;
 }
 
@@ -55,45 +50,45 @@ static void note_programs(const struct source_change *change)
 
 static void add_new_cases(const struct source_change *change, const char *framework, char *glob)
 {
+	if (glob)
 	arrput(change->impact->choice->new_cases, ((struct new_cases){ glob, framework }));
-	note_programs(change);
+	if (!change->file->gains_cases)
+		note_programs(change);
+	change->file->gains_cases = true;
 }
 
-/* A function of another name may be a case too, as `--test-function 'test_*'` would have it. */
-static bool is_beside_function_cases(const struct source_change *change, const char *name)
+/* A Rust file's module is guessed from its path, which a known case of the file bears out. */
+static bool has_known_case(const struct source_change *change, const struct framework *framework)
 {
-	const struct profile *profile = change->impact->choice->profile;
-	FOR_EACH(test, profile->tests)
-		FOR_EACH(glob, profile->test_functions)
-			if (test->symbol && fnmatch(*glob, name, 0) == 0)
-				return true;
+	FOR_EACH(piece, change->old.pieces->all) {
+		AUTO(free) char *glob = declared_cases_of(framework, change->old.pieces, piece, change->old.path);
+		if (glob && find_cases(change->impact->choice->profile, framework->name, glob, NULL))
+			return true;
+	}
 	return false;
 }
 
-/*
- * Chooses the cases that the piece declares. True if that is all that its edit needs, which holds
- * where nothing else can call it.
- */
-static bool choose_declared(const struct source_change *change, struct version version,
-			    const struct piece *piece)
+/* Chooses the cases that the piece declares. True if nothing else can call it. */
+static bool choose_declared(const struct source_change *change, struct edit edit)
 {
 	struct suite_choice *choice = change->impact->choice;
-	bool is_new = version.pieces == change->new.pieces;
+	struct version version = edit.new ? change->new : change->old;
+	const struct piece *piece = edit.new ?: edit.old;
 	FOR_EACH_FRAMEWORK(framework) {
-		AUTO(free) char *glob = declared_cases(framework, version.pieces, piece, version.path);
-		if (!glob || !has_framework(choice->profile, framework))
+		AUTO(free) char *glob = declared_cases_of(framework, version.pieces, piece, version.path);
+		if (!glob || !tests_use_framework(choice->profile, framework->name))
 			continue;
 		bool is_macro = !version.pieces->is_rust && framework != &cmocka_framework;
-		if (mark_cases(choice, framework, glob))
-			return is_macro;
-		if (is_new)
-			add_new_cases(change, framework->name, TAKE(glob));
-		return is_new;
+		bool is_known = find_cases(choice->profile, framework->name, glob, choice->is_chosen);
+		/* A known name in another file, or with other parameters, is a new case too. */
+		if (!edit.old || (edit.new && !is_known && framework != &cmocka_framework)) {
+			choice->is_open |= version.pieces->is_rust && !has_known_case(change, framework);
+			add_new_cases(change, framework->name, is_known ? NULL : TAKE(glob));
+		}
+		return !edit.old || (is_macro && is_known);
 	}
-	AUTO(free)
-	char *name = piece->name == NO_INDEX ? NULL : lexeme_text(&version.pieces->lexemes[piece->name]);
-	if (is_new && name && is_beside_function_cases(change, name) &&
-	    !mark_cases(choice, &(struct framework){ .name = FUNCTION_FRAMEWORK }, name))
+	AUTO(free) char *name = edit.old ? NULL : declared_function_case(choice->profile, version.pieces, piece);
+	if (name && !find_cases(choice->profile, FUNCTION_FRAMEWORK, name, choice->is_chosen))
 		add_new_cases(change, FUNCTION_FRAMEWORK, TAKE(name));
 	return false;
 }
@@ -139,8 +134,6 @@ static bool runs_in_compiler(const struct pieces *pieces, const struct piece *fu
 static const char *reason_to_widen(const struct source_change *change, const struct pieces *pieces,
 				   const struct piece *function)
 {
-	if (has_directive_that_lasts(pieces, function))
-		return "a function with a #define or an #include in it has changed";
 	if (runs_in_compiler(pieces, function))
 		return "a function has changed that the compiler may run itself";
 	if (change->impact->is_optimised && is_called_without_name(pieces, function))
@@ -180,6 +173,17 @@ static bool is_known_name(const struct source_change *change, const char *name)
 	return project_mentions(&change->impact->project, name);
 }
 
+/* Whether a linker might now take it for a function that other files call. */
+static bool may_interpose(const struct source_change *change, const struct piece *function, const char *name)
+{
+	const struct pieces *pieces = change->new.pieces;
+	const struct mention *mentions = project_mentions(&change->impact->project, name);
+	FOR_EACH(mention, mentions)
+		if (mention->file == change->file)
+			return false;
+	return mentions && !pieces_mention(pieces, function->first, function->body, " static inline template ");
+}
+
 /* Only an edit can call a new function, unless it takes the place of another. */
 static void weigh_new_function(const struct source_change *change, const struct piece *function)
 {
@@ -188,20 +192,16 @@ static void weigh_new_function(const struct source_change *change, const struct 
 	const struct lexeme *word = function->name == NO_INDEX ? NULL : &pieces->lexemes[function->name];
 	AUTO(free) char *name = word ? lexeme_text(word) : NULL;
 	bool is_member = function->holder != NO_INDEX && pieces->all[function->holder].is_type;
-	bool is_local = pieces_mention(pieces, function->first, function->body, " static inline template ") ||
-			is_member;
-	if ((word && lexeme_is_shouted(word) && !pieces->is_rust) ||
+	if ((word && lexeme_is_shouted(word)) ||
 	    pieces_mention(pieces, function->first, function->body, " constructor destructor "))
 		impact_choose_all(change->impact, change->new.path, line,
 				  "a new function may register itself, as a test does");
-	else if (word && is_known_name(change, name) && !is_local && !project_is_included(&change->impact->project, change->file) &&
-		 !pieces_mention(change->old.pieces, 0, arrlenu(change->old.pieces->lexemes), (char[300]){ 0 }))
+	else if (word && !is_member && may_interpose(change, function, name))
 		impact_choose_all(change->impact, change->new.path, line,
-				  "a new function may take the place of another when linking");
-	else if (!word || is_known_name(change, name) || (is_member && !pieces->is_rust) ||
-		 has_directive_that_lasts(pieces, function))
+				  "a new function may be linked in place of another");
+	else if (!word || is_known_name(change, name) || (is_member && !pieces->is_rust))
 		impact_widen(change->impact, change->file, line,
-			     "a function is new or has a new heading, and may be called in place of another");
+			     "a new function or heading may be called in place of another");
 }
 
 static void weigh_declaration(const struct source_change *change, struct version version,
@@ -228,20 +228,18 @@ static void weigh_edit(const struct source_change *change, struct edit edit)
 	struct version version = edit.new ? change->new : change->old;
 	if (piece->kind != PIECE_FUNCTION) {
 		weigh_declaration(change, version, piece);
-	} else if (has_directive_that_lasts(version.pieces, piece) && edit.old && edit.new) {
-		choose_declared(change, version, piece);
-		impact_widen(change->impact, change->file, piece_first_line(version.pieces, piece),
-			     reason_to_widen(change, version.pieces, piece));
-	} else if (!choose_declared(change, version, piece) ||
-		   (edit.old && has_directive_that_lasts(change->old.pieces, edit.old))) {
-		if (edit.old)
-			weigh_old_function(change, edit.old);
-		else
-			weigh_new_function(change, edit.new);
-		if (edit.old && !edit.new && !choose_declared(change, version, piece))
-			impact_widen(change->impact, change->file, piece_first_line(version.pieces, piece),
-				     "a function has gone or has a new heading");
+		return;
 	}
+	if (has_directive_that_lasts(version.pieces, piece) ||
+	    (edit.old && has_directive_that_lasts(change->old.pieces, edit.old)))
+		impact_widen(change->impact, change->file, piece_first_line(version.pieces, piece),
+			     "a function with a #define or an #include in it has changed");
+	if (choose_declared(change, edit))
+		return;
+	if (edit.old)
+		weigh_old_function(change, edit.old);
+	else
+		weigh_new_function(change, edit.new);
 }
 
 void impact_of_source(struct impact *impact, struct project_file *file, const char *path)

@@ -1,6 +1,8 @@
 #include "impact/suspects.h"
 
-#include "arch/x86_64/machine.h"
+enum {
+	FRAMELESS = sizeof(uint64_t) /* The return address alone. */
+};
 
 /* It has rows all over its file, and gcc puts it on the last line. */
 static bool is_static_initialiser(const char *symbol)
@@ -115,7 +117,7 @@ bool suspects_are_optimised(const struct suspects *suspects)
 		FOR_EACH(copy, suspects->by_file[file]) {
 			const struct proc *proc = &suspects->profile->procs[copy->proc];
 			if (copy->scope != NO_INDEX || proc->evidence.marks_statements ||
-			    (proc->frame_size == RETURN_ADDRESS_SIZE && !proc->is_artificial &&
+			    (proc->frame_size == FRAMELESS && !proc->is_artificial &&
 			     strncmp(proc->name, "_ZT", 3) != 0))
 				return true;
 		}

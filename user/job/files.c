@@ -80,7 +80,7 @@ static void *describe(void *argument)
 	return NULL;
 }
 
-static struct error *analyse(struct file_cache *files, struct file *file, int fd, const char *path, bool only_hooks)
+static struct error *analyse(struct file_cache *files, struct file *file, int fd, const char *path)
 {
 	AUTO(image_close) struct image *image = NULL;
 	int own_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
@@ -88,19 +88,19 @@ static struct error *analyse(struct file_cache *files, struct file *file, int fd
 		return error_from_errno("cannot keep %s open", path);
 	TRY(image_open_fd(own_fd, path, &image));
 	file->is_named = is_asked_for(files, path);
-	if (!only_hooks && !file->is_named && !is_program(files, file) &&
+	if (!file->has_only_hooks && !file->is_named && !is_program(files, file) &&
 	    image_is_tool(image, files->job->program_path)) {
 		leave_out(files, path);
 		if (!frameworks_know_library(path))
 			return NULL;
-		only_hooks = true;
+		file->has_only_hooks = true;
 	}
 	if (image->is_go)
 		return error_new("%s is a Go program, whose moving stacks covtrace cannot follow; "
 				 "build it with go build -cover instead",
 				 path);
 	AUTO(program_free)
-	struct program *program = file_build_program(files->job, file, image, only_hooks);
+	struct program *program = file_build_program(files->job, file, image);
 	if (!program->graphs)
 		return NULL;
 	files->analysed_bytes += image_code_size(image);
@@ -155,9 +155,9 @@ struct error *files_find(struct file_cache *files, int fd, const char *path, str
 	file->linker_fd = -1;
 	file->summary = elf_summary_read(fd);
 	arrput(files->all, file);
-	if (is_wanted(files, file, fd, path))
-		return analyse(files, file, fd, path, false);
-	return frameworks_know_library(path) ? analyse(files, file, fd, path, true) : NULL;
+	bool is_traced = is_wanted(files, file, fd, path);
+	file->has_only_hooks = !is_traced && frameworks_know_library(path);
+	return is_traced || file->has_only_hooks ? analyse(files, file, fd, path) : NULL;
 }
 
 struct description *file_description(struct file *file)
@@ -300,6 +300,7 @@ void files_free(struct file_cache *files)
 		program_free(file->program);
 		program_free(file->earlier_program);
 		test_hooks_free(file->test_hooks);
+		arrfree(file->bare_hooks);
 		image_close(file->image);
 		auto_close(&file->linker_fd);
 		free(file->obstacle);

@@ -55,6 +55,8 @@ struct file {
 	uint64_t used_at; /* What the cache had analysed when it was last known to be mapped. */
 	bool is_released; /* See release.h. */
 	struct test_hook *test_hooks;
+	uint32_t *bare_hooks; /* The functions that are traced only as such. */
+	bool has_only_hooks;
 	enum { CASES_UNKNOWN, CASES_NONE, CASES_SOME } cases;
 	struct plan *plans[ENGINE_COUNT];
 	struct description *description;

@@ -4,17 +4,22 @@
 #include "base/search.h"
 
 struct program *file_build_program(const struct job *job, struct file *file,
-				   const struct image *image, bool only_hooks)
+				   const struct image *image)
 {
 	AUTO(arrfree) uint64_t *entries = NULL;
-	if (job->strategy->has_contexts)
+	bool is_first = !file->program;
+	if (is_first && job->strategy->has_contexts)
 		file->test_hooks = test_hooks_find(image);
 	FOR_EACH(hook, file->test_hooks)
 		arrput(entries, hook->vaddr);
 	struct selection selection = job->options->selection;
 	selection.hooks = entries;
-	selection.only_hooks = only_hooks;
-	return program_build(image, &selection);
+	selection.only_hooks = file->has_only_hooks;
+	struct program *program = program_build(image, &selection);
+	FOR_EACH(graph, program->graphs)
+		if (is_first && graph->is_only_hook)
+			arrput(file->bare_hooks, graph - program->graphs);
+	return program;
 }
 
 uint32_t hook_probe_insn(const struct graph *graph)
@@ -43,25 +48,24 @@ struct test_hook *file_hook_of(const struct file *file, uint32_t function_index)
 	return graph->is_hook ? LAST_UP_TO(file->test_hooks, vaddr, graph->function->entry) : NULL;
 }
 
-bool job_names_test(const struct job *job, const char *symbol)
+const char *job_test_pattern(const struct job *job, const char *symbol)
 {
 	FOR_EACH(glob, job->options->test_functions)
 		if (symbol_matches(symbol, *glob))
-			return true;
-	return false;
+			return *glob;
+	return NULL;
 }
 
 static bool has_test_function(const struct job *job, struct file *file)
 {
 	const struct graph *graphs = file->program->graphs;
 	FOR_EACH(graph, graphs)
-		if (job_names_test(job, graph->function->name))
+		if (job_test_pattern(job, graph->function->name))
 			return true;
 	FOR_EACH(graph, graphs) {
-		AUTO(arrfree)
-		const char **symbols = description_inlined_in(file_description(file), graph - graphs);
-		FOR_EACH(symbol, symbols)
-			if (job_names_test(job, *symbol))
+		const struct proc *proc = description_proc(file_description(file), graph - graphs);
+		FOR_EACH(scope, proc->scopes)
+			if (job_test_pattern(job, scope->name))
 				return true;
 	}
 	return false;

@@ -5,14 +5,9 @@
 #include "job/test_hooks.h"
 #include "profile/tests.h"
 
-struct site_case {
-	uint64_t key;	   /* A function's id, and a site. */
-	const char *value; /* The symbol, or NULL. */
-};
-
 struct symbol_verdict {
 	const char *key; /* Compared as a pointer. */
-	bool value;
+	const char *value;
 };
 
 uint32_t test_log_add(struct test_log *log, struct test test)
@@ -48,20 +43,20 @@ void test_log_release(struct test_log *log)
 
 void owner_search_release(struct owner_search *search)
 {
-	hmfree(search->sites);
 	hmfree(search->verdicts);
 }
 
-bool owner_search_names_case(struct owner_search *search, const char *symbol)
+static const char *pattern_of(struct owner_search *search, const char *symbol)
 {
 	if (hmgeti(search->verdicts, symbol) < 0)
-		hmput(search->verdicts, symbol, job_names_test(search->observed->job, symbol));
+		hmput(search->verdicts, symbol, job_test_pattern(search->observed->job, symbol));
 	return hmget(search->verdicts, symbol);
 }
 
 uint32_t owner_search_symbol(struct owner_search *search, const char *symbol, uint32_t program)
 {
-	if (!symbol || !owner_search_names_case(search, symbol))
+	const char *pattern = pattern_of(search, symbol);
+	if (!pattern)
 		return ROOT_TEST;
 	AUTO(free) char *stem = xasprintf("%.*s", symbol_stem_length(symbol), symbol);
 	AUTO(free) char *name = demangle_briefly(stem);
@@ -69,6 +64,7 @@ uint32_t owner_search_symbol(struct owner_search *search, const char *symbol, ui
 							      .name = name,
 							      .framework = FUNCTION_FRAMEWORK,
 							      .symbol = stem,
+.pattern = pattern,
 							      .parent = program });
 }
 
@@ -105,25 +101,17 @@ uint32_t owner_search_function(struct owner_search *search, uint32_t context)
 	uint32_t program = hooked ? ROOT_TEST : program_of(search, record);
 	if (!program)
 		return hooked;
-	const struct plan *plan = plan_of_function(search->observed->files, record->function_id);
-	uint32_t index = record->function_id - plan->request.first_function_id;
-	return owner_search_symbol(search, plan->file->program->graphs[index].function->name,
-				   program);
+	const struct proc *proc = search->find_proc(search->argument, record->function_id);
+	return proc ? owner_search_symbol(search, proc->name, program) : ROOT_TEST;
 }
 
-static const char *find_inlined_case(struct owner_search *search, uint32_t function_id,
-				     uint32_t site)
+uint32_t owner_search_scope(struct owner_search *search, const struct proc *proc, uint32_t scope)
 {
-	const struct plan *plan = plan_of_function(search->observed->files, function_id);
-	AUTO(arrfree)
-	const char **symbols = description_inlined_at(
-		file_description(plan->file), function_id - plan->request.first_function_id, site);
-	while (arrlenu(symbols))
-		if (owner_search_names_case(search, arrlast(symbols)))
-			return arrlast(symbols);
-		else
-			(void)arrpop(symbols);
-	return NULL;
+	uint32_t outermost = NO_INDEX;
+	for (; scope != NO_INDEX; scope = proc->scopes[scope].call.scope)
+		if (pattern_of(search, proc->scopes[scope].name))
+			outermost = scope;
+	return outermost;
 }
 
 uint32_t owner_search_site(struct owner_search *search, uint32_t context, uint32_t site)
@@ -131,14 +119,11 @@ uint32_t owner_search_site(struct owner_search *search, uint32_t context, uint32
 	const struct context_record *record =
 		search->observed->job->options->test_functions ? origin_of(search, context) : NULL;
 	uint32_t program = record ? program_of(search, record) : ROOT_TEST;
-	if (!program)
-		return ROOT_TEST;
-	uint64_t key = (uint64_t)record->function_id << 32 | site;
-	if (hmgeti(search->sites, key) < 0) {
-		const char *symbol = find_inlined_case(search, record->function_id, site);
-		hmput(search->sites, key, symbol);
-	}
-	return owner_search_symbol(search, hmget(search->sites, key), program);
+	const struct proc *proc = program ? search->find_proc(search->argument, record->function_id) : NULL;
+	uint32_t scope = proc && site < arrlenu(proc->sites)
+				 ? owner_search_scope(search, proc, proc->sites[site].place.scope)
+				 : NO_INDEX;
+	return scope == NO_INDEX ? ROOT_TEST : owner_search_symbol(search, proc->scopes[scope].name, program);
 }
 
 uint32_t owner_search_chain(struct owner_search *search, uint32_t context, uint32_t site)

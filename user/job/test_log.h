@@ -42,7 +42,8 @@ void test_log_release(struct test_log *log);
 struct owner_search {
 	const struct observations *observed;
 	struct profile *names; /* The log's, or a profile with a copy of its tests. */
-	struct site_case *sites;
+	const struct proc *(*find_proc)(void *argument, uint32_t function_id); /* Or NULL. */
+	void *argument;
 	struct symbol_verdict *verdicts;
 };
 
@@ -55,5 +56,5 @@ uint32_t owner_search_site(struct owner_search *search, uint32_t context, uint32
 uint32_t owner_search_chain(struct owner_search *search, uint32_t context, uint32_t site);
 /* The case for a function of the program, if --test-function names it; or ROOT_TEST. */
 uint32_t owner_search_symbol(struct owner_search *search, const char *symbol, uint32_t program);
-/* Whether it does. The symbol must outlive the search. */
-bool owner_search_names_case(struct owner_search *search, const char *symbol);
+/* The outermost of a scope and those around it that --test-function names; or NO_INDEX. */
+uint32_t owner_search_scope(struct owner_search *search, const struct proc *proc, uint32_t scope);

@@ -276,6 +276,7 @@ static struct test read_test(struct reader *reader)
 	test.name = test.role == ROLE_MERGED ? read_optional_name(reader) : read_name(reader);
 	test.framework = read_optional_name(reader);
 	test.symbol = read_optional_name(reader);
+	test.pattern = read_optional_name(reader);
 	unsigned depth = 0;
 	for (uint32_t above = test.parent; above != ROOT_TEST; above = tests[above].parent)
 		depth++;

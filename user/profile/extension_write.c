@@ -223,6 +223,7 @@ static void put_tests(struct writer *writer)
 		put_name(writer, test->name);
 		put_name(writer, test->framework);
 		put_name(writer, test->symbol);
+		put_name(writer, test->pattern);
 	}
 	FOR_EACH(context, profile->contexts)
 		if (context->parent == ROOT_CONTEXT)

@@ -266,6 +266,7 @@ uint32_t profile_add_test(struct profile *profile, struct test test)
 	test.name = profile_string(profile, test.name);
 	test.framework = profile_string(profile, test.framework);
 	test.symbol = profile_string(profile, test.symbol);
+	test.pattern = profile_string(profile, test.pattern);
 	struct test_key key = { test.name, test.framework, test.symbol, test.role, test.parent };
 	if (hmgeti(profile->index->tests, key) < 0) {
 		hmput(profile->index->tests, key, arrlenu(profile->tests));

@@ -8,6 +8,7 @@
 #include "base/demangle.h"
 #include "base/suggest.h"
 #include "profile/index.h"
+#include "profile/tests.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -30,6 +31,7 @@ struct selector {
 	struct verdict *verdicts;
 	struct match *matches;
 	bool *labels;
+	bool *tests; /* NULL unless it selects by these, which it then does by nothing else. */
 	bool *kept; /* For each context. */
 };
 
@@ -104,8 +106,25 @@ static struct error *match_functions(struct selector *selector)
 	return error_new("the profile has no function '%s'; %s", patterns[0], remedy);
 }
 
+/* Of the cases that are functions, it finds the copies that were inlined into their programs. */
+static struct error *match_tests(struct selector *selector)
+{
+	const struct profile *profile = selector->profile;
+	TRY(tests_matching(profile, selector->selection->tests, &selector->tests));
+	FOR_EACH(test, profile->tests)
+		if (test->symbol && selector->tests[test - profile->tests])
+			hmput(selector->verdicts, test->symbol, true);
+	FOR_EACH(proc, profile->procs) {
+		struct match match = selector->verdicts ? match_proc(selector, proc) : (struct match){ 0 };
+		arrput(selector->matches, match);
+	}
+	return NULL;
+}
+
 static bool has_label(const struct selector *selector, const struct context *context)
 {
+	if (selector->tests)
+		return test_role(selector->profile, context->test) == ROLE_PROGRAM;
 	return !selector->selection->labels ||
 	       (context->label != NO_INDEX && selector->labels[context->label]);
 }
@@ -125,7 +144,7 @@ static bool mark_contexts(struct selector *selector)
 	bool keeps_all = true;
 	selector->kept = xcalloc(arrlenu(contexts), sizeof(bool));
 	for (size_t i = ROOT_CONTEXT + 1; i < arrlenu(contexts); i++) {
-		selector->kept[i] =
+		selector->kept[i] = selector->tests ? selector->tests[contexts[i].test] :
 			has_label(selector, &contexts[i]) &&
 			(selector->matches[contexts[i].proc].is_whole ||
 			 site_is_inside(selector, contexts[i].parent, contexts[i].site));
@@ -236,15 +255,15 @@ static void drop_sums(struct profile *profile)
 static struct error *apply_selection(struct selector *selector, bool needs_counts)
 {
 	struct profile *profile = selector->profile;
+	const char *subject = selector->selection->tests ? "--test needs" : "--label and --under need";
 	if (profile->coverage == COVERAGE_ONCE)
-		return error_new("--label and --under need contexts; record without --once");
+		return error_new("%s contexts; record without --once", subject);
 	TRY(match_labels(selector));
-	TRY(match_functions(selector));
+	TRY(selector->selection->tests ? match_tests(selector) : match_functions(selector));
 	if (mark_contexts(selector))
 		return NULL;
 	if (profile->coverage == COVERAGE_STATIC && needs_counts)
-		return error_new("--label and --under need counts for each context; record without "
-				 "--static");
+		return error_new("%s counts for each context; record without --static", subject);
 	drop_calls(selector);
 	drop_activity(selector);
 	drop_sums(profile);
@@ -252,10 +271,10 @@ static struct error *apply_selection(struct selector *selector, bool needs_count
 	return NULL;
 }
 
-struct error *profile_select(struct profile *profile, const struct context_selection *selection,
+static struct error *select_once(struct profile *profile, const struct context_selection *selection,
 			     bool needs_counts)
 {
-	if (!selection->labels && !selection->functions)
+	if (!selection->labels && !selection->functions && !selection->tests)
 		return NULL;
 	struct selector selector = { .profile = profile, .selection = selection };
 	struct error *error = apply_selection(&selector, needs_counts);
@@ -264,6 +283,14 @@ struct error *profile_select(struct profile *profile, const struct context_selec
 	arrfree(selector.matches);
 	hmfree(selector.verdicts);
 	free(selector.labels);
+	free(selector.tests);
 	free(selector.kept);
 	return error;
+}
+
+struct error *profile_select(struct profile *profile, const struct context_selection *selection,
+			     bool needs_counts)
+{
+	TRY(select_once(profile, &(struct context_selection){ .tests = selection->tests }, needs_counts));
+	return select_once(profile, &(struct context_selection){ selection->labels, selection->functions, NULL }, needs_counts);
 }

@@ -3,10 +3,11 @@
 
 #include "profile/profile.h"
 
-/* Both are stb_ds arrays of globs; an empty one keeps everything. */
+/* All are stb_ds arrays of globs; an empty one keeps everything. */
 struct context_selection {
 	const char **labels;
 	const char **functions; /* Keeps what runs in or under these, inlined or not. */
+	const char **tests;
 };
 
 /*

@@ -56,7 +56,6 @@ void profile_fold_tests(struct profile *profile)
 {
 	if (!profile->tests)
 		return;
-	arrfree(profile->tests);
 	AUTO(arrfree) struct context *parts = TAKE(profile->contexts);
 	AUTO(free) uint32_t *places = xcalloc(arrlenu(parts), sizeof(*places));
 	arrput(profile->contexts, ((struct context){ .proc = ROOT_PROC,
@@ -137,6 +136,23 @@ uint32_t test_holder(const struct profile *profile, uint32_t test, enum test_rol
 	return test;
 }
 
+/* The root's children come first, by name. */
+uint32_t test_shared_program(const struct profile *profile, uint32_t test)
+{
+	const struct test *tests = profile->tests;
+	if (tests[test].role != ROLE_PROGRAM)
+		return test;
+	struct test wanted = { .role = ROLE_PROGRAM, .name = tests[test].name };
+	for (uint32_t low = ROOT_TEST + 1, high = test; low < high;) {
+		uint32_t middle = low + (high - low) / 2;
+		int order = tests[middle].parent ? 1 : compare_siblings(&tests[middle], &wanted);
+		if (!order)
+			return middle;
+		*(order < 0 ? &low : &high) = middle + (order < 0);
+	}
+	return test;
+}
+
 bool *tests_listed(const struct profile *profile)
 {
 	size_t count = arrlenu(profile->tests);
@@ -149,6 +165,14 @@ bool *tests_listed(const struct profile *profile)
 		holds_listed[test->parent] |= listed[i] || holds_listed[i];
 	}
 	return listed;
+}
+
+bool tests_use_framework(const struct profile *profile, const char *framework)
+{
+	FOR_EACH(test, profile->tests)
+		if (!text_compare(test->framework, framework))
+			return true;
+	return false;
 }
 
 struct error *tests_check_present(const struct profile *profile)

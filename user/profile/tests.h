@@ -15,7 +15,7 @@ uint32_t profile_add_test(struct profile *profile, struct test test);
 uint32_t *profile_copy_tests(struct profile *profile, const struct profile *from);
 /* Finds or adds the context that has the same chain of calls, and belongs to the test. */
 uint32_t profile_context_in_test(struct profile *profile, uint32_t context, uint32_t test);
-/* Adds equal chains of all tests together, as if the recording had known no test. */
+/* Adds equal chains of all tests together, so that every context is the root test's. */
 void profile_fold_tests(struct profile *profile);
 /* For profile_finish: sorts the tests, and mends what refers to them. */
 void order_tests(struct profile *profile);
@@ -24,8 +24,11 @@ void order_tests(struct profile *profile);
 bool test_is_within(const struct profile *profile, uint32_t test, uint32_t outer);
 /* The test itself or the nearest above it with that role; or ROOT_TEST. */
 uint32_t test_holder(const struct profile *profile, uint32_t test, enum test_role role);
+/* Of a program under a runner's test: its node under the root. Any other test gives itself. */
+uint32_t test_shared_program(const struct profile *profile, uint32_t test);
 /* The caller frees the result, which marks the cases, and the runners' tests that have none. */
 bool *tests_listed(const struct profile *profile);
+bool tests_use_framework(const struct profile *profile, const char *framework);
 /* Why the profile has no tests to ask about, and what to record; or NULL. */
 struct error *tests_check_present(const struct profile *profile);
 /* The caller frees *out, which marks the tests that a glob names, and all below them. */

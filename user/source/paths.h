@@ -16,6 +16,7 @@ struct source_options {
 	const struct source_overlay *overlay; /* Or NULL; see text.h. */
 	bool keep_system_headers;	      /* And all else that is not the project's. */
 	bool keep_exceptional;
+	bool exclude_tests;
 	bool machine_branches;
 	bool ignore_exclusion_markers;
 };

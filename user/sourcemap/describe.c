@@ -321,27 +321,3 @@ struct description *description_read(const struct program *program, enum point_s
 	arrfree(writer.files);
 	return description;
 }
-
-const char **description_inlined_at(const struct description *description, uint32_t function_index,
-				    uint32_t site)
-{
-	const struct graph *graph = program_graph(description->program, function_index, WITH_BLOCKS);
-	if (site >= arrlenu(graph->sites))
-		return NULL;
-	const struct inlined_copy *copies = source_of(description, graph)->copies;
-	const struct block *block = &graph->blocks[graph->sites[site].block];
-	struct place place =
-		place_near(&description->places[function_index], block, block_last_index(block));
-	const char **symbols = NULL;
-	for (uint32_t copy = place.scope; copy != NO_INDEX; copy = copies[copy].parent)
-		arrput(symbols, copies[copy].function.name);
-	return symbols;
-}
-
-const char **description_inlined_in(const struct description *description, uint32_t function_index)
-{
-	const char **symbols = NULL;
-	FOR_EACH(copy, source_of(description, &description->program->graphs[function_index])->copies)
-		arrput(symbols, copy->function.name);
-	return symbols;
-}

@@ -42,9 +42,5 @@ uint32_t description_move_to(struct description *description, struct profile *pr
 /* The place of an address in a graph, in a profile to which the description has been added. */
 struct place description_place_at(const struct description *description, uint32_t function_index,
 				  uint64_t vaddr, struct profile *profile);
-/* The symbols of the inlined calls that hold a site, innermost first. The caller frees the array. */
-const char **description_inlined_at(const struct description *description, uint32_t function_index,
-				    uint32_t site);
-/* Those of all the inlined calls in a function. The caller frees the array. */
-const char **description_inlined_in(const struct description *description,
-				    uint32_t function_index);
+/* A graph's procedure, which is packed. Not after description_move_to. */
+const struct proc *description_proc(const struct description *description, uint32_t function_index);

@@ -117,3 +117,8 @@ uint32_t description_move_to(struct description *description, struct profile *pr
 	adopt(profile, description->profile, first);
 	return first;
 }
+
+const struct proc *description_proc(const struct description *description, uint32_t function_index)
+{
+	return &description->profile->procs[function_index];
+}

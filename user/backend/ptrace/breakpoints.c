@@ -17,10 +17,14 @@ struct error *breakpoints_add_plan(struct backend *backend, const struct plan *p
 	FOR_EACH(vaddr, plan->probes.vaddrs)
 		hmputs(table,
 		       ((struct breakpoint){
-			       *vaddr, &plan->probes.probes[vaddr - plan->probes.vaddrs], NULL }));
+			       *vaddr, &plan->probes.probes[vaddr - plan->probes.vaddrs], NULL, false }));
 	FOR_EACH(region, plan->regions) {
 		const struct probe *probe = hmgets(table, region->vaddr).probe;
-		hmputs(table, ((struct breakpoint){ region->vaddr, probe, region }));
+		hmputs(table, ((struct breakpoint){ region->vaddr, probe, region, false }));
+	}
+	FOR_EACH(vaddr, plan->hook_probes) {
+		struct breakpoint known = hmgets(table, *vaddr);
+		hmputs(table, ((struct breakpoint){ *vaddr, known.probe, known.region, true }));
 	}
 	while (arrlenu(own->breakpoints) <= plan->number)
 		arrput(own->breakpoints, NULL);

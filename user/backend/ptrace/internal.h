@@ -9,6 +9,7 @@ struct breakpoint {
 	uint64_t key; /* Its address, as linked. */
 	const struct probe *probe;
 	const struct region_probe *region;
+	bool is_test_hook;
 };
 
 struct ptrace_backend {

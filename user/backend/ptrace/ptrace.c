@@ -79,7 +79,9 @@ static struct error *probe_file(struct tracer *tracer, struct process *process,
 				const struct plan *plan)
 {
 	sampler_start_process(tracer, process);
-	return plan->probes.vaddrs || plan->regions ? ask_for_breakpoints(process) : NULL;
+	return plan->probes.vaddrs || plan->regions || plan->hook_probes
+		       ? ask_for_breakpoints(process)
+		       : NULL;
 }
 
 static void note_exec(struct tracer *tracer, struct process *process, bool by_main_thread)

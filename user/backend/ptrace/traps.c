@@ -90,6 +90,10 @@ static void serve_breakpoint(struct tracer *tracer, struct task *task, struct re
 		reason = counting_hit(tracer, task, &regs, breakpoint->probe);
 	if (breakpoint && breakpoint->region)
 		tracer->backend->settings->is_paused = !breakpoint->region->starts;
+	if (breakpoint && breakpoint->is_test_hook && thread_state_of(tracer, task)) {
+		thread_state_of(tracer, task)->trap_address = registers_pc(&regs);
+		reason = TRAP_TEST_HOOK;
+	}
 	step_over(tracer, task, hit->code, &regs);
 	own->after_hit = regs;
 	own->was_killed_in_hit = !task_set_registers(task, &regs);

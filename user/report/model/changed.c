@@ -13,6 +13,7 @@
 #include <string.h>
 
 struct judge {
+	const struct profile *profile;
 	struct tally_file *file;
 	const struct file_change *change;
 	struct outline *built;	 /* As the compiler saw the source. */
@@ -25,6 +26,7 @@ struct source_options options_without_exclusions(const struct source_options *op
 {
 	struct source_options plain = *options;
 	plain.excluded_lines = plain.excluded_branches = plain.excluded_functions = NULL;
+	plain.exclude_tests = false;
 	plain.ignore_exclusion_markers = true;
 	return plain;
 }
@@ -186,7 +188,7 @@ static struct error *judge_change(struct judge *judge, const struct source_optio
 	read_outlines(judge, source);
 	if (!source_has_changed(source, file->built)) {
 		add_unknown(judge);
-		tally_file_exclude(file, options);
+		tally_file_exclude(file, judge->profile, options);
 		return NULL;
 	}
 	if (touches_code(judge))
@@ -197,10 +199,10 @@ static struct error *judge_change(struct judge *judge, const struct source_optio
 	return NULL;
 }
 
-static struct error *narrow_file(struct tally_file *file, struct changes *changes,
+static struct error *narrow_file(struct tally_file *file, const struct profile *profile, struct changes *changes,
 				 const struct source_options *options, char ***unknown)
 {
-	struct judge judge = { .file = file, .change = changes_to(changes, file->source.path) };
+	struct judge judge = { .profile = profile, .file = file, .change = changes_to(changes, file->source.path) };
 	struct error *error = judge.change && judge.change->hunks && file->built
 				      ? judge_change(&judge, options)
 				      : NULL;
@@ -286,7 +288,7 @@ struct error *tally_keep_changed(struct tally *tally, struct changes *changes,
 	TRY(tally_check_checkout(tally, options, changes->top));
 	add_unknown_files(tally, changes, options);
 	FOR_EACH(file, tally->files)
-		TRY(narrow_file(file, changes, options, unknown));
+		TRY(narrow_file(file, tally->catalog->profile, changes, options, unknown));
 	tally_total(tally);
 	tally_sort(tally);
 	return NULL;

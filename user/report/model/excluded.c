@@ -1,6 +1,7 @@
 #include "report/model/excluded.h"
 
 #include "base/demangle.h"
+#include "frameworks/declared.h"
 #include "source/exclusions.h"
 #include "source/outline/outline.h"
 
@@ -76,6 +77,15 @@ static void find_functions(struct excluder *excluder, const struct source_text *
 	}
 }
 
+static void find_tests(struct excluder *excluder, const struct profile *profile, const struct source_text *source)
+{
+	const char *path = excluder->file->source.path;
+	AUTO(pieces_release) struct pieces pieces = pieces_read(path, (const char *)source->bytes, arrlenu(source->bytes));
+	AUTO(arrfree) struct line_span *spans = declared_test_code(&pieces, path, profile);
+	FOR_EACH(span, spans)
+		arrput(excluder->functions, ((struct line_range){ span->first, span->last }));
+}
+
 /* The functions of a binary that has no lines. */
 static void drop_unplaced(struct tally_file *file, const struct source_options *options)
 {
@@ -87,7 +97,7 @@ static void drop_unplaced(struct tally_file *file, const struct source_options *
 	}
 }
 
-void tally_file_exclude(struct tally_file *file, const struct source_options *options)
+void tally_file_exclude(struct tally_file *file, const struct profile *profile, const struct source_options *options)
 {
 	AUTO(source_close) struct source_text *source = NULL;
 	if (file->built)
@@ -100,6 +110,8 @@ void tally_file_exclude(struct tally_file *file, const struct source_options *op
 		names_functions |= (*exclusion & EXCLUDE_FUNCTION) != 0;
 	if (names_functions)
 		find_functions(&excluder, source);
+	if (options->exclude_tests && source)
+		find_tests(&excluder, profile, source);
 	if (excluder.exclusions || excluder.functions)
 		tally_file_filter(file, filter_line, &excluder);
 	drop_unplaced(file, options);

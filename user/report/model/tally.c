@@ -234,7 +234,7 @@ struct tally *tally_new(const struct profile *profile, const struct source_optio
 		tally_file_settle(file, profile->coverage, options);
 		if (file->built)
 			apply_source(file, options);
-		tally_file_exclude(file, options);
+		tally_file_exclude(file, profile, options);
 	}
 	tally_total(tally);
 	tally_sort(tally);
@@ -311,4 +311,18 @@ struct error *tally_find_file(const struct tally *tally, const char *name,
 	AUTO(free)
 	char *remedy = suggestion_text(&suggestion, "", "`covtrace report` lists its sources");
 	return error_new("the profile has no code from %s; %s", name, remedy);
+}
+
+struct error *tally_error_no_code(const struct tally_file *file, uint32_t number)
+{
+	uint32_t nearest = 0;
+	FOR_EACH(line, file->lines)
+		if (line->number && (!nearest || labs((long)line->number - number) <=
+							 labs((long)nearest - number)))
+			nearest = line->number;
+	if (!nearest)
+		return error_new("the profile has no lines of %s; build with -g",
+				 file->source.name);
+	return error_new("%s:%u has no code in the profile; the nearest line that has is %u",
+			 file->source.name, number, nearest);
 }

@@ -119,3 +119,5 @@ bool tally_file_has_known_lines(const struct tally_file *file);
 /* The file that a user means: by its path, by its name in reports, or by the end of its path. */
 struct error *tally_find_file(const struct tally *tally, const char *name,
 			      const struct tally_file **out);
+/* For a line that a user has named, and that the file does not list. */
+struct error *tally_error_no_code(const struct tally_file *file, uint32_t number);

@@ -1,8 +1,10 @@
 #include "report/text/tests.h"
 
+#include "base/demangle.h"
 #include "base/terminal.h"
 #include "report/text/table.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 struct test_row {
@@ -101,4 +103,22 @@ void tests_write_reachers(const struct view *view, const struct tally_file *file
 	}
 	table_write(table, out);
 	rows_write_rest(arrlenu(rows), limit, "test", out);
+}
+
+const char **tests_harnesses(const struct profile *profile)
+{
+	const char **globs = NULL;
+	FOR_EACH_FRAMEWORK(framework)
+		if (framework->harness && tests_use_framework(profile, framework->name))
+			arrput(globs, framework->harness);
+	return globs;
+}
+
+bool tests_own_frame(const char **harnesses, const char *symbol)
+{
+	AUTO(free) char *name = harnesses ? demangle_briefly(symbol) : NULL;
+	FOR_EACH(glob, harnesses)
+		if (fnmatch(*glob, name, FNM_EXTMATCH) == 0)
+			return true;
+	return false;
 }

@@ -9,3 +9,6 @@ void tests_write_table(const struct suite_reach *reach, const struct suite_choic
 /* For `why`: who reached a line, and how often. A limit of 0 shows all. */
 void tests_write_reachers(const struct view *view, const struct tally_file *file, uint32_t line,
 			  uint64_t limit, FILE *out);
+/* Globs for the functions of the profile's frameworks. The caller frees the array. */
+const char **tests_harnesses(const struct profile *profile);
+bool tests_own_frame(const char **harnesses, const char *symbol);

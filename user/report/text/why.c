@@ -8,6 +8,7 @@
 #include "report/model/line_chains.h"
 #include "report/model/names.h"
 #include "report/text/table.h"
+#include "report/text/tests.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -18,6 +19,7 @@ struct inquiry {
 	const struct palette *palette;
 	struct names *names;
 	struct line_chains reach;
+	const char **harnesses; /* Globs for the frames to fold. */
 	bool shows_recursion;
 	FILE *out;
 };
@@ -55,6 +57,15 @@ static size_t outermost_shown(const struct frame *frames)
 	return last;
 }
 
+/* How many frames from this one inwards are a framework's own. The line's own never counts. */
+static size_t count_harness(const struct inquiry *inquiry, const struct frame *frames, size_t first)
+{
+	size_t count = 0;
+	while (count < first && tests_own_frame(inquiry->harnesses, frames[first - count].symbol))
+		count++;
+	return count;
+}
+
 static void write_frames(struct inquiry *inquiry, const struct frame *frames)
 {
 	enum {
@@ -64,10 +75,17 @@ static void write_frames(struct inquiry *inquiry, const struct frame *frames)
 	size_t outermost = outermost_shown(frames);
 	int width = 0;
 	for (size_t i = 0; i <= outermost; i++)
+		if (!count_harness(inquiry, frames, i))
 		width = MAX(width,
 			    MIN(WIDEST_COLUMN,
 				text_width(names_function(inquiry->names, frames[i].symbol))));
 	for (size_t i = outermost + 1; i-- > 0;) {
+		size_t folded = count_harness(inquiry, frames, i);
+		if (folded) {
+			fprintf(inquiry->out, "  %s %s(%zu frame%s of the harness)%s\n", i == outermost ? " " : ">", palette->dim, folded, plural(folded), palette->reset);
+			i -= folded - 1;
+			continue;
+		}
 		const char *name = names_function(inquiry->names, frames[i].symbol);
 		const char *place =
 			names_place(inquiry->names, frames[i].place.file, frames[i].place.line);
@@ -194,20 +212,6 @@ static void write_near_miss(const struct inquiry *inquiry)
 	}
 }
 
-static struct error *error_no_code(const struct why_question *question)
-{
-	uint32_t nearest = 0;
-	FOR_EACH(line, question->file->lines)
-		if (line->number && (!nearest || labs((long)line->number - question->line) <=
-							 labs((long)nearest - question->line)))
-			nearest = line->number;
-	if (!nearest)
-		return error_new("the profile has no lines of %s; build with -g",
-				 question->file->source.name);
-	return error_new("%s:%u has no code in the profile; the nearest line that has is %u",
-			 question->file->source.name, question->line, nearest);
-}
-
 static struct error *find_line(struct inquiry *inquiry, struct tally_line *line)
 {
 	const struct why_question *question = inquiry->question;
@@ -226,7 +230,7 @@ static struct error *find_line(struct inquiry *inquiry, struct tally_line *line)
 			return NULL;
 		}
 	}
-	return error_no_code(question);
+	return tally_error_no_code(question->file, question->line);
 }
 
 struct error *why_write(const struct view *view, const struct why_question *question, FILE *out)
@@ -245,8 +249,11 @@ struct error *why_write(const struct view *view, const struct why_question *ques
 	struct tally_line line = { 0 };
 	TRY(find_line(&inquiry, &line));
 
+	AUTO(arrfree) const char **harnesses = inquiry.harnesses = tests_harnesses(profile);
 	line_chains_gather(&inquiry.reach, view->tally->procs);
 	write_verdict(&inquiry, &line);
+	if (inquiry.reach.chains && profile->tests)
+		tests_write_reachers(view, question->file, question->line, question->limit, out);
 	if (inquiry.reach.chains)
 		write_chains(&inquiry);
 	else if (line.count)

@@ -58,7 +58,7 @@ static const char *end_of_block_comment(const struct lexer *lexer)
 static const char *end_of_quoted(const struct lexer *lexer, const char *at, char quote)
 {
 	for (at++; at < lexer->end && *at != quote && (lexer->is_rust || !line_end_size(at));)
-		at += splice_size(lexer, at) ?: 1 + (*at == '\\' && at + 1 < lexer->end);
+		at += splice_size(lexer, at) ?: 1U + (*at == '\\' && at + 1 < lexer->end);
 	return at + (at < lexer->end && *at == quote);
 }
 

@@ -1,6 +1,8 @@
-#include "suite/declared.h"
+#include "frameworks/declared.h"
 
 #include "base/text.h"
+
+#include <fnmatch.h>
 
 static void append_lexeme(char **argument, const struct lexeme *lexeme)
 {
@@ -79,7 +81,7 @@ static char *rust_case(const struct pieces *pieces, const struct piece *piece, c
 	return xasprintf("%s%s", module, name);
 }
 
-char *declared_cases(const struct framework *framework, const struct pieces *pieces,
+char *declared_cases_of(const struct framework *framework, const struct pieces *pieces,
 		     const struct piece *piece, const char *path)
 {
 	if (piece->kind != PIECE_FUNCTION || piece->name == NO_INDEX)
@@ -88,17 +90,33 @@ char *declared_cases(const struct framework *framework, const struct pieces *pie
 		return pieces->is_rust && framework == &cargo_framework ? rust_case(pieces, piece, path)
 									: NULL;
 	AUTO(free) char *name = lexeme_text(&pieces->lexemes[piece->name]);
-	struct case_heading heading = { name, read_arguments(pieces, piece) };
+	struct case_heading heading = { name, read_arguments(pieces, piece), piece->name > piece->first && lexeme_is(&pieces->lexemes[piece->name - 1], "void") };
 	char *glob = framework->declared_cases(&heading);
 	strings_free(heading.arguments);
 	return glob;
+}
+
+char *declared_function_case(const struct profile *profile, const struct pieces *pieces, const struct piece *piece)
+{
+	if (piece->kind != PIECE_FUNCTION || piece->name == NO_INDEX)
+		return NULL;
+	AUTO(free) char *name = lexeme_text(&pieces->lexemes[piece->name]);
+	const char *tried = NULL;
+	FOR_EACH(test, profile->tests) {
+		if (!test->pattern || test->pattern == tried)
+			continue;
+		const char *scope_end = strrchr(tried = test->pattern, ':');
+		if (fnmatch(scope_end ? scope_end + 1 : tried, name, 0) == 0 && (!scope_end || scope_end[1] != '*'))
+			return TAKE(name);
+	}
+	return NULL;
 }
 
 static bool is_case(const struct pieces *pieces, const struct piece *piece, const char *path,
 		    bool uses_cmocka)
 {
 	FOR_EACH_FRAMEWORK(framework) {
-		AUTO(free) char *glob = declared_cases(framework, pieces, piece, path);
+		AUTO(free) char *glob = declared_cases_of(framework, pieces, piece, path);
 		if (glob && (framework != &cmocka_framework || uses_cmocka))
 			return true;
 	}
@@ -113,14 +131,15 @@ static bool names_cmocka(const struct pieces *pieces)
 	return false;
 }
 
-struct line_span *declared_test_code(const struct pieces *pieces, const char *path)
+struct line_span *declared_test_code(const struct pieces *pieces, const char *path, const struct profile *profile)
 {
 	struct line_span *spans = NULL;
 	bool uses_cmocka = names_cmocka(pieces);
 	AUTO(free) bool *is_test = xcalloc(arrlenu(pieces->all), sizeof(*is_test));
 	FOR_EACH(piece, pieces->all) {
 		bool *verdict = &is_test[piece - pieces->all];
-		*verdict = (piece->holder != NO_INDEX && is_test[piece->holder]) ||
+		AUTO(free) char *function = declared_function_case(profile, pieces, piece);
+		*verdict = function || (piece->holder != NO_INDEX && is_test[piece->holder]) ||
 			   (pieces->is_rust && has_test_attribute(pieces, piece, true)) ||
 			   is_case(pieces, piece, path, uses_cmocka);
 		if (*verdict)
