@@ -163,10 +163,9 @@ def test_the_minimal_set_leaves_out_what_adds_nothing(suite, record_auto):
 
 
 def test_why_begins_with_the_tests_and_folds_the_harness(reporters, record_auto):
-    runner, program, _ = reporters
-    text = record_auto(program).view("why", place("sell"))
+    text = record_auto(reporters[1]).view("why", place("sell"))
     assert re.search(r"2 tests reached it:\nTimes +Test\n +1 +sells\n +1 +sells, one by one\n", text)
-    assert "doctest::" not in text and ("of the harness" in text) == (runner == "doctest")
+    assert "doctest::" not in text and "Catch::" not in text and "of the harness" in text
 
 
 def test_lcov_has_a_record_for_each_test(gtest_profile):

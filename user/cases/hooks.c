@@ -34,10 +34,11 @@ static uint32_t parent_for_case(struct tracer *tracer, const struct task *task)
 static uint32_t add_case(struct tracer *tracer, const struct test_hook *hook, const char *name,
 			 uint32_t parent)
 {
-	return test_log_add(&tracer->observed.tests, (struct test){ .role = ROLE_CASE,
-								    .name = name,
-								    .framework = hook->framework->name,
-								    .parent = parent });
+	return test_log_add(&tracer->observed.tests,
+			    (struct test){ .role = ROLE_CASE,
+					   .name = name,
+					   .framework = hook->framework->name,
+					   .parent = parent });
 }
 
 /* Makes this the task's open case. With ROOT_TEST, it goes back to its own tree. */
@@ -47,8 +48,8 @@ static void open_case(struct tracer *tracer, struct task *task, uint32_t test)
 	struct tree left = task->tree;
 	if (test == tests->open_case)
 		return;
-	struct tree tree = test ? tree_take(tracer, left.label, test, window_size(task))
-				: tests->outer_tree;
+	struct tree tree =
+		test ? tree_take(tracer, left.label, test, window_size(task)) : tests->outer_tree;
 	/* The hook is still counting in it. */
 	if (tests->open_case)
 		tree_give_back(tracer, task, left, left.test == tests->open_case);
@@ -85,7 +86,8 @@ static void renew_tree(struct tracer *tracer, struct task *task, uint32_t test)
 {
 	struct tree tree = task->tree;
 	tree_give_back(tracer, task, tree, true);
-	owners_use_tree(tracer, task, tree_take(tracer, tree.label, test, window_size(task)), false);
+	owners_use_tree(tracer, task, tree_take(tracer, tree.label, test, window_size(task)),
+			false);
 }
 
 static void serve_function(struct tracer *tracer, struct task *task, const struct hook_call *call,
@@ -118,11 +120,12 @@ static bool has_context(const struct plan *plan, uint32_t function_index)
 		return true;
 	uint32_t entry = plan->probes.functions[function_index].entry_insn;
 	return entry == NO_INDEX ||
-	       entry <= hook_probe_insn(program_graph(plan->file->program, function_index, WITH_INSNS));
+	       entry <= hook_probe_insn(
+				program_graph(plan->file->program, function_index, WITH_INSNS));
 }
 
 void test_hook_serve(struct tracer *tracer, struct task *task, const struct mapping *mapping,
-		 uint32_t function_index)
+		     uint32_t function_index)
 {
 	const struct plan *plan = mapping->plan;
 	struct test_hook *hook = file_hook_of(plan->file, function_index);

@@ -35,7 +35,8 @@ static uint32_t latest_context(const struct tracer *tracer, const struct task *t
 static const struct proc *find_proc(void *files, uint32_t function_id)
 {
 	const struct plan *plan = plan_of_function(files, function_id);
-	return description_proc(file_description(plan->file), function_id - plan->request.first_function_id);
+	return description_proc(file_description(plan->file),
+				function_id - plan->request.first_function_id);
 }
 
 uint32_t owners_current_test(struct tracer *tracer, const struct task *task)
@@ -45,7 +46,8 @@ uint32_t owners_current_test(struct tracer *tracer, const struct task *task)
 	if (!state || role_of(tracer, test) != ROLE_PROGRAM)
 		return test;
 	struct owner_search *search = &tracer->tasks.owner_search;
-	*search = (struct owner_search){ &tracer->observed, tracer->observed.tests.names, find_proc, &tracer->files, search->verdicts };
+	*search = (struct owner_search){ &tracer->observed, tracer->observed.tests.names, find_proc,
+					 &tracer->files, search->verdicts };
 	uint64_t call = state->flow.open_call;
 	return owner_search_chain(search, CALL_CONTEXT(call), CALL_SITE(call))
 		       ?: owner_search_chain(search, latest_context(tracer, task), NO_INDEX)

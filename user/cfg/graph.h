@@ -122,8 +122,8 @@ struct graph {
 	regset pops;
 	uint32_t frame_size; /* The most that it moves sp by constants, with the return address. */
 	bool is_transparent;
-	bool is_hook;	   /* The loader is called at its entry, and reads two arguments. */
-	bool is_only_hook; /* Otherwise it would not be traced. */
+	bool is_hook;		 /* The loader is called at its entry, and reads two arguments. */
+	bool is_only_hook;	 /* Otherwise it would not be traced. */
 	bool address_escapes;	 /* Something other than a SITE_DIRECT may enter it. */
 	bool called_by_untraced; /* Untraced code of this object may call or jump to it directly. */
 	bool uses_red_zone;	 /* It may keep data below sp. */

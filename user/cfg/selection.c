@@ -116,7 +116,9 @@ void program_select(struct program *program, const struct selection *selection)
 			function_matches(image, selection->transparent, graph->function);
 		const uint64_t *entry = &graph->function->entry;
 		bool is_chosen = !selection->only_hooks && is_selected(image, selection, graph);
-		graph->is_hook = selection->hooks && bsearch(entry, selection->hooks, arrlenu(selection->hooks), sizeof(*entry), compare_leading_address);
+		graph->is_hook = selection->hooks &&
+				 bsearch(entry, selection->hooks, arrlenu(selection->hooks),
+					 sizeof(*entry), compare_leading_address);
 		graph->is_only_hook = graph->is_hook && !is_chosen;
 		graph->is_transparent |= graph->is_only_hook;
 		if (is_chosen || graph->is_hook)

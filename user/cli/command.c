@@ -15,9 +15,9 @@ enum {
 };
 
 const struct command *const commands[] = {
-	&record_command, &report_command, &annotate_command, &why_command, &tests_command,   &top_command,
-	&tree_command,	 &stack_command,  &diff_command,     &merge_command, &baseline_command,
-	&export_command, &dump_command,	  &doctor_command,   NULL,
+	&record_command,   &report_command, &annotate_command, &why_command,	&tests_command,
+	&top_command,	   &tree_command,   &stack_command,    &diff_command,	&merge_command,
+	&baseline_command, &export_command, &dump_command,     &doctor_command, NULL,
 };
 
 static const struct {

@@ -40,7 +40,8 @@ struct error *input_read(const struct arguments *arguments, size_t position, enu
 	TRY(deep_read(path, &profile));
 	if (need == NEEDS_CONTEXTS && profile->coverage == COVERAGE_ONCE)
 		return error_new("%s has no calls or contexts; record without --once", path);
-	struct error *error = profile_select(profile, &arguments->selection, need != NEEDS_CONTEXTS);
+	struct error *error =
+		profile_select(profile, &arguments->selection, need != NEEDS_CONTEXTS);
 	if (error)
 		return error_wrap(error, "%s", path);
 	if (need != NEEDS_TESTS)

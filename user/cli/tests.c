@@ -27,8 +27,8 @@ static struct error *find_format(const char *name, const struct framework **out)
 	struct suggestion suggestion = { .typed = name };
 	suggestion_offer(&suggestion, "names");
 	FOR_EACH_FRAMEWORK(framework)
-		if (framework->filter)
-			suggestion_offer(&suggestion, framework->name);
+	if (framework->filter)
+		suggestion_offer(&suggestion, framework->name);
 	AUTO(free)
 	char *advice = suggestion_text(&suggestion, "", "`covtrace tests --help` lists them");
 	return error_new("there is no format '%s'; %s", name, advice);
@@ -42,8 +42,9 @@ static struct error *check_profile(const struct tests_arguments *arguments,
 	bool needs_counts =
 		arguments->reaching || arguments->minimal || common->changed || !common->format;
 	if (needs_counts && profile->coverage != COVERAGE_DYNAMIC)
-		return error_new("what a test reaches needs counts for each context; record without %s",
-				 profile->coverage == COVERAGE_STATIC ? "--static" : "--no-coverage");
+		return error_new(
+			"what a test reaches needs counts for each context; record without %s",
+			profile->coverage == COVERAGE_STATIC ? "--static" : "--no-coverage");
 	if (!framework || tests_use_framework(profile, framework->name))
 		return NULL;
 	return error_new("the profile has no tests of %s; record a run of it, or use -f names",
@@ -70,9 +71,11 @@ static struct error *choose_reaching(const struct view *view, const struct suite
 		is_doubtful |= found && !found->count;
 	}
 	if (is_shared)
-		terminal_say("it ran in work that no one test owns, which counts for all that share it");
+		terminal_say(
+			"it ran in work that no one test owns, which counts for all that share it");
 	if (is_doubtful)
-		terminal_say("the optimised code leaves it open for some tests, which are listed too");
+		terminal_say(
+			"the optimised code leaves it open for some tests, which are listed too");
 	return NULL;
 }
 
@@ -117,11 +120,13 @@ static void write_filter(struct suite_choice *choice, const struct framework *fr
 	AUTO(free) char *filter = filter_for(framework->filter, names, &is_too_long);
 	size_t foreign = suite_choice_count_foreign(choice, framework);
 	if (is_too_long)
-		terminal_say("warning: a filter for %zu tests would be too long, so this one runs all",
-			     arrlenu(names->chosen));
+		terminal_say(
+			"warning: a filter for %zu tests would be too long, so this one runs all",
+			arrlenu(names->chosen));
 	if (foreign)
-		terminal_say("warning: %zu of the chosen tests are not run by %s; -f names lists all",
-			     foreign, framework->name);
+		terminal_say(
+			"warning: %zu of the chosen tests are not run by %s; -f names lists all",
+			foreign, framework->name);
 	puts(filter);
 }
 
@@ -172,12 +177,15 @@ static struct error *answer(const struct tests_arguments *arguments, struct argu
 	AUTO(tally_free)
 	struct tally *tally = needs_reach || changes ? tally_new(profile, &common->sources) : NULL;
 	struct view view = { .profile = profile, .options = &common->sources, .tally = tally };
-	AUTO(suite_reach_free) struct suite_reach *reach = needs_reach ? suite_reach_new(&view) : NULL;
+	AUTO(suite_reach_free)
+	struct suite_reach *reach = needs_reach ? suite_reach_new(&view) : NULL;
 	AUTO(suite_choice_release) struct suite_choice choice = suite_choice_new(profile);
 	if (changes) {
 		TRY(tally_check_checkout(tally, &common->sources, changes->top));
-		TRY(impact_choose(&view, &(struct impact_request){ changes, input_path(common, 0),
-								   common->ignored }, &choice));
+		TRY(impact_choose(
+			&view,
+			&(struct impact_request){ changes, input_path(common, 0), common->ignored },
+			&choice));
 	}
 	TRY(choose(arguments, &view, reach, &choice));
 	suite_choice_spread(&choice);
@@ -224,8 +232,8 @@ static void write_details(FILE *out)
 {
 	fputs("Formats, with where each goes:\n  names      one on each line, sorted\n", out);
 	FOR_EACH_FRAMEWORK(framework)
-		if (framework->filter)
-			fprintf(out, "  %-10s %s\n", framework->name, framework->filter->usage);
+	if (framework->filter)
+		fprintf(out, "  %-10s %s\n", framework->name, framework->filter->usage);
 }
 
 static const struct command_option options[] = {

@@ -76,11 +76,11 @@ static void merge_context(struct drainer *drainer, uint32_t id)
 		merged->context = overflow_context(drainer, function->proc, merged->label, test);
 		return;
 	}
-	struct context like = { .proc = function->proc,
-				.site = caller.site,
-				.label = merged->label,
-				.test = test };
-	like.parent = profile_context_in_test(drainer->profile, drainer->contexts[caller.id].context, test);
+	struct context like = {
+		.proc = function->proc, .site = caller.site, .label = merged->label, .test = test
+	};
+	like.parent = profile_context_in_test(drainer->profile,
+					      drainer->contexts[caller.id].context, test);
 	merged->context = profile_child_like(drainer->profile, &like);
 }
 

@@ -197,9 +197,10 @@ struct error *drain_contexts(struct drainer *drainer)
 	drain_calls(drainer);
 	for (uint32_t share = 0; share < SHARES; share++) {
 		FOR_EACH(calls, workspaces[share].refused)
-			contexts_add_call(drainer, 0, 0,
-					  overflow_context(drainer, calls->callee, calls->label, calls->test),
-					  calls->count);
+			contexts_add_call(
+				drainer, 0, 0,
+				overflow_context(drainer, calls->callee, calls->label, calls->test),
+				calls->count);
 		workspace_free(&workspaces[share]);
 	}
 	costs_add_samples(drainer);

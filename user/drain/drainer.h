@@ -28,8 +28,8 @@ struct drainer {
 	struct merged_context *contexts;  /* By the backend's number. */
 	struct owner_search owners;
 	uint32_t *hook_procs; /* Those that are traced only as hooks. */
-	double *trap_costs;		  /* By function id. */
-	bool *is_lost; /* By number in the profile, for the program's functions. */
+	double *trap_costs;   /* By function id. */
+	bool *is_lost;	      /* By number in the profile, for the program's functions. */
 };
 
 /* NULL unless it is a procedure that can have run. */

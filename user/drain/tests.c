@@ -17,7 +17,8 @@ void tests_begin(struct drainer *drainer)
 	if (!names)
 		return;
 	AUTO(arrfree) uint32_t *places = profile_copy_tests(drainer->profile, names);
-	drainer->owners = (struct owner_search){ drainer->observed, drainer->profile, find_proc, drainer, NULL };
+	drainer->owners = (struct owner_search){ drainer->observed, drainer->profile, find_proc,
+						 drainer, NULL };
 }
 
 /* What outlives a case is its program's, and what outlives a runner's test is everyone's. */
@@ -72,8 +73,10 @@ static void add_inlined_cases(struct drainer *drainer)
 		if (test_role(profile, context->test) != ROLE_PROGRAM)
 			continue;
 		for (uint32_t scope = 0; scope < arrlenu(proc->scopes); scope++)
-			if (owner_search_scope(&drainer->owners, proc, scope) == scope && ran_in_scope(proc, context, scope))
-				owner_search_symbol(&drainer->owners, proc->scopes[scope].name, context->test);
+			if (owner_search_scope(&drainer->owners, proc, scope) == scope &&
+			    ran_in_scope(proc, context, scope))
+				owner_search_symbol(&drainer->owners, proc->scopes[scope].name,
+						    context->test);
 	}
 }
 
@@ -104,7 +107,8 @@ static void empty_hook_contexts(struct profile *profile, const uint32_t *places)
 	FOR_EACH(context, profile->contexts) {
 		if (places[context->proc] == NO_INDEX)
 			context_release(context);
-		context->proc = places[context->proc] == NO_INDEX ? ROOT_PROC : places[context->proc];
+		context->proc =
+			places[context->proc] == NO_INDEX ? ROOT_PROC : places[context->proc];
 	}
 }
 
@@ -176,8 +180,7 @@ void tests_end(struct drainer *drainer)
 		drop_hooks(drainer);
 	FOR_EACH(glob, drainer->observed->job->options->test_functions)
 		if (!has_case_by(drainer->profile, *glob))
-			profile_warn(drainer->profile, "--test-function '%s' named no case",
-				     *glob);
+			profile_warn(drainer->profile, "--test-function '%s' named no case", *glob);
 }
 
 void tests_drop_if_unnamed(struct profile *profile)

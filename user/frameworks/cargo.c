@@ -88,8 +88,7 @@ static void find_hooks(const struct image *image, struct test_hook **hooks)
 		const struct function *function = image_function_at(image, pointer->value);
 		/* A TestFn::StaticTestFn is the tag 0 and the function. */
 		if (!function || function->entry != pointer->value ||
-		    !strstr(function->name, "9call_once") ||
-		    word_at(image, pointer->place - 8))
+		    !strstr(function->name, "9call_once") || word_at(image, pointer->place - 8))
 			continue;
 		struct range constant = constant_around(targets, pointer->place);
 		struct hook_case found = find_name(image, constant, NICHE_TAG);

@@ -30,7 +30,10 @@ static char *read_name(const struct hook_call *call)
 
 static char *declared_cases(const struct case_heading *heading)
 {
-	return heading->returns_void && arrlenu(heading->arguments) == 1 && text_starts_with(heading->arguments[0], "void**") ? xstrdup(heading->macro) : NULL;
+	return heading->returns_void && arrlenu(heading->arguments) == 1 &&
+			       text_starts_with(heading->arguments[0], "void**")
+		       ? xstrdup(heading->macro)
+		       : NULL;
 }
 
 const struct framework cmocka_framework = {

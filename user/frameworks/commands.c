@@ -70,10 +70,10 @@ static size_t match_words(char **listed, char **words)
 	return 0;
 }
 
-static bool holds(char **list, const char *text, size_t length)
+static bool holds(char **list, const char *text)
 {
 	FOR_EACH(item, list)
-		if (strncmp(*item, text, length) == 0)
+		if (strcmp(*item, text) == 0)
 			return true;
 	return false;
 }
@@ -89,7 +89,7 @@ static uint64_t likeness(const struct test_command *command, const struct starte
 						folder.st_dev != started->folder.st_dev ||
 						folder.st_ino != started->folder.st_ino);
 	FOR_EACH(variable, command->variables)
-		variables += holds(started->variables, *variable, strlen(*variable) + 1) ? 1 : -1;
+		variables += holds(started->variables, *variable) ? 1 : -1;
 	return words << 32 | (uint64_t)!is_elsewhere << 31 | variables;
 }
 
@@ -97,8 +97,9 @@ static uint64_t likeness(const struct test_command *command, const struct starte
 static char *find_name(struct test_command *commands, struct started *started)
 {
 	AUTO(free) char *folder = xasprintf("/proc/%d/cwd", started->pid);
-	if (stat(folder, &started->folder))
+	if (!commands || stat(folder, &started->folder))
 		return NULL;
+	started->variables = procfs_strings(started->pid, "environ");
 	struct test_command *best = NULL;
 	uint64_t most = 0;
 	FOR_EACH(command, commands) {
@@ -113,33 +114,34 @@ static char *find_name(struct test_command *commands, struct started *started)
 	return best ? xstrdup(best->name) : NULL;
 }
 
-static bool may_be_runner(const struct framework *framework, const struct started *started,
-			  int parent)
+/* It may be a script, or a module that Python runs. */
+static bool may_be_runner(const struct framework *framework, char *const *words)
 {
-	if (framework->variable)
-		return holds(started->variables, framework->variable, strlen(framework->variable));
-	AUTO(free) char *path = procfs_program_path(parent);
-	return path && strcmp(basename(path), framework->program) == 0;
+	for (size_t i = 0; i < arrlenu(words) && i < 3; i++)
+		if (strstr(basename(words[i]), framework->program))
+			return true;
+	return false;
 }
 
 struct named_run commands_name_process(struct command_lists *lists, int pid)
 {
-	struct started started = { .pid = pid,
-				   .words = procfs_strings(pid, "cmdline"),
-				   .variables = procfs_strings(pid, "environ") };
+	struct started started = { .pid = pid, .words = procfs_strings(pid, "cmdline") };
 	int parent = procfs_status(pid).parent;
+	char **parent_words = procfs_strings(parent, "cmdline");
 	struct named_run run = { 0 };
-	FOR_EACH_FRAMEWORK(framework) {
+	FOR_EACH_FRAMEWORK(framework)
+	{
 		run.runner = framework;
 		if (framework->name_command)
 			run.name = framework->name_command(started.words);
-		else if (framework->list_commands && may_be_runner(framework, &started, parent))
+		else if (framework->list_commands && may_be_runner(framework, parent_words))
 			run.name = find_name(list_of(lists, framework, parent), &started);
 		if (run.name)
 			break;
 	}
 	strings_free(started.words);
 	strings_free(started.variables);
+	strings_free(parent_words);
 	return run;
 }
 

@@ -47,7 +47,8 @@ static bool has_test_attribute(const struct pieces *pieces, const struct piece *
 	return false;
 }
 
-/* The caller frees the result, such as "parser::" for src/parser/mod.rs, or "" for a crate's root. */
+/* The caller frees the result, such as "parser::" for src/parser/mod.rs, or "" for a crate's root.
+ */
 static char *module_of_file(const char *path)
 {
 	const char *start = NULL;
@@ -82,21 +83,26 @@ static char *rust_case(const struct pieces *pieces, const struct piece *piece, c
 }
 
 char *declared_cases_of(const struct framework *framework, const struct pieces *pieces,
-		     const struct piece *piece, const char *path)
+			const struct piece *piece, const char *path)
 {
 	if (piece->kind != PIECE_FUNCTION || piece->name == NO_INDEX)
 		return NULL;
 	if (pieces->is_rust || !framework->declared_cases)
-		return pieces->is_rust && framework == &cargo_framework ? rust_case(pieces, piece, path)
-									: NULL;
+		return pieces->is_rust && framework == &cargo_framework
+			       ? rust_case(pieces, piece, path)
+			       : NULL;
 	AUTO(free) char *name = lexeme_text(&pieces->lexemes[piece->name]);
-	struct case_heading heading = { name, read_arguments(pieces, piece), piece->name > piece->first && lexeme_is(&pieces->lexemes[piece->name - 1], "void") };
+	struct case_heading heading = { name, read_arguments(pieces, piece),
+					piece->name > piece->first &&
+						lexeme_is(&pieces->lexemes[piece->name - 1],
+							  "void") };
 	char *glob = framework->declared_cases(&heading);
 	strings_free(heading.arguments);
 	return glob;
 }
 
-char *declared_function_case(const struct profile *profile, const struct pieces *pieces, const struct piece *piece)
+char *declared_function_case(const struct profile *profile, const struct pieces *pieces,
+			     const struct piece *piece)
 {
 	if (piece->kind != PIECE_FUNCTION || piece->name == NO_INDEX)
 		return NULL;
@@ -106,7 +112,8 @@ char *declared_function_case(const struct profile *profile, const struct pieces 
 		if (!test->pattern || test->pattern == tried)
 			continue;
 		const char *scope_end = strrchr(tried = test->pattern, ':');
-		if (fnmatch(scope_end ? scope_end + 1 : tried, name, 0) == 0 && (!scope_end || scope_end[1] != '*'))
+		if (fnmatch(scope_end ? scope_end + 1 : tried, name, 0) == 0 &&
+		    (!scope_end || scope_end[1] != '*'))
 			return TAKE(name);
 	}
 	return NULL;
@@ -115,7 +122,8 @@ char *declared_function_case(const struct profile *profile, const struct pieces 
 static bool is_case(const struct pieces *pieces, const struct piece *piece, const char *path,
 		    bool uses_cmocka)
 {
-	FOR_EACH_FRAMEWORK(framework) {
+	FOR_EACH_FRAMEWORK(framework)
+	{
 		AUTO(free) char *glob = declared_cases_of(framework, pieces, piece, path);
 		if (glob && (framework != &cmocka_framework || uses_cmocka))
 			return true;
@@ -131,7 +139,8 @@ static bool names_cmocka(const struct pieces *pieces)
 	return false;
 }
 
-struct line_span *declared_test_code(const struct pieces *pieces, const char *path, const struct profile *profile)
+struct line_span *declared_test_code(const struct pieces *pieces, const char *path,
+				     const struct profile *profile)
 {
 	struct line_span *spans = NULL;
 	bool uses_cmocka = names_cmocka(pieces);

@@ -6,24 +6,26 @@
 #include <string.h>
 
 const struct framework *const frameworks[] = {
-	&gtest_framework, &catch2_framework, &doctest_framework, &cmocka_framework,
-	&cargo_framework, &mark_framework,   &ctest_framework,	 &meson_framework,
+	&gtest_framework,    &catch2_framework,
+	&doctest_framework,  &cmocka_framework,
+	&cargo_framework,    &mark_framework,
+	&ctest_framework,    &meson_framework,
 	&automake_framework, NULL,
 };
 
 const struct framework *framework_named(const char *name)
 {
 	FOR_EACH_FRAMEWORK(framework)
-		if (name && strcmp(framework->name, name) == 0)
-			return framework;
+	if (name && strcmp(framework->name, name) == 0)
+		return framework;
 	return NULL;
 }
 
 bool frameworks_know_library(const char *path)
 {
 	FOR_EACH_FRAMEWORK(framework)
-		if (framework->library && fnmatch(framework->library, basename(path), 0) == 0)
-			return true;
+	if (framework->library && fnmatch(framework->library, basename(path), 0) == 0)
+		return true;
 	return false;
 }
 
@@ -31,8 +33,8 @@ struct test_hook *test_hooks_find(const struct image *image)
 {
 	struct test_hook *hooks = NULL;
 	FOR_EACH_FRAMEWORK(framework)
-		if (framework->find_hooks)
-			framework->find_hooks(image, &hooks);
+	if (framework->find_hooks)
+		framework->find_hooks(image, &hooks);
 	ARRAY_SORT(hooks, compare_leading_address);
 	return hooks;
 }
@@ -60,7 +62,8 @@ void test_hooks_add_named(const struct image *image, const char *text, struct te
 			  struct test_hook **hooks)
 {
 	FOR_EACH(function, image->functions) {
-		/* A clone has other arguments, and what is declared within the function is not it. */
+		/* A clone has other arguments, and what is declared within the function is not it.
+		 */
 		if (!strstr(function->name, text) || strstr(function->name, ".part") ||
 		    strstr(function->name, ".isra") || strstr(function->name, ".constprop") ||
 		    strstr(function->name, "ZZN") || strstr(function->name, "IZN") ||

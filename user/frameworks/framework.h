@@ -68,9 +68,8 @@ struct framework {
 	char *(*declared_cases)(const struct case_heading *heading);
 
 	/* For tests that are processes. The runner has a log open, in its build folder. */
-	const char *variable; /* One that it gives each test; or NULL, with the next. */
-	const char *program;  /* What it is called. */
-	const char *log;      /* How the log's path begins, from that folder. */
+	const char *program; /* A part of what it is called. */
+	const char *log;     /* How the log's path begins, from that folder. */
 	struct test_command *(*list_commands)(const char *folder);
 	/* Instead: the caller frees the result, which is NULL if the words start no test. */
 	char *(*name_command)(char *const *words);

@@ -50,7 +50,7 @@ static const struct filter_syntax filter = {
 
 const struct framework meson_framework = {
 	.name = "meson",
-	.variable = "MESON_TEST_ITERATION",
+	.program = "meson",
 	.log = "/meson-logs/",
 	.list_commands = list_commands,
 	.filter = &filter,

@@ -58,7 +58,8 @@ static void pair_unique(struct comparison *comparison)
 	FOR_EACH(piece, old->all)
 		entry_for(&entries, hash_heading(old, piece))->old_count++;
 	for (uint32_t i = 0; i < arrlenu(old->all); i++) {
-		const struct heading_entry *entry = entry_for(&entries, hash_heading(old, &old->all[i]));
+		const struct heading_entry *entry =
+			entry_for(&entries, hash_heading(old, &old->all[i]));
 		bool is_unique = entry->old_count == 1 && entry->new_count == 1 &&
 				 have_one_heading(comparison, i, entry->new);
 		arrput(comparison->partners, is_unique ? entry->new : NO_INDEX);
@@ -97,7 +98,8 @@ static void pair_gap(struct comparison *comparison, uint32_t old, uint32_t old_e
 {
 	while (old < old_end && new < new_end && have_one_heading(comparison, old, new))
 		comparison->partners[old++] = new ++;
-	while (old < old_end && new < new_end && have_one_heading(comparison, old_end - 1, new_end - 1))
+	while (old < old_end && new < new_end &&
+	       have_one_heading(comparison, old_end - 1, new_end - 1))
 		comparison->partners[--old_end] = --new_end;
 }
 
@@ -105,7 +107,8 @@ static void pair_the_rest(struct comparison *comparison)
 {
 	uint32_t count = arrlenu(comparison->partners);
 	for (uint32_t end = 0, old = 0, new = 0; end <= count; end++) {
-		uint32_t new_end = end < count ? comparison->partners[end] : arrlenu(comparison->new->all);
+		uint32_t new_end =
+			end < count ? comparison->partners[end] : arrlenu(comparison->new->all);
 		if (new_end == NO_INDEX)
 			continue;
 		pair_gap(comparison, old, end, new, new_end);

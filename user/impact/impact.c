@@ -19,7 +19,8 @@ enum {
 	"CODE_OF_CONDUCT|SECURITY|TODO)?(.md|.rst|.txt)"
 #define SETTINGS "@(.gitignore|.clang-format|.clang-tidy|.editorconfig|covtrace.cfg)"
 #define BUILD_SCRIPTS                                                                              \
-	"@(CMakeLists.txt|*.cmake|?(GNU)[Mm]akefile?(.am)|*.mk|meson.build|meson_options.txt|Cargo.toml)"
+	"@(CMakeLists.txt|*.cmake|?(GNU)[Mm]akefile?(.am)|*.mk|meson.build|meson_options.txt|"     \
+	"Cargo.toml)"
 
 static const char *name_of(const struct impact *impact, const char *path)
 {
@@ -58,7 +59,8 @@ struct error *impact_read_old_sources(const struct changes *changes, struct sour
 {
 	FOR_EACH(change, changes->files) {
 		struct stat status;
-		if (!change->old_path || (!stat(change->old_path, &status) && S_ISDIR(status.st_mode)))
+		if (!change->old_path ||
+		    (!stat(change->old_path, &status) && S_ISDIR(status.st_mode)))
 			continue;
 		arrput(*out, (struct source_overlay){ .path = change->old_path });
 		TRY(change_read_old(change, &arrlast(*out).text.bytes));
@@ -189,7 +191,8 @@ static void check_revision(struct impact *impact)
 		error_free(source_open_from(view->options->overlay, file->path, &text));
 		if (text && source_has_changed(text, built))
 			impact_choose_all(impact, file->path, 0,
-					  "the profile was recorded from another version than the revision's");
+					  "the profile was recorded from another version than the "
+					  "revision's");
 	}
 }
 
@@ -226,7 +229,8 @@ struct error *impact_choose(const struct view *view, const struct impact_request
 	suspects_mark_owners(&impact.suspects, choice->is_chosen);
 	/* What runs before the cases may make more of them. */
 	FOR_EACH(test, view->profile->tests)
-		choice->is_open |= choice->is_chosen[test - view->profile->tests] && !test_is_named(test);
+		choice->is_open |=
+			choice->is_chosen[test - view->profile->tests] && !test_is_named(test);
 	suspects_release(&impact.suspects);
 	project_release(&impact.project);
 	return NULL;

@@ -32,7 +32,8 @@ static struct error *add_tracked_sources(struct project *project, const struct c
 	}
 	/* A new file had nothing in it then. */
 	FOR_EACH(change, changes->files)
-		if (change->path && !change->old_path && !project_file_at(project, change->path)->recorded_as)
+		if (change->path && !change->old_path &&
+		    !project_file_at(project, change->path)->recorded_as)
 			project_file_at(project, change->path)->is_read = true;
 	return NULL;
 }
@@ -46,7 +47,8 @@ struct error *project_open(const struct view *view, const struct changes *change
 	AUTO(source_paths_free)
 	struct source_location *paths = source_paths_new(view->profile, view->options);
 	FOR_EACH(source, paths) {
-		bool is_own = path_within(source->path, project->top) || !path_is_system(source->path);
+		bool is_own =
+			path_within(source->path, project->top) || !path_is_system(source->path);
 		struct project_file *file = is_own ? project_file_at(project, source->path) : NULL;
 		arrput(project->recorded, file);
 		if (file)
@@ -81,7 +83,8 @@ void project_release(struct project *project)
 const struct pieces *project_pieces(struct project *project, struct project_file *file)
 {
 	if (!file->is_read)
-		error_free(source_open_from(project->view->options->overlay, file->path, &file->text));
+		error_free(
+			source_open_from(project->view->options->overlay, file->path, &file->text));
 	if (!file->is_read && file->text)
 		file->pieces = pieces_read(file->path, (const char *)file->text->bytes,
 					   arrlenu(file->text->bytes));
@@ -113,7 +116,8 @@ static void index_file(struct project *project, struct project_file *file)
 			continue;
 		const char *slash = memrchr(lexeme->text, '/', lexeme->size - 1);
 		const char *name = (slash ?: lexeme->text) + 1;
-		add_mention(&project->includers, name, lexeme->text + lexeme->size - 1 - name, mention);
+		add_mention(&project->includers, name, lexeme->text + lexeme->size - 1 - name,
+			    mention);
 	}
 }
 

@@ -6,8 +6,8 @@
 #include "source/pieces/pieces.h"
 
 struct project_file {
-	char *path;	       /* Real. */
-	uint32_t *recorded_as; /* Its numbers in the profile. */
+	char *path;		  /* Real. */
+	uint32_t *recorded_as;	  /* Its numbers in the profile. */
 	struct source_text *text; /* These two are empty until it is read. */
 	struct pieces pieces;
 	bool is_read;
@@ -27,7 +27,8 @@ struct project {
 		char *key;
 		struct project_file *value;
 	} * files;
-	struct project_file **recorded; /* For each of the profile's files; NULL for the system's. */
+	struct project_file *
+		*recorded; /* For each of the profile's files; NULL for the system's. */
 	struct mention_entry *mentions, *includers;
 	bool is_indexed;
 };

@@ -1,8 +1,9 @@
-/* What each edit of a source needs: the tests of one function, a new case, or all who could see it. */
+/* What each edit of a source needs: the tests of one function, a new case, or all who could see it.
+ */
 #include "base/text.h"
+#include "frameworks/declared.h"
 #include "impact/edits.h"
 #include "impact/internal.h"
-#include "frameworks/declared.h"
 
 #include <fnmatch.h>
 
@@ -19,11 +20,13 @@ struct source_change {
 };
 
 /* Whether the profile has such cases. It marks them, unless `marks` is NULL. */
-static bool find_cases(const struct profile *profile, const char *framework, const char *glob, bool *marks)
+static bool find_cases(const struct profile *profile, const char *framework, const char *glob,
+		       bool *marks)
 {
 	bool found = false;
 	FOR_EACH(test, profile->tests) {
-		if (text_compare(test->framework, framework) || !test->name || fnmatch(glob, test->name, 0))
+		if (text_compare(test->framework, framework) || !test->name ||
+		    fnmatch(glob, test->name, 0))
 			continue;
 		found = true;
 		if (marks)
@@ -51,7 +54,7 @@ static void note_programs(const struct source_change *change)
 static void add_new_cases(const struct source_change *change, const char *framework, char *glob)
 {
 	if (glob)
-	arrput(change->impact->choice->new_cases, ((struct new_cases){ glob, framework }));
+		arrput(change->impact->choice->new_cases, ((struct new_cases){ glob, framework }));
 	if (!change->file->gains_cases)
 		note_programs(change);
 	change->file->gains_cases = true;
@@ -61,8 +64,11 @@ static void add_new_cases(const struct source_change *change, const char *framew
 static bool has_known_case(const struct source_change *change, const struct framework *framework)
 {
 	FOR_EACH(piece, change->old.pieces->all) {
-		AUTO(free) char *glob = declared_cases_of(framework, change->old.pieces, piece, change->old.path);
-		if (glob && find_cases(change->impact->choice->profile, framework->name, glob, NULL))
+		AUTO(free)
+		char *glob =
+			declared_cases_of(framework, change->old.pieces, piece, change->old.path);
+		if (glob &&
+		    find_cases(change->impact->choice->profile, framework->name, glob, NULL))
 			return true;
 	}
 	return false;
@@ -74,20 +80,26 @@ static bool choose_declared(const struct source_change *change, struct edit edit
 	struct suite_choice *choice = change->impact->choice;
 	struct version version = edit.new ? change->new : change->old;
 	const struct piece *piece = edit.new ?: edit.old;
-	FOR_EACH_FRAMEWORK(framework) {
-		AUTO(free) char *glob = declared_cases_of(framework, version.pieces, piece, version.path);
+	FOR_EACH_FRAMEWORK(framework)
+	{
+		AUTO(free)
+		char *glob = declared_cases_of(framework, version.pieces, piece, version.path);
 		if (!glob || !tests_use_framework(choice->profile, framework->name))
 			continue;
 		bool is_macro = !version.pieces->is_rust && framework != &cmocka_framework;
-		bool is_known = find_cases(choice->profile, framework->name, glob, choice->is_chosen);
+		bool is_known =
+			find_cases(choice->profile, framework->name, glob, choice->is_chosen);
 		/* A known name in another file, or with other parameters, is a new case too. */
-		if (!edit.old || (edit.new && !is_known && framework != &cmocka_framework)) {
-			choice->is_open |= version.pieces->is_rust && !has_known_case(change, framework);
+		if (!edit.old || (edit.new && !is_known &&framework != &cmocka_framework)) {
+			choice->is_open |=
+				version.pieces->is_rust && !has_known_case(change, framework);
 			add_new_cases(change, framework->name, is_known ? NULL : TAKE(glob));
 		}
 		return !edit.old || (is_macro && is_known);
 	}
-	AUTO(free) char *name = edit.old ? NULL : declared_function_case(choice->profile, version.pieces, piece);
+	AUTO(free)
+	char *name =
+		edit.old ? NULL : declared_function_case(choice->profile, version.pieces, piece);
 	if (name && !find_cases(choice->profile, FUNCTION_FRAMEWORK, name, choice->is_chosen))
 		add_new_cases(change, FUNCTION_FRAMEWORK, TAKE(name));
 	return false;
@@ -107,13 +119,16 @@ static bool is_called_without_name(const struct pieces *pieces, const struct pie
 	if (function->name == NO_INDEX)
 		return true;
 	const struct lexeme *name = &pieces->lexemes[function->name];
-	const struct piece *holder = function->holder == NO_INDEX ? NULL : &pieces->all[function->holder];
+	const struct piece *holder =
+		function->holder == NO_INDEX ? NULL : &pieces->all[function->holder];
 	if (pieces->is_rust)
-		return holder && holder->is_type && pieces_mention(pieces, holder->first, holder->end, " for ");
+		return holder && holder->is_type &&
+		       pieces_mention(pieces, holder->first, holder->end, " for ");
 	AUTO(free) char *words = xasprintf(" %.*s ", (int)name->size, name->text);
 	return lexeme_is_among(name, " begin end get swap ") ||
 	       pieces_mention(pieces, function->first, function->name, words) ||
-	       (holder && holder->is_type && pieces_mention(pieces, holder->first, holder->end, words));
+	       (holder && holder->is_type &&
+		pieces_mention(pieces, holder->first, holder->end, words));
 }
 
 static bool runs_in_compiler(const struct pieces *pieces, const struct piece *function)
@@ -148,7 +163,8 @@ static void weigh_old_function(const struct source_change *change, const struct 
 	AUTO(arrfree)
 	struct code_copy *copies = suspects_copies_of(&impact->suspects, change->file, function);
 	const char *reason = reason_to_widen(change, pieces, function);
-	bool is_macro = function->name != NO_INDEX && lexeme_is_shouted(&pieces->lexemes[function->name]);
+	bool is_macro =
+		function->name != NO_INDEX && lexeme_is_shouted(&pieces->lexemes[function->name]);
 	if (!reason && !copies && is_macro)
 		reason = "a macro's block has changed that has no code in the profile";
 	if (reason) {
@@ -174,14 +190,16 @@ static bool is_known_name(const struct source_change *change, const char *name)
 }
 
 /* Whether a linker might now take it for a function that other files call. */
-static bool may_interpose(const struct source_change *change, const struct piece *function, const char *name)
+static bool may_interpose(const struct source_change *change, const struct piece *function,
+			  const char *name)
 {
 	const struct pieces *pieces = change->new.pieces;
 	const struct mention *mentions = project_mentions(&change->impact->project, name);
 	FOR_EACH(mention, mentions)
 		if (mention->file == change->file)
 			return false;
-	return mentions && !pieces_mention(pieces, function->first, function->body, " static inline template ");
+	return mentions &&
+	       !pieces_mention(pieces, function->first, function->body, " static inline template ");
 }
 
 /* Only an edit can call a new function, unless it takes the place of another. */
@@ -189,7 +207,8 @@ static void weigh_new_function(const struct source_change *change, const struct 
 {
 	const struct pieces *pieces = change->new.pieces;
 	uint32_t line = piece_first_line(pieces, function);
-	const struct lexeme *word = function->name == NO_INDEX ? NULL : &pieces->lexemes[function->name];
+	const struct lexeme *word =
+		function->name == NO_INDEX ? NULL : &pieces->lexemes[function->name];
 	AUTO(free) char *name = word ? lexeme_text(word) : NULL;
 	bool is_member = function->holder != NO_INDEX && pieces->all[function->holder].is_type;
 	if ((word && lexeme_is_shouted(word)) ||

@@ -6,7 +6,8 @@
 #include "impact/suspects.h"
 
 #define KEEPING_WORDS                                                                              \
-	" static thread_local call_once pthread_once get_or_init get_or_try_init g_once_init_enter "
+	" static thread_local call_once pthread_once get_or_init get_or_try_init "                 \
+	"g_once_init_enter "
 
 struct call_total {
 	struct call_key {
@@ -29,7 +30,8 @@ static const struct piece *function_at(struct suspects *suspects, struct place p
 	const struct pieces *pieces = *file ? project_pieces(suspects->project, *file) : NULL;
 	if (pieces)
 		FOR_EACH(piece, pieces->all)
-			if (piece->kind == PIECE_FUNCTION && piece_first_line(pieces, piece) <= place.line &&
+			if (piece->kind == PIECE_FUNCTION &&
+			    piece_first_line(pieces, piece) <= place.line &&
 			    place.line <= piece_last_line(pieces, piece))
 				return piece;
 	return NULL;
@@ -40,8 +42,10 @@ static void add_keepers_at(struct suspects *suspects, const struct proc *proc, s
 	for (;; place = proc->scopes[place.scope].call) {
 		struct project_file *file;
 		const struct piece *function = function_at(suspects, place, &file);
-		if (function && pieces_mention(&file->pieces, function->body, function->end, KEEPING_WORDS)) {
-			AUTO(arrfree) struct code_copy *copies = suspects_copies_of(suspects, file, function);
+		if (function &&
+		    pieces_mention(&file->pieces, function->body, function->end, KEEPING_WORDS)) {
+			AUTO(arrfree)
+			struct code_copy *copies = suspects_copies_of(suspects, file, function);
 			FOR_EACH(copy, copies)
 				suspects_add_copy(suspects, *copy);
 		}
@@ -78,16 +82,19 @@ void suspects_add_keepers(struct suspects *suspects)
 	struct call_total *totals = NULL;
 	for (size_t i = ROOT_CONTEXT + 1; i < count; i++) {
 		struct call_key key = key_of(profile, &profile->contexts[i]);
-		uint64_t total = leads_there[i] ? hmget(totals, key) + profile->contexts[i].calls : 0;
+		uint64_t total =
+			leads_there[i] ? hmget(totals, key) + profile->contexts[i].calls : 0;
 		if (total)
 			hmput(totals, key, total);
 	}
 	uint64_t once = most_processes(profile);
 	for (size_t i = count; i-- > ROOT_CONTEXT + 1;) {
 		const struct context *context = &profile->contexts[i];
-		const struct proc *caller = &profile->procs[profile->contexts[context->parent].proc];
+		const struct proc *caller =
+			&profile->procs[profile->contexts[context->parent].proc];
 		struct call_key key = key_of(profile, context);
-		if (!leads_there[i] || !context->calls || (!is_once[i] && hmget(totals, key) > once))
+		if (!leads_there[i] || !context->calls ||
+		    (!is_once[i] && hmget(totals, key) > once))
 			continue;
 		add_keepers_at(suspects, caller, caller->sites[context->site].place);
 		is_once[context->parent] |= !is_own(suspects, caller);

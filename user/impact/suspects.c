@@ -70,14 +70,16 @@ static void add_folded_twins(const struct profile *profile, const struct lexeme 
 	FOR_EACH(proc, profile->procs)
 		FOR_EACH(alias, proc->evidence.aliases)
 			if (symbol_has_name(*alias, text))
-				arrput(*copies, ((struct code_copy){ proc - profile->procs, NO_INDEX, 0 }));
+				arrput(*copies,
+				       ((struct code_copy){ proc - profile->procs, NO_INDEX, 0 }));
 }
 
 struct code_copy *suspects_copies_of(struct suspects *suspects, struct project_file *file,
 				     const struct piece *function)
 {
 	const struct pieces *pieces = project_pieces(suspects->project, file);
-	uint32_t first = piece_first_line(pieces, function), last = piece_last_line(pieces, function);
+	uint32_t first = piece_first_line(pieces, function),
+		 last = piece_last_line(pieces, function);
 	struct code_copy *copies = NULL;
 	FOR_EACH(index, file->recorded_as)
 		FOR_EACH(copy, suspects->by_file[*index])
@@ -138,10 +140,12 @@ static void add_signs(const struct proc *proc, const struct proc_counts *counts,
 	size_t known = arrlenu(*signs);
 	struct place call = proc->scopes[scope].call;
 	FOR_EACH(item, counts->items)
-		if (item->kind == ITEM_LINE && item->is_deduced && item->place.scope == call.scope &&
-		    item->place.file == call.file && item->place.line == call.line)
-			arrput(*signs, ((struct sign){ scope, item->doubt ? NO_INDEX
-									  : item - counts->items }));
+		if (item->kind == ITEM_LINE && item->is_deduced &&
+		    item->place.scope == call.scope && item->place.file == call.file &&
+		    item->place.line == call.line)
+			arrput(*signs,
+			       ((struct sign){ scope,
+					       item->doubt ? NO_INDEX : item - counts->items }));
 	if (arrlenu(*signs) == known)
 		arrput(*signs, ((struct sign){ scope, NO_INDEX }));
 	FOR_EACH(item, counts->items)
@@ -158,7 +162,8 @@ static struct sign *find_signs(const struct suspects *suspects, uint32_t index)
 		arrput(signs, ((struct sign){ NO_INDEX, NO_INDEX }));
 	for (uint32_t scope = 0; marks && scope < arrlenu(proc->scopes); scope++)
 		if (marks[scope + 1])
-			add_signs(proc, &suspects->project->view->tally->procs[index], scope, &signs);
+			add_signs(proc, &suspects->project->view->tally->procs[index], scope,
+				  &signs);
 	return signs;
 }
 

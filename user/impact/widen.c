@@ -41,7 +41,8 @@ static bool defines_global(const struct pieces *pieces, const struct piece *piec
 		return false;
 	for (uint32_t at = piece->first; at < piece->end; at++) {
 		const struct lexeme *word = &pieces->lexemes[at];
-		if (lexeme_is(word, "static") || (lexeme_is(word, "extern") && !is_initialised(pieces, piece)))
+		if (lexeme_is(word, "static") ||
+		    (lexeme_is(word, "extern") && !is_initialised(pieces, piece)))
 			return false;
 		if (lexeme_is(word, "("))
 			return !is_prototype(pieces, piece, at);
@@ -70,7 +71,8 @@ static void add_readers_of_globals(struct widening *widening, const struct piece
 	bool in_initialiser = false;
 	for (uint32_t at = piece->first; at + 1 < piece->end; at++) {
 		const struct lexeme *word = &pieces->lexemes[at];
-		bool is_pointer = at > piece->first + 1 && lexeme_is(word - 1, "*") && lexeme_is(word - 2, "(");
+		bool is_pointer = at > piece->first + 1 && lexeme_is(word - 1, "*") &&
+				  lexeme_is(word - 2, "(");
 		if (word->kind == LEXEME_NAME && !in_initialiser && (!depth || is_pointer) &&
 		    lexeme_is_among(word + 1, " = ; , [ { ( ) ") &&
 		    !lexeme_is_among(word, " void int char enum struct union __attribute__ "))

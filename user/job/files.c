@@ -35,7 +35,8 @@ static bool is_asked_for(const struct file_cache *files, const char *path)
 
 bool files_may_trace(const struct file_cache *files, const char *path)
 {
-	return !is_in_system_folder(path) || is_asked_for(files, path) || frameworks_know_library(path);
+	return !is_in_system_folder(path) || is_asked_for(files, path) ||
+	       frameworks_know_library(path);
 }
 
 static bool is_program(const struct file_cache *files, const struct file *file)

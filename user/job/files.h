@@ -37,7 +37,7 @@ struct plan {
 	struct probe_plan probes;
 	struct region_probe *regions;
 	uint64_t *hook_probes; /* In the hooks that are not promoted. Each causes TRAP_TEST_HOOK. */
-	uint64_t marks; /* With --once: where the promoted marks are in the arena. */
+	uint64_t marks;	       /* With --once: where the promoted marks are in the arena. */
 	struct address_entry *removed_probes; /* With --once: a hash set of probes, as linked. */
 	bool is_published;
 };
@@ -57,7 +57,11 @@ struct file {
 	struct test_hook *test_hooks;
 	uint32_t *bare_hooks; /* The functions that are traced only as such. */
 	bool has_only_hooks;
-	enum { CASES_UNKNOWN, CASES_NONE, CASES_SOME } cases;
+	enum {
+		CASES_UNKNOWN,
+		CASES_NONE,
+		CASES_SOME
+	} cases;
 	struct plan *plans[ENGINE_COUNT];
 	struct description *description;
 	struct hooks *hooks; /* NULL until a process that counts allocations has mapped it. */

@@ -74,8 +74,9 @@ static bool has_test_function(const struct job *job, struct file *file)
 bool file_has_cases(const struct job *job, struct file *file)
 {
 	if (file->cases == CASES_UNKNOWN)
-		file->cases = file->test_hooks || (job->strategy->has_contexts && job->options->test_functions &&
-					      has_test_function(job, file))
+		file->cases = file->test_hooks || (job->strategy->has_contexts &&
+						   job->options->test_functions &&
+						   has_test_function(job, file))
 				      ? CASES_SOME
 				      : CASES_NONE;
 	return file->cases == CASES_SOME;

@@ -64,7 +64,7 @@ uint32_t owner_search_symbol(struct owner_search *search, const char *symbol, ui
 							      .name = name,
 							      .framework = FUNCTION_FRAMEWORK,
 							      .symbol = stem,
-.pattern = pattern,
+							      .pattern = pattern,
 							      .parent = program });
 }
 
@@ -119,11 +119,13 @@ uint32_t owner_search_site(struct owner_search *search, uint32_t context, uint32
 	const struct context_record *record =
 		search->observed->job->options->test_functions ? origin_of(search, context) : NULL;
 	uint32_t program = record ? program_of(search, record) : ROOT_TEST;
-	const struct proc *proc = program ? search->find_proc(search->argument, record->function_id) : NULL;
+	const struct proc *proc =
+		program ? search->find_proc(search->argument, record->function_id) : NULL;
 	uint32_t scope = proc && site < arrlenu(proc->sites)
 				 ? owner_search_scope(search, proc, proc->sites[site].place.scope)
 				 : NO_INDEX;
-	return scope == NO_INDEX ? ROOT_TEST : owner_search_symbol(search, proc->scopes[scope].name, program);
+	return scope == NO_INDEX ? ROOT_TEST
+				 : owner_search_symbol(search, proc->scopes[scope].name, program);
 }
 
 uint32_t owner_search_chain(struct owner_search *search, uint32_t context, uint32_t site)

@@ -217,7 +217,8 @@ static void put_tests(struct writer *writer)
 	if (!profile->tests)
 		return;
 	put_num(writer->out, arrlenu(profile->tests) - 1);
-	for (const struct test *test = profile->tests + 1; test <= &arrlast(profile->tests); test++) {
+	for (const struct test *test = profile->tests + 1; test <= &arrlast(profile->tests);
+	     test++) {
 		put_num(writer->out, test->role | (test->is_merged ? TEST_MERGED : 0));
 		put_num(writer->out, test->parent);
 		put_name(writer, test->name);

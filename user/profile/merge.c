@@ -250,11 +250,12 @@ static void add_contexts(struct addition *addition)
 		if (context->parent != NO_INDEX)
 			index = profile_child_like(
 				addition->sum,
-				&(struct context){ .proc = addition->procs[context->proc],
-						   .parent = addition->contexts[context->parent],
-						   .site = context->site,
-						   .label = index_map(addition->labels, context->label),
-						   .test = addition->tests[context->test] });
+				&(struct context){
+					.proc = addition->procs[context->proc],
+					.parent = addition->contexts[context->parent],
+					.site = context->site,
+					.label = index_map(addition->labels, context->label),
+					.test = addition->tests[context->test] });
 		arrput(addition->contexts, index);
 	}
 	FOR_EACH(context, contexts)

@@ -160,10 +160,10 @@ struct test {
 	enum test_role role;
 	const char *name;      /* As its framework spells it. NULL for the root and the merged. */
 	const char *framework; /* Of a run or a case. */
-	const char *symbol;    /* Of a case that is a function, and may have been inlined; or NULL. */
-	const char *pattern;   /* The glob that named such a function. */
-	uint32_t parent;       /* An earlier test. */
-	bool is_merged;	       /* It began at the memory cap. */
+	const char *symbol;  /* Of a case that is a function, and may have been inlined; or NULL. */
+	const char *pattern; /* The glob that named such a function. */
+	uint32_t parent;     /* An earlier test. */
+	bool is_merged;	     /* It began at the memory cap. */
 };
 
 static inline bool test_is_named(const struct test *test)

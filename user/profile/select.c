@@ -32,7 +32,7 @@ struct selector {
 	struct match *matches;
 	bool *labels;
 	bool *tests; /* NULL unless it selects by these, which it then does by nothing else. */
-	bool *kept; /* For each context. */
+	bool *kept;  /* For each context. */
 };
 
 static struct error *match_labels(struct selector *selector)
@@ -115,7 +115,8 @@ static struct error *match_tests(struct selector *selector)
 		if (test->symbol && selector->tests[test - profile->tests])
 			hmput(selector->verdicts, test->symbol, true);
 	FOR_EACH(proc, profile->procs) {
-		struct match match = selector->verdicts ? match_proc(selector, proc) : (struct match){ 0 };
+		struct match match =
+			selector->verdicts ? match_proc(selector, proc) : (struct match){ 0 };
 		arrput(selector->matches, match);
 	}
 	return NULL;
@@ -144,10 +145,12 @@ static bool mark_contexts(struct selector *selector)
 	bool keeps_all = true;
 	selector->kept = xcalloc(arrlenu(contexts), sizeof(bool));
 	for (size_t i = ROOT_CONTEXT + 1; i < arrlenu(contexts); i++) {
-		selector->kept[i] = selector->tests ? selector->tests[contexts[i].test] :
-			has_label(selector, &contexts[i]) &&
-			(selector->matches[contexts[i].proc].is_whole ||
-			 site_is_inside(selector, contexts[i].parent, contexts[i].site));
+		selector->kept[i] =
+			selector->tests ? selector->tests[contexts[i].test]
+					: has_label(selector, &contexts[i]) &&
+						  (selector->matches[contexts[i].proc].is_whole ||
+						   site_is_inside(selector, contexts[i].parent,
+								  contexts[i].site));
 		keeps_all &= selector->kept[i];
 	}
 	return keeps_all;
@@ -255,7 +258,8 @@ static void drop_sums(struct profile *profile)
 static struct error *apply_selection(struct selector *selector, bool needs_counts)
 {
 	struct profile *profile = selector->profile;
-	const char *subject = selector->selection->tests ? "--test needs" : "--label and --under need";
+	const char *subject =
+		selector->selection->tests ? "--test needs" : "--label and --under need";
 	if (profile->coverage == COVERAGE_ONCE)
 		return error_new("%s contexts; record without --once", subject);
 	TRY(match_labels(selector));
@@ -272,7 +276,7 @@ static struct error *apply_selection(struct selector *selector, bool needs_count
 }
 
 static struct error *select_once(struct profile *profile, const struct context_selection *selection,
-			     bool needs_counts)
+				 bool needs_counts)
 {
 	if (!selection->labels && !selection->functions && !selection->tests)
 		return NULL;
@@ -291,6 +295,10 @@ static struct error *select_once(struct profile *profile, const struct context_s
 struct error *profile_select(struct profile *profile, const struct context_selection *selection,
 			     bool needs_counts)
 {
-	TRY(select_once(profile, &(struct context_selection){ .tests = selection->tests }, needs_counts));
-	return select_once(profile, &(struct context_selection){ selection->labels, selection->functions, NULL }, needs_counts);
+	TRY(select_once(profile, &(struct context_selection){ .tests = selection->tests },
+			needs_counts));
+	return select_once(
+		profile,
+		&(struct context_selection){ selection->labels, selection->functions, NULL },
+		needs_counts);
 }

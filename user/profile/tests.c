@@ -37,7 +37,7 @@ uint32_t profile_context_in_test(struct profile *profile, uint32_t context, uint
 
 #define APPEND_ALL(to, from)                                                                       \
 	FOR_EACH(item, from)                                                                       \
-		arrput(to, *item)
+	arrput(to, *item)
 
 static void move_activity(struct context *sum, struct context *part, const uint32_t *places)
 {
@@ -160,8 +160,7 @@ bool *tests_listed(const struct profile *profile)
 	AUTO(free) bool *holds_listed = xcalloc(count, sizeof(*holds_listed));
 	for (size_t i = count; i-- > ROOT_TEST + 1;) {
 		const struct test *test = &profile->tests[i];
-		listed[i] =
-			test->role == ROLE_CASE || (test->role == ROLE_RUN && !holds_listed[i]);
+		listed[i] = test->role == ROLE_CASE || (test->role == ROLE_RUN && !holds_listed[i]);
 		holds_listed[test->parent] |= listed[i] || holds_listed[i];
 	}
 	return listed;
@@ -180,9 +179,10 @@ struct error *tests_check_present(const struct profile *profile)
 	if (profile->coverage == COVERAGE_ONCE)
 		return error_new("tests need contexts; record without --once");
 	if (!profile->tests)
-		return error_new("the profile has no tests; record a suite of GoogleTest, Catch2, "
-				 "doctest, cmocka or Rust, or a run of CTest, Meson or Automake, or "
-				 "name the cases with --test-function or COVTRACE_TEST");
+		return error_new(
+			"the profile has no tests; record a suite of GoogleTest, Catch2, "
+			"doctest, cmocka or Rust, or a run of CTest, Meson or Automake, or "
+			"name the cases with --test-function or COVTRACE_TEST");
 	return NULL;
 }
 

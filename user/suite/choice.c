@@ -8,7 +8,8 @@ struct suite_choice suite_choice_new(const struct profile *profile)
 {
 	return (struct suite_choice){ .profile = profile,
 				      .is_chosen = xcalloc(arrlenu(profile->tests), sizeof(bool)),
-				      .gains_cases = xcalloc(arrlenu(profile->tests), sizeof(bool)) };
+				      .gains_cases =
+					      xcalloc(arrlenu(profile->tests), sizeof(bool)) };
 }
 
 void suite_choice_release(struct suite_choice *choice)
@@ -88,11 +89,12 @@ static bool *find_runs_of_one_case(const struct profile *profile)
 	bool *is_one = xcalloc(arrlenu(tests), sizeof(*is_one));
 	AUTO(free) uint32_t *cases = xcalloc(arrlenu(tests), sizeof(*cases));
 	FOR_EACH(test, tests) {
-		uint32_t run = test->role == ROLE_CASE ? test_holder(profile, test->parent, ROLE_RUN)
-						       : ROOT_TEST;
+		uint32_t run = test->role == ROLE_CASE
+				       ? test_holder(profile, test->parent, ROLE_RUN)
+				       : ROOT_TEST;
 		if (run)
-			is_one[test->parent] = !cases[test->parent]++ &&
-					       strstr(tests[run].name, test->name);
+			is_one[test->parent] =
+				!cases[test->parent]++ && strstr(tests[run].name, test->name);
 	}
 	return is_one;
 }
@@ -137,7 +139,8 @@ static void add_new_cases(struct suite_choice *choice, const struct framework *f
 	sort_distinct(names->new_globs);
 }
 
-struct test_choice suite_choice_names(struct suite_choice *choice, const struct framework *framework)
+struct test_choice suite_choice_names(struct suite_choice *choice,
+				      const struct framework *framework)
 {
 	const struct test *tests = choice->profile->tests;
 	AUTO(free) bool *is_listed = tests_listed(choice->profile);

@@ -33,10 +33,11 @@ static inline void auto_suite_choice_release(struct suite_choice *choice)
 void suite_choice_spread(struct suite_choice *choice);
 
 /*
- * The names of one framework's tests, or with NULL, of the listed ones. They borrow from the choice.
- * The caller frees the arrays with test_choice_release.
+ * The names of one framework's tests, or with NULL, of the listed ones. They borrow from the
+ * choice. The caller frees the arrays with test_choice_release.
  */
-struct test_choice suite_choice_names(struct suite_choice *choice, const struct framework *framework);
+struct test_choice suite_choice_names(struct suite_choice *choice,
+				      const struct framework *framework);
 void test_choice_release(struct test_choice *names);
 /* How many of the chosen tests are beyond the framework's filter. */
 size_t suite_choice_count_foreign(const struct suite_choice *choice,

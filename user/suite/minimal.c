@@ -88,7 +88,8 @@ bool *suite_minimal(const struct suite_reach *reach)
 	size_t test_count = arrlenu(reach->profile->tests);
 	bool *is_chosen = xcalloc(test_count, sizeof(*is_chosen));
 	struct cover cover = { list_candidates(reach),
-			       xcalloc(arrlenu(reach->routes.totals) + test_count, sizeof(uint32_t)) };
+			       xcalloc(arrlenu(reach->routes.totals) + test_count,
+				       sizeof(uint32_t)) };
 	AUTO(arrfree) struct candidate **taken = NULL;
 	for (struct candidate *best; (best = best_candidate(&cover)); arrput(taken, best))
 		FOR_EACH(slot, best->slots)

@@ -2,7 +2,7 @@
 
 #include "profile/tests.h"
 
-static int compare_slots(const void *left, const void *right)
+int slot_count_compare(const void *left, const void *right)
 {
 	const struct slot_count *a = left, *b = right;
 	return COMPARE(a->slot, b->slot);
@@ -11,7 +11,7 @@ static int compare_slots(const void *left, const void *right)
 static void add_up(struct slot_count *counts)
 {
 	size_t kept = 0;
-	ARRAY_SORT(counts, compare_slots);
+	ARRAY_SORT(counts, slot_count_compare);
 	FOR_EACH(count, counts) {
 		if (kept && counts[kept - 1].slot == count->slot)
 			counts[kept - 1].count = count_add(counts[kept - 1].count, count->count);
@@ -56,7 +56,8 @@ static void gather(struct suite_reach *reach, const struct tally *tally)
 			uint32_t test = inlined_cases_owner(&inlined, context,
 							    counts->items[count->item].place.scope);
 			if (slot != NO_INDEX)
-				add_count(&reach->own[test], (struct slot_count){ slot, count->count });
+				add_count(&reach->own[test],
+					  (struct slot_count){ slot, count->count });
 		}
 	}
 	inlined_cases_release(&inlined);
@@ -123,7 +124,7 @@ const struct slot_count *suite_reach_at(const struct suite_reach *reach, uint32_
 					uint32_t slot)
 {
 	const struct slot_count *own = reach->own[test], key = { slot, 0 };
-	return own ? bsearch(&key, own, arrlenu(own), sizeof(*own), compare_slots) : NULL;
+	return own ? bsearch(&key, own, arrlenu(own), sizeof(*own), slot_count_compare) : NULL;
 }
 
 uint32_t suite_line_slot(const struct suite_reach *reach, const struct tally *tally,

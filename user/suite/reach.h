@@ -8,13 +8,15 @@ struct slot_count {
 	uint64_t count; /* 0 if the test may have reached it. */
 };
 
+int slot_count_compare(const void *left, const void *right); /* By slot. */
+
 struct suite_reach {
 	const struct profile *profile;
 	struct routes routes;
-	bool *is_line;		  /* For each slot. */
-	bool *is_listed;	  /* For each test; see tests_listed. */
-	uint32_t **children;	  /* Likewise. */
-	struct slot_count **own;  /* For each test, by slot; without those below it. */
+	bool *is_line;		 /* For each slot. */
+	bool *is_listed;	 /* For each test; see tests_listed. */
+	uint32_t **children;	 /* Likewise. */
+	struct slot_count **own; /* For each test, by slot; without those below it. */
 };
 
 /* The profile must have tests. The caller owns the result, which borrows from the view. */

@@ -40,7 +40,8 @@ static uint64_t take_buckets(struct tracer *tracer)
 		if (!is_expendable(tracer, tree))
 			continue;
 		arrdel(tracer->tasks.free_trees, tree - tracer->tasks.free_trees);
-		if (buckets && pwrite(arena->fd, zeros, BUCKETS_SIZE, (off_t)buckets) == BUCKETS_SIZE)
+		if (buckets &&
+		    pwrite(arena->fd, zeros, BUCKETS_SIZE, (off_t)buckets) == BUCKETS_SIZE)
 			return buckets;
 		break;
 	}

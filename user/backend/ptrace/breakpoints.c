@@ -15,9 +15,9 @@ struct error *breakpoints_add_plan(struct backend *backend, const struct plan *p
 	struct ptrace_backend *own = ptrace_of(backend);
 	struct breakpoint *table = NULL;
 	FOR_EACH(vaddr, plan->probes.vaddrs)
-		hmputs(table,
-		       ((struct breakpoint){
-			       *vaddr, &plan->probes.probes[vaddr - plan->probes.vaddrs], NULL, false }));
+		hmputs(table, ((struct breakpoint){
+				      *vaddr, &plan->probes.probes[vaddr - plan->probes.vaddrs],
+				      NULL, false }));
 	FOR_EACH(region, plan->regions) {
 		const struct probe *probe = hmgets(table, region->vaddr).probe;
 		hmputs(table, ((struct breakpoint){ region->vaddr, probe, region, false }));

@@ -1,15 +1,17 @@
 /*
- * What is unmeasured has no record: the format cannot say "unknown". Each label is a test, which
- * takes its share of the counts; what remains goes under no name. Readers add the tests up, and so
- * get the figures of the whole.
+ * What is unmeasured has no record: the format cannot say "unknown". Each test, or each of several
+ * labels, takes its share of the counts; what remains goes under no name. Readers add the tests up,
+ * and so get the figures of the whole.
  */
 #include "report/export/formats.h"
 
+#include "base/search.h"
 #include "base/terminal.h"
 #include "base/text.h"
 #include "profile/merge.h"
 #include "profile/select.h"
 #include "report/export/lcov_records.h"
+#include "suite/reach.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -155,6 +157,74 @@ static struct error *write_test(const struct view *view, struct exported_file *f
 	return NULL;
 }
 
+/* `counts` has a test's count for each slot. False if it has no share in the file. */
+static bool take_slots(struct exported_file *file, const struct file_slots *slots,
+		       const uint64_t *counts)
+{
+	const struct tally_file *tallied = file->tallied;
+	struct lcov_records *records = &file->records;
+	AUTO(arrfree) uint32_t *line_slots = NULL;
+	bool has_share = false;
+	FOR_EACH(line, records->lines) {
+		uint32_t slot =
+			line->heading_of
+				? slots->first_function + (line->heading_of - tallied->functions)
+				: slots->lines[tally_line_at(tallied, line->number) -
+					       tallied->lines];
+		arrput(line_slots, slot);
+		has_share |= take(&line->count, &line->share, counts[slot]);
+	}
+	FOR_EACH(branch, records->branches)
+		take(&branch->count, &branch->share,
+		     records->lines[branch->line].share
+			     ? counts[line_slots[branch->line] + 1 + branch->index]
+			     : 0);
+	FOR_EACH(function, records->functions)
+		has_share |= take(
+			&function->count, &function->share,
+			counts[slots->first_function + (function->tallied - tallied->functions)]);
+	return has_share;
+}
+
+/* Thousands of tests cannot each list a whole file. The record with no name does that. */
+static void write_shares(const struct view *view, struct exported_file *file, const char *test,
+			 FILE *out)
+{
+	struct exported_file shared = { file->tallied, lcov_records_shared(&file->records), false };
+	write_file(view, &shared, test, out);
+	arrfree(shared.records.lines);
+	arrfree(shared.records.branches);
+	arrfree(shared.records.functions);
+}
+
+static bool reaches_file(const struct slot_count *own, const struct file_slots *slots)
+{
+	struct slot_count before = { slots->first_marker - 1, 0 };
+	size_t count = COUNT_UP_TO(own, &before, slot_count_compare);
+	return count &&
+	       own[count - 1].slot >= (slots->lines ? slots->lines[0] : slots->first_function);
+}
+
+static void write_cases(const struct view *view, struct exported_file *files, FILE *out)
+{
+	AUTO(suite_reach_free) struct suite_reach *reach = suite_reach_new(view);
+	AUTO(free) uint64_t *counts = xcalloc(arrlenu(reach->routes.totals), sizeof(*counts));
+	FOR_EACH(test, view->profile->tests) {
+		const struct slot_count *own =
+			test_is_named(test) ? reach->own[test - view->profile->tests] : NULL;
+		FOR_EACH(count, own)
+			counts[count->slot] = count->count;
+		FOR_EACH(file, files) {
+			const struct file_slots *slots =
+				&reach->routes.files[file->tallied - view->tally->files];
+			if (reaches_file(own, slots) && take_slots(file, slots, counts))
+				write_shares(view, file, test->name, out);
+		}
+		FOR_EACH(count, own)
+			counts[count->slot] = 0;
+	}
+}
+
 /* The labels under which something ran. The caller frees the array. */
 static const char **list_labels(const struct profile *profile, bool *has_unlabelled)
 {
@@ -179,7 +249,10 @@ static struct error *write_tests(const struct view *view, struct exported_file *
 	bool has_unlabelled = false;
 	AUTO(arrfree) const char **labels = list_labels(view->profile, &has_unlabelled);
 	bool is_one_test = arrlenu(labels) == 1 && !has_unlabelled;
-	if (arrlenu(labels) > MOST_TESTS)
+	if (view->profile->tests && arrlenu(labels) < 2 &&
+	    view->profile->coverage == COVERAGE_DYNAMIC)
+		write_cases(view, files, out);
+	else if (arrlenu(labels) > MOST_TESTS)
 		terminal_say(
 			"warning: the labels are beyond the limit of %d, so lcov gets no tests' "
 			"names; choose some with --label",

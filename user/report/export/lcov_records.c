@@ -6,6 +6,7 @@
  */
 #include "report/export/lcov_records.h"
 
+#include "base/search.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -141,6 +142,35 @@ struct lcov_records lcov_records_of(const struct tally_file *file)
 	join_disagreeing(&records);
 	add_branches(&records, file);
 	return records;
+}
+
+struct lcov_records lcov_records_shared(const struct lcov_records *records)
+{
+	struct lcov_records shared = { 0 };
+	AUTO(arrfree) uint64_t *starts = NULL;
+	FOR_EACH(function, records->functions) {
+		if (function->share) {
+			arrput(shared.functions, *function);
+			arrput(starts, function->line_number);
+		}
+	}
+	ARRAY_SORT(starts, compare_leading_address);
+	const struct lcov_branch *branch = records->branches, *end = branch + arrlenu(branch);
+	FOR_EACH(line, records->lines) {
+		bool is_kept =
+			line->share ||
+			(starts && bsearch(&(uint64_t){ line->number }, starts, arrlenu(starts),
+					   sizeof(*starts), compare_leading_address));
+		if (is_kept)
+			arrput(shared.lines, *line);
+		for (; branch != end && branch->line == line - records->lines; branch++) {
+			if (!is_kept)
+				continue;
+			arrput(shared.branches, *branch);
+			arrlast(shared.branches).line = arrlenu(shared.lines) - 1;
+		}
+	}
+	return shared;
 }
 
 void lcov_records_release(struct lcov_records *records)

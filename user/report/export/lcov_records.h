@@ -31,4 +31,6 @@ struct lcov_records {
 
 /* The result borrows from the file. */
 struct lcov_records lcov_records_of(const struct tally_file *file);
+/* Those with a share, and the lines and branches that go with them. The caller frees the arrays. */
+struct lcov_records lcov_records_shared(const struct lcov_records *records);
 void lcov_records_release(struct lcov_records *records);

@@ -199,10 +199,13 @@ static struct error *judge_change(struct judge *judge, const struct source_optio
 	return NULL;
 }
 
-static struct error *narrow_file(struct tally_file *file, const struct profile *profile, struct changes *changes,
-				 const struct source_options *options, char ***unknown)
+static struct error *narrow_file(struct tally_file *file, const struct profile *profile,
+				 struct changes *changes, const struct source_options *options,
+				 char ***unknown)
 {
-	struct judge judge = { .profile = profile, .file = file, .change = changes_to(changes, file->source.path) };
+	struct judge judge = { .profile = profile,
+			       .file = file,
+			       .change = changes_to(changes, file->source.path) };
 	struct error *error = judge.change && judge.change->hunks && file->built
 				      ? judge_change(&judge, options)
 				      : NULL;

@@ -77,10 +77,13 @@ static void find_functions(struct excluder *excluder, const struct source_text *
 	}
 }
 
-static void find_tests(struct excluder *excluder, const struct profile *profile, const struct source_text *source)
+static void find_tests(struct excluder *excluder, const struct profile *profile,
+		       const struct source_text *source)
 {
 	const char *path = excluder->file->source.path;
-	AUTO(pieces_release) struct pieces pieces = pieces_read(path, (const char *)source->bytes, arrlenu(source->bytes));
+	AUTO(pieces_release)
+	struct pieces pieces =
+		pieces_read(path, (const char *)source->bytes, arrlenu(source->bytes));
 	AUTO(arrfree) struct line_span *spans = declared_test_code(&pieces, path, profile);
 	FOR_EACH(span, spans)
 		arrput(excluder->functions, ((struct line_range){ span->first, span->last }));
@@ -97,7 +100,8 @@ static void drop_unplaced(struct tally_file *file, const struct source_options *
 	}
 }
 
-void tally_file_exclude(struct tally_file *file, const struct profile *profile, const struct source_options *options)
+void tally_file_exclude(struct tally_file *file, const struct profile *profile,
+			const struct source_options *options)
 {
 	AUTO(source_close) struct source_text *source = NULL;
 	if (file->built)

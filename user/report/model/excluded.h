@@ -4,4 +4,5 @@
 #include "report/model/tally.h"
 
 /* Without the source, only functions can be left out, each up to the next. */
-void tally_file_exclude(struct tally_file *file, const struct profile *profile, const struct source_options *options);
+void tally_file_exclude(struct tally_file *file, const struct profile *profile,
+			const struct source_options *options);

@@ -317,8 +317,8 @@ struct error *tally_error_no_code(const struct tally_file *file, uint32_t number
 {
 	uint32_t nearest = 0;
 	FOR_EACH(line, file->lines)
-		if (line->number && (!nearest || labs((long)line->number - number) <=
-							 labs((long)nearest - number)))
+		if (line->number &&
+		    (!nearest || labs((long)line->number - number) <= labs((long)nearest - number)))
 			nearest = line->number;
 	if (!nearest)
 		return error_new("the profile has no lines of %s; build with -g",

@@ -41,7 +41,8 @@ static bool have_one_holder(const struct profile *profile, const struct test_row
 	return true;
 }
 
-void tests_write_table(const struct suite_reach *reach, const struct suite_choice *choice, FILE *out)
+void tests_write_table(const struct suite_reach *reach, const struct suite_choice *choice,
+		       FILE *out)
 {
 	const struct profile *profile = reach->profile;
 	AUTO(free) struct test_lines *lines = suite_count_lines(reach);
@@ -54,8 +55,11 @@ void tests_write_table(const struct suite_reach *reach, const struct suite_choic
 	AUTO(table_free) struct table *table = table_new("rrlll");
 	table_add_all(table, (const char *[]){ "Lines", "Alone", "Test", "In", "Note" });
 	FOR_EACH(row, rows) {
-		table_add(table, row->test->is_merged ? "?" : text_grouped(lines[row->index].reached).text);
-		table_add(table, row->test->is_merged ? "?" : text_grouped(lines[row->index].alone).text);
+		table_add(table, row->test->is_merged
+					 ? "?"
+					 : text_grouped(lines[row->index].reached).text);
+		table_add(table,
+			  row->test->is_merged ? "?" : text_grouped(lines[row->index].alone).text);
 		table_add(table, row->test->name);
 		table_add(table, shows_holders ? holder_name(profile, row->index) : "");
 		table_add(table, row->test->is_merged ? "merged at the memory cap" : "");
@@ -109,8 +113,8 @@ const char **tests_harnesses(const struct profile *profile)
 {
 	const char **globs = NULL;
 	FOR_EACH_FRAMEWORK(framework)
-		if (framework->harness && tests_use_framework(profile, framework->name))
-			arrput(globs, framework->harness);
+	if (framework->harness && tests_use_framework(profile, framework->name))
+		arrput(globs, framework->harness);
 	return globs;
 }
 

@@ -5,7 +5,8 @@
 #include "suite/reach.h"
 
 /* Each chosen test, with the lines that it reaches, and those that it alone reaches. */
-void tests_write_table(const struct suite_reach *reach, const struct suite_choice *choice, FILE *out);
+void tests_write_table(const struct suite_reach *reach, const struct suite_choice *choice,
+		       FILE *out);
 /* For `why`: who reached a line, and how often. A limit of 0 shows all. */
 void tests_write_reachers(const struct view *view, const struct tally_file *file, uint32_t line,
 			  uint64_t limit, FILE *out);

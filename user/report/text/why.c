@@ -76,13 +76,15 @@ static void write_frames(struct inquiry *inquiry, const struct frame *frames)
 	int width = 0;
 	for (size_t i = 0; i <= outermost; i++)
 		if (!count_harness(inquiry, frames, i))
-		width = MAX(width,
-			    MIN(WIDEST_COLUMN,
-				text_width(names_function(inquiry->names, frames[i].symbol))));
+			width = MAX(width,
+				    MIN(WIDEST_COLUMN, text_width(names_function(
+							       inquiry->names, frames[i].symbol))));
 	for (size_t i = outermost + 1; i-- > 0;) {
 		size_t folded = count_harness(inquiry, frames, i);
 		if (folded) {
-			fprintf(inquiry->out, "  %s %s(%zu frame%s of the harness)%s\n", i == outermost ? " " : ">", palette->dim, folded, plural(folded), palette->reset);
+			fprintf(inquiry->out, "  %s %s(%zu frame%s of the harness)%s\n",
+				i == outermost ? " " : ">", palette->dim, folded, plural(folded),
+				palette->reset);
 			i -= folded - 1;
 			continue;
 		}

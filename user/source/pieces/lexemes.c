@@ -24,7 +24,8 @@ static size_t line_end_size(const char *at)
 
 static size_t splice_size(const struct lexer *lexer, const char *at)
 {
-	return !lexer->is_rust && *at == '\\' && line_end_size(at + 1) ? 1 + line_end_size(at + 1) : 0;
+	return !lexer->is_rust && *at == '\\' && line_end_size(at + 1) ? 1 + line_end_size(at + 1)
+								       : 0;
 }
 
 static void move_to(struct lexer *lexer, const char *to)
@@ -46,7 +47,7 @@ static const char *end_of_block_comment(const struct lexer *lexer)
 {
 	const char *at = lexer->at + 2;
 	for (int depth = 1; depth && at < lexer->end; at++) {
-		int step = at[0] == '*' && at[1] == '/'			  ? -1
+		int step = at[0] == '*' && at[1] == '/'			    ? -1
 			   : at[0] == '/' && at[1] == '*' && lexer->is_rust ? 1
 									    : 0;
 		depth += step;
@@ -180,8 +181,8 @@ struct lexeme *lexemes_read(const char *text, size_t size, bool is_rust)
 bool lexeme_is_among(const struct lexeme *lexeme, const char *words)
 {
 	for (const char *word = words; lexeme->size && word[1]; word = strchr(word + 1, ' '))
-		if (strncmp(word + 1, lexeme->text, lexeme->size) == 0 && strlen(word + 1) > lexeme->size &&
-		    word[1 + lexeme->size] == ' ')
+		if (strncmp(word + 1, lexeme->text, lexeme->size) == 0 &&
+		    strlen(word + 1) > lexeme->size && word[1 + lexeme->size] == ' ')
 			return true;
 	return false;
 }
@@ -190,7 +191,8 @@ bool lexemes_are_equal(const struct lexeme *a, const struct lexeme *b, size_t co
 {
 	for (size_t i = 0; i < count; i++)
 		if (a[i].size != b[i].size || a[i].kind != b[i].kind ||
-		    a[i].is_joined != b[i].is_joined || memcmp(a[i].text, b[i].text, a[i].size) != 0)
+		    a[i].is_joined != b[i].is_joined ||
+		    memcmp(a[i].text, b[i].text, a[i].size) != 0)
 			return false;
 	return true;
 }

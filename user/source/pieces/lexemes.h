@@ -22,7 +22,8 @@ struct lexeme {
 	uint32_t size;
 	uint32_t line;
 	uint8_t kind; /* enum lexeme_kind */
-	/* No space is before it, and one would change the meaning, as in `+ +` or `#define A (x)`. */
+	/* No space is before it, and one would change the meaning, as in `+ +` or `#define A (x)`.
+	 */
 	bool is_joined;
 };
 

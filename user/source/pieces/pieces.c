@@ -117,9 +117,12 @@ static void note_word(const struct cutter *cutter, struct heading *heading, uint
 				word[1].kind == LEXEME_NAME && !heading->has_initialiser;
 		heading->has_parameters |= is_named && lexeme_is(word, "fn");
 		heading->is_namespace |= is_named && lexeme_is(word, "mod");
-		heading->has_class_key |= !heading->has_parameters && lexeme_is_among(word, " impl trait ");
-		heading->has_initialiser |= is_mark(word, "=") && !heading->has_parameters && !heading->has_class_key;
-		heading->name = is_named && lexeme_is_among(word, " fn mod ") ? at + 1 : heading->name;
+		heading->has_class_key |=
+			!heading->has_parameters && lexeme_is_among(word, " impl trait ");
+		heading->has_initialiser |=
+			is_mark(word, "=") && !heading->has_parameters && !heading->has_class_key;
+		heading->name =
+			is_named && lexeme_is_among(word, " fn mod ") ? at + 1 : heading->name;
 		return;
 	}
 	if (at > first)
@@ -141,7 +144,7 @@ static enum piece_kind kind_at_brace(const struct cutter *cutter, const struct h
 	if (heading->has_initialiser)
 		return PIECE_DECLARATION;
 	if (cutter->pieces->is_rust)
-		return heading->has_parameters			       ? PIECE_FUNCTION
+		return heading->has_parameters				 ? PIECE_FUNCTION
 		       : heading->is_namespace || heading->has_class_key ? PIECE_OPENING
 									 : PIECE_DECLARATION;
 	if (heading->is_namespace || before->kind == LEXEME_STRING)
@@ -166,8 +169,8 @@ static struct piece cut_at_brace(const struct cutter *cutter, const struct headi
 	piece.kind = at > piece.first ? kind_at_brace(cutter, heading, at) : PIECE_DECLARATION;
 	piece.end = piece.kind == PIECE_OPENING ? at + 1 : after_brackets(cutter, at);
 	piece.body = piece.kind == PIECE_FUNCTION ? at : piece.end;
-	piece.is_type = piece.kind == PIECE_OPENING && !heading->is_namespace &&
-			heading->has_class_key;
+	piece.is_type =
+		piece.kind == PIECE_OPENING && !heading->is_namespace && heading->has_class_key;
 	if (piece.kind != PIECE_DECLARATION && !heading->is_operator)
 		piece.name = heading->name;
 	return piece;
@@ -175,7 +178,8 @@ static struct piece cut_at_brace(const struct cutter *cutter, const struct headi
 
 static struct piece cut_piece(const struct cutter *cutter, uint32_t first)
 {
-	struct piece piece = { PIECE_DECLARATION, first, .name = NO_INDEX, .holder = cutter->holder };
+	struct piece piece = { PIECE_DECLARATION, first, .name = NO_INDEX,
+			       .holder = cutter->holder };
 	struct heading heading = { .name = NO_INDEX };
 	uint32_t at = first;
 	while (at < cutter->count && !is_mark(&cutter->lexemes[at], ";}")) {
@@ -188,7 +192,8 @@ static struct piece cut_piece(const struct cutter *cutter, uint32_t first)
 				return cut;
 			at = cut.end;
 		} else if (word->kind == LEXEME_DIRECTIVE) {
-			/* After a macro that needs no semicolon, a directive is a piece of its own. */
+			/* After a macro that needs no semicolon, a directive is a piece of its own.
+			 */
 			if (lexeme_is_shouted(&cutter->lexemes[first]) && !heading.has_initialiser)
 				break;
 			at = after_directive(cutter, at);

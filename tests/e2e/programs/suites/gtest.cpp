@@ -37,7 +37,8 @@ TEST(Table, Rows)
 	COVTRACE_TEST(nullptr);
 }
 
-struct Sizes : testing::TestWithParam<int> {};
+struct Sizes : testing::TestWithParam<int> {
+};
 
 TEST_P(Sizes, Sell)
 {
@@ -46,7 +47,8 @@ TEST_P(Sizes, Sell)
 
 INSTANTIATE_TEST_SUITE_P(Some, Sizes, testing::Values(2, 7));
 
-template <class T> struct Typed : testing::Test {};
+template <class T> struct Typed : testing::Test {
+};
 using Types = testing::Types<char, long>;
 TYPED_TEST_SUITE(Typed, Types);
 
