@@ -6,7 +6,8 @@ declare -A packages=(
 		libiberty-dev libinih-dev libstb-dev libyajl-dev zlib1g-dev"
 	[workloads]="g++ duktape-dev libstb-dev nlohmann-json3-dev valgrind python3"
 	[test]="libcmocka-dev python3-pytest python3-pytest-xdist systemtap-sdt-dev libclang-rt-dev
-		binutils util-linux mount git cmake meson automake googletest libgtest-dev catch2 doctest-dev lcov diff-cover rustc golang-go
+		binutils util-linux mount git cmake googletest lcov diff-cover rustc golang-go
+		meson ninja-build automake libgtest-dev catch2 doctest-dev
 		chromium chromium-driver firefox-esr python3-selenium fonts-dejavu-core dpkg-dev man-db zsh
 		linux-perf libcap2-bin runc libjemalloc-dev libc++-dev libc++abi-dev
 		python3.11-dbg libpython3.11-testsuite"

@@ -397,8 +397,8 @@ static struct error *select_under(struct sketch *sketch, const char *function)
 	AUTO(arrfree) const char **functions = NULL;
 	arrput(functions, function);
 	profile_finish(sketch->profile);
-	return profile_select(sketch->profile, &(struct context_selection){ NULL, functions },
-			      true);
+	return profile_select(sketch->profile,
+			      &(struct context_selection){ .functions = functions }, true);
 }
 
 /* Gives the context of f, which runs line 11 and then line 3 of an inlined g, 5 times. */
