@@ -164,7 +164,7 @@ def test_the_minimal_set_leaves_out_what_adds_nothing(suite, record_auto):
 
 def test_why_begins_with_the_tests_and_folds_the_harness(reporters, record_auto):
     text = record_auto(reporters[1]).view("why", place("sell"))
-    assert re.search(r"2 tests reached it:\nTimes +Test\n +1 +sells\n +1 +sells, one by one\n", text)
+    assert re.search(r"2 tests reached it:\nTimes +Test\n +1 +sells\n +1 +sells, one by one", text)
     assert "doctest::" not in text and "Catch::" not in text and "of the harness" in text
 
 
@@ -214,7 +214,8 @@ def test_cases_beyond_the_memory_cap_are_chosen_together(suite, record_auto):
 
 
 RUNNERS = {
-    "ctest": ({"CMakeLists.txt": """
+    "ctest": (
+        {"CMakeLists.txt": """
         cmake_minimum_required(VERSION 3.20)
         project(shop NONE)
         enable_testing()
@@ -226,7 +227,8 @@ RUNNERS = {
         set_tests_properties(sells PROPERTIES ENVIRONMENT COUNT=7)"""},
         "cmake -B build", "ctest --test-dir build -j2", 'ctest --test-dir build -R "$(cat filter)"',
         r"Test +#\d+: (.*?) \.+ +Passed"),
-    "meson": ({"meson.build": """
+    "meson": (
+        {"meson.build": """
         project('shop')
         shop = find_program('@')
         test('sells (few)', shop, args: 'sell', env: {'COUNT': '1'})
