@@ -32,12 +32,14 @@ BACKEND, PROBES = ("bpf", "uprobe") if can_use_bpf() else ("ptrace", "breakpoint
 
 def need(is_there, what):
     """Skips a test that wants more privilege or a newer kernel. With BPF, in CI, it fails."""
+    __tracebackhide__ = True  # The list of skips then has the test's own place.
     if not is_there:
         fails = os.environ.get("CI") == "true" and BACKEND == "bpf"
         (pytest.fail if fails else pytest.skip)(f"it needs {what}")
 
 
 def need_root():
+    __tracebackhide__ = True
     need(os.geteuid() == 0 and has_capability(CAP_SYS_ADMIN), "root")
 
 

@@ -23,6 +23,7 @@ if os.geteuid() != 0:
 
 def with_private_mounts(script):
     """A command to put in front of another: runs a script first, whose mounts nobody else sees."""
+    __tracebackhide__ = True
     need_root()
     return ["unshare", "--mount", "sh", "-ec", script + '\nexec "$@"', "sh"]
 
