@@ -99,13 +99,15 @@ def recordings(kernel, session_folder):
 @pytest.fixture(params=["uprobe", "auto"])
 def record(request, recordings):
     """record(program, *arguments, options=[...], status=0) gives a Profile, on each engine."""
-    return Recorder(recordings, request.param)
+    is_too_slow = BACKEND == "ptrace" and request.node.get_closest_marker("many_hits")
+    need(request.param == "auto" or not is_too_slow, "uprobes, for their speed")
+    return Recorder(recordings, request.param, compares=not is_too_slow)
 
 
 @pytest.fixture(scope="session")
 def record_auto(recordings):
     """`record` on the default engine alone, for tests of promotion and of the reading commands."""
-    return Recorder(recordings, "auto")
+    return Recorder(recordings, "auto", compares=BACKEND == "bpf")
 
 
 @pytest.fixture

@@ -105,6 +105,10 @@ class TestSamples:
     def test_the_kernels_events_are_refused(self, traced):
         assert "only the BPF backend" in traced("-e", "context-switches", "true", status=125).stderr
 
+    def test_a_period_is_no_shorter_than_the_kernel_keeps(self, may_sample, traced, build, written):
+        traced("-e", "task-clock/period=1000/", build("callers.c"))
+        assert written().json["events"][0]["period"] == 10_000
+
     def test_the_program_survives_covtrace(self, may_sample, build, start):
         covtrace = start(COVTRACE, "--backend", "ptrace", "-e", "task-clock/period=100003/",
                          build("survivor.c", flags="-O2"), "timer")

@@ -48,6 +48,7 @@ def test_each_call_site_has_a_context(build, record):
             if context["name"] == "leaf"} == {(marks["first_site"], 1), (marks["second_site"], 2)}
 
 
+@pytest.mark.many_hits
 def test_deep_recursion_is_exact_on_the_way_back(build, record):
     profile = record(build("contexts.c"), "recursion", 100_000)
     assert profile.hits("unwound") == 100_001

@@ -223,13 +223,13 @@ def test_hardware_multiplexing_is_reported(sample):
     assert "was multiplexed" in "".join(sample(",".join(events), "divide").json["warnings"])
 
 
-def test_a_period_that_the_kernel_cannot_keep_is_reported(sample):
+def test_a_period_that_the_kernel_cannot_keep_is_reported(bpf, sample):
     """The clock fires at most every 10,000 ns."""
     profile = sample("task-clock/period=1000/", "faults")
     assert re.search(r"only \d+% of task-clock was sampled", "".join(profile.json["warnings"]))
 
 
-def test_lost_samples_are_reported(program, record, start, written):
+def test_lost_samples_are_reported(bpf, program, record, start, written):
     process = start(*record.command("-e", EVERY_FAULT), program, "flood")
     process.expect("ready")
     process.signal(signal.SIGSTOP)  # Nobody empties the buffer now.

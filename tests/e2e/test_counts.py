@@ -156,6 +156,7 @@ class TestModes:
         assert profile.chains() == {"main": 1, "main>classify": 8}
 
 
+@pytest.mark.many_hits
 class TestMemoryCap:
     @pytest.fixture
     def profile(self, build, record):

@@ -1,4 +1,6 @@
 """A whole test suite in one command: googletest's samples under ctest."""
+import pytest
+
 from harness import PROGRAMS, oracles
 from harness.processes import run
 
@@ -10,6 +12,7 @@ def build_samples(build, flags):
                          inputs=PROJECT.iterdir())
 
 
+@pytest.mark.many_hits
 def test_reached_lines_agree_with_gcov(build, record):
     instrumented = build_samples(build, "-O0 --coverage")
     run("ctest", "--test-dir", instrumented)

@@ -15,6 +15,7 @@ def extreme(build, record):
                                              deterministic=False, timeout=TIMEOUT, **more)
 
 
+@pytest.mark.many_hits
 def test_recursion_a_million_deep(extreme):
     profile = extreme("recursion", 10**6, wrapper=["prlimit", f"--stack={2**28}"])
     assert profile.chains() == {"main": 1, "main>descend": 10**6, "main>descend>leaf": 10**6}
@@ -33,6 +34,7 @@ def test_threads_beyond_the_limit_leave_their_functions_unmeasured(extreme):
     assert any("meet was not measured" in warning for warning in profile.result.warnings)
 
 
+@pytest.mark.many_hits
 def test_at_the_cap_a_thousand_threads_in_many_functions_keep_exact_sums(build, record):
     functions = range(100)
     source = build.source("wide.c", '#include "common.h"\n'
@@ -44,11 +46,13 @@ def test_at_the_cap_a_thousand_threads_in_many_functions_keep_exact_sums(build, 
     assert ["--max-memory" in warning for warning in profile.json["warnings"]] == [True]
 
 
+@pytest.mark.many_hits
 def test_a_hundred_thousand_short_threads_need_the_memory_of_ten(extreme):
     profile = extreme("short_threads", 10**5, options=["--max-memory", "4M"])
     assert (profile.chains("leaf"), profile.json["warnings"]) == ({"brief>leaf": 10**5}, [])
 
 
+@pytest.mark.many_hits
 def test_millions_of_contexts_fit_under_the_default_cap(build, record, tmp_path):
     """The profile is too large for the harness's JSON and for the format's checker."""
     trees = 2 if record.engine == "auto" else 1  # Contexts on probes take more room.
@@ -60,6 +64,7 @@ def test_millions_of_contexts_fit_under_the_default_cap(build, record, tmp_path)
     assert re.search(rf"^ *{trees * 2**19:,} .* leaf ", top, re.M)
 
 
+@pytest.mark.many_hits
 def test_a_storm_of_signals_in_two_threads(extreme):
     profile = extreme("signals", 10_000)
     steps = int(profile.result.stdout)

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from harness.builds import BUILDS
-from harness.kernels import PROBES, need
+from harness.kernels import PROBES
 from harness.processes import run
 
 VERBOSE = ["--verbose"]
@@ -118,10 +118,9 @@ class TestSeccomp:
     def program(self, build):
         return build("filtered.c", "levels.c", flags="-O1")
 
+    @pytest.mark.many_hits
     def test_contexts_keep_growing_under_a_strict_filter(self, program, record):
-        if record.engine == "uprobe":
-            need(PROBES == "uprobe", "uprobes, for its speed")
-        profile = record(program, deterministic=PROBES == "uprobe")
+        profile = record(program)
         assert (profile.result.stdout, profile.json["warnings"]) == ("alive\n", [])
         assert sum(context["name"] == "level0" for context in profile.contexts) == 2**16
 

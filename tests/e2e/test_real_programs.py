@@ -14,6 +14,8 @@ DUKTAPE_ARGUMENTS = (WORKLOADS / "duk_bench.js", 1)
 WITHOUT_RECURSION = ["stb", "gun", "minigzip"]
 PROGRAMS = WITHOUT_RECURSION + ["json", "enough"]
 
+pytestmark = pytest.mark.many_hits
+
 
 @pytest.fixture(params=["gcc", "clang"])
 def cc(request):

@@ -68,6 +68,7 @@ def test_under_keeps_the_deepest_stack_of_what_it_chooses(program, frame, record
     assert chosen.json["stack"]["max_bytes"] == frame("main", "small") + 10 * frame("descend")
 
 
+@pytest.mark.many_hits
 def test_deep_recursion(program, frame, record):
     assert record(program, "descend", 20000).json["stack"]["max_bytes"] \
         == frame("main", "small") + 20000 * frame("descend")

@@ -29,11 +29,6 @@ enum {
 	FAULTS = 13
 };
 
-/* Where each sample stops the thread, events that never pause are sampled this much less often. */
-enum {
-	STOP_SPARING = 4
-};
-
 #define HARDWARE(name, id, period)                                                                 \
 	{                                                                                          \
 		name, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id, period                               \
@@ -295,6 +290,15 @@ static bool can_be_timer(const struct perf_event *event)
 	       !timer_delete(timer);
 }
 
+/* Where each sample stops the thread, events that never pause are sampled less often. */
+static uint64_t period_with_stops(const struct perf_event *event, bool is_chosen)
+{
+	const uint64_t sparing = 4, shortest_of_clock = 10000; /* The kernel's. */
+	if (!is_chosen && event->period >= NANOSECONDS)
+		return sparing * event->period;
+	return is_clock(event) ? MAX(event->period, shortest_of_clock) : event->period;
+}
+
 static struct error *add_event(const char *text, enum perf_reach reach, struct perf_event **events)
 {
 	const bool in_kernel = reach == PERF_WITH_KERNEL;
@@ -309,8 +313,8 @@ static struct error *add_event(const char *text, enum perf_reach reach, struct p
 	}
 	event.is_timer =
 		reach == PERF_USER_OR_TIMERS && perf_try_user_clock() && can_be_timer(&event);
-	if (!in_kernel && !event.is_timer && !strchr(text, '/') && event.period >= NANOSECONDS)
-		event.period *= STOP_SPARING;
+	if (!in_kernel && !event.is_timer)
+		event.period = period_with_stops(&event, strchr(text, '/'));
 	event.excludes_kernel |= !in_kernel;
 	arrput(*events, event);
 	if (!in_kernel && is_kernels(&event))

@@ -9,10 +9,11 @@ from .profiles import Profile, assert_no_difference
 
 
 class Recorder:
-    def __init__(self, cache, engine):
+    def __init__(self, cache, engine, compares=True):
         """On the ptrace backend, the engine "uprobe" stands for breakpoints."""
         self.cache = cache
         self.engine = engine
+        self.compares = compares  # With the other engine.
 
     def command(self, *options):
         """The start of a command line, for a test that runs covtrace itself."""
@@ -34,7 +35,7 @@ class Recorder:
         profile = self._record(program, options, wrapper, settings)
         if deterministic:
             assert profile.result.stdout == native.stdout
-            if self.engine != "uprobe":
+            if self.engine != "uprobe" and self.compares:
                 reference = Recorder(self.cache, "uprobe")
                 assert_no_difference(reference._record(program, options, wrapper, settings),
                                      profile)
