@@ -60,6 +60,16 @@ def test_a_line_in_the_middle_of_a_statement_stands_for_it(project):
     project.gate(status=1)
 
 
+def test_a_check_that_passes_names_what_the_optimised_code_cannot_tell(project):
+    project.edit("add.c", "  return", "  if (a > 99)\n    a = 99;\n  return")
+    project.record(BUILD + " -O2")
+    result = project.gate()
+    assert "Open lines" in result.stdout and missed(result, "add.c") == "3"
+    assert "the check leaves out 1 open line of the change" in result.stderr
+    project.record(BUILD)
+    assert missed(project.gate(status=1), "add.c") == "3"
+
+
 def test_comments_docs_and_declarations_pass(project):
     project.record(BUILD)
     project.write({

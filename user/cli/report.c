@@ -5,6 +5,8 @@
 #include "report/text/crash.h"
 #include "report/text/overview.h"
 
+#include <inttypes.h>
+
 /* A figure that is exactly at the threshold passes, whatever the rounding of its decimals. */
 static bool passes(const char *noun, struct ratio ratio, double threshold)
 {
@@ -38,6 +40,12 @@ static bool passes_gates(const struct arguments *arguments, const struct totals 
 			     lacks_lines ? "lines" : "branches");
 		return false;
 	}
+	uint64_t open = shown->totals.lines.unmeasured;
+	if (open && arguments->changed &&
+	    (arguments->fail_under > 0 || arguments->fail_under_file > 0))
+		terminal_say("the check leaves out %" PRIu64
+			     " open line%s of the change; a build with -O0 can tell more",
+			     open, plural(open));
 	bool all_pass = files_pass(shown, arguments->fail_under_file);
 	all_pass &= passes("lines", shown->totals.lines, arguments->fail_under);
 	all_pass &= passes("branches", shown->totals.branches, arguments->fail_under_branches);
