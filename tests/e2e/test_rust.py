@@ -111,7 +111,8 @@ def test_optimised_no_line_is_wrong_and_neighbours_prove_what_left_no_code(trace
     source = PROGRAMS / "moved.rs"
     marks, lines = marks_in(source), traced(source, "-O").lines[source]
     assert [lines.get(marks[mark]) for mark in ("deleted", "threaded")] == [2, 2]
-    assert not any(lines.get(marks[mark]) for mark in ("hoisted", "hoister", "returned", "cut"))
+    assert not [mark for mark in ("hoisted", "hoister", "returned", "cut", "unpolled")
+                if lines.get(marks[mark])]
 
 
 def test_a_macro_ran_although_its_argument_did_not(traced):

@@ -55,6 +55,12 @@ fn cut_short(n: usize) {
     note(copy);
 }
 
+#[inline(never)]
+async fn later(n: usize) {
+    let twice = n * 2; /* @unpolled */
+    note(twice);
+}
+
 macro_rules! ensure {
     ($test:expr, $failure:expr) => {
         if !$test {
@@ -67,6 +73,8 @@ fn main() {
     let n = std::env::args().count();
     let is_few = n < 5;
     ensure!(is_few, note(n)); /* @macro */
+    let future = later(n);
+    note(unsafe { std::ptr::read_volatile(&future as *const _ as *const u8) }.into());
     divide(n);
     note(thread(n) + thread(n + 1));
     cut_short(n);

@@ -134,8 +134,10 @@ static uint32_t read_function(struct rust_source *source, uint32_t first, uint32
 		.is_of_trait = setting.is_of_trait,
 		.is_always_inlined = setting.is_always_inlined,
 	};
-	for (uint32_t i = first; i < at; i++)
+	for (uint32_t i = first; i < at; i++) {
 		function.is_const |= rust_token_is(&tokens[i], "const");
+		function.is_async |= rust_token_is(&tokens[i], "async");
+	}
 	setting.function = arrlenu(source->functions);
 	setting.is_conditional = setting.is_of_trait = setting.is_always_inlined = false;
 	arrput(source->functions, function);

@@ -25,6 +25,7 @@ struct rust_function {
 	/* The token that may have kept it out of a build, a `cfg` or a macro; or NO_INDEX. */
 	uint32_t condition;
 	bool is_const;
+	bool is_async; /* Calling it runs nothing of its body, so it has no steps. */
 	bool is_always_inlined;
 	bool is_of_trait; /* It may be called without its name, as by an operator. */
 };

@@ -95,6 +95,6 @@ static bool read_steps(struct stepper *stepper, uint32_t opener, uint32_t around
 void rust_find_steps(struct rust_source *source)
 {
 	FOR_EACH(function, source->functions)
-		if (function->name)
+		if (function->name && !function->is_async)
 			read_steps(&(struct stepper){ source, function }, function->body, NO_INDEX);
 }
