@@ -136,6 +136,24 @@ uint32_t test_holder(const struct profile *profile, uint32_t test, enum test_rol
 	return test;
 }
 
+const char *test_holder_name(const struct profile *profile, uint32_t test)
+{
+	uint32_t parent = profile->tests[test].parent;
+	uint32_t run = test_holder(profile, parent, ROLE_RUN);
+	if (test_role(profile, parent) != ROLE_PROGRAM)
+		return profile->tests[parent].name ?: "";
+	return run ? profile->tests[run].name : basename(profile->tests[parent].name);
+}
+
+char *test_title(const struct test *test)
+{
+	if (test->role == ROLE_PROGRAM)
+		return xasprintf("(%s, outside its tests)", basename(test->name));
+	if (test->role == ROLE_MERGED)
+		return xstrdup("(the tests that were merged at the memory cap)");
+	return xstrdup(test->name ?: "(no test)");
+}
+
 /* The root's children come first, by name. */
 uint32_t test_shared_program(const struct profile *profile, uint32_t test)
 {

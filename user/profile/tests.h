@@ -24,6 +24,10 @@ void order_tests(struct profile *profile);
 bool test_is_within(const struct profile *profile, uint32_t test, uint32_t outer);
 /* The test itself or the nearest above it with that role; or ROOT_TEST. */
 uint32_t test_holder(const struct profile *profile, uint32_t test, enum test_role role);
+/* What tells two tests of one name apart: the nearest holder that has a name. */
+const char *test_holder_name(const struct profile *profile, uint32_t test);
+/* The caller frees the result: its name, or in brackets, whose work it has. */
+char *test_title(const struct test *test);
 /* Of a program under a runner's test: its node under the root. Any other test gives itself. */
 uint32_t test_shared_program(const struct profile *profile, uint32_t test);
 /* The caller frees the result, which marks the cases, and the runners' tests that have none. */

@@ -2,6 +2,7 @@
 
 #include "base/demangle.h"
 #include "base/version.h"
+#include "report/html/html_tests.h"
 #include "report/html/html_tree.h"
 #include "report/html/html_values.h"
 #include "report/html/slots.h"
@@ -42,6 +43,7 @@ static void write_filters(struct json *json, const struct view *view)
 	struct context_selection selection =
 		view->selection ? *view->selection : (struct context_selection){ 0 };
 	json_begin_object(json, "filter");
+	write_texts(json, "tests", selection.tests);
 	write_texts(json, "labels", selection.labels);
 	write_texts(json, "functions", selection.functions);
 	json_end_object(json);
@@ -172,13 +174,13 @@ static void write_files(const struct page_data *data)
 	const struct tally_file *files = data->view->tally->files;
 	json_begin_array(json, "files");
 	FOR_EACH(file, files)
-		write_file(json, file, &data->slots->files[file - files]);
+		write_file(json, file, &data->slots->routes.files[file - files]);
 	json_end_array(json);
 	json_begin_array(json, "paths");
 	for (size_t i = 0; i < arrlenu(data->view->profile->files); i++) {
 		json_begin_object(json, NULL);
 		write_text(json, "name", names_file(data->names, i));
-		write_index(json, "file", data->slots->tally_files[i]);
+		write_index(json, "file", data->slots->routes.tally_files[i]);
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -216,6 +218,7 @@ void html_data_write(const struct view *view, FILE *out)
 	AUTO(slots_free) struct slots *slots = data.slots = slots_new(view, tree);
 	write_files(&data);
 	write_slots(json, slots->all);
+	html_tests_write(json, view, &slots->lists);
 	html_tree_write(json, tree, names, slots);
 	json_end_object(json);
 }

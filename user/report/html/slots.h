@@ -6,14 +6,7 @@
 
 #include "report/html/share_lists.h"
 #include "report/model/call_tree.h"
-#include "report/model/view.h"
-
-/* A line's branches have the slots that follow its own. */
-struct file_slots {
-	uint32_t *lines;
-	uint32_t first_function;
-	uint32_t first_marker;
-};
+#include "report/model/routes.h"
 
 struct slot {
 	uint64_t total;
@@ -29,8 +22,7 @@ struct node_shares {
 
 struct slots {
 	struct slot *all;
-	struct file_slots *files; /* For each of the tally's files. */
-	uint32_t *tally_files;	  /* For each of the profile's files; NO_INDEX if it is left out. */
+	struct routes routes;
 	struct node_shares *nodes;
 	struct share_lists lists;
 };

@@ -20,21 +20,11 @@ static int compare_rows(const void *left, const void *right)
 	    ?: COMPARE(a->index, b->index);
 }
 
-/* What tells two tests of one name apart: the nearest holder that has a name. */
-static const char *holder_name(const struct profile *profile, uint32_t test)
-{
-	uint32_t parent = profile->tests[test].parent;
-	uint32_t run = test_holder(profile, parent, ROLE_RUN);
-	if (test_role(profile, parent) != ROLE_PROGRAM)
-		return profile->tests[parent].name ?: "";
-	return run ? profile->tests[run].name : basename(profile->tests[parent].name);
-}
-
 static bool have_one_holder(const struct profile *profile, const struct test_row *rows)
 {
 	FOR_EACH(row, rows) {
-		const char *holder = holder_name(profile, row->index);
-		if (strcmp(holder, holder_name(profile, rows->index)) != 0 &&
+		const char *holder = test_holder_name(profile, row->index);
+		if (strcmp(holder, test_holder_name(profile, rows->index)) != 0 &&
 		    strcmp(holder, row->test->name) != 0)
 			return false;
 	}
@@ -61,22 +51,12 @@ void tests_write_table(const struct suite_reach *reach, const struct suite_choic
 		table_add(table,
 			  row->test->is_merged ? "?" : text_grouped(lines[row->index].alone).text);
 		table_add(table, row->test->name);
-		table_add(table, shows_holders ? holder_name(profile, row->index) : "");
+		table_add(table, shows_holders ? test_holder_name(profile, row->index) : "");
 		table_add(table, row->test->is_merged ? "merged at the memory cap" : "");
 	}
 	FOR_EACH(cases, choice->new_cases)
 		table_add_all(table, (const char *[]){ "?", "?", cases->glob, "", "new" });
 	table_write(table, out);
-}
-
-/* The caller frees the result. */
-static char *describe_owner(const struct test *test)
-{
-	if (test->role == ROLE_PROGRAM)
-		return xasprintf("(%s, outside its tests)", basename(test->name));
-	if (test->role == ROLE_MERGED)
-		return xstrdup("(the tests that were merged at the memory cap)");
-	return xstrdup(test->name ?: "(no test)");
 }
 
 void tests_write_reachers(const struct view *view, const struct tally_file *file, uint32_t line,
@@ -100,7 +80,7 @@ void tests_write_reachers(const struct view *view, const struct tally_file *file
 	AUTO(table_free) struct table *table = table_new("rl");
 	table_add_all(table, (const char *[]){ "Times", "Test" });
 	for (size_t i = 0; i < rows_shown(arrlenu(rows), limit); i++) {
-		AUTO(free) char *name = describe_owner(rows[i].test);
+		AUTO(free) char *name = test_title(rows[i].test);
 		table_add(table, text_grouped(rows[i].count).text);
 		table_add(table, name);
 		table_colour(table, terminal_palette(out)->green);

@@ -1,9 +1,10 @@
 // A choice is a set of contexts, with the coverage that they alone give. Its key is "" for all,
-// "c7" for node 7 and its callees, "f7" for all that is under the function in slot 7, or "l7" for
-// label 7.
+// "c7" for node 7 and its callees, "f7" for all that is under the function in slot 7, "l7" for
+// label 7, or "t7" for test 7.
 import { filterTitle } from "page/notices.js";
 import { hasContextCounts, report } from "page/report.js";
 import { setting } from "page/route.js";
+import { canChooseTest, sumTest } from "page/tests.js";
 import { callOf, chainTo, isNode, nodeCount, parentOf, sumShares } from "page/tree.js";
 
 /**
@@ -11,6 +12,7 @@ import { callOf, chainTo, isNode, nodeCount, parentOf, sumShares } from "page/tr
  * @property {string} key
  * @property {string} title
  * @property {boolean} [isUnknown] The address names a choice that this report lacks, and this stands in.
+ * @property {boolean} [isTest] Then it has no members, as a node holds the work of all tests.
  * @property {Uint8Array} members For each node, 1 if it is chosen.
  * @property {ArrayLike<number>} counts For each slot.
  * @property {number[]} doubts For each slot, the reason why its count may be too low, or 0.
@@ -46,9 +48,8 @@ function parse(key) {
 	return named ? { title: `under ${named.name}`, starts: node => callOf(node).slot === id } : null;
 }
 
-/** @param {Uint8Array} members */
-function coverageOf(members) {
-	const { counts, doubts } = sumShares(members);
+/** @param {ReturnType<typeof sumShares>} sums */
+function coverageOf({ counts, doubts }) {
 	// The compiler may move a test ahead of its statement, which then did not run.
 	for (const { slot, arms, isHeading } of report.files.flatMap(file => file.lines))
 		if (!counts[slot] && !doubts[slot] && !isHeading)
@@ -62,6 +63,9 @@ function coverageOf(members) {
  */
 function choose(key) {
 	const members = new Uint8Array(nodeCount());
+	const test = /^t\d+$/.test(key) ? Number(key.slice(1)) : -1;
+	if (canChooseTest(test))
+		return { key, title: `test ${report.tests[test].name}`, isTest: true, members, ...coverageOf(sumTest(test)) };
 	const parsed = hasContextCounts() && parse(key);
 	if (!parsed) {
 		const isUnknown = key !== "" && key !== "all";
@@ -70,7 +74,7 @@ function choose(key) {
 	}
 	for (let node = 1; node < members.length; node++)
 		members[node] = members[parentOf(node)] || Number(parsed.starts(node));
-	return { key, title: parsed.title, members, ...coverageOf(members) };
+	return { key, title: parsed.title, members, ...coverageOf(sumShares(members)) };
 }
 
 /** The choice in the address, and the one that it is compared with, if any. */

@@ -110,7 +110,7 @@ function summarise(costs, measure) {
 
 /** @param {Choice[]} choices */
 export function functionsView(choices) {
-	const measures = eventMeasures(), measure = currentMeasure(measures);
+	const measures = choices.some(({ isTest }) => isTest) ? [] : eventMeasures(), measure = currentMeasure(measures);
 	const sides = measure ? choices.map(({ members }) => functionCosts(measure, members)) : [];
 	const columns = [...callsColumns(choices), ...measure ? costColumns(choices, sides, measure) : []];
 	const listed = report.files.flatMap(file =>

@@ -20,6 +20,7 @@ function drawTabs(current) {
 	const tabs = {
 		files: "Files",
 		functions: "Functions",
+		tests: report.tests.length > 0 && "Tests",
 		flame: report.coverage !== "once" && "Flame graph",
 		notes: alerts ? `Notes ⚠ ${alerts}` : "Notes",
 	};
@@ -62,6 +63,8 @@ export function drawHeader(view, choices) {
 			element("code", { title: programPaths().join("\n") }, programsTitle()),
 			drawTabs(view), element("span", "push"), button("◐ Theme", "Switch between light and dark", switchTheme)),
 		drawChoices(choices),
+		["functions", "flame"].includes(view) && choices.some(({ isTest }) => isTest) && element("p", "notice",
+			"This page has costs and chains of calls only for all tests together. For one test's, export with --test."),
 		...choices.filter(({ isUnknown }) => isUnknown).slice(0, 1).map(({ title }) => element("p", "notice",
 			`The address names a context that this report does not have; in its place is: ${title}.`)),
 	];

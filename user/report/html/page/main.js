@@ -9,10 +9,12 @@ import { overviewView } from "page/overview.js";
 import { loadReport } from "page/report.js";
 import { arrive, recall, remember, setting } from "page/route.js";
 import { sourceView } from "page/source.js";
+import { testsView } from "page/tests.js";
 import { startTheme } from "page/theme.js";
 
 const VIEWS = new Map(Object.entries({
 	files: overviewView, source: sourceView, functions: functionsView, flame: flameView, notes: notesView,
+	tests: testsView,
 }));
 const SCROLL_PAUSE = 200; // In milliseconds. Browsers limit how often the history may be written.
 

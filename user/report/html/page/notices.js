@@ -29,9 +29,9 @@ export function problemOf(file) {
 
 /** The contexts that the export kept, or "" if it kept all. */
 export function filterTitle() {
-	const { labels, functions } = report.filter;
-	return [labels.length && `label ${labels.join(" or ")}`, functions.length && `under ${functions.join(" or ")}`]
-		.filter(Boolean).join(", ");
+	const { tests, labels, functions } = report.filter;
+	return Object.entries({ test: tests, label: labels, under: functions })
+		.filter(([, globs]) => globs.length).map(([word, globs]) => `${word} ${globs.join(" or ")}`).join(", ");
 }
 
 export function isEverySourceLeftOut() {

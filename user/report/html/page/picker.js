@@ -1,9 +1,10 @@
-// The dialog that chooses a label, a function or a calling context.
+// The dialog that chooses a test, a label, a function or a calling context.
 import { labelTag, nodeTags } from "page/chain.js";
 import { chainTitle, wholeTitle } from "page/choice.js";
 import { button, element, fill, paged, searchBox } from "page/dom.js";
 import { baseName, report } from "page/report.js";
 import { address } from "page/route.js";
+import { canChooseTest } from "page/tests.js";
 import { counted, matches } from "page/text.js";
 import { callOf, childrenOf, findNodes, nodeCount, parentOf } from "page/tree.js";
 
@@ -92,10 +93,13 @@ function findContexts(search) {
  */
 function drawOptions(side, search) {
 	const labels = [...report.labels.keys()].filter(id => matches(report.labels[id], search));
+	const tests = [...report.tests.keys()].filter(id => canChooseTest(id) && matches(report.tests[id].name, search));
 	const functions = report.files.flatMap(file => file.functions)
 		.filter(({ name, slot }) => search && report.totals[slot] && matches(name, search));
 	/** @type {[string, import("page/dom.js").Child[]][]} */
 	const groups = [
+		["Tests", paged(tests, 5, id => option(side, `t${id}`, element("code", "", report.tests[id].name),
+			element("span", "place", report.tests[id].holder)))],
 		["Labels", paged(labels, PAGE, id => option(side, `l${id}`, labelTag(id)))],
 		["Under a function, whoever calls it",
 			paged(functions, 5, ({ name, slot }) => option(side, `f${slot}`, element("code", "", name)))],

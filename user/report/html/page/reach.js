@@ -7,12 +7,13 @@ import { countFigure, doubtText } from "page/figures.js";
 import { filterTitle } from "page/notices.js";
 import { hasContextCounts, report } from "page/report.js";
 import { anchor, go } from "page/route.js";
+import { canChooseTest, testsOfSlot } from "page/tests.js";
 import { counted, percent } from "page/text.js";
 import { chainTo, sharesOfSlot } from "page/tree.js";
 
 /**
  * @typedef {import("page/choice.js").Choice} Choice
- * @typedef {{id: number, count: number}} Arrival From a node or a label.
+ * @typedef {{id: number, count: number}} Arrival From a node, a test or a label.
  */
 
 const CHAINS_SHOWN = 10;
@@ -31,7 +32,7 @@ function arrivalsOf(shares, idOf) {
 }
 
 /**
- * @param {string} key The choice that the buttons make.
+ * @param {string} key The choice that the buttons make; there are none for "".
  * @param {number} count
  * @param {number} total
  * @param {import("page/dom.js").Child} tag
@@ -40,8 +41,21 @@ function arrivalHeading(key, count, total, tag) {
 	return element("div", "tools",
 		element("b", "", counted(count, "time")), element("span", "quiet", percent(count, total)), tag,
 		element("span", "push"),
-		button("Only this", "Show the coverage of this alone", () => go({ a: key, b: "" })),
-		button("Compare", "Set this beside what is shown", () => go({ b: key })));
+		key && button("Only this", "Show the coverage of this alone", () => go({ a: key, b: "" })),
+		key && button("Compare", "Set this beside what is shown", () => go({ b: key })));
+}
+
+/**
+ * @param {number} slot
+ * @param {number} total
+ */
+function drawTests(slot, total) {
+	const owners = testsOfSlot(slot), named = owners.filter(({ id }) => report.tests[id].isNamed);
+	const drawOne = (/** @type {Arrival} */ { id, count }) => element("div", "arrival test",
+		arrivalHeading(canChooseTest(id) ? `t${id}` : "", count, total, null),
+		element("code", { title: report.tests[id].holder }, report.tests[id].name));
+	return owners.length ?
+		[element("h3", "", `Reached by ${counted(named.length, "test")}`), ...paged(owners, CHAINS_SHOWN, drawOne)] : [];
 }
 
 /**
@@ -55,9 +69,10 @@ function drawArrivals(slot, choices) {
 	const total = chains.reduce((sum, { count }) => sum + count, 0);
 	const isFolded = chains.some(({ id }) => chainTo(id).some(at => report.nodes.isRecursive[at]));
 	const drawOne = (/** @type {Arrival} */ { id, count }) =>
-		element("div", choices.some(choice => choice.members[id]) ? "arrival" : "arrival outside",
+		element("div", choices.some(choice => choice.isTest || choice.members[id]) ? "arrival" : "arrival outside",
 			arrivalHeading(`c${id}`, count, total, labelTag(report.nodes.label[id])), drawChain(id, null));
 	return [
+		...drawTests(slot, total),
 		labels.length > 0 && element("h3", "", `Reached with ${counted(labels.length, "label")}`),
 		...paged(labels, CHAINS_SHOWN, ({ id, count }) => arrivalHeading(`l${id}`, count, total, labelTag(id))),
 		element("h3", "", `Reached through ${counted(chains.length, "chain")} of calls`),

@@ -32,12 +32,14 @@
  * @property {string} version
  * @property {string} program The one that was started, or one of them after a merge.
  * @property {string[]} programs Those in which traced code ran.
- * @property {{labels: string[], functions: string[]}} filter The export's --label and --under.
+ * @property {{tests: string[], labels: string[], functions: string[]}} filter
+ *     The export's --test, --label and --under.
  * @property {number} filesLeftOut
  * @property {boolean} hasBlocks Otherwise only calls, and perhaps markers, were counted.
  * @property {"dynamic" | "static" | "once" | "none"} coverage
  * @property {string[]} warnings
  * @property {string[]} labels
+ * @property {import("page/tests.js").Test[]} tests
  * @property {{name: string, isTime: boolean, instrumentation: number}[]} events
  * @property {number} mainEvent
  * @property {{signal: string, node: number, path: number, line: number}[]} crashes

@@ -209,7 +209,8 @@ export function sourceView(choices) {
 	const file = report.files.find(({ name }) => name === setting("file"));
 	if (!file)
 		return element("p", "empty", `This report has no file named ${setting("file")}.`);
-	latest = new SourceView(new Listing(file, choices, currentMeasure(eventMeasures())));
+	const measures = choices.some(({ isTest }) => isTest) ? [] : eventMeasures();
+	latest = new SourceView(new Listing(file, choices, currentMeasure(measures)));
 	return latest.node;
 }
 

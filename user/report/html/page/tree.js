@@ -102,6 +102,11 @@ export function findNodes(isWanted) {
 export function sumShares(members) {
 	const uses = new Uint32Array(report.shareLists.length);
 	report.nodes.shareList.forEach((list, node) => uses[list] += members[node]);
+	return sumLists(uses);
+}
+
+/** @param {Uint32Array} uses For each list of shares, how often it counts. */
+export function sumLists(uses) {
 	const counts = new Float64Array(report.totals.length);
 	const doubts = report.doubts.map((doubt, slot) => report.isAlwaysDoubtful[slot] ? doubt : 0);
 	report.shareLists.forEach((shares, list) => {
@@ -115,16 +120,24 @@ export function sumShares(members) {
 }
 
 /**
- * The nodes that add to a slot, with what they add.
+ * What each list of shares adds to a slot.
  * @param {number} slot
  */
-export function sharesOfSlot(slot) {
-	const sums = report.shareLists.map(shares => {
+export function sumsOfSlot(slot) {
+	return report.shareLists.map(shares => {
 		let sum = 0;
 		for (let i = 0; i < shares.length; i += 2)
 			sum += shares[i] === slot ? shares[i + 1] : 0;
 		return sum;
 	});
+}
+
+/**
+ * The nodes that add to a slot, with what they add.
+ * @param {number} slot
+ */
+export function sharesOfSlot(slot) {
+	const sums = sumsOfSlot(slot);
 	const countOf = (/** @type {number} */ node) => sums[report.nodes.shareList[node]];
 	return findNodes(countOf).map(node => ({ node, count: countOf(node) }));
 }
