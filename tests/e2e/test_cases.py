@@ -5,11 +5,12 @@ import pytest
 
 from harness import COVTRACE, PROGRAMS
 from harness.lcov import read_sources
-from harness.processes import run
+from harness.processes import ANY, run
 from harness.profiles import marks_in
 
 SUITES = PROGRAMS / "suites"
 LEVELS = ["-O0", "-O2"]
+COMPILERS = ["gcc", "clang"]
 FUNCTIONS = ["--test-function", "test_*"]
 GTEST_CASES = ["Shop.Delivers", "Shop.Sells", "ShopDeathTest.Refunds", "Some/Sizes.Sell/0",
                "Some/Sizes.Sell/1", "Table.Rows", "Typed/0.Refunds", "Typed/1.Refunds"]
@@ -41,7 +42,8 @@ def suite(build):
 
 @pytest.fixture(scope="session")
 def gtest(suite):
-    return lambda level="-O0": suite("gtest.cpp", level, ["-lgtest", "-lgtest_main"])
+    return lambda level="-O0", cc="gcc": suite("gtest.cpp", level, ["-lgtest", "-lgtest_main"],
+                                               cc=cc)
 
 
 @pytest.fixture
@@ -49,9 +51,17 @@ def gtest_profile(gtest, record_auto):
     return record_auto(gtest(), deterministic=False)
 
 
+@pytest.mark.parametrize("cc", COMPILERS)
 @pytest.mark.parametrize("level", LEVELS)
-def test_googletest_cases_own_their_fixtures_threads_and_processes(gtest, record, level):
-    profile = record(gtest(level), deterministic=False)
+def test_googletest_cases_own_their_fixtures_threads_and_processes(gtest, record_auto, level, cc):
+    check_googletest(record_auto(gtest(level, cc), deterministic=False))
+
+
+def test_googletest_cases_are_the_same_on_either_engine(gtest, record):
+    check_googletest(record(gtest("-O2"), deterministic=False))
+
+
+def check_googletest(profile):
     assert names(profile) == [*GTEST_CASES, "row 1"]
     assert reaching(profile, "open") == ["Shop.Delivers", "Shop.Sells"]
     assert reaching(profile, "deliver") == ["Shop.Delivers"]
@@ -71,32 +81,42 @@ def test_a_framework_without_lines_leaves_no_function_in_the_profile(gtest_profi
     assert gtest_profile.result.warnings == []
 
 
-@pytest.fixture(scope="session", params=["catch2", "doctest"])
-def reporters(request, build, suite):
-    """The program, how it takes a filter, and how it says which cases ran."""
-    if request.param == "catch2":
-        main = build.source("main.cpp", "#define CATCH_CONFIG_MAIN\n#include <catch2/catch.hpp>\n")
-        libs = [build(main, flags="-g0 -c -DCATCH_CONFIG_FAST_COMPILE", name="main.o")]
-        return request.param, suite("reporters.cpp", "-O0 -DCATCH", libs), "{}"
-    program = suite("reporters.cpp", "-O1 -DDOCTEST_CONFIG_IMPLEMENT_WITH_MAIN")
-    return request.param, program, "--test-case={}"
+MAINS = {"catch2": ("catch2/catch.hpp", "-g0 -DCATCH_CONFIG_MAIN -DCATCH_CONFIG_FAST_COMPILE"),
+         "doctest": ("doctest/doctest.h", "-O1 -DDOCTEST_CONFIG_IMPLEMENT_WITH_MAIN")}
 
 
-def test_catch2_and_doctest_cases_have_their_own_names(reporters, record_auto):
-    runner, program, option = reporters
-    profile = record_auto(program)
+@pytest.fixture(scope="session")
+def reporters(build, suite):
+    """The framework's own code is slow to compile, so all builds share it."""
+    def build_suite(runner, level="-O0", cc="gcc"):
+        header, flags = MAINS[runner]
+        main = build(build.source("main.cpp", f"#include <{header}>\n"), flags=f"-c {flags}",
+                     name="main.o")
+        return suite("reporters.cpp", level + " -DCATCH" * (runner == "catch2"), [main], cc=cc)
+    return build_suite
+
+
+@pytest.mark.parametrize("cc", COMPILERS)
+@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize("runner", MAINS)
+def test_catch2_and_doctest_cases_have_their_own_names(reporters, record_auto, runner, level, cc):
+    program = reporters(runner, level, cc)
+    profile = record_auto(program, deterministic=False)
     assert names(profile) == ["a thread delivers", "sells", "sells, one by one"]
     assert reaching(profile, "deliver") == ["a thread delivers"]
     assert reaching(profile, "bulk") == ["sells"]
     assert reaching(profile, "open") == ["sells, one by one"]
-    words = ["-r", "xml"] if runner == "catch2" else ["-r=xml"]
-    report = run(program, *words, option.format(filter_for(profile, runner, "open"))).stdout
-    assert re.findall(r'<TestCase name="([^"]*)"(?![^>]*skipped)', report) == ["sells, one by one"]
+    option = "-r\nxml\n" if runner == "catch2" else "-r=xml\n--test-case="
+    for mark, expected in [("open", ["sells, one by one"]), ("audit", [])]:
+        words = (option + filter_for(profile, runner, mark)).split("\n")
+        report = run(program, *words, status=ANY).stdout
+        assert re.findall(r'<TestCase name="([^"]*)"(?![^>]*skipped)', report) == expected
 
 
+@pytest.mark.parametrize("cc", COMPILERS)
 @pytest.mark.parametrize("level", LEVELS)
-def test_cmocka_cases_that_share_functions_are_told_apart(suite, record, level):
-    profile = record(suite("cmocka.c", level, ["-lcmocka"]))
+def test_cmocka_cases_that_share_functions_are_told_apart(suite, record, level, cc):
+    profile = record(suite("cmocka.c", level, ["-lcmocka"], cc=cc))
     assert names(profile) == ["delivers", "sells few", "sells many"]
     assert reaching(profile, "open") == ["sells few", "sells many"]
     assert reaching(profile, "sell") == ["sells few"]
@@ -120,9 +140,10 @@ def test_rust_cases_have_the_names_that_their_program_lists(build, record_auto, 
     assert 0 < max(kept.lines) < source.read_text().split("\n").index("#[cfg(test)]")
 
 
+@pytest.mark.parametrize("cc", COMPILERS)
 @pytest.mark.parametrize("level", LEVELS)
-def test_functions_are_cases_even_when_inlined(suite, record, level):
-    profile = record(suite("plain.c", level), "functions", options=FUNCTIONS)
+def test_functions_are_cases_even_when_inlined(suite, record, level, cc):
+    profile = record(suite("plain.c", level, cc=cc), "functions", options=FUNCTIONS)
     assert names(profile) == ["test_calls_nothing", "test_delivers", "test_runs_program",
                               "test_starts_worker"]
     assert reaching(profile, "nothing", "plain.c") == ["test_calls_nothing"]
@@ -133,9 +154,10 @@ def test_functions_are_cases_even_when_inlined(suite, record, level):
     assert only.hits("nothing", "deliver", "open") == (1, 0, 0)
 
 
+@pytest.mark.parametrize("cc", COMPILERS)
 @pytest.mark.parametrize("level", LEVELS)
-def test_a_mark_splits_the_function_that_makes_it(suite, record, level):
-    profile = record(suite("plain.c", level), "rows", "3")
+def test_a_mark_splits_the_function_that_makes_it(suite, record, level, cc):
+    profile = record(suite("plain.c", level, cc=cc), "rows", "3")
     assert names(profile) == ["row 0", "row 1", "row 2"]
     assert reaching(profile, "second", "plain.c") == ["row 1"]
     assert reaching(profile, "bulk") == ["row 2"]
@@ -151,6 +173,16 @@ def test_views_of_calls_add_the_cases_together(suite, record_auto):
     assert "shop_restock" not in profile.view("top", "--test", "row 1")
 
 
+@pytest.mark.parametrize("view", [
+    ["report"], ["annotate", "shop.c"], ["why", place("restock")], ["tree"], ["top"], ["stack"],
+    *(["export", "-f", format] for format in ["lcov", "cobertura", "json", "folded", "callgrind"])],
+    ids=" ".join)
+def test_every_view_can_be_narrowed_to_tests(suite, record_auto, view):
+    profile = record_auto(suite("plain.c"), "rows", "3")
+    first, last = (profile.view(*view, "--test", f"row {row}") for row in (0, 2))
+    assert first != last and last == profile.view(*view, "--test", "row [2-9]")
+
+
 def test_the_table_has_the_lines_that_a_test_alone_reaches(suite, record_auto):
     table = record_auto(suite("plain.c"), "rows", "3").view("tests", "--include", "*/shop.c")
     # shop_sell has a heading, a test, two returns and a brace; shop_restock has three lines.
@@ -162,8 +194,9 @@ def test_the_minimal_set_leaves_out_what_adds_nothing(suite, record_auto):
     assert names(record_auto(suite("plain.c"), "rows", "9"), "--minimal") == ["row 1", "row 8"]
 
 
-def test_why_begins_with_the_tests_and_folds_the_harness(reporters, record_auto):
-    text = record_auto(reporters[1]).view("why", place("sell"))
+@pytest.mark.parametrize("runner", MAINS)
+def test_why_begins_with_the_tests_and_folds_the_harness(reporters, record_auto, runner):
+    text = record_auto(reporters(runner), deterministic=False).view("why", place("sell"))
     assert re.search(r"2 tests reached it:\nTimes +Test\n +1 +sells\n +1 +sells, one by one", text)
     assert "doctest::" not in text and "Catch::" not in text and "of the harness" in text
 

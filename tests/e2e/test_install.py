@@ -150,6 +150,7 @@ def test_a_shell_offers_the_options_of_a_command(complete, helps, command):
 def test_a_shell_offers_commands_and_values(complete):
     assert "annotate" in complete("covtrace anno")
     assert complete("covtrace export -f c") == {"callgrind", "cobertura"}
+    assert complete("covtrace tests -f c") == {"catch2", "cargo", "ctest"}
     assert complete("covtrace top --by ") == {"calls"}
     assert complete("covtrace --engine ") == {"auto", "uprobe", "breakpoint"}
 
