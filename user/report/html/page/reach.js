@@ -54,8 +54,8 @@ function drawTests(slot, total) {
 	const drawOne = (/** @type {Arrival} */ { id, count }) => element("div", "arrival test",
 		arrivalHeading(canChooseTest(id) ? `t${id}` : "", count, total, null),
 		element("code", { title: report.tests[id].holder }, report.tests[id].name));
-	return owners.length ?
-		[element("h3", "", `Reached by ${counted(named.length, "test")}`), ...paged(owners, CHAINS_SHOWN, drawOne)] : [];
+	const title = element("h3", "", `Reached by ${counted(named.length, "test")}`);
+	return owners.length ? [title, ...paged(owners, CHAINS_SHOWN, drawOne)] : [];
 }
 
 /**
