@@ -57,7 +57,7 @@ static void shares_add_up_to_the_tally(void **state)
 			slots_new(&(struct view){ .profile = profile, &options, tally }, tree);
 		AUTO(free) uint64_t *sums = add_shares(slots);
 		for (size_t i = 0; i < arrlenu(tally->files); i++)
-			taken += check_file(&tally->files[i], &slots->files[i], sums);
+			taken += check_file(&tally->files[i], &slots->routes.files[i], sums);
 	}
 	assert_true(taken > 0);
 }
