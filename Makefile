@@ -69,6 +69,10 @@ $(BUILD)/seeds/elf: tests/fuzz/seeds/programs tests/fuzz/seeds/program.c include
 	$(RM) -r $@ && mkdir -p $@.new
 	$< $@.new && mv $@.new $@
 
+$(BUILD)/seeds/source: $(wildcard $(addprefix tests/e2e/programs/,*.c *.cpp *.rs lines/*))
+	$(RM) -r $@ && mkdir -p $@.new
+	cp -f $^ $@.new && mv $@.new $@
+
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(COMPILE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<

@@ -5,11 +5,12 @@ import re
 import sys
 from pathlib import Path
 
-from . import cliffs, costs, extremes, html, scaling, speed
+from . import cliffs, costs, extremes, html, lines, scaling, speed
 from .bench import ROOT, WORKLOADS, Bench
 from .measure import CommandFailed
 
 SECTIONS = {
+    "lines": lines.truth,
     "speed": speed.slowdowns,
     "calls": speed.calls,
     "backends": speed.backends,

@@ -12,6 +12,8 @@
 bool exercise_profile(const uint8_t *bytes, size_t size);
 /* Analyses and describes, and plans for both engines, down to the patched code. */
 bool exercise_elf(const uint8_t *bytes, size_t size);
+/* Reads it as C, as C++ and as Rust, and checks the graphs of statements. */
+bool exercise_source(const uint8_t *bytes, size_t size);
 
 /* Makes the footer, if there is one, fit the bytes before it. */
 void mend_footer(uint8_t *bytes, size_t size);
