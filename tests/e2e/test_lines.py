@@ -56,6 +56,20 @@ def test_a_line_is_right_or_open(build, record_auto, covtrace, name, cc, flags):
 
 
 @pytest.mark.parametrize("cc, flags", BUILDS)
+def test_shared_code_gives_at_most_a_lower_bound(build, record_auto, covtrace, cc, flags):
+    profile = record_auto(build("lines/shared.c", cc=cc, flags=flags))
+    text = covtrace("annotate", "-b", "shared.c", profile.path).stdout.replace("#####", "0")
+    counts, arms = truths("shared.c")
+    shown = re.findall(r"^ *([\d?]+\+?) +(?:[\d/?]+ +)?(\d+)  .*(?:\n.*arms: (.*))?", text, re.M)
+    pairs = [(count, counts[int(line)]) for count, line, _ in shown if int(line) in counts]
+    for _, line, each in shown:
+        pairs += zip(re.findall(r"[\d?]+\+?", each), map(int, arms.get(int(line), [])))
+    assert [(count, true) for count, true in pairs if count not in ("?", str(true))
+            and not (count.endswith("+") and int(count[:-1]) <= true)] == []
+    assert sum(count == str(true) for count, true in pairs) >= (20 if flags != "-O0" else 31)
+
+
+@pytest.mark.parametrize("cc, flags", BUILDS)
 def test_a_program_that_ran_whole_is_covered_whole(build, record_auto, covtrace, cc, flags):
     source = exported(covtrace, record_auto(build("lines/complete.cpp", cc=cc,
                                                   flags=flags + " -std=c++20")))

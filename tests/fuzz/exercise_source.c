@@ -38,15 +38,17 @@ static void check_function(const struct source_function *function)
 	FOR_EACH(span, function->spans)
 		assert(span->node == NO_INDEX || span->node < count);
 	FOR_EACH(line, function->lines)
-		assert(line->node < count && (line == function->lines || line[-1].line <= line->line));
+		assert(line->node < count &&
+		       (line == function->lines || line[-1].line <= line->line));
 }
 
 static bool read_as(const char *path, const struct source_text *source)
 {
 	AUTO(syntax_reader_free) struct syntax_reader *reader = syntax_reader_new();
 	const struct syntax *syntax;
-	AUTO(error_free) struct error *error = syntax_read_text(
-		reader, path, (const char *)source->bytes, arrlenu(source->bytes), &syntax);
+	AUTO(error_free)
+	struct error *error = syntax_read_text(reader, path, (const char *)source->bytes,
+					       arrlenu(source->bytes), &syntax);
 	FOR_EACH(function, syntax->functions)
 		check_function(function);
 	return !error;

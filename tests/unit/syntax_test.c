@@ -13,8 +13,8 @@ static char *describe(const char *path, const char *text)
 {
 	AUTO(syntax_reader_free) struct syntax_reader *reader = syntax_reader_new();
 	const struct syntax *syntax;
-	AUTO(error_free) struct error *error =
-		syntax_read_text(reader, path, text, strlen(text), &syntax);
+	AUTO(error_free)
+	struct error *error = syntax_read_text(reader, path, text, strlen(text), &syntax);
 	if (error)
 		return xstrdup(error->message);
 	char *description = NULL;
@@ -40,11 +40,13 @@ static void assert_reads(const char *path, const char *text, const char *expecte
 static void each_operand_and_loop_decides(void **state)
 {
 	(void)state;
-	assert_reads("/absent/a.c", "int f(int a) { if (a && (a > 1 || a < 9)) return 1; return 0; }",
+	assert_reads("/absent/a.c",
+		     "int f(int a) { if (a && (a > 1 || a < 9)) return 1; return 0; }",
 		     "f: 2 2 2;");
 	assert_reads("/absent/a.c", "int f(int a) { while (a) a--; for (;;) return a ? 1 : 2; }",
 		     "f: 2 2;");
-	assert_reads("/absent/a.c", "void f(int a) { do { a++; } while (0); while (1) a--; }", "f:;");
+	assert_reads("/absent/a.c", "void f(int a) { do { a++; } while (0); while (1) a--; }",
+		     "f:;");
 }
 
 static void a_switch_has_an_arm_for_each_run_of_labels_and_a_default(void **state)
@@ -76,7 +78,8 @@ static void literals_and_comments_hold_no_code(void **state)
 {
 	(void)state;
 	assert_reads("/absent/a.cpp",
-		     "int f() { /* if (a) { */ return R\"x(}\"if)x\"[1'0] + '}'; // } \\\n }\n }", "f:;");
+		     "int f() { /* if (a) { */ return R\"x(}\"if)x\"[1'0] + '}'; // } \\\n }\n }",
+		     "f:;");
 }
 
 static void only_one_group_of_a_conditional_is_read(void **state)
@@ -116,7 +119,8 @@ static void what_nests_too_deeply_is_refused(void **state)
 		{ "{", "}" }, { "if (a) ", "" }, { "a && (", ")" }, { "a ? b : ", "" }
 	};
 	for (size_t i = 0; i < COUNT_OF(nests); i++) {
-		AUTO(free) char *text = repeat("void f(void) {", nests[i][0], nests[i][1], ";}", 100000);
+		AUTO(free)
+		char *text = repeat("void f(void) {", nests[i][0], nests[i][1], ";}", 100000);
 		assert_reads("/absent/a.c", text,
 			     "it nests beyond the limit of 400 levels, or repeats too much");
 	}

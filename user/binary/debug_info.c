@@ -1,8 +1,10 @@
 /* Goes through the units of the debug information, wherever their parts are kept. */
+#include "base/text.h"
 #include "binary/unit.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
+#include <string.h>
 
 enum {
 	SPARE_STEPS = 1 << 18
@@ -63,6 +65,9 @@ static void read_unit(struct unit *unit, Dwarf_Die *root, bool is_split, bool re
 		return;
 	size_t sequence_count = arrlenu(unit->debug_info->sequences);
 	unit->folder = unit_string(unit, dwarf_attr(root, DW_AT_comp_dir, &attribute));
+	const char *producer = unit_string(unit, dwarf_attr(root, DW_AT_producer, &attribute));
+	unit->is_optimised_by_gcc = producer && text_starts_with(producer, "GNU") &&
+				    strstr(producer, " -O") && !strstr(producer, " -O0");
 	unit->damaged_count += !unit_read_lines(unit, offset);
 	if (reads_functions && arrlenu(unit->debug_info->sequences) > sequence_count)
 		(is_split ? read_split_unit : unit_read_functions)(unit, root);

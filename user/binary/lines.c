@@ -261,18 +261,21 @@ static void run_standard(const struct table *table, struct registers *state, uin
 /*
  * An optimising gcc gives each statement a row of its own, and its first instruction another, at
  * the same address and without is_stmt. No other table has more than a stray pair of that kind.
+ * The statements of a macro make no pairs, and a unit need not name its compiler's options.
  */
-static void note_statement_marks(struct line_row *rows, size_t first)
+static void note_statement_marks(const struct unit *unit, size_t first)
 {
 	enum {
 		ROWS_PER_PAIR = 32
 	};
+	struct line_row *rows = unit->debug_info->rows;
 	size_t pairs = 0, count = arrlenu(rows);
 	for (size_t i = first + 1; i < count; i++)
 		pairs += rows[i].vaddr == rows[i - 1].vaddr && rows[i - 1].is_stmt &&
 			 !rows[i].is_stmt && rows[i].line;
 	for (size_t i = first; i < count; i++)
-		rows[i].unit_marks_statements = pairs * ROWS_PER_PAIR >= count - first;
+		rows[i].unit_marks_statements = (pairs && unit->is_optimised_by_gcc) ||
+						pairs * ROWS_PER_PAIR >= count - first;
 }
 
 bool unit_read_lines(struct unit *unit, uint64_t offset)
@@ -298,6 +301,6 @@ bool unit_read_lines(struct unit *unit, uint64_t offset)
 		state.line += table.line_base + (opcode - table.opcode_base) % table.line_range;
 		add_row(&table, &state);
 	}
-	note_statement_marks(unit->debug_info->rows, first_row);
+	note_statement_marks(unit, first_row);
 	return !program.failed;
 }

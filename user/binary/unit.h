@@ -31,6 +31,7 @@ struct unit {
 	/* The rest is of the current unit. */
 	const char *folder;	 /* Where the compiler ran, or NULL. */
 	struct unit_file *files; /* By the numbers that the unit uses. */
+	bool is_optimised_by_gcc;
 };
 
 /* reading.c: a file's sections must be added before anything is read from them. */

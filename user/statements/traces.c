@@ -25,6 +25,7 @@ struct block_state {
 	uint32_t end_junction;
 	bool has_start_junction;
 	bool loses_calls;
+	bool is_passed; /* By a trace that may have run. */
 };
 
 /* Where a trace begins. */
@@ -34,6 +35,8 @@ struct origin {
 	uint32_t previous; /* The block before it in the flow, or NO_INDEX. */
 	uint64_t vaddr;	   /* Of a cut, or BLOCK_START. */
 	bool is_inside;	   /* Past any junction at the block's start. */
+	bool is_shared;	   /* These two are as in a step. */
+	bool is_in_loop;
 };
 
 struct block_address {
@@ -95,8 +98,10 @@ static void link_blocks(struct walker *walker)
 	for (uint32_t i = 0; i < count; i++) {
 		arrput(walker->addresses,
 		       ((struct block_address){ point_of(walker, i)->vaddr, i }));
-		arrput(walker->states, ((struct block_state){ NO_INDEX, 0, 0, NO_INDEX, NO_INDEX,
-							      NO_INDEX, false, false }));
+		arrput(walker->states, ((struct block_state){ .first_inflow = NO_INDEX,
+							      .caller = NO_INDEX,
+							      .start_junction = NO_INDEX,
+							      .end_junction = NO_INDEX }));
 	}
 	ARRAY_SORT(walker->addresses, compare_leading_address);
 	for (uint32_t i = 0; i < count; i++) {
@@ -332,7 +337,7 @@ static bool may_end_code_before(const struct landmark *mark, const struct landma
 	return code == end || code->offset || code->place.line != mark->place.line;
 }
 
-static void add_steps(struct walker *walker, const struct origin *at, uint64_t end, bool is_shared)
+static void add_steps(struct walker *walker, const struct origin *at, uint64_t end)
 {
 	const struct code_block *block = &walker->blocks[at->block];
 	const struct point *point = point_of(walker, at->block);
@@ -346,15 +351,15 @@ static void add_steps(struct walker *walker, const struct origin *at, uint64_t e
 		uint64_t vaddr = point->vaddr + landmark->offset;
 		if (landmark->kind != LANDMARK_BRANCH && vaddr >= at->vaddr && vaddr < end)
 			arrput(walker->traces.steps,
-			       ((struct step){ i, is_shared,
+			       ((struct step){ i, at->is_shared,
 					       has_jumped &&
 						       may_end_code_before(landmark, end_of_block),
-					       point->exceptional }));
+					       point->exceptional, at->is_in_loop }));
 	}
 }
 
 /* False at the trace's end. Otherwise `at` has moved on to the next block. */
-static bool pass_block(struct walker *walker, struct origin *at, bool *is_shared)
+static bool pass_block(struct walker *walker, struct origin *at)
 {
 	struct slice *trace = &at->trace;
 	uint32_t index = at->block;
@@ -369,9 +374,11 @@ static bool pass_block(struct walker *walker, struct origin *at, bool *is_shared
 				      .block = index, .previous = NO_INDEX, .is_inside = true });
 		return false;
 	}
-	*is_shared |= state->entry_count - state->back_edge_count > 1;
+	at->is_shared |= state->entry_count - state->back_edge_count > 1;
+	state->is_passed |= may_have_run(walker, trace->weight);
+	at->is_in_loop |= state->back_edge_count > 0;
 	const struct cut *cut = cut_after(walker, block->point, at->vaddr);
-	add_steps(walker, at, cut ? cut->vaddr : BLOCK_END, *is_shared);
+	add_steps(walker, at, cut ? cut->vaddr : BLOCK_END);
 	if (cut)
 		end_at_cut(walker, trace, index, cut);
 	else if (block->end == BLOCK_BRANCHES)
@@ -381,7 +388,8 @@ static bool pass_block(struct walker *walker, struct origin *at, bool *is_shared
 	else if (block->end == BLOCK_RETURNS || block->end == BLOCK_JUMPS_TO_LABEL)
 		trace->end = block->end == BLOCK_RETURNS ? AT_CALLER : AT_LABEL_JUMP;
 	else if (block->next != NO_INDEX) {
-		*at = (struct origin){ *trace, block->next, index, BLOCK_START, false };
+		*at = (struct origin){ *trace, block->next,   index,	     BLOCK_START,
+				       false,  at->is_shared, at->is_in_loop };
 		return true;
 	}
 	return false;
@@ -389,12 +397,11 @@ static bool pass_block(struct walker *walker, struct origin *at, bool *is_shared
 
 static void follow(struct walker *walker, struct origin at)
 {
-	bool is_shared = false;
 	at.trace.first_step = arrlenu(walker->traces.steps);
 	at.trace.end = at.block == NO_INDEX ? AT_CALLER : AT_UNKNOWN;
 	/* A loop may have no way out. */
 	for (size_t left = arrlenu(walker->blocks) + 1;
-	     at.block != NO_INDEX && left && pass_block(walker, &at, &is_shared); left--)
+	     at.block != NO_INDEX && left && pass_block(walker, &at); left--)
 		;
 	at.trace.end_step = arrlenu(walker->traces.steps);
 	arrput(walker->traces.all, at.trace);
@@ -423,6 +430,32 @@ static void queue_resumptions(struct walker *walker)
 }
 
 /* False if the work grew out of proportion. */
+/*
+ * A recording may begin and end at the same place in a loop, as in a service that waits for work.
+ * That flow comes from nowhere, so it is taken up at a branch, or else at any block.
+ */
+static void queue_circle(struct walker *walker, uint32_t block, bool needs_branch)
+{
+	const struct point *point = point_of(walker, block);
+	bool branches = walker->blocks[block].end == BLOCK_BRANCHES;
+	if (walker->states[block].is_passed || !point->count || branches != needs_branch)
+		return;
+	struct origin at = { .block = block, .previous = NO_INDEX };
+	at.trace.weight = weigh(walker, walker->blocks[block].point, BLOCK_START);
+	at.trace.first_step = arrlenu(walker->traces.steps);
+	walker->states[block].has_start_junction |= !branches;
+	if (branches)
+		end_at_branch(walker, &at.trace, block);
+	else
+		pass_block(walker, &at);
+}
+
+static void follow_queued(struct walker *walker, size_t *next, uint64_t most)
+{
+	while (*next < arrlenu(walker->origins) && walker->work < most)
+		follow(walker, walker->origins[(*next)++]);
+}
+
 static bool follow_all(struct walker *walker)
 {
 	uint64_t most =
@@ -434,11 +467,14 @@ static bool follow_all(struct walker *walker)
 	count_back_edges(walker);
 	find_sources(walker);
 	size_t next = 0;
-	for (int round = 0; round < 2; round++) {
-		while (next < arrlenu(walker->origins) && walker->work < most)
-			follow(walker, walker->origins[next++]);
-		if (round == 0)
-			queue_resumptions(walker);
+	follow_queued(walker, &next, most);
+	queue_resumptions(walker);
+	follow_queued(walker, &next, most);
+	for (int needs_branch = true; needs_branch >= false; needs_branch--) {
+		for (uint32_t i = 0; i < arrlenu(walker->blocks); i++) {
+			queue_circle(walker, i, needs_branch);
+			follow_queued(walker, &next, most);
+		}
 	}
 	return walker->work < most;
 }

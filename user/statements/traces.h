@@ -21,6 +21,7 @@ struct step {
 	bool is_shared; /* It comes after a join. */
 	bool is_border; /* A statement's mark that may end the code before, which did not run. */
 	bool is_exceptional;
+	bool is_in_loop; /* It comes after the top of a loop, so it was not hoisted out of that. */
 };
 
 /* What is at an end of a trace. */

@@ -89,7 +89,7 @@ void builder_list(struct builder *builder, uint32_t token, uint32_t node, enum l
 	bool is_assumed =
 		listed->flags & TOKEN_ASSUMED &&
 		!(builder->parser->tokens[builder->definition.body].flags & TOKEN_ASSUMED);
-	struct statement_line line = { listed->line, node, MIN(listing, builder->listing) };
+	struct statement_line line = { listed->line, node, MIN(listing, builder->listing), false };
 	if (is_assumed || is_dead_part)
 		line.listing = LIST_IF_CODE;
 	struct statement_line *lines = builder->function->lines;
@@ -97,6 +97,16 @@ void builder_list(struct builder *builder, uint32_t token, uint32_t node, enum l
 		arrlast(lines).listing = MAX(arrlast(lines).listing, line.listing);
 	else
 		arrput(builder->function->lines, line);
+}
+
+void builder_list_remainder(struct builder *builder, uint32_t token, uint32_t node)
+{
+	size_t known = arrlenu(builder->function->lines);
+	builder_list(builder, token, node,
+		     token_acts(builder->parser, token) ? LIST_ALWAYS : LIST_IF_CODE);
+	struct statement_line *line = &arrlast(builder->function->lines);
+	line->is_remainder = (line->is_remainder || arrlenu(builder->function->lines) > known) &&
+			     called_word(builder->parser, token) == WORD_END;
 }
 
 static uint64_t fingerprint_of(const struct parser *parser, struct definition definition)
@@ -244,6 +254,15 @@ static int compare_lines(const void *left, const void *right)
 	return COMPARE(a->line, b->line) ?: COMPARE(a->node, b->node) ?: COMPARE(b->listing, a->listing);
 }
 
+/* A line that ends one statement and holds another, as `b)) return;` does, is the second one's. */
+static bool yields_line(const struct source_function *function, const struct statement_line *line)
+{
+	const struct statement_line *next = line + 1;
+	return line->is_remainder && line < &arrlast(function->lines) && next->line == line->line &&
+	       next->listing == LIST_ALWAYS &&
+	       next->node > function->nodes[line->node].last_sibling;
+}
+
 /* What cannot be reached has no code, unless the reader is wrong about it. */
 static void store_lines(struct source_function *function)
 {
@@ -252,7 +271,8 @@ static void store_lines(struct source_function *function)
 	FOR_EACH(line, function->lines) {
 		if (!function->nodes[line->node].is_reachable)
 			line->listing = LIST_IF_CODE;
-		if (line->node == EXIT_NODE && line->listing != LIST_ALWAYS)
+		if ((line->node == EXIT_NODE && line->listing != LIST_ALWAYS) ||
+		    yields_line(function, line))
 			continue;
 		if (!kept || function->lines[kept - 1].line != line->line ||
 		    function->lines[kept - 1].node != line->node)

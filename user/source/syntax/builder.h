@@ -85,6 +85,8 @@ void builder_own(struct builder *builder, struct extent extent, uint32_t node,
 		 enum token_role role);
 /* Lists the token's line as a line of the node. */
 void builder_list(struct builder *builder, uint32_t token, uint32_t node, enum listing listing);
+/* The same for a token that is not on the node's first line. */
+void builder_list_remainder(struct builder *builder, uint32_t token, uint32_t node);
 
 static inline struct owner *builder_owner(const struct builder *builder, uint32_t token)
 {

@@ -292,8 +292,7 @@ static void fill_node(struct builder *builder, uint32_t index, struct extent ext
 		}
 		note_token(builder, index, at, &behaviour);
 		if (builder->parser->tokens[at].line != builder->parser->tokens[extent.first].line)
-			builder_list(builder, at, index,
-				     token_acts(builder->parser, at) ? LIST_ALWAYS : LIST_IF_CODE);
+			builder_list_remainder(builder, at, index);
 		at = skip_unowned(builder, at, extent.end);
 	}
 	builder_own(builder, extent, index, role);

@@ -92,6 +92,7 @@ struct statement_line {
 	uint32_t line;
 	uint32_t node;
 	enum listing listing;
+	bool is_remainder; /* It has only the end of the node, and no call. */
 };
 
 /* One `case`, with the values that it stands for. */

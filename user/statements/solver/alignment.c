@@ -9,6 +9,8 @@
 enum {
 	FARTHEST_LOOK_BACK = 48,
 	POOR_FIT = 6, /* The cost of a leg from one anchor to the next. */
+	LOST_MARKS =
+		24, /* A leg that costs this much has lost its marks, and any way may be true. */
 	LEAST_SUSPECT_WORTH = 2,
 };
 
@@ -66,6 +68,9 @@ static void try_after(struct solver *solver, struct reading *reading, uint32_t i
 	if (before->node != solver->readings[0].node && before->node != reading->node &&
 	    reading->node != NO_INDEX)
 		cost += solver_leaving_cost(solver, before->node);
+	/* Each computed goto leads to some label. */
+	if (!index && before->node == COMPUTED_GOTO_NODE && reading->node == COMPUTED_GOTO_NODE)
+		cost += POOR_FIT;
 	if (cost >= reading->cost || (before->anchor == reading->anchor && index))
 		return;
 	if (before->node != NO_INDEX && reading->node != NO_INDEX)
@@ -209,6 +214,8 @@ static void find_visits(struct solver *solver, const struct slice *slice,
 		visit_between(solver, node, next->node, step, next_step);
 		if (node != NO_INDEX && next->cost - before->cost >= POOR_FIT)
 			weaken(solver, known, node, arrlenu(chosen) > 0);
+		if (node != NO_INDEX && next->cost - before->cost >= LOST_MARKS)
+			solver_suspect_between(solver, node, next->node);
 		doubt_dropped(solver, next->previous ? before->anchor + 1 : state->first_anchor,
 			      arrlenu(chosen) ? next->anchor : state->end_anchor);
 		node = next->node;

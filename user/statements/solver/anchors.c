@@ -151,6 +151,20 @@ static bool is_unrolled(const struct solver *solver, const struct slice *slice)
 	return seen == 4;
 }
 
+/* A rotated loop's first test has no jump, and one instruction of its body must outweigh that. */
+static void believe_first_round(struct solver *solver, const struct slice_state *state)
+{
+	for (uint32_t i = state->first_anchor; i < state->end_anchor; i++) {
+		struct anchor *anchor = &solver->anchors[i];
+		const struct node *node = &solver->function->nodes[anchor->node];
+		if (solver->traces->steps[anchor->step].is_in_loop && node->is_in_loop &&
+		    !node->is_in_loop_head && anchor->worth > DOUBTFUL_WORTH) {
+			anchor->worth = MAX(anchor->worth, JUMPLESS_LOOP_COST + BACK_EDGE_COST + 1);
+			return;
+		}
+	}
+}
+
 void solver_find_anchors(struct solver *solver, const struct slice *slice,
 			 struct slice_state *state)
 {
@@ -188,4 +202,5 @@ void solver_find_anchors(struct solver *solver, const struct slice *slice,
 		facts->slice = solver->stamp;
 	}
 	state->end_anchor = arrlenu(solver->anchors);
+	believe_first_round(solver, state);
 }

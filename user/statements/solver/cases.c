@@ -14,9 +14,6 @@ enum {
 	UNNAMED_CASE_COST = 2,
 };
 
-/* In place of a block: the tables of several copies of the switch lead to the case. */
-#define SEVERAL_TARGETS (NO_INDEX - 1)
-
 struct table {
 	const struct table_entry *entries;
 	int64_t size;

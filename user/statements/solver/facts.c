@@ -31,11 +31,15 @@ uint32_t solver_branch_node(const struct solver *solver, uint32_t index)
 	const struct node *nodes = solver->function->nodes, *node = &nodes[span->node];
 	if (node->is_catch || span->node == HEADING_NODE)
 		return NO_INDEX;
+	const struct evidence *evidence = &solver->proc->evidence;
+	bool is_clangs = !evidence->marks_statements && !evidence->is_unoptimised;
 	uint32_t test = NO_INDEX;
 	/* clang puts the jump of a `for` at its keyword, which belongs to what comes before the
 	 * test. */
 	if (span->role == ROLE_KEYWORD && node->is_in_loop_head && !node->is_loop_test)
 		test = loop_test_after(nodes, span->node, arrlenu(nodes));
+	else if (span->role == ROLE_CONNECTIVE && is_clangs && span->node > node->first_sibling)
+		test = sibling_test(nodes, span->node - 1, -1);
 	else if (span->role == ROLE_SURROUNDING && !node_decides(node))
 		test = sibling_test(nodes, node->first_sibling, 1);
 	else if (span->role != ROLE_OPERAND && !node->hides_decisions)

@@ -5,9 +5,12 @@
  */
 #include "statements/solver/solver.h"
 
+#include <sys/param.h>
+
 enum {
 	SAME_ARM_COST = 50, /* Of a test's jump whose two ways are not its true and its false. */
 	MOVE_COST = 6,	    /* Of a fork that is not where its landmark says. */
+	MOST_UNRUN_COST = 10,
 	BAD_FIT = 3,
 	CALL_WORTH = 5, /* More than instructions alone come to. */
 	MOST_CANDIDATES = 8,
@@ -96,6 +99,16 @@ static bool has_start(const struct solver *solver, uint32_t slice)
 	return solver->states[slice].from == NO_INDEX || solver_start_of(solver, slice) != NO_INDEX;
 }
 
+/* A branch that two statements share belongs to the one that ran. */
+static unsigned fit_incoming(struct solver *solver, uint32_t slice)
+{
+	unsigned cost = align_from(solver, slice, solver_start_of(solver, slice));
+	solver->states[slice].cost = cost;
+	return slice_may_have_run(solver, &solver->copy->slices[slice])
+		       ? cost
+		       : MIN(cost, MOST_UNRUN_COST);
+}
+
 static unsigned fit_at(struct solver *solver, struct fork *fork, uint32_t node)
 {
 	fork->node = node;
@@ -103,8 +116,7 @@ static unsigned fit_at(struct solver *solver, struct fork *fork, uint32_t node)
 	for (uint32_t i = fork->first_in; i != NO_INDEX; i = solver->states[i].next_in)
 		if (has_start(solver, i) &&
 		    solver->states[i].from != (uint32_t)(fork - solver->forks))
-			cost += solver->states[i].cost =
-				align_from(solver, i, solver_start_of(solver, i));
+			cost += fit_incoming(solver, i);
 	const struct node *nodes = solver->function->nodes;
 	bool is_moved = fork->own_node != NO_INDEX && node != fork->own_node;
 	bool is_near = is_moved && nodes[node].first_sibling == nodes[fork->own_node].first_sibling;
@@ -211,7 +223,9 @@ static bool fits_badly(const struct solver *solver, const struct fork *fork)
 static struct fork make_fork(const struct solver *solver, uint32_t index)
 {
 	const struct junction *junction = &solver->traces->junctions[index];
-	struct fork fork = { index, NO_INDEX, NO_INDEX, NO_INDEX, NO_INDEX, false, false };
+	const struct fork unknown = { index,	NO_INDEX, NO_INDEX,
+				      NO_INDEX, NO_INDEX, .first_test = NO_INDEX };
+	struct fork fork = unknown;
 	if (!junction->is_branch || junction->landmark == NO_INDEX)
 		return fork;
 	uint32_t child = copies_child_toward(solver->copies, solver->index,
@@ -223,7 +237,7 @@ static struct fork make_fork(const struct solver *solver, uint32_t index)
 	/* The clean-ups that an exception runs are placed at the statements that needed them. */
 	if (junction->is_exceptional && solver->copy->is_ordinary &&
 	    (fork.own_node == NO_INDEX || !solver->function->nodes[fork.own_node].in_handler))
-		return (struct fork){ index, NO_INDEX, NO_INDEX, NO_INDEX, NO_INDEX, false, false };
+		return unknown;
 	fork.node = fork.own_node;
 	return fork;
 }

@@ -19,15 +19,12 @@ static void stamp_visits(struct solver *solver, const struct visit *visits)
 			solver->facts[visit->node].slice = solver->stamp;
 }
 
-static void suspect(struct solver *solver, uint32_t node, uint32_t slice)
-{
-	arrput(solver->suspects, ((struct node_share){ node, solver->copy->slices[slice].weight }));
-}
-
 static void try_without(struct solver *solver, uint32_t slice, uint32_t arm, unsigned best)
 {
 	uint32_t start = solver_start_of(solver, slice), end = solver_end_of(solver, slice);
-	unsigned margin = solver_case_is_shared(solver, arm) ? SHARED_CASE_MARGIN : MARGIN;
+	unsigned margin = solver->proc->evidence.is_unoptimised ? 0 : MARGIN;
+	if (solver_case_is_shared(solver, arm))
+		margin = SHARED_CASE_MARGIN;
 	solver->banned = arm;
 	if (solver_align(solver, slice, start, end, false).cost <= best + margin) {
 		AUTO(arrfree) struct visit *visits = TAKE(solver->visits);
@@ -37,40 +34,11 @@ static void try_without(struct solver *solver, uint32_t slice, uint32_t arm, uns
 			visit->is_weak |= solver->facts[visit->node].slice != solver->stamp;
 		FOR_EACH(visit, solver->visits)
 			if (!visit->is_resumed)
-				suspect(solver, visit->node, slice);
+				solver_suspect(solver, visit->node, slice);
 		arrfree(solver->visits);
 		solver->visits = TAKE(visits);
 	}
 	solver->banned = NO_INDEX;
-}
-
-/* Whether the slice comes to its end by a test that was worked out, and has no jump of its own. */
-static bool ends_after_jumpless_test(const struct solver *solver)
-{
-	const struct node *nodes = solver->function->nodes;
-	uint32_t end = arrlast(solver->visits).node;
-	for (size_t i = arrlenu(solver->visits) - 1; i-- > 1;) {
-		uint32_t node = solver->visits[i].node;
-		const struct node_facts *facts = &solver->facts[node];
-		if (nodes[node].kind == NODE_TEST)
-			return !facts->branch_count && facts->has_code &&
-			       !nodes[node].is_loop_test && end > node &&
-			       (end < nodes[node].post_dominator ||
-				nodes[node].post_dominator < node);
-		if (facts->call_count)
-			break;
-	}
-	return false;
-}
-
-/* The second of two tests that share a jump need not have run. */
-static void weaken_combined(struct solver *solver, const struct slice_state *state)
-{
-	if (state->arm != NO_INDEX && solver->forks[state->from].is_combined)
-		solver->visits[1].is_weak = true;
-	if (state->to != NO_INDEX && solver->forks[state->to].is_own_branch &&
-	    arrlenu(solver->visits) && ends_after_jumpless_test(solver))
-		solver->forks[state->to].is_combined = arrlast(solver->visits).is_weak = true;
 }
 
 /* When a test goes because its body has come to nothing, gcc may keep the body's marks. */
@@ -85,9 +53,14 @@ static bool is_bare_mark(const struct solver *solver, uint32_t index)
 void solver_weigh_visits(struct solver *solver, uint32_t slice, unsigned cost)
 {
 	const struct slice_state *state = &solver->states[slice];
-	weaken_combined(solver, state);
+	const struct fork *fork = state->to == NO_INDEX ? NULL : &solver->forks[state->to];
+	/* A branch that ran, and was taken to be another's, may be its own after all. */
+	if (fork && fork->is_own_branch && fork->own_node != NO_INDEX &&
+	    fork->own_node != fork->node)
+		solver_suspect(solver, fork->own_node, slice);
+	solver_suspect_cases(solver, slice);
 	FOR_EACH(node, solver->dropped)
-		suspect(solver, *node, slice);
+		solver_suspect(solver, *node, slice);
 	for (size_t i = 0; i < arrlenu(solver->visits); i++) {
 		struct visit visit = solver->visits[i];
 		bool is_choice =
@@ -99,6 +72,8 @@ void solver_weigh_visits(struct solver *solver, uint32_t slice, unsigned cost)
 		    cost < LOST_COST)
 			try_without(solver, slice, visit.node, cost);
 	}
+	solver->current = state;
+	solver_share_jumps(solver, state);
 	FOR_EACH(visit, solver->visits)
 		solver->facts[visit->node].is_supported |= !visit->is_weak && !visit->doubt &&
 							   !visit->is_resumed &&
@@ -132,6 +107,7 @@ void solver_withdraw_weak_hits(struct solver *solver)
 		arrput(solver->suspects, *share);
 	}
 	arrtruncate(solver->shares, kept);
+	solver_spread_suspicion(solver);
 	FOR_EACH(share, solver->suspects)
 		if (!solver->facts[share->node].total)
 			solver_count(solver, share->node,

@@ -4,6 +4,10 @@
 
 #include <sys/param.h>
 
+enum {
+	STRAY_COST = 12 /* That of passing two marks. */
+};
+
 void solver_count(struct solver *solver, uint32_t node, const struct slice *slice, enum doubt doubt)
 {
 	const struct weight *weight = &solver->counts->weights.all[slice->weight];
@@ -107,13 +111,36 @@ static void add_items(struct solver *solver)
 		 (struct item){ .kind = ITEM_ENTRY, .place = place, .name = name });
 }
 
-static void count_slice(struct solver *solver, uint32_t index)
+/*
+ * A branch that has no position takes that of the code before it, which may be an inlined
+ * function's. Flow then seems to enter that function and leave it without passing any of its marks.
+ */
+static bool is_stray(struct solver *solver, uint32_t index, unsigned cost)
 {
 	const struct slice *slice = &solver->copy->slices[index];
+	const struct slice_state *state = &solver->states[index];
+	bool enters = slice->start == AT_CALLER && state->to != NO_INDEX && solver->index != 0 &&
+		      solver->facts[HEADING_NODE].presence == HAS_MARK && cost >= STRAY_COST;
+	bool strays = state->first_anchor == state->end_anchor &&
+		      (enters || (state->from != NO_INDEX && solver->forks[state->from].is_stray));
+	if (state->to == NO_INDEX || !slice_may_have_run(solver, slice))
+		return strays;
+	struct fork *fork = &solver->forks[state->to];
+	fork->is_stray = strays && (fork->is_stray || !fork->is_reached);
+	fork->is_reached = true;
+	return strays;
+}
+
+static void count_slice(struct solver *solver, uint32_t index)
+{
+	struct slice *slice = &solver->copy->slices[index];
 	uint32_t end = solver_stays_suspended(solver, index) ? SUSPENDED_NODE
 							     : solver_end_of(solver, index);
 	struct alignment way =
 		solver_align(solver, index, solver_start_of(solver, index), end, true);
+	if (is_stray(solver, index, way.cost))
+		slice->doubt = slice->doubt ?: DOUBT_TANGLED;
+	solver_hand_down(solver, index);
 	if (slice_may_have_run(solver, slice) && !slice->doubt)
 		solver_weigh_visits(solver, index, way.cost);
 	FOR_EACH(visit, solver->visits)
@@ -125,7 +152,6 @@ static void count_slice(struct solver *solver, uint32_t index)
 			solver_count(solver, visit->node, slice, DOUBT_UNROLLED);
 	if (slice_may_have_run(solver, slice))
 		solver_note_bypass(solver, index);
-	solver_hand_down(solver, index);
 }
 
 static bool is_outside(const struct proc *proc, uint32_t scope)

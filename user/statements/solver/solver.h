@@ -8,6 +8,9 @@
 #include "statements/copies.h"
 #include "statements/solver/paths.h"
 
+/* In place of a block: the tables of several copies of the switch lead to the case. */
+#define SEVERAL_TARGETS (NO_INDEX - 1)
+
 /* What one copy's code has for a node. */
 struct node_facts {
 	uint8_t presence;      /* enum presence */
@@ -55,8 +58,11 @@ struct fork {
 	uint32_t node;	   /* Or NO_INDEX, until it is known. */
 	uint32_t own_node; /* Where its landmark says that it is, or NO_INDEX. */
 	uint32_t first_in, first_out;
-	bool is_combined;   /* Its jump also decides an earlier test, which has none. */
-	bool is_own_branch; /* Not that of a function inlined here. */
+	uint32_t first_test; /* Of those that it decides, if their counts follow from its own. */
+	bool is_reached;     /* By a slice that has been counted. */
+	bool is_stray;	     /* Flow came to it from nowhere that the source allows. */
+	bool is_combined;    /* Its jump also decides an earlier test, which has none. */
+	bool is_own_branch;  /* Not that of a function inlined here. */
 };
 
 /* A slice passed a node, or may have. */
@@ -167,6 +173,17 @@ void solver_trim_pieces(struct solver *solver);
 bool solver_stays_suspended(const struct solver *solver, uint32_t slice);
 /* Whether code at the node is the compiler's own, for joining the pieces of a function. */
 bool solver_is_machinery(const struct solver *solver, uint32_t node);
+
+/* combined.c: corrects the visits that were just found, where one jump decides several tests. */
+void solver_share_jumps(struct solver *solver, const struct slice_state *state);
+
+/* suspects.c */
+void solver_suspect(struct solver *solver, uint32_t node, uint32_t slice);
+/* Adds to `dropped` what is on any way forward between the two that needs no call. */
+void solver_suspect_between(struct solver *solver, uint32_t from, uint32_t to);
+/* For a slice that leaves a switch, the cases that were merged with the one it visits. */
+void solver_suspect_cases(struct solver *solver, uint32_t slice);
+void solver_spread_suspicion(struct solver *solver);
 
 /* margins.c */
 /* Marks the weak ones among the visits that were just found at that cost. */
