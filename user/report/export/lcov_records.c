@@ -123,7 +123,7 @@ static void add_branches(struct lcov_records *records, const struct tally_file *
 		if (record->heading_of || (line->count && !tally_line_branches(line).reached))
 			continue;
 		FOR_EACH(branch, line->branches)
-			if (!branch->unmeasured)
+			if (!tally_branch_is_open(line, branch))
 				arrput(records->branches,
 				       ((struct lcov_branch){
 					       record - records->lines, branch->group,

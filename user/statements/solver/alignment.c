@@ -214,7 +214,8 @@ static void find_visits(struct solver *solver, const struct slice *slice,
 		visit_between(solver, node, next->node, step, next_step);
 		if (node != NO_INDEX && next->cost - before->cost >= POOR_FIT)
 			weaken(solver, known, node, arrlenu(chosen) > 0);
-		if (node != NO_INDEX && next->cost - before->cost >= LOST_MARKS)
+		if (node != NO_INDEX && next->cost - before->cost >= LOST_MARKS &&
+		    solver->proc->evidence.marks_statements)
 			solver_suspect_between(solver, node, next->node);
 		doubt_dropped(solver, next->previous ? before->anchor + 1 : state->first_anchor,
 			      arrlenu(chosen) ? next->anchor : state->end_anchor);

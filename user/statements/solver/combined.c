@@ -1,7 +1,7 @@
 /*
  * A compiler may work out several tests at once, as for a range, and make one jump for all. That
- * jump has the last test's position, which need not have been reached. So flow into the jump counts
- * only up to the first test, and each of its two ways counts for what that outcome implies.
+ * jump has the position of any one of them. So flow into it counts only up to the first test, and
+ * each of its two ways counts for what that outcome implies.
  */
 #include "statements/solver/solver.h"
 
@@ -45,15 +45,40 @@ static bool has_two_arms(const struct solver *solver, const struct fork *fork)
 	return fork->first_out != NO_INDEX;
 }
 
+/* The last of the tests after the fork's own that the slice works out, and that have no jump. */
+static uint32_t last_combined(const struct solver *solver, const struct fork *fork)
+{
+	const struct slice *slice = &solver->copy->slices[solver->current - solver->states];
+	const struct node *nodes = solver->function->nodes;
+	uint32_t end = fork->node + 1, last = fork->node;
+	while (end <= nodes[fork->node].last_sibling && !solver->facts[end].branch_count &&
+	       !solver->facts[end].call_count)
+		end++;
+	for (uint32_t at = slice->first_step; end > fork->node + 3 && at < slice->end_step; at++) {
+		uint32_t index = solver->traces->steps[at].landmark;
+		const struct span *span = copy_of_landmark(solver->copies, index) == solver->index
+						  ? span_of(solver, landmark_at(solver, index))
+						  : NULL;
+		if (span && span->node > last && span->node < end &&
+		    nodes[span->node].kind == NODE_TEST)
+			last = span->node;
+	}
+	return last;
+}
+
 static void enter(struct solver *solver, struct fork *fork)
 {
-	size_t first = first_combined(solver);
-	if (!first)
+	if (arrlast(solver->visits).node != fork->node)
 		return;
+	size_t first = first_combined(solver) ?: arrlenu(solver->visits) - 1;
+	uint32_t last = last_combined(solver, fork);
 	const struct visit *test = &solver->visits[first];
+	if (test->node == last)
+		return;
 	if (!fork->is_combined && !test->doubt && has_two_arms(solver, fork) &&
 	    solver->states[fork->first_in].next_in == NO_INDEX) {
 		fork->first_test = test->node;
+		fork->last_arm = node_successor(solver->function, last, 1);
 		arrtruncate(solver->visits, first + 1);
 	}
 	fork->is_combined = true;
@@ -61,38 +86,43 @@ static void enter(struct solver *solver, struct fork *fork)
 		solver->visits[i].is_weak = true;
 }
 
+static bool is_within(const struct fork *fork, uint32_t node)
+{
+	return node > fork->first_test && node <= fork->last_arm;
+}
+
 static unsigned cost_within(const void *state, uint32_t node)
 {
 	const struct solver *solver = state;
-	const struct fork *fork = &solver->forks[solver->current->from];
-	if (solver->function->nodes[node].kind == NODE_WAYPOINT)
-		return 0;
-	uint32_t last_arm = node_successor(solver->function, fork->node, 1);
-	return node > fork->first_test && node <= last_arm && !solver->facts[node].call_count
-		       ? 0
-		       : LOST_COST;
+	bool is_free = solver->function->nodes[node].kind == NODE_WAYPOINT ||
+		       (is_within(&solver->forks[solver->current->from], node) &&
+			!solver->facts[node].call_count);
+	return is_free ? 0 : LOST_COST;
 }
 
-/* Replaces the visit of the arm by the ways from the first test to where that arm leads. */
+/* Replaces the visits among the tests by all the ways from the first to where they come out. */
 static void leave(struct solver *solver, const struct fork *fork)
 {
-	struct visit arm = solver->visits[1];
+	struct visit visit = solver->visits[1];
 	solver->visits[1].is_weak = true;
-	if (fork->first_test == NO_INDEX || !solver->function->nodes[arm.node].edge_count)
+	size_t out = 1;
+	while (out < arrlenu(solver->visits) && is_within(fork, solver->visits[out].node))
+		out++;
+	if (out == 1 || out == arrlenu(solver->visits) || solver->visits[out].doubt)
 		return;
 	arrclear(solver->passed);
 	solver->finder.cost = cost_within;
-	bool is_found =
-		paths_between(&solver->finder, fork->first_test,
-			      node_successor(solver->function, arm.node, 0), &solver->passed);
+	bool is_found = paths_between(&solver->finder, fork->first_test, solver->visits[out].node,
+				      &solver->passed);
 	solver->finder.cost = solver_passing_cost;
 	if (!is_found || arrlenu(solver->passed) < 2)
 		return;
-	arrinsn(solver->visits, 1, arrlenu(solver->passed) - 2);
+	arrdeln(solver->visits, 1, out - 1);
+	arrinsn(solver->visits, 1, arrlenu(solver->passed) - 1);
 	for (size_t i = 0; i + 1 < arrlenu(solver->passed); i++) {
-		arm.node = solver->passed[i].node;
-		arm.doubt = solver->passed[i].is_certain ? DOUBT_NONE : DOUBT_NO_JUMP;
-		solver->visits[1 + i] = arm;
+		visit.node = solver->passed[i].node;
+		visit.doubt = solver->passed[i].is_certain ? DOUBT_NONE : DOUBT_NO_JUMP;
+		solver->visits[1 + i] = visit;
 	}
 }
 
@@ -100,7 +130,8 @@ void solver_share_jumps(struct solver *solver, const struct slice_state *state)
 {
 	struct fork *from = state->from == NO_INDEX ? NULL : &solver->forks[state->from];
 	struct fork *to = state->to == NO_INDEX ? NULL : &solver->forks[state->to];
-	if (to && to->is_own_branch && arrlenu(solver->visits))
+	if (to && to->is_own_branch && to->node != NO_INDEX &&
+	    solver->function->nodes[to->node].kind == NODE_TEST && arrlenu(solver->visits))
 		enter(solver, to);
 	if (from && from->is_combined && state->arm != NO_INDEX)
 		leave(solver, from);

@@ -94,12 +94,38 @@ static void spread_support(struct solver *solver)
 	}
 }
 
+/* A decision that ran, and that can have left by only one arm, took that. */
+static void support_only_arms(struct solver *solver)
+{
+	const struct source_function *function = solver->function;
+	uint32_t stamp = ++solver->stamp;
+	FOR_EACH(share, solver->suspects)
+		solver->facts[share->node].slice = stamp;
+	for (uint32_t node = 0; node < arrlenu(function->nodes); node++) {
+		struct node_facts *only = NULL;
+		size_t count = 0;
+		for (uint32_t i = 0;
+		     node_decides(&function->nodes[node]) && i < function->nodes[node].edge_count;
+		     i++) {
+			struct node_facts *arm = &solver->facts[node_successor(function, node, i)];
+			if (arm->total || arm->doubt || arm->slice == stamp) {
+				only = arm;
+				count++;
+			}
+		}
+		if (count == 1)
+			only->is_supported |= solver->facts[node].is_supported;
+	}
+}
+
 void solver_withdraw_weak_hits(struct solver *solver)
 {
 	spread_support(solver);
+	support_only_arms(solver);
 	size_t kept = 0;
 	FOR_EACH(share, solver->shares) {
-		if (solver->facts[share->node].is_supported) {
+		if (solver->facts[share->node].is_supported &&
+		    !solver->facts[share->node].is_merged) {
 			solver->shares[kept++] = *share;
 			continue;
 		}

@@ -19,6 +19,7 @@ struct node_facts {
 	bool must_call;	       /* The source says that it leaves a call. */
 	bool is_supported;     /* Something better than a poor fit says that it ran. */
 	bool is_conditional;   /* It depends on a decision that has no branch. */
+	bool is_merged;	       /* Its code is also that of another case. */
 	uint32_t slice;	       /* The last one, from 1, in which it was seen to have a landmark. */
 	uint32_t branch_count; /* Of its own. */
 	uint32_t selector; /* Of a case, if a table of that switch has been read; or NO_INDEX. */
@@ -58,11 +59,11 @@ struct fork {
 	uint32_t node;	   /* Or NO_INDEX, until it is known. */
 	uint32_t own_node; /* Where its landmark says that it is, or NO_INDEX. */
 	uint32_t first_in, first_out;
-	uint32_t first_test; /* Of those that it decides, if their counts follow from its own. */
-	bool is_reached;     /* By a slice that has been counted. */
-	bool is_stray;	     /* Flow came to it from nowhere that the source allows. */
-	bool is_combined;    /* Its jump also decides an earlier test, which has none. */
-	bool is_own_branch;  /* Not that of a function inlined here. */
+	uint32_t first_test, last_arm; /* Of the tests that share its jump; or NO_INDEX and 0. */
+	bool is_reached;	       /* By a slice that has been counted. */
+	bool is_stray;		       /* Flow came to it from nowhere that the source allows. */
+	bool is_combined;	       /* Its jump also decides a test that has none. */
+	bool is_own_branch;	       /* Not that of a function inlined here. */
 };
 
 /* A slice passed a node, or may have. */

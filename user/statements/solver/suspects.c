@@ -68,6 +68,21 @@ static bool has_no_code(const struct solver *solver, uint32_t arm)
 	return true;
 }
 
+/* The nodes from the arm up to this one are entered only by way of the arm. */
+static uint32_t end_of_case(const struct solver *solver, uint32_t arm)
+{
+	const struct source_function *function = solver->function;
+	uint32_t selector = solver->visits[0].node, end = function->nodes[selector].post_dominator;
+	for (uint32_t i = function->nodes[selector].edge_count; i-- > 0;)
+		if (node_successor(function, selector, i) > arm)
+			end = node_successor(function, selector, i);
+	if (end != NO_INDEX && end > arm && next_in_case(function, arm) != NO_INDEX)
+		return end;
+	for (end = arm; next_in_case(function, end) == end + 1;)
+		end++;
+	return end + 1;
+}
+
 /* A case that calls something, and has no code, shares that of another. */
 static void suspect_case(struct solver *solver, uint32_t arm, uint32_t slice)
 {
@@ -82,17 +97,16 @@ static void suspect_case(struct solver *solver, uint32_t arm, uint32_t slice)
 	bool is_alike = first_call_of(function, taken) == call;
 	if (taken == arm || (!is_alike && !has_no_code(solver, taken)))
 		return;
-	for (uint32_t at = arm; at != NO_INDEX; at = next_in_case(function, at))
+	for (uint32_t at = arm, end = end_of_case(solver, arm); at < end; at++)
 		solver_suspect(solver, at, slice);
-	for (size_t i = 1; is_alike && i < arrlenu(solver->visits) &&
-			   !function->nodes[solver->visits[i].node].is_join;
-	     i++)
-		solver->visits[i].is_weak = true;
+	for (uint32_t at = taken, end = end_of_case(solver, taken); is_alike && at < end; at++)
+		solver->facts[at].is_merged = true;
 }
 
 void solver_suspect_cases(struct solver *solver, uint32_t slice)
 {
-	if (arrlenu(solver->visits) < 2)
+	if (arrlenu(solver->visits) < 2 ||
+	    solver->function->nodes[solver->visits[1].node].kind != NODE_ARM)
 		return;
 	uint32_t selector = solver->visits[0].node;
 	const struct node *node = &solver->function->nodes[selector];

@@ -50,6 +50,7 @@ __attribute__((noinline)) int both(int first, int second)
 
 __attribute__((noinline)) void fill(volatile char *bytes)
 {
+#pragma GCC unroll 1
 	for (long i = 0; i < 100; i++) /* =101 arms 100 1 */
 		bytes[i * 2] = 1;      /* =100 */
 }
