@@ -129,6 +129,7 @@ static void write_lines(struct json *json, const struct tally_line *lines, const
 		json_unsigned(json, "line", line->number);
 		json_unsigned(json, "slot", slots[line - lines]);
 		json_boolean(json, "isHeading", line->is_heading);
+		json_boolean(json, "isDeduced", line->is_deduced);
 		json_begin_array(json, "arms");
 		FOR_EACH(branch, line->branches)
 			write_arm(json, branch);

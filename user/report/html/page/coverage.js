@@ -44,15 +44,36 @@ export function lineState(choice, line) {
 }
 
 /**
- * @param {Choice} choice
- * @param {number[]} slots
+ * @param {string[]} states
  * @returns {Ratio}
  */
-export function ratioOf(choice, slots) {
-	const states = { reached: 0, missed: 0, unmeasured: 0 };
-	for (const slot of slots)
-		states[stateOf(choice, slot)]++;
-	return { reached: states.reached, total: states.reached + states.missed, unmeasured: states.unmeasured };
+export function ratioOf(states) {
+	const count = (/** @type {string} */ wanted) => states.filter(state => state === wanted).length;
+	const reached = count("reached");
+	return { reached, total: reached + count("missed"), unmeasured: count("unmeasured") };
+}
+
+/**
+ * For totals. An arm that was taken must not make its decision look complete beside an open one.
+ * @param {Choice} choice
+ * @param {Line} line
+ */
+export function armStates(choice, line) {
+	const states = armSlots(line).map(slot => stateOf(choice, slot));
+	if (!line.isDeduced || states.includes("missed"))
+		return states;
+	const open = new Set(line.arms.filter((_, index) => states[index] === "unmeasured").map(arm => arm.group));
+	return line.arms.map(arm => open.has(arm.group) ? "unmeasured" : "reached");
+}
+
+/**
+ * @param {Choice} choice
+ * @param {string} kind
+ * @param {SourceFile[]} files
+ */
+export function ratioOfKind(choice, kind, files) {
+	return ratioOf(kind === "Branches" ? files.flatMap(file => file.lines).flatMap(line => armStates(choice, line)) :
+		files.flatMap(KINDS[kind]).map(slot => stateOf(choice, slot)));
 }
 
 /**

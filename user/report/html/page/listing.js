@@ -1,7 +1,7 @@
 // The rows of a source file: each line's text, with its counts, arms and cost in the margin.
 import { sided } from "page/choice.js";
 import { lineCosts } from "page/costs.js";
-import { armSlots, lineState, onlySide, ratioOf, stateOf } from "page/coverage.js";
+import { armSlots, armStates, lineState, onlySide, ratioOf, stateOf } from "page/coverage.js";
 import { element } from "page/dom.js";
 import { countFigure, countText, doubtText } from "page/figures.js";
 import { Finder } from "page/finder.js";
@@ -34,7 +34,7 @@ function drawCount(choice, line) {
  */
 function drawArms(choice, line) {
 	const slots = armSlots(line);
-	const { reached, total, unmeasured } = ratioOf(choice, slots);
+	const { reached, total, unmeasured } = ratioOf(armStates(choice, line));
 	const title = slots.map((slot, arm) => `${line.arms[arm].name} ${countText(choice, slot)}`.trim()).join(", ");
 	const signs = slots.length > MOST_ARMS ? `${reached}/${total}${unmeasured ? "?" : ""}` :
 		slots.map(slot => ARM_SIGNS[stateOf(choice, slot)]).join("");

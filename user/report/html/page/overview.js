@@ -1,6 +1,6 @@
 // The totals, and the coverage of each folder and file.
 import { sidedColumn } from "page/choice.js";
-import { KINDS, onlySide, presentKinds, ratioOf } from "page/coverage.js";
+import { KINDS, onlySide, presentKinds, ratioOfKind } from "page/coverage.js";
 import { element } from "page/dom.js";
 import { bar, ratioFigure } from "page/figures.js";
 import { drawEmptyNotice, drawPointsNotice, FILE_PROBLEMS, problemOf } from "page/notices.js";
@@ -42,7 +42,7 @@ function figureOfRatio(ratio) {
 function ratioColumns(kind, choices) {
 	return choices.map((choice, side) => ({
 		...sidedColumn({ key: kind.toLowerCase(), title: kind }, side, choices),
-		figure: files => figureOfRatio(ratioOf(choice, files.flatMap(KINDS[kind]))),
+		figure: files => figureOfRatio(ratioOfKind(choice, kind, files)),
 	}));
 }
 

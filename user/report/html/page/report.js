@@ -6,6 +6,7 @@
  * @property {number} line
  * @property {number} slot Its arms have the slots that follow.
  * @property {boolean} isHeading It shows the calls of a function that has no measured lines.
+ * @property {boolean} isDeduced It is a statement of the source, and not only a row of the line table.
  * @property {Arm[]} arms
  */
 

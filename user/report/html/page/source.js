@@ -1,6 +1,6 @@
 // One source file: its tools, its rows, and the panel for the selected line.
 import { sided } from "page/choice.js";
-import { KINDS, lineState, ratioOf } from "page/coverage.js";
+import { KINDS, lineState, ratioOfKind } from "page/coverage.js";
 import { button, element, fill, menu, searchBox } from "page/dom.js";
 import { ratioFigure } from "page/figures.js";
 import { Listing } from "page/listing.js";
@@ -32,7 +32,7 @@ function drawTotals({ file, choices }) {
 	const kinds = ["Lines", "Branches"].filter(kind => KINDS[kind](file).length);
 	return element("div", "tools", element("h1", "", file.name), element("span", "push"),
 		kinds.flatMap(kind => choices.map((choice, side) => element("span", "total",
-			element("span", "quiet", sided(kind, side, choices)), ratioFigure(ratioOf(choice, KINDS[kind](file)))))));
+			element("span", "quiet", sided(kind, side, choices)), ratioFigure(ratioOfKind(choice, kind, [file]))))));
 }
 
 /**
