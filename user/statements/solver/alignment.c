@@ -191,6 +191,16 @@ static void doubt_arms(struct solver *solver, const struct slice_state *state, u
 			  DOUBT_TANGLED);
 }
 
+/* Less is believed of a slice that leaves a branch which no decision accounts for. */
+static unsigned poor_fit(const struct solver *solver, const struct slice_state *state)
+{
+	const struct fork *fork = state->from == NO_INDEX ? NULL : &solver->forks[state->from];
+	if (!fork || !fork->is_own_branch || fork->node == NO_INDEX)
+		return POOR_FIT;
+	bool is_at_arm = solver->function->nodes[fork->node].kind == NODE_ARM;
+	return is_at_arm || fork->own_node == NO_INDEX ? POOR_FIT / 2 : POOR_FIT;
+}
+
 static void find_visits(struct solver *solver, const struct slice *slice,
 			const struct slice_state *state)
 {
@@ -212,7 +222,7 @@ static void find_visits(struct solver *solver, const struct slice *slice,
 		const struct reading *before = &solver->readings[next->previous];
 		size_t known = arrlenu(solver->visits);
 		visit_between(solver, node, next->node, step, next_step);
-		if (node != NO_INDEX && next->cost - before->cost >= POOR_FIT)
+		if (node != NO_INDEX && next->cost - before->cost >= poor_fit(solver, state))
 			weaken(solver, known, node, arrlenu(chosen) > 0);
 		if (node != NO_INDEX && next->cost - before->cost >= LOST_MARKS &&
 		    solver->proc->evidence.marks_statements)
