@@ -12,6 +12,7 @@ from .measure import CommandFailed
 SECTIONS = {
     "lines": lines.truth,
     "speed": speed.slowdowns,
+    "others": speed.others,
     "calls": speed.calls,
     "backends": speed.backends,
     "uprobe": speed.block_cost,

@@ -46,17 +46,19 @@ def stb_object() -> Path:
 
 
 def analysis(bench: Bench) -> str:
-    """Time against the size of the code, for a program that runs none of it."""
+    """Time and memory against the size of the code, for a program that runs none of it."""
     copy, main = stb_object(), PROGRAMS / "forks.c"
 
     def row(copies: int) -> list[str]:
         program = bench.work / f"copies{copies}"
         make(program, [copy], ["gcc", "-g", "-o", program, main, *[copy] * copies, "-lm"])
         size = int(run(["size", program]).splitlines()[1].split()[0]) / MIB
-        took = median_of(bench.rounds, lambda: seconds(bench.traced([program])))
-        return [str(copies), f"{size:.1f} MiB", f"{took:.2f} s", f"{took / size:.2f} s"]
+        took, memory = _time_and_memory(bench, bench.traced([program]))
+        return [str(copies), f"{size:.1f} MiB", f"{took:.2f} s", f"{took / size:.2f} s",
+                f"{memory:.0f} MiB"]
 
-    return table(["copies of stb", "code", "time", "time for each MiB"], map(row, (4, 16, 64)))
+    return table(["copies of stb", "code", "time", "time for each MiB", "memory"],
+                 map(row, (4, 16, 64)))
 
 
 def processes(bench: Bench) -> str:

@@ -46,6 +46,22 @@ def slowdowns(bench: Bench) -> str:
     return table(["", *names, "geometric mean", "ceiling"], rows)
 
 
+def others(bench: Bench) -> str:
+    """Debian's builds of programs that covtrace was not tuned on, as a multiple of a native run."""
+    def ratio(traced_file: str, native: Command) -> float:
+        traced = bench.traced(native, "--object", traced_file)
+        return median_of(bench.rounds, lambda: slowdown(traced, native))
+
+    ratios = {
+        "Lua": ratio("lua5.4", ["lua5.4", PROGRAMS / "mixed.lua"]),
+        "SQLite": ratio("libsqlite3*", ["sqlite3", ":memory:", f".read '{PROGRAMS}/mixed.sql'"]),
+        "Perl": ratio("perl", ["perl", PROGRAMS / "mixed.pl"]),
+        "bzip2": ratio("libbz2*", ["sh", "-c", "bzip2 -c /usr/bin/python3.11d >/dev/null"]),
+    }
+    figures = [*ratios.values(), statistics.geometric_mean(ratios.values())]
+    return table([*ratios, "geometric mean"], [[f"{value:.2f}" for value in figures]])
+
+
 def calls(bench: Bench) -> str:
     """Loops in which a call is nearly all the work, as a multiple of a native run."""
     library = make(bench.work / "libcalls.so", [PROGRAMS / "library.c"], [
