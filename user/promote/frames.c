@@ -183,8 +183,8 @@ static void write_quick_entry(struct writer *writer, struct scratch *scratch)
 	      missing = own_label(writer, LABEL_ENTRY);
 	if (writer->graph->address_escapes && !scratch->saved) {
 		missing = label_new(as);
-		label_bind(as, own_label(writer, LABEL_ENTRY));
-		emit_follow_recent_link(as, scratch, writer->function->shape.function_id, missing);
+		emit_follow_recent_link(as, scratch, writer->function->shape.function_id,
+					own_label(writer, LABEL_ENTRY), missing);
 	}
 	struct detour detour = detour_begin(writer, missing);
 	find_caller(writer);

@@ -106,27 +106,63 @@ void emit_depth(struct assembler *as, enum reg depth, struct frame_base frame)
 	emit(as, OP_SUB, depth, in_gs(AREA_STACK_TOP));
 }
 
+static struct location last_link(enum reg buckets, uint32_t function_id)
+{
+	return at_offset(buckets, (int32_t)(LAST_LINKS_OFFSET + function_id % LAST_LINKS * 8));
+}
+
+/* Whether the link in the first register is from the call in the second to the function. */
+static void check_link(struct assembler *as, const struct scratch *scratch, uint32_t function_id,
+		       label other)
+{
+	enum reg link = scratch->first, call = scratch->second;
+	emit(as, OP_TEST, link, in_register(link));
+	emit_branch(as, IF_EQUAL, other);
+	emit(as, OP_COMPARE, call, at_offset(link, LINK_CALL));
+	emit_branch(as, IF_NOT_EQUAL, other);
+	emit_compare_32(as, at_offset(link, LINK_FUNCTION), (int32_t)function_id);
+	emit_branch(as, IF_NOT_EQUAL, other);
+}
+
 /* entry.S fills the table of recent links, and finds its place in it in the same way. */
-void emit_follow_recent_link(struct assembler *as, const struct scratch *scratch,
+static void find_recent_link(struct assembler *as, const struct scratch *scratch,
 			     uint32_t function_id, label missing)
 {
 	enum reg link = scratch->first, call = scratch->second;
-	emit_depth(as, call, (struct frame_base){ REG_SP, 8, false });
-	emit(as, OP_COMPARE, call, in_gs(AREA_ENTRY_FLOOR));
-	emit_branch(as, IF_BELOW, missing);
-	emit(as, OP_LOAD, call, in_gs(AREA_THREAD));
-	emit(as, OP_LOAD, call, at_offset(call, THREAD_OPEN_CALL));
 	emit_load_constant(as, link, function_id * LINK_HASH_FACTOR);
 	emit_crc32(as, link, call);
 	emit_mask_32(as, link, RECENT_LINKS_MASK);
 	emit(as, OP_ADD, link, in_gs(AREA_BUCKETS));
 	emit(as, OP_LOAD, link, at_offset(link, RECENT_LINKS_OFFSET));
-	emit(as, OP_TEST, link, in_register(link));
-	emit_branch(as, IF_EQUAL, missing);
-	emit(as, OP_COMPARE, call, at_offset(link, LINK_CALL));
-	emit_branch(as, IF_NOT_EQUAL, missing);
-	emit_compare_32(as, at_offset(link, LINK_FUNCTION), (int32_t)function_id);
-	emit_branch(as, IF_NOT_EQUAL, missing);
+	check_link(as, scratch, function_id, missing);
+	emit(as, OP_LOAD, call, in_gs(AREA_BUCKETS));
+	emit(as, OP_STORE, link, last_link(call, function_id));
+}
+
+/*
+ * The function's last link is tried first, because its place does not depend on the call. The
+ * processor can then go on with the context, and need not wait for a hash.
+ */
+void emit_follow_recent_link(struct assembler *as, const struct scratch *scratch,
+			     uint32_t function_id, label entry, label missing)
+{
+	enum reg link = scratch->first, call = scratch->second;
+	label other = label_new(as), found = label_new(as);
+	label_bind(as, other);
+	find_recent_link(as, scratch, function_id, missing);
+	emit_jump(as, found);
+	emit_align(as, CODE_ALIGNMENT);
+
+	label_bind(as, entry);
+	emit_depth(as, call, (struct frame_base){ REG_SP, 8, false });
+	emit(as, OP_COMPARE, call, in_gs(AREA_ENTRY_FLOOR));
+	emit_branch(as, IF_BELOW, missing);
+	emit(as, OP_LOAD, call, in_gs(AREA_THREAD));
+	emit(as, OP_LOAD, call, at_offset(call, THREAD_OPEN_CALL));
+	emit(as, OP_LOAD, link, in_gs(AREA_BUCKETS));
+	emit(as, OP_LOAD, link, last_link(link, function_id));
+	check_link(as, scratch, function_id, other);
+	label_bind(as, found);
 	emit_increment(as, at_offset(link, LINK_COUNT));
 	emit(as, OP_LOAD, link, at_offset(link, LINK_CONTEXT));
 }

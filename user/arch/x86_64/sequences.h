@@ -30,10 +30,10 @@ void emit_open_tail_call(struct assembler *as, const struct scratch *scratch, ui
 			 label target, bool is_in_got);
 /*
  * What ROUTINE_ENTER does, if the thread's open call has led to this function of late. It leaves
- * the context in the first register, or goes to `missing`.
+ * the context in the first register, or goes to `missing`. It begins at `entry`, which it binds.
  */
 void emit_follow_recent_link(struct assembler *as, const struct scratch *scratch,
-			     uint32_t function_id, label missing);
+			     uint32_t function_id, label entry, label missing);
 
 /* Where a frame's canonical address is: at base + offset, or stored there. */
 struct frame_base {
