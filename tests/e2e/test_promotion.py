@@ -65,6 +65,16 @@ def test_contexts_pass_through_irregular_code(fragile, record, function):
     assert record(fragile, function, 5).chains("leaf") == {f"main>{function}>middle>leaf": 5}
 
 
+def test_a_large_program_is_counted_when_its_copy_is_written_again(build, record_auto):
+    padding = 'asm volatile(".rept 10000; movabs $1 << 40, %%rax; .endr" ::: "rax");'
+    functions = "".join(f"void f{n}(int i) {{ {padding} if (i) f{n - 1}(i); }}\n"
+                        for n in range(1, 45))
+    program = build(build.source("large.c", "void f0(int i) {}\n" + functions +
+                                 "int main(void) { f44(1); f44(0); }\n"))
+    profile = record_auto("sh", "-c", f"{program} && {program} && {program}")
+    assert (profile.calls("f44"), profile.calls("f43"), profile.calls("f0")) == (6, 3, 3)
+
+
 def test_functions_shorter_than_a_jump_are_counted(fragile, record):
     profile = record(fragile, "short")
     assert [profile.calls(name) for name in ("one_byte", "three_bytes", "last_byte")] == [3, 3, 3]

@@ -143,6 +143,14 @@ static void a_cold_part_belongs_to_the_function_of_its_own_unit(void **state)
 	}
 }
 
+static void a_warm_part_that_bolt_splits_off_belongs_to_its_function(void **state)
+{
+	(void)state;
+	AUTO(binary_free)
+	struct binary *binary = assemble("fn f; je f.warm; ret; end f; fn f.warm; ret; end f.warm");
+	assert_int_equal(arrlenu(graph_named(binary, "f")->function->parts), 2);
+}
+
 static void a_numbered_cold_part_that_is_called_is_a_function(void **state)
 {
 	(void)state;
@@ -187,6 +195,7 @@ int main(void)
 		cmocka_unit_test(a_stripped_binarys_functions_come_from_its_unwind_tables),
 		cmocka_unit_test(aliases_are_one_function_with_the_public_name),
 		cmocka_unit_test(a_cold_part_belongs_to_the_function_of_its_own_unit),
+		cmocka_unit_test(a_warm_part_that_bolt_splits_off_belongs_to_its_function),
 		cmocka_unit_test(a_numbered_cold_part_that_is_called_is_a_function),
 		cmocka_unit_test(a_file_without_a_build_id_is_known_by_its_code),
 		cmocka_unit_test(packed_relocations_let_addresses_escape),

@@ -22,7 +22,7 @@ struct piece {
 /* The length of the function's name within that of a cold part, or 0 for any other name. */
 static size_t owner_name_length(const char *name)
 {
-	static const char *const suffixes[] = { ".cold", ".__part", ".eh" };
+	static const char *const suffixes[] = { ".cold", ".warm", ".__part", ".eh" };
 	const char *dot = strrchr(name, '.');
 	if (!dot)
 		return 0;

@@ -4,7 +4,7 @@
  * which are filled in when all pieces have their places.
  *
  * Most programs are run once. So a large one's pieces are given up as they are first used, and if
- * they are needed again, they are written again and kept.
+ * they are needed again, they are written again and kept. With marks they always are needed again.
  */
 #include "promote/pieces.h"
 
@@ -148,7 +148,8 @@ uint8_t *pieces_take_code(struct piece *piece, uint64_t vaddr)
 	if (!piece->code.bytes)
 		parallel_each_large(all, arrlenu(all), sizeof(*all), rewrite_piece);
 	uint8_t *bytes = code_relocate(&piece->code, vaddr);
-	if (!piece->was_used && piece->promotion->code_size >= LARGE_CODE)
+	if (!piece->was_used && piece->promotion->code_size >= LARGE_CODE &&
+	    !piece->promotion->mark_count)
 		code_free(&piece->code);
 	piece->was_used = true;
 	return bytes;
