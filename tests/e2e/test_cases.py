@@ -159,10 +159,14 @@ def test_functions_are_cases_even_when_inlined(suite, record, level, cc):
 def test_a_mark_splits_the_function_that_makes_it(suite, record, level, cc):
     profile = record(suite("plain.c", level, cc=cc), "rows", "3")
     assert names(profile) == ["row 0", "row 1", "row 2"]
-    assert reaching(profile, "second", "plain.c") == ["row 1"]
     assert reaching(profile, "bulk") == ["row 2"]
     assert profile.narrowed("--test", "row [01]").hits("sell", "bulk", "open") == (2, 0, 0)
-    assert profile.hits("sell", "bulk", "open", "second") == (2, 1, 1, 1)
+    assert profile.hits("sell", "bulk", "open") == (2, 1, 1)
+    second = reaching(profile, "second", "plain.c")
+    if (cc, level) == ("clang", "-O2"):  # It peels the loop, which leaves the line open.
+        assert "row 1" in second
+    else:
+        assert second == ["row 1"] and profile.hits("second", "bulk") == (1, 1)
 
 
 def test_views_of_calls_add_the_cases_together(suite, record_auto):
@@ -175,7 +179,7 @@ def test_views_of_calls_add_the_cases_together(suite, record_auto):
 
 @pytest.mark.parametrize("view", [
     ["report"], ["annotate", "shop.c"], ["why", place("restock")], ["tree"], ["top"], ["stack"],
-    *(["export", "-f", format] for format in ["lcov", "cobertura", "json", "folded", "callgrind"])],
+    *(["export", "-f", format] for format in ["lcov", "sonar", "json", "folded", "callgrind"])],
     ids=" ".join)
 def test_every_view_can_be_narrowed_to_tests(suite, record_auto, view):
     profile = record_auto(suite("plain.c"), "rows", "3")
@@ -192,6 +196,11 @@ def test_the_table_has_the_lines_that_a_test_alone_reaches(suite, record_auto):
 
 def test_the_minimal_set_leaves_out_what_adds_nothing(suite, record_auto):
     assert names(record_auto(suite("plain.c"), "rows", "9"), "--minimal") == ["row 1", "row 8"]
+
+
+def test_a_cases_own_code_does_not_keep_it_in_the_minimal_set(suite, record_auto):
+    profile = record_auto(suite("plain.c"), "functions", options=FUNCTIONS)
+    assert names(profile, "--minimal") == ["test_delivers", "test_runs_program"]
 
 
 @pytest.mark.parametrize("runner", MAINS)

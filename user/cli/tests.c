@@ -216,6 +216,8 @@ static struct error *run(const struct arguments *common, int *status)
 		adapted.sources.keep_exceptional = true;
 		adapted.sources.keep_system_headers = arguments->reaching;
 	}
+	/* Each case alone reaches its own code, so none could be left out. */
+	adapted.sources.exclude_tests |= arguments->minimal;
 	adapted.selection.tests = NULL;
 	AUTO(changes_free) struct changes *changes = NULL;
 	AUTO(impact_overlay_free) struct source_overlay *overlay = NULL;
