@@ -29,8 +29,9 @@ void idle_files_release(struct tracer *tracer)
 		note_use(files, (*task)->process->space);
 	FOR_EACH(entry, files->all) {
 		struct file *file = *entry;
-		if (file->has_run && !file->is_released && !file->earlier_program &&
-		    files->analysed_bytes - file->used_at >= image_code_size(file->image))
+		uint64_t idle_for = files->analysed_bytes - file->used_at;
+		if (idle_for && file->has_run && !file->is_released && !file->earlier_program &&
+		    idle_for >= image_code_size(file->image))
 			file_release(&tracer->observed, file);
 	}
 }
