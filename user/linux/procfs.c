@@ -128,10 +128,10 @@ static char *skip_field(char *at)
 static uint64_t stat_field(char *text, int number)
 {
 	char *at = strrchr(text, ')');
-	if (!at++)
+	if (!at)
 		return 0;
-	for (int field = 3; field < number; field++)
-		at = skip_field(at);
+	for (int field = 2; field < number && *at; at++)
+		field += *at == ' ';
 	return strtoull(at, NULL, 10);
 }
 
