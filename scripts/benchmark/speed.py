@@ -1,9 +1,10 @@
 """How much slower a program runs."""
 import shutil
 import statistics
+import time
 
 from .bench import PROGRAMS, WORKLOADS, Bench, make
-from .measure import Command, median_of, run, seconds, slowdown, table
+from .measure import Command, median_of, processor_seconds, run, seconds, slowdown, table
 
 TOOLS = {
     "default": "covtrace",
@@ -87,16 +88,23 @@ def calls(bench: Bench) -> str:
 
 def backends(bench: Bench) -> str:
     """The ptrace backend's time, as a multiple of BPF's."""
-    def ratio(command: Command) -> str:
-        ptrace, bpf = (bench.traced(command, "--backend", name) for name in ("ptrace", "bpf"))
-        return f"{median_of(bench.rounds, lambda: slowdown(ptrace, bpf)):.2f}"
+    def times(command: Command, backend: str) -> tuple[float, float]:
+        start = time.perf_counter()
+        used = processor_seconds(bench.traced(command, "--backend", backend))
+        return time.perf_counter() - start, used
+
+    def ratios(command: Command) -> list[str]:
+        pairs = [(times(command, "ptrace"), times(command, "bpf")) for _ in range(bench.rounds)]
+        return [f"{statistics.median(ptrace[kind] / bpf[kind] for ptrace, bpf in pairs):.2f}"
+                for kind in range(2)]
 
     commands = {f"{name} {WORKLOADS[name].scale}": bench.workload(name, WORKLOADS[name].scale)
                 for name in bench.workloads}
     commands["`python3.11d -S -c pass`"] = ["python3.11d", "-S", "-c", "pass"]
     loop = 'for n in $(seq 200); do "$@" || exit; done'
     commands["200 runs of duk 0"] = ["sh", "-c", loop, "sh", *bench.workload("duk", 0)]
-    return table([*commands, "ceiling"], [[*map(ratio, commands.values()), "1.15"]])
+    return table(["", "elapsed time", "processor time", "ceiling"],
+                 [[name, *ratios(command), "1.15"] for name, command in commands.items()])
 
 
 def block_cost(bench: Bench) -> str:
