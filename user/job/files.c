@@ -3,11 +3,13 @@
 #include "base/demangle.h"
 #include "base/search.h"
 #include "heap/hooks.h"
+#include "job/release.h"
 #include "job/test_hooks.h"
 #include "job/tools.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <malloc.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -229,6 +231,9 @@ struct plan *file_plan(struct file_cache *files, struct file *file, enum engine 
 	plan_hook_probes(plan);
 	files->next_function_id += count;
 	arrput(files->plans, plan);
+	/* The thread that reads the lines cannot use what other threads have freed. */
+	if (image_code_size(file->image) >= LARGE_FILE_CODE)
+		malloc_trim(0);
 	if (!file->description && !file->is_being_described)
 		file->is_being_described = !pthread_create(&file->describer, NULL, describe, file);
 	return plan;

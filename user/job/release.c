@@ -1,5 +1,7 @@
 #include "job/release.h"
 
+#include <malloc.h>
+
 static void keep_graph(const struct plan *plan, uint32_t index)
 {
 	if (index < plan->function_count)
@@ -30,13 +32,16 @@ static void shrink_plan(struct plan *plan)
 
 void file_release(const struct observations *observed, struct file *file)
 {
-	file_description(file);
 	for (enum engine engine = 0; engine < ENGINE_COUNT; engine++)
 		if (file->plans[engine] && file->plans[engine]->is_published)
 			keep_graphs_that_ran(observed, file->plans[engine]);
 	for (enum engine engine = 0; engine < ENGINE_COUNT; engine++)
 		if (file->plans[engine])
 			shrink_plan(TAKE(file->plans[engine]));
+	/* Its lines may still be being read, which takes as much memory as has just been freed. */
+	if (image_code_size(file->image) >= LARGE_FILE_CODE)
+		malloc_trim(0);
+	file_description(file);
 	program_drop_packed(file->program);
 	image_drop_contents(file->image);
 	file->is_released = true;

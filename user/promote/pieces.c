@@ -12,10 +12,13 @@
 #include "base/search.h"
 #include "promote/copy.h"
 
+#include <malloc.h>
+
 /* In bytes of the original. Labels and fixups take far more than the code, while it is written. */
 enum {
 	PIECE_SIZE = 32 << 10,
 	LARGE_CODE = 4 << 20, /* In bytes of the copy. */
+	TRIMS = 4,
 };
 
 static void divide(struct promotion *promotion)
@@ -142,6 +145,15 @@ static void rewrite_piece(void *argument)
 	assembler_free(&as);
 }
 
+/* The memory goes back to the system, as other threads could not use it. */
+static void drop_code(struct piece *piece)
+{
+	const struct piece *all = piece->promotion->pieces;
+	code_free(&piece->code);
+	if ((&arrlast(all) - piece) % (arrlen(all) / TRIMS + 1) == 0)
+		malloc_trim(0);
+}
+
 uint8_t *pieces_take_code(struct piece *piece, uint64_t vaddr)
 {
 	struct piece *all = piece->promotion->pieces;
@@ -150,7 +162,7 @@ uint8_t *pieces_take_code(struct piece *piece, uint64_t vaddr)
 	uint8_t *bytes = code_relocate(&piece->code, vaddr);
 	if (!piece->was_used && piece->promotion->code_size >= LARGE_CODE &&
 	    !piece->promotion->mark_count)
-		code_free(&piece->code);
+		drop_code(piece);
 	piece->was_used = true;
 	return bytes;
 }
