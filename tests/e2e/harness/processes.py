@@ -11,7 +11,7 @@ from pathlib import Path
 
 from .kernels import need_root
 
-TIMEOUT = 60
+TIMEOUT = 240 if "COVTRACE_TEST_HOST" in os.environ else 60  # A guest is emulated.
 ANY = object()  # In place of an expected status.
 
 # Commands to put in front of another.
