@@ -21,11 +21,14 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 
+static bool may_be_fault(int signal)
+{
+	return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE;
+}
+
 static bool is_fault(const siginfo_t *info)
 {
-	int signal = info->si_signo;
-	return info->si_code > 0 &&
-	       (signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE);
+	return info->si_code > 0 && may_be_fault(info->si_signo);
 }
 
 static bool is_ignored_by_default(int signal)
@@ -80,9 +83,9 @@ bool signal_prepare_delivery(struct tracer *tracer, struct task *task, int signa
 		return false;
 	}
 	restart_end(task);
-	siginfo_t info;
+	siginfo_t info = { .si_signo = signal };
 	if (!task->process->space->has_traced_code ||
-	    ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info))
+	    (may_be_fault(signal) && ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info)))
 		return false;
 	if (shadow_stack_has_faulted(&info))
 		tracer_warn(tracer,
