@@ -9,7 +9,7 @@ declare -A packages=(
 		binutils util-linux mount git cmake googletest lcov diff-cover rustc golang-go
 		meson ninja-build automake libgtest-dev catch2 doctest-dev
 		chromium chromium-driver firefox-esr python3-selenium fonts-dejavu-core dpkg-dev man-db zsh
-		linux-perf libcap2-bin runc libjemalloc-dev libc++-dev libc++abi-dev
+		linux-perf libcap2-bin runc libjemalloc-dev musl-tools libc++-dev libc++abi-dev
 		python3.11-dbg libpython3.11-testsuite"
 	[vm]="qemu-system-x86 busybox-static python3-pytest"
 	[lint]="clang-format clang-tidy shellcheck flake8 mypy git eslint node-typescript"

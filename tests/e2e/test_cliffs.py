@@ -106,6 +106,17 @@ class TestStacks:
                                   for wrapper in ([], without_clone3))]
         assert depths[0] == depths[1] and 300_000 < int(depths[0].replace(",", "")) < 320_000
 
+    @pytest.mark.parametrize("linking", ["", "-static"], ids=["dynamic", "static"])
+    def test_a_thread_of_musl_has_its_whole_stack(self, build, record, linking):
+        source = build.source("musl.c", "#include <pthread.h>\n"
+                              "void down(int n) { volatile char a[1000]; if (n) down(n - 1); }\n"
+                              "void *run(void *unused) { down(99); return unused; }\n"
+                              "int main(void) { pthread_t t; pthread_create(&t, 0, run, 0);\n"
+                              "return pthread_join(t, 0); }")
+        profile = record(build(source, cc="musl-gcc", flags=f"-O0 {linking}"))
+        depth = re.search(r"Deepest stack: +([\d,]+)", profile.view("stack"))[1]
+        assert profile.calls("down") == 100 and 100_000 < int(depth.replace(",", "")) < 110_000
+
     @pytest.mark.parametrize("cc", ["gcc -O0", "gcc -O2", "clang -O1"])
     def test_split_stacks_grow(self, build, record, cc):
         compiler, level = cc.split()
