@@ -61,6 +61,11 @@ def test_googletest_cases_are_the_same_on_either_engine(gtest, record):
     check_googletest(record(gtest("-O2"), deterministic=False))
 
 
+@pytest.mark.parametrize("backend", ["auto", "ptrace"])
+def test_googletest_cases_are_the_same_on_either_backend(gtest, record_auto, backend):
+    check_googletest(record_auto(gtest(), options=["--backend", backend], deterministic=False))
+
+
 def check_googletest(profile):
     assert names(profile) == [*GTEST_CASES, "row 1"]
     assert reaching(profile, "open") == ["Shop.Delivers", "Shop.Sells"]

@@ -12,6 +12,7 @@
 #include "inject/thread_areas.h"
 #include "job/test_hooks.h"
 #include "profile/tests.h"
+#include "shared/runtime.h"
 #include "tracee/ptrace.h"
 #include "tracee/trees.h"
 
@@ -124,6 +125,19 @@ static bool has_context(const struct plan *plan, uint32_t function_index)
 				program_graph(plan->file->program, function_index, WITH_INSNS));
 }
 
+/* A runtime that stops by a signal has put the arguments aside; see signal_self. */
+static uint64_t hook_argument(const struct task *task, const struct registers *regs, int index)
+{
+	enum {
+		FIRST_PUT_ASIDE = 24 /* Bytes below the stack pointer. */
+	};
+	const struct space *space = task->process->space;
+	if (!space->runtime ||
+	    registers_pc(regs) != space->runtime + runtime_symbol(SYMBOL_HAS_SIGNALLED))
+		return registers_argument(regs, index);
+	return space_word(space, registers_sp(regs) - FIRST_PUT_ASIDE - index * sizeof(uint64_t));
+}
+
 void test_hook_serve(struct tracer *tracer, struct task *task, const struct mapping *mapping,
 		     uint32_t function_index)
 {
@@ -136,7 +150,7 @@ void test_hook_serve(struct tracer *tracer, struct task *task, const struct mapp
 	struct hook_call call = { hook,
 				  task->process->space->memory,
 				  mapping->bias,
-				  { registers_argument(&regs, 0), registers_argument(&regs, 1) },
+				  { hook_argument(task, &regs, 0), hook_argument(task, &regs, 1) },
 				  registers_sp(&regs) };
 	/* Whatever function on probes ran last is waiting for this call to return. */
 	if (plan_promotes(plan, function_index) || !has_context(plan, function_index))

@@ -39,6 +39,7 @@
 /*
  * Unlike a breakpoint, this signal leaves SIGTRAP alone, and does nothing if the loader has died.
  * But it takes the system calls of raise(), so the loader forbids it where a filter may come.
+ * cases/hooks.c reads a hook's arguments from where this puts them aside.
  */
 .macro signal_self
 	movzbl is_silent(%rip), %ecx
