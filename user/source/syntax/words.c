@@ -41,12 +41,16 @@ static const char never_returning[] =
 static const char library_macros[] = "assert assert_perror va_start va_end va_copy";
 
 enum {
-	FIRST_TABLE_SIZE = 1 << 12
+	FIRST_TABLE_SIZE = 1 << 14
 };
 
+/* FNV-1a. For short words it is several times faster than stb's hash. */
 static uint32_t hash_text(const char *text, size_t length)
 {
-	return stbds_hash_bytes((void *)text, length, 0);
+	uint32_t hash = 0x811c9dc5;
+	for (size_t i = 0; i < length; i++)
+		hash = (hash ^ (unsigned char)text[i]) * 0x01000193;
+	return hash ^ (hash >> 16);
 }
 
 static uint32_t *table_slot(const struct words *words, const char *text, size_t length)
@@ -102,7 +106,7 @@ uint32_t words_intern(struct words *words, const char *text, size_t length)
 	uint32_t *slot = table_slot(words, text, length);
 	if (*slot)
 		return *slot;
-	AUTO(free) char *copy = xasprintf("%.*s", (int)length, text);
+	AUTO(free) char *copy = memcpy(xcalloc(length + 1, 1), text, length);
 	uint32_t number = *slot = add_word(words, copy);
 	if (2 * arrlenu(words->all) > arrlenu(words->table))
 		resize_table(words, 2 * arrlenu(words->table));

@@ -4,6 +4,7 @@
  */
 #include "statements/solver/solver.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 enum {
@@ -59,6 +60,27 @@ uint32_t solver_end_of(const struct solver *solver, uint32_t slice)
 	}
 }
 
+/* A slice is aligned many times over as its forks move, mostly by the same legs. */
+static unsigned leg_cost(struct solver *solver, uint32_t from, uint32_t to, unsigned limit)
+{
+	const struct slice_state *state = solver->current;
+	if (solver->banned != NO_INDEX || from == to)
+		return paths_cost(&solver->finder, from, to, limit);
+	uint32_t fork_node = state->from == NO_INDEX ? NO_INDEX : solver->forks[state->from].node;
+	struct leg wanted = {
+		solver->legs_stamp, state - solver->states, fork_node, from, to, 0, 0
+	};
+	struct leg *leg = &solver->legs[(wanted.slice * 97 + from * 31 + to) % KEPT_LEGS];
+	if (memcmp(leg, &wanted, offsetof(struct leg, cost)) != 0)
+		*leg = wanted;
+	limit = MIN(limit, LOST_COST);
+	if (leg->cost == leg->limit && leg->limit < limit) {
+		leg->cost = paths_cost(&solver->finder, from, to, limit);
+		leg->limit = limit;
+	}
+	return MIN(leg->cost, limit);
+}
+
 static void try_after(struct solver *solver, struct reading *reading, uint32_t index)
 {
 	const struct reading *before = &solver->readings[index];
@@ -74,8 +96,7 @@ static void try_after(struct solver *solver, struct reading *reading, uint32_t i
 	if (cost >= reading->cost || (before->anchor == reading->anchor && index))
 		return;
 	if (before->node != NO_INDEX && reading->node != NO_INDEX)
-		cost += paths_cost(&solver->finder, before->node, reading->node,
-				   reading->cost - cost);
+		cost += leg_cost(solver, before->node, reading->node, reading->cost - cost);
 	if (cost < reading->cost) {
 		reading->cost = cost;
 		reading->previous = index;

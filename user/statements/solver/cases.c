@@ -105,6 +105,7 @@ static void note_targets(struct solver *solver, uint32_t selector, const struct 
 	for (uint32_t i = 0; i < solver->function->nodes[selector].edge_count; i++)
 		solver->facts[node_successor(solver->function, selector, i)].selector = selector;
 	solver->facts[selector].target = default_target;
+	solver->legs_stamp++;
 }
 
 static int compare_entries(const void *left, const void *right)

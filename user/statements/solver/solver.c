@@ -171,6 +171,7 @@ static void solve_copy(struct solver *solver, struct copy *copy, uint32_t index,
 	solver->finder.function = solver->function = copy->match.function->source;
 	arrclear(solver->shares);
 	arrclear(solver->doubts);
+	solver->legs_stamp++;
 	solver_trim_pieces(solver);
 	solver_find_facts(solver);
 	solver_place_forks(solver);

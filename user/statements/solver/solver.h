@@ -86,6 +86,19 @@ struct node_share {
 	uint32_t weight;
 };
 
+/* The cost of a way between two nodes in one slice, or `limit` if it is no less. */
+struct leg {
+	uint32_t stamp;
+	uint32_t slice;
+	uint32_t fork_node; /* Where the slice starts, which the costs of cases depend on. */
+	uint32_t from, to;
+	uint16_t cost, limit;
+};
+
+enum {
+	KEPT_LEGS = 1024
+};
+
 struct solver {
 	struct catalog *catalog;
 	const struct proc *proc;
@@ -97,6 +110,8 @@ struct solver {
 	uint32_t *forks_of_junctions;
 	uint32_t *jump_numbers; /* For each branch's landmark, its place among those of its node. */
 	uint32_t *next_tied;	/* For each copy, the next one at the same node. */
+	struct leg legs[KEPT_LEGS];
+	uint32_t legs_stamp; /* It changes when those no longer hold. */
 	/* The rest is of the copy in progress. */
 	uint32_t index; /* NO_INDEX for a function that was inlined without a trace. */
 	struct copy *copy;
