@@ -58,6 +58,9 @@ void solver_weigh_visits(struct solver *solver, uint32_t slice, unsigned cost)
 	if (fork && fork->is_own_branch && fork->own_node != NO_INDEX &&
 	    fork->own_node != fork->node)
 		solver_suspect(solver, fork->own_node, slice);
+	if (fork && fork->is_own_branch && fork->node != NO_INDEX &&
+	    !solver->proc->evidence.is_unoptimised)
+		solver_suspect_operands(solver, fork->node, slice);
 	solver_suspect_cases(solver, slice);
 	FOR_EACH(node, solver->dropped)
 		solver_suspect(solver, *node, slice);

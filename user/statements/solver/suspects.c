@@ -52,14 +52,6 @@ static uint32_t next_in_case(const struct source_function *function, uint32_t no
 	return next > node && !function->nodes[next].is_join ? next : NO_INDEX;
 }
 
-static const char *first_call_of(const struct source_function *function, uint32_t arm)
-{
-	for (uint32_t at = arm; at != NO_INDEX; at = next_in_case(function, at))
-		if (function->nodes[at].call_count)
-			return function->calls[function->nodes[at].first_call].name;
-	return NULL;
-}
-
 static bool has_no_code(const struct solver *solver, uint32_t arm)
 {
 	for (uint32_t at = arm; at != NO_INDEX; at = next_in_case(solver->function, at))
@@ -83,37 +75,58 @@ static uint32_t end_of_case(const struct solver *solver, uint32_t arm)
 	return end + 1;
 }
 
-/* A case that calls something, and has no code, shares that of another. */
-static void suspect_case(struct solver *solver, uint32_t arm, uint32_t slice)
+static const char *first_call_of(const struct solver *solver, uint32_t arm)
 {
 	const struct source_function *function = solver->function;
-	const struct node_facts *facts = &solver->facts[arm];
-	const char *call = first_call_of(function, arm);
-	if (!call || !has_no_code(solver, arm) ||
-	    (facts->target < SEVERAL_TARGETS &&
-	     facts->target != solver->copy->slices[slice].first_block))
+	for (uint32_t at = arm, end = end_of_case(solver, arm); at < end; at++)
+		if (function->nodes[at].call_count)
+			return function->calls[function->nodes[at].first_call].name;
+	return NULL;
+}
+
+/* A case that calls something, and begins without code, shares that of another. */
+static void suspect_case(struct solver *solver, uint32_t arm, uint32_t taken, uint32_t slice)
+{
+	uint32_t target = solver->facts[arm].target;
+	if (arm == taken || !has_no_code(solver, arm) ||
+	    (target < SEVERAL_TARGETS && target != solver->copy->slices[slice].first_block))
 		return;
-	uint32_t taken = solver->visits[1].node;
-	bool is_alike = first_call_of(function, taken) == call;
-	if (taken == arm || (!is_alike && !has_no_code(solver, taken)))
+	const char *call = first_call_of(solver, arm);
+	bool is_alike = taken != NO_INDEX && first_call_of(solver, taken) == call;
+	if (!call || (taken != NO_INDEX && !is_alike && !has_no_code(solver, taken)))
 		return;
 	for (uint32_t at = arm, end = end_of_case(solver, arm); at < end; at++)
 		solver_suspect(solver, at, slice);
-	for (uint32_t at = taken, end = end_of_case(solver, taken); is_alike && at < end; at++)
+	for (uint32_t at = taken, end = is_alike ? end_of_case(solver, taken) : 0; at < end; at++)
 		solver->facts[at].is_merged = true;
 }
 
+/* clang gives no position to the code that cases share, so a slice may seem to stay at the switch.
+ */
 void solver_suspect_cases(struct solver *solver, uint32_t slice)
 {
-	if (arrlenu(solver->visits) < 2 ||
-	    solver->function->nodes[solver->visits[1].node].kind != NODE_ARM)
+	const struct node *nodes = solver->function->nodes;
+	uint32_t selector = arrlenu(solver->visits) ? solver->visits[0].node : START_NODE;
+	uint32_t to = solver->states[slice].to;
+	if (nodes[selector].kind != NODE_SWITCH || !solver->facts[selector].branch_count)
 		return;
-	uint32_t selector = solver->visits[0].node;
-	const struct node *node = &solver->function->nodes[selector];
-	for (uint32_t i = 0; node->kind == NODE_SWITCH && solver->facts[selector].branch_count &&
-			     i < node->edge_count;
-	     i++)
-		suspect_case(solver, node_successor(solver->function, selector, i), slice);
+	uint32_t taken = arrlenu(solver->visits) > 1 ? solver->visits[1].node : NO_INDEX;
+	if (taken == NO_INDEX ? to == NO_INDEX || solver->forks[to].own_node != NO_INDEX
+			      : nodes[taken].kind != NODE_ARM)
+		return;
+	for (uint32_t i = 0; i < nodes[selector].edge_count; i++)
+		suspect_case(solver, node_successor(solver->function, selector, i), taken, slice);
+}
+
+void solver_suspect_operands(struct solver *solver, uint32_t test, uint32_t slice)
+{
+	const struct node *nodes = solver->function->nodes;
+	for (uint32_t at = test + 1; at <= nodes[test].last_sibling; at++) {
+		if (solver->facts[at].presence || nodes[at].call_count || nodes[at].is_constant)
+			return;
+		if (nodes[at].kind == NODE_TEST)
+			solver_suspect(solver, at, slice);
+	}
 }
 
 /* What may have run may have gone on, as far as there is no landmark to say no. */
