@@ -3,7 +3,7 @@
 
 # The first words of the indented lines below a heading.
 _covtrace_listed() {
-	sed -n "/^$1/,\$s/^  \([a-z][a-z-]*\) .*/\1/p" <<<"$2"
+	sed -n "/^$1/,\$s/^  \([a-z][a-z0-9-]*\) .*/\1/p" <<<"$2"
 }
 
 # The name of the value that an option takes; nothing for a flag.

@@ -20,7 +20,7 @@ else
 fi
 
 for line in $help[(r)Formats*,-1]; do
-	[[ $line =~ '^  ([a-z-]+) ' ]] && formats+=($match[1])
+	[[ $line =~ '^  ([a-z0-9-]+) ' ]] && formats+=($match[1])
 done
 
 for line in $help; do
