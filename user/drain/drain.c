@@ -10,6 +10,7 @@
 #include "drain/counts.h"
 #include "drain/drainer.h"
 #include "job/files.h"
+#include "profile/index.h"
 #include "profile/packed.h"
 #include "promote/refusals.h"
 
@@ -191,6 +192,7 @@ struct error *drain_contexts(struct drainer *drainer)
 	TRY(readings_load(&drainer->readings, drainer->observed, count, count));
 	struct workspace workspaces[SHARES];
 	contexts_merge(drainer);
+	profile_drop_child_index(drainer->profile);
 	for (uint32_t share = 0; share < SHARES; share++)
 		workspaces[share] = (struct workspace){ .drainer = drainer, .share = share };
 	parallel_each_large(workspaces, SHARES, sizeof(*workspaces), drain_share);

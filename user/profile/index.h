@@ -1,4 +1,4 @@
-/* The parts of building a profile that only this folder and a program's description need. */
+/* The parts of building a profile that only this folder, descriptions and the drain need. */
 #pragma once
 
 #include "base/cursor.h"
@@ -6,7 +6,7 @@
 
 /* A profile without even the root, for a reader to fill. */
 struct profile *profile_new_bare(void);
-/* Frees the memory behind profile_child, which must not be called again. */
+/* Frees the memory behind profile_child, which indexes all contexts anew if it is called again. */
 void profile_drop_child_index(struct profile *profile);
 /* Sets each context's calls, and adds its calls, counts and cuts to its procedure's. */
 void profile_sum_contexts(struct profile *profile);
