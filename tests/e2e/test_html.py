@@ -202,7 +202,10 @@ def test_duktape_under_a_function_agrees_with_the_terminal(build, record_auto, s
     cards = " ".join(page.texts(".card > :last-child")).replace(",", "")
     *shown, functions = re.findall(r"(\d+) of (\d+)", cards)
     *told, called = re.findall(r"\((\d+)/(\d+)\)", total)
-    assert (shown, functions[0]) == (told, called[0]) and len(shown) == 2
+    assert functions[0] == called[0] and len(shown) == 2
+    # --under deduces anew from its own counts, so a line in tangled code may be open for only one.
+    assert [int(figure) for ratio in shown for figure in ratio] \
+        == pytest.approx([int(figure) for ratio in told for figure in ratio], rel=0.005)
 
     page.click("tbody a", "duktape.c")
     page.click("input")
