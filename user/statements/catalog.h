@@ -106,7 +106,7 @@ struct match {
 /* `scope` is NO_INDEX for the procedure's own body. */
 struct match catalog_match(struct catalog *catalog, const struct proc *proc, uint32_t scope);
 /* The function whose heading is at a line and whose name is in the symbol, or NULL. */
-struct known_function *catalog_declared_at(const struct catalog *catalog, uint32_t file,
+struct known_function *catalog_declared_at(const struct catalog *catalog, uint32_t index,
 					   uint32_t line, const char *symbol);
 /* The innermost function that holds a line, or NULL. */
 struct known_function *catalog_holder(const struct catalog_file *file, uint32_t line);

@@ -87,7 +87,7 @@ static bool find_bias(const struct table *table, int64_t *bias)
 static void note_targets(struct solver *solver, uint32_t selector, const struct table *table,
 			 int64_t bias)
 {
-	uint32_t default_target;
+	uint32_t default_target = NO_INDEX;
 	fit_labels(table, bias, &default_target);
 	FOR_EACH(label, table->labels) {
 		struct node_facts *facts = &solver->facts[label->arm];

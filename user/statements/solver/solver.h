@@ -142,7 +142,7 @@ void copies_take_runs(struct copies *copies, const struct traces *traces);
 /* facts.c */
 void solver_find_facts(struct solver *solver);
 /* The node that a branch's landmark points to, or NO_INDEX. */
-uint32_t solver_branch_node(const struct solver *solver, uint32_t landmark);
+uint32_t solver_branch_node(const struct solver *solver, uint32_t index);
 
 /* anchors.c */
 void solver_find_anchors(struct solver *solver, const struct slice *slice,
@@ -150,8 +150,8 @@ void solver_find_anchors(struct solver *solver, const struct slice *slice,
 /* The node that a step points to, or NO_INDEX. */
 uint32_t solver_step_node(const struct solver *solver, uint32_t step);
 /* Of going on from a node that has an anchor, and of passing one that may have none. */
-unsigned solver_leaving_cost(const struct solver *solver, uint32_t node);
-unsigned solver_passing_cost(const void *solver, uint32_t node);
+unsigned solver_leaving_cost(const struct solver *solver, uint32_t index);
+unsigned solver_passing_cost(const void *state, uint32_t node);
 
 /* alignment.c */
 struct alignment {
@@ -212,7 +212,7 @@ void solver_withdraw_weak_hits(struct solver *solver);
 void solver_count_hidden_arms(struct solver *solver);
 
 /* windows.c: hands the tied children their parts of the slice whose visits were just found. */
-void solver_hand_down(struct solver *solver, uint32_t slice);
+void solver_hand_down(struct solver *solver, uint32_t index);
 
 /* vanished.c */
 struct vanished_call {
