@@ -1,7 +1,5 @@
 #include "statements/traces.h"
 
-#include "statements/counts.h"
-
 #include "base/search.h"
 
 enum {
@@ -215,14 +213,6 @@ static void queue(struct walker *walker, uint32_t weight, enum terminus start, u
 	arrput(walker->origins, where);
 }
 
-/* A recorder that came and went during one call leaves a loop with no way in, and no imbalance. */
-static bool may_have_begun_at(const struct walker *walker, uint32_t block)
-{
-	return !walker->proc->calls && !proc_is_split_part(walker->proc) &&
-	       !point_of(walker, 0)->count && point_of(walker, block)->count &&
-	       walker->states[block].caller != NO_INDEX;
-}
-
 /* Finds where flow appears or vanishes, and queues the traces that come from outside. */
 static void find_sources(struct walker *walker)
 {
@@ -232,7 +222,7 @@ static void find_sources(struct walker *walker)
 		bool is_door = i == 0 || block->is_landing_pad || block->is_label;
 		state->entry_count += is_door;
 		state->has_start_junction = walker->stops_at_joins && state->entry_count > 1;
-		if (i > 0 && is_balanced(walker, i) && !may_have_begun_at(walker, i))
+		if (i > 0 && is_balanced(walker, i))
 			continue;
 		uint32_t rest = weigh_rest(walker, i, true);
 		enum terminus start = i == 0		      ? AT_CALLER
@@ -429,7 +419,6 @@ static void queue_resumptions(struct walker *walker)
 	}
 }
 
-/* False if the work grew out of proportion. */
 /*
  * A recording may begin and end at the same place in a loop, as in a service that waits for work.
  * That flow comes from nowhere, so it is taken up at a branch, or else at any block.
@@ -456,6 +445,7 @@ static void follow_queued(struct walker *walker, size_t *next, uint64_t most)
 		follow(walker, walker->origins[(*next)++]);
 }
 
+/* False if the work grew out of proportion. */
 static bool follow_all(struct walker *walker)
 {
 	uint64_t most =
