@@ -86,7 +86,7 @@ static void a_register_that_a_caller_keeps_over_a_call_is_live_in_the_callee(voi
 	assert_false(liveness[index_of(planned, "k")].blocks[0].at_start & REG_BIT(REG_11));
 }
 
-/* Follows the patched code's nops and jumps from an address, and returns where they end. */
+/* Follows the patched code's nops, jumps and relays from an address, and returns where they end. */
 static uint64_t follow_patches(const struct planned *planned, uint64_t vaddr)
 {
 	const struct image *image = planned->binary->image;
@@ -95,12 +95,19 @@ static uint64_t follow_patches(const struct planned *planned, uint64_t vaddr)
 	AUTO(free)
 	uint8_t *text = memcpy(xcalloc(size, 1), image_bytes(image, code.start, size), size);
 	struct relays relays = promotion_patch(planned->promotion, COPY_VADDR, code, text);
-	relays_free(&relays);
 	struct insn insn;
 	while (range_holds(code, vaddr) &&
 	       insn_decode(text + (vaddr - code.start), code.end - vaddr, vaddr, &insn) &&
 	       (insn.flow == FLOW_JUMP || insn.is_padding))
 		vaddr = insn.is_padding ? vaddr + insn.size : insn.target;
+	for (int lane = 0; lane < RELAY_LANES; lane++) {
+		uint64_t offset = vaddr - relays_lane_start(&relays, lane);
+		size_t length = arrlenu(relays.lanes[lane]);
+		if (offset < length &&
+		    insn_decode(relays.lanes[lane] + offset, length - offset, vaddr, &insn))
+			vaddr = insn.target;
+	}
+	relays_free(&relays);
 	return vaddr;
 }
 

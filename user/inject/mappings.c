@@ -84,7 +84,9 @@ static struct error *promote(struct scan *scan, struct file *file, struct mappin
 	TRY(memory_keep_up(&scan->injection));
 	TRY(memory_fit_sink(&scan->injection, mapping->plan->promotion));
 	scan->tracer->backend->ops->unprobe_other_plans(scan->task->process, mapping->plan);
-	return copy_install(&scan->injection, mapping);
+	TRY(copy_install(&scan->injection, mapping));
+	file_begin_description(file);
+	return NULL;
 }
 
 /* False unless this is the start of the file's first executable segment. */

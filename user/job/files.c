@@ -163,6 +163,16 @@ struct error *files_find(struct file_cache *files, int fd, const char *path, str
 	return is_traced || file->has_only_hooks ? analyse(files, file, fd, path) : NULL;
 }
 
+void file_begin_description(struct file *file)
+{
+	if (file->is_being_described || file->description)
+		return;
+	/* The thread that reads the lines cannot use what other threads have freed. */
+	if (image_code_size(file->image) >= LARGE_FILE_CODE)
+		malloc_trim(0);
+	file->is_being_described = !pthread_create(&file->describer, NULL, describe, file);
+}
+
 struct description *file_description(struct file *file)
 {
 	if (file->is_being_described)
@@ -231,11 +241,8 @@ struct plan *file_plan(struct file_cache *files, struct file *file, enum engine 
 	plan_hook_probes(plan);
 	files->next_function_id += count;
 	arrput(files->plans, plan);
-	/* The thread that reads the lines cannot use what other threads have freed. */
-	if (image_code_size(file->image) >= LARGE_FILE_CODE)
-		malloc_trim(0);
-	if (!file->description && !file->is_being_described)
-		file->is_being_described = !pthread_create(&file->describer, NULL, describe, file);
+	if (!plan->promotion || image_code_size(file->image) < LARGE_FILE_CODE)
+		file_begin_description(file);
 	return plan;
 }
 

@@ -91,6 +91,11 @@ struct error *files_find(struct file_cache *files, int fd, const char *path, str
 struct plan *file_plan(struct file_cache *files, struct file *file, enum engine engine);
 /* Gives the backend and its arena what the plan needs; at most once. */
 struct error *plan_publish(struct backend *backend, struct plan *plan);
+/*
+ * Starts the thread that reads the file's lines, at most once. A plan does so itself, unless large
+ * copies are still to be written: both at once would take too much memory.
+ */
+void file_begin_description(struct file *file);
 /* Waits for the thread that reads the file's lines, if that is still at work. */
 struct description *file_description(struct file *file);
 /* The plan that a function's id belongs to, or NULL. */

@@ -3,61 +3,46 @@
 
 #include "base/array.h"
 
+/* clang-format off */
 /* The operators of several characters, the longest first. */
-#define OPERATORS(X)                                                                               \
-	X(ELLIPSIS, "...")                                                                         \
-	X(SPACESHIP, "<=>")                                                                        \
-	X(SHIFT_LEFT_ASSIGN, "<<=")                                                                \
-	X(SHIFT_RIGHT_ASSIGN, ">>=") X(ADD_ASSIGN, "+=") X(SUBTRACT_ASSIGN, "-=")                  \
-		X(MULTIPLY_ASSIGN, "*=") X(DIVIDE_ASSIGN, "/=") X(REMAINDER_ASSIGN, "%=")          \
-			X(AND_ASSIGN, "&=") X(OR_ASSIGN, "|=") X(XOR_ASSIGN, "^=")                 \
-				X(INCREMENT, "++") X(DECREMENT, "--") X(SHIFT_LEFT, "<<")          \
-					X(SHIFT_RIGHT, ">>") X(ARROW, "->") X(EQUAL, "==")         \
-						X(NOT_EQUAL, "!=") X(AT_MOST, "<=")                \
-							X(AT_LEAST, ">=") X(AND, "&&") X(OR, "||") \
-								X(SCOPE, "::") X(PASTE, "##")
+#define OPERATORS(X) \
+	X(ELLIPSIS, "...") X(SPACESHIP, "<=>") X(SHIFT_LEFT_ASSIGN, "<<=") \
+	X(SHIFT_RIGHT_ASSIGN, ">>=") X(ADD_ASSIGN, "+=") X(SUBTRACT_ASSIGN, "-=") \
+	X(MULTIPLY_ASSIGN, "*=") X(DIVIDE_ASSIGN, "/=") X(REMAINDER_ASSIGN, "%=") \
+	X(AND_ASSIGN, "&=") X(OR_ASSIGN, "|=") X(XOR_ASSIGN, "^=") X(INCREMENT, "++") \
+	X(DECREMENT, "--") X(SHIFT_LEFT, "<<") X(SHIFT_RIGHT, ">>") X(ARROW, "->") \
+	X(EQUAL, "==") X(NOT_EQUAL, "!=") X(AT_MOST, "<=") X(AT_LEAST, ">=") X(AND, "&&") \
+	X(OR, "||") X(SCOPE, "::") X(PASTE, "##")
 
 /* Reserved words, in the groups that the functions below test for. */
-#define KEYWORDS(X)                                                                                \
-	X(VOID, "void")                                                                            \
-	X(CHAR, "char")                                                                            \
-	X(SHORT, "short")                                                                          \
-	X(INT, "int") X(LONG, "long") X(FLOAT, "float") X(DOUBLE, "double") X(SIGNED, "signed") X( \
-		UNSIGNED, "unsigned") X(BOOL, "bool") X(AUTO, "auto") X(CONST, "const")            \
-		X(VOLATILE, "volatile") X(SIZEOF, "sizeof") X(ALIGNOF, "alignof") X(               \
-			ALIGNAS, "alignas") X(DECLTYPE, "decltype") X(NOEXCEPT,                    \
-								      "noexcept") X(REQUIRES,      \
-										    "requires")    \
-			X(ATTRIBUTE, "__attribute__") X(IF, "if") X(ELSE, "else") X(FOR, "for") X( \
-				WHILE, "while") X(DO, "do") X(SWITCH, "switch") X(CASE, "case")    \
-				X(DEFAULT, "default") X(BREAK, "break") X(CONTINUE, "continue") X( \
-					GOTO, "goto") X(RETURN, "return") X(STRUCT, "struct")      \
-					X(UNION, "union") X(ENUM, "enum") X(TYPEDEF, "typedef") X( \
-						STATIC, "static") X(EXTERN, "extern")              \
-						X(INLINE, "inline") X(CONSTEXPR, "constexpr")      \
-							X(STATIC_ASSERT, "static_assert")          \
-								X(ASM, "asm") X(TRUE, "true")      \
-									X(FALSE, "false")
+#define KEYWORDS(X) \
+	X(VOID, "void") X(CHAR, "char") X(SHORT, "short") X(INT, "int") X(LONG, "long") \
+	X(FLOAT, "float") X(DOUBLE, "double") X(SIGNED, "signed") X(UNSIGNED, "unsigned") \
+	X(BOOL, "bool") X(AUTO, "auto") X(CONST, "const") X(VOLATILE, "volatile") \
+	X(SIZEOF, "sizeof") X(ALIGNOF, "alignof") X(ALIGNAS, "alignas") X(DECLTYPE, "decltype") \
+	X(NOEXCEPT, "noexcept") X(REQUIRES, "requires") X(ATTRIBUTE, "__attribute__") \
+	X(IF, "if") X(ELSE, "else") X(FOR, "for") X(WHILE, "while") X(DO, "do") \
+	X(SWITCH, "switch") X(CASE, "case") X(DEFAULT, "default") X(BREAK, "break") \
+	X(CONTINUE, "continue") X(GOTO, "goto") X(RETURN, "return") X(STRUCT, "struct") \
+	X(UNION, "union") X(ENUM, "enum") X(TYPEDEF, "typedef") X(STATIC, "static") \
+	X(EXTERN, "extern") X(INLINE, "inline") X(CONSTEXPR, "constexpr") \
+	X(STATIC_ASSERT, "static_assert") X(ASM, "asm") X(TRUE, "true") X(FALSE, "false")
 
 /* These are ordinary names in C. */
-#define CPLUSPLUS_KEYWORDS(X)                                                                      \
-	X(CLASS, "class")                                                                          \
-	X(NAMESPACE, "namespace")                                                                  \
-	X(TEMPLATE, "template")                                                                    \
-	X(USING, "using") X(OPERATOR, "operator") X(TRY, "try") X(CATCH, "catch")                  \
-		X(THROW, "throw") X(NEW, "new") X(DELETE, "delete") X(PUBLIC, "public")            \
-			X(CAST, "static_cast") X(CO_AWAIT, "co_await") X(CO_RETURN, "co_return")
+#define CPLUSPLUS_KEYWORDS(X) \
+	X(CLASS, "class") X(NAMESPACE, "namespace") X(TEMPLATE, "template") X(USING, "using") \
+	X(OPERATOR, "operator") X(TRY, "try") X(CATCH, "catch") X(THROW, "throw") X(NEW, "new") \
+	X(DELETE, "delete") X(PUBLIC, "public") X(CAST, "static_cast") X(CO_AWAIT, "co_await") \
+	X(CO_RETURN, "co_return")
 
 /* Names that mean something in one place only. */
-#define NAMES(X)                                                                                   \
-	X(DEFINE, "define")                                                                        \
-	X(UNDEF, "undef")                                                                          \
-	X(IFDEF, "ifdef")                                                                          \
-	X(IFNDEF, "ifndef") X(ELIF, "elif") X(ELIFDEF, "elifdef") X(ELIFNDEF, "elifndef")          \
-		X(ENDIF, "endif") X(INCLUDE, "include") X(LINE, "line") X(DEFINED, "defined")      \
-			X(VA_ARGS, "__VA_ARGS__") X(VA_OPT, "__VA_OPT__") X(NORETURN, "noreturn")  \
-				X(VALUE, "value") X(CPLUSPLUS, "__cplusplus") X(STD, "std")        \
-					X(ASSERT, "assert") X(FINAL, "final")
+#define NAMES(X) \
+	X(DEFINE, "define") X(UNDEF, "undef") X(IFDEF, "ifdef") X(IFNDEF, "ifndef") \
+	X(ELIF, "elif") X(ELIFDEF, "elifdef") X(ELIFNDEF, "elifndef") X(ENDIF, "endif") \
+	X(INCLUDE, "include") X(LINE, "line") X(DEFINED, "defined") X(VA_ARGS, "__VA_ARGS__") \
+	X(VA_OPT, "__VA_OPT__") X(NORETURN, "noreturn") X(VALUE, "value") \
+	X(CPLUSPLUS, "__cplusplus") X(STD, "std") X(ASSERT, "assert") X(FINAL, "final")
+/* clang-format on */
 
 #define WORD_CONSTANT(name, text) WORD_##name,
 enum {
