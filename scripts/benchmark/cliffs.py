@@ -21,7 +21,8 @@ class Case:
 
 
 def build(name: str, *flags: str, source: Path = SOURCE) -> Path:
-    return make(Path(name), [source], ["gcc", "-O2", "-o", name, source, *flags]).resolve()
+    return make(Path(name), [source],
+                ["gcc", "-O2", "-D_GNU_SOURCE", "-o", name, source, *flags]).resolve()
 
 
 def copy_library(folder: str, count: int) -> None:

@@ -39,7 +39,7 @@ static uint64_t word_at(const struct image *image, uint64_t vaddr)
 static bool is_path(const uint8_t *text, uint64_t size)
 {
 	for (uint64_t i = 0; i < size; i++)
-		if (text[i] < 0x80 && !isalnum(text[i]) && !memchr("_:#", text[i], 3))
+		if (text[i] < 0x80 && !isalnum(text[i]) && (!text[i] || !strchr("_:#", text[i])))
 			return false;
 	return size;
 }
@@ -124,7 +124,7 @@ static char *read_name(const struct hook_call *call)
 static const struct filter_syntax filter = {
 	.usage = "cargo test -- FILTER",
 	.only = { "--exact ", .between = " " },
-	.all_but = { "--exact ", "--skip ", " " },
+	.all_but = { "--exact ", "--skip ", .between = " " },
 	.everything = "--skip " NO_TEST_NAME,
 	.nothing = "--exact " NO_TEST_NAME,
 };

@@ -1,5 +1,4 @@
 /* The same loop of small calls, in surroundings that can make it slow: cliffs SCENARIO COUNT... */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
@@ -11,6 +10,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#pragma GCC diagnostic ignored "-Wattributes" /* Only gcc builds this, and knows noipa. */
 #define KEEP __attribute__((noipa))
 #define SCENARIO(name) (!strcmp(argv[1], name))
 
