@@ -33,6 +33,17 @@ static bool check_shared_file(struct unit *unit)
 	return false;
 }
 
+static enum producer read_producer(struct unit *unit, Dwarf_Die *root)
+{
+	Dwarf_Attribute attribute;
+	const char *text = unit_string(unit, dwarf_attr(root, DW_AT_producer, &attribute));
+	if (!text || !text_starts_with(text, "GNU"))
+		return text ? PRODUCER_OTHER : PRODUCER_UNKNOWN;
+	if (strstr(text, " -O") && !strstr(text, " -O0"))
+		return PRODUCER_GCC_OPTIMISING;
+	return strstr(text, " -g") ? PRODUCER_GCC_PLAIN : PRODUCER_UNKNOWN;
+}
+
 /* With -gsplit-dwarf, all but the line table is in another file. libdw checks that it matches. */
 static void read_split_unit(struct unit *unit, Dwarf_Die *skeleton)
 {
@@ -53,6 +64,7 @@ static void read_split_unit(struct unit *unit, Dwarf_Die *skeleton)
 	}
 	size_t lasting = arrlenu(unit->open_ends);
 	unit_add_sections(unit, dwarf_cu_getdwarf(root.cu));
+	unit->producer = read_producer(unit, &root);
 	unit_read_functions(unit, &root);
 	arrtruncate(unit->open_ends, lasting);
 }
@@ -65,9 +77,7 @@ static void read_unit(struct unit *unit, Dwarf_Die *root, bool is_split, bool re
 		return;
 	size_t sequence_count = arrlenu(unit->debug_info->sequences);
 	unit->folder = unit_string(unit, dwarf_attr(root, DW_AT_comp_dir, &attribute));
-	const char *producer = unit_string(unit, dwarf_attr(root, DW_AT_producer, &attribute));
-	unit->is_optimised_by_gcc = producer && text_starts_with(producer, "GNU") &&
-				    strstr(producer, " -O") && !strstr(producer, " -O0");
+	unit->producer = read_producer(unit, root);
 	unit->damaged_count += !unit_read_lines(unit, offset);
 	if (reads_functions && arrlenu(unit->debug_info->sequences) > sequence_count)
 		(is_split ? read_split_unit : unit_read_functions)(unit, root);

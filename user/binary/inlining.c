@@ -86,15 +86,9 @@ static bool next_range(const struct walker *walker, Dwarf_Die *die, ptrdiff_t *a
 /* gcc records its options, and clang describes every call only when it optimises. */
 static bool is_unoptimised(const struct walker *walker, Dwarf_Die *die)
 {
-	Dwarf_Die unit;
-	Dwarf_Attribute attribute;
-	const char *producer =
-		unit_string(walker->unit, dwarf_attr(dwarf_diecu(die, &unit, NULL, NULL),
-						     DW_AT_producer, &attribute));
-	if (producer && text_starts_with(producer, "GNU"))
-		return strstr(producer, " -g") &&
-		       (!strstr(producer, " -O") || strstr(producer, " -O0"));
-	return producer && !dwarf_hasattr(die, DW_AT_call_all_calls) &&
+	if (walker->unit->producer != PRODUCER_OTHER)
+		return walker->unit->producer == PRODUCER_GCC_PLAIN;
+	return !dwarf_hasattr(die, DW_AT_call_all_calls) &&
 	       !dwarf_hasattr(die, DW_AT_GNU_all_call_sites);
 }
 

@@ -274,8 +274,9 @@ static void note_statement_marks(const struct unit *unit, size_t first)
 		pairs += rows[i].vaddr == rows[i - 1].vaddr && rows[i - 1].is_stmt &&
 			 !rows[i].is_stmt && rows[i].line;
 	for (size_t i = first; i < count; i++)
-		rows[i].unit_marks_statements = (pairs && unit->is_optimised_by_gcc) ||
-						pairs * ROWS_PER_PAIR >= count - first;
+		rows[i].unit_marks_statements =
+			(pairs && unit->producer == PRODUCER_GCC_OPTIMISING) ||
+			pairs * ROWS_PER_PAIR >= count - first;
 }
 
 bool unit_read_lines(struct unit *unit, uint64_t offset)

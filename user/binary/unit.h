@@ -13,6 +13,14 @@ struct unit_file {
 	uint32_t path; /* In the source's paths, once something has used it; until then NO_INDEX. */
 };
 
+/* What a unit says of its compiler. */
+enum producer {
+	PRODUCER_UNKNOWN, /* Also a gcc that has not recorded its options. */
+	PRODUCER_GCC_OPTIMISING,
+	PRODUCER_GCC_PLAIN,
+	PRODUCER_OTHER,
+};
+
 struct unit {
 	const struct image *image;
 	struct debug_info *debug_info;
@@ -31,7 +39,7 @@ struct unit {
 	/* The rest is of the current unit. */
 	const char *folder;	 /* Where the compiler ran, or NULL. */
 	struct unit_file *files; /* By the numbers that the unit uses. */
-	bool is_optimised_by_gcc;
+	enum producer producer;
 };
 
 /* reading.c: a file's sections must be added before anything is read from them. */
