@@ -41,6 +41,36 @@ void array_sort_nearly_sorted(void *items, size_t count, size_t size,
 	}
 }
 
+/* A cycle leads all over the array, so its items are fetched some steps ahead. */
+void array_permute(void *items, size_t size, const uint32_t *map, size_t count)
+{
+	enum {
+		AHEAD = 8
+	};
+	AUTO(free) bool *has_moved = xcalloc(count, sizeof(bool));
+	AUTO(free) char *room = xmalloc(2 * size);
+	char *all = items;
+	for (size_t first = 0; first < count; first++) {
+		char *held = room, *next = room + size;
+		if (has_moved[first] || map[first] == first)
+			continue;
+		size_t ahead = first;
+		for (int step = 0; step < AHEAD; step++)
+			ahead = map[ahead];
+		memcpy(held, all + first * size, size);
+		for (size_t i = first; !has_moved[i]; i = map[i], ahead = map[ahead]) {
+			char *free_room = held;
+			__builtin_prefetch(all + ahead * size);
+			__builtin_prefetch(all + ahead * size + size - 1);
+			has_moved[i] = true;
+			memcpy(next, all + map[i] * size, size);
+			memcpy(all + map[i] * size, held, size);
+			held = next;
+			next = free_room;
+		}
+	}
+}
+
 void *array_trim(void *array, size_t size)
 {
 	if (!array)

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define STBDS_REALLOC(context, memory, size) xrealloc(memory, size)
 #define STBDS_FREE(context, memory) free(memory)
@@ -28,6 +29,11 @@
 #define arrtruncate(array, count)                                                                  \
 	((array) ? (void)(stbds_header(array)->length = (count)) : (void)0)
 #define arrclear(array) arrtruncate(array, 0)
+/* Adds all the elements of another array. */
+#define arrappend(array, more)                                                                     \
+	(arrlenu(more) ? (void)memcpy(arraddnptr(array, arrlenu(more)), more,                      \
+				      arrlenu(more) * sizeof(*(array)))                            \
+		       : (void)0)
 /* Gives back the room that an array has grown for and not used. */
 #define arrtrim(array) ((array) = array_trim(array, sizeof(*(array))))
 void *array_trim(void *array, size_t size);
@@ -38,6 +44,9 @@ void array_sort(void *items, size_t count, size_t size, int (*compare)(const voi
 /* Faster where most of the items are in order already. */
 void array_sort_nearly_sorted(void *items, size_t count, size_t size,
 			      int (*compare)(const void *, const void *));
+
+/* Moves each item to its place in the map, which has them all, with no second array. */
+void array_permute(void *items, size_t size, const uint32_t *map, size_t count);
 
 void strings_free(char **strings);	 /* The array, and each string in it. */
 void auto_arrfree(void *array_variable); /* AUTO(arrfree), for any array. */

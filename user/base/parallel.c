@@ -1,6 +1,5 @@
 #include "base/parallel.h"
 
-#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -93,4 +92,20 @@ void parallel_each(void *items, size_t count, size_t size, void (*work)(void *it
 void parallel_each_large(void *items, size_t count, size_t size, void (*work)(void *item))
 {
 	parallel_for_few(count, work_on_item, &(struct items){ items, size, work });
+}
+
+void turns_wait(struct turns *turns, size_t index)
+{
+	pthread_mutex_lock(&turns->lock);
+	while (turns->next != index)
+		pthread_cond_wait(&turns->changed, &turns->lock);
+	pthread_mutex_unlock(&turns->lock);
+}
+
+void turns_pass_on(struct turns *turns)
+{
+	pthread_mutex_lock(&turns->lock);
+	turns->next++;
+	pthread_cond_broadcast(&turns->changed);
+	pthread_mutex_unlock(&turns->lock);
 }

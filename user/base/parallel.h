@@ -3,6 +3,11 @@
 
 #include "base/array.h"
 
+#include <pthread.h>
+
+/* What threads write often lies this far apart. */
+#define CACHE_LINE 64
+
 /* Calls `work` with a pointer to each element, in any order, and returns when all are done. */
 #define PARALLEL_EACH(array, work) parallel_each(array, arrlenu(array), sizeof(*(array)), work)
 void parallel_each(void *items, size_t count, size_t size, void (*work)(void *item));
@@ -17,3 +22,20 @@ void parallel_for_many(size_t count, void (*work)(void *state, size_t index), vo
 
 /* And where each is worth a thread. */
 void parallel_for_few(size_t count, void (*work)(void *state, size_t index), void *state);
+
+/*
+ * Lets work that is handed out by index end in that order. It starts as TURNS_BEGIN. Each index
+ * passes the turn on once, and may wait for it any number of times before that.
+ */
+struct turns {
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	size_t next;
+};
+
+#define TURNS_BEGIN                                                                                \
+	{                                                                                          \
+		PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0                             \
+	}
+void turns_wait(struct turns *turns, size_t index);
+void turns_pass_on(struct turns *turns);

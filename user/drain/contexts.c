@@ -88,6 +88,7 @@ void contexts_merge(struct drainer *drainer)
 {
 	const struct observations *observed = drainer->observed;
 	drainer->contexts = xcalloc(drainer->readings.owner_count, sizeof(*drainer->contexts));
+	arrsetcap(drainer->profile->contexts, drainer->readings.owner_count);
 	tests_begin(drainer);
 	FOR_EACH(tree, observed->trees)
 		drainer->contexts[tree->root].label =

@@ -98,25 +98,20 @@ void costs_add_samples(struct drainer *drainer)
  * A depth is counted from the top of the first frame of its chain's outermost function. Frames on
  * other stacks than the thread's own have none, and are taken to lie just below their callers'.
  */
-void costs_add_depths(struct drainer *drainer)
+void costs_add_depth(struct drainer *drainer, uint32_t id)
 {
-	const struct readings *readings = &drainer->readings;
 	struct profile *profile = drainer->profile;
-	AUTO(free) uint32_t *bases = xcalloc(readings->owner_count, sizeof(*bases));
-	for (uint32_t id = 1; id < readings->owner_count; id++) {
-		const struct context_record *record = &readings->contexts[id];
-		struct context *context = &profile->contexts[drainer->contexts[id].context];
-		if (!drainer->contexts[id].context)
-			continue;
-		struct frame_depths depths = readings_depths(readings, id);
-		/* A stand-in's frame began in its origin, as before a fork. */
-		uint32_t base = bases[record->parent] ?: bases[record->origin] ?: depths.first;
-		bases[id] = base;
-		uint64_t above = depths.deepest >= base && base
-					 ? depths.deepest - base
-					 : profile->contexts[context->parent].stack_bytes;
-		uint64_t bytes = above + profile->procs[context->proc].frame_size;
-		if (bytes > context->stack_bytes)
-			context->stack_bytes = bytes;
-	}
+	const struct context_record *record = &drainer->readings.contexts[id];
+	struct context *context = &profile->contexts[drainer->contexts[id].context];
+	struct frame_depths *depths = &drainer->solved[id].depths;
+	/* A stand-in's frame began in its origin, as before a fork. */
+	uint32_t base = drainer->solved[record->parent].depths.first
+				?: drainer->solved[record->origin].depths.first ?: depths->first;
+	depths->first = base;
+	uint64_t above = depths->deepest >= base && base
+				 ? depths->deepest - base
+				 : profile->contexts[context->parent].stack_bytes;
+	uint64_t bytes = above + profile->procs[context->proc].frame_size;
+	if (bytes > context->stack_bytes)
+		context->stack_bytes = bytes;
 }

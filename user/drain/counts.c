@@ -1,7 +1,5 @@
 #include "drain/counts.h"
 
-#include <string.h>
-
 uint32_t origin_arc(const struct graph *graph, const struct point_origin *origin)
 {
 	return origin->kind == POINT_ARM ? origin->edge : block_arc(graph, origin->block);
@@ -15,7 +13,7 @@ uint64_t origin_address(const struct graph *graph, const struct point_origin *or
 
 /* The passes that got beyond the point, and not to the end of its block. */
 static int64_t add_cuts(const struct graph *graph, const struct point_origin *origin,
-			uint32_t point, const struct flow_break *breaks, struct context *context)
+			uint32_t point, const struct flow_break *breaks, struct cut **cuts)
 {
 	const struct block *block = &graph->blocks[origin->block];
 	int64_t total = 0;
@@ -26,30 +24,34 @@ static int64_t add_cuts(const struct graph *graph, const struct point_origin *or
 			continue;
 		total += item->count;
 		if (origin->kind == POINT_BLOCK)
-			arrput(context->cuts, ((struct cut){ point, vaddr, item->count }));
+			arrput(*cuts, ((struct cut){ point, vaddr, item->count }));
 	}
 	return total;
 }
 
+void counts_mark_unknown(const struct counted_function *function, const bool *is_known)
+{
+	FOR_EACH(origin, function->origins)
+		if (!is_known[origin_arc(function->graph, origin)])
+			function->proc->points[origin - function->origins].unmeasured = true;
+}
+
 bool counts_from_flow(const struct counted_function *function, const struct solution *solution,
-		      struct count *room, struct context *context)
+		      struct count **counts, struct cut **cuts)
 {
 	const struct graph *graph = function->graph;
-	size_t used = 0;
 	FOR_EACH(origin, function->origins) {
 		uint32_t point = origin - function->origins;
 		uint32_t arc = origin_arc(graph, origin);
 		uint64_t count = solution->arcs[arc];
 		if (solution->breaks && origin->kind != POINT_ARM)
-			count += add_cuts(graph, origin, point, solution->breaks, context);
+			count += add_cuts(graph, origin, point, solution->breaks, cuts);
 		if (!solution->is_known[arc])
-			function->proc->points[point].unmeasured = true;
-		else if (count > COUNT_MAX)
+			continue;
+		if (count > COUNT_MAX)
 			return false;
-		else if (count)
-			room[used++] = (struct count){ point, count };
+		if (count)
+			arrput(*counts, ((struct count){ point, count }));
 	}
-	if (used)
-		memcpy(arraddnptr(context->counts, used), room, used * sizeof(*room));
 	return true;
 }

@@ -16,12 +16,11 @@ struct solution {
 	const struct flow_break *breaks;
 };
 
-/*
- * Adds one context's counts and cuts, and marks the points whose arcs are not known. `room` is for
- * a count of each point. False if a count is impossible.
- */
+/* Marks the points whose arcs are not known. */
+void counts_mark_unknown(const struct counted_function *function, const bool *is_known);
+/* Adds one context's counts and cuts to the arrays. False if a count is impossible. */
 bool counts_from_flow(const struct counted_function *function, const struct solution *solution,
-		      struct count *room, struct context *context);
+		      struct count **counts, struct cut **cuts);
 
 /* The arc whose count is a point's, and the address at which the point is passed. */
 uint32_t origin_arc(const struct graph *graph, const struct point_origin *origin);

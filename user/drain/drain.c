@@ -12,37 +12,6 @@
 #include "job/files.h"
 #include "profile/index.h"
 #include "profile/packed.h"
-#include "promote/refusals.h"
-
-enum {
-	SHARES = 4
-};
-
-/* Calls that were refused a link, and went to the callee's overflow context. */
-struct refused_calls {
-	uint32_t callee;
-	uint32_t label;
-	uint32_t test;
-	uint64_t count;
-};
-
-/* The contexts of some of the procedures, which one thread works through. */
-struct workspace {
-	struct drainer *drainer;
-	uint32_t share;
-	struct refused_calls *refused;
-	uint64_t *values; /* These three are for one context at a time. */
-	int64_t *arcs;
-	struct count *counts;
-};
-
-static void workspace_free(struct workspace *workspace)
-{
-	arrfree(workspace->refused);
-	arrfree(workspace->values);
-	arrfree(workspace->arcs);
-	arrfree(workspace->counts);
-}
 
 static void number_functions(struct drainer *drainer, struct plan *plan, uint32_t first_proc)
 {
@@ -85,132 +54,66 @@ struct counted_function drain_begin_function(struct drainer *drainer,
 	return (struct counted_function){ function->graph, function->origins, proc };
 }
 
-/* The steps that derive a function's counts are worked out only if it has run. */
-static void prepare(const struct function_entry *function, struct workspace *workspace)
+static void add_counts(struct drainer *drainer, uint32_t id)
 {
-	struct counter_plan *counter_plan = counter_plan_of(function);
-	if (!counter_plan->is_known)
-		counter_plan_prepare(counter_plan, function->graph);
-	arrsetcap(workspace->values, arrlenu(counter_plan->counters) + 1);
-	arrsetcap(workspace->arcs, arc_count(function->graph));
-	arrsetcap(workspace->counts, arrlenu(function->origins) + 1);
-}
-
-/* The count of a promoted function's linked call is that of its edge, which this takes. */
-static uint64_t take_linked_calls(const struct function_entry *function, uint32_t site,
-				  int64_t *arcs)
-{
-	if (site >= arrlenu(function->graph->sites) ||
-	    !site_is_linked(function->plan->promotion, &function->graph->sites[site]))
-		return 0;
-	int64_t *calls = &arcs[function->graph->sites[site].edge];
-	uint64_t taken = *calls > 0 ? *calls : 0;
-	*calls = 0;
-	return taken;
-}
-
-static void count_linked_calls(struct drainer *drainer, uint32_t id,
-			       const struct function_entry *function, struct workspace *workspace)
-{
-	FOR_EACH_OWNED(item, drainer->readings.link_starts, id) {
-		struct counted_link *link = &drainer->readings.links[item];
-		link->count = count_add(link->count,
-					take_linked_calls(function, link->site, workspace->arcs));
-	}
-	const struct totals *totals = drainer->observed->backend->totals;
-	if (!totals->overflows && !totals->lost_frames)
-		return;
-	FOR_EACH(site, function->graph->sites) {
-		struct refused_calls calls = {
-			function->proc - function->index + site->callee,
-			drainer->contexts[id].label,
-			drainer->profile->contexts[drainer->contexts[id].context].test,
-			take_linked_calls(function, site - function->graph->sites, workspace->arcs)
-		};
-		if (calls.count)
-			arrput(workspace->refused, calls);
-	}
-}
-
-/* False if the counters make no sense. */
-static bool drain_counts(struct drainer *drainer, uint32_t id, struct function_entry *function,
-			 struct workspace *workspace)
-{
-	uint32_t number = function - drainer->functions;
-	struct counted_function counted = drain_begin_function(drainer, function);
-	if (!counted.graph)
-		return false;
-	prepare(function, workspace);
-	const struct counter_plan *counter_plan = counter_plan_of(function);
-	AUTO(arrfree) struct flow_break *breaks = readings_breaks(&drainer->readings, id, number);
-	bool is_sound = readings_of_context(&drainer->readings, id, function->plan, function->index,
-					    workspace->values);
-	flow_solve(function->graph, counter_plan, workspace->values, breaks, workspace->arcs);
-	struct solution solution = { counter_plan->is_known, workspace->arcs, breaks };
-	is_sound = is_sound &&
-		   counts_from_flow(&counted, &solution, workspace->counts,
-				    &drainer->profile->contexts[drainer->contexts[id].context]);
-	/* This uses up the arcs of calls, which are also the arms of conditional tail calls. */
-	if (plan_promotes(function->plan, function->index))
-		count_linked_calls(drainer, id, function, workspace);
+	struct context *context = &drainer->profile->contexts[drainer->contexts[id].context];
+	uint32_t shared = drainer->solved[id].shared;
+	if (context->shared)
+		arrappend(context->counts, drainer->profile->shared_counts[shared]);
 	else
-		drainer->trap_costs[number] +=
-			probes_cost(function->graph, counter_plan, workspace->values);
-	return is_sound;
-}
-
-static void drain_share(void *argument)
-{
-	struct workspace *workspace = argument;
-	struct drainer *drainer = workspace->drainer;
-	for (uint32_t id = 1; id < drainer->readings.owner_count; id++) {
-		struct function_entry *function =
-			function_numbered(drainer, drainer->readings.contexts[id].function_id);
-		if (function && function->proc % SHARES == workspace->share &&
-		    !drain_counts(drainer, id, function, workspace))
-			drainer->is_lost[function->proc] = true;
-	}
+		context->shared = shared;
 }
 
 /* Caller 0 is the one that is not known. */
-static void drain_calls(struct drainer *drainer)
+static void add_calls(struct drainer *drainer, uint32_t id)
 {
-	const struct readings *readings = &drainer->readings;
-	for (uint32_t id = 0; id < readings->owner_count; id++) {
-		FOR_EACH_OWNED(item, readings->link_starts, id) {
-			const struct counted_link *link = &readings->links[item];
-			uint32_t callee = drainer->contexts[link->callee].context;
-			if (callee)
-				contexts_add_call(drainer, id, link->site, callee, link->count);
-		}
+	FOR_EACH_OWNED(item, drainer->readings.link_starts, id) {
+		const struct counted_link *link = &drainer->readings.links[item];
+		uint32_t callee = drainer->contexts[link->callee].context;
+		if (callee)
+			contexts_add_call(drainer, id, link->site, callee, link->count);
+	}
+}
+
+static void fill_contexts(struct drainer *drainer)
+{
+	bool has_depths = !drainer->observed->job->options->pid &&
+			  !drainer->observed->backend->settings->shared_root;
+	for (uint32_t id = 0; id < drainer->readings.owner_count; id++) {
+		add_calls(drainer, id);
+		if (!drainer->contexts[id].context)
+			continue;
+		add_counts(drainer, id);
+		if (has_depths)
+			costs_add_depth(drainer, id);
+	}
+}
+
+static void merge_or_prepare(void *state, size_t prepares)
+{
+	struct drainer *drainer = state;
+	if (prepares) {
+		readings_group(&drainer->readings);
+		solving_prepare(drainer);
+	} else {
+		contexts_merge(drainer);
+		profile_drop_child_index(drainer->profile);
 	}
 }
 
 struct error *drain_contexts(struct drainer *drainer)
 {
+	struct profile *profile = drainer->profile;
 	uint32_t count = backend_context_count(drainer->observed->backend);
 	TRY(readings_load(&drainer->readings, drainer->observed, count, count));
-	struct workspace workspaces[SHARES];
-	contexts_merge(drainer);
-	profile_drop_child_index(drainer->profile);
-	for (uint32_t share = 0; share < SHARES; share++)
-		workspaces[share] = (struct workspace){ .drainer = drainer, .share = share };
-	parallel_each_large(workspaces, SHARES, sizeof(*workspaces), drain_share);
-	drain_calls(drainer);
-	for (uint32_t share = 0; share < SHARES; share++) {
-		FOR_EACH(calls, workspaces[share].refused)
-			contexts_add_call(
-				drainer, 0, 0,
-				overflow_context(drainer, calls->callee, calls->label, calls->test),
-				calls->count);
-		workspace_free(&workspaces[share]);
-	}
+	/* Merging may add the overflow procedure, and the others must not move meanwhile. */
+	arrsetcap(profile->procs, arrlenu(profile->procs) + 1);
+	parallel_for_few(2, merge_or_prepare, drainer);
+	solving_run(drainer);
+	fill_contexts(drainer);
 	costs_add_samples(drainer);
 	if (drainer->observed->job->heap_gib)
 		allocations_add(drainer);
-	if (!drainer->observed->job->options->pid &&
-	    !drainer->observed->backend->settings->shared_root)
-		costs_add_depths(drainer);
 	return NULL;
 }
 
@@ -268,6 +171,7 @@ struct error *drain(const struct observations *observed, struct profile **out, d
 		arrfree(functions[number].origins);
 	readings_free(&drainer.readings);
 	free(drainer.contexts);
+	free(drainer.solved);
 	free(drainer.is_lost);
 	owner_search_release(&drainer.owners);
 	arrfree(drainer.hook_procs);

@@ -20,12 +20,19 @@ struct merged_context {
 	uint32_t function_case; /* The case that is a function in its chain, or ROOT_TEST. */
 };
 
+/* What the counters of a context of the backend have come to. */
+struct solved_context {
+	uint32_t shared; /* The place of its counts; see profile/shared_counts.h. */
+	struct frame_depths depths;
+};
+
 struct drainer {
 	const struct observations *observed;
 	struct profile *profile;
 	struct readings readings;
 	struct function_entry *functions; /* By function id. */
 	struct merged_context *contexts;  /* By the backend's number. */
+	struct solved_context *solved;	  /* Likewise. */
 	struct owner_search owners;
 	uint32_t *hook_procs; /* Those that are traced only as hooks. */
 	double *trap_costs;   /* By function id. */
@@ -60,6 +67,11 @@ uint32_t overflow_context(struct drainer *drainer, uint32_t proc, uint32_t label
 void contexts_add_call(struct drainer *drainer, uint32_t caller, uint32_t site, uint32_t callee,
 		       uint64_t count);
 
+/* solving.c: readies the functions that have run. It leaves the profile's contexts alone. */
+void solving_prepare(struct drainer *drainer);
+/* Fills in `solved` and the counts of promoted code's links, and adds cuts and refused calls. */
+void solving_run(struct drainer *drainer);
+
 /* tests.c */
 void tests_begin(struct drainer *drainer);
 /* For each context of the backend, in order. */
@@ -72,7 +84,8 @@ void tests_drop_if_unnamed(struct profile *profile);
 /* Of a site of a context of the profile; 0 if it has no such site. */
 uint64_t site_address(const struct profile *profile, uint32_t context, uint64_t site);
 void costs_add_samples(struct drainer *drainer);
-void costs_add_depths(struct drainer *drainer);
+/* For each merged context of the backend, in order. Its `first` depth becomes that of its chain. */
+void costs_add_depth(struct drainer *drainer, uint32_t id);
 
 /* allocations.c */
 void allocations_add(struct drainer *drainer);

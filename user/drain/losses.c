@@ -81,30 +81,15 @@ static void warn_of_run(const struct observations *observed, struct profile *pro
 		profile_warn(profile, "some threads ran unobserved, so counts may be lower bounds");
 }
 
-/* A point that is unmeasured in one context has no count in any. */
-static void drop_unmeasured(struct profile *profile)
+/* Finishing the profile drops the counts of such points. */
+static void mark_unmeasured_points(struct profile *profile)
 {
-	AUTO(free) bool *has_losses = xcalloc(arrlenu(profile->procs), sizeof(bool));
 	FOR_EACH(proc, profile->procs) {
-		if (proc->unmeasured)
-			proc_unpack(proc);
-		FOR_EACH(point, proc->points) {
-			point->unmeasured |= proc->unmeasured;
-			has_losses[proc - profile->procs] |= point->unmeasured;
-			if (point->unmeasured)
-				point->count = 0;
-		}
-	}
-	FOR_EACH(context, profile->contexts) {
-		if (!has_losses[context->proc])
+		if (!proc->unmeasured)
 			continue;
-		const struct point *points = profile->procs[context->proc].points;
-		FOR_EACH(count, context->counts)
-			if (points[count->point].unmeasured)
-				count->value = 0;
-		FOR_EACH(cut, context->cuts)
-			if (points[cut->point].unmeasured)
-				cut->count = 0;
+		proc_unpack(proc);
+		FOR_EACH(point, proc->points)
+			point->unmeasured = true;
 	}
 }
 
@@ -112,6 +97,6 @@ void report_losses(struct drainer *drainer)
 {
 	find_lost(drainer);
 	warn_of_functions(drainer);
-	drop_unmeasured(drainer->profile);
+	mark_unmeasured_points(drainer->profile);
 	warn_of_run(drainer->observed, drainer->profile);
 }

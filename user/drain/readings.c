@@ -108,13 +108,17 @@ struct error *readings_load(struct readings *readings, const struct observations
 			    uint32_t owner_count, uint32_t record_count)
 {
 	readings->observed = observed;
-	TRY(observed->backend->ops->read_counts(observed->backend, &readings->counts));
 	readings->contexts = observed->backend->contexts;
 	readings->owner_count = owner_count;
-	load_links(readings, record_count);
+	readings->record_count = record_count;
+	return observed->backend->ops->read_counts(observed->backend, &readings->counts);
+}
+
+void readings_group(struct readings *readings)
+{
+	load_links(readings, readings->record_count);
 	load_lines(readings);
 	load_breaks(readings);
-	return NULL;
 }
 
 void readings_free(struct readings *readings)
@@ -188,11 +192,10 @@ bool readings_of_context(const struct readings *readings, uint32_t id, const str
 	return is_sound;
 }
 
-struct frame_depths readings_depths(const struct readings *readings, uint32_t id)
+struct frame_depths readings_depths(const struct readings *readings, uint32_t id, bool is_promoted)
 {
 	const struct context_record *record = &readings->contexts[id];
-	const struct plan *plan = plan_of_function(readings->observed->files, record->function_id);
-	if (!plan_promotes(plan, record->function_id - plan->request.first_function_id))
+	if (!is_promoted)
 		return record->depths;
 	const struct live_context *live =
 		arena_at(readings->observed->backend->arena, (uint64_t)record->offset * ARENA_UNIT,

@@ -20,6 +20,7 @@ struct counted_link {
 struct readings {
 	const struct observations *observed;
 	uint32_t owner_count;
+	uint32_t record_count;
 	const struct context_record *contexts; /* By number. */
 	uint64_t *calls;		       /* Counted by links, for each context. */
 	uint32_t *link_starts;		       /* By caller. */
@@ -34,6 +35,8 @@ struct readings {
 /* `record_count` is how many of the backend's context records to read. */
 struct error *readings_load(struct readings *readings, const struct observations *observed,
 			    uint32_t owner_count, uint32_t record_count);
+/* Fills in the rest, after which the functions below can be used. */
+void readings_group(struct readings *readings);
 void readings_free(struct readings *readings);
 
 /* Fills in a value for each counter of the function. False if the counters contradict the plan. */
@@ -42,7 +45,7 @@ bool readings_of_context(const struct readings *readings, uint32_t id, const str
 /* The same for the counters that probes keep, in a function that is not promoted. */
 bool readings_of_probes(const struct readings *readings, uint32_t owner, const struct plan *plan,
 			uint32_t function_index, uint64_t *values);
-struct frame_depths readings_depths(const struct readings *readings, uint32_t id);
+struct frame_depths readings_depths(const struct readings *readings, uint32_t id, bool is_promoted);
 /* The caller frees the array. */
 struct flow_break *readings_breaks(const struct readings *readings, uint32_t owner,
 				   uint32_t function_id);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "drain/drainer.h"
 #include "profile/packed.h"
+#include "profile/shared_counts.h"
 
 static const struct proc *find_proc(void *argument, uint32_t function_id)
 {
@@ -68,6 +69,7 @@ static bool ran_in_scope(const struct proc *proc, const struct context *context,
 static void add_inlined_cases(struct drainer *drainer)
 {
 	struct profile *profile = drainer->profile;
+	profile_unshare(profile);
 	FOR_EACH(context, profile->contexts) {
 		const struct proc *proc = &profile->procs[context->proc];
 		if (test_role(profile, context->test) != ROLE_PROGRAM)

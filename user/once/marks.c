@@ -86,6 +86,7 @@ struct error *once_drain(struct drainer *drainer)
 {
 	const struct observations *observed = drainer->observed;
 	TRY(readings_load(&drainer->readings, observed, observed->files->next_function_id, 0));
+	readings_group(&drainer->readings);
 	for (uint32_t id = 1; id < observed->files->next_function_id; id++) {
 		struct function_entry *function = function_numbered(drainer, id);
 		if (!function || !may_have_run(drainer, id))

@@ -1,7 +1,8 @@
 /*
  * Writes Mercury's part of the file. A procedure's id is its index plus 1, and so is a context's;
  * call sites and calls are numbered as they come. The format wants every count and every slot of
- * every context, nearly all of them empty, so the gaps are filled by memset and memcpy.
+ * every context, nearly all of them empty, so the gaps are filled by memset and memcpy. Several
+ * threads encode a chunk of procedures or contexts each, and take turns to write them.
  */
 #include "profile/deep.h"
 
@@ -11,12 +12,16 @@
 #include "profile/index.h"
 #include "profile/limits.h"
 #include "profile/packed.h"
+#include "profile/shared_counts.h"
 
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
-	FLUSH_SIZE = 1 << 17,
+	FLUSH_SIZE = 1 << 20,
+	CHUNK_PROCS = 256,
+	CHUNK_CONTEXTS = 4096,
 	PREFETCHED = 8,
 	EMPTY_SLOT_SIZE = 2, /* The kind, and a 0. */
 	NANOSECONDS = 1000000000,
@@ -39,8 +44,26 @@ struct writer {
 	uint32_t events[METRICS]; /* The event that fills each metric, or NO_INDEX. */
 	uint32_t allocations;	  /* These two events add to Mercury's metrics of the heap. */
 	uint32_t bytes;
-	uint64_t calls_written;
+	struct chunk *chunks;
+	struct turns turns; /* To use `encoder`, which is that of the file. */
 	struct encoder sections[SECTION_LIMIT];
+};
+
+/* What the header says of calls. */
+struct call_totals {
+	uint64_t count;
+	uint64_t quanta;
+	uint64_t call_seqs;
+};
+
+struct chunk {
+	struct writer *writer;
+	bool has_contexts; /* Otherwise procedures. */
+	uint32_t first;
+	uint32_t end;
+	struct call_totals totals;
+	uint64_t calls_written; /* With those of earlier chunks. */
+	struct encoder encoder;
 	struct proc room; /* For a packed one. */
 };
 
@@ -77,17 +100,16 @@ static uint8_t *empty_slot(const struct writer *writer, uint32_t proc, uint32_t 
 }
 
 /* A normal slot holds one call, of the site's callee. A site that had others is written as open. */
-static void widen_crowded_slots(struct writer *writer, const struct context *context)
+static void widen_crowded_slot(const struct writer *writer, const struct context *context,
+			       const struct call *call)
 {
 	const struct profile *profile = writer->profile;
-	FOR_EACH(call, context->callees) {
-		uint8_t *kind = empty_slot(writer, context->proc, call->site);
-		uint32_t expected = profile->procs[context->proc].sites[call->site].callee;
-		bool is_second = call != context->callees && call[-1].site == call->site;
-		if (*kind == DEEP_CALL_NORMAL &&
-		    (is_second || profile->contexts[call->callee].proc != expected))
-			*kind = DEEP_CALL_HIGHER_ORDER;
-	}
+	uint8_t *kind = empty_slot(writer, context->proc, call->site);
+	uint32_t expected = profile->procs[context->proc].sites[call->site].callee;
+	bool is_second = call != context->callees && call[-1].site == call->site;
+	if (__atomic_load_n(kind, __ATOMIC_RELAXED) == DEEP_CALL_NORMAL &&
+	    (is_second || profile->contexts[call->callee].proc != expected))
+		__atomic_store_n(kind, DEEP_CALL_HIGHER_ORDER, __ATOMIC_RELAXED);
 }
 
 static void lay_out(struct writer *writer)
@@ -102,8 +124,6 @@ static void lay_out(struct writer *writer)
 			arrput(writer->empty_slots, 0);
 		}
 	}
-	FOR_EACH(context, writer->profile->contexts)
-		widen_crowded_slots(writer, context);
 }
 
 static void choose_events(struct writer *writer)
@@ -149,21 +169,51 @@ static void measure_call(const struct writer *writer, uint32_t caller, const str
 		metrics[METRIC_CALL_SEQS] = call->count;
 }
 
-/* Returns the number of calls in the file. */
-static uint64_t measure_all_calls(const struct writer *writer, uint64_t totals[METRICS])
+static void add_totals(struct call_totals *sum, struct call_totals more)
 {
-	uint64_t count = 0, metrics[METRICS];
-	FOR_EACH(context, writer->profile->contexts) {
-		FOR_EACH(call, context->callees) {
-			measure_call(writer, context - writer->profile->contexts, call, metrics);
-			totals[METRIC_QUANTA] =
-				count_add(totals[METRIC_QUANTA], metrics[METRIC_QUANTA]);
-			totals[METRIC_CALL_SEQS] =
-				count_add(totals[METRIC_CALL_SEQS], metrics[METRIC_CALL_SEQS]);
-			count++;
+	sum->count += more.count;
+	sum->quanta = count_add(sum->quanta, more.quanta);
+	sum->call_seqs = count_add(sum->call_seqs, more.call_seqs);
+}
+
+static void survey_chunk(void *argument)
+{
+	struct chunk *chunk = argument;
+	const struct writer *writer = chunk->writer;
+	struct call_totals totals = { 0 };
+	uint64_t metrics[METRICS];
+	for (uint32_t i = chunk->first; chunk->has_contexts && i < chunk->end; i++) {
+		FOR_EACH(call, writer->profile->contexts[i].callees) {
+			widen_crowded_slot(writer, &writer->profile->contexts[i], call);
+			measure_call(writer, i, call, metrics);
+			add_totals(&totals, (struct call_totals){ 1, metrics[METRIC_QUANTA],
+								  metrics[METRIC_CALL_SEQS] });
 		}
 	}
-	return count;
+	chunk->totals = totals;
+}
+
+static void add_chunks(struct writer *writer, bool has_contexts, size_t count, size_t each)
+{
+	for (size_t first = 0; first < count; first += each)
+		arrput(writer->chunks, ((struct chunk){ .writer = writer,
+							.has_contexts = has_contexts,
+							.first = first,
+							.end = MIN(first + each, count) }));
+}
+
+static struct call_totals survey_calls(struct writer *writer)
+{
+	struct call_totals totals = { 0 };
+	add_chunks(writer, false, arrlenu(writer->profile->procs), CHUNK_PROCS);
+	add_chunks(writer, true, arrlenu(writer->profile->contexts), CHUNK_CONTEXTS);
+	parallel_each_large(writer->chunks, arrlenu(writer->chunks), sizeof(struct chunk),
+			    survey_chunk);
+	FOR_EACH(chunk, writer->chunks) {
+		chunk->calls_written = totals.count;
+		add_totals(&totals, chunk->totals);
+	}
+	return totals;
 }
 
 static void put_clock(struct writer *writer)
@@ -179,22 +229,21 @@ static void put_clock(struct writer *writer)
 	put_num(&writer->encoder, instrumentation);
 }
 
-static void put_header(struct writer *writer)
+static void put_header(struct writer *writer, struct call_totals totals)
 {
 	static const char magic[] = DEEP_MAGIC "8\n";
 	struct encoder *encoder = &writer->encoder;
-	uint64_t totals[METRICS] = { 0 };
 	put_bytes(encoder, magic, sizeof(magic) - 1);
 	put_string(encoder, writer->profile->program);
 	put_fixed(encoder,
 		  sizeof(uint64_t) | FLAG_CANONICAL | writer->coverage << FLAG_COVERAGE_SHIFT);
-	put_fixed(encoder, measure_all_calls(writer, totals));
+	put_fixed(encoder, totals.count);
 	put_fixed(encoder, arrlenu(writer->empty_slots) / EMPTY_SLOT_SIZE);
 	put_fixed(encoder, arrlenu(writer->profile->contexts));
 	put_fixed(encoder, arrlenu(writer->profile->procs));
 	put_clock(writer);
-	put_num(encoder, totals[METRIC_QUANTA]);
-	put_num(encoder, totals[METRIC_CALL_SEQS]);
+	put_num(encoder, totals.quanta);
+	put_num(encoder, totals.call_seqs);
 	put_num(encoder, ROOT_CONTEXT + 1);
 }
 
@@ -273,9 +322,10 @@ static void put_goal_path(struct encoder *encoder, const struct goal *goal, bool
 	put_text(encoder, path, end - path);
 }
 
-static void put_points(struct writer *writer, const struct proc *proc, uint32_t count)
+static void put_points(struct chunk *chunk, const struct proc *proc, uint32_t count)
 {
-	struct encoder *encoder = &writer->encoder;
+	const struct writer *writer = chunk->writer;
+	struct encoder *encoder = &chunk->encoder;
 	struct goal goal = { 0 };
 	put_num(encoder, count);
 	FOR_EACH(point, proc->points) {
@@ -292,9 +342,10 @@ static void put_points(struct writer *writer, const struct proc *proc, uint32_t 
 	}
 }
 
-static void put_proc(struct writer *writer, uint32_t index)
+static void put_proc(struct chunk *chunk, uint32_t index)
 {
-	struct encoder *encoder = &writer->encoder;
+	const struct writer *writer = chunk->writer;
+	struct encoder *encoder = &chunk->encoder;
 	const struct proc *proc = &writer->profile->procs[index];
 	const struct layout *layout = &writer->layouts[index];
 	const char *file = proc_file_name(writer->profile, proc);
@@ -311,13 +362,13 @@ static void put_proc(struct writer *writer, uint32_t index)
 	for (size_t i = 0; i < arrlenu(proc->sites); i++)
 		put_num(encoder, layout->first_site + i + 1);
 	if (writer->coverage != COVERAGE_NONE)
-		put_points(writer, proc_view(proc, PART_POINTS, &writer->room),
-			   layout->point_count);
+		put_points(chunk, proc_view(proc, PART_POINTS, &chunk->room), layout->point_count);
 }
 
-static void put_sites(struct writer *writer, uint32_t proc)
+static void put_sites(struct chunk *chunk, uint32_t proc)
 {
-	struct encoder *encoder = &writer->encoder;
+	const struct writer *writer = chunk->writer;
+	struct encoder *encoder = &chunk->encoder;
 	const struct call_site *sites = writer->profile->procs[proc].sites;
 	for (size_t i = 0; i < arrlenu(sites); i++) {
 		uint8_t kind = *empty_slot(writer, proc, i);
@@ -333,79 +384,86 @@ static void put_sites(struct writer *writer, uint32_t proc)
 	}
 }
 
-static void put_counts(struct writer *writer, const struct context *context)
+static void put_counts(struct chunk *chunk, const struct context *context)
 {
+	const struct writer *writer = chunk->writer;
 	const struct layout *layout = &writer->layouts[context->proc];
-	uint32_t next = 0;
-	put_num(&writer->encoder, layout->point_count);
-	FOR_EACH(count, context->counts) {
+	const struct count *counts = context_counts(writer->profile, context);
+	put_num(&chunk->encoder, layout->point_count);
+	size_t most = layout->point_count + LONGEST_NUM * arrlenu(counts);
+	/* Where the counts would start if those so far had taken one byte each. */
+	uint8_t *start = memset(encoder_begin(&chunk->encoder, most), 0, most);
+	FOR_EACH(count, counts) {
 		uint32_t position =
 			layout->positions ? layout->positions[count->point] : count->point;
-		put_zeros(&writer->encoder, position - next);
-		put_num(&writer->encoder, count->value);
-		next = position + 1;
+		start = encode_number(start + position, count_add(count->value, 0)) - position - 1;
 	}
-	put_zeros(&writer->encoder, layout->point_count - next);
+	encoder_end_at(&chunk->encoder, start + layout->point_count);
 }
 
-static void put_empty_slots(struct writer *writer, uint32_t proc, uint32_t from, uint32_t to)
+static void put_empty_slots(struct chunk *chunk, uint32_t proc, uint32_t from, uint32_t to)
 {
-	put_bytes(&writer->encoder, empty_slot(writer, proc, from),
+	const struct writer *writer = chunk->writer;
+	put_bytes(&chunk->encoder, empty_slot(writer, proc, from),
 		  (size_t)EMPTY_SLOT_SIZE * (to - from));
 }
 
-static void put_slots(struct writer *writer, const struct context *context)
+static void put_slots(struct chunk *chunk, const struct context *context)
 {
+	const struct writer *writer = chunk->writer;
 	const struct call *calls = context->callees;
 	uint32_t next = 0;
 	for (size_t i = 0; i < arrlenu(calls);) {
 		uint32_t site = calls[i].site;
 		uint8_t kind = *empty_slot(writer, context->proc, site);
-		put_empty_slots(writer, context->proc, next, site);
-		put_byte(&writer->encoder, kind);
+		put_empty_slots(chunk, context->proc, next, site);
+		put_byte(&chunk->encoder, kind);
 		while (i < arrlenu(calls) && calls[i].site == site)
-			put_num(&writer->encoder, writer->calls_written + ++i);
+			put_num(&chunk->encoder, chunk->calls_written + ++i);
 		if (kind != DEEP_CALL_NORMAL)
-			put_num(&writer->encoder, 0);
+			put_num(&chunk->encoder, 0);
 		next = site + 1;
 	}
-	put_empty_slots(writer, context->proc, next,
+	put_empty_slots(chunk, context->proc, next,
 			arrlenu(writer->profile->procs[context->proc].sites));
 }
 
-static void put_call(struct writer *writer, uint32_t caller, const struct call *call)
+static void put_call(struct chunk *chunk, uint32_t caller, const struct call *call)
 {
+	const struct writer *writer = chunk->writer;
 	uint64_t metrics[METRICS], mask = 0;
 	measure_call(writer, caller, call, metrics);
 	for (int metric = 0; metric < METRICS; metric++)
 		mask |= metrics[metric] ? deep_metrics[metric].bit : 0;
-	put_byte(&writer->encoder, TAG_CALL_SITE_DYNAMIC);
-	put_num(&writer->encoder, ++writer->calls_written);
-	put_num(&writer->encoder, call->callee + 1);
-	put_num(&writer->encoder, mask);
+	put_byte(&chunk->encoder, TAG_CALL_SITE_DYNAMIC);
+	put_num(&chunk->encoder, ++chunk->calls_written);
+	put_num(&chunk->encoder, call->callee + 1);
+	put_num(&chunk->encoder, mask);
 	for (int metric = 0; metric < METRICS; metric++)
 		if (metrics[metric])
-			put_num(&writer->encoder, metrics[metric]);
+			put_num(&chunk->encoder, metrics[metric]);
 }
 
-static void put_context(struct writer *writer, uint32_t index)
+static void put_context(struct chunk *chunk, uint32_t index)
 {
+	const struct writer *writer = chunk->writer;
 	const struct context *context = &writer->profile->contexts[index];
-	put_byte(&writer->encoder, TAG_PROC_DYNAMIC);
-	put_num(&writer->encoder, index + 1);
-	put_num(&writer->encoder, context->proc + 1);
-	put_num(&writer->encoder, arrlenu(writer->profile->procs[context->proc].sites));
+	put_byte(&chunk->encoder, TAG_PROC_DYNAMIC);
+	put_num(&chunk->encoder, index + 1);
+	put_num(&chunk->encoder, context->proc + 1);
+	put_num(&chunk->encoder, arrlenu(writer->profile->procs[context->proc].sites));
 	if (writer->coverage == COVERAGE_DYNAMIC)
-		put_counts(writer, context);
-	put_slots(writer, context);
+		put_counts(chunk, context);
+	put_slots(chunk, context);
 	FOR_EACH(call, context->callees)
-		put_call(writer, index, call);
+		put_call(chunk, index, call);
 }
 
-static void flush_when_full(struct encoder *encoder)
+static void write_in_turn(struct chunk *chunk, size_t index)
 {
-	if (encoder->used >= FLUSH_SIZE)
-		encoder_flush(encoder);
+	turns_wait(&chunk->writer->turns, index);
+	encoder_write(&chunk->writer->encoder, chunk->encoder.buffer, chunk->encoder.used);
+	chunk->encoder.used = 0;
 }
 
 static void prefetch_lists(const struct context *context)
@@ -414,24 +472,39 @@ static void prefetch_lists(const struct context *context)
 		__builtin_prefetch(stbds_header(context->counts));
 	if (context->callees)
 		__builtin_prefetch(stbds_header(context->callees));
-	__builtin_prefetch(context->counts);
+	__builtin_prefetch(context->callees);
 }
 
-static void put_items(struct writer *writer)
+static void write_chunk(struct writer *writer, size_t index)
 {
-	for (size_t i = 0; i < arrlenu(writer->profile->procs); i++) {
-		put_proc(writer, i);
-		put_sites(writer, i);
-		flush_when_full(&writer->encoder);
+	struct chunk chunk = writer->chunks[index];
+	for (uint32_t i = chunk.first; i < chunk.end; i++) {
+		if (chunk.has_contexts) {
+			/* Their lists lie in the order in which they were made, far apart. */
+			if (i + PREFETCHED < chunk.end)
+				prefetch_lists(&writer->profile->contexts[i + PREFETCHED]);
+			put_context(&chunk, i);
+		} else {
+			put_proc(&chunk, i);
+			put_sites(&chunk, i);
+		}
+		if (chunk.encoder.used >= FLUSH_SIZE)
+			write_in_turn(&chunk, index);
 	}
-	for (size_t i = 0; i < arrlenu(writer->profile->contexts); i++) {
-		/* Their lists lie in the order in which they were made, far apart. */
-		if (i + PREFETCHED < arrlenu(writer->profile->contexts))
-			prefetch_lists(&writer->profile->contexts[i + PREFETCHED]);
-		put_context(writer, i);
-		flush_when_full(&writer->encoder);
-	}
-	put_byte(&writer->encoder, TAG_END);
+	write_in_turn(&chunk, index);
+	turns_pass_on(&writer->turns);
+	encoder_release(&chunk.encoder);
+	proc_view_release(&chunk.room);
+}
+
+/* The extension is made in memory meanwhile. */
+static void write_part(void *state, size_t index)
+{
+	struct writer *writer = state;
+	if (index)
+		write_chunk(writer, index - 1);
+	else
+		extension_make(writer->profile, writer->sections);
 }
 
 static void writer_release(struct writer *writer)
@@ -440,7 +513,7 @@ static void writer_release(struct writer *writer)
 		free(layout->positions);
 	arrfree(writer->layouts);
 	arrfree(writer->empty_slots);
-	proc_view_release(&writer->room);
+	arrfree(writer->chunks);
 	encoder_release(&writer->encoder);
 }
 
@@ -449,54 +522,43 @@ static struct error *too_large(struct error *cause)
 	return cause ? error_wrap(cause, "the profile is too large to write") : NULL;
 }
 
-static struct error *check_limits(const struct profile *profile)
+static struct error *check_limits(const struct writer *writer, uint64_t calls)
 {
-	uint64_t sites = 0, calls = 0;
-	FOR_EACH(proc, profile->procs) {
+	const struct profile *profile = writer->profile;
+	FOR_EACH(proc, profile->procs)
 		TRY(limit_check(LIMIT_INLINING, proc_inlining_depth(proc)));
-		sites += arrlenu(proc->sites);
-	}
-	FOR_EACH(context, profile->contexts)
-		calls += arrlenu(context->callees);
 	TRY(limit_check(LIMIT_PROCS, arrlenu(profile->procs)));
-	TRY(limit_check(LIMIT_SITES, sites));
+	TRY(limit_check(LIMIT_SITES, arrlenu(writer->empty_slots) / EMPTY_SLOT_SIZE));
 	TRY(limit_check(LIMIT_CONTEXTS, arrlenu(profile->contexts)));
 	TRY(limit_check(LIMIT_CALLS, calls));
 	return limit_check(LIMIT_EVENTS, arrlenu(profile->events));
 }
 
-/* The extension is made in memory meanwhile. */
-static void write_half(void *state, size_t half)
+static struct error *write_file(struct writer *writer)
 {
-	struct writer *writer = state;
-	if (half) {
-		extension_make(writer->profile, writer->sections);
-		return;
-	}
 	lay_out(writer);
 	choose_events(writer);
-	put_header(writer);
-	put_items(writer);
+	struct call_totals totals = survey_calls(writer);
+	TRY(too_large(check_limits(writer, totals.count)));
+	put_header(writer, totals);
+	parallel_for_few(1 + arrlenu(writer->chunks), write_part, writer);
+	put_byte(&writer->encoder, TAG_END);
+	extension_write(writer->sections, &writer->encoder);
+	errno = writer->encoder.os_error;
+	if (errno)
+		return error_from_errno("cannot write the profile");
+	return too_large(limit_check(LIMIT_FILE_SIZE, writer->encoder.flushed));
 }
 
-static struct error *write_file(const struct profile *profile, FILE *out)
+struct error *deep_write(const struct profile *profile, FILE *out)
 {
 	struct writer writer = {
 		.profile = profile,
 		.encoder = { .out = out },
 		.coverage = profile->coverage == COVERAGE_ONCE ? COVERAGE_NONE : profile->coverage,
+		.turns = TURNS_BEGIN,
 	};
-	parallel_for_few(2, write_half, &writer);
-	extension_write(writer.sections, &writer.encoder);
+	struct error *error = write_file(&writer);
 	writer_release(&writer);
-	errno = writer.encoder.os_error;
-	if (errno)
-		return error_from_errno("cannot write the profile");
-	return too_large(limit_check(LIMIT_FILE_SIZE, writer.encoder.flushed));
-}
-
-struct error *deep_write(const struct profile *profile, FILE *out)
-{
-	TRY(too_large(check_limits(profile)));
-	return write_file(profile, out);
+	return error;
 }

@@ -38,25 +38,12 @@ void encoder_grow(struct encoder *encoder, size_t size)
 	encoder->buffer = xrealloc(encoder->buffer, encoder->capacity);
 }
 
-static void put_groups_of_seven(struct encoder *encoder, uint64_t number)
+uint8_t *encode_long_number(uint8_t *at, uint64_t number)
 {
-	int size = (64 - __builtin_clzll(number | 1) + 6) / 7;
-	uint8_t *bytes = put_space(encoder, size);
-	bytes[--size] = number & 0x7f;
-	while (size-- > 0) {
-		number >>= 7;
-		bytes[size] = number | 0x80;
-	}
-}
-
-void put_long_num(struct encoder *encoder, uint64_t number)
-{
-	put_groups_of_seven(encoder, number > INT64_MAX ? INT64_MAX : number);
-}
-
-void put_signed(struct encoder *encoder, uint64_t bits)
-{
-	put_groups_of_seven(encoder, bits << 1 ^ -(bits >> 63));
+	for (int shift = (63 - __builtin_clzll(number | 1)) / 7 * 7; shift; shift -= 7)
+		*at++ = number >> shift | 0x80;
+	*at = number & 0x7f;
+	return at + 1;
 }
 
 void put_fixed(struct encoder *encoder, uint64_t number)

@@ -36,19 +36,51 @@ static inline void put_byte(struct encoder *encoder, uint8_t byte)
 	*put_space(encoder, 1) = byte;
 }
 
-void put_long_num(struct encoder *encoder, uint64_t number);
+#define LONGEST_NUM 10
+
+/* Makes room for at most `size` more bytes, and returns where they go. encoder_end_at follows. */
+static inline uint8_t *encoder_begin(struct encoder *encoder, size_t size)
+{
+	if (encoder->capacity - encoder->used <= size)
+		encoder_grow(encoder, size);
+	return encoder->buffer + encoder->used;
+}
+
+static inline void encoder_end_at(struct encoder *encoder, const uint8_t *end)
+{
+	encoder->used = end - encoder->buffer;
+}
+
+/* Both return the end. The first takes any 64 bits, the most significant seven first. */
+uint8_t *encode_long_number(uint8_t *at, uint64_t number);
+
+static inline uint8_t *encode_number(uint8_t *at, uint64_t number)
+{
+	if (number >> 21)
+		return encode_long_number(at, number);
+	if (number >> 7) {
+		*at = number >> 14 | 0x80;
+		at += number >> 14 != 0;
+		*at++ = number >> 7 | 0x80;
+	}
+	*at = number & 0x7f;
+	return at + 1;
+}
 
 /* A number above 2^63-1 is written as 2^63-1. */
 static inline void put_num(struct encoder *encoder, uint64_t number)
 {
-	if (number < 0x80)
-		put_byte(encoder, number);
-	else
-		put_long_num(encoder, number);
+	encoder_end_at(encoder, encode_number(encoder_begin(encoder, LONGEST_NUM),
+					      number > INT64_MAX ? INT64_MAX : number));
 }
 
 /* Any 64 bits, taken as signed; small magnitudes are short. */
-void put_signed(struct encoder *encoder, uint64_t bits);
+static inline void put_signed(struct encoder *encoder, uint64_t bits)
+{
+	encoder_end_at(encoder, encode_number(encoder_begin(encoder, LONGEST_NUM),
+					      bits << 1 ^ -(bits >> 63)));
+}
+
 void put_fixed(struct encoder *encoder, uint64_t number);
 void put_bytes(struct encoder *encoder, const void *bytes, size_t size);
 static inline void put_zeros(struct encoder *encoder, size_t count)

@@ -2,12 +2,15 @@
 #include "base/parallel.h"
 #include "profile/index.h"
 #include "profile/order.h"
+#include "profile/shared_counts.h"
 #include "profile/tidy.h"
+#include "profile/tree_order.h"
 
 #include <sys/param.h>
 
 struct tidier {
 	struct profile *profile;
+	struct tree_order *order;
 	bool *has_unmeasured; /* For each procedure: some point is. */
 };
 
@@ -30,41 +33,70 @@ static void drop_meaningless_counts(const struct tidier *tidier, struct context 
 static void tidy_context(void *state, size_t index)
 {
 	const struct tidier *tidier = state;
-	drop_meaningless_counts(tidier, &tidier->profile->contexts[index]);
-	context_tidy(&tidier->profile->contexts[index]);
+	struct context *context = &tidier->profile->contexts[index];
+	if (context->counts || tidier->has_unmeasured[context->proc])
+		context_unshare(tidier->profile, context);
+	drop_meaningless_counts(tidier, context);
+	if (context->counts || context->cuts || context->callees || context->costs)
+		context_tidy(context);
+	context->calls = 0;
+	tree_order_note(tidier->order, index);
 }
 
-static void tidy_contexts(struct profile *profile)
+static void tidy_contexts(struct profile *profile, struct tree_order *order)
 {
 	AUTO(free) bool *has_unmeasured = xcalloc(arrlenu(profile->procs), sizeof(bool));
 	FOR_EACH(proc, profile->procs)
 		FOR_EACH(point, proc->points)
 			has_unmeasured[proc - profile->procs] |= point->unmeasured;
 	parallel_for_many(arrlenu(profile->contexts), tidy_context,
-			  &(struct tidier){ profile, has_unmeasured });
-	FOR_EACH(context, profile->contexts)
-		profile->max_stack_bytes = MAX(profile->max_stack_bytes, context->stack_bytes);
+			  &(struct tidier){ profile, order, has_unmeasured });
+}
+
+static void add_counts(struct proc *proc, const struct count *counts, uint64_t times)
+{
+	FOR_EACH(count, counts) {
+		struct point *point = &proc->points[count->point];
+		uint64_t value;
+		point->count = __builtin_mul_overflow(count->value, times, &value)
+				       ? COUNT_MAX
+				       : count_add(point->count, value);
+	}
+}
+
+/* The contexts that share a list of counts. */
+struct sharers {
+	uint32_t proc;
+	uint32_t count;
+};
+
+static void sum_context(struct profile *profile, const struct context *context)
+{
+	struct proc *proc = &profile->procs[context->proc];
+	FOR_EACH(call, context->callees) {
+		struct context *callee = &profile->contexts[call->callee];
+		struct proc *called = &profile->procs[callee->proc];
+		callee->calls = count_add(callee->calls, call->count);
+		called->calls = count_add(called->calls, call->count);
+	}
+	add_counts(proc, context->counts, 1);
+	arrappend(proc->cuts, context->cuts);
+	profile->max_stack_bytes = MAX(profile->max_stack_bytes, context->stack_bytes);
 }
 
 void profile_sum_contexts(struct profile *profile)
 {
-	FOR_EACH(context, profile->contexts)
-		context->calls = 0;
+	size_t list_count = arrlenu(profile->shared_counts);
+	AUTO(free) struct sharers *sharers = xcalloc(list_count, sizeof(*sharers));
 	FOR_EACH(context, profile->contexts) {
-		struct proc *proc = &profile->procs[context->proc];
-		FOR_EACH(call, context->callees) {
-			struct context *callee = &profile->contexts[call->callee];
-			struct proc *called = &profile->procs[callee->proc];
-			callee->calls = count_add(callee->calls, call->count);
-			called->calls = count_add(called->calls, call->count);
-		}
-		FOR_EACH(count, context->counts) {
-			struct point *point = &proc->points[count->point];
-			point->count = count_add(point->count, count->value);
-		}
-		FOR_EACH(cut, context->cuts)
-			arrput(proc->cuts, *cut);
+		sum_context(profile, context);
+		sharers[context->shared] =
+			(struct sharers){ context->proc, sharers[context->shared].count + 1 };
 	}
+	for (size_t i = 1; i < list_count; i++)
+		if (sharers[i].count)
+			add_counts(&profile->procs[sharers[i].proc], profile->shared_counts[i],
+				   sharers[i].count);
 	FOR_EACH(proc, profile->procs)
 		cuts_tidy(proc->cuts);
 }
@@ -96,40 +128,17 @@ static void finish_proc(struct proc *proc, enum coverage coverage)
 		point->count = point->count > 0;
 }
 
-/* The caller frees the result, which marks the contexts in or below which something happened. */
-static bool *find_active_contexts(const struct profile *profile)
+static void sum_or_number(void *state, size_t numbers)
 {
-	bool *active = xcalloc(arrlenu(profile->contexts), sizeof(*active));
-	active[ROOT_CONTEXT] = true;
-	if (profile->coverage == COVERAGE_ONCE)
-		return active;
-	FOR_EACH(crash, profile->crashes)
-		active[crash->context] = true;
-	for (size_t i = arrlenu(profile->contexts) - 1; i > ROOT_CONTEXT; i--) {
-		const struct context *context = &profile->contexts[i];
-		active[i] |= context->calls || arrlenu(context->counts) || arrlenu(context->cuts) ||
-			     arrlenu(context->callees) || arrlenu(context->costs);
-		active[context->parent] |= active[i];
+	struct tree_order *order = state;
+	struct profile *profile = order->profile;
+	if (numbers) {
+		tree_order_number(order);
+		return;
 	}
-	return active;
-}
-
-/* A frame that was live before tracing began has no call that leads to it. */
-static void link_children(struct profile *profile)
-{
-	size_t count = arrlenu(profile->contexts);
-	AUTO(free) bool *linked = xcalloc(count, sizeof(*linked));
-	for (size_t i = 0; i < count; i++)
-		FOR_EACH(call, profile->contexts[i].callees)
-			linked[call->callee] |= !call_is_recursive(profile, i, call);
-	for (size_t i = ROOT_CONTEXT + 1; i < count; i++) {
-		const struct context *child = &profile->contexts[i];
-		struct call link = { .site = child->site, .callee = i };
-		if (!linked[i])
-			arrput(profile->contexts[child->parent].callees, link);
-	}
-	FOR_EACH(context, profile->contexts)
-		calls_tidy(context->callees);
+	profile_sum_contexts(profile);
+	FOR_EACH(proc, profile->procs)
+		finish_proc(proc, profile->coverage);
 }
 
 static int compare_crashes(const void *left, const void *right)
@@ -148,18 +157,16 @@ void profile_finish(struct profile *profile)
 			context->test = ROOT_TEST;
 	}
 	order_tables(profile);
-	tidy_contexts(profile);
-	profile_sum_contexts(profile);
-	FOR_EACH(proc, profile->procs)
-		finish_proc(proc, profile->coverage);
+	struct tree_order order = tree_order_begin(profile);
+	tidy_contexts(profile, &order);
+	parallel_for_few(2, sum_or_number, &order);
 	if (profile->coverage != COVERAGE_DYNAMIC) {
 		FOR_EACH(context, profile->contexts) {
+			context->shared = 0;
 			arrfree(context->counts);
 			arrfree(context->cuts);
 		}
 	}
-	AUTO(free) bool *active = find_active_contexts(profile);
-	order_contexts(profile, active);
-	link_children(profile);
+	tree_order_apply(&order);
 	ARRAY_SORT(profile->crashes, compare_crashes);
 }

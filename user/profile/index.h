@@ -8,7 +8,7 @@
 struct profile *profile_new_bare(void);
 /* Frees the memory behind profile_child, which indexes all contexts anew if it is called again. */
 void profile_drop_child_index(struct profile *profile);
-/* Sets each context's calls, and adds its calls, counts and cuts to its procedure's. */
+/* Adds up each context's calls, from 0, and adds its calls, counts and cuts to its procedure's. */
 void profile_sum_contexts(struct profile *profile);
 /* profile_string for bytes from a file. */
 const char *profile_slice(struct profile *profile, struct slice slice);

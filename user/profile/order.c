@@ -1,5 +1,6 @@
 #include "profile/order.h"
 
+#include "base/parallel.h"
 #include "base/text.h"
 #include "profile/packed.h"
 #include "profile/tests.h"
@@ -20,27 +21,6 @@ static int compare_indices(const void *left, const void *right, void *table_poin
 		       ?: COMPARE(a, b);
 }
 
-/* Moves each item to its place in the map, which has them all, with no second table. */
-static void permute(char *items, size_t size, const uint32_t *map, size_t count)
-{
-	AUTO(free) bool *has_moved = xcalloc(count, sizeof(bool));
-	AUTO(free) char *room = xmalloc(2 * size);
-	for (size_t first = 0; first < count; first++) {
-		char *held = room, *next = room + size;
-		if (has_moved[first] || map[first] == first)
-			continue;
-		memcpy(held, items + first * size, size);
-		for (size_t i = first; !has_moved[i]; i = map[i]) {
-			char *free_room = held;
-			has_moved[i] = true;
-			memcpy(next, items + map[i] * size, size);
-			memcpy(items + map[i] * size, held, size);
-			held = next;
-			next = free_room;
-		}
-	}
-}
-
 /* Sorts the items from `first` on. The caller frees the result: each old index's new one. */
 static uint32_t *sort_table(struct table table, size_t first, size_t count)
 {
@@ -52,7 +32,7 @@ static uint32_t *sort_table(struct table table, size_t first, size_t count)
 	uint32_t *map = xcalloc(count, sizeof(*map));
 	for (size_t i = 0; i < count; i++)
 		map[old[i]] = i;
-	permute(table.items, table.size, map, count);
+	array_permute(table.items, table.size, map, count);
 	return map;
 }
 
@@ -163,7 +143,8 @@ static void order_dropped(struct dropped_function *dropped, const uint32_t *file
 	arrtruncate(dropped, kept);
 }
 
-static void order_procs(struct profile *profile)
+/* The caller frees the result: each old index's new one. */
+static uint32_t *order_procs(struct profile *profile)
 {
 	AUTO(free) uint32_t *objects = SORT_TABLE(profile->objects, 0, compare_objects);
 	AUTO(free) uint32_t *files = SORT_TABLE(profile->files, 0, compare_files);
@@ -178,120 +159,38 @@ static void order_procs(struct profile *profile)
 		crash->place.file = index_map(files, crash->place.file);
 	}
 
-	AUTO(free) uint32_t *procs = SORT_TABLE(profile->procs, ROOT_PROC + 1, compare_procs);
+	uint32_t *procs = SORT_TABLE(profile->procs, ROOT_PROC + 1, compare_procs);
 	FOR_EACH(proc, profile->procs)
 		FOR_EACH(site, proc->sites)
 			site->callee = index_map(procs, site->callee);
-	FOR_EACH(context, profile->contexts)
-		context->proc = procs[context->proc];
+	return procs;
+}
+
+struct table_maps {
+	struct context *contexts;
+	const uint32_t *procs;
+	const uint32_t *labels;
+	const uint32_t *events;
+};
+
+static void map_context(void *state, size_t index)
+{
+	const struct table_maps *maps = state;
+	struct context *context = &maps->contexts[index];
+	context->proc = maps->procs[context->proc];
+	context->label = index_map(maps->labels, context->label);
+	FOR_EACH(cost, context->costs)
+		cost->event = maps->events[cost->event];
 }
 
 void order_tables(struct profile *profile)
 {
-	order_procs(profile);
+	AUTO(free) uint32_t *procs = order_procs(profile);
 	order_tests(profile);
 	AUTO(free) uint32_t *labels = SORT_TABLE(profile->labels, 0, text_compare_at);
 	AUTO(free) uint32_t *events = SORT_TABLE(profile->events, 0, compare_events);
-	FOR_EACH(context, profile->contexts) {
-		context->label = index_map(labels, context->label);
-		FOR_EACH(cost, context->costs)
-			cost->event = events[cost->event];
-	}
+	parallel_for_many(arrlenu(profile->contexts), map_context,
+			  &(struct table_maps){ profile->contexts, procs, labels, events });
 	ARRAY_SORT(profile->warnings, text_compare_at);
 	ARRAY_SORT(profile->backends, text_compare_at);
-}
-
-static int compare_siblings(const void *left, const void *right, void *contexts)
-{
-	uint32_t i = *(const uint32_t *)left, j = *(const uint32_t *)right;
-	const struct context *a = (struct context *)contexts + i,
-			     *b = (struct context *)contexts + j;
-	return COMPARE(a->site, b->site) ?: COMPARE(a->label, b->label) ?: COMPARE(a->test, b->test) ?: COMPARE(a->proc, b->proc)
-	    ?: COMPARE(i, j);
-}
-
-/* Context i's children are list[starts[i]] up to list[starts[i + 1]]. */
-struct families {
-	uint32_t *starts;
-	uint32_t *list;
-};
-
-static struct families group_by_parent(const struct profile *profile, const bool *keep)
-{
-	size_t count = arrlenu(profile->contexts);
-	uint32_t *starts = xcalloc(count + 1, sizeof(*starts));
-	uint32_t *list = xcalloc(count, sizeof(*list));
-	for (size_t i = 1; i < count; i++)
-		starts[profile->contexts[i].parent] += keep[i];
-	for (size_t i = 0; i < count; i++)
-		starts[i + 1] += starts[i];
-	for (size_t i = count - 1; i > 0; i--)
-		if (keep[i])
-			list[--starts[profile->contexts[i].parent]] = i;
-	return (struct families){ starts, list };
-}
-
-/* The caller frees the result: each context's place in depth-first order, or NO_INDEX. */
-static uint32_t *number_depth_first(const struct profile *profile, const bool *keep)
-{
-	size_t count = arrlenu(profile->contexts);
-	AUTO(free) uint32_t *sizes = xcalloc(count, sizeof(*sizes));
-	for (size_t i = count - 1; i > 0; i--)
-		if (keep[i])
-			sizes[profile->contexts[i].parent] += ++sizes[i];
-
-	uint32_t *map = xcalloc(count, sizeof(*map));
-	memset(map + 1, 0xff, (count - 1) * sizeof(*map));
-	struct families families = group_by_parent(profile, keep);
-	for (size_t i = 0; i < count; i++) {
-		uint32_t *children = families.list + families.starts[i];
-		size_t child_count = families.starts[i + 1] - families.starts[i];
-		if (child_count > 1)
-			qsort_r(children, child_count, sizeof(*children), compare_siblings,
-				profile->contexts);
-		uint32_t next = map[i] + 1;
-		for (size_t k = 0; k < child_count; next += sizes[children[k++]])
-			map[children[k]] = next;
-	}
-	free(families.starts);
-	free(families.list);
-	return map;
-}
-
-static void renumber_links(struct context *context, const uint32_t *map)
-{
-	context->parent = index_map(map, context->parent);
-	size_t kept = 0;
-	FOR_EACH(call, context->callees) {
-		call->callee = map[call->callee];
-		if (call->callee != NO_INDEX)
-			context->callees[kept++] = *call;
-	}
-	arrtruncate(context->callees, kept);
-}
-
-void order_contexts(struct profile *profile, const bool *keep)
-{
-	AUTO(free) uint32_t *map = number_depth_first(profile, keep);
-	size_t count = arrlenu(profile->contexts), kept = 0;
-	for (size_t i = 0; i < count; i++)
-		kept += map[i] != NO_INDEX;
-	for (size_t i = 0; i < count; i++) {
-		if (map[i] == NO_INDEX)
-			context_release(&profile->contexts[i]);
-		else
-			renumber_links(&profile->contexts[i], map);
-	}
-	FOR_EACH(crash, profile->crashes) {
-		crash->context = map[crash->context];
-		if (crash->context == NO_INDEX) {
-			crash->context = ROOT_CONTEXT;
-			crash->place.scope = NO_INDEX;
-		}
-	}
-	for (size_t i = 0, dropped = kept; i < count; i++)
-		if (map[i] == NO_INDEX)
-			map[i] = dropped++;
-	permute((char *)profile->contexts, sizeof(*profile->contexts), map, count);
-	arrtruncate(profile->contexts, kept);
 }

@@ -5,9 +5,6 @@
 
 /* Sorts objects, files, procedures, labels, events and warnings, and mends what refers to them. */
 void order_tables(struct profile *profile);
-/* Puts the contexts in depth-first order, and drops those that `keep` does not mark. */
-void order_contexts(struct profile *profile, const bool *keep);
-
 /* Within one object, 0 means the same function. */
 int proc_compare_identity(const struct proc *a, const struct proc *b);
 /* For one function, 0 means the same points and sites, so that counts can be added. */

@@ -1,6 +1,8 @@
 #include "profile/packed.h"
 
 #include "base/packing.h"
+#include "base/parallel.h"
+#include "profile/shared_counts.h"
 
 #include <string.h>
 
@@ -230,10 +232,20 @@ void proc_unpack(struct proc *proc)
 	free(TAKE(proc->packed));
 }
 
+static void unpack_item(void *proc)
+{
+	proc_unpack(proc);
+}
+
+void profile_unpack_procs(struct profile *profile)
+{
+	PARALLEL_EACH(profile->procs, unpack_item);
+}
+
 void profile_unpack(struct profile *profile)
 {
-	FOR_EACH(proc, profile->procs)
-		proc_unpack(proc);
+	profile_unpack_procs(profile);
+	profile_unshare(profile);
 }
 
 const struct proc *proc_view(const struct proc *proc, unsigned int parts, struct proc *room)

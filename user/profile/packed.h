@@ -10,6 +10,8 @@
 /* For one that has no counts yet. One with markers stays as it is. */
 void proc_pack(struct proc *proc);
 void proc_unpack(struct proc *proc);
+void profile_unpack_procs(struct profile *profile);
+/* That, and profile_unshare: the result is as if it had been read from a file. */
 void profile_unpack(struct profile *profile);
 
 enum proc_part {

@@ -7,10 +7,6 @@
 
 #include <string.h>
 
-enum {
-	LEAST_CHILD_SLOTS = 64
-};
-
 /* A string, and where it is in the lists that hold nothing twice. */
 struct string_entry {
 	char *key;
@@ -28,12 +24,20 @@ struct test_entry {
 	uint32_t value;
 };
 
+/*
+ * A context's children form a tree, in which the bits of a hash choose the way. Unlike one table
+ * for all contexts, that keeps a search among those that were added at about the same time. 0 is
+ * none.
+ */
+struct kin {
+	uint32_t child;
+	uint32_t siblings[2];
+};
+
 struct profile_index {
 	struct test_entry *tests;
 	struct string_entry *strings;
-	/* A hash table of contexts, at most half full. They hold their own keys; 0 is no child. */
-	uint32_t *children;
-	size_t child_slots;
+	struct kin *kin; /* For each context that has been indexed. */
 	uint32_t overflow_proc;
 };
 
@@ -107,9 +111,7 @@ void proc_clear_counts(struct proc *proc)
 #define COPY_OF(array)                                                                             \
 	({                                                                                         \
 		__typeof__((array)[0]) *copy_ = NULL;                                              \
-		if (arrlenu(array))                                                                \
-			memcpy(arraddnptr(copy_, arrlenu(array)), array,                           \
-			       arrlenu(array) * sizeof(*copy_));                                   \
+		arrappend(copy_, array);                                                           \
 		copy_;                                                                             \
 	})
 
@@ -132,6 +134,7 @@ struct proc proc_copy_code(const struct proc *proc)
 
 void context_release(struct context *context)
 {
+	context->shared = 0;
 	arrfree(context->counts);
 	arrfree(context->cuts);
 	arrfree(context->callees);
@@ -146,6 +149,9 @@ void profile_free(struct profile *profile)
 		proc_release(proc);
 	FOR_EACH(context, profile->contexts)
 		context_release(context);
+	FOR_EACH(counts, profile->shared_counts)
+		arrfree(*counts);
+	arrfree(profile->shared_counts);
 	arrfree(profile->objects);
 	arrfree(profile->files);
 	arrfree(profile->procs);
@@ -159,7 +165,7 @@ void profile_free(struct profile *profile)
 	arrfree(profile->warnings);
 	arrfree(profile->backends);
 	shfree(profile->index->strings);
-	free(profile->index->children);
+	arrfree(profile->index->kin);
 	free(profile->index);
 	free(profile);
 }
@@ -280,33 +286,30 @@ uint32_t profile_add_test(struct profile *profile, struct test test)
 /* Where a context with the same parent, site, procedure, label and test is, or belongs. */
 static uint32_t *slot_of_child(const struct profile *profile, const struct context *child)
 {
-	const struct profile_index *index = profile->index;
+	struct kin *kin = profile->index->kin;
 	const uint64_t odd = 0x9e3779b97f4a7c15;
-	uint64_t hash = (((uint64_t)child->parent << 32 | child->site) * odd ^
-			 ((uint64_t)(child->label + child->test) << 32 | child->proc)) *
+	uint64_t hash = (((uint64_t)child->label << 32 | child->site) * odd ^
+			 ((uint64_t)child->test << 32 | child->proc)) *
 			odd;
-	for (size_t i = hash >> (64 - __builtin_ctzl(index->child_slots));; i++) {
-		uint32_t *slot = &index->children[i & (index->child_slots - 1)];
+	uint32_t *slot = &kin[child->parent].child;
+	for (; *slot; hash <<= 1) {
 		const struct context *known = &profile->contexts[*slot];
-		if (!*slot || (known->parent == child->parent && known->site == child->site &&
-			       known->proc == child->proc && known->label == child->label &&
-			       known->test == child->test))
-			return slot;
+		if (known->site == child->site && known->proc == child->proc &&
+		    known->label == child->label && known->test == child->test)
+			break;
+		slot = &kin[*slot].siblings[hash >> 63];
 	}
+	return slot;
 }
 
-static void make_room_for_child(struct profile *profile)
+static void index_children(struct profile *profile)
 {
-	struct profile_index *index = profile->index;
-	size_t count = arrlenu(profile->contexts);
-	if (2 * count < index->child_slots)
-		return;
-	for (index->child_slots = LEAST_CHILD_SLOTS; index->child_slots <= 2 * count;)
-		index->child_slots *= 2;
-	free(index->children);
-	index->children = xcalloc(index->child_slots, sizeof(*index->children));
-	for (uint32_t i = ROOT_CONTEXT + 1; i < count; i++)
-		*slot_of_child(profile, &profile->contexts[i]) = i;
+	for (uint32_t i = arrlenu(profile->index->kin); i < arrlenu(profile->contexts); i++) {
+		arrput(profile->index->kin, (struct kin){ 0 });
+		uint32_t *slot = i ? slot_of_child(profile, &profile->contexts[i]) : NULL;
+		if (slot && !*slot)
+			*slot = i;
+	}
 }
 
 uint32_t profile_child_like(struct profile *profile, const struct context *like)
@@ -316,13 +319,14 @@ uint32_t profile_child_like(struct profile *profile, const struct context *like)
 				   .site = like->site,
 				   .label = like->label,
 				   .test = like->test };
-	make_room_for_child(profile);
+	index_children(profile);
 	uint32_t *slot = slot_of_child(profile, &context);
-	if (!*slot) {
-		*slot = arrlenu(profile->contexts);
-		arrput(profile->contexts, context);
-	}
-	return *slot;
+	if (*slot)
+		return *slot;
+	*slot = arrlenu(profile->contexts);
+	arrput(profile->index->kin, (struct kin){ 0 });
+	arrput(profile->contexts, context);
+	return arrlenu(profile->contexts) - 1;
 }
 
 uint32_t profile_child(struct profile *profile, uint32_t parent, uint32_t site, uint32_t proc,
@@ -350,8 +354,7 @@ uint32_t profile_overflow_context(struct profile *profile, uint32_t label)
 
 void profile_drop_child_index(struct profile *profile)
 {
-	free(TAKE(profile->index->children));
-	profile->index->child_slots = 0;
+	arrfree(profile->index->kin);
 	hmfree(profile->index->tests);
 }
 

@@ -177,6 +177,7 @@ struct context {
 	uint32_t site;	 /* In the parent's procedure. */
 	uint32_t label;	 /* Or NO_INDEX. The same as its parent's, below the root's children. */
 	uint32_t test;	 /* Likewise, but ROOT_TEST for none. */
+	uint32_t shared; /* 0, except while recording; see shared_counts.h. */
 	uint64_t calls;	 /* The sum of the calls that lead here. */
 	struct count *counts; /* Only those above 0, by point. */
 	struct cut *cuts;
@@ -214,6 +215,7 @@ struct profile {
 	struct proc *procs;
 	struct dropped_function *dropped; /* By file and line. */
 	struct context *contexts;
+	struct count **shared_counts; /* NULL, except while recording. */
 	const char **labels;
 	struct test *tests; /* NULL, or the root and more. */
 	struct event *events;

@@ -35,18 +35,14 @@ uint32_t profile_context_in_test(struct profile *profile, uint32_t context, uint
 	return context;
 }
 
-#define APPEND_ALL(to, from)                                                                       \
-	FOR_EACH(item, from)                                                                       \
-	arrput(to, *item)
-
 static void move_activity(struct context *sum, struct context *part, const uint32_t *places)
 {
 	FOR_EACH(call, part->callees)
 		call->callee = places[call->callee];
-	APPEND_ALL(sum->counts, part->counts);
-	APPEND_ALL(sum->cuts, part->cuts);
-	APPEND_ALL(sum->callees, part->callees);
-	APPEND_ALL(sum->costs, part->costs);
+	arrappend(sum->counts, part->counts);
+	arrappend(sum->cuts, part->cuts);
+	arrappend(sum->callees, part->callees);
+	arrappend(sum->costs, part->costs);
 	if (part->stack_bytes > sum->stack_bytes)
 		sum->stack_bytes = part->stack_bytes;
 	context_release(part);
