@@ -1,10 +1,12 @@
 """Ordinary programs, with habits or in surroundings that could make them slow."""
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from .bench import PROGRAMS, ROOT, Bench, make
-from .measure import Command, median_of, processor_seconds, table
+from .measure import Command, median_of, processor_seconds, run, table
 
 SOURCE = PROGRAMS / "cliffs.c"
 REFUSER = ROOT / "tests/e2e/programs/refuser.c"
@@ -12,6 +14,7 @@ BACKENDS = ("bpf", "ptrace")
 CLONE3 = 435
 ROUNDS = 200_000_000
 SIGNALS = 50_000
+TICKS = 5_000
 
 
 @dataclass(frozen=True)
@@ -80,17 +83,27 @@ def cliffs(bench: Bench) -> str:
 
 
 def signals(bench: Bench) -> str:
-    """The processor time that a handled signal costs beyond native."""
+    """What a handled signal costs beyond native."""
     program = build("cliffs", "-g")
 
-    def cost(tracer: Command) -> str:
+    def raised(tracer: Command) -> float:
         def extra(count: int) -> float:
             native: Command = [program, "signals", count]
             return processor_seconds([*tracer, *native]) - processor_seconds(native)
 
-        each = median_of(bench.rounds, lambda: extra(SIGNALS) - extra(0)) / SIGNALS
-        return f"{each * 1e6:.0f} µs"
+        return (extra(SIGNALS) - extra(0)) / SIGNALS
+
+    def timed(tracer: Command) -> float:
+        native: Command = [program, "ticks", TICKS]
+        return (int(run([*tracer, *native])) - int(run(native))) / 1e9
 
     tracers = [[bench.program("bare_tracer")],
                *(bench.traced([], "--backend", backend) for backend in BACKENDS)]
-    return table(["one bare ptrace stop", *BACKENDS], [list(map(cost, tracers))])
+
+    def row(name: str, cost: Callable[[Command], float]) -> list[str]:
+        return [name, *(f"{median_of(bench.rounds, partial(cost, tracer)) * 1e6:.1f} µs"
+                        for tracer in tracers)]
+
+    return table(["", "one bare ptrace stop", *BACKENDS], [
+        row("raised by the program, in processor time", raised),
+        row("of a 10 kHz timer in promoted code, as the median pause", timed)])

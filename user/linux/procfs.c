@@ -17,8 +17,7 @@ enum {
 enum {
 	STAT_USER_TIME = 14,
 	STAT_CHILDREN_USER_TIME = 16,
-	STAT_IGNORED = 33,
-	STAT_CAUGHT = 34,
+	STAT_IGNORED = 33, /* The caught signals follow. */
 	STAT_ENVIRONMENT_START = 50,
 	STAT_ENVIRONMENT_END = 51,
 };
@@ -124,15 +123,18 @@ static char *skip_field(char *at)
 	return at + strcspn(at, " ");
 }
 
-/* In the text of a `stat` file, by its number in proc(5), from 3 on; 0 if it is not there. */
-static uint64_t stat_field(char *text, int number)
+/* In the text of a `stat` file, by its number in proc(5), from 3 on; empty if it is not there. */
+static char *stat_field_text(char *text, int number)
 {
-	char *at = strrchr(text, ')');
-	if (!at)
-		return 0;
+	char *at = strrchr(text, ')') ?: strchr(text, 0);
 	for (int field = 2; field < number && *at; at++)
 		field += *at == ' ';
-	return strtoull(at, NULL, 10);
+	return at;
+}
+
+static uint64_t stat_field(char *text, int number)
+{
+	return strtoull(stat_field_text(text, number), NULL, 10);
 }
 
 void procfs_dispositions_close(struct dispositions_file *file)
@@ -154,8 +156,10 @@ struct dispositions procfs_dispositions(struct dispositions_file *file, int tid,
 		signal > LAST_SIGNAL_IN_STAT ? 0 : pread(file->fd, text, sizeof(text) - 1, 0);
 	if (size > 0) {
 		text[size] = 0;
-		return (struct dispositions){ stat_field(text, STAT_CAUGHT),
-					      stat_field(text, STAT_IGNORED) };
+		char *at = stat_field_text(text, STAT_IGNORED);
+		uint64_t ignored = strtoull(at, &at, 10);
+		return (struct dispositions){ .ignored = ignored,
+					      .caught = strtoull(at, NULL, 10) };
 	}
 	if (size < 0)
 		procfs_dispositions_close(file);

@@ -25,6 +25,8 @@ static void hold_until_detached(struct tracer *tracer, struct task *caller, stru
 			task_interrupt(task);
 		task_set_state(caller, TASK_HELD);
 	}
+	if (caller->state == TASK_HELD)
+		arrput(tracer->tasks.queued, caller->tid);
 }
 
 /* By the id that the caller knows it by. */

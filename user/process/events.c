@@ -30,7 +30,7 @@ static void detach(struct tracer *tracer, struct task *task, int signal)
 {
 	restart_end(task);
 	signal_release_frames(tracer, task);
-	ptrace(PTRACE_DETACH, task->tid, 0, signal);
+	task_resume(task, PTRACE_DETACH, signal);
 	task_keep_detached(tracer, task);
 }
 
@@ -60,7 +60,7 @@ static void resume(struct tracer *tracer, struct task *task, int signal)
 			     debuggers_may_come(task->process) || task->process->is_detaching ||
 			     restart_is_pending(task);
 	task_die_with_tracer(task, task->continued.done || signal_hides_pc(task));
-	ptrace(watches_calls ? PTRACE_SYSCALL : PTRACE_CONT, task->tid, 0, signal);
+	task_resume(task, watches_calls ? PTRACE_SYSCALL : PTRACE_CONT, signal);
 }
 
 void events_break_at_task(struct tracer *tracer, struct task *task, enum interruption interruption)
@@ -123,7 +123,7 @@ static void on_signal(struct tracer *tracer, struct task *task, int signal)
 	} else if (!task->process->is_detaching && signal_prepare_delivery(tracer, task, signal)) {
 		task->entering.signal = signal;
 		task_set_state(task, TASK_RUNNING);
-		ptrace(PTRACE_SINGLESTEP, task->tid, 0, signal);
+		task_resume(task, PTRACE_SINGLESTEP, signal);
 	} else {
 		resume(tracer, task, signal);
 	}
@@ -156,7 +156,7 @@ static void on_group_stop(struct tracer *tracer, struct task *task)
 		return;
 	}
 	task_set_state(task, TASK_RUNNING);
-	ptrace(PTRACE_LISTEN, task->tid, 0, 0);
+	task_resume(task, PTRACE_LISTEN, 0);
 	tracer->tasks.first.is_stopped |= task->process->pid == tracer->tasks.first.pid;
 }
 
@@ -236,59 +236,37 @@ void events_handle_status(struct tracer *tracer, int tid, int status)
 
 void events_handle_queued(struct tracer *tracer, bool (*is_wanted)(const struct task *))
 {
-	AUTO(arrfree) int *tids = NULL;
-	for (size_t i = 0; i < hmlenu(tracer->tasks.by_id); i++)
-		if (task_has_status(tracer->tasks.by_id[i].value))
-			arrput(tids, tracer->tasks.by_id[i].key);
+	AUTO(arrfree) int *tids = TAKE(tracer->tasks.queued);
 	FOR_EACH(tid, tids) {
 		struct task *task = task_find(tracer, *tid);
-		if (task && task_has_status(task) && (!is_wanted || is_wanted(task)))
+		if (!task || !task_has_status(task))
+			continue;
+		if (!is_wanted || is_wanted(task))
 			events_handle_status(tracer, *tid, task->status);
+		else
+			arrput(tracer->tasks.queued, *tid);
 	}
 }
 
-static void handle_all_queued(struct tracer *tracer)
+void events_catch_up(struct tracer *tracer)
 {
 	while (tracer->tasks.has_queued) {
 		tracer->tasks.has_queued = false;
 		allocators_patch_waiting(tracer);
 		events_handle_queued(tracer, NULL);
 	}
+	if (!hmlenu(tracer->tasks.by_id))
+		clone_detach_orphans(tracer, true);
 }
 
-/* The kernel reports the youngest task first, so a few busy ones could keep the rest waiting. */
-static void give_each_a_turn(struct tracer *tracer)
+void events_give_each_a_turn(struct tracer *tracer)
 {
-	AUTO(arrfree) int *tids = NULL;
-	for (size_t i = 0; i < hmlenu(tracer->tasks.by_id); i++)
-		arrput(tids, tracer->tasks.by_id[i].key);
+	AUTO(arrfree) int *tids = task_ids(tracer);
+	events_catch_up(tracer);
 	FOR_EACH(tid, tids) {
 		int status;
 		if (task_find(tracer, *tid) && wait_for_status(*tid, WNOHANG, &status) > 0)
 			events_handle_status(tracer, *tid, status);
-		handle_all_queued(tracer);
+		events_catch_up(tracer);
 	}
-}
-
-bool events_handle(struct tracer *tracer)
-{
-	enum {
-		LEAST_AT_ONCE = 16,
-	};
-	for (size_t handled = 0; handled < LEAST_AT_ONCE + hmlenu(tracer->tasks.by_id) / 4;
-	     handled++) {
-		int status;
-		handle_all_queued(tracer);
-		if (!hmlenu(tracer->tasks.by_id))
-			clone_detach_orphans(tracer, true);
-		int tid = wait_for_status(-1, WNOHANG, &status);
-		if (tid <= 0)
-			return tid == 0;
-		events_handle_status(tracer, tid, status);
-	}
-	handle_all_queued(tracer);
-	give_each_a_turn(tracer);
-	/* A busy tree must not keep the loop from its signals and timers. */
-	raise(SIGCHLD);
-	return true;
 }

@@ -3,8 +3,10 @@
 
 #include "process/location.h"
 
-/* Handles every status that is waiting. False if no task and no child is left. */
-bool events_handle(struct tracer *tracer);
+/* Handles all that is queued. It must come before a wait for a new status. */
+void events_catch_up(struct tracer *tracer);
+/* The same, and then one status of each task that has one waiting. */
+void events_give_each_a_turn(struct tracer *tracer);
 /* Handles one, as waitpid gave it. */
 void events_handle_status(struct tracer *tracer, int tid, int status);
 /* Handles the statuses that are queued for the tasks that are wanted, or with NULL, for all. */

@@ -16,6 +16,7 @@
 #include "process/shadow_stack.h"
 #include "process/unwatched.h"
 #include "shared/runtime.h"
+#include "tracee/batch.h"
 #include "tracee/ptrace.h"
 
 #include <sys/ptrace.h>
@@ -153,7 +154,8 @@ void signal_set_state_aside(struct tracer *tracer, const struct task *task,
 	frame->real_ip = registers_pc(regs);
 	frame->real_sp = registers_sp(regs);
 	if (task->process->space->private_memory &&
-	    task_read(task, registers_area(regs), &area, offsetof(struct thread_area, arena))) {
+	    space_read(task->process->space, registers_area(regs), &area,
+		       offsetof(struct thread_area, arena))) {
 		frame->promoted_context = (uintptr_t)area.context;
 		frame->anchor = area.anchor;
 		frame->interrupted.side =
@@ -166,14 +168,12 @@ void signal_set_state_aside(struct tracer *tracer, const struct task *task,
 	state->flow.continuing_frame = 0;
 }
 
-void signal_enters_handler(struct tracer *tracer, struct task *task, int signal)
+static void add_frame(struct tracer *tracer, struct task *task, int signal, struct registers regs)
 {
 	const struct space *space = task->process->space;
-	struct registers regs;
 	struct handler_stack stack;
-	if (!is_at_handler(task) || !task_registers(task, &regs) ||
-	    !task_read(task, registers_signal_context(&regs) - RETURN_ADDRESS_SIZE, &stack,
-		       sizeof(stack)))
+	if (!space_read(space, registers_signal_context(&regs) - RETURN_ADDRESS_SIZE, &stack,
+			sizeof(stack)))
 		return;
 	struct signal_frame frame = { .context = registers_signal_context(&regs),
 				      .signal = signal,
@@ -197,6 +197,19 @@ void signal_enters_handler(struct tracer *tracer, struct task *task, int signal)
 	location_restore_callers(task, &frame.location, &regs);
 	if (frame.location.ip != registers_pc(&regs))
 		write_pc_and_sp(space, frame.context, frame.location.ip, frame.location.sp);
+}
+
+void signal_enters_handler(struct tracer *tracer, struct task *task, int signal)
+{
+	struct registers regs;
+	if (!is_at_handler(task) || !task_registers(task, &regs))
+		return;
+	struct range ranges[] = { range_from(registers_sp(&regs), sizeof(struct handler_stack)),
+				  range_from(task->area.address, sizeof(struct thread_area)) };
+	struct batch batch;
+	batch_begin(&batch, task, ranges, COUNT_OF(ranges));
+	add_frame(tracer, task, signal, regs);
+	batch_end(&batch);
 }
 
 /* A forked child must not go on in a context of its parent's tree. */

@@ -36,22 +36,40 @@ static bool interrupt_running(struct tracer *tracer, bool (*is_chosen)(const str
 }
 
 /* A task at a signal is interrupted before it goes on, so that it cannot take another. */
+static void queue_or_handle(struct tracer *tracer, int tid, int status)
+{
+	struct task *task = task_find(tracer, tid);
+	if (task)
+		unwatched_catch_up(tracer, task);
+	if (task && is_signal_stop(status))
+		task_interrupt(task);
+	if (task && WIFSTOPPED(status) && !is_signal_stop(status) &&
+	    stop_event(status) != PTRACE_EVENT_EXIT && stop_event(status) != PTRACE_EVENT_EXEC)
+		task_queue_status(tracer, task, status);
+	else
+		events_handle_status(tracer, tid, status);
+}
+
+/* A wait for any task goes through all of them, so one for each would take quadratic time. */
+static void collect_stopped(struct tracer *tracer)
+{
+	AUTO(arrfree) int *tids = task_ids(tracer);
+	FOR_EACH(tid, tids) {
+		const struct task *task = task_find(tracer, *tid);
+		int status;
+		if (task && task->state == TASK_STOPPING &&
+		    wait_for_status(*tid, WNOHANG, &status) > 0)
+			queue_or_handle(tracer, *tid, status);
+	}
+}
+
 void world_stop_tasks(struct tracer *tracer, bool (*is_chosen)(const struct task *))
 {
 	int tid, status;
 	while (interrupt_running(tracer, is_chosen) &&
 	       (tid = wait_for_status(-1, 0, &status)) > 0) {
-		struct task *task = task_find(tracer, tid);
-		if (task)
-			unwatched_catch_up(tracer, task);
-		if (task && is_signal_stop(status))
-			task_interrupt(task);
-		if (task && WIFSTOPPED(status) && !is_signal_stop(status) &&
-		    stop_event(status) != PTRACE_EVENT_EXIT &&
-		    stop_event(status) != PTRACE_EVENT_EXEC)
-			task_queue_status(tracer, task, status);
-		else
-			events_handle_status(tracer, tid, status);
+		queue_or_handle(tracer, tid, status);
+		collect_stopped(tracer);
 	}
 }
 

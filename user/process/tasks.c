@@ -52,6 +52,14 @@ struct task *task_find(struct tracer *tracer, int tid)
 	return hmget(tracer->tasks.by_id, tid);
 }
 
+int *task_ids(const struct tracer *tracer)
+{
+	int *tids = NULL;
+	for (size_t i = 0; i < hmlenu(tracer->tasks.by_id); i++)
+		arrput(tids, tracer->tasks.by_id[i].key);
+	return tids;
+}
+
 struct task *task_add(struct tracer *tracer, int tid, struct process *process)
 {
 	struct task *task = xcalloc(1, sizeof(*task));
@@ -175,6 +183,7 @@ void tasks_free(struct tracer *tracer)
 	hmfree(tracer->tasks.by_id);
 	procfs_dispositions_close(&tracer->tasks.dispositions);
 	arrfree(tracer->tasks.detached);
+	arrfree(tracer->tasks.queued);
 	arrfree(tracer->tasks.free_threads);
 	arrfree(tracer->tasks.free_trees);
 	command_lists_release(&tracer->tasks.command_lists);

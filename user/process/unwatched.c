@@ -6,7 +6,9 @@
 #include "process/unwatched.h"
 
 #include "arch/x86_64/machine.h"
+#include "inject/mappings.h"
 #include "process/restorer.h"
+#include "tracee/batch.h"
 #include "tracee/ptrace.h"
 
 enum {
@@ -47,8 +49,9 @@ bool unwatched_begin(const struct tracer *tracer, const struct task *task,
 	struct interrupted_state interrupted = frame->interrupted;
 	interrupted.note = restorer_note(task, frame);
 	if (!frame->has_note || frame->is_fault || !may_go_unwatched(task, frame->real_ip) ||
-	    !task_write(task, task->area.address + offsetof(struct thread_area, interrupted),
-			&interrupted, sizeof(interrupted)))
+	    !space_write(task->process->space,
+			 task->area.address + offsetof(struct thread_area, interrupted),
+			 &interrupted, sizeof(interrupted)))
 		return false;
 	state->unwatched_frame = frame->context;
 	state->has_returned = false;
@@ -76,18 +79,13 @@ static bool may_show_early(const struct task *task, const struct signal_frame *f
 	       space->users == 1 && space_word(space, frame->restorer) == RESTORER_HOOK;
 }
 
-bool unwatched_deliver(struct tracer *tracer, struct task *task, int signal)
+static bool show_early(struct tracer *tracer, struct task *task, const struct streak *streak,
+		       struct registers regs)
 {
-	const struct streak *streak = streak_of(task, signal);
-	struct registers regs;
-	if (streak->length < TRUSTED_STREAK || !task_registers(task, &regs) ||
-	    !may_go_unwatched(task, registers_pc(&regs)) || may_restart_call(&regs) ||
-	    registers_area(&regs) != task->area.address)
-		return false;
 	struct signal_frame frame = { .context = UNSEEN_FRAME,
 				      .location = location_of_task(tracer, task, &regs, BY_SIGNAL),
 				      .restorer = streak->restorer,
-				      .signal = signal,
+				      .signal = streak->signal,
 				      .has_note = true,
 				      .is_unwatched = true };
 	if (!may_show_early(task, &frame, &regs))
@@ -105,20 +103,39 @@ bool unwatched_deliver(struct tracer *tracer, struct task *task, int signal)
 	return true;
 }
 
+bool unwatched_deliver(struct tracer *tracer, struct task *task, int signal)
+{
+	const struct streak *streak = streak_of(task, signal);
+	struct registers regs;
+	if (streak->length < TRUSTED_STREAK || !task_registers(task, &regs) ||
+	    !may_go_unwatched(task, registers_pc(&regs)) || may_restart_call(&regs) ||
+	    registers_area(&regs) != task->area.address)
+		return false;
+	bool is_traced = mapping_at(task->process->space, registers_pc(&regs));
+	struct range ranges[] = { range_from(task->area.address, sizeof(struct thread_area)),
+				  range_from(streak->restorer, sizeof(uint64_t)),
+				  range_from(registers_sp(&regs), BATCH_RANGE_SIZE) };
+	struct batch batch;
+	batch_begin(&batch, task, ranges, is_traced ? COUNT_OF(ranges) : 1);
+	bool is_shown = show_early(tracer, task, streak, regs);
+	batch_end(&batch);
+	return is_shown;
+}
+
 /* Sets the frame's address, if it begins in that stretch of a stack. */
 static bool search_stack(const struct task *task, struct signal_frame *frame, uint64_t start,
 			 uint64_t size)
 {
 	uint64_t words[PAGE_SIZE / sizeof(uint64_t)];
 	for (uint64_t page = start & PAGE_MASK; page < start + size; page += PAGE_SIZE) {
-		if (!task_read(task, page, words, sizeof(words)))
+		if (!space_read(task->process->space, page, words, sizeof(words)))
 			continue;
 		for (size_t i = 1; i < COUNT_OF(words); i += FRAME_ALIGNMENT / sizeof(*words)) {
 			uint64_t address = page + i * sizeof(*words);
 			struct handler_stack stack;
 			/* On the way out, a call from the restorer has taken its place. */
 			if (address < start || words[i] - frame->restorer > RESTORER_SIZE ||
-			    !task_read(task, address, &stack, sizeof(stack)) ||
+			    !space_read(task->process->space, address, &stack, sizeof(stack)) ||
 			    stack.saved.registers.sp != frame->location.sp)
 				continue;
 			frame->context = address + RETURN_ADDRESS_SIZE;

@@ -4,6 +4,7 @@
 #include "drain/drain.h"
 #include "process/events.h"
 #include "process/sampling.h"
+#include "process/statuses.h"
 #include "process/stop_world.h"
 #include "process/tasks.h"
 #include "record/advice.h"
@@ -12,9 +13,12 @@
 #include <signal.h>
 
 static const double SECONDS_BETWEEN_COLLECTIONS = 0.02;
+static const double SECONDS_BETWEEN_STORM_COLLECTIONS = 250e-6;
+static const double SECONDS_BETWEEN_STORM_STOPS = 50e-6;
 
 /* What signals have told covtrace itself to do. */
 struct orders {
+	const sigset_t *ignored; /* When it was started. */
 	bool to_end;
 	bool to_stop;
 	bool has_passed_on_stop;
@@ -40,23 +44,13 @@ void event_loop_block_signals(void)
 	signal(SIGXFSZ, SIG_IGN);
 }
 
-/* Returns 0 at the deadline. */
-static int wait_for_signal(double deadline, siginfo_t *info)
-{
-	sigset_t set = taken_signals();
-	double seconds = fmin(fmax(deadline - clock_now(), 0), 3600);
-	struct timespec timeout = { (time_t)seconds, (long)(fmod(seconds, 1) * 1e9) };
-	int signal = sigtimedwait(&set, info, &timeout);
-	return signal < 0 ? 0 : signal;
-}
-
 static void take_snapshot(struct tracer *tracer)
 {
 	AUTO(profile_free) struct profile *profile = NULL;
 	world_stop(tracer);
 	AUTO(error_free) struct error *error = drain(&tracer->observed, &profile, NULL);
 	world_resume(tracer);
-	events_handle(tracer);
+	events_give_each_a_turn(tracer);
 	if (error)
 		tracer_warn(tracer, "a snapshot failed: %s", error->message);
 	else if (profile->objects)
@@ -66,12 +60,10 @@ static void take_snapshot(struct tracer *tracer)
 /* An ignored signal, as under nohup, ends nothing. But a script's background job ignores SIGINT,
  * and with --pid it must still be possible to end that.
  */
-static bool ends_recording(const struct tracer *tracer, int signal)
+static bool ends_recording(const struct tracer *tracer, const struct orders *orders, int signal)
 {
-	struct sigaction inherited;
-	sigaction(signal, NULL, &inherited);
-	return signal != SIGUSR2 &&
-	       (inherited.sa_handler != SIG_IGN || (tracer->job.options->pid && signal != SIGHUP));
+	return signal != SIGUSR2 && (!sigismember(orders->ignored, signal) ||
+				     (tracer->job.options->pid && signal != SIGHUP));
 }
 
 /* Forwards a signal to the program, unless the terminal has sent it there too, or the program sent
@@ -85,7 +77,7 @@ static void pass_on(struct tracer *tracer, struct orders *orders, const siginfo_
 	if (signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU) {
 		orders->to_stop = true;
 		orders->has_passed_on_stop = is_passed;
-	} else if (ends_recording(tracer, signal)) {
+	} else if (ends_recording(tracer, orders, signal)) {
 		orders->to_end = true;
 	}
 	if (is_passed)
@@ -98,6 +90,7 @@ static void stop_with_job(struct tracer *tracer, struct orders *orders)
 	if (!orders->to_stop || !(tracer->tasks.first.is_stopped || tracer->tasks.first.has_ended))
 		return;
 	orders->to_stop = tracer->tasks.first.is_stopped = false;
+	events_give_each_a_turn(tracer);
 	raise(SIGSTOP);
 	if (orders->has_passed_on_stop && !tracer->tasks.first.has_ended)
 		kill(tracer->tasks.first.pid, SIGCONT);
@@ -116,34 +109,104 @@ static bool is_over(const struct tracer *tracer, const struct orders *orders)
 	return tracer->tasks.first.has_ended && (orders->to_end || !options->wait_for_all);
 }
 
-void event_loop_run(struct tracer *tracer)
+/* When each thing is next to be done, by clock_now. */
+struct schedule {
+	double start;
+	double end;
+	double snapshot;
+	double tick;
+	double look;
+	double collection;
+	double collected; /* When that was last done, and how many stops have come since. */
+	uint32_t stops;
+	struct trap_watch watch;
+};
+
+static struct schedule first_schedule(const struct tracer *tracer)
 {
 	const struct trace_options *options = tracer->job.options;
 	double start = clock_now();
-	double end = options->duration ? start + options->duration : INFINITY;
-	double snapshot = options->interval ? start + options->interval : INFINITY;
-	double tick = tracer->job.strategy->tick ? start : INFINITY;
-	double look = start + SECONDS_BETWEEN_LOOKS;
-	struct trap_watch watch = { 0 };
-	struct orders orders = { 0 };
-	while (events_handle(tracer) && !is_over(tracer, &orders) && clock_now() < end) {
-		stop_with_job(tracer, &orders);
-		siginfo_t info;
-		double collection = tracer->observed.events
-					    ? clock_now() + SECONDS_BETWEEN_COLLECTIONS
-					    : INFINITY;
-		double deadline = fmin(fmin(end, snapshot), fmin(tick, fmin(look, collection)));
-		int signal = wait_for_signal(deadline, &info);
-		sampling_collect(tracer);
-		if (signal == SIGUSR1 || clock_now() >= snapshot) {
-			take_snapshot(tracer);
-			snapshot = options->interval ? clock_now() + options->interval : INFINITY;
-		}
-		if (clock_now() >= tick)
-			tick = tracer->job.strategy->tick(tracer, start);
-		if (clock_now() >= look)
-			look = advise_while_running(tracer, &watch);
-		if (signal && signal != SIGCHLD && signal != SIGUSR1)
-			pass_on(tracer, &orders, &info);
+	return (struct schedule){
+		.start = start,
+		.end = options->duration ? start + options->duration : INFINITY,
+		.snapshot = options->interval ? start + options->interval : INFINITY,
+		.tick = tracer->job.strategy->tick ? start : INFINITY,
+		.look = start + SECONDS_BETWEEN_LOOKS,
+		.collection = tracer->observed.events ? start : INFINITY,
+	};
+}
+
+static double next_deadline(const struct schedule *schedule)
+{
+	return fmin(fmin(schedule->end, schedule->snapshot),
+		    fmin(schedule->tick, fmin(schedule->look, schedule->collection)));
+}
+
+/*
+ * A sampling clock is stopped and started at each stop. If it is the processor's next timer, both
+ * steps program the hardware, which in a virtual machine doubles the cost of the stop. So while
+ * stops come thick and fast, the loader keeps a timer of its own in front of it.
+ */
+static void collect_samples(struct tracer *tracer, struct schedule *schedule, double now)
+{
+	bool is_storm = schedule->stops * SECONDS_BETWEEN_STORM_STOPS > now - schedule->collected;
+	sampling_collect(tracer);
+	schedule->stops = 0;
+	schedule->collected = now;
+	schedule->collection =
+		now + (is_storm ? SECONDS_BETWEEN_STORM_COLLECTIONS : SECONDS_BETWEEN_COLLECTIONS);
+}
+
+/* False once the time is up. */
+static bool do_what_is_due(struct tracer *tracer, struct schedule *schedule)
+{
+	double now = clock_now(), interval = tracer->job.options->interval;
+	if (now >= schedule->collection)
+		collect_samples(tracer, schedule, now);
+	if (now >= schedule->snapshot) {
+		take_snapshot(tracer);
+		schedule->snapshot = interval ? clock_now() + interval : INFINITY;
 	}
+	if (now >= schedule->tick)
+		schedule->tick = tracer->job.strategy->tick(tracer, schedule->start);
+	if (now >= schedule->look)
+		schedule->look = advise_while_running(tracer, &schedule->watch);
+	return now < schedule->end;
+}
+
+static void run(struct tracer *tracer, struct status_search *search)
+{
+	struct schedule schedule = first_schedule(tracer);
+	struct orders orders = { .ignored = &search->wakeups.ignored };
+	do {
+		events_catch_up(tracer);
+		stop_with_job(tracer, &orders);
+		if (is_over(tracer, &orders))
+			return;
+		siginfo_t info;
+		int status;
+		int tid = statuses_wait(search, &tracer->tasks, next_deadline(&schedule), &status,
+					&info);
+		if (tid < 0)
+			return;
+		schedule.stops += tid != 0;
+		if (tid)
+			events_handle_status(tracer, tid, status);
+		else if (info.si_signo == SIGUSR1)
+			schedule.snapshot = 0;
+		else if (info.si_signo)
+			pass_on(tracer, &orders, &info);
+		events_catch_up(tracer);
+	} while (do_what_is_due(tracer, &schedule));
+}
+
+void event_loop_run(struct tracer *tracer)
+{
+	struct status_search search = { 0 };
+	sigset_t signals = taken_signals();
+	wakeups_open(&search.wakeups, &signals);
+	run(tracer, &search);
+	events_give_each_a_turn(tracer);
+	wakeups_close(&search.wakeups);
+	arrfree(search.suspects);
 }

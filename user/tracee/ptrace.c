@@ -2,7 +2,6 @@
 
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,14 +11,31 @@ enum {
 		  PTRACE_O_TRACESYSGOOD,
 };
 
+/* Those of the task that was last asked about, until it is resumed or has a new status. */
+static struct {
+	int tid;
+	struct registers regs;
+} known;
+
 bool task_registers(const struct task *task, struct registers *regs)
 {
-	return !ptrace(PTRACE_GETREGS, task->tid, 0, &regs->raw);
+	if (known.tid != task->tid)
+		known.tid = ptrace(PTRACE_GETREGS, task->tid, 0, &known.regs.raw) ? 0 : task->tid;
+	if (known.tid)
+		*regs = known.regs;
+	return known.tid;
 }
 
 bool task_set_registers(const struct task *task, const struct registers *regs)
 {
+	known.tid = 0;
 	return !ptrace(PTRACE_SETREGS, task->tid, 0, &regs->raw);
+}
+
+bool task_resume(const struct task *task, int request, int signal)
+{
+	known.tid = 0;
+	return !ptrace(request, task->tid, 0, signal);
 }
 
 uint64_t task_signal_mask(const struct task *task)
@@ -32,20 +48,6 @@ uint64_t task_signal_mask(const struct task *task)
 void task_set_signal_mask(const struct task *task, uint64_t mask)
 {
 	ptrace(PTRACE_SETSIGMASK, task->tid, sizeof(mask), &mask);
-}
-
-bool task_read(const struct task *task, uint64_t address, void *data, size_t size)
-{
-	struct iovec ours = { data, size }, theirs = { remote(address), size };
-	return process_vm_readv(task->tid, &ours, 1, &theirs, 1, 0) == (ssize_t)size ||
-	       space_read(task->process->space, address, data, size);
-}
-
-bool task_write(const struct task *task, uint64_t address, const void *data, size_t size)
-{
-	struct iovec ours = { (void *)data, size }, theirs = { remote(address), size };
-	return process_vm_writev(task->tid, &ours, 1, &theirs, 1, 0) == (ssize_t)size ||
-	       space_write(task->process->space, address, data, size);
 }
 
 int task_copy_descriptor(const struct task *task, int fd)
@@ -90,23 +92,31 @@ bool is_signal_stop(int status)
 	return WIFSTOPPED(status) && !stop_event(status) && !is_syscall_stop(status);
 }
 
+bool take_status(const siginfo_t *seen, int *status)
+{
+	known.tid = 0;
+	*status = W_STOPCODE(seen->si_status);
+	return (seen->si_code == CLD_TRAPPED && is_signal_stop(*status)) ||
+	       waitpid(seen->si_pid, status, WNOHANG) > 0;
+}
+
 int wait_for_status(int tid, int options, int *status)
 {
 	for (;;) {
 		siginfo_t info = { 0 };
 		if (waitid(tid < 0 ? P_ALL : P_PID, tid, &info, WEXITED | WNOWAIT | options))
 			return -1;
-		*status = W_STOPCODE(info.si_status);
-		if (!info.si_pid || (info.si_code == CLD_TRAPPED && is_signal_stop(*status)) ||
-		    waitpid(info.si_pid, status, WNOHANG) > 0)
+		if (!info.si_pid || take_status(&info, status))
 			return info.si_pid;
 	}
 }
 
 void task_queue_status(struct tracer *tracer, struct task *task, int status)
 {
+	known.tid = 0;
 	task->status = status;
 	task_set_state(task, TASK_QUEUED);
+	arrput(tracer->tasks.queued, task->tid);
 	tracer->tasks.has_queued = true;
 }
 
@@ -120,7 +130,7 @@ void task_collect_status(struct tracer *tracer, struct task *task)
 /* Only SIGSTOP and SIGKILL can come between. */
 bool task_run_to_syscall_stop(struct tracer *tracer, struct task *task, bool *was_stopped)
 {
-	while (!task_has_status(task) && !ptrace(PTRACE_SYSCALL, task->tid, 0, 0)) {
+	while (!task_has_status(task) && task_resume(task, PTRACE_SYSCALL, 0)) {
 		int status;
 		if (waitpid(task->tid, &status, __WALL) != task->tid)
 			return false;

@@ -8,13 +8,11 @@
 /* False if the task has been killed. */
 bool task_registers(const struct task *task, struct registers *regs);
 bool task_set_registers(const struct task *task, const struct registers *regs);
+/* By PTRACE_CONT or another request that ends a stop. */
+bool task_resume(const struct task *task, int request, int signal);
 /* Made of SIGNAL_BITs. */
 uint64_t task_signal_mask(const struct task *task);
 void task_set_signal_mask(const struct task *task, uint64_t mask);
-
-/* As space_read and space_write, and quicker for a few bytes of data. */
-bool task_read(const struct task *task, uint64_t address, void *data, size_t size);
-bool task_write(const struct task *task, uint64_t address, const void *data, size_t size);
 
 /* A descriptor of covtrace's for the same open file, or -1. */
 int task_copy_descriptor(const struct task *task, int fd);
@@ -36,6 +34,8 @@ bool is_signal_stop(int status);
  * dies; so that stop is reported again and again until the task has been resumed.
  */
 int wait_for_status(int tid, int options, int *status);
+/* Its second half, for what waitid has seen and left in place. False if that has gone meanwhile. */
+bool take_status(const siginfo_t *seen, int *status);
 /* Leaves the task stopped, and queues its status for the event loop. */
 void task_queue_status(struct tracer *tracer, struct task *task, int status);
 /* The same with its next status. Only for a task that waits for no other. */

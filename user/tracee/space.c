@@ -1,6 +1,7 @@
 #include "tracee/space.h"
 
 #include "linux/procfs.h"
+#include "tracee/batch.h"
 #include "tracee/tracer.h"
 
 #include <errno.h>
@@ -87,12 +88,14 @@ void space_release(struct tracer *tracer, struct space *space)
 
 bool space_read(const struct space *space, uint64_t address, void *data, size_t size)
 {
-	return pread(space->memory, data, size, (off_t)address) == (ssize_t)size;
+	return batch_read(space->batch, address, data, size) ||
+	       pread(space->memory, data, size, (off_t)address) == (ssize_t)size;
 }
 
 bool space_write(const struct space *space, uint64_t address, const void *data, size_t size)
 {
-	return !size || pwrite(space->memory, data, size, (off_t)address) == (ssize_t)size;
+	return !size || batch_write(space->batch, address, data, size) ||
+	       pwrite(space->memory, data, size, (off_t)address) == (ssize_t)size;
 }
 
 /* The kernel writes 0 bytes once the memory has gone. Memory that never opened was reported then.
@@ -100,6 +103,8 @@ bool space_write(const struct space *space, uint64_t address, const void *data, 
 void space_write_or_warn(const struct space *space, uint64_t address, const void *data, size_t size,
 			 const char *what)
 {
+	if (batch_write(space->batch, address, data, size))
+		return;
 	ssize_t written = space->memory < 0 ? 0 : pwrite(space->memory, data, size, (off_t)address);
 	if (written && written != (ssize_t)size)
 		observations_warn(space->observed,

@@ -3,6 +3,7 @@
 
 #include "job/observations.h"
 
+struct batch;
 struct task;
 struct tracer;
 
@@ -81,6 +82,7 @@ struct space {
 	uint32_t id;
 	uint32_t users;
 	int memory;		       /* /proc/PID/mem */
+	struct batch *batch;	       /* Or NULL. */
 	struct observations *observed; /* Takes the warnings of failed writes. */
 	struct mapping *mappings;
 	struct hooked_file *hooked;

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/time.h>
+#include <time.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -15,7 +16,7 @@
 #define SCENARIO(name) (!strcmp(argv[1], name))
 
 static void (*volatile opaque)(void);
-static volatile long sink;
+static volatile long sink, ticks;
 static long count;
 
 KEEP static unsigned leaf(unsigned x)
@@ -121,7 +122,37 @@ static void run_thread(int idlers)
 
 static void tick(int signal)
 {
-	sink += signal;
+	ticks += signal == SIGALRM;
+}
+
+static long nanoseconds(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static int compare_longs(const void *a, const void *b)
+{
+	return (*(const long *)a > *(const long *)b) - (*(const long *)a < *(const long *)b);
+}
+
+/* Prints the median of what a tick adds to a short stretch of the loop, in nanoseconds. */
+static void time_ticks(void)
+{
+	long *pauses = calloc(count, sizeof(*pauses));
+	for (long found = 0, undisturbed = 0; found < count;) {
+		long before = ticks, start = nanoseconds();
+		loop(200);
+		long took = nanoseconds() - start;
+		if (ticks == before)
+			undisturbed = took;
+		else
+			pauses[found++] = took - undisturbed;
+	}
+	qsort(pauses, count, sizeof(*pauses), compare_longs);
+	printf("%ld\n", pauses[count / 2]);
+	free(pauses);
 }
 
 static void run_library(const char *kind, long number, long rounds)
@@ -143,7 +174,7 @@ int main(int argc, char **argv)
 {
 	count = argc > 2 ? atol(argv[2]) : 0;
 	signal(SIGALRM, tick);
-	if (SCENARIO("timer"))
+	if (SCENARIO("timer") || SCENARIO("ticks"))
 		setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 100 }, { 0, 100 } }, NULL);
 #ifdef LOCKED
 	if (mlockall(MCL_CURRENT | MCL_FUTURE))
@@ -151,6 +182,8 @@ int main(int argc, char **argv)
 #endif
 	if (SCENARIO("plain") || SCENARIO("timer"))
 		loop(count);
+	if (SCENARIO("ticks"))
+		time_ticks();
 	if (SCENARIO("switches"))
 		run_scanner();
 	if (SCENARIO("coroutine"))

@@ -79,7 +79,7 @@ static void single_step(struct tracer *tracer, struct task *task)
 	AUTO(arrfree) int *put_off = NULL;
 	bool was_interrupted = task->was_interrupted;
 	int status;
-	while (!ptrace(PTRACE_SINGLESTEP, task->tid, 0, 0) &&
+	while (task_resume(task, PTRACE_SINGLESTEP, 0) &&
 	       wait_for_status(task->tid, 0, &status) > 0) {
 		int signal = is_signal_stop(status) ? WSTOPSIG(status) : 0;
 		if (signal == SIGSTOP || (signal && was_sent(task))) {
