@@ -123,9 +123,8 @@ bool exercise_elf(const uint8_t *bytes, size_t size)
 	int fd = memfd_create("a.out", MFD_CLOEXEC);
 	if (write(fd, bytes, size) != (ssize_t)size)
 		abort();
-	elf_summary_read(fd);
+	elf_summary_read(fd, path);
 	elf_exports_allocator(fd);
-	image_fd_has_lines(fd, path);
 	AUTO(image_close) struct image *image = NULL;
 	AUTO(error_free) struct error *error = image_open_fd(fd, path, &image);
 	if (error)

@@ -1,4 +1,5 @@
 #include "binaries.h"
+#include "binary/elf_summary.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -66,7 +67,7 @@ static void every_form_of_debug_information_gives_the_same_description(void **st
 		assert_string_equal(proc->scopes[0].name, "g");
 		assert_int_equal(proc->scopes[0].file, proc->file);
 		assert_int_equal(proc->scopes[0].line, 2);
-		assert_true(image_fd_has_lines(binary->image->fd, binary->image->path));
+		assert_true(elf_summary_read(binary->image->fd, binary->image->path).has_lines);
 	}
 }
 
@@ -78,7 +79,7 @@ static void a_stale_debug_file_is_refused_by_name(void **state)
 					inlining_program);
 	assert_contains(binary->image->warnings[0], "a.debug is stale");
 	assert_false(binary->image->has_lines);
-	assert_false(image_fd_has_lines(binary->image->fd, binary->image->path));
+	assert_false(elf_summary_read(binary->image->fd, binary->image->path).has_lines);
 }
 
 static void a_missing_split_file_is_named_and_lines_remain(void **state)

@@ -118,19 +118,14 @@ struct debug_file debug_file_find(Elf *elf, const char *path, char ***warnings)
 	return file;
 }
 
-bool image_fd_has_lines(int fd, const char *path)
+bool elf_has_lines(Elf *elf, const char *path)
 {
-	elf_version(EV_CURRENT);
-	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	/* Opening such a file tells the user what is wrong with it. */
-	bool found = elf_excess(elf, fd);
-	if (!found && elf_kind(elf) == ELF_K_ELF) {
-		struct debug_file file = { 0 };
-		if (!section_find_debug(elf, "line"))
-			file = debug_file_find(elf, path, NULL);
-		found = section_find_debug(file.elf ? file.elf : elf, "line");
-		debug_file_close(&file);
-	}
-	elf_end(elf);
+	if (elf_kind(elf) != ELF_K_ELF)
+		return false;
+	struct debug_file file = { 0 };
+	if (!section_find_debug(elf, "line"))
+		file = debug_file_find(elf, path, NULL);
+	bool found = section_find_debug(file.elf ? file.elf : elf, "line");
+	debug_file_close(&file);
 	return found;
 }

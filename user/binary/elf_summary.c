@@ -112,15 +112,14 @@ static bool allows_shadow_stack(Elf *elf)
 	return false;
 }
 
-static void summarize(Elf *elf, int fd, struct elf_summary *summary)
+static void summarize(Elf *elf, struct elf_summary *summary)
 {
 	Elf_Scn *section = section_of_type(elf, SHT_DYNSYM);
 	GElf_Shdr header;
 	bool is_static = !gelf_getshdr(section, &header) || header.sh_size <= sizeof(Elf64_Sym);
 	if (is_static)
 		section = section_of_type(elf, SHT_SYMTAB);
-	summary->allows_shadow_stack = allows_shadow_stack(elf);
-	if (!gelf_getshdr(section, &header) || elf_excess(elf, fd))
+	if (!gelf_getshdr(section, &header))
 		return;
 	struct definitions found = read_symbols(elf, section, header.sh_link, is_static, summary);
 	summary->madvise = file_offset_of(elf, &found.madvise);
@@ -138,12 +137,17 @@ static void summarize(Elf *elf, int fd, struct elf_summary *summary)
 		read_leak_checker(elf, &found, summary);
 }
 
-struct elf_summary elf_summary_read(int fd)
+struct elf_summary elf_summary_read(int fd, const char *path)
 {
 	struct elf_summary summary = { 0 };
 	elf_version(EV_CURRENT);
 	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-	summarize(elf, fd, &summary);
+	bool is_excessive = elf_excess(elf, fd);
+	summary.allows_shadow_stack = allows_shadow_stack(elf);
+	if (!is_excessive)
+		summarize(elf, &summary);
+	/* Opening an excessive file tells the user what is wrong with it. */
+	summary.has_lines = path && (is_excessive || elf_has_lines(elf, path));
 	elf_end(elf);
 	return summary;
 }

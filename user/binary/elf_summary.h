@@ -13,6 +13,7 @@ struct elf_summary {
 	bool may_discard_memory;
 	bool checks_leaks; /* It has a sanitizer's runtime that looks for leaks, or needs one. */
 	bool allows_shadow_stack;
+	bool has_lines; /* Or its debug file has. */
 	/* The rest are offsets in the file, or 0. */
 	uint64_t untraced_clone; /* In a leak checker: the 32 bits of its helper's flags. */
 	uint64_t madvise;	 /* In the C library. */
@@ -21,5 +22,8 @@ struct elf_summary {
 	int64_t hook_to_debug_record; /* The distance in memory from that to its struct r_debug. */
 };
 
-/* All zeros for anything that is no ELF file. The descriptor is borrowed. */
-struct elf_summary elf_summary_read(int fd);
+/*
+ * All zeros for anything that is no ELF file. The descriptor is borrowed. Lines are looked for only
+ * with a path.
+ */
+struct elf_summary elf_summary_read(int fd, const char *path);

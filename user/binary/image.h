@@ -93,9 +93,6 @@ void image_drop_debug_info(struct image *image);
 /* Leaves an image with its path and its traits, and no bytes, functions or symbols. */
 void image_drop_contents(struct image *image);
 
-/* Whether the file has a line table, inside or beside it; far cheaper than opening it. */
-bool image_fd_has_lines(int fd, const char *path);
-
 /* The main source of each unit, or else its folder. The caller frees them all. */
 char **image_main_sources(const struct image *image);
 

@@ -99,6 +99,7 @@ char *path_under(const char *folder, char *tail);
 
 /* debug_file.c: files that do not match are named in `warnings`, unless that is NULL. */
 struct debug_file debug_file_find(Elf *elf, const char *path, char ***warnings);
+bool elf_has_lines(Elf *elf, const char *path); /* Inside or beside it. */
 void debug_file_close(struct debug_file *file);
 char *hex_string(const uint8_t *bytes, size_t size);
 

@@ -83,10 +83,11 @@ void owners_note_exec(struct tracer *tracer, struct task *task)
 	free(run.name);
 }
 
-static bool has_cases(const struct tracer *tracer, const struct space *space)
+static bool has_cases(const struct tracer *tracer, struct space *space)
 {
-	FOR_EACH(mapping, space->mappings)
-		if (mapping->plan && file_has_cases(&tracer->job, mapping->plan->file))
+	for (; space->caseless_mappings < arrlenu(space->mappings); space->caseless_mappings++)
+		if (file_has_cases(&tracer->job,
+				   space->mappings[space->caseless_mappings].plan->file))
 			return true;
 	return false;
 }

@@ -121,7 +121,7 @@ static void add_new(struct injection *injection, const struct code_mapping *code
 static const char *find_obstacle(const struct space *space)
 {
 	FOR_EACH(mapping, space->mappings)
-		if (mapping->plan && mapping->plan->file->program->uses_gs)
+		if (mapping->plan->file->program->uses_gs)
 			return "the program uses the gs register";
 	return space->private_memory ? NULL : space->obstacle ?: "no code can be promoted in it";
 }
@@ -141,7 +141,7 @@ static const char *scan_process(struct tracer *tracer, struct task *task)
 	const struct space *space = task->process->space;
 	struct injection injection = { .tracer = tracer, .task = task };
 	AUTO(procfs_mappings_free)
-	struct code_mapping *present = procfs_mappings(task->tid, UINT64_MAX);
+	struct code_mapping *present = procfs_mappings(task->tid);
 	if (present)
 		drop_vanished(&injection, present);
 	FOR_EACH(code, present)

@@ -10,11 +10,16 @@
 
 #include <malloc.h>
 
-static void note_use(struct file_cache *files, const struct space *space)
+/* False if it has to stay on the list. */
+static bool settle(struct tracer *tracer, struct file *file)
 {
-	FOR_EACH(mapping, space->mappings)
-		if (mapping->plan)
-			mapping->plan->file->used_at = files->analysed_bytes;
+	if (file->mappings || !file->has_run || file->is_released || file->earlier_program)
+		return true;
+	uint64_t idle_for = tracer->files.analysed_bytes - file->used_at;
+	if (!idle_for || idle_for < image_code_size(file->image))
+		return false;
+	file_release(&tracer->observed, file);
+	return true;
 }
 
 void idle_files_release(struct tracer *tracer)
@@ -23,16 +28,11 @@ void idle_files_release(struct tracer *tracer)
 	if (files->swept_at == files->analysed_bytes)
 		return;
 	files->swept_at = files->analysed_bytes;
-	for (size_t i = 0; i < hmlenu(tracer->tasks.by_id); i++)
-		note_use(files, tracer->tasks.by_id[i].value->process->space);
-	FOR_EACH(task, tracer->tasks.detached)
-		note_use(files, (*task)->process->space);
-	FOR_EACH(entry, files->all) {
-		struct file *file = *entry;
-		uint64_t idle_for = files->analysed_bytes - file->used_at;
-		if (idle_for && file->has_run && !file->is_released && !file->earlier_program &&
-		    idle_for >= image_code_size(file->image))
-			file_release(&tracer->observed, file);
+	for (size_t i = arrlenu(files->idle); i-- > 0;) {
+		if (settle(tracer, files->idle[i])) {
+			files->idle[i]->is_listed_as_idle = false;
+			arrdelswap(files->idle, i);
+		}
 	}
 }
 

@@ -1,7 +1,7 @@
 /*
  * Reading the whole map at each dlopen would take quadratic time. The linker appends to its list,
- * so the new objects follow the last one that was seen; and the kernel puts them lowest, so they
- * come first in the map. Whatever does not fit that pattern may have changed anything.
+ * so the new objects follow the last one that was seen, and tell where they are.
+ * Whatever does not fit that pattern may have changed anything.
  */
 #include "inject/linker.h"
 
@@ -25,10 +25,10 @@ static bool read_debug_record(const struct space *space, struct debug_record *re
 	       (record->base.r_version < 2 || !record->next_namespace);
 }
 
-static uint64_t end_of_new_objects(struct space *space, uint64_t first)
+static struct range span_of_new_objects(struct space *space, uint64_t first)
 {
 	struct linker_list *list = &space->linker;
-	uint64_t end = NO_CHANGE;
+	struct range span = { UINT64_MAX, NO_CHANGE };
 	uint64_t at = list->last ? space_word(space, list->last + offsetof(struct link_map, l_next))
 				 : first;
 	for (int count = 0; at; count++) {
@@ -36,13 +36,15 @@ static uint64_t end_of_new_objects(struct space *space, uint64_t first)
 		if (count == MOST_NEW_OBJECTS || !space_read(space, at, &object, sizeof(object)) ||
 		    (uintptr_t)object.l_prev != list->last) {
 			list->last = 0;
-			return ANY_CHANGE;
+			return (struct range){ .end = ANY_CHANGE };
 		}
-		end = object.l_ld ? MAX(end, (uintptr_t)object.l_ld + 1) : ANY_CHANGE;
+		uint64_t dynamic = (uintptr_t)object.l_ld;
+		span.start = MIN(span.start, object.l_addr <= dynamic ? object.l_addr : 0);
+		span.end = dynamic ? MAX(span.end, dynamic + 1) : ANY_CHANGE;
 		list->last = at;
 		at = (uintptr_t)object.l_next;
 	}
-	return end;
+	return span;
 }
 
 static enum linker_event finish(struct linker_list *list, uint64_t *end)
@@ -55,25 +57,25 @@ static enum linker_event finish(struct linker_list *list, uint64_t *end)
 	return had_started ? LINKER_IS_DONE : LINKER_HAS_STARTED;
 }
 
-enum linker_event linker_follow(struct space *space, uint64_t *end)
+enum linker_event linker_follow(struct space *space, struct range *added)
 {
 	struct linker_list *list = &space->linker;
 	struct debug_record record;
-	*end = ANY_CHANGE;
+	added->end = ANY_CHANGE;
 	if (!read_debug_record(space, &record)) {
 		list->last = 0;
-		return finish(list, end);
+		return finish(list, &added->end);
 	}
 	if (record.base.r_state == RT_DELETE) {
 		*list = (struct linker_list){ list->debug_record, .has_started = true };
-		*end = NO_CHANGE;
+		added->end = NO_CHANGE;
 		return LINKER_WILL_UNLOAD;
 	}
 	list->is_adding |= record.base.r_state == RT_ADD;
 	if (list->is_adding)
-		*end = end_of_new_objects(space, (uintptr_t)record.base.r_map);
+		*added = span_of_new_objects(space, (uintptr_t)record.base.r_map);
 	if (record.base.r_state != RT_ADD)
-		return finish(list, end);
-	list->has_grown |= *end != NO_CHANGE;
+		return finish(list, &added->end);
+	list->has_grown |= added->end != NO_CHANGE;
 	return LINKER_IS_BUSY;
 }

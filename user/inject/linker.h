@@ -3,6 +3,7 @@
 
 #include "tracee/space.h"
 
+/* The ends of two ranges that stand for more than their addresses. */
 #define NO_CHANGE 0
 #define ANY_CHANGE UINT64_MAX
 
@@ -14,7 +15,7 @@ enum linker_event {
 };
 
 /*
- * At each of the linker's reports. *end is one of the two above, or says that nothing has gone, and
- * that each new file has a mapping below it.
+ * At each of the linker's reports. *added has one of the two ends above, or says that nothing has
+ * gone, and that each new file begins within it.
  */
-enum linker_event linker_follow(struct space *space, uint64_t *end);
+enum linker_event linker_follow(struct space *space, struct range *added);

@@ -197,58 +197,75 @@ static bool is_nameless(const struct code_mapping *code)
 /* A program may move its code to other pages, and the patches go with it. */
 static bool is_still_there(const struct mapping *mapping, const struct code_mapping *code)
 {
-	if (code && mapping->plan)
-		return mapping->inode == code->inode || is_nameless(code);
-	return code && mapping->start == code->start && mapping->inode == code->inode;
+	return code && (mapping->inode == code->inode || is_nameless(code));
 }
 
-static void drop_mapping(struct scan *scan, struct mapping *mapping)
+static void remove_copy(struct scan *scan, const struct mapping *mapping)
 {
 	AUTO(error_free)
 	struct error *error = mapping->copy.end ? injection_open(&scan->injection) : NULL;
 	if (!error)
 		copy_remove(&scan->injection, mapping);
-	arrfree(mapping->witnesses);
 }
 
 static void drop_vanished(struct scan *scan, struct code_mapping *present)
 {
 	struct space *space = scan->task->process->space;
-	size_t kept = 0;
-	FOR_EACH(mapping, space->mappings) {
+	for (size_t i = arrlenu(space->mappings); i-- > 0;) {
+		const struct mapping *mapping = &space->mappings[i];
 		if (is_still_there(mapping, code_at(present, mapping->start)))
-			space->mappings[kept++] = *mapping;
-		else
-			drop_mapping(scan, mapping);
+			continue;
+		remove_copy(scan, mapping);
+		space_drop_mapping(scan->tracer, space, i);
 	}
-	arrsetlen(space->mappings, kept);
+	for (size_t i = hmlenu(space->untraced); i-- > 0;) {
+		struct untraced_code untraced = space->untraced[i];
+		const struct code_mapping *code = code_at(present, untraced.key);
+		if (!code || code->start != untraced.key || code->inode != untraced.inode)
+			(void)hmdel(space->untraced, untraced.key);
+	}
+}
+
+static bool is_known(struct space *space, const struct code_mapping *code)
+{
+	for (size_t i = COUNT_BELOW(space->extents, start, code->start);
+	     i < arrlenu(space->extents) && space->extents[i].start < code->end; i++) {
+		const struct mapping *mapping = &space->mappings[space->extents[i].mapping];
+		if (mapping->start == space->extents[i].start && is_still_there(mapping, code))
+			return true;
+	}
+	const struct untraced_code *untraced = hmgetp_null(space->untraced, code->start);
+	return untraced && untraced->inode == code->inode;
 }
 
 static void add_new(struct scan *scan, struct code_mapping *present)
 {
 	struct space *space = scan->task->process->space;
-	AUTO(free) bool *is_known = xcalloc(arrlenu(present), sizeof(bool));
-	FOR_EACH(mapping, space->mappings) {
-		const struct code_mapping *code = code_at(present, mapping->start);
-		if (is_still_there(mapping, code))
-			is_known[code - present] = true;
-	}
 	FOR_EACH(code, present) {
-		if (is_known[code - present] || code->start == space->runtime ||
-		    code->path[0] != '/')
+		if (code->path[0] != '/' || code->start == space->runtime || is_known(space, code))
 			continue;
 		struct mapping mapping = add_mapping(scan, code);
-		arrput(space->mappings, mapping);
+		if (mapping.plan)
+			space_add_mapping(space, mapping);
+		else
+			hmputs(space->untraced,
+			       ((struct untraced_code){ code->start, code->inode }));
 	}
 }
 
-/* `end` is as linker_follow gives it. */
-static void run_scan(struct scan *scan, uint64_t end)
+static struct code_mapping *list_code(int tid, struct range added)
 {
-	AUTO(procfs_mappings_free)
-	struct code_mapping *present =
-		end == NO_CHANGE ? NULL : procfs_mappings(scan->task->tid, end);
-	if (present && end == ANY_CHANGE)
+	if (added.end == ANY_CHANGE)
+		return procfs_mappings(tid);
+	return added.end == NO_CHANGE ? NULL
+				      : procfs_mappings_of_files(tid, added.start, added.end);
+}
+
+/* `added` is as linker_follow gives it. */
+static void run_scan(struct scan *scan, struct range added)
+{
+	AUTO(procfs_mappings_free) struct code_mapping *present = list_code(scan->task->tid, added);
+	if (present && added.end == ANY_CHANGE)
 		drop_vanished(scan, present);
 	if (present)
 		add_new(scan, present);
@@ -274,43 +291,35 @@ void mappings_begin(struct tracer *tracer, struct task *task)
 		task->process->space->obstacle = xstrdup(error->message);
 	if (scan.injection.is_open)
 		injection_use_runtime(&scan.injection);
-	run_scan(&scan, ANY_CHANGE);
+	run_scan(&scan, (struct range){ .end = ANY_CHANGE });
 }
 
 void mappings_adopt(struct tracer *tracer, struct task *task)
 {
 	struct scan scan = scan_of(tracer, task, true);
-	run_scan(&scan, ANY_CHANGE);
+	run_scan(&scan, (struct range){ .end = ANY_CHANGE });
 }
 
 void mappings_update(struct tracer *tracer, struct task *task)
 {
 	struct scan scan = scan_of(tracer, task, false);
 	struct space *space = task->process->space;
-	uint64_t end;
-	enum linker_event event = linker_follow(space, &end);
+	struct range added = { 0 };
+	enum linker_event event = linker_follow(space, &added);
 	if (event == LINKER_WILL_UNLOAD && space->memory_habits.may_discard)
 		witnesses_check(tracer, task);
 	scan.ends_start = event == LINKER_HAS_STARTED;
-	run_scan(&scan, end);
+	run_scan(&scan, added);
 }
 
 void mappings_give_memory(struct tracer *tracer, struct task *task)
 {
 	struct scan scan = scan_of(tracer, task, false);
-	run_scan(&scan, NO_CHANGE);
+	run_scan(&scan, (struct range){ .end = NO_CHANGE });
 }
 
 const struct mapping *mapping_at(const struct space *space, uint64_t address)
 {
-	FOR_EACH(mapping, space->mappings) {
-		if (!mapping->plan)
-			continue;
-		const struct segment *segments = mapping->plan->file->image->segments;
-		struct range object = { segments[0].memory.start, arrlast(segments).memory.end };
-		if (range_holds(mapping->copy, address) ||
-		    range_holds(object, address - mapping->bias))
-			return mapping;
-	}
-	return NULL;
+	const struct extent *extent = LAST_UP_TO(space->extents, start, address);
+	return extent && address < extent->end ? &space->mappings[extent->mapping] : NULL;
 }

@@ -28,7 +28,6 @@ void probes_add_plan(struct tracer *tracer, struct process *process, struct plan
 void probes_inherit(struct tracer *tracer, struct process *process)
 {
 	FOR_EACH(mapping, process->space->mappings)
-		if (mapping->plan)
-			probes_add_plan(tracer, process, mapping->plan);
+		probes_add_plan(tracer, process, mapping->plan);
 	probes_add_linker(tracer, process);
 }

@@ -70,7 +70,7 @@ void witnesses_check(struct tracer *tracer, const struct task *task)
 	if (task->process->is_detaching)
 		return;
 	FOR_EACH(mapping, task->process->space->mappings) {
-		if (!mapping->plan || mapping->plan->file->is_incomplete)
+		if (mapping->plan->file->is_incomplete)
 			continue;
 		AUTO(arrfree)
 		struct witness *of_probes =

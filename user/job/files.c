@@ -56,7 +56,7 @@ static void leave_out(struct file_cache *files, const char *path)
 }
 
 /* A system program or a runner with no lines, such as make or cargo, is a mere launcher. */
-static bool is_wanted(struct file_cache *files, const struct file *file, int fd, const char *path)
+static bool is_wanted(struct file_cache *files, const struct file *file, const char *path)
 {
 	const struct trace_options *options = files->job->options;
 	if (file->summary.library_hook)
@@ -64,8 +64,8 @@ static bool is_wanted(struct file_cache *files, const struct file *file, int fd,
 	if (is_asked_for(files, path))
 		return true;
 	if (!is_program(files, file))
-		return !is_in_system_folder(path) && image_fd_has_lines(fd, path);
-	if (options->pid || options->points == POINTS_MARKERS || image_fd_has_lines(fd, path))
+		return !is_in_system_folder(path) && file->summary.has_lines;
+	if (options->pid || options->points == POINTS_MARKERS || file->summary.has_lines)
 		return true;
 	if (is_in_system_folder(path))
 		return false;
@@ -146,21 +146,33 @@ struct error *files_find(struct file_cache *files, int fd, const char *path, str
 {
 	struct stat identity = { 0 };
 	fstat(fd, &identity);
-	FOR_EACH(known, files->all) {
-		*out = *known;
-		if (!is_same_file(&(*known)->identity, &identity))
+	struct inode_key key = { identity.st_dev, identity.st_ino };
+	struct file *latest = hmget(files->by_inode, key);
+	for (struct file *known = latest; known; known = known->overwritten) {
+		if (!is_same_file(&known->identity, &identity))
 			continue;
-		(*known)->used_at = files->analysed_bytes;
-		return (*known)->is_released ? analyse_again(files, *known, fd) : NULL;
+		*out = known;
+		known->used_at = files->analysed_bytes;
+		return known->is_released ? analyse_again(files, known, fd) : NULL;
 	}
 	struct file *file = *out = xcalloc(1, sizeof(*file));
-	file->identity = identity;
-	file->linker_fd = -1;
-	file->summary = elf_summary_read(fd);
+	*file = (struct file){ .identity = identity, .overwritten = latest, .linker_fd = -1 };
+	bool needs_lines = is_program(files, file) || !is_in_system_folder(path);
+	file->summary = elf_summary_read(fd, needs_lines ? path : NULL);
 	arrput(files->all, file);
-	bool is_traced = is_wanted(files, file, fd, path);
+	hmput(files->by_inode, key, file);
+	bool is_traced = is_wanted(files, file, path);
 	file->has_only_hooks = !is_traced && frameworks_know_library(path);
 	return is_traced || file->has_only_hooks ? analyse(files, file, fd, path) : NULL;
+}
+
+void file_note_unmapped(struct file_cache *files, struct file *file)
+{
+	file->used_at = files->analysed_bytes;
+	if (--file->mappings || file->is_listed_as_idle)
+		return;
+	file->is_listed_as_idle = true;
+	arrput(files->idle, file);
 }
 
 void file_begin_description(struct file *file)
@@ -321,5 +333,7 @@ void files_free(struct file_cache *files)
 	}
 	arrfree(files->plans);
 	arrfree(files->all);
+	arrfree(files->idle);
+	hmfree(files->by_inode);
 	strings_free(files->left_out);
 }

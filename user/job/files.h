@@ -45,6 +45,7 @@ struct plan {
 /* An ELF file that some process has mapped. */
 struct file {
 	struct stat identity;
+	struct file *overwritten; /* What had its inode before; or NULL. */
 	struct elf_summary summary;
 	int linker_fd;	     /* Open if it is a dynamic linker that has been probed. */
 	struct image *image; /* NULL if it is not traced. */
@@ -52,7 +53,9 @@ struct file {
 	struct program
 		*earlier_program; /* For its earlier plans, if it was released and came back. */
 	enum point_set points;
-	uint64_t used_at; /* What the cache had analysed when it was last known to be mapped. */
+	uint64_t used_at;  /* What the cache had analysed when it was last known to be mapped. */
+	uint32_t mappings; /* In all processes. */
+	bool is_listed_as_idle;
 	bool is_released; /* See release.h. */
 	struct test_hook *test_hooks;
 	uint32_t *bare_hooks; /* The functions that are traced only as such. */
@@ -73,9 +76,19 @@ struct file {
 	bool is_incomplete; /* Some process ran it unobserved. */
 };
 
+struct inode_entry {
+	struct inode_key {
+		uint64_t device;
+		uint64_t inode;
+	} key;
+	struct file *value; /* The latest. */
+};
+
 struct file_cache {
 	const struct job *job;
 	struct file **all;
+	struct inode_entry *by_inode; /* A hash map. */
+	struct file **idle;	   /* They have lost their last mapping, but may have one again. */
 	char **left_out;	   /* The names of toolchains and runners. */
 	struct plan **plans;	   /* In the order of their functions' ids. */
 	uint32_t next_function_id; /* Each plan has an id for each function of its file. */
@@ -87,6 +100,7 @@ struct file_cache {
 bool files_may_trace(const struct file_cache *files, const char *path);
 /* Borrows the descriptor. *out is set even with an error, and is then not traced. */
 struct error *files_find(struct file_cache *files, int fd, const char *path, struct file **out);
+void file_note_unmapped(struct file_cache *files, struct file *file);
 /* Makes the plan, which needs no backend; at most once for each engine. */
 struct plan *file_plan(struct file_cache *files, struct file *file, enum engine engine);
 /* Gives the backend and its arena what the plan needs; at most once. */

@@ -117,12 +117,6 @@ struct task_status procfs_status(int tid)
 	};
 }
 
-static char *skip_field(char *at)
-{
-	at += strspn(at, " ");
-	return at + strcspn(at, " ");
-}
-
 /* In the text of a `stat` file, by its number in proc(5), from 3 on; empty if it is not there. */
 static char *stat_field_text(char *text, int number)
 {
@@ -183,110 +177,11 @@ bool procfs_own_environment(char **start, char **end)
 	return *start;
 }
 
-/* A line of /proc/PID/maps. The kernel makes each as it is read, so it pays to stop early. */
-struct maps_reader {
-	FILE *file;
-	char *line;
-	size_t capacity;
-	struct code_mapping mapping; /* Its path is part of the line. */
-	const char *permissions;
-};
-
-static struct maps_reader maps_open(int tid)
-{
-	int fd = procfs_open(tid, "maps", O_RDONLY);
-	return (struct maps_reader){ .file = fd < 0 ? NULL : fdopen(fd, "r") };
-}
-
-static void maps_close(struct maps_reader *reader)
-{
-	if (reader->file)
-		fclose(reader->file);
-	free(reader->line);
-}
-
-/* start-end permissions offset device inode path */
-static bool maps_next(struct maps_reader *reader)
-{
-	struct code_mapping *mapping = &reader->mapping;
-	if (!reader->file || getline(&reader->line, &reader->capacity, reader->file) <= 0)
-		return false;
-	char *at = reader->line;
-	at[strcspn(at, "\n")] = 0;
-	mapping->start = strtoull(at, &at, 16);
-	mapping->end = *at ? strtoull(at + 1, &at, 16) : 0;
-	reader->permissions = at + 1;
-	if (strlen(at) < sizeof("rwxp"))
-		return false;
-	mapping->offset = strtoull(skip_field(at), &at, 16);
-	mapping->inode = strtoull(skip_field(at), &at, 10);
-	mapping->path = at + strspn(at, " ");
-	return true;
-}
-
-struct code_mapping *procfs_mappings(int tid, uint64_t end)
-{
-	__attribute__((cleanup(maps_close))) struct maps_reader reader = maps_open(tid);
-	struct code_mapping *mappings = NULL;
-	for (uint64_t inode = 0; maps_next(&reader); inode = reader.mapping.inode) {
-		if (reader.mapping.start >= end && (!inode || reader.mapping.inode != inode))
-			break;
-		if (reader.permissions[2] != 'x')
-			continue;
-		arrput(mappings, reader.mapping);
-		arrlast(mappings).path = xstrdup(reader.mapping.path);
-	}
-	return mappings;
-}
-
-struct hole *procfs_holes(int tid, uint64_t end)
-{
-	__attribute__((cleanup(maps_close))) struct maps_reader reader = maps_open(tid);
-	struct hole *holes = NULL;
-	for (uint64_t start = 0; start < end && maps_next(&reader); start = reader.mapping.end)
-		if (reader.mapping.start > start)
-			arrput(holes, ((struct hole){ start, reader.mapping.start,
-						      !strcmp(reader.mapping.path, "[stack]") }));
-	return holes;
-}
-
-uint64_t procfs_guarded_start(int tid, uint64_t address)
-{
-	__attribute__((cleanup(maps_close))) struct maps_reader reader = maps_open(tid);
-	for (uint64_t guard_end = 0; maps_next(&reader);) {
-		if (reader.mapping.end > address)
-			return reader.mapping.start == guard_end ? guard_end : 0;
-		guard_end = strncmp(reader.permissions, "---", 3) ? 0 : reader.mapping.end;
-	}
-	return 0;
-}
-
-void procfs_mappings_free(struct code_mapping *mappings)
-{
-	FOR_EACH(mapping, mappings)
-		free(mapping->path);
-	arrfree(mappings);
-}
-
 char *procfs_program_path(int tid)
 {
 	AUTO(free) char *link = xasprintf("/proc/%d/exe", tid);
 	char path[PATH_MAX] = "";
 	return readlink(link, path, sizeof(path) - 1) > 0 ? xstrdup(path) : NULL;
-}
-
-/* The first way needs CAP_SYS_ADMIN. */
-int procfs_open_mapping(int tid, const struct code_mapping *mapping)
-{
-	AUTO(free) char *direct = xasprintf("map_files/%lx-%lx", mapping->start, mapping->end);
-	int fd = procfs_open(tid, direct, O_RDONLY);
-	if (fd >= 0)
-		return fd;
-	AUTO(free) char *program = procfs_program_path(tid);
-	if (program && !strcmp(program, mapping->path))
-		return procfs_open(tid, "exe", O_RDONLY);
-	AUTO(free) char *by_path = xasprintf("root%s", mapping->path);
-	return procfs_open(tid, by_path, O_RDONLY | O_NONBLOCK);
 }
 
 char *procfs_variable(int tid, const char *name)

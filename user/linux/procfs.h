@@ -51,10 +51,12 @@ struct code_mapping {
 };
 
 /*
- * The executable mappings in order, as far as the file that is mapped just below `end`. Only a
- * file's path starts with a slash. The caller frees them with procfs_mappings_free.
+ * The executable mappings in order. Only a file's path starts with a slash. The caller frees them
+ * with procfs_mappings_free.
  */
-struct code_mapping *procfs_mappings(int tid, uint64_t end);
+struct code_mapping *procfs_mappings(int tid);
+/* At least those of files from `start` on, as far as the file that is mapped just below `end`. */
+struct code_mapping *procfs_mappings_of_files(int tid, uint64_t start, uint64_t end);
 void procfs_mappings_free(struct code_mapping *mappings);
 DEFINE_AUTO(procfs_mappings_free, struct code_mapping *)
 /* The file that is mapped, also if it has been replaced or the task has another root; or -1. */

@@ -23,7 +23,7 @@ bool shadow_stack_is_coming(int pid)
 	if (!is_asked_for(pid) || !procfs_cpu_has("user_shstk"))
 		return false;
 	AUTO(close) int program = procfs_open(pid, "exe", O_RDONLY);
-	return elf_summary_read(program).allows_shadow_stack;
+	return elf_summary_read(program, NULL).allows_shadow_stack;
 }
 
 bool shadow_stack_is_on(int tid)

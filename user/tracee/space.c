@@ -1,5 +1,6 @@
 #include "tracee/space.h"
 
+#include "base/search.h"
 #include "linux/procfs.h"
 #include "tracee/batch.h"
 #include "tracee/tracer.h"
@@ -35,11 +36,16 @@ struct space *space_fork(struct tracer *tracer, const struct task *parent, int c
 	const struct space *original = parent->process->space;
 	struct space *space = space_new(tracer, child);
 	FOR_EACH(mapping, original->mappings) {
+		mapping->plan->file->mappings++;
 		arrput(space->mappings, *mapping);
 		arrlast(space->mappings).witnesses = NULL;
 		FOR_EACH(witness, mapping->witnesses)
 			arrput(arrlast(space->mappings).witnesses, *witness);
 	}
+	FOR_EACH(extent, original->extents)
+		arrput(space->extents, *extent);
+	for (size_t i = 0; i < hmlenu(original->untraced); i++)
+		hmputs(space->untraced, original->untraced[i]);
 	FOR_EACH(edit, original->edits)
 		arrput(space->edits, *edit);
 	space->ptrace_hook = original->ptrace_hook;
@@ -68,6 +74,49 @@ struct space *space_fork(struct tracer *tracer, const struct task *parent, int c
 	return space;
 }
 
+static void add_extent(struct space *space, struct range range)
+{
+	size_t at = COUNT_BELOW(space->extents, start, range.start);
+	arrins(space->extents, at,
+	       ((struct extent){ range.start, range.end, arrlenu(space->mappings) }));
+}
+
+void space_add_mapping(struct space *space, struct mapping mapping)
+{
+	FOR_EACH(segment, mapping.plan->file->image->segments)
+		if (segment->executable)
+			add_extent(space,
+				   (struct range){
+					   (mapping.bias + segment->memory.start) & PAGE_MASK,
+					   (mapping.bias + segment->memory.end + PAGE_SIZE - 1) &
+						   PAGE_MASK });
+	if (mapping.copy.end)
+		add_extent(space, mapping.copy);
+	mapping.plan->file->mappings++;
+	arrput(space->mappings, mapping);
+}
+
+static void release_mapping(struct tracer *tracer, struct mapping *mapping)
+{
+	arrfree(mapping->witnesses);
+	file_note_unmapped(&tracer->files, mapping->plan->file);
+}
+
+void space_drop_mapping(struct tracer *tracer, struct space *space, size_t index)
+{
+	size_t kept = 0;
+	FOR_EACH(extent, space->extents) {
+		if (extent->mapping == index)
+			continue;
+		extent->mapping -= extent->mapping > index;
+		space->extents[kept++] = *extent;
+	}
+	arrsetlen(space->extents, kept);
+	release_mapping(tracer, &space->mappings[index]);
+	arrdel(space->mappings, index);
+	space->caseless_mappings = 0;
+}
+
 void space_release(struct tracer *tracer, struct space *space)
 {
 	if (--space->users)
@@ -76,8 +125,10 @@ void space_release(struct tracer *tracer, struct space *space)
 		tracer->backend->ops->free_frames(tracer->backend, space->id);
 	auto_close(&space->memory);
 	FOR_EACH(mapping, space->mappings)
-		arrfree(mapping->witnesses);
+		release_mapping(tracer, mapping);
 	arrfree(space->mappings);
+	arrfree(space->extents);
+	hmfree(space->untraced);
 	arrfree(space->edits);
 	arrfree(space->hooked);
 	arrfree(space->areas);

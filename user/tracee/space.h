@@ -13,16 +13,30 @@ struct witness {
 	uint8_t original;
 };
 
+/* A traced file in a process. */
 struct mapping {
 	uint64_t start; /* Of its first executable segment. */
 	uint64_t inode;
-	struct plan *plan; /* NULL if it is not traced. */
+	struct plan *plan;
 	uint64_t bias;
 	struct range copy;	   /* Where the promoted code is, if there is any. */
 	uint32_t version;	   /* Of its patches. */
 	struct witness *witnesses; /* One for each page that is patched. */
 	bool has_lost_probes;	   /* And that has been reported. */
 	bool has_breakpoints;	   /* The ptrace backend has written them. */
+};
+
+/* The whole pages of one of a mapping's executable segments, or its copy. */
+struct extent {
+	uint64_t start;
+	uint64_t end;
+	uint32_t mapping;
+};
+
+/* Any other executable mapping of a file. */
+struct untraced_code {
+	uint64_t key; /* Its start. */
+	uint64_t inode;
 };
 
 /* A thread's private area, with its window below. */
@@ -81,10 +95,13 @@ enum leak_checker {
 struct space {
 	uint32_t id;
 	uint32_t users;
-	int memory;		       /* /proc/PID/mem */
-	struct batch *batch;	       /* Or NULL. */
-	struct observations *observed; /* Takes the warnings of failed writes. */
-	struct mapping *mappings;
+	int memory;			/* /proc/PID/mem */
+	struct batch *batch;		/* Or NULL. */
+	struct observations *observed;	/* Takes the warnings of failed writes. */
+	struct mapping *mappings;	/* In the order in which they came. */
+	struct extent *extents;		/* By address. */
+	struct untraced_code *untraced; /* A hash map. */
+	size_t caseless_mappings;	/* So many of the first are known to have no test cases. */
 	struct hooked_file *hooked;
 	bool has_traced_code;
 	bool has_frames; /* The backend keeps frames for it. */
@@ -117,6 +134,10 @@ struct space *space_new(struct tracer *tracer, int pid);
 struct space *space_fork(struct tracer *tracer, const struct task *parent, int child);
 /* Takes one user away, and frees the space after the last. */
 void space_release(struct tracer *tracer, struct space *space);
+
+/* These two keep the extents, and the count of each file's mappings. */
+void space_add_mapping(struct space *space, struct mapping mapping);
+void space_drop_mapping(struct tracer *tracer, struct space *space, size_t index);
 
 /* Each is false if the memory is not there. Writing ignores the pages' protection. */
 bool space_read(const struct space *space, uint64_t address, void *data, size_t size);

@@ -74,24 +74,19 @@ void attachments_unprobe_other_plans(struct process *process, const struct plan 
 	keep_only(process, plan->file, plan);
 }
 
-static bool is_same_inode(const struct file *a, const struct file *b)
-{
-	return a->identity.st_ino == b->identity.st_ino && a->identity.st_dev == b->identity.st_dev;
-}
-
 /*
  * For as long as anyone has a uprobe at an offset of an inode, the kernel runs the instruction
  * that it first read there, also after the file has been overwritten.
  */
 void attachments_prepare_file(struct tracer *tracer, const struct file *file)
 {
-	FOR_EACH(older, tracer->files.all) {
-		if (*older == file || !(*older)->has_run || !is_same_inode(*older, file))
+	for (const struct file *older = file->overwritten; older; older = older->overwritten) {
+		if (!older->has_run)
 			continue;
 		for (size_t i = 0; i < hmlenu(tracer->tasks.by_id); i++)
-			keep_only(tracer->tasks.by_id[i].value->process, *older, NULL);
+			keep_only(tracer->tasks.by_id[i].value->process, older, NULL);
 		FOR_EACH(task, tracer->tasks.detached)
-			keep_only((*task)->process, *older, NULL);
+			keep_only((*task)->process, older, NULL);
 		uprobes_wait_until_detached();
 	}
 }

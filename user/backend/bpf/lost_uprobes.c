@@ -52,8 +52,7 @@ void lost_uprobes_check(struct tracer *tracer, const struct process *process)
 	if (!own || !own->has_outlived_main_thread)
 		return;
 	FOR_EACH(mapping, space->mappings)
-		if (mapping->plan)
-			check_mapping(tracer, space, mapping);
+		check_mapping(tracer, space, mapping);
 	if (space->probed_linker && is_lost(space, space->linker_probe))
 		tracer_warn(tracer,
 			    "libraries that were opened after a main thread ended may be missing");
@@ -86,10 +85,9 @@ void lost_uprobes_note_exit(struct tracer *tracer, const struct task *task)
 static struct mapping *mapping_with_probe(const struct space *space, uint64_t address)
 {
 	FOR_EACH(mapping, space->mappings)
-		if (mapping->plan)
-			FOR_EACH(vaddr, mapping->plan->probes.vaddrs)
-				if (mapping->bias + *vaddr == address)
-					return mapping;
+		FOR_EACH(vaddr, mapping->plan->probes.vaddrs)
+			if (mapping->bias + *vaddr == address)
+				return mapping;
 	return NULL;
 }
 
