@@ -15,6 +15,7 @@
 #define THREAD_TAIL_RETURN 32
 #define THREAD_TAIL_TARGET 40
 #define THREAD_HAS_RETURNED 365
+#define THREAD_SETS_ACTIONS 367
 
 #define CALL_IS_TAIL 1
 #define TARGET_IN_GOT_BIT 63
@@ -201,7 +202,8 @@ struct thread_state {
 	__u8 shares_stack;  /* It has resumed a frame whose stack had been swapped meanwhile. */
 	__u8 has_returned;  /* From the unwatched frame. */
 	__u8 moves_frames;  /* It has changed trees, and its frames follow it. */
-	__u8 padding[17];
+	__u8 sets_actions;  /* It has called sigaction; see process/dispositions.h. */
+	__u8 padding[16];
 };
 
 _Static_assert(sizeof(struct thread_state) == 384, "Threads must not share cache lines");
@@ -209,6 +211,7 @@ _Static_assert(__builtin_offsetof(struct thread_state, flow.open_call) == THREAD
 _Static_assert(__builtin_offsetof(struct thread_state, flow.tail.call) == THREAD_TAIL_CALL, "");
 _Static_assert(__builtin_offsetof(struct thread_state, flow.tail.target) == THREAD_TAIL_TARGET, "");
 _Static_assert(__builtin_offsetof(struct thread_state, has_returned) == THREAD_HAS_RETURNED, "");
+_Static_assert(__builtin_offsetof(struct thread_state, sets_actions) == THREAD_SETS_ACTIONS, "");
 
 static inline void note_depth(struct frame_depths *depths, const struct thread_state *thread,
 			      __u64 frame)

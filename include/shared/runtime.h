@@ -60,6 +60,13 @@
 #define SYMBOL_MADVISE (SYMBOL_SYSCALL + 7)
 #define SYMBOL_SPARED_CODE (SYMBOL_SYSCALL + 8)
 #define SYMBOL_PTRACE (SYMBOL_SYSCALL + 9)
+#define SYMBOL_LINKER_REPORT (SYMBOL_SYSCALL + 10)
+#define SYMBOL_LINKER_NOTE (SYMBOL_SYSCALL + 11)
+#define SYMBOL_SIGACTION (SYMBOL_SYSCALL + 12)
+#define SYMBOL_SIGACTION_END (SYMBOL_SYSCALL + 13)
+
+#define NOTE_NEXT_OBJECT 0
+#define NOTE_STATE 8
 
 /* The ranges that madvise must leave alone, in order. The rest of the table is all ones. */
 #define MOST_SPARED_RANGES 127
@@ -206,6 +213,12 @@ struct interrupted_state {
 /* In place of the address of an unwatched frame, if the loader has not seen it being built. */
 #define UNSEEN_FRAME 1
 
+/* The addresses of two words. If both are 0 at the linker's next report, it needs no stop. */
+struct linker_note {
+	__u64 next_object; /* Of the last that the loader has seen; or 0 for no note. */
+	__u64 state;
+};
+
 /* What the loader has mapped so far. The runtime traps to have more. */
 struct mapped_sizes {
 	__u64 arena;
@@ -249,6 +262,7 @@ struct signal_context {
 	struct return_note note; /* In words that the kernel reserves, and never touches. */
 };
 
+_Static_assert(__builtin_offsetof(struct linker_note, state) == NOTE_STATE, "");
 _Static_assert(sizeof(struct live_context) == CONTEXT_HEADER_SIZE, "");
 _Static_assert(__builtin_offsetof(struct cached_link, below) == LINK_BELOW, "");
 _Static_assert(__builtin_offsetof(struct descriptor, entry) == DESCRIPTOR_ENTRY, "");

@@ -168,6 +168,27 @@ def test_a_handler_may_break_its_habit_of_returning(build, record_auto, scenario
     assert set(profile.chains("leaf")) == {"on_tick>leaf", "main>spin>step>leaf"}
 
 
+@pytest.mark.parametrize("change, handled", [("ignore", 100), ("thread", 100), ("reset", 101)])
+def test_a_signal_that_is_no_longer_caught_leaves_contexts_alone(build, record_auto, change,
+                                                                 handled):
+    source = build.source("each.c", "#include <signal.h>\n"
+                          "void each(void (*function)(void)) { raise(SIGURG); function(); }")
+    library = build(source, flags="-g0 -shared -fPIC", name="libeach.so")
+    profile = record_auto(build("fickle.c", library, flags="-O1"), change)
+    assert profile.chains("handle") == {"handle": handled}
+    assert profile.chains("leaf") == {"main>leaf": 110}
+
+
+def test_opening_a_library_costs_one_stop(build, record_auto, tmp_path):
+    library = build(build.source("empty.c", "int value;"), flags="-g0 -shared -fPIC", name="e.so")
+    copies = [shutil.copy(library, tmp_path / f"{number}.so") for number in range(100)]
+    source = build.source("opens.c", "#include <dlfcn.h>\nint main(int argc, char **argv) {"
+                          "while (--argc) if (!dlopen(argv[argc], RTLD_NOW)) return 1; }")
+    profile = record_auto(build(source), *copies, options=["-e", "none"], deterministic=False,
+                          env={"COVTRACE_DEBUG_TASKS": "1"})
+    assert 100 <= profile.result.stderr.count("traps for reason") < 120
+
+
 def test_busy_threads_do_not_keep_an_older_one_waiting(build, record_auto):
     """If it had to wait for their end, each would have 50 signals for one of its own."""
     profile = record_auto(build("rivals.c", flags="-O1"), deterministic=False)

@@ -39,6 +39,11 @@ class TestOpened:
         assert {proc["object"]: proc["calls"] for proc in procs if proc["name"] == "plugin_run"} \
             == {str(plugin): 2, str(other): 1}
 
+    def test_a_plugin_that_only_another_library_needs_counts(self, build, host, plugin, record):
+        outer = build(build.source("outer.c", "int value;"), plugin, name="libouter.so",
+                      flags="-g0 -shared -fPIC -Wl,--no-as-needed")
+        assert record(host, outer, outer).calls("plugin_start") == 2
+
     def test_a_plugin_is_promoted(self, host, plugin, record_auto):
         assert record_auto(host, plugin, options=["--verbose"]).promoted["libplugin.so"] == (3, 3)
 

@@ -5,6 +5,8 @@
  */
 #include "inject/linker.h"
 
+#include "inject/memory.h"
+
 #include <link.h>
 #include <sys/param.h>
 
@@ -47,6 +49,22 @@ static struct range span_of_new_objects(struct space *space, uint64_t first)
 	return span;
 }
 
+/* The report that follows tells nothing, unless it has more objects or another state. */
+static void spare_next_report(struct space *space)
+{
+	const uint64_t address = PRIVATE(linker_note);
+	struct linker_note note = { space->linker.last + offsetof(struct link_map, l_next),
+				    space->linker.debug_record +
+					    offsetof(struct r_debug, r_state) };
+	_Static_assert(RT_CONSISTENT == 0, "The runtime compares the state with 0");
+	if (!space->private_memory || !space_write(space, address, &note, sizeof(note)))
+		return;
+	space->knows_linker_note =
+		space->knows_linker_note ||
+		space_write(space, space->runtime + runtime_symbol(SYMBOL_LINKER_NOTE), &address,
+			    sizeof(address));
+}
+
 static enum linker_event finish(struct linker_list *list, uint64_t *end)
 {
 	bool had_started = list->has_started;
@@ -76,6 +94,8 @@ enum linker_event linker_follow(struct space *space, struct range *added)
 		*added = span_of_new_objects(space, (uintptr_t)record.base.r_map);
 	if (record.base.r_state != RT_ADD)
 		return finish(list, &added->end);
-	list->has_grown |= added->end != NO_CHANGE;
+	list->has_grown = added->end != NO_CHANGE;
+	if (list->has_started && list->has_grown && added->end != ANY_CHANGE)
+		spare_next_report(space);
 	return LINKER_IS_BUSY;
 }

@@ -15,6 +15,7 @@ struct private_memory {
 	struct thread_area abandoned;
 	struct thread_state abandoned_state;
 	struct mapped_sizes mapped;
+	struct linker_note linker_note;
 	struct cached_link *no_links[LINK_TABLE_SIZE];
 	struct frame_store store; /* Its entries follow. */
 };

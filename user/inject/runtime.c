@@ -146,6 +146,6 @@ bool install_library_hook(const struct space *space, uint64_t address)
 	}
 	return has_returned &&
 	       space_write(space, address, code,
-			   encode_absolute_jump(code, space->runtime +
-							      runtime_symbol(SYMBOL_LIBRARY_TRAP)));
+			   encode_absolute_jump(
+				   code, space->runtime + runtime_symbol(SYMBOL_LINKER_REPORT)));
 }

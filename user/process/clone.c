@@ -7,6 +7,7 @@
  * that is killed may never report at all.
  */
 #include "process/clone.h"
+#include "process/dispositions.h"
 
 #include "cases/owners.h"
 #include "inject/mappings.h"
@@ -230,6 +231,7 @@ static void follow_child(struct tracer *tracer, struct task *parent, int tid)
 	struct task *child =
 		task_add(tracer, tid, process_of_child(tracer, parent, tid, clone_call.flags));
 	child->extra_options = parent->extra_options;
+	dispositions_forget(parent);
 	owners_inherit(tracer, child, parent);
 	if (!wait_for_first_stop(tracer, child)) {
 		task_remove(tracer, child);

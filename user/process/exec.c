@@ -1,4 +1,5 @@
 #include "process/exec.h"
+#include "process/dispositions.h"
 
 #include "arch/x86_64/syscall.h"
 #include "cases/owners.h"
@@ -131,6 +132,7 @@ void exec_follow(struct tracer *tracer, struct task *task)
 	task->continued = (struct continued_call){ 0 };
 	arrfree(task->signal_frames);
 	arrfree(task->streaks);
+	dispositions_forget(task);
 	task_return_thread_state(tracer, task);
 	task->is_ending = false;
 	tracer->backend->ops->note_exec(tracer, process, by_main_thread);

@@ -41,6 +41,11 @@ static void leave_runtime(const struct space *space, struct code_location *locat
 	uint64_t offset = location->ip - space->runtime;
 	if (!space->runtime || offset >= runtime_size())
 		return;
+	if (offset >= runtime_symbol(SYMBOL_SIGACTION) &&
+	    offset < runtime_symbol(SYMBOL_SIGACTION_END)) {
+		location->ip = space->sigaction_call - JUMP_SIZE;
+		return;
+	}
 	bool has_anchor = offset < runtime_symbol(SYMBOL_LIBRARY_TRAP) ||
 			  offset > runtime_symbol(SYMBOL_SYSCALL);
 	for (unsigned int routine = 0; routine < ROUTINE_COUNT; routine++)

@@ -11,6 +11,7 @@
 #include "inject/memory.h"
 #include "inject/thread_areas.h"
 #include "linux/procfs.h"
+#include "process/dispositions.h"
 #include "process/restart.h"
 #include "process/restorer.h"
 #include "process/shadow_stack.h"
@@ -74,8 +75,7 @@ static void correct_fault_address(struct tracer *tracer, const struct task *task
 
 bool signal_prepare_delivery(struct tracer *tracer, struct task *task, int signal)
 {
-	struct dispositions status =
-		procfs_dispositions(&tracer->tasks.dispositions, task->tid, signal);
+	struct dispositions status = dispositions_of(tracer, task, signal);
 	uint64_t bit = SIGNAL_BIT(signal);
 	bool is_caught = status.caught & bit;
 	/* Untraced, an ignored signal is dropped when it is sent, and wakes nobody. */

@@ -35,6 +35,12 @@ static struct streak *streak_of(struct task *task, int signal)
 	return &arrlast(task->streaks);
 }
 
+uint64_t unwatched_trusted_restorer(struct task *task, int signal)
+{
+	const struct streak *streak = streak_of(task, signal);
+	return streak->length == TRUSTED_STREAK ? streak->restorer : 0;
+}
+
 /* A routine needs its anchor back. A child of vfork has no state of its own. */
 static bool may_go_unwatched(const struct task *task, uint64_t ip)
 {

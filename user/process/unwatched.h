@@ -13,5 +13,7 @@ bool unwatched_begin(const struct tracer *tracer, const struct task *task,
 		     const struct signal_frame *frame);
 /* At the stop of a caught signal that is no fault. True if it needs no step into its handler. */
 bool unwatched_deliver(struct tracer *tracer, struct task *task, int signal);
+/* What the signal's handler returns to, if it has simply done so many times; or else 0. */
+uint64_t unwatched_trusted_restorer(struct task *task, int signal);
 /* At each stop. An unwatched frame has been returned from by then, or is watched from then on. */
 void unwatched_catch_up(struct tracer *tracer, struct task *task);

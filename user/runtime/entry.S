@@ -19,6 +19,8 @@ table:	.long enter - table, link - table, save - table, restore - table
 	.long runtime_ledger - table, library_breakpoint - table, stray_breakpoint - table
 	.long guarded_read - table, has_signalled - table, is_silent - table
 	.long before_madvise - table, spared_code - table, before_ptrace - table
+	.long linker_report - table, linker_note - table
+	.long before_sigaction - table, sigaction_end - table
 
 .macro routine name
 	.p2align 4
@@ -290,7 +292,19 @@ before_ptrace:
 	mov $__NR_ptrace, %eax
 	jmp library_trap
 
+#include "runtime/linker.inc"
 #include "runtime/madvise.inc"
+
+/* The C library's sigaction jumps here in place of loading the call's number. */
+before_sigaction:
+	mov %gs:AREA_THREAD, %rcx
+	movb $1, THREAD_SETS_ACTIONS(%rcx)
+	mov $__NR_rt_sigaction, %eax
+	jmp *sigaction_end(%rip)
+
+	.p2align 3
+sigaction_end:
+	.quad 0
 
 /* For the loader to run system calls with. */
 system_call:

@@ -62,6 +62,8 @@ struct space *space_fork(struct tracer *tracer, const struct task *parent, int c
 	space->slot = original->slot;
 	space->restorer = original->restorer;
 	space->is_restorer_hooked = original->is_restorer_hooked;
+	space->has_sought_sigaction = original->has_sought_sigaction;
+	space->sigaction_call = original->sigaction_call;
 	space->private_memory = original->private_memory;
 	space->memory_habits = original->memory_habits;
 	space->mapped = original->mapped;

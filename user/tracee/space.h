@@ -114,7 +114,11 @@ struct space {
 	uint64_t slot;	   /* Where the ptrace backend runs instructions of its own; or 0. */
 	uint64_t restorer; /* The latest that was looked at, and whether it could be hooked. */
 	bool is_restorer_hooked;
-	uint64_t ptrace_hook; /* Where the C library's ptrace goes on after its trap; or 0. */
+	bool has_sought_sigaction;
+	bool knows_linker_note; /* Its runtime does. */
+	uint64_t
+		sigaction_call; /* The system call instruction that the hook leads back to; or 0. */
+	uint64_t ptrace_hook;	/* Where the C library's ptrace goes on after its trap; or 0. */
 	struct linker_list linker;
 	enum leak_checker leak_checker;
 	struct range *edits; /* Changes to untraced code, which new patches must keep. */

@@ -41,6 +41,12 @@ struct handler_entry {
 	bool is_fault;
 };
 
+/* Made of SIGNAL_BITs. See process/dispositions.h. */
+struct known_handlers {
+	uint64_t seen;
+	uint64_t lasting; /* Seen again, so that delivery does not reset them. */
+};
+
 /* The tests that a task works for. See cases/owners.c. */
 struct task_tests {
 	uint32_t owner;		/* Of its own tree. */
@@ -67,6 +73,7 @@ struct task {
 	struct task *borrower;
 	struct signal_frame *signal_frames;
 	struct streak *streaks; /* See process/unwatched.c. */
+	struct known_handlers handlers;
 	struct handler_entry entering;
 	struct crash_record crash; /* Where it was at its latest signal that kills. */
 	struct continued_call continued;

@@ -28,8 +28,8 @@ bool may_hold_call(const uint8_t *code, size_t size, int64_t target)
 	return false;
 }
 
-size_t call_before_syscall(uint8_t *code, size_t size, uint64_t address, uint32_t number,
-			   uint64_t routine)
+static size_t replace_number(uint8_t *code, size_t size, uint64_t address, uint32_t number,
+			     uint64_t routine, size_t (*encode)(uint8_t *, uint64_t, uint64_t))
 {
 	uint8_t wrapper[CALL_SIZE + SYSCALL_SIZE] = { 0xb8 }; /* mov $number, %eax */
 	memcpy(wrapper + 1, &number, sizeof(number));
@@ -39,5 +39,17 @@ size_t call_before_syscall(uint8_t *code, size_t size, uint64_t address, uint32_
 	int64_t distance = (int64_t)(routine - from - CALL_SIZE);
 	if (!load || distance != (int32_t)distance)
 		return 0;
-	return load - code + encode_call(load, from, routine);
+	return load - code + encode(load, from, routine);
+}
+
+size_t call_before_syscall(uint8_t *code, size_t size, uint64_t address, uint32_t number,
+			   uint64_t routine)
+{
+	return replace_number(code, size, address, number, routine, encode_call);
+}
+
+size_t jump_before_syscall(uint8_t *code, size_t size, uint64_t address, uint32_t number,
+			   uint64_t routine)
+{
+	return replace_number(code, size, address, number, routine, encode_jump);
 }

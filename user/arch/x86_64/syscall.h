@@ -17,3 +17,6 @@ bool may_hold_call(const uint8_t *code, size_t size, int64_t target);
  */
 size_t call_before_syscall(uint8_t *code, size_t size, uint64_t address, uint32_t number,
 			   uint64_t routine);
+/* The same with a jump, for a routine that has to jump back. */
+size_t jump_before_syscall(uint8_t *code, size_t size, uint64_t address, uint32_t number,
+			   uint64_t routine);

@@ -36,9 +36,8 @@ static struct breakpoint *table_of(const struct tracer *tracer, const struct map
 {
 	struct breakpoint **tables = ptrace_of(tracer->backend)->breakpoints;
 	const struct plan *plan = mapping->plan;
-	return plan && plan->number < arrlenu(tables) && hmlenu(tables[plan->number])
-		       ? tables[plan->number]
-		       : NULL;
+	return plan->number < arrlenu(tables) && hmlenu(tables[plan->number]) ? tables[plan->number]
+									      : NULL;
 }
 
 static bool read_linker_code(const struct space *space, uint8_t *code, size_t size)
