@@ -136,3 +136,8 @@ class TestSeccomp:
 
     def test_a_program_started_under_a_filter_is_counted(self, build, program, record):
         assert record(program, "exec", build("callers.c")).hits("negative", "positive") == (3, 5)
+
+
+def test_a_tight_loop_counts_each_round_up_to_its_fault(build, record):
+    profile = record(build("tight.c", flags="-O1"))
+    assert profile.hits("byte", "word", "wide") == (2 * 101 + 1, 2 * 102 + 1, 2 * 103 + 1)

@@ -15,7 +15,7 @@ static struct counter_plan fewest_counters(const struct graph *graph)
 		arrput(offers, ((struct offer){ arc, 1, (float)(rand() % 100), false, false }));
 	offers_choose(graph, COUNT_DERIVED, offers);
 	FOR_EACH(offer, offers) {
-		struct counter counter = { offer->first_arc, NO_INDEX };
+		struct counter counter = { offer->first_arc, .insn = NO_INDEX };
 		if (counter.arc >= block_arc(graph, 0))
 			counter.insn = graph->blocks[counter.arc - block_arc(graph, 0)].first_insn;
 		if (offer->is_taken)
@@ -95,7 +95,7 @@ static void arms_that_nothing_measures_stay_unknown(void **state)
 	AUTO(binary_free) struct binary *binary = assemble("fn f; je 1f; 1: ret; end f");
 	const struct graph *graph = graph_named(binary, "f");
 	struct counter_plan counter_plan = { 0 };
-	arrput(counter_plan.counters, ((struct counter){ 0, NO_INDEX }));
+	arrput(counter_plan.counters, ((struct counter){ 0, .insn = NO_INDEX }));
 	counter_plan_prepare(&counter_plan, graph);
 	assert_true(counter_plan.is_known[block_arc(graph, 0)]);
 	assert_false(counter_plan.is_known[graph->blocks[0].first_edge]);
@@ -112,9 +112,9 @@ static struct counter *needed_marks(const struct graph *graph)
 						    : &graph->blocks[arc - block_arc(graph, 0)];
 		if (needed[arc])
 			arrput(counters,
-			       ((struct counter){ arc,
-						  block ? block->first_insn + block->insn_count - 1
-							: NO_INDEX }));
+			       ((struct counter){ arc, .insn = block ? block->first_insn +
+									       block->insn_count - 1
+								     : NO_INDEX }));
 	}
 	return counters;
 }

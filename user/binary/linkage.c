@@ -124,7 +124,9 @@ struct pointer image_pointer_at(const struct image *image, uint64_t vaddr)
 							  ? 0
 							  : read_word(image, vaddr) };
 	if (relocation->symbol || relocation->is_resolver)
-		return (struct pointer){ .symbol = relocation->symbol };
+		return (struct pointer){ .symbol = relocation->symbol,
+					 .own_value =
+						 relocation->is_resolver ? 0 : relocation->value };
 	return (struct pointer){ .value = relocation->value };
 }
 

@@ -8,6 +8,7 @@
 struct pointer {
 	uint64_t value;	    /* An address in this file, or 0 if that is not certain. */
 	const char *symbol; /* What it looks up, or NULL. */
+	uint64_t own_value; /* This file's definition of that, which another may override; or 0. */
 };
 
 struct pointer image_pointer_at(const struct image *image, uint64_t vaddr);

@@ -80,7 +80,9 @@ struct site {
 	uint8_t size;		  /* Of the instruction. */
 	uint32_t block;
 	uint32_t edge;
-	uint32_t callee;    /* SITE_DIRECT: in the program's graphs. Otherwise NO_INDEX. */
+	/* In the program's graphs, or NO_INDEX. For an import, the file's own function of that
+	 * name. */
+	uint32_t callee;
 	uint64_t end;	    /* The address after the instruction. */
 	uint64_t target;    /* Where it goes; 0 if it reads that from a register or memory. */
 	uint64_t got_vaddr; /* SITE_IMPORT: the GOT entry that holds the target. */

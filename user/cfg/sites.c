@@ -129,6 +129,7 @@ static void aim_at_got_entry(const struct program *program, struct listed_site *
 	listed->site.got_vaddr = vaddr;
 	listed->site.never_returns = entry.symbol && name_never_returns(entry.symbol);
 	listed->leads_to = graph_entered_at(program, entry.value);
+	listed->site.callee = graph_entered_at(program, entry.value ?: entry.own_value);
 	listed->site.is_plain_import =
 		entry.symbol && listed->leads_to == NO_INDEX && name_keeps_stack(entry.symbol);
 }

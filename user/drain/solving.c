@@ -73,17 +73,36 @@ void solving_prepare(struct drainer *drainer)
 	}
 }
 
-static void list_linked_calls(const struct function_entry *function, const int64_t *arcs,
+static void list_linked_calls(const struct function_entry *function, const struct share *share,
 			      uint64_t **calls)
 {
+	const struct counter *counters = counter_plan_of(function)->counters;
+	const struct site *sites = function->graph->sites;
 	arrclear(*calls);
 	if (!plan_promotes(function->plan, function->index))
 		return;
-	FOR_EACH(site, function->graph->sites) {
-		int64_t count = arcs[site->edge];
+	FOR_EACH(site, sites) {
+		int64_t count = share->arcs[site->edge];
 		arrput(*calls,
 		       count > 0 && site_is_linked(function->plan->promotion, site) ? count : 0);
 	}
+	for (size_t i = arrlenu(counters); i-- > 0 && counters[i].arc == NO_INDEX;) {
+		int64_t hits =
+			(int64_t)(share->arcs[sites[counters[i].site].edge] - share->values[i]);
+		(*calls)[counters[i].site] = hits > 0 ? hits : 0;
+	}
+}
+
+/* The misses of an import have links too, which may lead to another file. */
+static bool takes_linked_calls(const struct readings *readings,
+			       const struct function_entry *function,
+			       const struct counted_link *link)
+{
+	const struct site *site = &function->graph->sites[link->site];
+	return site->kind != SITE_IMPORT ||
+	       (link->callee < readings->owner_count &&
+		readings->contexts[link->callee].function_id ==
+			function->plan->request.first_function_id + site->callee);
 }
 
 /* Returns their place. */
@@ -112,7 +131,7 @@ static void solve(struct share *share, uint32_t id, const struct function_entry 
 	FOR_EACH(cut, cuts)
 		arrput(share->cuts, ((struct found_cut){ id, *cut }));
 	result->shared = keep_counts(share);
-	list_linked_calls(function, share->arcs, &result->calls);
+	list_linked_calls(function, share, &result->calls);
 	result->function = breaks ? NULL : function;
 	arrclear(result->values);
 	arrappend(result->values, share->values);
@@ -149,7 +168,8 @@ static void count_linked_calls(struct share *share, uint32_t id,
 	arrappend(share->calls, result->calls);
 	FOR_EACH_OWNED(item, readings->link_starts, id) {
 		struct counted_link *link = &readings->links[item];
-		if (link->site >= arrlenu(share->calls))
+		if (link->site >= arrlenu(share->calls) ||
+		    !takes_linked_calls(readings, function, link))
 			continue;
 		link->count = count_add(link->count, share->calls[link->site]);
 		share->calls[link->site] = 0;

@@ -119,7 +119,8 @@ void counter_plan_prepare(struct counter_plan *counter_plan, const struct graph 
 	AUTO(free) struct unknowns *at = xcalloc(outside + 1, sizeof(*at));
 	counter_plan->is_known = xcalloc(arc_count(graph), sizeof(bool));
 	FOR_EACH(counter, counter_plan->counters)
-		counter_plan->is_known[counter->arc] = true;
+		if (counter->arc != NO_INDEX)
+			counter_plan->is_known[counter->arc] = true;
 	for (uint32_t arc = 0; arc < arc_count(graph); arc++) {
 		struct ends ends = arc_ends(graph, arc);
 		if (counter_plan->is_known[arc])
@@ -176,13 +177,16 @@ void flow_solve(const struct graph *graph, const struct counter_plan *counter_pl
 	FOR_EACH(item, breaks)
 		surplus[2 * (size_t)block_of_break(graph, item)] -= item->count;
 	FOR_EACH(counter, counter_plan->counters) {
+		if (counter->arc == NO_INDEX)
+			break;
 		uint64_t value = readings[counter - counter_plan->counters];
-		if (breaks)
+		if (breaks &&
+		    (counter == counter_plan->counters || counter[-1].arc != counter->arc))
 			value -= breaks_after(graph, counter, breaks);
 		if (!value)
 			continue;
 		struct ends ends = arc_ends(graph, counter->arc);
-		arcs[counter->arc] = (int64_t)value;
+		arcs[counter->arc] = (int64_t)(arcs[counter->arc] + value);
 		surplus[ends.from] -= value;
 		surplus[ends.to] += value;
 	}

@@ -40,10 +40,14 @@ struct offer {
 /* Takes the required offers, and the others that the kind of counting needs. It reorders them. */
 void offers_choose(const struct graph *graph, enum counting counting, struct offer *offers);
 
-/* One counter. */
+/* One counter. Neighbours that are equal share their arc's count among them. */
 struct counter {
-	uint32_t arc;
-	uint32_t insn; /* For a block: it counts just before this instruction. */
+	uint32_t arc; /* NO_INDEX for one that is no part of the flow. Those come last. */
+	union {
+		uint32_t insn; /* For a block: it counts just before this instruction. */
+		uint32_t site; /* With no arc: it counts this site's misses; see promote/bindings.h.
+				*/
+	};
 };
 
 struct derivation {

@@ -285,7 +285,7 @@ static uint32_t add_counters(const struct planner *planner, uint32_t first_arc, 
 {
 	struct counter_plan *counter_plan = &planner->request->counter_plans[planner->index];
 	for (uint32_t i = 0; i < count; i++)
-		arrput(counter_plan->counters, ((struct counter){ first_arc + i, insn }));
+		arrput(counter_plan->counters, ((struct counter){ first_arc + i, .insn = insn }));
 	return arrlenu(counter_plan->counters) - count;
 }
 

@@ -5,6 +5,8 @@
  */
 #include "promote/calls.h"
 
+#include "promote/bindings.h"
+#include "promote/counters.h"
 #include "promote/frames.h"
 #include "promote/refusals.h"
 
@@ -62,7 +64,8 @@ static void follow_link(struct writer *writer, const struct site *site)
 	label missing = label_new(as), done = label_new(as);
 	struct scratch scratch = scratch_choose(writer, 1, live_at(writer, site), 0);
 	enum reg own = scratch.first;
-	bool is_passed = site_passes_context(writer->promotion, writer->index, site);
+	bool is_passed = site->kind == SITE_IMPORT ||
+			 site_passes_context(writer->promotion, writer->index, site);
 	enum reg reg = is_passed ? REG_CALL_SCRATCH : own;
 	scratch_take(writer, &scratch, false);
 	load_context(writer, own);
@@ -176,9 +179,9 @@ static void jump_to_callee(struct writer *writer, const struct site *site)
 		emit_far_jump(writer->as, destination_of(writer, site));
 }
 
-static void push_return_address(struct writer *writer, const struct site *site, uint64_t vaddr)
+static void push_return_address(struct writer *writer, uint64_t vaddr, regset live)
 {
-	struct scratch scratch = scratch_choose(writer, 1, live_at(writer, site), 0);
+	struct scratch scratch = scratch_choose(writer, 1, live, 0);
 	scratch_take(writer, &scratch, false);
 	emit_address_of(writer->as, scratch.first, original_label(writer, vaddr));
 	emit_stack_word(writer->as, scratch.first);
@@ -203,7 +206,7 @@ static void transfer_to_callee(struct writer *writer, const struct site *site)
 		emit_far_jump(as, original_label(writer, end - CALL_BY_REGISTER_SIZE));
 		break;
 	case CALL_EMULATED:
-		push_return_address(writer, site, end);
+		push_return_address(writer, end, live_at(writer, site));
 		jump_to_callee(writer, site);
 		as->stack_depth = 0;
 		break;
@@ -213,13 +216,83 @@ static void transfer_to_callee(struct writer *writer, const struct site *site)
 	}
 }
 
-void write_call(struct writer *writer, const struct site *site)
+static void call_through_register(struct writer *writer, const struct site *site)
 {
-	writer->strategy->announce_call(writer, site);
+	if (writer->function->call_styles[site_index(writer, site)] != CALL_EMULATED) {
+		emit_far_jump(writer->as,
+			      original_label(writer, site->end - CALL_BY_REGISTER_SIZE));
+		return;
+	}
+	push_return_address(writer, site->end, REGSET_GENERAL);
+	emit_jump_to_register(writer->as, REG_CALL_TARGET);
+	writer->as->stack_depth = 0;
+}
+
+static void note_calling(struct writer *writer)
+{
 	writer->now.is_own = true;
 	note_outside(writer);
+}
+
+static void write_plain_call(struct writer *writer, const struct site *site)
+{
+	writer->strategy->announce_call(writer, site);
+	note_calling(writer);
 	if (site->is_tail)
 		jump_to_callee(writer, site);
 	else
 		transfer_to_callee(writer, site);
+}
+
+static void write_missed_call(struct writer *writer, const struct site *site, enum binding binding)
+{
+	load_context(writer, REG_CALL_SCRATCH);
+	emit_count(writer->as, REG_CALL_SCRATCH, miss_counter_of(writer, site_index(writer, site)),
+		   REG_NONE);
+	note_outside(writer);
+	if (site->is_tail || binding == BOUND_TO_LEAF) {
+		write_plain_call(writer, site);
+		return;
+	}
+	open_call(writer, site);
+	note_calling(writer);
+	if (insn_is_indirect(insn_of(writer, site)))
+		emit_load_target(writer->as, REG_CALL_TARGET, insn_of(writer, site));
+	else
+		emit_address_of(writer->as, REG_CALL_TARGET, original_label(writer, site->target));
+	call_through_register(writer, site);
+}
+
+static void write_bound_call(struct writer *writer, const struct site *site, enum binding binding)
+{
+	struct assembler *as = writer->as;
+	const struct graph *callee = &writer->promotion->request.program->graphs[site->callee];
+	label missed = label_new(as), entry = callee_label(writer, site, LABEL_QUICK_ENTRY);
+	emit_check_binding(
+		as, writer->context_reg == REG_CALL_TARGET ? REG_CALL_SCRATCH : REG_CALL_TARGET,
+		original_label(writer, site->got_vaddr),
+		original_label(writer, callee->function->entry), missed);
+	struct detour detour = detour_begin(writer, missed);
+	write_missed_call(writer, site, binding);
+	detour_end(writer, detour);
+
+	(binding == BOUND_TO_LEAF ? follow_link_to_leaf : follow_link)(writer, site);
+	note_calling(writer);
+	if (binding == BOUND_TO_LEAF) {
+		emit_call(as, entry);
+	} else if (site->is_tail) {
+		emit_far_jump(as, entry);
+	} else {
+		emit_address_of(as, REG_CALL_TARGET, entry);
+		call_through_register(writer, site);
+	}
+}
+
+void write_call(struct writer *writer, const struct site *site)
+{
+	enum binding binding = site_binding(writer->promotion, writer->index, site);
+	if (binding == UNBOUND)
+		write_plain_call(writer, site);
+	else
+		write_bound_call(writer, site, binding);
 }

@@ -39,21 +39,32 @@ static void begin_function(struct writer *writer)
 	aim_next_landing(writer, own_label(writer, LABEL_ENTRY));
 }
 
-/* The way in from a call comes straight after the call. Returns where it starts. */
+static void note_resuming(struct writer *writer, const struct block *block)
+{
+	writer->now.insn = block->first_insn - block->follows_call;
+	writer->now.has_returned = block->follows_call;
+	writer->is_cached = false;
+	note_outside(writer);
+}
+
+/* The way in from a call comes straight after the call. Returns where the original leads to. */
 static label write_way_in(struct writer *writer, uint32_t index)
 {
 	const struct block *block = &writer->graph->blocks[index];
+	bool has_two_ways = follows_bound_leaf(writer, index);
+	bool is_inline = block->follows_call && !has_two_ways;
 	label start = label_new(writer->as);
-	struct detour detour =
-		block->follows_call ? (struct detour){ 0 } : detour_begin(writer, start);
+	struct detour detour = is_inline ? (struct detour){ 0 } : detour_begin(writer, start);
 	label_bind(writer->as, start);
-	writer->now.insn = block->first_insn - block->follows_call;
-	writer->now.has_returned = block->follows_call;
-	note_outside(writer);
+	note_resuming(writer, block);
 	write_resumption(writer, index);
-	write_edge(writer, block->resume_edge, block->follows_call ? index : NO_INDEX);
-	if (!block->follows_call)
+	write_edge(writer, block->resume_edge, is_inline ? index : NO_INDEX);
+	if (!is_inline)
 		detour_end(writer, detour);
+	if (has_two_ways) {
+		note_resuming(writer, block);
+		write_edge(writer, block->resume_edge, index);
+	}
 	return start;
 }
 
@@ -65,16 +76,6 @@ static void begin_block(struct writer *writer, uint32_t index)
 	if (block->vaddr % CODE_ALIGNMENT == 0 && block->loop_depth && !block->follows_call)
 		emit_align(writer->as, CODE_ALIGNMENT);
 	label_bind(writer->as, block_label(writer, index));
-}
-
-static void write_increment(struct writer *writer, uint32_t arc, regset live)
-{
-	struct scratch scratch = scratch_choose(writer, live & REGSET_FLAGS ? 2 : 1, live, 0);
-	scratch_take(writer, &scratch, true);
-	load_context(writer, scratch.first);
-	emit_count(writer->as, scratch.first, writer->counter_of[arc], scratch.second);
-	note_counted(writer, arc);
-	scratch_release(writer, &scratch);
 }
 
 static void write_descriptor(struct writer *writer)

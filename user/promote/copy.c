@@ -137,8 +137,9 @@ static void write_function(struct writer *writer)
 	const struct graph *graph = writer->graph;
 	writer->counter_of = xcalloc(arc_count(graph), sizeof(*writer->counter_of));
 	memset(writer->counter_of, 0xff, arc_count(graph) * sizeof(*writer->counter_of));
-	FOR_EACH(counter, writer->counters)
-		writer->counter_of[counter->arc] = counter - writer->counters;
+	for (size_t i = arrlenu(writer->counters); i-- > 0;)
+		if (writer->counters[i].arc != NO_INDEX)
+			writer->counter_of[writer->counters[i].arc] = i;
 	writer->starts_cached = xcalloc(arrlenu(graph->blocks), sizeof(bool));
 	writer->closes_call = xcalloc(arrlenu(graph->blocks), sizeof(bool));
 	writer->as->on_stack_move = note_stack_move;

@@ -4,8 +4,11 @@
  */
 #include "promote/counters.h"
 
+#include "base/search.h"
 #include "plan/frequency.h"
+#include "promote/bindings.h"
 #include "promote/refusals.h"
+#include "promote/stripes.h"
 
 /* In units of one increment. */
 static const float EXTRA_JUMP_PRICE = 4;
@@ -55,8 +58,11 @@ static uint32_t cheapest_insn(const struct writer *writer, const struct block *b
 /* The count of a linked call is that of its edge. */
 static bool must_count(const struct writer *writer, const struct edge *edge)
 {
-	return writer->promotion->request.counting >= COUNT_MARKERS && edge->kind == EDGE_CALL &&
-	       site_is_linked(writer->promotion, &writer->graph->sites[edge->site]);
+	if (writer->promotion->request.counting < COUNT_MARKERS || edge->kind != EDGE_CALL)
+		return false;
+	const struct site *site = &writer->graph->sites[edge->site];
+	return site_is_linked(writer->promotion, site) ||
+	       site_binding(writer->promotion, writer->index, site) != UNBOUND;
 }
 
 /* An edge that is the only one out of a block, or into one, is offered as that block. */
@@ -98,6 +104,40 @@ static struct offer *make_offers(const struct writer *writer, const float *frequ
 	return offers;
 }
 
+/* Where the counter counts. */
+static regset live_at(const struct writer *writer, const struct counter *counter)
+{
+	return counter->insn != NO_INDEX
+		       ? writer->live[counter->insn]
+		       : writer->liveness->blocks[writer->graph->edges[counter->arc].to].at_start;
+}
+
+/* A dead register, which is the context's only if there is no other; or REG_NONE. */
+static enum reg stripe_register(const struct writer *writer, regset live)
+{
+	regset context = REG_BIT(writer->context_reg);
+	struct scratch other = scratch_choose(writer, 1, live, context);
+	if (!other.saved)
+		return other.first;
+	return live & context || writer->function->is_leaf ? REG_NONE : writer->context_reg;
+}
+
+/* Its register is REG_NONE unless the counter can have stripes, and needs them. */
+static struct stride stride_of(const struct writer *writer, const struct counter *counter)
+{
+	const struct graph *graph = writer->graph;
+	struct edge ends = { .from = counter->arc - block_arc(graph, 0) };
+	ends.to = ends.from;
+	if (counter->insn == NO_INDEX)
+		ends = graph->edges[counter->arc];
+	if (ends.from == OUTSIDE || ends.to == OUTSIDE || !graph->blocks[ends.to].loop_depth ||
+	    graph->blocks[ends.from].loop_depth != graph->blocks[ends.to].loop_depth ||
+	    live_at(writer, counter) & REGSET_FLAGS ||
+	    stripe_register(writer, live_at(writer, counter)) == REG_NONE)
+		return (struct stride){ REG_NONE, 0 };
+	return stride_around(graph, ends.to);
+}
+
 /* The hottest counters come first, where their instructions are shortest. */
 struct counter *choose_counters(struct writer *writer)
 {
@@ -110,13 +150,44 @@ struct counter *choose_counters(struct writer *writer)
 	FOR_EACH(offer, offers) {
 		if (!offer->is_taken)
 			continue;
-		struct counter counter = { offer->first_arc, NO_INDEX };
+		struct counter counter = { offer->first_arc, .insn = NO_INDEX };
 		if (counter.arc >= block_arc(graph, 0))
 			counter.insn = cheapest_insn(
 				writer, &graph->blocks[counter.arc - block_arc(graph, 0)]);
-		arrput(counters, counter);
+		for (int i = stride_of(writer, &counter).reg == REG_NONE ? 1 : STRIPES; i > 0; i--)
+			arrput(counters, counter);
 	}
+	FOR_EACH(site, graph->sites)
+		if (site_binding(writer->promotion, writer->index, site) != UNBOUND)
+			arrput(counters,
+			       ((struct counter){ NO_INDEX, .site = site - graph->sites }));
 	return counters;
+}
+
+static int compare_miss_counters(const void *left, const void *right)
+{
+	const struct counter *a = left, *b = right;
+	return a->arc != b->arc ? COMPARE(a->arc, b->arc) : COMPARE(a->site, b->site);
+}
+
+uint32_t miss_counter_of(const struct writer *writer, uint32_t site)
+{
+	struct counter key = { NO_INDEX, .site = site };
+	return COUNT_UP_TO(writer->counters, &key, compare_miss_counters) - 1;
+}
+
+static bool has_stripes(const struct writer *writer, uint32_t counter)
+{
+	return counter + 1 < arrlenu(writer->counters) &&
+	       writer->counters[counter + 1].arc == writer->counters[counter].arc;
+}
+
+/* Whether the context is in its register after the counter, given that the register is dead. */
+static bool leaves_cached(const struct writer *writer, uint32_t counter)
+{
+	return !has_stripes(writer, counter) ||
+	       stripe_register(writer, live_at(writer, &writer->counters[counter])) !=
+		       writer->context_reg;
 }
 
 static bool ends_cached(const struct writer *writer, uint32_t index)
@@ -128,10 +199,11 @@ static bool ends_cached(const struct writer *writer, uint32_t index)
 	bool is_cached = writer->starts_cached[index];
 	if (block_jumps_indirectly(writer->graph, block))
 		return false;
-	if (!(block->writes & reg) && is_cached)
+	if (!(block->writes & reg) && is_cached && counter == NO_INDEX)
 		return true;
 	for (uint32_t i = block->first_insn; i < block->first_insn + block->insn_count; i++) {
-		is_cached |= i == counted && !(writer->live[i] & reg);
+		if (i == counted && !(writer->live[i] & reg))
+			is_cached = leaves_cached(writer, counter);
 		is_cached &= !(writer->graph->insns[i].writes & reg);
 	}
 	return is_cached;
@@ -149,17 +221,48 @@ void find_cached_blocks(struct writer *writer)
 		changed = false;
 		for (uint32_t b = 0; b < arrlenu(graph->blocks); b++) {
 			const struct block *block = &graph->blocks[b];
-			if (ends_cached(writer, b))
-				continue;
+			bool is_cached = ends_cached(writer, b);
 			for (uint32_t e = block->first_edge;
 			     e < block->first_edge + block->edge_count; e++) {
 				uint32_t to = graph->edges[e].to;
+				uint32_t counter = writer->counter_of[e];
 				if (to == OUTSIDE || !writer->starts_cached[to] ||
-				    writer->counter_of[e] != NO_INDEX)
+				    (counter == NO_INDEX ? is_cached
+							 : leaves_cached(writer, counter)))
 					continue;
 				writer->starts_cached[to] = false;
 				changed |= to <= b;
 			}
 		}
 	}
+}
+
+static void write_stripes(struct writer *writer, uint32_t arc)
+{
+	const struct counter *counter = &writer->counters[writer->counter_of[arc]];
+	regset live = live_at(writer, counter);
+	enum reg context = writer->context_reg, spare = stripe_register(writer, live);
+	if (spare == context) {
+		writer->is_cached = false;
+		note_position(writer);
+	} else if (!(live & REG_BIT(context))) {
+		load_context(writer, context);
+	}
+	emit_count_in_stripes(writer->as, writer->is_cached ? context : REG_NONE,
+			      writer->counter_of[arc], stride_of(writer, counter), spare);
+	note_counted(writer, arc);
+}
+
+void write_increment(struct writer *writer, uint32_t arc, regset live)
+{
+	if (has_stripes(writer, writer->counter_of[arc])) {
+		write_stripes(writer, arc);
+		return;
+	}
+	struct scratch scratch = scratch_choose(writer, live & REGSET_FLAGS ? 2 : 1, live, 0);
+	scratch_take(writer, &scratch, true);
+	load_context(writer, scratch.first);
+	emit_count(writer->as, scratch.first, writer->counter_of[arc], scratch.second);
+	note_counted(writer, arc);
+	scratch_release(writer, &scratch);
 }

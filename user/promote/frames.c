@@ -1,5 +1,6 @@
 #include "promote/frames.h"
 
+#include "promote/bindings.h"
 #include "promote/refusals.h"
 
 static bool makes_calls(const struct graph *graph)
@@ -17,6 +18,13 @@ static const struct site *site_before(const struct graph *graph, uint32_t index)
 	if (!block->follows_call || block->is_landing_pad || block->is_label)
 		return NULL;
 	return &graph->sites[graph->edges[block[-1].first_edge].site];
+}
+
+bool follows_bound_leaf(const struct writer *writer, uint32_t index)
+{
+	const struct site *site = site_before(writer->graph, index);
+	return site && !writer->graph->blocks[index].is_side_entry &&
+	       site_binding(writer->promotion, writer->index, site) == BOUND_TO_LEAF;
 }
 
 static bool needs_slot(const struct writer *writer, uint32_t index)
@@ -56,7 +64,8 @@ static bool leads_to_exit(const struct writer *writer, const bool *reaches_exit,
 			return true;
 	return leaves_function(graph, block) ||
 	       (index + 1 < arrlenu(graph->blocks) && block[1].follows_call &&
-		!finds_call_open(writer, index + 1) && reaches_exit[index + 1]);
+		(!finds_call_open(writer, index + 1) || follows_bound_leaf(writer, index + 1)) &&
+		reaches_exit[index + 1]);
 }
 
 /* The outer call has to be back when the function is left, so only the last chance is taken. */

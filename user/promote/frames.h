@@ -9,6 +9,8 @@
 
 /* Both entries, up to the first block. */
 void write_entry(struct writer *writer);
+/* Whether the block is resumed in the copy with nothing to do, and also from the original. */
+bool follows_bound_leaf(const struct writer *writer, uint32_t block);
 /* The way in at a return address, a landing pad or a label, up to the edge's counter. */
 void write_resumption(struct writer *writer, uint32_t block);
 

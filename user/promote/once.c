@@ -17,7 +17,7 @@ static struct counter *choose_marks(struct writer *writer)
 	for (uint32_t arc = 0; arc < arc_count(graph); arc++) {
 		if (!needed[arc])
 			continue;
-		struct counter counter = { arc, NO_INDEX };
+		struct counter counter = { arc, .insn = NO_INDEX };
 		if (arc >= block_arc(graph, 0))
 			counter.insn = block_last_index(&graph->blocks[arc - block_arc(graph, 0)]);
 		arrput(counters, counter);

@@ -1,5 +1,6 @@
 #include "promote/patch_points.h"
 
+#include "promote/bindings.h"
 #include "promote/refusals.h"
 #include "promote/unpatch.h"
 #include "promote/writer.h"
@@ -77,14 +78,15 @@ static struct patch_point point_of_call(const struct lister *lister, const struc
 {
 	const struct graph *graph = lister->graph;
 	regset live = lister->promotion->liveness[graph->index].blocks[site->block].at_end;
+	bool is_bound = site_binding(lister->promotion, graph->index, site) == BOUND;
+	uint8_t size = graph->blocks[site->block].flow == FLOW_CALL ? CALL_SIZE : site->size;
 	return (struct patch_point){
 		.vaddr = site->end,
 		.landing = NO_INDEX,
 		.function_index = graph->index,
 		.site = site - graph->sites,
 		.call_size = site->size,
-		.size_in_place =
-			graph->blocks[site->block].flow == FLOW_CALL ? CALL_SIZE : site->size,
+		.size_in_place = is_bound ? CALL_BY_REGISTER_SIZE : size,
 		.may_use_register =
 			!(live & REG_BIT(REG_CALL_SCRATCH)) && site->size >= CALL_BY_REGISTER_SIZE,
 	};

@@ -5,6 +5,7 @@
 #include "promote/promotion.h"
 
 #include "base/search.h"
+#include "promote/bindings.h"
 #include "promote/contexts.h"
 #include "promote/copy.h"
 #include "promote/landings.h"
@@ -151,7 +152,12 @@ static void patch_call(const struct patcher *patcher, const struct graph *graph,
 	uint64_t end = site->end;
 	uint8_t bytes[CALL_SIZE];
 	if (style == CALL_BY_REGISTER) {
-		put(patcher, end - CALL_BY_REGISTER_SIZE, bytes, encode_call_by_register(bytes));
+		put(patcher, end - CALL_BY_REGISTER_SIZE, bytes,
+		    encode_call_by_register(bytes, REG_CALL_SCRATCH));
+	} else if (style == CALL_IN_ORIGINAL &&
+		   site_binding(patcher->promotion, graph->index, site) == BOUND) {
+		put(patcher, end - CALL_BY_REGISTER_SIZE, bytes,
+		    encode_call_by_register(bytes, REG_CALL_TARGET));
 	} else if (style == CALL_IN_ORIGINAL && site_is_linked(patcher->promotion, site)) {
 		const struct promotion *promotion = patcher->promotion;
 		enum function_label entry = site_passes_context(promotion, graph->index, site)

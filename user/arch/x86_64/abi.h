@@ -14,6 +14,8 @@
 #define REG_STATIC_CHAIN REG_10
 /* No argument is passed in it, so a call sequence may take it. */
 #define REG_CALL_SCRATCH REG_11
+/* So may it take this one, if no static chain is passed. */
+#define REG_CALL_TARGET REG_10
 
 /* With rax, which tells a variadic function how many vector registers are in use. */
 #define REGSET_ARGUMENTS                                                                           \

@@ -229,6 +229,14 @@ void emit_mask_32(struct assembler *as, enum reg reg, int32_t mask)
 	emit_with_constant(as, REX, WITH_AND, in_register(reg), mask);
 }
 
+void emit_shift_right_32(struct assembler *as, enum reg reg, uint8_t bits)
+{
+	if (!bits)
+		return;
+	emit_form(as, (struct form){ REX, 0xc1, 5, 1 }, in_register(reg));
+	emit_byte(as, bits);
+}
+
 void emit_load_constant(struct assembler *as, enum reg reg, uint32_t value)
 {
 	if (is_extended(reg))
@@ -471,9 +479,10 @@ size_t encode_short_jump(uint8_t *out, uint64_t from, uint64_t to)
 	return SHORT_JUMP_SIZE;
 }
 
-size_t encode_call_by_register(uint8_t *out)
+size_t encode_call_by_register(uint8_t *out, enum reg reg)
 {
-	static const uint8_t call[CALL_BY_REGISTER_SIZE] = { REX | 1, OPCODE_GROUP_5, 0xd3 };
+	const uint8_t call[CALL_BY_REGISTER_SIZE] = { REX | is_extended(reg), OPCODE_GROUP_5,
+						      0xd0 | (reg & 7) };
 	memcpy(out, call, sizeof(call));
 	return sizeof(call);
 }

@@ -46,6 +46,7 @@ void emit_compare_constant(struct assembler *as, enum reg reg, int32_t value);
 void emit_load_constant(struct assembler *as, enum reg reg, uint32_t value);
 void emit_add_constant(struct assembler *as, enum reg reg, int32_t value);
 void emit_mask_32(struct assembler *as, enum reg reg, int32_t mask);
+void emit_shift_right_32(struct assembler *as, enum reg reg, uint8_t bits); /* 0 emits nothing. */
 void emit_set_bit(struct assembler *as, enum reg reg, uint8_t bit);
 void emit_crc32(struct assembler *as, enum reg sum, enum reg data);
 void emit_push(struct assembler *as, enum reg reg);

@@ -51,12 +51,36 @@ void emit_count(struct assembler *as, enum reg context, uint32_t counter, enum r
 	emit(as, OP_STORE, spare, location);
 }
 
+void emit_count_in_stripes(struct assembler *as, enum reg context, uint32_t first_counter,
+			   struct stride stride, enum reg spare)
+{
+	if (stride.shift < 3) {
+		emit(as, OP_ADDRESS, spare,
+		     (struct location){
+			     .operand = { REG_NONE, stride.reg, 8 >> stride.shift, true, 0 } });
+	} else {
+		emit_move(as, spare, stride.reg);
+		emit_shift_right_32(as, spare, stride.shift - 3);
+	}
+	emit_mask_32(as, spare, 8 * (STRIPES - 1));
+	emit(as, OP_ADD, spare, context == REG_NONE ? in_gs(AREA_CONTEXT) : in_register(context));
+	emit_count(as, spare, first_counter, REG_NONE);
+}
+
 void emit_follow_link(struct assembler *as, enum reg to, enum reg context, uint32_t link,
 		      label missing)
 {
 	emit(as, OP_LOAD, to, at_offset(context, -8 * ((int32_t)link + 1)));
 	emit(as, OP_TEST, to, in_register(to));
 	emit_branch(as, IF_EQUAL, missing);
+}
+
+void emit_check_binding(struct assembler *as, enum reg spare, label entry, label function,
+			label other)
+{
+	emit_address_of(as, spare, function);
+	emit(as, OP_COMPARE, spare, at_label(entry));
+	emit_branch(as, IF_NOT_EQUAL, other);
 }
 
 void emit_open_call(struct assembler *as, const struct scratch *scratch, uint32_t site)

@@ -19,9 +19,24 @@ void emit_check_context(struct assembler *as, enum reg to, uint32_t function_id,
 /* Adds 1 to a counter of the context. Given a `spare` register, it keeps the flags. */
 void emit_count(struct assembler *as, enum reg context, uint32_t counter, enum reg spare);
 
+/* A register that a loop steps by an odd multiple of 1 << shift. */
+struct stride {
+	uint8_t reg; /* enum reg */
+	uint8_t shift;
+};
+
+#define STRIPES 4
+#define MOST_STRIDE_SHIFT 7
+/* Adds 1 to one of STRIPES counters, of `context` or, given REG_NONE, of the thread's. */
+void emit_count_in_stripes(struct assembler *as, enum reg context, uint32_t first_counter,
+			   struct stride stride, enum reg spare);
+
 /* Loads the callee's context from one of the caller's links, or goes to `missing`. */
 void emit_follow_link(struct assembler *as, enum reg to, enum reg context, uint32_t link,
 		      label missing);
+/* Goes to `other` unless the GOT's entry holds the function's address. */
+void emit_check_binding(struct assembler *as, enum reg spare, label entry, label function,
+			label other);
 /* Makes the site the thread's open call. The first register holds the context, until then. */
 void emit_open_call(struct assembler *as, const struct scratch *scratch, uint32_t site);
 
