@@ -75,11 +75,11 @@ static void read_unit(struct unit *unit, Dwarf_Die *root, bool is_split, bool re
 	Dwarf_Word offset;
 	if (dwarf_formudata(dwarf_attr(root, DW_AT_stmt_list, &attribute), &offset) != 0)
 		return;
-	size_t sequence_count = arrlenu(unit->debug_info->sequences);
 	unit->folder = unit_string(unit, dwarf_attr(root, DW_AT_comp_dir, &attribute));
 	unit->producer = read_producer(unit, root);
 	unit->damaged_count += !unit_read_lines(unit, offset);
-	if (reads_functions && arrlenu(unit->debug_info->sequences) > sequence_count)
+	/* A unit without code still tells what was dropped, as with LTO. */
+	if (reads_functions)
 		(is_split ? read_split_unit : unit_read_functions)(unit, root);
 	arrfree(unit->files);
 }

@@ -4,10 +4,12 @@
 
 #define DEEPEST_CALL 32
 
+/* With a class's name, only its members will do. */
 static struct known_function *meaning_from(struct known_function *function,
-					   const struct named_call *call)
+					   const struct named_call *call, uint32_t class_name)
 {
-	while (function && !function_fits_call(function->source, call))
+	while (function && (!function_fits_call(function->source, call) ||
+			    (class_name && function->source->class_name != class_name)))
 		function = function->namesake;
 	return function;
 }
@@ -16,14 +18,16 @@ struct known_function *catalog_first_meaning(struct catalog *catalog,
 					     const struct known_function *caller,
 					     const struct named_call *call)
 {
-	return meaning_from(
-		hmget(catalog->names[catalog->files[caller->file].is_system], call->name), call);
+	struct known_function *first =
+		hmget(catalog->names[catalog->files[caller->file].is_system], call->name);
+	return meaning_from(first, call, call->class_name) ?: meaning_from(first, call, 0);
 }
 
 struct known_function *function_next_meaning(const struct known_function *function,
 					     const struct named_call *call)
 {
-	return meaning_from(function->namesake, call);
+	bool hides_others = function->source->class_name == call->class_name;
+	return meaning_from(function->namesake, call, hides_others ? call->class_name : 0);
 }
 
 /* Compilers know these, and may expand them in place or leave them out. */

@@ -50,6 +50,13 @@ static void note_line(struct catalog *catalog, uint32_t **build, uint32_t index,
 		arrput(*lines, line);
 }
 
+static unsigned flags_of(const struct landmark *landmark)
+{
+	if (landmark->kind == LANDMARK_STATEMENT)
+		return LINE_HAS_MARK;
+	return LINE_HAS_CODE | (landmark->kind == LANDMARK_CALL ? LINE_HAS_CALL : 0);
+}
+
 static void note_proc(struct catalog *catalog, uint32_t **build, const struct proc *proc)
 {
 	note_line(catalog, build, proc->file, proc->line, 0);
@@ -60,8 +67,7 @@ static void note_proc(struct catalog *catalog, uint32_t **build, const struct pr
 	}
 	FOR_EACH(landmark, proc->evidence.landmarks)
 		note_line(catalog, build, landmark->place.file, landmark->place.line,
-			  LINE_HAS_ROWS | (landmark->kind == LANDMARK_STATEMENT ? LINE_HAS_MARK
-										: LINE_HAS_CODE));
+			  LINE_HAS_ROWS | flags_of(landmark));
 	struct catalog_file *file = catalog_file(catalog, proc->file);
 	if (file)
 		file->is_whole |= proc->evidence.is_whole_object;
@@ -130,6 +136,9 @@ static void add_functions(struct catalog *catalog, struct catalog_file *file)
 						   .symbol = source->name,
 						   .has_marks = has_marks(file, source) };
 		arrput(file->functions, function);
+		FOR_EACH(line, source->lines)
+			file->asserts |= line->listing == LIST_IF_ASSERTING &&
+					 catalog_line(file, line->line) & LINE_HAS_CALL;
 	}
 	FOR_EACH(function, file->functions) {
 		function->namesake = hmget(catalog->names[file->is_system], function->source->name);
@@ -155,7 +164,12 @@ static void read_source(struct catalog *catalog, struct catalog_file *file, cons
 
 static void claim(struct catalog *catalog, const struct proc *proc, uint32_t scope)
 {
-	struct known_function *function = catalog_match(catalog, proc, scope).function;
+	struct match match = catalog_match(catalog, proc, scope);
+	struct known_function *function = match.function;
+	if (match.hollowed) {
+		match.hollowed->symbol = proc->name;
+		match.hollowed->is_listed = true;
+	}
 	if (!function)
 		return;
 	const char *symbol = scope == NO_INDEX ? proc->name : proc->scopes[scope].name;
@@ -224,6 +238,7 @@ struct catalog *catalog_new(const struct profile *profile, const struct source_o
 	FOR_EACH(file, catalog->files)
 		if (file->lines)
 			read_source(catalog, file, paths[file->original].path);
+	catalog_find_matches(catalog);
 	FOR_EACH(proc, profile->procs)
 		for (uint32_t scope = NO_INDEX; scope + 1 <= arrlenu(proc->scopes); scope++)
 			claim(catalog, proc, scope);
@@ -251,13 +266,17 @@ void catalog_free(struct catalog *catalog)
 	syntax_reader_free(catalog->reader);
 	hmfree(catalog->names[false]);
 	hmfree(catalog->names[true]);
-	catalog_free_matches(catalog);
+	arrfree(catalog->matches);
+	arrfree(catalog->first_matches);
 	free(catalog);
 }
 
-bool catalog_lists(const struct catalog_file *file, const struct statement_line *line)
+bool catalog_lists(const struct catalog *catalog, const struct known_function *function,
+		   const struct statement_line *line)
 {
-	return line->listing == LIST_ALWAYS ||
+	const struct catalog_file *file = &catalog->files[function->file];
+	enum listing listing = function->is_claimed ? line_listing(line) : line->listing;
+	return listing == LIST_ALWAYS || (listing == LIST_IF_ASSERTING && file->asserts) ||
 	       (catalog_line(file, line->line) &
-		(line->listing == LIST_IF_ROWS ? LINE_HAS_ROWS : LINE_HAS_CODE));
+		(listing == LIST_IF_ROWS ? LINE_HAS_ROWS : LINE_HAS_CODE));
 }

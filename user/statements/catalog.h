@@ -16,12 +16,12 @@ struct known_function {
 	uint32_t index;			 /* Among the functions of its file. */
 	const char *symbol;		 /* Of some copy, or else its name in the source. */
 	struct known_function *namesake; /* The next one with the same name, or NULL. */
+	struct known_function *twin;	 /* One without code that is spelled like it, or NULL. */
 	bool is_claimed;		 /* The profile has a copy of it, measured or not. */
 	bool is_listed;			 /* Its statements are lines of the report. */
 	bool has_own_code;
 	bool is_inlined;
 	bool has_pieces;     /* Some of it is in a procedure that the rest calls. */
-	bool has_twin;	     /* A function that is spelled like it has no code. */
 	bool is_folded;	     /* Its code, or its twin's, has run for either. */
 	uint8_t leaves_code; /* enum answer, once it has been asked. */
 	uint8_t doubt;	     /* enum doubt: why any of it may have run without code of its own. */
@@ -34,6 +34,7 @@ enum {
 	LINE_HAS_ROWS = 1,
 	LINE_HAS_CODE = 2,
 	LINE_HAS_MARK = 4,
+	LINE_HAS_CALL = 8,
 };
 
 struct catalog_file {
@@ -44,6 +45,7 @@ struct catalog_file {
 	bool is_selected;
 	bool is_system;
 	bool is_optimised;
+	bool asserts;  /* It was compiled without NDEBUG. */
 	bool is_whole; /* No function of it was left untraced. */
 };
 
@@ -58,7 +60,8 @@ struct catalog {
 	char **warnings;
 	struct syntax_reader *reader;
 	struct name_entry *names[2]; /* The project's, and the system's. */
-	struct match_entry *matches;
+	struct match *matches;	     /* For each procedure, its body's and then its scopes'. */
+	uint32_t *first_matches;
 	struct rust_catalog *rust;
 };
 
@@ -80,7 +83,8 @@ static inline unsigned catalog_line(const struct catalog_file *file, uint32_t li
 	return line < arrlenu(file->lines) ? file->lines[line] : 0;
 }
 
-bool catalog_lists(const struct catalog_file *file, const struct statement_line *line);
+bool catalog_lists(const struct catalog *catalog, const struct known_function *function,
+		   const struct statement_line *line);
 
 /* calls.c */
 /* The first of the functions that a call may mean, and the next; or NULL. */
@@ -101,10 +105,12 @@ bool catalog_call_leaves_code(struct catalog *catalog, const struct known_functi
 struct match {
 	struct known_function *function; /* Or NULL. */
 	bool is_generated;		 /* It is the compiler's code, and not the user's. */
+	struct known_function *hollowed; /* It has this one's name, and the code of a twin. */
 };
 
+void catalog_find_matches(struct catalog *catalog);
 /* `scope` is NO_INDEX for the procedure's own body. */
-struct match catalog_match(struct catalog *catalog, const struct proc *proc, uint32_t scope);
+struct match catalog_match(const struct catalog *catalog, const struct proc *proc, uint32_t scope);
 /* The function whose heading is at a line and whose name is in the symbol, or NULL. */
 struct known_function *catalog_declared_at(const struct catalog *catalog, uint32_t index,
 					   uint32_t line, const char *symbol);
@@ -115,4 +121,3 @@ bool symbol_is_later_piece(const char *symbol);
 bool symbol_is_thunk(const char *symbol);
 bool symbol_is_destructor(const char *symbol);
 bool symbol_has_name(const char *symbol, const char *name);
-void catalog_free_matches(struct catalog *catalog);

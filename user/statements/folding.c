@@ -36,6 +36,11 @@ static bool is_codeless_twin(const struct known_function *function,
 	return is_twin(function, other) && is_codeless(other);
 }
 
+static bool is_same(const struct known_function *function, const struct known_function *other)
+{
+	return function == other;
+}
+
 static int compare_lines(const void *left, const void *right)
 {
 	const struct statement_line *a = left, *b = right;
@@ -45,53 +50,71 @@ static int compare_lines(const void *left, const void *right)
 typedef bool meaning_test(const struct known_function *function,
 			  const struct known_function *other);
 
-/* The first function that passes the test, of those that the statements on a line may call. */
-static struct known_function *find_meaning(struct catalog *catalog,
-					   const struct known_function *caller, uint32_t line,
-					   const struct known_function *callee, meaning_test *test)
+struct call_search {
+	struct catalog *catalog;
+	const struct known_function *caller;
+	const struct known_function *callee;
+	meaning_test *test;
+};
+
+/* The first function that passes the test, of those that some nodes may call. */
+static struct known_function *find_in_nodes(struct call_search search, uint32_t first,
+					    uint32_t last)
 {
-	const struct source_function *source = caller->source;
-	size_t end =
-		COUNT_UP_TO(source->lines, &(struct statement_line){ .line = line }, compare_lines);
-	for (size_t at = end; at > 0 && source->lines[at - 1].line == source->lines[end - 1].line;
-	     at--) {
-		const struct node *listed = &source->nodes[source->lines[at - 1].node];
-		for (uint32_t node = listed->first_sibling; node <= listed->last_sibling; node++) {
-			for (uint32_t i = 0; i < source->nodes[node].call_count; i++) {
-				const struct named_call *call =
-					&source->calls[source->nodes[node].first_call + i];
-				struct known_function *other =
-					catalog_first_meaning(catalog, caller, call);
-				while (other && !test(callee, other))
-					other = function_next_meaning(other, call);
-				if (other)
-					return other;
-			}
+	const struct source_function *source = search.caller->source;
+	for (const struct node *node = &source->nodes[first]; node <= &source->nodes[last];
+	     node++) {
+		for (uint32_t i = 0; i < node->call_count; i++) {
+			const struct named_call *call = &source->calls[node->first_call + i];
+			struct known_function *other =
+				catalog_first_meaning(search.catalog, search.caller, call);
+			while (other && !search.test(search.callee, other))
+				other = function_next_meaning(other, call);
+			if (other)
+				return other;
 		}
 	}
 	return NULL;
 }
 
+static struct known_function *find_on_line(struct call_search search, uint32_t line)
+{
+	const struct source_function *source = search.caller->source;
+	size_t end =
+		COUNT_UP_TO(source->lines, &(struct statement_line){ .line = line }, compare_lines);
+	struct known_function *found = NULL;
+	for (size_t at = end;
+	     !found && at > 0 && source->lines[at - 1].line == source->lines[end - 1].line; at--) {
+		const struct node *listed = &source->nodes[source->lines[at - 1].node];
+		found = find_in_nodes(search, listed->first_sibling, listed->last_sibling);
+	}
+	return found;
+}
+
+/* A call in a hollow function has no line, so it may be any of that function's. */
 static struct known_function *meant_at(struct catalog *catalog, const struct proc *proc,
 				       struct place call, const struct known_function *callee,
 				       meaning_test *test)
 {
-	const struct known_function *caller = catalog_match(catalog, proc, call.scope).function;
-	return caller && callee ? find_meaning(catalog, caller, call.line, callee, test) : NULL;
+	struct match match = catalog_match(catalog, proc, call.scope);
+	struct call_search search = { catalog, match.function ?: match.hollowed, callee, test };
+	if (!search.caller || !callee)
+		return NULL;
+	/* The caller's twin calls the callee's. */
+	if (search.caller->is_folded && callee->twin && test(callee, callee->twin) &&
+	    test != is_same)
+		return callee->twin;
+	return match.function ? find_on_line(search, call.line)
+			      : find_in_nodes(search, 0, arrlenu(search.caller->source->nodes) - 1);
 }
 
 struct known_function *folded_twin_of_scope(struct catalog *catalog, const struct proc *proc,
 					    uint32_t scope)
 {
 	const struct known_function *function = catalog_match(catalog, proc, scope).function;
-	if (!function || !function->has_twin || !proc->evidence.marks_statements)
+	if (!function || !function->twin || !proc->evidence.marks_statements)
 		return NULL;
 	return meant_at(catalog, proc, proc->scopes[scope].call, function, is_codeless_twin);
-}
-
-static bool is_same(const struct known_function *function, const struct known_function *other)
-{
-	return function == other;
 }
 
 /* `own_calls` has, for each procedure, the calls that name its function and none of its twins. */
@@ -106,7 +129,7 @@ static void classify_call(struct catalog *catalog, const struct context *context
 	    !context->calls)
 		return;
 	struct known_function *function = catalog_match(catalog, callee, NO_INDEX).function;
-	if (!function || (!function->has_twin && !callee->evidence.aliases))
+	if (!function || (!function->twin && !callee->evidence.aliases))
 		return;
 	const struct proc *caller = &profile->procs[parent];
 	struct place place = caller->sites[context->site].place;
@@ -166,8 +189,7 @@ void catalog_find_folded(struct catalog *catalog)
 	}
 	FOR_EACH(file, catalog->files)
 		FOR_EACH(function, file->functions)
-			function->has_twin =
-				hmgeti(without_code, function->source->fingerprint) >= 0;
+			function->twin = hmget(without_code, function->source->fingerprint);
 	AUTO(free) uint64_t *own_calls = xcalloc(arrlenu(profile->procs), sizeof(*own_calls));
 	FOR_EACH(context, profile->contexts)
 		if (codeless && context->proc != NO_INDEX)

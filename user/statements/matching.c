@@ -229,8 +229,23 @@ static struct match match_thunk(const struct catalog *catalog, const struct proc
 	struct known_function *function = file ? catalog_holder(file, proc->line) : NULL;
 	if (function && symbol_has_name(proc->name, function->source->name) &&
 	    !uses_name(catalog, proc, function->source->name))
-		return (struct match){ function, false };
+		return (struct match){ .function = function };
 	return (struct match){ .is_generated = true };
+}
+
+/* gcc fills a folded function's symbol with its twin's code, and puts all that at the heading. */
+static bool is_hollow(const struct proc *proc, const struct source_function *source)
+{
+	if (!proc->evidence.marks_statements || proc->scopes || symbol_is_thunk(proc->name) ||
+	    arrlenu(source->nodes) <= HEADING_NODE + 1)
+		return false;
+	FOR_EACH(landmark, proc->evidence.landmarks)
+		if (landmark->place.line &&
+		    (landmark->place.file != proc->file ||
+		     is_in_body(source,
+				(struct position){ landmark->place.line, landmark->column })))
+			return false;
+	return true;
 }
 
 static struct match find_match(const struct catalog *catalog, const struct proc *proc,
@@ -243,7 +258,7 @@ static struct match find_match(const struct catalog *catalog, const struct proc 
 		return scope == NO_INDEX ? match_thunk(catalog, proc)
 					 : (struct match){ .is_generated = true };
 	if (file && file->syntax && is_outlined(key.symbol))
-		return (struct match){ catalog_holder(file, key.line), false };
+		return (struct match){ .function = catalog_holder(file, key.line) };
 	bool is_artificial =
 		scope == NO_INDEX ? proc->is_artificial : proc->scopes[scope].is_artificial;
 	bool is_lambda = may_be_lambda(key.symbol);
@@ -256,28 +271,44 @@ static struct match find_match(const struct catalog *catalog, const struct proc 
 		function = catalog_declared_at(catalog, key.file, key.line, key.symbol);
 	if (!function && key.line)
 		function = find_by_code(catalog, proc, scope, key, false);
-	return (struct match){ function, !function && is_artificial && !is_lambda };
+	return (struct match){ function, .is_generated = !function && is_artificial && !is_lambda };
 }
 
-struct match catalog_match(struct catalog *catalog, const struct proc *proc, uint32_t scope)
+static struct match match_once(const struct catalog *catalog, struct match_entry **known,
+			       const struct proc *proc, uint32_t scope)
 {
 	struct match_key key = { proc->name, proc->file, proc->line };
 	if (scope != NO_INDEX)
 		key = (struct match_key){ proc->scopes[scope].name, proc->scopes[scope].file,
 					  proc->scopes[scope].line };
-	ptrdiff_t known = hmgeti(catalog->matches, key);
-	if (known >= 0)
-		return catalog->matches[known].value;
+	ptrdiff_t at = hmgeti(*known, key);
+	if (at >= 0)
+		return (*known)[at].value;
 	struct match match = find_match(catalog, proc, scope, key);
 	/* gcc may give a lambda neither a name of its own nor a line. */
 	bool depends_on_code =
 		may_be_lambda(key.symbol) && (!match.function || key.symbol[0] != '_');
 	if (!depends_on_code && (match.function || proc->evidence.blocks))
-		hmput(catalog->matches, key, match);
+		hmput(*known, key, match);
 	return match;
 }
 
-void catalog_free_matches(struct catalog *catalog)
+void catalog_find_matches(struct catalog *catalog)
 {
-	hmfree(catalog->matches);
+	struct match_entry *known = NULL;
+	FOR_EACH(proc, catalog->profile->procs) {
+		struct match body = match_once(catalog, &known, proc, NO_INDEX);
+		if (body.function && is_hollow(proc, body.function->source))
+			body = (struct match){ .is_generated = true, .hollowed = body.function };
+		arrput(catalog->first_matches, arrlenu(catalog->matches));
+		arrput(catalog->matches, body);
+		for (uint32_t scope = 0; scope < arrlenu(proc->scopes); scope++)
+			arrput(catalog->matches, match_once(catalog, &known, proc, scope));
+	}
+	hmfree(known);
+}
+
+struct match catalog_match(const struct catalog *catalog, const struct proc *proc, uint32_t scope)
+{
+	return catalog->matches[catalog->first_matches[proc - catalog->profile->procs] + scope + 1];
 }

@@ -331,7 +331,8 @@ static void add_steps(struct walker *walker, const struct origin *at, uint64_t e
 {
 	const struct code_block *block = &walker->blocks[at->block];
 	const struct point *point = point_of(walker, at->block);
-	bool has_jumped = at->previous + 1 != at->block && at->previous != NO_INDEX;
+	bool has_jumped = at->previous == NO_INDEX ? at->trace.start == AT_LABEL_JUMP
+						   : at->previous + 1 != at->block;
 	const struct landmark *end_of_block =
 		walker->proc->evidence.landmarks + block->first_landmark + block->landmark_count;
 	walker->work += 1 + block->landmark_count;

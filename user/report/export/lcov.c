@@ -129,9 +129,9 @@ static bool take_shares(struct lcov_records *records, const struct tally_file *t
 				  line->heading_of ? calls_in(test, line->heading_of)
 						   : count_in(test, line->number, NO_INDEX));
 	FOR_EACH(branch, records->branches)
-		has_share |=
-			take(&branch->count, &branch->share,
-			     count_in(test, records->lines[branch->line].number, branch->index));
+		has_share |= take(&branch->count, &branch->share,
+				  count_in(test, records->lines[branch->line].number,
+					   branch->counts_as_line ? NO_INDEX : branch->index));
 	FOR_EACH(function, records->functions)
 		has_share |= take(&function->count, &function->share,
 				  function->count ? calls_in(test, function->tallied) : 0);
@@ -174,11 +174,12 @@ static bool take_slots(struct exported_file *file, const struct file_slots *slot
 		arrput(line_slots, slot);
 		has_share |= take(&line->count, &line->share, counts[slot]);
 	}
-	FOR_EACH(branch, records->branches)
+	FOR_EACH(branch, records->branches) {
+		uint32_t slot =
+			line_slots[branch->line] + (branch->counts_as_line ? 0 : 1 + branch->index);
 		take(&branch->count, &branch->share,
-		     records->lines[branch->line].share
-			     ? counts[line_slots[branch->line] + 1 + branch->index]
-			     : 0);
+		     records->lines[branch->line].share ? counts[slot] : 0);
+	}
 	FOR_EACH(function, records->functions)
 		has_share |= take(
 			&function->count, &function->share,

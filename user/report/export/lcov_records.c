@@ -115,21 +115,37 @@ static void join_disagreeing(struct lcov_records *records)
 		arrdeln(records->functions, 0, end);
 }
 
-/* lcov 2 rejects a line that ran if none of its branches did, as when a call before them throws. */
+/*
+ * lcov 2 rejects a line that ran if none of its branches did. Where the arms that it took are open,
+ * one record stands for them all, so that the arms which it missed can be listed. Where a call
+ * before them threw, none is listed.
+ */
+static void add_line_branches(struct lcov_records *records, uint32_t index,
+			      const struct tally_line *line)
+{
+	struct ratio ratio = tally_line_branches(line);
+	bool needs_hit = line->count && !ratio.reached;
+	if (needs_hit && !(line->is_deduced && ratio.total && ratio.unmeasured))
+		return;
+	FOR_EACH(branch, line->branches)
+		if (!branch->is_open)
+			arrput(records->branches,
+			       ((struct lcov_branch){ index, branch->group, branch - line->branches,
+						      line->count ? branch->count : 0,
+						      .share = 0 }));
+	if (needs_hit)
+		arrput(records->branches,
+		       ((struct lcov_branch){ index, arrlast(line->branches).group + 1,
+					      arrlenu(line->branches), line->count,
+					      .counts_as_line = true }));
+}
+
 static void add_branches(struct lcov_records *records, const struct tally_file *file)
 {
-	FOR_EACH(record, records->lines) {
-		const struct tally_line *line = tally_line_at(file, record->number);
-		if (record->heading_of || (line->count && !tally_line_branches(line).reached))
-			continue;
-		FOR_EACH(branch, line->branches)
-			if (!tally_branch_is_open(line, branch))
-				arrput(records->branches,
-				       ((struct lcov_branch){
-					       record - records->lines, branch->group,
-					       branch - line->branches,
-					       line->count ? branch->count : 0, 0 }));
-	}
+	FOR_EACH(record, records->lines)
+		if (!record->heading_of)
+			add_line_branches(records, record - records->lines,
+					  tally_line_at(file, record->number));
 }
 
 struct lcov_records lcov_records_of(const struct tally_file *file)

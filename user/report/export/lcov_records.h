@@ -14,6 +14,7 @@ struct lcov_branch {
 	uint32_t line; /* In the records' lines. */
 	uint32_t group, index;
 	uint64_t count, share;
+	bool counts_as_line; /* It stands for all the open arms of its line. */
 };
 
 struct lcov_function {

@@ -151,14 +151,13 @@ static void list_decision(struct gatherer *gatherer, const struct known_function
 }
 
 /* The sources say what there is to cover, whether or not any code is left of it. */
-static void list_function(struct gatherer *gatherer, const struct catalog_file *file,
-			  const struct known_function *function)
+static void list_function(struct gatherer *gatherer, const struct known_function *function)
 {
 	const struct source_function *source = function->source;
 	uint32_t home = gatherer->files[function->file];
 	AUTO(free) bool *is_listed = xcalloc(arrlenu(source->nodes), sizeof(*is_listed));
 	FOR_EACH(listed, source->lines) {
-		if (!catalog_lists(file, listed))
+		if (!catalog_lists(gatherer->tally->catalog, function, listed))
 			continue;
 		struct tally_line *line = line_in(gatherer, home, listed->line);
 		line->doubt = MAX(line->doubt, function->doubt);
@@ -312,7 +311,7 @@ void tally_gather(struct tally *tally, const struct profile *profile,
 	FOR_EACH(file, tally->catalog->files)
 		FOR_EACH(function, file->functions)
 			if (function->is_listed && gatherer.files[function->file] != NO_INDEX)
-				list_function(&gatherer, file, function);
+				list_function(&gatherer, function);
 	list_rust_functions(&gatherer, tally->catalog->rust);
 	struct count_options counting = { options->machine_branches, options->keep_exceptional };
 	FOR_EACH(proc, profile->procs) {

@@ -37,6 +37,23 @@ static uint64_t final_count(bool is_once, uint64_t count, bool *unmeasured)
 	return is_once ? count > 0 : count;
 }
 
+static void find_open_arms(struct tally_line *line)
+{
+	bool may_look_complete = line->is_deduced, has_open_arm = false;
+	FOR_EACH(branch, line->branches) {
+		branch->is_open = branch->unmeasured;
+		has_open_arm |= branch->unmeasured;
+		may_look_complete &= branch->count || branch->unmeasured;
+	}
+	if (!has_open_arm || !may_look_complete)
+		return;
+	AUTO(free) bool *is_group_open = xcalloc(arrlenu(line->branches), sizeof(*is_group_open));
+	FOR_EACH(branch, line->branches)
+		is_group_open[branch->group] |= branch->unmeasured;
+	FOR_EACH(branch, line->branches)
+		branch->is_open = is_group_open[branch->group];
+}
+
 static void settle_lines(bool is_once, bool keep_exceptional, struct tally_file *file)
 {
 	FOR_EACH(line, file->lines) {
@@ -52,6 +69,7 @@ static void settle_lines(bool is_once, bool keep_exceptional, struct tally_file 
 		while (!keep_exceptional && !line->exceptional && arrlenu(line->branches) &&
 		       arrlast(line->branches).exceptional)
 			arrtruncate(line->branches, arrlenu(line->branches) - 1);
+		find_open_arms(line);
 	}
 	ARRAY_SORT(file->lines, compare_lines);
 }

@@ -51,26 +51,11 @@ struct brief tally_branch_name(const struct tally_branch *branch)
 	return name;
 }
 
-bool tally_branch_is_open(const struct tally_line *line, const struct tally_branch *branch)
-{
-	if (branch->unmeasured || !line->is_deduced)
-		return branch->unmeasured;
-	bool is_beside_open = false;
-	FOR_EACH(other, line->branches) {
-		if (!other->count && !other->unmeasured)
-			return false;
-		is_beside_open |= other->unmeasured && other->group == branch->group;
-	}
-	return is_beside_open;
-}
-
 struct ratio tally_line_branches(const struct tally_line *line)
 {
 	struct ratio ratio = { 0 };
-	FOR_EACH(branch, line->branches) {
-		bool is_open = tally_branch_is_open(line, branch);
-		ratio_count(&ratio, is_open ? 0 : branch->count, is_open);
-	}
+	FOR_EACH(branch, line->branches)
+		ratio_count(&ratio, branch->is_open ? 0 : branch->count, branch->is_open);
 	return ratio;
 }
 

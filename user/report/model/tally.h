@@ -30,6 +30,8 @@ struct tally_branch {
 	uint8_t kind;	     /* enum branch_kind */
 	uint8_t doubt;	     /* enum doubt */
 	bool unmeasured;
+	bool is_open; /* It is unmeasured, or would make its decision look complete beside one that
+			 is. */
 	bool exceptional;
 };
 
@@ -110,8 +112,6 @@ const struct tally_line *tally_line_at(const struct tally_file *file,
 struct tally_branch *tally_line_branch(const struct tally_line *line, uint64_t key); /* Or NULL. */
 /* Such as "true" or "case at line 7"; empty for an arm of the machine code. */
 struct brief tally_branch_name(const struct tally_branch *branch);
-/* An arm that was taken must not make its decision look complete beside an open one. */
-bool tally_branch_is_open(const struct tally_line *line, const struct tally_branch *branch);
 struct ratio tally_line_branches(const struct tally_line *line);
 bool tally_line_is_missed(const struct tally_line *line);
 /* Whether a format that cannot say "unknown" may list it. */

@@ -15,7 +15,7 @@ bool outline_knows_language(const char *path)
 static void add_listed(struct outline *outline, const struct source_function *function,
 		       const struct statement_line *listed, struct source_text *lines)
 {
-	bool is_sure = listed->listing == LIST_ALWAYS;
+	bool is_sure = line_listing(listed) == LIST_ALWAYS;
 	if (function->nodes[listed->node].is_reachable &&
 	    (is_sure || strpbrk(source_line(lines, listed->line) ?: "", "(=")))
 		arrput(outline->lines,

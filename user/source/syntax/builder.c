@@ -82,21 +82,31 @@ void builder_own(struct builder *builder, struct extent extent, uint32_t node, e
 				(struct owner){ node == NO_INDEX ? NOBODY : node, role };
 }
 
+/* The greater is listed in more builds. */
+static int compare_listings(const struct statement_line *a, const struct statement_line *b)
+{
+	return COMPARE(line_listing(a), line_listing(b)) ?: COMPARE(a->listing, b->listing);
+}
+
 void builder_list(struct builder *builder, uint32_t token, uint32_t node, enum listing listing)
 {
 	const struct token *listed = &builder->parser->tokens[token];
-	bool is_dead_part = node == builder->macro_node && !arrlenu(builder->ends);
+	bool is_dead_part = node == builder->macro_node && !arrlenu(builder->ends) &&
+			    is_from_macro(builder->parser, token);
 	bool is_assumed =
 		listed->flags & TOKEN_ASSUMED &&
 		!(builder->parser->tokens[builder->definition.body].flags & TOKEN_ASSUMED);
-	struct statement_line line = { listed->line, node, MIN(listing, builder->listing), false };
-	if (is_assumed || is_dead_part)
+	struct statement_line line = { listed->line, node, MIN(listing, builder->listing),
+				       is_assumed, false };
+	if (is_dead_part || (listing == LIST_IF_ASSERTING && builder->listing != LIST_ALWAYS))
 		line.listing = LIST_IF_CODE;
 	struct statement_line *lines = builder->function->lines;
-	if (lines && arrlast(lines).line == line.line && arrlast(lines).node == node)
-		arrlast(lines).listing = MAX(arrlast(lines).listing, line.listing);
-	else
+	if (!lines || arrlast(lines).line != line.line || arrlast(lines).node != node) {
 		arrput(builder->function->lines, line);
+	} else if (compare_listings(&line, &arrlast(lines)) > 0) {
+		line.is_remainder = arrlast(lines).is_remainder;
+		arrlast(lines) = line;
+	}
 }
 
 void builder_list_remainder(struct builder *builder, uint32_t token, uint32_t node)
@@ -139,6 +149,7 @@ void builder_begin(struct builder *builder, struct parser *parser, struct defini
 	*function = (struct source_function){
 		.name = parser->words->all[word_at(parser, definition.name)].text,
 		.name_line = tokens[definition.name].line,
+		.class_name = definition.class_name,
 		.fingerprint = fingerprint_of(parser, definition),
 		.start = token_position(&tokens[definition.start]),
 		.body = token_position(&tokens[definition.body]),
@@ -251,7 +262,7 @@ static void store_spans(struct builder *builder)
 static int compare_lines(const void *left, const void *right)
 {
 	const struct statement_line *a = left, *b = right;
-	return COMPARE(a->line, b->line) ?: COMPARE(a->node, b->node) ?: COMPARE(b->listing, a->listing);
+	return COMPARE(a->line, b->line) ?: COMPARE(a->node, b->node) ?: compare_listings(b, a);
 }
 
 /* A line that ends one statement and holds another, as `b)) return;` does, is the second one's. */
@@ -259,7 +270,7 @@ static bool yields_line(const struct source_function *function, const struct sta
 {
 	const struct statement_line *next = line + 1;
 	return line->is_remainder && line < &arrlast(function->lines) && next->line == line->line &&
-	       next->listing == LIST_ALWAYS &&
+	       line_listing(next) == LIST_ALWAYS &&
 	       next->node > function->nodes[line->node].last_sibling;
 }
 
@@ -271,7 +282,7 @@ static void store_lines(struct source_function *function)
 	FOR_EACH(line, function->lines) {
 		if (!function->nodes[line->node].is_reachable)
 			line->listing = LIST_IF_CODE;
-		if ((line->node == EXIT_NODE && line->listing != LIST_ALWAYS) ||
+		if ((line->node == EXIT_NODE && line_listing(line) != LIST_ALWAYS) ||
 		    yields_line(function, line))
 			continue;
 		if (!kept || function->lines[kept - 1].line != line->line ||

@@ -159,6 +159,7 @@ static uint32_t add_function(struct parser *parser, const struct heading *headin
 	struct definition definition = {
 		.start = heading->start,
 		.name = heading->name,
+		.class_name = parser_qualifier(parser, heading->name) ?: scope.class_name,
 		.initialisers = heading->colon,
 		.body = body,
 		.end = token_after(parser, body),

@@ -93,6 +93,8 @@ static bool only_declares(const struct parser *parser, struct extent extent)
 
 enum listing statement_listing(const struct parser *parser, struct extent extent)
 {
+	if (extent.first < extent.end && word_at(parser, extent.first) == WORD_ASSERT)
+		return LIST_IF_ASSERTING;
 	if (extent.first >= extent.end || only_declares(parser, extent) ||
 	    (parser->words->all[word_at(parser, extent.first)].looks_like_macro &&
 	     word_at(parser, extent.first + 1) == '('))

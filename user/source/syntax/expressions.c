@@ -229,10 +229,15 @@ static void note_call(struct builder *builder, uint32_t index, uint32_t at,
 	bool is_method = at >= 2 &&
 			 (word_at(parser, at - 2) == '.' || word_at(parser, at - 2) == WORD_ARROW);
 	behaviour->stops |= word->never_returns && !is_method;
-	bool is_standard = at >= 3 && word_at(parser, at - 2) == WORD_SCOPE &&
-			   word_at(parser, at - 3) == WORD_STD;
-	struct named_call call = { word->text, measure_list(parser, at).items, is_method,
-				   at == builder->initialiser, is_standard };
+	uint32_t qualifier = parser_qualifier(parser, at - 1);
+	bool is_bare = !is_method && word_at(parser, at - 1) == called &&
+		       (at < 2 || word_at(parser, at - 2) != WORD_SCOPE);
+	struct named_call call = { word->text,
+				   measure_list(parser, at).items,
+				   is_method,
+				   at == builder->initialiser,
+				   qualifier == WORD_STD,
+				   is_bare ? builder->definition.class_name : qualifier };
 	if (arrlenu(builder->ends))
 		arrput(builder->calls, ((struct node_call){ index, call }));
 }

@@ -56,7 +56,7 @@ void macro_free(struct macro *macro)
 	free(macro);
 }
 
-static bool take_steps(struct expander *expander, uint64_t count)
+bool expander_take_steps(struct expander *expander, uint64_t count)
 {
 	expander->steps -= count < expander->steps ? count : expander->steps;
 	return expander->steps > 0;
@@ -83,7 +83,7 @@ static void read_arguments(struct expander *expander, struct input *input, struc
 	size_t depth = 0, wanted = arrlenu(call->macro->parameters);
 	take(input);
 	arrput(call->arguments, (struct argument){ 0 });
-	while (peek(expander, input) && take_steps(expander, 1)) {
+	while (peek(expander, input) && expander_take_steps(expander, 1)) {
 		struct token token = take(input);
 		if (token.word == ')' && depth-- == 0)
 			break;
@@ -116,7 +116,7 @@ static void paste(struct expander *expander, struct token *tokens, size_t at)
 		return;
 	char text[LONGEST_PASTE];
 	snprintf(text, sizeof(text), "%s%s", words[left->word].text, words[tokens[at].word].text);
-	take_steps(expander, strlen(text));
+	expander_take_steps(expander, strlen(text));
 	left->word = words_intern(expander->words, text, strlen(text));
 	left->flags &= ~TOKEN_NEVER_EXPANDS;
 	arrdel(tokens, at);
@@ -152,13 +152,14 @@ static void substitute(struct expander *expander, struct macro_call *call)
 {
 	const struct token *body = call->macro->body;
 	size_t count = arrlenu(body), left_start = 0, optional_end = SIZE_MAX;
-	for (size_t i = 0; i < count && take_steps(expander, 1 + arrlenu(call->arguments)); i++) {
+	for (size_t i = 0; i < count && expander_take_steps(expander, 1 + arrlenu(call->arguments));
+	     i++) {
 		size_t start = arrlenu(call->result);
 		if (body[i].word == WORD_PASTE || i == optional_end)
 			continue;
 		if (body[i].word == WORD_VA_OPT && call->macro->is_variadic) {
 			optional_end = end_of_optional(body, i);
-			take_steps(expander, optional_end - i);
+			expander_take_steps(expander, optional_end - i);
 			i = arrlast(call->arguments).count ? i + 1 : optional_end;
 			continue;
 		}
@@ -170,7 +171,7 @@ static void substitute(struct expander *expander, struct macro_call *call)
 		bool joins_left = i > 0 && body[i - 1].word == WORD_PASTE;
 		substitute_one(expander, call, &body[i],
 			       joins_left || (i + 1 < count && body[i + 1].word == WORD_PASTE));
-		take_steps(expander, arrlenu(call->result) - start);
+		expander_take_steps(expander, arrlenu(call->result) - start);
 		if (joins_left && left_start < start && start < arrlenu(call->result))
 			paste(expander, call->result, start);
 		left_start = joins_left ? left_start : start;

@@ -22,6 +22,8 @@ struct expander {
 	unsigned depth;
 };
 
+/* False once they have run out. */
+bool expander_take_steps(struct expander *expander, uint64_t count);
 /* Appends to *out. False if the steps ran out. */
 bool macros_expand(struct expander *expander, const struct token *tokens, size_t count,
 		   struct token **out);

@@ -64,6 +64,14 @@ uint32_t parser_skip_template(struct parser *parser, uint32_t at, uint32_t end)
 	return at;
 }
 
+uint32_t parser_qualifier(const struct parser *parser, uint32_t name)
+{
+	name -= name && word_at(parser, name - 1) == '~';
+	return name >= 2 && word_at(parser, name - 1) == WORD_SCOPE && is_name_at(parser, name - 2)
+		       ? word_at(parser, name - 2)
+		       : 0;
+}
+
 uint32_t parser_lambda_body(struct parser *parser, uint32_t at, uint32_t end)
 {
 	if (!parser->is_cplusplus || word_at(parser, at) != '[' || !at)

@@ -20,6 +20,7 @@ struct extent {
 struct definition {
 	uint32_t start;
 	uint32_t name;
+	uint32_t class_name; /* A word: that of its class, or whatever qualifies its name; or 0. */
 	uint32_t initialisers; /* The colon of a constructor's, or 0. */
 	uint32_t body;	       /* The opening brace. */
 	uint32_t end;	       /* After the closing brace, or after the handlers that follow it. */
@@ -71,6 +72,8 @@ static inline struct extent inside(const struct parser *parser, uint32_t open)
 uint32_t parser_find(struct parser *parser, struct extent extent, uint32_t word);
 /* Where the template arguments that open at `at` end; or `at`, if it is a less-than. */
 uint32_t parser_skip_template(struct parser *parser, uint32_t at, uint32_t end);
+/* The word X of the `X::` before a name, or 0. */
+uint32_t parser_qualifier(const struct parser *parser, uint32_t name);
 /* If a lambda starts at `at`, its body's opening brace; otherwise 0. */
 uint32_t parser_lambda_body(struct parser *parser, uint32_t at, uint32_t end);
 /* False once the file nests too deeply or has taken too long. Each is paired with parser_leave. */

@@ -186,10 +186,14 @@ static void learn(struct pass *pass, const struct directive *directive, bool hol
 {
 	bool is_negated;
 	uint32_t name = tested_macro(pass, directive, &is_negated);
-	if (name == WORD_END || pass->words->all[name].certainty != UNSEEN)
+	if (name == WORD_END)
 		return;
+	struct word *word = &pass->words->all[name];
 	struct token one = { .word = WORD_TRUE };
-	set_macro(pass, name, holds != is_negated ? macro_new(&one, 1) : NULL, CERTAIN);
+	if (word->certainty == UNSEEN)
+		set_macro(pass, name, holds != is_negated ? macro_new(&one, 1) : NULL, CERTAIN);
+	else if (word->macro && !word->macro->body && holds != is_negated)
+		word->certainty = CERTAIN;
 }
 
 /* #ifndef X, and then #define X: an include guard, or a default that a build seldom changes. */
@@ -262,6 +266,19 @@ static bool returns_to_own_lines(const struct pass *pass, const struct token *nu
 	return strtoul(pass->words->all[number->word].text, NULL, 10) == number->line + 1;
 }
 
+/* Data has no code in a file of its own, so it is read as if a macro had written it here. */
+static void include(struct pass *pass, const struct token *name)
+{
+	expand_pending(pass);
+	const struct token *data = pass->preprocessor->include(pass->preprocessor->state,
+							       pass->words->all[name->word].text);
+	if (!data)
+		pass->next_flags = TOKEN_FOREIGN;
+	for (; data && data->word != WORD_END && expander_take_steps(&pass->expander, 1); data++)
+		arrput(pass->out, ((struct token){ data->word, name->line, name->column,
+						   pass->flags | TOKEN_FROM_MACRO }));
+}
+
 static void obey(struct pass *pass, const struct directive *directive)
 {
 	const struct token *operand = directive->name + 1;
@@ -273,10 +290,7 @@ static void obey(struct pass *pass, const struct directive *directive)
 			!returns_to_own_lines(pass, kind == WORD_LINE ? operand : directive->name);
 		pass->next_flags = TOKEN_FOREIGN;
 	} else if (kind == WORD_INCLUDE) {
-		expand_pending(pass);
-		pass->preprocessor->include(pass->preprocessor->state,
-					    pass->words->all[operand->word].text);
-		pass->next_flags = TOKEN_FOREIGN;
+		include(pass, operand);
 	} else if ((kind == WORD_DEFINE || kind == WORD_UNDEF) &&
 		   word_is_name(pass->words, operand->word)) {
 		expand_pending(pass);

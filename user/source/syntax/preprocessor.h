@@ -19,8 +19,11 @@ struct preprocessor {
 	struct words *words;
 	/* For each build that has code from the file, the sorted lines that have some. */
 	uint32_t *const *builds;
-	/* Reads a header's macros. The name starts with its quote or bracket. */
-	void (*include)(void *state, const char *name);
+	/*
+	 * Reads a header's macros. The name starts with its quote or bracket. Returns the header's
+	 * tokens if it is new and they only define data, and otherwise NULL.
+	 */
+	const struct token *(*include)(void *state, const char *name);
 	void *state;
 	struct old_definition *replaced; /* By this file, in order. It owns their macros. */
 };

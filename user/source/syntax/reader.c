@@ -31,6 +31,8 @@ struct source {
 	bool is_begun;
 	char *problem; /* Or NULL. */
 	struct syntax syntax;
+	struct token
+		*data; /* All its tokens, if they only define data, such as a table of labels. */
 };
 
 struct source_entry {
@@ -148,13 +150,15 @@ static struct source *find_header(struct syntax_reader *reader, const char *name
 
 static void read_file(struct syntax_reader *reader, struct source *source);
 
-static void include(void *state, const char *name)
+static const struct token *include(void *state, const char *name)
 {
 	struct syntax_reader *reader = state;
 	bool is_spelled_out = (name[0] == '"' || name[0] == '<') && name[1];
 	struct source *header = is_spelled_out ? find_header(reader, name) : NULL;
-	if (header && reader->depth < DEEPEST_INCLUDE)
-		read_file(reader, header);
+	if (!header || header->is_begun || reader->depth >= DEEPEST_INCLUDE)
+		return NULL;
+	read_file(reader, header);
+	return header->data;
 }
 
 static void set_language(struct syntax_reader *reader, bool is_cplusplus)
@@ -179,6 +183,17 @@ static bool is_cplusplus(const char *path, const struct token *tokens)
 	return !has_extension(path, " h inc def ");
 }
 
+static bool is_all_static(const struct token *token)
+{
+	while (token->word == WORD_STATIC) {
+		while (token->word != ';' && token->word != WORD_END)
+			token++;
+		if (token++->word == WORD_END)
+			return false;
+	}
+	return token->word == WORD_END;
+}
+
 static struct error *parse_text(struct syntax_reader *reader, struct source *source,
 				const char *text, size_t size)
 {
@@ -201,7 +216,10 @@ static struct error *parse_text(struct syntax_reader *reader, struct source *sou
 	TRY(error);
 	arrfree(written);
 	source->syntax.is_cplusplus = reader->is_cplusplus;
-	return parse(&reader->words, compiled, &source->syntax);
+	TRY(parse(&reader->words, compiled, &source->syntax));
+	if (!source->syntax.functions && is_all_static(compiled))
+		source->data = TAKE(compiled);
+	return NULL;
 }
 
 static void note_problem(struct source *source, struct error *error)
@@ -273,6 +291,7 @@ static void source_free(struct source *source)
 		arrfree(*lines);
 	arrfree(source->builds);
 	syntax_release(&source->syntax);
+	arrfree(source->data);
 	free(source->problem);
 	free(source->path);
 	free(source);

@@ -380,6 +380,8 @@ static uint32_t unlabelled_statement(struct builder *builder, struct extent rest
 {
 	struct parser *parser = builder->parser;
 	uint32_t at = rest.first, word = word_at(parser, at), next = word_at(parser, at + 1);
+	if (word == ';')
+		return at + 1;
 	if (word == '{') {
 		build_statements(builder, inside(parser, at));
 		return token_after(parser, at);

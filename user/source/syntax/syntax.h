@@ -39,6 +39,7 @@ enum {
 /* When a report lists a line. Each holds in more builds than the one before. */
 enum listing {
 	LIST_IF_CODE, /* It has instructions: only its type, or an unknown macro, could tell. */
+	LIST_IF_ASSERTING, /* It is an assertion, and some assertion of its file has code. */
 	LIST_IF_ROWS, /* The line table mentions it: a constant decides whether it is compiled. */
 	LIST_ALWAYS,
 };
@@ -92,8 +93,15 @@ struct statement_line {
 	uint32_t line;
 	uint32_t node;
 	enum listing listing;
+	bool is_assumed;   /* To be compiled, by a condition on a macro that was never seen. */
 	bool is_remainder; /* It has only the end of the node, and no call. */
 };
+
+/* Where its function has code, that tells better than any assumption. */
+static inline enum listing line_listing(const struct statement_line *line)
+{
+	return line->is_assumed ? LIST_IF_CODE : line->listing;
+}
 
 /* One `case`, with the values that it stands for. */
 struct case_label {
@@ -112,12 +120,14 @@ struct named_call {
 	bool is_on_object;   /* After a dot or an arrow. */
 	bool is_initialiser; /* Of a member or a base, in a constructor. */
 	bool is_standard;    /* After `std::`. */
+	uint32_t class_name; /* Where the name is looked up first, as in a function; or 0. */
 };
 
 struct source_function {
 	const char
 		*name; /* Without its scope. Equal names are equal pointers, here and in calls. */
 	uint32_t name_line;
+	uint32_t class_name;   /* The number of that word, or 0. */
 	uint64_t fingerprint;  /* Of its body, but for the names of what it does not call. */
 	struct position start; /* Of its declaration. */
 	struct position body;  /* Its opening brace. */

@@ -18,6 +18,8 @@ enum {
 unsigned solver_leaving_cost(const struct solver *solver, uint32_t index)
 {
 	const struct node *node = &solver->function->nodes[index];
+	if (index == COMPUTED_GOTO_NODE)
+		return passing_costs[HAS_CALL];
 	if (node->is_loop_test && node->edge_count > 1)
 		return JUMPLESS_LOOP_COST;
 	return node_decides(node) && solver->facts[index].branch_count ? JUMPLESS_COST

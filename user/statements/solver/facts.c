@@ -75,6 +75,14 @@ static void note_landmark(struct solver *solver, uint32_t index)
 		      presence == HAS_CALL && !is_unconditional ? HAS_MARK : presence);
 }
 
+/* Whether a call by the function's own name may have become a jump to its start. */
+static bool may_loop_back(const struct source_function *function, uint32_t node,
+			  const struct named_call *call)
+{
+	return function_fits_call(function, call) &&
+	       (!call->is_on_object || function->nodes[node].post_dominator == EXIT_NODE);
+}
+
 static void note_calls(struct solver *solver, uint32_t index)
 {
 	const struct node *node = &solver->function->nodes[index];
@@ -83,7 +91,8 @@ static void note_calls(struct solver *solver, uint32_t index)
 	for (uint32_t i = 0; i < node->call_count; i++) {
 		const struct named_call *call = &solver->function->calls[node->first_call + i];
 		if (call->name == solver->function->name) {
-			arrput(solver->finder.recursive, index);
+			if (may_loop_back(solver->function, index, call))
+				arrput(solver->finder.recursive, index);
 			continue;
 		}
 		if (facts->call_count < node->call_count && facts->first_tied == NO_INDEX)

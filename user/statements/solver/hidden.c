@@ -63,8 +63,9 @@ static void count_jumpless(struct solver *solver, struct node_share share)
 	for (uint32_t test = is_matched ? solver->facts[share.node].branch_count : 0;
 	     test < node->hidden_test_count; test++) {
 		uint32_t arm = node->first_hidden_arm + 2 * test;
-		bool has_held = node->is_assertion && node->hidden_test_count == 1;
-		solver_count(solver, arm, &slice, has_held ? DOUBT_NONE : DOUBT_NO_JUMP);
+		bool has_held =
+			node->is_assertion && is_matched && test + 1 == node->hidden_test_count;
+		solver_count(solver, arm, &slice, has_held && !test ? DOUBT_NONE : DOUBT_NO_JUMP);
 		if (!has_held)
 			solver_count(solver, arm + 1, &slice, DOUBT_NO_JUMP);
 	}

@@ -121,6 +121,27 @@ static void support_only_arms(struct solver *solver)
 	}
 }
 
+/* An arm that leads straight to what never ran was never taken. */
+static void clear_dead_ends(struct solver *solver)
+{
+	const struct source_function *function = solver->function;
+	for (uint32_t node = arrlenu(function->nodes); node-- > HEADING_NODE;) {
+		struct node_facts *facts = &solver->facts[node];
+		if (facts->total || facts->doubt != DOUBT_TANGLED ||
+		    function->nodes[node].edge_count != 1 ||
+		    function->nodes[node].kind == NODE_STATEMENT)
+			continue;
+		uint32_t next = node_successor(function, node, 0);
+		if (next > node && !solver->facts[next].total && !solver->facts[next].doubt)
+			facts->doubt = DOUBT_NONE;
+	}
+	size_t kept = 0;
+	FOR_EACH(share, solver->doubts)
+		if (solver->facts[share->node].doubt)
+			solver->doubts[kept++] = *share;
+	arrtruncate(solver->doubts, kept);
+}
+
 void solver_withdraw_weak_hits(struct solver *solver)
 {
 	spread_support(solver);
@@ -142,4 +163,5 @@ void solver_withdraw_weak_hits(struct solver *solver)
 			solver_count(solver, share->node,
 				     &(struct slice){ .weight = share->weight }, DOUBT_TANGLED);
 	arrclear(solver->suspects);
+	clear_dead_ends(solver);
 }

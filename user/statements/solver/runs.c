@@ -58,9 +58,12 @@ static bool is_heading_mark(const struct runner *runner, uint32_t index,
 			    const struct landmark *landmark)
 {
 	const struct source_function *source = runner->copies->all[index].match.function->source;
-	return landmark->kind == LANDMARK_STATEMENT && landmark->place.scope + 1 == index &&
-	       position_compare((struct position){ landmark->place.line, landmark->column },
-				source->body) < 0;
+	struct position position = { landmark->place.line, landmark->column };
+	if (landmark->kind != LANDMARK_STATEMENT || landmark->place.scope + 1 != index ||
+	    position_compare(position, source->body) >= 0)
+		return false;
+	const struct span *span = function_span_at(source, position);
+	return !span || span->node == HEADING_NODE;
 }
 
 static void take_step(struct runner *runner, const struct slice *trace, uint32_t at)
