@@ -22,6 +22,7 @@ struct item {
 	bool is_deduced;     /* Otherwise it is the line table's, or an arm of the machine code. */
 	bool is_exceptional; /* Only an exception leads there. Not for what is deduced. */
 	bool has_doubt_shares; /* Otherwise its doubt holds in every context. */
+	bool is_unnamed;       /* An arm whose count may be that of its test's other arm. */
 	bool starts_group;     /* The first arm of a jump. */
 	bool is_placed;	       /* An arm of Rust's. The upper half of its key tells its decision. */
 	uint32_t case_line;    /* Of such an arm, if it is a case; otherwise 0. */

@@ -113,7 +113,7 @@ static struct tally_function *function_in(struct gatherer *gatherer, struct func
 static enum branch_kind kind_of_arm(const struct node *decision, const struct node *arm,
 				    uint32_t index)
 {
-	if (!node_decides(decision))
+	if (index >= node_own_arm_count(decision))
 		return BRANCH_IN_MACRO;
 	if (decision->kind == NODE_TEST)
 		return index == 0 ? BRANCH_TRUE : BRANCH_FALSE;
@@ -139,9 +139,10 @@ static void list_decision(struct gatherer *gatherer, const struct known_function
 	line->is_heading = line->exceptional = false;
 	line->is_deduced = true;
 	for (uint32_t i = 0; i < node_arm_count(node); i++) {
-		uint32_t arm = node_arm(source, index, i);
+		uint32_t arm = node_arm(source, index, i), own = node_own_arm_count(node);
 		struct tally_branch branch = { .key = arm_key(function, arm),
-					       .group = group + (node_decides(node) ? 0 : i / 2),
+					       .group = group +
+							(i < own ? 0 : (own > 0) + (i - own) / 2),
 					       .doubt = function->doubt,
 					       .kind = kind_of_arm(node, &source->nodes[arm], i),
 					       .label_line = source->nodes[arm].position.line };
@@ -262,7 +263,8 @@ static void add_arm(struct tally_line *line, const struct item *item)
 	struct tally_branch *branch = tally_line_branch(line, item->arm);
 	if (!branch)
 		return;
-	branch->count = count_add(branch->count, item->total);
+	uint64_t *count_of_kind = item->is_unnamed ? &branch->unnamed_count : &branch->count;
+	*count_of_kind = count_add(*count_of_kind, item->total);
 	branch->doubt = MAX(branch->doubt, item->doubt);
 	branch->exceptional &= item->is_exceptional;
 }

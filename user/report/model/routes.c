@@ -76,7 +76,8 @@ static uint32_t line_slot(const struct router *router, uint32_t file, const stru
 	if (item->kind != ITEM_ARM)
 		return slot;
 	const struct tally_branch *branch = tally_line_branch(line, item->arm);
-	return branch ? slot + 1 + (branch - line->branches) : NO_INDEX;
+	bool is_counted = branch && item->is_unnamed == (branch->kind == BRANCH_UNNAMED);
+	return is_counted ? slot + 1 + (branch - line->branches) : NO_INDEX;
 }
 
 static bool is_named(const struct tally_function *function, const char *stem, uint32_t line)

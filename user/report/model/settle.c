@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 static int compare_lines(const void *left, const void *right)
 {
@@ -37,6 +38,20 @@ static uint64_t final_count(bool is_once, uint64_t count, bool *unmeasured)
 	return is_once ? count > 0 : count;
 }
 
+/* `arms` are the true and the false of one test. */
+static void settle_unnamed(struct tally_branch arms[2])
+{
+	bool is_told = arms[0].count || arms[0].doubt || arms[1].count || arms[1].doubt;
+	for (struct tally_branch *arm = arms; arm < arms + 2; arm++) {
+		if (is_told) {
+			arm->doubt = MAX(arm->doubt, DOUBT_NO_JUMP);
+		} else {
+			arm->count = arm->unnamed_count;
+			arm->kind = BRANCH_UNNAMED;
+		}
+	}
+}
+
 static void find_open_arms(struct tally_line *line)
 {
 	bool may_look_complete = line->is_deduced, has_open_arm = false;
@@ -62,6 +77,8 @@ static void settle_lines(bool is_once, bool keep_exceptional, struct tally_file 
 		/* The compiler may move a test ahead of its statement, which then did not run. */
 		bool is_missed = tally_line_is_missed(line);
 		FOR_EACH(branch, line->branches) {
+			if (branch->kind == BRANCH_TRUE && branch->unnamed_count)
+				settle_unnamed(branch);
 			branch->unmeasured = branch->doubt;
 			branch->count = final_count(is_once, is_missed ? 0 : branch->count,
 						    &branch->unmeasured);

@@ -44,7 +44,8 @@ struct brief tally_branch_name(const struct tally_branch *branch)
 					      [BRANCH_TRUE] = { "true" },
 					      [BRANCH_FALSE] = { "false" },
 					      [BRANCH_DEFAULT] = { "default" },
-					      [BRANCH_IN_MACRO] = { "in the macro" } };
+					      [BRANCH_IN_MACRO] = { "in the macro" },
+					      [BRANCH_UNNAMED] = { "one way" } };
 	struct brief name = names[branch->kind];
 	if (branch->kind == BRANCH_CASE)
 		snprintf(name.text, sizeof(name.text), "case at line %u", branch->label_line);

@@ -16,6 +16,7 @@ enum branch_kind {
 	BRANCH_CASE,
 	BRANCH_DEFAULT,
 	BRANCH_IN_MACRO, /* One way of a test whose true and false cannot be told apart. */
+	BRANCH_UNNAMED,	 /* The same for a test outside any macro. */
 };
 
 /*
@@ -24,11 +25,12 @@ enum branch_kind {
  */
 struct tally_branch {
 	uint64_t count;
-	uint64_t key;	     /* See arm_key. A line's are in its order. */
-	uint32_t group;	     /* Which decision or jump of the line, from 0. */
-	uint32_t label_line; /* Of a case. */
-	uint8_t kind;	     /* enum branch_kind */
-	uint8_t doubt;	     /* enum doubt */
+	uint64_t unnamed_count; /* This arm's or the other's. It counts where no copy tells more. */
+	uint64_t key;		/* See arm_key. A line's are in its order. */
+	uint32_t group;		/* Which decision or jump of the line, from 0. */
+	uint32_t label_line;	/* Of a case. */
+	uint8_t kind;		/* enum branch_kind */
+	uint8_t doubt;		/* enum doubt */
 	bool unmeasured;
 	bool is_open; /* It is unmeasured, or would make its decision look complete beside one that
 			 is. */

@@ -292,13 +292,16 @@ static void store_lines(struct source_function *function)
 	arrtruncate(function->lines, kept);
 }
 
-/* A test or a switch has its own arms, and its jumps are taken to be theirs. */
+/* A test has one more operand than connectives. All the jumps of a switch are taken to be its own.
+ */
 static void add_hidden_arms(struct builder *builder)
 {
 	for (uint32_t i = 0, count = arrlenu(builder->function->nodes); i < count; i++) {
 		struct node *node = &builder->function->nodes[i];
-		if (node_decides(node))
+		if (node->kind == NODE_SWITCH)
 			node->hidden_test_count = 0;
+		else if (node->kind == NODE_TEST && node->hidden_test_count)
+			node->hidden_test_count = MIN(node->hidden_test_count + 1, UINT8_MAX);
 		node->first_hidden_arm = arrlenu(builder->function->nodes);
 		for (unsigned left = 2 * node->hidden_test_count; left > 0; left--)
 			builder_add_node(builder, NODE_ARM);

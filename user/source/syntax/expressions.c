@@ -455,7 +455,8 @@ static void end_expression(struct builder *builder, uint32_t first, struct exten
 	}
 	if (first < count && keyword.first < keyword.end) {
 		builder_own(builder, keyword, first, ROLE_KEYWORD);
-		builder_list(builder, keyword.first, first, listing);
+		if (word_at(builder->parser, keyword.first) != ';')
+			builder_list(builder, keyword.first, first, listing);
 	}
 }
 

@@ -184,18 +184,23 @@ static inline uint32_t node_successor(const struct source_function *function, ui
 	return function->successors[function->nodes[node].first_edge + index];
 }
 
-/* Its own, or else those of the tests that it hides. */
+static inline uint32_t node_own_arm_count(const struct node *node)
+{
+	return node_decides(node) ? node->edge_count : 0;
+}
+
+/* Its own, and then those of the tests that it hides. */
 static inline uint32_t node_arm_count(const struct node *node)
 {
-	return node_decides(node) ? node->edge_count : 2U * node->hidden_test_count;
+	return node_own_arm_count(node) + 2U * node->hidden_test_count;
 }
 
 static inline uint32_t node_arm(const struct source_function *function, uint32_t node,
 				uint32_t index)
 {
-	return node_decides(&function->nodes[node])
-		       ? node_successor(function, node, index)
-		       : function->nodes[node].first_hidden_arm + index;
+	uint32_t own = node_own_arm_count(&function->nodes[node]);
+	return index < own ? node_successor(function, node, index)
+			   : function->nodes[node].first_hidden_arm + index - own;
 }
 
 /* Whether the edge closes a loop. */

@@ -125,16 +125,16 @@ static void add_visit(struct solver *solver, uint32_t node, uint32_t step, enum 
 	/* Landmarks that come again where no way leads back are those of the same visit. */
 	for (size_t i = 0; solver->is_lost && i < arrlenu(solver->visits); i++)
 		is_resumed |= solver->visits[i].node == node && !solver->visits[i].doubt;
-	arrput(solver->visits, ((struct visit){ node, step, doubt, is_resumed, false }));
+	arrput(solver->visits, ((struct visit){ node, step, doubt, .is_resumed = is_resumed }));
 }
 
 /* A loop that has no jump left may have gone round any number of times. */
-static void doubt_loops(struct solver *solver, size_t count)
+static void doubt_loops(struct solver *solver, uint32_t from, size_t count)
 {
-	for (size_t i = 0; i + 1 < count; i++) {
-		uint32_t index = solver->passed[i].node;
+	for (size_t i = 0; i < count; i++) {
+		uint32_t index = i ? solver->passed[i - 1].node : from;
 		const struct node *node = &solver->function->nodes[index];
-		bool has_body_next = solver->passed[i + 1].node == index + 1;
+		bool has_body_next = solver->passed[i].node == index + 1;
 		if (node->is_loop_test && !solver->facts[index].branch_count &&
 		    (node->kind != NODE_TEST || !has_body_next) && node->edge_count > 1) {
 			uint32_t stamp = solver->stamp;
@@ -143,6 +143,7 @@ static void doubt_loops(struct solver *solver, size_t count)
 				    node_successor(solver->function, index, node->edge_count - 1),
 				    &solver->passed);
 			solver->stamp = stamp;
+			arrput(solver->passed, ((struct passage){ index, false }));
 		}
 	}
 }
@@ -163,7 +164,7 @@ static void visit_between(struct solver *solver, uint32_t from, uint32_t to, uin
 		return add_visit(solver, to, last_step, DOUBT_NONE);
 	}
 	size_t count = arrlenu(solver->passed);
-	doubt_loops(solver, count);
+	doubt_loops(solver, from, count);
 	for (size_t i = count; i < arrlenu(solver->passed); i++)
 		add_visit(solver, solver->passed[i].node, step, DOUBT_NO_JUMP);
 	for (size_t i = 0; i < count; i++)
@@ -234,7 +235,7 @@ static void find_visits(struct solver *solver, const struct slice *slice,
 	solver->is_lost = false;
 	arrclear(solver->dropped);
 	if (first != NO_INDEX)
-		arrput(solver->visits, ((struct visit){ first, step, DOUBT_NONE, true, false }));
+		arrput(solver->visits, ((struct visit){ first, step, .is_resumed = true }));
 	if (state->arm != NO_INDEX)
 		add_visit(solver, node, step, DOUBT_NONE);
 	while (arrlenu(chosen)) {
@@ -245,6 +246,9 @@ static void find_visits(struct solver *solver, const struct slice *slice,
 		visit_between(solver, node, next->node, step, next_step);
 		if (node != NO_INDEX && next->cost - before->cost >= poor_fit(solver, state))
 			weaken(solver, known, node, arrlenu(chosen) > 0);
+		if (node != NO_INDEX && next->cost - before->cost >= LOST_MARKS &&
+		    known < arrlenu(solver->visits))
+			solver->visits[known - 1].is_last_sure = true;
 		if (node != NO_INDEX && next->cost - before->cost >= LOST_MARKS &&
 		    solver->proc->evidence.marks_statements)
 			solver_suspect_between(solver, node, next->node);

@@ -23,7 +23,7 @@ static uint32_t loop_test_after(const struct node *nodes, uint32_t start, uint32
 }
 
 /* gcc puts the jump of `a && b`'s second operand at the &&, and clang that of the first. */
-uint32_t solver_branch_node(const struct solver *solver, uint32_t index)
+static uint32_t branch_node(const struct solver *solver, uint32_t index)
 {
 	const struct span *span = span_of(solver, landmark_at(solver, index));
 	if (!span)
@@ -47,6 +47,48 @@ uint32_t solver_branch_node(const struct solver *solver, uint32_t index)
 	return test == NO_INDEX ? span->node : test;
 }
 
+/* How many tests a condition has, or 0 if it holds a decision of another kind. */
+static size_t count_plain_tests(const struct node *nodes, uint32_t member)
+{
+	size_t count = 0;
+	for (uint32_t i = nodes[member].first_sibling; i <= nodes[member].last_sibling; i++) {
+		if (nodes[i].is_opaque || nodes[i].is_constant || nodes[i].kind == NODE_SWITCH ||
+		    (nodes[i].kind == NODE_STATEMENT && i < nodes[member].last_sibling))
+			return 0;
+		count += nodes[i].kind == NODE_TEST;
+	}
+	return count;
+}
+
+/* Unoptimised code has a jump for each operand, in order, wherever it says that they are. */
+static void put_jumps_in_order(struct solver *solver, const uint32_t *jumps)
+{
+	const struct node *nodes = solver->function->nodes;
+	for (size_t first = 0, end = 0; first < arrlenu(jumps); first = end) {
+		uint32_t test = nodes[solver->jump_nodes[jumps[first]]].first_sibling;
+		while (end < arrlenu(jumps) &&
+		       nodes[solver->jump_nodes[jumps[end]]].first_sibling == test)
+			end++;
+		if (count_plain_tests(nodes, test) != end - first)
+			continue;
+		for (size_t i = first; i < end; i++, test++)
+			solver->jump_nodes[jumps[i]] = test = sibling_test(nodes, test, 1);
+	}
+}
+
+static void place_jumps(struct solver *solver)
+{
+	AUTO(arrfree) uint32_t *jumps = NULL;
+	FOR_EACH(index, solver->copy->landmarks) {
+		if (landmark_at(solver, *index)->kind != LANDMARK_BRANCH)
+			continue;
+		solver->jump_nodes[*index] = branch_node(solver, *index);
+		if (solver->jump_nodes[*index] != NO_INDEX && solver->proc->evidence.is_unoptimised)
+			arrput(jumps, *index);
+	}
+	put_jumps_in_order(solver, jumps);
+}
+
 static void note_presence(struct solver *solver, uint32_t node, enum presence presence)
 {
 	solver->facts[node].presence = MAX(solver->facts[node].presence, presence);
@@ -57,7 +99,7 @@ static void note_landmark(struct solver *solver, uint32_t index)
 	const struct landmark *landmark = landmark_at(solver, index);
 	enum presence presence = landmark_presence(solver->copies, landmark);
 	if (presence == HAS_BRANCH) {
-		uint32_t node = solver_branch_node(solver, index);
+		uint32_t node = solver->jump_nodes[index];
 		if (node != NO_INDEX) {
 			note_presence(solver, node, presence);
 			solver->jump_numbers[index] = solver->facts[node].branch_count++;
@@ -146,6 +188,7 @@ void solver_find_facts(struct solver *solver)
 	arrsetlen(solver->facts, arrlenu(nodes));
 	FOR_EACH(facts, solver->facts)
 		*facts = (struct node_facts){ .first_tied = NO_INDEX,
+					      .unnamed_way = NO_INDEX,
 					      .selector = NO_INDEX,
 					      .target = NO_INDEX };
 	arrclear(solver->finder.resumable);
@@ -153,6 +196,7 @@ void solver_find_facts(struct solver *solver)
 		arrput(solver->finder.resumable, EXIT_NODE);
 	arrfree(solver->finder.recursive);
 	arrclear(solver->lost_calls);
+	place_jumps(solver);
 	FOR_EACH(landmark, solver->copy->landmarks)
 		note_landmark(solver, *landmark);
 	FOR_EACH(child, solver->copy->children)

@@ -223,8 +223,13 @@ static bool fits_badly(const struct solver *solver, const struct fork *fork)
 static struct fork make_fork(const struct solver *solver, uint32_t index)
 {
 	const struct junction *junction = &solver->traces->junctions[index];
-	const struct fork unknown = { index,	NO_INDEX, NO_INDEX,
-				      NO_INDEX, NO_INDEX, .first_test = NO_INDEX };
+	const struct fork unknown = { index,
+				      NO_INDEX,
+				      NO_INDEX,
+				      NO_INDEX,
+				      NO_INDEX,
+				      .first_test = NO_INDEX,
+				      .distrusted_until = NO_INDEX };
 	struct fork fork = unknown;
 	if (!junction->is_branch || junction->landmark == NO_INDEX)
 		return fork;
@@ -232,7 +237,7 @@ static struct fork make_fork(const struct solver *solver, uint32_t index)
 					     copy_of_landmark(solver->copies, junction->landmark));
 	fork.is_own_branch = child == solver->index;
 	if (child != NO_INDEX)
-		fork.own_node = fork.is_own_branch ? solver_branch_node(solver, junction->landmark)
+		fork.own_node = fork.is_own_branch ? solver->jump_nodes[junction->landmark]
 						   : solver->copies->all[child].call_node;
 	/* The clean-ups that an exception runs are placed at the statements that needed them. */
 	if (junction->is_exceptional && solver->copy->is_ordinary &&

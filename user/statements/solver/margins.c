@@ -47,7 +47,28 @@ static bool is_bare_mark(const struct solver *solver, uint32_t index)
 	const struct node_facts *facts = &solver->facts[index];
 	const struct node *node = &solver->function->nodes[index];
 	return facts->is_conditional && facts->presence == HAS_MARK && !facts->has_code &&
-	       node->hidden_test_count;
+	       node->hidden_test_count && !node_decides(node);
+}
+
+/*
+ * Where no way fits, the code that follows may be another statement's that is just like it. So
+ * nothing is believed up to where all ways meet, even beyond forks that no better flow has reached.
+ */
+static void distrust_strays(struct solver *solver, const struct slice_state *state)
+{
+	uint32_t until =
+		state->from == NO_INDEX ? NO_INDEX : solver->forks[state->from].distrusted_until;
+	FOR_EACH(visit, solver->visits) {
+		until = visit->node == until ? NO_INDEX : until;
+		visit->is_weak |= until != NO_INDEX;
+		if (until == NO_INDEX && visit->is_last_sure)
+			until = solver->function->nodes[visit->node].post_dominator;
+	}
+	struct fork *to = state->to == NO_INDEX ? NULL : &solver->forks[state->to];
+	if (!to || to->is_trusted)
+		return;
+	to->distrusted_until = until;
+	to->is_trusted = until == NO_INDEX;
 }
 
 void solver_weigh_visits(struct solver *solver, uint32_t slice, unsigned cost)
@@ -62,6 +83,7 @@ void solver_weigh_visits(struct solver *solver, uint32_t slice, unsigned cost)
 	    !solver->proc->evidence.is_unoptimised)
 		solver_suspect_operands(solver, fork->node, slice);
 	solver_suspect_cases(solver, slice);
+	distrust_strays(solver, state);
 	FOR_EACH(node, solver->dropped)
 		solver_suspect(solver, *node, slice);
 	for (size_t i = 0; i < arrlenu(solver->visits); i++) {

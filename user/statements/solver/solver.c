@@ -39,6 +39,10 @@ static void add_doubts(struct solver *solver, uint32_t node, uint32_t item)
 static void add_item(struct solver *solver, const uint32_t *starts, uint32_t node, struct item item)
 {
 	item.is_deduced = true;
+	item.is_unnamed = solver->facts[node].unnamed_way != NO_INDEX;
+	if (item.is_unnamed)
+		return counts_add_share(solver->counts, counts_add_item(solver->counts, item),
+					solver->facts[node].unnamed_way);
 	item.doubt = MAX(item.doubt, solver->facts[node].doubt);
 	if (!solver->facts[node].total && !item.doubt)
 		return;
@@ -183,6 +187,7 @@ static void solve_copy(struct solver *solver, struct copy *copy, uint32_t index,
 	if (is_outside(solver->proc, copy->scope))
 		return;
 	solver_count_hidden_arms(solver);
+	solver_count_unnamed_ways(solver);
 	add_items(solver);
 	if (!solver->proc->evidence.is_unoptimised)
 		solver_find_vanished(solver, depth);
@@ -204,6 +209,7 @@ static void solver_release(struct solver *solver)
 {
 	pathfinder_release(&solver->finder);
 	free(solver->forks_of_junctions);
+	free(solver->jump_nodes);
 	free(solver->jump_numbers);
 	free(solver->next_tied);
 	arrfree(solver->facts);
@@ -233,6 +239,7 @@ void statements_deduce(struct catalog *catalog, struct copies *copies, struct co
 	solver.finder = (struct pathfinder){ .cost = solver_passing_cost, .state = &solver };
 	solver.forks_of_junctions = xcalloc(arrlenu(traces.junctions), sizeof(uint32_t));
 	solver.jump_numbers = xcalloc(arrlenu(copies->proc->evidence.landmarks), sizeof(uint32_t));
+	solver.jump_nodes = xcalloc(arrlenu(copies->proc->evidence.landmarks), sizeof(uint32_t));
 	solver.next_tied = xcalloc(arrlenu(copies->all), sizeof(uint32_t));
 	copies_take_runs(copies, &traces);
 	FOR_EACH(copy, copies->all) {

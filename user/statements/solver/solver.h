@@ -24,7 +24,9 @@ struct node_facts {
 	uint32_t branch_count; /* Of its own. */
 	uint32_t selector; /* Of a case, if a table of that switch has been read; or NO_INDEX. */
 	uint32_t target; /* The block to which that table leads the case, or a switch's default. */
-	uint32_t first_tied; /* A child, or NO_INDEX. */
+	uint32_t first_tied;  /* A child, or NO_INDEX. */
+	uint32_t unnamed_way; /* Of an open arm, a weight that is its own or the other's; or
+				 NO_INDEX. */
 	uint8_t doubt;
 	uint64_t total;
 };
@@ -60,19 +62,22 @@ struct fork {
 	uint32_t own_node; /* Where its landmark says that it is, or NO_INDEX. */
 	uint32_t first_in, first_out;
 	uint32_t first_test, last_arm; /* Of the tests that share its jump; or NO_INDEX and 0. */
-	bool is_reached;	       /* By a slice that has been counted. */
-	bool is_stray;		       /* Flow came to it from nowhere that the source allows. */
-	bool is_combined;	       /* Its jump also decides a test that has none. */
-	bool is_own_branch;	       /* Not that of a function inlined here. */
+	uint32_t distrusted_until; /* The node up to which flow from here is weak, or NO_INDEX. */
+	bool is_reached;	   /* By a slice that has been counted. */
+	bool is_trusted;	   /* Such a slice has come to it by a way that fits. */
+	bool is_stray;		   /* Flow came to it from nowhere that the source allows. */
+	bool is_combined;	   /* Its jump also decides a test that has none. */
+	bool is_own_branch;	   /* Not that of a function inlined here. */
 };
 
 /* A slice passed a node, or may have. */
 struct visit {
 	uint32_t node;
-	uint32_t step;	 /* No landmark of the visit is before this. */
-	uint8_t doubt;	 /* enum doubt */
-	bool is_resumed; /* It began in an earlier slice. */
-	bool is_weak;	 /* It is only on the least bad of the ways between two landmarks. */
+	uint32_t step;	   /* No landmark of the visit is before this. */
+	uint8_t doubt;	   /* enum doubt */
+	bool is_resumed;   /* It began in an earlier slice. */
+	bool is_weak;	   /* It is only on the least bad of the ways between two landmarks. */
+	bool is_last_sure; /* No way from here to the next landmark fits at all. */
 };
 
 /* A statement has fewer call instructions than calls, so this one may have been merged. */
@@ -108,6 +113,8 @@ struct solver {
 	struct count_options options;
 	struct pathfinder finder;
 	uint32_t *forks_of_junctions;
+	uint32_t *jump_nodes;	/* For each branch's landmark, the node that it points to, or
+				   NO_INDEX. */
 	uint32_t *jump_numbers; /* For each branch's landmark, its place among those of its node. */
 	uint32_t *next_tied;	/* For each copy, the next one at the same node. */
 	struct leg legs[KEPT_LEGS];
@@ -141,8 +148,6 @@ void copies_take_runs(struct copies *copies, const struct traces *traces);
 
 /* facts.c */
 void solver_find_facts(struct solver *solver);
-/* The node that a branch's landmark points to, or NO_INDEX. */
-uint32_t solver_branch_node(const struct solver *solver, uint32_t index);
 
 /* anchors.c */
 void solver_find_anchors(struct solver *solver, const struct slice *slice,
@@ -210,6 +215,9 @@ void solver_withdraw_weak_hits(struct solver *solver);
 
 /* hidden.c: once the nodes are counted, counts the arms of the decisions in macros. */
 void solver_count_hidden_arms(struct solver *solver);
+
+/* unnamed.c: once the nodes are counted, gives open arms the ways of their test's jump. */
+void solver_count_unnamed_ways(struct solver *solver);
 
 /* windows.c: hands the tied children their parts of the slice whose visits were just found. */
 void solver_hand_down(struct solver *solver, uint32_t index);

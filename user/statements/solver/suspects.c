@@ -2,6 +2,7 @@
  * Statements that no slice was aligned with, and that may have run all the same. They are open in
  * place of missed.
  */
+#include "base/search.h"
 #include "statements/solver/solver.h"
 
 void solver_suspect(struct solver *solver, uint32_t node, uint32_t slice)
@@ -60,14 +61,19 @@ static bool has_no_code(const struct solver *solver, uint32_t arm)
 	return true;
 }
 
+static int compare_nodes(const void *a, const void *b)
+{
+	return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
 /* The nodes from the arm up to this one are entered only by way of the arm. */
 static uint32_t end_of_case(const struct solver *solver, uint32_t arm)
 {
 	const struct source_function *function = solver->function;
-	uint32_t selector = solver->visits[0].node, end = function->nodes[selector].post_dominator;
-	for (uint32_t i = function->nodes[selector].edge_count; i-- > 0;)
-		if (node_successor(function, selector, i) > arm)
-			end = node_successor(function, selector, i);
+	const struct node *selector = &function->nodes[solver->visits[0].node];
+	const uint32_t *arms = &function->successors[selector->first_edge];
+	size_t next = count_up_to(arms, selector->edge_count, sizeof(*arms), &arm, compare_nodes);
+	uint32_t end = next < selector->edge_count ? arms[next] : selector->post_dominator;
 	if (end != NO_INDEX && end > arm && next_in_case(function, arm) != NO_INDEX)
 		return end;
 	for (end = arm; next_in_case(function, end) == end + 1;)
