@@ -172,6 +172,7 @@ static uint32_t do_statement(struct builder *builder, struct extent rest)
 {
 	struct parser *parser = builder->parser;
 	uint32_t top = waypoint(builder, rest.first), *leaving = NULL;
+	node_at(builder, top)->is_do_macro |= is_from_macro(parser, rest.first);
 	uint32_t at = loop_body(builder, from(rest.first + 1, rest), &leaving);
 	if (at < rest.end && word_at(parser, at) == WORD_WHILE && word_at(parser, at + 1) == '(') {
 		struct outcomes outcomes = loop_test(builder, at, inside(parser, at + 1));

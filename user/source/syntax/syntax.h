@@ -59,7 +59,8 @@ struct node {
 	uint8_t hidden_test_count; /* Of the decisions that its macro is known to make. */
 	uint8_t kind;		   /* enum node_kind */
 	bool is_assertion : 1;
-	bool is_join : 1; /* Several edges lead to it. */
+	bool is_do_macro : 1; /* gcc may put the mark of its `while (0)` after the next join. */
+	bool is_join : 1;     /* Several edges lead to it. */
 	bool is_entered : 1;
 	bool is_reachable : 1;
 	bool is_opaque : 1;	  /* Its parts need not run as often as it does, as in a macro. */

@@ -167,6 +167,18 @@ static void believe_first_round(struct solver *solver, const struct slice_state 
 	}
 }
 
+static bool is_lone_mark(const struct solver *solver, const struct slice *slice, uint32_t step)
+{
+	const struct step *steps = solver->traces->steps;
+	const struct landmark *mark = landmark_at(solver, steps[step].landmark);
+	return mark->kind == LANDMARK_STATEMENT &&
+	       copy_of_landmark(solver->copies, steps[step].landmark) == solver->index &&
+	       (step == slice->first_step ||
+		!is_from_one_place(mark, landmark_at(solver, steps[step - 1].landmark))) &&
+	       (step + 1 == slice->end_step ||
+		!is_from_one_place(mark, landmark_at(solver, steps[step + 1].landmark)));
+}
+
 void solver_find_anchors(struct solver *solver, const struct slice *slice,
 			 struct slice_state *state)
 {
@@ -191,6 +203,9 @@ void solver_find_anchors(struct solver *solver, const struct slice *slice,
 		if ((state->is_all_merged ||
 		     (state->is_merged && solver->traces->steps[at].is_shared)))
 			anchor.worth = DOUBTFUL_WORTH;
+		if (solver->function->nodes[anchor.node].is_do_macro &&
+		    is_lone_mark(solver, slice, at))
+			anchor.worth = 0;
 		/* The scheduler interleaves the instructions of neighbours, so only the first
 		 * counts. */
 		if (last && last->node == anchor.node && last->other_node == anchor.other_node)

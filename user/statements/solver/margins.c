@@ -83,6 +83,7 @@ void solver_weigh_visits(struct solver *solver, uint32_t slice, unsigned cost)
 	    !solver->proc->evidence.is_unoptimised)
 		solver_suspect_operands(solver, fork->node, slice);
 	solver_suspect_cases(solver, slice);
+	solver_suspect_labels(solver, slice);
 	distrust_strays(solver, state);
 	FOR_EACH(node, solver->dropped)
 		solver_suspect(solver, *node, slice);

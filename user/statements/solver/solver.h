@@ -204,6 +204,8 @@ void solver_suspect(struct solver *solver, uint32_t node, uint32_t slice);
 void solver_suspect_between(struct solver *solver, uint32_t from, uint32_t to);
 /* For a slice that leaves a switch, the cases that were merged with the one it visits. */
 void solver_suspect_cases(struct solver *solver, uint32_t slice);
+/* For a slice that comes from a computed goto and has no landmark, the labels that have none. */
+void solver_suspect_labels(struct solver *solver, uint32_t slice);
 /* The operands after a test that ran, if they have no code: its jumps may be theirs too. */
 void solver_suspect_operands(struct solver *solver, uint32_t test, uint32_t slice);
 void solver_spread_suspicion(struct solver *solver);

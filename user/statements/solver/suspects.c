@@ -124,6 +124,17 @@ void solver_suspect_cases(struct solver *solver, uint32_t slice)
 		suspect_case(solver, node_successor(solver->function, selector, i), taken, slice);
 }
 
+void solver_suspect_labels(struct solver *solver, uint32_t slice)
+{
+	if (arrlenu(solver->visits) != 1 || solver->visits[0].node != COMPUTED_GOTO_NODE)
+		return;
+	for (uint32_t i = 0; i < solver->function->nodes[COMPUTED_GOTO_NODE].edge_count; i++) {
+		uint32_t label = node_successor(solver->function, COMPUTED_GOTO_NODE, i);
+		if (!solver->facts[label].presence)
+			solver_suspect(solver, label, slice);
+	}
+}
+
 void solver_suspect_operands(struct solver *solver, uint32_t test, uint32_t slice)
 {
 	const struct node *nodes = solver->function->nodes;

@@ -1,0 +1,206 @@
+"""Statements and decisions that leave little code, or code that is placed badly."""
+import re
+
+import pytest
+
+from test_lines import BUILDS, arms_of
+
+KEPT = "__attribute__((noinline))"
+
+
+def recorded(checkout, text, compiler, name="a.c"):
+    checkout.write({name: text})
+    checkout.record(f"{compiler} -g {name} -o program")
+    return checkout.sources()[name]
+
+
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+def test_each_operand_in_the_macro_of_a_test_has_arms(checkout, cc):
+    source = recorded(checkout, """\
+#define IS_BLANK(c) ((c) == ' ' || (c) == '\\t')
+int blanks;
+void see(int c)
+{
+  if (IS_BLANK(c))
+    blanks++;
+}
+int main(void) { see(' '); see('a'); see('b'); }
+""", cc)
+    arms = arms_of(source, 5)
+    assert (arms[:2], sorted(arms[2:4]), sorted(arms[4:])) == (["1", "2"], ["1", "2"], ["0", "2"])
+
+
+CHOICE = """\
+int pick(int first, int a, int b)
+{
+  return first ? a : b;
+}
+int main(int argc, char **argv) { return pick(argc > 1, 0, 0) + pick(argc > 1, 0, 0); }
+"""
+
+
+def test_a_choice_whose_ways_look_alike_has_both_counts_and_no_names(checkout):
+    assert arms_of(recorded(checkout, CHOICE, "gcc"), 3) == ["2", "0"]
+    assert "arms: one way 2 | one way 0" in checkout.covtrace("annotate", "-b", "a.c").stdout
+
+
+def test_unnamed_ways_take_no_arm_of_a_build_that_names_them(checkout):
+    checkout.write({"a.c": CHOICE})
+    for cc in ("gcc", "clang"):
+        checkout.record(f"{cc} -g a.c -o program", "-o", f"{cc}.data", "./program")
+    checkout.covtrace("merge", "-o", "Deep.data", "gcc.data", "clang.data")
+    assert "arms: true ? | false 2+" in checkout.covtrace("annotate", "-b", "a.c").stdout
+
+
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+def test_a_range_that_was_never_met_has_a_missed_arm(checkout, cc):
+    source = recorded(checkout, f"""\
+#include <stdio.h>
+volatile unsigned in = 3;
+{KEPT} void see(unsigned code)
+{{
+  if (code >= 0xd800 && code <= 0xdbff)
+    puts("surrogate");
+}}
+int main(void) {{ see(in); see(in); }}
+""", f"{cc} -O2")
+    assert source.lines[6] == 0 and sorted(arms_of(source, 5)) == ["0", "2"]
+
+
+@pytest.mark.parametrize("cc, flags", BUILDS)
+def test_tests_that_the_compiler_settled_are_listed(checkout, cc, flags):
+    text = """\
+#include <assert.h>
+#include <stdio.h>
+#define UNLIKELY(c) __builtin_expect(!!(c), 0)
+volatile int in = 1;
+int main(void)
+{
+  int known = 1;
+  assert(in);
+  assert(known);
+  if (UNLIKELY(!known))
+    puts("no");
+  return 0;
+}
+"""
+    source = recorded(checkout, text, f"{cc} {flags}")
+    assert [source.lines.get(line) for line in (8, 9, 10)] == [1, 1, 1]
+    assert sorted(arms_of(source, 9)) == ["0", "1"]
+    source = recorded(checkout, text, f"{cc} {flags} -DNDEBUG")
+    assert [source.lines.get(line) for line in (8, 9, 10)] == [None, None, 1]
+
+
+@pytest.mark.parametrize("cc, flags", BUILDS[:2])
+def test_each_part_of_a_loop_counts_for_itself(checkout, cc, flags):
+    source = recorded(checkout, """\
+int all[] = { 1, 1, 1, 0, 1 };
+int main(void)
+{
+  int i;
+  for (i = 0;
+       i < 5 && all[i];
+       i++) {
+  }
+  return i - 3;
+}
+""", f"{cc} {flags}")
+    assert [source.lines[line] for line in (5, 6, 7)] == [1, 4, 3]
+    assert arms_of(source, 6) == ["4", "0", "3", "1"]
+
+
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+def test_a_loop_that_became_one_call_is_not_missed(checkout, cc):
+    source = recorded(checkout, f"""\
+long all[4096];
+{KEPT} void clear(void)
+{{
+  for (int i = 0; i < 4096; i++)
+    all[i] = 0;
+}}
+int main(void) {{ clear(); }}
+""", f"{cc} -O2")
+    assert source.lines.get(5) != 0 and "0" not in arms_of(source, 4)
+    assert re.search(r"\d\+ +(\S+ +)?4 +for", checkout.covtrace("annotate", "a.c").stdout)
+
+
+@pytest.mark.parametrize("cc, flags", BUILDS)
+@pytest.mark.parametrize("ending", ["", ";"])
+def test_the_end_of_a_macro_is_no_hit(checkout, cc, flags, ending):
+    source = recorded(checkout, f"""\
+#include <stdio.h>
+#define COUNT(n) do {{ sum += n; }} while (0){ending}
+int sum;
+{KEPT} void see(int b)
+{{
+  puts("before");
+  if (b == 7420 && b == 9244)
+    COUNT(b + 6);
+  puts("after");
+}}
+int main(int argc, char **argv) {{ see(argc); }}
+""", f"{cc} {flags}")
+    assert source.lines[9] == 1 and not source.lines.get(8)
+
+
+@pytest.mark.parametrize("cc, flags", BUILDS[:4])
+def test_a_function_may_include_its_table_of_labels(checkout, cc, flags):
+    checkout.write({"labels.h": "#define NEXT goto *labels[*at++]\n"
+                                "static void *const labels[] = { &&add, &&drop, &&stop };\n"})
+    source = recorded(checkout, """\
+volatile char code[] = { 0, 0, 2 };
+volatile int sum;
+int main(void)
+{
+  volatile char *at = code;
+#include "labels.h"
+  NEXT;
+drop:
+  sum -= 2;
+  NEXT;
+add:
+  sum += 3;
+  NEXT;
+stop:
+  return sum - 6;
+}
+""", f"{cc} {flags}")
+    truth = {5: 1, 9: 0, 10: 0, 12: 2, 15: 1}
+    if (cc, flags) == ("clang", "-O2"):  # It gives the code at the first two labels no position.
+        truth |= {9: None, 10: None, 12: None}
+    assert {line: source.lines.get(line) for line in truth} == truth
+
+
+def test_a_file_that_lto_dropped_is_missed(checkout):
+    checkout.write({"a.c": "int main(void) { return 0; }\n",
+                    "b.c": "int unused(int x)\n{\n#ifndef SMALL\n  x *= 3;\n#endif\n"
+                           "  return x;\n}\n"})
+    checkout.record("gcc -g -O2 -flto a.c b.c -o program")
+    source = checkout.sources()["b.c"]
+    assert (source.lines[4], source.lines[6], dict(source.calls)) == (0, 0, {"unused": 0})
+
+
+def test_members_that_gcc_folded_are_not_credited_to_the_other_class(checkout):
+    members = """\
+struct NAME { static int skip(Text &); static int twice(Text &); };
+int NAME::skip(Text &text)
+{
+  while (text.at != text.end && *text.at == ' ')
+    text.at++;
+  return text.at != text.end;
+}
+int NAME::twice(Text &text)
+{
+  int first = skip(text);
+  return first + skip(text);
+}
+"""
+    source = recorded(checkout, f"""\
+struct Text {{ const char *at, *end; }};
+{members.replace("NAME", "Old")}{members.replace("NAME", "New")}\
+const char *volatile in = "  a";
+int main() {{ Text text{{ in, in + 3 }}; return New::twice(text) - 2; }}
+""", "g++ -O2", "a.cpp")
+    assert (source.lines.get(6, 0), source.lines.get(12, 0)) == (0, 0)
+    assert (source.lines.get(18, 2), source.lines.get(24, 1)) == (2, 1)
+    assert source.lines[27] == 1
