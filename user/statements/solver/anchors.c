@@ -18,12 +18,20 @@ enum {
 unsigned solver_leaving_cost(const struct solver *solver, uint32_t index)
 {
 	const struct node *node = &solver->function->nodes[index];
-	if (index == COMPUTED_GOTO_NODE)
-		return passing_costs[HAS_CALL];
 	if (node->is_loop_test && node->edge_count > 1)
 		return JUMPLESS_LOOP_COST;
 	return node_decides(node) && solver->facts[index].branch_count ? JUMPLESS_COST
 								       : node->is_catch;
+}
+
+/* A computed goto takes a jump, so only a slice that starts at one goes on to a label. */
+static unsigned label_jump_cost(const struct solver *solver)
+{
+	uint32_t fork = solver->current->from;
+	uint32_t start = fork == NO_INDEX ? NO_INDEX : solver->forks[fork].node;
+	bool is_at_goto = start != NO_INDEX && solver->function->nodes[start].edge_count &&
+			  node_successor(solver->function, start, 0) == COMPUTED_GOTO_NODE;
+	return is_at_goto ? 0 : passing_costs[HAS_CALL];
 }
 
 unsigned solver_passing_cost(const void *state, uint32_t node)
@@ -32,6 +40,8 @@ unsigned solver_passing_cost(const void *state, uint32_t node)
 	const struct node_facts *facts = &solver->facts[node];
 	if (node == solver->banned)
 		return LOST_COST;
+	if (node == COMPUTED_GOTO_NODE)
+		return label_jump_cost(solver);
 	unsigned cost = solver_leaving_cost(solver, node) + solver_case_cost(solver, node);
 	if ((facts->slice == solver->stamp && facts->presence != HAS_CALL) ||
 	    (solver->function->nodes[node].is_loop_test && facts->presence < HAS_MARK))
