@@ -1,5 +1,6 @@
 /* The entry points. They may sleep, so that they can read memory that is not yet paged in. */
 #include "host.h"
+#include "lessor.h"
 #include "samples.h"
 #include "stack.h"
 
@@ -48,6 +49,8 @@ int on_trap(struct pt_regs *regs)
 		       REGS_ARG4(regs));
 	else if (!reason)
 		__sync_fetch_and_add(&totals.lost_hits, 1);
+	if (thread && !reason && REGS_ARG0(regs) <= REQUEST_COUNTED_LINK)
+		offer_lease(thread);
 	keep_room_for_contexts(thread);
 	return 0;
 }

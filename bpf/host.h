@@ -31,7 +31,7 @@ static __always_inline __u64 register_at(const struct pt_regs *regs, __u8 offset
 	return value;
 }
 
-static __always_inline struct context_record *record_at(__u32 id)
+static __always_inline struct context_record *place_of_record(__u32 id)
 {
 	__u32 number = id / ARRAY_CONTEXTS, index = id % ARRAY_CONTEXTS;
 	if (!number)
@@ -40,9 +40,29 @@ static __always_inline struct context_record *record_at(__u32 id)
 	return array ? bpf_map_lookup_elem(array, &index) : NULL;
 }
 
+RULE int import_record(struct context_record *place, __u32 id)
+{
+	if (!place)
+		return 0;
+	const struct lease *lease = &leases[(place->lessee - 1U) % MAX_THREADS];
+	struct lease_slot slot;
+	if (!bpf_copy_from_user(&slot, sizeof(slot),
+				(void *)(ARENA_ADDRESS + lease_slot_offset(lease->slots, id))))
+		lease_import(place, id, &slot);
+	return 0;
+}
+
+static __always_inline struct context_record *record_at(__u32 id)
+{
+	struct context_record *place = place_of_record(id);
+	if (place && place->kind == RECORD_UNUSED && place->lessee)
+		import_record(place, id);
+	return place;
+}
+
 static __always_inline int store_record(__u32 id, const struct context_record *record)
 {
-	struct context_record *place = record_at(id);
+	struct context_record *place = place_of_record(id);
 	if (!place)
 		return 0;
 	*place = *record;

@@ -6,6 +6,7 @@
 #include <bpf/bpf_helpers.h>
 
 #include "shared/bpf.h"
+#include "shared/leases.h"
 
 #define SPARSE_MAP(name, key_type, value_type)                                                     \
 	struct {                                                                                   \
@@ -68,4 +69,5 @@ struct {
 
 struct totals totals;
 struct settings settings;
+struct lease leases[MAX_THREADS];
 __u64 wants_array_at; /* The number of contexts at which the loader should add an array. */

@@ -3,7 +3,7 @@
  *
  * The BPF backend creates contexts in the kernel, and keeps them in maps that a traced process
  * cannot reach. A process can write its thread states and the arena, so both are read as untrusted
- * input.
+ * input. That includes the contexts that it makes from a lease; see leases.h.
  */
 #pragma once
 
@@ -83,9 +83,21 @@ struct context_record {
 		};
 		struct frame_depths depths; /* Instead, for a procedure on uprobes. */
 	};
-	__u16 kind;
-	__u16 is_transparent;
+	__u8 kind;
+	__u8 is_transparent;
+	__u16 lessee; /* If its number was leased, the index of the thread's state plus 1. */
 };
+
+/* Whether a record that a process has written has the form that the drain relies on. */
+static inline int record_is_sound(const struct context_record *record, __u32 id)
+{
+	if (record->parent >= id || record->root >= id || !record->origin || record->origin > id)
+		return 0;
+	if (record->kind == RECORD_BACK_LINK)
+		return record->function_id == NO_FUNCTION && record->origin < id;
+	return record->function_id != NO_FUNCTION &&
+	       (record->kind == RECORD_CONTEXT || record->kind == RECORD_LINKED_CONTEXT);
+}
 
 struct link_key {
 	__u64 call; /* Without CALL_IS_TAIL. */
@@ -184,6 +196,22 @@ struct thread_flow {
 	struct delegation delegation;
 };
 
+/* From `next` up to `end`. It changes as one word. */
+union run {
+	struct {
+		__u32 next;
+		__u32 end;
+	};
+	__u64 word;
+};
+
+/* What is left of a thread's lease; see leases.h. The last two are in the arena, in units. */
+struct lease_view {
+	union run ids;
+	union run room;
+	__u64 slots;
+};
+
 struct thread_state {
 	struct thread_flow flow;
 	__u64 area; /* Its struct thread_area, or 0. */
@@ -203,10 +231,11 @@ struct thread_state {
 	__u8 has_returned;  /* From the unwatched frame. */
 	__u8 moves_frames;  /* It has changed trees, and its frames follow it. */
 	__u8 sets_actions;  /* It has called sigaction; see process/dispositions.h. */
-	__u8 padding[16];
+	struct lease_view lease;
+	__u8 padding[56];
 };
 
-_Static_assert(sizeof(struct thread_state) == 384, "Threads must not share cache lines");
+_Static_assert(sizeof(struct thread_state) == 448, "Threads must not share cache lines");
 _Static_assert(__builtin_offsetof(struct thread_state, flow.open_call) == THREAD_OPEN_CALL, "");
 _Static_assert(__builtin_offsetof(struct thread_state, flow.tail.call) == THREAD_TAIL_CALL, "");
 _Static_assert(__builtin_offsetof(struct thread_state, flow.tail.target) == THREAD_TAIL_TARGET, "");

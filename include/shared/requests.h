@@ -47,6 +47,15 @@ static __always_inline void reply_with_link(struct thread_state *thread, __u64 c
 	thread->flow.reply_link_offset = child.link_offset;
 }
 
+/* The word is the request's, unless the answer is an overflow context. */
+static __always_inline void reply_with_stand_in(struct thread_state *thread, __u32 id,
+						const struct shape *shape)
+{
+	reply_with(thread, adopt_frame(thread, id, shape));
+	const struct context_record *record = context_numbered(thread->flow.reply_context);
+	thread->flow.reply_word = record && record->parent ? id : 0;
+}
+
 static __always_inline int is_restorer(__u64 address)
 {
 	__u64 code = peek(address);
@@ -69,7 +78,7 @@ static __always_inline void answer(struct thread_state *thread, __u64 request, _
 	if (request == REQUEST_DIRECT_LINK || request == REQUEST_COUNTED_LINK)
 		reply_with_link(thread, argument, &shape, request == REQUEST_COUNTED_LINK);
 	else if (request == REQUEST_STAND_IN)
-		reply_with(thread, adopt_frame(thread, argument, &shape));
+		reply_with_stand_in(thread, argument, &shape);
 	else if (request == REQUEST_READ)
 		thread->flow.reply_word = peek(argument);
 	thread->flow.replied = 1;

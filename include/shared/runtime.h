@@ -96,7 +96,7 @@ enum routine {
 /* The arena starts with a byte for each procedure, which is set when it has counted in the sink. */
 #define SUNK_PROCS (1 << 20)
 
-/* Direct links lie before it, one pointer each, and counters after it. */
+/* Its lineage lies just before it, and direct links before that. Counters lie after it. */
 struct live_context {
 	__u64 call; /* The word of its first site. */
 	__u32 function_id;
@@ -105,6 +105,14 @@ struct live_context {
 		      */
 	struct frame_depths depths;
 };
+
+/* By which the runtime finds a context's ancestors. It takes the place of the first link. */
+struct lineage {
+	__u32 parent;	   /* In the arena, in units; 0 for the root. */
+	__u32 function_id; /* The context's own, or NO_FUNCTION if some ancestor is not known. */
+};
+
+#define LINEAGE_LINKS 1
 
 /*
  * Each bucket is a tree, in which the bits of the hash choose the way, highest first. It needs no

@@ -55,6 +55,40 @@ def test_deep_recursion_is_exact_on_the_way_back(build, record):
     assert profile.chains() == {"main": 1, "main>descend": 100_001, "main>descend>leaf": 1}
 
 
+class TestManyContexts:
+    """After its first few dozen, a thread of promoted code makes them without BPF."""
+    LEVELS = ">".join(f"level{n}" for n in range(9))
+
+    @pytest.fixture
+    def program(self, build):
+        return build("branching.c", flags="-O1")
+
+    @staticmethod
+    def calls_of_last(profile):
+        return [context["calls"] for context in profile.contexts if context["name"] == "level8"]
+
+    def test_each_chain_has_one_and_recursion_folds(self, program, record):
+        profile = record(program)
+        assert self.calls_of_last(profile) == [1] * 256
+        assert profile.chains("level0") == {"main>level0": 1 + 256}
+
+    def test_threads_make_them_at_once(self, program, record):
+        profile = record(program, "threads")
+        assert sorted(self.calls_of_last(profile)) == [1] * 256 + [3] * 256
+        assert profile.chains("level0") == {"main>level0": 257, "start>level0": 3 * 257}
+
+    def test_a_child_goes_on_in_those_of_its_parent(self, program, record):
+        profile = record(program, "fork")
+        assert sorted(self.calls_of_last(profile)) == [1] * 100 + [2] * 156
+        assert profile.chains("level0") == {"main>level0": 1 + 100 + 2 * 156}
+
+    def test_a_crash_is_placed_in_the_newest(self, program, record):
+        profile = record(program, "crash", status=139, deterministic=False)
+        assert self.calls_of_last(profile) == [1] * 100
+        assert f"main>{self.LEVELS}>fault" in profile.chains("fault")
+        assert "fault" in profile.result.stderr and "level8" in profile.result.stderr
+
+
 def test_a_cold_part_belongs_to_its_function(build, record):
     profile = record(build("contexts.c", flags="-O2"), "cold")
     assert profile.chains() == {"main": 1, "main>mostly_hot": 10, "main>mostly_hot>leaf": 10,

@@ -77,7 +77,7 @@ def test_without_samples_it_still_counts(bpf, denied, written):
     (SOCKETPAIR, "cannot start"),
     ((CLONE, 0, 255, 17), "cannot start"),  # As fork calls it.
     ((BPF, 0, ALL, 5), "BPF tracing programs"),  # BPF_PROG_LOAD
-    ((MMAP, 1, ALL, 8192 * 384), "cannot map the BPF arrays"),  # The size of the threads' states.
+    ((MMAP, 1, ALL, 8192 * 448), "cannot map the BPF arrays"),  # The size of the threads' states.
 ])
 def test_a_run_that_cannot_begin_does_not_start_the_program(bpf, denied, call, cause):
     result = denied(call, "--backend", "bpf", status=125)

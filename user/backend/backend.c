@@ -46,6 +46,13 @@ uint32_t backend_context_count(const struct backend *backend)
 	return last < backend->context_capacity ? last + 1 : backend->context_capacity;
 }
 
+const struct context_record *backend_context(const struct backend *backend, uint32_t id)
+{
+	if (backend->contexts[id].kind == RECORD_UNUSED && backend->ops->fetch_context)
+		backend->ops->fetch_context(backend, id);
+	return &backend->contexts[id];
+}
+
 uint32_t backend_add_root(struct backend *backend)
 {
 	uint32_t id = __atomic_add_fetch(&backend->totals->contexts, 1, __ATOMIC_RELAXED);

@@ -32,7 +32,7 @@ struct backend {
 	const struct backend_ops *ops;
 	struct totals *totals;
 	struct settings *settings;
-	struct context_record *contexts; /* By number. */
+	struct context_record *contexts; /* By number. Before read_counts, use backend_context. */
 	uint32_t context_capacity;	 /* It may grow, up to that of the settings. */
 	uint32_t last_root;
 	struct thread_state *threads; /* MAX_THREADS of them, which traced processes can write. */
@@ -111,7 +111,7 @@ struct backend_ops {
 	 */
 	bool (*has_pending_trap)(const struct tracer *tracer, const struct task *task);
 
-	/* These five may be NULL. */
+	/* These six may be NULL. */
 	/* Before a task goes on. True if it must stop at system calls. */
 	bool (*prepare_resume)(struct tracer *tracer, struct task *task, int signal);
 	/* Before each attempt to let go of a task. */
@@ -124,6 +124,8 @@ struct backend_ops {
 			    struct registers *regs);
 	void (*release_task)(struct task *task);		 /* Frees its `backend_data`. */
 	void (*note_root)(struct backend *backend, uint32_t id); /* Its record has been written. */
+	/* Fills in a record that is unused so far, if a process has made it. */
+	void (*fetch_context)(const struct backend *backend, uint32_t id);
 
 	/* Makes room ahead of time. Only a backend that can do without ptrace has this. */
 	void (*reserve_contexts)(struct backend *backend, uint32_t count);
@@ -163,6 +165,8 @@ void backend_close(struct backend *backend); /* NULL is fine. */
 struct settings backend_settings_for(const struct backend_options *options);
 /* One more than the highest number of a record. */
 uint32_t backend_context_count(const struct backend *backend);
+/* For a number below that count. */
+const struct context_record *backend_context(const struct backend *backend, uint32_t id);
 /* The number of a new root context, or 0 if there is no room. */
 uint32_t backend_add_root(struct backend *backend);
 void backend_counts_free(struct backend_counts *counts);

@@ -14,8 +14,8 @@ static void keep_graphs_that_ran(const struct observations *observed, const stru
 	const struct backend *backend = observed->backend;
 	for (uint32_t id = plan->first_context, end = backend_context_count(backend); id < end;
 	     id++)
-		keep_graph(plan,
-			   backend->contexts[id].function_id - plan->request.first_function_id);
+		keep_graph(plan, backend_context(backend, id)->function_id -
+					 plan->request.first_function_id);
 	for (uint32_t index = 0; plan->marks && index < plan->function_count; index++)
 		if (plan_has_marked(plan, backend->arena, index))
 			keep_graph(plan, index);

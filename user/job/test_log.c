@@ -73,9 +73,10 @@ static const struct context_record *origin_of(const struct owner_search *search,
 {
 	const struct backend *backend = search->observed->backend;
 	uint32_t count = backend_context_count(backend);
-	if (context >= count || backend->contexts[context].origin >= count)
+	if (context >= count || backend_context(backend, context)->origin >= count)
 		return NULL;
-	const struct context_record *origin = &backend->contexts[backend->contexts[context].origin];
+	const struct context_record *origin =
+		backend_context(backend, backend_context(backend, context)->origin);
 	return plan_of_function(search->observed->files, origin->function_id) ? origin : NULL;
 }
 
@@ -135,8 +136,8 @@ uint32_t owner_search_chain(struct owner_search *search, uint32_t context, uint3
 	for (uint32_t above = backend_context_count(backend); context && context < above;) {
 		arrput(calls, (uint64_t)context << 32 | site);
 		above = context;
-		site = backend->contexts[above].site;
-		context = backend->contexts[above].parent;
+		site = backend_context(backend, above)->site;
+		context = backend_context(backend, above)->parent;
 	}
 	uint32_t test = ROOT_TEST;
 	while (arrlenu(calls) && !test) {

@@ -185,11 +185,10 @@ struct code_location location_of_task(struct tracer *tracer, const struct task *
 
 uint32_t location_running_context(const struct tracer *tracer, const struct code_location *location)
 {
-	const struct context_record *records = tracer->backend->contexts;
-	uint32_t id =
-		location->context < backend_context_count(tracer->backend) ? location->context : 0;
-	while (id && records[id].function_id != location_function_id(location))
-		id = records[id].parent;
+	const struct backend *backend = tracer->backend;
+	uint32_t id = location->context < backend_context_count(backend) ? location->context : 0;
+	while (id && backend_context(backend, id)->function_id != location_function_id(location))
+		id = backend_context(backend, id)->parent;
 	return id;
 }
 
@@ -272,7 +271,7 @@ static bool lose_context(struct tracer *tracer, uint64_t pointer)
 	if (!id || id >= backend_context_count(tracer->backend))
 		return false;
 	tracer->backend->ops->lose_function(tracer->backend,
-					    tracer->backend->contexts[id].function_id);
+					    backend_context(tracer->backend, id)->function_id);
 	return true;
 }
 

@@ -32,6 +32,7 @@ static void count_allocation(struct writer *writer)
 
 static void begin_function(struct writer *writer)
 {
+	writer->link_count = LINEAGE_LINKS;
 	find_cached_blocks(writer);
 	write_entry(writer);
 	if (writer->promotion->request.heap_gib)

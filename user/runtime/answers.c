@@ -11,7 +11,6 @@
 #include <stddef.h>
 
 /* In entry.S. */
-extern struct ledger *const runtime_ledger __attribute__((visibility("hidden")));
 __u64 guarded_read(__u64 address);
 long bare_syscall(long first, __u64 second, long third, long fourth, long number);
 

@@ -10,6 +10,14 @@ static inline struct thread_area *own_area(void)
 	return area;
 }
 
+static inline void *in_arena(const struct thread_area *area, __u32 offset)
+{
+	return area->arena + (__u64)offset * ARENA_UNIT;
+}
+
+/* In entry.S. It is NULL unless the runtime answers all its requests; see answers.c. */
+extern struct ledger *const runtime_ledger __attribute__((visibility("hidden")));
+
 void library_trap(void);
 
 static inline void ask_for_memory(const struct thread_area *area)

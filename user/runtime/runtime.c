@@ -3,6 +3,7 @@
  * with no C library and no writable data of its own.
  */
 #include "runtime/area.h"
+#include "runtime/leases.h"
 #include "shared/caller.h"
 
 #include <stddef.h>
@@ -76,11 +77,6 @@ static const struct descriptor *descriptor_of(const struct routine_call *call)
 	return (const struct descriptor *)(call->return_address + call->first);
 }
 
-static void *in_arena(const struct thread_area *area, __u32 offset)
-{
-	return area->arena + (__u64)offset * ARENA_UNIT;
-}
-
 /* Whether this process can reach all that the backend has answered with. */
 static int reaches_reply(const struct thread_area *area, const struct shape *shape)
 {
@@ -104,7 +100,9 @@ static struct live_context *ask_for_context(enum request request, __u64 argument
 		area->context = area->sink;
 		return NULL;
 	}
-	int answered = ask(request, argument, shape, caller);
+	struct kinship kinship = find_kinship(area, request, argument, shape);
+	int answered = answer_from_lease(area, request, argument, shape, &kinship) ||
+		       ask(request, argument, shape, caller);
 	if (!answered || !thread->flow.reply_offset || !reaches_reply(area, shape)) {
 		/* If this is a handler, nobody will give the interrupted code its context back. */
 		if (!answered && caller)
@@ -113,12 +111,15 @@ static struct live_context *ask_for_context(enum request request, __u64 argument
 		return NULL;
 	}
 	struct live_context *context = in_arena(area, thread->flow.reply_offset);
-	if (!context->floor)
+	if (!context->floor) {
 		*context = (struct live_context){ CALL_WORD(thread->flow.reply_context, 0),
 						  shape->function_id,
 						  thread->root,
 						  ~0ULL,
 						  {} };
+		if (shape->units_before && thread->flow.reply_word == argument)
+			*lineage_of(context) = kinship.lineage;
+	}
 	area->side.size = 0;
 	area->probation = PROBATION;
 	area->context = context;
@@ -391,11 +392,15 @@ static struct live_context *adopt(struct live_context *context, const struct sha
 {
 	struct thread_area *area = own_area();
 	int known = context && context->function_id == shape->function_id;
-	if (known && context->root == area->thread->root)
+	if (known && context->root == area->thread->root) {
 		area->context = context;
-	else
-		ask_for_context(REQUEST_STAND_IN, known ? CALL_CONTEXT(context->call) : 0, shape,
-				0);
+		return context;
+	}
+	struct live_context *stand_in = ask_for_context(
+		REQUEST_STAND_IN, known ? CALL_CONTEXT(context->call) : 0, shape, 0);
+	if (known && stand_in && !lineage_of(stand_in)->function_id &&
+	    own_area()->thread->flow.reply_word == CALL_CONTEXT(context->call))
+		*lineage_of(stand_in) = *lineage_of(context);
 	return own_area()->context;
 }
 

@@ -63,6 +63,7 @@ const struct backend_ops backend_bpf = {
 	.take_trap = trap_signal_take,
 	.has_pending_trap = trap_signal_is_pending,
 	.reserve_contexts = context_arrays_reserve,
+	.fetch_context = context_arrays_fetch,
 	.find_context = maps_find_context,
 	.get_frame = maps_get_frame,
 	.set_frame = maps_set_frame,

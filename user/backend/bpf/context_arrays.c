@@ -81,3 +81,27 @@ void context_arrays_keep_up(struct backend *backend)
 {
 	context_arrays_reserve(backend, backend_context_count(backend));
 }
+
+void context_arrays_fetch(const struct backend *backend, uint32_t id)
+{
+	uint32_t index = backend->contexts[id].lessee - 1U;
+	if (index >= MAX_THREADS || !backend->arena)
+		return;
+	const struct lease *lease = &bpf_of(backend)->skeleton->bss->leases[index];
+	const struct lease_slot *shared =
+		arena_at(backend->arena, lease_slot_offset(lease->slots, id), sizeof(*shared));
+	if (!shared || __atomic_load_n(&shared->id, __ATOMIC_ACQUIRE) != id)
+		return;
+	struct lease_slot slot = *(const volatile struct lease_slot *)shared;
+	lease_import(&backend->contexts[id], id, &slot);
+}
+
+void context_arrays_fetch_all(const struct backend *backend)
+{
+	uint32_t count = backend_context_count(backend);
+	for (uint32_t index = 0; index < MAX_THREADS; index++) {
+		uint32_t first = bpf_of(backend)->skeleton->bss->leases[index].first;
+		for (uint32_t id = first; first && id < MIN(first + LEASE_IDS, count); id++)
+			backend_context(backend, id);
+	}
+}

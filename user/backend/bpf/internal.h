@@ -2,6 +2,7 @@
 #pragma once
 
 #include "shared/bpf.h"
+#include "shared/leases.h"
 #include "tracee/ptrace.h"
 
 struct bpf_backend {
@@ -55,6 +56,9 @@ void context_arrays_close(struct backend *backend);
 void context_arrays_reserve(struct backend *backend, uint32_t count);
 /* Adds an array if the last is nearly full. */
 void context_arrays_keep_up(struct backend *backend);
+void context_arrays_fetch(const struct backend *backend, uint32_t id);
+/* Fetches whatever the threads have made from their leases. */
+void context_arrays_fetch_all(const struct backend *backend);
 
 /* maps.c */
 struct error *maps_add_plan(struct backend *backend, const struct plan *plan);

@@ -150,6 +150,7 @@ struct error *maps_read_counts(const struct backend *backend, struct backend_cou
 {
 	const struct totals *totals = backend->totals;
 	AUTO(arrfree) uint32_t *unused = NULL;
+	context_arrays_fetch_all(backend);
 	TRY(READ_MAP(bpf_of(backend)->skeleton->maps.links, out->link_keys, out->links,
 		     totals->links));
 	TRY(READ_MAP(bpf_of(backend)->skeleton->maps.counters, out->counter_keys, out->counters,

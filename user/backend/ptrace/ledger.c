@@ -117,16 +117,6 @@ void ledger_publish(struct backend *backend, uint32_t id)
 		*place = backend->contexts[id];
 }
 
-static bool is_sound(const struct context_record *record, uint32_t id)
-{
-	if (record->parent >= id || record->root >= id || !record->origin || record->origin > id)
-		return false;
-	if (record->kind == RECORD_BACK_LINK)
-		return record->function_id == NO_FUNCTION && record->origin < id;
-	return record->function_id != NO_FUNCTION &&
-	       (record->kind == RECORD_CONTEXT || record->kind == RECORD_LINKED_CONTEXT);
-}
-
 void ledger_import(struct ptrace_backend *own, uint32_t id)
 {
 	const uint64_t size = sizeof(struct context_record);
@@ -137,7 +127,7 @@ void ledger_import(struct ptrace_backend *own, uint32_t id)
 	if (!shared || __atomic_load_n(&shared->kind, __ATOMIC_ACQUIRE) == RECORD_UNUSED)
 		return;
 	struct context_record record = *shared;
-	if (is_sound(&record, id))
+	if (record_is_sound(&record, id))
 		own->base.contexts[id] = record;
 }
 

@@ -1,0 +1,83 @@
+/* Renews a thread's lease (shared/leases.h) after it has had to ask for a context. */
+#pragma once
+
+#include "host.h"
+
+/* A number that is left unused costs a thread the credit that so many contexts have earned it. */
+#define WASTE_PRICE 4
+#define FIRST_LEASE_PRICE 64
+
+struct renewal {
+	__u32 first;
+	__u32 taken_end;
+	__u32 lessee;
+	__u32 has_failed;
+};
+
+/* A record is missing if this is a signal handler, which has interrupted its writing. */
+static long import_next(__u32 round, struct renewal *renewal)
+{
+	__u32 id = renewal->first + round;
+	const struct context_record *record = record_at(id);
+	renewal->has_failed |= record && record->kind == RECORD_UNUSED && id < renewal->taken_end;
+	return 0;
+}
+
+static long reserve_next(__u32 round, struct renewal *renewal)
+{
+	struct context_record *place = place_of_record(renewal->first + round);
+	if (place)
+		place->lessee = renewal->lessee;
+	renewal->has_failed |= !place;
+	return 0;
+}
+
+static __always_inline int pay_for_lease(struct lease *lease, union run ids)
+{
+	__u32 unused = ids.end - ids.next < LEASE_IDS ? ids.end - ids.next : LEASE_IDS;
+	__u64 price = ids.end ? WASTE_PRICE * unused : FIRST_LEASE_PRICE;
+	__u64 credit = ++lease->credit + (ids.end ? LEASE_IDS - unused : 0);
+	if (credit < price)
+		return 0;
+	lease->credit = credit - price;
+	return 1;
+}
+
+static __always_inline void renew_room(struct lease *lease, struct lease_view *view)
+{
+	if (!lease->slots)
+		lease->slots = arena_take(LEASE_IDS * sizeof(struct lease_slot) / ARENA_UNIT);
+	view->slots = lease->slots;
+	if (view->room.end - view->room.next >= LEASE_ROOM / 16)
+		return;
+	__u32 start = arena_take(LEASE_ROOM);
+	view->room = (union run){ { start, start ? start + LEASE_ROOM : 0 } };
+}
+
+RULE int renew_lease(struct thread_state *thread, __u32 index)
+{
+	struct lease *lease = &leases[index % MAX_THREADS];
+	if (!thread || is_full() || !pay_for_lease(lease, thread->lease.ids))
+		return 0;
+	struct renewal renewal = { lease->first, thread->lease.ids.next, index + 1, 0 };
+	if (lease->first)
+		bpf_loop(LEASE_IDS, import_next, &renewal, 0);
+	if (renewal.has_failed)
+		return 0;
+	renew_room(lease, &thread->lease);
+	renewal.first = lease->first = __sync_fetch_and_add(&totals.contexts, LEASE_IDS) + 1;
+	__sync_fetch_and_add(&totals.memory_used, LEASE_IDS * sizeof(struct context_record));
+	bpf_loop(LEASE_IDS, reserve_next, &renewal, 0);
+	thread->lease.ids = (union run){ { renewal.first, renewal.first + LEASE_IDS } };
+	if (renewal.has_failed || !lease->slots)
+		thread->lease.ids.word = 0;
+	return 0;
+}
+
+static __always_inline void offer_lease(struct thread_state *thread)
+{
+	__u32 task = current_task_id();
+	const struct task_record *record = bpf_map_lookup_elem(&tasks, &task);
+	if (record && thread->is_supervised)
+		renew_lease(thread, record->thread);
+}
