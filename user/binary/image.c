@@ -266,6 +266,11 @@ const uint8_t *image_bytes(const struct image *image, uint64_t vaddr, size_t siz
 	return size <= bytes.left ? bytes.at : NULL;
 }
 
+size_t image_size_from(const struct image *image, uint64_t vaddr)
+{
+	return image_bytes_from(image, vaddr).left;
+}
+
 uint64_t image_file_offset(const struct image *image, uint64_t vaddr)
 {
 	const uint8_t *byte = image_bytes(image, vaddr, 1);

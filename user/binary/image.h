@@ -98,6 +98,8 @@ char **image_main_sources(const struct image *image);
 
 /* NULL unless the file holds all of [vaddr, vaddr + size). */
 const uint8_t *image_bytes(const struct image *image, uint64_t vaddr, size_t size);
+/* How many bytes the file holds in a row from there on. */
+size_t image_size_from(const struct image *image, uint64_t vaddr);
 uint64_t image_file_offset(const struct image *image, uint64_t vaddr);
 /* The function with a part that holds the address, or NULL. */
 const struct function *image_function_at(const struct image *image, uint64_t vaddr);

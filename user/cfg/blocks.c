@@ -140,12 +140,16 @@ static void drop_padding(struct graph *graph)
 				block->insn_count * sizeof(*graph->insns));
 			memmove(&graph->frames[kept], &graph->frames[block->first_insn],
 				block->insn_count * sizeof(*graph->frames));
+			memmove(&graph->forms[kept], &graph->forms[block->first_insn],
+				block->insn_count * sizeof(*graph->forms));
 		}
 		block->first_insn = kept;
 		kept += block->insn_count;
 	}
 	arrtruncate(graph->insns, kept);
 	arrtruncate(graph->frames, kept);
+	arrtruncate(graph->forms, kept);
+	arrtrim(graph->forms);
 }
 
 void listing_cut_blocks(struct listing *listing)

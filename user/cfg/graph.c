@@ -134,6 +134,7 @@ struct program *program_build(const struct image *image, const struct selection 
 void graph_free(struct graph *graph)
 {
 	free((void *)graph->packed);
+	arrfree(graph->forms);
 	arrfree(graph->sites);
 	arrfree(graph->switch_tables);
 	arrfree(graph->markers);
@@ -152,6 +153,7 @@ static void detach_graph(struct graph *graph)
 		arrput(function->parts, *part);
 	graph->function = function;
 	graph->packed = NULL;
+	arrfree(graph->forms);
 	FOR_EACH(marker, graph->markers)
 		marker->name = NULL;
 }

@@ -112,6 +112,7 @@ struct graph {
 	struct frame_rule *frames; /* One for each instruction. */
 	struct block *blocks;	   /* Part by part, by address; without unreached padding. */
 	struct edge *edges;
+	form_number *forms; /* One for each instruction, also while they are not there. */
 	struct site *sites;
 	struct switch_table *switch_tables; /* By jump_vaddr. */
 	struct marker *markers;		    /* By address; each is at an instruction. */

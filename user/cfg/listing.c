@@ -101,12 +101,16 @@ static bool decode_part(struct listing *listing, struct range part)
 	struct graph *graph = listing->graph;
 	size_t size = part.end - part.start;
 	const uint8_t *code = image_bytes(listing->program->image, part.start, size);
+	size_t readable = image_size_from(listing->program->image, part.start);
 	arrsetcap(graph->insns, arrlenu(graph->insns) + size / TYPICAL_INSN_SIZE + 1);
+	arrsetcap(graph->forms, arrcap(graph->insns));
 	for (size_t at = 0; at < size; at += arrlast(graph->insns).size) {
 		if (at && !code[at] && only_fill_follows(graph->insns, code + at, size - at))
 			break;
-		if (!insn_decode(code + at, size - at, part.start + at,
-				 arraddnptr(graph->insns, 1)))
+		struct insn *insn = arraddnptr(graph->insns, 1);
+		if (!insn_decode_form(code + at, readable - at, part.start + at, insn,
+				      arraddnptr(graph->forms, 1)) ||
+		    insn->size > size - at)
 			return false;
 	}
 	return true;
@@ -126,10 +130,22 @@ static void add_infos(struct listing *listing)
 
 void listing_load(struct listing *listing)
 {
-	if (listing->graph->unreadable)
+	struct graph *graph = listing->graph;
+	const struct image *image = listing->program->image;
+	if (graph->unreadable)
 		return;
-	FOR_EACH(part, listing->graph->function->parts)
-		decode_part(listing, *part);
+	size_t first = 0, end = 0;
+	arrsetlen(graph->insns, arrlenu(listing->infos));
+	FOR_EACH(part, graph->function->parts) {
+		if (part->start == part->end)
+			continue;
+		while (!listing->infos[end++].ends_part) {
+		}
+		insns_decode_again(image_bytes(image, part->start, 1),
+				   image_size_from(image, part->start), part->start,
+				   graph->forms + first, end - first, graph->insns + first);
+		first = end;
+	}
 }
 
 void listing_unload(struct listing *listing)

@@ -135,19 +135,29 @@ static void unpack_blocks(struct graph *graph)
 	graph->packed = unpacker.at;
 }
 
+/* Decodes the blocks that lie one straight after the other from `first` on, and returns the next.
+ */
+static const struct block *decode_run(struct graph *graph, const struct image *image,
+				      const struct block *first)
+{
+	size_t size = image_size_from(image, first->vaddr);
+	const struct block *last = first;
+	while (last < &arrlast(graph->blocks) && last->vaddr + last->size == last[1].vaddr &&
+	       last[1].vaddr - first->vaddr < size)
+		last++;
+	insns_decode_again(image_bytes(image, first->vaddr, size), size, first->vaddr,
+			   graph->forms + first->first_insn,
+			   block_last_index(last) + 1 - first->first_insn,
+			   graph->insns + first->first_insn);
+	return last + 1;
+}
+
 static void unpack_insns(struct graph *graph, const struct image *image)
 {
 	size_t count = block_last_index(&arrlast(graph->blocks)) + 1;
-	struct insn *insn = arraddnptr(graph->insns, count);
-	const struct block *block = graph->blocks;
-	FOR_EACH(part, graph->function->parts) {
-		const uint8_t *code = image_bytes(image, part->start, part->end - part->start);
-		for (; block <= &arrlast(graph->blocks) && range_holds(*part, block->vaddr);
-		     block++)
-			for (uint64_t at = block->vaddr; at < block->vaddr + block->size;
-			     at += insn++->size)
-				insn_decode(code + (at - part->start), part->end - at, at, insn);
-	}
+	arrsetlen(graph->insns, count);
+	for (const struct block *block = graph->blocks; block <= &arrlast(graph->blocks);)
+		block = decode_run(graph, image, block);
 	if (graph->is_hook)
 		graph->insns[0].reads |= REG_BIT(REG_FIRST_ARGUMENT) | REG_BIT(REG_SECOND_ARGUMENT);
 	arrsetlen(graph->frames, count);

@@ -2,7 +2,8 @@
  * Decoding in full takes a few hundred nanoseconds, and a program has millions of instructions of a
  * few thousand forms. A form is what instructions share whose bytes are the same up to their
  * displacement and their constant. Each is decoded once, and those two are filled in. This is so
- * cheap that no analysis needs to keep instructions.
+ * cheap that no analysis needs to keep instructions, but only the numbers of their forms, since
+ * finding a form takes several times as long as filling it in.
  *
  * No form's bytes begin those of another, so the first that matches is the right one.
  */
@@ -17,15 +18,23 @@ enum {
 	SLOTS = 1 << SLOT_BITS,
 	MOST_FORMS = SLOTS / 2,
 	NUMBER_BITS = 16,
+	READ_AHEAD = ZYDIS_MAX_INSTRUCTION_LENGTH + sizeof(uint64_t),
+};
+
+/* The numbers are filled in without a branch, as none could be foreseen. */
+struct number_field {
+	uint8_t offset;
+	uint8_t spare_bits; /* Of a word that is read there. */
+	int8_t is_present;  /* These are all ones or 0. */
+	int8_t is_target;   /* It is a distance from the instruction's end. */
 };
 
 struct form {
-	struct insn insn;
+	struct insn insn; /* With 0 for what is filled in. */
+	struct number_field displacement;
+	struct number_field constant;
 	uint8_t head_size; /* The bytes that all its instructions share. */
-	uint8_t displacement_size;
-	uint8_t constant_size;
 	bool is_signed;
-	bool is_relative;
 };
 
 /* A slot has a head's bytes, and below them its form's index plus 1. It is written last. */
@@ -46,7 +55,7 @@ static size_t first_slot(uint64_t head, size_t size)
 	return (head << 3 | size) * 0x9e3779b97f4a7c15 >> (64 - SLOT_BITS);
 }
 
-static inline const struct form *find_form(uint64_t word)
+static inline form_number find_form(uint64_t word)
 {
 	for (size_t size = __atomic_load_n(&shortest_heads[(uint16_t)word], __ATOMIC_RELAXED);
 	     size && size <= LONGEST_HEAD; size++) {
@@ -55,9 +64,9 @@ static inline const struct form *find_form(uint64_t word)
 		     (slot = __atomic_load_n(&slots[i % SLOTS], __ATOMIC_ACQUIRE)); i++)
 			if (slot >> NUMBER_BITS == head &&
 			    forms[(uint16_t)slot - 1].head_size == size)
-				return &forms[(uint16_t)slot - 1];
+				return (uint16_t)slot;
 	}
-	return NULL;
+	return NO_FORM;
 }
 
 static void note_head(uint64_t head, uint8_t size)
@@ -97,66 +106,102 @@ static bool has_plain_numbers(const ZydisDecodedInstruction *info, const struct 
 	       (!info->raw.imm[0].size || info->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY);
 }
 
-static void learn_form(uint64_t word, const ZydisDecodedInstruction *info, const struct insn *insn)
+static struct number_field number_field(size_t offset, size_t size, bool is_target)
 {
-	struct form form = { .insn = *insn };
-	if (has_plain_numbers(info, insn)) {
-		form.displacement_size = info->raw.disp.size / 8;
-		form.constant_size = info->raw.imm[0].size / 8;
-		form.is_signed = info->raw.imm[0].is_signed;
-		form.is_relative = info->raw.imm[0].is_relative;
-	} else if (insn->operand.base == REG_IP || info->raw.imm[0].is_relative) {
-		return;
-	}
-	form.head_size = insn->size - form.displacement_size - form.constant_size;
-	if (form.head_size <= LONGEST_HEAD)
-		add_form(word, &form);
+	return (struct number_field){ size ? offset : 0, size ? 64 - 8 * size : 0, size ? -1 : 0,
+				      size && is_target ? -1 : 0 };
 }
 
-/* Eight bytes must be there. */
-static int64_t read_number(const uint8_t *bytes, size_t size, bool is_signed)
+static void learn_form(uint64_t word, const ZydisDecodedInstruction *info, const struct insn *insn)
+{
+	bool is_plain = has_plain_numbers(info, insn);
+	bool is_relative = info->raw.imm[0].is_relative, uses_ip = insn->operand.base == REG_IP;
+	size_t displacement_size = is_plain ? info->raw.disp.size / 8 : 0;
+	size_t constant_size = is_plain ? info->raw.imm[0].size / 8 : 0;
+	size_t head_size = insn->size - displacement_size - constant_size;
+	if (head_size > LONGEST_HEAD || (!is_plain && (uses_ip || is_relative)))
+		return;
+	struct form form = { *insn, number_field(head_size, displacement_size, uses_ip),
+			     number_field(head_size + displacement_size, constant_size,
+					  is_relative),
+			     head_size, info->raw.imm[0].is_signed };
+	form.insn.target = 0;
+	if (displacement_size)
+		form.insn.operand.displacement = 0;
+	if (constant_size && !is_relative)
+		form.insn.immediate = 0;
+	add_form(word, &form);
+}
+
+static inline uint64_t read_word(const uint8_t *bytes)
 {
 	uint64_t word;
 	memcpy(&word, bytes, sizeof(word));
-	size_t spare = 64 - 8 * size;
-	return is_signed ? (int64_t)(word << spare) >> spare : (int64_t)(word << spare >> spare);
+	return word;
 }
 
-static void fill_in(const struct form *form, const uint8_t *code, uint64_t vaddr, struct insn *insn)
+static inline int64_t read_number(const uint8_t *code, struct number_field field, bool is_signed)
 {
-	const uint8_t *numbers = code + form->head_size;
+	uint64_t word = read_word(code + field.offset) << field.spare_bits;
+	int64_t with_sign = (int64_t)word >> field.spare_bits;
+	int64_t without = (int64_t)(word >> field.spare_bits);
+	return (without | (with_sign & -(int64_t)is_signed)) & field.is_present;
+}
+
+/* READ_AHEAD bytes must be there. */
+static inline void fill_in(const struct form *form, const uint8_t *code, uint64_t vaddr,
+			   struct insn *insn)
+{
+	int64_t displacement = read_number(code, form->displacement, true);
+	int64_t constant = read_number(code, form->constant, form->is_signed);
 	uint64_t end = vaddr + form->insn.size;
 	*insn = form->insn;
 	insn->vaddr = vaddr;
-	if (form->displacement_size)
-		insn->operand.displacement =
-			(int32_t)read_number(numbers, form->displacement_size, true);
-	if (form->insn.operand.base == REG_IP)
-		insn->target = end + insn->operand.displacement;
-	if (!form->constant_size)
-		return;
-	int64_t constant = read_number(numbers + form->displacement_size, form->constant_size,
-				       form->is_signed);
-	if (form->is_relative)
-		insn->target = end + constant;
-	else
-		insn->immediate = constant;
+	insn->operand.displacement = form->insn.operand.displacement + (int32_t)displacement;
+	insn->immediate = form->insn.immediate + (constant & ~form->constant.is_target);
+	insn->target = ((end + displacement) & form->displacement.is_target) |
+		       ((end + constant) & form->constant.is_target);
+}
+
+static __attribute__((noinline)) bool decode_new(const uint8_t *code, size_t size, uint64_t vaddr,
+						 struct insn *out)
+{
+	struct decoded decoded;
+	if (!decode_in_full(code, size, vaddr, &decoded, out))
+		return false;
+	learn_form(read_word(code), &decoded.info, out);
+	return true;
+}
+
+bool insn_decode_form(const uint8_t *code, size_t size, uint64_t vaddr, struct insn *out,
+		      form_number *form)
+{
+	uint8_t padded[READ_AHEAD];
+	if (size < sizeof(padded))
+		code = memcpy(memset(padded, 0, sizeof(padded)), code, size);
+	*form = find_form(read_word(code));
+	if (*form == NO_FORM)
+		return decode_new(code, size, vaddr, out);
+	fill_in(&forms[*form - 1], code, vaddr, out);
+	return out->size <= size;
 }
 
 bool insn_decode(const uint8_t *code, size_t size, uint64_t vaddr, struct insn *out)
 {
-	uint8_t padded[ZYDIS_MAX_INSTRUCTION_LENGTH + sizeof(uint64_t)];
-	if (size < sizeof(padded))
-		code = memcpy(memset(padded, 0, sizeof(padded)), code, size);
-	uint64_t word = read_number(code, sizeof(word), false);
-	const struct form *form = find_form(word);
-	if (form) {
-		fill_in(form, code, vaddr, out);
-		return out->size <= size;
+	form_number form;
+	return insn_decode_form(code, size, vaddr, out, &form);
+}
+
+void insns_decode_again(const uint8_t *code, size_t size, uint64_t vaddr, const form_number *known,
+			size_t count, struct insn *out)
+{
+	for (size_t i = 0, at = 0; i < count; i++) {
+		if (known[i] == NO_FORM || size - at < READ_AHEAD) {
+			insn_decode(code + at, size - at, vaddr + at, &out[i]);
+			at += out[i].size;
+		} else {
+			fill_in(&forms[known[i] - 1], code + at, vaddr + at, &out[i]);
+			at += forms[known[i] - 1].insn.size;
+		}
 	}
-	struct decoded decoded;
-	if (!decode_in_full(code, size, vaddr, &decoded, out))
-		return false;
-	learn_form(word, &decoded.info, out);
-	return true;
 }

@@ -131,6 +131,16 @@ struct insn {
 /* False if the bytes are no instruction. */
 bool insn_decode(const uint8_t *code, size_t size, uint64_t vaddr, struct insn *out);
 
+/* What makes it quick to decode an instruction again. NO_FORM does for any, but is not quick. */
+typedef uint16_t form_number;
+#define NO_FORM 0
+
+bool insn_decode_form(const uint8_t *code, size_t size, uint64_t vaddr, struct insn *out,
+		      form_number *form);
+/* For `count` instructions in a row, which have been decoded before. `size` may go beyond them. */
+void insns_decode_again(const uint8_t *code, size_t size, uint64_t vaddr, const form_number *known,
+			size_t count, struct insn *out);
+
 static inline bool insn_is_call(const struct insn *insn)
 {
 	return insn->flow == FLOW_CALL || insn->flow == FLOW_INDIRECT_CALL;
