@@ -18,8 +18,9 @@ struct known_function *catalog_first_meaning(struct catalog *catalog,
 					     const struct known_function *caller,
 					     const struct named_call *call)
 {
-	struct known_function *first =
-		hmget(catalog->names[catalog->files[caller->file].is_system], call->name);
+	struct name_entry *names = catalog->names[catalog->files[caller->file].is_system];
+	ptrdiff_t scratch;
+	struct known_function *first = names ? hmget_ts(names, call->name, scratch) : NULL;
 	return meaning_from(first, call, call->class_name) ?: meaning_from(first, call, 0);
 }
 
@@ -97,6 +98,13 @@ static bool function_leaves_code(struct catalog *catalog, struct known_function 
 				function->leaves_code = YES;
 	}
 	return function->leaves_code == YES;
+}
+
+void catalog_find_leaving_code(struct catalog *catalog)
+{
+	FOR_EACH(file, catalog->files)
+		FOR_EACH(function, file->functions)
+			function_leaves_code(catalog, function, 0);
 }
 
 bool catalog_call_leaves_code(struct catalog *catalog, const struct known_function *caller,

@@ -243,6 +243,7 @@ struct catalog *catalog_new(const struct profile *profile, const struct source_o
 		for (uint32_t scope = NO_INDEX; scope + 1 <= arrlenu(proc->scopes); scope++)
 			claim(catalog, proc, scope);
 	list_dropped(catalog);
+	catalog_find_leaving_code(catalog);
 	catalog->rust = rust_catalog_new(catalog, paths, options);
 	catalog_find_folded(catalog);
 	FOR_EACH(file, catalog->files)

@@ -23,10 +23,9 @@ struct known_function {
 	bool is_inlined;
 	bool has_pieces;     /* Some of it is in a procedure that the rest calls. */
 	bool is_folded;	     /* Its code, or its twin's, has run for either. */
-	uint8_t leaves_code; /* enum answer, once it has been asked. */
+	uint8_t leaves_code; /* enum answer: whether it makes a call on every way through it. */
 	uint8_t doubt;	     /* enum doubt: why any of it may have run without code of its own. */
 	bool has_marks;	     /* gcc marks only the heading and the loops of a template. */
-	bool may_have_vanished; /* Its lines have been left open for that. */
 };
 
 /* What the line tables have for a line. */
@@ -67,7 +66,8 @@ struct catalog {
 
 /*
  * It reads the system's headers only if the options select them, and then keeps them apart. All
- * other sources are read in any case, so that no filter changes the count of a line.
+ * other sources are read in any case, so that no filter changes the count of a line. Counting
+ * does not change it, so several threads may share it.
  */
 struct catalog *catalog_new(const struct profile *profile, const struct source_options *options);
 void catalog_free(struct catalog *catalog); /* NULL is fine. */
@@ -87,6 +87,7 @@ bool catalog_lists(const struct catalog *catalog, const struct known_function *f
 		   const struct statement_line *line);
 
 /* calls.c */
+void catalog_find_leaving_code(struct catalog *catalog);
 /* The first of the functions that a call may mean, and the next; or NULL. */
 struct known_function *catalog_first_meaning(struct catalog *catalog,
 					     const struct known_function *caller,

@@ -6,6 +6,7 @@
 #include "report/model/gather.h"
 
 #include "base/demangle.h"
+#include "base/parallel.h"
 #include "statements/rust.h"
 #include "statements/solver/deduce.h"
 
@@ -304,23 +305,39 @@ static void add_item(struct gatherer *gatherer, const struct proc *proc, const s
 		(item->kind == ITEM_ARM ? add_arm : add_line)(line, item);
 }
 
+static void list_functions(struct gatherer *gatherer)
+{
+	const struct catalog *catalog = gatherer->tally->catalog;
+	FOR_EACH(file, catalog->files)
+		FOR_EACH(function, file->functions)
+			if (function->is_listed && gatherer->files[function->file] != NO_INDEX)
+				list_function(gatherer, function);
+	list_rust_functions(gatherer, catalog->rust);
+}
+
+/* One thread lists what there is, while the others begin to count the procedures. */
+static void list_or_count(void *state, size_t job)
+{
+	struct gatherer *gatherer = state;
+	const struct source_options *options = gatherer->options;
+	if (!job)
+		return list_functions(gatherer);
+	gatherer->tally->procs[job - 1] = proc_counts_find(
+		gatherer->tally->catalog, &gatherer->profile->procs[job - 1],
+		(struct count_options){ options->machine_branches, options->keep_exceptional });
+}
+
 void tally_gather(struct tally *tally, const struct profile *profile,
 		  const struct source_options *options)
 {
 	struct gatherer gatherer = { .profile = profile, .options = options, .tally = tally };
 	add_files(&gatherer);
 	tally->catalog = catalog_new(profile, options);
-	FOR_EACH(file, tally->catalog->files)
-		FOR_EACH(function, file->functions)
-			if (function->is_listed && gatherer.files[function->file] != NO_INDEX)
-				list_function(&gatherer, function);
-	list_rust_functions(&gatherer, tally->catalog->rust);
-	struct count_options counting = { options->machine_branches, options->keep_exceptional };
-	FOR_EACH(proc, profile->procs) {
-		arrput(tally->procs, proc_counts_find(tally->catalog, proc, counting));
-		FOR_EACH(item, arrlast(tally->procs).items)
+	arrsetlen(tally->procs, arrlenu(profile->procs));
+	parallel_for(1 + arrlenu(profile->procs), list_or_count, &gatherer);
+	FOR_EACH(proc, profile->procs)
+		FOR_EACH(item, tally->procs[proc - profile->procs].items)
 			add_item(&gatherer, proc, item);
-	}
 	arrfree(gatherer.files);
 	arrfree(gatherer.objects);
 	shfree(gatherer.paths);

@@ -93,7 +93,7 @@ static inline struct owner *builder_owner(const struct builder *builder, uint32_
 	return &builder->owners[token - builder->definition.start];
 }
 
-/* dominators.c: sets which nodes are reachable, and their post-dominators. */
+/* dominators.c: sets which nodes are reachable, their last sources and their post-dominators. */
 void function_find_dominators(struct source_function *function);
 
 /* enums.c: notes the value, or the range of values, that leads to an arm of the switch. */

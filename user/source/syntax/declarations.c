@@ -138,7 +138,8 @@ static bool opens_value(const struct parser *parser, const struct heading *headi
 
 static void note_never_returning(struct parser *parser, const struct heading *heading)
 {
-	if (heading->has_name && heading->never_returns && is_name_at(parser, heading->name))
+	if (heading->has_name && heading->never_returns && !parser->is_in_body &&
+	    is_name_at(parser, heading->name))
 		parser->words->all[word_at(parser, heading->name)].never_returns = true;
 }
 

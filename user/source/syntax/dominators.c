@@ -5,6 +5,8 @@
  */
 #include "source/syntax/builder.h"
 
+#include <sys/param.h>
+
 enum {
 	MOST_ROUNDS = 16
 };
@@ -55,9 +57,31 @@ static bool improve(struct source_function *function, uint32_t index, uint32_t *
 	return true;
 }
 
+/* Back edges that overlap make one stretch of nodes, which nothing beyond it leads into. */
+static void find_last_sources(struct source_function *function)
+{
+	struct node *nodes = function->nodes;
+	uint32_t count = arrlenu(nodes);
+	for (uint32_t from = 0; from < count; from++) {
+		nodes[from].last_source = from;
+		for (uint32_t i = 0; i < nodes[from].edge_count; i++)
+			if (edge_goes_back(from, node_successor(function, from, i)))
+				nodes[node_successor(function, from, i)].last_source = from;
+	}
+	for (uint32_t first = 0, end = 0; first < count; first = end) {
+		uint32_t last = first;
+		for (; end <= last; end++)
+			last = MAX(last, nodes[end].last_source);
+		for (uint32_t i = first; i < end; i++)
+			nodes[i].last_source = last;
+	}
+	nodes[EXIT_NODE].last_source = count - 1;
+}
+
 void function_find_dominators(struct source_function *function)
 {
 	mark_reachable(function);
+	find_last_sources(function);
 	AUTO(free) uint32_t *ranks = xcalloc(arrlenu(function->nodes), sizeof(*ranks));
 	uint32_t last_rank = ranks[EXIT_NODE] = 1;
 	FOR_EACH(node, function->nodes)

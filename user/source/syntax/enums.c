@@ -32,7 +32,7 @@ void parse_enumerators(struct parser *parser, struct extent rest)
 				evaluate(parser, (struct extent){ equals + 1, item.end }, &value);
 		/* An unknown macro may stand for any number of enumerators. */
 		is_known &= word_at(parser, item.first + 1) != '(';
-		if (is_name_at(parser, item.first))
+		if (is_name_at(parser, item.first) && !parser->is_in_body)
 			define_enumerator(&parser->words->all[word_at(parser, item.first)],
 					  is_known, value);
 		rest.first = item.end + 1;

@@ -31,6 +31,8 @@ static bool is_connective(const struct parser *parser, uint32_t at)
 /* The next token that is outside brackets, template arguments and lambdas. */
 static uint32_t next_operator(struct parser *parser, uint32_t at, uint32_t end)
 {
+	if (!parser->is_cplusplus)
+		return token_after(parser, at);
 	uint32_t skipped = parser_skip_template(parser, at, end);
 	return skipped > at ? skipped
 			    : token_after(parser, parser_lambda_body(parser, at, end) ?: at);

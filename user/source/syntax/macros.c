@@ -214,6 +214,18 @@ static bool is_called(struct expander *expander, struct input *input, struct tok
 	return !macro->takes_arguments || (next && next->word == '(');
 }
 
+/* Most tokens are no macros, and are copied in runs. */
+static void copy_plain_words(const struct words *words, struct input *input, struct token **out)
+{
+	const struct token *first = input->next;
+	while (!arrlenu(input->pushed) && input->next < input->end &&
+	       !words->all[input->next->word].macro)
+		input->next++;
+	size_t count = input->next - first;
+	if (count)
+		memcpy(arraddnptr(*out, count), first, count * sizeof(*first));
+}
+
 bool macros_expand(struct expander *expander, const struct token *tokens, size_t count,
 		   struct token **out)
 {
@@ -228,6 +240,7 @@ bool macros_expand(struct expander *expander, const struct token *tokens, size_t
 			expand_call(expander, &input, token);
 		else
 			arrput(*out, token);
+		copy_plain_words(expander->words, &input, out);
 	}
 	expander->depth--;
 	arrfree(input.pushed);

@@ -1,5 +1,9 @@
 #include "source/syntax/parser.h"
 
+#include "base/parallel.h"
+
+#include <stdatomic.h>
+
 enum {
 	DEEPEST_NESTING = 400,
 	SPARE_STEPS = 1 << 20,
@@ -127,17 +131,58 @@ static int compare_functions(const void *left, const void *right)
 	return position_compare(a->start, b->start) ?: position_compare(b->end, a->end);
 }
 
+struct body {
+	struct definition definition;
+	struct source_function function; /* Without nodes if it is left out. */
+	struct definition *inner;
+};
+
+struct body_batch {
+	const struct parser *parser;
+	struct body *bodies;
+	atomic_uint_fast64_t used_steps;
+};
+
+static void parse_body(void *state, size_t index)
+{
+	struct body_batch *batch = state;
+	struct body *body = &batch->bodies[index];
+	struct parser parser = *batch->parser;
+	parser.is_in_body = true;
+	take_steps(&parser, batch->used_steps);
+	uint64_t steps = parser.steps;
+	if (steps)
+		parse_function(&parser, body->definition, &body->function);
+	body->inner = parser.definitions;
+	batch->used_steps += steps - parser.steps;
+}
+
+/* Reading the bodies finds the lambdas and the classes in them, which are the next definitions. */
+static void parse_bodies(struct parser *parser, struct syntax *syntax)
+{
+	AUTO(arrfree) struct body *bodies = NULL;
+	FOR_EACH(definition, parser->definitions)
+		arrput(bodies, (struct body){ .definition = *definition });
+	arrfree(parser->definitions);
+	struct body_batch batch = { parser, bodies, 0 };
+	parallel_for(arrlenu(bodies), parse_body, &batch);
+	take_steps(parser, batch.used_steps);
+	FOR_EACH(body, bodies) {
+		if (body->function.nodes)
+			arrput(syntax->functions, body->function);
+		FOR_EACH(inner, body->inner)
+			arrput(parser->definitions, *inner);
+		arrfree(body->inner);
+	}
+}
+
 static struct error *parse_tokens(struct parser *parser, struct syntax *syntax)
 {
 	TRY(match_brackets(parser));
 	parse_declarations(parser, (struct extent){ 0, arrlenu(parser->tokens) - 1 },
 			   (struct scope_kind){ 0 });
-	/* Reading a body finds the lambdas and the classes in it. */
-	for (size_t i = 0; i < arrlenu(parser->definitions) && parser->steps; i++) {
-		struct source_function function;
-		if (parse_function(parser, parser->definitions[i], &function))
-			arrput(syntax->functions, function);
-	}
+	while (arrlenu(parser->definitions) && parser->steps)
+		parse_bodies(parser, syntax);
 	ARRAY_SORT(syntax->functions, compare_functions);
 	if (parser->steps)
 		return NULL;

@@ -36,6 +36,7 @@ struct parser {
 	const struct token *tokens;
 	uint32_t *partners; /* For each bracket, the one that matches it. */
 	bool is_cplusplus;
+	bool is_in_body; /* Several threads then share the words, so nothing may change those. */
 	struct definition *definitions;
 	unsigned depth;
 	uint64_t steps; /* What is left of those that the file's size allows. */
@@ -92,6 +93,6 @@ void parse_lambda(struct parser *parser, uint32_t at, uint32_t body);
 /* enums.c: of what is between an enumeration's braces. */
 void parse_enumerators(struct parser *parser, struct extent rest);
 
-/* statements.c: false if the function is left out. */
-bool parse_function(struct parser *parser, struct definition definition,
+/* statements.c: it does not touch a function that is left out. */
+void parse_function(struct parser *parser, struct definition definition,
 		    struct source_function *function);

@@ -2,7 +2,6 @@
  */
 #include "source/syntax/builder.h"
 
-#include <string.h>
 #include <sys/param.h>
 
 static uint32_t statement(struct builder *builder, struct extent rest);
@@ -472,25 +471,19 @@ static bool suspends(struct parser *parser, struct extent body)
 /* It may be suspended before its first statement, and it calls its promise without a word. */
 static void begin_coroutine(struct builder *builder)
 {
-	static const char *const unspoken[] = { "get_return_object", "initial_suspend",
-						"final_suspend",     "return_void",
-						"return_value",	     "yield_value",
-						"await_transform",   "await_ready",
-						"await_suspend",     "await_resume" };
-	struct words *words = builder->parser->words;
+	const struct words *words = builder->parser->words;
 	uint32_t start = builder_add_node(builder, NODE_WAYPOINT);
 	builder_go_on(builder, start);
 	builder_add_edge(builder, SUSPENDED_NODE, start);
 	builder->function->is_coroutine = true;
-	for (size_t i = 0; i < COUNT_OF(unspoken); i++) {
-		uint32_t word = words_intern(words, unspoken[i], strlen(unspoken[i]));
+	for (uint32_t word = WORD_GET_RETURN_OBJECT; word <= WORD_AWAIT_RESUME; word++) {
 		struct named_call call = { words->all[word].text, ANY_ARGUMENTS,
 					   .is_on_object = true };
 		arrput(builder->calls, ((struct node_call){ HEADING_NODE, call }));
 	}
 }
 
-bool parse_function(struct parser *parser, struct definition definition,
+void parse_function(struct parser *parser, struct definition definition,
 		    struct source_function *function)
 {
 	bool is_readable =
@@ -498,7 +491,7 @@ bool parse_function(struct parser *parser, struct definition definition,
 		!has_foreign_lines(parser, definition);
 	parser_leave(parser);
 	if (!is_readable)
-		return false;
+		return;
 	struct builder builder;
 	builder_begin(&builder, parser, definition, function);
 	if (definition.initialisers)
@@ -515,5 +508,4 @@ bool parse_function(struct parser *parser, struct definition definition,
 	if (!function->is_coroutine)
 		builder_list(&builder, definition.end - 1, EXIT_NODE, LIST_ALWAYS);
 	builder_finish(&builder);
-	return true;
 }

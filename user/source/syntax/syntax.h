@@ -53,6 +53,7 @@ struct node {
 	uint32_t first_sibling; /* The nodes of one full expression are consecutive. */
 	uint32_t last_sibling;
 	uint32_t post_dominator; /* The nearest node on every way to the exit, or NO_INDEX. */
+	uint32_t last_source;	 /* No node after this one leads to it. */
 	uint32_t outcome; /* Of a test among several: a waypoint for true, and then one for false;
 			     or 0. */
 	uint32_t first_hidden_arm; /* Two for each hidden test. No edge leads to them. */

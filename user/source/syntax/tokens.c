@@ -24,8 +24,11 @@ struct lexer {
 
 static bool is_word_byte(unsigned char byte)
 {
-	return (unsigned)((byte | 0x20) - 'a') < 26 || (unsigned)(byte - '0') < 10 || byte == '_' ||
-	       byte == '$' || byte >= 0x80;
+	static const bool is_in_words[UCHAR_MAX + 1] = {
+		['a' ... 'z'] = true, ['A' ... 'Z'] = true, ['0' ... '9'] = true,
+		['_'] = true,	      ['$'] = true,	    [0x80 ... UCHAR_MAX] = true,
+	};
+	return is_in_words[byte];
 }
 
 static bool ends_line(char byte)
@@ -53,10 +56,14 @@ static void step_to(struct lexer *lexer, const char *target)
 	}
 }
 
+/* A comment has many stars and few slashes, so the search is for the last byte. */
 static void step_past(struct lexer *lexer, const char *from, const char *closing, size_t length)
 {
-	const char *found = memmem(from, lexer->end - from, closing, length);
-	step_to(lexer, found ? found + length : lexer->end);
+	const char *last = from + MIN(length - 1, (size_t)(lexer->end - from));
+	while ((last = memchr(last, closing[length - 1], lexer->end - last)) &&
+	       memcmp(last + 1 - length, closing, length) != 0)
+		last++;
+	step_to(lexer, last ? last + 1 : lexer->end);
 }
 
 /* Stops at `closing`, or at the end of the line. A backslash joins the next line. */

@@ -2,6 +2,7 @@
 #include "source/syntax/words.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <string.h>
 
 #define WORD_TEXT(name, text) text,
@@ -44,34 +45,47 @@ enum {
 	FIRST_TABLE_SIZE = 1 << 14
 };
 
-/* FNV-1a. For short words it is several times faster than stb's hash. */
+#define HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15)
+
+/* Eight bytes at a time. For short words it is several times faster than stb's hash. */
 static uint32_t hash_text(const char *text, size_t length)
 {
-	uint32_t hash = 0x811c9dc5;
-	for (size_t i = 0; i < length; i++)
-		hash = (hash ^ (unsigned char)text[i]) * 0x01000193;
-	return hash ^ (hash >> 16);
+	uint64_t hash = length, piece = 0;
+	for (; length >= sizeof(piece); text += sizeof(piece), length -= sizeof(piece)) {
+		memcpy(&piece, text, sizeof(piece));
+		hash = (hash ^ piece ^ hash >> 32) * HASH_FACTOR;
+	}
+	for (piece = 0; length; length--)
+		piece = piece << CHAR_BIT | (unsigned char)*text++;
+	return (hash ^ piece ^ hash >> 32) * HASH_FACTOR >> 32;
 }
 
-static uint32_t *table_slot(const struct words *words, const char *text, size_t length)
+/* The word's slot, or the free one where it belongs. */
+static struct word_slot *table_slot(const struct words *words, uint32_t hash, const char *text,
+				    size_t length)
 {
 	size_t mask = arrlenu(words->table) - 1;
-	for (size_t at = hash_text(text, length);; at++) {
-		uint32_t *slot = &words->table[at & mask];
-		const char *known = words->all[*slot].text;
-		if (!*slot || (strncmp(known, text, length) == 0 && !known[length]))
+	for (size_t at = hash;; at++) {
+		struct word_slot *slot = &words->table[at & mask];
+		if (!slot->word)
+			return slot;
+		const char *known = slot->hash == hash ? words->all[slot->word].text : NULL;
+		if (known && strncmp(known, text, length) == 0 && !known[length])
 			return slot;
 	}
 }
 
 static void resize_table(struct words *words, size_t size)
 {
-	AUTO(arrfree) uint32_t *old = TAKE(words->table);
+	AUTO(arrfree) struct word_slot *old = TAKE(words->table);
 	memset(arraddnptr(words->table, size), 0, size * sizeof(*words->table));
-	FOR_EACH(word, old)
-		if (*word)
-			*table_slot(words, words->all[*word].text, strlen(words->all[*word].text)) =
-				*word;
+	FOR_EACH(slot, old) {
+		size_t at = slot->hash;
+		while (slot->word && words->table[at & (size - 1)].word)
+			at++;
+		if (slot->word)
+			words->table[at & (size - 1)] = *slot;
+	}
 }
 
 static bool is_in_capitals(const char *text)
@@ -103,11 +117,13 @@ static uint32_t add_word(struct words *words, const char *text)
 
 uint32_t words_intern(struct words *words, const char *text, size_t length)
 {
-	uint32_t *slot = table_slot(words, text, length);
-	if (*slot)
-		return *slot;
+	uint32_t hash = hash_text(text, length);
+	struct word_slot *slot = table_slot(words, hash, text, length);
+	if (slot->word)
+		return slot->word;
 	AUTO(free) char *copy = memcpy(xcalloc(length + 1, 1), text, length);
-	uint32_t number = *slot = add_word(words, copy);
+	uint32_t number = add_word(words, copy);
+	*slot = (struct word_slot){ hash, number };
 	if (2 * arrlenu(words->all) > arrlenu(words->table))
 		resize_table(words, 2 * arrlenu(words->table));
 	return number;

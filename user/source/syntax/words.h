@@ -41,7 +41,12 @@
 	X(ELIF, "elif") X(ELIFDEF, "elifdef") X(ELIFNDEF, "elifndef") X(ENDIF, "endif") \
 	X(INCLUDE, "include") X(LINE, "line") X(DEFINED, "defined") X(VA_ARGS, "__VA_ARGS__") \
 	X(VA_OPT, "__VA_OPT__") X(NORETURN, "noreturn") X(VALUE, "value") \
-	X(CPLUSPLUS, "__cplusplus") X(STD, "std") X(ASSERT, "assert") X(FINAL, "final")
+	X(CPLUSPLUS, "__cplusplus") X(STD, "std") X(ASSERT, "assert") X(FINAL, "final") \
+	X(GET_RETURN_OBJECT, "get_return_object") X(INITIAL_SUSPEND, "initial_suspend") \
+	X(FINAL_SUSPEND, "final_suspend") X(RETURN_VOID, "return_void") \
+	X(RETURN_VALUE, "return_value") X(YIELD_VALUE, "yield_value") \
+	X(AWAIT_TRANSFORM, "await_transform") X(AWAIT_READY, "await_ready") \
+	X(AWAIT_SUSPEND, "await_suspend") X(AWAIT_RESUME, "await_resume")
 /* clang-format on */
 
 #define WORD_CONSTANT(name, text) WORD_##name,
@@ -79,9 +84,14 @@ enum certainty {
 	CERTAIN,
 };
 
+struct word_slot {
+	uint32_t hash;
+	uint32_t word; /* Or 0 if it is free. */
+};
+
 struct words {
 	struct word *all;
-	uint32_t *table; /* A hash table of numbers, whose size is a power of 2. */
+	struct word_slot *table; /* A hash table, whose size is a power of 2. */
 	stbds_string_arena texts;
 };
 

@@ -103,17 +103,34 @@ static void try_after(struct solver *solver, struct reading *reading, uint32_t i
 	}
 }
 
+static bool goes_back(const struct reading *from, const struct reading *to)
+{
+	return from->node != NO_INDEX && to->node < from->node && to->node != EXIT_NODE;
+}
+
+static void try_after_each(struct solver *solver, struct reading *reading, bool may_go_back)
+{
+	const struct reading *readings = solver->readings;
+	uint32_t count = arrlenu(readings);
+	for (uint32_t i = count; i-- > 1 && count - i <= FARTHEST_LOOK_BACK;) {
+		if (reading->worth_before >= readings[i].worth_after &&
+		    reading->worth_before - readings[i].worth_after >= reading->cost)
+			break;
+		if (may_go_back || !goes_back(&readings[i], reading))
+			try_after(solver, reading, i);
+	}
+	if (may_go_back || !goes_back(readings, reading))
+		try_after(solver, reading, 0);
+}
+
+/* A search for a way back may spread over a whole loop, so the ways forward set its limit. */
 static void add_reading(struct solver *solver, struct reading reading)
 {
-	uint32_t count = arrlenu(solver->readings);
-	reading.cost = UINT32_MAX;
-	for (uint32_t i = count; i-- > 1 && count - i <= FARTHEST_LOOK_BACK;) {
-		if (reading.worth_before >= solver->readings[i].worth_after &&
-		    reading.worth_before - solver->readings[i].worth_after >= reading.cost)
-			break;
-		try_after(solver, &reading, i);
-	}
-	try_after(solver, &reading, 0);
+	reading.cost = UINT32_MAX - 1;
+	if (goes_back(&arrlast(solver->readings), &reading))
+		try_after_each(solver, &reading, false);
+	reading.cost++;
+	try_after_each(solver, &reading, true);
 	arrput(solver->readings, reading);
 }
 

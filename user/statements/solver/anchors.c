@@ -42,7 +42,9 @@ unsigned solver_passing_cost(const void *state, uint32_t node)
 		return LOST_COST;
 	if (node == COMPUTED_GOTO_NODE)
 		return label_jump_cost(solver);
-	unsigned cost = solver_leaving_cost(solver, node) + solver_case_cost(solver, node);
+	unsigned cost = solver_leaving_cost(solver, node);
+	if (facts->selector != NO_INDEX)
+		cost += solver_case_cost(solver, node);
 	if ((facts->slice == solver->stamp && facts->presence != HAS_CALL) ||
 	    (solver->function->nodes[node].is_loop_test && facts->presence < HAS_MARK))
 		return cost;

@@ -160,8 +160,8 @@ unsigned solver_case_cost(const struct solver *solver, uint32_t arm)
 	const struct node_facts *facts = &solver->facts[arm];
 	const struct slice_state *state = solver->current;
 	uint32_t target = solver->copy->slices[state - solver->states].first_block;
-	if (facts->selector == NO_INDEX || state->from == NO_INDEX ||
-	    solver->forks[state->from].node != facts->selector || facts->target == target)
+	if (state->from == NO_INDEX || solver->forks[state->from].node != facts->selector ||
+	    facts->target == target)
 		return 0;
 	if (facts->target < SEVERAL_TARGETS)
 		return WRONG_CASE_COST;

@@ -53,7 +53,8 @@ static bool is_recursive(const struct pathfinder *finder, uint32_t node)
 }
 
 /* The ways out of a node are its edges, and then those that only this copy has. */
-static bool way_out(const struct pathfinder *finder, uint32_t node, uint32_t index, struct way *way)
+static inline bool way_out(const struct pathfinder *finder, uint32_t node, uint32_t index,
+			   struct way *way)
 {
 	uint32_t count = finder->function->nodes[node].edge_count;
 	if (index < count) {
@@ -85,7 +86,9 @@ static unsigned search(struct pathfinder *finder, uint32_t from, uint32_t to, un
 	begin_search(finder);
 	label_of(finder, from)->cost = buckets[0] = 0;
 	arrput(finder->queue, ((struct queued){ from, NO_INDEX }));
+	const struct label *target = label_of(finder, to);
 	size_t waiting = 1;
+	uint32_t last = finder->recursive ? NO_INDEX : finder->function->nodes[to].last_source;
 	for (unsigned cost = 0; cost < limit && waiting; cost++) {
 		while (buckets[cost] != NO_INDEX) {
 			uint32_t node = finder->queue[buckets[cost]].node;
@@ -101,7 +104,8 @@ static unsigned search(struct pathfinder *finder, uint32_t from, uint32_t to, un
 			struct way way;
 			for (uint32_t i = 0; base < limit && way_out(finder, node, i, &way); i++) {
 				unsigned total = base + way.cost;
-				if (total >= limit || total >= label_of(finder, way.to)->cost)
+				if (total >= limit || way.to > last ||
+				    total >= label_of(finder, way.to)->cost)
 					continue;
 				label_of(finder, way.to)->cost = total;
 				arrput(finder->queue, ((struct queued){ way.to, buckets[total] }));
@@ -109,7 +113,7 @@ static unsigned search(struct pathfinder *finder, uint32_t from, uint32_t to, un
 				waiting++;
 			}
 		}
-		if (label_of(finder, to)->is_settled)
+		if (target->is_settled)
 			return cost;
 	}
 	return limit;

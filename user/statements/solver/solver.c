@@ -50,7 +50,7 @@ static void add_item(struct solver *solver, const uint32_t *starts, uint32_t nod
 	for (uint32_t i = starts[node]; i < starts[node + 1]; i++)
 		counts_add_share(solver->counts, index, solver->shares[i].weight);
 	/* Only the first call that may have meant the function was followed. */
-	if (!solver->copy->match.function->may_have_vanished || solver->index != NO_INDEX)
+	if (solver->index != NO_INDEX || hmgeti(solver->guessed, solver->copy->match.function) < 0)
 		add_doubts(solver, node, index);
 }
 
@@ -226,6 +226,7 @@ static void solver_release(struct solver *solver)
 	arrfree(solver->suspects);
 	arrfree(solver->bypasses);
 	arrfree(solver->vanished);
+	hmfree(solver->guessed);
 }
 
 void statements_deduce(struct catalog *catalog, struct copies *copies, struct count_options options,

@@ -86,6 +86,11 @@ struct lost_call {
 	uint32_t node;
 };
 
+struct guess {
+	const struct known_function *key;
+	bool value;
+};
+
 struct node_share {
 	uint32_t node;
 	uint32_t weight;
@@ -117,6 +122,8 @@ struct solver {
 				   NO_INDEX. */
 	uint32_t *jump_numbers; /* For each branch's landmark, its place among those of its node. */
 	uint32_t *next_tied;	/* For each copy, the next one at the same node. */
+	struct guess
+		*guessed; /* The functions that were left open as a call's possible meanings. */
 	struct leg legs[KEPT_LEGS];
 	uint32_t legs_stamp; /* It changes when those no longer hold. */
 	/* The rest is of the copy in progress. */
@@ -178,7 +185,7 @@ void solver_place_forks(struct solver *solver);
 void solver_read_table(struct solver *solver, const struct fork *fork);
 /* Whether a table leads other cases to the same code. */
 bool solver_case_is_shared(const struct solver *solver, uint32_t arm);
-/* Of the current slice taking an arm, by what the tables say. */
+/* Of the current slice taking an arm that has a selector, by what the tables say. */
 unsigned solver_case_cost(const struct solver *solver, uint32_t arm);
 
 /* outcomes.c */

@@ -105,9 +105,9 @@ static void find_at(struct solver *solver, uint32_t index, const struct named_ca
 	size_t count = 0;
 	for (struct known_function *function = first; function && count < MOST_NAMESAKES;
 	     function = function_next_meaning(function, call), count++)
-		if (function->is_listed && !function->may_have_vanished &&
-		    function_is_slight(function->source)) {
-			function->may_have_vanished = true;
+		if (function->is_listed && function_is_slight(function->source) &&
+		    hmgeti(solver->guessed, function) < 0) {
+			hmput(solver->guessed, function, true);
 			queue_call(solver, index, function, DOUBT_NO_TRACE, depth);
 		}
 }
