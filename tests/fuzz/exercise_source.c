@@ -56,10 +56,7 @@ static bool read_as(const char *path, const struct source_text *source)
 
 bool exercise_source(const uint8_t *bytes, size_t size)
 {
-	AUTO(source_close) struct source_text *source = xcalloc(1, sizeof(*source));
-	memcpy(arraddnptr(source->bytes, size + 1), bytes ?: (const uint8_t *)"", size);
-	source->bytes[size] = '\0';
-	arrtruncate(source->bytes, size);
+	AUTO(source_close) struct source_text *source = source_from_bytes(bytes, size);
 	outline_free(outline_new("/absent/a.rs", source, NULL));
 	bool is_c = read_as("/absent/a.c", source);
 	return read_as("/absent/a.cpp", source) || is_c;

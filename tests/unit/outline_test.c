@@ -35,18 +35,9 @@ static const char rust_source[] = "/* /* fn nested() { a(); } */ */\n"
 				  "}\n"
 				  "const A: u8 = g();\n";
 
-static struct source_text *text_of(const char *text, size_t size)
-{
-	struct source_text *source = xcalloc(1, sizeof(*source));
-	memcpy(arraddnptr(source->bytes, size + 1), text, size);
-	source->bytes[size] = '\0';
-	arrtruncate(source->bytes, size);
-	return source;
-}
-
 static void assert_marked_lines(const char *path, const char *text)
 {
-	AUTO(source_close) struct source_text *source = text_of(text, strlen(text));
+	AUTO(source_close) struct source_text *source = source_from_bytes(text, strlen(text));
 	AUTO(outline_free) struct outline *outline = outline_new(path, source, NULL);
 	const char *line;
 	for (uint32_t number = 1; (line = source_line(source, number)); number++)
@@ -68,7 +59,7 @@ static void rust_has_statements_in_functions_only(void **state)
 
 static void assert_within_its_lines(const char *text, size_t size)
 {
-	AUTO(source_close) struct source_text *part = text_of(text, size);
+	AUTO(source_close) struct source_text *part = source_from_bytes(text, size);
 	AUTO(outline_free) struct outline *outline = outline_new("/a.rs", part, NULL);
 	FOR_EACH(line, outline->lines) {
 		assert_non_null(source_line(part, line->number));

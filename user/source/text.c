@@ -32,15 +32,19 @@ struct error *source_open(const char *path, struct source_text **out)
 	return NULL;
 }
 
+struct source_text *source_from_bytes(const void *bytes, size_t size)
+{
+	struct source_text *source = xcalloc(1, sizeof(*source));
+	memcpy(arraddnptr(source->bytes, size + 1), bytes ?: "", size);
+	source->bytes[size] = '\0';
+	arrtruncate(source->bytes, size);
+	return source;
+}
+
 struct source_text *source_copy(const struct source_text *source)
 {
-	struct source_text *copy = xcalloc(1, sizeof(*copy));
-	size_t size = arrlenu(source->bytes);
+	struct source_text *copy = source_from_bytes(source->bytes, arrlenu(source->bytes));
 	copy->modified_at = source->modified_at;
-	if (size) {
-		memcpy(arraddnptr(copy->bytes, size + 1), source->bytes, size + 1);
-		arrtruncate(copy->bytes, size);
-	}
 	return copy;
 }
 

@@ -24,6 +24,7 @@ struct error *source_open(const char *path, struct source_text **out);
 /* The same, but an overlay's text stands in for the file. */
 struct error *source_open_from(const struct source_overlay *overlay, const char *path,
 			       struct source_text **out);
+struct source_text *source_from_bytes(const void *bytes, size_t size);
 struct source_text *source_copy(const struct source_text *source); /* Before source_split. */
 void source_close(struct source_text *source);			   /* NULL is fine. */
 DEFINE_AUTO(source_close, struct source_text *)

@@ -1,6 +1,7 @@
 #include "statements/traces.h"
 
 #include "base/search.h"
+#include "statements/links.h"
 
 enum {
 	/* Beyond this, joins are junctions, so that no block is in two traces. */
@@ -8,17 +9,7 @@ enum {
 	SPARE_STEPS = 1 << 12,
 };
 
-/* A way into a block, other than the return of a call. */
-struct inflow {
-	struct term term;
-	uint32_t next; /* Into the same block. */
-};
-
 struct block_state {
-	uint32_t first_inflow;
-	uint32_t entry_count;	  /* The ways in, of any kind. */
-	uint32_t back_edge_count; /* Those of them that close a loop. */
-	uint32_t caller;	  /* The block whose call returns here, or NO_INDEX. */
 	uint32_t start_junction;
 	uint32_t end_junction;
 	bool has_start_junction;
@@ -37,20 +28,13 @@ struct origin {
 	bool is_in_loop;
 };
 
-struct block_address {
-	uint64_t vaddr;
-	uint32_t block;
-};
-
 struct walker {
 	struct weights *weights;
 	const struct proc *proc;
 	const struct code_block *blocks;
-	bool is_once;
+	const struct links *links;
 	bool stops_at_joins;
-	struct block_address *addresses;
 	struct block_state *states;
-	struct inflow *inflows;
 	uint32_t *cut_junctions;
 	struct origin *origins; /* A queue. */
 	bool *is_open;		/* For each junction, whether its traces are queued. */
@@ -63,143 +47,14 @@ static const struct point *point_of(const struct walker *walker, uint32_t block)
 	return &walker->proc->points[walker->blocks[block].point];
 }
 
-static uint32_t block_at(const struct walker *walker, uint64_t vaddr)
-{
-	const struct block_address *found = LAST_UP_TO(walker->addresses, vaddr, vaddr);
-	return found && found->vaddr == vaddr ? found->block : NO_INDEX;
-}
-
-/* The arms of a block are the last of the points up to the next block. */
-static uint32_t next_arm(const struct walker *walker, uint32_t point)
-{
-	const struct point *points = walker->proc->points;
-	while (++point < arrlenu(points) && points[point].kind != POINT_BLOCK)
-		if (points[point].kind == POINT_ARM)
-			return point;
-	return NO_INDEX;
-}
-
-static void add_inflow(struct walker *walker, uint32_t block, struct term term)
-{
-	if (block == NO_INDEX)
-		return;
-	struct block_state *state = &walker->states[block];
-	term.is_negative = true;
-	arrput(walker->inflows, ((struct inflow){ term, state->first_inflow }));
-	state->first_inflow = arrlenu(walker->inflows) - 1;
-	state->entry_count++;
-}
-
-static void link_blocks(struct walker *walker)
-{
-	uint32_t count = arrlenu(walker->blocks);
-	for (uint32_t i = 0; i < count; i++) {
-		arrput(walker->addresses,
-		       ((struct block_address){ point_of(walker, i)->vaddr, i }));
-		arrput(walker->states, ((struct block_state){ .first_inflow = NO_INDEX,
-							      .caller = NO_INDEX,
-							      .start_junction = NO_INDEX,
-							      .end_junction = NO_INDEX }));
-	}
-	ARRAY_SORT(walker->addresses, compare_leading_address);
-	for (uint32_t i = 0; i < count; i++) {
-		const struct code_block *block = &walker->blocks[i];
-		if (block->end == BLOCK_GOES_ON)
-			add_inflow(walker, block->next,
-				   (struct term){ block->point, false, BLOCK_END });
-		if (block->end == BLOCK_CALLS) {
-			walker->states[block->next].caller = i;
-			walker->states[block->next].entry_count++;
-		}
-		for (uint32_t arm = next_arm(walker, block->point); arm != NO_INDEX;
-		     arm = next_arm(walker, arm))
-			add_inflow(walker, block_at(walker, walker->proc->points[arm].target),
-				   (struct term){ arm, false, BLOCK_START });
-	}
-}
-
-/* A search's place in a block: the last arm that it has followed, or the block's own point. */
-struct descent {
-	uint32_t block;
-	uint32_t point;
-};
-
-/* NO_INDEX both at the end, and for a way out of the procedure. */
-static uint32_t next_successor(const struct walker *walker, struct descent *at)
-{
-	const struct code_block *block = &walker->blocks[at->block];
-	at->point = block->end == BLOCK_BRANCHES ? next_arm(walker, at->point) : NO_INDEX;
-	return at->point != NO_INDEX ? block_at(walker, walker->proc->points[at->point].target)
-				     : block->next;
-}
-
-static void count_back_edges(struct walker *walker)
-{
-	enum {
-		UNSEEN,
-		ON_THE_WAY,
-		LEFT
-	};
-	AUTO(free) uint8_t *stages = xcalloc(arrlenu(walker->blocks), sizeof(*stages));
-	AUTO(arrfree) struct descent *way = NULL;
-	for (uint32_t next = 0, root = 0; root < arrlenu(walker->blocks);) {
-		if (next != NO_INDEX && stages[next] == ON_THE_WAY)
-			walker->states[next].back_edge_count++;
-		if (next != NO_INDEX && stages[next] == UNSEEN) {
-			stages[next] = ON_THE_WAY;
-			arrput(way, ((struct descent){ next, walker->blocks[next].point }));
-		}
-		while (arrlenu(way) && arrlast(way).point == NO_INDEX)
-			stages[arrpop(way).block] = LEFT;
-		next = arrlenu(way) ? next_successor(walker, &arrlast(way)) : ++root;
-	}
-}
-
 static uint32_t weigh(struct walker *walker, uint32_t point, uint64_t vaddr)
 {
 	return weights_add(walker->weights, &(struct term){ point, false, vaddr }, 1);
 }
 
-/* What enters a block by no jump: from a call's return, or from outside the procedure. */
-static uint32_t weigh_rest(struct walker *walker, uint32_t block, bool without_return)
-{
-	const struct block_state *state = &walker->states[block];
-	AUTO(arrfree) struct term *terms = NULL;
-	arrput(terms, ((struct term){ walker->blocks[block].point, false, BLOCK_START }));
-	for (uint32_t i = state->first_inflow; i != NO_INDEX; i = walker->inflows[i].next)
-		arrput(terms, walker->inflows[i].term);
-	if (without_return && state->caller != NO_INDEX)
-		arrput(terms,
-		       ((struct term){ walker->blocks[state->caller].point, true, BLOCK_END }));
-	bool is_certain = block == 0 || !without_return;
-	return weights_add(walker->weights, terms,
-			   walker->is_once && is_certain ? 1 : arrlenu(terms));
-}
-
 static bool may_have_run(const struct walker *walker, uint32_t weight)
 {
 	return walker->weights->all[weight].total || walker->weights->all[weight].is_unmeasured;
-}
-
-/* Whether the block ran as often as the jumps and the call before it. */
-static bool is_balanced(const struct walker *walker, uint32_t block)
-{
-	const struct block_state *state = &walker->states[block];
-	const struct proc *proc = walker->proc;
-	uint64_t sum = 0;
-	bool is_unmeasured = point_of(walker, block)->unmeasured;
-	for (uint32_t i = state->first_inflow; i != NO_INDEX; i = walker->inflows[i].next) {
-		struct term term = walker->inflows[i].term;
-		sum = count_add(sum, block_count_at(proc, NULL, term.point, term.vaddr));
-		is_unmeasured |= proc->points[term.point].unmeasured;
-	}
-	if (state->caller != NO_INDEX) {
-		sum = count_add(sum, block_count_at(proc, NULL, walker->blocks[state->caller].point,
-						    BLOCK_END));
-		is_unmeasured |= point_of(walker, state->caller)->unmeasured;
-	}
-	return !is_unmeasured &&
-	       point_of(walker, block)->count == (walker->is_once ? sum > 0 : sum);
 }
 
 static void queue(struct walker *walker, uint32_t weight, enum terminus start, uint32_t junction,
@@ -219,20 +74,19 @@ static void find_sources(struct walker *walker)
 	for (uint32_t i = 0; i < arrlenu(walker->blocks); i++) {
 		const struct code_block *block = &walker->blocks[i];
 		struct block_state *state = &walker->states[i];
-		bool is_door = i == 0 || block->is_landing_pad || block->is_label;
-		state->entry_count += is_door;
-		state->has_start_junction = walker->stops_at_joins && state->entry_count > 1;
-		if (i > 0 && is_balanced(walker, i))
+		const struct block_links *links = &walker->links->all[i];
+		state->has_start_junction = walker->stops_at_joins && links->entry_count > 1;
+		if (i > 0 && links_are_balanced(walker->links, i))
 			continue;
-		uint32_t rest = weigh_rest(walker, i, true);
+		uint32_t rest = links_weigh_rest(walker->links, walker->weights, i, true);
 		enum terminus start = i == 0		      ? AT_CALLER
 				      : block->is_landing_pad ? AT_UNWINDER
 				      : block->is_label	      ? AT_LABEL_JUMP
 							      : AT_UNKNOWN;
 		bool is_measured = !walker->weights->all[rest].is_unmeasured;
-		if (state->caller != NO_INDEX && !(is_door && may_have_run(walker, rest)))
-			walker->states[state->caller].loses_calls = true;
-		else if (may_have_run(walker, rest) && (is_door || is_measured))
+		if (links->caller != NO_INDEX && !(links->is_door && may_have_run(walker, rest)))
+			walker->states[links->caller].loses_calls = true;
+		else if (may_have_run(walker, rest) && (links->is_door || is_measured))
 			queue(walker, rest, start, NO_INDEX,
 			      (struct origin){ .block = i, .previous = NO_INDEX });
 		else if (i > 0 && is_measured)
@@ -273,16 +127,18 @@ static void end_at_branch(struct walker *walker, struct slice *trace, uint32_t i
 		junction.landmark = block->first_landmark + block->landmark_count - 1;
 	if (!arrive(walker, trace, &walker->states[index].end_junction, junction))
 		return;
-	for (uint32_t arm = next_arm(walker, block->point); arm != NO_INDEX;
-	     arm = next_arm(walker, arm))
+	for (uint32_t arm = links_next_arm(walker->links, block->point); arm != NO_INDEX;
+	     arm = links_next_arm(walker->links, arm))
 		queue(walker, weigh(walker, arm, BLOCK_START), AT_JUNCTION, trace->to,
-		      (struct origin){ .block = block_at(walker, walker->proc->points[arm].target),
+		      (struct origin){ .block = links_block_at(walker->links,
+							       walker->proc->points[arm].target),
 				       .previous = index });
 }
 
 static void end_at_call(struct walker *walker, struct slice *trace, uint32_t index)
 {
-	uint32_t next = walker->blocks[index].next, returns = weigh_rest(walker, next, false);
+	uint32_t next = walker->blocks[index].next,
+		 returns = links_weigh_rest(walker->links, walker->weights, next, false);
 	trace->end = AT_UNKNOWN;
 	if (may_have_run(walker, returns) &&
 	    arrive(walker, trace, &walker->states[index].end_junction,
@@ -365,9 +221,10 @@ static bool pass_block(struct walker *walker, struct origin *at)
 				      .block = index, .previous = NO_INDEX, .is_inside = true });
 		return false;
 	}
-	at->is_shared |= state->entry_count - state->back_edge_count > 1;
+	const struct block_links *links = &walker->links->all[index];
+	at->is_shared |= links->entry_count - links->back_edge_count > 1;
 	state->is_passed |= may_have_run(walker, trace->weight);
-	at->is_in_loop |= state->back_edge_count > 0;
+	at->is_in_loop |= links->back_edge_count > 0;
 	const struct cut *cut = cut_after(walker, block->point, at->vaddr);
 	add_steps(walker, at, cut ? cut->vaddr : BLOCK_END);
 	if (cut)
@@ -414,7 +271,8 @@ static void queue_resumptions(struct walker *walker)
 	for (uint32_t i = 0; i < arrlenu(walker->blocks); i++) {
 		if (!walker->states[i].loses_calls)
 			continue;
-		struct slice none = { .weight = weigh_rest(walker, walker->blocks[i].next, false),
+		struct slice none = { .weight = links_weigh_rest(walker->links, walker->weights,
+								 walker->blocks[i].next, false),
 				      .first_step = arrlenu(walker->traces.steps) };
 		end_at_call(walker, &none, i);
 	}
@@ -454,8 +312,9 @@ static bool follow_all(struct walker *walker)
 						    arrlenu(walker->proc->points));
 	FOR_EACH(cut, walker->proc->cuts)
 		arrput(walker->cut_junctions, NO_INDEX);
-	link_blocks(walker);
-	count_back_edges(walker);
+	FOR_EACH(block, walker->blocks)
+		arrput(walker->states, ((struct block_state){ .start_junction = NO_INDEX,
+							      .end_junction = NO_INDEX }));
 	find_sources(walker);
 	size_t next = 0;
 	follow_queued(walker, &next, most);
@@ -470,15 +329,13 @@ static bool follow_all(struct walker *walker)
 	return walker->work < most;
 }
 
-static bool try_tracing(struct weights *weights, bool is_once, bool stops_at_joins,
+static bool try_tracing(struct weights *weights, const struct links *links, bool stops_at_joins,
 			struct traces *out)
 {
-	struct walker walker = { weights, weights->proc, weights->proc->evidence.blocks, is_once,
+	struct walker walker = { weights, weights->proc, weights->proc->evidence.blocks, links,
 				 .stops_at_joins = stops_at_joins };
 	bool is_done = follow_all(&walker);
-	arrfree(walker.addresses);
 	arrfree(walker.states);
-	arrfree(walker.inflows);
 	arrfree(walker.cut_junctions);
 	arrfree(walker.origins);
 	arrfree(walker.is_open);
@@ -488,11 +345,13 @@ static bool try_tracing(struct weights *weights, bool is_once, bool stops_at_joi
 
 struct traces traces_find(struct weights *weights, bool is_once)
 {
+	struct links links = links_find(weights->proc, is_once);
 	struct traces traces;
-	if (!try_tracing(weights, is_once, false, &traces)) {
+	if (!try_tracing(weights, &links, false, &traces)) {
 		traces_release(&traces);
-		try_tracing(weights, is_once, true, &traces);
+		try_tracing(weights, &links, true, &traces);
 	}
+	links_release(&links);
 	return traces;
 }
 
