@@ -204,3 +204,20 @@ int main() {{ Text text{{ in, in + 3 }}; return New::twice(text) - 2; }}
     assert (source.lines.get(6, 0), source.lines.get(12, 0)) == (0, 0)
     assert (source.lines.get(18, 2), source.lines.get(24, 1)) == (2, 1)
     assert source.lines[27] == 1
+
+
+def test_a_function_that_vanished_beside_a_library_call_has_run(checkout):
+    source = recorded(checkout, f"""\
+#include <ctype.h>
+static inline bool is_wide(char c)
+{{
+  return (c & 0x80) != 0;
+}}
+{KEPT} bool is_space(char c)
+{{
+  return !is_wide(c) && isspace(c);
+}}
+volatile char in = 'a';
+int main() {{ return is_space(in) + is_space(in); }}
+""", "g++ -O2", "a.cpp")
+    assert (source.lines[4], source.lines[8]) == (2, 2)

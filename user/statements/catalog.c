@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "source/text.h"
+#include "statements/counts.h"
 #include "statements/folding.h"
 #include "statements/rust.h"
 
@@ -181,7 +182,7 @@ static void claim(struct catalog *catalog, const struct proc *proc, uint32_t sco
 	function->is_claimed = true;
 	function->is_listed |= proc->evidence.blocks != NULL;
 	function->has_own_code |= scope == NO_INDEX;
-	function->is_inlined |= scope != NO_INDEX;
+	function->is_inlined |= scope != NO_INDEX || proc_is_split_part(proc);
 }
 
 static void list_dropped(struct catalog *catalog)

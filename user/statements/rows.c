@@ -122,7 +122,7 @@ static void settle_copy(struct row_counter *counter, uint32_t scope)
 
 static void add_counted(struct row_counter *counter, struct item item, struct sighting sighting)
 {
-	item.doubt = sighting.is_unmeasured ? DOUBT_UNMEASURED : DOUBT_NONE;
+	item.doubt = sighting.is_unmeasured ? DOUBT_UNMEASURED : item.doubt;
 	item.is_exceptional = sighting.is_exceptional;
 	uint32_t index = counts_add_item(counter->counts, item);
 	if (sighting.count)
@@ -146,6 +146,16 @@ static bool wants_line(const struct row_counter *counter, struct match match,
 	return !match.is_generated || is_initialiser(counter, line);
 }
 
+/* A member that is `= default` has no body in the source, and may be inlined without a trace. */
+static bool may_have_vanished(const struct row_counter *counter, const struct row_copy *copy)
+{
+	const struct catalog_file *file =
+		copy->line_count == 1
+			? catalog_file(counter->catalog, counter->lines[copy->first_line].file)
+			: NULL;
+	return file && file->syntax && file->syntax->is_cplusplus && file->is_optimised;
+}
+
 static void add_lines(struct row_counter *counter, uint32_t scope)
 {
 	const struct row_copy *copy = &counter->row_copies[scope + 1];
@@ -155,6 +165,11 @@ static void add_lines(struct row_counter *counter, uint32_t scope)
 		if (wants_line(counter, match, line))
 			add_counted(counter,
 				    (struct item){ .kind = ITEM_LINE,
+						   .doubt = !line->count && !match.function &&
+									    may_have_vanished(
+										    counter, copy)
+								    ? DOUBT_NO_TRACE
+								    : DOUBT_NONE,
 						   .place = { line->file, line->line, scope } },
 				    *line);
 	}

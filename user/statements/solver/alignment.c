@@ -261,13 +261,12 @@ static void find_visits(struct solver *solver, const struct slice *slice,
 		const struct reading *before = &solver->readings[next->previous];
 		size_t known = arrlenu(solver->visits);
 		visit_between(solver, node, next->node, step, next_step);
+		bool is_hopeless = next->cost - before->cost >= LOST_MARKS;
 		if (node != NO_INDEX && next->cost - before->cost >= poor_fit(solver, state))
-			weaken(solver, known, node, arrlenu(chosen) > 0);
-		if (node != NO_INDEX && next->cost - before->cost >= LOST_MARKS &&
-		    known < arrlenu(solver->visits))
-			solver->visits[known - 1].is_last_sure = true;
-		if (node != NO_INDEX && next->cost - before->cost >= LOST_MARKS &&
-		    solver->proc->evidence.marks_statements)
+			weaken(solver, known, node, arrlenu(chosen) > 0 && !is_hopeless);
+		if (is_hopeless && known < arrlenu(solver->visits))
+			arrlast(solver->visits).is_unexplained = arrlast(solver->visits).is_weak;
+		if (node != NO_INDEX && is_hopeless && solver->proc->evidence.marks_statements)
 			solver_suspect_between(solver, node, next->node);
 		doubt_dropped(solver, next->previous ? before->anchor + 1 : state->first_anchor,
 			      arrlenu(chosen) ? next->anchor : state->end_anchor);

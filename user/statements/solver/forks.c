@@ -223,13 +223,8 @@ static bool fits_badly(const struct solver *solver, const struct fork *fork)
 static struct fork make_fork(const struct solver *solver, uint32_t index)
 {
 	const struct junction *junction = &solver->traces->junctions[index];
-	const struct fork unknown = { index,
-				      NO_INDEX,
-				      NO_INDEX,
-				      NO_INDEX,
-				      NO_INDEX,
-				      .first_test = NO_INDEX,
-				      .distrusted_until = NO_INDEX };
+	const struct fork unknown = { index,	NO_INDEX, NO_INDEX,
+				      NO_INDEX, NO_INDEX, .first_test = NO_INDEX };
 	struct fork fork = unknown;
 	if (!junction->is_branch || junction->landmark == NO_INDEX)
 		return fork;

@@ -52,23 +52,21 @@ static bool is_bare_mark(const struct solver *solver, uint32_t index)
 
 /*
  * Where no way fits, the code that follows may be another statement's that is just like it. So
- * nothing is believed up to where all ways meet, even beyond forks that no better flow has reached.
+ * nothing is believed up to the next join, even beyond forks that no better flow has reached.
  */
 static void distrust_strays(struct solver *solver, const struct slice_state *state)
 {
-	uint32_t until =
-		state->from == NO_INDEX ? NO_INDEX : solver->forks[state->from].distrusted_until;
+	const struct fork *from = state->from == NO_INDEX ? NULL : &solver->forks[state->from];
+	bool is_astray = from && from->is_distrusted && !from->is_trusted;
 	FOR_EACH(visit, solver->visits) {
-		until = visit->node == until ? NO_INDEX : until;
-		visit->is_weak |= until != NO_INDEX;
-		if (until == NO_INDEX && visit->is_last_sure)
-			until = solver->function->nodes[visit->node].post_dominator;
+		is_astray &= visit->is_resumed || !solver->function->nodes[visit->node].is_join;
+		visit->is_weak |= is_astray;
+		is_astray |= visit->is_unexplained;
 	}
-	struct fork *to = state->to == NO_INDEX ? NULL : &solver->forks[state->to];
-	if (!to || to->is_trusted)
-		return;
-	to->distrusted_until = until;
-	to->is_trusted = until == NO_INDEX;
+	if (state->to != NO_INDEX) {
+		solver->forks[state->to].is_trusted |= !is_astray;
+		solver->forks[state->to].is_distrusted |= is_astray;
+	}
 }
 
 void solver_weigh_visits(struct solver *solver, uint32_t slice, unsigned cost)

@@ -62,22 +62,22 @@ struct fork {
 	uint32_t own_node; /* Where its landmark says that it is, or NO_INDEX. */
 	uint32_t first_in, first_out;
 	uint32_t first_test, last_arm; /* Of the tests that share its jump; or NO_INDEX and 0. */
-	uint32_t distrusted_until; /* The node up to which flow from here is weak, or NO_INDEX. */
-	bool is_reached;	   /* By a slice that has been counted. */
-	bool is_trusted;	   /* Such a slice has come to it by a way that fits. */
-	bool is_stray;		   /* Flow came to it from nowhere that the source allows. */
-	bool is_combined;	   /* Its jump also decides a test that has none. */
-	bool is_own_branch;	   /* Not that of a function inlined here. */
+	bool is_reached;	       /* By a slice that has been counted. */
+	bool is_trusted;	       /* Such a slice has come to it by a way that fits. */
+	bool is_distrusted;	       /* One has come by a way that does not. */
+	bool is_stray;		       /* Flow came to it from nowhere that the source allows. */
+	bool is_combined;	       /* Its jump also decides a test that has none. */
+	bool is_own_branch;	       /* Not that of a function inlined here. */
 };
 
 /* A slice passed a node, or may have. */
 struct visit {
 	uint32_t node;
-	uint32_t step;	   /* No landmark of the visit is before this. */
-	uint8_t doubt;	   /* enum doubt */
-	bool is_resumed;   /* It began in an earlier slice. */
-	bool is_weak;	   /* It is only on the least bad of the ways between two landmarks. */
-	bool is_last_sure; /* No way from here to the next landmark fits at all. */
+	uint32_t step;	     /* No landmark of the visit is before this. */
+	uint8_t doubt;	     /* enum doubt */
+	bool is_resumed;     /* It began in an earlier slice. */
+	bool is_weak;	     /* It is only on the least bad of the ways between two landmarks. */
+	bool is_unexplained; /* No way to it from the landmark before fits at all. */
 };
 
 /* A statement has fewer call instructions than calls, so this one may have been merged. */

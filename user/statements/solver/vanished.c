@@ -5,6 +5,8 @@
  */
 #include "statements/solver/solver.h"
 
+#include <sys/param.h>
+
 enum {
 	DEEPEST_VANISHED = 8,
 	MOST_NAMESAKES = 64,
@@ -29,25 +31,31 @@ static bool has_copy(const struct solver *solver, const struct node *node, const
 	return false;
 }
 
-/* A call whose callee is not known may be any. */
-static bool has_call(const struct solver *solver, const struct node *node, const char *name)
+/* A callee that is not known may be any that has code. A split part that never ran is no call. */
+static bool may_call(const struct solver *solver, const struct call_site *site,
+		     const struct node *node, const char *name, bool has_code)
 {
+	if (site->callee == NO_INDEX)
+		return has_code && site->place.line == node->position.line;
+	const struct proc *callee = &solver->catalog->profile->procs[site->callee];
+	return symbol_has_name(callee->name, name) &&
+	       (callee->calls || !proc_is_split_part(callee));
+}
+
+static bool has_call(const struct solver *solver, const struct node *node,
+		     const struct known_function *meaning, const struct named_call *call)
+{
+	bool has_code = false;
+	for (; meaning && !has_code; meaning = function_next_meaning(meaning, call))
+		has_code = meaning->has_own_code || !meaning->is_listed || meaning->is_folded;
 	const struct node *nodes = solver->function->nodes;
-	uint32_t last_line = nodes[node->last_sibling].position.line;
-	FOR_EACH(site, solver->proc->sites) {
-		bool is_near = site->place.line + 1 >= nodes[node->first_sibling].position.line &&
-			       site->place.line <= (last_line > node->position.line
-							    ? last_line
-							    : node->position.line) +
-							   3;
-		if (solver->index != NO_INDEX && is_near &&
+	uint32_t last_line = MAX(nodes[node->last_sibling].position.line, node->position.line) + 3;
+	FOR_EACH(site, solver->proc->sites)
+		if (solver->index != NO_INDEX && site->place.line <= last_line &&
+		    site->place.line + 1 >= nodes[node->first_sibling].position.line &&
 		    copy_of_scope(solver->copies, site->place.scope) == solver->index &&
-		    (site->callee == NO_INDEX
-			     ? site->place.line == node->position.line
-			     : symbol_has_name(solver->catalog->profile->procs[site->callee].name,
-					       name)))
+		    may_call(solver, site, node, call->name, has_code))
 			return true;
-	}
 	return false;
 }
 
@@ -93,7 +101,7 @@ static void find_at(struct solver *solver, uint32_t index, const struct named_ca
 		catalog_first_meaning(solver->catalog, solver->copy->match.function, call);
 	if (!first || name == solver->function->name || has_copy(solver, node, name) ||
 	    catalog_call_is_real(solver->catalog, solver->copy->match.function, call) ||
-	    has_call(solver, node, name))
+	    has_call(solver, node, first, call))
 		return;
 	struct known_function *only = only_meaning(solver, first, call);
 	bool is_certain = solver->facts[index].total && !node->is_opaque;
