@@ -145,19 +145,29 @@ static int compare_as_lower_bound(const void *symbol, const void *name)
 	return strcmp(((const struct symbol *)symbol)->name, name) < 0 ? -1 : 1;
 }
 
+/* BOLT drops the units, and lists a function's parts just before it. */
+static int distance_in_table(const struct symbol *part, const struct symbol *owner)
+{
+	const int most_parts = 3;
+	int distance = (int)owner->order - (int)part->order;
+	return distance > 0 ? distance : most_parts - distance;
+}
+
 /* A static function of the cold part's own unit, or else a global, which may have been hidden. */
 static const struct symbol *find_owner(const struct symbol *by_name, const struct symbol *cold)
 {
 	AUTO(free) char *name = xasprintf("%.*s", (int)owner_name_length(cold->name), cold->name);
 	size_t low = COUNT_UP_TO(by_name, name, compare_as_lower_bound);
-	const struct symbol *found = NULL;
+	const struct symbol *own = NULL, *other = NULL;
 	for (size_t i = low; i < arrlenu(by_name) && strcmp(by_name[i].name, name) == 0; i++) {
-		if (by_name[i].unit == cold->unit)
-			return &by_name[i];
-		if (!found || found->unit != 0)
-			found = &by_name[i];
+		const struct symbol *symbol = &by_name[i];
+		if (symbol->unit == cold->unit &&
+		    (!own || distance_in_table(cold, symbol) < distance_in_table(cold, own)))
+			own = symbol;
+		if (!other || other->unit != 0)
+			other = symbol;
 	}
-	return found;
+	return own ?: other;
 }
 
 #define BY_CALL (1U << FLOW_CALL)

@@ -13,8 +13,7 @@ static bool is_exported(const GElf_Sym *symbol)
 	       (visibility == STV_DEFAULT || visibility == STV_PROTECTED);
 }
 
-static void add_symbol(struct image *image, const GElf_Sym *symbol, const char *name, uint32_t unit,
-		       bool is_dynamic)
+static void add_symbol(struct image *image, const GElf_Sym *symbol, const char *name, uint32_t unit, uint32_t order, bool is_dynamic)
 {
 	uint8_t type = GELF_ST_TYPE(symbol->st_info);
 	uint8_t binding = GELF_ST_BIND(symbol->st_info);
@@ -30,6 +29,7 @@ static void add_symbol(struct image *image, const GElf_Sym *symbol, const char *
 		.vaddr = symbol->st_value,
 		.size = symbol->st_size,
 		.unit = binding == STB_LOCAL ? unit : 0,
+		.order = order,
 		.type = type,
 		.binding = binding,
 		.in_code = image_is_code(image, symbol->st_value),
@@ -60,7 +60,7 @@ static struct error *read_table(struct image *image, Elf *elf, GElf_Word type)
 		if (GELF_ST_TYPE(symbol.st_info) == STT_FILE)
 			unit++;
 		else if (name[0])
-			add_symbol(image, &symbol, name, unit, type == SHT_DYNSYM);
+			add_symbol(image, &symbol, name, unit, i, type == SHT_DYNSYM);
 	}
 	return NULL;
 }

@@ -102,6 +102,10 @@ static enum call_style add_call(struct lister *lister, const struct site *site)
 	    (promotion->functions[site->callee].is_self_contained ||
 	     site_calls_leaf(promotion, lister->graph->index, site)))
 		return CALL_IN_COPY;
+	enum thrift thrift = promotion->functions[lister->graph->index].thrift;
+	bool is_rare = site->never_returns || lister->graph->blocks[site->block].exceptional;
+	if (!site->is_tail && thrift >= (is_rare ? THRIFT_RARE_CALLS : THRIFT_ALL_CALLS))
+		return CALL_EMULATED;
 	if (!site->is_tail)
 		arrput(lister->points, point_of_call(lister, site));
 	return CALL_IN_ORIGINAL;

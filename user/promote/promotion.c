@@ -18,14 +18,27 @@
 #include <string.h>
 #include <sys/user.h>
 
+static void relieve_stuck_functions(struct promotion *promotion)
+{
+	uint32_t relieved = NO_INDEX;
+	FOR_EACH(landing, promotion->landings) {
+		if (!landing->is_stuck || landing->function_index == relieved)
+			continue;
+		relieved = landing->function_index;
+		struct promoted_function *function = &promotion->functions[relieved];
+		if (function->thrift < THRIFT_ALL_CALLS &&
+		    promotion->request.program->graphs[relieved].sites)
+			function->thrift++;
+		else
+			function->refusal = "it has no room for a jump to its copy";
+	}
+}
+
 static void choose_functions(struct promotion *promotion, const struct callers *callers)
 {
 	refuse_functions(promotion);
 	do {
-		FOR_EACH(landing, promotion->landings)
-			if (landing->is_stuck)
-				promotion->functions[landing->function_index].refusal =
-					"it has no room for a jump to its copy";
+		relieve_stuck_functions(promotion);
 		FOR_EACH(function, promotion->functions)
 			promotion->is_promoted[function - promotion->functions] =
 				!function->refusal;

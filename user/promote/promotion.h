@@ -67,6 +67,13 @@ struct waypoint {
 	uint32_t landing;
 };
 
+/* Which of a function's calls are emulated from the start, to leave room for its landings. */
+enum thrift {
+	THRIFT_NONE,
+	THRIFT_RARE_CALLS, /* Those that only an exception leads to, or that never return. */
+	THRIFT_ALL_CALLS,
+};
+
 struct promoted_function {
 	const char *refusal;  /* Why it stays on uprobes, or NULL. */
 	uint8_t *call_styles; /* An enum call_style for each site. */
@@ -75,6 +82,7 @@ struct promoted_function {
 	uint32_t first_landing;
 	uint32_t starts[SECTION_COUNT]; /* Of its code in each section; also if it has none. */
 	uint8_t context_reg; /* enum reg: holds the context wherever the program leaves it alone. */
+	uint8_t thrift; /* enum thrift */
 	bool must_close_calls;	    /* It may return to code that has to find its own call open. */
 	bool leaves_call_open;	    /* It may return without putting the open call back. */
 	bool is_self_contained;	    /* No code that runs under it looks at return addresses. */
