@@ -124,6 +124,15 @@ class TestStacks:
         profile = record(program, "recursion", 3000, deterministic=False)
         assert (profile.calls("descend"), profile.hits("returned")) == (3000, 3000)
 
+    @pytest.mark.parametrize("cc", ["gcc -O0", "gcc -O2", "clang -O1"])
+    def test_split_stacks_are_promoted_and_keep_their_contexts(self, build, record_auto, cc):
+        compiler, level = cc.split()
+        program = build("extremes.c", cc=compiler, flags=f"{level} -fsplit-stack -fuse-ld=gold")
+        profile = record_auto(program, "recursion", 300_000, options=["--verbose"],
+                              deterministic=False)
+        assert profile.promoted and (profile.unpromoted, profile.result.warnings) == ({}, [])
+        assert profile.chains("leaf") == {"main>descend>leaf": 300_000}
+
     def test_a_second_wave_follows_more_threads_than_can_be_measured(self, program, record_auto):
         profile = record_auto(program, "waves", 8400, 300, deterministic=False, timeout=600)
         assert (first_count(profile, "meet"), profile.calls("only_a")) == (None, 300)

@@ -141,3 +141,50 @@ class TestSeccomp:
 def test_a_tight_loop_counts_each_round_up_to_its_fault(build, record):
     profile = record(build("tight.c", flags="-O1"))
     assert profile.hits("byte", "word", "wide") == (2 * 101 + 1, 2 * 102 + 1, 2 * 103 + 1)
+
+
+class TestRowsOfEmptyFunctions:
+    @pytest.fixture
+    def program(self, build):
+        return build("tiny.c", flags="-Os")
+
+    def test_each_has_its_own_count(self, program, record):
+        profile = record(program)
+        assert [profile.calls(f"empty{number}") for number in range(50)] == list(range(50))
+
+    def test_they_are_promoted_and_a_handler_can_unwind_from_them(self, program, record_auto):
+        profile = record_auto(program, "timer", options=VERBOSE, deterministic=False)
+        rounds, lost = map(int, profile.result.stdout.split())
+        assert profile.promoted and (lost, profile.unpromoted) == (0, {})
+        for number in (1, 17, 18, 48, 49):
+            assert profile.chains(f"empty{number}") == {f"main>empty{number}": number * rounds}
+
+
+@pytest.mark.parametrize("flags", ["", "-fbasic-block-sections=all"])
+def test_hundreds_of_landing_pads_in_a_row(build, record, flags):
+    """The nth call of `step` throws in the nth round."""
+    scope = "{ Guard guard;\n" + "step(n--);\n" * 100 + "}\n"
+    source = build.source("pads.cpp", '#include "common.h"\n'
+                          "struct Guard { KEEP ~Guard() { sink++; } };\n"
+                          'extern "C" KEEP void step(int left) { if (!left) throw 0; }\n'
+                          f"KEEP void steps(int n) {{ {scope * 3} }}\n"
+                          "int main() { for (int n = 0; n <= 300; n++)\n"
+                          "try { steps(n); } catch (int) { sink++; }\n"
+                          'printf("%ld", sink); }')
+    profile = record(build(source, cc="clang", flags=f"-O2 {flags}"), options=VERBOSE)
+    guards = 100 * (1 + 2 + 3) + 3
+    assert int(profile.result.stdout) == 300 + guards
+    assert profile.calls("step") == 300 * 301 // 2 + 300
+    assert record.engine != "auto" or not profile.unpromoted
+
+
+def test_clangs_check_of_function_types_still_works(build, record):
+    source = build.source("types.cpp", '#include "common.h"\n'
+                          'extern "C" KEEP void takes_int(int n) { sink += n; }\n'
+                          "int main() { void (*volatile wrong)(long) = (void (*)(long))takes_int;\n"
+                          "REPEAT(3) wrong(1); }")
+    profile = record(build(source, cc="clang", flags="-O1 -fsanitize=function"), options=VERBOSE,
+                     deterministic=False)
+    assert "through pointer to incorrect function type" in profile.result.stderr
+    assert profile.chains("takes_int") == {"main>takes_int": 3}
+    assert record.engine != "auto" or not profile.unpromoted

@@ -152,6 +152,25 @@ static void a_warm_part_that_bolt_splits_off_belongs_to_its_function(void **stat
 	assert_int_equal(arrlenu(graph_named(binary, "f")->function->parts), 2);
 }
 
+/* It drops the units, and lists each part just before its function. */
+static void bolts_parts_go_to_the_right_one_of_two_namesakes(void **state)
+{
+	(void)state;
+	AUTO(binary_free)
+	struct binary *binary = binary_build(
+		"as -o a.o a.s && objcopy --redefine-sym g=f --redefine-sym g.cold=f.cold a.o && "
+		"ld -e 0 a.o",
+		".macro fn name, code; .type \\name, @function; \\name: \\code\n"
+		".size \\name, . - \\name; .endm\n"
+		"fn f.cold, ud2; fn f, \"jmp f.cold\"; fn g.cold, ud2; fn g, \"jmp g.cold\"");
+	binary_analyse(binary, "a.out", NULL);
+	assert_int_equal(arrlenu(binary->image->functions), 2);
+	FOR_EACH(function, binary->image->functions) {
+		assert_int_equal(arrlenu(function->parts), 2);
+		assert_int_equal(function->parts[1].end, function->entry);
+	}
+}
+
 static void a_numbered_cold_part_that_is_called_is_a_function(void **state)
 {
 	(void)state;
@@ -197,6 +216,7 @@ int main(void)
 		cmocka_unit_test(aliases_are_one_function_with_the_public_name),
 		cmocka_unit_test(a_cold_part_belongs_to_the_function_of_its_own_unit),
 		cmocka_unit_test(a_warm_part_that_bolt_splits_off_belongs_to_its_function),
+		cmocka_unit_test(bolts_parts_go_to_the_right_one_of_two_namesakes),
 		cmocka_unit_test(a_numbered_cold_part_that_is_called_is_a_function),
 		cmocka_unit_test(a_file_without_a_build_id_is_known_by_its_code),
 		cmocka_unit_test(packed_relocations_let_addresses_escape),

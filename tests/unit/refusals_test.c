@@ -139,6 +139,34 @@ static void a_crowd_of_labels(void **state)
 		NULL);
 }
 
+/* The long jumps on both sides leave no byte for the short ones. */
+static void a_row_of_landing_pads_with_no_room_near_it(void **state)
+{
+	(void)state;
+	assert_refusal(
+		assemble(".pushsection .rodata; table: .byte 255, 255, 1; .uleb128 last - first\n"
+			 "first: .popsection\n"
+			 ".macro pad; .pushsection .rodata; .uleb128 0, 1, 1f - f, 0; .popsection\n"
+			 "1: jmp 2f; .endm\n"
+			 "fn f; .cfi_startproc; .cfi_lsda 3, table; .fill 9, 1, 0xfc; ret\n"
+			 ".rept 300; pad; .endr; 2: .fill 9, 1, 0xfc; ret\n"
+			 ".rept 300; pad; .endr; 2: .fill 9, 1, 0xfc; ret\n"
+			 ".cfi_endproc; end f; .section .rodata; last:"),
+		NULL);
+}
+
+static void an_array_of_variable_length_that_a_landing_pad_frees(void **state)
+{
+	(void)state;
+	assert_refusal(
+		compile("g++ -g -O2 a.cpp",
+			"void (*volatile use)(char *);\n"
+			"extern \"C\" void f(int n) { while (n--) try { char a[n]; use(a); } "
+			"catch (...) { use(0); } }\n"
+			"int main() {}"),
+		NULL);
+}
+
 static void a_marker_outside_every_function(void **state)
 {
 	(void)state;
@@ -168,6 +196,8 @@ int main(void)
 		cmocka_unit_test(a_computed_goto_through_a_retpoline),
 		cmocka_unit_test(a_string_that_reads_as_jumps_into_it),
 		cmocka_unit_test(a_crowd_of_labels),
+		cmocka_unit_test(a_row_of_landing_pads_with_no_room_near_it),
+		cmocka_unit_test(an_array_of_variable_length_that_a_landing_pad_frees),
 		cmocka_unit_test(a_marker_outside_every_function),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -38,8 +38,8 @@ static void cut(struct cutter *cutter)
 	bool falls_in = false;
 	for (uint32_t i = 0; i < arrlenu(graph->insns); i++) {
 		const struct insn_info *info = &cutter->listing->infos[i];
-		if (i > 0 && !falls_in && graph->insns[i].is_padding && !is_way_in(info) &&
-		    !info->is_marked)
+		if (info->is_bypass || (i > 0 && !falls_in && graph->insns[i].is_padding &&
+					!is_way_in(info) && !info->is_marked))
 			continue;
 		uint8_t before = falls_in ? graph->insns[i - 1].flow : FLOW_TRAP;
 		if (before != FLOW_NEXT || is_way_in(info))

@@ -68,6 +68,7 @@ static void check_access(struct graph *graph, const struct insn *insn, struct he
 static bool switches_stack(const struct listing *listing, uint32_t insn)
 {
 	struct tracker tracker = tracker_new(listing);
+	tracker.follows_throws = true;
 	struct values values = tracker_results(&tracker, insn);
 	tracker_free(&tracker);
 	for (size_t i = 0; i < values.count; i++)

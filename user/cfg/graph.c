@@ -78,6 +78,7 @@ static void finish_graph(void *item)
 	if (!listing->graph->unreadable) {
 		listing_load(listing);
 		listing_find_frames(listing);
+		listing_keep_code(listing);
 		listing_cut_blocks(listing);
 		graph_find_loops(listing->graph);
 		graph_find_exceptional(listing->graph);
@@ -137,6 +138,7 @@ void graph_free(struct graph *graph)
 	arrfree(graph->forms);
 	arrfree(graph->sites);
 	arrfree(graph->switch_tables);
+	arrfree(graph->kept_code);
 	arrfree(graph->markers);
 	arrfree(graph->region_starts);
 	arrfree(graph->region_stops);

@@ -76,8 +76,9 @@ struct site {
 	bool never_returns : 1;	  /* Set only where that is certain. */
 	bool is_plain_import : 1; /* A library function that switches no stack. */
 	bool may_be_tls_call : 1; /* Through a descriptor, which keeps nearly every register. */
-	uint8_t thunk_reg;	  /* enum reg: what a retpoline thunk jumps to, or REG_NONE. */
-	uint8_t size;		  /* Of the instruction. */
+	bool grows_stack : 1; /* Of -fsplit-stack: it goes on after the return that follows it. */
+	uint8_t thunk_reg;    /* enum reg: what a retpoline thunk jumps to, or REG_NONE. */
+	uint8_t size;	      /* Of the instruction. */
 	uint32_t block;
 	uint32_t edge;
 	/* In the program's graphs, or NO_INDEX. For an import, the file's own function of that
@@ -115,10 +116,11 @@ struct graph {
 	form_number *forms; /* One for each instruction, also while they are not there. */
 	struct site *sites;
 	struct switch_table *switch_tables; /* By jump_vaddr. */
-	struct marker *markers;		    /* By address; each is at an instruction. */
-	uint64_t *region_starts;	    /* Where COVTRACE_START() is; each begins a block. */
-	uint64_t *region_stops;		    /* The same for COVTRACE_STOP(). */
-	uint32_t index;			    /* In the program's list. */
+	struct range *kept_code; /* What has to stay as it is, even if the function is copied. */
+	struct marker *markers;	 /* By address; each is at an instruction. */
+	uint64_t *region_starts; /* Where COVTRACE_START() is; each begins a block. */
+	uint64_t *region_stops;	 /* The same for COVTRACE_STOP(). */
+	uint32_t index;		 /* In the program's list. */
 	uint32_t block_count;
 	uint32_t edge_count;
 	regset writes; /* Anywhere in it. */
@@ -199,6 +201,13 @@ uint32_t graph_insn_at(const struct graph *graph, uint64_t vaddr);
 /* The graph whose middle the site calls or jumps into, or NO_INDEX. */
 uint32_t site_enters_middle_of(const struct program *program, const struct graph *graph,
 			       const struct site *site);
+
+/* Whether the block is where a site that grows the stack goes on. */
+static inline bool block_follows_growth(const struct graph *graph, const struct block *block)
+{
+	return block->is_side_entry && block - graph->blocks >= 2 && block[-1].follows_call &&
+	       graph->sites[graph->edges[block[-2].first_edge].site].grows_stack;
+}
 
 static inline uint32_t block_last_index(const struct block *block)
 {

@@ -21,6 +21,7 @@ struct insn_info {
 	bool is_label : 1;
 	bool is_side_entry : 1;
 	bool is_landing_pad : 1;
+	bool is_bypass : 1;    /* A landing pad that is in no block; see kept_code.c. */
 	bool leaves_stack : 1; /* It is one of the last few before a non-local jump. */
 	bool is_marked : 1;    /* A marker is here. */
 	bool bounds_region : 1;
@@ -95,6 +96,7 @@ void listing_find_labels(struct listing *listing, const struct references *refer
 void listing_find_starts(struct listing *listing);
 void listings_find_returns(struct listing *listings);
 void listing_find_frames(struct listing *listing);
+void listing_keep_code(struct listing *listing);
 void listing_cut_blocks(struct listing *listing);
 void graph_add_resume_edges(struct graph *graph);
 void graph_find_loops(struct graph *graph);

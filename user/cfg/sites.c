@@ -206,6 +206,21 @@ static void add_fall(struct listing *listing, uint32_t index)
 	listed->site.kind = listed->site.callee == NO_INDEX ? SITE_UNTRACED : SITE_DIRECT;
 }
 
+/*
+ * The prologue of -fsplit-stack passes two sizes to __morestack, and seems to return. But that
+ * goes on after the return, on a new stack or on the same.
+ */
+static void check_growth(struct listing *listing, uint32_t call)
+{
+	const struct insn *insn = &listing->graph->insns[call];
+	if (call < 2 || listing->infos[call].ends_part || listing->infos[call + 1].ends_part ||
+	    insn[1].flow != FLOW_RETURN || insn[1].size != 1 ||
+	    ((insn[-2].writes | insn[-1].writes) & REGSET_GENERAL) != REGSET_STACK_GROWTH)
+		return;
+	arrlast(listing->sites).site.grows_stack = true;
+	listing->infos[call + 2].is_label = listing->infos[call + 2].is_side_entry = true;
+}
+
 void listing_find_sites(struct listing *listing)
 {
 	for (uint32_t i = 0; i < arrlenu(listing->infos); i++) {
@@ -221,6 +236,8 @@ void listing_find_sites(struct listing *listing)
 			add_jump(listing, i);
 		else if (insn->flow == FLOW_RETURN)
 			listing->infos[i].returns = true;
+		if (insn_is_call(insn))
+			check_growth(listing, i);
 	}
 }
 

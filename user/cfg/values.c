@@ -21,6 +21,7 @@ struct definitions {
 	size_t count;
 	bool reaches_entry;
 	bool follows_dispatches;
+	bool follows_throws;
 };
 
 struct tracker tracker_new(const struct listing *listing)
@@ -89,6 +90,15 @@ static bool may_not_fall_into(const struct listing *listing, uint32_t insn)
 	       (insns[insn].is_padding || listing->infos[insn].last_predecessor != NO_INDEX);
 }
 
+static void add_throwers(struct tracker *tracker, struct location location,
+			 struct definitions *found)
+{
+	found->follows_throws = true;
+	FOR_EACH(listed, tracker->listing->sites)
+		if (!listed->site.is_tail)
+			add_path(tracker, listed->insn, location);
+}
+
 static void add_predecessors(struct tracker *tracker, uint32_t insn, struct location location,
 			     struct definitions *found)
 {
@@ -101,6 +111,8 @@ static void add_predecessors(struct tracker *tracker, uint32_t insn, struct loca
 	for (uint32_t i = info->last_predecessor; i != NO_INDEX;
 	     i = listing->predecessors[i].previous)
 		add_path(tracker, listing->predecessors[i].from, location);
+	if (info->is_landing_pad && tracker->follows_throws && !found->follows_throws)
+		add_throwers(tracker, location, found);
 	if (tracker->is_strict || found->follows_dispatches ||
 	    !(info->is_label || listing_is_orphan(listing, insn)))
 		return;

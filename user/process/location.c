@@ -155,8 +155,9 @@ static void find_on_uprobes(const struct tracer *tracer, const struct task *task
 		frame_address(task->process->space, &graph->frames[location->insn], regs));
 }
 
-struct code_location location_of_task(struct tracer *tracer, const struct task *task,
-				      const struct registers *regs, enum interruption interruption)
+static struct code_location locate_task(struct tracer *tracer, const struct task *task,
+					const struct registers *regs,
+					enum interruption interruption)
 {
 	const struct space *space = task->process->space;
 	struct code_location location = { .ip = registers_pc(regs), .sp = registers_sp(regs) };
@@ -180,6 +181,24 @@ struct code_location location_of_task(struct tracer *tracer, const struct task *
 	if (find_in_original(mapping, &location) &&
 	    !plan_promotes(location.plan, location.function_index) && thread_state_of(tracer, task))
 		find_on_uprobes(tracer, task, regs, interruption, &location);
+	return location;
+}
+
+/* Each word that points just above itself stands for one function of one byte. */
+static void undo_slide(const struct space *space, struct code_location *location)
+{
+	for (; space_word(space, location->sp) == location->sp + sizeof(uint64_t); location->ip--)
+		location->sp += sizeof(uint64_t);
+}
+
+struct code_location location_of_task(struct tracer *tracer, const struct task *task,
+				      const struct registers *regs, enum interruption interruption)
+{
+	struct code_location location = locate_task(tracer, task, regs, interruption);
+	if (location.plan && !location.is_inside && !location.insn &&
+	    plan_promotes(location.plan, location.function_index) &&
+	    promotion_slides_into(location.plan->promotion, location.function_index))
+		undo_slide(task->process->space, &location);
 	return location;
 }
 

@@ -138,6 +138,8 @@ static void open_tail_call(struct writer *writer, const struct site *site)
 
 void announce_call(struct writer *writer, const struct site *site)
 {
+	if (site->grows_stack)
+		return;
 	if (writer->function->is_leaf)
 		write_leaving_leaf(writer, site);
 	if (site_calls_leaf(writer->promotion, writer->index, site))

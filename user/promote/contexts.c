@@ -9,6 +9,7 @@
 #include "promote/calls.h"
 #include "promote/counters.h"
 #include "promote/frames.h"
+#include "promote/slides.h"
 
 /* A function's landings are in the order in which their ways in are written. */
 static void aim_next_landing(struct writer *writer, label target)
@@ -37,7 +38,7 @@ static void begin_function(struct writer *writer)
 	write_entry(writer);
 	if (writer->promotion->request.heap_gib)
 		count_allocation(writer);
-	aim_next_landing(writer, own_label(writer, LABEL_ENTRY));
+	aim_next_landing(writer, slide_write_way_in(writer));
 }
 
 static void note_resuming(struct writer *writer, const struct block *block)

@@ -269,10 +269,24 @@ static void check_context(struct writer *writer, uint32_t insn, const struct scr
 	detour_end(writer, detour);
 }
 
+/* The frame goes on at another address, and its context is still the thread's. */
+static void move_frame(struct writer *writer, uint32_t insn)
+{
+	struct scratch scratch = scratch_choose(writer, 1, writer->live[insn], 0);
+	scratch_take(writer, &scratch, false);
+	check_context(writer, insn, &scratch);
+	scratch_release(writer, &scratch);
+	load_and_save_frame(writer, insn);
+}
+
 void write_resumption(struct writer *writer, uint32_t block)
 {
 	uint32_t insn = writer->graph->blocks[block].first_insn;
 	writer->is_cached = false;
+	if (block_follows_growth(writer->graph, &writer->graph->blocks[block])) {
+		move_frame(writer, insn);
+		return;
+	}
 	if (writer->graph->blocks[block].is_side_entry) {
 		find_caller(writer);
 		load_and_save_frame(writer, insn);

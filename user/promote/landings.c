@@ -11,6 +11,7 @@
 #include "base/search.h"
 #include "promote/patch_points.h"
 #include "promote/refusals.h"
+#include "promote/slides.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -54,7 +55,12 @@ static uint64_t padded_end(const struct image *image, uint64_t end)
 			break;
 		end += insn.size;
 	}
-	return end;
+	/* The next section may be aligned to four bytes. */
+	uint64_t aligned = (end + 3) & ~3ULL;
+	return !image_is_code(image, end) && image_is_code(image, aligned) &&
+			       image_bytes(image, end - 1, aligned - end + 1)
+		       ? aligned
+		       : end;
 }
 
 static void find_free_bytes(struct allocator *allocator)
@@ -71,6 +77,8 @@ static void find_free_bytes(struct allocator *allocator)
 		FOR_EACH(part, graph->function->parts)
 			set_free(allocator, part->start, padded_end(image, part->end) - part->start,
 				 true);
+		FOR_EACH(kept, graph->kept_code)
+			set_free(allocator, kept->start, kept->end - kept->start, false);
 		if (!function->is_unpatched)
 			continue;
 		const struct block *blocks =
@@ -153,11 +161,21 @@ static uint64_t furthest_free(const struct allocator *allocator, uint64_t from, 
 	return 0;
 }
 
+static size_t count_hops(const struct landing *landing)
+{
+	size_t count = 0;
+	while (count < MAX_HOPS && landing->hops[count])
+		count++;
+	return count;
+}
+
+/* From its last hop, if it has any yet. */
 static bool hop_to_island(const struct allocator *allocator, struct landing *landing, int direction,
 			  size_t least_hops, size_t most_hops)
 {
-	uint64_t from = landing->vaddr;
-	for (size_t hop = 0; from; hop++) {
+	size_t first = count_hops(landing);
+	uint64_t from = landing->vaddr + (first ? landing->hops[first - 1] : 0);
+	for (size_t hop = first; from; hop++) {
 		uint64_t island =
 			hop < least_hops ? 0 : furthest_free(allocator, from, direction, JUMP_SIZE);
 		if (island)
@@ -169,9 +187,10 @@ static bool hop_to_island(const struct allocator *allocator, struct landing *lan
 			landing->hops[hop] = (int16_t)(from - landing->vaddr);
 		}
 	}
-	for (size_t hop = 0; hop < MAX_HOPS && landing->hops[hop]; hop++)
+	for (size_t hop = first; hop < MAX_HOPS && landing->hops[hop]; hop++) {
 		set_free(allocator, landing->vaddr + landing->hops[hop], SHORT_JUMP_SIZE, true);
-	memset(landing->hops, 0, sizeof(landing->hops));
+		landing->hops[hop] = 0;
+	}
 	return false;
 }
 
@@ -211,28 +230,83 @@ static const struct patch_point *landing_after(const struct allocator *allocator
 	return NULL;
 }
 
-/* In one byte there is room for a short jump's opcode; the next landing supplies the distance. */
-static bool overlap_next(const struct allocator *allocator, const struct patch_point *point)
+/* Takes a landing of one byte from where that distance leads to an island. */
+static bool follow_overlap(const struct allocator *allocator, struct landing *landing,
+			   uint8_t distance)
 {
-	struct landing *landing = &allocator->promotion->landings[point->landing];
-	const struct patch_point *after = landing_after(allocator, point);
-	struct landing *next = after ? &allocator->promotion->landings[after->landing] : NULL;
-	if (!next || next->vaddr != point->vaddr + 1 || !next->size)
-		return false;
-	uint64_t origin = point->vaddr + SHORT_JUMP_SIZE;
-	if (take_island(allocator, landing, origin + (int8_t)jump_opcode(next->size != JUMP_SIZE)))
+	uint64_t at = landing->vaddr + SHORT_JUMP_SIZE + (int8_t)distance;
+	if (take_island(allocator, landing, at))
 		return true;
+	if (free_run(allocator, at, SHORT_JUMP_SIZE) < SHORT_JUMP_SIZE)
+		return false;
+	set_free(allocator, at, SHORT_JUMP_SIZE, false);
+	landing->hops[0] = (int16_t)(at - landing->vaddr);
+	if (find_island(allocator, landing))
+		return true;
+	set_free(allocator, at, SHORT_JUMP_SIZE, true);
+	landing->hops[0] = 0;
+	return false;
+}
+
+static bool overlap_prefix(const struct allocator *allocator, struct landing *landing,
+			   struct landing *next)
+{
 	if (next->size == 1 || !free_run(allocator, next->vaddr + next->size, 1))
 		return false;
 	set_free(allocator, next->vaddr + next->size, 1, false);
 	for (size_t i = 0; i < IDLE_BYTE_COUNT; i++) {
-		if (take_island(allocator, landing, origin + (int8_t)idle_bytes[i])) {
+		if (follow_overlap(allocator, landing, idle_bytes[i])) {
 			next->prefix = idle_bytes[i];
 			return true;
 		}
 	}
 	set_free(allocator, next->vaddr + next->size, 1, true);
 	return false;
+}
+
+/* Turns a long jump into a short one and an island. */
+static bool shorten(const struct allocator *allocator, struct landing *landing)
+{
+	if (landing->size != JUMP_SIZE || !find_island(allocator, landing))
+		return false;
+	landing->size = SHORT_JUMP_SIZE;
+	set_free(allocator, landing->vaddr + SHORT_JUMP_SIZE, JUMP_SIZE - SHORT_JUMP_SIZE, true);
+	return true;
+}
+
+static bool follows_one_byte(const struct allocator *allocator, const struct patch_point *point)
+{
+	for (const struct patch_point *before = point;
+	     before-- > allocator->points && point->vaddr - before->vaddr <= 1;)
+		if (before->landing != NO_INDEX && before->vaddr < point->vaddr)
+			return true;
+	return false;
+}
+
+/* In one byte there is room for a short jump's opcode; the next landing supplies the distance. */
+static bool overlap(const struct allocator *allocator, struct landing *landing,
+		    struct landing *next)
+{
+	if (next->slides)
+		return follow_overlap(allocator, landing, SLIDE);
+	return follow_overlap(allocator, landing, jump_opcode(next->size != JUMP_SIZE)) ||
+	       overlap_prefix(allocator, landing, next) ||
+	       (shorten(allocator, next) && overlap(allocator, landing, next));
+}
+
+/* A row that is too long for that slides into its last function; see slides.h. */
+static bool share_with_next(const struct allocator *allocator, const struct patch_point *point)
+{
+	struct landing *landing = &allocator->promotion->landings[point->landing];
+	const struct patch_point *after = landing_after(allocator, point);
+	struct landing *next = after ? &allocator->promotion->landings[after->landing] : NULL;
+	if (!next || next->vaddr != point->vaddr + 1 || !next->size)
+		return false;
+	bool may_slide = slide_may_join(allocator->promotion, landing, next);
+	if (!(may_slide && next->size == 1) && overlap(allocator, landing, next))
+		return true;
+	landing->slides = may_slide;
+	return may_slide;
 }
 
 static void give_up_call(const struct allocator *allocator, const struct patch_point *call)
@@ -251,7 +325,7 @@ static bool find_way(const struct allocator *allocator, const struct patch_point
 	struct landing *landing = &allocator->promotion->landings[point->landing];
 	if (landing->size != SHORT_JUMP_SIZE)
 		return landing->size == JUMP_SIZE ||
-		       (landing->size && overlap_next(allocator, point));
+		       (landing->size && share_with_next(allocator, point));
 	if (free_run(allocator, point->vaddr + SHORT_JUMP_SIZE, JUMP_SIZE) <
 	    JUMP_SIZE - SHORT_JUMP_SIZE)
 		return leave_crowd(allocator, point) || find_island(allocator, landing);
@@ -282,6 +356,26 @@ static void complete_landing(const struct allocator *allocator, const struct pat
 		return;
 	landing->size = 0;
 	landing->is_stuck = landing->is_needed;
+}
+
+static bool overlaps(const struct allocator *allocator, const struct patch_point *point)
+{
+	const struct landing *landing = &allocator->promotion->landings[point->landing];
+	return landing->size <= 1 || follows_one_byte(allocator, point);
+}
+
+/*
+ * Those that overlap have least choice, and come first. Each pass is from the end, so that a
+ * landing of one byte knows the landing that follows it.
+ */
+static void complete_landings(const struct allocator *allocator)
+{
+	for (int pass = 0; pass < 2; pass++)
+		for (size_t i = arrlenu(allocator->points); i-- > 0;) {
+			const struct patch_point *point = &allocator->points[i];
+			if (point->landing != NO_INDEX && overlaps(allocator, point) == !pass)
+				complete_landing(allocator, point);
+		}
 }
 
 static void list_waypoints(struct promotion *promotion)
@@ -327,10 +421,7 @@ bool landings_place(struct promotion *promotion)
 				   fit_call(point, free_before(&allocator, point->vaddr,
 							       point->call_size)));
 	}
-	/* From the end, so that a landing of one byte knows the landing that follows it. */
-	for (size_t i = arrlenu(allocator.points); i-- > 0;)
-		if (allocator.points[i].landing != NO_INDEX)
-			complete_landing(&allocator, &allocator.points[i]);
+	complete_landings(&allocator);
 	bool is_complete = true;
 	FOR_EACH(landing, promotion->landings) {
 		if (landing->is_redirect && landing->size == SHORT_JUMP_SIZE)

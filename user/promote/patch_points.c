@@ -26,6 +26,9 @@ static void add_landing(struct lister *lister, uint32_t block, uint32_t edge)
 	struct promotion *promotion = lister->promotion;
 	uint32_t function_index = lister->graph->index;
 	uint64_t vaddr = lister->graph->blocks[block == NO_INDEX ? 0 : block].vaddr;
+	const struct range *kept = lister->graph->kept_code;
+	if (kept && kept->start == vaddr)
+		vaddr = kept->end;
 	arrput(lister->points, ((struct patch_point){ .vaddr = vaddr,
 						      .landing = arrlenu(promotion->landings),
 						      .function_index = function_index,

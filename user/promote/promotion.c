@@ -144,6 +144,10 @@ static void patch_landing(const struct patcher *patcher, const struct landing *l
 	uint8_t bytes[JUMP_SIZE];
 	uint64_t at = landing->vaddr + !!landing->prefix;
 	size_t kept = landing->is_redirect, size = landing->size;
+	if (landing->slides) {
+		put(patcher, landing->vaddr, &(uint8_t){ SLIDE }, 1);
+		return;
+	}
 	put(patcher, landing->vaddr, &landing->prefix, at - landing->vaddr);
 	for (size_t hop = 0; landing->island && at != landing->island; hop++) {
 		bool is_last = hop == MAX_HOPS || !landing->hops[hop];

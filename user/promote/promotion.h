@@ -56,6 +56,7 @@ struct landing {
 	int16_t hops[MAX_HOPS]; /* Short jumps towards a far island, from `vaddr`; then 0. */
 	bool is_redirect;	/* It changes the distance of an unpatched jump or branch. */
 	bool is_needed; /* Otherwise nothing is known to come here, and it may do without room. */
+	bool slides;	/* Into the next landing; see slides.h. */
 	bool is_stuck;	/* It is needed, and there is no room. */
 	uint8_t prefix; /* An idle byte before the jump, for the landing just before; or 0. */
 	uint8_t size;	/* 0 if there is no room, and none is needed. */
@@ -82,7 +83,7 @@ struct promoted_function {
 	uint32_t first_landing;
 	uint32_t starts[SECTION_COUNT]; /* Of its code in each section; also if it has none. */
 	uint8_t context_reg; /* enum reg: holds the context wherever the program leaves it alone. */
-	uint8_t thrift; /* enum thrift */
+	uint8_t thrift;	     /* enum thrift */
 	bool must_close_calls;	    /* It may return to code that has to find its own call open. */
 	bool leaves_call_open;	    /* It may return without putting the open call back. */
 	bool is_self_contained;	    /* No code that runs under it looks at return addresses. */
@@ -160,3 +161,5 @@ const struct position *promotion_find_start(struct promotion *promotion, uint32_
 					    uint32_t insn);
 /* The landing whose way into the copy passes this address of the original, or NULL. */
 const struct landing *promotion_landing_through(const struct promotion *promotion, uint64_t vaddr);
+/* Whether a task that is about to enter the function may have pushed words; see slides.h. */
+bool promotion_slides_into(const struct promotion *promotion, uint32_t function_index);

@@ -32,16 +32,6 @@ static bool returns_flags(const struct graph *graph, const struct site *site)
 	return true;
 }
 
-/* With -fsplit-stack, __morestack skips the return after its call, which a patch would cover. */
-static bool may_split_stack(const struct image *image, const struct graph *graph,
-			    const struct site *site)
-{
-	uint32_t next = site->block + 1;
-	return !site->is_tail && next + 1 < arrlenu(graph->blocks) &&
-	       graph->blocks[next].flow == FLOW_RETURN && graph->blocks[next].size == 1 &&
-	       image_symbol(image, "__morestack");
-}
-
 /* Such a way in is made like a call, which keeps neither the flags nor the red zone. */
 static bool can_be_called_at(const struct promotion *promotion, const struct graph *graph,
 			     uint32_t index)
@@ -66,8 +56,8 @@ static const char *check_site(const struct promotion *promotion, const struct gr
 	uint32_t callee = site_enters_middle_of(promotion->request.program, graph, site);
 	if (callee != NO_INDEX && !can_call_middle(promotion, callee, site->target))
 		return "it calls or jumps into the middle of a function";
-	if (may_split_stack(promotion->request.program->image, graph, site))
-		return "it was built with -fsplit-stack";
+	if (site->grows_stack && site->kind != SITE_UNTRACED)
+		return "its __morestack is traced, or called through a pointer";
 	return returns_flags(graph, site) ? "it passes flags across a call" : NULL;
 }
 
@@ -80,7 +70,7 @@ static const char *check_code(const struct promotion *promotion, const struct gr
 	if (branches_on_given_flags(&graph->blocks[0]))
 		return "it passes flags across a call";
 	FOR_EACH(block, graph->blocks)
-		if (block->is_side_entry &&
+		if (block->is_side_entry && !block_follows_growth(graph, block) &&
 		    !can_be_called_at(promotion, graph, block - graph->blocks))
 			return "other code jumps into it";
 	const char *refusal = NULL;

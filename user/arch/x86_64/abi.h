@@ -22,6 +22,8 @@
 	(REG_BIT(REG_DI) | REG_BIT(REG_SI) | REG_BIT(REG_DX) | REG_BIT(REG_CX) | REG_BIT(REG_8) |  \
 	 REG_BIT(REG_9) | REG_BIT(REG_AX))
 #define REGSET_TEMPORARIES (REG_BIT(REG_10) | REG_BIT(REG_11))
+/* The arguments of __morestack. */
+#define REGSET_STACK_GROWTH REGSET_TEMPORARIES
 #define REGSET_CALLER_SAVED (REGSET_ARGUMENTS | REGSET_TEMPORARIES)
 #define REGSET_CALLEE_SAVED (REGSET_GENERAL & ~REGSET_CALLER_SAVED)
 /* Microsoft's convention, which a function may ask for, preserves rsi and rdi too. */

@@ -85,6 +85,7 @@ size_t encode_short_jump(uint8_t *out, uint64_t from, uint64_t to);
 size_t encode_call(uint8_t *out, uint64_t from, uint64_t to);
 size_t encode_call_by_register(uint8_t *out, enum reg reg);
 size_t encode_absolute_jump(uint8_t *out, uint64_t to);
+#define SLIDE 0x54 /* push %rsp */
 /* The first byte of a jump, and bytes that may stand before one without changing it. */
 uint8_t jump_opcode(bool is_short);
 #define IDLE_BYTE_COUNT 19

@@ -173,12 +173,36 @@ static __attribute__((noinline)) bool decode_new(const uint8_t *code, size_t siz
 	return true;
 }
 
+/*
+ * With -fsanitize=function, clang up to 15 begins a function with a jump over "v2" and its type.
+ * Together they do as one instruction that does nothing.
+ */
+#define SIGNATURE_START 0x327606ebU
+#define SIGNATURE_SIZE 8
+
+static struct insn signature_at(uint64_t vaddr)
+{
+	return (struct insn){ .vaddr = vaddr,
+			      .operand = { REG_NONE, REG_NONE },
+			      .size = SIGNATURE_SIZE,
+			      .flow = FLOW_NEXT,
+			      .probe_cost = PROBE_UNSAFE,
+			      .destination = REG_NONE,
+			      .source = REG_NONE,
+			      .is_signature = true };
+}
+
 bool insn_decode_form(const uint8_t *code, size_t size, uint64_t vaddr, struct insn *out,
 		      form_number *form)
 {
 	uint8_t padded[READ_AHEAD];
 	if (size < sizeof(padded))
 		code = memcpy(memset(padded, 0, sizeof(padded)), code, size);
+	if ((uint32_t)read_word(code) == SIGNATURE_START && size >= SIGNATURE_SIZE) {
+		*form = NO_FORM;
+		*out = signature_at(vaddr);
+		return true;
+	}
 	*form = find_form(read_word(code));
 	if (*form == NO_FORM)
 		return decode_new(code, size, vaddr, out);

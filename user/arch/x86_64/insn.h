@@ -124,6 +124,7 @@ struct insn {
 	bool uses_gs : 1;    /* A %gs operand or prefix, rdgsbase or wrgsbase. */
 	bool in_fs : 1;	     /* The operand of its indirect jump or call is thread-local. */
 	bool is_syscall : 1;
+	bool is_signature : 1;	   /* A jump over data, which callers read; see forms.c. */
 	bool starts_with_lock : 1; /* Its first byte is that prefix. */
 	bool immovable : 1;	   /* A copy would not do the same: far transfers, xbegin, loop. */
 };

@@ -32,6 +32,17 @@ void emit_swap_context(struct assembler *as, enum reg with)
 	emit(as, OP_EXCHANGE, with, in_gs(AREA_CONTEXT));
 }
 
+void emit_undo_slide(struct assembler *as, label otherwise)
+{
+	const struct location aside = at_offset(REG_SP, -8), above = at_offset(REG_SP, 8);
+	emit(as, OP_STORE, REG_AX, aside);
+	emit(as, OP_ADDRESS, REG_AX, above);
+	emit(as, OP_COMPARE, REG_AX, at_offset(REG_SP, 0));
+	emit(as, OP_LOAD, REG_AX, aside);
+	emit_branch(as, IF_NOT_EQUAL, otherwise);
+	emit(as, OP_ADDRESS, REG_SP, above);
+}
+
 void emit_check_context(struct assembler *as, enum reg to, uint32_t function_id, label other)
 {
 	emit_load_context(as, to);

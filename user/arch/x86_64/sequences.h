@@ -12,6 +12,8 @@ void emit_move(struct assembler *as, enum reg to, enum reg from);
 void emit_address_of(struct assembler *as, enum reg to, label target);
 void emit_load_context(struct assembler *as, enum reg to);
 void emit_set_context(struct assembler *as, enum reg from);
+/* Takes the word that a SLIDE has pushed off the stack, or if there is none, goes to the label. */
+void emit_undo_slide(struct assembler *as, label otherwise);
 void emit_swap_context(struct assembler *as, enum reg with);
 
 /* Loads the thread's context, and goes to `other` unless it is one of that function. */
