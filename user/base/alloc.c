@@ -1,5 +1,8 @@
 #include "base/alloc.h"
 
+#include "base/spares.h"
+
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,12 +36,28 @@ void *xmalloc(size_t size)
 
 void *xcalloc(size_t count, size_t size)
 {
-	return checked(calloc(count ? count : 1, size ? size : 1));
+	size_t bytes;
+	void *spare = __builtin_mul_overflow(count, size, &bytes) ? NULL : spares_take(bytes);
+	return spare ? memset(spare, 0, bytes)
+		     : checked(calloc(count ? count : 1, size ? size : 1));
 }
 
 void *xrealloc(void *memory, size_t size)
 {
-	return checked(realloc(memory, size ? size : 1));
+	size_t old_size = memory ? malloc_usable_size(memory) : 0;
+	void *spare = size > old_size ? spares_take(size) : NULL;
+	if (!spare)
+		return checked(realloc(memory, size ? size : 1));
+	if (memory)
+		memcpy(spare, memory, old_size);
+	xfree(memory);
+	return spare;
+}
+
+void xfree(void *memory)
+{
+	if (!spares_keep(memory))
+		free(memory);
 }
 
 char *xstrdup(const char *text)
@@ -68,7 +87,7 @@ char *xasprintf(const char *format, ...)
 
 void auto_free(void *pointer_variable)
 {
-	free(*(void **)pointer_variable);
+	xfree(*(void **)pointer_variable);
 }
 
 void auto_close(const int *fd)

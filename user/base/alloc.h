@@ -11,6 +11,7 @@ void alloc_fail(void) __attribute__((noreturn));
 void *xmalloc(size_t size);
 void *xcalloc(size_t count, size_t size);
 void *xrealloc(void *memory, size_t size);
+void xfree(void *memory); /* The same as free, but quicker in a loop; see spares.h. */
 char *xstrdup(const char *text);
 FILE *xopen_memstream(char **text, size_t *size);
 char *xasprintf(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -14,6 +14,10 @@ __attribute__((no_sanitize("bounds"))) char *stbds_stralloc(struct stbds_string_
 
 #include <string.h>
 
+enum {
+	MOST_COPIED = 64 << 10
+};
+
 void array_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))
 {
 	if (count > 1)
@@ -76,9 +80,14 @@ void *array_trim(void *array, size_t size)
 	if (!array)
 		return NULL;
 	stbds_array_header *header = stbds_header(array);
+	size_t bytes = sizeof(*header) + header->length * size;
 	header->capacity = header->length;
-	header = xrealloc(header, sizeof(*header) + header->length * size);
-	return header + 1;
+	/* A small block that shrank would leave a hole, and be of no use as a spare. */
+	if (bytes > MOST_COPIED)
+		return (stbds_array_header *)xrealloc(header, bytes) + 1;
+	stbds_array_header *copy = memcpy(xmalloc(bytes), header, bytes);
+	xfree(header);
+	return copy + 1;
 }
 
 void strings_free(char **strings)

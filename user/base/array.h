@@ -9,7 +9,7 @@
 #include <string.h>
 
 #define STBDS_REALLOC(context, memory, size) xrealloc(memory, size)
-#define STBDS_FREE(context, memory) free(memory)
+#define STBDS_FREE(context, memory) xfree(memory)
 #include <stb/stb_ds.h>
 
 /* An index that refers to nothing. */

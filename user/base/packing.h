@@ -9,9 +9,14 @@
 /* Appends to an array: seven bits in each byte, the least significant first. */
 static inline void pack_number(uint8_t **bytes, uint64_t number)
 {
+	enum {
+		LONGEST = 10
+	};
+	uint8_t *at = arraddnptr(*bytes, LONGEST), *array = *bytes;
 	for (; number >= 0x80; number >>= 7)
-		arrput(*bytes, number | 0x80);
-	arrput(*bytes, number);
+		*at++ = number | 0x80;
+	*at++ = number;
+	stbds_header(array)->length = at - array;
 }
 
 static inline uint64_t unpack_number(const uint8_t **at)

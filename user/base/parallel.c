@@ -1,5 +1,7 @@
 #include "base/parallel.h"
 
+#include "base/spares.h"
+
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -19,19 +21,49 @@ struct job {
 	atomic_size_t next;
 };
 
+/* The threads that are at work on some job. */
+static struct {
+	pthread_mutex_t lock;
+	pthread_cond_t fewer;
+	atomic_size_t count;
+} busy = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0 };
+
 static void *run_job(void *argument)
 {
 	struct job *job = argument;
+	busy.count++;
+	spares_begin();
 	for (size_t first; (first = atomic_fetch_add(&job->next, job->batch)) < job->count;)
 		for (size_t i = first; i < first + job->batch && i < job->count; i++)
 			job->work(job->state, i);
+	spares_end();
+	pthread_mutex_lock(&busy.lock);
+	busy.count--;
+	pthread_cond_broadcast(&busy.fewer);
+	pthread_mutex_unlock(&busy.lock);
 	return NULL;
+}
+
+static size_t core_count(void)
+{
+	cpu_set_t cpus;
+	return sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+}
+
+void parallel_give_way(void)
+{
+	if (!busy.count)
+		return;
+	size_t cores = core_count();
+	pthread_mutex_lock(&busy.lock);
+	while (busy.count >= cores)
+		pthread_cond_wait(&busy.fewer, &busy.lock);
+	pthread_mutex_unlock(&busy.lock);
 }
 
 static size_t thread_count(size_t most)
 {
-	cpu_set_t cpus;
-	size_t count = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+	size_t count = core_count();
 	count = count < MAX_THREADS ? count : MAX_THREADS;
 	return count < most ? count : most;
 }

@@ -24,6 +24,12 @@ void parallel_for_many(size_t count, void (*work)(void *state, size_t index), vo
 void parallel_for_few(size_t count, void (*work)(void *state, size_t index), void *state);
 
 /*
+ * For a thread in the background, between its steps: it waits while the work above has every core.
+ * A low priority would starve the thread on a busy machine. No such work may wait for the thread.
+ */
+void parallel_give_way(void);
+
+/*
  * Lets work that is handed out by index end in that order. It starts as TURNS_BEGIN. Each index
  * passes the turn on once, and may wait for it any number of times before that.
  */

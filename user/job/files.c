@@ -75,14 +75,6 @@ static bool is_wanted(struct file_cache *files, const struct file *file, const c
 	return false;
 }
 
-static void *describe(void *argument)
-{
-	struct file *file = argument;
-	file->description = description_read(file->program, file->points);
-	image_drop_debug_info(file->image);
-	return NULL;
-}
-
 static struct error *analyse(struct file_cache *files, struct file *file, int fd, const char *path)
 {
 	AUTO(image_close) struct image *image = NULL;
@@ -175,24 +167,39 @@ void file_note_unmapped(struct file_cache *files, struct file *file)
 	arrput(files->idle, file);
 }
 
+static void describe(struct file *file, bool is_in_background)
+{
+	if (describer_work(file->describer, is_in_background))
+		image_drop_debug_info(file->image);
+}
+
+static void *describe_in_background(void *file)
+{
+	describe(file, true);
+	return NULL;
+}
+
 void file_begin_description(struct file *file)
 {
-	if (file->is_being_described || file->description)
+	if (file->describer || file->description)
 		return;
 	/* The thread that reads the lines cannot use what other threads have freed. */
 	if (image_code_size(file->image) >= LARGE_FILE_CODE)
 		malloc_trim(0);
-	file->is_being_described = !pthread_create(&file->describer, NULL, describe, file);
+	file->describer = describer_new(file->program, file->points);
+	file->has_thread = !pthread_create(&file->thread, NULL, describe_in_background, file);
 }
 
 struct description *file_description(struct file *file)
 {
-	if (file->is_being_described)
-		pthread_join(file->describer, NULL);
-	file->is_being_described = false;
-	if (!file->description)
-		describe(file);
-	return file->description;
+	if (file->description)
+		return file->description;
+	if (!file->describer)
+		file->describer = describer_new(file->program, file->points);
+	describe(file, false);
+	if (file->has_thread)
+		pthread_join(file->thread, NULL);
+	return file->description = describer_finish(TAKE(file->describer));
 }
 
 static void explain_promotion(const struct file_cache *files, const struct plan *plan)
@@ -240,6 +247,8 @@ struct plan *file_plan(struct file_cache *files, struct file *file, enum engine 
 				       .has_regions = files->job->options->paused };
 	plan->request.heap_gib = files->job->heap_gib;
 	plan->request.promotes_only_allocators = !files->job->options->promote;
+	if (engine != ENGINE_PROMOTION || image_code_size(file->image) < LARGE_FILE_CODE)
+		file_begin_description(file);
 	if (engine == ENGINE_PROMOTION)
 		plan->promotion = promotion_build(&plan->request);
 	if (plan->promotion && files->job->options->explain)
@@ -253,8 +262,6 @@ struct plan *file_plan(struct file_cache *files, struct file *file, enum engine 
 	plan_hook_probes(plan);
 	files->next_function_id += count;
 	arrput(files->plans, plan);
-	if (!plan->promotion || image_code_size(file->image) < LARGE_FILE_CODE)
-		file_begin_description(file);
 	return plan;
 }
 
@@ -318,9 +325,7 @@ void files_free(struct file_cache *files)
 		plan_free(*plan);
 	FOR_EACH(entry, files->all) {
 		struct file *file = *entry;
-		if (file->is_being_described)
-			pthread_join(file->describer, NULL);
-		description_free(file->description);
+		description_free(file->describer ? file_description(file) : file->description);
 		hooks_free(file->hooks);
 		program_free(file->program);
 		program_free(file->earlier_program);

@@ -68,8 +68,9 @@ struct file {
 	struct plan *plans[ENGINE_COUNT];
 	struct description *description;
 	struct hooks *hooks; /* NULL until a process that counts allocations has mapped it. */
-	pthread_t describer;
-	bool is_being_described;
+	struct describer *describer; /* While the description is being made. */
+	pthread_t thread;	     /* That makes it. */
+	bool has_thread;
 	char *obstacle; /* Why some process could not have it promoted; or NULL. */
 	bool is_named;	/* By --object. */
 	bool has_run;
@@ -110,7 +111,7 @@ struct error *plan_publish(struct backend *backend, struct plan *plan);
  * copies are still to be written: both at once would take too much memory.
  */
 void file_begin_description(struct file *file);
-/* Waits for the thread that reads the file's lines, if that is still at work. */
+/* Helps the thread that reads the file's lines, if that is still at work. */
 struct description *file_description(struct file *file);
 /* The plan that a function's id belongs to, or NULL. */
 struct plan *plan_of_function(const struct file_cache *files, uint32_t function_id);

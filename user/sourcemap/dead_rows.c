@@ -64,9 +64,11 @@ static void find_next_lines(struct dead_end *ends, const struct row *rows)
 
 static void find_live(struct dead_end *ends, const struct places *places, const struct graph *graph)
 {
+	struct dead_end *end = NULL;
 	for (size_t i = 0; i < arrlenu(graph->insns); i++) {
 		const struct insn *insn = &graph->insns[i];
-		struct dead_end *end = dead_end_up_to(ends, places->insns[i]);
+		if (!i || compare_places(&places->insns[i - 1], &places->insns[i]))
+			end = dead_end_up_to(ends, places->insns[i]);
 		uint32_t line = places->insns[i].line;
 		if (end && (line == end->next_line ||
 			    (line == end->place.line && insn->flow == FLOW_BRANCH)))

@@ -1,7 +1,10 @@
 #include "sourcemap/describe.h"
 
 #include "base/demangle.h"
+#include "base/parallel.h"
 #include "base/search.h"
+#include "base/spares.h"
+#include "profile/index.h"
 #include "profile/packed.h"
 #include "sourcemap/description.h"
 #include "sourcemap/landmarks.h"
@@ -9,15 +12,23 @@
 
 #include <string.h>
 
+enum {
+	BATCH = 16 /* Of functions. */
+};
+
 /* The state of making a description. */
-struct writer {
+struct describer {
 	const struct program *program;
-	const struct debug_info *debug_info;
-	struct description *description;
-	struct profile *profile;
 	enum point_set set;
 	bool is_whole;
+	struct description *description;
+	struct profile *profile; /* The description's. */
+	pthread_mutex_t lock;	 /* For all but the work on a function. */
+	struct debug_info *debug_info;
 	uint32_t *files; /* For each of the source's paths, the profile's index or NO_INDEX. */
+	size_t next_function;
+	size_t workers;
+	bool is_complete;
 };
 
 static size_t first_marker_from(const struct graph *graph, uint64_t vaddr)
@@ -48,35 +59,44 @@ struct point_origin *graph_points(const struct graph *graph, enum point_set set)
 	return points;
 }
 
-static const struct function_source *source_of(const struct writer *writer,
+static const struct function_source *source_of(const struct describer *describer,
 					       const struct graph *graph)
 {
-	return &writer->debug_info->functions[graph->function - writer->program->image->functions];
+	return &describer->debug_info
+			->functions[graph->function - describer->program->image->functions];
 }
 
-static uint32_t add_file(const struct writer *writer, uint32_t file)
+static const char *add_string(struct describer *describer, const char *text)
 {
-	const struct source_path *path = &writer->debug_info->paths[file];
-	struct source_file added = {
-		.path = profile_string(writer->profile, path->path),
-		.built_at = writer->program->image->modified_at,
-		.md5 = profile_string(writer->profile, path->md5),
-	};
-	return profile_add_file(writer->profile, added);
+	pthread_mutex_lock(&describer->lock);
+	const char *kept = profile_string(describer->profile, text);
+	pthread_mutex_unlock(&describer->lock);
+	return kept;
 }
 
-static uint32_t convert_file(struct writer *writer, uint32_t file)
+static uint32_t add_file(struct describer *describer, uint32_t file)
+{
+	const struct source_path *path = &describer->debug_info->paths[file];
+	struct source_file added = { path->path, describer->program->image->modified_at,
+				     path->md5 };
+	pthread_mutex_lock(&describer->lock);
+	uint32_t index = profile_add_file(describer->profile, added);
+	pthread_mutex_unlock(&describer->lock);
+	__atomic_store_n(&describer->files[file], index, __ATOMIC_RELAXED);
+	return index;
+}
+
+static inline uint32_t convert_file(struct describer *describer, uint32_t file)
 {
 	if (file == NO_INDEX)
 		return NO_INDEX;
-	if (writer->files[file] == NO_INDEX)
-		writer->files[file] = add_file(writer, file);
-	return writer->files[file];
+	uint32_t index = __atomic_load_n(&describer->files[file], __ATOMIC_RELAXED);
+	return index == NO_INDEX ? add_file(describer, file) : index;
 }
 
-static struct place convert(struct writer *writer, struct place place)
+static struct place convert(struct describer *describer, struct place place)
 {
-	place.file = convert_file(writer, place.file);
+	place.file = convert_file(describer, place.file);
 	place.line = place.file == NO_INDEX ? 0 : place.line;
 	return place;
 }
@@ -103,7 +123,7 @@ static uint64_t arm_target(const struct graph *graph, const struct block *block,
 					  : block_last_insn(graph, block)->target;
 }
 
-static struct point make_point(struct writer *writer, const struct graph *graph,
+static struct point make_point(struct describer *describer, const struct graph *graph,
 			       const struct places *places, struct point_origin origin)
 {
 	const struct block *block = &graph->blocks[origin.block];
@@ -111,21 +131,21 @@ static struct point make_point(struct writer *writer, const struct graph *graph,
 	uint32_t insn = block->first_insn;
 	if (origin.kind == POINT_MARKER) {
 		insn = graph_insn_at(graph, graph->markers[origin.marker].vaddr);
-		point.name = profile_string(writer->profile, graph->markers[origin.marker].name);
+		point.name = add_string(describer, graph->markers[origin.marker].name);
 	} else if (origin.kind == POINT_ARM) {
 		insn += block->insn_count - 1;
 		point.target = arm_target(graph, block, origin.edge);
 		point.is_switch = graph->edges[origin.edge].kind == EDGE_CASE;
 	}
 	point.vaddr = graph->insns[insn].vaddr;
-	point.place = convert(writer, place_near(places, block, insn));
+	point.place = convert(describer, place_near(places, block, insn));
 	return point;
 }
 
-static void add_points(struct writer *writer, const struct graph *graph,
+static void add_points(struct describer *describer, const struct graph *graph,
 		       const struct places *places, struct proc *proc)
 {
-	AUTO(arrfree) struct point_origin *origins = graph_points(graph, writer->set);
+	AUTO(arrfree) struct point_origin *origins = graph_points(graph, describer->set);
 	size_t next = 0;
 	arrsetcap(proc->points, arrlenu(origins));
 	arrsetcap(proc->rows, origins ? arrlenu(places->rows) : 0);
@@ -134,30 +154,32 @@ static void add_points(struct writer *writer, const struct graph *graph,
 		       places->rows[next].point == origin->block;
 		     next++) {
 			struct row row = { places->rows[next].vaddr, arrlenu(proc->points),
-					   convert(writer, places->rows[next].place) };
+					   convert(describer, places->rows[next].place) };
 			arrput(proc->rows, row);
 		}
-		arrput(proc->points, make_point(writer, graph, places, *origin));
+		arrput(proc->points, make_point(describer, graph, places, *origin));
 	}
 }
 
-static void add_aliases(struct writer *writer, const struct function *function, struct proc *proc)
+static void add_aliases(struct describer *describer, const struct function *function,
+			struct proc *proc)
 {
-	const struct image *image = writer->program->image;
+	const struct image *image = describer->program->image;
 	for (size_t i = image_first_symbol(image, function->entry);
 	     i < arrlenu(image->symbols) && image->symbols[i].vaddr == function->entry; i++)
 		if (image->symbols[i].size &&
 		    symbol_compare(image->symbols[i].name, function->name))
 			arrput(proc->evidence.aliases,
-			       profile_string(writer->profile, image->symbols[i].name));
+			       add_string(describer, image->symbols[i].name));
 }
 
-static void add_evidence(struct writer *writer, const struct evidence *found, struct proc *proc)
+static void add_evidence(struct describer *describer, const struct evidence *found,
+			 struct proc *proc)
 {
 	struct evidence *evidence = &proc->evidence;
 	evidence->marks_statements = found->marks_statements;
 	evidence->is_unoptimised = found->is_unoptimised;
-	evidence->is_whole_object = writer->is_whole;
+	evidence->is_whole_object = describer->is_whole;
 	arrsetcap(evidence->blocks, arrlenu(found->blocks));
 	arrsetcap(evidence->landmarks, arrlenu(found->landmarks));
 	FOR_EACH(point, proc->points) {
@@ -169,20 +191,20 @@ static void add_evidence(struct writer *writer, const struct evidence *found, st
 	}
 	FOR_EACH(landmark, found->landmarks) {
 		arrput(evidence->landmarks, *landmark);
-		arrlast(evidence->landmarks).place = convert(writer, landmark->place);
+		arrlast(evidence->landmarks).place = convert(describer, landmark->place);
 	}
 }
 
-static void add_scopes(struct writer *writer, const struct graph *graph, struct proc *proc)
+static void add_scopes(struct describer *describer, const struct graph *graph, struct proc *proc)
 {
-	FOR_EACH(copy, source_of(writer, graph)->copies) {
-		struct scope scope = { .name = profile_string(writer->profile, copy->function.name),
+	FOR_EACH(copy, source_of(describer, graph)->copies) {
+		struct scope scope = { .name = add_string(describer, copy->function.name),
 				       .line = copy->function.line,
 				       .call_column = copy->call_column,
 				       .is_artificial = copy->function.is_artificial };
-		scope.file = convert_file(writer, copy->function.file);
-		scope.call = convert(
-			writer, (struct place){ copy->call_file, copy->call_line, copy->parent });
+		scope.file = convert_file(describer, copy->function.file);
+		scope.call = convert(describer, (struct place){ copy->call_file, copy->call_line,
+								copy->parent });
 		arrput(proc->scopes, scope);
 	}
 }
@@ -194,34 +216,36 @@ static enum call_kind call_kind_of(const struct program *program, const struct s
 	return site->kind == SITE_INDIRECT ? CALL_INDIRECT : CALL_OUT;
 }
 
-static void add_sites(struct writer *writer, const struct graph *graph, const struct places *places,
-		      struct proc *proc)
+static void add_sites(struct describer *describer, const struct graph *graph,
+		      const struct places *places, struct proc *proc)
 {
 	FOR_EACH(site, graph->sites) {
 		const struct block *block = &graph->blocks[site->block];
 		uint32_t insn = block_last_index(block);
 		struct call_site added = {
-			.kind = call_kind_of(writer->program, site),
+			.kind = call_kind_of(describer->program, site),
 			.vaddr = graph->insns[insn].vaddr,
-			.place = convert(writer, place_near(places, block, insn)),
+			.place = convert(describer, place_near(places, block, insn)),
 		};
 		added.callee = added.kind == CALL_DIRECT ? site->callee : NO_INDEX;
 		arrput(proc->sites, added);
 	}
 }
 
-static void end_run(struct writer *writer, struct place_run run)
+static void end_run(struct describer *describer, struct run_packer *packer, struct place_run run)
 {
-	run.place = convert(writer, run.place);
+	run.place = convert(describer, run.place);
 	if (run.size && run.place.line)
-		description_add_run(writer->description, run);
+		run_packer_add(packer, run);
 }
 
 /* A crash may come at any instruction. */
-static void add_place_runs(struct writer *writer, const struct graph *graph,
+static void add_place_runs(struct describer *describer, const struct graph *graph,
 			   const struct places *places)
 {
+	struct run_packer packer = { 0 };
 	struct place_run run = { .place = NO_PLACE };
+	arrsetcap(packer.bytes, 4 * arrlenu(graph->insns));
 	FOR_EACH(block, graph->blocks) {
 		struct place place = place_near(places, block, block->first_insn);
 		for (uint32_t i = block->first_insn; i <= block_last_index(block); i++) {
@@ -229,21 +253,22 @@ static void add_place_runs(struct writer *writer, const struct graph *graph,
 				place = places->insns[i];
 			if (graph->insns[i].vaddr != run.vaddr + run.size ||
 			    memcmp(&place, &run.place, sizeof(place)) != 0) {
-				end_run(writer, run);
+				end_run(describer, &packer, run);
 				run = (struct place_run){ graph->insns[i].vaddr, 0, place };
 			}
 			run.size += graph->insns[i].size;
 		}
 	}
-	end_run(writer, run);
-	description_end_runs(writer->description);
+	end_run(describer, &packer, run);
+	describer->description->runs[graph->index] = arrtrim(packer.bytes);
 }
 
-static void add_proc(struct writer *writer, const struct graph *graph, const struct places *places)
+static void add_proc(struct describer *describer, const struct graph *graph,
+		     const struct places *places)
 {
 	struct proc proc = {
-		.name = profile_string(writer->profile, graph->function->name),
-		.file = convert_file(writer, places->function.file),
+		.name = add_string(describer, graph->function->name),
+		.file = convert_file(describer, places->function.file),
 		.line = places->function.line,
 		.vaddr = graph->function->entry,
 		.frame_size = graph->frame_size,
@@ -251,19 +276,19 @@ static void add_proc(struct writer *writer, const struct graph *graph, const str
 		.unmeasured = graph->unreadable,
 		.is_artificial = places->function.is_artificial,
 	};
-	add_scopes(writer, graph, &proc);
-	add_points(writer, graph, places, &proc);
-	add_sites(writer, graph, places, &proc);
-	if (writer->set == POINTS_ALL && places->evidence.blocks) {
-		add_evidence(writer, &places->evidence, &proc);
-		proc.evidence.table_entries = tables_read(graph, writer->program->image);
-		add_aliases(writer, graph->function, &proc);
+	add_scopes(describer, graph, &proc);
+	add_points(describer, graph, places, &proc);
+	add_sites(describer, graph, places, &proc);
+	if (describer->set == POINTS_ALL && places->evidence.blocks) {
+		add_evidence(describer, &places->evidence, &proc);
+		proc.evidence.table_entries = tables_read(graph, describer->program->image);
+		add_aliases(describer, graph->function, &proc);
 	}
 	proc_pack(&proc);
 	arrtrim(proc.sites);
 	arrtrim(proc.scopes);
-	arrput(writer->profile->procs, proc);
-	add_place_runs(writer, graph, places);
+	describer->profile->procs[graph->index] = proc;
+	add_place_runs(describer, graph, places);
 }
 
 static bool is_whole(const struct program *program)
@@ -277,15 +302,15 @@ static bool is_whole(const struct program *program)
 }
 
 /* With only some functions traced, those that were dropped are not asked for either. */
-static void add_dropped_functions(struct writer *writer)
+static void add_dropped_functions(struct describer *describer)
 {
-	if (writer->set != POINTS_ALL || !writer->is_whole)
+	if (describer->set != POINTS_ALL || !describer->is_whole)
 		return;
-	FOR_EACH(function, writer->debug_info->dropped) {
-		struct dropped_function dropped = { profile_string(writer->profile, function->name),
-						    convert_file(writer, function->file),
+	FOR_EACH(function, describer->debug_info->dropped) {
+		struct dropped_function dropped = { add_string(describer, function->name),
+						    convert_file(describer, function->file),
 						    function->line };
-		arrput(writer->profile->dropped, dropped);
+		arrput(describer->profile->dropped, dropped);
 	}
 }
 
@@ -295,29 +320,100 @@ static void add_warnings(struct profile *profile, char *const *warnings)
 		profile_warn(profile, "%s", *warning);
 }
 
+struct describer *describer_new(const struct program *program, enum point_set set)
+{
+	struct describer *describer = xmalloc(sizeof(*describer));
+	struct description *description = xcalloc(1, sizeof(*description));
+	description->profile = profile_new_bare();
+	arrsetlen(description->profile->procs, arrlenu(program->graphs));
+	arrsetlen(description->runs, arrlenu(program->graphs));
+	*describer = (struct describer){ .program = program,
+					 .set = set,
+					 .is_whole = is_whole(program),
+					 .description = description,
+					 .profile = description->profile,
+					 .lock = PTHREAD_MUTEX_INITIALIZER };
+	return describer;
+}
+
+/* The first to come reads the debug information. False if nothing is left to do. */
+static bool join_in(struct describer *describer)
+{
+	pthread_mutex_lock(&describer->lock);
+	bool is_needed = !describer->is_complete;
+	if (is_needed && !describer->workers++) {
+		describer->debug_info = debug_info_read(describer->program->image);
+		for (size_t i = 0; i < arrlenu(describer->debug_info->paths); i++)
+			arrput(describer->files, NO_INDEX);
+	}
+	pthread_mutex_unlock(&describer->lock);
+	return is_needed;
+}
+
+/* True for the last to go. */
+static bool leave(struct describer *describer)
+{
+	pthread_mutex_lock(&describer->lock);
+	bool is_last = describer->is_complete = !--describer->workers;
+	pthread_mutex_unlock(&describer->lock);
+	return is_last;
+}
+
+static void describe_function(struct describer *describer, uint32_t index)
+{
+	AUTO(graph_release)
+	struct graph graph = graph_unpack(describer->program, index, WITH_INSNS);
+	struct places places =
+		places_find(&graph, describer->debug_info, source_of(describer, &graph));
+	add_proc(describer, &graph, &places);
+	places_free(&places);
+}
+
+static void complete(struct describer *describer)
+{
+	const struct image *image = describer->program->image;
+	struct profile *profile = describer->profile;
+	struct object object = { .path = profile_string(profile, image->path) };
+	object.build_id = profile_string(profile, image->build_id);
+	arrput(profile->objects, object);
+	add_warnings(profile, image->warnings);
+	add_warnings(profile, describer->program->warnings);
+	add_warnings(profile, describer->debug_info->warnings);
+	add_dropped_functions(describer);
+	debug_info_free(describer->debug_info);
+	arrfree(describer->files);
+}
+
+bool describer_work(struct describer *describer, bool is_in_background)
+{
+	size_t count = arrlenu(describer->program->graphs);
+	if (!join_in(describer))
+		return false;
+	spares_begin();
+	for (size_t first = 0; first < count;) {
+		if (is_in_background)
+			parallel_give_way();
+		first = __atomic_fetch_add(&describer->next_function, BATCH, __ATOMIC_RELAXED);
+		for (size_t i = first; i < first + BATCH && i < count; i++)
+			describe_function(describer, i);
+	}
+	spares_end();
+	if (!leave(describer))
+		return false;
+	complete(describer);
+	return true;
+}
+
+struct description *describer_finish(struct describer *describer)
+{
+	struct description *description = describer->description;
+	free(describer);
+	return description;
+}
+
 struct description *description_read(const struct program *program, enum point_set set)
 {
-	AUTO(debug_info_free) struct debug_info *debug_info = debug_info_read(program->image);
-	struct description *description = description_new();
-	struct profile *profile = description->profile;
-	struct writer writer = { program, debug_info,	     description, profile,
-				 set,	  is_whole(program), NULL };
-	for (size_t i = 0; i < arrlenu(debug_info->paths); i++)
-		arrput(writer.files, NO_INDEX);
-	struct object object = { .path = profile_string(profile, program->image->path) };
-	object.build_id = profile_string(profile, program->image->build_id);
-	arrput(profile->objects, object);
-	add_warnings(profile, program->image->warnings);
-	add_warnings(profile, program->warnings);
-	add_warnings(profile, debug_info->warnings);
-	arrsetcap(profile->procs, arrlenu(program->graphs));
-	for (uint32_t i = 0; i < arrlenu(program->graphs); i++) {
-		AUTO(graph_release) struct graph graph = graph_unpack(program, i, WITH_INSNS);
-		struct places places = places_find(&graph, debug_info, source_of(&writer, &graph));
-		add_proc(&writer, &graph, &places);
-		places_free(&places);
-	}
-	add_dropped_functions(&writer);
-	arrfree(writer.files);
-	return description;
+	struct describer *describer = describer_new(program, set);
+	describer_work(describer, false);
+	return describer_finish(describer);
 }

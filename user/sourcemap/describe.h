@@ -31,6 +31,17 @@ struct description;
 struct description *description_read(const struct program *program, enum point_set set);
 void description_free(struct description *description); /* NULL is fine. */
 
+/* The same in steps, so that a thread that needs the result can help the one that has begun. */
+struct describer;
+struct describer *describer_new(const struct program *program, enum point_set set);
+/*
+ * Works until nothing is left to take on. Any number of threads may do so at once. It is true for
+ * the one that completes the description, after which the debug information is not needed.
+ */
+bool describer_work(struct describer *describer, bool is_in_background);
+/* Frees the describer, after some thread has worked and all have stopped. */
+struct description *describer_finish(struct describer *describer);
+
 /*
  * Adds the object, its warnings and one procedure for each graph, in order, with one call site for
  * each of the graph's sites. They are packed; see profile/packed.h. Returns the index of the first.

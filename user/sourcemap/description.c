@@ -4,54 +4,39 @@
 #include "profile/index.h"
 #include "profile/order.h"
 
-struct description *description_new(void)
-{
-	struct description *description = xcalloc(1, sizeof(*description));
-	description->profile = profile_new_bare();
-	arrput(description->run_starts, 0);
-	return description;
-}
-
 void description_free(struct description *description)
 {
 	if (!description)
 		return;
 	profile_free(description->profile);
+	FOR_EACH(runs, description->runs)
+		arrfree(*runs);
 	arrfree(description->runs);
-	arrfree(description->run_starts);
 	free(description);
 }
 
-void description_add_run(struct description *description, struct place_run run)
+void run_packer_add(struct run_packer *packer, struct place_run run)
 {
-	const struct place_run *last = &description->last_run;
-	pack_near(&description->runs, run.vaddr, last->vaddr + last->size);
-	pack_number(&description->runs, run.size);
-	pack_number(&description->runs, run.place.file);
-	pack_near(&description->runs, run.place.line, last->place.line);
-	pack_index(&description->runs, run.place.scope);
-	description->last_run = run;
-}
-
-void description_end_runs(struct description *description)
-{
-	arrput(description->run_starts, arrlenu(description->runs));
-	description->last_run = (struct place_run){ 0 };
+	const struct place_run *last = &packer->last;
+	pack_near(&packer->bytes, run.vaddr, last->vaddr + last->size);
+	pack_number(&packer->bytes, run.size);
+	pack_number(&packer->bytes, run.place.file);
+	pack_near(&packer->bytes, run.place.line, last->place.line);
+	pack_index(&packer->bytes, run.place.scope);
+	packer->last = run;
 }
 
 struct place description_place_at(const struct description *description, uint32_t function_index,
 				  uint64_t vaddr, struct profile *profile)
 {
 	struct place_run run = { 0 };
-	for (size_t start = description->run_starts[function_index];
-	     start < description->run_starts[function_index + 1];) {
-		const uint8_t *at = description->runs + start;
+	const uint8_t *runs = description->runs[function_index];
+	for (const uint8_t *at = runs; at && at < runs + arrlenu(runs);) {
 		run.vaddr = unpack_near(&at, run.vaddr + run.size);
 		run.size = unpack_number(&at);
 		run.place.file = unpack_number(&at);
 		run.place.line = unpack_near(&at, run.place.line);
 		run.place.scope = unpack_index(&at);
-		start = at - description->runs;
 		if (vaddr - run.vaddr >= run.size)
 			continue;
 		run.place.file =

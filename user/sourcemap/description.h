@@ -13,12 +13,13 @@ struct place_run {
 struct description {
 	/* With one object and no root. A site's callee is the index of a graph. */
 	struct profile *profile;
-	uint8_t *runs;		   /* Packed, for one function after another. */
-	size_t *run_starts;	   /* For each function, and one more. */
-	struct place_run last_run; /* Of the function that is being added. */
+	uint8_t **runs; /* For each function, packed. */
 };
 
-struct description *description_new(void);
-void description_add_run(struct description *description, struct place_run run);
-/* After the last of a function's. */
-void description_end_runs(struct description *description);
+/* One function's runs so far. */
+struct run_packer {
+	uint8_t *bytes;
+	struct place_run last;
+};
+
+void run_packer_add(struct run_packer *packer, struct place_run run);

@@ -172,7 +172,7 @@ struct places places_find(const struct graph *graph, const struct debug_info *de
 
 void places_free(struct places *places)
 {
-	free(places->insns);
+	xfree(places->insns);
 	arrfree(places->rows);
 	evidence_release(&places->evidence);
 }

@@ -7,12 +7,16 @@
 
 /* Where a scope begins, in the source and in the code. */
 struct opening {
-	uint32_t file;
-	uint32_t line;
+	uint64_t place; /* The file, then the line. */
 	uint64_t vaddr;
 	uint32_t view;
 	uint32_t scope;
 };
+
+static uint64_t place_key(uint32_t file, uint32_t line)
+{
+	return (uint64_t)file << 32 | line;
+}
 
 static void set_scope(struct place *insns, const struct graph *graph, struct range range,
 		      uint32_t scope)
@@ -53,10 +57,8 @@ static int compare_openings(const void *a, const void *b)
 {
 	const struct opening *left = a;
 	const struct opening *right = b;
-	if (left->file != right->file)
-		return COMPARE(left->file, right->file);
-	if (left->line != right->line)
-		return COMPARE(left->line, right->line);
+	if (left->place != right->place)
+		return COMPARE(left->place, right->place);
 	if (left->vaddr != right->vaddr)
 		return COMPARE(left->vaddr, right->vaddr);
 	return left->view != right->view ? COMPARE(left->view, right->view)
@@ -68,7 +70,8 @@ static void add_opening(struct scope_finder *finder, uint32_t scope, uint64_t va
 	const struct declaration *function = declaration_of(finder, scope);
 	if (!is_nested(function))
 		arrput(finder->openings,
-		       ((struct opening){ function->file, function->line, vaddr, view, scope }));
+		       ((struct opening){ place_key(function->file, function->line), vaddr, view,
+					  scope }));
 }
 
 struct scope_finder scope_finder_new(const struct graph *graph,
@@ -88,31 +91,19 @@ void scope_finder_free(struct scope_finder *finder)
 	arrfree(finder->openings);
 }
 
-/* The last opening of the key's file that is not after the key, or NULL. */
-static const struct opening *opening_before(const struct scope_finder *finder, struct opening key)
-{
-	key.scope = NO_INDEX;
-	size_t low = COUNT_UP_TO(finder->openings, &key, compare_openings);
-	return low && finder->openings[low - 1].file == key.file ? &finder->openings[low - 1]
-								 : NULL;
-}
-
 /* Of the copies of the function that holds the row's line, the last to open before it. */
 static const struct opening *nearest_opening(const struct scope_finder *finder,
 					     const struct line_row *row, uint32_t view)
 {
-	const struct opening *last =
-		opening_before(finder, (struct opening){ row->file, row->line, UINT64_MAX, 0, 0 });
-	if (!last)
+	const struct opening *openings = finder->openings;
+	const struct opening *last = LAST_UP_TO(openings, place, place_key(row->file, row->line));
+	if (!last || last->place >> 32 != row->file)
 		return NULL;
-	const struct opening *before = opening_before(
-		finder, (struct opening){ last->file, last->line, row->vaddr, view, 0 });
-	if (before && before->line == last->line)
-		return before;
-	while (last > finder->openings && last[-1].file == last->file &&
-	       last[-1].line == last->line)
-		last--;
-	return last;
+	if (last == openings || last[-1].place != last->place)
+		return last;
+	struct opening key = { last->place, row->vaddr, view, NO_INDEX };
+	size_t count = COUNT_UP_TO(openings, &key, compare_openings);
+	return &openings[count - (count && openings[count - 1].place == key.place)];
 }
 
 /* Looks from `scope` outwards for one that is open at the row, and holds its line. */
@@ -125,7 +116,7 @@ static bool find_around(const struct scope_finder *finder, const struct line_row
 			*scope == NO_INDEX ? NULL : &finder->function->copies[*scope];
 		bool is_open = !copy || copy->entry != row->vaddr || copy->entry_view <= view;
 		if (is_open && function->file == row->file && function->line <= row->line &&
-		    function->line >= nearest->line)
+		    function->line >= (uint32_t)nearest->place)
 			return true;
 		if (!copy)
 			return false;
