@@ -13,6 +13,7 @@ __attribute__((no_sanitize("bounds"))) char *stbds_stralloc(struct stbds_string_
 #include "base/array.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 enum {
 	MOST_COPIED = 64 << 10
@@ -22,6 +23,38 @@ void array_sort(void *items, size_t count, size_t size, int (*compare)(const voi
 {
 	if (count > 1)
 		qsort(items, count, size, compare);
+}
+
+/* It takes no branch that depends on the numbers. */
+static void merge_numbers(const uint64_t *left, const uint64_t *middle, const uint64_t *end,
+			  uint64_t *out)
+{
+	const uint64_t *right = middle;
+	while (left < middle && right < end) {
+		bool takes_right = *right < *left;
+		*out++ = takes_right ? *right : *left;
+		right += takes_right;
+		left += !takes_right;
+	}
+	const uint64_t *rest = left < middle ? left : right;
+	for (const uint64_t *last = left < middle ? middle : end; rest < last;)
+		*out++ = *rest++;
+}
+
+void numbers_sort(uint64_t *numbers, size_t count)
+{
+	AUTO(free) uint64_t *spare = xrealloc(NULL, count * sizeof(*spare));
+	uint64_t *from = numbers, *to = spare;
+	for (size_t width = 1; width < count; width *= 2) {
+		for (size_t first = 0; first < count; first += 2 * width)
+			merge_numbers(from + first, from + MIN(first + width, count),
+				      from + MIN(first + 2 * width, count), to + first);
+		uint64_t *merged = to;
+		to = from;
+		from = merged;
+	}
+	if (from != numbers)
+		memcpy(numbers, from, count * sizeof(*numbers));
 }
 
 /* Those that come too early for their place are taken out, sorted, and merged back in. */

@@ -41,6 +41,9 @@ void *array_trim(void *array, size_t size);
 #define ARRAY_SORT(array, compare) array_sort(array, arrlenu(array), sizeof(*(array)), compare)
 void array_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
 
+/* Several times as fast, where a number can stand for each item. */
+void numbers_sort(uint64_t *numbers, size_t count);
+
 /* Faster where most of the items are in order already. */
 void array_sort_nearly_sorted(void *items, size_t count, size_t size,
 			      int (*compare)(const void *, const void *));

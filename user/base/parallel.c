@@ -28,15 +28,19 @@ static struct {
 	atomic_size_t count;
 } busy = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0 };
 
+static __thread size_t own_jobs;
+
 static void *run_job(void *argument)
 {
 	struct job *job = argument;
 	busy.count++;
+	own_jobs++;
 	spares_begin();
 	for (size_t first; (first = atomic_fetch_add(&job->next, job->batch)) < job->count;)
 		for (size_t i = first; i < first + job->batch && i < job->count; i++)
 			job->work(job->state, i);
 	spares_end();
+	own_jobs--;
 	pthread_mutex_lock(&busy.lock);
 	busy.count--;
 	pthread_cond_broadcast(&busy.fewer);
@@ -50,9 +54,15 @@ static size_t core_count(void)
 	return sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
 }
 
+size_t parallel_thread_count(void)
+{
+	size_t count = core_count();
+	return count < MAX_THREADS ? count : MAX_THREADS;
+}
+
 void parallel_give_way(void)
 {
-	if (!busy.count)
+	if (!busy.count || own_jobs)
 		return;
 	size_t cores = core_count();
 	pthread_mutex_lock(&busy.lock);
@@ -63,8 +73,7 @@ void parallel_give_way(void)
 
 static size_t thread_count(size_t most)
 {
-	size_t count = core_count();
-	count = count < MAX_THREADS ? count : MAX_THREADS;
+	size_t count = parallel_thread_count();
 	return count < most ? count : most;
 }
 

@@ -5,9 +5,6 @@
 
 #include <pthread.h>
 
-/* What threads write often lies this far apart. */
-#define CACHE_LINE 64
-
 /* Calls `work` with a pointer to each element, in any order, and returns when all are done. */
 #define PARALLEL_EACH(array, work) parallel_each(array, arrlenu(array), sizeof(*(array)), work)
 void parallel_each(void *items, size_t count, size_t size, void (*work)(void *item));
@@ -23,9 +20,13 @@ void parallel_for_many(size_t count, void (*work)(void *state, size_t index), vo
 /* And where each is worth a thread. */
 void parallel_for_few(size_t count, void (*work)(void *state, size_t index), void *state);
 
+/* How many threads these use at most. */
+size_t parallel_thread_count(void);
+
 /*
- * For a thread in the background, between its steps: it waits while the work above has every core.
- * A low priority would starve the thread on a busy machine. No such work may wait for the thread.
+ * Between the steps of what may run in the background: it waits while the work above has every
+ * core. A low priority would starve the thread on a busy machine. No such work may wait for the
+ * thread.
  */
 void parallel_give_way(void);
 

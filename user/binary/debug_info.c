@@ -1,4 +1,5 @@
 /* Goes through the units of the debug information, wherever their parts are kept. */
+#include "base/parallel.h"
 #include "base/text.h"
 #include "binary/unit.h"
 
@@ -75,6 +76,7 @@ static void read_unit(struct unit *unit, Dwarf_Die *root, bool is_split, bool re
 	Dwarf_Word offset;
 	if (dwarf_formudata(dwarf_attr(root, DW_AT_stmt_list, &attribute), &offset) != 0)
 		return;
+	parallel_give_way();
 	unit->folder = unit_string(unit, dwarf_attr(root, DW_AT_comp_dir, &attribute));
 	unit->producer = read_producer(unit, root);
 	unit->damaged_count += !unit_read_lines(unit, offset);

@@ -130,3 +130,38 @@ void contexts_add_call(struct drainer *drainer, uint32_t caller_id, uint32_t sit
 	}
 	arrput(profile->contexts[from].callees, call);
 }
+
+static void add_counts(struct drainer *drainer, uint32_t id)
+{
+	struct context *context = &drainer->profile->contexts[drainer->contexts[id].context];
+	uint32_t shared = drainer->solved[id].shared;
+	if (context->shared)
+		arrappend(context->counts, drainer->profile->shared_counts[shared]);
+	else
+		context->shared = shared;
+}
+
+/* Caller 0 is the one that is not known. */
+static void add_calls(struct drainer *drainer, uint32_t id)
+{
+	FOR_EACH_OWNED(item, drainer->readings.link_starts, id) {
+		const struct counted_link *link = &drainer->readings.links[item];
+		uint32_t callee = drainer->contexts[link->callee].context;
+		if (callee)
+			contexts_add_call(drainer, id, link->site, callee, link->count);
+	}
+}
+
+void contexts_fill(struct drainer *drainer, uint32_t first, uint32_t end)
+{
+	bool has_depths = !drainer->observed->job->options->pid &&
+			  !drainer->observed->backend->settings->shared_root;
+	for (uint32_t id = first; id < end; id++) {
+		add_calls(drainer, id);
+		if (!drainer->contexts[id].context)
+			continue;
+		add_counts(drainer, id);
+		if (has_depths)
+			costs_add_depth(drainer, id);
+	}
+}

@@ -54,41 +54,6 @@ struct counted_function drain_begin_function(struct drainer *drainer,
 	return (struct counted_function){ function->graph, function->origins, proc };
 }
 
-static void add_counts(struct drainer *drainer, uint32_t id)
-{
-	struct context *context = &drainer->profile->contexts[drainer->contexts[id].context];
-	uint32_t shared = drainer->solved[id].shared;
-	if (context->shared)
-		arrappend(context->counts, drainer->profile->shared_counts[shared]);
-	else
-		context->shared = shared;
-}
-
-/* Caller 0 is the one that is not known. */
-static void add_calls(struct drainer *drainer, uint32_t id)
-{
-	FOR_EACH_OWNED(item, drainer->readings.link_starts, id) {
-		const struct counted_link *link = &drainer->readings.links[item];
-		uint32_t callee = drainer->contexts[link->callee].context;
-		if (callee)
-			contexts_add_call(drainer, id, link->site, callee, link->count);
-	}
-}
-
-static void fill_contexts(struct drainer *drainer)
-{
-	bool has_depths = !drainer->observed->job->options->pid &&
-			  !drainer->observed->backend->settings->shared_root;
-	for (uint32_t id = 0; id < drainer->readings.owner_count; id++) {
-		add_calls(drainer, id);
-		if (!drainer->contexts[id].context)
-			continue;
-		add_counts(drainer, id);
-		if (has_depths)
-			costs_add_depth(drainer, id);
-	}
-}
-
 static void merge_or_prepare(void *state, size_t prepares)
 {
 	struct drainer *drainer = state;
@@ -106,11 +71,11 @@ struct error *drain_contexts(struct drainer *drainer)
 	struct profile *profile = drainer->profile;
 	uint32_t count = backend_context_count(drainer->observed->backend);
 	TRY(readings_load(&drainer->readings, drainer->observed, count, count));
-	/* Merging may add the overflow procedure, and the others must not move meanwhile. */
+	/* Merging and solving may add the overflow procedure, and the others must not move
+	 * meanwhile. */
 	arrsetcap(profile->procs, arrlenu(profile->procs) + 1);
 	parallel_for_few(2, merge_or_prepare, drainer);
 	solving_run(drainer);
-	fill_contexts(drainer);
 	costs_add_samples(drainer);
 	if (drainer->observed->job->heap_gib)
 		allocations_add(drainer);

@@ -1,16 +1,19 @@
 /*
  * Solves each context's few counters and its breaks for the count of every arc, and so of every
  * point and call. Most contexts have the very counters of an earlier one, so recent results are
- * remembered, and the contexts share their list of counts.
+ * remembered, and the contexts share their list of counts. Threads solve a range of contexts each,
+ * and take turns to add them to the profile.
  */
 #include "base/parallel.h"
 #include "drain/drainer.h"
 #include "job/files.h"
 #include "promote/refusals.h"
 
+#include <sys/param.h>
+
 enum {
-	SHARES = 4,
-	MEMO_BITS = 12,
+	RANGE = 1 << 13, /* Of contexts, which a thread takes at a time. */
+	MEMO_BITS = 14,
 };
 
 /* What a function's counters have come to. */
@@ -34,17 +37,28 @@ struct refused_calls {
 	uint64_t count;
 };
 
-/* A range of the backend's contexts, which one thread works through. */
-struct share {
-	_Alignas(CACHE_LINE) struct drainer *drainer;
-	uint32_t first;
-	uint32_t end;
-	uint32_t *last_shared; /* Common to all. */
-	/* These four are added to the drainer when all threads are done. */
+/* For a context whose counters make no sense, or whose probes have cost something. */
+struct verdict {
+	uint32_t function_id;
+	bool is_lost;
+	double trap_cost;
+};
+
+struct solver {
+	struct drainer *drainer;
+	struct turns turns;
+	uint32_t next_range;
+	uint32_t last_shared;
+};
+
+/* One thread's. */
+struct workspace {
+	struct solver *solver;
+	struct drainer *drainer;
+	/* These three wait for its turn. */
 	struct found_cut *cuts;
 	struct refused_calls *refused;
-	uint32_t *lost_procs;
-	double *trap_costs;
+	struct verdict *verdicts;
 	struct result *memo; /* By a hash of the function and the values. */
 	uint64_t *values;    /* The rest are for one context at a time. */
 	int64_t *arcs;
@@ -73,8 +87,8 @@ void solving_prepare(struct drainer *drainer)
 	}
 }
 
-static void list_linked_calls(const struct function_entry *function, const struct share *share,
-			      uint64_t **calls)
+static void list_linked_calls(const struct function_entry *function,
+			      const struct workspace *workspace, uint64_t **calls)
 {
 	const struct counter *counters = counter_plan_of(function)->counters;
 	const struct site *sites = function->graph->sites;
@@ -82,13 +96,13 @@ static void list_linked_calls(const struct function_entry *function, const struc
 	if (!plan_promotes(function->plan, function->index))
 		return;
 	FOR_EACH(site, sites) {
-		int64_t count = share->arcs[site->edge];
+		int64_t count = workspace->arcs[site->edge];
 		arrput(*calls,
 		       count > 0 && site_is_linked(function->plan->promotion, site) ? count : 0);
 	}
 	for (size_t i = arrlenu(counters); i-- > 0 && counters[i].arc == NO_INDEX;) {
-		int64_t hits =
-			(int64_t)(share->arcs[sites[counters[i].site].edge] - share->values[i]);
+		int64_t hits = (int64_t)(workspace->arcs[sites[counters[i].site].edge] -
+					 workspace->values[i]);
 		(*calls)[counters[i].site] = hits > 0 ? hits : 0;
 	}
 }
@@ -106,172 +120,184 @@ static bool takes_linked_calls(const struct readings *readings,
 }
 
 /* Returns their place. */
-static uint32_t keep_counts(const struct share *share)
+static uint32_t keep_counts(const struct workspace *workspace)
 {
-	if (!arrlenu(share->counts))
+	if (!arrlenu(workspace->counts))
 		return 0;
 	struct count *copy = NULL;
-	uint32_t place = __atomic_add_fetch(share->last_shared, 1, __ATOMIC_RELAXED);
-	arrappend(copy, share->counts);
-	share->drainer->profile->shared_counts[place] = copy;
+	uint32_t place = __atomic_add_fetch(&workspace->solver->last_shared, 1, __ATOMIC_RELAXED);
+	arrappend(copy, workspace->counts);
+	workspace->drainer->profile->shared_counts[place] = copy;
 	return place;
 }
 
-static void solve(struct share *share, uint32_t id, const struct function_entry *function,
+static void solve(struct workspace *workspace, uint32_t id, const struct function_entry *function,
 		  const struct flow_break *breaks, struct result *result)
 {
 	const struct counter_plan *counter_plan = counter_plan_of(function);
 	struct counted_function counted = { function->graph, function->origins, NULL };
-	arrsetcap(share->arcs, arc_count(function->graph));
-	flow_solve(function->graph, counter_plan, share->values, breaks, share->arcs);
-	struct solution solution = { counter_plan->is_known, share->arcs, breaks };
+	arrsetcap(workspace->arcs, arc_count(function->graph));
+	flow_solve(function->graph, counter_plan, workspace->values, breaks, workspace->arcs);
+	struct solution solution = { counter_plan->is_known, workspace->arcs, breaks };
 	AUTO(arrfree) struct cut *cuts = NULL;
-	arrclear(share->counts);
-	result->is_sound = counts_from_flow(&counted, &solution, &share->counts, &cuts);
+	arrclear(workspace->counts);
+	result->is_sound = counts_from_flow(&counted, &solution, &workspace->counts, &cuts);
 	FOR_EACH(cut, cuts)
-		arrput(share->cuts, ((struct found_cut){ id, *cut }));
-	result->shared = keep_counts(share);
-	list_linked_calls(function, share, &result->calls);
+		arrput(workspace->cuts, ((struct found_cut){ id, *cut }));
+	result->shared = keep_counts(workspace);
+	list_linked_calls(function, workspace, &result->calls);
 	result->function = breaks ? NULL : function;
 	arrclear(result->values);
-	arrappend(result->values, share->values);
+	arrappend(result->values, workspace->values);
 }
 
-static const struct result *result_of(struct share *share, uint32_t id,
+static const struct result *result_of(struct workspace *workspace, uint32_t id,
 				      const struct function_entry *function)
 {
 	const uint64_t odd = 0x9e3779b97f4a7c15;
-	uint32_t number = function - share->drainer->functions;
+	uint32_t number = function - workspace->drainer->functions;
 	uint64_t hash = number * odd;
-	FOR_EACH(value, share->values)
+	FOR_EACH(value, workspace->values)
 		hash = (hash + *value) * odd;
-	struct result *result = &share->memo[hash >> (64 - MEMO_BITS)];
-	struct flow_break *breaks = readings_breaks(&share->drainer->readings, id, number);
-	size_t size = arrlenu(share->values) * sizeof(*share->values);
+	struct result *result = &workspace->memo[hash >> (64 - MEMO_BITS)];
+	struct flow_break *breaks = readings_breaks(&workspace->drainer->readings, id, number);
+	size_t size = arrlenu(workspace->values) * sizeof(*workspace->values);
 	if (breaks || result->function != function ||
-	    (size && memcmp(result->values, share->values, size) != 0))
-		solve(share, id, function, breaks, result);
+	    (size && memcmp(result->values, workspace->values, size) != 0))
+		solve(workspace, id, function, breaks, result);
 	arrfree(breaks);
 	return result;
 }
 
 /* The count of a promoted function's linked call is that of its edge, which one link takes. */
-static void count_linked_calls(struct share *share, uint32_t id,
+static void count_linked_calls(struct workspace *workspace, uint32_t id,
 			       const struct function_entry *function, const struct result *result)
 {
-	const struct readings *readings = &share->drainer->readings;
+	const struct readings *readings = &workspace->drainer->readings;
 	const struct totals *totals = readings->observed->backend->totals;
 	bool may_have_refused = totals->overflows || totals->lost_frames;
 	if (readings->link_starts[id] == readings->link_starts[id + 1] && !may_have_refused)
 		return;
-	arrclear(share->calls);
-	arrappend(share->calls, result->calls);
+	arrclear(workspace->calls);
+	arrappend(workspace->calls, result->calls);
 	FOR_EACH_OWNED(item, readings->link_starts, id) {
 		struct counted_link *link = &readings->links[item];
-		if (link->site >= arrlenu(share->calls) ||
+		if (link->site >= arrlenu(workspace->calls) ||
 		    !takes_linked_calls(readings, function, link))
 			continue;
-		link->count = count_add(link->count, share->calls[link->site]);
-		share->calls[link->site] = 0;
+		link->count = count_add(link->count, workspace->calls[link->site]);
+		workspace->calls[link->site] = 0;
 	}
 	uint32_t first_proc = function->proc - function->index;
-	for (size_t i = 0; may_have_refused && i < arrlenu(share->calls); i++)
-		if (share->calls[i])
-			arrput(share->refused,
+	for (size_t i = 0; may_have_refused && i < arrlenu(workspace->calls); i++)
+		if (workspace->calls[i])
+			arrput(workspace->refused,
 			       ((struct refused_calls){
 				       id, first_proc + function->graph->sites[i].callee,
-				       share->calls[i] }));
+				       workspace->calls[i] }));
 }
 
 /* False if the counters make no sense. */
-static bool solve_context(struct share *share, uint32_t id, const struct function_entry *function)
+static bool solve_context(struct workspace *workspace, uint32_t id,
+			  const struct function_entry *function)
 {
-	struct drainer *drainer = share->drainer;
-	const struct counter_plan *counter_plan = counter_plan_of(function);
-	bool is_promoted = plan_promotes(function->plan, function->index);
-	drainer->solved[id].depths = readings_depths(&drainer->readings, id, is_promoted);
-	if (!function->graph)
-		return false;
-	arrsetcap(share->values, arrlenu(counter_plan->counters) + 1);
-	arrtruncate(share->values, arrlenu(counter_plan->counters));
+	struct drainer *drainer = workspace->drainer;
+	size_t count = arrlenu(counter_plan_of(function)->counters);
+	arrsetcap(workspace->values, count + 1);
+	arrtruncate(workspace->values, count);
 	bool is_sound = readings_of_context(&drainer->readings, id, function->plan, function->index,
-					    share->values);
-	const struct result *result = result_of(share, id, function);
+					    workspace->values);
+	const struct result *result = result_of(workspace, id, function);
 	drainer->solved[id].shared = result->shared;
-	if (is_promoted)
-		count_linked_calls(share, id, function, result);
-	else
-		share->trap_costs[function - drainer->functions] +=
-			probes_cost(function->graph, counter_plan, share->values);
+	if (plan_promotes(function->plan, function->index))
+		count_linked_calls(workspace, id, function, result);
 	return is_sound && result->is_sound;
 }
 
-static void release_scratch(struct share *share)
+static void visit_context(struct workspace *workspace, uint32_t id,
+			  const struct function_entry *function)
 {
-	for (size_t i = 0; i < 1 << MEMO_BITS; i++) {
-		arrfree(share->memo[i].values);
-		arrfree(share->memo[i].calls);
-	}
-	free(share->memo);
-	arrfree(share->values);
-	arrfree(share->arcs);
-	arrfree(share->counts);
-	arrfree(share->calls);
+	struct drainer *drainer = workspace->drainer;
+	bool is_promoted = plan_promotes(function->plan, function->index);
+	drainer->solved[id].depths = readings_depths(&drainer->readings, id, is_promoted);
+	struct verdict verdict = { function - drainer->functions,
+				   !function->graph || !solve_context(workspace, id, function), 0 };
+	if (function->graph && !is_promoted)
+		verdict.trap_cost =
+			probes_cost(function->graph, counter_plan_of(function), workspace->values);
+	if (verdict.is_lost || !is_promoted)
+		arrput(workspace->verdicts, verdict);
 }
 
-static void solve_share(void *argument)
+static void hand_in(struct workspace *workspace)
 {
-	struct share *share = argument;
-	const struct drainer *drainer = share->drainer;
-	share->memo = xcalloc(1 << MEMO_BITS, sizeof(*share->memo));
-	share->trap_costs = xcalloc(drainer->observed->files->next_function_id, sizeof(double));
-	for (uint32_t id = share->first; id < share->end; id++) {
-		const struct function_entry *function =
-			function_numbered(drainer, drainer->readings.contexts[id].function_id);
-		if (function && !solve_context(share, id, function))
-			arrput(share->lost_procs, function->proc);
-	}
-	release_scratch(share);
-}
-
-/* It frees the rest of the share. */
-static void hand_in(struct drainer *drainer, struct share *share)
-{
+	struct drainer *drainer = workspace->drainer;
 	struct profile *profile = drainer->profile;
-	FOR_EACH(found, share->cuts)
+	FOR_EACH(found, workspace->cuts)
 		arrput(profile->contexts[drainer->contexts[found->id].context].cuts, found->cut);
-	FOR_EACH(calls, share->refused) {
+	FOR_EACH(calls, workspace->refused) {
 		const struct merged_context *caller = &drainer->contexts[calls->id];
 		uint32_t callee = overflow_context(drainer, calls->callee, caller->label,
 						   profile->contexts[caller->context].test);
 		contexts_add_call(drainer, 0, 0, callee, calls->count);
 	}
-	FOR_EACH(proc, share->lost_procs)
-		drainer->is_lost[*proc] = true;
-	for (uint32_t number = 0; number < drainer->observed->files->next_function_id; number++)
-		drainer->trap_costs[number] += share->trap_costs[number];
-	arrfree(share->cuts);
-	arrfree(share->refused);
-	arrfree(share->lost_procs);
-	free(share->trap_costs);
+	FOR_EACH(verdict, workspace->verdicts) {
+		drainer->is_lost[drainer->functions[verdict->function_id].proc] |= verdict->is_lost;
+		drainer->trap_costs[verdict->function_id] += verdict->trap_cost;
+	}
+	arrfree(workspace->cuts);
+	arrfree(workspace->refused);
+	arrfree(workspace->verdicts);
+}
+
+/* False if none is left. */
+static bool solve_range(struct workspace *workspace)
+{
+	struct drainer *drainer = workspace->drainer;
+	uint32_t range = __atomic_fetch_add(&workspace->solver->next_range, 1, __ATOMIC_RELAXED);
+	uint32_t first = range * RANGE, end = MIN(first + RANGE, drainer->readings.owner_count);
+	if (first >= end)
+		return false;
+	for (uint32_t id = first; id < end; id++) {
+		const struct function_entry *function =
+			function_numbered(drainer, drainer->readings.contexts[id].function_id);
+		if (function)
+			visit_context(workspace, id, function);
+	}
+	turns_wait(&workspace->solver->turns, range);
+	hand_in(workspace);
+	contexts_fill(drainer, first, end);
+	turns_pass_on(&workspace->solver->turns);
+	return true;
+}
+
+static void solve_ranges(void *argument, size_t thread)
+{
+	(void)thread;
+	struct solver *solver = argument;
+	struct workspace workspace = { .solver = solver, .drainer = solver->drainer };
+	workspace.memo = xcalloc(1 << MEMO_BITS, sizeof(*workspace.memo));
+	while (solve_range(&workspace)) {
+	}
+	for (size_t i = 0; i < 1 << MEMO_BITS; i++) {
+		arrfree(workspace.memo[i].values);
+		arrfree(workspace.memo[i].calls);
+	}
+	free(workspace.memo);
+	arrfree(workspace.values);
+	arrfree(workspace.arcs);
+	arrfree(workspace.counts);
+	arrfree(workspace.calls);
 }
 
 void solving_run(struct drainer *drainer)
 {
 	struct profile *profile = drainer->profile;
-	uint64_t count = drainer->readings.owner_count;
-	struct share shares[SHARES];
-	uint32_t last_shared = 0;
+	uint32_t count = drainer->readings.owner_count;
+	struct solver solver = { drainer, TURNS_BEGIN, 0, 0 };
 	drainer->solved = xcalloc(count, sizeof(*drainer->solved));
 	arrsetlen(profile->shared_counts, count);
 	profile->shared_counts[0] = NULL;
-	for (uint32_t i = 0; i < SHARES; i++)
-		shares[i] = (struct share){ .drainer = drainer,
-					    .first = count * i / SHARES,
-					    .end = count * (i + 1) / SHARES,
-					    .last_shared = &last_shared };
-	parallel_each_large(shares, SHARES, sizeof(*shares), solve_share);
-	arrtruncate(profile->shared_counts, last_shared + 1);
-	for (uint32_t i = 0; i < SHARES; i++)
-		hand_in(drainer, &shares[i]);
+	parallel_for_few(MIN(parallel_thread_count(), count / RANGE + 1), solve_ranges, &solver);
+	arrtruncate(profile->shared_counts, solver.last_shared + 1);
 }

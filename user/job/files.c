@@ -167,15 +167,11 @@ void file_note_unmapped(struct file_cache *files, struct file *file)
 	arrput(files->idle, file);
 }
 
-static void describe(struct file *file, bool is_in_background)
+static void *describe(void *argument)
 {
-	if (describer_work(file->describer, is_in_background))
+	struct file *file = argument;
+	if (describer_work(file->describer))
 		image_drop_debug_info(file->image);
-}
-
-static void *describe_in_background(void *file)
-{
-	describe(file, true);
 	return NULL;
 }
 
@@ -187,7 +183,7 @@ void file_begin_description(struct file *file)
 	if (image_code_size(file->image) >= LARGE_FILE_CODE)
 		malloc_trim(0);
 	file->describer = describer_new(file->program, file->points);
-	file->has_thread = !pthread_create(&file->thread, NULL, describe_in_background, file);
+	file->has_thread = !pthread_create(&file->thread, NULL, describe, file);
 }
 
 struct description *file_description(struct file *file)
@@ -196,7 +192,7 @@ struct description *file_description(struct file *file)
 		return file->description;
 	if (!file->describer)
 		file->describer = describer_new(file->program, file->points);
-	describe(file, false);
+	describe(file);
 	if (file->has_thread)
 		pthread_join(file->thread, NULL);
 	return file->description = describer_finish(TAKE(file->describer));

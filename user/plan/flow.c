@@ -18,7 +18,7 @@ struct ends {
 	uint32_t to;
 };
 
-static struct ends arc_ends(const struct graph *graph, uint32_t arc)
+static inline struct ends arc_ends(const struct graph *graph, uint32_t arc)
 {
 	uint32_t edge_count = arrlenu(graph->edges);
 	if (arc >= edge_count)
@@ -58,11 +58,21 @@ static bool closes_cycle(const struct graph *graph, uint32_t *forest, const stru
 	return false;
 }
 
-static int compare_dearest_first(const void *left, const void *right)
+/* Among equals, by their arcs. The bits of a price, which is not negative, rise with it. */
+static void sort_dearest_first(const struct graph *graph, struct offer *offers)
 {
-	const struct offer *a = left, *b = right;
-	return a->price != b->price ? COMPARE(b->price, a->price)
-				    : COMPARE(a->first_arc, b->first_arc);
+	AUTO(free) struct offer *by_arc = xrealloc(NULL, arc_count(graph) * sizeof(*by_arc));
+	AUTO(free) uint64_t *keys = xcalloc(arrlenu(offers), sizeof(*keys));
+	FOR_EACH(offer, offers) {
+		uint32_t bits = 0;
+		if (offer->price > 0)
+			memcpy(&bits, &offer->price, sizeof(bits));
+		keys[offer - offers] = (uint64_t)~bits << 32 | offer->first_arc;
+		by_arc[offer->first_arc] = *offer;
+	}
+	numbers_sort(keys, arrlenu(offers));
+	FOR_EACH(offer, offers)
+		*offer = by_arc[(uint32_t)keys[offer - offers]];
 }
 
 /* Kruskal's method: the dearest arcs join the forest first, after those that nobody can measure. */
@@ -80,7 +90,7 @@ static void take_fewest(const struct graph *graph, struct offer *offers)
 		if (!offered[arc])
 			join(graph, forest, arc);
 
-	ARRAY_SORT(offers, compare_dearest_first);
+	sort_dearest_first(graph, offers);
 	FOR_EACH(offer, offers) {
 		offer->is_taken = offer->is_required || closes_cycle(graph, forest, offer, seen);
 		for (uint32_t i = 0; i < offer->arc_count && !offer->is_taken; i++)

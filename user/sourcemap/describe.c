@@ -384,15 +384,14 @@ static void complete(struct describer *describer)
 	arrfree(describer->files);
 }
 
-bool describer_work(struct describer *describer, bool is_in_background)
+bool describer_work(struct describer *describer)
 {
 	size_t count = arrlenu(describer->program->graphs);
 	if (!join_in(describer))
 		return false;
 	spares_begin();
 	for (size_t first = 0; first < count;) {
-		if (is_in_background)
-			parallel_give_way();
+		parallel_give_way();
 		first = __atomic_fetch_add(&describer->next_function, BATCH, __ATOMIC_RELAXED);
 		for (size_t i = first; i < first + BATCH && i < count; i++)
 			describe_function(describer, i);
@@ -414,6 +413,6 @@ struct description *describer_finish(struct describer *describer)
 struct description *description_read(const struct program *program, enum point_set set)
 {
 	struct describer *describer = describer_new(program, set);
-	describer_work(describer, false);
+	describer_work(describer);
 	return describer_finish(describer);
 }

@@ -38,7 +38,7 @@ struct describer *describer_new(const struct program *program, enum point_set se
  * Works until nothing is left to take on. Any number of threads may do so at once. It is true for
  * the one that completes the description, after which the debug information is not needed.
  */
-bool describer_work(struct describer *describer, bool is_in_background);
+bool describer_work(struct describer *describer);
 /* Frees the describer, after some thread has worked and all have stopped. */
 struct description *describer_finish(struct describer *describer);
 

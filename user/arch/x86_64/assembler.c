@@ -5,6 +5,7 @@
 enum {
 	PAGE_SIZE_4K = 4096,
 	LONGEST_NOP = 8,
+	LONGEST_FORM = 9, /* Without its constant. */
 	PREFIX_FS = 0x64,
 	PREFIX_GS = 0x65,
 	REX = 0x40,
@@ -39,19 +40,29 @@ static uint32_t here(const struct assembler *as)
 	return arrlenu(as->bytes[as->section]);
 }
 
+/* Returns where the next `size` bytes go. */
+static inline uint8_t *emit_space(struct assembler *as, size_t size)
+{
+	uint8_t *bytes = as->bytes[as->section];
+	if (!bytes || arrlenu(bytes) + size > arrcap(bytes))
+		return arraddnptr(as->bytes[as->section], size);
+	stbds_header(bytes)->length += size;
+	return bytes + arrlenu(bytes) - size;
+}
+
 void emit_data(struct assembler *as, const void *data, size_t size)
 {
-	memcpy(arraddnptr(as->bytes[as->section], size), data, size);
+	memcpy(emit_space(as, size), data, size);
 }
 
-static void emit_byte(struct assembler *as, uint8_t byte)
+static inline void emit_byte(struct assembler *as, uint8_t byte)
 {
-	arrput(as->bytes[as->section], byte);
+	*emit_space(as, 1) = byte;
 }
 
-static void emit_32(struct assembler *as, int32_t value)
+static inline void emit_32(struct assembler *as, int32_t value)
 {
-	emit_data(as, &value, sizeof(value));
+	memcpy(emit_space(as, sizeof(value)), &value, sizeof(value));
 }
 
 void emit_distance(struct assembler *as, label target, int32_t back)
@@ -126,7 +137,8 @@ static bool is_extended(uint8_t reg)
 	return reg >= REG_8 && reg <= REG_15;
 }
 
-static void emit_address(struct assembler *as, uint8_t field, const struct operand *operand)
+/* Returns the end. */
+static uint8_t *encode_address(uint8_t *at, uint8_t field, const struct operand *operand)
 {
 	int32_t displacement = operand->displacement;
 	bool has_base = operand->base != REG_NONE;
@@ -135,17 +147,15 @@ static void emit_address(struct assembler *as, uint8_t field, const struct opera
 	bool is_small = has_base && !is_absent && displacement == (int8_t)displacement;
 	uint8_t mode = !has_base || is_absent ? 0 : is_small ? 0x40 : 0x80;
 	if (has_base && operand->index == REG_NONE && base != REG_SP) {
-		emit_byte(as, mode | field | base);
+		*at++ = mode | field | base;
 	} else {
 		uint8_t index = operand->index == REG_NONE ? REG_SP : operand->index & 7;
 		uint8_t scale = operand->index == REG_NONE ? 0 : __builtin_ctz(operand->scale);
-		emit_byte(as, mode | field | REG_SP);
-		emit_byte(as, scale << 6 | index << 3 | base);
+		*at++ = mode | field | REG_SP;
+		*at++ = scale << 6 | index << 3 | base;
 	}
-	if (is_small)
-		emit_byte(as, displacement);
-	else if (!is_absent)
-		emit_32(as, displacement);
+	memcpy(at, &displacement, sizeof(displacement));
+	return at + (is_small ? 1 : is_absent ? 0 : sizeof(displacement));
 }
 
 struct form {
@@ -161,19 +171,21 @@ static void emit_form(struct assembler *as, struct form form, struct location lo
 	uint8_t rex = form.rex | is_extended(form.reg) << 2 | is_extended(operand->base) |
 		      (operand->in_memory && is_extended(operand->index)) << 1;
 	uint8_t field = (form.reg & 7) << 3;
-	if (location.in_gs || location.in_fs)
-		emit_byte(as, location.in_gs ? PREFIX_GS : PREFIX_FS);
-	if (rex != REX)
-		emit_byte(as, rex);
-	emit_byte(as, form.opcode);
-	if (!operand->in_memory) {
-		emit_byte(as, 0xc0 | field | (operand->base & 7));
-	} else if (operand->base == REG_IP) {
-		emit_byte(as, field | REG_BP);
+	uint8_t *at = emit_space(as, LONGEST_FORM), *end = at + LONGEST_FORM;
+	*at = location.in_gs ? PREFIX_GS : PREFIX_FS;
+	at += location.in_gs || location.in_fs;
+	*at = rex;
+	at += rex != REX;
+	*at++ = form.opcode;
+	if (!operand->in_memory)
+		*at++ = 0xc0 | field | (operand->base & 7);
+	else if (operand->base == REG_IP)
+		*at++ = field | REG_BP;
+	else
+		at = encode_address(at, field, operand);
+	stbds_header(as->bytes[as->section])->length -= end - at;
+	if (operand->in_memory && operand->base == REG_IP)
 		emit_relative(as, location.target, form.constant_size);
-	} else {
-		emit_address(as, field, operand);
-	}
 }
 
 void emit(struct assembler *as, enum operation operation, enum reg reg, struct location location)

@@ -48,7 +48,7 @@ void attachments_stop_serving_runtime(struct backend *backend)
 {
 	struct bpf_backend *bpf = bpf_of(backend);
 	if (bpf->runtime_attachment >= 0)
-		uprobes_detach_later(bpf->runtime_attachment);
+		uprobes_abandon(bpf->runtime_attachment);
 	bpf->runtime_attachment = -1;
 }
 

@@ -6,6 +6,7 @@
 #include <linux/bpf.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -79,13 +80,45 @@ static struct {
 	size_t running;
 } closers = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0 };
 
-static void *close_attachment(void *attachment)
+static void note_closed(void)
 {
-	close((int)(intptr_t)attachment);
 	pthread_mutex_lock(&closers.lock);
 	closers.running--;
 	pthread_cond_broadcast(&closers.changed);
 	pthread_mutex_unlock(&closers.lock);
+}
+
+static void *close_attachment(void *attachment)
+{
+	close((int)(intptr_t)attachment);
+	note_closed();
+	return NULL;
+}
+
+static void send_descriptors(int socket, const int fds[2])
+{
+	_Alignas(struct cmsghdr) char room[CMSG_SPACE(sizeof(int[2]))] = { 0 };
+	struct msghdr message = { .msg_control = room, .msg_controllen = sizeof(room) };
+	struct cmsghdr *control = CMSG_FIRSTHDR(&message);
+	*control = (struct cmsghdr){ CMSG_LEN(sizeof(int[2])), SOL_SOCKET, SCM_RIGHTS };
+	memcpy(CMSG_DATA(control), fds, sizeof(int[2]));
+	sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+/*
+ * Whoever drops the last reference does the waiting. So that one goes into the queue of a socket,
+ * along with the socket itself, which makes garbage for the kernel's collector. Closing the sender
+ * starts the collector. If any of that fails, this is a plain close.
+ */
+static void *abandon_attachment(void *argument)
+{
+	int attachment = (int)(intptr_t)argument, sockets[2] = { -1, -1 };
+	if (!socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, sockets))
+		send_descriptors(sockets[0], (const int[]){ attachment, sockets[1] });
+	close(attachment);
+	auto_close(&sockets[1]);
+	auto_close(&sockets[0]);
+	note_closed();
 	return NULL;
 }
 
@@ -98,7 +131,7 @@ static void wait_for_at_most(size_t running, size_t then_add)
 	pthread_mutex_unlock(&closers.lock);
 }
 
-void uprobes_detach_later(int attachment)
+static void start_closer(void *(*closer)(void *), int attachment)
 {
 	pthread_t thread;
 	pthread_attr_t attributes;
@@ -107,9 +140,19 @@ void uprobes_detach_later(int attachment)
 	pthread_attr_init(&attributes);
 	pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
 	pthread_attr_setstacksize(&attributes, CLOSER_STACK);
-	if (pthread_create(&thread, &attributes, close_attachment, argument))
-		close_attachment(argument);
+	if (pthread_create(&thread, &attributes, closer, argument))
+		closer(argument);
 	pthread_attr_destroy(&attributes);
+}
+
+void uprobes_detach_later(int attachment)
+{
+	start_closer(close_attachment, attachment);
+}
+
+void uprobes_abandon(int attachment)
+{
+	start_closer(abandon_attachment, attachment);
 }
 
 void uprobes_wait_until_detached(void)

@@ -24,4 +24,6 @@ bool uprobes_filter_covers_threads(int program);
 
 /* Detaching waits for the kernel for tens of milliseconds, so it happens on another thread. */
 void uprobes_detach_later(int attachment);
+/* The same for one that does no harm by outliving covtrace for a moment, which need not wait. */
+void uprobes_abandon(int attachment);
 void uprobes_wait_until_detached(void);
