@@ -1,5 +1,6 @@
 #include "backend/arena.h"
 
+#include "backend/warmer.h"
 #include "shared/runtime.h"
 
 #include <errno.h>
@@ -77,6 +78,7 @@ void arena_close(struct arena *arena)
 {
 	if (!arena)
 		return;
+	warmer_stop(arena);
 	if (arena->memory)
 		munmap((void *)arena->memory, arena->size);
 	auto_close(&arena->fd);

@@ -10,12 +10,22 @@
 #include "base/error.h"
 #include "shared/layout.h"
 
+#include <pthread.h>
+
+/* See warmer.h. */
+struct warmer {
+	pthread_t thread;
+	bool has_thread;
+	bool must_stop;
+};
+
 struct arena {
 	int fd;
 	const char *memory;
 	uint64_t size;
 	struct totals *totals;
 	int runtime_fd;
+	struct warmer warmer;
 };
 
 uint64_t arena_size_for(uint64_t max_memory);

@@ -141,10 +141,14 @@ struct error *drain(const struct observations *observed, struct profile **out, d
 	owner_search_release(&drainer.owners);
 	arrfree(drainer.hook_procs);
 	TRY(error);
-	profile_finish(profile);
-	tests_drop_if_unnamed(profile);
 	*out = TAKE(profile);
 	if (trap_costs)
 		*trap_costs = TAKE(costs);
 	return NULL;
+}
+
+void drain_finish(struct profile *profile)
+{
+	profile_finish(profile);
+	tests_drop_if_unnamed(profile);
 }

@@ -5,6 +5,7 @@
 #include "inject/copies.h"
 
 #include "arch/x86_64/machine.h"
+#include "base/parallel.h"
 #include "inject/places.h"
 #include "inject/witnesses.h"
 
@@ -13,18 +14,50 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+struct copy_writer {
+	const struct space *space;
+	const struct mapping *mapping;
+	size_t share_count;
+	int os_error; /* Of some write that failed. */
+};
+
+static void write_pieces(struct copy_writer *writer, size_t first, size_t end)
+{
+	const struct mapping *mapping = writer->mapping;
+	for (size_t i = first; i < end; i++) {
+		struct piece *piece = &mapping->plan->promotion->pieces[i];
+		AUTO(free)
+		uint8_t *code = piece_relocate(piece, mapping->copy.start - mapping->bias);
+		errno = EFAULT; /* A short write sets none. */
+		if (!space_write(writer->space, mapping->copy.start + piece->start, code,
+				 piece->code.starts[SECTION_BEYOND]))
+			__atomic_store_n(&writer->os_error, errno, __ATOMIC_RELAXED);
+	}
+}
+
+/* Threads keep apart, or each would clear the same huge page. */
+static void write_share(void *state, size_t share)
+{
+	struct copy_writer *writer = state;
+	size_t rest = arrlenu(writer->mapping->plan->promotion->pieces) - 1;
+	write_pieces(writer, 1 + rest * share / writer->share_count,
+		     1 + rest * (share + 1) / writer->share_count);
+}
+
+/* The first piece goes alone, since taking it may write them all again. */
 static bool write_copy(const struct space *space, struct mapping *mapping)
 {
 	const struct promotion *promotion = mapping->plan->promotion;
+	bool is_worth_threads = promotion->code_size >= 2 * HUGE_PAGE && !space->batch;
+	struct copy_writer writer = { space, mapping,
+				      is_worth_threads ? parallel_thread_count() : 1, 0 };
 	mapping->version = promotion->version;
-	FOR_EACH(piece, promotion->pieces) {
-		AUTO(free)
-		uint8_t *code = piece_relocate(piece, mapping->copy.start - mapping->bias);
-		if (!space_write(space, mapping->copy.start + piece->start, code,
-				 piece->code.starts[SECTION_BEYOND]))
-			return false;
-	}
-	return true;
+	if (!promotion->pieces)
+		return true;
+	write_pieces(&writer, 0, 1);
+	parallel_for_few(writer.share_count, write_share, &writer);
+	errno = writer.os_error;
+	return !writer.os_error;
 }
 
 static struct error *map_copy(struct injection *injection, struct mapping *mapping)

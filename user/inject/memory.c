@@ -8,6 +8,8 @@
  */
 #include "inject/memory.h"
 
+#include "backend/warmer.h"
+
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/resource.h>
@@ -117,8 +119,11 @@ static struct error *meet_needs(struct injection *injection)
 {
 	const struct space *space = injection->task->process->space;
 	uint64_t used = arena_used(injection->tracer->backend->arena);
-	if (used + LEAST_ARENA_ROOM > space->mapped.arena)
+	if (used + LEAST_ARENA_ROOM > space->mapped.arena) {
+		if (space->mapped.arena)
+			warmer_start(injection->tracer->backend->arena);
 		TRY(extend_arena(injection, used + used / 2 + LEAST_ARENA_ROOM));
+	}
 	uint64_t pages = space->mapped.header ? space_word(space, PRIVATE(store.pages_used)) : 0;
 	if (pages >= space->mapped.store / sizeof(struct store_page))
 		TRY(extend_store(injection, pages + pages / 2 + LEAST_STORE_PAGES));

@@ -51,9 +51,12 @@ static void take_snapshot(struct tracer *tracer)
 	AUTO(error_free) struct error *error = drain(&tracer->observed, &profile, NULL);
 	world_resume(tracer);
 	events_give_each_a_turn(tracer);
-	if (error)
+	if (error) {
 		tracer_warn(tracer, "a snapshot failed: %s", error->message);
-	else if (profile->objects)
+		return;
+	}
+	drain_finish(profile);
+	if (profile->objects)
 		tracer->job.options->save(profile, tracer->job.options->save_argument);
 }
 

@@ -265,6 +265,13 @@ static void tracer_free(struct tracer *tracer)
 	free(tracer->job.program_path);
 }
 
+static void *finish_profile(void *profile)
+{
+	if (profile)
+		drain_finish(profile);
+	return NULL;
+}
+
 struct error *recording_run(const struct trace_options *options, struct recording_result *result)
 {
 	struct tracer tracer = {
@@ -279,9 +286,14 @@ struct error *recording_run(const struct trace_options *options, struct recordin
 	*result = (struct recording_result){ .exit_status = EXIT_FAILED };
 	struct error *error = record(&tracer, &launch, result);
 	auto_close(&launch.socket);
+	pthread_t finisher;
+	bool is_parallel = !pthread_create(&finisher, NULL, finish_profile, result->profile);
 	world_detach(&tracer);
-
 	tracer_free(&tracer);
+	if (is_parallel)
+		pthread_join(finisher, NULL);
+	else
+		finish_profile(result->profile);
 	return error;
 }
 

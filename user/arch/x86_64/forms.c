@@ -1,11 +1,11 @@
 /*
  * Decoding in full takes a few hundred nanoseconds, and a program has millions of instructions of a
  * few thousand forms. A form is what instructions share whose bytes are the same up to their
- * displacement and their constant. Each is decoded once, and those two are filled in. This is so
- * cheap that no analysis needs to keep instructions, but only the numbers of their forms, since
- * finding a form takes several times as long as filling it in.
+ * displacement and their constant: their head. Each is decoded once, and those two are filled in.
+ * This is so cheap that no analysis needs to keep instructions, but only the numbers of their
+ * forms, since finding a form takes several times as long as filling it in.
  *
- * No form's bytes begin those of another, so the first that matches is the right one.
+ * No head begins another, so the first that matches is the right one.
  */
 #include "arch/x86_64/decoded.h"
 
@@ -14,10 +14,8 @@
 
 enum {
 	LONGEST_HEAD = 6,
-	SLOT_BITS = 15,
-	SLOTS = 1 << SLOT_BITS,
-	MOST_FORMS = SLOTS / 2,
-	NUMBER_BITS = 16,
+	MOST_FORMS = 1 << 14,
+	MOST_NODES = 1 << 13,
 	READ_AHEAD = ZYDIS_MAX_INSTRUCTION_LENGTH + sizeof(uint64_t),
 };
 
@@ -33,65 +31,57 @@ struct form {
 	struct insn insn; /* With 0 for what is filled in. */
 	struct number_field displacement;
 	struct number_field constant;
-	uint8_t head_size; /* The bytes that all its instructions share. */
 	bool is_signed;
 };
 
-/* A slot has a head's bytes, and below them its form's index plus 1. It is written last. */
-static uint64_t slots[SLOTS];
+/*
+ * A tree over the bytes of the heads, whose root takes two at once. A branch is NO_FORM, a form's
+ * index plus 1, or a node's index plus FIRST_NODE. It is written after what it leads to.
+ */
+#define FIRST_NODE (MOST_FORMS + 1)
+static uint16_t root[1 << 16];
+static uint16_t nodes[MOST_NODES][1 << 8];
 static struct form forms[MOST_FORMS];
-static size_t form_count;
-/* By the first two bytes: the shortest head that has them, or 0. */
-static uint8_t shortest_heads[1 << 16];
+static size_t node_count, form_count;
 static pthread_mutex_t adding = PTHREAD_MUTEX_INITIALIZER;
-
-static uint64_t head_of(uint64_t word, size_t size)
-{
-	return word & ((1ULL << (8 * size)) - 1);
-}
-
-static size_t first_slot(uint64_t head, size_t size)
-{
-	return (head << 3 | size) * 0x9e3779b97f4a7c15 >> (64 - SLOT_BITS);
-}
 
 static inline form_number find_form(uint64_t word)
 {
-	for (size_t size = __atomic_load_n(&shortest_heads[(uint16_t)word], __ATOMIC_RELAXED);
-	     size && size <= LONGEST_HEAD; size++) {
-		uint64_t head = head_of(word, size), slot;
-		for (size_t i = first_slot(head, size);
-		     (slot = __atomic_load_n(&slots[i % SLOTS], __ATOMIC_ACQUIRE)); i++)
-			if (slot >> NUMBER_BITS == head &&
-			    forms[(uint16_t)slot - 1].head_size == size)
-				return (uint16_t)slot;
-	}
-	return NO_FORM;
+	uint16_t branch = __atomic_load_n(&root[(uint16_t)word], __ATOMIC_ACQUIRE);
+	for (word >>= 16; branch >= FIRST_NODE; word >>= 8)
+		branch = __atomic_load_n(&nodes[branch - FIRST_NODE][(uint8_t)word],
+					 __ATOMIC_ACQUIRE);
+	return branch;
 }
 
-static void note_head(uint64_t head, uint8_t size)
+static void add_branch(uint64_t word, size_t head_size, form_number form)
 {
-	for (unsigned int second = 0; second < (size == 1 ? 256 : 1); second++) {
-		uint8_t *shortest = &shortest_heads[(uint16_t)head | second << 8];
-		if (!*shortest || size < *shortest)
-			__atomic_store_n(shortest, size, __ATOMIC_RELAXED);
+	if (head_size == 1) {
+		for (unsigned int second = 0; second < 1 << 8; second++)
+			__atomic_store_n(&root[(uint8_t)word | second << 8], form,
+					 __ATOMIC_RELEASE);
+		return;
 	}
+	uint16_t *branch = &root[(uint16_t)word];
+	for (size_t i = 2; i < head_size; i++) {
+		if (*branch == NO_FORM)
+			__atomic_store_n(branch, FIRST_NODE + node_count++, __ATOMIC_RELEASE);
+		branch = &nodes[*branch - FIRST_NODE][(uint8_t)(word >> 8 * i)];
+	}
+	__atomic_store_n(branch, form, __ATOMIC_RELEASE);
 }
 
-static void add_form(uint64_t word, const struct form *form)
+/* Returns its number, or NO_FORM if there is no room. */
+static form_number add_form(uint64_t word, const struct form *form, size_t head_size)
 {
 	pthread_mutex_lock(&adding);
-	if (form_count < MOST_FORMS && !find_form(word)) {
-		uint64_t head = head_of(word, form->head_size);
-		size_t i = first_slot(head, form->head_size);
-		while (slots[i % SLOTS])
-			i++;
+	form_number number = find_form(word);
+	if (number == NO_FORM && form_count < MOST_FORMS && node_count + head_size <= MOST_NODES) {
 		forms[form_count++] = *form;
-		note_head(head, form->head_size);
-		__atomic_store_n(&slots[i % SLOTS], head << NUMBER_BITS | form_count,
-				 __ATOMIC_RELEASE);
+		add_branch(word, head_size, number = form_count);
 	}
 	pthread_mutex_unlock(&adding);
+	return number;
 }
 
 /* Whether its displacement and its constant change nothing but their own fields. */
@@ -112,7 +102,8 @@ static struct number_field number_field(size_t offset, size_t size, bool is_targ
 				      size && is_target ? -1 : 0 };
 }
 
-static void learn_form(uint64_t word, const ZydisDecodedInstruction *info, const struct insn *insn)
+static form_number learn_form(uint64_t word, const ZydisDecodedInstruction *info,
+			      const struct insn *insn)
 {
 	bool is_plain = has_plain_numbers(info, insn);
 	bool is_relative = info->raw.imm[0].is_relative, uses_ip = insn->operand.base == REG_IP;
@@ -120,17 +111,17 @@ static void learn_form(uint64_t word, const ZydisDecodedInstruction *info, const
 	size_t constant_size = is_plain ? info->raw.imm[0].size / 8 : 0;
 	size_t head_size = insn->size - displacement_size - constant_size;
 	if (head_size > LONGEST_HEAD || (!is_plain && (uses_ip || is_relative)))
-		return;
+		return NO_FORM;
 	struct form form = { *insn, number_field(head_size, displacement_size, uses_ip),
 			     number_field(head_size + displacement_size, constant_size,
 					  is_relative),
-			     head_size, info->raw.imm[0].is_signed };
+			     info->raw.imm[0].is_signed };
 	form.insn.target = 0;
 	if (displacement_size)
 		form.insn.operand.displacement = 0;
 	if (constant_size && !is_relative)
 		form.insn.immediate = 0;
-	add_form(word, &form);
+	return add_form(word, &form, head_size);
 }
 
 static inline uint64_t read_word(const uint8_t *bytes)
@@ -164,12 +155,12 @@ static inline void fill_in(const struct form *form, const uint8_t *code, uint64_
 }
 
 static __attribute__((noinline)) bool decode_new(const uint8_t *code, size_t size, uint64_t vaddr,
-						 struct insn *out)
+						 struct insn *out, form_number *form)
 {
 	struct decoded decoded;
 	if (!decode_in_full(code, size, vaddr, &decoded, out))
 		return false;
-	learn_form(read_word(code), &decoded.info, out);
+	*form = learn_form(read_word(code), &decoded.info, out);
 	return true;
 }
 
@@ -205,7 +196,7 @@ bool insn_decode_form(const uint8_t *code, size_t size, uint64_t vaddr, struct i
 	}
 	*form = find_form(read_word(code));
 	if (*form == NO_FORM)
-		return decode_new(code, size, vaddr, out);
+		return decode_new(code, size, vaddr, out, form);
 	fill_in(&forms[*form - 1], code, vaddr, out);
 	return out->size <= size;
 }
