@@ -3,6 +3,8 @@
 #include "binary/linkage.h"
 #include "cfg/references.h"
 
+#include <sys/param.h>
+
 static bool mark_insn(struct listing *listing, uint64_t vaddr, bool bounds_region)
 {
 	uint32_t insn = listing_insn_at(listing, vaddr);
@@ -197,19 +199,22 @@ void program_free(struct program *program)
 	free(program);
 }
 
-static int compare_function_to_graph(const void *function, const void *graph)
+static int compare_graph_to_function(const void *graph, const void *function)
 {
-	return COMPARE((const struct function *)function, ((const struct graph *)graph)->function);
+	return COMPARE(((const struct graph *)graph)->function, (const struct function *)function);
 }
 
+/* Its index is below the function's by at most the number of functions that are not traced. */
 uint32_t program_graph_at(const struct program *program, uint64_t vaddr)
 {
 	const struct function *function = image_function_at(program->image, vaddr);
 	if (!function || !program->graphs)
 		return NO_INDEX;
-	const struct graph *graph = bsearch(function, program->graphs, arrlenu(program->graphs),
-					    sizeof(*graph), compare_function_to_graph);
-	return graph ? (uint32_t)(graph - program->graphs) : NO_INDEX;
+	size_t index = function - program->image->functions, count = arrlenu(program->graphs);
+	size_t first = index - MIN(index, arrlenu(program->image->functions) - count);
+	size_t end = first + count_up_to(program->graphs + first, MIN(index + 1, count) - first,
+					 sizeof(struct graph), function, compare_graph_to_function);
+	return end > first && program->graphs[end - 1].function == function ? end - 1 : NO_INDEX;
 }
 
 /* An address, with what it takes to order it as a function's instructions are. */

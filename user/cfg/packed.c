@@ -8,31 +8,32 @@
 
 #include <string.h>
 
-enum {
-	FOLLOWS_CALL = 1 << 0,
-	IS_LANDING_PAD = 1 << 1,
-	IS_LABEL = 1 << 2,
-	EXCEPTIONAL = 1 << 3,
-	IS_SIDE_ENTRY = 1 << 4,
-	SMALL_BITS = 3, /* For an enum flow or an enum edge_kind, below another number. */
-	SMALL_MASK = (1 << SMALL_BITS) - 1,
+/* The fields of a block that are quicker to read at a fixed size. */
+struct block_traits {
+	uint64_t reads : 24;
+	uint64_t writes : 24;
+	uint64_t loop_depth : 8;
+	uint64_t flow : 3;
+	uint64_t follows_call : 1;
+	uint64_t is_landing_pad : 1;
+	uint64_t is_label : 1;
+	uint64_t is_side_entry : 1;
+	uint64_t exceptional : 1;
 };
+
+_Static_assert((REGSET_GENERAL | REGSET_FLAGS) >> 24 == 0 && FLOW_TRAP >> 3 == 0, "They must fit");
 
 static void pack_block(const struct graph *graph, uint32_t index, uint8_t **bytes)
 {
 	const struct block *block = &graph->blocks[index];
-	unsigned int flags =
-		(block->follows_call ? FOLLOWS_CALL : 0) |
-		(block->is_landing_pad ? IS_LANDING_PAD : 0) | (block->is_label ? IS_LABEL : 0) |
-		(block->exceptional ? EXCEPTIONAL : 0) | (block->is_side_entry ? IS_SIDE_ENTRY : 0);
+	struct block_traits traits = { block->reads,	block->writes,	      block->loop_depth,
+				       block->flow,	block->follows_call,  block->is_landing_pad,
+				       block->is_label, block->is_side_entry, block->exceptional };
+	memcpy(arraddnptr(*bytes, sizeof(traits)), &traits, sizeof(traits));
 	pack_near(bytes, block->vaddr,
 		  index ? block[-1].vaddr + block[-1].size : graph->function->entry);
 	pack_number(bytes, block->size);
 	pack_number(bytes, block->insn_count);
-	pack_number(bytes, flags << SMALL_BITS | block->flow);
-	pack_number(bytes, block->loop_depth);
-	pack_number(bytes, block->reads);
-	pack_number(bytes, block->writes);
 	pack_number(bytes, block->edge_count);
 	for (uint32_t i = 0; i < block->edge_count; i++) {
 		const struct edge *edge = &graph->edges[block->first_edge + i];
@@ -96,25 +97,26 @@ static inline struct edge unpack_edge(struct unpacker *unpacker, uint32_t from)
 
 static inline void unpack_block(struct unpacker *unpacker, uint32_t index)
 {
+	struct block_traits traits;
+	memcpy(&traits, unpacker->at, sizeof(traits));
+	unpacker->at += sizeof(traits);
 	struct block *block = &unpacker->graph->blocks[index];
+	*block = (struct block){ .first_insn = unpacker->insn_count,
+				 .first_edge = unpacker->edge_count,
+				 .resume_edge = NO_INDEX,
+				 .follows_call = traits.follows_call,
+				 .is_landing_pad = traits.is_landing_pad,
+				 .is_label = traits.is_label,
+				 .is_side_entry = traits.is_side_entry,
+				 .exceptional = traits.exceptional,
+				 .loop_depth = traits.loop_depth,
+				 .flow = traits.flow,
+				 .reads = traits.reads,
+				 .writes = traits.writes };
 	block->vaddr = unpack_near(&unpacker->at, unpacker->vaddr);
 	block->size = unpack_number(&unpacker->at);
-	block->first_insn = unpacker->insn_count;
 	block->insn_count = unpack_number(&unpacker->at);
-	unsigned int flags = unpack_number(&unpacker->at);
-	block->flow = flags & SMALL_MASK;
-	flags >>= SMALL_BITS;
-	block->follows_call = flags & FOLLOWS_CALL;
-	block->is_landing_pad = flags & IS_LANDING_PAD;
-	block->is_label = flags & IS_LABEL;
-	block->exceptional = flags & EXCEPTIONAL;
-	block->is_side_entry = flags & IS_SIDE_ENTRY;
-	block->loop_depth = unpack_number(&unpacker->at);
-	block->reads = unpack_number(&unpacker->at);
-	block->writes = unpack_number(&unpacker->at);
-	block->first_edge = unpacker->edge_count;
 	block->edge_count = unpack_number(&unpacker->at);
-	block->resume_edge = NO_INDEX;
 	for (uint32_t i = 0; i < block->edge_count; i++)
 		unpacker->graph->edges[unpacker->edge_count++] = unpack_edge(unpacker, index);
 	unpacker->vaddr = block->vaddr + block->size;

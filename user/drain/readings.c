@@ -15,7 +15,7 @@ static uint32_t *group_by_owner(uint32_t *owners, size_t count, uint32_t owner_c
 	for (size_t i = 0; i < count; i++)
 		if (owners[i] < owner_count)
 			starts[owners[i] + 2]++;
-	for (size_t owner = 2; owner < (size_t)owner_count + 2; owner++)
+	for (size_t owner = 2; count && owner < (size_t)owner_count + 2; owner++)
 		starts[owner] += starts[owner - 1];
 	for (size_t i = 0; i < count; i++)
 		owners[i] = owners[i] < owner_count ? starts[owners[i] + 1]++ : NO_INDEX;
