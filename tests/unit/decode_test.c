@@ -221,7 +221,7 @@ static void a_known_form_decodes_as_it_would_in_full(void **state)
 	for (unsigned int round = 0; round < 400000; round++) {
 		static const uint8_t starts[] = { 0x48, 0x66, 0x0f, 0xc5, 0x41, 0x67 };
 		static const uint8_t middles[] = { 0x05, 0x44, 0x84, 0xc4, 0xec, 0xe0, 0x24, 0x25 };
-		uint8_t code[ZYDIS_MAX_INSTRUCTION_LENGTH];
+		uint8_t code[2 * ZYDIS_MAX_INSTRUCTION_LENGTH];
 		for (size_t i = 0; i < sizeof(code); i++)
 			code[i] = random() % 4 ? random() : 0;
 		size_t start = random() % 2;
@@ -232,10 +232,15 @@ static void a_known_form_decodes_as_it_would_in_full(void **state)
 		struct decoded decoded;
 		struct insn quick, full;
 		bool is_valid = decode_in_full(code, sizeof(code), round, &decoded, &full);
-		assert_int_equal(insn_decode(code, sizeof(code), round, &quick), is_valid);
-		if (is_valid)
-			assert_memory_equal(&quick, &full, sizeof(full));
-		valid += is_valid;
+		form_number form;
+		size_t size = round % 2 ? sizeof(code) : ZYDIS_MAX_INSTRUCTION_LENGTH;
+		assert_int_equal(insn_decode_form(code, size, round, &quick, &form), is_valid);
+		if (!is_valid)
+			continue;
+		assert_memory_equal(&quick, &full, sizeof(full));
+		insns_decode_again(code, size, round, &form, 1, &quick);
+		assert_memory_equal(&quick, &full, sizeof(full));
+		valid++;
 	}
 	assert_true(valid > 200000);
 }

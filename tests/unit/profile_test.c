@@ -1,5 +1,6 @@
 /* The builder, and how its counts become lines. */
 #include "profile/select.h"
+#include "profile/shared_counts.h"
 #include "report/model/cycles.h"
 #include "report/model/tally.h"
 
@@ -97,6 +98,30 @@ static void finishing_adds_repeats_and_drops_idle_contexts(void **state)
 	assert_int_equal(profile->contexts[1].calls, 5);
 	assert_int_equal(arrlenu(profile->contexts[1].counts), 1);
 	assert_int_equal(profile->procs[1].points[0].count, 5);
+}
+
+static void shared_counts_are_added_for_each_context_that_has_them(void **state)
+{
+	(void)state;
+	AUTO(profile_free) struct profile *profile = profile_with(COVERAGE_DYNAMIC, 2);
+	BLOCK(&profile->procs[2], 0, BODY, 11);
+	arrput(profile->shared_counts, NULL);
+	arrput(profile->shared_counts, NULL);
+	arrput(profile->shared_counts[1], ((struct count){ 0, 7 }));
+	uint32_t f = call(profile, ROOT_CONTEXT, 0, 1, 1);
+	const uint32_t sharers[] = { call(profile, f, 0, 2, 7), call(profile, f, 1, 2, 7),
+				     call(profile, ROOT_CONTEXT, 0, 2, 9) };
+	for (size_t i = 0; i < COUNT_OF(sharers); i++)
+		profile->contexts[sharers[i]].shared = 1;
+	arrput(profile->contexts[sharers[2]].counts, ((struct count){ 0, 2 }));
+	profile_finish(profile);
+	assert_int_equal(profile->procs[2].points[0].count, 7 + 7 + 9);
+	profile_unshare(profile);
+	for (size_t i = 0; i < COUNT_OF(sharers); i++) {
+		const struct context *context = &profile->contexts[sharers[i]];
+		assert_int_equal(arrlenu(context->counts), 1);
+		assert_int_equal(context->counts[0].value, context->calls);
+	}
 }
 
 static void a_caller_that_was_never_seen_to_start_is_kept_for_its_callee(void **state)
@@ -264,6 +289,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(finishing_adds_repeats_and_drops_idle_contexts),
+		cmocka_unit_test(shared_counts_are_added_for_each_context_that_has_them),
 		cmocka_unit_test(a_caller_that_was_never_seen_to_start_is_kept_for_its_callee),
 		cmocka_unit_test(counts_stop_at_the_largest_that_the_file_holds),
 		cmocka_unit_test(a_cycle_holds_the_contexts_between_its_ends),

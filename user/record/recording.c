@@ -43,9 +43,11 @@ static void *load_backend(void *argument)
 	struct tracer *tracer = loading->tracer;
 	const struct trace_options *options = tracer->job.options;
 	struct memory_budget budget = limits_fit_memory(options->max_memory);
-	struct backend_options wanted = { budget.max_memory, budget.arena_size,
+	struct backend_options wanted = { budget.max_memory,
+					  budget.arena_size,
 					  loading->promote && options->promote,
 					  tracer->job.strategy->has_contexts,
+					  options->pid != 0,
 					  arrlenu(tracer->observed.events) };
 	loading->error = tracer->backend->ops->load(tracer->backend, &wanted);
 	if (!loading->error && loading->promote)

@@ -27,8 +27,8 @@ static struct error *self_test(void)
 {
 	struct backend *backend = create();
 	AUTO(error_free)
-	struct error *error =
-		programs_load(backend, &(struct backend_options){ .has_contexts = true });
+	struct error *error = programs_load(
+		backend, &(struct backend_options){ .has_contexts = true, .finds_contexts = true });
 	destroy(backend);
 	return error ? error_new("%s; COVTRACE_DEBUG_BPF=1 shows the verifier's log",
 				 error->message)

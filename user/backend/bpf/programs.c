@@ -67,6 +67,7 @@ static void configure(struct covtrace_bpf *skeleton, const struct backend_option
 	bpf_program__set_expected_attach_type(skeleton->progs.on_probe, ATTACH_UPROBE_MULTI);
 	bpf_program__set_expected_attach_type(skeleton->progs.on_trap, ATTACH_UPROBE_MULTI);
 
+	bpf_program__set_autoload(skeleton->progs.find_link, options->finds_contexts);
 	bpf_map__set_max_entries(skeleton->maps.samples,
 				 options->event_count ? SAMPLE_RING_SIZE : getpagesize());
 	for (uint32_t event = 0; event < MAX_EVENTS; event++)
