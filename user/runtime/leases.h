@@ -85,20 +85,22 @@ static __u32 take_from(union run *run, __u32 count, __u32 above, __u64 limit)
 		       : 0;
 }
 
-/* Gives the record its room and its number, which it returns; or 0. */
+/* Gives the record its room and its number, which follows its parent and its root. 0 if it cannot.
+ */
 static __u32 place_record(const struct thread_area *area, struct context_record *record,
 			  const struct shape *shape, __u32 link_units)
 {
 	struct lease_view *lease = &area->thread->lease;
 	__u32 own_units = record->origin ? 0 : shape->units_before + shape->units_after;
 	__u64 mapped = area->mapped->arena;
-	if (lease->ids.next <= record->parent || lease->ids.next == lease->ids.end ||
+	__u32 above = record->parent > record->root ? record->parent : record->root;
+	if (lease->ids.next <= above || lease->ids.next == lease->ids.end ||
 	    lease_slot_offset(lease->slots, LEASE_IDS - 1) + sizeof(struct lease_slot) > mapped)
 		return 0;
 	__u32 room = take_from(&lease->room, link_units + own_units, 0, mapped / ARENA_UNIT);
 	record->link_offset = link_units ? room : 0;
 	record->offset = own_units ? room + link_units + shape->units_before : 0;
-	return room ? take_from(&lease->ids, 1, record->parent, MAX_CONTEXTS) : 0;
+	return room ? take_from(&lease->ids, 1, above, MAX_CONTEXTS) : 0;
 }
 
 /* False if BPF has to answer. Otherwise the reply is where BPF would have left it. */
