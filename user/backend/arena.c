@@ -1,6 +1,5 @@
 #include "backend/arena.h"
 
-#include "backend/warmer.h"
 #include "shared/runtime.h"
 
 #include <errno.h>

@@ -12,7 +12,7 @@
 
 #include <pthread.h>
 
-/* See warmer.h. */
+/* See warmer.c. */
 struct warmer {
 	pthread_t thread;
 	bool has_thread;
@@ -40,6 +40,10 @@ uint64_t arena_used(const struct arena *arena);
 uint64_t arena_take_pages(struct arena *arena, uint64_t size);
 /* NULL unless the arena holds all of it. */
 const void *arena_at(const struct arena *arena, uint64_t offset, uint64_t size);
+
+/* When a process has asked for more of the arena. It does nothing for a small one. */
+void warmer_start(struct arena *arena);
+void warmer_stop(struct arena *arena);
 
 uint64_t runtime_size(void);
 /* The offset of a routine, or of a SYMBOL_*. */

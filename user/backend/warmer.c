@@ -1,4 +1,9 @@
-#include "backend/warmer.h"
+/*
+ * A process that makes contexts apace spends a fifth of its time on first touches of the arena. The
+ * warmer is a thread that touches the pages just ahead of it, on another core, for as long as the
+ * arena keeps growing. The process then maps many of them at each fault.
+ */
+#include "backend/arena.h"
 
 #include "base/parallel.h"
 

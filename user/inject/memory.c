@@ -8,8 +8,6 @@
  */
 #include "inject/memory.h"
 
-#include "backend/warmer.h"
-
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/resource.h>
