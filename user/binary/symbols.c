@@ -13,7 +13,8 @@ static bool is_exported(const GElf_Sym *symbol)
 	       (visibility == STV_DEFAULT || visibility == STV_PROTECTED);
 }
 
-static void add_symbol(struct image *image, const GElf_Sym *symbol, const char *name, uint32_t unit, uint32_t order, bool is_dynamic)
+static void add_symbol(struct image *image, const GElf_Sym *symbol, const char *name, uint32_t unit,
+		       uint32_t order, bool is_dynamic)
 {
 	uint8_t type = GELF_ST_TYPE(symbol->st_info);
 	uint8_t binding = GELF_ST_BIND(symbol->st_info);

@@ -9,7 +9,8 @@
 #include "cfg/listing.h"
 
 enum {
-	LONG_ROW = 12
+	LONG_ROW = 12,
+	WIDEST_GAP = 16, /* Between two of a row: room for a pad that does a little more. */
 };
 
 static void keep(struct graph *graph, const struct insn *insn)
@@ -39,15 +40,26 @@ static void bypass(struct listing *listing, uint32_t index)
 	keep(listing->graph, insn);
 }
 
+/* Empties the row. */
+static void end_row(struct listing *listing, uint32_t *row)
+{
+	for (size_t i = 0; arrlenu(row) >= LONG_ROW && i < arrlenu(row); i++)
+		bypass(listing, row[i]);
+	arrclear(row);
+}
+
 void listing_keep_code(struct listing *listing)
 {
-	uint32_t count = arrlenu(listing->infos);
-	if (listing->graph->insns[0].is_signature)
-		keep(listing->graph, &listing->graph->insns[0]);
-	for (uint32_t first = 1, end = 1; first < count; first = ++end) {
-		while (end < count && is_jumping_pad(listing, end))
-			end++;
-		for (uint32_t i = first; end - first >= LONG_ROW && i < end; i++)
-			bypass(listing, i);
+	const struct insn *insns = listing->graph->insns;
+	AUTO(arrfree) uint32_t *row = NULL;
+	if (insns[0].is_signature)
+		keep(listing->graph, &insns[0]);
+	for (uint32_t i = 1; i < arrlenu(insns); i++) {
+		if (!is_jumping_pad(listing, i))
+			continue;
+		if (arrlenu(row) && insns[i].vaddr - insns[arrlast(row)].vaddr > WIDEST_GAP)
+			end_row(listing, row);
+		arrput(row, i);
 	}
+	end_row(listing, row);
 }

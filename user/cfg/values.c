@@ -137,6 +137,8 @@ static struct definitions find_definitions(struct tracker *tracker, struct locat
 		if (defines(insn, path.location)) {
 			if (found.count < MAX_VALUES)
 				found.insns[found.count++] = path.insn;
+			else if (found.follows_throws && insn->source == REG_SP)
+				found.insns[0] = path.insn;
 		} else if (rename_before(insn, &path.location)) {
 			add_predecessors(tracker, path.insn, path.location, &found);
 		}

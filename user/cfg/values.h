@@ -35,7 +35,7 @@ struct tracker {
 	const struct listing *listing;
 	uint32_t *visits;    /* For each instruction, the last search that came by. */
 	bool is_strict;	     /* It follows no way that may turn out not to exist. */
-	bool follows_throws; /* From each call to each landing pad. */
+	bool follows_throws; /* From each call to each landing pad, in search of a saved sp. */
 	uint32_t search;
 	uint32_t last_search; /* Bounds the work for one question. */
 	struct path *paths;
