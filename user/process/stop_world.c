@@ -1,7 +1,7 @@
 /*
  * Waiting for one task at a time could wait for ever: a thread in exec cannot stop until the others
- * have been seen to end. So every status is taken as it comes. Those of tasks that end, call exec
- * or get a signal are handled at once, and the rest are queued.
+ * have been seen to end. So every status is taken as it comes. Those of tasks that end, fork, call
+ * exec or get a signal are handled at once, and the rest are queued.
  */
 #include "process/stop_world.h"
 
@@ -35,15 +35,26 @@ static bool interrupt_running(struct tracer *tracer, bool (*is_chosen)(const str
 	return is_any_stopping;
 }
 
-/* A task at a signal is interrupted before it goes on, so that it cannot take another. */
+/*
+ * A signal has to be passed on. And a forked child has its parent's memory as it is now, so it must
+ * be known before anything changes that.
+ */
+static bool must_go_on(int status)
+{
+	return is_signal_stop(status) ||
+	       (WIFSTOPPED(status) && (stop_event(status) == PTRACE_EVENT_FORK ||
+				       stop_event(status) == PTRACE_EVENT_CLONE));
+}
+
+/* A task that goes on is interrupted first, so that it stops before it can do the same again. */
 static void queue_or_handle(struct tracer *tracer, int tid, int status)
 {
 	struct task *task = task_find(tracer, tid);
 	if (task)
 		unwatched_catch_up(tracer, task);
-	if (task && is_signal_stop(status))
+	if (task && must_go_on(status))
 		task_interrupt(task);
-	if (task && WIFSTOPPED(status) && !is_signal_stop(status) &&
+	if (task && WIFSTOPPED(status) && !must_go_on(status) &&
 	    stop_event(status) != PTRACE_EVENT_EXIT && stop_event(status) != PTRACE_EVENT_EXEC)
 		task_queue_status(tracer, task, status);
 	else
