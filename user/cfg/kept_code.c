@@ -10,7 +10,7 @@
 
 enum {
 	LONG_ROW = 12,
-	WIDEST_GAP = 16, /* Between two of a row: room for a pad that does a little more. */
+	WIDEST_GAP = 48, /* Between two of a row: room for the clean-up that they lead to. */
 };
 
 static void keep(struct graph *graph, const struct insn *insn)
