@@ -213,11 +213,41 @@ static inline bool is_wide(char c)
 {{
   return (c & 0x80) != 0;
 }}
-{KEPT} bool is_space(char c)
+static inline bool is_space(char c)
 {{
-  return !is_wide(c) && isspace(c);
+  return !is_wide(c) && isspace(static_cast<unsigned char>(c));
 }}
-volatile char in = 'a';
-int main() {{ return is_space(in) + is_space(in); }}
+{KEPT} const char *skip(const char *at)
+{{
+  while (is_space(*at))
+    at++;
+  return at;
+}}
+const char *volatile in = " a";
+int main() {{ return *skip(in) != 'a'; }}
 """, "g++ -O2", "a.cpp")
     assert (source.lines[4], source.lines[8]) == (2, 2)
+
+
+@pytest.mark.parametrize("flags", ["-O2", "-Os"])
+def test_a_chain_of_tests_that_became_a_switch_has_no_false_hit(checkout, flags):
+    source = recorded(checkout, f"""\
+volatile int in = 4;
+{KEPT} int lead(const char *text, int size)
+{{
+  int value;
+  if (size == 2)
+    value = *text & 31;
+  else if (size == 3)
+    value = *text & 15;
+  else if (size == 4)
+    value = *text & 7;
+  else
+    return 0;
+  for (int i = 1; i < size && text[i]; i++)
+    value = value << 6 | text[i];
+  return value;
+}}
+int main(void) {{ return !lead("abcd", in); }}
+""", f"clang {flags}")
+    assert [source.lines.get(line, true) for line, true in [(6, 0), (8, 0), (10, 1)]] == [0, 0, 1]

@@ -12,6 +12,7 @@ enum {
 	POOR_FIT = 6, /* The cost of a leg from one anchor to the next. */
 	LOST_MARKS =
 		24, /* A leg that costs this much has lost its marks, and any way may be true. */
+	HOPELESS_FIT = 40, /* As for a call that is missing. */
 	LEAST_SUSPECT_WORTH = 2,
 };
 
@@ -240,6 +241,32 @@ static unsigned poor_fit(const struct solver *solver, const struct slice_state *
 	return is_at_arm || fork->own_node == NO_INDEX ? POOR_FIT / 2 : POOR_FIT;
 }
 
+/* The branch has no position, and what follows it does not bear out where it was put. */
+static bool ends_at_guess(const struct solver *solver, const struct slice_state *state)
+{
+	const struct fork *fork = state->to == NO_INDEX ? NULL : &solver->forks[state->to];
+	if (!fork || !fork->is_own_branch || fork->own_node != NO_INDEX)
+		return false;
+	for (uint32_t i = fork->first_out; i != NO_INDEX; i = solver->states[i].next_out)
+		if (solver->states[i].cost >= POOR_FIT)
+			return true;
+	return fork->node == EXIT_NODE;
+}
+
+/* The leg that ends at the reading has added the visits from `first` on. */
+static void judge_leg(struct solver *solver, const struct slice_state *state,
+		      const struct reading *end, size_t first, bool ends_at_anchor)
+{
+	const struct reading *start = &solver->readings[end->previous];
+	unsigned cost = end->cost - start->cost;
+	if (cost >= poor_fit(solver, state) || (!ends_at_anchor && ends_at_guess(solver, state)))
+		weaken(solver, first, start->node, ends_at_anchor && cost < HOPELESS_FIT);
+	if (cost >= HOPELESS_FIT && first < arrlenu(solver->visits))
+		arrlast(solver->visits).is_unexplained = arrlast(solver->visits).is_weak;
+	if (cost >= LOST_MARKS && solver->proc->evidence.marks_statements)
+		solver_suspect_between(solver, start->node, end->node);
+}
+
 static void find_visits(struct solver *solver, const struct slice *slice,
 			const struct slice_state *state)
 {
@@ -261,13 +288,8 @@ static void find_visits(struct solver *solver, const struct slice *slice,
 		const struct reading *before = &solver->readings[next->previous];
 		size_t known = arrlenu(solver->visits);
 		visit_between(solver, node, next->node, step, next_step);
-		bool is_hopeless = next->cost - before->cost >= LOST_MARKS;
-		if (node != NO_INDEX && next->cost - before->cost >= poor_fit(solver, state))
-			weaken(solver, known, node, arrlenu(chosen) > 0 && !is_hopeless);
-		if (is_hopeless && known < arrlenu(solver->visits))
-			arrlast(solver->visits).is_unexplained = arrlast(solver->visits).is_weak;
-		if (node != NO_INDEX && is_hopeless && solver->proc->evidence.marks_statements)
-			solver_suspect_between(solver, node, next->node);
+		if (node != NO_INDEX)
+			judge_leg(solver, state, next, known, arrlenu(chosen) > 0);
 		doubt_dropped(solver, next->previous ? before->anchor + 1 : state->first_anchor,
 			      arrlenu(chosen) ? next->anchor : state->end_anchor);
 		node = next->node;

@@ -40,6 +40,19 @@ static unsigned cost_of_staying(struct solver *solver, uint32_t slice, const str
 	return cost;
 }
 
+/* A chain of `else if` may become a switch or a table, with its jumps placed at the first test. */
+static unsigned same_arm_cost(const struct solver *solver, const struct fork *fork, int arm)
+{
+	const struct source_function *function = solver->function;
+	uint32_t taken = node_successor(function, fork->node, arm);
+	uint32_t next =
+		function->nodes[taken].edge_count ? node_successor(function, taken, 0) : taken;
+	bool may_be_nexts = next > function->nodes[fork->node].last_sibling &&
+			    function->nodes[next].kind == NODE_TEST &&
+			    !solver->facts[next].branch_count && !solver->facts[next].call_count;
+	return may_be_nexts ? 0 : SAME_ARM_COST;
+}
+
 /* Tries each way to give the two slices their arms. Where two fit equally well, neither is chosen.
  */
 static unsigned choose_arms(struct solver *solver, const struct fork *fork,
@@ -60,7 +73,9 @@ static unsigned choose_arms(struct solver *solver, const struct fork *fork,
 	for (int first = 0; first <= STAYS; first++) {
 		for (int second = 0; second <= STAYS; second++) {
 			unsigned cost = costs[0][first] + costs[1][second] +
-					(first == second && first != STAYS ? SAME_ARM_COST : 0);
+					(first == second && first != STAYS
+						 ? same_arm_cost(solver, fork, first)
+						 : 0);
 			if (cost > best)
 				continue;
 			chosen[0] = cost < best || chosen[0] == first ? first : STAYS;

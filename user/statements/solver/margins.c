@@ -179,10 +179,13 @@ void solver_withdraw_weak_hits(struct solver *solver)
 	}
 	arrtruncate(solver->shares, kept);
 	solver_spread_suspicion(solver);
-	FOR_EACH(share, solver->suspects)
-		if (!solver->facts[share->node].total)
-			solver_count(solver, share->node,
-				     &(struct slice){ .weight = share->weight }, DOUBT_TANGLED);
+	FOR_EACH(share, solver->suspects) {
+		if (solver->facts[share->node].total)
+			continue;
+		solver_count(solver, share->node, &(struct slice){ .weight = share->weight },
+			     DOUBT_TANGLED);
+		solver_hand_down_suspicion(solver, *share);
+	}
 	arrclear(solver->suspects);
 	clear_dead_ends(solver);
 }

@@ -230,6 +230,8 @@ void solver_count_unnamed_ways(struct solver *solver);
 
 /* windows.c: hands the tied children their parts of the slice whose visits were just found. */
 void solver_hand_down(struct solver *solver, uint32_t index);
+/* They may have run if their call may have. */
+void solver_hand_down_suspicion(struct solver *solver, struct node_share share);
 
 /* vanished.c */
 struct vanished_call {

@@ -107,9 +107,13 @@ static void find_at(struct solver *solver, uint32_t index, const struct named_ca
 	bool is_certain = solver->facts[index].total && !node->is_opaque;
 	if (only && !only->is_listed)
 		return;
+	/* Its call may have been merged with another's, and then any way through it may have run.
+	 */
+	bool may_be_called = only && only->has_own_code && only->source->calls;
 	if (only && (is_certain || function_is_slight(only->source)))
 		return queue_call(solver, index, only,
-				  node->is_opaque ? DOUBT_NO_TRACE : DOUBT_NONE, depth);
+				  node->is_opaque || may_be_called ? DOUBT_NO_TRACE : DOUBT_NONE,
+				  depth);
 	size_t count = 0;
 	for (struct known_function *function = first; function && count < MOST_NAMESAKES;
 	     function = function_next_meaning(function, call), count++)

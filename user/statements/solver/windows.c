@@ -23,6 +23,16 @@ static void hand_to(struct solver *solver, uint32_t child, struct slice window)
 	arrput(solver->copies->all[child].slices, window);
 }
 
+void solver_hand_down_suspicion(struct solver *solver, struct node_share share)
+{
+	struct slice window = { share.weight,		.from = NO_INDEX, .to = NO_INDEX,
+				.start = AT_CALLER,	.end = AT_CALLER, .doubt = DOUBT_TANGLED,
+				.first_block = NO_INDEX };
+	for (uint32_t child = solver->facts[share.node].first_tied; child != NO_INDEX;
+	     child = solver->next_tied[child])
+		arrput(solver->copies->all[child].slices, window);
+}
+
 void solver_hand_down(struct solver *solver, uint32_t index)
 {
 	const struct slice *slice = &solver->copy->slices[index];
