@@ -3,12 +3,9 @@
 #include "base/spares.h"
 
 #include <malloc.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/user.h>
 #include <unistd.h>
 
 static int failure_status = 125;
@@ -37,19 +34,6 @@ void *xmalloc(size_t size)
 	return checked(malloc(size ? size : 1));
 }
 
-/* A large array is filled in a fraction of the time if it takes a fault only for each 2 MiB. */
-static void *with_huge_pages(void *memory, size_t size)
-{
-	enum {
-		LEAST = 4 << 20
-	};
-	size_t before = (uintptr_t)memory % PAGE_SIZE;
-	if (size >= LEAST)
-		madvise((char *)memory - before, before + malloc_usable_size(memory),
-			MADV_HUGEPAGE);
-	return memory;
-}
-
 void *xcalloc(size_t count, size_t size)
 {
 	size_t bytes;
@@ -63,7 +47,7 @@ void *xrealloc(void *memory, size_t size)
 	size_t old_size = memory ? malloc_usable_size(memory) : 0;
 	void *spare = size > old_size ? spares_take(size) : NULL;
 	if (!spare)
-		return with_huge_pages(checked(realloc(memory, size ? size : 1)), size);
+		return checked(realloc(memory, size ? size : 1));
 	if (memory)
 		memcpy(spare, memory, old_size);
 	xfree(memory);
