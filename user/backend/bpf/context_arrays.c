@@ -96,12 +96,10 @@ void context_arrays_fetch(const struct backend *backend, uint32_t id)
 	lease_import(&backend->contexts[id], id, &slot);
 }
 
-void context_arrays_fetch_all(const struct backend *backend)
+void context_arrays_fetch_lease(const struct backend *backend, uint32_t thread)
 {
-	uint32_t count = backend_context_count(backend);
-	for (uint32_t index = 0; index < MAX_THREADS; index++) {
-		uint32_t first = bpf_of(backend)->skeleton->bss->leases[index].first;
-		for (uint32_t id = first; first && id < MIN(first + LEASE_IDS, count); id++)
-			backend_context(backend, id);
-	}
+	uint32_t first = bpf_of(backend)->skeleton->bss->leases[thread].first;
+	uint32_t end = first ? MIN(first + LEASE_IDS, backend_context_count(backend)) : 0;
+	for (uint32_t id = first; id < end; id++)
+		backend_context(backend, id);
 }

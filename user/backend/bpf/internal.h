@@ -57,8 +57,8 @@ void context_arrays_reserve(struct backend *backend, uint32_t count);
 /* Adds an array if the last is nearly full. */
 void context_arrays_keep_up(struct backend *backend);
 void context_arrays_fetch(const struct backend *backend, uint32_t id);
-/* Fetches whatever the threads have made from their leases. */
-void context_arrays_fetch_all(const struct backend *backend);
+/* Fetches whatever has been made from the lease of a thread's state. */
+void context_arrays_fetch_lease(const struct backend *backend, uint32_t thread);
 
 /* maps.c */
 struct error *maps_add_plan(struct backend *backend, const struct plan *plan);

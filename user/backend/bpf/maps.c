@@ -54,8 +54,10 @@ void maps_bind_task(struct backend *backend, const struct task *task)
 			    &(struct task_record){ .thread = task->thread }, BPF_ANY);
 }
 
+/* The state's next task may be in a process in which BPF cannot reach the lease's slots. */
 void maps_unbind_task(struct backend *backend, const struct task *task)
 {
+	context_arrays_fetch_lease(backend, task->thread);
 	bpf_map_delete_elem(MAP(backend, tasks), &task->tid);
 }
 
@@ -150,7 +152,8 @@ struct error *maps_read_counts(const struct backend *backend, struct backend_cou
 {
 	const struct totals *totals = backend->totals;
 	AUTO(arrfree) uint32_t *unused = NULL;
-	context_arrays_fetch_all(backend);
+	for (uint32_t thread = 0; thread < MAX_THREADS; thread++)
+		context_arrays_fetch_lease(backend, thread);
 	TRY(READ_MAP(bpf_of(backend)->skeleton->maps.links, out->link_keys, out->links,
 		     totals->links));
 	TRY(READ_MAP(bpf_of(backend)->skeleton->maps.counters, out->counter_keys, out->counters,
