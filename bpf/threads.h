@@ -3,67 +3,55 @@
 
 #include "maps.h"
 
-#include <bpf/bpf_core_read.h>
-
 #define SIGSTOP 19
 #define MAX_NAMESPACE_DEPTH 33
 
-/* The few fields of the kernel's types that are needed; libbpf relocates them. */
-#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-struct ns_common {
-	unsigned int inum;
-};
-struct pid_namespace {
-	struct ns_common ns;
-};
-struct upid {
-	int nr;
-	struct pid_namespace *ns;
-};
-struct pid {
-	unsigned int level;
-	struct upid numbers[1];
-};
-typedef struct {
-	unsigned long sig[1];
-} sigset_t;
-struct task_struct {
-	sigset_t blocked;
-	struct pid *thread_pid;
-	struct task_struct *group_leader;
-};
-#pragma clang attribute pop
-
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
 
-/* As the loader sees it, also when the task is in a namespace further down. */
-static __always_inline __u32 id_of_task(struct task_struct *task)
+/* The verifier knows these two, and leaves out what they rule out. */
+const volatile __u32 loader_namespace; /* By inode number. */
+const volatile struct kernel_fields fields;
+
+static __always_inline __u64 kernel_word(__u64 address)
 {
-	struct pid *pid = BPF_CORE_READ(task, thread_pid);
-	__u32 depth = BPF_CORE_READ(pid, level);
-	char *numbers = (char *)__builtin_preserve_access_index(&pid->numbers[0]);
+	__u64 word;
+	bpf_probe_read_kernel(&word, sizeof(word), (const void *)address);
+	return word;
+}
+
+static __always_inline __u32 kernel_int(__u64 address)
+{
+	__u32 number;
+	bpf_probe_read_kernel(&number, sizeof(number), (const void *)address);
+	return number;
+}
+
+/* As the loader sees it, also when the task is in a namespace further down. */
+static __always_inline __u32 id_of_task(__u64 task)
+{
+	__u64 pid = kernel_word(task + fields.task_thread_pid);
+	__u32 depth = kernel_int(pid + fields.pid_level);
 	for (__u32 level = 0; level < MAX_NAMESPACE_DEPTH && level <= depth; level++) {
-		struct upid *number =
-			(struct upid *)(numbers + (__u64)level * bpf_core_type_size(struct upid));
-		if (BPF_CORE_READ(number, ns, ns.inum) == settings.pid_namespace)
-			return BPF_CORE_READ(number, nr);
+		__u64 number = pid + fields.pid_numbers + (__u64)level * fields.upid_size;
+		__u64 common = kernel_word(number + fields.upid_ns) + fields.namespace_common;
+		if (kernel_int(common + fields.common_inum) == loader_namespace)
+			return kernel_int(number + fields.upid_nr);
 	}
 	return 0;
 }
 
 static __always_inline __u32 current_task_id(void)
 {
-	if (settings.pid_namespace == INITIAL_PID_NAMESPACE)
+	if (loader_namespace == INITIAL_PID_NAMESPACE)
 		return (__u32)bpf_get_current_pid_tgid();
-	return id_of_task((struct task_struct *)bpf_get_current_task());
+	return id_of_task(bpf_get_current_task());
 }
 
 static __always_inline __u32 current_process_id(void)
 {
-	if (settings.pid_namespace == INITIAL_PID_NAMESPACE)
+	if (loader_namespace == INITIAL_PID_NAMESPACE)
 		return bpf_get_current_pid_tgid() >> 32;
-	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
-	return id_of_task(BPF_CORE_READ(task, group_leader));
+	return id_of_task(kernel_word(bpf_get_current_task() + fields.task_group_leader));
 }
 
 /*
@@ -105,8 +93,8 @@ static __always_inline void trap_to_loader(struct thread_state *thread, enum tra
 		return;
 	thread->trap_reason = reason;
 	thread->trap_address = address;
-	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
-	int is_blocked = BPF_CORE_READ(task, blocked.sig[0]) >> (TRAP_SIGNAL - 1) & 1;
+	__u64 blocked = kernel_word(bpf_get_current_task() + fields.task_blocked);
+	int is_blocked = blocked >> (TRAP_SIGNAL - 1) & 1;
 	__u32 id = current_task_id();
 	struct task_record *record = is_blocked ? bpf_map_lookup_elem(&tasks, &id) : NULL;
 	if (record)

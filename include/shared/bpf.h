@@ -34,6 +34,20 @@
 #define COOKIE_PROCESS(cookie) ((cookie) >> COOKIE_PROCESS_SHIFT)
 _Static_assert(MAX_OBJECTS == 1 << (COOKIE_PROCESS_SHIFT - COOKIE_OBJECT_SHIFT), "");
 
+/* Where the running kernel has these fields in their structs, in bytes. */
+struct kernel_fields {
+	__u32 task_blocked;
+	__u32 task_thread_pid;
+	__u32 task_group_leader;
+	__u32 pid_level;
+	__u32 pid_numbers;
+	__u32 upid_size;
+	__u32 upid_nr;
+	__u32 upid_ns;
+	__u32 namespace_common;
+	__u32 common_inum;
+};
+
 struct frame_key {
 	__u64 space;
 	__u64 page;

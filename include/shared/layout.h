@@ -369,8 +369,7 @@ struct settings {
 	__u32 max_contexts; /* Each of these leaves room in its map for overflow contexts. */
 	__u32 max_links;
 	__u32 max_counter_lines;
-	__u32 pid_namespace; /* The loader's, by inode number. */
-	__u32 shared_root;   /* If not 0, threads are not supervised, and take their own states. */
+	__u32 shared_root; /* If not 0, threads are not supervised, and take their own states. */
 	__u32 once;
 	__u32 is_paused;
 	__u32 context_capacity;

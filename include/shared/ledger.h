@@ -7,7 +7,7 @@
 
 /* The byte of `loader` that the kernel sets when the loader dies. */
 #define LEDGER_LOADER_DIED 3
-#define LEDGER_IS_PAUSED 48
+#define LEDGER_IS_PAUSED 44
 
 /* SIGURG, by which the runtime stops for the loader. */
 #define RUNTIME_SIGNAL 23

@@ -1,6 +1,7 @@
 /* What the BPF backend needs of the kernel and the user, found by trying. */
 #include "arch/x86_64/machine.h"
 #include "backend/bpf/internal.h"
+#include "backend/bpf/kernel_types.h"
 #include "backend/bpf/uprobes.h"
 
 #include <bpf/bpf.h>
@@ -38,7 +39,7 @@ static int try_thread_filter(void)
 
 static int try_kernel_types(void)
 {
-	return access("/sys/kernel/btf/vmlinux", R_OK) ? errno : 0;
+	return access(KERNEL_TYPES_PATH, R_OK) ? errno : 0;
 }
 
 static int try_area_register(void)

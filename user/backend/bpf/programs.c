@@ -1,5 +1,6 @@
 /* Sizes the BPF maps for the memory cap, and loads the programs. */
 #include "backend/bpf/internal.h"
+#include "backend/bpf/kernel_types.h"
 #include "backend/bpf/uprobes.h"
 #include "linux/procfs.h"
 
@@ -76,7 +77,7 @@ static void configure(struct covtrace_bpf *skeleton, const struct backend_option
 	skeleton->bss->totals.arena_used = 1;
 	settings.max_links = links - room;
 	settings.max_counter_lines = lines - lines / 4;
-	settings.pid_namespace = procfs_pid_namespace(getpid());
+	skeleton->rodata->loader_namespace = procfs_pid_namespace(getpid());
 	skeleton->bss->settings = settings;
 }
 
@@ -119,7 +120,7 @@ struct error *programs_load(struct backend *backend, const struct backend_option
 	if (!skeleton)
 		return error_new("cannot open the BPF programs: %s", strerror(bpf->open_error));
 	configure(skeleton, options);
-	if (covtrace_bpf__load(skeleton))
+	if (!kernel_types_read(&skeleton->rodata->fields) || covtrace_bpf__load(skeleton))
 		return explain_failed_load();
 	backend->totals = &skeleton->bss->totals;
 	backend->settings = &skeleton->bss->settings;
