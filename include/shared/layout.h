@@ -191,7 +191,8 @@ struct thread_flow {
 	__u32 reply_context; /* The backend's answer to a request. */
 	__u32 reply_offset;
 	__u32 reply_link_offset;
-	__u32 replied;
+	__u16 replied;
+	__u16 reply_is_child; /* Of the caller, and not an ancestor or an overflow context. */
 	__u64 reply_word;
 	struct delegation delegation;
 };

@@ -8,6 +8,7 @@ static __always_inline void reply_with(struct thread_state *thread, __u32 contex
 {
 	const struct context_record *record = context_numbered(context);
 	thread->flow.reply_context = record ? context : 0;
+	thread->flow.reply_is_child = 0;
 	thread->flow.reply_offset = record ? record->offset : 0;
 }
 
@@ -44,6 +45,7 @@ static __always_inline void reply_with_link(struct thread_state *thread, __u64 c
 	}
 	reply_with(thread, context);
 	thread->flow.reply_word = call;
+	thread->flow.reply_is_child = child.kind != RECORD_BACK_LINK;
 	thread->flow.reply_link_offset = child.link_offset;
 }
 

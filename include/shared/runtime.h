@@ -24,22 +24,25 @@
 #define CONTEXT_CALL 0
 #define CONTEXT_FUNCTION 8
 #define CONTEXT_FLOOR 16
-#define CONTEXT_HEADER_SIZE 32
+#define CONTEXT_PARENT 32
+#define CONTEXT_HEADER_SIZE 40
 
 #define LINK_CALL 0
 #define LINK_FUNCTION 8
 #define LINK_CONTEXT 16
 #define LINK_COUNT 24
 #define LINK_BELOW 32
+/* A tree's tables begin with words that stay 0, and so are the link of no function. */
+#define NO_LINK_WORDS 2
 #define LINK_BUCKETS 4096
 /* After the buckets, the link that was last followed for each value of another hash. */
 #define RECENT_LINKS 4096
-#define RECENT_LINKS_OFFSET (8 * LINK_BUCKETS)
+#define RECENT_LINKS_OFFSET (8 * (NO_LINK_WORDS + LINK_BUCKETS))
 #define RECENT_LINKS_MASK (8 * (RECENT_LINKS - 1))
-/* And then the one that last led to each function, by its id. */
+/* And then the one that last led to each function, by its id, as its distance from the tables. */
 #define LAST_LINKS 1024
-#define LAST_LINKS_OFFSET (8 * (LINK_BUCKETS + RECENT_LINKS))
-#define LINK_TABLE_SIZE (LINK_BUCKETS + RECENT_LINKS + LAST_LINKS)
+#define LAST_LINKS_OFFSET (RECENT_LINKS_OFFSET + 8 * RECENT_LINKS)
+#define LINK_TABLE_SIZE (NO_LINK_WORDS + LINK_BUCKETS + RECENT_LINKS + LAST_LINKS)
 #define LINK_HASH_FACTOR 0x2545f491
 #define LINK_HASH_SHIFT 32
 
@@ -104,6 +107,7 @@ struct live_context {
 	__u64 floor; /* Like window_floor, but only as deep as it has been, so that new depths show.
 		      */
 	struct frame_depths depths;
+	struct live_context *parent; /* If that has called it directly; otherwise the sink. */
 };
 
 /* By which the runtime finds a context's ancestors. It takes the place of the first link. */
@@ -271,6 +275,7 @@ struct signal_context {
 };
 
 _Static_assert(__builtin_offsetof(struct linker_note, state) == NOTE_STATE, "");
+_Static_assert(__builtin_offsetof(struct live_context, parent) == CONTEXT_PARENT, "");
 _Static_assert(sizeof(struct live_context) == CONTEXT_HEADER_SIZE, "");
 _Static_assert(__builtin_offsetof(struct cached_link, below) == LINK_BELOW, "");
 _Static_assert(__builtin_offsetof(struct descriptor, entry) == DESCRIPTOR_ENTRY, "");

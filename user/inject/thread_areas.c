@@ -49,7 +49,7 @@ void areas_begin(struct space *space)
 	struct thread_area abandoned = blank_area(space, PRIVATE(abandoned));
 	space_write_or_warn(space, PRIVATE(abandoned), &abandoned, sizeof(abandoned),
 			    "the spare thread area");
-	struct live_context sink = { .floor = UINT64_MAX };
+	struct live_context sink = { .floor = UINT64_MAX, .parent = remote(SINK_ADDRESS) };
 	space_write_or_warn(space, SINK_ADDRESS, &sink, sizeof(sink), "the sink");
 	space->private_memory = PRIVATE_ADDRESS;
 	space->areas_end = AREAS_ADDRESS;

@@ -204,7 +204,9 @@ static void transfer_to_callee(struct writer *writer, const struct site *site)
 		if (insn_is_indirect(insn))
 			emit_load_target(as, REG_CALL_SCRATCH, insn);
 		else
-			emit_address_of(as, REG_CALL_SCRATCH, destination_of(writer, site));
+			emit_address_of(as,
+					site_call_register(writer->promotion, writer->index, site),
+					destination_of(writer, site));
 		emit_far_jump(as, original_label(writer, end - CALL_BY_REGISTER_SIZE));
 		break;
 	case CALL_EMULATED:

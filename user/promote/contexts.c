@@ -7,6 +7,7 @@
 
 #include "binary/allocators.h"
 #include "promote/calls.h"
+#include "promote/closing.h"
 #include "promote/counters.h"
 #include "promote/frames.h"
 #include "promote/slides.h"
@@ -78,6 +79,8 @@ static void begin_block(struct writer *writer, uint32_t index)
 	if (block->vaddr % CODE_ALIGNMENT == 0 && block->loop_depth && !block->follows_call)
 		emit_align(writer->as, CODE_ALIGNMENT);
 	label_bind(writer->as, block_label(writer, index));
+	if (writer->closings[index] == AT_START)
+		write_closing(writer, index);
 }
 
 static void write_descriptor(struct writer *writer)

@@ -67,6 +67,8 @@ static void write_last_insn(struct writer *writer, uint32_t index)
 		write_indirect_jump(writer, index);
 		return;
 	}
+	if (insn->flow == FLOW_RETURN && writer->function->hands_context_back)
+		load_context(writer, REG_CALL_SCRATCH);
 	if (insn->flow == FLOW_NEXT || insn->flow == FLOW_RETURN || insn->flow == FLOW_TRAP)
 		copy_insn(writer, insn);
 	const struct edge *edge = &graph->edges[block->first_edge];
@@ -141,7 +143,7 @@ static void write_function(struct writer *writer)
 		if (writer->counters[i].arc != NO_INDEX)
 			writer->counter_of[writer->counters[i].arc] = i;
 	writer->starts_cached = xcalloc(arrlenu(graph->blocks), sizeof(bool));
-	writer->closes_call = xcalloc(arrlenu(graph->blocks), sizeof(bool));
+	writer->closings = xcalloc(arrlenu(graph->blocks), sizeof(*writer->closings));
 	writer->as->on_stack_move = note_stack_move;
 	writer->as->owner = writer;
 	writer->first_label = arrlenu(writer->as->labels);
@@ -157,7 +159,7 @@ static void write_function(struct writer *writer)
 	emit_align(writer->as, CODE_ALIGNMENT);
 	dispatch_free(writer->gotos);
 	free(writer->starts_cached);
-	free(writer->closes_call);
+	free(writer->closings);
 	free(writer->counter_of);
 	free(writer->live);
 }

@@ -1,6 +1,8 @@
 #include "promote/frames.h"
 
-#include "promote/bindings.h"
+#include "arch/x86_64/machine.h"
+#include "arch/x86_64/open_entry.h"
+#include "promote/closing.h"
 #include "promote/refusals.h"
 
 static bool makes_calls(const struct graph *graph)
@@ -11,78 +13,12 @@ static bool makes_calls(const struct graph *graph)
 	return false;
 }
 
-/* The call from which alone the block is resumed, or NULL. */
-static const struct site *site_before(const struct graph *graph, uint32_t index)
-{
-	const struct block *block = &graph->blocks[index];
-	if (!block->follows_call || block->is_landing_pad || block->is_label)
-		return NULL;
-	return &graph->sites[graph->edges[block[-1].first_edge].site];
-}
-
-bool follows_bound_leaf(const struct writer *writer, uint32_t index)
-{
-	const struct site *site = site_before(writer->graph, index);
-	return site && !writer->graph->blocks[index].is_side_entry &&
-	       site_binding(writer->promotion, writer->index, site) == BOUND_TO_LEAF;
-}
-
 static bool needs_slot(const struct writer *writer, uint32_t index)
 {
 	const struct site *site = site_before(writer->graph, index);
 	return writer->graph->blocks[index].resume_edge != NO_INDEX &&
-	       (writer->closes_call[index] || !site ||
+	       (writer->closings[index] == ON_RESUMING || !site ||
 		!site_calls_leaf(writer->promotion, writer->index, site));
-}
-
-static bool finds_call_open(const struct writer *writer, uint32_t index)
-{
-	const struct site *site = site_before(writer->graph, index);
-	if (!site)
-		return writer->graph->blocks[index].resume_edge != NO_INDEX;
-	return !site_is_linked(writer->promotion, site) ||
-	       writer->promotion->functions[site->callee].leaves_call_open;
-}
-
-static bool leaves_function(const struct graph *graph, const struct block *block)
-{
-	for (uint32_t e = block->first_edge; e < block->first_edge + block->edge_count; e++) {
-		const struct edge *edge = &graph->edges[e];
-		if (edge->kind == EDGE_CALL ? graph->sites[edge->site].is_tail
-					    : edge->to == OUTSIDE)
-			return true;
-	}
-	return false;
-}
-
-static bool leads_to_exit(const struct writer *writer, const bool *reaches_exit, uint32_t index)
-{
-	const struct graph *graph = writer->graph;
-	const struct block *block = &graph->blocks[index];
-	for (uint32_t e = block->first_edge; e < block->first_edge + block->edge_count; e++)
-		if (graph->edges[e].to != OUTSIDE && reaches_exit[graph->edges[e].to])
-			return true;
-	return leaves_function(graph, block) ||
-	       (index + 1 < arrlenu(graph->blocks) && block[1].follows_call &&
-		(!finds_call_open(writer, index + 1) || follows_bound_leaf(writer, index + 1)) &&
-		reaches_exit[index + 1]);
-}
-
-/* The outer call has to be back when the function is left, so only the last chance is taken. */
-static void find_closing_blocks(struct writer *writer)
-{
-	uint32_t count = arrlenu(writer->graph->blocks);
-	bool *reaches_exit = writer->closes_call;
-	for (bool changed = true; changed;) {
-		changed = false;
-		for (uint32_t b = count; b-- > 0;)
-			if (!reaches_exit[b] && leads_to_exit(writer, reaches_exit, b))
-				reaches_exit[b] = changed = true;
-	}
-	for (uint32_t b = 0; b < count; b++)
-		writer->closes_call[b] =
-			(reaches_exit[b] || writer->promotion->closes_every_call) &&
-			finds_call_open(writer, b);
 }
 
 static void plan_frame(struct writer *writer)
@@ -91,10 +27,10 @@ static void plan_frame(struct writer *writer)
 	if (!makes_calls(graph))
 		return;
 	if (writer->function->must_close_calls)
-		find_closing_blocks(writer);
+		find_closings(writer);
 	for (uint32_t b = 0; b < arrlenu(graph->blocks) && writer->need != NEEDS_OUTER_CALL; b++)
-		if (needs_slot(writer, b))
-			writer->need = writer->closes_call[b] ? NEEDS_OUTER_CALL : NEEDS_CONTEXT;
+		if (writer->closings[b] || needs_slot(writer, b))
+			writer->need = writer->closings[b] ? NEEDS_OUTER_CALL : NEEDS_CONTEXT;
 }
 
 static struct frame_base frame_at(const struct writer *writer, uint32_t insn)
@@ -120,7 +56,7 @@ struct slow_path {
 	struct argument argument;
 };
 
-/* Puts the frame's depth in the register, and checks it against the context's floor or window. */
+/* Checks the frame's depth, which is in the register, against the context's floor or the window. */
 static struct slow_path find_slot(struct writer *writer, uint32_t insn, enum reg depth,
 				  enum reg context)
 {
@@ -128,7 +64,7 @@ static struct slow_path find_slot(struct writer *writer, uint32_t insn, enum reg
 	struct slow_path path = { label_new(as),      label_new(as),	      label_new(as),
 				  label_new(as),      frame_at(writer, insn), .depth = depth,
 				  .context = REG_NONE };
-	emit_frame_depth(as, depth, path.frame, context, path.outside);
+	emit_check_depth(as, depth, context, path.outside);
 	label_bind(as, path.inside);
 	return path;
 }
@@ -153,15 +89,17 @@ static struct scratch entry_scratch(const struct writer *writer, uint32_t insn)
 	return scratch_pick(REG_CALL_SCRATCH, 2, writer->live[insn] & REGSET_GENERAL, 0);
 }
 
-/* At the function's entry or a side entry, with the context in the first register. */
-static void save_frame(struct writer *writer, uint32_t insn, const struct scratch *scratch)
+/* At the function's entry or a side entry, with the registers that emit_save_frame takes. */
+static void save_frame(struct writer *writer, uint32_t insn, const struct scratch *scratch,
+		       bool has_open_call)
 {
 	struct assembler *as = writer->as;
 	struct slow_path path = find_slot(writer, insn, scratch->second, scratch->first);
 	path.routine = ROUTINE_SAVE;
 	path.argument =
 		writer->function->is_leaf ? REGISTER(scratch->first) : CONSTANT(writer->need);
-	emit_save_frame(as, scratch, writer->function->shape.function_id, writer->need);
+	emit_save_frame(as, scratch, writer->function->shape.function_id, writer->need,
+			has_open_call);
 	write_slow_path(writer, &path);
 	if (!(writer->live[insn] & REG_BIT(writer->context_reg))) {
 		emit_move(as, writer->context_reg, scratch->first);
@@ -175,7 +113,8 @@ static void load_and_save_frame(struct writer *writer, uint32_t insn)
 	struct scratch scratch = entry_scratch(writer, insn);
 	scratch_take(writer, &scratch, false);
 	emit_load_context(writer->as, scratch.first);
-	save_frame(writer, insn, &scratch);
+	emit_depth(writer->as, scratch.second, frame_at(writer, insn));
+	save_frame(writer, insn, &scratch, false);
 }
 
 static void find_caller(struct writer *writer)
@@ -184,29 +123,62 @@ static void find_caller(struct writer *writer)
 		     CONSTANT(writer->function->shape.function_id), CONSTANT(0));
 }
 
-/* With the context in the first register, which is the one that a direct caller passes it in. */
+/* Returns where it goes if the runtime has to find the caller. */
+static label write_open_entry(struct writer *writer, const struct scratch *scratch, enum reg call)
+{
+	struct assembler *as = writer->as;
+	struct open_entry entry = { .function_id = writer->function->shape.function_id,
+				    .context = scratch->first,
+				    .call = call,
+				    .depth = scratch->second,
+				    .start = own_label(writer, LABEL_ENTRY),
+				    .tail_call = label_new(as),
+				    .missing = label_new(as) };
+	emit_open_entry(as, &entry);
+	struct detour detour = detour_begin(writer, entry.tail_call);
+	emit_tail_entry(as, &entry, original_label(writer, writer->graph->function->entry));
+	emit_jump(as, own_label(writer, LABEL_QUICK_ENTRY));
+	detour_end(writer, detour);
+	return entry.missing;
+}
+
+/*
+ * The context comes in the first register, which is the one that a direct caller passes it in. An
+ * open entry leaves more than that in registers, which is used if no direct caller has to make way.
+ */
 static void write_quick_entry(struct writer *writer, struct scratch *scratch)
 {
 	struct assembler *as = writer->as;
-	label quick = own_label(writer, LABEL_QUICK_ENTRY),
-	      missing = own_label(writer, LABEL_ENTRY);
-	if (writer->graph->address_escapes && !scratch->saved) {
-		missing = label_new(as);
-		emit_follow_recent_link(as, scratch, writer->function->shape.function_id,
-					own_label(writer, LABEL_ENTRY), missing);
-	}
+	bool is_open = writer->graph->address_escapes && !scratch->saved;
+	bool keeps_registers = is_open && !writer->function->has_linked_callers &&
+			       scratch->spare != REG_NONE && frame_at(writer, 0).reg == REG_SP &&
+			       frame_at(writer, 0).offset == RETURN_ADDRESS_SIZE;
+	label missing =
+		is_open ? write_open_entry(writer, scratch,
+					   keeps_registers ? scratch->spare : scratch->second)
+			: own_label(writer, LABEL_ENTRY);
+	label ready = label_new(as);
 	struct detour detour = detour_begin(writer, missing);
 	find_caller(writer);
 	label_bind(as, own_label(writer, LABEL_INNER_ENTRY));
 	emit_load_context(as, scratch->first);
-	emit_jump(as, quick);
+	if (keeps_registers) {
+		label_bind(as, own_label(writer, LABEL_QUICK_ENTRY));
+		emit_depth(as, scratch->second, frame_at(writer, 0));
+		emit_load_open_call(as, scratch->spare);
+	}
+	emit_jump(as, ready);
 	detour_end(writer, detour);
 
-	label_bind(as, quick);
+	label_bind(as, ready);
+	if (!keeps_registers)
+		label_bind(as, own_label(writer, LABEL_QUICK_ENTRY));
 	if (!writer->function->is_leaf)
 		emit_set_context(as, scratch->first);
 	scratch_take(writer, scratch, false);
-	save_frame(writer, 0, scratch);
+	if (!keeps_registers)
+		emit_depth(as, scratch->second, frame_at(writer, 0));
+	save_frame(writer, 0, scratch, keeps_registers);
 }
 
 void write_entry(struct writer *writer)
@@ -222,10 +194,9 @@ void write_entry(struct writer *writer)
 	struct detour detour = detour_begin(writer, own_label(writer, LABEL_ENTRY));
 	find_caller(writer);
 	emit_jump(as, inner);
+	detour_end(writer, detour);
 	label_bind(as, own_label(writer, LABEL_QUICK_ENTRY));
 	emit_set_context(as, REG_CALL_SCRATCH);
-	emit_jump(as, inner);
-	detour_end(writer, detour);
 	label_bind(as, inner);
 	load_and_save_frame(writer, 0);
 }
@@ -245,6 +216,7 @@ void write_leaving_leaf(struct writer *writer, const struct site *site)
 
 static void restore_frame(struct writer *writer, uint32_t insn, const struct scratch *scratch)
 {
+	emit_depth(writer->as, scratch->first, frame_at(writer, insn));
 	struct slow_path path = find_slot(writer, insn, scratch->first, REG_NONE);
 	path.routine = ROUTINE_RESTORE;
 	path.context = scratch->first;
@@ -255,13 +227,28 @@ static void restore_frame(struct writer *writer, uint32_t insn, const struct scr
 
 /*
  * A function has one context on a chain of calls. So if no stack was switched, and the thread's
- * context is one of this function, it is the frame's.
+ * context or its parent is one of this function, that is the frame's. A callee that was itself
+ * resumed after a switch has seen to the thread's context.
  */
-static void check_context(struct writer *writer, uint32_t insn, const struct scratch *scratch)
+static bool can_guess_context(const struct writer *writer, const struct site *site)
+{
+	if (!site || writer->graph->is_transparent)
+		return false;
+	return site->is_plain_import ||
+	       (site_is_linked(writer->promotion, site) && site->callee != writer->index &&
+		writer->promotion->functions[site->callee].hands_context_back);
+}
+
+static void guess_context(struct writer *writer, uint32_t insn, const struct scratch *scratch,
+			  bool is_parent)
 {
 	struct assembler *as = writer->as;
+	uint32_t function_id = writer->function->shape.function_id;
 	label other = label_new(as), done = label_new(as);
-	emit_check_context(as, scratch->first, writer->function->shape.function_id, other);
+	if (is_parent)
+		emit_return_to_parent(as, scratch->first, function_id, other);
+	else
+		emit_check_context(as, scratch->first, function_id, other);
 	label_bind(as, done);
 	struct detour detour = detour_begin(writer, other);
 	restore_frame(writer, insn, scratch);
@@ -274,35 +261,41 @@ static void move_frame(struct writer *writer, uint32_t insn)
 {
 	struct scratch scratch = scratch_choose(writer, 1, writer->live[insn], 0);
 	scratch_take(writer, &scratch, false);
-	check_context(writer, insn, &scratch);
+	guess_context(writer, insn, &scratch, false);
 	scratch_release(writer, &scratch);
 	load_and_save_frame(writer, insn);
 }
 
-void write_resumption(struct writer *writer, uint32_t block)
+static void find_context(struct writer *writer, uint32_t block, bool closes_call)
 {
 	uint32_t insn = writer->graph->blocks[block].first_insn;
-	writer->is_cached = false;
-	if (block_follows_growth(writer->graph, &writer->graph->blocks[block])) {
-		move_frame(writer, insn);
-		return;
-	}
-	if (writer->graph->blocks[block].is_side_entry) {
-		find_caller(writer);
-		load_and_save_frame(writer, insn);
-		return;
-	}
-	if (writer->need == NEEDS_NOTHING || !needs_slot(writer, block))
-		return;
-	bool restores_call = writer->closes_call[block];
 	const struct site *site = site_before(writer->graph, block);
-	struct scratch scratch =
-		scratch_choose(writer, restores_call ? 2 : 1, writer->live[insn], 0);
+	struct scratch scratch = scratch_choose(writer, closes_call ? 2 : 1, writer->live[insn], 0);
+	writer->is_cached = false;
 	scratch_take(writer, &scratch, false);
-	if (site && site->is_plain_import && !restores_call && !writer->graph->is_transparent)
-		check_context(writer, insn, &scratch);
+	if (!closes_call && can_guess_context(writer, site))
+		guess_context(writer, insn, &scratch, !site->is_plain_import);
 	else
 		restore_frame(writer, insn, &scratch);
 	writer->is_cached = scratch.first == writer->context_reg;
 	scratch_release(writer, &scratch);
+}
+
+void write_resumption(struct writer *writer, uint32_t block)
+{
+	if (block_follows_growth(writer->graph, &writer->graph->blocks[block])) {
+		move_frame(writer, writer->graph->blocks[block].first_insn);
+	} else if (writer->graph->blocks[block].is_side_entry) {
+		find_caller(writer);
+		load_and_save_frame(writer, writer->graph->blocks[block].first_insn);
+	} else if (writer->need != NEEDS_NOTHING && needs_slot(writer, block)) {
+		find_context(writer, block, writer->closings[block] == ON_RESUMING);
+	}
+}
+
+void write_closing(struct writer *writer, uint32_t block)
+{
+	writer->is_cached = false;
+	note_inside(writer, writer->graph->blocks[block].first_insn, false);
+	find_context(writer, block, true);
 }

@@ -9,10 +9,10 @@
 
 /* Both entries, up to the first block. */
 void write_entry(struct writer *writer);
-/* Whether the block is resumed in the copy with nothing to do, and also from the original. */
-bool follows_bound_leaf(const struct writer *writer, uint32_t block);
 /* The way in at a return address, a landing pad or a label, up to the edge's counter. */
 void write_resumption(struct writer *writer, uint32_t block);
+/* For a block that closes a call at its start. */
+void write_closing(struct writer *writer, uint32_t block);
 
 /* Before a leaf's call: its context becomes the thread's, and its return address the original. */
 void write_leaving_leaf(struct writer *writer, const struct site *site);

@@ -27,6 +27,7 @@ struct dispatch {
 	struct scratch scratch; /* The first holds the target. */
 	label table;
 	bool is_fallback; /* It has no table. */
+	enum reg spare;	  /* If not REG_NONE, the table is one for emit_label_lookup. */
 };
 
 static const struct site *tail_site(const struct graph *graph, const struct block *block)
@@ -107,8 +108,9 @@ uint64_t lookups_size(const struct graph *graph)
 		gotos += kind == EDGE_GOTO;
 		cold_labels += block->is_label && !span_include(&labels, graph, block->vaddr);
 	}
-	entries += gotos ? labels.end - labels.start : 0;
-	return entries * sizeof(int32_t) + gotos * cold_labels * COMPARISON_SIZE;
+	return entries * sizeof(int32_t) +
+	       (gotos ? labels.end - labels.start : 0) * LABEL_ENTRY_SIZE +
+	       gotos * cold_labels * COMPARISON_SIZE;
 }
 
 static void add_target(struct writer *writer, struct dispatch *dispatch, uint32_t edge)
@@ -135,6 +137,28 @@ static void write_table(struct writer *writer, struct dispatch *dispatch)
 			emit_data(as, &index, sizeof(index));
 		emit_distance(as, target->code, (int32_t)sizeof(index) * index++);
 	}
+	as->section = section;
+}
+
+static void write_label_table(struct writer *writer, struct dispatch *dispatch)
+{
+	struct assembler *as = writer->as;
+	enum section section = as->section;
+	ARRAY_SORT(dispatch->targets, compare_leading_address);
+	as->section = SECTION_DATA;
+	dispatch->table = label_new(as);
+	label_bind(as, dispatch->table);
+	uint64_t next = dispatch->span.end - 1;
+	for (size_t i = arrlenu(dispatch->targets); i-- > 0;) {
+		const struct target *target = &dispatch->targets[i];
+		if (!range_holds(dispatch->span, target->vaddr))
+			continue;
+		emit_zeros(as, (next - target->vaddr) * LABEL_ENTRY_SIZE);
+		emit_distance_from(as, target->vaddr, target->code);
+		emit_zeros(as, LABEL_ENTRY_SIZE - sizeof(int32_t));
+		next = target->vaddr - 1;
+	}
+	emit_zeros(as, -arrlenu(as->bytes[SECTION_DATA]) % sizeof(int32_t));
 	as->section = section;
 }
 
@@ -277,6 +301,61 @@ struct detour write_indexed_switch(struct writer *writer, uint32_t index)
 	return detour_begin(writer, otherwise);
 }
 
+/* A dead register besides those that hold the gotos' targets; or REG_NONE. */
+static enum reg spare_for_gotos(const struct writer *writer, regset live)
+{
+	const struct graph *graph = writer->graph;
+	FOR_EACH(edge, graph->edges) {
+		if (edge->kind != EDGE_GOTO)
+			continue;
+		const struct insn *jump = block_last_insn(graph, &graph->blocks[edge->from]);
+		if (!insn_is_indirect(jump) || jump->operand.in_memory)
+			return REG_NONE;
+		live |= REG_BIT(jump->operand.base);
+	}
+	struct scratch scratch = scratch_choose(writer, 1, live, 0);
+	return scratch.saved || live & REGSET_FLAGS ? REG_NONE : scratch.first;
+}
+
+/* Labels in the table are reached with nothing put aside, and those in cold parts as usual. */
+static void find_labels(struct writer *writer, struct dispatch *dispatch)
+{
+	const struct graph *graph = writer->graph;
+	struct dispatch direct = { 0 };
+	FOR_EACH(block, graph->blocks)
+		if (block->is_label && range_holds(graph->function->parts[0], block->vaddr))
+			add_target(writer, &direct, block->resume_edge);
+	write_label_table(writer, &direct);
+	arrfree(direct.targets);
+	dispatch->table = direct.table;
+	dispatch->span = direct.span;
+}
+
+static void write_goto(struct writer *writer, const struct block *block, struct dispatch *dispatch)
+{
+	struct assembler *as = writer->as;
+	const struct graph *graph = writer->graph;
+	bool is_new = !dispatch->table;
+	label otherwise = label_new(as);
+	if (is_new)
+		find_labels(writer, dispatch);
+	emit_label_lookup(as, block_last_insn(graph, block)->operand.base, dispatch->spare,
+			  dispatch->span.start, dispatch->span.end - 1, dispatch->table, otherwise);
+	writer->now.is_own = true;
+	note_position(writer);
+	emit_jump_to_register(as, dispatch->spare);
+
+	struct detour detour = detour_begin(writer, otherwise);
+	scratch_take(writer, &dispatch->scratch, true);
+	load_target(writer, block, dispatch->scratch.first);
+	for (size_t b = 0; is_new && b < arrlenu(graph->blocks); b++)
+		if (graph->blocks[b].is_label &&
+		    !range_holds(dispatch->span, graph->blocks[b].vaddr))
+			add_target(writer, dispatch, graph->blocks[b].resume_edge);
+	write_other_targets(writer, block, dispatch);
+	detour_end(writer, detour);
+}
+
 void write_indirect_jump(struct writer *writer, uint32_t index)
 {
 	const struct block *block = &writer->graph->blocks[index];
@@ -290,8 +369,13 @@ void write_indirect_jump(struct writer *writer, uint32_t index)
 		regset live = live_after(writer, index);
 		dispatch->scratch = scratch_choose(writer, 2, live, 0);
 		dispatch->scratch.saved |= live & REGSET_FLAGS;
+		dispatch->spare = is_goto ? spare_for_gotos(writer, live) : REG_NONE;
 	}
 	writer->is_cached = false;
+	if (dispatch->spare != REG_NONE) {
+		write_goto(writer, block, dispatch);
+		return;
+	}
 	scratch_take(writer, &dispatch->scratch, true);
 	load_target(writer, block, dispatch->scratch.first);
 	if (is_new)

@@ -170,7 +170,8 @@ static void patch_call(const struct patcher *patcher, const struct graph *graph,
 	uint8_t bytes[CALL_SIZE];
 	if (style == CALL_BY_REGISTER) {
 		put(patcher, end - CALL_BY_REGISTER_SIZE, bytes,
-		    encode_call_by_register(bytes, REG_CALL_SCRATCH));
+		    encode_call_by_register(
+			    bytes, site_call_register(patcher->promotion, graph->index, site)));
 	} else if (style == CALL_IN_ORIGINAL &&
 		   site_binding(patcher->promotion, graph->index, site) == BOUND) {
 		put(patcher, end - CALL_BY_REGISTER_SIZE, bytes,

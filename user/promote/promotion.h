@@ -16,7 +16,7 @@
 /* How a copy makes a call. */
 enum call_style {
 	CALL_IN_ORIGINAL, /* It jumps to a call instruction where the original one was. */
-	CALL_BY_REGISTER, /* The same, with a shorter instruction, through REG_CALL_SCRATCH. */
+	CALL_BY_REGISTER, /* The same, with a shorter instruction, through a register. */
 	CALL_EMULATED, /* There is no room for one: it pushes the address and jumps, which is slow.
 			*/
 	CALL_IN_COPY,  /* Nothing looks at the return address, so the copy makes the call. */
@@ -84,8 +84,11 @@ struct promoted_function {
 	uint32_t starts[SECTION_COUNT]; /* Of its code in each section; also if it has none. */
 	uint8_t context_reg; /* enum reg: holds the context wherever the program leaves it alone. */
 	uint8_t thrift;	     /* enum thrift */
+	bool has_linked_callers;    /* Some site names it, directly or by way of the GOT. */
 	bool must_close_calls;	    /* It may return to code that has to find its own call open. */
 	bool leaves_call_open;	    /* It may return without putting the open call back. */
+	bool hands_context_back;    /* It returns with its own as the thread's, and in
+				       REG_CALL_SCRATCH. */
 	bool is_self_contained;	    /* No code that runs under it looks at return addresses. */
 	bool is_leaf;		    /* Its context stays in REG_CALL_SCRATCH; see summaries.c. */
 	struct position *positions; /* Worked out when first asked for. */

@@ -86,6 +86,19 @@ static bool is_leaf(const struct promotion *promotion, const struct graph *graph
 		 image_allocator_at(promotion->request.program->image, graph->function->entry));
 }
 
+/* A tail call leaves another context behind, and under a hook the thread may change trees. */
+static bool hands_context_back(const struct promotion *promotion, const struct graph *graph)
+{
+	const struct promoted_function *function = &promotion->functions[graph->index];
+	FOR_EACH(site, graph->sites)
+		if (site->is_tail && !site->never_returns)
+			return false;
+	return !function->refusal && !function->is_leaf && function->has_linked_callers &&
+	       !graph->reads_return_address && !graph->is_hook &&
+	       !promotion->strategy->keeps_original_calls &&
+	       !(promotion->liveness[graph->index].at_return & REG_BIT(REG_CALL_SCRATCH));
+}
+
 static bool update_summary(void *state, uint32_t index)
 {
 	struct promotion *promotion = state;
@@ -110,9 +123,15 @@ void summarize_functions(struct promotion *promotion, const struct callers *call
 	for (uint32_t index = 0; index < arrlenu(graphs); index++) {
 		if (graphs[index].address_escapes || promotion->closes_every_call)
 			demand_closing(promotion, index);
-		FOR_EACH(site, graphs[index].sites)
+		FOR_EACH(site, graphs[index].sites) {
+			if (site->callee != NO_INDEX)
+				promotion->functions[site->callee].has_linked_callers = true;
 			if (site->kind == SITE_DIRECT && !promotion->is_promoted[index])
 				demand_closing(promotion, site->callee);
+		}
 	}
 	callers_propagate(callers, update_summary, promotion);
+	FOR_EACH(graph, graphs)
+		promotion->functions[graph->index].hands_context_back =
+			hands_context_back(promotion, graph);
 }

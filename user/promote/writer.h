@@ -26,6 +26,13 @@ struct strategy {
 	void (*finish)(struct writer *writer);
 };
 
+/* When a block puts the outer open call back. */
+enum closing {
+	CLOSES_NOTHING,
+	ON_RESUMING,
+	AT_START, /* However it is reached. */
+};
+
 struct writer {
 	struct promotion *promotion;
 	const struct strategy *strategy;
@@ -38,7 +45,7 @@ struct writer {
 	regset *live;	      /* Before each instruction. */
 	uint32_t *counter_of; /* For each arc, or NO_INDEX. */
 	bool *starts_cached;  /* For each block: the context is in its register on every way in. */
-	bool *closes_call;    /* For each block: its way in puts the outer open call back. */
+	uint8_t *closings;    /* An enum closing for each block. */
 	enum frame_need need;
 	label first_label;	/* One for each enum function_label, and then for each block. */
 	struct dispatch *gotos; /* What all computed gotos share, once the first is written. */

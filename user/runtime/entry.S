@@ -89,7 +89,7 @@ routine enter
 	and $LINK_BUCKETS - 1, %ecx
 	shl $3, %ecx
 	add %gs:AREA_BUCKETS, %rcx
-	mov (%rcx), %rcx
+	mov 8 * NO_LINK_WORDS(%rcx), %rcx
 2:	test %rcx, %rcx
 	jz 6f
 	cmp %rax, LINK_CALL(%rcx)

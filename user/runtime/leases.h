@@ -133,5 +133,6 @@ static int answer_from_lease(const struct thread_area *area, enum request reques
 	thread->flow.reply_offset = ancestor ? offset_of(area, ancestor) : record.offset;
 	thread->flow.reply_link_offset = record.link_offset;
 	thread->flow.reply_word = call;
+	thread->flow.reply_is_child = !ancestor;
 	return 1;
 }

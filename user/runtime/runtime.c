@@ -116,7 +116,8 @@ static struct live_context *ask_for_context(enum request request, __u64 argument
 						  shape->function_id,
 						  thread->root,
 						  ~0ULL,
-						  {} };
+						  {},
+						  area->sink };
 		if (shape->units_before && thread->flow.reply_word == argument)
 			*lineage_of(context) = kinship.lineage;
 	}
@@ -131,7 +132,7 @@ static struct cached_link **place_of_link(const struct thread_area *area, __u64 
 					  __u64 function_id)
 {
 	__u32 hash = (call + (function_id << 12)) * LINK_HASH_FACTOR >> LINK_HASH_SHIFT;
-	struct cached_link **place = &area->buckets[hash % LINK_BUCKETS];
+	struct cached_link **place = &area->buckets[NO_LINK_WORDS + hash % LINK_BUCKETS];
 	for (; *place && ((*place)->call != call || (*place)->function_id != function_id);
 	     hash <<= 1)
 		place = &(*place)->below[hash >> 31];
@@ -194,8 +195,11 @@ void runtime_link(const struct routine_call *routine)
 	struct live_context *callee =
 		ask_for_context(REQUEST_DIRECT_LINK, caller->call + CALL_WORD(0, routine->second),
 				&descriptor_of(routine)->shape, 0);
-	if (callee && caller != own_area()->sink)
-		((struct live_context **)caller)[-1 - (__s64)routine->third] = callee;
+	if (!callee || caller == own_area()->sink)
+		return;
+	if (own_area()->thread->flow.reply_is_child)
+		callee->parent = caller;
+	((struct live_context **)caller)[-1 - (__s64)routine->third] = callee;
 }
 
 static __u32 find_entry(const struct frame_store *store, __u32 link, __u32 number)
@@ -436,7 +440,7 @@ void runtime_restore(const struct routine_call *routine)
 	*slot = (struct window_slot){ adopt(is_known ? slot->context : NULL, shape),
 				      shape->function_id,
 				      { is_in_window ? 0 : slot->return_offset } };
-	if (routine->third && !is_known)
+	if (!is_known)
 		*outer_call_of(slot) = UNKNOWN_CALL;
 	if (routine->third)
 		own_area()->thread->flow.open_call = *outer_call_of(slot);

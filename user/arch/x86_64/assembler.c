@@ -27,10 +27,12 @@ struct import {
 	uint32_t symbol;
 };
 
-/* The field gets its label's distance from `bias` bytes after the field's start. */
+/* The field gets its label's distance from `bias` bytes after the field's start, or from an
+ * address. */
 struct fixup {
 	uint32_t offset;
-	enum section section;
+	enum section section : 8;
+	bool is_from_original; /* Then `bias` is the low half of that address. */
 	label target;
 	int32_t bias;
 };
@@ -55,6 +57,12 @@ void emit_data(struct assembler *as, const void *data, size_t size)
 	memcpy(emit_space(as, size), data, size);
 }
 
+void emit_zeros(struct assembler *as, size_t size)
+{
+	if (size)
+		memset(arraddnptr(as->bytes[as->section], size), 0, size);
+}
+
 static inline void emit_byte(struct assembler *as, uint8_t byte)
 {
 	*emit_space(as, 1) = byte;
@@ -67,7 +75,13 @@ static inline void emit_32(struct assembler *as, int32_t value)
 
 void emit_distance(struct assembler *as, label target, int32_t back)
 {
-	arrput(as->fixups, ((struct fixup){ here(as), as->section, target, -back }));
+	arrput(as->fixups, ((struct fixup){ here(as), as->section, false, target, -back }));
+	emit_32(as, 0);
+}
+
+void emit_distance_from(struct assembler *as, uint64_t vaddr, label target)
+{
+	arrput(as->fixups, ((struct fixup){ here(as), as->section, true, target, (int32_t)vaddr }));
 	emit_32(as, 0);
 }
 
@@ -193,6 +207,15 @@ void emit(struct assembler *as, enum operation operation, enum reg reg, struct l
 	emit_form(as, (struct form){ REX_WIDE, operation, reg, 0 }, location);
 }
 
+void emit_displaced(struct assembler *as, enum operation operation, enum reg reg,
+		    struct location location, uint64_t vaddr, label target)
+{
+	location.operand.displacement = INT32_MAX;
+	emit(as, operation, reg, location);
+	arrsetlen(as->bytes[as->section], here(as) - sizeof(int32_t));
+	emit_distance_from(as, vaddr, target);
+}
+
 void emit_store_constant(struct assembler *as, struct location location, int32_t value)
 {
 	emit_form(as, (struct form){ REX_WIDE, 0xc7, 0, 4 }, location);
@@ -255,6 +278,12 @@ void emit_load_constant(struct assembler *as, enum reg reg, uint32_t value)
 		emit_byte(as, REX | 1);
 	emit_byte(as, 0xb8 | (reg & 7));
 	emit_32(as, (int32_t)value);
+}
+
+void emit_test_bits(struct assembler *as, enum reg reg, int32_t bits)
+{
+	emit_form(as, (struct form){ REX, 0xf7, 0, 4 }, in_register(reg));
+	emit_32(as, bits);
 }
 
 void emit_set_bit(struct assembler *as, enum reg reg, uint8_t bit)
@@ -372,7 +401,7 @@ void emit_branch(struct assembler *as, uint8_t condition, label target)
 void emit_copy(struct assembler *as, const struct insn *insn, const uint8_t *bytes)
 {
 	if (insn->rip_offset)
-		arrput(as->fixups, ((struct fixup){ here(as) + insn->rip_offset, as->section,
+		arrput(as->fixups, ((struct fixup){ here(as) + insn->rip_offset, as->section, false,
 						    label_at(as, SECTION_ORIGINAL, insn->target),
 						    insn->size - insn->rip_offset }));
 	emit_data(as, bytes, insn->size);
@@ -416,10 +445,13 @@ struct code assembler_finish(const struct assembler *as)
 			       arrlenu(as->bytes[section]));
 	FOR_EACH(fixup, as->fixups) {
 		uint32_t field = code.starts[fixup->section] + fixup->offset;
-		uint32_t distance = label_offset(as, &code, fixup->target) - field - fixup->bias;
+		uint32_t distance = label_offset(as, &code, fixup->target) - fixup->bias -
+				    (fixup->is_from_original ? 0 : field);
 		memcpy(code.bytes + field, &distance, sizeof(distance));
 		const struct label_place *place = &as->labels[fixup->target];
-		if (place->section == SECTION_ORIGINAL)
+		if (fixup->is_from_original)
+			arrput(code.addresses, field);
+		else if (place->section == SECTION_ORIGINAL)
 			arrput(code.relocations, field);
 		else if (place->section == SECTION_IMPORTED)
 			arrput(code.imports, ((struct import){ field, place->symbol }));
@@ -449,6 +481,8 @@ uint8_t *code_relocate(const struct code *code, uint64_t vaddr)
 	memcpy(bytes, code->bytes, code->starts[SECTION_BEYOND]);
 	FOR_EACH(offset, code->relocations)
 		add_to_field(bytes + *offset, -vaddr);
+	FOR_EACH(offset, code->addresses)
+		add_to_field(bytes + *offset, vaddr);
 	return bytes;
 }
 
@@ -464,6 +498,7 @@ void code_free(struct code *code)
 {
 	free(TAKE(code->bytes));
 	arrfree(code->relocations);
+	arrfree(code->addresses);
 }
 
 static size_t encode_relative(uint8_t *out, uint8_t opcode, uint64_t from, uint64_t to)

@@ -36,6 +36,7 @@ struct code {
 	uint8_t *bytes;
 	uint32_t starts[SECTION_COUNT + 1]; /* Of each section, and of what lies beyond. */
 	uint32_t *relocations; /* 32-bit fields from which the code's real address must be taken. */
+	uint32_t *addresses;   /* And those to which it must be added. */
 	struct import *imports; /* Until it is linked. */
 };
 
@@ -70,9 +71,12 @@ void emit_copy(struct assembler *as, const struct insn *insn, const uint8_t *byt
 #define CODE_ALIGNMENT 16
 void emit_nop(struct assembler *as, size_t size);	   /* One instruction, of 1 to 8 bytes. */
 void emit_align(struct assembler *as, uint32_t alignment); /* With nops. */
+void emit_zeros(struct assembler *as, size_t size);
 void emit_data(struct assembler *as, const void *data, size_t size);
 /* A 32-bit field with the label's distance from the place `back` bytes before the field. */
 void emit_distance(struct assembler *as, label target, int32_t back);
+/* One with its distance from an address of the original. */
+void emit_distance_from(struct assembler *as, uint64_t vaddr, label target);
 
 /* What replaces parts of the original code. Each returns the size. */
 #define JUMP_SIZE 5

@@ -39,6 +39,9 @@ enum condition {
 };
 
 void emit(struct assembler *as, enum operation operation, enum reg reg, struct location location);
+/* The location's displacement is the label's distance from an address of the original. */
+void emit_displaced(struct assembler *as, enum operation operation, enum reg reg,
+		    struct location location, uint64_t vaddr, label target);
 void emit_increment(struct assembler *as, struct location location);
 void emit_store_constant(struct assembler *as, struct location location, int32_t value);
 void emit_compare_32(struct assembler *as, struct location location, int32_t value);
@@ -47,6 +50,7 @@ void emit_load_constant(struct assembler *as, enum reg reg, uint32_t value);
 void emit_add_constant(struct assembler *as, enum reg reg, int32_t value);
 void emit_mask_32(struct assembler *as, enum reg reg, int32_t mask);
 void emit_shift_right_32(struct assembler *as, enum reg reg, uint8_t bits); /* 0 emits nothing. */
+void emit_test_bits(struct assembler *as, enum reg reg, int32_t bits);
 void emit_set_bit(struct assembler *as, enum reg reg, uint8_t bit);
 void emit_crc32(struct assembler *as, enum reg sum, enum reg data);
 void emit_push(struct assembler *as, enum reg reg);

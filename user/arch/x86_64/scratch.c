@@ -2,11 +2,6 @@
 
 #include "arch/x86_64/encoding.h"
 
-/* Below the arguments and the return address of a routine, which leaves this part alone. */
-enum {
-	FIRST_SPILL = -40
-};
-
 /* Never rbp or rsp, by which a signal handler would unwind. REG_NONE if all are busy. */
 static enum reg find_register(enum reg preferred, regset busy)
 {

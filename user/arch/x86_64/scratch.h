@@ -4,6 +4,10 @@
 #include "arch/x86_64/assembler.h"
 #include "shared/runtime.h"
 
+/* From sp: below the arguments and the return address of a routine, which leaves this part alone.
+ */
+#define FIRST_SPILL (-40)
+
 /* Registers for covtrace's use. Those that the program needs are put aside on the stack. */
 struct scratch {
 	enum reg first;

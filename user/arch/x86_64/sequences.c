@@ -1,5 +1,6 @@
 #include "arch/x86_64/sequences.h"
 
+#include "arch/x86_64/abi.h"
 #include "arch/x86_64/encoding.h"
 
 enum {
@@ -43,11 +44,27 @@ void emit_undo_slide(struct assembler *as, label otherwise)
 	emit(as, OP_ADDRESS, REG_SP, above);
 }
 
+void emit_load_open_call(struct assembler *as, enum reg to)
+{
+	emit(as, OP_LOAD, to, in_gs(AREA_THREAD));
+	emit(as, OP_LOAD, to, at_offset(to, THREAD_OPEN_CALL));
+}
+
 void emit_check_context(struct assembler *as, enum reg to, uint32_t function_id, label other)
 {
 	emit_load_context(as, to);
 	emit_compare_32(as, at_offset(to, CONTEXT_FUNCTION), (int32_t)function_id);
 	emit_branch(as, IF_NOT_EQUAL, other);
+}
+
+void emit_return_to_parent(struct assembler *as, enum reg to, uint32_t function_id, label other)
+{
+	emit(as, OP_COMPARE, REG_CALL_SCRATCH, in_gs(AREA_CONTEXT));
+	emit_branch(as, IF_NOT_EQUAL, other);
+	emit(as, OP_LOAD, to, at_offset(REG_CALL_SCRATCH, CONTEXT_PARENT));
+	emit_compare_32(as, at_offset(to, CONTEXT_FUNCTION), (int32_t)function_id);
+	emit_branch(as, IF_NOT_EQUAL, other);
+	emit_set_context(as, to);
 }
 
 void emit_count(struct assembler *as, enum reg context, uint32_t counter, enum reg spare)
@@ -141,71 +158,8 @@ void emit_depth(struct assembler *as, enum reg depth, struct frame_base frame)
 	emit(as, OP_SUB, depth, in_gs(AREA_STACK_TOP));
 }
 
-static struct location last_link(enum reg buckets, uint32_t function_id)
+void emit_check_depth(struct assembler *as, enum reg depth, enum reg context, label outside)
 {
-	return at_offset(buckets, (int32_t)(LAST_LINKS_OFFSET + function_id % LAST_LINKS * 8));
-}
-
-/* Whether the link in the first register is from the call in the second to the function. */
-static void check_link(struct assembler *as, const struct scratch *scratch, uint32_t function_id,
-		       label other)
-{
-	enum reg link = scratch->first, call = scratch->second;
-	emit(as, OP_TEST, link, in_register(link));
-	emit_branch(as, IF_EQUAL, other);
-	emit(as, OP_COMPARE, call, at_offset(link, LINK_CALL));
-	emit_branch(as, IF_NOT_EQUAL, other);
-	emit_compare_32(as, at_offset(link, LINK_FUNCTION), (int32_t)function_id);
-	emit_branch(as, IF_NOT_EQUAL, other);
-}
-
-/* entry.S fills the table of recent links, and finds its place in it in the same way. */
-static void find_recent_link(struct assembler *as, const struct scratch *scratch,
-			     uint32_t function_id, label missing)
-{
-	enum reg link = scratch->first, call = scratch->second;
-	emit_load_constant(as, link, function_id * LINK_HASH_FACTOR);
-	emit_crc32(as, link, call);
-	emit_mask_32(as, link, RECENT_LINKS_MASK);
-	emit(as, OP_ADD, link, in_gs(AREA_BUCKETS));
-	emit(as, OP_LOAD, link, at_offset(link, RECENT_LINKS_OFFSET));
-	check_link(as, scratch, function_id, missing);
-	emit(as, OP_LOAD, call, in_gs(AREA_BUCKETS));
-	emit(as, OP_STORE, link, last_link(call, function_id));
-}
-
-/*
- * The function's last link is tried first, because its place does not depend on the call. The
- * processor can then go on with the context, and need not wait for a hash.
- */
-void emit_follow_recent_link(struct assembler *as, const struct scratch *scratch,
-			     uint32_t function_id, label entry, label missing)
-{
-	enum reg link = scratch->first, call = scratch->second;
-	label other = label_new(as), found = label_new(as);
-	label_bind(as, other);
-	find_recent_link(as, scratch, function_id, missing);
-	emit_jump(as, found);
-	emit_align(as, CODE_ALIGNMENT);
-
-	label_bind(as, entry);
-	emit_depth(as, call, (struct frame_base){ REG_SP, 8, false });
-	emit(as, OP_COMPARE, call, in_gs(AREA_ENTRY_FLOOR));
-	emit_branch(as, IF_BELOW, missing);
-	emit(as, OP_LOAD, call, in_gs(AREA_THREAD));
-	emit(as, OP_LOAD, call, at_offset(call, THREAD_OPEN_CALL));
-	emit(as, OP_LOAD, link, in_gs(AREA_BUCKETS));
-	emit(as, OP_LOAD, link, last_link(link, function_id));
-	check_link(as, scratch, function_id, other);
-	label_bind(as, found);
-	emit_increment(as, at_offset(link, LINK_COUNT));
-	emit(as, OP_LOAD, link, at_offset(link, LINK_CONTEXT));
-}
-
-void emit_frame_depth(struct assembler *as, enum reg depth, struct frame_base frame,
-		      enum reg context, label outside)
-{
-	emit_depth(as, depth, frame);
 	emit(as, OP_COMPARE, depth,
 	     context == REG_NONE ? in_gs(AREA_WINDOW_FLOOR) : at_offset(context, CONTEXT_FLOOR));
 	emit_branch(as, IF_BELOW, outside);
@@ -232,7 +186,7 @@ void emit_try_side_window(struct assembler *as, enum reg depth, struct frame_bas
 }
 
 void emit_save_frame(struct assembler *as, const struct scratch *scratch, uint32_t function_id,
-		     enum frame_need need)
+		     enum frame_need need, bool has_open_call)
 {
 	enum reg context = scratch->first, depth = scratch->second;
 	enum reg call = scratch->spare == REG_NONE ? context : scratch->spare;
@@ -242,8 +196,8 @@ void emit_save_frame(struct assembler *as, const struct scratch *scratch, uint32
 	}
 	if (need != NEEDS_OUTER_CALL)
 		return;
-	emit(as, OP_LOAD, call, in_gs(AREA_THREAD));
-	emit(as, OP_LOAD, call, at_offset(call, THREAD_OPEN_CALL));
+	if (!has_open_call)
+		emit_load_open_call(as, call);
 	emit(as, OP_STORE, call, in_gs_at_twice(depth, SLOT_OUTER_CALL));
 	if (call == context)
 		emit_load_context(as, context);

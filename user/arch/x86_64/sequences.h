@@ -15,9 +15,15 @@ void emit_set_context(struct assembler *as, enum reg from);
 /* Takes the word that a SLIDE has pushed off the stack, or if there is none, goes to the label. */
 void emit_undo_slide(struct assembler *as, label otherwise);
 void emit_swap_context(struct assembler *as, enum reg with);
+void emit_load_open_call(struct assembler *as, enum reg to);
 
 /* Loads the thread's context, and goes to `other` unless it is one of that function. */
 void emit_check_context(struct assembler *as, enum reg to, uint32_t function_id, label other);
+/*
+ * The same for the parent of the thread's context, which then takes its place. REG_CALL_SCRATCH
+ * should hold the thread's already, so that nothing has to wait for a load of it.
+ */
+void emit_return_to_parent(struct assembler *as, enum reg to, uint32_t function_id, label other);
 /* Adds 1 to a counter of the context. Given a `spare` register, it keeps the flags. */
 void emit_count(struct assembler *as, enum reg context, uint32_t counter, enum reg spare);
 
@@ -45,12 +51,6 @@ void emit_open_call(struct assembler *as, const struct scratch *scratch, uint32_
 /* What ROUTINE_TAIL_CALL does, for a target or its GOT entry; with NO_INDEX, for the held one. */
 void emit_open_tail_call(struct assembler *as, const struct scratch *scratch, uint32_t site,
 			 label target, bool is_in_got);
-/*
- * What ROUTINE_ENTER does, if the thread's open call has led to this function of late. It leaves
- * the context in the first register, or goes to `missing`. It begins at `entry`, which it binds.
- */
-void emit_follow_recent_link(struct assembler *as, const struct scratch *scratch,
-			     uint32_t function_id, label entry, label missing);
 
 /* Where a frame's canonical address is: at base + offset, or stored there. */
 struct frame_base {
@@ -61,12 +61,8 @@ struct frame_base {
 
 /* Puts the frame's distance from the stack's top in `depth`. */
 void emit_depth(struct assembler *as, enum reg depth, struct frame_base frame);
-/*
- * The same, and it goes to `outside` if that is below
- * the floor of `context` or, given REG_NONE, of the thread's window.
- */
-void emit_frame_depth(struct assembler *as, enum reg depth, struct frame_base frame,
-		      enum reg context, label outside);
+/* Goes to `outside` below the floor of `context` or, given REG_NONE, of the thread's window. */
+void emit_check_depth(struct assembler *as, enum reg depth, enum reg context, label outside);
 /*
  * For a depth that has gone outside: goes to `inside` if the frame is in the side window, with a
  * depth that leads to its slot if it `has_slot`. Otherwise it comes to `elsewhere`, which it binds,
@@ -74,9 +70,12 @@ void emit_frame_depth(struct assembler *as, enum reg depth, struct frame_base fr
  */
 void emit_try_side_window(struct assembler *as, enum reg depth, struct frame_base frame,
 			  bool has_slot, label inside, label elsewhere);
-/* Fills in the slot at the depth in the second register, for the context in the first. */
+/*
+ * Fills in the slot at the depth in the second register, for the context in the first. The spare
+ * one may hold the thread's open call already.
+ */
 void emit_save_frame(struct assembler *as, const struct scratch *scratch, uint32_t function_id,
-		     enum frame_need need);
+		     enum frame_need need, bool has_open_call);
 /*
  * Takes the context from the slot at the depth in the first register, and leaves it there; or goes
  * to `foreign` if the slot is another function's. Given a second register, it puts back the

@@ -12,6 +12,7 @@ struct table_jump {
 	enum reg index;
 	enum reg base; /* Holds the table's address; or REG_NONE, if the instruction does. */
 	regset skipped_writes; /* What those instructions would have changed. */
+	bool is_base_known;    /* The block loads it. */
 };
 
 /* For a block's instructions, and the table that its jump is thought to use. */
@@ -26,3 +27,12 @@ void emit_table_lookup(struct assembler *as, const struct table_jump *jump, enum
 		       uint64_t table, uint32_t entry_count, label own_table, label otherwise);
 /* That table has one of these for each index. They lead to code, which lies before them. */
 void emit_table_entry(struct assembler *as, uint32_t index, label code);
+
+/*
+ * A table for computed gotos has an entry of this size for each address from `last` down to
+ * `first`. It begins with the distance from there into the copy, in 32 bits; or with 0.
+ */
+#define LABEL_ENTRY_SIZE 7
+/* Puts the copy's address for `target` in `spare`, or goes to `otherwise`. */
+void emit_label_lookup(struct assembler *as, enum reg target, enum reg spare, uint64_t first,
+		       uint64_t last, label table, label otherwise);

@@ -1,0 +1,19 @@
+/* What ROUTINE_ENTER does, for an open call that has led to the function of late. */
+#pragma once
+
+#include "arch/x86_64/sequences.h"
+
+struct open_entry {
+	uint32_t function_id;
+	enum reg context;
+	enum reg call;	/* Gets the thread's open call. */
+	enum reg depth; /* Gets the frame's depth, unless it is also `call`. */
+	label start;
+	label tail_call; /* Where it goes for a tail call, */
+	label missing;	 /* and for anything else that it cannot do. */
+};
+
+/* It binds `start`, which is not its first instruction, and ends with the registers filled in. */
+void emit_open_entry(struct assembler *as, const struct open_entry *entry);
+/* Goes on from `tail_call`, if that went straight to `function`. It fills in only the context. */
+void emit_tail_entry(struct assembler *as, const struct open_entry *entry, label function);
