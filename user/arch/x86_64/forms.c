@@ -174,7 +174,7 @@ static __attribute__((noinline)) bool decode_new(const uint8_t *code, size_t siz
 static struct insn signature_at(uint64_t vaddr)
 {
 	return (struct insn){ .vaddr = vaddr,
-			      .operand = { REG_NONE, REG_NONE },
+			      .operand = { .base = REG_NONE, .index = REG_NONE },
 			      .size = SIGNATURE_SIZE,
 			      .flow = FLOW_NEXT,
 			      .probe_cost = PROBE_UNSAFE,
