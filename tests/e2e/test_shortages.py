@@ -50,7 +50,7 @@ def test_code_that_cannot_be_patched_runs_on_uprobes(bpf, build, tmp_path, writt
 
 
 def test_a_write_that_has_no_alternative_is_a_warning(denied):
-    warning, = denied((PWRITE, 2, ALL, 32), "-e", "none").warnings  # The size of a context.
+    warning, = denied((PWRITE, 2, ALL, 40), "-e", "none").warnings  # The size of a context.
     assert "cannot write the sink" in warning
 
 
