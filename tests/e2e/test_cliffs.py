@@ -177,15 +177,25 @@ def test_a_handler_may_break_its_habit_of_returning(build, record_auto, scenario
     assert set(profile.chains("leaf")) == {"on_tick>leaf", "main>spin>step>leaf"}
 
 
-@pytest.mark.parametrize("change, handled", [("ignore", 100), ("thread", 100), ("reset", 101)])
-def test_a_signal_that_is_no_longer_caught_leaves_contexts_alone(build, record_auto, change,
-                                                                 handled):
-    source = build.source("each.c", "#include <signal.h>\n"
-                          "void each(void (*function)(void)) { raise(SIGURG); function(); }")
-    library = build(source, flags="-g0 -shared -fPIC", name="libeach.so")
-    profile = record_auto(build("fickle.c", library, flags="-O1"), change)
-    assert profile.chains("handle") == {"handle": handled}
-    assert profile.chains("leaf") == {"main>leaf": 110}
+class TestSignalThatIsNoLongerCaught:
+    @pytest.fixture
+    def program(self, build):
+        source = build.source("each.c", "#include <signal.h>\n"
+                              "void each(void (*function)(void)) { raise(SIGURG); function(); }")
+        library = build(source, flags="-g0 -shared -fPIC", name="libeach.so")
+        return build("fickle.c", library, flags="-O1")
+
+    @pytest.mark.parametrize("change, handled", [("ignore", 100), ("thread", 100), ("reset", 101)])
+    def test_it_leaves_contexts_alone(self, program, record_auto, change, handled):
+        profile = record_auto(program, change)
+        assert profile.chains("handle") == {"handle": handled}
+        assert (profile.chains("leaf"), profile.result.warnings) == ({"main>leaf": 110}, [])
+
+    def test_after_inline_assembly_sums_are_exact_and_doubt_is_told(self, program, record_auto):
+        profile = record_auto(program, "by_hand", deterministic=False)
+        assert (profile.calls("handle"), profile.calls("leaf")) == (100, 110)
+        is_told = any("stopped catching" in warning for warning in profile.result.warnings)
+        assert is_told == (profile.chains("leaf") != {"main>leaf": 110})
 
 
 def test_opening_a_library_costs_one_stop(build, record_auto, tmp_path):

@@ -27,6 +27,11 @@ def test_a_thousand_threads_at_once(extreme):
     assert (profile.chains("leaf"), profile.json["warnings"]) == ({"meet>leaf": 2000}, [])
 
 
+def test_stops_are_found_also_where_covtrace_gets_no_timer(extreme):
+    profile = extreme("short_threads", 200, wrapper=["prlimit", "--sigpending=0"])
+    assert profile.chains("leaf") == {"brief>leaf": 200}
+
+
 def test_threads_beyond_the_limit_leave_their_functions_unmeasured(extreme):
     profile = extreme("crowd", 8300)
     assert [profile.points("block", name)[0]["count"] for name in ("main", "meet", "leaf")] \

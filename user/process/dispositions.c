@@ -71,3 +71,15 @@ struct dispositions dispositions_of(struct tracer *tracer, struct task *task, in
 	}
 	return found;
 }
+
+void dispositions_check(struct tracer *tracer, struct task *task, int signal)
+{
+	uint64_t bit = SIGNAL_BIT(signal);
+	if (task->handlers.lasting & bit && !thread_state_of(tracer, task)->sets_actions &&
+	    !(procfs_dispositions(&tracer->tasks.dispositions, task->tid, signal).caught & bit))
+		tracer_warn(tracer,
+			    "a program stopped catching signal %d behind its C library's back, so "
+			    "some calls may hang under the root; sums are exact",
+			    signal);
+	dispositions_forget(task);
+}

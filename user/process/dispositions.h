@@ -9,6 +9,8 @@
 
 /* At the signal's stop. The result is sure only of that signal. */
 struct dispositions dispositions_of(struct tracer *tracer, struct task *task, int signal);
+/* When the signal's handler has not been seen to return. It warns if none may have run. */
+void dispositions_check(struct tracer *tracer, struct task *task, int signal);
 /* When something else than the task may come to change them. */
 static inline void dispositions_forget(struct task *task)
 {

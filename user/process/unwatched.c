@@ -7,6 +7,7 @@
 
 #include "arch/x86_64/machine.h"
 #include "inject/mappings.h"
+#include "process/dispositions.h"
 #include "process/restorer.h"
 #include "tracee/batch.h"
 #include "tracee/ptrace.h"
@@ -194,6 +195,7 @@ void unwatched_catch_up(struct tracer *tracer, struct task *task)
 		return;
 	}
 	streak->length = 0;
+	dispositions_check(tracer, task, frame->signal);
 	if (frame->context != UNSEEN_FRAME)
 		return;
 	if (find_frame(task, frame, hint)) {

@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <sys/syscall.h>
 
 void each(void (*function)(void));
 
@@ -19,6 +20,16 @@ KEEP void *ignore(void *unused)
 	return unused;
 }
 
+KEEP void ignore_by_hand(void)
+{
+	long action[4] = { (long)SIG_IGN }, result = SYS_rt_sigaction;
+	register long mask_size __asm__("r10") = 8;
+	__asm__ volatile("syscall"
+			 : "+a"(result)
+			 : "D"(SIGURG), "S"(action), "d"(0), "r"(mask_size)
+			 : "rcx", "r11", "memory");
+}
+
 int main(int argc, char **argv)
 {
 	pthread_t thread;
@@ -26,6 +37,8 @@ int main(int argc, char **argv)
 	REPEAT(100) each(leaf);
 	if (SCENARIO("ignore"))
 		ignore(NULL);
+	if (SCENARIO("by_hand"))
+		ignore_by_hand();
 	if (SCENARIO("thread"))
 		CHECK(!pthread_create(&thread, NULL, ignore, NULL) && !pthread_join(thread, NULL));
 	if (SCENARIO("reset"))
