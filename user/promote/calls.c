@@ -1,7 +1,8 @@
 /*
  * A call has two steps. First the caller says who is calling: it follows a link to the callee's
  * context if the callee is known and promoted, and otherwise leaves an open call for the callee to
- * find. Then it transfers control, in the style that landings.c found room for.
+ * find. Then it transfers control, in the style that landings.c found room for. A bound import
+ * (bindings.h) has both ways.
  */
 #include "promote/calls.h"
 

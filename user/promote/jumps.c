@@ -2,9 +2,10 @@
  * A switch of a usual form indexes a table of the copy's own. Any other jump looks its target up in
  * a table with an entry for each byte between the first and the last target in the function's body.
  * The tables lie after the code, so the distance to a target is negative, and every other entry
- * holds its own index. The few targets in cold parts are compared one by one, as are those of an
- * indexed switch whose checks have failed. What is left is a tail call, or a jump that the plan did
- * not foresee: then the loader moves the thread, and records a break on either side.
+ * holds its own index. Computed gotos have a quicker kind of table if a register is dead at all of
+ * them. The few targets in cold parts are compared one by one, as are those of an indexed switch
+ * whose checks have failed. What is left is a tail call, or a jump that the plan did not foresee:
+ * then the loader moves the thread, and records a break on either side.
  */
 #include "promote/jumps.h"
 

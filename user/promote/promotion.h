@@ -87,8 +87,7 @@ struct promoted_function {
 	bool has_linked_callers;    /* Some site names it, directly or by way of the GOT. */
 	bool must_close_calls;	    /* It may return to code that has to find its own call open. */
 	bool leaves_call_open;	    /* It may return without putting the open call back. */
-	bool hands_context_back;    /* It returns with its own as the thread's, and in
-				       REG_CALL_SCRATCH. */
+	bool hands_context_back;    /* On return it is the thread's, and in REG_CALL_SCRATCH. */
 	bool is_self_contained;	    /* No code that runs under it looks at return addresses. */
 	bool is_leaf;		    /* Its context stays in REG_CALL_SCRATCH; see summaries.c. */
 	struct position *positions; /* Worked out when first asked for. */
