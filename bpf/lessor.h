@@ -6,20 +6,31 @@
 /* A number that is left unused costs a thread the credit that so many contexts have earned it. */
 #define WASTE_PRICE 4
 #define FIRST_LEASE_PRICE 64
+#define SLOTS_AT_ONCE 4
 
 struct renewal {
 	__u32 first;
+	__u32 slots;
 	__u32 taken_end;
 	__u32 lessee;
 	__u32 has_failed;
 };
 
 /* A record is missing if this is a signal handler, which has interrupted its writing. */
-static long import_next(__u32 round, struct renewal *renewal)
+static long import_some(__u32 round, struct renewal *renewal)
 {
-	__u32 id = renewal->first + round;
-	const struct context_record *record = record_at(id);
-	renewal->has_failed |= record && record->kind == RECORD_UNUSED && id < renewal->taken_end;
+	struct lease_slot slots[SLOTS_AT_ONCE];
+	__u32 index = round * SLOTS_AT_ONCE;
+	bpf_copy_from_user(slots, sizeof(slots),
+			   (void *)(ARENA_ADDRESS + lease_slot_offset(renewal->slots, index)));
+	for (int i = 0; i < SLOTS_AT_ONCE; i++) {
+		__u32 id = renewal->first + (index + i - renewal->first) % LEASE_IDS;
+		struct context_record *place = place_of_record(id);
+		if (!place)
+			continue;
+		lease_import(place, id, &slots[i]);
+		renewal->has_failed |= place->kind == RECORD_UNUSED && id < renewal->taken_end;
+	}
 	return 0;
 }
 
@@ -59,9 +70,9 @@ RULE int renew_lease(struct thread_state *thread, __u32 index)
 	struct lease *lease = &leases[index % MAX_THREADS];
 	if (!thread || is_full() || !pay_for_lease(lease, thread->lease.ids))
 		return 0;
-	struct renewal renewal = { lease->first, thread->lease.ids.next, index + 1, 0 };
+	struct renewal renewal = { lease->first, lease->slots, thread->lease.ids.next, index + 1, 0 };
 	if (lease->first)
-		bpf_loop(LEASE_IDS, import_next, &renewal, 0);
+		bpf_loop(LEASE_IDS / SLOTS_AT_ONCE, import_some, &renewal, 0);
 	if (renewal.has_failed)
 		return 0;
 	renew_room(lease, &thread->lease);

@@ -21,7 +21,7 @@ struct job {
 	atomic_size_t next;
 };
 
-/* The threads that are at work on some job. */
+/* The threads that are at work on some job, or have been started for one. */
 static struct {
 	pthread_mutex_t lock;
 	pthread_cond_t fewer;
@@ -33,7 +33,6 @@ static __thread size_t own_jobs;
 static void *run_job(void *argument)
 {
 	struct job *job = argument;
-	busy.count++;
 	own_jobs++;
 	spares_begin();
 	for (size_t first; (first = atomic_fetch_add(&job->next, job->batch)) < job->count;)
@@ -88,8 +87,10 @@ static void run_on_threads(struct job *job, size_t most_threads)
 	sigset_t before;
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
+	busy.count += wanted;
 	while (started + 1 < wanted && pthread_create(&threads[started], NULL, run_job, job) == 0)
 		started++;
+	busy.count -= wanted - 1 - started;
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 
 	run_job(job);

@@ -185,9 +185,10 @@ static void walk(const struct walker *walker, Dwarf_Die *root)
 	descend(walker, &levels, (struct level){ *root, { .copy = NO_INDEX } });
 	while (arrlenu(levels) && unit_take_steps(walker->unit, 1)) {
 		size_t depth = arrlenu(levels);
-		struct level visited = arrlast(levels);
-		if (enter(walker, &visited.die, &visited.nest))
-			descend(walker, &levels, visited);
+		/* Not on a copy: libdw keeps what it has looked up in the entry. */
+		struct nest nest = arrlast(levels).nest;
+		if (enter(walker, &arrlast(levels).die, &nest))
+			descend(walker, &levels, (struct level){ arrlast(levels).die, nest });
 		if (arrlenu(levels) > depth)
 			continue;
 		while (arrlenu(levels) &&
