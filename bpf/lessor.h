@@ -70,7 +70,8 @@ RULE int renew_lease(struct thread_state *thread, __u32 index)
 	struct lease *lease = &leases[index % MAX_THREADS];
 	if (!thread || is_full() || !pay_for_lease(lease, thread->lease.ids))
 		return 0;
-	struct renewal renewal = { lease->first, lease->slots, thread->lease.ids.next, index + 1, 0 };
+	struct renewal renewal = { lease->first, lease->slots, thread->lease.ids.next, index + 1,
+				   0 };
 	if (lease->first)
 		bpf_loop(LEASE_IDS / SLOTS_AT_ONCE, import_some, &renewal, 0);
 	if (renewal.has_failed)

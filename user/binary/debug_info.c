@@ -181,8 +181,9 @@ static void keep_dropped(struct debug_info *debug_info)
 	hmfree(seen);
 }
 
-struct debug_info *debug_info_read(const struct image *image)
+static void *read_all(void *argument)
 {
+	const struct image *image = argument;
 	struct debug_info *debug_info = xcalloc(1, sizeof(*debug_info));
 	for (size_t i = 0; i < arrlenu(image->functions); i++)
 		arrput(debug_info->functions,
@@ -193,6 +194,26 @@ struct debug_info *debug_info_read(const struct image *image)
 	DROP_OVERLAPS(debug_info->sequences, compare_sequences);
 	keep_dropped(debug_info);
 	return debug_info;
+}
+
+void debug_info_read_ahead(const struct image *image)
+{
+	struct image_internal *internal = image->internal;
+	internal->has_reader = !pthread_create(&internal->reader, NULL, read_all, (void *)image);
+}
+
+struct debug_info *debug_info_take_from_reader(struct image_internal *internal)
+{
+	void *debug_info = NULL;
+	if (internal->has_reader)
+		pthread_join(internal->reader, &debug_info);
+	internal->has_reader = false;
+	return debug_info;
+}
+
+struct debug_info *debug_info_read(const struct image *image)
+{
+	return debug_info_take_from_reader(image->internal) ?: read_all((void *)image);
 }
 
 void debug_info_free(struct debug_info *debug_info)

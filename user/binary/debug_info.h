@@ -67,5 +67,7 @@ struct debug_info {
  * meanwhile, for anything but this.
  */
 struct debug_info *debug_info_read(const struct image *image);
+/* Starts that on another thread. Nothing else may read the DWARF until the result is taken. */
+void debug_info_read_ahead(const struct image *image);
 void debug_info_free(struct debug_info *debug_info); /* NULL is fine. */
 DEFINE_AUTO(debug_info_free, struct debug_info *)

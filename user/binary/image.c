@@ -1,4 +1,5 @@
 /* Opens an ELF file, checks that it can be traced, and runs the stages that read it. */
+#include "binary/debug_info.h"
 #include "binary/internal.h"
 
 #include <elfutils/libdwelf.h>
@@ -212,6 +213,7 @@ static void free_internal(struct image_internal *internal)
 
 void image_drop_contents(struct image *image)
 {
+	debug_info_free(debug_info_take_from_reader(image->internal));
 	free_internal(image->internal);
 	FOR_EACH(function, image->functions)
 		arrfree(function->parts);

@@ -7,6 +7,7 @@
 
 #include <elfutils/libdw.h>
 #include <gelf.h>
+#include <pthread.h>
 
 /* An ELF file other than the image's own. */
 struct debug_file {
@@ -52,7 +53,9 @@ struct image_internal {
 	Elf *elf;
 	struct bytes file;
 	struct debug_file debug;
-	Dwarf *dwarf; /* Or NULL. */
+	Dwarf *dwarf;	  /* Or NULL. */
+	pthread_t reader; /* Of the DWARF; see debug_info_read_ahead. */
+	bool has_reader;
 	struct range *plts;
 	struct range *gots;
 	struct range *data; /* The sections in which the program may keep addresses of code. */
@@ -102,6 +105,9 @@ struct debug_file debug_file_find(Elf *elf, const char *path, char ***warnings);
 bool elf_has_lines(Elf *elf, const char *path); /* Inside or beside it. */
 void debug_file_close(struct debug_file *file);
 char *hex_string(const uint8_t *bytes, size_t size);
+
+/* debug_info.c: waits for the reader. NULL if there is none. */
+struct debug_info *debug_info_take_from_reader(struct image_internal *internal);
 
 /* The stages of opening an image, in order. */
 void image_open_dwarf(struct image *image);

@@ -40,18 +40,19 @@ bool counts_from_flow(const struct counted_function *function, const struct solu
 		      struct count **counts, struct cut **cuts)
 {
 	const struct graph *graph = function->graph;
+	uint64_t all_bits = 0;
+	arrsetcap(*counts, arrlenu(function->origins) + 1);
+	struct count *next = *counts;
 	FOR_EACH(origin, function->origins) {
 		uint32_t point = origin - function->origins;
 		uint32_t arc = origin_arc(graph, origin);
 		uint64_t count = solution->arcs[arc];
 		if (solution->breaks && origin->kind != POINT_ARM)
 			count += add_cuts(graph, origin, point, solution->breaks, cuts);
-		if (!solution->is_known[arc])
-			continue;
-		if (count > COUNT_MAX)
-			return false;
-		if (count)
-			arrput(*counts, ((struct count){ point, count }));
+		*next = (struct count){ point, solution->is_known[arc] ? count : 0 };
+		all_bits |= next->value;
+		next += next->value != 0;
 	}
-	return true;
+	arrtruncate(*counts, all_bits > COUNT_MAX ? 0 : next - *counts);
+	return all_bits <= COUNT_MAX;
 }

@@ -18,7 +18,7 @@ struct solution {
 
 /* Marks the points whose arcs are not known. */
 void counts_mark_unknown(const struct counted_function *function, const bool *is_known);
-/* Adds one context's counts and cuts to the arrays. False if a count is impossible. */
+/* Replaces the counts with one context's, and adds its cuts. False if a count is impossible. */
 bool counts_from_flow(const struct counted_function *function, const struct solution *solution,
 		      struct count **counts, struct cut **cuts);
 

@@ -140,7 +140,6 @@ static void solve(struct workspace *workspace, uint32_t id, const struct functio
 	flow_solve(function->graph, counter_plan, workspace->values, breaks, workspace->arcs);
 	struct solution solution = { counter_plan->is_known, workspace->arcs, breaks };
 	AUTO(arrfree) struct cut *cuts = NULL;
-	arrclear(workspace->counts);
 	result->is_sound = counts_from_flow(&counted, &solution, &workspace->counts, &cuts);
 	FOR_EACH(cut, cuts)
 		arrput(workspace->cuts, ((struct found_cut){ id, *cut }));

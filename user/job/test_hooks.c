@@ -2,6 +2,8 @@
 
 #include "base/demangle.h"
 #include "base/search.h"
+#include "binary/debug_info.h"
+#include "job/release.h"
 
 struct program *file_build_program(const struct job *job, struct file *file,
 				   const struct image *image)
@@ -15,6 +17,8 @@ struct program *file_build_program(const struct job *job, struct file *file,
 	struct selection selection = job->options->selection;
 	selection.hooks = entries;
 	selection.only_hooks = file->has_only_hooks;
+	if (is_first && image->has_lines && image_code_size(image) < LARGE_FILE_CODE)
+		debug_info_read_ahead(image);
 	struct program *program = program_build(image, &selection);
 	FOR_EACH(graph, program->graphs)
 		if (is_first && graph->is_only_hook)
