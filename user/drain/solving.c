@@ -13,7 +13,7 @@
 
 enum {
 	RANGE = 1 << 13, /* Of contexts, which a thread takes at a time. */
-	MEMO_BITS = 14,
+	MEMO_BITS = 13,
 };
 
 /* What a function's counters have come to. */
