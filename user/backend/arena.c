@@ -99,6 +99,7 @@ uint64_t arena_take_pages(struct arena *arena, uint64_t size)
 			 ARENA_UNIT;
 	start = (start + PAGE_SIZE - 1) & PAGE_MASK;
 	__atomic_fetch_add(&arena->totals->memory_used, size, __ATOMIC_RELAXED);
+	__atomic_fetch_add(&arena->taken, size, __ATOMIC_RELAXED);
 	return arena_at(arena, start, size) ? start : 0;
 }
 

@@ -23,6 +23,7 @@ struct arena {
 	int fd;
 	const char *memory;
 	uint64_t size;
+	uint64_t taken; /* By arena_take_pages. */
 	struct totals *totals;
 	int runtime_fd;
 	struct warmer warmer;

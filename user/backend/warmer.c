@@ -18,6 +18,13 @@ enum {
 	MOST_IDLE_NAPS = 4,
 };
 
+/* The pages that the loader takes, as for each thread's buckets, mostly stay untouched. */
+static bool is_worthwhile(const struct arena *arena)
+{
+	return arena_used(arena) >=
+	       LEAST_USED + 2 * __atomic_load_n(&arena->taken, __ATOMIC_RELAXED);
+}
+
 static void *warm(void *argument)
 {
 	struct arena *arena = argument;
@@ -25,7 +32,8 @@ static void *warm(void *argument)
 	for (int idle = 0; idle < MOST_IDLE_NAPS; usleep(NAP_MICROSECONDS)) {
 		uint64_t used = arena_used(arena), end = MIN(used + LEAD, arena->size);
 		idle = end > warm_end ? 0 : idle + 1;
-		if (__atomic_load_n(&arena->warmer.must_stop, __ATOMIC_RELAXED))
+		if (__atomic_load_n(&arena->warmer.must_stop, __ATOMIC_RELAXED) ||
+		    !is_worthwhile(arena))
 			break;
 		for (uint64_t at = MAX(used, warm_end); at < end; at += PAGE_SIZE)
 			(void)*(const volatile char *)(arena->memory + at);
@@ -37,7 +45,7 @@ static void *warm(void *argument)
 void warmer_start(struct arena *arena)
 {
 	struct warmer *warmer = &arena->warmer;
-	if (arena_used(arena) < LEAST_USED || parallel_thread_count() == 1 ||
+	if (!is_worthwhile(arena) || parallel_thread_count() == 1 ||
 	    (warmer->has_thread && pthread_tryjoin_np(warmer->thread, NULL)))
 		return;
 	warmer->has_thread = !pthread_create(&warmer->thread, NULL, warm, arena);
