@@ -116,6 +116,16 @@ static void on_exit_stop(struct tracer *tracer, struct task *task)
 	task_return_thread_state(tracer, task);
 }
 
+/* Only the end of a main thread tells anything, so any other is spared that last report. */
+static bool let_thread_end(struct tracer *tracer, struct task *task)
+{
+	if (task->tid == task->process->pid || task_has_status(task) ||
+	    !task_resume(task, PTRACE_DETACH, 0))
+		return false;
+	task_remove(tracer, task);
+	return true;
+}
+
 static void on_signal(struct tracer *tracer, struct task *task, int signal)
 {
 	if (trap_handle(tracer, task, signal)) {
@@ -178,6 +188,8 @@ static void on_event(struct tracer *tracer, struct task *task, int event)
 		break;
 	case PTRACE_EVENT_EXIT:
 		on_exit_stop(tracer, task);
+		if (let_thread_end(tracer, task))
+			return;
 		break;
 	default:
 		task->was_interrupted = false;
