@@ -70,12 +70,13 @@ class TestWithoutDebugInfo:
 
 
 @pytest.mark.parametrize("cc", ["gcc", "clang"])
-def test_a_discarded_function_adds_no_point_and_no_line(build, record, cc):
+def test_a_discarded_function_adds_no_point_and_never_ran(build, record, cc):
     discarded = build.source("discarded.c", '#include "common.h"\nvoid discarded(void)\n{\n'
                              + "sink += 1;\n" * 500 + "}\n")
     profile = record(build("callers.c", discarded, cc=cc,
                            flags="-O0 -ffunction-sections -Wl,--gc-sections"))
-    assert ("discarded" in profile.names, discarded in profile.lines) == (False, False)
+    assert "discarded" not in profile.names
+    assert set(profile.lines[discarded].values()) == {0}
     assert profile.hits("test", "negative", "positive") == (8, 3, 5)
 
 
