@@ -4,7 +4,13 @@
 #include "binary/internal.h"
 
 #include <linux/sched.h>
+#include <sys/stat.h>
 #include <sys/user.h>
+#include <unistd.h>
+
+enum {
+	SMALL_FILE = 32 << 10 /* One read of it all is quicker than one of each part. */
+};
 
 /* The definitions that are of interest. Those that the file lacks are all zeros. */
 struct definitions {
@@ -141,7 +147,11 @@ struct elf_summary elf_summary_read(int fd, const char *path)
 {
 	struct elf_summary summary = { 0 };
 	elf_version(EV_CURRENT);
-	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+	char bytes[SMALL_FILE] __attribute__((aligned(sizeof(uint64_t))));
+	struct stat status;
+	bool is_small = !fstat(fd, &status) && status.st_size <= SMALL_FILE &&
+			pread(fd, bytes, status.st_size, 0) == status.st_size;
+	Elf *elf = is_small ? elf_memory(bytes, status.st_size) : elf_begin(fd, ELF_C_READ, NULL);
 	bool is_excessive = elf_excess(elf, fd);
 	summary.allows_shadow_stack = allows_shadow_stack(elf);
 	if (!is_excessive)

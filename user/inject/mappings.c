@@ -253,18 +253,19 @@ static void add_new(struct scan *scan, struct code_mapping *present)
 	}
 }
 
-static struct code_mapping *list_code(int tid, struct range added)
+static struct code_mapping *list_code(const struct task *task, struct range added)
 {
 	if (added.end == ANY_CHANGE)
-		return procfs_mappings(tid);
+		return procfs_mappings(task->tid);
 	return added.end == NO_CHANGE ? NULL
-				      : procfs_mappings_of_files(tid, added.start, added.end);
+				      : procfs_mappings_of_files(task->tid, space_maps(task),
+								 added.start, added.end);
 }
 
 /* `added` is as linker_follow gives it. */
 static void run_scan(struct scan *scan, struct range added)
 {
-	AUTO(procfs_mappings_free) struct code_mapping *present = list_code(scan->task->tid, added);
+	AUTO(procfs_mappings_free) struct code_mapping *present = list_code(scan->task, added);
 	if (present && added.end == ANY_CHANGE)
 		drop_vanished(scan, present);
 	if (present)

@@ -55,8 +55,11 @@ struct code_mapping {
  * with procfs_mappings_free.
  */
 struct code_mapping *procfs_mappings(int tid);
-/* At least those of files from `start` on, as far as the file that is mapped just below `end`. */
-struct code_mapping *procfs_mappings_of_files(int tid, uint64_t start, uint64_t end);
+/*
+ * At least those of files from `start` on, as far as the file that is mapped just below `end`.
+ * `fd` is the task's "maps", which is only asked and never read.
+ */
+struct code_mapping *procfs_mappings_of_files(int tid, int fd, uint64_t start, uint64_t end);
 void procfs_mappings_free(struct code_mapping *mappings);
 DEFINE_AUTO(procfs_mappings_free, struct code_mapping *)
 /* The file that is mapped, also if it has been replaced or the task has another root; or -1. */
@@ -70,8 +73,11 @@ struct hole {
 
 /* What is not mapped, in order, as far as `end`. The caller frees the array. */
 struct hole *procfs_holes(int tid, uint64_t end);
-/* The start of the mapping that holds the address, if an inaccessible one ends there; or 0. */
-uint64_t procfs_guarded_start(int tid, uint64_t address);
+/*
+ * The start of the mapping that holds the address, if an inaccessible one ends there; or 0. `fd` is
+ * as above.
+ */
+uint64_t procfs_guarded_start(int tid, int fd, uint64_t address);
 
 /* Whether /proc/cpuinfo has the flag. */
 bool procfs_cpu_has(const char *flag);

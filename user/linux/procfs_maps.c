@@ -43,13 +43,6 @@ static bool ask(int fd, struct map_query *query)
 	return !ioctl(fd, _IOWR('f', 17, struct map_query), query);
 }
 
-static int take_descriptor(int *fd)
-{
-	int taken = *fd;
-	*fd = -1;
-	return taken;
-}
-
 static char *skip_field(char *at)
 {
 	at += strspn(at, " ");
@@ -65,9 +58,9 @@ struct maps_reader {
 	const char *permissions;
 };
 
-/* Takes the descriptor over. */
-static struct maps_reader maps_open(int fd)
+static struct maps_reader maps_open(int tid)
 {
+	int fd = procfs_open(tid, "maps", O_RDONLY);
 	return (struct maps_reader){ .file = fd < 0 ? NULL : fdopen(fd, "r") };
 }
 
@@ -97,9 +90,9 @@ static bool maps_next(struct maps_reader *reader)
 	return true;
 }
 
-static struct code_mapping *read_code(int fd, uint64_t end)
+static struct code_mapping *read_code(int tid, uint64_t end)
 {
-	__attribute__((cleanup(maps_close))) struct maps_reader reader = maps_open(fd);
+	__attribute__((cleanup(maps_close))) struct maps_reader reader = maps_open(tid);
 	struct code_mapping *mappings = NULL;
 	for (uint64_t inode = 0; maps_next(&reader); inode = reader.mapping.inode) {
 		if (reader.mapping.start >= end && (!inode || reader.mapping.inode != inode))
@@ -114,15 +107,14 @@ static struct code_mapping *read_code(int fd, uint64_t end)
 
 struct code_mapping *procfs_mappings(int tid)
 {
-	return read_code(procfs_open(tid, "maps", O_RDONLY), UINT64_MAX);
+	return read_code(tid, UINT64_MAX);
 }
 
-struct code_mapping *procfs_mappings_of_files(int tid, uint64_t start, uint64_t end)
+struct code_mapping *procfs_mappings_of_files(int tid, int fd, uint64_t start, uint64_t end)
 {
-	AUTO(close) int fd = procfs_open(tid, "maps", O_RDONLY);
 	struct map_query last = { .address = end - 1 };
 	if (!ask(fd, &last))
-		return read_code(take_descriptor(&fd), end);
+		return read_code(tid, end);
 	struct code_mapping *mappings = NULL;
 	for (char path[PATH_MAX];; start = arrlast(mappings).end) {
 		struct map_query next = { .flags = QUERY_CODE | QUERY_FILE | QUERY_OR_NEXT,
@@ -132,7 +124,7 @@ struct code_mapping *procfs_mappings_of_files(int tid, uint64_t start, uint64_t 
 		bool is_found = ask(fd, &next);
 		if (!is_found && errno != ENOENT) {
 			procfs_mappings_free(mappings);
-			return read_code(take_descriptor(&fd), end);
+			return read_code(tid, end);
 		}
 		if (!is_found || (next.start >= end && next.inode != last.inode))
 			return mappings;
@@ -143,8 +135,7 @@ struct code_mapping *procfs_mappings_of_files(int tid, uint64_t start, uint64_t 
 
 struct hole *procfs_holes(int tid, uint64_t end)
 {
-	__attribute__((cleanup(maps_close))) struct maps_reader reader =
-		maps_open(procfs_open(tid, "maps", O_RDONLY));
+	__attribute__((cleanup(maps_close))) struct maps_reader reader = maps_open(tid);
 	struct hole *holes = NULL;
 	for (uint64_t start = 0; start < end && maps_next(&reader); start = reader.mapping.end)
 		if (reader.mapping.start > start)
@@ -153,9 +144,9 @@ struct hole *procfs_holes(int tid, uint64_t end)
 	return holes;
 }
 
-static uint64_t read_guarded_start(int fd, uint64_t address)
+static uint64_t read_guarded_start(int tid, uint64_t address)
 {
-	__attribute__((cleanup(maps_close))) struct maps_reader reader = maps_open(fd);
+	__attribute__((cleanup(maps_close))) struct maps_reader reader = maps_open(tid);
 	for (uint64_t guard_end = 0; maps_next(&reader);) {
 		if (reader.mapping.end > address)
 			return reader.mapping.start == guard_end ? guard_end : 0;
@@ -164,12 +155,11 @@ static uint64_t read_guarded_start(int fd, uint64_t address)
 	return 0;
 }
 
-uint64_t procfs_guarded_start(int tid, uint64_t address)
+uint64_t procfs_guarded_start(int tid, int fd, uint64_t address)
 {
-	AUTO(close) int fd = procfs_open(tid, "maps", O_RDONLY);
 	struct map_query stack = { .address = address };
 	if (!ask(fd, &stack))
-		return read_guarded_start(take_descriptor(&fd), address);
+		return read_guarded_start(tid, address);
 	struct map_query guard = { .address = stack.start - 1 };
 	return ask(fd, &guard) && !(guard.permissions & QUERY_ANY_ACCESS) ? stack.start : 0;
 }

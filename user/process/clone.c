@@ -39,7 +39,7 @@ static struct range stack_below(const struct task *parent, uint64_t top)
 {
 	if (!top)
 		return (struct range){ 0 };
-	uint64_t start = procfs_guarded_start(parent->tid, top - 1);
+	uint64_t start = procfs_guarded_start(parent->tid, space_maps(parent), top - 1);
 	return (struct range){ start ? start : top - LEAST_STACK, top };
 }
 

@@ -15,6 +15,7 @@ struct space *space_new(struct tracer *tracer, int pid)
 	struct space *space = xcalloc(1, sizeof(*space));
 	space->id = ++tracer->tasks.space_count;
 	space->users = 1;
+	space->maps = -1;
 	space->observed = &tracer->observed;
 	space->memory = procfs_open(pid, "mem", O_RDWR);
 	return space;
@@ -76,6 +77,14 @@ struct space *space_fork(struct tracer *tracer, const struct task *parent, int c
 	return space;
 }
 
+int space_maps(const struct task *task)
+{
+	struct space *space = task->process->space;
+	if (space->maps < 0)
+		space->maps = procfs_open(task->tid, "maps", O_RDONLY);
+	return space->maps;
+}
+
 static void add_extent(struct space *space, struct range range)
 {
 	size_t at = COUNT_BELOW(space->extents, start, range.start);
@@ -126,6 +135,7 @@ void space_release(struct tracer *tracer, struct space *space)
 	if (space->has_frames)
 		tracer->backend->ops->free_frames(tracer->backend, space->id);
 	auto_close(&space->memory);
+	auto_close(&space->maps);
 	FOR_EACH(mapping, space->mappings)
 		release_mapping(tracer, mapping);
 	arrfree(space->mappings);

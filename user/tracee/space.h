@@ -96,6 +96,7 @@ struct space {
 	uint32_t id;
 	uint32_t users;
 	int memory;			/* /proc/PID/mem */
+	int maps;			/* /proc/PID/maps, or -1 until space_maps has opened it. */
 	struct batch *batch;		/* Or NULL. */
 	struct observations *observed;	/* Takes the warnings of failed writes. */
 	struct mapping *mappings;	/* In the order in which they came. */
@@ -138,6 +139,9 @@ struct space *space_new(struct tracer *tracer, int pid);
 struct space *space_fork(struct tracer *tracer, const struct task *parent, int child);
 /* Takes one user away, and frees the space after the last. */
 void space_release(struct tracer *tracer, struct space *space);
+
+/* For questions about single addresses. The space keeps the descriptor. */
+int space_maps(const struct task *task);
 
 /* These two keep the extents, and the count of each file's mappings. */
 void space_add_mapping(struct space *space, struct mapping mapping);
