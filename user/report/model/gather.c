@@ -13,10 +13,14 @@
 #include <string.h>
 #include <sys/param.h>
 
-/* Where a line is in its file's list. */
-struct line_entry {
-	uint64_t key; /* The file, then the number. */
-	uint32_t value;
+enum {
+	LINES_PER_PAGE = 32
+};
+
+/* Where some neighbouring lines are in their file's list, from 1. */
+struct line_page {
+	uint64_t key; /* The file, then the number of the page. */
+	uint32_t places[LINES_PER_PAGE];
 };
 
 struct function_key {
@@ -43,7 +47,8 @@ struct gatherer {
 	uint32_t
 		*objects; /* The same for objects, which stand in for the sources that they lack. */
 	struct path_entry *paths;
-	struct line_entry *lines;
+	struct line_page *pages;
+	struct line_page *last_page;
 	struct function_entry *functions;
 };
 
@@ -85,19 +90,30 @@ static void add_files(struct gatherer *gatherer)
 	}
 }
 
+static uint32_t *place_of_line(struct gatherer *gatherer, uint32_t file, uint32_t number)
+{
+	uint64_t key = (uint64_t)file << 32 | number / LINES_PER_PAGE;
+	if (!gatherer->last_page || gatherer->last_page->key != key) {
+		struct line_page page = { .key = key };
+		if (hmgeti(gatherer->pages, key) < 0)
+			hmputs(gatherer->pages, page);
+		gatherer->last_page = hmgetp(gatherer->pages, key);
+	}
+	return &gatherer->last_page->places[number % LINES_PER_PAGE];
+}
+
 static struct tally_line *line_in(struct gatherer *gatherer, uint32_t file, uint32_t number)
 {
 	struct tally_line **lines = &gatherer->tally->files[file].lines;
-	if (*lines && arrlast(*lines).number == number)
-		return &arrlast(*lines);
-	uint64_t key = (uint64_t)file << 32 | number;
-	ptrdiff_t at = hmgeti(gatherer->lines, key);
-	if (at >= 0)
-		return &(*lines)[gatherer->lines[at].value];
-	hmput(gatherer->lines, key, arrlenu(*lines));
-	struct tally_line line = { .number = number, .exceptional = true, .is_heading = true };
-	arrput(*lines, line);
-	return &arrlast(*lines);
+	uint32_t *place = place_of_line(gatherer, file, number);
+	if (!*place) {
+		struct tally_line line = { .number = number,
+					   .exceptional = true,
+					   .is_heading = true };
+		arrput(*lines, line);
+		*place = arrlenu(*lines);
+	}
+	return &(*lines)[*place - 1];
 }
 
 static struct tally_function *function_in(struct gatherer *gatherer, struct function_key key)
@@ -217,10 +233,8 @@ static struct tally_line *line_of(struct gatherer *gatherer, uint32_t file, cons
 {
 	if (!item->is_deduced)
 		return line_in(gatherer, file, item->place.line);
-	uint64_t key = (uint64_t)file << 32 | item->place.line;
-	ptrdiff_t at = hmgeti(gatherer->lines, key);
-	struct tally_line *line =
-		at < 0 ? NULL : &gatherer->tally->files[file].lines[gatherer->lines[at].value];
+	uint32_t place = *place_of_line(gatherer, file, item->place.line);
+	struct tally_line *line = place ? &gatherer->tally->files[file].lines[place - 1] : NULL;
 	return line && line->is_deduced ? line : NULL;
 }
 
@@ -341,6 +355,6 @@ void tally_gather(struct tally *tally, const struct profile *profile,
 	arrfree(gatherer.files);
 	arrfree(gatherer.objects);
 	shfree(gatherer.paths);
-	hmfree(gatherer.lines);
+	hmfree(gatherer.pages);
 	hmfree(gatherer.functions);
 }

@@ -1,6 +1,7 @@
 /* Filters a gathered tally and adds it up. */
 #include "report/model/tally.h"
 
+#include "base/parallel.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "report/model/excluded.h"
@@ -225,12 +226,26 @@ void tally_sort(struct tally *tally)
 	ARRAY_SORT(tally->files, compare_names);
 }
 
+struct settling {
+	struct tally *tally;
+	const struct profile *profile;
+	const struct source_options *options;
+};
+
+static void settle_file(void *state, size_t index)
+{
+	const struct settling *settling = state;
+	tally_file_settle(&settling->tally->files[index], settling->profile->coverage,
+			  settling->options);
+}
+
 struct tally *tally_new(const struct profile *profile, const struct source_options *options)
 {
 	struct tally *tally = xcalloc(1, sizeof(*tally));
 	tally_gather(tally, profile, options);
+	parallel_for(arrlenu(tally->files), settle_file,
+		     &(struct settling){ tally, profile, options });
 	FOR_EACH(file, tally->files) {
-		tally_file_settle(file, profile->coverage, options);
 		if (file->built)
 			apply_source(file, options);
 		tally_file_exclude(file, profile, options);
