@@ -80,7 +80,7 @@ static struct error *promote(struct scan *scan, struct file *file, struct mappin
 					 : "its memory was shared before it could be prepared");
 	TRY(injection_open(&scan->injection));
 	mapping->plan = file_plan(&scan->tracer->files, file, ENGINE_PROMOTION);
-	TRY(plan_publish(scan->tracer->backend, mapping->plan));
+	TRY(plan_publish(scan->tracer->backend, scan->tracer->tasks.thread_count, mapping->plan));
 	TRY(memory_keep_up(&scan->injection));
 	TRY(memory_fit_sink(&scan->injection, mapping->plan->promotion));
 	scan->tracer->backend->ops->unprobe_other_plans(scan->task->process, mapping->plan);

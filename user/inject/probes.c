@@ -2,7 +2,7 @@
 
 struct error *probes_try_plan(struct tracer *tracer, struct process *process, struct plan *plan)
 {
-	TRY(plan_publish(tracer->backend, plan));
+	TRY(plan_publish(tracer->backend, tracer->tasks.thread_count, plan));
 	plan->file->has_run = true;
 	return tracer->backend->ops->probe_file(tracer, process, plan);
 }

@@ -261,7 +261,20 @@ struct plan *file_plan(struct file_cache *files, struct file *file, enum engine 
 	return plan;
 }
 
-struct error *plan_publish(struct backend *backend, struct plan *plan)
+/* A thread may still hold a lease of numbers from before the latest. */
+static uint32_t lowest_unused_context(const struct backend *backend, uint32_t thread_count)
+{
+	uint32_t lowest = backend_context_count(backend);
+	for (uint32_t i = 0; i < thread_count; i++) {
+		union run ids = { .word = __atomic_load_n(&backend->threads[i].lease.ids.word,
+							  __ATOMIC_RELAXED) };
+		if (ids.next < ids.end && ids.next < lowest)
+			lowest = ids.next;
+	}
+	return lowest;
+}
+
+struct error *plan_publish(struct backend *backend, uint32_t thread_count, struct plan *plan)
 {
 	if (plan->is_published)
 		return NULL;
@@ -271,7 +284,7 @@ struct error *plan_publish(struct backend *backend, struct plan *plan)
 		if (!plan->marks)
 			return error_new("there is no room for its marks; raise --max-memory");
 	}
-	plan->first_context = backend_context_count(backend);
+	plan->first_context = lowest_unused_context(backend, thread_count);
 	plan->is_published = true;
 	return NULL;
 }

@@ -105,7 +105,7 @@ void file_note_unmapped(struct file_cache *files, struct file *file);
 /* Makes the plan, which needs no backend; at most once for each engine. */
 struct plan *file_plan(struct file_cache *files, struct file *file, enum engine engine);
 /* Gives the backend and its arena what the plan needs; at most once. */
-struct error *plan_publish(struct backend *backend, struct plan *plan);
+struct error *plan_publish(struct backend *backend, uint32_t thread_count, struct plan *plan);
 /*
  * Starts the thread that reads the file's lines, at most once. A plan does so itself, unless large
  * copies are still to be written: both at once would take too much memory.
