@@ -49,9 +49,9 @@ struct symbol {
 	const char *name;
 	uint64_t vaddr;
 	uint64_t size;
-	uint32_t unit;	 /* Local symbols of one source file share it; 0 for the others. */
-	uint32_t order : 22; /* The low bits of its index in the table. */
-	uint32_t type : 4;	 /* STT_* */
+	uint32_t unit;	      /* Local symbols of one source file share it; 0 for the others. */
+	uint32_t order : 22;  /* The low bits of its index in the table. */
+	uint32_t type : 4;    /* STT_* */
 	uint32_t binding : 4; /* STB_* */
 	bool in_code : 1;
 	bool exported : 1;
