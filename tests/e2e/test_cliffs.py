@@ -99,6 +99,11 @@ class TestStacks:
         assert [profile.calls(name) for name in ("only_a", "only_b", "yield")] == [100, 100, 200]
         assert any("on one stack" in warning for warning in profile.result.warnings)
 
+    def test_coroutines_that_share_a_stack_are_named_before_they_finish(self, program, record):
+        profile = record(program, "unfinished", deterministic=False)
+        assert [profile.calls(name) for name in ("only_a", "only_b")] == [99, 99]
+        assert any("on one stack" in warning for warning in profile.result.warnings)
+
     def test_a_thread_made_by_plain_clone_has_its_whole_stack(self, build, program, record):
         without_clone3 = [build("refuser.c", flags="-DERROR=ENOSYS"), CLONE3, 0, 0, 0]
         depths = [re.search(r"Deepest stack: +([\d,]+)", profile.view("stack"))[1]

@@ -419,6 +419,28 @@ static int holds_frame(const struct window_slot *slot, const struct descriptor *
 	return !is_swapped;
 }
 
+/*
+ * A direct caller takes its context from its callee's parent, and does not look at its own slot. So
+ * those above the frame are checked here, for as long as the stack is not trusted.
+ */
+static int holds_callers(const struct window_slot *slot, const struct descriptor *descriptor,
+			 __u64 frame)
+{
+	const struct thread_area *area = own_area();
+	if (!slot->context || !area->probation)
+		return 1;
+	const struct live_context *caller = slot->context->parent;
+	__u64 last = frame | (STORE_PAGE_SPAN - 1);
+	while (caller && caller != area->sink && (frame += sizeof(frame)) <= last) {
+		if ((++slot)->context != caller)
+			continue;
+		if (slot->return_offset && !holds_frame(slot, descriptor, frame))
+			return 0;
+		caller = caller->parent;
+	}
+	return 1;
+}
+
 /* The third argument says whether the frame has kept a word to put back. */
 void runtime_restore(const struct routine_call *routine)
 {
@@ -436,7 +458,8 @@ void runtime_restore(const struct routine_call *routine)
 	if (slot->function_id != NO_FUNCTION && slot->function_id != shape->function_id)
 		area->thread->shares_stack = 1;
 	int is_known = is_in_window ? slot->inherited_function_id == shape->function_id
-				    : holds_frame(slot, descriptor, frame);
+				    : holds_frame(slot, descriptor, frame) &&
+					      holds_callers(slot, descriptor, frame);
 	*slot = (struct window_slot){ adopt(is_known ? slot->context : NULL, shape),
 				      shape->function_id,
 				      { is_in_window ? 0 : slot->return_offset } };

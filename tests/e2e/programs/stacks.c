@@ -46,7 +46,7 @@ KEEP void task_b(void)
 }
 
 /* If both are given the same stack, it is copied out and in at each turn. */
-KEEP void take_turns(char *stack_a, char *stack_b)
+KEEP void take_turns(char *stack_a, char *stack_b, int rounds)
 {
 	static char saved[2][STACK];
 	char *stacks[] = { stack_a, stack_b };
@@ -57,7 +57,7 @@ KEEP void take_turns(char *stack_a, char *stack_b)
 		makecontext(&coroutines[current], current ? task_b : task_a, 0);
 		memcpy(saved[current], stacks[current], STACK);
 	}
-	for (int turn = 0; turn < 2 * TURNS + 2; turn++) {
+	for (int turn = 0; turn < 2 * rounds; turn++) {
 		current = turn % 2;
 		memcpy(stacks[current], saved[current], STACK);
 		swapcontext(&scheduler, &coroutines[current]);
@@ -114,11 +114,13 @@ int main(int argc, char **argv)
 	pthread_t thread;
 
 	if (SCENARIO("apart"))
-		take_turns(heap, heap + STACK);
+		take_turns(heap, heap + STACK, TURNS + 1);
 	if (SCENARIO("shared"))
-		take_turns(heap, heap);
+		take_turns(heap, heap, TURNS + 1);
+	if (SCENARIO("unfinished"))
+		take_turns(heap, heap, TURNS);
 	if (SCENARIO("shared_own"))
-		take_turns(own, own);
+		take_turns(own, own, TURNS + 1);
 	if (SCENARIO("deep"))
 		CHECK(!pthread_create(&thread, NULL, deep_thread, NULL) &&
 		      !pthread_join(thread, NULL));
