@@ -89,6 +89,11 @@ struct error *image_open_bare(int fd, const char *path, struct image **out);
 void image_close(struct image *image); /* NULL is fine. */
 DEFINE_AUTO(image_close, struct image *)
 
+/* From this size of code on, saving memory is worth some time. */
+#define LARGE_FILE_CODE (4 << 20)
+
+/* Gives back the memory of the line tables, which cannot be read after this. */
+void image_drop_line_tables(const struct image *image);
 /* Gives back the memory of the DWARF, which cannot be read after this. */
 void image_drop_debug_info(struct image *image);
 /* Leaves an image with its path and its traits, and no bytes, functions or symbols. */

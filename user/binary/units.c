@@ -67,6 +67,15 @@ static bool is_only_debug_info(const struct image *image, Elf *elf, const GElf_S
 	return overlaps == 1;
 }
 
+void image_drop_line_tables(const struct image *image)
+{
+	Elf *elf = image->internal->dwarf ? dwarf_getelf(image->internal->dwarf) : NULL;
+	Elf_Scn *section = elf ? section_find_debug(elf, "line") : NULL;
+	GElf_Shdr header;
+	if (section && gelf_getshdr(section, &header) && is_only_debug_info(image, elf, &header))
+		drop_pages(section_bytes(section));
+}
+
 void image_drop_debug_info(struct image *image)
 {
 	if (!image->internal->dwarf)

@@ -3,9 +3,6 @@
 
 #include "job/observations.h"
 
-/* From this size on, giving freed memory back to the system is worth the time. */
-#define LARGE_FILE_CODE (4 << 20)
-
 /*
  * It keeps what draining needs: the description, and the graphs and counter plans of the functions
  * that have run. Its image is then empty, until files_find analyses it again.

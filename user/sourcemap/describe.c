@@ -343,6 +343,7 @@ static bool join_in(struct describer *describer)
 	bool is_needed = !describer->is_complete;
 	if (is_needed && !describer->workers++) {
 		describer->debug_info = debug_info_read(describer->program->image);
+		image_drop_line_tables(describer->program->image);
 		for (size_t i = 0; i < arrlenu(describer->debug_info->paths); i++)
 			arrput(describer->files, NO_INDEX);
 	}
