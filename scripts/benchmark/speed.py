@@ -48,7 +48,7 @@ def slowdowns(bench: Bench) -> str:
 
 
 def others(bench: Bench) -> str:
-    """Debian's builds of programs that covtrace was not tuned on, as a multiple of a native run."""
+    """Debian's builds of more programs, as a multiple of a native run."""
     def ratio(traced_file: str, native: Command) -> float:
         traced = bench.traced(native, "--object", traced_file)
         return median_of(bench.rounds, lambda: slowdown(traced, native))
