@@ -273,7 +273,7 @@ void events_catch_up(struct tracer *tracer)
 
 void events_give_each_a_turn(struct tracer *tracer)
 {
-	AUTO(arrfree) int *tids = task_ids(tracer);
+	AUTO(arrfree) int *tids = task_ids(&tracer->tasks);
 	events_catch_up(tracer);
 	FOR_EACH(tid, tids) {
 		int status;

@@ -10,6 +10,7 @@
 #include "process/statuses.h"
 
 #include "base/clock.h"
+#include "process/tasks.h"
 #include "tracee/ptrace.h"
 
 #include <math.h>
@@ -26,9 +27,8 @@ static const double SECONDS_OF_WAITING_PER_TASK = 100e-9;
 
 static void begin_sweep(struct status_search *search, const struct task_table *tasks)
 {
-	arrsetlen(search->suspects, 0);
-	for (size_t i = 0; i < hmlenu(tasks->by_id); i++)
-		arrput(search->suspects, tasks->by_id[i].key);
+	arrfree(search->suspects);
+	search->suspects = task_ids(tasks);
 	search->since_sweep = search->scans_in_a_row = 0;
 	search->must_listen = true;
 }

@@ -64,7 +64,7 @@ static void queue_or_handle(struct tracer *tracer, int tid, int status)
 /* A wait for any task goes through all of them, so one for each would take quadratic time. */
 static void collect_stopped(struct tracer *tracer)
 {
-	AUTO(arrfree) int *tids = task_ids(tracer);
+	AUTO(arrfree) int *tids = task_ids(&tracer->tasks);
 	FOR_EACH(tid, tids) {
 		const struct task *task = task_find(tracer, *tid);
 		int status;

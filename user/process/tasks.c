@@ -52,11 +52,11 @@ struct task *task_find(struct tracer *tracer, int tid)
 	return hmget(tracer->tasks.by_id, tid);
 }
 
-int *task_ids(const struct tracer *tracer)
+int *task_ids(const struct task_table *tasks)
 {
 	int *tids = NULL;
-	for (size_t i = 0; i < hmlenu(tracer->tasks.by_id); i++)
-		arrput(tids, tracer->tasks.by_id[i].key);
+	for (size_t i = 0; i < hmlenu(tasks->by_id); i++)
+		arrput(tids, tasks->by_id[i].key);
 	return tids;
 }
 

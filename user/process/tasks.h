@@ -4,7 +4,7 @@
 #include "tracee/tracer.h"
 
 struct task *task_find(struct tracer *tracer, int tid); /* Or NULL. */
-int *task_ids(const struct tracer *tracer);		/* The caller frees the array. */
+int *task_ids(const struct task_table *tasks);		/* The caller frees the array. */
 /* With no thread state yet. */
 struct task *task_add(struct tracer *tracer, int tid, struct process *process);
 /* Ends its process too, if it was the last. */

@@ -122,14 +122,21 @@ static void add_target(struct writer *writer, struct dispatch *dispatch, uint32_
 		span_include(&dispatch->span, writer->graph, vaddr);
 }
 
-static void write_table(struct writer *writer, struct dispatch *dispatch)
+/* Returns the section to go back to. */
+static enum section begin_table(struct assembler *as, struct dispatch *dispatch)
 {
-	struct assembler *as = writer->as;
 	enum section section = as->section;
 	ARRAY_SORT(dispatch->targets, compare_leading_address);
 	as->section = SECTION_DATA;
 	dispatch->table = label_new(as);
 	label_bind(as, dispatch->table);
+	return section;
+}
+
+static void write_table(struct writer *writer, struct dispatch *dispatch)
+{
+	struct assembler *as = writer->as;
+	enum section section = begin_table(as, dispatch);
 	int32_t index = 0;
 	FOR_EACH(target, dispatch->targets) {
 		if (!range_holds(dispatch->span, target->vaddr))
@@ -144,11 +151,7 @@ static void write_table(struct writer *writer, struct dispatch *dispatch)
 static void write_label_table(struct writer *writer, struct dispatch *dispatch)
 {
 	struct assembler *as = writer->as;
-	enum section section = as->section;
-	ARRAY_SORT(dispatch->targets, compare_leading_address);
-	as->section = SECTION_DATA;
-	dispatch->table = label_new(as);
-	label_bind(as, dispatch->table);
+	enum section section = begin_table(as, dispatch);
 	uint64_t next = dispatch->span.end - 1;
 	for (size_t i = arrlenu(dispatch->targets); i-- > 0;) {
 		const struct target *target = &dispatch->targets[i];

@@ -40,11 +40,9 @@ struct space *space_fork(struct tracer *tracer, const struct task *parent, int c
 		mapping->plan->file->mappings++;
 		arrput(space->mappings, *mapping);
 		arrlast(space->mappings).witnesses = NULL;
-		FOR_EACH(witness, mapping->witnesses)
-			arrput(arrlast(space->mappings).witnesses, *witness);
+		arrappend(arrlast(space->mappings).witnesses, mapping->witnesses);
 	}
-	FOR_EACH(extent, original->extents)
-		arrput(space->extents, *extent);
+	arrappend(space->extents, original->extents);
 	for (size_t i = 0; i < hmlenu(original->untraced); i++)
 		hmputs(space->untraced, original->untraced[i]);
 	FOR_EACH(edit, original->edits)

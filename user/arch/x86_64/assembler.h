@@ -78,7 +78,7 @@ void emit_distance(struct assembler *as, label target, int32_t back);
 /* One with its distance from an address of the original. */
 void emit_distance_from(struct assembler *as, uint64_t vaddr, label target);
 
-/* What replaces parts of the original code. Each returns the size. */
+/* patch_bytes.c: what replaces parts of the original code. Each returns the size. */
 #define JUMP_SIZE 5
 #define SHORT_JUMP_SIZE 2
 #define CALL_SIZE 5

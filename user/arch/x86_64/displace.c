@@ -1,9 +1,10 @@
 #include "arch/x86_64/displace.h"
 
+#include "arch/x86_64/encoding.h"
+
 #include <string.h>
 
 enum {
-	REX = 0x40,
 	REX_B = 1,
 	MODRM_REG = 0x38,
 	MODRM_BASE_AND_32_BITS = 0x80,

@@ -3,6 +3,20 @@
 
 #include "arch/x86_64/assembler.h"
 
+enum {
+	REX = 0x40,
+	REX_WIDE = 0x48,
+	OPCODE_CALL = 0xe8,
+	OPCODE_JUMP = 0xe9,
+	OPCODE_SHORT_JUMP = 0xeb,
+	OPCODE_GROUP_5 = 0xff, /* call, jmp and push, by the register field. */
+};
+
+static inline bool is_extended(uint8_t reg)
+{
+	return reg >= REG_8 && reg <= REG_15;
+}
+
 /* The operand that is not a plain register or a constant. */
 struct location {
 	struct operand operand;

@@ -27,11 +27,6 @@ static enum work work_of(const struct solver *solver, uint32_t index, uint32_t n
 	return work;
 }
 
-static uint64_t total_of(const struct solver *solver, uint32_t slice)
-{
-	return solver->counts->weights.all[solver->copy->slices[slice].weight].total;
-}
-
 /* Duplicated code has each jump several times. */
 static bool has_matching_jumps(const struct solver *solver, uint32_t node)
 {
@@ -43,8 +38,8 @@ static bool has_matching_jumps(const struct solver *solver, uint32_t node)
 static void count_jump(struct solver *solver, const struct fork *fork)
 {
 	const struct node *node = &solver->function->nodes[fork->node];
-	uint32_t a = fork->first_out, b = a == NO_INDEX ? a : solver->states[a].next_out;
-	if (b == NO_INDEX || solver->states[b].next_out != NO_INDEX)
+	uint32_t a = fork->first_out, b = only_other_way(solver, fork);
+	if (b == NO_INDEX)
 		return;
 	int order = COMPARE(work_of(solver, a, fork->node), work_of(solver, b, fork->node))
 			    ?: COMPARE(total_of(solver, b), total_of(solver, a));

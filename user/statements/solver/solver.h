@@ -274,6 +274,20 @@ static inline uint32_t node_of(const struct solver *solver, const struct landmar
 		       : span->node;
 }
 
+static inline uint64_t total_of(const struct solver *solver, uint32_t slice)
+{
+	return solver->counts->weights.all[solver->copy->slices[slice].weight].total;
+}
+
+/* The slice that leaves the fork besides its first; NO_INDEX unless exactly two do. */
+static inline uint32_t only_other_way(const struct solver *solver, const struct fork *fork)
+{
+	if (fork->first_out == NO_INDEX)
+		return NO_INDEX;
+	uint32_t other = solver->states[fork->first_out].next_out;
+	return other != NO_INDEX && solver->states[other].next_out == NO_INDEX ? other : NO_INDEX;
+}
+
 static inline bool slice_may_have_run(const struct solver *solver, const struct slice *slice)
 {
 	const struct weight *weight = &solver->counts->weights.all[slice->weight];

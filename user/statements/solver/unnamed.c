@@ -25,17 +25,12 @@ static const struct slice *way_of(const struct solver *solver, uint32_t index)
 	return &solver->copy->slices[index];
 }
 
-static uint64_t total_of(const struct solver *solver, uint32_t index)
-{
-	return solver->counts->weights.all[way_of(solver, index)->weight].total;
-}
-
 static void count_ways(struct solver *solver, const struct fork *fork)
 {
 	const struct node *test = &solver->function->nodes[fork->node];
-	uint32_t a = fork->first_out, b = a == NO_INDEX ? a : solver->states[a].next_out;
-	if (b == NO_INDEX || solver->states[b].next_out != NO_INDEX || way_of(solver, a)->doubt ||
-	    way_of(solver, b)->doubt || test->hidden_test_count)
+	uint32_t a = fork->first_out, b = only_other_way(solver, fork);
+	if (b == NO_INDEX || way_of(solver, a)->doubt || way_of(solver, b)->doubt ||
+	    test->hidden_test_count)
 		return;
 	uint32_t arms[] = { node_successor(solver->function, fork->node, 0),
 			    node_successor(solver->function, fork->node, 1) };
