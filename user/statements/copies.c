@@ -28,7 +28,7 @@ const struct span *copy_span_at(const struct catalog *catalog, const struct copy
 }
 
 /* gcc says where statements begin, and is careless about where instructions come from. */
-enum presence landmark_presence(const struct copies *copies, const struct landmark *landmark)
+static enum presence landmark_presence(const struct copies *copies, const struct landmark *landmark)
 {
 	const struct known_function *function =
 		copies->all[landmark->place.scope + 1].match.function;
@@ -128,7 +128,8 @@ static void add_presence(struct copies *copies, bool merges)
 	FOR_EACH(landmark, proc->evidence.landmarks) {
 		uint32_t scope = landmark->place.scope;
 		struct copy *copy = &copies->all[merges ? copy_of_scope(copies, scope) : scope + 1];
-		copy->presence = MAX(copy->presence, landmark_presence(copies, landmark));
+		copy->presence =
+			MAX(copy->presence, copies->presences[landmark - proc->evidence.landmarks]);
 		if (merges)
 			arrput(copy->landmarks, landmark - proc->evidence.landmarks);
 	}
@@ -171,14 +172,22 @@ struct copies copies_new(struct catalog *catalog, const struct proc *proc)
 		copy.is_later_piece = is_later_piece(&copies, &copy);
 		arrput(copies.all, copy);
 	}
-	find_ordinary(&copies);
-	add_presence(&copies, false);
-	struct call_entry *calls = NULL;
-	for (uint32_t i = 1; i < arrlenu(copies.all); i++)
-		add_to_tree(catalog, &copies, i, &calls);
-	hmfree(calls);
-	add_presence(&copies, true);
 	return copies;
+}
+
+void copies_link(struct catalog *catalog, struct copies *copies)
+{
+	const struct landmark *landmarks = copies->proc->evidence.landmarks;
+	copies->presences = xmalloc(arrlenu(landmarks));
+	FOR_EACH(landmark, landmarks)
+		copies->presences[landmark - landmarks] = landmark_presence(copies, landmark);
+	find_ordinary(copies);
+	add_presence(copies, false);
+	struct call_entry *calls = NULL;
+	for (uint32_t i = 1; i < arrlenu(copies->all); i++)
+		add_to_tree(catalog, copies, i, &calls);
+	hmfree(calls);
+	add_presence(copies, true);
 }
 
 void copies_release(struct copies *copies)
@@ -189,4 +198,5 @@ void copies_release(struct copies *copies)
 		arrfree(copy->slices);
 	}
 	arrfree(copies->all);
+	free(copies->presences);
 }

@@ -34,10 +34,13 @@ struct copy {
 
 struct copies {
 	const struct proc *proc;
-	struct copy *all; /* The body, and then one for each scope. */
+	struct copy *all;   /* The body, and then one for each scope. */
+	uint8_t *presences; /* enum presence, for each landmark. */
 };
 
+/* It tells only what each is a copy of. Deducing needs the rest, which copies_link adds. */
 struct copies copies_new(struct catalog *catalog, const struct proc *proc);
+void copies_link(struct catalog *catalog, struct copies *copies);
 void copies_release(struct copies *copies);
 
 static inline uint32_t copy_of_scope(const struct copies *copies, uint32_t scope)
@@ -55,4 +58,3 @@ uint32_t copies_child_toward(const struct copies *copies, uint32_t outer, uint32
 /* What a position in the copy's function belongs to, or NULL. */
 const struct span *copy_span_at(const struct catalog *catalog, const struct copy *copy,
 				struct place place, uint32_t column);
-enum presence landmark_presence(const struct copies *copies, const struct landmark *landmark);

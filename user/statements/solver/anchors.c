@@ -61,13 +61,13 @@ static struct anchor read_step(const struct solver *solver, uint32_t at)
 {
 	const struct step *step = &solver->traces->steps[at];
 	const struct landmark *landmark = landmark_at(solver, step->landmark);
-	enum presence presence = landmark_presence(solver->copies, landmark);
+	enum presence presence = solver->copies->presences[step->landmark];
 	struct anchor anchor = { NO_INDEX, NO_INDEX, at, worths[presence], presence == HAS_CALL };
 	uint32_t child =
 		presence ? copies_child_toward(solver->copies, solver->index,
 					       copy_of_landmark(solver->copies, step->landmark))
 			 : NO_INDEX;
-	const struct span *span = child == solver->index ? span_of(solver, landmark) : NULL;
+	const struct span *span = child == solver->index ? solver->spans[step->landmark] : NULL;
 	if (span) {
 		anchor.node = node_of(solver, landmark, span);
 		if (span->role == ROLE_SURROUNDING && anchor.node == span->node)
@@ -136,11 +136,10 @@ static bool is_from_one_place(const struct landmark *a, const struct landmark *b
 
 static bool is_own_in_loop(const struct solver *solver, uint32_t index)
 {
-	const struct landmark *landmark = landmark_at(solver, index);
-	if (landmark_presence(solver->copies, landmark) != HAS_INSTRUCTIONS ||
+	if (solver->copies->presences[index] != HAS_INSTRUCTIONS ||
 	    copy_of_landmark(solver->copies, index) != solver->index)
 		return false;
-	const struct span *span = span_of(solver, landmark);
+	const struct span *span = solver->spans[index];
 	return span && solver->function->nodes[span->node].is_in_loop &&
 	       !solver->function->nodes[span->node].is_opaque;
 }
@@ -201,6 +200,8 @@ void solver_find_anchors(struct solver *solver, const struct slice *slice,
 	state->is_unrolled = !solver->proc->evidence.is_unoptimised && is_unrolled(solver, slice);
 	solver->stamp++;
 	for (uint32_t at = slice->first_step; at < slice->end_step; at++) {
+		if (!solver->copies->presences[solver->traces->steps[at].landmark])
+			continue;
 		struct anchor anchor = read_step(solver, at);
 		if (anchor.node == NO_INDEX)
 			continue;

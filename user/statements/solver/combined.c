@@ -57,7 +57,7 @@ static uint32_t last_combined(const struct solver *solver, const struct fork *fo
 	for (uint32_t at = slice->first_step; end > fork->node + 3 && at < slice->end_step; at++) {
 		uint32_t index = solver->traces->steps[at].landmark;
 		const struct span *span = copy_of_landmark(solver->copies, index) == solver->index
-						  ? span_of(solver, landmark_at(solver, index))
+						  ? solver->spans[index]
 						  : NULL;
 		if (span && span->node > last && span->node < end &&
 		    nodes[span->node].kind == NODE_TEST)

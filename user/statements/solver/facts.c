@@ -25,7 +25,7 @@ static uint32_t loop_test_after(const struct node *nodes, uint32_t start, uint32
 /* gcc puts the jump of `a && b`'s second operand at the &&, and clang that of the first. */
 static uint32_t branch_node(const struct solver *solver, uint32_t index)
 {
-	const struct span *span = span_of(solver, landmark_at(solver, index));
+	const struct span *span = solver->spans[index];
 	if (!span)
 		return NO_INDEX;
 	const struct node *nodes = solver->function->nodes, *node = &nodes[span->node];
@@ -76,6 +76,17 @@ static void put_jumps_in_order(struct solver *solver, const uint32_t *jumps)
 	}
 }
 
+static void find_spans(struct solver *solver)
+{
+	FOR_EACH(index, solver->copy->landmarks) {
+		const struct landmark *landmark = landmark_at(solver, *index);
+		const struct span *span = copy_span_at(solver->catalog, solver->copy,
+						       landmark->place, landmark->column);
+		solver->spans[*index] =
+			span && !solver_is_machinery(solver, span->node) ? span : NULL;
+	}
+}
+
 static void place_jumps(struct solver *solver)
 {
 	AUTO(arrfree) uint32_t *jumps = NULL;
@@ -97,7 +108,7 @@ static void note_presence(struct solver *solver, uint32_t node, enum presence pr
 static void note_landmark(struct solver *solver, uint32_t index)
 {
 	const struct landmark *landmark = landmark_at(solver, index);
-	enum presence presence = landmark_presence(solver->copies, landmark);
+	enum presence presence = solver->copies->presences[index];
 	if (presence == HAS_BRANCH) {
 		uint32_t node = solver->jump_nodes[index];
 		if (node != NO_INDEX) {
@@ -106,7 +117,7 @@ static void note_landmark(struct solver *solver, uint32_t index)
 		}
 		return;
 	}
-	const struct span *span = span_of(solver, landmark);
+	const struct span *span = solver->spans[index];
 	if (!span)
 		return;
 	solver->facts[span->node].call_count += presence == HAS_CALL;
@@ -191,11 +202,10 @@ void solver_find_facts(struct solver *solver)
 					      .unnamed_way = NO_INDEX,
 					      .selector = NO_INDEX,
 					      .target = NO_INDEX };
-	arrclear(solver->finder.resumable);
 	if (solver->index != 0)
 		arrput(solver->finder.resumable, EXIT_NODE);
-	arrfree(solver->finder.recursive);
 	arrclear(solver->lost_calls);
+	find_spans(solver);
 	place_jumps(solver);
 	FOR_EACH(landmark, solver->copy->landmarks)
 		note_landmark(solver, *landmark);

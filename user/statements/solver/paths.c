@@ -35,10 +35,6 @@ static struct label *label_of(struct pathfinder *finder, uint32_t node)
 
 static void begin_search(struct pathfinder *finder)
 {
-	size_t known = arrlenu(finder->labels), needed = arrlenu(finder->function->nodes);
-	if (known < needed)
-		memset(arraddnptr(finder->labels, needed - known), 0,
-		       (needed - known) * sizeof(struct label));
 	finder->search++;
 	arrclear(finder->queue);
 	arrclear(finder->settled);
@@ -77,9 +73,43 @@ static unsigned cost_after(struct pathfinder *finder, uint32_t node, uint32_t fr
 	return node == from ? 0 : label_of(finder, node)->cost + finder->cost(finder->state, node);
 }
 
-/* Settles every node that costs no more than the target, if `is_thorough`. */
-static unsigned search(struct pathfinder *finder, uint32_t from, uint32_t to, unsigned limit,
-		       bool is_thorough)
+static void list_ways_in(struct pathfinder *finder)
+{
+	uint32_t count = arrlenu(finder->function->nodes);
+	uint32_t *first = memset(arraddnptr(finder->first_way_in, count + 1), 0,
+				 (count + 1) * sizeof(*first));
+	struct way way;
+	for (uint32_t node = 0; node < count; node++)
+		for (uint32_t i = 0; way_out(finder, node, i, &way); i++)
+			first[way.to]++;
+	for (uint32_t node = 0; node < count; node++)
+		first[node + 1] += first[node];
+	arrsetlen(finder->ways_in, first[count]);
+	for (uint32_t node = 0; node < count; node++)
+		for (uint32_t i = 0; way_out(finder, node, i, &way); i++)
+			finder->ways_in[--first[way.to]] = (struct way){ node, way.cost };
+}
+
+static inline bool way_in(const struct pathfinder *finder, uint32_t node, uint32_t index,
+			  struct way *way)
+{
+	if (finder->first_way_in[node] + index == finder->first_way_in[node + 1])
+		return false;
+	*way = finder->ways_in[finder->first_way_in[node] + index];
+	return true;
+}
+
+static bool may_lead(const struct pathfinder *finder, uint32_t from, uint32_t to)
+{
+	return finder->recursive || from <= finder->function->nodes[to].last_source;
+}
+
+/*
+ * Forward, it settles every node that costs no more than `to`. Backward, it goes against the edges
+ * and stops at `to`.
+ */
+static inline __attribute__((always_inline)) unsigned
+search(struct pathfinder *finder, uint32_t from, uint32_t to, unsigned limit, bool is_forward)
 {
 	uint32_t buckets[LOST_COST];
 	memset(buckets, 0xff, limit * sizeof(*buckets));
@@ -88,26 +118,30 @@ static unsigned search(struct pathfinder *finder, uint32_t from, uint32_t to, un
 	arrput(finder->queue, ((struct queued){ from, NO_INDEX }));
 	const struct label *target = label_of(finder, to);
 	size_t waiting = 1;
-	uint32_t last = finder->recursive ? NO_INDEX : finder->function->nodes[to].last_source;
 	for (unsigned cost = 0; cost < limit && waiting; cost++) {
 		while (buckets[cost] != NO_INDEX) {
 			uint32_t node = finder->queue[buckets[cost]].node;
 			buckets[cost] = finder->queue[buckets[cost]].next;
 			waiting--;
-			if (label_of(finder, node)->is_settled)
+			if (finder->labels[node].is_settled)
 				continue;
-			label_of(finder, node)->is_settled = true;
-			arrput(finder->settled, node);
-			if (node == to && !is_thorough)
+			if (node == to && !is_forward)
 				return cost;
+			finder->labels[node].is_settled = true;
+			if (is_forward)
+				arrput(finder->settled, node);
 			unsigned base = node == to ? limit : cost_after(finder, node, from);
 			struct way way;
-			for (uint32_t i = 0; base < limit && way_out(finder, node, i, &way); i++) {
+			for (uint32_t i = 0;
+			     base < limit && (is_forward ? way_out : way_in)(finder, node, i, &way);
+			     i++) {
 				unsigned total = base + way.cost;
-				if (total >= limit || way.to > last ||
+				if (total >= limit ||
+				    !(is_forward ? may_lead(finder, way.to, to)
+						 : may_lead(finder, to, way.to)) ||
 				    total >= label_of(finder, way.to)->cost)
 					continue;
-				label_of(finder, way.to)->cost = total;
+				finder->labels[way.to].cost = total;
 				arrput(finder->queue, ((struct queued){ way.to, buckets[total] }));
 				buckets[total] = arrlenu(finder->queue) - 1;
 				waiting++;
@@ -119,12 +153,15 @@ static unsigned search(struct pathfinder *finder, uint32_t from, uint32_t to, un
 	return limit;
 }
 
+/* Many ways start at a switch, and a search from the other end does not try all its cases. */
 unsigned paths_cost(struct pathfinder *finder, uint32_t from, uint32_t to, unsigned limit)
 {
 	limit = limit < LOST_COST ? limit : LOST_COST;
 	if (from == to || !limit)
 		return 0;
-	return search(finder, from, to, limit, false);
+	if (!arrlenu(finder->first_way_in))
+		list_ways_in(finder);
+	return search(finder, to, from, limit, false);
 }
 
 static bool is_cheapest(struct pathfinder *finder, unsigned base, struct way way)
@@ -210,8 +247,22 @@ void paths_flood(struct pathfinder *finder, uint32_t from, uint32_t last, struct
 	}
 }
 
+void pathfinder_begin(struct pathfinder *finder, const struct source_function *function)
+{
+	size_t known = arrlenu(finder->labels), needed = arrlenu(function->nodes);
+	if (known < needed)
+		memset(arraddnptr(finder->labels, needed - known), 0,
+		       (needed - known) * sizeof(struct label));
+	finder->function = function;
+	arrclear(finder->resumable);
+	arrfree(finder->recursive);
+	arrclear(finder->first_way_in);
+}
+
 void pathfinder_release(struct pathfinder *finder)
 {
+	arrfree(finder->ways_in);
+	arrfree(finder->first_way_in);
 	arrfree(finder->resumable);
 	arrfree(finder->recursive);
 	arrfree(finder->labels);

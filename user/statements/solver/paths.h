@@ -24,7 +24,12 @@ struct pathfinder {
 	struct queued *queue;
 	uint32_t *settled;
 	uint32_t search;
+	struct way *ways_in; /* By node, once a search has needed them. */
+	uint32_t *first_way_in;
 };
+
+/* The caller then adds the resumable and the recursive nodes, before any search. */
+void pathfinder_begin(struct pathfinder *finder, const struct source_function *function);
 
 /* The least cost, or `limit` if that is no more. */
 unsigned paths_cost(struct pathfinder *finder, uint32_t from, uint32_t to, unsigned limit);

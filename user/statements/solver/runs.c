@@ -71,7 +71,7 @@ static void take_step(struct runner *runner, const struct slice *trace, uint32_t
 	const struct proc *proc = runner->copies->proc;
 	const struct step *step = &runner->traces->steps[at];
 	const struct landmark *landmark = &proc->evidence.landmarks[step->landmark];
-	enum presence presence = landmark_presence(runner->copies, landmark);
+	enum presence presence = runner->copies->presences[step->landmark];
 	bool is_barrier = presence >= HAS_MARK && !step->is_border;
 	for (uint32_t index = copy_of_landmark(runner->copies, step->landmark); presence && index;
 	     index = runner->copies->all[index].parent) {

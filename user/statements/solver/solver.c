@@ -172,7 +172,8 @@ static void solve_copy(struct solver *solver, struct copy *copy, uint32_t index,
 		return;
 	solver->index = index;
 	solver->copy = copy;
-	solver->finder.function = solver->function = copy->match.function->source;
+	solver->function = copy->match.function->source;
+	pathfinder_begin(&solver->finder, solver->function);
 	arrclear(solver->shares);
 	arrclear(solver->doubts);
 	solver->legs_stamp++;
@@ -209,6 +210,7 @@ static void solver_release(struct solver *solver)
 {
 	pathfinder_release(&solver->finder);
 	free(solver->forks_of_junctions);
+	free(solver->spans);
 	free(solver->jump_nodes);
 	free(solver->jump_numbers);
 	free(solver->next_tied);
@@ -239,9 +241,11 @@ void statements_deduce(struct catalog *catalog, struct copies *copies, struct co
 				 .banned = NO_INDEX };
 	solver.finder = (struct pathfinder){ .cost = solver_passing_cost, .state = &solver };
 	solver.forks_of_junctions = xcalloc(arrlenu(traces.junctions), sizeof(uint32_t));
+	solver.spans = xcalloc(arrlenu(copies->proc->evidence.landmarks), sizeof(*solver.spans));
 	solver.jump_numbers = xcalloc(arrlenu(copies->proc->evidence.landmarks), sizeof(uint32_t));
 	solver.jump_nodes = xcalloc(arrlenu(copies->proc->evidence.landmarks), sizeof(uint32_t));
 	solver.next_tied = xcalloc(arrlenu(copies->all), sizeof(uint32_t));
+	copies_link(catalog, copies);
 	copies_take_runs(copies, &traces);
 	FOR_EACH(copy, copies->all) {
 		if (copy->match.function)

@@ -118,8 +118,9 @@ struct solver {
 	struct count_options options;
 	struct pathfinder finder;
 	uint32_t *forks_of_junctions;
-	uint32_t *jump_nodes;	/* For each branch's landmark, the node that it points to, or
-				   NO_INDEX. */
+	const struct span **spans; /* For each landmark, what it points to in its copy, or NULL. */
+	uint32_t *jump_nodes;	   /* For each branch's landmark, the node that it points to, or
+				      NO_INDEX. */
 	uint32_t *jump_numbers; /* For each branch's landmark, its place among those of its node. */
 	uint32_t *next_tied;	/* For each copy, the next one at the same node. */
 	struct guess
@@ -255,14 +256,6 @@ void statements_deduce(struct catalog *catalog, struct copies *copies, struct co
 static inline const struct landmark *landmark_at(const struct solver *solver, uint32_t index)
 {
 	return &solver->proc->evidence.landmarks[index];
-}
-
-static inline const struct span *span_of(const struct solver *solver,
-					 const struct landmark *landmark)
-{
-	const struct span *span =
-		copy_span_at(solver->catalog, solver->copy, landmark->place, landmark->column);
-	return span && !solver_is_machinery(solver, span->node) ? span : NULL;
 }
 
 /* A mark stands for the start of its statement. */
