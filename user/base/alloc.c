@@ -85,6 +85,18 @@ char *xasprintf(const char *format, ...)
 	return text;
 }
 
+/* A leak checker still finds it. */
+void leave_to_exit(void *owner)
+{
+	static struct left {
+		void *owner;
+		struct left *earlier;
+	} *volatile latest;
+	struct left *left = xmalloc(sizeof(*left));
+	*left = (struct left){ owner, latest };
+	latest = left;
+}
+
 void auto_free(void *pointer_variable)
 {
 	xfree(*(void **)pointer_variable);

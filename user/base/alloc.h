@@ -17,6 +17,9 @@ FILE *xopen_memstream(char **text, size_t *size);
 char *xasprintf(const char *format, ...) __attribute__((format(printf, 1, 2)));
 char *xvasprintf(const char *format, va_list args) __attribute__((format(printf, 1, 0)));
 
+/* In place of freeing just before the process ends, where that would take long. */
+void leave_to_exit(void *owner);
+
 /* AUTO(release) releases a variable when its scope ends; DEFINE_AUTO(release, type) enables it. */
 #define AUTO(release) __attribute__((cleanup(auto_##release), unused))
 #define DEFINE_AUTO(release, type)                                                                 \

@@ -19,12 +19,6 @@ enum {
 	MOST_COPIED = 64 << 10
 };
 
-void array_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))
-{
-	if (count > 1)
-		qsort(items, count, size, compare);
-}
-
 /* It takes no branch that depends on the numbers. */
 static void merge_numbers(const uint64_t *left, const uint64_t *middle, const uint64_t *end,
 			  uint64_t *out)

@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,7 +40,34 @@
 void *array_trim(void *array, size_t size);
 
 #define ARRAY_SORT(array, compare) array_sort(array, arrlenu(array), sizeof(*(array)), compare)
-void array_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
+
+/*
+ * Most arrays are short or nearly in order. So it inserts, with the comparison inlined, for as long
+ * as that moves few items.
+ */
+static inline __attribute__((always_inline)) void
+array_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))
+{
+	enum {
+		SPARE_MOVES = 256,
+		MOVES_PER_ITEM = 8,
+	};
+	char *all = items;
+	_Alignas(max_align_t) char held[size];
+	for (size_t i = 1, moves = 0; i < count; i++) {
+		if (moves > SPARE_MOVES + MOVES_PER_ITEM * i)
+			return qsort(items, count, size, compare);
+		size_t at = i;
+		if (compare(all + (at - 1) * size, all + at * size) <= 0)
+			continue;
+		memcpy(held, all + at * size, size);
+		do
+			memcpy(all + at * size, all + (at - 1) * size, size);
+		while (--at && compare(all + (at - 1) * size, held) > 0);
+		memcpy(all + at * size, held, size);
+		moves += i - at;
+	}
+}
 
 /* Several times as fast, where a number can stand for each item. */
 void numbers_sort(uint64_t *numbers, size_t count);

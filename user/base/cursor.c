@@ -63,12 +63,6 @@ uint64_t cursor_long_num(struct cursor *cursor, uint64_t most)
 	return cursor->problem ? 0 : number;
 }
 
-uint64_t cursor_signed(struct cursor *cursor)
-{
-	uint64_t number = cursor_num(cursor, UINT64_MAX);
-	return number >> 1 ^ -(number & 1);
-}
-
 uint32_t cursor_count(struct cursor *cursor)
 {
 	uint64_t count = cursor_num(cursor, UINT32_MAX - 1);

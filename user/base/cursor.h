@@ -54,10 +54,21 @@ static inline uint64_t cursor_num(struct cursor *cursor, uint64_t most)
 {
 	if (cursor->at != cursor->end && *cursor->at < 0x80 && *cursor->at <= most)
 		return *cursor->at++;
-	return cursor_long_num(cursor, most);
+	if (cursor_left(cursor) < 2 || cursor->at[0] < 0x80 || cursor->at[1] >= 0x80)
+		return cursor_long_num(cursor, most);
+	uint64_t number = (cursor->at[0] & 0x7f) << 7 | cursor->at[1];
+	if (number > most)
+		return cursor_long_num(cursor, most);
+	cursor->at += 2;
+	return number;
 }
 
 /* A number whose lowest bit is its sign, as two's complement. */
-uint64_t cursor_signed(struct cursor *cursor);
+static inline uint64_t cursor_signed(struct cursor *cursor)
+{
+	uint64_t number = cursor_num(cursor, UINT64_MAX);
+	return number >> 1 ^ -(number & 1);
+}
+
 /* The length of a list, which cannot have more items than there are bytes left. */
 uint32_t cursor_count(struct cursor *cursor);

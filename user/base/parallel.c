@@ -19,6 +19,7 @@ struct job {
 	void *state;
 	size_t batch;
 	atomic_size_t next;
+	void (*other)(void *state); /* What the calling thread does first, or NULL. */
 };
 
 /* The threads that are at work on some job, or have been started for one. */
@@ -30,11 +31,12 @@ static struct {
 
 static __thread size_t own_jobs;
 
-static void *run_job(void *argument)
+static void run_job(struct job *job, void (*other)(void *state))
 {
-	struct job *job = argument;
 	own_jobs++;
 	spares_begin();
+	if (other)
+		other(job->state);
 	for (size_t first; (first = atomic_fetch_add(&job->next, job->batch)) < job->count;)
 		for (size_t i = first; i < first + job->batch && i < job->count; i++)
 			job->work(job->state, i);
@@ -44,6 +46,11 @@ static void *run_job(void *argument)
 	busy.count--;
 	pthread_cond_broadcast(&busy.fewer);
 	pthread_mutex_unlock(&busy.lock);
+}
+
+static void *help(void *job)
+{
+	run_job(job, NULL);
 	return NULL;
 }
 
@@ -88,30 +95,59 @@ static void run_on_threads(struct job *job, size_t most_threads)
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
 	busy.count += wanted;
-	while (started + 1 < wanted && pthread_create(&threads[started], NULL, run_job, job) == 0)
+	while (started + 1 < wanted && pthread_create(&threads[started], NULL, help, job) == 0)
 		started++;
 	busy.count -= wanted - 1 - started;
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 
-	run_job(job);
+	run_job(job, job->other);
 	while (started)
 		pthread_join(threads[--started], NULL);
 }
 
 void parallel_for(size_t count, void (*work)(void *state, size_t index), void *state)
 {
-	run_on_threads(&(struct job){ count, work, state, BATCH, 0 }, count / ITEMS_PER_THREAD);
+	run_on_threads(&(struct job){ count, work, state, BATCH, 0, NULL },
+		       count / ITEMS_PER_THREAD);
 }
 
 void parallel_for_many(size_t count, void (*work)(void *state, size_t index), void *state)
 {
-	run_on_threads(&(struct job){ count, work, state, LARGE_BATCH, 0 },
+	run_on_threads(&(struct job){ count, work, state, LARGE_BATCH, 0, NULL },
 		       count / (16 * (size_t)LARGE_BATCH));
 }
 
 void parallel_for_few(size_t count, void (*work)(void *state, size_t index), void *state)
 {
-	run_on_threads(&(struct job){ count, work, state, 1, 0 }, count);
+	run_on_threads(&(struct job){ count, work, state, 1, 0, NULL }, count);
+}
+
+void parallel_beside(void (*other)(void *state), size_t count,
+		     void (*work)(void *state, size_t index), void *state)
+{
+	run_on_threads(&(struct job){ count, work, state, 1, 0, other }, 1 + count);
+}
+
+struct pair {
+	void (*first)(void *state);
+	void (*second)(void *state);
+	void *state;
+};
+
+static void do_first(void *pair)
+{
+	((struct pair *)pair)->first(((struct pair *)pair)->state);
+}
+
+static void do_second(void *pair, size_t index)
+{
+	(void)index;
+	((struct pair *)pair)->second(((struct pair *)pair)->state);
+}
+
+void parallel_both(void (*first)(void *state), void (*second)(void *state), void *state)
+{
+	parallel_beside(do_first, 1, do_second, &(struct pair){ first, second, state });
 }
 
 struct items {

@@ -20,6 +20,13 @@ void parallel_for_many(size_t count, void (*work)(void *state, size_t index), vo
 /* And where each is worth a thread. */
 void parallel_for_few(size_t count, void (*work)(void *state, size_t index), void *state);
 
+/* The same, while the calling thread begins with a job of another kind. */
+void parallel_beside(void (*other)(void *state), size_t count,
+		     void (*work)(void *state, size_t index), void *state);
+
+/* Two jobs at once. The calling thread does the first. */
+void parallel_both(void (*first)(void *state), void (*second)(void *state), void *state);
+
 /* How many threads these use at most. */
 size_t parallel_thread_count(void);
 

@@ -1,4 +1,5 @@
 /* Goes through the units of the debug information, wherever their parts are kept. */
+#include "base/hash.h"
 #include "base/parallel.h"
 #include "base/text.h"
 #include "binary/unit.h"
@@ -151,7 +152,7 @@ static int compare_sequences(const void *a, const void *b)
 
 static uint64_t place_key(const struct declaration *function)
 {
-	return (uint64_t)function->file << 32 | function->line;
+	return line_key(function->file, function->line);
 }
 
 /* Until now the list has had every definition that no function of the image belongs to. */

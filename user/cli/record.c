@@ -356,7 +356,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 			error = error_wrap(TAKE(gap), "the profile has no baseline");
 	}
 	*status = error && result.profile ? EXIT_FAILED : result.exit_status;
-	profile_leave_to_exit(result.profile);
+	leave_to_exit(result.profile);
 	free(result.advice);
 	strings_free(result.left_out);
 	recording_settle();

@@ -54,16 +54,18 @@ struct counted_function drain_begin_function(struct drainer *drainer,
 	return (struct counted_function){ function->graph, function->origins, proc };
 }
 
-static void merge_or_prepare(void *state, size_t prepares)
+static void merge(void *state)
 {
 	struct drainer *drainer = state;
-	if (prepares) {
-		readings_group(&drainer->readings);
-		solving_prepare(drainer);
-	} else {
-		contexts_merge(drainer);
-		profile_drop_child_index(drainer->profile);
-	}
+	contexts_merge(drainer);
+	profile_drop_child_index(drainer->profile);
+}
+
+static void prepare_solving(void *state)
+{
+	struct drainer *drainer = state;
+	readings_group(&drainer->readings);
+	solving_prepare(drainer);
 }
 
 struct error *drain_contexts(struct drainer *drainer)
@@ -74,7 +76,7 @@ struct error *drain_contexts(struct drainer *drainer)
 	/* Merging and solving may add the overflow procedure, and the others must not move
 	 * meanwhile. */
 	arrsetcap(profile->procs, arrlenu(profile->procs) + 1);
-	parallel_for_few(2, merge_or_prepare, drainer);
+	parallel_both(merge, prepare_solving, drainer);
 	solving_run(drainer);
 	costs_add_samples(drainer);
 	if (drainer->observed->job->heap_gib)

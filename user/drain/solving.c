@@ -4,6 +4,7 @@
  * remembered, and the contexts share their list of counts. Threads solve a range of contexts each,
  * and take turns to add them to the profile.
  */
+#include "base/hash.h"
 #include "base/parallel.h"
 #include "drain/drainer.h"
 #include "job/files.h"
@@ -153,11 +154,10 @@ static void solve(struct workspace *workspace, uint32_t id, const struct functio
 static const struct result *result_of(struct workspace *workspace, uint32_t id,
 				      const struct function_entry *function)
 {
-	const uint64_t odd = 0x9e3779b97f4a7c15;
 	uint32_t number = function - workspace->drainer->functions;
-	uint64_t hash = number * odd;
+	uint64_t hash = hash_add(0, number);
 	FOR_EACH(value, workspace->values)
-		hash = (hash + *value) * odd;
+		hash = hash_add(hash, *value);
 	struct result *result = &workspace->memo[hash >> (64 - MEMO_BITS)];
 	struct flow_break *breaks = readings_breaks(&workspace->drainer->readings, id, number);
 	size_t size = arrlenu(workspace->values) * sizeof(*workspace->values);

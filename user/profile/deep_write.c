@@ -475,8 +475,9 @@ static void prefetch_lists(const struct context *context)
 	__builtin_prefetch(context->callees);
 }
 
-static void write_chunk(struct writer *writer, size_t index)
+static void write_chunk(void *state, size_t index)
 {
+	struct writer *writer = state;
 	struct chunk chunk = writer->chunks[index];
 	for (uint32_t i = chunk.first; i < chunk.end; i++) {
 		if (chunk.has_contexts) {
@@ -497,14 +498,10 @@ static void write_chunk(struct writer *writer, size_t index)
 	proc_view_release(&chunk.room);
 }
 
-/* The extension is made in memory meanwhile. */
-static void write_part(void *state, size_t index)
+static void make_extension(void *state)
 {
 	struct writer *writer = state;
-	if (index)
-		write_chunk(writer, index - 1);
-	else
-		extension_make(writer->profile, writer->sections);
+	extension_make(writer->profile, writer->sections);
 }
 
 static void writer_release(struct writer *writer)
@@ -541,7 +538,7 @@ static struct error *write_file(struct writer *writer)
 	struct call_totals totals = survey_calls(writer);
 	TRY(too_large(check_limits(writer, totals.count)));
 	put_header(writer, totals);
-	parallel_for_few(1 + arrlenu(writer->chunks), write_part, writer);
+	parallel_beside(make_extension, arrlenu(writer->chunks), write_chunk, writer);
 	put_byte(&writer->encoder, TAG_END);
 	extension_write(writer->sections, &writer->encoder);
 	errno = writer->encoder.os_error;

@@ -128,14 +128,14 @@ static void finish_proc(struct proc *proc, enum coverage coverage)
 		point->count = point->count > 0;
 }
 
-static void sum_or_number(void *state, size_t numbers)
+static void number_contexts(void *order)
 {
-	struct tree_order *order = state;
-	struct profile *profile = order->profile;
-	if (numbers) {
-		tree_order_number(order);
-		return;
-	}
+	tree_order_number(order);
+}
+
+static void sum_procs(void *state)
+{
+	struct profile *profile = ((struct tree_order *)state)->profile;
 	profile_sum_contexts(profile);
 	FOR_EACH(proc, profile->procs)
 		finish_proc(proc, profile->coverage);
@@ -159,7 +159,7 @@ void profile_finish(struct profile *profile)
 	order_tables(profile);
 	struct tree_order order = tree_order_begin(profile);
 	tidy_contexts(profile, &order);
-	parallel_for_few(2, sum_or_number, &order);
+	parallel_both(sum_procs, number_contexts, &order);
 	if (profile->coverage != COVERAGE_DYNAMIC) {
 		FOR_EACH(context, profile->contexts) {
 			context->shared = 0;

@@ -1,5 +1,6 @@
 #include "profile/profile.h"
 
+#include "base/hash.h"
 #include "profile/index.h"
 #include "profile/limits.h"
 #include "profile/packed.h"
@@ -170,14 +171,6 @@ void profile_free(struct profile *profile)
 	free(profile);
 }
 
-/* A leak checker still finds it. */
-void profile_leave_to_exit(struct profile *profile)
-{
-	static struct profile *volatile left;
-	profile_free(left);
-	left = profile;
-}
-
 /* The entry moves when another is added; its key does not. */
 static struct string_entry *intern(struct profile *profile, const char *text)
 {
@@ -287,10 +280,8 @@ uint32_t profile_add_test(struct profile *profile, struct test test)
 static uint32_t *slot_of_child(const struct profile *profile, const struct context *child)
 {
 	struct kin *kin = profile->index->kin;
-	const uint64_t odd = 0x9e3779b97f4a7c15;
-	uint64_t hash = (((uint64_t)child->label << 32 | child->site) * odd ^
-			 ((uint64_t)child->test << 32 | child->proc)) *
-			odd;
+	uint64_t hash = hash_add(hash_add(0, (uint64_t)child->label << 32 | child->site),
+				 (uint64_t)child->test << 32 | child->proc);
 	uint32_t *slot = &kin[child->parent].child;
 	for (; *slot; hash <<= 1) {
 		const struct context *known = &profile->contexts[*slot];

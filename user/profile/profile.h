@@ -244,8 +244,6 @@ static inline uint64_t count_add(uint64_t a, uint64_t b)
 /* The caller owns the profile, which starts with the root procedure and the root context. */
 struct profile *profile_new(const char *program, enum coverage coverage);
 void profile_free(struct profile *profile); /* NULL is fine. */
-/* In its place just before the process ends, as freeing a large one takes longer than writing. */
-void profile_leave_to_exit(struct profile *profile);
 DEFINE_AUTO(profile_free, struct profile *)
 
 /*

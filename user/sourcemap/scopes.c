@@ -1,5 +1,6 @@
 #include "sourcemap/scopes.h"
 
+#include "base/hash.h"
 #include "base/search.h"
 #include "base/text.h"
 
@@ -12,11 +13,6 @@ struct opening {
 	uint32_t view;
 	uint32_t scope;
 };
-
-static uint64_t place_key(uint32_t file, uint32_t line)
-{
-	return (uint64_t)file << 32 | line;
-}
 
 static void set_scope(struct place *insns, const struct graph *graph, struct range range,
 		      uint32_t scope)
@@ -70,7 +66,7 @@ static void add_opening(struct scope_finder *finder, uint32_t scope, uint64_t va
 	const struct declaration *function = declaration_of(finder, scope);
 	if (!is_nested(function))
 		arrput(finder->openings,
-		       ((struct opening){ place_key(function->file, function->line), vaddr, view,
+		       ((struct opening){ line_key(function->file, function->line), vaddr, view,
 					  scope }));
 }
 
@@ -96,7 +92,7 @@ static const struct opening *nearest_opening(const struct scope_finder *finder,
 					     const struct line_row *row, uint32_t view)
 {
 	const struct opening *openings = finder->openings;
-	const struct opening *last = LAST_UP_TO(openings, place, place_key(row->file, row->line));
+	const struct opening *last = LAST_UP_TO(openings, place, line_key(row->file, row->line));
 	if (!last || last->place >> 32 != row->file)
 		return NULL;
 	if (last == openings || last[-1].place != last->place)

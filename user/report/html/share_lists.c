@@ -1,5 +1,6 @@
 #include "report/html/share_lists.h"
 
+#include "base/hash.h"
 #include "profile/profile.h"
 
 #include <string.h>
@@ -8,8 +9,7 @@ static size_t hash_shares(const struct share *shares)
 {
 	size_t hash = 0;
 	FOR_EACH(share, shares)
-		hash = ((hash ^ hash >> 29) + share->slot + (share->count << 24)) *
-		       0x9e3779b97f4a7c15;
+		hash = hash_add(hash, share->slot + (share->count << 24));
 	return hash;
 }
 

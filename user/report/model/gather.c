@@ -6,6 +6,7 @@
 #include "report/model/gather.h"
 
 #include "base/demangle.h"
+#include "base/hash.h"
 #include "base/parallel.h"
 #include "statements/rust.h"
 #include "statements/solver/deduce.h"
@@ -92,7 +93,7 @@ static void add_files(struct gatherer *gatherer)
 
 static uint32_t *place_of_line(struct gatherer *gatherer, uint32_t file, uint32_t number)
 {
-	uint64_t key = (uint64_t)file << 32 | number / LINES_PER_PAGE;
+	uint64_t key = line_key(file, number / LINES_PER_PAGE);
 	if (!gatherer->last_page || gatherer->last_page->key != key) {
 		struct line_page page = { .key = key };
 		if (hmgeti(gatherer->pages, key) < 0)
@@ -319,8 +320,9 @@ static void add_item(struct gatherer *gatherer, const struct proc *proc, const s
 		(item->kind == ITEM_ARM ? add_arm : add_line)(line, item);
 }
 
-static void list_functions(struct gatherer *gatherer)
+static void list_functions(void *state)
 {
+	struct gatherer *gatherer = state;
 	const struct catalog *catalog = gatherer->tally->catalog;
 	FOR_EACH(file, catalog->files)
 		FOR_EACH(function, file->functions)
@@ -329,15 +331,12 @@ static void list_functions(struct gatherer *gatherer)
 	list_rust_functions(gatherer, catalog->rust);
 }
 
-/* One thread lists what there is, while the others begin to count the procedures. */
-static void list_or_count(void *state, size_t job)
+static void count_proc(void *state, size_t index)
 {
 	struct gatherer *gatherer = state;
 	const struct source_options *options = gatherer->options;
-	if (!job)
-		return list_functions(gatherer);
-	gatherer->tally->procs[job - 1] = proc_counts_find(
-		gatherer->tally->catalog, &gatherer->profile->procs[job - 1],
+	gatherer->tally->procs[index] = proc_counts_find(
+		gatherer->tally->catalog, &gatherer->profile->procs[index],
 		(struct count_options){ options->machine_branches, options->keep_exceptional });
 }
 
@@ -348,7 +347,7 @@ void tally_gather(struct tally *tally, const struct profile *profile,
 	add_files(&gatherer);
 	tally->catalog = catalog_new(profile, options);
 	arrsetlen(tally->procs, arrlenu(profile->procs));
-	parallel_for(1 + arrlenu(profile->procs), list_or_count, &gatherer);
+	parallel_beside(list_functions, arrlenu(profile->procs), count_proc, &gatherer);
 	FOR_EACH(proc, profile->procs)
 		FOR_EACH(item, tally->procs[proc - profile->procs].items)
 			add_item(&gatherer, proc, item);

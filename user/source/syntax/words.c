@@ -1,8 +1,9 @@
 /* The table is keyed by a stretch of the source, which stb_ds would need copied first. */
 #include "source/syntax/words.h"
 
+#include "base/hash.h"
+
 #include <ctype.h>
-#include <limits.h>
 #include <string.h>
 
 #define WORD_TEXT(name, text) text,
@@ -45,19 +46,28 @@ enum {
 	FIRST_TABLE_SIZE = 1 << 14
 };
 
-#define HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15)
+static uint32_t four_bytes(const char *text)
+{
+	uint32_t bytes;
+	memcpy(&bytes, text, sizeof(bytes));
+	return bytes;
+}
 
-/* Eight bytes at a time. For short words it is several times faster than stb's hash. */
+/* Eight bytes at a time, and the last ones may overlap. It is several times as fast as stb's. */
 static uint32_t hash_text(const char *text, size_t length)
 {
-	uint64_t hash = length, piece = 0;
-	for (; length >= sizeof(piece); text += sizeof(piece), length -= sizeof(piece)) {
-		memcpy(&piece, text, sizeof(piece));
-		hash = (hash ^ piece ^ hash >> 32) * HASH_FACTOR;
-	}
-	for (piece = 0; length; length--)
-		piece = piece << CHAR_BIT | (unsigned char)*text++;
-	return (hash ^ piece ^ hash >> 32) * HASH_FACTOR >> 32;
+	const char *end = text + length;
+	if (length < 4)
+		return hash_add(length, length ? (uint64_t)text[0] << 24 ^
+							 (uint64_t)text[length / 2] << 16 ^
+							 (uint64_t)end[-1] << 8
+					       : 0) >>
+		       32;
+	uint64_t hash = length;
+	for (; end - text > 8; text += 8)
+		hash = hash_add(hash, (uint64_t)four_bytes(text) << 32 | four_bytes(text + 4));
+	const char *last = length < 8 ? text : end - 8;
+	return hash_add(hash, (uint64_t)four_bytes(last) << 32 | four_bytes(end - 4)) >> 32;
 }
 
 /* The word's slot, or the free one where it belongs. */
