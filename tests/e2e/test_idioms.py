@@ -27,6 +27,13 @@ def test_a_jump_past_a_lock_prefix(scenario):
     assert (profile.result.stdout, profile.hits("after_lock")) == ("3\n", 3)
 
 
+@pytest.mark.parametrize("options", [[], ["--once"], ["--skip-function", "OUTLINED_*"],
+                                     ["--skip-function", "outlined"]])
+def test_flags_and_any_register_pass_through_outlined_functions(scenario, options):
+    profile = scenario("outlined", options=options, deterministic="--once" not in options)
+    assert profile.result.stdout == "11010110\n"
+
+
 def test_a_call_through_a_thread_local_pointer(scenario):
     assert scenario("thread_hook").chains("leaf") == {"main>call_hook>leaf": 3}
 
@@ -35,8 +42,9 @@ def test_builtin_longjmp(scenario):
     assert scenario("longjmp").chains("leaf") == {"main>come_back>leaf": 3}
 
 
-def test_a_computed_goto_through_a_retpoline(scenario):
-    profile = scenario("goto", RETPOLINES)
+@pytest.mark.parametrize("flags", [RETPOLINES, f"{RETPOLINES}-inline"])
+def test_a_computed_goto_through_a_retpoline(scenario, flags):
+    profile = scenario("goto", flags)
     assert (profile.hits("added"), profile.calls("leaf")) == (6, 3)
 
 

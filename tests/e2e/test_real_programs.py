@@ -109,6 +109,31 @@ def test_unusual_calls_and_frames_are_promoted(build, record_auto, flags):
     assert_nearly_all_promoted(record_auto(program, 1, options=["--verbose"]))
 
 
+THUNKS = "-O2 -fcf-protection=none -mindirect-branch=thunk{0} -mfunction-return=thunk{0}"
+
+
+@pytest.mark.parametrize("cc, flags", [
+    ("clang", "-O2 -mspeculative-load-hardening"),
+    ("clang", "-O2 -mspeculative-load-hardening -fno-pie -no-pie"),
+    ("clang", "-O2 -mlvi-hardening"),  # It returns by a pop and a jump.
+    ("clang", "-Oz -mllvm -enable-machine-outliner=always"),
+    ("gcc", THUNKS.format("-inline")),
+])
+def test_hardened_and_outlined_code_is_promoted_and_exact(build, record_auto, cc, flags):
+    command = build.workload("stb", f"{flags} -DSIDE=24", cc), 1
+    profile = record_auto(*command, options=["--verbose"], deterministic=False)
+    assert profile.result.stdout == run(*command).stdout
+    assert profile.promoted and not profile.unpromoted and not profile.result.warnings
+    assert wrong_blocks(build, profile, command) == {}
+
+
+def test_thunks_are_known_without_their_names(build, record_auto):
+    command = build.workload("stb", f"{THUNKS.format('')} -DSIDE=24 -s", "gcc"), 1
+    profile = record_auto(*command, options=["--verbose"])
+    assert len(profile.unpromoted) == 1  # _start
+    assert wrong_blocks(build, profile, command) == {}
+
+
 @pytest.mark.parametrize("name, cc", [("stb", "clang"), ("json", "gcc")])
 class TestModes:
     def test_static_equals_dynamic(self, record, command, profile):

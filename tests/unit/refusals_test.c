@@ -29,25 +29,12 @@ static void a_call_through_a_segment_register(void **state)
 		       "it has an instruction that cannot be moved");
 }
 
-static void a_branch_on_the_callers_flags(void **state)
+/* gcc gives the cold part of a switch with no default no code, and so the address of the next. */
+static void an_impossible_path_to_the_cold_part_of_another(void **state)
 {
 	(void)state;
-	assert_refusal(assemble("fn f; jc 1f; cld; 1: ret; end f"),
-		       "it passes flags across a call");
-}
-
-static void a_callee_whose_flags_the_caller_branches_on(void **state)
-{
-	(void)state;
-	assert_refusal(assemble("fn f; stc; ret; end f; fn g; call f; jc 1f; cld; 1: ret; end g"),
-		       "it returns flags");
-}
-
-static void flags_that_come_by_a_jump_past_a_call(void **state)
-{
-	(void)state;
-	assert_refusal(assemble("fn f; cmp $1, %edi; jae 1f; call *256(%rsi); 1: je 2f; cld; 2: "
-				".fill 9, 1, 0xfc; ret; end f"),
+	assert_refusal(assemble("fn g.cold; ud2; end g.cold; fn f; push %rbx; ja g.cold; pop %rbx; "
+				"ret; end f; fn g; push %rbx; ja g.cold; pop %rbx; ret; end g"),
 		       NULL);
 }
 
@@ -71,6 +58,10 @@ static void any_function_of_a_program_that_uses_gs(void **state)
 	(void)state;
 	assert_refusal(assemble("fn f; ret; end f; fn g; mov %gs:8, %rax; ret; end g"),
 		       "the program uses the gs register");
+	assert_refusal(assemble("fn f; mov %di, %gs; cld; cld; ret; end f"),
+		       "the program uses the gs register");
+	/* A crash reporter saves the selector, which promotion leaves alone. */
+	assert_refusal(assemble("fn f; mov %gs, 8(%rdi); cld; cld; ret; end f"), NULL);
 }
 
 static void any_function_of_a_library_with_text_relocations(void **state)
@@ -184,9 +175,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_call_through_a_segment_register),
-		cmocka_unit_test(a_branch_on_the_callers_flags),
-		cmocka_unit_test(a_callee_whose_flags_the_caller_branches_on),
-		cmocka_unit_test(flags_that_come_by_a_jump_past_a_call),
+		cmocka_unit_test(an_impossible_path_to_the_cold_part_of_another),
 		cmocka_unit_test(a_jump_into_the_middle_with_flags_or_a_frame),
 		cmocka_unit_test(any_function_of_a_program_that_uses_gs),
 		cmocka_unit_test(any_function_of_a_library_with_text_relocations),

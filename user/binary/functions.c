@@ -290,7 +290,7 @@ static void add_function(struct image *image, struct piece *piece)
 		.empty_part = piece->empty_part,
 		.exported = piece->exported,
 	};
-	if (thunk_from_name(function.name).kind != THUNK_NONE)
+	if (image_thunk_at(image, function.entry).kind != THUNK_NONE)
 		return;
 	arrput(function.parts, piece->range);
 	piece->function = arrlenu(image->functions);

@@ -1,5 +1,6 @@
 #include "binary/linkage.h"
 
+#include "arch/x86_64/idioms.h"
 #include "binary/internal.h"
 
 enum {
@@ -150,7 +151,7 @@ uint64_t image_plt_got_entry(const struct image *image, uint64_t vaddr)
 	return 0;
 }
 
-struct thunk thunk_from_name(const char *name)
+static struct thunk thunk_from_name(const char *name)
 {
 	static const char *const prefixes[] = {
 		"__x86_indirect_thunk_",
@@ -171,12 +172,25 @@ struct thunk thunk_from_name(const char *name)
 	return (struct thunk){ THUNK_NONE, REG_NONE };
 }
 
+static struct thunk thunk_from_code(const struct image *image, uint64_t vaddr)
+{
+	struct bytes code = image_bytes_from(image, vaddr);
+	struct insn insn;
+	if (!code.left || !idiom_decode(code.at, code.left, vaddr, &insn) || !insn.is_thunk ||
+	    insn_is_call(&insn))
+		return (struct thunk){ THUNK_NONE, REG_NONE };
+	return (struct thunk){ insn.flow == FLOW_RETURN ? THUNK_RETURN : THUNK_INDIRECT,
+			       insn.operand.base };
+}
+
 struct thunk image_thunk_at(const struct image *image, uint64_t vaddr)
 {
+	size_t i = image_first_symbol(image, vaddr);
+	if (i == arrlenu(image->symbols) || image->symbols[i].vaddr != vaddr)
+		return thunk_from_code(image, vaddr);
 	struct thunk thunk = { THUNK_NONE, REG_NONE };
-	for (size_t i = image_first_symbol(image, vaddr);
-	     thunk.kind == THUNK_NONE && i < arrlenu(image->symbols) &&
-	     image->symbols[i].vaddr == vaddr;
+	for (; thunk.kind == THUNK_NONE && i < arrlenu(image->symbols) &&
+	       image->symbols[i].vaddr == vaddr;
 	     i++)
 		thunk = thunk_from_name(image->symbols[i].name);
 	return thunk;

@@ -27,7 +27,7 @@ struct thunk {
 	enum reg reg;
 };
 
-struct thunk thunk_from_name(const char *name);
+/* It goes by the name or, if there is none, by the code. */
 struct thunk image_thunk_at(const struct image *image, uint64_t vaddr);
 
 /* An address of code that something other than code holds. */

@@ -116,14 +116,16 @@ static void check_insn(struct listing *listing, uint32_t index, struct heights h
 static void check_site(struct listing *listing, struct listed_site *listed, struct heights heights)
 {
 	struct site *site = &listed->site;
-	bool is_empty =
-		heights_after(heights, &listing->graph->insns[listed->insn]).sp == HEIGHT_EMPTY;
+	int32_t height = heights_after(heights, &listing->graph->insns[listed->insn]).sp;
+	bool is_empty = height == HEIGHT_EMPTY;
 	if (listing->infos[listed->insn].dispatches) {
 		struct dispatch *dispatch = listing_dispatch(listing, listed->insn);
 		bool is_open = !dispatch->cases && !dispatch->is_nonlocal;
+		bool returns = is_open && height == 0; /* It has popped its return address. */
 		dispatch->is_tail_call = is_open && is_empty;
-		dispatch->is_goto |= is_open && !is_empty;
-	} else if (!is_empty && function_ends_at(listing->graph->function, site->target)) {
+		dispatch->is_goto = !returns && (dispatch->is_goto || (is_open && !is_empty));
+	} else if (!is_empty && function_ends_at(listing->program->image, listing->graph->function,
+						 site->target)) {
 		site->kind = SITE_UNTRACED;
 		site->callee = NO_INDEX;
 	} else if (!is_empty && heights.is_live) {
@@ -172,4 +174,16 @@ void listing_find_frames(struct listing *listing)
 			listing->graph->may_start_thread = true;
 	}
 	check_exits(listing, heights);
+}
+
+bool block_checks_return(const struct graph *graph, const struct block *block)
+{
+	if (!block->follows_call || !graph->uses_red_zone)
+		return false;
+	for (uint32_t i = block->first_insn; i <= block_last_index(block); i++) {
+		const struct operand *operand = &graph->insns[i].operand;
+		if (operand->base == REG_SP && operand->displacement == -HEIGHT_EMPTY)
+			return !graph->insns[i].stores;
+	}
+	return false;
 }

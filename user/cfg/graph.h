@@ -76,6 +76,7 @@ struct site {
 	bool never_returns : 1;	  /* Set only where that is certain. */
 	bool is_plain_import : 1; /* A library function that switches no stack. */
 	bool may_be_tls_call : 1; /* Through a descriptor, which keeps nearly every register. */
+	bool tests_flags : 1;	  /* Its untraced callee takes the flags as an argument. */
 	bool grows_stack : 1; /* Of -fsplit-stack: it goes on after the return that follows it. */
 	uint8_t thunk_reg;    /* enum reg: what a retpoline thunk jumps to, or REG_NONE. */
 	uint8_t size;	      /* Of the instruction. */
@@ -209,6 +210,10 @@ static inline bool block_follows_growth(const struct graph *graph, const struct 
 	return block->is_side_entry && block - graph->blocks >= 2 && block[-1].follows_call &&
 	       graph->sites[graph->edges[block[-2].first_edge].site].grows_stack;
 }
+
+/* Whether it reads the address that a return has just popped, as speculative load hardening does.
+ */
+bool block_checks_return(const struct graph *graph, const struct block *block);
 
 static inline uint32_t block_last_index(const struct block *block)
 {

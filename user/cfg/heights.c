@@ -99,8 +99,9 @@ static bool ends_path(const struct listing *listing, uint32_t call)
 	uint32_t next = call + 1;
 	while (graph->insns[next].is_padding && !listing->infos[next].ends_part)
 		next++;
-	return graph->frames[call].reg != graph->frames[next].reg ||
-	       graph->frames[call].offset != graph->frames[next].offset;
+	return graph->frames[next].reg != REG_NONE &&
+	       (graph->frames[call].reg != graph->frames[next].reg ||
+		graph->frames[call].offset != graph->frames[next].offset);
 }
 
 /* Where the tables come back to sp, or follow it through a computed change, they know best. */

@@ -77,12 +77,23 @@ bool listing_is_orphan(const struct listing *listing, uint32_t insn)
 	return false;
 }
 
-bool function_ends_at(const struct function *function, uint64_t vaddr)
+/* A cold part with no code has the address of the next one that has some, and may have no name. */
+static bool starts_other_cold_part(const struct image *image, const struct function *function,
+				   uint64_t vaddr)
+{
+	const struct function *other =
+		vaddr < function->entry ? image_function_at(image, vaddr) : NULL;
+	return other && other != function && vaddr < other->entry &&
+	       vaddr == arrlast(other->parts).start;
+}
+
+bool function_ends_at(const struct image *image, const struct function *function, uint64_t vaddr)
 {
 	FOR_EACH(part, function->parts)
 		if (part->end == vaddr)
 			return true;
-	return vaddr && vaddr == function->empty_part;
+	return vaddr &&
+	       (vaddr == function->empty_part || starts_other_cold_part(image, function, vaddr));
 }
 
 /* A function whose size was not given runs up to the next, over the zeros between sections. */
@@ -175,11 +186,23 @@ static void read_frames(struct listing *listing, struct range part)
 	}
 }
 
+/* After an inline thunk, gcc's tables go on as if the frame had been left. */
+static void distrust_frames(struct graph *graph)
+{
+	bool has_thunk = false;
+	FOR_EACH(insn, graph->insns) {
+		if (has_thunk && graph->frames[insn - graph->insns].reg == REG_SP)
+			graph->frames[insn - graph->insns] = (struct frame_rule){ .reg = REG_NONE };
+		has_thunk |= insn->is_thunk;
+	}
+}
+
 void listing_read_frames(struct listing *listing)
 {
 	arrsetcap(listing->graph->frames, arrlenu(listing->graph->insns));
 	FOR_EACH(part, listing->graph->function->parts)
 		read_frames(listing, *part);
+	distrust_frames(listing->graph);
 }
 
 static const char *resolve_jumps(struct listing *listing)
@@ -213,7 +236,7 @@ static void mark_landing_pads(struct listing *listing)
 		uint32_t insn = listing_insn_at(listing, *pad);
 		if (insn != NO_INDEX)
 			listing->infos[insn].is_landing_pad = true;
-		else if (!function_ends_at(listing->graph->function, *pad))
+		else if (!function_ends_at(listing->program->image, listing->graph->function, *pad))
 			listing_set_irregular(listing,
 					      "a landing pad is not at one of its instructions");
 	}

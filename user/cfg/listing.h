@@ -82,7 +82,7 @@ bool listing_continues(const struct listing *listing, uint32_t insn);
 /* Whether it is code that no known jump leads to, and that nothing falls into. */
 bool listing_is_orphan(const struct listing *listing, uint32_t insn);
 /* Whether the address is where a compiler would send a path that cannot happen. */
-bool function_ends_at(const struct function *function, uint64_t vaddr);
+bool function_ends_at(const struct image *image, const struct function *function, uint64_t vaddr);
 
 /* The stages, in order. Those that take an array of listings need them all. */
 struct code_pointer;

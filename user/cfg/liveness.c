@@ -1,11 +1,13 @@
 /*
  * The usual backward data flow within each function, iterated over the call graph. Callers tell
  * their callees which registers they need back, and callees tell their callers which they clobber
- * and which unusual ones they take arguments in, until nothing changes.
+ * and which unusual ones they take arguments in, until nothing changes. That goes for the flags
+ * too, since the machine outliner makes a function of any few instructions.
  */
 #include "cfg/liveness.h"
 
 #include "base/parallel.h"
+#include "base/text.h"
 
 struct analysis {
 	const struct program *program;
@@ -47,20 +49,22 @@ static regset after_site(const struct graph *graph, const struct graph_liveness 
 		return own->at_return;
 	if (next >= arrlenu(graph->blocks) || !graph->blocks[next].follows_call)
 		return 0;
-	return own->blocks[next].at_start & REGSET_GENERAL;
+	return own->blocks[next].at_start;
 }
 
 static regset at_site(const struct analysis *analysis, const struct graph *graph,
 		      const struct graph_liveness *own, const struct site *site)
 {
 	regset live = REGSET_ARGUMENTS | REGSET_CALLEE_SAVED;
-	live |= after_site(graph, own, site) & ~site_clobbers(analysis, site);
+	regset after = after_site(graph, own, site);
+	live |= after & REGSET_GENERAL & ~site_clobbers(analysis, site);
 	if (site->kind == SITE_DIRECT)
 		return live | analysis->graphs[site->callee].unusual_arguments;
 	if (site->thunk_reg != REG_NONE)
 		live |= REG_BIT(site->thunk_reg);
 	if (site->kind == SITE_UNTRACED)
-		return live | REGSET_TEMPORARIES;
+		return live | REGSET_TEMPORARIES |
+		       (site->tests_flags ? REGSET_FLAGS : after & REGSET_FLAGS);
 	/* A static chain is loaded just before the call. */
 	return live | (graph->blocks[site->block].writes & REG_BIT(REG_STATIC_CHAIN));
 }
@@ -120,7 +124,10 @@ static void solve_graph(const struct analysis *analysis, const struct graph *gra
 	}
 }
 
-/* Passes on what the callees must keep. What is read straight after the call is a result. */
+/*
+ * Passes on what the callees must keep. What is read straight after the call is a result. So may be
+ * whatever a function of one block writes, since it may have been outlined.
+ */
 static void inform_callees(const struct analysis *analysis, const struct graph *graph,
 			   const struct graph_liveness *own)
 {
@@ -129,7 +136,7 @@ static void inform_callees(const struct analysis *analysis, const struct graph *
 		if (site->kind != SITE_DIRECT || !needed)
 			continue;
 		struct graph_liveness *callee = &analysis->graphs[site->callee];
-		if (!site->is_tail)
+		if (!site->is_tail && analysis->program->graphs[site->callee].block_count > 1)
 			needed &= ~callee->clobbers |
 				  (graph->blocks[site->block + 1].reads & REGSET_TEMPORARIES);
 		if (needed & ~callee->at_return)
@@ -169,7 +176,8 @@ static void pass_news_on(struct analysis *analysis, uint32_t index)
 			make_stale(analysis, site->callee);
 		}
 	}
-	regset unusual = own->blocks[0].at_start & own->reads & REGSET_TEMPORARIES;
+	regset unusual =
+		own->blocks[0].at_start & ((own->reads & REGSET_TEMPORARIES) | REGSET_FLAGS);
 	if (unusual == own->unusual_arguments)
 		return;
 	own->unusual_arguments = unusual;
@@ -186,6 +194,9 @@ static void start_graph(struct analysis *analysis, const struct graph *graph)
 	own->at_return = REGSET_RESULTS | REGSET_CALLEE_SAVED;
 	if (graph->called_by_untraced || analysis->hides_callees)
 		own->at_return |= REGSET_CALLER_SAVED & ~own->clobbers;
+	if (graph->called_by_untraced &&
+	    text_starts_with(graph->function->name, "OUTLINED_FUNCTION_"))
+		own->at_return = REGSET_GENERAL | REGSET_FLAGS;
 	own->unusual_arguments = graph->unreadable ? REGSET_TEMPORARIES : 0;
 	make_stale(analysis, graph->index);
 }

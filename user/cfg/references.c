@@ -65,7 +65,8 @@ static void add_site(struct references *references, struct listing *listing,
 	const struct insn *insn = &listing->graph->insns[listed->insn];
 	if (site->kind != SITE_UNTRACED)
 		return;
-	if (site->is_tail && function_ends_at(listing->graph->function, site->target)) {
+	if (site->is_tail &&
+	    function_ends_at(listing->program->image, listing->graph->function, site->target)) {
 		if (listed->falls_off && !insn->is_padding)
 			add_fall(references, insn->vaddr, site->target);
 	} else if (program_graph_at(references->program, site->target) != NO_INDEX) {

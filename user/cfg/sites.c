@@ -112,6 +112,23 @@ static bool untraced_never_returns(const struct image *image, uint64_t vaddr)
 	return false;
 }
 
+/* The machine outliner's functions have no jumps but at their end. */
+static bool untraced_tests_flags(const struct image *image, uint64_t vaddr)
+{
+	size_t size = image_size_from(image, vaddr);
+	const uint8_t *code = image_bytes(image, vaddr, size);
+	regset given = REGSET_FLAGS;
+	struct insn insn = { .flow = FLOW_NEXT };
+	for (size_t at = 0; code && at < size && given && insn.flow == FLOW_NEXT &&
+			    insn_decode(code + at, size - at, vaddr + at, &insn);
+	     at += insn.size) {
+		if (insn.reads & given)
+			return true;
+		given &= ~insn.writes;
+	}
+	return false;
+}
+
 static uint32_t graph_entered_at(const struct program *program, uint64_t vaddr)
 {
 	uint32_t function_index = program_graph_at(program, vaddr);
@@ -152,6 +169,7 @@ static void aim_at_address(const struct program *program, struct listed_site *li
 	site->thunk_reg = image_thunk_at(program->image, vaddr).reg;
 	site->kind = site->thunk_reg == REG_NONE ? SITE_UNTRACED : SITE_INDIRECT;
 	site->never_returns = untraced_never_returns(program->image, vaddr);
+	site->tests_flags = untraced_tests_flags(program->image, vaddr);
 }
 
 static struct listed_site *add_site(struct listing *listing, uint32_t insn, bool is_tail)
@@ -245,7 +263,7 @@ uint32_t site_enters_middle_of(const struct program *program, const struct graph
 			       const struct site *site)
 {
 	if (site->kind != SITE_UNTRACED ||
-	    (site->is_tail && function_ends_at(graph->function, site->target)))
+	    (site->is_tail && function_ends_at(program->image, graph->function, site->target)))
 		return NO_INDEX;
 	uint32_t callee = program_graph_at(program, site->target);
 	return callee == NO_INDEX || program->graphs[callee].function->entry == site->target

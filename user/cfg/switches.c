@@ -85,7 +85,8 @@ static bool read_entries(const struct finder *finder, const struct value *value,
 		uint32_t target = listing_insn_at(listing, vaddr);
 		if (target != NO_INDEX)
 			arrput(table->targets, target);
-		else if (!function_ends_at(listing->graph->function, vaddr) &&
+		else if (!function_ends_at(listing->program->image, listing->graph->function,
+					   vaddr) &&
 			 !may_leave_for(listing, value, bound, vaddr))
 			return false;
 	}

@@ -191,6 +191,13 @@ static void push_return_address(struct writer *writer, uint64_t vaddr, regset li
 	scratch_restore(writer, &scratch);
 }
 
+void write_popped_address(struct writer *writer, const struct block *block)
+{
+	push_return_address(writer, block->vaddr, writer->live[block->first_insn]);
+	emit_stack_depth(writer->as, 0);
+	writer->is_cached = false;
+}
+
 static void transfer_to_callee(struct writer *writer, const struct site *site)
 {
 	struct assembler *as = writer->as;
@@ -241,7 +248,10 @@ static void note_calling(struct writer *writer)
 
 static void write_plain_call(struct writer *writer, const struct site *site)
 {
+	struct scratch flags = scratch_of_flags(writer->liveness->blocks[site->block].at_end);
+	emit_save_scratch(writer->as, &flags);
 	writer->strategy->announce_call(writer, site);
+	emit_restore_scratch(writer->as, &flags);
 	note_calling(writer);
 	if (site->is_tail)
 		jump_to_callee(writer, site);

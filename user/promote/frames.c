@@ -2,6 +2,7 @@
 
 #include "arch/x86_64/machine.h"
 #include "arch/x86_64/open_entry.h"
+#include "promote/calls.h"
 #include "promote/closing.h"
 #include "promote/refusals.h"
 
@@ -111,6 +112,7 @@ static void save_frame(struct writer *writer, uint32_t insn, const struct scratc
 static void load_and_save_frame(struct writer *writer, uint32_t insn)
 {
 	struct scratch scratch = entry_scratch(writer, insn);
+	scratch.saved |= writer->live[insn] & REGSET_FLAGS;
 	scratch_take(writer, &scratch, false);
 	emit_load_context(writer->as, scratch.first);
 	emit_depth(writer->as, scratch.second, frame_at(writer, insn));
@@ -186,13 +188,16 @@ void write_entry(struct writer *writer)
 	struct assembler *as = writer->as;
 	struct scratch scratch = entry_scratch(writer, 0);
 	plan_frame(writer);
-	if (!(writer->live[0] & REG_BIT(REG_CALL_SCRATCH))) {
+	if (!(writer->live[0] & (REG_BIT(REG_CALL_SCRATCH) | REGSET_FLAGS))) {
 		write_quick_entry(writer, &scratch);
 		return;
 	}
 	label inner = own_label(writer, LABEL_INNER_ENTRY);
 	struct detour detour = detour_begin(writer, own_label(writer, LABEL_ENTRY));
+	struct scratch flags = scratch_of_flags(writer->live[0]);
+	emit_save_scratch(as, &flags);
 	find_caller(writer);
+	emit_restore_scratch(as, &flags);
 	emit_jump(as, inner);
 	detour_end(writer, detour);
 	label_bind(as, own_label(writer, LABEL_QUICK_ENTRY));
@@ -271,6 +276,7 @@ static void find_context(struct writer *writer, uint32_t block, bool closes_call
 	uint32_t insn = writer->graph->blocks[block].first_insn;
 	const struct site *site = site_before(writer->graph, block);
 	struct scratch scratch = scratch_choose(writer, closes_call ? 2 : 1, writer->live[insn], 0);
+	scratch.saved |= writer->live[insn] & REGSET_FLAGS;
 	writer->is_cached = false;
 	scratch_take(writer, &scratch, false);
 	if (!closes_call && can_guess_context(writer, site))
@@ -291,6 +297,8 @@ void write_resumption(struct writer *writer, uint32_t block)
 	} else if (writer->need != NEEDS_NOTHING && needs_slot(writer, block)) {
 		find_context(writer, block, writer->closings[block] == ON_RESUMING);
 	}
+	if (block_checks_return(writer->graph, &writer->graph->blocks[block]))
+		write_popped_address(writer, &writer->graph->blocks[block]);
 }
 
 void write_closing(struct writer *writer, uint32_t block)

@@ -13,25 +13,6 @@ enum {
 	LOOKUP_BYTES_PER_BYTE = 64,
 };
 
-/* Promoted code takes the flags for its own at calls and returns, as the ABI allows. */
-static bool branches_on_given_flags(const struct block *block)
-{
-	return block->flow == FLOW_BRANCH && !(block->writes & REGSET_FLAGS);
-}
-
-/* If a jump leads there too, the flags come that way, and the call is one that never returns. */
-static bool returns_flags(const struct graph *graph, const struct site *site)
-{
-	uint32_t next = site->block + 1;
-	if (site->is_tail || next == arrlenu(graph->blocks) || !graph->blocks[next].follows_call ||
-	    !branches_on_given_flags(&graph->blocks[next]))
-		return false;
-	FOR_EACH(edge, graph->edges)
-		if (edge->to == next && edge->from != OUTSIDE)
-			return false;
-	return true;
-}
-
 /* Such a way in is made like a call, which keeps neither the flags nor the red zone. */
 static bool can_be_called_at(const struct promotion *promotion, const struct graph *graph,
 			     uint32_t index)
@@ -58,7 +39,7 @@ static const char *check_site(const struct promotion *promotion, const struct gr
 		return "it calls or jumps into the middle of a function";
 	if (site->grows_stack && site->kind != SITE_UNTRACED)
 		return "its __morestack is traced, or called through a pointer";
-	return returns_flags(graph, site) ? "it passes flags across a call" : NULL;
+	return NULL;
 }
 
 static const char *check_code(const struct promotion *promotion, const struct graph *graph)
@@ -67,8 +48,6 @@ static const char *check_code(const struct promotion *promotion, const struct gr
 		return "it has an instruction that cannot be moved";
 	if (graph->may_start_thread)
 		return "it may start a thread or return from a signal by a system call of its own";
-	if (branches_on_given_flags(&graph->blocks[0]))
-		return "it passes flags across a call";
 	FOR_EACH(block, graph->blocks)
 		if (block->is_side_entry && !block_follows_growth(graph, block) &&
 		    !can_be_called_at(promotion, graph, block - graph->blocks))
@@ -109,15 +88,9 @@ struct range promotable_span(const struct promotion *promotion)
 	return span.end ? span : (struct range){ 0 };
 }
 
-/* What the check of one function has found that bears on others. */
-struct findings {
-	uint64_t lookups_size;
-	uint32_t *flag_returners;
-};
-
 struct checker {
 	struct promotion *promotion;
-	struct findings *findings;
+	uint64_t *lookup_sizes; /* For each function. */
 };
 
 static void check_graph(void *state, size_t index)
@@ -127,21 +100,18 @@ static void check_graph(void *state, size_t index)
 	AUTO(graph_release)
 	struct graph graph = graph_unpack(promotion->request.program, index, WITH_BLOCKS);
 	promotion->functions[index].refusal = check_function(promotion, &graph);
-	checker->findings[index].lookups_size = lookups_size(&graph);
-	FOR_EACH(site, graph.sites)
-		if (site->kind == SITE_DIRECT && returns_flags(&graph, site))
-			arrput(checker->findings[index].flag_returners, site->callee);
+	checker->lookup_sizes[index] = lookups_size(&graph);
 }
 
 /* Each switch has a table as long as its targets are apart, and one function may have many. */
-static void refuse_large_lookups(struct promotion *promotion, const struct findings *findings)
+static void refuse_large_lookups(struct promotion *promotion, const uint64_t *sizes)
 {
 	const struct graph *graphs = promotion->request.program->graphs;
 	uint64_t room = SPARE_LOOKUP_BYTES +
 			LOOKUP_BYTES_PER_BYTE * image_code_size(promotion->request.program->image);
 	FOR_EACH(graph, graphs) {
 		struct promoted_function *function = &promotion->functions[graph - graphs];
-		uint64_t size = function->refusal ? 0 : findings[graph->index].lookups_size;
+		uint64_t size = function->refusal ? 0 : sizes[graph->index];
 		if (size > room)
 			function->refusal = "the tables for its jumps are over the limit of 64 MiB";
 		else
@@ -163,13 +133,8 @@ static void refuse_if_scattered(struct promotion *promotion)
 void refuse_functions(struct promotion *promotion)
 {
 	size_t count = arrlenu(promotion->functions);
-	AUTO(free) struct findings *findings = xcalloc(count, sizeof(*findings));
-	parallel_for(count, check_graph, &(struct checker){ promotion, findings });
-	for (size_t i = 0; i < count; i++) {
-		FOR_EACH(callee, findings[i].flag_returners)
-			promotion->functions[*callee].refusal = "it returns flags";
-		arrfree(findings[i].flag_returners);
-	}
-	refuse_large_lookups(promotion, findings);
+	AUTO(free) uint64_t *lookup_sizes = xcalloc(count, sizeof(*lookup_sizes));
+	parallel_for(count, check_graph, &(struct checker){ promotion, lookup_sizes });
+	refuse_large_lookups(promotion, lookup_sizes);
 	refuse_if_scattered(promotion);
 }

@@ -74,7 +74,7 @@ static bool is_leaf(const struct promotion *promotion, const struct graph *graph
 	regset busy = graph->writes;
 	if (!promotion->is_promoted[graph->index] || promotion->strategy->keeps_original_calls ||
 	    graph->reads_return_address || graph->is_resumed_from_afar || graph->jumps_indirectly ||
-	    graph->is_hook)
+	    graph->is_hook || liveness->unusual_arguments & REGSET_FLAGS)
 		return false;
 	FOR_EACH(site, graph->sites)
 		if (site->is_tail || !site->never_returns)

@@ -30,6 +30,8 @@ static bool must_stay_in_copy(const struct graph *graph, const struct block *blo
 {
 	const struct insn *last = block_last_insn(graph, block);
 	enum flow flow = last->flow;
+	if (last->is_thunk) /* A thread in its middle could not be moved. */
+		return true;
 	if (flow == FLOW_INDIRECT_JUMP)
 		return has_orphans;
 	/* By way of a retpoline, or past a lock prefix. */

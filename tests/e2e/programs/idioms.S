@@ -27,3 +27,34 @@ function maybe_locked
 1:	incq (%rdi)
 	ret /* @after_lock */
 end maybe_locked
+
+/* What the machine outliner makes: they take, return and pass on flags and any register. */
+function OUTLINED_FUNCTION_0
+	setb %cl
+	movzbl %cl, %r11d
+	ret
+end OUTLINED_FUNCTION_0
+
+function OUTLINED_FUNCTION_1
+	cmp $2, %rdi
+	ret
+end OUTLINED_FUNCTION_1
+
+function OUTLINED_FUNCTION_2
+	lea 10(%r11), %r8
+	ret
+end OUTLINED_FUNCTION_2
+
+/* 10, plus 1 if the argument is below 1, plus 100 if it is 2. */
+function outlined
+	cmp $1, %rdi
+	call OUTLINED_FUNCTION_0
+	mov $0, %eax
+	jmp 1f
+1:	call OUTLINED_FUNCTION_1
+	call OUTLINED_FUNCTION_2
+	sete %al
+	imul $100, %eax
+	add %r8, %rax
+	ret
+end outlined

@@ -2,6 +2,7 @@
 #include "common.h"
 
 void by_the_side(void (*)(void)), by_the_front(void (*)(void)), maybe_locked(long *, int);
+long outlined(long);
 
 __thread void (*thread_hook)(void);
 static void *buffer[5];
@@ -55,6 +56,8 @@ int main(int argc, char **argv)
 		}
 		if (SCENARIO("lock"))
 			maybe_locked(&sum, i);
+		if (SCENARIO("outlined"))
+			sum = 1000 * sum + outlined(i);
 		if (SCENARIO("thread_hook"))
 			call_hook();
 		if (SCENARIO("longjmp"))

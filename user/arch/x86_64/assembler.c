@@ -393,7 +393,8 @@ void emit_copy(struct assembler *as, const struct insn *insn, const uint8_t *byt
 		arrput(as->fixups, ((struct fixup){ here(as) + insn->rip_offset, as->section, false,
 						    label_at(as, SECTION_ORIGINAL, insn->target),
 						    insn->size - insn->rip_offset }));
-	emit_data(as, bytes, insn->size);
+	size_t skipped = insn->is_thunk ? insn->size - 1 : 0; /* Its last byte is a plain return. */
+	emit_data(as, bytes + skipped, insn->size - skipped);
 }
 
 void emit_nop(struct assembler *as, size_t size)

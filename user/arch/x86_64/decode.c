@@ -47,7 +47,8 @@ static void read_operands(const struct decoded *decoded, struct insn *insn)
 			else
 				insn->immediate = operand->imm.value.s;
 		} else if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER) {
-			insn->uses_gs |= operand->reg.value == ZYDIS_REGISTER_GS;
+			insn->uses_gs |= operand->reg.value == ZYDIS_REGISTER_GS &&
+					 operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
 		}
 	}
 }
@@ -218,6 +219,11 @@ static bool find_sp_change(const struct decoded *decoded, const struct insn *ins
 	if (info->meta.category == ZYDIS_CATEGORY_POP) {
 		*out = info->operand_width / 8;
 		return !info->operand_count_visible || location_of(first) != REG_SP;
+	}
+	/* Speculative load hardening puts in bits that are 0 on every path that is really taken. */
+	if (info->mnemonic == ZYDIS_MNEMONIC_OR && location_of(&decoded->operands[1]) < REG_IP) {
+		*out = 0;
+		return true;
 	}
 	if (insn->width != 8)
 		return false;

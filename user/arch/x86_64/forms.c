@@ -8,6 +8,7 @@
  * No head begins another, so the first that matches is the right one.
  */
 #include "arch/x86_64/decoded.h"
+#include "arch/x86_64/idioms.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -164,34 +165,14 @@ static __attribute__((noinline)) bool decode_new(const uint8_t *code, size_t siz
 	return true;
 }
 
-/*
- * With -fsanitize=function, clang up to 15 begins a function with a jump over "v2" and its type.
- * Together they do as one instruction that does nothing.
- */
-#define SIGNATURE_START 0x327606ebU
-#define SIGNATURE_SIZE 8
-
-static struct insn signature_at(uint64_t vaddr)
-{
-	return (struct insn){ .vaddr = vaddr,
-			      .operand = { .base = REG_NONE, .index = REG_NONE },
-			      .size = SIGNATURE_SIZE,
-			      .flow = FLOW_NEXT,
-			      .probe_cost = PROBE_UNSAFE,
-			      .destination = REG_NONE,
-			      .source = REG_NONE,
-			      .is_signature = true };
-}
-
 bool insn_decode_form(const uint8_t *code, size_t size, uint64_t vaddr, struct insn *out,
 		      form_number *form)
 {
 	uint8_t padded[READ_AHEAD];
 	if (size < sizeof(padded))
 		code = memcpy(memset(padded, 0, sizeof(padded)), code, size);
-	if ((uint32_t)read_word(code) == SIGNATURE_START && size >= SIGNATURE_SIZE) {
+	if (idiom_may_start(read_word(code)) && idiom_decode(code, size, vaddr, out)) {
 		*form = NO_FORM;
-		*out = signature_at(vaddr);
 		return true;
 	}
 	*form = find_form(read_word(code));

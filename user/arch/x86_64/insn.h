@@ -121,10 +121,11 @@ struct insn {
 	bool sets_sp : 1;    /* It changes rsp by an amount that is not constant. */
 	bool is_padding : 1; /* A nop of any length, or int3. */
 	bool may_fault : 1;  /* It touches memory other than by push or pop, divides, or traps. */
-	bool uses_gs : 1;    /* A %gs operand or prefix, rdgsbase or wrgsbase. */
+	bool uses_gs : 1;    /* It depends on the base of %gs, or changes that. */
 	bool in_fs : 1;	     /* The operand of its indirect jump or call is thread-local. */
 	bool is_syscall : 1;
-	bool is_signature : 1;	   /* A jump over data, which callers read; see forms.c. */
+	bool is_signature : 1;	   /* A jump over data, which callers read; see idioms.c. */
+	bool is_thunk : 1;	   /* A whole retpoline or return thunk; see idioms.c. */
 	bool starts_with_lock : 1; /* Its first byte is that prefix. */
 	bool immovable : 1;	   /* A copy would not do the same: far transfers, xbegin, loop. */
 };

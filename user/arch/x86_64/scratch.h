@@ -19,6 +19,12 @@ struct scratch {
 
 /* One register or two, and never `avoid`. The first is `preferred` if that is not live. */
 struct scratch scratch_pick(enum reg preferred, int count, regset live, regset avoid);
+/* No register, but those of the flags that are live. Another scratch may be taken meanwhile. */
+static inline struct scratch scratch_of_flags(regset live)
+{
+	return (struct scratch){ REG_SP, REG_SP, REG_NONE, .saved = live & REGSET_FLAGS };
+}
+
 void emit_save_scratch(struct assembler *as, struct scratch *scratch);
 void emit_restore_scratch(struct assembler *as, const struct scratch *scratch);
 
