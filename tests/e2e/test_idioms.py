@@ -34,6 +34,16 @@ def test_flags_and_any_register_pass_through_outlined_functions(scenario, option
     assert profile.result.stdout == "11010110\n"
 
 
+@pytest.mark.parametrize("stripping", ["", "-s"])
+def test_a_cold_part_that_the_linker_has_folded_runs_for_both(build, record_auto, stripping):
+    flags = f"-O2 -ffunction-sections -fuse-ld=gold -Wl,--icf=all {stripping}"
+    profile = record_auto(build("folded.c", flags=flags), deterministic=False, options=VERBOSE)
+    assert profile.result.stdout == "4 failures\n"
+    assert len(profile.unpromoted) == (1 if stripping else 0)  # _start
+    assert 4 in [proc["calls"] for proc in profile.procs]  # fail
+    assert any("began unseen" in warning for warning in profile.result.warnings)
+
+
 def test_a_call_through_a_thread_local_pointer(scenario):
     assert scenario("thread_hook").chains("leaf") == {"main>call_hook>leaf": 3}
 

@@ -42,6 +42,10 @@ static void refer_to_middle(struct listing *listing, const struct reference *ref
 		listing->graph->called_by_untraced = true;
 		listing->graph->address_escapes = true;
 		break;
+	case REFERENCE_STRAY:
+		if (insn != NO_INDEX)
+			listing->infos[insn].is_landing_pad = true;
+		return;
 	case REFERENCE_ACCESS:
 		listing_set_irregular(listing, "its code is used as data");
 		return;

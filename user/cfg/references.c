@@ -69,6 +69,8 @@ static void add_site(struct references *references, struct listing *listing,
 	    function_ends_at(listing->program->image, listing->graph->function, site->target)) {
 		if (listed->falls_off && !insn->is_padding)
 			add_fall(references, insn->vaddr, site->target);
+		else if (!listed->falls_off && site->target != listing->graph->function->empty_part)
+			add(references, site->target, insn->vaddr, REFERENCE_STRAY);
 	} else if (program_graph_at(references->program, site->target) != NO_INDEX) {
 		add(references, site->target, insn->vaddr,
 		    site->is_tail ? REFERENCE_JUMP : REFERENCE_CALL);

@@ -6,6 +6,8 @@
 enum reference_kind {
 	REFERENCE_CALL,
 	REFERENCE_JUMP,
+	REFERENCE_STRAY, /* A jump that seems impossible, but the linker may have folded cold parts.
+			  */
 	REFERENCE_ADDRESS, /* A relocation, or an instruction that computes the address. */
 	REFERENCE_NUMBER,  /* A constant or a word of data, which may only look like an address. */
 	REFERENCE_ACCESS,  /* An instruction reads or writes there. */
