@@ -279,6 +279,16 @@ struct error *deep_decode(const uint8_t *bytes, size_t size, struct profile **ou
 	return NULL;
 }
 
+struct profile *deep_decode_files(const uint8_t *bytes, size_t size)
+{
+	AUTO(arrfree) struct extension_section *sections = NULL;
+	AUTO(profile_free) struct profile *profile = profile_new_bare();
+	error_free(extension_find(bytes, size, &sections));
+	AUTO(error_free)
+	struct error *error = sections ? extension_read_files(sections, profile) : NULL;
+	return sections && !error ? TAKE(profile) : NULL;
+}
+
 struct error *deep_load(const char *path, uint8_t **bytes)
 {
 	struct stat status;

@@ -6,9 +6,8 @@
  */
 #include "profile/deep.h"
 
-#include "base/parallel.h"
+#include "profile/deep_writer.h"
 #include "profile/extension.h"
-#include "profile/format.h"
 #include "profile/index.h"
 #include "profile/limits.h"
 #include "profile/packed.h"
@@ -23,48 +22,8 @@ enum {
 	CHUNK_PROCS = 256,
 	CHUNK_CONTEXTS = 4096,
 	PREFETCHED = 8,
-	EMPTY_SLOT_SIZE = 2, /* The kind, and a 0. */
 	NANOSECONDS = 1000000000,
 	DEFAULT_TICKS_PER_SECOND = 100,
-};
-
-/* How a procedure appears in the file. */
-struct layout {
-	uint32_t first_site;  /* Among all procedures' sites. */
-	uint32_t point_count; /* Without the unmeasured. */
-	uint32_t *positions;  /* Of each point among those; NULL if none is left out. */
-};
-
-struct writer {
-	const struct profile *profile;
-	struct encoder encoder;
-	enum coverage coverage;
-	struct layout *layouts;
-	uint8_t *empty_slots;	  /* One for each site. */
-	uint32_t events[METRICS]; /* The event that fills each metric, or NO_INDEX. */
-	uint32_t allocations;	  /* These two events add to Mercury's metrics of the heap. */
-	uint32_t bytes;
-	struct chunk *chunks;
-	struct turns turns; /* To use `encoder`, which is that of the file. */
-	struct encoder sections[SECTION_LIMIT];
-};
-
-/* What the header says of calls. */
-struct call_totals {
-	uint64_t count;
-	uint64_t quanta;
-	uint64_t call_seqs;
-};
-
-struct chunk {
-	struct writer *writer;
-	bool has_contexts; /* Otherwise procedures. */
-	uint32_t first;
-	uint32_t end;
-	struct call_totals totals;
-	uint64_t calls_written; /* With those of earlier chunks. */
-	struct encoder encoder;
-	struct proc room; /* For a packed one. */
 };
 
 static void lay_out_points(const struct proc *proc, struct layout *layout)
@@ -91,12 +50,6 @@ static enum deep_call_kind deep_kind_of(const struct call_site *site)
 	};
 	bool lacks_callee = site->kind == CALL_DIRECT && site->callee == NO_INDEX;
 	return lacks_callee ? DEEP_CALL_HIGHER_ORDER : kinds[site->kind];
-}
-
-static uint8_t *empty_slot(const struct writer *writer, uint32_t proc, uint32_t site)
-{
-	return writer->empty_slots +
-	       (size_t)EMPTY_SLOT_SIZE * (writer->layouts[proc].first_site + site);
 }
 
 /* A normal slot holds one call, of the site's callee. A site that had others is written as open. */
@@ -247,143 +200,6 @@ static void put_header(struct writer *writer, struct call_totals totals)
 	put_num(encoder, ROOT_CONTEXT + 1);
 }
 
-static void put_mercury_label(struct encoder *encoder, const struct proc *proc)
-{
-	put_byte(encoder, proc->mercury.kind);
-	if (proc->mercury.kind == LABEL_SPECIAL)
-		put_string(encoder, proc->mercury.type);
-	put_string(encoder, proc->mercury.declaring_module);
-	put_string(encoder, proc->mercury.module);
-	put_string(encoder, proc->name);
-	put_num(encoder, proc->mercury.arity);
-	put_num(encoder, proc->mercury.mode);
-}
-
-/* Native code is a predicate of no arguments, in a module named after its file. */
-static void put_native_label(struct encoder *encoder, const char *name, const char *file)
-{
-	const char *stem = basename(file), *dot = strrchr(stem, '.');
-	size_t length = dot && dot != stem ? (size_t)(dot - stem) : strlen(stem);
-	put_byte(encoder, 0);
-	put_text(encoder, stem, length);
-	put_text(encoder, stem, length);
-	put_string(encoder, name);
-	put_num(encoder, 0);
-	put_num(encoder, 0);
-}
-
-static char *append_step(char *end, char letter, uint32_t number)
-{
-	char digits[10];
-	int count = 0;
-	do
-		digits[count++] = (char)('0' + number % 10);
-	while (number /= 10);
-	*end++ = letter;
-	while (count)
-		*end++ = digits[--count];
-	return end;
-}
-
-/* Where a walk over a procedure's points stands. */
-struct goal {
-	uint32_t number; /* Of the latest block or marker. */
-	uint32_t block;	 /* The number of the block that owns the next arms. */
-	uint32_t arm;	 /* From 1; 0 for another kind of point. */
-	uint32_t arm_count;
-};
-
-static void advance_goal(struct goal *goal, const struct point *point, const struct point *end)
-{
-	if (point->kind != POINT_ARM) {
-		goal->number++;
-		goal->arm = 0;
-		if (point->kind == POINT_BLOCK)
-			goal->block = goal->number;
-	} else if (goal->arm++ == 0) {
-		goal->block = goal->block ?: goal->number;
-		for (goal->arm_count = 0; point != end && point->kind == POINT_ARM; point++)
-			goal->arm_count++;
-	}
-}
-
-static void put_goal_path(struct encoder *encoder, const struct goal *goal, bool is_switch)
-{
-	char path[48];
-	char *end = append_step(path, 'c', goal->arm ? goal->block : goal->number);
-	*end++ = ';';
-	if (goal->arm) {
-		if (goal->arm_count == 2 && !is_switch)
-			*end++ = goal->arm == 1 ? 'e' : 't';
-		else
-			end = append_step(append_step(end, 's', goal->arm), '-', goal->arm_count);
-		*end++ = ';';
-	}
-	put_text(encoder, path, end - path);
-}
-
-static void put_points(struct chunk *chunk, const struct proc *proc, uint32_t count)
-{
-	const struct writer *writer = chunk->writer;
-	struct encoder *encoder = &chunk->encoder;
-	struct goal goal = { 0 };
-	put_num(encoder, count);
-	FOR_EACH(point, proc->points) {
-		advance_goal(&goal, point, point_end);
-		if (point->unmeasured)
-			continue;
-		if (point->goal_path)
-			put_string(encoder, point->goal_path);
-		else
-			put_goal_path(encoder, &goal, point->is_switch);
-		put_num(encoder, point->kind == POINT_ARM);
-		if (writer->coverage == COVERAGE_STATIC)
-			put_num(encoder, point->count);
-	}
-}
-
-static void put_proc(struct chunk *chunk, uint32_t index)
-{
-	const struct writer *writer = chunk->writer;
-	struct encoder *encoder = &chunk->encoder;
-	const struct proc *proc = &writer->profile->procs[index];
-	const struct layout *layout = &writer->layouts[index];
-	const char *file = proc_file_name(writer->profile, proc);
-	put_byte(encoder, TAG_PROC_STATIC);
-	put_num(encoder, index + 1);
-	if (proc->mercury.module && index != ROOT_PROC)
-		put_mercury_label(encoder, proc);
-	else
-		put_native_label(encoder, index == ROOT_PROC ? ROOT_NAME : proc->name, file);
-	put_string(encoder, file);
-	put_num(encoder, proc->line);
-	put_byte(encoder, proc->exported);
-	put_num(encoder, arrlenu(proc->sites));
-	for (size_t i = 0; i < arrlenu(proc->sites); i++)
-		put_num(encoder, layout->first_site + i + 1);
-	if (writer->coverage != COVERAGE_NONE)
-		put_points(chunk, proc_view(proc, PART_POINTS, &chunk->room), layout->point_count);
-}
-
-static void put_sites(struct chunk *chunk, uint32_t proc)
-{
-	const struct writer *writer = chunk->writer;
-	struct encoder *encoder = &chunk->encoder;
-	const struct call_site *sites = writer->profile->procs[proc].sites;
-	for (size_t i = 0; i < arrlenu(sites); i++) {
-		uint8_t kind = *empty_slot(writer, proc, i);
-		put_byte(encoder, TAG_CALL_SITE_STATIC);
-		put_num(encoder, writer->layouts[proc].first_site + i + 1);
-		put_byte(encoder, kind);
-		if (kind == DEEP_CALL_NORMAL) {
-			put_num(encoder, sites[i].callee + 1);
-			put_string(encoder, sites[i].type_subst);
-		}
-		put_num(encoder, sites[i].place.line);
-		put_string(encoder, sites[i].goal_path);
-	}
-}
-
 static void put_counts(struct chunk *chunk, const struct context *context)
 {
 	const struct writer *writer = chunk->writer;
@@ -487,7 +303,6 @@ static void write_chunk(void *state, size_t index)
 			put_context(&chunk, i);
 		} else {
 			put_proc(&chunk, i);
-			put_sites(&chunk, i);
 		}
 		if (chunk.encoder.used >= FLUSH_SIZE)
 			write_in_turn(&chunk, index);

@@ -22,5 +22,8 @@ void extension_write(struct encoder *sections, struct encoder *encoder);
 struct error *extension_find(const uint8_t *bytes, size_t size, struct extension_section **out);
 /* Completes a profile that holds the Mercury part, before its contexts are summed. */
 struct error *extension_read(const struct extension_section *sections, struct profile *profile);
+/* Gives a bare profile the source files. */
+struct error *extension_read_files(const struct extension_section *sections,
+				   struct profile *profile);
 /* NULL for a section that this version does not know. */
 const char *extension_section_name(uint64_t id);

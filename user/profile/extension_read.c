@@ -1,39 +1,11 @@
 /* A matching checksum proves nothing about who wrote a file, so every index is checked as well. */
-#include "profile/extension.h"
+#include "profile/extension_reader.h"
 #include "profile/index.h"
 #include "profile/limits.h"
 #include "profile/records.h"
 
 #include <limits.h>
 #include <string.h>
-
-struct reader {
-	struct profile *profile;
-	struct cursor *in; /* The section in progress. */
-	const char **strings;
-	uint64_t text_left; /* How much more the names may spell out. */
-	uint64_t vaddr;	    /* Addresses and lines are stored as the change from the last. */
-	uint32_t line;
-};
-
-/* Loops over a counted list, and ends early once the section has failed. */
-#define FOR_COUNTED(reader)                                                                        \
-	for (uint32_t left = cursor_count((reader)->in); left && !(reader)->in->problem; left--)
-
-/* An index below `count`, or NO_INDEX. */
-static uint32_t read_optional_index(struct reader *reader, size_t count)
-{
-	return (uint32_t)cursor_num(reader->in, count) - 1;
-}
-
-/* False if the section has failed, and *index must not be used. */
-static bool read_index(struct reader *reader, size_t count, uint32_t *index)
-{
-	*index = cursor_num(reader->in, UINT32_MAX);
-	if (*index >= count)
-		cursor_fail(reader->in, "an index is out of range");
-	return !reader->in->problem;
-}
 
 static void spend_text(struct reader *reader, const char *text)
 {
@@ -54,7 +26,7 @@ static const char *read_optional_name(struct reader *reader)
 	return reader->strings[index];
 }
 
-static const char *read_name(struct reader *reader)
+const char *read_name(struct reader *reader)
 {
 	return read_optional_name(reader) ?: "";
 }
@@ -64,12 +36,7 @@ static uint64_t read_address(struct reader *reader)
 	return reader->vaddr += cursor_signed(reader->in);
 }
 
-static uint32_t read_file(struct reader *reader)
-{
-	return read_optional_index(reader, arrlenu(reader->profile->files));
-}
-
-static struct place read_place(struct reader *reader, const struct proc *proc)
+static inline struct place read_place(struct reader *reader, const struct proc *proc)
 {
 	struct place place = { .file = read_file(reader) };
 	place.line = reader->line += cursor_signed(reader->in);
@@ -353,92 +320,6 @@ static void read_crashes(struct reader *reader)
 	}
 }
 
-static void read_landmark(struct reader *reader, struct proc *proc, struct landmark *last)
-{
-	unsigned flags = cursor_num(reader->in, UINT32_MAX);
-	last->kind = flags & LANDMARK_KIND_MASK;
-	if (last->kind > LANDMARK_VECTOR)
-		cursor_fail(reader->in, "a landmark is of an unknown kind");
-	last->offset += cursor_num(reader->in, UINT32_MAX);
-	if (flags & LANDMARK_MOVES) {
-		last->place.file = read_file(reader);
-		last->place.scope = read_optional_index(reader, arrlenu(proc->scopes));
-	}
-	last->place.line += cursor_signed(reader->in);
-	last->column = cursor_num(reader->in, UINT16_MAX);
-	arrput(proc->evidence.landmarks, *last);
-}
-
-static void read_block(struct reader *reader, struct proc *proc, uint32_t point,
-		       struct landmark *last)
-{
-	struct evidence *evidence = &proc->evidence;
-	unsigned flags = cursor_num(reader->in, UINT32_MAX);
-	struct code_block block = { .point = point,
-				    .next = NO_INDEX,
-				    .first_landmark = arrlenu(evidence->landmarks),
-				    .end = flags & BLOCK_END_MASK,
-				    .is_landing_pad = flags & BLOCK_LANDING_PAD,
-				    .is_label = flags & BLOCK_LABEL };
-	if (block.end > BLOCK_JUMPS_TO_LABEL)
-		cursor_fail(reader->in, "a block ends in an unknown way");
-	if (block.end == BLOCK_GOES_ON || block.end == BLOCK_CALLS)
-		block.next = arrlenu(evidence->blocks) + cursor_signed(reader->in);
-	last->offset = 0;
-	FOR_COUNTED(reader)
-		read_landmark(reader, proc, last);
-	block.landmark_count = arrlenu(evidence->landmarks) - block.first_landmark;
-	arrput(evidence->blocks, block);
-}
-
-static void read_blocks(struct reader *reader, struct proc *proc)
-{
-	struct landmark last = { .place = NO_PLACE };
-	for (uint32_t i = 0; i < arrlenu(proc->points) && !reader->in->problem; i++)
-		if (proc->points[i].kind == POINT_BLOCK)
-			read_block(reader, proc, i, &last);
-	FOR_EACH(block, proc->evidence.blocks)
-		if ((block->end == BLOCK_GOES_ON || block->end == BLOCK_CALLS) &&
-		    block->next >= arrlenu(proc->evidence.blocks))
-			cursor_fail(reader->in, "a block leads to no block");
-}
-
-static void read_tables(struct reader *reader, struct evidence *evidence)
-{
-	struct table_entry entry = { 0 };
-	FOR_COUNTED(reader) {
-		entry.block += cursor_num(reader->in, arrlenu(evidence->blocks) - entry.block);
-		entry.target = read_optional_index(reader, arrlenu(evidence->blocks));
-		arrput(evidence->table_entries, entry);
-	}
-}
-
-static void read_evidence(struct reader *reader)
-{
-	uint32_t index, earliest = 0;
-	while (cursor_left(reader->in) &&
-	       read_index(reader, arrlenu(reader->profile->procs), &index)) {
-		struct proc *proc = &reader->profile->procs[index];
-		if (index < earliest)
-			return cursor_fail(reader->in, "the evidence is out of order");
-		earliest = index + 1;
-		unsigned flags = cursor_num(reader->in, UINT32_MAX);
-		proc->is_artificial = flags & EVIDENCE_ARTIFICIAL;
-		proc->evidence.marks_statements = flags & EVIDENCE_MARKS_STATEMENTS;
-		proc->evidence.is_whole_object = flags & EVIDENCE_WHOLE_OBJECT;
-		proc->evidence.is_unoptimised = flags & EVIDENCE_UNOPTIMISED;
-		FOR_COUNTED(reader)
-			arrput(proc->evidence.aliases, read_name(reader));
-		FOR_EACH(scope, proc->scopes) {
-			uint32_t number = cursor_num(reader->in, 2 * UINT16_MAX + 1);
-			scope->call_column = number / 2;
-			scope->is_artificial = number % 2;
-		}
-		read_blocks(reader, proc);
-		read_tables(reader, &proc->evidence);
-	}
-}
-
 static void read_dropped(struct reader *reader)
 {
 	while (cursor_left(reader->in)) {
@@ -492,7 +373,8 @@ const char *extension_section_name(uint64_t id)
 	return id < SECTION_LIMIT ? known_sections[id].name : NULL;
 }
 
-static struct error *read_sections(struct reader *reader, const struct extension_section *sections)
+static struct error *read_sections(struct reader *reader, const struct extension_section *sections,
+				   uint64_t wanted)
 {
 	uint64_t last = 0;
 	FOR_EACH(section, sections) {
@@ -502,6 +384,8 @@ static struct error *read_sections(struct reader *reader, const struct extension
 		if (section->id <= last || (last < SECTION_PROCS && section->id != last + 1))
 			return error_new("the %s section is out of order", name);
 		last = section->id;
+		if (!(wanted >> section->id & 1))
+			continue;
 		*reader->in = section->content;
 		reader->vaddr = reader->line = 0;
 		known_sections[section->id].read(reader);
@@ -510,14 +394,27 @@ static struct error *read_sections(struct reader *reader, const struct extension
 	return last < SECTION_PROCS ? error_new("the extension lacks a section") : NULL;
 }
 
-struct error *extension_read(const struct extension_section *sections, struct profile *profile)
+/* `wanted` has a bit for each section. */
+static struct error *read_some(const struct extension_section *sections, uint64_t wanted,
+			       struct profile *profile)
 {
 	struct cursor content = arrlast(sections).content;
 	uint64_t file_size = content.end - content.start;
 	struct reader reader = { .profile = profile,
 				 .in = &content,
 				 .text_left = SPARE_TEXT + TEXT_PER_BYTE * file_size };
-	struct error *error = read_sections(&reader, sections);
+	struct error *error = read_sections(&reader, sections, wanted);
 	arrfree(reader.strings);
 	return error;
+}
+
+struct error *extension_read(const struct extension_section *sections, struct profile *profile)
+{
+	return read_some(sections, UINT64_MAX, profile);
+}
+
+struct error *extension_read_files(const struct extension_section *sections,
+				   struct profile *profile)
+{
+	return read_some(sections, 1 << SECTION_STRINGS | 1 << SECTION_FILES, profile);
 }
