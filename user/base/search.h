@@ -40,8 +40,9 @@ static inline size_t count_up_to(const void *items, size_t count, size_t size, c
 {
 	size_t low = 0;
 	for (; count; count /= 2)
-		if (compare((const char *)items + (low + count / 2) * size, key) <= 0)
-			low += count - count / 2;
+		low += -(size_t)(compare((const char *)items + (low + count / 2) * size, key) <=
+				 0) &
+		       (count - count / 2);
 	return low;
 }
 

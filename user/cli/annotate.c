@@ -6,7 +6,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 {
 	(void)status;
 	AUTO(profile_free) struct profile *profile = NULL;
-	TRY(input_read(arguments, 1, NEEDS_COUNTS, &profile));
+	TRY(input_read_for_tally(arguments, 1, NEEDS_COUNTS, &profile));
 	struct annotate_options options = { .branches = arguments->branches };
 	TRY(costs_choose(profile, arguments->by, &options.by));
 	struct source_options sources = arguments->sources;

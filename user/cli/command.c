@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/settings.h"
 #include "source/finder.h"
+#include "source/syntax/reader.h"
 
 #include <getopt.h>
 #include <string.h>
@@ -196,6 +197,8 @@ static struct error *parse_and_run(const struct command *command,
 	arguments->settings = settings;
 	AUTO(source_finder_free) struct source_finder *finder = source_finder_new();
 	arguments->sources.finder = finder;
+	AUTO(syntax_reader_free) struct syntax_reader *read_ahead = NULL;
+	arguments->sources.read_ahead = &read_ahead;
 	return command->run(arguments, status);
 }
 

@@ -29,8 +29,8 @@ static struct error *run(const struct arguments *arguments, int *status)
 	if (arguments->output && strcmp(arguments->output, "-") != 0)
 		TRY(output_open(arguments->output, &output));
 	AUTO(profile_free) struct profile *profile = NULL;
-	TRY(input_read(arguments, 0, format->input == FROM_TALLY ? NEEDS_TESTS : NEEDS_COUNTS,
-		       &profile));
+	TRY(format->input == FROM_TALLY ? input_read_for_tally(arguments, 0, NEEDS_TESTS, &profile)
+					: input_read(arguments, 0, NEEDS_COUNTS, &profile));
 	if (format->input == FROM_CONTEXTS && profile->coverage == COVERAGE_ONCE)
 		return error_new("this format needs calls and contexts; record without --once");
 	AUTO(tally_free) struct tally *tally = NULL;

@@ -1,6 +1,7 @@
 #include "cli/input.h"
 
 #include "base/terminal.h"
+#include "cli/read_ahead.h"
 #include "profile/deep.h"
 #include "profile/tests.h"
 #include "report/text/summary.h"
@@ -32,23 +33,57 @@ void input_find_sources(struct profile *profile, const struct source_options *op
 		history_vouch_for_sources(profile, options);
 }
 
+struct input {
+	const struct arguments *arguments;
+	const char *path;
+	enum need need;
+	uint8_t *bytes;
+	struct profile **out;
+	struct error *error;
+};
+
+/* Takes over the profile. */
+static struct error *narrow(const struct input *input, struct profile *whole)
+{
+	AUTO(profile_free) struct profile *profile = whole;
+	if (input->need == NEEDS_CONTEXTS && profile->coverage == COVERAGE_ONCE)
+		return error_new("%s has no calls or contexts; record without --once", input->path);
+	struct error *error = profile_select(profile, &input->arguments->selection,
+					     input->need != NEEDS_CONTEXTS);
+	if (error)
+		return error_wrap(error, "%s", input->path);
+	if (input->need != NEEDS_TESTS)
+		profile_fold_tests(profile);
+	input_find_sources(profile, &input->arguments->sources);
+	*input->out = TAKE(profile);
+	return NULL;
+}
+
 struct error *input_read(const struct arguments *arguments, size_t position, enum need need,
 			 struct profile **out)
 {
-	const char *path = input_path(arguments, position);
-	AUTO(profile_free) struct profile *profile = NULL;
-	TRY(deep_read(path, &profile));
-	if (need == NEEDS_CONTEXTS && profile->coverage == COVERAGE_ONCE)
-		return error_new("%s has no calls or contexts; record without --once", path);
-	struct error *error =
-		profile_select(profile, &arguments->selection, need != NEEDS_CONTEXTS);
-	if (error)
-		return error_wrap(error, "%s", path);
-	if (need != NEEDS_TESTS)
-		profile_fold_tests(profile);
-	input_find_sources(profile, &arguments->sources);
-	*out = TAKE(profile);
-	return NULL;
+	struct input input = { arguments, input_path(arguments, position), need, .out = out };
+	struct profile *profile = NULL;
+	TRY(deep_read(input.path, &profile));
+	return narrow(&input, profile);
+}
+
+static void decode(void *state)
+{
+	struct input *input = state;
+	struct profile *profile = NULL;
+	struct error *error = deep_decode(input->bytes, arrlenu(input->bytes), &profile);
+	input->error = error ? error_wrap(error, "%s", input->path) : narrow(input, profile);
+}
+
+struct error *input_read_for_tally(const struct arguments *arguments, size_t position,
+				   enum need need, struct profile **out)
+{
+	struct input input = { arguments, input_path(arguments, position), need, .out = out };
+	TRY(deep_load(input.path, &input.bytes));
+	read_ahead_while(decode, &input, input.bytes, &arguments->sources);
+	arrfree(input.bytes);
+	return input.error;
 }
 
 struct error *input_parse_place(const char *text, char **name, uint32_t *line)
@@ -163,7 +198,7 @@ void input_check_sources(const struct tally *tally, const struct source_options 
 	input_say_fallbacks(tally);
 	size_t problems = 0, missing = 0;
 	FOR_EACH(file, tally->files) {
-		if (!file->totals.lines.total)
+		if (!file->totals.lines.total || file->is_plain)
 			continue;
 		AUTO(source_close) struct source_text *source = NULL;
 		AUTO(error_free) struct error *problem = open_and_check(file, &source);

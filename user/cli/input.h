@@ -16,6 +16,9 @@ const char *input_path(const struct arguments *arguments, size_t position);
 /* Reads a profile and narrows it as the arguments ask. The caller owns *out. */
 struct error *input_read(const struct arguments *arguments, size_t position, enum need need,
 			 struct profile **out);
+/* The same, and quicker if one tally is to follow. */
+struct error *input_read_for_tally(const struct arguments *arguments, size_t position,
+				   enum need need, struct profile **out);
 /* Reads SOURCE:LINE. The caller frees *name. */
 struct error *input_parse_place(const char *text, char **name, uint32_t *line);
 /* input_read does this. It is for a profile that came another way. */

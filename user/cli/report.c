@@ -72,7 +72,7 @@ static struct error *keep_changed(struct tally *tally, const struct arguments *a
 static struct error *run(const struct arguments *arguments, int *status)
 {
 	AUTO(profile_free) struct profile *profile = NULL;
-	TRY(input_read(arguments, 0, NEEDS_COUNTS, &profile));
+	TRY(input_read_for_tally(arguments, 0, NEEDS_COUNTS, &profile));
 	struct source_options sources = arguments->changed
 						? options_without_exclusions(&arguments->sources)
 						: arguments->sources;
@@ -92,6 +92,8 @@ static struct error *run(const struct arguments *arguments, int *status)
 		       &options, stdout);
 	if (!passes_gates(arguments, &whole, tally))
 		*status = STATUS_CHECK_FAILED;
+	leave_to_exit(TAKE(tally));
+	leave_to_exit(TAKE(profile));
 	return NULL;
 }
 

@@ -8,7 +8,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 	struct why_question question = { .limit = arguments->limit };
 	TRY(input_parse_place(arguments->operands[0], &name, &question.line));
 	AUTO(profile_free) struct profile *profile = NULL;
-	TRY(input_read(arguments, 1, NEEDS_TESTS, &profile));
+	TRY(input_read_for_tally(arguments, 1, NEEDS_TESTS, &profile));
 	/* A line that is asked for by name is answered for, although totals may leave it out. */
 	struct source_options sources = arguments->sources;
 	sources.keep_system_headers = sources.keep_exceptional = sources.ignore_exclusion_markers =

@@ -56,7 +56,7 @@ static uint8_t apply_markers(const char *line, uint8_t *region)
 	return here | *region;
 }
 
-static bool has_markers(const struct source_text *source)
+bool source_has_markers(const struct source_text *source)
 {
 	return source->bytes &&
 	       memmem(source->bytes, arrlenu(source->bytes), MARKER_MIDDLE, strlen(MARKER_MIDDLE));
@@ -78,7 +78,7 @@ static void apply_patterns(const struct source_text *source, const char **patter
 
 uint8_t *source_exclusions(struct source_text *source, const struct source_options *options)
 {
-	bool reads_markers = !options->ignore_exclusion_markers && has_markers(source);
+	bool reads_markers = !options->ignore_exclusion_markers && source_has_markers(source);
 	if (!reads_markers && !options->excluded_lines && !options->excluded_branches)
 		return NULL;
 	source_split(source);
@@ -92,7 +92,7 @@ uint8_t *source_exclusions(struct source_text *source, const struct source_optio
 
 uint32_t source_unstopped_exclusion(struct source_text *source)
 {
-	if (!has_markers(source))
+	if (!source_has_markers(source))
 		return 0;
 	source_split(source);
 	uint32_t start = 0;

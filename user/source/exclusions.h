@@ -11,6 +11,7 @@ enum exclusion {
 	EXCLUDE_FUNCTION = 4, /* All of the function that starts on the line. */
 };
 
+bool source_has_markers(const struct source_text *source); /* Before source_split. */
 /* Splits the source. The caller frees the array, a set for each line; it may be NULL. */
 uint8_t *source_exclusions(struct source_text *source, const struct source_options *options);
 /* The line that starts a region that nothing stops, or 0. */

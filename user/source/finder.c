@@ -157,7 +157,7 @@ static void visit_uses(struct search *search, use_visitor *visit)
 			if (scope->file != NO_INDEX)
 				visit(search, proc->object, &search->files[scope->file]);
 		FOR_EACH(row, proc->rows)
-			if (row->place.file != NO_INDEX)
+			if (row->place.file != NO_INDEX && row->place.file != proc->file)
 				visit(search, proc->object, &search->files[row->place.file]);
 	}
 }

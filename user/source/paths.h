@@ -14,7 +14,8 @@ struct source_options {
 	const char **excluded_functions;      /* Globs. */
 	struct source_finder *finder;	      /* Or NULL; see finder.h. */
 	const struct source_overlay *overlay; /* Or NULL; see text.h. */
-	bool keep_system_headers;	      /* And all else that is not the project's. */
+	struct syntax_reader **read_ahead; /* Or NULL. The next tally takes over what is there. */
+	bool keep_system_headers;	   /* And all else that is not the project's. */
 	bool keep_exceptional;
 	bool exclude_tests;
 	bool machine_branches;

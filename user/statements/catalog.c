@@ -232,7 +232,8 @@ struct catalog *catalog_new(const struct profile *profile, const struct source_o
 	AUTO(source_paths_free) struct source_location *paths = source_paths_new(profile, options);
 	struct catalog *catalog = xcalloc(1, sizeof(*catalog));
 	catalog->profile = profile;
-	catalog->reader = syntax_reader_new();
+	catalog->reader = options->read_ahead && *options->read_ahead ? TAKE(*options->read_ahead)
+								      : syntax_reader_new();
 	syntax_reader_overlay(catalog->reader, options->overlay);
 	find_originals(catalog, paths);
 	note_builds(catalog, paths);

@@ -100,10 +100,17 @@ static void drop_unplaced(struct tally_file *file, const struct source_options *
 	}
 }
 
+static bool names_exclusions(const struct source_options *options)
+{
+	return options->excluded_lines || options->excluded_branches || options->excluded_functions || options->exclude_tests;
+}
+
 void tally_file_exclude(struct tally_file *file, const struct profile *profile,
 			const struct source_options *options)
 {
 	AUTO(source_close) struct source_text *source = NULL;
+	if (file->is_plain && !names_exclusions(options))
+		return;
 	if (file->built)
 		error_free(source_open_from(options->overlay, file->source.path, &source));
 	AUTO(source_close) struct source_text *lines = source ? source_copy(source) : NULL;

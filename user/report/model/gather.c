@@ -10,6 +10,7 @@
 #include "base/parallel.h"
 #include "statements/rust.h"
 #include "statements/solver/deduce.h"
+#include "source/exclusions.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -340,12 +341,29 @@ static void count_proc(void *state, size_t index)
 		(struct count_options){ options->machine_branches, options->keep_exceptional });
 }
 
+static void make_catalog(void *state)
+{
+	struct gatherer *gatherer = state;
+	gatherer->tally->catalog = catalog_new(gatherer->profile, gatherer->options);
+}
+
+static void check_sources(void *state)
+{
+	const struct gatherer *gatherer = state;
+	FOR_EACH(file, gatherer->tally->files) {
+		AUTO(source_close) struct source_text *text = NULL;
+		if (file->built)
+			error_free(source_open_from(gatherer->options->overlay, file->source.path, &text));
+		file->is_plain = text && !source_has_markers(text) && !source_has_changed(text, file->built);
+	}
+}
+
 void tally_gather(struct tally *tally, const struct profile *profile,
 		  const struct source_options *options)
 {
 	struct gatherer gatherer = { .profile = profile, .options = options, .tally = tally };
 	add_files(&gatherer);
-	tally->catalog = catalog_new(profile, options);
+	parallel_both(make_catalog, check_sources, &gatherer);
 	arrsetlen(tally->procs, arrlenu(profile->procs));
 	parallel_beside(list_functions, arrlenu(profile->procs), count_proc, &gatherer);
 	FOR_EACH(proc, profile->procs)

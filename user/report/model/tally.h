@@ -87,6 +87,7 @@ struct tally_file {
 	struct tally_function *functions;
 	struct tally_marker *markers;
 	struct totals totals;
+	bool is_plain; /* Its source is there, is as it was built, and has no exclusion markers. */
 };
 
 struct tally {

@@ -5,22 +5,23 @@
 #include "source/syntax/macros.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 enum {
 	DEEPEST_ARGUMENT = 200,
 	LONGEST_PASTE = 1024,
 };
 
-struct input {
-	struct token *pushed; /* The next one is last. A mark has its macro's word for a line. */
-	const struct token *next;
-	const struct token *end;
-};
-
 /* A stretch of a call's tokens. */
 struct argument {
 	uint32_t first;
 	uint32_t count;
+};
+
+struct input {
+	struct token *pushed; /* The next one is last. A mark has its macro's word for a line. */
+	const struct token *next;
+	const struct token *end;
 };
 
 struct macro_call {
@@ -30,9 +31,24 @@ struct macro_call {
 	struct token *result;
 };
 
+/* Its arrays are used again and again. */
+struct macro_level {
+	struct input input;
+	struct macro_call call;
+};
+
+static uint32_t parameter_number(const uint32_t *parameters, uint32_t word)
+{
+	FOR_EACH(parameter, parameters)
+		if (*parameter == word)
+			return parameter - parameters + 1;
+	return 0;
+}
+
 struct macro *macro_new(const struct token *tokens, size_t count)
 {
 	struct macro *macro = xcalloc(1, sizeof(*macro));
+	AUTO(arrfree) uint32_t *parameters = NULL;
 	size_t at = 0;
 	macro->takes_arguments =
 		count && tokens[0].word == '(' && !(tokens[0].flags & TOKEN_AFTER_SPACE);
@@ -40,10 +56,13 @@ struct macro *macro_new(const struct token *tokens, size_t count)
 		uint32_t word = tokens[at].word, before = tokens[at - 1].word;
 		macro->is_variadic |= word == WORD_ELLIPSIS;
 		if (before == '(' || before == ',')
-			arrput(macro->parameters, word == WORD_ELLIPSIS ? WORD_VA_ARGS : word);
+			arrput(parameters, word == WORD_ELLIPSIS ? WORD_VA_ARGS : word);
 	}
-	for (at += macro->takes_arguments; at < count; at++)
-		arrput(macro->body, tokens[at]);
+	macro->parameter_count = arrlenu(parameters);
+	at += macro->takes_arguments;
+	tokens_append(&macro->body, tokens + MIN(at, count), tokens + count);
+	FOR_EACH(token, macro->body)
+		token->line = parameter_number(parameters, token->word);
 	return macro;
 }
 
@@ -52,7 +71,6 @@ void macro_free(struct macro *macro)
 	if (!macro)
 		return;
 	arrfree(macro->body);
-	arrfree(macro->parameters);
 	free(macro);
 }
 
@@ -63,7 +81,7 @@ bool expander_take_steps(struct expander *expander, uint64_t count)
 }
 
 /* NULL at the end. */
-static const struct token *peek(struct expander *expander, struct input *input)
+static inline const struct token *peek(struct expander *expander, struct input *input)
 {
 	while (arrlenu(input->pushed) && arrlast(input->pushed).word == WORD_EXPANDED)
 		expander->words->all[arrpop(input->pushed).line].macro->is_expanding = false;
@@ -78,33 +96,37 @@ static struct token take(struct input *input)
 	return arrlenu(input->pushed) ? arrpop(input->pushed) : *input->next++;
 }
 
-static void read_arguments(struct expander *expander, struct input *input, struct macro_call *call)
+/* Takes a token within a call's brackets, unless it closes them. */
+static inline bool note_argument(struct macro_call *call, uint32_t word, uint32_t at, size_t *depth)
 {
-	size_t depth = 0, wanted = arrlenu(call->macro->parameters);
-	take(input);
-	arrput(call->arguments, (struct argument){ 0 });
-	while (peek(expander, input) && expander_take_steps(expander, 1)) {
-		struct token token = take(input);
-		if (token.word == ')' && depth-- == 0)
-			break;
-		depth += token.word == '(';
-		if (token.word == ',' && !depth && arrlenu(call->arguments) < wanted) {
-			arrput(call->arguments, ((struct argument){ arrlenu(call->tokens), 0 }));
-		} else {
-			arrput(call->tokens, token);
-			arrlast(call->arguments).count++;
-		}
-	}
-	while (arrlenu(call->arguments) < wanted)
-		arrput(call->arguments, (struct argument){ 0 });
+	if (word == ')' && (*depth)-- == 0)
+		return false;
+	*depth += word == '(';
+	if (word == ',' && !*depth && arrlenu(call->arguments) < call->macro->parameter_count)
+		arrput(call->arguments, ((struct argument){ at + 1, 0 }));
+	else
+		arrlast(call->arguments).count++;
+	return true;
 }
 
-static const struct argument *argument_for(const struct macro_call *call, uint32_t word)
+static void read_arguments(struct expander *expander, struct input *input, struct macro_call *call)
 {
-	FOR_EACH(parameter, call->macro->parameters)
-		if (*parameter == word)
-			return &call->arguments[parameter - call->macro->parameters];
-	return NULL;
+	size_t depth = 0;
+	bool is_open = true;
+	take(input);
+	arrput(call->arguments, (struct argument){ 0 });
+	while (is_open && peek(expander, input) && arrlenu(input->pushed)) {
+		struct token token = take(input);
+		is_open = note_argument(call, token.word, arrlenu(call->tokens), &depth);
+		arrput(call->tokens, token);
+	}
+	const struct token *first = input->next, *next = first;
+	for (uint32_t at = arrlenu(call->tokens); is_open && next < input->end; at++)
+		is_open = note_argument(call, next++->word, at, &depth);
+	tokens_append(&call->tokens, first, input->next = next);
+	expander_take_steps(expander, arrlenu(call->tokens));
+	while (arrlenu(call->arguments) < call->macro->parameter_count)
+		arrput(call->arguments, (struct argument){ 0 });
 }
 
 /* Joins the token at `at` to the one before it, if they make one identifier or number. */
@@ -125,16 +147,16 @@ static void paste(struct expander *expander, struct token *tokens, size_t at)
 static void substitute_one(struct expander *expander, struct macro_call *call,
 			   const struct token *token, bool is_pasted)
 {
-	const struct argument *argument = argument_for(call, token->word);
-	if (!argument) {
-		arrput(call->result, *token);
-	} else if (argument->count && is_pasted) {
-		memcpy(arraddnptr(call->result, argument->count), &call->tokens[argument->first],
-		       argument->count * sizeof(*token));
-	} else if (argument->count) {
-		macros_expand(expander, &call->tokens[argument->first], argument->count,
-			      &call->result);
-	}
+	if (!token->line)
+		return (void)arrput(call->result, *token);
+	struct argument argument = call->arguments[token->line - 1];
+	if (!argument.count)
+		return;
+	const struct token *first = &call->tokens[argument.first];
+	if (is_pasted)
+		tokens_append(&call->result, first, first + argument.count);
+	else
+		macros_expand(expander, first, argument.count, &call->result);
 }
 
 /* The index of the bracket that closes __VA_OPT__'s. */
@@ -178,27 +200,48 @@ static void substitute(struct expander *expander, struct macro_call *call)
 	}
 }
 
-static void expand_call(struct expander *expander, struct input *input, struct token name)
+/* Most tokens are no macros, and are copied in runs. Returns the first that is one, or the end. */
+static const struct token *copy_plain_words(const struct words *words, const struct token *first,
+					    const struct token *end, struct token **out)
+{
+	const struct token *next = first;
+	while (next < end && !words->all[next->word].macro)
+		next++;
+	tokens_append(out, first, next);
+	return next;
+}
+
+/* What comes before the first macro of the result needs no second look. */
+static void expand_call(struct expander *expander, struct macro_level *level, struct token name,
+			struct token **out)
 {
 	const struct word *word = &expander->words->all[name.word];
 	struct macro *macro = word->macro;
 	uint16_t inherited = TOKEN_FROM_MACRO | (word->certainty == CERTAIN ? 0 : TOKEN_ASSUMED) |
 			     (name.flags & (TOKEN_ASSUMED | TOKEN_OPTIONAL | TOKEN_FOREIGN));
-	struct macro_call call = { .macro = macro };
+	struct macro_call *call = &level->call;
+	call->macro = macro;
+	arrclear(call->tokens);
+	arrclear(call->arguments);
+	arrclear(call->result);
 	if (macro->takes_arguments)
-		read_arguments(expander, input, &call);
-	substitute(expander, &call);
+		read_arguments(expander, &level->input, call);
+	substitute(expander, call);
+	if (!arrlenu(call->result))
+		return;
+	uint16_t kept = TOKEN_AFTER_SPACE | TOKEN_NEVER_EXPANDS | TOKEN_ASSUMED;
+	FOR_EACH(token, call->result)
+		*token = (struct token){ token->word, name.line, name.column,
+					 inherited | (token->flags & kept) };
+	const struct token *end = call->result + arrlenu(call->result);
+	const struct token *rest = copy_plain_words(expander->words, call->result, end, out);
+	if (rest == end)
+		return;
 	macro->is_expanding = true;
-	arrput(input->pushed, ((struct token){ .word = WORD_EXPANDED, .line = name.word }));
-	for (size_t i = arrlenu(call.result); i-- > 0;) {
-		struct token token = call.result[i];
-		uint16_t kept = TOKEN_AFTER_SPACE | TOKEN_NEVER_EXPANDS | TOKEN_ASSUMED;
-		arrput(input->pushed, ((struct token){ token.word, name.line, name.column,
-						       inherited | (token.flags & kept) }));
-	}
-	arrfree(call.tokens);
-	arrfree(call.arguments);
-	arrfree(call.result);
+	struct token *pushed = arraddnptr(level->input.pushed, 1 + (end - rest));
+	*pushed++ = (struct token){ .word = WORD_EXPANDED, .line = name.word };
+	while (end > rest)
+		*pushed++ = *--end;
 }
 
 static bool is_called(struct expander *expander, struct input *input, struct token *name)
@@ -214,35 +257,39 @@ static bool is_called(struct expander *expander, struct input *input, struct tok
 	return !macro->takes_arguments || (next && next->word == '(');
 }
 
-/* Most tokens are no macros, and are copied in runs. */
-static void copy_plain_words(const struct words *words, struct input *input, struct token **out)
-{
-	const struct token *first = input->next;
-	while (!arrlenu(input->pushed) && input->next < input->end &&
-	       !words->all[input->next->word].macro)
-		input->next++;
-	size_t count = input->next - first;
-	if (count)
-		memcpy(arraddnptr(*out, count), first, count * sizeof(*first));
-}
-
 bool macros_expand(struct expander *expander, const struct token *tokens, size_t count,
 		   struct token **out)
 {
 	if (!count)
 		return expander->steps > 0;
-	struct input input = { NULL, tokens, tokens + count };
+	if (expander->depth == arrlenu(expander->levels))
+		arrput(expander->levels, xcalloc(1, sizeof(struct macro_level)));
+	struct macro_level *level = expander->levels[expander->depth];
+	struct input *input = &level->input;
+	*input = (struct input){ input->pushed, tokens, tokens + count };
 	if (++expander->depth > DEEPEST_ARGUMENT)
 		expander->steps = 0;
-	while (peek(expander, &input)) {
-		struct token token = take(&input);
-		if (is_called(expander, &input, &token))
-			expand_call(expander, &input, token);
+	while (peek(expander, input)) {
+		struct token token = take(input);
+		if (is_called(expander, input, &token))
+			expand_call(expander, level, token, out);
 		else
 			arrput(*out, token);
-		copy_plain_words(expander->words, &input, out);
+		if (!arrlenu(input->pushed))
+			input->next = copy_plain_words(expander->words, input->next, input->end, out);
 	}
 	expander->depth--;
-	arrfree(input.pushed);
 	return expander->steps > 0;
+}
+
+void expander_release(struct expander *expander)
+{
+	FOR_EACH(level, expander->levels) {
+		arrfree((*level)->input.pushed);
+		arrfree((*level)->call.tokens);
+		arrfree((*level)->call.arguments);
+		arrfree((*level)->call.result);
+		free(*level);
+	}
+	arrfree(expander->levels);
 }

@@ -4,8 +4,8 @@
 #include "source/syntax/tokens.h"
 
 struct macro {
-	struct token *body;
-	uint32_t *parameters;
+	struct token *body; /* For a line, each has its number as a parameter, from 1; or 0. */
+	uint32_t parameter_count;
 	bool takes_arguments;
 	bool is_variadic;
 	bool is_expanding;
@@ -20,7 +20,10 @@ struct expander {
 	struct words *words;
 	uint64_t steps;
 	unsigned depth;
+	struct macro_level **levels; /* Room for each depth of arguments. */
 };
+
+void expander_release(struct expander *expander);
 
 /* False once they have run out. */
 bool expander_take_steps(struct expander *expander, uint64_t count);

@@ -319,12 +319,15 @@ static void run_directive(struct pass *pass, const struct directive *directive)
 
 static void add_text(struct pass *pass, const struct token *token, const struct token *end)
 {
-	for (; pass->is_live && token < end; token++) {
-		arrput(pass->pending, *token);
-		arrlast(pass->pending).flags |=
-			pass->flags | pass->next_flags | (pass->is_foreign ? TOKEN_FOREIGN : 0);
-		pass->next_flags = 0;
-	}
+	if (!pass->is_live || token >= end)
+		return;
+	size_t first = arrlenu(pass->pending);
+	uint16_t flags = pass->flags | (pass->is_foreign ? TOKEN_FOREIGN : 0);
+	tokens_append(&pass->pending, token, end);
+	pass->pending[first].flags |= pass->next_flags;
+	pass->next_flags = 0;
+	for (size_t i = first; flags && i < arrlenu(pass->pending); i++)
+		pass->pending[i].flags |= flags;
 }
 
 static struct error *run_pass(struct pass *pass, const struct token *tokens)
@@ -348,11 +351,12 @@ struct error *preprocess(struct preprocessor *preprocessor, const struct token *
 	struct pass pass = {
 		.preprocessor = preprocessor,
 		.words = preprocessor->words,
-		.expander = { preprocessor->words, SPARE_STEPS + STEPS_PER_TOKEN * arrlenu(tokens),
-			      0 },
+		.expander = { preprocessor->words, SPARE_STEPS + STEPS_PER_TOKEN * arrlenu(tokens), 0, NULL },
 		.is_live = true,
 	};
+	arrsetcap(pass.out, 2 * arrlenu(tokens));
 	struct error *error = run_pass(&pass, tokens);
+	expander_release(&pass.expander);
 	arrfree(pass.directives);
 	arrfree(pass.open);
 	arrfree(pass.pending);

@@ -45,13 +45,19 @@ struct folder_entry {
 	bool value;
 };
 
+struct tokens_entry {
+	char *key;
+	struct token *value;
+};
+
 struct syntax_reader {
 	struct words words;
 	const struct source_overlay *overlay;
 	struct source_entry *sources; /* By path, which each owns. */
 	struct source **loose;	      /* Those that are in no file. */
 	struct folder_entry *folders;
-	struct source_entry *headers; /* By the name in an #include; NULL if none was found. */
+	struct source_entry *headers;  /* By the name in an #include; NULL if none was found. */
+	struct tokens_entry *prepared; /* By path. */
 	const struct source *current;
 	unsigned depth;
 	bool is_cplusplus;
@@ -194,12 +200,20 @@ static bool is_all_static(const struct token *token)
 	return token->word == WORD_END;
 }
 
-static struct error *parse_text(struct syntax_reader *reader, struct source *source,
-				const char *text, size_t size)
+static struct error *read_tokens(struct syntax_reader *reader, const char *text, size_t size,
+				 struct token **out)
 {
 	if (size > LARGEST_PARSED)
 		return error_new("it is beyond the limit of 32 MiB");
-	AUTO(arrfree) struct token *written = tokens_read(&reader->words, text, size);
+	*out = tokens_read(&reader->words, text, size);
+	return NULL;
+}
+
+/* It takes over the tokens. */
+static struct error *parse_tokens(struct syntax_reader *reader, struct source *source,
+				  struct token *tokens)
+{
+	AUTO(arrfree) struct token *written = tokens;
 	if (!reader->depth)
 		set_language(reader, is_cplusplus(source->path, written));
 	const struct source *includer = reader->current;
@@ -218,7 +232,7 @@ static struct error *parse_text(struct syntax_reader *reader, struct source *sou
 	source->syntax.is_cplusplus = reader->is_cplusplus;
 	TRY(parse(&reader->words, compiled, &source->syntax));
 	if (!source->syntax.functions && is_all_static(compiled))
-		source->data = TAKE(compiled);
+		source->data = array_trim(TAKE(compiled), sizeof(*compiled));
 	return NULL;
 }
 
@@ -228,15 +242,33 @@ static void note_problem(struct source *source, struct error *error)
 	error_free(error);
 }
 
+static struct error *load_tokens(struct syntax_reader *reader, const char *path, struct token **out)
+{
+	struct tokens_entry *prepared = shgetp_null(reader->prepared, path);
+	if (prepared && prepared->value && !reader->overlay) {
+		*out = TAKE(prepared->value);
+		return NULL;
+	}
+	AUTO(source_close) struct source_text *text = NULL;
+	TRY(source_open_from(reader->overlay, path, &text));
+	return read_tokens(reader, (const char *)text->bytes ?: "", arrlenu(text->bytes), out);
+}
+
+void syntax_reader_prepare(struct syntax_reader *reader, const char *path)
+{
+	struct token *tokens = NULL;
+	error_free(load_tokens(reader, path, &tokens));
+	shput(reader->prepared, path, tokens);
+}
+
 static void read_file(struct syntax_reader *reader, struct source *source)
 {
 	if (source->is_begun)
 		return;
 	source->is_begun = true;
-	AUTO(source_close) struct source_text *text = NULL;
-	note_problem(source, source_open_from(reader->overlay, source->path, &text)
-				     ?: parse_text(reader, source, (const char *)text->bytes ?: "",
-						   arrlenu(text->bytes)));
+	struct token *tokens = NULL;
+	note_problem(source, load_tokens(reader, source->path, &tokens)
+				     ?: parse_tokens(reader, source, tokens));
 }
 
 /* A header may need the macros of those that are included before it. */
@@ -270,7 +302,9 @@ struct error *syntax_read_text(struct syntax_reader *reader, const char *path, c
 	struct source *source = xcalloc(1, sizeof(*source));
 	source->path = xstrdup(path);
 	arrput(reader->loose, source);
-	note_problem(source, parse_text(reader, source, text, size));
+	struct token *tokens = NULL;
+	note_problem(source, read_tokens(reader, text, size, &tokens)
+				     ?: parse_tokens(reader, source, tokens));
 	return outcome_of(source, out);
 }
 
@@ -280,6 +314,7 @@ struct syntax_reader *syntax_reader_new(void)
 	words_init(&reader->words);
 	sh_new_strdup(reader->folders);
 	sh_new_strdup(reader->headers);
+	sh_new_strdup(reader->prepared);
 	const struct syntax *nothing;
 	error_free(syntax_read_text(reader, "", predefined, strlen(predefined), &nothing));
 	return reader;
@@ -312,5 +347,8 @@ void syntax_reader_free(struct syntax_reader *reader)
 	arrfree(reader->loose);
 	shfree(reader->folders);
 	shfree(reader->headers);
+	for (size_t i = 0; i < shlenu(reader->prepared); i++)
+		arrfree(reader->prepared[i].value);
+	shfree(reader->prepared);
 	free(reader);
 }

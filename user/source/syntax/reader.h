@@ -24,6 +24,9 @@ bool syntax_is_system_header(const char *path);
  */
 void syntax_reader_expect(struct syntax_reader *reader, const char *path, uint32_t *code_lines);
 
+/* Cuts a file into tokens now, in case it is read later. It has no other effect. */
+void syntax_reader_prepare(struct syntax_reader *reader, const char *path);
+
 /* Has it read these texts, which it borrows, in place of their files. */
 void syntax_reader_overlay(struct syntax_reader *reader, const struct source_overlay *overlay);
 

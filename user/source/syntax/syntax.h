@@ -15,7 +15,7 @@ struct position {
 
 static inline int position_compare(struct position a, struct position b)
 {
-	return COMPARE(a.line, b.line) ?: COMPARE(a.column, b.column);
+	return COMPARE((uint64_t)a.line << 32 | a.column, (uint64_t)b.line << 32 | b.column);
 }
 
 enum node_kind {

@@ -2,14 +2,14 @@
 
 #include "base/text.h"
 
-#include <ctype.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
 enum {
-	LONGEST_RAW_DELIMITER = 16
+	LONGEST_RAW_DELIMITER = 16,
+	BYTES_PER_TOKEN = 4, /* Few sources have more tokens. */
 };
 
 struct lexer {
@@ -18,17 +18,39 @@ struct lexer {
 	const char *end;
 	const char *line_start;
 	uint32_t line;
-	uint16_t flags; /* Of the next token. */
 	struct token *tokens;
 };
 
+/* What a token that starts with a byte can be. */
+enum byte_class {
+	SPACE,
+	LINE_END,
+	MAY_BE_SPACE,
+	LONE_MARK,
+	MARK, /* It may be the start of more. */
+	LETTER,
+	DIGIT,
+};
+
+static enum byte_class class_of(unsigned char byte)
+{
+	/* clang-format off */
+	static const uint8_t classes[UCHAR_MAX + 1] = {
+		['\n'] = LINE_END, ['\r'] = LINE_END, ['/'] = MAY_BE_SPACE, ['\\'] = MAY_BE_SPACE,
+		['(' ... ')'] = LONE_MARK, [','] = LONE_MARK, [';'] = LONE_MARK, ['?' ... '@'] = LONE_MARK,
+		['['] = LONE_MARK, [']'] = LONE_MARK, ['`'] = LONE_MARK, ['{'] = LONE_MARK,
+		['}' ... '~'] = LONE_MARK, ['!' ... '#'] = MARK, ['%' ... '\''] = MARK,
+		['*' ... '+'] = MARK, ['-' ... '.'] = MARK, [':'] = MARK, ['<' ... '>'] = MARK,
+		['^'] = MARK, ['|'] = MARK, ['a' ... 'z'] = LETTER, ['A' ... 'Z'] = LETTER,
+		['_'] = LETTER, ['$'] = LETTER, [0x80 ... UCHAR_MAX] = LETTER, ['0' ... '9'] = DIGIT,
+	};
+	/* clang-format on */
+	return classes[byte];
+}
+
 static bool is_word_byte(unsigned char byte)
 {
-	static const bool is_in_words[UCHAR_MAX + 1] = {
-		['a' ... 'z'] = true, ['A' ... 'Z'] = true, ['0' ... '9'] = true,
-		['_'] = true,	      ['$'] = true,	    [0x80 ... UCHAR_MAX] = true,
-	};
-	return is_in_words[byte];
+	return class_of(byte) >= LETTER;
 }
 
 static bool ends_line(char byte)
@@ -77,27 +99,40 @@ static void step_within_line(struct lexer *lexer, char closing, bool has_escapes
 	}
 }
 
-static void skip_space(struct lexer *lexer)
+/* False if there is none. */
+static bool skip_comment_or_splice(struct lexer *lexer)
 {
-	while (lexer->at < lexer->end) {
-		const char *at = lexer->at;
-		if (ends_line(*at)) {
-			lexer->flags |= TOKEN_STARTS_LINE;
+	const char *at = lexer->at;
+	if (*at == '\\') {
+		lexer->at += 1 + strspn(at + 1, " \t");
+		if (ends_line(*lexer->at))
 			step(lexer);
-		} else if ((unsigned char)*at <= ' ' || *at == '\x7f') {
-			lexer->at++;
-		} else if (*at == '\\') {
-			lexer->at += 1 + strspn(at + 1, " \t");
-			if (ends_line(*lexer->at))
-				step(lexer);
-		} else if (at[0] == '/' && at[1] == '*') {
-			step_past(lexer, at + 2, "*/", 2);
-		} else if (at[0] == '/' && at[1] == '/') {
-			step_within_line(lexer, '\n', false);
-		} else {
-			return;
+	} else if (at[1] == '*') {
+		step_past(lexer, at + 2, "*/", 2);
+	} else if (at[1] == '/') {
+		step_within_line(lexer, '\n', false);
+	}
+	return lexer->at != at;
+}
+
+/* Returns the flags that it gives the next token. */
+static inline uint16_t skip_space(struct lexer *lexer)
+{
+	for (uint16_t flags = 0;; flags |= TOKEN_AFTER_SPACE) {
+		const char *at = lexer->at;
+		enum byte_class class = class_of(*at);
+		if (class > MAY_BE_SPACE || at >= lexer->end)
+			return flags;
+		if (class == SPACE) {
+			while (*++at == ' ' || *at == '\t')
+				;
+			lexer->at = at;
+		} else if (class == LINE_END) {
+			flags |= TOKEN_STARTS_LINE;
+			step(lexer);
+		} else if (!skip_comment_or_splice(lexer)) {
+			return flags;
 		}
-		lexer->flags |= TOKEN_AFTER_SPACE;
 	}
 }
 
@@ -170,13 +205,12 @@ static uint32_t read_number(struct lexer *lexer)
 static uint32_t read_punctuation(struct lexer *lexer)
 {
 	const char *at = lexer->at;
-	if (at[1] && strchr(".<=>+-&|:#", at[1])) {
-		for (uint32_t word = WORD_ELLIPSIS; word <= WORD_PASTE; word++) {
-			const char *text = lexer->words->all[word].text;
-			if (text[0] == at[0] && text_starts_with(at, text)) {
-				lexer->at += strlen(text);
-				return word;
-			}
+	for (uint32_t word = WORD_ELLIPSIS; class_of(at[1]) == MARK && word <= WORD_PASTE; word++) {
+		static const char operators[][4] = { OPERATORS(WORD_TEXT) };
+		const char *text = operators[word - WORD_ELLIPSIS];
+		if (text[0] == at[0] && text[1] == at[1] && (!text[2] || text[2] == at[2])) {
+			lexer->at += text[2] ? 3 : 2;
+			return word;
 		}
 	}
 	return *lexer->at++;
@@ -200,10 +234,12 @@ static uint32_t read_header_name(struct lexer *lexer)
 static uint32_t read_word(struct lexer *lexer)
 {
 	unsigned char byte = *lexer->at;
-	if (isdigit(byte) || (byte == '.' && isdigit((unsigned char)lexer->at[1])))
-		return read_number(lexer);
-	if (is_word_byte(byte))
+	if (class_of(byte) == LONE_MARK)
+		return *lexer->at++;
+	if (class_of(byte) == LETTER)
 		return read_identifier(lexer);
+	if (class_of(byte) == DIGIT || (byte == '.' && class_of(lexer->at[1]) == DIGIT))
+		return read_number(lexer);
 	if ((byte == '"' || byte == '<') && follows_include(lexer))
 		return read_header_name(lexer);
 	return byte == '"' || byte == '\'' ? read_literal(lexer) : read_punctuation(lexer);
@@ -213,14 +249,14 @@ struct token *tokens_read(struct words *words, const char *text, size_t size)
 {
 	static const char byte_order_mark[] = "\xef\xbb\xbf";
 	const char *start = text_starts_with(text, byte_order_mark) ? text + 3 : text;
-	struct lexer lexer = { words, start, text + size, start, 1, TOKEN_STARTS_LINE, NULL };
-	for (skip_space(&lexer); lexer.at < lexer.end; skip_space(&lexer)) {
+	struct lexer lexer = { words, start, text + size, start, 1, NULL };
+	arrsetcap(lexer.tokens, size / BYTES_PER_TOKEN);
+	for (uint16_t flags = TOKEN_STARTS_LINE | skip_space(&lexer); lexer.at < lexer.end; flags = skip_space(&lexer)) {
 		struct token token = { .line = lexer.line,
 				       .column = MIN(lexer.at - lexer.line_start + 1, UINT16_MAX),
-				       .flags = lexer.flags };
+				       .flags = flags };
 		token.word = read_word(&lexer);
 		arrput(lexer.tokens, token);
-		lexer.flags = 0;
 	}
 	arrput(lexer.tokens, ((struct token){ WORD_END, lexer.line + 1, 0, TOKEN_STARTS_LINE }));
 	return lexer.tokens;

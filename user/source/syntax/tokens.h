@@ -26,6 +26,12 @@ static inline struct position token_position(const struct token *token)
 	return (struct position){ token->line, token->column };
 }
 
+static inline void tokens_append(struct token **array, const struct token *first, const struct token *end)
+{
+	if (first < end)
+		memcpy(arraddnptr(*array, end - first), first, (end - first) * sizeof(*first));
+}
+
 /*
  * A 0 must follow the text. The caller frees the array, whose last token is WORD_END. The name
  * in an #include is one word, with the quote or bracket that opens it.

@@ -6,7 +6,6 @@
 #include <ctype.h>
 #include <string.h>
 
-#define WORD_TEXT(name, text) text,
 static const char *const reserved[] = { OPERATORS(WORD_TEXT) KEYWORDS(WORD_TEXT)
 						CPLUSPLUS_KEYWORDS(WORD_TEXT) NAMES(WORD_TEXT) };
 
@@ -101,12 +100,9 @@ static void resize_table(struct words *words, size_t size)
 static bool is_in_capitals(const char *text)
 {
 	size_t capitals = 0;
-	for (; *text; text++) {
-		if (islower((unsigned char)*text))
-			return false;
-		capitals += isupper((unsigned char)*text) != 0;
-	}
-	return capitals > 1;
+	for (; *text && (*text < 'a' || *text > 'z'); text++)
+		capitals += *text >= 'A' && *text <= 'Z';
+	return !*text && capitals > 1;
 }
 
 static uint32_t add_word(struct words *words, const char *text)
@@ -131,10 +127,12 @@ uint32_t words_intern(struct words *words, const char *text, size_t length)
 	struct word_slot *slot = table_slot(words, hash, text, length);
 	if (slot->word)
 		return slot->word;
-	AUTO(free) char *copy = memcpy(xcalloc(length + 1, 1), text, length);
-	uint32_t number = add_word(words, copy);
+	arrsetlen(words->spelling, length + 1);
+	memcpy(words->spelling, text, length);
+	words->spelling[length] = '\0';
+	uint32_t number = add_word(words, words->spelling);
 	*slot = (struct word_slot){ hash, number };
-	if (2 * arrlenu(words->all) > arrlenu(words->table))
+	if (3 * arrlenu(words->all) > 2 * arrlenu(words->table))
 		resize_table(words, 2 * arrlenu(words->table));
 	return number;
 }
@@ -190,5 +188,6 @@ void words_release(struct words *words)
 {
 	arrfree(words->all);
 	arrfree(words->table);
+	arrfree(words->spelling);
 	stbds_strreset(&words->texts);
 }

@@ -49,6 +49,7 @@
 	X(AWAIT_SUSPEND, "await_suspend") X(AWAIT_RESUME, "await_resume")
 /* clang-format on */
 
+#define WORD_TEXT(name, text) text,
 #define WORD_CONSTANT(name, text) WORD_##name,
 enum {
 	WORD_END,      /* After the last token. */
@@ -93,6 +94,7 @@ struct words {
 	struct word *all;
 	struct word_slot *table; /* A hash table, whose size is a power of 2. */
 	stbds_string_arena texts;
+	char *spelling; /* Room for a new one. */
 };
 
 void words_init(struct words *words);

@@ -153,12 +153,32 @@ search(struct pathfinder *finder, uint32_t from, uint32_t to, unsigned limit, bo
 	return limit;
 }
 
+/* Most ways pass no decision, and need no search. NO_INDEX for any other. */
+static uint32_t straight_cost(const struct pathfinder *finder, uint32_t from, uint32_t to)
+{
+	const struct source_function *function = finder->function;
+	uint32_t cost = 0;
+	for (uint32_t node = from; !finder->recursive && node != UNWINDING_NODE && node != EXIT_NODE &&
+				   function->nodes[node].edge_count == 1;) {
+		uint32_t next = node_successor(function, node, 0);
+		if (edge_goes_back(node, next))
+			break;
+		if (next == to || cost >= LOST_COST)
+			return cost;
+		cost += finder->cost(finder->state, node = next);
+	}
+	return NO_INDEX;
+}
+
 /* Many ways start at a switch, and a search from the other end does not try all its cases. */
 unsigned paths_cost(struct pathfinder *finder, uint32_t from, uint32_t to, unsigned limit)
 {
 	limit = limit < LOST_COST ? limit : LOST_COST;
 	if (from == to || !limit)
 		return 0;
+	uint32_t cost = straight_cost(finder, from, to);
+	if (cost != NO_INDEX)
+		return cost < limit ? cost : limit;
 	if (!arrlenu(finder->first_way_in))
 		list_ways_in(finder);
 	return search(finder, to, from, limit, false);
@@ -203,6 +223,13 @@ bool paths_between(struct pathfinder *finder, uint32_t from, uint32_t to, struct
 {
 	if (from == to)
 		return true;
+	if (straight_cost(finder, from, to) < LOST_COST) {
+		while (from != to) {
+			from = node_successor(finder->function, from, 0);
+			arrput(*passed, ((struct passage){ from, true }));
+		}
+		return true;
+	}
 	if (search(finder, from, to, LOST_COST, true) == LOST_COST)
 		return false;
 	mark_useful(finder, from, to);
