@@ -26,6 +26,9 @@ static inline int is_leaf_call(const struct leaf_call *code)
 	return code->branch == 0x840f && code->call == 0xe8;
 }
 
+/* Without this flag in a signal frame, sigreturn replaces a stack segment that is not valid. */
+#define FRAME_KEEPS_SEGMENT 4
+
 /* In a signal frame. */
 struct saved_registers {
 	__u64 general[15];

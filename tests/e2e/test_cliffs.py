@@ -1,6 +1,7 @@
 """Ordinary programs with unusual habits run unchanged, and stay promoted."""
 import re
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -201,6 +202,30 @@ class TestSignalThatIsNoLongerCaught:
         assert (profile.calls("handle"), profile.calls("leaf")) == (100, 110)
         is_told = any("stopped catching" in warning for warning in profile.result.warnings)
         assert is_told == (profile.chains("leaf") != {"main>leaf": 110})
+
+
+class TestAHandlerThatAnotherThreadTakesAway:
+    @pytest.fixture
+    def program(self, build):
+        return build("toggler.c", flags="-O1")
+
+    @pytest.mark.parametrize("scenario", ["ignored", "blocked"])
+    def test_the_interrupted_code_goes_on_exactly(self, program, record_auto, scenario):
+        profile = record_auto(program, scenario, deterministic=False)
+        steps, ticks = map(int, profile.result.stdout.split())
+        assert (profile.chains("step"), profile.chains("on_tick")) == ({"main>step": steps},
+                                                                       {"on_tick": ticks})
+        assert not profile.result.warnings
+
+    def test_a_death_by_the_signal_has_its_place(self, program, record_auto):
+        profile = record_auto(program, "fatal", deterministic=False, status=128 + signal.SIGALRM)
+        assert re.search(r"died of SIGALRM.* at \S*toggler.c:", profile.result.stderr)
+
+    def test_if_none_does_a_signal_costs_one_stop(self, program, record_auto):
+        profile = record_auto(program, "steady", deterministic=False,
+                              env={"COVTRACE_DEBUG_TASKS": "1"})
+        ticks = profile.calls("on_tick")
+        assert ticks <= stops_in(profile.result) < 1.5 * ticks
 
 
 def test_opening_a_library_costs_one_stop(build, record_auto, tmp_path):

@@ -18,6 +18,7 @@
 #include "process/signals.h"
 #include "process/tasks.h"
 #include "process/traps.h"
+#include "process/tripwire.h"
 #include "process/unwatched.h"
 #include "tracee/ptrace.h"
 
@@ -48,7 +49,8 @@ static void resume(struct tracer *tracer, struct task *task, int signal)
 	const struct backend_ops *backend = tracer->backend->ops;
 	if (detaches && backend->prepare_detach)
 		backend->prepare_detach(tracer, task, signal);
-	if (detaches && !task_has_status(task) && !backend->has_pending_trap(tracer, task)) {
+	if (detaches && !task_has_status(task) && !task->tripwire.has_faulted &&
+	    !backend->has_pending_trap(tracer, task)) {
 		detach(tracer, task, signal);
 		return;
 	}
@@ -128,15 +130,18 @@ static bool let_thread_end(struct tracer *tracer, struct task *task)
 
 static void on_signal(struct tracer *tracer, struct task *task, int signal)
 {
-	if (trap_handle(tracer, task, signal)) {
-		resume(tracer, task, 0);
-	} else if (!task->process->is_detaching && signal_prepare_delivery(tracer, task, signal)) {
-		task->entering.signal = signal;
-		task_set_state(task, TASK_RUNNING);
-		task_resume(task, PTRACE_SINGLESTEP, signal);
-	} else {
-		resume(tracer, task, signal);
+	enum delivery delivery = DELIVERY_PLAIN;
+	if (trap_handle(tracer, task, signal))
+		delivery = DELIVERY_DROPPED;
+	else if (!task->process->is_detaching)
+		delivery = signal_prepare_delivery(tracer, task, signal);
+	if (delivery != DELIVERY_STEPPED) {
+		resume(tracer, task, delivery == DELIVERY_PLAIN ? signal : 0);
+		return;
 	}
+	task->entering.signal = signal;
+	task_set_state(task, TASK_RUNNING);
+	task_resume(task, PTRACE_SINGLESTEP, signal);
 }
 
 static void on_syscall_stop(struct tracer *tracer, struct task *task)
@@ -219,7 +224,7 @@ static void on_stop(struct tracer *tracer, struct task *task, int status)
 	} else if (event) {
 		on_event(tracer, task, event);
 	} else {
-		on_signal(tracer, task, signal);
+		on_signal(tracer, task, tripwire_take_fault(task, signal));
 	}
 }
 

@@ -62,6 +62,15 @@ static void prepare_death(struct tracer *tracer, struct task *task, const siginf
 	task_set_registers(task, &regs);
 }
 
+static enum delivery prepare_default(struct tracer *tracer, struct task *task,
+				     const siginfo_t *info)
+{
+	if (stops_by_default(info->si_signo))
+		return DELIVERY_PLAIN;
+	prepare_death(tracer, task, info);
+	return is_fault(info) || task->process->tasks == 1 ? DELIVERY_PLAIN : DELIVERY_STEPPED;
+}
+
 /* These two give the address of the instruction, which may be in a copy or a uprobe's slot. */
 static void correct_fault_address(struct tracer *tracer, const struct task *task, siginfo_t *info)
 {
@@ -73,31 +82,35 @@ static void correct_fault_address(struct tracer *tracer, const struct task *task
 	ptrace(PTRACE_SETSIGINFO, task->tid, 0, info);
 }
 
-bool signal_prepare_delivery(struct tracer *tracer, struct task *task, int signal)
+enum delivery signal_prepare_delivery(struct tracer *tracer, struct task *task, int signal)
 {
+	bool is_guarded = !may_be_fault(signal) && unwatched_is_guarded(task);
+	if (is_guarded && unwatched_deliver(tracer, task, signal))
+		return DELIVERY_PLAIN;
 	struct dispositions status = dispositions_of(tracer, task, signal);
 	uint64_t bit = SIGNAL_BIT(signal);
 	bool is_caught = status.caught & bit;
 	/* Untraced, an ignored signal is dropped when it is sent, and wakes nobody. */
 	if (!is_caught && (status.ignored & bit || is_ignored_by_default(signal))) {
 		restart_call(tracer, task);
-		return false;
+		return DELIVERY_DROPPED;
 	}
 	restart_end(task);
 	siginfo_t info = { .si_signo = signal };
 	if (!task->process->space->has_traced_code ||
 	    (may_be_fault(signal) && ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info)))
-		return false;
+		return DELIVERY_PLAIN;
 	if (shadow_stack_has_faulted(&info))
 		tracer_warn(tracer,
 			    "a program faulted on its shadow stack, which covtrace does not "
 			    "keep up; run it without one");
-	if (is_caught)
-		correct_fault_address(tracer, task, &info);
-	else if (!stops_by_default(signal))
-		prepare_death(tracer, task, &info);
 	task->entering.is_fault = is_fault(&info);
-	return is_caught && (task->entering.is_fault || !unwatched_deliver(tracer, task, signal));
+	if (!is_caught)
+		return prepare_default(tracer, task, &info);
+	correct_fault_address(tracer, task, &info);
+	return is_fault(&info) || is_guarded || !unwatched_deliver(tracer, task, signal)
+		       ? DELIVERY_STEPPED
+		       : DELIVERY_PLAIN;
 }
 
 static void abandon_frame(struct tracer *tracer, struct task *task, size_t index)
@@ -274,6 +287,7 @@ static void return_from_handler(struct tracer *tracer, struct task *task, size_t
 		registers_set_pc(&regs, frame.real_ip);
 		registers_set_sp(&regs, frame.real_sp);
 		resume_in_place(tracer, &frame);
+		unwatched_note_return(task, &frame);
 		/* Its entry probe will fire again. */
 		if (frame.location.was_counted && thread_state_of(tracer, task) &&
 		    frame.location.plan->probes.functions[frame.location.function_index]

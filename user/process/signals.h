@@ -20,6 +20,7 @@ struct signal_frame {
 	uint64_t restorer;
 	struct interrupted_state interrupted;
 	int signal;
+	uint32_t streak; /* Its signal's, when it came to be watched; see unwatched.c. */
 	bool is_fault;
 	bool has_note;	   /* See restorer.h. */
 	bool is_unwatched; /* It is the task's only frame, and the task has not stopped since. */
@@ -32,9 +33,16 @@ struct handler_stack {
 	struct signal_context saved;
 };
 
-/* The task is about to get this signal. True if it must be stepped into a handler. */
-bool signal_prepare_delivery(struct tracer *tracer, struct task *task, int signal);
-/* It has been. */
+/* Another thread may install a handler at any moment, and none may run unseen. */
+enum delivery {
+	DELIVERY_PLAIN,
+	DELIVERY_STEPPED, /* Into the handler, if there is one. */
+	DELIVERY_DROPPED,
+};
+
+/* The task is about to get this signal. */
+enum delivery signal_prepare_delivery(struct tracer *tracer, struct task *task, int signal);
+/* It has been stepped. */
 void signal_enters_handler(struct tracer *tracer, struct task *task, int signal);
 /* Fills in what the frame interrupts, but for its location. The handler hangs under the root. */
 void signal_set_state_aside(struct tracer *tracer, const struct task *task,

@@ -8,7 +8,9 @@
 #include "arch/x86_64/machine.h"
 #include "inject/mappings.h"
 #include "process/dispositions.h"
+#include "process/restart.h"
 #include "process/restorer.h"
+#include "process/tripwire.h"
 #include "tracee/batch.h"
 #include "tracee/ptrace.h"
 
@@ -72,22 +74,17 @@ static bool may_restart_call(const struct registers *regs)
 	       registers_syscall_result(regs) <= -FIRST_RESTART_ERROR;
 }
 
-/*
- * The frame would overwrite what a copy has put aside below the shown stack pointer. And if another
- * thread took the handler away just now, the task would go on at the shown address.
- */
-static bool may_show_early(const struct task *task, const struct signal_frame *frame,
+/* The frame would overwrite what a copy has put aside below the shown stack pointer. */
+static bool may_show_early(struct task *task, const struct signal_frame *frame,
 			   const struct registers *regs)
 {
-	const struct space *space = task->process->space;
-	if (!frame->location.is_inside && frame->location.ip == registers_pc(regs))
-		return true;
-	return frame->location.sp == registers_sp(regs) && task->process->tasks == 1 &&
-	       space->users == 1 && space_word(space, frame->restorer) == RESTORER_HOOK;
+	return frame->location.sp == registers_sp(regs) &&
+	       space_word(task->process->space, frame->restorer) == RESTORER_HOOK &&
+	       tripwire_prepare(task, regs);
 }
 
 static bool show_early(struct tracer *tracer, struct task *task, const struct streak *streak,
-		       struct registers regs)
+		       struct registers regs, bool is_traced)
 {
 	struct signal_frame frame = { .context = UNSEEN_FRAME,
 				      .location = location_of_task(tracer, task, &regs, BY_SIGNAL),
@@ -95,7 +92,8 @@ static bool show_early(struct tracer *tracer, struct task *task, const struct st
 				      .signal = streak->signal,
 				      .has_note = true,
 				      .is_unwatched = true };
-	if (!may_show_early(task, &frame, &regs))
+	if (is_traced ? !may_show_early(task, &frame, &regs)
+		      : frame.location.ip != registers_pc(&regs))
 		return false;
 	signal_set_state_aside(tracer, task, &frame, &regs);
 	if (!unwatched_begin(tracer, task, &frame)) {
@@ -103,11 +101,20 @@ static bool show_early(struct tracer *tracer, struct task *task, const struct st
 		return false;
 	}
 	arrput(task->signal_frames, frame);
+	if (!is_traced)
+		return true;
 	location_restore_callers(task, &frame.location, &regs);
 	registers_set_pc(&regs, frame.location.ip);
-	if (frame.location.ip != frame.real_ip)
-		task_set_registers(task, &regs);
+	registers_set_tripwire(&regs);
+	task_set_registers(task, &regs);
 	return true;
+}
+
+bool unwatched_is_guarded(const struct task *task)
+{
+	struct registers regs;
+	return !restart_is_pending(task) && task_registers(task, &regs) &&
+	       mapping_at(task->process->space, registers_pc(&regs));
 }
 
 bool unwatched_deliver(struct tracer *tracer, struct task *task, int signal)
@@ -124,7 +131,7 @@ bool unwatched_deliver(struct tracer *tracer, struct task *task, int signal)
 				  range_from(registers_sp(&regs), BATCH_RANGE_SIZE) };
 	struct batch batch;
 	batch_begin(&batch, task, ranges, is_traced ? COUNT_OF(ranges) : 1);
-	bool is_shown = show_early(tracer, task, streak, regs);
+	bool is_shown = show_early(tracer, task, streak, regs, is_traced);
 	batch_end(&batch);
 	return is_shown;
 }
@@ -179,6 +186,22 @@ static void extend_streak(struct streak *streak, uint64_t restorer)
 	streak->length += streak->length < TRUSTED_STREAK;
 }
 
+/* There was no handler after all, so the signal may be killing the task. */
+static void withdraw_frame(struct tracer *tracer, struct task *task)
+{
+	struct signal_frame frame = arrpop(task->signal_frames);
+	thread_state_of(tracer, task)->flow = frame.interrupted.flow;
+	task->crash = tracer->job.strategy->find_crash(tracer, task, &frame.location, frame.signal);
+	dispositions_forget(task);
+}
+
+void unwatched_note_return(struct task *task, const struct signal_frame *frame)
+{
+	struct streak *streak = streak_of(task, frame->signal);
+	if (frame->streak > streak->length && streak->restorer == frame->restorer)
+		streak->length = frame->streak;
+}
+
 void unwatched_catch_up(struct tracer *tracer, struct task *task)
 {
 	struct thread_state *state = thread_state_of(tracer, task);
@@ -194,7 +217,12 @@ void unwatched_catch_up(struct tracer *tracer, struct task *task)
 		arrsetlen(task->signal_frames, 0);
 		return;
 	}
+	frame->streak = streak->length;
 	streak->length = 0;
+	if (frame->context == UNSEEN_FRAME && tripwire_undo(task)) {
+		withdraw_frame(tracer, task);
+		return;
+	}
 	dispositions_check(tracer, task, frame->signal);
 	if (frame->context != UNSEEN_FRAME)
 		return;

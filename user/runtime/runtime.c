@@ -504,6 +504,7 @@ int runtime_sigreturn(struct signal_context *saved)
 	const struct return_note *unwatched = unwatched_note(area, saved);
 	struct return_note note = unwatched ? *unwatched : saved->note;
 	saved->note.context = NULL;
+	saved->flags &= ~FRAME_KEEPS_SEGMENT; /* See process/tripwire.h. */
 	int is_resumed = unwatched || (note.context == saved && is_as_shown(&note, saved));
 	if (is_resumed) {
 		saved->registers.sp = note.real_sp;

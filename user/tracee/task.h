@@ -6,6 +6,8 @@
 #include "linux/procfs.h"
 #include "tracee/space.h"
 
+#include <signal.h>
+
 struct process {
 	int pid;
 	uint32_t tasks;
@@ -47,6 +49,13 @@ struct known_handlers {
 	uint64_t lasting; /* Seen again, so that delivery does not reset them. */
 };
 
+/* The task as it was at a signal's stop. See process/tripwire.h. */
+struct tripwire {
+	struct registers regs;
+	siginfo_t info;
+	bool has_faulted; /* That signal is still to be taken. */
+};
+
 /* The tests that a task works for. See cases/owners.c. */
 struct task_tests {
 	uint32_t owner;		/* Of its own tree. */
@@ -75,6 +84,7 @@ struct task {
 	struct streak *streaks; /* See process/unwatched.c. */
 	struct known_handlers handlers;
 	struct handler_entry entering;
+	struct tripwire tripwire;
 	struct crash_record crash; /* Where it was at its latest signal that kills. */
 	struct continued_call continued;
 	void *backend_data; /* The backend's own, NULL at first. */

@@ -8,7 +8,8 @@
 #include <string.h>
 
 enum {
-	CODE_SEGMENT_64 = 0x33
+	CODE_SEGMENT_64 = 0x33,
+	NULL_SEGMENT = 3, /* With the privilege that ptrace insists on. */
 };
 
 static const enum reg syscall_args[SYSCALL_ARGS] = { REG_DI, REG_SI, REG_DX, REG_10, REG_8, REG_9 };
@@ -69,6 +70,16 @@ uint64_t registers_argument(const struct registers *regs, int index)
 bool registers_are_native(const struct registers *regs)
 {
 	return regs->raw.cs == CODE_SEGMENT_64;
+}
+
+void registers_set_tripwire(struct registers *regs)
+{
+	regs->raw.ss = NULL_SEGMENT;
+}
+
+bool registers_have_tripwire(const struct registers *regs)
+{
+	return regs->raw.ss == NULL_SEGMENT;
 }
 
 long registers_syscall_number(const struct registers *regs)

@@ -29,6 +29,9 @@ uint64_t registers_signal_context(const struct registers *regs);
 uint64_t registers_argument(const struct registers *regs, int index);
 /* False in a program for another word size. */
 bool registers_are_native(const struct registers *regs);
+/* A task with these faults as it leaves the kernel, unless it enters a signal handler. */
+void registers_set_tripwire(struct registers *regs);
+bool registers_have_tripwire(const struct registers *regs);
 
 /* The system call that the task is stopped in; negative if it is in none. */
 long registers_syscall_number(const struct registers *regs);
