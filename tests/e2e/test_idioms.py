@@ -44,6 +44,11 @@ def test_a_cold_part_that_the_linker_has_folded_runs_for_both(build, record_auto
     assert any("began unseen" in warning for warning in profile.result.warnings)
 
 
+def test_calls_through_pointers_keep_to_the_other_conventions_of_clang(scenario):
+    profile = scenario("conventions")
+    assert (profile.result.stdout, profile.calls("count_down")) == ("36\n", 15)
+
+
 def test_a_call_through_a_thread_local_pointer(scenario):
     assert scenario("thread_hook").chains("leaf") == {"main>call_hook>leaf": 3}
 

@@ -126,6 +126,7 @@ struct graph {
 	uint32_t edge_count;
 	regset writes; /* Anywhere in it. */
 	regset pops;
+	regset saves;	     /* It pushes or stores them. */
 	uint32_t frame_size; /* The most that it moves sp by constants, with the return address. */
 	bool is_transparent;
 	bool is_hook;		 /* The loader is called at its entry, and reads two arguments. */

@@ -15,7 +15,20 @@ struct analysis {
 	struct callers callers;
 	uint32_t *stale;    /* The graphs to be solved in this round. */
 	bool hides_callees; /* The compiler may know the callee of a call through a register. */
+	/* What a call through a pointer may keep and pass, beyond the usual, in this program. */
+	regset pointer_keeps;
+	regset pointer_arguments;
 };
+
+static bool preserves_most(const struct graph *graph)
+{
+	return (graph->pops & REGSET_PRESERVED_MOST) == REGSET_PRESERVED_MOST;
+}
+
+static bool preserves_none(const struct graph *graph)
+{
+	return graph->writes & REGSET_PRESERVED_NONE & ~graph->saves;
+}
 
 static regset site_clobbers(const struct analysis *analysis, const struct site *site)
 {
@@ -23,7 +36,7 @@ static regset site_clobbers(const struct analysis *analysis, const struct site *
 		return analysis->graphs[site->callee].clobbers;
 	if (site->kind == SITE_UNTRACED || analysis->hides_callees || site->may_be_tls_call)
 		return 0;
-	return REGSET_CALLER_SAVED;
+	return REGSET_CALLER_SAVED & ~analysis->pointer_keeps;
 }
 
 /* A function that pops a scratch register has a convention of its own. */
@@ -65,6 +78,8 @@ static regset at_site(const struct analysis *analysis, const struct graph *graph
 	if (site->kind == SITE_UNTRACED)
 		return live | REGSET_TEMPORARIES |
 		       (site->tests_flags ? REGSET_FLAGS : after & REGSET_FLAGS);
+	if (site->kind == SITE_INDIRECT)
+		live |= analysis->pointer_arguments;
 	/* A static chain is loaded just before the call. */
 	return live | (graph->blocks[site->block].writes & REG_BIT(REG_STATIC_CHAIN));
 }
@@ -165,6 +180,17 @@ static void make_stale(struct analysis *analysis, uint32_t index)
 	analysis->graphs[index].is_stale = true;
 }
 
+static void note_pointer_arguments(struct analysis *analysis, const struct graph *graph,
+				   regset unusual)
+{
+	if (!(unusual & REG_BIT(REG_CALL_SCRATCH) & ~analysis->pointer_arguments) ||
+	    !graph->address_escapes || !preserves_none(graph))
+		return;
+	analysis->pointer_arguments = REG_BIT(REG_CALL_SCRATCH);
+	FOR_EACH(other, analysis->program->graphs)
+		make_stale(analysis, other->index);
+}
+
 static void pass_news_on(struct analysis *analysis, uint32_t index)
 {
 	struct graph_liveness *own = &analysis->graphs[index];
@@ -181,6 +207,7 @@ static void pass_news_on(struct analysis *analysis, uint32_t index)
 	if (unusual == own->unusual_arguments)
 		return;
 	own->unusual_arguments = unusual;
+	note_pointer_arguments(analysis, &analysis->program->graphs[index], unusual);
 	FOR_EACH_CALLER(caller, analysis->callers, index) {
 		analysis->graphs[*caller].reads |= unusual;
 		make_stale(analysis, *caller);
@@ -192,6 +219,8 @@ static void start_graph(struct analysis *analysis, const struct graph *graph)
 	struct graph_liveness *own = &analysis->graphs[graph->index];
 	own->blocks = xcalloc(graph->block_count, sizeof(*own->blocks));
 	own->at_return = REGSET_RESULTS | REGSET_CALLEE_SAVED;
+	if (preserves_most(graph))
+		own->at_return |= graph->pops;
 	if (graph->called_by_untraced || analysis->hides_callees)
 		own->at_return |= REGSET_CALLER_SAVED & ~own->clobbers;
 	if (graph->called_by_untraced &&
@@ -210,6 +239,8 @@ struct graph_liveness *liveness_analyse(const struct program *program,
 	FOR_EACH(graph, program->graphs) {
 		analysis.graphs[graph->index] = (struct graph_liveness){ 0 };
 		analysis.hides_callees |= graph->has_far_call;
+		if (graph->address_escapes && preserves_most(graph))
+			analysis.pointer_keeps = REG_BIT(REG_STATIC_CHAIN);
 	}
 	callers_propagate(&analysis.callers, update_clobbers, &analysis);
 	FOR_EACH(graph, program->graphs)

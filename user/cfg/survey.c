@@ -9,6 +9,9 @@ static void survey_block(struct graph *graph, struct block *block)
 		block->writes |= insn->writes;
 		if (insn->sp_change == 8)
 			graph->pops |= insn->writes;
+		if (insn->source < REG_IP &&
+		    (insn->action == ACTION_PUSH || insn->destination == IN_OPERAND))
+			graph->saves |= REG_BIT(insn->source);
 		graph->uses_gs |= insn->uses_gs;
 		graph->is_immovable |= insn->immovable || (insn->flow == FLOW_BRANCH &&
 							   insn->condition == CONDITION_OTHER);

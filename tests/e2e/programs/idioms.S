@@ -58,3 +58,49 @@ function outlined
 	add %r8, %rax
 	ret
 end outlined
+
+/* clang's preserve_none: an interpreter's handlers pass r12 and r11 on through pointers. */
+function count_down
+	inc %r12
+	dec %r11
+	jz 1f
+	lea pass_on(%rip), %rax
+	jmp *%rax
+1:	mov %r12, %rax
+	ret
+end count_down
+
+function pass_on
+	mov handler(%rip), %rax
+	jmp *%rax
+end pass_on
+
+/* Its preserve_most: r10 lasts through a call of this. */
+function keep_most
+	save %r10
+	save %r9
+	save %r8
+	call leaf
+	restore %r8
+	restore %r9
+	restore %r10
+	ret
+end keep_most
+
+/* Returns 5 + 7. */
+function conventions
+	save %r12
+	mov $7, %r10d
+	lea keep_most(%rip), %rax
+	jmp 1f
+1:	call *%rax
+	mov %r10, %r12
+	mov $5, %r11d
+	jmp 2f
+2:	call *handler(%rip)
+	restore %r12
+	ret
+end conventions
+
+	.data
+handler: .quad count_down

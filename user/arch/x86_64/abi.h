@@ -26,6 +26,11 @@
 #define REGSET_STACK_GROWTH REGSET_TEMPORARIES
 #define REGSET_CALLER_SAVED (REGSET_ARGUMENTS | REGSET_TEMPORARIES)
 #define REGSET_CALLEE_SAVED (REGSET_GENERAL & ~REGSET_CALLER_SAVED)
+/* clang's preserve_most and preserve_all keep these too, which no other function pops together. */
+#define REGSET_PRESERVED_MOST (REG_BIT(REG_8) | REG_BIT(REG_9) | REG_BIT(REG_10))
+/* Its preserve_none takes the first arguments in these, and a late one in REG_CALL_SCRATCH. */
+#define REGSET_PRESERVED_NONE                                                                      \
+	(REG_BIT(REG_12) | REG_BIT(REG_13) | REG_BIT(REG_14) | REG_BIT(REG_15))
 /* Microsoft's convention, which a function may ask for, preserves rsi and rdi too. */
 #define REGSET_RESULTS (REG_BIT(REG_AX) | REG_BIT(REG_DX) | REG_BIT(REG_SI) | REG_BIT(REG_DI))
 
