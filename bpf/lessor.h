@@ -77,12 +77,15 @@ RULE int renew_lease(struct thread_state *thread, __u32 index)
 	if (renewal.has_failed)
 		return 0;
 	renew_room(lease, &thread->lease);
+	/* The loader may look meanwhile, and an empty run tells it that lower numbers can still
+	 * come. */
+	__u32 below = totals.contexts;
+	*(volatile __u64 *)&thread->lease.ids.word = (union run){ { below, below } }.word;
 	renewal.first = lease->first = __sync_fetch_and_add(&totals.contexts, LEASE_IDS) + 1;
 	__sync_fetch_and_add(&totals.memory_used, LEASE_IDS * sizeof(struct context_record));
 	bpf_loop(LEASE_IDS, reserve_next, &renewal, 0);
-	thread->lease.ids = (union run){ { renewal.first, renewal.first + LEASE_IDS } };
-	if (renewal.has_failed || !lease->slots)
-		thread->lease.ids.word = 0;
+	union run ids = { { renewal.first, renewal.first + LEASE_IDS } };
+	thread->lease.ids.word = renewal.has_failed || !lease->slots ? 0 : ids.word;
 	return 0;
 }
 

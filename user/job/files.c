@@ -261,14 +261,14 @@ struct plan *file_plan(struct file_cache *files, struct file *file, enum engine 
 	return plan;
 }
 
-/* A thread may still hold a lease of numbers from before the latest. */
+/* A thread may still hold a lease of numbers from before the latest, or be getting one. */
 static uint32_t lowest_unused_context(const struct backend *backend, uint32_t thread_count)
 {
 	uint32_t lowest = backend_context_count(backend);
 	for (uint32_t i = 0; i < thread_count; i++) {
 		union run ids = { .word = __atomic_load_n(&backend->threads[i].lease.ids.word,
-							  __ATOMIC_RELAXED) };
-		if (ids.next < ids.end && ids.next < lowest)
+							  __ATOMIC_ACQUIRE) };
+		if (ids.end && ids.next < lowest)
 			lowest = ids.next;
 	}
 	return lowest;
