@@ -135,6 +135,7 @@ struct graph {
 	bool called_by_untraced; /* Untraced code of this object may call or jump to it directly. */
 	bool uses_red_zone;	 /* It may keep data below sp. */
 	bool reads_return_address;
+	bool preserves_most; /* By the look of its epilogue; see abi.h. */
 	bool uses_gs;
 	bool is_immovable;	   /* Some instruction would not do the same elsewhere. */
 	bool is_resumed_from_afar; /* It has a landing pad or a label. */

@@ -20,11 +20,6 @@ struct analysis {
 	regset pointer_arguments;
 };
 
-static bool preserves_most(const struct graph *graph)
-{
-	return (graph->pops & REGSET_PRESERVED_MOST) == REGSET_PRESERVED_MOST;
-}
-
 static bool preserves_none(const struct graph *graph)
 {
 	return graph->writes & REGSET_PRESERVED_NONE & ~graph->saves;
@@ -219,7 +214,7 @@ static void start_graph(struct analysis *analysis, const struct graph *graph)
 	struct graph_liveness *own = &analysis->graphs[graph->index];
 	own->blocks = xcalloc(graph->block_count, sizeof(*own->blocks));
 	own->at_return = REGSET_RESULTS | REGSET_CALLEE_SAVED;
-	if (preserves_most(graph))
+	if (graph->preserves_most)
 		own->at_return |= graph->pops;
 	if (graph->called_by_untraced || analysis->hides_callees)
 		own->at_return |= REGSET_CALLER_SAVED & ~own->clobbers;
@@ -239,7 +234,7 @@ struct graph_liveness *liveness_analyse(const struct program *program,
 	FOR_EACH(graph, program->graphs) {
 		analysis.graphs[graph->index] = (struct graph_liveness){ 0 };
 		analysis.hides_callees |= graph->has_far_call;
-		if (graph->address_escapes && preserves_most(graph))
+		if (graph->address_escapes && graph->preserves_most)
 			analysis.pointer_keeps = REG_BIT(REG_STATIC_CHAIN);
 	}
 	callers_propagate(&analysis.callers, update_clobbers, &analysis);

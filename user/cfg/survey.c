@@ -3,12 +3,14 @@
 
 static void survey_block(struct graph *graph, struct block *block)
 {
+	regset popped = 0; /* In a row. */
 	for (uint32_t i = 0; i < block->insn_count; i++) {
 		const struct insn *insn = &graph->insns[block->first_insn + i];
 		block->reads |= insn->reads & ~block->writes;
 		block->writes |= insn->writes;
-		if (insn->sp_change == 8)
-			graph->pops |= insn->writes;
+		popped = insn->sp_change == 8 ? popped | insn->writes : 0;
+		graph->pops |= popped;
+		graph->preserves_most |= (popped & REGSET_PRESERVED_MOST) == REGSET_PRESERVED_MOST;
 		if (insn->source < REG_IP &&
 		    (insn->action == ACTION_PUSH || insn->destination == IN_OPERAND))
 			graph->saves |= REG_BIT(insn->source);

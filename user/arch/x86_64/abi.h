@@ -26,7 +26,7 @@
 #define REGSET_STACK_GROWTH REGSET_TEMPORARIES
 #define REGSET_CALLER_SAVED (REGSET_ARGUMENTS | REGSET_TEMPORARIES)
 #define REGSET_CALLEE_SAVED (REGSET_GENERAL & ~REGSET_CALLER_SAVED)
-/* clang's preserve_most and preserve_all keep these too, which no other function pops together. */
+/* clang's preserve_most and preserve_all keep these too, which no other function pops in a row. */
 #define REGSET_PRESERVED_MOST (REG_BIT(REG_8) | REG_BIT(REG_9) | REG_BIT(REG_10))
 /* Its preserve_none takes the first arguments in these, and a late one in REG_CALL_SCRATCH. */
 #define REGSET_PRESERVED_NONE                                                                      \
