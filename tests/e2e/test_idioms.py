@@ -68,6 +68,24 @@ def test_once_runs_them_too(scenario, name):
     assert scenario(name, RETPOLINES, ["--once"], deterministic=False).calls("main") == 1
 
 
+class TestTheGsRegister:
+    def library(self, build, body):
+        source = build.source("function.c", f"void function(void) {{ {body} }}")
+        return build(source, flags="-shared -fPIC", name="function.so")
+
+    def test_a_program_that_uses_it_keeps_it(self, build, record_auto):
+        profile = record_auto(build("segment.c", flags="-O1"), self.library(build, ""))
+        assert (profile.result.stdout, profile.calls("count")) == ("41\n", 41)
+        assert profile.calls("function") == 1
+
+    def test_a_library_that_comes_too_late_to_keep_it_is_named(self, build, record_auto):
+        library = self.library(build, '__asm__("incq %gs:8");')
+        source = build.source("opener.c", "#include <dlfcn.h>\nint main(int argc, char **argv) {"
+                              "return !dlopen(argv[1], RTLD_NOW); }")
+        profile = record_auto(build(source), library, deterministic=False)
+        assert any("function.so uses the gs register" in text for text in profile.result.warnings)
+
+
 def test_the_unwinder_is_promoted(build, record_auto):
     profile = record_auto(build("exceptions.cpp", flags="-O2"),
                           options=[*VERBOSE, "--object", "libgcc_s*"])

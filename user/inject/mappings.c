@@ -65,10 +65,26 @@ void mappings_keep_up(struct injection *injection)
 			    error->message);
 }
 
+/* Copies and hooks find their thread by that register, and cannot be taken back. */
+static void yield_segment(const struct scan *scan, const struct file *file)
+{
+	struct space *space = scan->task->process->space;
+	if (space->private_memory)
+		tracer_warn(
+			scan->tracer,
+			"%s uses the gs register, which covtrace had already taken; if the program "
+			"failed, use --engine uprobe or --engine breakpoint",
+			file->image->path);
+	else if (!space->obstacle)
+		space->obstacle = xstrdup("the program uses the gs register");
+}
+
 static struct error *promote(struct scan *scan, struct file *file, struct mapping *mapping)
 {
 	const struct space *space = scan->task->process->space;
 	bool is_alone = scan->task->process->tasks == 1 && space->users == 1;
+	if (file->program->uses_gs)
+		yield_segment(scan, file);
 	if (is_alone && mappings_reserve_memory(&scan->injection)) {
 		area_take(&scan->injection, scan->task);
 		registers_set_area(&scan->injection.regs, area_assign(scan->tracer, scan->task));
