@@ -1,4 +1,5 @@
 #include "binaries.h"
+#include "binary/debug_info.h"
 #include "binary/elf_summary.h"
 
 #include <stdio.h>
@@ -204,6 +205,34 @@ static void packed_relocations_let_addresses_escape(void **state)
 	assert_true(graph_named(binary, "g")->address_escapes);
 }
 
+/* The line table of main fills several pages. Returns how many rows are read. */
+static size_t count_rows_after(const char *command, const char *warning)
+{
+	AUTO(binary_free)
+	struct binary *binary =
+		binary_build("yes 'v++;' | head -n 5000 >b.h && gcc -g a.c",
+			     "volatile int v; int main(void) {\n#include \"b.h\"\n}");
+	AUTO(free) char *path = xasprintf("%s/a.out", binary->folder);
+	AUTO(image_close) struct image *image = NULL;
+	assert_null(image_open(path, &image));
+	image_set_debug_info_aside(image);
+	binary_run(binary, command);
+	struct debug_info *debug_info = debug_info_read(image);
+	size_t count = arrlenu(debug_info->rows);
+	assert_int_equal(arrlenu(debug_info->warnings), warning != NULL);
+	if (warning)
+		assert_contains(debug_info->warnings[0], warning);
+	debug_info_free(debug_info);
+	return count;
+}
+
+static void lines_that_were_set_aside_are_read_unless_the_file_was_overwritten(void **state)
+{
+	(void)state;
+	assert_in_range(count_rows_after("rm a.out", NULL), 5000, 5010);
+	assert_int_equal(count_rows_after("echo >>a.out", "was overwritten"), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -220,6 +249,8 @@ int main(void)
 		cmocka_unit_test(a_numbered_cold_part_that_is_called_is_a_function),
 		cmocka_unit_test(a_file_without_a_build_id_is_known_by_its_code),
 		cmocka_unit_test(packed_relocations_let_addresses_escape),
+		cmocka_unit_test(
+			lines_that_were_set_aside_are_read_unless_the_file_was_overwritten),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -35,3 +35,9 @@ struct error *file_load(const char *path, const char *magic, uint8_t **bytes)
 	*bytes = TAKE(data);
 	return NULL;
 }
+
+bool file_is_same(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
+	       a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+}

@@ -189,7 +189,12 @@ static void *read_all(void *argument)
 	for (size_t i = 0; i < arrlenu(image->functions); i++)
 		arrput(debug_info->functions,
 		       ((struct function_source){ .function.file = NO_INDEX }));
-	if (image->has_lines)
+	if (!image_take_debug_info_back(image))
+		arrput(debug_info->warnings,
+		       xasprintf("%s was overwritten while it was analysed, so its counts have no "
+				 "source lines; record it again",
+				 image->path));
+	else if (image->has_lines)
 		read_units(image, debug_info);
 	/* Each unit that had a copy of an inline function describes the one that was kept. */
 	DROP_OVERLAPS(debug_info->sequences, compare_sequences);

@@ -293,6 +293,7 @@ static void add_function(struct image *image, struct piece *piece)
 	if (image_thunk_at(image, function.entry).kind != THUNK_NONE)
 		return;
 	arrput(function.parts, piece->range);
+	arrtrim(function.parts);
 	piece->function = arrlenu(image->functions);
 	arrput(image->functions, function);
 }

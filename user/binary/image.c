@@ -198,6 +198,7 @@ static void free_internal(struct image_internal *internal)
 	dwarf_end(internal->dwarf);
 	debug_file_close(&internal->debug);
 	elf_end(internal->elf);
+	arrfree(internal->aside);
 	arrfree(internal->plts);
 	arrfree(internal->gots);
 	arrfree(internal->data);

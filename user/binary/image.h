@@ -92,6 +92,12 @@ DEFINE_AUTO(image_close, struct image *)
 /* From this size of code on, saving memory is worth some time. */
 #define LARGE_FILE_CODE (4 << 20)
 
+/*
+ * Gives back the memory of the DWARF for a while. It is read from the file again before its next
+ * use; false if the file has changed, and then it cannot be used.
+ */
+void image_set_debug_info_aside(const struct image *image);
+bool image_take_debug_info_back(const struct image *image);
 /* Gives back the memory of the line tables, which cannot be read after this. */
 void image_drop_line_tables(const struct image *image);
 /* Gives back the memory of the DWARF, which cannot be read after this. */

@@ -8,6 +8,7 @@
 #include <elfutils/libdw.h>
 #include <gelf.h>
 #include <pthread.h>
+#include <sys/stat.h>
 
 /* An ELF file other than the image's own. */
 struct debug_file {
@@ -49,6 +50,9 @@ struct cie {
 	bool is_signal_frame;
 };
 
+/* A larger one is mapped. */
+#define MOST_COPIED_FILE (1 << 30)
+
 struct image_internal {
 	Elf *elf;
 	struct bytes file;
@@ -56,6 +60,8 @@ struct image_internal {
 	Dwarf *dwarf;	  /* Or NULL. */
 	pthread_t reader; /* Of the DWARF; see debug_info_read_ahead. */
 	bool has_reader;
+	struct bytes *aside; /* Pages of the file that have to be read again. */
+	struct stat status_when_aside;
 	struct range *plts;
 	struct range *gots;
 	struct range *data; /* The sections in which the program may keep addresses of code. */

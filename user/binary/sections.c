@@ -14,9 +14,8 @@ const char *section_name(Elf *elf, const GElf_Shdr *header)
 
 Elf *elf_begin_private(int fd)
 {
-	const off_t most_copied = 1 << 30;
 	struct stat status;
-	bool is_copied = !fstat(fd, &status) && status.st_size <= most_copied;
+	bool is_copied = !fstat(fd, &status) && status.st_size <= MOST_COPIED_FILE;
 	Elf *elf = elf_begin(fd, is_copied ? ELF_C_READ : ELF_C_READ_MMAP, NULL);
 	if (elf_kind(elf) == ELF_K_ELF)
 		elf_rawfile(elf, NULL);

@@ -1,10 +1,14 @@
 /* Opens the DWARF, and tells from its units' address ranges which functions have lines. */
+#include "base/file.h"
 #include "binary/unit.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
 #include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/stat.h>
 #include <sys/user.h>
+#include <unistd.h>
 
 /* Why the DWARF cannot be used, or NULL. libdw opens the shared file as soon as it needs it. */
 static const char *begin_dwarf(struct image *image, Elf *elf)
@@ -40,12 +44,16 @@ void image_open_dwarf(struct image *image)
 			   internal->debug.elf ? internal->debug.path : image->path, problem);
 }
 
+static struct bytes whole_pages(struct bytes bytes)
+{
+	size_t skipped = MIN(-(uintptr_t)bytes.at % PAGE_SIZE, bytes.left);
+	return (struct bytes){ .at = bytes.at + skipped,
+			       .left = (bytes.left - skipped) & PAGE_MASK };
+}
+
 static void drop_pages(struct bytes bytes)
 {
-	size_t skipped = -(uintptr_t)bytes.at % PAGE_SIZE;
-	if (bytes.left > skipped)
-		madvise((void *)(bytes.at + skipped), (bytes.left - skipped) & PAGE_MASK,
-			MADV_DONTNEED);
+	madvise((void *)whole_pages(bytes).at, whole_pages(bytes).left, MADV_DONTNEED);
 }
 
 /* A damaged file may have a section that lies over something else. */
@@ -86,6 +94,37 @@ void image_drop_debug_info(struct image *image)
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
 		if (gelf_getshdr(section, &header) && is_only_debug_info(image, elf, &header))
 			drop_pages(section_bytes(section));
+}
+
+void image_set_debug_info_aside(const struct image *image)
+{
+	struct image_internal *internal = image->internal;
+	GElf_Shdr header;
+	if (!internal->dwarf || internal->file.left > MOST_COPIED_FILE ||
+	    fstat(image->fd, &internal->status_when_aside))
+		return;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(internal->elf, section));) {
+		struct bytes pages = whole_pages(section_bytes(section));
+		if ((uintptr_t)pages.at - (uintptr_t)internal->file.at < internal->file.left &&
+		    gelf_getshdr(section, &header) &&
+		    is_only_debug_info(image, internal->elf, &header)) {
+			drop_pages(pages);
+			arrput(internal->aside, pages);
+		}
+	}
+}
+
+bool image_take_debug_info_back(const struct image *image)
+{
+	struct image_internal *internal = image->internal;
+	AUTO(arrfree) struct bytes *aside = TAKE(internal->aside);
+	FOR_EACH(pages, aside)
+		if (pread(image->fd, (void *)pages->at, pages->left,
+			  pages->at - internal->file.at) != (ssize_t)pages->left)
+			return false;
+	struct stat now;
+	return !aside ||
+	       (!fstat(image->fd, &now) && file_is_same(&now, &internal->status_when_aside));
 }
 
 static void mark_range(struct image *image, struct range range)

@@ -1,6 +1,7 @@
 #include "job/files.h"
 
 #include "base/demangle.h"
+#include "base/file.h"
 #include "base/search.h"
 #include "heap/hooks.h"
 #include "job/release.h"
@@ -113,12 +114,6 @@ static struct error *analyse(struct file_cache *files, struct file *file, int fd
 	return NULL;
 }
 
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
-	       a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
-}
-
 /* The functions must be those of its description. */
 static struct error *analyse_again(struct file_cache *files, struct file *file, int fd)
 {
@@ -141,7 +136,7 @@ struct error *files_find(struct file_cache *files, int fd, const char *path, str
 	struct inode_key key = { identity.st_dev, identity.st_ino };
 	struct file *latest = hmget(files->by_inode, key);
 	for (struct file *known = latest; known; known = known->overwritten) {
-		if (!is_same_file(&known->identity, &identity))
+		if (!file_is_same(&known->identity, &identity))
 			continue;
 		*out = known;
 		known->used_at = files->analysed_bytes;

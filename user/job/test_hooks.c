@@ -19,6 +19,8 @@ struct program *file_build_program(const struct job *job, struct file *file,
 	selection.only_hooks = file->has_only_hooks;
 	if (is_first && image->has_lines && image_code_size(image) < LARGE_FILE_CODE)
 		debug_info_read_ahead(image);
+	else
+		image_set_debug_info_aside(image);
 	struct program *program = program_build(image, &selection);
 	FOR_EACH(graph, program->graphs)
 		if (is_first && graph->is_only_hook)
