@@ -22,6 +22,24 @@ static void numbers_are_sorted_as_by_qsort(void **state)
 	}
 }
 
+/* The longest are beyond what insertion is used for. */
+static void sorting_keeps_the_order_of_equal_items(void **state)
+{
+	(void)state;
+	for (size_t count = 1; count < 2000; count *= 3) {
+		struct {
+			uint64_t key;
+			size_t place;
+		} items[count];
+		for (size_t i = 0; i < count; i++)
+			items[i] = (__typeof__(*items)){ random() % 16, i };
+		array_sort(items, count, sizeof(*items), compare_leading_address);
+		for (size_t i = 1; i < count; i++)
+			assert_true((COMPARE(items[i - 1].key, items[i].key)
+					     ?: COMPARE(items[i - 1].place, items[i].place)) < 0);
+	}
+}
+
 static void each_item_moves_to_its_place(void **state)
 {
 	(void)state;
@@ -70,6 +88,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(numbers_are_sorted_as_by_qsort),
+		cmocka_unit_test(sorting_keeps_the_order_of_equal_items),
 		cmocka_unit_test(each_item_moves_to_its_place),
 		cmocka_unit_test(a_block_that_is_used_again_is_whole_and_clear),
 		cmocka_unit_test(work_that_takes_turns_ends_in_order),

@@ -10,6 +10,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <pthread.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -177,6 +179,27 @@ static bool link_to_name(const struct output *output, const char *name)
 	return linkat(AT_FDCWD, source, output->folder, name, AT_SYMLINK_FOLLOW) == 0;
 }
 
+static void *close_descriptor(void *fd)
+{
+	close((int)(intptr_t)fd);
+	return NULL;
+}
+
+/* Whoever lets go of the replaced file last waits for the disk, so another thread does. */
+static bool replace(const struct output *output, const char *name)
+{
+	int old = openat(output->folder, output->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	bool is_replaced = renameat(output->folder, name, output->folder, output->name) == 0;
+	int cause = errno;
+	pthread_t thread;
+	if (old >= 0 && !pthread_create(&thread, NULL, close_descriptor, (void *)(intptr_t)old))
+		pthread_detach(thread);
+	else
+		auto_close(&old);
+	errno = cause;
+	return is_replaced;
+}
+
 struct error *output_commit(struct output *output)
 {
 	if (fflush(output->stream) != 0 || ferror(output->stream))
@@ -184,8 +207,7 @@ struct error *output_commit(struct output *output)
 	if (output->folder < 0)
 		return NULL;
 	struct brief name = temporary_name();
-	if ((link_to_name(output, name.text) || copy_to_name(output, name.text)) &&
-	    renameat(output->folder, name.text, output->folder, output->name) == 0)
+	if ((link_to_name(output, name.text) || copy_to_name(output, name.text)) && replace(output, name.text))
 		return NULL;
 	struct error *error = error_from_errno("cannot write %s", output->path);
 	unlinkat(output->folder, name.text, 0);

@@ -184,6 +184,8 @@ static void add_detail(struct graph *graph, const struct image *image, enum grap
 struct graph graph_unpack(const struct program *program, uint32_t index, enum graph_detail detail)
 {
 	struct graph graph = program->graphs[index];
+	if (index + 1 < arrlenu(program->graphs))
+		__builtin_prefetch(program->graphs[index + 1].packed);
 	add_detail(&graph, program->image, detail);
 	return graph;
 }

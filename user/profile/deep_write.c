@@ -26,6 +26,14 @@ enum {
 	DEFAULT_TICKS_PER_SECOND = 100,
 };
 
+static inline void prefetch_array(const void *array)
+{
+	if (!array)
+		return;
+	__builtin_prefetch(stbds_header(array));
+	__builtin_prefetch((const char *)array + sizeof(stbds_array_header));
+}
+
 static void lay_out_points(const struct proc *proc, struct layout *layout)
 {
 	if (proc->packed) {
@@ -69,7 +77,7 @@ static void lay_out(struct writer *writer)
 {
 	FOR_EACH(proc, writer->profile->procs) {
 		struct layout layout = { .first_site =
-						 arrlenu(writer->empty_slots) / EMPTY_SLOT_SIZE };
+						 arrlenu(writer->empty_slots) / EMPTY_SLOT_SIZE, .site_count = arrlenu(proc->sites), .is_native = !proc->mercury.module };
 		lay_out_points(proc, &layout);
 		arrput(writer->layouts, layout);
 		FOR_EACH(site, proc->sites) {
@@ -118,7 +126,7 @@ static void measure_call(const struct writer *writer, uint32_t caller, const str
 	if (arrlenu(callee->costs) && !call_is_recursive(profile, caller, call))
 		measure_costs(writer, callee, metrics);
 	metrics[METRIC_EXITS] = call->count;
-	if (!profile->procs[callee->proc].mercury.module)
+	if (writer->layouts[callee->proc].is_native)
 		metrics[METRIC_CALL_SEQS] = call->count;
 }
 
@@ -136,6 +144,8 @@ static void survey_chunk(void *argument)
 	struct call_totals totals = { 0 };
 	uint64_t metrics[METRICS];
 	for (uint32_t i = chunk->first; chunk->has_contexts && i < chunk->end; i++) {
+		if (i + PREFETCHED < chunk->end)
+			prefetch_array(writer->profile->contexts[i + PREFETCHED].callees);
 		FOR_EACH(call, writer->profile->contexts[i].callees) {
 			widen_crowded_slot(writer, &writer->profile->contexts[i], call);
 			measure_call(writer, i, call, metrics);
@@ -241,7 +251,7 @@ static void put_slots(struct chunk *chunk, const struct context *context)
 		next = site + 1;
 	}
 	put_empty_slots(chunk, context->proc, next,
-			arrlenu(writer->profile->procs[context->proc].sites));
+			writer->layouts[context->proc].site_count);
 }
 
 static void put_call(struct chunk *chunk, uint32_t caller, const struct call *call)
@@ -267,7 +277,7 @@ static void put_context(struct chunk *chunk, uint32_t index)
 	put_byte(&chunk->encoder, TAG_PROC_DYNAMIC);
 	put_num(&chunk->encoder, index + 1);
 	put_num(&chunk->encoder, context->proc + 1);
-	put_num(&chunk->encoder, arrlenu(writer->profile->procs[context->proc].sites));
+	put_num(&chunk->encoder, writer->layouts[context->proc].site_count);
 	if (writer->coverage == COVERAGE_DYNAMIC)
 		put_counts(chunk, context);
 	put_slots(chunk, context);
@@ -282,13 +292,16 @@ static void write_in_turn(struct chunk *chunk, size_t index)
 	chunk->encoder.used = 0;
 }
 
-static void prefetch_lists(const struct context *context)
+/* Contexts' lists lie in the order in which they were made, far apart. */
+static void prefetch_lists(const struct profile *profile, uint32_t index)
 {
-	if (context->counts)
-		__builtin_prefetch(stbds_header(context->counts));
-	if (context->callees)
-		__builtin_prefetch(stbds_header(context->callees));
-	__builtin_prefetch(context->callees);
+	if (index + 2 * PREFETCHED >= arrlenu(profile->contexts))
+		return;
+	const struct context *near = &profile->contexts[index + PREFETCHED], *far = near + PREFETCHED;
+	if (far->shared)
+		__builtin_prefetch(&profile->shared_counts[far->shared]);
+	prefetch_array(context_counts(profile, near));
+	prefetch_array(near->callees);
 }
 
 static void write_chunk(void *state, size_t index)
@@ -297,9 +310,7 @@ static void write_chunk(void *state, size_t index)
 	struct chunk chunk = writer->chunks[index];
 	for (uint32_t i = chunk.first; i < chunk.end; i++) {
 		if (chunk.has_contexts) {
-			/* Their lists lie in the order in which they were made, far apart. */
-			if (i + PREFETCHED < chunk.end)
-				prefetch_lists(&writer->profile->contexts[i + PREFETCHED]);
+			prefetch_lists(writer->profile, i);
 			put_context(&chunk, i);
 		} else {
 			put_proc(&chunk, i);

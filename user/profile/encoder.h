@@ -75,10 +75,14 @@ static inline void put_num(struct encoder *encoder, uint64_t number)
 }
 
 /* Any 64 bits, taken as signed; small magnitudes are short. */
+static inline uint8_t *encode_signed(uint8_t *at, uint64_t bits)
+{
+	return encode_number(at, bits << 1 ^ -(bits >> 63));
+}
+
 static inline void put_signed(struct encoder *encoder, uint64_t bits)
 {
-	encoder_end_at(encoder, encode_number(encoder_begin(encoder, LONGEST_NUM),
-					      bits << 1 ^ -(bits >> 63)));
+	encoder_end_at(encoder, encode_signed(encoder_begin(encoder, LONGEST_NUM), bits));
 }
 
 void put_fixed(struct encoder *encoder, uint64_t number);

@@ -115,17 +115,19 @@ static struct point read_point(struct reader *reader, const struct proc *proc)
 /* Mercury's part has only the measured points, or none at all in a `once` profile. */
 static void read_points(struct reader *reader, struct proc *proc)
 {
-	AUTO(arrfree) struct point *listed = TAKE(proc->points);
+	size_t listed = arrlenu(proc->points), measured = 0;
 	bool are_listed = reader->profile->coverage != COVERAGE_ONCE;
-	size_t measured = 0;
-	arrsetcap(proc->points, arrlenu(listed));
+	AUTO(free) uint64_t *counts = xmalloc(listed * sizeof(*counts));
+	for (size_t i = 0; i < listed; i++)
+		counts[i] = proc->points[i].count;
+	arrclear(proc->points);
 	FOR_COUNTED(reader) {
 		struct point point = read_point(reader, proc);
-		if (are_listed && !point.unmeasured && measured++ < arrlenu(listed))
-			point.count = listed[measured - 1].count;
+		if (are_listed && !point.unmeasured && measured++ < listed)
+			point.count = counts[measured - 1];
 		arrput(proc->points, point);
 	}
-	if (measured != arrlenu(listed))
+	if (measured != listed)
 		cursor_fail(reader->in, "a procedure's points differ from those in Mercury's part");
 }
 

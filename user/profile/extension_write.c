@@ -47,18 +47,42 @@ static void put_name(struct writer *writer, const char *text)
 	put_num(writer->out, text ? use_string(writer, text) : 0);
 }
 
+/* Points, rows and landmarks are many, so room is made for all the numbers of one at once. */
+static inline uint8_t *begin_item(struct writer *writer)
+{
+	enum {
+		MOST_NUMBERS = 8
+	};
+	return encoder_begin(writer->out, (size_t)MOST_NUMBERS * LONGEST_NUM);
+}
+
+static inline uint8_t *encode_index(uint8_t *at, uint32_t index)
+{
+	return encode_number(at, (uint32_t)(index + 1));
+}
+
+static inline uint8_t *encode_address(struct writer *writer, uint8_t *at, uint64_t vaddr)
+{
+	uint64_t change = vaddr - writer->vaddr;
+	writer->vaddr = vaddr;
+	return encode_signed(at, change);
+}
+
+static inline uint8_t *encode_place(struct writer *writer, uint8_t *at, struct place place)
+{
+	uint64_t change = (uint64_t)place.line - writer->line;
+	writer->line = place.line;
+	return encode_index(encode_signed(encode_index(at, place.file), change), place.scope);
+}
+
 static void put_address(struct writer *writer, uint64_t vaddr)
 {
-	put_signed(writer->out, vaddr - writer->vaddr);
-	writer->vaddr = vaddr;
+	encoder_end_at(writer->out, encode_address(writer, begin_item(writer), vaddr));
 }
 
 static void put_place(struct writer *writer, struct place place)
 {
-	put_index(writer, place.file);
-	put_signed(writer->out, (uint64_t)place.line - writer->line);
-	put_index(writer, place.scope);
-	writer->line = place.line;
+	encoder_end_at(writer->out, encode_place(writer, begin_item(writer), place));
 }
 
 static void put_strings(struct writer *writer)
@@ -113,15 +137,17 @@ static void put_points(struct writer *writer, const struct proc *proc)
 {
 	put_num(writer->out, arrlenu(proc->points));
 	FOR_EACH(point, proc->points) {
-		put_num(writer->out, point->kind | (point->unmeasured ? POINT_UNMEASURED : 0) |
-					     (point->exceptional ? POINT_EXCEPTIONAL : 0) |
-					     (point->is_switch ? POINT_SWITCH : 0));
-		put_address(writer, point->vaddr);
+		uint8_t *at =
+			encode_number(begin_item(writer),
+				      point->kind | (point->unmeasured ? POINT_UNMEASURED : 0) |
+					      (point->exceptional ? POINT_EXCEPTIONAL : 0) |
+					      (point->is_switch ? POINT_SWITCH : 0));
+		at = encode_address(writer, at, point->vaddr);
 		if (point->kind == POINT_ARM)
-			put_signed(writer->out, point->target - point->vaddr);
+			at = encode_signed(at, point->target - point->vaddr);
 		if (point->kind == POINT_MARKER)
-			put_name(writer, point->name);
-		put_place(writer, point->place);
+			at = encode_number(at, point->name ? use_string(writer, point->name) : 0);
+		encoder_end_at(writer->out, encode_place(writer, at, point->place));
 	}
 }
 
@@ -130,9 +156,9 @@ static void put_rows(struct writer *writer, const struct proc *proc)
 	uint32_t point = 0;
 	put_num(writer->out, arrlenu(proc->rows));
 	FOR_EACH(row, proc->rows) {
-		put_signed(writer->out, (uint64_t)row->point - point);
-		put_address(writer, row->vaddr);
-		put_place(writer, row->place);
+		uint8_t *at = encode_signed(begin_item(writer), (uint64_t)row->point - point);
+		at = encode_address(writer, at, row->vaddr);
+		encoder_end_at(writer->out, encode_place(writer, at, row->place));
 		point = row->point;
 	}
 }
@@ -287,14 +313,13 @@ static void put_landmark(struct writer *writer, const struct landmark *landmark,
 {
 	bool moves = landmark->place.file != last->place.file ||
 		     landmark->place.scope != last->place.scope;
-	put_num(writer->out, landmark->kind | (moves ? LANDMARK_MOVES : 0));
-	put_num(writer->out, landmark->offset - last->offset);
-	if (moves) {
-		put_index(writer, landmark->place.file);
-		put_index(writer, landmark->place.scope);
-	}
-	put_signed(writer->out, (uint64_t)landmark->place.line - last->place.line);
-	put_num(writer->out, landmark->column);
+	uint8_t *at =
+		encode_number(begin_item(writer), landmark->kind | (moves ? LANDMARK_MOVES : 0));
+	at = encode_number(at, landmark->offset - last->offset);
+	if (moves)
+		at = encode_index(encode_index(at, landmark->place.file), landmark->place.scope);
+	at = encode_signed(at, (uint64_t)landmark->place.line - last->place.line);
+	encoder_end_at(writer->out, encode_number(at, landmark->column));
 	*last = *landmark;
 }
 

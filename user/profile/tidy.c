@@ -28,7 +28,7 @@ static inline __attribute__((always_inline)) void tidy(void *list, struct list_k
 	       kind.compare(items + (sorted - 1) * kind.size, items + sorted * kind.size) <= 0)
 		sorted++;
 	if (sorted < count)
-		qsort(items, count, kind.size, kind.compare);
+		array_sort(items, count, kind.size, kind.compare);
 	for (size_t i = 0; i < count;) {
 		char *sum = memmove(items + kept * kind.size, items + i++ * kind.size, kind.size);
 		while (i < count && kind.compare(sum, items + i * kind.size) == 0)

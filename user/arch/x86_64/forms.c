@@ -188,10 +188,22 @@ bool insn_decode(const uint8_t *code, size_t size, uint64_t vaddr, struct insn *
 	return insn_decode_form(code, size, vaddr, out, &form);
 }
 
+enum {
+	FORMS_AHEAD = 8
+};
+
+static inline void prefetch_form(const struct form *form)
+{
+	__builtin_prefetch(form);
+	__builtin_prefetch((const char *)(form + 1) - 1);
+}
+
 void insns_decode_again(const uint8_t *code, size_t size, uint64_t vaddr, const form_number *known,
 			size_t count, struct insn *out)
 {
 	for (size_t i = 0, at = 0; i < count; i++) {
+		if (known && i + FORMS_AHEAD < count && known[i + FORMS_AHEAD] != NO_FORM)
+			prefetch_form(&forms[known[i + FORMS_AHEAD] - 1]);
 		if (!known || known[i] == NO_FORM || size - at < READ_AHEAD) {
 			insn_decode(code + at, size - at, vaddr + at, &out[i]);
 			at += out[i].size;
