@@ -169,6 +169,16 @@ def test_a_pipe_in_place_of_a_source_is_not_waited_for(project, covtrace, tmp_pa
     assert "a.c: not a regular file" in covtrace("annotate", "a.c").warnings[0]
 
 
+@pytest.mark.parametrize("has_source", [True, False])
+def test_the_summary_has_the_figures_of_the_report(project, covtrace, tmp_path, has_source):
+    project()
+    if not has_source:
+        (tmp_path / "a.c").unlink()
+    assert "reached 7 of 10 lines (70.0%), 1 of 2 branches (50.0%), 2 of 3 functions" \
+        in covtrace("./program").stderr
+    assert total(covtrace) == TOTAL
+
+
 def test_five_missing_sources_are_named_and_the_rest_counted(project, covtrace):
     project(PROGRAM + "".join(f'#line 1 "{c}.y"\nvoid {c}(void) {{}}\n' for c in "bcdefgh"))
     warnings = covtrace("report").warnings

@@ -387,8 +387,8 @@ static void the_summary_says_when_every_source_is_a_system_header(void **state)
 {
 	struct sketch *sketch = *state;
 	add_proc_in(sketch->profile, "/usr/include/absent.h");
-	summary_write(view_of(sketch)->profile, &(struct source_options){ 0 }, "Deep.data",
-		      sketch->out);
+	const struct view *view = view_of(sketch);
+	summary_write(view->profile, view->tally, "Deep.data", sketch->out);
 	assert_contains(shown(sketch), "covtrace: every source is in a system folder; ");
 }
 

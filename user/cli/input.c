@@ -3,6 +3,7 @@
 #include "base/terminal.h"
 #include "cli/read_ahead.h"
 #include "profile/deep.h"
+#include "profile/packed.h"
 #include "profile/tests.h"
 #include "report/text/summary.h"
 #include "source/exclusions.h"
@@ -147,12 +148,18 @@ void input_say_left_out(const struct source_options *options, char *const *untra
 		     has_foreign ? foreign : "", has_foreign ? " (--include '*' counts them)" : "");
 }
 
-void input_summarise(const struct profile *profile, const char *path,
+void input_summarise(struct profile *profile, const char *path,
 		     const struct source_options *options, char *const *untraced)
 {
 	source_finder_learn(options->finder, profile, options);
 	input_say_left_out(options, untraced);
-	summary_write(profile, options, path, stderr);
+	if (catalog_uses_evidence(profile, options))
+		profile_unpack_procs(profile);
+	struct source_options sources = *options;
+	sources.only_totals = true;
+	struct tally *tally = tally_new(profile, &sources);
+	summary_write(profile, tally, path, stderr);
+	leave_to_exit(tally);
 }
 
 /* What is wrong with the file's source, if anything. *source is set if it could be read. */

@@ -29,8 +29,8 @@ void input_say_warnings(const struct profile *profile);
 void input_say_maps(const struct source_options *options);
 /* What is in no total, and the names of the tools that a recording did not trace. */
 void input_say_left_out(const struct source_options *options, char *const *untraced);
-/* The lines that follow the writing of a profile. */
-void input_summarise(const struct profile *profile, const char *path,
+/* The lines that follow the writing of a profile, as a command ends. It may be packed. */
+void input_summarise(struct profile *profile, const char *path,
 		     const struct source_options *options, char *const *untraced);
 
 /* Warns, and gives NULL, if the source cannot be read; warns too if it has changed. */

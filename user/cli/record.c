@@ -316,7 +316,6 @@ static struct error *finish(const struct arguments *arguments,
 		return rescue(result->profile, destination->owner, error);
 	if (arguments->quiet)
 		return NULL;
-	profile_unpack_procs(result->profile);
 	input_summarise(result->profile, destination->path, &arguments->sources, result->left_out);
 	if (result->advice)
 		terminal_say("%s", result->advice);

@@ -76,6 +76,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 	struct source_options sources = arguments->changed
 						? options_without_exclusions(&arguments->sources)
 						: arguments->sources;
+	sources.only_totals = true;
 	AUTO(tally_free) struct tally *tally = tally_new(profile, &sources);
 	struct totals whole = tally->totals;
 	input_say_warnings(profile);

@@ -118,10 +118,11 @@ void proc_pack(struct proc *proc)
 	if (!is_plain(proc))
 		return;
 	arrsetcap(packer.bytes, sizeof(struct point) * head.point_count);
-	begin_part(&packer, proc, arrlenu(proc->points));
-	pack_points(&packer, proc->points);
-	head.rows_start = begin_part(&packer, proc, arrlenu(proc->rows));
+	begin_part(&packer, proc, arrlenu(proc->rows));
 	pack_rows(&packer, proc->rows);
+	head.row_file_count = arrlenu(packer.files);
+	head.points_start = begin_part(&packer, proc, arrlenu(proc->points));
+	pack_points(&packer, proc->points);
 	head.evidence_start = begin_part(&packer, proc, arrlenu(proc->evidence.blocks));
 	pack_evidence(&packer, &proc->evidence);
 	head.size = arrlenu(packer.bytes);
@@ -166,7 +167,7 @@ static inline unsigned int unpack_place(struct unpacker *unpacker)
 
 static void unpack_points(struct proc *proc)
 {
-	struct unpacker from = unpacker_at(proc, 0);
+	struct unpacker from = unpacker_at(proc, proc->packed->points_start);
 	size_t count = unpack_number(&from.at);
 	arrsetlen(proc->points, count);
 	FOR_EACH(point, proc->points) {
@@ -184,7 +185,7 @@ static void unpack_points(struct proc *proc)
 
 static void unpack_rows(struct proc *proc)
 {
-	struct unpacker from = unpacker_at(proc, proc->packed->rows_start);
+	struct unpacker from = unpacker_at(proc, 0);
 	size_t count = unpack_number(&from.at);
 	uint32_t point = 0;
 	arrsetlen(proc->rows, count);
@@ -222,13 +223,21 @@ static void unpack_evidence(struct proc *proc)
 	}
 }
 
+static void unpack_parts(struct proc *proc, unsigned int parts)
+{
+	if (parts & PART_POINTS)
+		unpack_points(proc);
+	if (parts & PART_ROWS)
+		unpack_rows(proc);
+	if (parts & PART_EVIDENCE)
+		unpack_evidence(proc);
+}
+
 void proc_unpack(struct proc *proc)
 {
 	if (!proc->packed)
 		return;
-	unpack_points(proc);
-	unpack_rows(proc);
-	unpack_evidence(proc);
+	unpack_parts(proc, PART_POINTS | PART_ROWS | PART_EVIDENCE);
 	free(TAKE(proc->packed));
 }
 
@@ -253,17 +262,13 @@ const struct proc *proc_view(const struct proc *proc, unsigned int parts, struct
 	if (!proc->packed)
 		return proc;
 	struct proc view = *proc;
+	view.viewed = proc;
 	view.points = room->points;
 	view.rows = room->rows;
 	view.evidence.blocks = room->evidence.blocks;
 	view.evidence.landmarks = room->evidence.landmarks;
 	*room = view;
-	if (parts & PART_POINTS)
-		unpack_points(room);
-	if (parts & PART_ROWS)
-		unpack_rows(room);
-	if (parts & PART_EVIDENCE)
-		unpack_evidence(room);
+	unpack_parts(room, parts);
 	return room;
 }
 

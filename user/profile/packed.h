@@ -1,7 +1,8 @@
 /*
  * Most procedures of a large program never run, and a recording only has to write them. Until
  * something needs more, their points, rows, and the blocks and landmarks of their evidence are kept
- * packed, in a tenth of the room. Only profile_finish and deep_write accept such procedures.
+ * packed, in a tenth of the room. Only profile_finish, deep_write and what makes a summary accept
+ * such procedures.
  */
 #pragma once
 
@@ -27,11 +28,19 @@ enum proc_part {
 const struct proc *proc_view(const struct proc *proc, unsigned int parts, struct proc *room);
 void proc_view_release(struct proc *room);
 
+/* Also for a view. */
+static inline uint32_t proc_index(const struct profile *profile, const struct proc *proc)
+{
+	return (proc->viewed ?: proc) - profile->procs;
+}
+
 struct packed_code {
-	uint32_t point_count; /* None of them is unmeasured. */
-	uint32_t rows_start;  /* These three are in the bytes after the files. */
+	uint32_t point_count;  /* None of them is unmeasured. */
+	uint32_t points_start; /* These three are in the bytes after the files. The rows come first.
+				*/
 	uint32_t evidence_start;
 	uint32_t size;
+	uint32_t row_file_count; /* The first files are those of the rows. */
 	uint32_t file_count;
 	uint32_t files[]; /* The bytes name files by their places in this list. */
 };

@@ -123,6 +123,7 @@ struct proc {
 	struct cut *cuts; /* Over all contexts. */
 	struct evidence evidence;
 	struct packed_code *packed; /* NULL, except while recording; see packed.h. */
+	const struct proc *viewed;  /* In a view of a packed one, that one. */
 	struct mercury_label mercury;
 };
 

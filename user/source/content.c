@@ -1,5 +1,6 @@
 #include "source/content.h"
 
+#include "profile/packed.h"
 #include "source/checkout.h"
 
 #include <ctype.h>
@@ -51,12 +52,15 @@ static void find_signposts(struct signposts *signposts)
 {
 	FOR_EACH(file, signposts->profile->files)
 		arrput(signposts->of_file, NULL);
+	struct proc room = { 0 };
 	FOR_EACH(proc, signposts->profile->procs) {
+		const struct row *rows = proc_view(proc, PART_ROWS, &room)->rows;
 		add_signpost(signposts, proc->file, (struct signpost){ proc->line, proc->name });
-		FOR_EACH(row, proc->rows)
+		FOR_EACH(row, rows)
 			add_signpost(signposts, row->place.file,
 				     (struct signpost){ row->place.line, NULL });
 	}
+	proc_view_release(&room);
 }
 
 /* A symbol spells out its function's name, mangled or not, and often a macro's arguments. */

@@ -1,6 +1,7 @@
 #include "source/finder.h"
 
 #include "base/text.h"
+#include "profile/packed.h"
 #include "source/checkout.h"
 #include "source/matching.h"
 
@@ -159,6 +160,9 @@ static void visit_uses(struct search *search, use_visitor *visit)
 		FOR_EACH(row, proc->rows)
 			if (row->place.file != NO_INDEX && row->place.file != proc->file)
 				visit(search, proc->object, &search->files[row->place.file]);
+		for (uint32_t i = 0; proc->packed && i < proc->packed->row_file_count; i++)
+			if (proc->packed->files[i] != NO_INDEX)
+				visit(search, proc->object, &search->files[proc->packed->files[i]]);
 	}
 }
 

@@ -20,6 +20,7 @@ struct source_options {
 	bool exclude_tests;
 	bool machine_branches;
 	bool ignore_exclusion_markers;
+	bool only_totals; /* A tally need not keep what each procedure adds to its lines. */
 };
 
 /* The caller frees the result: absolute, with no "." or ".." and no symbolic link resolved. */

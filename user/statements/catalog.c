@@ -255,6 +255,16 @@ struct catalog *catalog_new(const struct profile *profile, const struct source_o
 	return catalog;
 }
 
+bool catalog_uses_evidence(const struct profile *profile, const struct source_options *options)
+{
+	AUTO(source_paths_free) struct source_location *paths = source_paths_new(profile, options);
+	FOR_EACH(source, paths)
+		if ((source->selected || !syntax_is_system_header(source->path)) &&
+		    path_exists(source->path))
+			return true;
+	return options->overlay;
+}
+
 void catalog_free(struct catalog *catalog)
 {
 	if (!catalog)

@@ -70,6 +70,8 @@ struct catalog {
  * does not change it, so several threads may share it.
  */
 struct catalog *catalog_new(const struct profile *profile, const struct source_options *options);
+/* False if none of those sources is there. Only then may the procedures be packed. */
+bool catalog_uses_evidence(const struct profile *profile, const struct source_options *options);
 void catalog_free(struct catalog *catalog); /* NULL is fine. */
 DEFINE_AUTO(catalog_free, struct catalog *)
 

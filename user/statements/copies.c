@@ -106,6 +106,8 @@ static void add_to_tree(struct catalog *catalog, struct copies *copies, uint32_t
 	copy->parent = copy_of_scope(copies, scope->call.scope);
 	struct copy *parent = &copies->all[copy->parent];
 	copy->depth = parent->depth + 1;
+	copy->is_folded =
+		copy->match.function && folded_twin_of_scope(catalog, copies->proc, copy->scope);
 	if (scope_is_split_part(copies->proc, scope)) {
 		copy->original = copy->parent;
 		return;
@@ -166,9 +168,7 @@ struct copies copies_new(struct catalog *catalog, const struct proc *proc)
 		copy.match = catalog_match(catalog, proc, copy.scope);
 		if (!proc->evidence.blocks)
 			copy.match.function = NULL;
-		copy.is_folded = copy.match.function &&
-				 (i ? folded_twin_of_scope(catalog, proc, copy.scope) != NULL
-				    : copy.match.function->is_folded);
+		copy.is_folded = !i && copy.match.function && copy.match.function->is_folded;
 		copy.is_later_piece = is_later_piece(&copies, &copy);
 		arrput(copies.all, copy);
 	}

@@ -5,6 +5,7 @@
  */
 #include "base/search.h"
 #include "base/text.h"
+#include "profile/packed.h"
 #include "statements/catalog.h"
 
 #include <ctype.h>
@@ -310,5 +311,6 @@ void catalog_find_matches(struct catalog *catalog)
 
 struct match catalog_match(const struct catalog *catalog, const struct proc *proc, uint32_t scope)
 {
-	return catalog->matches[catalog->first_matches[proc - catalog->profile->procs] + scope + 1];
+	return catalog
+		->matches[catalog->first_matches[proc_index(catalog->profile, proc)] + scope + 1];
 }

@@ -5,6 +5,7 @@
 #include "statements/rows.h"
 
 #include "base/search.h"
+#include "profile/packed.h"
 
 #include <string.h>
 
@@ -230,7 +231,7 @@ static void add_arm(struct row_counter *counter, const struct point *arm, struct
 	if (arm->exceptional && !line->is_exceptional && !counter->options.keep_exceptional)
 		return;
 	/* Several procedures may have one heading, and their arms are not copies of each other. */
-	uint64_t owner = line == heading ? proc - counter->catalog->profile->procs : 0;
+	uint64_t owner = line == heading ? proc_index(counter->catalog->profile, proc) : 0;
 	struct item item = { .kind = ITEM_ARM,
 			     .starts_group = arm == proc->points || arm[-1].kind != POINT_ARM,
 			     .place = { line->file, line->line, place.scope },

@@ -8,15 +8,18 @@
 #include "base/demangle.h"
 #include "base/hash.h"
 #include "base/parallel.h"
+#include "profile/packed.h"
+#include "source/exclusions.h"
 #include "statements/rust.h"
 #include "statements/solver/deduce.h"
-#include "source/exclusions.h"
 
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/param.h>
 
 enum {
-	LINES_PER_PAGE = 32
+	LINES_PER_PAGE = 32,
+	BATCH = 16, /* Of procedures. */
 };
 
 /* Where some neighbouring lines are in their file's list, from 1. */
@@ -52,6 +55,9 @@ struct gatherer {
 	struct line_page *pages;
 	struct line_page *last_page;
 	struct function_entry *functions;
+	pthread_mutex_t lock;	 /* For adding to the tally's files. */
+	atomic_bool *is_counted; /* For each batch. */
+	size_t added_count;	 /* Of procedures. */
 };
 
 static uint32_t add_file(struct gatherer *gatherer, struct source_location source,
@@ -330,15 +336,40 @@ static void list_functions(void *state)
 			if (function->is_listed && gatherer->files[function->file] != NO_INDEX)
 				list_function(gatherer, function);
 	list_rust_functions(gatherer, catalog->rust);
+	pthread_mutex_unlock(&gatherer->lock);
 }
 
-static void count_proc(void *state, size_t index)
+/* Procedures are added in their order, by whichever thread finds the next ones ready. */
+static void add_counted(struct gatherer *gatherer)
+{
+	const struct proc *procs = gatherer->profile->procs;
+	if (pthread_mutex_trylock(&gatherer->lock))
+		return;
+	size_t next = gatherer->added_count;
+	for (; next < arrlenu(procs) && gatherer->is_counted[next / BATCH]; next++) {
+		FOR_EACH(item, gatherer->tally->procs[next].items)
+			add_item(gatherer, &procs[next], item);
+		if (gatherer->options->only_totals)
+			proc_counts_release(&gatherer->tally->procs[next]);
+	}
+	gatherer->added_count = next;
+	pthread_mutex_unlock(&gatherer->lock);
+}
+
+static void count_batch(void *state, size_t batch)
 {
 	struct gatherer *gatherer = state;
-	const struct source_options *options = gatherer->options;
-	gatherer->tally->procs[index] = proc_counts_find(
-		gatherer->tally->catalog, &gatherer->profile->procs[index],
-		(struct count_options){ options->machine_branches, options->keep_exceptional });
+	const struct proc *procs = gatherer->profile->procs;
+	struct count_options options = { gatherer->options->machine_branches,
+					 gatherer->options->keep_exceptional };
+	struct proc room = { 0 };
+	for (size_t i = batch * BATCH; i < MIN((batch + 1) * BATCH, arrlenu(procs)); i++)
+		gatherer->tally->procs[i] = proc_counts_find(
+			gatherer->tally->catalog,
+			proc_view(&procs[i], PART_POINTS | PART_ROWS, &room), options);
+	proc_view_release(&room);
+	gatherer->is_counted[batch] = true;
+	add_counted(gatherer);
 }
 
 static void make_catalog(void *state)
@@ -353,22 +384,29 @@ static void check_sources(void *state)
 	FOR_EACH(file, gatherer->tally->files) {
 		AUTO(source_close) struct source_text *text = NULL;
 		if (file->built)
-			error_free(source_open_from(gatherer->options->overlay, file->source.path, &text));
-		file->is_plain = text && !source_has_markers(text) && !source_has_changed(text, file->built);
+			error_free(source_open_from(gatherer->options->overlay, file->source.path,
+						    &text));
+		file->is_plain =
+			text && !source_has_markers(text) && !source_has_changed(text, file->built);
 	}
 }
 
 void tally_gather(struct tally *tally, const struct profile *profile,
 		  const struct source_options *options)
 {
-	struct gatherer gatherer = { .profile = profile, .options = options, .tally = tally };
+	struct gatherer gatherer = { .profile = profile,
+				     .options = options,
+				     .tally = tally,
+				     .lock = PTHREAD_MUTEX_INITIALIZER };
 	add_files(&gatherer);
 	parallel_both(make_catalog, check_sources, &gatherer);
 	arrsetlen(tally->procs, arrlenu(profile->procs));
-	parallel_beside(list_functions, arrlenu(profile->procs), count_proc, &gatherer);
-	FOR_EACH(proc, profile->procs)
-		FOR_EACH(item, tally->procs[proc - profile->procs].items)
-			add_item(&gatherer, proc, item);
+	size_t batch_count = (arrlenu(profile->procs) + BATCH - 1) / BATCH;
+	gatherer.is_counted = xcalloc(batch_count, sizeof(*gatherer.is_counted));
+	pthread_mutex_lock(&gatherer.lock); /* Nothing is added until the functions are listed. */
+	parallel_beside(list_functions, batch_count, count_batch, &gatherer);
+	add_counted(&gatherer);
+	free(gatherer.is_counted);
 	arrfree(gatherer.files);
 	arrfree(gatherer.objects);
 	shfree(gatherer.paths);

@@ -6,10 +6,17 @@
 #include <string.h>
 #include <sys/param.h>
 
-static int compare_lines(const void *left, const void *right)
+static void sort_lines(struct tally_line *lines)
 {
-	const struct tally_line *a = left, *b = right;
-	return COMPARE(a->number, b->number);
+	size_t count = arrlenu(lines);
+	AUTO(free) uint64_t *keys = xmalloc(count * sizeof(*keys));
+	AUTO(free) uint32_t *places = xmalloc(count * sizeof(*places));
+	for (size_t i = 0; i < count; i++)
+		keys[i] = (uint64_t)lines[i].number << 32 | i;
+	numbers_sort(keys, count);
+	for (size_t i = 0; i < count; i++)
+		places[(uint32_t)keys[i]] = i;
+	array_permute(lines, sizeof(*lines), places, count);
 }
 
 /* Line 0 sorts last, so that a known line survives. */
@@ -88,7 +95,7 @@ static void settle_lines(bool is_once, bool keep_exceptional, struct tally_file 
 			arrtruncate(line->branches, arrlenu(line->branches) - 1);
 		find_open_arms(line);
 	}
-	ARRAY_SORT(file->lines, compare_lines);
+	sort_lines(file->lines);
 }
 
 /* Mercury's procedures may differ only in module, type, arity or mode. */

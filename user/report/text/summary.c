@@ -1,7 +1,7 @@
 #include "report/text/summary.h"
 
 #include "base/text.h"
-#include "report/model/tally.h"
+#include "profile/packed.h"
 
 struct figure {
 	const char *noun;
@@ -29,7 +29,7 @@ static void write_unmeasured(const struct profile *profile, const struct totals 
 	uint64_t points = 0, unmeasured = 0, procs = 0;
 	FOR_EACH(proc, profile->procs) {
 		procs += proc->unmeasured;
-		points += arrlenu(proc->points);
+		points += proc->packed ? proc->packed->point_count : arrlenu(proc->points);
 		FOR_EACH(point, proc->points)
 			unmeasured += point->unmeasured;
 	}
@@ -58,10 +58,9 @@ static void write_destination(const struct profile *profile, const char *path, F
 	fputc('\n', out);
 }
 
-void summary_write(const struct profile *profile, const struct source_options *options,
-		   const char *path, FILE *out)
+void summary_write(const struct profile *profile, const struct tally *tally, const char *path,
+		   FILE *out)
 {
-	AUTO(tally_free) struct tally *tally = tally_new(profile, options);
 	const struct figure figures[] = {
 		{ "lines", tally->totals.lines },
 		{ "branches", tally->totals.branches },

@@ -1,10 +1,10 @@
 /* The few lines that follow a run or a merge. */
 #pragma once
 
-#include "source/paths.h"
+#include "report/model/tally.h"
 
 #include <stdio.h>
 
-/* The figures are those of `report` with no options. `path` is where the profile went. */
-void summary_write(const struct profile *profile, const struct source_options *options,
+/* `path` is where the profile went. */
+void summary_write(const struct profile *profile, const struct tally *tally,
 		   const char *path, FILE *out);

@@ -168,8 +168,9 @@ void builder_begin(struct builder *builder, struct parser *parser, struct defini
 				     .targets.selector = NO_INDEX,
 				     .macro_node = NO_INDEX,
 				     .listing = LIST_ALWAYS };
-	for (uint32_t at = definition.start; at < definition.end; at++)
-		arrput(builder->owners, ((struct owner){ NO_INDEX, ROLE_OPERAND }));
+	arrsetlen(builder->owners, definition.end - definition.start);
+	FOR_EACH(owner, builder->owners)
+		*owner = (struct owner){ NO_INDEX, ROLE_OPERAND };
 	while (arrlenu(function->nodes) < HEADING_NODE)
 		builder_add_node(builder, NODE_WAYPOINT);
 	arrput(builder->ends, START_NODE);

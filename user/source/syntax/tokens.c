@@ -9,6 +9,7 @@
 
 enum {
 	LONGEST_RAW_DELIMITER = 16,
+	BYTES_PER_WORD = 64,
 	BYTES_PER_TOKEN = 4, /* Few sources have more tokens. */
 };
 
@@ -250,8 +251,10 @@ struct token *tokens_read(struct words *words, const char *text, size_t size)
 	static const char byte_order_mark[] = "\xef\xbb\xbf";
 	const char *start = text_starts_with(text, byte_order_mark) ? text + 3 : text;
 	struct lexer lexer = { words, start, text + size, start, 1, NULL };
+	words_reserve(words, size / BYTES_PER_WORD);
 	arrsetcap(lexer.tokens, size / BYTES_PER_TOKEN);
-	for (uint16_t flags = TOKEN_STARTS_LINE | skip_space(&lexer); lexer.at < lexer.end; flags = skip_space(&lexer)) {
+	for (uint16_t flags = TOKEN_STARTS_LINE | skip_space(&lexer); lexer.at < lexer.end;
+	     flags = skip_space(&lexer)) {
 		struct token token = { .line = lexer.line,
 				       .column = MIN(lexer.at - lexer.line_start + 1, UINT16_MAX),
 				       .flags = flags };

@@ -121,6 +121,15 @@ static uint32_t add_word(struct words *words, const char *text)
 	return number;
 }
 
+void words_reserve(struct words *words, size_t count)
+{
+	size_t size = arrlenu(words->table);
+	while (3 * count > 2 * size)
+		size *= 2;
+	if (size > arrlenu(words->table))
+		resize_table(words, size);
+}
+
 uint32_t words_intern(struct words *words, const char *text, size_t length)
 {
 	uint32_t hash = hash_text(text, length);
@@ -132,8 +141,7 @@ uint32_t words_intern(struct words *words, const char *text, size_t length)
 	words->spelling[length] = '\0';
 	uint32_t number = add_word(words, words->spelling);
 	*slot = (struct word_slot){ hash, number };
-	if (3 * arrlenu(words->all) > 2 * arrlenu(words->table))
-		resize_table(words, 2 * arrlenu(words->table));
+	words_reserve(words, arrlenu(words->all));
 	return number;
 }
 

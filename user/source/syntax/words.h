@@ -98,7 +98,8 @@ struct words {
 };
 
 void words_init(struct words *words);
-void words_release(struct words *words); /* But not their macros. */
+void words_release(struct words *words);	       /* But not their macros. */
+void words_reserve(struct words *words, size_t count); /* Room for that many in all. */
 uint32_t words_intern(struct words *words, const char *text, size_t length);
 
 static inline bool word_is_identifier(const struct words *words, uint32_t word)
