@@ -42,6 +42,21 @@ class TestTextPages:
         assert count == whole or (count is None and "text_pages" in profile.result.warnings[0])
 
 
+class TestStubWrittenOverAFunction:
+    @pytest.fixture
+    def program(self, build):
+        return build("stubbed.c")
+
+    def test_it_is_named_with_the_remedy(self, program, record_auto):
+        warning, = record_auto(program, deterministic=False).result.warnings
+        assert "stubbed was made writable" in warning and "--skip-function" in warning
+
+    def test_the_remedy_works(self, program, record_auto):
+        profile = record_auto(program, options=["--skip-function", "real"], deterministic=False)
+        assert profile.result.stdout == "100 2\n"
+        assert profile.chains("stub") == {"main>use>stub": 1}
+
+
 class TestAddressSpace:
     @pytest.fixture
     def program(self, build):

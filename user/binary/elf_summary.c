@@ -40,6 +40,7 @@ static void note_call(const char *name, struct elf_summary *summary)
 	summary->may_lock_memory |= !strcmp(name, "mlockall");
 	summary->may_limit_memory |= !strncmp(name, "setrlimit", 9) || !strncmp(name, "prlimit", 7);
 	summary->may_discard_memory |= !strcmp(name, "madvise");
+	summary->may_protect_memory |= !strcmp(name, "mprotect");
 }
 
 static void note_definition(const char *name, const GElf_Sym *symbol, struct definitions *found)

@@ -11,6 +11,7 @@ struct elf_summary {
 	bool may_lock_memory;
 	bool may_limit_memory;
 	bool may_discard_memory;
+	bool may_protect_memory;
 	bool checks_leaks; /* It has a sanitizer's runtime that looks for leaks, or needs one. */
 	bool allows_shadow_stack;
 	bool has_lines; /* Or its debug file has. */

@@ -165,6 +165,7 @@ static void note_habits(struct process *process, const struct file *file)
 	habits->may_forbid_growth |=
 		file->summary.may_filter || file->summary.may_ptrace || file->summary.checks_leaks;
 	habits->may_discard |= file->summary.may_discard_memory;
+	habits->may_rewrite |= file->summary.may_protect_memory;
 	habits->may_clone |= file->summary.may_clone;
 	habits->may_lock |= file->summary.may_lock_memory;
 	habits->may_limit |= file->summary.may_limit_memory;

@@ -1,6 +1,7 @@
 #include "inject/witnesses.h"
 
 #include "arch/x86_64/machine.h"
+#include "inject/mappings.h"
 
 #include <limits.h>
 #include <sys/param.h>
@@ -78,5 +79,23 @@ void witnesses_check(struct tracer *tracer, const struct task *task)
 		bool has_lost_patches = is_any_undone(task->tid, mapping->witnesses);
 		if (has_lost_patches || is_any_undone(task->tid, of_probes))
 			lose_file(tracer, mapping->plan, has_lost_patches);
+	}
+}
+
+void witnesses_check_writes(struct tracer *tracer, const struct task *task)
+{
+	const struct space *space = task->process->space;
+	if (!space->memory_habits.may_rewrite || !space->private_memory)
+		return;
+	AUTO(procfs_mappings_free)
+	struct code_mapping *written = procfs_written_mappings(task->tid);
+	FOR_EACH(code, written) {
+		const struct mapping *mapping = mapping_at(space, code->start);
+		if (mapping && mapping->witnesses && mapping->inode == code->inode)
+			tracer_warn(tracer,
+				    "the code of %s was made writable, but its copies ignore "
+				    "changes such as a test's stubs; leave replaced functions out "
+				    "with --skip-function",
+				    mapping->plan->file->image->path);
 	}
 }

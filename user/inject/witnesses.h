@@ -11,3 +11,5 @@ void witnesses_add(struct mapping *mapping, uint64_t address, const uint8_t *tex
 		   const uint8_t *original, size_t size);
 /* Marks as unmeasured each file that has lost patches or probes in the task's process. */
 void witnesses_check(struct tracer *tracer, const struct task *task);
+/* Warns if the process has made promoted code writable: the copies have missed what it wrote. */
+void witnesses_check_writes(struct tracer *tracer, const struct task *task);

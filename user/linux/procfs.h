@@ -60,6 +60,8 @@ struct code_mapping *procfs_mappings(int tid);
  * `fd` is the task's "maps", which is only asked and never read.
  */
 struct code_mapping *procfs_mappings_of_files(int tid, int fd, uint64_t start, uint64_t end);
+/* Those of files that are writable or have been, without their paths. It takes far longer. */
+struct code_mapping *procfs_written_mappings(int tid);
 void procfs_mappings_free(struct code_mapping *mappings);
 DEFINE_AUTO(procfs_mappings_free, struct code_mapping *)
 /* The file that is mapped, also if it has been replaced or the task has another root; or -1. */

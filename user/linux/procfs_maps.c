@@ -4,6 +4,8 @@
  */
 #include "linux/procfs.h"
 
+#include "base/text.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -58,9 +60,9 @@ struct maps_reader {
 	const char *permissions;
 };
 
-static struct maps_reader maps_open(int tid)
+static struct maps_reader maps_open(int tid, const char *name)
 {
-	int fd = procfs_open(tid, "maps", O_RDONLY);
+	int fd = procfs_open(tid, name, O_RDONLY);
 	return (struct maps_reader){ .file = fd < 0 ? NULL : fdopen(fd, "r") };
 }
 
@@ -92,7 +94,7 @@ static bool maps_next(struct maps_reader *reader)
 
 static struct code_mapping *read_code(int tid, uint64_t end)
 {
-	__attribute__((cleanup(maps_close))) struct maps_reader reader = maps_open(tid);
+	__attribute__((cleanup(maps_close))) struct maps_reader reader = maps_open(tid, "maps");
 	struct code_mapping *mappings = NULL;
 	for (uint64_t inode = 0; maps_next(&reader); inode = reader.mapping.inode) {
 		if (reader.mapping.start >= end && (!inode || reader.mapping.inode != inode))
@@ -135,7 +137,7 @@ struct code_mapping *procfs_mappings_of_files(int tid, int fd, uint64_t start, u
 
 struct hole *procfs_holes(int tid, uint64_t end)
 {
-	__attribute__((cleanup(maps_close))) struct maps_reader reader = maps_open(tid);
+	__attribute__((cleanup(maps_close))) struct maps_reader reader = maps_open(tid, "maps");
 	struct hole *holes = NULL;
 	for (uint64_t start = 0; start < end && maps_next(&reader); start = reader.mapping.end)
 		if (reader.mapping.start > start)
@@ -146,7 +148,7 @@ struct hole *procfs_holes(int tid, uint64_t end)
 
 static uint64_t read_guarded_start(int tid, uint64_t address)
 {
-	__attribute__((cleanup(maps_close))) struct maps_reader reader = maps_open(tid);
+	__attribute__((cleanup(maps_close))) struct maps_reader reader = maps_open(tid, "maps");
 	for (uint64_t guard_end = 0; maps_next(&reader);) {
 		if (reader.mapping.end > address)
 			return reader.mapping.start == guard_end ? guard_end : 0;
@@ -162,6 +164,24 @@ uint64_t procfs_guarded_start(int tid, int fd, uint64_t address)
 		return read_guarded_start(tid, address);
 	struct map_query guard = { .address = stack.start - 1 };
 	return ask(fd, &guard) && !(guard.permissions & QUERY_ANY_ACCESS) ? stack.start : 0;
+}
+
+/* A private mapping is accounted for from the time that it first becomes writable. */
+struct code_mapping *procfs_written_mappings(int tid)
+{
+	struct code_mapping *written = NULL;
+	struct maps_reader reader = maps_open(tid, "smaps");
+	while (maps_next(&reader)) {
+		struct code_mapping mapping = reader.mapping;
+		mapping.path = NULL;
+		while (getline(&reader.line, &reader.capacity, reader.file) > 0 &&
+		       !text_starts_with(reader.line, "VmFlags:")) {
+		}
+		if (mapping.inode && strstr(reader.line, " ex ") && strstr(reader.line, " ac "))
+			arrput(written, mapping);
+	}
+	maps_close(&reader);
+	return written;
 }
 
 void procfs_mappings_free(struct code_mapping *mappings)

@@ -107,8 +107,10 @@ static void on_exit_stop(struct tracer *tracer, struct task *task)
 		arrput(tracer->observed.crashes, task->crash);
 	clone_follow_unreported(tracer, task);
 	warn_of_lowered_limit(tracer, task);
-	if (task->tid == task->process->pid && task->process->space->users == 1)
+	if (task->tid == task->process->pid && task->process->space->users == 1) {
 		witnesses_check(tracer, task);
+		witnesses_check_writes(tracer, task);
+	}
 	tracer->backend->ops->note_exit(tracer, task);
 	if (task->is_ending)
 		signal_break_frames(tracer, task);

@@ -73,6 +73,7 @@ struct space_habits {
 	bool may_lock;
 	bool may_limit;
 	bool may_discard; /* By madvise. */
+	bool may_rewrite; /* Its code, by mprotect. */
 	bool may_clone;	  /* With flags of its own choice. */
 };
 
