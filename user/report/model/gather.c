@@ -20,6 +20,7 @@
 enum {
 	LINES_PER_PAGE = 32,
 	BATCH = 16, /* Of procedures. */
+	LARGE_SHARE = 32,
 };
 
 /* Where some neighbouring lines are in their file's list, from 1. */
@@ -55,6 +56,7 @@ struct gatherer {
 	struct line_page *pages;
 	struct line_page *last_page;
 	struct function_entry *functions;
+	uint32_t *batches;
 	pthread_mutex_t lock;	 /* For adding to the tally's files. */
 	atomic_bool *is_counted; /* For each batch. */
 	size_t added_count;	 /* Of procedures. */
@@ -356,9 +358,29 @@ static void add_counted(struct gatherer *gatherer)
 	pthread_mutex_unlock(&gatherer->lock);
 }
 
-static void count_batch(void *state, size_t batch)
+/* Those that have much of the code that ran go first, or one thread would end long after the
+ * others. */
+static uint32_t *order_batches(const struct proc *procs)
+{
+	size_t count = (arrlenu(procs) + BATCH - 1) / BATCH, total = 0;
+	AUTO(free) size_t *sizes = xcalloc(count, sizeof(*sizes));
+	FOR_EACH(proc, procs) {
+		size_t size = proc->calls ? arrlenu(proc->evidence.landmarks) : 0;
+		sizes[(proc - procs) / BATCH] += size;
+		total += size;
+	}
+	uint32_t *order = NULL;
+	for (int is_large = true; is_large >= false; is_large--)
+		for (uint32_t batch = 0; batch < count; batch++)
+			if ((sizes[batch] > total / LARGE_SHARE) == is_large)
+				arrput(order, batch);
+	return order;
+}
+
+static void count_batch(void *state, size_t turn)
 {
 	struct gatherer *gatherer = state;
+	size_t batch = gatherer->batches[turn];
 	const struct proc *procs = gatherer->profile->procs;
 	struct count_options options = { gatherer->options->machine_branches,
 					 gatherer->options->keep_exceptional };
@@ -401,12 +423,13 @@ void tally_gather(struct tally *tally, const struct profile *profile,
 	add_files(&gatherer);
 	parallel_both(make_catalog, check_sources, &gatherer);
 	arrsetlen(tally->procs, arrlenu(profile->procs));
-	size_t batch_count = (arrlenu(profile->procs) + BATCH - 1) / BATCH;
-	gatherer.is_counted = xcalloc(batch_count, sizeof(*gatherer.is_counted));
+	gatherer.batches = order_batches(profile->procs);
+	gatherer.is_counted = xcalloc(arrlenu(gatherer.batches), sizeof(*gatherer.is_counted));
 	pthread_mutex_lock(&gatherer.lock); /* Nothing is added until the functions are listed. */
-	parallel_beside(list_functions, batch_count, count_batch, &gatherer);
+	parallel_beside(list_functions, arrlenu(gatherer.batches), count_batch, &gatherer);
 	add_counted(&gatherer);
 	free(gatherer.is_counted);
+	arrfree(gatherer.batches);
 	arrfree(gatherer.files);
 	arrfree(gatherer.objects);
 	shfree(gatherer.paths);

@@ -195,7 +195,8 @@ struct error *parse(struct words *words, struct token *tokens, struct syntax *sy
 {
 	FOR_EACH(token, tokens) {
 		const struct word *word = &words->all[token->word];
-		token->word = syntax->is_cplusplus ? word->meaning : word->c_meaning;
+		if (token->word < words->known_count)
+			token->word = syntax->is_cplusplus ? word->meaning : word->c_meaning;
 	}
 	AUTO(free) uint32_t *partners = xcalloc(arrlenu(tokens), sizeof(*partners));
 	struct parser parser = {

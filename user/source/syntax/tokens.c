@@ -9,6 +9,7 @@
 
 enum {
 	LONGEST_RAW_DELIMITER = 16,
+	MOST_WAITING = 64,
 	BYTES_PER_WORD = 64,
 	BYTES_PER_TOKEN = 4, /* Few sources have more tokens. */
 };
@@ -20,7 +21,29 @@ struct lexer {
 	const char *line_start;
 	uint32_t line;
 	struct token *tokens;
+	/* The words of some of the last tokens are still to be looked up. */
+	struct spelling spellings[MOST_WAITING];
+	uint32_t waiting[MOST_WAITING];
+	size_t waiting_count;
 };
+
+static void look_up_waiting(struct lexer *lexer)
+{
+	words_intern_all(lexer->words, lexer->spellings, lexer->waiting_count);
+	for (size_t i = 0; i < lexer->waiting_count; i++)
+		lexer->tokens[lexer->waiting[i]].word = lexer->spellings[i].word;
+	lexer->waiting_count = 0;
+}
+
+/* Of the next token, which ends where the lexer is. Returns a stand-in. */
+static uint32_t look_up_later(struct lexer *lexer, const char *start)
+{
+	if (lexer->waiting_count == MOST_WAITING)
+		look_up_waiting(lexer);
+	lexer->spellings[lexer->waiting_count] = (struct spelling){ start, lexer->at - start, 0 };
+	lexer->waiting[lexer->waiting_count++] = arrlenu(lexer->tokens);
+	return WORD_END;
+}
 
 /* What a token that starts with a byte can be. */
 enum byte_class {
@@ -189,7 +212,7 @@ static uint32_t read_identifier(struct lexer *lexer)
 		at++;
 	lexer->at = at;
 	if ((*at != '"' && *at != '\'') || !is_literal_prefix(start, at - start))
-		return words_intern(lexer->words, start, at - start);
+		return look_up_later(lexer, start);
 	return at[-1] == 'R' && *at == '"' ? read_raw_string(lexer) : read_literal(lexer);
 }
 
@@ -200,7 +223,7 @@ static uint32_t read_number(struct lexer *lexer)
 	       ((*at == '+' || *at == '-') && strchr("eEpP", at[-1])))
 		at++;
 	lexer->at = at;
-	return words_intern(lexer->words, start, at - start);
+	return look_up_later(lexer, start);
 }
 
 static uint32_t read_punctuation(struct lexer *lexer)
@@ -217,11 +240,13 @@ static uint32_t read_punctuation(struct lexer *lexer)
 	return *lexer->at++;
 }
 
-static bool follows_include(const struct lexer *lexer)
+static bool follows_include(struct lexer *lexer)
 {
 	size_t count = arrlenu(lexer->tokens);
-	return count >= 2 && lexer->tokens[count - 1].word == WORD_INCLUDE &&
-	       lexer->tokens[count - 2].word == '#';
+	if (count < 2 || lexer->tokens[count - 2].word != '#')
+		return false;
+	look_up_waiting(lexer);
+	return lexer->tokens[count - 1].word == WORD_INCLUDE;
 }
 
 static uint32_t read_header_name(struct lexer *lexer)
@@ -250,7 +275,7 @@ struct token *tokens_read(struct words *words, const char *text, size_t size)
 {
 	static const char byte_order_mark[] = "\xef\xbb\xbf";
 	const char *start = text_starts_with(text, byte_order_mark) ? text + 3 : text;
-	struct lexer lexer = { words, start, text + size, start, 1, NULL };
+	struct lexer lexer = { words, start, text + size, start, 1, .tokens = NULL };
 	words_reserve(words, size / BYTES_PER_WORD);
 	arrsetcap(lexer.tokens, size / BYTES_PER_TOKEN);
 	for (uint16_t flags = TOKEN_STARTS_LINE | skip_space(&lexer); lexer.at < lexer.end;
@@ -261,6 +286,7 @@ struct token *tokens_read(struct words *words, const char *text, size_t size)
 		token.word = read_word(&lexer);
 		arrput(lexer.tokens, token);
 	}
+	look_up_waiting(&lexer);
 	arrput(lexer.tokens, ((struct token){ WORD_END, lexer.line + 1, 0, TOKEN_STARTS_LINE }));
 	return lexer.tokens;
 }

@@ -66,7 +66,7 @@ static uint32_t hash_text(const char *text, size_t length)
 	for (; end - text > 8; text += 8)
 		hash = hash_add(hash, (uint64_t)four_bytes(text) << 32 | four_bytes(text + 4));
 	const char *last = length < 8 ? text : end - 8;
-	return hash_add(hash, (uint64_t)four_bytes(last) << 32 | four_bytes(end - 4)) >> 32;
+	return hash_add(hash_add(hash, four_bytes(last)), four_bytes(end - 4)) >> 32;
 }
 
 /* The word's slot, or the free one where it belongs. */
@@ -130,9 +130,8 @@ void words_reserve(struct words *words, size_t count)
 		resize_table(words, size);
 }
 
-uint32_t words_intern(struct words *words, const char *text, size_t length)
+static uint32_t intern(struct words *words, uint32_t hash, const char *text, size_t length)
 {
-	uint32_t hash = hash_text(text, length);
 	struct word_slot *slot = table_slot(words, hash, text, length);
 	if (slot->word)
 		return slot->word;
@@ -143,6 +142,27 @@ uint32_t words_intern(struct words *words, const char *text, size_t length)
 	*slot = (struct word_slot){ hash, number };
 	words_reserve(words, arrlenu(words->all));
 	return number;
+}
+
+uint32_t words_intern(struct words *words, const char *text, size_t length)
+{
+	return intern(words, hash_text(text, length), text, length);
+}
+
+/* Until the last pass, each has its hash for a word. */
+void words_intern_all(struct words *words, struct spelling *spellings, size_t count)
+{
+	const struct word_slot *table = words->table;
+	size_t mask = arrlenu(table) - 1;
+	struct spelling *end = spellings + count;
+	for (struct spelling *next = spellings; next < end; next++) {
+		next->word = hash_text(next->text, next->length);
+		__builtin_prefetch(&table[next->word & mask]);
+	}
+	for (const struct spelling *next = spellings; next < end; next++)
+		__builtin_prefetch(words->all[table[next->word & mask].word].text);
+	for (struct spelling *next = spellings; next < end; next++)
+		next->word = intern(words, next->word, next->text, next->length);
 }
 
 /* Takes the next word of a list with spaces between; NULL at its end. */
@@ -185,6 +205,7 @@ void words_init(struct words *words)
 	for (uint32_t word = WORD_CLASS; word <= WORD_CO_RETURN; word++)
 		free_in_c(words, word);
 	add_synonyms(words);
+	words->known_count = arrlenu(words->all);
 	struct word *word;
 	for (const char *list = never_returning; (word = next_listed(words, &list));)
 		word->never_returns = true;

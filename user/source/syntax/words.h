@@ -93,6 +93,7 @@ struct word_slot {
 struct words {
 	struct word *all;
 	struct word_slot *table; /* A hash table, whose size is a power of 2. */
+	uint32_t known_count;	 /* Only the words below this have other meanings. */
 	stbds_string_arena texts;
 	char *spelling; /* Room for a new one. */
 };
@@ -101,6 +102,15 @@ void words_init(struct words *words);
 void words_release(struct words *words);	       /* But not their macros. */
 void words_reserve(struct words *words, size_t count); /* Room for that many in all. */
 uint32_t words_intern(struct words *words, const char *text, size_t length);
+
+struct spelling {
+	const char *text;
+	uint32_t length;
+	uint32_t word;
+};
+
+/* Fills in their words. The look-ups wait for memory together, and not one after another. */
+void words_intern_all(struct words *words, struct spelling *spellings, size_t count);
 
 static inline bool word_is_identifier(const struct words *words, uint32_t word)
 {
