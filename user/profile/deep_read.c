@@ -283,7 +283,7 @@ struct profile *deep_decode_files(const uint8_t *bytes, size_t size)
 {
 	AUTO(arrfree) struct extension_section *sections = NULL;
 	AUTO(profile_free) struct profile *profile = profile_new_bare();
-	error_free(extension_find(bytes, size, &sections));
+	error_free(extension_find_unchecked(bytes, size, &sections));
 	AUTO(error_free)
 	struct error *error = sections ? extension_read_files(sections, profile) : NULL;
 	return sections && !error ? TAKE(profile) : NULL;

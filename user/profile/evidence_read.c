@@ -2,30 +2,36 @@
 #include "profile/extension_reader.h"
 #include "profile/format.h"
 
-static void read_landmark(struct reader *reader, struct proc *proc, struct landmark *last)
+static void read_landmarks(struct reader *reader, const struct proc *proc, struct place *last)
 {
-	unsigned flags = cursor_num(reader->in, UINT32_MAX);
-	last->kind = flags & LANDMARK_KIND_MASK;
-	if (last->kind > LANDMARK_VECTOR)
-		cursor_fail(reader->in, "a landmark is of an unknown kind");
-	last->offset += cursor_num(reader->in, UINT32_MAX);
-	if (flags & LANDMARK_MOVES) {
-		last->place.file = read_file(reader);
-		last->place.scope = read_optional_index(reader, arrlenu(proc->scopes));
+	struct place place = *last;
+	uint32_t offset = 0;
+	FOR_COUNTED(reader) {
+		unsigned flags = cursor_num(reader->in, UINT32_MAX),
+			 kind = flags & LANDMARK_KIND_MASK;
+		if (kind > LANDMARK_VECTOR)
+			cursor_fail(reader->in, "a landmark is of an unknown kind");
+		offset += cursor_num(reader->in, UINT32_MAX);
+		if (flags & LANDMARK_MOVES) {
+			place.file = read_file(reader);
+			place.scope = read_optional_index(reader, arrlenu(proc->scopes));
+		}
+		place.line += cursor_signed(reader->in);
+		uint16_t column = cursor_num(reader->in, UINT16_MAX);
+		arrput(reader->landmarks,
+		       ((struct landmark){
+			       { place.file, place.line, place.scope }, offset, column, kind }));
 	}
-	last->place.line += cursor_signed(reader->in);
-	last->column = cursor_num(reader->in, UINT16_MAX);
-	arrput(proc->evidence.landmarks, *last);
+	*last = place;
 }
 
-static void read_block(struct reader *reader, struct proc *proc, uint32_t point,
-		       struct landmark *last)
+static void read_block(struct reader *reader, struct proc *proc, uint32_t point, struct place *last)
 {
 	struct evidence *evidence = &proc->evidence;
 	unsigned flags = cursor_num(reader->in, UINT32_MAX);
 	struct code_block block = { .point = point,
 				    .next = NO_INDEX,
-				    .first_landmark = arrlenu(evidence->landmarks),
+				    .first_landmark = arrlenu(reader->landmarks),
 				    .end = flags & BLOCK_END_MASK,
 				    .is_landing_pad = flags & BLOCK_LANDING_PAD,
 				    .is_label = flags & BLOCK_LABEL };
@@ -33,19 +39,19 @@ static void read_block(struct reader *reader, struct proc *proc, uint32_t point,
 		cursor_fail(reader->in, "a block ends in an unknown way");
 	if (block.end == BLOCK_GOES_ON || block.end == BLOCK_CALLS)
 		block.next = arrlenu(evidence->blocks) + cursor_signed(reader->in);
-	last->offset = 0;
-	FOR_COUNTED(reader)
-		read_landmark(reader, proc, last);
-	block.landmark_count = arrlenu(evidence->landmarks) - block.first_landmark;
+	read_landmarks(reader, proc, last);
+	block.landmark_count = arrlenu(reader->landmarks) - block.first_landmark;
 	arrput(evidence->blocks, block);
 }
 
 static void read_blocks(struct reader *reader, struct proc *proc)
 {
-	struct landmark last = { .place = NO_PLACE };
+	struct place last = NO_PLACE;
+	arrclear(reader->landmarks);
 	for (uint32_t i = 0; i < arrlenu(proc->points) && !reader->in->problem; i++)
 		if (proc->points[i].kind == POINT_BLOCK)
 			read_block(reader, proc, i, &last);
+	arrappend(proc->evidence.landmarks, reader->landmarks);
 	FOR_EACH(block, proc->evidence.blocks)
 		if ((block->end == BLOCK_GOES_ON || block->end == BLOCK_CALLS) &&
 		    block->next >= arrlenu(proc->evidence.blocks))

@@ -20,6 +20,9 @@ void extension_write(struct encoder *sections, struct encoder *encoder);
  * array. It is NULL for a file with no footer.
  */
 struct error *extension_find(const uint8_t *bytes, size_t size, struct extension_section **out);
+/* The same without the checksum. */
+struct error *extension_find_unchecked(const uint8_t *bytes, size_t size,
+				       struct extension_section **out);
 /* Completes a profile that holds the Mercury part, before its contexts are summed. */
 struct error *extension_read(const struct extension_section *sections, struct profile *profile);
 /* Gives a bare profile the source files. */

@@ -23,7 +23,8 @@ static struct error *list_sections(struct cursor *cursor, struct extension_secti
 	return NULL;
 }
 
-struct error *extension_find(const uint8_t *bytes, size_t size, struct extension_section **out)
+static struct error *find(const uint8_t *bytes, size_t size, bool checks_sum,
+			  struct extension_section **out)
 {
 	if (size < FOOTER_SIZE)
 		return NULL;
@@ -37,7 +38,7 @@ struct error *extension_find(const uint8_t *bytes, size_t size, struct extension
 	cursor_take(&cursor, offset);
 	bool has_magic = cursor_accept(&cursor, EXTENSION_MAGIC);
 	uint64_t version = cursor_num(&cursor, COUNT_MAX);
-	bool is_whole = checksum == crc32_z(0, bytes, end + sizeof(offset));
+	bool is_whole = !checks_sum || checksum == crc32_z(0, bytes, end + sizeof(offset));
 	if (has_magic && version != EXTENSION_VERSION)
 		return error_new("%sextension version %" PRIu64
 				 " is unknown, and this covtrace reads "
@@ -48,4 +49,15 @@ struct error *extension_find(const uint8_t *bytes, size_t size, struct extension
 	if (!has_magic)
 		return error_damaged(error_new("its footer points at no extension"));
 	return error_damaged(list_sections(&cursor, out));
+}
+
+struct error *extension_find(const uint8_t *bytes, size_t size, struct extension_section **out)
+{
+	return find(bytes, size, true, out);
+}
+
+struct error *extension_find_unchecked(const uint8_t *bytes, size_t size,
+				       struct extension_section **out)
+{
+	return find(bytes, size, false, out);
 }

@@ -133,15 +133,17 @@ static void read_points(struct reader *reader, struct proc *proc)
 
 static void read_rows(struct reader *reader, struct proc *proc)
 {
-	struct row row = { 0 };
+	uint32_t point = 0;
+	arrclear(reader->rows);
 	FOR_COUNTED(reader) {
-		row.point += cursor_signed(reader->in);
-		if (row.point >= arrlenu(proc->points))
+		point += cursor_signed(reader->in);
+		if (point >= arrlenu(proc->points))
 			cursor_fail(reader->in, "a row is in no block");
-		row.vaddr = read_address(reader);
-		row.place = read_place(reader, proc);
-		arrput(proc->rows, row);
+		uint64_t vaddr = read_address(reader);
+		struct place place = read_place(reader, proc);
+		arrput(reader->rows, ((struct row){ vaddr, point, place }));
 	}
+	arrappend(proc->rows, reader->rows);
 }
 
 static void read_sites(struct reader *reader, struct proc *proc)
@@ -407,6 +409,8 @@ static struct error *read_some(const struct extension_section *sections, uint64_
 				 .text_left = SPARE_TEXT + TEXT_PER_BYTE * file_size };
 	struct error *error = read_sections(&reader, sections, wanted);
 	arrfree(reader.strings);
+	arrfree(reader.rows);
+	arrfree(reader.landmarks);
 	return error;
 }
 

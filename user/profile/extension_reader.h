@@ -10,6 +10,9 @@ struct reader {
 	uint64_t text_left; /* How much more the names may spell out. */
 	uint64_t vaddr;	    /* Addresses and lines are stored as the change from the last. */
 	uint32_t line;
+	/* Those of one procedure, until it is known how much room they need. */
+	struct row *rows;
+	struct landmark *landmarks;
 };
 
 /* Loops over a counted list, and ends early once the section has failed. */

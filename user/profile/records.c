@@ -5,6 +5,8 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <string.h>
+#include <sys/param.h>
 
 struct error *error_damaged(struct error *cause)
 {
@@ -119,7 +121,9 @@ static void parse_label(struct cursor *cursor, struct proc_record *proc)
 
 static void parse_points(struct cursor *cursor, enum coverage coverage, struct proc_record *proc)
 {
-	for (uint32_t left = cursor_count(cursor); left && !cursor->problem; left--) {
+	uint32_t count = cursor_count(cursor);
+	arrsetcap(proc->points, MIN(count, UINT16_MAX));
+	for (uint32_t left = count; left && !cursor->problem; left--) {
 		struct point_record point = { .goal_path = parse_string(cursor) };
 		point.is_arm = cursor_num(cursor, 1);
 		if (coverage == COVERAGE_STATIC)
@@ -142,10 +146,25 @@ static void parse_proc(struct cursor *cursor, struct records *records)
 	arrput(records->procs, proc);
 }
 
+enum {
+	ZEROS = 8
+};
+
+/* Most counts are 0. */
+static bool skip_zeros(struct cursor *cursor)
+{
+	bool are_next =
+		cursor_left(cursor) >= ZEROS && !memcmp(cursor->at, (uint8_t[ZEROS]){ 0 }, ZEROS);
+	cursor->at += are_next ? ZEROS : 0;
+	return are_next;
+}
+
 static void parse_counts(struct cursor *cursor, struct context_record *context)
 {
 	context->point_count = cursor_count(cursor);
 	for (uint32_t i = 0; i < context->point_count && !cursor->problem; i++) {
+		while (context->point_count - i > ZEROS && skip_zeros(cursor))
+			i += ZEROS;
 		struct count count = { i, cursor_num(cursor, COUNT_MAX) };
 		if (count.value)
 			arrput(context->counts, count);

@@ -66,9 +66,16 @@ static void note_proc(struct catalog *catalog, uint32_t **build, const struct pr
 		note_line(catalog, build, scope->call.file, scope->call.line,
 			  LINE_HAS_ROWS | LINE_HAS_CODE);
 	}
-	FOR_EACH(landmark, proc->evidence.landmarks)
-		note_line(catalog, build, landmark->place.file, landmark->place.line,
-			  LINE_HAS_ROWS | flags_of(landmark));
+	unsigned flags = LINE_HAS_ROWS;
+	FOR_EACH(landmark, proc->evidence.landmarks) {
+		flags |= flags_of(landmark);
+		if (landmark + 1 != landmark_end &&
+		    landmark[1].place.line == landmark->place.line &&
+		    landmark[1].place.file == landmark->place.file)
+			continue;
+		note_line(catalog, build, landmark->place.file, landmark->place.line, flags);
+		flags = LINE_HAS_ROWS;
+	}
 	struct catalog_file *file = catalog_file(catalog, proc->file);
 	if (file)
 		file->is_whole |= proc->evidence.is_whole_object;

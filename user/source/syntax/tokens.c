@@ -280,11 +280,10 @@ struct token *tokens_read(struct words *words, const char *text, size_t size)
 	arrsetcap(lexer.tokens, size / BYTES_PER_TOKEN);
 	for (uint16_t flags = TOKEN_STARTS_LINE | skip_space(&lexer); lexer.at < lexer.end;
 	     flags = skip_space(&lexer)) {
-		struct token token = { .line = lexer.line,
-				       .column = MIN(lexer.at - lexer.line_start + 1, UINT16_MAX),
-				       .flags = flags };
-		token.word = read_word(&lexer);
-		arrput(lexer.tokens, token);
+		uint32_t line = lexer.line,
+			 column = MIN(lexer.at - lexer.line_start + 1, UINT16_MAX);
+		uint32_t word = read_word(&lexer);
+		arrput(lexer.tokens, ((struct token){ word, line, column, flags }));
 	}
 	look_up_waiting(&lexer);
 	arrput(lexer.tokens, ((struct token){ WORD_END, lexer.line + 1, 0, TOKEN_STARTS_LINE }));

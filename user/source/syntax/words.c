@@ -108,16 +108,13 @@ static bool is_in_capitals(const char *text)
 static uint32_t add_word(struct words *words, const char *text)
 {
 	uint32_t number = arrlenu(words->all);
-	struct word word = {
-		.text = stbds_stralloc(&words->texts, (char *)text),
-		.meaning = number,
-		.c_meaning = number,
-		.is_number = isdigit((unsigned char)text[text[0] == '.']) != 0,
-		.looks_like_macro = is_in_capitals(text),
-		/* The compiler's own macros are defined here, as far as they matter. */
-		.certainty = text[0] == '_' ? CERTAIN : UNSEEN,
-	};
-	arrput(words->all, word);
+	struct word *word = memset(arraddnptr(words->all, 1), 0, sizeof(*word));
+	word->text = stbds_stralloc(&words->texts, (char *)text);
+	word->meaning = word->c_meaning = number;
+	word->is_number = isdigit((unsigned char)text[text[0] == '.']) != 0;
+	word->looks_like_macro = is_in_capitals(text);
+	/* The compiler's own macros are defined here, as far as they matter. */
+	word->certainty = text[0] == '_' ? CERTAIN : UNSEEN;
 	return number;
 }
 
