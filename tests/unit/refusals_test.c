@@ -119,6 +119,17 @@ static void a_string_that_reads_as_jumps_into_it(void **state)
 }
 
 /* As rustc's landing pads, these are short jumps in a row, each with a way in. */
+static void a_table_that_reads_as_a_jump_into_it(void **state)
+{
+	(void)state;
+	assert_refusal(assemble(".byte 0x06, 0x74, 0x01; fn f; push %rbx; cld; cld; cld; pop %rbx; "
+				"ret; end f"),
+		       NULL);
+	assert_refusal(assemble(".byte 0xfc, 0x74, 0x01; fn f; push %rbx; cld; cld; cld; pop %rbx; "
+				"ret; end f"),
+		       "other code jumps into its frame");
+}
+
 static void a_crowd_of_labels(void **state)
 {
 	(void)state;
@@ -184,6 +195,7 @@ int main(void)
 		cmocka_unit_test(an_address_in_the_middle_of_an_instruction),
 		cmocka_unit_test(a_computed_goto_through_a_retpoline),
 		cmocka_unit_test(a_string_that_reads_as_jumps_into_it),
+		cmocka_unit_test(a_table_that_reads_as_a_jump_into_it),
 		cmocka_unit_test(a_crowd_of_labels),
 		cmocka_unit_test(a_row_of_landing_pads_with_no_room_near_it),
 		cmocka_unit_test(an_array_of_variable_length_that_a_landing_pad_frees),

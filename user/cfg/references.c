@@ -114,6 +114,24 @@ static size_t text_size(const uint8_t *bytes, size_t most)
 	return size >= SHORTEST_TEXT && size < most && !bytes[size] ? size + 1 : 0;
 }
 
+static bool is_all_code(const struct image *image, struct range range)
+{
+	const uint8_t *code = image_bytes(image, range.start, range.end - range.start);
+	struct insn insn;
+	for (uint64_t at = range.start; at < range.end; at += insn.size)
+		if (!insn_decode(code + (at - range.start), range.end - at, at, &insn))
+			return false;
+	return true;
+}
+
+/* It keeps tables there too, in which one byte of 14 reads as a short jump. */
+static bool is_false_jump(const struct image *image, struct range gap, const struct insn *jump)
+{
+	const struct function *function = image_function_at(image, jump->target);
+	return jump->target - (jump->vaddr - SHORT_REACH) < 2 * SHORT_REACH && function &&
+	       function->entry != jump->target && !is_all_code(image, gap);
+}
+
 static void add_untraced(struct references *references, const struct range *traced,
 			 struct range range)
 {
@@ -134,7 +152,8 @@ static void add_untraced(struct references *references, const struct range *trac
 		if (insn.flow == FLOW_CALL)
 			add(references, insn.target, at, REFERENCE_CALL);
 		else if ((insn.flow == FLOW_JUMP || insn.flow == FLOW_BRANCH) &&
-			 !range_holds(range, insn.target))
+			 !range_holds(range, insn.target) &&
+			 (is_function || !is_false_jump(image, range, &insn)))
 			add(references, insn.target, at, REFERENCE_JUMP);
 		if (!insn.is_padding)
 			falls = is_function && (insn.flow == FLOW_NEXT || insn.flow == FLOW_BRANCH);
