@@ -49,6 +49,11 @@ def test_calls_through_pointers_keep_to_the_other_conventions_of_clang(scenario)
     assert (profile.result.stdout, profile.calls("count_down")) == ("36\n", 15)
 
 
+def test_a_function_that_calls_nothing_needs_no_rule_for_its_frame(scenario):
+    profile = scenario("realigned", deterministic=False)  # Uprobes do need one.
+    assert (profile.result.stdout, profile.hits("in_realigned")) == ("45\n", 15)
+
+
 def test_a_call_through_a_thread_local_pointer(scenario):
     assert scenario("thread_hook").chains("leaf") == {"main>call_hook>leaf": 3}
 

@@ -16,6 +16,15 @@ static struct frame_rule choose_rule(struct frame_rule declared, struct heights 
 	return (struct frame_rule){ .reg = REG_NONE };
 }
 
+/* A copy looks for its frame only where control comes from other code, or goes to it. */
+static bool needs_frame(const struct listing *listing, uint32_t index)
+{
+	const struct insn_info *info = &listing->infos[index];
+	return info->site != NO_INDEX || info->is_label || info->is_landing_pad || !index ||
+	       (listing_continues(listing, index - 1) &&
+		insn_is_call(&listing->graph->insns[index - 1]));
+}
+
 static void settle_rules(struct listing *listing, const struct heights *heights)
 {
 	struct graph *graph = listing->graph;
@@ -27,9 +36,11 @@ static void settle_rules(struct listing *listing, const struct heights *heights)
 		if ((graph->insns[i].is_padding && !heights[i].is_live) ||
 		    listing->infos[i].leaves_stack)
 			continue;
-		if (rule.reg == REG_NONE)
+		/* Nor could the loader show a handler its true return address. */
+		graph->reads_return_address |= rule.reg == REG_NONE;
+		if (rule.reg == REG_NONE && needs_frame(listing, i))
 			listing_set_irregular(listing,
-					      "its frame cannot be found at every instruction");
+					      "its frame cannot be found at a call or a label");
 		/* Accesses through such a frame cannot be compared with sp. */
 		graph->uses_red_zone |= rule.indirect || (rule.reg != REG_SP && rule.reg != REG_FP);
 	}

@@ -147,7 +147,8 @@ struct graph {
 	const char *unreadable;
 	/*
 	 * Why its code must stay where it is, or NULL: other code jumps into its frame, it switches
-	 * stacks, or a frame rule is missing or at odds with what the instructions do to the stack.
+	 * stacks, or a needed frame rule is missing or at odds with what the instructions do to the
+	 * stack.
 	 */
 	const char *irregular;
 };

@@ -102,5 +102,26 @@ function conventions
 	ret
 end conventions
 
+/* As OpenSSL's: the old sp lies in a realigned frame, by a rule that covtrace cannot read. */
+function realigned
+	mov %rsp, %rax
+	.cfi_def_cfa_register %rax
+	sub $64, %rsp
+	and $-64, %rsp
+	mov %rax, 8(%rsp)
+	.cfi_escape 0x0f, 5, 0x77, 8, 0x06, 0x23, 8
+	movq $0, -40(%rsp)
+	mov $5, %ecx
+1:	add %rcx, -40(%rsp) /* @in_realigned */
+	dec %ecx
+	jnz 1b
+	mov -40(%rsp), %rax
+	mov 8(%rsp), %rsi
+	.cfi_def_cfa %rsi, 8
+	lea (%rsi), %rsp
+	.cfi_def_cfa_register %rsp
+	ret
+end realigned
+
 	.data
 handler: .quad count_down

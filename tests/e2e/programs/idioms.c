@@ -2,7 +2,7 @@
 #include "common.h"
 
 void by_the_side(void (*)(void)), by_the_front(void (*)(void)), maybe_locked(long *, int);
-long outlined(long), conventions(void);
+long outlined(long), conventions(void), realigned(void);
 
 __thread void (*thread_hook)(void);
 static void *buffer[5];
@@ -60,6 +60,8 @@ int main(int argc, char **argv)
 			sum = 1000 * sum + outlined(i);
 		if (SCENARIO("conventions"))
 			sum += conventions();
+		if (SCENARIO("realigned"))
+			sum += realigned();
 		if (SCENARIO("thread_hook"))
 			call_hook();
 		if (SCENARIO("longjmp"))
