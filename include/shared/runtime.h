@@ -99,6 +99,9 @@ enum routine {
 /* The arena starts with a byte for each procedure, which is set when it has counted in the sink. */
 #define SUNK_PROCS (1 << 20)
 
+/* Of a context, so that any depth is new to it. */
+#define NO_FLOOR (~0ULL)
+
 /* Its lineage lies just before it, and direct links before that. Counters lie after it. */
 struct live_context {
 	__u64 call; /* The word of its first site. */

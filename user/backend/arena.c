@@ -44,7 +44,7 @@ static struct error *map_counters(struct arena *arena)
 	if (arena->fd < 0 || ftruncate(arena->fd, (off_t)arena->size) ||
 	    fcntl(arena->fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
 		return error_from_errno("cannot make room for counters");
-	void *memory = mmap(NULL, arena->size, PROT_READ, MAP_SHARED, arena->fd, 0);
+	void *memory = mmap(NULL, arena->size, PROT_READ | PROT_WRITE, MAP_SHARED, arena->fd, 0);
 	if (memory == MAP_FAILED)
 		return error_from_errno("cannot map the counters");
 	arena->memory = memory;
@@ -103,8 +103,13 @@ uint64_t arena_take_pages(struct arena *arena, uint64_t size)
 	return arena_at(arena, start, size) ? start : 0;
 }
 
-const void *arena_at(const struct arena *arena, uint64_t offset, uint64_t size)
+void *arena_to_write(const struct arena *arena, uint64_t offset, uint64_t size)
 {
 	return offset <= arena->size && size <= arena->size - offset ? arena->memory + offset
 								     : NULL;
+}
+
+const void *arena_at(const struct arena *arena, uint64_t offset, uint64_t size)
+{
+	return arena_to_write(arena, offset, size);
 }

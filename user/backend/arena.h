@@ -21,7 +21,7 @@ struct warmer {
 
 struct arena {
 	int fd;
-	const char *memory;
+	char *memory;
 	uint64_t size;
 	uint64_t taken; /* By arena_take_pages. */
 	struct totals *totals;
@@ -41,6 +41,7 @@ uint64_t arena_used(const struct arena *arena);
 uint64_t arena_take_pages(struct arena *arena, uint64_t size);
 /* NULL unless the arena holds all of it. */
 const void *arena_at(const struct arena *arena, uint64_t offset, uint64_t size);
+void *arena_to_write(const struct arena *arena, uint64_t offset, uint64_t size);
 
 /* When a process has asked for more of the arena. It does nothing for a small one. */
 void warmer_start(struct arena *arena);

@@ -8,6 +8,7 @@
 #include "base/parallel.h"
 #include "inject/places.h"
 #include "inject/witnesses.h"
+#include "promote/patches.h"
 
 #include <errno.h>
 #include <string.h>
@@ -66,7 +67,7 @@ static struct error *map_copy(struct injection *injection, struct mapping *mappi
 	const struct segment *segments = plan->file->image->segments;
 	uint64_t code_size = plan->promotion->code_size;
 	struct range relays = promotion_relay_room(plan->promotion, 0);
-	uint64_t marks_size = relays.start - code_size;
+	uint64_t marks_start = plan->promotion->code_limit, marks_size = relays.start - marks_start;
 	bool is_large = code_size >= HUGE_PAGE / 4 && !marks_size;
 	uint64_t size = is_large ? (relays.end / HUGE_PAGE + 1) * HUGE_PAGE : relays.end;
 	struct range object = { mapping->bias + segments[0].memory.start,
@@ -80,7 +81,7 @@ static struct error *map_copy(struct injection *injection, struct mapping *mappi
 		INJECT(injection, SYS_madvise, address, size, MADV_HUGEPAGE);
 	/* An old size of 0 asks for a second mapping of the same pages. */
 	if (marks_size && INJECT(injection, SYS_mremap, ARENA_ADDRESS + plan->marks, 0, marks_size,
-				 MREMAP_MAYMOVE | MREMAP_FIXED, address + code_size) < 0)
+				 MREMAP_MAYMOVE | MREMAP_FIXED, address + marks_start) < 0)
 		return error_from_errno("cannot map its marks");
 	return write_copy(injection->task->process->space, mapping)
 		       ? NULL
@@ -139,18 +140,25 @@ static void keep_edits(const struct space *space, uint64_t address, size_t size,
 			       edit->end - edit->start);
 }
 
+bool copy_write_relays(const struct space *space, struct mapping *mapping, struct relays *relays)
+{
+	bool is_written = !relays->has_failed;
+	for (int lane = 0; lane < RELAY_LANES; lane++) {
+		is_written &= space_write(space, mapping->bias + relays_lane_start(relays, lane),
+					  relays->lanes[lane], arrlenu(relays->lanes[lane]));
+		mapping->relay_bytes[lane] = relays->taken[lane] + arrlenu(relays->lanes[lane]);
+	}
+	relays_free(relays);
+	return is_written;
+}
+
 /* Adds the patches to `text`, and writes the relays that they jump to. */
-static bool add_patches(const struct space *space, const struct mapping *mapping,
+static bool add_patches(const struct space *space, struct mapping *mapping,
 			struct range range, uint8_t *text)
 {
 	struct relays relays = promotion_patch(mapping->plan->promotion,
 					       mapping->copy.start - mapping->bias, range, text);
-	bool is_written = true;
-	for (int lane = 0; lane < RELAY_LANES; lane++)
-		is_written &= space_write(space, mapping->bias + relays_lane_start(&relays, lane),
-					  relays.lanes[lane], arrlenu(relays.lanes[lane]));
-	relays_free(&relays);
-	return is_written;
+	return copy_write_relays(space, mapping, &relays);
 }
 
 enum patching {

@@ -11,3 +11,5 @@ void copy_remove(struct injection *injection, const struct mapping *mapping);
 
 /* Where the relay at `ip` leads; any other address is returned as it is. */
 uint64_t copy_skip_relay(const struct space *space, const struct mapping *mapping, uint64_t ip);
+/* It frees them. False if some jump has no relay to go by. */
+bool copy_write_relays(const struct space *space, struct mapping *mapping, struct relays *relays);

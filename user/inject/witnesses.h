@@ -13,3 +13,5 @@ void witnesses_add(struct mapping *mapping, uint64_t address, const uint8_t *tex
 void witnesses_check(struct tracer *tracer, const struct task *task);
 /* Warns if the process has made promoted code writable: the copies have missed what it wrote. */
 void witnesses_check_writes(struct tracer *tracer, const struct task *task);
+/* For patches that have changed, so that a witness may by chance have its original value. */
+void witnesses_replace(struct mapping *mapping, uint64_t address, const uint8_t *text, size_t size);

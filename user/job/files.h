@@ -7,6 +7,7 @@
 #include "frameworks/framework.h"
 #include "job/job.h"
 #include "promote/promotion.h"
+#include "promote/relays.h"
 
 #include <pthread.h>
 

@@ -14,5 +14,6 @@ struct job {
 	char *program_path;
 	struct stat program;
 	int own_filters;	   /* Seccomp filters that every descendant has from covtrace. */
+	bool tunes_eagerly; /* Every function that has run, as soon as can be: to test that. */
 	bool has_foreign_children; /* Left to covtrace by a shell that called exec. */
 };

@@ -28,6 +28,8 @@ struct strategy {
 	void (*remove_probe)(const struct space *space, uint64_t address);
 	/* Work to do now and then; returns the time at which it is next due. It may be NULL. */
 	double (*tick)(struct tracer *tracer, double start);
+	/* For a task that the tick has summoned. It may be NULL. */
+	void (*serve_summoned)(struct tracer *tracer, struct task *task);
 	/* Puts the counts into the profile, whose functions are there already. */
 	struct error *(*drain)(struct drainer *drainer);
 };

@@ -190,6 +190,7 @@ void clone_detach_orphans(struct tracer *tracer, bool all)
 		int tid = tracer->tasks.early[i].tid;
 		if (!all && !is_orphan(tid))
 			continue;
+		tracer->tasks.has_detached = true;
 		if (!ptrace(PTRACE_DETACH, tid, 0, 0))
 			tracer_warn(
 				tracer,

@@ -86,6 +86,7 @@ void task_take_thread_state(struct tracer *tracer, struct task *task)
 		.root = task->tree.root,
 		.space = task->process->space->id,
 		.is_supervised = true,
+		.is_summoned = tracer->job.tunes_eagerly,
 	};
 	tracer->backend->ops->bind_task(tracer->backend, task);
 }
@@ -167,7 +168,7 @@ void process_detach(struct tracer *tracer, struct process *process, const char *
 	AUTO(free) char *path = reason ? procfs_program_path(process->pid) : NULL;
 	if (reason && !process->is_detaching)
 		tracer_warn(tracer, "%s was not followed: %s", path ? path : "a process", reason);
-	process->is_detaching = true;
+	process->is_detaching = tracer->tasks.has_detached = true;
 	for (size_t i = 0; i < hmlenu(tracer->tasks.by_id); i++) {
 		const struct task *task = tracer->tasks.by_id[i].value;
 		if (task->process == process && thread_state_of(tracer, task) && !task->lender)

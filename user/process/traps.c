@@ -52,6 +52,17 @@ static bool on_test_hook(struct tracer *tracer, struct task *task, uint32_t reas
 	return true;
 }
 
+static void serve_runtime(struct tracer *tracer, struct task *task)
+{
+	struct thread_state *state = thread_state_of(tracer, task);
+	mappings_give_memory(tracer, task);
+	if (!state || !state->is_summoned)
+		return;
+	state->is_summoned = tracer->job.tunes_eagerly;
+	if (tracer->job.strategy->serve_summoned)
+		tracer->job.strategy->serve_summoned(tracer, task);
+}
+
 /* The runtime and the hook of ptrace use the linker's trap too. The caller tells them apart. */
 static void on_library_trap(struct tracer *tracer, struct task *task)
 {
@@ -61,7 +72,7 @@ static void on_library_trap(struct tracer *tracer, struct task *task)
 			     registers_pc(&regs) - space->runtime < runtime_size();
 	uint64_t caller = is_in_runtime ? space_word(space, registers_sp(&regs)) : 0;
 	if (caller && caller - space->runtime < runtime_size())
-		mappings_give_memory(tracer, task);
+		serve_runtime(tracer, task);
 	else if (caller && caller == space->ptrace_hook)
 		task->process->calls_ptrace = true;
 	else if (!on_test_hook(tracer, task, TRAP_LIBRARIES) && !task->process->is_detaching)

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "promote/refusals.h"
 #include "promote/writer.h"
 
 enum binding {
@@ -25,4 +26,10 @@ static inline enum binding site_binding(const struct promotion *promotion, uint3
 	    promotion->liveness[function_index].blocks[site->block].at_end & REGSET_TEMPORARIES)
 		return UNBOUND;
 	return promotion->functions[site->callee].is_leaf && !site->is_tail ? BOUND_TO_LEAF : BOUND;
+}
+
+static inline bool site_has_link(const struct promotion *promotion, uint32_t function_index,
+				 const struct site *site)
+{
+	return site_is_linked(promotion, site) || site_binding(promotion, function_index, site) != UNBOUND;
 }

@@ -39,7 +39,7 @@ static void ask_for_link(struct writer *writer, const struct site *site, uint32_
 static void follow_link_to_leaf(struct writer *writer, const struct site *site)
 {
 	struct assembler *as = writer->as;
-	uint32_t link = writer->link_count++;
+	uint32_t link = writer->link_of[site_index(writer, site)];
 	label missing = label_new(as), done = label_new(as);
 	enum reg own = writer->is_cached ? writer->context_reg : REG_CALL_SCRATCH;
 	load_context(writer, own);
@@ -61,7 +61,7 @@ static void follow_link_to_leaf(struct writer *writer, const struct site *site)
 static void follow_link(struct writer *writer, const struct site *site)
 {
 	struct assembler *as = writer->as;
-	uint32_t link = writer->link_count++;
+	uint32_t link = writer->link_of[site_index(writer, site)];
 	label missing = label_new(as), done = label_new(as);
 	struct scratch scratch = scratch_choose(writer, 1, live_at(writer, site), 0);
 	enum reg own = scratch.first;

@@ -5,19 +5,48 @@
  */
 #include "promote/contexts.h"
 
+#include "base/search.h"
 #include "binary/allocators.h"
+#include "promote/bindings.h"
 #include "promote/calls.h"
 #include "promote/closing.h"
 #include "promote/counters.h"
 #include "promote/frames.h"
 #include "promote/slides.h"
 
-/* A function's landings are in the order in which their ways in are written. */
-static void aim_next_landing(struct writer *writer, label target)
+#include <sys/param.h>
+
+struct landing_key {
+	uint32_t function_index;
+	uint32_t block;
+};
+
+/* The entry's block, NO_INDEX, comes first. */
+static int compare_landing_to_key(const void *item, const void *key)
 {
-	uint32_t index = writer->function->first_landing + writer->landing_count++;
-	if (!writer->is_rewrite)
-		writer->promotion->landings[index].target = target;
+	const struct landing *landing = item;
+	const struct landing_key *wanted = key;
+	return COMPARE(landing->function_index, wanted->function_index) ?: COMPARE(landing->block + 1, wanted->block + 1);
+}
+
+static void aim_landing(struct writer *writer, uint32_t block, label target)
+{
+	if (writer->is_rewrite)
+		return;
+	struct landing *first = &writer->promotion->landings[writer->function->first_landing];
+	size_t most = MIN(writer->graph->block_count, &arrlast(writer->promotion->landings) - first + 1);
+	struct landing_key key = { writer->index, block };
+	first[count_up_to(first, most, sizeof(*first), &key, compare_landing_to_key) - 1].target = target;
+}
+
+/* Links go by the sites' order, so that all copies of a function can share its contexts. */
+static void number_links(struct writer *writer)
+{
+	const struct site *sites = writer->graph->sites;
+	writer->link_of = xcalloc(arrlenu(sites) + 1, sizeof(*writer->link_of));
+	writer->link_of[0] = LINEAGE_LINKS;
+	for (size_t i = 0; i < arrlenu(sites); i++)
+		writer->link_of[i + 1] = writer->link_of[i] + site_has_link(writer->promotion, writer->index, &sites[i]);
 }
 
 static void count_allocation(struct writer *writer)
@@ -34,12 +63,12 @@ static void count_allocation(struct writer *writer)
 
 static void begin_function(struct writer *writer)
 {
-	writer->link_count = LINEAGE_LINKS;
+	number_links(writer);
 	find_cached_blocks(writer);
 	write_entry(writer);
 	if (writer->promotion->request.heap_gib)
 		count_allocation(writer);
-	aim_next_landing(writer, slide_write_way_in(writer));
+	aim_landing(writer, NO_INDEX, slide_write_way_in(writer));
 }
 
 static void note_resuming(struct writer *writer, const struct block *block)
@@ -71,12 +100,21 @@ static label write_way_in(struct writer *writer, uint32_t index)
 	return start;
 }
 
+/* A measured copy aligns the tops of busy loops. Another does as the compiler did. */
+static bool is_worth_aligning(const struct writer *writer, uint32_t index)
+{
+	const float *runs = writer->function->runs;
+	if (!runs)
+		return writer->graph->blocks[index].vaddr % CODE_ALIGNMENT == 0;
+	return writer->layout.is_jumped_to[index] && runs[block_arc(writer->graph, index)] > runs[0];
+}
+
 static void begin_block(struct writer *writer, uint32_t index)
 {
 	const struct block *block = &writer->graph->blocks[index];
 	if (index > 0 && block->resume_edge != NO_INDEX)
-		aim_next_landing(writer, write_way_in(writer, index));
-	if (block->vaddr % CODE_ALIGNMENT == 0 && block->loop_depth && !block->follows_call)
+		aim_landing(writer, index, write_way_in(writer, index));
+	if (block->loop_depth && !block->follows_call && is_worth_aligning(writer, index))
 		emit_align(writer->as, CODE_ALIGNMENT);
 	label_bind(writer->as, block_label(writer, index));
 	if (writer->closings[index] == AT_START)
@@ -104,14 +142,16 @@ static uint32_t in_units(size_t size)
 	return (size + ARENA_UNIT - 1) / ARENA_UNIT;
 }
 
+/* The first copy of a function decides the shape of its contexts. */
 static void finish(struct writer *writer)
 {
 	struct shape *shape = &writer->promotion->functions[writer->index].shape;
-	if (!writer->is_rewrite) {
-		shape->units_before = in_units(8 * (size_t)writer->link_count);
+	if (!shape->units_after) {
+		shape->units_before = in_units(8 * (size_t)writer->link_of[arrlenu(writer->graph->sites)]);
 		shape->units_after = in_units(CONTEXT_HEADER_SIZE + 8 * arrlenu(writer->counters));
 	}
 	write_descriptor(writer);
+	free(writer->link_of);
 }
 
 const struct strategy count_in_contexts = {

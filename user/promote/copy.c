@@ -1,6 +1,6 @@
 /*
- * The copy has the original's blocks in the original's order. A counter sits inside a block, on an
- * edge that falls through, or in a detour for an edge that jumps.
+ * The copy has the original's blocks, in the order of layout.h. A counter sits inside a block, on
+ * an edge that falls through, or in a detour for an edge that jumps.
  */
 #include "promote/copy.h"
 
@@ -31,11 +31,14 @@ void write_way_out(struct writer *writer, uint32_t edge_index, uint32_t next_blo
 static void write_branch(struct writer *writer, uint32_t index)
 {
 	const struct block *block = &writer->graph->blocks[index];
-	uint32_t taken = block->first_edge + 1;
+	uint32_t falling = falling_edge(writer, index);
+	bool is_inverted = falling != block->first_edge;
+	uint32_t taken = block->first_edge + !is_inverted;
+	uint8_t condition = block_last_insn(writer->graph, block)->condition;
 	uint32_t to = writer->graph->edges[taken].to;
 	bool is_plain = to != OUTSIDE && writer->counter_of[taken] == NO_INDEX;
 	label target = is_plain ? block_label(writer, to) : label_new(writer->as);
-	emit_branch(writer->as, block_last_insn(writer->graph, block)->condition, target);
+	emit_branch(writer->as, is_inverted ? condition_negated(condition) : condition, target);
 	writer->now.is_target = true;
 	if (!is_plain) {
 		struct detour detour = detour_begin(writer, target);
@@ -43,7 +46,7 @@ static void write_branch(struct writer *writer, uint32_t index)
 		detour_end(writer, detour);
 	}
 	note_position(writer);
-	write_way_out(writer, block->first_edge, index + 1);
+	write_way_out(writer, falling, layout_next(&writer->layout, index));
 }
 
 static void copy_insn(struct writer *writer, const struct insn *insn)
@@ -77,7 +80,7 @@ static void write_last_insn(struct writer *writer, uint32_t index)
 	if (insn->flow == FLOW_NEXT && edge->kind == EDGE_EXIT)
 		emit_far_jump(writer->as, original_label(writer, insn->vaddr + insn->size));
 	else if (insn->flow != FLOW_RETURN && insn->flow != FLOW_TRAP)
-		write_way_out(writer, block->first_edge, index + 1);
+		write_way_out(writer, block->first_edge, layout_next(&writer->layout, index));
 }
 
 static void write_region_probe(struct writer *writer, const uint64_t *probes, uint64_t vaddr,
@@ -129,6 +132,19 @@ static void write_block(struct writer *writer, uint32_t index)
 		detour_end(writer, fallback);
 }
 
+static void write_blocks(struct writer *writer)
+{
+	const struct layout *layout = &writer->layout;
+	for (uint32_t i = 0; i < writer->graph->block_count; i++) {
+		if (layout->order && i == layout->first_rare) {
+			writer->as->section = SECTION_RARE;
+			note_outside(writer);
+		}
+		write_block(writer, layout->order ? layout->order[i] : i);
+	}
+	writer->as->section = SECTION_HOT;
+}
+
 static void note_stack_move(void *writer)
 {
 	note_position(writer);
@@ -153,8 +169,7 @@ static void write_function(struct writer *writer)
 	note_outside(writer);
 	writer->strategy->write_entry(writer);
 	write_edge(writer, 0, 0);
-	for (uint32_t b = 0; b < arrlenu(graph->blocks); b++)
-		write_block(writer, b);
+	write_blocks(writer);
 	writer->strategy->finish(writer);
 	emit_align(writer->as, CODE_ALIGNMENT);
 	dispatch_free(writer->gotos);
@@ -162,6 +177,7 @@ static void write_function(struct writer *writer)
 	free(writer->closings);
 	free(writer->counter_of);
 	free(writer->live);
+	layout_free(&writer->layout);
 }
 
 static struct writer writer_new(struct promotion *promotion, const struct graph *graph,
@@ -176,6 +192,7 @@ static struct writer writer_new(struct promotion *promotion, const struct graph 
 		.graph = graph,
 		.function = &promotion->functions[index],
 		.liveness = &promotion->liveness[index],
+		.layout = layout_blocks(graph, promotion->functions[index].runs),
 		.live = liveness_by_insn(graph, &promotion->liveness[index]),
 		.counters = promotion->request.counter_plans[index].counters,
 		.context_reg = promotion->functions[index].context_reg,
@@ -193,6 +210,7 @@ void copy_write(struct promotion *promotion, uint32_t function_index, struct ass
 	writer.counters = promotion->request.counter_plans[function_index].counters =
 		arrtrim(counters);
 	function->context_reg = writer.context_reg;
+	arrfree(function->positions);
 	function->shape.function_id = promotion->request.first_function_id + function_index;
 	function->shape.is_transparent = graph.is_transparent;
 	write_function(&writer);
@@ -225,7 +243,7 @@ struct position *copy_positions(struct promotion *promotion, uint32_t function_i
 	struct position *positions = NULL;
 	for (enum section section = 0; section < SECTION_COUNT; section++) {
 		FOR_EACH(position, sections[section]) {
-			position->offset += writer.function->starts[section];
+			position->offset += writer.function->place->starts[section];
 			arrput(positions, *position);
 		}
 		arrfree(sections[section]);

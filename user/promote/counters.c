@@ -1,6 +1,6 @@
 /*
- * Offers every block and edge to plan/flow.h, at the price of a counter there times a guess at how
- * often it runs. A counter costs least where the flags are dead and the context is in a register.
+ * Offers every block and edge to plan/flow.h, at the price of a counter there times how often it
+ * is expected to run. A counter costs least where the flags are dead and the context is in a register.
  */
 #include "promote/counters.h"
 
@@ -58,11 +58,8 @@ static uint32_t cheapest_insn(const struct writer *writer, const struct block *b
 /* The count of a linked call is that of its edge. */
 static bool must_count(const struct writer *writer, const struct edge *edge)
 {
-	if (writer->promotion->request.counting < COUNT_MARKERS || edge->kind != EDGE_CALL)
-		return false;
-	const struct site *site = &writer->graph->sites[edge->site];
-	return site_is_linked(writer->promotion, site) ||
-	       site_binding(writer->promotion, writer->index, site) != UNBOUND;
+	return writer->promotion->request.counting >= COUNT_MARKERS && edge->kind == EDGE_CALL &&
+	       site_has_link(writer->promotion, writer->index, &writer->graph->sites[edge->site]);
 }
 
 /* An edge that is the only one out of a block, or into one, is offered as that block. */
@@ -95,7 +92,7 @@ static struct offer *make_offers(const struct writer *writer, const float *frequ
 				      ? 1
 				      : counter_price(writer,
 						      writer->liveness->blocks[edge->to].at_start);
-		if (edge->kind == EDGE_JUMP || edge->kind == EDGE_CASE ||
+		if ((is_arm && edge->to != OUTSIDE && arc != falling_edge(writer, edge->from)) || edge->kind == EDGE_CASE ||
 		    (edge->kind == EDGE_RESUME && !graph->blocks[edge->to].follows_call))
 			price += EXTRA_JUMP_PRICE;
 		arrput(offers, ((struct offer){ arc, 1, frequency[arc] * price,
@@ -138,23 +135,53 @@ static struct stride stride_of(const struct writer *writer, const struct counter
 	return stride_around(graph, ends.to);
 }
 
+/* The guess still decides among the arcs that have not run. The caller frees the result. */
+static float *expected_runs(const struct writer *writer)
+{
+	float *runs = frequency_estimate(writer->graph);
+	for (uint32_t arc = 0; writer->function->runs && arc < arc_count(writer->graph); arc++)
+		runs[arc] += writer->function->runs[arc];
+	return runs;
+}
+
+static struct counter counter_on(const struct writer *writer, uint32_t arc)
+{
+	const struct graph *graph = writer->graph;
+	return (struct counter){ arc, .insn = arc < block_arc(graph, 0) ? NO_INDEX :
+		cheapest_insn(writer, &graph->blocks[arc - block_arc(graph, 0)]) };
+}
+
+/* Each spanning forest leaves out as many arcs as another, so only stripes may lack room. */
+static size_t room_for_stripes(const struct writer *writer, const struct offer *offers)
+{
+	const struct shape *shape = &writer->function->shape;
+	if (!shape->units_after)
+		return SIZE_MAX;
+	size_t room = ((size_t)shape->units_after * ARENA_UNIT - CONTEXT_HEADER_SIZE) / sizeof(uint64_t);
+	FOR_EACH(offer, offers)
+		room -= offer->is_taken;
+	FOR_EACH(site, writer->graph->sites)
+		room -= site_binding(writer->promotion, writer->index, site) != UNBOUND;
+	return room;
+}
+
 /* The hottest counters come first, where their instructions are shortest. */
 struct counter *choose_counters(struct writer *writer)
 {
 	const struct graph *graph = writer->graph;
-	AUTO(free) float *frequency = frequency_estimate(graph);
+	AUTO(free) float *frequency = expected_runs(writer);
 	choose_context_register(writer, frequency);
 	AUTO(arrfree) struct offer *offers = make_offers(writer, frequency);
 	offers_choose(graph, writer->promotion->request.counting, offers);
 	struct counter *counters = NULL;
+	size_t room = room_for_stripes(writer, offers);
 	FOR_EACH(offer, offers) {
 		if (!offer->is_taken)
 			continue;
-		struct counter counter = { offer->first_arc, .insn = NO_INDEX };
-		if (counter.arc >= block_arc(graph, 0))
-			counter.insn = cheapest_insn(
-				writer, &graph->blocks[counter.arc - block_arc(graph, 0)]);
-		for (int i = stride_of(writer, &counter).reg == REG_NONE ? 1 : STRIPES; i > 0; i--)
+		struct counter counter = counter_on(writer, offer->first_arc);
+		bool is_striped = room >= STRIPES - 1 && stride_of(writer, &counter).reg != REG_NONE;
+		room -= is_striped ? STRIPES - 1 : 0;
+		for (int i = is_striped ? STRIPES : 1; i > 0; i--)
 			arrput(counters, counter);
 	}
 	FOR_EACH(site, graph->sites)

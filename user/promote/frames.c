@@ -55,6 +55,7 @@ struct slow_path {
 	enum reg depth;
 	enum reg context; /* Gets the context; or REG_NONE. */
 	struct argument argument;
+	label after_routine;
 };
 
 /* Checks the frame's depth, which is in the register, against the context's floor or the window. */
@@ -64,7 +65,7 @@ static struct slow_path find_slot(struct writer *writer, uint32_t insn, enum reg
 	struct assembler *as = writer->as;
 	struct slow_path path = { label_new(as),      label_new(as),	      label_new(as),
 				  label_new(as),      frame_at(writer, insn), .depth = depth,
-				  .context = REG_NONE };
+				  .context = REG_NONE, .after_routine = label_new(as) };
 	emit_check_depth(as, depth, context, path.outside);
 	label_bind(as, path.inside);
 	return path;
@@ -78,6 +79,7 @@ static void write_slow_path(struct writer *writer, const struct slow_path *path)
 			     path->inside, path->start);
 	emit_routine(writer->as, path->routine, own_descriptor(writer), REGISTER(path->depth),
 		     path->argument);
+	label_bind(writer->as, path->after_routine);
 	if (path->context != REG_NONE)
 		emit_load_context(writer->as, path->context);
 	emit_jump(writer->as, path->end);
@@ -97,6 +99,8 @@ static void save_frame(struct writer *writer, uint32_t insn, const struct scratc
 	struct assembler *as = writer->as;
 	struct slow_path path = find_slot(writer, insn, scratch->second, scratch->first);
 	path.routine = ROUTINE_SAVE;
+	if (insn == 0)
+		path.after_routine = own_label(writer, LABEL_SAVED);
 	path.argument =
 		writer->function->is_leaf ? REGISTER(scratch->first) : CONSTANT(writer->need);
 	emit_save_frame(as, scratch, writer->function->shape.function_id, writer->need,

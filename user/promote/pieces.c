@@ -11,6 +11,7 @@
 #include "base/parallel.h"
 #include "base/search.h"
 #include "promote/copy.h"
+#include "promote/tuning.h"
 
 #include <malloc.h>
 
@@ -21,17 +22,21 @@ enum {
 	TRIMS = 4,
 };
 
+static void add_place(struct piece *piece, uint32_t function_index)
+{
+	arrput(piece->places, ((struct copy_place){ .function_index = function_index }));
+}
+
 static void divide(struct promotion *promotion)
 {
 	uint64_t size = PIECE_SIZE;
 	FOR_EACH(graph, promotion->request.program->graphs) {
 		if (size >= PIECE_SIZE) {
-			arrput(promotion->pieces,
-			       ((struct piece){ .promotion = promotion,
-						.first_function = graph->index }));
+			arrput(promotion->pieces, ((struct piece){ .promotion = promotion }));
 			size = 0;
 		}
-		arrlast(promotion->pieces).function_count++;
+		if (promotion->is_promoted[graph->index])
+			add_place(&arrlast(promotion->pieces), graph->index);
 		FOR_EACH(part, graph->function->parts)
 			size += part->end - part->start;
 	}
@@ -70,17 +75,20 @@ static void write_piece(void *argument)
 	struct piece *piece = argument;
 	struct promotion *promotion = piece->promotion;
 	struct assembler as = { 0 };
-	uint32_t end = piece->first_function + piece->function_count;
-	for (uint32_t index = piece->first_function; index < end; index++) {
+	add_place(piece, NO_INDEX);
+	arrtrim(piece->places);
+	FOR_EACH(place, piece->places) {
 		for (enum section section = 0; section < SECTION_COUNT; section++)
-			promotion->functions[index].starts[section] = arrlenu(as.bytes[section]);
-		if (promotion->is_promoted[index])
-			copy_write(promotion, index, &as);
+			place->starts[section] = arrlenu(as.bytes[section]);
+		if (place->function_index == NO_INDEX)
+			break;
+		promotion->functions[place->function_index].place = place;
+		copy_write(promotion, place->function_index, &as);
 	}
 	piece->code = assembler_finish(&as);
-	for (uint32_t index = piece->first_function; index < end; index++)
-		if (promotion->is_promoted[index])
-			move_targets(promotion, index, resolve_label,
+	FOR_EACH(place, piece->places)
+		if (place->function_index != NO_INDEX)
+			move_targets(promotion, place->function_index, resolve_label,
 				     &(struct assembly){ &as, &piece->code });
 	assembler_free(&as);
 }
@@ -94,13 +102,11 @@ static void place_piece(struct promotion *promotion, struct piece *piece)
 {
 	piece->start = promotion->code_size;
 	promotion->code_size += piece->code.starts[SECTION_BEYOND];
-	for (uint32_t i = 0; i < piece->function_count; i++) {
-		uint32_t index = piece->first_function + i;
+	FOR_EACH(place, piece->places) {
 		for (enum section section = 0; section < SECTION_COUNT; section++)
-			promotion->functions[index].starts[section] +=
-				piece->start + piece->code.starts[section];
-		if (promotion->is_promoted[index])
-			move_targets(promotion, index, add_start, piece);
+			place->starts[section] += piece->start + piece->code.starts[section];
+		if (place->function_index != NO_INDEX)
+			move_targets(promotion, place->function_index, add_start, piece);
 	}
 }
 
@@ -110,7 +116,7 @@ static void place_marks(struct promotion *promotion)
 	for (uint32_t index = 0; index < arrlenu(promotion->functions); index++) {
 		promotion->functions[index].first_mark = promotion->mark_count;
 		promotion->symbols[function_symbol(index, LABEL_MARKS)] =
-			promotion->code_size + promotion->mark_count;
+			promotion->code_limit + promotion->mark_count;
 		promotion->mark_count += arrlenu(promotion->request.counter_plans[index].counters);
 	}
 }
@@ -124,22 +130,50 @@ void pieces_write(struct promotion *promotion)
 			    write_piece);
 	FOR_EACH(piece, promotion->pieces)
 		place_piece(promotion, piece);
-	promotion->symbols[SYMBOL_CODE_END] = promotion->code_size;
+	promotion->code_limit = promotion->code_size + tuning_room(promotion);
+	promotion->symbols[SYMBOL_CODE_END] = promotion->code_limit;
 	if (promotion->request.counting == COUNT_ONCE)
 		place_marks(promotion);
 	FOR_EACH(piece, promotion->pieces)
 		code_link(&piece->code, piece->start, promotion->symbols);
 }
 
+struct piece *pieces_add(struct promotion *promotion, const uint32_t *function_indices)
+{
+	FOR_EACH(piece, promotion->pieces)
+		code_free(&piece->code);
+	arrput(promotion->pieces, ((struct piece){ .promotion = promotion }));
+	struct piece *piece = &arrlast(promotion->pieces);
+	FOR_EACH(index, function_indices)
+		add_place(piece, *index);
+	write_piece(piece);
+	place_piece(promotion, piece);
+	code_link(&piece->code, piece->start, promotion->symbols);
+	piece->was_used = true;
+	return piece;
+}
+
+static bool is_latest(const struct promotion *promotion, const struct copy_place *place)
+{
+	return place->function_index != NO_INDEX &&
+	       promotion->functions[place->function_index].place == place;
+}
+
+/* A copy that a later one has replaced is left blank, as nothing leads there any more. */
 static void rewrite_piece(void *argument)
 {
 	struct piece *piece = argument;
 	struct assembler as = { 0 };
 	if (piece->code.bytes)
 		return;
-	for (uint32_t i = 0; i < piece->function_count; i++)
-		if (piece->promotion->is_promoted[piece->first_function + i])
-			copy_rewrite(piece->promotion, piece->first_function + i, &as);
+	FOR_EACH(place, piece->places) {
+		for (as.section = 0; as.section < SECTION_COUNT; as.section++)
+			emit_zeros(&as, place->starts[as.section] - piece->places->starts[as.section] -
+						arrlenu(as.bytes[as.section]));
+		as.section = SECTION_HOT;
+		if (is_latest(piece->promotion, place))
+			copy_rewrite(piece->promotion, place->function_index, &as);
+	}
 	piece->code = assembler_finish(&as);
 	code_link(&piece->code, piece->start, piece->promotion->symbols);
 	assembler_free(&as);
@@ -172,23 +206,22 @@ struct section_offset {
 	uint32_t offset;
 };
 
-static int compare_start_to_offset(const void *function, const void *key)
+static int compare_start_to_offset(const void *place, const void *key)
 {
-	const struct section_offset *place = key;
-	return COMPARE(((const struct promoted_function *)function)->starts[place->section],
-		       place->offset);
+	const struct section_offset *wanted = key;
+	return COMPARE(((const struct copy_place *)place)->starts[wanted->section], wanted->offset);
 }
 
-/* The last function that starts at or before the offset is the one with code there. */
-uint32_t pieces_function_at(const struct promotion *promotion, uint32_t offset)
+/* The last copy that starts at or before the offset is the one with code there. */
+const struct copy_place *pieces_place_at(const struct promotion *promotion, uint32_t offset)
 {
 	const struct piece *piece = LAST_UP_TO(promotion->pieces, start, offset);
 	if (!piece || offset - piece->start >= piece->code.starts[SECTION_DATA])
-		return NO_INDEX;
-	bool is_hot = offset - piece->start < piece->code.starts[SECTION_COLD];
-	struct section_offset key = { is_hot ? SECTION_HOT : SECTION_COLD, offset };
-	return piece->first_function +
-	       count_up_to(promotion->functions + piece->first_function, piece->function_count,
-			   sizeof(*promotion->functions), &key, compare_start_to_offset) -
-	       1;
+		return NULL;
+	struct section_offset key = { SECTION_COLD, offset };
+	while (offset - piece->start < piece->code.starts[key.section])
+		key.section--;
+	const struct copy_place *place =
+		&piece->places[COUNT_UP_TO(piece->places, &key, compare_start_to_offset) - 1];
+	return place->function_index == NO_INDEX ? NULL : place;
 }

@@ -11,7 +11,6 @@
 #include "arch/x86_64/assembler.h"
 #include "cfg/liveness.h"
 #include "plan/probes.h"
-#include "promote/relays.h"
 
 /* How a copy makes a call. */
 enum call_style {
@@ -27,6 +26,7 @@ enum function_label {
 	LABEL_ENTRY,	   /* For any caller. */
 	LABEL_INNER_ENTRY, /* For one that has set the context. */
 	LABEL_QUICK_ENTRY, /* For one that has left it in REG_CALL_SCRATCH instead. */
+	LABEL_SAVED, /* Where ROUTINE_SAVE returns to, if it is called on entry. */
 	LABEL_DESCRIPTOR,
 	LABEL_MARKS,
 	FUNCTION_LABELS,
@@ -75,13 +75,20 @@ enum thrift {
 	THRIFT_ALL_CALLS,
 };
 
+/* Where a function's code starts in each section; also if it has none there. */
+struct copy_place {
+	uint32_t function_index;
+	uint32_t starts[SECTION_COUNT];
+};
+
 struct promoted_function {
 	const char *refusal;  /* Why it stays on uprobes, or NULL. */
 	uint8_t *call_styles; /* An enum call_style for each site. */
 	struct shape shape;
 	uint32_t first_mark;
 	uint32_t first_landing;
-	uint32_t starts[SECTION_COUNT]; /* Of its code in each section; also if it has none. */
+	const struct copy_place *place; /* Of its latest copy. */
+	float *runs; /* Of each arc, as measured for that copy; or NULL. */
 	uint8_t context_reg; /* enum reg: holds the context wherever the program leaves it alone. */
 	uint8_t thrift;	     /* enum thrift */
 	bool has_linked_callers;    /* Some site names it, directly or by way of the GOT. */
@@ -99,12 +106,11 @@ struct promoted_function {
 	uint32_t marks_seen;
 };
 
-/* The copies of some neighbouring functions. */
+/* The copies of some functions. */
 struct piece {
 	uint64_t start; /* In the whole code. */
 	struct promotion *promotion;
-	uint32_t first_function;
-	uint32_t function_count;
+	struct copy_place *places; /* One more than it has copies; the last only marks their end. */
 	struct code code; /* It may have no bytes; see pieces.c. */
 	bool was_used;
 };
@@ -122,7 +128,8 @@ struct promotion {
 	struct piece *pieces;
 	uint32_t *symbols;   /* By function_symbol: labels, and then offsets in the code. */
 	uint64_t code_size;  /* In whole pages. */
-	uint32_t mark_count; /* With --once: bytes that must be mapped just beyond the code. */
+	uint64_t code_limit; /* What that may grow to; see tuning.h. */
+	uint32_t mark_count; /* With --once: bytes that must be mapped just beyond that. */
 	uint32_t version;    /* Of the patches. */
 };
 
@@ -134,13 +141,6 @@ void promotion_free(struct promotion *promotion); /* NULL is fine. */
 
 /* The piece, for code that starts at `code_vaddr` as the object is linked. The caller frees it. */
 uint8_t *piece_relocate(struct piece *piece, uint64_t code_vaddr);
-/* It follows the code and the marks, and is the last thing that must be mapped. */
-struct range promotion_relay_room(const struct promotion *promotion, uint64_t code_vaddr);
-/* Refuses a place for the code at which some patch would hold a breakpoint; see relays.h. */
-struct error *promotion_check_patches(const struct promotion *promotion, uint64_t code_vaddr);
-/* Patches `text`, which holds the addresses of `range`. The caller frees the relays. */
-struct relays promotion_patch(const struct promotion *promotion, uint64_t code_vaddr,
-			      struct range range, uint8_t *text);
 
 /* What a place in the code is to the original. It holds up to the next one in its section. */
 struct position {

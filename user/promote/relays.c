@@ -23,7 +23,7 @@ static uint64_t lane_size(const struct relays *relays)
 
 uint64_t relays_lane_start(const struct relays *relays, int lane)
 {
-	return relays->room.start + lane * lane_size(relays);
+	return relays->room.start + lane * lane_size(relays) + relays->taken[lane];
 }
 
 static bool is_clean(uint64_t from, uint64_t to)
@@ -44,7 +44,7 @@ uint64_t relays_route(struct relays *relays, uint64_t from, uint64_t to)
 		for (int lane = 0; lane < RELAY_LANES; lane++) {
 			size_t offset = arrlenu(relays->lanes[lane]) + skipped;
 			uint64_t relay = relays_lane_start(relays, lane) + offset;
-			if (offset + JUMP_SIZE > lane_size(relays) || !is_clean(from, relay))
+			if (relays->taken[lane] + offset + JUMP_SIZE > lane_size(relays) || !is_clean(from, relay))
 				continue;
 			memset(arraddnptr(relays->lanes[lane], skipped + JUMP_SIZE), 0, skipped);
 			encode_jump(relays->lanes[lane] + offset, relay, to);

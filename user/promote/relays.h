@@ -12,6 +12,7 @@
 
 struct relays {
 	struct range room;	     /* Counted as the object is linked. */
+	uint32_t taken[RELAY_LANES]; /* By earlier relays, which these follow. */
 	uint8_t *lanes[RELAY_LANES]; /* The code of each. */
 	bool has_failed; /* Some jump needed a relay and got none, so the patches must not be used.
 			  */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/x86_64/sequences.h"
+#include "promote/layout.h"
 #include "promote/promotion.h"
 
 struct writer;
@@ -42,6 +43,7 @@ struct writer {
 	const struct promoted_function *function;
 	const struct graph_liveness *liveness;
 	const struct counter *counters;
+	struct layout layout;
 	regset *live;	      /* Before each instruction. */
 	uint32_t *counter_of; /* For each arc, or NO_INDEX. */
 	bool *starts_cached;  /* For each block: the context is in its register on every way in. */
@@ -49,8 +51,7 @@ struct writer {
 	enum frame_need need;
 	label first_label;	/* One for each enum function_label, and then for each block. */
 	struct dispatch *gotos; /* What all computed gotos share, once the first is written. */
-	uint32_t link_count;
-	uint32_t landing_count; /* Of the function's, how many have their way in written. */
+	uint32_t *link_of; /* For each site, and then their number. */
 	enum reg context_reg;	/* Holds the context wherever the program leaves it alone. */
 	bool is_cached;		/* It does so here. */
 	bool is_rewrite; /* The copy has been written before, and the promotion must not change. */
@@ -75,6 +76,9 @@ static inline label callee_label(const struct writer *writer, const struct site 
 }
 
 label original_label(const struct writer *writer, uint64_t vaddr);
+
+/* Of the two edges of a block that branches, the one for which the copy does not. */
+uint32_t falling_edge(const struct writer *writer, uint32_t block);
 
 /* Says that `now` holds from here on. */
 void note_position(struct writer *writer);

@@ -6,6 +6,7 @@
 #include "once/once.h"
 #include "process/crashes.h"
 #include "process/sampling.h"
+#include "tune/tune.h"
 
 #include <string.h>
 
@@ -38,6 +39,8 @@ static const struct strategy strategy_contexts = {
 	.choose_counting = counting_for,
 	.choose_events = sampling_choose,
 	.find_crash = crash_find,
+	.tick = tune_tick,
+	.serve_summoned = tune_serve,
 	.drain = drain_contexts,
 };
 

@@ -279,6 +279,7 @@ struct error *recording_run(const struct trace_options *options, struct recordin
 	struct tracer tracer = {
 		.job = { .options = options,
 			 .strategy = choose_strategy(options),
+			 .tunes_eagerly = getenv("COVTRACE_DEBUG_TUNING"),
 			 .heap_gib = options->allocations ? heap_limit_gib() : 0,
 			 .own_filters = procfs_status(getpid()).seccomp_filters },
 		.files = { .job = &tracer.job, .next_function_id = NO_FUNCTION + 1 },

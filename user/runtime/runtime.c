@@ -115,7 +115,7 @@ static struct live_context *ask_for_context(enum request request, __u64 argument
 		*context = (struct live_context){ CALL_WORD(thread->flow.reply_context, 0),
 						  shape->function_id,
 						  thread->root,
-						  ~0ULL,
+						  NO_FLOOR,
 						  {},
 						  area->sink };
 		if (shape->units_before && thread->flow.reply_word == argument)
@@ -346,8 +346,9 @@ static __u64 *outer_call_of(struct window_slot *slot)
 }
 
 /* The third argument is an enum frame_need. A leaf needs nothing, and passes its context there. */
-void runtime_save(const struct routine_call *routine)
+static void save_frame(const struct routine_call *routine)
 {
+	const struct descriptor *descriptor = descriptor_of(routine);
 	struct thread_area *area = own_area();
 	int is_leaf = routine->third > NEEDS_OUTER_CALL;
 	struct live_context *context =
@@ -364,12 +365,19 @@ void runtime_save(const struct routine_call *routine)
 	struct window_slot *slot = is_in_window ? slot_at(area, depth) : stored_slot(area, frame);
 	if (!slot || need == NEEDS_NOTHING)
 		return;
-	const struct descriptor *descriptor = descriptor_of(routine);
 	*slot = (struct window_slot){ context,
 				      descriptor->shape.function_id,
 				      { is_in_window ? 0 : return_offset(descriptor, frame) } };
 	if (need == NEEDS_OUTER_CALL)
 		*outer_call_of(slot) = area->thread->flow.open_call;
+}
+
+/* At any trap, the loader may change where the routine returns to. */
+void runtime_save(const struct routine_call *routine)
+{
+	save_frame(routine);
+	if (own_area()->thread->is_summoned && own_area()->thread->is_supervised)
+		library_trap();
 }
 
 /*

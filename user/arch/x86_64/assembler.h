@@ -10,7 +10,8 @@
 
 enum section {
 	SECTION_HOT,
-	SECTION_COLD,
+	SECTION_RARE, /* Blocks that have been seen not to run. */
+	SECTION_COLD, /* Detours. */
 	SECTION_DATA,
 	SECTION_COUNT,
 	SECTION_BEYOND = SECTION_COUNT, /* The first page boundary after the others. */
@@ -54,6 +55,11 @@ label label_at(struct assembler *as, enum section section, uint64_t offset);
 label label_imported(struct assembler *as, uint32_t symbol, uint32_t distance);
 void label_bind(struct assembler *as, label target);
 uint32_t label_offset(const struct assembler *as, const struct code *code, label target);
+
+static inline uint8_t condition_negated(uint8_t condition)
+{
+	return condition ^ 1;
+}
 
 /* These two are short where the label lies a little way back. */
 void emit_jump(struct assembler *as, label target);

@@ -1,0 +1,121 @@
+/*
+ * Pettis and Hansen's method: each block begins as a chain of its own, and the edges join the
+ * chains end to end, the busiest first. So the usual way through a function takes few jumps. The
+ * chains that hardly ran go last.
+ */
+#include "promote/layout.h"
+
+#include "plan/flow.h"
+
+#include <sys/param.h>
+
+/* The compiler's order stands unless another is clearly better. */
+static const float FALLING_BONUS = 1.2F;
+static const float RARE_SHARE = 1e-5F; /* Of the function's busiest block. */
+
+struct chains {
+	const struct graph *graph;
+	const float *runs;
+	float rare_below;
+	uint32_t *next;
+	uint32_t *other_end; /* For the first and the last block of each. */
+	bool *has_previous;
+};
+
+struct weighed_edge {
+	float weight;
+	uint32_t edge;
+};
+
+static void join(const struct chains *chains, uint32_t from, uint32_t to)
+{
+	if (chains->next[from] != NO_INDEX || chains->has_previous[to] || to == 0 ||
+	    chains->other_end[from] == to)
+		return;
+	uint32_t first = chains->other_end[from], last = chains->other_end[to];
+	chains->next[from] = to;
+	chains->has_previous[to] = true;
+	chains->other_end[first] = last;
+	chains->other_end[last] = first;
+}
+
+static bool is_rare(const struct chains *chains, uint32_t block)
+{
+	return chains->runs[block_arc(chains->graph, block)] <= chains->rare_below;
+}
+
+static int compare_weights(const void *left, const void *right)
+{
+	const struct weighed_edge *a = left, *b = right;
+	return COMPARE(b->weight, a->weight) ?: COMPARE(a->edge, b->edge);
+}
+
+static void join_by_edges(const struct chains *chains)
+{
+	const struct edge *edges = chains->graph->edges;
+	AUTO(arrfree) struct weighed_edge *weighed = NULL;
+	FOR_EACH(edge, edges) {
+		if ((edge->kind != EDGE_NEXT && edge->kind != EDGE_JUMP) || edge->to == OUTSIDE ||
+		    is_rare(chains, edge->from) != is_rare(chains, edge->to))
+			continue;
+		float runs = chains->runs[edge - edges] + 1;
+		arrput(weighed, ((struct weighed_edge){
+					edge->kind == EDGE_NEXT ? runs * FALLING_BONUS : runs, edge - edges }));
+	}
+	ARRAY_SORT(weighed, compare_weights);
+	FOR_EACH(item, weighed)
+		join(chains, edges[item->edge].from, edges[item->edge].to);
+}
+
+/* The first chain has the entry. */
+static bool is_rare_chain(const struct chains *chains, uint32_t first)
+{
+	for (uint32_t block = first; block != NO_INDEX; block = chains->next[block])
+		if (block == 0 || !is_rare(chains, block))
+			return false;
+	return true;
+}
+
+static void append_chains(const struct chains *chains, bool rare_ones, uint32_t **order)
+{
+	for (uint32_t first = 0; first < chains->graph->block_count; first++) {
+		if (chains->has_previous[first] || is_rare_chain(chains, first) != rare_ones)
+			continue;
+		for (uint32_t block = first; block != NO_INDEX; block = chains->next[block])
+			arrput(*order, block);
+	}
+}
+
+struct layout layout_blocks(const struct graph *graph, const float *runs)
+{
+	if (!runs)
+		return (struct layout){ 0 };
+	uint32_t count = graph->block_count;
+	AUTO(free) uint32_t *other_end = xcalloc(count, sizeof(*other_end));
+	AUTO(free) bool *has_previous = xcalloc(count, sizeof(bool));
+	struct layout layout = { .next = xcalloc(count, sizeof(*layout.next)) };
+	struct chains chains = { graph, runs, 0, layout.next, other_end, has_previous };
+	for (uint32_t b = 0; b < count; b++) {
+		layout.next[b] = NO_INDEX;
+		other_end[b] = b;
+		chains.rare_below = MAX(chains.rare_below, runs[block_arc(graph, b)] * RARE_SHARE);
+	}
+	for (uint32_t b = 1; b < count; b++)
+		if (graph->blocks[b].follows_call)
+			join(&chains, b - 1, b);
+	join_by_edges(&chains);
+	layout.is_jumped_to = xcalloc(count, sizeof(bool));
+	for (uint32_t b = 1; b < count; b++)
+		layout.is_jumped_to[b] = !has_previous[b];
+	append_chains(&chains, false, &layout.order);
+	layout.first_rare = arrlenu(layout.order);
+	append_chains(&chains, true, &layout.order);
+	return layout;
+}
+
+void layout_free(struct layout *layout)
+{
+	arrfree(layout->order);
+	free(TAKE(layout->next));
+	free(TAKE(layout->is_jumped_to));
+}

@@ -1,0 +1,159 @@
+/*
+ * Stopping a task from outside can cut a system call short. So the loader only summons it: it marks
+ * the thread's state, and makes the busy contexts forget how deep they have been. At its next call
+ * the task goes to the runtime to have the depth noted, and traps there.
+ *
+ * It then stands at a function's entry, and each of its other frames is in a call. Those return by
+ * way of the original code, and so go on in the new copies. Nothing else may be running the old
+ * ones, so the task must be alone with the file.
+ */
+#include "tune/tune.h"
+
+#include "base/clock.h"
+#include "inject/mappings.h"
+#include "job/files.h"
+#include "process/location.h"
+#include "process/sampling.h"
+#include "process/unwatched.h"
+#include "tracee/ptrace.h"
+#include "tune/changeover.h"
+#include "tune/recount.h"
+
+#include <math.h>
+
+static const double FIRST_LOOK_SECONDS = 0.02;
+static const double MOST_SECONDS_BETWEEN_LOOKS = 1;
+/* A survey takes about a fiftieth of this. */
+static const double SECONDS_FOR_CONTEXT = 3e-6;
+
+static bool is_alone(const struct tracer *tracer, const struct task *task)
+{
+	return task->process->tasks == 1 && task->process->space->users == 1 &&
+	       !task->process->is_detaching && !tracer->tasks.has_detached && thread_state_of(tracer, task);
+}
+
+static uint32_t *choose_functions(const struct tracer *tracer, const struct survey *survey, const struct mapping *mapping)
+{
+	if (!mapping->copy.end || mapping->plan->file->mappings != 1)
+		return NULL;
+	return survey_choose(survey, mapping->plan, tracer->job.tunes_eagerly);
+}
+
+static void summon(const struct tracer *tracer, const struct survey *survey, const struct task *task)
+{
+	FOR_EACH(mapping, task->process->space->mappings) {
+		AUTO(arrfree) uint32_t *chosen = choose_functions(tracer, survey, mapping);
+		FOR_EACH(index, chosen) {
+			thread_state_of(tracer, task)->is_summoned = true;
+			FOR_EACH(context, survey_usage(survey, mapping->plan, *index)->contexts)
+				if ((*context)->floor)
+					__atomic_store_n(&(*context)->floor, NO_FLOOR, __ATOMIC_RELEASE);
+		}
+	}
+}
+
+static void summon_all(const struct tracer *tracer)
+{
+	AUTO(survey_free) struct survey survey = { 0 };
+	for (size_t i = 0; i < hmlenu(tracer->tasks.by_id); i++) {
+		const struct task *task = tracer->tasks.by_id[i].value;
+		if (!is_alone(tracer, task) || !task->process->space->has_traced_code)
+			continue;
+		if (!survey.usages)
+			survey = survey_take(tracer);
+		summon(tracer, &survey, task);
+	}
+}
+
+double tune_tick(struct tracer *tracer, double start)
+{
+	if (!tracer->backend->arena || tracer->job.counting != COUNT_DERIVED)
+		return INFINITY;
+	double age = clock_now() - start;
+	double least = fmax(FIRST_LOOK_SECONDS, backend_context_count(tracer->backend) * SECONDS_FOR_CONTEXT);
+	if (age >= least)
+		summon_all(tracer);
+	return clock_now() + fmax(least, fmin(age / 2, MOST_SECONDS_BETWEEN_LOOKS));
+}
+
+static const struct graph *graph_of(const struct plan *plan, uint32_t index)
+{
+	return program_graph(plan->request.program, index, WITH_BLOCKS);
+}
+
+/* Sets the function's runs. The caller frees the result. */
+static struct counter_plan retire_counters(const struct survey *survey, const struct plan *plan, uint32_t index)
+{
+	struct promoted_function *function = &plan->promotion->functions[index];
+	struct counter_plan earlier = plan->request.counter_plans[index];
+	plan->request.counter_plans[index] = (struct counter_plan){ 0 };
+	if (!earlier.is_known)
+		counter_plan_prepare(&earlier, graph_of(plan, index));
+	free(function->runs);
+	function->runs = recount_runs(graph_of(plan, index), &earlier, survey_usage(survey, plan, index));
+	return earlier;
+}
+
+static bool tune_functions(const struct survey *survey, const struct space *space, struct mapping *mapping, const uint32_t *chosen)
+{
+	const struct plan *plan = mapping->plan;
+	AUTO(arrfree) struct counter_plan *earlier = NULL;
+	FOR_EACH(index, chosen)
+		arrput(earlier, retire_counters(survey, plan, *index));
+	struct changeover changeover = promotion_tune(plan->promotion, chosen);
+	FOR_EACH(index, chosen) {
+		recount_contexts(graph_of(plan, *index), &earlier[index - chosen],
+				 plan->request.counter_plans[*index].counters, survey_usage(survey, plan, *index));
+		counter_plan_free(&earlier[index - chosen]);
+	}
+	bool is_installed = changeover_install(space, mapping, &changeover);
+	changeover_free(&changeover);
+	return is_installed;
+}
+
+/* In the function's latest copy. */
+static uint64_t saved_address(const struct space *space, const struct code_location *location)
+{
+	uint32_t symbol = function_symbol(location->function_index, LABEL_SAVED);
+	return mapping_at(space, location->ip)->copy.start + location->plan->promotion->symbols[symbol];
+}
+
+static void explain(const struct tracer *tracer, const struct plan *plan, size_t count)
+{
+	AUTO(free) char *line = xasprintf("%s: tuned %zu functions", plan->file->image->path, count);
+	if (tracer->job.options->explain)
+		tracer->job.options->explain(line);
+}
+
+static void tune_mapping(struct tracer *tracer, const struct survey *survey, const struct space *space, struct mapping *mapping)
+{
+	AUTO(arrfree) uint32_t *chosen = choose_functions(tracer, survey, mapping);
+	if (!chosen || !changeover_is_possible(space, mapping, *chosen))
+		return;
+	explain(tracer, mapping->plan, arrlenu(chosen));
+	/* A process that has been killed meanwhile counts no more. */
+	if (tune_functions(survey, space, mapping, chosen) || !space_word(space, space->runtime))
+		return;
+	mapping->plan->file->is_incomplete = true;
+	tracer_warn(tracer, "the code of %s could not be changed in a process, so counts were lost", mapping->plan->file->image->path);
+}
+
+void tune_serve(struct tracer *tracer, struct task *task)
+{
+	const struct space *space = task->process->space;
+	struct registers regs;
+	unwatched_catch_up(tracer, task);
+	if (!is_alone(tracer, task) || arrlenu(task->signal_frames) || !task_registers(task, &regs))
+		return;
+	struct code_location location = location_of_task(tracer, task, &regs, BY_SIGNAL);
+	uint64_t anchor = space_word(space, registers_area(&regs) + AREA_ANCHOR);
+	if (!location.plan || !plan_promotes(location.plan, location.function_index) ||
+	    space_word(space, anchor) != saved_address(space, &location))
+		return;
+	sampling_collect(tracer);
+	location_restore_callers(task, &location, &regs);
+	AUTO(survey_free) struct survey survey = survey_take(tracer);
+	FOR_EACH(mapping, space->mappings)
+		tune_mapping(tracer, &survey, space, mapping);
+	space_write_or_warn(space, anchor, &(uint64_t){ saved_address(space, &location) }, sizeof(uint64_t), "a return address");
+}
