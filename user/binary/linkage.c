@@ -136,19 +136,21 @@ bool image_is_got(const struct image *image, uint64_t vaddr)
 	return ranges_hold(image->internal->gots, vaddr);
 }
 
-uint64_t image_plt_got_entry(const struct image *image, uint64_t vaddr)
+struct plt_stub image_plt_stub(const struct image *image, uint64_t vaddr)
 {
 	if (!ranges_hold(image->internal->plts, vaddr))
-		return 0;
+		return (struct plt_stub){ 0 };
 	struct bytes code = image_bytes_from(image, vaddr);
 	struct insn insn;
+	regset written = 0;
 	for (int i = 0; i < PLT_STUB_INSNS && insn_decode(code.at, code.left, code.vaddr, &insn);
 	     i++) {
 		if (insn.operand.base == REG_IP)
-			return insn.target;
+			return (struct plt_stub){ insn.target, insn.flow == FLOW_INDIRECT_JUMP && !written };
+		written |= insn.writes;
 		bytes_take(&code, insn.size);
 	}
-	return 0;
+	return (struct plt_stub){ 0 };
 }
 
 static struct thunk thunk_from_name(const char *name)

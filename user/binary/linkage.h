@@ -13,8 +13,13 @@ struct pointer {
 
 struct pointer image_pointer_at(const struct image *image, uint64_t vaddr);
 bool image_is_got(const struct image *image, uint64_t vaddr);
-/* The GOT entry through which the PLT stub at the address jumps, or 0 if no stub is there. */
-uint64_t image_plt_got_entry(const struct image *image, uint64_t vaddr);
+
+struct plt_stub {
+	uint64_t got_vaddr; /* The entry through which it jumps; 0 if there is no stub. */
+	bool is_bare;	    /* It does nothing else. */
+};
+
+struct plt_stub image_plt_stub(const struct image *image, uint64_t vaddr);
 
 enum thunk_kind {
 	THUNK_NONE,

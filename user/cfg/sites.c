@@ -161,9 +161,10 @@ static void aim_at_address(const struct program *program, struct listed_site *li
 		site->kind = SITE_DIRECT;
 		return;
 	}
-	uint64_t got_entry = image_plt_got_entry(program->image, vaddr);
-	if (got_entry) {
-		aim_at_got_entry(program, listed, got_entry);
+	struct plt_stub stub = image_plt_stub(program->image, vaddr);
+	if (stub.got_vaddr) {
+		aim_at_got_entry(program, listed, stub.got_vaddr);
+		site->has_bare_stub = stub.is_bare;
 		return;
 	}
 	site->thunk_reg = image_thunk_at(program->image, vaddr).reg;

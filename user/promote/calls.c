@@ -178,6 +178,8 @@ static void jump_to_callee(struct writer *writer, const struct site *site)
 	const struct insn *insn = insn_of(writer, site);
 	if (insn_is_indirect(insn))
 		emit_jump_to_target(writer->as, insn);
+	else if (site->has_bare_stub)
+		emit_jump_through(writer->as, original_label(writer, site->got_vaddr));
 	else
 		emit_far_jump(writer->as, destination_of(writer, site));
 }
@@ -211,6 +213,8 @@ static void transfer_to_callee(struct writer *writer, const struct site *site)
 	case CALL_BY_REGISTER:
 		if (insn_is_indirect(insn))
 			emit_load_target(as, REG_CALL_SCRATCH, insn);
+		else if (site->has_bare_stub)
+			emit_load_from(as, REG_CALL_SCRATCH, original_label(writer, site->got_vaddr));
 		else
 			emit_address_of(as,
 					site_call_register(writer->promotion, writer->index, site),

@@ -83,6 +83,9 @@ static struct patch_point point_of_call(const struct lister *lister, const struc
 	regset live = lister->promotion->liveness[graph->index].blocks[site->block].at_end;
 	bool is_bound = site_binding(lister->promotion, graph->index, site) == BOUND;
 	uint8_t size = graph->blocks[site->block].flow == FLOW_CALL ? CALL_SIZE : site->size;
+	bool may_use_register = !(live & REG_BIT(REG_CALL_SCRATCH)) && site->size >= CALL_BY_REGISTER_SIZE;
+	if (site->has_bare_stub && may_use_register)
+		size = UINT8_MAX; /* A call through a register spares the stub's jump. */
 	return (struct patch_point){
 		.vaddr = site->end,
 		.landing = NO_INDEX,
@@ -90,8 +93,7 @@ static struct patch_point point_of_call(const struct lister *lister, const struc
 		.site = site - graph->sites,
 		.call_size = site->size,
 		.size_in_place = is_bound ? CALL_BY_REGISTER_SIZE : size,
-		.may_use_register =
-			!(live & REG_BIT(REG_CALL_SCRATCH)) && site->size >= CALL_BY_REGISTER_SIZE,
+		.may_use_register = may_use_register,
 	};
 }
 

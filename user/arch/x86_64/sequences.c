@@ -18,6 +18,16 @@ void emit_address_of(struct assembler *as, enum reg to, label target)
 	emit(as, OP_ADDRESS, to, at_label(target));
 }
 
+void emit_load_from(struct assembler *as, enum reg to, label place)
+{
+	emit(as, OP_LOAD, to, at_label(place));
+}
+
+void emit_jump_through(struct assembler *as, label place)
+{
+	emit_jump_to(as, at_label(place));
+}
+
 void emit_load_context(struct assembler *as, enum reg to)
 {
 	emit(as, OP_LOAD, to, in_gs(AREA_CONTEXT));

@@ -10,6 +10,8 @@
 /* These keep the flags. */
 void emit_move(struct assembler *as, enum reg to, enum reg from);
 void emit_address_of(struct assembler *as, enum reg to, label target);
+void emit_load_from(struct assembler *as, enum reg to, label place);
+void emit_jump_through(struct assembler *as, label place);
 void emit_load_context(struct assembler *as, enum reg to);
 void emit_set_context(struct assembler *as, enum reg from);
 /* Takes the word that a SLIDE has pushed off the stack, or if there is none, goes to the label. */
