@@ -263,6 +263,37 @@ static void write_plain_call(struct writer *writer, const struct site *site)
 		transfer_to_callee(writer, site);
 }
 
+/* Where a linked call needs no more than a jump, the test of its link can be that jump. */
+static bool is_one_jump(const struct writer *writer, const struct site *site)
+{
+	return site_is_linked(writer->promotion, site) && !writer->function->is_leaf && !site->grows_stack &&
+	       writer->strategy->announce_call == announce_call &&
+	       writer->function->call_styles[site_index(writer, site)] == CALL_IN_ORIGINAL &&
+	       site_passes_context(writer->promotion, writer->index, site) &&
+	       !(writer->liveness->blocks[site->block].at_end & REGSET_FLAGS);
+}
+
+static void write_one_jump(struct writer *writer, const struct site *site)
+{
+	struct assembler *as = writer->as;
+	uint32_t link = writer->link_of[site_index(writer, site)];
+	label call = site->is_tail ? destination_of(writer, site) : original_label(writer, site->end - CALL_SIZE);
+	label missing = label_new(as);
+	enum reg own = writer->is_cached ? writer->context_reg : REG_CALL_SCRATCH;
+	load_context(writer, own);
+	writer->is_cached = false;
+	note_position(writer);
+	emit_try_link(as, REG_CALL_SCRATCH, own, link, call);
+	note_outside(writer);
+	emit_jump(as, missing);
+
+	struct detour detour = detour_begin(writer, missing);
+	ask_for_link(writer, site, link);
+	emit_load_context(as, REG_CALL_SCRATCH);
+	emit_far_jump(as, call);
+	detour_end(writer, detour);
+}
+
 static void write_missed_call(struct writer *writer, const struct site *site, enum binding binding)
 {
 	load_context(writer, REG_CALL_SCRATCH);
@@ -310,7 +341,9 @@ static void write_bound_call(struct writer *writer, const struct site *site, enu
 void write_call(struct writer *writer, const struct site *site)
 {
 	enum binding binding = site_binding(writer->promotion, writer->index, site);
-	if (binding == UNBOUND)
+	if (is_one_jump(writer, site))
+		write_one_jump(writer, site);
+	else if (binding == UNBOUND)
 		write_plain_call(writer, site);
 	else
 		write_bound_call(writer, site, binding);

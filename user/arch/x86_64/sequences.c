@@ -105,12 +105,23 @@ void emit_count_in_stripes(struct assembler *as, enum reg context, uint32_t firs
 	emit_count(as, spare, first_counter, REG_NONE);
 }
 
-void emit_follow_link(struct assembler *as, enum reg to, enum reg context, uint32_t link,
-		      label missing)
+static void load_link(struct assembler *as, enum reg to, enum reg context, uint32_t link)
 {
 	emit(as, OP_LOAD, to, at_offset(context, -8 * ((int32_t)link + 1)));
 	emit(as, OP_TEST, to, in_register(to));
+}
+
+void emit_follow_link(struct assembler *as, enum reg to, enum reg context, uint32_t link,
+		      label missing)
+{
+	load_link(as, to, context, link);
 	emit_branch(as, IF_EQUAL, missing);
+}
+
+void emit_try_link(struct assembler *as, enum reg to, enum reg context, uint32_t link, label found)
+{
+	load_link(as, to, context, link);
+	emit_branch(as, IF_NOT_EQUAL, found);
 }
 
 void emit_check_binding(struct assembler *as, enum reg spare, label entry, label function,

@@ -44,6 +44,8 @@ void emit_count_in_stripes(struct assembler *as, enum reg context, uint32_t firs
 /* Loads the callee's context from one of the caller's links, or goes to `missing`. */
 void emit_follow_link(struct assembler *as, enum reg to, enum reg context, uint32_t link,
 		      label missing);
+/* The same, but it goes to `found` if there is a link. */
+void emit_try_link(struct assembler *as, enum reg to, enum reg context, uint32_t link, label found);
 /* Goes to `other` unless the GOT's entry holds the function's address. */
 void emit_check_binding(struct assembler *as, enum reg spare, label entry, label function,
 			label other);
