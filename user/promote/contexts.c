@@ -100,13 +100,13 @@ static label write_way_in(struct writer *writer, uint32_t index)
 	return start;
 }
 
-/* A measured copy aligns the tops of busy loops. Another does as the compiler did. */
+/* Without measurements, it does as the compiler did. */
 static bool is_worth_aligning(const struct writer *writer, uint32_t index)
 {
-	const float *runs = writer->function->runs;
-	if (!runs)
-		return writer->graph->blocks[index].vaddr % CODE_ALIGNMENT == 0;
-	return writer->layout.is_jumped_to[index] && runs[block_arc(writer->graph, index)] > runs[0];
+	const struct block *block = &writer->graph->blocks[index];
+	if (writer->layout.order)
+		return writer->laid.is_aligned;
+	return block->vaddr % CODE_ALIGNMENT == 0 && block->loop_depth && !block->follows_call;
 }
 
 static void begin_block(struct writer *writer, uint32_t index)
@@ -114,9 +114,10 @@ static void begin_block(struct writer *writer, uint32_t index)
 	const struct block *block = &writer->graph->blocks[index];
 	if (index > 0 && block->resume_edge != NO_INDEX)
 		aim_landing(writer, index, write_way_in(writer, index));
-	if (block->loop_depth && !block->follows_call && is_worth_aligning(writer, index))
+	if (is_worth_aligning(writer, index))
 		emit_align(writer->as, CODE_ALIGNMENT);
-	label_bind(writer->as, block_label(writer, index));
+	if (!writer->laid.round)
+		label_bind(writer->as, block_label(writer, index));
 	if (writer->closings[index] == AT_START)
 		write_closing(writer, index);
 }

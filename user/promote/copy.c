@@ -31,12 +31,13 @@ void write_way_out(struct writer *writer, uint32_t edge_index, uint32_t next_blo
 static void write_branch(struct writer *writer, uint32_t index)
 {
 	const struct block *block = &writer->graph->blocks[index];
-	uint32_t falling = falling_edge(writer, index);
+	uint32_t falling = falling_edge(writer, index, writer->laid.next);
 	bool is_inverted = falling != block->first_edge;
 	uint32_t taken = block->first_edge + !is_inverted;
 	uint8_t condition = block_last_insn(writer->graph, block)->condition;
 	uint32_t to = writer->graph->edges[taken].to;
-	bool is_plain = to != OUTSIDE && writer->counter_of[taken] == NO_INDEX;
+	bool is_plain = to != OUTSIDE && writer->counter_of[taken] == NO_INDEX &&
+			(writer->is_cached || !writer->starts_cached[to]);
 	label target = is_plain ? block_label(writer, to) : label_new(writer->as);
 	emit_branch(writer->as, is_inverted ? condition_negated(condition) : condition, target);
 	writer->now.is_target = true;
@@ -46,7 +47,7 @@ static void write_branch(struct writer *writer, uint32_t index)
 		detour_end(writer, detour);
 	}
 	note_position(writer);
-	write_way_out(writer, falling, layout_next(&writer->layout, index));
+	write_way_out(writer, falling, writer->laid.next);
 }
 
 static void copy_insn(struct writer *writer, const struct insn *insn)
@@ -80,7 +81,7 @@ static void write_last_insn(struct writer *writer, uint32_t index)
 	if (insn->flow == FLOW_NEXT && edge->kind == EDGE_EXIT)
 		emit_far_jump(writer->as, original_label(writer, insn->vaddr + insn->size));
 	else if (insn->flow != FLOW_RETURN && insn->flow != FLOW_TRAP)
-		write_way_out(writer, block->first_edge, layout_next(&writer->layout, index));
+		write_way_out(writer, block->first_edge, writer->laid.next);
 }
 
 static void write_region_probe(struct writer *writer, const uint64_t *probes, uint64_t vaddr,
@@ -134,13 +135,14 @@ static void write_block(struct writer *writer, uint32_t index)
 
 static void write_blocks(struct writer *writer)
 {
-	const struct layout *layout = &writer->layout;
-	for (uint32_t i = 0; i < writer->graph->block_count; i++) {
-		if (layout->order && i == layout->first_rare) {
+	const struct laid_block *order = writer->layout.order;
+	for (uint32_t i = 0; i < (order ? arrlenu(order) : writer->graph->block_count); i++) {
+		writer->laid = order ? order[i] : (struct laid_block){ i, .next = i + 1 };
+		if (writer->laid.is_rare && writer->as->section != SECTION_RARE) {
 			writer->as->section = SECTION_RARE;
 			note_outside(writer);
 		}
-		write_block(writer, layout->order ? layout->order[i] : i);
+		write_block(writer, writer->laid.block);
 	}
 	writer->as->section = SECTION_HOT;
 }

@@ -15,6 +15,8 @@ static const float EXTRA_JUMP_PRICE = 4;
 static const float LIVE_FLAGS_PRICE = 1;
 static const float BUSY_REGISTER_PRICE = 0.5F;
 
+static const float SELDOM = 0.2F;
+
 static void choose_context_register(struct writer *writer, const float *frequency)
 {
 	static const enum reg candidates[] = SPARE_REGISTERS;
@@ -92,7 +94,7 @@ static struct offer *make_offers(const struct writer *writer, const float *frequ
 				      ? 1
 				      : counter_price(writer,
 						      writer->liveness->blocks[edge->to].at_start);
-		if ((is_arm && edge->to != OUTSIDE && arc != falling_edge(writer, edge->from)) || edge->kind == EDGE_CASE ||
+		if ((is_arm && edge->to != OUTSIDE && arc != falling_edge(writer, edge->from, layout_next(&writer->layout, edge->from))) || edge->kind == EDGE_CASE ||
 		    (edge->kind == EDGE_RESUME && !graph->blocks[edge->to].follows_call))
 			price += EXTRA_JUMP_PRICE;
 		arrput(offers, ((struct offer){ arc, 1, frequency[arc] * price,
@@ -209,10 +211,16 @@ static bool has_stripes(const struct writer *writer, uint32_t counter)
 	       writer->counters[counter + 1].arc == writer->counters[counter].arc;
 }
 
+/* For an arc inside the function. */
+static uint32_t block_of_arc(const struct graph *graph, uint32_t arc)
+{
+	return arc < block_arc(graph, 0) ? graph->edges[arc].from : arc - block_arc(graph, 0);
+}
+
 /* Whether the context is in its register after the counter, given that the register is dead. */
 static bool leaves_cached(const struct writer *writer, uint32_t counter)
 {
-	return !has_stripes(writer, counter) ||
+	return !has_stripes(writer, counter) || layout_unrolls(&writer->layout, block_of_arc(writer->graph, writer->counters[counter].arc)) ||
 	       stripe_register(writer, live_at(writer, &writer->counters[counter])) !=
 		       writer->context_reg;
 }
@@ -236,6 +244,14 @@ static bool ends_cached(const struct writer *writer, uint32_t index)
 	return is_cached;
 }
 
+/* Such an edge may as well load the context, if all the busy ways into its block have it. */
+static bool is_seldom_way_in(const struct writer *writer, uint32_t index)
+{
+	const struct edge *edge = &writer->graph->edges[index];
+	const float *runs = writer->function->runs;
+	return runs && edge->kind != EDGE_CASE && runs[index] < SELDOM * runs[block_arc(writer->graph, edge->to)];
+}
+
 /* An edge from outside, or with a counter, loads the context anyway. */
 void find_cached_blocks(struct writer *writer)
 {
@@ -253,7 +269,7 @@ void find_cached_blocks(struct writer *writer)
 			     e < block->first_edge + block->edge_count; e++) {
 				uint32_t to = graph->edges[e].to;
 				uint32_t counter = writer->counter_of[e];
-				if (to == OUTSIDE || !writer->starts_cached[to] ||
+				if (to == OUTSIDE || !writer->starts_cached[to] || is_seldom_way_in(writer, e) ||
 				    (counter == NO_INDEX ? is_cached
 							 : leaves_cached(writer, counter)))
 					continue;
@@ -282,14 +298,18 @@ static void write_stripes(struct writer *writer, uint32_t arc)
 
 void write_increment(struct writer *writer, uint32_t arc, regset live)
 {
-	if (has_stripes(writer, writer->counter_of[arc])) {
-		write_stripes(writer, arc);
-		return;
+	uint32_t counter = writer->counter_of[arc];
+	if (has_stripes(writer, counter)) {
+		if (!layout_unrolls(&writer->layout, block_of_arc(writer->graph, arc))) {
+			write_stripes(writer, arc);
+			return;
+		}
+		counter += writer->laid.round;
 	}
 	struct scratch scratch = scratch_choose(writer, live & REGSET_FLAGS ? 2 : 1, live, 0);
 	scratch_take(writer, &scratch, true);
 	load_context(writer, scratch.first);
-	emit_count(writer->as, scratch.first, writer->counter_of[arc], scratch.second);
+	emit_count(writer->as, scratch.first, counter, scratch.second);
 	note_counted(writer, arc);
 	scratch_release(writer, &scratch);
 }

@@ -6,6 +6,7 @@
 #include "promote/layout.h"
 
 #include "plan/flow.h"
+#include "promote/unroll.h"
 
 #include <sys/param.h>
 
@@ -76,13 +77,21 @@ static bool is_rare_chain(const struct chains *chains, uint32_t first)
 	return true;
 }
 
-static void append_chains(const struct chains *chains, bool rare_ones, uint32_t **order)
+/* Padding pays in a busy loop, where no block falls through it. */
+static bool is_worth_aligning(const struct chains *chains, uint32_t block)
+{
+	return !chains->has_previous[block] && block != 0 && chains->graph->blocks[block].loop_depth &&
+	       chains->runs[block_arc(chains->graph, block)] > chains->runs[0];
+}
+
+static void append_chains(const struct chains *chains, bool rare_ones, struct laid_block **order)
 {
 	for (uint32_t first = 0; first < chains->graph->block_count; first++) {
 		if (chains->has_previous[first] || is_rare_chain(chains, first) != rare_ones)
 			continue;
 		for (uint32_t block = first; block != NO_INDEX; block = chains->next[block])
-			arrput(*order, block);
+			arrput(*order, ((struct laid_block){ block, chains->next[block], .is_rare = rare_ones,
+							     .is_aligned = is_worth_aligning(chains, block) }));
 	}
 }
 
@@ -104,12 +113,12 @@ struct layout layout_blocks(const struct graph *graph, const float *runs)
 		if (graph->blocks[b].follows_call)
 			join(&chains, b - 1, b);
 	join_by_edges(&chains);
-	layout.is_jumped_to = xcalloc(count, sizeof(bool));
-	for (uint32_t b = 1; b < count; b++)
-		layout.is_jumped_to[b] = !has_previous[b];
 	append_chains(&chains, false, &layout.order);
-	layout.first_rare = arrlenu(layout.order);
 	append_chains(&chains, true, &layout.order);
+	layout.order = unroll_loops(graph, runs, layout.order);
+	layout.is_unrolled = xcalloc(count, sizeof(bool));
+	FOR_EACH(laid, layout.order)
+		layout.is_unrolled[laid->block] |= laid->round > 0;
 	return layout;
 }
 
@@ -117,5 +126,5 @@ void layout_free(struct layout *layout)
 {
 	arrfree(layout->order);
 	free(TAKE(layout->next));
-	free(TAKE(layout->is_jumped_to));
+	free(TAKE(layout->is_unrolled));
 }

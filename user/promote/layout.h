@@ -3,12 +3,20 @@
 
 #include "cfg/graph.h"
 
+/* One place in the order. An unrolled loop has several for each of its blocks. */
+struct laid_block {
+	uint32_t block;
+	uint32_t next; /* The block that it can fall into, or NO_INDEX. */
+	uint8_t round; /* Of its unrolled loop. Jumps lead to round 0. */
+	bool is_rare;
+	bool is_aligned;
+};
+
 /* All 0 for the original's order. */
 struct layout {
-	uint32_t *order;
-	uint32_t *next;	     /* For each block, the one that it can fall into; or NO_INDEX. */
-	bool *is_jumped_to;  /* For each block: none falls into it. */
-	uint32_t first_rare; /* In the order. */
+	struct laid_block *order;
+	bool *is_unrolled; /* For each block. */
+	uint32_t *next; /* For each block, as if no loop were unrolled. */
 };
 
 /* By how often each arc has run, if `runs` is not NULL. */
@@ -18,4 +26,9 @@ void layout_free(struct layout *layout);
 static inline uint32_t layout_next(const struct layout *layout, uint32_t block)
 {
 	return layout->next ? layout->next[block] : block + 1;
+}
+
+static inline bool layout_unrolls(const struct layout *layout, uint32_t block)
+{
+	return layout->is_unrolled && layout->is_unrolled[block];
 }

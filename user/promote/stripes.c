@@ -1,13 +1,11 @@
 #include "promote/stripes.h"
 
-/* A longer round takes as long as an increment anyway. */
 enum {
-	MOST_INSNS = 16,
 	MOST_STEPS = 64, /* Of the search. */
 };
 
 struct round {
-	const struct block *blocks[MOST_INSNS];
+	const struct block *blocks[MOST_TIGHT_INSNS];
 	uint32_t block_count;
 	uint32_t steps;
 };
@@ -17,7 +15,7 @@ static bool close_round(const struct graph *graph, struct round *round, const st
 			uint32_t insn_count)
 {
 	insn_count += block->insn_count;
-	if (insn_count > MOST_INSNS || block->edge_count > 2 || ++round->steps > MOST_STEPS)
+	if (insn_count > MOST_TIGHT_INSNS || block->edge_count > 2 || ++round->steps > MOST_STEPS)
 		return false;
 	round->blocks[round->block_count++] = block;
 	for (uint32_t e = block->first_edge; e < block->first_edge + block->edge_count; e++) {

@@ -8,5 +8,8 @@
 #include "arch/x86_64/sequences.h"
 #include "cfg/graph.h"
 
+/* A longer round takes as long as an increment anyway. */
+#define MOST_TIGHT_INSNS 16
+
 /* What the tight loop through the block steps. Its register is REG_NONE if there is none. */
 struct stride stride_around(const struct graph *graph, uint32_t block);

@@ -2,16 +2,19 @@
 
 #include "base/search.h"
 #include "promote/pieces.h"
+#include "promote/stripes.h"
+#include "promote/unroll.h"
 
 #include <sys/param.h>
 #include <sys/user.h>
 
 enum {
-	ROOM_FOR_CODE_BYTE = 4,
+	ROOM_FOR_CODE_BYTE = 16,
 	MOST_ROOM = 4 << 20,
 	/* With its spills, its detour, and the jumps there and back. */
 	MOST_COUNTER_SIZE = 96,
 	MOST_BLOCK_GROWTH = 48, /* Padding, a jump, a longer branch, and loading the context. */
+	MOST_INSN_SIZE = 2 * MOST_COUNTER_SIZE, /* If it is a block, with counters on its edges. */
 };
 
 uint64_t tuning_room(const struct promotion *promotion)
@@ -29,7 +32,7 @@ uint64_t tuning_most_size(const struct promotion *promotion, uint32_t function_i
 			(uint64_t)MOST_COUNTER_SIZE * (graph->edge_count + 1 - graph->block_count);
 	for (enum section section = 0; section < SECTION_COUNT; section++)
 		size += place[1].starts[section] - place->starts[section];
-	return size;
+	return size + (STRIPES - 1) * MIN(size, MOST_UNROLLED_INSNS * MOST_INSN_SIZE);
 }
 
 /* A piece is rounded up to a page, and so are its sections to a line of the cache. */

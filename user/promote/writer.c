@@ -5,11 +5,10 @@ label original_label(const struct writer *writer, uint64_t vaddr)
 	return label_at(writer->as, SECTION_ORIGINAL, vaddr);
 }
 
-uint32_t falling_edge(const struct writer *writer, uint32_t block)
+uint32_t falling_edge(const struct writer *writer, uint32_t block, uint32_t next)
 {
 	const float *runs = writer->function->runs;
 	uint32_t first = writer->graph->blocks[block].first_edge;
-	uint32_t next = layout_next(&writer->layout, block);
 	const struct edge *edges = &writer->graph->edges[first];
 	if (!runs || edges[0].to == OUTSIDE || edges[1].to == OUTSIDE || edges[0].to == next)
 		return first;

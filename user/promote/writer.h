@@ -44,6 +44,7 @@ struct writer {
 	const struct graph_liveness *liveness;
 	const struct counter *counters;
 	struct layout layout;
+	struct laid_block laid; /* The one in hand. */
 	regset *live;	      /* Before each instruction. */
 	uint32_t *counter_of; /* For each arc, or NO_INDEX. */
 	bool *starts_cached;  /* For each block: the context is in its register on every way in. */
@@ -78,7 +79,7 @@ static inline label callee_label(const struct writer *writer, const struct site 
 label original_label(const struct writer *writer, uint64_t vaddr);
 
 /* Of the two edges of a block that branches, the one for which the copy does not. */
-uint32_t falling_edge(const struct writer *writer, uint32_t block);
+uint32_t falling_edge(const struct writer *writer, uint32_t block, uint32_t next);
 
 /* Says that `now` holds from here on. */
 void note_position(struct writer *writer);
