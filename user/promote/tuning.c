@@ -13,7 +13,7 @@ enum {
 	MOST_ROOM = 4 << 20,
 	/* With its spills, its detour, and the jumps there and back. */
 	MOST_COUNTER_SIZE = 96,
-	MOST_BLOCK_GROWTH = 48, /* Padding, a jump, a longer branch, and loading the context. */
+	MOST_BLOCK_GROWTH = 80, /* Padding, jumps, and loads of the context on its edges. */
 	MOST_INSN_SIZE = 2 * MOST_COUNTER_SIZE, /* If it is a block, with counters on its edges. */
 };
 

@@ -1,0 +1,46 @@
+"""Busy functions get new copies while the program runs, and no count or habit shows it."""
+import pytest
+
+
+@pytest.fixture(params=[("gcc", "-O2"), ("clang", "-O1"), ("gcc", "-O0")], ids=" ".join)
+def tuned(request, build):
+    cc, flags = request.param
+    return build("tuned.cpp", cc=cc, flags=flags)
+
+
+def rounds_of(profile):
+    return sum(map(int, profile.result.stdout.split()))
+
+
+def markers_after(rounds):
+    return {"usual": rounds // 16 * 15, "seldom": rounds // 16, "added": rounds * 100,
+            "caught": rounds // 1024}
+
+
+@pytest.mark.parametrize("scenario", ["alone", "fork", "exec"])
+def test_counts_go_on_in_the_new_copies(tuned, record_auto, scenario):
+    profile = record_auto(tuned, scenario, deterministic=False)
+    rounds = rounds_of(profile)
+    assert profile.markers == markers_after(rounds)
+    assert (profile.calls("nested"), profile.calls("skewed")) == (3 * rounds, rounds)
+    assert all(chain.endswith("round_of_work>nested>skewed") for chain in profile.chains("skewed"))
+
+
+@pytest.mark.parametrize("readable", [4, 5, 6, 7])
+def test_a_crash_in_any_round_of_an_unrolled_loop_is_exact(build, record_auto, readable):
+    profile = record_auto(build("tuned.cpp", flags="-O2"), "crash", str(readable),
+                          deterministic=False, status=139)
+    assert profile.markers["added"] == rounds_of(profile) * 100 + readable
+
+
+def test_the_counts_of_each_context_stay_its_own(build, record_auto):
+    profile = record_auto(build("tuned.cpp", flags="-O0"), "fork", deterministic=False)
+    rounds, chains = rounds_of(profile), profile.marker_chains("added")
+    later = [count for chain, count in chains.items() if "work_until_tuned" not in chain]
+    assert (later, sum(chains.values())) == ([2 * 1024 * 100], rounds * 100)
+
+
+@pytest.mark.parametrize("scenario", ["thread", "sibling"])
+def test_copies_stay_while_another_task_may_run_them(build, record_auto, scenario):
+    profile = record_auto(build("tuned.cpp", flags="-O2"), scenario, deterministic=False)
+    assert profile.markers["added"] == rounds_of(profile) * 100
