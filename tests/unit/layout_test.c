@@ -1,7 +1,7 @@
 /* The order of a tuned copy's blocks. */
 #include "binaries.h"
+#include "layout/layout.h"
 #include "plan/flow.h"
-#include "promote/layout.h"
 
 #include <stdio.h>
 
@@ -19,7 +19,8 @@ static void assert_order(const char *source, const float *edge_runs, const char 
 	struct layout layout = layout_blocks(graph, runs);
 	char text[200], *end = text;
 	FOR_EACH(laid, layout.order) {
-		end += sprintf(end, laid->is_rare && !laid[-1].is_rare ? " | %u" : " %u", laid->block);
+		end += sprintf(end, laid->is_rare && !laid[-1].is_rare ? " | %u" : " %u",
+			       laid->block);
 		end += laid->round ? sprintf(end, ".%u", laid->round) : 0;
 	}
 	assert_string_equal(text + 1, expected);

@@ -146,7 +146,8 @@ struct plt_stub image_plt_stub(const struct image *image, uint64_t vaddr)
 	for (int i = 0; i < PLT_STUB_INSNS && insn_decode(code.at, code.left, code.vaddr, &insn);
 	     i++) {
 		if (insn.operand.base == REG_IP)
-			return (struct plt_stub){ insn.target, insn.flow == FLOW_INDIRECT_JUMP && !written };
+			return (struct plt_stub){ insn.target,
+						  insn.flow == FLOW_INDIRECT_JUMP && !written };
 		written |= insn.writes;
 		bytes_take(&code, insn.size);
 	}

@@ -75,7 +75,7 @@ struct site {
 	bool is_tail : 1;
 	bool never_returns : 1;	  /* Set only where that is certain. */
 	bool is_plain_import : 1; /* A library function that switches no stack. */
-	bool has_bare_stub : 1; /* It goes to a stub that only jumps through the GOT. */
+	bool has_bare_stub : 1;	  /* It goes to a stub that only jumps through the GOT. */
 	bool may_be_tls_call : 1; /* Through a descriptor, which keeps nearly every register. */
 	bool tests_flags : 1;	  /* Its untraced callee takes the flags as an argument. */
 	bool grows_stack : 1; /* Of -fsplit-stack: it goes on after the return that follows it. */

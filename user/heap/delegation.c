@@ -136,8 +136,8 @@ static void follow_alias(struct search *search, uint32_t index)
 
 static struct pointer destination_of(const struct image *image, const struct insn *insn)
 {
-	uint64_t slot =
-		insn_is_indirect(insn) ? insn->target : image_plt_stub(image, insn->target).got_vaddr;
+	uint64_t slot = insn_is_indirect(insn) ? insn->target
+					       : image_plt_stub(image, insn->target).got_vaddr;
 	return slot ? image_pointer_at(image, slot) : (struct pointer){ .value = insn->target };
 }
 

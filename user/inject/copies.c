@@ -153,8 +153,8 @@ bool copy_write_relays(const struct space *space, struct mapping *mapping, struc
 }
 
 /* Adds the patches to `text`, and writes the relays that they jump to. */
-static bool add_patches(const struct space *space, struct mapping *mapping,
-			struct range range, uint8_t *text)
+static bool add_patches(const struct space *space, struct mapping *mapping, struct range range,
+			uint8_t *text)
 {
 	struct relays relays = promotion_patch(mapping->plan->promotion,
 					       mapping->copy.start - mapping->bias, range, text);

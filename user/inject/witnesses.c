@@ -21,7 +21,8 @@ void witnesses_add(struct mapping *mapping, uint64_t address, const uint8_t *tex
 
 void witnesses_replace(struct mapping *mapping, uint64_t address, const uint8_t *text, size_t size)
 {
-	const uint8_t *original = image_bytes(mapping->plan->file->image, address - mapping->bias, size);
+	const uint8_t *original =
+		image_bytes(mapping->plan->file->image, address - mapping->bias, size);
 	for (size_t i = arrlenu(mapping->witnesses); original && i-- > 0;) {
 		uint64_t offset = mapping->witnesses[i].address - address;
 		if (offset < size && text[offset] == original[offset]) {

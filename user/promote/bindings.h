@@ -31,5 +31,6 @@ static inline enum binding site_binding(const struct promotion *promotion, uint3
 static inline bool site_has_link(const struct promotion *promotion, uint32_t function_index,
 				 const struct site *site)
 {
-	return site_is_linked(promotion, site) || site_binding(promotion, function_index, site) != UNBOUND;
+	return site_is_linked(promotion, site) ||
+	       site_binding(promotion, function_index, site) != UNBOUND;
 }

@@ -214,7 +214,8 @@ static void transfer_to_callee(struct writer *writer, const struct site *site)
 		if (insn_is_indirect(insn))
 			emit_load_target(as, REG_CALL_SCRATCH, insn);
 		else if (site->has_bare_stub)
-			emit_load_from(as, REG_CALL_SCRATCH, original_label(writer, site->got_vaddr));
+			emit_load_from(as, REG_CALL_SCRATCH,
+				       original_label(writer, site->got_vaddr));
 		else
 			emit_address_of(as,
 					site_call_register(writer->promotion, writer->index, site),
@@ -266,8 +267,8 @@ static void write_plain_call(struct writer *writer, const struct site *site)
 /* Where a linked call needs no more than a jump, the test of its link can be that jump. */
 static bool is_one_jump(const struct writer *writer, const struct site *site)
 {
-	return site_is_linked(writer->promotion, site) && !writer->function->is_leaf && !site->grows_stack &&
-	       writer->strategy->announce_call == announce_call &&
+	return site_is_linked(writer->promotion, site) && !writer->function->is_leaf &&
+	       !site->grows_stack && writer->strategy->announce_call == announce_call &&
 	       writer->function->call_styles[site_index(writer, site)] == CALL_IN_ORIGINAL &&
 	       site_passes_context(writer->promotion, writer->index, site) &&
 	       !(writer->liveness->blocks[site->block].at_end & REGSET_FLAGS);
@@ -277,7 +278,8 @@ static void write_one_jump(struct writer *writer, const struct site *site)
 {
 	struct assembler *as = writer->as;
 	uint32_t link = writer->link_of[site_index(writer, site)];
-	label call = site->is_tail ? destination_of(writer, site) : original_label(writer, site->end - CALL_SIZE);
+	label call = site->is_tail ? destination_of(writer, site)
+				   : original_label(writer, site->end - CALL_SIZE);
 	label missing = label_new(as);
 	enum reg own = writer->is_cached ? writer->context_reg : REG_CALL_SCRATCH;
 	load_context(writer, own);

@@ -26,7 +26,8 @@ static int compare_landing_to_key(const void *item, const void *key)
 {
 	const struct landing *landing = item;
 	const struct landing_key *wanted = key;
-	return COMPARE(landing->function_index, wanted->function_index) ?: COMPARE(landing->block + 1, wanted->block + 1);
+	return COMPARE(landing->function_index, wanted->function_index)
+		       ?: COMPARE(landing->block + 1, wanted->block + 1);
 }
 
 static void aim_landing(struct writer *writer, uint32_t block, label target)
@@ -34,9 +35,11 @@ static void aim_landing(struct writer *writer, uint32_t block, label target)
 	if (writer->is_rewrite)
 		return;
 	struct landing *first = &writer->promotion->landings[writer->function->first_landing];
-	size_t most = MIN(writer->graph->block_count, &arrlast(writer->promotion->landings) - first + 1);
+	size_t most =
+		MIN(writer->graph->block_count, &arrlast(writer->promotion->landings) - first + 1);
 	struct landing_key key = { writer->index, block };
-	first[count_up_to(first, most, sizeof(*first), &key, compare_landing_to_key) - 1].target = target;
+	first[count_up_to(first, most, sizeof(*first), &key, compare_landing_to_key) - 1].target =
+		target;
 }
 
 /* Links go by the sites' order, so that all copies of a function can share its contexts. */
@@ -46,7 +49,8 @@ static void number_links(struct writer *writer)
 	writer->link_of = xcalloc(arrlenu(sites) + 1, sizeof(*writer->link_of));
 	writer->link_of[0] = LINEAGE_LINKS;
 	for (size_t i = 0; i < arrlenu(sites); i++)
-		writer->link_of[i + 1] = writer->link_of[i] + site_has_link(writer->promotion, writer->index, &sites[i]);
+		writer->link_of[i + 1] = writer->link_of[i] +
+					 site_has_link(writer->promotion, writer->index, &sites[i]);
 }
 
 static void count_allocation(struct writer *writer)
@@ -148,7 +152,8 @@ static void finish(struct writer *writer)
 {
 	struct shape *shape = &writer->promotion->functions[writer->index].shape;
 	if (!shape->units_after) {
-		shape->units_before = in_units(8 * (size_t)writer->link_of[arrlenu(writer->graph->sites)]);
+		shape->units_before =
+			in_units(8 * (size_t)writer->link_of[arrlenu(writer->graph->sites)]);
 		shape->units_after = in_units(CONTEXT_HEADER_SIZE + 8 * arrlenu(writer->counters));
 	}
 	write_descriptor(writer);

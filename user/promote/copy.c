@@ -1,6 +1,6 @@
 /*
- * The copy has the original's blocks, in the order of layout.h. A counter sits inside a block, on
- * an edge that falls through, or in a detour for an edge that jumps.
+ * The copy has the original's blocks, in the order of layout/layout.h. A counter sits inside a
+ * block, on an edge that falls through, or in a detour for an edge that jumps.
  */
 #include "promote/copy.h"
 
@@ -212,7 +212,6 @@ void copy_write(struct promotion *promotion, uint32_t function_index, struct ass
 	writer.counters = promotion->request.counter_plans[function_index].counters =
 		arrtrim(counters);
 	function->context_reg = writer.context_reg;
-	arrfree(function->positions);
 	function->shape.function_id = promotion->request.first_function_id + function_index;
 	function->shape.is_transparent = graph.is_transparent;
 	write_function(&writer);

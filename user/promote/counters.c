@@ -1,14 +1,15 @@
 /*
  * Offers every block and edge to plan/flow.h, at the price of a counter there times how often it
- * is expected to run. A counter costs least where the flags are dead and the context is in a register.
+ * is expected to run. A counter costs least where the flags are dead and the context is in a
+ * register.
  */
 #include "promote/counters.h"
 
 #include "base/search.h"
+#include "layout/stripes.h"
 #include "plan/frequency.h"
 #include "promote/bindings.h"
 #include "promote/refusals.h"
-#include "promote/stripes.h"
 
 /* In units of one increment. */
 static const float EXTRA_JUMP_PRICE = 4;
@@ -94,7 +95,10 @@ static struct offer *make_offers(const struct writer *writer, const float *frequ
 				      ? 1
 				      : counter_price(writer,
 						      writer->liveness->blocks[edge->to].at_start);
-		if ((is_arm && edge->to != OUTSIDE && arc != falling_edge(writer, edge->from, layout_next(&writer->layout, edge->from))) || edge->kind == EDGE_CASE ||
+		if ((is_arm && edge->to != OUTSIDE &&
+		     arc != falling_edge(writer, edge->from,
+					 layout_next(&writer->layout, edge->from))) ||
+		    edge->kind == EDGE_CASE ||
 		    (edge->kind == EDGE_RESUME && !graph->blocks[edge->to].follows_call))
 			price += EXTRA_JUMP_PRICE;
 		arrput(offers, ((struct offer){ arc, 1, frequency[arc] * price,
@@ -149,8 +153,12 @@ static float *expected_runs(const struct writer *writer)
 static struct counter counter_on(const struct writer *writer, uint32_t arc)
 {
 	const struct graph *graph = writer->graph;
-	return (struct counter){ arc, .insn = arc < block_arc(graph, 0) ? NO_INDEX :
-		cheapest_insn(writer, &graph->blocks[arc - block_arc(graph, 0)]) };
+	return (struct counter){
+		arc,
+		.insn = arc < block_arc(graph, 0)
+				? NO_INDEX
+				: cheapest_insn(writer, &graph->blocks[arc - block_arc(graph, 0)])
+	};
 }
 
 /* Each spanning forest leaves out as many arcs as another, so only stripes may lack room. */
@@ -159,7 +167,8 @@ static size_t room_for_stripes(const struct writer *writer, const struct offer *
 	const struct shape *shape = &writer->function->shape;
 	if (!shape->units_after)
 		return SIZE_MAX;
-	size_t room = ((size_t)shape->units_after * ARENA_UNIT - CONTEXT_HEADER_SIZE) / sizeof(uint64_t);
+	size_t room =
+		((size_t)shape->units_after * ARENA_UNIT - CONTEXT_HEADER_SIZE) / sizeof(uint64_t);
 	FOR_EACH(offer, offers)
 		room -= offer->is_taken;
 	FOR_EACH(site, writer->graph->sites)
@@ -181,7 +190,8 @@ struct counter *choose_counters(struct writer *writer)
 		if (!offer->is_taken)
 			continue;
 		struct counter counter = counter_on(writer, offer->first_arc);
-		bool is_striped = room >= STRIPES - 1 && stride_of(writer, &counter).reg != REG_NONE;
+		bool is_striped =
+			room >= STRIPES - 1 && stride_of(writer, &counter).reg != REG_NONE;
 		room -= is_striped ? STRIPES - 1 : 0;
 		for (int i = is_striped ? STRIPES : 1; i > 0; i--)
 			arrput(counters, counter);
@@ -220,7 +230,9 @@ static uint32_t block_of_arc(const struct graph *graph, uint32_t arc)
 /* Whether the context is in its register after the counter, given that the register is dead. */
 static bool leaves_cached(const struct writer *writer, uint32_t counter)
 {
-	return !has_stripes(writer, counter) || layout_unrolls(&writer->layout, block_of_arc(writer->graph, writer->counters[counter].arc)) ||
+	return !has_stripes(writer, counter) ||
+	       layout_unrolls(&writer->layout,
+			      block_of_arc(writer->graph, writer->counters[counter].arc)) ||
 	       stripe_register(writer, live_at(writer, &writer->counters[counter])) !=
 		       writer->context_reg;
 }
@@ -249,7 +261,8 @@ static bool is_seldom_way_in(const struct writer *writer, uint32_t index)
 {
 	const struct edge *edge = &writer->graph->edges[index];
 	const float *runs = writer->function->runs;
-	return runs && edge->kind != EDGE_CASE && runs[index] < SELDOM * runs[block_arc(writer->graph, edge->to)];
+	return runs && edge->kind != EDGE_CASE &&
+	       runs[index] < SELDOM * runs[block_arc(writer->graph, edge->to)];
 }
 
 /* An edge from outside, or with a counter, loads the context anyway. */
@@ -269,7 +282,8 @@ void find_cached_blocks(struct writer *writer)
 			     e < block->first_edge + block->edge_count; e++) {
 				uint32_t to = graph->edges[e].to;
 				uint32_t counter = writer->counter_of[e];
-				if (to == OUTSIDE || !writer->starts_cached[to] || is_seldom_way_in(writer, e) ||
+				if (to == OUTSIDE || !writer->starts_cached[to] ||
+				    is_seldom_way_in(writer, e) ||
 				    (counter == NO_INDEX ? is_cached
 							 : leaves_cached(writer, counter)))
 					continue;

@@ -63,9 +63,10 @@ static struct slow_path find_slot(struct writer *writer, uint32_t insn, enum reg
 				  enum reg context)
 {
 	struct assembler *as = writer->as;
-	struct slow_path path = { label_new(as),      label_new(as),	      label_new(as),
-				  label_new(as),      frame_at(writer, insn), .depth = depth,
-				  .context = REG_NONE, .after_routine = label_new(as) };
+	struct slow_path path = { label_new(as),	  label_new(as),
+				  label_new(as),	  label_new(as),
+				  frame_at(writer, insn), .depth = depth,
+				  .context = REG_NONE,	  .after_routine = label_new(as) };
 	emit_check_depth(as, depth, context, path.outside);
 	label_bind(as, path.inside);
 	return path;

@@ -83,7 +83,8 @@ static struct patch_point point_of_call(const struct lister *lister, const struc
 	regset live = lister->promotion->liveness[graph->index].blocks[site->block].at_end;
 	bool is_bound = site_binding(lister->promotion, graph->index, site) == BOUND;
 	uint8_t size = graph->blocks[site->block].flow == FLOW_CALL ? CALL_SIZE : site->size;
-	bool may_use_register = !(live & REG_BIT(REG_CALL_SCRATCH)) && site->size >= CALL_BY_REGISTER_SIZE;
+	bool may_use_register =
+		!(live & REG_BIT(REG_CALL_SCRATCH)) && site->size >= CALL_BY_REGISTER_SIZE;
 	if (site->has_bare_stub && may_use_register)
 		size = UINT8_MAX; /* A call through a register spares the stub's jump. */
 	return (struct patch_point){

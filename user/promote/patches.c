@@ -125,13 +125,18 @@ void promotion_list_ways_in(const struct promotion *promotion, uint32_t function
 	const struct promoted_function *function = &promotion->functions[function_index];
 	const struct graph *graph = &promotion->request.program->graphs[function_index];
 	for (size_t i = function->first_landing;
-	     i < arrlenu(promotion->landings) && promotion->landings[i].function_index == function_index; i++) {
+	     i < arrlenu(promotion->landings) &&
+	     promotion->landings[i].function_index == function_index;
+	     i++) {
 		const struct landing *landing = &promotion->landings[i];
 		if (landing->size && !landing->slides)
-			arrput(*ways, ((struct way_in){ landing->island ?: landing->vaddr + !!landing->prefix, landing->target }));
+			arrput(*ways, ((struct way_in){
+					      landing->island ?: landing->vaddr + !!landing->prefix,
+					      landing->target }));
 	}
 	FOR_EACH(site, graph->sites)
 		if (!site->is_tail && site_is_linked(promotion, site) &&
 		    function->call_styles[site - graph->sites] == CALL_IN_ORIGINAL)
-			arrput(*ways, ((struct way_in){ site->end - CALL_SIZE, callee_of(promotion, graph, site) }));
+			arrput(*ways, ((struct way_in){ site->end - CALL_SIZE,
+							callee_of(promotion, graph, site) }));
 }

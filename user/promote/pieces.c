@@ -22,21 +22,17 @@ enum {
 	TRIMS = 4,
 };
 
-static void add_place(struct piece *piece, uint32_t function_index)
-{
-	arrput(piece->places, ((struct copy_place){ .function_index = function_index }));
-}
-
 static void divide(struct promotion *promotion)
 {
 	uint64_t size = PIECE_SIZE;
 	FOR_EACH(graph, promotion->request.program->graphs) {
 		if (size >= PIECE_SIZE) {
-			arrput(promotion->pieces, ((struct piece){ .promotion = promotion }));
+			arrput(promotion->pieces,
+			       ((struct piece){ .promotion = promotion,
+						.first_function = graph->index }));
 			size = 0;
 		}
-		if (promotion->is_promoted[graph->index])
-			add_place(&arrlast(promotion->pieces), graph->index);
+		arrlast(promotion->pieces).function_count++;
 		FOR_EACH(part, graph->function->parts)
 			size += part->end - part->start;
 	}
@@ -70,27 +66,40 @@ static uint32_t resolve_label(const void *state, uint32_t target)
 	return label_offset(assembly->as, assembly->code, target);
 }
 
+static void add_place(struct piece *piece, const struct assembler *as, uint32_t function_index)
+{
+	struct copy_place place = { .function_index = function_index };
+	for (enum section section = 0; section < SECTION_COUNT; section++)
+		place.starts[section] = arrlenu(as->bytes[section]);
+	arrput(piece->places, place);
+}
+
+void piece_add_copy(struct piece *piece, struct assembler *as, uint32_t function_index)
+{
+	add_place(piece, as, function_index);
+	copy_write(piece->promotion, function_index, as);
+}
+
+/* It frees the assembler. */
+static void finish_piece(struct piece *piece, struct assembler *as)
+{
+	piece->code = assembler_finish(as);
+	FOR_EACH(place, piece->places)
+		move_targets(piece->promotion, place->function_index, resolve_label,
+			     &(struct assembly){ as, &piece->code });
+	add_place(piece, as, NO_INDEX);
+	arrtrim(piece->places);
+	assembler_free(as);
+}
+
 static void write_piece(void *argument)
 {
 	struct piece *piece = argument;
-	struct promotion *promotion = piece->promotion;
 	struct assembler as = { 0 };
-	add_place(piece, NO_INDEX);
-	arrtrim(piece->places);
-	FOR_EACH(place, piece->places) {
-		for (enum section section = 0; section < SECTION_COUNT; section++)
-			place->starts[section] = arrlenu(as.bytes[section]);
-		if (place->function_index == NO_INDEX)
-			break;
-		promotion->functions[place->function_index].place = place;
-		copy_write(promotion, place->function_index, &as);
-	}
-	piece->code = assembler_finish(&as);
-	FOR_EACH(place, piece->places)
-		if (place->function_index != NO_INDEX)
-			move_targets(promotion, place->function_index, resolve_label,
-				     &(struct assembly){ &as, &piece->code });
-	assembler_free(&as);
+	for (uint32_t i = 0; i < piece->function_count; i++)
+		if (piece->promotion->is_promoted[piece->first_function + i])
+			piece_add_copy(piece, &as, piece->first_function + i);
+	finish_piece(piece, &as);
 }
 
 static uint32_t add_start(const void *piece, uint32_t offset)
@@ -105,8 +114,10 @@ static void place_piece(struct promotion *promotion, struct piece *piece)
 	FOR_EACH(place, piece->places) {
 		for (enum section section = 0; section < SECTION_COUNT; section++)
 			place->starts[section] += piece->start + piece->code.starts[section];
-		if (place->function_index != NO_INDEX)
-			move_targets(promotion, place->function_index, add_start, piece);
+		if (place->function_index == NO_INDEX)
+			break;
+		promotion->functions[place->function_index].place = place;
+		move_targets(promotion, place->function_index, add_start, piece);
 	}
 }
 
@@ -138,19 +149,17 @@ void pieces_write(struct promotion *promotion)
 		code_link(&piece->code, piece->start, promotion->symbols);
 }
 
-struct piece *pieces_add(struct promotion *promotion, const uint32_t *function_indices)
+struct piece *pieces_append(struct piece later, struct assembler *as)
 {
+	struct promotion *promotion = later.promotion;
 	FOR_EACH(piece, promotion->pieces)
 		code_free(&piece->code);
-	arrput(promotion->pieces, ((struct piece){ .promotion = promotion }));
-	struct piece *piece = &arrlast(promotion->pieces);
-	FOR_EACH(index, function_indices)
-		add_place(piece, *index);
-	write_piece(piece);
-	place_piece(promotion, piece);
-	code_link(&piece->code, piece->start, promotion->symbols);
-	piece->was_used = true;
-	return piece;
+	finish_piece(&later, as);
+	place_piece(promotion, &later);
+	code_link(&later.code, later.start, promotion->symbols);
+	later.was_used = true;
+	arrput(promotion->pieces, later);
+	return &arrlast(promotion->pieces);
 }
 
 static bool is_latest(const struct promotion *promotion, const struct copy_place *place)
@@ -168,7 +177,8 @@ static void rewrite_piece(void *argument)
 		return;
 	FOR_EACH(place, piece->places) {
 		for (as.section = 0; as.section < SECTION_COUNT; as.section++)
-			emit_zeros(&as, place->starts[as.section] - piece->places->starts[as.section] -
+			emit_zeros(&as, place->starts[as.section] -
+						piece->places->starts[as.section] -
 						arrlenu(as.bytes[as.section]));
 		as.section = SECTION_HOT;
 		if (is_latest(piece->promotion, place))

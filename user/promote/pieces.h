@@ -7,7 +7,9 @@
 void pieces_write(struct promotion *promotion);
 /* The same as code_relocate, for a piece that starts there. */
 uint8_t *pieces_take_code(struct piece *piece, uint64_t vaddr);
-/* Writes those functions again, in a piece after the others, which lose their bytes. */
-struct piece *pieces_add(struct promotion *promotion, const uint32_t *function_indices);
+/* These two make a later piece. The others lose their bytes, which name the copies that it
+ * replaces. */
+void piece_add_copy(struct piece *piece, struct assembler *as, uint32_t function_index);
+struct piece *pieces_append(struct piece later, struct assembler *as);
 /* The copy whose code holds the offset, or NULL. */
 const struct copy_place *pieces_place_at(const struct promotion *promotion, uint32_t offset);

@@ -26,7 +26,7 @@ enum function_label {
 	LABEL_ENTRY,	   /* For any caller. */
 	LABEL_INNER_ENTRY, /* For one that has set the context. */
 	LABEL_QUICK_ENTRY, /* For one that has left it in REG_CALL_SCRATCH instead. */
-	LABEL_SAVED, /* Where ROUTINE_SAVE returns to, if it is called on entry. */
+	LABEL_SAVED,	   /* Where ROUTINE_SAVE returns to, if it is called on entry. */
 	LABEL_DESCRIPTOR,
 	LABEL_MARKS,
 	FUNCTION_LABELS,
@@ -88,7 +88,7 @@ struct promoted_function {
 	uint32_t first_mark;
 	uint32_t first_landing;
 	const struct copy_place *place; /* Of its latest copy. */
-	float *runs; /* Of each arc, as measured for that copy; or NULL. */
+	float *runs;			/* Of each arc, as measured for that copy; or NULL. */
 	uint8_t context_reg; /* enum reg: holds the context wherever the program leaves it alone. */
 	uint8_t thrift;	     /* enum thrift */
 	bool has_linked_callers;    /* Some site names it, directly or by way of the GOT. */
@@ -110,8 +110,11 @@ struct promoted_function {
 struct piece {
 	uint64_t start; /* In the whole code. */
 	struct promotion *promotion;
+	uint32_t first_function; /* It has these neighbours, unless it is a later piece; see
+				    tuning.h. */
+	uint32_t function_count;
 	struct copy_place *places; /* One more than it has copies; the last only marks their end. */
-	struct code code; /* It may have no bytes; see pieces.c. */
+	struct code code;	   /* It may have no bytes; see pieces.c. */
 	bool was_used;
 };
 

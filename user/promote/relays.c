@@ -44,7 +44,8 @@ uint64_t relays_route(struct relays *relays, uint64_t from, uint64_t to)
 		for (int lane = 0; lane < RELAY_LANES; lane++) {
 			size_t offset = arrlenu(relays->lanes[lane]) + skipped;
 			uint64_t relay = relays_lane_start(relays, lane) + offset;
-			if (relays->taken[lane] + offset + JUMP_SIZE > lane_size(relays) || !is_clean(from, relay))
+			if (relays->taken[lane] + offset + JUMP_SIZE > lane_size(relays) ||
+			    !is_clean(from, relay))
 				continue;
 			memset(arraddnptr(relays->lanes[lane], skipped + JUMP_SIZE), 0, skipped);
 			encode_jump(relays->lanes[lane] + offset, relay, to);

@@ -1,9 +1,9 @@
 #include "promote/tuning.h"
 
 #include "base/search.h"
+#include "layout/stripes.h"
+#include "layout/unroll.h"
 #include "promote/pieces.h"
-#include "promote/stripes.h"
-#include "promote/unroll.h"
 
 #include <sys/param.h>
 #include <sys/user.h>
@@ -24,7 +24,7 @@ uint64_t tuning_room(const struct promotion *promotion)
 	return MIN(ROOM_FOR_CODE_BYTE * promotion->code_size, MOST_ROOM);
 }
 
-uint64_t tuning_most_size(const struct promotion *promotion, uint32_t function_index)
+static uint64_t most_size(const struct promotion *promotion, uint32_t function_index)
 {
 	const struct copy_place *place = promotion->functions[function_index].place;
 	const struct graph *graph = &promotion->request.program->graphs[function_index];
@@ -36,29 +36,64 @@ uint64_t tuning_most_size(const struct promotion *promotion, uint32_t function_i
 }
 
 /* A piece is rounded up to a page, and so are its sections to a line of the cache. */
-uint64_t tuning_room_left(const struct promotion *promotion)
+static bool has_room(const struct promotion *promotion, const struct assembler *as,
+		     uint32_t function_index)
 {
-	uint64_t room = promotion->code_limit - promotion->code_size;
-	return room - MIN(room, 2 * PAGE_SIZE);
+	uint64_t end = promotion->code_size + most_size(promotion, function_index) + 2 * PAGE_SIZE;
+	for (enum section section = 0; section < SECTION_COUNT; section++)
+		end += arrlenu(as->bytes[section]);
+	return end <= promotion->code_limit;
 }
 
-/* The copies that stay have these addresses in them. */
-static const enum function_label called_labels[] = { LABEL_ENTRY, LABEL_INNER_ENTRY, LABEL_QUICK_ENTRY };
+bool tuning_has_room(const struct promotion *promotion, uint32_t function_index)
+{
+	return has_room(promotion, &(struct assembler){ 0 }, function_index);
+}
 
-struct changeover promotion_tune(struct promotion *promotion, const uint32_t *function_indices)
+/* The copies that stay have these addresses in them. Each target is a symbol, until it is known. */
+static void add_forwarders(const struct promotion *promotion, uint32_t function_index,
+			   struct changeover *changeover)
+{
+	for (enum function_label entry = LABEL_ENTRY; entry <= LABEL_QUICK_ENTRY; entry++) {
+		uint32_t symbol = function_symbol(function_index, entry);
+		arrput(changeover->forwarders,
+		       ((struct way_in){ promotion->symbols[symbol], symbol }));
+	}
+}
+
+static void retire_copy(struct promotion *promotion, struct tuning tuning,
+			struct changeover *changeover)
+{
+	struct promoted_function *function = &promotion->functions[tuning.function_index];
+	struct counter_plan *counter_plan =
+		&promotion->request.counter_plans[tuning.function_index];
+	add_forwarders(promotion, tuning.function_index, changeover);
+	arrfree(function->positions);
+	free(function->runs);
+	function->runs = TAKE(tuning.runs);
+	tuning.earlier = *counter_plan;
+	*counter_plan = (struct counter_plan){ 0 };
+	arrput(changeover->tunings, tuning);
+}
+
+struct changeover promotion_tune(struct promotion *promotion, const struct tuning *wanted)
 {
 	struct changeover changeover = { 0 };
-	FOR_EACH(index, function_indices) {
-		for (size_t i = 0; i < COUNT_OF(called_labels); i++) {
-			uint32_t symbol = function_symbol(*index, called_labels[i]);
-			arrput(changeover.forwarders, ((struct way_in){ promotion->symbols[symbol], symbol }));
+	struct piece piece = { .promotion = promotion };
+	struct assembler as = { 0 };
+	FOR_EACH(tuning, wanted) {
+		if (!has_room(promotion, &as, tuning->function_index)) {
+			free(tuning->runs);
+			continue;
 		}
+		retire_copy(promotion, *tuning, &changeover);
+		piece_add_copy(&piece, &as, tuning->function_index);
 	}
-	changeover.piece = pieces_add(promotion, function_indices);
+	changeover.piece = pieces_append(piece, &as);
 	FOR_EACH(forwarder, changeover.forwarders)
 		forwarder->target = promotion->symbols[forwarder->target];
-	FOR_EACH(index, function_indices)
-		promotion_list_ways_in(promotion, *index, &changeover.patches);
+	FOR_EACH(tuning, changeover.tunings)
+		promotion_list_ways_in(promotion, tuning->function_index, &changeover.patches);
 	ARRAY_SORT(changeover.patches, compare_leading_address);
 	return changeover;
 }
@@ -66,6 +101,9 @@ struct changeover promotion_tune(struct promotion *promotion, const uint32_t *fu
 void changeover_free(struct changeover *changeover)
 {
 	code_free(&changeover->piece->code);
+	FOR_EACH(tuning, changeover->tunings)
+		counter_plan_free(&tuning->earlier);
+	arrfree(changeover->tunings);
 	arrfree(changeover->patches);
 	arrfree(changeover->forwarders);
 }

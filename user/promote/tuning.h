@@ -9,18 +9,24 @@
 
 /* The bytes, in whole pages, that are kept free for such copies after the first ones. */
 uint64_t tuning_room(const struct promotion *promotion);
-/* The most that the function's next copy can take of that. */
-uint64_t tuning_most_size(const struct promotion *promotion, uint32_t function_index);
-/* What is left of it for a piece. */
-uint64_t tuning_room_left(const struct promotion *promotion);
+/* Whether what is left of that has room for another copy of the function. */
+bool tuning_has_room(const struct promotion *promotion, uint32_t function_index);
+
+struct tuning {
+	uint32_t function_index;
+	float *runs; /* How often each arc has run. */
+	struct counter_plan earlier;
+};
 
 /* What a process that runs the older copies needs, to change over. */
 struct changeover {
 	struct piece *piece;
-	struct way_in *patches;	   /* To be aimed anew; by address. */
-	struct way_in *forwarders; /* Jumps to write at the old entries, by their offsets in the code. */
+	struct tuning *tunings; /* Of the functions that there was room for. */
+	struct way_in *patches; /* To be aimed anew; by address. */
+	struct way_in
+		*forwarders; /* Jumps to write at the old entries, by their offsets in the code. */
 };
 
-/* For functions whose `runs` are set, and whose counter plans have been taken away. */
-struct changeover promotion_tune(struct promotion *promotion, const uint32_t *function_indices);
+/* It takes the `runs` over, and fills in `earlier` in its own list. */
+struct changeover promotion_tune(struct promotion *promotion, const struct tuning *wanted);
 void changeover_free(struct changeover *changeover);

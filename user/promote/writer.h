@@ -2,7 +2,7 @@
 #pragma once
 
 #include "arch/x86_64/sequences.h"
-#include "promote/layout.h"
+#include "layout/layout.h"
 #include "promote/promotion.h"
 
 struct writer;
@@ -45,14 +45,14 @@ struct writer {
 	const struct counter *counters;
 	struct layout layout;
 	struct laid_block laid; /* The one in hand. */
-	regset *live;	      /* Before each instruction. */
-	uint32_t *counter_of; /* For each arc, or NO_INDEX. */
-	bool *starts_cached;  /* For each block: the context is in its register on every way in. */
-	uint8_t *closings;    /* An enum closing for each block. */
+	regset *live;		/* Before each instruction. */
+	uint32_t *counter_of;	/* For each arc, or NO_INDEX. */
+	bool *starts_cached; /* For each block: the context is in its register on every way in. */
+	uint8_t *closings;   /* An enum closing for each block. */
 	enum frame_need need;
 	label first_label;	/* One for each enum function_label, and then for each block. */
 	struct dispatch *gotos; /* What all computed gotos share, once the first is written. */
-	uint32_t *link_of; /* For each site, and then their number. */
+	uint32_t *link_of;	/* For each site, and then their number. */
 	enum reg context_reg;	/* Holds the context wherever the program leaves it alone. */
 	bool is_cached;		/* It does so here. */
 	bool is_rewrite; /* The copy has been written before, and the promotion must not change. */

@@ -19,12 +19,12 @@ struct mapping {
 	uint64_t inode;
 	struct plan *plan;
 	uint64_t bias;
-	struct range copy;	   /* Where the promoted code is, if there is any. */
-	uint32_t version;	   /* Of its patches. */
+	struct range copy;		   /* Where the promoted code is, if there is any. */
+	uint32_t version;		   /* Of its patches. */
 	uint32_t relay_bytes[RELAY_LANES]; /* What they take of each lane. */
-	struct witness *witnesses; /* One for each page that is patched. */
-	bool has_lost_probes;	   /* And that has been reported. */
-	bool has_breakpoints;	   /* The ptrace backend has written them. */
+	struct witness *witnesses;	   /* One for each page that is patched. */
+	bool has_lost_probes;		   /* And that has been reported. */
+	bool has_breakpoints;		   /* The ptrace backend has written them. */
 };
 
 /* The whole pages of one of a mapping's executable segments, or its copy. */

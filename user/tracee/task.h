@@ -109,9 +109,9 @@ struct task_table {
 	struct task_entry *by_id; /* A hash map. */
 	struct early_task *early;
 	struct task **detached; /* They may still be running, and counting. */
-	int *queued;	 /* The ids of all tasks that have a status, and perhaps of some others. */
+	int *queued; /* The ids of all tasks that have a status, and perhaps of some others. */
 	bool has_detached; /* Ever; so processes that nobody sees may be running promoted code. */
-	bool has_queued; /* Some task's status may be waiting for the event loop. */
+	bool has_queued;   /* Some task's status may be waiting for the event loop. */
 	struct dispositions_file dispositions;
 	uint32_t space_count;
 	uint32_t thread_count; /* States handed out. */

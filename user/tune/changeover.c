@@ -20,27 +20,33 @@ bool changeover_is_possible(const struct space *space, const struct mapping *map
 	return space_read(space, entry, &byte, 1) && space_write(space, entry, &byte, 1);
 }
 
-static bool write_code(const struct space *space, const struct mapping *mapping, const struct changeover *changeover)
+static bool write_code(const struct space *space, const struct mapping *mapping,
+		       const struct changeover *changeover)
 {
 	uint64_t start = mapping->copy.start;
 	const struct piece *piece = changeover->piece;
-	AUTO(free) uint8_t *code = code_relocate(&piece->code, start - mapping->bias + piece->start);
-	bool is_written = space_write(space, start + piece->start, code, piece->code.starts[SECTION_BEYOND]);
+	AUTO(free)
+	uint8_t *code = code_relocate(&piece->code, start - mapping->bias + piece->start);
+	bool is_written =
+		space_write(space, start + piece->start, code, piece->code.starts[SECTION_BEYOND]);
 	FOR_EACH(forwarder, changeover->forwarders) {
 		uint8_t jump[JUMP_SIZE];
 		encode_jump(jump, forwarder->vaddr, forwarder->target);
-		is_written = is_written && space_write(space, start + forwarder->vaddr, jump, sizeof(jump));
+		is_written = is_written &&
+			     space_write(space, start + forwarder->vaddr, jump, sizeof(jump));
 	}
 	return is_written;
 }
 
-static void aim(const struct mapping *mapping, struct relays *relays, const struct way_in *patch, uint8_t *bytes)
+static void aim(const struct mapping *mapping, struct relays *relays, const struct way_in *patch,
+		uint8_t *bytes)
 {
 	struct insn insn;
 	if (!insn_decode(bytes, JUMP_SIZE, mapping->bias + patch->vaddr, &insn) ||
 	    insn.size != JUMP_SIZE || !range_holds(mapping->copy, insn.target))
 		return;
-	uint64_t target = relays_route(relays, patch->vaddr, mapping->copy.start - mapping->bias + patch->target);
+	uint64_t target = relays_route(relays, patch->vaddr,
+				       mapping->copy.start - mapping->bias + patch->target);
 	(insn.flow == FLOW_CALL ? encode_call : encode_jump)(bytes, patch->vaddr, target);
 }
 
@@ -48,7 +54,9 @@ static void aim(const struct mapping *mapping, struct relays *relays, const stru
 static bool aim_all(const struct space *space, struct mapping *mapping, const struct way_in *first,
 		    const struct way_in *last)
 {
-	struct relays relays = { .room = promotion_relay_room(mapping->plan->promotion, mapping->copy.start - mapping->bias) };
+	struct relays relays = { .room = promotion_relay_room(mapping->plan->promotion,
+							      mapping->copy.start -
+								      mapping->bias) };
 	memcpy(relays.taken, mapping->relay_bytes, sizeof(mapping->relay_bytes));
 	uint64_t address = mapping->bias + first->vaddr;
 	size_t size = last->vaddr + JUMP_SIZE - first->vaddr;
@@ -58,7 +66,8 @@ static bool aim_all(const struct space *space, struct mapping *mapping, const st
 	for (const struct way_in *patch = first; patch <= last; patch++)
 		aim(mapping, &relays, patch, text + (patch->vaddr - first->vaddr));
 	witnesses_replace(mapping, address, text, size);
-	return copy_write_relays(space, mapping, &relays) && space_write(space, address, text, size);
+	return copy_write_relays(space, mapping, &relays) &&
+	       space_write(space, address, text, size);
 }
 
 bool changeover_install(const struct space *space, struct mapping *mapping,
@@ -68,7 +77,8 @@ bool changeover_install(const struct space *space, struct mapping *mapping,
 		return false;
 	const struct way_in *first = changeover->patches;
 	FOR_EACH(last, changeover->patches) {
-		if (last != &arrlast(changeover->patches) && last[1].vaddr - last->vaddr < PAGE_SIZE)
+		if (last != &arrlast(changeover->patches) &&
+		    last[1].vaddr - last->vaddr < PAGE_SIZE)
 			continue;
 		if (!aim_all(space, mapping, first, last))
 			return false;

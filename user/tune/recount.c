@@ -35,8 +35,11 @@ void recount_contexts(const struct graph *graph, const struct counter_plan *earl
 	FOR_EACH(context, usage->contexts) {
 		uint64_t *values = counters_of(*context);
 		flow_solve(graph, earlier, values, NULL, arcs);
-		memmove(values + after, values + before, (arrlenu(counters) - after) * sizeof(*values));
+		memmove(values + after, values + before,
+			(arrlenu(counters) - after) * sizeof(*values));
 		for (size_t i = 0; i < after; i++)
-			values[i] = i && counters[i - 1].arc == counters[i].arc ? 0 : arcs[counters[i].arc];
+			values[i] = i && counters[i - 1].arc == counters[i].arc
+					    ? 0
+					    : arcs[counters[i].arc];
 	}
 }

@@ -1,5 +1,5 @@
 /*
- * A function is tuned once what that would have saved so far is about what it costs. So a run that
+ * Functions are tuned once what that would have saved so far is about what it costs. So a run that
  * ends just afterwards has lost little, and a short one is never tuned.
  */
 #include "tune/survey.h"
@@ -7,23 +7,24 @@
 #include "job/files.h"
 #include "promote/tuning.h"
 
-/* For each arc of a function, in increments of its counters. */
-enum {
-	WRITING_COST = 750,
-	CONVERSION_COST = 25, /* For each context. */
-};
-
+/* For each arc of a function, as the increments on which tuning saves that much time. */
+static const double WRITING_COST = 2000;
+static const double CONVERSION_COST = 50; /* For each context. */
 /* All that is busy is written anew each time, to keep it together; but not for less than this. */
 static const double LEAST_NEW_SHARE = 0.04;
+/* Once others are tuned anyway, a function comes along that has earned this share of its cost. */
+static const double LEAST_PAYBACK = 0.2;
 
 static void add_context(const struct tracer *tracer, const struct context_record *record,
 			struct usage *usages)
 {
 	const struct plan *plan = plan_of_function(&tracer->files, record->function_id);
 	uint32_t index = plan ? record->function_id - plan->request.first_function_id : 0;
-	if (!plan || record->kind == RECORD_BACK_LINK || !record->offset || !plan_promotes(plan, index))
+	if (!plan || record->kind == RECORD_BACK_LINK || !record->offset ||
+	    !plan_promotes(plan, index))
 		return;
-	struct live_context *context = arena_to_write(tracer->backend->arena, (uint64_t)record->offset * ARENA_UNIT,
+	struct live_context *context = arena_to_write(
+		tracer->backend->arena, (uint64_t)record->offset * ARENA_UNIT,
 		(uint64_t)plan->promotion->functions[index].shape.units_after * ARENA_UNIT);
 	if (!context)
 		return;
@@ -51,28 +52,29 @@ void survey_free(struct survey *survey)
 	free(TAKE(survey->usages));
 }
 
-/* A break belongs to the counters that it was recorded with. */
-static bool is_worth_tuning(const struct usage *usage, const struct graph *graph, bool is_eager)
+static double cost_of(const struct usage *usage, const struct graph *graph)
 {
-	uint64_t cost = arc_count(graph) * (WRITING_COST + CONVERSION_COST * arrlenu(usage->contexts));
-	return !usage->has_break && usage->increments > (is_eager ? 0 : cost);
+	return arc_count(graph) *
+	       (WRITING_COST + CONVERSION_COST * (double)arrlenu(usage->contexts));
 }
 
+/* A break belongs to the counters that it was recorded with, so its function keeps those. */
 uint32_t *survey_choose(const struct survey *survey, const struct plan *plan, bool is_eager)
 {
-	const struct promotion *promotion = plan->promotion;
 	AUTO(arrfree) uint32_t *chosen = NULL;
-	uint64_t room = tuning_room_left(promotion);
-	double all = 0, untuned = 0;
+	double all = 0, untuned = 0, total_cost = 0;
 	for (uint32_t index = 0; index < plan->function_count; index++) {
 		const struct usage *usage = survey_usage(survey, plan, index);
-		all += (double)usage->increments;
-		if (!is_worth_tuning(usage, &plan->request.program->graphs[index], is_eager) ||
-		    tuning_most_size(promotion, index) > room)
+		double increments = (double)usage->increments;
+		double cost = is_eager ? 0 : cost_of(usage, &plan->request.program->graphs[index]);
+		all += increments;
+		if (increments <= cost * LEAST_PAYBACK || usage->has_break ||
+		    !tuning_has_room(plan->promotion, index))
 			continue;
-		room -= tuning_most_size(promotion, index);
 		arrput(chosen, index);
-		untuned += promotion->functions[index].runs ? 0 : (double)usage->increments;
+		total_cost += cost;
+		untuned += plan->promotion->functions[index].runs ? 0 : increments;
 	}
-	return untuned > (is_eager ? 0 : LEAST_NEW_SHARE * all) ? TAKE(chosen) : NULL;
+	return untuned > total_cost && (is_eager || untuned > LEAST_NEW_SHARE * all) ? TAKE(chosen)
+										     : NULL;
 }

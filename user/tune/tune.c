@@ -29,17 +29,20 @@ static const double SECONDS_FOR_CONTEXT = 3e-6;
 static bool is_alone(const struct tracer *tracer, const struct task *task)
 {
 	return task->process->tasks == 1 && task->process->space->users == 1 &&
-	       !task->process->is_detaching && !tracer->tasks.has_detached && thread_state_of(tracer, task);
+	       !task->process->is_detaching && !tracer->tasks.has_detached &&
+	       thread_state_of(tracer, task);
 }
 
-static uint32_t *choose_functions(const struct tracer *tracer, const struct survey *survey, const struct mapping *mapping)
+static uint32_t *choose_functions(const struct tracer *tracer, const struct survey *survey,
+				  const struct mapping *mapping)
 {
 	if (!mapping->copy.end || mapping->plan->file->mappings != 1)
 		return NULL;
 	return survey_choose(survey, mapping->plan, tracer->job.tunes_eagerly);
 }
 
-static void summon(const struct tracer *tracer, const struct survey *survey, const struct task *task)
+static void summon(const struct tracer *tracer, const struct survey *survey,
+		   const struct task *task)
 {
 	FOR_EACH(mapping, task->process->space->mappings) {
 		AUTO(arrfree) uint32_t *chosen = choose_functions(tracer, survey, mapping);
@@ -47,7 +50,8 @@ static void summon(const struct tracer *tracer, const struct survey *survey, con
 			thread_state_of(tracer, task)->is_summoned = true;
 			FOR_EACH(context, survey_usage(survey, mapping->plan, *index)->contexts)
 				if ((*context)->floor)
-					__atomic_store_n(&(*context)->floor, NO_FLOOR, __ATOMIC_RELEASE);
+					__atomic_store_n(&(*context)->floor, NO_FLOOR,
+							 __ATOMIC_RELEASE);
 		}
 	}
 }
@@ -70,7 +74,8 @@ double tune_tick(struct tracer *tracer, double start)
 	if (!tracer->backend->arena || tracer->job.counting != COUNT_DERIVED)
 		return INFINITY;
 	double age = clock_now() - start;
-	double least = fmax(FIRST_LOOK_SECONDS, backend_context_count(tracer->backend) * SECONDS_FOR_CONTEXT);
+	double least = fmax(FIRST_LOOK_SECONDS,
+			    backend_context_count(tracer->backend) * SECONDS_FOR_CONTEXT);
 	if (age >= least)
 		summon_all(tracer);
 	return clock_now() + fmax(least, fmin(age / 2, MOST_SECONDS_BETWEEN_LOOKS));
@@ -81,30 +86,28 @@ static const struct graph *graph_of(const struct plan *plan, uint32_t index)
 	return program_graph(plan->request.program, index, WITH_BLOCKS);
 }
 
-/* Sets the function's runs. The caller frees the result. */
-static struct counter_plan retire_counters(const struct survey *survey, const struct plan *plan, uint32_t index)
+static struct tuning measure(const struct survey *survey, const struct plan *plan, uint32_t index)
 {
-	struct promoted_function *function = &plan->promotion->functions[index];
-	struct counter_plan earlier = plan->request.counter_plans[index];
-	plan->request.counter_plans[index] = (struct counter_plan){ 0 };
-	if (!earlier.is_known)
-		counter_plan_prepare(&earlier, graph_of(plan, index));
-	free(function->runs);
-	function->runs = recount_runs(graph_of(plan, index), &earlier, survey_usage(survey, plan, index));
-	return earlier;
+	struct counter_plan *counter_plan = &plan->request.counter_plans[index];
+	if (!counter_plan->is_known)
+		counter_plan_prepare(counter_plan, graph_of(plan, index));
+	return (struct tuning){ index, .runs = recount_runs(graph_of(plan, index), counter_plan,
+							    survey_usage(survey, plan, index)) };
 }
 
-static bool tune_functions(const struct survey *survey, const struct space *space, struct mapping *mapping, const uint32_t *chosen)
+static bool tune_functions(const struct survey *survey, const struct space *space,
+			   struct mapping *mapping, const uint32_t *chosen)
 {
 	const struct plan *plan = mapping->plan;
-	AUTO(arrfree) struct counter_plan *earlier = NULL;
+	AUTO(arrfree) struct tuning *wanted = NULL;
 	FOR_EACH(index, chosen)
-		arrput(earlier, retire_counters(survey, plan, *index));
-	struct changeover changeover = promotion_tune(plan->promotion, chosen);
-	FOR_EACH(index, chosen) {
-		recount_contexts(graph_of(plan, *index), &earlier[index - chosen],
-				 plan->request.counter_plans[*index].counters, survey_usage(survey, plan, *index));
-		counter_plan_free(&earlier[index - chosen]);
+		arrput(wanted, measure(survey, plan, *index));
+	struct changeover changeover = promotion_tune(plan->promotion, wanted);
+	FOR_EACH(tuning, changeover.tunings) {
+		uint32_t index = tuning->function_index;
+		recount_contexts(graph_of(plan, index), &tuning->earlier,
+				 plan->request.counter_plans[index].counters,
+				 survey_usage(survey, plan, index));
 	}
 	bool is_installed = changeover_install(space, mapping, &changeover);
 	changeover_free(&changeover);
@@ -115,17 +118,20 @@ static bool tune_functions(const struct survey *survey, const struct space *spac
 static uint64_t saved_address(const struct space *space, const struct code_location *location)
 {
 	uint32_t symbol = function_symbol(location->function_index, LABEL_SAVED);
-	return mapping_at(space, location->ip)->copy.start + location->plan->promotion->symbols[symbol];
+	return mapping_at(space, location->ip)->copy.start +
+	       location->plan->promotion->symbols[symbol];
 }
 
 static void explain(const struct tracer *tracer, const struct plan *plan, size_t count)
 {
-	AUTO(free) char *line = xasprintf("%s: tuned %zu functions", plan->file->image->path, count);
+	AUTO(free)
+	char *line = xasprintf("%s: tuned %zu functions", plan->file->image->path, count);
 	if (tracer->job.options->explain)
 		tracer->job.options->explain(line);
 }
 
-static void tune_mapping(struct tracer *tracer, const struct survey *survey, const struct space *space, struct mapping *mapping)
+static void tune_mapping(struct tracer *tracer, const struct survey *survey,
+			 const struct space *space, struct mapping *mapping)
 {
 	AUTO(arrfree) uint32_t *chosen = choose_functions(tracer, survey, mapping);
 	if (!chosen || !changeover_is_possible(space, mapping, *chosen))
@@ -135,7 +141,8 @@ static void tune_mapping(struct tracer *tracer, const struct survey *survey, con
 	if (tune_functions(survey, space, mapping, chosen) || !space_word(space, space->runtime))
 		return;
 	mapping->plan->file->is_incomplete = true;
-	tracer_warn(tracer, "the code of %s could not be changed in a process, so counts were lost", mapping->plan->file->image->path);
+	tracer_warn(tracer, "the code of %s could not be changed in a process, so counts were lost",
+		    mapping->plan->file->image->path);
 }
 
 void tune_serve(struct tracer *tracer, struct task *task)
@@ -155,5 +162,6 @@ void tune_serve(struct tracer *tracer, struct task *task)
 	AUTO(survey_free) struct survey survey = survey_take(tracer);
 	FOR_EACH(mapping, space->mappings)
 		tune_mapping(tracer, &survey, space, mapping);
-	space_write_or_warn(space, anchor, &(uint64_t){ saved_address(space, &location) }, sizeof(uint64_t), "a return address");
+	space_write_or_warn(space, anchor, &(uint64_t){ saved_address(space, &location) },
+			    sizeof(uint64_t), "a return address");
 }

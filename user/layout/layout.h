@@ -16,7 +16,7 @@ struct laid_block {
 struct layout {
 	struct laid_block *order;
 	bool *is_unrolled; /* For each block. */
-	uint32_t *next; /* For each block, as if no loop were unrolled. */
+	uint32_t *next;	   /* For each block, as if no loop were unrolled. */
 };
 
 /* By how often each arc has run, if `runs` is not NULL. */

@@ -1,4 +1,4 @@
-#include "promote/stripes.h"
+#include "layout/stripes.h"
 
 enum {
 	MOST_STEPS = 64, /* Of the search. */

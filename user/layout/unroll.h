@@ -4,10 +4,11 @@
  */
 #pragma once
 
-#include "promote/layout.h"
+#include "layout/layout.h"
 
 /* The most instructions that a function's unrolled loops have in one round. */
 #define MOST_UNROLLED_INSNS 128
 
 /* It takes the order over, and returns the new one. */
-struct laid_block *unroll_loops(const struct graph *graph, const float *runs, struct laid_block *order);
+struct laid_block *unroll_loops(const struct graph *graph, const float *runs,
+				struct laid_block *order);

@@ -3,10 +3,10 @@
  * chains end to end, the busiest first. So the usual way through a function takes few jumps. The
  * chains that hardly ran go last.
  */
-#include "promote/layout.h"
+#include "layout/layout.h"
 
+#include "layout/unroll.h"
 #include "plan/flow.h"
-#include "promote/unroll.h"
 
 #include <sys/param.h>
 
@@ -61,7 +61,8 @@ static void join_by_edges(const struct chains *chains)
 			continue;
 		float runs = chains->runs[edge - edges] + 1;
 		arrput(weighed, ((struct weighed_edge){
-					edge->kind == EDGE_NEXT ? runs * FALLING_BONUS : runs, edge - edges }));
+					edge->kind == EDGE_NEXT ? runs * FALLING_BONUS : runs,
+					edge - edges }));
 	}
 	ARRAY_SORT(weighed, compare_weights);
 	FOR_EACH(item, weighed)
@@ -80,7 +81,8 @@ static bool is_rare_chain(const struct chains *chains, uint32_t first)
 /* Padding pays in a busy loop, where no block falls through it. */
 static bool is_worth_aligning(const struct chains *chains, uint32_t block)
 {
-	return !chains->has_previous[block] && block != 0 && chains->graph->blocks[block].loop_depth &&
+	return !chains->has_previous[block] && block != 0 &&
+	       chains->graph->blocks[block].loop_depth &&
 	       chains->runs[block_arc(chains->graph, block)] > chains->runs[0];
 }
 
@@ -90,8 +92,9 @@ static void append_chains(const struct chains *chains, bool rare_ones, struct la
 		if (chains->has_previous[first] || is_rare_chain(chains, first) != rare_ones)
 			continue;
 		for (uint32_t block = first; block != NO_INDEX; block = chains->next[block])
-			arrput(*order, ((struct laid_block){ block, chains->next[block], .is_rare = rare_ones,
-							     .is_aligned = is_worth_aligning(chains, block) }));
+			arrput(*order, ((struct laid_block){
+					       block, chains->next[block], .is_rare = rare_ones,
+					       .is_aligned = is_worth_aligning(chains, block) }));
 	}
 }
 
