@@ -4,6 +4,7 @@
  */
 #include "runtime/area.h"
 #include "runtime/leases.h"
+#include "runtime/store.h"
 #include "shared/caller.h"
 
 #include <stddef.h>
@@ -200,128 +201,6 @@ void runtime_link(const struct routine_call *routine)
 	if (own_area()->thread->flow.reply_is_child)
 		callee->parent = caller;
 	((struct live_context **)caller)[-1 - (__s64)routine->third] = callee;
-}
-
-static __u32 find_entry(const struct frame_store *store, __u32 link, __u32 number)
-{
-	while (link && store->entries[link - 1].number != number)
-		link = store->entries[link - 1].next;
-	return link;
-}
-
-/* Returns its link, or 0 if the store is full. */
-static __u32 take_entry(const struct thread_area *area)
-{
-	__u64 used = __atomic_load_n(&area->store->pages_used, __ATOMIC_RELAXED);
-	do {
-		if (used >= area->mapped->store_pages && used < STORE_PAGES)
-			ask_for_memory(area);
-		if (used >= area->mapped->store_pages)
-			return 0;
-	} while (!__atomic_compare_exchange_n(&area->store->pages_used, &used, used + 1, 0,
-					      __ATOMIC_RELAXED, __ATOMIC_RELAXED));
-	return used + 1;
-}
-
-/* Threads add entries without a lock, and none is ever removed. */
-static __u32 entry_for(const struct thread_area *area, __u64 frame)
-{
-	struct frame_store *store = area->store;
-	__u32 number = frame / STORE_PAGE_SPAN;
-	__u32 *bucket = &store->buckets[(number * LINK_HASH_FACTOR >> 16) % STORE_BUCKETS];
-	__u32 head = __atomic_load_n(bucket, __ATOMIC_ACQUIRE);
-	__u32 found = find_entry(store, head, number);
-	__u32 fresh = found ? 0 : take_entry(area);
-	while (!found && fresh) {
-		store->entries[fresh - 1] = (struct store_entry){ number, head, 0 };
-		found = __atomic_compare_exchange_n(bucket, &head, fresh, 0, __ATOMIC_ACQ_REL,
-						    __ATOMIC_ACQUIRE)
-				? fresh
-				: find_entry(store, head, number);
-	}
-	return found;
-}
-
-/* An owner is a tree, and where its thread's area is. */
-#define SHARED_PAGE (~0ULL)
-#define AREA_ALIGNMENT 2048
-
-static __u64 as_owner(const struct thread_area *area)
-{
-	return (__u64)area->thread->root << 32 |
-	       ((__u64)area - (__u64)area->abandoned) / AREA_ALIGNMENT;
-}
-
-static struct thread_area *area_of_owner(const struct thread_area *area, __u64 owner)
-{
-	return (struct thread_area *)((char *)area->abandoned +
-				      (__u64)(__u32)owner * AREA_ALIGNMENT);
-}
-
-/*
- * A copy takes a slot's context for its own tree's, so a page can be a side window only while a
- * single tree has frames there. When that tree has left its thread, as after a fork, the next one
- * takes the page over, and the frames that it finds come to the runtime once each.
- */
-static void claim_page(struct thread_area *area, struct store_entry *entry, struct store_page *page)
-{
-	__u64 own = as_owner(area), owner = __atomic_load_n(&entry->owner, __ATOMIC_ACQUIRE), next;
-	do {
-		if (owner == own || owner == SHARED_PAGE)
-			return;
-		int is_rival = owner && as_owner(area_of_owner(area, owner)) == owner &&
-			       owner >> 32 != own >> 32;
-		next = is_rival || !area->thread->root ? SHARED_PAGE : own;
-	} while (!__atomic_compare_exchange_n(&entry->owner, &owner, next, 0, __ATOMIC_SEQ_CST,
-					      __ATOMIC_ACQUIRE));
-	if (!owner)
-		return;
-	__atomic_store_n(&area_of_owner(area, owner)->side.size, 0, __ATOMIC_SEQ_CST);
-	for (int i = 0; next == own && owner >> 32 != own >> 32 && i < STORE_PAGE_SPAN / 8; i++)
-		if (page->slots[i].function_id)
-			page->slots[i].function_id = NO_FUNCTION;
-}
-
-static struct window_slot *slot_in_page(struct store_page *page, __u64 frame)
-{
-	return (struct window_slot *)((char *)page->slots + frame % STORE_PAGE_SPAN * WINDOW_SCALE);
-}
-
-/* It leaves out the thread's own stack, where the runtime has to see each new depth. */
-static void open_side_window(struct thread_area *area, const struct store_entry *entry,
-			     struct store_page *page, __u64 frame)
-{
-	__u64 top = area->stack_top, bottom = top - area->thread->stack_size;
-	__u64 start = frame - frame % STORE_PAGE_SPAN, end = start + STORE_PAGE_SPAN;
-	if (frame >= top && start < top)
-		start = top;
-	if (frame < top && end > bottom)
-		end = bottom;
-	if (frame >= end || entry->owner != as_owner(area))
-		return;
-	volatile struct side_window *side = &area->side;
-	side->size = 0;
-	side->start = start - top;
-	side->bias = ((__u64)slot_in_page(page, start) - (__u64)area) / WINDOW_SCALE;
-	__atomic_store_n(&side->size, end - start, __ATOMIC_SEQ_CST);
-	if (__atomic_load_n(&entry->owner, __ATOMIC_SEQ_CST) != as_owner(area))
-		side->size = 0;
-}
-
-/* NULL when the store is full. */
-static struct window_slot *stored_slot(struct thread_area *area, __u64 frame)
-{
-	__u32 link = entry_for(area, frame);
-	if (!link)
-		return NULL;
-	struct store_entry *entry = &area->store->entries[link - 1];
-	struct store_page *page = &area->store_pages[link - 1];
-	claim_page(area, entry, page);
-	if (area->probation)
-		area->probation--;
-	else if (!area->thread->shares_stack)
-		open_side_window(area, entry, page, frame);
-	return slot_in_page(page, frame);
 }
 
 /*

@@ -1,0 +1,7 @@
+/* The slots of frames outside every window. shared/runtime.h has the layout of their store. */
+#pragma once
+
+#include "runtime/area.h"
+
+/* NULL when the store is full. It may open a side window on the frame. */
+struct window_slot *stored_slot(struct thread_area *area, __u64 frame);
