@@ -207,7 +207,8 @@ struct error *output_commit(struct output *output)
 	if (output->folder < 0)
 		return NULL;
 	struct brief name = temporary_name();
-	if ((link_to_name(output, name.text) || copy_to_name(output, name.text)) && replace(output, name.text))
+	if ((link_to_name(output, name.text) || copy_to_name(output, name.text)) &&
+	    replace(output, name.text))
 		return NULL;
 	struct error *error = error_from_errno("cannot write %s", output->path);
 	unlinkat(output->folder, name.text, 0);

@@ -77,7 +77,9 @@ static void lay_out(struct writer *writer)
 {
 	FOR_EACH(proc, writer->profile->procs) {
 		struct layout layout = { .first_site =
-						 arrlenu(writer->empty_slots) / EMPTY_SLOT_SIZE, .site_count = arrlenu(proc->sites), .is_native = !proc->mercury.module };
+						 arrlenu(writer->empty_slots) / EMPTY_SLOT_SIZE,
+					 .site_count = arrlenu(proc->sites),
+					 .is_native = !proc->mercury.module };
 		lay_out_points(proc, &layout);
 		arrput(writer->layouts, layout);
 		FOR_EACH(site, proc->sites) {
@@ -250,8 +252,7 @@ static void put_slots(struct chunk *chunk, const struct context *context)
 			put_num(&chunk->encoder, 0);
 		next = site + 1;
 	}
-	put_empty_slots(chunk, context->proc, next,
-			writer->layouts[context->proc].site_count);
+	put_empty_slots(chunk, context->proc, next, writer->layouts[context->proc].site_count);
 }
 
 static void put_call(struct chunk *chunk, uint32_t caller, const struct call *call)
@@ -297,7 +298,8 @@ static void prefetch_lists(const struct profile *profile, uint32_t index)
 {
 	if (index + 2 * PREFETCHED >= arrlenu(profile->contexts))
 		return;
-	const struct context *near = &profile->contexts[index + PREFETCHED], *far = near + PREFETCHED;
+	const struct context *near = &profile->contexts[index + PREFETCHED],
+			     *far = near + PREFETCHED;
 	if (far->shared)
 		__builtin_prefetch(&profile->shared_counts[far->shared]);
 	prefetch_array(context_counts(profile, near));

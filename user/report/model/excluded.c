@@ -102,7 +102,8 @@ static void drop_unplaced(struct tally_file *file, const struct source_options *
 
 static bool names_exclusions(const struct source_options *options)
 {
-	return options->excluded_lines || options->excluded_branches || options->excluded_functions || options->exclude_tests;
+	return options->excluded_lines || options->excluded_branches ||
+	       options->excluded_functions || options->exclude_tests;
 }
 
 void tally_file_exclude(struct tally_file *file, const struct profile *profile,

@@ -276,7 +276,8 @@ bool macros_expand(struct expander *expander, const struct token *tokens, size_t
 		else
 			arrput(*out, token);
 		if (!arrlenu(input->pushed))
-			input->next = copy_plain_words(expander->words, input->next, input->end, out);
+			input->next =
+				copy_plain_words(expander->words, input->next, input->end, out);
 	}
 	expander->depth--;
 	return expander->steps > 0;

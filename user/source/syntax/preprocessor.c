@@ -351,7 +351,8 @@ struct error *preprocess(struct preprocessor *preprocessor, const struct token *
 	struct pass pass = {
 		.preprocessor = preprocessor,
 		.words = preprocessor->words,
-		.expander = { preprocessor->words, SPARE_STEPS + STEPS_PER_TOKEN * arrlenu(tokens), 0, NULL },
+		.expander = { preprocessor->words, SPARE_STEPS + STEPS_PER_TOKEN * arrlenu(tokens),
+			      0, NULL },
 		.is_live = true,
 	};
 	arrsetcap(pass.out, 2 * arrlenu(tokens));

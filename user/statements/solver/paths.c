@@ -158,8 +158,8 @@ static uint32_t straight_cost(const struct pathfinder *finder, uint32_t from, ui
 {
 	const struct source_function *function = finder->function;
 	uint32_t cost = 0;
-	for (uint32_t node = from; !finder->recursive && node != UNWINDING_NODE && node != EXIT_NODE &&
-				   function->nodes[node].edge_count == 1;) {
+	for (uint32_t node = from; !finder->recursive && node != UNWINDING_NODE &&
+				   node != EXIT_NODE && function->nodes[node].edge_count == 1;) {
 		uint32_t next = node_successor(function, node, 0);
 		if (edge_goes_back(node, next))
 			break;
