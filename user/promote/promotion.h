@@ -110,8 +110,7 @@ struct promoted_function {
 struct piece {
 	uint64_t start; /* In the whole code. */
 	struct promotion *promotion;
-	uint32_t first_function; /* It has these neighbours, unless it is a later piece; see
-				    tuning.h. */
+	uint32_t first_function; /* Of a run of neighbours; a tuned piece has none. */
 	uint32_t function_count;
 	struct copy_place *places; /* One more than it has copies; the last only marks their end. */
 	struct code code;	   /* It may have no bytes; see pieces.c. */
