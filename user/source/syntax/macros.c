@@ -48,7 +48,6 @@ static uint32_t parameter_number(const uint32_t *parameters, uint32_t word)
 struct macro *macro_new(const struct token *tokens, size_t count)
 {
 	struct macro *macro = xcalloc(1, sizeof(*macro));
-	AUTO(arrfree) uint32_t *parameters = NULL;
 	size_t at = 0;
 	macro->takes_arguments =
 		count && tokens[0].word == '(' && !(tokens[0].flags & TOKEN_AFTER_SPACE);
@@ -56,13 +55,12 @@ struct macro *macro_new(const struct token *tokens, size_t count)
 		uint32_t word = tokens[at].word, before = tokens[at - 1].word;
 		macro->is_variadic |= word == WORD_ELLIPSIS;
 		if (before == '(' || before == ',')
-			arrput(parameters, word == WORD_ELLIPSIS ? WORD_VA_ARGS : word);
+			arrput(macro->parameters, word == WORD_ELLIPSIS ? WORD_VA_ARGS : word);
 	}
-	macro->parameter_count = arrlenu(parameters);
 	at += macro->takes_arguments;
 	tokens_append(&macro->body, tokens + MIN(at, count), tokens + count);
 	FOR_EACH(token, macro->body)
-		token->line = parameter_number(parameters, token->word);
+		token->line = NO_INDEX;
 	return macro;
 }
 
@@ -71,6 +69,7 @@ void macro_free(struct macro *macro)
 	if (!macro)
 		return;
 	arrfree(macro->body);
+	arrfree(macro->parameters);
 	free(macro);
 }
 
@@ -102,7 +101,7 @@ static inline bool note_argument(struct macro_call *call, uint32_t word, uint32_
 	if (word == ')' && (*depth)-- == 0)
 		return false;
 	*depth += word == '(';
-	if (word == ',' && !*depth && arrlenu(call->arguments) < call->macro->parameter_count)
+	if (word == ',' && !*depth && arrlenu(call->arguments) < arrlenu(call->macro->parameters))
 		arrput(call->arguments, ((struct argument){ at + 1, 0 }));
 	else
 		arrlast(call->arguments).count++;
@@ -125,7 +124,7 @@ static void read_arguments(struct expander *expander, struct input *input, struc
 		is_open = note_argument(call, next++->word, at, &depth);
 	tokens_append(&call->tokens, first, input->next = next);
 	expander_take_steps(expander, arrlenu(call->tokens));
-	while (arrlenu(call->arguments) < call->macro->parameter_count)
+	while (arrlenu(call->arguments) < arrlenu(call->macro->parameters))
 		arrput(call->arguments, (struct argument){ 0 });
 }
 
@@ -144,9 +143,11 @@ static void paste(struct expander *expander, struct token *tokens, size_t at)
 	arrdel(tokens, at);
 }
 
-static void substitute_one(struct expander *expander, struct macro_call *call,
-			   const struct token *token, bool is_pasted)
+static void substitute_one(struct expander *expander, struct macro_call *call, struct token *token,
+			   bool is_pasted)
 {
+	if (token->line == NO_INDEX)
+		token->line = parameter_number(call->macro->parameters, token->word);
 	if (!token->line)
 		return (void)arrput(call->result, *token);
 	struct argument argument = call->arguments[token->line - 1];
@@ -172,7 +173,7 @@ static size_t end_of_optional(const struct token *body, size_t at)
 
 static void substitute(struct expander *expander, struct macro_call *call)
 {
-	const struct token *body = call->macro->body;
+	struct token *body = call->macro->body;
 	size_t count = arrlenu(body), left_start = 0, optional_end = SIZE_MAX;
 	for (size_t i = 0; i < count && expander_take_steps(expander, 1 + arrlenu(call->arguments));
 	     i++) {

@@ -4,8 +4,10 @@
 #include "source/syntax/tokens.h"
 
 struct macro {
-	struct token *body; /* For a line, each has its number as a parameter, from 1; or 0. */
-	uint32_t parameter_count;
+	/* For a line, each has its number as a parameter from 1, or 0; NO_INDEX until it is used.
+	 */
+	struct token *body;
+	uint32_t *parameters;
 	bool takes_arguments;
 	bool is_variadic;
 	bool is_expanding;
