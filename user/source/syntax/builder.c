@@ -96,6 +96,10 @@ void builder_list(struct builder *builder, uint32_t token, uint32_t node, enum l
 	bool is_assumed =
 		listed->flags & TOKEN_ASSUMED &&
 		!(builder->parser->tokens[builder->definition.body].flags & TOKEN_ASSUMED);
+	/* A macro that throws has code however it is defined, and assertions vouch for each other.
+	 */
+	is_assumed &= listed->flags & TOKEN_OPTIONAL ||
+		      (listing != LIST_IF_ASSERTING && listed->word != WORD_THROW);
 	struct statement_line line = { listed->line, node, MIN(listing, builder->listing),
 				       is_assumed, false };
 	if (is_dead_part || (listing == LIST_IF_ASSERTING && builder->listing != LIST_ALWAYS))

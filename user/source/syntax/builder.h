@@ -101,6 +101,8 @@ void build_case_label(struct builder *builder, uint32_t arm, struct extent value
 
 /* statements.c */
 void build_statements(struct builder *builder, struct extent extent);
+/* Of the `catch` clauses that the extent starts with. Returns where they end. */
+uint32_t build_handlers(struct builder *builder, struct extent rest);
 
 /* expressions.c: each is for a full expression, which `keyword` introduces. */
 /* Returns the node that ends it. */
@@ -124,6 +126,8 @@ struct list_size {
 
 /* Of the arguments or the parameters in the brackets at `open`. */
 struct list_size measure_list(struct parser *parser, uint32_t open);
+/* Whether the compiler works out all of the statement that starts at the token. */
+bool runs_when_compiled(const struct parser *parser, uint32_t first);
 /* When a statement that is an expression or a declaration is listed. */
 enum listing statement_listing(const struct parser *parser, struct extent extent);
 /* Whether the token is one for which a compiler gives code to a statement's later line. */

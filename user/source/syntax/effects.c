@@ -2,6 +2,11 @@
 
 #include <sys/param.h>
 
+/* In tokens: how far a rule looks from where it starts. */
+enum {
+	FARTHEST = 64
+};
+
 /* `(*handler)(x)` and `(table->handler)(x)` are calls, and `(size_t)(x)` is a cast. */
 static bool holds_callee(const struct parser *parser, uint32_t close)
 {
@@ -15,9 +20,6 @@ static bool holds_callee(const struct parser *parser, uint32_t close)
 /* The word before the template arguments that end at `close`, or WORD_END. */
 static uint32_t template_word(const struct parser *parser, uint32_t close)
 {
-	enum {
-		FARTHEST = 64
-	};
 	ptrdiff_t depth = 0;
 	for (uint32_t at = close; at > 0 && close - at < FARTHEST; at--) {
 		uint32_t word = word_at(parser, at);
@@ -75,12 +77,18 @@ static bool has_effect(const struct parser *parser, uint32_t at)
 		(word == '{' && is_name_at(parser, at - 1)));
 }
 
+bool runs_when_compiled(const struct parser *parser, uint32_t first)
+{
+	uint32_t word = word_at(parser, first + (word_at(parser, first) == WORD_STATIC));
+	return word == WORD_CONSTEXPR || word == WORD_STATIC_ASSERT || word == WORD_TYPEDEF ||
+	       word == WORD_USING;
+}
+
 static bool only_declares(const struct parser *parser, struct extent extent)
 {
 	uint32_t word = word_at(parser, extent.first);
-	if (word == WORD_TYPEDEF || word == WORD_USING || word == WORD_STATIC_ASSERT ||
-	    word == WORD_EXTERN || word == WORD_NAMESPACE || word == WORD_STATIC ||
-	    word == WORD_CONSTEXPR ||
+	if (runs_when_compiled(parser, extent.first) || word == WORD_EXTERN ||
+	    word == WORD_NAMESPACE || word == WORD_STATIC ||
 	    (word == WORD_CONST && word_at(parser, extent.first + 1) == WORD_STATIC))
 		return true;
 	bool is_type = word_is_type(word) || word == WORD_STRUCT || word == WORD_UNION ||
@@ -113,7 +121,7 @@ static bool is_variable(const struct parser *parser, uint32_t at)
 	return is_name_at(parser, at) && !parser->words->all[word_at(parser, at)].looks_like_macro;
 }
 
-bool token_acts(const struct parser *parser, uint32_t at)
+static bool is_operation(const struct parser *parser, uint32_t at)
 {
 	uint32_t word = word_at(parser, at), called = called_word(parser, at);
 	if (called != WORD_END)
@@ -124,6 +132,34 @@ bool token_acts(const struct parser *parser, uint32_t at)
 			     word == '|' || word == '^' || word == WORD_SHIFT_LEFT;
 	return word == WORD_INCREMENT || word == WORD_DECREMENT ||
 	       (is_arithmetic && is_variable(parser, at - 1));
+}
+
+/* Whether the token is in an argument that begins with a name, and no operation follows it there.
+ */
+static bool ends_argument(const struct parser *parser, uint32_t at)
+{
+	uint32_t first = at, end = token_after(parser, at);
+	while (first > 0 && at - first < FARTHEST && word_at(parser, first - 1) != ',' &&
+	       !word_opens(word_at(parser, first - 1)))
+		first = word_closes(word_at(parser, first - 1)) ? parser->partners[first - 1]
+								: first - 1;
+	if (!is_name_at(parser, first + (word_at(parser, first) == '&')))
+		return false;
+	for (bool has_ended = false; end - at < FARTHEST && word_at(parser, end) != WORD_END;
+	     end = token_after(parser, end)) {
+		if (word_closes(word_at(parser, end)))
+			return called_word(parser, parser->partners[end]) != WORD_END;
+		has_ended |= word_at(parser, end) == ',';
+		if (!has_ended && is_operation(parser, end))
+			break;
+	}
+	return false;
+}
+
+/* gcc counts the outermost operation of an argument as a part of the call. */
+bool token_acts(const struct parser *parser, uint32_t at)
+{
+	return is_operation(parser, at) && !ends_argument(parser, at);
 }
 
 bool is_compile_time_constant(struct parser *parser, struct extent extent)

@@ -93,6 +93,6 @@ void parse_lambda(struct parser *parser, uint32_t at, uint32_t body);
 /* enums.c: of what is between an enumeration's braces. */
 void parse_enumerators(struct parser *parser, struct extent rest);
 
-/* statements.c: it does not touch a function that is left out. */
+/* definitions.c: it does not touch a function that is left out. */
 void parse_function(struct parser *parser, struct definition definition,
 		    struct source_function *function);

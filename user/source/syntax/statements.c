@@ -255,6 +255,8 @@ static uint32_t label(struct builder *builder, uint32_t at)
 	uint32_t node = waypoint(builder, at);
 	if (!arrlenu(builder->ends))
 		arrput(builder->ends, node);
+	if (!is_from_macro(builder->parser, at))
+		builder_list(builder, at, node, LIST_ALWAYS);
 	hmput(builder->labels, word_at(builder->parser, at), node);
 	return at + 2;
 }
@@ -283,7 +285,7 @@ static uint32_t jump_statement(struct builder *builder, struct extent rest)
 	return operand.end + 1;
 }
 
-static uint32_t handlers(struct builder *builder, struct extent rest)
+uint32_t build_handlers(struct builder *builder, struct extent rest)
 {
 	struct parser *parser = builder->parser;
 	uint32_t *finished = TAKE(builder->ends), at = rest.first;
@@ -340,10 +342,14 @@ static uint32_t other_statement(struct builder *builder, struct extent rest)
 				(struct scope_kind){ true, true, word_at(parser, at + 1) });
 		builder_own(builder, inside(parser, open), NO_INDEX, ROLE_OPERAND);
 	}
-	if (word_at(parser, at) == WORD_ASM)
+	enum listing listing = builder->listing;
+	if (runs_when_compiled(parser, at))
+		builder->listing = LIST_IF_CODE;
+	if (word_at(parser, at) == WORD_ASM || runs_when_compiled(parser, at))
 		build_opaque(builder, extent, LIST_IF_CODE);
 	else
 		simple_statement(builder, at, extent);
+	builder->listing = listing;
 	return extent.end + 1;
 }
 
@@ -399,7 +405,7 @@ static uint32_t unlabelled_statement(struct builder *builder, struct extent rest
 	if (word == WORD_DO)
 		return do_statement(builder, rest);
 	if (word == WORD_TRY)
-		return handlers(builder, from(statement(builder, from(at + 1, rest)), rest));
+		return build_handlers(builder, from(statement(builder, from(at + 1, rest)), rest));
 	if ((word >= WORD_BREAK && word <= WORD_RETURN) || word == WORD_CO_RETURN)
 		return jump_statement(builder, rest);
 	return word == WORD_ELSE ? at + 1 : other_statement(builder, rest);
@@ -433,79 +439,4 @@ void build_statements(struct builder *builder, struct extent extent)
 {
 	while (extent.first < extent.end)
 		extent.first = statement(builder, extent);
-}
-
-static void build_initialisers(struct builder *builder, struct extent rest)
-{
-	struct parser *parser = builder->parser;
-	for (uint32_t at = rest.first; at < rest.end; at = token_after(parser, at)) {
-		if (!word_opens(word_at(parser, at)) ||
-		    word_is_unevaluating(word_at(parser, at - 1)))
-			continue;
-		struct extent item = { rest.first, token_after(parser, at) };
-		builder->initialiser = at;
-		build_value(builder, item.first, item, LIST_ALWAYS);
-		rest.first = find(builder, from(item.end, rest), ',') + 1;
-	}
-}
-
-static bool has_foreign_lines(const struct parser *parser, struct definition definition)
-{
-	for (uint32_t at = definition.body; at < definition.end; at++)
-		if (parser->tokens[at].flags & TOKEN_FOREIGN)
-			return true;
-	return false;
-}
-
-static bool suspends(struct parser *parser, struct extent body)
-{
-	for (uint32_t at = body.first; parser->is_cplusplus && at < body.end; at++) {
-		if (word_at(parser, at) == WORD_CO_AWAIT || word_at(parser, at) == WORD_CO_RETURN)
-			return true;
-		uint32_t lambda = parser_lambda_body(parser, at, body.end);
-		at = lambda ? parser->partners[lambda] : at;
-	}
-	return false;
-}
-
-/* It may be suspended before its first statement, and it calls its promise without a word. */
-static void begin_coroutine(struct builder *builder)
-{
-	const struct words *words = builder->parser->words;
-	uint32_t start = builder_add_node(builder, NODE_WAYPOINT);
-	builder_go_on(builder, start);
-	builder_add_edge(builder, SUSPENDED_NODE, start);
-	builder->function->is_coroutine = true;
-	for (uint32_t word = WORD_GET_RETURN_OBJECT; word <= WORD_AWAIT_RESUME; word++) {
-		struct named_call call = { words->all[word].text, ANY_ARGUMENTS,
-					   .is_on_object = true };
-		arrput(builder->calls, ((struct node_call){ HEADING_NODE, call }));
-	}
-}
-
-void parse_function(struct parser *parser, struct definition definition,
-		    struct source_function *function)
-{
-	bool is_readable =
-		parser_enter(parser, (struct extent){ definition.start, definition.end }) &&
-		!has_foreign_lines(parser, definition);
-	parser_leave(parser);
-	if (!is_readable)
-		return;
-	struct builder builder;
-	builder_begin(&builder, parser, definition, function);
-	if (definition.initialisers)
-		build_initialisers(&builder,
-				   (struct extent){ definition.initialisers + 1, definition.body });
-	builder_own(&builder, (struct extent){ definition.start, definition.body + 1 },
-		    HEADING_NODE, ROLE_OPERAND);
-	struct extent body = inside(parser, definition.body);
-	if (suspends(parser, body))
-		begin_coroutine(&builder);
-	build_statements(&builder, body);
-	handlers(&builder, (struct extent){ body.end + 1, definition.end });
-	builder_jump(&builder, EXIT_NODE);
-	if (!function->is_coroutine)
-		builder_list(&builder, definition.end - 1, EXIT_NODE, LIST_ALWAYS);
-	builder_finish(&builder);
 }
