@@ -17,6 +17,7 @@ struct known_function {
 	const char *symbol;		 /* Of some copy, or else its name in the source. */
 	struct known_function *namesake; /* The next one with the same name, or NULL. */
 	struct known_function *twin;	 /* One without code that is spelled like it, or NULL. */
+	struct known_function *alias_of; /* The one whose code goes by its symbol too, or NULL. */
 	bool is_claimed;		 /* The profile has a copy of it, measured or not. */
 	bool is_listed;			 /* Its statements are lines of the report. */
 	bool has_own_code;

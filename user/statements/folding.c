@@ -6,7 +6,7 @@
 #include "statements/folding.h"
 
 #include "base/search.h"
-#include "statements/weights.h"
+#include "statements/counts.h"
 
 struct fingerprint_entry {
 	uint64_t key;
@@ -39,6 +39,17 @@ static bool is_codeless_twin(const struct known_function *function,
 static bool is_same(const struct known_function *function, const struct known_function *other)
 {
 	return function == other;
+}
+
+static bool is_alias(const struct known_function *function, const struct known_function *other)
+{
+	return other->alias_of == function;
+}
+
+static bool is_unfolded_alias(const struct known_function *function,
+			      const struct known_function *other)
+{
+	return is_alias(function, other) && !other->is_folded;
 }
 
 static int compare_lines(const void *left, const void *right)
@@ -102,7 +113,7 @@ static struct known_function *meant_at(struct catalog *catalog, const struct pro
 		return NULL;
 	/* The caller's twin calls the callee's. */
 	if (search.caller->is_folded && callee->twin && test(callee, callee->twin) &&
-	    test != is_same)
+	    (test == is_twin || test == is_codeless_twin))
 		return callee->twin;
 	return match.function ? find_on_line(search, call.line)
 			      : find_in_nodes(search, 0, arrlenu(search.caller->source->nodes) - 1);
@@ -117,9 +128,17 @@ struct known_function *folded_twin_of_scope(struct catalog *catalog, const struc
 	return meant_at(catalog, proc, proc->scopes[scope].call, function, is_codeless_twin);
 }
 
-/* `own_calls` has, for each procedure, the calls that name its function and none of its twins. */
+/* gcc folds the parts that it has split off, too. Only its own function calls any other part. */
+static void fold_part(struct known_function *function, struct known_function *caller)
+{
+	if (caller && caller != function &&
+	    caller->source->fingerprint == function->source->fingerprint)
+		caller->is_folded = function->is_folded = true;
+}
+
+/* `named_calls` has, for each procedure, the calls that name its function or an alias of it. */
 static void classify_call(struct catalog *catalog, const struct context *context,
-			  uint64_t *own_calls)
+			  uint64_t *named_calls)
 {
 	const struct profile *profile = catalog->profile;
 	const struct proc *callee = &profile->procs[context->proc];
@@ -129,6 +148,11 @@ static void classify_call(struct catalog *catalog, const struct context *context
 	    !context->calls)
 		return;
 	struct known_function *function = catalog_match(catalog, callee, NO_INDEX).function;
+	if (function && proc_is_split_part(callee))
+		fold_part(function,
+			  catalog_match(catalog, &profile->procs[parent],
+					profile->procs[parent].sites[context->site].place.scope)
+				  .function);
 	if (!function || (!function->twin && !callee->evidence.aliases))
 		return;
 	const struct proc *caller = &profile->procs[parent];
@@ -136,14 +160,17 @@ static void classify_call(struct catalog *catalog, const struct context *context
 	struct known_function *twin = meant_at(catalog, caller, place, function, is_twin);
 	if (twin && (callee->evidence.marks_statements || callee->evidence.aliases))
 		twin->is_folded = function->is_folded = true;
-	else if (meant_at(catalog, caller, place, function, is_same))
-		own_calls[context->proc] = count_add(own_calls[context->proc], context->calls);
+	while ((twin = meant_at(catalog, caller, place, function, is_unfolded_alias)))
+		twin->is_folded = function->is_folded = true;
+	if (meant_at(catalog, caller, place, function, is_same) ||
+	    meant_at(catalog, caller, place, function, is_alias))
+		named_calls[context->proc] = count_add(named_calls[context->proc], context->calls);
 }
 
 /* gcc leaves a symbol without lines, whose code is a copy or a jump. A linker leaves an alias. */
 static void find_by_symbol(struct catalog *catalog, struct symbol_entry *codeless,
 			   struct fingerprint_entry *claimed, const struct proc *proc,
-			   uint64_t own_calls)
+			   uint64_t named_calls)
 {
 	struct known_function *function = catalog_match(catalog, proc, NO_INDEX).function;
 	struct known_function *twin = function || !proc->calls ? NULL : shget(codeless, proc->name);
@@ -158,8 +185,18 @@ static void find_by_symbol(struct catalog *catalog, struct symbol_entry *codeles
 	}
 	FOR_EACH(alias, proc->evidence.aliases) {
 		twin = shget(codeless, *alias);
-		if (twin && function && proc->calls > own_calls)
+		if (twin && function && proc->calls > named_calls)
 			twin->is_folded = function->is_folded = true;
+	}
+}
+
+static void link_aliases(struct catalog *catalog, struct symbol_entry *codeless,
+			 const struct proc *proc)
+{
+	FOR_EACH(alias, proc->evidence.aliases) {
+		struct known_function *twin = codeless ? shget(codeless, *alias) : NULL;
+		if (twin)
+			twin->alias_of = catalog_match(catalog, proc, NO_INDEX).function;
 	}
 }
 
@@ -190,12 +227,14 @@ void catalog_find_folded(struct catalog *catalog)
 	FOR_EACH(file, catalog->files)
 		FOR_EACH(function, file->functions)
 			function->twin = hmget(without_code, function->source->fingerprint);
-	AUTO(free) uint64_t *own_calls = xcalloc(arrlenu(profile->procs), sizeof(*own_calls));
+	FOR_EACH(proc, profile->procs)
+		link_aliases(catalog, codeless, proc);
+	AUTO(free) uint64_t *named_calls = xcalloc(arrlenu(profile->procs), sizeof(*named_calls));
 	FOR_EACH(context, profile->contexts)
 		if (codeless && context->proc != NO_INDEX)
-			classify_call(catalog, context, own_calls);
+			classify_call(catalog, context, named_calls);
 	for (size_t i = 0; codeless && i < arrlenu(profile->procs); i++) {
-		find_by_symbol(catalog, codeless, claimed, &profile->procs[i], own_calls[i]);
+		find_by_symbol(catalog, codeless, claimed, &profile->procs[i], named_calls[i]);
 		find_inlined(catalog, &profile->procs[i]);
 	}
 	shfree(codeless);
