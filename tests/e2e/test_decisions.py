@@ -251,3 +251,72 @@ volatile int in = 4;
 int main(void) {{ return !lead("abcd", in); }}
 """, f"clang {flags}")
     assert [source.lines.get(line, true) for line, true in [(6, 0), (8, 0), (10, 1)]] == [0, 0, 1]
+
+
+@pytest.mark.parametrize("cc, flags", BUILDS[:4])
+def test_a_label_counts_all_that_passes_it(checkout, cc, flags):
+    source = recorded(checkout, f"""\
+#include <stdio.h>
+volatile int in;
+{KEPT} void see(int k)
+{{
+  if (k == 1)
+    goto done;
+  if (puts("") < 0)
+    goto fail;
+done:
+  in = 1;
+  return;
+fail:
+  perror("");
+}}
+int main(void) {{ see(in); see(in); }}
+""", f"{cc} {flags}")
+    assert (source.lines[9], source.lines[12]) == (2, 0)
+
+
+def test_the_later_lines_of_a_statement_are_those_that_gcov_has(checkout):
+    source = recorded(checkout, """\
+int twice(int k) { return 2 * k; }
+int sum(int a, int b, int c) { return a + b + c; }
+int main(int argc, char **argv)
+{
+  static constexpr bool is_wide
+    = sizeof(long) == 8 ||
+      sizeof(int) == 8;
+  return sum(is_wide,
+             twice(argc),
+             twice(argc) - 5);
+}
+""", "g++", "a.cpp")
+    assert [line for line in source.lines if 3 < line < 11] == [8, 10]
+
+
+def test_a_choice_has_its_counts_beside_one_that_needs_no_jump(checkout):
+    source = recorded(checkout, """\
+int size(int color)
+{
+  return (color & 2 ? 3 : 1) + (color & 4 ? 1 : 0);
+}
+int main(void) { return size(0) + size(4) + size(2) - 6; }
+""", "gcc")
+    assert arms_of(source, 3) == ["2", "1"]
+
+
+def test_a_macro_that_throws_is_listed_where_the_compiler_dropped_it(checkout):
+    source = recorded(checkout, """\
+#if !defined(NO_EXCEPTIONS)
+#define FAIL(code) throw code
+#else
+#define FAIL(code) __builtin_abort()
+#endif
+volatile int in;
+int main()
+{
+  int size = in & 7;
+  if (size > 9)
+    FAIL(size);
+  return size;
+}
+""", "g++ -O2", "a.cpp")
+    assert source.lines.get(11) == 0

@@ -100,16 +100,35 @@ def test_merging_a_debug_and_a_release_run_takes_no_new_arm(build, record_auto, 
         assert [count != "0" for count in arms_of(merged, line)] == [count != "0" for count in arms]
 
 
-@pytest.mark.parametrize("seed", range(int(FIRST or 1), int(LAST) + 1))
-def test_a_random_program_has_no_false_hit(build, record_auto, covtrace, seed):
+def random_lines(build, record_auto, covtrace, seed):
+    """The counts that a random program prints for itself, and those of the report."""
     plain, counting = generate_statements(seed)
     cc, flags = OPTIMISED[seed % len(OPTIMISED)]
     printed = run(build(build.source(f"counting{seed}.c", counting), flags="-w")).stdout
     truth = {int(line): int(count) for line, count in map(str.split, printed.splitlines())}
     program = build(build.source(f"seed{seed}.c", plain), cc=cc, flags=f"-w {flags}")
     lines = exported(covtrace, record_auto(program)).lines
-    assert [line for line, count in truth.items() if lines.get(line) and not count] == []
     assert sum(line in lines for line in truth) > 0.6 * len(truth)
+    return truth, lines
+
+
+@pytest.mark.parametrize("seed", range(int(FIRST or 1), int(LAST) + 1))
+def test_a_random_program_has_no_false_hit(build, record_auto, covtrace, seed):
+    truth, lines = random_lines(build, record_auto, covtrace, seed)
+    assert [line for line, count in truth.items() if lines.get(line) and not count] == []
+
+
+MISLEADING = {"two cases share a test": 208, "a test shares the jump of a macro": 372,
+              "two tests share a jump": 1376, "a function that decides has vanished": 651,
+              "a jump is placed at an assignment": 766, "a case has only another's marks": 170,
+              "a call looks merged in a loop": 39, "a call looks merged in an if": 43}
+
+
+@pytest.mark.parametrize("kind", MISLEADING)
+def test_misleading_code_is_right_or_open(build, record_auto, covtrace, kind):
+    truth, lines = random_lines(build, record_auto, covtrace, MISLEADING[kind])
+    assert [line for line, count in truth.items()
+            if bool(lines.get(line, count)) != bool(count)] == []
 
 
 TWINS = """\

@@ -116,13 +116,15 @@ static struct junction plain_junction(const struct walker *walker, const struct 
 	const struct step *steps = walker->traces.steps;
 	return (struct junction){ arrlenu(steps) > trace->first_step ? arrlast(steps).landmark
 								     : NO_INDEX,
-				  false, point_of(walker, block)->exceptional, block };
+				  false, point_of(walker, block)->exceptional, block, false };
 }
 
-static void end_at_branch(struct walker *walker, struct slice *trace, uint32_t index)
+static void end_at_branch(struct walker *walker, struct slice *trace, uint32_t index,
+			  bool is_shared)
 {
 	const struct code_block *block = &walker->blocks[index];
-	struct junction junction = { NO_INDEX, true, point_of(walker, index)->exceptional, index };
+	struct junction junction = { NO_INDEX, true, point_of(walker, index)->exceptional, index,
+				     is_shared };
 	if (block->landmark_count)
 		junction.landmark = block->first_landmark + block->landmark_count - 1;
 	if (!arrive(walker, trace, &walker->states[index].end_junction, junction))
@@ -230,7 +232,7 @@ static bool pass_block(struct walker *walker, struct origin *at)
 	if (cut)
 		end_at_cut(walker, trace, index, cut);
 	else if (block->end == BLOCK_BRANCHES)
-		end_at_branch(walker, trace, index);
+		end_at_branch(walker, trace, index, at->is_shared);
 	else if (block->end == BLOCK_CALLS && state->loses_calls)
 		end_at_call(walker, trace, index);
 	else if (block->end == BLOCK_RETURNS || block->end == BLOCK_JUMPS_TO_LABEL)
@@ -293,7 +295,7 @@ static void queue_circle(struct walker *walker, uint32_t block, bool needs_branc
 	at.trace.first_step = arrlenu(walker->traces.steps);
 	walker->states[block].has_start_junction |= !branches;
 	if (branches)
-		end_at_branch(walker, &at.trace, block);
+		end_at_branch(walker, &at.trace, block, false);
 	else
 		pass_block(walker, &at);
 }

@@ -14,6 +14,7 @@ struct junction {
 	bool is_branch;
 	bool is_exceptional;
 	uint32_t block;
+	bool is_shared; /* The first trace that came to the branch had passed a join. */
 };
 
 struct step {
@@ -44,6 +45,7 @@ struct slice {
 	uint8_t start; /* enum terminus */
 	uint8_t end;
 	uint8_t doubt;	      /* enum doubt: why the copy may not have run in it at all. */
+	bool is_weak;	      /* The copy's call is only on the least bad way through its caller. */
 	uint32_t first_block; /* Of the trace. */
 };
 

@@ -9,11 +9,6 @@
 
 enum {
 	FARTHEST_LOOK_BACK = 48,
-	POOR_FIT = 6, /* The cost of a leg from one anchor to the next. */
-	LOST_MARKS =
-		24, /* A leg that costs this much has lost its marks, and any way may be true. */
-	HOPELESS_FIT = 40, /* As for a call that is missing. */
-	LEAST_SUSPECT_WORTH = 2,
 };
 
 /* One node for one anchor, and the best way to come to it. The first is the slice's start. */
@@ -190,23 +185,6 @@ static void visit_between(struct solver *solver, uint32_t from, uint32_t to, uin
 			  solver->passed[i].is_certain ? DOUBT_NONE : DOUBT_NO_JUMP);
 }
 
-/* What follows from one end of a leg alone is not weak. The visits are those between the ends. */
-static void weaken(struct solver *solver, size_t first, uint32_t from, bool ends_at_anchor)
-{
-	const struct node *nodes = solver->function->nodes;
-	size_t end = arrlenu(solver->visits);
-	while (ends_at_anchor && end > first && !nodes[solver->visits[--end].node].is_join)
-		;
-	for (uint32_t forced = nodes[from].kind == NODE_ARM ? NO_INDEX : nodes[from].post_dominator;
-	     first < end; first++) {
-		struct visit *visit = &solver->visits[first];
-		if (visit->node == forced)
-			forced = nodes[forced].post_dominator;
-		else
-			visit->is_weak = true;
-	}
-}
-
 /* A landmark that ran and was not believed leaves its node in doubt, unless a call says no. */
 static void doubt_dropped(struct solver *solver, uint32_t first, uint32_t end)
 {
@@ -214,7 +192,7 @@ static void doubt_dropped(struct solver *solver, uint32_t first, uint32_t end)
 		const struct anchor *anchor = &solver->anchors[i];
 		bool lacks_call =
 			solver->facts[anchor->node].presence == HAS_CALL && !anchor->has_call;
-		if (anchor->worth >= LEAST_SUSPECT_WORTH && !lacks_call)
+		if (anchor->worth > DOUBTFUL_WORTH && !lacks_call)
 			arrput(solver->dropped, anchor->node);
 	}
 }
@@ -222,7 +200,7 @@ static void doubt_dropped(struct solver *solver, uint32_t first, uint32_t end)
 /* A slice that leaves a decision, and of which nothing more is known, took one of its arms. */
 static void doubt_arms(struct solver *solver, const struct slice_state *state, uint32_t step)
 {
-	const struct fork *fork = state->from == NO_INDEX ? NULL : &solver->forks[state->from];
+	const struct fork *fork = fork_or_null(solver, state->from);
 	if (!fork || !fork->is_own_branch || arrlenu(solver->visits) != 1 ||
 	    !node_decides(&solver->function->nodes[fork->node]))
 		return;
@@ -231,40 +209,26 @@ static void doubt_arms(struct solver *solver, const struct slice_state *state, u
 			  DOUBT_TANGLED);
 }
 
-/* Less is believed of a slice that leaves a branch which no decision accounts for. */
-static unsigned poor_fit(const struct solver *solver, const struct slice_state *state)
-{
-	const struct fork *fork = state->from == NO_INDEX ? NULL : &solver->forks[state->from];
-	if (!fork || !fork->is_own_branch || fork->node == NO_INDEX)
-		return POOR_FIT;
-	bool is_at_arm = solver->function->nodes[fork->node].kind == NODE_ARM;
-	return is_at_arm || fork->own_node == NO_INDEX ? POOR_FIT / 2 : POOR_FIT;
-}
-
-/* The branch has no position, and what follows it does not bear out where it was put. */
-static bool ends_at_guess(const struct solver *solver, const struct slice_state *state)
-{
-	const struct fork *fork = state->to == NO_INDEX ? NULL : &solver->forks[state->to];
-	if (!fork || !fork->is_own_branch || fork->own_node != NO_INDEX)
-		return false;
-	for (uint32_t i = fork->first_out; i != NO_INDEX; i = solver->states[i].next_out)
-		if (solver->states[i].cost >= POOR_FIT)
-			return true;
-	return fork->node == EXIT_NODE;
-}
-
-/* The leg that ends at the reading has added the visits from `first` on. */
-static void judge_leg(struct solver *solver, const struct slice_state *state,
-		      const struct reading *end, size_t first, bool ends_at_anchor)
+/* `step` is just after the anchor at the leg's start. Returns the same for its end. */
+static uint32_t visit_leg(struct solver *solver, const struct reading *end, uint32_t step)
 {
 	const struct reading *start = &solver->readings[end->previous];
-	unsigned cost = end->cost - start->cost;
-	if (cost >= poor_fit(solver, state) || (!ends_at_anchor && ends_at_guess(solver, state)))
-		weaken(solver, first, start->node, ends_at_anchor && cost < HOPELESS_FIT);
-	if (cost >= HOPELESS_FIT && first < arrlenu(solver->visits))
-		arrlast(solver->visits).is_unexplained = arrlast(solver->visits).is_weak;
-	if (cost >= LOST_MARKS && solver->proc->evidence.marks_statements)
-		solver_suspect_between(solver, start->node, end->node);
+	const struct anchor *anchor =
+		end->anchor == NO_INDEX ? NULL : &solver->anchors[end->anchor];
+	struct chosen_leg leg = { start->node,
+				  end->node,
+				  end->anchor,
+				  end->previous ? start->anchor + 1 : solver->current->first_anchor,
+				  anchor ? end->anchor : solver->current->end_anchor,
+				  arrlenu(solver->visits),
+				  end->cost - start->cost };
+	visit_between(solver, leg.from, leg.to, step, anchor ? anchor->step : step);
+	if (anchor && anchor->worth > DOUBTFUL_WORTH && arrlenu(solver->visits))
+		arrlast(solver->visits).is_anchored = true;
+	if (leg.from != NO_INDEX)
+		solver_judge_leg(solver, &leg);
+	doubt_dropped(solver, leg.first_dropped, leg.end_dropped);
+	return (anchor ? anchor->step : step) + 1;
 }
 
 static void find_visits(struct solver *solver, const struct slice *slice,
@@ -283,19 +247,10 @@ static void find_visits(struct solver *solver, const struct slice *slice,
 	if (state->arm != NO_INDEX)
 		add_visit(solver, node, step, DOUBT_NONE);
 	while (arrlenu(chosen)) {
-		const struct reading *next = &solver->readings[arrpop(chosen)];
-		uint32_t next_step = arrlenu(chosen) ? solver->anchors[next->anchor].step : step;
-		const struct reading *before = &solver->readings[next->previous];
-		size_t known = arrlenu(solver->visits);
-		visit_between(solver, node, next->node, step, next_step);
-		if (node != NO_INDEX)
-			judge_leg(solver, state, next, known, arrlenu(chosen) > 0);
-		doubt_dropped(solver, next->previous ? before->anchor + 1 : state->first_anchor,
-			      arrlenu(chosen) ? next->anchor : state->end_anchor);
-		node = next->node;
-		step = MIN(next_step + 1, slice->end_step);
+		step = visit_leg(solver, &solver->readings[arrpop(chosen)], step);
+		step = MIN(step, slice->end_step);
 	}
-	if (node == NO_INDEX && first != NO_INDEX)
+	if (arrlast(solver->readings).node == NO_INDEX && first != NO_INDEX)
 		doubt_arms(solver, state, step);
 }
 

@@ -10,8 +10,7 @@ static const uint8_t worths[] = { 0, 2, 0, 12, 30 };
 
 enum {
 	SHARED_DISCOUNT = 3, /* Code after a join may be that of another statement just like it. */
-	DOUBTFUL_WORTH = 1,
-	JUMPLESS_COST = 6,	/* Of a decision that is made without its jump. */
+	JUMPLESS_COST = 6,   /* Of a decision that is made without its jump. */
 	JUMPLESS_LOOP_COST = 2, /* Compilers leave out a loop's first test, and unroll loops. */
 };
 
@@ -94,16 +93,22 @@ uint32_t solver_step_node(const struct solver *solver, uint32_t step)
 	return read_step(solver, step).node;
 }
 
+static bool makes_call(const struct source_function *function, uint32_t index, const char *name)
+{
+	const struct node *node = &function->nodes[index];
+	for (uint32_t i = 0; i < node->call_count; i++)
+		if (function->calls[node->first_call + i].name == name)
+			return true;
+	return false;
+}
+
 /* Statements that are alike from their start may have become one with no join before it. */
 static bool makes_lost_call(const struct solver *solver, uint32_t index, bool is_shared)
 {
-	const struct node *node = &solver->function->nodes[index];
-	for (uint32_t i = 0; i < node->call_count; i++)
-		FOR_EACH(lost, solver->lost_calls)
-			if (lost->name == solver->function->calls[node->first_call + i].name &&
-			    lost->node != index &&
-			    (is_shared || !solver->facts[lost->node].presence))
-				return solver->facts[index].call_count > 0;
+	FOR_EACH(lost, solver->lost_calls)
+		if (lost->node != index && (is_shared || !solver->facts[lost->node].presence) &&
+		    makes_call(solver->function, index, lost->name))
+			return solver->facts[index].call_count > 0;
 	return false;
 }
 
@@ -190,14 +195,10 @@ static bool is_lone_mark(const struct solver *solver, const struct slice *slice,
 		!is_from_one_place(mark, landmark_at(solver, steps[step + 1].landmark)));
 }
 
-void solver_find_anchors(struct solver *solver, const struct slice *slice,
+static void list_anchors(struct solver *solver, const struct slice *slice,
 			 struct slice_state *state)
 {
-	state->first_anchor = state->end_anchor = arrlenu(solver->anchors);
-	if (solver->index == NO_INDEX)
-		return;
-	find_selects(solver, slice, state);
-	state->is_unrolled = !solver->proc->evidence.is_unoptimised && is_unrolled(solver, slice);
+	state->first_anchor = arrlenu(solver->anchors);
 	solver->stamp++;
 	for (uint32_t at = slice->first_step; at < slice->end_step; at++) {
 		if (!solver->copies->presences[solver->traces->steps[at].landmark])
@@ -233,4 +234,46 @@ void solver_find_anchors(struct solver *solver, const struct slice *slice,
 	}
 	state->end_anchor = arrlenu(solver->anchors);
 	believe_first_round(solver, state);
+}
+
+void solver_find_anchors(struct solver *solver, const struct slice *slice,
+			 struct slice_state *state)
+{
+	if (solver->index == NO_INDEX)
+		return;
+	find_selects(solver, slice, state);
+	/* A jump that leaves the procedure is itself a call, with the position of its test. */
+	state->has_stray_call |= slice->start == AT_JUNCTION && slice->first_block == NO_INDEX;
+	state->is_unrolled = !solver->proc->evidence.is_unoptimised && is_unrolled(solver, slice);
+	list_anchors(solver, slice, state);
+}
+
+/* Whether the call of another statement in the slice may stand for the one that was lost. */
+static bool has_stand_in(const struct solver *solver, const struct slice_state *state,
+			 const struct lost_call *lost)
+{
+	for (uint32_t i = state->first_anchor; i < state->end_anchor; i++)
+		if (solver->anchors[i].has_call && solver->anchors[i].node != lost->node &&
+		    makes_call(solver->function, solver->anchors[i].node, lost->name))
+			return true;
+	return false;
+}
+
+bool solver_unmerge(struct solver *solver, uint32_t slice)
+{
+	struct slice_state *state = &solver->states[slice];
+	if (!state->is_merged)
+		return false;
+	FOR_EACH(visit, solver->visits) {
+		bool may_call =
+			!visit->is_resumed || solver->function->nodes[visit->node].is_opaque;
+		FOR_EACH(lost, solver->lost_calls)
+			if (lost->node == visit->node && may_call &&
+			    has_stand_in(solver, state, lost))
+				return false;
+	}
+	state->is_merged = state->is_all_merged = false;
+	list_anchors(solver, &solver->copy->slices[slice], state);
+	solver->legs_stamp++;
+	return true;
 }

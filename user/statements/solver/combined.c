@@ -12,9 +12,11 @@ static bool is_jumpless_before(const struct solver *solver, uint32_t test, uint3
 	       (end < node->post_dominator || node->post_dominator < test);
 }
 
-/* The visit of the first test that shares the jump at the slice's end, or 0. One test that has no
- * code either was more likely known beforehand. */
-static size_t first_combined(const struct solver *solver)
+/*
+ * The visit of the first test that shares the jump at the slice's end, or 0. One test that has no
+ * code either may as well have been known beforehand, and `*is_sure` is then false.
+ */
+static size_t first_combined(const struct solver *solver, bool *is_sure)
 {
 	const struct node *nodes = solver->function->nodes;
 	uint32_t end = arrlast(solver->visits).node;
@@ -34,12 +36,16 @@ static size_t first_combined(const struct solver *solver)
 		if (solver->facts[node].call_count)
 			break;
 	}
-	return has_code || count > 1 ? first : 0;
+	/* The arguments of an inlined call often settle a test. */
+	bool may_share = solver->facts[solver->visits[first].node].presence == HAS_MARK &&
+			 (solver->index == 0 || solver->current->selects);
+	*is_sure = has_code || count != 1 || !may_share;
+	return has_code || count > 1 || may_share ? first : 0;
 }
 
 static bool has_two_arms(const struct solver *solver, const struct fork *fork)
 {
-	for (uint32_t i = fork->first_out; i != NO_INDEX; i = solver->states[i].next_out)
+	FOR_EACH_OUT(i, solver, fork)
 		if (solver->states[i].arm == NO_INDEX)
 			return false;
 	return fork->first_out != NO_INDEX;
@@ -70,12 +76,16 @@ static void enter(struct solver *solver, struct fork *fork)
 {
 	if (arrlast(solver->visits).node != fork->node)
 		return;
-	size_t first = first_combined(solver) ?: arrlenu(solver->visits) - 1;
+	bool is_sure;
+	size_t first = first_combined(solver, &is_sure) ?: arrlenu(solver->visits) - 1;
 	uint32_t last = last_combined(solver, fork);
 	const struct visit *test = &solver->visits[first];
 	if (test->node == last)
 		return;
-	if (!fork->is_combined && !test->doubt && has_two_arms(solver, fork) &&
+	for (uint32_t i = 0; !is_sure && first + 1 < arrlenu(solver->visits) && i < 2; i++)
+		solver_suspect(solver, node_successor(solver->function, test->node, i),
+			       solver->current - solver->states);
+	if (is_sure && !fork->is_combined && !test->doubt && has_two_arms(solver, fork) &&
 	    solver->states[fork->first_in].next_in == NO_INDEX) {
 		fork->first_test = test->node;
 		fork->last_arm = node_successor(solver->function, last, 1);
@@ -128,10 +138,12 @@ static void leave(struct solver *solver, const struct fork *fork)
 
 void solver_share_jumps(struct solver *solver, const struct slice_state *state)
 {
-	struct fork *from = state->from == NO_INDEX ? NULL : &solver->forks[state->from];
-	struct fork *to = state->to == NO_INDEX ? NULL : &solver->forks[state->to];
-	if (to && to->is_own_branch && to->node != NO_INDEX &&
-	    solver->function->nodes[to->node].kind == NODE_TEST && arrlenu(solver->visits))
+	struct fork *from = fork_or_null(solver, state->from),
+		    *to = fork_or_null(solver, state->to);
+	const struct node *end = to && to->is_own_branch && to->node != NO_INDEX
+					 ? &solver->function->nodes[to->node]
+					 : NULL;
+	if (end && (end->kind == NODE_TEST || end->hidden_test_count) && arrlenu(solver->visits))
 		enter(solver, to);
 	if (from && from->is_combined && state->arm != NO_INDEX)
 		leave(solver, from);

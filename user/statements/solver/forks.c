@@ -15,6 +15,7 @@ enum {
 	CALL_WORTH = 5, /* More than instructions alone come to. */
 	MOST_CANDIDATES = 8,
 	ROUNDS = 2,
+	SLICE_GROWTH = 4,
 };
 
 static unsigned align_from(struct solver *solver, uint32_t slice, uint32_t start)
@@ -22,12 +23,23 @@ static unsigned align_from(struct solver *solver, uint32_t slice, uint32_t start
 	return solver_align(solver, slice, start, solver_end_of(solver, slice), false).cost;
 }
 
+/* Of a slice from a loop's test to the same: it comes back to its jump, or enters the loop's code.
+ */
+static bool goes_round(const struct solver *solver, uint32_t index, const struct fork *fork)
+{
+	const struct node *test = &solver->function->nodes[fork->node];
+	const struct slice *slice = &solver->copy->slices[index];
+	bool enters = !test->is_opaque && slice->end_step > slice->first_step &&
+		      solver->traces->steps[slice->end_step - 1].is_in_loop;
+	return test->is_loop_test &&
+	       (enters || fork_or_null(solver, solver->states[index].to) == fork);
+}
+
 /* A test may take several jumps, as one of floating-point numbers does. */
 static unsigned cost_of_staying(struct solver *solver, uint32_t slice, const struct fork *fork)
 {
 	const struct slice_state *state = &solver->states[slice];
-	if (solver_end_of(solver, slice) != fork->node ||
-	    (&solver->forks[state->to] == fork && solver->function->nodes[fork->node].is_loop_test))
+	if (solver_end_of(solver, slice) != fork->node || goes_round(solver, slice, fork))
 		return LOST_COST * 2;
 	unsigned cost = 1;
 	bool has_parts = solver->function->nodes[fork->node].is_opaque;
@@ -47,21 +59,35 @@ static unsigned same_arm_cost(const struct solver *solver, const struct fork *fo
 	uint32_t taken = node_successor(function, fork->node, arm);
 	uint32_t next =
 		function->nodes[taken].edge_count ? node_successor(function, taken, 0) : taken;
-	bool may_be_nexts = next > function->nodes[fork->node].last_sibling &&
+	bool may_be_nexts = arm == 1 && next > function->nodes[fork->node].last_sibling &&
 			    function->nodes[next].kind == NODE_TEST &&
-			    !solver->facts[next].branch_count && !solver->facts[next].call_count;
+			    !solver->facts[next].branch_count && !function->nodes[next].call_count;
 	return may_be_nexts ? 0 : SAME_ARM_COST;
 }
 
-/* Tries each way to give the two slices their arms. Where two fit equally well, neither is chosen.
- */
+/* What a way out of a test's jump may be, after its two arms. */
+enum {
+	STAYS = 2,
+	CHOICES
+};
+
+/* Gives a slice its arm if only that fits, and returns its choice. */
+static int settle_arm(struct solver *solver, uint32_t slice, uint32_t test,
+		      const bool fits[CHOICES])
+{
+	solver->states[slice].is_torn = fits[0] && fits[1];
+	if (fits[0] == fits[1] || fits[STAYS])
+		return STAYS;
+	solver->states[slice].arm = node_successor(solver->function, test, fits[1]);
+	return fits[1];
+}
+
+/* Tries each way to give the two slices their arms. */
 static unsigned choose_arms(struct solver *solver, const struct fork *fork,
 			    const uint32_t slices[2])
 {
-	enum {
-		STAYS = 2
-	};
-	unsigned costs[2][3], best = UINT32_MAX;
+	unsigned costs[2][CHOICES], totals[CHOICES * CHOICES];
+	bool fits[2][CHOICES] = { 0 };
 	for (int i = 0; i < 2; i++) {
 		for (int arm = 0; arm < 2; arm++)
 			costs[i][arm] =
@@ -69,42 +95,45 @@ static unsigned choose_arms(struct solver *solver, const struct fork *fork,
 					   node_successor(solver->function, fork->node, arm));
 		costs[i][STAYS] = cost_of_staying(solver, slices[i], fork);
 	}
-	int chosen[2] = { STAYS, STAYS };
-	for (int first = 0; first <= STAYS; first++) {
-		for (int second = 0; second <= STAYS; second++) {
-			unsigned cost = costs[0][first] + costs[1][second] +
-					(first == second && first != STAYS
-						 ? same_arm_cost(solver, fork, first)
-						 : 0);
-			if (cost > best)
-				continue;
-			chosen[0] = cost < best || chosen[0] == first ? first : STAYS;
-			chosen[1] = cost < best || chosen[1] == second ? second : STAYS;
-			best = cost;
-		}
+	int best = 0;
+	for (int pair = 0; pair < CHOICES * CHOICES; pair++) {
+		int first = pair / CHOICES, second = pair % CHOICES;
+		totals[pair] =
+			costs[0][first] + costs[1][second] +
+			(first == second && first != STAYS ? same_arm_cost(solver, fork, first)
+							   : 0);
+		best = totals[pair] < totals[best] ? pair : best;
+	}
+	for (int pair = 0; pair < CHOICES * CHOICES; pair++) {
+		int picks[] = { pair / CHOICES, pair % CHOICES };
+		/* A doubtful anchor does not tell true from false. */
+		bool is_close = totals[pair] <= totals[best] + DOUBTFUL_WORTH &&
+				!solver->proc->evidence.is_unoptimised;
+		for (int i = 0; i < 2; i++)
+			fits[i][picks[i]] |=
+				totals[pair] == totals[best] || (is_close && picks[i] != STAYS);
 	}
 	for (int i = 0; i < 2; i++) {
-		struct slice_state *state = &solver->states[slices[i]];
-		state->cost = costs[i][chosen[i]] < best ? costs[i][chosen[i]] : best;
-		if (chosen[i] != STAYS)
-			state->arm = node_successor(solver->function, fork->node, chosen[i]);
+		int choice = settle_arm(solver, slices[i], fork->node, fits[i]);
+		solver->states[slices[i]].cost = MIN(costs[i][choice], totals[best]);
 	}
-	return best;
+	return totals[best];
 }
 
 /* Returns how badly the slices that leave the fork fit. */
 static unsigned fit_outgoing(struct solver *solver, const struct fork *fork)
 {
 	uint32_t slices[2], count = 0;
-	for (uint32_t i = fork->first_out; i != NO_INDEX; i = solver->states[i].next_out) {
+	FOR_EACH_OUT(i, solver, fork) {
 		solver->states[i].arm = NO_INDEX;
+		solver->states[i].is_torn = false;
 		slices[count++ % 2] = i;
 	}
 	if (count == 2 && fork->is_own_branch && fork->node != NO_INDEX &&
 	    solver->function->nodes[fork->node].kind == NODE_TEST)
 		return choose_arms(solver, fork, slices);
 	unsigned cost = 0;
-	for (uint32_t i = fork->first_out; i != NO_INDEX; i = solver->states[i].next_out)
+	FOR_EACH_OUT(i, solver, fork)
 		cost += solver->states[i].cost = align_from(solver, i, fork->node);
 	return cost;
 }
@@ -128,7 +157,7 @@ static unsigned fit_at(struct solver *solver, struct fork *fork, uint32_t node)
 {
 	fork->node = node;
 	unsigned cost = fit_outgoing(solver, fork);
-	for (uint32_t i = fork->first_in; i != NO_INDEX; i = solver->states[i].next_in)
+	FOR_EACH_IN(i, solver, fork)
 		if (has_start(solver, i) &&
 		    solver->states[i].from != (uint32_t)(fork - solver->forks))
 			cost += fit_incoming(solver, i);
@@ -180,7 +209,7 @@ static struct candidates list_candidates(struct solver *solver, const struct for
 {
 	struct candidates candidates = { 0 }, arrivals = { 0 };
 	uint32_t meeting = NO_INDEX;
-	for (uint32_t i = fork->first_in; i != NO_INDEX; i = solver->states[i].next_in) {
+	FOR_EACH_IN(i, solver, fork) {
 		uint32_t last = has_start(solver, i)
 					? solver_align(solver, i, solver_start_of(solver, i),
 						       NO_INDEX, false)
@@ -226,10 +255,10 @@ static void place_fork(struct solver *solver, struct fork *fork)
 
 static bool fits_badly(const struct solver *solver, const struct fork *fork)
 {
-	for (uint32_t i = fork->first_in; i != NO_INDEX; i = solver->states[i].next_in)
+	FOR_EACH_IN(i, solver, fork)
 		if (solver->states[i].cost >= BAD_FIT)
 			return true;
-	for (uint32_t i = fork->first_out; i != NO_INDEX; i = solver->states[i].next_out)
+	FOR_EACH_OUT(i, solver, fork)
 		if (solver->states[i].cost >= BAD_FIT)
 			return true;
 	return false;
@@ -286,23 +315,42 @@ static void follow_operand(struct solver *solver, const struct slice_state *stat
 	}
 }
 
-static void add_slice(struct solver *solver, const struct slice *slice)
+void solver_link_slice(struct solver *solver, struct slice_state state)
 {
 	uint32_t index = arrlenu(solver->states);
-	struct slice_state state = { .arm = NO_INDEX, .next_in = NO_INDEX, .next_out = NO_INDEX };
-	state.from = fork_at(solver, slice->from);
-	state.to = fork_at(solver, slice->to);
-	solver_find_anchors(solver, slice, &state);
 	if (state.from != NO_INDEX) {
 		state.next_out = solver->forks[state.from].first_out;
 		solver->forks[state.from].first_out = index;
 	}
 	if (state.to != NO_INDEX) {
-		follow_operand(solver, &state);
 		state.next_in = solver->forks[state.to].first_in;
 		solver->forks[state.to].first_in = index;
 	}
 	arrput(solver->states, state);
+}
+
+static void add_slice(struct solver *solver, const struct slice *slice)
+{
+	struct slice_state state = { .arm = NO_INDEX, .next_in = NO_INDEX, .next_out = NO_INDEX };
+	state.from = fork_at(solver, slice->from);
+	state.to = fork_at(solver, slice->to);
+	solver_find_anchors(solver, slice, &state);
+	if (state.to != NO_INDEX)
+		follow_operand(solver, &state);
+	solver_link_slice(solver, state);
+}
+
+/* Each split adds slices, so there is a limit to them. */
+static void split_forks(struct solver *solver)
+{
+	size_t most = SLICE_GROWTH * arrlenu(solver->states);
+	for (size_t i = 0, count = arrlenu(solver->forks);
+	     i < count && arrlenu(solver->states) < most; i++) {
+		size_t made = arrlenu(solver->forks);
+		solver_split_fork(solver, i);
+		for (; made < arrlenu(solver->forks); made++)
+			place_fork(solver, &solver->forks[made]);
+	}
 }
 
 /* Forks are in the order in which flow first comes to them. */
@@ -325,6 +373,7 @@ void solver_place_forks(struct solver *solver)
 		if (fork->node != NO_INDEX)
 			fit_outgoing(solver, fork);
 	}
+	split_forks(solver);
 	for (int round = 0; round < ROUNDS; round++)
 		FOR_EACH(fork, solver->forks)
 			if (fork->first_out != NO_INDEX &&

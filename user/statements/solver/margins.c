@@ -1,13 +1,13 @@
 /*
- * The best way through a function is only believed where it is clearly the best. For each arm that
- * nothing else supports, the slice is aligned again without it. If that fits nearly as well, all
- * that the two ways do not share is in doubt. A doubt only matters to a node that no slice
- * supports, and makes it open in place of a hit or a miss.
+ * The best way through a function is only believed where it is clearly the best. For each arm on
+ * it, the slice is aligned again without that. If this fits nearly as well, all that the two ways
+ * do not share is in doubt. A doubt only matters to a node that no slice supports, and makes it
+ * open in place of a hit or a miss.
  */
 #include "statements/solver/solver.h"
 
 enum {
-	MARGIN = 2,
+	MARGIN = 3, /* One statement that has instructions elsewhere rules no way out. */
 	SHARED_CASE_MARGIN = 30,
 };
 
@@ -19,14 +19,41 @@ static void stamp_visits(struct solver *solver, const struct visit *visits)
 			solver->facts[visit->node].slice = solver->stamp;
 }
 
-static void try_without(struct solver *solver, uint32_t slice, uint32_t arm, unsigned best)
+/* Whether the way that starts at a visit has a landmark of its own, before it joins another. */
+static bool is_shown(const struct solver *solver, const struct fork *end, size_t first)
+{
+	const struct node *nodes = solver->function->nodes;
+	uint32_t meeting = first ? nodes[solver->visits[first - 1].node].post_dominator : NO_INDEX;
+	for (size_t i = first; i < arrlenu(solver->visits); i++) {
+		uint32_t node = solver->visits[i].node;
+		if (i > first && nodes[node].is_join &&
+		    (nodes[node].kind != NODE_WAYPOINT || node == meeting))
+			return false;
+		if (solver->visits[i].is_anchored)
+			return true;
+	}
+	return end && end->own_node == end->node;
+}
+
+/* By how much any other way must be worse than the one through the visit. */
+static unsigned margin_of(const struct solver *solver, uint32_t slice, size_t visit)
+{
+	const struct slice_state *state = &solver->states[slice];
+	if (solver_case_is_shared(solver, solver->visits[visit].node))
+		return SHARED_CASE_MARGIN;
+	if (solver->index == NO_INDEX || (state->is_torn && visit == 1))
+		return LOST_COST - 1;
+	return solver->proc->evidence.is_unoptimised ||
+			       is_shown(solver, fork_or_null(solver, state->to), visit)
+		       ? 0
+		       : MARGIN;
+}
+
+static void try_without(struct solver *solver, uint32_t slice, uint32_t arm, unsigned worst)
 {
 	uint32_t start = solver_start_of(solver, slice), end = solver_end_of(solver, slice);
-	unsigned margin = solver->proc->evidence.is_unoptimised ? 0 : MARGIN;
-	if (solver_case_is_shared(solver, arm))
-		margin = SHARED_CASE_MARGIN;
 	solver->banned = arm;
-	if (solver_align(solver, slice, start, end, false).cost <= best + margin) {
+	if (solver_align(solver, slice, start, end, false).cost <= worst) {
 		AUTO(arrfree) struct visit *visits = TAKE(solver->visits);
 		solver_align(solver, slice, start, end, true);
 		stamp_visits(solver, solver->visits);
@@ -50,29 +77,10 @@ static bool is_bare_mark(const struct solver *solver, uint32_t index)
 	       node->hidden_test_count && !node_decides(node);
 }
 
-/*
- * Where no way fits, the code that follows may be another statement's that is just like it. So
- * nothing is believed up to the next join, even beyond forks that no better flow has reached.
- */
-static void distrust_strays(struct solver *solver, const struct slice_state *state)
-{
-	const struct fork *from = state->from == NO_INDEX ? NULL : &solver->forks[state->from];
-	bool is_astray = from && from->is_distrusted && !from->is_trusted;
-	FOR_EACH(visit, solver->visits) {
-		is_astray &= visit->is_resumed || !solver->function->nodes[visit->node].is_join;
-		visit->is_weak |= is_astray;
-		is_astray |= visit->is_unexplained;
-	}
-	if (state->to != NO_INDEX) {
-		solver->forks[state->to].is_trusted |= !is_astray;
-		solver->forks[state->to].is_distrusted |= is_astray;
-	}
-}
-
 void solver_weigh_visits(struct solver *solver, uint32_t slice, unsigned cost)
 {
 	const struct slice_state *state = &solver->states[slice];
-	const struct fork *fork = state->to == NO_INDEX ? NULL : &solver->forks[state->to];
+	const struct fork *fork = fork_or_null(solver, state->to);
 	/* A branch that ran, and was taken to be another's, may be its own after all. */
 	if (fork && fork->is_own_branch && fork->own_node != NO_INDEX &&
 	    fork->own_node != fork->node)
@@ -82,7 +90,6 @@ void solver_weigh_visits(struct solver *solver, uint32_t slice, unsigned cost)
 		solver_suspect_operands(solver, fork->node, slice);
 	solver_suspect_cases(solver, slice);
 	solver_suspect_labels(solver, slice);
-	distrust_strays(solver, state);
 	FOR_EACH(node, solver->dropped)
 		solver_suspect(solver, *node, slice);
 	for (size_t i = 0; i < arrlenu(solver->visits); i++) {
@@ -92,12 +99,12 @@ void solver_weigh_visits(struct solver *solver, uint32_t slice, unsigned cost)
 			(i && visit.node != EXIT_NODE &&
 			 solver->function->nodes[solver->visits[i - 1].node].edge_count > 1);
 		if (is_choice && !visit.doubt && !visit.is_weak && !visit.is_resumed &&
-		    visit.node != state->arm && !solver->facts[visit.node].is_supported &&
-		    cost < LOST_COST)
-			try_without(solver, slice, visit.node, cost);
+		    visit.node != state->arm && cost < LOST_COST)
+			try_without(solver, slice, visit.node, cost + margin_of(solver, slice, i));
 	}
 	solver->current = state;
 	solver_share_jumps(solver, state);
+	solver_pass_trust(solver, slice);
 	FOR_EACH(visit, solver->visits)
 		solver->facts[visit->node].is_supported |= !visit->is_weak && !visit->doubt &&
 							   !visit->is_resumed &&

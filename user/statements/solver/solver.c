@@ -123,7 +123,7 @@ static bool is_stray(struct solver *solver, uint32_t index, unsigned cost)
 {
 	const struct slice *slice = &solver->copy->slices[index];
 	const struct slice_state *state = &solver->states[index];
-	bool enters = slice->start == AT_CALLER && state->to != NO_INDEX && solver->index != 0 &&
+	bool enters = slice->start == AT_CALLER && solver->index != 0 &&
 		      solver->facts[HEADING_NODE].presence == HAS_MARK && cost >= STRAY_COST;
 	bool strays = state->first_anchor == state->end_anchor &&
 		      (enters || (state->from != NO_INDEX && solver->forks[state->from].is_stray));
@@ -142,11 +142,13 @@ static void count_slice(struct solver *solver, uint32_t index)
 							     : solver_end_of(solver, index);
 	struct alignment way =
 		solver_align(solver, index, solver_start_of(solver, index), end, true);
+	if (solver_unmerge(solver, index))
+		way = solver_align(solver, index, solver_start_of(solver, index), end, true);
 	if (is_stray(solver, index, way.cost))
 		slice->doubt = slice->doubt ?: DOUBT_TANGLED;
-	solver_hand_down(solver, index);
 	if (slice_may_have_run(solver, slice) && !slice->doubt)
 		solver_weigh_visits(solver, index, way.cost);
+	solver_hand_down(solver, index);
 	FOR_EACH(visit, solver->visits)
 		if (!visit->is_resumed)
 			solver_count(solver, visit->node, slice, visit->doubt);

@@ -11,6 +11,19 @@
 /* In place of a block: the tables of several copies of the switch lead to the case. */
 #define SEVERAL_TARGETS (NO_INDEX - 1)
 
+enum {
+	DOUBTFUL_WORTH = 1, /* Of an anchor that only breaks a tie. */
+	POOR_FIT = 6,	    /* The cost of a leg from one anchor to the next. */
+};
+
+/* From the least on; see trust.c. */
+enum trust {
+	TRUST_UNREACHED,
+	TRUST_ASTRAY,
+	TRUST_WEAK,
+	TRUST_FIRM,
+};
+
 /* What one copy's code has for a node. */
 struct node_facts {
 	uint8_t presence;      /* enum presence */
@@ -48,6 +61,7 @@ struct slice_state {
 	uint32_t arm; /* The arm of its fork's test that it takes, or NO_INDEX. */
 	uint32_t next_in, next_out;
 	unsigned cost;
+	bool is_torn;	     /* It fits both arms of its test, if the other way takes the other. */
 	bool selects;	     /* A decision in it may have been made without a jump. */
 	bool is_unrolled;    /* One pass of it may be several rounds of a loop. */
 	bool is_merged;	     /* Its code makes a call that another statement has lost. */
@@ -63,8 +77,7 @@ struct fork {
 	uint32_t first_in, first_out;
 	uint32_t first_test, last_arm; /* Of the tests that share its jump; or NO_INDEX and 0. */
 	bool is_reached;	       /* By a slice that has been counted. */
-	bool is_trusted;	       /* Such a slice has come to it by a way that fits. */
-	bool is_distrusted;	       /* One has come by a way that does not. */
+	uint8_t trust;		       /* enum trust: the most that such a slice has brought. */
 	bool is_stray;		       /* Flow came to it from nowhere that the source allows. */
 	bool is_combined;	       /* Its jump also decides a test that has none. */
 	bool is_own_branch;	       /* Not that of a function inlined here. */
@@ -73,11 +86,21 @@ struct fork {
 /* A slice passed a node, or may have. */
 struct visit {
 	uint32_t node;
-	uint32_t step;	     /* No landmark of the visit is before this. */
-	uint8_t doubt;	     /* enum doubt */
-	bool is_resumed;     /* It began in an earlier slice. */
-	bool is_weak;	     /* It is only on the least bad of the ways between two landmarks. */
-	bool is_unexplained; /* No way to it from the landmark before fits at all. */
+	uint32_t step;	  /* No landmark of the visit is before this. */
+	uint8_t doubt;	  /* enum doubt */
+	bool is_resumed;  /* It began in an earlier slice. */
+	bool is_weak;	  /* It is only on the least bad of the ways between two landmarks. */
+	bool is_astray;	  /* The code from here on may be another statement's. */
+	bool is_anchored; /* It has a landmark that is believed. */
+};
+
+/* The part of a slice's way from one believed anchor, or an end of the slice, to the next. */
+struct chosen_leg {
+	uint32_t from, to;		     /* Nodes. */
+	uint32_t anchor;		     /* The one at `to`, or NO_INDEX. */
+	uint32_t first_dropped, end_dropped; /* The anchors that it leaves out. */
+	size_t first_visit;
+	unsigned cost;
 };
 
 /* A statement has fewer call instructions than calls, so this one may have been merged. */
@@ -151,6 +174,13 @@ struct solver {
 	struct vanished_call *vanished;
 };
 
+#define FOR_EACH_IN(slice, solver, fork)                                                           \
+	for (uint32_t slice = (fork)->first_in; (slice) != NO_INDEX;                               \
+	     (slice) = (solver)->states[slice].next_in)
+#define FOR_EACH_OUT(slice, solver, fork)                                                          \
+	for (uint32_t slice = (fork)->first_out; (slice) != NO_INDEX;                              \
+	     (slice) = (solver)->states[slice].next_out)
+
 /* runs.c: gives each copy that is not tied the parts of the traces that lie within it. */
 void copies_take_runs(struct copies *copies, const struct traces *traces);
 
@@ -160,6 +190,8 @@ void solver_find_facts(struct solver *solver);
 /* anchors.c */
 void solver_find_anchors(struct solver *solver, const struct slice *slice,
 			 struct slice_state *state);
+/* If the visits just found need no merged call, believes the anchors in full and returns true. */
+bool solver_unmerge(struct solver *solver, uint32_t slice);
 /* The node that a step points to, or NO_INDEX. */
 uint32_t solver_step_node(const struct solver *solver, uint32_t step);
 /* Of going on from a node that has an anchor, and of passing one that may have none. */
@@ -181,6 +213,11 @@ uint32_t solver_end_of(const struct solver *solver, uint32_t slice);
 
 /* forks.c: puts each junction at a node, and tells the arms of each test apart. */
 void solver_place_forks(struct solver *solver);
+/* Adds the state of the next slice, and chains it to its forks. */
+void solver_link_slice(struct solver *solver, struct slice_state state);
+
+/* splits.c: for a shared fork, adds one for each way into it, and the slices that leave those. */
+void solver_split_fork(struct solver *solver, uint32_t index);
 
 /* cases.c */
 void solver_read_table(struct solver *solver, const struct fork *fork);
@@ -210,6 +247,8 @@ void solver_share_jumps(struct solver *solver, const struct slice_state *state);
 void solver_suspect(struct solver *solver, uint32_t node, uint32_t slice);
 /* Adds to `dropped` what is on any way forward between the two that needs no call. */
 void solver_suspect_between(struct solver *solver, uint32_t from, uint32_t to);
+/* The same for what follows a node, up to the next calls and branches. */
+void solver_suspect_onward(struct solver *solver, uint32_t from);
 /* For a slice that leaves a switch, the cases that were merged with the one it visits. */
 void solver_suspect_cases(struct solver *solver, uint32_t slice);
 /* For a slice that comes from a computed goto and has no landmark, the labels that have none. */
@@ -217,6 +256,12 @@ void solver_suspect_labels(struct solver *solver, uint32_t slice);
 /* The operands after a test that ran, if they have no code: its jumps may be theirs too. */
 void solver_suspect_operands(struct solver *solver, uint32_t test, uint32_t slice);
 void solver_spread_suspicion(struct solver *solver);
+
+/* trust.c */
+/* Of the current slice, whose visits end with the leg's. */
+void solver_judge_leg(struct solver *solver, const struct chosen_leg *leg);
+/* Weakens the visits that only follow from weak ones, and tells the fork at their end. */
+void solver_pass_trust(struct solver *solver, uint32_t slice);
 
 /* margins.c */
 /* Marks the weak ones among the visits that were just found at that cost. */
@@ -270,6 +315,11 @@ static inline uint32_t node_of(const struct solver *solver, const struct landmar
 static inline uint64_t total_of(const struct solver *solver, uint32_t slice)
 {
 	return solver->counts->weights.all[solver->copy->slices[slice].weight].total;
+}
+
+static inline struct fork *fork_or_null(const struct solver *solver, uint32_t index)
+{
+	return index == NO_INDEX ? NULL : &solver->forks[index];
 }
 
 /* The slice that leaves the fork besides its first; NO_INDEX unless exactly two do. */

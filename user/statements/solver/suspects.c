@@ -45,6 +45,26 @@ void solver_suspect_between(struct solver *solver, uint32_t from, uint32_t to)
 	}
 }
 
+void solver_suspect_onward(struct solver *solver, uint32_t from)
+{
+	const struct source_function *function = solver->function;
+	AUTO(free) bool *is_reached = xcalloc(arrlenu(function->nodes), sizeof(bool));
+	AUTO(arrfree) uint32_t *waiting = NULL;
+	arrput(waiting, from);
+	while (arrlenu(waiting)) {
+		uint32_t node = arrpop(waiting);
+		for (uint32_t i = 0; i < function->nodes[node].edge_count; i++) {
+			uint32_t next = node_successor(function, node, i);
+			if (is_reached[next] || must_leave_call(solver, next))
+				continue;
+			is_reached[next] = true;
+			arrput(solver->dropped, next);
+			if (!solver->facts[next].branch_count)
+				arrput(waiting, next);
+		}
+	}
+}
+
 /* The next node that runs exactly when this one does, or NO_INDEX. */
 static uint32_t next_in_case(const struct source_function *function, uint32_t node)
 {
@@ -81,13 +101,24 @@ static uint32_t end_of_case(const struct solver *solver, uint32_t arm)
 	return end + 1;
 }
 
-static const char *first_call_of(const struct solver *solver, uint32_t arm)
+/* What cases must have in common to become the same code. */
+struct shape {
+	const char *first_call;
+	size_t calls, decisions;
+};
+
+static struct shape shape_of(const struct solver *solver, uint32_t arm)
 {
 	const struct source_function *function = solver->function;
-	for (uint32_t at = arm, end = end_of_case(solver, arm); at < end; at++)
-		if (function->nodes[at].call_count)
-			return function->calls[function->nodes[at].first_call].name;
-	return NULL;
+	struct shape shape = { 0 };
+	for (uint32_t at = arm, end = end_of_case(solver, arm); at < end; at++) {
+		const struct node *node = &function->nodes[at];
+		if (node->call_count && !shape.calls)
+			shape.first_call = function->calls[node->first_call].name;
+		shape.calls += node->call_count;
+		shape.decisions += node_decides(node);
+	}
+	return shape;
 }
 
 /* A case that calls something, and begins without code, shares that of another. */
@@ -97,9 +128,11 @@ static void suspect_case(struct solver *solver, uint32_t arm, uint32_t taken, ui
 	if (arm == taken || !has_no_code(solver, arm) ||
 	    (target < SEVERAL_TARGETS && target != solver->copy->slices[slice].first_block))
 		return;
-	const char *call = first_call_of(solver, arm);
-	bool is_alike = taken != NO_INDEX && first_call_of(solver, taken) == call;
-	if (!call || (taken != NO_INDEX && !is_alike && !has_no_code(solver, taken)))
+	struct shape shape = shape_of(solver, arm);
+	struct shape other = taken == NO_INDEX ? (struct shape){ 0 } : shape_of(solver, taken);
+	bool is_alike = shape.first_call == other.first_call &&
+			shape.decisions == other.decisions && shape.calls == other.calls;
+	if (!shape.calls || (taken != NO_INDEX && !is_alike && !has_no_code(solver, taken)))
 		return;
 	for (uint32_t at = arm, end = end_of_case(solver, arm); at < end; at++)
 		solver_suspect(solver, at, slice);
@@ -117,8 +150,10 @@ void solver_suspect_cases(struct solver *solver, uint32_t slice)
 	if (nodes[selector].kind != NODE_SWITCH || !solver->facts[selector].branch_count)
 		return;
 	uint32_t taken = arrlenu(solver->visits) > 1 ? solver->visits[1].node : NO_INDEX;
-	if (taken == NO_INDEX ? to == NO_INDEX || solver->forks[to].own_node != NO_INDEX
-			      : nodes[taken].kind != NODE_ARM)
+	bool may_hide_case =
+		to != NO_INDEX && solver->forks[to].own_node == NO_INDEX &&
+		(solver->states[slice].has_stray_call || !solver->proc->evidence.marks_statements);
+	if (taken == NO_INDEX ? !may_hide_case : nodes[taken].kind != NODE_ARM)
 		return;
 	for (uint32_t i = 0; i < nodes[selector].edge_count; i++)
 		suspect_case(solver, node_successor(solver->function, selector, i), taken, slice);

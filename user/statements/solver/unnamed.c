@@ -14,9 +14,13 @@ static bool is_open(const struct solver *solver, uint32_t node)
 /* Otherwise a jump may decide several tests. */
 static bool has_jump_for_each_test(const struct solver *solver, const struct node *test)
 {
-	for (uint32_t i = test->first_sibling; i <= test->last_sibling; i++)
-		if (node_decides(&solver->function->nodes[i]) && solver->facts[i].branch_count != 1)
+	const struct node *nodes = solver->function->nodes;
+	for (uint32_t i = test->first_sibling; i <= test->last_sibling; i++) {
+		bool is_apart = solver->proc->evidence.is_unoptimised && &nodes[i] != test &&
+				(!test->outcome || nodes[i].outcome != test->outcome);
+		if (node_decides(&nodes[i]) && !is_apart && solver->facts[i].branch_count != 1)
 			return false;
+	}
 	return true;
 }
 

@@ -63,7 +63,9 @@ static void queue_call(struct solver *solver, uint32_t node, struct known_functi
 		       enum doubt doubt, uint32_t depth)
 {
 	struct vanished_call call = { callee, solver->copy->scope, depth, NULL };
-	struct slice slice = { 0, 0, 0, NO_INDEX, NO_INDEX, AT_CALLER, AT_CALLER, doubt, NO_INDEX };
+	struct slice slice = { 0,	  0,	    0,
+			       NO_INDEX,  NO_INDEX, AT_CALLER,
+			       AT_CALLER, doubt,    .first_block = NO_INDEX };
 	FOR_EACH(share, solver->shares) {
 		slice.weight = share->weight;
 		if (share->node == node)
@@ -92,6 +94,38 @@ static struct known_function *only_meaning(const struct solver *solver,
 	return first->namesake ? NULL : first;
 }
 
+static bool decides(const struct source_function *function)
+{
+	FOR_EACH(node, function->nodes)
+		if (node_arm_count(node))
+			return true;
+	return false;
+}
+
+/* A decision seldom vanishes, so the meanings that have none rule out the others. */
+static void guess_meanings(struct solver *solver, uint32_t node, struct known_function *meaning,
+			   const struct named_call *call, uint32_t depth)
+{
+	struct known_function *slight[MOST_NAMESAKES];
+	size_t count = 0;
+	bool all_decide = true;
+	for (size_t left = MOST_NAMESAKES; meaning && left > 0;
+	     meaning = function_next_meaning(meaning, call), left--) {
+		if (meaning->is_listed && meaning->source != solver->function &&
+		    function_is_slight(meaning->source)) {
+			slight[count++] = meaning;
+			all_decide &= decides(meaning->source);
+		}
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (hmgeti(solver->guessed, slight[i]) < 0 &&
+		    (all_decide || !decides(slight[i]->source))) {
+			hmput(solver->guessed, slight[i], true);
+			queue_call(solver, node, slight[i], DOUBT_NO_TRACE, depth);
+		}
+	}
+}
+
 static void find_at(struct solver *solver, uint32_t index, const struct named_call *call,
 		    uint32_t depth)
 {
@@ -99,13 +133,13 @@ static void find_at(struct solver *solver, uint32_t index, const struct named_ca
 	const struct node *node = &solver->function->nodes[index];
 	struct known_function *first =
 		catalog_first_meaning(solver->catalog, solver->copy->match.function, call);
-	if (!first || name == solver->function->name || has_copy(solver, node, name) ||
+	if (!first || has_copy(solver, node, name) ||
 	    catalog_call_is_real(solver->catalog, solver->copy->match.function, call) ||
 	    has_call(solver, node, first, call))
 		return;
 	struct known_function *only = only_meaning(solver, first, call);
 	bool is_certain = solver->facts[index].total && !node->is_opaque;
-	if (only && !only->is_listed)
+	if (only && (!only->is_listed || only->source == solver->function))
 		return;
 	/* Its call may have been merged with another's, and then any way through it may have run.
 	 */
@@ -114,14 +148,7 @@ static void find_at(struct solver *solver, uint32_t index, const struct named_ca
 		return queue_call(solver, index, only,
 				  node->is_opaque || may_be_called ? DOUBT_NO_TRACE : DOUBT_NONE,
 				  depth);
-	size_t count = 0;
-	for (struct known_function *function = first; function && count < MOST_NAMESAKES;
-	     function = function_next_meaning(function, call), count++)
-		if (function->is_listed && function_is_slight(function->source) &&
-		    hmgeti(solver->guessed, function) < 0) {
-			hmput(solver->guessed, function, true);
-			queue_call(solver, index, function, DOUBT_NO_TRACE, depth);
-		}
+	guess_meanings(solver, index, first, call, depth);
 }
 
 void solver_find_vanished(struct solver *solver, uint32_t depth)

@@ -44,6 +44,7 @@ void solver_hand_down(struct solver *solver, uint32_t index)
 			continue;
 		struct slice window = *slice;
 		window.doubt = slice->doubt ?: visit->doubt;
+		window.is_weak = visit->is_weak && !visit->is_resumed;
 		if (!visit->is_resumed) {
 			window.start = AT_CALLER;
 			window.from = NO_INDEX;

@@ -1,0 +1,163 @@
+"""Code that several statements or functions share, or that a statement has lost to another."""
+import pytest
+
+from test_decisions import KEPT, recorded
+from test_lines import OPTIMISED, arms_of, exported, truths
+
+CHECKS = f"""\
+volatile int in;
+int state[4];
+{KEPT} int red(int k) {{ return in != k + 1; }}
+{KEPT} int green(int k) {{ return in != k + 2; }}
+{KEPT} int blue(int k) {{ return in != k + 3; }}
+{KEPT} int paint(const char *text)
+{{
+  for (; *text; text++) {{
+    switch (*text) {{
+    case 'r':
+      if (!red(1))
+        return -1;
+      state[0] += in;
+      break;
+    case 'g':
+      if (!green(2))
+        return -1;
+      state[0] += in;
+      break;
+    case 'b':
+      if (!blue(3))
+        return -1;
+      state[0] += in;
+      break;
+    }}
+  }}
+  return 0;
+}}
+int main(void) {{ return paint("rggbbb"); }}
+"""
+
+
+@pytest.mark.parametrize("flags", ["-O2", "-Os"])
+def test_checks_that_share_one_jump_are_counted_apart(checkout, flags):
+    source = recorded(checkout, CHECKS, f"gcc {flags}")
+    assert [source.lines.get(line) for line in (12, 17, 22, 23)] == [0, 0, 0, 3]
+    assert (source.lines.get(13, 1), source.lines.get(18, 2)) == (1, 2)
+    assert [arms_of(source, line) for line in (11, 16, 21)] == [["0", "1"], ["0", "2"], ["0", "3"]]
+
+
+@pytest.mark.parametrize("cc", ["g++", "clang++"])
+def test_the_ways_out_of_a_block_stay_apart_at_its_destructors(checkout, cc):
+    source = recorded(checkout, """\
+int open;
+struct Guard { Guard() { open++; } ~Guard() { open--; } };
+int search(int wanted, int last)
+{
+  for (int i = 0; i < 9; i++) {
+    Guard guard;
+    if (i == wanted)
+      return 1;
+    if (i == last)
+      break;
+    if (i == last + 1)
+      break;
+    open += 0;
+  }
+  return 0;
+}
+int main() { return search(2, 7) + search(8, 3) + search(8, -1) + search(9, 9) - 1; }
+""", cc, "a.cpp")
+    assert [source.lines[line] for line in (5, 8, 13, 15)] == [3 + 4 + 1 + 10, 1, 2 + 3 + 9, 3]
+
+
+def test_a_jump_that_is_a_tail_call_takes_the_arm_with_the_call(checkout):
+    source = recorded(checkout, f"""\
+volatile long in;
+{KEPT} long measure(char *text) {{ return *text + in; }}
+{KEPT} long length(char *text)
+{{
+  if (!text)
+    return 0;
+  return measure(text);
+}}
+char *volatile empty = "";
+int main(void) {{ return length(empty); }}
+""", "clang -Os")
+    assert (source.lines.get(6, 0), source.lines[7]) == (0, 1)
+
+
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+def test_a_rotated_loop_has_its_first_round(checkout, cc):
+    source = recorded(checkout, f"""\
+{KEPT} int hashes(const char *text, int at)
+{{
+  int level = 0;
+  while (text[at] == '#') {{
+    level++;
+    at++;
+  }}
+  return level;
+}}
+const char *volatile text = "###a";
+int main(void) {{ return hashes(text, 0) - 3; }}
+""", f"{cc} -O2")
+    assert [source.lines[line] for line in (4, 5, 6)] == [4, 3, 3]
+
+
+def test_a_call_of_folded_code_leaves_open_only_what_it_names(checkout):
+    source = recorded(checkout, """\
+struct Base { virtual int *first() = 0; virtual int *second() = 0; virtual int *third() = 0; };
+struct Empty : Base {
+  int *first() override { return nullptr; }
+  int *second() override { return nullptr; }
+  int *third() override { return nullptr; }
+};
+Base *volatile base = new Empty;
+int main() { return base->second() != nullptr; }
+""", "g++ -O2 -flto", "a.cpp")
+    assert [source.lines.get(line) for line in (3, 4, 5)].count(0) >= 1
+    assert (source.lines.get(3, 0), source.lines.get(4, 1), source.lines.get(5, 0)) == (0, 1, 0)
+
+
+def test_a_part_that_gcc_folded_is_not_credited_to_the_other_class(checkout):
+    text = "#include <stdexcept>\nvolatile int in;\n" + "".join(f"""\
+struct {name} {{
+  int pad[{size}] = {{}};
+  bool failed = false, throws = in == 0;
+  bool fail(const std::runtime_error &error) {{
+    failed = true;
+    if (throws)
+      throw error;
+    return false;
+  }}
+}};
+{KEPT} bool use({name} &a, const std::runtime_error &e) {{ return in ? a.fail(e) : !a.fail(e); }}
+""" for name, size in (("Left", 1), ("Right", 2)))
+    for name, ran, other in (("Left", 9, 20), ("Right", 20, 9)):
+        source = recorded(checkout, text + f"""\
+int main() {{ {name} a; try {{ use(a, std::runtime_error("")); }} catch (...) {{}} }}
+""", "g++ -O2", "a.cpp")
+        assert (source.lines.get(ran, 1), source.lines.get(other, 0)) == (1, 0)
+
+
+def test_an_overload_that_vanished_from_its_namesake_is_not_missed(checkout):
+    source = recorded(checkout, f"""\
+#include <string.h>
+inline int width() {{ return 0; }}
+template <class... Rest> inline int width(const char *text, Rest... rest)
+{{
+  return strlen(text) + width(rest...);
+}}
+const char *volatile empty = "";
+{KEPT} int both() {{ return width(empty, empty); }}
+int main() {{ return both(); }}
+""", "g++ -O2", "a.cpp")
+    assert source.lines.get(2, 1) == 1
+
+
+@pytest.mark.parametrize("cc, flags", OPTIMISED)
+def test_a_way_that_is_only_the_least_bad_is_no_hit(build, record_auto, covtrace, cc, flags):
+    lines = exported(covtrace, record_auto(build("lines/alike.c", cc=cc, flags=flags))).lines
+    counts = truths("alike.c")[0]
+    assert {line: count > 0 for line, count in counts.items() if line in lines} == {
+        line: lines[line] > 0 for line in counts if line in lines}
+    assert sum(line in lines for line in counts) >= len(counts) / 2

@@ -1,0 +1,135 @@
+/*
+ * How far a way through the source is believed. A leg that fits badly is weak, and so is all that
+ * follows it, until a landmark or the graph bears the way out. Where flow has come to another
+ * statement's code, not even landmarks do: it is astray up to the next join. Both hold beyond a
+ * fork, unless better flow has reached that.
+ */
+#include "statements/solver/solver.h"
+
+#include <sys/param.h>
+
+/* In the costs of a leg. */
+enum {
+	LOST_MARKS = 24,   /* It has lost its marks, and any way may be true. */
+	HOPELESS_FIT = 40, /* As for a call that is missing. */
+};
+
+/* What follows from one end of a leg alone is not weak. The visits are those between the ends. */
+static void weaken(struct solver *solver, const struct chosen_leg *leg, bool trusts_end)
+{
+	const struct node *nodes = solver->function->nodes;
+	size_t end = arrlenu(solver->visits);
+	while (trusts_end && end > leg->first_visit && !nodes[solver->visits[--end].node].is_join)
+		;
+	uint32_t forced =
+		nodes[leg->from].kind == NODE_ARM ? NO_INDEX : nodes[leg->from].post_dominator;
+	for (size_t i = leg->first_visit; i < end; i++) {
+		if (solver->visits[i].node == forced)
+			forced = nodes[forced].post_dominator;
+		else
+			solver->visits[i].is_weak = true;
+	}
+}
+
+/* Less is believed of a slice that leaves a branch which no decision accounts for. */
+static unsigned poor_fit(const struct solver *solver)
+{
+	const struct fork *fork = fork_or_null(solver, solver->current->from);
+	if (!fork || !fork->is_own_branch || fork->node == NO_INDEX)
+		return POOR_FIT;
+	bool is_at_arm = solver->function->nodes[fork->node].kind == NODE_ARM;
+	return is_at_arm || fork->own_node == NO_INDEX ? POOR_FIT / 2 : POOR_FIT;
+}
+
+/* Neither the branch's position nor what follows it bears out where it was put. */
+static bool is_guess(const struct solver *solver, const struct fork *fork)
+{
+	if (!fork->is_own_branch || fork->own_node == fork->node)
+		return false;
+	FOR_EACH_OUT(out, solver, fork)
+		if (fork->own_node == NO_INDEX && solver->states[out].cost >= POOR_FIT)
+			return true;
+	return fork->node == EXIT_NODE;
+}
+
+static bool is_shared(const struct solver *solver, uint32_t anchor)
+{
+	return solver->traces->steps[solver->anchors[anchor].step].is_shared;
+}
+
+static bool drops_own_code(const struct solver *solver, const struct chosen_leg *leg)
+{
+	for (uint32_t i = leg->first_dropped; i < leg->end_dropped; i++)
+		if (!is_shared(solver, i) && solver->anchors[i].worth > DOUBTFUL_WORTH)
+			return true;
+	return false;
+}
+
+void solver_judge_leg(struct solver *solver, const struct chosen_leg *leg)
+{
+	const struct fork *fork =
+		leg->anchor == NO_INDEX ? fork_or_null(solver, solver->current->to) : NULL;
+	bool ends_shared = fork ? solver->traces->junctions[fork->junction].is_shared
+				: leg->anchor != NO_INDEX && is_shared(solver, leg->anchor);
+	bool is_astray = leg->cost >= HOPELESS_FIT || (ends_shared && drops_own_code(solver, leg));
+	if (is_astray || leg->cost >= poor_fit(solver) || (fork && is_guess(solver, fork)))
+		weaken(solver, leg, leg->anchor != NO_INDEX && !is_astray);
+	is_astray |=
+		fork && leg->cost >= POOR_FIT / 2 && (ends_shared || fork->own_node != fork->node);
+	if (is_astray && leg->first_visit < arrlenu(solver->visits))
+		arrlast(solver->visits).is_astray = arrlast(solver->visits).is_weak;
+	if (leg->cost >= LOST_COST && leg->to != NO_INDEX)
+		solver_suspect_onward(solver, leg->from);
+	if (leg->cost >= LOST_MARKS && solver->proc->evidence.marks_statements)
+		solver_suspect_between(solver, leg->from, leg->to);
+}
+
+/* A branch is a landmark too, where its position is that of something that can decide. */
+static bool bears_out(const struct solver *solver, const struct fork *fork)
+{
+	if (!fork || fork->own_node != fork->node)
+		return false;
+	if (!fork->is_own_branch || fork->node == NO_INDEX)
+		return true;
+	const struct node *node = &solver->function->nodes[fork->node];
+	return node_decides(node) || node->is_opaque;
+}
+
+struct belief {
+	enum trust trust;
+	uint32_t forced; /* The next node that the firm visits cannot avoid, or NO_INDEX. */
+};
+
+static void pass_visit(const struct node *node, struct visit *visit, struct belief *belief)
+{
+	bool is_borne_out = !visit->doubt && (visit->is_anchored || visit->node == belief->forced);
+	if (belief->trust == TRUST_ASTRAY ? node->is_join : is_borne_out)
+		belief->trust = is_borne_out ? TRUST_FIRM : TRUST_WEAK;
+	if (visit->is_weak && !visit->doubt)
+		belief->trust = MIN(belief->trust, visit->is_astray ? TRUST_ASTRAY : TRUST_WEAK);
+	visit->is_weak |= belief->trust != TRUST_FIRM;
+	if (!visit->is_weak && !visit->doubt && node->kind != NODE_ARM)
+		belief->forced = node->post_dominator;
+}
+
+void solver_pass_trust(struct solver *solver, uint32_t slice)
+{
+	const struct fork *from = fork_or_null(solver, solver->states[slice].from);
+	struct fork *to = fork_or_null(solver, solver->states[slice].to);
+	struct belief belief = { from && from->trust ? from->trust : TRUST_FIRM, NO_INDEX };
+	if (solver->copy->slices[slice].is_weak)
+		belief.trust = TRUST_WEAK;
+	bool ends_at_landmark = bears_out(solver, to);
+	FOR_EACH(visit, solver->visits) {
+		const struct node *node = &solver->function->nodes[visit->node];
+		visit->is_anchored |= ends_at_landmark && visit == &arrlast(solver->visits);
+		if (!visit->is_resumed)
+			pass_visit(node, visit, &belief);
+		else if (belief.trust == TRUST_FIRM)
+			belief.forced = node->post_dominator;
+	}
+	if (ends_at_landmark && belief.trust == TRUST_WEAK)
+		belief.trust = TRUST_FIRM;
+	if (to)
+		to->trust = MAX(to->trust, belief.trust);
+}
