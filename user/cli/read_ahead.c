@@ -6,7 +6,16 @@
 #include "profile/deep.h"
 #include "source/syntax/reader.h"
 
+#include <malloc.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
+#include <sys/user.h>
+
+enum {
+	LEAST_PROFILE = 1 << 20,
+	MOST_PROFILE = 8 << 20,
+	HUGE_STRETCH = 30 << 20,
+};
 
 struct reading {
 	void (*decode)(void *state);
@@ -16,9 +25,27 @@ struct reading {
 	atomic_bool is_decoded;
 };
 
+/*
+ * Page faults would take a sixth of the time, so the next stretch of the thread's heap asks for
+ * huge pages. A block that is freed at once marks it out. A smaller profile would not fill one, and
+ * the arrays of a larger one would leave holes in the heap as they grow.
+ */
+static void ask_for_huge_pages(const struct reading *reading)
+{
+	if (arrlenu(reading->bytes) < LEAST_PROFILE || arrlenu(reading->bytes) > MOST_PROFILE)
+		return;
+	mallopt(M_MMAP_THRESHOLD, HUGE_STRETCH + PAGE_SIZE);
+	mallopt(M_TRIM_THRESHOLD, 2 * HUGE_STRETCH);
+	AUTO(free) char *stretch = malloc(HUGE_STRETCH);
+	if (stretch)
+		madvise(stretch + -(uintptr_t)stretch % PAGE_SIZE, HUGE_STRETCH - PAGE_SIZE,
+			MADV_HUGEPAGE);
+}
+
 static void run_decoder(void *state)
 {
 	struct reading *reading = state;
+	ask_for_huge_pages(reading);
 	reading->decode(reading->state);
 	reading->is_decoded = true;
 }
@@ -32,6 +59,7 @@ static void prepare_sources(void *state)
 				    : deep_decode_files(reading->bytes, arrlenu(reading->bytes));
 	if (!profile)
 		return;
+	ask_for_huge_pages(reading);
 	AUTO(source_paths_free)
 	struct source_location *paths = source_paths_new(profile, &reading->options);
 	struct syntax_reader *reader = *reading->options.read_ahead = syntax_reader_new();
