@@ -103,10 +103,10 @@ static void add_files(struct gatherer *gatherer)
 static uint32_t *place_of_line(struct gatherer *gatherer, uint32_t file, uint32_t number)
 {
 	uint64_t key = line_key(file, number / LINES_PER_PAGE);
-	if (!gatherer->last_page || gatherer->last_page->key != key) {
-		struct line_page page = { .key = key };
-		if (hmgeti(gatherer->pages, key) < 0)
-			hmputs(gatherer->pages, page);
+	if (!gatherer->last_page || gatherer->last_page->key != key)
+		gatherer->last_page = hmgetp_null(gatherer->pages, key);
+	if (!gatherer->last_page) {
+		hmputs(gatherer->pages, (struct line_page){ .key = key });
 		gatherer->last_page = hmgetp(gatherer->pages, key);
 	}
 	return &gatherer->last_page->places[number % LINES_PER_PAGE];
@@ -129,12 +129,13 @@ static struct tally_line *line_in(struct gatherer *gatherer, uint32_t file, uint
 static struct tally_function *function_in(struct gatherer *gatherer, struct function_key key)
 {
 	struct tally_function **functions = &gatherer->tally->files[key.file].functions;
-	if (hmgeti(gatherer->functions, key) < 0) {
-		hmput(gatherer->functions, key, arrlenu(*functions));
-		char *name = xasprintf("%.*s", symbol_stem_length(key.name), key.name);
-		arrput(*functions, ((struct tally_function){ .name = name, .line = key.line }));
-	}
-	return &(*functions)[hmget(gatherer->functions, key)];
+	ptrdiff_t known = hmgeti(gatherer->functions, key);
+	if (known >= 0)
+		return &(*functions)[gatherer->functions[known].value];
+	hmput(gatherer->functions, key, arrlenu(*functions));
+	char *name = xasprintf("%.*s", symbol_stem_length(key.name), key.name);
+	arrput(*functions, ((struct tally_function){ .name = name, .line = key.line }));
+	return &arrlast(*functions);
 }
 
 static enum branch_kind kind_of_arm(const struct node *decision, const struct node *arm,
