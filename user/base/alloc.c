@@ -3,10 +3,17 @@
 #include "base/spares.h"
 
 #include <malloc.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/user.h>
 #include <unistd.h>
+
+enum {
+	LARGE_BLOCK = 4 << 20
+};
 
 static int failure_status = 125;
 
@@ -28,6 +35,18 @@ static void *checked(void *memory)
 	return memory;
 }
 
+/*
+ * A large block that is made in one go will be used in full. Huge pages spare it most of its page
+ * faults, and its users many misses in the TLB.
+ */
+static void *advised(void *memory, size_t size)
+{
+	size_t start = (uintptr_t)memory % PAGE_SIZE;
+	if (memory && size >= LARGE_BLOCK)
+		madvise((char *)memory - start, start + malloc_usable_size(memory), MADV_HUGEPAGE);
+	return memory;
+}
+
 /* libiberty calls these by the same names; without this one, it would link its own set too. */
 void *xmalloc(size_t size)
 {
@@ -39,7 +58,7 @@ void *xcalloc(size_t count, size_t size)
 	size_t bytes;
 	void *spare = __builtin_mul_overflow(count, size, &bytes) ? NULL : spares_take(bytes);
 	return spare ? memset(spare, 0, bytes)
-		     : checked(calloc(count ? count : 1, size ? size : 1));
+		     : checked(advised(calloc(count ? count : 1, size ? size : 1), bytes));
 }
 
 void *xrealloc(void *memory, size_t size)
@@ -47,7 +66,7 @@ void *xrealloc(void *memory, size_t size)
 	size_t old_size = memory ? malloc_usable_size(memory) : 0;
 	void *spare = size > old_size ? spares_take(size) : NULL;
 	if (!spare)
-		return checked(realloc(memory, size ? size : 1));
+		return checked(advised(realloc(memory, size ? size : 1), old_size ? 0 : size));
 	if (memory)
 		memcpy(spare, memory, old_size);
 	xfree(memory);

@@ -29,6 +29,8 @@ static void describe_file(struct drainer *drainer, struct file *file)
 	uint32_t first = drainer->observed->is_over
 				 ? description_move_to(file_description(file), profile)
 				 : description_add_to(file_description(file), profile);
+	if (drainer->observed->is_over && !drainer->observed->crashes)
+		description_drop_places(file_description(file));
 	arrlast(profile->objects).is_named = file->is_named;
 	FOR_EACH(plan, drainer->observed->files->plans)
 		if ((*plan)->file == file && (*plan)->is_published)

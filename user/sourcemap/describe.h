@@ -53,5 +53,7 @@ uint32_t description_move_to(struct description *description, struct profile *pr
 /* The place of an address in a graph, in a profile to which the description has been added. */
 struct place description_place_at(const struct description *description, uint32_t function_index,
 				  uint64_t vaddr, struct profile *profile);
+/* Frees what that needs; it then knows no places. */
+void description_drop_places(struct description *description);
 /* A graph's procedure, which is packed. Not after description_move_to. */
 const struct proc *description_proc(const struct description *description, uint32_t function_index);

@@ -9,10 +9,15 @@ void description_free(struct description *description)
 	if (!description)
 		return;
 	profile_free(description->profile);
-	FOR_EACH(runs, description->runs)
-		arrfree(*runs);
+	description_drop_places(description);
 	arrfree(description->runs);
 	free(description);
+}
+
+void description_drop_places(struct description *description)
+{
+	FOR_EACH(runs, description->runs)
+		arrfree(*runs);
 }
 
 void run_packer_add(struct run_packer *packer, struct place_run run)
