@@ -320,3 +320,24 @@ int main()
 }
 """, "g++ -O2", "a.cpp")
     assert source.lines.get(11) == 0
+
+
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+def test_an_assertion_that_may_have_run_has_not_failed(checkout, cc):
+    checkout.write({"a.c": f"""\
+#include <assert.h>
+volatile int in;
+{KEPT} int most(int a, int b)
+{{
+  assert(in == 0);
+  if (a < b) {{
+    assert(b > a);
+    a = b;
+  }}
+  return a;
+}}
+int main(void) {{ return most(in, in - 1); }}
+"""})
+    checkout.record(f"{cc} -g -O2 a.c -o program")
+    assert re.search(r"assert\(b > a\);\n(.*open.*\n)?.*arms: [^|]* \? \| [^|]* 0\n",
+                     checkout.covtrace("annotate", "-b", "a.c").stdout)

@@ -121,7 +121,9 @@ def test_a_random_program_has_no_false_hit(build, record_auto, covtrace, seed):
 MISLEADING = {"two cases share a test": 208, "a test shares the jump of a macro": 372,
               "two tests share a jump": 1376, "a function that decides has vanished": 651,
               "a jump is placed at an assignment": 766, "a case has only another's marks": 170,
-              "a call looks merged in a loop": 39, "a call looks merged in an if": 43}
+              "a call looks merged in a loop": 39, "a call looks merged in an if": 43,
+              "only the end of a macro is marked": 378,
+              "nested tests share a jump": 998, "a jump is moved to the next statement": 627}
 
 
 @pytest.mark.parametrize("kind", MISLEADING)
@@ -129,6 +131,11 @@ def test_misleading_code_is_right_or_open(build, record_auto, covtrace, kind):
     truth, lines = random_lines(build, record_auto, covtrace, MISLEADING[kind])
     assert [line for line, count in truth.items()
             if bool(lines.get(line, count)) != bool(count)] == []
+
+
+def test_an_inlined_function_has_not_run_for_a_tail_that_lies_in_it(build, record_auto, covtrace):
+    truth, lines = random_lines(build, record_auto, covtrace, 1078)
+    assert [(truth[line], lines.get(line, 0)) for line in (240, 241, 245, 246)] == [(0, 0)] * 4
 
 
 TWINS = """\

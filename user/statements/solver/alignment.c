@@ -267,6 +267,8 @@ struct alignment solver_align(struct solver *solver, uint32_t slice, uint32_t st
 	unsigned worth = 0;
 	for (uint32_t i = state->first_anchor; i < state->end_anchor; i++) {
 		const struct anchor *anchor = &solver->anchors[i];
+		if (!anchor->worth)
+			continue;
 		struct reading reading = { anchor->node, i, worth, worth + anchor->worth, 0, 0 };
 		add_reading(solver, reading);
 		reading.node = anchor->other_node;

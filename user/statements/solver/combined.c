@@ -110,13 +110,22 @@ static unsigned cost_within(const void *state, uint32_t node)
 	return is_free ? 0 : LOST_COST;
 }
 
+/* As the outcome of an inner condition does, which that of an outer one may pass by. */
+static bool only_leads_on(const struct solver *solver, size_t visit)
+{
+	uint32_t node = solver->visits[visit].node;
+	return solver->function->nodes[node].kind == NODE_WAYPOINT &&
+	       visit + 1 < arrlenu(solver->visits) && solver->visits[visit + 1].node > node;
+}
+
 /* Replaces the visits among the tests by all the ways from the first to where they come out. */
 static void leave(struct solver *solver, const struct fork *fork)
 {
 	struct visit visit = solver->visits[1];
 	solver->visits[1].is_weak = true;
 	size_t out = 1;
-	while (out < arrlenu(solver->visits) && is_within(fork, solver->visits[out].node))
+	while (out < arrlenu(solver->visits) &&
+	       (is_within(fork, solver->visits[out].node) || only_leads_on(solver, out)))
 		out++;
 	if (out == 1 || out == arrlenu(solver->visits) || solver->visits[out].doubt)
 		return;

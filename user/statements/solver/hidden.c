@@ -74,8 +74,10 @@ void solver_count_hidden_arms(struct solver *solver)
 			count_jumpless(solver, solver->shares[i]);
 	for (size_t i = 0, count = arrlenu(solver->doubts); i < count; i++) {
 		struct node_share doubt = solver->doubts[i];
-		for (uint32_t k = 0; k < 2U * nodes[doubt.node].hidden_test_count; k++)
-			solver_count(solver, nodes[doubt.node].first_hidden_arm + k,
+		const struct node *node = &nodes[doubt.node];
+		/* An assertion cannot fail without a call. */
+		for (uint32_t k = 0; k + node->is_assertion < 2U * node->hidden_test_count; k++)
+			solver_count(solver, node->first_hidden_arm + k,
 				     &(struct slice){ .weight = doubt.weight },
 				     solver->facts[doubt.node].doubt);
 	}

@@ -115,9 +115,20 @@ static void add_items(struct solver *solver)
 		 (struct item){ .kind = ITEM_ENTRY, .place = place, .name = name });
 }
 
+static bool has_firm_anchor(const struct solver *solver, const struct slice_state *state,
+			    bool may_be_shared)
+{
+	for (uint32_t i = state->first_anchor; i < state->end_anchor; i++)
+		if (solver->anchors[i].worth > DOUBTFUL_WORTH &&
+		    (may_be_shared || !solver->traces->steps[solver->anchors[i].step].is_shared))
+			return true;
+	return false;
+}
+
 /*
  * A branch that has no position takes that of the code before it, which may be an inlined
- * function's. Flow then seems to enter that function and leave it without passing any of its marks.
+ * function's, and a merged tail may be in one. Flow then seems to enter that function and leave it
+ * without passing any mark of its own.
  */
 static bool is_stray(struct solver *solver, uint32_t index, unsigned cost)
 {
@@ -125,7 +136,7 @@ static bool is_stray(struct solver *solver, uint32_t index, unsigned cost)
 	const struct slice_state *state = &solver->states[index];
 	bool enters = slice->start == AT_CALLER && solver->index != 0 &&
 		      solver->facts[HEADING_NODE].presence == HAS_MARK && cost >= STRAY_COST;
-	bool strays = state->first_anchor == state->end_anchor &&
+	bool strays = !has_firm_anchor(solver, state, !enters) &&
 		      (enters || (state->from != NO_INDEX && solver->forks[state->from].is_stray));
 	if (state->to == NO_INDEX || !slice_may_have_run(solver, slice))
 		return strays;

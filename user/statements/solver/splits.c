@@ -125,7 +125,9 @@ static void branch_off(struct solver *solver, uint32_t index, struct pairing pai
 
 void solver_split_fork(struct solver *solver, uint32_t index)
 {
-	if (!solver->traces->junctions[solver->forks[index].junction].is_branch)
+	/* Counts that only say whether something ran do not add up. */
+	if (!solver->traces->junctions[solver->forks[index].junction].is_branch ||
+	    solver->catalog->profile->coverage == COVERAGE_ONCE)
 		return;
 	AUTO(arrfree) struct pairing *pairings = pair_ways(solver, index);
 	if (!pairings)

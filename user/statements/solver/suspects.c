@@ -15,6 +15,15 @@ static bool must_leave_call(const struct solver *solver, uint32_t node)
 	return solver->facts[node].must_call || solver->facts[node].presence == HAS_CALL;
 }
 
+/* Marks get lost with their statement's code, and not apart from it. */
+static bool leaves_trace(const struct solver *solver, uint32_t node)
+{
+	const struct node_facts *facts = &solver->facts[node];
+	return must_leave_call(solver, node) ||
+	       (facts->presence == HAS_MARK && facts->has_code &&
+		solver->function->nodes[node].kind == NODE_STATEMENT);
+}
+
 void solver_suspect_between(struct solver *solver, uint32_t from, uint32_t to)
 {
 	const struct source_function *function = solver->function;
@@ -29,7 +38,7 @@ void solver_suspect_between(struct solver *solver, uint32_t from, uint32_t to)
 			leads_there[node - from] |= next == to || (next > node && next < end &&
 								   leads_there[next - from]);
 		}
-		leads_there[node - from] &= node == from || !must_leave_call(solver, node);
+		leads_there[node - from] &= node == from || !leaves_trace(solver, node);
 	}
 	is_reached[0] = true;
 	for (uint32_t node = from; node < end; node++) {

@@ -46,8 +46,12 @@ static bool is_guess(const struct solver *solver, const struct fork *fork)
 {
 	if (!fork->is_own_branch || fork->own_node == fork->node)
 		return false;
+	const struct node *nodes = solver->function->nodes;
+	if (fork->own_node != NO_INDEX)
+		return !solver->proc->evidence.is_unoptimised && fork->node != NO_INDEX &&
+		       nodes[fork->node].first_sibling != nodes[fork->own_node].first_sibling;
 	FOR_EACH_OUT(out, solver, fork)
-		if (fork->own_node == NO_INDEX && solver->states[out].cost >= POOR_FIT)
+		if (solver->states[out].cost >= POOR_FIT)
 			return true;
 	return fork->node == EXIT_NODE;
 }
@@ -57,10 +61,13 @@ static bool is_shared(const struct solver *solver, uint32_t anchor)
 	return solver->traces->steps[solver->anchors[anchor].step].is_shared;
 }
 
+/* Of a statement further on. The instructions of those before may only have drifted. */
 static bool drops_own_code(const struct solver *solver, const struct chosen_leg *leg)
 {
+	uint32_t last_passed = solver->function->nodes[leg->from].last_sibling;
 	for (uint32_t i = leg->first_dropped; i < leg->end_dropped; i++)
-		if (!is_shared(solver, i) && solver->anchors[i].worth > DOUBTFUL_WORTH)
+		if (!is_shared(solver, i) && solver->anchors[i].worth > DOUBTFUL_WORTH &&
+		    solver->anchors[i].node > last_passed)
 			return true;
 	return false;
 }
@@ -71,11 +78,13 @@ void solver_judge_leg(struct solver *solver, const struct chosen_leg *leg)
 		leg->anchor == NO_INDEX ? fork_or_null(solver, solver->current->to) : NULL;
 	bool ends_shared = fork ? solver->traces->junctions[fork->junction].is_shared
 				: leg->anchor != NO_INDEX && is_shared(solver, leg->anchor);
-	bool is_astray = leg->cost >= HOPELESS_FIT || (ends_shared && drops_own_code(solver, leg));
+	bool may_be_merged = !solver->proc->evidence.is_unoptimised;
+	bool is_astray = leg->cost >= HOPELESS_FIT ||
+			 (may_be_merged && ends_shared && drops_own_code(solver, leg));
 	if (is_astray || leg->cost >= poor_fit(solver) || (fork && is_guess(solver, fork)))
 		weaken(solver, leg, leg->anchor != NO_INDEX && !is_astray);
-	is_astray |=
-		fork && leg->cost >= POOR_FIT / 2 && (ends_shared || fork->own_node != fork->node);
+	is_astray |= may_be_merged && fork && leg->cost >= POOR_FIT / 2 &&
+		     (ends_shared || fork->own_node != fork->node);
 	if (is_astray && leg->first_visit < arrlenu(solver->visits))
 		arrlast(solver->visits).is_astray = arrlast(solver->visits).is_weak;
 	if (leg->cost >= LOST_COST && leg->to != NO_INDEX)
