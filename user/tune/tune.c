@@ -78,7 +78,7 @@ double tune_tick(struct tracer *tracer, double start)
 			    backend_context_count(tracer->backend) * SECONDS_FOR_CONTEXT);
 	if (age >= least)
 		summon_all(tracer);
-	return clock_now() + fmax(least, fmin(age / 2, MOST_SECONDS_BETWEEN_LOOKS));
+	return clock_now() + fmax(least, fmin(age / 8, MOST_SECONDS_BETWEEN_LOOKS));
 }
 
 static const struct graph *graph_of(const struct plan *plan, uint32_t index)
