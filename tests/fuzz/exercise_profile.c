@@ -107,7 +107,8 @@ static void merge(const struct profile *first, const struct profile *second, FIL
 	merger_add(merger, second);
 	AUTO(profile_free) struct profile *sum = merger_finish(merger);
 	exercise_writer(sum);
-	AUTO(tally_free) struct tally *tally = tally_new(sum, &(struct source_options){ .only_totals = true });
+	AUTO(tally_free)
+	struct tally *tally = tally_new(sum, &(struct source_options){ .only_totals = true });
 	summary_write(sum, tally, "sum", out);
 	compare(first, sum, out);
 }

@@ -12,7 +12,7 @@ enum {
 
 /* How a procedure appears in the file. */
 struct layout {
-	uint32_t first_site;  /* Among all procedures' sites. */
+	uint32_t first_site; /* Among all procedures' sites. */
 	uint32_t site_count;
 	bool is_native;
 	uint32_t point_count; /* Without the unmeasured. */

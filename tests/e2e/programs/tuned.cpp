@@ -62,7 +62,7 @@ KEEP void round_of_work(long n)
 static void work(long count)
 {
 	REPEAT(count)
-		round_of_work(rounds++);
+	round_of_work(rounds++);
 }
 
 // The jump to its copy. Its address is taken, so it has one.
@@ -101,7 +101,7 @@ static void work_beside(bool is_thread)
 	if (is_thread) {
 		CHECK(!pthread_create(&thread, NULL, work_until_done, NULL));
 		REPEAT(300)
-			sink += usleep(1000) + nested(repeat_, 1);
+		sink += usleep(1000) + nested(repeat_, 1);
 		is_done = true;
 		pthread_join(thread, NULL);
 	} else if (fork()) {

@@ -6,5 +6,5 @@
 #include <stdio.h>
 
 /* `path` is where the profile went. */
-void summary_write(const struct profile *profile, const struct tally *tally,
-		   const char *path, FILE *out);
+void summary_write(const struct profile *profile, const struct tally *tally, const char *path,
+		   FILE *out);

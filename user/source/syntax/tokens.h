@@ -26,7 +26,8 @@ static inline struct position token_position(const struct token *token)
 	return (struct position){ token->line, token->column };
 }
 
-static inline void tokens_append(struct token **array, const struct token *first, const struct token *end)
+static inline void tokens_append(struct token **array, const struct token *first,
+				 const struct token *end)
 {
 	if (first < end)
 		memcpy(arraddnptr(*array, end - first), first, (end - first) * sizeof(*first));
