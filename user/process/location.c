@@ -16,6 +16,10 @@
 #include "shared/runtime.h"
 #include "tracee/ptrace.h"
 
+enum {
+	FEW_CALLERS = 1000
+};
+
 uint64_t frame_address(const struct space *space, const struct frame_rule *rule,
 		       const struct registers *regs)
 {
@@ -301,12 +305,13 @@ void location_disown_call(struct tracer *tracer, uint64_t caller, struct registe
 		registers_set(regs, REG_CALL_SCRATCH, SINK_ADDRESS);
 }
 
-void location_restore_callers(const struct task *task, const struct code_location *location,
-			      const struct registers *regs)
+/* False if there are more than `most`. */
+static bool walk_callers(const struct task *task, const struct code_location *location,
+			 const struct registers *regs, bool restores, size_t most)
 {
 	const struct space *space = task->process->space;
 	if (!location->plan || !plan_promotes(location->plan, location->function_index))
-		return;
+		return true;
 	struct promotion *promotion = location->plan->promotion;
 	const struct program *program = location->plan->file->program;
 	const struct graph *graph = location_graph(location);
@@ -322,12 +327,27 @@ void location_restore_callers(const struct task *task, const struct code_locatio
 				? promotion_locate(promotion, caller - 1 - copy.start)
 				: NULL;
 		if (!call)
-			return;
+			return true;
+		if (!most--)
+			return false;
 		graph = program_graph(program, call->function_index, WITH_INSNS);
 		insn = call->insn;
 		caller = location->bias + graph->insns[insn].vaddr + graph->insns[insn].size;
-		if (!space_write(space, frame, &caller, sizeof(caller)))
-			return;
+		if (restores && !space_write(space, frame, &caller, sizeof(caller)))
+			return true;
 		registers_set_sp(&frame_regs, frame + RETURN_ADDRESS_SIZE);
 	}
+	return true;
+}
+
+void location_restore_callers(const struct task *task, const struct code_location *location,
+			      const struct registers *regs)
+{
+	walk_callers(task, location, regs, true, SIZE_MAX);
+}
+
+bool location_has_few_callers(const struct task *task, const struct code_location *location,
+			      const struct registers *regs)
+{
+	return walk_callers(task, location, regs, false, FEW_CALLERS);
 }

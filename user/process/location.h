@@ -65,6 +65,9 @@ void location_disown_call(struct tracer *tracer, uint64_t caller, struct registe
 /* Puts the original return addresses on the stack, where copies have called each other directly. */
 void location_restore_callers(const struct task *task, const struct code_location *location,
 			      const struct registers *regs);
+/* Whether that would be quick: it takes two system calls for each frame. */
+bool location_has_few_callers(const struct task *task, const struct code_location *location,
+			      const struct registers *regs);
 
 /* The address of the return address; 0 if the frame has no rule. */
 uint64_t frame_address(const struct space *space, const struct frame_rule *rule,

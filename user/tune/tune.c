@@ -155,7 +155,8 @@ void tune_serve(struct tracer *tracer, struct task *task)
 	struct code_location location = location_of_task(tracer, task, &regs, BY_SIGNAL);
 	uint64_t anchor = space_word(space, registers_area(&regs) + AREA_ANCHOR);
 	if (!location.plan || !plan_promotes(location.plan, location.function_index) ||
-	    space_word(space, anchor) != saved_address(space, &location))
+	    space_word(space, anchor) != saved_address(space, &location) ||
+	    !location_has_few_callers(task, &location, &regs))
 		return;
 	sampling_collect(tracer);
 	location_restore_callers(task, &location, &regs);
