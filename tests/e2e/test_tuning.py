@@ -44,3 +44,9 @@ def test_the_counts_of_each_context_stay_its_own(build, record_auto):
 def test_copies_stay_while_another_task_may_run_them(build, record_auto, scenario):
     profile = record_auto(build("tuned.cpp", flags="-O2"), scenario, deterministic=False)
     assert profile.markers["added"] == rounds_of(profile) * 100
+
+
+@pytest.mark.parametrize("depth", [100, 5000])
+def test_callers_that_return_into_a_copy_count_on(build, record_auto, depth):
+    profile = record_auto(build("tuned.cpp", flags="-O2"), "deep", str(depth), deterministic=False)
+    assert (profile.calls("descend"), profile.markers["added"]) == (depth + 1, 100 << 22)

@@ -1,7 +1,7 @@
 /*
- * Two guesses spare reading the process's map: just below the latest copy, so that small libraries
- * share one mapping, and well below the object, where the kernel will not look for room soon. If
- * both are taken, any hole within reach will do, above the object or below it.
+ * Guesses spare reading the process's map: just below the latest copy, so that small libraries
+ * share one mapping; a step further down; and well below the object, where the kernel will not look
+ * for room soon. If all are taken, any hole within reach will do, above the object or below it.
  */
 #include "inject/places.h"
 
@@ -56,7 +56,8 @@ static bool try_guesses(struct search *search)
 	while (latest && !mappings[latest - 1].copy.end)
 		latest--;
 	uint64_t start = search->object.start;
-	return (latest && try_place(search, mappings[latest - 1].copy.start)) ||
+	uint64_t below = latest ? mappings[latest - 1].copy.start : 0;
+	return try_place(search, below) || try_place(search, below - MIN(below, PLACE_STEP)) ||
 	       try_place(search, start < LOW_PLACES_END ? LOW_PLACES_END : start - USUAL_DISTANCE);
 }
 

@@ -40,6 +40,16 @@ KEEP int nested(int depth, long n)
 	return (depth ? nested(depth - 1, n) : skewed(n)) + sink;
 }
 
+// Nothing under it looks at return addresses, so its calls are made in the copy.
+KEEP int descend(int depth)
+{
+	if (depth)
+		return descend(depth - 1) + sink;
+	REPEAT(1 << 22)
+	sink = sum(numbers, 100);
+	return 0;
+}
+
 KEEP void leave_by_throw(long n)
 {
 	if (n % 1024 == 0) {
@@ -118,6 +128,8 @@ int main(int argc, char **argv)
 	setbuf(stdout, NULL);
 	if (SCENARIO("thread") || SCENARIO("sibling"))
 		work_beside(SCENARIO("thread"));
+	else if (SCENARIO("deep"))
+		sink = descend(atoi(argv[2]));
 	else if (SCENARIO("briefly"))
 		work(2048);
 	else
