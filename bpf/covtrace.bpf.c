@@ -12,6 +12,14 @@ static __always_inline void keep_room_for_contexts(struct thread_state *thread)
 		trap_to_loader(thread, TRAP_CONTEXTS, 0);
 }
 
+static __always_inline void offer_lease(struct thread_state *thread)
+{
+	__u32 task = current_task_id();
+	const struct task_record *record = bpf_map_lookup_elem(&tasks, &task);
+	if (record && thread->is_supervised)
+		renew_lease(thread, record->thread);
+}
+
 SEC("uprobe.s")
 int on_probe(struct pt_regs *regs)
 {

@@ -1,7 +1,11 @@
-/* Renews a thread's lease (shared/leases.h) after it has had to ask for a context. */
+/*
+ * Renews a thread's lease (shared/leases.h) after it has had to ask for a context.
+ *
+ * The includer declares what host.h does, so that a test can stand in.
+ */
 #pragma once
 
-#include "host.h"
+#include "shared/leases.h"
 
 /* A number that is left unused costs a thread the credit that so many contexts have earned it. */
 #define WASTE_PRICE 4
@@ -87,12 +91,4 @@ RULE int renew_lease(struct thread_state *thread, __u32 index)
 	union run ids = { { renewal.first, renewal.first + LEASE_IDS } };
 	thread->lease.ids.word = renewal.has_failed || !lease->slots ? 0 : ids.word;
 	return 0;
-}
-
-static __always_inline void offer_lease(struct thread_state *thread)
-{
-	__u32 task = current_task_id();
-	const struct task_record *record = bpf_map_lookup_elem(&tasks, &task);
-	if (record && thread->is_supervised)
-		renew_lease(thread, record->thread);
 }

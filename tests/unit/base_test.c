@@ -22,7 +22,6 @@ static void numbers_are_sorted_as_by_qsort(void **state)
 	}
 }
 
-/* The longest are beyond what insertion is used for. */
 static void sorting_keeps_the_order_of_equal_items(void **state)
 {
 	(void)state;

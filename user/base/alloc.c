@@ -12,7 +12,9 @@
 #include <unistd.h>
 
 enum {
-	LARGE_BLOCK = 4 << 20
+	LARGE_BLOCK = 4 << 20, /* It gets a mapping of its own. */
+	HEAP_STEP = 1 << 20,
+	HUGE_STRETCH = 30 << 20,
 };
 
 static int failure_status = 125;
@@ -26,6 +28,38 @@ void alloc_fail(void)
 {
 	fputs("covtrace: out of memory\n", stderr);
 	_exit(failure_status);
+}
+
+/*
+ * Heaps grow in large steps, since each step stalls the page faults of other threads. Small blocks
+ * are merged as they are freed, and not all at once when they are no longer in the cache.
+ */
+void alloc_tune(void)
+{
+	mallopt(M_TOP_PAD, HEAP_STEP);
+	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
+	mallopt(M_MXFAST, 0);
+}
+
+void alloc_keep_to_one_heap(void)
+{
+	mallopt(M_ARENA_MAX, 1);
+}
+
+/* A block that is freed at once marks the stretch out. */
+void alloc_ask_for_huge_heap(void)
+{
+	mallopt(M_MMAP_THRESHOLD, HUGE_STRETCH + PAGE_SIZE);
+	mallopt(M_TRIM_THRESHOLD, 2 * HUGE_STRETCH);
+	AUTO(free) char *stretch = malloc(HUGE_STRETCH);
+	if (stretch)
+		madvise(stretch + -(uintptr_t)stretch % PAGE_SIZE, HUGE_STRETCH - PAGE_SIZE,
+			MADV_HUGEPAGE);
+}
+
+void alloc_give_back(void)
+{
+	malloc_trim(0);
 }
 
 static void *checked(void *memory)

@@ -17,6 +17,13 @@ FILE *xopen_memstream(char **text, size_t *size);
 char *xasprintf(const char *format, ...) __attribute__((format(printf, 1, 2)));
 char *xvasprintf(const char *format, va_list args) __attribute__((format(printf, 1, 0)));
 
+/* All of malloc's settings are made by these. */
+void alloc_tune(void);		    /* At the start. */
+void alloc_keep_to_one_heap(void);  /* Each further one reserves 64 MiB of addresses or more. */
+void alloc_ask_for_huge_heap(void); /* Huge pages for the next stretch of this thread's heap. */
+/* Returns free pages to the system. Otherwise only the thread that had them uses them again. */
+void alloc_give_back(void);
+
 /* In place of freeing just before the process ends, where that would take long. */
 void leave_to_exit(void *owner);
 

@@ -51,18 +51,24 @@ void numbers_sort(uint64_t *numbers, size_t count)
 		memcpy(numbers, from, count * sizeof(*numbers));
 }
 
-/* Those that come too early for their place are taken out, sorted, and merged back in. */
-void array_sort_nearly_sorted(void *items, size_t count, size_t size,
-			      int (*compare)(const void *, const void *))
+/*
+ * Most arrays are nearly in order. So the items that are not are taken out, sorted, and merged back
+ * in.
+ */
+void array_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))
 {
+	if (count < 2)
+		return;
 	AUTO(arrfree) char *strays = NULL;
-	char *first = items, *kept = first, *end = first + count * size;
-	for (char *item = first; item != end; item += size) {
-		bool is_stray = kept != first && compare(kept - size, item) > 0;
-		memmove(is_stray ? arraddnptr(strays, size) : kept, item, size);
+	char *first = items, *kept = first + size, *end = first + count * size;
+	for (char *item = kept; item != end; item += size) {
+		bool is_stray = compare(kept - size, item) > 0;
+		if (is_stray || strays)
+			memcpy(is_stray ? arraddnptr(strays, size) : kept, item, size);
 		kept += is_stray ? 0 : size;
 	}
-	array_sort(strays, arrlenu(strays) / size, size, compare);
+	if (strays)
+		qsort(strays, arrlenu(strays) / size, size, compare);
 	for (size_t left = arrlenu(strays); left;) {
 		end -= size;
 		if (kept != first && compare(kept - size, strays + left - size) > 0)

@@ -41,40 +41,11 @@ void *array_trim(void *array, size_t size);
 
 #define ARRAY_SORT(array, compare) array_sort(array, arrlenu(array), sizeof(*(array)), compare)
 
-/*
- * Most arrays are short or nearly in order. So it inserts, with the comparison inlined, for as long
- * as that moves few items.
- */
-static inline __attribute__((always_inline)) void
-array_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))
-{
-	enum {
-		SPARE_MOVES = 256,
-		MOVES_PER_ITEM = 8,
-	};
-	char *all = items;
-	_Alignas(max_align_t) char held[size];
-	for (size_t i = 1, moves = 0; i < count; i++) {
-		if (moves > SPARE_MOVES + MOVES_PER_ITEM * i)
-			return qsort(items, count, size, compare);
-		size_t at = i;
-		if (compare(all + (at - 1) * size, all + at * size) <= 0)
-			continue;
-		memcpy(held, all + at * size, size);
-		do
-			memcpy(all + at * size, all + (at - 1) * size, size);
-		while (--at && compare(all + (at - 1) * size, held) > 0);
-		memcpy(all + at * size, held, size);
-		moves += i - at;
-	}
-}
+/* Equal items keep their order. */
+void array_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
 
 /* Several times as fast, where a number can stand for each item. */
 void numbers_sort(uint64_t *numbers, size_t count);
-
-/* Faster where most of the items are in order already. */
-void array_sort_nearly_sorted(void *items, size_t count, size_t size,
-			      int (*compare)(const void *, const void *));
 
 /* Moves each item to its place in the map, which has them all, with no second array. */
 void array_permute(void *items, size_t size, const uint32_t *map, size_t count);

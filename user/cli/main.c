@@ -6,7 +6,6 @@
 #include "record/launch.h"
 #include "record/recording.h"
 
-#include <malloc.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -67,20 +66,9 @@ static const struct command *find_command(const char *name)
 	return NULL;
 }
 
-/*
- * Heaps grow in large steps, since each step stalls the page faults of other threads. Small blocks
- * are merged as they are freed, and not all at once when they are no longer in the cache.
- */
-static void tune_malloc(void)
-{
-	mallopt(M_TOP_PAD, 1 << 20);
-	mallopt(M_MMAP_THRESHOLD, 4 << 20);
-	mallopt(M_MXFAST, 0);
-}
-
 int main(int argc, char **argv)
 {
-	tune_malloc();
+	alloc_tune();
 	const char *word = argc > 1 ? argv[1] : "--";
 	bool asks_help =
 		strcmp(word, "help") == 0 || strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;

@@ -6,15 +6,11 @@
 #include "profile/deep.h"
 #include "source/syntax/reader.h"
 
-#include <malloc.h>
 #include <stdatomic.h>
-#include <sys/mman.h>
-#include <sys/user.h>
 
 enum {
 	LEAST_PROFILE = 1 << 20,
 	MOST_PROFILE = 8 << 20,
-	HUGE_STRETCH = 30 << 20,
 };
 
 struct reading {
@@ -26,20 +22,13 @@ struct reading {
 };
 
 /*
- * Page faults would take a sixth of the time, so the next stretch of the thread's heap asks for
- * huge pages. A block that is freed at once marks it out. A smaller profile would not fill one, and
- * the arrays of a larger one would leave holes in the heap as they grow.
+ * Page faults would take a sixth of the time. A smaller profile would not fill a huge page, and the
+ * arrays of a larger one would leave holes in the heap as they grow.
  */
 static void ask_for_huge_pages(const struct reading *reading)
 {
-	if (arrlenu(reading->bytes) < LEAST_PROFILE || arrlenu(reading->bytes) > MOST_PROFILE)
-		return;
-	mallopt(M_MMAP_THRESHOLD, HUGE_STRETCH + PAGE_SIZE);
-	mallopt(M_TRIM_THRESHOLD, 2 * HUGE_STRETCH);
-	AUTO(free) char *stretch = malloc(HUGE_STRETCH);
-	if (stretch)
-		madvise(stretch + -(uintptr_t)stretch % PAGE_SIZE, HUGE_STRETCH - PAGE_SIZE,
-			MADV_HUGEPAGE);
+	if (arrlenu(reading->bytes) >= LEAST_PROFILE && arrlenu(reading->bytes) <= MOST_PROFILE)
+		alloc_ask_for_huge_heap();
 }
 
 static void run_decoder(void *state)

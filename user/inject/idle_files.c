@@ -8,8 +8,6 @@
 
 #include "job/release.h"
 
-#include <malloc.h>
-
 /* False if it has to stay on the list. */
 static bool settle(struct tracer *tracer, struct file *file)
 {
@@ -44,5 +42,5 @@ void idle_files_release_all(struct tracer *tracer)
 		if ((*file)->has_run && !(*file)->is_released)
 			file_release(&tracer->observed, *file);
 	tracer->observed.is_over = true;
-	malloc_trim(0);
+	alloc_give_back();
 }

@@ -10,7 +10,6 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <malloc.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -176,7 +175,7 @@ void file_begin_description(struct file *file)
 		return;
 	/* The thread that reads the lines cannot use what other threads have freed. */
 	if (image_code_size(file->image) >= LARGE_FILE_CODE)
-		malloc_trim(0);
+		alloc_give_back();
 	file->describer = describer_new(file->program, file->points);
 	file->has_thread = !pthread_create(&file->thread, NULL, describe, file);
 }

@@ -1,7 +1,5 @@
 #include "job/release.h"
 
-#include <malloc.h>
-
 static void keep_graph(const struct plan *plan, uint32_t index)
 {
 	if (index < plan->function_count)
@@ -40,7 +38,7 @@ void file_release(const struct observations *observed, struct file *file)
 			shrink_plan(TAKE(file->plans[engine]));
 	/* Its lines may still be being read, which takes as much memory as has just been freed. */
 	if (image_code_size(file->image) >= LARGE_FILE_CODE)
-		malloc_trim(0);
+		alloc_give_back();
 	file_description(file);
 	program_drop_packed(file->program);
 	image_drop_contents(file->image);

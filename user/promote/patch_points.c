@@ -196,7 +196,6 @@ struct patch_point *patch_points_find(struct promotion *promotion)
 		find_needed_landings(&lister, is_called_by_original[index]);
 	}
 	arrtrim(promotion->landings);
-	array_sort_nearly_sorted(lister.points, arrlenu(lister.points), sizeof(*lister.points),
-				 compare_points);
+	ARRAY_SORT(lister.points, compare_points);
 	return lister.points;
 }

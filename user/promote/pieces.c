@@ -13,8 +13,6 @@
 #include "promote/copy.h"
 #include "promote/tuning.h"
 
-#include <malloc.h>
-
 /* In bytes of the original. Labels and fixups take far more than the code, while it is written. */
 enum {
 	PIECE_SIZE = 32 << 10,
@@ -195,7 +193,7 @@ static void drop_code(struct piece *piece)
 	const struct piece *all = piece->promotion->pieces;
 	code_free(&piece->code);
 	if ((&arrlast(all) - piece) % (arrlen(all) / TRIMS + 1) == 0)
-		malloc_trim(0);
+		alloc_give_back();
 }
 
 uint8_t *pieces_take_code(struct piece *piece, uint64_t vaddr)

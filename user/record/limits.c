@@ -2,7 +2,6 @@
 
 #include "backend/arena.h"
 
-#include <malloc.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/user.h>
@@ -21,7 +20,6 @@ static void raise_file_limit(void)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 }
 
-/* Each further arena of malloc's reserves 64 MiB or more. */
 static void raise_memory_limit(void)
 {
 	struct rlimit limit;
@@ -29,7 +27,7 @@ static void raise_memory_limit(void)
 		return;
 	setrlimit(RLIMIT_AS, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 	if (limit.rlim_max != RLIM_INFINITY)
-		mallopt(M_ARENA_MAX, 1);
+		alloc_keep_to_one_heap();
 }
 
 void limits_raise(void)

@@ -4,15 +4,10 @@
  */
 #include "backend/bpf/kernel_types.h"
 
-#include "base/alloc.h"
-
 #include <bpf/btf.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 
 static const struct btf_type *find_struct(const struct btf *btf, const char *name)
 {
@@ -53,24 +48,9 @@ static bool find_fields(const struct btf *btf, struct kernel_fields *out)
 	       find_member(btf, find_struct(btf, "ns_common"), "inum", &out->common_inum);
 }
 
-/* Only recent kernels let the file be mapped, which saves a slow copy. */
-static struct btf *read_mapped(void)
-{
-	AUTO(close) int fd = open(KERNEL_TYPES_PATH, O_RDONLY | O_CLOEXEC);
-	struct stat status;
-	void *bytes = fstat(fd, &status)
-			      ? MAP_FAILED
-			      : mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
-	if (bytes == MAP_FAILED)
-		return NULL;
-	struct btf *btf = btf__new(bytes, status.st_size);
-	munmap(bytes, status.st_size);
-	return btf;
-}
-
 bool kernel_types_read(struct kernel_fields *out)
 {
-	struct btf *btf = read_mapped() ?: btf__parse_raw(KERNEL_TYPES_PATH);
+	struct btf *btf = btf__parse_raw(KERNEL_TYPES_PATH);
 	if (!btf)
 		return false;
 	bool has_all = find_fields(btf, out);
