@@ -64,6 +64,14 @@ class TestWithoutDebugInfo:
     def test_functions_and_markers_are_counted(self, profile):
         assert (profile.calls("look_up"), profile.markers["cache_miss"]) == (9, 3)
 
+    @pytest.mark.parametrize("linking", ["-pie", "-static", "-static-pie"])
+    def test_the_first_function_is_promoted_too(self, build, record_auto, linking):
+        program = build("markers.c", flags=f"-O2 -g0 {linking}")
+        profile = record_auto(program, options=["--verbose", "--function", "_start",
+                                                "--function", "main"])
+        assert not profile.unpromoted
+        assert profile.chains("main") == {"_start>main": 1}
+
     def test_a_warning_names_the_file_and_the_remedy(self, profile):
         assert any("markers" in line and "-g" in line for line in profile.result.warnings)
         assert profile.json["warnings"]

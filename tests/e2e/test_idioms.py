@@ -39,7 +39,7 @@ def test_a_cold_part_that_the_linker_has_folded_runs_for_both(build, record_auto
     flags = f"-O2 -ffunction-sections -fuse-ld=gold -Wl,--icf=all {stripping}"
     profile = record_auto(build("folded.c", flags=flags), deterministic=False, options=VERBOSE)
     assert profile.result.stdout == "4 failures\n"
-    assert len(profile.unpromoted) == (1 if stripping else 0)  # _start
+    assert not profile.unpromoted
     assert 4 in [proc["calls"] for proc in profile.procs]  # fail
     assert any("began unseen" in warning for warning in profile.result.warnings)
 

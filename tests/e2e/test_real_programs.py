@@ -130,7 +130,7 @@ def test_hardened_and_outlined_code_is_promoted_and_exact(build, record_auto, cc
 def test_thunks_are_known_without_their_names(build, record_auto):
     command = build.workload("stb", f"{THUNKS.format('')} -DSIDE=24 -s", "gcc"), 1
     profile = record_auto(*command, options=["--verbose"])
-    assert len(profile.unpromoted) == 1  # _start
+    assert not profile.unpromoted
     assert wrong_blocks(build, profile, command) == {}
 
 

@@ -5,6 +5,10 @@
  */
 #include "cfg/heights.h"
 
+enum {
+	FIRST_ALIGNMENT = 16 /* Of the stack with which a process begins. */
+};
+
 struct walk {
 	struct listing *listing;
 	struct heights *heights;
@@ -131,6 +135,19 @@ static void adopt_popped_frame(const struct graph *graph, uint32_t index, struct
 		after->sp = HEIGHT_EMPTY;
 }
 
+/*
+ * A process begins with an aligned stack, whose top word is argc. Once that has been popped,
+ * aligning takes sp back to where it was.
+ */
+static void adopt_first_stack(const struct listing *listing, const struct insn *insn,
+			      struct heights before, struct heights *after)
+{
+	if (before.sp == 0 && insn->action == ACTION_AND && insn->destination == REG_SP &&
+	    insn->immediate == -FIRST_ALIGNMENT &&
+	    listing->graph->function->entry == listing->program->image->entry)
+		after->sp = HEIGHT_EMPTY;
+}
+
 static void visit(struct walk *walk, uint32_t index)
 {
 	const struct listing *listing = walk->listing;
@@ -146,6 +163,7 @@ static void visit(struct walk *walk, uint32_t index)
 		return;
 	adopt_declared(listing->graph, index, &after);
 	adopt_popped_frame(listing->graph, index, walk->heights[index], &after);
+	adopt_first_stack(listing, insn, walk->heights[index], &after);
 	arrive(walk, index + 1, after);
 }
 
