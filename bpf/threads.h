@@ -8,9 +8,9 @@
 
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
 
-/* The verifier knows these two, and leaves out what they rule out. */
-const volatile __u32 loader_namespace; /* By inode number. */
-const volatile struct kernel_fields fields;
+/* By inode number. The verifier knows it, and leaves out what it rules out. */
+const volatile __u32 loader_namespace;
+struct kernel_fields fields;
 
 static __always_inline __u64 kernel_word(__u64 address)
 {

@@ -10,9 +10,9 @@
 
 /*
  * An array takes all its memory at once, so the contexts lie in a row of arrays, which the loader
- * extends. It is asked to when a quarter of the last is left.
+ * extends. It is asked to when half of the last is left.
  */
-#define ARRAY_CONTEXTS (1 << 19)
+#define ARRAY_CONTEXTS (1 << 18)
 #define MAX_CONTEXT_ARRAYS (MAX_CONTEXTS / ARRAY_CONTEXTS)
 
 /*

@@ -118,5 +118,6 @@ def test_a_period_beyond_the_kernels_range_is_not_blamed_on_the_machine(kernel, 
 @pytest.mark.parametrize("program", ["on_probe", "on_trap"])
 def test_no_probe_keeps_its_variables_on_a_stack_that_threads_share(bpf, serve, program):
     """It would begin by adding the CPU's offset to r9. See bpf/stack.h."""
-    code = compiled_programs(serve(COVTRACE, "-e", "none").process.pid)[program]
+    server = serve(COVTRACE, "-e", "none", "--engine", "uprobe")
+    code = compiled_programs(server.process.pid)[program]
     assert code and not re.search(rb"\x49\xb9.{8}\x65\x4c\x03", code, re.S)

@@ -29,7 +29,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* The backend loads on another thread while the program is analysed. */
+/*
+ * The backend loads on another thread while the program is analysed. The events are tried there
+ * too, as the kernel may sleep for many milliseconds before it opens the first.
+ */
 struct loading {
 	struct tracer *tracer;
 	bool promote;
@@ -42,6 +45,9 @@ static void *load_backend(void *argument)
 	struct loading *loading = argument;
 	struct tracer *tracer = loading->tracer;
 	const struct trace_options *options = tracer->job.options;
+	loading->error = tracer->job.strategy->choose_events(tracer);
+	if (loading->error)
+		return NULL;
 	struct memory_budget budget = limits_fit_memory(options->max_memory);
 	struct backend_options wanted = { budget.max_memory,
 					  budget.arena_size,
@@ -49,8 +55,10 @@ static void *load_backend(void *argument)
 					  tracer->job.strategy->has_contexts,
 					  options->pid != 0,
 					  arrlenu(tracer->observed.events) };
-	loading->error = tracer->backend->ops->load(tracer->backend, &wanted);
-	if (!loading->error && loading->promote)
+	struct error *error = tracer->backend->ops->load(tracer->backend, &wanted);
+	if (error)
+		loading->error = error_wrap(error, "cannot trace %s", tracer->job.program_path);
+	else if (loading->promote)
 		loading->arena_error = backend_open_arena(tracer->backend);
 	return NULL;
 }
@@ -74,7 +82,6 @@ static struct error *analyse_program(struct tracer *tracer, const char *path, bo
 static struct error *prepare(struct tracer *tracer, const char *path, bool promote,
 			     struct file **program)
 {
-
 	struct ticker *ticker =
 		tracer->job.options->shows_progress ? ticker_start("analysing the program") : NULL;
 	struct loading loading = { tracer, promote, NULL, NULL };
@@ -91,9 +98,7 @@ static struct error *prepare(struct tracer *tracer, const char *path, bool promo
 			    tracer->backend->ops->probes_name, loading.arena_error->message);
 	error_free(loading.arena_error);
 	if (!error)
-		return loading.error ? error_wrap(loading.error, "cannot trace %s",
-						  tracer->job.program_path)
-				     : NULL;
+		return loading.error;
 	error_free(loading.error);
 	return TAKE(error);
 }
@@ -231,7 +236,6 @@ static struct error *record(struct tracer *tracer, struct launch *launch,
 	limits_raise();
 	event_loop_block_signals();
 	TRY(create_backend(tracer));
-	TRY(tracer->job.strategy->choose_events(tracer));
 	TRY(options->argv ? start_program(tracer, path, launch)
 			  : join_process(tracer, options->pid));
 	if (options->pid)

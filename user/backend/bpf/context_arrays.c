@@ -25,8 +25,8 @@ static void set_capacity(struct backend *backend, uint32_t capacity)
 	bool is_final = capacity == backend->settings->context_capacity;
 	backend->context_capacity = capacity;
 	backend->settings->max_contexts =
-		MIN(bpf->max_contexts, is_final ? capacity : capacity - ARRAY_CONTEXTS / 8);
-	bpf->skeleton->bss->wants_array_at = is_final ? UINT64_MAX : capacity - ARRAY_CONTEXTS / 4;
+		MIN(bpf->max_contexts, is_final ? capacity : capacity - ARRAY_CONTEXTS / 4);
+	bpf->skeleton->bss->wants_array_at = is_final ? UINT64_MAX : capacity - ARRAY_CONTEXTS / 2;
 }
 
 struct error *context_arrays_open(struct backend *backend)

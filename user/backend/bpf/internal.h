@@ -9,6 +9,7 @@ struct bpf_backend {
 	struct backend base;
 	struct covtrace_bpf *skeleton; /* NULL if it could not be opened. */
 	int open_error;		       /* Then the errno. */
+	struct covtrace_bpf *counting; /* For counting probes; NULL until there are some. */
 	int rescuer;
 	uint32_t max_contexts; /* What the settings will say when every array has been added. */
 	int probe_program;
@@ -48,6 +49,7 @@ void programs_open(struct bpf_backend *bpf);
 /* Makes the map of tasks ahead of the others. The caller closes it; it is negative on failure. */
 int programs_make_task_map(struct bpf_backend *bpf);
 struct error *programs_load(struct backend *backend, const struct backend_options *options);
+struct error *programs_load_counting(struct bpf_backend *bpf); /* At most once. */
 void programs_close(struct bpf_backend *bpf);
 
 /* context_arrays.c */

@@ -1,6 +1,6 @@
 /*
  * libbpf could relocate these fields in the program. But it searches all of the kernel's BTF for
- * each type several times, and the verifier has less to go through with constants.
+ * each type several times, and the program could not be loaded meanwhile.
  */
 #include "backend/bpf/kernel_types.h"
 

@@ -13,6 +13,9 @@ enum {
 };
 
 #define MAP(backend, name) bpf_map__fd(bpf_of(backend)->skeleton->maps.name)
+/* Until there are counting probes, nothing is found in these. */
+#define COUNTING_MAP(backend, name)                                                                \
+	(bpf_of(backend)->counting ? bpf_map__fd(bpf_of(backend)->counting->maps.name) : -1)
 
 struct error *maps_add_plan(struct backend *backend, const struct plan *plan)
 {
@@ -24,6 +27,7 @@ struct error *maps_add_plan(struct backend *backend, const struct plan *plan)
 	if (object >= MAX_OBJECTS)
 		return error_new("a run can hold %d tables of probes; trace fewer files",
 				 MAX_OBJECTS);
+	TRY(programs_load_counting(bpf_of(backend)));
 	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_INNER_MAP | BPF_F_MMAPABLE);
 	size_t size = arrlenu(probes) * sizeof(*probes);
 	AUTO(close)
@@ -34,7 +38,7 @@ struct error *maps_add_plan(struct backend *backend, const struct plan *plan)
 		return error_from_errno("cannot make a table of probes");
 	memcpy(memory, probes, size);
 	munmap(memory, size);
-	if (bpf_map_update_elem(MAP(backend, probe_tables), &object, &table, BPF_ANY))
+	if (bpf_map_update_elem(COUNTING_MAP(backend, probe_tables), &object, &table, BPF_ANY))
 		return error_from_errno("cannot add a table of probes");
 	return NULL;
 }
@@ -70,7 +74,7 @@ void maps_lose_function(struct backend *backend, uint32_t function_id)
 static struct frame_page frame_page(const struct backend *backend, const struct frame_key *key)
 {
 	struct frame_page page = { 0 };
-	bpf_map_lookup_elem(MAP(backend, frames), key, &page);
+	bpf_map_lookup_elem(COUNTING_MAP(backend, frames), key, &page);
 	return page;
 }
 
@@ -86,7 +90,7 @@ void maps_set_frame(struct backend *backend, uint32_t space, uint64_t frame,
 	struct frame_key key = { space, FRAME_PAGE(frame) };
 	struct frame_page page = frame_page(backend, &key);
 	page.frames[FRAME_INDEX(frame)] = record;
-	bpf_map_update_elem(MAP(backend, frames), &key, &page, BPF_ANY);
+	bpf_map_update_elem(COUNTING_MAP(backend, frames), &key, &page, BPF_ANY);
 }
 
 /* Only the loader deletes frames, so no key vanishes while it walks them. */
@@ -94,7 +98,8 @@ static struct frame_key *frame_keys(const struct backend *backend, uint32_t spac
 {
 	struct frame_key *keys = NULL, key;
 	const struct frame_key *previous = NULL;
-	for (; !bpf_map_get_next_key(MAP(backend, frames), previous, &key); previous = &key)
+	for (; !bpf_map_get_next_key(COUNTING_MAP(backend, frames), previous, &key);
+	     previous = &key)
 		if (key.space == space)
 			arrput(keys, key);
 	return keys;
@@ -106,7 +111,7 @@ void maps_copy_frames(struct backend *backend, uint32_t from_space, uint32_t to_
 	FOR_EACH(key, keys) {
 		struct frame_page page = frame_page(backend, key);
 		key->space = to_space;
-		bpf_map_update_elem(MAP(backend, frames), key, &page, BPF_ANY);
+		bpf_map_update_elem(COUNTING_MAP(backend, frames), key, &page, BPF_ANY);
 	}
 }
 
@@ -114,7 +119,7 @@ void maps_free_frames(struct backend *backend, uint32_t space)
 {
 	AUTO(arrfree) struct frame_key *keys = frame_keys(backend, space);
 	FOR_EACH(key, keys)
-		bpf_map_delete_elem(MAP(backend, frames), key);
+		bpf_map_delete_elem(COUNTING_MAP(backend, frames), key);
 }
 
 /* *count is the room in the arrays, and then how many were read. */
@@ -156,8 +161,9 @@ struct error *maps_read_counts(const struct backend *backend, struct backend_cou
 		context_arrays_fetch_lease(backend, thread);
 	TRY(READ_MAP(bpf_of(backend)->skeleton->maps.links, out->link_keys, out->links,
 		     totals->links));
-	TRY(READ_MAP(bpf_of(backend)->skeleton->maps.counters, out->counter_keys, out->counters,
-		     totals->counter_lines));
+	if (bpf_of(backend)->counting)
+		TRY(READ_MAP(bpf_of(backend)->counting->maps.counters, out->counter_keys,
+			     out->counters, totals->counter_lines));
 	return READ_MAP(
 		bpf_of(backend)->skeleton->maps.lost_functions, out->lost_functions, unused,
 		(size_t)bpf_map__max_entries(bpf_of(backend)->skeleton->maps.lost_functions));

@@ -1,7 +1,12 @@
-/* Sizes the BPF maps for the memory cap, and loads the programs. */
+/*
+ * Sizes the BPF maps for the memory cap, and loads the programs. Most runs have no counting probe.
+ * So what only those need is loaded when it is first needed, from a second copy of the object that
+ * shares the other maps.
+ */
 #include "backend/bpf/internal.h"
 #include "backend/bpf/kernel_types.h"
 #include "backend/bpf/uprobes.h"
+#include "base/parallel.h"
 #include "linux/procfs.h"
 
 #include "covtrace.skel.h"
@@ -48,7 +53,7 @@ static struct bpf_program *sampler(const struct covtrace_bpf *skeleton, uint32_t
 	return bpf_object__find_program_by_name(skeleton->obj, name);
 }
 
-static void configure(struct covtrace_bpf *skeleton, const struct backend_options *options)
+static void size_maps(struct covtrace_bpf *skeleton, const struct backend_options *options)
 {
 	struct settings settings = backend_settings_for(options);
 	uint64_t for_uprobes = options->promotes ? options->max_memory / 8 : options->max_memory;
@@ -63,22 +68,27 @@ static void configure(struct covtrace_bpf *skeleton, const struct backend_option
 	bpf_map__set_max_entries(skeleton->maps.counters, lines);
 	bpf_map__set_max_entries(skeleton->maps.frames,
 				 entries_for(options->has_contexts ? for_uprobes : 0, 2048, 0));
-
 	bpf_map__set_max_entries(skeleton->maps.lost_functions, MAX_LOST_FUNCTIONS);
-	bpf_program__set_expected_attach_type(skeleton->progs.on_probe, ATTACH_UPROBE_MULTI);
-	bpf_program__set_expected_attach_type(skeleton->progs.on_trap, ATTACH_UPROBE_MULTI);
-
-	bpf_program__set_autoload(skeleton->progs.find_link, options->finds_contexts);
 	bpf_map__set_max_entries(skeleton->maps.samples,
 				 options->event_count ? SAMPLE_RING_SIZE : getpagesize());
-	for (uint32_t event = 0; event < MAX_EVENTS; event++)
-		bpf_program__set_autoload(sampler(skeleton, event), event < options->event_count);
-
-	skeleton->bss->totals.arena_used = 1;
 	settings.max_links = links - room;
 	settings.max_counter_lines = lines - lines / 4;
-	skeleton->rodata->loader_namespace = procfs_pid_namespace(getpid());
 	skeleton->bss->settings = settings;
+}
+
+static void configure(struct covtrace_bpf *skeleton, const struct backend_options *options)
+{
+	size_maps(skeleton, options);
+	bpf_map__set_autocreate(skeleton->maps.counters, false);
+	bpf_map__set_autocreate(skeleton->maps.frames, false);
+	bpf_map__set_autocreate(skeleton->maps.probe_tables, false);
+	bpf_program__set_autoload(skeleton->progs.on_probe, false);
+	bpf_program__set_autoload(skeleton->progs.find_link, options->finds_contexts);
+	bpf_program__set_expected_attach_type(skeleton->progs.on_trap, ATTACH_UPROBE_MULTI);
+	for (uint32_t event = 0; event < MAX_EVENTS; event++)
+		bpf_program__set_autoload(sampler(skeleton, event), event < options->event_count);
+	skeleton->bss->totals.arena_used = 1;
+	skeleton->rodata->loader_namespace = procfs_pid_namespace(getpid());
 }
 
 /* The maps' sizes follow the cap, and the kernel charges them to the control group at once. */
@@ -113,6 +123,72 @@ int programs_make_task_map(struct bpf_backend *bpf)
 	return fd;
 }
 
+/* Each map is the first object's, or else has the size that it was given there. */
+static bool share_maps(const struct bpf_object *first, struct bpf_object *second)
+{
+	struct bpf_map *own = NULL, *map;
+	bpf_object__for_each_map(map, first)
+	{
+		own = bpf_object__next_map(second, own);
+		if (bpf_map__autocreate(map)
+			    ? bpf_map__reuse_fd(own, bpf_map__fd(map))
+			    : bpf_map__set_max_entries(own, bpf_map__max_entries(map)))
+			return false;
+	}
+	return true;
+}
+
+DEFINE_AUTO(covtrace_bpf__destroy, struct covtrace_bpf *)
+
+struct error *programs_load_counting(struct bpf_backend *bpf)
+{
+	if (bpf->counting)
+		return NULL;
+	AUTO(covtrace_bpf__destroy) struct covtrace_bpf *skeleton = covtrace_bpf__open();
+	if (!skeleton)
+		return explain_failed_load();
+	struct bpf_program *program;
+	bpf_object__for_each_program(program, skeleton->obj)
+		bpf_program__set_autoload(program, program == skeleton->progs.on_probe);
+	bpf_program__set_expected_attach_type(skeleton->progs.on_probe, ATTACH_UPROBE_MULTI);
+	if (!share_maps(bpf->skeleton->obj, skeleton->obj) || bpf_object__load(skeleton->obj))
+		return explain_failed_load();
+	bpf->probe_program = bpf_program__fd(skeleton->progs.on_probe);
+	bpf->counting = TAKE(skeleton);
+	return NULL;
+}
+
+/* Each error is an errno, or 0. */
+struct loading {
+	struct covtrace_bpf *skeleton;
+	int load_error;
+	struct kernel_fields fields;
+	int fields_error;
+};
+
+static void load_object(void *state)
+{
+	struct loading *loading = state;
+	loading->load_error = covtrace_bpf__load(loading->skeleton) ? errno : 0;
+}
+
+static void read_fields(void *state)
+{
+	struct loading *loading = state;
+	loading->fields_error = kernel_types_read(&loading->fields) ? 0 : errno;
+}
+
+/* Reading the kernel's types takes as long as the rest. */
+static bool load_with_fields(struct covtrace_bpf *skeleton)
+{
+	struct loading loading = { .skeleton = skeleton };
+	parallel_both(load_object, read_fields, &loading);
+	errno = loading.load_error ?: loading.fields_error;
+	if (!errno)
+		skeleton->bss->fields = loading.fields;
+	return !errno;
+}
+
 struct error *programs_load(struct backend *backend, const struct backend_options *options)
 {
 	struct bpf_backend *bpf = bpf_of(backend);
@@ -120,12 +196,11 @@ struct error *programs_load(struct backend *backend, const struct backend_option
 	if (!skeleton)
 		return error_new("cannot open the BPF programs: %s", strerror(bpf->open_error));
 	configure(skeleton, options);
-	if (!kernel_types_read(&skeleton->rodata->fields) || covtrace_bpf__load(skeleton))
+	if (!load_with_fields(skeleton))
 		return explain_failed_load();
 	backend->totals = &skeleton->bss->totals;
 	backend->settings = &skeleton->bss->settings;
 	backend->threads_fd = bpf_map__fd(skeleton->maps.threads);
-	bpf->probe_program = bpf_program__fd(skeleton->progs.on_probe);
 	bpf->trap_program = bpf_program__fd(skeleton->progs.on_trap);
 	for (uint32_t event = 0; event < options->event_count; event++)
 		bpf->sample_programs[event] = bpf_program__fd(sampler(skeleton, event));
@@ -133,9 +208,11 @@ struct error *programs_load(struct backend *backend, const struct backend_option
 	if (!backend->threads)
 		return error_from_errno("cannot map the BPF arrays");
 	TRY(context_arrays_open(backend));
-	if (!uprobes_can_batch(bpf->probe_program) ||
-	    !uprobes_filter_covers_threads(bpf->probe_program))
+	if (!uprobes_can_batch(bpf->trap_program) ||
+	    !uprobes_filter_covers_threads(bpf->trap_program))
 		return features_explain(needed_features, error_from_errno("cannot attach uprobes"));
+	if (!options->promotes)
+		TRY(programs_load_counting(bpf));
 	return options->event_count ? samples_open(bpf, bpf_map__fd(skeleton->maps.samples)) : NULL;
 }
 
@@ -145,5 +222,6 @@ void programs_close(struct bpf_backend *bpf)
 	if (bpf->base.threads)
 		munmap(bpf->base.threads, array_size(bpf->skeleton->maps.threads));
 	context_arrays_close(&bpf->base);
+	covtrace_bpf__destroy(bpf->counting);
 	covtrace_bpf__destroy(bpf->skeleton);
 }
