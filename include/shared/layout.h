@@ -281,6 +281,7 @@ enum probe_action {
 	DO_OPEN_CALL,
 	DO_LOOP,   /* A jump back to the entry probe. */
 	DO_SWITCH, /* Counts the target. */
+	DO_SELECT, /* Adds to the counter in `site`. */
 };
 
 enum probe_flags {

@@ -207,6 +207,9 @@ static __always_inline void act(struct thread_state *thread, const PROBE_REGISTE
 	case DO_SWITCH:
 		count_switch(regs, probe, context);
 		break;
+	case DO_SELECT:
+		count(context, probe->site, probe->function_id);
+		break;
 	default:
 		break;
 	}

@@ -94,7 +94,7 @@ static void show(const struct profile *profile, bool with_exports, FILE *out)
 
 static void compare(const struct profile *first, const struct profile *second, FILE *out)
 {
-	struct comparison comparison = profile_compare(first, second);
+	struct profile_diff comparison = profile_compare(first, second);
 	differences_write(&comparison, (const struct profile *[]){ first, second },
 			  &(struct source_options){ 0 }, 0, out);
 	arrfree(comparison.differences);

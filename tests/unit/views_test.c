@@ -263,7 +263,7 @@ static void compare_with(struct sketch *sketch, struct profile *other)
 {
 	profile_finish(other);
 	const struct profile *both[] = { view_of(sketch)->profile, other };
-	struct comparison comparison = profile_compare(both[0], both[1]);
+	struct profile_diff comparison = profile_compare(both[0], both[1]);
 	differences_write(&comparison, both, &(struct source_options){ 0 }, 0, sketch->out);
 	arrfree(comparison.differences);
 	profile_free(other);

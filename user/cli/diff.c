@@ -27,7 +27,7 @@ static struct error *run(const struct arguments *arguments, int *status)
 	AUTO(profile_free) struct profile *second = NULL;
 	TRY(input_read(arguments, 0, NEEDS_COUNTS, &first));
 	TRY(input_read(arguments, 1, NEEDS_COUNTS, &second));
-	struct comparison comparison = profile_compare(first, second);
+	struct profile_diff comparison = profile_compare(first, second);
 	const struct profile *profiles[] = { first, second };
 	differences_filter(&comparison, profiles, &arguments->sources);
 	differences_write(&comparison, profiles, &arguments->sources, arguments->limit, stdout);

@@ -6,6 +6,7 @@
  */
 #include "base/hash.h"
 #include "base/parallel.h"
+#include "drain/comparisons.h"
 #include "drain/drainer.h"
 #include "job/files.h"
 #include "promote/refusals.h"
@@ -76,6 +77,7 @@ static void prepare_function(struct drainer *drainer, struct function_entry *fun
 	if (!counter_plan->is_known)
 		counter_plan_prepare(counter_plan, counted.graph);
 	counts_mark_unknown(&counted, counter_plan->is_known);
+	comparisons_add(counted.proc, counter_plan->selects);
 }
 
 void solving_prepare(struct drainer *drainer)
@@ -101,7 +103,8 @@ static void list_linked_calls(const struct function_entry *function,
 		arrput(*calls,
 		       count > 0 && site_is_linked(function->plan->promotion, site) ? count : 0);
 	}
-	for (size_t i = arrlenu(counters); i-- > 0 && counters[i].arc == NO_INDEX;) {
+	for (size_t i = arrlenu(counters) - arrlenu(counter_plan_of(function)->selects);
+	     i-- > 0 && counters[i].arc == NO_INDEX;) {
 		int64_t hits = (int64_t)(workspace->arcs[sites[counters[i].site].edge] -
 					 workspace->values[i]);
 		(*calls)[counters[i].site] = hits > 0 ? hits : 0;
@@ -142,6 +145,9 @@ static void solve(struct workspace *workspace, uint32_t id, const struct functio
 	struct solution solution = { counter_plan->is_known, workspace->arcs, breaks };
 	AUTO(arrfree) struct cut *cuts = NULL;
 	result->is_sound = counts_from_flow(&counted, &solution, &workspace->counts, &cuts);
+	if (result->is_sound)
+		comparisons_count(&counted, counter_plan, &solution, workspace->values,
+				  &workspace->counts);
 	FOR_EACH(cut, cuts)
 		arrput(workspace->cuts, ((struct found_cut){ id, *cut }));
 	result->shared = keep_counts(workspace);

@@ -4,7 +4,7 @@
  */
 #include "impact/edits.h"
 
-struct comparison {
+struct profile_diff {
 	const struct pieces *old, *new;
 	uint32_t *partners; /* For each old piece, a new one or NO_INDEX. */
 };
@@ -25,7 +25,7 @@ static size_t hash_heading(const struct pieces *pieces, const struct piece *piec
 	return hash;
 }
 
-static bool are_equal(const struct comparison *comparison, uint32_t old_first, uint32_t old_end,
+static bool are_equal(const struct profile_diff *comparison, uint32_t old_first, uint32_t old_end,
 		      uint32_t first, uint32_t end)
 {
 	return old_end - old_first == end - first &&
@@ -33,7 +33,7 @@ static bool are_equal(const struct comparison *comparison, uint32_t old_first, u
 				 comparison->new->lexemes + first, end - first);
 }
 
-static bool have_one_heading(const struct comparison *comparison, uint32_t old, uint32_t new)
+static bool have_one_heading(const struct profile_diff *comparison, uint32_t old, uint32_t new)
 {
 	const struct piece *a = &comparison->old->all[old], *b = &comparison->new->all[new];
 	return a->kind == b->kind && are_equal(comparison, a->first, a->body, b->first, b->body);
@@ -46,7 +46,7 @@ static struct heading_entry *entry_for(struct heading_entry **entries, size_t ha
 	return hmgetp(*entries, hash);
 }
 
-static void pair_unique(struct comparison *comparison)
+static void pair_unique(struct profile_diff *comparison)
 {
 	const struct pieces *old = comparison->old, *new = comparison->new;
 	struct heading_entry *entries = NULL;
@@ -93,7 +93,7 @@ static void keep_ordered(uint32_t *partners)
 }
 
 /* Between two pairs: from the start, and then from the end. */
-static void pair_gap(struct comparison *comparison, uint32_t old, uint32_t old_end, uint32_t new,
+static void pair_gap(struct profile_diff *comparison, uint32_t old, uint32_t old_end, uint32_t new,
 		     uint32_t new_end)
 {
 	while (old < old_end && new < new_end && have_one_heading(comparison, old, new))
@@ -103,7 +103,7 @@ static void pair_gap(struct comparison *comparison, uint32_t old, uint32_t old_e
 		comparison->partners[--old_end] = --new_end;
 }
 
-static void pair_the_rest(struct comparison *comparison)
+static void pair_the_rest(struct profile_diff *comparison)
 {
 	uint32_t count = arrlenu(comparison->partners);
 	for (uint32_t end = 0, old = 0, new = 0; end <= count; end++) {
@@ -119,7 +119,7 @@ static void pair_the_rest(struct comparison *comparison)
 
 struct edit *edits_find(const struct pieces *old, const struct pieces *new)
 {
-	struct comparison comparison = { old, new, NULL };
+	struct profile_diff comparison = { old, new, NULL };
 	pair_unique(&comparison);
 	keep_ordered(comparison.partners);
 	pair_the_rest(&comparison);

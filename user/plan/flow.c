@@ -117,6 +117,17 @@ void offers_choose(const struct graph *graph, enum counting counting, struct off
 				  (counting == COUNT_MARKERS && measures_marker(graph, offer));
 }
 
+struct select *counting_selects(enum counting counting, const struct graph *graph)
+{
+	return counting == COUNT_DERIVED || counting == COUNT_DIRECT ? selects_find(graph) : NULL;
+}
+
+void counter_plan_add_selects(struct counter_plan *counter_plan)
+{
+	for (size_t i = 0; i < arrlenu(counter_plan->selects); i++)
+		arrput(counter_plan->counters, ((struct counter){ NO_INDEX, .site = NO_INDEX }));
+}
+
 /* The arcs at a vertex that are not yet known. When one is left, the sum is that one. */
 struct unknowns {
 	uint32_t count;
@@ -156,6 +167,7 @@ void counter_plan_prepare(struct counter_plan *counter_plan, const struct graph 
 void counter_plan_free(struct counter_plan *counter_plan)
 {
 	arrfree(counter_plan->counters);
+	arrfree(counter_plan->selects);
 	arrfree(counter_plan->derivations);
 	free(TAKE(counter_plan->is_known));
 }

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "cfg/graph.h"
+#include "plan/selects.h"
 
 /* Edges keep their indices, and blocks follow. */
 static inline uint32_t arc_count(const struct graph *graph)
@@ -45,8 +45,8 @@ struct counter {
 	uint32_t arc; /* NO_INDEX for one that is no part of the flow. Those come last. */
 	union {
 		uint32_t insn; /* For a block: it counts just before this instruction. */
-		uint32_t site; /* With no arc: it counts this site's misses; see promote/bindings.h.
-				*/
+		/* With no arc: it counts this site's misses (promote/bindings.h), or NO_INDEX. */
+		uint32_t site;
 	};
 };
 
@@ -57,9 +57,22 @@ struct derivation {
 
 struct counter_plan {
 	struct counter *counters;
+	struct select *selects; /* The last counters are theirs. */
 	struct derivation *derivations;
 	bool *is_known; /* For each arc. */
 };
+
+/* Finds them, if this kind of counting has any. The caller frees the array. */
+struct select *counting_selects(enum counting counting, const struct graph *graph);
+/* Completes the plan's counters with those of its selects. */
+void counter_plan_add_selects(struct counter_plan *counter_plan);
+
+static inline uint32_t select_counter(const struct counter_plan *counter_plan,
+				      const struct select *select)
+{
+	return arrlenu(counter_plan->counters) - arrlenu(counter_plan->selects) +
+	       (select - counter_plan->selects);
+}
 
 /* Works out the derivations for the counters; only draining needs them. */
 void counter_plan_prepare(struct counter_plan *counter_plan, const struct graph *graph);

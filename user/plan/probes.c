@@ -315,6 +315,27 @@ static void measure_arms(struct planner *planner, const struct block *block)
 	aim_at_operand(probe, block_last_insn(graph, block));
 }
 
+/* A probe has one action, and a call's may be on the same instruction. */
+static void measure_selects(struct planner *planner)
+{
+	struct counter_plan *counter_plan = &planner->request->counter_plans[planner->index];
+	uint32_t entry = planner->plan.functions[planner->index].entry_insn;
+	counter_plan->selects = counting_selects(planner->request->counting, planner->graph);
+	counter_plan_add_selects(counter_plan);
+	FOR_EACH(select, counter_plan->selects) {
+		select->is_unseen =
+			planner->graph->insns[select->insn].probe_cost == PROBE_UNSAFE ||
+			(entry != NO_INDEX && select->insn < entry) ||
+			probe_on(planner, select->insn)->action != DO_NOTHING;
+		if (select->is_unseen)
+			continue;
+		struct probe *probe = probe_on(planner, select->insn);
+		probe->action = DO_SELECT;
+		probe->condition = select->condition;
+		probe->site = select_counter(counter_plan, select);
+	}
+}
+
 static void plan_counts(struct planner *planner)
 {
 	const struct graph *graph = planner->graph;
@@ -334,6 +355,7 @@ static void plan_counts(struct planner *planner)
 		else
 			measure_arms(planner, &graph->blocks[graph->edges[offer->first_arc].from]);
 	}
+	measure_selects(planner);
 }
 
 /* A counter with no instruction has no probe. A probe counts its hits, to know when it can go. */

@@ -79,6 +79,7 @@ static void lay_out(struct writer *writer)
 		struct layout layout = { .first_site =
 						 arrlenu(writer->empty_slots) / EMPTY_SLOT_SIZE,
 					 .site_count = arrlenu(proc->sites),
+					 .first_outcome = outcome_point(proc, 0, false),
 					 .is_native = !proc->mercury.module };
 		lay_out_points(proc, &layout);
 		arrput(writer->layouts, layout);
@@ -222,6 +223,8 @@ static void put_counts(struct chunk *chunk, const struct context *context)
 	/* Where the counts would start if those so far had taken one byte each. */
 	uint8_t *start = memset(encoder_begin(&chunk->encoder, most), 0, most);
 	FOR_EACH(count, counts) {
+		if (count->point >= layout->first_outcome)
+			break;
 		uint32_t position =
 			layout->positions ? layout->positions[count->point] : count->point;
 		start = encode_number(start + position, count_add(count->value, 0)) - position - 1;

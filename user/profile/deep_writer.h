@@ -16,7 +16,8 @@ struct layout {
 	uint32_t site_count;
 	bool is_native;
 	uint32_t point_count; /* Without the unmeasured. */
-	uint32_t *positions;  /* Of each point among those; NULL if none is left out. */
+	uint32_t first_outcome;
+	uint32_t *positions; /* Of each point among those; NULL if none is left out. */
 };
 
 struct writer {

@@ -41,7 +41,7 @@ struct comparer {
 	uint32_t *pair_of[SIDES];
 	struct node *nodes;
 	struct node_entry *node_index;
-	struct comparison result;
+	struct profile_diff result;
 };
 
 struct named_proc {
@@ -244,7 +244,8 @@ static void gather(struct comparer *comparer, int side, uint32_t index, const ui
 	node->contexts[side] = index;
 	sum->calls = count_add(sum->calls, context->calls);
 	FOR_EACH(count, context->counts)
-		if (common_point(pair, side, count->point) != NO_INDEX)
+		if (!is_outcome(&profile->procs[context->proc], count->point) &&
+		    common_point(pair, side, count->point) != NO_INDEX)
 			arrput(sum->counts, ((struct count){ common_point(pair, side, count->point),
 							     count->value }));
 	FOR_EACH(cut, context->cuts)
@@ -332,7 +333,7 @@ static void comparer_release(struct comparer *comparer)
 	hmfree(comparer->node_index);
 }
 
-struct comparison profile_compare(const struct profile *first, const struct profile *second)
+struct profile_diff profile_compare(const struct profile *first, const struct profile *second)
 {
 	struct comparer comparer = {
 		.profiles = { first, second },

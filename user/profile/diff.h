@@ -20,10 +20,10 @@ struct difference {
 	uint64_t values[2];
 };
 
-struct comparison {
+struct profile_diff {
 	struct difference *differences; /* Sums, then contexts. The caller frees the array. */
 	bool by_context;		/* Otherwise only the sums could be compared. */
 	size_t unmeasured;		/* Points and functions that only one profile measured. */
 };
 
-struct comparison profile_compare(const struct profile *first, const struct profile *second);
+struct profile_diff profile_compare(const struct profile *first, const struct profile *second);

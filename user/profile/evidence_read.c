@@ -1,4 +1,4 @@
-/* The extension's section of evidence: each procedure's blocks, landmarks and tables. */
+/* The extension's sections of evidence: blocks, landmarks, tables and comparisons. */
 #include "profile/extension_reader.h"
 #include "profile/format.h"
 
@@ -91,5 +91,39 @@ void read_evidence(struct reader *reader)
 		}
 		read_blocks(reader, proc);
 		read_tables(reader, &proc->evidence);
+	}
+}
+
+void read_comparisons(struct reader *reader)
+{
+	struct profile *profile = reader->profile;
+	uint32_t index;
+	while (cursor_left(reader->in) && read_index(reader, arrlenu(profile->procs), &index)) {
+		struct comparison comparison = { .block = cursor_num(reader->in, UINT32_MAX) };
+		comparison.offset = cursor_num(reader->in, UINT32_MAX);
+		comparison.relation = cursor_num(reader->in, RELATION_BELOW_CONSTANT);
+		comparison.constant = (int32_t)cursor_signed(reader->in);
+		for (int i = 0; profile->coverage == COVERAGE_STATIC && i < 2; i++)
+			comparison.counts[i] = cursor_num(reader->in, COUNT_MAX);
+		arrput(profile->procs[index].comparisons, comparison);
+	}
+}
+
+void read_outcomes(struct reader *reader)
+{
+	struct profile *profile = reader->profile;
+	size_t owners = profile->coverage == COVERAGE_DYNAMIC ? arrlenu(profile->contexts) : 0;
+	uint32_t index, outcome;
+	while (cursor_left(reader->in) && read_index(reader, owners, &index)) {
+		struct context *context = &profile->contexts[index];
+		const struct proc *proc = &profile->procs[context->proc];
+		if (!read_index(reader, 2 * arrlenu(proc->comparisons), &outcome))
+			return;
+		struct count count = { outcome_point(proc, 0, false) + outcome,
+				       cursor_num(reader->in, COUNT_MAX) };
+		if (!count.value ||
+		    (arrlenu(context->counts) && arrlast(context->counts).point >= count.point))
+			return cursor_fail(reader->in, "an outcome is empty or out of order");
+		arrput(context->counts, count);
 	}
 }

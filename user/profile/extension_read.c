@@ -370,6 +370,8 @@ static const struct {
 	[SECTION_NAMED] = { "named", read_named },
 	[SECTION_BACKENDS] = { "backends", read_backends },
 	[SECTION_TESTS] = { "tests", read_tests },
+	[SECTION_COMPARISONS] = { "comparisons", read_comparisons },
+	[SECTION_OUTCOMES] = { "outcomes", read_outcomes },
 };
 
 const char *extension_section_name(uint64_t id)

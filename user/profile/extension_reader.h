@@ -44,3 +44,5 @@ const char *read_name(struct reader *reader);
 
 /* evidence_read.c */
 void read_evidence(struct reader *reader);
+void read_comparisons(struct reader *reader);
+void read_outcomes(struct reader *reader);

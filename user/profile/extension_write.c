@@ -3,6 +3,7 @@
 #include "profile/format.h"
 #include "profile/limits.h"
 #include "profile/packed.h"
+#include "profile/shared_counts.h"
 
 #include <string.h>
 
@@ -377,6 +378,36 @@ static void put_dropped(struct writer *writer)
 	}
 }
 
+static void put_comparisons(struct writer *writer)
+{
+	FOR_EACH(proc, writer->profile->procs) {
+		FOR_EACH(comparison, proc->comparisons) {
+			put_num(writer->out, proc - writer->profile->procs);
+			put_num(writer->out, comparison->block);
+			put_num(writer->out, comparison->offset);
+			put_num(writer->out, comparison->relation);
+			put_signed(writer->out, comparison->constant);
+			for (int i = 0; writer->profile->coverage == COVERAGE_STATIC && i < 2; i++)
+				put_num(writer->out, comparison->counts[i]);
+		}
+	}
+}
+
+static void put_outcomes(struct writer *writer)
+{
+	const struct profile *profile = writer->profile;
+	FOR_EACH(context, profile->contexts) {
+		const struct proc *proc = &profile->procs[context->proc];
+		FOR_EACH(count, proc->comparisons ? context_counts(profile, context) : NULL) {
+			if (!is_outcome(proc, count->point))
+				continue;
+			put_num(writer->out, context - profile->contexts);
+			put_num(writer->out, count->point - outcome_point(proc, 0, false));
+			put_num(writer->out, count->value);
+		}
+	}
+}
+
 static void put_named(struct writer *writer)
 {
 	FOR_EACH(object, writer->profile->objects)
@@ -399,7 +430,8 @@ static void (*const section_writers[SECTION_LIMIT])(struct writer *) = {
 	[SECTION_UNTRACED] = put_untraced, [SECTION_DEPTHS] = put_depths,
 	[SECTION_EVIDENCE] = put_evidence, [SECTION_DROPPED] = put_dropped,
 	[SECTION_NAMED] = put_named,	   [SECTION_BACKENDS] = put_backends,
-	[SECTION_TESTS] = put_tests,
+	[SECTION_TESTS] = put_tests,	   [SECTION_COMPARISONS] = put_comparisons,
+	[SECTION_OUTCOMES] = put_outcomes,
 };
 
 void extension_make(const struct profile *profile, struct encoder *sections)

@@ -14,16 +14,21 @@ struct tidier {
 	bool *has_unmeasured; /* For each procedure: some point is. */
 };
 
+static bool is_unmeasured(const struct proc *proc, uint32_t point)
+{
+	return is_outcome(proc, point) ? proc->unmeasured : proc->points[point].unmeasured;
+}
+
 static void drop_meaningless_counts(const struct tidier *tidier, struct context *context)
 {
-	const struct point *points = tidier->profile->procs[context->proc].points;
+	const struct proc *proc = &tidier->profile->procs[context->proc];
 	bool has_unmeasured = tidier->has_unmeasured[context->proc];
 	FOR_EACH(count, context->counts)
-		count->value = has_unmeasured && points[count->point].unmeasured
+		count->value = has_unmeasured && is_unmeasured(proc, count->point)
 				       ? 0
 				       : count_add(count->value, 0);
 	FOR_EACH(cut, context->cuts)
-		if (points[cut->point].unmeasured)
+		if (proc->points[cut->point].unmeasured)
 			cut->count = 0;
 	for (size_t i = arrlenu(context->callees); i-- > 0;)
 		if (!context->callees[i].count)
@@ -56,11 +61,9 @@ static void tidy_contexts(struct profile *profile, struct tree_order *order)
 static void add_counts(struct proc *proc, const struct count *counts, uint64_t times)
 {
 	FOR_EACH(count, counts) {
-		struct point *point = &proc->points[count->point];
-		uint64_t value;
-		point->count = __builtin_mul_overflow(count->value, times, &value)
-				       ? COUNT_MAX
-				       : count_add(point->count, value);
+		uint64_t *sum = proc_count_at(proc, count->point), value;
+		*sum = __builtin_mul_overflow(count->value, times, &value) ? COUNT_MAX
+									   : count_add(*sum, value);
 	}
 }
 
@@ -123,6 +126,7 @@ static void finish_proc(struct proc *proc, enum coverage coverage)
 	if (coverage != COVERAGE_ONCE)
 		return;
 	reduce_cuts_to_once(proc);
+	arrfree(proc->comparisons);
 	proc->calls = proc->calls > 0;
 	FOR_EACH(point, proc->points)
 		point->count = point->count > 0;

@@ -158,11 +158,16 @@ static struct proc copy_code(const struct addition *addition, const struct proc 
 	return proc;
 }
 
-/* A profile from before there was evidence gains that of a later one of the same code. */
+/* The same code gains the comparisons and the evidence that the earlier profiles lacked. */
 static uint32_t complete_proc(const struct addition *addition, uint32_t index,
 			      const struct proc *source)
 {
 	struct proc *known = &addition->sum->procs[index];
+	if (!known->comparisons) {
+		arrappend(known->comparisons, source->comparisons);
+		FOR_EACH(added, known->comparisons)
+			added->counts[false] = added->counts[true] = 0;
+	}
 	if (known->evidence.blocks || !source->evidence.blocks)
 		return index;
 	struct proc later = copy_code(addition, source), earlier = *known;
@@ -173,6 +178,18 @@ static uint32_t complete_proc(const struct addition *addition, uint32_t index,
 	later.scopes = earlier.scopes;
 	proc_release(&later);
 	return index;
+}
+
+/* A procedure may lack its comparisons. */
+static bool have_same_comparisons(const struct proc *a, const struct proc *b)
+{
+	if (!a->comparisons || !b->comparisons)
+		return true;
+	bool are_same = arrlenu(a->comparisons) == arrlenu(b->comparisons);
+	for (size_t i = 0; are_same && i < arrlenu(a->comparisons); i++)
+		are_same = !memcmp(&a->comparisons[i], &b->comparisons[i],
+				   offsetof(struct comparison, counts));
+	return are_same;
 }
 
 static uint32_t find_or_add_proc(struct addition *addition, const struct proc *proc)
@@ -186,7 +203,8 @@ static uint32_t find_or_add_proc(struct addition *addition, const struct proc *p
 	uint32_t *variants = hmget(addition->merger->procs, key);
 	FOR_EACH(index, variants)
 		if (!proc_compare_identity(&sum->procs[*index], proc) &&
-		    !proc_compare_shape(&sum->procs[*index], proc))
+		    !proc_compare_shape(&sum->procs[*index], proc) &&
+		    have_same_comparisons(&sum->procs[*index], proc))
 			return complete_proc(addition, *index, proc);
 	arrput(variants, arrlenu(sum->procs));
 	hmput(addition->merger->procs, key, variants);
@@ -201,8 +219,8 @@ static void add_own_counts(struct proc *sum, const struct proc *part, enum cover
 		return;
 	if (coverage == COVERAGE_ONCE)
 		sum->calls = count_add(sum->calls, part->calls);
-	for (size_t i = 0; i < arrlenu(sum->points); i++)
-		sum->points[i].count = count_add(sum->points[i].count, part->points[i].count);
+	for (uint32_t i = 0; i < outcome_point(part, arrlenu(part->comparisons), false); i++)
+		*proc_count_at(sum, i) = count_add(*proc_count_at(sum, i), *proc_count_at(part, i));
 	FOR_EACH(cut, part->cuts)
 		arrput(sum->cuts, *cut);
 	cuts_tidy(sum->cuts);

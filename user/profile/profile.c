@@ -86,6 +86,7 @@ void evidence_release(struct evidence *evidence)
 void proc_release(struct proc *proc)
 {
 	arrfree(proc->points);
+	arrfree(proc->comparisons);
 	arrfree(proc->rows);
 	arrfree(proc->scopes);
 	arrfree(proc->sites);
@@ -106,6 +107,8 @@ void proc_clear_counts(struct proc *proc)
 	proc->calls = 0;
 	FOR_EACH(point, proc->points)
 		point->count = 0;
+	FOR_EACH(comparison, proc->comparisons)
+		comparison->counts[false] = comparison->counts[true] = 0;
 	arrfree(proc->cuts);
 }
 
@@ -120,6 +123,7 @@ struct proc proc_copy_code(const struct proc *proc)
 {
 	struct proc copy = *proc;
 	copy.points = COPY_OF(proc->points);
+	copy.comparisons = COPY_OF(proc->comparisons);
 	copy.rows = COPY_OF(proc->rows);
 	copy.scopes = COPY_OF(proc->scopes);
 	copy.sites = COPY_OF(proc->sites);

@@ -77,6 +77,27 @@ struct cut {
 	int64_t count;
 };
 
+/* What is known of the values that a comparison asks about, with or without their signs. */
+enum relation {
+	RELATION_ORDER, /* Of two values, either way round. */
+	RELATION_EQUAL,
+	RELATION_EQUAL_TO_CONSTANT,
+	RELATION_BELOW_CONSTANT,
+};
+
+/*
+ * A comparison whose result is used without a jump, as by a conditional move. Its two outcomes are
+ * numbered after the procedure's points. A profile has them for procedures that ran, and a sum may
+ * have parts without them, so they count how often it was seen to fail and to hold.
+ */
+struct comparison {
+	uint32_t block;	 /* Of the evidence. */
+	uint32_t offset; /* From the start of that. */
+	int32_t constant;
+	enum relation relation;
+	uint64_t counts[2]; /* Over all contexts. */
+};
+
 enum call_kind {
 	CALL_DIRECT,   /* To one traced function of the same object. */
 	CALL_INDIRECT, /* Through a pointer, or to a transparent function. */
@@ -117,6 +138,7 @@ struct proc {
 	bool unmeasured; /* Not even its calls are known. */
 	uint64_t calls;	 /* Over all contexts. */
 	struct point *points;
+	struct comparison *comparisons;
 	struct row *rows; /* By point, then address. */
 	struct scope *scopes;
 	struct call_site *sites;
@@ -127,9 +149,27 @@ struct proc {
 	struct mercury_label mercury;
 };
 
+static inline uint32_t outcome_point(const struct proc *proc, uint32_t comparison, bool holds)
+{
+	return arrlenu(proc->points) + 2 * comparison + holds;
+}
+
+static inline bool is_outcome(const struct proc *proc, uint32_t point)
+{
+	return point >= arrlenu(proc->points);
+}
+
+/* Of a point or an outcome, over all contexts. */
+static inline uint64_t *proc_count_at(const struct proc *proc, uint32_t point)
+{
+	size_t outcome = point - arrlenu(proc->points);
+	return is_outcome(proc, point) ? &proc->comparisons[outcome / 2].counts[outcome % 2]
+				       : &proc->points[point].count;
+}
+
 /* There are tens of millions of these, so they have no padding. */
 struct __attribute__((packed, aligned(4))) count {
-	uint32_t point;
+	uint32_t point; /* Or an outcome. */
 	uint64_t value;
 };
 

@@ -186,8 +186,9 @@ static void move_to_excerpt(struct profile *profile, struct context *context, st
 		if (!is_inside(match, proc_place_at(&profile->procs[context->proc], cost->vaddr)))
 			cost->value = 0;
 	context->proc = match->excerpt;
+	const struct proc *excerpt = &profile->procs[match->excerpt];
 	FOR_EACH(count, context->counts)
-		if (!profile->procs[match->excerpt].points[count->point].is_outside)
+		if (!is_outcome(excerpt, count->point) && !excerpt->points[count->point].is_outside)
 			return;
 	arrfree(context->counts);
 	arrfree(context->cuts);
@@ -242,6 +243,7 @@ static void drop_sums(struct profile *profile)
 		proc_clear_counts(proc);
 		if (profile->coverage == COVERAGE_STATIC) {
 			arrfree(proc->points);
+			arrfree(proc->comparisons);
 			arrfree(proc->rows);
 			evidence_release(&proc->evidence);
 		}

@@ -5,6 +5,7 @@
 #include "promote/copy.h"
 
 #include "promote/calls.h"
+#include "promote/counters.h"
 #include "promote/jumps.h"
 #include "promote/refusals.h"
 
@@ -58,6 +59,15 @@ static void copy_insn(struct writer *writer, const struct insn *insn)
 		writer->is_cached = false;
 }
 
+static void write_inner_insn(struct writer *writer, uint32_t insn)
+{
+	copy_insn(writer, &writer->graph->insns[insn]);
+	if (!writer->graph->insns[insn].selects)
+		return;
+	note_inside(writer, insn + 1, false);
+	write_select(writer, insn);
+}
+
 static void write_last_insn(struct writer *writer, uint32_t index)
 {
 	const struct graph *graph = writer->graph;
@@ -78,6 +88,8 @@ static void write_last_insn(struct writer *writer, uint32_t index)
 	const struct edge *edge = &graph->edges[block->first_edge];
 	if (insn->flow == FLOW_NEXT && edge->to != OUTSIDE)
 		note_inside(writer, graph->blocks[edge->to].first_insn, false);
+	if (insn->selects)
+		write_select(writer, block_last_index(block));
 	if (insn->flow == FLOW_NEXT && edge->kind == EDGE_EXIT)
 		emit_far_jump(writer->as, original_label(writer, insn->vaddr + insn->size));
 	else if (insn->flow != FLOW_RETURN && insn->flow != FLOW_TRAP)
@@ -127,7 +139,7 @@ static void write_block(struct writer *writer, uint32_t index)
 		if (i == last)
 			write_last_insn(writer, index);
 		else
-			copy_insn(writer, &graph->insns[i]);
+			write_inner_insn(writer, i);
 	}
 	if (indexed != NO_INDEX)
 		detour_end(writer, fallback);
@@ -197,6 +209,7 @@ static struct writer writer_new(struct promotion *promotion, const struct graph 
 		.layout = layout_blocks(graph, promotion->functions[index].runs),
 		.live = liveness_by_insn(graph, &promotion->liveness[index]),
 		.counters = promotion->request.counter_plans[index].counters,
+		.counter_plan = &promotion->request.counter_plans[index],
 		.context_reg = promotion->functions[index].context_reg,
 		.now = { .function_index = index },
 	};
@@ -208,9 +221,11 @@ void copy_write(struct promotion *promotion, uint32_t function_index, struct ass
 	AUTO(graph_release)
 	struct graph graph = graph_unpack(promotion->request.program, function_index, WITH_INSNS);
 	struct writer writer = writer_new(promotion, &graph, as);
-	struct counter *counters = promotion->strategy->choose_counters(&writer);
-	writer.counters = promotion->request.counter_plans[function_index].counters =
-		arrtrim(counters);
+	struct counter_plan *counter_plan = &promotion->request.counter_plans[function_index];
+	counter_plan->selects = counting_selects(promotion->request.counting, &graph);
+	counter_plan->counters = promotion->strategy->choose_counters(&writer);
+	counter_plan_add_selects(counter_plan);
+	writer.counters = arrtrim(counter_plan->counters);
 	function->context_reg = writer.context_reg;
 	function->shape.function_id = promotion->request.first_function_id + function_index;
 	function->shape.is_transparent = graph.is_transparent;

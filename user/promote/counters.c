@@ -168,7 +168,8 @@ static size_t room_for_stripes(const struct writer *writer, const struct offer *
 	if (!shape->units_after)
 		return SIZE_MAX;
 	size_t room =
-		((size_t)shape->units_after * ARENA_UNIT - CONTEXT_HEADER_SIZE) / sizeof(uint64_t);
+		((size_t)shape->units_after * ARENA_UNIT - CONTEXT_HEADER_SIZE) / sizeof(uint64_t) -
+		arrlenu(writer->counter_plan->selects);
 	FOR_EACH(offer, offers)
 		room -= offer->is_taken;
 	FOR_EACH(site, writer->graph->sites)
@@ -325,5 +326,24 @@ void write_increment(struct writer *writer, uint32_t arc, regset live)
 	load_context(writer, scratch.first);
 	emit_count(writer->as, scratch.first, counter, scratch.second);
 	note_counted(writer, arc);
+	scratch_release(writer, &scratch);
+}
+
+void write_select(struct writer *writer, uint32_t insn)
+{
+	const struct select *select = selects_at(writer->counter_plan->selects, insn);
+	if (!select)
+		return;
+	struct assembler *as = writer->as;
+	regset live = insn == block_last_index(&writer->graph->blocks[select->block])
+			      ? writer->liveness->blocks[select->block].at_end
+			      : writer->live[insn + 1];
+	uint32_t counter = select_counter(writer->counter_plan, select);
+	struct scratch scratch = scratch_choose(writer, 2, live, 0);
+	scratch_take(writer, &scratch, true);
+	load_context(writer, scratch.first);
+	emit_count_if(as, select->condition, scratch.first, counter, scratch.second,
+		      live & REGSET_FLAGS);
+	note_position(writer);
 	scratch_release(writer, &scratch);
 }

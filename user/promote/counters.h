@@ -11,3 +11,5 @@ uint32_t miss_counter_of(const struct writer *writer, uint32_t site);
 void find_cached_blocks(struct writer *writer);
 /* Counts the arc, which has a counter. */
 void write_increment(struct writer *writer, uint32_t arc, regset live);
+/* Just after an instruction, counts the select that it makes, if any. */
+void write_select(struct writer *writer, uint32_t insn);

@@ -43,6 +43,7 @@ struct writer {
 	const struct promoted_function *function;
 	const struct graph_liveness *liveness;
 	const struct counter *counters;
+	const struct counter_plan *counter_plan;
 	struct layout layout;
 	struct laid_block laid; /* The one in hand. */
 	regset *live;		/* Before each instruction. */

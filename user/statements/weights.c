@@ -11,7 +11,7 @@ static int compare_counts(const void *left, const void *right)
 uint64_t point_count_in(const struct proc *proc, const struct context *context, uint32_t point)
 {
 	if (!context)
-		return proc->points[point].count;
+		return *proc_count_at(proc, point);
 	size_t after =
 		COUNT_UP_TO(context->counts, &(struct count){ .point = point }, compare_counts);
 	return after && context->counts[after - 1].point == point ? context->counts[after - 1].value
@@ -27,7 +27,7 @@ static int compare_cuts(const void *left, const void *right)
 uint64_t block_count_at(const struct proc *proc, const struct context *context, uint32_t point,
 			uint64_t vaddr)
 {
-	if (proc->points[point].unmeasured)
+	if (!is_outcome(proc, point) && proc->points[point].unmeasured)
 		return 0;
 	const struct cut *cuts = context ? context->cuts : proc->cuts;
 	uint64_t count = point_count_in(proc, context, point);
@@ -59,9 +59,10 @@ uint32_t weights_add(struct weights *weights, const struct term *terms, size_t c
 	struct weight weight = { .first_term = arrlenu(weights->terms), .term_count = count };
 	for (size_t i = 0; i < count; i++) {
 		arrput(weights->terms, terms[i]);
-		weight.is_unmeasured |= terms[i].point == CALLS_POINT
-						? proc->unmeasured
-						: proc->points[terms[i].point].unmeasured;
+		weight.is_unmeasured |=
+			terms[i].point == CALLS_POINT || is_outcome(proc, terms[i].point)
+				? proc->unmeasured
+				: proc->points[terms[i].point].unmeasured;
 	}
 	uint32_t index = arrlenu(weights->all);
 	arrput(weights->all, weight);

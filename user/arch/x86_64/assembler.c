@@ -269,6 +269,13 @@ void emit_load_constant(struct assembler *as, enum reg reg, uint32_t value)
 	emit_32(as, (int32_t)value);
 }
 
+void emit_load_condition(struct assembler *as, enum reg reg, uint8_t condition)
+{
+	const uint8_t set[] = { REX | is_extended(reg), 0x0f, 0x90 | condition, 0xc0 | (reg & 7) };
+	emit_load_constant(as, reg, 0);
+	emit_data(as, set, sizeof(set));
+}
+
 void emit_test_bits(struct assembler *as, enum reg reg, int32_t bits)
 {
 	emit_form(as, (struct form){ REX, 0xf7, 0, 4 }, in_register(reg));

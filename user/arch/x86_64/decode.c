@@ -249,6 +249,20 @@ static void read_stack_effect(const struct decoded *decoded, struct insn *insn)
 		insn->sets_sp = true;
 }
 
+static bool moves_by_condition(const ZydisDecodedInstruction *info)
+{
+	return info->meta.category == ZYDIS_CATEGORY_CMOV ||
+	       info->meta.category == ZYDIS_CATEGORY_SETCC;
+}
+
+static void read_condition(const struct decoded *decoded, struct insn *insn)
+{
+	if (!moves_by_condition(&decoded->info))
+		return;
+	insn->condition = decoded->info.opcode & 0x0f;
+	insn->width = decoded->operands[0].size / 8;
+}
+
 static bool selects(const ZydisDecodedInstruction *info)
 {
 	static const ZydisMnemonic choosers[] = {
@@ -261,8 +275,7 @@ static bool selects(const ZydisDecodedInstruction *info)
 	for (size_t i = 0; i < sizeof(choosers) / sizeof(*choosers); i++)
 		if (info->mnemonic == choosers[i])
 			return true;
-	return info->meta.category == ZYDIS_CATEGORY_CMOV ||
-	       info->meta.category == ZYDIS_CATEGORY_SETCC;
+	return moves_by_condition(info);
 }
 
 /* Compilers also move and clear plain data with vector instructions. */
@@ -291,6 +304,7 @@ bool decode_in_full(const uint8_t *code, size_t size, uint64_t vaddr, struct dec
 		.is_vector = is_vector(decoded),
 		.operand = { .base = REG_NONE, .index = REG_NONE },
 		.condition = CONDITION_OTHER,
+		.tests_bits = decoded->info.mnemonic == ZYDIS_MNEMONIC_TEST,
 		.destination = REG_NONE,
 		.source = REG_NONE,
 	};
@@ -300,6 +314,7 @@ bool decode_in_full(const uint8_t *code, size_t size, uint64_t vaddr, struct dec
 	read_flow(decoded, out);
 	read_traits(&decoded->info, out);
 	read_action(decoded, out);
+	read_condition(decoded, out);
 	decoded_find_accesses(decoded, out);
 	read_stack_effect(decoded, out);
 	out->probe_cost = decoded_probe_cost(decoded, out);

@@ -33,6 +33,7 @@ struct location in_gs_at_twice(enum reg reg, int32_t displacement);
 
 /* On 64 bits, with the register as destination unless the name says otherwise. */
 enum operation {
+	OP_ADD_TO = 0x01,
 	OP_ADD = 0x03,
 	OP_SUB = 0x2b,
 	OP_COMPARE = 0x3b,
@@ -61,6 +62,8 @@ void emit_store_constant(struct assembler *as, struct location location, int32_t
 void emit_compare_32(struct assembler *as, struct location location, int32_t value);
 void emit_compare_constant(struct assembler *as, enum reg reg, int32_t value);
 void emit_load_constant(struct assembler *as, enum reg reg, uint32_t value);
+/* 1 if it holds, and otherwise 0. */
+void emit_load_condition(struct assembler *as, enum reg reg, uint8_t condition);
 void emit_add_constant(struct assembler *as, enum reg reg, int32_t value);
 void emit_mask_32(struct assembler *as, enum reg reg, int32_t mask);
 void emit_shift_right_32(struct assembler *as, enum reg reg, uint8_t bits); /* 0 emits nothing. */

@@ -84,17 +84,26 @@ enum {
 	IN_IMMEDIATE,
 };
 
-/* The conditions that compare without sign. */
+/* Below and above are without sign. Each even condition is followed by its opposite. */
 enum {
 	CONDITION_BELOW = 2,
 	CONDITION_NOT_BELOW = 3,
+	CONDITION_EQUAL = 4,
 	CONDITION_NOT_ABOVE = 6,
 	CONDITION_ABOVE = 7,
+	CONDITION_UNORDERED = 10,
+	CONDITION_NOT_GREATER = 14,
 };
 
 static inline uint8_t condition_opposite(uint8_t condition)
 {
 	return condition ^ 1;
+}
+
+/* The even one of a condition and its opposite. */
+static inline uint8_t condition_base(uint8_t condition)
+{
+	return condition & ~1;
 }
 
 struct insn {
@@ -108,7 +117,7 @@ struct insn {
 	uint8_t size;
 	uint8_t flow;	    /* enum flow */
 	uint8_t probe_cost; /* enum probe_cost */
-	uint8_t condition;  /* The low four bits of a jcc's opcode, or CONDITION_OTHER. */
+	uint8_t condition;  /* Of a jcc, cmov or setcc; otherwise CONDITION_OTHER. */
 	uint8_t rip_offset; /* Where in it a rip-relative displacement starts, or 0. */
 	uint8_t action;	    /* enum action */
 	uint8_t destination;
@@ -117,6 +126,7 @@ struct insn {
 	uint8_t source_width;
 	bool stores : 1;     /* It writes to its memory operand. */
 	bool selects : 1;    /* It makes a value from a condition, in place of a jump. */
+	bool tests_bits : 1; /* It only compares the `and` of its operands with 0. */
 	bool is_vector : 1;  /* It computes on several values at once. */
 	bool sets_sp : 1;    /* It changes rsp by an amount that is not constant. */
 	bool is_padding : 1; /* A nop of any length, or int3. */

@@ -77,9 +77,14 @@ void emit_return_to_parent(struct assembler *as, enum reg to, uint32_t function_
 	emit_set_context(as, to);
 }
 
+static struct location counter_at(enum reg context, uint32_t counter)
+{
+	return at_offset(context, (int32_t)(CONTEXT_HEADER_SIZE + 8 * counter));
+}
+
 void emit_count(struct assembler *as, enum reg context, uint32_t counter, enum reg spare)
 {
-	struct location location = at_offset(context, (int32_t)(CONTEXT_HEADER_SIZE + 8 * counter));
+	struct location location = counter_at(context, counter);
 	if (spare == REG_NONE) {
 		emit_increment(as, location);
 		return;
@@ -87,6 +92,20 @@ void emit_count(struct assembler *as, enum reg context, uint32_t counter, enum r
 	emit(as, OP_LOAD, spare, location);
 	emit(as, OP_ADDRESS, spare, at_offset(spare, 1));
 	emit(as, OP_STORE, spare, location);
+}
+
+void emit_count_if(struct assembler *as, uint8_t condition, enum reg context, uint32_t counter,
+		   enum reg spare, bool keeps_flags)
+{
+	if (!keeps_flags) {
+		emit_load_condition(as, spare, condition);
+		emit(as, OP_ADD_TO, spare, counter_at(context, counter));
+		return;
+	}
+	label done = label_new(as);
+	emit_branch(as, condition_opposite(condition), done);
+	emit_count(as, context, counter, spare);
+	label_bind(as, done);
 }
 
 void emit_count_in_stripes(struct assembler *as, enum reg context, uint32_t first_counter,

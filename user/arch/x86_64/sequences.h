@@ -28,6 +28,9 @@ void emit_check_context(struct assembler *as, enum reg to, uint32_t function_id,
 void emit_return_to_parent(struct assembler *as, enum reg to, uint32_t function_id, label other);
 /* Adds 1 to a counter of the context. Given a `spare` register, it keeps the flags. */
 void emit_count(struct assembler *as, enum reg context, uint32_t counter, enum reg spare);
+/* The same if the flags meet the condition. Keeping them takes a jump. */
+void emit_count_if(struct assembler *as, uint8_t condition, enum reg context, uint32_t counter,
+		   enum reg spare, bool keeps_flags);
 
 /* A register that a loop steps by an odd multiple of 1 << shift. */
 struct stride {

@@ -191,7 +191,8 @@ static void write_context(struct writer *writer, uint32_t index)
 	write_function(writer, index, false);
 	write_charges(writer, index);
 	FOR_EACH(count, context->counts)
-		write_jump(writer, context, count);
+		if (!is_outcome(&writer->profile->procs[context->proc], count->point))
+			write_jump(writer, context, count);
 	FOR_EACH(call, context->callees)
 		if (call->count)
 			write_call(writer, index, call);

@@ -115,7 +115,7 @@ static bool is_kept(const struct filter *filter, const struct difference *differ
 	       !(excluded & (EXCLUDE_LINE | (is_arm ? EXCLUDE_BRANCHES : 0)));
 }
 
-void differences_filter(struct comparison *comparison, const struct profile *const profiles[2],
+void differences_filter(struct profile_diff *comparison, const struct profile *const profiles[2],
 			const struct source_options *options)
 {
 	struct source_options plain = *options;
@@ -146,7 +146,7 @@ static void add_row(struct table *table, const struct difference *difference, st
 	add_chain(table, difference, names);
 }
 
-static void write_verdict(const struct comparison *comparison, size_t in_sums, FILE *out)
+static void write_verdict(const struct profile_diff *comparison, size_t in_sums, FILE *out)
 {
 	size_t in_contexts = arrlenu(comparison->differences) - in_sums;
 	if (comparison->unmeasured)
@@ -165,7 +165,8 @@ static void write_verdict(const struct comparison *comparison, size_t in_sums, F
 			plural(in_sums));
 }
 
-void differences_write(const struct comparison *comparison, const struct profile *const profiles[2],
+void differences_write(const struct profile_diff *comparison,
+		       const struct profile *const profiles[2],
 		       const struct source_options *options, uint64_t limit, FILE *out)
 {
 	AUTO(names_free)

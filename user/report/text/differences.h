@@ -8,8 +8,9 @@
 
 /* Drops what the options leave out. Unlike a source view, it keeps system headers and markers'
  * lines. */
-void differences_filter(struct comparison *comparison, const struct profile *const profiles[2],
+void differences_filter(struct profile_diff *comparison, const struct profile *const profiles[2],
 			const struct source_options *options);
 /* A limit of 0 shows every row of both tables. */
-void differences_write(const struct comparison *comparison, const struct profile *const profiles[2],
+void differences_write(const struct profile_diff *comparison,
+		       const struct profile *const profiles[2],
 		       const struct source_options *options, uint64_t limit, FILE *out);

@@ -151,6 +151,17 @@ static void write_point(const struct proc *proc, const struct point *point, FILE
 	end_with_place(point->place, out);
 }
 
+static void write_comparison(const struct comparison *comparison, FILE *out)
+{
+	static const char *const relations[] = { "order", "equal", "equal_to", "below" };
+	fprintf(out, "  comparison block=%u offset=%u %s", comparison->block, comparison->offset,
+		relations[comparison->relation]);
+	if (comparison->relation >= RELATION_EQUAL_TO_CONSTANT)
+		fprintf(out, "=%d", comparison->constant);
+	fprintf(out, " failed=%" PRIu64 " held=%" PRIu64 "\n", comparison->counts[false],
+		comparison->counts[true]);
+}
+
 static void write_code(const struct proc *proc, size_t id, FILE *out)
 {
 	fprintf(out, "code ps%zu address=0x%" PRIx64 " frame_bytes=%u", id, proc->vaddr,
@@ -170,6 +181,8 @@ static void write_code(const struct proc *proc, size_t id, FILE *out)
 	}
 	FOR_EACH(point, proc->points)
 		write_point(proc, point, out);
+	FOR_EACH(comparison, proc->comparisons)
+		write_comparison(comparison, out);
 	FOR_EACH(row, proc->rows) {
 		fprintf(out, "  row block=%u address=0x%" PRIx64, row->point, row->vaddr);
 		end_with_place(row->place, out);

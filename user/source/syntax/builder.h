@@ -134,3 +134,6 @@ enum listing statement_listing(const struct parser *parser, struct extent extent
 bool token_acts(const struct parser *parser, uint32_t at);
 /* Whether the compiler knows the value, though the reader does not. */
 bool is_compile_time_constant(struct parser *parser, struct extent extent);
+
+/* questions.c: of one operand of a condition. */
+struct question question_read(const struct builder *builder, struct extent extent);

@@ -373,6 +373,7 @@ static struct outcomes test(struct builder *builder, struct extent extent)
 		return hide_arms(builder, node);
 	}
 	builder->function->nodes[node].is_constant = is_constant;
+	builder->function->nodes[node].question = question_read(builder, extent);
 	return build_arms(builder, node);
 }
 

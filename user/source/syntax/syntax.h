@@ -44,6 +44,29 @@ enum listing {
 	LIST_ALWAYS,
 };
 
+enum question_kind {
+	ASKS_UNKNOWN,
+	ASKS_ORDER, /* These two are about a value that the reader does not know. */
+	ASKS_EQUAL,
+	ASKS_EQUAL_TO_CONSTANT,
+	ASKS_BELOW_CONSTANT,
+};
+
+/* Who may have worked out the value, from the farthest on. */
+enum value_origin {
+	ORIGIN_ELSEWHERE,
+	ORIGIN_CALLER,
+	ORIGIN_FUNCTION,
+};
+
+/* What a test asks about one value, as far as its spelling tells. */
+struct question {
+	int32_t constant;
+	uint8_t kind;	/* enum question_kind */
+	uint8_t origin; /* enum value_origin */
+	bool is_negated;
+};
+
 struct node {
 	struct position position; /* Line 0 if it has none. An arm of a switch has its label's. */
 	uint32_t first_edge;	  /* In the function's successors. */
@@ -57,6 +80,7 @@ struct node {
 	uint32_t outcome; /* Of a test among several: a waypoint for true, and then one for false;
 			     or 0. */
 	uint32_t first_hidden_arm; /* Two for each hidden test. No edge leads to them. */
+	struct question question;  /* Of a test. */
 	uint8_t hidden_test_count; /* Of the decisions that its macro is known to make. */
 	uint8_t kind;		   /* enum node_kind */
 	bool is_assertion : 1;

@@ -23,7 +23,7 @@ static uint32_t loop_test_after(const struct node *nodes, uint32_t start, uint32
 }
 
 /* gcc puts the jump of `a && b`'s second operand at the &&, and clang that of the first. */
-static uint32_t branch_node(const struct solver *solver, uint32_t index)
+uint32_t solver_branch_node(const struct solver *solver, uint32_t index)
 {
 	const struct span *span = solver->spans[index];
 	if (!span)
@@ -93,7 +93,7 @@ static void place_jumps(struct solver *solver)
 	FOR_EACH(index, solver->copy->landmarks) {
 		if (landmark_at(solver, *index)->kind != LANDMARK_BRANCH)
 			continue;
-		solver->jump_nodes[*index] = branch_node(solver, *index);
+		solver->jump_nodes[*index] = solver_branch_node(solver, *index);
 		if (solver->jump_nodes[*index] != NO_INDEX && solver->proc->evidence.is_unoptimised)
 			arrput(jumps, *index);
 	}

@@ -200,6 +200,7 @@ static void solve_copy(struct solver *solver, struct copy *copy, uint32_t index,
 	solver_subtract_bypasses(solver);
 	if (is_outside(solver->proc, copy->scope))
 		return;
+	solver_count_selects(solver);
 	solver_count_hidden_arms(solver);
 	solver_count_unnamed_ways(solver);
 	add_items(solver);
@@ -241,6 +242,7 @@ static void solver_release(struct solver *solver)
 	arrfree(solver->suspects);
 	arrfree(solver->bypasses);
 	arrfree(solver->vanished);
+	arrfree(solver->comparisons);
 	hmfree(solver->guessed);
 }
 
@@ -260,6 +262,7 @@ void statements_deduce(struct catalog *catalog, struct copies *copies, struct co
 	solver.next_tied = xcalloc(arrlenu(copies->all), sizeof(uint32_t));
 	copies_link(catalog, copies);
 	copies_take_runs(copies, &traces);
+	solver_place_comparisons(&solver);
 	FOR_EACH(copy, copies->all) {
 		if (copy->match.function)
 			solve_copy(&solver, copy, copy - copies->all, 0);

@@ -148,6 +148,7 @@ struct solver {
 	uint32_t *next_tied;	/* For each copy, the next one at the same node. */
 	struct guess
 		*guessed; /* The functions that were left open as a call's possible meanings. */
+	struct placed_comparison *comparisons; /* By copy. */
 	struct leg legs[KEPT_LEGS];
 	uint32_t legs_stamp; /* It changes when those no longer hold. */
 	/* The rest is of the copy in progress. */
@@ -186,6 +187,8 @@ void copies_take_runs(struct copies *copies, const struct traces *traces);
 
 /* facts.c */
 void solver_find_facts(struct solver *solver);
+/* The node that a jump with this landmark's position would belong to, or NO_INDEX. */
+uint32_t solver_branch_node(const struct solver *solver, uint32_t index);
 
 /* anchors.c */
 void solver_find_anchors(struct solver *solver, const struct slice *slice,
@@ -270,6 +273,10 @@ void solver_withdraw_weak_hits(struct solver *solver);
 
 /* hidden.c: once the nodes are counted, counts the arms of the decisions in macros. */
 void solver_count_hidden_arms(struct solver *solver);
+
+/* selects.c: once the nodes are counted, counts the tests that have a comparison and no jump. */
+void solver_place_comparisons(struct solver *solver);
+void solver_count_selects(struct solver *solver);
 
 /* unnamed.c: once the nodes are counted, gives open arms the ways of their test's jump. */
 void solver_count_unnamed_ways(struct solver *solver);

@@ -1,0 +1,324 @@
+/*
+ * A test that has no jump may have a comparison whose outcomes were counted. If that was made just
+ * as often as the test, its outcomes are the test's arms. Which is the true one is known where the
+ * code and the source ask the same question. The statements under the arms then follow, since all
+ * that enters a node leaves it.
+ */
+#include "base/search.h"
+#include "statements/solver/solver.h"
+
+#include <sys/param.h>
+
+enum {
+	MOST_TERMS = 256 /* Of a count that is deduced here. */
+};
+
+/* One that was made, by the landmark whose position it has. */
+struct placed_comparison {
+	uint32_t copy;
+	uint32_t index;
+	uint32_t landmark;
+};
+
+/* How well a comparison answers a test's question, from the best on. */
+enum answer {
+	ANSWER_NAMED,
+	ANSWER_UNNAMED, /* Either outcome may be the true one. */
+	ANSWER_OTHER,	/* It is another's, or the compiler has moved the bound of a minimum. */
+};
+
+struct sum {
+	struct term *terms;
+	uint64_t total;
+};
+
+struct node_sums {
+	struct sum count;
+	struct sum inflow;
+	struct sum outcomes[2]; /* Of a test's comparisons: true, and then false. */
+	enum answer answer;	/* The worst of those. */
+	bool is_settled;	/* Here. */
+	bool follows_settled;
+	bool has_open_inflow;
+};
+
+static int compare_offsets(const void *left, const void *right)
+{
+	return COMPARE(((const struct landmark *)left)->offset,
+		       ((const struct landmark *)right)->offset);
+}
+
+static uint32_t landmark_of(const struct evidence *evidence, const struct comparison *comparison)
+{
+	if (comparison->block >= arrlenu(evidence->blocks))
+		return NO_INDEX;
+	const struct code_block *block = &evidence->blocks[comparison->block];
+	const struct landmark *first = evidence->landmarks + block->first_landmark;
+	size_t count =
+		count_up_to(first, block->landmark_count, sizeof(*first),
+			    &(struct landmark){ .offset = comparison->offset }, compare_offsets);
+	return count && first[count - 1].kind != LANDMARK_STATEMENT
+		       ? block->first_landmark + count - 1
+		       : NO_INDEX;
+}
+
+static int compare_placed(const void *left, const void *right)
+{
+	const struct placed_comparison *a = left, *b = right;
+	return COMPARE(a->copy, b->copy) ?: COMPARE(a->index, b->index);
+}
+
+void solver_place_comparisons(struct solver *solver)
+{
+	FOR_EACH(comparison, solver->proc->comparisons) {
+		uint32_t landmark = landmark_of(&solver->proc->evidence, comparison);
+		if (landmark != NO_INDEX && (comparison->counts[false] || comparison->counts[true]))
+			arrput(solver->comparisons,
+			       ((struct placed_comparison){
+				       copy_of_landmark(solver->copies, landmark),
+				       comparison - solver->proc->comparisons, landmark }));
+	}
+	ARRAY_SORT(solver->comparisons, compare_placed);
+}
+
+/* The code may compare a narrower value, whose constant it extends by its sign. */
+static bool is_same_constant(int32_t source, int32_t code)
+{
+	return source == code || (code < 0 && (source == code + 0x100 || source == code + 0x10000));
+}
+
+/* Without a sign, to be below 1 is to be 0. A flag that is 0 or 1 may be compared with either. */
+static enum answer match(struct question question, const struct comparison *comparison)
+{
+	bool is_same = is_same_constant(question.constant, comparison->constant);
+	bool is_flag = (uint32_t)comparison->constant <= 1;
+	switch (comparison->relation) {
+	case RELATION_ORDER:
+		return question.kind <= ASKS_ORDER ? ANSWER_UNNAMED : ANSWER_OTHER;
+	case RELATION_EQUAL:
+		if (question.kind == ASKS_EQUAL)
+			return ANSWER_NAMED;
+		break;
+	case RELATION_EQUAL_TO_CONSTANT:
+		if ((question.kind == ASKS_EQUAL && !is_flag) ||
+		    (question.kind == ASKS_EQUAL_TO_CONSTANT && is_same) ||
+		    (question.kind == ASKS_BELOW_CONSTANT && question.constant == 1 &&
+		     !comparison->constant))
+			return ANSWER_NAMED;
+		if (question.kind == ASKS_EQUAL_TO_CONSTANT && !is_flag)
+			return ANSWER_OTHER;
+		break;
+	case RELATION_BELOW_CONSTANT:
+		if (question.kind == ASKS_EQUAL_TO_CONSTANT)
+			is_same = !question.constant && comparison->constant == 1;
+		return is_same && question.kind >= ASKS_EQUAL_TO_CONSTANT ? ANSWER_NAMED
+									  : ANSWER_OTHER;
+	}
+	return question.kind == ASKS_ORDER || question.kind == ASKS_BELOW_CONSTANT ? ANSWER_OTHER
+										   : ANSWER_UNNAMED;
+}
+
+/* With `empty = !p; if (empty)`, the code compares p with 0, at the position of the `if`. */
+static bool may_be_inverted(const struct solver *solver, uint32_t index)
+{
+	const struct node *test = &solver->function->nodes[index];
+	return test->is_opaque || test->question.origin == ORIGIN_FUNCTION ||
+	       (test->question.origin == ORIGIN_CALLER && solver->index != 0) ||
+	       solver->facts[index].call_count < test->call_count;
+}
+
+/* What is around a decision, such as another argument of the same call, may compare too. */
+static uint32_t test_at(const struct solver *solver, uint32_t landmark)
+{
+	const struct span *span = solver->spans[landmark];
+	uint32_t index = solver_branch_node(solver, landmark);
+	bool is_own = span && (span->role != ROLE_SURROUNDING || index == span->node);
+	return is_own && index != NO_INDEX && solver->function->nodes[index].kind == NODE_TEST
+		       ? index
+		       : NO_INDEX;
+}
+
+static void note_comparison(const struct solver *solver, const struct placed_comparison *placed,
+			    struct node_sums *sums)
+{
+	const struct comparison *comparison = &solver->proc->comparisons[placed->index];
+	uint32_t index = test_at(solver, placed->landmark);
+	if (index == NO_INDEX)
+		return;
+	enum answer answer = match(solver->function->nodes[index].question, comparison);
+	if (answer == ANSWER_NAMED && may_be_inverted(solver, index))
+		answer = ANSWER_UNNAMED;
+	bool holds = answer == ANSWER_NAMED ? !solver->function->nodes[index].question.is_negated
+					    : comparison->counts[true] >= comparison->counts[false];
+	sums[index].answer = MAX(sums[index].answer, answer);
+	for (struct sum *sum = sums[index].outcomes; sum < sums[index].outcomes + 2; sum++) {
+		arrput(sum->terms, ((struct term){ .point = outcome_point(solver->proc,
+									  placed->index, holds) }));
+		sum->total = count_add(sum->total, comparison->counts[holds]);
+		holds = !holds;
+	}
+}
+
+/* Past the limit it takes no more terms, and is of no use. */
+static void sum_add(struct sum *sum, const struct term *terms, size_t count)
+{
+	for (size_t i = 0; i < count && arrlenu(sum->terms) <= MOST_TERMS; i++)
+		arrput(sum->terms, terms[i]);
+}
+
+static void sum_include(struct sum *sum, const struct sum *more)
+{
+	sum_add(sum, more->terms, arrlenu(more->terms));
+	sum->total = count_add(sum->total, more->total);
+}
+
+static bool is_jumpless(const struct solver *solver, uint32_t node)
+{
+	return solver->facts[node].doubt == DOUBT_NO_JUMP;
+}
+
+static void settle(struct solver *solver, struct node_sums *sums, uint32_t node,
+		   const struct sum *sum)
+{
+	if (!is_jumpless(solver, node) || arrlenu(sum->terms) > MOST_TERMS ||
+	    sum->total < solver->facts[node].total)
+		return;
+	arrclear(sums[node].count.terms);
+	sums[node].count.total = 0;
+	if (sum->total)
+		sum_include(&sums[node].count, sum);
+	sums[node].is_settled = true;
+	solver->facts[node].doubt = DOUBT_NONE;
+	solver->facts[node].total = sum->total;
+}
+
+/* A test that follows it at once, and has left no trace, may be part of the same comparison. */
+static bool may_be_combined(const struct solver *solver, const struct node_sums *sums,
+			    uint32_t test)
+{
+	const struct source_function *function = solver->function;
+	for (int i = 0; i < 2; i++) {
+		uint32_t next = node_successor(function, test, i);
+		while (next > test && function->nodes[next].edge_count == 1 &&
+		       function->nodes[next].kind != NODE_STATEMENT &&
+		       node_successor(function, next, 0) > next)
+			next = node_successor(function, next, 0);
+		if (next > test && next != function->nodes[test].post_dominator &&
+		    node_decides(&function->nodes[next]) && !sums[next].outcomes[0].terms &&
+		    !solver->facts[next].branch_count && is_jumpless(solver, next))
+			return true;
+	}
+	return false;
+}
+
+/* One that was also made when the test was not still tells that an arm was never taken. */
+static void take_outcomes(struct solver *solver, struct node_sums *sums, uint32_t test)
+{
+	const struct sum none = { 0 }, *all = &sums[test].count, *outcomes = sums[test].outcomes;
+	uint64_t made = count_add(outcomes[0].total, outcomes[1].total);
+	uint32_t arms[] = { node_successor(solver->function, test, 0),
+			    node_successor(solver->function, test, 1) };
+	if (made < all->total || (made > all->total && outcomes[0].total && outcomes[1].total) ||
+	    sums[test].answer == ANSWER_OTHER || solver->facts[test].branch_count ||
+	    solver->function->nodes[test].hidden_test_count || may_be_combined(solver, sums, test))
+		return;
+	bool are_untold = !solver->facts[arms[0]].total && !solver->facts[arms[1]].total &&
+			  is_jumpless(solver, arms[0]) && is_jumpless(solver, arms[1]);
+	for (int i = 0; i < 2; i++) {
+		const struct sum *sum = made == all->total  ? &outcomes[i]
+					: outcomes[i].total ? all
+							    : &none;
+		if (sums[test].answer == ANSWER_NAMED)
+			settle(solver, sums, arms[i], sum);
+		else if (are_untold && arrlenu(sum->terms) <= MOST_TERMS)
+			solver->facts[arms[i]].unnamed_way = weights_add(
+				&solver->counts->weights, sum->terms, arrlenu(sum->terms));
+	}
+}
+
+/* Not all that enters a call may leave it. */
+static void pass_on(struct solver *solver, struct node_sums *sums, uint32_t index)
+{
+	const struct node *node = &solver->function->nodes[index];
+	bool is_known = !solver->facts[index].doubt &&
+			(!sums[index].count.total ||
+			 (node->edge_count == 1 && solver->facts[index].presence != HAS_CALL));
+	for (uint32_t i = 0; i < node->edge_count; i++) {
+		struct node_sums *next = &sums[node_successor(solver->function, index, i)];
+		next->follows_settled |= sums[index].is_settled;
+		next->has_open_inflow |= !is_known;
+		sum_include(&next->inflow, &sums[index].count);
+	}
+}
+
+static void visit(struct solver *solver, struct node_sums *sums, uint32_t index)
+{
+	if (sums[index].follows_settled && !sums[index].has_open_inflow)
+		settle(solver, sums, index, &sums[index].inflow);
+	if (sums[index].outcomes[0].terms && !solver->facts[index].doubt)
+		take_outcomes(solver, sums, index);
+	pass_on(solver, sums, index);
+}
+
+static struct node_sums *sums_new(const struct solver *solver)
+{
+	const struct source_function *function = solver->function;
+	const struct weights *weights = &solver->counts->weights;
+	struct node_sums *sums = xcalloc(arrlenu(function->nodes), sizeof(*sums));
+	FOR_EACH(share, solver->shares) {
+		const struct weight *weight = &weights->all[share->weight];
+		sum_add(&sums[share->node].count, &weights->terms[weight->first_term],
+			weight->term_count);
+		sums[share->node].count.total = solver->facts[share->node].total;
+	}
+	for (uint32_t from = 0; from < arrlenu(function->nodes); from++) {
+		for (uint32_t i = 0; i < function->nodes[from].edge_count; i++) {
+			uint32_t to = node_successor(function, from, i);
+			sums[to].has_open_inflow |= from < HEADING_NODE || edge_goes_back(from, to);
+		}
+	}
+	return sums;
+}
+
+static void drop_settled(struct node_share *shares, const struct node_sums *sums)
+{
+	size_t kept = 0;
+	FOR_EACH(share, shares)
+		if (!sums[share->node].is_settled)
+			shares[kept++] = *share;
+	arrtruncate(shares, kept);
+}
+
+static void sums_hand_in(struct solver *solver, struct node_sums *sums)
+{
+	drop_settled(solver->shares, sums);
+	drop_settled(solver->doubts, sums);
+	for (uint32_t i = 0; i < arrlenu(solver->facts); i++) {
+		struct term *terms = sums[i].count.terms;
+		if (sums[i].is_settled && arrlenu(terms))
+			arrput(solver->shares,
+			       ((struct node_share){ i, weights_add(&solver->counts->weights, terms,
+								    arrlenu(terms)) }));
+		arrfree(terms);
+		arrfree(sums[i].inflow.terms);
+		arrfree(sums[i].outcomes[0].terms);
+		arrfree(sums[i].outcomes[1].terms);
+	}
+	free(sums);
+}
+
+void solver_count_selects(struct solver *solver)
+{
+	const struct placed_comparison *all = solver->comparisons,
+				       last = { solver->index, NO_INDEX, 0 };
+	size_t end = COUNT_UP_TO(all, &last, compare_placed);
+	if (!end || all[end - 1].copy != solver->index)
+		return;
+	struct node_sums *sums = sums_new(solver);
+	for (; end && all[end - 1].copy == solver->index; end--)
+		note_comparison(solver, &all[end - 1], sums);
+	for (uint32_t i = HEADING_NODE; i < arrlenu(solver->facts); i++)
+		visit(solver, sums, i);
+	visit(solver, sums, EXIT_NODE);
+	sums_hand_in(solver, sums);
+}
