@@ -17,7 +17,7 @@ def markers_after(rounds):
             "caught": rounds // 1024}
 
 
-@pytest.mark.parametrize("scenario", ["alone", "fork", "exec"])
+@pytest.mark.parametrize("scenario", ["alone", "fork", "exec", "coroutine"])
 def test_counts_go_on_in_the_new_copies(tuned, record_auto, scenario):
     profile = record_auto(tuned, scenario, deterministic=False)
     rounds = rounds_of(profile)

@@ -22,18 +22,20 @@ struct copy_writer {
 	int os_error; /* Of some write that failed. */
 };
 
+bool copy_write_piece(const struct space *space, const struct mapping *mapping, struct piece *piece)
+{
+	AUTO(free) uint8_t *code = piece_relocate(piece, mapping->copy.start - mapping->bias);
+	errno = EFAULT; /* A short write sets none. */
+	return space_write(space, mapping->copy.start + piece->start, code,
+			   piece->code.starts[SECTION_BEYOND]);
+}
+
 static void write_pieces(struct copy_writer *writer, size_t first, size_t end)
 {
-	const struct mapping *mapping = writer->mapping;
-	for (size_t i = first; i < end; i++) {
-		struct piece *piece = &mapping->plan->promotion->pieces[i];
-		AUTO(free)
-		uint8_t *code = piece_relocate(piece, mapping->copy.start - mapping->bias);
-		errno = EFAULT; /* A short write sets none. */
-		if (!space_write(writer->space, mapping->copy.start + piece->start, code,
-				 piece->code.starts[SECTION_BEYOND]))
+	struct piece *pieces = writer->mapping->plan->promotion->pieces;
+	for (size_t i = first; i < end; i++)
+		if (!copy_write_piece(writer->space, writer->mapping, &pieces[i]))
 			__atomic_store_n(&writer->os_error, errno, __ATOMIC_RELAXED);
-	}
 }
 
 /* Threads keep apart, or each would clear the same huge page. */

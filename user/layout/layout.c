@@ -5,6 +5,7 @@
  */
 #include "layout/layout.h"
 
+#include "arch/x86_64/assembler.h"
 #include "layout/unroll.h"
 #include "plan/flow.h"
 
@@ -98,17 +99,29 @@ static void append_chains(const struct chains *chains, bool rare_ones, struct la
 	}
 }
 
-struct layout layout_blocks(const struct graph *graph, const float *runs)
+/* Without measurements, it does as the compiler did. */
+static void keep_order(const struct graph *graph, struct layout *layout)
 {
-	if (!runs)
-		return (struct layout){ 0 };
+	arrsetlen(layout->order, graph->block_count);
+	for (uint32_t b = 0; b < graph->block_count; b++) {
+		const struct block *block = &graph->blocks[b];
+		layout->next[b] = b + 1;
+		layout->order[b] =
+			(struct laid_block){ b, b + 1,
+					     .is_aligned = block->vaddr % CODE_ALIGNMENT == 0 &&
+							   block->loop_depth &&
+							   !block->follows_call };
+	}
+}
+
+static void follow_runs(const struct graph *graph, const float *runs, struct layout *layout)
+{
 	uint32_t count = graph->block_count;
 	AUTO(free) uint32_t *other_end = xcalloc(count, sizeof(*other_end));
 	AUTO(free) bool *has_previous = xcalloc(count, sizeof(bool));
-	struct layout layout = { .next = xcalloc(count, sizeof(*layout.next)) };
-	struct chains chains = { graph, runs, 0, layout.next, other_end, has_previous };
+	struct chains chains = { graph, runs, 0, layout->next, other_end, has_previous };
 	for (uint32_t b = 0; b < count; b++) {
-		layout.next[b] = NO_INDEX;
+		layout->next[b] = NO_INDEX;
 		other_end[b] = b;
 		chains.rare_below = MAX(chains.rare_below, runs[block_arc(graph, b)] * RARE_SHARE);
 	}
@@ -116,12 +129,21 @@ struct layout layout_blocks(const struct graph *graph, const float *runs)
 		if (graph->blocks[b].follows_call)
 			join(&chains, b - 1, b);
 	join_by_edges(&chains);
-	append_chains(&chains, false, &layout.order);
-	append_chains(&chains, true, &layout.order);
-	layout.order = unroll_loops(graph, runs, layout.order);
-	layout.is_unrolled = xcalloc(count, sizeof(bool));
-	FOR_EACH(laid, layout.order)
-		layout.is_unrolled[laid->block] |= laid->round > 0;
+	append_chains(&chains, false, &layout->order);
+	append_chains(&chains, true, &layout->order);
+	layout->order = unroll_loops(graph, runs, layout->order);
+	FOR_EACH(laid, layout->order)
+		layout->is_unrolled[laid->block] |= laid->round > 0;
+}
+
+struct layout layout_blocks(const struct graph *graph, const float *runs)
+{
+	struct layout layout = { .is_unrolled = xcalloc(graph->block_count, sizeof(bool)),
+				 .next = xcalloc(graph->block_count, sizeof(*layout.next)) };
+	if (runs)
+		follow_runs(graph, runs, &layout);
+	else
+		keep_order(graph, &layout);
 	return layout;
 }
 

@@ -12,7 +12,6 @@ struct laid_block {
 	bool is_aligned;
 };
 
-/* All 0 for the original's order. */
 struct layout {
 	struct laid_block *order;
 	bool *is_unrolled; /* For each block. */
@@ -22,13 +21,3 @@ struct layout {
 /* By how often each arc has run, if `runs` is not NULL. */
 struct layout layout_blocks(const struct graph *graph, const float *runs);
 void layout_free(struct layout *layout);
-
-static inline uint32_t layout_next(const struct layout *layout, uint32_t block)
-{
-	return layout->next ? layout->next[block] : block + 1;
-}
-
-static inline bool layout_unrolls(const struct layout *layout, uint32_t block)
-{
-	return layout->is_unrolled && layout->is_unrolled[block];
-}

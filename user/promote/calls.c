@@ -58,6 +58,18 @@ static void follow_link_to_leaf(struct writer *writer, const struct site *site)
 	label_bind(as, done);
 }
 
+/* It goes on to `then`, with the callee's context in the register. */
+static void write_missing_link(struct writer *writer, const struct site *site, label missing,
+			       enum reg reg, label then)
+{
+	struct detour detour = detour_begin(writer, missing);
+	writer->now.is_inside = false;
+	ask_for_link(writer, site, writer->link_of[site_index(writer, site)]);
+	emit_load_context(writer->as, reg);
+	emit_far_jump(writer->as, then);
+	detour_end(writer, detour);
+}
+
 static void follow_link(struct writer *writer, const struct site *site)
 {
 	struct assembler *as = writer->as;
@@ -73,13 +85,7 @@ static void follow_link(struct writer *writer, const struct site *site)
 	emit_follow_link(as, reg, own, link, missing);
 	writer->is_cached = false;
 
-	struct detour detour = detour_begin(writer, missing);
-	writer->now.is_inside = false;
-	ask_for_link(writer, site, link);
-	emit_load_context(as, reg);
-	emit_jump(as, done);
-	detour_end(writer, detour);
-
+	write_missing_link(writer, site, missing, reg, done);
 	if (!is_passed)
 		emit_set_context(as, reg);
 	label_bind(as, done);
@@ -268,7 +274,7 @@ static void write_plain_call(struct writer *writer, const struct site *site)
 static bool is_one_jump(const struct writer *writer, const struct site *site)
 {
 	return site_is_linked(writer->promotion, site) && !writer->function->is_leaf &&
-	       !site->grows_stack && writer->strategy->announce_call == announce_call &&
+	       !site->grows_stack && !writer->strategy->keeps_original_calls &&
 	       writer->function->call_styles[site_index(writer, site)] == CALL_IN_ORIGINAL &&
 	       site_passes_context(writer->promotion, writer->index, site) &&
 	       !(writer->liveness->blocks[site->block].at_end & REGSET_FLAGS);
@@ -288,12 +294,7 @@ static void write_one_jump(struct writer *writer, const struct site *site)
 	emit_try_link(as, REG_CALL_SCRATCH, own, link, call);
 	note_outside(writer);
 	emit_jump(as, missing);
-
-	struct detour detour = detour_begin(writer, missing);
-	ask_for_link(writer, site, link);
-	emit_load_context(as, REG_CALL_SCRATCH);
-	emit_far_jump(as, call);
-	detour_end(writer, detour);
+	write_missing_link(writer, site, missing, REG_CALL_SCRATCH, call);
 }
 
 static void write_missed_call(struct writer *writer, const struct site *site, enum binding binding)

@@ -14,20 +14,11 @@
 #include "promote/frames.h"
 #include "promote/slides.h"
 
-#include <sys/param.h>
-
-struct landing_key {
-	uint32_t function_index;
-	uint32_t block;
-};
-
 /* The entry's block, NO_INDEX, comes first. */
-static int compare_landing_to_key(const void *item, const void *key)
+static int compare_blocks(const void *left, const void *right)
 {
-	const struct landing *landing = item;
-	const struct landing_key *wanted = key;
-	return COMPARE(landing->function_index, wanted->function_index)
-		       ?: COMPARE(landing->block + 1, wanted->block + 1);
+	const struct landing *a = left, *b = right;
+	return COMPARE(a->block + 1, b->block + 1);
 }
 
 static void aim_landing(struct writer *writer, uint32_t block, label target)
@@ -35,11 +26,9 @@ static void aim_landing(struct writer *writer, uint32_t block, label target)
 	if (writer->is_rewrite)
 		return;
 	struct landing *first = &writer->promotion->landings[writer->function->first_landing];
-	size_t most =
-		MIN(writer->graph->block_count, &arrlast(writer->promotion->landings) - first + 1);
-	struct landing_key key = { writer->index, block };
-	first[count_up_to(first, most, sizeof(*first), &key, compare_landing_to_key) - 1].target =
-		target;
+	size_t count = count_up_to(first, writer->function->landing_count, sizeof(*first),
+				   &(struct landing){ .block = block }, compare_blocks);
+	first[count - 1].target = target;
 }
 
 /* Links go by the sites' order, so that all copies of a function can share its contexts. */
@@ -104,21 +93,12 @@ static label write_way_in(struct writer *writer, uint32_t index)
 	return start;
 }
 
-/* Without measurements, it does as the compiler did. */
-static bool is_worth_aligning(const struct writer *writer, uint32_t index)
-{
-	const struct block *block = &writer->graph->blocks[index];
-	if (writer->layout.order)
-		return writer->laid.is_aligned;
-	return block->vaddr % CODE_ALIGNMENT == 0 && block->loop_depth && !block->follows_call;
-}
-
 static void begin_block(struct writer *writer, uint32_t index)
 {
 	const struct block *block = &writer->graph->blocks[index];
 	if (index > 0 && block->resume_edge != NO_INDEX)
 		aim_landing(writer, index, write_way_in(writer, index));
-	if (is_worth_aligning(writer, index))
+	if (writer->laid.is_aligned)
 		emit_align(writer->as, CODE_ALIGNMENT);
 	if (!writer->laid.round)
 		label_bind(writer->as, block_label(writer, index));

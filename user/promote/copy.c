@@ -147,9 +147,8 @@ static void write_block(struct writer *writer, uint32_t index)
 
 static void write_blocks(struct writer *writer)
 {
-	const struct laid_block *order = writer->layout.order;
-	for (uint32_t i = 0; i < (order ? arrlenu(order) : writer->graph->block_count); i++) {
-		writer->laid = order ? order[i] : (struct laid_block){ i, .next = i + 1 };
+	FOR_EACH(laid, writer->layout.order) {
+		writer->laid = *laid;
 		if (writer->laid.is_rare && writer->as->section != SECTION_RARE) {
 			writer->as->section = SECTION_RARE;
 			note_outside(writer);

@@ -96,8 +96,7 @@ static struct offer *make_offers(const struct writer *writer, const float *frequ
 				      : counter_price(writer,
 						      writer->liveness->blocks[edge->to].at_start);
 		if ((is_arm && edge->to != OUTSIDE &&
-		     arc != falling_edge(writer, edge->from,
-					 layout_next(&writer->layout, edge->from))) ||
+		     arc != falling_edge(writer, edge->from, writer->layout.next[edge->from])) ||
 		    edge->kind == EDGE_CASE ||
 		    (edge->kind == EDGE_RESUME && !graph->blocks[edge->to].follows_call))
 			price += EXTRA_JUMP_PRICE;
@@ -125,20 +124,24 @@ static enum reg stripe_register(const struct writer *writer, regset live)
 	return live & context || writer->function->is_leaf ? REG_NONE : writer->context_reg;
 }
 
+/* The one that the arc starts in, or OUTSIDE. */
+static uint32_t block_of_arc(const struct graph *graph, uint32_t arc)
+{
+	return arc < block_arc(graph, 0) ? graph->edges[arc].from : arc - block_arc(graph, 0);
+}
+
 /* Its register is REG_NONE unless the counter can have stripes, and needs them. */
 static struct stride stride_of(const struct writer *writer, const struct counter *counter)
 {
 	const struct graph *graph = writer->graph;
-	struct edge ends = { .from = counter->arc - block_arc(graph, 0) };
-	ends.to = ends.from;
-	if (counter->insn == NO_INDEX)
-		ends = graph->edges[counter->arc];
-	if (ends.from == OUTSIDE || ends.to == OUTSIDE || !graph->blocks[ends.to].loop_depth ||
-	    graph->blocks[ends.from].loop_depth != graph->blocks[ends.to].loop_depth ||
+	uint32_t from = block_of_arc(graph, counter->arc);
+	uint32_t to = counter->insn == NO_INDEX ? graph->edges[counter->arc].to : from;
+	if (from == OUTSIDE || to == OUTSIDE || !graph->blocks[to].loop_depth ||
+	    graph->blocks[from].loop_depth != graph->blocks[to].loop_depth ||
 	    live_at(writer, counter) & REGSET_FLAGS ||
 	    stripe_register(writer, live_at(writer, counter)) == REG_NONE)
 		return (struct stride){ REG_NONE, 0 };
-	return stride_around(graph, ends.to);
+	return stride_around(graph, to);
 }
 
 /* The guess still decides among the arcs that have not run. The caller frees the result. */
@@ -222,18 +225,12 @@ static bool has_stripes(const struct writer *writer, uint32_t counter)
 	       writer->counters[counter + 1].arc == writer->counters[counter].arc;
 }
 
-/* For an arc inside the function. */
-static uint32_t block_of_arc(const struct graph *graph, uint32_t arc)
-{
-	return arc < block_arc(graph, 0) ? graph->edges[arc].from : arc - block_arc(graph, 0);
-}
-
 /* Whether the context is in its register after the counter, given that the register is dead. */
 static bool leaves_cached(const struct writer *writer, uint32_t counter)
 {
 	return !has_stripes(writer, counter) ||
-	       layout_unrolls(&writer->layout,
-			      block_of_arc(writer->graph, writer->counters[counter].arc)) ||
+	       writer->layout
+		       .is_unrolled[block_of_arc(writer->graph, writer->counters[counter].arc)] ||
 	       stripe_register(writer, live_at(writer, &writer->counters[counter])) !=
 		       writer->context_reg;
 }
@@ -315,7 +312,7 @@ void write_increment(struct writer *writer, uint32_t arc, regset live)
 {
 	uint32_t counter = writer->counter_of[arc];
 	if (has_stripes(writer, counter)) {
-		if (!layout_unrolls(&writer->layout, block_of_arc(writer->graph, arc))) {
+		if (!writer->layout.is_unrolled[block_of_arc(writer->graph, arc)]) {
 			write_stripes(writer, arc);
 			return;
 		}

@@ -46,38 +46,69 @@ static struct argument own_descriptor(const struct writer *writer)
 }
 
 struct slow_path {
-	label outside; /* The frame is not in the window, or not this deep before. */
+	label outside; /* The frame is not in the first window, or not this deep before. */
 	label inside;  /* Where the fast path goes on with its slot. */
 	label start;   /* The runtime is needed. */
 	label end;
 	struct frame_base frame;
 	enum routine routine;
 	enum reg depth;
-	enum reg context; /* Gets the context; or REG_NONE. */
+	enum reg floor_owner; /* The context whose floor counts; REG_NONE for the window's. */
+	enum reg context;     /* Gets the context; or REG_NONE. */
 	struct argument argument;
 	label after_routine;
 };
 
-/* Checks the frame's depth, which is in the register, against the context's floor or the window. */
+/* Only where the depth can be worked out again. */
+static bool tries_side_window(const struct slow_path *path)
+{
+	return path->depth != path->frame.reg;
+}
+
+static bool tries_side_window_first(const struct writer *writer, const struct slow_path *path)
+{
+	return writer->function->runs_aside && tries_side_window(path);
+}
+
+/* Checks the frame's depth, which is in the register, against the likelier window. */
 static struct slow_path find_slot(struct writer *writer, uint32_t insn, enum reg depth,
 				  enum reg context)
 {
 	struct assembler *as = writer->as;
-	struct slow_path path = { label_new(as),	  label_new(as),
-				  label_new(as),	  label_new(as),
-				  frame_at(writer, insn), .depth = depth,
-				  .context = REG_NONE,	  .after_routine = label_new(as) };
-	emit_check_depth(as, depth, context, path.outside);
+	struct slow_path path = {
+		label_new(as),		label_new(as),		label_new(as),
+		label_new(as),		frame_at(writer, insn), .depth = depth,
+		.floor_owner = context, .context = REG_NONE,	.after_routine = label_new(as)
+	};
+	if (tries_side_window_first(writer, &path))
+		emit_check_side_window(as, depth, writer->need != NEEDS_NOTHING, path.outside);
+	else
+		emit_check_depth(as, depth, context, path.outside);
 	label_bind(as, path.inside);
 	return path;
+}
+
+/* If that fails too, it goes on with the true depth. */
+static void try_other_window(struct writer *writer, const struct slow_path *path)
+{
+	struct assembler *as = writer->as;
+	if (tries_side_window_first(writer, path)) {
+		emit_depth(as, path->depth, path->frame);
+		emit_check_depth(as, path->depth, path->floor_owner, path->start);
+		emit_jump(as, path->inside);
+	} else if (tries_side_window(path)) {
+		emit_try_side_window(as, path->depth, writer->need != NEEDS_NOTHING, path->inside);
+	}
+	label_bind(as, path->start);
+	if (tries_side_window(path))
+		emit_depth(as, path->depth, path->frame);
 }
 
 static void write_slow_path(struct writer *writer, const struct slow_path *path)
 {
 	label_bind(writer->as, path->end);
 	struct detour detour = detour_begin(writer, path->outside);
-	emit_try_side_window(writer->as, path->depth, path->frame, writer->need != NEEDS_NOTHING,
-			     path->inside, path->start);
+	try_other_window(writer, path);
 	emit_routine(writer->as, path->routine, own_descriptor(writer), REGISTER(path->depth),
 		     path->argument);
 	label_bind(writer->as, path->after_routine);
@@ -139,12 +170,17 @@ static label write_open_entry(struct writer *writer, const struct scratch *scrat
 				    .call = call,
 				    .depth = scratch->second,
 				    .start = own_label(writer, LABEL_ENTRY),
+				    .is_aside = writer->function->runs_aside,
+				    .inside = label_new(as),
+				    .outside = label_new(as),
 				    .tail_call = label_new(as),
 				    .missing = label_new(as) };
 	emit_open_entry(as, &entry);
 	struct detour detour = detour_begin(writer, entry.tail_call);
 	emit_tail_entry(as, &entry, original_label(writer, writer->graph->function->entry));
 	emit_jump(as, own_label(writer, LABEL_QUICK_ENTRY));
+	label_bind(as, entry.outside);
+	emit_other_stack(as, &entry);
 	detour_end(writer, detour);
 	return entry.missing;
 }

@@ -167,8 +167,8 @@ static void find_needed_landings(const struct lister *lister, bool is_called_by_
 	bool needs_labels =
 		!has_goto(graph) || (function->is_unpatched &&
 				     memchr(function->is_unpatched, true, arrlenu(graph->blocks)));
-	for (size_t i = function->first_landing; i < arrlenu(promotion->landings); i++) {
-		struct landing *landing = &promotion->landings[i];
+	FOR_EACH_LANDING(landing, promotion, function)
+	{
 		const struct block *block =
 			landing->block == NO_INDEX ? NULL : &graph->blocks[landing->block];
 		landing->is_needed = block ? needs_labels || !block->is_label ||
@@ -187,12 +187,14 @@ struct patch_point *patch_points_find(struct promotion *promotion)
 	for (uint32_t index = 0; index < arrlenu(program->graphs); index++) {
 		struct promoted_function *function = &promotion->functions[index];
 		function->first_landing = arrlenu(promotion->landings);
+		function->landing_count = 0;
 		if (function->refusal)
 			continue;
 		AUTO(graph_release) struct graph graph = graph_unpack(program, index, WITH_BLOCKS);
 		lister.graph =
 			function->is_unpatched ? program_graph(program, index, WITH_INSNS) : &graph;
 		add_patch_points(&lister);
+		function->landing_count = arrlenu(promotion->landings) - function->first_landing;
 		find_needed_landings(&lister, is_called_by_original[index]);
 	}
 	arrtrim(promotion->landings);

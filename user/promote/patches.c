@@ -124,11 +124,8 @@ void promotion_list_ways_in(const struct promotion *promotion, uint32_t function
 {
 	const struct promoted_function *function = &promotion->functions[function_index];
 	const struct graph *graph = &promotion->request.program->graphs[function_index];
-	for (size_t i = function->first_landing;
-	     i < arrlenu(promotion->landings) &&
-	     promotion->landings[i].function_index == function_index;
-	     i++) {
-		const struct landing *landing = &promotion->landings[i];
+	FOR_EACH_LANDING(landing, promotion, function)
+	{
 		if (landing->size && !landing->slides)
 			arrput(*ways, ((struct way_in){
 					      landing->island ?: landing->vaddr + !!landing->prefix,

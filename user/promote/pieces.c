@@ -45,10 +45,8 @@ static void move_targets(struct promotion *promotion, uint32_t index,
 		uint32_t *symbol = &promotion->symbols[function_symbol(index, which)];
 		*symbol = move(state, *symbol);
 	}
-	for (size_t i = function->first_landing;
-	     i < arrlenu(promotion->landings) && promotion->landings[i].function_index == index;
-	     i++)
-		promotion->landings[i].target = move(state, promotion->landings[i].target);
+	FOR_EACH_LANDING(landing, promotion, function)
+	landing->target = move(state, landing->target);
 	FOR_EACH(target, function->arc_targets)
 		*target = move(state, *target);
 }

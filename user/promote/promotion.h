@@ -87,10 +87,12 @@ struct promoted_function {
 	struct shape shape;
 	uint32_t first_mark;
 	uint32_t first_landing;
+	uint32_t landing_count;
 	const struct copy_place *place; /* Of its latest copy. */
 	float *runs;			/* Of each arc, as measured for that copy; or NULL. */
 	uint8_t context_reg; /* enum reg: holds the context wherever the program leaves it alone. */
 	uint8_t thrift;	     /* enum thrift */
+	bool runs_aside;     /* Mostly on coroutines' stacks, so it tries the side window first. */
 	bool has_linked_callers;    /* Some site names it, directly or by way of the GOT. */
 	bool must_close_calls;	    /* It may return to code that has to find its own call open. */
 	bool leaves_call_open;	    /* It may return without putting the open call back. */
@@ -134,6 +136,11 @@ struct promotion {
 	uint32_t mark_count; /* With --once: bytes that must be mapped just beyond that. */
 	uint32_t version;    /* Of the patches. */
 };
+
+#define FOR_EACH_LANDING(landing, promotion, function)                                             \
+	for (struct landing *landing = (promotion)->landings + (function)->first_landing,          \
+			    *landing##_end = landing + (function)->landing_count;                  \
+	     landing != landing##_end; landing++)
 
 /* Fills in the request's counter_plans for what it promotes. The caller owns the result. */
 struct promotion *promotion_build(const struct plan_request *request);

@@ -14,6 +14,7 @@ bool tuning_has_room(const struct promotion *promotion, uint32_t function_index)
 
 struct tuning {
 	uint32_t function_index;
+	bool runs_aside;
 	float *runs; /* How often each arc has run. */
 	struct counter_plan earlier;
 };

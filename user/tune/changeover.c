@@ -24,11 +24,7 @@ static bool write_code(const struct space *space, const struct mapping *mapping,
 		       const struct changeover *changeover)
 {
 	uint64_t start = mapping->copy.start;
-	const struct piece *piece = changeover->piece;
-	AUTO(free)
-	uint8_t *code = code_relocate(&piece->code, start - mapping->bias + piece->start);
-	bool is_written =
-		space_write(space, start + piece->start, code, piece->code.starts[SECTION_BEYOND]);
+	bool is_written = copy_write_piece(space, mapping, changeover->piece);
 	FOR_EACH(forwarder, changeover->forwarders) {
 		uint8_t jump[JUMP_SIZE];
 		encode_jump(jump, forwarder->vaddr, forwarder->target);

@@ -21,7 +21,7 @@ static void add_context(const struct tracer *tracer, const struct context_record
 	const struct plan *plan = plan_of_function(&tracer->files, record->function_id);
 	uint32_t index = plan ? record->function_id - plan->request.first_function_id : 0;
 	if (!plan || record->kind == RECORD_BACK_LINK || !record->offset ||
-	    !plan_promotes(plan, index))
+	    plan->file->mappings != 1 || !plan_promotes(plan, index))
 		return;
 	struct live_context *context = arena_to_write(
 		tracer->backend->arena, (uint64_t)record->offset * ARENA_UNIT,
@@ -30,8 +30,12 @@ static void add_context(const struct tracer *tracer, const struct context_record
 		return;
 	struct usage *usage = &usages[record->function_id];
 	arrput(usage->contexts, context);
+	uint64_t increments = 0;
 	for (size_t i = 0; i < arrlenu(plan->request.counter_plans[index].counters); i++)
-		usage->increments += __atomic_load_n(&counters_of(context)[i], __ATOMIC_RELAXED);
+		increments += __atomic_load_n(&counters_of(context)[i], __ATOMIC_RELAXED);
+	usage->increments += increments;
+	if (!__atomic_load_n(&context->depths.deepest, __ATOMIC_RELAXED))
+		usage->side_increments += increments;
 }
 
 struct survey survey_take(const struct tracer *tracer)

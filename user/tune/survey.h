@@ -7,6 +7,7 @@
 struct usage {
 	struct live_context **contexts; /* Of all trees, in the arena. */
 	uint64_t increments;
+	uint64_t side_increments; /* In contexts that were never on their thread's own stack. */
 	bool has_break;
 };
 

@@ -1,7 +1,7 @@
 /*
  * Stopping a task from outside can cut a system call short. So the loader only summons it: it marks
- * the thread's state, and makes the busy contexts forget how deep they have been. At its next call
- * the task goes to the runtime to have the depth noted, and traps there.
+ * the thread's state, closes its side window, and makes the busy contexts forget how deep they have
+ * been. At its next call the task goes to the runtime to have the depth noted, and traps there.
  *
  * It then stands at a function's entry, and each of its other frames is in a call. Those return by
  * way of the original code, and so go on in the new copies. Nothing else may be running the old
@@ -41,13 +41,30 @@ static uint32_t *choose_functions(const struct tracer *tracer, const struct surv
 	return survey_choose(survey, mapping->plan, tracer->job.tunes_eagerly);
 }
 
+static bool has_work(const struct tracer *tracer, const struct survey *survey,
+		     const struct space *space)
+{
+	FOR_EACH(mapping, space->mappings) {
+		AUTO(arrfree) uint32_t *chosen = choose_functions(tracer, survey, mapping);
+		if (chosen)
+			return true;
+	}
+	return false;
+}
+
 static void summon(const struct tracer *tracer, const struct survey *survey,
 		   const struct task *task)
 {
-	FOR_EACH(mapping, task->process->space->mappings) {
+	const struct space *space = task->process->space;
+	if (!has_work(tracer, survey, space))
+		return;
+	thread_state_of(tracer, task)->is_summoned = true;
+	if (!space_write(space, task->area.address + AREA_SIDE_SIZE, &(uint64_t){ 0 },
+			 sizeof(uint64_t)))
+		return;
+	FOR_EACH(mapping, space->mappings) {
 		AUTO(arrfree) uint32_t *chosen = choose_functions(tracer, survey, mapping);
 		FOR_EACH(index, chosen) {
-			thread_state_of(tracer, task)->is_summoned = true;
 			FOR_EACH(context, survey_usage(survey, mapping->plan, *index)->contexts)
 				if ((*context)->floor)
 					__atomic_store_n(&(*context)->floor, NO_FLOOR,
@@ -91,8 +108,9 @@ static struct tuning measure(const struct survey *survey, const struct plan *pla
 	struct counter_plan *counter_plan = &plan->request.counter_plans[index];
 	if (!counter_plan->is_known)
 		counter_plan_prepare(counter_plan, graph_of(plan, index));
-	return (struct tuning){ index, .runs = recount_runs(graph_of(plan, index), counter_plan,
-							    survey_usage(survey, plan, index)) };
+	const struct usage *usage = survey_usage(survey, plan, index);
+	return (struct tuning){ index, 2 * usage->side_increments > usage->increments,
+				.runs = recount_runs(graph_of(plan, index), counter_plan, usage) };
 }
 
 static bool tune_functions(const struct survey *survey, const struct space *space,
@@ -158,9 +176,11 @@ void tune_serve(struct tracer *tracer, struct task *task)
 	    space_word(space, anchor) != saved_address(space, &location) ||
 	    !location_has_few_callers(task, &location, &regs))
 		return;
+	AUTO(survey_free) struct survey survey = survey_take(tracer);
+	if (!has_work(tracer, &survey, space))
+		return;
 	sampling_collect(tracer);
 	location_restore_callers(task, &location, &regs);
-	AUTO(survey_free) struct survey survey = survey_take(tracer);
 	FOR_EACH(mapping, space->mappings)
 		tune_mapping(tracer, &survey, space, mapping);
 	space_write_or_warn(space, anchor, &(uint64_t){ saved_address(space, &location) },

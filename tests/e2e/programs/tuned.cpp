@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 
 static long rounds;
 static int numbers[100];
@@ -60,7 +61,8 @@ KEEP void leave_by_throw(long n)
 
 KEEP void round_of_work(long n)
 {
-	sink = nested(2, n) + sum(numbers, 100);
+	static auto *volatile by_pointer = nested;
+	sink = by_pointer(2, n) + sum(numbers, 100);
 	try {
 		leave_by_throw(n);
 	} catch (int) {
@@ -123,6 +125,18 @@ static void work_beside(bool is_thread)
 	CHECK(patch() == first);
 }
 
+static void work_in_coroutine()
+{
+	static char stack[1 << 18];
+	ucontext_t back, coroutine;
+	CHECK(!getcontext(&coroutine));
+	coroutine.uc_link = &back;
+	coroutine.uc_stack = { stack, 0, sizeof(stack) };
+	makecontext(&coroutine, work_until_tuned, 0);
+	CHECK(!swapcontext(&back, &coroutine));
+	work(1024);
+}
+
 int main(int argc, char **argv)
 {
 	setbuf(stdout, NULL);
@@ -130,6 +144,8 @@ int main(int argc, char **argv)
 		work_beside(SCENARIO("thread"));
 	else if (SCENARIO("deep"))
 		sink = descend(atoi(argv[2]));
+	else if (SCENARIO("coroutine"))
+		work_in_coroutine();
 	else if (SCENARIO("briefly"))
 		work(2048);
 	else

@@ -48,6 +48,25 @@ static void make_last_link(struct assembler *as, const struct open_entry *entry)
 		emit(as, OP_LOAD, entry->call, at_offset(link, LINK_CALL));
 }
 
+/* A frame in either window is one of the thread that the area is meant for. */
+static void check_stack(struct assembler *as, const struct open_entry *entry, bool is_aside,
+			label otherwise)
+{
+	if (is_aside) {
+		emit_move(as, entry->context, entry->depth);
+		emit_check_side_window(as, entry->context, false, otherwise);
+		return;
+	}
+	emit(as, OP_COMPARE, entry->depth, in_gs(AREA_ENTRY_FLOOR));
+	emit_branch(as, IF_BELOW, otherwise);
+}
+
+void emit_other_stack(struct assembler *as, const struct open_entry *entry)
+{
+	check_stack(as, entry, !entry->is_aside, entry->missing);
+	emit_jump(as, entry->inside);
+}
+
 /*
  * The function's last link is tried first, because its place does not depend on the call. The
  * processor can then go on with the context, and need not wait for a hash.
@@ -65,8 +84,8 @@ void emit_open_entry(struct assembler *as, const struct open_entry *entry)
 
 	label_bind(as, entry->start);
 	emit_depth(as, entry->depth, (struct frame_base){ REG_SP, 8, false });
-	emit(as, OP_COMPARE, entry->depth, in_gs(AREA_ENTRY_FLOOR));
-	emit_branch(as, IF_BELOW, entry->missing);
+	check_stack(as, entry, entry->is_aside, entry->outside);
+	label_bind(as, entry->inside);
 	emit_load_open_call(as, entry->call);
 	emit(as, OP_LOAD, entry->context, in_gs(AREA_BUCKETS));
 	emit(as, OP_ADD, entry->context, last_link(entry, entry->context));

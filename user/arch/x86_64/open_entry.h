@@ -8,8 +8,11 @@ struct open_entry {
 	enum reg context;
 	enum reg call;	/* Gets the thread's open call. */
 	enum reg depth; /* Gets the frame's depth, unless it is also `call`. */
+	bool is_aside;	/* It expects the frame in the side window, and not in the thread's own. */
 	label start;
-	label tail_call; /* Where it goes for a tail call, */
+	label inside;
+	label outside;	 /* Where it goes if the frame is not there, */
+	label tail_call; /* for a tail call, */
 	label missing;	 /* and for anything else that it cannot do. */
 };
 
@@ -17,3 +20,5 @@ struct open_entry {
 void emit_open_entry(struct assembler *as, const struct open_entry *entry);
 /* Goes on from `tail_call`, if that went straight to `function`. It fills in only the context. */
 void emit_tail_entry(struct assembler *as, const struct open_entry *entry, label function);
+/* Goes on from `outside`, if the frame is in the other window. */
+void emit_other_stack(struct assembler *as, const struct open_entry *entry);

@@ -205,24 +205,31 @@ void emit_check_depth(struct assembler *as, enum reg depth, enum reg context, la
 	emit_branch(as, IF_BELOW, outside);
 }
 
-void emit_try_side_window(struct assembler *as, enum reg depth, struct frame_base frame,
-			  bool has_slot, label inside, label elsewhere)
+static void compare_with_side_window(struct assembler *as, enum reg depth)
 {
-	if (depth == frame.reg) { /* The depth could not be worked out again. */
-		label_bind(as, elsewhere);
-		return;
-	}
 	emit(as, OP_SUB, depth, in_gs(AREA_SIDE_START));
 	emit(as, OP_COMPARE, depth, in_gs(AREA_SIDE_SIZE));
-	if (has_slot) {
-		emit_branch(as, IF_NOT_BELOW, elsewhere);
+}
+
+void emit_check_side_window(struct assembler *as, enum reg depth, bool has_slot, label outside)
+{
+	compare_with_side_window(as, depth);
+	emit_branch(as, IF_NOT_BELOW, outside);
+	if (has_slot)
 		emit(as, OP_ADD, depth, in_gs(AREA_SIDE_BIAS));
+}
+
+void emit_try_side_window(struct assembler *as, enum reg depth, bool has_slot, label inside)
+{
+	label elsewhere = label_new(as);
+	if (has_slot) {
+		emit_check_side_window(as, depth, true, elsewhere);
 		emit_jump(as, inside);
 	} else {
+		compare_with_side_window(as, depth);
 		emit_branch(as, IF_BELOW, inside);
 	}
 	label_bind(as, elsewhere);
-	emit_depth(as, depth, frame);
 }
 
 void emit_save_frame(struct assembler *as, const struct scratch *scratch, uint32_t function_id,

@@ -71,12 +71,11 @@ void emit_depth(struct assembler *as, enum reg depth, struct frame_base frame);
 /* Goes to `outside` below the floor of `context` or, given REG_NONE, of the thread's window. */
 void emit_check_depth(struct assembler *as, enum reg depth, enum reg context, label outside);
 /*
- * For a depth that has gone outside: goes to `inside` if the frame is in the side window, with a
- * depth that leads to its slot if it `has_slot`. Otherwise it comes to `elsewhere`, which it binds,
- * and puts the true depth back.
+ * The same for the side window. It changes the depth: to one that leads to the frame's slot, if it
+ * `has_slot` and is inside.
  */
-void emit_try_side_window(struct assembler *as, enum reg depth, struct frame_base frame,
-			  bool has_slot, label inside, label elsewhere);
+void emit_check_side_window(struct assembler *as, enum reg depth, bool has_slot, label outside);
+void emit_try_side_window(struct assembler *as, enum reg depth, bool has_slot, label inside);
 /*
  * Fills in the slot at the depth in the second register, for the context in the first. The spare
  * one may hold the thread's open call already.
