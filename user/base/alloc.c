@@ -3,6 +3,8 @@
 #include "base/spares.h"
 
 #include <malloc.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,6 +20,7 @@ enum {
 };
 
 static int failure_status = 125;
+static atomic_bool expects_much;
 
 void alloc_set_failure_status(int status)
 {
@@ -46,12 +49,24 @@ void alloc_keep_to_one_heap(void)
 	mallopt(M_ARENA_MAX, 1);
 }
 
-/* A block that is freed at once marks the stretch out. */
-void alloc_ask_for_huge_heap(void)
+void alloc_expect_much(void)
 {
-	mallopt(M_MMAP_THRESHOLD, HUGE_STRETCH + PAGE_SIZE);
 	mallopt(M_TRIM_THRESHOLD, 2 * HUGE_STRETCH);
+	expects_much = true;
+	alloc_prepare_heap();
+}
+
+/* A block that is taken from the heap, and freed at once, marks the stretch out. */
+void alloc_prepare_heap(void)
+{
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	if (!expects_much)
+		return;
+	pthread_mutex_lock(&lock);
+	mallopt(M_MMAP_THRESHOLD, HUGE_STRETCH + PAGE_SIZE);
 	AUTO(free) char *stretch = malloc(HUGE_STRETCH);
+	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
+	pthread_mutex_unlock(&lock);
 	if (stretch)
 		madvise(stretch + -(uintptr_t)stretch % PAGE_SIZE, HUGE_STRETCH - PAGE_SIZE,
 			MADV_HUGEPAGE);

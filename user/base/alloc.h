@@ -18,9 +18,14 @@ char *xasprintf(const char *format, ...) __attribute__((format(printf, 1, 2)));
 char *xvasprintf(const char *format, va_list args) __attribute__((format(printf, 1, 0)));
 
 /* All of malloc's settings are made by these. */
-void alloc_tune(void);		    /* At the start. */
-void alloc_keep_to_one_heap(void);  /* Each further one reserves 64 MiB of addresses or more. */
-void alloc_ask_for_huge_heap(void); /* Huge pages for the next stretch of this thread's heap. */
+void alloc_tune(void);		   /* At the start. */
+void alloc_keep_to_one_heap(void); /* Each further one reserves 64 MiB of addresses or more. */
+/*
+ * Page faults take a sixth of the time of a large job. After the first of these, the second asks
+ * for huge pages for the next stretch of a thread's heap. Threads call it as they begin some work.
+ */
+void alloc_expect_much(void);
+void alloc_prepare_heap(void);
 /* Returns free pages to the system. Otherwise only the thread that had them uses them again. */
 void alloc_give_back(void);
 

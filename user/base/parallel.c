@@ -33,7 +33,8 @@ static __thread size_t own_jobs;
 
 static void run_job(struct job *job, void (*other)(void *state))
 {
-	own_jobs++;
+	if (!own_jobs++)
+		alloc_prepare_heap();
 	spares_begin();
 	if (other)
 		other(job->state);

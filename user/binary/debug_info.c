@@ -185,6 +185,7 @@ static void keep_dropped(struct debug_info *debug_info)
 static void *read_all(void *argument)
 {
 	const struct image *image = argument;
+	alloc_prepare_heap();
 	struct debug_info *debug_info = xcalloc(1, sizeof(*debug_info));
 	for (size_t i = 0; i < arrlenu(image->functions); i++)
 		arrput(debug_info->functions,

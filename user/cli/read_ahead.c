@@ -8,6 +8,10 @@
 
 #include <stdatomic.h>
 
+/*
+ * For huge pages. A smaller profile would not fill one, and the arrays of a larger one would leave
+ * holes in the heap as they grow.
+ */
 enum {
 	LEAST_PROFILE = 1 << 20,
 	MOST_PROFILE = 8 << 20,
@@ -21,20 +25,9 @@ struct reading {
 	atomic_bool is_decoded;
 };
 
-/*
- * Page faults would take a sixth of the time. A smaller profile would not fill a huge page, and the
- * arrays of a larger one would leave holes in the heap as they grow.
- */
-static void ask_for_huge_pages(const struct reading *reading)
-{
-	if (arrlenu(reading->bytes) >= LEAST_PROFILE && arrlenu(reading->bytes) <= MOST_PROFILE)
-		alloc_ask_for_huge_heap();
-}
-
 static void run_decoder(void *state)
 {
 	struct reading *reading = state;
-	ask_for_huge_pages(reading);
 	reading->decode(reading->state);
 	reading->is_decoded = true;
 }
@@ -48,7 +41,6 @@ static void prepare_sources(void *state)
 				    : deep_decode_files(reading->bytes, arrlenu(reading->bytes));
 	if (!profile)
 		return;
-	ask_for_huge_pages(reading);
 	AUTO(source_paths_free)
 	struct source_location *paths = source_paths_new(profile, &reading->options);
 	struct syntax_reader *reader = *reading->options.read_ahead = syntax_reader_new();
@@ -62,5 +54,7 @@ void read_ahead_while(void (*decode)(void *state), void *state, const uint8_t *b
 {
 	struct reading reading = { decode, state, bytes, *options, false };
 	reading.options.finder = NULL;
+	if (arrlenu(bytes) >= LEAST_PROFILE && arrlenu(bytes) <= MOST_PROFILE)
+		alloc_expect_much();
 	parallel_both(run_decoder, prepare_sources, &reading);
 }

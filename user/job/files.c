@@ -13,6 +13,10 @@
 #include <string.h>
 #include <unistd.h>
 
+enum {
+	LEAST_FOR_HUGE_PAGES = 1 << 20 /* The size of a file. */
+};
+
 static bool is_in_system_folder(const char *path)
 {
 	static const char *const folders[] = { "/bin/",	      "/sbin/",	       "/lib/",
@@ -81,6 +85,8 @@ static struct error *analyse(struct file_cache *files, struct file *file, int fd
 	int own_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	if (own_fd < 0)
 		return error_from_errno("cannot keep %s open", path);
+	if (file->identity.st_size >= LEAST_FOR_HUGE_PAGES)
+		alloc_expect_much();
 	TRY(image_open_fd(own_fd, path, &image));
 	file->is_named = is_asked_for(files, path);
 	if (!file->has_only_hooks && !file->is_named && !is_program(files, file) &&

@@ -390,6 +390,7 @@ bool describer_work(struct describer *describer)
 	size_t count = arrlenu(describer->program->graphs);
 	if (!join_in(describer))
 		return false;
+	alloc_prepare_heap();
 	spares_begin();
 	for (size_t first = 0; first < count;) {
 		parallel_give_way();
