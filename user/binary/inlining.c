@@ -20,10 +20,16 @@ struct level {
 	struct nest nest;
 };
 
+struct origin_entry {
+	const void *key; /* The bytes of the abstract origin. */
+	struct declaration value;
+};
+
 struct walker {
 	struct unit *unit;
 	Dwarf_CU *cu;
 	bool types_hold_code;
+	struct origin_entry *origins;
 };
 
 static uint64_t number_of(Dwarf_Attribute *attribute)
@@ -76,6 +82,34 @@ static struct declaration read_declaration(const struct walker *walker, Dwarf_Di
 	return declaration;
 }
 
+static bool declares_something(Dwarf_Die *die)
+{
+	static const unsigned kinds[] = { DW_AT_linkage_name, DW_AT_MIPS_linkage_name,
+					  DW_AT_name,	      DW_AT_decl_file,
+					  DW_AT_decl_line,    DW_AT_artificial };
+	for (size_t i = 0; i < COUNT_OF(kinds); i++)
+		if (dwarf_hasattr(die, kinds[i]))
+			return true;
+	return false;
+}
+
+/* A function is inlined many times, and nearly all its copies only point to it. */
+static struct declaration declaration_of_copy(struct walker *walker, Dwarf_Die *die)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Die origin;
+	if (declares_something(die) ||
+	    !dwarf_formref_die(dwarf_attr(die, DW_AT_abstract_origin, &attribute), &origin))
+		return read_declaration(walker, die);
+	const void *key = origin.addr;
+	const struct origin_entry *known = hmgetp_null(walker->origins, key);
+	if (known && unit_take_text(walker->unit, known->value.name))
+		return known->value;
+	struct declaration declaration = read_declaration(walker, die);
+	hmput(walker->origins, key, declaration);
+	return declaration;
+}
+
 static bool next_range(const struct walker *walker, Dwarf_Die *die, ptrdiff_t *at, Dwarf_Addr *base,
 		       struct range *range)
 {
@@ -113,11 +147,11 @@ static struct function_source *claim_function(const struct walker *walker, Dwarf
 	return NULL;
 }
 
-static uint32_t add_copy(const struct walker *walker, Dwarf_Die *die, struct nest nest)
+static uint32_t add_copy(struct walker *walker, Dwarf_Die *die, struct nest nest)
 {
 	struct debug_info *debug_info = walker->unit->debug_info;
 	Dwarf_Attribute attribute;
-	struct inlined_copy copy = { .function = read_declaration(walker, die),
+	struct inlined_copy copy = { .function = declaration_of_copy(walker, die),
 				     .parent = nest.copy,
 				     .first_range = arrlenu(debug_info->ranges) };
 	copy.call_file = file_of(walker, dwarf_attr(die, DW_AT_call_file, &attribute));
@@ -137,7 +171,7 @@ static uint32_t add_copy(const struct walker *walker, Dwarf_Die *die, struct nes
 }
 
 /* Moves `nest` inside the entry; false if no code can be described there. */
-static bool enter(const struct walker *walker, Dwarf_Die *die, struct nest *nest)
+static bool enter(struct walker *walker, Dwarf_Die *die, struct nest *nest)
 {
 	switch (dwarf_tag(die)) {
 	case DW_TAG_subprogram:
@@ -179,7 +213,7 @@ static void descend(const struct walker *walker, struct level **levels, struct l
 		walker->unit->is_too_deep = true;
 }
 
-static void walk(const struct walker *walker, Dwarf_Die *root)
+static void walk(struct walker *walker, Dwarf_Die *root)
 {
 	AUTO(arrfree) struct level *levels = NULL;
 	descend(walker, &levels, (struct level){ *root, { .copy = NO_INDEX } });
@@ -207,4 +241,5 @@ void unit_read_functions(struct unit *unit, Dwarf_Die *root)
 				   language != DW_LANG_C99 && language != DW_LANG_C11,
 	};
 	walk(&walker, root);
+	hmfree(walker.origins);
 }
