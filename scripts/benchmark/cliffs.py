@@ -45,6 +45,8 @@ def _surroundings() -> dict[str, Case]:
         "the loop under `ulimit -v` of 1 GiB":
             Case([plain, "plain", ROUNDS], ["prlimit", f"--as={2**30}"]),
         "the loop on a coroutine's stack": Case([plain, "coroutine", ROUNDS]),
+        "the loop in 100 coroutines, which switch in each round":
+            Case([plain, "fibers", ROUNDS // 8]),
         "the loop in the 101st thread": Case([plain, "late_thread", ROUNDS]),
         "the loop in a thread made by plain `clone`":
             Case([plain, "thread", ROUNDS], without_clone3),

@@ -166,6 +166,12 @@ class TestExceptions:
         assert profile.hits("not_thrown") == 4
 
 
+def test_a_switch_of_stacks_takes_no_trap(build, record_auto):
+    profile = record_auto(build("coroutines.c", "coroutines.S", flags="-O2"), "by_hand",
+                          options=["--verbose"])
+    assert profile.promoted and (profile.calls("switch_stack"), profile.unpromoted) == (40, {})
+
+
 @pytest.mark.parametrize("flags", ["-O0", "-O2"])
 @pytest.mark.parametrize("scenario", ["ucontext", "by_hand", "ucontext threads", "by_hand threads"])
 class TestCoroutines:

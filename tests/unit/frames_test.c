@@ -135,6 +135,21 @@ static void loading_another_stack_is_irregular(void **state)
 	assert_contains(graph_named(binary, "f")->irregular, "switches stacks");
 }
 
+static void leaving_on_another_stack_is_regular(void **state)
+{
+	(void)state;
+	AUTO(binary_free)
+	struct binary *binary =
+		assemble("fn returns; push %rbx; mov %rsp, (%rdi); mov %rsi, %rsp; pop %rbx; ret; "
+			 "end returns\n"
+			 "fn jumps; mov %rsp, %rax; mov %rdi, %rsp; pop %r8; jmp *%r8; end jumps\n"
+			 "fn branches; mov %rsi, %rsp; test %edi, %edi; jz 1f; pop %rbx; 1: ret; "
+			 "end branches");
+	assert_null(graph_named(binary, "returns")->irregular);
+	assert_null(graph_named(binary, "jumps")->irregular);
+	assert_contains(graph_named(binary, "branches")->irregular, "switches stacks");
+}
+
 static void returning_to_a_pushed_address_is_irregular(void **state)
 {
 	(void)state;
@@ -183,6 +198,7 @@ int main(void)
 		cmocka_unit_test(a_frame_that_gcc_realigns_is_found_through_memory),
 		cmocka_unit_test(a_realigned_frame_may_be_left_by_another_register),
 		cmocka_unit_test(loading_another_stack_is_irregular),
+		cmocka_unit_test(leaving_on_another_stack_is_regular),
 		cmocka_unit_test(returning_to_a_pushed_address_is_irregular),
 		cmocka_unit_test(the_red_zone_is_what_lies_below_rsp),
 		cmocka_unit_test(reading_the_return_address_is_seen),

@@ -105,6 +105,51 @@ static bool returns_to_frame(const struct graph *graph, uint32_t index)
 		rule[1].offset + (int64_t)insn->operand.displacement == rule->offset);
 }
 
+static bool loads_other_stack(const struct listing *listing, uint32_t index, struct heights heights)
+{
+	const struct insn *insn = &listing->graph->insns[index];
+	return insn->sets_sp && heights.is_live && insn->action != ACTION_LEAVE &&
+	       !returns_to_frame(listing->graph, index) &&
+	       heights_after(heights, insn).sp == HEIGHT_UNKNOWN && switches_stack(listing, index);
+}
+
+/* The last instruction of the straight line from this one, if it resumes other code; or NO_INDEX.
+ */
+static uint32_t find_resumption(const struct listing *listing, uint32_t index)
+{
+	const struct insn_info *infos = listing->infos;
+	while (listing->graph->insns[index].flow == FLOW_NEXT) {
+		if (!listing_continues(listing, index++) ||
+		    infos[index].last_predecessor != NO_INDEX || infos[index].is_label ||
+		    infos[index].is_side_entry || infos[index].is_landing_pad)
+			return NO_INDEX;
+	}
+	const struct dispatch *dispatch =
+		infos[index].dispatches ? listing_dispatch(listing, index) : NULL;
+	return infos[index].returns || (dispatch && !dispatch->cases && !dispatch->is_goto)
+		       ? index
+		       : NO_INDEX;
+}
+
+/* A coroutine's switch needs no frame once it has loaded the other stack, if it only leaves. */
+static void find_switches_of_stack(struct listing *listing, const struct heights *heights)
+{
+	for (uint32_t i = 0; i < arrlenu(listing->infos); i++) {
+		if (listing->infos[i].leaves_stack || !loads_other_stack(listing, i, heights[i]))
+			continue;
+		uint32_t last = find_resumption(listing, i);
+		if (last == NO_INDEX) {
+			listing_set_irregular(listing, "it switches stacks");
+			return;
+		}
+		listing->graph->switches_stacks = true;
+		if (listing->infos[last].dispatches)
+			listing_dispatch(listing, last)->is_nonlocal = true;
+		for (uint32_t at = i; at <= last; at++)
+			listing->infos[at].leaves_stack = true;
+	}
+}
+
 static void check_insn(struct listing *listing, uint32_t index, struct heights heights)
 {
 	struct graph *graph = listing->graph;
@@ -119,9 +164,6 @@ static void check_insn(struct listing *listing, uint32_t index, struct heights h
 		return;
 	}
 	graph->reads_return_address |= insn->sp_change > 0 && heights.sp == HEIGHT_EMPTY;
-	if (insn->sets_sp && insn->action != ACTION_LEAVE && !returns_to_frame(graph, index) &&
-	    heights_after(heights, insn).sp == HEIGHT_UNKNOWN && switches_stack(listing, index))
-		listing_set_irregular(listing, "it switches stacks");
 }
 
 static void check_site(struct listing *listing, struct listed_site *listed, struct heights heights)
@@ -151,7 +193,7 @@ static void check_exits(struct listing *listing, const struct heights *heights)
 			check_site(listing, listed, heights[listed->insn]);
 	for (uint32_t i = 0; i < arrlenu(listing->infos); i++)
 		if (listing->infos[i].returns && heights[i].is_live &&
-		    heights[i].sp != HEIGHT_EMPTY)
+		    !listing->infos[i].leaves_stack && heights[i].sp != HEIGHT_EMPTY)
 			listing_set_irregular(listing, "it returns without leaving its frame");
 }
 
@@ -177,6 +219,7 @@ void listing_find_frames(struct listing *listing)
 	AUTO(free) struct heights *heights = listing_find_heights(listing);
 	if (heights[0].sp != HEIGHT_EMPTY)
 		listing_set_irregular(listing, "it is entered with a frame already made");
+	find_switches_of_stack(listing, heights);
 	settle_rules(listing, heights);
 	add_aligned_frame(listing->graph, heights);
 	for (uint32_t i = 0; i < arrlenu(listing->infos); i++) {

@@ -135,6 +135,7 @@ struct graph {
 	bool address_escapes;	 /* Something other than a SITE_DIRECT may enter it. */
 	bool called_by_untraced; /* Untraced code of this object may call or jump to it directly. */
 	bool uses_red_zone;	 /* It may keep data below sp. */
+	bool switches_stacks;	 /* And then does nothing but resume other code. */
 	bool reads_return_address;
 	bool preserves_most; /* By the look of its epilogue; see abi.h. */
 	bool uses_gs;
@@ -147,9 +148,9 @@ struct graph {
 	/* Why it has no blocks, or NULL. Nothing of such a function can be measured. */
 	const char *unreadable;
 	/*
-	 * Why its code must stay where it is, or NULL: other code jumps into its frame, it switches
-	 * stacks, or a needed frame rule is missing or at odds with what the instructions do to the
-	 * stack.
+	 * Why its code must stay where it is, or NULL: other code jumps into its frame, it goes on
+	 * with another stack, or a needed frame rule is missing or at odds with what the
+	 * instructions do to the stack.
 	 */
 	const char *irregular;
 };

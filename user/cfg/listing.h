@@ -22,7 +22,7 @@ struct insn_info {
 	bool is_side_entry : 1;
 	bool is_landing_pad : 1;
 	bool is_bypass : 1;    /* A landing pad that is in no block; see kept_code.c. */
-	bool leaves_stack : 1; /* It is one of the last few before a non-local jump. */
+	bool leaves_stack : 1; /* It is one of the last few before it goes on elsewhere. */
 	bool is_marked : 1;    /* A marker is here. */
 	bool bounds_region : 1;
 	bool is_start : 1;   /* It may run, whatever the others do. */

@@ -216,6 +216,8 @@ static void start_graph(struct analysis *analysis, const struct graph *graph)
 	own->at_return = REGSET_RESULTS | REGSET_CALLEE_SAVED;
 	if (graph->preserves_most)
 		own->at_return |= graph->pops;
+	if (graph->switches_stacks)
+		own->at_return |= graph->writes & REGSET_GENERAL;
 	if (graph->called_by_untraced || analysis->hides_callees)
 		own->at_return |= REGSET_CALLER_SAVED & ~own->clobbers;
 	if (graph->called_by_untraced &&

@@ -25,13 +25,17 @@ static void demand_closing(struct promotion *promotion, uint32_t first)
 	}
 }
 
-/* Such code may start a coroutine by a return, which finds whatever call is open. */
-static bool calls_irregular_code(const struct graph *graphs)
+/* It may start a coroutine by a return, which finds whatever call is open. */
+static bool may_switch_stacks(const struct graph *graph)
+{
+	return graph->switches_stacks || (graph->irregular && !graph->unreadable);
+}
+
+static bool calls_switch_of_stacks(const struct graph *graphs)
 {
 	FOR_EACH(graph, graphs)
 		FOR_EACH(site, graph->sites)
-			if (site->kind == SITE_DIRECT && graphs[site->callee].irregular &&
-			    !graphs[site->callee].unreadable)
+			if (site->kind == SITE_DIRECT && may_switch_stacks(&graphs[site->callee]))
 				return true;
 	return false;
 }
@@ -114,7 +118,7 @@ static bool update_summary(void *state, uint32_t index)
 void summarize_functions(struct promotion *promotion, const struct callers *callers)
 {
 	const struct graph *graphs = promotion->request.program->graphs;
-	promotion->closes_every_call = calls_irregular_code(graphs);
+	promotion->closes_every_call = calls_switch_of_stacks(graphs);
 	FOR_EACH(function, promotion->functions) {
 		function->must_close_calls = function->leaves_call_open = false;
 		function->is_self_contained = !function->refusal;

@@ -96,6 +96,41 @@ static void run_coroutine(void)
 	swapcontext(&back, &coroutine);
 }
 
+void switch_stack(void **from, void *to);
+__asm__(".text; .type switch_stack, @function\n"
+	"switch_stack: .irp reg, rbp, rbx, r12, r13, r14, r15; push %\\reg; .endr\n"
+	"mov %rsp, (%rdi); mov %rsi, %rsp\n"
+	".irp reg, r15, r14, r13, r12, rbx, rbp; pop %\\reg; .endr\n"
+	"ret; .size switch_stack, . - switch_stack");
+
+enum {
+	FIBERS = 100,
+	FIBER_WORDS = 1 << 13,
+	SAVED_REGISTERS = 6,
+};
+static void *scheduler, *fibers[FIBERS], **running;
+
+static void in_fiber(void)
+{
+	for (;;) {
+		sink = middle(sink);
+		switch_stack(running, scheduler);
+	}
+}
+
+static void run_fibers(void)
+{
+	static void *stacks[FIBERS][FIBER_WORDS] __attribute__((aligned(16)));
+	for (int i = 0; i < FIBERS; i++) {
+		stacks[i][FIBER_WORDS - 2] = in_fiber;
+		fibers[i] = &stacks[i][FIBER_WORDS - 2 - SAVED_REGISTERS];
+	}
+	for (long i = 0; i < count; i++) {
+		running = &fibers[i % FIBERS];
+		switch_stack(&scheduler, *running);
+	}
+}
+
 static void *idle(void *unused)
 {
 	pause();
@@ -188,6 +223,8 @@ int main(int argc, char **argv)
 		run_scanner();
 	if (SCENARIO("coroutine"))
 		run_coroutine();
+	if (SCENARIO("fibers"))
+		run_fibers();
 	if (SCENARIO("thread") || SCENARIO("late_thread"))
 		run_thread(SCENARIO("thread") ? 0 : 100);
 	if (SCENARIO("crowded")) {
