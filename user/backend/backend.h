@@ -25,7 +25,7 @@ struct backend_options {
 	bool promotes; /* If not, all functions are on probes, which need more room. */
 	bool has_contexts;
 	bool finds_contexts; /* Otherwise find_context is not needed. */
-	uint32_t event_count;
+	uint32_t event_count; /* At most. */
 };
 
 /* Each backend's own struct begins with this. `load` sets the fields between `ops` and `arena`. */

@@ -19,7 +19,7 @@ struct strategy {
 	bool has_contexts;
 	/* What the plans are made for. Without ptrace, the loader sees no breaks. */
 	enum counting (*choose_counting)(const struct trace_options *options, bool sees_breaks);
-	/* Chooses the perf events, before the backend is loaded. */
+	/* Chooses the perf events. It fails only over those that the options name. */
 	struct error *(*choose_events)(struct tracer *tracer);
 	/* The traced instruction to blame for a signal that is about to kill the task. */
 	struct crash_record (*find_crash)(struct tracer *tracer, const struct task *task,

@@ -1,6 +1,7 @@
 #include "record/recording.h"
 
 #include "arch/x86_64/machine.h"
+#include "base/parallel.h"
 #include "base/ticker.h"
 #include "drain/drain.h"
 #include "heap/limit.h"
@@ -29,10 +30,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/*
- * The backend loads on another thread while the program is analysed. The events are tried there
- * too, as the kernel may sleep for many milliseconds before it opens the first.
- */
+/* The backend loads on another thread while the program is analysed. */
 struct loading {
 	struct tracer *tracer;
 	bool promote;
@@ -40,26 +38,41 @@ struct loading {
 	struct error *arena_error;
 };
 
-static void *load_backend(void *argument)
+static void load_backend(void *argument)
 {
 	struct loading *loading = argument;
 	struct tracer *tracer = loading->tracer;
 	const struct trace_options *options = tracer->job.options;
-	loading->error = tracer->job.strategy->choose_events(tracer);
-	if (loading->error)
-		return NULL;
+	bool has_contexts = tracer->job.strategy->has_contexts;
 	struct memory_budget budget = limits_fit_memory(options->max_memory);
 	struct backend_options wanted = { budget.max_memory,
 					  budget.arena_size,
 					  loading->promote && options->promote,
-					  tracer->job.strategy->has_contexts,
+					  has_contexts,
 					  options->pid != 0,
-					  arrlenu(tracer->observed.events) };
+					  options->events ? arrlenu(tracer->observed.events)
+							  : has_contexts };
 	struct error *error = tracer->backend->ops->load(tracer->backend, &wanted);
 	if (error)
 		loading->error = error_wrap(error, "cannot trace %s", tracer->job.program_path);
 	else if (loading->promote)
 		loading->arena_error = backend_open_arena(tracer->backend);
+}
+
+/*
+ * The kernel may sleep for many milliseconds before it opens the first event. The backend is loaded
+ * for one meanwhile, and if there is none, that is only a warning.
+ */
+static void choose_default_event(void *argument)
+{
+	struct tracer *tracer = ((struct loading *)argument)->tracer;
+	if (!tracer->job.options->events)
+		error_free(tracer->job.strategy->choose_events(tracer));
+}
+
+static void *load(void *loading)
+{
+	parallel_both(load_backend, choose_default_event, loading);
 	return NULL;
 }
 
@@ -86,12 +99,12 @@ static struct error *prepare(struct tracer *tracer, const char *path, bool promo
 		tracer->job.options->shows_progress ? ticker_start("analysing the program") : NULL;
 	struct loading loading = { tracer, promote, NULL, NULL };
 	pthread_t loader;
-	bool is_parallel = !pthread_create(&loader, NULL, load_backend, &loading);
+	bool is_parallel = !pthread_create(&loader, NULL, load, &loading);
 	AUTO(error_free) struct error *error = analyse_program(tracer, path, promote, program);
 	if (is_parallel)
 		pthread_join(loader, NULL);
 	else
-		load_backend(&loading);
+		load(&loading);
 	ticker_stop(ticker);
 	if (loading.arena_error)
 		tracer_warn(tracer, "everything ran on %s, which is slow: %s",
@@ -236,6 +249,8 @@ static struct error *record(struct tracer *tracer, struct launch *launch,
 	limits_raise();
 	event_loop_block_signals();
 	TRY(create_backend(tracer));
+	if (options->events)
+		TRY(tracer->job.strategy->choose_events(tracer));
 	TRY(options->argv ? start_program(tracer, path, launch)
 			  : join_process(tracer, options->pid));
 	if (options->pid)
