@@ -51,7 +51,6 @@ void alloc_keep_to_one_heap(void)
 
 void alloc_expect_much(void)
 {
-	mallopt(M_TRIM_THRESHOLD, 2 * HUGE_STRETCH);
 	expects_much = true;
 	alloc_prepare_heap();
 }
@@ -62,6 +61,7 @@ void alloc_prepare_heap(void)
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	if (!expects_much)
 		return;
+	mallopt(M_TRIM_THRESHOLD, 2 * HUGE_STRETCH);
 	pthread_mutex_lock(&lock);
 	mallopt(M_MMAP_THRESHOLD, HUGE_STRETCH + PAGE_SIZE);
 	AUTO(free) char *stretch = malloc(HUGE_STRETCH);
@@ -70,6 +70,12 @@ void alloc_prepare_heap(void)
 	if (stretch)
 		madvise(stretch + -(uintptr_t)stretch % PAGE_SIZE, HUGE_STRETCH - PAGE_SIZE,
 			MADV_HUGEPAGE);
+}
+
+/* malloc_trim does not reach the top of another thread's heap. */
+void alloc_prepare_to_free(void)
+{
+	mallopt(M_TRIM_THRESHOLD, HEAP_STEP);
 }
 
 void alloc_give_back(void)

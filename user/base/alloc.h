@@ -26,6 +26,7 @@ void alloc_keep_to_one_heap(void); /* Each further one reserves 64 MiB of addres
  */
 void alloc_expect_much(void);
 void alloc_prepare_heap(void);
+void alloc_prepare_to_free(void); /* Heaps shrink again, until the next of those. */
 /* Returns free pages to the system. Otherwise only the thread that had them uses them again. */
 void alloc_give_back(void);
 

@@ -7,15 +7,17 @@
 
 /*
  * A counting sort. Turns each item's owner into its place, or NO_INDEX if there is no such owner,
- * and returns where each owner's items start.
+ * and returns where each owner's items start; or NULL if there are none.
  */
 static uint32_t *group_by_owner(uint32_t *owners, size_t count, uint32_t owner_count)
 {
+	if (!count)
+		return NULL;
 	uint32_t *starts = xcalloc((size_t)owner_count + 2, sizeof(*starts));
 	for (size_t i = 0; i < count; i++)
 		if (owners[i] < owner_count)
 			starts[owners[i] + 2]++;
-	for (size_t owner = 2; count && owner < (size_t)owner_count + 2; owner++)
+	for (size_t owner = 2; owner < (size_t)owner_count + 2; owner++)
 		starts[owner] += starts[owner - 1];
 	for (size_t i = 0; i < count; i++)
 		owners[i] = owners[i] < owner_count ? starts[owners[i] + 1]++ : NO_INDEX;
@@ -63,7 +65,7 @@ static void load_links(struct readings *readings, uint32_t record_count)
 	readings->link_starts =
 		group_by_owner(places, hashed + record_count, readings->owner_count);
 	readings->links = xcalloc(hashed + record_count, sizeof(*readings->links));
-	readings->calls = xcalloc(readings->owner_count, sizeof(*readings->calls));
+	readings->calls = hashed ? xcalloc(readings->owner_count, sizeof(*readings->calls)) : NULL;
 	for (size_t i = 0; i < hashed; i++) {
 		const struct link_record *link = &counts->links[i];
 		if (places[i] == NO_INDEX || link->context >= readings->owner_count)
@@ -188,7 +190,7 @@ bool readings_of_context(const struct readings *readings, uint32_t id, const str
 	if (plan_promotes(plan, index))
 		return read_promoted(readings, id, plan, index, values);
 	bool is_sound = readings_of_probes(readings, id, plan, index, values);
-	values[0] = readings->calls[id];
+	values[0] = readings->calls ? readings->calls[id] : 0;
 	return is_sound;
 }
 

@@ -12,9 +12,20 @@ struct counted_link {
 	uint64_t count; /* 0 for a promoted function's direct call, which its counters hold. */
 };
 
-/* The items of owner n are those from starts[n] up to starts[n + 1]. */
+/* The items of owner n are those from starts[n] up to starts[n + 1]. NULL has none. */
+static inline uint32_t first_owned(const uint32_t *starts, uint32_t owner)
+{
+	return starts ? starts[owner] : 0;
+}
+
+static inline bool owns_any(const uint32_t *starts, uint32_t owner)
+{
+	return first_owned(starts, owner) != first_owned(starts, owner + 1);
+}
+
 #define FOR_EACH_OWNED(item, starts, owner)                                                        \
-	for (uint32_t item = (starts)[owner]; item < (starts)[(owner) + 1]; item++)
+	for (uint32_t item = first_owned(starts, owner); item < first_owned(starts, (owner) + 1);  \
+	     item++)
 
 /* An owner is a context's number or, where there are no contexts, a function's id. */
 struct readings {
@@ -22,7 +33,7 @@ struct readings {
 	uint32_t owner_count;
 	uint32_t record_count;
 	const struct context_record *contexts; /* By number. */
-	uint64_t *calls;		       /* Counted by links, for each context. */
+	uint64_t *calls;		       /* Counted by links, for each context; or NULL. */
 	uint32_t *link_starts;		       /* By caller. */
 	struct counted_link *links;
 	uint32_t *line_starts;

@@ -181,7 +181,7 @@ static void count_linked_calls(struct workspace *workspace, uint32_t id,
 	const struct readings *readings = &workspace->drainer->readings;
 	const struct totals *totals = readings->observed->backend->totals;
 	bool may_have_refused = totals->overflows || totals->lost_frames;
-	if (readings->link_starts[id] == readings->link_starts[id + 1] && !may_have_refused)
+	if (!owns_any(readings->link_starts, id) && !may_have_refused)
 		return;
 	arrclear(workspace->calls);
 	arrappend(workspace->calls, result->calls);

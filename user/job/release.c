@@ -30,6 +30,7 @@ static void shrink_plan(struct plan *plan)
 
 void file_release(const struct observations *observed, struct file *file)
 {
+	alloc_prepare_to_free();
 	for (enum engine engine = 0; engine < ENGINE_COUNT; engine++)
 		if (file->plans[engine] && file->plans[engine]->is_published)
 			keep_graphs_that_ran(observed, file->plans[engine]);

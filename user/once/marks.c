@@ -79,7 +79,7 @@ static bool may_have_run(const struct drainer *drainer, uint32_t id)
 	return !plan_promotes(function->plan, function->index) ||
 	       plan_has_marked(function->plan, drainer->observed->backend->arena,
 			       function->index) ||
-	       drainer->readings.break_starts[id] != drainer->readings.break_starts[id + 1];
+	       owns_any(drainer->readings.break_starts, id);
 }
 
 struct error *once_drain(struct drainer *drainer)
