@@ -112,10 +112,10 @@ int main(void)
 @pytest.mark.parametrize("cc", ["gcc", "clang"])
 def test_a_loop_that_became_one_call_is_not_missed(checkout, cc):
     source = recorded(checkout, f"""\
-long all[4096];
+long all[4096]; enum {{ SIZE = 4096 }};
 {KEPT} void clear(void)
 {{
-  for (int i = 0; i < 4096; i++)
+  for (int i = 0; i < SIZE; i++)
     all[i] = 0;
 }}
 int main(void) {{ clear(); }}
@@ -341,3 +341,158 @@ int main(void) {{ return most(in, in - 1); }}
     checkout.record(f"{cc} -g -O2 a.c -o program")
     assert re.search(r"assert\(b > a\);\n(.*open.*\n)?.*arms: [^|]* \? \| [^|]* 0\n",
                      checkout.covtrace("annotate", "-b", "a.c").stdout)
+
+
+STEPS = """\
+switch (code) {
+case 1:
+  see(1);
+  break;
+case 2:
+  sum = 2;
+  drop();
+  break;
+}
+"""
+RUNNER = f"""\
+volatile int sum, codes[] = {{ 1, 1, 7 }};
+{KEPT} void see(int value) {{ sum += value; }} {KEPT} void drop(void) {{ sum = 0; }}
+{KEPT} void run(int code)
+{{
+  if (code > 0) {{
+#include "steps.inc"
+  }} else {{
+    sum--;
+  }}
+}}
+int main(void) {{ run(codes[0]); run(codes[1]); run(codes[2]); }}
+"""
+
+
+@pytest.mark.parametrize("cc, flags", BUILDS)
+def test_statements_that_a_function_includes_are_counted_in_their_own_file(checkout, cc, flags):
+    checkout.write({"steps.inc": STEPS})
+    source = recorded(checkout, RUNNER, f"{cc} {flags}")
+    steps = checkout.sources()["steps.inc"]
+    assert (source.lines[5], source.lines[8], 6 in source.lines) == (3, 0, False)
+    assert dict(steps.lines) == {1: 3, 3: 2, 4: 2, 6: 0, 7: 0, 8: 0}
+    assert arms_of(steps, 1) == ["2", "0", "1"]
+
+
+def test_a_list_of_macros_may_be_included_by_two_functions(checkout):
+    checkout.write({"kinds.def": "KIND(1)\nKIND(2)\n"})
+    recorded(checkout, f"""\
+volatile int sum;
+{KEPT} void see(int value) {{ sum += value; }}
+void add(void)
+{{
+#define KIND(n) see(n);
+#include "kinds.def"
+#undef KIND
+}}
+void subtract(void)
+{{
+#define KIND(n) see(-n);
+#include "kinds.def"
+}}
+int main(void) {{ add(); add(); subtract(); }}
+""", "gcc -O2")
+    assert dict(checkout.sources()["kinds.def"].lines) == {1: 3, 2: 3}
+
+
+@pytest.mark.parametrize("cc, flags", BUILDS)
+def test_a_loop_with_constant_rounds_is_counted_whatever_is_left_of_it(checkout, cc, flags):
+    source = recorded(checkout, f"""\
+#define SIZE 16
+int table[4][SIZE];
+{KEPT} void fill(int value)
+{{
+  for (int row = 3; row >= 0; row--)
+    for (int i = 0; i < SIZE; i++)
+      table[row][i] = value;
+}}
+int main(int argc, char **argv) {{ fill(argc); fill(argc + 1); return table[1][argc] - 2; }}
+""", f"{cc} {flags}")
+    assert [source.lines[line] for line in (5, 6, 7)] == [2 * 5, 2 * 4 * 17, 2 * 4 * 16]
+    assert (arms_of(source, 5), arms_of(source, 6)) == (["8", "2"], ["128", "8"])
+
+
+@pytest.mark.parametrize("bound, change", [("SIZE", ""), ("8", "i += skip;"),
+                                           ("8", "if (skip) break;")])
+def test_rounds_are_not_taken_from_a_loop_that_may_end_sooner(checkout, bound, change):
+    source = recorded(checkout, f"""\
+#ifndef SIZE
+#define SIZE 8
+#endif
+volatile int sum, skip = 7;
+int main(void)
+{{
+  for (int i = 0; i < {bound}; i++) {{
+    sum++;
+    {change}
+  }}
+}}
+""", "gcc -O2 -DSIZE=1")
+    assert source.lines[8] == 1
+
+
+def test_a_choice_within_a_choice_has_a_jump_for_each(checkout):
+    source = recorded(checkout, """\
+volatile unsigned char out;
+void clamp(int value)
+{
+  out = (unsigned char)(value < 1 ? 1 : value > 255 ? 255 : value);
+}
+int main(void) { clamp(0); clamp(7); clamp(8); }
+""", "gcc")
+    assert arms_of(source, 4) == ["1", "2", "2", "0"]
+
+
+def test_the_value_of_a_condition_is_no_sign_of_its_last_operand(checkout):
+    source = recorded(checkout, """\
+int both(int a, int b)
+{
+  return (a > 5) &&
+         (b > 5);
+}
+int main(int argc, char **argv) { return both(argc, argc); }
+""", "gcc")
+    assert (source.lines[3], source.lines[4]) == (1, 0)
+
+
+def test_two_operands_keep_their_jumps_where_clang_gives_both_one_position(checkout):
+    source = recorded(checkout, f"""\
+volatile int sum, sizes[] = {{ 0, 5 }};
+{KEPT} void grow(int a, int b) {{ sum += a + b; }}
+{KEPT} void make(int a, int b)
+{{
+  if (a > 0 || b > 0)
+    grow(a, b);
+  sum++;
+}}
+int main(void)
+{{
+  for (int i = 0; i < 6; i++)
+    make(sizes[i == 0], sizes[i < 3]);
+}}
+""", "clang -O2")
+    assert arms_of(source, 5) == ["1", "5", "2", "3"]
+
+
+def test_a_virtual_member_is_listed_though_its_table_was_dropped(checkout):
+    source = recorded(checkout, """\
+struct Visitor {
+  virtual bool enter(int) { return true; }
+  virtual bool leave(int) { return true; }
+};
+struct Printer : Visitor {
+  bool enter(int) override;
+};
+bool Printer::enter(int depth) { return depth > 1; }
+struct Counter : Printer {
+  bool leave(int) override { return false; }
+};
+Visitor *volatile chosen = new Counter;
+int main(int argc, char **) { return chosen->enter(argc); }
+""", "clang++ -O2", "a.cpp")
+    assert (source.lines[2], source.lines[3], source.lines[8]) == (0, 0, 1)

@@ -123,7 +123,16 @@ MISLEADING = {"two cases share a test": 208, "a test shares the jump of a macro"
               "a jump is placed at an assignment": 766, "a case has only another's marks": 170,
               "a call looks merged in a loop": 39, "a call looks merged in an if": 43,
               "only the end of a macro is marked": 378,
-              "nested tests share a jump": 998, "a jump is moved to the next statement": 627}
+              "nested tests share a jump": 998, "a jump is moved to the next statement": 627,
+              "a test's second jump is a later test's": 67, "so is its first": 289,
+              "a way without landmarks would drop one": 319, "a mark lies in a merged tail": 364,
+              "a merged call rules out no way": 510, "operands are swapped": 668,
+              "a whole condition shares a macro's jump": 782, "a jump's place is a guess": 1029,
+              "both readings are of shared code": 1078, "another's flow fills a way out": 1264,
+              "two macros share a jump": 1382, "no operand tells the outcome": 1492,
+              "two cases are spelled alike": 1550, "inlined tests share a jump": 1558,
+              "two arms are spelled alike": 1612, "nothing after a jump fits": 1974,
+              "a decision is hoisted out of its loop": 1983}
 
 
 @pytest.mark.parametrize("kind", MISLEADING)
@@ -236,7 +245,7 @@ def test_a_choice_without_a_jump_is_open_and_says_why(checkout):
 
 def test_the_count_of_a_vectorised_loop_is_a_lower_bound(checkout):
     checkout.write({"a.c": "int all[1024];\n__attribute__((noipa)) void add(int k)\n{\n"
-                           "  for (int i = 0; i < 1024; i++)\n    all[i] += k;\n}\n"
+                           "  for (int i = 0; i < (int)(sizeof(all) / sizeof(*all)); i++)\n    all[i] += k;\n}\n"
                            "int main(void) { add(1); }\n"})
     checkout.record("gcc -g -O3 a.c -o program")
     assert re.search(r"\d\+ +5 +all", checkout.covtrace("annotate", "a.c").stdout)

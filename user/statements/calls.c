@@ -46,6 +46,15 @@ static bool is_builtin(const char *name)
 	return false;
 }
 
+/* A small leaf that no code of its own file calls was inlined there, perhaps without a word. */
+static bool may_vanish(const struct catalog *catalog, const struct known_function *caller,
+		       const struct known_function *function)
+{
+	return caller->file == function->file && catalog->files[caller->file].is_optimised &&
+	       !function->is_called_nearby && !function->source->calls &&
+	       function_is_slight(function->source);
+}
+
 /* In C++, an unknown name is as likely an inline function of the library, or a type. */
 bool catalog_call_is_real(struct catalog *catalog, const struct known_function *caller,
 			  const struct named_call *call)
@@ -55,7 +64,8 @@ bool catalog_call_is_real(struct catalog *catalog, const struct known_function *
 		return !catalog->files[caller->file].syntax->is_cplusplus &&
 		       !is_builtin(call->name);
 	for (; function; function = function_next_meaning(function, call))
-		if (function->is_inlined || !function->has_own_code)
+		if (function->is_inlined || !function->has_own_code ||
+		    may_vanish(catalog, caller, function))
 			return false;
 	return true;
 }

@@ -122,7 +122,38 @@ static void note_builds(struct catalog *catalog, const struct source_location *p
 	end_build(catalog, build, paths);
 }
 
-static bool has_marks(const struct catalog_file *file, const struct source_function *source)
+uint32_t catalog_line_at(const struct catalog *catalog, const struct known_function *function,
+			 struct place place)
+{
+	const struct catalog_file *file = catalog_file(catalog, place.file),
+				  *home = &catalog->files[function->file];
+	if (!file || line_insert(place.line))
+		return 0;
+	for (uint32_t i = 0; file != home && i < arrlenu(home->inserts); i++)
+		if (home->inserts[i] == file->original)
+			return (i + 1) << LINE_BITS | place.line;
+	return file == home ? place.line : 0;
+}
+
+unsigned catalog_line(const struct catalog *catalog, const struct catalog_file *file, uint32_t line)
+{
+	struct place place = catalog_place(file, line, NO_INDEX);
+	const uint8_t *lines = place.file == NO_INDEX ? NULL : catalog->files[place.file].lines;
+	return place.line < arrlenu(lines) ? lines[place.line] : 0;
+}
+
+static void find_inserts(struct catalog_file *file, const struct source_location *paths)
+{
+	FOR_EACH(path, file->syntax->inserts) {
+		uint32_t index = 0;
+		while (index < arrlenu(paths) && strcmp(paths[index].path, *path) != 0)
+			index++;
+		arrput(file->inserts, index < arrlenu(paths) ? index : NO_INDEX);
+	}
+}
+
+static bool has_marks(const struct catalog *catalog, const struct catalog_file *file,
+		      const struct source_function *source)
 {
 	uint32_t skipped = 0;
 	FOR_EACH(line, source->lines) {
@@ -130,7 +161,7 @@ static bool has_marks(const struct catalog_file *file, const struct source_funct
 			skipped = line->line;
 		bool is_last = line == &arrlast(source->lines) || line[1].line != line->line;
 		if (is_last && line->line != skipped && line->node != EXIT_NODE &&
-		    catalog_line(file, line->line) & LINE_HAS_MARK)
+		    catalog_line(catalog, file, line->line) & LINE_HAS_MARK)
 			return true;
 	}
 	return !file->syntax->is_cplusplus;
@@ -142,11 +173,11 @@ static void add_functions(struct catalog *catalog, struct catalog_file *file)
 		struct known_function function = { source, file->original,
 						   source - file->syntax->functions,
 						   .symbol = source->name,
-						   .has_marks = has_marks(file, source) };
+						   .has_marks = has_marks(catalog, file, source) };
 		arrput(file->functions, function);
 		FOR_EACH(line, source->lines)
 			file->asserts |= line->listing == LIST_IF_ASSERTING &&
-					 catalog_line(file, line->line) & LINE_HAS_CALL;
+					 catalog_line(catalog, file, line->line) & LINE_HAS_CALL;
 	}
 	FOR_EACH(function, file->functions) {
 		function->namesake = hmget(catalog->names[file->is_system], function->source->name);
@@ -155,13 +186,17 @@ static void add_functions(struct catalog *catalog, struct catalog_file *file)
 }
 
 /* The commands warn of a source that is missing. */
-static void read_source(struct catalog *catalog, struct catalog_file *file, const char *path)
+static void read_source(struct catalog *catalog, struct catalog_file *file,
+			const struct source_location *paths)
 {
+	const char *path = paths[file->original].path;
 	if (!syntax_knows_language(path))
 		return;
 	AUTO(error_free) struct error *error = syntax_read(catalog->reader, path, &file->syntax);
-	if (!error)
+	if (!error) {
+		find_inserts(file, paths);
 		return add_functions(catalog, file);
+	}
 	file->syntax = NULL;
 	if (file->is_selected && access(path, R_OK) == 0)
 		arrput(catalog->warnings,
@@ -192,6 +227,39 @@ static void claim(struct catalog *catalog, const struct proc *proc, uint32_t sco
 	function->is_inlined |= scope != NO_INDEX || proc_is_split_part(proc);
 }
 
+static void note_callees(struct catalog *catalog, const struct proc *proc)
+{
+	FOR_EACH(site, proc->sites) {
+		if (site->callee == NO_INDEX)
+			continue;
+		struct known_function *callee =
+			catalog_match(catalog, &catalog->profile->procs[site->callee], NO_INDEX)
+				.function;
+		if (callee)
+			callee->is_called_nearby |=
+				catalog_file(catalog,
+					     site->place.line ? site->place.file : proc->file) ==
+				&catalog->files[callee->file];
+	}
+}
+
+/* An unoptimised build has all the virtual members of a class that it uses. */
+static void list_virtual(struct catalog_file *file)
+{
+	struct {
+		uint32_t key;
+		bool value;
+	} *used = NULL;
+	FOR_EACH(function, file->functions)
+		if (function->is_listed && function->source->class_name &&
+		    (function->source->is_virtual || function->source->is_constructor))
+			hmput(used, function->source->class_name, true);
+	FOR_EACH(function, file->functions)
+		function->is_listed |= function->source->is_virtual && !function->is_claimed &&
+				       hmgeti(used, function->source->class_name) >= 0;
+	hmfree(used);
+}
+
 static void list_dropped(struct catalog *catalog)
 {
 	FOR_EACH(dropped, catalog->profile->dropped) {
@@ -202,10 +270,13 @@ static void list_dropped(struct catalog *catalog)
 			function->is_listed = true;
 		}
 	}
-	FOR_EACH(file, catalog->files)
+	FOR_EACH(file, catalog->files) {
 		FOR_EACH(function, file->functions)
 			function->is_listed |= file->is_whole && !function->is_claimed &&
 					       function->source->is_always_emitted;
+		if (file->is_whole)
+			list_virtual(file);
+	}
 }
 
 /* No statement names a destructor or an operator, so nothing says whether a small one vanished. */
@@ -246,11 +317,13 @@ struct catalog *catalog_new(const struct profile *profile, const struct source_o
 	note_builds(catalog, paths);
 	FOR_EACH(file, catalog->files)
 		if (file->lines)
-			read_source(catalog, file, paths[file->original].path);
+			read_source(catalog, file, paths);
 	catalog_find_matches(catalog);
-	FOR_EACH(proc, profile->procs)
+	FOR_EACH(proc, profile->procs) {
 		for (uint32_t scope = NO_INDEX; scope + 1 <= arrlenu(proc->scopes); scope++)
 			claim(catalog, proc, scope);
+		note_callees(catalog, proc);
+	}
 	list_dropped(catalog);
 	catalog_find_leaving_code(catalog);
 	catalog->rust = rust_catalog_new(catalog, paths, options);
@@ -279,6 +352,7 @@ void catalog_free(struct catalog *catalog)
 	rust_catalog_free(catalog->rust);
 	FOR_EACH(file, catalog->files) {
 		arrfree(file->functions);
+		arrfree(file->inserts);
 		arrfree(file->lines);
 	}
 	arrfree(catalog->files);
@@ -296,7 +370,9 @@ bool catalog_lists(const struct catalog *catalog, const struct known_function *f
 {
 	const struct catalog_file *file = &catalog->files[function->file];
 	enum listing listing = function->is_claimed ? line_listing(line) : line->listing;
+	if (catalog_place(file, line->line, NO_INDEX).file == NO_INDEX)
+		return false;
 	return listing == LIST_ALWAYS || (listing == LIST_IF_ASSERTING && file->asserts) ||
-	       (catalog_line(file, line->line) &
+	       (catalog_line(catalog, file, line->line) &
 		(listing == LIST_IF_ROWS ? LINE_HAS_ROWS : LINE_HAS_CODE));
 }

@@ -22,11 +22,12 @@ struct known_function {
 	bool is_listed;			 /* Its statements are lines of the report. */
 	bool has_own_code;
 	bool is_inlined;
-	bool has_pieces;     /* Some of it is in a procedure that the rest calls. */
-	bool is_folded;	     /* Its code, or its twin's, has run for either. */
-	uint8_t leaves_code; /* enum answer: whether it makes a call on every way through it. */
-	uint8_t doubt;	     /* enum doubt: why any of it may have run without code of its own. */
-	bool has_marks;	     /* gcc marks only the heading and the loops of a template. */
+	bool is_called_nearby; /* By an instruction of its own file. */
+	bool has_pieces;       /* Some of it is in a procedure that the rest calls. */
+	bool is_folded;	       /* Its code, or its twin's, has run for either. */
+	uint8_t leaves_code;   /* enum answer: whether it makes a call on every way through it. */
+	uint8_t doubt;	       /* enum doubt: why any of it may have run without code of its own. */
+	bool has_marks;	       /* gcc marks only the heading and the loops of a template. */
 };
 
 /* What the line tables have for a line. */
@@ -40,6 +41,7 @@ enum {
 struct catalog_file {
 	const struct syntax *syntax; /* NULL unless it was parsed. */
 	struct known_function *functions;
+	uint32_t *inserts; /* For each of the syntax's, the profile's file or NO_INDEX. */
 	uint8_t *lines;	   /* By number. */
 	uint32_t original; /* The first of the profile's files with the same path. */
 	bool is_selected;
@@ -81,10 +83,21 @@ static inline struct catalog_file *catalog_file(const struct catalog *catalog, u
 	return file == NO_INDEX ? NULL : &catalog->files[catalog->files[file].original];
 }
 
-static inline unsigned catalog_line(const struct catalog_file *file, uint32_t line)
+/* Where a line of the syntax of a file is. It has no file if no code comes from there. */
+static inline struct place catalog_place(const struct catalog_file *file, uint32_t line,
+					 uint32_t scope)
 {
-	return line < arrlenu(file->lines) ? file->lines[line] : 0;
+	return (struct place){ line_insert(line) ? file->inserts[line_insert(line) - 1]
+						 : file->original,
+			       line_number(line), scope };
 }
+
+/* The other way round, or 0. */
+uint32_t catalog_line_at(const struct catalog *catalog, const struct known_function *function,
+			 struct place place);
+/* What the line tables have for a line of the syntax of a file. */
+unsigned catalog_line(const struct catalog *catalog, const struct catalog_file *file,
+		      uint32_t line);
 
 bool catalog_lists(const struct catalog *catalog, const struct known_function *function,
 		   const struct statement_line *line);

@@ -19,11 +19,9 @@ const struct span *copy_span_at(const struct catalog *catalog, const struct copy
 				struct place place, uint32_t column)
 {
 	const struct known_function *function = copy->match.function;
-	if (!function || place.file == NO_INDEX ||
-	    catalog->files[place.file].original != function->file)
-		return NULL;
+	uint32_t line = function ? catalog_line_at(catalog, function, place) : 0;
 	const struct span *span =
-		function_span_at(function->source, (struct position){ place.line, column });
+		line ? function_span_at(function->source, (struct position){ line, column }) : NULL;
 	return span && span->node != NO_INDEX ? span : NULL;
 }
 

@@ -42,6 +42,8 @@ struct copies {
 struct copies copies_new(struct catalog *catalog, const struct proc *proc);
 void copies_link(struct catalog *catalog, struct copies *copies);
 void copies_release(struct copies *copies);
+/* runs.c: gives each copy that is not tied the parts of the traces that lie within it. */
+void copies_take_runs(struct copies *copies, const struct traces *traces);
 
 static inline uint32_t copy_of_scope(const struct copies *copies, uint32_t scope)
 {

@@ -115,7 +115,7 @@ static struct known_function *meant_at(struct catalog *catalog, const struct pro
 	if (search.caller->is_folded && callee->twin && test(callee, callee->twin) &&
 	    (test == is_twin || test == is_codeless_twin))
 		return callee->twin;
-	return match.function ? find_on_line(search, call.line)
+	return match.function ? find_on_line(search, catalog_line_at(catalog, match.function, call))
 			      : find_in_nodes(search, 0, arrlenu(search.caller->source->nodes) - 1);
 }
 

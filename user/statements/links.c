@@ -60,7 +60,7 @@ static void link_blocks(struct links *links)
 		links->all[i].entry_count += links->all[i].is_door;
 		if (block->end == BLOCK_GOES_ON)
 			add_inflow(links, block->next,
-				   (struct term){ block->point, false, BLOCK_END });
+				   (struct term){ block->point, false, .vaddr = BLOCK_END });
 		if (block->end == BLOCK_CALLS) {
 			links->all[block->next].caller = i;
 			links->all[block->next].entry_count++;
@@ -68,7 +68,7 @@ static void link_blocks(struct links *links)
 		for (uint32_t arm = links_next_arm(links, block->point); arm != NO_INDEX;
 		     arm = links_next_arm(links, arm))
 			add_inflow(links, links_block_at(links, links->proc->points[arm].target),
-				   (struct term){ arm, false, BLOCK_START });
+				   (struct term){ arm, false, .vaddr = BLOCK_START });
 	}
 }
 
@@ -129,11 +129,12 @@ uint32_t links_weigh_rest(const struct links *links, struct weights *weights, ui
 {
 	const struct block_links *own = &links->all[block];
 	AUTO(arrfree) struct term *terms = NULL;
-	arrput(terms, ((struct term){ links->blocks[block].point, false, BLOCK_START }));
+	arrput(terms, ((struct term){ links->blocks[block].point, false, .vaddr = BLOCK_START }));
 	for (uint32_t i = own->first_inflow; i != NO_INDEX; i = links->inflows[i].next)
 		arrput(terms, links->inflows[i].term);
 	if (without_return && own->caller != NO_INDEX)
-		arrput(terms, ((struct term){ links->blocks[own->caller].point, true, BLOCK_END }));
+		arrput(terms, ((struct term){ links->blocks[own->caller].point, true,
+					      .vaddr = BLOCK_END }));
 	bool is_certain = block == 0 || !without_return;
 	return weights_add(weights, terms, links->is_once && is_certain ? 1 : arrlenu(terms));
 }

@@ -143,7 +143,10 @@ static bool wants_line(const struct row_counter *counter, struct match match,
 {
 	if (match.function)
 		return counter->options.keep_exceptional && line->is_exceptional &&
-		       !function_has_line(match.function->source, line->line);
+		       !function_has_line(
+			       match.function->source,
+			       catalog_line_at(counter->catalog, match.function,
+					       (struct place){ line->file, line->line, NO_INDEX }));
 	return !match.is_generated || is_initialiser(counter, line);
 }
 
@@ -252,7 +255,7 @@ static void count_all(struct row_counter *counter)
 		const struct point *block = &proc->points[row->point];
 		add_sighting(counter, row->place,
 			     (struct sighting){
-				     .term = { row->point, false, row->vaddr },
+				     .term = { row->point, .vaddr = row->vaddr },
 				     .count = block_count_at(proc, NULL, row->point, row->vaddr),
 				     .is_unmeasured = block->unmeasured,
 				     .is_exceptional = block->exceptional });

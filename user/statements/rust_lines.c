@@ -75,7 +75,7 @@ static void find_sightings(struct rust_counter *counter, const struct code_block
 			&proc->evidence.landmarks[block->first_landmark + i];
 		uint64_t vaddr = point->vaddr + landmark->offset;
 		struct sighting sighting = { landmark->place,
-					     { block->point, false, vaddr },
+					     { block->point, false, .vaddr = vaddr },
 					     block_count_at(proc, NULL, block->point, vaddr),
 					     .doubt = point->unmeasured ? DOUBT_UNMEASURED
 									: DOUBT_NONE,

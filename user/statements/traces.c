@@ -49,7 +49,7 @@ static const struct point *point_of(const struct walker *walker, uint32_t block)
 
 static uint32_t weigh(struct walker *walker, uint32_t point, uint64_t vaddr)
 {
-	return weights_add(walker->weights, &(struct term){ point, false, vaddr }, 1);
+	return weights_add(walker->weights, &(struct term){ point, false, .vaddr = vaddr }, 1);
 }
 
 static bool may_have_run(const struct walker *walker, uint32_t weight)

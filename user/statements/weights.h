@@ -1,6 +1,7 @@
 /*
- * A weight is a count that the recorder measured, or a difference of a few. Every count of a line
- * is a sum of weights, which are the same in each context. So the counts of contexts add up.
+ * A weight is a count that the recorder measured, a difference of a few, or a multiple of that.
+ * Every count of a line is a sum of weights, which are the same in each context. So the counts of
+ * contexts add up.
  */
 #pragma once
 
@@ -15,7 +16,8 @@
 struct term {
 	uint32_t point;
 	bool is_negative;
-	uint64_t vaddr; /* In a block, for its cuts. */
+	uint64_t vaddr;	  /* In a block, for its cuts. */
+	uint64_t repeats; /* It counts so many times more than once. */
 };
 
 struct weight {
@@ -33,6 +35,8 @@ struct weights {
 
 /* Returns its index. */
 uint32_t weights_add(struct weights *weights, const struct term *terms, size_t count);
+/* The same for a multiple of another. */
+uint32_t weights_scale(struct weights *weights, uint32_t index, uint32_t factor);
 uint64_t weight_in(const struct weights *weights, uint32_t index, const struct context *context);
 void weights_release(struct weights *weights);
 

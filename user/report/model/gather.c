@@ -154,26 +154,40 @@ static int compare_branches(const void *left, const void *right)
 	return COMPARE(a->key, b->key);
 }
 
+/* NULL if it is in a file that is left out. */
+static struct tally_line *list_line(struct gatherer *gatherer,
+				    const struct known_function *function, uint32_t number)
+{
+	struct place place =
+		catalog_place(&gatherer->tally->catalog->files[function->file], number, NO_INDEX);
+	if (place.file == NO_INDEX || gatherer->files[place.file] == NO_INDEX)
+		return NULL;
+	struct tally_line *line = line_in(gatherer, gatherer->files[place.file], place.line);
+	line->is_heading = line->exceptional = false;
+	line->is_deduced = true;
+	return line;
+}
+
 static void list_decision(struct gatherer *gatherer, const struct known_function *function,
 			  uint32_t index)
 {
 	const struct source_function *source = function->source;
 	const struct node *node = &source->nodes[index];
-	struct tally_line *line =
-		line_in(gatherer, gatherer->files[function->file], node->position.line);
+	struct tally_line *line = list_line(gatherer, function, node->position.line);
+	if (!line)
+		return;
 	uint32_t group = 0;
 	FOR_EACH(branch, line->branches)
 		group = MAX(group, branch->group + 1);
-	line->is_heading = line->exceptional = false;
-	line->is_deduced = true;
 	for (uint32_t i = 0; i < node_arm_count(node); i++) {
 		uint32_t arm = node_arm(source, index, i), own = node_own_arm_count(node);
-		struct tally_branch branch = { .key = arm_key(function, arm),
-					       .group = group +
-							(i < own ? 0 : (own > 0) + (i - own) / 2),
-					       .doubt = function->doubt,
-					       .kind = kind_of_arm(node, &source->nodes[arm], i),
-					       .label_line = source->nodes[arm].position.line };
+		struct tally_branch branch = {
+			.key = arm_key(function, arm),
+			.group = group + (i < own ? 0 : (own > 0) + (i - own) / 2),
+			.doubt = function->doubt,
+			.kind = kind_of_arm(node, &source->nodes[arm], i),
+			.label_line = line_number(source->nodes[arm].position.line)
+		};
 		arrput(line->branches, branch);
 	}
 	ARRAY_SORT(line->branches, compare_branches);
@@ -188,10 +202,10 @@ static void list_function(struct gatherer *gatherer, const struct known_function
 	FOR_EACH(listed, source->lines) {
 		if (!catalog_lists(gatherer->tally->catalog, function, listed))
 			continue;
-		struct tally_line *line = line_in(gatherer, home, listed->line);
-		line->doubt = MAX(line->doubt, function->doubt);
-		line->is_heading = line->exceptional = false;
-		line->is_deduced = is_listed[source->nodes[listed->node].first_sibling] = true;
+		struct tally_line *line = list_line(gatherer, function, listed->line);
+		if (line)
+			line->doubt = MAX(line->doubt, function->doubt);
+		is_listed[source->nodes[listed->node].first_sibling] = true;
 	}
 	for (uint32_t i = 0; !gatherer->options->machine_branches && i < arrlenu(source->nodes);
 	     i++) {
@@ -200,7 +214,7 @@ static void list_function(struct gatherer *gatherer, const struct known_function
 		    is_listed[node->first_sibling])
 			list_decision(gatherer, function, i);
 	}
-	if (!function->is_claimed)
+	if (!function->is_claimed && home != NO_INDEX)
 		function_in(gatherer,
 			    (struct function_key){ function->symbol, home, source->name_line })
 			->unmeasured = function->doubt;
@@ -336,7 +350,8 @@ static void list_functions(void *state)
 	const struct catalog *catalog = gatherer->tally->catalog;
 	FOR_EACH(file, catalog->files)
 		FOR_EACH(function, file->functions)
-			if (function->is_listed && gatherer->files[function->file] != NO_INDEX)
+			if (function->is_listed &&
+			    (gatherer->files[function->file] != NO_INDEX || file->inserts))
 				list_function(gatherer, function);
 	list_rust_functions(gatherer, catalog->rust);
 	pthread_mutex_unlock(&gatherer->lock);

@@ -16,7 +16,7 @@ static void add_listed(struct outline *outline, const struct source_function *fu
 		       const struct statement_line *listed, struct source_text *lines)
 {
 	bool is_sure = line_listing(listed) == LIST_ALWAYS;
-	if (function->nodes[listed->node].is_reachable &&
+	if (function->nodes[listed->node].is_reachable && !line_insert(listed->line) &&
 	    (is_sure || strpbrk(source_line(lines, listed->line) ?: "", "(=")))
 		arrput(outline->lines,
 		       ((struct outline_line){ listed->line, listed->line,
@@ -47,7 +47,7 @@ static void add_function(struct outline *outline, const struct source_function *
 		size_t owner = span && span->node != NO_INDEX
 				       ? latest[function->nodes[span->node].first_sibling]
 				       : 0;
-		if (!owner)
+		if (!owner || line_insert(span->position.line))
 			continue;
 		struct outline_line line = outline->lines[owner - 1];
 		line.number = span->position.line;
@@ -56,7 +56,8 @@ static void add_function(struct outline *outline, const struct source_function *
 	}
 }
 
-/* The reader leaves out a function that has an #include in it, so each after the first body goes.
+/* The reader may leave out a function that has an #include in it, so each after the first body
+ * goes.
  */
 static void blank_late_includes(struct source_text *text)
 {

@@ -4,6 +4,7 @@
 
 /* A token that has been looked at, and that no node owns. */
 #define NOBODY (NO_INDEX - 1)
+#define HASH_FACTOR UINT64_C(0x100000001b3)
 
 uint32_t builder_add_node(struct builder *builder, enum node_kind kind)
 {
@@ -12,7 +13,7 @@ uint32_t builder_add_node(struct builder *builder, enum node_kind kind)
 			     .first_sibling = index,
 			     .last_sibling = index,
 			     .in_handler = builder->in_handler,
-			     .is_in_loop = builder->loop_depth > 0 };
+			     .loop_depth = MIN(builder->loop_depth, UINT8_MAX) };
 	arrput(builder->function->nodes, node);
 	return index;
 }
@@ -128,8 +129,7 @@ static uint64_t fingerprint_of(const struct parser *parser, struct definition de
 	uint64_t hash = 0;
 	for (uint32_t at = definition.body; at < definition.end; at++) {
 		bool is_variable = is_name_at(parser, at) && word_at(parser, at + 1) != '(';
-		hash = hash * UINT64_C(0x100000001b3) +
-		       (is_variable ? WORD_END : word_at(parser, at));
+		hash = hash * HASH_FACTOR + (is_variable ? WORD_END : word_at(parser, at));
 	}
 	return hash;
 }
@@ -161,6 +161,7 @@ void builder_begin(struct builder *builder, struct parser *parser, struct defini
 		.is_lambda = definition.is_lambda,
 		.is_always_emitted = definition.is_always_emitted,
 		.is_member = definition.is_member,
+		.is_virtual = definition.is_virtual,
 		.is_constructor = definition.is_constructor,
 		.is_called_unnamed = definition.is_constructor ||
 				     word_at(parser, definition.name) == WORD_OPERATOR,
@@ -247,13 +248,20 @@ static void store_calls(struct builder *builder)
 static void store_spans(struct builder *builder)
 {
 	struct span **spans = &builder->function->spans;
+	bool is_in_order = true;
 	FOR_EACH(owner, builder->owners) {
 		uint32_t token = builder->definition.start + (owner - builder->owners);
 		bool is_owned = owner->node < arrlenu(builder->function->nodes);
 		struct span span = { token_position(&builder->parser->tokens[token]),
 				     is_owned ? owner->node : NO_INDEX, owner->role };
+		if (is_owned) {
+			uint32_t *spelling = &builder->function->nodes[owner->node].spelling;
+			*spelling = *spelling * HASH_FACTOR + word_at(builder->parser, token);
+		}
 		struct span *last = *spans ? &arrlast(*spans) : NULL;
-		if (last && position_compare(last->position, span.position) >= 0) {
+		is_in_order &= !line_insert(span.position.line);
+		if (last && position_compare(last->position, span.position) >= 0 &&
+		    line_insert(last->position.line) == line_insert(span.position.line)) {
 			if (last->node == NO_INDEX)
 				*last = (struct span){ last->position, span.node, span.role };
 		} else if (!last || last->position.line != span.position.line ||
@@ -262,6 +270,8 @@ static void store_spans(struct builder *builder)
 			arrput(*spans, span);
 		}
 	}
+	if (!is_in_order)
+		ARRAY_SORT(*spans, span_compare);
 }
 
 static int compare_lines(const void *left, const void *right)

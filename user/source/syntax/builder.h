@@ -99,6 +99,14 @@ void function_find_dominators(struct source_function *function);
 /* enums.c: notes the value, or the range of values, that leads to an arm of the switch. */
 void build_case_label(struct builder *builder, uint32_t arm, struct extent value);
 
+/* rounds.c */
+struct loop_parts {
+	struct extent start, test, step, body;
+};
+
+/* Of a `for`, each time that it starts; or 0 if that is not a known constant. */
+uint32_t count_rounds(struct parser *parser, struct loop_parts loop);
+
 /* statements.c */
 void build_statements(struct builder *builder, struct extent extent);
 /* Of the `catch` clauses that the extent starts with. Returns where they end. */

@@ -17,6 +17,7 @@ struct heading {
 	bool is_enum;
 	bool is_template;
 	bool is_inline;
+	bool is_virtual;
 	bool never_returns;
 	bool has_result_type; /* After an arrow; no name can follow. */
 };
@@ -114,6 +115,7 @@ static uint32_t read_heading_token(struct parser *parser, struct heading *headin
 	    word != WORD_FINAL)
 		heading->class_name = at;
 	heading->opens_namespace |= word == WORD_NAMESPACE;
+	heading->is_virtual |= word == WORD_VIRTUAL || word == WORD_OVERRIDE;
 	heading->is_enum |= word == WORD_ENUM;
 	heading->is_inline |= word == WORD_INLINE || word == WORD_CONSTEXPR;
 	heading->has_result_type |= word == WORD_ARROW || word == WORD_REQUIRES;
@@ -167,6 +169,8 @@ static uint32_t add_function(struct parser *parser, const struct heading *headin
 		.is_member = scope.is_class ||
 			     (heading->name && word_at(parser, heading->name - 1) == WORD_SCOPE),
 		.is_in_class = scope.is_class,
+		.is_virtual = heading->is_virtual && scope.is_class && !scope.is_template &&
+			      !(parser->tokens[body].flags & TOKEN_ASSUMED),
 		.is_constructor = is_constructor(parser, heading, scope),
 		.is_always_emitted = !scope.is_class && !scope.is_template &&
 				     !heading->is_template && !heading->is_inline &&

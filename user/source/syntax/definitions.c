@@ -22,6 +22,10 @@ static void build_initialisers(struct builder *builder, struct extent rest)
 
 static bool has_foreign_lines(const struct parser *parser, struct definition definition)
 {
+	if (line_insert(
+		    parser->tokens[definition.start].line | parser->tokens[definition.name].line |
+		    parser->tokens[definition.body].line | parser->tokens[definition.end - 1].line))
+		return true;
 	for (uint32_t at = definition.body; at < definition.end; at++)
 		if (parser->tokens[at].flags & TOKEN_FOREIGN)
 			return true;

@@ -218,8 +218,9 @@ static void expand_call(struct expander *expander, struct macro_level *level, st
 {
 	const struct word *word = &expander->words->all[name.word];
 	struct macro *macro = word->macro;
-	uint16_t inherited = TOKEN_FROM_MACRO | (word->certainty == CERTAIN ? 0 : TOKEN_ASSUMED) |
-			     (name.flags & (TOKEN_ASSUMED | TOKEN_OPTIONAL | TOKEN_FOREIGN));
+	uint16_t inherited =
+		TOKEN_FROM_MACRO | (word->certainty == CERTAIN ? 0 : TOKEN_ASSUMED) |
+		(name.flags & (TOKEN_ASSUMED | TOKEN_OPTIONAL | TOKEN_FOREIGN | TOKEN_DEFAULT));
 	struct macro_call *call = &level->call;
 	call->macro = macro;
 	arrclear(call->tokens);
@@ -230,7 +231,7 @@ static void expand_call(struct expander *expander, struct macro_level *level, st
 	substitute(expander, call);
 	if (!arrlenu(call->result))
 		return;
-	uint16_t kept = TOKEN_AFTER_SPACE | TOKEN_NEVER_EXPANDS | TOKEN_ASSUMED;
+	uint16_t kept = TOKEN_AFTER_SPACE | TOKEN_NEVER_EXPANDS | TOKEN_ASSUMED | TOKEN_DEFAULT;
 	FOR_EACH(token, call->result)
 		*token = (struct token){ token->word, name.line, name.column,
 					 inherited | (token->flags & kept) };

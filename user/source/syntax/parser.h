@@ -28,6 +28,7 @@ struct definition {
 	bool is_always_emitted;
 	bool is_member;
 	bool is_in_class;
+	bool is_virtual;
 	bool is_constructor;
 };
 

@@ -9,6 +9,7 @@
 enum {
 	SPARE_STEPS = 1 << 22,
 	STEPS_PER_TOKEN = 64,
+	DEEPEST_INSERT = 16,
 };
 
 /* The tokens of a directive, from its name on. */
@@ -27,18 +28,30 @@ struct conditional {
 	bool is_assumed;      /* By the conditions so far. */
 };
 
+/* What a file has come to so far, with those that its functions include. */
+struct output {
+	struct expander expander;
+	struct token *tokens;
+	size_t scanned;	     /* The rest is as of so many tokens. */
+	size_t body_depth;   /* Of braces, from a function's own on. */
+	bool has_parameters; /* The declaration in progress may be a function's heading. */
+	uint16_t next_flags; /* Of the next live token alone. */
+	uint64_t inserts;    /* Those of the function, as bits. */
+};
+
 struct pass {
 	struct preprocessor *preprocessor;
 	struct words *words;
-	struct expander expander;
+	struct output *out;
+	uint32_t *const *builds;
+	uint32_t insert; /* The number of the file, or 0 for the first. */
+	unsigned nesting;
 	struct directive *directives;
 	struct conditional *open;
 	bool is_live;
 	uint16_t flags;	       /* Of the live tokens. */
-	uint16_t next_flags;   /* Of the next one alone. */
 	bool is_foreign;       /* After a #line. */
 	struct token *pending; /* Live, and not yet expanded. */
-	struct token *out;
 };
 
 static bool opens_conditional(uint32_t word)
@@ -86,7 +99,7 @@ static size_t builds_with_code(const struct pass *pass, const struct directive *
 {
 	uint32_t from = group->name->line, to = pass->directives[group->next_branch].name->line;
 	size_t count = 0;
-	FOR_EACH(lines, pass->preprocessor->builds)
+	FOR_EACH(lines, pass->builds)
 		count += COUNT_UP_TO(*lines, &from, compare_lines) <
 			 COUNT_UP_TO(*lines, &to, compare_lines);
 	return count;
@@ -154,7 +167,7 @@ static bool condition_holds(struct pass *pass, const struct directive *directive
 		       (kind == WORD_IFDEF || kind == WORD_ELIFDEF);
 	AUTO(arrfree) struct token *written = replace_defined(pass, directive, is_assumed);
 	AUTO(arrfree) struct token *expanded = NULL;
-	macros_expand(&pass->expander, written, arrlenu(written), &expanded);
+	macros_expand(&pass->out->expander, written, arrlenu(written), &expanded);
 	replace_names(pass, expanded, is_assumed);
 	int64_t value = 0;
 	bool is_valid = constant_evaluate(pass->words, expanded, arrlenu(expanded), &value);
@@ -219,8 +232,7 @@ static void enter_coded_group(struct pass *pass, const struct directive *group)
 {
 	struct conditional *conditional = &arrlast(pass->open);
 	size_t count = builds_with_code(pass, group);
-	bool is_mixed = conditional->coded_count > 1 ||
-			(count && count < arrlenu(pass->preprocessor->builds));
+	bool is_mixed = conditional->coded_count > 1 || (count && count < arrlenu(pass->builds));
 	pass->is_live = count && (!conditional->is_decided || is_balanced(pass, group));
 	if (conditional->coded_count == 1 && !conditional->is_decided)
 		learn(pass, group, count > 0);
@@ -240,6 +252,8 @@ static void enter_group(struct pass *pass, const struct directive *group)
 		bool is_assumed = conditional->is_assumed && !is_guard(pass, group);
 		pass->flags = conditional->outer_flags |
 			      (is_assumed ? TOKEN_ASSUMED | TOKEN_OPTIONAL : 0);
+		if (is_guard(pass, group) && group[1].name + 2 < group[1].end)
+			pass->flags |= TOKEN_DEFAULT;
 	}
 	conditional->is_decided |= pass->is_live;
 }
@@ -256,7 +270,8 @@ static void open_conditional(struct pass *pass, const struct directive *first)
 
 static void expand_pending(struct pass *pass)
 {
-	macros_expand(&pass->expander, pass->pending, arrlenu(pass->pending), &pass->out);
+	macros_expand(&pass->out->expander, pass->pending, arrlenu(pass->pending),
+		      &pass->out->tokens);
 	arrclear(pass->pending);
 }
 
@@ -266,17 +281,59 @@ static bool returns_to_own_lines(const struct pass *pass, const struct token *nu
 	return strtoul(pass->words->all[number->word].text, NULL, 10) == number->line + 1;
 }
 
-/* Data has no code in a file of its own, so it is read as if a macro had written it here. */
-static void include(struct pass *pass, const struct token *name)
+static void scan_token(struct output *out, uint32_t word)
 {
+	if (word == '{' && (out->body_depth || out->has_parameters))
+		out->body_depth++;
+	else if (word == '}' && out->body_depth)
+		out->body_depth--;
+	if (word == ')' || word == ';' || word == '{' || word == '}' || word == '=')
+		out->has_parameters = word == ')';
+	if (!out->body_depth)
+		out->inserts = 0;
+}
+
+static bool is_in_function(struct output *out)
+{
+	while (out->scanned < arrlenu(out->tokens))
+		scan_token(out, out->tokens[out->scanned++].word);
+	return out->body_depth;
+}
+
+static struct error *run_pass(struct pass pass, const struct token *tokens);
+
+/* The positions in a file that one function includes twice would not tell which is meant. */
+static bool insert(struct pass *pass, const char *name)
+{
+	struct preprocessor *preprocessor = pass->preprocessor;
+	struct output *out = pass->out;
+	struct insertion insertion;
+	if (!out->expander.steps || !preprocessor->insert(preprocessor->state, name, &insertion))
+		return false;
+	AUTO(arrfree) struct token *tokens = insertion.tokens;
+	uint64_t bit = UINT64_C(1) << insertion.number;
+	if (!expander_take_steps(&out->expander, arrlenu(tokens)) || out->inserts & bit ||
+	    pass->nesting == DEEPEST_INSERT)
+		return false;
+	out->inserts |= bit;
+	struct pass inner = { preprocessor,	pass->words,	  out,
+			      insertion.builds, insertion.number, pass->nesting + 1,
+			      .is_live = true };
+	size_t first = arrlenu(out->tokens);
+	AUTO(error_free) struct error *error = run_pass(inner, tokens);
+	for (size_t i = first; i < arrlenu(out->tokens); i++)
+		out->tokens[i].flags |= pass->flags;
+	return !error;
+}
+
+static void include(struct pass *pass, const struct token *operand)
+{
+	const char *name = pass->words->all[operand->word].text;
 	expand_pending(pass);
-	const struct token *data = pass->preprocessor->include(pass->preprocessor->state,
-							       pass->words->all[name->word].text);
-	if (!data)
-		pass->next_flags = TOKEN_FOREIGN;
-	for (; data && data->word != WORD_END && expander_take_steps(&pass->expander, 1); data++)
-		arrput(pass->out, ((struct token){ data->word, name->line, name->column,
-						   pass->flags | TOKEN_FROM_MACRO }));
+	if (is_in_function(pass->out) && insert(pass, name))
+		return;
+	pass->preprocessor->include(pass->preprocessor->state, name);
+	pass->out->next_flags = TOKEN_FOREIGN;
 }
 
 static void obey(struct pass *pass, const struct directive *directive)
@@ -288,15 +345,18 @@ static void obey(struct pass *pass, const struct directive *directive)
 	if (kind == WORD_LINE || pass->words->all[kind].is_number) {
 		pass->is_foreign =
 			!returns_to_own_lines(pass, kind == WORD_LINE ? operand : directive->name);
-		pass->next_flags = TOKEN_FOREIGN;
+		pass->out->next_flags = TOKEN_FOREIGN;
 	} else if (kind == WORD_INCLUDE) {
 		include(pass, operand);
 	} else if ((kind == WORD_DEFINE || kind == WORD_UNDEF) &&
 		   word_is_name(pass->words, operand->word)) {
 		expand_pending(pass);
 		size_t count = directive->end - operand - 1;
-		set_macro(pass, operand->word,
-			  kind == WORD_DEFINE ? macro_new(operand + 1, count) : NULL,
+		struct macro *macro = kind == WORD_DEFINE ? macro_new(operand + 1, count) : NULL;
+		for (size_t i = 0; macro && pass->flags & TOKEN_DEFAULT && i < arrlenu(macro->body);
+		     i++)
+			macro->body[i].flags |= TOKEN_DEFAULT;
+		set_macro(pass, operand->word, macro,
 			  pass->flags & TOKEN_ASSUMED ? ASSUMED : CERTAIN);
 	}
 }
@@ -324,15 +384,16 @@ static void add_text(struct pass *pass, const struct token *token, const struct 
 	size_t first = arrlenu(pass->pending);
 	uint16_t flags = pass->flags | (pass->is_foreign ? TOKEN_FOREIGN : 0);
 	tokens_append(&pass->pending, token, end);
-	pass->pending[first].flags |= pass->next_flags;
-	pass->next_flags = 0;
-	for (size_t i = first; flags && i < arrlenu(pass->pending); i++)
+	pass->pending[first].flags |= pass->out->next_flags;
+	pass->out->next_flags = 0;
+	for (size_t i = first; (flags || pass->insert) && i < arrlenu(pass->pending); i++) {
 		pass->pending[i].flags |= flags;
+		pass->pending[i].line |= pass->insert << LINE_BITS;
+	}
 }
 
-static struct error *run_pass(struct pass *pass, const struct token *tokens)
+static void run_directives(struct pass *pass, const struct token *tokens)
 {
-	TRY(list_directives(pass, tokens));
 	const struct token *next = tokens;
 	FOR_EACH(directive, pass->directives) {
 		add_text(pass, next, directive->name - 1);
@@ -341,27 +402,34 @@ static struct error *run_pass(struct pass *pass, const struct token *tokens)
 	}
 	add_text(pass, next, &arrlast(tokens));
 	expand_pending(pass);
-	arrput(pass->out, arrlast(tokens));
-	return pass->expander.steps ? NULL : error_new("its macros expand beyond the limit");
+}
+
+static struct error *run_pass(struct pass pass, const struct token *tokens)
+{
+	struct error *error = list_directives(&pass, tokens);
+	if (!error)
+		run_directives(&pass, tokens);
+	arrfree(pass.directives);
+	arrfree(pass.open);
+	arrfree(pass.pending);
+	return error;
 }
 
 struct error *preprocess(struct preprocessor *preprocessor, const struct token *tokens,
 			 struct token **out)
 {
-	struct pass pass = {
-		.preprocessor = preprocessor,
-		.words = preprocessor->words,
-		.expander = { preprocessor->words, SPARE_STEPS + STEPS_PER_TOKEN * arrlenu(tokens),
-			      0, NULL },
-		.is_live = true,
-	};
-	arrsetcap(pass.out, 2 * arrlenu(tokens));
-	struct error *error = run_pass(&pass, tokens);
-	expander_release(&pass.expander);
-	arrfree(pass.directives);
-	arrfree(pass.open);
-	arrfree(pass.pending);
-	*out = pass.out;
+	struct output output = { .expander = { preprocessor->words,
+					       SPARE_STEPS + STEPS_PER_TOKEN * arrlenu(tokens), 0,
+					       NULL } };
+	struct pass pass = { preprocessor, preprocessor->words, &output, preprocessor->builds,
+			     .is_live = true };
+	arrsetcap(output.tokens, 2 * arrlenu(tokens));
+	struct error *error = run_pass(pass, tokens);
+	arrput(output.tokens, arrlast(tokens));
+	*out = output.tokens;
+	if (!error && !output.expander.steps)
+		error = error_new("its macros expand beyond the limit");
+	expander_release(&output.expander);
 	return error;
 }
 

@@ -15,15 +15,21 @@ struct old_definition {
 	enum certainty certainty;
 };
 
+/* A file that a function includes. */
+struct insertion {
+	struct token *tokens; /* As written. The preprocessor takes them over. */
+	uint32_t *const *builds;
+	uint32_t number; /* See line_insert. */
+};
+
 struct preprocessor {
 	struct words *words;
 	/* For each build that has code from the file, the sorted lines that have some. */
 	uint32_t *const *builds;
-	/*
-	 * Reads a header's macros. The name starts with its quote or bracket. Returns the header's
-	 * tokens if it is new and they only define data, and otherwise NULL.
-	 */
-	const struct token *(*include)(void *state, const char *name);
+	/* Reads a header's macros. The name starts with its quote or bracket. */
+	void (*include)(void *state, const char *name);
+	/* The same within a function. False unless it has found the header's text. */
+	bool (*insert)(void *state, const char *name, struct insertion *out);
 	void *state;
 	struct old_definition *replaced; /* By this file, in order. It owns their macros. */
 };

@@ -31,8 +31,6 @@ struct source {
 	bool is_begun;
 	char *problem; /* Or NULL. */
 	struct syntax syntax;
-	struct token
-		*data; /* All its tokens, if they only define data, such as a table of labels. */
 };
 
 struct source_entry {
@@ -58,7 +56,7 @@ struct syntax_reader {
 	struct folder_entry *folders;
 	struct source_entry *headers;  /* By the name in an #include; NULL if none was found. */
 	struct tokens_entry *prepared; /* By path. */
-	const struct source *current;
+	struct source *current;
 	unsigned depth;
 	bool is_cplusplus;
 	bool has_read_units;
@@ -143,6 +141,8 @@ static struct source *header_in(struct syntax_reader *reader, const char *folder
 
 static struct source *find_header(struct syntax_reader *reader, const char *name)
 {
+	if ((name[0] != '"' && name[0] != '<') || !name[1])
+		return NULL;
 	const char *path = reader->current->path;
 	AUTO(free) char *folder = xasprintf("%.*s", (int)(basename(path) - path), path);
 	struct source *header = name[0] == '"' ? header_in(reader, folder, name + 1) : NULL;
@@ -156,15 +156,34 @@ static struct source *find_header(struct syntax_reader *reader, const char *name
 
 static void read_file(struct syntax_reader *reader, struct source *source);
 
-static const struct token *include(void *state, const char *name)
+static struct error *load_tokens(struct syntax_reader *reader, const char *path,
+				 struct token **out);
+
+static void include(void *state, const char *name)
 {
 	struct syntax_reader *reader = state;
-	bool is_spelled_out = (name[0] == '"' || name[0] == '<') && name[1];
-	struct source *header = is_spelled_out ? find_header(reader, name) : NULL;
-	if (!header || header->is_begun || reader->depth >= DEEPEST_INCLUDE)
-		return NULL;
-	read_file(reader, header);
-	return header->data;
+	struct source *header = find_header(reader, name);
+	if (header && reader->depth < DEEPEST_INCLUDE)
+		read_file(reader, header);
+}
+
+static bool insert(void *state, const char *name, struct insertion *out)
+{
+	struct syntax_reader *reader = state;
+	const struct source *header = find_header(reader, name);
+	struct syntax *syntax = &reader->current->syntax;
+	if (!header || header == reader->current)
+		return false;
+	size_t index = 0;
+	while (index < arrlenu(syntax->inserts) && syntax->inserts[index] != header->path)
+		index++;
+	if (index == MOST_INSERTS)
+		return false;
+	if (index == arrlenu(syntax->inserts))
+		arrput(syntax->inserts, header->path);
+	*out = (struct insertion){ NULL, header->builds, index + 1 };
+	error_free(load_tokens(reader, header->path, &out->tokens));
+	return out->tokens;
 }
 
 static void set_language(struct syntax_reader *reader, bool is_cplusplus)
@@ -189,17 +208,6 @@ static bool is_cplusplus(const char *path, const struct token *tokens)
 	return !has_extension(path, " h inc def ");
 }
 
-static bool is_all_static(const struct token *token)
-{
-	while (token->word == WORD_STATIC) {
-		while (token->word != ';' && token->word != WORD_END)
-			token++;
-		if (token++->word == WORD_END)
-			return false;
-	}
-	return token->word == WORD_END;
-}
-
 static struct error *read_tokens(struct syntax_reader *reader, const char *text, size_t size,
 				 struct token **out)
 {
@@ -216,9 +224,9 @@ static struct error *parse_tokens(struct syntax_reader *reader, struct source *s
 	AUTO(arrfree) struct token *written = tokens;
 	if (!reader->depth)
 		set_language(reader, is_cplusplus(source->path, written));
-	const struct source *includer = reader->current;
-	struct preprocessor preprocessor = { &reader->words, source->builds, include, reader,
-					     NULL };
+	struct source *includer = reader->current;
+	struct preprocessor preprocessor = { &reader->words, source->builds, include,
+					     insert,	     reader,	     NULL };
 	AUTO(arrfree) struct token *compiled = NULL;
 	reader->current = source;
 	reader->depth++;
@@ -230,10 +238,7 @@ static struct error *parse_tokens(struct syntax_reader *reader, struct source *s
 	TRY(error);
 	arrfree(written);
 	source->syntax.is_cplusplus = reader->is_cplusplus;
-	TRY(parse(&reader->words, compiled, &source->syntax));
-	if (!source->syntax.functions && is_all_static(compiled))
-		source->data = array_trim(TAKE(compiled), sizeof(*compiled));
-	return NULL;
+	return parse(&reader->words, compiled, &source->syntax);
 }
 
 static void note_problem(struct source *source, struct error *error)
@@ -326,7 +331,6 @@ static void source_free(struct source *source)
 		arrfree(*lines);
 	arrfree(source->builds);
 	syntax_release(&source->syntax);
-	arrfree(source->data);
 	free(source->problem);
 	free(source->path);
 	free(source);

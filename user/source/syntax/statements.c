@@ -162,9 +162,18 @@ static uint32_t for_statement(struct builder *builder, struct extent rest)
 	if (second == within.end)
 		return opaque_loop(builder, (struct extent){ rest.first, within.end + 1 }, rest);
 	uint32_t keyword = within.first < first ? first : rest.first;
-	loop_statement(builder, rest.first, (struct extent){ within.first, first });
-	return loop(builder, keyword, (struct extent){ first + 1, second },
-		    from(second + 1, within), from(within.end + 1, rest));
+	struct loop_parts parts = { { within.first, first },
+				    { first + 1, second },
+				    from(second + 1, within),
+				    from(within.end + 1, rest) };
+	uint32_t start = arrlenu(builder->function->nodes);
+	loop_statement(builder, rest.first, parts.start);
+	parts.body.end = loop(builder, keyword, parts.test, parts.step, parts.body);
+	uint32_t test = start + START_TO_TEST;
+	if (test < arrlenu(builder->function->nodes) && node_at(builder, test)->kind == NODE_TEST &&
+	    node_at(builder, test)->is_loop_test && !is_from_macro(builder->parser, rest.first))
+		node_at(builder, test)->rounds = count_rounds(builder->parser, parts);
+	return parts.body.end;
 }
 
 static uint32_t do_statement(struct builder *builder, struct extent rest)

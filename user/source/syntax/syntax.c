@@ -2,7 +2,7 @@
 
 #include "base/search.h"
 
-static int compare_spans(const void *left, const void *right)
+int span_compare(const void *left, const void *right)
 {
 	const struct span *a = left, *b = right;
 	return position_compare(a->position, b->position);
@@ -26,7 +26,7 @@ const struct span *function_span_at(const struct source_function *function,
 {
 	const struct span *spans = function->spans;
 	struct span key = { .position = position };
-	size_t after = COUNT_UP_TO(spans, &key, compare_spans), count = arrlenu(spans);
+	size_t after = COUNT_UP_TO(spans, &key, span_compare), count = arrlenu(spans);
 	if (!count)
 		return NULL;
 	if (!position.column)
@@ -75,6 +75,7 @@ void syntax_release(struct syntax *syntax)
 	FOR_EACH(function, syntax->functions)
 		source_function_release(function);
 	arrfree(syntax->functions);
+	arrfree(syntax->inserts);
 }
 
 bool function_is_slight(const struct source_function *function)

@@ -13,6 +13,25 @@ struct position {
 	uint32_t column;
 };
 
+/*
+ * A function may #include some of its text. Those lines are numbered as in their own file, with
+ * that file's place among the syntax's inserts, from 1, in the upper bits.
+ */
+enum {
+	LINE_BITS = 26,
+	MOST_INSERTS = 62,
+};
+
+static inline uint32_t line_insert(uint32_t line)
+{
+	return line >> LINE_BITS;
+}
+
+static inline uint32_t line_number(uint32_t line)
+{
+	return line & ((1U << LINE_BITS) - 1);
+}
+
 static inline int position_compare(struct position a, struct position b)
 {
 	return COMPARE((uint64_t)a.line << 32 | a.column, (uint64_t)b.line << 32 | b.column);
@@ -35,6 +54,9 @@ enum {
 	EXIT_NODE,	    /* The closing brace is its line. */
 	HEADING_NODE,
 };
+
+/* From the first part of a plain `for`, over the top of the loop. */
+#define START_TO_TEST 2
 
 /* When a report lists a line. Each holds in more builds than the one before. */
 enum listing {
@@ -77,12 +99,16 @@ struct node {
 	uint32_t last_sibling;
 	uint32_t post_dominator; /* The nearest node on every way to the exit, or NO_INDEX. */
 	uint32_t last_source;	 /* No node after this one leads to it. */
-	uint32_t outcome; /* Of a test among several: a waypoint for true, and then one for false;
-			     or 0. */
+	uint32_t outcome;  /* Of a test among several: a waypoint for true, and then one for false;
+			      or 0. */
+	uint32_t rounds;   /* Of the test of a `for`, if they are a known constant; or 0. */
+	uint32_t spelling; /* A hash of its own tokens. */
 	uint32_t first_hidden_arm; /* Two for each hidden test. No edge leads to them. */
 	struct question question;  /* Of a test. */
 	uint8_t hidden_test_count; /* Of the decisions that its macro is known to make. */
 	uint8_t kind;		   /* enum node_kind */
+	uint8_t loop_depth; /* A loop's head is deeper than what is around it, and its body still
+			       more. */
 	bool is_assertion : 1;
 	bool is_do_macro : 1; /* gcc may put the mark of its `while (0)` after the next join. */
 	bool is_join : 1;     /* Several edges lead to it. */
@@ -92,7 +118,6 @@ struct node {
 	bool hides_decisions : 1; /* They are in a macro, so they are not in the graph. */
 	bool is_constant : 1;	  /* A test that the compiler decides. */
 	bool is_loop_test : 1;
-	bool is_in_loop : 1;
 	bool is_in_loop_head : 1; /* It is a loop's test, or a part of a `for`. */
 	bool is_default : 1;	  /* An arm of a switch. */
 	bool in_handler : 1;	  /* Of an exception. */
@@ -114,6 +139,8 @@ struct span {
 	uint32_t node; /* Or NO_INDEX. */
 	enum token_role role;
 };
+
+int span_compare(const void *left, const void *right);
 
 struct statement_line {
 	uint32_t line;
@@ -163,6 +190,7 @@ struct source_function {
 	 */
 	bool is_always_emitted;
 	bool is_member;
+	bool is_virtual; /* And defined in its class, which is no template. */
 	bool is_constructor;
 	bool has_handlers;
 	bool is_coroutine;
@@ -178,8 +206,9 @@ struct source_function {
 };
 
 struct syntax {
-	/* By start. One that has a #line or an #include in it is left out. */
+	/* By start. One is left out if it has a #line, or an #include that cannot be followed. */
 	struct source_function *functions;
+	const char **inserts; /* Paths, which the reader owns. */
 	bool is_cplusplus;
 };
 

@@ -12,6 +12,7 @@ enum token_flag {
 	TOKEN_ASSUMED = 1 << 4,	 /* The compiler may have seen something else here. */
 	TOKEN_OPTIONAL = 1 << 5, /* Its conditional group may be missing from a build. */
 	TOKEN_FOREIGN = 1 << 6,	 /* A #line or an #include moves the line table elsewhere here. */
+	TOKEN_DEFAULT = 1 << 7,	 /* Its macro has this value unless the build gives another. */
 };
 
 struct token {

@@ -223,8 +223,12 @@ static uint32_t visit_leg(struct solver *solver, const struct reading *end, uint
 				  arrlenu(solver->visits),
 				  end->cost - start->cost };
 	visit_between(solver, leg.from, leg.to, step, anchor ? anchor->step : step);
-	if (anchor && anchor->worth > DOUBTFUL_WORTH && arrlenu(solver->visits))
+	if (anchor && anchor->worth > DOUBTFUL_WORTH && arrlenu(solver->visits)) {
 		arrlast(solver->visits).is_anchored = true;
+		arrlast(solver->visits).is_borrowed =
+			solver->traces->steps[anchor->step].is_shared &&
+			solver->current->has_stray_call;
+	}
 	if (leg.from != NO_INDEX)
 		solver_judge_leg(solver, &leg);
 	doubt_dropped(solver, leg.first_dropped, leg.end_dropped);

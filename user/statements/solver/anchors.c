@@ -80,7 +80,9 @@ static struct anchor read_step(const struct solver *solver, uint32_t at)
 	const struct node *node = &solver->function->nodes[anchor.node];
 	if (node->is_catch && presence < HAS_MARK)
 		anchor.node = NO_INDEX;
-	if (step->is_border ||
+	/* The value of a whole condition is made at one of its connectives. */
+	bool is_outcome = span && span->role == ROLE_CONNECTIVE && presence == HAS_INSTRUCTIONS;
+	if (step->is_border || is_outcome ||
 	    (step->is_exceptional && solver->copy->is_ordinary && !node->in_handler))
 		anchor.worth = DOUBTFUL_WORTH;
 	else if (step->is_shared && !step->is_exceptional)
@@ -134,18 +136,13 @@ static void find_selects(const struct solver *solver, const struct slice *slice,
 	}
 }
 
-static bool is_from_one_place(const struct landmark *a, const struct landmark *b)
-{
-	return a && a->place.line == b->place.line && a->column == b->column;
-}
-
 static bool is_own_in_loop(const struct solver *solver, uint32_t index)
 {
 	if (solver->copies->presences[index] != HAS_INSTRUCTIONS ||
 	    copy_of_landmark(solver->copies, index) != solver->index)
 		return false;
 	const struct span *span = solver->spans[index];
-	return span && solver->function->nodes[span->node].is_in_loop &&
+	return span && solver->function->nodes[span->node].loop_depth &&
 	       !solver->function->nodes[span->node].is_opaque;
 }
 
@@ -162,8 +159,8 @@ static bool is_unrolled(const struct solver *solver, const struct slice *slice)
 		if (!is_own_in_loop(solver, index))
 			continue;
 		if (seen >= 2)
-			seen += is_from_one_place(firsts[seen - 2], landmark);
-		else if (!is_from_one_place(firsts[0], landmark))
+			seen += landmarks_share_position(firsts[seen - 2], landmark);
+		else if (!landmarks_share_position(firsts[0], landmark))
 			firsts[seen++] = landmark;
 	}
 	return seen == 4;
@@ -175,7 +172,7 @@ static void believe_first_round(struct solver *solver, const struct slice_state 
 	for (uint32_t i = state->first_anchor; i < state->end_anchor; i++) {
 		struct anchor *anchor = &solver->anchors[i];
 		const struct node *node = &solver->function->nodes[anchor->node];
-		if (solver->traces->steps[anchor->step].is_in_loop && node->is_in_loop &&
+		if (solver->traces->steps[anchor->step].is_in_loop && node->loop_depth &&
 		    !node->is_in_loop_head && anchor->worth > DOUBTFUL_WORTH) {
 			anchor->worth = MAX(anchor->worth, JUMPLESS_LOOP_COST + BACK_EDGE_COST + 1);
 			return;
@@ -190,9 +187,9 @@ static bool is_lone_mark(const struct solver *solver, const struct slice *slice,
 	return mark->kind == LANDMARK_STATEMENT &&
 	       copy_of_landmark(solver->copies, steps[step].landmark) == solver->index &&
 	       (step == slice->first_step ||
-		!is_from_one_place(mark, landmark_at(solver, steps[step - 1].landmark))) &&
+		!landmarks_share_position(mark, landmark_at(solver, steps[step - 1].landmark))) &&
 	       (step + 1 == slice->end_step ||
-		!is_from_one_place(mark, landmark_at(solver, steps[step + 1].landmark)));
+		!landmarks_share_position(mark, landmark_at(solver, steps[step + 1].landmark)));
 }
 
 static void list_anchors(struct solver *solver, const struct slice *slice,
@@ -226,7 +223,9 @@ static void list_anchors(struct solver *solver, const struct slice *slice,
 			last->worth = MAX(last->worth, anchor.worth) +
 				      (anchor.worth > DOUBTFUL_WORTH &&
 				       last->worth < worths[HAS_INSTRUCTIONS] * 2);
-		else if (kind != LANDMARK_INSTRUCTION || facts->slice != solver->stamp)
+		else if (solver->copies->presences[solver->traces->steps[at].landmark] !=
+				 HAS_INSTRUCTIONS ||
+			 facts->slice != solver->stamp)
 			arrput(solver->anchors, anchor);
 		if (last && arrlast(solver->anchors).node == anchor.node)
 			arrlast(solver->anchors).has_call |= anchor.has_call;

@@ -135,6 +135,60 @@ void solver_read_table(struct solver *solver, const struct fork *fork)
 	arrfree(table.labels);
 }
 
+static int compare_arms(const void *left, const void *right)
+{
+	const struct case_label *a = left, *b = right;
+	return COMPARE(a->arm, b->arm);
+}
+
+/* That of the last label before the block's first code, or NO_INDEX. */
+static uint32_t switch_at(const struct solver *solver, uint32_t index)
+{
+	const struct code_block *blocks = solver->proc->evidence.blocks;
+	if (index >= arrlenu(blocks) || !blocks[index].landmark_count)
+		return NO_INDEX;
+	uint32_t first = blocks[index].first_landmark;
+	if (copy_of_landmark(solver->copies, first) != solver->index || !solver->spans[first])
+		return NO_INDEX;
+	struct case_label key = { .arm = solver->spans[first]->node };
+	size_t count = COUNT_UP_TO(solver->function->labels, &key, compare_arms);
+	return count ? solver->function->labels[count - 1].selector : NO_INDEX;
+}
+
+/* That which most of the entries speak for, if there are several; or NO_INDEX. */
+static uint32_t switch_of_entries(const struct solver *solver, const struct table_entry *entry,
+				  const struct table_entry *end)
+{
+	uint32_t selector = NO_INDEX;
+	size_t votes = 0;
+	for (uint32_t last = NO_INDEX; entry < end; last = entry++->target) {
+		uint32_t named =
+			entry->target == last ? NO_INDEX : switch_at(solver, entry->target);
+		if (named == NO_INDEX)
+			continue;
+		selector = votes ? selector : named;
+		votes += named == selector ? 1 : -1;
+	}
+	return votes > 1 ? selector : NO_INDEX;
+}
+
+void solver_place_tables(struct solver *solver)
+{
+	const struct evidence *evidence = &solver->proc->evidence;
+	const struct table_entry *entries = evidence->table_entries;
+	for (size_t first = 0, end; solver->function->labels && first < arrlenu(entries);
+	     first = end) {
+		end = COUNT_UP_TO(entries, &entries[first], compare_entries);
+		const struct code_block *block = &evidence->blocks[entries[first].block];
+		uint32_t jump = block->first_landmark + block->landmark_count - 1;
+		if (block->landmark_count && landmark_at(solver, jump)->kind == LANDMARK_BRANCH &&
+		    copy_of_landmark(solver->copies, jump) == solver->index &&
+		    solver->jump_nodes[jump] == NO_INDEX)
+			solver->jump_nodes[jump] =
+				switch_of_entries(solver, &entries[first], &entries[end]);
+	}
+}
+
 static bool names_a_case(const struct solver *solver, uint32_t selector, uint32_t target)
 {
 	for (uint32_t i = 0; i < solver->function->nodes[selector].edge_count; i++)

@@ -8,39 +8,66 @@
 static bool is_jumpless_before(const struct solver *solver, uint32_t test, uint32_t end)
 {
 	const struct node *node = &solver->function->nodes[test];
-	return !solver->facts[test].branch_count && !node->is_loop_test && end > test &&
+	return !solver->facts[test].branch_count && !solver->facts[test].has_fork &&
+	       (!node->is_loop_test || end <= node->last_sibling) && end > test &&
 	       (end < node->post_dominator || node->post_dominator < test);
+}
+
+/* A macro that may leave its function is a test too. */
+static bool is_test(const struct node *node)
+{
+	return node->kind == NODE_TEST || (node->hidden_test_count && node->edge_count > 1);
+}
+
+/* A test can share a jump only if its other arm fits a way out of that. */
+static bool may_share(struct solver *solver, const struct fork *fork, size_t visit)
+{
+	const struct slice_state *state = solver->current;
+	uint32_t test = solver->visits[visit].node;
+	bool fits = false;
+	for (uint32_t i = 0; i < solver->function->nodes[test].edge_count; i++) {
+		uint32_t other = node_successor(solver->function, test, i);
+		FOR_EACH_OUT(out, solver, fork)
+			fits = fits ||
+			       (other != solver->visits[visit + 1].node &&
+				solver_align(solver, out, other, solver_end_of(solver, out), false)
+						.cost <= solver->states[out].cost);
+	}
+	solver->current = state;
+	return fits;
 }
 
 /*
  * The visit of the first test that shares the jump at the slice's end, or 0. One test that has no
- * code either may as well have been known beforehand, and `*is_sure` is then false.
+ * code either may as well have been known beforehand, and `*is_sure` is then false. So it is for
+ * the tests of an earlier statement, beyond the last.
  */
-static size_t first_combined(const struct solver *solver, bool *is_sure)
+static size_t first_combined(struct solver *solver, const struct fork *fork, bool *is_sure)
 {
 	const struct node *nodes = solver->function->nodes;
-	uint32_t end = arrlast(solver->visits).node;
 	size_t first = 0, count = 0;
-	bool has_code = false;
+	bool has_code = false, is_plain = true;
 	for (size_t i = arrlenu(solver->visits) - 1; i-- > 1;) {
 		uint32_t node = solver->visits[i].node;
-		if (count && node < nodes[end].first_sibling)
+		if (count && node < nodes[solver->visits[first].node].first_sibling)
 			break;
-		if (nodes[node].kind == NODE_TEST) {
-			if (!is_jumpless_before(solver, node, end))
+		if (is_test(&nodes[node])) {
+			if (!is_jumpless_before(solver, node, fork->node))
 				break;
 			has_code |= solver->facts[node].has_code;
+			is_plain &= nodes[node].kind == NODE_TEST &&
+				    (!count || node >= nodes[fork->node].first_sibling);
 			first = i;
 			count++;
 		}
 		if (solver->facts[node].call_count)
 			break;
 	}
-	/* The arguments of an inlined call often settle a test. */
-	bool may_share = solver->facts[solver->visits[first].node].presence == HAS_MARK &&
-			 (solver->index == 0 || solver->current->selects);
-	*is_sure = has_code || count != 1 || !may_share;
-	return has_code || count > 1 || may_share ? first : 0;
+	*is_sure = !count || (is_plain && (has_code || count > 1));
+	uint32_t test = solver->visits[first].node;
+	bool is_suspect = has_code || solver->facts[test].presence == HAS_MARK ||
+			  test >= nodes[fork->node].first_sibling;
+	return *is_sure || (is_suspect && may_share(solver, fork, first)) ? first : 0;
 }
 
 static bool has_two_arms(const struct solver *solver, const struct fork *fork)
@@ -60,6 +87,10 @@ static uint32_t last_combined(const struct solver *solver, const struct fork *fo
 	while (end <= nodes[fork->node].last_sibling && !solver->facts[end].branch_count &&
 	       !solver->facts[end].call_count)
 		end++;
+	if (fork->own_node > last && fork->own_node <= nodes[last].last_sibling &&
+	    nodes[fork->own_node].kind == NODE_TEST && !solver->facts[last].branch_count &&
+	    !solver->facts[fork->own_node].has_fork)
+		last = fork->own_node;
 	for (uint32_t at = slice->first_step; end > fork->node + 3 && at < slice->end_step; at++) {
 		uint32_t index = solver->traces->steps[at].landmark;
 		const struct span *span = copy_of_landmark(solver->copies, index) == solver->index
@@ -77,12 +108,13 @@ static void enter(struct solver *solver, struct fork *fork)
 	if (arrlast(solver->visits).node != fork->node)
 		return;
 	bool is_sure;
-	size_t first = first_combined(solver, &is_sure) ?: arrlenu(solver->visits) - 1;
+	size_t first = first_combined(solver, fork, &is_sure) ?: arrlenu(solver->visits) - 1;
 	uint32_t last = last_combined(solver, fork);
 	const struct visit *test = &solver->visits[first];
 	if (test->node == last)
 		return;
-	for (uint32_t i = 0; !is_sure && first + 1 < arrlenu(solver->visits) && i < 2; i++)
+	is_sure |= first + 1 == arrlenu(solver->visits);
+	for (uint32_t i = 0; !is_sure && i < solver->function->nodes[test->node].edge_count; i++)
 		solver_suspect(solver, node_successor(solver->function, test->node, i),
 			       solver->current - solver->states);
 	if (is_sure && !fork->is_combined && !test->doubt && has_two_arms(solver, fork) &&
@@ -158,4 +190,82 @@ void solver_share_jumps(struct solver *solver, const struct slice_state *state)
 		leave(solver, from);
 	else if (from && to && from->node == to->node)
 		to->is_combined |= from->is_combined;
+}
+
+/*
+ * A compiler may work out `a && b` as a value, and then jump on that. The jump is taken to be the
+ * last operand's. Flow that an earlier operand has settled comes to it too, and passes by that
+ * operand; so it is taken off the arm by which it leaves.
+ */
+
+uint32_t solver_outcome_of(const struct solver *solver, uint32_t slice, uint32_t start,
+			   uint32_t end)
+{
+	const struct node *nodes = solver->function->nodes;
+	const struct slice_state *state = &solver->states[slice];
+	if (start == NO_INDEX || end == NO_INDEX || state->to == NO_INDEX || !nodes[end].outcome ||
+	    nodes[start].kind != NODE_ARM || start >= end || start < nodes[end].first_sibling ||
+	    !solver->forks[state->to].is_own_branch)
+		return end;
+	uint32_t next = node_successor(solver->function, start, 0);
+	return next - nodes[end].outcome < 2 ? next : end;
+}
+
+void solver_note_bypass(struct solver *solver, uint32_t slice)
+{
+	uint32_t test = solver_end_of(solver, slice);
+	uint32_t outcome = solver_outcome_of(solver, slice, solver_start_of(solver, slice), test);
+	for (uint32_t i = 0; outcome != test && i < 2; i++) {
+		uint32_t arm = node_successor(solver->function, test, i);
+		if (node_successor(solver->function, arm, 0) == outcome)
+			arrput(solver->bypasses,
+			       ((struct node_share){ arm, solver->copy->slices[slice].weight }));
+	}
+}
+
+static void add_terms(struct term **terms, const struct weights *weights, uint32_t index,
+		      bool is_negated)
+{
+	const struct weight *weight = &weights->all[index];
+	for (uint32_t i = 0; i < weight->term_count; i++) {
+		arrput(*terms, weights->terms[weight->first_term + i]);
+		arrlast(*terms).is_negative ^= is_negated;
+	}
+}
+
+/* Moves the node's shares out of the list, and adds their terms. */
+static void take_terms(struct term **terms, const struct weights *weights,
+		       struct node_share *shares, uint32_t node, bool is_negated)
+{
+	size_t kept = 0;
+	FOR_EACH(share, shares) {
+		if (share->node == node)
+			add_terms(terms, weights, share->weight, is_negated);
+		else
+			shares[kept++] = *share;
+	}
+	arrtruncate(shares, kept);
+}
+
+void solver_subtract_bypasses(struct solver *solver)
+{
+	struct weights *weights = &solver->counts->weights;
+	while (arrlenu(solver->bypasses)) {
+		uint32_t arm = solver->bypasses[0].node, bypass = solver->bypasses[0].weight;
+		AUTO(arrfree) struct term *terms = NULL;
+		take_terms(&terms, weights, solver->bypasses, arm, true);
+		if (!solver->facts[arm].total)
+			continue;
+		take_terms(&terms, weights, solver->shares, arm, false);
+		solver->facts[arm].total = 0;
+		/* Counts that only say whether something ran cannot be subtracted. */
+		if (solver->catalog->profile->coverage == COVERAGE_ONCE)
+			solver_count(solver, arm, &(struct slice){ .weight = bypass },
+				     DOUBT_NO_JUMP);
+		else
+			solver_count(solver, arm,
+				     &(struct slice){ .weight = weights_add(weights, terms,
+									    arrlenu(terms)) },
+				     DOUBT_NONE);
+	}
 }

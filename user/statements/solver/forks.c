@@ -379,4 +379,7 @@ void solver_place_forks(struct solver *solver)
 			if (fork->first_out != NO_INDEX &&
 			    (fits_badly(solver, fork) || (!round && fork->own_node == NO_INDEX)))
 				place_fork(solver, fork);
+	FOR_EACH(fork, solver->forks)
+		if (fork->is_own_branch && fork->node != NO_INDEX)
+			solver->facts[fork->node].has_fork = true;
 }

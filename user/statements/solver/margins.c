@@ -6,9 +6,14 @@
  */
 #include "statements/solver/solver.h"
 
+#include <sys/param.h>
+
 enum {
-	MARGIN = 3, /* One statement that has instructions elsewhere rules no way out. */
+	MARGIN = 3,	       /* One statement that has instructions elsewhere rules no way out. */
+	MERGED_MARGIN = 4,     /* Nor does one mark, in code that may be another statement's. */
+	UNSETTLED_MARGIN = 10, /* Nor a decision without its jump, if this jump may be that. */
 	SHARED_CASE_MARGIN = 30,
+	ANY_MARGIN = LOST_COST - 1,
 };
 
 static void stamp_visits(struct solver *solver, const struct visit *visits)
@@ -19,41 +24,87 @@ static void stamp_visits(struct solver *solver, const struct visit *visits)
 			solver->facts[visit->node].slice = solver->stamp;
 }
 
+enum showing {
+	UNSHOWN,
+	BORROWED, /* Its landmarks may be another statement's. */
+	SHOWN,
+};
+
 /* Whether the way that starts at a visit has a landmark of its own, before it joins another. */
-static bool is_shown(const struct solver *solver, const struct fork *end, size_t first)
+static enum showing showing_of(const struct solver *solver, const struct slice_state *state,
+			       size_t first)
 {
 	const struct node *nodes = solver->function->nodes;
 	uint32_t meeting = first ? nodes[solver->visits[first - 1].node].post_dominator : NO_INDEX;
-	for (size_t i = first; i < arrlenu(solver->visits); i++) {
-		uint32_t node = solver->visits[i].node;
-		if (i > first && nodes[node].is_join &&
-		    (nodes[node].kind != NODE_WAYPOINT || node == meeting))
-			return false;
-		if (solver->visits[i].is_anchored)
-			return true;
+	enum showing showing = UNSHOWN;
+	for (size_t i = first; i < arrlenu(solver->visits) && showing != SHOWN; i++) {
+		const struct visit *visit = &solver->visits[i];
+		if (i > first && nodes[visit->node].is_join &&
+		    (nodes[visit->node].kind != NODE_WAYPOINT || visit->node == meeting))
+			return showing;
+		if (visit->is_anchored)
+			showing = visit->is_borrowed ? BORROWED : SHOWN;
 	}
-	return end && end->own_node == end->node;
+	const struct fork *end = fork_or_null(solver, state->to);
+	return end && end->own_node == end->node ? SHOWN : showing;
+}
+
+static bool stays(const struct solver *solver, uint32_t slice)
+{
+	const struct slice_state *state = &solver->states[slice];
+	const struct fork *from = fork_or_null(solver, state->from),
+			  *to = fork_or_null(solver, state->to);
+	return from && to && from != to && from->is_own_branch && to->is_own_branch &&
+	       from->node == to->node && state->arm == NO_INDEX;
+}
+
+/* One of several jumps may be a later test's, and so may one that was moved from there. */
+static bool is_tests_only_jump(const struct solver *solver, const struct fork *fork)
+{
+	bool is_only = fork->own_node == NO_INDEX || fork->node >= fork->own_node;
+	FOR_EACH_IN(in, solver, fork)
+		is_only &= !stays(solver, in);
+	FOR_EACH_OUT(out, solver, fork)
+		is_only &= !stays(solver, out);
+	return is_only;
+}
+
+/* The two ways of a test's own jump bear each other out. */
+static bool is_settled_by_jump(const struct solver *solver, const struct slice_state *state,
+			       size_t visit)
+{
+	return solver->visits[visit].node == state->arm &&
+	       (solver->proc->evidence.is_unoptimised ||
+		showing_of(solver, state, visit) != UNSHOWN ||
+		is_tests_only_jump(solver, &solver->forks[state->from]));
 }
 
 /* By how much any other way must be worse than the one through the visit. */
-static unsigned margin_of(const struct solver *solver, uint32_t slice, size_t visit)
+static unsigned margin_of(const struct solver *solver, const struct slice_state *state,
+			  size_t visit, bool drops_landmark)
 {
-	const struct slice_state *state = &solver->states[slice];
 	if (solver_case_is_shared(solver, solver->visits[visit].node))
 		return SHARED_CASE_MARGIN;
+	if (solver->visits[visit].node == state->arm)
+		return UNSETTLED_MARGIN;
 	if (solver->index == NO_INDEX || (state->is_torn && visit == 1))
-		return LOST_COST - 1;
-	return solver->proc->evidence.is_unoptimised ||
-			       is_shown(solver, fork_or_null(solver, state->to), visit)
-		       ? 0
-		       : MARGIN;
+		return ANY_MARGIN;
+	enum showing showing =
+		solver->proc->evidence.is_unoptimised ? SHOWN : showing_of(solver, state, visit);
+	if (showing != UNSHOWN)
+		return showing == SHOWN ? 0 : MERGED_MARGIN;
+	/* A way that has no landmark is no reason to disbelieve one. */
+	return drops_landmark ? ANY_MARGIN : state->is_merged ? MERGED_MARGIN : MARGIN;
 }
 
 static void try_without(struct solver *solver, uint32_t slice, uint32_t arm, unsigned worst)
 {
+	uint32_t given_arm = solver->states[slice].arm;
+	if (arm == given_arm)
+		solver->states[slice].arm = NO_INDEX;
 	uint32_t start = solver_start_of(solver, slice), end = solver_end_of(solver, slice);
 	solver->banned = arm;
-	if (solver_align(solver, slice, start, end, false).cost <= worst) {
+	if (solver_align(solver, slice, start, end, false).cost <= MIN(worst, LOST_COST - 1)) {
 		AUTO(arrfree) struct visit *visits = TAKE(solver->visits);
 		solver_align(solver, slice, start, end, true);
 		stamp_visits(solver, solver->visits);
@@ -66,6 +117,7 @@ static void try_without(struct solver *solver, uint32_t slice, uint32_t arm, uns
 		solver->visits = TAKE(visits);
 	}
 	solver->banned = NO_INDEX;
+	solver->states[slice].arm = given_arm;
 }
 
 /* When a test goes because its body has come to nothing, gcc may keep the body's marks. */
@@ -77,30 +129,28 @@ static bool is_bare_mark(const struct solver *solver, uint32_t index)
 	       node->hidden_test_count && !node_decides(node);
 }
 
+/* The outcome of a condition is one too, where it is not known which operand gave it. */
+static bool is_choice(const struct solver *solver, const struct visit *visit)
+{
+	const struct node *nodes = solver->function->nodes, *node = &nodes[visit->node];
+	if (node->kind == NODE_ARM || visit == solver->visits || visit->node == EXIT_NODE)
+		return node->kind == NODE_ARM;
+	const struct node *before = &nodes[visit[-1].node];
+	return before->edge_count > 1 || (visit[-1].doubt && before->kind == NODE_ARM &&
+					  node->kind == NODE_WAYPOINT && !node->position.line);
+}
+
 void solver_weigh_visits(struct solver *solver, uint32_t slice, unsigned cost)
 {
 	const struct slice_state *state = &solver->states[slice];
-	const struct fork *fork = fork_or_null(solver, state->to);
-	/* A branch that ran, and was taken to be another's, may be its own after all. */
-	if (fork && fork->is_own_branch && fork->own_node != NO_INDEX &&
-	    fork->own_node != fork->node)
-		solver_suspect(solver, fork->own_node, slice);
-	if (fork && fork->is_own_branch && fork->node != NO_INDEX &&
-	    !solver->proc->evidence.is_unoptimised)
-		solver_suspect_operands(solver, fork->node, slice);
-	solver_suspect_cases(solver, slice);
-	solver_suspect_labels(solver, slice);
-	FOR_EACH(node, solver->dropped)
-		solver_suspect(solver, *node, slice);
-	for (size_t i = 0; i < arrlenu(solver->visits); i++) {
-		struct visit visit = solver->visits[i];
-		bool is_choice =
-			solver->function->nodes[visit.node].kind == NODE_ARM ||
-			(i && visit.node != EXIT_NODE &&
-			 solver->function->nodes[solver->visits[i - 1].node].edge_count > 1);
-		if (is_choice && !visit.doubt && !visit.is_weak && !visit.is_resumed &&
-		    visit.node != state->arm && cost < LOST_COST)
-			try_without(solver, slice, visit.node, cost + margin_of(solver, slice, i));
+	bool drops_landmark = arrlenu(solver->dropped);
+	solver_find_suspects(solver, slice);
+	for (size_t i = 0; i < arrlenu(solver->visits) && cost < LOST_COST; i++) {
+		const struct visit *visit = &solver->visits[i];
+		if (is_choice(solver, visit) && !visit->doubt && !visit->is_weak &&
+		    !visit->is_resumed && !is_settled_by_jump(solver, state, i))
+			try_without(solver, slice, visit->node,
+				    cost + margin_of(solver, state, i, drops_landmark));
 	}
 	solver->current = state;
 	solver_share_jumps(solver, state);

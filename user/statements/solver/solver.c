@@ -38,6 +38,8 @@ static void add_doubts(struct solver *solver, uint32_t node, uint32_t item)
 /* `starts` has where each node's shares begin. */
 static void add_item(struct solver *solver, const uint32_t *starts, uint32_t node, struct item item)
 {
+	if (item.place.file == NO_INDEX)
+		return;
 	item.is_deduced = true;
 	item.is_unnamed = solver->facts[node].unnamed_way != NO_INDEX;
 	if (item.is_unnamed)
@@ -54,14 +56,21 @@ static void add_item(struct solver *solver, const uint32_t *starts, uint32_t nod
 		add_doubts(solver, node, index);
 }
 
+static struct place place_of(const struct solver *solver, uint32_t line)
+{
+	return catalog_place(&solver->catalog->files[solver->copy->match.function->file], line,
+			     solver->copy->scope);
+}
+
 /* A line counts as its busiest node, as a loop on one line counts as its test. */
-static void add_lines(struct solver *solver, const uint32_t *starts, struct place place)
+static void add_lines(struct solver *solver, const uint32_t *starts)
 {
 	const struct node_facts *facts = solver->facts;
 	const struct statement_line *lines = solver->function->lines;
 	for (size_t first = 0, end; first < arrlenu(lines); first = end) {
 		uint32_t busiest = lines[first].node;
-		struct item item = { .kind = ITEM_LINE, .place = place };
+		struct item item = { .kind = ITEM_LINE,
+				     .place = place_of(solver, lines[first].line) };
 		for (end = first; end < arrlenu(lines) && lines[end].line == lines[first].line;
 		     end++) {
 			uint32_t node = lines[end].node;
@@ -69,23 +78,21 @@ static void add_lines(struct solver *solver, const uint32_t *starts, struct plac
 			    (!facts[busiest].total && facts[node].doubt))
 				busiest = node;
 		}
-		item.place.line = lines[first].line;
 		add_item(solver, starts, busiest, item);
 	}
 }
 
-static void add_arms(struct solver *solver, const uint32_t *starts, struct place place)
+static void add_arms(struct solver *solver, const uint32_t *starts)
 {
 	const struct source_function *function = solver->function;
 	for (uint32_t i = 0; i < arrlenu(function->nodes); i++) {
 		const struct node *node = &function->nodes[i];
-		place.line = node->position.line;
 		for (uint32_t k = 0; k < node_arm_count(node); k++) {
 			uint32_t arm = node_arm(function, i, k);
 			add_item(
 				solver, starts, arm,
 				(struct item){ .kind = ITEM_ARM,
-					       .place = place,
+					       .place = place_of(solver, node->position.line),
 					       .arm = arm_key(solver->copy->match.function, arm) });
 		}
 	}
@@ -104,9 +111,9 @@ static void add_items(struct solver *solver)
 		starts[node] = next;
 	}
 	struct place place = { function->file, function->source->name_line, solver->copy->scope };
-	add_lines(solver, starts, place);
+	add_lines(solver, starts);
 	if (!solver->options.machine_branches)
-		add_arms(solver, starts, place);
+		add_arms(solver, starts);
 	if (solver->index == 0 || solver->copy->is_later_piece)
 		return;
 	const char *name = solver->index == NO_INDEX ? function->symbol
@@ -165,7 +172,7 @@ static void count_slice(struct solver *solver, uint32_t index)
 			solver_count(solver, visit->node, slice, visit->doubt);
 	FOR_EACH(visit, solver->visits)
 		if (solver->states[index].is_unrolled && !visit->is_resumed && !visit->doubt &&
-		    solver->function->nodes[visit->node].is_in_loop)
+		    solver->function->nodes[visit->node].loop_depth)
 			solver_count(solver, visit->node, slice, DOUBT_UNROLLED);
 	if (slice_may_have_run(solver, slice))
 		solver_note_bypass(solver, index);
@@ -200,6 +207,7 @@ static void solve_copy(struct solver *solver, struct copy *copy, uint32_t index,
 	solver_subtract_bypasses(solver);
 	if (is_outside(solver->proc, copy->scope))
 		return;
+	solver_count_constant_loops(solver);
 	solver_count_selects(solver);
 	solver_count_hidden_arms(solver);
 	solver_count_unnamed_ways(solver);

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "statements/copies.h"
-#include "statements/solver/paths.h"
+#include "statements/paths.h"
 
 /* In place of a block: the tables of several copies of the switch lead to the case. */
 #define SEVERAL_TARGETS (NO_INDEX - 1)
@@ -32,6 +32,7 @@ struct node_facts {
 	bool must_call;	       /* The source says that it leaves a call. */
 	bool is_supported;     /* Something better than a poor fit says that it ran. */
 	bool is_conditional;   /* It depends on a decision that has no branch. */
+	bool has_fork;	       /* A jump of the copy's own was put there, whatever its position. */
 	bool is_merged;	       /* Its code is also that of another case. */
 	uint32_t slice;	       /* The last one, from 1, in which it was seen to have a landmark. */
 	uint32_t branch_count; /* Of its own. */
@@ -78,9 +79,10 @@ struct fork {
 	uint32_t first_test, last_arm; /* Of the tests that share its jump; or NO_INDEX and 0. */
 	bool is_reached;	       /* By a slice that has been counted. */
 	uint8_t trust;		       /* enum trust: the most that such a slice has brought. */
-	bool is_stray;		       /* Flow came to it from nowhere that the source allows. */
-	bool is_combined;	       /* Its jump also decides a test that has none. */
-	bool is_own_branch;	       /* Not that of a function inlined here. */
+	uint64_t doubted_flow; /* What the others have brought, of those that are not firm. */
+	bool is_stray;	       /* Flow came to it from nowhere that the source allows. */
+	bool is_combined;      /* Its jump also decides a test that has none. */
+	bool is_own_branch;    /* Not that of a function inlined here. */
 };
 
 /* A slice passed a node, or may have. */
@@ -92,6 +94,7 @@ struct visit {
 	bool is_weak;	  /* It is only on the least bad of the ways between two landmarks. */
 	bool is_astray;	  /* The code from here on may be another statement's. */
 	bool is_anchored; /* It has a landmark that is believed. */
+	bool is_borrowed; /* That landmark may lie in a tail that another statement shares. */
 };
 
 /* The part of a slice's way from one believed anchor, or an end of the slice, to the next. */
@@ -182,13 +185,14 @@ struct solver {
 	for (uint32_t slice = (fork)->first_out; (slice) != NO_INDEX;                              \
 	     (slice) = (solver)->states[slice].next_out)
 
-/* runs.c: gives each copy that is not tied the parts of the traces that lie within it. */
-void copies_take_runs(struct copies *copies, const struct traces *traces);
-
 /* facts.c */
 void solver_find_facts(struct solver *solver);
+
+/* jumps.c */
 /* The node that a jump with this landmark's position would belong to, or NO_INDEX. */
 uint32_t solver_branch_node(const struct solver *solver, uint32_t index);
+/* Sets the nodes of the copy's jumps. */
+void solver_place_jumps(struct solver *solver);
 
 /* anchors.c */
 void solver_find_anchors(struct solver *solver, const struct slice *slice,
@@ -223,18 +227,13 @@ void solver_link_slice(struct solver *solver, struct slice_state state);
 void solver_split_fork(struct solver *solver, uint32_t index);
 
 /* cases.c */
+/* Gives a table's jump that has no position to the switch in whose cases its entries lie. */
+void solver_place_tables(struct solver *solver);
 void solver_read_table(struct solver *solver, const struct fork *fork);
 /* Whether a table leads other cases to the same code. */
 bool solver_case_is_shared(const struct solver *solver, uint32_t arm);
 /* Of the current slice taking an arm that has a selector, by what the tables say. */
 unsigned solver_case_cost(const struct solver *solver, uint32_t arm);
-
-/* outcomes.c */
-/* `end`, or the outcome of its condition if the slice starts at an arm that settles that. */
-uint32_t solver_outcome_of(const struct solver *solver, uint32_t slice, uint32_t start,
-			   uint32_t end);
-void solver_note_bypass(struct solver *solver, uint32_t slice);
-void solver_subtract_bypasses(struct solver *solver);
 
 /* pieces.c */
 void solver_trim_pieces(struct solver *solver);
@@ -243,22 +242,39 @@ bool solver_stays_suspended(const struct solver *solver, uint32_t slice);
 /* Whether code at the node is the compiler's own, for joining the pieces of a function. */
 bool solver_is_machinery(const struct solver *solver, uint32_t node);
 
-/* combined.c: corrects the visits that were just found, where one jump decides several tests. */
+/* combined.c */
+/* `end`, or the outcome of its condition if the slice starts at an arm that settles that. */
+uint32_t solver_outcome_of(const struct solver *solver, uint32_t slice, uint32_t start,
+			   uint32_t end);
+void solver_note_bypass(struct solver *solver, uint32_t slice);
+void solver_subtract_bypasses(struct solver *solver);
+/* Corrects the visits that were just found, where one jump decides several tests. */
 void solver_share_jumps(struct solver *solver, const struct slice_state *state);
 
 /* suspects.c */
+/* The least that a node must have for flow not to pass it unseen. A call always will do. */
+enum witness {
+	WITNESS_LANDMARK,
+	WITNESS_MARKED_CODE, /* Jumps may be lost too, so only this walk goes on beyond them. */
+	WITNESS_CALL,
+};
+
+struct walk {
+	uint32_t from;
+	uint32_t to; /* It goes only forward, and stays before this; or NO_INDEX for anywhere. */
+	enum witness witness;
+};
+
+/* Appends the nodes that can be reached without a witness, up to and with the next branches. */
+void solver_walk(struct solver *solver, struct walk walk, uint32_t **reached);
 void solver_suspect(struct solver *solver, uint32_t node, uint32_t slice);
-/* Adds to `dropped` what is on any way forward between the two that needs no call. */
-void solver_suspect_between(struct solver *solver, uint32_t from, uint32_t to);
-/* The same for what follows a node, up to the next calls and branches. */
-void solver_suspect_onward(struct solver *solver, uint32_t from);
-/* For a slice that leaves a switch, the cases that were merged with the one it visits. */
-void solver_suspect_cases(struct solver *solver, uint32_t slice);
-/* For a slice that comes from a computed goto and has no landmark, the labels that have none. */
-void solver_suspect_labels(struct solver *solver, uint32_t slice);
-/* The operands after a test that ran, if they have no code: its jumps may be theirs too. */
-void solver_suspect_operands(struct solver *solver, uint32_t test, uint32_t slice);
+/* Where the slice whose visits were just found may have gone instead. */
+void solver_find_suspects(struct solver *solver, uint32_t slice);
+/* What may have run may have gone on. */
 void solver_spread_suspicion(struct solver *solver);
+
+/* twins.c: suspects the arms that may have been merged with those that the slice visits. */
+void solver_suspect_twins(struct solver *solver, uint32_t slice);
 
 /* trust.c */
 /* Of the current slice, whose visits end with the leg's. */
@@ -271,14 +287,17 @@ void solver_pass_trust(struct solver *solver, uint32_t slice);
 void solver_weigh_visits(struct solver *solver, uint32_t slice, unsigned cost);
 void solver_withdraw_weak_hits(struct solver *solver);
 
-/* hidden.c: once the nodes are counted, counts the arms of the decisions in macros. */
+/* loops.c: once the nodes are counted, corrects the loops whose rounds the source tells. */
+void solver_count_constant_loops(struct solver *solver);
+
+/* unnamed.c: both are for when the nodes are counted. */
+/* Counts the arms of the decisions in macros. */
 void solver_count_hidden_arms(struct solver *solver);
 
 /* selects.c: once the nodes are counted, counts the tests that have a comparison and no jump. */
 void solver_place_comparisons(struct solver *solver);
 void solver_count_selects(struct solver *solver);
-
-/* unnamed.c: once the nodes are counted, gives open arms the ways of their test's jump. */
+/* Gives open arms the ways of their test's jump. */
 void solver_count_unnamed_ways(struct solver *solver);
 
 /* windows.c: hands the tied children their parts of the slice whose visits were just found. */
@@ -310,11 +329,16 @@ static inline const struct landmark *landmark_at(const struct solver *solver, ui
 	return &solver->proc->evidence.landmarks[index];
 }
 
+static inline bool landmarks_share_position(const struct landmark *a, const struct landmark *b)
+{
+	return a && a->place.line == b->place.line && a->column == b->column;
+}
+
 /* A mark stands for the start of its statement. */
 static inline uint32_t node_of(const struct solver *solver, const struct landmark *landmark,
 			       const struct span *span)
 {
-	return landmark->kind == LANDMARK_STATEMENT
+	return solver->copies->presences[landmark - solver->proc->evidence.landmarks] == HAS_MARK
 		       ? solver->function->nodes[span->node].first_sibling
 		       : span->node;
 }

@@ -10,8 +10,13 @@
 
 /* In the costs of a leg. */
 enum {
+	HOISTED_FIT = 8,   /* It has passed more than one statement unseen. */
 	LOST_MARKS = 24,   /* It has lost its marks, and any way may be true. */
 	HOPELESS_FIT = 40, /* As for a call that is missing. */
+};
+
+enum {
+	SHARED_INSTRUCTIONS_WORTH = 3 /* Less than any mark or call. */
 };
 
 /* What follows from one end of a leg alone is not weak. The visits are those between the ends. */
@@ -66,10 +71,23 @@ static bool drops_own_code(const struct solver *solver, const struct chosen_leg 
 {
 	uint32_t last_passed = solver->function->nodes[leg->from].last_sibling;
 	for (uint32_t i = leg->first_dropped; i < leg->end_dropped; i++)
-		if (!is_shared(solver, i) && solver->anchors[i].worth > DOUBTFUL_WORTH &&
+		if (solver->anchors[i].worth >
+			    (is_shared(solver, i) ? SHARED_INSTRUCTIONS_WORTH : DOUBTFUL_WORTH) &&
 		    solver->anchors[i].node > last_passed)
 			return true;
 	return false;
+}
+
+/* A decision that is the same in every round may be made ahead of its loop. */
+static bool may_be_hoisted(const struct solver *solver, const struct chosen_leg *leg)
+{
+	if (leg->cost < HOISTED_FIT || leg->to == NO_INDEX ||
+	    leg->to != solver_end_of(solver, solver->current - solver->states))
+		return false;
+	const struct node *nodes = solver->function->nodes;
+	return node_decides(&nodes[leg->to]) && nodes[leg->to].loop_depth &&
+	       !nodes[leg->to].is_in_loop_head &&
+	       (!nodes[leg->from].loop_depth || nodes[leg->from].is_in_loop_head);
 }
 
 void solver_judge_leg(struct solver *solver, const struct chosen_leg *leg)
@@ -80,7 +98,8 @@ void solver_judge_leg(struct solver *solver, const struct chosen_leg *leg)
 				: leg->anchor != NO_INDEX && is_shared(solver, leg->anchor);
 	bool may_be_merged = !solver->proc->evidence.is_unoptimised;
 	bool is_astray = leg->cost >= HOPELESS_FIT ||
-			 (may_be_merged && ends_shared && drops_own_code(solver, leg));
+			 (may_be_merged && ends_shared && drops_own_code(solver, leg)) ||
+			 (may_be_merged && may_be_hoisted(solver, leg));
 	if (is_astray || leg->cost >= poor_fit(solver) || (fork && is_guess(solver, fork)))
 		weaken(solver, leg, leg->anchor != NO_INDEX && !is_astray);
 	is_astray |= may_be_merged && fork && leg->cost >= POOR_FIT / 2 &&
@@ -88,12 +107,16 @@ void solver_judge_leg(struct solver *solver, const struct chosen_leg *leg)
 	if (is_astray && leg->first_visit < arrlenu(solver->visits))
 		arrlast(solver->visits).is_astray = arrlast(solver->visits).is_weak;
 	if (leg->cost >= LOST_COST && leg->to != NO_INDEX)
-		solver_suspect_onward(solver, leg->from);
-	if (leg->cost >= LOST_MARKS && solver->proc->evidence.marks_statements)
-		solver_suspect_between(solver, leg->from, leg->to);
+		solver_walk(solver, (struct walk){ leg->from, NO_INDEX, WITNESS_CALL },
+			    &solver->dropped);
+	if (leg->cost >= LOST_MARKS && solver->proc->evidence.marks_statements &&
+	    leg->to != NO_INDEX)
+		solver_walk(solver, (struct walk){ leg->from, leg->to, WITNESS_MARKED_CODE },
+			    &solver->dropped);
 }
 
-/* A branch is a landmark too, where its position is that of something that can decide. */
+/* A branch is a landmark too, where its position is that of something that can decide, and a way on
+ * from there fits. */
 static bool bears_out(const struct solver *solver, const struct fork *fork)
 {
 	if (!fork || fork->own_node != fork->node)
@@ -101,7 +124,11 @@ static bool bears_out(const struct solver *solver, const struct fork *fork)
 	if (!fork->is_own_branch || fork->node == NO_INDEX)
 		return true;
 	const struct node *node = &solver->function->nodes[fork->node];
-	return node_decides(node) || node->is_opaque;
+	bool fits = false;
+	FOR_EACH_OUT(out, solver, fork)
+		fits |= slice_may_have_run(solver, &solver->copy->slices[out]) &&
+			solver->states[out].cost < POOR_FIT;
+	return fits && (node_decides(node) || node->is_opaque);
 }
 
 struct belief {
@@ -121,6 +148,13 @@ static void pass_visit(const struct node *node, struct visit *visit, struct beli
 		belief->forced = node->post_dominator;
 }
 
+/* Firm flow into a fork vouches for a way out only if the other flow cannot have filled that. */
+static bool may_carry_other_flow(const struct solver *solver, const struct fork *fork, uint32_t out)
+{
+	return (fork->doubted_flow && fork->doubted_flow >= total_of(solver, out)) ||
+	       (fork->own_node != NO_INDEX && is_guess(solver, fork));
+}
+
 void solver_pass_trust(struct solver *solver, uint32_t slice)
 {
 	const struct fork *from = fork_or_null(solver, solver->states[slice].from);
@@ -128,6 +162,8 @@ void solver_pass_trust(struct solver *solver, uint32_t slice)
 	struct belief belief = { from && from->trust ? from->trust : TRUST_FIRM, NO_INDEX };
 	if (solver->copy->slices[slice].is_weak)
 		belief.trust = TRUST_WEAK;
+	if (from && may_carry_other_flow(solver, from, slice))
+		belief.trust = MIN(belief.trust, TRUST_WEAK);
 	bool ends_at_landmark = bears_out(solver, to);
 	FOR_EACH(visit, solver->visits) {
 		const struct node *node = &solver->function->nodes[visit->node];
@@ -139,6 +175,8 @@ void solver_pass_trust(struct solver *solver, uint32_t slice)
 	}
 	if (ends_at_landmark && belief.trust == TRUST_WEAK)
 		belief.trust = TRUST_FIRM;
+	if (to && belief.trust != TRUST_FIRM)
+		to->doubted_flow = count_add(to->doubted_flow, total_of(solver, slice));
 	if (to)
 		to->trust = MAX(to->trust, belief.trust);
 }

@@ -17,13 +17,18 @@ static bool is_in_statement(const struct node *node, uint32_t other)
 	return other != NO_INDEX && other >= node->first_sibling && other <= node->last_sibling;
 }
 
+static uint32_t line_at(const struct solver *solver, struct place place)
+{
+	return catalog_line_at(solver->catalog, solver->copy->match.function, place);
+}
+
 static bool has_copy(const struct solver *solver, const struct node *node, const char *name)
 {
 	FOR_EACH(index, solver->copy->children) {
 		const struct copy *child = &solver->copies->all[*index];
 		const struct scope *scope = &solver->proc->scopes[child->scope];
 		if ((is_in_statement(node, child->call_node) ||
-		     scope->call.line == node->position.line) &&
+		     line_at(solver, scope->call) == node->position.line) &&
 		    (child->match.function ? child->match.function->source->name == name
 					   : symbol_has_name(scope->name, name)))
 			return true;
@@ -36,7 +41,7 @@ static bool may_call(const struct solver *solver, const struct call_site *site,
 		     const struct node *node, const char *name, bool has_code)
 {
 	if (site->callee == NO_INDEX)
-		return has_code && site->place.line == node->position.line;
+		return has_code && line_at(solver, site->place) == node->position.line;
 	const struct proc *callee = &solver->catalog->profile->procs[site->callee];
 	return symbol_has_name(callee->name, name) &&
 	       (callee->calls || !proc_is_split_part(callee));
@@ -51,8 +56,8 @@ static bool has_call(const struct solver *solver, const struct node *node,
 	const struct node *nodes = solver->function->nodes;
 	uint32_t last_line = MAX(nodes[node->last_sibling].position.line, node->position.line) + 3;
 	FOR_EACH(site, solver->proc->sites)
-		if (solver->index != NO_INDEX && site->place.line <= last_line &&
-		    site->place.line + 1 >= nodes[node->first_sibling].position.line &&
+		if (solver->index != NO_INDEX && line_at(solver, site->place) <= last_line &&
+		    line_at(solver, site->place) + 1 >= nodes[node->first_sibling].position.line &&
 		    copy_of_scope(solver->copies, site->place.scope) == solver->index &&
 		    may_call(solver, site, node, call->name, has_code))
 			return true;

@@ -1,5 +1,5 @@
 /* Dijkstra's search, with a bucket for each cost. */
-#include "statements/solver/paths.h"
+#include "statements/paths.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
  * A copy whose caller does not say when it runs is found by its own landmarks. It runs from the
  * first of them in a trace to the last, unless a call or a statement of another copy comes between.
  */
-#include "statements/solver/solver.h"
+#include "statements/copies.h"
 
 struct run {
 	struct slice slice;

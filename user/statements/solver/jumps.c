@@ -1,0 +1,152 @@
+/* Which decision each jump of a copy belongs to, as far as the positions in its code tell. */
+#include "statements/solver/solver.h"
+
+/* The nearest test among a node's siblings, in one direction; or NO_INDEX. */
+static uint32_t sibling_test(const struct node *nodes, uint32_t from, int direction)
+{
+	for (uint32_t at = from; at >= nodes[from].first_sibling && at <= nodes[from].last_sibling;
+	     at += direction)
+		if (node_decides(&nodes[at]))
+			return at;
+	return NO_INDEX;
+}
+
+/* The last operand of the test that follows a loop's first part; or NO_INDEX. */
+static uint32_t loop_test_after(const struct node *nodes, uint32_t start, uint32_t count)
+{
+	uint32_t top = nodes[start].last_sibling + 1;
+	return top + 1 < count && nodes[top].kind == NODE_WAYPOINT && nodes[top + 1].is_loop_test
+		       ? sibling_test(nodes, nodes[top + 1].last_sibling, -1)
+		       : NO_INDEX;
+}
+
+/* gcc puts the jump of `a && b`'s second operand at the &&, and clang that of the first. */
+uint32_t solver_branch_node(const struct solver *solver, uint32_t index)
+{
+	const struct span *span = solver->spans[index];
+	if (!span)
+		return NO_INDEX;
+	const struct node *nodes = solver->function->nodes, *node = &nodes[span->node];
+	if (node->is_catch || span->node == HEADING_NODE)
+		return NO_INDEX;
+	const struct evidence *evidence = &solver->proc->evidence;
+	bool is_clangs = !evidence->marks_statements && !evidence->is_unoptimised;
+	uint32_t test = NO_INDEX;
+	/* clang puts the jump of a `for` at its keyword, which belongs to what comes before the
+	 * test. */
+	if (span->role == ROLE_KEYWORD && node->is_in_loop_head && !node->is_loop_test)
+		test = loop_test_after(nodes, span->node, arrlenu(nodes));
+	else if (span->role == ROLE_CONNECTIVE && is_clangs && span->node > node->first_sibling)
+		test = sibling_test(nodes, span->node - 1, -1);
+	else if (span->role == ROLE_SURROUNDING && !node_decides(node))
+		test = sibling_test(nodes, node->first_sibling, 1);
+	else if (span->role != ROLE_OPERAND && !node->hides_decisions)
+		test = sibling_test(nodes, span->node, 1);
+	return test == NO_INDEX ? span->node : test;
+}
+
+/*
+ * How many tests an expression has, or 0 if their jumps may come in another order. They may where a
+ * value is worked out among them, unless there are two and the first guards the second.
+ */
+static size_t count_ordered_tests(const struct node *nodes, uint32_t member)
+{
+	size_t count = 0;
+	uint32_t first = NO_INDEX, last = NO_INDEX;
+	bool has_value = false;
+	for (uint32_t i = nodes[member].first_sibling; i <= nodes[member].last_sibling; i++) {
+		if (nodes[i].is_opaque || nodes[i].is_constant || nodes[i].kind == NODE_SWITCH)
+			return 0;
+		has_value |= nodes[i].kind == NODE_STATEMENT && i < nodes[member].last_sibling;
+		if (nodes[i].kind != NODE_TEST)
+			continue;
+		first = count++ ? first : i;
+		last = i;
+	}
+	return !has_value || (count == 2 && last < nodes[first].post_dominator) ? count : 0;
+}
+
+/* Unoptimised code has a jump for each operand, in order, wherever it says that they are. */
+static void put_jumps_in_order(struct solver *solver, const uint32_t *jumps)
+{
+	const struct node *nodes = solver->function->nodes;
+	for (size_t first = 0, end = 0; first < arrlenu(jumps); first = end) {
+		uint32_t test = nodes[solver->jump_nodes[jumps[first]]].first_sibling;
+		while (end < arrlenu(jumps) &&
+		       nodes[solver->jump_nodes[jumps[end]]].first_sibling == test)
+			end++;
+		if (count_ordered_tests(nodes, test) != end - first)
+			continue;
+		for (size_t i = first; i < end; i++, test++)
+			solver->jump_nodes[jumps[i]] = test = sibling_test(nodes, test, 1);
+	}
+}
+
+/* Whether the instruction just before the jump works out the test, by a position of its own. */
+static bool follows_test(const struct solver *solver, uint32_t jump, uint32_t test)
+{
+	if (!landmark_at(solver, jump)->offset || !jump)
+		return false;
+	const struct landmark *code = landmark_at(solver, jump - 1);
+	return code->kind == LANDMARK_INSTRUCTION && !landmarks_share_position(code, code + 1) &&
+	       copy_of_landmark(solver->copies, jump - 1) == solver->index &&
+	       solver->spans[jump - 1] && solver->spans[jump - 1]->node == test;
+}
+
+/* The next test, if it has no jump and no call comes before it; or NO_INDEX. */
+static uint32_t jumpless_test_after(const struct solver *solver, uint32_t test)
+{
+	const struct node *nodes = solver->function->nodes;
+	for (uint32_t at = test + 1; at < arrlenu(solver->facts) && !nodes[at].call_count &&
+				     !solver->facts[at].branch_count;
+	     at++)
+		if (nodes[at].kind == NODE_TEST)
+			return nodes[at].is_constant || nodes[at].is_opaque ? NO_INDEX : at;
+	return NO_INDEX;
+}
+
+/*
+ * clang may make two tests into one, and that into two jumps again, with one position and in either
+ * order. If the first jump comes after the first test's comparison, the second is the other's,
+ * unless it has no comparison at all: one test of floating-point numbers takes two jumps.
+ */
+static void part_jumps(struct solver *solver, uint32_t first)
+{
+	uint32_t test = solver->jump_nodes[first], second = first + 1;
+	const struct node *node = &solver->function->nodes[test];
+	if (node->kind != NODE_TEST || node->is_opaque || !landmark_at(solver, second)->offset ||
+	    !landmarks_share_position(landmark_at(solver, first), landmark_at(solver, second)) ||
+	    !follows_test(solver, first, test))
+		return;
+	uint32_t next = jumpless_test_after(solver, test);
+	if (next != NO_INDEX)
+		solver->jump_nodes[second] = next;
+}
+
+static void part_all_jumps(struct solver *solver, const uint32_t *jumps)
+{
+	FOR_EACH(jump, jumps)
+		solver->facts[solver->jump_nodes[*jump]].branch_count = 1;
+	for (size_t i = 1; i < arrlenu(jumps); i++)
+		if (jumps[i] == jumps[i - 1] + 1)
+			part_jumps(solver, jumps[i - 1]);
+	FOR_EACH(facts, solver->facts)
+		facts->branch_count = 0;
+}
+
+void solver_place_jumps(struct solver *solver)
+{
+	AUTO(arrfree) uint32_t *jumps = NULL;
+	FOR_EACH(index, solver->copy->landmarks) {
+		if (landmark_at(solver, *index)->kind != LANDMARK_BRANCH)
+			continue;
+		solver->jump_nodes[*index] = solver_branch_node(solver, *index);
+		if (solver->jump_nodes[*index] != NO_INDEX)
+			arrput(jumps, *index);
+	}
+	if (solver->proc->evidence.is_unoptimised)
+		put_jumps_in_order(solver, jumps);
+	else if (!solver->proc->evidence.marks_statements)
+		part_all_jumps(solver, jumps);
+	solver_place_tables(solver);
+}

@@ -1,0 +1,137 @@
+/*
+ * Arms that do the same may become one piece of code, which has the position of any of them. What
+ * was aligned with one may then have been the other.
+ */
+#include "base/search.h"
+#include "statements/solver/solver.h"
+
+/* The next node that runs exactly when this one does, or NO_INDEX. */
+static uint32_t next_in_case(const struct source_function *function, uint32_t node)
+{
+	uint32_t next =
+		function->nodes[node].edge_count == 1 ? node_successor(function, node, 0) : 0;
+	return next > node && !function->nodes[next].is_join ? next : NO_INDEX;
+}
+
+static bool has_no_code(const struct solver *solver, uint32_t arm)
+{
+	for (uint32_t at = arm; at != NO_INDEX; at = next_in_case(solver->function, at))
+		if (solver->facts[at].presence || solver->facts[at].first_tied != NO_INDEX)
+			return false;
+	return true;
+}
+
+static int compare_nodes(const void *a, const void *b)
+{
+	return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+/* The nodes from the arm up to this one are entered only by way of the arm. */
+static uint32_t end_of_case(const struct solver *solver, uint32_t arm)
+{
+	const struct source_function *function = solver->function;
+	const struct node *selector = &function->nodes[solver->visits[0].node];
+	const uint32_t *arms = &function->successors[selector->first_edge];
+	size_t next = count_up_to(arms, selector->edge_count, sizeof(*arms), &arm, compare_nodes);
+	uint32_t end = next < selector->edge_count ? arms[next] : selector->post_dominator;
+	if (end != NO_INDEX && end > arm && next_in_case(function, arm) != NO_INDEX)
+		return end;
+	for (end = arm; next_in_case(function, end) == end + 1;)
+		end++;
+	return end + 1;
+}
+
+/* What cases must have in common to become the same code. */
+struct shape {
+	const char *first_call;
+	size_t calls, decisions;
+	uint32_t spelling;
+};
+
+static struct shape shape_of(const struct solver *solver, uint32_t arm)
+{
+	const struct source_function *function = solver->function;
+	struct shape shape = { 0 };
+	for (uint32_t at = arm, end = end_of_case(solver, arm); at < end; at++) {
+		const struct node *node = &function->nodes[at];
+		if (node->call_count && !shape.calls)
+			shape.first_call = function->calls[node->first_call].name;
+		shape.calls += node->call_count;
+		shape.spelling += node->spelling;
+		shape.decisions += node_decides(node);
+	}
+	return shape;
+}
+
+/* A case that calls something, and begins without code, shares that of another. */
+static void suspect_case(struct solver *solver, uint32_t arm, uint32_t taken, uint32_t slice)
+{
+	uint32_t target = solver->facts[arm].target;
+	if (arm == taken || !has_no_code(solver, arm) ||
+	    (target < SEVERAL_TARGETS && target != solver->copy->slices[slice].first_block))
+		return;
+	struct shape shape = shape_of(solver, arm);
+	struct shape other = taken == NO_INDEX ? (struct shape){ 0 } : shape_of(solver, taken);
+	bool is_same = shape.spelling && shape.spelling == other.spelling;
+	bool is_alike = shape.first_call == other.first_call &&
+			shape.decisions == other.decisions && shape.calls == other.calls;
+	if ((!shape.calls && !is_same) ||
+	    (taken != NO_INDEX && !is_alike && !has_no_code(solver, taken)))
+		return;
+	for (uint32_t at = arm, end = end_of_case(solver, arm); at < end; at++)
+		solver_suspect(solver, at, slice);
+	for (uint32_t at = taken, end = is_alike ? end_of_case(solver, taken) : 0; at < end; at++)
+		solver->facts[at].is_merged = true;
+}
+
+/* clang gives no position to the code that cases share, so a slice may seem to stay at the switch.
+ */
+static void suspect_cases(struct solver *solver, uint32_t slice)
+{
+	const struct node *nodes = solver->function->nodes;
+	uint32_t selector = arrlenu(solver->visits) ? solver->visits[0].node : START_NODE;
+	uint32_t to = solver->states[slice].to;
+	if (nodes[selector].kind != NODE_SWITCH || !solver->facts[selector].branch_count)
+		return;
+	uint32_t taken = arrlenu(solver->visits) > 1 ? solver->visits[1].node : NO_INDEX;
+	bool may_hide_case =
+		to != NO_INDEX && solver->forks[to].own_node == NO_INDEX &&
+		(solver->states[slice].has_stray_call || !solver->proc->evidence.marks_statements);
+	if (taken == NO_INDEX ? !may_hide_case : nodes[taken].kind != NODE_ARM)
+		return;
+	for (uint32_t i = 0; i < nodes[selector].edge_count; i++)
+		suspect_case(solver, node_successor(solver->function, selector, i), taken, slice);
+}
+
+static uint32_t spelling_from(const struct source_function *function, uint32_t arm)
+{
+	uint32_t spelling = 0;
+	for (uint32_t at = arm; at != NO_INDEX; at = next_in_case(function, at))
+		spelling += function->nodes[at].spelling;
+	return spelling;
+}
+
+/* A test whose arms are spelled alike needs no jump. */
+static void suspect_arms(struct solver *solver, size_t visit, uint32_t slice)
+{
+	const struct source_function *function = solver->function;
+	uint32_t test = solver->visits[visit].node;
+	uint32_t arms[] = { node_successor(function, test, 0), node_successor(function, test, 1) };
+	uint32_t spelling = spelling_from(function, arms[0]);
+	if (!spelling || spelling != spelling_from(function, arms[1]))
+		return;
+	for (size_t i = 0; i < COUNT_OF(arms); i++) {
+		for (uint32_t at = arms[i]; at != NO_INDEX; at = next_in_case(function, at)) {
+			solver->facts[at].is_merged = true;
+			solver_suspect(solver, at, slice);
+		}
+	}
+}
+
+void solver_suspect_twins(struct solver *solver, uint32_t slice)
+{
+	suspect_cases(solver, slice);
+	for (size_t i = 1; i + 1 < arrlenu(solver->visits); i++)
+		if (solver->function->nodes[solver->visits[i].node].kind == NODE_TEST)
+			suspect_arms(solver, i, slice);
+}
