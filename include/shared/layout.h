@@ -14,6 +14,7 @@
 #define THREAD_TAIL_SP 24
 #define THREAD_TAIL_RETURN 32
 #define THREAD_TAIL_TARGET 40
+#define THREAD_ROOT 348
 #define THREAD_HAS_RETURNED 365
 #define THREAD_SETS_ACTIONS 367
 
@@ -241,6 +242,7 @@ _Static_assert(sizeof(struct thread_state) == 448, "Threads must not share cache
 _Static_assert(__builtin_offsetof(struct thread_state, flow.open_call) == THREAD_OPEN_CALL, "");
 _Static_assert(__builtin_offsetof(struct thread_state, flow.tail.call) == THREAD_TAIL_CALL, "");
 _Static_assert(__builtin_offsetof(struct thread_state, flow.tail.target) == THREAD_TAIL_TARGET, "");
+_Static_assert(__builtin_offsetof(struct thread_state, root) == THREAD_ROOT, "");
 _Static_assert(__builtin_offsetof(struct thread_state, has_returned) == THREAD_HAS_RETURNED, "");
 _Static_assert(__builtin_offsetof(struct thread_state, sets_actions) == THREAD_SETS_ACTIONS, "");
 

@@ -18,11 +18,17 @@
 #define AREA_ENTRY_FLOOR 152
 #define AREA_OWNER 160
 #define AREA_SIDE_START 168
-#define AREA_SIDE_SIZE 176
-#define AREA_SIDE_BIAS 184
+#define AREA_SIDE_BIAS 176
+#define AREA_SIDE_SIZE 184
+#define AREA_SIDE_OWN_SIZE 192
+
+#define SLOT_CONTEXT 0
+#define SLOT_FUNCTION 8
+#define SLOT_OUTER_CALL (-16)
 
 #define CONTEXT_CALL 0
 #define CONTEXT_FUNCTION 8
+#define CONTEXT_ROOT 12
 #define CONTEXT_FLOOR 16
 #define CONTEXT_PARENT 32
 #define CONTEXT_HEADER_SIZE 40
@@ -46,6 +52,7 @@
 #define LINK_HASH_FACTOR 0x2545f491
 #define LINK_HASH_SHIFT 32
 
+#define DESCRIPTOR_FUNCTION 0
 #define DESCRIPTOR_ENTRY 16
 
 /* The runtime's image starts with a table of 32-bit offsets: the routines, then these. */
@@ -149,9 +156,6 @@ struct descriptor {
  * has a frame of at least 16 bytes, and keeps the word to put back in the slot below its own.
  */
 #define WINDOW_SCALE 2
-#define SLOT_CONTEXT 0
-#define SLOT_FUNCTION 8
-#define SLOT_OUTER_CALL (-16)
 
 /* What a frame must find again when it is resumed. */
 enum frame_need {
@@ -203,8 +207,10 @@ struct frame_store {
  */
 struct side_window {
 	__u64 start;
-	__u64 size;
 	__u64 bias;
+	__u64 size;
+	__u64 own_size; /* For reading slots: the same, or 0 if they may hold another tree's
+			   contexts. */
 };
 
 /* What takes a thread back into the code that a handler has interrupted, without the loader. */
@@ -286,6 +292,8 @@ _Static_assert(__builtin_offsetof(struct thread_area, routines) == AREA_ROUTINES
 _Static_assert(__builtin_offsetof(struct thread_area, self) == AREA_SELF, "");
 _Static_assert(__builtin_offsetof(struct thread_area, entry_floor) == AREA_ENTRY_FLOOR, "");
 _Static_assert(__builtin_offsetof(struct thread_area, owner) == AREA_OWNER, "");
+_Static_assert(__builtin_offsetof(struct live_context, root) == CONTEXT_ROOT, "");
+_Static_assert(__builtin_offsetof(struct thread_area, side.own_size) == AREA_SIDE_OWN_SIZE, "");
 _Static_assert(__builtin_offsetof(struct thread_area, side.start) == AREA_SIDE_START, "");
 
 #endif

@@ -166,6 +166,15 @@ class TestExceptions:
         assert profile.hits("not_thrown") == 4
 
 
+@pytest.mark.parametrize("flags", ["-O0", "-O2"])
+def test_coroutines_that_change_threads_lose_no_count(build, record_auto, flags):
+    profile = record_auto(build("migrating.c", "coroutines.S", flags=flags), deterministic=False)
+    steps = int(profile.result.stdout)
+    assert (profile.hits("stepped"), profile.calls("rest")) == (steps, steps + 8)
+    assert {chain.split("begin")[1] for chain in profile.chains("rest")} == {">work>rest"}
+    assert profile.result.warnings == []
+
+
 def test_a_switch_of_stacks_takes_no_trap(build, record_auto):
     profile = record_auto(build("coroutines.c", "coroutines.S", flags="-O2"), "by_hand",
                           options=["--verbose"])

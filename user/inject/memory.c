@@ -38,6 +38,11 @@ uint64_t memory_limit(const struct task *task)
 	return MIN(limit_of(task, RLIMIT_AS), limit_of(task, RLIMIT_DATA));
 }
 
+uint64_t stack_limit(const struct task *task)
+{
+	return limit_of(task, RLIMIT_STACK);
+}
+
 static struct advance advance_for(const struct task *task)
 {
 	const struct space_habits *habits = &task->process->space->memory_habits;

@@ -36,3 +36,4 @@ struct error *memory_extend_areas(struct injection *injection, uint64_t end);
 
 /* In bytes: the lower of the task's limits on address space and on data. */
 uint64_t memory_limit(const struct task *task);
+uint64_t stack_limit(const struct task *task);

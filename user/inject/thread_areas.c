@@ -12,14 +12,17 @@
 #include <sys/param.h>
 
 enum {
+	LARGEST_WINDOW = 256 << 20,
 	MAIN_WINDOW = 8 << 20,
 	THREAD_WINDOW = 1 << 20,
 	LOCKED_WINDOW = 256 << 10, /* Where mlockall would make all of it resident. */
 	SMALL_WINDOW = 32 << 10,
 	LIMIT_FOR_WINDOW_BYTE = 256,
+	DISOWNED_AT_ONCE = 64 << 10, /* In bytes of a window. */
 };
 
 #define AREA_SIZE(window) ((uint64_t)(window)*WINDOW_SCALE + PAGE_SIZE)
+#define ROOM_FOR_LARGE_WINDOWS (4ULL << 30)
 #define HALF_PAGE (PAGE_SIZE / 2)
 
 /* With an empty window, and no tree. */
@@ -58,17 +61,29 @@ void areas_begin(struct space *space)
 uint64_t window_size(const struct task *task)
 {
 	return MIN(task->stack.end - task->stack.start,
-		   task->area.address ? task->area.stack_covered : MAIN_WINDOW);
+		   task->area.address ? task->area.stack_covered : LARGEST_WINDOW);
+}
+
+/* Deeper frames are slow, so the first threads' windows cover their stacks if there is room. */
+static uint64_t largest_window(const struct task *task)
+{
+	const struct space *space = task->process->space;
+	const struct space_habits *habits = &space->memory_habits;
+	if (habits->may_lock)
+		return LOCKED_WINDOW;
+	uint64_t usual = space->areas ? THREAD_WINDOW : MAIN_WINDOW;
+	uint64_t room =
+		space->mapped.has_advance ? space->mapped.areas / 2 : ROOM_FOR_LARGE_WINDOWS;
+	uint64_t left = room - MIN(room, space->areas_end - AREAS_ADDRESS);
+	uint64_t wanted = space->areas ? LARGEST_WINDOW : stack_limit(task);
+	return habits->may_limit ? usual : MAX(usual, MIN(wanted, left / WINDOW_SCALE / 2));
 }
 
 /* A power of two, so that areas suit later threads. Its tree may remember frames that deep. */
 static uint64_t wanted_window(const struct task *task)
 {
-	const struct space *space = task->process->space;
-	uint64_t most = space->memory_habits.may_lock ? LOCKED_WINDOW
-			: space->areas		      ? THREAD_WINDOW
-						      : MAIN_WINDOW;
-	most = MIN(MIN(most, window_size(task)), memory_limit(task) / LIMIT_FOR_WINDOW_BYTE);
+	uint64_t most = MIN(MIN(largest_window(task), window_size(task)),
+			    memory_limit(task) / LIMIT_FOR_WINDOW_BYTE);
 	uint64_t window = SMALL_WINDOW;
 	while (window < most || (task->thread != NO_INDEX && window < task->tree.window))
 		window *= 2;
@@ -152,23 +167,31 @@ uint64_t area_assign(const struct tracer *tracer, struct task *task)
 	return write_area(tracer, task);
 }
 
+/* It writes only where there are frames, since the rest of a window takes no memory. */
+static void disown_slots(const struct space *space, uint64_t address, size_t size)
+{
+	AUTO(free) struct window_slot *slots = xmalloc(size);
+	bool has_frames = false;
+	if (!space_read(space, address, slots, size))
+		return;
+	for (struct window_slot *slot = slots; slot < slots + size / sizeof(*slots); slot++) {
+		if (slot->function_id == NO_FUNCTION)
+			continue;
+		*slot = (struct window_slot){ slot->context, NO_FUNCTION, { slot->function_id } };
+		has_frames = true;
+	}
+	if (has_frames)
+		space_write_or_warn(space, address, slots, size, "inherited frames");
+}
+
 /* The frames that the child has inherited must each ask for a context of its own tree. */
 static void disown_frames(const struct task *task, uint64_t sp)
 {
-	const struct space *space = task->process->space;
-	uint64_t depth = task->stack.end - (sp & ~7ULL);
-	if (depth > window_size(task))
-		depth = window_size(task);
-	size_t size = depth * WINDOW_SCALE;
-	AUTO(free) struct window_slot *slots = xcalloc(1, size);
-	if (!space_read(space, task->area.address - size, slots, size))
-		return;
-	for (struct window_slot *slot = slots; slot < slots + size / sizeof(*slots); slot++)
-		if (slot->function_id != NO_FUNCTION)
-			*slot = (struct window_slot){ slot->context,
-						      NO_FUNCTION,
-						      { slot->function_id } };
-	space_write_or_warn(space, task->area.address - size, slots, size, "inherited frames");
+	uint64_t size = MIN(task->stack.end - (sp & ~7ULL), window_size(task)) * WINDOW_SCALE;
+	for (uint64_t start = task->area.address - size; start < task->area.address;
+	     start += DISOWNED_AT_ONCE)
+		disown_slots(task->process->space, start,
+			     MIN(task->area.address - start, DISOWNED_AT_ONCE));
 }
 
 uint64_t area_inherit(const struct tracer *tracer, struct task *task, uint64_t sp)
@@ -186,7 +209,7 @@ uint64_t area_inherit(const struct tracer *tracer, struct task *task, uint64_t s
 void area_change_tree(struct task *task, const struct registers *regs, bool moves_frames)
 {
 	const struct space *space = task->process->space;
-	const uint64_t buckets = ARENA_ADDRESS + task->tree.buckets, closed = 0;
+	const uint64_t buckets = ARENA_ADDRESS + task->tree.buckets, closed[2] = { 0 };
 	if (!can_count(task)) {
 		area_blank(task, registers_thread_pointer(regs));
 		return;
@@ -194,7 +217,7 @@ void area_change_tree(struct task *task, const struct registers *regs, bool move
 	task->tree.window = window_size(task);
 	space_write_or_warn(space, task->area.address + AREA_BUCKETS, &buckets, sizeof(buckets),
 			    "a thread's area");
-	space_write_or_warn(space, task->area.address + AREA_SIDE_SIZE, &closed, sizeof(closed),
+	space_write_or_warn(space, task->area.address + AREA_SIDE_SIZE, closed, sizeof(closed),
 			    "a thread's area");
 	if (moves_frames)
 		disown_frames(task, registers_sp(regs));

@@ -172,7 +172,7 @@ void signal_set_state_aside(struct tracer *tracer, const struct task *task,
 		frame->promoted_context = (uintptr_t)area.context;
 		frame->anchor = area.anchor;
 		frame->interrupted.side =
-			(struct side_window){ area.side.start, 0, area.side.bias };
+			(struct side_window){ .start = area.side.start, .bias = area.side.bias };
 	}
 	if (!state)
 		return;

@@ -52,6 +52,7 @@ struct slow_path {
 	label end;
 	struct frame_base frame;
 	enum routine routine;
+	enum slot_use use;
 	enum reg depth;
 	enum reg floor_owner; /* The context whose floor counts; REG_NONE for the window's. */
 	enum reg context;     /* Gets the context; or REG_NONE. */
@@ -70,7 +71,8 @@ static bool tries_side_window_first(const struct writer *writer, const struct sl
 	return writer->function->runs_aside && tries_side_window(path);
 }
 
-/* Checks the frame's depth, which is in the register, against the likelier window. */
+/* Checks the frame's depth, which is in the register, against the likelier window. Given no
+ * context, the slot is to be read. */
 static struct slow_path find_slot(struct writer *writer, uint32_t insn, enum reg depth,
 				  enum reg context)
 {
@@ -80,8 +82,9 @@ static struct slow_path find_slot(struct writer *writer, uint32_t insn, enum reg
 		label_new(as),		frame_at(writer, insn), .depth = depth,
 		.floor_owner = context, .context = REG_NONE,	.after_routine = label_new(as)
 	};
+	path.use = context == REG_NONE ? SLOT_READ : writer->need ? SLOT_WRITTEN : SLOT_UNUSED;
 	if (tries_side_window_first(writer, &path))
-		emit_check_side_window(as, depth, writer->need != NEEDS_NOTHING, path.outside);
+		emit_check_side_window(as, depth, path.use, path.outside);
 	else
 		emit_check_depth(as, depth, context, path.outside);
 	label_bind(as, path.inside);
@@ -97,7 +100,7 @@ static void try_other_window(struct writer *writer, const struct slow_path *path
 		emit_check_depth(as, path->depth, path->floor_owner, path->start);
 		emit_jump(as, path->inside);
 	} else if (tries_side_window(path)) {
-		emit_try_side_window(as, path->depth, writer->need != NEEDS_NOTHING, path->inside);
+		emit_try_side_window(as, path->depth, path->use, path->inside);
 	}
 	label_bind(as, path->start);
 	if (tries_side_window(path))

@@ -187,7 +187,33 @@ routine leave_leaf
 	in_c runtime_leave_leaf
 	finish
 
+/* The common case of runtime_restore: a frame of this tree, in a side window that others share. */
 routine restore
+	save_three
+	mov SECOND(%rsp), %rax
+	sub %gs:AREA_SIDE_START, %rax
+	cmp %gs:AREA_SIDE_SIZE, %rax
+	jae 2f
+	add %gs:AREA_SIDE_BIAS, %rax
+	mov RETURN_ADDRESS(%rsp), %rdx
+	add FIRST(%rsp), %rdx
+	mov DESCRIPTOR_FUNCTION(%rdx), %edx
+	cmp %rdx, %gs:SLOT_FUNCTION(%rax, %rax)
+	jne 2f
+	mov %gs:AREA_THREAD, %rcx
+	mov %gs:SLOT_CONTEXT(%rax, %rax), %rdx
+	mov CONTEXT_ROOT(%rdx), %edx
+	cmp THREAD_ROOT(%rcx), %edx
+	jne 2f
+	mov %gs:SLOT_CONTEXT(%rax, %rax), %rdx
+	mov %rdx, %gs:AREA_CONTEXT
+	cmpq $0, THIRD(%rsp)
+	je 1f
+	mov %gs:SLOT_OUTER_CALL(%rax, %rax), %rdx
+	mov %rdx, THREAD_OPEN_CALL(%rcx)
+1:	restore_three
+	finish
+2:	restore_three
 	in_c runtime_restore
 	finish
 

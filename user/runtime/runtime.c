@@ -122,7 +122,7 @@ static struct live_context *ask_for_context(enum request request, __u64 argument
 		if (shape->units_before && thread->flow.reply_word == argument)
 			*lineage_of(context) = kinship.lineage;
 	}
-	area->side.size = 0;
+	close_side_window(area);
 	area->probation = PROBATION;
 	area->context = context;
 	return context;
@@ -359,7 +359,7 @@ void runtime_restore(const struct routine_call *routine)
 static void restore_interrupted(struct thread_area *area)
 {
 	area->thread->flow = area->interrupted.flow;
-	__atomic_store_n(&area->side.size, 0, __ATOMIC_RELAXED);
+	close_side_window(area);
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	area->side = area->interrupted.side;
 }

@@ -59,7 +59,7 @@ static struct thread_area *area_of_owner(const struct thread_area *area, __u64 o
 }
 
 /*
- * A copy takes a slot's context for its own tree's, so a page can be a side window only while a
+ * A copy takes a slot's context for its own tree's, so it may read a page only while a
  * single tree has frames there. When that tree has left its thread, as after a fork, the next one
  * takes the page over, and the frames that it finds come to the runtime once each.
  */
@@ -76,7 +76,7 @@ static void claim_page(struct thread_area *area, struct store_entry *entry, stru
 					      __ATOMIC_ACQUIRE));
 	if (!owner)
 		return;
-	__atomic_store_n(&area_of_owner(area, owner)->side.size, 0, __ATOMIC_SEQ_CST);
+	__atomic_store_n(&area_of_owner(area, owner)->side.own_size, 0, __ATOMIC_SEQ_CST);
 	for (int i = 0; next == own && owner >> 32 != own >> 32 && i < STORE_PAGE_SPAN / 8; i++)
 		if (page->slots[i].function_id)
 			page->slots[i].function_id = NO_FUNCTION;
@@ -97,15 +97,18 @@ static void open_side_window(struct thread_area *area, const struct store_entry 
 		start = top;
 	if (frame < top && end > bottom)
 		end = bottom;
-	if (frame >= end || entry->owner != as_owner(area))
+	if (frame >= end || !area->thread->root)
 		return;
 	volatile struct side_window *side = &area->side;
-	side->size = 0;
+	close_side_window(area);
 	side->start = start - top;
 	side->bias = ((__u64)slot_in_page(page, start) - (__u64)area) / WINDOW_SCALE;
-	__atomic_store_n(&side->size, end - start, __ATOMIC_SEQ_CST);
+	side->size = end - start;
+	if (__atomic_load_n(&entry->owner, __ATOMIC_RELAXED) != as_owner(area))
+		return;
+	__atomic_store_n(&side->own_size, end - start, __ATOMIC_SEQ_CST);
 	if (__atomic_load_n(&entry->owner, __ATOMIC_SEQ_CST) != as_owner(area))
-		side->size = 0;
+		side->own_size = 0;
 }
 
 struct window_slot *stored_slot(struct thread_area *area, __u64 frame)

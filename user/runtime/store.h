@@ -5,3 +5,10 @@
 
 /* NULL when the store is full. It may open a side window on the frame. */
 struct window_slot *stored_slot(struct thread_area *area, __u64 frame);
+
+static inline void close_side_window(struct thread_area *area)
+{
+	volatile struct side_window *side = &area->side;
+	side->size = 0;
+	side->own_size = 0;
+}

@@ -54,7 +54,7 @@ static void check_stack(struct assembler *as, const struct open_entry *entry, bo
 {
 	if (is_aside) {
 		emit_move(as, entry->context, entry->depth);
-		emit_check_side_window(as, entry->context, false, otherwise);
+		emit_check_side_window(as, entry->context, SLOT_UNUSED, otherwise);
 		return;
 	}
 	emit(as, OP_COMPARE, entry->depth, in_gs(AREA_ENTRY_FLOOR));

@@ -205,28 +205,28 @@ void emit_check_depth(struct assembler *as, enum reg depth, enum reg context, la
 	emit_branch(as, IF_BELOW, outside);
 }
 
-static void compare_with_side_window(struct assembler *as, enum reg depth)
+static void compare_with_side_window(struct assembler *as, enum reg depth, enum slot_use use)
 {
 	emit(as, OP_SUB, depth, in_gs(AREA_SIDE_START));
-	emit(as, OP_COMPARE, depth, in_gs(AREA_SIDE_SIZE));
+	emit(as, OP_COMPARE, depth, in_gs(use == SLOT_READ ? AREA_SIDE_OWN_SIZE : AREA_SIDE_SIZE));
 }
 
-void emit_check_side_window(struct assembler *as, enum reg depth, bool has_slot, label outside)
+void emit_check_side_window(struct assembler *as, enum reg depth, enum slot_use use, label outside)
 {
-	compare_with_side_window(as, depth);
+	compare_with_side_window(as, depth, use);
 	emit_branch(as, IF_NOT_BELOW, outside);
-	if (has_slot)
+	if (use != SLOT_UNUSED)
 		emit(as, OP_ADD, depth, in_gs(AREA_SIDE_BIAS));
 }
 
-void emit_try_side_window(struct assembler *as, enum reg depth, bool has_slot, label inside)
+void emit_try_side_window(struct assembler *as, enum reg depth, enum slot_use use, label inside)
 {
 	label elsewhere = label_new(as);
-	if (has_slot) {
-		emit_check_side_window(as, depth, true, elsewhere);
+	if (use != SLOT_UNUSED) {
+		emit_check_side_window(as, depth, use, elsewhere);
 		emit_jump(as, inside);
 	} else {
-		compare_with_side_window(as, depth);
+		compare_with_side_window(as, depth, use);
 		emit_branch(as, IF_BELOW, inside);
 	}
 	label_bind(as, elsewhere);

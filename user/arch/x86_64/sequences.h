@@ -66,16 +66,22 @@ struct frame_base {
 	bool indirect;
 };
 
+enum slot_use {
+	SLOT_UNUSED,
+	SLOT_WRITTEN,
+	SLOT_READ,
+};
+
 /* Puts the frame's distance from the stack's top in `depth`. */
 void emit_depth(struct assembler *as, enum reg depth, struct frame_base frame);
 /* Goes to `outside` below the floor of `context` or, given REG_NONE, of the thread's window. */
 void emit_check_depth(struct assembler *as, enum reg depth, enum reg context, label outside);
 /*
- * The same for the side window. It changes the depth: to one that leads to the frame's slot, if it
- * `has_slot` and is inside.
+ * The same for the side window. It changes the depth: to one that leads to the frame's slot, if
+ * that is used and inside.
  */
-void emit_check_side_window(struct assembler *as, enum reg depth, bool has_slot, label outside);
-void emit_try_side_window(struct assembler *as, enum reg depth, bool has_slot, label inside);
+void emit_check_side_window(struct assembler *as, enum reg depth, enum slot_use use, label outside);
+void emit_try_side_window(struct assembler *as, enum reg depth, enum slot_use use, label inside);
 /*
  * Fills in the slot at the depth in the second register, for the context in the first. The spare
  * one may hold the thread's open call already.
