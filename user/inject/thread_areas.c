@@ -73,7 +73,7 @@ static uint64_t largest_window(const struct task *task)
 		return LOCKED_WINDOW;
 	uint64_t usual = space->areas ? THREAD_WINDOW : MAIN_WINDOW;
 	uint64_t room =
-		space->mapped.has_advance ? space->mapped.areas / 2 : ROOM_FOR_LARGE_WINDOWS;
+		space->mapped.has_advance ? space->mapped.areas / 4 : ROOM_FOR_LARGE_WINDOWS;
 	uint64_t left = room - MIN(room, space->areas_end - AREAS_ADDRESS);
 	uint64_t wanted = space->areas ? LARGEST_WINDOW : stack_limit(task);
 	return habits->may_limit ? usual : MAX(usual, MIN(wanted, left / WINDOW_SCALE / 2));

@@ -7,8 +7,8 @@ void switch_stack(void **from, void *to);
 
 enum {
 	FIBERS = 8,
-	TURNS = 2000, /* Of each thread. */
-	STEPS = 200,  /* In each turn. */
+	TURNS = 100000, /* Of each thread. */
+	STEPS = 200,	/* In each turn. */
 	WORDS = 2048,
 };
 
