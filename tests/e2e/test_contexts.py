@@ -171,6 +171,7 @@ def test_coroutines_that_change_threads_lose_no_count(build, record_auto, flags)
     profile = record_auto(build("migrating.c", "coroutines.S", flags=flags), deterministic=False)
     steps = int(profile.result.stdout)
     assert (profile.hits("stepped"), profile.calls("rest")) == (steps, steps + 8)
+    assert (profile.calls("work"), profile.calls("switch_stack")) == (200_000, 400_000)
     assert {chain.split("begin")[1] for chain in profile.chains("rest")} == {">work>rest"}
     assert profile.result.warnings == []
 
