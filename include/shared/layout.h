@@ -234,8 +234,9 @@ struct thread_state {
 	__u8 moves_frames;  /* It has changed trees, and its frames follow it. */
 	__u8 sets_actions;  /* It has called sigaction; see process/dispositions.h. */
 	struct lease_view lease;
+	__u32 reach; /* In bytes of its window: the deepest floor that it has given a context. */
 	__u8 is_summoned; /* It is to trap in its next ROUTINE_SAVE; see tune/tune.c. */
-	__u8 padding[55];
+	__u8 padding[51];
 };
 
 _Static_assert(sizeof(struct thread_state) == 448, "Threads must not share cache lines");

@@ -85,6 +85,20 @@ class TestAddressSpace:
                               deterministic=False)
         assert (profile.hits("negative", "positive"), profile.result.warnings) == ((3, 5), [])
 
+    def test_under_a_limit_the_stacks_of_threads_still_fit(self, build, record_auto):
+        profile = record_auto("prlimit", f"--as={4096 * MIB}", build("large_stacks.c"), "threads",
+                              2048, deterministic=False)
+        assert (profile.calls("start_threads"), profile.result.warnings) == (1, [])
+
+    @pytest.mark.parametrize("first_mib", [1, 40])
+    def test_a_large_stack_asks_nothing_of_later_processes(self, build, program, record_auto,
+                                                           first_mib):
+        deep = build("large_stacks.c")
+        script = (f"ulimit -s {128 << 10} && {deep} own {first_mib} && {program} limit && "
+                  f"ulimit -v {200 << 10} && {deep} own 20")
+        profile = record_auto("sh", "-c", script, deterministic=False)
+        assert (profile.calls("descend"), profile.result.warnings) == (first_mib + 1 + 21, [])
+
     @pytest.mark.parametrize("hole_kib", [32, 1024])
     def test_a_library_above_a_large_reserve_is_promoted(self, program, plugin, record_auto,
                                                          hole_kib):

@@ -10,6 +10,7 @@
 #include "tracee/ptrace.h"
 
 #include <sys/param.h>
+#include <sys/resource.h>
 
 enum {
 	LARGEST_WINDOW = 256 << 20,
@@ -58,10 +59,14 @@ void areas_begin(struct space *space)
 	space->areas_end = AREAS_ADDRESS;
 }
 
+static uint64_t stack_size(const struct task *task)
+{
+	return task->stack.end - task->stack.start;
+}
+
 uint64_t window_size(const struct task *task)
 {
-	return MIN(task->stack.end - task->stack.start,
-		   task->area.address ? task->area.stack_covered : LARGEST_WINDOW);
+	return MIN(stack_size(task), task->area.address ? task->area.stack_covered : MAIN_WINDOW);
 }
 
 /* Deeper frames are slow, so the first threads' windows cover their stacks if there is room. */
@@ -72,17 +77,19 @@ static uint64_t largest_window(const struct task *task)
 	if (habits->may_lock)
 		return LOCKED_WINDOW;
 	uint64_t usual = space->areas ? THREAD_WINDOW : MAIN_WINDOW;
+	if (habits->may_limit || memory_limit(task) != RLIM_INFINITY)
+		return usual;
 	uint64_t room =
 		space->mapped.has_advance ? space->mapped.areas / 4 : ROOM_FOR_LARGE_WINDOWS;
 	uint64_t left = room - MIN(room, space->areas_end - AREAS_ADDRESS);
-	uint64_t wanted = space->areas ? LARGEST_WINDOW : stack_limit(task);
-	return habits->may_limit ? usual : MAX(usual, MIN(wanted, left / WINDOW_SCALE / 2));
+	uint64_t wanted = MIN(LARGEST_WINDOW, space->areas ? UINT64_MAX : stack_limit(task));
+	return MAX(usual, MIN(wanted, left / WINDOW_SCALE / 2));
 }
 
 /* A power of two, so that areas suit later threads. Its tree may remember frames that deep. */
 static uint64_t wanted_window(const struct task *task)
 {
-	uint64_t most = MIN(MIN(largest_window(task), window_size(task)),
+	uint64_t most = MIN(MIN(largest_window(task), stack_size(task)),
 			    memory_limit(task) / LIMIT_FOR_WINDOW_BYTE);
 	uint64_t window = SMALL_WINDOW;
 	while (window < most || (task->thread != NO_INDEX && window < task->tree.window))
@@ -144,11 +151,17 @@ static uint64_t abandon(const struct tracer *tracer)
 	return PRIVATE(abandoned);
 }
 
+/* Beyond the usual window, a tree is bound only by the depth that its frames do reach. */
+static void fit_tree(struct task *task)
+{
+	task->tree.window = MAX(task->tree.window, MIN(window_size(task), MAIN_WINDOW));
+}
+
 static uint64_t write_area(const struct tracer *tracer, struct task *task)
 {
 	const struct space *space = task->process->space;
 	struct thread_area area = blank_area(space, task->area.address);
-	task->tree.window = window_size(task);
+	fit_tree(task);
 	area.stack_top = task->stack.end;
 	if (window_size(task))
 		area.window_floor = -window_size(task);
@@ -214,7 +227,7 @@ void area_change_tree(struct task *task, const struct registers *regs, bool move
 		area_blank(task, registers_thread_pointer(regs));
 		return;
 	}
-	task->tree.window = window_size(task);
+	fit_tree(task);
 	space_write_or_warn(space, task->area.address + AREA_BUCKETS, &buckets, sizeof(buckets),
 			    "a thread's area");
 	space_write_or_warn(space, task->area.address + AREA_SIDE_SIZE, closed, sizeof(closed),

@@ -8,8 +8,7 @@ void areas_begin(struct space *space);
 
 /* The injection, into any task of the space, is opened if more must be mapped. It may get none. */
 void area_take(struct injection *injection, struct task *task);
-/* The bytes of stack that the task's window covers; before it has an area, the most that any does.
- */
+/* The bytes of stack that the task's window covers; before it has an area, the usual number. */
 uint64_t window_size(const struct task *task);
 /* Fills in the task's area for its state and tree, and returns what its gs must point to. */
 uint64_t area_assign(const struct tracer *tracer, struct task *task);

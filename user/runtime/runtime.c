@@ -224,6 +224,13 @@ static __u64 *outer_call_of(struct window_slot *slot)
 	return (__u64 *)((char *)slot + SLOT_OUTER_CALL);
 }
 
+static void lower_floor(struct thread_state *thread, struct live_context *context, __u64 depth)
+{
+	if (-depth > thread->reach)
+		thread->reach = -depth;
+	context->floor = depth;
+}
+
 /* The third argument is an enum frame_need. A leaf needs nothing, and passes its context there. */
 static void save_frame(const struct routine_call *routine)
 {
@@ -238,7 +245,7 @@ static void save_frame(const struct routine_call *routine)
 	int is_in_window = depth >= area->window_floor;
 	note_depth(&context->depths, area->thread, frame);
 	if (is_in_window && context != area->sink)
-		context->floor = depth;
+		lower_floor(area->thread, context, depth);
 	if (need == NEEDS_NOTHING && -depth <= area->thread->stack_size)
 		return;
 	struct window_slot *slot = is_in_window ? slot_at(area, depth) : stored_slot(area, frame);
