@@ -1,5 +1,6 @@
 """A test that became a conditional move has its arms, where the code tells which is which."""
 import re
+import zlib
 
 import pytest
 
@@ -78,3 +79,25 @@ def test_a_run_that_did_not_count_them_leaves_them_open(program, record_auto, co
     covtrace("merge", "-o", "sum.data", record_auto(program).path, once.path)
     never_ran, = (number for number, counts in plain(truth()).items() if counts == ["0"])
     assert shown(covtrace, "sum.data")[never_ran] == ["?"]
+
+
+def drop_comparisons(profile, path):
+    """Writes it as an earlier covtrace would. Their sections are short, and the last."""
+    sizes = re.findall(r"section 2[23] \w+ bytes=(\d+)", profile.view("dump"))
+    whole = profile.path.read_bytes()
+    start = whole[:-24 - sum(2 + int(size) for size in sizes)] + whole[-24:-16]
+    path.write_bytes(start + zlib.crc32(start).to_bytes(8, "little") + whole[-8:])
+
+
+def test_an_outcome_that_only_some_runs_looked_for_rules_out_no_arm(build, record_auto, covtrace,
+                                                                    tmp_path):
+    def inner_arms(path):
+        text = covtrace("annotate", "-b", "hoisted.c", path).stdout
+        return re.search(r"if \(kind == 7\)\n(?:.*open: .*\n)?.*arms: (.*)", text)[1]
+
+    program = build("hoisted.c", flags="-O2")
+    never = record_auto(program, 1).path
+    drop_comparisons(record_auto(program, 7), tmp_path / "always.data")
+    covtrace("merge", "-o", "sum.data", never, "always.data")
+    assert (inner_arms(never), inner_arms("sum.data")) == ("one way 1 | one way 0",
+                                                           "true ? | false ?")

@@ -11,7 +11,7 @@ struct tree {
 	uint32_t label;
 	uint32_t test;
 	uint64_t buckets;   /* In the arena, or 0. */
-	uint64_t window;    /* The largest that it was used with. A smaller one cannot reuse it. */
+	uint64_t window;    /* Its contexts may know frames this deep, so it needs one as large. */
 	uint64_t arena_end; /* It points to nothing beyond this, so a process must have mapped so
 			       much. */
 };

@@ -68,11 +68,20 @@ static int compare_placed(const void *left, const void *right)
 	return COMPARE(a->copy, b->copy) ?: COMPARE(a->index, b->index);
 }
 
+/* A merged run may not have counted it, nor a context that was interrupted beside it. */
+static bool was_always_seen(const struct proc *proc, const struct comparison *comparison)
+{
+	uint32_t point = proc->evidence.blocks[comparison->block].point;
+	uint64_t seen = count_add(comparison->counts[false], comparison->counts[true]);
+	return seen && seen == block_count_at(proc, NULL, point,
+					      proc->points[point].vaddr + comparison->offset);
+}
+
 void solver_place_comparisons(struct solver *solver)
 {
 	FOR_EACH(comparison, solver->proc->comparisons) {
 		uint32_t landmark = landmark_of(&solver->proc->evidence, comparison);
-		if (landmark != NO_INDEX && (comparison->counts[false] || comparison->counts[true]))
+		if (landmark != NO_INDEX && was_always_seen(solver->proc, comparison))
 			arrput(solver->comparisons,
 			       ((struct placed_comparison){
 				       copy_of_landmark(solver->copies, landmark),
