@@ -7,6 +7,9 @@ enum {
 	/* Beyond this, joins are junctions, so that no block is in two traces. */
 	STEPS_PER_LANDMARK = 32,
 	SPARE_STEPS = 1 << 12,
+	/* A trace that never ran only serves to tell its arm from the others, and its start does
+	 * that. */
+	MOST_UNRUN_STEPS = 12,
 };
 
 struct block_state {
@@ -249,9 +252,14 @@ static void follow(struct walker *walker, struct origin at)
 {
 	at.trace.first_step = arrlenu(walker->traces.steps);
 	at.trace.end = at.block == NO_INDEX ? AT_CALLER : AT_UNKNOWN;
+	size_t last_step = may_have_run(walker, at.trace.weight)
+				   ? SIZE_MAX
+				   : at.trace.first_step + MOST_UNRUN_STEPS;
 	/* A loop may have no way out. */
 	for (size_t left = arrlenu(walker->blocks) + 1;
-	     at.block != NO_INDEX && left && pass_block(walker, &at); left--)
+	     at.block != NO_INDEX && left && arrlenu(walker->traces.steps) < last_step &&
+	     pass_block(walker, &at);
+	     left--)
 		;
 	at.trace.end_step = arrlenu(walker->traces.steps);
 	arrput(walker->traces.all, at.trace);

@@ -248,7 +248,6 @@ static void store_calls(struct builder *builder)
 static void store_spans(struct builder *builder)
 {
 	struct span **spans = &builder->function->spans;
-	bool is_in_order = true;
 	FOR_EACH(owner, builder->owners) {
 		uint32_t token = builder->definition.start + (owner - builder->owners);
 		bool is_owned = owner->node < arrlenu(builder->function->nodes);
@@ -259,7 +258,6 @@ static void store_spans(struct builder *builder)
 			*spelling = *spelling * HASH_FACTOR + word_at(builder->parser, token);
 		}
 		struct span *last = *spans ? &arrlast(*spans) : NULL;
-		is_in_order &= !line_insert(span.position.line);
 		if (last && position_compare(last->position, span.position) >= 0 &&
 		    line_insert(last->position.line) == line_insert(span.position.line)) {
 			if (last->node == NO_INDEX)
@@ -270,7 +268,7 @@ static void store_spans(struct builder *builder)
 			arrput(*spans, span);
 		}
 	}
-	if (!is_in_order)
+	if (builder->parser->has_inserts)
 		ARRAY_SORT(*spans, span_compare);
 }
 

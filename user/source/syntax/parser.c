@@ -204,6 +204,7 @@ struct error *parse(struct words *words, struct token *tokens, struct syntax *sy
 		.tokens = tokens,
 		.partners = partners,
 		.is_cplusplus = syntax->is_cplusplus,
+		.has_inserts = syntax->inserts,
 		.steps = SPARE_STEPS + STEPS_PER_TOKEN * arrlenu(tokens),
 	};
 	struct error *error = parse_tokens(&parser, syntax);

@@ -37,6 +37,7 @@ struct parser {
 	const struct token *tokens;
 	uint32_t *partners; /* For each bracket, the one that matches it. */
 	bool is_cplusplus;
+	bool has_inserts;
 	bool is_in_body; /* Several threads then share the words, so nothing may change those. */
 	struct definition *definitions;
 	unsigned depth;

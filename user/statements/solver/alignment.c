@@ -85,7 +85,7 @@ static void try_after(struct solver *solver, struct reading *reading, uint32_t i
 	unsigned cost = before->cost + reading->worth_before - before->worth_after;
 	if (before->node != solver->readings[0].node && before->node != reading->node &&
 	    reading->node != NO_INDEX)
-		cost += solver_leaving_cost(solver, before->node);
+		cost += solver->facts[before->node].leaving_cost;
 	/* Each computed goto leads to some label. */
 	if (!index && before->node == COMPUTED_GOTO_NODE && reading->node == COMPUTED_GOTO_NODE)
 		cost += POOR_FIT;
@@ -122,7 +122,7 @@ static void try_after_each(struct solver *solver, struct reading *reading, bool 
 /* A search for a way back may spread over a whole loop, so the ways forward set its limit. */
 static void add_reading(struct solver *solver, struct reading reading)
 {
-	reading.cost = UINT32_MAX - 1;
+	reading.cost = solver->limit - 1;
 	if (goes_back(&arrlast(solver->readings), &reading))
 		try_after_each(solver, &reading, false);
 	reading.cost++;

@@ -41,7 +41,7 @@ unsigned solver_passing_cost(const void *state, uint32_t node)
 		return LOST_COST;
 	if (node == COMPUTED_GOTO_NODE)
 		return label_jump_cost(solver);
-	unsigned cost = solver_leaving_cost(solver, node);
+	unsigned cost = facts->leaving_cost;
 	if (facts->selector != NO_INDEX)
 		cost += solver_case_cost(solver, node);
 	if ((facts->slice == solver->stamp && facts->presence != HAS_CALL) ||

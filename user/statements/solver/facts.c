@@ -13,10 +13,15 @@ static bool is_false_mark(const struct solver *solver, const struct landmark *la
 
 static void find_spans(struct solver *solver)
 {
+	const struct landmark *last = NULL;
+	const struct span *span = NULL;
 	FOR_EACH(index, solver->copy->landmarks) {
 		const struct landmark *landmark = landmark_at(solver, *index);
-		const struct span *span = copy_span_at(solver->catalog, solver->copy,
-						       landmark->place, landmark->column);
+		if (!landmarks_share_position(last, landmark) ||
+		    last->place.file != landmark->place.file)
+			span = copy_span_at(solver->catalog, solver->copy, landmark->place,
+					    landmark->column);
+		last = landmark;
 		solver->spans[*index] =
 			span && !solver_is_machinery(solver, span->node) ? span : NULL;
 		if (span && is_false_mark(solver, landmark, span))
@@ -128,8 +133,10 @@ void solver_find_facts(struct solver *solver)
 		note_landmark(solver, *landmark);
 	FOR_EACH(child, solver->copy->children)
 		note_child(solver, *child);
-	for (uint32_t i = 0; i < arrlenu(nodes); i++)
+	for (uint32_t i = 0; i < arrlenu(nodes); i++) {
 		note_calls(solver, i);
+		solver->facts[i].leaving_cost = solver_leaving_cost(solver, i);
+	}
 	for (uint32_t i = 0; i < arrlenu(nodes); i++)
 		if (node_decides(&nodes[i]) && !solver->facts[i].branch_count &&
 		    !nodes[i].is_loop_test && !solver->facts[i].is_conditional)

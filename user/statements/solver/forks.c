@@ -12,6 +12,7 @@ enum {
 	MOVE_COST = 6,	    /* Of a fork that is not where its landmark says. */
 	MOST_UNRUN_COST = 10,
 	BAD_FIT = 3,
+	FIRST_LIMIT = 10,
 	CALL_WORTH = 5, /* More than instructions alone come to. */
 	MOST_CANDIDATES = 8,
 	ROUNDS = 2,
@@ -82,42 +83,59 @@ static int settle_arm(struct solver *solver, uint32_t slice, uint32_t test,
 	return fits[1];
 }
 
-/* Tries each way to give the two slices their arms. */
+/* Of each way to give two slices their arms. */
+struct pairs {
+	unsigned costs[2][CHOICES];
+	unsigned totals[CHOICES * CHOICES];
+	unsigned best;
+};
+
+static struct pairs try_pairs(struct solver *solver, const struct fork *fork,
+			      const uint32_t slices[2], unsigned limit)
+{
+	struct pairs pairs = { .best = UINT32_MAX };
+	solver->limit = limit;
+	for (int i = 0; i < 2; i++) {
+		for (int arm = 0; arm < 2; arm++)
+			pairs.costs[i][arm] =
+				align_from(solver, slices[i],
+					   node_successor(solver->function, fork->node, arm));
+		pairs.costs[i][STAYS] = cost_of_staying(solver, slices[i], fork);
+	}
+	solver->limit = NO_LIMIT;
+	for (int pair = 0; pair < CHOICES * CHOICES; pair++) {
+		int first = pair / CHOICES, second = pair % CHOICES;
+		pairs.totals[pair] =
+			pairs.costs[0][first] + pairs.costs[1][second] +
+			(first == second && first != STAYS ? same_arm_cost(solver, fork, first)
+							   : 0);
+		pairs.best = MIN(pairs.best, pairs.totals[pair]);
+	}
+	return pairs;
+}
+
+/* Mostly one pair fits well, and it then does not matter how badly the others do. */
 static unsigned choose_arms(struct solver *solver, const struct fork *fork,
 			    const uint32_t slices[2])
 {
-	unsigned costs[2][CHOICES], totals[CHOICES * CHOICES];
+	struct pairs pairs = try_pairs(solver, fork, slices, FIRST_LIMIT);
+	if (pairs.best + DOUBTFUL_WORTH >= FIRST_LIMIT)
+		pairs = try_pairs(solver, fork, slices, NO_LIMIT);
 	bool fits[2][CHOICES] = { 0 };
-	for (int i = 0; i < 2; i++) {
-		for (int arm = 0; arm < 2; arm++)
-			costs[i][arm] =
-				align_from(solver, slices[i],
-					   node_successor(solver->function, fork->node, arm));
-		costs[i][STAYS] = cost_of_staying(solver, slices[i], fork);
-	}
-	int best = 0;
-	for (int pair = 0; pair < CHOICES * CHOICES; pair++) {
-		int first = pair / CHOICES, second = pair % CHOICES;
-		totals[pair] =
-			costs[0][first] + costs[1][second] +
-			(first == second && first != STAYS ? same_arm_cost(solver, fork, first)
-							   : 0);
-		best = totals[pair] < totals[best] ? pair : best;
-	}
 	for (int pair = 0; pair < CHOICES * CHOICES; pair++) {
 		int picks[] = { pair / CHOICES, pair % CHOICES };
 		/* A doubtful anchor does not tell true from false. */
-		bool is_close = totals[pair] <= totals[best] + DOUBTFUL_WORTH &&
+		bool is_close = pairs.totals[pair] <= pairs.best + DOUBTFUL_WORTH &&
 				!solver->proc->evidence.is_unoptimised;
 		for (int i = 0; i < 2; i++)
 			fits[i][picks[i]] |=
-				totals[pair] == totals[best] || (is_close && picks[i] != STAYS);
+				pairs.totals[pair] == pairs.best || (is_close && picks[i] != STAYS);
 	}
 	for (int i = 0; i < 2; i++) {
 		int choice = settle_arm(solver, slices[i], fork->node, fits[i]);
-		solver->states[slices[i]].cost = MIN(costs[i][choice], totals[best]);
+		solver->states[slices[i]].cost = MIN(pairs.costs[i][choice], pairs.best);
 	}
-	return totals[best];
+	return pairs.best;
 }
 
 /* Returns how badly the slices that leave the fork fit. */

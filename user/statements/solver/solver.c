@@ -178,6 +178,14 @@ static void count_slice(struct solver *solver, uint32_t index)
 		solver_note_bypass(solver, index);
 }
 
+/* Of those that never ran, an inlined copy needs only the other ways out of its own branches. */
+static bool is_worth_aligning(const struct solver *solver, uint32_t index)
+{
+	const struct fork *from = fork_or_null(solver, solver->states[index].from);
+	return slice_may_have_run(solver, &solver->copy->slices[index]) ||
+	       (solver->copy->children && from && !from->is_own_branch);
+}
+
 static bool is_outside(const struct proc *proc, uint32_t scope)
 {
 	return scope == NO_INDEX ? proc->is_outside : proc->scopes[scope].is_outside;
@@ -201,7 +209,7 @@ static void solve_copy(struct solver *solver, struct copy *copy, uint32_t index,
 	solver_find_facts(solver);
 	solver_place_forks(solver);
 	for (uint32_t i = 0; i < arrlenu(copy->slices); i++)
-		if (slice_may_have_run(solver, &copy->slices[i]) || copy->children)
+		if (is_worth_aligning(solver, i))
 			count_slice(solver, i);
 	solver_withdraw_weak_hits(solver);
 	solver_subtract_bypasses(solver);
@@ -259,9 +267,10 @@ void statements_deduce(struct catalog *catalog, struct copies *copies, struct co
 {
 	struct traces traces =
 		traces_find(&counts->weights, catalog->profile->coverage == COVERAGE_ONCE);
-	struct solver solver = { catalog,	    copies->proc, copies,
-				 &traces,	    counts,	  .options = options,
-				 .banned = NO_INDEX };
+	struct solver solver = {
+		catalog,	   copies->proc,      copies, &traces, counts, .options = options,
+		.limit = NO_LIMIT, .banned = NO_INDEX
+	};
 	solver.finder = (struct pathfinder){ .cost = solver_passing_cost, .state = &solver };
 	solver.forks_of_junctions = xcalloc(arrlenu(traces.junctions), sizeof(uint32_t));
 	solver.spans = xcalloc(arrlenu(copies->proc->evidence.landmarks), sizeof(*solver.spans));

@@ -13,7 +13,8 @@
 
 enum {
 	DOUBTFUL_WORTH = 1, /* Of an anchor that only breaks a tie. */
-	POOR_FIT = 6,	    /* The cost of a leg from one anchor to the next. */
+	NO_LIMIT = INT32_MAX,
+	POOR_FIT = 6, /* The cost of a leg from one anchor to the next. */
 };
 
 /* From the least on; see trust.c. */
@@ -26,7 +27,8 @@ enum trust {
 
 /* What one copy's code has for a node. */
 struct node_facts {
-	uint8_t presence;      /* enum presence */
+	uint8_t presence; /* enum presence */
+	uint8_t leaving_cost;
 	uint32_t call_count;   /* Of instructions. */
 	bool has_code;	       /* Not only marks. */
 	bool must_call;	       /* The source says that it leaves a call. */
@@ -168,6 +170,7 @@ struct solver {
 	struct node_share *bypasses; /* What an arm's count includes, and should not. */
 	const struct slice_state *current;
 	uint32_t stamp;	 /* Of the current slice. */
+	unsigned limit;	 /* An alignment that costs more is given up, and said to cost this. */
 	uint32_t banned; /* A node that it must not pass, or NO_INDEX. */
 	bool is_lost;	 /* Its visits so far include one to which no way leads. */
 	struct reading *readings;
