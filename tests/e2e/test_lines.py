@@ -63,7 +63,9 @@ def test_shared_code_gives_at_most_a_lower_bound(build, record_auto, covtrace, c
     shown = re.findall(r"^ *([\d?]+\+?) +(?:[\d/?]+ +)?(\d+)  .*(?:\n.*arms: (.*))?", text, re.M)
     pairs = [(count, counts[int(line)]) for count, line, _ in shown if int(line) in counts]
     for _, line, each in shown:
-        pairs += zip(re.findall(r"[\d?]+\+?", each), map(int, arms.get(int(line), [])))
+        true = list(map(int, arms.get(int(line), [])))
+        pairs += zip(re.findall(r"[\d?]+\+?", each),
+                     sorted(true, reverse=True) if "one way" in each else true)
     assert [(count, true) for count, true in pairs if count not in ("?", str(true))
             and not (count.endswith("+") and int(count[:-1]) <= true)] == []
     assert sum(count == str(true) for count, true in pairs) >= (20 if flags != "-O0" else 31)
@@ -132,7 +134,8 @@ MISLEADING = {"two cases share a test": 208, "a test shares the jump of a macro"
               "two macros share a jump": 1382, "no operand tells the outcome": 1492,
               "two cases are spelled alike": 1550, "inlined tests share a jump": 1558,
               "two arms are spelled alike": 1612, "nothing after a jump fits": 1974,
-              "a decision is hoisted out of its loop": 1983}
+              "a decision is hoisted out of its loop": 1983,
+              "neither a jump nor its way has a position": 3263, "two arms begin alike": 3582}
 
 
 @pytest.mark.parametrize("kind", MISLEADING)
@@ -234,7 +237,8 @@ def test_a_decision_in_a_macro_has_two_arms(checkout, cc, flags):
 
 def test_a_choice_without_a_jump_is_open_and_says_why(checkout):
     checkout.write({"a.c": "__attribute__((noipa)) int most(int a, int b)\n{\n  if (a < b)\n"
-                           "    a = b;\n  return a;\n}\nint main(void) { return most(0, -1); }\n"})
+                           "    a = b;\n  return a;\n}\n"
+                           "int main(void) { return most(0, -1) + most(0, -2); }\n"})
     checkout.record("gcc -g -O2 a.c -o program")
     assert 4 not in checkout.sources()["a.c"].lines
     assert re.search(r"\? +4 +a = b;\n +\^ open: the compiler left no jump",
@@ -245,7 +249,8 @@ def test_a_choice_without_a_jump_is_open_and_says_why(checkout):
 
 def test_the_count_of_a_vectorised_loop_is_a_lower_bound(checkout):
     checkout.write({"a.c": "int all[1024];\n__attribute__((noipa)) void add(int k)\n{\n"
-                           "  for (int i = 0; i < (int)(sizeof(all) / sizeof(*all)); i++)\n    all[i] += k;\n}\n"
+                           "  for (int i = 0; i < (int)(sizeof(all) / sizeof(*all)); i++)\n"
+                           "    all[i] += k;\n}\n"
                            "int main(void) { add(1); }\n"})
     checkout.record("gcc -g -O3 a.c -o program")
     assert re.search(r"\d\+ +5 +all", checkout.covtrace("annotate", "a.c").stdout)
@@ -296,3 +301,27 @@ def test_the_chains_of_why_add_up_to_the_line(build, record_auto, covtrace, cc):
     for line, count in exported(covtrace, profile).lines.items():
         text = covtrace("why", f"tails.c:{line}", profile.path).stdout
         assert sum(map(int, re.findall(r"^(\d+) times? \(", text, re.M))) == count
+
+
+@pytest.mark.parametrize("calls, arms", [("limit(argc);", ["0", "1"]),
+                                         ("limit(argc); limit(9);", [])])
+def test_a_test_that_ran_once_went_one_way(checkout, calls, arms):
+    checkout.write({"a.c": "volatile int out;\n__attribute__((noipa)) void limit(int k)\n{\n"
+                           "  out = k > 5 ? 5 : k;\n}\n"
+                           f"int main(int argc, char **argv) {{ {calls} }}\n"})
+    checkout.record("gcc -g -O2 a.c -o program")
+    assert sorted(arms_of(checkout.sources()["a.c"], 4)) == arms
+
+
+@pytest.mark.parametrize("included", ['#include "part.inc"\n#include "part.inc"\n',
+                                      '#include "self.inc"\n'])
+def test_a_function_that_includes_a_file_twice_is_counted_by_its_rows(checkout, included):
+    checkout.write({"part.inc": "sum++;\n",
+                    "self.inc": 'sum++;\n#ifndef AGAIN\n#define AGAIN\n#include "self.inc"\n'
+                                "#endif\n",
+                    "a.c": f"volatile int sum;\nint main(void)\n{{\n{included}"
+                           "  return sum - 2;\n}\n"})
+    checkout.record()
+    sources = checkout.sources()
+    assert sources["a.c"].lines[4 + included.count("\n")] == 1
+    assert sources[included.split('"')[1]].lines[1] > 0

@@ -36,7 +36,7 @@ KEEP void sorter(void)
 
 KEEP void clamper(void)
 {
-	sink = clamp(sink, sink + 1);
+	sink = clamp(sink, sink + 1) + clamp(sink, sink + 2);
 }
 
 int main(void)

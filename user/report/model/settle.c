@@ -45,9 +45,11 @@ static uint64_t final_count(bool is_once, uint64_t count, bool *unmeasured)
 	return is_once ? count > 0 : count;
 }
 
-/* `arms` are the true and the false of one test. */
-static void settle_unnamed(struct tally_branch arms[2])
+/* `arms` are the true and the false of one test. On a line that ran once, no copy took another. */
+static void settle_unnamed(struct tally_branch arms[2], bool ran_once)
 {
+	if (ran_once && !arms[0].count && !arms[1].count)
+		arms[0].doubt = arms[1].doubt = DOUBT_NONE;
 	bool is_told = arms[0].count || arms[0].doubt || arms[1].count || arms[1].doubt;
 	for (struct tally_branch *arm = arms; arm < arms + 2; arm++) {
 		if (is_told) {
@@ -85,7 +87,8 @@ static void settle_lines(bool is_once, bool keep_exceptional, struct tally_file 
 		bool is_missed = tally_line_is_missed(line);
 		FOR_EACH(branch, line->branches) {
 			if (branch->kind == BRANCH_TRUE && branch->unnamed_count)
-				settle_unnamed(branch);
+				settle_unnamed(branch,
+					       !is_once && line->count == 1 && !line->doubt);
 			branch->unmeasured = branch->doubt;
 			branch->count = final_count(is_once, is_missed ? 0 : branch->count,
 						    &branch->unmeasured);

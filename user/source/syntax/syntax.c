@@ -53,6 +53,15 @@ bool function_fits_call(const struct source_function *function, const struct nam
 		call->argument_count <= function->most_arguments);
 }
 
+bool node_makes_call(const struct source_function *function, uint32_t index, const char *name)
+{
+	const struct node *node = &function->nodes[index];
+	for (uint32_t i = 0; i < node->call_count; i++)
+		if (function->calls[node->first_call + i].name == name)
+			return true;
+	return false;
+}
+
 bool function_has_line(const struct source_function *function, uint32_t line)
 {
 	size_t after = COUNT_UP_TO(function->lines, &(struct statement_line){ .line = line },

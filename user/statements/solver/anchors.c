@@ -95,21 +95,12 @@ uint32_t solver_step_node(const struct solver *solver, uint32_t step)
 	return read_step(solver, step).node;
 }
 
-static bool makes_call(const struct source_function *function, uint32_t index, const char *name)
-{
-	const struct node *node = &function->nodes[index];
-	for (uint32_t i = 0; i < node->call_count; i++)
-		if (function->calls[node->first_call + i].name == name)
-			return true;
-	return false;
-}
-
 /* Statements that are alike from their start may have become one with no join before it. */
 static bool makes_lost_call(const struct solver *solver, uint32_t index, bool is_shared)
 {
 	FOR_EACH(lost, solver->lost_calls)
 		if (lost->node != index && (is_shared || !solver->facts[lost->node].presence) &&
-		    makes_call(solver->function, index, lost->name))
+		    node_makes_call(solver->function, index, lost->name))
 			return solver->facts[index].call_count > 0;
 	return false;
 }
@@ -253,7 +244,7 @@ static bool has_stand_in(const struct solver *solver, const struct slice_state *
 {
 	for (uint32_t i = state->first_anchor; i < state->end_anchor; i++)
 		if (solver->anchors[i].has_call && solver->anchors[i].node != lost->node &&
-		    makes_call(solver->function, solver->anchors[i].node, lost->name))
+		    node_makes_call(solver->function, solver->anchors[i].node, lost->name))
 			return true;
 	return false;
 }

@@ -93,8 +93,12 @@ static unsigned margin_of(const struct solver *solver, const struct slice_state 
 		solver->proc->evidence.is_unoptimised ? SHOWN : showing_of(solver, state, visit);
 	if (showing != UNSHOWN)
 		return showing == SHOWN ? 0 : MERGED_MARGIN;
-	/* A way that has no landmark is no reason to disbelieve one. */
-	return drops_landmark ? ANY_MARGIN : state->is_merged ? MERGED_MARGIN : MARGIN;
+	/* A way without landmarks is no reason to disbelieve one, and needs its jump's position. */
+	const struct fork *from = fork_or_null(solver, state->from);
+	if (drops_landmark ||
+	    (visit == 1 && from && from->is_own_branch && from->own_node == NO_INDEX))
+		return ANY_MARGIN;
+	return state->is_merged ? MERGED_MARGIN : MARGIN;
 }
 
 static void try_without(struct solver *solver, uint32_t slice, uint32_t arm, unsigned worst)

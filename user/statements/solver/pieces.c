@@ -22,7 +22,8 @@ static bool hands_over(const struct solver *solver, uint32_t step)
 		const struct span *span = copy_span_at(solver->catalog, solver->copy,
 						       landmark->place, landmark->column);
 		if (symbol_is_later_piece(callee->name) &&
-		    (!span || !solver->function->nodes[span->node].call_count) &&
+		    (!span ||
+		     !node_makes_call(solver->function, span->node, solver->function->name)) &&
 		    catalog_match(solver->catalog, callee, NO_INDEX).function ==
 			    solver->copy->match.function)
 			return true;

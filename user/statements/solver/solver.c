@@ -41,8 +41,8 @@ static void add_item(struct solver *solver, const uint32_t *starts, uint32_t nod
 	if (item.place.file == NO_INDEX)
 		return;
 	item.is_deduced = true;
-	item.is_unnamed = solver->facts[node].unnamed_way != NO_INDEX;
-	if (item.is_unnamed)
+	item.is_unnamed |= solver->facts[node].unnamed_way != NO_INDEX;
+	if (solver->facts[node].unnamed_way != NO_INDEX)
 		return counts_add_share(solver->counts, counts_add_item(solver->counts, item),
 					solver->facts[node].unnamed_way);
 	item.doubt = MAX(item.doubt, solver->facts[node].doubt);
@@ -82,11 +82,30 @@ static void add_lines(struct solver *solver, const uint32_t *starts)
 	}
 }
 
+/* If it is the test's only run in all its copies, that was one way, though its arms are open. */
+static void add_single_run(struct solver *solver, const uint32_t *starts, uint32_t test)
+{
+	const struct node *node = &solver->function->nodes[test];
+	const struct node_facts *facts = solver->facts;
+	if (node->kind != NODE_TEST || facts[test].total != 1 || facts[test].doubt)
+		return;
+	uint32_t arm = node_successor(solver->function, test, 0);
+	if (solver_is_open(solver, arm) &&
+	    solver_is_open(solver, node_successor(solver->function, test, 1)) &&
+	    facts[arm].unnamed_way == NO_INDEX)
+		add_item(solver, starts, test,
+			 (struct item){ .kind = ITEM_ARM,
+					.is_unnamed = true,
+					.place = place_of(solver, node->position.line),
+					.arm = arm_key(solver->copy->match.function, arm) });
+}
+
 static void add_arms(struct solver *solver, const uint32_t *starts)
 {
 	const struct source_function *function = solver->function;
 	for (uint32_t i = 0; i < arrlenu(function->nodes); i++) {
 		const struct node *node = &function->nodes[i];
+		add_single_run(solver, starts, i);
 		for (uint32_t k = 0; k < node_arm_count(node); k++) {
 			uint32_t arm = node_arm(function, i, k);
 			add_item(

@@ -351,6 +351,12 @@ static inline uint64_t total_of(const struct solver *solver, uint32_t slice)
 	return solver->counts->weights.all[solver->copy->slices[slice].weight].total;
 }
 
+static inline bool solver_is_open(const struct solver *solver, uint32_t node)
+{
+	return !solver->facts[node].total && solver->facts[node].doubt &&
+	       solver->facts[node].doubt < DOUBT_FOLDED;
+}
+
 static inline struct fork *fork_or_null(const struct solver *solver, uint32_t index)
 {
 	return index == NO_INDEX ? NULL : &solver->forks[index];

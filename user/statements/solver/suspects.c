@@ -61,18 +61,6 @@ void solver_suspect(struct solver *solver, uint32_t node, uint32_t slice)
 	arrput(solver->suspects, ((struct node_share){ node, solver->copy->slices[slice].weight }));
 }
 
-/* The jump at a slice's end may be that of the next operand too, if that has no code. */
-static void suspect_operand(struct solver *solver, uint32_t test, uint32_t slice)
-{
-	const struct node *nodes = solver->function->nodes;
-	for (uint32_t at = test + 1; at <= nodes[test].last_sibling; at++) {
-		if (solver->facts[at].presence || nodes[at].call_count || nodes[at].is_constant)
-			return;
-		if (nodes[at].kind == NODE_TEST)
-			solver_suspect(solver, at, slice);
-	}
-}
-
 /* A branch that ran, and was taken to be another's, may be its own after all. */
 static void suspect_jump(struct solver *solver, const struct fork *fork, uint32_t slice)
 {
@@ -87,9 +75,6 @@ void solver_find_suspects(struct solver *solver, uint32_t slice)
 	const struct fork *end = fork_or_null(solver, solver->states[slice].to);
 	if (end && end->is_own_branch && end->own_node != NO_INDEX && end->own_node != end->node)
 		suspect_jump(solver, end, slice);
-	if (end && end->is_own_branch && end->node != NO_INDEX &&
-	    !solver->proc->evidence.is_unoptimised)
-		suspect_operand(solver, end->node, slice);
 	if (arrlenu(solver->visits) == 1 && solver->visits[0].node == COMPUTED_GOTO_NODE)
 		solver_walk(solver, (struct walk){ COMPUTED_GOTO_NODE, NO_INDEX, WITNESS_LANDMARK },
 			    &solver->dropped);

@@ -103,28 +103,32 @@ static void suspect_cases(struct solver *solver, uint32_t slice)
 		suspect_case(solver, node_successor(solver->function, selector, i), taken, slice);
 }
 
-static uint32_t spelling_from(const struct source_function *function, uint32_t arm)
+/* The first node from here on that has any text, or NO_INDEX. */
+static uint32_t first_spelled(const struct source_function *function, uint32_t node)
 {
-	uint32_t spelling = 0;
-	for (uint32_t at = arm; at != NO_INDEX; at = next_in_case(function, at))
-		spelling += function->nodes[at].spelling;
-	return spelling;
+	while (!function->nodes[node].spelling) {
+		if (function->nodes[node].edge_count != 1 ||
+		    node_successor(function, node, 0) <= node)
+			return NO_INDEX;
+		node = node_successor(function, node, 0);
+	}
+	return node;
 }
 
-/* A test whose arms are spelled alike needs no jump. */
+/* A test whose arms begin alike needs no jump before that. */
 static void suspect_arms(struct solver *solver, size_t visit, uint32_t slice)
 {
 	const struct source_function *function = solver->function;
 	uint32_t test = solver->visits[visit].node;
-	uint32_t arms[] = { node_successor(function, test, 0), node_successor(function, test, 1) };
-	uint32_t spelling = spelling_from(function, arms[0]);
-	if (!spelling || spelling != spelling_from(function, arms[1]))
-		return;
-	for (size_t i = 0; i < COUNT_OF(arms); i++) {
-		for (uint32_t at = arms[i]; at != NO_INDEX; at = next_in_case(function, at)) {
-			solver->facts[at].is_merged = true;
-			solver_suspect(solver, at, slice);
-		}
+	uint32_t a = first_spelled(function, node_successor(function, test, 0));
+	uint32_t b = first_spelled(function, node_successor(function, test, 1));
+	for (; a != NO_INDEX && b != NO_INDEX && a != b &&
+	       function->nodes[a].spelling == function->nodes[b].spelling &&
+	       function->nodes[a].kind == NODE_STATEMENT;
+	     a = next_in_case(function, a), b = next_in_case(function, b)) {
+		solver->facts[a].is_merged = solver->facts[b].is_merged = true;
+		solver_suspect(solver, a, slice);
+		solver_suspect(solver, b, slice);
 	}
 }
 

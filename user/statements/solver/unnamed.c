@@ -94,12 +94,6 @@ void solver_count_hidden_arms(struct solver *solver)
  * comes first, so that no sum of copies can show two ways where each took the same one.
  */
 
-static bool is_open(const struct solver *solver, uint32_t node)
-{
-	return !solver->facts[node].total && solver->facts[node].doubt &&
-	       solver->facts[node].doubt < DOUBT_FOLDED;
-}
-
 /* Otherwise a jump may decide several tests. */
 static bool has_jump_for_each_test(const struct solver *solver, const struct node *test)
 {
@@ -128,7 +122,7 @@ static void count_ways(struct solver *solver, const struct fork *fork)
 	uint32_t arms[] = { node_successor(solver->function, fork->node, 0),
 			    node_successor(solver->function, fork->node, 1) };
 	const struct node_facts *facts = &solver->facts[fork->node];
-	if (!is_open(solver, arms[0]) || !is_open(solver, arms[1]) || facts->doubt ||
+	if (!solver_is_open(solver, arms[0]) || !solver_is_open(solver, arms[1]) || facts->doubt ||
 	    facts->total != count_add(total_of(solver, a), total_of(solver, b)) ||
 	    !has_jump_for_each_test(solver, test))
 		return;
