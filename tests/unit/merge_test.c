@@ -237,7 +237,9 @@ static void a_count_that_differs_in_one_context_only_is_found(void **state)
 	FOR_EACH(context, b->contexts) {
 		FOR_EACH(count, context->counts) {
 			count->value++;
-			assert_int_equal(differences_between(a, b), 1);
+			/* Outcomes are left out, since not every run can count them. */
+			assert_int_equal(differences_between(a, b),
+					 !is_outcome(&b->procs[context->proc], count->point));
 			count->value--;
 		}
 	}

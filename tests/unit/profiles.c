@@ -83,6 +83,10 @@ static void add_proc(struct profile *profile, unsigned seed, bool has_points)
 	}
 	for (uint32_t i = 0, blocks = 1 + random_below(&seed, 6); has_points && i < blocks; i++)
 		add_block(profile, &proc, &seed, proc.vaddr + 16 * i);
+	for (uint32_t i = has_points ? random_below(&seed, 3) : 0; i > 0; i--)
+		arrput(proc.comparisons,
+		       ((struct comparison){ 0, 8 - 3 * i, (int32_t)random_below(&seed, 9) - 4,
+					     .relation = random_below(&seed, 4) }));
 	arrput(profile->procs, proc);
 }
 
@@ -126,6 +130,9 @@ static void add_activity(struct profile *profile, unsigned *seed, uint32_t index
 			       ((struct cut){ count.point, point->vaddr + 2 + random_below(seed, 5),
 					      1 }));
 	}
+	for (uint32_t i = 0; i < arrlenu(proc->comparisons); i++)
+		arrput(context->counts,
+		       ((struct count){ outcome_point(proc, i, (index + i) % 2), 1 + index }));
 	struct cost cost = { .event = random_below(seed, arrlenu(profile->events)),
 			     .vaddr = proc->vaddr };
 	cost.value = 1000 * (uint64_t)random_below(seed, 4);
@@ -251,6 +258,16 @@ static void same_point(const struct point *a, const struct point *b)
 	SAME(count);
 }
 
+static void same_comparison(const struct comparison *a, const struct comparison *b)
+{
+	SAME(block);
+	SAME(offset);
+	SAME(constant);
+	SAME(relation);
+	SAME(counts[false]);
+	SAME(counts[true]);
+}
+
 static void same_row(const struct row *a, const struct row *b)
 {
 	SAME(vaddr);
@@ -293,6 +310,7 @@ static void same_proc(const struct proc *a, const struct proc *b)
 	SAME(unmeasured);
 	SAME(calls);
 	SAME_LIST(points, same_point);
+	SAME_LIST(comparisons, same_comparison);
 	SAME_LIST(rows, same_row);
 	SAME_LIST(scopes, same_scope);
 	SAME_LIST(sites, same_site);
