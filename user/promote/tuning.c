@@ -30,6 +30,8 @@ static uint64_t most_size(const struct promotion *promotion, uint32_t function_i
 	const struct graph *graph = &promotion->request.program->graphs[function_index];
 	uint64_t size = (uint64_t)MOST_BLOCK_GROWTH * graph->block_count +
 			(uint64_t)MOST_COUNTER_SIZE * (graph->edge_count + 1 - graph->block_count);
+	size += MOST_COUNTER_SIZE *
+		arrlenu(promotion->request.counter_plans[function_index].selects);
 	for (enum section section = 0; section < SECTION_COUNT; section++)
 		size += place[1].starts[section] - place->starts[section];
 	return size + (STRIPES - 1) * MIN(size, MOST_UNROLLED_INSNS * MOST_INSN_SIZE);
