@@ -209,8 +209,7 @@ struct side_window {
 	__u64 start;
 	__u64 bias;
 	__u64 size;
-	__u64 own_size; /* For reading slots: the same, or 0 if they may hold another tree's
-			   contexts. */
+	__u64 own_size; /* For reading: the same, or 0 if another tree may have frames there. */
 };
 
 /* What takes a thread back into the code that a handler has interrupted, without the loader. */

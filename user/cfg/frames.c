@@ -113,8 +113,7 @@ static bool loads_other_stack(const struct listing *listing, uint32_t index, str
 	       heights_after(heights, insn).sp == HEIGHT_UNKNOWN && switches_stack(listing, index);
 }
 
-/* The last instruction of the straight line from this one, if it resumes other code; or NO_INDEX.
- */
+/* The end of the straight line from this instruction, if it resumes other code; or NO_INDEX. */
 static uint32_t find_resumption(const struct listing *listing, uint32_t index)
 {
 	const struct insn_info *infos = listing->infos;

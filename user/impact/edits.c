@@ -4,7 +4,7 @@
  */
 #include "impact/edits.h"
 
-struct profile_diff {
+struct pairing {
 	const struct pieces *old, *new;
 	uint32_t *partners; /* For each old piece, a new one or NO_INDEX. */
 };
@@ -25,18 +25,18 @@ static size_t hash_heading(const struct pieces *pieces, const struct piece *piec
 	return hash;
 }
 
-static bool are_equal(const struct profile_diff *comparison, uint32_t old_first, uint32_t old_end,
+static bool are_equal(const struct pairing *pairing, uint32_t old_first, uint32_t old_end,
 		      uint32_t first, uint32_t end)
 {
 	return old_end - old_first == end - first &&
-	       lexemes_are_equal(comparison->old->lexemes + old_first,
-				 comparison->new->lexemes + first, end - first);
+	       lexemes_are_equal(pairing->old->lexemes + old_first, pairing->new->lexemes + first,
+				 end - first);
 }
 
-static bool have_one_heading(const struct profile_diff *comparison, uint32_t old, uint32_t new)
+static bool have_one_heading(const struct pairing *pairing, uint32_t old, uint32_t new)
 {
-	const struct piece *a = &comparison->old->all[old], *b = &comparison->new->all[new];
-	return a->kind == b->kind && are_equal(comparison, a->first, a->body, b->first, b->body);
+	const struct piece *a = &pairing->old->all[old], *b = &pairing->new->all[new];
+	return a->kind == b->kind && are_equal(pairing, a->first, a->body, b->first, b->body);
 }
 
 static struct heading_entry *entry_for(struct heading_entry **entries, size_t hash)
@@ -46,9 +46,9 @@ static struct heading_entry *entry_for(struct heading_entry **entries, size_t ha
 	return hmgetp(*entries, hash);
 }
 
-static void pair_unique(struct profile_diff *comparison)
+static void pair_unique(struct pairing *pairing)
 {
-	const struct pieces *old = comparison->old, *new = comparison->new;
+	const struct pieces *old = pairing->old, *new = pairing->new;
 	struct heading_entry *entries = NULL;
 	FOR_EACH(piece, new->all) {
 		struct heading_entry *entry = entry_for(&entries, hash_heading(new, piece));
@@ -61,8 +61,8 @@ static void pair_unique(struct profile_diff *comparison)
 		const struct heading_entry *entry =
 			entry_for(&entries, hash_heading(old, &old->all[i]));
 		bool is_unique = entry->old_count == 1 && entry->new_count == 1 &&
-				 have_one_heading(comparison, i, entry->new);
-		arrput(comparison->partners, is_unique ? entry->new : NO_INDEX);
+				 have_one_heading(pairing, i, entry->new);
+		arrput(pairing->partners, is_unique ? entry->new : NO_INDEX);
 	}
 	hmfree(entries);
 }
@@ -93,25 +93,25 @@ static void keep_ordered(uint32_t *partners)
 }
 
 /* Between two pairs: from the start, and then from the end. */
-static void pair_gap(struct profile_diff *comparison, uint32_t old, uint32_t old_end, uint32_t new,
+static void pair_gap(struct pairing *pairing, uint32_t old, uint32_t old_end, uint32_t new,
 		     uint32_t new_end)
 {
-	while (old < old_end && new < new_end && have_one_heading(comparison, old, new))
-		comparison->partners[old++] = new ++;
+	while (old < old_end && new < new_end && have_one_heading(pairing, old, new))
+		pairing->partners[old++] = new ++;
 	while (old < old_end && new < new_end &&
-	       have_one_heading(comparison, old_end - 1, new_end - 1))
-		comparison->partners[--old_end] = --new_end;
+	       have_one_heading(pairing, old_end - 1, new_end - 1))
+		pairing->partners[--old_end] = --new_end;
 }
 
-static void pair_the_rest(struct profile_diff *comparison)
+static void pair_the_rest(struct pairing *pairing)
 {
-	uint32_t count = arrlenu(comparison->partners);
+	uint32_t count = arrlenu(pairing->partners);
 	for (uint32_t end = 0, old = 0, new = 0; end <= count; end++) {
 		uint32_t new_end =
-			end < count ? comparison->partners[end] : arrlenu(comparison->new->all);
+			end < count ? pairing->partners[end] : arrlenu(pairing->new->all);
 		if (new_end == NO_INDEX)
 			continue;
-		pair_gap(comparison, old, end, new, new_end);
+		pair_gap(pairing, old, end, new, new_end);
 		old = end + 1;
 		new = new_end + 1;
 	}
@@ -119,23 +119,23 @@ static void pair_the_rest(struct profile_diff *comparison)
 
 struct edit *edits_find(const struct pieces *old, const struct pieces *new)
 {
-	struct profile_diff comparison = { old, new, NULL };
-	pair_unique(&comparison);
-	keep_ordered(comparison.partners);
-	pair_the_rest(&comparison);
+	struct pairing pairing = { old, new, NULL };
+	pair_unique(&pairing);
+	keep_ordered(pairing.partners);
+	pair_the_rest(&pairing);
 	struct edit *edits = NULL;
 	AUTO(free) bool *is_paired = xcalloc(arrlenu(new->all), sizeof(*is_paired));
 	FOR_EACH(piece, old->all) {
-		uint32_t partner = comparison.partners[piece - old->all];
+		uint32_t partner = pairing.partners[piece - old->all];
 		const struct piece *now = partner == NO_INDEX ? NULL : &new->all[partner];
 		if (now)
 			is_paired[partner] = true;
-		if (!now || !are_equal(&comparison, piece->body, piece->end, now->body, now->end))
+		if (!now || !are_equal(&pairing, piece->body, piece->end, now->body, now->end))
 			arrput(edits, ((struct edit){ piece, now }));
 	}
 	FOR_EACH(piece, new->all)
 		if (!is_paired[piece - new->all])
 			arrput(edits, ((struct edit){ NULL, piece }));
-	arrfree(comparison.partners);
+	arrfree(pairing.partners);
 	return edits;
 }

@@ -12,8 +12,7 @@ static uint32_t comparison_before(const struct graph *graph, const struct block 
 	return NO_INDEX;
 }
 
-/* Whether a later instruction of the block reads the condition, or its opposite, from these flags.
- */
+/* Whether the rest of the block reads the condition, or its opposite, from these flags. */
 static bool is_read_after(const struct graph *graph, const struct block *block, uint32_t insn,
 			  uint8_t condition)
 {

@@ -167,8 +167,7 @@ static void find_needed_landings(const struct lister *lister, bool is_called_by_
 	bool needs_labels =
 		!has_goto(graph) || (function->is_unpatched &&
 				     memchr(function->is_unpatched, true, arrlenu(graph->blocks)));
-	FOR_EACH_LANDING(landing, promotion, function)
-	{
+	FOR_EACH_LANDING(landing, promotion, function) {
 		const struct block *block =
 			landing->block == NO_INDEX ? NULL : &graph->blocks[landing->block];
 		landing->is_needed = block ? needs_labels || !block->is_label ||

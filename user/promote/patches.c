@@ -124,8 +124,7 @@ void promotion_list_ways_in(const struct promotion *promotion, uint32_t function
 {
 	const struct promoted_function *function = &promotion->functions[function_index];
 	const struct graph *graph = &promotion->request.program->graphs[function_index];
-	FOR_EACH_LANDING(landing, promotion, function)
-	{
+	FOR_EACH_LANDING(landing, promotion, function) {
 		if (landing->size && !landing->slides)
 			arrput(*ways, ((struct way_in){
 					      landing->island ?: landing->vaddr + !!landing->prefix,

@@ -46,7 +46,7 @@ static void move_targets(struct promotion *promotion, uint32_t index,
 		*symbol = move(state, *symbol);
 	}
 	FOR_EACH_LANDING(landing, promotion, function)
-	landing->target = move(state, landing->target);
+		landing->target = move(state, landing->target);
 	FOR_EACH(target, function->arc_targets)
 		*target = move(state, *target);
 }
