@@ -1,8 +1,8 @@
 /* Reads a test as one comparison, so that it can be matched with one in the code. */
+#include "base/text.h"
 #include "source/syntax/builder.h"
 #include "source/syntax/constants.h"
 
-#include <string.h>
 #include <sys/param.h>
 
 /* In tokens. Beyond these, the origin of a value is not looked for. */
@@ -46,12 +46,16 @@ static bool is_outermost(const struct parser *parser, struct extent extent, uint
 	return is_seen;
 }
 
+static bool is_spelled(const struct parser *parser, uint32_t at, const char *spelling)
+{
+	return !text_compare(parser->words->all[word_at(parser, at)].text, spelling);
+}
+
 static bool evaluate(const struct parser *parser, struct extent extent, int64_t *value)
 {
-	const char *text = parser->words->all[word_at(parser, extent.first)].text;
 	*value = 0;
-	if (extent.first + 1 == extent.end && text &&
-	    (!strcmp(text, "NULL") || !strcmp(text, "nullptr")))
+	if (extent.first + 1 == extent.end && (is_spelled(parser, extent.first, "NULL") ||
+					       is_spelled(parser, extent.first, "nullptr")))
 		return true;
 	return constant_evaluate_named(parser->words, &parser->tokens[extent.first],
 				       extent.end - extent.first, value);
@@ -76,6 +80,27 @@ static enum value_origin origin_of_name(const struct builder *builder, uint32_t 
 	return definition->is_lambda ? ORIGIN_FUNCTION : origin;
 }
 
+/* The compiler may fold these into the opposite condition, as in `~flags & 4` or `(n + 1) & 1`. */
+static bool may_invert(const struct parser *parser, struct extent extent, uint32_t at)
+{
+	uint32_t word = word_at(parser, at);
+	if (word == '*')
+		return at > extent.first && word_at(parser, at - 1) != '(';
+	return word == '~' || word == '^' || word == '-' || word == '+' || word == '/' ||
+	       is_spelled(parser, at, "not") || is_spelled(parser, at, "compl") ||
+	       is_spelled(parser, at, "xor");
+}
+
+/* The end of a constant in brackets, or of its complement, that starts here; otherwise `at`. */
+static uint32_t skip_constant(const struct parser *parser, uint32_t at)
+{
+	uint32_t word = word_at(parser, at);
+	if (word != '(' && word != '~')
+		return at;
+	struct extent operand = { at, token_after(parser, at + (word == '~')) };
+	return evaluate(parser, operand, &(int64_t){ 0 }) ? operand.end : at;
+}
+
 /* A name that only leads to the value, as a pointer or a callee does, says nothing of it. */
 static enum value_origin origin_of(const struct builder *builder, struct extent extent)
 {
@@ -86,8 +111,11 @@ static enum value_origin origin_of(const struct builder *builder, struct extent 
 	    extent.end - extent.first > LONGEST_TEST)
 		return ORIGIN_FUNCTION;
 	for (uint32_t at = extent.first; at < extent.end && origin != ORIGIN_FUNCTION; at++) {
+		at = skip_constant(parser, at);
+		if (at < extent.end && may_invert(parser, extent, at))
+			return ORIGIN_FUNCTION;
 		uint32_t next = word_at(parser, at + 1);
-		if (!is_name_at(parser, at) || next == WORD_ARROW)
+		if (at >= extent.end || !is_name_at(parser, at) || next == WORD_ARROW)
 			continue;
 		if (next == '(' || next == '[')
 			at = parser->partners[at + 1];
@@ -97,15 +125,18 @@ static enum value_origin origin_of(const struct builder *builder, struct extent 
 	return origin;
 }
 
-static struct question read_comparison(const struct parser *parser, struct extent extent,
+/* It leaves a constant side out of the extent. */
+static struct question read_comparison(const struct parser *parser, struct extent *extent,
 				       uint32_t at)
 {
-	struct extent left = { extent.first, at }, right = { at + 1, extent.end };
+	struct extent left = { extent->first, at }, right = { at + 1, extent->end };
 	uint32_t word = word_at(parser, at);
 	int64_t constant;
 	bool is_mirrored = evaluate(parser, left, &constant);
 	bool has_constant = is_mirrored || evaluate(parser, right, &constant);
 	constant = has_constant ? constant : 0;
+	if (has_constant)
+		*extent = is_mirrored ? right : left;
 	struct question question = { .kind = ASKS_ORDER };
 	if (word == WORD_EQUAL || word == WORD_NOT_EQUAL) {
 		question.kind = has_constant ? ASKS_EQUAL_TO_CONSTANT : ASKS_EQUAL;
@@ -144,7 +175,7 @@ struct question question_read(const struct builder *builder, struct extent exten
 	if (at == extent.end && (!has_prefix || parser_find(parser, extent, '&') == extent.end))
 		question = (struct question){ .kind = ASKS_EQUAL_TO_CONSTANT, .is_negated = true };
 	else if (at < extent.end && !has_prefix && is_outermost(parser, extent, at))
-		question = read_comparison(parser, extent, at);
+		question = read_comparison(parser, &extent, at);
 	question.is_negated ^= is_negated;
 	question.origin = question.kind > ASKS_ORDER ? origin_of(builder, extent) : ORIGIN_FUNCTION;
 	return question;

@@ -29,6 +29,13 @@ KEPT int by_flag(const struct item *item, int a, int b)
 	return a;	     /* =3 */
 }
 
+KEPT int by_mask(const unsigned *flags, int a, int b)
+{
+	if ((*flags & (4 + 2) & ~2) == 1 - 1) /* =3 arms 2 1 */
+		a = b;			      /* =2 */
+	return a;			      /* =3 */
+}
+
 KEPT int by_bound(int size, int a, int b)
 {
 	if (100 <= size) /* =3 arms 1 2 */
@@ -66,6 +73,20 @@ KEPT int by_either_flag(unsigned flags, int a, int b)
 	return a;
 }
 
+KEPT int by_complement(unsigned flags, int a, int b)
+{
+	if (~flags & 4) /* =3 arms 2 1 */
+		a = b;	/* =2 */
+	return a;
+}
+
+KEPT int by_difference(int size, int a, int b)
+{
+	if (1 - size > 0) /* =3 arms 1 2 */
+		a = b;	  /* =1 */
+	return a;
+}
+
 KEPT int at_least_100(int size)
 {
 	if (size < 100)	    /* =3 arms 2 1 */
@@ -90,8 +111,10 @@ int main(int argc, char **argv)
 		int i = step % count;
 		sum += with_default(*argv, i, argc) + by_kind(&items[i], i, argc);
 		sum += by_flag(&items[i], i, argc) + by_bound(98 + i, i, argc);
+		sum += by_mask(&items[i].flags, i, argc);
 		sum += by_opposite(*argv, i, argc) + by_argument(*argv, i, argc);
 		sum += by_either_flag(items[i].flags, i, argc) + at_least_100(98 + i);
+		sum += by_complement(items[i].flags, i, argc) + by_difference(i, i, argc);
 		sum += larger(i, count - 1);
 	}
 	return 0;
