@@ -87,6 +87,22 @@ KEPT int by_difference(int size, int a, int b)
 	return a;
 }
 
+KEPT int by_next(int number, int a, int b)
+{
+	number++;
+	if (number & 1) /* =3 arms 2 1 */
+		a = b;	/* =2 */
+	return a;
+}
+
+KEPT int by_toggled(unsigned flags, int a, int b)
+{
+	(flags) ^= 4;
+	if (flags & 4) /* =3 arms 2 1 */
+		a = b; /* =2 */
+	return a;
+}
+
 KEPT int at_least_100(int size)
 {
 	if (size < 100)	    /* =3 arms 2 1 */
@@ -115,6 +131,7 @@ int main(int argc, char **argv)
 		sum += by_opposite(*argv, i, argc) + by_argument(*argv, i, argc);
 		sum += by_either_flag(items[i].flags, i, argc) + at_least_100(98 + i);
 		sum += by_complement(items[i].flags, i, argc) + by_difference(i, i, argc);
+		sum += by_next(i, i, argc) + by_toggled(items[i].flags, i, argc);
 		sum += larger(i, count - 1);
 	}
 	return 0;
