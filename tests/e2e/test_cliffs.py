@@ -99,6 +99,11 @@ class TestAddressSpace:
         profile = record_auto("sh", "-c", script, deterministic=False)
         assert (profile.calls("descend"), profile.result.warnings) == (first_mib + 1 + 21, [])
 
+    def test_a_small_limit_leaves_code_promoted_after_a_run_without_one(self, build, record_auto):
+        script = "{0} && ulimit -v 16000 && {0}".format(build("callers.c"))
+        profile = record_auto("sh", "-c", script, deterministic=False)
+        assert (profile.hits("negative", "positive"), profile.result.warnings) == ((6, 10), [])
+
     @pytest.mark.parametrize("hole_kib", [32, 1024])
     def test_a_library_above_a_large_reserve_is_promoted(self, program, plugin, record_auto,
                                                          hole_kib):

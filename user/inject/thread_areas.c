@@ -92,7 +92,7 @@ static uint64_t wanted_window(const struct task *task)
 	uint64_t most = MIN(MIN(largest_window(task), stack_size(task)),
 			    memory_limit(task) / LIMIT_FOR_WINDOW_BYTE);
 	uint64_t window = SMALL_WINDOW;
-	while (window < most || (task->thread != NO_INDEX && window < task->tree.window))
+	while (window < most || (task->thread != NO_INDEX && window < task->tree.reach))
 		window *= 2;
 	return window;
 }
@@ -151,7 +151,7 @@ static uint64_t abandon(const struct tracer *tracer)
 	return PRIVATE(abandoned);
 }
 
-/* Beyond the usual window, a tree is bound only by the depth that its frames do reach. */
+/* A new process, whose window is not known yet, can take a tree that suits the usual one. */
 static void fit_tree(struct task *task)
 {
 	task->tree.window = MAX(task->tree.window, MIN(window_size(task), MAIN_WINDOW));

@@ -10,8 +10,9 @@ struct tree {
 	uint32_t root;
 	uint32_t label;
 	uint32_t test;
-	uint64_t buckets;   /* In the arena, or 0. */
-	uint64_t window;    /* Its contexts may know frames this deep, so it needs one as large. */
+	uint64_t buckets; /* In the arena, or 0. */
+	uint64_t window;  /* That of the threads that it suits. A smaller one does not reuse it. */
+	uint64_t reach;	  /* At most that: how deep its contexts take a window to be. */
 	uint64_t arena_end; /* It points to nothing beyond this, so a process must have mapped so
 			       much. */
 };

@@ -224,10 +224,13 @@ static __u64 *outer_call_of(struct window_slot *slot)
 	return (__u64 *)((char *)slot + SLOT_OUTER_CALL);
 }
 
+/* A signal handler may reach deeper at any moment. */
 static void lower_floor(struct thread_state *thread, struct live_context *context, __u64 depth)
 {
-	if (-depth > thread->reach)
-		thread->reach = -depth;
+	__u32 reach = __atomic_load_n(&thread->reach, __ATOMIC_RELAXED);
+	while (-depth > reach && !__atomic_compare_exchange_n(&thread->reach, &reach, -depth, 0,
+							      __ATOMIC_SEQ_CST, __ATOMIC_RELAXED)) {
+	}
 	context->floor = depth;
 }
 

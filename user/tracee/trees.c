@@ -81,8 +81,9 @@ void tree_give_back(struct tracer *tracer, const struct task *task, struct tree 
 	const struct arena *arena = tracer->backend->arena;
 	uint64_t reached = arena ? MIN(task->process->space->mapped.arena, arena_used(arena)) : 0;
 	tree.arena_end = MAX(tree.arena_end, reached);
-	tree.window = MAX(tree.window,
-			  MIN(thread_state_of(tracer, task)->reach, task->area.stack_covered));
+	uint64_t reach = MIN(thread_state_of(tracer, task)->reach, task->area.stack_covered);
+	tree.reach = MAX(tree.reach, reach);
+	tree.window = MAX(tree.window, reach);
 	if (is_spent)
 		tree.test = SPENT;
 	arrput(tracer->tasks.free_trees, tree);
