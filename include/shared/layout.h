@@ -14,6 +14,9 @@
 #define THREAD_TAIL_SP 24
 #define THREAD_TAIL_RETURN 32
 #define THREAD_TAIL_TARGET 40
+#define THREAD_HELD 48
+#define TAIL_CALL_SIZE 40
+#define HELD_TAIL_CALLS 4
 #define THREAD_ROOT 348
 #define THREAD_HAS_RETURNED 365
 #define THREAD_SETS_ACTIONS 367
@@ -155,8 +158,6 @@ struct tail_call {
 	__u64 target; /* With bit TARGET_IN_GOT_BIT, where the target is stored. 0 if unknown. */
 };
 
-#define HELD_TAIL_CALLS 4
-
 /* Why a thread has trapped to the loader. user/process/traps.c handles each. */
 enum trap_reason {
 	TRAP_NONE,
@@ -243,6 +244,9 @@ _Static_assert(sizeof(struct thread_state) == 448, "Threads must not share cache
 _Static_assert(__builtin_offsetof(struct thread_state, flow.open_call) == THREAD_OPEN_CALL, "");
 _Static_assert(__builtin_offsetof(struct thread_state, flow.tail.call) == THREAD_TAIL_CALL, "");
 _Static_assert(__builtin_offsetof(struct thread_state, flow.tail.target) == THREAD_TAIL_TARGET, "");
+_Static_assert(__builtin_offsetof(struct thread_state, flow.held[1]) ==
+		       THREAD_HELD + TAIL_CALL_SIZE,
+	       "");
 _Static_assert(__builtin_offsetof(struct thread_state, root) == THREAD_ROOT, "");
 _Static_assert(__builtin_offsetof(struct thread_state, has_returned) == THREAD_HAS_RETURNED, "");
 _Static_assert(__builtin_offsetof(struct thread_state, sets_actions) == THREAD_SETS_ACTIONS, "");

@@ -54,6 +54,8 @@
 
 #define DESCRIPTOR_FUNCTION 0
 #define DESCRIPTOR_ENTRY 16
+#define DESCRIPTOR_OWN_START 20
+#define DESCRIPTOR_OWN_END 24
 
 /* The runtime's image starts with a table of 32-bit offsets: the routines, then these. */
 #define ROUTINE_COUNT 12
@@ -93,7 +95,7 @@ enum routine {
 	ROUTINE_SAVE, /* (descriptor, depth, need or leaf's context): notes a frame below the floor.
 		       */
 	ROUTINE_RESTORE, /* (descriptor, depth, kept): returns to such a frame, or a foreign one. */
-	ROUTINE_TAIL_CALL,	/* (site << 1 | 1, target, distance): see tail_call in entry.S. */
+	ROUTINE_TAIL_CALL,	/* (site << 1 | 1, 0, distance): see tail_call in entry.S. */
 	ROUTINE_STRAY_JUMP,	/* (target) alone: lets the loader move the thread. */
 	ROUTINE_START_SAMPLING, /* These two take nothing. */
 	ROUTINE_STOP_SAMPLING,
@@ -287,6 +289,7 @@ _Static_assert(__builtin_offsetof(struct live_context, parent) == CONTEXT_PARENT
 _Static_assert(sizeof(struct live_context) == CONTEXT_HEADER_SIZE, "");
 _Static_assert(__builtin_offsetof(struct cached_link, below) == LINK_BELOW, "");
 _Static_assert(__builtin_offsetof(struct descriptor, entry) == DESCRIPTOR_ENTRY, "");
+_Static_assert(__builtin_offsetof(struct descriptor, own_end) == DESCRIPTOR_OWN_END, "");
 _Static_assert(__builtin_offsetof(struct thread_area, routines) == AREA_ROUTINES, "");
 _Static_assert(__builtin_offsetof(struct thread_area, self) == AREA_SELF, "");
 _Static_assert(__builtin_offsetof(struct thread_area, entry_floor) == AREA_ENTRY_FLOOR, "");

@@ -82,6 +82,7 @@ def calls(bench: Bench) -> str:
         row("calls into a traced library", ["library", 400_000_000]),
         row("callbacks from a traced library", ["callback", 400_000_000]),
         row("callbacks from `qsort`", ["qsort", 10_000]),
+        row("the same, where `qsort` and the callback's `strcmp` are tail calls", ["words", 5_000]),
         row("exceptions, with the unwinder traced", ["throw", 600_000], "--object", "libgcc_s*"),
     ])
 

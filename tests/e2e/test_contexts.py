@@ -128,18 +128,19 @@ class TestTailCallsAndCallbacks:
             "main>even": 50_001, "main>even>odd": 50_000}
 
     @pytest.mark.parametrize("scenario, chains", [
-        ("plain", ["sort>plain"]),
-        ("sort_last", ["sort_last>plain"]),
-        ("calling_libc", ["sort>calling_libc", "sort>calling_libc>leaf"]),
-        ("ending_in_libc", ["sort>ending_in_libc"]),
-        ("ending_in_plain", ["sort>ending_in_plain", "sort>ending_in_plain>plain"]),
-        ("sorting_again", ["sort>sorting_again", "sort>sorting_again>inner"]),
+        ("plain", ["plain"]),
+        ("calling_libc", ["calling_libc", "calling_libc>leaf"]),
+        ("ending_in_libc", ["ending_in_libc"]),
+        ("ending_in_plain", ["ending_in_plain", "ending_in_plain>plain"]),
+        ("sorting_again", ["sorting_again", "sorting_again>inner"]),
     ], ids=lambda value: value if isinstance(value, str) else "")
-    def test_a_callback_hangs_under_the_call_that_left(self, program, record, scenario, chains):
-        profile = record(program, scenario)
+    @pytest.mark.parametrize("sorter", ["sort", "sort_last"])
+    def test_a_callback_hangs_under_the_call_that_left(self, program, record, scenario, chains,
+                                                       sorter):
+        profile = record(program, scenario, *["last"] * (sorter == "sort_last"))
         comparisons = int(profile.result.stdout)
         below = {chain: calls for chain, calls in profile.chains().items() if chain.count(">") > 1}
-        assert below == {f"main>{chain}": comparisons for chain in chains}
+        assert below == {f"main>{sorter}>{chain}": comparisons for chain in chains}
 
     def test_exit_handlers_hang_under_the_call_of_exit(self, program, record):
         profile = record(program, "exit")

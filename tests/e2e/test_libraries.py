@@ -54,3 +54,22 @@ class TestOpened:
         bare = build("plugin.c", flags="-O2 -g0 -shared -fPIC", name="libbare.so")
         assert "plugin_run" not in record(host, bare).names
         assert record(host, bare, options=["--object", "*/libbare.so"]).calls("plugin_run") == 1
+
+
+@pytest.mark.parametrize("binding", ["-Wl,-z,lazy", "-Wl,-z,now"])
+def test_a_plugin_may_be_closed_straight_after_its_tail_call(build, record, binding):
+    """The host is not traced, so nothing has closed that call when the next plug-in is entered."""
+    plugin = build.source("finish.c", "#include <stdlib.h>\nvoid finish(void *p) { free(p); }")
+    plugins = [build(plugin, flags=f"-O2 -shared -fPIC {binding} -Wl,--build-id=0x0{n}",
+                     name=f"lib{n}.so") for n in range(3)]
+    host = build.source("closer.c", """#include <dlfcn.h>
+        int main(int argc, char **argv) {
+            void *plugins[4];
+            for (int i = 1; i < argc; i++)
+                plugins[i] = dlopen(argv[i], RTLD_LAZY);
+            for (int i = 1; i < argc; i++) {
+                ((void (*)(void *))dlsym(plugins[i], "finish"))(0);
+                dlclose(plugins[i]);
+            }
+        }""")
+    assert record("env", build(host, flags="-O2 -g0"), *plugins).chains() == {"finish": 3}

@@ -6,6 +6,7 @@
  */
 #include "promote/calls.h"
 
+#include "arch/x86_64/machine.h"
 #include "promote/bindings.h"
 #include "promote/counters.h"
 #include "promote/frames.h"
@@ -118,29 +119,46 @@ static label tail_call_target(const struct writer *writer, const struct site *si
 	uint32_t callee = site_enters_middle_of(program, writer->graph, site);
 	if (callee != NO_INDEX)
 		return original_label(writer, program->graphs[callee].function->entry);
-	return original_label(writer, site->kind == SITE_IMPORT ? site->got_vaddr : site->target);
+	return original_label(writer, site->target);
 }
 
-/* A direct call to a function on uprobes is recorded alike, so that its arrival closes it. */
+/* Where an entry of the GOT leads until the dynamic linker has bound it; or NO_INDEX. */
+static label unbound_target(const struct writer *writer, const struct site *site)
+{
+	const struct image *image = writer->promotion->request.program->image;
+	const uint8_t *bytes = image_bytes(image, site->got_vaddr, sizeof(uint64_t));
+	uint64_t vaddr = 0;
+	if (bytes)
+		memcpy(&vaddr, bytes, sizeof(vaddr));
+	return image_is_code(image, vaddr) ? original_label(writer, vaddr) : NO_INDEX;
+}
+
 static void open_tail_call(struct writer *writer, const struct site *site)
 {
 	struct assembler *as = writer->as;
 	struct scratch scratch = scratch_choose(writer, 2, live_at(writer, site), 0);
-	label target = is_through_pointer(writer, site) ? NO_INDEX : tail_call_target(writer, site);
-	struct argument word = CONSTANT(CALL_WORD(0, site_index(writer, site)) | CALL_IS_TAIL);
+	scratch_take(writer, &scratch, false);
 	writer->is_cached = false;
-	if (site->is_tail && !scratch.saved) {
-		emit_open_tail_call(as, &scratch, site_index(writer, site), target,
-				    site->kind == SITE_IMPORT);
-	} else if (target == NO_INDEX) {
-		emit_routine(as, ROUTINE_TAIL_CALL, word, (struct argument){ ARGUMENT_IN_PLACE, 0 },
-			     CONSTANT(0));
-	} else {
-		emit_stack_depth(as, site->is_tail ? 0 : 8);
-		emit_routine(as, ROUTINE_TAIL_CALL, word, CONSTANT(site->kind == SITE_IMPORT),
-			     DISTANCE_TO(target));
-		emit_stack_depth(as, 0);
-	}
+	if (is_through_pointer(writer, site))
+		emit_load_held_target(as, scratch.first);
+	else if (site->kind == SITE_IMPORT)
+		emit_load_import(as, &scratch, original_label(writer, site->got_vaddr),
+				 unbound_target(writer, site));
+	else
+		emit_address_of(as, scratch.first, tail_call_target(writer, site));
+	emit_open_tail_call(as, &scratch, site_index(writer, site));
+	scratch_release(writer, &scratch);
+}
+
+/* It is recorded as a tail call, so that its arrival closes it. */
+static void open_call_of_probes(struct writer *writer, const struct site *site)
+{
+	writer->is_cached = false;
+	emit_stack_depth(writer->as, RETURN_ADDRESS_SIZE);
+	emit_routine(writer->as, ROUTINE_TAIL_CALL,
+		     CONSTANT(CALL_WORD(0, site_index(writer, site)) | CALL_IS_TAIL), CONSTANT(0),
+		     DISTANCE_TO(tail_call_target(writer, site)));
+	emit_stack_depth(writer->as, 0);
 }
 
 void announce_call(struct writer *writer, const struct site *site)
@@ -153,8 +171,10 @@ void announce_call(struct writer *writer, const struct site *site)
 		follow_link_to_leaf(writer, site);
 	else if (site_is_linked(writer->promotion, site))
 		follow_link(writer, site);
-	else if (site->is_tail || site->kind == SITE_DIRECT)
+	else if (site->is_tail)
 		open_tail_call(writer, site);
+	else if (site->kind == SITE_DIRECT)
+		open_call_of_probes(writer, site);
 	else
 		open_call(writer, site);
 }

@@ -180,8 +180,8 @@ static label write_open_entry(struct writer *writer, const struct scratch *scrat
 				    .missing = label_new(as) };
 	emit_open_entry(as, &entry);
 	struct detour detour = detour_begin(writer, entry.tail_call);
-	emit_tail_entry(as, &entry, original_label(writer, writer->graph->function->entry));
-	emit_jump(as, own_label(writer, LABEL_QUICK_ENTRY));
+	emit_tail_entry(as, &entry, original_label(writer, writer->graph->function->entry),
+			own_label(writer, LABEL_QUICK_ENTRY));
 	label_bind(as, entry.outside);
 	emit_other_stack(as, &entry);
 	detour_end(writer, detour);

@@ -64,8 +64,10 @@ table:	.long enter - table, link - table, save - table, restore - table
 #define THIRD (RETURN_ADDRESS + 24)
 #define FRAME (RETURN_ADDRESS + 32)
 
+#include "runtime/tail_calls.inc"
+
 /*
- * The common cases of runtime_enter: a call, or a tail call to this very function, that has been
+ * The common cases of runtime_enter: a call, even under or after a tail call, that has been
  * seen before, in the thread that the area is meant for. The link becomes a recent one, which a
  * copy follows by itself.
  */
@@ -113,27 +115,12 @@ routine enter
 	mov SECOND(%rsp), %rdx
 	jmp 2b
 
-4:	cmp %rax, THREAD_TAIL_CALL(%rcx)
-	jne 6f
-	lea FRAME(%rsp), %rdx
-	cmp %rdx, THREAD_TAIL_SP(%rcx)
-	jne 6f
-	push %rsi
-	mov 8 + RETURN_ADDRESS(%rsp), %rdx
-	add 8 + FIRST(%rsp), %rdx
-	movslq DESCRIPTOR_ENTRY(%rdx), %rsi
-	add %rsi, %rdx
-	mov THREAD_TAIL_TARGET(%rcx), %rsi
-	btr $TARGET_IN_GOT_BIT, %rsi
-	jnc 5f
-	mov (%rsi), %rsi
-5:	cmp %rsi, %rdx
-	pop %rsi
-	jne 6f
-	mov THREAD_TAIL_OUTER(%rcx), %rdx
-	mov %rdx, THREAD_OPEN_CALL(%rcx)
-	sub $CALL_IS_TAIL, %rax
+4:	push %rsi
+	resolve_tail_call 5f, 9f
+5:	pop %rsi
 	jmp 1b
+9:	pop %rsi
+	jmp 6f
 
 7:	rdfsbase %rdx
 	test %rdx, %rdx
@@ -146,21 +133,13 @@ routine enter
 	in_c runtime_enter
 	finish
 
-/*
- * Records an open tail call. If the third argument is 0, the second is the target. Otherwise the
- * third is a distance from the return address: to the target, or if the second is 1, to its slot.
- */
+/* Records an open tail call. The third argument is the target's distance from the return address. */
 routine tail_call
 	save_three
 	mov %gs:AREA_THREAD, %rcx
-	mov SECOND(%rsp), %rax
-	mov THIRD(%rsp), %rdx
-	test %rdx, %rdx
-	jz 1f
-	shl $TARGET_IN_GOT_BIT, %rax
-	add RETURN_ADDRESS(%rsp), %rdx
-	or %rdx, %rax
-1:	mov %rax, THREAD_TAIL_TARGET(%rcx)
+	mov THIRD(%rsp), %rax
+	add RETURN_ADDRESS(%rsp), %rax
+	mov %rax, THREAD_TAIL_TARGET(%rcx)
 	lea FRAME(%rsp), %rax
 	mov %rax, THREAD_TAIL_SP(%rcx)
 	mov (%rax), %rax

@@ -26,6 +26,10 @@ enum {
 	PROBATION = 64
 };
 
+enum {
+	SMALLEST_PAGE = 4096
+};
+
 /* With no answer, the loader is gone or has never seen this thread. */
 static int ask(enum request request, __u64 argument, const struct shape *shape, __u64 caller)
 {
@@ -65,10 +69,13 @@ static void sink(struct thread_area *area, __u32 function_id)
 	area->context = area->sink;
 }
 
+/* Asking takes a trap, but the thread's stack and the page of the routine's caller are mapped. */
 static __u64 peek(__u64 address)
 {
 	const struct thread_area *area = own_area();
-	if (area->stack_top - address - 8 < area->thread->stack_size)
+	__u64 frame = area->anchor + sizeof(struct routine_call);
+	if (area->stack_top - address - 8 < area->thread->stack_size ||
+	    ((address ^ frame) | ((address + 7) ^ frame)) < SMALLEST_PAGE)
 		return *(const __u64 *)address;
 	return ask(REQUEST_READ, address, &(struct shape){}, 0) ? area->thread->flow.reply_word : 0;
 }

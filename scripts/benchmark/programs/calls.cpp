@@ -67,6 +67,27 @@ KEEP static unsigned sort_numbers(long count)
 	return numbers[500];
 }
 
+KEEP static int compare_words(const void *a, const void *b)
+{
+	return strcmp((const char *)a, (const char *)b);
+}
+
+KEEP static void sort_last(char (*words)[8], size_t count)
+{
+	qsort(words, count, sizeof(*words), compare_words);
+}
+
+KEEP static unsigned sort_words(long count)
+{
+	static char words[1000][8];
+	for (long round = 0; round < count; round++) {
+		for (auto &word : words)
+			snprintf(word, sizeof(word), "%d", rand() % 1000);
+		sort_last(words, 1000);
+	}
+	return words[500][0];
+}
+
 KEEP static void fail()
 {
 	throw std::runtime_error("failed");
@@ -92,6 +113,7 @@ int main(int argc, char **argv)
 	printf("%u\n", !strcmp(kind, "virtual")	   ? call_virtually(count, atoi(argv[argc - 1]))
 		       : !strcmp(kind, "library")  ? call_library(count)
 		       : !strcmp(kind, "callback") ? library_each(step, count)
+		       : !strcmp(kind, "words")	   ? sort_words(count)
 		       : !strcmp(kind, "qsort")	   ? sort_numbers(count)
 						   : catch_exceptions(count));
 }

@@ -113,9 +113,8 @@ int main(int argc, char **argv)
 		sink = even(100000);
 	for (int i = 0; i < 5; i++)
 		if (SCENARIO(callbacks[i].name))
-			sort(callbacks[i].compare);
-	if (SCENARIO("sort_last"))
-		sort_last(plain);
+			for (volatile int round = 0; round < 2; round++)
+				(argc > 2 ? sort_last : sort)(callbacks[i].compare);
 	if (SCENARIO("exit") || SCENARIO("return")) {
 		atexit(leaf);
 		atexit(other);

@@ -17,8 +17,14 @@ static void check_link(struct assembler *as, const struct open_entry *entry, lab
 	emit_branch(as, IF_NOT_EQUAL, other);
 }
 
-static void follow_link(struct assembler *as, const struct open_entry *entry)
+/* It binds `found`, for a link that has been found in another way. */
+static void follow_last_link(struct assembler *as, const struct open_entry *entry, label other,
+			     label found)
 {
+	emit(as, OP_LOAD, entry->context, in_gs(AREA_BUCKETS));
+	emit(as, OP_ADD, entry->context, last_link(entry, entry->context));
+	check_link(as, entry, other);
+	label_bind(as, found);
 	emit_increment(as, at_offset(entry->context, LINK_COUNT));
 	emit(as, OP_LOAD, entry->context, at_offset(entry->context, LINK_CONTEXT));
 }
@@ -87,14 +93,11 @@ void emit_open_entry(struct assembler *as, const struct open_entry *entry)
 	check_stack(as, entry, entry->is_aside, entry->outside);
 	label_bind(as, entry->inside);
 	emit_load_open_call(as, entry->call);
-	emit(as, OP_LOAD, entry->context, in_gs(AREA_BUCKETS));
-	emit(as, OP_ADD, entry->context, last_link(entry, entry->context));
-	check_link(as, entry, other);
-	label_bind(as, found);
-	follow_link(as, entry);
+	follow_last_link(as, entry, other, found);
 }
 
-void emit_tail_entry(struct assembler *as, const struct open_entry *entry, label function)
+/* It leaves the call's word in its register, as that of an ordinary call. */
+static void check_tail_call(struct assembler *as, const struct open_entry *entry, label function)
 {
 	enum reg thread = entry->context, call = entry->call;
 	emit(as, OP_LOAD, thread, in_gs(AREA_THREAD));
@@ -107,13 +110,25 @@ void emit_tail_entry(struct assembler *as, const struct open_entry *entry, label
 	emit_branch(as, IF_NOT_EQUAL, entry->missing);
 	emit(as, OP_LOAD, call, at_offset(thread, THREAD_TAIL_CALL));
 	emit_add_constant(as, call, -CALL_IS_TAIL);
-	find_recent_link(as, entry);
-	follow_link(as, entry);
+}
 
+void emit_tail_entry(struct assembler *as, const struct open_entry *entry, label function,
+		     label then)
+{
+	enum reg thread = entry->context, call = entry->call;
 	struct location spill = at_offset(REG_SP, FIRST_SPILL);
+	label other = label_new(as), found = label_new(as);
+	check_tail_call(as, entry, function);
+	follow_last_link(as, entry, other, found);
 	emit(as, OP_STORE, entry->context, spill);
 	emit(as, OP_LOAD, thread, in_gs(AREA_THREAD));
 	emit(as, OP_LOAD, call, at_offset(thread, THREAD_TAIL_OUTER));
 	emit(as, OP_STORE, call, at_offset(thread, THREAD_OPEN_CALL));
 	emit(as, OP_LOAD, entry->context, spill);
+	emit_jump(as, then);
+
+	label_bind(as, other);
+	find_recent_link(as, entry);
+	make_last_link(as, entry);
+	emit_jump(as, found);
 }

@@ -18,7 +18,9 @@ struct open_entry {
 
 /* It binds `start`, which is not its first instruction, and ends with the registers filled in. */
 void emit_open_entry(struct assembler *as, const struct open_entry *entry);
-/* Goes on from `tail_call`, if that went straight to `function`. It fills in only the context. */
-void emit_tail_entry(struct assembler *as, const struct open_entry *entry, label function);
+/* Goes from `tail_call` to `then`, if that went straight to `function`. It fills in only the
+ * context. */
+void emit_tail_entry(struct assembler *as, const struct open_entry *entry, label function,
+		     label then);
 /* Goes on from `outside`, if the frame is in the other window. */
 void emit_other_stack(struct assembler *as, const struct open_entry *entry);

@@ -161,17 +161,30 @@ void emit_open_call(struct assembler *as, const struct scratch *scratch, uint32_
 	emit(as, OP_STORE, word, at_offset(thread, THREAD_OPEN_CALL));
 }
 
-void emit_open_tail_call(struct assembler *as, const struct scratch *scratch, uint32_t site,
-			 label target, bool is_in_got)
+void emit_load_held_target(struct assembler *as, enum reg to)
+{
+	emit(as, OP_LOAD, to, at_offset(REG_SP, HELD_TARGET));
+}
+
+void emit_load_import(struct assembler *as, const struct scratch *scratch, label entry,
+		      label unbound)
+{
+	emit_load_from(as, scratch->first, entry);
+	if (unbound == NO_INDEX)
+		return;
+	label is_bound = label_new(as);
+	emit_address_of(as, scratch->second, unbound);
+	emit(as, OP_COMPARE, scratch->first, in_register(scratch->second));
+	emit_branch(as, IF_NOT_EQUAL, is_bound);
+	emit_address_of(as, scratch->first, entry);
+	emit_set_bit(as, scratch->first, TARGET_IN_GOT_BIT);
+	label_bind(as, is_bound);
+}
+
+void emit_open_tail_call(struct assembler *as, const struct scratch *scratch, uint32_t site)
 {
 	enum reg word = scratch->first, thread = scratch->second;
 	emit(as, OP_LOAD, thread, in_gs(AREA_THREAD));
-	if (target == NO_INDEX)
-		emit(as, OP_LOAD, word, at_offset(REG_SP, HELD_TARGET));
-	else
-		emit_address_of(as, word, target);
-	if (is_in_got)
-		emit_set_bit(as, word, TARGET_IN_GOT_BIT);
 	emit(as, OP_STORE, word, at_offset(thread, THREAD_TAIL_TARGET));
 	emit(as, OP_STORE, REG_SP, at_offset(thread, THREAD_TAIL_SP));
 	emit(as, OP_LOAD, word, at_offset(REG_SP, 0));

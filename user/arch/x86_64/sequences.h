@@ -55,9 +55,14 @@ void emit_check_binding(struct assembler *as, enum reg spare, label entry, label
 /* Makes the site the thread's open call. The first register holds the context, until then. */
 void emit_open_call(struct assembler *as, const struct scratch *scratch, uint32_t site);
 
-/* What ROUTINE_TAIL_CALL does, for a target or its GOT entry; with NO_INDEX, for the held one. */
-void emit_open_tail_call(struct assembler *as, const struct scratch *scratch, uint32_t site,
-			 label target, bool is_in_got);
+/*
+ * Puts a tail call's target in the first register: what the GOT's entry holds, or while that is
+ * still `unbound`, the entry's own address with TARGET_IN_GOT_BIT. `unbound` may be NO_INDEX.
+ */
+void emit_load_import(struct assembler *as, const struct scratch *scratch, label entry,
+		      label unbound);
+/* What ROUTINE_TAIL_CALL does, for the target in the first register. */
+void emit_open_tail_call(struct assembler *as, const struct scratch *scratch, uint32_t site);
 
 /* Where a frame's canonical address is: at base + offset, or stored there. */
 struct frame_base {
@@ -101,8 +106,9 @@ void emit_load_target(struct assembler *as, enum reg to, const struct insn *insn
 void emit_jump_to_target(struct assembler *as, const struct insn *insn);
 void emit_jump_to_register(struct assembler *as, enum reg reg);
 
-/* A tail call's target waits where the second argument of ROUTINE_TAIL_CALL will be. */
+/* A tail call's target waits below the stack pointer. */
 void emit_hold_target(struct assembler *as, enum reg target);
+void emit_load_held_target(struct assembler *as, enum reg to);
 void emit_jump_to_held_target(struct assembler *as);
 
 /* The rest work on a jump's target in the first register, and change the second. */
