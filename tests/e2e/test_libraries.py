@@ -73,3 +73,14 @@ def test_a_plugin_may_be_closed_straight_after_its_tail_call(build, record, bind
             }
         }""")
     assert record("env", build(host, flags="-O2 -g0"), *plugins).chains() == {"finish": 3}
+
+
+@pytest.mark.parametrize("binding", ["-Wl,-z,lazy", "-Wl,-z,now", "-fno-plt"])
+def test_a_tail_call_into_another_library_has_its_caller_from_the_first(build, record, binding):
+    inner = build(build.source("inner.c", "int inner(int n) { return n - 1; }"),
+                  flags="-O2 -shared -fPIC", name="libinner.so")
+    outer = build(build.source("outer.c", "int inner(int); int outer(int n) { return inner(n); }"),
+                  flags=f"-O2 -shared -fPIC {binding}", libs=[inner], name="libouter.so")
+    source = build.source("user.c", "int outer(int); int main(void) { return !!outer(outer(2)); }")
+    assert record(build(source, flags="-O2", libs=[outer])).chains() == {
+        "main": 1, "main>outer": 2, "main>outer>inner": 2}

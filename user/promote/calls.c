@@ -130,7 +130,7 @@ static label unbound_target(const struct writer *writer, const struct site *site
 	uint64_t vaddr = 0;
 	if (bytes)
 		memcpy(&vaddr, bytes, sizeof(vaddr));
-	return image_is_code(image, vaddr) ? original_label(writer, vaddr) : NO_INDEX;
+	return vaddr ? original_label(writer, vaddr) : NO_INDEX;
 }
 
 static void open_tail_call(struct writer *writer, const struct site *site)
