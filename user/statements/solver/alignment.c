@@ -227,7 +227,7 @@ static uint32_t visit_leg(struct solver *solver, const struct reading *end, uint
 		arrlast(solver->visits).is_anchored = true;
 		arrlast(solver->visits).is_borrowed =
 			solver->traces->steps[anchor->step].is_shared &&
-			solver->current->has_stray_call;
+			solver->current->has_stray_call && solver->current->from != NO_INDEX;
 	}
 	if (leg.from != NO_INDEX)
 		solver_judge_leg(solver, &leg);

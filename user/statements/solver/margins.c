@@ -12,6 +12,7 @@ enum {
 	MARGIN = 3,	       /* One statement that has instructions elsewhere rules no way out. */
 	MERGED_MARGIN = 4,     /* Nor does one mark, in code that may be another statement's. */
 	UNSETTLED_MARGIN = 10, /* Nor a decision without its jump, if this jump may be that. */
+	UNFOUNDED_MARGIN = 20,
 	SHARED_CASE_MARGIN = 30,
 	ANY_MARGIN = LOST_COST - 1,
 };
@@ -97,7 +98,7 @@ static unsigned margin_of(const struct solver *solver, const struct slice_state 
 	const struct fork *from = fork_or_null(solver, state->from);
 	if (drops_landmark ||
 	    (visit == 1 && from && from->is_own_branch && from->own_node == NO_INDEX))
-		return ANY_MARGIN;
+		return UNFOUNDED_MARGIN;
 	return state->is_merged ? MERGED_MARGIN : MARGIN;
 }
 

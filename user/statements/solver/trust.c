@@ -84,6 +84,10 @@ static bool may_be_hoisted(const struct solver *solver, const struct chosen_leg 
 	if (leg->cost < HOISTED_FIT || leg->to == NO_INDEX ||
 	    leg->to != solver_end_of(solver, solver->current - solver->states))
 		return false;
+	const struct slice *slice = &solver->copy->slices[solver->current - solver->states];
+	if (slice->end_step > slice->first_step &&
+	    solver->traces->steps[slice->end_step - 1].is_in_loop)
+		return false;
 	const struct node *nodes = solver->function->nodes;
 	return node_decides(&nodes[leg->to]) && nodes[leg->to].loop_depth &&
 	       !nodes[leg->to].is_in_loop_head &&
