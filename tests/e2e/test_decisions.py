@@ -374,7 +374,7 @@ def test_statements_that_a_function_includes_are_counted_in_their_own_file(check
     checkout.write({"steps.inc": STEPS})
     source = recorded(checkout, RUNNER, f"{cc} {flags}")
     steps = checkout.sources()["steps.inc"]
-    assert (source.lines[5], source.lines[8], 6 in source.lines) == (3, 0, False)
+    assert [source.lines.get(line) for line in (5, 6, 8)] == [3, None, 0]
     assert dict(steps.lines) == {1: 3, 3: 2, 4: 2, 6: 0, 7: 0, 8: 0}
     assert arms_of(steps, 1) == ["2", "0", "1"]
 
@@ -457,7 +457,7 @@ int both(int a, int b)
 }
 int main(int argc, char **argv) { return both(argc, argc); }
 """, "gcc")
-    assert (source.lines[3], source.lines[4]) == (1, 0)
+    assert [source.lines.get(line) for line in (3, 4)] == [1, 0]
 
 
 def test_two_operands_keep_their_jumps_where_clang_gives_both_one_position(checkout):
@@ -495,4 +495,4 @@ struct Counter : Printer {
 Visitor *volatile chosen = new Counter;
 int main(int argc, char **) { return chosen->enter(argc); }
 """, "clang++ -O2", "a.cpp")
-    assert (source.lines[2], source.lines[3], source.lines[8]) == (0, 0, 1)
+    assert [source.lines.get(line) for line in (2, 3, 8)] == [0, 0, 1]

@@ -325,3 +325,49 @@ def test_a_function_that_includes_a_file_twice_is_counted_by_its_rows(checkout, 
     sources = checkout.sources()
     assert sources["a.c"].lines[4 + included.count("\n")] == 1
     assert sources[included.split('"')[1]].lines[1] > 0
+
+
+def counted(checkout, text, compiler):
+    checkout.write({"a.c": text})
+    checkout.record(f"{compiler} -g a.c -o program")
+    return checkout.sources()["a.c"]
+
+
+def test_a_table_that_also_ends_its_loop_is_the_switchs(checkout):
+    source = counted(checkout, """\
+volatile int sum;
+int program[] = { 0, 1, 1, 3, 4, 2 };
+__attribute__((noinline)) void run(const int *at)
+{
+  for (; *at != 2; at++) {
+    switch (*at) {
+    case 0: sum += 1; continue;
+    case 1: sum = sum < 7; continue;
+    case 3: sum *= 5; continue;
+    case 4: sum -= 9; continue;
+    case 5: sum ^= 3; continue;
+    default: __builtin_trap();
+    }
+  }
+}
+int main(void) { run(program); }
+""", "clang -O2")
+    assert [source.lines.get(line) for line in range(7, 11)] == [1, 2, 1, 1]
+    assert not source.lines.get(11)
+
+
+def test_an_accessor_that_has_code_of_its_own_may_still_vanish(checkout):
+    source = counted(checkout, """\
+volatile int sum;
+int same(int value)
+{
+  return value;
+}
+__attribute__((noinline)) void add(int value)
+{
+  int copy = same(value);
+  sum += copy;
+}
+int main(int argc, char **argv) { add(argc); add(argc); }
+""", "clang -O2")
+    assert [source.lines.get(line) for line in (4, 8, 9)] == [2, 2, 2]
