@@ -248,6 +248,14 @@ struct mapped_sizes {
 	__u32 is_final; /* It could map no more. */
 };
 
+#define RECENT_ADOPTIONS 64
+
+/* Another tree's context and its stand-in, in units of the arena. It is read and written whole. */
+struct adoption {
+	__u32 foreign;
+	__u32 stand_in;
+} __attribute__((aligned(8)));
+
 struct thread_area {
 	struct live_context *context; /* Of the running function, or of a leaf's caller. */
 	__u64 stack_top;
@@ -270,6 +278,7 @@ struct thread_area {
 	struct live_context *sink;     /* Takes any procedure's counts, and is never read. */
 	struct thread_area *abandoned; /* For threads with no area; it leads only to the sink. */
 	struct interrupted_state interrupted; /* For the thread's `unwatched_frame`. */
+	struct adoption adoptions[RECENT_ADOPTIONS];
 };
 
 /* The start of the kernel's ucontext. */
@@ -290,6 +299,7 @@ _Static_assert(sizeof(struct live_context) == CONTEXT_HEADER_SIZE, "");
 _Static_assert(__builtin_offsetof(struct cached_link, below) == LINK_BELOW, "");
 _Static_assert(__builtin_offsetof(struct descriptor, entry) == DESCRIPTOR_ENTRY, "");
 _Static_assert(__builtin_offsetof(struct descriptor, own_end) == DESCRIPTOR_OWN_END, "");
+_Static_assert(sizeof(struct thread_area) <= 2048, "It has half a page");
 _Static_assert(__builtin_offsetof(struct thread_area, routines) == AREA_ROUTINES, "");
 _Static_assert(__builtin_offsetof(struct thread_area, self) == AREA_SELF, "");
 _Static_assert(__builtin_offsetof(struct thread_area, entry_floor) == AREA_ENTRY_FLOOR, "");

@@ -295,21 +295,46 @@ void runtime_leave_leaf(const struct routine_call *routine)
 		*frame = (const char *)record + *record;
 }
 
+static __u32 units_of(const struct thread_area *area, const struct live_context *context)
+{
+	return ((const char *)context - area->arena) / ARENA_UNIT;
+}
+
+/* Coroutines that change threads need the same few again and again, and asking takes a trap. */
+static struct live_context *find_stand_in(struct live_context *foreign, const struct shape *shape)
+{
+	struct thread_area *area = own_area();
+	struct adoption *place = &area->adoptions[CALL_CONTEXT(foreign->call) % RECENT_ADOPTIONS];
+	struct adoption recent;
+	__atomic_load(place, &recent, __ATOMIC_RELAXED);
+	struct live_context *stand_in = in_arena(area, recent.stand_in);
+	if (recent.stand_in && recent.foreign == units_of(area, foreign) &&
+	    stand_in->root == area->thread->root)
+		return area->context = stand_in;
+
+	stand_in = ask_for_context(REQUEST_STAND_IN, CALL_CONTEXT(foreign->call), shape, 0);
+	if (!stand_in)
+		return own_area()->context;
+	if (area->thread->flow.reply_word != CALL_CONTEXT(foreign->call))
+		return stand_in;
+	if (!lineage_of(stand_in)->function_id)
+		*lineage_of(stand_in) = *lineage_of(foreign);
+	recent = (struct adoption){ units_of(area, foreign), units_of(area, stand_in) };
+	__atomic_store(place, &recent, __ATOMIC_RELAXED);
+	return stand_in;
+}
+
 /* Makes the frame's context the current one, or its stand-in if it belongs to another tree. */
 static struct live_context *adopt(struct live_context *context, const struct shape *shape)
 {
 	struct thread_area *area = own_area();
-	int known = context && context->function_id == shape->function_id;
-	if (known && context->root == area->thread->root) {
-		area->context = context;
-		return context;
+	if (!context || context->function_id != shape->function_id) {
+		ask_for_context(REQUEST_STAND_IN, 0, shape, 0);
+		return own_area()->context;
 	}
-	struct live_context *stand_in = ask_for_context(
-		REQUEST_STAND_IN, known ? CALL_CONTEXT(context->call) : 0, shape, 0);
-	if (known && stand_in && !lineage_of(stand_in)->function_id &&
-	    own_area()->thread->flow.reply_word == CALL_CONTEXT(context->call))
-		*lineage_of(stand_in) = *lineage_of(context);
-	return own_area()->context;
+	if (context->root != area->thread->root)
+		return find_stand_in(context, shape);
+	return area->context = context;
 }
 
 /* Whether the slot's context is the frame's, though it may belong to another tree. */
