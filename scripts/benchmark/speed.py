@@ -57,6 +57,9 @@ def others(bench: Bench) -> str:
         "Lua": ratio("lua5.4", ["lua5.4", PROGRAMS / "mixed.lua"]),
         "SQLite": ratio("libsqlite3*", ["sqlite3", ":memory:", f".read '{PROGRAMS}/mixed.sql'"]),
         "Perl": ratio("perl", ["perl", PROGRAMS / "mixed.pl"]),
+        "mawk": ratio("mawk", ["mawk", "-f", PROGRAMS / "mixed.awk"]),
+        "jq": ratio("libjq*", ["jq", "-n", "-f", PROGRAMS / "mixed.jq"]),
+        "Tcl": ratio("libtcl*", ["tclsh8.6", PROGRAMS / "mixed.tcl"]),
         "bzip2": ratio("libbz2*", ["sh", "-c", "bzip2 -c /usr/bin/python3.11d >/dev/null"]),
     }
     figures = [*ratios.values(), statistics.geometric_mean(ratios.values())]

@@ -13,8 +13,8 @@ declare -A packages=(
 		python3.11-dbg libpython3.11-testsuite"
 	[vm]="qemu-system-x86 busybox-static python3-pytest"
 	[lint]="clang-format clang-tidy shellcheck flake8 mypy git eslint node-typescript"
-	[bench]="python3.11-dbg lua5.4 sqlite3 bzip2 linux-perf chromium chromium-driver
-		python3-selenium fonts-dejavu-core"
+	[bench]="python3.11-dbg lua5.4 sqlite3 mawk jq tcl8.6 bzip2 linux-perf chromium
+		chromium-driver python3-selenium fonts-dejavu-core"
 )
 
 # Runs a command as root, through sudo if need be.

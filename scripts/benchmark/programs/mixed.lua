@@ -2,7 +2,7 @@
 local function fib(n) return n < 2 and n or fib(n - 1) + fib(n - 2) end
 
 local sum = 0
-for round = 1, 2500 do
+for round = 1, 6000 do
   local words, byname = {}, {}
   for i = 1, 200 do words[i] = ("user%d@host%d"):format((i * 7919 + round) % 1000, i % 7) end
   table.sort(words)
