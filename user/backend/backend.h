@@ -24,7 +24,7 @@ struct backend_options {
 	uint64_t arena_size;
 	bool promotes; /* If not, all functions are on probes, which need more room. */
 	bool has_contexts;
-	bool finds_contexts; /* Otherwise find_context is not needed. */
+	bool finds_contexts;  /* Otherwise find_context is not needed. */
 	uint32_t event_count; /* At most. */
 };
 
