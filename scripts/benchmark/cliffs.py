@@ -1,5 +1,7 @@
 """Ordinary programs, with habits or in surroundings that could make them slow."""
+import operator
 import shutil
+import statistics
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -71,14 +73,12 @@ def cliffs(bench: Bench) -> str:
     """Programs that could fall off a cliff, by processor time."""
     def row(name: str, case: Case) -> list[str]:
         native = [*case.wrapper, *case.program]
-        took = median_of(bench.rounds, lambda: processor_seconds(native))
-
-        def ratio(backend: str) -> float:
-            traced = bench.traced(case.program, "--backend", backend)
-            return median_of(bench.rounds,
-                             lambda: processor_seconds([*case.wrapper, *traced]) / took)
-
-        return [name, f"{took:.2f} s", *(f"{ratio(backend):.1f}" for backend in BACKENDS)]
+        commands = [native, *([*case.wrapper, *bench.traced(case.program, "--backend", backend)]
+                              for backend in BACKENDS)]
+        rounds = [[processor_seconds(command) for command in commands] for _ in range(bench.rounds)]
+        natives, *traced = zip(*rounds)
+        ratios = (statistics.median(map(operator.truediv, times, natives)) for times in traced)
+        return [name, f"{statistics.median(natives):.2f} s", *(f"{ratio:.1f}" for ratio in ratios)]
 
     return table(["", "native", *BACKENDS],
                  [row(name, case) for name, case in (_surroundings() | _habits()).items()])
