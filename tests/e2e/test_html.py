@@ -168,6 +168,16 @@ def test_what_is_unmeasured_is_not_shown_as_missed(build, record_auto, show):
     assert "?" in page.margin(unknown[0], "arms")[0]
 
 
+def test_ways_without_names_leave_named_arms_open_in_their_context(build, record_auto, show):
+    profile = record_auto(build("lines/untold.c", flags="-O2"))
+    page = show(profile.path, view="source", file="lines/untold.c")
+    test = (PROGRAMS / "lines/untold.c").read_text().splitlines().index("\tif (a < b) {") + 1
+    choose(page, "jumping")
+    assert page.margin(test, "arms") == ["●●"]
+    choose(page, "moving")
+    assert page.margin(test, "arms") == ["??"]
+
+
 def test_the_users_text_stays_text(build, kernel, covtrace, show, tmp_path):
     markup = "</script><img src=x onerror=alert(1)><!--"
     name = "<b>&amp;\"#.c"
@@ -203,9 +213,9 @@ def test_duktape_under_a_function_agrees_with_the_terminal(build, record_auto, s
     *shown, functions = re.findall(r"(\d+) of (\d+)", cards)
     *told, called = re.findall(r"\((\d+)/(\d+)\)", total)
     assert functions[0] == called[0] and len(shown) == 2
-    # --under deduces anew from its own counts, so a line in tangled code may be open for only one.
+    # --under deduces anew from its own counts, so a few lines and arms are open for only one.
     assert [int(figure) for ratio in shown for figure in ratio] \
-        == pytest.approx([int(figure) for ratio in told for figure in ratio], rel=0.005)
+        == pytest.approx([int(figure) for ratio in told for figure in ratio], abs=5)
 
     page.click("tbody a", "duktape.c")
     page.click("input")

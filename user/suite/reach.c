@@ -53,8 +53,11 @@ static void gather(struct suite_reach *reach, const struct tally *tally)
 		proc_doubts_in(counts, context, &counted);
 		FOR_EACH(count, counted) {
 			uint32_t slot = reach->routes.procs[context->proc][count->item];
-			uint32_t test = inlined_cases_owner(&inlined, context,
-							    counts->items[count->item].place.scope);
+			const struct item *item = &counts->items[count->item];
+			uint32_t test = inlined_cases_owner(&inlined, context, item->place.scope);
+			uint32_t untold = routes_untold_arms(&reach->routes, tally, item);
+			for (uint32_t i = 0; untold != NO_INDEX && i < 2; i++)
+				add_count(&reach->own[test], (struct slot_count){ untold + i, 0 });
 			if (slot != NO_INDEX)
 				add_count(&reach->own[test],
 					  (struct slot_count){ slot, count->count });

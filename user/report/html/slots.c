@@ -85,6 +85,17 @@ static void end_context(struct router *router)
 	arrclear(router->touched);
 }
 
+static void send_untold(struct router *router, uint32_t context, const struct item *item)
+{
+	uint32_t first = routes_untold_arms(&router->slots->routes, router->view->tally, item);
+	for (uint32_t i = 0; first != NO_INDEX && i < 2; i++) {
+		struct copy_shares *copy = copy_at(router, context, item->place.scope);
+		struct slot *slot = &router->slots->all[first + i];
+		slot->doubt = MAX(slot->doubt, DOUBT_NO_JUMP);
+		arrput(copy->shares, ((struct share){ first + i, 0 }));
+	}
+}
+
 static void send(struct router *router, uint32_t context, const struct proc *proc,
 		 struct item_count count)
 {
@@ -95,7 +106,7 @@ static void send(struct router *router, uint32_t context, const struct proc *pro
 	bool enters = item->kind == ITEM_ENTRY && scope != NO_INDEX &&
 		      (!item->is_deduced || item->name == proc->scopes[scope].name);
 	if (slot == NO_INDEX && !enters)
-		return;
+		return send_untold(router, context, item);
 	struct copy_shares *copy = copy_at(router, context, scope);
 	struct node_shares *node = &router->slots->nodes[copy->node];
 	if (slot != NO_INDEX)

@@ -149,6 +149,19 @@ struct routes routes_find(const struct view *view)
 	return routes;
 }
 
+uint32_t routes_untold_arms(const struct routes *routes, const struct tally *tally,
+			    const struct item *item)
+{
+	uint32_t file = item->is_unnamed ? routes->tally_files[item->place.file] : NO_INDEX;
+	const struct tally_line *line =
+		file != NO_INDEX ? tally_line_at(&tally->files[file], item->place.line) : NULL;
+	const struct tally_branch *branch = line ? tally_line_branch(line, item->arm) : NULL;
+	if (!branch || (branch->kind != BRANCH_TRUE && branch->kind != BRANCH_FALSE))
+		return NO_INDEX;
+	return routes->files[file].lines[line - tally->files[file].lines] + 1 +
+	       (branch - line->branches) - (branch->kind == BRANCH_FALSE);
+}
+
 void routes_release(struct routes *routes)
 {
 	FOR_EACH(file, routes->files)

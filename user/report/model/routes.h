@@ -18,4 +18,10 @@ struct routes {
 };
 
 struct routes routes_find(const struct view *view);
+/*
+ * An arm without a name counts for nothing where other copies name its test's arms, and leaves both
+ * open. For such an item this is the true arm's slot, which the false one's follows. Else NO_INDEX.
+ */
+uint32_t routes_untold_arms(const struct routes *routes, const struct tally *tally,
+			    const struct item *item);
 void routes_release(struct routes *routes);
