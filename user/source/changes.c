@@ -15,14 +15,14 @@ struct change_entry {
 };
 
 /* A repository to compare with one of its commits. */
-struct profile_diff {
+struct repository {
 	char *top;
 	char *revision; /* NULL if all of it is new. */
 };
 
 struct reader {
 	struct changes *changes;
-	struct profile_diff *pending; /* Submodules are added as they turn up. */
+	struct repository *pending; /* Submodules are added as they turn up. */
 	const char *top;
 	bool in_heading;
 };
@@ -97,8 +97,8 @@ static void parse_submodule(struct reader *reader, const char *line, struct file
 	AUTO(free) char *top = repository_top(file->path);
 	if (!top || strcmp(top, file->path) != 0)
 		return;
-	struct profile_diff submodule = { TAKE(file->path),
-					  *line == '-' ? xstrdup(line + 1 + strlen(start)) : NULL };
+	struct repository submodule = { TAKE(file->path),
+					*line == '-' ? xstrdup(line + 1 + strlen(start)) : NULL };
 	arrput(reader->pending, submodule);
 }
 
@@ -173,11 +173,11 @@ static struct error *resolve(const char *top, const char *revision, char **out)
 	return git_ask(top, GIT_WORDS("merge-base", "--end-of-options", branch, "HEAD"), out);
 }
 
-static struct error *compare(struct reader *reader, struct profile_diff comparison)
+static struct error *compare(struct reader *reader, struct repository repository)
 {
-	reader->top = comparison.top;
+	reader->top = repository.top;
 	AUTO(free) char *revision = NULL;
-	TRY(resolve(comparison.top, comparison.revision, &revision));
+	TRY(resolve(repository.top, repository.revision, &revision));
 	TRY(read_diff(reader, revision));
 	return strstr(revision, "..") ? NULL : read_untracked(reader);
 }
@@ -187,7 +187,7 @@ struct error *changes_read(const char *folder, const char *revision, struct chan
 	AUTO(changes_free) struct changes *changes = xcalloc(1, sizeof(*changes));
 	TRY(git_ask(folder, GIT_WORDS("rev-parse", "--show-toplevel"), &changes->top));
 	struct reader reader = { .changes = changes };
-	struct profile_diff whole = { xstrdup(changes->top), xstrdup(revision) };
+	struct repository whole = { xstrdup(changes->top), xstrdup(revision) };
 	arrput(reader.pending, whole);
 	struct error *error = NULL;
 	for (size_t i = 0; i < arrlenu(reader.pending); i++) {
