@@ -65,6 +65,23 @@ static inline uint32_t token_after(const struct parser *parser, uint32_t at)
 	return word_opens(word_at(parser, at)) ? parser->partners[at] + 1 : at + 1;
 }
 
+/* A name in a body, with the brackets that a macro may have put around it. */
+static inline struct extent bracketed_name(const struct parser *parser, uint32_t at)
+{
+	struct extent name = { at, at + 1 };
+	while (word_at(parser, name.first - 1) == '(' && word_at(parser, name.end) == ')')
+		name = (struct extent){ name.first - 1, name.end + 1 };
+	return name;
+}
+
+static inline bool name_is_changed(const struct parser *parser, uint32_t at)
+{
+	struct extent name = bracketed_name(parser, at);
+	uint32_t left = word_at(parser, name.first - 1), right = word_at(parser, name.end);
+	return left == WORD_INCREMENT || left == WORD_DECREMENT || word_assigns(right) ||
+	       right == WORD_INCREMENT || right == WORD_DECREMENT;
+}
+
 static inline struct extent inside(const struct parser *parser, uint32_t open)
 {
 	return (struct extent){ open + 1, parser->partners[open] };

@@ -61,21 +61,6 @@ static bool evaluate(const struct parser *parser, struct extent extent, int64_t 
 				       extent.end - extent.first, value);
 }
 
-static bool steps(uint32_t word)
-{
-	return word == WORD_INCREMENT || word == WORD_DECREMENT;
-}
-
-/* Of a name in the body. A macro may have put it in brackets. */
-static bool is_changed(const struct parser *parser, uint32_t at)
-{
-	uint32_t before = at - 1, after = at + 1;
-	while (word_at(parser, before) == '(' && word_at(parser, after) == ')')
-		before--, after++;
-	return word_assigns(word_at(parser, after)) || steps(word_at(parser, after)) ||
-	       steps(word_at(parser, before));
-}
-
 /* By the tokens of the function, up to `end`. */
 static enum value_origin origin_of_name(const struct builder *builder, uint32_t word, uint32_t end)
 {
@@ -86,7 +71,7 @@ static enum value_origin origin_of_name(const struct builder *builder, uint32_t 
 		if (word_at(parser, at) != word)
 			continue;
 		uint32_t next = word_at(parser, at + 1);
-		if ((at > definition->body && is_changed(parser, at)) || next == '(' ||
+		if ((at > definition->body && name_is_changed(parser, at)) || next == '(' ||
 		    next == '{' || (next != '=' && word_at(parser, at - 1) == '&'))
 			return ORIGIN_FUNCTION;
 		origin = at < definition->body ? ORIGIN_CALLER : origin;

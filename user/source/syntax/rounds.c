@@ -39,17 +39,11 @@ static int stride_of(const struct parser *parser, struct extent step, uint32_t c
 
 static bool may_be_changed(const struct parser *parser, uint32_t at)
 {
-	uint32_t before = at - 1, after = at + 1;
-	while (word_at(parser, before) == '(' && word_at(parser, after) == ')') {
-		before--;
-		after++;
-	}
-	uint32_t left = word_at(parser, before), right = word_at(parser, after);
+	uint32_t before = bracketed_name(parser, at).first - 1, left = word_at(parser, before);
 	bool may_be_bound =
 		parser->is_cplusplus &&
 		(left == WORD_SHIFT_RIGHT || (left == '=' && word_at(parser, before - 2) == '&'));
-	return may_be_bound || left == '&' || left == WORD_INCREMENT || left == WORD_DECREMENT ||
-	       word_assigns(right) || right == WORD_INCREMENT || right == WORD_DECREMENT;
+	return may_be_bound || left == '&' || name_is_changed(parser, at);
 }
 
 /* A call may not return, a label lets flow in, and some builds may have other statements. */
