@@ -61,9 +61,8 @@ static void tidy_contexts(struct profile *profile, struct tree_order *order)
 static void add_counts(struct proc *proc, const struct count *counts, uint64_t times)
 {
 	FOR_EACH(count, counts) {
-		uint64_t *sum = proc_count_at(proc, count->point), value;
-		*sum = __builtin_mul_overflow(count->value, times, &value) ? COUNT_MAX
-									   : count_add(*sum, value);
+		uint64_t *sum = proc_count_at(proc, count->point);
+		*sum = count_add(*sum, count_multiply(count->value, times));
 	}
 }
 

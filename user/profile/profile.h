@@ -282,6 +282,13 @@ static inline uint64_t count_add(uint64_t a, uint64_t b)
 	return a > COUNT_MAX || b > COUNT_MAX - a ? COUNT_MAX : a + b;
 }
 
+static inline uint64_t count_multiply(uint64_t count, uint64_t factor)
+{
+	uint64_t product;
+	return __builtin_mul_overflow(count, factor, &product) || product > COUNT_MAX ? COUNT_MAX
+										      : product;
+}
+
 /* The caller owns the profile, which starts with the root procedure and the root context. */
 struct profile *profile_new(const char *program, enum coverage coverage);
 void profile_free(struct profile *profile); /* NULL is fine. */

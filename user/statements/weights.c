@@ -37,13 +37,6 @@ uint64_t block_count_at(const struct proc *proc, const struct context *context, 
 	return count > COUNT_MAX ? 0 : count;
 }
 
-static uint64_t multiply(uint64_t count, uint64_t factor)
-{
-	uint64_t product;
-	return __builtin_mul_overflow(count, factor, &product) || product > COUNT_MAX ? COUNT_MAX
-										      : product;
-}
-
 uint64_t weight_in(const struct weights *weights, uint32_t index, const struct context *context)
 {
 	const struct weight *weight = &weights->all[index];
@@ -55,8 +48,8 @@ uint64_t weight_in(const struct weights *weights, uint32_t index, const struct c
 				? block_count_at(weights->proc, context, term->point, term->vaddr)
 			: context ? context->calls
 				  : weights->proc->calls;
-		sums[term->is_negative] =
-			count_add(sums[term->is_negative], multiply(count, term->repeats + 1));
+		sums[term->is_negative] = count_add(sums[term->is_negative],
+						    count_multiply(count, term->repeats + 1));
 	}
 	return sums[0] > sums[1] && !weight->is_unmeasured ? sums[0] - sums[1] : 0;
 }
@@ -83,7 +76,7 @@ uint32_t weights_scale(struct weights *weights, uint32_t index, uint32_t factor)
 	AUTO(arrfree) struct term *terms = NULL;
 	for (uint32_t i = 0; i < weights->all[index].term_count; i++) {
 		arrput(terms, weights->terms[weights->all[index].first_term + i]);
-		arrlast(terms).repeats = multiply(arrlast(terms).repeats + 1, factor) - 1;
+		arrlast(terms).repeats = count_multiply(arrlast(terms).repeats + 1, factor) - 1;
 	}
 	return weights_add(weights, terms, arrlenu(terms));
 }

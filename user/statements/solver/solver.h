@@ -296,12 +296,12 @@ void solver_count_constant_loops(struct solver *solver);
 /* unnamed.c: both are for when the nodes are counted. */
 /* Counts the arms of the decisions in macros. */
 void solver_count_hidden_arms(struct solver *solver);
+/* Gives open arms the ways of their test's jump. */
+void solver_count_unnamed_ways(struct solver *solver);
 
 /* selects.c: once the nodes are counted, counts the tests that have a comparison and no jump. */
 void solver_place_comparisons(struct solver *solver);
 void solver_count_selects(struct solver *solver);
-/* Gives open arms the ways of their test's jump. */
-void solver_count_unnamed_ways(struct solver *solver);
 
 /* windows.c: hands the tied children their parts of the slice whose visits were just found. */
 void solver_hand_down(struct solver *solver, uint32_t index);
