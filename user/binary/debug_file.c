@@ -122,10 +122,10 @@ bool elf_has_lines(Elf *elf, const char *path)
 {
 	if (elf_kind(elf) != ELF_K_ELF)
 		return false;
-	struct debug_file file = { 0 };
-	if (!section_find_debug(elf, "line"))
-		file = debug_file_find(elf, path, NULL);
-	bool found = section_find_debug(file.elf ? file.elf : elf, "line");
+	if (section_find_debug(elf, "line"))
+		return true;
+	struct debug_file file = debug_file_find(elf, path, NULL);
+	bool found = file.elf && section_find_debug(file.elf, "line");
 	debug_file_close(&file);
 	return found;
 }

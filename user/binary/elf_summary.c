@@ -1,6 +1,7 @@
 #include "binary/elf_summary.h"
 
 #include "arch/x86_64/syscall.h"
+#include "base/text.h"
 #include "binary/internal.h"
 
 #include <linux/sched.h>
@@ -30,30 +31,40 @@ static uint64_t file_offset_of(Elf *elf, const GElf_Sym *symbol)
 	return symbol->st_value - header.sh_addr + header.sh_offset;
 }
 
+/* Few symbols are any of these, and their first letters mostly tell. */
+static bool starts_with(const char *name, const char *start)
+{
+	return *name == *start && text_starts_with(name, start);
+}
+
+static bool is(const char *name, const char *wanted)
+{
+	return *name == *wanted && !strcmp(name, wanted);
+}
+
 static void note_call(const char *name, struct elf_summary *summary)
 {
-	summary->may_ptrace |= !strcmp(name, "ptrace");
-	summary->may_clone |= !strcmp(name, "clone");
-	summary->checks_leaks |= !strcmp(name, "__asan_init") || !strcmp(name, "__lsan_init");
-	summary->may_filter |=
-		!strcmp(name, "prctl") || !strcmp(name, "seccomp_load") || !strcmp(name, "syscall");
-	summary->may_lock_memory |= !strcmp(name, "mlockall");
-	summary->may_limit_memory |= !strncmp(name, "setrlimit", 9) || !strncmp(name, "prlimit", 7);
-	summary->may_discard_memory |= !strcmp(name, "madvise");
-	summary->may_protect_memory |= !strcmp(name, "mprotect");
+	summary->may_ptrace |= is(name, "ptrace");
+	summary->may_clone |= is(name, "clone");
+	summary->checks_leaks |= is(name, "__asan_init") || is(name, "__lsan_init");
+	summary->may_filter |= is(name, "prctl") || is(name, "seccomp_load") || is(name, "syscall");
+	summary->may_lock_memory |= is(name, "mlockall");
+	summary->may_limit_memory |= starts_with(name, "setrlimit") || starts_with(name, "prlimit");
+	summary->may_discard_memory |= is(name, "madvise");
+	summary->may_protect_memory |= is(name, "mprotect");
 }
 
 static void note_definition(const char *name, const GElf_Sym *symbol, struct definitions *found)
 {
-	if (!strcmp(name, "__lsan_do_leak_check"))
+	if (is(name, "__lsan_do_leak_check"))
 		found->leak_check = *symbol;
-	else if (!strcmp(name, "ptrace"))
+	else if (is(name, "ptrace"))
 		found->ptrace = *symbol;
-	else if (!strcmp(name, "madvise"))
+	else if (is(name, "madvise"))
 		found->madvise = *symbol;
-	else if (!strcmp(name, "_dl_debug_state"))
+	else if (is(name, "_dl_debug_state"))
 		found->debug_state = *symbol;
-	else if (!strcmp(name, "_r_debug"))
+	else if (is(name, "_r_debug"))
 		found->debug_record = *symbol;
 }
 
@@ -66,7 +77,7 @@ static struct definitions read_symbols(Elf *elf, Elf_Scn *section, size_t names,
 	GElf_Sym symbol;
 	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
 		const char *name = elf_strptr(elf, names, symbol.st_name);
-		found.asks_for_leak_options |= name && !strcmp(name, "__lsan_is_turned_off");
+		found.asks_for_leak_options |= name && is(name, "__lsan_is_turned_off");
 		if (name && (symbol.st_shndx == SHN_UNDEF || is_static))
 			note_call(name, summary);
 		else if (name)
@@ -153,7 +164,8 @@ struct elf_summary elf_summary_read(int fd, const char *path)
 	bool is_small = !fstat(fd, &status) && status.st_size <= SMALL_FILE &&
 			pread(fd, bytes, status.st_size, 0) == status.st_size;
 	Elf *elf = is_small ? elf_memory(bytes, status.st_size) : elf_begin(fd, ELF_C_READ, NULL);
-	bool is_excessive = elf_excess(elf, fd);
+	bool is_excessive =
+		is_small ? elf_excess_in_memory(elf, bytes, status.st_size) : elf_excess(elf, fd);
 	summary.allows_shadow_stack = allows_shadow_stack(elf);
 	if (!is_excessive)
 		summarize(elf, &summary);

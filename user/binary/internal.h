@@ -98,6 +98,7 @@ void image_read_sections(struct image *image);
 
 /* vetting.c: which limit the file's sections are beyond, or NULL. */
 const char *elf_excess(Elf *elf, int fd);
+const char *elf_excess_in_memory(Elf *elf, const char *bytes, size_t size);
 /* -1 for anything else, such as a device, which opening alone may disturb. */
 int open_if_regular(const char *path);
 /* Whether libdw may open the file that the DWARF names. `folder` may be NULL. */

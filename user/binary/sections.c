@@ -1,6 +1,8 @@
 /* Finds sections, and sorts the loaded ones into code, linkage tables and data. */
 #include "binary/internal.h"
 
+#include "base/text.h"
+
 #include <sys/stat.h>
 
 const char *section_name(Elf *elf, const GElf_Shdr *header)
@@ -22,12 +24,20 @@ Elf *elf_begin_private(int fd)
 	return elf;
 }
 
+static Elf_Scn *next_with_bytes(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
+{
+	while ((section = elf_nextscn(elf, section)))
+		if (gelf_getshdr(section, header) && header->sh_type != SHT_NOBITS &&
+		    header->sh_size)
+			break;
+	return section;
+}
+
 Elf_Scn *section_find(Elf *elf, const char *name)
 {
 	GElf_Shdr header;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-		if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS &&
-		    header.sh_size && strcmp(section_name(elf, &header), name) == 0)
+	for (Elf_Scn *section = NULL; (section = next_with_bytes(elf, section, &header));)
+		if (strcmp(section_name(elf, &header), name) == 0)
 			return section;
 	return NULL;
 }
@@ -41,12 +51,23 @@ Elf_Scn *section_of_type(Elf *elf, GElf_Word type)
 	return NULL;
 }
 
+static bool is_debug_name(const char *whole, const char *start, const char *name)
+{
+	return text_starts_with(whole, start) && !strcmp(whole + strlen(start), name);
+}
+
 Elf_Scn *section_find_debug(Elf *elf, const char *name)
 {
-	AUTO(free) char *plain = xasprintf(".debug_%s", name);
-	AUTO(free) char *compressed = xasprintf(".zdebug_%s", name);
-	Elf_Scn *section = section_find(elf, plain);
-	return section ? section : section_find(elf, compressed);
+	Elf_Scn *compressed = NULL;
+	GElf_Shdr header;
+	for (Elf_Scn *section = NULL; (section = next_with_bytes(elf, section, &header));) {
+		const char *whole = section_name(elf, &header);
+		if (is_debug_name(whole, ".debug_", name))
+			return section;
+		if (!compressed && is_debug_name(whole, ".zdebug_", name))
+			compressed = section;
+	}
+	return compressed;
 }
 
 struct bytes section_bytes(Elf_Scn *section)
@@ -89,9 +110,9 @@ static void add_section(struct image *image, const GElf_Shdr *header)
 void image_read_sections(struct image *image)
 {
 	GElf_Shdr header;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->internal->elf, section));)
-		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_ALLOC) &&
-		    header.sh_type != SHT_NOBITS && header.sh_size &&
+	for (Elf_Scn *section = NULL;
+	     (section = next_with_bytes(image->internal->elf, section, &header));)
+		if ((header.sh_flags & SHF_ALLOC) &&
 		    image_bytes(image, header.sh_addr, header.sh_size))
 			add_section(image, &header);
 	DROP_OVERLAPS(image->code, compare_leading_address);

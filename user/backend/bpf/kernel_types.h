@@ -4,8 +4,11 @@
 #include "shared/bpf.h"
 
 #include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 #define KERNEL_TYPES_PATH "/sys/kernel/btf/vmlinux"
 
-/* Sets errno if it fails. */
+/* Both set errno if they fail. The second takes what the first reads. */
 bool kernel_types_read(struct kernel_fields *out);
+bool kernel_types_find(const uint8_t *bytes, size_t size, struct kernel_fields *out);

@@ -6,7 +6,6 @@
 #include "backend/bpf/internal.h"
 #include "backend/bpf/kernel_types.h"
 #include "backend/bpf/uprobes.h"
-#include "base/parallel.h"
 #include "linux/procfs.h"
 
 #include "covtrace.skel.h"
@@ -158,37 +157,6 @@ struct error *programs_load_counting(struct bpf_backend *bpf)
 	return NULL;
 }
 
-/* Each error is an errno, or 0. */
-struct loading {
-	struct covtrace_bpf *skeleton;
-	int load_error;
-	struct kernel_fields fields;
-	int fields_error;
-};
-
-static void load_object(void *state)
-{
-	struct loading *loading = state;
-	loading->load_error = covtrace_bpf__load(loading->skeleton) ? errno : 0;
-}
-
-static void read_fields(void *state)
-{
-	struct loading *loading = state;
-	loading->fields_error = kernel_types_read(&loading->fields) ? 0 : errno;
-}
-
-/* Reading the kernel's types takes as long as the rest. */
-static bool load_with_fields(struct covtrace_bpf *skeleton)
-{
-	struct loading loading = { .skeleton = skeleton };
-	parallel_both(load_object, read_fields, &loading);
-	errno = loading.load_error ?: loading.fields_error;
-	if (!errno)
-		skeleton->bss->fields = loading.fields;
-	return !errno;
-}
-
 struct error *programs_load(struct backend *backend, const struct backend_options *options)
 {
 	struct bpf_backend *bpf = bpf_of(backend);
@@ -196,7 +164,7 @@ struct error *programs_load(struct backend *backend, const struct backend_option
 	if (!skeleton)
 		return error_new("cannot open the BPF programs: %s", strerror(bpf->open_error));
 	configure(skeleton, options);
-	if (!load_with_fields(skeleton))
+	if (!kernel_types_read(&skeleton->bss->fields) || covtrace_bpf__load(skeleton))
 		return explain_failed_load();
 	backend->totals = &skeleton->bss->totals;
 	backend->settings = &skeleton->bss->settings;
