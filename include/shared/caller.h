@@ -55,7 +55,8 @@ static inline int tail_call_leads_to(const struct tail_call *tail, const struct 
 	const __u64 in_got = 1ULL << TARGET_IN_GOT_BIT;
 	if (tail->sp != entry->frame)
 		return 0;
-	__u64 target = tail->target & in_got ? peek(tail->target & ~in_got) : tail->target;
+	__u64 target = tail->target & in_got ? peek(tail->target & ~in_got)
+					     : tail->target & ~(1ULL << TARGET_WANTS_LINK_BIT);
 	if (target == entry->entry || !tail->target)
 		return 1;
 	/* Untraced code passed the call on, unless this is its next callback, as from exit(). */

@@ -23,6 +23,7 @@
 
 #define CALL_IS_TAIL 1
 #define TARGET_IN_GOT_BIT 63
+#define TARGET_WANTS_LINK_BIT 62 /* The caller has found no tail link. */
 
 #ifndef __ASSEMBLER__
 

@@ -37,18 +37,24 @@
 #define LINK_FUNCTION 8
 #define LINK_CONTEXT 16
 #define LINK_COUNT 24
-#define LINK_BELOW 32
+#define LINK_TARGET 32
+#define LINK_CODE 40
+#define LINK_BELOW 48
 /* A tree's tables begin with words that stay 0, and so are the link of no function. */
-#define NO_LINK_WORDS 2
-#define LINK_BUCKETS 4096
-/* After the buckets, the link that was last followed for each value of another hash. */
+#define NO_LINK_WORDS 8
+#define LINK_BUCKETS 2048
+/* After the buckets, a struct recent_link for each value of another hash. */
 #define RECENT_LINKS 4096
+#define RECENT_LINK_SIZE 16
 #define RECENT_LINKS_OFFSET (8 * (NO_LINK_WORDS + LINK_BUCKETS))
-#define RECENT_LINKS_MASK (8 * (RECENT_LINKS - 1))
-/* And then the one that last led to each function, by its id, as its distance from the tables. */
+#define RECENT_LINKS_MASK (RECENT_LINK_SIZE * (RECENT_LINKS - 1))
+/* A tail link may be in either place of a pair. */
+#define TAIL_LINKS_MASK (RECENT_LINKS_MASK - RECENT_LINK_SIZE)
+#define TAIL_LINK_SITE_FACTOR 0x9e20
+/* And then the link that last led to each function, by its id, as its distance from the tables. */
 #define LAST_LINKS 1024
-#define LAST_LINKS_OFFSET (RECENT_LINKS_OFFSET + 8 * RECENT_LINKS)
-#define LINK_TABLE_SIZE (NO_LINK_WORDS + LINK_BUCKETS + RECENT_LINKS + LAST_LINKS)
+#define LAST_LINKS_OFFSET (RECENT_LINKS_OFFSET + RECENT_LINK_SIZE * RECENT_LINKS)
+#define LINK_TABLE_SIZE (LAST_LINKS_OFFSET / 8 + LAST_LINKS)
 #define LINK_HASH_FACTOR 0x2545f491
 #define LINK_HASH_SHIFT 32
 
@@ -139,7 +145,22 @@ struct cached_link {
 	__u64 function_id;
 	struct live_context *context;
 	__u64 count;
+	/* For a tail link: the callee's entry, from its file's start; or STALE_TARGET. */
+	__u64 target;
+	__u64 code; /* And its quick entry, from the start of that file's copies. */
 	struct cached_link *below[2];
+};
+
+#define STALE_TARGET (1ULL << 63)
+
+/*
+ * A callee looks for one by the call and its own id. A caller looks for a tail link, by its
+ * context, the site and the target; see promote/tail_links.h. That repeats the link's context, so
+ * that each call of a chain waits for only one load.
+ */
+struct recent_link {
+	struct cached_link *link;
+	struct live_context *context;
 };
 
 #define CACHED_LINK_UNITS ((sizeof(struct cached_link) + ARENA_UNIT - 1) / ARENA_UNIT)
@@ -150,6 +171,8 @@ struct descriptor {
 	__s32 entry;
 	__s32 own_start; /* See struct callee_entry. */
 	__s32 own_end;
+	__s32 code_start;
+	__s32 quick_entry;
 };
 
 /*
@@ -296,6 +319,8 @@ struct signal_context {
 _Static_assert(__builtin_offsetof(struct linker_note, state) == NOTE_STATE, "");
 _Static_assert(__builtin_offsetof(struct live_context, parent) == CONTEXT_PARENT, "");
 _Static_assert(sizeof(struct live_context) == CONTEXT_HEADER_SIZE, "");
+_Static_assert(sizeof(struct recent_link) == RECENT_LINK_SIZE, "");
+_Static_assert(__builtin_offsetof(struct cached_link, code) == LINK_CODE, "");
 _Static_assert(__builtin_offsetof(struct cached_link, below) == LINK_BELOW, "");
 _Static_assert(__builtin_offsetof(struct descriptor, entry) == DESCRIPTOR_ENTRY, "");
 _Static_assert(__builtin_offsetof(struct descriptor, own_end) == DESCRIPTOR_OWN_END, "");

@@ -86,6 +86,8 @@ def calls(bench: Bench) -> str:
         row("callbacks from a traced library", ["callback", 400_000_000]),
         row("callbacks from `qsort`", ["qsort", 10_000]),
         row("the same, where `qsort` and the callback's `strcmp` are tail calls", ["words", 5_000]),
+        row("that on a coroutine's stack", ["aside", 5_000]),
+        row("handlers that chain by tail calls through a table", ["handlers", 600_000_000]),
         row("exceptions, with the unwinder traced", ["throw", 600_000], "--object", "libgcc_s*"),
     ])
 

@@ -16,7 +16,7 @@ struct private_memory {
 	struct thread_state abandoned_state;
 	struct mapped_sizes mapped;
 	struct linker_note linker_note;
-	struct cached_link *no_links[LINK_TABLE_SIZE];
+	struct cached_link *no_links[LINK_TABLE_SIZE] __attribute__((aligned(64)));
 	struct frame_store store; /* Its entries follow. */
 };
 

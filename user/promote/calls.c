@@ -11,6 +11,7 @@
 #include "promote/counters.h"
 #include "promote/frames.h"
 #include "promote/refusals.h"
+#include "promote/tail_links.h"
 
 static const struct insn *insn_of(const struct writer *writer, const struct site *site)
 {
@@ -133,6 +134,14 @@ static label unbound_target(const struct writer *writer, const struct site *site
 	return vaddr ? original_label(writer, vaddr) : NO_INDEX;
 }
 
+static void load_held_target(struct writer *writer, const struct site *site,
+			     const struct scratch *scratch)
+{
+	emit_load_held_target(writer->as, scratch->first);
+	if (site_has_tail_links(writer, site))
+		write_wish_for_link(writer, scratch);
+}
+
 static void open_tail_call(struct writer *writer, const struct site *site)
 {
 	struct assembler *as = writer->as;
@@ -140,7 +149,7 @@ static void open_tail_call(struct writer *writer, const struct site *site)
 	scratch_take(writer, &scratch, false);
 	writer->is_cached = false;
 	if (is_through_pointer(writer, site))
-		emit_load_held_target(as, scratch.first);
+		load_held_target(writer, site, &scratch);
 	else if (site->kind == SITE_IMPORT)
 		emit_load_import(as, &scratch, original_label(writer, site->got_vaddr),
 				 unbound_target(writer, site));

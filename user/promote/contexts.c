@@ -119,6 +119,10 @@ static void write_descriptor(struct writer *writer)
 		      offsetof(struct descriptor, own_start));
 	emit_distance(as, original_label(writer, own_code.end),
 		      offsetof(struct descriptor, own_end));
+	emit_distance(as, label_imported(as, SYMBOL_CODE_START, 0),
+		      offsetof(struct descriptor, code_start));
+	emit_distance(as, own_label(writer, LABEL_QUICK_ENTRY),
+		      offsetof(struct descriptor, quick_entry));
 	as->section = SECTION_HOT;
 }
 
@@ -134,7 +138,8 @@ static void finish(struct writer *writer)
 	if (!shape->units_after) {
 		shape->units_before =
 			in_units(8 * (size_t)writer->link_of[arrlenu(writer->graph->sites)]);
-		shape->units_after = in_units(CONTEXT_HEADER_SIZE + 8 * arrlenu(writer->counters));
+		shape->units_after =
+			in_units(CONTEXT_HEADER_SIZE + 8 * arrlenu(writer->counter_plan->counters));
 	}
 	write_descriptor(writer);
 	free(writer->link_of);

@@ -116,7 +116,8 @@ static void write_block(struct writer *writer, uint32_t index)
 	writer->strategy->begin_block(writer, index);
 	writer->is_cached = writer->starts_cached[index];
 	for (uint32_t i = block->first_insn; i <= last; i++) {
-		bool is_counted = counter != NO_INDEX && writer->counters[counter].insn == i;
+		bool is_counted =
+			counter != NO_INDEX && writer->counter_plan->counters[counter].insn == i;
 		writer->now.is_start = true;
 		writer->now.is_own = !is_counted;
 		writer->now.is_target = i == block->first_insn && !block->follows_call;
@@ -168,9 +169,9 @@ static void write_function(struct writer *writer)
 	const struct graph *graph = writer->graph;
 	writer->counter_of = xcalloc(arc_count(graph), sizeof(*writer->counter_of));
 	memset(writer->counter_of, 0xff, arc_count(graph) * sizeof(*writer->counter_of));
-	for (size_t i = arrlenu(writer->counters); i-- > 0;)
-		if (writer->counters[i].arc != NO_INDEX)
-			writer->counter_of[writer->counters[i].arc] = i;
+	for (size_t i = arrlenu(writer->counter_plan->counters); i-- > 0;)
+		if (writer->counter_plan->counters[i].arc != NO_INDEX)
+			writer->counter_of[writer->counter_plan->counters[i].arc] = i;
 	writer->starts_cached = xcalloc(arrlenu(graph->blocks), sizeof(bool));
 	writer->closings = xcalloc(arrlenu(graph->blocks), sizeof(*writer->closings));
 	writer->as->on_stack_move = note_stack_move;
@@ -207,7 +208,6 @@ static struct writer writer_new(struct promotion *promotion, const struct graph 
 		.liveness = &promotion->liveness[index],
 		.layout = layout_blocks(graph, promotion->functions[index].runs),
 		.live = liveness_by_insn(graph, &promotion->liveness[index]),
-		.counters = promotion->request.counter_plans[index].counters,
 		.counter_plan = &promotion->request.counter_plans[index],
 		.context_reg = promotion->functions[index].context_reg,
 		.now = { .function_index = index },
@@ -224,7 +224,7 @@ void copy_write(struct promotion *promotion, uint32_t function_index, struct ass
 	counter_plan->selects = counting_selects(promotion->request.counting, &graph);
 	counter_plan->counters = promotion->strategy->choose_counters(&writer);
 	counter_plan_add_selects(counter_plan);
-	writer.counters = arrtrim(counter_plan->counters);
+	arrtrim(counter_plan->counters);
 	function->context_reg = writer.context_reg;
 	function->shape.function_id = promotion->request.first_function_id + function_index;
 	function->shape.is_transparent = graph.is_transparent;

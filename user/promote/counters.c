@@ -216,22 +216,23 @@ static int compare_miss_counters(const void *left, const void *right)
 uint32_t miss_counter_of(const struct writer *writer, uint32_t site)
 {
 	struct counter key = { NO_INDEX, .site = site };
-	return COUNT_UP_TO(writer->counters, &key, compare_miss_counters) - 1;
+	return COUNT_UP_TO(writer->counter_plan->counters, &key, compare_miss_counters) - 1;
 }
 
 static bool has_stripes(const struct writer *writer, uint32_t counter)
 {
-	return counter + 1 < arrlenu(writer->counters) &&
-	       writer->counters[counter + 1].arc == writer->counters[counter].arc;
+	return counter + 1 < arrlenu(writer->counter_plan->counters) &&
+	       writer->counter_plan->counters[counter + 1].arc ==
+		       writer->counter_plan->counters[counter].arc;
 }
 
 /* Whether the context is in its register after the counter, given that the register is dead. */
 static bool leaves_cached(const struct writer *writer, uint32_t counter)
 {
 	return !has_stripes(writer, counter) ||
-	       writer->layout
-		       .is_unrolled[block_of_arc(writer->graph, writer->counters[counter].arc)] ||
-	       stripe_register(writer, live_at(writer, &writer->counters[counter])) !=
+	       writer->layout.is_unrolled[block_of_arc(
+		       writer->graph, writer->counter_plan->counters[counter].arc)] ||
+	       stripe_register(writer, live_at(writer, &writer->counter_plan->counters[counter])) !=
 		       writer->context_reg;
 }
 
@@ -240,7 +241,8 @@ static bool ends_cached(const struct writer *writer, uint32_t index)
 	const struct block *block = &writer->graph->blocks[index];
 	regset reg = REG_BIT(writer->context_reg);
 	uint32_t counter = writer->counter_of[block_arc(writer->graph, index)];
-	uint32_t counted = counter == NO_INDEX ? NO_INDEX : writer->counters[counter].insn;
+	uint32_t counted =
+		counter == NO_INDEX ? NO_INDEX : writer->counter_plan->counters[counter].insn;
 	bool is_cached = writer->starts_cached[index];
 	if (block_jumps_indirectly(writer->graph, block))
 		return false;
@@ -294,7 +296,7 @@ void find_cached_blocks(struct writer *writer)
 
 static void write_stripes(struct writer *writer, uint32_t arc)
 {
-	const struct counter *counter = &writer->counters[writer->counter_of[arc]];
+	const struct counter *counter = &writer->counter_plan->counters[writer->counter_of[arc]];
 	regset live = live_at(writer, counter);
 	enum reg context = writer->context_reg, spare = stripe_register(writer, live);
 	if (spare == context) {

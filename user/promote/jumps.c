@@ -14,6 +14,7 @@
 #include "binary/linkage.h"
 #include "promote/calls.h"
 #include "promote/refusals.h"
+#include "promote/tail_links.h"
 
 #include <string.h>
 
@@ -257,7 +258,7 @@ static struct indexed_switch plan_indexed_switch(const struct writer *writer, ui
 	regset used = REG_BIT(plan.jump.index) | REG_BIT(plan.jump.base) | plan.jump.skipped_writes;
 	plan.scratch = scratch_choose(writer, 1, live | writer->live[first] | used, 0);
 	if (!plan.scratch.saved && !(live & REGSET_FLAGS) &&
-	    (counter == NO_INDEX || writer->counters[counter].insn <= first))
+	    (counter == NO_INDEX || writer->counter_plan->counters[counter].insn <= first))
 		plan.first_insn = first;
 	return plan;
 }
@@ -360,7 +361,7 @@ static void write_goto(struct writer *writer, const struct block *block, struct 
 	detour_end(writer, detour);
 }
 
-void write_indirect_jump(struct writer *writer, uint32_t index)
+static void write_dispatch(struct writer *writer, uint32_t index)
 {
 	const struct block *block = &writer->graph->blocks[index];
 	bool is_goto = first_edge_kind(writer->graph, block) == EDGE_GOTO;
@@ -397,6 +398,18 @@ void write_indirect_jump(struct writer *writer, uint32_t index)
 	}
 	writer->as->stack_depth = 0;
 	arrfree(own.targets);
+}
+
+void write_indirect_jump(struct writer *writer, uint32_t index)
+{
+	const struct site *site = tail_site(writer->graph, &writer->graph->blocks[index]);
+	if (!site || !site_has_tail_links(writer, site)) {
+		write_dispatch(writer, index);
+		return;
+	}
+	struct detour detour = write_tail_link(writer, site);
+	write_dispatch(writer, index);
+	detour_end(writer, detour);
 }
 
 void dispatch_free(struct dispatch *dispatch)

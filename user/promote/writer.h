@@ -42,7 +42,6 @@ struct writer {
 	const struct graph *graph;
 	const struct promoted_function *function;
 	const struct graph_liveness *liveness;
-	const struct counter *counters;
 	const struct counter_plan *counter_plan;
 	struct layout layout;
 	struct laid_block laid; /* The one in hand. */

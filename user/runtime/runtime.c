@@ -164,13 +164,35 @@ static struct cached_link *ask_for_link(__u64 call, const struct shape *shape, _
 		return NULL;
 	struct cached_link *link = in_arena(area, flow->reply_link_offset);
 	if (!link->context) {
-		*link = (struct cached_link){
-			flow->reply_word, shape->function_id, context, 0, {}
-		};
+		*link = (struct cached_link){ flow->reply_word, shape->function_id, context,
+					      .target = STALE_TARGET };
 		__atomic_store_n(place_of_link(area, link->call, link->function_id), link,
 				 __ATOMIC_RELEASE);
 	}
 	return link;
+}
+
+static int wants_tail_link(const struct thread_flow *flow, const struct callee_entry *entry)
+{
+	return flow->open_call == flow->tail.call && flow->tail.sp == entry->frame &&
+	       flow->tail.target == (entry->entry | 1ULL << TARGET_WANTS_LINK_BIT);
+}
+
+/* arch/x86_64/tail_link.c finds the same place. */
+static void make_tail_link(const struct thread_area *area, const struct descriptor *descriptor,
+			   const struct live_context *caller, struct cached_link *link)
+{
+	__u64 hash = (__u64)caller + (__u64)descriptor + descriptor->entry +
+		     CALL_SITE(link->call) * TAIL_LINK_SITE_FACTOR;
+	volatile struct recent_link *pair =
+		(void *)((char *)area->buckets + RECENT_LINKS_OFFSET + (hash & TAIL_LINKS_MASK));
+	link->code = descriptor->quick_entry - descriptor->code_start;
+	__atomic_store_n(&link->target, descriptor->entry - descriptor->own_start,
+			 __ATOMIC_RELEASE);
+	pair[1].link = pair[0].link;
+	pair[1].context = pair[0].context;
+	pair[0].link = link;
+	pair[0].context = link->context;
 }
 
 /* The third argument is the call, as far as entry.S has worked it out. */
@@ -183,6 +205,8 @@ void runtime_enter(const struct routine_call *routine)
 	__u64 base = (__u64)descriptor;
 	struct callee_entry entry = { (__u64)routine->program_stack, base + descriptor->entry,
 				      base + descriptor->own_start, base + descriptor->own_end };
+	const struct live_context *caller = area->context;
+	int is_tail_link = wants_tail_link(&area->thread->flow, &entry);
 	__u64 call = routine->third & CALL_IS_TAIL ? resolve_caller(area->thread, &entry)
 						   : routine->third;
 
@@ -191,10 +215,12 @@ void runtime_enter(const struct routine_call *routine)
 		link = find_link(area, UNKNOWN_CALL, shape->function_id);
 	if (!link)
 		link = ask_for_link(call, shape, routine->program_stack[0]);
-	if (link) {
-		link->count++;
-		area->context = link->context;
-	}
+	if (!link)
+		return;
+	if (is_tail_link && link->call != UNKNOWN_CALL)
+		make_tail_link(area, descriptor, caller, link);
+	link->count++;
+	area->context = link->context;
 }
 
 void runtime_link(const struct routine_call *routine)

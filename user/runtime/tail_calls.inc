@@ -12,6 +12,8 @@
 	mov THREAD_TAIL_TARGET(%rcx), %rsi
 	test %rsi, %rsi
 	jle \otherwise /* It is unknown, or in a GOT, which may have been unloaded since. */
+	bt $TARGET_WANTS_LINK_BIT, %rsi
+	jc \otherwise
 	load_descriptor %rdx
 	sub %rdx, %rsi
 	movslq DESCRIPTOR_ENTRY(%rdx), %rdx

@@ -38,12 +38,29 @@ static void add_context(const struct tracer *tracer, const struct context_record
 		usage->side_increments += increments;
 }
 
+static void add_link(const struct tracer *tracer, const struct context_record *record,
+		     struct survey *survey)
+{
+	if (record->kind < RECORD_LINKED_CONTEXT || !record->link_offset)
+		return;
+	struct cached_link *link = arena_to_write(
+		tracer->backend->arena, (uint64_t)record->link_offset * ARENA_UNIT, sizeof(*link));
+	if (!link || __atomic_load_n(&link->target, __ATOMIC_RELAXED) == STALE_TARGET)
+		return;
+	uint64_t function_id = __atomic_load_n(&link->function_id, __ATOMIC_RELAXED);
+	if (function_id < survey->count)
+		arrput(survey->usages[function_id].tail_links, link);
+}
+
 struct survey survey_take(const struct tracer *tracer)
 {
 	uint32_t count = tracer->files.next_function_id;
 	struct survey survey = { xcalloc(count, sizeof(*survey.usages)), count };
-	for (uint32_t id = 1, end = backend_context_count(tracer->backend); id < end; id++)
-		add_context(tracer, backend_context(tracer->backend, id), survey.usages);
+	for (uint32_t id = 1, end = backend_context_count(tracer->backend); id < end; id++) {
+		const struct context_record *record = backend_context(tracer->backend, id);
+		add_context(tracer, record, survey.usages);
+		add_link(tracer, record, &survey);
+	}
 	for (size_t i = 0; i < hmlenu(tracer->observed.breaks); i++)
 		survey.usages[tracer->observed.breaks[i].key.function_id].has_break = true;
 	return survey;
@@ -51,8 +68,10 @@ struct survey survey_take(const struct tracer *tracer)
 
 void survey_free(struct survey *survey)
 {
-	for (uint32_t id = 0; id < survey->count; id++)
+	for (uint32_t id = 0; id < survey->count; id++) {
 		arrfree(survey->usages[id].contexts);
+		arrfree(survey->usages[id].tail_links);
+	}
 	free(TAKE(survey->usages));
 }
 

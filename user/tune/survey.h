@@ -5,7 +5,8 @@
 #include "tracee/tracer.h"
 
 struct usage {
-	struct live_context **contexts; /* Of all trees, in the arena. */
+	struct live_context **contexts;	 /* Of all trees, in the arena. */
+	struct cached_link **tail_links; /* Those that know where its copy is. */
 	uint64_t increments;
 	uint64_t side_increments; /* In contexts that were never on their thread's own stack. */
 	bool has_break;

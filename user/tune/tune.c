@@ -56,21 +56,22 @@ static void summon(const struct tracer *tracer, const struct survey *survey,
 		   const struct task *task)
 {
 	const struct space *space = task->process->space;
-	if (!has_work(tracer, survey, space))
+	AUTO(arrfree) const struct usage **busy = NULL;
+	FOR_EACH(mapping, space->mappings) {
+		AUTO(arrfree) uint32_t *chosen = choose_functions(tracer, survey, mapping);
+		FOR_EACH(index, chosen)
+			arrput(busy, survey_usage(survey, mapping->plan, *index));
+	}
+	if (!busy)
 		return;
 	thread_state_of(tracer, task)->is_summoned = true;
 	if (!space_write(space, task->area.address + AREA_SIDE_SIZE, &(uint64_t){ 0 },
 			 sizeof(uint64_t)))
 		return;
-	FOR_EACH(mapping, space->mappings) {
-		AUTO(arrfree) uint32_t *chosen = choose_functions(tracer, survey, mapping);
-		FOR_EACH(index, chosen) {
-			FOR_EACH(context, survey_usage(survey, mapping->plan, *index)->contexts)
-				if ((*context)->floor)
-					__atomic_store_n(&(*context)->floor, NO_FLOOR,
-							 __ATOMIC_RELEASE);
-		}
-	}
+	FOR_EACH(usage, busy)
+		FOR_EACH(context, (*usage)->contexts)
+			if ((*context)->floor)
+				__atomic_store_n(&(*context)->floor, NO_FLOOR, __ATOMIC_RELEASE);
 }
 
 static void summon_all(const struct tracer *tracer)
@@ -126,6 +127,8 @@ static bool tune_functions(const struct survey *survey, const struct space *spac
 		recount_contexts(graph_of(plan, index), &tuning->earlier,
 				 plan->request.counter_plans[index].counters,
 				 survey_usage(survey, plan, index));
+		FOR_EACH(link, survey_usage(survey, plan, index)->tail_links)
+			(*link)->target = STALE_TARGET;
 	}
 	bool is_installed = changeover_install(space, mapping, &changeover);
 	changeover_free(&changeover);

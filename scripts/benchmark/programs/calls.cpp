@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <stdexcept>
+#include <ucontext.h>
 #include <utility>
 #include <vector>
 
@@ -88,6 +89,41 @@ KEEP static unsigned sort_words(long count)
 	return words[500][0];
 }
 
+KEEP static unsigned sort_words_aside(long count)
+{
+	static char stack[1 << 16];
+	ucontext_t back, coroutine;
+	getcontext(&coroutine);
+	coroutine.uc_link = &back;
+	coroutine.uc_stack = { stack, 0, sizeof(stack) };
+	makecontext(&coroutine, (void (*)())sort_words, 1, count);
+	return swapcontext(&back, &coroutine);
+}
+
+typedef unsigned Handler(const unsigned char *code, unsigned x, long rounds);
+extern Handler *const handlers[];
+static unsigned char program[64];
+
+template <int N> KEEP static unsigned handle(const unsigned char *code, unsigned x, long rounds)
+{
+	return handlers[*code](code + 1, (x ^ N) + (x >> 3), rounds);
+}
+
+KEEP static unsigned repeat(const unsigned char *, unsigned x, long rounds)
+{
+	return rounds ? handlers[*program](program + 1, x, rounds - 1) : x;
+}
+
+Handler *const handlers[] = { repeat,	 handle<1>, handle<2>, handle<3>, handle<4>,
+			      handle<5>, handle<6>, handle<7>, handle<8> };
+
+KEEP static unsigned interpret(long count)
+{
+	for (size_t i = 0; i + 1 < sizeof(program); i++)
+		program[i] = 1 + rand() % 8;
+	return repeat(program, 1, count / sizeof(program));
+}
+
 KEEP static void fail()
 {
 	throw std::runtime_error("failed");
@@ -114,6 +150,8 @@ int main(int argc, char **argv)
 		       : !strcmp(kind, "library")  ? call_library(count)
 		       : !strcmp(kind, "callback") ? library_each(step, count)
 		       : !strcmp(kind, "words")	   ? sort_words(count)
+		       : !strcmp(kind, "handlers") ? interpret(count)
+		       : !strcmp(kind, "aside")	   ? sort_words_aside(count)
 		       : !strcmp(kind, "qsort")	   ? sort_numbers(count)
 						   : catch_exceptions(count));
 }

@@ -30,6 +30,8 @@ struct location at_offset(enum reg base, int32_t displacement);
 struct location at_label(label target);
 struct location in_gs(int32_t displacement);
 struct location in_gs_at_twice(enum reg reg, int32_t displacement);
+/* The operand of an indirect jump or call of the program, wherever the stack pointer is now. */
+struct location target_of(struct assembler *as, const struct insn *insn);
 
 /* On 64 bits, with the register as destination unless the name says otherwise. */
 enum operation {

@@ -287,7 +287,7 @@ static struct location in_original(struct assembler *as, uint64_t vaddr)
 	return at_label(label_at(as, SECTION_ORIGINAL, vaddr));
 }
 
-static struct location target_of(struct assembler *as, const struct insn *insn)
+struct location target_of(struct assembler *as, const struct insn *insn)
 {
 	if (insn->operand.base == REG_IP)
 		return in_original(as, insn->target);
