@@ -18,6 +18,7 @@
 #define TAIL_CALL_SIZE 40
 #define HELD_TAIL_CALLS 4
 #define THREAD_ROOT 348
+#define THREAD_IS_SUPERVISED 360
 #define THREAD_HAS_RETURNED 365
 #define THREAD_SETS_ACTIONS 367
 
@@ -43,7 +44,9 @@
  */
 #define UNKNOWN_CALL 0
 #define CALL_WORD(context, site) ((__u64)(context) << 32 | (__u64)(site) << 1)
-#define CALL_CONTEXT(call) ((__u32)((call) >> 32))
+#define CALL_CONTEXT(call) ((__u32)((call) >> 32) & 0x7fffffff)
+/* Promoted code sets it in the calls of an overflow context, whose callees go to theirs. */
+#define CALL_OF_OVERFLOW (1ULL << 63)
 #define CALL_SITE(call) ((__u32)(call) >> 1)
 /* In place of a site, in the key under which a tree finds its stand-in for a foreign context. */
 #define SITE_STAND_IN 0x7fffffff
@@ -249,6 +252,7 @@ _Static_assert(__builtin_offsetof(struct thread_state, flow.held[1]) ==
 		       THREAD_HELD + TAIL_CALL_SIZE,
 	       "");
 _Static_assert(__builtin_offsetof(struct thread_state, root) == THREAD_ROOT, "");
+_Static_assert(__builtin_offsetof(struct thread_state, is_supervised) == THREAD_IS_SUPERVISED, "");
 _Static_assert(__builtin_offsetof(struct thread_state, has_returned) == THREAD_HAS_RETURNED, "");
 _Static_assert(__builtin_offsetof(struct thread_state, sets_actions) == THREAD_SETS_ACTIONS, "");
 
@@ -277,7 +281,7 @@ static inline __u64 open_call_at(const struct thread_flow *flow, __u64 sp)
 enum request {
 	REQUEST_DIRECT_LINK,  /* (call, shape): the callee's context. */
 	REQUEST_COUNTED_LINK, /* (call, shape): the same, and room to cache and count the link. */
-	REQUEST_STAND_IN,     /* (context, shape): this tree's context for a frame of another. */
+	REQUEST_STAND_IN,     /* (context, shape): this tree's for a frame of another, and room. */
 	REQUEST_READ,	      /* (address): a word that may not be mapped. */
 	REQUEST_KNOWN,	      /* Answered if the loader has seen this thread begin. */
 	REQUEST_WATCHED,      /* Answered if it also still sees the thread's signals. */

@@ -56,6 +56,7 @@ static __always_inline void reply_with_stand_in(struct thread_state *thread, __u
 	reply_with(thread, adopt_frame(thread, id, shape));
 	const struct context_record *record = context_numbered(thread->flow.reply_context);
 	thread->flow.reply_word = record && record->parent ? id : 0;
+	thread->flow.reply_link_offset = arena_take(CACHED_LINK_UNITS);
 }
 
 static __always_inline int is_restorer(__u64 address)

@@ -21,6 +21,12 @@
 #define AREA_SIDE_BIAS 176
 #define AREA_SIDE_SIZE 184
 #define AREA_SIDE_OWN_SIZE 192
+#define AREA_SEEN_END 200
+#define AREA_SEEN_READS 208
+
+/* See struct seen_stack. */
+#define SEEN_SPAN (32 << 10)
+#define SEEN_READS 256
 
 #define SLOT_CONTEXT 0
 #define SLOT_FUNCTION 8
@@ -237,6 +243,16 @@ struct side_window {
 	__u64 own_size; /* For reading: the same, or 0 if another tree may have frames there. */
 };
 
+/*
+ * A stretch of some stack other than the thread's own, whose last page the backend has been able to
+ * read. Frames within SEEN_SPAN of its end may read up to there, so many times, before they ask
+ * again. Should it have been unmapped meanwhile, the loader takes the fault away.
+ */
+struct seen_stack {
+	__u64 end;
+	__s64 reads;
+};
+
 /* What takes a thread back into the code that a handler has interrupted, without the loader. */
 struct return_note {
 	struct signal_context *context; /* The one that holds it, until it has been used. */
@@ -271,14 +287,6 @@ struct mapped_sizes {
 	__u32 is_final; /* It could map no more. */
 };
 
-#define RECENT_ADOPTIONS 64
-
-/* Another tree's context and its stand-in, in units of the arena. It is read and written whole. */
-struct adoption {
-	__u32 foreign;
-	__u32 stand_in;
-} __attribute__((aligned(8)));
-
 struct thread_area {
 	struct live_context *context; /* Of the running function, or of a leaf's caller. */
 	__u64 stack_top;
@@ -292,6 +300,7 @@ struct thread_area {
 			      nothing. */
 	__u64 owner;	   /* The thread pointer of the thread that it is meant for. */
 	struct side_window side;
+	struct seen_stack seen;
 	char *arena;
 	const struct mapped_sizes *mapped;
 	struct store_page *store_pages;
@@ -301,7 +310,6 @@ struct thread_area {
 	struct live_context *sink;     /* Takes any procedure's counts, and is never read. */
 	struct thread_area *abandoned; /* For threads with no area; it leads only to the sink. */
 	struct interrupted_state interrupted; /* For the thread's `unwatched_frame`. */
-	struct adoption adoptions[RECENT_ADOPTIONS];
 };
 
 /* The start of the kernel's ucontext. */
@@ -331,6 +339,7 @@ _Static_assert(__builtin_offsetof(struct thread_area, entry_floor) == AREA_ENTRY
 _Static_assert(__builtin_offsetof(struct thread_area, owner) == AREA_OWNER, "");
 _Static_assert(__builtin_offsetof(struct live_context, root) == CONTEXT_ROOT, "");
 _Static_assert(__builtin_offsetof(struct thread_area, side.own_size) == AREA_SIDE_OWN_SIZE, "");
+_Static_assert(__builtin_offsetof(struct thread_area, seen.reads) == AREA_SEEN_READS, "");
 _Static_assert(__builtin_offsetof(struct thread_area, side.start) == AREA_SIDE_START, "");
 
 #endif

@@ -2,7 +2,7 @@
 import operator
 import shutil
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,7 +10,7 @@ from pathlib import Path
 from .bench import PROGRAMS, ROOT, Bench, make
 from .measure import Command, median_of, processor_seconds, run, table
 
-SOURCE = PROGRAMS / "cliffs.c"
+SOURCES = (PROGRAMS / "cliffs.c", ROOT / "tests/e2e/programs/coroutines.S")
 REFUSER = ROOT / "tests/e2e/programs/refuser.c"
 BACKENDS = ("bpf", "ptrace")
 CLONE3 = 435
@@ -25,9 +25,9 @@ class Case:
     wrapper: Command = ()  # What both the native and the traced run are started under.
 
 
-def build(name: str, *flags: str, source: Path = SOURCE) -> Path:
-    return make(Path(name), [source],
-                ["gcc", "-O2", "-D_GNU_SOURCE", "-o", name, source, *flags]).resolve()
+def build(name: str, *flags: str, sources: Sequence[Path] = SOURCES) -> Path:
+    return make(Path(name), sources,
+                ["gcc", "-O2", "-D_GNU_SOURCE", "-o", name, *sources, *flags]).resolve()
 
 
 def copy_library(folder: str, count: int) -> None:
@@ -41,7 +41,8 @@ def copy_library(folder: str, count: int) -> None:
 def _surroundings() -> dict[str, Case]:
     copy_library("traced", 100)
     plain = build("cliffs", "-g")
-    without_clone3: Command = [build("refuser", "-DERROR=ENOSYS", source=REFUSER), CLONE3, 0, 0, 0]
+    refuser = build("refuser", "-DERROR=ENOSYS", sources=[REFUSER])
+    without_clone3: Command = [refuser, CLONE3, 0, 0, 0]
     return {
         "a loop of small calls": Case([plain, "plain", ROUNDS]),
         "the loop under `ulimit -v` of 1 GiB":
@@ -49,6 +50,10 @@ def _surroundings() -> dict[str, Case]:
         "the loop on a coroutine's stack": Case([plain, "coroutine", ROUNDS]),
         "the loop in 100 coroutines, which switch in each round":
             Case([plain, "fibers", ROUNDS // 8]),
+        "the loop in 100 coroutines, which change threads after 100 rounds":
+            Case([plain, "wandering", ROUNDS // 2]),
+        "the loop in 100 coroutines, which take turns of 100 rounds on one stack":
+            Case([plain, "one_stack", ROUNDS // 2]),
         "the loop in the 101st thread": Case([plain, "late_thread", ROUNDS]),
         "the loop in a thread made by plain `clone`":
             Case([plain, "thread", ROUNDS], without_clone3),

@@ -132,12 +132,27 @@ class TestStacks:
                                                                          scenario):
         profile = record(program, scenario, deterministic=False)
         assert [profile.calls(name) for name in ("only_a", "only_b", "yield")] == [100, 100, 200]
+        assert profile.calls("by_pointer") == 200
         assert any("on one stack" in warning for warning in profile.result.warnings)
 
     def test_coroutines_that_share_a_stack_are_named_before_they_finish(self, program, record):
         profile = record(program, "unfinished", deterministic=False)
         assert [profile.calls(name) for name in ("only_a", "only_b")] == [99, 99]
         assert any("on one stack" in warning for warning in profile.result.warnings)
+
+    @pytest.fixture
+    def called_back(self, build):
+        library = build("called_back.c", flags="-O2 -g0 -DLIBRARY -shared -fPIC -Wl,-z,now",
+                        name="libback.so")
+        return build("called_back.c", flags="-O2 -Wl,-z,now", libs=[library])
+
+    def test_callbacks_on_a_coroutines_stack_lie_under_the_tail_call(self, called_back, record):
+        assert record(called_back).chains("called") == {"main>stay>hand_over>called": 1000,
+                                                        "main>stay>called": 1000}
+
+    def test_a_tail_call_ends_when_its_stack_is_unmapped(self, called_back, record):
+        assert record(called_back, "move").chains("called") == {
+            "main>hand_over_and_move>called": 1000, "main>called": 1000}
 
     def test_a_thread_made_by_plain_clone_has_its_whole_stack(self, build, program, record):
         without_clone3 = [build("refuser.c", flags="-DERROR=ENOSYS"), CLONE3, 0, 0, 0]

@@ -9,6 +9,8 @@
 #include "shared/runtime.h"
 #include "tracee/ptrace.h"
 
+#include <sys/ptrace.h>
+
 /* The target is on the stack, under the routine's return address and the skipped red zone. */
 static void on_stray_jump(struct tracer *tracer, const struct task *task)
 {
@@ -94,11 +96,29 @@ static void serve(struct tracer *tracer, struct task *task, uint32_t reason)
 				       thread_state_of(tracer, task)->trap_address);
 }
 
+static bool take_failed_read(const struct task *task, int signal)
+{
+	const struct space *space = task->process->space;
+	siginfo_t info;
+	struct registers regs;
+	if ((signal != SIGSEGV && signal != SIGBUS) || !space->runtime ||
+	    !task_registers(task, &regs) ||
+	    registers_pc(&regs) != space->runtime + runtime_symbol(SYMBOL_GUARDED_READ) ||
+	    ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info) || info.si_code <= 0)
+		return false;
+	registers_set_pc(&regs, space_word(space, registers_sp(&regs)));
+	registers_set_sp(&regs, registers_sp(&regs) + RETURN_ADDRESS_SIZE);
+	registers_set_syscall_result(&regs, 0);
+	task_set_registers(task, &regs);
+	return true;
+}
+
 bool trap_handle(struct tracer *tracer, struct task *task, int signal)
 {
 	const struct thread_state *state = thread_state_of(tracer, task);
 	/* Another signal can come before the trap's, and its handler must find the jump made. */
 	if (state && state->trap_reason == TRAP_STRAY_JUMP)
 		on_stray_jump(tracer, task);
-	return tracer->backend->ops->take_trap(tracer, task, signal, serve);
+	return take_failed_read(task, signal) ||
+	       tracer->backend->ops->take_trap(tracer, task, signal, serve);
 }

@@ -66,9 +66,7 @@ static struct allocation_counts *counts_of_link(const struct cached_link *link)
 /* NULL if there are none to be had, which the loader is told. The thread keeps its context. */
 static struct allocation_counts *counts_of_call(struct thread_area *area, __u64 call)
 {
-	struct cached_link *link = find_link(area, call, HEAP_FUNCTION);
-	if (!link && (area->thread->is_full || !CALL_CONTEXT(call)))
-		link = find_link(area, UNKNOWN_CALL, HEAP_FUNCTION);
+	struct cached_link *link = link_of_call(area, call, HEAP_FUNCTION);
 	if (!link) {
 		struct live_context *context = area->context;
 		link = ask_for_link(call, &heap_shape, 0);

@@ -11,7 +11,6 @@
 #include <stddef.h>
 
 /* In entry.S. */
-__u64 guarded_read(__u64 address);
 long bare_syscall(long first, __u64 second, long third, long fourth, long number);
 
 #define TOTALS (runtime_ledger->totals)

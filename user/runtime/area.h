@@ -19,6 +19,8 @@ static inline void *in_arena(const struct thread_area *area, __u32 offset)
 extern struct ledger *const runtime_ledger __attribute__((visibility("hidden")));
 
 void library_trap(void);
+/* If it faults, the loader goes on after it with 0. */
+__u64 guarded_read(__u64 address);
 
 static inline void ask_for_memory(const struct thread_area *area)
 {

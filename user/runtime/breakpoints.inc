@@ -81,7 +81,7 @@ has_signalled:
 1:	mov -8(%rsp), %rcx
 .endm
 
-/* See answers.c. If the read faults, the loader goes on after it with 0. */
+/* See area.h and answers.c. */
 .macro helpers_of_answers
 	.globl guarded_read, bare_syscall, runtime_ledger
 guarded_read:

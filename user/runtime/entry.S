@@ -81,7 +81,10 @@ routine enter
 	jb 7f
 8:	test $CALL_IS_TAIL, %al
 	jnz 4f
-1:	mov SECOND(%rsp), %rdx
+1:	cqto /* A call with CALL_OF_OVERFLOW becomes UNKNOWN_CALL. */
+	not %rdx
+	and %rdx, %rax
+	mov SECOND(%rsp), %rdx
 	mov %rdx, %rcx
 	shl $12, %rcx
 	add %rax, %rcx

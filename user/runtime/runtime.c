@@ -69,15 +69,36 @@ static void sink(struct thread_area *area, __u32 function_id)
 	area->context = area->sink;
 }
 
+static __u64 ask_for_word(__u64 address)
+{
+	return ask(REQUEST_READ, address, &(struct shape){}, 0)
+		       ? own_area()->thread->flow.reply_word
+		       : 0;
+}
+
+/* For an address above the frame. tail_calls.inc does the same. */
+static __u64 peek_up_stack(struct thread_area *area, __u64 frame, __u64 address)
+{
+	struct seen_stack *seen = &area->seen;
+	if (seen->end - frame <= SEEN_SPAN && address < seen->end && area->thread->is_supervised &&
+	    --seen->reads >= 0)
+		return guarded_read(address);
+	__u64 word = ask_for_word(address);
+	if (word)
+		*seen = (struct seen_stack){ (address | (SMALLEST_PAGE - 1)) + 1, SEEN_READS };
+	return word;
+}
+
 /* Asking takes a trap, but the thread's stack and the page of the routine's caller are mapped. */
 static __u64 peek(__u64 address)
 {
-	const struct thread_area *area = own_area();
+	struct thread_area *area = own_area();
 	__u64 frame = area->anchor + sizeof(struct routine_call);
 	if (area->stack_top - address - 8 < area->thread->stack_size ||
 	    ((address ^ frame) | ((address + 7) ^ frame)) < SMALLEST_PAGE)
 		return *(const __u64 *)address;
-	return ask(REQUEST_READ, address, &(struct shape){}, 0) ? area->thread->flow.reply_word : 0;
+	return address - frame < SEEN_SPAN ? peek_up_stack(area, frame, address)
+					   : ask_for_word(address);
 }
 
 static const struct descriptor *descriptor_of(const struct routine_call *call)
@@ -120,7 +141,8 @@ static struct live_context *ask_for_context(enum request request, __u64 argument
 	}
 	struct live_context *context = in_arena(area, thread->flow.reply_offset);
 	if (!context->floor) {
-		*context = (struct live_context){ CALL_WORD(thread->flow.reply_context, 0),
+		__u64 mark = thread->flow.reply_word == UNKNOWN_CALL ? CALL_OF_OVERFLOW : 0;
+		*context = (struct live_context){ CALL_WORD(thread->flow.reply_context, 0) | mark,
 						  shape->function_id,
 						  thread->root,
 						  NO_FLOOR,
@@ -155,21 +177,37 @@ static struct cached_link *find_link(const struct thread_area *area, __u64 call,
 	return link && link->call == call && link->function_id == function_id ? link : NULL;
 }
 
-static struct cached_link *ask_for_link(__u64 call, const struct shape *shape, __u64 caller)
+/* It is the one to the overflow context where the backend would answer with that. */
+static struct cached_link *link_of_call(const struct thread_area *area, __u64 call,
+					__u32 function_id)
 {
-	struct live_context *context = ask_for_context(REQUEST_COUNTED_LINK, call, shape, caller);
+	struct cached_link *link = find_link(area, call, function_id);
+	if (!link && (area->thread->is_full || call & CALL_OF_OVERFLOW || !CALL_CONTEXT(call)))
+		link = find_link(area, UNKNOWN_CALL, function_id);
+	return link;
+}
+
+/* In the room that the latest reply has given. NULL if there is none. */
+static struct cached_link *keep_link(__u64 call, const struct shape *shape,
+				     struct live_context *context)
+{
 	const struct thread_area *area = own_area();
-	const struct thread_flow *flow = &area->thread->flow;
-	if (!context || !flow->reply_link_offset)
+	if (!context || !area->thread->flow.reply_link_offset)
 		return NULL;
-	struct cached_link *link = in_arena(area, flow->reply_link_offset);
+	struct cached_link *link = in_arena(area, area->thread->flow.reply_link_offset);
 	if (!link->context) {
-		*link = (struct cached_link){ flow->reply_word, shape->function_id, context,
+		*link = (struct cached_link){ call, shape->function_id, context,
 					      .target = STALE_TARGET };
-		__atomic_store_n(place_of_link(area, link->call, link->function_id), link,
+		__atomic_store_n(place_of_link(area, call, shape->function_id), link,
 				 __ATOMIC_RELEASE);
 	}
 	return link;
+}
+
+static struct cached_link *ask_for_link(__u64 call, const struct shape *shape, __u64 caller)
+{
+	struct live_context *context = ask_for_context(REQUEST_COUNTED_LINK, call, shape, caller);
+	return keep_link(own_area()->thread->flow.reply_word, shape, context);
 }
 
 static int wants_tail_link(const struct thread_flow *flow, const struct callee_entry *entry)
@@ -210,9 +248,7 @@ void runtime_enter(const struct routine_call *routine)
 	__u64 call = routine->third & CALL_IS_TAIL ? resolve_caller(area->thread, &entry)
 						   : routine->third;
 
-	struct cached_link *link = find_link(area, call, shape->function_id);
-	if (!link && area->thread->is_full)
-		link = find_link(area, UNKNOWN_CALL, shape->function_id);
+	struct cached_link *link = link_of_call(area, call, shape->function_id);
 	if (!link)
 		link = ask_for_link(call, shape, routine->program_stack[0]);
 	if (!link)
@@ -321,46 +357,38 @@ void runtime_leave_leaf(const struct routine_call *routine)
 		*frame = (const char *)record + *record;
 }
 
-static __u32 units_of(const struct thread_area *area, const struct live_context *context)
-{
-	return ((const char *)context - area->arena) / ARENA_UNIT;
-}
-
-/* Coroutines that change threads need the same few again and again, and asking takes a trap. */
-static struct live_context *find_stand_in(struct live_context *foreign, const struct shape *shape)
+/*
+ * For a frame of another tree or, given NULL, for one whose context is not known. Coroutines that
+ * change threads or share a stack need the same ones again and again, and asking takes a trap.
+ */
+static void find_stand_in(const struct live_context *foreign, const struct shape *shape)
 {
 	struct thread_area *area = own_area();
-	struct adoption *place = &area->adoptions[CALL_CONTEXT(foreign->call) % RECENT_ADOPTIONS];
-	struct adoption recent;
-	__atomic_load(place, &recent, __ATOMIC_RELAXED);
-	struct live_context *stand_in = in_arena(area, recent.stand_in);
-	if (recent.stand_in && recent.foreign == units_of(area, foreign) &&
-	    stand_in->root == area->thread->root)
-		return area->context = stand_in;
-
-	stand_in = ask_for_context(REQUEST_STAND_IN, CALL_CONTEXT(foreign->call), shape, 0);
-	if (!stand_in)
-		return own_area()->context;
-	if (area->thread->flow.reply_word != CALL_CONTEXT(foreign->call))
-		return stand_in;
-	if (!lineage_of(stand_in)->function_id)
+	__u32 id = foreign ? CALL_CONTEXT(foreign->call) : 0;
+	const struct cached_link *link =
+		find_link(area, CALL_WORD(id, SITE_STAND_IN), shape->function_id);
+	if (link) {
+		area->context = link->context;
+		return;
+	}
+	struct live_context *stand_in = ask_for_context(REQUEST_STAND_IN, id, shape, 0);
+	if (stand_in && foreign && area->thread->flow.reply_word == id &&
+	    !lineage_of(stand_in)->function_id)
 		*lineage_of(stand_in) = *lineage_of(foreign);
-	recent = (struct adoption){ units_of(area, foreign), units_of(area, stand_in) };
-	__atomic_store(place, &recent, __ATOMIC_RELAXED);
-	return stand_in;
+	keep_link(CALL_WORD(id, SITE_STAND_IN), shape, stand_in);
 }
 
 /* Makes the frame's context the current one, or its stand-in if it belongs to another tree. */
 static struct live_context *adopt(struct live_context *context, const struct shape *shape)
 {
 	struct thread_area *area = own_area();
-	if (!context || context->function_id != shape->function_id) {
-		ask_for_context(REQUEST_STAND_IN, 0, shape, 0);
-		return own_area()->context;
-	}
-	if (context->root != area->thread->root)
-		return find_stand_in(context, shape);
-	return area->context = context;
+	if (!context || context->function_id != shape->function_id)
+		find_stand_in(NULL, shape);
+	else if (context->root != area->thread->root)
+		find_stand_in(context, shape);
+	else
+		area->context = context;
+	return area->context;
 }
 
 /* Whether the slot's context is the frame's, though it may belong to another tree. */
@@ -424,54 +452,5 @@ void runtime_restore(const struct routine_call *routine)
 		own_area()->thread->flow.open_call = *outer_call_of(slot);
 }
 
-static void restore_interrupted(struct thread_area *area)
-{
-	area->thread->flow = area->interrupted.flow;
-	close_side_window(area);
-	__atomic_signal_fence(__ATOMIC_SEQ_CST);
-	area->side = area->interrupted.side;
-}
-
-static int is_as_shown(const struct return_note *note, const struct signal_context *saved)
-{
-	return note->shown_sp == saved->registers.sp && note->shown_ip == saved->registers.ip;
-}
-
-/* The note, if the frame is unwatched and unchanged. A changed one has the loader watch after all.
- */
-static const struct return_note *unwatched_note(const struct thread_area *area,
-						const struct signal_context *saved)
-{
-	__u64 frame = __atomic_load_n(&area->thread->unwatched_frame, __ATOMIC_RELAXED);
-	if (frame != UNSEEN_FRAME && frame != (__u64)saved)
-		return NULL;
-	if (is_as_shown(&area->interrupted.note, saved))
-		return &area->interrupted.note;
-	area->thread->unwatched_frame = (__u64)saved;
-	library_trap();
-	return NULL;
-}
-
-/* A handler has returned. If the result is 0, the loader does the rest at the system call. */
-int runtime_sigreturn(struct signal_context *saved)
-{
-	struct thread_area *area = own_area();
-	const struct return_note *unwatched = unwatched_note(area, saved);
-	struct return_note note = unwatched ? *unwatched : saved->note;
-	saved->note.context = NULL;
-	saved->flags &= ~FRAME_KEEPS_SEGMENT; /* See process/tripwire.h. */
-	int is_resumed = unwatched || (note.context == saved && is_as_shown(&note, saved));
-	if (is_resumed) {
-		saved->registers.sp = note.real_sp;
-		saved->registers.ip = note.real_ip;
-	}
-	if (unwatched)
-		restore_interrupted(area);
-	if (is_resumed && note.area == area)
-		area->context = note.promoted_context;
-	else if (is_resumed || !ask(REQUEST_WATCHED, 0, &(struct shape){}, 0))
-		sink(area, area->context->function_id);
-	return unwatched != NULL;
-}
-
 #include "allocations.h"
+#include "sigreturn.h"

@@ -44,7 +44,7 @@
 	test $CALL_IS_TAIL, %al
 	jz \resolved
 
-	/* Its callee calls back, as it has before, on the thread's own stack. */
+	/* Its callee calls back, as it has before. */
 .Lheld:
 	lea THREAD_HELD(%rcx), %rsi
 	.rept HELD_TAIL_CALLS
@@ -68,13 +68,34 @@
 	mov THREAD_TAIL_SP - THREAD_TAIL_CALL(%rsi), %rdx
 	sub %gs:AREA_STACK_TOP, %rdx
 	cmp %gs:AREA_WINDOW_FLOOR, %rdx
-	jb \otherwise
+	jb .Laside
 	add %gs:AREA_STACK_TOP, %rdx
 	mov (%rdx), %rdx
+.Lcompare:
 	cmp %rdx, THREAD_TAIL_RETURN - THREAD_TAIL_CALL(%rsi)
 	jne \otherwise
 	sub $CALL_IS_TAIL, %rax
 	jmp \resolved
+
+	/* On another stack, as peek_up_stack does. */
+.Laside:
+	lea 8 + FRAME + SEEN_SPAN(%rsp), %rdx
+	cmp %gs:AREA_SEEN_END, %rdx
+	jb \otherwise
+	mov THREAD_TAIL_SP - THREAD_TAIL_CALL(%rsi), %rdx
+	cmp %gs:AREA_SEEN_END, %rdx
+	jae \otherwise
+	cmpb $0, THREAD_IS_SUPERVISED(%rcx)
+	je \otherwise
+	subq $1, %gs:AREA_SEEN_READS
+	jl \otherwise
+	push %rax
+	xchg %rdx, %rdi
+	call guarded_read
+	mov %rdx, %rdi
+	mov %rax, %rdx
+	pop %rax
+	jmp .Lcompare
 .endm
 
 .macro load_descriptor to

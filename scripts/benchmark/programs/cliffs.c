@@ -96,19 +96,23 @@ static void run_coroutine(void)
 	swapcontext(&back, &coroutine);
 }
 
-void switch_stack(void **from, void *to);
-__asm__(".text; .type switch_stack, @function\n"
-	"switch_stack: .irp reg, rbp, rbx, r12, r13, r14, r15; push %\\reg; .endr\n"
-	"mov %rsp, (%rdi); mov %rsi, %rsp\n"
-	".irp reg, r15, r14, r13, r12, rbx, rbp; pop %\\reg; .endr\n"
-	"ret; .size switch_stack, . - switch_stack");
+void switch_stack(void **from, void *to); /* In tests/e2e/programs/coroutines.S. */
 
 enum {
 	FIBERS = 100,
 	FIBER_WORDS = 1 << 13,
 	SAVED_REGISTERS = 6,
+	USED_WORDS = 64,
+	TURN = 100, /* Rounds of the loop. */
 };
 static void *scheduler, *fibers[FIBERS], **running;
+static void *stacks[FIBERS][FIBER_WORDS] __attribute__((aligned(16)));
+
+static void start_fiber(int number, void **stack, void (*function)(void))
+{
+	stack[FIBER_WORDS - 2] = function;
+	fibers[number] = &stack[FIBER_WORDS - 2 - SAVED_REGISTERS];
+}
 
 static void in_fiber(void)
 {
@@ -118,16 +122,91 @@ static void in_fiber(void)
 	}
 }
 
+static void resume_fiber(long turn)
+{
+	running = &fibers[turn % FIBERS];
+	switch_stack(&scheduler, *running);
+}
+
 static void run_fibers(void)
 {
-	static void *stacks[FIBERS][FIBER_WORDS] __attribute__((aligned(16)));
-	for (int i = 0; i < FIBERS; i++) {
-		stacks[i][FIBER_WORDS - 2] = in_fiber;
-		fibers[i] = &stacks[i][FIBER_WORDS - 2 - SAVED_REGISTERS];
+	for (int i = 0; i < FIBERS; i++)
+		start_fiber(i, stacks[i], in_fiber);
+	for (long i = 0; i < count; i++)
+		resume_fiber(i);
+}
+
+static unsigned (*volatile step)(unsigned) = middle;
+
+KEEP static void work_and_wait(unsigned path)
+{
+	switch_stack(running, scheduler);
+	for (int i = 0; i < TURN; i++)
+		path = step(path);
+	sink = path;
+}
+
+#define FORK(name, next)                                                                           \
+	KEEP static void name(unsigned path)                                                       \
+	{                                                                                          \
+		if (path & 1) {                                                                    \
+			next(path / 2);                                                            \
+			sink = __LINE__;                                                           \
+		} else {                                                                           \
+			next(path / 2 + FIBERS);                                                   \
+			ticks = __LINE__;                                                          \
+		}                                                                                  \
 	}
-	for (long i = 0; i < count; i++) {
-		running = &fibers[i % FIBERS];
-		switch_stack(&scheduler, *running);
+FORK(fork_1, work_and_wait)
+FORK(fork_2, fork_1)
+FORK(fork_3, fork_2)
+FORK(fork_4, fork_3)
+FORK(fork_5, fork_4)
+FORK(fork_6, fork_5)
+
+/* Each waits in a context of its own, and at one of two depths. */
+static void in_task(void)
+{
+	for (long number = running - fibers;;)
+		(number % 3 ? fork_6 : fork_5)(number);
+}
+
+static pthread_barrier_t baton;
+
+static void *take_turns(void *is_second)
+{
+	for (long i = 0; i < count / TURN / FIBERS; i++) {
+		for (int turn = 0; i % 2 == !is_second && turn < FIBERS; turn++)
+			resume_fiber(turn);
+		pthread_barrier_wait(&baton);
+	}
+	return NULL;
+}
+
+static void run_tasks_in_two_threads(void)
+{
+	pthread_t other;
+	for (int i = 0; i < FIBERS; i++)
+		start_fiber(i, stacks[i], in_task);
+	pthread_barrier_init(&baton, NULL, 2);
+	pthread_create(&other, NULL, take_turns, &other);
+	take_turns(NULL);
+	pthread_join(other, NULL);
+}
+
+/* The top of the first stack is copied in and out. */
+static void run_tasks_on_one_stack(void)
+{
+	static void *saved[FIBERS][USED_WORDS];
+	void **top = &stacks[0][FIBER_WORDS - USED_WORDS];
+	for (int i = 0; i < FIBERS; i++) {
+		start_fiber(i, stacks[0], in_task);
+		memcpy(saved[i], top, sizeof(*saved));
+	}
+	for (long i = 0; i < count / TURN; i++) {
+		memcpy(top, saved[i % FIBERS], sizeof(*saved));
+		resume_fiber(i);
+		memcpy(saved[i % FIBERS], top, sizeof(*saved));
 	}
 }
 
@@ -225,6 +304,10 @@ int main(int argc, char **argv)
 		run_coroutine();
 	if (SCENARIO("fibers"))
 		run_fibers();
+	if (SCENARIO("wandering"))
+		run_tasks_in_two_threads();
+	if (SCENARIO("one_stack"))
+		run_tasks_on_one_stack();
 	if (SCENARIO("thread") || SCENARIO("late_thread"))
 		run_thread(SCENARIO("thread") ? 0 : 100);
 	if (SCENARIO("crowded")) {

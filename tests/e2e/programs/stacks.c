@@ -14,6 +14,9 @@ static int current;
 
 LEAF(only_a)
 LEAF(only_b)
+LEAF(by_pointer)
+
+static void (*volatile pointer)(void) = by_pointer;
 
 KEEP void yield(void)
 {
@@ -29,6 +32,7 @@ KEEP void serve(int is_a)
 			only_a();
 		else
 			only_b();
+		pointer();
 		sink++;
 	}
 }

@@ -1,6 +1,6 @@
 /*
  * Tells the backend's signals from the program's: a breakpoint in a file or in the runtime, the
- * runtime's own signal, a fault of its guarded read, and a sample.
+ * runtime's own signal, and a sample.
  */
 #include "backend/ptrace/internal.h"
 
@@ -153,25 +153,12 @@ static bool take_runtime_signal(struct tracer *tracer, struct task *task,
 	return true;
 }
 
-static bool take_failed_read(const struct task *task, struct registers *regs)
-{
-	const struct space *space = task->process->space;
-	if (!is_at_symbol(space, registers_pc(regs), SYMBOL_GUARDED_READ))
-		return false;
-	registers_set_pc(regs, space_word(space, registers_sp(regs)));
-	registers_set_sp(regs, registers_sp(regs) + RETURN_ADDRESS_SIZE);
-	registers_set_syscall_result(regs, 0);
-	task_set_registers(task, regs);
-	return true;
-}
-
 bool traps_take(struct tracer *tracer, struct task *task, int signal, trap_handler *handler)
 {
 	siginfo_t info;
 	struct registers regs;
-	const uint64_t signals = STOPPING_SIGNALS | SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS);
-	if (!(signals & SIGNAL_BIT(signal)) || ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info) ||
-	    !task_registers(task, &regs))
+	if (!(STOPPING_SIGNALS & SIGNAL_BIT(signal)) ||
+	    ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info) || !task_registers(task, &regs))
 		return false;
 	switch (signal) {
 	case SIGTRAP:
@@ -181,10 +168,8 @@ bool traps_take(struct tracer *tracer, struct task *task, int signal, trap_handl
 	case RUNTIME_SIGNAL:
 		return info.si_code == SI_TKILL &&
 		       take_runtime_signal(tracer, task, &regs, handler);
-	case SAMPLE_SIGNAL:
-		return sampler_take(tracer, task, &info, &regs);
 	default:
-		return info.si_code > 0 && take_failed_read(task, &regs);
+		return sampler_take(tracer, task, &info, &regs);
 	}
 }
 
