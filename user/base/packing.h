@@ -6,17 +6,29 @@
 
 #include "base/array.h"
 
-/* Appends to an array: seven bits in each byte, the least significant first. */
-static inline void pack_number(uint8_t **bytes, uint64_t number)
+/* Makes room in an array for so many more numbers, and returns where they go. pack_end follows. */
+static inline uint8_t *pack_begin(uint8_t **bytes, size_t most_numbers)
 {
 	enum {
 		LONGEST = 10
 	};
-	uint8_t *at = arraddnptr(*bytes, LONGEST), *array = *bytes;
+	stbds_arrmaybegrow(*bytes, LONGEST * most_numbers);
+	return *bytes + arrlenu(*bytes);
+}
+
+static inline void pack_end(uint8_t *bytes, const uint8_t *end)
+{
+	stbds_header(bytes)->length = end - bytes;
+}
+
+/* Seven bits in each byte, the least significant first. */
+static inline void pack_number(uint8_t **at, uint64_t number)
+{
+	uint8_t *next = *at;
 	for (; number >= 0x80; number >>= 7)
-		*at++ = number | 0x80;
-	*at++ = number;
-	stbds_header(array)->length = at - array;
+		*next++ = number | 0x80;
+	*next = number;
+	*at = next + 1;
 }
 
 static inline uint64_t unpack_number(const uint8_t **at)
@@ -31,10 +43,10 @@ static inline uint64_t unpack_number(const uint8_t **at)
 }
 
 /* A number that is near one that the reader will know. */
-static inline void pack_near(uint8_t **bytes, uint64_t number, uint64_t known)
+static inline void pack_near(uint8_t **at, uint64_t number, uint64_t known)
 {
 	uint64_t change = number - known;
-	pack_number(bytes, change << 1 ^ -(change >> 63));
+	pack_number(at, change << 1 ^ -(change >> 63));
 }
 
 static inline uint64_t unpack_near(const uint8_t **at, uint64_t known)
@@ -44,9 +56,9 @@ static inline uint64_t unpack_near(const uint8_t **at, uint64_t known)
 }
 
 /* NO_INDEX takes one byte. */
-static inline void pack_index(uint8_t **bytes, uint32_t index)
+static inline void pack_index(uint8_t **at, uint32_t index)
 {
-	pack_number(bytes, (uint32_t)(index + 1));
+	pack_number(at, (uint32_t)(index + 1));
 }
 
 static inline uint32_t unpack_index(const uint8_t **at)

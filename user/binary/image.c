@@ -118,6 +118,9 @@ static struct error *read_segments(struct image *image)
 	for (size_t i = 1; i < arrlenu(image->segments); i++)
 		if (image->segments[i].memory.start < image->segments[i - 1].memory.end)
 			return damaged(image);
+	FOR_EACH(segment, image->segments)
+		if (segment->executable && segment->file_size > image->internal->text.left)
+			image->internal->text = image_bytes_from(image, segment->memory.start);
 	return image->segments ? NULL : damaged(image);
 }
 
@@ -252,6 +255,10 @@ uint64_t image_code_size(const struct image *image)
 
 struct bytes image_bytes_from(const struct image *image, uint64_t vaddr)
 {
+	const struct bytes *text = &image->internal->text;
+	if (vaddr - text->vaddr < text->left)
+		return (struct bytes){ text->at + (vaddr - text->vaddr),
+				       text->left - (vaddr - text->vaddr), vaddr, false };
 	const struct segment *segment = LAST_UP_TO(image->segments, memory.start, vaddr);
 	if (!segment || vaddr - segment->memory.start >= segment->file_size)
 		return (struct bytes){ .failed = true };

@@ -82,24 +82,56 @@ static struct declaration read_declaration(const struct walker *walker, Dwarf_Di
 	return declaration;
 }
 
-static bool declares_something(Dwarf_Die *die)
+/* An inlined call's, found in one pass. The code of one that it lacks is 0. */
+struct call_attributes {
+	Dwarf_Attribute origin, file, line, column, view;
+	bool declares_something;
+};
+
+static int note_attribute(Dwarf_Attribute *attribute, void *argument)
 {
-	static const unsigned kinds[] = { DW_AT_linkage_name, DW_AT_MIPS_linkage_name,
-					  DW_AT_name,	      DW_AT_decl_file,
-					  DW_AT_decl_line,    DW_AT_artificial };
-	for (size_t i = 0; i < COUNT_OF(kinds); i++)
-		if (dwarf_hasattr(die, kinds[i]))
-			return true;
-	return false;
+	struct call_attributes *found = argument;
+	switch (attribute->code) {
+	case DW_AT_abstract_origin:
+		found->origin = *attribute;
+		break;
+	case DW_AT_call_file:
+		found->file = *attribute;
+		break;
+	case DW_AT_call_line:
+		found->line = *attribute;
+		break;
+	case DW_AT_call_column:
+		found->column = *attribute;
+		break;
+	case DW_AT_GNU_entry_view:
+		found->view = *attribute;
+		break;
+	case DW_AT_linkage_name:
+	case DW_AT_MIPS_linkage_name:
+	case DW_AT_name:
+	case DW_AT_decl_file:
+	case DW_AT_decl_line:
+	case DW_AT_artificial:
+		found->declares_something = true;
+		break;
+	default:
+		break;
+	}
+	return DWARF_CB_OK;
+}
+
+static Dwarf_Attribute *if_present(Dwarf_Attribute *attribute)
+{
+	return attribute->code ? attribute : NULL;
 }
 
 /* A function is inlined many times, and nearly all its copies only point to it. */
-static struct declaration declaration_of_copy(struct walker *walker, Dwarf_Die *die)
+static struct declaration declaration_of_copy(struct walker *walker, Dwarf_Die *die,
+					      struct call_attributes *call)
 {
-	Dwarf_Attribute attribute;
 	Dwarf_Die origin;
-	if (declares_something(die) ||
-	    !dwarf_formref_die(dwarf_attr(die, DW_AT_abstract_origin, &attribute), &origin))
+	if (call->declares_something || !dwarf_formref_die(if_present(&call->origin), &origin))
 		return read_declaration(walker, die);
 	const void *key = origin.addr;
 	const struct origin_entry *known = hmgetp_null(walker->origins, key);
@@ -150,15 +182,16 @@ static struct function_source *claim_function(const struct walker *walker, Dwarf
 static uint32_t add_copy(struct walker *walker, Dwarf_Die *die, struct nest nest)
 {
 	struct debug_info *debug_info = walker->unit->debug_info;
-	Dwarf_Attribute attribute;
-	struct inlined_copy copy = { .function = declaration_of_copy(walker, die),
+	struct call_attributes call = { 0 };
+	dwarf_getattrs(die, note_attribute, &call, 0);
+	struct inlined_copy copy = { .function = declaration_of_copy(walker, die, &call),
 				     .parent = nest.copy,
 				     .first_range = arrlenu(debug_info->ranges) };
-	copy.call_file = file_of(walker, dwarf_attr(die, DW_AT_call_file, &attribute));
-	copy.call_line = number_of(dwarf_attr(die, DW_AT_call_line, &attribute));
-	copy.call_column = number_of(dwarf_attr(die, DW_AT_call_column, &attribute));
-	copy.entry_view = number_of(dwarf_attr(die, DW_AT_GNU_entry_view, &attribute));
-	nest.function->has_views |= dwarf_hasattr(die, DW_AT_GNU_entry_view);
+	copy.call_file = file_of(walker, if_present(&call.file));
+	copy.call_line = number_of(if_present(&call.line));
+	copy.call_column = number_of(if_present(&call.column));
+	copy.entry_view = number_of(if_present(&call.view));
+	nest.function->has_views |= call.view.code != 0;
 	Dwarf_Addr base;
 	struct range range;
 	for (ptrdiff_t at = 0; next_range(walker, die, &at, &base, &range);)

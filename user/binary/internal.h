@@ -56,6 +56,7 @@ struct cie {
 struct image_internal {
 	Elf *elf;
 	struct bytes file;
+	struct bytes text; /* The largest segment of code, in which most addresses lie. */
 	struct debug_file debug;
 	Dwarf *dwarf;	  /* Or NULL. */
 	pthread_t reader; /* Of the DWARF; see debug_info_read_ahead. */

@@ -29,18 +29,20 @@ static void pack_block(const struct graph *graph, uint32_t index, uint8_t **byte
 	struct block_traits traits = { block->reads,	block->writes,	      block->loop_depth,
 				       block->flow,	block->follows_call,  block->is_landing_pad,
 				       block->is_label, block->is_side_entry, block->exceptional };
-	memcpy(arraddnptr(*bytes, sizeof(traits)), &traits, sizeof(traits));
-	pack_near(bytes, block->vaddr,
+	uint8_t *at = pack_begin(bytes, 5 + 2 * (size_t)block->edge_count);
+	at = mempcpy(at, &traits, sizeof(traits));
+	pack_near(&at, block->vaddr,
 		  index ? block[-1].vaddr + block[-1].size : graph->function->entry);
-	pack_number(bytes, block->size);
-	pack_number(bytes, block->insn_count);
-	pack_number(bytes, block->edge_count);
+	pack_number(&at, block->size);
+	pack_number(&at, block->insn_count);
+	pack_number(&at, block->edge_count);
 	for (uint32_t i = 0; i < block->edge_count; i++) {
 		const struct edge *edge = &graph->edges[block->first_edge + i];
-		pack_number(bytes, edge->kind);
+		pack_number(&at, edge->kind);
 		if (edge->kind == EDGE_JUMP || edge->kind == EDGE_CASE)
-			pack_near(bytes, edge->to, index);
+			pack_near(&at, edge->to, index);
 	}
+	pack_end(*bytes, at);
 }
 
 static bool is_same_rule(struct frame_rule a, struct frame_rule b)
@@ -53,9 +55,11 @@ static void pack_frames(const struct frame_rule *frames, uint8_t **bytes)
 	for (size_t first = 0, end = 0; first < arrlenu(frames); first = end) {
 		while (end < arrlenu(frames) && is_same_rule(frames[first], frames[end]))
 			end++;
-		pack_number(bytes, end - first);
-		pack_number(bytes, frames[first].reg << 1 | frames[first].indirect);
-		pack_near(bytes, frames[first].offset, 0);
+		uint8_t *at = pack_begin(bytes, 3);
+		pack_number(&at, end - first);
+		pack_number(&at, frames[first].reg << 1 | frames[first].indirect);
+		pack_near(&at, frames[first].offset, 0);
+		pack_end(*bytes, at);
 	}
 }
 

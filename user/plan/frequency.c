@@ -72,10 +72,10 @@ float *frequency_estimate(const struct graph *graph)
 {
 	float *arcs = xcalloc(arc_count(graph), sizeof(*arcs));
 	AUTO(free) float *shares = edge_shares(graph);
-	bool has_loop = true;
+	bool flows_back = true; /* More than in the round before. */
 	set_edge(graph, arcs, 0, 1);
-	for (int round = 0; round < ROUNDS && has_loop; round++) {
-		has_loop = false;
+	for (int round = 0; round < ROUNDS && flows_back; round++) {
+		flows_back = false;
 		for (uint32_t b = 0; b < arrlenu(graph->blocks); b++) {
 			const struct block *block = &graph->blocks[b];
 			if (block->resume_edge != NO_INDEX)
@@ -84,8 +84,9 @@ float *frequency_estimate(const struct graph *graph)
 			float frequency = arcs[block_arc(graph, b)];
 			for (uint32_t i = 0; i < block->edge_count; i++) {
 				uint32_t e = block->first_edge + i;
-				set_edge(graph, arcs, e, frequency * shares[e]);
-				has_loop |= graph->edges[e].to <= b;
+				float share = frequency * shares[e];
+				flows_back |= graph->edges[e].to <= b && share != arcs[e];
+				set_edge(graph, arcs, e, share);
 			}
 		}
 	}

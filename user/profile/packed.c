@@ -11,91 +11,108 @@ enum {
 	MOVES = 1 << 3, /* The place has another file or scope than the last. */
 	FIRST_FLAG = 1 << 4,
 	SECOND_FLAG = 1 << 5,
+	MOST_NUMBERS = 6, /* Of one item. */
 };
 
+/* The room for the bytes has been made beforehand. */
 struct packer {
-	uint8_t *bytes;
-	uint32_t *files;
+	uint8_t *at;
+	uint32_t **files;
 	struct place place;
 	uint64_t vaddr;
 };
 
-static uint32_t file_number(struct packer *packer, uint32_t file)
+static uint32_t file_number(uint32_t **files, uint32_t file)
 {
-	for (size_t i = arrlenu(packer->files); i-- > 0;)
-		if (packer->files[i] == file)
+	for (size_t i = arrlenu(*files); i-- > 0;)
+		if ((*files)[i] == file)
 			return i;
-	arrput(packer->files, file);
-	return arrlenu(packer->files) - 1;
+	arrput(*files, file);
+	return arrlenu(*files) - 1;
 }
 
 /* Every item starts with these. */
-static void pack_flags_and_place(struct packer *packer, unsigned int flags, struct place place)
+static inline void pack_flags_and_place(struct packer *packer, unsigned int flags,
+					struct place place)
 {
 	bool moves = place.file != packer->place.file || place.scope != packer->place.scope;
-	pack_number(&packer->bytes, flags | (moves ? MOVES : 0));
+	*packer->at++ = flags | (moves ? MOVES : 0);
 	if (moves) {
-		pack_number(&packer->bytes, file_number(packer, place.file));
-		pack_index(&packer->bytes, place.scope);
+		pack_number(&packer->at, file_number(packer->files, place.file));
+		pack_index(&packer->at, place.scope);
 	}
-	pack_near(&packer->bytes, place.line, packer->place.line);
+	pack_near(&packer->at, place.line, packer->place.line);
 	packer->place = place;
 }
 
-static void pack_address(struct packer *packer, uint64_t vaddr)
+static inline void pack_address(struct packer *packer, uint64_t vaddr)
 {
-	pack_near(&packer->bytes, vaddr, packer->vaddr);
+	pack_near(&packer->at, vaddr, packer->vaddr);
 	packer->vaddr = vaddr;
 }
 
-/* Each part can be read alone. Returns where it starts. */
-static uint32_t begin_part(struct packer *packer, const struct proc *proc, size_t count)
+/* Each part can be read alone. */
+static inline struct packer begin_part(const struct proc *proc, size_t item_count, uint8_t **bytes,
+				       uint32_t **files)
 {
-	uint32_t start = arrlenu(packer->bytes);
-	packer->place = (struct place){ NO_INDEX, proc->line, NO_INDEX };
-	packer->vaddr = proc->vaddr;
-	pack_number(&packer->bytes, count);
-	return start;
+	return (struct packer){ pack_begin(bytes, MOST_NUMBERS * (item_count + 1)),
+				files,
+				{ NO_INDEX, proc->line, NO_INDEX },
+				proc->vaddr };
 }
 
-static void pack_points(struct packer *packer, const struct point *points)
+static void pack_points(const struct proc *proc, uint8_t **bytes, uint32_t **files)
 {
-	FOR_EACH(point, points) {
-		pack_flags_and_place(packer,
+	struct packer packer = begin_part(proc, arrlenu(proc->points), bytes, files);
+	pack_number(&packer.at, arrlenu(proc->points));
+	FOR_EACH(point, proc->points) {
+		pack_flags_and_place(&packer,
 				     point->kind | (point->exceptional ? FIRST_FLAG : 0) |
 					     (point->is_switch ? SECOND_FLAG : 0),
 				     point->place);
-		pack_address(packer, point->vaddr);
+		pack_address(&packer, point->vaddr);
 		if (point->kind == POINT_ARM)
-			pack_near(&packer->bytes, point->target, point->vaddr);
+			pack_near(&packer.at, point->target, point->vaddr);
 	}
+	pack_end(*bytes, packer.at);
 }
 
-static void pack_rows(struct packer *packer, const struct row *rows)
+static void pack_rows(const struct proc *proc, uint8_t **bytes, uint32_t **files)
 {
-	FOR_EACH(row, rows) {
-		pack_flags_and_place(packer, 0, row->place);
-		pack_address(packer, row->vaddr);
-		pack_near(&packer->bytes, row->point, row == rows ? 0 : row[-1].point);
+	struct packer packer = begin_part(proc, arrlenu(proc->rows), bytes, files);
+	uint32_t point = 0;
+	pack_number(&packer.at, arrlenu(proc->rows));
+	FOR_EACH(row, proc->rows) {
+		pack_flags_and_place(&packer, 0, row->place);
+		pack_address(&packer, row->vaddr);
+		pack_near(&packer.at, row->point, point);
+		point = row->point;
 	}
+	pack_end(*bytes, packer.at);
 }
 
-static void pack_evidence(struct packer *packer, const struct evidence *evidence)
+static void pack_evidence(const struct proc *proc, uint8_t **bytes, uint32_t **files)
 {
-	pack_number(&packer->bytes, arrlenu(evidence->landmarks));
+	const struct evidence *evidence = &proc->evidence;
+	struct packer packer = begin_part(
+		proc, arrlenu(evidence->blocks) + arrlenu(evidence->landmarks), bytes, files);
+	uint32_t point = 0;
+	pack_number(&packer.at, arrlenu(evidence->blocks));
+	pack_number(&packer.at, arrlenu(evidence->landmarks));
 	FOR_EACH(block, evidence->blocks) {
-		pack_number(&packer->bytes, block->end | (block->is_landing_pad ? FIRST_FLAG : 0) |
-						    (block->is_label ? SECOND_FLAG : 0));
-		pack_near(&packer->bytes, block->point,
-			  block == evidence->blocks ? 0 : block[-1].point);
-		pack_index(&packer->bytes, block->next);
-		pack_number(&packer->bytes, block->landmark_count);
+		*packer.at++ = block->end | (block->is_landing_pad ? FIRST_FLAG : 0) |
+			       (block->is_label ? SECOND_FLAG : 0);
+		pack_near(&packer.at, block->point, point);
+		pack_index(&packer.at, block->next);
+		pack_number(&packer.at, block->landmark_count);
+		point = block->point;
 	}
 	FOR_EACH(landmark, evidence->landmarks) {
-		pack_flags_and_place(packer, landmark->kind, landmark->place);
-		pack_number(&packer->bytes, landmark->offset);
-		pack_number(&packer->bytes, landmark->column);
+		pack_flags_and_place(&packer, landmark->kind, landmark->place);
+		pack_number(&packer.at, landmark->offset);
+		pack_number(&packer.at, landmark->column);
 	}
+	pack_end(*bytes, packer.at);
 }
 
 static size_t packed_size(const struct packed_code *packed)
@@ -113,27 +130,24 @@ static bool is_plain(const struct proc *proc)
 
 void proc_pack(struct proc *proc)
 {
-	struct packer packer = { 0 };
+	AUTO(arrfree) uint8_t *bytes = NULL;
+	AUTO(arrfree) uint32_t *files = NULL;
 	struct packed_code head = { .point_count = arrlenu(proc->points) };
 	if (!is_plain(proc))
 		return;
-	arrsetcap(packer.bytes, sizeof(struct point) * head.point_count);
-	begin_part(&packer, proc, arrlenu(proc->rows));
-	pack_rows(&packer, proc->rows);
-	head.row_file_count = arrlenu(packer.files);
-	head.points_start = begin_part(&packer, proc, arrlenu(proc->points));
-	pack_points(&packer, proc->points);
-	head.evidence_start = begin_part(&packer, proc, arrlenu(proc->evidence.blocks));
-	pack_evidence(&packer, &proc->evidence);
-	head.size = arrlenu(packer.bytes);
-	head.file_count = arrlenu(packer.files);
+	pack_rows(proc, &bytes, &files);
+	head.row_file_count = arrlenu(files);
+	head.points_start = arrlenu(bytes);
+	pack_points(proc, &bytes, &files);
+	head.evidence_start = arrlenu(bytes);
+	pack_evidence(proc, &bytes, &files);
+	head.size = arrlenu(bytes);
+	head.file_count = arrlenu(files);
 	proc->packed = xmalloc(packed_size(&head));
 	*proc->packed = head;
 	for (uint32_t i = 0; i < head.file_count; i++)
-		proc->packed->files[i] = packer.files[i];
-	memcpy(proc->packed->files + head.file_count, packer.bytes, head.size);
-	arrfree(packer.bytes);
-	arrfree(packer.files);
+		proc->packed->files[i] = files[i];
+	memcpy(proc->packed->files + head.file_count, bytes, head.size);
 	proc_view_release(proc);
 }
 
@@ -156,7 +170,7 @@ static struct unpacker unpacker_at(const struct proc *proc, uint32_t start)
 /* Returns the flags. */
 static inline unsigned int unpack_place(struct unpacker *unpacker)
 {
-	unsigned int flags = unpack_number(&unpacker->at);
+	unsigned int flags = *unpacker->at++;
 	if (flags & MOVES) {
 		unpacker->place.file = unpacker->files[unpack_number(&unpacker->at)];
 		unpacker->place.scope = unpack_index(&unpacker->at);
@@ -205,7 +219,7 @@ static void unpack_evidence(struct proc *proc)
 	arrsetlen(proc->evidence.blocks, block_count);
 	arrsetlen(proc->evidence.landmarks, landmark_count);
 	FOR_EACH(block, proc->evidence.blocks) {
-		unsigned int flags = unpack_number(&from.at);
+		unsigned int flags = *from.at++;
 		last.end = flags & KIND_MASK;
 		last.is_landing_pad = flags & FIRST_FLAG;
 		last.is_label = flags & SECOND_FLAG;

@@ -173,30 +173,23 @@ static void add_aliases(struct describer *describer, const struct function *func
 			       add_string(describer, image->symbols[i].name));
 }
 
-static void add_evidence(struct describer *describer, const struct evidence *found,
-			 struct proc *proc)
+/* It takes the evidence over. */
+static void add_evidence(struct describer *describer, struct evidence *found, struct proc *proc)
 {
-	struct evidence *evidence = &proc->evidence;
-	evidence->marks_statements = found->marks_statements;
-	evidence->is_unoptimised = found->is_unoptimised;
-	evidence->is_whole_object = describer->is_whole;
-	arrsetcap(evidence->blocks, arrlenu(found->blocks));
-	arrsetcap(evidence->landmarks, arrlenu(found->landmarks));
-	FOR_EACH(point, proc->points) {
-		if (point->kind != POINT_BLOCK)
-			continue;
-		struct code_block block = found->blocks[arrlenu(evidence->blocks)];
-		block.point = point - proc->points;
-		arrput(evidence->blocks, block);
-	}
-	FOR_EACH(landmark, found->landmarks) {
-		arrput(evidence->landmarks, *landmark);
-		arrlast(evidence->landmarks).place = convert(describer, landmark->place);
-	}
+	proc->evidence = *found;
+	*found = (struct evidence){ 0 };
+	proc->evidence.is_whole_object = describer->is_whole;
+	struct code_block *block = proc->evidence.blocks;
+	FOR_EACH(point, proc->points)
+		if (point->kind == POINT_BLOCK)
+			block++->point = point - proc->points;
+	FOR_EACH(landmark, proc->evidence.landmarks)
+		landmark->place = convert(describer, landmark->place);
 }
 
 static void add_scopes(struct describer *describer, const struct graph *graph, struct proc *proc)
 {
+	arrsetcap(proc->scopes, arrlenu(source_of(describer, graph)->copies));
 	FOR_EACH(copy, source_of(describer, graph)->copies) {
 		struct scope scope = { .name = add_string(describer, copy->function.name),
 				       .line = copy->function.line,
@@ -219,6 +212,7 @@ static enum call_kind call_kind_of(const struct program *program, const struct s
 static void add_sites(struct describer *describer, const struct graph *graph,
 		      const struct places *places, struct proc *proc)
 {
+	arrsetcap(proc->sites, arrlenu(graph->sites));
 	FOR_EACH(site, graph->sites) {
 		const struct block *block = &graph->blocks[site->block];
 		uint32_t insn = block_last_index(block);
@@ -263,8 +257,7 @@ static void add_place_runs(struct describer *describer, const struct graph *grap
 	describer->description->runs[graph->index] = arrtrim(packer.bytes);
 }
 
-static void add_proc(struct describer *describer, const struct graph *graph,
-		     const struct places *places)
+static void add_proc(struct describer *describer, const struct graph *graph, struct places *places)
 {
 	struct proc proc = {
 		.name = add_string(describer, graph->function->name),

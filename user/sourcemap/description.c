@@ -23,11 +23,13 @@ void description_drop_places(struct description *description)
 void run_packer_add(struct run_packer *packer, struct place_run run)
 {
 	const struct place_run *last = &packer->last;
-	pack_near(&packer->bytes, run.vaddr, last->vaddr + last->size);
-	pack_number(&packer->bytes, run.size);
-	pack_number(&packer->bytes, run.place.file);
-	pack_near(&packer->bytes, run.place.line, last->place.line);
-	pack_index(&packer->bytes, run.place.scope);
+	uint8_t *at = pack_begin(&packer->bytes, 5);
+	pack_near(&at, run.vaddr, last->vaddr + last->size);
+	pack_number(&at, run.size);
+	pack_number(&at, run.place.file);
+	pack_near(&at, run.place.line, last->place.line);
+	pack_index(&at, run.place.scope);
+	pack_end(packer->bytes, at);
 	packer->last = run;
 }
 

@@ -25,10 +25,9 @@ static struct code_block describe_block(const struct graph *graph, const struct 
 		code.end = BLOCK_GOES_ON;
 		code.next = edge->to;
 	} else if (insn_is_call(last)) {
-		uint32_t next = graph_block_at(graph, block->vaddr + block->size);
-		if (next != NO_INDEX && graph->blocks[next].follows_call) {
+		if (index + 1 < arrlenu(graph->blocks) && block[1].follows_call) {
 			code.end = BLOCK_CALLS;
-			code.next = next;
+			code.next = index + 1;
 		}
 	} else if (edge && edge->kind == EDGE_GOTO) {
 		code.end = BLOCK_JUMPS_TO_LABEL;
@@ -128,6 +127,8 @@ struct evidence evidence_find(const struct graph *graph, const struct overlay *o
 	collector.evidence.marks_statements = entry->unit_marks_statements;
 	collector.evidence.is_unoptimised =
 		scopes->function->function.is_unoptimised && !entry->unit_marks_statements;
+	arrsetcap(collector.evidence.blocks, arrlenu(graph->blocks));
+	arrsetcap(collector.evidence.landmarks, 2 * arrlenu(graph->insns));
 	FOR_EACH(block, graph->blocks)
 		add_block(&collector, block);
 	return collector.evidence;
@@ -136,7 +137,7 @@ struct evidence evidence_find(const struct graph *graph, const struct overlay *o
 struct table_entry *tables_read(const struct graph *graph, const struct image *image)
 {
 	struct table_entry *entries = NULL;
-	FOR_EACH(block, graph->blocks) {
+	FOR_EACH(block, graph->switch_tables ? graph->blocks : NULL) {
 		uint64_t vaddr = block_last_insn(graph, block)->vaddr;
 		const struct switch_table *table =
 			LAST_UP_TO(graph->switch_tables, jump_vaddr, vaddr);

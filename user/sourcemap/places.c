@@ -56,7 +56,7 @@ static bool enters_twin(const struct row_maker *maker, uint32_t insn)
 static bool repeats_in_twin(const struct row_maker *maker, uint32_t insn)
 {
 	const struct line_row *row = maker->overlays[insn].current;
-	if (!maker->places->rows || row->is_stmt || maker->scopes.function->has_views)
+	if (!arrlenu(maker->places->rows) || row->is_stmt || maker->scopes.function->has_views)
 		return false;
 	struct place last = arrlast(maker->places->rows).place;
 	return last.file == row->file && last.line == row->line && enters_twin(maker, insn);
@@ -160,6 +160,7 @@ struct places places_find(const struct graph *graph, const struct debug_info *de
 		.scopes = scope_finder_new(graph, function, places.insns),
 		.covering_scope = NO_INDEX,
 	};
+	arrsetcap(places.rows, arrlenu(graph->insns));
 	for (uint32_t i = 0; i < arrlenu(graph->blocks); i++)
 		add_block_rows(&maker, i);
 	places.evidence = evidence_find(graph, overlays, &maker.scopes);
