@@ -152,11 +152,11 @@ static void add_calls(struct drainer *drainer, uint32_t id)
 	}
 }
 
-void contexts_fill(struct drainer *drainer, uint32_t first, uint32_t end)
+void contexts_fill(struct drainer *drainer)
 {
 	bool has_depths = !drainer->observed->job->options->pid &&
 			  !drainer->observed->backend->settings->shared_root;
-	for (uint32_t id = first; id < end; id++) {
+	for (uint32_t id = 0; id < drainer->readings.owner_count; id++) {
 		add_calls(drainer, id);
 		if (!drainer->contexts[id].context)
 			continue;

@@ -10,6 +10,7 @@
 #include "drain/counts.h"
 #include "drain/drainer.h"
 #include "job/files.h"
+#include "job/release.h"
 #include "profile/index.h"
 #include "profile/packed.h"
 
@@ -63,27 +64,43 @@ static void merge(void *state)
 	profile_drop_child_index(drainer->profile);
 }
 
+/* Once the recording is over, its analyses make way for the profile. */
+static bool is_spent(const struct drainer *drainer, const struct file *file)
+{
+	return drainer->observed->is_over && file->has_run && !file->is_released;
+}
+
+static void release_plans(void *state)
+{
+	const struct drainer *drainer = state;
+	FOR_EACH(file, drainer->observed->files->all)
+		if (is_spent(drainer, *file))
+			file_release_plans(drainer->observed, *file);
+}
+
 static void prepare_solving(void *state)
 {
 	struct drainer *drainer = state;
-	readings_group(&drainer->readings);
+	FOR_EACH(file, drainer->observed->files->all)
+		if (is_spent(drainer, *file))
+			file_release_code(*file);
+	if (drainer->observed->is_over)
+		alloc_give_back();
 	solving_prepare(drainer);
 }
 
-struct error *drain_contexts(struct drainer *drainer)
+void drain_contexts(struct drainer *drainer)
 {
 	struct profile *profile = drainer->profile;
-	uint32_t count = backend_context_count(drainer->observed->backend);
-	TRY(readings_load(&drainer->readings, drainer->observed, count, count));
 	/* Merging and solving may add the overflow procedure, and the others must not move
 	 * meanwhile. */
 	arrsetcap(profile->procs, arrlenu(profile->procs) + 1);
 	parallel_both(merge, prepare_solving, drainer);
 	solving_run(drainer);
+	contexts_fill(drainer);
 	costs_add_samples(drainer);
 	if (drainer->observed->job->heap_gib)
 		allocations_add(drainer);
-	return NULL;
 }
 
 static struct crash describe_crash(struct drainer *drainer, const struct crash_record *record)
@@ -106,14 +123,22 @@ static struct crash describe_crash(struct drainer *drainer, const struct crash_r
 	return crash;
 }
 
+static void gather(void *state)
+{
+	struct drainer *drainer = state;
+	readings_group(&drainer->readings);
+	FOR_EACH(file, drainer->observed->files->all)
+		if ((*file)->has_run)
+			describe_file(drainer, *file);
+}
+
 static struct error *fill_profile(struct drainer *drainer)
 {
 	const struct observations *observed = drainer->observed;
-	FOR_EACH(file, observed->files->all)
-		if ((*file)->has_run)
-			describe_file(drainer, *file);
+	TRY(readings_load(&drainer->readings, observed));
+	parallel_both(gather, release_plans, drainer);
 	drainer->is_lost = xcalloc(arrlenu(drainer->profile->procs), sizeof(bool));
-	TRY(observed->job->strategy->drain(drainer));
+	observed->job->strategy->drain(drainer);
 	FOR_EACH(record, observed->crashes)
 		arrput(drainer->profile->crashes, describe_crash(drainer, record));
 	report_losses(drainer);

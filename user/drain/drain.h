@@ -12,4 +12,4 @@ struct error *drain(const struct observations *observed, struct profile **out, d
 void drain_finish(struct profile *profile);
 
 /* The part of that which is particular to counting for each context. */
-struct error *drain_contexts(struct drainer *drainer);
+void drain_contexts(struct drainer *drainer);

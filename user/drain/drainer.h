@@ -66,12 +66,12 @@ uint32_t overflow_context(struct drainer *drainer, uint32_t proc, uint32_t label
 /* From a context of the backend, or 0 if that is not known, to one of the profile. */
 void contexts_add_call(struct drainer *drainer, uint32_t caller, uint32_t site, uint32_t callee,
 		       uint64_t count);
-/* Gives a range of contexts, which have been solved, their counts, calls and depths. In order. */
-void contexts_fill(struct drainer *drainer, uint32_t first, uint32_t end);
+/* Gives the contexts, which have been solved, their counts, calls and depths. */
+void contexts_fill(struct drainer *drainer);
 
 /* solving.c: readies the functions that have run. It leaves the profile's contexts alone. */
 void solving_prepare(struct drainer *drainer);
-/* Solves the merged contexts, and fills them. */
+/* After contexts_merge. */
 void solving_run(struct drainer *drainer);
 
 /* tests.c */

@@ -85,6 +85,18 @@ static void load_links(struct readings *readings, uint32_t record_count)
 	}
 }
 
+static void load_functions(struct readings *readings)
+{
+	uint32_t count = readings->record_count,
+		 function_count = readings->observed->files->next_function_id;
+	AUTO(free) uint32_t *places = xcalloc(count, sizeof(*places));
+	for (uint32_t id = 0; id < count; id++)
+		places[id] = id ? readings->contexts[id].function_id : NO_INDEX;
+	readings->function_starts = group_by_owner(places, count, function_count);
+	readings->by_function = items_by_place(places, count);
+	readings->owned_records = first_owned(readings->function_starts, function_count);
+}
+
 static void load_lines(struct readings *readings)
 {
 	size_t count = arrlenu(readings->counts.counter_keys);
@@ -106,19 +118,21 @@ static void load_breaks(struct readings *readings)
 	readings->breaks = items_by_place(places, count);
 }
 
-struct error *readings_load(struct readings *readings, const struct observations *observed,
-			    uint32_t owner_count, uint32_t record_count)
+struct error *readings_load(struct readings *readings, const struct observations *observed)
 {
+	bool has_contexts = observed->job->strategy->has_contexts;
 	readings->observed = observed;
 	readings->contexts = observed->backend->contexts;
-	readings->owner_count = owner_count;
-	readings->record_count = record_count;
+	readings->record_count = has_contexts ? backend_context_count(observed->backend) : 0;
+	readings->owner_count =
+		has_contexts ? readings->record_count : observed->files->next_function_id;
 	return observed->backend->ops->read_counts(observed->backend, &readings->counts);
 }
 
 void readings_group(struct readings *readings)
 {
 	load_links(readings, readings->record_count);
+	load_functions(readings);
 	load_lines(readings);
 	load_breaks(readings);
 }
@@ -129,6 +143,8 @@ void readings_free(struct readings *readings)
 	free(readings->calls);
 	free(readings->link_starts);
 	free(readings->links);
+	free(readings->function_starts);
+	free(readings->by_function);
 	free(readings->line_starts);
 	free(readings->lines);
 	free(readings->break_starts);
@@ -192,6 +208,28 @@ bool readings_of_context(const struct readings *readings, uint32_t id, const str
 	bool is_sound = readings_of_probes(readings, id, plan, index, values);
 	values[0] = readings->calls ? readings->calls[id] : 0;
 	return is_sound;
+}
+
+void readings_fetch_record(const struct readings *readings, uint32_t id)
+{
+	__builtin_prefetch(&readings->contexts[id]);
+	__builtin_prefetch(&readings->link_starts[id]);
+}
+
+void readings_fetch_counts(const struct readings *readings, uint32_t id)
+{
+	enum {
+		CACHE_LINE = 64,
+		LINES = 3
+	};
+	const struct arena *arena = readings->observed->backend->arena;
+	const char *start =
+		arena ? arena_at(arena, (uint64_t)readings->contexts[id].offset * ARENA_UNIT,
+				 (size_t)LINES * CACHE_LINE)
+		      : NULL;
+	for (size_t i = 0; start && i < LINES; i++)
+		__builtin_prefetch(start + i * CACHE_LINE);
+	__builtin_prefetch(&readings->links[readings->link_starts[id]]);
 }
 
 struct frame_depths readings_depths(const struct readings *readings, uint32_t id, bool is_promoted)

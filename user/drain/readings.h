@@ -31,11 +31,14 @@ static inline bool owns_any(const uint32_t *starts, uint32_t owner)
 struct readings {
 	const struct observations *observed;
 	uint32_t owner_count;
-	uint32_t record_count;
+	uint32_t record_count;		       /* 0 where there are no contexts. */
 	const struct context_record *contexts; /* By number. */
 	uint64_t *calls;		       /* Counted by links, for each context; or NULL. */
 	uint32_t *link_starts;		       /* By caller. */
 	struct counted_link *links;
+	uint32_t *function_starts; /* By function id. */
+	uint32_t *by_function;	   /* Numbers of records. */
+	uint32_t owned_records;	   /* How many of those there are. */
 	uint32_t *line_starts;
 	uint32_t *lines; /* Indices in `counts`. */
 	uint32_t *break_starts;
@@ -43,9 +46,7 @@ struct readings {
 	struct backend_counts counts;
 };
 
-/* `record_count` is how many of the backend's context records to read. */
-struct error *readings_load(struct readings *readings, const struct observations *observed,
-			    uint32_t owner_count, uint32_t record_count);
+struct error *readings_load(struct readings *readings, const struct observations *observed);
 /* Fills in the rest, after which the functions below can be used. */
 void readings_group(struct readings *readings);
 void readings_free(struct readings *readings);
@@ -56,6 +57,10 @@ bool readings_of_context(const struct readings *readings, uint32_t id, const str
 /* The same for the counters that probes keep, in a function that is not promoted. */
 bool readings_of_probes(const struct readings *readings, uint32_t owner, const struct plan *plan,
 			uint32_t function_index, uint64_t *values);
+/* These bring into the cache what will be read of a context: the first, and some time later the
+ * second. */
+void readings_fetch_record(const struct readings *readings, uint32_t id);
+void readings_fetch_counts(const struct readings *readings, uint32_t id);
 struct frame_depths readings_depths(const struct readings *readings, uint32_t id, bool is_promoted);
 /* The caller frees the array. */
 struct flow_break *readings_breaks(const struct readings *readings, uint32_t owner,

@@ -1,8 +1,8 @@
 /*
  * Solves each context's few counters and its breaks for the count of every arc, and so of every
- * point and call. Most contexts have the very counters of an earlier one, so recent results are
- * remembered, and the contexts share their list of counts. Threads solve a range of contexts each,
- * and take turns to add them to the profile.
+ * point and call. It goes function by function, so that what it needs stays in the cache. Most
+ * contexts have the very counters of an earlier one, so recent results are remembered, and the
+ * contexts share their list of counts. Threads take a range of contexts at a time.
  */
 #include "base/hash.h"
 #include "base/parallel.h"
@@ -14,8 +14,9 @@
 #include <sys/param.h>
 
 enum {
-	RANGE = 1 << 13, /* Of contexts, which a thread takes at a time. */
-	MEMO_BITS = 13,
+	RANGE = 1 << 12,
+	MEMO_BITS = 10,
+	AHEAD = 6, /* Of contexts, for fetching. */
 };
 
 /* What a function's counters have come to. */
@@ -48,16 +49,16 @@ struct verdict {
 
 struct solver {
 	struct drainer *drainer;
-	struct turns turns;
 	uint32_t next_range;
 	uint32_t last_shared;
+	struct workspace *workspaces;
 };
 
 /* One thread's. */
 struct workspace {
 	struct solver *solver;
 	struct drainer *drainer;
-	/* These three wait for its turn. */
+	/* These three wait until all threads are done. */
 	struct found_cut *cuts;
 	struct refused_calls *refused;
 	struct verdict *verdicts;
@@ -82,12 +83,10 @@ static void prepare_function(struct drainer *drainer, struct function_entry *fun
 
 void solving_prepare(struct drainer *drainer)
 {
-	for (uint32_t id = 1; id < drainer->readings.owner_count; id++) {
-		struct function_entry *function =
-			function_numbered(drainer, drainer->readings.contexts[id].function_id);
-		if (function && !function->graph)
-			prepare_function(drainer, function);
-	}
+	for (uint32_t number = 0; number < drainer->observed->files->next_function_id; number++)
+		if (function_numbered(drainer, number) &&
+		    owns_any(drainer->readings.function_starts, number))
+			prepare_function(drainer, &drainer->functions[number]);
 }
 
 static void list_linked_calls(const struct function_entry *function,
@@ -219,10 +218,13 @@ static bool solve_context(struct workspace *workspace, uint32_t id,
 	return is_sound && result->is_sound;
 }
 
-static void visit_context(struct workspace *workspace, uint32_t id,
-			  const struct function_entry *function)
+static void visit_context(struct workspace *workspace, uint32_t id)
 {
 	struct drainer *drainer = workspace->drainer;
+	const struct function_entry *function =
+		function_numbered(drainer, drainer->readings.contexts[id].function_id);
+	if (!function)
+		return;
 	bool is_promoted = plan_promotes(function->plan, function->index);
 	drainer->solved[id].depths = readings_depths(&drainer->readings, id, is_promoted);
 	struct verdict verdict = { function - drainer->functions,
@@ -258,27 +260,23 @@ static void hand_in(struct workspace *workspace)
 /* False if none is left. */
 static bool solve_range(struct workspace *workspace)
 {
-	struct drainer *drainer = workspace->drainer;
+	const struct readings *readings = &workspace->drainer->readings;
+	const uint32_t *ids = readings->by_function;
 	uint32_t range = __atomic_fetch_add(&workspace->solver->next_range, 1, __ATOMIC_RELAXED);
-	uint32_t first = range * RANGE, end = MIN(first + RANGE, drainer->readings.owner_count);
-	if (first >= end)
-		return false;
-	for (uint32_t id = first; id < end; id++) {
-		const struct function_entry *function =
-			function_numbered(drainer, drainer->readings.contexts[id].function_id);
-		if (function)
-			visit_context(workspace, id, function);
+	uint32_t first = range * RANGE, end = MIN(first + RANGE, readings->owned_records);
+	for (uint32_t i = first; i < end; i++) {
+		if (i + 2 * AHEAD < end) {
+			readings_fetch_record(readings, ids[i + 2 * AHEAD]);
+			readings_fetch_counts(readings, ids[i + AHEAD]);
+			__builtin_prefetch(&workspace->drainer->solved[ids[i + AHEAD]]);
+		}
+		visit_context(workspace, ids[i]);
 	}
-	turns_wait(&workspace->solver->turns, range);
-	hand_in(workspace);
-	contexts_fill(drainer, first, end);
-	turns_pass_on(&workspace->solver->turns);
-	return true;
+	return first < end;
 }
 
 static void solve_ranges(void *argument, size_t thread)
 {
-	(void)thread;
 	struct solver *solver = argument;
 	struct workspace workspace = { .solver = solver, .drainer = solver->drainer };
 	workspace.memo = xcalloc(1 << MEMO_BITS, sizeof(*workspace.memo));
@@ -293,16 +291,21 @@ static void solve_ranges(void *argument, size_t thread)
 	arrfree(workspace.arcs);
 	arrfree(workspace.counts);
 	arrfree(workspace.calls);
+	solver->workspaces[thread] = workspace;
 }
 
 void solving_run(struct drainer *drainer)
 {
 	struct profile *profile = drainer->profile;
 	uint32_t count = drainer->readings.owner_count;
-	struct solver solver = { drainer, TURNS_BEGIN, 0, 0 };
+	size_t threads = MIN(parallel_thread_count(), count / RANGE + 1);
+	AUTO(free) struct workspace *workspaces = xcalloc(threads, sizeof(*workspaces));
+	struct solver solver = { drainer, .workspaces = workspaces };
 	drainer->solved = xcalloc(count, sizeof(*drainer->solved));
 	arrsetlen(profile->shared_counts, count);
 	profile->shared_counts[0] = NULL;
-	parallel_for_few(MIN(parallel_thread_count(), count / RANGE + 1), solve_ranges, &solver);
+	parallel_for_few(threads, solve_ranges, &solver);
 	arrtruncate(profile->shared_counts, solver.last_shared + 1);
+	for (size_t i = 0; i < threads; i++)
+		hand_in(&workspaces[i]);
 }

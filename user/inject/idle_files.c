@@ -16,7 +16,8 @@ static bool settle(struct tracer *tracer, struct file *file)
 	uint64_t idle_for = tracer->files.analysed_bytes - file->used_at;
 	if (!idle_for || idle_for < image_code_size(file->image))
 		return false;
-	file_release(&tracer->observed, file);
+	file_release_plans(&tracer->observed, file);
+	file_release_code(file);
 	return true;
 }
 
@@ -32,15 +33,4 @@ void idle_files_release(struct tracer *tracer)
 			arrdelswap(files->idle, i);
 		}
 	}
-}
-
-void idle_files_release_all(struct tracer *tracer)
-{
-	if (hmlenu(tracer->tasks.by_id) || arrlenu(tracer->tasks.detached))
-		return;
-	FOR_EACH(file, tracer->files.all)
-		if ((*file)->has_run && !(*file)->is_released)
-			file_release(&tracer->observed, *file);
-	tracer->observed.is_over = true;
-	alloc_give_back();
 }

@@ -5,5 +5,3 @@
 
 /* Those that have been idle for long enough. It is cheap unless a file has just been analysed. */
 void idle_files_release(struct tracer *tracer);
-/* At the end: all of them, if no process is left. Draining may then use up what it reads. */
-void idle_files_release_all(struct tracer *tracer);

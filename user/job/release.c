@@ -28,7 +28,7 @@ static void shrink_plan(struct plan *plan)
 		promotion_drop_code(plan->promotion);
 }
 
-void file_release(const struct observations *observed, struct file *file)
+void file_release_plans(const struct observations *observed, struct file *file)
 {
 	alloc_prepare_to_free();
 	for (enum engine engine = 0; engine < ENGINE_COUNT; engine++)
@@ -40,6 +40,10 @@ void file_release(const struct observations *observed, struct file *file)
 	/* Its lines may still be being read, which takes as much memory as has just been freed. */
 	if (image_code_size(file->image) >= LARGE_FILE_CODE)
 		alloc_give_back();
+}
+
+void file_release_code(struct file *file)
+{
 	file_description(file);
 	program_drop_packed(file->program);
 	image_drop_contents(file->image);

@@ -4,7 +4,9 @@
 #include "job/observations.h"
 
 /*
- * It keeps what draining needs: the description, and the graphs and counter plans of the functions
- * that have run. Its image is then empty, until files_find analyses it again.
+ * It takes two steps, and keeps what draining needs: the description, and the graphs and counter
+ * plans of the functions that have run. Its image is then empty, until files_find analyses it
+ * again. Only the second step needs the description.
  */
-void file_release(const struct observations *observed, struct file *file);
+void file_release_plans(const struct observations *observed, struct file *file);
+void file_release_code(struct file *file);

@@ -31,5 +31,5 @@ struct strategy {
 	/* For a task that the tick has summoned. It may be NULL. */
 	void (*serve_summoned)(struct tracer *tracer, struct task *task);
 	/* Puts the counts into the profile, whose functions are there already. */
-	struct error *(*drain)(struct drainer *drainer);
+	void (*drain)(struct drainer *drainer);
 };

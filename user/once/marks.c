@@ -82,11 +82,9 @@ static bool may_have_run(const struct drainer *drainer, uint32_t id)
 	       owns_any(drainer->readings.break_starts, id);
 }
 
-struct error *once_drain(struct drainer *drainer)
+void once_drain(struct drainer *drainer)
 {
 	const struct observations *observed = drainer->observed;
-	TRY(readings_load(&drainer->readings, observed, observed->files->next_function_id, 0));
-	readings_group(&drainer->readings);
 	for (uint32_t id = 1; id < observed->files->next_function_id; id++) {
 		struct function_entry *function = function_numbered(drainer, id);
 		if (!function || !may_have_run(drainer, id))
@@ -102,5 +100,4 @@ struct error *once_drain(struct drainer *drainer)
 		counts_from_reach(&counted, &reach);
 		reach_free(&reach);
 	}
-	return NULL;
 }

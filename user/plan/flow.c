@@ -150,14 +150,18 @@ void counter_plan_prepare(struct counter_plan *counter_plan, const struct graph 
 			(struct unknowns){ at[ends.from].count + 1, at[ends.from].sum + arc };
 		at[ends.to] = (struct unknowns){ at[ends.to].count + 1, at[ends.to].sum + arc };
 	}
+	arrsetcap(counter_plan->derivations, outside);
 	for (uint32_t start = 0; start < outside; start++) {
 		for (uint32_t vertex = start; vertex != outside && at[vertex].count == 1;) {
 			uint32_t arc = at[vertex].sum;
 			struct ends ends = arc_ends(graph, arc);
-			arrput(counter_plan->derivations, ((struct derivation){ arc, vertex }));
+			bool leaves = ends.from == vertex;
+			struct derivation derivation = { arc, vertex, leaves ? ends.to : ends.from,
+							 leaves };
+			arrput(counter_plan->derivations, derivation);
 			counter_plan->is_known[arc] = true;
 			at[vertex].count = 0;
-			vertex = ends.from == vertex ? ends.to : ends.from;
+			vertex = derivation.far_vertex;
 			at[vertex] =
 				(struct unknowns){ at[vertex].count - 1, at[vertex].sum - arc };
 		}
@@ -214,11 +218,7 @@ void flow_solve(const struct graph *graph, const struct counter_plan *counter_pl
 	}
 	FOR_EACH(derivation, counter_plan->derivations) {
 		uint64_t value = surplus[derivation->vertex];
-		if (!value)
-			continue;
-		struct ends ends = arc_ends(graph, derivation->arc);
-		bool leaves = ends.from == derivation->vertex;
-		arcs[derivation->arc] = (int64_t)(leaves ? value : -value);
-		surplus[leaves ? ends.to : ends.from] += value;
+		arcs[derivation->arc] = (int64_t)(derivation->leaves ? value : -value);
+		surplus[derivation->far_vertex] += value;
 	}
 }

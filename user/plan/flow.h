@@ -53,6 +53,8 @@ struct counter {
 struct derivation {
 	uint32_t arc;
 	uint32_t vertex; /* At which it is the only arc not yet known. */
+	uint32_t far_vertex;
+	bool leaves; /* It goes to the far one. */
 };
 
 struct counter_plan {

@@ -5,7 +5,6 @@
 #include "base/ticker.h"
 #include "drain/drain.h"
 #include "heap/limit.h"
-#include "inject/idle_files.h"
 #include "inject/probes.h"
 #include "job/files.h"
 #include "linux/procfs.h"
@@ -267,7 +266,7 @@ static struct error *record(struct tracer *tracer, struct launch *launch,
 	explain_lowered_cap(tracer);
 	if (tracer->backend->arena && !hmlenu(tracer->tasks.by_id))
 		tracer->backend->ops->stop_serving_runtime(tracer->backend);
-	idle_files_release_all(tracer);
+	tracer->observed.is_over = !hmlenu(tracer->tasks.by_id) && !arrlenu(tracer->tasks.detached);
 	AUTO(free) double *trap_costs = NULL;
 	TRY(drain(&tracer->observed, &result->profile, &trap_costs));
 	result->advice = advise_on_traps(tracer, trap_costs);
