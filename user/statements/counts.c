@@ -19,12 +19,6 @@ const char *doubt_reason(enum doubt doubt)
 	return reasons[doubt];
 }
 
-uint32_t counts_add_item(struct proc_counts *counts, struct item item)
-{
-	arrput(counts->items, item);
-	return arrlenu(counts->items) - 1;
-}
-
 void counts_add_share(struct proc_counts *counts, uint32_t item, uint32_t weight)
 {
 	uint64_t *total = &counts->items[item].total;

@@ -74,7 +74,12 @@ void proc_doubts_in(const struct proc_counts *counts, const struct context *cont
 		    struct item_count **list);
 
 /* For those who fill it in. The first returns the item's index. */
-uint32_t counts_add_item(struct proc_counts *counts, struct item item);
+static inline uint32_t counts_add_item(struct proc_counts *counts, struct item item)
+{
+	arrput(counts->items, item);
+	return arrlenu(counts->items) - 1;
+}
+
 void counts_add_share(struct proc_counts *counts, uint32_t item, uint32_t weight);
 void counts_add_doubt(struct proc_counts *counts, uint32_t item, uint32_t weight);
 

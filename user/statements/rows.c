@@ -23,7 +23,8 @@ struct sighting {
 };
 
 struct row_copy {
-	uint32_t head;
+	uint32_t head; /* Its last sighting. */
+	uint32_t sighting_count;
 	uint32_t first_line;
 	uint32_t line_count;
 	struct sighting entry;
@@ -36,21 +37,24 @@ struct row_counter {
 	struct count_options options;
 	struct proc_counts *counts;
 	struct sighting *sightings;
-	struct sighting *sorted;
+	const struct sighting **sorted;
 	struct sighting *lines; /* Each copy's are by file, and then by line. */
 	struct row_copy *row_copies;
 };
 
-static void add_sighting(struct row_counter *counter, struct place place, struct sighting sighting)
+static inline void add_sighting(struct row_counter *counter, struct place place,
+				struct sighting sighting)
 {
 	if (!place.line || place.file == NO_INDEX)
 		return;
-	uint32_t *head = &counter->row_copies[place.scope + 1].head;
-	sighting.file = place.file;
-	sighting.line = place.line;
-	sighting.next = *head;
-	*head = arrlenu(counter->sightings);
-	arrput(counter->sightings, sighting);
+	struct row_copy *copy = &counter->row_copies[place.scope + 1];
+	struct sighting *added = arraddnptr(counter->sightings, 1);
+	*added = sighting;
+	added->file = place.file;
+	added->line = place.line;
+	added->next = copy->head;
+	copy->head = added - counter->sightings;
+	copy->sighting_count++;
 }
 
 static int compare_places(const void *left, const void *right)
@@ -61,8 +65,9 @@ static int compare_places(const void *left, const void *right)
 
 static int compare_sightings(const void *left, const void *right)
 {
-	const struct sighting *a = left, *b = right;
-	return compare_places(a, b) ?: COMPARE(a->is_call, b->is_call) ?: COMPARE(a->term.vaddr, b->term.vaddr);
+	const struct sighting *a = *(const struct sighting *const *)left,
+			      *b = *(const struct sighting *const *)right;
+	return compare_places(a, b) ?: COMPARE(a->is_call, b->is_call) ?: COMPARE(a->term.vaddr, b->term.vaddr) ?: COMPARE(b, a);
 }
 
 /* A line's own rows say how often it ran; an inlined call on it only says that it did. */
@@ -77,11 +82,12 @@ static void combine(struct sighting *line, const struct sighting *sighting)
 }
 
 /* The first row of the opening line tells the entries. Failing that, the rarest line that ran. */
-static struct sighting find_entry(const struct sighting *sorted, uint32_t file)
+static struct sighting find_entry(const struct sighting **sorted, uint32_t file)
 {
-	const struct sighting *opening = sorted, *rarest = sorted;
+	const struct sighting *opening = sorted[0], *rarest = sorted[0];
 	bool is_unmeasured = false, is_exceptional = true;
-	FOR_EACH(sighting, sorted) {
+	FOR_EACH(item, sorted) {
+		const struct sighting *sighting = *item;
 		if (opening->file != file && sighting->file == file)
 			opening = sighting;
 		if (sighting->count && (!rarest->count || sighting->count < rarest->count))
@@ -100,16 +106,17 @@ static void settle_copy(struct row_counter *counter, uint32_t scope)
 {
 	const struct proc *proc = counter->proc;
 	struct row_copy *copy = &counter->row_copies[scope + 1];
-	arrclear(counter->sorted);
-	for (uint32_t at = copy->head; at != NO_INDEX; at = counter->sightings[at].next)
-		arrput(counter->sorted, counter->sightings[at]);
+	arrsetlen(counter->sorted, copy->sighting_count);
+	for (uint32_t at = copy->head, i = copy->sighting_count; i--;
+	     at = counter->sightings[at].next)
+		counter->sorted[i] = &counter->sightings[at];
 	ARRAY_SORT(counter->sorted, compare_sightings);
 	copy->first_line = arrlenu(counter->lines);
 	FOR_EACH(sighting, counter->sorted) {
-		if (copy->line_count && !compare_places(sighting, &arrlast(counter->lines))) {
-			combine(&arrlast(counter->lines), sighting);
+		if (copy->line_count && !compare_places(*sighting, &arrlast(counter->lines))) {
+			combine(&arrlast(counter->lines), *sighting);
 		} else {
-			arrput(counter->lines, *sighting);
+			arrput(counter->lines, **sighting);
 			copy->line_count++;
 		}
 	}
@@ -121,11 +128,13 @@ static void settle_copy(struct row_counter *counter, uint32_t scope)
 		add_sighting(counter, proc->scopes[scope].call, copy->entry);
 }
 
-static void add_counted(struct row_counter *counter, struct item item, struct sighting sighting)
+static inline void add_counted(struct row_counter *counter, struct item item,
+			       struct sighting sighting)
 {
-	item.doubt = sighting.is_unmeasured ? DOUBT_UNMEASURED : item.doubt;
-	item.is_exceptional = sighting.is_exceptional;
 	uint32_t index = counts_add_item(counter->counts, item);
+	counter->counts->items[index].doubt =
+		sighting.is_unmeasured ? DOUBT_UNMEASURED : item.doubt;
+	counter->counts->items[index].is_exceptional = sighting.is_exceptional;
 	if (sighting.count)
 		counts_add_share(counter->counts, index,
 				 weights_add(&counter->counts->weights, &sighting.term, 1));
@@ -249,6 +258,8 @@ static void add_arm(struct row_counter *counter, const struct point *arm, struct
 static void count_all(struct row_counter *counter)
 {
 	const struct proc *proc = counter->proc;
+	arrsetcap(counter->sightings, arrlenu(proc->rows) + arrlenu(proc->scopes));
+	arrsetcap(counter->row_copies, arrlenu(counter->copies->all));
 	FOR_EACH(copy, counter->copies->all)
 		arrput(counter->row_copies, ((struct row_copy){ .head = NO_INDEX }));
 	FOR_EACH(row, proc->rows) {

@@ -21,6 +21,7 @@ enum {
 	LINES_PER_PAGE = 32,
 	BATCH = 16, /* Of procedures. */
 	LARGE_SHARE = 32,
+	RECENT_BITS = 8,
 };
 
 /* Where some neighbouring lines are in their file's list, from 1. */
@@ -54,12 +55,13 @@ struct gatherer {
 		*objects; /* The same for objects, which stand in for the sources that they lack. */
 	struct path_entry *paths;
 	struct line_page *pages;
-	struct line_page *last_page;
+	uint32_t recent_pages[1 << RECENT_BITS]; /* By a hash of their keys. */
 	struct function_entry *functions;
 	uint32_t *batches;
 	pthread_mutex_t lock;	 /* For adding to the tally's files. */
 	atomic_bool *is_counted; /* For each batch. */
-	size_t added_count;	 /* Of procedures. */
+	atomic_size_t next_turn;
+	atomic_size_t added_count; /* Of procedures. */
 };
 
 static uint32_t add_file(struct gatherer *gatherer, struct source_location source,
@@ -103,13 +105,13 @@ static void add_files(struct gatherer *gatherer)
 static uint32_t *place_of_line(struct gatherer *gatherer, uint32_t file, uint32_t number)
 {
 	uint64_t key = line_key(file, number / LINES_PER_PAGE);
-	if (!gatherer->last_page || gatherer->last_page->key != key)
-		gatherer->last_page = hmgetp_null(gatherer->pages, key);
-	if (!gatherer->last_page) {
-		hmputs(gatherer->pages, (struct line_page){ .key = key });
-		gatherer->last_page = hmgetp(gatherer->pages, key);
+	uint32_t *page = &gatherer->recent_pages[hash_add(0, key) >> (64 - RECENT_BITS)];
+	if (*page >= hmlenu(gatherer->pages) || gatherer->pages[*page].key != key) {
+		if (hmgeti(gatherer->pages, key) < 0)
+			hmputs(gatherer->pages, (struct line_page){ .key = key });
+		*page = hmgeti(gatherer->pages, key);
 	}
-	return &gatherer->last_page->places[number % LINES_PER_PAGE];
+	return &gatherer->pages[*page].places[number % LINES_PER_PAGE];
 }
 
 static struct tally_line *line_in(struct gatherer *gatherer, uint32_t file, uint32_t number)
@@ -364,12 +366,9 @@ static void add_counted(struct gatherer *gatherer)
 	if (pthread_mutex_trylock(&gatherer->lock))
 		return;
 	size_t next = gatherer->added_count;
-	for (; next < arrlenu(procs) && gatherer->is_counted[next / BATCH]; next++) {
+	for (; next < arrlenu(procs) && gatherer->is_counted[next / BATCH]; next++)
 		FOR_EACH(item, gatherer->tally->procs[next].items)
 			add_item(gatherer, &procs[next], item);
-		if (gatherer->options->only_totals)
-			proc_counts_release(&gatherer->tally->procs[next]);
-	}
 	gatherer->added_count = next;
 	pthread_mutex_unlock(&gatherer->lock);
 }
@@ -393,21 +392,49 @@ static uint32_t *order_batches(const struct proc *procs)
 	return order;
 }
 
-static void count_batch(void *state, size_t turn)
+static void count_batch(struct gatherer *gatherer, size_t batch, uint32_t **counted)
 {
-	struct gatherer *gatherer = state;
-	size_t batch = gatherer->batches[turn];
 	const struct proc *procs = gatherer->profile->procs;
 	struct count_options options = { gatherer->options->machine_branches,
 					 gatherer->options->keep_exceptional };
 	struct proc room = { 0 };
-	for (size_t i = batch * BATCH; i < MIN((batch + 1) * BATCH, arrlenu(procs)); i++)
+	for (size_t i = batch * BATCH; i < MIN((batch + 1) * BATCH, arrlenu(procs)); i++) {
+		arrput(*counted, i);
 		gatherer->tally->procs[i] = proc_counts_find(
 			gatherer->tally->catalog,
 			proc_view(&procs[i], PART_POINTS | PART_ROWS, &room), options);
+	}
 	proc_view_release(&room);
 	gatherer->is_counted[batch] = true;
-	add_counted(gatherer);
+}
+
+/* Each thread frees what it has made, or they would wait for each other's heaps. Returns how far it
+ * got. */
+static size_t release_added(const struct gatherer *gatherer, uint32_t *counted)
+{
+	size_t kept = 0, added_count = gatherer->added_count;
+	FOR_EACH(index, counted) {
+		if (*index >= added_count)
+			counted[kept++] = *index;
+		else
+			proc_counts_release(&gatherer->tally->procs[*index]);
+	}
+	arrtruncate(counted, kept);
+	return added_count;
+}
+
+static void count_batches(void *state, size_t thread)
+{
+	(void)thread;
+	struct gatherer *gatherer = state;
+	AUTO(arrfree) uint32_t *counted = NULL;
+	size_t released = 0;
+	for (size_t turn; (turn = gatherer->next_turn++) < arrlenu(gatherer->batches);) {
+		count_batch(gatherer, gatherer->batches[turn], &counted);
+		add_counted(gatherer);
+		if (gatherer->options->only_totals && gatherer->added_count > released)
+			released = release_added(gatherer, counted);
+	}
 }
 
 static void make_catalog(void *state)
@@ -442,7 +469,8 @@ void tally_gather(struct tally *tally, const struct profile *profile,
 	gatherer.batches = order_batches(profile->procs);
 	gatherer.is_counted = xcalloc(arrlenu(gatherer.batches), sizeof(*gatherer.is_counted));
 	pthread_mutex_lock(&gatherer.lock); /* Nothing is added until the functions are listed. */
-	parallel_beside(list_functions, arrlenu(gatherer.batches), count_batch, &gatherer);
+	parallel_beside(list_functions, MIN(parallel_thread_count(), arrlenu(gatherer.batches)),
+			count_batches, &gatherer);
 	add_counted(&gatherer);
 	free(gatherer.is_counted);
 	arrfree(gatherer.batches);
