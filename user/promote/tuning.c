@@ -10,7 +10,7 @@
 
 enum {
 	ROOM_FOR_CODE_BYTE = 16,
-	MOST_ROOM = 4 << 20,
+	AMPLE_ROOM = 4 << 20,
 	/* With its spills, its detour, and the jumps there and back. */
 	MOST_COUNTER_SIZE = 96,
 	MOST_BLOCK_GROWTH = 80, /* Padding, jumps, and loads of the context on its edges. */
@@ -21,7 +21,8 @@ uint64_t tuning_room(const struct promotion *promotion)
 {
 	if (promotion->request.counting != COUNT_DERIVED)
 		return 0;
-	return MIN(ROOM_FOR_CODE_BYTE * promotion->code_size, MOST_ROOM);
+	return MIN(ROOM_FOR_CODE_BYTE * promotion->code_size,
+		   AMPLE_ROOM + promotion->code_size / 2);
 }
 
 static uint64_t most_size(const struct promotion *promotion, uint32_t function_index)

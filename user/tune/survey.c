@@ -7,13 +7,22 @@
 #include "job/files.h"
 #include "promote/tuning.h"
 
-/* For each arc of a function, as the increments on which tuning saves that much time. */
-static const double WRITING_COST = 2000;
-static const double CONVERSION_COST = 50; /* For each context. */
+#include <math.h>
+
+/* In seconds, for each arc of a function. */
+static const double WRITING_COST = 0.8e-6;
+static const double CONVERSION_COST = 20e-9; /* For each context. */
+/*
+ * Tuning saves a share of the time, which is divided among the functions by their increments. Each
+ * stands for more of it where the code does not stay in the cache; the rest is untraced code's.
+ */
+static const double SAVED_SHARE = 0.13;
+static const double LEAST_INCREMENT_SECONDS = 3e-9;
+static const double MOST_INCREMENT_SECONDS = 15e-9;
 /* All that is busy is written anew each time, to keep it together; but not for less than this. */
 static const double LEAST_NEW_SHARE = 0.04;
 /* Once others are tuned anyway, a function comes along that has earned this share of its cost. */
-static const double LEAST_PAYBACK = 0.2;
+static const double LEAST_PAYBACK = 0.05;
 
 static void add_context(const struct tracer *tracer, const struct context_record *record,
 			struct usage *usages)
@@ -55,7 +64,7 @@ static void add_link(const struct tracer *tracer, const struct context_record *r
 struct survey survey_take(const struct tracer *tracer)
 {
 	uint32_t count = tracer->files.next_function_id;
-	struct survey survey = { xcalloc(count, sizeof(*survey.usages)), count };
+	struct survey survey = { xcalloc(count, sizeof(*survey.usages)), .count = count };
 	for (uint32_t id = 1, end = backend_context_count(tracer->backend); id < end; id++) {
 		const struct context_record *record = backend_context(tracer->backend, id);
 		add_context(tracer, record, survey.usages);
@@ -63,6 +72,8 @@ struct survey survey_take(const struct tracer *tracer)
 	}
 	for (size_t i = 0; i < hmlenu(tracer->observed.breaks); i++)
 		survey.usages[tracer->observed.breaks[i].key.function_id].has_break = true;
+	for (uint32_t id = 0; id < count; id++)
+		survey.increments += survey.usages[id].increments;
 	return survey;
 }
 
@@ -82,21 +93,25 @@ static double cost_of(const struct usage *usage, const struct graph *graph)
 }
 
 /* A break belongs to the counters that it was recorded with, so its function keeps those. */
-uint32_t *survey_choose(const struct survey *survey, const struct plan *plan, bool is_eager)
+uint32_t *survey_choose(const struct survey *survey, const struct plan *plan, double seconds,
+			bool is_eager)
 {
+	double saving = SAVED_SHARE * fmin(fmax(seconds / (double)(survey->increments + 1),
+						LEAST_INCREMENT_SECONDS),
+					   MOST_INCREMENT_SECONDS);
 	AUTO(arrfree) uint32_t *chosen = NULL;
 	double all = 0, untuned = 0, total_cost = 0;
 	for (uint32_t index = 0; index < plan->function_count; index++) {
 		const struct usage *usage = survey_usage(survey, plan, index);
-		double increments = (double)usage->increments;
+		double gain = saving * (double)usage->increments;
 		double cost = is_eager ? 0 : cost_of(usage, &plan->request.program->graphs[index]);
-		all += increments;
-		if (increments <= cost * LEAST_PAYBACK || usage->has_break ||
+		all += gain;
+		if (gain <= cost * LEAST_PAYBACK || usage->has_break ||
 		    !tuning_has_room(plan->promotion, index))
 			continue;
 		arrput(chosen, index);
 		total_cost += cost;
-		untuned += plan->promotion->functions[index].runs ? 0 : increments;
+		untuned += plan->promotion->functions[index].runs ? 0 : gain;
 	}
 	return untuned > total_cost && (is_eager || untuned > LEAST_NEW_SHARE * all) ? TAKE(chosen)
 										     : NULL;

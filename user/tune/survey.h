@@ -15,6 +15,7 @@ struct usage {
 struct survey {
 	struct usage *usages; /* By the functions' ids. */
 	uint32_t count;
+	uint64_t increments;
 };
 
 /* The program may be running. */
@@ -25,8 +26,12 @@ static inline void auto_survey_free(struct survey *survey)
 	survey_free(survey);
 }
 
-/* The indices of the plan's functions to write again; or NULL. The caller frees the array. */
-uint32_t *survey_choose(const struct survey *survey, const struct plan *plan, bool is_eager);
+/*
+ * The indices of the plan's functions to write again, in a process that has used that much
+ * processor time; or NULL. The caller frees the array.
+ */
+uint32_t *survey_choose(const struct survey *survey, const struct plan *plan, double seconds,
+			bool is_eager);
 
 static inline const struct usage *survey_usage(const struct survey *survey, const struct plan *plan,
 					       uint32_t function_index)

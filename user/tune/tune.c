@@ -33,45 +33,54 @@ static bool is_alone(const struct tracer *tracer, const struct task *task)
 	       thread_state_of(tracer, task);
 }
 
-static uint32_t *choose_functions(const struct tracer *tracer, const struct survey *survey,
-				  const struct mapping *mapping)
+struct choice {
+	struct mapping *mapping;
+	uint32_t *functions; /* Their indices; never none. */
+};
+
+static void auto_choices_free(struct choice **choices)
 {
-	if (!mapping->copy.end || mapping->plan->file->mappings != 1)
-		return NULL;
-	return survey_choose(survey, mapping->plan, tracer->job.tunes_eagerly);
+	FOR_EACH(choice, *choices)
+		arrfree(choice->functions);
+	arrfree(*choices);
 }
 
-static bool has_work(const struct tracer *tracer, const struct survey *survey,
-		     const struct space *space)
+static struct choice *choose(const struct tracer *tracer, const struct survey *survey,
+			     const struct process *process)
 {
-	FOR_EACH(mapping, space->mappings) {
-		AUTO(arrfree) uint32_t *chosen = choose_functions(tracer, survey, mapping);
-		if (chosen)
-			return true;
+	double seconds = clock_of_process(process->pid);
+	struct choice *choices = NULL;
+	FOR_EACH(mapping, process->space->mappings) {
+		if (!mapping->copy.end || mapping->plan->file->mappings != 1)
+			continue;
+		uint32_t *functions =
+			survey_choose(survey, mapping->plan, seconds, tracer->job.tunes_eagerly);
+		if (functions)
+			arrput(choices, ((struct choice){ mapping, functions }));
 	}
-	return false;
+	return choices;
+}
+
+static void forget_floors(const struct usage *usage)
+{
+	FOR_EACH(context, usage->contexts)
+		if ((*context)->floor)
+			__atomic_store_n(&(*context)->floor, NO_FLOOR, __ATOMIC_RELEASE);
 }
 
 static void summon(const struct tracer *tracer, const struct survey *survey,
 		   const struct task *task)
 {
-	const struct space *space = task->process->space;
-	AUTO(arrfree) const struct usage **busy = NULL;
-	FOR_EACH(mapping, space->mappings) {
-		AUTO(arrfree) uint32_t *chosen = choose_functions(tracer, survey, mapping);
-		FOR_EACH(index, chosen)
-			arrput(busy, survey_usage(survey, mapping->plan, *index));
-	}
-	if (!busy)
+	AUTO(choices_free) struct choice *choices = choose(tracer, survey, task->process);
+	if (!choices)
 		return;
 	thread_state_of(tracer, task)->is_summoned = true;
-	if (!space_write(space, task->area.address + AREA_SIDE_SIZE, &(uint64_t){ 0 },
-			 sizeof(uint64_t)))
+	if (!space_write(task->process->space, task->area.address + AREA_SIDE_SIZE,
+			 &(uint64_t){ 0 }, sizeof(uint64_t)))
 		return;
-	FOR_EACH(usage, busy)
-		FOR_EACH(context, (*usage)->contexts)
-			if ((*context)->floor)
-				__atomic_store_n(&(*context)->floor, NO_FLOOR, __ATOMIC_RELEASE);
+	FOR_EACH(choice, choices)
+		FOR_EACH(index, choice->functions)
+			forget_floors(survey_usage(survey, choice->mapping->plan, *index));
 }
 
 static void summon_all(const struct tracer *tracer)
@@ -152,10 +161,9 @@ static void explain(const struct tracer *tracer, const struct plan *plan, size_t
 }
 
 static void tune_mapping(struct tracer *tracer, const struct survey *survey,
-			 const struct space *space, struct mapping *mapping)
+			 const struct space *space, struct mapping *mapping, const uint32_t *chosen)
 {
-	AUTO(arrfree) uint32_t *chosen = choose_functions(tracer, survey, mapping);
-	if (!chosen || !changeover_is_possible(space, mapping, *chosen))
+	if (!changeover_is_possible(space, mapping, *chosen))
 		return;
 	explain(tracer, mapping->plan, arrlenu(chosen));
 	/* A process that has been killed meanwhile counts no more. */
@@ -180,12 +188,13 @@ void tune_serve(struct tracer *tracer, struct task *task)
 	    !location_has_few_callers(task, &location, &regs))
 		return;
 	AUTO(survey_free) struct survey survey = survey_take(tracer);
-	if (!has_work(tracer, &survey, space))
+	AUTO(choices_free) struct choice *choices = choose(tracer, &survey, task->process);
+	if (!choices)
 		return;
 	sampling_collect(tracer);
 	location_restore_callers(task, &location, &regs);
-	FOR_EACH(mapping, space->mappings)
-		tune_mapping(tracer, &survey, space, mapping);
+	FOR_EACH(choice, choices)
+		tune_mapping(tracer, &survey, space, choice->mapping, choice->functions);
 	space_write_or_warn(space, anchor, &(uint64_t){ saved_address(space, &location) },
 			    sizeof(uint64_t), "a return address");
 }
