@@ -186,12 +186,12 @@ static void rewrite_piece(void *argument)
 }
 
 /* The memory goes back to the system, as other threads could not use it. */
-static void drop_code(struct piece *piece)
+static uint8_t *give_up_code(struct piece *piece, uint64_t vaddr)
 {
 	const struct piece *all = piece->promotion->pieces;
-	code_free(&piece->code);
 	if ((&arrlast(all) - piece) % (arrlen(all) / TRIMS + 1) == 0)
 		alloc_give_back();
+	return code_take_relocated(&piece->code, vaddr);
 }
 
 uint8_t *pieces_take_code(struct piece *piece, uint64_t vaddr)
@@ -199,12 +199,10 @@ uint8_t *pieces_take_code(struct piece *piece, uint64_t vaddr)
 	struct piece *all = piece->promotion->pieces;
 	if (!piece->code.bytes)
 		parallel_each_large(all, arrlenu(all), sizeof(*all), rewrite_piece);
-	uint8_t *bytes = code_relocate(&piece->code, vaddr);
-	if (!piece->was_used && piece->promotion->code_size >= LARGE_CODE &&
-	    !piece->promotion->mark_count)
-		drop_code(piece);
+	bool is_kept = piece->was_used || piece->promotion->code_size < LARGE_CODE ||
+		       piece->promotion->mark_count;
 	piece->was_used = true;
-	return bytes;
+	return is_kept ? code_relocate(&piece->code, vaddr) : give_up_code(piece, vaddr);
 }
 
 struct section_offset {

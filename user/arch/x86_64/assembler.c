@@ -5,9 +5,6 @@
 enum {
 	PAGE_SIZE_4K = 4096,
 	LONGEST_NOP = 8,
-	LONGEST_FORM = 9, /* Without its constant. */
-	PREFIX_FS = 0x64,
-	PREFIX_GS = 0x65,
 };
 
 struct label_place {
@@ -34,16 +31,6 @@ struct fixup {
 static uint32_t here(const struct assembler *as)
 {
 	return arrlenu(as->bytes[as->section]);
-}
-
-/* Returns where the next `size` bytes go. */
-static inline uint8_t *emit_space(struct assembler *as, size_t size)
-{
-	uint8_t *bytes = as->bytes[as->section];
-	if (!bytes || arrlenu(bytes) + size > arrcap(bytes))
-		return arraddnptr(as->bytes[as->section], size);
-	stbds_header(bytes)->length += size;
-	return bytes + arrlenu(bytes) - size;
 }
 
 void emit_data(struct assembler *as, const void *data, size_t size)
@@ -79,12 +66,6 @@ void emit_distance_from(struct assembler *as, uint64_t vaddr, label target)
 	emit_32(as, 0);
 }
 
-/* Relative to the end of an instruction that has `further` bytes after this field. */
-static void emit_relative(struct assembler *as, label target, int32_t further)
-{
-	emit_distance(as, target, -4 - further);
-}
-
 label label_at(struct assembler *as, enum section section, uint64_t offset)
 {
 	arrput(as->labels, ((struct label_place){ offset, section, 0 }));
@@ -112,88 +93,6 @@ uint32_t label_offset(const struct assembler *as, const struct code *code, label
 	const struct label_place *place = &as->labels[target];
 	return place->offset +
 	       (place->section <= SECTION_BEYOND ? code->starts[place->section] : 0);
-}
-
-struct location in_register(enum reg reg)
-{
-	return (struct location){ .operand = { .base = reg, .index = REG_NONE } };
-}
-
-struct location at_offset(enum reg base, int32_t displacement)
-{
-	return (struct location){ .operand = { base, REG_NONE, 1, true, displacement } };
-}
-
-struct location at_label(label target)
-{
-	return (struct location){ .operand = at_offset(REG_IP, 0).operand, .target = target };
-}
-
-struct location in_gs(int32_t displacement)
-{
-	return (struct location){ .operand = at_offset(REG_NONE, displacement).operand,
-				  .in_gs = true };
-}
-
-struct location in_gs_at_twice(enum reg reg, int32_t displacement)
-{
-	return (struct location){ .operand = { reg, reg, 1, true, displacement }, .in_gs = true };
-}
-
-/* Returns the end. */
-static uint8_t *encode_address(uint8_t *at, uint8_t field, const struct operand *operand)
-{
-	int32_t displacement = operand->displacement;
-	bool has_base = operand->base != REG_NONE;
-	uint8_t base = has_base ? operand->base & 7 : REG_BP;
-	bool is_absent = has_base && !displacement && base != REG_BP;
-	bool is_small = has_base && !is_absent && displacement == (int8_t)displacement;
-	uint8_t mode = !has_base || is_absent ? 0 : is_small ? 0x40 : 0x80;
-	if (has_base && operand->index == REG_NONE && base != REG_SP) {
-		*at++ = mode | field | base;
-	} else {
-		uint8_t index = operand->index == REG_NONE ? REG_SP : operand->index & 7;
-		uint8_t scale = operand->index == REG_NONE ? 0 : __builtin_ctz(operand->scale);
-		*at++ = mode | field | REG_SP;
-		*at++ = scale << 6 | index << 3 | base;
-	}
-	memcpy(at, &displacement, sizeof(displacement));
-	return at + (is_small ? 1 : is_absent ? 0 : sizeof(displacement));
-}
-
-struct form {
-	uint8_t rex;
-	uint8_t opcode;
-	uint8_t reg; /* Or the rest of the opcode. */
-	uint8_t constant_size;
-};
-
-static void emit_form(struct assembler *as, struct form form, struct location location)
-{
-	const struct operand *operand = &location.operand;
-	uint8_t rex = form.rex | is_extended(form.reg) << 2 | is_extended(operand->base) |
-		      (operand->in_memory && is_extended(operand->index)) << 1;
-	uint8_t field = (form.reg & 7) << 3;
-	uint8_t *at = emit_space(as, LONGEST_FORM), *end = at + LONGEST_FORM;
-	*at = location.in_gs ? PREFIX_GS : PREFIX_FS;
-	at += location.in_gs || location.in_fs;
-	*at = rex;
-	at += rex != REX;
-	*at++ = form.opcode;
-	if (!operand->in_memory)
-		*at++ = 0xc0 | field | (operand->base & 7);
-	else if (operand->base == REG_IP)
-		*at++ = field | REG_BP;
-	else
-		at = encode_address(at, field, operand);
-	stbds_header(as->bytes[as->section])->length -= end - at;
-	if (operand->in_memory && operand->base == REG_IP)
-		emit_relative(as, location.target, form.constant_size);
-}
-
-void emit(struct assembler *as, enum operation operation, enum reg reg, struct location location)
-{
-	emit_form(as, (struct form){ REX_WIDE, operation, reg, 0 }, location);
 }
 
 void emit_displaced(struct assembler *as, enum operation operation, enum reg reg,
@@ -435,11 +334,13 @@ struct code assembler_finish(const struct assembler *as)
 		size_t alignment = section + 1 == SECTION_BEYOND ? PAGE_SIZE_4K : 64;
 		code.starts[section + 1] = (end + alignment) / alignment * alignment;
 	}
-	code.bytes = xcalloc(code.starts[SECTION_BEYOND], 1);
-	for (enum section section = 0; section < SECTION_COUNT; section++)
-		if (as->bytes[section])
-			memcpy(code.bytes + code.starts[section], as->bytes[section],
-			       arrlenu(as->bytes[section]));
+	code.bytes = xmalloc(code.starts[SECTION_BEYOND]);
+	for (enum section section = 0; section < SECTION_COUNT; section++) {
+		size_t size = arrlenu(as->bytes[section]), end = code.starts[section] + size;
+		if (size)
+			memcpy(code.bytes + code.starts[section], as->bytes[section], size);
+		memset(code.bytes + end, 0, code.starts[section + 1] - end);
+	}
 	FOR_EACH(fixup, as->fixups) {
 		uint32_t field = code.starts[fixup->section] + fixup->offset;
 		uint32_t distance = label_offset(as, &code, fixup->target) - fixup->bias -
@@ -472,14 +373,25 @@ void code_link(struct code *code, uint32_t start, const uint32_t *symbols)
 	arrfree(code->imports);
 }
 
-uint8_t *code_relocate(const struct code *code, uint64_t vaddr)
+static uint8_t *relocate(const struct code *code, uint8_t *bytes, uint64_t vaddr)
 {
-	uint8_t *bytes = xrealloc(NULL, code->starts[SECTION_BEYOND]);
-	memcpy(bytes, code->bytes, code->starts[SECTION_BEYOND]);
 	FOR_EACH(offset, code->relocations)
 		add_to_field(bytes + *offset, -vaddr);
 	FOR_EACH(offset, code->addresses)
 		add_to_field(bytes + *offset, vaddr);
+	return bytes;
+}
+
+uint8_t *code_relocate(const struct code *code, uint64_t vaddr)
+{
+	size_t size = code->starts[SECTION_BEYOND];
+	return relocate(code, memcpy(xrealloc(NULL, size), code->bytes, size), vaddr);
+}
+
+uint8_t *code_take_relocated(struct code *code, uint64_t vaddr)
+{
+	uint8_t *bytes = relocate(code, TAKE(code->bytes), vaddr);
+	code_free(code);
 	return bytes;
 }
 

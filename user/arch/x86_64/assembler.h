@@ -45,6 +45,7 @@ void assembler_free(struct assembler *as);
 struct code assembler_finish(const struct assembler *as);
 /* The bytes for running at an address of the original's space. The caller frees them. */
 uint8_t *code_relocate(const struct code *code, uint64_t vaddr);
+uint8_t *code_take_relocated(struct code *code, uint64_t vaddr); /* The same, with code_free. */
 /* Fills in the imported labels. The code lies at `start`, counted as the symbols' values are. */
 void code_link(struct code *code, uint32_t start, const uint32_t *symbols);
 void code_free(struct code *code);

@@ -4,6 +4,9 @@
 #include "arch/x86_64/assembler.h"
 
 enum {
+	LONGEST_FORM = 9, /* Without its constant. */
+	PREFIX_FS = 0x64,
+	PREFIX_GS = 0x65,
 	REX = 0x40,
 	REX_WIDE = 0x48,
 	OPCODE_CALL = 0xe8,
@@ -25,11 +28,32 @@ struct location {
 	label target; /* If the base is REG_IP. */
 };
 
-struct location in_register(enum reg reg);
-struct location at_offset(enum reg base, int32_t displacement);
-struct location at_label(label target);
-struct location in_gs(int32_t displacement);
-struct location in_gs_at_twice(enum reg reg, int32_t displacement);
+static inline struct location in_register(enum reg reg)
+{
+	return (struct location){ .operand = { .base = reg, .index = REG_NONE } };
+}
+
+static inline struct location at_offset(enum reg base, int32_t displacement)
+{
+	return (struct location){ .operand = { base, REG_NONE, 1, true, displacement } };
+}
+
+static inline struct location at_label(label target)
+{
+	return (struct location){ .operand = at_offset(REG_IP, 0).operand, .target = target };
+}
+
+static inline struct location in_gs(int32_t displacement)
+{
+	return (struct location){ .operand = at_offset(REG_NONE, displacement).operand,
+				  .in_gs = true };
+}
+
+static inline struct location in_gs_at_twice(enum reg reg, int32_t displacement)
+{
+	return (struct location){ .operand = { reg, reg, 1, true, displacement }, .in_gs = true };
+}
+
 /* The operand of an indirect jump or call of the program, wherever the stack pointer is now. */
 struct location target_of(struct assembler *as, const struct insn *insn);
 
@@ -55,7 +79,82 @@ enum condition {
 	IF_NOT_NEGATIVE = 9,
 };
 
-void emit(struct assembler *as, enum operation operation, enum reg reg, struct location location);
+/* Most of an instruction is known where it is emitted, so the compiler can do the encoding. */
+#define FOLDED static inline __attribute__((always_inline))
+
+/* Returns where the next `size` bytes go. */
+static inline uint8_t *emit_space(struct assembler *as, size_t size)
+{
+	uint8_t *bytes = as->bytes[as->section];
+	if (!bytes || arrlenu(bytes) + size > arrcap(bytes))
+		return arraddnptr(as->bytes[as->section], size);
+	stbds_header(bytes)->length += size;
+	return bytes + arrlenu(bytes) - size;
+}
+
+/* Relative to the end of an instruction that has `further` bytes after this field. */
+static inline void emit_relative(struct assembler *as, label target, int32_t further)
+{
+	emit_distance(as, target, -4 - further);
+}
+
+/* Returns the end. */
+FOLDED uint8_t *encode_address(uint8_t *at, uint8_t field, const struct operand *operand)
+{
+	int32_t displacement = operand->displacement;
+	bool has_base = operand->base != REG_NONE;
+	uint8_t base = has_base ? operand->base & 7 : REG_BP;
+	bool is_absent = has_base && !displacement && base != REG_BP;
+	bool is_small = has_base && !is_absent && displacement == (int8_t)displacement;
+	uint8_t mode = !has_base || is_absent ? 0 : is_small ? 0x40 : 0x80;
+	if (has_base && operand->index == REG_NONE && base != REG_SP) {
+		*at++ = mode | field | base;
+	} else {
+		uint8_t index = operand->index == REG_NONE ? REG_SP : operand->index & 7;
+		uint8_t scale = operand->index == REG_NONE ? 0 : __builtin_ctz(operand->scale);
+		*at++ = mode | field | REG_SP;
+		*at++ = scale << 6 | index << 3 | base;
+	}
+	memcpy(at, &displacement, sizeof(displacement));
+	return at + (is_small ? 1 : is_absent ? 0 : sizeof(displacement));
+}
+
+struct form {
+	uint8_t rex;
+	uint8_t opcode;
+	uint8_t reg; /* Or the rest of the opcode. */
+	uint8_t constant_size;
+};
+
+FOLDED void emit_form(struct assembler *as, struct form form, struct location location)
+{
+	const struct operand *operand = &location.operand;
+	uint8_t rex = form.rex | is_extended(form.reg) << 2 | is_extended(operand->base) |
+		      (operand->in_memory && is_extended(operand->index)) << 1;
+	uint8_t field = (form.reg & 7) << 3;
+	uint8_t *at = emit_space(as, LONGEST_FORM), *end = at + LONGEST_FORM;
+	*at = location.in_gs ? PREFIX_GS : PREFIX_FS;
+	at += location.in_gs || location.in_fs;
+	*at = rex;
+	at += rex != REX;
+	*at++ = form.opcode;
+	if (!operand->in_memory)
+		*at++ = 0xc0 | field | (operand->base & 7);
+	else if (operand->base == REG_IP)
+		*at++ = field | REG_BP;
+	else
+		at = encode_address(at, field, operand);
+	stbds_header(as->bytes[as->section])->length -= end - at;
+	if (operand->in_memory && operand->base == REG_IP)
+		emit_relative(as, location.target, form.constant_size);
+}
+
+FOLDED void emit(struct assembler *as, enum operation operation, enum reg reg,
+		 struct location location)
+{
+	emit_form(as, (struct form){ REX_WIDE, operation, reg, 0 }, location);
+}
+
 /* The location's displacement is the label's distance from an address of the original. */
 void emit_displaced(struct assembler *as, enum operation operation, enum reg reg,
 		    struct location location, uint64_t vaddr, label target);
