@@ -10,8 +10,8 @@ from pathlib import Path
 from .bench import PROGRAMS, ROOT, Bench, make
 from .measure import Command, median_of, processor_seconds, run, table
 
-SOURCES = (PROGRAMS / "cliffs.c", ROOT / "tests/e2e/programs/coroutines.S")
-REFUSER = ROOT / "tests/e2e/programs/refuser.c"
+OF_TESTS = ROOT / "tests/e2e/programs"
+SOURCES = (PROGRAMS / "cliffs.c", OF_TESTS / "coroutines.S")
 BACKENDS = ("bpf", "ptrace")
 CLONE3 = 435
 ROUNDS = 200_000_000
@@ -41,7 +41,7 @@ def copy_library(folder: str, count: int) -> None:
 def _surroundings() -> dict[str, Case]:
     copy_library("traced", 100)
     plain = build("cliffs", "-g")
-    refuser = build("refuser", "-DERROR=ENOSYS", sources=[REFUSER])
+    refuser = build("refuser", "-DERROR=ENOSYS", sources=[OF_TESTS / "refuser.c"])
     without_clone3: Command = [refuser, CLONE3, 0, 0, 0]
     return {
         "a loop of small calls": Case([plain, "plain", ROUNDS]),
@@ -66,8 +66,10 @@ def _surroundings() -> dict[str, Case]:
 def _habits() -> dict[str, Case]:
     copy_library("untraced", 800)
     plain = build("cliffs", "-g")
+    rows = build("rows", "-g", sources=[OF_TESTS / "label_rows.c", OF_TESTS / "label_rows.S"])
     return {
         "loops around switches whose tables are in registers": Case([plain, "switches", ROUNDS]),
+        "400 labels in a row that each make a call, as in PHP": Case([rows, "inside", 100_000]),
         "system calls in an ASan build":
             Case([build("sanitized", "-g", "-fsanitize=address"), "calls", 3 * 10**6]),
         "800 `dlopen`s": Case([plain, "open", 800, "untraced"]),

@@ -188,3 +188,16 @@ def test_clangs_check_of_function_types_still_works(build, record):
     assert "through pointer to incorrect function type" in profile.result.stderr
     assert profile.chains("takes_int") == {"main>takes_int": 3}
     assert record.engine != "auto" or not profile.unpromoted
+
+
+class TestRowsOfLabelsThatCall:
+    @pytest.fixture
+    def program(self, build):
+        return build("label_rows.c", "label_rows.S", flags="-O2")
+
+    @pytest.mark.parametrize("scenario", ["inside", "outside"])
+    def test_each_call_is_made_once(self, program, record, scenario):
+        profile = record(program, scenario, options=VERBOSE, deterministic=scenario == "inside")
+        assert int(profile.result.stdout) == 3 * 400
+        assert profile.chains("handle") == {"main>interpret>handle": 3 * 400}
+        assert record.engine != "auto" or not profile.unpromoted

@@ -12,6 +12,7 @@
 #include "promote/closing.h"
 #include "promote/counters.h"
 #include "promote/frames.h"
+#include "promote/shared_jumps.h"
 #include "promote/slides.h"
 
 /* The entry's block, NO_INDEX, comes first. */
@@ -72,13 +73,12 @@ static void note_resuming(struct writer *writer, const struct block *block)
 	note_outside(writer);
 }
 
-/* The way in from a call comes straight after the call. Returns where the original leads to. */
-static label write_way_in(struct writer *writer, uint32_t index)
+/* The way in from a call comes straight after the call. The original leads to `start`. */
+static void write_way_in(struct writer *writer, uint32_t index, label start)
 {
 	const struct block *block = &writer->graph->blocks[index];
 	bool has_two_ways = follows_bound_leaf(writer, index);
 	bool is_inline = block->follows_call && !has_two_ways;
-	label start = label_new(writer->as);
 	struct detour detour = is_inline ? (struct detour){ 0 } : detour_begin(writer, start);
 	label_bind(writer->as, start);
 	note_resuming(writer, block);
@@ -90,14 +90,27 @@ static label write_way_in(struct writer *writer, uint32_t index)
 		note_resuming(writer, block);
 		write_edge(writer, block->resume_edge, index);
 	}
-	return start;
+}
+
+/* A block that shares a jump follows a call, and so is written straight after the other. */
+static void aim_way_in(struct writer *writer, uint32_t index)
+{
+	label own = label_new(writer->as), way_in = own;
+	if (block_shares_jump(writer->promotion, writer->graph, index)) {
+		note_resuming(writer, &writer->graph->blocks[index]);
+		way_in = write_shared_way_in(writer, index, writer->last_way_in, own);
+		aim_landing(writer, index - 1, way_in);
+	}
+	write_way_in(writer, index, own);
+	aim_landing(writer, index, way_in);
+	writer->last_way_in = own;
 }
 
 static void begin_block(struct writer *writer, uint32_t index)
 {
 	const struct block *block = &writer->graph->blocks[index];
 	if (index > 0 && block->resume_edge != NO_INDEX)
-		aim_landing(writer, index, write_way_in(writer, index));
+		aim_way_in(writer, index);
 	if (writer->laid.is_aligned)
 		emit_align(writer->as, CODE_ALIGNMENT);
 	if (!writer->laid.round)

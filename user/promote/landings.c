@@ -320,6 +320,14 @@ static void give_up_call(const struct allocator *allocator, const struct patch_p
 	*style = CALL_EMULATED;
 }
 
+static bool share_jump(struct landing *landing)
+{
+	if (!landing->shares_jump || landing[-1].size != JUMP_SIZE || landing[-1].prefix)
+		return false;
+	landing->island = landing[-1].vaddr;
+	return true;
+}
+
 static bool find_way(const struct allocator *allocator, const struct patch_point *point)
 {
 	struct landing *landing = &allocator->promotion->landings[point->landing];
@@ -328,7 +336,8 @@ static bool find_way(const struct allocator *allocator, const struct patch_point
 		       (landing->size && share_with_next(allocator, point));
 	if (free_run(allocator, point->vaddr + SHORT_JUMP_SIZE, JUMP_SIZE) <
 	    JUMP_SIZE - SHORT_JUMP_SIZE)
-		return leave_crowd(allocator, point) || find_island(allocator, landing);
+		return share_jump(landing) || leave_crowd(allocator, point) ||
+		       find_island(allocator, landing);
 	set_free(allocator, point->vaddr, JUMP_SIZE, false);
 	landing->size = JUMP_SIZE;
 	return true;

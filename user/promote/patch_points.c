@@ -2,6 +2,7 @@
 
 #include "promote/bindings.h"
 #include "promote/refusals.h"
+#include "promote/shared_jumps.h"
 #include "promote/unpatch.h"
 #include "promote/writer.h"
 
@@ -33,10 +34,12 @@ static void add_landing(struct lister *lister, uint32_t block, uint32_t edge)
 						      .landing = arrlenu(promotion->landings),
 						      .function_index = function_index,
 						      .site = NO_INDEX }));
+	bool shares_jump = block_shares_jump(promotion, lister->graph, block);
 	arrput(promotion->landings, ((struct landing){ .vaddr = vaddr,
 						       .function_index = function_index,
 						       .block = block,
-						       .edge = edge }));
+						       .edge = edge,
+						       .shares_jump = shares_jump }));
 }
 
 static void add_redirect(struct lister *lister, uint32_t edge)
@@ -110,7 +113,8 @@ static enum call_style add_call(struct lister *lister, const struct site *site)
 		return CALL_IN_COPY;
 	enum thrift thrift = promotion->functions[lister->graph->index].thrift;
 	bool is_rare = site->never_returns || lister->graph->blocks[site->block].exceptional;
-	if (!site->is_tail && thrift >= (is_rare ? THRIFT_RARE_CALLS : THRIFT_ALL_CALLS))
+	if ((!site->is_tail && thrift >= (is_rare ? THRIFT_RARE_CALLS : THRIFT_ALL_CALLS)) ||
+	    block_shares_jump(promotion, lister->graph, site->block + 1))
 		return CALL_EMULATED;
 	if (!site->is_tail)
 		arrput(lister->points, point_of_call(lister, site));

@@ -55,11 +55,12 @@ struct landing {
 	uint32_t target;	/* A label while the code is written, and then an offset in it. */
 	int16_t hops[MAX_HOPS]; /* Short jumps towards a far island, from `vaddr`; then 0. */
 	bool is_redirect;	/* It changes the distance of an unpatched jump or branch. */
-	bool is_needed; /* Otherwise nothing is known to come here, and it may do without room. */
-	bool slides;	/* Into the next landing; see slides.h. */
-	bool is_stuck;	/* It is needed, and there is no room. */
-	uint8_t prefix; /* An idle byte before the jump, for the landing just before; or 0. */
-	uint8_t size;	/* 0 if there is no room, and none is needed. */
+	bool is_needed;	  /* Otherwise nothing is known to come here, and it may do without room. */
+	bool slides;	  /* Into the next landing; see slides.h. */
+	bool shares_jump; /* The landing before it may be its island; see shared_jumps.h. */
+	bool is_stuck;	  /* It is needed, and there is no room. */
+	uint8_t prefix;	  /* An idle byte before the jump, for the landing just before; or 0. */
+	uint8_t size;	  /* 0 if there is no room, and none is needed. */
 };
 
 /* An island, a hop, or the jump after a prefix. */
@@ -71,7 +72,8 @@ struct waypoint {
 /* Which of a function's calls are emulated from the start, to leave room for its landings. */
 enum thrift {
 	THRIFT_NONE,
-	THRIFT_RARE_CALLS, /* Those that only an exception leads to, or that never return. */
+	THRIFT_RARE_CALLS, /* Those that only an exception leads to, that never return, or that lie
+			      between two blocks that share a jump. */
 	THRIFT_ALL_CALLS,
 };
 

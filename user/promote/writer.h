@@ -51,6 +51,7 @@ struct writer {
 	uint8_t *closings;   /* An enum closing for each block. */
 	enum frame_need need;
 	label first_label;	/* One for each enum function_label, and then for each block. */
+	label last_way_in;	/* Of the latest block that has a landing. */
 	struct dispatch *gotos; /* What all computed gotos share, once the first is written. */
 	uint32_t *link_of;	/* For each site, and then their number. */
 	enum reg context_reg;	/* Holds the context wherever the program leaves it alone. */

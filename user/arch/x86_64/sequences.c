@@ -54,6 +54,15 @@ void emit_undo_slide(struct assembler *as, label otherwise)
 	emit(as, OP_ADDRESS, REG_SP, above);
 }
 
+void emit_take_popped_address(struct assembler *as, enum reg spare, label address, label other)
+{
+	const struct location popped = at_offset(REG_SP, -8);
+	emit_address_of(as, spare, address);
+	emit(as, OP_COMPARE, spare, popped);
+	emit_branch(as, IF_NOT_EQUAL, other);
+	emit_store_constant(as, popped, 0);
+}
+
 void emit_load_open_call(struct assembler *as, enum reg to)
 {
 	emit(as, OP_LOAD, to, in_gs(AREA_THREAD));

@@ -19,6 +19,8 @@ void emit_undo_slide(struct assembler *as, label otherwise);
 void emit_swap_context(struct assembler *as, enum reg with);
 void emit_load_open_call(struct assembler *as, enum reg to);
 
+/* Wipes the address if a return has just left it below sp, and otherwise goes to `other`. */
+void emit_take_popped_address(struct assembler *as, enum reg spare, label address, label other);
 /* Loads the thread's context, and goes to `other` unless it is one of that function. */
 void emit_check_context(struct assembler *as, enum reg to, uint32_t function_id, label other);
 /*
