@@ -134,13 +134,14 @@ struct live_context {
 	struct live_context *parent; /* If that has called it directly; otherwise the sink. */
 };
 
-/* By which the runtime finds a context's ancestors. It takes the place of the first link. */
+/* By which the runtime finds a context's ancestors. It takes the place of the first links. */
 struct lineage {
-	__u32 parent;	   /* In the arena, in units; 0 for the root. */
+	__u64 functions; /* A bit for each from here up, by its id. It ends most searches early. */
+	__u32 parent;	 /* In the arena, in units; 0 for the root. */
 	__u32 function_id; /* The context's own, or NO_FUNCTION if some ancestor is not known. */
 };
 
-#define LINEAGE_LINKS 1
+#define LINEAGE_LINKS 2
 
 /*
  * Each bucket is a tree, in which the bits of the hash choose the way, highest first. It needs no

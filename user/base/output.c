@@ -5,6 +5,7 @@
  */
 #include "base/output.h"
 
+#include "base/file.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -179,20 +180,21 @@ static bool link_to_name(const struct output *output, const char *name)
 	return linkat(AT_FDCWD, source, output->folder, name, AT_SYMLINK_FOLLOW) == 0;
 }
 
-static void *close_descriptor(void *fd)
+static void *abandon(void *fd)
 {
-	close((int)(intptr_t)fd);
+	descriptor_abandon((int)(intptr_t)fd);
 	return NULL;
 }
 
-/* Whoever lets go of the replaced file last waits for the disk, so another thread does. */
+/* Whoever lets go of the replaced file last waits for the disk, so another thread hands it to the
+ * kernel. */
 static bool replace(const struct output *output, const char *name)
 {
 	int old = openat(output->folder, output->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	bool is_replaced = renameat(output->folder, name, output->folder, output->name) == 0;
 	int cause = errno;
 	pthread_t thread;
-	if (old >= 0 && !pthread_create(&thread, NULL, close_descriptor, (void *)(intptr_t)old))
+	if (old >= 0 && !pthread_create(&thread, NULL, abandon, (void *)(intptr_t)old))
 		pthread_detach(thread);
 	else
 		auto_close(&old);

@@ -3,8 +3,15 @@
  * contexts have the same chain of calls, and those become one. Parents are numbered before their
  * children, so one pass in order is enough.
  */
+#include "base/parallel.h"
 #include "drain/drainer.h"
 #include "profile/tests.h"
+
+#include <sys/param.h>
+
+enum {
+	STRETCH = 1 << 13
+};
 
 /* A call, in the terms of the backend. */
 struct caller {
@@ -141,12 +148,55 @@ static void add_counts(struct drainer *drainer, uint32_t id)
 		context->shared = shared;
 }
 
-/* Caller 0 is the one that is not known. */
-static void add_calls(struct drainer *drainer, uint32_t id)
+/* The callee of a link, if that is plainly a child of the caller's context; otherwise NULL. */
+static const struct context *plain_child(const struct drainer *drainer, uint32_t own,
+					 const struct counted_link *link)
+{
+	const struct context *callee =
+		&drainer->profile->contexts[drainer->contexts[link->callee].context];
+	return callee->parent == own ? callee : NULL;
+}
+
+/* It takes the calls that it adds out of their links. */
+static void fill_context(struct drainer *drainer, uint32_t id)
+{
+	struct context *contexts = drainer->profile->contexts;
+	uint32_t own = drainer->contexts[id].context;
+	add_counts(drainer, id);
+	FOR_EACH_OWNED(item, drainer->readings.link_starts, id) {
+		struct counted_link *link = &drainer->readings.links[item];
+		const struct context *child = link->count ? plain_child(drainer, own, link) : NULL;
+		if (!child)
+			continue;
+		arrput(contexts[own].callees,
+		       ((struct call){ child->site, child - contexts, link->count }));
+		link->count = 0;
+	}
+}
+
+struct filler {
+	struct drainer *drainer;
+	size_t share_count;
+};
+
+/* Each thread has its own stretches of the profile's contexts. */
+static void fill_share(void *state, size_t share)
+{
+	const struct filler *filler = state;
+	struct drainer *drainer = filler->drainer;
+	for (uint32_t id = 1; id < drainer->readings.owner_count; id++) {
+		uint32_t own = drainer->contexts[id].context;
+		if (own && own / STRETCH % filler->share_count == share)
+			fill_context(drainer, id);
+	}
+}
+
+/* Those of roots and of recursion are left. Caller 0 is the one that is not known. */
+static void add_other_calls(struct drainer *drainer, uint32_t id)
 {
 	FOR_EACH_OWNED(item, drainer->readings.link_starts, id) {
 		const struct counted_link *link = &drainer->readings.links[item];
-		uint32_t callee = drainer->contexts[link->callee].context;
+		uint32_t callee = link->count ? drainer->contexts[link->callee].context : 0;
 		if (callee)
 			contexts_add_call(drainer, id, link->site, callee, link->count);
 	}
@@ -156,12 +206,12 @@ void contexts_fill(struct drainer *drainer)
 {
 	bool has_depths = !drainer->observed->job->options->pid &&
 			  !drainer->observed->backend->settings->shared_root;
+	struct filler filler = { drainer, MIN(parallel_thread_count(),
+					      arrlenu(drainer->profile->contexts) / STRETCH + 1) };
+	parallel_for_few(filler.share_count, fill_share, &filler);
 	for (uint32_t id = 0; id < drainer->readings.owner_count; id++) {
-		add_calls(drainer, id);
-		if (!drainer->contexts[id].context)
-			continue;
-		add_counts(drainer, id);
-		if (has_depths)
+		add_other_calls(drainer, id);
+		if (has_depths && drainer->contexts[id].context)
 			costs_add_depth(drainer, id);
 	}
 }

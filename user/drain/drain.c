@@ -70,12 +70,20 @@ static bool is_spent(const struct drainer *drainer, const struct file *file)
 	return drainer->observed->is_over && file->has_run && !file->is_released;
 }
 
-static void release_plans(void *state)
+static void add_files(void *state)
 {
-	const struct drainer *drainer = state;
+	struct drainer *drainer = state;
 	FOR_EACH(file, drainer->observed->files->all)
 		if (is_spent(drainer, *file))
 			file_release_plans(drainer->observed, *file);
+	FOR_EACH(file, drainer->observed->files->all)
+		if ((*file)->has_run)
+			describe_file(drainer, *file);
+}
+
+static void group_readings(void *state)
+{
+	readings_group(&((struct drainer *)state)->readings);
 }
 
 static void prepare_solving(void *state)
@@ -123,20 +131,11 @@ static struct crash describe_crash(struct drainer *drainer, const struct crash_r
 	return crash;
 }
 
-static void gather(void *state)
-{
-	struct drainer *drainer = state;
-	readings_group(&drainer->readings);
-	FOR_EACH(file, drainer->observed->files->all)
-		if ((*file)->has_run)
-			describe_file(drainer, *file);
-}
-
 static struct error *fill_profile(struct drainer *drainer)
 {
 	const struct observations *observed = drainer->observed;
 	TRY(readings_load(&drainer->readings, observed));
-	parallel_both(gather, release_plans, drainer);
+	parallel_both(add_files, group_readings, drainer);
 	drainer->is_lost = xcalloc(arrlenu(drainer->profile->procs), sizeof(bool));
 	observed->job->strategy->drain(drainer);
 	FOR_EACH(record, observed->crashes)

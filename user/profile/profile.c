@@ -299,6 +299,8 @@ static uint32_t *slot_of_child(const struct profile *profile, const struct conte
 
 static void index_children(struct profile *profile)
 {
+	if (!profile->index->kin)
+		arrsetcap(profile->index->kin, arrcap(profile->contexts));
 	for (uint32_t i = arrlenu(profile->index->kin); i < arrlenu(profile->contexts); i++) {
 		arrput(profile->index->kin, (struct kin){ 0 });
 		uint32_t *slot = i ? slot_of_child(profile, &profile->contexts[i]) : NULL;

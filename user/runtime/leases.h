@@ -21,6 +21,19 @@ static struct lineage *lineage_of(const struct live_context *context)
 	return (struct lineage *)context - 1;
 }
 
+/* A signal handler believes it once it has its function. */
+static void set_lineage(const struct live_context *context, struct lineage lineage)
+{
+	lineage_of(context)->functions = lineage.functions;
+	lineage_of(context)->parent = lineage.parent;
+	__atomic_store_n(&lineage_of(context)->function_id, lineage.function_id, __ATOMIC_RELEASE);
+}
+
+static __u64 function_bit(__u32 function_id)
+{
+	return 1ULL << function_id % 64;
+}
+
 static __u32 offset_of(const struct thread_area *area, const struct live_context *context)
 {
 	return ((const char *)context - area->arena) / ARENA_UNIT;
@@ -48,6 +61,8 @@ static const struct live_context *find_ancestor(const struct thread_area *area, 
 		const struct live_context *context = in_arena(area, offset);
 		if (lineage_of(context)->function_id == function_id)
 			return context;
+		if (!(lineage_of(context)->functions & function_bit(function_id)))
+			break;
 		offset = lineage_of(context)->parent;
 	}
 	return NULL;
@@ -56,18 +71,21 @@ static const struct live_context *find_ancestor(const struct thread_area *area, 
 static struct kinship find_kinship(const struct thread_area *area, enum request request, __u64 call,
 				   const struct shape *shape)
 {
-	const struct kinship unknown = { { 0, NO_FUNCTION }, NULL };
+	const struct kinship unknown = { { .function_id = NO_FUNCTION }, NULL };
+	__u64 bit = function_bit(shape->function_id);
 	if (runtime_ledger || request == REQUEST_STAND_IN || !CALL_CONTEXT(call))
 		return unknown;
 	if (CALL_CONTEXT(call) == area->thread->root)
-		return (struct kinship){ { 0, shape->function_id }, NULL };
+		return (struct kinship){ { bit, 0, shape->function_id }, NULL };
 	const struct live_context *caller = find_caller(area, CALL_CONTEXT(call));
 	if (!caller)
 		return unknown;
 	__u32 parent = offset_of(area, caller);
 	const struct live_context *ancestor = find_ancestor(area, parent, shape->function_id);
 	if (!ancestor)
-		return (struct kinship){ { parent, shape->function_id }, NULL };
+		return (struct kinship){
+			{ lineage_of(caller)->functions | bit, parent, shape->function_id }, NULL
+		};
 	return shape->is_transparent ? unknown
 				     : (struct kinship){ *lineage_of(ancestor), ancestor };
 }

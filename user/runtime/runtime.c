@@ -149,7 +149,7 @@ static struct live_context *ask_for_context(enum request request, __u64 argument
 						  {},
 						  area->sink };
 		if (shape->units_before && thread->flow.reply_word == argument)
-			*lineage_of(context) = kinship.lineage;
+			set_lineage(context, kinship.lineage);
 	}
 	close_side_window(area);
 	area->probation = PROBATION;
@@ -374,7 +374,7 @@ static void find_stand_in(const struct live_context *foreign, const struct shape
 	struct live_context *stand_in = ask_for_context(REQUEST_STAND_IN, id, shape, 0);
 	if (stand_in && foreign && area->thread->flow.reply_word == id &&
 	    !lineage_of(stand_in)->function_id)
-		*lineage_of(stand_in) = *lineage_of(foreign);
+		set_lineage(stand_in, *lineage_of(foreign));
 	keep_link(CALL_WORD(id, SITE_STAND_IN), shape, stand_in);
 }
 

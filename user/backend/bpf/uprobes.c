@@ -1,12 +1,12 @@
 #include "backend/bpf/uprobes.h"
 
+#include "base/file.h"
 #include "shared/bpf.h"
 
 #include <errno.h>
 #include <linux/bpf.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -95,29 +95,9 @@ static void *close_attachment(void *attachment)
 	return NULL;
 }
 
-static void send_descriptors(int socket, const int fds[2])
+static void *abandon_attachment(void *attachment)
 {
-	_Alignas(struct cmsghdr) char room[CMSG_SPACE(sizeof(int[2]))] = { 0 };
-	struct msghdr message = { .msg_control = room, .msg_controllen = sizeof(room) };
-	struct cmsghdr *control = CMSG_FIRSTHDR(&message);
-	*control = (struct cmsghdr){ CMSG_LEN(sizeof(int[2])), SOL_SOCKET, SCM_RIGHTS };
-	memcpy(CMSG_DATA(control), fds, sizeof(int[2]));
-	sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
-}
-
-/*
- * Whoever drops the last reference does the waiting. So that one goes into the queue of a socket,
- * along with the socket itself, which makes garbage for the kernel's collector. Closing the sender
- * starts the collector. If any of that fails, this is a plain close.
- */
-static void *abandon_attachment(void *argument)
-{
-	int attachment = (int)(intptr_t)argument, sockets[2] = { -1, -1 };
-	if (!socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, sockets))
-		send_descriptors(sockets[0], (const int[]){ attachment, sockets[1] });
-	close(attachment);
-	auto_close(&sockets[1]);
-	auto_close(&sockets[0]);
+	descriptor_abandon((int)(intptr_t)attachment);
 	note_closed();
 	return NULL;
 }
