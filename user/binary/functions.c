@@ -9,6 +9,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <sys/param.h>
 
 struct piece {
 	struct range range;	     /* Empty until the size is known. */
@@ -298,6 +299,22 @@ static void add_function(struct image *image, struct piece *piece)
 	arrput(image->functions, function);
 }
 
+/* Each call is looked up. With about a stride for each part, that takes a step or two. */
+static void index_parts(struct image_internal *internal)
+{
+	const struct owned_range *parts = internal->parts;
+	if (!parts)
+		return;
+	uint64_t span = arrlast(parts).range.start - parts->range.start;
+	while (span >> internal->stride_shift > arrlenu(parts))
+		internal->stride_shift++;
+	FOR_EACH(part, parts)
+		while (arrlenu(internal->parts_below) <= (part->range.start - parts->range.start) >>
+		       internal->stride_shift)
+			arrput(internal->parts_below, part - parts);
+	arrput(internal->parts_below, arrlenu(parts));
+}
+
 void image_find_functions(struct image *image)
 {
 	AUTO(arrfree) struct piece *pieces = pieces_from_symbols(image);
@@ -317,10 +334,19 @@ void image_find_functions(struct image *image)
 			arrput(image->functions[function].parts, piece->range);
 		arrput(image->internal->parts, ((struct owned_range){ piece->range, function }));
 	}
+	index_parts(image->internal);
 }
 
 const struct function *image_function_at(const struct image *image, uint64_t vaddr)
 {
-	const struct owned_range *part = LAST_UP_TO(image->internal->parts, range.start, vaddr);
+	const struct owned_range *parts = image->internal->parts;
+	const uint32_t *below = image->internal->parts_below;
+	if (!below || vaddr < parts->range.start)
+		return NULL;
+	below += MIN((vaddr - parts->range.start) >> image->internal->stride_shift,
+		     arrlenu(below) - 2);
+	size_t count = below[0] + count_below(parts + below[0], below[1] - below[0], sizeof(*parts),
+					      0, vaddr + 1);
+	const struct owned_range *part = count ? &parts[count - 1] : NULL;
 	return part && vaddr < part->range.end ? &image->functions[part->function] : NULL;
 }

@@ -206,6 +206,7 @@ static void free_internal(struct image_internal *internal)
 	arrfree(internal->gots);
 	arrfree(internal->data);
 	arrfree(internal->parts);
+	arrfree(internal->parts_below);
 	arrfree(internal->relocations);
 	arrfree(internal->loader_calls);
 	arrfree(internal->fdes);

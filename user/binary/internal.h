@@ -66,7 +66,10 @@ struct image_internal {
 	struct range *plts;
 	struct range *gots;
 	struct range *data; /* The sections in which the program may keep addresses of code. */
-	struct owned_range *parts;	/* By address. */
+	struct owned_range *parts; /* By address. */
+	uint32_t *parts_below; /* For each of equal strides from the first part on: how many start
+				  before it. */
+	uint64_t stride_shift;
 	struct relocation *relocations; /* By slot. */
 	uint64_t *loader_calls;		/* The entry point, DT_INIT and DT_FINI. */
 	struct fde *fdes;		/* By address. */

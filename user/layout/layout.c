@@ -150,6 +150,6 @@ struct layout layout_blocks(const struct graph *graph, const float *runs)
 void layout_free(struct layout *layout)
 {
 	arrfree(layout->order);
-	free(TAKE(layout->next));
-	free(TAKE(layout->is_unrolled));
+	xfree(TAKE(layout->next));
+	xfree(TAKE(layout->is_unrolled));
 }

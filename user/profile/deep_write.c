@@ -313,6 +313,7 @@ static void write_chunk(void *state, size_t index)
 {
 	struct writer *writer = state;
 	struct chunk chunk = writer->chunks[index];
+	encoder_grow(&chunk.encoder, FLUSH_SIZE / 2);
 	for (uint32_t i = chunk.first; i < chunk.end; i++) {
 		if (chunk.has_contexts) {
 			prefetch_lists(writer->profile, i);

@@ -155,7 +155,7 @@ static void finish(struct writer *writer)
 			in_units(CONTEXT_HEADER_SIZE + 8 * arrlenu(writer->counter_plan->counters));
 	}
 	write_descriptor(writer);
-	free(writer->link_of);
+	xfree(writer->link_of);
 }
 
 const struct strategy count_in_contexts = {

@@ -187,10 +187,10 @@ static void write_function(struct writer *writer)
 	writer->strategy->finish(writer);
 	emit_align(writer->as, CODE_ALIGNMENT);
 	dispatch_free(writer->gotos);
-	free(writer->starts_cached);
-	free(writer->closings);
-	free(writer->counter_of);
-	free(writer->live);
+	xfree(writer->starts_cached);
+	xfree(writer->closings);
+	xfree(writer->counter_of);
+	xfree(writer->live);
 	layout_free(&writer->layout);
 }
 

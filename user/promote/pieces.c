@@ -18,6 +18,7 @@ enum {
 	PIECE_SIZE = 32 << 10,
 	LARGE_CODE = 4 << 20, /* In bytes of the copy. */
 	TRIMS = 4,
+	MOST_GROWTH = 12, /* Of the code, as a rule. */
 };
 
 static void divide(struct promotion *promotion)
@@ -92,6 +93,7 @@ static void write_piece(void *argument)
 {
 	struct piece *piece = argument;
 	struct assembler as = { 0 };
+	assembler_expect(&as, (size_t)MOST_GROWTH * PIECE_SIZE);
 	for (uint32_t i = 0; i < piece->function_count; i++)
 		if (piece->promotion->is_promoted[piece->first_function + i])
 			piece_add_copy(piece, &as, piece->first_function + i);

@@ -97,8 +97,13 @@ static void check_graph(void *state, size_t index)
 {
 	const struct checker *checker = state;
 	struct promotion *promotion = checker->promotion;
+	const struct graph *packed = &promotion->request.program->graphs[index];
+	/* Only the blocks of labels and of indirect jumps are looked at, and few functions have
+	 * any. */
 	AUTO(graph_release)
-	struct graph graph = graph_unpack(promotion->request.program, index, WITH_BLOCKS);
+	struct graph graph = packed->is_resumed_from_afar || packed->jumps_indirectly
+				     ? graph_unpack(promotion->request.program, index, WITH_BLOCKS)
+				     : *packed;
 	promotion->functions[index].refusal = check_function(promotion, &graph);
 	checker->lookup_sizes[index] = lookups_size(&graph);
 }

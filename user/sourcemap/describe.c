@@ -94,7 +94,7 @@ static inline uint32_t convert_file(struct describer *describer, uint32_t file)
 	return index == NO_INDEX ? add_file(describer, file) : index;
 }
 
-static struct place convert(struct describer *describer, struct place place)
+static inline struct place convert(struct describer *describer, struct place place)
 {
 	place.file = convert_file(describer, place.file);
 	place.line = place.file == NO_INDEX ? 0 : place.line;
@@ -102,8 +102,8 @@ static struct place convert(struct describer *describer, struct place place)
 }
 
 /* An instruction that the compiler made up has no line; it takes that of a neighbour. */
-static struct place place_near(const struct places *places, const struct block *block,
-			       uint32_t insn)
+static inline struct place place_near(const struct places *places, const struct block *block,
+				      uint32_t insn)
 {
 	for (uint32_t i = insn + 1; i-- > block->first_insn;)
 		if (places->insns[i].line)

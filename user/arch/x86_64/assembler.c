@@ -5,6 +5,7 @@
 enum {
 	PAGE_SIZE_4K = 4096,
 	LONGEST_NOP = 8,
+	TYPICAL_JUMP_DISTANCE = 16, /* From one to the next. */
 };
 
 struct label_place {
@@ -393,6 +394,14 @@ uint8_t *code_take_relocated(struct code *code, uint64_t vaddr)
 	uint8_t *bytes = relocate(code, TAKE(code->bytes), vaddr);
 	code_free(code);
 	return bytes;
+}
+
+void assembler_expect(struct assembler *as, size_t size)
+{
+	arrsetcap(as->bytes[SECTION_HOT], size / 2);
+	arrsetcap(as->bytes[SECTION_COLD], size / 2);
+	arrsetcap(as->labels, size / TYPICAL_JUMP_DISTANCE);
+	arrsetcap(as->fixups, size / TYPICAL_JUMP_DISTANCE);
 }
 
 void assembler_free(struct assembler *as)

@@ -41,6 +41,8 @@ struct code {
 	struct import *imports; /* Until it is linked. */
 };
 
+void assembler_expect(struct assembler *as,
+		      size_t size); /* It makes room for about so much code. */
 void assembler_free(struct assembler *as);
 struct code assembler_finish(const struct assembler *as);
 /* The bytes for running at an address of the original's space. The caller frees them. */
