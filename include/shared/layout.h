@@ -21,6 +21,7 @@
 #define THREAD_IS_SUPERVISED 360
 #define THREAD_HAS_RETURNED 365
 #define THREAD_SETS_ACTIONS 367
+#define THREAD_IS_SUMMONED 396
 
 #define CALL_IS_TAIL 1
 #define TARGET_IN_GOT_BIT 63
@@ -253,6 +254,7 @@ _Static_assert(__builtin_offsetof(struct thread_state, flow.held[1]) ==
 	       "");
 _Static_assert(__builtin_offsetof(struct thread_state, root) == THREAD_ROOT, "");
 _Static_assert(__builtin_offsetof(struct thread_state, is_supervised) == THREAD_IS_SUPERVISED, "");
+_Static_assert(__builtin_offsetof(struct thread_state, is_summoned) == THREAD_IS_SUMMONED, "");
 _Static_assert(__builtin_offsetof(struct thread_state, has_returned) == THREAD_HAS_RETURNED, "");
 _Static_assert(__builtin_offsetof(struct thread_state, sets_actions) == THREAD_SETS_ACTIONS, "");
 

@@ -31,11 +31,13 @@
 #define SLOT_CONTEXT 0
 #define SLOT_FUNCTION 8
 #define SLOT_OUTER_CALL (-16)
+#define LAST_FRAME_NEED 2
 
 #define CONTEXT_CALL 0
 #define CONTEXT_FUNCTION 8
 #define CONTEXT_ROOT 12
 #define CONTEXT_FLOOR 16
+#define CONTEXT_DEEPEST 28
 #define CONTEXT_PARENT 32
 #define CONTEXT_HEADER_SIZE 40
 
@@ -240,8 +242,8 @@ struct frame_store {
 struct side_window {
 	__u64 start;
 	__u64 bias;
-	__u64 size;
-	__u64 own_size; /* For reading: the same, or 0 if another tree may have frames there. */
+	__u64 size; /* 0 on the thread's own stack, where the runtime must see each new depth. */
+	__u64 own_size; /* For reading. 0 if another tree may have frames there. */
 };
 
 /*
@@ -327,6 +329,8 @@ struct signal_context {
 
 _Static_assert(__builtin_offsetof(struct linker_note, state) == NOTE_STATE, "");
 _Static_assert(__builtin_offsetof(struct live_context, parent) == CONTEXT_PARENT, "");
+_Static_assert(__builtin_offsetof(struct live_context, depths.deepest) == CONTEXT_DEEPEST, "");
+_Static_assert(NEEDS_OUTER_CALL == LAST_FRAME_NEED, "");
 _Static_assert(sizeof(struct live_context) == CONTEXT_HEADER_SIZE, "");
 _Static_assert(sizeof(struct recent_link) == RECENT_LINK_SIZE, "");
 _Static_assert(__builtin_offsetof(struct cached_link, code) == LINK_CODE, "");

@@ -55,6 +55,8 @@ def _surroundings() -> dict[str, Case]:
         "the loop in 100 coroutines, which take turns of 100 rounds on one stack":
             Case([plain, "one_stack", ROUNDS // 2]),
         "the loop in the 101st thread": Case([plain, "late_thread", ROUNDS]),
+        "the loop 2 MiB deep in a thread, under that `ulimit -v`":
+            Case([plain, "deep_thread", ROUNDS], ["prlimit", f"--as={2**30}"]),
         "the loop in a thread made by plain `clone`":
             Case([plain, "thread", ROUNDS], without_clone3),
         "the loop in a plug-in above a reserve of 2 GiB": Case([plain, "crowded", ROUNDS]),

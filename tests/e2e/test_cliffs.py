@@ -154,6 +154,17 @@ class TestStacks:
         assert record(called_back, "move").chains("called") == {
             "main>hand_over_and_move>called": 1000, "main>called": 1000}
 
+    def test_frames_below_a_threads_window_keep_their_contexts_and_depths(self, build, record):
+        def depths(extra):
+            profile = record(build("below_window.c", flags="-O2"), extra,
+                             wrapper=["prlimit", f"--as={4 << 30}"])
+            assert [profile.chains(name) for name in ("leaf", "called_back")] == [
+                {"run>under>work>leaf": 3000}, {"run>under>work>called_back": 3000}]
+            return {context["name"]: context["stack_bytes"] for context in profile.contexts}
+
+        plain, deeper = depths(0), depths(160)
+        assert [deeper[name] - plain[name] for name in ("work", "leaf", "called_back")] == [160] * 3
+
     def test_a_thread_made_by_plain_clone_has_its_whole_stack(self, build, program, record):
         without_clone3 = [build("refuser.c", flags="-DERROR=ENOSYS"), CLONE3, 0, 0, 0]
         depths = [re.search(r"Deepest stack: +([\d,]+)", profile.view("stack"))[1]

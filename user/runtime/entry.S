@@ -161,7 +161,43 @@ routine link
 	in_c runtime_link
 	finish
 
+/* The common case of runtime_save: a frame below the window, at a depth that its context has seen. */
 routine save
+	save_three
+	mov %gs:AREA_THREAD, %rcx
+	cmpb $0, THREAD_IS_SUMMONED(%rcx)
+	jne 3f
+	mov SECOND(%rsp), %rax
+	cmp %gs:AREA_WINDOW_FLOOR, %rax
+	jae 3f
+	mov THIRD(%rsp), %rcx
+	cmp $LAST_FRAME_NEED, %rcx
+	cmovbe %gs:AREA_CONTEXT, %rcx
+	mov CONTEXT_DEEPEST(%rcx), %edx
+	add %rax, %rdx
+	jnc 3f
+	mov THIRD(%rsp), %rdx
+	dec %rdx
+	cmp $LAST_FRAME_NEED, %rdx
+	jae 2f /* It needs no slot. */
+
+	sub %gs:AREA_SIDE_START, %rax
+	cmp %gs:AREA_SIDE_OWN_SIZE, %rax
+	jae 3f
+	add %gs:AREA_SIDE_BIAS, %rax
+	mov %rcx, %gs:SLOT_CONTEXT(%rax, %rax)
+	mov RETURN_ADDRESS(%rsp), %rcx
+	add FIRST(%rsp), %rcx
+	mov DESCRIPTOR_FUNCTION(%rcx), %ecx
+	mov %rcx, %gs:SLOT_FUNCTION(%rax, %rax)
+	test %rdx, %rdx
+	jz 2f
+	mov %gs:AREA_THREAD, %rcx
+	mov THREAD_OPEN_CALL(%rcx), %rcx
+	mov %rcx, %gs:SLOT_OUTER_CALL(%rax, %rax)
+2:	restore_three
+	finish
+3:	restore_three
 	in_c runtime_save
 	finish
 

@@ -87,23 +87,26 @@ static struct window_slot *slot_in_page(struct store_page *page, __u64 frame)
 	return (struct window_slot *)((char *)page->slots + frame % STORE_PAGE_SPAN * WINDOW_SCALE);
 }
 
-/* It leaves out the thread's own stack, where the runtime has to see each new depth. */
+/* It lies above the thread's own stack, below that, or in the part that its window lacks. */
 static void open_side_window(struct thread_area *area, const struct store_entry *entry,
 			     struct store_page *page, __u64 frame)
 {
 	__u64 top = area->stack_top, bottom = top - area->thread->stack_size;
 	__u64 start = frame - frame % STORE_PAGE_SPAN, end = start + STORE_PAGE_SPAN;
-	if (frame >= top && start < top)
-		start = top;
-	if (frame < top && end > bottom)
-		end = bottom;
-	if (frame >= end || !area->thread->root)
+	const __u64 borders[] = { bottom, top + area->window_floor, top };
+	for (size_t i = 0; i < sizeof(borders) / sizeof(*borders); i++) {
+		if (borders[i] > start && borders[i] <= frame)
+			start = borders[i];
+		if (borders[i] < end && borders[i] > frame)
+			end = borders[i];
+	}
+	if (!area->thread->root)
 		return;
 	volatile struct side_window *side = &area->side;
 	close_side_window(area);
 	side->start = start - top;
 	side->bias = ((__u64)slot_in_page(page, start) - (__u64)area) / WINDOW_SCALE;
-	side->size = end - start;
+	side->size = frame >= bottom && frame < top ? 0 : end - start;
 	if (__atomic_load_n(&entry->owner, __ATOMIC_RELAXED) != as_owner(area))
 		return;
 	__atomic_store_n(&side->own_size, end - start, __ATOMIC_SEQ_CST);

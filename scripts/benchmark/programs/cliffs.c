@@ -216,21 +216,21 @@ static void *idle(void *unused)
 	return unused;
 }
 
-static void *under_buffer(void *unused)
+static void *under_buffer(void *size)
 {
-	volatile char buffer[1 << 16];
+	volatile char buffer[(size_t)size];
 	buffer[0] = 0;
 	loop(count);
 	sink += buffer[0];
-	return unused;
+	return NULL;
 }
 
-static void run_thread(int idlers)
+static void run_thread(int idlers, size_t depth)
 {
 	pthread_t thread;
 	for (int i = 0; i < idlers; i++)
 		pthread_create(&thread, NULL, idle, NULL);
-	pthread_create(&thread, NULL, under_buffer, NULL);
+	pthread_create(&thread, NULL, under_buffer, (void *)depth);
 	pthread_join(thread, NULL);
 }
 
@@ -309,7 +309,9 @@ int main(int argc, char **argv)
 	if (SCENARIO("one_stack"))
 		run_tasks_on_one_stack();
 	if (SCENARIO("thread") || SCENARIO("late_thread"))
-		run_thread(SCENARIO("thread") ? 0 : 100);
+		run_thread(SCENARIO("thread") ? 0 : 100, 1 << 16);
+	if (SCENARIO("deep_thread"))
+		run_thread(0, 1 << 21);
 	if (SCENARIO("crowded")) {
 		reserve_below_hole();
 		run_library("traced", 0, count);
