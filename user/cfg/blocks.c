@@ -140,9 +140,8 @@ static void drop_padding(struct graph *graph)
 				block->insn_count * sizeof(*graph->insns));
 			memmove(&graph->frames[kept], &graph->frames[block->first_insn],
 				block->insn_count * sizeof(*graph->frames));
-			if (graph->forms)
-				memmove(&graph->forms[kept], &graph->forms[block->first_insn],
-					block->insn_count * sizeof(*graph->forms));
+			memmove(&graph->forms[kept], &graph->forms[block->first_insn],
+				block->insn_count * sizeof(*graph->forms));
 		}
 		block->first_insn = kept;
 		kept += block->insn_count;

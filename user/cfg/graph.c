@@ -106,7 +106,6 @@ struct program *program_build(const struct image *image, const struct selection 
 {
 	struct program *program = xcalloc(1, sizeof(*program));
 	program->image = image;
-	program->keeps_forms = image_code_size(image) < LARGE_FILE_CODE;
 	program_select(program, selection);
 	AUTO(arrfree) struct code_pointer *pointers = image_code_pointers(image);
 	program_spare_rseq(program, pointers);

@@ -115,7 +115,7 @@ struct graph {
 	struct frame_rule *frames; /* One for each instruction. */
 	struct block *blocks;	   /* Part by part, by address; without unreached padding. */
 	struct edge *edges;
-	form_number *forms; /* One for each instruction, also while they are not there; or NULL. */
+	form_number *forms; /* One for each instruction, also while they are not there. */
 	struct site *sites;
 	struct switch_table *switch_tables; /* By jump_vaddr. */
 	struct range *kept_code; /* What has to stay as it is, even if the function is copied. */
@@ -167,7 +167,6 @@ struct selection {
 };
 
 struct program {
-	bool keeps_forms; /* They make decoding again quicker, but a large program does without. */
 	const struct image *image;
 	struct graph *graphs;	 /* By entry. */
 	struct graph **unpacked; /* For each, what program_graph has given out, or NULL. */

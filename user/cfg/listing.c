@@ -114,16 +114,13 @@ static bool decode_part(struct listing *listing, struct range part)
 	const uint8_t *code = image_bytes(listing->program->image, part.start, size);
 	size_t readable = image_size_from(listing->program->image, part.start);
 	arrsetcap(graph->insns, arrlenu(graph->insns) + size / TYPICAL_INSN_SIZE + 1);
-	bool keeps_forms = listing->program->keeps_forms;
-	if (keeps_forms)
-		arrsetcap(graph->forms, arrcap(graph->insns));
-	form_number unkept;
+	arrsetcap(graph->forms, arrcap(graph->insns));
 	for (size_t at = 0; at < size; at += arrlast(graph->insns).size) {
 		if (at && !code[at] && only_fill_follows(graph->insns, code + at, size - at))
 			break;
 		struct insn *insn = arraddnptr(graph->insns, 1);
 		if (!insn_decode_form(code + at, readable - at, part.start + at, insn,
-				      keeps_forms ? arraddnptr(graph->forms, 1) : &unkept) ||
+				      arraddnptr(graph->forms, 1)) ||
 		    insn->size > size - at)
 			return false;
 	}
@@ -157,8 +154,7 @@ void listing_load(struct listing *listing)
 		}
 		insns_decode_again(image_bytes(image, part->start, 1),
 				   image_size_from(image, part->start), part->start,
-				   graph->forms ? graph->forms + first : NULL, end - first,
-				   graph->insns + first);
+				   graph->forms + first, end - first, graph->insns + first);
 		first = end;
 	}
 }

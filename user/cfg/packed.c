@@ -152,7 +152,7 @@ static const struct block *decode_run(struct graph *graph, const struct image *i
 	       last[1].vaddr - first->vaddr < size)
 		last++;
 	insns_decode_again(image_bytes(image, first->vaddr, size), size, first->vaddr,
-			   graph->forms ? graph->forms + first->first_insn : NULL,
+			   graph->forms + first->first_insn,
 			   block_last_index(last) + 1 - first->first_insn,
 			   graph->insns + first->first_insn);
 	return last + 1;

@@ -114,9 +114,15 @@ static void link_children(const struct tree_order *order)
 			       ((struct call){ .site = contexts[i].site, .callee = i }));
 }
 
-static void renumber_context(void *state, size_t index)
+struct mover {
+	const struct tree_order *order;
+	struct context *ordered;
+};
+
+static void move_context(void *state, size_t index)
 {
-	const struct tree_order *order = state;
+	const struct mover *mover = state;
+	const struct tree_order *order = mover->order;
 	struct context *context = &order->profile->contexts[index];
 	if (order->places[index] == NO_INDEX) {
 		context_release(context);
@@ -131,6 +137,7 @@ static void renumber_context(void *state, size_t index)
 	}
 	arrtruncate(context->callees, kept);
 	calls_tidy(context->callees);
+	mover->ordered[order->places[index]] = *context;
 }
 
 static void renumber_crashes(const struct tree_order *order)
@@ -147,15 +154,16 @@ static void renumber_crashes(const struct tree_order *order)
 void tree_order_apply(struct tree_order *order)
 {
 	struct profile *profile = order->profile;
-	size_t count = arrlenu(profile->contexts), kept = count;
-	link_children(order);
-	parallel_for_many(count, renumber_context, order);
-	renumber_crashes(order);
+	size_t count = arrlenu(profile->contexts), kept = 0;
+	struct mover mover = { order, NULL };
 	for (size_t i = 0; i < count; i++)
-		if (order->places[i] == NO_INDEX)
-			order->places[i] = --kept;
-	array_permute(profile->contexts, sizeof(*profile->contexts), order->places, count);
-	arrtruncate(profile->contexts, kept);
+		kept += order->places[i] != NO_INDEX;
+	arrsetlen(mover.ordered, kept);
+	link_children(order);
+	parallel_for_many(count, move_context, &mover);
+	renumber_crashes(order);
+	arrfree(profile->contexts);
+	profile->contexts = mover.ordered;
 	free(order->parents);
 	free(order->is_kept);
 	free(order->is_linked);

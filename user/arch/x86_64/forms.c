@@ -202,9 +202,9 @@ void insns_decode_again(const uint8_t *code, size_t size, uint64_t vaddr, const 
 			size_t count, struct insn *out)
 {
 	for (size_t i = 0, at = 0; i < count; i++) {
-		if (known && i + FORMS_AHEAD < count && known[i + FORMS_AHEAD] != NO_FORM)
+		if (i + FORMS_AHEAD < count && known[i + FORMS_AHEAD] != NO_FORM)
 			prefetch_form(&forms[known[i + FORMS_AHEAD] - 1]);
-		if (!known || known[i] == NO_FORM || size - at < READ_AHEAD) {
+		if (known[i] == NO_FORM || size - at < READ_AHEAD) {
 			insn_decode(code + at, size - at, vaddr + at, &out[i]);
 			at += out[i].size;
 		} else {

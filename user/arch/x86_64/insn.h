@@ -149,8 +149,7 @@ typedef uint16_t form_number;
 
 bool insn_decode_form(const uint8_t *code, size_t size, uint64_t vaddr, struct insn *out,
 		      form_number *form);
-/* For `count` instructions in a row, which have been decoded before. `size` may go beyond them, and
- * `known` may be NULL. */
+/* For `count` instructions in a row, which have been decoded before. `size` may go beyond them. */
 void insns_decode_again(const uint8_t *code, size_t size, uint64_t vaddr, const form_number *known,
 			size_t count, struct insn *out);
 
