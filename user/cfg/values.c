@@ -19,7 +19,7 @@ struct path {
 struct definitions {
 	uint32_t insns[MAX_VALUES];
 	size_t count;
-	bool reaches_entry;
+	bool reaches_entry; /* Or it may: the search was given up. */
 	bool follows_dispatches;
 	bool follows_throws;
 };
@@ -133,6 +133,11 @@ static struct definitions find_definitions(struct tracker *tracker, struct locat
 	add_predecessors(tracker, user, location, &found);
 	while (arrlenu(tracker->paths)) {
 		struct path path = arrpop(tracker->paths);
+		/* In an interpreter, each jump would search the whole function for more. */
+		if (found.count == MAX_VALUES && !tracker->follows_throws) {
+			found.reaches_entry = true;
+			continue;
+		}
 		const struct insn *insn = &tracker->listing->graph->insns[path.insn];
 		if (defines(insn, path.location)) {
 			if (found.count < MAX_VALUES)
