@@ -32,6 +32,14 @@ class TestOpened:
             "main>use>plugin_run": 2, "main>use>plugin_run>callback": 2}
         assert profile.hits("plugin") == 2
 
+    @pytest.mark.parametrize("options", [[], ["--once"]], ids=["all", "once"])
+    def test_a_plugin_that_comes_back_finds_its_copy(self, host, plugin, record_auto, options):
+        """Mapping and unmapping it each time would take 200 injected calls."""
+        profile = record_auto(host, *[plugin] * 100, options=options, deterministic=False,
+                              env={"COVTRACE_DEBUG_TASKS": "1"})
+        assert profile.calls("plugin_run") == (1 if options else 100)
+        assert 0 < profile.result.stderr.count("runs injected system call") < 100
+
     def test_a_plugin_at_the_address_of_a_closed_one_is_kept_apart(self, build, host, plugin,
                                                                    record):
         other = build("plugin.c", flags="-O0 -shared -fPIC", name="libother.so")

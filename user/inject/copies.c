@@ -15,6 +15,10 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+enum {
+	LARGEST_KEPT = 16 << 20 /* Of the copy of a file that has gone. */
+};
+
 struct copy_writer {
 	const struct space *space;
 	const struct mapping *mapping;
@@ -55,6 +59,7 @@ static bool write_copy(const struct space *space, struct mapping *mapping)
 	struct copy_writer writer = { space, mapping,
 				      is_worth_threads ? parallel_thread_count() : 1, 0 };
 	mapping->version = promotion->version;
+	mapping->written_size = promotion->code_size;
 	if (!promotion->pieces)
 		return true;
 	write_pieces(&writer, 0, 1);
@@ -234,23 +239,55 @@ static struct error *patch_or_undo(const struct space *space, struct mapping *ma
 	return error;
 }
 
+static void unmap_copy(struct injection *injection, struct mapping *mapping)
+{
+	AUTO(error_free) struct error *error = mapping->copy.end ? injection_open(injection) : NULL;
+	if (mapping->copy.end && !error)
+		INJECT(injection, SYS_munmap, mapping->copy.start,
+		       mapping->copy.end - mapping->copy.start);
+	mapping->copy = (struct range){ 0 };
+}
+
+bool copy_is_waiting(const struct space *space, const struct plan *plan, uint64_t bias)
+{
+	const struct mapping *closed = &space->closed;
+	return closed->copy.end && closed->plan == plan && closed->bias == bias &&
+	       closed->version == plan->promotion->version &&
+	       closed->written_size == plan->promotion->code_size;
+}
+
+static struct error *provide_copy(struct injection *injection, struct mapping *mapping)
+{
+	struct space *space = injection->task->process->space;
+	if (!copy_is_waiting(space, mapping->plan, mapping->bias)) {
+		unmap_copy(injection, &space->closed);
+		return map_copy(injection, mapping);
+	}
+	mapping->copy = space->closed.copy;
+	mapping->version = space->closed.version;
+	mapping->written_size = space->closed.written_size;
+	space->closed.copy = (struct range){ 0 };
+	return NULL;
+}
+
 struct error *copy_install(struct injection *injection, struct mapping *mapping)
 {
-	struct error *error = map_copy(injection, mapping);
+	struct error *error = provide_copy(injection, mapping);
 	if (!error)
 		error = patch_or_undo(injection->task->process->space, mapping);
-	if (error) {
-		copy_remove(injection, mapping);
-		mapping->copy = (struct range){ 0 };
-	}
+	if (error)
+		unmap_copy(injection, mapping);
 	return error;
 }
 
-void copy_remove(struct injection *injection, const struct mapping *mapping)
+void copy_retire(struct injection *injection, const struct mapping *mapping)
 {
-	if (mapping->copy.end)
-		INJECT(injection, SYS_munmap, mapping->copy.start,
-		       mapping->copy.end - mapping->copy.start);
+	struct mapping *closed = &injection->task->process->space->closed;
+	unmap_copy(injection, closed);
+	*closed = *mapping;
+	closed->witnesses = NULL;
+	if (closed->copy.end - closed->copy.start > LARGEST_KEPT)
+		unmap_copy(injection, closed);
 }
 
 uint64_t copy_skip_relay(const struct space *space, const struct mapping *mapping, uint64_t ip)

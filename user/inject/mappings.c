@@ -1,7 +1,7 @@
 /*
  * After exec, and whenever the dynamic linker reports a change, the loader compares /proc/PID/maps
  * with the mappings that it knows. A new file that is traced is promoted if that can be done, and
- * is otherwise put on probes. The copy of a file that has gone is unmapped.
+ * is otherwise put on probes.
  */
 #include "inject/mappings.h"
 
@@ -94,7 +94,8 @@ static struct error *promote(struct scan *scan, struct file *file, struct mappin
 				 space->obstacle
 					 ? space->obstacle
 					 : "its memory was shared before it could be prepared");
-	TRY(injection_open(&scan->injection));
+	if (!copy_is_waiting(space, file->plans[ENGINE_PROMOTION], mapping->bias))
+		TRY(injection_open(&scan->injection));
 	mapping->plan = file_plan(&scan->tracer->files, file, ENGINE_PROMOTION);
 	TRY(plan_publish(scan->tracer->backend, scan->tracer->tasks.thread_count, mapping->plan));
 	TRY(memory_keep_up(&scan->injection));
@@ -217,14 +218,6 @@ static bool is_still_there(const struct mapping *mapping, const struct code_mapp
 	return code && (mapping->inode == code->inode || is_nameless(code));
 }
 
-static void remove_copy(struct scan *scan, const struct mapping *mapping)
-{
-	AUTO(error_free)
-	struct error *error = mapping->copy.end ? injection_open(&scan->injection) : NULL;
-	if (!error)
-		copy_remove(&scan->injection, mapping);
-}
-
 static void drop_vanished(struct scan *scan, struct code_mapping *present)
 {
 	struct space *space = scan->task->process->space;
@@ -232,7 +225,7 @@ static void drop_vanished(struct scan *scan, struct code_mapping *present)
 		const struct mapping *mapping = &space->mappings[i];
 		if (is_still_there(mapping, code_at(present, mapping->start)))
 			continue;
-		remove_copy(scan, mapping);
+		copy_retire(&scan->injection, mapping);
 		space_drop_mapping(scan->tracer, space, i);
 	}
 	for (size_t i = hmlenu(space->untraced); i-- > 0;) {

@@ -35,7 +35,8 @@ static uint64_t limit_of(const struct task *task, int resource)
 
 uint64_t memory_limit(const struct task *task)
 {
-	return MIN(limit_of(task, RLIMIT_AS), limit_of(task, RLIMIT_DATA));
+	uint64_t addresses = limit_of(task, RLIMIT_AS), data = limit_of(task, RLIMIT_DATA);
+	return MIN(addresses, data);
 }
 
 uint64_t stack_limit(const struct task *task)

@@ -70,27 +70,28 @@ uint64_t window_size(const struct task *task)
 }
 
 /* Deeper frames are slow, so the first threads' windows cover their stacks if there is room. */
-static uint64_t largest_window(const struct task *task)
+static uint64_t largest_window(const struct task *task, uint64_t limit)
 {
 	const struct space *space = task->process->space;
 	const struct space_habits *habits = &space->memory_habits;
 	if (habits->may_lock)
 		return LOCKED_WINDOW;
 	uint64_t usual = space->areas ? THREAD_WINDOW : MAIN_WINDOW;
-	if (habits->may_limit || memory_limit(task) != RLIM_INFINITY)
+	if (habits->may_limit || limit != RLIM_INFINITY)
 		return usual;
 	uint64_t room =
 		space->mapped.has_advance ? space->mapped.areas / 4 : ROOM_FOR_LARGE_WINDOWS;
 	uint64_t left = room - MIN(room, space->areas_end - AREAS_ADDRESS);
-	uint64_t wanted = MIN(LARGEST_WINDOW, space->areas ? UINT64_MAX : stack_limit(task));
+	uint64_t stack = space->areas ? UINT64_MAX : stack_limit(task);
+	uint64_t wanted = MIN(LARGEST_WINDOW, stack);
 	return MAX(usual, MIN(wanted, left / WINDOW_SCALE / 2));
 }
 
 /* A power of two, so that areas suit later threads. Its tree may remember frames that deep. */
 static uint64_t wanted_window(const struct task *task)
 {
-	uint64_t most = MIN(MIN(largest_window(task), stack_size(task)),
-			    memory_limit(task) / LIMIT_FOR_WINDOW_BYTE);
+	uint64_t limit = memory_limit(task), largest = largest_window(task, limit);
+	uint64_t most = MIN(MIN(largest, stack_size(task)), limit / LIMIT_FOR_WINDOW_BYTE);
 	uint64_t window = SMALL_WINDOW;
 	while (window < most || (task->thread != NO_INDEX && window < task->tree.reach))
 		window *= 2;

@@ -47,6 +47,7 @@ struct space *space_fork(struct tracer *tracer, const struct task *parent, int c
 		hmputs(space->untraced, original->untraced[i]);
 	FOR_EACH(edit, original->edits)
 		arrput(space->edits, *edit);
+	space->closed = original->closed;
 	space->ptrace_hook = original->ptrace_hook;
 	space->linker = original->linker;
 	space->leak_checker = original->leak_checker;

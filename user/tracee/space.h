@@ -19,8 +19,9 @@ struct mapping {
 	uint64_t inode;
 	struct plan *plan;
 	uint64_t bias;
-	struct range copy;		   /* Where the promoted code is, if there is any. */
-	uint32_t version;		   /* Of its patches. */
+	struct range copy;     /* Where the promoted code is, if there is any. */
+	uint32_t version;      /* Of its patches. */
+	uint32_t written_size; /* Of the code, when the copy was last written in full. */
 	uint32_t relay_bytes[RELAY_LANES]; /* What they take of each lane. */
 	struct witness *witnesses;	   /* One for each page that is patched. */
 	bool has_lost_probes;		   /* And that has been reported. */
@@ -97,12 +98,13 @@ enum leak_checker {
 struct space {
 	uint32_t id;
 	uint32_t users;
-	int memory;			/* /proc/PID/mem */
-	int maps;			/* /proc/PID/maps, or -1 until space_maps has opened it. */
-	struct batch *batch;		/* Or NULL. */
-	struct observations *observed;	/* Takes the warnings of failed writes. */
-	struct mapping *mappings;	/* In the order in which they came. */
-	struct extent *extents;		/* By address. */
+	int memory;		       /* /proc/PID/mem */
+	int maps;		       /* /proc/PID/maps, or -1 until space_maps has opened it. */
+	struct batch *batch;	       /* Or NULL. */
+	struct observations *observed; /* Takes the warnings of failed writes. */
+	struct mapping *mappings;      /* In the order in which they came. */
+	struct mapping closed;	/* The last to go, if its copy is still there; otherwise zeros. */
+	struct extent *extents; /* By address. */
 	struct untraced_code *untraced; /* A hash map. */
 	size_t caseless_mappings;	/* So many of the first are known to have no test cases. */
 	struct hooked_file *hooked;
