@@ -4,6 +4,8 @@ from collections import Counter
 
 import pytest
 
+from harness import oracles
+
 NAMES = dict(zip("abcde", ["add", "blend", "choose", "dawdle", "end"]))
 CODE = "".join(random.Random(1).choices("abcd", k=60))
 
@@ -56,3 +58,10 @@ def test_a_later_process_follows_the_links_to_tuned_copies(build, record_auto, f
     first, second = profile.result.stdout.splitlines()
     assert first == second and ": tuned " in profile.result.stderr
     assert counted_calls(profile) == calls_of(CODE + "e", 1000000)
+
+
+def test_each_block_runs_as_often_as_under_callgrind(build, program, record_auto):
+    command = program, "plain", CODE + "e", "20"
+    executed = oracles.callgrind(build, *command).executed
+    blocks = record_auto(*command).points("block")
+    assert blocks and all(block["count"] == executed[block["address"]] for block in blocks)
