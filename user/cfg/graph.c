@@ -3,8 +3,6 @@
 #include "binary/linkage.h"
 #include "cfg/references.h"
 
-#include <sys/param.h>
-
 static bool mark_insn(struct listing *listing, uint64_t vaddr, bool bounds_region)
 {
 	uint32_t insn = listing_insn_at(listing, vaddr);
@@ -172,6 +170,7 @@ void program_drop_packed(struct program *program)
 			graph_free(graph);
 	}
 	arrfree(program->graphs);
+	arrfree(program->graph_of);
 	program->is_dropped = true;
 }
 
@@ -199,22 +198,12 @@ void program_free(struct program *program)
 	free(program);
 }
 
-static int compare_graph_to_function(const void *graph, const void *function)
-{
-	return COMPARE(((const struct graph *)graph)->function, (const struct function *)function);
-}
-
-/* Its index is below the function's by at most the number of functions that are not traced. */
 uint32_t program_graph_at(const struct program *program, uint64_t vaddr)
 {
 	const struct function *function = image_function_at(program->image, vaddr);
-	if (!function || !program->graphs)
-		return NO_INDEX;
-	size_t index = function - program->image->functions, count = arrlenu(program->graphs);
-	size_t first = index - MIN(index, arrlenu(program->image->functions) - count);
-	size_t end = first + count_up_to(program->graphs + first, MIN(index + 1, count) - first,
-					 sizeof(struct graph), function, compare_graph_to_function);
-	return end > first && program->graphs[end - 1].function == function ? end - 1 : NO_INDEX;
+	return function && program->graph_of
+		       ? program->graph_of[function - program->image->functions]
+		       : NO_INDEX;
 }
 
 /* An address, with what it takes to order it as a function's instructions are. */

@@ -169,6 +169,7 @@ struct selection {
 struct program {
 	const struct image *image;
 	struct graph *graphs;	 /* By entry. */
+	uint32_t *graph_of;	 /* For each function of the image, its graph or NO_INDEX. */
 	struct graph **unpacked; /* For each, what program_graph has given out, or NULL. */
 	bool is_dropped;	 /* Only those are left, and they borrow nothing from the image. */
 	char **warnings;

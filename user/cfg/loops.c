@@ -114,6 +114,9 @@ void graph_find_loops(struct graph *graph)
 	uint32_t count = arrlenu(graph->blocks);
 	AUTO(free) struct node *nodes = xcalloc(count + 1, sizeof(*nodes));
 	struct forest forest = { .graph = graph, .nodes = nodes };
+	arrsetcap(forest.by_order, count + 1);
+	arrsetcap(forest.stack, count + 1);
+	arrsetcap(forest.in_edges, arrlenu(graph->edges));
 	for (uint32_t i = 0; i < count; i++)
 		if (!nodes[i].order)
 			number_from(&forest, i);

@@ -121,6 +121,8 @@ void program_select(struct program *program, const struct selection *selection)
 					 sizeof(*entry), compare_leading_address);
 		graph->is_only_hook = graph->is_hook && !is_chosen;
 		graph->is_transparent |= graph->is_only_hook;
+		arrput(program->graph_of,
+		       is_chosen || graph->is_hook ? arrlenu(program->graphs) : NO_INDEX);
 		if (is_chosen || graph->is_hook)
 			arrput(program->graphs, *graph);
 		else
