@@ -33,10 +33,15 @@ int main(void) { see(' '); see('a'); see('b'); }
 CHOICE = """\
 int pick(int first, int a, int b)
 {
-  return first ? a : b;
+  return first > a ? a : b;
 }
-int main(int argc, char **argv) { return pick(argc > 1, 0, 0) + pick(argc > 1, 0, 0); }
+int main(int argc, char **argv) { return pick(argc, 5, 0) + pick(argc, 5, 0); }
 """
+
+
+def test_a_constant_names_the_ways_that_look_alike(checkout):
+    recorded(checkout, CHOICE.replace("first > a", "first > 5"), "gcc")
+    assert "arms: true 0 | false 2" in checkout.covtrace("annotate", "-b", "a.c").stdout
 
 
 def test_a_choice_whose_ways_look_alike_has_both_counts_and_no_names(checkout):
@@ -445,7 +450,7 @@ void clamp(int value)
 }
 int main(void) { clamp(0); clamp(7); clamp(8); }
 """, "gcc")
-    assert arms_of(source, 4) == ["1", "2", "2", "0"]
+    assert arms_of(source, 4) == ["1", "2", "0", "2"]
 
 
 def test_the_value_of_a_condition_is_no_sign_of_its_last_operand(checkout):

@@ -56,6 +56,14 @@ def test_a_line_is_right_or_open(build, record_auto, covtrace, name, cc, flags):
 
 
 @pytest.mark.parametrize("cc, flags", BUILDS)
+def test_constants_leave_no_decision_open(build, record_auto, covtrace, cc, flags):
+    source = exported(covtrace, record_auto(build("lines/conditions.c", cc=cc, flags=flags)))
+    counts, arms = truths("conditions.c")
+    assert {line: arms_of(source, line) for line in arms} == arms
+    assert {line: source.lines.get(line) for line in counts} == counts
+
+
+@pytest.mark.parametrize("cc, flags", BUILDS)
 def test_shared_code_gives_at_most_a_lower_bound(build, record_auto, covtrace, cc, flags):
     profile = record_auto(build("lines/shared.c", cc=cc, flags=flags))
     text = covtrace("annotate", "-b", "shared.c", profile.path).stdout.replace("#####", "0")
@@ -135,7 +143,9 @@ MISLEADING = {"two cases share a test": 208, "a test shares the jump of a macro"
               "two cases are spelled alike": 1550, "inlined tests share a jump": 1558,
               "two arms are spelled alike": 1612, "nothing after a jump fits": 1974,
               "a decision is hoisted out of its loop": 1983,
-              "neither a jump nor its way has a position": 3263, "two arms begin alike": 3582}
+              "neither a jump nor its way has a position": 3263, "two arms begin alike": 3582,
+              "a select follows the jump of a later operand": 1528,
+              "only the way that never ran fits badly": 2081}
 
 
 @pytest.mark.parametrize("kind", MISLEADING)

@@ -99,5 +99,4 @@ def test_an_outcome_that_only_some_runs_looked_for_rules_out_no_arm(build, recor
     never = record_auto(program, 1).path
     drop_comparisons(record_auto(program, 7), tmp_path / "always.data")
     covtrace("merge", "-o", "sum.data", never, "always.data")
-    assert (inner_arms(never), inner_arms("sum.data")) == ("one way 1 | one way 0",
-                                                           "true ? | false ?")
+    assert (inner_arms(never), inner_arms("sum.data")) == ("true 0 | false 1", "true ? | false ?")

@@ -57,7 +57,7 @@ static void add_select(const struct graph *graph, const struct block *block, uin
 				 comparison->vaddr - block->vaddr,
 				 insn,
 				 .constant = has_immediate ? (int32_t)comparison->immediate : 0,
-				 .has_constant = has_immediate || comparison->tests_bits,
+				 .has_constant = has_immediate || comparison->action == ACTION_TEST,
 				 .condition = condition };
 	if (only_compares(comparison) &&
 	    (select.has_constant || !may_move_ties(comparison, reader)))

@@ -23,6 +23,38 @@ enum block_end {
 	BLOCK_JUMPS_TO_LABEL,
 };
 
+/* What is known of the values that a comparison asks about, with or without their signs. */
+enum relation {
+	RELATION_ORDER, /* Of two values, either way round. */
+	RELATION_EQUAL,
+	RELATION_EQUAL_TO_CONSTANT,
+	RELATION_BELOW_CONSTANT,
+
+	RELATION_NO_BITS, /* Of those that the constant has. */
+	RELATION_SEVERAL, /* It joins the results of other comparisons. */
+	RELATION_UNKNOWN,
+};
+
+/* What a conditional jump asks. */
+struct condition {
+	uint8_t relation; /* enum relation */
+	bool holds_if_taken;
+	bool is_computed; /* The code has just worked out the value, as by a mask or a shift. */
+	bool is_unsigned;
+	uint8_t width; /* Of the value, in bytes: 1, 2, or 4 for any more. */
+	int32_t constant;
+	int32_t added; /* To the value, just before. */
+};
+
+static inline bool relation_has_constant(enum relation relation)
+{
+	return relation >= RELATION_EQUAL_TO_CONSTANT && relation <= RELATION_NO_BITS;
+}
+
+/* All but the two numbers, as in the file. */
+unsigned condition_flags(struct condition condition);
+struct condition condition_with_flags(unsigned flags);
+
 struct code_block {
 	uint32_t point;
 	uint32_t next; /* A block, or NO_INDEX. */
@@ -31,6 +63,7 @@ struct code_block {
 	uint8_t end; /* enum block_end */
 	bool is_landing_pad;
 	bool is_label;
+	struct condition condition; /* If it branches. */
 };
 
 enum landmark_kind {

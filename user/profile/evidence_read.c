@@ -1,4 +1,4 @@
-/* The extension's sections of evidence: blocks, landmarks, tables and comparisons. */
+/* The extension's sections of evidence: blocks, landmarks, tables, conditions and comparisons. */
 #include "profile/extension_reader.h"
 #include "profile/format.h"
 
@@ -25,6 +25,18 @@ static void read_landmarks(struct reader *reader, const struct proc *proc, struc
 	*last = place;
 }
 
+static struct condition read_condition(struct cursor *in)
+{
+	struct condition condition = condition_with_flags(cursor_num(in, UINT32_MAX));
+	if (condition.relation > RELATION_UNKNOWN)
+		cursor_fail(in, "a jump has a condition of an unknown kind");
+	if (relation_has_constant(condition.relation)) {
+		condition.constant = (int32_t)cursor_signed(in);
+		condition.added = (int32_t)cursor_signed(in);
+	}
+	return condition;
+}
+
 static void read_block(struct reader *reader, struct proc *proc, uint32_t point, struct place *last)
 {
 	struct evidence *evidence = &proc->evidence;
@@ -34,9 +46,12 @@ static void read_block(struct reader *reader, struct proc *proc, uint32_t point,
 				    .first_landmark = arrlenu(reader->landmarks),
 				    .end = flags & BLOCK_END_MASK,
 				    .is_landing_pad = flags & BLOCK_LANDING_PAD,
-				    .is_label = flags & BLOCK_LABEL };
+				    .is_label = flags & BLOCK_LABEL,
+				    .condition.relation = RELATION_UNKNOWN };
 	if (block.end > BLOCK_JUMPS_TO_LABEL)
 		cursor_fail(reader->in, "a block ends in an unknown way");
+	if (flags & BLOCK_CONDITION)
+		block.condition = read_condition(reader->in);
 	if (block.end == BLOCK_GOES_ON || block.end == BLOCK_CALLS)
 		block.next = arrlenu(evidence->blocks) + cursor_signed(reader->in);
 	read_landmarks(reader, proc, last);

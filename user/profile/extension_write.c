@@ -324,12 +324,26 @@ static void put_landmark(struct writer *writer, const struct landmark *landmark,
 	*last = *landmark;
 }
 
+static void put_condition(struct encoder *out, struct condition condition)
+{
+	put_num(out, condition_flags(condition));
+	if (!relation_has_constant(condition.relation))
+		return;
+	put_signed(out, condition.constant);
+	put_signed(out, condition.added);
+}
+
 static void put_blocks(struct writer *writer, const struct evidence *evidence)
 {
 	struct landmark last = { .place = NO_PLACE };
 	FOR_EACH(block, evidence->blocks) {
+		bool has_condition = block->end == BLOCK_BRANCHES &&
+				     block->condition.relation != RELATION_UNKNOWN;
 		put_num(writer->out, block->end | (block->is_landing_pad ? BLOCK_LANDING_PAD : 0) |
-					     (block->is_label ? BLOCK_LABEL : 0));
+					     (block->is_label ? BLOCK_LABEL : 0) |
+					     (has_condition ? BLOCK_CONDITION : 0));
+		if (has_condition)
+			put_condition(writer->out, block->condition);
 		if (block->end == BLOCK_GOES_ON || block->end == BLOCK_CALLS)
 			put_signed(writer->out, (uint64_t)block->next - (block - evidence->blocks));
 		put_num(writer->out, block->landmark_count);

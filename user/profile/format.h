@@ -102,6 +102,15 @@ enum {
 	BLOCK_END_MASK = 7,
 	BLOCK_LANDING_PAD = 8,
 	BLOCK_LABEL = 16,
+	BLOCK_CONDITION = 32,
+};
+
+enum {
+	RELATION_MASK = 7,
+	CONDITION_HOLDS_IF_TAKEN = 8,
+	CONDITION_COMPUTED = 16,
+	CONDITION_UNSIGNED = 32,
+	CONDITION_WIDTH_SHIFT = 6, /* Of 0 for 4 bytes, and otherwise their number. */
 };
 
 enum {

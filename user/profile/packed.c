@@ -11,7 +11,7 @@ enum {
 	MOVES = 1 << 3, /* The place has another file or scope than the last. */
 	FIRST_FLAG = 1 << 4,
 	SECOND_FLAG = 1 << 5,
-	MOST_NUMBERS = 6, /* Of one item. */
+	MOST_NUMBERS = 7, /* Of one item. */
 };
 
 /* The room for the bytes has been made beforehand. */
@@ -91,6 +91,13 @@ static void pack_rows(const struct proc *proc, uint8_t **bytes, uint32_t **files
 	pack_end(*bytes, packer.at);
 }
 
+static void pack_condition(uint8_t **at, struct condition condition)
+{
+	pack_number(at, condition_flags(condition));
+	pack_near(at, condition.constant, 0);
+	pack_near(at, condition.added, 0);
+}
+
 static void pack_evidence(const struct proc *proc, uint8_t **bytes, uint32_t **files)
 {
 	const struct evidence *evidence = &proc->evidence;
@@ -105,6 +112,8 @@ static void pack_evidence(const struct proc *proc, uint8_t **bytes, uint32_t **f
 		pack_near(&packer.at, block->point, point);
 		pack_index(&packer.at, block->next);
 		pack_number(&packer.at, block->landmark_count);
+		if (block->end == BLOCK_BRANCHES)
+			pack_condition(&packer.at, block->condition);
 		point = block->point;
 	}
 	FOR_EACH(landmark, evidence->landmarks) {
@@ -211,6 +220,14 @@ static void unpack_rows(struct proc *proc)
 	}
 }
 
+static struct condition unpack_condition(struct unpacker *from)
+{
+	struct condition condition = condition_with_flags(unpack_number(&from->at));
+	condition.constant = (int32_t)unpack_near(&from->at, 0);
+	condition.added = (int32_t)unpack_near(&from->at, 0);
+	return condition;
+}
+
 static void unpack_evidence(struct proc *proc)
 {
 	struct unpacker from = unpacker_at(proc, proc->packed->evidence_start);
@@ -228,6 +245,8 @@ static void unpack_evidence(struct proc *proc)
 		last.first_landmark += last.landmark_count;
 		last.landmark_count = unpack_number(&from.at);
 		*block = last;
+		if (block->end == BLOCK_BRANCHES)
+			block->condition = unpack_condition(&from);
 	}
 	FOR_EACH(landmark, proc->evidence.landmarks) {
 		landmark->kind = unpack_place(&from) & KIND_MASK;

@@ -1,6 +1,7 @@
 #include "profile/profile.h"
 
 #include "base/hash.h"
+#include "profile/format.h"
 #include "profile/index.h"
 #include "profile/limits.h"
 #include "profile/packed.h"
@@ -73,6 +74,23 @@ struct profile *profile_new(const char *program, enum coverage coverage)
 				.label = NO_INDEX };
 	arrput(profile->contexts, root);
 	return profile;
+}
+
+unsigned condition_flags(struct condition condition)
+{
+	return condition.relation | (condition.holds_if_taken ? CONDITION_HOLDS_IF_TAKEN : 0) |
+	       (condition.is_computed ? CONDITION_COMPUTED : 0) |
+	       (condition.is_unsigned ? CONDITION_UNSIGNED : 0) |
+	       condition.width % 4 << CONDITION_WIDTH_SHIFT;
+}
+
+struct condition condition_with_flags(unsigned flags)
+{
+	return (struct condition){ .relation = flags & RELATION_MASK,
+				   .holds_if_taken = flags & CONDITION_HOLDS_IF_TAKEN,
+				   .is_computed = flags & CONDITION_COMPUTED,
+				   .is_unsigned = flags & CONDITION_UNSIGNED,
+				   .width = (flags >> CONDITION_WIDTH_SHIFT) % 4 ?: 4 };
 }
 
 void evidence_release(struct evidence *evidence)

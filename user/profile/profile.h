@@ -77,14 +77,6 @@ struct cut {
 	int64_t count;
 };
 
-/* What is known of the values that a comparison asks about, with or without their signs. */
-enum relation {
-	RELATION_ORDER, /* Of two values, either way round. */
-	RELATION_EQUAL,
-	RELATION_EQUAL_TO_CONSTANT,
-	RELATION_BELOW_CONSTANT,
-};
-
 /*
  * A comparison whose result is used without a jump, as by a conditional move. Its two outcomes are
  * numbered after the procedure's points. A profile has them for procedures that ran, and a sum may

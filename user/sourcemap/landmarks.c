@@ -1,6 +1,7 @@
 #include "sourcemap/landmarks.h"
 
 #include "base/search.h"
+#include "sourcemap/conditions.h"
 
 struct collector {
 	const struct graph *graph;
@@ -21,6 +22,7 @@ static struct code_block describe_block(const struct graph *graph, const struct 
 	const struct insn *last = block_last_insn(graph, block);
 	if (block_has_arms(graph, block)) {
 		code.end = BLOCK_BRANCHES;
+		code.condition = condition_of_jump(graph, block);
 	} else if (edge && edge->to != OUTSIDE) {
 		code.end = BLOCK_GOES_ON;
 		code.next = edge->to;

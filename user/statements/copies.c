@@ -156,6 +156,16 @@ static bool is_later_piece(const struct copies *copies, const struct copy *copy)
 		copies->all[scope->call.scope + 1].match.function == function);
 }
 
+/* A header may be included again and again, to make a function of its own each time. */
+static bool is_variant(const struct proc *proc, const struct copy *copy)
+{
+	const struct known_function *function = copy->match.function;
+	return function && function->source->is_named_by_macro &&
+	       !symbol_has_name(copy->scope == NO_INDEX ? proc->name
+							: proc->scopes[copy->scope].name,
+				function->source->name);
+}
+
 struct copies copies_new(struct catalog *catalog, const struct proc *proc)
 {
 	struct copies copies = { .proc = proc };
@@ -168,6 +178,7 @@ struct copies copies_new(struct catalog *catalog, const struct proc *proc)
 			copy.match.function = NULL;
 		copy.is_folded = !i && copy.match.function && copy.match.function->is_folded;
 		copy.is_later_piece = is_later_piece(&copies, &copy);
+		copy.is_variant = is_variant(proc, &copy);
 		arrput(copies.all, copy);
 	}
 	return copies;
@@ -194,6 +205,7 @@ void copies_release(struct copies *copies)
 		arrfree(copy->children);
 		arrfree(copy->landmarks);
 		arrfree(copy->slices);
+		arrfree(copy->arguments);
 	}
 	arrfree(copies->all);
 	free(copies->presences);

@@ -27,9 +27,11 @@ struct copy {
 	bool is_tied;	     /* It runs exactly when its call node does. */
 	bool is_folded;	     /* It may also have run for a function that is just like its own. */
 	bool is_later_piece; /* Of its function; see pieces.c. */
+	bool is_variant;     /* Its file was read with other macros, which gave it another name. */
 	bool is_ordinary;    /* Some of its code runs without an exception. */
 	bool catches;	     /* It has a handler, or a copy within it has. */
 	struct slice *slices;
+	struct known_argument *arguments; /* Those of its call that are known. */
 };
 
 struct copies {

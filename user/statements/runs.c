@@ -37,10 +37,15 @@ static struct run *open_run(struct runner *runner, uint32_t index, const struct 
 {
 	const struct copy *copy = &runner->copies->all[index];
 	close_run(runner, index);
-	struct slice slice = { trace->weight, step,
-			       step,	      NO_INDEX,
-			       NO_INDEX,      AT_CALLER,
-			       AT_CALLER,     .first_block = trace->first_block };
+	struct slice slice = { trace->weight,
+			       step,
+			       step,
+			       NO_INDEX,
+			       NO_INDEX,
+			       AT_CALLER,
+			       AT_CALLER,
+			       .is_taken = trace->is_taken,
+			       .first_block = trace->first_block };
 	/* The clean-ups and handlers of a copy are entered by the unwinder. */
 	if (is_exceptional && copy->is_ordinary)
 		slice.start = AT_UNWINDER;

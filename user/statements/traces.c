@@ -133,11 +133,14 @@ static void end_at_branch(struct walker *walker, struct slice *trace, uint32_t i
 	if (!arrive(walker, trace, &walker->states[index].end_junction, junction))
 		return;
 	for (uint32_t arm = links_next_arm(walker->links, block->point); arm != NO_INDEX;
-	     arm = links_next_arm(walker->links, arm))
+	     arm = links_next_arm(walker->links, arm)) {
 		queue(walker, weigh(walker, arm, BLOCK_START), AT_JUNCTION, trace->to,
 		      (struct origin){ .block = links_block_at(walker->links,
 							       walker->proc->points[arm].target),
 				       .previous = index });
+		arrlast(walker->origins).trace.is_taken =
+			walker->proc->points[arm - 1].kind == POINT_ARM;
+	}
 }
 
 static void end_at_call(struct walker *walker, struct slice *trace, uint32_t index)

@@ -168,6 +168,8 @@ static enum action action_of(ZydisMnemonic mnemonic)
 		return ACTION_SHIFT_LEFT;
 	case ZYDIS_MNEMONIC_CMP:
 		return ACTION_COMPARE;
+	case ZYDIS_MNEMONIC_TEST:
+		return ACTION_TEST;
 	case ZYDIS_MNEMONIC_PUSH:
 		return ACTION_PUSH;
 	case ZYDIS_MNEMONIC_LEAVE:
@@ -304,7 +306,7 @@ bool decode_in_full(const uint8_t *code, size_t size, uint64_t vaddr, struct dec
 		.is_vector = is_vector(decoded),
 		.operand = { .base = REG_NONE, .index = REG_NONE },
 		.condition = CONDITION_OTHER,
-		.tests_bits = decoded->info.mnemonic == ZYDIS_MNEMONIC_TEST,
+
 		.destination = REG_NONE,
 		.source = REG_NONE,
 	};

@@ -74,6 +74,7 @@ enum action {
 	ACTION_AND,
 	ACTION_SHIFT_LEFT,
 	ACTION_COMPARE,
+	ACTION_TEST, /* It compares the `and` of its operands with 0. */
 	ACTION_PUSH,
 	ACTION_LEAVE,
 };
@@ -86,6 +87,7 @@ enum {
 
 /* Below and above are without sign. Each even condition is followed by its opposite. */
 enum {
+	CONDITION_OVERFLOW = 0,
 	CONDITION_BELOW = 2,
 	CONDITION_NOT_BELOW = 3,
 	CONDITION_EQUAL = 4,
@@ -124,9 +126,9 @@ struct insn {
 	uint8_t source;
 	uint8_t width; /* Of the destination, in bytes. */
 	uint8_t source_width;
-	bool stores : 1;     /* It writes to its memory operand. */
-	bool selects : 1;    /* It makes a value from a condition, in place of a jump. */
-	bool tests_bits : 1; /* It only compares the `and` of its operands with 0. */
+	bool stores : 1;  /* It writes to its memory operand. */
+	bool selects : 1; /* It makes a value from a condition, in place of a jump. */
+
 	bool is_vector : 1;  /* It computes on several values at once. */
 	bool sets_sp : 1;    /* It changes rsp by an amount that is not constant. */
 	bool is_padding : 1; /* A nop of any length, or int3. */

@@ -49,7 +49,11 @@ static bool is_in_macro_node(const struct builder *builder, uint32_t token)
 uint32_t builder_step(struct builder *builder, enum node_kind kind, uint32_t token)
 {
 	if (is_in_macro_node(builder, token)) {
-		builder->function->nodes[builder->macro_node].kind = NODE_STATEMENT;
+		struct node *node = &builder->function->nodes[builder->macro_node];
+		node->kind = NODE_STATEMENT;
+		/* Flow enters it part of the way through, as at one of several cases. */
+		FOR_EACH(end, builder->ends)
+			node->is_opaque |= *end != builder->macro_node;
 		if (arrlenu(builder->ends))
 			builder_go_on(builder, builder->macro_node);
 		return builder->macro_node;
@@ -135,15 +139,18 @@ static uint64_t fingerprint_of(const struct parser *parser, struct definition de
 }
 
 /* A declaration elsewhere may give defaults to a function that is defined outside its class. */
-static void count_parameters(struct parser *parser, struct definition definition,
-			     struct source_function *function)
+static void read_parameters(struct builder *builder)
 {
+	struct parser *parser = builder->parser;
+	struct definition definition = builder->definition;
 	uint32_t open = parser_skip_template(parser, definition.name + 1, definition.body);
 	struct list_size size = { ANY_ARGUMENTS, 0 };
-	if (word_at(parser, open) == '(' && word_at(parser, definition.name) != WORD_OPERATOR)
+	if (word_at(parser, open) == '(' && word_at(parser, definition.name) != WORD_OPERATOR) {
 		size = measure_list(parser, open);
-	function->most_arguments = size.items;
-	function->fewest_arguments = definition.is_in_class ? size.without_default : 0;
+		builder_find_parameters(builder, open);
+	}
+	builder->function->most_arguments = size.items;
+	builder->function->fewest_arguments = definition.is_in_class ? size.without_default : 0;
 }
 
 void builder_begin(struct builder *builder, struct parser *parser, struct definition definition,
@@ -159,6 +166,7 @@ void builder_begin(struct builder *builder, struct parser *parser, struct defini
 		.body = token_position(&tokens[definition.body]),
 		.end = token_position(&tokens[definition.end - 1]),
 		.is_lambda = definition.is_lambda,
+		.is_named_by_macro = is_from_macro(parser, definition.name),
 		.is_always_emitted = definition.is_always_emitted,
 		.is_member = definition.is_member,
 		.is_virtual = definition.is_virtual,
@@ -166,13 +174,13 @@ void builder_begin(struct builder *builder, struct parser *parser, struct defini
 		.is_called_unnamed = definition.is_constructor ||
 				     word_at(parser, definition.name) == WORD_OPERATOR,
 	};
-	count_parameters(parser, definition, function);
 	*builder = (struct builder){ parser,
 				     function,
 				     definition,
 				     .targets.selector = NO_INDEX,
 				     .macro_node = NO_INDEX,
 				     .listing = LIST_ALWAYS };
+	read_parameters(builder);
 	arrsetlen(builder->owners, definition.end - definition.start);
 	FOR_EACH(owner, builder->owners)
 		*owner = (struct owner){ NO_INDEX, ROLE_OPERAND };
@@ -330,6 +338,7 @@ void builder_finish(struct builder *builder)
 	store_spans(builder);
 	add_hidden_arms(builder);
 	function_find_dominators(builder->function);
+	function_find_runs(builder->function);
 	store_lines(builder->function);
 	arrfree(builder->owners);
 	arrfree(builder->edges);
@@ -338,5 +347,6 @@ void builder_finish(struct builder *builder)
 	hmfree(builder->labels);
 	arrfree(builder->gotos);
 	arrfree(builder->leavers);
+	arrfree(builder->parameters);
 	arrfree(builder->taken_labels);
 }

@@ -43,6 +43,7 @@ struct builder {
 	struct flow_edge *edges;
 	struct node_call *calls;
 	uint32_t *ends;
+	uint32_t *parameters; /* Their words, or 0 for those that may change. */
 	struct jump_targets targets;
 	struct named_node *labels;
 	struct named_node *gotos; /* A plain list. */
@@ -96,6 +97,9 @@ static inline struct owner *builder_owner(const struct builder *builder, uint32_
 /* dominators.c: sets which nodes are reachable, their last sources and their post-dominators. */
 void function_find_dominators(struct source_function *function);
 
+/* runs.c: sets the runs of the nodes. */
+void function_find_runs(struct source_function *function);
+
 /* enums.c: notes the value, or the range of values, that leads to an arm of the switch. */
 void build_case_label(struct builder *builder, uint32_t arm, struct extent value);
 
@@ -143,5 +147,21 @@ bool token_acts(const struct parser *parser, uint32_t at);
 /* Whether the compiler knows the value, though the reader does not. */
 bool is_compile_time_constant(struct parser *parser, struct extent extent);
 
-/* questions.c: of one operand of a condition. */
-struct question question_read(const struct builder *builder, struct extent extent);
+/* operands.c */
+bool token_is_spelled(const struct parser *parser, uint32_t at, const char *spelling);
+/* Without the brackets and the hints of likelihood around it. */
+struct extent operand_unwrap(struct parser *parser, struct extent extent);
+/* False unless it is an integer constant, a known enumerator or a null pointer. */
+bool operand_evaluate(struct parser *parser, struct extent extent, int64_t *value);
+
+/* arguments.c: `open` is the bracket of the list. */
+void builder_find_parameters(struct builder *builder, uint32_t open);
+/* The position of the unchanging parameter that the extent is, or 0. */
+uint8_t builder_parameter(const struct builder *builder, struct extent extent);
+void builder_read_arguments(struct builder *builder, uint32_t open, struct named_call *call);
+
+/* questions.c */
+/* Of one operand of a condition. */
+struct question question_read(const struct builder *builder, struct extent test);
+/* Only what it says of the value holds. */
+struct question question_of_switch(const struct builder *builder, struct extent value);

@@ -239,7 +239,9 @@ static void note_call(struct builder *builder, uint32_t index, uint32_t at,
 				   is_method,
 				   at == builder->initialiser,
 				   qualifier == WORD_STD,
-				   is_bare ? builder->definition.class_name : qualifier };
+				   .class_name =
+					   is_bare ? builder->definition.class_name : qualifier };
+	builder_read_arguments(builder, at, &call);
 	if (arrlenu(builder->ends))
 		arrput(builder->calls, ((struct node_call){ index, call }));
 }
@@ -397,13 +399,6 @@ static struct outcomes connect(struct builder *builder, struct extent extent, ui
 	}
 }
 
-static bool is_group(const struct parser *parser, struct extent extent)
-{
-	return extent.first < extent.end && word_at(parser, extent.first) == '(' &&
-	       parser->partners[extent.first] == extent.end - 1 &&
-	       word_at(parser, extent.first + 1) != '{';
-}
-
 static bool is_compound(struct parser *parser, struct extent extent, uint32_t *connective)
 {
 	struct operators found = find_operators(parser, extent);
@@ -419,10 +414,10 @@ static struct outcomes split_condition(struct builder *builder, struct extent ex
 	bool is_negated = false;
 	uint32_t connective, first = arrlenu(builder->function->nodes);
 	for (;; is_negated = !is_negated, within.first++) {
-		while (is_group(parser, within))
+		while (extent_is_group(parser, within))
 			within = inside(parser, within.first);
 		if (word_at(parser, within.first) != '!' ||
-		    !is_group(parser, (struct extent){ within.first + 1, within.end }))
+		    !extent_is_group(parser, (struct extent){ within.first + 1, within.end }))
 			break;
 	}
 	if (!is_compound(parser, within, &connective))

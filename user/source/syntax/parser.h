@@ -87,6 +87,14 @@ static inline struct extent inside(const struct parser *parser, uint32_t open)
 	return (struct extent){ open + 1, parser->partners[open] };
 }
 
+/* One pair of brackets is around all of it, and it is no block of statements. */
+static inline bool extent_is_group(const struct parser *parser, struct extent extent)
+{
+	return extent.first < extent.end && word_at(parser, extent.first) == '(' &&
+	       parser->partners[extent.first] == extent.end - 1 &&
+	       word_at(parser, extent.first + 1) != '{';
+}
+
 /* parser.c */
 /* The first such word outside brackets, or the extent's end. */
 uint32_t parser_find(struct parser *parser, struct extent extent, uint32_t word);

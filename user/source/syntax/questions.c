@@ -1,8 +1,8 @@
 /* Reads a test as one comparison, so that it can be matched with one in the code. */
-#include "base/text.h"
+#include "base/hash.h"
 #include "source/syntax/builder.h"
-#include "source/syntax/constants.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 /* In tokens. Beyond these, the origin of a value is not looked for. */
@@ -46,21 +46,6 @@ static bool is_outermost(const struct parser *parser, struct extent extent, uint
 	return is_seen;
 }
 
-static bool is_spelled(const struct parser *parser, uint32_t at, const char *spelling)
-{
-	return !text_compare(parser->words->all[word_at(parser, at)].text, spelling);
-}
-
-static bool evaluate(const struct parser *parser, struct extent extent, int64_t *value)
-{
-	*value = 0;
-	if (extent.first + 1 == extent.end && (is_spelled(parser, extent.first, "NULL") ||
-					       is_spelled(parser, extent.first, "nullptr")))
-		return true;
-	return constant_evaluate_named(parser->words, &parser->tokens[extent.first],
-				       extent.end - extent.first, value);
-}
-
 /* By the tokens of the function, up to `end`. */
 static enum value_origin origin_of_name(const struct builder *builder, uint32_t word, uint32_t end)
 {
@@ -86,24 +71,24 @@ static bool may_invert(const struct parser *parser, struct extent extent, uint32
 	if (word == '*')
 		return at > extent.first && word_at(parser, at - 1) != '(';
 	return word == '~' || word == '^' || word == '-' || word == '+' || word == '/' ||
-	       is_spelled(parser, at, "not") || is_spelled(parser, at, "compl") ||
-	       is_spelled(parser, at, "xor");
+	       token_is_spelled(parser, at, "not") || token_is_spelled(parser, at, "compl") ||
+	       token_is_spelled(parser, at, "xor");
 }
 
 /* The end of a constant in brackets, or of its complement, that starts here; otherwise `at`. */
-static uint32_t skip_constant(const struct parser *parser, uint32_t at)
+static uint32_t skip_constant(struct parser *parser, uint32_t at)
 {
 	uint32_t word = word_at(parser, at);
 	if (word != '(' && word != '~')
 		return at;
 	struct extent operand = { at, token_after(parser, at + (word == '~')) };
-	return evaluate(parser, operand, &(int64_t){ 0 }) ? operand.end : at;
+	return operand_evaluate(parser, operand, &(int64_t){ 0 }) ? operand.end : at;
 }
 
 /* A name that only leads to the value, as a pointer or a callee does, says nothing of it. */
 static enum value_origin origin_of(const struct builder *builder, struct extent extent)
 {
-	const struct parser *parser = builder->parser;
+	struct parser *parser = builder->parser;
 	enum value_origin origin = ORIGIN_ELSEWHERE;
 	uint32_t end = builder->loop_depth ? builder->definition.end : extent.end;
 	if (end - builder->definition.name > LONGEST_SEARCH ||
@@ -125,18 +110,19 @@ static enum value_origin origin_of(const struct builder *builder, struct extent 
 }
 
 /* It leaves a constant side out of the extent. */
-static struct question read_comparison(const struct parser *parser, struct extent *extent,
-				       uint32_t at)
+static struct question read_comparison(struct parser *parser, struct extent *extent, uint32_t at)
 {
 	struct extent left = { extent->first, at }, right = { at + 1, extent->end };
 	uint32_t word = word_at(parser, at);
 	int64_t constant;
-	bool is_mirrored = evaluate(parser, left, &constant);
-	bool has_constant = is_mirrored || evaluate(parser, right, &constant);
+	bool is_mirrored = operand_evaluate(parser, left, &constant);
+	bool has_constant = (is_mirrored || operand_evaluate(parser, right, &constant)) &&
+			    constant >= INT32_MIN && constant <= UINT32_MAX;
 	constant = has_constant ? constant : 0;
 	if (has_constant)
 		*extent = is_mirrored ? right : left;
-	struct question question = { .kind = ASKS_ORDER };
+	/* As a signed constant of 32 bits, a larger one is in the wrong order. */
+	struct question question = { .kind = ASKS_ORDER, .is_computed = constant >= INT32_MAX };
 	if (word == WORD_EQUAL || word == WORD_NOT_EQUAL) {
 		question.kind = has_constant ? ASKS_EQUAL_TO_CONSTANT : ASKS_EQUAL;
 		question.constant = (int32_t)constant;
@@ -151,31 +137,114 @@ static struct question read_comparison(const struct parser *parser, struct exten
 	return question;
 }
 
-struct question question_read(const struct builder *builder, struct extent extent)
+static bool computes(const struct parser *parser, struct extent value)
+{
+	for (uint32_t at = value.first; at < value.end; at = token_after(parser, at)) {
+		uint32_t word = word_at(parser, at);
+		bool is_prefix = at == value.first || word_at(parser, at - 1) == ')';
+		if ((word > ' ' && word < WORD_LAST_CHARACTER && strchr("&|^+-/%~!?", (int)word)) ||
+		    (word >= WORD_SHIFT_LEFT && word <= WORD_OR && word != WORD_ARROW) ||
+		    compares(word) || (word == '*' && !is_prefix))
+			return true;
+	}
+	return false;
+}
+
+/* 0 if the value may be another each time. A call without arguments is taken for an accessor. */
+static uint32_t subject_of(const struct parser *parser, struct extent value)
+{
+	uint64_t hash = 0;
+	for (uint32_t at = value.first; at < value.end; at++) {
+		uint32_t word = word_at(parser, at);
+		if (word_assigns(word) || word == WORD_INCREMENT || word == WORD_DECREMENT ||
+		    (called_word(parser, at) != WORD_END && word_at(parser, at + 1) != ')'))
+			return 0;
+		hash = hash_add(hash, word);
+	}
+	return hash >> 32;
+}
+
+/* It leaves the mask of `flags & 4` out of the extent. 0 if there is none. */
+static uint32_t read_mask(struct parser *parser, struct extent *value)
+{
+	struct extent right = { parser_find(parser, *value, '&') + 1, value->end };
+	int64_t mask;
+	if (right.first >= right.end || token_after(parser, right.first) != right.end ||
+	    !operand_evaluate(parser, right, &mask) || mask <= 0 || mask > UINT32_MAX)
+		return 0;
+	*value = operand_unwrap(parser, (struct extent){ value->first, right.first - 1 });
+	return mask;
+}
+
+static void read_value(const struct builder *builder, struct extent value,
+		       struct question *question)
 {
 	struct parser *parser = builder->parser;
-	bool is_negated = false;
-	uint32_t first_of_group = extent.first;
-	while (extent.first + 1 < extent.end) {
-		if (word_at(parser, extent.first) == '!') {
-			is_negated = !is_negated;
+	value = operand_unwrap(parser, value);
+	question->mask = read_mask(parser, &value);
+	question->is_computed |= computes(parser, value);
+	question->parameter = question->is_computed ? 0 : builder_parameter(builder, value);
+	question->subject = subject_of(parser, value);
+}
+
+/* As in `(a < b) != 0`, which macros write. */
+static bool compares_needlessly(struct parser *parser, struct extent extent)
+{
+	uint32_t at = token_after(parser, extent.first);
+	int64_t constant;
+	return word_at(parser, extent.first) == '(' && at < extent.end &&
+	       word_at(parser, at) == WORD_NOT_EQUAL &&
+	       operand_evaluate(parser, (struct extent){ at + 1, extent.end }, &constant) &&
+	       !constant;
+}
+
+struct core {
+	struct extent extent;
+	bool is_negated;
+	bool has_prefix; /* A `!` stands before its first operand, and not before all of it. */
+};
+
+/* What is left of a test without its brackets and its negations. */
+static struct core core_of(struct parser *parser, struct extent extent)
+{
+	for (struct core core = { 0 };;) {
+		core.extent = operand_unwrap(parser, extent);
+		core.has_prefix &= core.extent.first == extent.first;
+		extent = core.extent;
+		if (extent.first + 1 < extent.end && word_at(parser, extent.first) == '!') {
+			core.is_negated = !core.is_negated;
+			core.has_prefix = true;
 			extent.first++;
-		} else if (word_at(parser, extent.first) == '(' &&
-			   token_after(parser, extent.first) == extent.end) {
-			extent = inside(parser, extent.first);
-			first_of_group = extent.first;
+		} else if (!core.has_prefix && compares_needlessly(parser, extent)) {
+			extent.end = token_after(parser, extent.first);
 		} else {
-			break;
+			return core;
 		}
 	}
+}
+
+struct question question_read(const struct builder *builder, struct extent test)
+{
+	struct parser *parser = builder->parser;
+	struct core core = core_of(parser, test);
+	struct extent extent = core.extent;
 	uint32_t at = find_comparison(parser, extent);
-	bool has_prefix = extent.first > first_of_group;
 	struct question question = { .kind = ASKS_UNKNOWN };
-	if (at == extent.end && (!has_prefix || parser_find(parser, extent, '&') == extent.end))
+	if (at == extent.end &&
+	    (!core.has_prefix || parser_find(parser, extent, '&') == extent.end))
 		question = (struct question){ .kind = ASKS_EQUAL_TO_CONSTANT, .is_negated = true };
-	else if (at < extent.end && !has_prefix && is_outermost(parser, extent, at))
+	else if (at < extent.end && !core.has_prefix && is_outermost(parser, extent, at))
 		question = read_comparison(parser, &extent, at);
-	question.is_negated ^= is_negated;
+	question.is_negated ^= core.is_negated;
 	question.origin = question.kind > ASKS_ORDER ? origin_of(builder, extent) : ORIGIN_FUNCTION;
+	if (question.kind > ASKS_EQUAL)
+		read_value(builder, extent, &question);
+	return question;
+}
+
+struct question question_of_switch(const struct builder *builder, struct extent value)
+{
+	struct question question = { .kind = ASKS_EQUAL_TO_CONSTANT };
+	read_value(builder, value, &question);
 	return question;
 }

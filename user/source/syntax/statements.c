@@ -212,6 +212,7 @@ static uint32_t switch_statement(struct builder *builder, struct extent rest)
 		node->hides_decisions = node->is_opaque = true;
 	else
 		node->kind = NODE_SWITCH;
+	node->question = question_of_switch(builder, condition);
 	struct jump_targets outer = builder->targets;
 	bool has_default = false;
 	builder->targets =

@@ -43,6 +43,33 @@ static int compare_lines(const void *left, const void *right)
 	return COMPARE(a->line, b->line);
 }
 
+static uint32_t case_for(const struct source_function *function, uint32_t selector, int32_t value)
+{
+	bool are_known = true;
+	FOR_EACH(label, function->labels) {
+		if (label->selector != selector)
+			continue;
+		if (label->is_known && label->low <= value && value <= label->high)
+			return label->arm;
+		are_known &= label->is_known;
+	}
+	for (uint32_t i = 0; are_known && i < function->nodes[selector].edge_count; i++)
+		if (function->nodes[node_successor(function, selector, i)].is_default)
+			return node_successor(function, selector, i);
+	return NO_INDEX;
+}
+
+uint32_t function_arm_for(const struct source_function *function, uint32_t decision, int32_t value)
+{
+	struct question question = function->nodes[decision].question;
+	value = question.mask ? (int32_t)(value & question.mask) : value;
+	if (function->nodes[decision].kind == NODE_SWITCH)
+		return case_for(function, decision, value);
+	bool holds = question.kind == ASKS_BELOW_CONSTANT ? value < question.constant
+							  : value == question.constant;
+	return node_successor(function, decision, holds == question.is_negated);
+}
+
 bool function_fits_call(const struct source_function *function, const struct named_call *call)
 {
 	if (call->is_standard || (call->is_on_object && !function->is_member) ||
@@ -74,6 +101,7 @@ void source_function_release(struct source_function *function)
 	arrfree(function->nodes);
 	arrfree(function->successors);
 	arrfree(function->calls);
+	arrfree(function->arguments);
 	arrfree(function->labels);
 	arrfree(function->spans);
 	arrfree(function->lines);

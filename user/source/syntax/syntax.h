@@ -87,6 +87,10 @@ struct question {
 	uint8_t kind;	/* enum question_kind */
 	uint8_t origin; /* enum value_origin */
 	bool is_negated;
+	bool is_computed;  /* The test works the value out, by more than the mask. */
+	uint8_t parameter; /* From 1, if the value is one that never changes; or 0. */
+	uint32_t mask;	   /* The value is these bits of another, or 0. */
+	uint32_t subject;  /* A hash of the value's tokens, or 0 if it may be another each time. */
 };
 
 struct node {
@@ -99,12 +103,14 @@ struct node {
 	uint32_t last_sibling;
 	uint32_t post_dominator; /* The nearest node on every way to the exit, or NO_INDEX. */
 	uint32_t last_source;	 /* No node after this one leads to it. */
-	uint32_t outcome;  /* Of a test among several: a waypoint for true, and then one for false;
-			      or 0. */
-	uint32_t rounds;   /* Of the test of a `for`, if they are a known constant; or 0. */
-	uint32_t spelling; /* A hash of its own tokens. */
+	uint32_t outcome; /* Of a test among several: a waypoint for true, and then one for false;
+			     or 0. */
+	uint32_t rounds;  /* Of the test of a `for`, if they are a known constant; or 0. */
+	uint32_t run; /* Of a test, a switch or an arm: the first node of its run, or 0. See runs.c.
+		       */
+	uint32_t spelling;	   /* A hash of its own tokens. */
 	uint32_t first_hidden_arm; /* Two for each hidden test. No edge leads to them. */
-	struct question question;  /* Of a test. */
+	struct question question;  /* Of a test or a switch. */
 	uint8_t hidden_test_count; /* Of the decisions that its macro is known to make. */
 	uint8_t kind;		   /* enum node_kind */
 	uint8_t loop_depth; /* A loop's head is deeper than what is around it, and its body still
@@ -167,13 +173,27 @@ struct case_label {
 /* Of a call or a function that has a pack, or `...`. */
 #define ANY_ARGUMENTS UINT8_MAX
 
+enum argument_kind {
+	ARGUMENT_CONSTANT,
+	ARGUMENT_ADDRESS,   /* Not a null pointer. */
+	ARGUMENT_PARAMETER, /* The caller's own, which never changes. The value is its position. */
+};
+
+struct known_argument {
+	int32_t value;
+	uint8_t kind;	  /* enum argument_kind */
+	uint8_t position; /* From 1. */
+};
+
 struct named_call {
 	const char *name;
 	uint8_t argument_count;
-	bool is_on_object;   /* After a dot or an arrow. */
-	bool is_initialiser; /* Of a member or a base, in a constructor. */
-	bool is_standard;    /* After `std::`. */
-	uint32_t class_name; /* Where the name is looked up first, as in a function; or 0. */
+	bool is_on_object;    /* After a dot or an arrow. */
+	bool is_initialiser;  /* Of a member or a base, in a constructor. */
+	bool is_standard;     /* After `std::`. */
+	uint32_t class_name;  /* Where the name is looked up first, as in a function; or 0. */
+	uint32_t first_known; /* Of its arguments, among its function's. */
+	uint8_t known_count;
 };
 
 struct source_function {
@@ -186,6 +206,7 @@ struct source_function {
 	struct position body;  /* Its opening brace. */
 	struct position end;   /* Its closing brace. */
 	bool is_lambda;
+	bool is_named_by_macro;
 	/* An unoptimised build has its code even if nothing uses it: it is no template or inline.
 	 */
 	bool is_always_emitted;
@@ -199,10 +220,11 @@ struct source_function {
 	uint8_t most_arguments;
 	struct node *nodes;
 	uint32_t *successors;
-	struct named_call *calls;     /* By node. */
-	struct case_label *labels;    /* By arm. */
-	struct span *spans;	      /* By position. */
-	struct statement_line *lines; /* By line. Several nodes may share one. */
+	struct named_call *calls;	  /* By node. */
+	struct known_argument *arguments; /* By call. */
+	struct case_label *labels;	  /* By arm. */
+	struct span *spans;		  /* By position. */
+	struct statement_line *lines;	  /* By line. Several nodes may share one. */
 };
 
 struct syntax {
@@ -215,6 +237,9 @@ struct syntax {
 /* The span at a position, or NULL. With no column, the line's only one that has a node. */
 const struct span *function_span_at(const struct source_function *function,
 				    struct position position);
+
+/* The arm that a decision about constants takes for a value; NO_INDEX if a label is unknown. */
+uint32_t function_arm_for(const struct source_function *function, uint32_t decision, int32_t value);
 
 /* Whether the spelling of a call by the function's name allows it to mean that function. */
 bool function_fits_call(const struct source_function *function, const struct named_call *call);

@@ -17,6 +17,8 @@ enum {
 unsigned solver_leaving_cost(const struct solver *solver, uint32_t index)
 {
 	const struct node *node = &solver->function->nodes[index];
+	if (pooled_node(solver, index) != index)
+		return 0;
 	if (node->is_loop_test && node->edge_count > 1)
 		return JUMPLESS_LOOP_COST;
 	return node_decides(node) && solver->facts[index].branch_count ? JUMPLESS_COST
@@ -33,17 +35,29 @@ static unsigned label_jump_cost(const struct solver *solver)
 	return is_at_goto ? 0 : passing_costs[HAS_CALL];
 }
 
+/* Whether the table at which the slice starts may stand for the node. */
+static bool is_in_table(const struct solver *solver, uint32_t node)
+{
+	const struct node_facts *facts = &solver->facts[node];
+	return solver->current->is_dispatched && solver->function->nodes[node].kind == NODE_TEST &&
+	       !facts->branch_count && facts->presence < HAS_CALL && !facts->must_call;
+}
+
 unsigned solver_passing_cost(const void *state, uint32_t node)
 {
 	const struct solver *solver = state;
 	const struct node_facts *facts = &solver->facts[node];
-	if (node == solver->banned)
+	if (node == solver->banned || facts->is_ruled_out)
 		return LOST_COST;
 	if (node == COMPUTED_GOTO_NODE)
 		return label_jump_cost(solver);
+	if (facts->is_decided || is_in_table(solver, node))
+		return 0;
 	unsigned cost = facts->leaving_cost;
 	if (facts->selector != NO_INDEX)
 		cost += solver_case_cost(solver, node);
+	if (solver->current->possible_count)
+		cost += solver_value_cost(solver, node);
 	if ((facts->slice == solver->stamp && facts->presence != HAS_CALL) ||
 	    (solver->function->nodes[node].is_loop_test && facts->presence < HAS_MARK))
 		return cost;
@@ -77,6 +91,7 @@ static struct anchor read_step(const struct solver *solver, uint32_t at)
 	}
 	if (anchor.node == NO_INDEX)
 		return anchor;
+	anchor.node = pooled_node(solver, anchor.node);
 	const struct node *node = &solver->function->nodes[anchor.node];
 	if (node->is_catch && presence < HAS_MARK)
 		anchor.node = NO_INDEX;

@@ -114,16 +114,25 @@ static int compare_entries(const void *left, const void *right)
 	return COMPARE(a->block, b->block);
 }
 
-void solver_read_table(struct solver *solver, const struct fork *fork)
+const struct table_entry *solver_table_of(const struct solver *solver, const struct fork *fork,
+					  size_t *size)
 {
 	const struct table_entry *entries = solver->proc->evidence.table_entries;
 	struct table_entry key = { solver->traces->junctions[fork->junction].block, 0 };
 	size_t end = COUNT_UP_TO(entries, &key, compare_entries), first = end;
 	while (first && entries[first - 1].block == key.block)
 		first--;
-	if (first == end || end - first > LARGEST_TABLE)
+	*size = end - first;
+	return *size ? &entries[first] : NULL;
+}
+
+void solver_read_table(struct solver *solver, const struct fork *fork)
+{
+	size_t size;
+	const struct table_entry *entries = solver_table_of(solver, fork, &size);
+	if (!entries || size > LARGEST_TABLE)
 		return;
-	struct table table = { &entries[first], end - first, NULL, 0 };
+	struct table table = { entries, size, NULL, 0 };
 	FOR_EACH(label, solver->function->labels) {
 		if (label->selector == fork->node && label->is_known)
 			arrput(table.labels, *label);

@@ -8,9 +8,10 @@
 static bool is_jumpless_before(const struct solver *solver, uint32_t test, uint32_t end)
 {
 	const struct node *node = &solver->function->nodes[test];
-	return !solver->facts[test].branch_count && !solver->facts[test].has_fork &&
-	       (!node->is_loop_test || end <= node->last_sibling) && end > test &&
-	       (end < node->post_dominator || node->post_dominator < test);
+	const struct node_facts *facts = &solver->facts[test];
+	return pooled_node(solver, test) == test && !facts->is_decided && !facts->branch_count &&
+	       !facts->has_fork && (!node->is_loop_test || end <= node->last_sibling) &&
+	       end > test && (end < node->post_dominator || node->post_dominator < test);
 }
 
 /* A macro that may leave its function is a test too. */
@@ -63,11 +64,16 @@ static size_t first_combined(struct solver *solver, const struct fork *fork, boo
 		if (solver->facts[node].call_count)
 			break;
 	}
-	*is_sure = !count || (is_plain && (has_code || count > 1));
+	has_code |= fork_condition(solver, fork).relation == RELATION_SEVERAL;
+	bool seem_combined = is_plain && (has_code || count > 1);
+	/* A jump that asks only what its own test does leaves the others to some other code. */
+	*is_sure =
+		!count || (seem_combined && solver_fork_answer(solver, fork).likeness < ASKS_ALIKE);
 	uint32_t test = solver->visits[first].node;
 	bool is_suspect = has_code || solver->facts[test].presence == HAS_MARK ||
 			  test >= nodes[fork->node].first_sibling;
-	return *is_sure || (is_suspect && may_share(solver, fork, first)) ? first : 0;
+	return !count || seem_combined || (is_suspect && may_share(solver, fork, first)) ? first
+											 : 0;
 }
 
 static bool has_two_arms(const struct solver *solver, const struct fork *fork)
@@ -103,9 +109,31 @@ static uint32_t last_combined(const struct solver *solver, const struct fork *fo
 	return last;
 }
 
+/* Whether another test may be made after the fork's jump, by a select or by a stray jump. */
+static bool may_test_later(const struct solver *solver, const struct fork *fork)
+{
+	FOR_EACH_OUT(out, solver, fork) {
+		const struct slice_state *state = &solver->states[out];
+		const struct fork *next = fork_or_null(solver, state->to);
+		bool leads_to_stray = next && next->is_own_branch &&
+				      (next->own_node == NO_INDEX || next->node != next->own_node ||
+				       state->arm == NO_INDEX);
+		if (state->selects || (leads_to_stray && state->first_anchor == state->end_anchor))
+			return true;
+	}
+	return false;
+}
+
+/* The jumpless tests before such a jump were known beforehand. In a loop, they may be hoisted. */
+static bool decides_alone(const struct solver *solver, const struct fork *fork)
+{
+	return solver_fork_answer(solver, fork).likeness >= ASKS_LIKELY &&
+	       !solver->function->nodes[fork->node].loop_depth && !may_test_later(solver, fork);
+}
+
 static void enter(struct solver *solver, struct fork *fork)
 {
-	if (arrlast(solver->visits).node != fork->node)
+	if (arrlast(solver->visits).node != fork->node || fork->run || decides_alone(solver, fork))
 		return;
 	bool is_sure;
 	size_t first = first_combined(solver, fork, &is_sure) ?: arrlenu(solver->visits) - 1;

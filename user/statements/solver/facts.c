@@ -24,6 +24,9 @@ static void find_spans(struct solver *solver)
 		last = landmark;
 		solver->spans[*index] =
 			span && !solver_is_machinery(solver, span->node) ? span : NULL;
+		if (solver->spans[*index])
+			solver->facts[span->node].call_count +=
+				solver->copies->presences[*index] == HAS_CALL;
 		if (span && is_false_mark(solver, landmark, span))
 			solver->copies->presences[*index] = HAS_INSTRUCTIONS;
 	}
@@ -49,11 +52,10 @@ static void note_landmark(struct solver *solver, uint32_t index)
 	const struct span *span = solver->spans[index];
 	if (!span)
 		return;
-	solver->facts[span->node].call_count += presence == HAS_CALL;
 	solver->facts[span->node].has_code |= landmark->kind != LANDMARK_STATEMENT;
 	const struct node *node = &solver->function->nodes[span->node];
 	bool is_unconditional = !node->is_opaque && node->call_count;
-	note_presence(solver, node_of(solver, landmark, span),
+	note_presence(solver, pooled_node(solver, node_of(solver, landmark, span)),
 		      presence == HAS_CALL && !is_unconditional ? HAS_MARK : presence);
 }
 
@@ -92,7 +94,8 @@ static void note_child(struct solver *solver, uint32_t index)
 		return;
 	struct node_facts *facts = &solver->facts[child->call_node];
 	facts->has_code |= child->presence != ABSENT;
-	note_presence(solver, child->call_node, MIN(child->presence, HAS_MARK));
+	note_presence(solver, pooled_node(solver, child->call_node),
+		      MIN(child->presence, HAS_MARK));
 	if (child->catches)
 		arrput(solver->finder.resumable, child->call_node);
 	if (child->is_tied) {
@@ -133,12 +136,14 @@ void solver_find_facts(struct solver *solver)
 		note_landmark(solver, *landmark);
 	FOR_EACH(child, solver->copy->children)
 		note_child(solver, *child);
+	solver_decide_constants(solver);
 	for (uint32_t i = 0; i < arrlenu(nodes); i++) {
 		note_calls(solver, i);
 		solver->facts[i].leaving_cost = solver_leaving_cost(solver, i);
 	}
 	for (uint32_t i = 0; i < arrlenu(nodes); i++)
 		if (node_decides(&nodes[i]) && !solver->facts[i].branch_count &&
-		    !nodes[i].is_loop_test && !solver->facts[i].is_conditional)
+		    !solver->facts[i].is_decided && !nodes[i].is_loop_test &&
+		    !solver->facts[i].is_conditional && pooled_node(solver, i) == i)
 			mark_conditional(solver, i);
 }

@@ -8,8 +8,10 @@
 #include <sys/param.h>
 
 enum {
-	SAME_ARM_COST = 50, /* Of a test's jump whose two ways are not its true and its false. */
-	MOVE_COST = 6,	    /* Of a fork that is not where its landmark says. */
+	WRONG_ARM_COST = 20,  /* Of a way that the condition of its jump says is the other. */
+	SECOND_JUMP_COST = 2, /* Of a test of integers that takes several. */
+	SAME_ARM_COST = 50,   /* Of a test's jump whose two ways are not its true and its false. */
+	MOVE_COST = 6,	      /* Of a fork that is not where its landmark says. */
 	MOST_UNRUN_COST = 10,
 	BAD_FIT = 3,
 	FIRST_LIMIT = 10,
@@ -18,6 +20,9 @@ enum {
 	ROUNDS = 2,
 	SLICE_GROWTH = 4,
 };
+
+/* Of a fork at a node, by enum likeness. */
+static const uint8_t unlikeness_costs[] = { 3, 2, 1, 1, 0, 0 };
 
 static unsigned align_from(struct solver *solver, uint32_t slice, uint32_t start)
 {
@@ -43,7 +48,11 @@ static unsigned cost_of_staying(struct solver *solver, uint32_t slice, const str
 	if (solver_end_of(solver, slice) != fork->node || goes_round(solver, slice, fork))
 		return LOST_COST * 2;
 	unsigned cost = 1;
-	bool has_parts = solver->function->nodes[fork->node].is_opaque;
+	const struct node *test = &solver->function->nodes[fork->node];
+	bool has_parts = test->is_opaque;
+	if (!has_parts && !test->call_count &&
+	    fork_condition(solver, fork).relation < RELATION_SEVERAL)
+		cost += SECOND_JUMP_COST;
 	for (uint32_t i = state->first_anchor; i < state->end_anchor; i++) {
 		const struct anchor *anchor = &solver->anchors[i];
 		/* What a plain test calls comes before its first jump. */
@@ -83,6 +92,22 @@ static int settle_arm(struct solver *solver, uint32_t slice, uint32_t test,
 	return fits[1];
 }
 
+/* A way that never ran does not outweigh what the jump asks, however badly it fits. */
+static unsigned cost_of_arm(struct solver *solver, uint32_t index, const struct fork *fork,
+			    struct answer answer, int arm)
+{
+	const struct slice *slice = &solver->copy->slices[index];
+	unsigned cost =
+		align_from(solver, index, node_successor(solver->function, fork->node, arm));
+	if (answer.likeness < ASKS_LIKELY)
+		return cost;
+	if ((answer.is_true_if_taken == slice->is_taken) != (arm == 0))
+		return cost + WRONG_ARM_COST;
+	return answer.likeness == ASKS_THE_SAME && !slice_may_have_run(solver, slice)
+		       ? MIN(cost, MOST_UNRUN_COST)
+		       : cost;
+}
+
 /* Of each way to give two slices their arms. */
 struct pairs {
 	unsigned costs[2][CHOICES];
@@ -94,12 +119,11 @@ static struct pairs try_pairs(struct solver *solver, const struct fork *fork,
 			      const uint32_t slices[2], unsigned limit)
 {
 	struct pairs pairs = { .best = UINT32_MAX };
+	struct answer answer = solver_fork_answer(solver, fork);
 	solver->limit = limit;
 	for (int i = 0; i < 2; i++) {
 		for (int arm = 0; arm < 2; arm++)
-			pairs.costs[i][arm] =
-				align_from(solver, slices[i],
-					   node_successor(solver->function, fork->node, arm));
+			pairs.costs[i][arm] = cost_of_arm(solver, slices[i], fork, answer, arm);
 		pairs.costs[i][STAYS] = cost_of_staying(solver, slices[i], fork);
 	}
 	solver->limit = NO_LIMIT;
@@ -141,18 +165,20 @@ static unsigned choose_arms(struct solver *solver, const struct fork *fork,
 /* Returns how badly the slices that leave the fork fit. */
 static unsigned fit_outgoing(struct solver *solver, const struct fork *fork)
 {
-	uint32_t slices[2], count = 0;
+	bool is_at_test = fork->is_own_branch && fork->node != NO_INDEX &&
+			  solver->function->nodes[fork->node].kind == NODE_TEST;
+	uint32_t slices[] = { fork->first_out, only_other_way(solver, fork) };
 	FOR_EACH_OUT(i, solver, fork) {
-		solver->states[i].arm = NO_INDEX;
+		solver->states[i].arm =
+			fork->node == fork->run ? solver_sure_arm(solver, i) : NO_INDEX;
 		solver->states[i].is_torn = false;
-		slices[count++ % 2] = i;
+		solver->states[i].is_dispatched = is_at_test && slices[1] == NO_INDEX;
 	}
-	if (count == 2 && fork->is_own_branch && fork->node != NO_INDEX &&
-	    solver->function->nodes[fork->node].kind == NODE_TEST)
+	if (is_at_test && slices[1] != NO_INDEX && !solver->facts[fork->node].is_pooled)
 		return choose_arms(solver, fork, slices);
 	unsigned cost = 0;
 	FOR_EACH_OUT(i, solver, fork)
-		cost += solver->states[i].cost = align_from(solver, i, fork->node);
+		cost += solver->states[i].cost = align_from(solver, i, solver_start_of(solver, i));
 	return cost;
 }
 
@@ -182,6 +208,7 @@ static unsigned fit_at(struct solver *solver, struct fork *fork, uint32_t node)
 	const struct node *nodes = solver->function->nodes;
 	bool is_moved = fork->own_node != NO_INDEX && node != fork->own_node;
 	bool is_near = is_moved && nodes[node].first_sibling == nodes[fork->own_node].first_sibling;
+	cost += unlikeness_costs[solver_fork_answer(solver, fork).likeness];
 	return cost + (is_moved && !is_near ? MOVE_COST : 0);
 }
 
@@ -223,6 +250,16 @@ static uint32_t next_decision(const struct solver *solver, uint32_t node)
 	return node != NO_INDEX && node_decides(&nodes[node]) ? node : NO_INDEX;
 }
 
+/* The node of the slice's last good anchor, whether or not that fits; or NO_INDEX. */
+static uint32_t last_anchored(const struct solver *solver, uint32_t slice)
+{
+	const struct slice_state *state = &solver->states[slice];
+	for (uint32_t at = state->end_anchor; at-- > state->first_anchor;)
+		if (solver->anchors[at].worth > DOUBTFUL_WORTH)
+			return solver->anchors[at].node;
+	return NO_INDEX;
+}
+
 static struct candidates list_candidates(struct solver *solver, const struct fork *fork)
 {
 	struct candidates candidates = { 0 }, arrivals = { 0 };
@@ -248,6 +285,9 @@ static struct candidates list_candidates(struct solver *solver, const struct for
 	const struct node *nodes = solver->function->nodes;
 	for (size_t i = 0; i < arrivals.count && i < MOST_CANDIDATES / 2; i++)
 		offer(&candidates, arrivals.nodes[i]);
+	FOR_EACH_IN(i, solver, fork)
+		offer(&candidates,
+		      fork->own_node == NO_INDEX ? last_anchored(solver, i) : NO_INDEX);
 	if (fork->own_node != NO_INDEX && fork->is_own_branch)
 		for (uint32_t i = nodes[fork->own_node].first_sibling;
 		     i <= nodes[fork->own_node].last_sibling; i++)
@@ -261,6 +301,9 @@ static void place_fork(struct solver *solver, struct fork *fork)
 	struct candidates candidates = list_candidates(solver, fork);
 	uint32_t best_node = candidates.count ? candidates.nodes[0] : fork->node;
 	unsigned best = UINT32_MAX;
+	for (size_t i = 0; i < candidates.count; i++)
+		if (node_decides(&solver->function->nodes[candidates.nodes[i]]))
+			candidates.nodes[i] = pooled_node(solver, candidates.nodes[i]);
 	for (size_t i = 0; candidates.count > 1 && i < candidates.count && best; i++) {
 		unsigned cost = fit_at(solver, fork, candidates.nodes[i]);
 		if (cost < best) {
@@ -323,7 +366,8 @@ static void follow_operand(struct solver *solver, const struct slice_state *stat
 	struct fork *fork = &solver->forks[state->to];
 	const struct node *nodes = solver->function->nodes;
 	if (!fork->is_own_branch || fork->own_node == NO_INDEX ||
-	    solver->facts[fork->own_node].branch_count < 2)
+	    solver->facts[fork->own_node].branch_count < 2 ||
+	    solver->facts[fork->own_node].is_pooled)
 		return;
 	for (uint32_t i = state->first_anchor; i < state->end_anchor; i++) {
 		uint32_t node = solver->anchors[i].node;
@@ -379,6 +423,7 @@ void solver_place_forks(struct solver *solver)
 	arrclear(solver->anchors);
 	FOR_EACH(slice, solver->copy->slices)
 		add_slice(solver, slice);
+	solver_follow_values(solver);
 	for (uint32_t i = 0; i < arrlenu(solver->states); i++)
 		if (solver->states[i].from == NO_INDEX && solver->states[i].to != NO_INDEX)
 			solver->states[i].cost = align_from(solver, i, solver_start_of(solver, i));

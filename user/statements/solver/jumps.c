@@ -1,4 +1,4 @@
-/* Which decision each jump of a copy belongs to, as far as the positions in its code tell. */
+/* Which decision each jump of a copy belongs to, as far as its position and its condition tell. */
 #include "statements/solver/solver.h"
 
 /* The nearest test among a node's siblings, in one direction; or NO_INDEX. */
@@ -134,13 +134,71 @@ static void part_all_jumps(struct solver *solver, const uint32_t *jumps)
 		facts->branch_count = 0;
 }
 
+bool solver_may_be_inverted(const struct solver *solver, uint32_t index)
+{
+	const struct node *test = &solver->function->nodes[index];
+	return test->is_opaque || test->question.origin == ORIGIN_FUNCTION ||
+	       (test->question.origin == ORIGIN_CALLER && solver->index != 0) ||
+	       solver->facts[index].call_count < test->call_count;
+}
+
+struct answer solver_answer(const struct solver *solver, struct condition condition, uint32_t index)
+{
+	const struct node *nodes = solver->function->nodes;
+	if (index == NO_INDEX || nodes[index].kind != NODE_TEST || nodes[index].hidden_test_count ||
+	    solver->facts[index].is_pooled)
+		return (struct answer){ MAY_ASK_ANYTHING, true };
+	struct answer answer = condition_answer(condition, nodes, index);
+	if (answer.likeness == ASKS_ALIKE && !condition.is_computed &&
+	    !nodes[index].question.is_computed && !solver_may_be_inverted(solver, index))
+		answer.likeness = ASKS_LIKELY;
+	return answer;
+}
+
+struct answer solver_fork_answer(const struct solver *solver, const struct fork *fork)
+{
+	return solver_answer(solver, fork_condition(solver, fork),
+			     fork->is_own_branch ? fork->node : NO_INDEX);
+}
+
+/* The one test of an expression that asks most like the jump, if alike at all; or NO_INDEX. */
+static uint32_t likest_test(const struct solver *solver, struct condition condition,
+			    const struct node *member)
+{
+	uint32_t found = NO_INDEX;
+	enum likeness best = MAY_ASK_ANYTHING;
+	for (uint32_t at = member->first_sibling; at <= member->last_sibling; at++) {
+		enum likeness likeness = solver_answer(solver, condition, at).likeness;
+		if (likeness < best || likeness < ASKS_ALIKE ||
+		    solver_known_arm(solver, at) != NO_INDEX)
+			continue;
+		found = likeness > best ? at : NO_INDEX;
+		best = likeness;
+	}
+	return found;
+}
+
+/* An optimised jump may have the position of any test of its expression. What it asks tells more.
+ */
+static uint32_t node_of_jump(const struct solver *solver, uint32_t jump)
+{
+	uint32_t node = solver_branch_node(solver, jump);
+	struct condition condition = jump_condition(solver, jump);
+	if (node == NO_INDEX || solver->proc->evidence.is_unoptimised ||
+	    solver->function->nodes[node].kind == NODE_SWITCH ||
+	    solver_answer(solver, condition, node).likeness >= ASKS_ALIKE)
+		return node;
+	uint32_t likest = likest_test(solver, condition, &solver->function->nodes[node]);
+	return likest == NO_INDEX ? node : likest;
+}
+
 void solver_place_jumps(struct solver *solver)
 {
 	AUTO(arrfree) uint32_t *jumps = NULL;
 	FOR_EACH(index, solver->copy->landmarks) {
 		if (landmark_at(solver, *index)->kind != LANDMARK_BRANCH)
 			continue;
-		solver->jump_nodes[*index] = solver_branch_node(solver, *index);
+		solver->jump_nodes[*index] = node_of_jump(solver, *index);
 		if (solver->jump_nodes[*index] != NO_INDEX)
 			arrput(jumps, *index);
 	}
@@ -149,4 +207,6 @@ void solver_place_jumps(struct solver *solver)
 	else if (!solver->proc->evidence.marks_statements)
 		part_all_jumps(solver, jumps);
 	solver_place_tables(solver);
+	if (!solver->proc->evidence.is_unoptimised)
+		solver_pool_jumps(solver, jumps);
 }

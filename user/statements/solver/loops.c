@@ -62,7 +62,7 @@ static void count_loop(struct solver *solver, uint32_t test)
 void solver_count_constant_loops(struct solver *solver)
 {
 	/* Flow that ended within a block may have ended within a loop. */
-	if (solver->proc->cuts || solver->proc->evidence.is_unoptimised)
+	if (solver->proc->cuts || solver->proc->evidence.is_unoptimised || solver->copy->is_variant)
 		return;
 	for (uint32_t test = HEADING_NODE; test < arrlenu(solver->facts); test++) {
 		const struct node_facts *start = &solver->facts[test - START_TO_TEST];

@@ -74,10 +74,13 @@ static bool is_tests_only_jump(const struct solver *solver, const struct fork *f
 static bool is_settled_by_jump(const struct solver *solver, const struct slice_state *state,
 			       size_t visit)
 {
-	return solver->visits[visit].node == state->arm &&
-	       (solver->proc->evidence.is_unoptimised ||
-		showing_of(solver, state, visit) != UNSHOWN ||
-		is_tests_only_jump(solver, &solver->forks[state->from]));
+	if (solver->visits[visit].node != state->arm)
+		return false;
+	const struct fork *fork = &solver->forks[state->from];
+	enum likeness likeness = solver_fork_answer(solver, fork).likeness;
+	return solver->proc->evidence.is_unoptimised || likeness == ASKS_THE_SAME ||
+	       showing_of(solver, state, visit) != UNSHOWN ||
+	       (likeness != ASKS_OTHERWISE && is_tests_only_jump(solver, fork));
 }
 
 /* By how much any other way must be worse than the one through the visit. */

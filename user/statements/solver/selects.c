@@ -13,18 +13,20 @@ enum {
 	MOST_TERMS = 256 /* Of a count that is deduced here. */
 };
 
-/* One that was made, by the landmark whose position it has. */
+/* One that was made, by a landmark whose position may be its test's. */
 struct placed_comparison {
 	uint32_t copy;
 	uint32_t index;
 	uint32_t landmark;
+	uint32_t
+		other_landmark; /* Of the comparison, if this is that of its reader; or NO_INDEX. */
 };
 
 /* How well a comparison answers a test's question, from the best on. */
-enum answer {
-	ANSWER_NAMED,
-	ANSWER_UNNAMED, /* Either outcome may be the true one. */
-	ANSWER_OTHER,	/* It is another's, or the compiler has moved the bound of a minimum. */
+enum naming {
+	NAMED,
+	UNNAMED,   /* Either outcome may be the true one. */
+	UNRELATED, /* It is another's, or the compiler has moved the bound of a minimum. */
 };
 
 struct sum {
@@ -36,7 +38,7 @@ struct node_sums {
 	struct sum count;
 	struct sum inflow;
 	struct sum outcomes[2]; /* Of a test's comparisons: true, and then false. */
-	enum answer answer;	/* The worst of those. */
+	enum naming naming;	/* The worst of those. */
 	bool is_settled;	/* Here. */
 	bool follows_settled;
 	bool has_open_inflow;
@@ -50,8 +52,6 @@ static int compare_offsets(const void *left, const void *right)
 
 static uint32_t landmark_of(const struct evidence *evidence, const struct comparison *comparison)
 {
-	if (comparison->block >= arrlenu(evidence->blocks))
-		return NO_INDEX;
 	const struct code_block *block = &evidence->blocks[comparison->block];
 	const struct landmark *first = evidence->landmarks + block->first_landmark;
 	size_t count =
@@ -77,63 +77,79 @@ static bool was_always_seen(const struct proc *proc, const struct comparison *co
 					      proc->points[point].vaddr + comparison->offset);
 }
 
+/* The select that reads the comparison, or NO_INDEX. */
+static uint32_t reader_of(const struct evidence *evidence, const struct comparison *comparison)
+{
+	const struct code_block *block = &evidence->blocks[comparison->block];
+	for (uint32_t at = block->first_landmark;
+	     at < block->first_landmark + block->landmark_count; at++)
+		if (evidence->landmarks[at].kind == LANDMARK_SELECT &&
+		    evidence->landmarks[at].offset > comparison->offset)
+			return at;
+	return NO_INDEX;
+}
+
+static void place_at(struct solver *solver, uint32_t index, uint32_t landmark, uint32_t other)
+{
+	if (landmark != NO_INDEX)
+		arrput(solver->comparisons,
+		       ((struct placed_comparison){ copy_of_landmark(solver->copies, landmark),
+						    index, landmark, other }));
+}
+
+/* A comparison may have the position of what it loads, as in an accessor, and its reader the
+ * test's. */
 void solver_place_comparisons(struct solver *solver)
 {
-	FOR_EACH(comparison, solver->proc->comparisons) {
-		uint32_t landmark = landmark_of(&solver->proc->evidence, comparison);
-		if (landmark != NO_INDEX && was_always_seen(solver->proc, comparison))
-			arrput(solver->comparisons,
-			       ((struct placed_comparison){
-				       copy_of_landmark(solver->copies, landmark),
-				       comparison - solver->proc->comparisons, landmark }));
+	const struct proc *proc = solver->proc;
+	FOR_EACH(comparison, proc->comparisons) {
+		if (comparison->block >= arrlenu(proc->evidence.blocks) ||
+		    !was_always_seen(proc, comparison))
+			continue;
+		uint32_t index = comparison - proc->comparisons,
+			 landmark = landmark_of(&proc->evidence, comparison);
+		place_at(solver, index, landmark, NO_INDEX);
+		place_at(solver, index, reader_of(&proc->evidence, comparison), landmark);
 	}
 	ARRAY_SORT(solver->comparisons, compare_placed);
 }
 
-/* The code may compare a narrower value, whose constant it extends by its sign. */
-static bool is_same_constant(int32_t source, int32_t code)
-{
-	return source == code || (code < 0 && (source == code + 0x100 || source == code + 0x10000));
-}
-
 /* Without a sign, to be below 1 is to be 0. A flag that is 0 or 1 may be compared with either. */
-static enum answer match(struct question question, const struct comparison *comparison)
+static enum naming match(struct question question, const struct comparison *comparison)
 {
-	bool is_same = is_same_constant(question.constant, comparison->constant);
-	bool is_flag = (uint32_t)comparison->constant <= 1;
+	bool is_same = constants_agree(question.constant, comparison->constant);
+	bool is_flag = constant_is_flag(comparison->constant);
 	switch (comparison->relation) {
 	case RELATION_ORDER:
-		return question.kind <= ASKS_ORDER ? ANSWER_UNNAMED : ANSWER_OTHER;
+		return question.kind <= ASKS_ORDER ? UNNAMED : UNRELATED;
 	case RELATION_EQUAL:
 		if (question.kind == ASKS_EQUAL)
-			return ANSWER_NAMED;
+			return NAMED;
 		break;
 	case RELATION_EQUAL_TO_CONSTANT:
 		if ((question.kind == ASKS_EQUAL && !is_flag) ||
 		    (question.kind == ASKS_EQUAL_TO_CONSTANT && is_same) ||
 		    (question.kind == ASKS_BELOW_CONSTANT && question.constant == 1 &&
 		     !comparison->constant))
-			return ANSWER_NAMED;
+			return NAMED;
 		if (question.kind == ASKS_EQUAL_TO_CONSTANT && !is_flag)
-			return ANSWER_OTHER;
+			return UNRELATED;
 		break;
 	case RELATION_BELOW_CONSTANT:
 		if (question.kind == ASKS_EQUAL_TO_CONSTANT)
 			is_same = !question.constant && comparison->constant == 1;
-		return is_same && question.kind >= ASKS_EQUAL_TO_CONSTANT ? ANSWER_NAMED
-									  : ANSWER_OTHER;
+		return is_same && question.kind >= ASKS_EQUAL_TO_CONSTANT ? NAMED : UNRELATED;
+	default:
+		break;
 	}
-	return question.kind == ASKS_ORDER || question.kind == ASKS_BELOW_CONSTANT ? ANSWER_OTHER
-										   : ANSWER_UNNAMED;
+	return question.kind == ASKS_ORDER || question.kind == ASKS_BELOW_CONSTANT ? UNRELATED
+										   : UNNAMED;
 }
 
-/* With `empty = !p; if (empty)`, the code compares p with 0, at the position of the `if`. */
-static bool may_be_inverted(const struct solver *solver, uint32_t index)
+/* No truth value is compared with such a constant. */
+static bool is_specific(struct question question)
 {
-	const struct node *test = &solver->function->nodes[index];
-	return test->is_opaque || test->question.origin == ORIGIN_FUNCTION ||
-	       (test->question.origin == ORIGIN_CALLER && solver->index != 0) ||
-	       solver->facts[index].call_count < test->call_count;
+	return question.kind >= ASKS_EQUAL_TO_CONSTANT && !constant_is_flag(question.constant);
 }
 
 /* What is around a decision, such as another argument of the same call, may compare too. */
@@ -152,14 +168,18 @@ static void note_comparison(const struct solver *solver, const struct placed_com
 {
 	const struct comparison *comparison = &solver->proc->comparisons[placed->index];
 	uint32_t index = test_at(solver, placed->landmark);
-	if (index == NO_INDEX)
+	uint32_t other = placed->other_landmark;
+	if (index == NO_INDEX ||
+	    (other != NO_INDEX && copy_of_landmark(solver->copies, other) == solver->index &&
+	     test_at(solver, other) == index))
 		return;
-	enum answer answer = match(solver->function->nodes[index].question, comparison);
-	if (answer == ANSWER_NAMED && may_be_inverted(solver, index))
-		answer = ANSWER_UNNAMED;
-	bool holds = answer == ANSWER_NAMED ? !solver->function->nodes[index].question.is_negated
-					    : comparison->counts[true] >= comparison->counts[false];
-	sums[index].answer = MAX(sums[index].answer, answer);
+	enum naming naming = match(solver->function->nodes[index].question, comparison);
+	if (naming == NAMED && !is_specific(solver->function->nodes[index].question) &&
+	    solver_may_be_inverted(solver, index))
+		naming = UNNAMED;
+	bool holds = naming == NAMED ? !solver->function->nodes[index].question.is_negated
+				     : comparison->counts[true] >= comparison->counts[false];
+	sums[index].naming = MAX(sums[index].naming, naming);
 	for (struct sum *sum = sums[index].outcomes; sum < sums[index].outcomes + 2; sum++) {
 		arrput(sum->terms, ((struct term){ .point = outcome_point(solver->proc,
 									  placed->index, holds) }));
@@ -228,7 +248,7 @@ static void take_outcomes(struct solver *solver, struct node_sums *sums, uint32_
 	uint32_t arms[] = { node_successor(solver->function, test, 0),
 			    node_successor(solver->function, test, 1) };
 	if (made < all->total || (made > all->total && outcomes[0].total && outcomes[1].total) ||
-	    sums[test].answer == ANSWER_OTHER || solver->facts[test].branch_count ||
+	    sums[test].naming == UNRELATED || solver->facts[test].branch_count ||
 	    solver->function->nodes[test].hidden_test_count || may_be_combined(solver, sums, test))
 		return;
 	bool are_untold = !solver->facts[arms[0]].total && !solver->facts[arms[1]].total &&
@@ -237,7 +257,7 @@ static void take_outcomes(struct solver *solver, struct node_sums *sums, uint32_
 		const struct sum *sum = made == all->total  ? &outcomes[i]
 					: outcomes[i].total ? all
 							    : &none;
-		if (sums[test].answer == ANSWER_NAMED)
+		if (sums[test].naming == NAMED)
 			settle(solver, sums, arms[i], sum);
 		else if (are_untold && arrlenu(sum->terms) <= MOST_TERMS)
 			solver->facts[arms[i]].unnamed_way = weights_add(
@@ -319,7 +339,7 @@ static void sums_hand_in(struct solver *solver, struct node_sums *sums)
 void solver_count_selects(struct solver *solver)
 {
 	const struct placed_comparison *all = solver->comparisons,
-				       last = { solver->index, NO_INDEX, 0 };
+				       last = { solver->index, .index = NO_INDEX };
 	size_t end = COUNT_UP_TO(all, &last, compare_placed);
 	if (!end || all[end - 1].copy != solver->index)
 		return;

@@ -5,7 +5,8 @@
 #include <sys/param.h>
 
 enum {
-	STRAY_COST = 12 /* That of passing two marks. */
+	STRAY_COST = 12, /* That of passing two marks. */
+	MOST_TURNS = 8,
 };
 
 void solver_count(struct solver *solver, uint32_t node, const struct slice *slice, enum doubt doubt)
@@ -151,6 +152,21 @@ static bool has_firm_anchor(const struct solver *solver, const struct slice_stat
 	return false;
 }
 
+static bool has_inflow(const struct solver *solver, const struct fork *fork)
+{
+	FOR_EACH_IN(in, solver, fork)
+		if (slice_may_have_run(solver, &solver->copy->slices[in]))
+			return true;
+	return false;
+}
+
+/* A branch of the caller's code that no flow of the copy has led to. */
+static bool is_foreign(const struct solver *solver, const struct fork *fork)
+{
+	return solver->index != 0 && !fork->is_own_branch && fork->own_node == NO_INDEX &&
+	       !has_inflow(solver, fork);
+}
+
 /*
  * A branch that has no position takes that of the code before it, which may be an inlined
  * function's, and a merged tail may be in one. Flow then seems to enter that function and leave it
@@ -162,8 +178,9 @@ static bool is_stray(struct solver *solver, uint32_t index, unsigned cost)
 	const struct slice_state *state = &solver->states[index];
 	bool enters = slice->start == AT_CALLER && solver->index != 0 &&
 		      solver->facts[HEADING_NODE].presence == HAS_MARK && cost >= STRAY_COST;
+	const struct fork *from = fork_or_null(solver, state->from);
 	bool strays = !has_firm_anchor(solver, state, !enters) &&
-		      (enters || (state->from != NO_INDEX && solver->forks[state->from].is_stray));
+		      (enters || (from && (from->is_stray || is_foreign(solver, from))));
 	if (state->to == NO_INDEX || !slice_may_have_run(solver, slice))
 		return strays;
 	struct fork *fork = &solver->forks[state->to];
@@ -205,6 +222,32 @@ static bool is_worth_aligning(const struct solver *solver, uint32_t index)
 	       (solver->copy->children && from && !from->is_own_branch);
 }
 
+/* Whether flow that has not been counted yet is all that leads to the slice. */
+static bool must_wait(const struct solver *solver, uint32_t index)
+{
+	const struct fork *from = fork_or_null(solver, solver->states[index].from);
+	return from && !from->is_reached && has_inflow(solver, from);
+}
+
+/* Trust is passed along the flow, and the slices that splitting has added come out of turn. */
+static void count_slices(struct solver *solver)
+{
+	AUTO(arrfree) uint32_t *waiting = NULL;
+	for (uint32_t i = 0; i < arrlenu(solver->copy->slices); i++)
+		if (is_worth_aligning(solver, i))
+			arrput(waiting, i);
+	for (unsigned turn = 1; arrlenu(waiting); turn++) {
+		size_t kept = 0;
+		FOR_EACH(index, waiting) {
+			if (turn < MOST_TURNS && must_wait(solver, *index))
+				waiting[kept++] = *index;
+			else
+				count_slice(solver, *index);
+		}
+		arrtruncate(waiting, kept);
+	}
+}
+
 static bool is_outside(const struct proc *proc, uint32_t scope)
 {
 	return scope == NO_INDEX ? proc->is_outside : proc->scopes[scope].is_outside;
@@ -226,10 +269,9 @@ static void solve_copy(struct solver *solver, struct copy *copy, uint32_t index,
 	solver->legs_stamp++;
 	solver_trim_pieces(solver);
 	solver_find_facts(solver);
+	solver_pass_arguments(solver);
 	solver_place_forks(solver);
-	for (uint32_t i = 0; i < arrlenu(copy->slices); i++)
-		if (is_worth_aligning(solver, i))
-			count_slice(solver, i);
+	count_slices(solver);
 	solver_withdraw_weak_hits(solver);
 	solver_subtract_bypasses(solver);
 	if (is_outside(solver->proc, copy->scope))
@@ -239,7 +281,7 @@ static void solve_copy(struct solver *solver, struct copy *copy, uint32_t index,
 	solver_count_hidden_arms(solver);
 	solver_count_unnamed_ways(solver);
 	add_items(solver);
-	if (!solver->proc->evidence.is_unoptimised)
+	if (!solver->proc->evidence.is_unoptimised && !copy->is_variant)
 		solver_find_vanished(solver, depth);
 }
 
@@ -249,9 +291,11 @@ static void solve_vanished(struct solver *solver)
 		struct vanished_call call = arrpop(solver->vanished);
 		struct copy copy = { .scope = call.scope,
 				     .match.function = call.callee,
-				     .slices = call.slices };
+				     .slices = call.slices,
+				     .arguments = call.arguments };
 		solve_copy(solver, &copy, NO_INDEX, call.depth);
 		arrfree(call.slices);
+		arrfree(call.arguments);
 	}
 }
 
@@ -261,6 +305,8 @@ static void solver_release(struct solver *solver)
 	free(solver->forks_of_junctions);
 	free(solver->spans);
 	free(solver->jump_nodes);
+	free(solver->jump_blocks);
+	arrfree(solver->possible_arms);
 	free(solver->jump_numbers);
 	free(solver->next_tied);
 	arrfree(solver->facts);
@@ -281,6 +327,16 @@ static void solver_release(struct solver *solver)
 	hmfree(solver->guessed);
 }
 
+static uint32_t *find_jump_blocks(const struct evidence *evidence)
+{
+	uint32_t *blocks = xcalloc(arrlenu(evidence->landmarks), sizeof(*blocks));
+	FOR_EACH(block, evidence->blocks)
+		if (block->landmark_count)
+			blocks[block->first_landmark + block->landmark_count - 1] =
+				block - evidence->blocks;
+	return blocks;
+}
+
 void statements_deduce(struct catalog *catalog, struct copies *copies, struct count_options options,
 		       struct proc_counts *counts)
 {
@@ -296,6 +352,7 @@ void statements_deduce(struct catalog *catalog, struct copies *copies, struct co
 	solver.jump_numbers = xcalloc(arrlenu(copies->proc->evidence.landmarks), sizeof(uint32_t));
 	solver.jump_nodes = xcalloc(arrlenu(copies->proc->evidence.landmarks), sizeof(uint32_t));
 	solver.next_tied = xcalloc(arrlenu(copies->all), sizeof(uint32_t));
+	solver.jump_blocks = find_jump_blocks(&copies->proc->evidence);
 	copies_link(catalog, copies);
 	copies_take_runs(copies, &traces);
 	solver_place_comparisons(&solver);

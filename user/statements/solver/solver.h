@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "statements/answers.h"
 #include "statements/copies.h"
 #include "statements/paths.h"
 
@@ -36,6 +37,9 @@ struct node_facts {
 	bool is_conditional;   /* It depends on a decision that has no branch. */
 	bool has_fork;	       /* A jump of the copy's own was put there, whatever its position. */
 	bool is_merged;	       /* Its code is also that of another case. */
+	bool is_decided;       /* The compiler has made this decision, from an argument. */
+	bool is_ruled_out;     /* An arm that such a decision does not take. */
+	bool is_pooled;	       /* It is the first of a run, and has all the jumps of that. */
 	uint32_t slice;	       /* The last one, from 1, in which it was seen to have a landmark. */
 	uint32_t branch_count; /* Of its own. */
 	uint32_t selector; /* Of a case, if a table of that switch has been read; or NO_INDEX. */
@@ -63,7 +67,10 @@ struct slice_state {
 	uint32_t to;
 	uint32_t arm; /* The arm of its fork's test that it takes, or NO_INDEX. */
 	uint32_t next_in, next_out;
+	uint32_t first_possible, possible_count; /* The arms of its pool that its values take. */
 	unsigned cost;
+	bool leaves_run;     /* All those values go the same way from there. */
+	bool is_dispatched;  /* It starts at a table that stands for a chain of tests. */
 	bool is_torn;	     /* It fits both arms of its test, if the other way takes the other. */
 	bool selects;	     /* A decision in it may have been made without a jump. */
 	bool is_unrolled;    /* One pass of it may be several rounds of a loop. */
@@ -79,6 +86,7 @@ struct fork {
 	uint32_t own_node; /* Where its landmark says that it is, or NO_INDEX. */
 	uint32_t first_in, first_out;
 	uint32_t first_test, last_arm; /* Of the tests that share its jump; or NO_INDEX and 0. */
+	uint32_t run;		       /* If it is one of a pool, the first node of that; or 0. */
 	bool is_reached;	       /* By a slice that has been counted. */
 	uint8_t trust;		       /* enum trust: the most that such a slice has brought. */
 	uint64_t doubted_flow; /* What the others have brought, of those that are not firm. */
@@ -149,6 +157,7 @@ struct solver {
 	const struct span **spans; /* For each landmark, what it points to in its copy, or NULL. */
 	uint32_t *jump_nodes;	   /* For each branch's landmark, the node that it points to, or
 				      NO_INDEX. */
+	uint32_t *jump_blocks;	   /* For each branch's landmark, the block that it ends. */
 	uint32_t *jump_numbers; /* For each branch's landmark, its place among those of its node. */
 	uint32_t *next_tied;	/* For each copy, the next one at the same node. */
 	struct guess
@@ -177,7 +186,8 @@ struct solver {
 	struct passage *passed;
 	struct visit *visits;
 	struct lost_call *lost_calls;
-	uint32_t *dropped; /* The nodes of the good anchors that those leave out. */
+	uint32_t *possible_arms; /* By slice, and then in order. */
+	uint32_t *dropped;	 /* The nodes of the good anchors that those leave out. */
 	struct vanished_call *vanished;
 };
 
@@ -196,6 +206,34 @@ void solver_find_facts(struct solver *solver);
 uint32_t solver_branch_node(const struct solver *solver, uint32_t index);
 /* Sets the nodes of the copy's jumps. */
 void solver_place_jumps(struct solver *solver);
+/* The node may be any, or NO_INDEX. */
+struct answer solver_answer(const struct solver *solver, struct condition condition,
+			    uint32_t index);
+/* To the node where the fork is now. */
+struct answer solver_fork_answer(const struct solver *solver, const struct fork *fork);
+/* With `empty = !p; if (empty)`, the code compares p with 0, at the position of the `if`. */
+bool solver_may_be_inverted(const struct solver *solver, uint32_t index);
+
+/* constants.c */
+/* The known ones of a call that the copy makes. The caller frees them. */
+struct known_argument *solver_arguments_of(const struct solver *solver,
+					   const struct named_call *call);
+void solver_pass_arguments(struct solver *solver);
+/* The arm that the copy's arguments make a decision take, or NO_INDEX. */
+uint32_t solver_known_arm(const struct solver *solver, uint32_t index);
+/* Once the copy's jumps are placed, rules out the other arms. */
+void solver_decide_constants(struct solver *solver);
+
+/* pools.c */
+/* Moves the jumps of each run to its first node, unless their positions tell more. */
+void solver_pool_jumps(struct solver *solver, const uint32_t *jumps);
+/* Once the slices are linked, finds the arms that each may take. */
+void solver_follow_values(struct solver *solver);
+/* The arm of its pool's first node by which the slice leaves, or NO_INDEX. */
+uint32_t solver_sure_arm(const struct solver *solver, uint32_t slice);
+/* These two are about the current slice: whether the node is of its pool, and passing it. */
+bool solver_is_told_by_values(const struct solver *solver, uint32_t node);
+unsigned solver_value_cost(const struct solver *solver, uint32_t node);
 
 /* anchors.c */
 void solver_find_anchors(struct solver *solver, const struct slice *slice,
@@ -232,6 +270,9 @@ void solver_split_fork(struct solver *solver, uint32_t index);
 /* cases.c */
 /* Gives a table's jump that has no position to the switch in whose cases its entries lie. */
 void solver_place_tables(struct solver *solver);
+/* The entries of the table that the fork jumps through, if any. */
+const struct table_entry *solver_table_of(const struct solver *solver, const struct fork *fork,
+					  size_t *size);
 void solver_read_table(struct solver *solver, const struct fork *fork);
 /* Whether a table leads other cases to the same code. */
 bool solver_case_is_shared(const struct solver *solver, uint32_t arm);
@@ -314,6 +355,7 @@ struct vanished_call {
 	uint32_t scope; /* Of the copy that calls. */
 	uint32_t depth;
 	struct slice *slices;
+	struct known_argument *arguments;
 };
 
 /* Queues the functions that the copy called, and that left no code. */
@@ -337,6 +379,13 @@ static inline bool landmarks_share_position(const struct landmark *a, const stru
 	return a && a->place.line == b->place.line && a->column == b->column;
 }
 
+/* The code of a pool is all its first node's. */
+static inline uint32_t pooled_node(const struct solver *solver, uint32_t node)
+{
+	uint32_t run = solver->function->nodes[node].run;
+	return solver->facts[run].is_pooled ? run : node;
+}
+
 /* A mark stands for the start of its statement. */
 static inline uint32_t node_of(const struct solver *solver, const struct landmark *landmark,
 			       const struct span *span)
@@ -355,6 +404,17 @@ static inline bool solver_is_open(const struct solver *solver, uint32_t node)
 {
 	return !solver->facts[node].total && solver->facts[node].doubt &&
 	       solver->facts[node].doubt < DOUBT_FOLDED;
+}
+
+static inline struct condition jump_condition(const struct solver *solver, uint32_t landmark)
+{
+	return solver->proc->evidence.blocks[solver->jump_blocks[landmark]].condition;
+}
+
+static inline struct condition fork_condition(const struct solver *solver, const struct fork *fork)
+{
+	return solver->proc->evidence.blocks[solver->traces->junctions[fork->junction].block]
+		.condition;
 }
 
 static inline struct fork *fork_or_null(const struct solver *solver, uint32_t index)

@@ -10,7 +10,6 @@
 
 /* In the costs of a leg. */
 enum {
-	HOISTED_FIT = 8,   /* It has passed more than one statement unseen. */
 	LOST_MARKS = 24,   /* It has lost its marks, and any way may be true. */
 	HOPELESS_FIT = 40, /* As for a call that is missing. */
 };
@@ -31,7 +30,7 @@ static void weaken(struct solver *solver, const struct chosen_leg *leg, bool tru
 	for (size_t i = leg->first_visit; i < end; i++) {
 		if (solver->visits[i].node == forced)
 			forced = nodes[forced].post_dominator;
-		else
+		else if (!solver_is_told_by_values(solver, solver->visits[i].node))
 			solver->visits[i].is_weak = true;
 	}
 }
@@ -46,11 +45,16 @@ static unsigned poor_fit(const struct solver *solver)
 	return is_at_arm || fork->own_node == NO_INDEX ? POOR_FIT / 2 : POOR_FIT;
 }
 
-/* Neither the branch's position nor what follows it bears out where it was put. */
+/* Neither the branch's position, nor what it asks, nor what follows it bears out where it was put.
+ */
 static bool is_guess(const struct solver *solver, const struct fork *fork)
 {
-	if (!fork->is_own_branch || fork->own_node == fork->node)
+	if (!fork->is_own_branch || fork->own_node == fork->node ||
+	    solver_fork_answer(solver, fork).likeness == ASKS_THE_SAME)
 		return false;
+	if (solver_answer(solver, fork_condition(solver, fork), fork->own_node).likeness >=
+	    ASKS_LIKELY)
+		return true;
 	const struct node *nodes = solver->function->nodes;
 	if (fork->own_node != NO_INDEX)
 		return !solver->proc->evidence.is_unoptimised && fork->node != NO_INDEX &&
@@ -81,7 +85,7 @@ static bool drops_own_code(const struct solver *solver, const struct chosen_leg 
 /* A decision that is the same in every round may be made ahead of its loop. */
 static bool may_be_hoisted(const struct solver *solver, const struct chosen_leg *leg)
 {
-	if (leg->cost < HOISTED_FIT || leg->to == NO_INDEX ||
+	if (leg->cost < POOR_FIT || leg->to == NO_INDEX ||
 	    leg->to != solver_end_of(solver, solver->current - solver->states))
 		return false;
 	const struct slice *slice = &solver->copy->slices[solver->current - solver->states];

@@ -134,7 +134,8 @@ static void count_ways(struct solver *solver, const struct fork *fork)
 void solver_count_unnamed_ways(struct solver *solver)
 {
 	FOR_EACH(fork, solver->forks)
-		if (fork->is_own_branch && fork->node != NO_INDEX && fork->node == fork->own_node &&
+		if (fork->is_own_branch && !fork->run && fork->node != NO_INDEX &&
+		    fork->node == fork->own_node &&
 		    solver->function->nodes[fork->node].kind == NODE_TEST)
 			count_ways(solver, fork);
 }

@@ -64,10 +64,11 @@ static bool has_call(const struct solver *solver, const struct node *node,
 	return false;
 }
 
+/* It takes the arguments. */
 static void queue_call(struct solver *solver, uint32_t node, struct known_function *callee,
-		       enum doubt doubt, uint32_t depth)
+		       struct known_argument *arguments, enum doubt doubt, uint32_t depth)
 {
-	struct vanished_call call = { callee, solver->copy->scope, depth, NULL };
+	struct vanished_call call = { callee, solver->copy->scope, depth, NULL, arguments };
 	struct slice slice = { 0,	  0,	    0,
 			       NO_INDEX,  NO_INDEX, AT_CALLER,
 			       AT_CALLER, doubt,    .first_block = NO_INDEX };
@@ -126,7 +127,7 @@ static void guess_meanings(struct solver *solver, uint32_t node, struct known_fu
 		if (hmgeti(solver->guessed, slight[i]) < 0 &&
 		    (all_decide || !decides(slight[i]->source))) {
 			hmput(solver->guessed, slight[i], true);
-			queue_call(solver, node, slight[i], DOUBT_NO_TRACE, depth);
+			queue_call(solver, node, slight[i], NULL, DOUBT_NO_TRACE, depth);
 		}
 	}
 }
@@ -150,7 +151,7 @@ static void find_at(struct solver *solver, uint32_t index, const struct named_ca
 	 */
 	bool may_be_called = only && only->has_own_code && only->source->calls;
 	if (only && (is_certain || function_is_slight(only->source)))
-		return queue_call(solver, index, only,
+		return queue_call(solver, index, only, solver_arguments_of(solver, call),
 				  node->is_opaque || may_be_called ? DOUBT_NO_TRACE : DOUBT_NONE,
 				  depth);
 	guess_meanings(solver, index, first, call, depth);

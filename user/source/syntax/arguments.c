@@ -1,0 +1,123 @@
+/* Which arguments are constants, and which parameters keep their value throughout a function. */
+#include "source/syntax/builder.h"
+
+#include <sys/param.h>
+
+enum {
+	MOST_PARAMETERS = 32 /* Later ones are not followed. */
+};
+
+/* The first item of a list. */
+static struct extent first_item(struct parser *parser, struct extent list)
+{
+	uint32_t at = list.first;
+	while (at < list.end && word_at(parser, at) != ',') {
+		uint32_t skipped = parser_skip_template(parser, at, list.end);
+		at = skipped > at ? skipped : token_after(parser, at);
+	}
+	return (struct extent){ list.first, MIN(at, list.end) };
+}
+
+/* Its name, or 0. A reference or a template's class may be more than the constant that it is given.
+ */
+static uint32_t plain_parameter(const struct parser *parser, struct extent item)
+{
+	uint32_t name = 0;
+	for (uint32_t at = item.first; at < item.end && word_at(parser, at) != '='; at++) {
+		uint32_t word = word_at(parser, at);
+		if (word == '&' || word == WORD_AND || word == '<' || word_opens(word) ||
+		    word == WORD_ELLIPSIS)
+			return 0;
+		name = at > item.first && is_name_at(parser, at) ? word : 0;
+	}
+	return name;
+}
+
+static bool may_be_type(const struct parser *parser, uint32_t at)
+{
+	return is_name_at(parser, at) || word_is_type(word_at(parser, at));
+}
+
+/* After a type, it names another variable. */
+static bool may_change(const struct parser *parser, uint32_t at)
+{
+	struct extent name = bracketed_name(parser, at);
+	uint32_t after = word_at(parser, name.end);
+	bool escapes =
+		word_at(parser, name.first - 1) == '&' && after != WORD_ARROW && after != '[';
+	bool is_stored_through = word_at(parser, name.first - 1) == '*' && word_assigns(after) &&
+				 !may_be_type(parser, name.first - 2);
+	return escapes || (name_is_changed(parser, at) && !is_stored_through) ||
+	       may_be_type(parser, at - 1);
+}
+
+void builder_find_parameters(struct builder *builder, uint32_t open)
+{
+	struct parser *parser = builder->parser;
+	struct extent rest = inside(parser, open);
+	while (rest.first < rest.end && arrlenu(builder->parameters) < MOST_PARAMETERS) {
+		struct extent item = first_item(parser, rest);
+		arrput(builder->parameters, plain_parameter(parser, item));
+		rest.first = item.end + 1;
+	}
+	for (uint32_t at = rest.end; builder->parameters && at < builder->definition.end; at++) {
+		uint32_t word = word_at(parser, at);
+		FOR_EACH(name, word >= WORD_DEFINE ? builder->parameters : NULL)
+			if (*name == word && may_change(parser, at))
+				*name = 0;
+	}
+}
+
+uint8_t builder_parameter(const struct builder *builder, struct extent extent)
+{
+	FOR_EACH(name, extent.first + 1 == extent.end ? builder->parameters : NULL)
+		if (*name && *name == word_at(builder->parser, extent.first))
+			return name - builder->parameters + 1;
+	return 0;
+}
+
+static bool is_address(const struct parser *parser, struct extent item)
+{
+	uint32_t word = word_at(parser, item.first);
+	return (word == WORD_LITERAL && item.end == item.first + 1) ||
+	       (word == '&' && item.end == item.first + 2);
+}
+
+/* A build may give a macro another value than the reader has seen. */
+static bool may_vary(const struct parser *parser, struct extent item)
+{
+	for (uint32_t at = item.first; at < item.end; at++)
+		if (parser->tokens[at].flags & (TOKEN_ASSUMED | TOKEN_DEFAULT))
+			return true;
+	return false;
+}
+
+static void add_argument(struct builder *builder, struct extent item, uint8_t position)
+{
+	struct parser *parser = builder->parser;
+	item = operand_unwrap(parser, item);
+	struct known_argument argument = { builder_parameter(builder, item), ARGUMENT_PARAMETER,
+					   position };
+	int64_t value;
+	if (is_address(parser, item))
+		argument.kind = ARGUMENT_ADDRESS;
+	else if (operand_evaluate(parser, item, &value) && value == (int32_t)value &&
+		 !may_vary(parser, item))
+		argument = (struct known_argument){ (int32_t)value, ARGUMENT_CONSTANT, position };
+	else if (!argument.value)
+		return;
+	arrput(builder->function->arguments, argument);
+}
+
+void builder_read_arguments(struct builder *builder, uint32_t open, struct named_call *call)
+{
+	struct extent rest = inside(builder->parser, open);
+	call->first_known = arrlenu(builder->function->arguments);
+	for (uint8_t position = 1; rest.first < rest.end && position <= MOST_PARAMETERS;
+	     position++) {
+		struct extent item = first_item(builder->parser, rest);
+		add_argument(builder, item, position);
+		rest.first = item.end + 1;
+	}
+	call->known_count = arrlenu(builder->function->arguments) - call->first_known;
+}

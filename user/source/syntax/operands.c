@@ -1,0 +1,52 @@
+/* Reads one operand through the brackets, the casts and the hints that are around it. */
+#include "base/text.h"
+#include "source/syntax/builder.h"
+#include "source/syntax/constants.h"
+
+bool token_is_spelled(const struct parser *parser, uint32_t at, const char *spelling)
+{
+	return !text_compare(parser->words->all[word_at(parser, at)].text, spelling);
+}
+
+struct extent operand_unwrap(struct parser *parser, struct extent extent)
+{
+	for (;;) {
+		struct extent rest = { extent.first + 1, extent.end };
+		if (extent_is_group(parser, extent)) {
+			extent = inside(parser, extent.first);
+		} else if (extent_is_group(parser, rest) &&
+			   token_is_spelled(parser, extent.first, "__builtin_expect")) {
+			extent = inside(parser, rest.first);
+			extent.end = parser_find(parser, extent, ',');
+		} else {
+			return extent;
+		}
+	}
+}
+
+/* Only a type comes just before an operand, or ends like one. */
+static bool starts_with_cast(const struct parser *parser, struct extent extent)
+{
+	if (word_at(parser, extent.first) != '(' || token_after(parser, extent.first) >= extent.end)
+		return false;
+	uint32_t close = parser->partners[extent.first];
+	uint32_t last = word_at(parser, close - 1), next = word_at(parser, close + 1);
+	return next >= WORD_VOID || word_is_type(last) || last == '*' ||
+	       (next == '(' && close == extent.first + 2);
+}
+
+bool operand_evaluate(struct parser *parser, struct extent extent, int64_t *value)
+{
+	*value = 0;
+	extent = operand_unwrap(parser, extent);
+	bool is_cast = starts_with_cast(parser, extent);
+	if (is_cast)
+		extent.first = token_after(parser, extent.first);
+	if (extent.first + 1 == extent.end && (token_is_spelled(parser, extent.first, "NULL") ||
+					       token_is_spelled(parser, extent.first, "nullptr")))
+		return true;
+	/* The type may be too narrow for any other value. */
+	return constant_evaluate_named(parser->words, &parser->tokens[extent.first],
+				       extent.end - extent.first, value) &&
+	       (!is_cast || (*value >= 0 && *value <= INT8_MAX));
+}

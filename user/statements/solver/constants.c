@@ -1,0 +1,103 @@
+/*
+ * Where an inlined call has a constant for an argument, the compiler has decided each test of that
+ * parameter, and left no code of it. The source says how.
+ */
+#include "statements/solver/solver.h"
+
+static const struct known_argument *argument_at(const struct copy *copy, uint8_t position)
+{
+	FOR_EACH(argument, copy->arguments)
+		if (argument->position == position)
+			return argument;
+	return NULL;
+}
+
+struct known_argument *solver_arguments_of(const struct solver *solver,
+					   const struct named_call *call)
+{
+	struct known_argument *known = NULL;
+	for (uint32_t i = 0; call->argument_count != ANY_ARGUMENTS && i < call->known_count; i++) {
+		const struct known_argument *given =
+			&solver->function->arguments[call->first_known + i];
+		const struct known_argument *value =
+			given->kind == ARGUMENT_PARAMETER ? argument_at(solver->copy, given->value)
+							  : given;
+		if (value)
+			arrput(known, ((struct known_argument){ value->value, value->kind,
+								given->position }));
+	}
+	return known;
+}
+
+/* NULL unless just one call of its node may mean the copy's function. */
+static const struct named_call *call_of(const struct source_function *caller,
+					const struct copy *copy)
+{
+	const struct node *node = &caller->nodes[copy->call_node];
+	const struct source_function *callee = copy->match.function->source;
+	const struct named_call *found = NULL;
+	for (uint32_t i = 0; i < node->call_count; i++) {
+		const struct named_call *call = &caller->calls[node->first_call + i];
+		if (call->name != callee->name || !function_fits_call(callee, call))
+			continue;
+		if (found)
+			return NULL;
+		found = call;
+	}
+	return found;
+}
+
+void solver_pass_arguments(struct solver *solver)
+{
+	FOR_EACH(index, solver->copy->children) {
+		struct copy *child = &solver->copies->all[*index];
+		const struct named_call *call =
+			child->call_node != NO_INDEX && child->match.function &&
+					!child->is_variant && !solver->copy->is_variant
+				? call_of(solver->function, child)
+				: NULL;
+		if (call)
+			child->arguments = solver_arguments_of(solver, call);
+	}
+}
+
+uint32_t solver_known_arm(const struct solver *solver, uint32_t index)
+{
+	const struct node *node = &solver->function->nodes[index];
+	struct question question = node->question;
+	const struct known_argument *argument = argument_at(solver->copy, question.parameter);
+	if (!argument || !node_decides(node) || node->hidden_test_count)
+		return NO_INDEX;
+	bool asks_for_null = node->kind == NODE_TEST && question.kind == ASKS_EQUAL_TO_CONSTANT &&
+			     !question.constant && !question.mask;
+	if (argument->kind == ARGUMENT_ADDRESS)
+		return asks_for_null ? function_arm_for(solver->function, index, 1) : NO_INDEX;
+	/* What a negative argument becomes depends on the parameter's type. */
+	bool is_sure = argument->value >= 0 || !question.constant;
+	return is_sure && (argument->value >= 0 || node->kind == NODE_TEST)
+		       ? function_arm_for(solver->function, index, argument->value)
+		       : NO_INDEX;
+}
+
+/* C++ may change a parameter through a reference, and the decision then has code. */
+static void decide(struct solver *solver, uint32_t index)
+{
+	const struct node *node = &solver->function->nodes[index];
+	struct node_facts *facts = &solver->facts[index];
+	uint32_t known = solver_known_arm(solver, index);
+	bool may_be_changed =
+		facts->has_code &&
+		solver->catalog->files[solver->copy->match.function->file].syntax->is_cplusplus;
+	facts->is_decided = known != NO_INDEX && !facts->branch_count && !may_be_changed &&
+			    pooled_node(solver, index) == index;
+	for (uint32_t i = 0; facts->is_decided && i < node->edge_count; i++) {
+		uint32_t arm = node_successor(solver->function, index, i);
+		solver->facts[arm].is_ruled_out = arm != known;
+	}
+}
+
+void solver_decide_constants(struct solver *solver)
+{
+	for (uint32_t i = HEADING_NODE; solver->copy->arguments && i < arrlenu(solver->facts); i++)
+		decide(solver, i);
+}

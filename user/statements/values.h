@@ -1,0 +1,20 @@
+/*
+ * The constants of a run and their neighbours stand for all the values that it may be asked about,
+ * since no comparison of the source or of the code divides those between them.
+ */
+#pragma once
+
+#include "profile/evidence.h"
+#include "source/syntax/syntax.h"
+
+/* The caller frees both arrays. A switch has no tests. */
+uint32_t *run_tests(const struct source_function *function, uint32_t run);
+/* In order. NULL if a constant is not known, or if there are too many. */
+int32_t *run_values(const struct source_function *function, uint32_t run);
+
+/* Whether the jump compares with one of the values. It may correct what was added to those. */
+bool condition_fit(struct condition *condition, const int32_t *values);
+/* Only for one that fits. */
+bool condition_holds_for(struct condition condition, int32_t value);
+/* The value as the jump has it, without a sign. */
+uint32_t condition_operand(struct condition condition, int32_t value);
