@@ -32,6 +32,7 @@ static bool space_has_frames(const struct tracer *tracer, const struct space *sp
 	return space->has_frames;
 }
 
+/* The child knows of no closed copy, since another thread may have left that after the fork. */
 struct space *space_fork(struct tracer *tracer, const struct task *parent, int child)
 {
 	const struct space *original = parent->process->space;
@@ -47,7 +48,6 @@ struct space *space_fork(struct tracer *tracer, const struct task *parent, int c
 		hmputs(space->untraced, original->untraced[i]);
 	FOR_EACH(edit, original->edits)
 		arrput(space->edits, *edit);
-	space->closed = original->closed;
 	space->ptrace_hook = original->ptrace_hook;
 	space->linker = original->linker;
 	space->leak_checker = original->leak_checker;
