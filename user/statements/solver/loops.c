@@ -26,15 +26,6 @@ static struct multiple *find_multiples(const struct source_function *function, u
 	return multiples;
 }
 
-static void drop_stamped(const struct solver *solver, struct node_share *shares)
-{
-	size_t kept = 0;
-	FOR_EACH(share, shares)
-		if (solver->facts[share->node].slice != solver->stamp)
-			shares[kept++] = *share;
-	arrtruncate(shares, kept);
-}
-
 static void count_loop(struct solver *solver, uint32_t test)
 {
 	AUTO(arrfree) struct multiple *multiples = find_multiples(solver->function, test);
@@ -44,8 +35,7 @@ static void count_loop(struct solver *solver, uint32_t test)
 		facts->slice = solver->stamp;
 		facts->total = facts->doubt = 0;
 	}
-	drop_stamped(solver, solver->shares);
-	drop_stamped(solver, solver->doubts);
+	solver_uncount_stamped(solver);
 	for (size_t i = 0, count = arrlenu(solver->shares); i < count; i++) {
 		struct node_share start = solver->shares[i];
 		if (start.node != test - START_TO_TEST)

@@ -309,19 +309,13 @@ static struct node_sums *sums_new(const struct solver *solver)
 	return sums;
 }
 
-static void drop_settled(struct node_share *shares, const struct node_sums *sums)
-{
-	size_t kept = 0;
-	FOR_EACH(share, shares)
-		if (!sums[share->node].is_settled)
-			shares[kept++] = *share;
-	arrtruncate(shares, kept);
-}
-
 static void sums_hand_in(struct solver *solver, struct node_sums *sums)
 {
-	drop_settled(solver->shares, sums);
-	drop_settled(solver->doubts, sums);
+	solver->stamp++;
+	for (uint32_t i = 0; i < arrlenu(solver->facts); i++)
+		if (sums[i].is_settled)
+			solver->facts[i].slice = solver->stamp;
+	solver_uncount_stamped(solver);
 	for (uint32_t i = 0; i < arrlenu(solver->facts); i++) {
 		struct term *terms = sums[i].count.terms;
 		if (sums[i].is_settled && arrlenu(terms))

@@ -22,6 +22,21 @@ void solver_count(struct solver *solver, uint32_t node, const struct slice *slic
 	facts->total = count_add(facts->total, doubt ? 0 : weight->total);
 }
 
+static void drop_stamped(const struct solver *solver, struct node_share *shares)
+{
+	size_t kept = 0;
+	FOR_EACH(share, shares)
+		if (solver->facts[share->node].slice != solver->stamp)
+			shares[kept++] = *share;
+	arrtruncate(shares, kept);
+}
+
+void solver_uncount_stamped(struct solver *solver)
+{
+	drop_stamped(solver, solver->shares);
+	drop_stamped(solver, solver->doubts);
+}
+
 static int compare_shares(const void *left, const void *right)
 {
 	const struct node_share *a = left, *b = right;

@@ -365,6 +365,8 @@ void solver_find_vanished(struct solver *solver, uint32_t depth);
 /* The slice passed the node; with a doubt, it may have. */
 void solver_count(struct solver *solver, uint32_t node, const struct slice *slice,
 		  enum doubt doubt);
+/* Takes back the slices that were counted for the nodes with the current stamp. */
+void solver_uncount_stamped(struct solver *solver);
 /* Adds the items of every copy that has a function. */
 void statements_deduce(struct catalog *catalog, struct copies *copies, struct count_options options,
 		       struct proc_counts *counts);
