@@ -71,7 +71,7 @@ enum operation {
 	OP_ADDRESS = 0x8d,
 };
 
-enum condition {
+enum condition_code {
 	IF_BELOW = 2,
 	IF_NOT_BELOW = 3,
 	IF_EQUAL = 4,
