@@ -68,22 +68,104 @@ int main() {{
     assert arms == "one way 2 | one way 1"
 
 
-@COMPILERS
-def test_a_parameter_that_a_reference_changes_is_no_constant(checkout, cc):
-    checkout.write({"a.cpp": f"""\
-volatile int sink = 1;
-inline void load(int &into) {{ into = sink; }}
-{KEPT} void note() {{ sink = 2; }}
-static inline void check(int flag)
-{{
-  load(flag);
-  if (flag)
-    note();
+# A parameter, what comes before its test, the test, the argument, and whether the test then holds.
+MISLEADING_ARGUMENTS = [
+    ("bool b", "", "b == 1", "4", True),
+    ("unsigned char c", "", "c == 0", "256", True),
+    ("signed char c", "", "c < 0", "200", True),
+    ("unsigned u", "", "u > -1", "1", False),
+    ("unsigned u", "", "u < 5", "-1", False),
+    ("long x", "", "x < 0", "~0u", False),
+    ("int x", "", "x == 1", "(bool)2", True),
+    ("int x", "", "x > LEVEL", "2", False),
+    ("int x", "", "x == 3", "THAT_LEVEL", True),
+    ("int x", "enum { ON = 2 };", "x == ON", "1", False),
+    ("opposite o", "", "o", "1", False),
+    ("int x", "clear(x);", "x", "1", False),
+    ("int x", "int &same = x; same = 0;", "x", "1", False),
+    ("int x", "if (x) return check(x - 1);", "!x", "2", True),
+]
+
+
+@pytest.mark.parametrize("cc", ["g++", "clang++"])
+def test_an_argument_decides_no_test_that_sees_another_value(checkout, cc):
+    head = """\
+#ifndef LEVEL
+#define LEVEL 1
+#endif
+enum { THAT_LEVEL = LEVEL, ON = 1 };
+struct opposite { bool is; opposite(int x) : is(!x) {} operator bool() const { return is; } };
+inline void clear(int &x) { x = 0; }
+int yes, no;
+"""
+    functions = [f"""\
+static inline void check({parameter}) {{ {before}
+  if ({test})
+    yes += 3;
+  else
+    no ^= 5;
 }}
-int main() {{ check(0); }}
-"""})
-    checkout.record({"gcc": "g++", "clang": "clang++"}[cc] + " -O2 -g a.cpp -o program")
-    assert checkout.sources()["a.cpp"].lines[8] == 1
+{KEPT} void call{n}() {{ check({argument}); }}
+""".replace("check", f"check{n}")
+        for n, (parameter, before, test, argument, _) in enumerate(MISLEADING_ARGUMENTS)]
+    calls = "".join(f"call{n}(); " for n in range(len(functions)))
+    checkout.write({"a.cpp": head + "".join(functions) + f"int main() {{ {calls}}}\n"})
+    checkout.record(f"{cc} -O2 -g -w -DLEVEL=3 a.cpp -o program")
+    lines = checkout.sources()["a.cpp"].lines
+    wrong = [case for n, case in enumerate(MISLEADING_ARGUMENTS)
+             for line, ran in ((10 + 7 * n, case[-1]), (12 + 7 * n, not case[-1]))
+             if bool(lines.get(line, ran)) != ran]
+    assert wrong == []
+
+
+RUNS = [("int", "x > 0 && x < 100", "x == 0", -1, [0, 1, 0, 0]),
+        ("int", "x != 0 && x < 8", "x == 9", 9, [1, 0, 0, 1]),
+        ("unsigned long", "x < 5 || x == -1", "x == 7", -1, [0, 1, 1, 0])]
+
+
+@pytest.mark.parametrize("cc, kind, test, other, value, truth", [
+    *((cc, *run) for cc in ("gcc", "clang") for run in RUNS),
+    ("gcc", "int", "x == 10 || x == LIMIT", "x == 7", 20, [0, 1, 1, 0])])
+def test_the_arms_of_a_run_are_right_or_open(checkout, cc, kind, test, other, value, truth):
+    arms = arms_at(checkout, {"a.c": f"""\
+#ifndef LIMIT
+#define LIMIT 10
+#endif
+int total; volatile {kind} sink, in = {value};
+{KEPT} void note(int x) {{ sink = x; }}
+{KEPT} void see({kind} x)
+{{
+  if ({test})
+    note(1);
+  else if ({other})
+    total += 3;
+  note(0);
+}}
+int main(void) {{ see(in); }}
+"""}, f"{cc} -O2 -DLIMIT=20", 8)
+    shown = re.findall(r"(true|false|one way) (\S)", arms)
+    assert len(shown) == 4
+    assert [count for (name, count), true in zip(shown, truth)
+            if name != "one way" and count not in ("?", str(true))] == []
+
+
+@COMPILERS
+def test_the_build_may_give_a_label_another_value(checkout, cc):
+    arms = arms_at(checkout, {"a.c": """\
+#ifndef FIRST
+#define FIRST 5
+#define SECOND 10
+#endif
+volatile int sink, in = 10;
+int main(void)
+{
+  switch (in) {
+  case FIRST: sink = 7; break;
+  case SECOND: sink = 8; break;
+  }
+}
+"""}, f"{cc} -DFIRST=10 -DSECOND=20", 8)
+    assert arms == "case at line 9: 1 | case at line 10: 0 | default 0"
 
 
 @COMPILERS

@@ -110,7 +110,7 @@ struct answer condition_answer(struct condition condition, const struct node *no
 	struct answer answer = answer_question(question, condition);
 	answer.is_true_if_taken ^= condition.holds_if_taken == question.is_negated;
 	/* A loop may count in its own way, and an inlined call may have jumps. */
-	if (nodes[test].is_loop_test || nodes[test].call_count)
+	if (nodes[test].is_loop_test || nodes[test].call_count || question.is_unsure)
 		answer.likeness = MAX(answer.likeness, MAY_ASK_ANYTHING);
 	return answer;
 }

@@ -40,26 +40,47 @@ static int32_t *with_neighbours(int32_t *constants, int64_t least)
 	return values;
 }
 
-/* The value of some tests is taken to have no sign, unless one of them asks about that. */
-int32_t *run_values(const struct source_function *function, uint32_t run)
+/* How the tests of a run treat a sign. */
+struct signs {
+	bool orders;	   /* One asks for a value below a constant. */
+	bool is_signed;	   /* That constant is 0. */
+	bool has_negative; /* One asks for a negative constant, which may be a large one. */
+};
+
+static struct signs add_tests(const struct source_function *function, uint32_t run,
+			      int32_t **constants)
 {
-	AUTO(arrfree) int32_t *constants = NULL;
 	AUTO(arrfree) uint32_t *tests = run_tests(function, run);
-	bool has_sign = !tests;
+	struct signs signs = { 0 };
 	FOR_EACH(test, tests) {
 		struct question question = function->nodes[*test].question;
-		arrput(constants, question.constant);
-		has_sign |= question.constant < (question.kind == ASKS_BELOW_CONSTANT);
+		bool orders = question.kind == ASKS_BELOW_CONSTANT;
+		arrput(*constants, question.constant);
+		signs.orders |= orders;
+		signs.is_signed |= orders && !question.constant;
+		signs.has_negative |= question.constant < 0;
 	}
-	FOR_EACH(label, tests ? NULL : function->labels) {
+	return signs;
+}
+
+int32_t *run_values(const struct source_function *function, uint32_t run, bool may_have_no_sign)
+{
+	AUTO(arrfree) int32_t *constants = NULL;
+	struct signs signs = add_tests(function, run, &constants);
+	if (signs.orders && signs.has_negative && !signs.is_signed)
+		return NULL;
+	FOR_EACH(label, function->nodes[run].kind == NODE_SWITCH ? function->labels : NULL) {
 		if (label->selector != run)
 			continue;
-		if (!label->is_known)
+		if (!label->is_sure)
 			return NULL;
 		arrput(constants, label->low);
 		arrput(constants, label->high);
 	}
-	return with_neighbours(constants, has_sign ? INT32_MIN : 0);
+	bool has_no_sign = may_have_no_sign && signs.orders && !signs.is_signed;
+	if (signs.orders && !has_no_sign)
+		arrput(constants, -1);
+	return with_neighbours(constants, has_no_sign ? 0 : INT32_MIN);
 }
 
 static unsigned unused_bits(struct condition condition)

@@ -9,8 +9,11 @@
 
 /* The caller frees both arrays. A switch has no tests. */
 uint32_t *run_tests(const struct source_function *function, uint32_t run);
-/* In order. NULL if a constant is not known, or if there are too many. */
-int32_t *run_values(const struct source_function *function, uint32_t run);
+/*
+ * In order. NULL if a constant is not sure, or if there are too many. With `may_have_no_sign`, the
+ * code has ordered the value as it is, without a sign.
+ */
+int32_t *run_values(const struct source_function *function, uint32_t run, bool may_have_no_sign);
 
 /* Whether the jump compares with one of the values. It may correct what was added to those. */
 bool condition_fit(struct condition *condition, const int32_t *values);

@@ -1,6 +1,7 @@
 /* Which arguments are constants, and which parameters keep their value throughout a function. */
 #include "source/syntax/builder.h"
 
+#include <fnmatch.h>
 #include <sys/param.h>
 
 enum {
@@ -18,19 +19,40 @@ static struct extent first_item(struct parser *parser, struct extent list)
 	return (struct extent){ list.first, MIN(at, list.end) };
 }
 
-/* Its name, or 0. A reference or a template's class may be more than the constant that it is given.
- */
+static bool is_plain_type(const struct parser *parser, uint32_t at)
+{
+	uint32_t word = word_at(parser, at);
+	return word == '*' || word == WORD_ENUM || (word >= WORD_CHAR && word <= WORD_BOOL) ||
+	       (is_name_at(parser, at) && !fnmatch("*_t", parser->words->all[word].text, 0));
+}
+
+/* Its name, or 0. A reference or a class may be more than the constant that it is given. */
 static uint32_t plain_parameter(const struct parser *parser, struct extent item)
 {
 	uint32_t name = 0;
+	bool is_plain = !parser->is_cplusplus;
 	for (uint32_t at = item.first; at < item.end && word_at(parser, at) != '='; at++) {
 		uint32_t word = word_at(parser, at);
 		if (word == '&' || word == WORD_AND || word == '<' || word_opens(word) ||
 		    word == WORD_ELLIPSIS)
 			return 0;
-		name = at > item.first && is_name_at(parser, at) ? word : 0;
+		name = at > item.first && is_plain && is_name_at(parser, at) ? word : 0;
+		is_plain |= is_plain_type(parser, at);
 	}
 	return name;
+}
+
+/* Whether C++ may bind a reference to it: as a whole argument, after >>, or in `&other = name`. */
+static bool may_be_bound(const struct parser *parser, struct extent name)
+{
+	uint32_t before = word_at(parser, name.first - 1), after = word_at(parser, name.end);
+	bool is_item =
+		(before == ',' || word_opens(before)) && (after == ',' || word_closes(after));
+	bool is_only_argument =
+		word_at(parser, name.first) == '(' && called_word(parser, name.first) != WORD_END;
+	return is_item || is_only_argument || before == WORD_SHIFT_RIGHT ||
+	       (before == '=' && (word_at(parser, name.first - 3) == '&' ||
+				  word_at(parser, name.first - 3) == WORD_AND));
 }
 
 static bool may_be_type(const struct parser *parser, uint32_t at)
@@ -47,8 +69,8 @@ static bool may_change(const struct parser *parser, uint32_t at)
 		word_at(parser, name.first - 1) == '&' && after != WORD_ARROW && after != '[';
 	bool is_stored_through = word_at(parser, name.first - 1) == '*' && word_assigns(after) &&
 				 !may_be_type(parser, name.first - 2);
-	return escapes || (name_is_changed(parser, at) && !is_stored_through) ||
-	       may_be_type(parser, at - 1);
+	return escapes || (parser->is_cplusplus && may_be_bound(parser, name)) ||
+	       (name_is_changed(parser, at) && !is_stored_through) || may_be_type(parser, at - 1);
 }
 
 void builder_find_parameters(struct builder *builder, uint32_t open)
@@ -62,8 +84,11 @@ void builder_find_parameters(struct builder *builder, uint32_t open)
 	}
 	for (uint32_t at = rest.end; builder->parameters && at < builder->definition.end; at++) {
 		uint32_t word = word_at(parser, at);
+		/* A call of itself may become a loop, which gives each parameter another value. */
+		bool recurs = word == word_at(parser, builder->definition.name) &&
+			      word_at(parser, at + 1) == '(';
 		FOR_EACH(name, word >= WORD_DEFINE ? builder->parameters : NULL)
-			if (*name == word && may_change(parser, at))
+			if (recurs || (*name == word && may_change(parser, at)))
 				*name = 0;
 	}
 }
@@ -83,13 +108,13 @@ static bool is_address(const struct parser *parser, struct extent item)
 	       (word == '&' && item.end == item.first + 2);
 }
 
-/* A build may give a macro another value than the reader has seen. */
-static bool may_vary(const struct parser *parser, struct extent item)
+/* The reader works without types, so it is not to be trusted with a sign. */
+static bool is_sure(const struct parser *parser, struct extent item)
 {
 	for (uint32_t at = item.first; at < item.end; at++)
-		if (parser->tokens[at].flags & (TOKEN_ASSUMED | TOKEN_DEFAULT))
-			return true;
-	return false;
+		if (word_at(parser, at) == '-' || word_at(parser, at) == '~')
+			return false;
+	return !operand_may_vary(parser, item);
 }
 
 static void add_argument(struct builder *builder, struct extent item, uint8_t position)
@@ -101,8 +126,8 @@ static void add_argument(struct builder *builder, struct extent item, uint8_t po
 	int64_t value;
 	if (is_address(parser, item))
 		argument.kind = ARGUMENT_ADDRESS;
-	else if (operand_evaluate(parser, item, &value) && value == (int32_t)value &&
-		 !may_vary(parser, item))
+	else if (operand_evaluate(parser, item, &value) && value >= 0 && value <= INT32_MAX &&
+		 is_sure(parser, item))
 		argument = (struct known_argument){ (int32_t)value, ARGUMENT_CONSTANT, position };
 	else if (!argument.value)
 		return;

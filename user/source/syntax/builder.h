@@ -154,6 +154,9 @@ struct extent operand_unwrap(struct parser *parser, struct extent extent);
 /* False unless it is an integer constant, a known enumerator or a null pointer. */
 bool operand_evaluate(struct parser *parser, struct extent extent, int64_t *value);
 
+/* Whether a build may give that constant another value than the reader has. */
+bool operand_may_vary(const struct parser *parser, struct extent extent);
+
 /* arguments.c: `open` is the bracket of the list. */
 void builder_find_parameters(struct builder *builder, uint32_t open);
 /* The position of the unchanging parameter that the extent is, or 0. */

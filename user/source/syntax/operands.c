@@ -42,6 +42,9 @@ bool operand_evaluate(struct parser *parser, struct extent extent, int64_t *valu
 	bool is_cast = starts_with_cast(parser, extent);
 	if (is_cast)
 		extent.first = token_after(parser, extent.first);
+	if (is_cast && (token_after(parser, extent.first) != extent.end ||
+			word_at(parser, extent.first - 2) == WORD_BOOL))
+		return false;
 	if (extent.first + 1 == extent.end && (token_is_spelled(parser, extent.first, "NULL") ||
 					       token_is_spelled(parser, extent.first, "nullptr")))
 		return true;
@@ -49,4 +52,16 @@ bool operand_evaluate(struct parser *parser, struct extent extent, int64_t *valu
 	return constant_evaluate_named(parser->words, &parser->tokens[extent.first],
 				       extent.end - extent.first, value) &&
 	       (!is_cast || (*value >= 0 && *value <= INT8_MAX));
+}
+
+bool operand_may_vary(const struct parser *parser, struct extent extent)
+{
+	for (uint32_t at = extent.first; at < extent.end; at++) {
+		const struct word *word = &parser->words->all[word_at(parser, at)];
+		if (word->may_vary || (word->is_number &&
+				       parser->tokens[at].flags & (TOKEN_ASSUMED | TOKEN_DEFAULT) &&
+				       is_from_macro(parser, at)))
+			return true;
+	}
+	return false;
 }

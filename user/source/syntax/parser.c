@@ -181,6 +181,7 @@ static struct error *parse_tokens(struct parser *parser, struct syntax *syntax)
 	TRY(match_brackets(parser));
 	parse_declarations(parser, (struct extent){ 0, arrlenu(parser->tokens) - 1 },
 			   (struct scope_kind){ 0 });
+	parse_hidden_enumerators(parser);
 	while (arrlenu(parser->definitions) && parser->steps)
 		parse_bodies(parser, syntax);
 	ARRAY_SORT(syntax->functions, compare_functions);

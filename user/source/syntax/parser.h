@@ -119,6 +119,8 @@ void parse_lambda(struct parser *parser, uint32_t at, uint32_t body);
 
 /* enums.c: of what is between an enumeration's braces. */
 void parse_enumerators(struct parser *parser, struct extent rest);
+/* Once the definitions are found, notes the enumerators whose names also mean something else. */
+void parse_hidden_enumerators(struct parser *parser);
 
 /* definitions.c: it does not touch a function that is left out. */
 void parse_function(struct parser *parser, struct definition definition,

@@ -121,9 +121,12 @@ static struct question read_comparison(struct parser *parser, struct extent *ext
 	constant = has_constant ? constant : 0;
 	if (has_constant)
 		*extent = is_mirrored ? right : left;
-	/* As a signed constant of 32 bits, a larger one is in the wrong order. */
-	struct question question = { .kind = ASKS_ORDER, .is_computed = constant >= INT32_MAX };
-	if (word == WORD_EQUAL || word == WORD_NOT_EQUAL) {
+	/* The order of a large or a negative constant depends on its type. */
+	bool is_equality = word == WORD_EQUAL || word == WORD_NOT_EQUAL;
+	bool is_unsure = constant >= INT32_MAX || (constant < 0 && !is_equality) ||
+			 operand_may_vary(parser, is_mirrored ? left : right);
+	struct question question = { .kind = ASKS_ORDER, .is_unsure = is_unsure };
+	if (is_equality) {
 		question.kind = has_constant ? ASKS_EQUAL_TO_CONSTANT : ASKS_EQUAL;
 		question.constant = (int32_t)constant;
 		question.is_negated = word == WORD_NOT_EQUAL;
@@ -181,9 +184,13 @@ static void read_value(const struct builder *builder, struct extent value,
 {
 	struct parser *parser = builder->parser;
 	value = operand_unwrap(parser, value);
+	uint32_t end = value.end;
 	question->mask = read_mask(parser, &value);
+	question->is_unsure |= operand_may_vary(parser, (struct extent){ value.end, end });
 	question->is_computed |= computes(parser, value);
-	question->parameter = question->is_computed ? 0 : builder_parameter(builder, value);
+	question->parameter = question->is_computed || question->is_unsure
+				      ? 0
+				      : builder_parameter(builder, value);
 	question->subject = subject_of(parser, value);
 }
 

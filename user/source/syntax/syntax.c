@@ -49,9 +49,9 @@ static uint32_t case_for(const struct source_function *function, uint32_t select
 	FOR_EACH(label, function->labels) {
 		if (label->selector != selector)
 			continue;
-		if (label->is_known && label->low <= value && value <= label->high)
+		if (label->is_sure && label->low <= value && value <= label->high)
 			return label->arm;
-		are_known &= label->is_known;
+		are_known &= label->is_sure;
 	}
 	for (uint32_t i = 0; are_known && i < function->nodes[selector].edge_count; i++)
 		if (function->nodes[node_successor(function, selector, i)].is_default)

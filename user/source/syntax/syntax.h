@@ -88,6 +88,7 @@ struct question {
 	uint8_t origin; /* enum value_origin */
 	bool is_negated;
 	bool is_computed;  /* The test works the value out, by more than the mask. */
+	bool is_unsure;	   /* The compiler may see another constant or mask. */
 	uint8_t parameter; /* From 1, if the value is one that never changes; or 0. */
 	uint32_t mask;	   /* The value is these bits of another, or 0. */
 	uint32_t subject;  /* A hash of the value's tokens, or 0 if it may be another each time. */
@@ -168,6 +169,7 @@ struct case_label {
 	uint32_t arm;
 	int32_t low, high;
 	bool is_known;
+	bool is_sure; /* No build can give it other values. */
 };
 
 /* Of a call or a function that has a pack, or `...`. */

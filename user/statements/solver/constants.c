@@ -61,6 +61,16 @@ void solver_pass_arguments(struct solver *solver)
 	}
 }
 
+/* The parameter may be a bool, a char, or have no sign, and the decision then goes another way. */
+static bool may_be_converted(const struct node *decision, int32_t value)
+{
+	struct question question = decision->question;
+	bool asks_for_true = decision->kind == NODE_TEST &&
+			     question.kind == ASKS_EQUAL_TO_CONSTANT && question.constant == 1;
+	return question.constant < 0 || (value > 1 && asks_for_true) ||
+	       (value > INT8_MAX && !question.mask);
+}
+
 uint32_t solver_known_arm(const struct solver *solver, uint32_t index)
 {
 	const struct node *node = &solver->function->nodes[index];
@@ -72,25 +82,19 @@ uint32_t solver_known_arm(const struct solver *solver, uint32_t index)
 			     !question.constant && !question.mask;
 	if (argument->kind == ARGUMENT_ADDRESS)
 		return asks_for_null ? function_arm_for(solver->function, index, 1) : NO_INDEX;
-	/* What a negative argument becomes depends on the parameter's type. */
-	bool is_sure = argument->value >= 0 || !question.constant;
-	return is_sure && (argument->value >= 0 || node->kind == NODE_TEST)
-		       ? function_arm_for(solver->function, index, argument->value)
-		       : NO_INDEX;
+	return may_be_converted(node, argument->value)
+		       ? NO_INDEX
+		       : function_arm_for(solver->function, index, argument->value);
 }
 
-/* C++ may change a parameter through a reference, and the decision then has code. */
 static void decide(struct solver *solver, uint32_t index)
 {
-	const struct node *node = &solver->function->nodes[index];
 	struct node_facts *facts = &solver->facts[index];
 	uint32_t known = solver_known_arm(solver, index);
-	bool may_be_changed =
-		facts->has_code &&
-		solver->catalog->files[solver->copy->match.function->file].syntax->is_cplusplus;
-	facts->is_decided = known != NO_INDEX && !facts->branch_count && !may_be_changed &&
-			    pooled_node(solver, index) == index;
-	for (uint32_t i = 0; facts->is_decided && i < node->edge_count; i++) {
+	facts->is_decided =
+		known != NO_INDEX && !facts->branch_count && pooled_node(solver, index) == index;
+	for (uint32_t i = 0; facts->is_decided && i < solver->function->nodes[index].edge_count;
+	     i++) {
 		uint32_t arm = node_successor(solver->function, index, i);
 		solver->facts[arm].is_ruled_out = arm != known;
 	}

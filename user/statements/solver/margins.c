@@ -17,6 +17,10 @@ enum {
 	ANY_MARGIN = LOST_COST - 1,
 };
 
+enum {
+	MOST_TRIES = 64 /* For one slice. Its later choices are not believed. */
+};
+
 static void stamp_visits(struct solver *solver, const struct visit *visits)
 {
 	solver->stamp++;
@@ -153,12 +157,16 @@ void solver_weigh_visits(struct solver *solver, uint32_t slice, unsigned cost)
 	const struct slice_state *state = &solver->states[slice];
 	bool drops_landmark = arrlenu(solver->dropped);
 	solver_find_suspects(solver, slice);
-	for (size_t i = 0; i < arrlenu(solver->visits) && cost < LOST_COST; i++) {
-		const struct visit *visit = &solver->visits[i];
-		if (is_choice(solver, visit) && !visit->doubt && !visit->is_weak &&
-		    !visit->is_resumed && !is_settled_by_jump(solver, state, i))
+	for (size_t i = 0, tries = 0; i < arrlenu(solver->visits) && cost < LOST_COST; i++) {
+		struct visit *visit = &solver->visits[i];
+		if (!is_choice(solver, visit) || visit->doubt || visit->is_weak ||
+		    visit->is_resumed || is_settled_by_jump(solver, state, i))
+			continue;
+		if (tries++ < MOST_TRIES)
 			try_without(solver, slice, visit->node,
 				    cost + margin_of(solver, state, i, drops_landmark));
+		else
+			visit->is_weak = !solver_is_told_by_values(solver, visit->node);
 	}
 	solver->current = state;
 	solver_share_jumps(solver, state);

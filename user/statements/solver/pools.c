@@ -33,7 +33,7 @@ static bool should_pool(const struct solver *solver, const struct run_jump *jump
 	FOR_EACH(test, tests)
 		if (solver->facts[*test].call_count)
 			return false;
-	AUTO(arrfree) int32_t *values = run_values(solver->function, jumps->run);
+	AUTO(arrfree) int32_t *values = run_values(solver->function, jumps->run, false);
 	bool all_fit = true;
 	for (size_t i = 0; i < count; i++) {
 		struct condition condition = jump_condition(solver, jumps[i].landmark);
@@ -69,15 +69,21 @@ struct pool {
 	bool **leaving; /* By slice, the values that it may have; or NULL. */
 };
 
-/* Whether the slice only leads from one jump of the pool to another. */
-static bool stays_within(const struct pool *pool, uint32_t slice)
+static bool has_only_own_code(const struct pool *pool, uint32_t slice)
 {
 	const struct slice_state *state = &pool->solver->states[slice];
 	for (uint32_t i = state->first_anchor; i < state->end_anchor; i++)
 		if (pool->solver->anchors[i].node != pool->run &&
 		    pool->solver->anchors[i].worth > STRAY_WORTH)
 			return false;
-	return pool->leaving[slice] && !state->leaves_run;
+	return true;
+}
+
+/* Whether the slice only leads from one jump of the pool to another. */
+static bool stays_within(const struct pool *pool, uint32_t slice)
+{
+	return pool->leaving[slice] && !pool->solver->states[slice].leaves_run &&
+	       has_only_own_code(pool, slice);
 }
 
 /* False if flow comes to the fork from elsewhere, or by a way that is not known yet. */
@@ -159,6 +165,15 @@ static int compare_nodes(const void *a, const void *b)
 	return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
+/* The code may go on to a test whose answer it could have known. A loop leads to an earlier one. */
+static bool goes_on_asking(const struct pool *pool, uint32_t slice)
+{
+	const struct slice_state *state = &pool->solver->states[slice];
+	return state->to != NO_INDEX && state->to > state->from &&
+	       pool->solver->forks[state->to].own_node == pool->run &&
+	       has_only_own_code(pool, slice);
+}
+
 static void find_possible_arms(const struct pool *pool, uint32_t slice)
 {
 	struct solver *solver = pool->solver;
@@ -178,16 +193,28 @@ static void find_possible_arms(const struct pool *pool, uint32_t slice)
 	}
 	state->first_possible = first;
 	state->possible_count = arrlenu(solver->possible_arms) - first;
-	state->leaves_run = ways == 1;
+	state->leaves_run = ways == 1 && !goes_on_asking(pool, slice);
 	if (ways)
 		array_sort(solver->possible_arms + first, state->possible_count, sizeof(uint32_t),
 			   compare_nodes);
 }
 
+static bool ignores_sign(const struct solver *solver, uint32_t run)
+{
+	FOR_EACH(fork, solver->forks) {
+		struct condition condition = fork_condition(solver, fork);
+		if (fork->is_own_branch && fork->own_node == run && condition.is_unsigned &&
+		    !condition.added)
+			return true;
+	}
+	return false;
+}
+
 /* A jump without a position belongs to the pool if it follows one that left the way open. */
 static void follow_pool(struct solver *solver, uint32_t run)
 {
-	AUTO(arrfree) int32_t *values = run_values(solver->function, run);
+	AUTO(arrfree)
+	int32_t *values = run_values(solver->function, run, ignores_sign(solver, run));
 	AUTO(free) bool *arriving = xmalloc(arrlenu(values));
 	AUTO(free) bool **leaving = xcalloc(arrlenu(solver->states), sizeof(*leaving));
 	const struct pool pool = { solver, run, values, leaving };

@@ -52,8 +52,9 @@ static bool is_guess(const struct solver *solver, const struct fork *fork)
 	if (!fork->is_own_branch || fork->own_node == fork->node ||
 	    solver_fork_answer(solver, fork).likeness == ASKS_THE_SAME)
 		return false;
-	if (solver_answer(solver, fork_condition(solver, fork), fork->own_node).likeness >=
-	    ASKS_LIKELY)
+	if (solver->facts[fork->run].is_pooled ||
+	    solver_answer(solver, fork_condition(solver, fork), fork->own_node).likeness >=
+		    ASKS_LIKELY)
 		return true;
 	const struct node *nodes = solver->function->nodes;
 	if (fork->own_node != NO_INDEX)
