@@ -73,13 +73,16 @@ static bool has_left(const struct task *task, uint64_t slot)
 	return !task_registers(task, &regs) || registers_pc(&regs) != slot;
 }
 
-/* A fault or a death is queued. Whatever else comes between is put off until after the step. */
+/*
+ * A fault or a death is queued. Whatever else comes between is put off until after the step.
+ * A task that has been killed is not resumed, since only its last stop tells where it was.
+ */
 static void single_step(struct tracer *tracer, struct task *task)
 {
 	AUTO(arrfree) int *put_off = NULL;
 	bool was_interrupted = task->was_interrupted;
 	int status;
-	while (task_resume(task, PTRACE_SINGLESTEP, 0) &&
+	while (!task_is_at_exit(task) && task_resume(task, PTRACE_SINGLESTEP, 0) &&
 	       wait_for_status(task->tid, 0, &status) > 0) {
 		int signal = is_signal_stop(status) ? WSTOPSIG(status) : 0;
 		if (signal == SIGSTOP || (signal && was_sent(task))) {
@@ -125,6 +128,8 @@ static void step_in_slot(struct tracer *tracer, struct task *task, const struct 
 		registers_set(&moved, base, next);
 	task_set_registers(task, &moved);
 	step_without_signals(tracer, task);
+	if (!task_registers(task, &moved))
+		task_collect_status(tracer, task);
 	if (!task_registers(task, &moved) || registers_pc(&moved) == slot)
 		return;
 	if (base != REG_NONE)
