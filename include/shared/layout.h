@@ -17,7 +17,6 @@
 #define THREAD_HELD 48
 #define TAIL_CALL_SIZE 40
 #define HELD_TAIL_CALLS 4
-#define THREAD_ROOT 348
 #define THREAD_IS_SUPERVISED 360
 #define THREAD_HAS_RETURNED 365
 #define THREAD_SETS_ACTIONS 367
@@ -252,7 +251,6 @@ _Static_assert(__builtin_offsetof(struct thread_state, flow.tail.target) == THRE
 _Static_assert(__builtin_offsetof(struct thread_state, flow.held[1]) ==
 		       THREAD_HELD + TAIL_CALL_SIZE,
 	       "");
-_Static_assert(__builtin_offsetof(struct thread_state, root) == THREAD_ROOT, "");
 _Static_assert(__builtin_offsetof(struct thread_state, is_supervised) == THREAD_IS_SUPERVISED, "");
 _Static_assert(__builtin_offsetof(struct thread_state, is_summoned) == THREAD_IS_SUMMONED, "");
 _Static_assert(__builtin_offsetof(struct thread_state, has_returned) == THREAD_HAS_RETURNED, "");

@@ -21,8 +21,9 @@
 #define AREA_SIDE_BIAS 176
 #define AREA_SIDE_SIZE 184
 #define AREA_SIDE_OWN_SIZE 192
-#define AREA_SEEN_END 200
-#define AREA_SEEN_READS 208
+#define AREA_SIDE_ROOT 200
+#define AREA_SEEN_END 208
+#define AREA_SEEN_READS 216
 
 /* See struct seen_stack. */
 #define SEEN_SPAN (32 << 10)
@@ -244,6 +245,7 @@ struct side_window {
 	__u64 bias;
 	__u64 size; /* 0 on the thread's own stack, where the runtime must see each new depth. */
 	__u64 own_size; /* For reading. 0 if another tree may have frames there. */
+	__u64 root;	/* Of the thread's tree, by which it then tells its own. */
 };
 
 /*
@@ -344,6 +346,7 @@ _Static_assert(__builtin_offsetof(struct thread_area, entry_floor) == AREA_ENTRY
 _Static_assert(__builtin_offsetof(struct thread_area, owner) == AREA_OWNER, "");
 _Static_assert(__builtin_offsetof(struct live_context, root) == CONTEXT_ROOT, "");
 _Static_assert(__builtin_offsetof(struct thread_area, side.own_size) == AREA_SIDE_OWN_SIZE, "");
+_Static_assert(__builtin_offsetof(struct thread_area, side.root) == AREA_SIDE_ROOT, "");
 _Static_assert(__builtin_offsetof(struct thread_area, seen.reads) == AREA_SEEN_READS, "");
 _Static_assert(__builtin_offsetof(struct thread_area, side.start) == AREA_SIDE_START, "");
 

@@ -17,7 +17,8 @@ def markers_after(rounds):
             "caught": rounds // 1024}
 
 
-@pytest.mark.parametrize("scenario", ["alone", "fork", "exec", "coroutine"])
+@pytest.mark.parametrize("scenario", ["alone", "fork", "exec", "coroutine", "threads", "sleeper",
+                                      "children", "wandering"])
 def test_counts_go_on_in_the_new_copies(tuned, record_auto, scenario):
     profile = record_auto(tuned, scenario, deterministic=False)
     rounds = rounds_of(profile)
@@ -40,7 +41,7 @@ def test_the_counts_of_each_context_stay_its_own(build, record_auto):
     assert (later, sum(chains.values())) == ([2 * 1024 * 100], rounds * 100)
 
 
-@pytest.mark.parametrize("scenario", ["thread", "sibling"])
+@pytest.mark.parametrize("scenario", ["timed", "shared", "reading", "spinning"])
 def test_copies_stay_while_another_task_may_run_them(build, record_auto, scenario):
     profile = record_auto(build("tuned.cpp", flags="-O2"), scenario, deterministic=False)
     assert profile.markers["added"] == rounds_of(profile) * 100
@@ -50,3 +51,14 @@ def test_copies_stay_while_another_task_may_run_them(build, record_auto, scenari
 def test_callers_that_return_into_a_copy_count_on(build, record_auto, depth):
     profile = record_auto(build("tuned.cpp", flags="-O2"), "deep", str(depth), deterministic=False)
     assert (profile.calls("descend"), profile.markers["added"]) == (depth + 1, 100 << 22)
+
+
+def test_new_copies_see_each_new_depth_below_a_threads_window(build, record_auto):
+    def depths(extra):
+        profile = record_auto(build("tuned.cpp", flags="-O2"), "below", str(extra),
+                              wrapper=["prlimit", f"--as={4 << 30}"], deterministic=False)
+        assert profile.markers == markers_after(rounds_of(profile))
+        return {context["name"]: context["stack_bytes"] for context in profile.contexts}
+
+    plain, deeper = depths(16), depths(176)
+    assert [deeper[name] - plain[name] for name in ("round_of_work", "skewed", "sum")] == [160] * 3

@@ -220,10 +220,18 @@ uint64_t area_inherit(const struct tracer *tracer, struct task *task, uint64_t s
 	return write_area(tracer, task);
 }
 
+void area_close_side_window(const struct task *task)
+{
+	const uint64_t sizes[2] = { 0 };
+	if (task->area.address)
+		space_write_or_warn(task->process->space, task->area.address + AREA_SIDE_SIZE,
+				    sizes, sizeof(sizes), "a thread's area");
+}
+
 void area_change_tree(struct task *task, const struct registers *regs, bool moves_frames)
 {
 	const struct space *space = task->process->space;
-	const uint64_t buckets = ARENA_ADDRESS + task->tree.buckets, closed[2] = { 0 };
+	const uint64_t buckets = ARENA_ADDRESS + task->tree.buckets;
 	if (!can_count(task)) {
 		area_blank(task, registers_thread_pointer(regs));
 		return;
@@ -231,8 +239,7 @@ void area_change_tree(struct task *task, const struct registers *regs, bool move
 	fit_tree(task);
 	space_write_or_warn(space, task->area.address + AREA_BUCKETS, &buckets, sizeof(buckets),
 			    "a thread's area");
-	space_write_or_warn(space, task->area.address + AREA_SIDE_SIZE, closed, sizeof(closed),
-			    "a thread's area");
+	area_close_side_window(task);
 	if (moves_frames)
 		disown_frames(task, registers_sp(regs));
 }

@@ -18,6 +18,8 @@ uint64_t area_inherit(const struct tracer *tracer, struct task *task, uint64_t s
 void area_change_tree(struct task *task, const struct registers *regs, bool moves_frames);
 /* From now on, all that the task counts goes to the sink. */
 void area_blank(const struct task *task, uint64_t thread_pointer);
+/* The task may be running. */
+void area_close_side_window(const struct task *task);
 void area_release(struct task *task);
 
 /* The context of a promoted frame, as a pointer in the process; or 0. */

@@ -112,9 +112,26 @@ struct task_status procfs_status(int tid)
 		.effective_user = second_field(text, "\nUid:"),
 		.real_group = field(text, "\nGid:", 10),
 		.effective_group = second_field(text, "\nGid:"),
+		.threads = field(text, "\nThreads:", 10),
+		.switches = field(text, "\nvoluntary_ctxt_switches:", 10) +
+			    field(text, "\nnonvoluntary_ctxt_switches:", 10),
+		.is_asleep = strstr(text, "\nState:\tS"),
 		.has_shadow_stack = strstr(text, "\nx86_Thread_features:\tshstk"),
 		.is_dead = !*text || strstr(text, "\nState:\tZ") || strstr(text, "\nState:\tX"),
 	};
+}
+
+/* The call's number, its arguments, the stack pointer and the pc; or "running". */
+bool procfs_sleep(int tid, struct sleep *sleep)
+{
+	AUTO(arrfree) char *text = read_whole(tid, "syscall");
+	char *at;
+	sleep->call = strtol(text, &at, 10);
+	for (size_t i = 0; i < COUNT_OF(sleep->arguments); i++)
+		sleep->arguments[i] = strtoull(at, &at, 16);
+	uint64_t sp = strtoull(at, &at, 16);
+	sleep->pc = strtoull(at, NULL, 16);
+	return sp && sleep->call >= 0;
 }
 
 /* In the text of a `stat` file, by its number in proc(5), from 3 on; empty if it is not there. */

@@ -19,12 +19,24 @@ struct task_status {
 	uint32_t effective_user;
 	uint32_t real_group;
 	uint32_t effective_group;
+	uint32_t threads;  /* Of its process. */
+	uint64_t switches; /* How often it has left a processor. */
 	bool has_shadow_stack;
+	bool is_asleep; /* And a signal would wake it. */
 	bool is_dead;
 };
 
 /* All zeros if the task is gone. */
 struct task_status procfs_status(int tid);
+
+struct sleep {
+	long call;
+	uint64_t arguments[6];
+	uint64_t pc;
+};
+
+/* False unless the task is known to be blocked in a system call. */
+bool procfs_sleep(int tid, struct sleep *sleep);
 
 /* Made of SIGNAL_BITs. */
 struct dispositions {
@@ -80,6 +92,9 @@ struct hole *procfs_holes(int tid, uint64_t end);
  * as above.
  */
 uint64_t procfs_guarded_start(int tid, int fd, uint64_t address);
+
+/* Whether the address is in anonymous memory that no other process shares. */
+bool procfs_is_private(int tid, uint64_t address);
 
 /* Whether /proc/cpuinfo has the flag. */
 bool procfs_cpu_has(const char *flag);

@@ -166,6 +166,16 @@ uint64_t procfs_guarded_start(int tid, int fd, uint64_t address)
 	return ask(fd, &guard) && !(guard.permissions & QUERY_ANY_ACCESS) ? stack.start : 0;
 }
 
+bool procfs_is_private(int tid, uint64_t address)
+{
+	__attribute__((cleanup(maps_close))) struct maps_reader reader = maps_open(tid, "maps");
+	while (maps_next(&reader))
+		if (reader.mapping.end > address)
+			return reader.mapping.start <= address && reader.permissions[3] == 'p' &&
+			       !reader.mapping.inode;
+	return false;
+}
+
 /* A private mapping is accounted for from the time that it first becomes writable. */
 struct code_mapping *procfs_written_mappings(int tid)
 {

@@ -64,6 +64,14 @@ static void leave_runtime(const struct space *space, struct code_location *locat
 	}
 }
 
+bool location_is_in_routines_trap(const struct space *space, const struct registers *regs)
+{
+	uint64_t offset = registers_pc(regs) - space->runtime;
+	return space->runtime && offset >= runtime_symbol(SYMBOL_LIBRARY_TRAP) &&
+	       offset < runtime_symbol(ROUTINE_START_SAMPLING) &&
+	       space_word(space, registers_sp(regs)) - space->runtime < runtime_size();
+}
+
 static void find_in_copy(const struct tracer *tracer, const struct space *space,
 			 const struct mapping *mapping, const struct registers *regs,
 			 struct code_location *location)

@@ -42,6 +42,8 @@ enum interruption {
 
 struct code_location location_of_task(struct tracer *tracer, const struct task *task,
 				      const struct registers *regs, enum interruption interruption);
+/* Whether the task is at a trap that one of the runtime's routines has asked for. */
+bool location_is_in_routines_trap(const struct space *space, const struct registers *regs);
 /* The function and instruction alone, for an address in the original code. */
 struct code_location location_at(const struct space *space, uint64_t ip);
 /* The location's context or, just after a return, the caller of it that runs there; 0 if none does.

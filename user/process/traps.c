@@ -73,7 +73,7 @@ static void on_library_trap(struct tracer *tracer, struct task *task)
 	bool is_in_runtime = space->runtime && task_registers(task, &regs) &&
 			     registers_pc(&regs) - space->runtime < runtime_size();
 	uint64_t caller = is_in_runtime ? space_word(space, registers_sp(&regs)) : 0;
-	if (caller && caller - space->runtime < runtime_size())
+	if (caller && location_is_in_routines_trap(space, &regs))
 		serve_runtime(tracer, task);
 	else if (caller && caller == space->ptrace_hook)
 		task->process->calls_ptrace = true;

@@ -5,6 +5,7 @@
 #include "promote/calls.h"
 #include "promote/closing.h"
 #include "promote/refusals.h"
+#include "promote/shared_jumps.h"
 
 static bool makes_calls(const struct graph *graph)
 {
@@ -68,7 +69,18 @@ static bool tries_side_window(const struct slow_path *path)
 
 static bool tries_side_window_first(const struct writer *writer, const struct slow_path *path)
 {
-	return writer->function->runs_aside && tries_side_window(path);
+	return writer->function->home != HOME_IN_WINDOW && tries_side_window(path);
+}
+
+/* On the thread's own stack it is open only for reading, so that the runtime sees each new depth.
+ */
+static void check_side_window(struct writer *writer, const struct slow_path *path)
+{
+	bool is_below = writer->function->home == HOME_BELOW_WINDOW;
+	if (is_below && path->floor_owner != REG_NONE)
+		emit_check_deepest(writer->as, path->depth, path->floor_owner, path->outside);
+	emit_check_side_window(writer->as, path->depth, is_below ? SLOT_READ : path->use,
+			       path->outside);
 }
 
 /* Checks the frame's depth, which is in the register, against the likelier window. Given no
@@ -84,7 +96,7 @@ static struct slow_path find_slot(struct writer *writer, uint32_t insn, enum reg
 	};
 	path.use = context == REG_NONE ? SLOT_READ : writer->need ? SLOT_WRITTEN : SLOT_UNUSED;
 	if (tries_side_window_first(writer, &path))
-		emit_check_side_window(as, depth, path.use, path.outside);
+		check_side_window(writer, &path);
 	else
 		emit_check_depth(as, depth, context, path.outside);
 	label_bind(as, path.inside);
@@ -96,6 +108,9 @@ static void try_other_window(struct writer *writer, const struct slow_path *path
 {
 	struct assembler *as = writer->as;
 	if (tries_side_window_first(writer, path)) {
+		if (writer->function->home == HOME_ON_OTHER_STACK && path->use == SLOT_READ)
+			emit_try_shared_slot(as, path->depth, path->frame,
+					     writer->function->shape.function_id, path->inside);
 		emit_depth(as, path->depth, path->frame);
 		emit_check_depth(as, path->depth, path->floor_owner, path->start);
 		emit_jump(as, path->inside);
@@ -173,7 +188,7 @@ static label write_open_entry(struct writer *writer, const struct scratch *scrat
 				    .call = call,
 				    .depth = scratch->second,
 				    .start = own_label(writer, LABEL_ENTRY),
-				    .is_aside = writer->function->runs_aside,
+				    .home = writer->function->home,
 				    .inside = label_new(as),
 				    .outside = label_new(as),
 				    .tail_call = label_new(as),
@@ -277,11 +292,13 @@ static void restore_frame(struct writer *writer, uint32_t insn, const struct scr
 /*
  * A function has one context on a chain of calls. So if no stack was switched, and the thread's
  * context or its parent is one of this function, that is the frame's. A callee that was itself
- * resumed after a switch has seen to the thread's context.
+ * resumed after a switch has seen to the thread's context. The way in by a shared jump takes the
+ * register that would tell.
  */
 static bool can_guess_context(const struct writer *writer, const struct site *site)
 {
-	if (!site || writer->graph->is_transparent)
+	if (!site || writer->graph->is_transparent ||
+	    block_shares_jump(writer->promotion, writer->graph, site->block + 1))
 		return false;
 	return site->is_plain_import ||
 	       (site_is_linked(writer->promotion, site) && site->callee != writer->index &&

@@ -94,7 +94,7 @@ struct promoted_function {
 	float *runs;			/* Of each arc, as measured for that copy; or NULL. */
 	uint8_t context_reg; /* enum reg: holds the context wherever the program leaves it alone. */
 	uint8_t thrift;	     /* enum thrift */
-	bool runs_aside;     /* Mostly on coroutines' stacks, so it tries the side window first. */
+	uint8_t home;	     /* enum frame_home */
 	bool has_linked_callers;    /* Some site names it, directly or by way of the GOT. */
 	bool must_close_calls;	    /* It may return to code that has to find its own call open. */
 	bool leaves_call_open;	    /* It may return without putting the open call back. */

@@ -74,7 +74,7 @@ static void retire_copy(struct promotion *promotion, struct tuning tuning,
 	arrfree(function->positions);
 	free(function->runs);
 	function->runs = TAKE(tuning.runs);
-	function->runs_aside = tuning.runs_aside;
+	function->home = tuning.home;
 	tuning.earlier = *counter_plan;
 	*counter_plan = (struct counter_plan){ 0 };
 	arrput(changeover->tunings, tuning);

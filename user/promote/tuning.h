@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "arch/x86_64/sequences.h"
 #include "promote/patches.h"
 
 /* The bytes, in whole pages, that are kept free for such copies after the first ones. */
@@ -14,7 +15,7 @@ bool tuning_has_room(const struct promotion *promotion, uint32_t function_index)
 
 struct tuning {
 	uint32_t function_index;
-	bool runs_aside;
+	enum frame_home home;
 	float *runs; /* How often each arc has run. */
 	struct counter_plan earlier;
 };

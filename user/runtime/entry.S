@@ -218,15 +218,14 @@ routine restore
 	mov DESCRIPTOR_FUNCTION(%rdx), %edx
 	cmp %rdx, %gs:SLOT_FUNCTION(%rax, %rax)
 	jne 2f
-	mov %gs:AREA_THREAD, %rcx
 	mov %gs:SLOT_CONTEXT(%rax, %rax), %rdx
-	mov CONTEXT_ROOT(%rdx), %edx
-	cmp THREAD_ROOT(%rcx), %edx
+	mov CONTEXT_ROOT(%rdx), %ecx
+	cmp %gs:AREA_SIDE_ROOT, %rcx
 	jne 2f
-	mov %gs:SLOT_CONTEXT(%rax, %rax), %rdx
 	mov %rdx, %gs:AREA_CONTEXT
 	cmpq $0, THIRD(%rsp)
 	je 1f
+	mov %gs:AREA_THREAD, %rcx
 	mov %gs:SLOT_OUTER_CALL(%rax, %rax), %rdx
 	mov %rdx, THREAD_OPEN_CALL(%rcx)
 1:	restore_three

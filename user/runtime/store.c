@@ -104,6 +104,7 @@ static void open_side_window(struct thread_area *area, const struct store_entry 
 		return;
 	volatile struct side_window *side = &area->side;
 	close_side_window(area);
+	side->root = area->thread->root;
 	side->start = start - top;
 	side->bias = ((__u64)slot_in_page(page, start) - (__u64)area) / WINDOW_SCALE;
 	side->size = frame >= bottom && frame < top ? 0 : end - start;
@@ -124,7 +125,7 @@ struct window_slot *stored_slot(struct thread_area *area, __u64 frame)
 	claim_page(area, entry, page);
 	if (area->probation)
 		area->probation--;
-	else if (!area->thread->shares_stack)
+	else
 		open_side_window(area, entry, page, frame);
 	return slot_in_page(page, frame);
 }

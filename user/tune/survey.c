@@ -4,6 +4,7 @@
  */
 #include "tune/survey.h"
 
+#include "inject/thread_areas.h"
 #include "job/files.h"
 #include "promote/tuning.h"
 
@@ -24,13 +25,37 @@ static const double LEAST_NEW_SHARE = 0.04;
 /* Once others are tuned anyway, a function comes along that has earned this share of its cost. */
 static const double LEAST_PAYBACK = 0.05;
 
+/* The bytes of stack that a running thread's window covers. */
+struct window_entry {
+	uint32_t key; /* The root of its tree. */
+	uint64_t value;
+};
+
+/* `window` is 0 if it is not known. */
+static enum frame_home home_of(const struct live_context *context, uint64_t window)
+{
+	uint32_t depth = __atomic_load_n(&context->depths.first, __ATOMIC_RELAXED);
+	if (!depth)
+		return HOME_ON_OTHER_STACK;
+	return window && depth > window ? HOME_BELOW_WINDOW : HOME_IN_WINDOW;
+}
+
+enum frame_home usage_home(const struct usage *usage)
+{
+	enum frame_home best = HOME_IN_WINDOW;
+	for (enum frame_home home = 0; home < FRAME_HOMES; home++)
+		if (usage->increments_at[home] > usage->increments_at[best])
+			best = home;
+	return best;
+}
+
 static void add_context(const struct tracer *tracer, const struct context_record *record,
-			struct usage *usages)
+			struct window_entry **windows, struct usage *usages)
 {
 	const struct plan *plan = plan_of_function(&tracer->files, record->function_id);
 	uint32_t index = plan ? record->function_id - plan->request.first_function_id : 0;
-	if (!plan || record->kind == RECORD_BACK_LINK || !record->offset ||
-	    plan->file->mappings != 1 || !plan_promotes(plan, index))
+	if (!plan || record->kind == RECORD_BACK_LINK || !record->offset || !plan->file->mappings ||
+	    !plan_promotes(plan, index))
 		return;
 	struct live_context *context = arena_to_write(
 		tracer->backend->arena, (uint64_t)record->offset * ARENA_UNIT,
@@ -43,8 +68,7 @@ static void add_context(const struct tracer *tracer, const struct context_record
 	for (size_t i = 0; i < arrlenu(plan->request.counter_plans[index].counters); i++)
 		increments += __atomic_load_n(&counters_of(context)[i], __ATOMIC_RELAXED);
 	usage->increments += increments;
-	if (!__atomic_load_n(&context->depths.deepest, __ATOMIC_RELAXED))
-		usage->side_increments += increments;
+	usage->increments_at[home_of(context, hmget(*windows, record->root))] += increments;
 }
 
 static void add_link(const struct tracer *tracer, const struct context_record *record,
@@ -65,11 +89,17 @@ struct survey survey_take(const struct tracer *tracer)
 {
 	uint32_t count = tracer->files.next_function_id;
 	struct survey survey = { xcalloc(count, sizeof(*survey.usages)), .count = count };
+	struct window_entry *windows = NULL;
+	for (size_t i = 0; i < hmlenu(tracer->tasks.by_id); i++) {
+		const struct task *task = tracer->tasks.by_id[i].value;
+		hmput(windows, task->tree.root, window_size(task));
+	}
 	for (uint32_t id = 1, end = backend_context_count(tracer->backend); id < end; id++) {
 		const struct context_record *record = backend_context(tracer->backend, id);
-		add_context(tracer, record, survey.usages);
+		add_context(tracer, record, &windows, survey.usages);
 		add_link(tracer, record, &survey);
 	}
+	hmfree(windows);
 	for (size_t i = 0; i < hmlenu(tracer->observed.breaks); i++)
 		survey.usages[tracer->observed.breaks[i].key.function_id].has_break = true;
 	for (uint32_t id = 0; id < count; id++)

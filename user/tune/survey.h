@@ -1,6 +1,7 @@
 /* What the promoted functions have counted so far, and which of them are worth tuning. */
 #pragma once
 
+#include "arch/x86_64/sequences.h"
 #include "shared/runtime.h"
 #include "tracee/tracer.h"
 
@@ -8,7 +9,7 @@ struct usage {
 	struct live_context **contexts;	 /* Of all trees, in the arena. */
 	struct cached_link **tail_links; /* Those that know where its copy is. */
 	uint64_t increments;
-	uint64_t side_increments; /* In contexts that were never on their thread's own stack. */
+	uint64_t increments_at[FRAME_HOMES]; /* By where each context's frames have been. */
 	bool has_break;
 };
 
@@ -32,6 +33,9 @@ static inline void auto_survey_free(struct survey *survey)
  */
 uint32_t *survey_choose(const struct survey *survey, const struct plan *plan, double seconds,
 			bool is_eager);
+
+/* Where most of the counting was done. */
+enum frame_home usage_home(const struct usage *usage);
 
 static inline const struct usage *survey_usage(const struct survey *survey, const struct plan *plan,
 					       uint32_t function_index)

@@ -5,58 +5,60 @@
  *
  * It then stands at a function's entry, and each of its other frames is in a call. Those return by
  * way of the original code, and so go on in the new copies. Nothing else may be running the old
- * ones, so the task must be alone with the file.
+ * ones, so the first task to come waits a moment for the rest of the file's party.
  */
 #include "tune/tune.h"
 
 #include "base/clock.h"
-#include "inject/mappings.h"
+#include "inject/thread_areas.h"
 #include "job/files.h"
-#include "process/location.h"
 #include "process/sampling.h"
-#include "process/unwatched.h"
-#include "tracee/ptrace.h"
 #include "tune/changeover.h"
+#include "tune/party.h"
 #include "tune/recount.h"
 
 #include <math.h>
 
 static const double FIRST_LOOK_SECONDS = 0.02;
 static const double MOST_SECONDS_BETWEEN_LOOKS = 1;
-/* A survey takes about a fiftieth of this. */
+/* A look at either takes about a fiftieth of this. */
 static const double SECONDS_FOR_CONTEXT = 3e-6;
-
-static bool is_alone(const struct tracer *tracer, const struct task *task)
-{
-	return task->process->tasks == 1 && task->process->space->users == 1 &&
-	       !task->process->is_detaching && !tracer->tasks.has_detached &&
-	       thread_state_of(tracer, task);
-}
+static const double SECONDS_FOR_TASK = 1e-3;
+/* Of the processor time that a process has used. The wait for its party may be in vain. */
+static const double WAITING_SHARE = 1.0 / 400;
+static const double MOST_WAITING_SECONDS = 0.02;
 
 struct choice {
-	struct mapping *mapping;
+	const struct plan *plan;
 	uint32_t *functions; /* Their indices; never none. */
+	struct member *party;
 };
 
 static void auto_choices_free(struct choice **choices)
 {
-	FOR_EACH(choice, *choices)
+	FOR_EACH(choice, *choices) {
 		arrfree(choice->functions);
+		arrfree(choice->party);
+	}
 	arrfree(*choices);
 }
 
+/* For the process's files that `is_weighed` does not have yet, by the numbers of their plans. */
 static struct choice *choose(const struct tracer *tracer, const struct survey *survey,
-			     const struct process *process)
+			     const struct process *process, bool *is_weighed)
 {
 	double seconds = clock_of_process(process->pid);
 	struct choice *choices = NULL;
 	FOR_EACH(mapping, process->space->mappings) {
-		if (!mapping->copy.end || mapping->plan->file->mappings != 1)
+		const struct plan *plan = mapping->plan;
+		if (!mapping->copy.end || is_weighed[plan->number])
 			continue;
+		is_weighed[plan->number] = true;
 		uint32_t *functions =
-			survey_choose(survey, mapping->plan, seconds, tracer->job.tunes_eagerly);
+			survey_choose(survey, plan, seconds, tracer->job.tunes_eagerly);
 		if (functions)
-			arrput(choices, ((struct choice){ mapping, functions }));
+			arrput(choices,
+			       ((struct choice){ plan, functions, party_of(tracer, plan) }));
 	}
 	return choices;
 }
@@ -69,40 +71,43 @@ static void forget_floors(const struct usage *usage)
 }
 
 static void summon(const struct tracer *tracer, const struct survey *survey,
-		   const struct task *task)
+		   const struct choice *choice)
 {
-	AUTO(choices_free) struct choice *choices = choose(tracer, survey, task->process);
-	if (!choices)
-		return;
-	thread_state_of(tracer, task)->is_summoned = true;
-	if (!space_write(task->process->space, task->area.address + AREA_SIDE_SIZE,
-			 &(uint64_t){ 0 }, sizeof(uint64_t)))
-		return;
-	FOR_EACH(choice, choices)
-		FOR_EACH(index, choice->functions)
-			forget_floors(survey_usage(survey, choice->mapping->plan, *index));
+	FOR_EACH(member, choice->party) {
+		thread_state_of(tracer, member->task)->is_summoned = true;
+		area_close_side_window(member->task);
+	}
+	FOR_EACH(index, choice->functions)
+		forget_floors(survey_usage(survey, choice->plan, *index));
 }
 
-static void summon_all(const struct tracer *tracer)
+static void summon_all(struct tracer *tracer)
 {
 	AUTO(survey_free) struct survey survey = { 0 };
+	AUTO(free) bool *is_weighed = xcalloc(arrlenu(tracer->files.plans), sizeof(bool));
 	for (size_t i = 0; i < hmlenu(tracer->tasks.by_id); i++) {
-		const struct task *task = tracer->tasks.by_id[i].value;
-		if (!is_alone(tracer, task) || !task->process->space->has_traced_code)
+		const struct process *process = tracer->tasks.by_id[i].value->process;
+		if (!process->space->has_traced_code)
 			continue;
 		if (!survey.usages)
 			survey = survey_take(tracer);
-		summon(tracer, &survey, task);
+		AUTO(choices_free)
+		struct choice *choices = choose(tracer, &survey, process, is_weighed);
+		FOR_EACH(choice, choices)
+			if (party_may_stand(tracer, choice->party))
+				summon(tracer, &survey, choice);
 	}
 }
 
 double tune_tick(struct tracer *tracer, double start)
 {
-	if (!tracer->backend->arena || tracer->job.counting != COUNT_DERIVED)
+	if (!tracer->backend->arena || tracer->job.counting != COUNT_DERIVED ||
+	    tracer->tasks.has_detached)
 		return INFINITY;
 	double age = clock_now() - start;
 	double least = fmax(FIRST_LOOK_SECONDS,
-			    backend_context_count(tracer->backend) * SECONDS_FOR_CONTEXT);
+			    backend_context_count(tracer->backend) * SECONDS_FOR_CONTEXT +
+				    (double)hmlenu(tracer->tasks.by_id) * SECONDS_FOR_TASK);
 	if (age >= least)
 		summon_all(tracer);
 	return clock_now() + fmax(least, fmin(age / 8, MOST_SECONDS_BETWEEN_LOOKS));
@@ -119,16 +124,15 @@ static struct tuning measure(const struct survey *survey, const struct plan *pla
 	if (!counter_plan->is_known)
 		counter_plan_prepare(counter_plan, graph_of(plan, index));
 	const struct usage *usage = survey_usage(survey, plan, index);
-	return (struct tuning){ index, 2 * usage->side_increments > usage->increments,
+	return (struct tuning){ index, usage_home(usage),
 				.runs = recount_runs(graph_of(plan, index), counter_plan, usage) };
 }
 
-static bool tune_functions(const struct survey *survey, const struct space *space,
-			   struct mapping *mapping, const uint32_t *chosen)
+static struct changeover tune_functions(const struct survey *survey, const struct choice *choice)
 {
-	const struct plan *plan = mapping->plan;
+	const struct plan *plan = choice->plan;
 	AUTO(arrfree) struct tuning *wanted = NULL;
-	FOR_EACH(index, chosen)
+	FOR_EACH(index, choice->functions)
 		arrput(wanted, measure(survey, plan, *index));
 	struct changeover changeover = promotion_tune(plan->promotion, wanted);
 	FOR_EACH(tuning, changeover.tunings) {
@@ -139,62 +143,94 @@ static bool tune_functions(const struct survey *survey, const struct space *spac
 		FOR_EACH(link, survey_usage(survey, plan, index)->tail_links)
 			(*link)->target = STALE_TARGET;
 	}
-	bool is_installed = changeover_install(space, mapping, &changeover);
-	changeover_free(&changeover);
-	return is_installed;
+	return changeover;
 }
 
-/* In the function's latest copy. */
-static uint64_t saved_address(const struct space *space, const struct code_location *location)
-{
-	uint32_t symbol = function_symbol(location->function_index, LABEL_SAVED);
-	return mapping_at(space, location->ip)->copy.start +
-	       location->plan->promotion->symbols[symbol];
-}
-
-static void explain(const struct tracer *tracer, const struct plan *plan, size_t count)
+static void explain(const struct tracer *tracer, const struct choice *choice)
 {
 	AUTO(free)
-	char *line = xasprintf("%s: tuned %zu functions", plan->file->image->path, count);
+	char *line = xasprintf("%s: tuned %zu functions", choice->plan->file->image->path,
+			       arrlenu(choice->functions));
 	if (tracer->job.options->explain)
 		tracer->job.options->explain(line);
 }
 
-static void tune_mapping(struct tracer *tracer, const struct survey *survey,
-			 const struct space *space, struct mapping *mapping, const uint32_t *chosen)
+/* A file's copy in one of the party's address spaces. */
+struct placed_copy {
+	const struct space *space;
+	struct mapping *mapping;
+};
+
+static struct placed_copy *find_copies(const struct choice *choice)
 {
-	if (!changeover_is_possible(space, mapping, *chosen))
-		return;
-	explain(tracer, mapping->plan, arrlenu(chosen));
-	/* A process that has been killed meanwhile counts no more. */
-	if (tune_functions(survey, space, mapping, chosen) || !space_word(space, space->runtime))
-		return;
-	mapping->plan->file->is_incomplete = true;
-	tracer_warn(tracer, "the code of %s could not be changed in a process, so counts were lost",
-		    mapping->plan->file->image->path);
+	struct placed_copy *copies = NULL;
+	FOR_EACH(member, choice->party) {
+		const struct space *space = member->task->process->space;
+		bool is_known = false;
+		FOR_EACH(copy, copies)
+			is_known |= copy->space == space;
+		FOR_EACH(mapping, space->mappings)
+			if (!is_known && mapping->plan == choice->plan && mapping->copy.end)
+				arrput(copies, ((struct placed_copy){ space, mapping }));
+	}
+	return copies;
 }
 
+/* A process that has been killed meanwhile counts no more. */
+static void install(struct tracer *tracer, const struct placed_copy *copy,
+		    const struct changeover *changeover)
+{
+	if (changeover_install(copy->space, copy->mapping, changeover) ||
+	    !space_word(copy->space, copy->space->runtime))
+		return;
+	copy->mapping->plan->file->is_incomplete = true;
+	tracer_warn(tracer, "the code of %s could not be changed in a process, so counts were lost",
+		    copy->mapping->plan->file->image->path);
+}
+
+static void tune_file(struct tracer *tracer, const struct survey *survey,
+		      const struct choice *choice)
+{
+	AUTO(arrfree) struct placed_copy *copies = find_copies(choice);
+	FOR_EACH(copy, copies)
+		if (!changeover_is_possible(copy->space, copy->mapping, *choice->functions))
+			return;
+	explain(tracer, choice);
+	sampling_collect(tracer);
+	struct changeover changeover = tune_functions(survey, choice);
+	FOR_EACH(copy, copies)
+		install(tracer, copy, &changeover);
+	changeover_free(&changeover);
+	party_move_on(choice->party);
+}
+
+static void dismiss(const struct tracer *tracer, const struct member *party)
+{
+	FOR_EACH(member, party)
+		if (thread_state_of(tracer, member->task))
+			thread_state_of(tracer, member->task)->is_summoned =
+				tracer->job.tunes_eagerly;
+}
+
+/* Until the party stands, its tasks may make more contexts. So the survey is then taken again. */
 void tune_serve(struct tracer *tracer, struct task *task)
 {
-	const struct space *space = task->process->space;
-	struct registers regs;
-	unwatched_catch_up(tracer, task);
-	if (!is_alone(tracer, task) || arrlenu(task->signal_frames) || !task_registers(task, &regs))
-		return;
-	struct code_location location = location_of_task(tracer, task, &regs, BY_SIGNAL);
-	uint64_t anchor = space_word(space, registers_area(&regs) + AREA_ANCHOR);
-	if (!location.plan || !plan_promotes(location.plan, location.function_index) ||
-	    space_word(space, anchor) != saved_address(space, &location) ||
-	    !location_has_few_callers(task, &location, &regs))
+	if (tracer->tasks.has_detached)
 		return;
 	AUTO(survey_free) struct survey survey = survey_take(tracer);
-	AUTO(choices_free) struct choice *choices = choose(tracer, &survey, task->process);
-	if (!choices)
-		return;
-	sampling_collect(tracer);
-	location_restore_callers(task, &location, &regs);
-	FOR_EACH(choice, choices)
-		tune_mapping(tracer, &survey, space, choice->mapping, choice->functions);
-	space_write_or_warn(space, anchor, &(uint64_t){ saved_address(space, &location) },
-			    sizeof(uint64_t), "a return address");
+	AUTO(free) bool *is_weighed = xcalloc(arrlenu(tracer->files.plans), sizeof(bool));
+	AUTO(choices_free)
+	struct choice *choices = choose(tracer, &survey, task->process, is_weighed);
+	double patience =
+		fmin(clock_of_process(task->process->pid) * WAITING_SHARE, MOST_WAITING_SECONDS);
+	FOR_EACH(choice, choices) {
+		if (party_gather(tracer, choice->party, patience)) {
+			if (arrlenu(choice->party) > 1) {
+				survey_free(&survey);
+				survey = survey_take(tracer);
+			}
+			tune_file(tracer, &survey, choice);
+		}
+		dismiss(tracer, choice->party);
+	}
 }

@@ -3,7 +3,7 @@
 
 #include "tracee/tracer.h"
 
-/* Looks for a task with functions to tune, and summons it. Returns when to look again. */
+/* Looks for functions to tune, and summons their tasks. Returns when to look again. */
 double tune_tick(struct tracer *tracer, double start);
-/* At its next trap of the runtime. */
+/* At the next trap of the runtime that one of them makes. */
 void tune_serve(struct tracer *tracer, struct task *task);

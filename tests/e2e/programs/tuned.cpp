@@ -4,11 +4,15 @@
 
 #include <execinfo.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 
-static long rounds;
+static thread_local long rounds;
+static thread_local bool sleeps_in_round;
+static pthread_barrier_t barrier;
+static long first_patch;
 static int numbers[100];
 static void *frames[2][2];
 static volatile bool is_done;
@@ -63,6 +67,8 @@ KEEP void round_of_work(long n)
 {
 	static auto *volatile by_pointer = nested;
 	sink = by_pointer(2, n) + sum(numbers, 100);
+	if (sleeps_in_round && n == 500)
+		pthread_barrier_wait(&barrier);
 	try {
 		leave_by_throw(n);
 	} catch (int) {
@@ -85,7 +91,7 @@ static long patch()
 
 static void work_until_tuned()
 {
-	for (long first = patch(); patch() == first;)
+	while (patch() == first_patch)
 		work(1024);
 	work(2048);
 }
@@ -98,54 +104,191 @@ static void crash(long count)
 	sink = sum((int *)(pages + 4096) - count, 100);
 }
 
-static void *work_until_done(void *)
+static void *in_thread(void *function)
 {
-	while (!is_done)
-		work(1024);
+	((void (*)())function)();
+	printf("%ld\n", rounds);
 	return NULL;
 }
 
-// The other task runs the first copies all the while.
-static void work_beside(bool is_thread)
+static pthread_t start(void (*function)())
 {
 	pthread_t thread;
-	long first = patch();
-	if (is_thread) {
-		CHECK(!pthread_create(&thread, NULL, work_until_done, NULL));
-		REPEAT(300)
-		sink += usleep(1000) + nested(repeat_, 1);
-		is_done = true;
+	CHECK(!pthread_create(&thread, NULL, in_thread, (void *)function));
+	return thread;
+}
+
+static void work_in_threads()
+{
+	pthread_t threads[] = { start(work_until_tuned), start(work_until_tuned) };
+	for (pthread_t thread : threads)
 		pthread_join(thread, NULL);
-	} else if (fork()) {
-		wait(NULL);
+}
+
+// It sleeps under a frame of round_of_work, which then goes on in the new copy.
+static void work_around_sleep()
+{
+	pthread_barrier_wait(&barrier);
+	sleeps_in_round = true;
+	work(1024);
+}
+
+static void work_beside_sleeper()
+{
+	pthread_barrier_init(&barrier, NULL, 2);
+	pthread_t thread = start(work_around_sleep);
+	pthread_barrier_wait(&barrier);
+	work_until_tuned();
+	pthread_barrier_wait(&barrier);
+	pthread_join(thread, NULL);
+}
+
+// The parent's copy is replaced while it waits.
+static void work_in_children()
+{
+	REPEAT(2)
+	if (!fork()) {
+		in_thread((void *)work_until_tuned);
 		exit(0);
-	} else {
-		work(1 << 21);
 	}
+	for (int status; wait(&status) > 0;)
+		CHECK(!status);
+	CHECK(patch() != first_patch);
+	work(2048);
+}
+
+static sem_t own, *shared;
+static int pipe_ends[2];
+
+// Each could come to run the first copies at any moment.
+static void await_time()
+{
+	timespec limit = { time(NULL) + 1000, 0 };
+	CHECK(!sem_timedwait(&own, &limit));
+}
+
+static void await_any_process()
+{
+	CHECK(!sem_wait(shared));
+}
+
+static void await_input()
+{
+	char byte;
+	CHECK(read(pipe_ends[0], &byte, 1) == 1);
+}
+
+static void spin()
+{
+	while (!is_done)
+		sink++;
+}
+
+static void work_beside(void (*other)())
+{
+	shared = (sem_t *)mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
+			       0);
+	CHECK(!sem_init(shared, true, 0) && !sem_init(&own, false, 0) && !pipe(pipe_ends));
+	pthread_t thread = start(other);
+	usleep(10000);
+	long first = patch();
+	work(1 << 21);
 	CHECK(patch() == first);
+	is_done = true;
+	CHECK(!sem_post(shared) && !sem_post(&own) && write(pipe_ends[1], "", 1) == 1);
+	pthread_join(thread, NULL);
+}
+
+// Under a limit, a thread's window covers 1 MiB. The same contexts then lie that much deeper.
+static long extra_depth;
+
+KEEP void work_under(long bytes)
+{
+	volatile char *room = (char *)__builtin_alloca(bytes);
+	room[0] = 0;
+	work_until_tuned();
+}
+
+static void work_below_window()
+{
+	volatile char buffer[3 << 19];
+	for (buffer[0] = 0; buffer[0] < 3; buffer[0]++)
+		work_under(16 + buffer[0] % 2 * extra_depth);
+}
+
+static ucontext_t backs[2], coroutines[2];
+
+static void make_coroutine(int number, void (*function)(int))
+{
+	static char stacks[2][1 << 18];
+	CHECK(!getcontext(&coroutines[number]));
+	coroutines[number].uc_link = &backs[number];
+	coroutines[number].uc_stack = { stacks[number], 0, sizeof(*stacks) };
+	makecontext(&coroutines[number], (void (*)())function, 1, number);
 }
 
 static void work_in_coroutine()
 {
-	static char stack[1 << 18];
-	ucontext_t back, coroutine;
-	CHECK(!getcontext(&coroutine));
-	coroutine.uc_link = &back;
-	coroutine.uc_stack = { stack, 0, sizeof(stack) };
-	makecontext(&coroutine, work_until_tuned, 0);
-	CHECK(!swapcontext(&back, &coroutine));
+	make_coroutine(0, [](int) { work_until_tuned(); });
+	CHECK(!swapcontext(backs, coroutines));
 	work(1024);
+}
+
+// Two threads that counted in one context would lose some of each other's rounds.
+static void wander(int number)
+{
+	static auto *volatile by_pointer = round_of_work;
+	for (;;) {
+		REPEAT(2048)
+		by_pointer(2048 - repeat_);
+		CHECK(!swapcontext(&coroutines[number], &backs[number]));
+	}
+}
+
+static void trade_coroutines(int turn)
+{
+	static int turns_since_tuning;
+	for (; turns_since_tuning < 200; turn++) {
+		CHECK(!swapcontext(&backs[turn % 2], &coroutines[turn % 2]));
+		rounds += 2048;
+		if (pthread_barrier_wait(&barrier))
+			turns_since_tuning += patch() != first_patch;
+		pthread_barrier_wait(&barrier);
+	}
+}
+
+static void work_in_wandering_coroutines()
+{
+	pthread_barrier_init(&barrier, NULL, 2);
+	make_coroutine(0, wander);
+	make_coroutine(1, wander);
+	pthread_t thread = start([] { trade_coroutines(1); });
+	trade_coroutines(0);
+	pthread_join(thread, NULL);
 }
 
 int main(int argc, char **argv)
 {
 	setbuf(stdout, NULL);
-	if (SCENARIO("thread") || SCENARIO("sibling"))
-		work_beside(SCENARIO("thread"));
+	first_patch = patch();
+	if (SCENARIO("threads"))
+		work_in_threads();
+	else if (SCENARIO("sleeper"))
+		work_beside_sleeper();
+	else if (SCENARIO("children"))
+		work_in_children();
+	else if (SCENARIO("timed") || SCENARIO("shared"))
+		work_beside(SCENARIO("timed") ? await_time : await_any_process);
+	else if (SCENARIO("reading") || SCENARIO("spinning"))
+		work_beside(SCENARIO("reading") ? await_input : spin);
+	else if (SCENARIO("below") && (extra_depth = atol(argv[2])))
+		pthread_join(start(work_below_window), NULL);
 	else if (SCENARIO("deep"))
 		sink = descend(atoi(argv[2]));
 	else if (SCENARIO("coroutine"))
 		work_in_coroutine();
+	else if (SCENARIO("wandering"))
+		work_in_wandering_coroutines();
 	else if (SCENARIO("briefly"))
 		work(2048);
 	else

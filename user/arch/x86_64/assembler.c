@@ -148,6 +148,11 @@ void emit_increment(struct assembler *as, struct location location)
 	emit_with_constant(as, REX_WIDE, WITH_ADD, location, 1);
 }
 
+void emit_invert(struct assembler *as, enum reg reg)
+{
+	emit_form(as, (struct form){ REX_WIDE, 0xf7, 2, 0 }, in_register(reg));
+}
+
 void emit_mask_32(struct assembler *as, enum reg reg, int32_t mask)
 {
 	emit_with_constant(as, REX, WITH_AND, in_register(reg), mask);

@@ -155,6 +155,13 @@ FOLDED void emit(struct assembler *as, enum operation operation, enum reg reg,
 	emit_form(as, (struct form){ REX_WIDE, operation, reg, 0 }, location);
 }
 
+/* The same on 32 bits. */
+FOLDED void emit_narrow(struct assembler *as, enum operation operation, enum reg reg,
+			struct location location)
+{
+	emit_form(as, (struct form){ REX, operation, reg, 0 }, location);
+}
+
 /* The location's displacement is the label's distance from an address of the original. */
 void emit_displaced(struct assembler *as, enum operation operation, enum reg reg,
 		    struct location location, uint64_t vaddr, label target);
@@ -166,6 +173,7 @@ void emit_load_constant(struct assembler *as, enum reg reg, uint32_t value);
 /* 1 if it holds, and otherwise 0. */
 void emit_load_condition(struct assembler *as, enum reg reg, uint8_t condition);
 void emit_add_constant(struct assembler *as, enum reg reg, int32_t value);
+void emit_invert(struct assembler *as, enum reg reg);
 void emit_mask_32(struct assembler *as, enum reg reg, int32_t mask);
 void emit_shift_right_32(struct assembler *as, enum reg reg, uint8_t bits); /* 0 emits nothing. */
 void emit_test_bits(struct assembler *as, enum reg reg, int32_t bits);

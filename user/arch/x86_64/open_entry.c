@@ -60,7 +60,9 @@ static void check_stack(struct assembler *as, const struct open_entry *entry, bo
 {
 	if (is_aside) {
 		emit_move(as, entry->context, entry->depth);
-		emit_check_side_window(as, entry->context, SLOT_UNUSED, otherwise);
+		emit_check_side_window(as, entry->context,
+				       entry->home == HOME_BELOW_WINDOW ? SLOT_READ : SLOT_UNUSED,
+				       otherwise);
 		return;
 	}
 	emit(as, OP_COMPARE, entry->depth, in_gs(AREA_ENTRY_FLOOR));
@@ -69,7 +71,7 @@ static void check_stack(struct assembler *as, const struct open_entry *entry, bo
 
 void emit_other_stack(struct assembler *as, const struct open_entry *entry)
 {
-	check_stack(as, entry, !entry->is_aside, entry->missing);
+	check_stack(as, entry, entry->home == HOME_IN_WINDOW, entry->missing);
 	emit_jump(as, entry->inside);
 }
 
@@ -90,7 +92,7 @@ void emit_open_entry(struct assembler *as, const struct open_entry *entry)
 
 	label_bind(as, entry->start);
 	emit_depth(as, entry->depth, (struct frame_base){ REG_SP, 8, false });
-	check_stack(as, entry, entry->is_aside, entry->outside);
+	check_stack(as, entry, entry->home != HOME_IN_WINDOW, entry->outside);
 	label_bind(as, entry->inside);
 	emit_load_open_call(as, entry->call);
 	follow_last_link(as, entry, other, found);

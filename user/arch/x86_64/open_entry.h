@@ -8,7 +8,7 @@ struct open_entry {
 	enum reg context;
 	enum reg call;	/* Gets the thread's open call. */
 	enum reg depth; /* Gets the frame's depth, unless it is also `call`. */
-	bool is_aside;	/* It expects the frame in the side window, and not in the thread's own. */
+	enum frame_home home;
 	label start;
 	label inside;
 	label outside;	 /* Where it goes if the frame is not there, */

@@ -227,6 +227,35 @@ void emit_check_depth(struct assembler *as, enum reg depth, enum reg context, la
 	emit_branch(as, IF_BELOW, outside);
 }
 
+/* The depth is negative, and inverting it keeps the flags. */
+void emit_check_deepest(struct assembler *as, enum reg depth, enum reg context, label deeper)
+{
+	emit_invert(as, depth);
+	emit_narrow(as, OP_COMPARE, depth, at_offset(context, CONTEXT_DEEPEST));
+	emit_invert(as, depth);
+	emit_branch(as, IF_NOT_BELOW, deeper);
+}
+
+void emit_try_shared_slot(struct assembler *as, enum reg depth, struct frame_base frame,
+			  uint32_t function_id, label inside)
+{
+	label otherwise = label_new(as);
+	emit(as, OP_COMPARE, depth, in_gs(AREA_SIDE_SIZE));
+	emit_branch(as, IF_NOT_BELOW, otherwise);
+	emit(as, OP_ADD, depth, in_gs(AREA_SIDE_BIAS));
+	emit_compare_32(as, in_gs_at_twice(depth, SLOT_FUNCTION), (int32_t)function_id);
+	emit_branch(as, IF_NOT_EQUAL, otherwise);
+	emit(as, OP_LOAD, depth, in_gs_at_twice(depth, SLOT_CONTEXT));
+	emit_narrow(as, OP_LOAD, depth, at_offset(depth, CONTEXT_ROOT));
+	emit(as, OP_COMPARE, depth, in_gs(AREA_SIDE_ROOT));
+	emit_branch(as, IF_NOT_EQUAL, otherwise);
+	emit_depth(as, depth, frame);
+	emit(as, OP_SUB, depth, in_gs(AREA_SIDE_START));
+	emit(as, OP_ADD, depth, in_gs(AREA_SIDE_BIAS));
+	emit_jump(as, inside);
+	label_bind(as, otherwise);
+}
+
 static void compare_with_side_window(struct assembler *as, enum reg depth, enum slot_use use)
 {
 	emit(as, OP_SUB, depth, in_gs(AREA_SIDE_START));

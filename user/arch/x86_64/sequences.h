@@ -79,13 +79,29 @@ enum slot_use {
 	SLOT_READ,
 };
 
+/* Where a function's frames mostly are, and so where its copy looks first. */
+enum frame_home {
+	HOME_IN_WINDOW,
+	HOME_BELOW_WINDOW, /* On the thread's own stack. */
+	HOME_ON_OTHER_STACK,
+	FRAME_HOMES,
+};
+
 /* Puts the frame's distance from the stack's top in `depth`. */
 void emit_depth(struct assembler *as, enum reg depth, struct frame_base frame);
 /* Goes to `outside` below the floor of `context` or, given REG_NONE, of the thread's window. */
 void emit_check_depth(struct assembler *as, enum reg depth, enum reg context, label outside);
+/* Goes to `deeper` unless the context has been that deep on its thread's own stack. */
+void emit_check_deepest(struct assembler *as, enum reg depth, enum reg context, label deeper);
 /*
- * The same for the side window. It changes the depth: to one that leads to the frame's slot, if
- * that is used and inside.
+ * Follows a side window's check for reading that has failed. It goes to `inside` all the same if
+ * the slot there is the function's, in this thread's tree.
+ */
+void emit_try_shared_slot(struct assembler *as, enum reg depth, struct frame_base frame,
+			  uint32_t function_id, label inside);
+/*
+ * Like emit_check_depth, for the side window. It changes the depth: to one that leads to the
+ * frame's slot, if that is used and inside.
  */
 void emit_check_side_window(struct assembler *as, enum reg depth, enum slot_use use, label outside);
 void emit_try_side_window(struct assembler *as, enum reg depth, enum slot_use use, label inside);

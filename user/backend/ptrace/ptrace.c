@@ -143,6 +143,11 @@ static void ignore_exit(struct tracer *tracer, const struct task *task)
 	(void)tracer, (void)task;
 }
 
+static void fetch_context(const struct backend *backend, uint32_t id)
+{
+	ledger_import(ptrace_of(backend), id);
+}
+
 const struct backend_ops backend_ptrace = {
 	.name = "ptrace",
 	.probes_name = "breakpoints",
@@ -172,6 +177,7 @@ const struct backend_ops backend_ptrace = {
 	.rewind_trap = traps_rewind,
 	.release_task = release_task,
 	.note_root = ledger_publish,
+	.fetch_context = fetch_context,
 	.find_context = counting_find_context,
 	.get_frame = counting_get_frame,
 	.set_frame = counting_set_frame,

@@ -1,0 +1,184 @@
+/*
+ * No task is interrupted. One that is busy traps when it is summoned, and stays at that stop since
+ * the loader is here. One that sleeps in untraced code stays asleep if only the others or the
+ * loader could wake it; a signal would stop it first. Any other sleep, such as one with a time-out
+ * or on a descriptor, puts the tuning off.
+ */
+#include "tune/party.h"
+
+#include "base/clock.h"
+#include "inject/mappings.h"
+#include "inject/memory.h"
+#include "job/files.h"
+#include "process/signals.h"
+#include "tracee/ptrace.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+	MICROSECONDS_BETWEEN_LOOKS = 50
+};
+
+/* From the best to the worst. */
+enum stance {
+	STANDS,
+	RUNS,
+	IS_STOPPED_ELSEWHERE,
+	IS_UNFIT,
+};
+
+static bool maps_plan(const struct space *space, const struct plan *plan)
+{
+	FOR_EACH(mapping, space->mappings)
+		if (mapping->plan == plan)
+			return true;
+	return false;
+}
+
+struct member *party_of(const struct tracer *tracer, const struct plan *plan)
+{
+	struct member *party = NULL;
+	for (size_t i = 0; i < hmlenu(tracer->tasks.by_id); i++) {
+		struct task *task = tracer->tasks.by_id[i].value;
+		if (maps_plan(task->process->space, plan))
+			arrput(party, ((struct member){ .task = task }));
+	}
+	return party;
+}
+
+/* In the function's latest copy. */
+static uint64_t saved_address(const struct member *member)
+{
+	const struct code_location *location = &member->location;
+	uint32_t symbol = function_symbol(location->function_index, LABEL_SAVED);
+	return mapping_at(member->task->process->space, location->ip)->copy.start +
+	       location->plan->promotion->symbols[symbol];
+}
+
+static bool has_trapped_at_entry(struct tracer *tracer, struct member *member)
+{
+	const struct space *space = member->task->process->space;
+	const struct code_location *location = &member->location;
+	if (!location_is_in_routines_trap(space, &member->regs))
+		return false;
+	member->location = location_of_task(tracer, member->task, &member->regs, BY_SIGNAL);
+	member->anchor = space_word(space, registers_area(&member->regs) + AREA_ANCHOR);
+	return location->plan && plan_promotes(location->plan, location->function_index) &&
+	       space_word(space, member->anchor) == saved_address(member) &&
+	       location_has_few_callers(member->task, location, &member->regs);
+}
+
+static bool waits_for_own_threads(const struct task *task, const struct sleep *sleep)
+{
+	int operation = (int)sleep->arguments[1], command = operation & FUTEX_CMD_MASK;
+	bool has_timeout = sleep->arguments[3];
+	return (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET) && !has_timeout &&
+	       (operation & FUTEX_PRIVATE_FLAG ||
+		procfs_is_private(task->tid, sleep->arguments[0]));
+}
+
+/* A parent learns of a child's end only once the loader has, if that follows the child. */
+static bool is_sound_asleep(const struct tracer *tracer, const struct task *task,
+			    const struct sleep *sleep)
+{
+	switch (sleep->call) {
+	case SYS_futex:
+		return waits_for_own_threads(task, sleep);
+	case SYS_wait4:
+		return !((int)sleep->arguments[2] & (WUNTRACED | WCONTINUED)) &&
+		       !tracer->job.options->pid;
+	default:
+		return sleep->call == SYS_pause || sleep->call == SYS_rt_sigsuspend;
+	}
+}
+
+/* The loader lets go of a thread just before its end, at which it wakes whoever joins it. */
+static enum stance look_at_sleeper(const struct tracer *tracer, struct member *member)
+{
+	const struct task *task = member->task;
+	const struct space *space = task->process->space;
+	struct task_status status = procfs_status(task->tid);
+	struct sleep sleep;
+	member->switches = status.switches;
+	if (!status.is_asleep || status.threads != task->process->tasks ||
+	    !procfs_sleep(task->tid, &sleep))
+		return RUNS;
+	bool is_untraced =
+		!mapping_at(space, sleep.pc) && sleep.pc - space->runtime >= runtime_size();
+	return is_untraced && is_sound_asleep(tracer, task, &sleep) ? STANDS : IS_UNFIT;
+}
+
+/* The loader learns only at the next stop that an unwatched handler has returned. */
+static bool is_in_handler(const struct task *task, const struct thread_state *state)
+{
+	return task->entering.signal ||
+	       (arrlenu(task->signal_frames) &&
+		!(task->signal_frames->is_unwatched && state->has_returned));
+}
+
+static enum stance look_at(struct tracer *tracer, struct member *member)
+{
+	const struct task *task = member->task;
+	const struct thread_state *state = thread_state_of(tracer, task);
+	if (!state || task->lender || task->borrower || is_in_handler(task, state))
+		return IS_UNFIT;
+	member->is_at_entry = task_registers(task, &member->regs);
+	if (!member->is_at_entry)
+		return look_at_sleeper(tracer, member);
+	return has_trapped_at_entry(tracer, member) ? STANDS : IS_STOPPED_ELSEWHERE;
+}
+
+static enum stance look_at_all(struct tracer *tracer, struct member *party)
+{
+	enum stance worst = STANDS;
+	for (size_t i = 0; i < arrlenu(party) && worst != IS_UNFIT; i++) {
+		enum stance stance = look_at(tracer, &party[i]);
+		worst = stance > worst ? stance : worst;
+	}
+	return worst;
+}
+
+bool party_may_stand(struct tracer *tracer, struct member *party)
+{
+	return look_at_all(tracer, party) != IS_UNFIT;
+}
+
+/* Then there was a moment at which all stood, and after it nobody was left to wake another. */
+static bool have_slept_on(const struct member *party)
+{
+	FOR_EACH(member, party) {
+		if (member->is_at_entry)
+			continue;
+		struct task_status status = procfs_status(member->task->tid);
+		if (!status.is_asleep || status.switches != member->switches)
+			return false;
+	}
+	return true;
+}
+
+bool party_gather(struct tracer *tracer, struct member *party, double seconds)
+{
+	double deadline = clock_now() + seconds;
+	for (enum stance stance;
+	     (stance = look_at_all(tracer, party)) != STANDS || !have_slept_on(party);) {
+		if (stance > RUNS || clock_now() > deadline)
+			return false;
+		usleep(MICROSECONDS_BETWEEN_LOOKS);
+	}
+	FOR_EACH(member, party)
+		if (member->is_at_entry)
+			location_restore_callers(member->task, &member->location, &member->regs);
+	return true;
+}
+
+void party_move_on(const struct member *party)
+{
+	FOR_EACH(member, party)
+		if (member->is_at_entry)
+			space_write_or_warn(member->task->process->space, member->anchor,
+					    &(uint64_t){ saved_address(member) }, sizeof(uint64_t),
+					    "a return address");
+}
