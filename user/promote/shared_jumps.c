@@ -32,12 +32,12 @@ bool block_shares_jump(const struct promotion *promotion, const struct graph *gr
 
 label write_shared_way_in(struct writer *writer, uint32_t index, label to_label, label to_return)
 {
+	const struct graph *graph = writer->graph;
 	label start = label_new(writer->as);
-	struct detour detour = detour_begin(writer, start);
+	if (writer->function->call_styles[site_before(graph, index) - graph->sites] == CALL_IN_COPY)
+		emit_jump(writer->as, to_return);
+	label_bind(writer->as, start);
 	emit_take_popped_address(writer->as, REG_CALL_SCRATCH,
-				 original_label(writer, writer->graph->blocks[index].vaddr),
-				 to_label);
-	emit_jump(writer->as, to_return);
-	detour_end(writer, detour);
+				 original_label(writer, graph->blocks[index].vaddr), to_label);
 	return start;
 }

@@ -13,5 +13,5 @@ struct writer;
 /* Whether the block may use the jump of the one before it. The call between them is emulated. */
 bool block_shares_jump(const struct promotion *promotion, const struct graph *graph,
 		       uint32_t index);
-/* Where the landings of both have to lead, given the way into each. */
+/* Where the landings of both have to lead, given the way into each. `to_return` must follow. */
 label write_shared_way_in(struct writer *writer, uint32_t index, label to_label, label to_return);
