@@ -91,34 +91,32 @@ class TestDeathInALoop:
 
     @pytest.fixture
     def check(self, written, tmp_path, threads):
-        def check_counts():
+        def check_counts(result):
             rounds = sum(array("q", (tmp_path / "rounds").read_bytes()))
             assert written().hits("never", "after_loop", "after_pause") == (0, 0, 0)
-            # A thread may have begun the line without finishing it.
-            assert rounds <= written().hits("round") <= rounds + threads
+            # A thread may have begun the line without finishing it. One that is killed just as it
+            # traps may leave no place, and covtrace then says that counts may be off by one.
+            slack = threads * any("killed at an unknown place" in line for line in result.warnings)
+            assert rounds - slack <= written().hits("round") <= rounds + threads + slack
         return check_counts
 
     def test_counts_survive_sigkill(self, command, start, check):
         process = start(*command)
         process.expect("running\n")
         os.kill(int(process.stdout.split()[0]), signal.SIGKILL)
-        process.wait(status=137)
-        check()
+        check(process.wait(status=137))
 
     def test_counts_survive_the_exit_of_another_thread(self, command, start, check):
-        start(*command, "exit").wait()
-        check()
+        check(start(*command, "exit").wait())
 
     def test_sigterm_to_covtrace_is_passed_on(self, command, start, check):
         process = start(*command)
         process.expect("running\n")
         process.signal(signal.SIGTERM)
-        process.wait(status=143)
-        check()
+        check(process.wait(status=143))
 
     def test_ctrl_c_ends_the_program_and_not_covtrace(self, command, start, check):
         process = start("env", "--default-signal=INT", *command)
         process.expect("running\n")
         os.killpg(process.pid, signal.SIGINT)
-        process.wait(status=130)
-        check()
+        check(process.wait(status=130))
