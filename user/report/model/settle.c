@@ -45,7 +45,10 @@ static uint64_t final_count(bool is_once, uint64_t count, bool *unmeasured)
 	return is_once ? count > 0 : count;
 }
 
-/* `arms` are the true and the false of one test. On a line that ran once, no copy took another. */
+/*
+ * `arms` are the true and the false of one test. On a line that ran once, no copy took another.
+ * Beside copies that tell the arms, one that does not has taken each as often as its rarer way.
+ */
 static void settle_unnamed(struct tally_branch arms[2], bool ran_once)
 {
 	if (ran_once && !arms[0].count && !arms[1].count)
@@ -53,6 +56,7 @@ static void settle_unnamed(struct tally_branch arms[2], bool ran_once)
 	bool is_told = arms[0].count || arms[0].doubt || arms[1].count || arms[1].doubt;
 	for (struct tally_branch *arm = arms; arm < arms + 2; arm++) {
 		if (is_told) {
+			arm->count = count_add(arm->count, arms[1].unnamed_count);
 			arm->doubt = MAX(arm->doubt, DOUBT_NO_JUMP);
 		} else {
 			arm->count = arm->unnamed_count;

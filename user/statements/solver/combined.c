@@ -38,6 +38,15 @@ static bool may_share(struct solver *solver, const struct fork *fork, size_t vis
 	return fits;
 }
 
+/* Of its own, or in the current slice through a function that is inlined there. */
+static bool makes_call(const struct solver *solver, uint32_t node)
+{
+	for (uint32_t i = solver->current->first_anchor; i < solver->current->end_anchor; i++)
+		if (solver->anchors[i].node == node && solver->anchors[i].has_call)
+			return true;
+	return solver->facts[node].call_count;
+}
+
 /*
  * The visit of the first test that shares the jump at the slice's end, or 0. One test that has no
  * code either may as well have been known beforehand, and `*is_sure` is then false. So it is for
@@ -61,7 +70,7 @@ static size_t first_combined(struct solver *solver, const struct fork *fork, boo
 			first = i;
 			count++;
 		}
-		if (solver->facts[node].call_count)
+		if (makes_call(solver, node))
 			break;
 	}
 	has_code |= fork_condition(solver, fork).relation == RELATION_SEVERAL;

@@ -104,6 +104,17 @@ static void note_child(struct solver *solver, uint32_t index)
 	}
 }
 
+/* A later piece of a function begins after the decisions that led to it. */
+static bool may_select(const struct solver *solver, uint32_t index)
+{
+	const struct node *node = &solver->function->nodes[index];
+	const struct node_facts *facts = &solver->facts[index];
+	return node_decides(node) && !node->is_loop_test && !facts->branch_count &&
+	       !facts->is_decided && pooled_node(solver, index) == index &&
+	       !(solver->copy->is_later_piece && !facts->presence &&
+		 solver_is_in_another_piece(solver, index));
+}
+
 /* A call cannot be made conditional without a jump, and what has a branch speaks for itself. */
 static void mark_conditional(struct solver *solver, uint32_t decision)
 {
@@ -142,8 +153,6 @@ void solver_find_facts(struct solver *solver)
 		solver->facts[i].leaving_cost = solver_leaving_cost(solver, i);
 	}
 	for (uint32_t i = 0; i < arrlenu(nodes); i++)
-		if (node_decides(&nodes[i]) && !solver->facts[i].branch_count &&
-		    !solver->facts[i].is_decided && !nodes[i].is_loop_test &&
-		    !solver->facts[i].is_conditional && pooled_node(solver, i) == i)
+		if (may_select(solver, i) && !solver->facts[i].is_conditional)
 			mark_conditional(solver, i);
 }

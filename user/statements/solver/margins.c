@@ -74,6 +74,22 @@ static bool is_tests_only_jump(const struct solver *solver, const struct fork *f
 	return is_only;
 }
 
+/* Whether the jump may as well be that of another operand, which leads to the same outcome. */
+static bool has_rival(const struct solver *solver, const struct fork *fork, size_t visit)
+{
+	const struct node *nodes = solver->function->nodes, *test = &nodes[fork->node];
+	if (!test->outcome || visit + 1 == arrlenu(solver->visits) ||
+	    solver->visits[visit + 1].node - test->outcome >= 2)
+		return false;
+	enum likeness likeness = solver_fork_answer(solver, fork).likeness;
+	for (uint32_t i = test->first_sibling; i <= test->last_sibling; i++)
+		if (i != fork->node && nodes[i].kind == NODE_TEST &&
+		    !solver->facts[i].branch_count &&
+		    solver_answer(solver, fork_condition(solver, fork), i).likeness >= likeness)
+			return true;
+	return false;
+}
+
 /* The two ways of a test's own jump bear each other out. */
 static bool is_settled_by_jump(const struct solver *solver, const struct slice_state *state,
 			       size_t visit)
@@ -82,9 +98,11 @@ static bool is_settled_by_jump(const struct solver *solver, const struct slice_s
 		return false;
 	const struct fork *fork = &solver->forks[state->from];
 	enum likeness likeness = solver_fork_answer(solver, fork).likeness;
-	return solver->proc->evidence.is_unoptimised || likeness == ASKS_THE_SAME ||
-	       showing_of(solver, state, visit) != UNSHOWN ||
-	       (likeness != ASKS_OTHERWISE && is_tests_only_jump(solver, fork));
+	if (solver->proc->evidence.is_unoptimised || likeness == ASKS_THE_SAME)
+		return true;
+	bool is_shown = showing_of(solver, state, visit) != UNSHOWN;
+	return is_tests_only_jump(solver, fork) ? is_shown || likeness != ASKS_OTHERWISE
+						: is_shown && !has_rival(solver, fork, visit);
 }
 
 /* By how much any other way must be worse than the one through the visit. */

@@ -73,3 +73,13 @@ bool solver_is_machinery(const struct solver *solver, uint32_t node)
 		return solver->copy->is_later_piece;
 	return node == EXIT_NODE && solver->function->is_coroutine;
 }
+
+bool solver_is_in_another_piece(const struct solver *solver, uint32_t node)
+{
+	const struct known_function *function = solver->copy->match.function;
+	const struct node *statement = &solver->function->nodes[node];
+	return function->has_pieces && statement->first_sibling == node &&
+	       catalog_line(solver->catalog, &solver->catalog->files[function->file],
+			    statement->position.line) &
+		       LINE_HAS_CODE;
+}

@@ -292,9 +292,8 @@ static void solve_copy(struct solver *solver, struct copy *copy, uint32_t index,
 	if (is_outside(solver->proc, copy->scope))
 		return;
 	solver_count_constant_loops(solver);
-	solver_count_selects(solver);
+	solver_count_outcomes(solver);
 	solver_count_hidden_arms(solver);
-	solver_count_unnamed_ways(solver);
 	add_items(solver);
 	if (!solver->proc->evidence.is_unoptimised && !copy->is_variant)
 		solver_find_vanished(solver, depth);

@@ -285,6 +285,8 @@ void solver_trim_pieces(struct solver *solver);
 bool solver_stays_suspended(const struct solver *solver, uint32_t slice);
 /* Whether code at the node is the compiler's own, for joining the pieces of a function. */
 bool solver_is_machinery(const struct solver *solver, uint32_t node);
+/* Of a node that has no code in the copy: whether its statement has some elsewhere. */
+bool solver_is_in_another_piece(const struct solver *solver, uint32_t node);
 
 /* combined.c */
 /* `end`, or the outcome of its condition if the slice starts at an arm that settles that. */
@@ -334,15 +336,12 @@ void solver_withdraw_weak_hits(struct solver *solver);
 /* loops.c: once the nodes are counted, corrects the loops whose rounds the source tells. */
 void solver_count_constant_loops(struct solver *solver);
 
-/* unnamed.c: both are for when the nodes are counted. */
-/* Counts the arms of the decisions in macros. */
+/* unnamed.c: once the nodes are counted, counts the arms of the decisions in macros. */
 void solver_count_hidden_arms(struct solver *solver);
-/* Gives open arms the ways of their test's jump. */
-void solver_count_unnamed_ways(struct solver *solver);
 
-/* selects.c: once the nodes are counted, counts the tests that have a comparison and no jump. */
+/* outcomes.c: once the nodes are counted, counts open arms by a comparison or a jump. */
 void solver_place_comparisons(struct solver *solver);
-void solver_count_selects(struct solver *solver);
+void solver_count_outcomes(struct solver *solver);
 
 /* windows.c: hands the tied children their parts of the slice whose visits were just found. */
 void solver_hand_down(struct solver *solver, uint32_t index);

@@ -5,23 +5,13 @@
  */
 #include "statements/solver/solver.h"
 
-static bool is_in_another_piece(const struct solver *solver, uint32_t node)
-{
-	const struct known_function *function = solver->copy->match.function;
-	const struct node *statement = &solver->function->nodes[node];
-	return function->has_pieces && statement->first_sibling == node &&
-	       catalog_line(solver->catalog, &solver->catalog->files[function->file],
-			    statement->position.line) &
-		       LINE_HAS_CODE;
-}
-
 static bool is_witness(const struct solver *solver, uint32_t node, enum witness least)
 {
 	const struct node_facts *facts = &solver->facts[node];
 	if (facts->is_ruled_out || facts->must_call || facts->presence == HAS_CALL)
 		return true;
 	if (least == WITNESS_LANDMARK)
-		return facts->presence || facts->total || is_in_another_piece(solver, node);
+		return facts->presence || facts->total || solver_is_in_another_piece(solver, node);
 	/* Marks get lost with their statement's code, and not apart from it. */
 	return least == WITNESS_MARKED_CODE && facts->presence == HAS_MARK && facts->has_code &&
 	       solver->function->nodes[node].kind == NODE_STATEMENT;
@@ -70,11 +60,28 @@ static void suspect_jump(struct solver *solver, const struct fork *fork, uint32_
 			    &solver->dropped);
 }
 
+/* Tests that end alike may share a jump that has no position, which then fits none of them. */
+static void suspect_last_test(struct solver *solver)
+{
+	for (size_t i = arrlenu(solver->visits); i-- > 1;) {
+		uint32_t node = solver->visits[i].node;
+		bool decides = node_decides(&solver->function->nodes[node]);
+		if (decides && !solver->facts[node].branch_count)
+			solver_walk(solver, (struct walk){ node, NO_INDEX, WITNESS_LANDMARK },
+				    &solver->dropped);
+		if (decides || solver->visits[i].is_anchored)
+			return;
+	}
+}
+
 void solver_find_suspects(struct solver *solver, uint32_t slice)
 {
 	const struct fork *end = fork_or_null(solver, solver->states[slice].to);
 	if (end && end->is_own_branch && end->own_node != NO_INDEX && end->own_node != end->node)
 		suspect_jump(solver, end, slice);
+	if (end && end->is_own_branch && end->own_node == NO_INDEX && end->node != NO_INDEX &&
+	    !node_decides(&solver->function->nodes[end->node]))
+		suspect_last_test(solver);
 	if (arrlenu(solver->visits) == 1 && solver->visits[0].node == COMPUTED_GOTO_NODE)
 		solver_walk(solver, (struct walk){ COMPUTED_GOTO_NODE, NO_INDEX, WITNESS_LANDMARK },
 			    &solver->dropped);

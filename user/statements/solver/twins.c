@@ -115,27 +115,58 @@ static uint32_t first_spelled(const struct source_function *function, uint32_t n
 	return node;
 }
 
+static void merge(struct solver *solver, uint32_t node, uint32_t slice)
+{
+	solver->facts[node].is_merged = true;
+	solver_suspect(solver, node, slice);
+}
+
 /* A test whose arms begin alike needs no jump before that. */
-static void suspect_arms(struct solver *solver, size_t visit, uint32_t slice)
+static void suspect_arms(struct solver *solver, uint32_t test, uint32_t slice)
 {
 	const struct source_function *function = solver->function;
-	uint32_t test = solver->visits[visit].node;
 	uint32_t a = first_spelled(function, node_successor(function, test, 0));
 	uint32_t b = first_spelled(function, node_successor(function, test, 1));
 	for (; a != NO_INDEX && b != NO_INDEX && a != b &&
 	       function->nodes[a].spelling == function->nodes[b].spelling &&
 	       function->nodes[a].kind == NODE_STATEMENT;
 	     a = next_in_case(function, a), b = next_in_case(function, b)) {
-		solver->facts[a].is_merged = solver->facts[b].is_merged = true;
-		solver_suspect(solver, a, slice);
-		solver_suspect(solver, b, slice);
+		merge(solver, a, slice);
+		merge(solver, b, slice);
+	}
+}
+
+/* gcc builds the object that either side of a ?: makes at the position of the last side. */
+static void suspect_sides(struct solver *solver, uint32_t test, uint32_t slice)
+{
+	const struct source_function *function = solver->function;
+	uint32_t arms[2], sides[2];
+	for (int i = 0; i < 2; i++) {
+		arms[i] = node_successor(function, test, i);
+		sides[i] = node_successor(function, arms[i], 0);
+		if (sides[i] < test || sides[i] >= function->nodes[test].last_sibling ||
+		    function->nodes[sides[i]].kind != NODE_STATEMENT)
+			return;
+	}
+	if (!function->nodes[sides[0]].call_count || solver->facts[sides[0]].presence ||
+	    !solver->facts[sides[1]].presence)
+		return;
+	for (int i = 0; i < 2; i++) {
+		merge(solver, arms[i], slice);
+		merge(solver, sides[i], slice);
 	}
 }
 
 void solver_suspect_twins(struct solver *solver, uint32_t slice)
 {
 	suspect_cases(solver, slice);
-	for (size_t i = 1; i + 1 < arrlenu(solver->visits); i++)
-		if (solver->function->nodes[solver->visits[i].node].kind == NODE_TEST)
-			suspect_arms(solver, i, slice);
+	for (size_t i = 0; i + 1 < arrlenu(solver->visits); i++) {
+		uint32_t node = solver->visits[i].node;
+		if (solver->function->nodes[node].kind != NODE_TEST)
+			continue;
+		if (i)
+			suspect_arms(solver, node, slice);
+		if (solver->proc->evidence.marks_statements)
+			suspect_sides(solver, node, slice);
+	}
 }

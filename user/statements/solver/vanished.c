@@ -36,12 +36,18 @@ static bool has_copy(const struct solver *solver, const struct node *node, const
 	return false;
 }
 
+static bool is_on_line(const struct solver *solver, const struct node *node, uint32_t line)
+{
+	const struct span *span = function_span_at(solver->function, (struct position){ line, 0 });
+	return line == node->position.line || (span && is_in_statement(node, span->node));
+}
+
 /* A callee that is not known may be any that has code. A split part that never ran is no call. */
 static bool may_call(const struct solver *solver, const struct call_site *site,
 		     const struct node *node, const char *name, bool has_code)
 {
 	if (site->callee == NO_INDEX)
-		return has_code && line_at(solver, site->place) == node->position.line;
+		return has_code && is_on_line(solver, node, line_at(solver, site->place));
 	const struct proc *callee = &solver->catalog->profile->procs[site->callee];
 	return symbol_has_name(callee->name, name) &&
 	       (callee->calls || !proc_is_split_part(callee));

@@ -1,8 +1,10 @@
 /*
- * A test that has no jump may have a comparison whose outcomes were counted. If that was made just
- * as often as the test, its outcomes are the test's arms. Which is the true one is known where the
- * code and the source ask the same question. The statements under the arms then follow, since all
- * that enters a node leaves it.
+ * A test whose arms the alignment left open may still have two outcomes that were counted: those of
+ * a comparison that a select reads, or two ways of a jump that look alike. If there were just as
+ * many as tests, they are the arms. Which is the true one is known where the code and the source
+ * ask the same question, or where one arm is known. Otherwise the busier comes first, so that no
+ * sum of copies can show two ways where each took the same one. The statements under the arms then
+ * follow, since all that enters a node leaves it.
  */
 #include "base/search.h"
 #include "statements/solver/solver.h"
@@ -37,9 +39,10 @@ struct sum {
 struct node_sums {
 	struct sum count;
 	struct sum inflow;
-	struct sum outcomes[2]; /* Of a test's comparisons: true, and then false. */
+	struct sum outcomes[2]; /* Of a test's comparisons or jumps: true, and then false. */
 	enum naming naming;	/* The worst of those. */
-	bool is_settled;	/* Here. */
+	bool has_jumps;
+	bool is_settled; /* Here. */
 	bool follows_settled;
 	bool has_open_inflow;
 };
@@ -169,7 +172,7 @@ static void note_comparison(const struct solver *solver, const struct placed_com
 	const struct comparison *comparison = &solver->proc->comparisons[placed->index];
 	uint32_t index = test_at(solver, placed->landmark);
 	uint32_t other = placed->other_landmark;
-	if (index == NO_INDEX ||
+	if (index == NO_INDEX || solver->facts[index].branch_count ||
 	    (other != NO_INDEX && copy_of_landmark(solver->copies, other) == solver->index &&
 	     test_at(solver, other) == index))
 		return;
@@ -201,6 +204,58 @@ static void sum_include(struct sum *sum, const struct sum *more)
 	sum->total = count_add(sum->total, more->total);
 }
 
+static void sum_add_weight(struct sum *sum, const struct solver *solver, uint32_t index)
+{
+	const struct weights *weights = &solver->counts->weights;
+	const struct weight *weight = &weights->all[index];
+	sum_add(sum, &weights->terms[weight->first_term], weight->term_count);
+	sum->total = count_add(sum->total, weight->total);
+}
+
+/* Otherwise a jump may decide several tests. Duplicated code has each of them several times. */
+static bool has_jump_for_each_test(const struct solver *solver, uint32_t index)
+{
+	const struct node *nodes = solver->function->nodes, *test = &nodes[index];
+	for (uint32_t i = test->first_sibling; i <= test->last_sibling; i++) {
+		bool is_apart = solver->proc->evidence.is_unoptimised &&
+				(!test->outcome || nodes[i].outcome != test->outcome);
+		if (node_decides(&nodes[i]) && !is_apart &&
+		    solver->facts[i].branch_count != solver->facts[index].branch_count)
+			return false;
+	}
+	return true;
+}
+
+static bool has_open_arm(const struct solver *solver, uint32_t test)
+{
+	return solver_is_open(solver, node_successor(solver->function, test, 0)) ||
+	       solver_is_open(solver, node_successor(solver->function, test, 1));
+}
+
+/* Whether it is the jump of a test, and the alignment has left an arm of that open. */
+static bool can_tell_more(const struct solver *solver, const struct fork *fork)
+{
+	return fork->is_own_branch && !fork->run && fork->node != NO_INDEX &&
+	       fork->node == fork->own_node &&
+	       solver->function->nodes[fork->node].kind == NODE_TEST &&
+	       has_open_arm(solver, fork->node) && has_jump_for_each_test(solver, fork->node);
+}
+
+static void note_jump(const struct solver *solver, const struct fork *fork, struct node_sums *test)
+{
+	const struct slice *slices = solver->copy->slices;
+	uint32_t a = fork->first_out, b = only_other_way(solver, fork);
+	bool is_usable = b != NO_INDEX && !slices[a].doubt && !slices[b].doubt &&
+			 fork_condition(solver, fork).relation != RELATION_SEVERAL;
+	test->naming = MAX(test->naming, is_usable ? UNNAMED : UNRELATED);
+	if (!is_usable)
+		return;
+	bool is_a_rarer = total_of(solver, a) < total_of(solver, b);
+	sum_add_weight(&test->outcomes[is_a_rarer], solver, slices[a].weight);
+	sum_add_weight(&test->outcomes[!is_a_rarer], solver, slices[b].weight);
+	test->has_jumps = true;
+}
+
 static bool is_jumpless(const struct solver *solver, uint32_t node)
 {
 	return solver->facts[node].doubt == DOUBT_NO_JUMP;
@@ -209,8 +264,9 @@ static bool is_jumpless(const struct solver *solver, uint32_t node)
 static void settle(struct solver *solver, struct node_sums *sums, uint32_t node,
 		   const struct sum *sum)
 {
-	if (!is_jumpless(solver, node) || arrlenu(sum->terms) > MOST_TERMS ||
-	    sum->total < solver->facts[node].total)
+	enum doubt doubt = solver->facts[node].doubt;
+	if ((doubt != DOUBT_NO_JUMP && doubt != DOUBT_TANGLED) ||
+	    arrlenu(sum->terms) > MOST_TERMS || sum->total < solver->facts[node].total)
 		return;
 	arrclear(sums[node].count.terms);
 	sums[node].count.total = 0;
@@ -240,16 +296,22 @@ static bool may_be_combined(const struct solver *solver, const struct node_sums 
 	return false;
 }
 
+static void leave_unnamed(struct solver *solver, uint32_t arm, const struct sum *sum)
+{
+	if (arrlenu(sum->terms) <= MOST_TERMS)
+		solver->facts[arm].unnamed_way =
+			weights_add(&solver->counts->weights, sum->terms, arrlenu(sum->terms));
+}
+
 /* One that was also made when the test was not still tells that an arm was never taken. */
-static void take_outcomes(struct solver *solver, struct node_sums *sums, uint32_t test)
+static void take_comparisons(struct solver *solver, struct node_sums *sums, uint32_t test)
 {
 	const struct sum none = { 0 }, *all = &sums[test].count, *outcomes = sums[test].outcomes;
 	uint64_t made = count_add(outcomes[0].total, outcomes[1].total);
 	uint32_t arms[] = { node_successor(solver->function, test, 0),
 			    node_successor(solver->function, test, 1) };
 	if (made < all->total || (made > all->total && outcomes[0].total && outcomes[1].total) ||
-	    sums[test].naming == UNRELATED || solver->facts[test].branch_count ||
-	    solver->function->nodes[test].hidden_test_count || may_be_combined(solver, sums, test))
+	    may_be_combined(solver, sums, test))
 		return;
 	bool are_untold = !solver->facts[arms[0]].total && !solver->facts[arms[1]].total &&
 			  is_jumpless(solver, arms[0]) && is_jumpless(solver, arms[1]);
@@ -259,9 +321,25 @@ static void take_outcomes(struct solver *solver, struct node_sums *sums, uint32_
 							    : &none;
 		if (sums[test].naming == NAMED)
 			settle(solver, sums, arms[i], sum);
-		else if (are_untold && arrlenu(sum->terms) <= MOST_TERMS)
-			solver->facts[arms[i]].unnamed_way = weights_add(
-				&solver->counts->weights, sum->terms, arrlenu(sum->terms));
+		else if (are_untold)
+			leave_unnamed(solver, arms[i], sum);
+	}
+}
+
+static void take_jumps(struct solver *solver, struct node_sums *sums, uint32_t test)
+{
+	const struct sum *ways = sums[test].outcomes;
+	uint32_t arms[] = { node_successor(solver->function, test, 0),
+			    node_successor(solver->function, test, 1) };
+	if (count_add(ways[0].total, ways[1].total) != sums[test].count.total)
+		return;
+	bool is_open[] = { solver_is_open(solver, arms[0]), solver_is_open(solver, arms[1]) };
+	for (int i = 0; i < 2; i++) {
+		uint64_t other = solver->facts[arms[!i]].total;
+		if (is_open[i] && is_open[!i])
+			leave_unnamed(solver, arms[i], &ways[i]);
+		else if (is_open[i] && (other == ways[0].total || other == ways[1].total))
+			settle(solver, sums, arms[i], &ways[other == ways[0].total]);
 	}
 }
 
@@ -284,20 +362,21 @@ static void visit(struct solver *solver, struct node_sums *sums, uint32_t index)
 {
 	if (sums[index].follows_settled && !sums[index].has_open_inflow)
 		settle(solver, sums, index, &sums[index].inflow);
-	if (sums[index].outcomes[0].terms && !solver->facts[index].doubt)
-		take_outcomes(solver, sums, index);
+	bool is_usable = !solver->facts[index].doubt && sums[index].naming != UNRELATED &&
+			 !solver->function->nodes[index].hidden_test_count;
+	if (is_usable && sums[index].has_jumps)
+		take_jumps(solver, sums, index);
+	else if (is_usable && sums[index].outcomes[0].terms)
+		take_comparisons(solver, sums, index);
 	pass_on(solver, sums, index);
 }
 
 static struct node_sums *sums_new(const struct solver *solver)
 {
 	const struct source_function *function = solver->function;
-	const struct weights *weights = &solver->counts->weights;
 	struct node_sums *sums = xcalloc(arrlenu(function->nodes), sizeof(*sums));
 	FOR_EACH(share, solver->shares) {
-		const struct weight *weight = &weights->all[share->weight];
-		sum_add(&sums[share->node].count, &weights->terms[weight->first_term],
-			weight->term_count);
+		sum_add_weight(&sums[share->node].count, solver, share->weight);
 		sums[share->node].count.total = solver->facts[share->node].total;
 	}
 	for (uint32_t from = 0; from < arrlenu(function->nodes); from++) {
@@ -330,14 +409,20 @@ static void sums_hand_in(struct solver *solver, struct node_sums *sums)
 	free(sums);
 }
 
-void solver_count_selects(struct solver *solver)
+void solver_count_outcomes(struct solver *solver)
 {
 	const struct placed_comparison *all = solver->comparisons,
 				       last = { solver->index, .index = NO_INDEX };
 	size_t end = COUNT_UP_TO(all, &last, compare_placed);
-	if (!end || all[end - 1].copy != solver->index)
+	bool has_outcomes = end && all[end - 1].copy == solver->index;
+	FOR_EACH(fork, solver->forks)
+		has_outcomes = has_outcomes || can_tell_more(solver, fork);
+	if (!has_outcomes)
 		return;
 	struct node_sums *sums = sums_new(solver);
+	FOR_EACH(fork, solver->forks)
+		if (can_tell_more(solver, fork))
+			note_jump(solver, fork, &sums[fork->node]);
 	for (; end && all[end - 1].copy == solver->index; end--)
 		note_comparison(solver, &all[end - 1], sums);
 	for (uint32_t i = HEADING_NODE; i < arrlenu(solver->facts); i++)

@@ -1,0 +1,132 @@
+"""Code that fits several statements is given to none of them, unless its counts tell."""
+from test_conditions import KEPT, arms_at
+from test_decisions import recorded
+from test_lines import arms_of
+
+
+def test_cases_that_share_their_last_test_have_not_missed_their_break(checkout):
+    callees = " ".join(f"{KEPT} bool f{n}() {{ return sink += {n + 1}; }}" for n in range(4))
+    cases = "".join(f"case {n}:\n  if (!f{n}())\n    return false;\n  break;\n" for n in range(4))
+    lines = recorded(checkout, f"""\
+volatile int sink; int tokens[] = {{ 0, 1, 2, 1, 9 }}, *at = tokens;
+{KEPT} int next() {{ return *at++; }} {callees}
+{KEPT} bool parse() {{
+for (;;) switch (next()) {{
+{cases}default: return true;
+}} }}
+int main() {{ return !parse(); }}
+""", "clang++ -O2", "a.cpp").lines
+    truth = {7: 0, 8: 1, 11: 0, 12: 2, 15: 0, 16: 1, 19: 0, 20: 0}
+    assert {line: lines.get(line, count) for line, count in truth.items()} == truth
+
+
+def test_an_object_from_either_side_of_a_choice_is_not_the_last_sides(checkout):
+    arms = arms_at(checkout, {"a.cpp": f"""\
+struct node {{ node *next; int kind; }} last, middle = {{ &last }}, first = {{ &middle }};
+struct handle {{
+  node *root;
+  handle() : root(0) {{}}
+  explicit handle(node *n) : root(n) {{}}
+  handle next() const {{
+    return root ? handle(root->next) : handle();
+  }}
+}};
+volatile int sink;
+{KEPT} void walk(handle at) {{
+  while (at.root) {{
+    sink = at.root->kind;
+    if (at.next().root)
+      at = at.next();
+    else
+      break;
+  }}
+}}
+int main() {{ walk(handle(&first)); }}
+"""}, "g++ -O2", 7)
+    assert arms in ("true ? | false ?", "true 5 | false 0")
+
+
+def test_two_jumps_at_one_position_do_not_say_which_operand_held(checkout):
+    arms = arms_at(checkout, {"a.c": f"""\
+volatile int sink, zero, one = 1;
+{KEPT} void note(int x) {{ sink = x; }}
+{KEPT} void make(int rows, int names) {{
+  note(0);
+  if (rows > 0 || names > 0)
+    note(rows + names);
+  note(1);
+}}
+int main(void) {{ make(zero, zero); make(zero, one); make(zero, one); }}
+"""}, "gcc -O2", 5)
+    assert [arm.split()[1] for arm in arms.split(";")] in (["?", "?"], ["0", "2"])
+
+
+def test_the_way_that_a_known_arm_did_not_take_is_the_other(checkout):
+    source = recorded(checkout, f"""\
+volatile int sink, in = 9;
+{KEPT} int is_whole(const unsigned char *text, int n) {{
+  if (n > 0) {{
+    if (*text < 0x80)
+      return 1;
+    if (n > 1) {{
+      if (*text < 0xe0)
+        return 1;
+      if (n > 2 && (*text < 0xf0 || n > 3))
+        return 1;
+    }}
+  }}
+  return 0;
+}}
+unsigned char text[] = "ab\\xc3";
+int main(void) {{ for (int i = 0; i < 3; i++) sink += is_whole(text + i, in); }}
+""", "clang -O2")
+    assert (arms_of(source, 4), source.lines.get(5)) == (["2", "1"], 2)
+
+
+def test_a_choice_in_the_split_part_of_a_function_does_not_hide_what_follows(checkout):
+    lines = recorded(checkout, f"""\
+struct state {{ int is_paused, mark, cells[40]; }} state;
+volatile int sink;
+{KEPT} void touch(int x) {{ sink += x; }}
+void collect(struct state *s) {{
+  if (s->is_paused)
+    return;
+  int mark = s->mark = s->mark == 1 ? 2 : 1;
+  touch(mark);
+  for (int i = 0; i < sink % 7; i++) {{ touch(i); touch(s->cells[i]); touch(mark); }}
+  touch(mark + 1); touch(mark + 2); touch(mark + 3); touch(mark + 4);
+}}
+{KEPT} void run(struct state *s) {{ collect(s); touch(0); }}
+{KEPT} void again(struct state *s) {{ if (sink) collect(s); touch(1); }}
+int main(void) {{ run(&state); again(&state); }}
+""", "gcc -O2").lines
+    assert lines.get(7) == 2
+
+
+def test_a_virtual_call_on_a_later_line_of_its_statement_has_not_vanished(checkout):
+    lines = recorded(checkout, f"""\
+struct shape {{
+  virtual int sides() const {{ return 0; }}
+}} plain;
+struct square : shape {{ int sides() const override {{ return 4; }} }} box;
+{KEPT} int add(int a, int b) {{ return a + b; }}
+shape *volatile one = &box;
+int main() {{
+  return add(-4,
+             one->sides());
+}}
+""", "clang++ -O2", "a.cpp").lines
+    assert lines.get(2) == 0
+
+
+def test_a_build_that_went_both_unnamed_ways_has_taken_each_named_arm(checkout):
+    checkout.write({"a.c": """\
+int pick(int first, int a, int b) {
+  return first > a ? a : b;
+}
+int main(int argc, char **argv) { return pick(0, 0, 0) + pick(argc - 1, 0, 0); }
+"""})
+    checkout.record("gcc -g a.c -o program", "-o", "gcc.data", "./program", "both")
+    checkout.record("clang -g a.c -o program", "-o", "clang.data", "./program")
+    checkout.covtrace("merge", "-o", "Deep.data", "gcc.data", "clang.data")
+    assert "arms: true 1+ | false 3+" in checkout.covtrace("annotate", "-b", "a.c").stdout
