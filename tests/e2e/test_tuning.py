@@ -27,6 +27,13 @@ def test_counts_go_on_in_the_new_copies(tuned, record_auto, scenario):
     assert all(chain.endswith("round_of_work>nested>skewed") for chain in profile.chains("skewed"))
 
 
+def test_counts_stay_exact_while_tasks_begin_sleep_and_end(build, record_auto):
+    profile = record_auto(build("changeovers.c", flags="-O2"), deterministic=False,
+                          env={"COVTRACE_DEBUG_TUNING": "1"})
+    rounds = rounds_of(profile)
+    assert profile.markers == {"usual": rounds // 16 * 15, "seldom": rounds // 16}
+
+
 @pytest.mark.parametrize("readable", [4, 5, 6, 7])
 def test_a_crash_in_any_round_of_an_unrolled_loop_is_exact(build, record_auto, readable):
     profile = record_auto(build("tuned.cpp", flags="-O2"), "crash", str(readable),
