@@ -56,6 +56,7 @@ struct file {
 	enum point_set points;
 	uint64_t used_at;  /* What the cache had analysed when it was last known to be mapped. */
 	uint32_t mappings; /* In all processes. */
+	double next_gathering; /* By clock_now: until then, no task is summoned to tune it. */
 	bool is_listed_as_idle;
 	bool is_released; /* See release.h. */
 	struct test_hook *test_hooks;

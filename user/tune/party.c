@@ -80,7 +80,24 @@ static bool waits_for_own_threads(const struct task *task, const struct sleep *s
 		procfs_is_private(task->tid, sleep->arguments[0]));
 }
 
-/* A parent learns of a child's end only once the loader has, if that follows the child. */
+static bool is_any_task_ending(const struct tracer *tracer)
+{
+	for (size_t i = 0; i < hmlenu(tracer->tasks.by_id); i++)
+		if (tracer->tasks.by_id[i].value->is_ending)
+			return true;
+	return false;
+}
+
+/*
+ * A parent learns of a child's end only once the loader has, if that follows the child. But a
+ * process that is past its last stop hands its zombies to a subreaper with no further one.
+ */
+static bool waits_for_loader(const struct tracer *tracer, const struct sleep *sleep)
+{
+	return !((int)sleep->arguments[2] & (WUNTRACED | WCONTINUED)) &&
+	       !tracer->job.options->pid && !is_any_task_ending(tracer);
+}
+
 static bool is_sound_asleep(const struct tracer *tracer, const struct task *task,
 			    const struct sleep *sleep)
 {
@@ -88,8 +105,7 @@ static bool is_sound_asleep(const struct tracer *tracer, const struct task *task
 	case SYS_futex:
 		return waits_for_own_threads(task, sleep);
 	case SYS_wait4:
-		return !((int)sleep->arguments[2] & (WUNTRACED | WCONTINUED)) &&
-		       !tracer->job.options->pid;
+		return waits_for_loader(tracer, sleep);
 	default:
 		return sleep->call == SYS_pause || sleep->call == SYS_rt_sigsuspend;
 	}
@@ -146,14 +162,16 @@ bool party_may_stand(struct tracer *tracer, struct member *party)
 	return look_at_all(tracer, party) != IS_UNFIT;
 }
 
-/* Then there was a moment at which all stood, and after it nobody was left to wake another. */
+/*
+ * Then there was a moment at which all stood, and after it nobody was left to wake another. A task
+ * that has run shows as asleep before its switch is counted, but in a call only afterwards.
+ */
 static bool have_slept_on(const struct member *party)
 {
 	FOR_EACH(member, party) {
-		if (member->is_at_entry)
-			continue;
-		struct task_status status = procfs_status(member->task->tid);
-		if (!status.is_asleep || status.switches != member->switches)
+		int tid = member->task->tid;
+		if (!member->is_at_entry && (!procfs_sleep(tid, &(struct sleep){ 0 }) ||
+					     procfs_status(tid).switches != member->switches))
 			return false;
 	}
 	return true;
@@ -174,11 +192,13 @@ bool party_gather(struct tracer *tracer, struct member *party, double seconds)
 	return true;
 }
 
-void party_move_on(const struct member *party)
+void party_move_on(const struct member *party, const struct mapping *mapping)
 {
-	FOR_EACH(member, party)
-		if (member->is_at_entry)
-			space_write_or_warn(member->task->process->space, member->anchor,
+	FOR_EACH(member, party) {
+		const struct space *space = member->task->process->space;
+		if (member->is_at_entry && mapping_at(space, member->location.ip) == mapping)
+			space_write_or_warn(space, member->anchor,
 					    &(uint64_t){ saved_address(member) }, sizeof(uint64_t),
 					    "a return address");
+	}
 }

@@ -22,5 +22,5 @@ bool party_may_stand(struct tracer *tracer, struct member *party);
  * and no frame returns straight into a copy, but for the routines of those at an entry.
  */
 bool party_gather(struct tracer *tracer, struct member *party, double seconds);
-/* Has those routines return into the latest copies. */
-void party_move_on(const struct member *party);
+/* Has those routines return into the latest copies, which the mapping must have been given. */
+void party_move_on(const struct member *party, const struct mapping *mapping);

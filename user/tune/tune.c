@@ -27,6 +27,7 @@ static const double SECONDS_FOR_TASK = 1e-3;
 /* Of the processor time that a process has used. The wait for its party may be in vain. */
 static const double WAITING_SHARE = 1.0 / 400;
 static const double MOST_WAITING_SECONDS = 0.02;
+static const double PAUSE_FOR_VAIN_SECOND = 200;
 
 struct choice {
 	const struct plan *plan;
@@ -47,11 +48,12 @@ static void auto_choices_free(struct choice **choices)
 static struct choice *choose(const struct tracer *tracer, const struct survey *survey,
 			     const struct process *process, bool *is_weighed)
 {
-	double seconds = clock_of_process(process->pid);
+	double seconds = clock_of_process(process->pid), now = clock_now();
 	struct choice *choices = NULL;
 	FOR_EACH(mapping, process->space->mappings) {
 		const struct plan *plan = mapping->plan;
-		if (!mapping->copy.end || is_weighed[plan->number])
+		if (!mapping->copy.end || is_weighed[plan->number] ||
+		    now < plan->file->next_gathering)
 			continue;
 		is_weighed[plan->number] = true;
 		uint32_t *functions =
@@ -177,11 +179,9 @@ static struct placed_copy *find_copies(const struct choice *choice)
 }
 
 /* A process that has been killed meanwhile counts no more. */
-static void install(struct tracer *tracer, const struct placed_copy *copy,
-		    const struct changeover *changeover)
+static void note_failure(struct tracer *tracer, const struct placed_copy *copy)
 {
-	if (changeover_install(copy->space, copy->mapping, changeover) ||
-	    !space_word(copy->space, copy->space->runtime))
+	if (!space_word(copy->space, copy->space->runtime))
 		return;
 	copy->mapping->plan->file->is_incomplete = true;
 	tracer_warn(tracer, "the code of %s could not be changed in a process, so counts were lost",
@@ -198,10 +198,13 @@ static void tune_file(struct tracer *tracer, const struct survey *survey,
 	explain(tracer, choice);
 	sampling_collect(tracer);
 	struct changeover changeover = tune_functions(survey, choice);
-	FOR_EACH(copy, copies)
-		install(tracer, copy, &changeover);
+	FOR_EACH(copy, copies) {
+		if (changeover_install(copy->space, copy->mapping, &changeover))
+			party_move_on(choice->party, copy->mapping);
+		else
+			note_failure(tracer, copy);
+	}
 	changeover_free(&changeover);
-	party_move_on(choice->party);
 }
 
 static void dismiss(const struct tracer *tracer, const struct member *party)
@@ -210,6 +213,17 @@ static void dismiss(const struct tracer *tracer, const struct member *party)
 		if (thread_state_of(tracer, member->task))
 			thread_state_of(tracer, member->task)->is_summoned =
 				tracer->job.tunes_eagerly;
+}
+
+/* Those that have come lose their time if another does not, so the next try is put off. */
+static bool gather(struct tracer *tracer, const struct choice *choice, double patience)
+{
+	double start = clock_now();
+	if (party_gather(tracer, choice->party, patience))
+		return true;
+	double waited = fmin(clock_now() - start, patience);
+	choice->plan->file->next_gathering = start + PAUSE_FOR_VAIN_SECOND * waited;
+	return false;
 }
 
 /* Until the party stands, its tasks may make more contexts. So the survey is then taken again. */
@@ -224,7 +238,7 @@ void tune_serve(struct tracer *tracer, struct task *task)
 	double patience =
 		fmin(clock_of_process(task->process->pid) * WAITING_SHARE, MOST_WAITING_SECONDS);
 	FOR_EACH(choice, choices) {
-		if (party_gather(tracer, choice->party, patience)) {
+		if (gather(tracer, choice, patience)) {
 			if (arrlenu(choice->party) > 1) {
 				survey_free(&survey);
 				survey = survey_take(tracer);
