@@ -293,14 +293,16 @@ static void hide_tests(struct builder *builder, uint32_t index, unsigned count)
 static void fill_node(struct builder *builder, uint32_t index, struct extent extent,
 		      enum token_role role)
 {
+	const struct token *tokens = builder->parser->tokens;
 	struct behaviour behaviour = { 0 };
-	for (uint32_t at = extent.first; at < extent.end;) {
+	for (uint32_t at = extent.first, operand_line = 0; at < extent.end;) {
 		if (builder_owner(builder, at)->node != NO_INDEX) {
-			at++;
+			operand_line = tokens[at++].line;
 			continue;
 		}
 		note_token(builder, index, at, &behaviour);
-		if (builder->parser->tokens[at].line != builder->parser->tokens[extent.first].line)
+		bool only_closes = word_closes(tokens[at].word) && tokens[at].line == operand_line;
+		if (tokens[at].line != tokens[extent.first].line && !only_closes)
 			builder_list_remainder(builder, at, index);
 		at = skip_unowned(builder, at, extent.end);
 	}

@@ -322,11 +322,34 @@ static bool starts_statement(uint32_t word)
 	return (word >= WORD_IF && word <= WORD_RETURN && word != WORD_ELSE) || word == WORD_TRY;
 }
 
+static struct extent without_specifiers(const struct parser *parser, struct extent extent)
+{
+	for (;; extent.first++) {
+		uint32_t word = word_at(parser, extent.first);
+		if (word != WORD_STATIC && word != WORD_CONST && word != WORD_CONSTEXPR &&
+		    word != WORD_TYPEDEF)
+			return extent;
+	}
+}
+
 static bool defines_class(const struct builder *builder, struct extent extent)
 {
 	uint32_t word = word_at(builder->parser, extent.first), open = find(builder, extent, '{');
 	return (word == WORD_STRUCT || word == WORD_CLASS || word == WORD_UNION) &&
 	       open < extent.end && find(builder, extent, '=') > open;
+}
+
+/* The code of its members is their own. All that runs here is to make any objects that follow. */
+static void local_class(struct builder *builder, struct extent extent)
+{
+	struct parser *parser = builder->parser;
+	uint32_t open = find(builder, extent, '{');
+	parse_declarations(parser, inside(parser, open),
+			   (struct scope_kind){ true, true, word_at(parser, extent.first + 1) });
+	builder_own(builder, inside(parser, open), NO_INDEX, ROLE_OPERAND);
+	extent.first = token_after(parser, open);
+	if (extent.first < extent.end)
+		build_opaque(builder, extent, LIST_IF_CODE);
 }
 
 /* An unknown macro may need no semicolon, and may be the head of a loop. */
@@ -344,13 +367,9 @@ static uint32_t other_statement(struct builder *builder, struct extent rest)
 	if (is_head)
 		return opaque_loop(builder, (struct extent){ at, after }, rest);
 	struct extent extent = { at, find(builder, rest, ';') };
-	if (defines_class(builder, extent)) {
-		uint32_t open = find(builder, extent, '{');
-		if (parser->is_cplusplus)
-			parse_declarations(
-				parser, inside(parser, open),
-				(struct scope_kind){ true, true, word_at(parser, at + 1) });
-		builder_own(builder, inside(parser, open), NO_INDEX, ROLE_OPERAND);
+	if (parser->is_cplusplus && defines_class(builder, without_specifiers(parser, extent))) {
+		local_class(builder, without_specifiers(parser, extent));
+		return extent.end + 1;
 	}
 	enum listing listing = builder->listing;
 	if (runs_when_compiled(parser, at))
