@@ -215,7 +215,7 @@ static void claim(struct catalog *catalog, const struct proc *proc, uint32_t sco
 	}
 	if (!function)
 		return;
-	const char *symbol = scope == NO_INDEX ? proc->name : proc->scopes[scope].name;
+	const char *symbol = match.symbol;
 	if (!function->is_claimed || symbol_is_thunk(function->symbol) ||
 	    symbol_is_later_piece(function->symbol))
 		function->symbol = symbol;
@@ -319,6 +319,7 @@ struct catalog *catalog_new(const struct profile *profile, const struct source_o
 		if (file->lines)
 			read_source(catalog, file, paths);
 	catalog_find_matches(catalog);
+	catalog_name_copies(catalog);
 	FOR_EACH(proc, profile->procs) {
 		for (uint32_t scope = NO_INDEX; scope + 1 <= arrlenu(proc->scopes); scope++)
 			claim(catalog, proc, scope);

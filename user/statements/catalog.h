@@ -123,9 +123,13 @@ struct match {
 	struct known_function *function; /* Or NULL. */
 	bool is_generated;		 /* It is the compiler's code, and not the user's. */
 	struct known_function *hollowed; /* It has this one's name, and the code of a twin. */
+	const char *symbol;		 /* By which the copy is listed. */
+	bool may_be_another;		 /* It has no symbol, and may be of any instantiation. */
 };
 
 void catalog_find_matches(struct catalog *catalog);
+/* naming.c: then gives symbols to the matches that have bare names. */
+void catalog_name_copies(struct catalog *catalog);
 /* `scope` is NO_INDEX for the procedure's own body. */
 struct match catalog_match(const struct catalog *catalog, const struct proc *proc, uint32_t scope);
 /* The function whose heading is at a line and whose name is in the symbol, or NULL. */

@@ -1,5 +1,6 @@
 #include "statements/copies.h"
 
+#include "base/search.h"
 #include "statements/folding.h"
 
 #include <sys/param.h>
@@ -96,6 +97,42 @@ static void place_call(const struct catalog *catalog, struct copy *copy, const s
 			(!is_system(catalog, parent) || is_system(catalog, copy));
 }
 
+/* They have no name, and their parent is the scope's own copy. */
+static struct call_entry *find_indirect_calls(const struct proc *proc)
+{
+	AUTO(arrfree) uint64_t *addresses = NULL;
+	FOR_EACH(site, proc->sites)
+		if (site->kind == CALL_INDIRECT)
+			arrput(addresses, site->vaddr);
+	ARRAY_SORT(addresses, compare_leading_address);
+	struct call_entry *calls = NULL;
+	FOR_EACH(block, addresses ? proc->evidence.blocks : NULL) {
+		if (!block->landmark_count)
+			continue;
+		const struct landmark *last =
+			&proc->evidence
+				 .landmarks[block->first_landmark + block->landmark_count - 1];
+		uint64_t vaddr = proc->points[block->point].vaddr + last->offset;
+		struct call_key key = { NULL, last->place.scope + 1, last->place.line, last->column,
+					true };
+		if (bsearch(&vaddr, addresses, arrlenu(addresses), sizeof(vaddr),
+			    compare_leading_address))
+			hmput(calls, key, 0);
+	}
+	return calls;
+}
+
+/* gcc inlines its guess at the target of a virtual call, and keeps the call for a wrong guess. */
+static bool is_guessed(const struct copy *copy, const struct scope *scope,
+		       struct call_entry **calls)
+{
+	const struct known_function *function = copy->match.function;
+	struct call_key key = { NULL, scope->call.scope + 1, scope->call.line, scope->call_column,
+				true };
+	return function && function->source->is_member && !function->source->is_constructor &&
+	       hmgeti(*calls, key) >= 0;
+}
+
 static void add_to_tree(struct catalog *catalog, struct copies *copies, uint32_t index,
 			struct call_entry **calls)
 {
@@ -111,6 +148,7 @@ static void add_to_tree(struct catalog *catalog, struct copies *copies, uint32_t
 		return;
 	}
 	place_call(catalog, copy, parent, scope);
+	copy->is_tied = copy->is_tied && !is_guessed(copy, scope, calls);
 	struct call_key key = { scope->name, copy->parent, scope->call.line, scope->call_column,
 				copy->is_ordinary };
 	if (copy->is_tied && scope->call_column) {
@@ -192,7 +230,8 @@ void copies_link(struct catalog *catalog, struct copies *copies)
 		copies->presences[landmark - landmarks] = landmark_presence(copies, landmark);
 	find_ordinary(copies);
 	add_presence(copies, false);
-	struct call_entry *calls = NULL;
+	struct call_entry *calls =
+		copies->proc->evidence.marks_statements ? find_indirect_calls(copies->proc) : NULL;
 	for (uint32_t i = 1; i < arrlenu(copies->all); i++)
 		add_to_tree(catalog, copies, i, &calls);
 	hmfree(calls);

@@ -1,6 +1,7 @@
 #include "statements/counts.h"
 
 #include "base/demangle.h"
+#include "base/text.h"
 
 #include <string.h>
 
@@ -72,14 +73,22 @@ bool proc_is_split_part(const struct proc *proc)
 	return strstr(proc->name, ".part.");
 }
 
+/* The inlined copies of a function with internal linkage may have only its bare name. A
+ * thunk and a deleting destructor answer to that too. */
+static bool goes_by(const char *symbol, const char *name)
+{
+	int length = symbol_stem_length(name);
+	if (text_starts_with(symbol, "_Z") && !text_starts_with(name, "_Z"))
+		return !symbol_is_destructor(name) && !symbol_is_thunk(symbol) &&
+		       symbol_matches(symbol, name);
+	return length == symbol_stem_length(symbol) && strncmp(symbol, name, length) == 0;
+}
+
 bool scope_is_split_part(const struct proc *proc, const struct scope *scope)
 {
 	const struct scope *outer =
 		scope->call.scope == NO_INDEX ? NULL : &proc->scopes[scope->call.scope];
 	return scope->call.line == scope->line &&
 	       scope->line == (outer ? outer->line : proc->line) &&
-	       symbol_stem_length(scope->name) ==
-		       symbol_stem_length(outer ? outer->name : proc->name) &&
-	       strncmp(outer ? outer->name : proc->name, scope->name,
-		       symbol_stem_length(scope->name)) == 0;
+	       goes_by(outer ? outer->name : proc->name, scope->name);
 }

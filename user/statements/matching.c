@@ -286,6 +286,7 @@ static struct match match_once(const struct catalog *catalog, struct match_entry
 	if (at >= 0)
 		return (*known)[at].value;
 	struct match match = find_match(catalog, proc, scope, key);
+	match.symbol = key.symbol;
 	/* gcc may give a lambda neither a name of its own nor a line. */
 	bool depends_on_code =
 		may_be_lambda(key.symbol) && (!match.function || key.symbol[0] != '_');

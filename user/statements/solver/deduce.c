@@ -51,7 +51,10 @@ static void add_entries(const struct copies *copies, struct proc_counts *counts)
 		if (copy->match.function && !copy->is_later_piece)
 			counts_add_item(counts, (struct item){ .kind = ITEM_ENTRY,
 							       .place = heading_of(copy, 0, 0),
-							       .name = scope->name });
+							       .name = copy->match.symbol,
+							       .doubt = copy->match.may_be_another
+										? DOUBT_NO_TRACE
+										: DOUBT_NONE });
 	}
 }
 

@@ -5,7 +5,8 @@
 #include <sys/param.h>
 
 enum {
-	STRAY_COST = 12, /* That of passing two marks. */
+	STRAY_COST = 12,	/* That of passing two marks. */
+	UNTIED_STRAY_COST = 40, /* That of a call that is missing. */
 	MOST_TURNS = 8,
 };
 
@@ -151,8 +152,8 @@ static void add_items(struct solver *solver)
 		add_arms(solver, starts);
 	if (solver->index == 0 || solver->copy->is_later_piece)
 		return;
-	const char *name = solver->index == NO_INDEX ? function->symbol
-						     : solver->proc->scopes[place.scope].name;
+	const char *name =
+		solver->index == NO_INDEX ? function->symbol : solver->copy->match.symbol;
 	add_item(solver, starts, HEADING_NODE,
 		 (struct item){ .kind = ITEM_ENTRY, .place = place, .name = name });
 }
@@ -182,6 +183,19 @@ static bool is_foreign(const struct solver *solver, const struct fork *fork)
 	       !has_inflow(solver, fork);
 }
 
+/* Whether all that shows an untied copy to be entered is code of the calls that it has inlined. */
+static bool is_only_in_children(const struct solver *solver, const struct slice *slice)
+{
+	if (slice->start != AT_CALLER || solver->index == 0 || solver->index == NO_INDEX ||
+	    solver->copy->is_tied)
+		return false;
+	for (uint32_t at = slice->first_step; at < slice->end_step; at++)
+		if (copy_of_landmark(solver->copies, solver->traces->steps[at].landmark) ==
+		    solver->index)
+			return false;
+	return true;
+}
+
 /*
  * A branch that has no position takes that of the code before it, which may be an inlined
  * function's, and a merged tail may be in one. Flow then seems to enter that function and leave it
@@ -196,6 +210,7 @@ static bool is_stray(struct solver *solver, uint32_t index, unsigned cost)
 	const struct fork *from = fork_or_null(solver, state->from);
 	bool strays = !has_firm_anchor(solver, state, !enters) &&
 		      (enters || (from && (from->is_stray || is_foreign(solver, from))));
+	strays |= cost >= UNTIED_STRAY_COST && is_only_in_children(solver, slice);
 	if (state->to == NO_INDEX || !slice_may_have_run(solver, slice))
 		return strays;
 	struct fork *fork = &solver->forks[state->to];
