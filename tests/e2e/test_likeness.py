@@ -1,4 +1,4 @@
-"""Code that fits several statements is given to none of them, unless its counts tell."""
+"""Code that fits several statements is given to none of them, unless something else tells."""
 from test_conditions import KEPT, arms_at
 from test_decisions import recorded
 from test_lines import arms_of
@@ -130,3 +130,85 @@ int main(int argc, char **argv) { return pick(0, 0, 0) + pick(argc - 1, 0, 0); }
     checkout.record("clang -g a.c -o program", "-o", "clang.data", "./program")
     checkout.covtrace("merge", "-o", "Deep.data", "gcc.data", "clang.data")
     assert "arms: true 1+ | false 3+" in checkout.covtrace("annotate", "-b", "a.c").stdout
+
+
+def test_a_closing_bracket_does_not_lend_its_statements_count_to_an_operand(checkout):
+    lines = recorded(checkout, """\
+int width(int c) {
+  return 1 + (c > 1000 &&
+              (c < 2000 ||
+               (c > 3000 && c < 4000) ||
+               c == 5000));
+}
+int main(int argc, char **argv) { return width(argc) != 1; }
+""", "gcc").lines
+    assert [lines.get(line) for line in range(2, 6)] == [1, 0, 0, 0]
+
+
+def test_what_follows_a_call_that_became_a_loop_is_not_missed(checkout):
+    lines = recorded(checkout, f"""\
+struct tree {{ struct tree *left; int key; }} leaf = {{ 0, 2 }}, root = {{ &leaf, 1 }};
+volatile int wanted = 2;
+{KEPT} struct tree *find(struct tree *at) {{
+  if (at && at->key == wanted)
+    return at;
+  if (at) {{
+    struct tree *found = find(at->left);
+    if (found)
+      return found;
+  }}
+  return 0;
+}}
+int main(void) {{ return !find(&root); }}
+""", "gcc -O2").lines
+    assert [lines.get(7), lines.get(8, 1), lines.get(9, 1)] == [1, 1, 1]
+
+
+def test_operands_that_the_compiler_answered_after_a_select_are_not_missed(checkout):
+    lines = recorded(checkout, f"""\
+volatile int sink, in = 'a';
+{KEPT} int is_mark(char c) {{ return c == sink; }}
+{KEPT} int is_punctuation(int c) {{
+  return (c < 128 && is_mark(c)) || c == 161 || c == 167 ||
+         c == 894 || c == 903 ||
+         c == 1418 || c == 1470;
+}}
+int main(void) {{ return is_punctuation(in); }}
+""", "gcc -O2").lines
+    assert [lines.get(4), lines.get(5, 1), lines.get(6, 1)] == [1, 1, 1]
+
+
+def test_the_error_path_of_an_inlined_call_is_not_guessed(checkout):
+    lines = recorded(checkout, f"""\
+struct object {{ int class_id, *target; }};
+volatile int sink, in = 3;
+{KEPT} void complain(void) {{ sink = 1; }}
+static int resolve(int tag, struct object **at) {{
+  while (tag == -1 && (*at)->class_id == 51) {{
+    if (!(*at)->target) {{ complain(); return -1; }}
+    tag = *(*at)->target, ++*at;
+  }}
+  return 0;
+}}
+{KEPT} int is_array(int tag, struct object *object) {{
+  if (resolve(tag, &object))
+    return -1;
+  if (tag == -1)
+    return object->class_id == 2;
+  return 0;
+}}
+int main(void) {{ return is_array(in, 0); }}
+""", "gcc -O2").lines
+    assert (lines.get(12), lines.get(13, 0)) == (1, 0)
+
+
+def test_a_table_for_a_byte_tells_cases_on_both_sides_of_128(checkout):
+    cases = "".join(f"case {n}:\n  step = {n * n + 1};\n  goto out{n % 2};\n" for n in range(200))
+    lines = recorded(checkout, f"""\
+volatile int sink; volatile unsigned char in = 3;
+{KEPT} void run(unsigned char op, int step) {{ switch (op) {{
+{cases}}}
+out0: sink = step; out1: sink += step; }}
+int main(void) {{ run(in, 0); run(in + 150, 0); run(in + 150, 0); }}
+""", "clang -O2").lines
+    assert [lines.get(4 + 3 * n) for n in (3, 4, 153, 154)] == [1, 0, 2, 0]

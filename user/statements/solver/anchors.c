@@ -93,6 +93,10 @@ static struct anchor read_step(const struct solver *solver, uint32_t at)
 		return anchor;
 	anchor.node = pooled_node(solver, anchor.node);
 	const struct node *node = &solver->function->nodes[anchor.node];
+	/* A `for` over a range sets its variable after its test. */
+	if (node->is_loop_test && node->is_opaque && node->kind == NODE_TEST &&
+	    anchor.other_node == NO_INDEX)
+		anchor.other_node = node_successor(solver->function, anchor.node, 0);
 	if (node->is_catch && presence < HAS_MARK)
 		anchor.node = NO_INDEX;
 	/* The value of a whole condition is made at one of its connectives. */

@@ -62,9 +62,9 @@ static size_t fit_labels(const struct table *table, int64_t bias, uint32_t *defa
 	return has_one_default(table, is_labelled, default_target) ? count : 0;
 }
 
-/* A table starts at 0, at a label, or just before one if some are unknown. False unless one fits
- * best. */
-static bool find_bias(const struct table *table, int64_t *bias)
+/* A table starts at 0, at a label, or just before one if some are unknown. Returns how many
+ * entries the best of those accounts for, or 0 if two are as good. */
+static size_t find_bias(const struct table *table, int64_t *bias)
 {
 	uint32_t default_target;
 	size_t best = fit_labels(table, *bias = 0, &default_target);
@@ -81,7 +81,7 @@ static bool find_bias(const struct table *table, int64_t *bias)
 			*bias = tried;
 		}
 	}
-	return best && is_clear;
+	return is_clear ? best : 0;
 }
 
 static void note_targets(struct solver *solver, uint32_t selector, const struct table *table,
@@ -98,9 +98,11 @@ static void note_targets(struct solver *solver, uint32_t selector, const struct 
 					? target
 					: SEVERAL_TARGETS;
 	}
+	FOR_EACH(label, table->labels)
+		if (!is_within(table, label, bias))
+			solver->facts[label->arm].target = SEVERAL_TARGETS;
 	FOR_EACH(label, solver->function->labels)
-		if (label->selector == selector &&
-		    (!label->is_known || !is_within(table, label, bias)))
+		if (label->selector == selector && !label->is_known)
 			solver->facts[label->arm].target = SEVERAL_TARGETS;
 	for (uint32_t i = 0; i < solver->function->nodes[selector].edge_count; i++)
 		solver->facts[node_successor(solver->function, selector, i)].selector = selector;
@@ -126,22 +128,46 @@ const struct table_entry *solver_table_of(const struct solver *solver, const str
 	return *size ? &entries[first] : NULL;
 }
 
-void solver_read_table(struct solver *solver, const struct fork *fork)
+/* clang orders the values of a byte as if it had a sign. Returns whether that changed any. */
+static bool give_signs(struct table *table)
+{
+	bool has_changed = false;
+	FOR_EACH(label, table->labels) {
+		if (label->low > INT8_MAX && label->high <= UINT8_MAX) {
+			label->low -= UINT8_MAX + 1;
+			label->high -= UINT8_MAX + 1;
+			has_changed = true;
+		}
+	}
+	return has_changed;
+}
+
+static struct table table_new(const struct solver *solver, const struct fork *fork)
 {
 	size_t size;
-	const struct table_entry *entries = solver_table_of(solver, fork, &size);
-	if (!entries || size > LARGEST_TABLE)
-		return;
-	struct table table = { entries, size, NULL, 0 };
-	FOR_EACH(label, solver->function->labels) {
+	struct table table = { .entries = solver_table_of(solver, fork, &size) };
+	table.size = (int64_t)size;
+	FOR_EACH(label, size ? solver->function->labels : NULL) {
 		if (label->selector == fork->node && label->is_known)
 			arrput(table.labels, *label);
 		table.unknown_count += label->selector == fork->node && !label->is_known;
 	}
-	int64_t bias;
-	if (arrlenu(table.labels) <= LARGEST_TABLE && find_bias(&table, &bias))
-		note_targets(solver, fork->node, &table, bias);
-	arrfree(table.labels);
+	return table;
+}
+
+void solver_read_table(struct solver *solver, const struct fork *fork)
+{
+	struct table plain = table_new(solver, fork), bytes = table_new(solver, fork);
+	if (plain.size && plain.size <= LARGEST_TABLE && arrlenu(plain.labels) <= LARGEST_TABLE) {
+		int64_t bias, byte_bias;
+		size_t fit = find_bias(&plain, &bias);
+		if (give_signs(&bytes) && find_bias(&bytes, &byte_bias) > fit)
+			note_targets(solver, fork->node, &bytes, byte_bias);
+		else if (fit)
+			note_targets(solver, fork->node, &plain, bias);
+	}
+	arrfree(plain.labels);
+	arrfree(bytes.labels);
 }
 
 static int compare_arms(const void *left, const void *right)

@@ -105,6 +105,17 @@ static bool is_settled_by_jump(const struct solver *solver, const struct slice_s
 						: is_shown && !has_rival(solver, fork, visit);
 }
 
+/* A test of what an inlined call returns may have no jump, and its body is then a mere guess. */
+static bool follows_callees_jump(const struct solver *solver, const struct fork *from, size_t visit)
+{
+	if (visit != 1 || arrlenu(solver->visits) < 3 || !from || from->is_own_branch ||
+	    from->node == NO_INDEX)
+		return false;
+	const struct node *body = &solver->function->nodes[solver->visits[2].node];
+	return !solver->facts[from->node].branch_count && body->kind == NODE_STATEMENT &&
+	       !body->is_join;
+}
+
 /* By how much any other way must be worse than the one through the visit. */
 static unsigned margin_of(const struct solver *solver, const struct slice_state *state,
 			  size_t visit, bool drops_landmark)
@@ -121,7 +132,7 @@ static unsigned margin_of(const struct solver *solver, const struct slice_state 
 		return showing == SHOWN ? 0 : MERGED_MARGIN;
 	/* A way without landmarks is no reason to disbelieve one, and needs its jump's position. */
 	const struct fork *from = fork_or_null(solver, state->from);
-	if (drops_landmark ||
+	if (drops_landmark || follows_callees_jump(solver, from, visit) ||
 	    (visit == 1 && from && from->is_own_branch && from->own_node == NO_INDEX))
 		return UNFOUNDED_MARGIN;
 	return state->is_merged ? MERGED_MARGIN : MARGIN;

@@ -86,6 +86,13 @@ static bool stays_within(const struct pool *pool, uint32_t slice)
 	       has_only_own_code(pool, slice);
 }
 
+/* No table is made for one arm. The jump before it has then asked about something else. */
+static bool is_refuted_by_table(const struct solver *solver, const struct fork *fork, uint32_t in)
+{
+	size_t size;
+	return solver->states[in].possible_count == 1 && solver_table_of(solver, fork, &size);
+}
+
 /* False if flow comes to the fork from elsewhere, or by a way that is not known yet. */
 static bool gather_values(const struct pool *pool, const struct fork *fork, bool *arriving)
 {
@@ -95,7 +102,7 @@ static bool gather_values(const struct pool *pool, const struct fork *fork, bool
 	FOR_EACH_IN(in, solver, fork) {
 		if (!slice_may_have_run(solver, &solver->copy->slices[in]))
 			continue;
-		is_within &= stays_within(pool, in);
+		is_within &= stays_within(pool, in) && !is_refuted_by_table(solver, fork, in);
 		for (size_t i = 0; is_within && i < arrlenu(pool->values); i++)
 			arriving[i] |= pool->leaving[in][i];
 	}

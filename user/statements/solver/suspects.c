@@ -74,8 +74,75 @@ static void suspect_last_test(struct solver *solver)
 	}
 }
 
+static bool selects_in(const struct solver *solver, uint32_t slice, const struct node *test)
+{
+	const struct slice *steps = &solver->copy->slices[slice];
+	for (uint32_t at = steps->first_step; at < steps->end_step; at++) {
+		uint32_t index = solver->traces->steps[at].landmark;
+		const struct span *span = solver->spans[index];
+		if (landmark_at(solver, index)->kind == LANDMARK_SELECT && span &&
+		    copy_of_landmark(solver->copies, index) == solver->index &&
+		    span->node >= test->first_sibling && span->node <= test->last_sibling)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * An operand that became a select went either way. Where the compiler knew the outcomes of the
+ * operands that follow it, they have jumps only for other ways.
+ */
+static void suspect_operands(struct solver *solver, uint32_t slice)
+{
+	for (size_t i = 0; i + 1 < arrlenu(solver->visits); i++) {
+		uint32_t index = solver->visits[i].node;
+		const struct node *test = &solver->function->nodes[index];
+		if (test->kind != NODE_TEST || !test->call_count ||
+		    solver->facts[index].branch_count || solver->facts[index].has_fork ||
+		    solver->visits[i + 1].doubt || !selects_in(solver, slice, test))
+			continue;
+		solver->visits[i + 1].is_weak = true;
+		solver_walk(solver,
+			    (struct walk){ index, test->last_sibling + 1, WITNESS_MARKED_CODE },
+			    &solver->dropped);
+	}
+}
+
+/* The landmarks of what a select may govern are no anchors, so a way may leave all of it out. */
+static void suspect_selected(struct solver *solver, uint32_t slice)
+{
+	const struct slice *steps = &solver->copy->slices[slice];
+	for (uint32_t at = steps->first_step; at < steps->end_step; at++) {
+		uint32_t node = solver_step_node(solver, at);
+		if (node != NO_INDEX && solver->facts[node].is_conditional &&
+		    !solver->traces->steps[at].is_border &&
+		    solver->function->nodes[node].kind == NODE_STATEMENT &&
+		    solver->function->nodes[node].first_sibling == node)
+			solver_suspect(solver, node, slice);
+	}
+}
+
+/* Where a function's call of itself became a jump, what followed that call came to nothing. */
+static void suspect_after_recursion(struct solver *solver)
+{
+	FOR_EACH(node, solver->finder.recursive) {
+		const struct node_facts *facts = &solver->facts[*node];
+		FOR_EACH(visit,
+			 facts->call_count || facts->first_tied != NO_INDEX ? NULL : solver->visits)
+			if (visit->node == *node && !visit->is_resumed)
+				solver_walk(solver,
+					    (struct walk){ *node, NO_INDEX, WITNESS_MARKED_CODE },
+					    &solver->dropped);
+	}
+}
+
 void solver_find_suspects(struct solver *solver, uint32_t slice)
 {
+	suspect_after_recursion(solver);
+	if (solver->states[slice].selects) {
+		suspect_operands(solver, slice);
+		suspect_selected(solver, slice);
+	}
 	const struct fork *end = fork_or_null(solver, solver->states[slice].to);
 	if (end && end->is_own_branch && end->own_node != NO_INDEX && end->own_node != end->node)
 		suspect_jump(solver, end, slice);

@@ -1,0 +1,115 @@
+"""C++ whose code, or whose names, are not where its source would suggest."""
+import re
+
+import pytest
+
+from test_decisions import KEPT, recorded
+
+COMPILERS = pytest.mark.parametrize("cc", ["g++", "clang++"])
+
+
+def functions_of(checkout):
+    """The calls of each, in the order of the source."""
+    text = checkout.covtrace("export", "-f", "lcov").stdout
+    return [int(calls) for calls in re.findall(r"^FNDA:(\d+),", text, re.M)]
+
+
+def test_a_wrong_guess_at_a_virtual_calls_target_has_not_run(checkout):
+    shape = "struct shape { virtual int sides() const = 0; };\n"
+    checkout.write({"b.cpp": shape + """\
+struct square : shape { int sides() const override { return 4; } };
+shape *other() { return new square; }
+""", "a.cpp": shape + f"""\
+volatile int sink;
+struct frame : shape {{
+  shape *inner;
+  int sides() const override {{
+    sink = 1;
+    return inner->sides();
+  }}
+}};
+shape *other();
+{KEPT} int ask(shape *any) {{ return any->sides() + 1; }}
+int main(int argc, char **) {{ static frame unused; return ask(argc > 5 ? &unused : other()) - 5; }}
+"""})
+    checkout.record("g++ -O2 -g a.cpp b.cpp -o program")
+    lines = checkout.sources()["a.cpp"].lines
+    assert [lines.get(line) for line in (5, 6, 7, 11)] == [0, 0, 0, 1]
+
+
+@COMPILERS
+@pytest.mark.parametrize("before, after", [("", ""), ("static ", " object")])
+def test_the_members_of_a_local_class_do_not_run_where_it_is_defined(checkout, cc, before, after):
+    source = recorded(checkout, f"""\
+volatile int sink;
+int main(int argc, char **) {{
+  {before}struct reporter {{
+    void report(int *status) {{
+      if (status && *status)
+        sink = status ? 1 : 2;
+    }}
+  }}{after};
+  if (argc > 5)
+    reporter().report(&argc);
+}}
+""", cc, "a.cpp")
+    assert [source.lines.get(line) for line in (4, 5, 6, 9)] == [0, 0, 0, 1]
+
+
+@COMPILERS
+def test_the_copies_of_a_function_with_internal_linkage_are_one_function(checkout, cc):
+    recorded(checkout, """\
+volatile int sink;
+namespace {
+struct box { int twice(int x) { return 2 * x + sink; } };
+template <class T> T thrice(T x) { return 3 * x + sink; }
+}
+static int half(int x) { return x / 2 + sink; }
+auto volatile member = &box::twice;
+int (*volatile hooks[])(int) = { thrice<int>, half };
+int main(int argc, char **) {
+  box b;
+  sink = (b.*member)(0) + hooks[0](0) + hooks[1](0);
+  return argc > 5 ? b.twice(argc) + thrice(argc) : half(argc) * sink;
+}
+""", f"{cc} -O2", "a.cpp")
+    assert functions_of(checkout) == [1, 1, 2, 1]
+
+
+def test_a_for_over_a_range_counts_each_round_once(checkout):
+    lines = recorded(checkout, f"""\
+#include <map>
+volatile int sink;
+{KEPT} void note(int x) {{ sink = x; }}
+{KEPT} void see(const std::map<int, int> &all) {{
+  for (auto &item : all) {{
+    note(item.second);
+  }}
+}}
+int main() {{ see({{ {{1, 2}}, {{2, 3}}, {{3, 4}}, {{4, 5}} }}); }}
+""", "g++ -O2", "a.cpp").lines
+    assert (lines.get(5), lines.get(6)) == (5, 4)
+
+
+def test_the_split_part_of_a_function_with_a_bare_name_is_not_another_call(checkout):
+    lines = recorded(checkout, """\
+volatile int sink;
+struct visitor;
+struct node { virtual void accept(visitor &) { sink = 1; } } leaf;
+struct left { node *next; } l = { &leaf }; struct right { node *next; };
+struct visitor { virtual void visit(left &) = 0; virtual void visit(right &) = 0; };
+int main() {
+  struct finder : visitor {
+    int found = 0;
+    void visit(left &at) override {
+      if (!found) at.next->accept(*this);
+    }
+    void visit(right &at) override {
+      if (!found) at.next->accept(*this);
+    }
+  } mine;
+  visitor *volatile any = &mine;
+  any->visit(l);
+}
+""", "g++ -O2", "a.cpp").lines
+    assert [lines.get(line) for line in (9, 10, 12, 13)] == [1, 1, 0, 0]
