@@ -89,13 +89,13 @@ static bool is_any_task_ending(const struct tracer *tracer)
 }
 
 /*
- * A parent learns of a child's end only once the loader has, if that follows the child. But a
- * process that is past its last stop hands its zombies to a subreaper with no further one.
+ * A parent learns of a child's end only once the loader has. But a process that is past its last
+ * stop hands its zombies to a subreaper with no further one.
  */
 static bool waits_for_loader(const struct tracer *tracer, const struct sleep *sleep)
 {
 	return !((int)sleep->arguments[2] & (WUNTRACED | WCONTINUED)) &&
-	       !tracer->job.options->pid && !is_any_task_ending(tracer);
+	       !is_any_task_ending(tracer);
 }
 
 static bool is_sound_asleep(const struct tracer *tracer, const struct task *task,
