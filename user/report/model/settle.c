@@ -159,11 +159,12 @@ static void number_twins(struct tally_function *functions)
 	}
 }
 
-/* A call that left no trace does not say which instantiation of a template it was. */
+/* It is open with its heading. A call that left no trace does not say which instantiation it was.
+ */
 static bool may_have_vanished(const struct tally_file *file, const struct tally_function *function)
 {
 	const struct tally_line *heading = tally_line_at(file, function->line);
-	return heading && heading->doubt == DOUBT_NO_TRACE;
+	return heading && (heading->unmeasured || heading->doubt == DOUBT_NO_TRACE);
 }
 
 static void settle_functions(bool is_once, struct tally_file *file)
