@@ -93,13 +93,29 @@ static int compare_listings(const struct statement_line *a, const struct stateme
 	return COMPARE(line_listing(a), line_listing(b)) ?: COMPARE(a->listing, b->listing);
 }
 
+/* However such a macro is defined, the statement is there. */
+static bool names_type(const struct parser *parser, uint32_t at)
+{
+	enum {
+		LONGEST_TYPE = 16
+	};
+	uint32_t next = at;
+	while (is_from_macro(parser, next) && next - at < LONGEST_TYPE &&
+	       word_at(parser, next) != ';')
+		next = token_after(parser, next);
+	while (next > at && word_at(parser, next) == '*')
+		next++;
+	return next > at && is_name_at(parser, next) && word_at(parser, next + 1) == '=' &&
+	       !(parser->tokens[next].flags & TOKEN_ASSUMED);
+}
+
 void builder_list(struct builder *builder, uint32_t token, uint32_t node, enum listing listing)
 {
 	const struct token *listed = &builder->parser->tokens[token];
 	bool is_dead_part = node == builder->macro_node && !arrlenu(builder->ends) &&
 			    is_from_macro(builder->parser, token);
 	bool is_assumed =
-		listed->flags & TOKEN_ASSUMED &&
+		listed->flags & TOKEN_ASSUMED && !names_type(builder->parser, token) &&
 		!(builder->parser->tokens[builder->definition.body].flags & TOKEN_ASSUMED);
 	/* A macro that throws has code however it is defined, and assertions vouch for each other.
 	 */

@@ -99,13 +99,24 @@ static bool only_declares(const struct parser *parser, struct extent extent)
 	return is_type && !(parser->is_cplusplus && word_is_type(word));
 }
 
+/* One that an assignment follows names a type or a place, as in `STACK_OF(item) *all = NULL`. */
+static bool is_unknown_macro(const struct parser *parser, struct extent extent)
+{
+	if (!parser->words->all[word_at(parser, extent.first)].looks_like_macro ||
+	    word_at(parser, extent.first + 1) != '(')
+		return false;
+	for (uint32_t at = extent.first; at < extent.end; at = token_after(parser, at))
+		if (word_assigns(word_at(parser, at)))
+			return false;
+	return true;
+}
+
 enum listing statement_listing(const struct parser *parser, struct extent extent)
 {
 	if (extent.first < extent.end && word_at(parser, extent.first) == WORD_ASSERT)
 		return LIST_IF_ASSERTING;
 	if (extent.first >= extent.end || only_declares(parser, extent) ||
-	    (parser->words->all[word_at(parser, extent.first)].looks_like_macro &&
-	     word_at(parser, extent.first + 1) == '('))
+	    is_unknown_macro(parser, extent))
 		return LIST_IF_CODE;
 	for (uint32_t at = extent.first; at < extent.end; at++) {
 		if (word_is_unevaluating(word_at(parser, at)) && word_at(parser, at + 1) == '(')

@@ -1,6 +1,5 @@
 #include "source/syntax/preprocessor.h"
 
-#include "base/search.h"
 #include "source/syntax/constants.h"
 
 #include <string.h>
@@ -54,16 +53,6 @@ struct pass {
 	struct token *pending; /* Live, and not yet expanded. */
 };
 
-static bool opens_conditional(uint32_t word)
-{
-	return word == WORD_IF || word == WORD_IFDEF || word == WORD_IFNDEF;
-}
-
-static bool continues_conditional(uint32_t word)
-{
-	return word == WORD_ELSE || (word >= WORD_ELIF && word <= WORD_ELIFNDEF);
-}
-
 static struct error *list_directives(struct pass *pass, const struct token *token)
 {
 	AUTO(arrfree) uint32_t *open = NULL;
@@ -74,13 +63,13 @@ static struct error *list_directives(struct pass *pass, const struct token *toke
 		while (!(directive.end->flags & TOKEN_STARTS_LINE))
 			directive.end++;
 		uint32_t word = directive.name < directive.end ? directive.name->word : WORD_END;
-		if (continues_conditional(word) || word == WORD_ENDIF) {
+		if (word_continues_conditional(word) || word == WORD_ENDIF) {
 			if (!arrlenu(open))
 				return error_new("the directive on line %u has no #if",
 						 token->line);
 			pass->directives[arrpop(open)].next_branch = arrlenu(pass->directives);
 		}
-		if (opens_conditional(word) || continues_conditional(word))
+		if (word_opens_conditional(word) || word_continues_conditional(word))
 			arrput(open, arrlenu(pass->directives));
 		arrput(pass->directives, directive);
 	}
@@ -90,19 +79,10 @@ static struct error *list_directives(struct pass *pass, const struct token *toke
 	return NULL;
 }
 
-static int compare_lines(const void *a, const void *b)
-{
-	return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 static size_t builds_with_code(const struct pass *pass, const struct directive *group)
 {
-	uint32_t from = group->name->line, to = pass->directives[group->next_branch].name->line;
-	size_t count = 0;
-	FOR_EACH(lines, pass->builds)
-		count += COUNT_UP_TO(*lines, &from, compare_lines) <
-			 COUNT_UP_TO(*lines, &to, compare_lines);
-	return count;
+	return builds_with_code_between(pass->builds, group->name->line,
+					pass->directives[group->next_branch].name->line);
 }
 
 static void set_macro(struct pass *pass, uint32_t name, struct macro *macro,
@@ -115,11 +95,17 @@ static void set_macro(struct pass *pass, uint32_t name, struct macro *macro,
 	word->certainty = certainty;
 }
 
+/* Of a name that is no macro so far: what the compiler's options may have made it, or 0. */
+static uint32_t likely_value(const struct word *word)
+{
+	return word->certainty == UNSEEN ? word->likely_value : 0;
+}
+
 static struct token truth_token(struct pass *pass, uint32_t name, bool *is_assumed)
 {
 	const struct word *word = &pass->words->all[name];
 	*is_assumed |= word->certainty != CERTAIN;
-	return (struct token){ .word = word->macro ? WORD_TRUE : WORD_FALSE };
+	return (struct token){ .word = word->macro || likely_value(word) ? WORD_TRUE : WORD_FALSE };
 }
 
 static struct token *replace_defined(struct pass *pass, const struct directive *directive,
@@ -147,7 +133,7 @@ static void replace_names(struct pass *pass, struct token *tokens, bool *is_assu
 		*is_assumed |= (token.flags & TOKEN_ASSUMED) != 0;
 		if (word_is_name(pass->words, token.word)) {
 			*is_assumed |= pass->words->all[token.word].certainty != CERTAIN;
-			token.word = WORD_FALSE;
+			token.word = likely_value(&pass->words->all[token.word]) ?: WORD_FALSE;
 			if (i + 1 < count && tokens[i + 1].word == '(')
 				for (*is_assumed = true; i < count && tokens[i].word != ')';)
 					i++;
@@ -202,9 +188,9 @@ static void learn(struct pass *pass, const struct directive *directive, bool hol
 	if (name == WORD_END)
 		return;
 	struct word *word = &pass->words->all[name];
-	struct token one = { .word = WORD_TRUE };
+	struct token value = { .word = word->likely_value ?: WORD_TRUE };
 	if (word->certainty == UNSEEN)
-		set_macro(pass, name, holds != is_negated ? macro_new(&one, 1) : NULL, CERTAIN);
+		set_macro(pass, name, holds != is_negated ? macro_new(&value, 1) : NULL, CERTAIN);
 	else if (word->macro && !word->macro->body && holds != is_negated)
 		word->certainty = CERTAIN;
 }
@@ -248,6 +234,8 @@ static void enter_group(struct pass *pass, const struct directive *group)
 	if (conditional->coded_count) {
 		enter_coded_group(pass, group);
 	} else if (!conditional->is_decided) {
+		if (is_guard(pass, group))
+			pass->words->all[group[1].name[1].word].likely_value = 0;
 		pass->is_live = condition_holds(pass, group, &conditional->is_assumed);
 		bool is_assumed = conditional->is_assumed && !is_guard(pass, group);
 		pass->flags = conditional->outer_flags |
@@ -364,9 +352,9 @@ static void obey(struct pass *pass, const struct directive *directive)
 static void run_directive(struct pass *pass, const struct directive *directive)
 {
 	uint32_t kind = directive->name < directive->end ? directive->name->word : WORD_END;
-	if (opens_conditional(kind)) {
+	if (word_opens_conditional(kind)) {
 		open_conditional(pass, directive);
-	} else if (continues_conditional(kind)) {
+	} else if (word_continues_conditional(kind)) {
 		enter_group(pass, directive);
 	} else if (kind == WORD_ENDIF) {
 		struct conditional closed = arrpop(pass->open);

@@ -40,3 +40,20 @@ struct error *preprocess(struct preprocessor *preprocessor, const struct token *
 /* Each forgets the old definitions: one puts them back first. */
 void preprocessor_undo(struct preprocessor *preprocessor);
 void preprocessor_keep(struct preprocessor *preprocessor);
+
+/* options.c */
+/* How many have code after the one line, up to the other. */
+size_t builds_with_code_between(uint32_t *const *builds, uint32_t from, uint32_t to);
+/* From one file as it is written, before any is preprocessed. */
+void preprocessor_infer_options(struct words *words, uint32_t *const *builds,
+				const struct token *token);
+
+static inline bool word_opens_conditional(uint32_t word)
+{
+	return word == WORD_IF || word == WORD_IFDEF || word == WORD_IFNDEF;
+}
+
+static inline bool word_continues_conditional(uint32_t word)
+{
+	return word == WORD_ELSE || (word >= WORD_ELIF && word <= WORD_ELIFNDEF);
+}

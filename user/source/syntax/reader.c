@@ -12,17 +12,26 @@
 enum {
 	LARGEST_PARSED = 32 << 20,
 	DEEPEST_INCLUDE = 64,
+	MOST_KEPT_TOKENS = 4 << 20,
 	FOLDERS_ABOVE = 3, /* How far above a source a folder of headers is looked for. */
 };
 
-/* What gcc and clang both define for this platform, as far as sources commonly ask. */
+/* What gcc and clang both define for this platform, as far as sources commonly ask. A
+ * config.h that is there is meant to be read. */
 static const char predefined[] = "#define __GNUC__ 12\n#define __GNUC_MINOR__ 2\n"
 				 "#define __GNUC_PATCHLEVEL__ 0\n#define __STDC__ 1\n"
 				 "#define __STDC_VERSION__ 201710L\n#define __linux__ 1\n"
 				 "#define __linux 1\n#define __unix__ 1\n#define __ELF__ 1\n"
 				 "#define __x86_64__ 1\n#define __LP64__ 1\n#define __SSE2__ 1\n"
+				 "#define __x86_64 1\n#define __amd64__ 1\n#define _LP64 1\n"
+				 "#define __unix 1\n#define __STDC_HOSTED__ 1\n"
+				 "#define __CHAR_BIT__ 8\n#define __SIZEOF_INT__ 4\n"
+				 "#define __SIZEOF_LONG__ 8\n#define __SIZEOF_POINTER__ 8\n"
+				 "#define __SIZEOF_SIZE_T__ 8\n#define __SIZEOF_INT128__ 16\n"
+				 "#define __ORDER_LITTLE_ENDIAN__ 1234\n"
+				 "#define __ORDER_BIG_ENDIAN__ 4321\n#define __BYTE_ORDER__ 1234\n"
 				 "#define __EXCEPTIONS 1\n#define __cpp_exceptions 199711L\n"
-				 "#define __extension__\n";
+				 "#define __extension__\n#define HAVE_CONFIG_H 1\n";
 static const char cplusplus_version[] = "201703L";
 
 struct source {
@@ -276,12 +285,29 @@ static void read_file(struct syntax_reader *reader, struct source *source)
 				     ?: parse_tokens(reader, source, tokens));
 }
 
+/* The tokens are kept for reading the files in earnest, which limits how many are looked at. */
+static void infer_options(struct syntax_reader *reader)
+{
+	for (size_t i = 0, kept = 0; i < shlenu(reader->sources) && kept < MOST_KEPT_TOKENS; i++) {
+		const struct source *source = reader->sources[i].value;
+		if (!source->builds || syntax_is_system_header(source->path))
+			continue;
+		if (shgeti(reader->prepared, source->path) < 0)
+			syntax_reader_prepare(reader, source->path);
+		const struct token *tokens = shget(reader->prepared, source->path);
+		if (tokens)
+			preprocessor_infer_options(&reader->words, source->builds, tokens);
+		kept += arrlenu(tokens);
+	}
+}
+
 /* A header may need the macros of those that are included before it. */
 static void read_units(struct syntax_reader *reader)
 {
 	if (reader->has_read_units)
 		return;
 	reader->has_read_units = true;
+	infer_options(reader);
 	for (size_t i = 0, expected = shlenu(reader->sources); i < expected; i++)
 		if (is_unit(reader->sources[i].key))
 			read_file(reader, reader->sources[i].value);

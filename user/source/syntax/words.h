@@ -63,12 +63,13 @@ enum {
 
 struct word {
 	const char *text;
-	struct macro *macro; /* Its definition, or NULL. */
-	uint32_t meaning;    /* The word that it is another spelling of, or itself. */
-	uint32_t c_meaning;  /* The same in C, where some keywords are names. */
-	int32_t value;	     /* Of a known enumerator. */
-	uint8_t enumerator;  /* enum enumerator */
-	uint8_t certainty;   /* enum certainty: of whether it is a macro, and of which. */
+	struct macro *macro;   /* Its definition, or NULL. */
+	uint32_t meaning;      /* The word that it is another spelling of, or itself. */
+	uint32_t c_meaning;    /* The same in C, where some keywords are names. */
+	uint32_t likely_value; /* A word that the compiler's options seem to define it as, or 0. */
+	int32_t value;	       /* Of a known enumerator. */
+	uint8_t enumerator;    /* enum enumerator */
+	uint8_t certainty;     /* enum certainty: of whether it is a macro, and of which. */
 	bool is_number : 1;
 	bool looks_like_macro : 1; /* Whoever calls it does not call a function. */
 	bool never_returns : 1;
