@@ -113,3 +113,38 @@ int main() {
 }
 """, "g++ -O2", "a.cpp").lines
     assert [lines.get(line) for line in (9, 10, 12, 13)] == [1, 1, 0, 0]
+
+
+@COMPILERS
+def test_a_constrained_template_has_its_statements(checkout, cc):
+    lines = recorded(checkout, f"""\
+volatile int sink, in = 1;
+{KEPT} int note(int x) {{ return sink = x; }}
+template <class T> requires (sizeof(T) > 1) && (sizeof(T) < 9)
+int leading(T t) {{
+  if (t)
+    return note(1);
+  return note(2) + 1;
+}}
+template <class T> int trailing(T t) requires requires (T u) {{ -u; }} && requires {{ t + 1; }} {{
+  if (!t)
+    return note(3) + 2;
+  return note(4);
+}}
+int main() {{ return leading(in) + trailing(in) != 5; }}
+""", f"{cc} -O2 -std=c++20", "a.cpp").lines
+    assert [lines.get(line) for line in (5, 6, 7, 10, 11, 12)] == [1, 1, 0, 1, 0, 1]
+
+
+@COMPILERS
+def test_a_lambda_that_left_no_code_is_open_and_not_absent(checkout, cc):
+    recorded(checkout, """\
+template <class F> bool holds(F f) { return f(3); }
+int main() {
+  return holds([](int x) {
+    return x > 7;
+  });
+}
+""", f"{cc} -O2", "a.cpp")
+    text = checkout.covtrace("annotate", "a.cpp").stdout
+    assert re.search(r"^ *(\?|1\+?) +4 +return x > 7", text, re.M)

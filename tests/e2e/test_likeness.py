@@ -212,3 +212,15 @@ out0: sink = step; out1: sink += step; }}
 int main(void) {{ run(in, 0); run(in + 150, 0); run(in + 150, 0); }}
 """, "clang -O2").lines
     assert [lines.get(4 + 3 * n) for n in (3, 4, 153, 154)] == [1, 0, 2, 0]
+
+
+def test_the_statements_in_an_expression_have_their_own_counts(checkout):
+    lines = recorded(checkout, """\
+int main(int argc, char **argv) {
+  return ({ int status = 0;
+            if (argc > 5)
+              status = 1;
+            status; });
+}
+""", "gcc").lines
+    assert [lines.get(line) for line in (2, 3, 4)] == [1, 1, 0]

@@ -260,6 +260,19 @@ static void list_virtual(struct catalog_file *file)
 	hmfree(used);
 }
 
+/* One that was inlined may have left no trace, and no statement names it. */
+static void list_lambdas(struct catalog_file *file)
+{
+	const struct known_function *outer = NULL;
+	FOR_EACH(function, file->functions) {
+		if (!function->source->is_lambda)
+			outer = function;
+		else if (outer && outer->is_claimed &&
+			 function_holds(outer->source, function->source->start.line))
+			function->is_listed |= outer->is_listed;
+	}
+}
+
 static void list_dropped(struct catalog *catalog)
 {
 	FOR_EACH(dropped, catalog->profile->dropped) {
@@ -276,6 +289,8 @@ static void list_dropped(struct catalog *catalog)
 					       function->source->is_always_emitted;
 		if (file->is_whole)
 			list_virtual(file);
+		if (file->is_optimised)
+			list_lambdas(file);
 	}
 }
 
@@ -284,6 +299,8 @@ static enum doubt find_doubt(const struct catalog_file *file, const struct known
 {
 	if (function->is_folded && !function->has_own_code)
 		return DOUBT_FOLDED;
+	if (function->source->is_lambda && !function->is_claimed)
+		return DOUBT_NO_TRACE;
 	return file->is_optimised && !function->is_claimed && function->source->is_called_unnamed &&
 			       !function->source->is_always_emitted &&
 			       function_is_slight(function->source)

@@ -118,7 +118,8 @@ static uint32_t read_heading_token(struct parser *parser, struct heading *headin
 	heading->is_virtual |= word == WORD_VIRTUAL || word == WORD_OVERRIDE;
 	heading->is_enum |= word == WORD_ENUM;
 	heading->is_inline |= word == WORD_INLINE || word == WORD_CONSTEXPR;
-	heading->has_result_type |= word == WORD_ARROW || word == WORD_REQUIRES;
+	heading->has_result_type |=
+		word == WORD_ARROW || (word == WORD_REQUIRES && heading->has_name);
 	heading->colon = heading->colon ?: word == ':' ? at : 0;
 	return next;
 }
@@ -128,6 +129,18 @@ static bool is_function(const struct heading *heading)
 {
 	return heading->has_name &&
 	       !(heading->has_class_key && heading->name <= heading->class_key + 1);
+}
+
+/* In `requires (N > 1) {` the brace opens the body, unless that is a part of a longer clause. */
+static bool opens_requirements(const struct parser *parser, uint32_t at)
+{
+	if (at == 0 || word_at(parser, at - 1) != ')')
+		return at > 0 && word_at(parser, at - 1) == WORD_REQUIRES;
+	uint32_t open = parser->partners[at - 1];
+	uint32_t before = open >= 2 && word_at(parser, open - 1) == WORD_REQUIRES
+				  ? word_at(parser, open - 2)
+				  : WORD_END;
+	return before == WORD_REQUIRES || before == WORD_AND || before == WORD_OR;
 }
 
 /* Among a constructor's initialisers, a brace that follows a name holds a value. */
@@ -219,7 +232,8 @@ static uint32_t read_declaration(struct parser *parser, struct extent rest, stru
 		return add_function(parser, named, at, scope);
 	while (at < rest.end && word_at(parser, at) != ';') {
 		uint32_t word = word_at(parser, at);
-		if (word == '{' && !opens_value(parser, &heading, at)) {
+		if (word == '{' && !opens_value(parser, &heading, at) &&
+		    !opens_requirements(parser, at)) {
 			named->has_name = false;
 			return read_braces(parser, &heading, at, scope);
 		}

@@ -301,7 +301,8 @@ static void fill_node(struct builder *builder, uint32_t index, struct extent ext
 			continue;
 		}
 		note_token(builder, index, at, &behaviour);
-		bool only_closes = word_closes(tokens[at].word) && tokens[at].line == operand_line;
+		bool only_closes = (word_closes(tokens[at].word) || tokens[at].word == ';') &&
+				   tokens[at].line == operand_line;
 		if (tokens[at].line != tokens[extent.first].line && !only_closes)
 			builder_list_remainder(builder, at, index);
 		at = skip_unowned(builder, at, extent.end);

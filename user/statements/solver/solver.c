@@ -183,16 +183,18 @@ static bool is_foreign(const struct solver *solver, const struct fork *fork)
 	       !has_inflow(solver, fork);
 }
 
-/* Whether all that shows an untied copy to be entered is code of the calls that it has inlined. */
-static bool is_only_in_children(const struct solver *solver, const struct slice *slice)
+/* Whether an untied copy seems to be entered without a landmark that lies in its own text. */
+static bool enters_unseen(const struct solver *solver, const struct slice *slice)
 {
 	if (slice->start != AT_CALLER || solver->index == 0 || solver->index == NO_INDEX ||
 	    solver->copy->is_tied)
 		return false;
-	for (uint32_t at = slice->first_step; at < slice->end_step; at++)
-		if (copy_of_landmark(solver->copies, solver->traces->steps[at].landmark) ==
-		    solver->index)
+	for (uint32_t at = slice->first_step; at < slice->end_step; at++) {
+		uint32_t index = solver->traces->steps[at].landmark;
+		if (copy_of_landmark(solver->copies, index) == solver->index &&
+		    solver->spans[index])
 			return false;
+	}
 	return true;
 }
 
@@ -210,7 +212,7 @@ static bool is_stray(struct solver *solver, uint32_t index, unsigned cost)
 	const struct fork *from = fork_or_null(solver, state->from);
 	bool strays = !has_firm_anchor(solver, state, !enters) &&
 		      (enters || (from && (from->is_stray || is_foreign(solver, from))));
-	strays |= cost >= UNTIED_STRAY_COST && is_only_in_children(solver, slice);
+	strays |= cost >= UNTIED_STRAY_COST && enters_unseen(solver, slice);
 	if (state->to == NO_INDEX || !slice_may_have_run(solver, slice))
 		return strays;
 	struct fork *fork = &solver->forks[state->to];
