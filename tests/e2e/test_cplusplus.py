@@ -148,3 +148,25 @@ int main() {
 """, f"{cc} -O2", "a.cpp")
     text = checkout.covtrace("annotate", "a.cpp").stdout
     assert re.search(r"^ *(\?|1\+?) +4 +return x > 7", text, re.M)
+
+
+@COMPILERS
+def test_what_only_a_dropped_function_used_is_missed(checkout, cc):
+    lines = recorded(checkout, """\
+volatile int sink;
+inline int helper(int x) {
+  return sink = x;
+}
+struct writer {
+  writer(int n) {
+    for (int i = 0; i < n; i++)
+      sink = i;
+  }
+};
+int unused(int n) {
+  writer out(n);
+  return helper(n);
+}
+int main() { return sink; }
+""", f"{cc} -O2 -flto", "a.cpp").lines
+    assert [lines.get(line) for line in (3, 8, 12, 15)] == [0, 0, 0, 1]

@@ -176,11 +176,13 @@ stop:
     assert {line: source.lines.get(line) for line in truth} == truth
 
 
-def test_a_file_that_lto_dropped_is_missed(checkout):
+@pytest.mark.parametrize("cc", ["gcc", "clang", "clang -gdwarf-4"])
+def test_a_file_that_lto_dropped_is_missed(checkout, cc):
+    """Without a type to describe, clang would leave the unit out."""
     checkout.write({"a.c": "int main(void) { return 0; }\n",
-                    "b.c": "int unused(int x)\n{\n#ifndef SMALL\n  x *= 3;\n#endif\n"
-                           "  return x;\n}\n"})
-    checkout.record("gcc -g -O2 -flto a.c b.c -o program")
+                    "b.c": "enum { ONE } one; int unused(int x)\n{\n#ifndef SMALL\n"
+                           "  x *= 3;\n#endif\n  return x;\n}\n"})
+    checkout.record(f"{cc} -g -O2 -flto a.c b.c -o program")
     source = checkout.sources()["b.c"]
     assert (source.lines[4], source.lines[6], dict(source.calls)) == (0, 0, {"unused": 0})
 

@@ -8,6 +8,8 @@
 #include <elfutils/libdwelf.h>
 #include <string.h>
 
+#define WHOLE_UNIT "(unit)"
+
 enum {
 	SPARE_STEPS = 1 << 18
 };
@@ -71,6 +73,23 @@ static void read_split_unit(struct unit *unit, Dwarf_Die *skeleton)
 	arrtruncate(unit->open_ends, lasting);
 }
 
+/* With LTO, clang describes no function that it has dropped, and so perhaps none of a unit's. */
+static void note_unit(struct unit *unit, Dwarf_Die *root)
+{
+	Dwarf_Attribute attribute;
+	const char *name = unit_string(unit, dwarf_attr(root, DW_AT_name, &attribute));
+	int language = dwarf_srclang(root);
+	if (!name || unit->producer != PRODUCER_OTHER || language == DW_LANG_Rust ||
+	    language == DW_LANG_Mips_Assembler)
+		return;
+	uint32_t file = unit_path(unit, 0);
+	if (file == NO_INDEX)
+		file = unit_add_path(unit, unit->folder,
+				     &(struct unit_file){ .folder = "", .name = name });
+	arrput(unit->debug_info->dropped,
+	       ((struct declaration){ .name = WHOLE_UNIT, .file = file }));
+}
+
 static void read_unit(struct unit *unit, Dwarf_Die *root, bool is_split, bool reads_functions)
 {
 	Dwarf_Attribute attribute;
@@ -84,6 +103,7 @@ static void read_unit(struct unit *unit, Dwarf_Die *root, bool is_split, bool re
 	/* A unit without code still tells what was dropped, as with LTO. */
 	if (reads_functions)
 		(is_split ? read_split_unit : unit_read_functions)(unit, root);
+	note_unit(unit, root);
 	arrfree(unit->files);
 }
 
@@ -164,6 +184,8 @@ static void keep_dropped(struct debug_info *debug_info)
 	FOR_EACH(function, debug_info->functions) {
 		entry.key = place_key(&function->function);
 		hmputs(seen, entry);
+		entry.key = line_key(function->function.file, 0);
+		hmputs(seen, entry);
 		FOR_EACH(copy, function->copies) {
 			entry.key = place_key(&copy->function);
 			hmputs(seen, entry);
@@ -172,7 +194,8 @@ static void keep_dropped(struct debug_info *debug_info)
 	size_t kept = 0;
 	FOR_EACH(function, debug_info->dropped) {
 		entry.key = place_key(function);
-		if (function->line && function->file != NO_INDEX && !function->is_artificial &&
+		bool has_place = function->line || strcmp(function->name, WHOLE_UNIT) == 0;
+		if (has_place && function->file != NO_INDEX && !function->is_artificial &&
 		    hmgeti(seen, entry.key) < 0) {
 			debug_info->dropped[kept++] = *function;
 			hmputs(seen, entry);

@@ -106,5 +106,5 @@ void evidence_release(struct evidence *evidence);
 struct dropped_function {
 	const char *name; /* Mangled. */
 	uint32_t file;
-	uint32_t line;
+	uint32_t line; /* 0 for a unit that may have lost all of its functions. */
 };

@@ -118,7 +118,7 @@ static void note_builds(struct catalog *catalog, const struct source_location *p
 	FOR_EACH(function, profile->dropped)
 		if (build[catalog->files[function->file].original] ||
 		    !catalog_file(catalog, function->file)->lines)
-			note_line(catalog, build, function->file, function->line, 0);
+			note_line(catalog, build, function->file, function->line ?: 1, 0);
 	end_build(catalog, build, paths);
 }
 
@@ -243,57 +243,6 @@ static void note_callees(struct catalog *catalog, const struct proc *proc)
 	}
 }
 
-/* An unoptimised build has all the virtual members of a class that it uses. */
-static void list_virtual(struct catalog_file *file)
-{
-	struct {
-		uint32_t key;
-		bool value;
-	} *used = NULL;
-	FOR_EACH(function, file->functions)
-		if (function->is_listed && function->source->class_name &&
-		    (function->source->is_virtual || function->source->is_constructor))
-			hmput(used, function->source->class_name, true);
-	FOR_EACH(function, file->functions)
-		function->is_listed |= function->source->is_virtual && !function->is_claimed &&
-				       hmgeti(used, function->source->class_name) >= 0;
-	hmfree(used);
-}
-
-/* One that was inlined may have left no trace, and no statement names it. */
-static void list_lambdas(struct catalog_file *file)
-{
-	const struct known_function *outer = NULL;
-	FOR_EACH(function, file->functions) {
-		if (!function->source->is_lambda)
-			outer = function;
-		else if (outer && outer->is_claimed &&
-			 function_holds(outer->source, function->source->start.line))
-			function->is_listed |= outer->is_listed;
-	}
-}
-
-static void list_dropped(struct catalog *catalog)
-{
-	FOR_EACH(dropped, catalog->profile->dropped) {
-		struct known_function *function =
-			catalog_declared_at(catalog, dropped->file, dropped->line, dropped->name);
-		if (function && !function->is_claimed) {
-			function->symbol = dropped->name;
-			function->is_listed = true;
-		}
-	}
-	FOR_EACH(file, catalog->files) {
-		FOR_EACH(function, file->functions)
-			function->is_listed |= file->is_whole && !function->is_claimed &&
-					       function->source->is_always_emitted;
-		if (file->is_whole)
-			list_virtual(file);
-		if (file->is_optimised)
-			list_lambdas(file);
-	}
-}
-
 /* No statement names a destructor or an operator, so nothing says whether a small one vanished. */
 static enum doubt find_doubt(const struct catalog_file *file, const struct known_function *function)
 {
@@ -342,7 +291,7 @@ struct catalog *catalog_new(const struct profile *profile, const struct source_o
 			claim(catalog, proc, scope);
 		note_callees(catalog, proc);
 	}
-	list_dropped(catalog);
+	catalog_list_codeless(catalog);
 	catalog_find_leaving_code(catalog);
 	catalog->rust = rust_catalog_new(catalog, paths, options);
 	catalog_find_folded(catalog);

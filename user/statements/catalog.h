@@ -118,6 +118,9 @@ bool catalog_call_is_real(struct catalog *catalog, const struct known_function *
 bool catalog_call_leaves_code(struct catalog *catalog, const struct known_function *caller,
 			      const struct named_call *call);
 
+/* codeless.c: once the copies have claimed their functions, lists those that have none. */
+void catalog_list_codeless(struct catalog *catalog);
+
 /* matching.c */
 struct match {
 	struct known_function *function; /* Or NULL. */

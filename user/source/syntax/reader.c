@@ -18,20 +18,21 @@ enum {
 
 /* What gcc and clang both define for this platform, as far as sources commonly ask. A
  * config.h that is there is meant to be read. */
-static const char predefined[] = "#define __GNUC__ 12\n#define __GNUC_MINOR__ 2\n"
-				 "#define __GNUC_PATCHLEVEL__ 0\n#define __STDC__ 1\n"
-				 "#define __STDC_VERSION__ 201710L\n#define __linux__ 1\n"
-				 "#define __linux 1\n#define __unix__ 1\n#define __ELF__ 1\n"
-				 "#define __x86_64__ 1\n#define __LP64__ 1\n#define __SSE2__ 1\n"
-				 "#define __x86_64 1\n#define __amd64__ 1\n#define _LP64 1\n"
-				 "#define __unix 1\n#define __STDC_HOSTED__ 1\n"
-				 "#define __CHAR_BIT__ 8\n#define __SIZEOF_INT__ 4\n"
-				 "#define __SIZEOF_LONG__ 8\n#define __SIZEOF_POINTER__ 8\n"
-				 "#define __SIZEOF_SIZE_T__ 8\n#define __SIZEOF_INT128__ 16\n"
-				 "#define __ORDER_LITTLE_ENDIAN__ 1234\n"
-				 "#define __ORDER_BIG_ENDIAN__ 4321\n#define __BYTE_ORDER__ 1234\n"
-				 "#define __EXCEPTIONS 1\n#define __cpp_exceptions 199711L\n"
-				 "#define __extension__\n#define HAVE_CONFIG_H 1\n";
+static const char predefined[] =
+	"#define __GNUC__ 12\n#define __GNUC_MINOR__ 2\n"
+	"#define __GNUC_PATCHLEVEL__ 0\n#define __STDC__ 1\n"
+	"#define __STDC_VERSION__ 201710L\n#define __linux__ 1\n"
+	"#define __linux 1\n#define __unix__ 1\n#define __ELF__ 1\n"
+	"#define __x86_64__ 1\n#define __LP64__ 1\n#define __SSE2__ 1\n"
+	"#define __x86_64 1\n#define __amd64__ 1\n#define _LP64 1\n"
+	"#define __GLIBC__ 2\n#define __unix 1\n#define __STDC_HOSTED__ 1\n"
+	"#define __CHAR_BIT__ 8\n#define __SIZEOF_INT__ 4\n"
+	"#define __SIZEOF_LONG__ 8\n#define __SIZEOF_POINTER__ 8\n"
+	"#define __SIZEOF_SIZE_T__ 8\n#define __SIZEOF_INT128__ 16\n"
+	"#define __ORDER_LITTLE_ENDIAN__ 1234\n"
+	"#define __ORDER_BIG_ENDIAN__ 4321\n#define __BYTE_ORDER__ 1234\n"
+	"#define __EXCEPTIONS 1\n#define __cpp_exceptions 199711L\n"
+	"#define __extension__\n#define HAVE_CONFIG_H 1\n";
 static const char cplusplus_version[] = "201703L";
 
 struct source {

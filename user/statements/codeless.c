@@ -1,0 +1,114 @@
+/*
+ * An optimised build lists the functions that an unoptimised one would have code for. gcc describes
+ * most of those that it has dropped, and clang none, so the source must tell the rest.
+ */
+#include "statements/catalog.h"
+
+/* An unoptimised build has all the virtual members of a class that it uses. */
+static void list_virtual(struct catalog_file *file)
+{
+	struct {
+		uint32_t key;
+		bool value;
+	} *used = NULL;
+	FOR_EACH(function, file->functions)
+		if (function->is_listed && function->source->class_name &&
+		    (function->source->is_virtual || function->source->is_constructor))
+			hmput(used, function->source->class_name, true);
+	FOR_EACH(function, file->functions)
+		function->is_listed |= function->source->is_virtual && !function->is_claimed &&
+				       hmgeti(used, function->source->class_name) >= 0;
+	hmfree(used);
+}
+
+/* One that was inlined may have left no trace, and no statement names it. */
+static void list_lambdas(struct catalog_file *file)
+{
+	const struct known_function *outer = NULL;
+	FOR_EACH(function, file->functions) {
+		if (!function->source->is_lambda)
+			outer = function;
+		else if (outer && outer->is_claimed &&
+			 function_holds(outer->source, function->source->start.line))
+			function->is_listed |= outer->is_listed;
+	}
+}
+
+/* Beside a dropped function, a class that is too large to vanish has been dropped with it. */
+static void list_dropped_classes(struct catalog_file *file)
+{
+	enum {
+		HAS_LARGE_MEMBER = 1,
+		HAS_CODE = 2
+	};
+	struct {
+		uint32_t key;
+		unsigned value;
+	} *classes = NULL;
+	bool has_dropped = false;
+	FOR_EACH(function, file->functions) {
+		const struct source_function *source = function->source;
+		has_dropped |= source->is_always_emitted && !function->is_claimed;
+		if (!source->class_name)
+			continue;
+		unsigned flags = hmget(classes, source->class_name);
+		flags |= function->is_claimed ? HAS_CODE
+					      : !function_is_slight(source) * HAS_LARGE_MEMBER;
+		hmput(classes, source->class_name, flags);
+	}
+	FOR_EACH(function, has_dropped && classes ? file->functions : NULL)
+		function->is_listed |=
+			hmget(classes, function->source->class_name) == HAS_LARGE_MEMBER;
+	hmfree(classes);
+}
+
+static void list_callees_of(struct catalog *catalog, const struct known_function *caller,
+			    const struct known_function ***callers)
+{
+	FOR_EACH(call, caller->source->calls) {
+		for (struct known_function *callee = catalog_first_meaning(catalog, caller, call);
+		     callee; callee = function_next_meaning(callee, call)) {
+			if (callee->file != caller->file || callee->is_listed || callee->is_claimed)
+				continue;
+			callee->is_listed = true;
+			arrput(*callers, callee);
+		}
+	}
+}
+
+/* What only dropped functions call was dropped with them. Within one file, names tell which. */
+static void list_callees(struct catalog *catalog, struct catalog_file *file)
+{
+	AUTO(arrfree) const struct known_function **callers = NULL;
+	FOR_EACH(function, file->functions)
+		if (function->source->is_always_emitted && !function->is_claimed)
+			arrput(callers, function);
+	while (arrlenu(callers))
+		list_callees_of(catalog, arrpop(callers), &callers);
+}
+
+void catalog_list_codeless(struct catalog *catalog)
+{
+	FOR_EACH(dropped, catalog->profile->dropped) {
+		if (!dropped->line)
+			catalog_file(catalog, dropped->file)->is_whole = true;
+		struct known_function *function =
+			catalog_declared_at(catalog, dropped->file, dropped->line, dropped->name);
+		if (function && !function->is_claimed) {
+			function->symbol = dropped->name;
+			function->is_listed = true;
+		}
+	}
+	FOR_EACH(file, catalog->files) {
+		FOR_EACH(function, file->functions)
+			function->is_listed |= file->is_whole && !function->is_claimed &&
+					       function->source->is_always_emitted;
+		if (file->is_whole) {
+			list_callees(catalog, file);
+			list_dropped_classes(file);
+			list_virtual(file);
+		}
+		if (file->is_optimised)
+			list_lambdas(file);
+	}
+}
