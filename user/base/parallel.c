@@ -20,6 +20,7 @@ struct job {
 	size_t batch;
 	atomic_size_t next;
 	void (*other)(void *state); /* What the calling thread does first, or NULL. */
+	cpu_set_t cores;	    /* The caller's. */
 };
 
 /* The threads that are at work on some job, or have been started for one. */
@@ -49,10 +50,25 @@ static void run_job(struct job *job, void (*other)(void *state))
 	pthread_mutex_unlock(&busy.lock);
 }
 
-static void *help(void *job)
+static void *help(void *argument)
 {
+	struct job *job = argument;
+	sched_setaffinity(0, sizeof(job->cores), &job->cores);
 	run_job(job, NULL);
 	return NULL;
+}
+
+/* The scheduler may start a thread on its creator's core, and leave it there for a whole job. */
+static bool start_elsewhere(pthread_t *thread, struct job *job)
+{
+	cpu_set_t others = job->cores;
+	pthread_attr_t attributes;
+	CPU_CLR(sched_getcpu(), &others);
+	pthread_attr_init(&attributes);
+	pthread_attr_setaffinity_np(&attributes, sizeof(others), &others);
+	bool has_started = !pthread_create(thread, &attributes, help, job);
+	pthread_attr_destroy(&attributes);
+	return has_started;
 }
 
 static size_t core_count(void)
@@ -95,8 +111,10 @@ static void run_on_threads(struct job *job, size_t most_threads)
 	sigset_t before;
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
+	if (wanted > 1)
+		sched_getaffinity(0, sizeof(job->cores), &job->cores);
 	busy.count += wanted;
-	while (started + 1 < wanted && pthread_create(&threads[started], NULL, help, job) == 0)
+	while (started + 1 < wanted && start_elsewhere(&threads[started], job))
 		started++;
 	busy.count -= wanted - 1 - started;
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
@@ -108,25 +126,25 @@ static void run_on_threads(struct job *job, size_t most_threads)
 
 void parallel_for(size_t count, void (*work)(void *state, size_t index), void *state)
 {
-	run_on_threads(&(struct job){ count, work, state, BATCH, 0, NULL },
+	run_on_threads(&(struct job){ count, work, state, BATCH, .other = NULL },
 		       count / ITEMS_PER_THREAD);
 }
 
 void parallel_for_many(size_t count, void (*work)(void *state, size_t index), void *state)
 {
-	run_on_threads(&(struct job){ count, work, state, LARGE_BATCH, 0, NULL },
+	run_on_threads(&(struct job){ count, work, state, LARGE_BATCH, .other = NULL },
 		       count / (16 * (size_t)LARGE_BATCH));
 }
 
 void parallel_for_few(size_t count, void (*work)(void *state, size_t index), void *state)
 {
-	run_on_threads(&(struct job){ count, work, state, 1, 0, NULL }, count);
+	run_on_threads(&(struct job){ count, work, state, 1, .other = NULL }, count);
 }
 
 void parallel_beside(void (*other)(void *state), size_t count,
 		     void (*work)(void *state, size_t index), void *state)
 {
-	run_on_threads(&(struct job){ count, work, state, 1, 0, other }, 1 + count);
+	run_on_threads(&(struct job){ count, work, state, 1, .other = other }, 1 + count);
 }
 
 struct pair {
