@@ -179,3 +179,19 @@ def test_more_events_than_there_are_programs_for_are_refused(bpf, covtrace, buil
     events = ("task-clock,cpu-clock,page-faults,faults,minor-faults,major-faults,"
               "context-switches,cs,cpu-migrations")
     assert "more than 8" in covtrace("-e", events, build("callers.c"), status=125).stderr
+
+
+def test_a_large_program_is_recorded_on_one_core(checkout):
+    """Its lines are still being read when it ends, by a thread that gives way to other work."""
+    body = "\n.fill 16, 8, 0x841f0f\nret\n"
+    functions = "".join(f".type f{n}, @function\nf{n}:{body}.size f{n}, . - f{n}\n"
+                        for n in range(36000))
+    checkout.write({"many.s": functions + '.section .note.GNU-stack, "", @progbits\n',
+                    "a.c": "int main(void) { return 0; }\n"})
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        checkout.record("gcc -g a.c many.s -o program")
+    finally:
+        os.sched_setaffinity(0, cores)
+    assert checkout.sources()["a.c"].lines == {1: 1}

@@ -28,7 +28,8 @@ static struct {
 	pthread_mutex_t lock;
 	pthread_cond_t fewer;
 	atomic_size_t count;
-} busy = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0 };
+	size_t waiting; /* Threads that wait for one that gives way. */
+} busy = { PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0, 0 };
 
 static __thread size_t own_jobs;
 
@@ -89,8 +90,23 @@ void parallel_give_way(void)
 		return;
 	size_t cores = core_count();
 	pthread_mutex_lock(&busy.lock);
-	while (busy.count >= cores)
+	while (busy.count >= cores && !busy.waiting)
 		pthread_cond_wait(&busy.fewer, &busy.lock);
+	pthread_mutex_unlock(&busy.lock);
+}
+
+void parallel_begin_waiting(void)
+{
+	pthread_mutex_lock(&busy.lock);
+	busy.waiting++;
+	pthread_cond_broadcast(&busy.fewer);
+	pthread_mutex_unlock(&busy.lock);
+}
+
+void parallel_end_waiting(void)
+{
+	pthread_mutex_lock(&busy.lock);
+	busy.waiting--;
 	pthread_mutex_unlock(&busy.lock);
 }
 

@@ -32,10 +32,12 @@ size_t parallel_thread_count(void);
 
 /*
  * Between the steps of what may run in the background: it waits while the work above has every
- * core. A low priority would starve the thread on a busy machine. No such work may wait for the
- * thread.
+ * core. A low priority would starve the thread on a busy machine.
  */
 void parallel_give_way(void);
+/* Around a wait for such a thread, which would never end if the waiter's job had the only core. */
+void parallel_begin_waiting(void);
+void parallel_end_waiting(void);
 
 /*
  * Lets work that is handed out by index end in that order. It starts as TURNS_BEGIN. Each index

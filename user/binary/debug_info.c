@@ -235,8 +235,11 @@ void debug_info_read_ahead(const struct image *image)
 struct debug_info *debug_info_take_from_reader(struct image_internal *internal)
 {
 	void *debug_info = NULL;
-	if (internal->has_reader)
+	if (internal->has_reader) {
+		parallel_begin_waiting();
 		pthread_join(internal->reader, &debug_info);
+		parallel_end_waiting();
+	}
 	internal->has_reader = false;
 	return debug_info;
 }

@@ -2,6 +2,7 @@
 
 #include "base/demangle.h"
 #include "base/file.h"
+#include "base/parallel.h"
 #include "base/search.h"
 #include "heap/hooks.h"
 #include "job/release.h"
@@ -192,9 +193,11 @@ struct description *file_description(struct file *file)
 		return file->description;
 	if (!file->describer)
 		file->describer = describer_new(file->program, file->points);
+	parallel_begin_waiting();
 	describe(file);
 	if (file->has_thread)
 		pthread_join(file->thread, NULL);
+	parallel_end_waiting();
 	return file->description = describer_finish(TAKE(file->describer));
 }
 
