@@ -3,6 +3,15 @@
 #include "binary/linkage.h"
 #include "cfg/references.h"
 
+#include <string.h>
+#include <sys/param.h>
+
+enum {
+	INFOS_CHUNK = 512 << 10
+};
+
+_Static_assert(sizeof(struct insn_info) % _Alignof(stbds_array_header) == 0, "");
+
 static bool mark_insn(struct listing *listing, uint64_t vaddr, bool bounds_region)
 {
 	uint32_t insn = listing_insn_at(listing, vaddr);
@@ -46,13 +55,40 @@ static void place_markers(struct program *program, struct listing *listing)
 struct builder {
 	struct listing *listings;
 	struct references references;
+	pthread_mutex_t lock; /* Of the rest. */
+	char **chunks;	      /* They hold the listings' infos. */
+	size_t room;	      /* At the start of the last. */
 };
+
+static void *take_room(struct builder *builder, size_t size)
+{
+	pthread_mutex_lock(&builder->lock);
+	if (builder->room < size) {
+		builder->room = MAX(size, INFOS_CHUNK);
+		arrput(builder->chunks, xmalloc(builder->room));
+	}
+	void *room = arrlast(builder->chunks) + (builder->room -= size);
+	pthread_mutex_unlock(&builder->lock);
+	return room;
+}
+
+/* Left among the arrays that last, they would each leave a hole too small for later use. */
+static void set_infos_apart(struct builder *builder, struct listing *listing)
+{
+	AUTO(arrfree) struct insn_info *own = listing->infos;
+	if (!own)
+		return;
+	size_t size = sizeof(stbds_array_header) + arrlenu(own) * sizeof(*own);
+	stbds_array_header *copy = memcpy(take_room(builder, size), stbds_header(own), size);
+	listing->infos = (struct insn_info *)(copy + 1);
+}
 
 static void start_graph(void *state, size_t index)
 {
-	const struct builder *builder = state;
+	struct builder *builder = state;
 	struct listing *listing = &builder->listings[index];
 	listing_decode(listing);
+	set_infos_apart(builder, listing);
 	listing_find_sites(listing);
 	references_add_listing(&builder->references, listing);
 	listing_unload(listing);
@@ -84,6 +120,7 @@ static void finish_graph(void *item)
 		graph_find_exceptional(listing->graph);
 		graph_survey(listing->graph);
 	}
+	listing->infos = NULL;
 	listing_free(listing);
 	graph_pack(listing->graph);
 }
@@ -108,7 +145,8 @@ struct program *program_build(const struct image *image, const struct selection 
 	AUTO(arrfree) struct code_pointer *pointers = image_code_pointers(image);
 	program_spare_rseq(program, pointers);
 	size_t count = arrlenu(program->graphs);
-	struct builder builder = { .references = references_new(program) };
+	struct builder builder = { .references = references_new(program),
+				   .lock = PTHREAD_MUTEX_INITIALIZER };
 	arrsetlen(builder.listings, count);
 	for (uint32_t i = 0; i < count; i++) {
 		program->graphs[i].index = i;
@@ -124,6 +162,7 @@ struct program *program_build(const struct image *image, const struct selection 
 	listings_find_returns(builder.listings);
 	PARALLEL_EACH(builder.listings, finish_graph);
 	arrfree(builder.listings);
+	strings_free(builder.chunks);
 	mark_uncalled(program);
 	FOR_EACH(graph, program->graphs)
 		program->uses_gs |= graph->uses_gs;

@@ -86,9 +86,11 @@ static struct error *analyse(struct file_cache *files, struct file *file, int fd
 	int own_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	if (own_fd < 0)
 		return error_from_errno("cannot keep %s open", path);
-	if (file->identity.st_size >= LEAST_FOR_HUGE_PAGES)
-		alloc_expect_much();
 	TRY(image_open_fd(own_fd, path, &image));
+	/* A large file gives memory back as it goes, and huge pages would fill the gaps again. */
+	if (file->identity.st_size >= LEAST_FOR_HUGE_PAGES &&
+	    image_code_size(image) < LARGE_FILE_CODE)
+		alloc_expect_much();
 	file->is_named = is_asked_for(files, path);
 	if (!file->has_only_hooks && !file->is_named && !is_program(files, file) &&
 	    image_is_tool(image, files->job->program_path)) {

@@ -54,13 +54,14 @@ struct landing {
 	uint32_t edge;	/* If only one edge of unpatched code comes this way; otherwise NO_INDEX. */
 	uint32_t target;	/* A label while the code is written, and then an offset in it. */
 	int16_t hops[MAX_HOPS]; /* Short jumps towards a far island, from `vaddr`; then 0. */
-	bool is_redirect;	/* It changes the distance of an unpatched jump or branch. */
-	bool is_needed;	  /* Otherwise nothing is known to come here, and it may do without room. */
-	bool slides;	  /* Into the next landing; see slides.h. */
-	bool shares_jump; /* The landing before it may be its island; see shared_jumps.h. */
-	bool is_stuck;	  /* It is needed, and there is no room. */
-	uint8_t prefix;	  /* An idle byte before the jump, for the landing just before; or 0. */
-	uint8_t size;	  /* 0 if there is no room, and none is needed. */
+	bool is_redirect : 1;	/* It changes the distance of an unpatched jump or branch. */
+	bool is_needed : 1; /* Otherwise nothing is known to come here, and it may do without room.
+			     */
+	bool slides : 1;    /* Into the next landing; see slides.h. */
+	bool shares_jump : 1; /* The landing before it may be its island; see shared_jumps.h. */
+	bool is_stuck : 1;    /* It is needed, and there is no room. */
+	uint8_t prefix;	      /* An idle byte before the jump, for the landing just before; or 0. */
+	uint8_t size;	      /* 0 if there is no room, and none is needed. */
 };
 
 /* An island, a hop, or the jump after a prefix. */

@@ -318,6 +318,8 @@ struct describer *describer_new(const struct program *program, enum point_set se
 	struct describer *describer = xmalloc(sizeof(*describer));
 	struct description *description = xcalloc(1, sizeof(*description));
 	description->profile = profile_new_bare();
+	/* With room for those that may join them, as growing would copy them all. */
+	arrsetcap(description->profile->procs, arrlenu(program->graphs) * 9 / 8 + 2);
 	arrsetlen(description->profile->procs, arrlenu(program->graphs));
 	arrsetlen(description->runs, arrlenu(program->graphs));
 	*describer = (struct describer){ .program = program,

@@ -100,12 +100,20 @@ uint32_t description_add_to(const struct description *description, struct profil
 	return first;
 }
 
+/* The shorter list joins the longer, so that no large one is there twice. */
 uint32_t description_move_to(struct description *description, struct profile *profile)
 {
+	AUTO(arrfree) struct proc *added = TAKE(description->profile->procs);
 	uint32_t first = arrlenu(profile->procs);
-	FOR_EACH(proc, description->profile->procs)
+	if (first < arrlenu(added)) {
+		AUTO(arrfree) struct proc *earlier = profile->procs;
+		profile->procs = TAKE(added);
+		arrinsn(profile->procs, 0, first);
+		for (uint32_t i = 0; i < first; i++)
+			profile->procs[i] = earlier[i];
+	}
+	FOR_EACH(proc, added)
 		arrput(profile->procs, *proc);
-	arrfree(description->profile->procs);
 	adopt(profile, description->profile, first);
 	return first;
 }

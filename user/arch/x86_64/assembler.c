@@ -361,6 +361,7 @@ struct code assembler_finish(const struct assembler *as)
 			arrput(code.imports, ((struct import){ field, place->symbol }));
 	}
 	arrtrim(code.relocations);
+	arrtrim(code.imports);
 	return code;
 }
 
