@@ -58,7 +58,7 @@ static bool may_be_declared(const struct parser *parser, uint32_t at, uint32_t e
 void parse_hidden_enumerators(struct parser *parser)
 {
 	const struct definition *definition = parser->definitions;
-	const struct definition *end = definition + arrlenu(parser->definitions);
+	const struct definition *end = definition ? &arrlast(parser->definitions) + 1 : NULL;
 	for (uint32_t at = 1, end_of_enum = 0; at < arrlenu(parser->tokens); at++) {
 		while (definition < end && definition->end <= at)
 			definition++;
