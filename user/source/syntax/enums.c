@@ -2,20 +2,16 @@
 #include "source/syntax/builder.h"
 #include "source/syntax/constants.h"
 
-static bool evaluate_widely(const struct parser *parser, struct extent extent, int64_t *out)
-{
-	return extent.first < extent.end &&
-	       constant_evaluate_named(parser->words, &parser->tokens[extent.first],
-				       extent.end - extent.first, out);
-}
-
-static bool evaluate(const struct parser *parser, struct extent extent, int32_t *out)
+/* A value above INT32_MAX keeps its 32 bits. */
+static bool evaluate(const struct parser *parser, struct extent extent, int64_t most, int32_t *out)
 {
 	int64_t value;
-	if (!evaluate_widely(parser, extent, &value))
+	if (extent.first >= extent.end ||
+	    !constant_evaluate_named(parser->words, &parser->tokens[extent.first],
+				     extent.end - extent.first, &value))
 		return false;
 	*out = (int32_t)value;
-	return *out == value;
+	return value >= INT32_MIN && value <= most;
 }
 
 static void define_enumerator(struct word *word, bool is_known, bool may_vary, int32_t value)
@@ -35,7 +31,7 @@ void parse_enumerators(struct parser *parser, struct extent rest)
 		uint32_t equals = parser_find(parser, item, '=');
 		if (equals < item.end) {
 			struct extent given = { equals + 1, item.end };
-			is_known = evaluate(parser, given, &value);
+			is_known = evaluate(parser, given, INT32_MAX, &value);
 			may_vary = operand_may_vary(parser, given);
 		}
 		/* An unknown macro may stand for any number of enumerators. */
@@ -72,28 +68,18 @@ void parse_hidden_enumerators(struct parser *parser)
 	}
 }
 
-/* The code compares 32 bits, so one without a sign may take all of those. */
-static bool evaluate_label(const struct parser *parser, struct extent extent, int32_t *out)
-{
-	int64_t value;
-	if (!evaluate_widely(parser, extent, &value))
-		return false;
-	*out = (int32_t)value;
-	return value >= INT32_MIN && value <= UINT32_MAX;
-}
-
+/* The code compares 32 bits, so a label without a sign may take all of those. */
 void build_case_label(struct builder *builder, uint32_t arm, struct extent value)
 {
 	struct case_label label = { .selector = builder->targets.selector, .arm = arm };
 	uint32_t dots = parser_find(builder->parser, value, WORD_ELLIPSIS);
-	label.is_known =
-		evaluate_label(builder->parser, (struct extent){ value.first, dots }, &label.low);
+	label.is_known = evaluate(builder->parser, (struct extent){ value.first, dots }, UINT32_MAX,
+				  &label.low);
 	label.high = label.low;
 	if (dots < value.end)
-		label.is_known &=
-			evaluate_label(builder->parser, (struct extent){ dots + 1, value.end },
-				       &label.high) &&
-			label.low <= label.high;
+		label.is_known &= evaluate(builder->parser, (struct extent){ dots + 1, value.end },
+					   UINT32_MAX, &label.high) &&
+				  label.low <= label.high;
 	label.is_sure = label.is_known && !operand_may_vary(builder->parser, value);
 	arrput(builder->function->labels, label);
 }

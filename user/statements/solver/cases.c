@@ -128,46 +128,57 @@ const struct table_entry *solver_table_of(const struct solver *solver, const str
 	return *size ? &entries[first] : NULL;
 }
 
-/* clang orders the values of a byte as if it had a sign. Returns whether that changed any. */
-static bool give_signs(struct table *table)
+/* clang orders the values of a byte as if it had a sign. */
+static bool changes_with_sign(const struct case_label *label)
 {
-	bool has_changed = false;
-	FOR_EACH(label, table->labels) {
-		if (label->low > INT8_MAX && label->high <= UINT8_MAX) {
-			label->low -= UINT8_MAX + 1;
-			label->high -= UINT8_MAX + 1;
-			has_changed = true;
-		}
-	}
-	return has_changed;
+	return label->low > INT8_MAX && label->high <= UINT8_MAX;
 }
 
-static struct table table_new(const struct solver *solver, const struct fork *fork)
+/* NULL if they would be the same. */
+static struct case_label *signed_labels(const struct case_label *labels)
 {
-	size_t size;
-	struct table table = { .entries = solver_table_of(solver, fork, &size) };
-	table.size = (int64_t)size;
-	FOR_EACH(label, size ? solver->function->labels : NULL) {
-		if (label->selector == fork->node && label->is_known)
-			arrput(table.labels, *label);
-		table.unknown_count += label->selector == fork->node && !label->is_known;
+	bool changes = false;
+	FOR_EACH(label, labels)
+		changes |= changes_with_sign(label);
+	struct case_label *all = NULL;
+	FOR_EACH(label, changes ? labels : NULL) {
+		arrput(all, *label);
+		if (changes_with_sign(label)) {
+			arrlast(all).low -= UINT8_MAX + 1;
+			arrlast(all).high -= UINT8_MAX + 1;
+		}
 	}
-	return table;
+	return all;
+}
+
+static void match_table(struct solver *solver, uint32_t selector, const struct table *plain)
+{
+	struct table bytes = *plain;
+	bytes.labels = signed_labels(plain->labels);
+	int64_t bias, byte_bias;
+	size_t fit = find_bias(plain, &bias);
+	if (bytes.labels && find_bias(&bytes, &byte_bias) > fit)
+		note_targets(solver, selector, &bytes, byte_bias);
+	else if (fit)
+		note_targets(solver, selector, plain, bias);
+	arrfree(bytes.labels);
 }
 
 void solver_read_table(struct solver *solver, const struct fork *fork)
 {
-	struct table plain = table_new(solver, fork), bytes = table_new(solver, fork);
-	if (plain.size && plain.size <= LARGEST_TABLE && arrlenu(plain.labels) <= LARGEST_TABLE) {
-		int64_t bias, byte_bias;
-		size_t fit = find_bias(&plain, &bias);
-		if (give_signs(&bytes) && find_bias(&bytes, &byte_bias) > fit)
-			note_targets(solver, fork->node, &bytes, byte_bias);
-		else if (fit)
-			note_targets(solver, fork->node, &plain, bias);
+	size_t size;
+	const struct table_entry *entries = solver_table_of(solver, fork, &size);
+	if (!entries || size > LARGEST_TABLE)
+		return;
+	struct table table = { entries, size, NULL, 0 };
+	FOR_EACH(label, solver->function->labels) {
+		if (label->selector == fork->node && label->is_known)
+			arrput(table.labels, *label);
+		table.unknown_count += label->selector == fork->node && !label->is_known;
 	}
-	arrfree(plain.labels);
-	arrfree(bytes.labels);
+	if (arrlenu(table.labels) <= LARGEST_TABLE)
+		match_table(solver, fork->node, &table);
+	arrfree(table.labels);
 }
 
 static int compare_arms(const void *left, const void *right)
