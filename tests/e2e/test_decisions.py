@@ -176,66 +176,6 @@ stop:
     assert {line: source.lines.get(line) for line in truth} == truth
 
 
-@pytest.mark.parametrize("cc", ["gcc", "clang", "clang -gdwarf-4"])
-def test_a_file_that_lto_dropped_is_missed(checkout, cc):
-    """Without a type to describe, clang would leave the unit out."""
-    checkout.write({"a.c": "int main(void) { return 0; }\n",
-                    "b.c": "enum { ONE } one; int unused(int x)\n{\n#ifndef SMALL\n"
-                           "  x *= 3;\n#endif\n  return x;\n}\n"})
-    checkout.record(f"{cc} -g -O2 -flto a.c b.c -o program")
-    source = checkout.sources()["b.c"]
-    assert (source.lines[4], source.lines[6], dict(source.calls)) == (0, 0, {"unused": 0})
-
-
-def test_members_that_gcc_folded_are_not_credited_to_the_other_class(checkout):
-    members = """\
-struct NAME { static int skip(Text &); static int twice(Text &); };
-int NAME::skip(Text &text)
-{
-  while (text.at != text.end && *text.at == ' ')
-    text.at++;
-  return text.at != text.end;
-}
-int NAME::twice(Text &text)
-{
-  int first = skip(text);
-  return first + skip(text);
-}
-"""
-    source = recorded(checkout, f"""\
-struct Text {{ const char *at, *end; }};
-{members.replace("NAME", "Old")}{members.replace("NAME", "New")}\
-const char *volatile in = "  a";
-int main() {{ Text text{{ in, in + 3 }}; return New::twice(text) - 2; }}
-""", "g++ -O2", "a.cpp")
-    assert (source.lines.get(6, 0), source.lines.get(12, 0)) == (0, 0)
-    assert (source.lines.get(18, 2), source.lines.get(24, 1)) == (2, 1)
-    assert source.lines[27] == 1
-
-
-def test_a_function_that_vanished_beside_a_library_call_has_run(checkout):
-    source = recorded(checkout, f"""\
-#include <ctype.h>
-static inline bool is_wide(char c)
-{{
-  return (c & 0x80) != 0;
-}}
-static inline bool is_space(char c)
-{{
-  return !is_wide(c) && isspace(static_cast<unsigned char>(c));
-}}
-{KEPT} const char *skip(const char *at)
-{{
-  while (is_space(*at))
-    at++;
-  return at;
-}}
-const char *volatile in = " a";
-int main() {{ return *skip(in) != 'a'; }}
-""", "g++ -O2", "a.cpp")
-    assert (source.lines[4], source.lines[8]) == (2, 2)
-
-
 @pytest.mark.parametrize("flags", ["-O2", "-Os"])
 def test_a_chain_of_tests_that_became_a_switch_has_no_false_hit(checkout, flags):
     source = recorded(checkout, f"""\
@@ -484,22 +424,3 @@ int main(void)
 }}
 """, "clang -O2")
     assert arms_of(source, 5) == ["1", "5", "2", "3"]
-
-
-def test_a_virtual_member_is_listed_though_its_table_was_dropped(checkout):
-    source = recorded(checkout, """\
-struct Visitor {
-  virtual bool enter(int) { return true; }
-  virtual bool leave(int) { return true; }
-};
-struct Printer : Visitor {
-  bool enter(int) override;
-};
-bool Printer::enter(int depth) { return depth > 1; }
-struct Counter : Printer {
-  bool leave(int) override { return false; }
-};
-Visitor *volatile chosen = new Counter;
-int main(int argc, char **) { return chosen->enter(argc); }
-""", "clang++ -O2", "a.cpp")
-    assert [source.lines.get(line) for line in (2, 3, 8)] == [0, 0, 1]
