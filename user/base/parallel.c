@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/param.h>
 
 enum {
 	MAX_THREADS = 4,
@@ -72,23 +73,28 @@ static bool start_elsewhere(pthread_t *thread, struct job *job)
 	return has_started;
 }
 
-static size_t core_count(void)
+/* It also fills in which they are. */
+static size_t count_cores(cpu_set_t *cores)
 {
-	cpu_set_t cpus;
-	return sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+	return sched_getaffinity(0, sizeof(*cores), cores) == 0 ? CPU_COUNT(cores) : 1;
+}
+
+static size_t count_threads(cpu_set_t *cores, size_t most)
+{
+	size_t count = count_cores(cores);
+	return MIN(count, MIN(most, MAX_THREADS));
 }
 
 size_t parallel_thread_count(void)
 {
-	size_t count = core_count();
-	return count < MAX_THREADS ? count : MAX_THREADS;
+	return count_threads(&(cpu_set_t){ 0 }, MAX_THREADS);
 }
 
 void parallel_give_way(void)
 {
 	if (!busy.count || own_jobs)
 		return;
-	size_t cores = core_count();
+	size_t cores = count_cores(&(cpu_set_t){ 0 });
 	pthread_mutex_lock(&busy.lock);
 	while (busy.count >= cores && !busy.waiting)
 		pthread_cond_wait(&busy.fewer, &busy.lock);
@@ -110,16 +116,10 @@ void parallel_end_waiting(void)
 	pthread_mutex_unlock(&busy.lock);
 }
 
-static size_t thread_count(size_t most)
-{
-	size_t count = parallel_thread_count();
-	return count < most ? count : most;
-}
-
 static void run_on_threads(struct job *job, size_t most_threads)
 {
 	pthread_t threads[MAX_THREADS];
-	size_t wanted = most_threads > 1 ? thread_count(most_threads) : 1;
+	size_t wanted = most_threads > 1 ? count_threads(&job->cores, most_threads) : 1;
 	size_t started = 0;
 
 	/* The new threads inherit the mask, and so take no signal that was meant for the caller. */
@@ -127,8 +127,6 @@ static void run_on_threads(struct job *job, size_t most_threads)
 	sigset_t before;
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	if (wanted > 1)
-		sched_getaffinity(0, sizeof(job->cores), &job->cores);
 	busy.count += wanted;
 	while (started + 1 < wanted && start_elsewhere(&threads[started], job))
 		started++;
