@@ -49,6 +49,12 @@ def test_calls_through_pointers_keep_to_the_other_conventions_of_clang(scenario)
     assert (profile.result.stdout, profile.calls("count_down")) == ("36\n", 15)
 
 
+def test_registers_last_through_a_function_whose_slow_way_restores_them(scenario):
+    profile = scenario("allocating")
+    assert profile.result.stdout == f"{3 * 31}\n"
+    assert (profile.calls("collect_pushed"), profile.calls("collect_stored")) == (1, 1)
+
+
 def test_a_function_that_calls_nothing_needs_no_rule_for_its_frame(scenario):
     profile = scenario("realigned", deterministic=False)  # Uprobes do need one.
     assert (profile.result.stdout, profile.hits("in_realigned")) == ("45\n", 15)

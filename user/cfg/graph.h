@@ -137,7 +137,8 @@ struct graph {
 	bool uses_red_zone;	 /* It may keep data below sp. */
 	bool switches_stacks;	 /* And then does nothing but resume other code. */
 	bool reads_return_address;
-	bool preserves_most; /* By the look of its epilogue; see abi.h. */
+	bool preserves_most;   /* By the look of its epilogue; see abi.h. */
+	bool saves_everything; /* It begins by saving even its caller's REG_CALL_SCRATCH. */
 	bool uses_gs;
 	bool is_immovable;	   /* Some instruction would not do the same elsewhere. */
 	bool is_resumed_from_afar; /* It has a landing pad or a label. */

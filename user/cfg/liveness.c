@@ -34,7 +34,16 @@ static regset site_clobbers(const struct analysis *analysis, const struct site *
 	return REGSET_CALLER_SAVED & ~analysis->pointer_keeps;
 }
 
-/* A function that pops a scratch register has a convention of its own. */
+/*
+ * The scratch registers that a convention of its own may keep. Compilers also pop those of
+ * arguments just to move the stack pointer, but then have not saved them.
+ */
+static regset may_restore(const struct graph *graph)
+{
+	return graph->saves_everything ? graph->saves | graph->pops
+				       : graph->pops & (REGSET_TEMPORARIES | graph->saves);
+}
+
 static bool update_clobbers(void *state, uint32_t index)
 {
 	const struct analysis *analysis = state;
@@ -44,7 +53,7 @@ static bool update_clobbers(void *state, uint32_t index)
 	FOR_EACH(site, graph->sites)
 		if (!site->never_returns)
 			clobbers |= site_clobbers(analysis, site);
-	own->clobbers = clobbers & ~(graph->pops & REGSET_TEMPORARIES);
+	own->clobbers = clobbers & ~may_restore(graph);
 	return own->clobbers != before;
 }
 

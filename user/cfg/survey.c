@@ -1,6 +1,14 @@
 /* Notes what the analyses of a whole program need to know about a graph's instructions. */
 #include "cfg/listing.h"
 
+/* `block->writes` has what the instructions so far have written. */
+static void note_saving(struct graph *graph, const struct block *block, enum reg reg)
+{
+	graph->saves |= REG_BIT(reg);
+	graph->saves_everything |= block == graph->blocks && reg == REG_CALL_SCRATCH &&
+				   !(block->writes & REG_BIT(reg));
+}
+
 static void survey_block(struct graph *graph, struct block *block)
 {
 	regset popped = 0; /* In a row. */
@@ -13,7 +21,7 @@ static void survey_block(struct graph *graph, struct block *block)
 		graph->preserves_most |= (popped & REGSET_PRESERVED_MOST) == REGSET_PRESERVED_MOST;
 		if (insn->source < REG_IP &&
 		    (insn->action == ACTION_PUSH || insn->destination == IN_OPERAND))
-			graph->saves |= REG_BIT(insn->source);
+			note_saving(graph, block, insn->source);
 		graph->uses_gs |= insn->uses_gs;
 		graph->is_immovable |= insn->immovable || (insn->flow == FLOW_BRANCH &&
 							   insn->condition == CONDITION_OTHER);

@@ -102,6 +102,64 @@ function conventions
 	ret
 end conventions
 
+/* As OCaml's allocator: a quick way that keeps every register, and a slow one that restores them. */
+.macro quick_way name, slow_way
+function \name
+	test %edi, %edi
+	jz \slow_way
+	ret
+end \name
+.endm
+
+quick_way reserve_or_push, collect_pushed
+quick_way reserve_or_store, collect_stored
+
+function collect_pushed
+	.irp reg, rcx, r8, r9
+	save %\reg
+	.endr
+	call *collector(%rip)
+	.irp reg, r9, r8, rcx
+	restore %\reg
+	.endr
+	ret
+end collect_pushed
+
+function collect_stored
+	.irp reg, rcx, r8, r9, r10, r11
+	mov %\reg, stored_\reg(%rip)
+	.lcomm stored_\reg, 8
+	.endr
+	save %rax
+	call *collector(%rip)
+	restore %rax
+	.irp reg, rcx, r8, r9, r10, r11
+	mov stored_\reg(%rip), %\reg
+	.endr
+	ret
+end collect_stored
+
+/* Returns 31, from registers that have lasted through calls. */
+function allocating
+	save %rbx
+	mov %edi, %ebx
+	mov $1, %ecx
+	mov $2, %r8d
+	mov $4, %r9d
+	call reserve_or_push
+	mov $8, %r10d
+	mov $16, %r11d
+	mov %ebx, %edi
+	call reserve_or_store
+	jmp 1f
+1:	lea (%rcx, %r8), %rax
+	.irp reg, r9, r10, r11
+	add %\reg, %rax
+	.endr
+	restore %rbx
+	ret
+end allocating
+
 /* As OpenSSL's: the old sp lies in a realigned frame, by a rule that covtrace cannot read. */
 function realigned
 	mov %rsp, %rax

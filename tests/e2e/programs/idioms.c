@@ -2,12 +2,14 @@
 #include "common.h"
 
 void by_the_side(void (*)(void)), by_the_front(void (*)(void)), maybe_locked(long *, int);
-long outlined(long), conventions(void), realigned(void);
+long outlined(long), conventions(void), realigned(void), allocating(int);
 
 __thread void (*thread_hook)(void);
 static void *buffer[5];
 
 LEAF(leaf)
+
+void (*collector)(void) = leaf;
 
 KEEP void call_hook(void)
 {
@@ -60,6 +62,8 @@ int main(int argc, char **argv)
 			sum = 1000 * sum + outlined(i);
 		if (SCENARIO("conventions"))
 			sum += conventions();
+		if (SCENARIO("allocating"))
+			sum += allocating(i);
 		if (SCENARIO("realigned"))
 			sum += realigned();
 		if (SCENARIO("thread_hook"))
