@@ -40,11 +40,13 @@ class TestOpened:
         assert profile.calls("plugin_run") == (1 if options else 100)
         assert 0 < profile.result.stderr.count("runs injected system call") < 100
 
-    def test_a_child_lacks_the_copy_that_was_made_during_its_fork(self, build, plugin, record_auto):
-        profile = record_auto(build("held_fork.c", flags="-O2"), plugin, deterministic=False)
+    @pytest.mark.parametrize("end", ["close", "keep"])
+    def test_a_child_lacks_what_was_opened_during_its_fork(self, build, plugin, record, end):
+        profile = record(build("held_fork.c", flags="-O2"), plugin, end, deterministic=False)
         if profile.result.stdout == "unsupported\n":
             pytest.skip("userfaultfd reports no forks to this user")
         assert (profile.result.stdout, profile.calls("plugin_run")) == ("0\n", 2)
+        assert not profile.result.warnings
 
     def test_a_plugin_at_the_address_of_a_closed_one_is_kept_apart(self, build, host, plugin,
                                                                    record):

@@ -231,11 +231,16 @@ void copy_renew(const struct space *space, struct mapping *mapping)
 						   : error_from_errno("cannot write its copy"));
 }
 
+void copy_disconnect(const struct space *space, struct mapping *mapping)
+{
+	warn_of_patches(space, mapping, patch_text(space, mapping, PATCH_UNDO));
+}
+
 static struct error *patch_or_undo(const struct space *space, struct mapping *mapping)
 {
 	struct error *error = patch_text(space, mapping, PATCH_FIRST);
 	if (error && error->os_error)
-		warn_of_patches(space, mapping, patch_text(space, mapping, PATCH_UNDO));
+		copy_disconnect(space, mapping);
 	return error;
 }
 

@@ -7,6 +7,8 @@
 struct error *copy_install(struct injection *injection, struct mapping *mapping);
 /* For a copy that is there already. No task may be running, or be in the middle of a patch. */
 void copy_renew(const struct space *space, struct mapping *mapping);
+/* Takes the patches out of the original code. */
+void copy_disconnect(const struct space *space, struct mapping *mapping);
 /* Nothing may lead to it yet. False, with errno, if it could not be written. */
 bool copy_write_piece(const struct space *space, const struct mapping *mapping,
 		      struct piece *piece);

@@ -248,19 +248,18 @@ static bool is_known(struct space *space, const struct code_mapping *code)
 	return untraced && untraced->inode == code->inode;
 }
 
-static void add_new(struct scan *scan, struct code_mapping *present)
+static void add_if_new(struct scan *scan, const struct code_mapping *code)
 {
 	struct space *space = scan->task->process->space;
-	FOR_EACH(code, present) {
-		if (code->path[0] != '/' || code->start == space->runtime || is_known(space, code))
-			continue;
-		struct mapping mapping = add_mapping(scan, code);
-		if (mapping.plan)
-			space_add_mapping(space, mapping);
-		else
-			hmputs(space->untraced,
-			       ((struct untraced_code){ code->start, code->inode }));
+	if (code->path[0] != '/' || code->start == space->runtime || is_known(space, code))
+		return;
+	struct mapping mapping = add_mapping(scan, code);
+	if (!mapping.plan) {
+		hmputs(space->untraced, ((struct untraced_code){ code->start, code->inode }));
+		return;
 	}
+	space_add_mapping(space, mapping);
+	scan->task->seen_mappings++;
 }
 
 static struct code_mapping *list_code(const struct task *task, struct range added)
@@ -278,8 +277,8 @@ static void run_scan(struct scan *scan, struct range added)
 	AUTO(procfs_mappings_free) struct code_mapping *present = list_code(scan->task, added);
 	if (present && added.end == ANY_CHANGE)
 		drop_vanished(scan, present);
-	if (present)
-		add_new(scan, present);
+	FOR_EACH(code, present)
+		add_if_new(scan, code);
 	if (scan->ends_start)
 		c_library_hook(scan->tracer, scan->task, present);
 	mappings_keep_up(&scan->injection);
@@ -321,6 +320,28 @@ void mappings_update(struct tracer *tracer, struct task *task)
 		witnesses_check(tracer, task);
 	scan.ends_start = event == LINKER_HAS_STARTED;
 	run_scan(&scan, added);
+}
+
+/* The child may lack a mapping's copy too, so none is retired. */
+void mappings_settle_fork(struct tracer *tracer, struct task *child)
+{
+	struct scan scan = scan_of(tracer, child, false);
+	struct space *space = child->process->space;
+	AUTO(procfs_mappings_free) struct code_mapping *present = procfs_mappings(child->tid);
+	for (size_t i = present ? arrlenu(space->mappings) : 0; i-- > 0;) {
+		struct mapping *mapping = &space->mappings[i];
+		const struct code_mapping *code = code_at(present, mapping->start);
+		bool is_there = is_still_there(mapping, code);
+		if (is_there && !witnesses_are_missing(child->tid, mapping))
+			continue;
+		if (is_there && mapping->copy.end)
+			copy_disconnect(space, mapping);
+		space_drop_mapping(tracer, space, i);
+		if (is_there)
+			add_if_new(&scan, code);
+	}
+	space->linker.last = 0;
+	injection_end(&scan.injection);
 }
 
 void mappings_give_memory(struct tracer *tracer, struct task *task)

@@ -13,6 +13,11 @@ void mappings_keep_up(struct injection *injection);
 void mappings_adopt(struct tracer *tracer, struct task *task);
 /* When the dynamic linker has changed its list. */
 void mappings_update(struct tracer *tracer, struct task *task);
+/*
+ * In a child whose parent's other threads have opened files. They run on during a fork, so its
+ * memory may be from before those files were mapped, or before they were patched.
+ */
+void mappings_settle_fork(struct tracer *tracer, struct task *child);
 /* When the runtime has come to the end of what is mapped. */
 void mappings_give_memory(struct tracer *tracer, struct task *task);
 

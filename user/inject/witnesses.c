@@ -79,6 +79,18 @@ static void lose_file(struct tracer *tracer, const struct plan *plan, bool promo
 		    plan->file->image->path);
 }
 
+static bool lacks_probes(int tid, const struct mapping *mapping)
+{
+	AUTO(arrfree) struct witness *witnesses = witnesses_of_probes(mapping);
+	return is_any_undone(tid, witnesses);
+}
+
+bool witnesses_are_missing(int tid, const struct mapping *mapping)
+{
+	return is_any_undone(tid, mapping->witnesses) ||
+	       (mapping->has_breakpoints && lacks_probes(tid, mapping));
+}
+
 void witnesses_check(struct tracer *tracer, const struct task *task)
 {
 	if (task->process->is_detaching)
@@ -86,11 +98,9 @@ void witnesses_check(struct tracer *tracer, const struct task *task)
 	FOR_EACH(mapping, task->process->space->mappings) {
 		if (mapping->plan->file->is_incomplete)
 			continue;
-		AUTO(arrfree)
-		struct witness *of_probes =
-			mapping->has_lost_probes ? NULL : witnesses_of_probes(mapping);
 		bool has_lost_patches = is_any_undone(task->tid, mapping->witnesses);
-		if (has_lost_patches || is_any_undone(task->tid, of_probes))
+		if (has_lost_patches ||
+		    (!mapping->has_lost_probes && lacks_probes(task->tid, mapping)))
 			lose_file(tracer, mapping->plan, has_lost_patches);
 	}
 }

@@ -128,6 +128,15 @@ static void start_thread(struct injection *injection, struct task *parent, struc
 	task_take_thread_state(injection->tracer, child);
 }
 
+/* Whether another task has opened a traced file since this one's last fork. */
+static bool may_have_raced(struct task *parent)
+{
+	const struct space *space = parent->process->space;
+	bool has_raced = parent->seen_mappings != space->mappings_added;
+	parent->seen_mappings = space->mappings_added;
+	return has_raced;
+}
+
 /* Gives a new thread or a forked child all that it counts with. */
 static void equip_child(struct tracer *tracer, struct task *parent, struct task *child,
 			const struct clone_call *clone_call, struct registers *regs)
@@ -144,6 +153,8 @@ static void equip_child(struct tracer *tracer, struct task *parent, struct task 
 		inherit_state(&injection, parent);
 	mappings_keep_up(&injection);
 	injection_end(&injection);
+	if (!is_thread && may_have_raced(parent))
+		mappings_settle_fork(tracer, child);
 	task_set_state(child, TASK_QUEUED);
 	if (child->process->space->private_memory)
 		registers_set_area(regs, is_thread

@@ -137,6 +137,7 @@ void exec_follow(struct tracer *tracer, struct task *task)
 	task->is_ending = false;
 	tracer->backend->ops->note_exec(tracer, process, by_main_thread);
 	process_renew_space(tracer, process);
+	task->seen_mappings = 0;
 	process->may_ptrace = process->calls_ptrace = false;
 
 	struct registers regs;

@@ -104,6 +104,7 @@ void space_add_mapping(struct space *space, struct mapping mapping)
 		add_extent(space, mapping.copy);
 	mapping.plan->file->mappings++;
 	arrput(space->mappings, mapping);
+	space->mappings_added++;
 }
 
 static void release_mapping(struct tracer *tracer, struct mapping *mapping)

@@ -103,6 +103,7 @@ struct space {
 	struct batch *batch;	       /* Or NULL. */
 	struct observations *observed; /* Takes the warnings of failed writes. */
 	struct mapping *mappings;      /* In the order in which they came. */
+	uint32_t mappings_added;       /* Ever. */
 	struct mapping closed;	/* The last to go, if its copy is still there; otherwise zeros. */
 	struct extent *extents; /* By address. */
 	struct untraced_code *untraced; /* A hash map. */

@@ -87,8 +87,10 @@ struct task {
 	struct tripwire tripwire;
 	struct crash_record crash; /* Where it was at its latest signal that kills. */
 	struct continued_call continued;
-	void *backend_data; /* The backend's own, NULL at first. */
-	int extra_options;  /* Its ptrace options, beyond those that every task has. */
+	uint32_t seen_mappings; /* Of its space's `mappings_added`: its own, and those before its
+				   last fork. */
+	void *backend_data;	/* The backend's own, NULL at first. */
+	int extra_options;	/* Its ptrace options, beyond those that every task has. */
 	/* These two last through stops, and so can hold in any state. */
 	bool was_interrupted; /* The kernel still owes the stop that PTRACE_INTERRUPT causes. */
 	bool is_ending; /* It is about to die, and its last location is recorded, or cannot be. */

@@ -1,6 +1,6 @@
 /*
- * held_fork PLUGIN: a thread uses the plugin while a fork is held up, with the child's memory
- * already copied. Then the child uses it too. Prints the child's status.
+ * held_fork PLUGIN close|keep: a thread uses the plugin while a fork is held up, with the child's
+ * memory already copied. Then the child uses it too. Prints the child's status.
  */
 #include "common.h"
 
@@ -16,6 +16,7 @@
 #include <sys/wait.h>
 
 static const char *plugin;
+static bool closes;
 static int forks;
 static pthread_barrier_t started;
 
@@ -26,7 +27,8 @@ static void use(void)
 	void *handle = dlopen(plugin, RTLD_NOW);
 	CHECK(handle);
 	((void (*)(void (*)(void)))dlsym(handle, "plugin_run"))(callback);
-	dlclose(handle);
+	if (closes)
+		dlclose(handle);
 }
 
 /* A fork waits until its event has been read from the descriptor. */
@@ -57,6 +59,7 @@ int main(int argc, char **argv)
 	pthread_t thread;
 	int status;
 	plugin = argv[1];
+	closes = !strcmp(argv[2], "close");
 	if (!hold_forks()) {
 		puts("unsupported");
 		return 0;
