@@ -81,3 +81,66 @@ Visitor *volatile chosen = new Counter;
 int main(int argc, char **) { return chosen->enter(argc); }
 """, "clang++ -O2", "a.cpp")
     assert [source.lines.get(line) for line in (2, 3, 8)] == [0, 0, 1]
+
+
+@pytest.mark.parametrize("cc", ["g++", "clang++"])
+def test_a_lambda_hides_a_function_of_its_name(checkout, cc):
+    source = recorded(checkout, """\
+volatile int in;
+struct Reader {
+  int skip(int n);
+};
+int Reader::skip(int n) { return n + in; }
+int main()
+{
+  auto skip = [&](int n) { in = n; };
+  auto twice = [&] { skip(1); skip(0); };
+  twice();
+  return in;
+}
+""", f"{cc} -O2", "a.cpp")
+    assert (source.lines[5], source.lines[10]) == (0, 1)
+
+
+@pytest.mark.parametrize("compiler", ["g++ -O0", "g++ -O2", "clang++ -O2"])
+def test_making_a_closure_does_not_reach_its_line(checkout, compiler):
+    source = recorded(checkout, f"""\
+volatile int in;
+template <class F> {KEPT} void if_asked(F &f) {{ if (in) f(); }}
+int main(int argc, char **)
+{{
+  auto complain = [&] {{ in = argc; }};
+  if_asked(complain);
+}}
+""", compiler, "a.cpp")
+    assert (source.lines[5], source.lines[6]) == (0, 1)
+
+
+def test_a_function_in_capitals_is_no_macro(checkout):
+    source = recorded(checkout, f"""\
+struct object {{ int size; }} one;
+static inline struct object *AS_OBJECT(void *base)
+{{
+  return base;
+}}
+{KEPT} int size_of(void *base) {{ return AS_OBJECT(base)->size; }}
+void *volatile in = &one;
+int main(void) {{ return size_of(in) + size_of(in); }}
+""", "clang -O2")
+    assert source.lines[4] == 2
+
+
+def test_an_empty_destructor_that_vanished_is_not_missed(checkout):
+    source = recorded(checkout, """\
+struct Shape {
+  virtual ~Shape();
+};
+Shape::~Shape() {}
+volatile int closed;
+struct Square : Shape {
+  ~Square() override { closed = 1; }
+};
+Shape *volatile shape = new Square;
+int main() { delete shape; }
+""", "clang++ -O2", "a.cpp")
+    assert (source.lines.get(4, 1), source.lines[7]) == (1, 1)

@@ -170,3 +170,31 @@ int unused(int n) {
 int main() { return sink; }
 """, f"{cc} -O2 -flto", "a.cpp").lines
     assert [lines.get(line) for line in (3, 8, 12, 15)] == [0, 0, 0, 1]
+
+
+@pytest.mark.parametrize("compiler", ["g++ -O0", "g++ -O2", "clang++ -O2"])
+@pytest.mark.parametrize("option", ["-I", "-isystem"])
+def test_the_message_of_a_check_that_held_has_not_run(checkout, compiler, option):
+    checkout.write({"sdk/check.h": """\
+struct Failure { Failure &operator<<(long); };
+#define CHECK(x) if (x) ; else Failure()
+""", "b.cpp": """\
+#include <check.h>
+volatile long said;
+Failure &Failure::operator<<(long value) { said = value; return *this; }
+""", "a.cpp": """\
+#include <check.h>
+volatile int in;
+long next() { return in + 1; }
+int main(int argc, char **)
+{
+  CHECK(argc == 1)
+    << next() << 1;
+  CHECK(argc == 2)
+    << next() << 2;
+  return in;
+}
+"""})
+    checkout.record(f"{compiler} -g {option} sdk a.cpp b.cpp -o program")
+    lines = checkout.sources()["a.cpp"].lines
+    assert [lines[line] for line in range(6, 11)] == [1, 0, 1, 1, 1]

@@ -161,3 +161,39 @@ def test_a_way_that_is_only_the_least_bad_is_no_hit(build, record_auto, covtrace
     assert {line: count > 0 for line, count in counts.items() if line in lines} == {
         line: lines[line] > 0 for line in counts if line in lines}
     assert sum(line in lines for line in counts) >= len(counts) / 2
+
+
+def test_a_test_that_joined_that_of_an_inlined_function_does_not_reach_it(checkout):
+    source = recorded(checkout, f"""\
+struct log {{ long end, cuts; }} log;
+static void cut(struct log *log, long size)
+{{
+  if (size < log->end)
+    log->cuts += log->end - size, log->end = size;
+}}
+{KEPT} void append(struct log *log, long at)
+{{
+  if (at != log->end)
+    cut(log, at);
+  log->end++;
+}}
+volatile long in;
+int main(void) {{ append(&log, in); }}
+""", "gcc -O2 -fno-builtin")
+    assert [source.lines.get(line, 0) for line in (2, 4, 5, 10)] == [0, 0, 0, 0]
+    assert source.lines[11] == 1
+
+
+def test_a_body_that_was_worked_out_ahead_of_its_test_has_not_run(checkout):
+    source = recorded(checkout, f"""\
+{KEPT} unsigned room_for(unsigned count)
+{{
+  unsigned room = 4;
+  while (room < count)
+    room *= 2;
+  return room;
+}}
+volatile unsigned in = 3;
+int main(void) {{ return room_for(in) - 4; }}
+""", "clang -O2")
+    assert (source.lines.get(5, 0), source.lines[6]) == (0, 1)

@@ -220,7 +220,9 @@ static void claim(struct catalog *catalog, const struct proc *proc, uint32_t sco
 	    symbol_is_later_piece(function->symbol))
 		function->symbol = symbol;
 	function->has_pieces |= symbol_is_later_piece(symbol);
-	catalog->files[function->file].is_optimised |= !proc->evidence.is_unoptimised;
+	struct catalog_file *file = &catalog->files[function->file];
+	file->is_optimised |= !proc->evidence.is_unoptimised;
+	file->lacks_marks |= !proc->evidence.is_unoptimised && !proc->evidence.marks_statements;
 	function->is_claimed = true;
 	function->is_listed |= proc->evidence.blocks != NULL;
 	function->has_own_code |= scope == NO_INDEX;
@@ -249,6 +251,12 @@ static enum doubt find_doubt(const struct catalog_file *file, const struct known
 	if (function->is_folded && !function->has_own_code)
 		return DOUBT_FOLDED;
 	if (function->source->is_lambda && !function->is_claimed)
+		return DOUBT_NO_TRACE;
+	/* An empty destructor vanishes from its callers, even if a virtual table has kept a copy.
+	 */
+	if (file->lacks_marks && function->source->is_called_unnamed &&
+	    (!function->is_claimed || symbol_is_destructor(function->symbol)) &&
+	    arrlenu(function->source->nodes) == HEADING_NODE + 1)
 		return DOUBT_NO_TRACE;
 	return file->is_optimised && !function->is_claimed && function->source->is_called_unnamed &&
 			       !function->source->is_always_emitted &&

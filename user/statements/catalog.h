@@ -47,8 +47,9 @@ struct catalog_file {
 	bool is_selected;
 	bool is_system;
 	bool is_optimised;
-	bool asserts;  /* It was compiled without NDEBUG. */
-	bool is_whole; /* No function of it was left untraced. */
+	bool lacks_marks; /* Some optimised code of it does not say where statements begin. */
+	bool asserts;	  /* It was compiled without NDEBUG. */
+	bool is_whole;	  /* No function of it was left untraced. */
 };
 
 struct name_entry {

@@ -87,6 +87,38 @@ static void list_callees(struct catalog *catalog, struct catalog_file *file)
 		list_callees_of(catalog, arrpop(callers), &callers);
 }
 
+static void list_named_in(struct catalog *catalog, const struct known_function *caller,
+			  const struct node *node, const struct known_function ***callers)
+{
+	for (uint32_t i = 0; i < node->call_count; i++) {
+		const struct named_call *call = &caller->source->calls[node->first_call + i];
+		struct known_function *callee = catalog_first_meaning(catalog, caller, call);
+		if (!callee || callee->is_listed || callee->is_claimed || call->is_on_object ||
+		    callee->source->is_always_emitted || function_next_meaning(callee, call) ||
+		    !function_is_slight(callee->source))
+			continue;
+		callee->is_listed = true;
+		arrput(*callers, callee);
+	}
+}
+
+/* A small function may vanish from all its callers. It is used if a call can mean no other. */
+static void list_named(struct catalog *catalog)
+{
+	AUTO(arrfree) const struct known_function **callers = NULL;
+	FOR_EACH(file, catalog->files)
+		FOR_EACH(function, file->lacks_marks ? file->functions : NULL)
+			if (function->is_listed)
+				arrput(callers, function);
+	while (arrlenu(callers)) {
+		const struct known_function *caller = arrpop(callers);
+		FOR_EACH(line, caller->source->lines)
+			if (line_listing(line) == LIST_ALWAYS)
+				list_named_in(catalog, caller, &caller->source->nodes[line->node],
+					      &callers);
+	}
+}
+
 void catalog_list_codeless(struct catalog *catalog)
 {
 	FOR_EACH(dropped, catalog->profile->dropped) {
@@ -111,4 +143,5 @@ void catalog_list_codeless(struct catalog *catalog)
 		if (file->is_optimised)
 			list_lambdas(file);
 	}
+	list_named(catalog);
 }

@@ -190,6 +190,10 @@ void builder_begin(struct builder *builder, struct parser *parser, struct defini
 		.is_called_unnamed = definition.is_constructor ||
 				     word_at(parser, definition.name) == WORD_OPERATOR,
 	};
+	if (definition.is_lambda && definition.start > 1 &&
+	    word_at(parser, definition.start - 1) == '=' &&
+	    is_name_at(parser, definition.start - 2))
+		function->variable = parser->words->all[word_at(parser, definition.start - 2)].text;
 	*builder = (struct builder){ parser,
 				     function,
 				     definition,

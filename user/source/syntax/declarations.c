@@ -158,6 +158,17 @@ static void note_never_returning(struct parser *parser, const struct heading *he
 		parser->words->all[word_at(parser, heading->name)].never_returns = true;
 }
 
+/* A name in capitals that is defined with a result type is a function's after all. */
+static void note_function_name(struct parser *parser, const struct heading *heading)
+{
+	uint32_t name = heading->name;
+	if (name > heading->start && !parser->is_in_body && is_name_at(parser, name) &&
+	    (word_is_type(word_at(parser, name - 1)) || word_at(parser, name - 1) == '*' ||
+	     (is_name_at(parser, name - 1) &&
+	      !parser->words->all[word_at(parser, name - 1)].looks_like_macro)))
+		parser->words->all[word_at(parser, name)].looks_like_macro = false;
+}
+
 /* Outside its class, it is `name::name` or `name<...>::name`. */
 static bool is_constructor(const struct parser *parser, const struct heading *heading,
 			   struct scope_kind scope)
@@ -172,6 +183,7 @@ static bool is_constructor(const struct parser *parser, const struct heading *he
 static uint32_t add_function(struct parser *parser, const struct heading *heading, uint32_t body,
 			     struct scope_kind scope)
 {
+	note_function_name(parser, heading);
 	struct definition definition = {
 		.start = heading->start,
 		.name = heading->name,

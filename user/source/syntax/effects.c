@@ -196,3 +196,34 @@ bool is_compile_time_constant(struct parser *parser, struct extent extent)
 	}
 	return has_constant;
 }
+
+bool only_makes_closure(struct parser *parser, struct extent extent)
+{
+	uint32_t at = parser_find(parser, extent, '=') + 1;
+	uint32_t body = at < extent.end ? parser_lambda_body(parser, at, extent.end) : 0;
+	return body && token_after(parser, body) == extent.end &&
+	       parser_find(parser, extent, WORD_AUTO) < at;
+}
+
+/* Where the macro that starts the statement ends, if it may have decided anything; or 0. */
+static uint32_t after_deciding_macro(const struct builder *builder, struct extent extent)
+{
+	const struct parser *parser = builder->parser;
+	uint32_t at = extent.first;
+	if (!is_from_macro(parser, at))
+		return is_unknown_macro(parser, extent) ? token_after(parser, at + 1) : 0;
+	if (builder->macro_node == NO_INDEX ||
+	    !builder->function->nodes[builder->macro_node].hides_decisions)
+		return 0;
+	while (at < extent.end && is_from_macro(parser, at))
+		at = token_after(parser, at);
+	return at;
+}
+
+uint32_t find_message(const struct builder *builder, struct extent extent)
+{
+	const struct token *tokens = builder->parser->tokens;
+	uint32_t at = after_deciding_macro(builder, extent);
+	bool is_message = at && at < extent.end && tokens[at].word == WORD_SHIFT_LEFT;
+	return is_message && tokens[extent.end - 1].line != tokens[extent.first].line ? at : 0;
+}

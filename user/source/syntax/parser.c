@@ -176,6 +176,28 @@ static void parse_bodies(struct parser *parser, struct syntax *syntax)
 	}
 }
 
+/* Within an outermost function, a name that it gives to a lambda means no other function. */
+static void unname_closure_calls(struct source_function *functions, const char *no_name)
+{
+	for (size_t first = 0, end = 0; first < arrlenu(functions); first = end) {
+		struct {
+			const char *key;
+			bool value;
+		} *closures = NULL;
+		for (end = first + 1;
+		     end < arrlenu(functions) &&
+		     position_compare(functions[end].start, functions[first].end) < 0;
+		     end++)
+			if (functions[end].variable)
+				hmput(closures, functions[end].variable, true);
+		for (size_t i = first; closures && i < end; i++)
+			FOR_EACH(call, functions[i].calls)
+				if (!call->is_on_object && hmgeti(closures, call->name) >= 0)
+					call->name = no_name;
+		hmfree(closures);
+	}
+}
+
 static struct error *parse_tokens(struct parser *parser, struct syntax *syntax)
 {
 	TRY(match_brackets(parser));
@@ -185,6 +207,7 @@ static struct error *parse_tokens(struct parser *parser, struct syntax *syntax)
 	while (arrlenu(parser->definitions) && parser->steps)
 		parse_bodies(parser, syntax);
 	ARRAY_SORT(syntax->functions, compare_functions);
+	unname_closure_calls(syntax->functions, parser->words->all['('].text);
 	if (parser->steps)
 		return NULL;
 	syntax_release(syntax);

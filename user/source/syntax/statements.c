@@ -352,6 +352,17 @@ static void local_class(struct builder *builder, struct extent extent)
 		build_opaque(builder, extent, LIST_IF_CODE);
 }
 
+/* The macro decides whether its message is made. */
+static void macro_with_message(struct builder *builder, struct extent extent, uint32_t message)
+{
+	simple_statement(builder, extent.first, (struct extent){ extent.first, message });
+	uint32_t *bypass = NULL;
+	if (!is_from_macro(builder->parser, extent.first) && arrlenu(builder->ends))
+		arrput(bypass, arrlast(builder->ends));
+	simple_statement(builder, message, from(message, extent));
+	ends_join(&builder->ends, &bypass);
+}
+
 /* An unknown macro may need no semicolon, and may be the head of a loop. */
 static uint32_t other_statement(struct builder *builder, struct extent rest)
 {
@@ -372,12 +383,18 @@ static uint32_t other_statement(struct builder *builder, struct extent rest)
 		return extent.end + 1;
 	}
 	enum listing listing = builder->listing;
+	size_t listed = arrlenu(builder->function->lines);
+	uint32_t message = find_message(builder, extent);
 	if (runs_when_compiled(parser, at))
 		builder->listing = LIST_IF_CODE;
 	if (word_at(parser, at) == WORD_ASM || runs_when_compiled(parser, at))
 		build_opaque(builder, extent, LIST_IF_CODE);
+	else if (message)
+		macro_with_message(builder, extent, message);
 	else
 		simple_statement(builder, at, extent);
+	if (only_makes_closure(parser, extent))
+		arrtruncate(builder->function->lines, listed);
 	builder->listing = listing;
 	return extent.end + 1;
 }

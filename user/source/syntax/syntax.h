@@ -201,6 +201,7 @@ struct named_call {
 struct source_function {
 	const char
 		*name; /* Without its scope. Equal names are equal pointers, here and in calls. */
+	const char *variable; /* That a lambda is assigned to, or NULL. */
 	uint32_t name_line;
 	uint32_t class_name;   /* The number of that word, or 0. */
 	uint64_t fingerprint;  /* Of its body, but for the names of what it does not call. */

@@ -140,6 +140,13 @@ static bool decides_alone(const struct solver *solver, const struct fork *fork)
 	       !solver->function->nodes[fork->node].loop_depth && !may_test_later(solver, fork);
 }
 
+static void suspect_arms(struct solver *solver, uint32_t test)
+{
+	for (uint32_t i = 0; i < solver->function->nodes[test].edge_count; i++)
+		solver_suspect(solver, node_successor(solver->function, test, i),
+			       solver->current - solver->states);
+}
+
 static void enter(struct solver *solver, struct fork *fork)
 {
 	if (arrlast(solver->visits).node != fork->node || fork->run || decides_alone(solver, fork))
@@ -151,9 +158,8 @@ static void enter(struct solver *solver, struct fork *fork)
 	if (test->node == last)
 		return;
 	is_sure |= first + 1 == arrlenu(solver->visits);
-	for (uint32_t i = 0; !is_sure && i < solver->function->nodes[test->node].edge_count; i++)
-		solver_suspect(solver, node_successor(solver->function, test->node, i),
-			       solver->current - solver->states);
+	if (!is_sure)
+		suspect_arms(solver, test->node);
 	if (is_sure && !fork->is_combined && !test->doubt && has_two_arms(solver, fork) &&
 	    solver->states[fork->first_in].next_in == NO_INDEX) {
 		fork->first_test = test->node;
@@ -163,6 +169,55 @@ static void enter(struct solver *solver, struct fork *fork)
 	fork->is_combined = true;
 	for (size_t i = first + 1; i < arrlenu(solver->visits); i++)
 		solver->visits[i].is_weak = true;
+}
+
+/* Whether flow has come to code of the node beyond one of that node's own jumps. */
+static bool has_run_on(const struct solver *solver, uint32_t node)
+{
+	FOR_EACH(state, solver->states) {
+		if (state->from == NO_INDEX || solver->forks[state->from].node != node ||
+		    !total_of(solver, state - solver->states))
+			continue;
+		for (uint32_t i = state->first_anchor; i < state->end_anchor; i++)
+			if (solver->anchors[i].node == node &&
+			    solver->anchors[i].worth > DOUBTFUL_WORTH)
+				return true;
+	}
+	return false;
+}
+
+/* The visit of the last decision, if nothing is called from there to the slice's end; or 0. */
+static size_t last_decision(const struct solver *solver)
+{
+	for (size_t at = arrlenu(solver->visits); at-- > 1;) {
+		uint32_t node = solver->visits[at].node;
+		if (makes_call(solver, node))
+			break;
+		if (at + 1 < arrlenu(solver->visits) &&
+		    node_decides(&solver->function->nodes[node]))
+			return at;
+	}
+	return 0;
+}
+
+/*
+ * gcc may join a test with the first of a function that is inlined under it. The marks between the
+ * two then come before the one jump, whichever way the outer test would have gone.
+ */
+static void enter_callee(struct solver *solver, const struct fork *fork)
+{
+	size_t at = last_decision(solver);
+	if (!at || arrlast(solver->visits).node != fork->node)
+		return;
+	uint32_t test = solver->visits[at].node;
+	const struct node *node = &solver->function->nodes[test];
+	if (node->kind != NODE_TEST || node->call_count ||
+	    !is_jumpless_before(solver, test, fork->node) || !may_share(solver, fork, at) ||
+	    has_run_on(solver, fork->node))
+		return;
+	suspect_arms(solver, test);
+	while (++at < arrlenu(solver->visits))
+		solver->visits[at].is_weak = solver->visits[at].is_astray = true;
 }
 
 static bool is_within(const struct fork *fork, uint32_t node)
@@ -223,6 +278,9 @@ void solver_share_jumps(struct solver *solver, const struct slice_state *state)
 					 : NULL;
 	if (end && (end->kind == NODE_TEST || end->hidden_test_count) && arrlenu(solver->visits))
 		enter(solver, to);
+	else if (to && !to->is_own_branch && to->own_node != NO_INDEX && arrlenu(solver->visits) &&
+		 solver->proc->evidence.marks_statements)
+		enter_callee(solver, to);
 	if (from && from->is_combined && state->arm != NO_INDEX)
 		leave(solver, from);
 	else if (from && to && from->node == to->node)

@@ -60,3 +60,39 @@ void solver_count_constant_loops(struct solver *solver)
 			count_loop(solver, test);
 	}
 }
+
+/* The last visit before `end` of one of the loop's tests, if nothing is called after it; or `end`.
+ */
+static size_t start_of_round(const struct solver *solver, const struct node *test, size_t end)
+{
+	for (size_t at = end; at-- > 0;) {
+		const struct node *node = &solver->function->nodes[solver->visits[at].node];
+		if (node->kind == NODE_TEST && node->first_sibling == test->first_sibling)
+			return at;
+		if (node->call_count)
+			break;
+	}
+	return end;
+}
+
+/*
+ * clang may work out a small body ahead of its loop's test, and keep the result only if that holds.
+ * So a round that calls nothing is believed only after a jump.
+ */
+void solver_doubt_first_round(struct solver *solver, const struct slice_state *state)
+{
+	const struct evidence *evidence = &solver->proc->evidence;
+	const struct fork *fork = fork_or_null(solver, state->to);
+	if (evidence->is_unoptimised || evidence->marks_statements || !fork ||
+	    !fork->is_own_branch || fork->node == NO_INDEX ||
+	    !solver->function->nodes[fork->node].is_loop_test || !arrlenu(solver->visits))
+		return;
+	const struct node *test = &solver->function->nodes[fork->node];
+	size_t end = arrlenu(solver->visits) - 1;
+	while (end > 0 && solver->visits[end - 1].node >= test->first_sibling &&
+	       solver->visits[end - 1].node < solver->visits[end].node)
+		end--;
+	size_t start = start_of_round(solver, test, end);
+	for (size_t at = start + 1; start && at < end; at++)
+		solver->visits[at].is_weak = true;
+}

@@ -183,8 +183,9 @@ static bool is_foreign(const struct solver *solver, const struct fork *fork)
 	       !has_inflow(solver, fork);
 }
 
-/* Whether an untied copy seems to be entered without a landmark that lies in its own text. */
-static bool enters_unseen(const struct solver *solver, const struct slice *slice)
+/* Whether an untied copy seems to be entered without at least such a landmark in its own text. */
+static bool enters_unseen(const struct solver *solver, const struct slice *slice,
+			  enum presence least)
 {
 	if (slice->start != AT_CALLER || solver->index == 0 || solver->index == NO_INDEX ||
 	    solver->copy->is_tied)
@@ -192,7 +193,7 @@ static bool enters_unseen(const struct solver *solver, const struct slice *slice
 	for (uint32_t at = slice->first_step; at < slice->end_step; at++) {
 		uint32_t index = solver->traces->steps[at].landmark;
 		if (copy_of_landmark(solver->copies, index) == solver->index &&
-		    solver->spans[index])
+		    solver->spans[index] && solver->copies->presences[index] >= least)
 			return false;
 	}
 	return true;
@@ -212,12 +213,15 @@ static bool is_stray(struct solver *solver, uint32_t index, unsigned cost)
 	const struct fork *from = fork_or_null(solver, state->from);
 	bool strays = !has_firm_anchor(solver, state, !enters) &&
 		      (enters || (from && (from->is_stray || is_foreign(solver, from))));
-	strays |= cost >= UNTIED_STRAY_COST && enters_unseen(solver, slice);
+	strays |= cost >= UNTIED_STRAY_COST &&
+		  enters_unseen(solver, slice, cost >= LOST_COST ? HAS_BRANCH : ABSENT);
 	if (state->to == NO_INDEX || !slice_may_have_run(solver, slice))
 		return strays;
 	struct fork *fork = &solver->forks[state->to];
 	fork->is_stray = strays && (fork->is_stray || !fork->is_reached);
 	fork->is_reached = true;
+	if (strays && fork->is_own_branch && fork->own_node != NO_INDEX)
+		fork->trust = MAX(fork->trust, TRUST_ASTRAY);
 	return strays;
 }
 

@@ -335,6 +335,7 @@ void solver_withdraw_weak_hits(struct solver *solver);
 
 /* loops.c: once the nodes are counted, corrects the loops whose rounds the source tells. */
 void solver_count_constant_loops(struct solver *solver);
+void solver_doubt_first_round(struct solver *solver, const struct slice_state *state);
 
 /* unnamed.c: once the nodes are counted, counts the arms of the decisions in macros. */
 void solver_count_hidden_arms(struct solver *solver);

@@ -164,15 +164,29 @@ static bool may_carry_other_flow(const struct solver *solver, const struct fork 
 	       (fork->own_node != NO_INDEX && is_guess(solver, fork));
 }
 
+/* The other way of its jump takes the same arm, and fits that better. */
+static bool shares_arm(const struct solver *solver, const struct fork *fork, uint32_t out)
+{
+	const struct slice_state *state = &solver->states[out];
+	FOR_EACH_OUT(other, solver, fork)
+		if (!fork->run && state->arm != NO_INDEX &&
+		    solver->states[other].arm == state->arm &&
+		    state->cost >= solver->states[other].cost + POOR_FIT)
+			return true;
+	return false;
+}
+
 void solver_pass_trust(struct solver *solver, uint32_t slice)
 {
 	const struct fork *from = fork_or_null(solver, solver->states[slice].from);
 	struct fork *to = fork_or_null(solver, solver->states[slice].to);
 	struct belief belief = { from && from->trust ? from->trust : TRUST_FIRM, NO_INDEX };
 	if (solver->copy->slices[slice].is_weak)
-		belief.trust = TRUST_WEAK;
+		belief.trust = solver->copy->slices[slice].is_astray ? TRUST_ASTRAY : TRUST_WEAK;
 	if (from && may_carry_other_flow(solver, from, slice))
 		belief.trust = MIN(belief.trust, TRUST_WEAK);
+	if (from && shares_arm(solver, from, slice))
+		belief.trust = TRUST_ASTRAY;
 	bool ends_at_landmark = bears_out(solver, to);
 	FOR_EACH(visit, solver->visits) {
 		const struct node *node = &solver->function->nodes[visit->node];
