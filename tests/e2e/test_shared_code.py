@@ -197,3 +197,24 @@ volatile unsigned in = 3;
 int main(void) {{ return room_for(in) - 4; }}
 """, "clang -O2")
     assert (source.lines.get(5, 0), source.lines[6]) == (0, 1)
+
+
+def test_the_body_of_an_unrolled_loop_is_not_missed(checkout):
+    source = recorded(checkout, f"""\
+static void stir(unsigned long *state)
+{{
+  state[0] ^= state[1] << 17;
+  state[1] ^= state[0] >> 5;
+}}
+{KEPT} void seed(unsigned long *state, unsigned long first)
+{{
+  state[0] = first;
+  state[1] = 255;
+  for (int i = 0; i < 8; i++)
+    stir(state);
+}}
+unsigned long state[2];
+int main(int argc, char **argv) {{ seed(state, argc); }}
+""", "clang -O2")
+    assert [source.lines.get(line, 8) for line in (3, 4, 11)] == [8, 8, 8]
+    assert source.lines[8] == 1

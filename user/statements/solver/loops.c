@@ -1,6 +1,7 @@
 /*
- * A loop with a constant number of rounds is often unrolled, or becomes a call of memset. Its
- * counts follow from that of its start, whatever is left of its code.
+ * Loops whose code does not go round as their source does. One with a constant number of rounds is
+ * often unrolled, or becomes a call of memset. Its counts follow from that of its start, whatever
+ * is left of its code.
  */
 #include "statements/solver/solver.h"
 
@@ -95,4 +96,28 @@ void solver_doubt_first_round(struct solver *solver, const struct slice_state *s
 	size_t start = start_of_round(solver, test, end);
 	for (size_t at = start + 1; start && at < end; at++)
 		solver->visits[at].is_weak = true;
+}
+
+static void suspect_body(struct solver *solver, uint32_t test)
+{
+	const struct node *nodes = solver->function->nodes;
+	for (uint32_t i = solver->current->first_anchor; i < solver->current->end_anchor; i++) {
+		const struct anchor *anchor = &solver->anchors[i];
+		if (anchor->node > test && anchor->node <= nodes[test].last_source &&
+		    nodes[anchor->node].loop_depth > nodes[test].loop_depth &&
+		    !solver->traces->steps[anchor->step].is_border)
+			arrput(solver->dropped, anchor->node);
+	}
+}
+
+/* A loop that has code and no jump was unrolled, however little that code weighs. */
+void solver_suspect_unrolled(struct solver *solver)
+{
+	FOR_EACH(visit, solver->proc->evidence.is_unoptimised ? NULL : solver->visits) {
+		const struct node *node = &solver->function->nodes[visit->node];
+		const struct node_facts *facts = &solver->facts[visit->node];
+		if (node->kind == NODE_TEST && node->is_loop_test && !facts->branch_count &&
+		    !facts->has_fork && !visit->doubt)
+			suspect_body(solver, visit->node);
+	}
 }

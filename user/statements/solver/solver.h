@@ -333,8 +333,11 @@ void solver_pass_trust(struct solver *solver, uint32_t slice);
 void solver_weigh_visits(struct solver *solver, uint32_t slice, unsigned cost);
 void solver_withdraw_weak_hits(struct solver *solver);
 
-/* loops.c: once the nodes are counted, corrects the loops whose rounds the source tells. */
+/* loops.c */
+/* Once the nodes are counted, corrects the loops whose rounds the source tells. */
 void solver_count_constant_loops(struct solver *solver);
+/* These two are about the visits that were just found. */
+void solver_suspect_unrolled(struct solver *solver);
 void solver_doubt_first_round(struct solver *solver, const struct slice_state *state);
 
 /* unnamed.c: once the nodes are counted, counts the arms of the decisions in macros. */

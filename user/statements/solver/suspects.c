@@ -138,6 +138,7 @@ static void suspect_after_recursion(struct solver *solver)
 
 void solver_find_suspects(struct solver *solver, uint32_t slice)
 {
+	solver_suspect_unrolled(solver);
 	suspect_after_recursion(solver);
 	if (solver->states[slice].selects) {
 		suspect_operands(solver, slice);

@@ -99,6 +99,17 @@ static bool may_be_hoisted(const struct solver *solver, const struct chosen_leg 
 	       (!nodes[leg->from].loop_depth || nodes[leg->from].is_in_loop_head);
 }
 
+/* Code there is shared in the source too, so it need not be another statement's. */
+static bool ends_after_join(const struct solver *solver, const struct chosen_leg *leg)
+{
+	for (size_t at = arrlenu(solver->visits); at-- > leg->first_visit;) {
+		const struct node *node = &solver->function->nodes[solver->visits[at].node];
+		if (node->is_join || node->kind == NODE_ARM)
+			return node->is_join;
+	}
+	return false;
+}
+
 void solver_judge_leg(struct solver *solver, const struct chosen_leg *leg)
 {
 	const struct fork *fork =
@@ -113,6 +124,7 @@ void solver_judge_leg(struct solver *solver, const struct chosen_leg *leg)
 		weaken(solver, leg, leg->anchor != NO_INDEX && !is_astray);
 	is_astray |= may_be_merged && fork && leg->cost >= POOR_FIT / 2 &&
 		     (ends_shared || fork->own_node != fork->node);
+	is_astray &= leg->cost >= LOST_MARKS || !ends_after_join(solver, leg);
 	if (is_astray && leg->first_visit < arrlenu(solver->visits))
 		arrlast(solver->visits).is_astray = arrlast(solver->visits).is_weak;
 	if (leg->cost >= LOST_COST && leg->to != NO_INDEX)
@@ -176,17 +188,35 @@ static bool shares_arm(const struct solver *solver, const struct fork *fork, uin
 	return false;
 }
 
+/* No two statements share a switch's table. */
+static bool is_own_table(const struct solver *solver, const struct fork *fork)
+{
+	size_t size;
+	return fork->node != NO_INDEX && fork->node == fork->own_node &&
+	       solver->function->nodes[fork->node].kind == NODE_SWITCH &&
+	       solver_table_of(solver, fork, &size);
+}
+
+static enum trust first_trust(const struct solver *solver, uint32_t index)
+{
+	const struct fork *from = fork_or_null(solver, solver->states[index].from);
+	const struct slice *slice = &solver->copy->slices[index];
+	if (from && shares_arm(solver, from, index))
+		return TRUST_ASTRAY;
+	if (slice->is_weak)
+		return slice->is_astray ? TRUST_ASTRAY : TRUST_WEAK;
+	if (!from)
+		return TRUST_FIRM;
+	enum trust trust = from->trust ?: TRUST_FIRM;
+	if (trust == TRUST_ASTRAY && is_own_table(solver, from))
+		return TRUST_WEAK;
+	return may_carry_other_flow(solver, from, index) ? MIN(trust, TRUST_WEAK) : trust;
+}
+
 void solver_pass_trust(struct solver *solver, uint32_t slice)
 {
-	const struct fork *from = fork_or_null(solver, solver->states[slice].from);
 	struct fork *to = fork_or_null(solver, solver->states[slice].to);
-	struct belief belief = { from && from->trust ? from->trust : TRUST_FIRM, NO_INDEX };
-	if (solver->copy->slices[slice].is_weak)
-		belief.trust = solver->copy->slices[slice].is_astray ? TRUST_ASTRAY : TRUST_WEAK;
-	if (from && may_carry_other_flow(solver, from, slice))
-		belief.trust = MIN(belief.trust, TRUST_WEAK);
-	if (from && shares_arm(solver, from, slice))
-		belief.trust = TRUST_ASTRAY;
+	struct belief belief = { first_trust(solver, slice), NO_INDEX };
 	bool ends_at_landmark = bears_out(solver, to);
 	FOR_EACH(visit, solver->visits) {
 		const struct node *node = &solver->function->nodes[visit->node];
