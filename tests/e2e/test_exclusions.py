@@ -24,7 +24,7 @@ int check(int n)
 int main(int argc, char **) { return check(argc); }
 """
 BUILD = "g++ -g a.cpp -o program"
-MISSED = [3, 4, 5, 11, 13]
+MISSED = [3, 4, 5, 10, 11, 13]
 
 
 @pytest.fixture
@@ -52,11 +52,11 @@ def test_a_region_that_never_stops_gets_a_warning(project):
 def test_patterns_and_names_exclude(project):
     project.record(BUILD)
     assert project.missed("--exclude-lines", r"^\s*(assert|return never)\b")["a.cpp"] == \
-        [3, 4, 11]
+        [3, 4, 10, 11]
     source = project.sources("--exclude-branches", "assert")["a.cpp"]
     assert set(source.branches) == {4, 12} and source.lines[9] == 1
     for name in "dump", "shop::*", "_ZN4shop4dumpEi":
-        assert project.missed("--exclude-function", name)["a.cpp"] == [11, 13]
+        assert project.missed("--exclude-function", name)["a.cpp"] == [10, 11, 13]
     assert list(project.sources("--exclude-function", "[cd]*")["a.cpp"].calls) == ["main"]
 
 

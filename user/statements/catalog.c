@@ -11,6 +11,8 @@
 
 /* Beyond any source that the reader takes. */
 #define LAST_LINE (32U << 20)
+/* At most, in a file that was compiled with them. */
+#define ASSERTIONS_FOR_A_CALL 10
 
 static void find_originals(struct catalog *catalog, const struct source_location *paths)
 {
@@ -167,6 +169,30 @@ static bool has_marks(const struct catalog *catalog, const struct catalog_file *
 	return !file->syntax->is_cplusplus;
 }
 
+static bool has_code(const struct catalog *catalog, const struct catalog_file *file,
+		     const struct source_function *source)
+{
+	FOR_EACH(line, source->lines)
+		if (catalog_line(catalog, file, line->line) & LINE_HAS_CODE)
+			return true;
+	return false;
+}
+
+/* An optimiser proves some assertions, and may put a stray call on the line of an empty one. */
+static bool has_assertions(const struct catalog *catalog, const struct catalog_file *file)
+{
+	size_t count = 0, with_call = 0;
+	FOR_EACH(source, file->syntax->functions) {
+		FOR_EACH(line, has_code(catalog, file, source) ? source->lines : NULL) {
+			if (line->listing != LIST_IF_ASSERTING)
+				continue;
+			count++;
+			with_call += (catalog_line(catalog, file, line->line) & LINE_HAS_CALL) != 0;
+		}
+	}
+	return with_call && with_call * ASSERTIONS_FOR_A_CALL >= count;
+}
+
 static void add_functions(struct catalog *catalog, struct catalog_file *file)
 {
 	FOR_EACH(source, file->syntax->functions) {
@@ -175,10 +201,8 @@ static void add_functions(struct catalog *catalog, struct catalog_file *file)
 						   .symbol = source->name,
 						   .has_marks = has_marks(catalog, file, source) };
 		arrput(file->functions, function);
-		FOR_EACH(line, source->lines)
-			file->asserts |= line->listing == LIST_IF_ASSERTING &&
-					 catalog_line(catalog, file, line->line) & LINE_HAS_CALL;
 	}
+	file->asserts = has_assertions(catalog, file);
 	FOR_EACH(function, file->functions) {
 		function->namesake = hmget(catalog->names[file->is_system], function->source->name);
 		hmput(catalog->names[file->is_system], function->source->name, function);

@@ -162,6 +162,15 @@ static unsigned choose_arms(struct solver *solver, const struct fork *fork,
 	return pairs.best;
 }
 
+/* A branch that two statements share belongs to the one that ran. */
+static unsigned weigh(const struct solver *solver, uint32_t slice)
+{
+	unsigned cost = solver->states[slice].cost;
+	return slice_may_have_run(solver, &solver->copy->slices[slice])
+		       ? cost
+		       : MIN(cost, MOST_UNRUN_COST);
+}
+
 /* Returns how badly the slices that leave the fork fit. */
 static unsigned fit_outgoing(struct solver *solver, const struct fork *fork)
 {
@@ -177,8 +186,10 @@ static unsigned fit_outgoing(struct solver *solver, const struct fork *fork)
 	if (is_at_test && slices[1] != NO_INDEX && !solver->facts[fork->node].is_pooled)
 		return choose_arms(solver, fork, slices);
 	unsigned cost = 0;
-	FOR_EACH_OUT(i, solver, fork)
-		cost += solver->states[i].cost = align_from(solver, i, solver_start_of(solver, i));
+	FOR_EACH_OUT(i, solver, fork) {
+		solver->states[i].cost = align_from(solver, i, solver_start_of(solver, i));
+		cost += fork->own_node == NO_INDEX ? weigh(solver, i) : solver->states[i].cost;
+	}
 	return cost;
 }
 
@@ -187,14 +198,22 @@ static bool has_start(const struct solver *solver, uint32_t slice)
 	return solver->states[slice].from == NO_INDEX || solver_start_of(solver, slice) != NO_INDEX;
 }
 
-/* A branch that two statements share belongs to the one that ran. */
+/* Whether the slice that was just aligned comes to a statement with a call by a guess alone. */
+static bool ends_unseen(const struct solver *solver, uint32_t slice)
+{
+	const struct fork *fork = &solver->forks[solver->states[slice].to];
+	return fork->own_node == NO_INDEX && fork->node != NO_INDEX &&
+	       fork->node != solver_start_of(solver, slice) &&
+	       solver->function->nodes[fork->node].kind == NODE_STATEMENT &&
+	       solver->facts[fork->node].presence == HAS_CALL &&
+	       solver->facts[fork->node].slice != solver->stamp;
+}
+
 static unsigned fit_incoming(struct solver *solver, uint32_t slice)
 {
 	unsigned cost = align_from(solver, slice, solver_start_of(solver, slice));
-	solver->states[slice].cost = cost;
-	return slice_may_have_run(solver, &solver->copy->slices[slice])
-		       ? cost
-		       : MIN(cost, MOST_UNRUN_COST);
+	solver->states[slice].cost = cost + (ends_unseen(solver, slice) ? POOR_FIT : 0);
+	return weigh(solver, slice);
 }
 
 static unsigned fit_at(struct solver *solver, struct fork *fork, uint32_t node)
@@ -415,6 +434,29 @@ static void split_forks(struct solver *solver)
 	}
 }
 
+/* Whether flow comes to it, but only from forks that have no place yet. */
+static bool must_wait(const struct solver *solver, const struct fork *fork)
+{
+	bool has_flow = false;
+	FOR_EACH_IN(in, solver, fork) {
+		if (!slice_may_have_run(solver, &solver->copy->slices[in]))
+			continue;
+		if (has_start(solver, in))
+			return false;
+		has_flow = true;
+	}
+	return has_flow;
+}
+
+static void place_waiting_forks(struct solver *solver)
+{
+	for (int round = 0; round <= ROUNDS; round++)
+		FOR_EACH(fork, solver->forks)
+			if (fork->node == NO_INDEX && fork->first_out != NO_INDEX &&
+			    (round == ROUNDS || !must_wait(solver, fork)))
+				place_fork(solver, fork);
+}
+
 /* Forks are in the order in which flow first comes to them. */
 void solver_place_forks(struct solver *solver)
 {
@@ -428,7 +470,8 @@ void solver_place_forks(struct solver *solver)
 		if (solver->states[i].from == NO_INDEX && solver->states[i].to != NO_INDEX)
 			solver->states[i].cost = align_from(solver, i, solver_start_of(solver, i));
 	FOR_EACH(fork, solver->forks) {
-		if (fork->node == NO_INDEX && fork->first_out != NO_INDEX)
+		if (fork->node == NO_INDEX && fork->first_out != NO_INDEX &&
+		    !must_wait(solver, fork))
 			place_fork(solver, fork);
 		if (fork->node != NO_INDEX &&
 		    solver->function->nodes[fork->node].kind == NODE_SWITCH)
@@ -436,6 +479,7 @@ void solver_place_forks(struct solver *solver)
 		if (fork->node != NO_INDEX)
 			fit_outgoing(solver, fork);
 	}
+	place_waiting_forks(solver);
 	split_forks(solver);
 	for (int round = 0; round < ROUNDS; round++)
 		FOR_EACH(fork, solver->forks)

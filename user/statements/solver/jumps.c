@@ -27,10 +27,12 @@ uint32_t solver_branch_node(const struct solver *solver, uint32_t index)
 	if (!span)
 		return NO_INDEX;
 	const struct node *nodes = solver->function->nodes, *node = &nodes[span->node];
-	if (node->is_catch || span->node == HEADING_NODE)
+	if (node->is_catch || (span->node == HEADING_NODE && !node->hidden_test_count))
 		return NO_INDEX;
 	const struct evidence *evidence = &solver->proc->evidence;
-	bool is_clangs = !evidence->marks_statements && !evidence->is_unoptimised;
+	/* gcc marks its statements if it optimises, and else gives even the prologue a column. */
+	bool is_clangs = !evidence->marks_statements &&
+			 (!evidence->is_unoptimised || !evidence->landmarks[0].column);
 	uint32_t test = NO_INDEX;
 	/* clang puts the jump of a `for` at its keyword, which belongs to what comes before the
 	 * test. */
@@ -66,6 +68,14 @@ static size_t count_ordered_tests(const struct node *nodes, uint32_t member)
 	return !has_value || (count == 2 && last < nodes[first].post_dominator) ? count : 0;
 }
 
+/* Where operands may need cleaning up, g++ makes their outcome a value, and then jumps on that. */
+static bool jumps_on_outcome(const struct solver *solver, uint32_t jump)
+{
+	struct condition condition = jump_condition(solver, jump);
+	return solver->catalog->files[solver->copy->match.function->file].syntax->is_cplusplus &&
+	       condition.relation == RELATION_EQUAL_TO_CONSTANT && !condition.constant;
+}
+
 /* Unoptimised code has a jump for each operand, in order, wherever it says that they are. */
 static void put_jumps_in_order(struct solver *solver, const uint32_t *jumps)
 {
@@ -75,10 +85,15 @@ static void put_jumps_in_order(struct solver *solver, const uint32_t *jumps)
 		while (end < arrlenu(jumps) &&
 		       nodes[solver->jump_nodes[jumps[end]]].first_sibling == test)
 			end++;
-		if (count_ordered_tests(nodes, test) != end - first)
+		size_t count = count_ordered_tests(nodes, test);
+		if (count != end - first &&
+		    (count < 2 || count > end - first || !jumps_on_outcome(solver, jumps[end - 1])))
 			continue;
-		for (size_t i = first; i < end; i++, test++)
-			solver->jump_nodes[jumps[i]] = test = sibling_test(nodes, test, 1);
+		for (size_t i = first; i < end; i++) {
+			if (i < first + count)
+				test = sibling_test(nodes, test + (i > first), 1);
+			solver->jump_nodes[jumps[i]] = test;
+		}
 	}
 }
 
@@ -137,6 +152,8 @@ static void part_all_jumps(struct solver *solver, const uint32_t *jumps)
 bool solver_may_be_inverted(const struct solver *solver, uint32_t index)
 {
 	const struct node *test = &solver->function->nodes[index];
+	if (solver->proc->evidence.is_unoptimised && test->question.kind >= ASKS_EQUAL_TO_CONSTANT)
+		return test->is_opaque || test->call_count;
 	return test->is_opaque || test->question.origin == ORIGIN_FUNCTION ||
 	       (test->question.origin == ORIGIN_CALLER && solver->index != 0) ||
 	       solver->facts[index].call_count < test->call_count;
@@ -157,8 +174,12 @@ struct answer solver_answer(const struct solver *solver, struct condition condit
 
 struct answer solver_fork_answer(const struct solver *solver, const struct fork *fork)
 {
+	/* In unoptimised code, a test's later jump is on its outcome or on a part of it. */
+	bool is_later = fork->is_own_branch && solver->proc->evidence.is_unoptimised &&
+			fork->own_node != NO_INDEX &&
+			solver->jump_numbers[solver->traces->junctions[fork->junction].landmark];
 	return solver_answer(solver, fork_condition(solver, fork),
-			     fork->is_own_branch ? fork->node : NO_INDEX);
+			     fork->is_own_branch && !is_later ? fork->node : NO_INDEX);
 }
 
 /* The one test of an expression that asks most like the jump, if alike at all; or NO_INDEX. */
@@ -178,14 +199,22 @@ static uint32_t likest_test(const struct solver *solver, struct condition condit
 	return found;
 }
 
+/* A jump without a position, as gcc's for a switch after a block, takes that of such a one. */
+static bool is_plain_statement(const struct node *node)
+{
+	return node->kind == NODE_STATEMENT && !node->is_opaque &&
+	       node->first_sibling == node->last_sibling;
+}
+
 /* An optimised jump may have the position of any test of its expression. What it asks tells more.
  */
 static uint32_t node_of_jump(const struct solver *solver, uint32_t jump)
 {
 	uint32_t node = solver_branch_node(solver, jump);
 	struct condition condition = jump_condition(solver, jump);
-	if (node == NO_INDEX || solver->proc->evidence.is_unoptimised ||
-	    solver->function->nodes[node].kind == NODE_SWITCH ||
+	if (node != NO_INDEX && solver->proc->evidence.is_unoptimised)
+		return is_plain_statement(&solver->function->nodes[node]) ? NO_INDEX : node;
+	if (node == NO_INDEX || solver->function->nodes[node].kind == NODE_SWITCH ||
 	    solver_answer(solver, condition, node).likeness >= ASKS_ALIKE)
 		return node;
 	uint32_t likest = likest_test(solver, condition, &solver->function->nodes[node]);
