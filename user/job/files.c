@@ -15,7 +15,8 @@
 #include <unistd.h>
 
 enum {
-	LEAST_FOR_HUGE_PAGES = 1 << 20 /* The size of a file. */
+	LEAST_FOR_HUGE_PAGES = 1 << 20, /* The size of a file. */
+	MUCH_CODE = 1 << 20,		/* Its copies take about four times that. */
 };
 
 static bool is_in_system_folder(const char *path)
@@ -248,6 +249,8 @@ struct plan *file_plan(struct file_cache *files, struct file *file, enum engine 
 				       .has_regions = files->job->options->paused };
 	plan->request.heap_gib = files->job->heap_gib;
 	plan->request.promotes_only_allocators = !files->job->options->promote;
+	plan->request.is_one_of_many =
+		files->analysed_bytes >= image_code_size(file->image) + MUCH_CODE;
 	if (engine != ENGINE_PROMOTION || image_code_size(file->image) < LARGE_FILE_CODE)
 		file_begin_description(file);
 	if (engine == ENGINE_PROMOTION)

@@ -26,6 +26,7 @@ struct plan_request {
 	bool has_regions;	/* COVTRACE_START() and COVTRACE_STOP() have an effect. */
 	uint32_t heap_gib;	/* If not 0, allocations are counted; see STEP_WORD. */
 	bool promotes_only_allocators;
+	bool is_one_of_many; /* The files that were analysed before it have much code in all. */
 };
 
 /*

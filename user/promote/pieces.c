@@ -3,8 +3,9 @@
  * piece has its own hot code, cold code and data, and knows other functions only by their symbols,
  * which are filled in when all pieces have their places.
  *
- * Most programs are run once. So a large one's pieces are given up as they are first used, and if
- * they are needed again, they are written again and kept. With marks they always are needed again.
+ * Most programs are run once. So the pieces of a large file, or of one of many, are given up as
+ * they are first used. If they are needed again, they are written again and kept. With marks they
+ * always are needed again.
  */
 #include "promote/pieces.h"
 
@@ -187,11 +188,12 @@ static void rewrite_piece(void *argument)
 	assembler_free(&as);
 }
 
-/* The memory goes back to the system, as other threads could not use it. */
+/* A large file's memory goes back to the system, as other threads could not use it. */
 static uint8_t *give_up_code(struct piece *piece, uint64_t vaddr)
 {
 	const struct piece *all = piece->promotion->pieces;
-	if ((&arrlast(all) - piece) % (arrlen(all) / TRIMS + 1) == 0)
+	if (piece->promotion->code_size >= LARGE_CODE &&
+	    (&arrlast(all) - piece) % (arrlen(all) / TRIMS + 1) == 0)
 		alloc_give_back();
 	return code_take_relocated(&piece->code, vaddr);
 }
@@ -201,8 +203,9 @@ uint8_t *pieces_take_code(struct piece *piece, uint64_t vaddr)
 	struct piece *all = piece->promotion->pieces;
 	if (!piece->code.bytes)
 		parallel_each_large(all, arrlenu(all), sizeof(*all), rewrite_piece);
-	bool is_kept = piece->was_used || piece->promotion->code_size < LARGE_CODE ||
-		       piece->promotion->mark_count;
+	const struct promotion *promotion = piece->promotion;
+	bool is_kept = piece->was_used || promotion->mark_count ||
+		       (promotion->code_size < LARGE_CODE && !promotion->request.is_one_of_many);
 	piece->was_used = true;
 	return is_kept ? code_relocate(&piece->code, vaddr) : give_up_code(piece, vaddr);
 }
