@@ -20,7 +20,7 @@
 #define THREAD_IS_SUPERVISED 360
 #define THREAD_HAS_RETURNED 365
 #define THREAD_SETS_ACTIONS 367
-#define THREAD_IS_SUMMONED 396
+#define THREAD_IS_SUMMONED 400
 
 #define CALL_IS_TAIL 1
 #define TARGET_IN_GOT_BIT 63
@@ -240,8 +240,9 @@ struct thread_state {
 	__u8 sets_actions;  /* It has called sigaction; see process/dispositions.h. */
 	struct lease_view lease;
 	__u32 reach; /* In bytes of its window: the deepest floor that it has given a context. */
+	__u32 links_kept;
 	__u8 is_summoned; /* It is to trap in its next ROUTINE_SAVE; see tune/tune.c. */
-	__u8 padding[51];
+	__u8 padding[47];
 };
 
 _Static_assert(sizeof(struct thread_state) == 448, "Threads must not share cache lines");

@@ -11,7 +11,7 @@
 #define AREA_STACK_TOP 8
 #define AREA_WINDOW_FLOOR 16
 #define AREA_THREAD 24
-#define AREA_BUCKETS 32
+#define AREA_TABLES 32
 #define AREA_ANCHOR 40
 #define AREA_ROUTINES 48
 #define AREA_SELF 144
@@ -24,6 +24,9 @@
 #define AREA_SIDE_ROOT 200
 #define AREA_SEEN_END 208
 #define AREA_SEEN_READS 216
+#define AREA_BUCKET_MASK 224
+#define AREA_RECENT_MASK 228
+#define AREA_TAIL_MASK 232
 
 /* See struct seen_stack. */
 #define SEEN_SPAN (32 << 10)
@@ -49,21 +52,18 @@
 #define LINK_TARGET 32
 #define LINK_CODE 40
 #define LINK_BELOW 48
-/* A tree's tables begin with words that stay 0, and so are the link of no function. */
+/*
+ * A tree's tables begin with words that stay 0, and so are the link of no function. Then comes the
+ * link that last led to each function, by its id, as its distance from the tables; and then a
+ * struct recent_link for each value of a hash. The buckets lie before them all. See struct
+ * link_masks.
+ */
 #define NO_LINK_WORDS 8
-#define LINK_BUCKETS 2048
-/* After the buckets, a struct recent_link for each value of another hash. */
-#define RECENT_LINKS 4096
-#define RECENT_LINK_SIZE 16
-#define RECENT_LINKS_OFFSET (8 * (NO_LINK_WORDS + LINK_BUCKETS))
-#define RECENT_LINKS_MASK (RECENT_LINK_SIZE * (RECENT_LINKS - 1))
-/* A tail link may be in either place of a pair. */
-#define TAIL_LINKS_MASK (RECENT_LINKS_MASK - RECENT_LINK_SIZE)
-#define TAIL_LINK_SITE_FACTOR 0x9e20
-/* And then the link that last led to each function, by its id, as its distance from the tables. */
 #define LAST_LINKS 1024
-#define LAST_LINKS_OFFSET (RECENT_LINKS_OFFSET + RECENT_LINK_SIZE * RECENT_LINKS)
-#define LINK_TABLE_SIZE (LAST_LINKS_OFFSET / 8 + LAST_LINKS)
+#define LAST_LINKS_OFFSET (8 * NO_LINK_WORDS)
+#define RECENT_LINKS_OFFSET (LAST_LINKS_OFFSET + 8 * LAST_LINKS)
+#define RECENT_LINK_SIZE 16
+#define TAIL_LINK_SITE_FACTOR 0x9e20
 #define LINK_HASH_FACTOR 0x2545f491
 #define LINK_HASH_SHIFT 32
 
@@ -172,6 +172,22 @@ struct recent_link {
 	struct cached_link *link;
 	struct live_context *context;
 };
+
+/* The sizes of a tree's tables, as what to keep of a hash. All 0 is the smallest. */
+struct link_masks {
+	__u32 bucket; /* Gives an index, which counts down from the tables. */
+	__u32 recent; /* These two give an offset in bytes. */
+	__u32 tail;   /* Of a pair, since a tail link may be in either place. */
+};
+
+/* A thread asks for larger tables each time that it has kept so many more links. */
+#define MANY_LINKS 4096
+
+/* Its low bits choose a bucket, and its high ones the way from there. entry.S does the same. */
+static inline __u32 link_hash(__u64 call, __u64 function_id)
+{
+	return (call + (function_id << 12)) * LINK_HASH_FACTOR >> LINK_HASH_SHIFT;
+}
 
 #define CACHED_LINK_UNITS ((sizeof(struct cached_link) + ARENA_UNIT - 1) / ARENA_UNIT)
 
@@ -297,7 +313,7 @@ struct thread_area {
 	__u64 stack_top;
 	__u64 window_floor; /* Minus the bytes of stack that the window covers. */
 	struct thread_state *thread;
-	struct cached_link **buckets;
+	struct cached_link **tables;
 	__u64 anchor; /* Where the running routine's return address is. */
 	__u64 routines[ROUTINE_COUNT];
 	struct thread_area *self;
@@ -306,6 +322,7 @@ struct thread_area {
 	__u64 owner;	   /* The thread pointer of the thread that it is meant for. */
 	struct side_window side;
 	struct seen_stack seen;
+	struct link_masks masks;
 	char *arena;
 	const struct mapped_sizes *mapped;
 	struct store_page *store_pages;
@@ -348,6 +365,7 @@ _Static_assert(__builtin_offsetof(struct live_context, root) == CONTEXT_ROOT, ""
 _Static_assert(__builtin_offsetof(struct thread_area, side.own_size) == AREA_SIDE_OWN_SIZE, "");
 _Static_assert(__builtin_offsetof(struct thread_area, side.root) == AREA_SIDE_ROOT, "");
 _Static_assert(__builtin_offsetof(struct thread_area, seen.reads) == AREA_SEEN_READS, "");
+_Static_assert(__builtin_offsetof(struct thread_area, masks.tail) == AREA_TAIL_MASK, "");
 _Static_assert(__builtin_offsetof(struct thread_area, side.start) == AREA_SIDE_START, "");
 
 #endif

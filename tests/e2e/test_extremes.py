@@ -75,3 +75,10 @@ def test_a_storm_of_signals_in_two_threads(extreme):
     steps = int(profile.result.stdout)
     assert profile.hits("odd", "even") == (steps // 2, steps // 2)
     assert profile.chains("leaf") == {"on_signal>leaf": 10_000}
+
+
+@pytest.mark.parametrize("flags", ["-O0", "-O2"])
+def test_links_are_still_found_once_their_tables_have_grown(build, record_auto, flags):
+    profile = record_auto(build("many_links.c", flags=flags), deterministic=False)
+    calls = [context["calls"] for context in profile.contexts if context["name"] == "level_0"]
+    assert calls == [3] * 2 ** 14

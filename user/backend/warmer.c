@@ -18,7 +18,7 @@ enum {
 	MOST_IDLE_NAPS = 4,
 };
 
-/* The pages that the loader takes, as for each thread's buckets, mostly stay untouched. */
+/* The pages that the loader takes, as for each thread's tables, mostly stay untouched. */
 static bool is_worthwhile(const struct arena *arena)
 {
 	return arena_used(arena) >=

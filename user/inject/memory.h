@@ -16,7 +16,8 @@ struct private_memory {
 	struct thread_state abandoned_state;
 	struct mapped_sizes mapped;
 	struct linker_note linker_note;
-	struct cached_link *no_links[LINK_TABLE_SIZE] __attribute__((aligned(64)));
+	struct cached_link *no_bucket;
+	uint8_t no_links[RECENT_LINKS_OFFSET + 2 * RECENT_LINK_SIZE];
 	struct frame_store store; /* Its entries follow. */
 };
 

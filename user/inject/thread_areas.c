@@ -8,6 +8,7 @@
 
 #include "inject/memory.h"
 #include "tracee/ptrace.h"
+#include "tracee/trees.h"
 
 #include <sys/param.h>
 #include <sys/resource.h>
@@ -34,7 +35,7 @@ static struct thread_area blank_area(const struct space *space, uint64_t address
 		.window_floor = UINT64_MAX,
 		.entry_floor = UINT64_MAX,
 		.thread = remote(PRIVATE(abandoned_state)),
-		.buckets = remote(PRIVATE(no_links)),
+		.tables = remote(PRIVATE(no_links)),
 		.self = remote(address),
 		.arena = remote(ARENA_ADDRESS),
 		.mapped = remote(PRIVATE(mapped)),
@@ -142,7 +143,7 @@ void area_take(struct injection *injection, struct task *task)
 
 static bool can_count(const struct task *task)
 {
-	return task->thread != NO_INDEX && task->tree.buckets && task->area.address &&
+	return task->thread != NO_INDEX && task->tree.tables.start && task->area.address &&
 	       task->tree.arena_end <= task->process->space->mapped.arena;
 }
 
@@ -167,7 +168,8 @@ static uint64_t write_area(const struct tracer *tracer, struct task *task)
 	if (window_size(task))
 		area.window_floor = -window_size(task);
 	area.thread = remote(space->thread_states + task->thread * sizeof(struct thread_state));
-	area.buckets = remote(ARENA_ADDRESS + task->tree.buckets);
+	area.tables = remote(ARENA_ADDRESS + task->tree.tables.start);
+	area.masks = task->tree.tables.masks;
 	if (!space_write(space, task->area.address, &area, sizeof(area)))
 		return abandon(tracer);
 	thread_state_of(tracer, task)->area = task->area.address;
@@ -228,17 +230,42 @@ void area_close_side_window(const struct task *task)
 				    sizes, sizeof(sizes), "a thread's area");
 }
 
-void area_change_tree(struct task *task, const struct registers *regs, bool moves_frames)
+static void write_tables(const struct task *task)
 {
 	const struct space *space = task->process->space;
-	const uint64_t buckets = ARENA_ADDRESS + task->tree.buckets;
+	const uint64_t start = ARENA_ADDRESS + task->tree.tables.start;
+	space_write_or_warn(space, task->area.address + AREA_TABLES, &start, sizeof(start),
+			    "a thread's area");
+	space_write_or_warn(space, task->area.address + AREA_BUCKET_MASK, &task->tree.tables.masks,
+			    sizeof(struct link_masks), "a thread's area");
+}
+
+void area_grow_tables(struct tracer *tracer, struct task *task)
+{
+	uint32_t links = thread_state_of(tracer, task)->links_kept;
+	if (link_tables_suit(&task->tree.tables, links) || !can_count(task) || task->lender ||
+	    trees_are_full(tracer))
+		return;
+	struct link_tables larger = link_tables_new(tracer->backend->arena, links);
+	struct injection injection = { .tracer = tracer, .task = task };
+	error_free(memory_keep_up(&injection));
+	injection_end(&injection);
+	if (!larger.start || link_tables_end(&larger) > task->process->space->mapped.arena)
+		return;
+	link_tables_move(tracer->backend->arena, &task->tree.tables, &larger);
+	task->tree.tables = larger;
+	task->tree.arena_end = MAX(task->tree.arena_end, link_tables_end(&larger));
+	write_tables(task);
+}
+
+void area_change_tree(struct task *task, const struct registers *regs, bool moves_frames)
+{
 	if (!can_count(task)) {
 		area_blank(task, registers_thread_pointer(regs));
 		return;
 	}
 	fit_tree(task);
-	space_write_or_warn(space, task->area.address + AREA_BUCKETS, &buckets, sizeof(buckets),
-			    "a thread's area");
+	write_tables(task);
 	area_close_side_window(task);
 	if (moves_frames)
 		disown_frames(task, registers_sp(regs));

@@ -24,3 +24,8 @@ void area_release(struct task *task);
 
 /* The context of a promoted frame, as a pointer in the process; or 0. */
 uint64_t area_frame_context(const struct task *task, uint64_t frame, uint32_t function_id);
+/*
+ * Gives the task's tree larger tables of links, if it has outgrown its own. The task must be at a
+ * trap and in no handler, under which other code might be half-way into the old ones.
+ */
+void area_grow_tables(struct tracer *tracer, struct task *task);

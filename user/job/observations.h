@@ -1,6 +1,7 @@
 /* What a recording has seen so far. This is all that the drain is given, and it only reads it. */
 #pragma once
 
+#include "backend/link_tables.h"
 #include "job/files.h"
 #include "job/test_log.h"
 #include "linux/perf.h"
@@ -10,9 +11,9 @@ struct tree {
 	uint32_t root;
 	uint32_t label;
 	uint32_t test;
-	uint64_t buckets; /* In the arena, or 0. */
-	uint64_t window;  /* That of the threads that it suits. A smaller one does not reuse it. */
-	uint64_t reach;	  /* At most that: how deep its contexts take a window to be. */
+	struct link_tables tables;
+	uint64_t window; /* That of the threads that it suits. A smaller one does not reuse it. */
+	uint64_t reach;	 /* At most that: how deep its contexts take a window to be. */
 	uint64_t arena_end; /* It points to nothing beyond this, so a process must have mapped so
 			       much. */
 };

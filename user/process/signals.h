@@ -62,3 +62,12 @@ bool signal_hides_pc(const struct task *task);
 void signal_break_frames(struct tracer *tracer, struct task *task);
 /* Lets the handlers return without the loader. */
 void signal_release_frames(struct tracer *tracer, struct task *task);
+
+/* The loader learns only at the next stop that an unwatched handler has returned. */
+static inline bool signal_is_being_handled(const struct task *task,
+					   const struct thread_state *state)
+{
+	return task->entering.signal ||
+	       (arrlenu(task->signal_frames) &&
+		!(task->signal_frames->is_unwatched && state->has_returned));
+}

@@ -4,8 +4,10 @@
 #include "cases/hooks.h"
 #include "cases/owners.h"
 #include "inject/mappings.h"
+#include "inject/thread_areas.h"
 #include "process/allocators.h"
 #include "process/location.h"
+#include "process/signals.h"
 #include "shared/runtime.h"
 #include "tracee/ptrace.h"
 
@@ -58,6 +60,8 @@ static void serve_runtime(struct tracer *tracer, struct task *task)
 {
 	struct thread_state *state = thread_state_of(tracer, task);
 	mappings_give_memory(tracer, task);
+	if (state && !signal_is_being_handled(task, state))
+		area_grow_tables(tracer, task);
 	if (!state || !state->is_summoned)
 		return;
 	state->is_summoned = tracer->job.tunes_eagerly;

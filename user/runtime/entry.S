@@ -91,10 +91,11 @@ routine enter
 	imul $LINK_HASH_FACTOR, %rcx, %rcx
 	shr $LINK_HASH_SHIFT, %rcx
 	mov %ecx, THIRD(%rsp)
-	and $LINK_BUCKETS - 1, %ecx
-	shl $3, %ecx
-	add %gs:AREA_BUCKETS, %rcx
-	mov 8 * NO_LINK_WORDS(%rcx), %rcx
+	and %gs:AREA_BUCKET_MASK, %ecx
+	not %rcx
+	shl $3, %rcx
+	add %gs:AREA_TABLES, %rcx
+	mov (%rcx), %rcx
 2:	test %rcx, %rcx
 	jz 6f
 	cmp %rax, LINK_CALL(%rcx)
@@ -103,8 +104,8 @@ routine enter
 	jne 3f
 	imul $LINK_HASH_FACTOR, %edx, %edx
 	crc32 %rax, %rdx
-	and $RECENT_LINKS_MASK, %edx
-	add %gs:AREA_BUCKETS, %rdx
+	and %gs:AREA_RECENT_MASK, %edx
+	add %gs:AREA_TABLES, %rdx
 	mov %rcx, RECENT_LINKS_OFFSET(%rdx)
 	incq LINK_COUNT(%rcx)
 	mov LINK_CONTEXT(%rcx), %rcx

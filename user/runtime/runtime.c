@@ -161,8 +161,8 @@ static struct live_context *ask_for_context(enum request request, __u64 argument
 static struct cached_link **place_of_link(const struct thread_area *area, __u64 call,
 					  __u64 function_id)
 {
-	__u32 hash = (call + (function_id << 12)) * LINK_HASH_FACTOR >> LINK_HASH_SHIFT;
-	struct cached_link **place = &area->buckets[NO_LINK_WORDS + hash % LINK_BUCKETS];
+	__u32 hash = link_hash(call, function_id);
+	struct cached_link **place = area->tables - 1 - (hash & area->masks.bucket);
 	for (; *place && ((*place)->call != call || (*place)->function_id != function_id);
 	     hash <<= 1)
 		place = &(*place)->below[hash >> 31];
@@ -200,6 +200,8 @@ static struct cached_link *keep_link(__u64 call, const struct shape *shape,
 					      .target = STALE_TARGET };
 		__atomic_store_n(place_of_link(area, call, shape->function_id), link,
 				 __ATOMIC_RELEASE);
+		if (++area->thread->links_kept % MANY_LINKS == 0 && area->thread->is_supervised)
+			library_trap();
 	}
 	return link;
 }
@@ -223,7 +225,7 @@ static void make_tail_link(const struct thread_area *area, const struct descript
 	__u64 hash = (__u64)caller + (__u64)descriptor + descriptor->entry +
 		     CALL_SITE(link->call) * TAIL_LINK_SITE_FACTOR;
 	volatile struct recent_link *pair =
-		(void *)((char *)area->buckets + RECENT_LINKS_OFFSET + (hash & TAIL_LINKS_MASK));
+		(void *)((char *)area->tables + RECENT_LINKS_OFFSET + (hash & area->masks.tail));
 	link->code = descriptor->quick_entry - descriptor->code_start;
 	__atomic_store_n(&link->target, descriptor->entry - descriptor->own_start,
 			 __ATOMIC_RELEASE);

@@ -1,12 +1,9 @@
 #include "tracee/trees.h"
 
 #include "profile/tests.h"
-#include "shared/runtime.h"
 
 #include <sys/param.h>
-#include <unistd.h>
 
-#define BUCKETS_SIZE (LINK_TABLE_SIZE * sizeof(void *))
 #define SPENT NO_INDEX
 
 /* Prefers the latest tree with the same window, which most likely has the links it needs. */
@@ -31,21 +28,19 @@ static bool is_expendable(const struct tracer *tracer, const struct tree *tree)
 	       (tree->test && names->tests[tree->test].parent);
 }
 
-static uint64_t take_buckets(struct tracer *tracer)
+static struct link_tables take_tables(struct tracer *tracer)
 {
-	static char zeros[BUCKETS_SIZE];
 	struct arena *arena = tracer->backend->arena;
 	FOR_EACH(tree, tracer->tasks.free_trees) {
-		uint64_t buckets = tree->buckets;
+		struct link_tables tables = tree->tables;
 		if (!is_expendable(tracer, tree))
 			continue;
 		arrdel(tracer->tasks.free_trees, tree - tracer->tasks.free_trees);
-		if (buckets &&
-		    pwrite(arena->fd, zeros, BUCKETS_SIZE, (off_t)buckets) == BUCKETS_SIZE)
-			return buckets;
+		if (tables.start && link_tables_clear(arena, &tables))
+			return tables;
 		break;
 	}
-	return arena ? arena_take_pages(arena, BUCKETS_SIZE) : 0;
+	return arena ? link_tables_new(arena, 0) : (struct link_tables){ 0 };
 }
 
 bool trees_are_full(const struct tracer *tracer)
@@ -69,8 +64,8 @@ struct tree tree_take(struct tracer *tracer, uint32_t label, uint32_t test, uint
 	}
 	tree.root = backend_add_root(tracer->backend);
 	tree.window = 0;
-	tree.buckets = take_buckets(tracer);
-	tree.arena_end = tree.buckets ? tree.buckets + BUCKETS_SIZE : 0;
+	tree.tables = take_tables(tracer);
+	tree.arena_end = link_tables_end(&tree.tables);
 	arrput(tracer->observed.trees, tree);
 	test_log_add_root(log, tree.root, test);
 	return tree;

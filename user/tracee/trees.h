@@ -8,7 +8,7 @@
  * another root. It is a free one if there is such, since that has the links that it needs.
  */
 struct tree tree_take(struct tracer *tracer, uint32_t label, uint32_t test, uint64_t window);
-/* With `is_spent`, no thread will count in its contexts again, and only its buckets are kept. */
+/* With `is_spent`, no thread will count in its contexts again, and only its tables are kept. */
 void tree_give_back(struct tracer *tracer, const struct task *task, struct tree tree,
 		    bool is_spent);
 /* Whether the memory cap has been reached. */

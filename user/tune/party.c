@@ -127,19 +127,11 @@ static enum stance look_at_sleeper(const struct tracer *tracer, struct member *m
 	return is_untraced && is_sound_asleep(tracer, task, &sleep) ? STANDS : IS_UNFIT;
 }
 
-/* The loader learns only at the next stop that an unwatched handler has returned. */
-static bool is_in_handler(const struct task *task, const struct thread_state *state)
-{
-	return task->entering.signal ||
-	       (arrlenu(task->signal_frames) &&
-		!(task->signal_frames->is_unwatched && state->has_returned));
-}
-
 static enum stance look_at(struct tracer *tracer, struct member *member)
 {
 	const struct task *task = member->task;
 	const struct thread_state *state = thread_state_of(tracer, task);
-	if (!state || task->lender || task->borrower || is_in_handler(task, state))
+	if (!state || task->lender || task->borrower || signal_is_being_handled(task, state))
 		return IS_UNFIT;
 	member->is_at_entry = task_registers(task, &member->regs);
 	if (!member->is_at_entry)

@@ -61,6 +61,7 @@ struct location target_of(struct assembler *as, const struct insn *insn);
 enum operation {
 	OP_ADD_TO = 0x01,
 	OP_ADD = 0x03,
+	OP_AND = 0x23,
 	OP_SUB = 0x2b,
 	OP_COMPARE = 0x3b,
 	OP_LOAD_SIGNED_32 = 0x63,

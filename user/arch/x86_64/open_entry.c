@@ -21,7 +21,7 @@ static void check_link(struct assembler *as, const struct open_entry *entry, lab
 static void follow_last_link(struct assembler *as, const struct open_entry *entry, label other,
 			     label found)
 {
-	emit(as, OP_LOAD, entry->context, in_gs(AREA_BUCKETS));
+	emit(as, OP_LOAD, entry->context, in_gs(AREA_TABLES));
 	emit(as, OP_ADD, entry->context, last_link(entry, entry->context));
 	check_link(as, entry, other);
 	label_bind(as, found);
@@ -35,8 +35,8 @@ static void find_recent_link(struct assembler *as, const struct open_entry *entr
 	enum reg link = entry->context;
 	emit_load_constant(as, link, entry->function_id * LINK_HASH_FACTOR);
 	emit_crc32(as, link, entry->call);
-	emit_mask_32(as, link, RECENT_LINKS_MASK);
-	emit(as, OP_ADD, link, in_gs(AREA_BUCKETS));
+	emit_narrow(as, OP_AND, link, in_gs(AREA_RECENT_MASK));
+	emit(as, OP_ADD, link, in_gs(AREA_TABLES));
 	emit(as, OP_LOAD, link, at_offset(link, RECENT_LINKS_OFFSET));
 	emit(as, OP_TEST, link, in_register(link));
 	emit_branch(as, IF_EQUAL, entry->missing);
@@ -46,7 +46,7 @@ static void find_recent_link(struct assembler *as, const struct open_entry *entr
 static void make_last_link(struct assembler *as, const struct open_entry *entry)
 {
 	enum reg link = entry->context, tables = entry->call;
-	emit(as, OP_LOAD, tables, in_gs(AREA_BUCKETS));
+	emit(as, OP_LOAD, tables, in_gs(AREA_TABLES));
 	emit(as, OP_SUB, link, in_register(tables));
 	emit(as, OP_STORE, link, last_link(entry, tables));
 	emit(as, OP_ADD, link, in_register(tables));

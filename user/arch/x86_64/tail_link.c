@@ -12,8 +12,8 @@ static void find_place(struct assembler *as, const struct tail_jump *jump, enum 
 	struct operand sum = { operand->in_memory ? place : operand->base, REG_CALL_SCRATCH, 1,
 			       true, (int32_t)(jump->site * TAIL_LINK_SITE_FACTOR) };
 	emit(as, OP_ADDRESS, place, (struct location){ .operand = sum });
-	emit_mask_32(as, place, TAIL_LINKS_MASK);
-	emit(as, OP_ADD, place, in_gs(AREA_BUCKETS));
+	emit_narrow(as, OP_AND, place, in_gs(AREA_TAIL_MASK));
+	emit(as, OP_ADD, place, in_gs(AREA_TABLES));
 }
 
 static void expect(struct assembler *as, enum reg reg, struct location location, label missing)
