@@ -348,9 +348,10 @@ int main(void) {{ add(); add(); subtract(); }}
 
 
 @pytest.mark.parametrize("cc, flags", BUILDS)
-def test_a_loop_with_constant_rounds_is_counted_whatever_is_left_of_it(checkout, cc, flags):
+@pytest.mark.parametrize("size", ["#define SIZE 16", "enum { SIZE = 16 };"])
+def test_a_loop_with_constant_rounds_is_counted_whatever_is_left_of_it(checkout, cc, flags, size):
     source = recorded(checkout, f"""\
-#define SIZE 16
+{size}
 int table[4][SIZE];
 {KEPT} void fill(int value)
 {{

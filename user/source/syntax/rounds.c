@@ -12,16 +12,18 @@ static bool evaluate(const struct parser *parser, struct extent extent, int64_t 
 {
 	for (uint32_t at = extent.first; at < extent.end; at++) {
 		uint32_t word = word_at(parser, at);
+		bool is_number = parser->words->all[word].is_number ||
+				 parser->words->all[word].enumerator == KNOWN_ENUMERATOR;
 		/* Some operators bind less tightly than the comparison before them. */
 		bool is_arithmetic =
-			parser->words->all[word].is_number || word == WORD_SHIFT_LEFT ||
+			is_number || word == WORD_SHIFT_LEFT ||
 			(word > ' ' && word < WORD_LAST_CHARACTER && strchr("()+-*/", (int)word));
 		if (!is_arithmetic || parser->tokens[at].flags & (TOKEN_ASSUMED | TOKEN_DEFAULT))
 			return false;
 	}
-	return extent.first < extent.end &&
-	       constant_evaluate(parser->words, &parser->tokens[extent.first],
-				 extent.end - extent.first, value) &&
+	return extent.first < extent.end && !operand_may_vary(parser, extent) &&
+	       constant_evaluate_named(parser->words, &parser->tokens[extent.first],
+				       extent.end - extent.first, value) &&
 	       *value >= 0 && *value < MOST_ROUNDS;
 }
 
@@ -57,7 +59,8 @@ static bool may_disturb(const struct parser *parser, uint32_t at)
 	       (word >= WORD_CASE && word <= WORD_RETURN && word != WORD_CONTINUE) ||
 	       word == WORD_ASM || (word >= WORD_TRY && word <= WORD_DELETE) ||
 	       word == WORD_CO_AWAIT || word == WORD_CO_RETURN ||
-	       (parser->words->all[word].looks_like_macro && word_at(parser, at + 1) == ';') ||
+	       (parser->words->all[word].looks_like_macro && !parser->words->all[word].enumerator &&
+		word_at(parser, at + 1) == ';') ||
 	       parser->tokens[at].flags & TOKEN_OPTIONAL;
 }
 
