@@ -260,7 +260,7 @@ static void run_standard(const struct table *table, struct registers *state, uin
 
 /*
  * An optimising gcc gives each statement a row of its own, and its first instruction another, at
- * the same address and without is_stmt. No other table has more than a stray pair of that kind.
+ * the same address and without is_stmt. Other compilers make a stray pair, as for an empty asm.
  * The statements of a macro make no pairs, and a unit need not name its compiler's options.
  */
 static void note_statement_marks(const struct unit *unit, size_t first)
@@ -276,7 +276,8 @@ static void note_statement_marks(const struct unit *unit, size_t first)
 	for (size_t i = first; i < count; i++)
 		rows[i].unit_marks_statements =
 			(pairs && unit->producer == PRODUCER_GCC_OPTIMISING) ||
-			pairs * ROWS_PER_PAIR >= count - first;
+			(pairs * ROWS_PER_PAIR >= count - first &&
+			 unit->producer != PRODUCER_OTHER);
 }
 
 bool unit_read_lines(struct unit *unit, uint64_t offset)

@@ -90,6 +90,20 @@ static bool has_rival(const struct solver *solver, const struct fork *fork, size
 	return false;
 }
 
+/* clang may join the next statement's test with a lone one, at the position of the first. */
+static bool joins_stray_test(const struct solver *solver, const struct fork *fork)
+{
+	const struct node *test = &solver->function->nodes[fork->node];
+	if (fork_condition(solver, fork).relation != RELATION_SEVERAL || test->outcome ||
+	    test->is_opaque || solver->facts[fork->node].first_tied != NO_INDEX ||
+	    solver->proc->evidence.marks_statements)
+		return false;
+	size_t count = 0;
+	FOR_EACH(comparison, solver->proc->comparisons)
+		count += comparison->block == solver->traces->junctions[fork->junction].block;
+	return count > 1;
+}
+
 /* The two ways of a test's own jump bear each other out. */
 static bool is_settled_by_jump(const struct solver *solver, const struct slice_state *state,
 			       size_t visit)
@@ -101,6 +115,8 @@ static bool is_settled_by_jump(const struct solver *solver, const struct slice_s
 	if (solver->proc->evidence.is_unoptimised || likeness == ASKS_THE_SAME)
 		return true;
 	bool is_shown = showing_of(solver, state, visit) != UNSHOWN;
+	if (!is_shown && joins_stray_test(solver, fork))
+		return false;
 	return is_tests_only_jump(solver, fork) ? is_shown || likeness != ASKS_OTHERWISE
 						: is_shown && !has_rival(solver, fork, visit);
 }
