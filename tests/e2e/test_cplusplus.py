@@ -198,3 +198,21 @@ int main(int argc, char **)
     checkout.record(f"{compiler} -g {option} sdk a.cpp b.cpp -o program")
     lines = checkout.sources()["a.cpp"].lines
     assert [lines[line] for line in range(6, 11)] == [1, 0, 1, 1, 1]
+
+
+@COMPILERS
+def test_what_initialises_a_static_runs_once_though_it_is_inlined(checkout, cc):
+    source = recorded(checkout, f"""\
+volatile int in;
+static int measure()
+{{
+  return in + 1;
+}}
+{KEPT} int width()
+{{
+  static int known = measure();
+  return known;
+}}
+int main() {{ return width() + width() + width() - 3; }}
+""", f"{cc} -O2", "a.cpp")
+    assert [source.lines[line] for line in (4, 8, 9)] == [1, 3, 3]

@@ -218,3 +218,27 @@ int main(int argc, char **argv) {{ seed(state, argc); }}
 """, "clang -O2")
     assert [source.lines.get(line, 8) for line in (3, 4, 11)] == [8, 8, 8]
     assert source.lines[8] == 1
+
+
+def test_instructions_out_of_order_are_no_second_round(checkout):
+    source = recorded(checkout, f"""\
+{KEPT} void filter(float *x, int count, const float *k)
+{{
+  float k0 = k[0], k1 = k[1], k2 = k[2], k3 = k[3], k4 = k[4];
+  float m0 = 0, m1 = 0, m2 = 0, m3 = 0, m4 = 0;
+  for (int i = 0; i < count; i++) {{
+    float sum = x[i];
+    sum += k0 * m0;
+    sum += k1 * m1;
+    sum += k2 * m2;
+    sum += k3 * m3;
+    sum += k4 * m4;
+    m4 = m3, m3 = m2, m2 = m1, m1 = m0, m0 = x[i];
+    x[i] = sum;
+  }}
+}}
+float x[9], k[5];
+volatile int in = 9;
+int main(void) {{ filter(x, in, k); }}
+""", "clang -Os")
+    assert [source.lines[line] for line in (5, 6, 9, 13)] == [10, 9, 9, 9]

@@ -387,7 +387,9 @@ static uint32_t other_statement(struct builder *builder, struct extent rest)
 	uint32_t message = find_message(builder, extent);
 	if (runs_when_compiled(parser, at))
 		builder->listing = LIST_IF_CODE;
-	if (word_at(parser, at) == WORD_ASM || runs_when_compiled(parser, at))
+	/* What initialises a static runs the first time only. */
+	bool runs_once = parser->is_cplusplus && find(builder, extent, WORD_STATIC) < extent.end;
+	if (word_at(parser, at) == WORD_ASM || runs_when_compiled(parser, at) || runs_once)
 		build_opaque(builder, extent, LIST_IF_CODE);
 	else if (message)
 		macro_with_message(builder, extent, message);

@@ -43,6 +43,16 @@ static bool is_in_table(const struct solver *solver, uint32_t node)
 	       !facts->branch_count && facts->presence < HAS_CALL && !facts->must_call;
 }
 
+/* Instructions that are out of order only look like a second round of the slice's own loop. */
+static bool adds_round(const struct solver *solver, uint32_t node)
+{
+	const struct slice_state *state = solver->current;
+	return solver->function->nodes[node].is_loop_test &&
+	       !solver->proc->evidence.marks_statements && state->from != NO_INDEX &&
+	       state->to != NO_INDEX && solver->forks[state->from].node == node &&
+	       solver->forks[state->to].node == node;
+}
+
 unsigned solver_passing_cost(const void *state, uint32_t node)
 {
 	const struct solver *solver = state;
@@ -56,6 +66,8 @@ unsigned solver_passing_cost(const void *state, uint32_t node)
 	unsigned cost = facts->leaving_cost;
 	if (facts->selector != NO_INDEX)
 		cost += solver_case_cost(solver, node);
+	if (adds_round(solver, node))
+		cost += JUMPLESS_COST;
 	if (solver->current->possible_count)
 		cost += solver_value_cost(solver, node);
 	if ((facts->slice == solver->stamp && facts->presence != HAS_CALL) ||

@@ -138,7 +138,9 @@ static unsigned margin_of(const struct solver *solver, const struct slice_state 
 {
 	if (solver_case_is_shared(solver, solver->visits[visit].node))
 		return SHARED_CASE_MARGIN;
-	if (solver->visits[visit].node == state->arm)
+	/* A select may choose among the cases that the jumps have left. */
+	if (solver->visits[visit].node == state->arm ||
+	    (visit == 1 && state->selects && state->possible_count > 1))
 		return UNSETTLED_MARGIN;
 	if (solver->index == NO_INDEX || (state->is_torn && visit == 1))
 		return ANY_MARGIN;
@@ -151,6 +153,10 @@ static unsigned margin_of(const struct solver *solver, const struct slice_state 
 	if (drops_landmark || follows_callees_jump(solver, from, visit) ||
 	    (visit == 1 && from && from->is_own_branch && from->own_node == NO_INDEX))
 		return UNFOUNDED_MARGIN;
+	/* The caller's flow may have been threaded past all the code of an inlined copy. */
+	if (solver->index && state->from == NO_INDEX && state->to == NO_INDEX &&
+	    state->first_anchor == state->end_anchor)
+		return UNSETTLED_MARGIN;
 	return state->is_merged ? MERGED_MARGIN : MARGIN;
 }
 
