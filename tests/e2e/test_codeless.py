@@ -144,3 +144,15 @@ Shape *volatile shape = new Square;
 int main() { delete shape; }
 """, "clang++ -O2", "a.cpp")
     assert (source.lines.get(4, 1), source.lines[7]) == (1, 1)
+
+
+def test_a_template_that_nothing_uses_is_not_listed_beside_a_function_that_vanished(checkout):
+    source = recorded(checkout, """\
+template <class T> struct Pool {
+  T take(int n) { while (n--) last += n; return last; }
+  T last;
+};
+static int one() { return 1; }
+int main(int argc, char **) { return argc - one(); }
+""", "clang++ -O2", "a.cpp")
+    assert dict(source.lines) == {5: 1, 6: 1}

@@ -34,7 +34,14 @@ static void list_lambdas(struct catalog_file *file)
 	}
 }
 
-/* Beside a dropped function, a class that is too large to vanish has been dropped with it. */
+/* gcc describes what it drops. With clang, only a function that calls nothing is given the doubt.
+ */
+static bool may_have_vanished(const struct catalog_file *file, const struct source_function *source)
+{
+	return function_is_slight(source) && !(file->lacks_marks && source->calls);
+}
+
+/* Where a function that is too large to vanish was dropped, so was any such class without code. */
 static void list_dropped_classes(struct catalog_file *file)
 {
 	enum {
@@ -48,7 +55,9 @@ static void list_dropped_classes(struct catalog_file *file)
 	bool has_dropped = false;
 	FOR_EACH(function, file->functions) {
 		const struct source_function *source = function->source;
-		has_dropped |= source->is_always_emitted && !function->is_claimed;
+		has_dropped |= source->is_always_emitted && !function->is_claimed &&
+
+			       !may_have_vanished(file, source);
 		if (!source->class_name)
 			continue;
 		unsigned flags = hmget(classes, source->class_name);

@@ -384,7 +384,7 @@ static uint32_t other_statement(struct builder *builder, struct extent rest)
 	}
 	enum listing listing = builder->listing;
 	size_t listed = arrlenu(builder->function->lines);
-	uint32_t message = find_message(builder, extent);
+	uint32_t message = parser->is_cplusplus ? find_message(builder, extent) : 0;
 	if (runs_when_compiled(parser, at))
 		builder->listing = LIST_IF_CODE;
 	/* What initialises a static runs the first time only. */
@@ -395,7 +395,7 @@ static uint32_t other_statement(struct builder *builder, struct extent rest)
 		macro_with_message(builder, extent, message);
 	else
 		simple_statement(builder, at, extent);
-	if (only_makes_closure(parser, extent))
+	if (parser->is_cplusplus && only_makes_closure(parser, extent))
 		arrtruncate(builder->function->lines, listed);
 	builder->listing = listing;
 	return extent.end + 1;
