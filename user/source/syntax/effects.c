@@ -202,6 +202,7 @@ bool only_makes_closure(struct parser *parser, struct extent extent)
 	uint32_t at = parser_find(parser, extent, '=') + 1;
 	uint32_t body = at < extent.end ? parser_lambda_body(parser, at, extent.end) : 0;
 	return body && token_after(parser, body) == extent.end &&
+	       parser->tokens[body].line == parser->tokens[extent.first].line &&
 	       parser_find(parser, extent, WORD_AUTO) < at;
 }
 

@@ -117,9 +117,9 @@ void solver_judge_leg(struct solver *solver, const struct chosen_leg *leg)
 	bool ends_shared = fork ? solver->traces->junctions[fork->junction].is_shared
 				: leg->anchor != NO_INDEX && is_shared(solver, leg->anchor);
 	bool may_be_merged = !solver->proc->evidence.is_unoptimised;
-	bool is_astray = leg->cost >= HOPELESS_FIT ||
-			 (may_be_merged && ends_shared && drops_own_code(solver, leg)) ||
-			 (may_be_merged && may_be_hoisted(solver, leg));
+	bool is_astray = may_be_merged && (leg->cost >= HOPELESS_FIT ||
+					   (ends_shared && drops_own_code(solver, leg)) ||
+					   may_be_hoisted(solver, leg));
 	if (is_astray || leg->cost >= poor_fit(solver) || (fork && is_guess(solver, fork)))
 		weaken(solver, leg, leg->anchor != NO_INDEX && !is_astray);
 	is_astray |= may_be_merged && fork && leg->cost >= POOR_FIT / 2 &&
