@@ -34,7 +34,7 @@ static void list_lambdas(struct catalog_file *file)
 	}
 }
 
-/* gcc describes what it drops. With clang, only a function that calls nothing is given the doubt.
+/* Of one without code. clang's LTO drops so much that one which calls anything is taken as dropped.
  */
 static bool may_have_vanished(const struct catalog_file *file, const struct source_function *source)
 {

@@ -146,6 +146,8 @@ enum listing statement_listing(const struct parser *parser, struct extent extent
 bool token_acts(const struct parser *parser, uint32_t at);
 /* Whether the compiler knows the value, though the reader does not. */
 bool is_compile_time_constant(struct parser *parser, struct extent extent);
+/* The `struct`, `class` or `union` of a statement that defines one; or 0. */
+uint32_t find_class_key(struct parser *parser, struct extent extent);
 /* As `auto name = [&] { ... };` does. Its line is the lambda's, which may never be called. */
 bool only_makes_closure(struct parser *parser, struct extent extent);
 /* Where the message of `CHECK(x) << "why"` starts, if that goes on in later lines; or 0. */

@@ -228,3 +228,20 @@ uint32_t find_message(const struct builder *builder, struct extent extent)
 	bool is_message = at && at < extent.end && tokens[at].word == WORD_SHIFT_LEFT;
 	return is_message && tokens[extent.end - 1].line != tokens[extent.first].line ? at : 0;
 }
+
+static bool is_specifier(uint32_t word)
+{
+	return word == WORD_STATIC || word == WORD_CONST || word == WORD_CONSTEXPR ||
+	       word == WORD_TYPEDEF;
+}
+
+uint32_t find_class_key(struct parser *parser, struct extent extent)
+{
+	while (is_specifier(word_at(parser, extent.first)))
+		extent.first++;
+	uint32_t word = word_at(parser, extent.first);
+	if (word != WORD_STRUCT && word != WORD_CLASS && word != WORD_UNION)
+		return 0;
+	uint32_t open = parser_find(parser, extent, '{');
+	return open < extent.end && parser_find(parser, extent, '=') > open ? extent.first : 0;
+}

@@ -322,23 +322,6 @@ static bool starts_statement(uint32_t word)
 	return (word >= WORD_IF && word <= WORD_RETURN && word != WORD_ELSE) || word == WORD_TRY;
 }
 
-static struct extent without_specifiers(const struct parser *parser, struct extent extent)
-{
-	for (;; extent.first++) {
-		uint32_t word = word_at(parser, extent.first);
-		if (word != WORD_STATIC && word != WORD_CONST && word != WORD_CONSTEXPR &&
-		    word != WORD_TYPEDEF)
-			return extent;
-	}
-}
-
-static bool defines_class(const struct builder *builder, struct extent extent)
-{
-	uint32_t word = word_at(builder->parser, extent.first), open = find(builder, extent, '{');
-	return (word == WORD_STRUCT || word == WORD_CLASS || word == WORD_UNION) &&
-	       open < extent.end && find(builder, extent, '=') > open;
-}
-
 /* The code of its members is their own. All that runs here is to make any objects that follow. */
 static void local_class(struct builder *builder, struct extent extent)
 {
@@ -363,6 +346,39 @@ static void macro_with_message(struct builder *builder, struct extent extent, ui
 	ends_join(&builder->ends, &bypass);
 }
 
+static void plain_statement(struct builder *builder, struct extent extent)
+{
+	bool is_compiled_away = runs_when_compiled(builder->parser, extent.first);
+	enum listing listing = builder->listing;
+	if (is_compiled_away)
+		builder->listing = LIST_IF_CODE;
+	if (is_compiled_away || word_at(builder->parser, extent.first) == WORD_ASM)
+		build_opaque(builder, extent, LIST_IF_CODE);
+	else
+		simple_statement(builder, extent.first, extent);
+	builder->listing = listing;
+}
+
+/* What initialises a static runs the first time only, so its statement is opaque. */
+static void cplusplus_statement(struct builder *builder, struct extent extent)
+{
+	struct parser *parser = builder->parser;
+	size_t listed = arrlenu(builder->function->lines);
+	uint32_t message = find_message(builder, extent);
+	uint32_t class_key = find_class_key(parser, extent);
+	if (class_key)
+		local_class(builder, from(class_key, extent));
+	else if (message)
+		macro_with_message(builder, extent, message);
+	else if (!runs_when_compiled(parser, extent.first) &&
+		 find(builder, extent, WORD_STATIC) < extent.end)
+		build_opaque(builder, extent, LIST_IF_CODE);
+	else
+		plain_statement(builder, extent);
+	if (only_makes_closure(parser, extent))
+		arrtruncate(builder->function->lines, listed);
+}
+
 /* An unknown macro may need no semicolon, and may be the head of a loop. */
 static uint32_t other_statement(struct builder *builder, struct extent rest)
 {
@@ -378,26 +394,10 @@ static uint32_t other_statement(struct builder *builder, struct extent rest)
 	if (is_head)
 		return opaque_loop(builder, (struct extent){ at, after }, rest);
 	struct extent extent = { at, find(builder, rest, ';') };
-	if (parser->is_cplusplus && defines_class(builder, without_specifiers(parser, extent))) {
-		local_class(builder, without_specifiers(parser, extent));
-		return extent.end + 1;
-	}
-	enum listing listing = builder->listing;
-	size_t listed = arrlenu(builder->function->lines);
-	uint32_t message = parser->is_cplusplus ? find_message(builder, extent) : 0;
-	if (runs_when_compiled(parser, at))
-		builder->listing = LIST_IF_CODE;
-	/* What initialises a static runs the first time only. */
-	bool runs_once = parser->is_cplusplus && find(builder, extent, WORD_STATIC) < extent.end;
-	if (word_at(parser, at) == WORD_ASM || runs_when_compiled(parser, at) || runs_once)
-		build_opaque(builder, extent, LIST_IF_CODE);
-	else if (message)
-		macro_with_message(builder, extent, message);
+	if (parser->is_cplusplus)
+		cplusplus_statement(builder, extent);
 	else
-		simple_statement(builder, at, extent);
-	if (parser->is_cplusplus && only_makes_closure(parser, extent))
-		arrtruncate(builder->function->lines, listed);
-	builder->listing = listing;
+		plain_statement(builder, extent);
 	return extent.end + 1;
 }
 

@@ -113,11 +113,14 @@ static void suspect_body(struct solver *solver, uint32_t test)
 /* A loop that has code and no jump was unrolled, however little that code weighs. */
 void solver_suspect_unrolled(struct solver *solver)
 {
+	solver->stamp++;
 	FOR_EACH(visit, solver->proc->evidence.is_unoptimised ? NULL : solver->visits) {
 		const struct node *node = &solver->function->nodes[visit->node];
-		const struct node_facts *facts = &solver->facts[visit->node];
-		if (node->kind == NODE_TEST && node->is_loop_test && !facts->branch_count &&
-		    !facts->has_fork && !visit->doubt)
-			suspect_body(solver, visit->node);
+		struct node_facts *facts = &solver->facts[visit->node];
+		if (node->kind != NODE_TEST || !node->is_loop_test || facts->branch_count ||
+		    facts->has_fork || visit->doubt || facts->slice == solver->stamp)
+			continue;
+		facts->slice = solver->stamp;
+		suspect_body(solver, visit->node);
 	}
 }
