@@ -183,7 +183,9 @@ static bool has_assertions(const struct catalog *catalog, const struct catalog_f
 {
 	size_t count = 0, with_call = 0;
 	FOR_EACH(source, file->syntax->functions) {
-		FOR_EACH(line, has_code(catalog, file, source) ? source->lines : NULL) {
+		if (!has_code(catalog, file, source))
+			continue;
+		FOR_EACH(line, source->lines) {
 			if (line->listing != LIST_IF_ASSERTING)
 				continue;
 			count++;
@@ -276,8 +278,7 @@ static enum doubt find_doubt(const struct catalog_file *file, const struct known
 		return DOUBT_FOLDED;
 	if (function->source->is_lambda && !function->is_claimed)
 		return DOUBT_NO_TRACE;
-	/* An empty destructor vanishes from its callers, even if a virtual table has kept a copy.
-	 */
+	/* An empty destructor vanishes from its callers, even if a virtual table keeps a copy. */
 	if (file->lacks_marks && function->source->is_called_unnamed &&
 	    (!function->is_claimed || symbol_is_destructor(function->symbol)) &&
 	    arrlenu(function->source->nodes) == HEADING_NODE + 1)

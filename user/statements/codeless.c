@@ -34,8 +34,7 @@ static void list_lambdas(struct catalog_file *file)
 	}
 }
 
-/* Of one without code. clang's LTO drops so much that one which calls anything is taken as dropped.
- */
+/* Of one without code. clang's LTO drops so much that one with a call is taken as dropped. */
 static bool may_have_vanished(const struct catalog_file *file, const struct source_function *source)
 {
 	return function_is_slight(source) && !(file->lacks_marks && source->calls);
@@ -56,7 +55,6 @@ static void list_dropped_classes(struct catalog_file *file)
 	FOR_EACH(function, file->functions) {
 		const struct source_function *source = function->source;
 		has_dropped |= source->is_always_emitted && !function->is_claimed &&
-
 			       !may_have_vanished(file, source);
 		if (!source->class_name)
 			continue;

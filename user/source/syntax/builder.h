@@ -157,6 +157,8 @@ uint32_t find_message(const struct builder *builder, struct extent extent);
 bool token_is_spelled(const struct parser *parser, uint32_t at, const char *spelling);
 /* Without the brackets and the hints of likelihood around it. */
 struct extent operand_unwrap(struct parser *parser, struct extent extent);
+/* False unless it is one expression of integers and known enumerators. */
+bool extent_evaluate(const struct parser *parser, struct extent extent, int64_t *value);
 /* False unless it is an integer constant, a known enumerator or a null pointer. */
 bool operand_evaluate(struct parser *parser, struct extent extent, int64_t *value);
 

@@ -1,14 +1,11 @@
 /* The values of enumerators and of case labels. Names are known without their scopes. */
 #include "source/syntax/builder.h"
-#include "source/syntax/constants.h"
 
 /* A value above INT32_MAX keeps its 32 bits. */
 static bool evaluate(const struct parser *parser, struct extent extent, int64_t most, int32_t *out)
 {
 	int64_t value;
-	if (extent.first >= extent.end ||
-	    !constant_evaluate_named(parser->words, &parser->tokens[extent.first],
-				     extent.end - extent.first, &value))
+	if (!extent_evaluate(parser, extent, &value))
 		return false;
 	*out = (int32_t)value;
 	return value >= INT32_MIN && value <= most;

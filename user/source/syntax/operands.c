@@ -35,6 +35,13 @@ static bool starts_with_cast(const struct parser *parser, struct extent extent)
 	       (next == '(' && close == extent.first + 2);
 }
 
+bool extent_evaluate(const struct parser *parser, struct extent extent, int64_t *value)
+{
+	return extent.first < extent.end &&
+	       constant_evaluate_named(parser->words, &parser->tokens[extent.first],
+				       extent.end - extent.first, value);
+}
+
 bool operand_evaluate(struct parser *parser, struct extent extent, int64_t *value)
 {
 	*value = 0;
@@ -49,8 +56,7 @@ bool operand_evaluate(struct parser *parser, struct extent extent, int64_t *valu
 					       token_is_spelled(parser, extent.first, "nullptr")))
 		return true;
 	/* The type may be too narrow for any other value. */
-	return constant_evaluate_named(parser->words, &parser->tokens[extent.first],
-				       extent.end - extent.first, value) &&
+	return extent_evaluate(parser, extent, value) &&
 	       (!is_cast || (*value >= 0 && *value <= INT8_MAX));
 }
 

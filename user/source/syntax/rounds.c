@@ -1,6 +1,5 @@
 /* The rounds of a loop such as `for (i = 0; i < 16; i++)`, where nothing can end it early. */
 #include "source/syntax/builder.h"
-#include "source/syntax/constants.h"
 
 #include <string.h>
 
@@ -21,9 +20,7 @@ static bool evaluate(const struct parser *parser, struct extent extent, int64_t 
 		if (!is_arithmetic || parser->tokens[at].flags & (TOKEN_ASSUMED | TOKEN_DEFAULT))
 			return false;
 	}
-	return extent.first < extent.end && !operand_may_vary(parser, extent) &&
-	       constant_evaluate_named(parser->words, &parser->tokens[extent.first],
-				       extent.end - extent.first, value) &&
+	return !operand_may_vary(parser, extent) && extent_evaluate(parser, extent, value) &&
 	       *value >= 0 && *value < MOST_ROUNDS;
 }
 

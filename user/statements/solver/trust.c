@@ -180,9 +180,10 @@ static bool may_carry_other_flow(const struct solver *solver, const struct fork 
 static bool shares_arm(const struct solver *solver, const struct fork *fork, uint32_t out)
 {
 	const struct slice_state *state = &solver->states[out];
+	if (fork->run || state->arm == NO_INDEX)
+		return false;
 	FOR_EACH_OUT(other, solver, fork)
-		if (!fork->run && state->arm != NO_INDEX &&
-		    solver->states[other].arm == state->arm &&
+		if (solver->states[other].arm == state->arm &&
 		    state->cost >= solver->states[other].cost + POOR_FIT)
 			return true;
 	return false;
