@@ -77,8 +77,17 @@ def test_a_storm_of_signals_in_two_threads(extreme):
     assert profile.chains("leaf") == {"on_signal>leaf": 10_000}
 
 
+def calls_of_last_level(profile):
+    return [context["calls"] for context in profile.contexts if context["name"] == "level_0"]
+
+
 @pytest.mark.parametrize("flags", ["-O0", "-O2"])
 def test_links_are_still_found_once_their_tables_have_grown(build, record_auto, flags):
     profile = record_auto(build("many_links.c", flags=flags), deterministic=False)
-    calls = [context["calls"] for context in profile.contexts if context["name"] == "level_0"]
-    assert calls == [3] * 2 ** 14
+    assert calls_of_last_level(profile) == [3] * 2 ** 14
+
+
+def test_tables_that_cannot_be_mapped_take_no_room_from_the_counters(build, record_auto):
+    profile = record_auto(build("many_links.c"), "squeezed", deterministic=False)
+    assert calls_of_last_level(profile) == [3] * 2 ** 14
+    assert "warning" not in profile.result.stderr

@@ -26,10 +26,15 @@ static uint64_t size_after(struct link_masks masks)
 	return RECENT_LINKS_OFFSET + masks.recent + RECENT_LINK_SIZE;
 }
 
+uint64_t link_tables_size(uint32_t links)
+{
+	return size_before(masks_for(links)) + size_after(masks_for(links));
+}
+
 struct link_tables link_tables_new(struct arena *arena, uint32_t links)
 {
 	struct link_masks masks = masks_for(links);
-	uint64_t first = arena_take_pages(arena, size_before(masks) + size_after(masks));
+	uint64_t first = arena_take_pages(arena, link_tables_size(links));
 	return (struct link_tables){ first ? first + size_before(masks) : 0, masks };
 }
 
@@ -46,7 +51,7 @@ uint64_t link_tables_end(const struct link_tables *tables)
 bool link_tables_clear(const struct arena *arena, struct link_tables *tables)
 {
 	tables->masks = masks_for(0);
-	uint64_t before = size_before(tables->masks), size = before + size_after(tables->masks);
+	uint64_t before = size_before(tables->masks), size = link_tables_size(0);
 	AUTO(free) void *zeros = xcalloc(size, 1);
 	return pwrite(arena->fd, zeros, size, (off_t)(tables->start - before)) == (ssize_t)size;
 }

@@ -16,6 +16,7 @@ struct link_tables {
 
 /* For so many links. There are none if the arena is full. */
 struct link_tables link_tables_new(struct arena *arena, uint32_t links);
+uint64_t link_tables_size(uint32_t links);
 bool link_tables_suit(const struct link_tables *tables, uint32_t links);
 uint64_t link_tables_end(const struct link_tables *tables);
 /* It makes them as small as new ones, too. False if they could not be written. */

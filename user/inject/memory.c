@@ -119,15 +119,24 @@ static struct error *extend_sink(struct injection *injection, uint64_t before, u
 	return extend(injection, SINK_ADDRESS, &mapped->sink, reach);
 }
 
+/* While the process reaches all that is in use, it can wait for a better moment. */
+static struct error *keep_ahead_of_arena(struct injection *injection)
+{
+	uint64_t mapped = injection->task->process->space->mapped.arena;
+	uint64_t used = arena_used(injection->tracer->backend->arena);
+	if (used + LEAST_ARENA_ROOM <= mapped)
+		return NULL;
+	if (mapped)
+		warmer_start(injection->tracer->backend->arena);
+	AUTO(error_free)
+	struct error *error = extend_arena(injection, used + used / 2 + LEAST_ARENA_ROOM);
+	return used > mapped ? TAKE(error) : NULL;
+}
+
 static struct error *meet_needs(struct injection *injection)
 {
 	const struct space *space = injection->task->process->space;
-	uint64_t used = arena_used(injection->tracer->backend->arena);
-	if (used + LEAST_ARENA_ROOM > space->mapped.arena) {
-		if (space->mapped.arena)
-			warmer_start(injection->tracer->backend->arena);
-		TRY(extend_arena(injection, used + used / 2 + LEAST_ARENA_ROOM));
-	}
+	TRY(keep_ahead_of_arena(injection));
 	uint64_t pages = space->mapped.header ? space_word(space, PRIVATE(store.pages_used)) : 0;
 	if (pages >= space->mapped.store / sizeof(struct store_page))
 		TRY(extend_store(injection, pages + pages / 2 + LEAST_STORE_PAGES));
@@ -149,6 +158,14 @@ static void give_advance(struct injection *injection)
 	error_free(extend(injection, AREAS_ADDRESS, &mapped->areas, advance.areas));
 }
 
+static void tell_sizes(const struct space *space, bool is_final)
+{
+	struct mapped_sizes sizes = { space->mapped.arena,
+				      space->mapped.store / sizeof(struct store_page), is_final };
+	space_write_or_warn(space, PRIVATE(mapped), &sizes, sizeof(sizes),
+			    "the sizes of its mappings");
+}
+
 struct error *memory_keep_up(struct injection *injection)
 {
 	const struct space *space = injection->task->process->space;
@@ -157,14 +174,17 @@ struct error *memory_keep_up(struct injection *injection)
 	if (!error)
 		give_advance(injection);
 	if (space->mapped.header &&
-	    (error || space->mapped.arena != before.arena || space->mapped.store != before.store)) {
-		struct mapped_sizes sizes = { space->mapped.arena,
-					      space->mapped.store / sizeof(struct store_page),
-					      error && !task_has_status(injection->task) };
-		space_write_or_warn(space, PRIVATE(mapped), &sizes, sizeof(sizes),
-				    "the sizes of its mappings");
-	}
+	    (error || space->mapped.arena != before.arena || space->mapped.store != before.store))
+		tell_sizes(space, error && !task_has_status(injection->task));
 	return error;
+}
+
+struct error *memory_make_room(struct injection *injection, uint64_t size)
+{
+	uint64_t used = arena_used(injection->tracer->backend->arena);
+	TRY(extend_arena(injection, used + size + LEAST_ARENA_ROOM));
+	tell_sizes(injection->task->process->space, false);
+	return NULL;
 }
 
 struct error *memory_fit_sink(struct injection *injection, const struct promotion *promotion)

@@ -24,12 +24,14 @@ struct private_memory {
 #define PRIVATE(field) (PRIVATE_ADDRESS + offsetof(struct private_memory, field))
 
 /*
- * These three open the injection only if something has to be mapped.
+ * These open the injection only if something has to be mapped.
  *
  * The first maps what every process needs, and as much of the arena as is in use. After that it
  * keeps ahead of the arena and of the frame store.
  */
 struct error *memory_keep_up(struct injection *injection);
+/* Maps room for that many more bytes of the arena. A failure costs the process nothing. */
+struct error *memory_make_room(struct injection *injection, uint64_t size);
 /* Makes the sink large enough for each function. */
 struct error *memory_fit_sink(struct injection *injection, const struct promotion *promotion);
 /* Maps the threads' areas up to that address. */

@@ -246,10 +246,13 @@ void area_grow_tables(struct tracer *tracer, struct task *task)
 	if (link_tables_suit(&task->tree.tables, links) || !can_count(task) || task->lender ||
 	    trees_are_full(tracer))
 		return;
-	struct link_tables larger = link_tables_new(tracer->backend->arena, links);
 	struct injection injection = { .tracer = tracer, .task = task };
-	error_free(memory_keep_up(&injection));
+	AUTO(error_free)
+	struct error *error = memory_make_room(&injection, link_tables_size(links));
 	injection_end(&injection);
+	if (error)
+		return;
+	struct link_tables larger = link_tables_new(tracer->backend->arena, links);
 	if (!larger.start || link_tables_end(&larger) > task->process->space->mapped.arena)
 		return;
 	link_tables_move(tracer->backend->arena, &task->tree.tables, &larger);
