@@ -22,6 +22,8 @@ struct callee_entry {
 	 * library. */
 	__u64 own_start;
 	__u64 own_end;
+	/* A tail call further up than this is on another stack, and believed unseen; or 0. */
+	__u64 sight;
 };
 
 /* The includer defines this: a word of the process, or 0 if it is not mapped. */
@@ -75,7 +77,9 @@ static inline __u64 resolve_caller(struct thread_state *thread, const struct cal
 		const struct tail_call *tail = find_tail_call(flow, call);
 		if (!tail)
 			break;
-		if (tail->sp > entry->frame && peek(tail->sp) == tail->return_address) {
+		if (tail->sp > entry->frame &&
+		    ((entry->sight && tail->sp - entry->frame > entry->sight) ||
+		     peek(tail->sp) == tail->return_address)) {
 			if (tail == &flow->tail)
 				hold_tail_call(flow);
 			return call - CALL_IS_TAIL;

@@ -141,7 +141,7 @@ static __always_inline void enter_function(struct thread_state *thread, const st
 	if (continuing && (continuing == frame || !frame || continuing == 1))
 		return;
 	struct callee_entry entry = { frame, ip + probe->entry_offset, ip + probe->own_start,
-				      ip + probe->own_end };
+				      ip + probe->own_end, 0 };
 	begin_frame(thread, find_caller(thread, &entry), frame, shape);
 }
 

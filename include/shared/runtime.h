@@ -14,19 +14,20 @@
 #define AREA_TABLES 32
 #define AREA_ANCHOR 40
 #define AREA_ROUTINES 48
-#define AREA_SELF 144
-#define AREA_ENTRY_FLOOR 152
-#define AREA_OWNER 160
-#define AREA_SIDE_START 168
-#define AREA_SIDE_BIAS 176
-#define AREA_SIDE_SIZE 184
-#define AREA_SIDE_OWN_SIZE 192
-#define AREA_SIDE_ROOT 200
-#define AREA_SEEN_END 208
-#define AREA_SEEN_READS 216
-#define AREA_BUCKET_MASK 224
-#define AREA_RECENT_MASK 228
-#define AREA_TAIL_MASK 232
+#define AREA_SELF 152
+#define AREA_ENTRY_FLOOR 160
+#define AREA_OWNER 168
+#define AREA_SIDE_START 176
+#define AREA_SIDE_BIAS 184
+#define AREA_SIDE_SIZE 192
+#define AREA_SIDE_OWN_SIZE 200
+#define AREA_SIDE_ROOT 208
+#define AREA_SEEN_END 216
+#define AREA_SEEN_READS 224
+#define AREA_BUCKET_MASK 232
+#define AREA_RECENT_MASK 236
+#define AREA_TAIL_MASK 240
+#define AREA_SPARE_STACK 248
 
 /* See struct seen_stack. */
 #define SEEN_SPAN (32 << 10)
@@ -35,6 +36,9 @@
 #define SLOT_CONTEXT 0
 #define SLOT_FUNCTION 8
 #define SLOT_OUTER_CALL (-16)
+/* The rest of that slot, for a frame that comes there without having noted itself. */
+#define SLOT_OUTER_MARK (-8)
+#define NO_FRAME (-1)
 #define LAST_FRAME_NEED 2
 
 #define CONTEXT_CALL 0
@@ -73,11 +77,11 @@
 #define DESCRIPTOR_OWN_END 24
 
 /* The runtime's image starts with a table of 32-bit offsets: the routines, then these. */
-#define ROUTINE_COUNT 12
-#define SYMBOL_REQUEST_TRAP 12
-#define SYMBOL_LIBRARY_TRAP 13
-#define SYMBOL_STRAY_TRAP 14
-#define SYMBOL_SYSCALL 15
+#define ROUTINE_COUNT 13
+#define SYMBOL_REQUEST_TRAP 13
+#define SYMBOL_LIBRARY_TRAP 14
+#define SYMBOL_STRAY_TRAP 15
+#define SYMBOL_SYSCALL 16
 #define SYMBOL_LEDGER (SYMBOL_SYSCALL + 1)
 #define SYMBOL_LIBRARY_BREAKPOINT (SYMBOL_SYSCALL + 2)
 #define SYMBOL_STRAY_BREAKPOINT (SYMBOL_SYSCALL + 3)
@@ -117,6 +121,7 @@ enum routine {
 	ROUTINE_SIGRETURN, /* Called by the restorer, below a signal frame. It keeps no register. */
 	ROUTINE_LEAVE_LEAF, /* (start, end, depth): see runtime_leave_leaf. */
 	ROUTINE_ALLOCATOR,  /* See enum allocator_step. */
+	ROUTINE_GROW_STACK, /* (limit, has grown, -): see runtime_grow_stack. */
 	ROUTINE_TEST_HOOK,  /* It takes nothing, and is the trap of the dynamic linker's hook. */
 };
 
@@ -199,6 +204,7 @@ struct descriptor {
 	__s32 own_end;
 	__s32 code_start;
 	__s32 quick_entry;
+	__u32 is_adrift; /* It is loose, or its stack may move: return addresses tell nothing. */
 };
 
 /*
@@ -274,6 +280,12 @@ struct seen_stack {
 	__s64 reads;
 };
 
+/* Of a function that has asked for a larger stack. */
+struct outgrown_stack {
+	__u64 sp;
+	__u64 room; /* Down to the limit. */
+};
+
 /* What takes a thread back into the code that a handler has interrupted, without the loader. */
 struct return_note {
 	struct signal_context *context; /* The one that holds it, until it has been used. */
@@ -323,12 +335,14 @@ struct thread_area {
 	struct side_window side;
 	struct seen_stack seen;
 	struct link_masks masks;
+	__u64 spare_stack; /* Its top, while the runtime may take it; see call_c in entry.S. */
 	char *arena;
 	const struct mapped_sizes *mapped;
 	struct store_page *store_pages;
 	__u64 probation; /* How many more frames the runtime must see before it opens a side window.
 			  */
 	struct frame_store *store;
+	struct outgrown_stack outgrown;
 	struct live_context *sink;     /* Takes any procedure's counts, and is never read. */
 	struct thread_area *abandoned; /* For threads with no area; it leads only to the sink. */
 	struct interrupted_state interrupted; /* For the thread's `unwatched_frame`. */
@@ -366,6 +380,7 @@ _Static_assert(__builtin_offsetof(struct thread_area, side.own_size) == AREA_SID
 _Static_assert(__builtin_offsetof(struct thread_area, side.root) == AREA_SIDE_ROOT, "");
 _Static_assert(__builtin_offsetof(struct thread_area, seen.reads) == AREA_SEEN_READS, "");
 _Static_assert(__builtin_offsetof(struct thread_area, masks.tail) == AREA_TAIL_MASK, "");
+_Static_assert(__builtin_offsetof(struct thread_area, spare_stack) == AREA_SPARE_STACK, "");
 _Static_assert(__builtin_offsetof(struct thread_area, side.start) == AREA_SIDE_START, "");
 
 #endif

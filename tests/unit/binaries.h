@@ -44,3 +44,10 @@ size_t count_edges(const struct graph *graph, enum edge_kind kind);
  */
 const char *graph_text(struct binary *binary, const char *name);
 void assert_contains(const char *text, const char *words);
+
+/* The function is regular, and so is its frame. */
+static inline void assert_followed(const struct graph *graph)
+{
+	assert_null(graph->irregular);
+	assert_false(graph->is_loose);
+}

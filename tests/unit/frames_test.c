@@ -20,7 +20,7 @@ static void without_unwind_tables_the_instructions_tell(void **state)
 	assert_frame(binary, "deep", REG_SP, 32);
 	assert_frame(binary, "last", REG_SP, 8);
 	assert_int_equal(graph_named(binary, "f")->frame_size, 32);
-	assert_null(graph_named(binary, "f")->irregular);
+	assert_followed(graph_named(binary, "f"));
 }
 
 static void a_push_that_the_tables_leave_out_counts(void **state)
@@ -30,7 +30,7 @@ static void a_push_that_the_tables_leave_out_counts(void **state)
 	struct binary *binary =
 		assemble("fn f; .cfi_startproc; push %rbx; in: pop %rbx; ret; .cfi_endproc; end f");
 	assert_frame(binary, "in", REG_SP, 16);
-	assert_null(graph_named(binary, "f")->irregular);
+	assert_followed(graph_named(binary, "f"));
 }
 
 static void rbp_is_not_trusted_once_it_is_popped(void **state)
@@ -54,7 +54,7 @@ static void popping_rbp_ends_a_frame_that_was_probed_in_a_loop(void **state)
 		"movq $0, (%rsp); cmp %r11, %rsp; jne 1b; add $0x10000, %rsp; pop %rbp; last: ret\n"
 		".cfi_endproc; end f");
 	assert_frame(binary, "last", REG_SP, 8);
-	assert_null(graph_named(binary, "f")->irregular);
+	assert_followed(graph_named(binary, "f"));
 }
 
 static void a_call_after_which_the_frame_differs_does_not_return(void **state)
@@ -65,7 +65,7 @@ static void a_call_after_which_the_frame_differs_does_not_return(void **state)
 		"fn f; .cfi_startproc; je out; push %rax; .cfi_def_cfa_offset 16; call *%rdi; nop\n"
 		".cfi_def_cfa_offset 8; out: ret; .cfi_endproc; end f");
 	assert_frame(binary, "out", REG_SP, 8);
-	assert_null(graph_named(binary, "f")->irregular);
+	assert_followed(graph_named(binary, "f"));
 }
 
 static void paths_that_disagree_leave_the_frame_unknown(void **state)
@@ -74,7 +74,7 @@ static void paths_that_disagree_leave_the_frame_unknown(void **state)
 	AUTO(binary_free)
 	struct binary *binary = assemble("fn f; je out; push %rax; out: ret; end f");
 	assert_frame(binary, "out", REG_NONE, 0);
-	assert_non_null(graph_named(binary, "f")->irregular);
+	assert_true(graph_named(binary, "f")->is_loose);
 }
 
 static void alloca_and_variable_arrays_are_regular(void **state)
@@ -94,7 +94,7 @@ static void alloca_and_variable_arrays_are_regular(void **state)
 			commands[i],
 			"int (*p)(char *); int main(int n, char **argv) {\n"
 			"while (n--) { char a[n]; p(a); } return p(__builtin_alloca(p(0))); }");
-		assert_null(graph_named(binary, "main")->irregular);
+		assert_followed(graph_named(binary, "main"));
 	}
 }
 
@@ -110,7 +110,7 @@ static void a_frame_that_gcc_realigns_is_found_through_memory(void **state)
 	assert_true(at_call.reg == REG_BP && at_call.indirect);
 	assert_int_equal(arrlast(graph->frames).reg, REG_SP);
 	assert_int_equal(arrlast(graph->frames).offset, 8);
-	assert_null(graph->irregular);
+	assert_followed(graph);
 }
 
 static void a_realigned_frame_may_be_left_by_another_register(void **state)
@@ -122,17 +122,20 @@ static void a_realigned_frame_may_be_left_by_another_register(void **state)
 		"push %r10; pop %rdx; lea -8(%rdx), %rsp; .cfi_def_cfa %rsp, 8; last: ret\n"
 		".cfi_endproc; end f");
 	assert_frame(binary, "last", REG_SP, 8);
-	assert_null(graph_named(binary, "f")->irregular);
+	assert_followed(graph_named(binary, "f"));
 }
 
-static void loading_another_stack_is_irregular(void **state)
+static void a_stack_may_be_borrowed_for_a_straight_line(void **state)
 {
 	(void)state;
 	AUTO(binary_free)
 	struct binary *binary =
 		assemble("fn f; push %rbp; mov %rsp, %rbp; mov %rsp, (%rdi); mov (%rsi), %rsp\n"
-			 "call *%rdx; leave; ret; end f");
-	assert_contains(graph_named(binary, "f")->irregular, "switches stacks");
+			 "call *%rdx; leave; ret; end f\n"
+			 "fn branches; push %rbp; mov %rsp, %rbp; mov (%rsi), %rsp; jz 1f\n"
+			 "call *%rdx; 1: leave; ret; end branches");
+	assert_followed(graph_named(binary, "f"));
+	assert_true(graph_named(binary, "branches")->is_loose);
 }
 
 static void leaving_on_another_stack_is_regular(void **state)
@@ -145,16 +148,16 @@ static void leaving_on_another_stack_is_regular(void **state)
 			 "fn jumps; mov %rsp, %rax; mov %rdi, %rsp; pop %r8; jmp *%r8; end jumps\n"
 			 "fn branches; mov %rsi, %rsp; test %edi, %edi; jz 1f; pop %rbx; 1: ret; "
 			 "end branches");
-	assert_null(graph_named(binary, "returns")->irregular);
-	assert_null(graph_named(binary, "jumps")->irregular);
-	assert_contains(graph_named(binary, "branches")->irregular, "switches stacks");
+	assert_followed(graph_named(binary, "returns"));
+	assert_followed(graph_named(binary, "jumps"));
+	assert_true(graph_named(binary, "branches")->is_loose);
 }
 
-static void returning_to_a_pushed_address_is_irregular(void **state)
+static void returning_to_a_pushed_address_is_loose(void **state)
 {
 	(void)state;
 	AUTO(binary_free) struct binary *binary = assemble("fn f; push %rdi; ret; end f");
-	assert_non_null(graph_named(binary, "f")->irregular);
+	assert_true(graph_named(binary, "f")->is_loose);
 }
 
 static void the_red_zone_is_what_lies_below_rsp(void **state)
@@ -197,9 +200,9 @@ int main(void)
 		cmocka_unit_test(alloca_and_variable_arrays_are_regular),
 		cmocka_unit_test(a_frame_that_gcc_realigns_is_found_through_memory),
 		cmocka_unit_test(a_realigned_frame_may_be_left_by_another_register),
-		cmocka_unit_test(loading_another_stack_is_irregular),
+		cmocka_unit_test(a_stack_may_be_borrowed_for_a_straight_line),
 		cmocka_unit_test(leaving_on_another_stack_is_regular),
-		cmocka_unit_test(returning_to_a_pushed_address_is_irregular),
+		cmocka_unit_test(returning_to_a_pushed_address_is_loose),
 		cmocka_unit_test(the_red_zone_is_what_lies_below_rsp),
 		cmocka_unit_test(reading_the_return_address_is_seen),
 	};

@@ -65,7 +65,7 @@ static void a_path_that_cannot_happen_may_leave_with_the_frame_in_place(void **s
 	AUTO(binary_free)
 	struct binary *binary =
 		assemble("fn f; push %rbx; je 1f; pop %rbx; ret; 1: end f; fn g; ret; end g");
-	assert_null(graph_named(binary, "f")->irregular);
+	assert_followed(graph_named(binary, "f"));
 	assert_int_equal(graph_named(binary, "f")->sites[0].kind, SITE_UNTRACED);
 }
 
@@ -258,7 +258,7 @@ static void a_handler_is_reached_only_by_an_exception(void **state)
 			graph->blocks[graph_block_at(graph, image_symbol(binary->image, "caught"))]
 				.exceptional);
 		assert_false(graph->blocks[1].exceptional);
-		assert_null(graph->irregular);
+		assert_followed(graph);
 	}
 }
 

@@ -114,7 +114,7 @@ static void a_stripped_binarys_functions_come_from_its_unwind_tables(void **stat
 	binary_analyse(binary, "stripped", NULL);
 	AUTO(free) char *name = xasprintf("sub_%lx", entry);
 	assert_int_equal(arrlen(graph_named(binary, name)->function->parts), 2);
-	assert_null(graph_named(binary, name)->irregular);
+	assert_followed(graph_named(binary, name));
 }
 
 static void aliases_are_one_function_with_the_public_name(void **state)
@@ -180,7 +180,7 @@ static void a_numbered_cold_part_that_is_called_is_a_function(void **state)
 		assemble("fn f; je f.cold.1; call f.cold.2; ret; end f\n"
 			 "fn f.cold.1; ud2; end f.cold.1; fn f.cold.2; ret; end f.cold.2");
 	assert_int_equal(arrlen(graph_named(binary, "f")->function->parts), 2);
-	assert_null(graph_named(binary, "f.cold.2")->irregular);
+	assert_followed(graph_named(binary, "f.cold.2"));
 }
 
 static void a_file_without_a_build_id_is_known_by_its_code(void **state)

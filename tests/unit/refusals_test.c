@@ -45,12 +45,20 @@ static void a_jump_into_the_middle_with_flags_or_a_frame(void **state)
 	assert_refusal(assemble("fn f; .fill 9, 1, 0xfc; jmp 1f; end f; fn g; .fill 9, 1, 0xfc; 1: "
 				".fill 9, 1, 0xfc; ret; end g"),
 		       NULL);
-	assert_refusal(assemble("fn f; stc; jmp 1f; end f; fn g; clc; 1: adc $0, %eax; ret; end g"),
-		       reason);
+	assert_refusal(assemble("fn f; .nops 9; stc; jmp 1f; end f\n"
+				"fn g; .nops 9; clc; 1: adc $0, %eax; .nops 9; ret; end g"),
+		       NULL);
 	assert_refusal(
-		assemble(
-			"fn g; push %rbx; jmp 1f; end g; fn f; push %rbx; 1: pop %rbx; ret; end f"),
-		"other code jumps into its frame");
+		assemble("fn f; .nops 9; stc; jmp 1f; end f\n"
+			 "fn g; .nops 9; clc; 1: jmp 2f; 2: adc $0, %eax; .nops 9; ret; end g"),
+		reason);
+	assert_refusal(assemble("fn g; .nops 9; push %rbx; jmp 1f; end g\n"
+				"fn f; .nops 9; push %rbx; 1: pop %rbx; .nops 9; ret; end f"),
+		       NULL);
+	assert_refusal(
+		assemble("fn g; .nops 9; push %rbx; jmp 1f; end g\n"
+			 "fn f; .nops 9; push %rbx; 1: mov -8(%rsp), %rax; pop %rbx; ret; end f"),
+		"it may pass data to other code below the stack pointer");
 }
 
 static void any_function_of_a_program_that_uses_gs(void **state)
@@ -127,7 +135,7 @@ static void a_table_that_reads_as_a_jump_into_it(void **state)
 		       NULL);
 	assert_refusal(assemble(".byte 0xfc, 0x74, 0x01; fn f; push %rbx; cld; cld; cld; pop %rbx; "
 				"ret; end f"),
-		       "other code jumps into its frame");
+		       "it has no room for a jump to its copy");
 }
 
 static void a_crowd_of_labels(void **state)

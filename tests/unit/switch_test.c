@@ -39,7 +39,7 @@ static void a_switch_in_a_loop_has_an_edge_for_each_case(void **state)
 			"case 4: e ^= c; break; case 5: f /= 7; break; case 6: a -= d; break;\n"
 			"default: return 0; } }");
 		const struct graph *graph = graph_named(binary, "main");
-		assert_null(graph->irregular);
+		assert_followed(graph);
 		assert_int_equal(count_edges(graph, EDGE_CASE), 6);
 		assert_int_equal(count_labels(graph), 0);
 	}
@@ -62,7 +62,7 @@ static void the_targets_of_computed_gotos_are_labels(void **state)
 		struct binary *binary = compile_with(compilers[i / COUNT_OF(sources)],
 						     sources[i % COUNT_OF(sources)]);
 		const struct graph *graph = graph_named(binary, "main");
-		assert_null(graph->irregular);
+		assert_followed(graph);
 		/* In read-only memory at a fixed address, such a table is no different from a
 		 * switch's. */
 		if (count_edges(graph, EDGE_CASE) == 0)
@@ -149,7 +149,7 @@ static void jumps_that_share_a_big_table_are_gotos(void **state)
 	assert_int_equal(count_edges(graph, EDGE_CASE), 0);
 	assert_int_equal(count_edges(graph, EDGE_GOTO), 40);
 	assert_int_equal(count_labels(graph), 40);
-	assert_null(graph->irregular);
+	assert_followed(graph);
 }
 
 static void a_jump_through_a_table_of_functions_is_a_tail_call(void **state)
@@ -175,7 +175,7 @@ static void a_jump_within_a_frame_is_a_goto_without_proof(void **state)
 	(void)state;
 	AUTO(binary_free) struct binary *binary = assemble("fn f; push %rbx; jmp *%rdi; end f");
 	assert_string_equal(graph_text(binary, "f"), "0: goto");
-	assert_null(graph_named(binary, "f")->irregular);
+	assert_followed(graph_named(binary, "f"));
 }
 
 static void a_table_that_is_reached_in_an_unknown_way_gives_labels(void **state)
@@ -230,7 +230,7 @@ static void builtin_setjmp_returns_to_a_label(void **state)
 						   "int main(void) { if (__builtin_setjmp(buffer)) "
 						   "return 1; p(); return 0; }");
 		assert_int_equal(count_labels(graph_named(binary, "main")), 1);
-		assert_null(graph_named(binary, "main")->irregular);
+		assert_followed(graph_named(binary, "main"));
 	}
 }
 

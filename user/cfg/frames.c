@@ -38,11 +38,11 @@ static void settle_rules(struct listing *listing, const struct heights *heights)
 			continue;
 		/* Nor could the loader show a handler its true return address. */
 		graph->reads_return_address |= rule.reg == REG_NONE;
-		if (rule.reg == REG_NONE && needs_frame(listing, i))
-			listing_set_irregular(listing,
-					      "its frame cannot be found at a call or a label");
+		graph->is_loose |= rule.reg == REG_NONE && needs_frame(listing, i);
 		/* Accesses through such a frame cannot be compared with sp. */
-		graph->uses_red_zone |= rule.indirect || (rule.reg != REG_SP && rule.reg != REG_FP);
+		graph->uses_red_zone |=
+			!listing->infos[i].is_away &&
+			(rule.indirect || (rule.reg != REG_SP && rule.reg != REG_FP));
 	}
 }
 
@@ -65,14 +65,16 @@ static void check_access(struct graph *graph, const struct insn *insn, struct he
 	if (!operand->in_memory || insn->destination == REG_SP ||
 	    (operand->base != REG_SP && operand->base != REG_FP))
 		return;
-	graph->uses_red_zone |= operand->base == REG_SP && operand->displacement < 0;
-	if (base == HEIGHT_UNKNOWN)
-		return;
 	int64_t height = base - operand->displacement;
-	graph->uses_red_zone |=
-		height > (heights.sp == HEIGHT_UNKNOWN ? (int64_t)graph->frame_size : heights.sp);
-	graph->reads_return_address |= height > 0 && height <= HEIGHT_EMPTY &&
-				       insn->action != ACTION_ADDRESS && operand->index == REG_NONE;
+	int64_t bottom = heights.sp == HEIGHT_UNKNOWN ? (int64_t)graph->frame_size : heights.sp;
+	bool is_below = operand->base == REG_SP ? operand->displacement < 0
+						: base != HEIGHT_UNKNOWN && height > bottom;
+	bool only_computes = insn->action == ACTION_ADDRESS;
+	graph->uses_red_zone |= is_below && !(insn == graph->insns && graph->checks_stack);
+	graph->touches_red_zone |= is_below && !only_computes;
+	graph->reads_return_address |= base != HEIGHT_UNKNOWN && height > 0 &&
+				       height <= HEIGHT_EMPTY && !only_computes &&
+				       operand->index == REG_NONE;
 }
 
 /* alloca and arrays of variable length load sp too, but only with what came from it. */
@@ -105,24 +107,40 @@ static bool returns_to_frame(const struct graph *graph, uint32_t index)
 		rule[1].offset + (int64_t)insn->operand.displacement == rule->offset);
 }
 
-static bool loads_other_stack(const struct listing *listing, uint32_t index, struct heights heights)
+static bool loads_own_stack(const struct graph *graph, uint32_t index, struct heights heights)
 {
-	const struct insn *insn = &listing->graph->insns[index];
-	return insn->sets_sp && heights.is_live && insn->action != ACTION_LEAVE &&
-	       !returns_to_frame(listing->graph, index) &&
-	       heights_after(heights, insn).sp == HEIGHT_UNKNOWN && switches_stack(listing, index);
+	const struct insn *insn = &graph->insns[index];
+	return insn->action == ACTION_LEAVE || returns_to_frame(graph, index) ||
+	       heights_after(heights, insn).sp != HEIGHT_UNKNOWN;
+}
+
+/* Whether the next instruction runs after this one, and in no other way. */
+static bool goes_straight_on(const struct listing *listing, uint32_t index)
+{
+	const struct insn_info *next = &listing->infos[index + 1];
+	return listing->graph->insns[index].flow != FLOW_BRANCH &&
+	       listing_continues(listing, index) && next->last_predecessor == NO_INDEX &&
+	       !next->is_label && !next->is_side_entry && !next->is_landing_pad;
+}
+
+/* Where the straight line from this instruction is back on the frame's own stack; or NO_INDEX. */
+static uint32_t find_way_back(const struct listing *listing, uint32_t index,
+			      const struct heights *heights)
+{
+	while (goes_straight_on(listing, index++))
+		if (listing->graph->insns[index].sets_sp)
+			return loads_own_stack(listing->graph, index, heights[index]) ? index
+										      : NO_INDEX;
+	return NO_INDEX;
 }
 
 /* The end of the straight line from this instruction, if it resumes other code; or NO_INDEX. */
 static uint32_t find_resumption(const struct listing *listing, uint32_t index)
 {
 	const struct insn_info *infos = listing->infos;
-	while (listing->graph->insns[index].flow == FLOW_NEXT) {
-		if (!listing_continues(listing, index++) ||
-		    infos[index].last_predecessor != NO_INDEX || infos[index].is_label ||
-		    infos[index].is_side_entry || infos[index].is_landing_pad)
+	while (listing->graph->insns[index].flow == FLOW_NEXT)
+		if (!goes_straight_on(listing, index++))
 			return NO_INDEX;
-	}
 	const struct dispatch *dispatch =
 		infos[index].dispatches ? listing_dispatch(listing, index) : NULL;
 	return infos[index].returns || (dispatch && !dispatch->cases && !dispatch->is_goto)
@@ -131,21 +149,32 @@ static uint32_t find_resumption(const struct listing *listing, uint32_t index)
 }
 
 /* A coroutine's switch needs no frame once it has loaded the other stack, if it only leaves. */
+static void leave_stack(struct listing *listing, uint32_t first)
+{
+	uint32_t last = find_resumption(listing, first);
+	if (last == NO_INDEX) {
+		listing->graph->is_loose = true;
+		return;
+	}
+	listing->graph->switches_stacks = true;
+	if (listing->infos[last].dispatches)
+		listing_dispatch(listing, last)->is_nonlocal = true;
+	for (uint32_t at = first; at <= last; at++)
+		listing->infos[at].leaves_stack = true;
+}
+
+/* A function that only borrows a stack, as OCaml's do to call C, keeps its frame meanwhile. */
 static void find_switches_of_stack(struct listing *listing, const struct heights *heights)
 {
 	for (uint32_t i = 0; i < arrlenu(listing->infos); i++) {
-		if (listing->infos[i].leaves_stack || !loads_other_stack(listing, i, heights[i]))
+		if (!listing->graph->insns[i].sets_sp || listing->infos[i].leaves_stack ||
+		    !heights[i].is_live || loads_own_stack(listing->graph, i, heights[i]))
 			continue;
-		uint32_t last = find_resumption(listing, i);
-		if (last == NO_INDEX) {
-			listing_set_irregular(listing, "it switches stacks");
-			return;
-		}
-		listing->graph->switches_stacks = true;
-		if (listing->infos[last].dispatches)
-			listing_dispatch(listing, last)->is_nonlocal = true;
-		for (uint32_t at = i; at <= last; at++)
-			listing->infos[at].leaves_stack = true;
+		uint32_t back = find_way_back(listing, i, heights);
+		if (back == NO_INDEX && switches_stack(listing, i))
+			leave_stack(listing, i);
+		for (uint32_t at = i; back != NO_INDEX && at <= back; at++)
+			listing->infos[at].is_away = true;
 	}
 }
 
@@ -156,8 +185,7 @@ static void check_insn(struct listing *listing, uint32_t index, struct heights h
 	check_access(graph, insn, heights);
 	if (!heights.is_live)
 		return;
-	if (listing->infos[index].is_side_entry && heights.sp != HEIGHT_EMPTY)
-		listing_set_irregular(listing, "other code jumps into its frame");
+	graph->is_loose |= listing->infos[index].is_side_entry && heights.sp != HEIGHT_EMPTY;
 	if (listing->infos[index].leaves_stack) {
 		graph->reads_return_address = graph->uses_red_zone = true;
 		return;
@@ -165,35 +193,72 @@ static void check_insn(struct listing *listing, uint32_t index, struct heights h
 	graph->reads_return_address |= insn->sp_change > 0 && heights.sp == HEIGHT_EMPTY;
 }
 
-static void check_site(struct listing *listing, struct listed_site *listed, struct heights heights)
+static void check_jump_away(struct listing *listing, struct site *site, struct heights heights)
 {
-	struct site *site = &listed->site;
-	int32_t height = heights_after(heights, &listing->graph->insns[listed->insn]).sp;
-	bool is_empty = height == HEIGHT_EMPTY;
-	if (listing->infos[listed->insn].dispatches) {
-		struct dispatch *dispatch = listing_dispatch(listing, listed->insn);
-		bool is_open = !dispatch->cases && !dispatch->is_nonlocal;
-		bool returns = is_open && height == 0; /* It has popped its return address. */
-		dispatch->is_tail_call = is_open && is_empty;
-		dispatch->is_goto = !returns && (dispatch->is_goto || (is_open && !is_empty));
-	} else if (!is_empty && function_ends_at(listing->program->image, listing->graph->function,
-						 site->target)) {
-		site->kind = SITE_UNTRACED;
-		site->callee = NO_INDEX;
-	} else if (!is_empty && heights.is_live) {
-		listing_set_irregular(listing, "it jumps away without leaving its frame");
+	struct graph *graph = listing->graph;
+	if (heights.sp == HEIGHT_EMPTY)
+		return;
+	if (graph->is_fragment ||
+	    !function_ends_at(listing->program->image, graph->function, site->target)) {
+		graph->is_loose |= heights.is_live;
+		return;
 	}
+	site->kind = SITE_UNTRACED;
+	site->callee = NO_INDEX;
 }
 
 static void check_exits(struct listing *listing, const struct heights *heights)
 {
+	struct graph *graph = listing->graph;
 	FOR_EACH(listed, listing->sites)
-		if (listed->site.is_tail)
-			check_site(listing, listed, heights[listed->insn]);
+		if (listed->site.is_tail && !listing->infos[listed->insn].dispatches)
+			check_jump_away(
+				listing, &listed->site,
+				heights_after(heights[listed->insn], &graph->insns[listed->insn]));
 	for (uint32_t i = 0; i < arrlenu(listing->infos); i++)
-		if (listing->infos[i].returns && heights[i].is_live &&
-		    !listing->infos[i].leaves_stack && heights[i].sp != HEIGHT_EMPTY)
-			listing_set_irregular(listing, "it returns without leaving its frame");
+		graph->is_loose |= listing->infos[i].returns && heights[i].is_live &&
+				   !listing->infos[i].leaves_stack && heights[i].sp != HEIGHT_EMPTY;
+}
+
+static bool may_have_label_without_frame(const struct listing *listing,
+					 const struct heights *heights)
+{
+	for (uint32_t i = 0; i < arrlenu(listing->infos); i++)
+		if (listing->infos[i].is_label && heights[i].sp <= HEIGHT_EMPTY)
+			return true;
+	return false;
+}
+
+/* A jump of a fragment leaves it, and if that is for one of its own labels, enters it again. */
+static void settle_open_jumps(struct listing *listing, const struct heights *heights)
+{
+	const struct graph *graph = listing->graph;
+	bool has_low_label = listing->dispatches && may_have_label_without_frame(listing, heights);
+	FOR_EACH(dispatch, listing->dispatches) {
+		int32_t height =
+			heights_after(heights[dispatch->insn], &graph->insns[dispatch->insn]).sp;
+		if (dispatch->cases || dispatch->is_nonlocal)
+			dispatch->is_goto = false;
+		else if (graph->is_fragment || height == 0) /* It has popped its return address. */
+			dispatch->is_goto = false;
+		else if (graph->is_loose)
+			dispatch->is_tail_call = true;
+		else if (height == HEIGHT_EMPTY)
+			dispatch->is_tail_call = true, dispatch->is_goto &= has_low_label;
+		else
+			dispatch->is_goto = true;
+	}
+}
+
+static void loosen(struct listing *listing)
+{
+	struct graph *graph = listing->graph;
+	graph->reads_return_address = graph->address_escapes = true;
+	if (!graph->is_fragment)
+		return;
+	listing_adopt_orphans(listing);
+	FOR_EACH(info, listing->infos)
+		info->is_side_entry |= info->is_label;
 }
 
 /* Whether a system call may go on in another task or on another stack. */
@@ -216,8 +281,10 @@ void listing_find_frames(struct listing *listing)
 {
 	listing_read_frames(listing);
 	AUTO(free) struct heights *heights = listing_find_heights(listing);
-	if (heights[0].sp != HEIGHT_EMPTY)
-		listing_set_irregular(listing, "it is entered with a frame already made");
+	struct graph *graph = listing->graph;
+	graph->checks_stack = insns_check_stack(graph->insns, arrlenu(graph->insns));
+	graph->is_fragment = heights[0].sp != HEIGHT_EMPTY;
+	graph->is_loose |= graph->is_fragment;
 	find_switches_of_stack(listing, heights);
 	settle_rules(listing, heights);
 	add_aligned_frame(listing->graph, heights);
@@ -227,6 +294,9 @@ void listing_find_frames(struct listing *listing)
 			listing->graph->may_start_thread = true;
 	}
 	check_exits(listing, heights);
+	settle_open_jumps(listing, heights);
+	if (graph->is_loose)
+		loosen(listing);
 }
 
 bool block_checks_return(const struct graph *graph, const struct block *block)

@@ -114,6 +114,7 @@ static void finish_graph(void *item)
 	if (!listing->graph->unreadable) {
 		listing_load(listing);
 		listing_find_frames(listing);
+		listing_drop_return_labels(listing);
 		listing_keep_code(listing);
 		listing_cut_blocks(listing);
 		graph_find_loops(listing->graph);
@@ -123,6 +124,18 @@ static void finish_graph(void *item)
 	listing->infos = NULL;
 	listing_free(listing);
 	graph_pack(listing->graph);
+}
+
+/* The call stays open while the fragments jump to each other, and so is the caller of each. */
+static void open_calls_of_fragments(struct program *program)
+{
+	FOR_EACH(graph, program->graphs)
+		FOR_EACH(site, graph->sites)
+			if (site->kind == SITE_DIRECT && !site->is_tail &&
+			    program->graphs[site->callee].is_fragment) {
+				site->kind = SITE_UNTRACED;
+				site->callee = NO_INDEX;
+			}
 }
 
 /* A function that no other calls must be entered in some way that was not seen. */
@@ -163,9 +176,13 @@ struct program *program_build(const struct image *image, const struct selection 
 	PARALLEL_EACH(builder.listings, finish_graph);
 	arrfree(builder.listings);
 	strings_free(builder.chunks);
+	open_calls_of_fragments(program);
 	mark_uncalled(program);
-	FOR_EACH(graph, program->graphs)
+	FOR_EACH(graph, program->graphs) {
 		program->uses_gs |= graph->uses_gs;
+		program->checks_stack |= graph->checks_stack;
+		program->shares_red_zone |= graph->is_fragment && graph->touches_red_zone;
+	}
 	for (size_t i = 0; i < count; i++)
 		arrput(program->unpacked, NULL);
 	return program;

@@ -135,7 +135,16 @@ struct graph {
 	bool address_escapes;	 /* Something other than a SITE_DIRECT may enter it. */
 	bool called_by_untraced; /* Untraced code of this object may call or jump to it directly. */
 	bool uses_red_zone;	 /* It may keep data below sp. */
+	bool touches_red_zone;	 /* It does. */
 	bool switches_stacks;	 /* And then does nothing but resume other code. */
+	/*
+	 * Its frame cannot be followed, as it changes stacks or shares a frame with other code. Its
+	 * rules may then be missing or wrong, and any register may mean something to that code.
+	 */
+	bool is_loose;
+	/* It is entered with a frame already made, as an interpreter's handlers are. */
+	bool is_fragment;
+	bool checks_stack; /* Against a limit, below which its stack has little room to spare. */
 	bool reads_return_address;
 	bool preserves_most;   /* By the look of its epilogue; see abi.h. */
 	bool saves_everything; /* It begins by saving even its caller's REG_CALL_SCRATCH. */
@@ -148,11 +157,7 @@ struct graph {
 	bool may_start_thread; /* Or return from a signal, by a system call of its own. */
 	/* Why it has no blocks, or NULL. Nothing of such a function can be measured. */
 	const char *unreadable;
-	/*
-	 * Why its code must stay where it is, or NULL: other code jumps into its frame, it goes on
-	 * with another stack, or a needed frame rule is missing or at odds with what the
-	 * instructions do to the stack.
-	 */
+	/* Why its code must stay where it is, or NULL. */
 	const char *irregular;
 };
 
@@ -174,7 +179,9 @@ struct program {
 	struct graph **unpacked; /* For each, what program_graph has given out, or NULL. */
 	bool is_dropped;	 /* Only those are left, and they borrow nothing from the image. */
 	char **warnings;
-	bool uses_gs; /* Some traced code does. */
+	bool uses_gs;	      /* Some traced code does. */
+	bool checks_stack;    /* Likewise. */
+	bool shares_red_zone; /* Some fragment touches it, and may have it from another. */
 };
 
 /* The caller owns the result, which borrows from the image. */

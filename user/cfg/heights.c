@@ -77,8 +77,7 @@ static void check_against(struct walk *walk, uint32_t insn, struct heights arriv
 	if (arriving.is_live && is_based_on(walk->listing->graph->frames[insn], REG_SP) &&
 	    arriving.sp != HEIGHT_UNKNOWN && known->sp != HEIGHT_UNKNOWN &&
 	    arriving.sp != known->sp)
-		listing_set_irregular(walk->listing,
-				      "its paths disagree about the size of its frame");
+		walk->listing->graph->is_loose = true;
 }
 
 static void arrive(struct walk *walk, uint32_t insn, struct heights arriving)

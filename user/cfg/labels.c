@@ -58,8 +58,11 @@ static void refer_to_middle(struct listing *listing, const struct reference *ref
 			return;
 		break;
 	}
-	if (insn != NO_INDEX)
-		listing->infos[insn].is_label = true;
+	if (insn == NO_INDEX)
+		return;
+	listing->infos[insn].is_label = true;
+	listing->infos[insn].is_named_by_code |=
+		image_is_code(listing->program->image, reference->from);
 }
 
 static void apply_references(struct listing *listing, const struct reference *references,
@@ -88,7 +91,7 @@ static bool has_labels(const struct listing *listing)
  * Code that nothing is known to reach may be where an open jump goes. That guess is all that tells
  * a tail call from a jump through a table of some unknown form.
  */
-static void adopt_orphans(struct listing *listing)
+void listing_adopt_orphans(struct listing *listing)
 {
 	for (uint32_t i = 0; i < arrlenu(listing->infos); i++)
 		if (listing->graph->insns[i].flow != FLOW_TRAP && listing_is_orphan(listing, i))
@@ -127,8 +130,23 @@ void listing_find_labels(struct listing *listing, const struct references *refer
 		apply_references(listing, references->to_code, *part);
 	if (!has_open_jump(listing))
 		return;
-	adopt_orphans(listing);
+	listing_adopt_orphans(listing);
 	bool is_goto = has_labels(listing);
 	FOR_EACH(dispatch, listing->dispatches)
 		dispatch->is_goto = is_goto && !dispatch->cases && !dispatch->is_nonlocal;
+}
+
+/* A garbage collector's tables list return addresses, to which nothing jumps. */
+void listing_drop_return_labels(struct listing *listing)
+{
+	FOR_EACH(dispatch, listing->dispatches)
+		if (dispatch->is_goto)
+			return;
+	for (uint32_t i = 1; i < arrlenu(listing->infos); i++) {
+		struct insn_info *info = &listing->infos[i];
+		if (info->is_label && !info->is_named_by_code && !info->is_side_entry &&
+		    insn_is_call(&listing->graph->insns[i - 1]) &&
+		    listing_continues(listing, i - 1))
+			info->is_label = false;
+	}
 }

@@ -19,10 +19,12 @@ struct insn_info {
 	bool returns : 1;
 	bool dispatches : 1;
 	bool is_label : 1;
+	bool is_named_by_code : 1; /* A label that more than data refers to. */
 	bool is_side_entry : 1;
 	bool is_landing_pad : 1;
 	bool is_bypass : 1;    /* A landing pad that is in no block; see kept_code.c. */
 	bool leaves_stack : 1; /* It is one of the last few before it goes on elsewhere. */
+	bool is_away : 1;      /* It runs on a stack that is borrowed for a call. */
 	bool is_marked : 1;    /* A marker is here. */
 	bool bounds_region : 1;
 	bool is_start : 1;   /* It may run, whatever the others do. */
@@ -81,8 +83,12 @@ struct dispatch *listing_dispatch(const struct listing *listing, uint32_t insn);
 bool listing_continues(const struct listing *listing, uint32_t insn);
 /* Whether it is code that no known jump leads to, and that nothing falls into. */
 bool listing_is_orphan(const struct listing *listing, uint32_t insn);
+void listing_adopt_orphans(struct listing *listing); /* As labels. */
 /* Whether the address is where a compiler would send a path that cannot happen. */
 bool function_ends_at(const struct image *image, const struct function *function, uint64_t vaddr);
+
+/* Whether it is OCaml's for raising an exception, which reaches its handler by a return. */
+bool name_raises(const char *name);
 
 /* The stages, in order. Those that take an array of listings need them all. */
 struct code_pointer;
@@ -96,6 +102,7 @@ void listing_find_labels(struct listing *listing, const struct references *refer
 void listing_find_starts(struct listing *listing);
 void listings_find_returns(struct listing *listings);
 void listing_find_frames(struct listing *listing);
+void listing_drop_return_labels(struct listing *listing);
 void listing_keep_code(struct listing *listing);
 void listing_cut_blocks(struct listing *listing);
 void graph_add_resume_edges(struct graph *graph);

@@ -53,7 +53,7 @@ static bool update_clobbers(void *state, uint32_t index)
 	FOR_EACH(site, graph->sites)
 		if (!site->never_returns)
 			clobbers |= site_clobbers(analysis, site);
-	own->clobbers = clobbers & ~may_restore(graph);
+	own->clobbers = graph->is_loose ? 0 : clobbers & ~may_restore(graph);
 	return own->clobbers != before;
 }
 
@@ -69,18 +69,31 @@ static regset after_site(const struct graph *graph, const struct graph_liveness 
 	return own->blocks[next].at_start;
 }
 
+/* OCaml's assembly reads the temporaries, but only to put them back. */
+static regset only_saved(const struct analysis *analysis, const struct site *site)
+{
+	const struct program *program = analysis->program;
+	return program->checks_stack &&
+			       (site->kind != SITE_DIRECT || program->graphs[site->callee].is_loose)
+		       ? REGSET_TEMPORARIES
+		       : 0;
+}
+
 static regset at_site(const struct analysis *analysis, const struct graph *graph,
 		      const struct graph_liveness *own, const struct site *site)
 {
 	regset live = REGSET_ARGUMENTS | REGSET_CALLEE_SAVED;
 	regset after = after_site(graph, own, site);
+	if (graph->is_loose && site->is_tail)
+		live = REGSET_GENERAL;
 	live |= after & REGSET_GENERAL & ~site_clobbers(analysis, site);
 	if (site->kind == SITE_DIRECT)
-		return live | analysis->graphs[site->callee].unusual_arguments;
+		return live | (analysis->graphs[site->callee].unusual_arguments &
+			       ~only_saved(analysis, site));
 	if (site->thunk_reg != REG_NONE)
 		live |= REG_BIT(site->thunk_reg);
 	if (site->kind == SITE_UNTRACED)
-		return live | REGSET_TEMPORARIES |
+		return live | (REGSET_TEMPORARIES & ~only_saved(analysis, site)) |
 		       (site->tests_flags ? REGSET_FLAGS : after & REGSET_FLAGS);
 	if (site->kind == SITE_INDIRECT)
 		live |= analysis->pointer_arguments;
@@ -227,6 +240,8 @@ static void start_graph(struct analysis *analysis, const struct graph *graph)
 		own->at_return |= graph->pops;
 	if (graph->switches_stacks)
 		own->at_return |= graph->writes & REGSET_GENERAL;
+	if (graph->is_loose)
+		own->at_return = REGSET_GENERAL;
 	if (graph->called_by_untraced || analysis->hides_callees)
 		own->at_return |= REGSET_CALLER_SAVED & ~own->clobbers;
 	if (graph->called_by_untraced &&

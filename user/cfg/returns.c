@@ -28,6 +28,8 @@ static void reach(struct walk *walk, uint32_t function_index, uint32_t insn)
 
 static void note_return(struct walk *walk, uint32_t function_index)
 {
+	if (name_raises(walk->listings[function_index].graph->function->name))
+		return;
 	walk->returns[function_index] = true;
 	FOR_EACH(site, walk->waiting[function_index])
 		arrput(walk->passed, *site);

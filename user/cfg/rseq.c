@@ -43,6 +43,19 @@ static bool is_inside_function(const struct image *image, uint64_t vaddr)
 	return function && function->entry != vaddr;
 }
 
+/* OCaml's tables of frames look like descriptors, but a handler follows a signature. */
+static bool is_return_address(const struct image *image, uint64_t vaddr)
+{
+	const struct function *function = image_function_at(image, vaddr - 1);
+	if (!function || !range_holds(function->parts[0], vaddr - 1))
+		return false;
+	struct insn insn = { .vaddr = function->entry };
+	for (uint64_t at = function->entry; at < vaddr; at += insn.size)
+		if (!insn_decode(image_bytes(image, at, vaddr - at), vaddr - at, at, &insn))
+			return false;
+	return insn_is_call(&insn);
+}
+
 /* Descriptors are known by their shape, as a linker script may merge their section with others. */
 static void check_descriptor(struct program *program, const struct code_pointer *start)
 {
@@ -61,7 +74,8 @@ static void check_descriptor(struct program *program, const struct code_pointer 
 	uint64_t handler =
 		image_pointer_at(image, vaddr + offsetof(struct rseq_cs, abort_ip)).value;
 	if (!image_is_code(image, handler) ||
-	    handler - start->value < descriptor.post_commit_offset)
+	    handler - start->value < descriptor.post_commit_offset ||
+	    is_return_address(image, handler))
 		return;
 	leave_alone(program, start->value);
 	leave_handler_alone(program, handler);

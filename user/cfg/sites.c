@@ -7,6 +7,13 @@
 #include <fnmatch.h>
 #include <string.h>
 
+bool name_raises(const char *name)
+{
+	return text_starts_with(name, "caml_") &&
+	       (!strcmp(name, "caml_raise_exn") || !strcmp(name, "caml_reraise_exn") ||
+		!strcmp(name, "caml_ml_array_bound_error"));
+}
+
 /* Only names that a standard or a runtime reserves: a program may have an `err` of its own. */
 static bool name_never_returns(const char *name)
 {
@@ -49,7 +56,8 @@ static bool name_never_returns(const char *name)
 		if (*name == *names[i] && strcmp(name, names[i]) == 0)
 			return true;
 	/* std::__throw_length_error and its kin. */
-	return name[0] == '_' && fnmatch("_ZSt[0-9][0-9]__throw_*", name, 0) == 0;
+	return name[0] == '_' ? fnmatch("_ZSt[0-9][0-9]__throw_*", name, 0) == 0
+			      : name_raises(name);
 }
 
 /* The busiest functions that start no coroutine. Another of the same name may still call back. */

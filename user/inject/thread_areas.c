@@ -20,12 +20,18 @@ enum {
 	LOCKED_WINDOW = 256 << 10, /* Where mlockall would make all of it resident. */
 	SMALL_WINDOW = 32 << 10,
 	LIMIT_FOR_WINDOW_BYTE = 256,
+	SPARE_STACK = 16 << 10,	     /* With room for a signal handler. */
 	DISOWNED_AT_ONCE = 64 << 10, /* In bytes of a window. */
 };
 
-#define AREA_SIZE(window) ((uint64_t)(window)*WINDOW_SCALE + PAGE_SIZE)
+#define AREA_SIZE(window) ((uint64_t)(window)*WINDOW_SCALE + PAGE_SIZE + SPARE_STACK)
 #define ROOM_FOR_LARGE_WINDOWS (4ULL << 30)
 #define HALF_PAGE (PAGE_SIZE / 2)
+
+static uint64_t spare_stack(const struct space *space, uint64_t area)
+{
+	return space->has_tight_stacks ? area + HALF_PAGE + SPARE_STACK : 0;
+}
 
 /* With an empty window, and no tree. */
 static struct thread_area blank_area(const struct space *space, uint64_t address)
@@ -58,6 +64,17 @@ void areas_begin(struct space *space)
 	space_write_or_warn(space, SINK_ADDRESS, &sink, sizeof(sink), "the sink");
 	space->private_memory = PRIVATE_ADDRESS;
 	space->areas_end = AREAS_ADDRESS;
+}
+
+void areas_give_spare_stacks(struct space *space)
+{
+	if (space->has_tight_stacks)
+		return;
+	space->has_tight_stacks = true;
+	FOR_EACH(area, space->areas)
+		space_write_or_warn(space, area->address + AREA_SPARE_STACK,
+				    &(uint64_t){ spare_stack(space, area->address) },
+				    sizeof(uint64_t), "a thread's area");
 }
 
 static uint64_t stack_size(const struct task *task)
@@ -111,7 +128,8 @@ static struct area reuse_area(struct space *space, uint64_t least_window)
 	return (struct area){ 0 };
 }
 
-/* The header is in the middle of a page, whose lower half starts the window. */
+/* The header is in the middle of a page, whose lower half starts the window. The spare stack
+ * follows. */
 static struct area add_area(struct injection *injection, uint64_t window, uint64_t spare_room)
 {
 	struct space *space = injection->task->process->space;
@@ -120,7 +138,7 @@ static struct area add_area(struct injection *injection, uint64_t window, uint64
 	if (error)
 		return (struct area){ 0 };
 	space->areas_end = end;
-	struct area area = { end - HALF_PAGE, window };
+	struct area area = { end - SPARE_STACK - HALF_PAGE, window };
 	arrput(space->areas, area);
 	return area;
 }
@@ -170,6 +188,7 @@ static uint64_t write_area(const struct tracer *tracer, struct task *task)
 	area.thread = remote(space->thread_states + task->thread * sizeof(struct thread_state));
 	area.tables = remote(ARENA_ADDRESS + task->tree.tables.start);
 	area.masks = task->tree.tables.masks;
+	area.spare_stack = spare_stack(space, task->area.address);
 	if (!space_write(space, task->area.address, &area, sizeof(area)))
 		return abandon(tracer);
 	thread_state_of(tracer, task)->area = task->area.address;
@@ -278,8 +297,14 @@ void area_blank(const struct task *task, uint64_t thread_pointer)
 {
 	struct thread_area area = blank_area(task->process->space, task->area.address);
 	area.owner = thread_pointer;
+	area.spare_stack = spare_stack(task->process->space, task->area.address);
 	space_write_or_warn(task->process->space, task->area.address, &area, sizeof(area),
 			    "a thread's area");
+}
+
+bool area_has_stack_at(const struct task *task, uint64_t sp)
+{
+	return task->area.address && sp - task->area.address <= HALF_PAGE + SPARE_STACK;
 }
 
 void area_release(struct task *task)

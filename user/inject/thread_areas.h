@@ -5,6 +5,8 @@
 
 /* Once the space's memory is mapped. */
 void areas_begin(struct space *space);
+/* For a program whose own stacks have no room for the runtime. */
+void areas_give_spare_stacks(struct space *space);
 
 /* The injection, into any task of the space, is opened if more must be mapped. It may get none. */
 void area_take(struct injection *injection, struct task *task);
@@ -20,6 +22,8 @@ void area_change_tree(struct task *task, const struct registers *regs, bool move
 void area_blank(const struct task *task, uint64_t thread_pointer);
 /* The task may be running. */
 void area_close_side_window(const struct task *task);
+/* Whether the stack pointer is on the task's spare stack. */
+bool area_has_stack_at(const struct task *task, uint64_t sp);
 void area_release(struct task *task);
 
 /* The context of a promoted frame, as a pointer in the process; or 0. */

@@ -131,6 +131,8 @@ static void write_pc_and_sp(const struct space *space, uint64_t context, uint64_
 /* Whether the task, with its stack pointer there, has left the handler for good. */
 static bool is_left(const struct task *task, const struct signal_frame *frame, uint64_t sp)
 {
+	if (area_has_stack_at(task, sp))
+		return false;
 	if (frame->alternate_stack.end)
 		return !range_holds(frame->alternate_stack, sp) || sp > frame->context;
 	if (range_holds(task->stack, sp) && range_holds(task->stack, frame->context) &&

@@ -373,6 +373,8 @@ static void write_bound_call(struct writer *writer, const struct site *site, enu
 void write_call(struct writer *writer, const struct site *site)
 {
 	enum binding binding = site_binding(writer->promotion, writer->index, site);
+	if (!site->is_tail && !writer->strategy->keeps_original_calls)
+		write_suspension(writer, site);
 	if (is_one_jump(writer, site))
 		write_one_jump(writer, site);
 	else if (binding == UNBOUND)

@@ -139,11 +139,14 @@ static void close_after_loops(struct writer *writer, const bool *reaches_exit)
 /* The outer call has to be back when the function is left, so only the last chance is taken. */
 void find_closings(struct writer *writer)
 {
-	bool at_once = writer->promotion->closes_every_call;
+	bool at_once = writer->promotion->closes_every_call || writer->graph->is_loose;
 	AUTO(free) bool *reaches_exit = find_last_stretches(writer);
 	for (uint32_t b = 0; b < arrlenu(writer->graph->blocks); b++)
 		if ((reaches_exit[b] || at_once) && finds_call_open(writer, b))
 			writer->closings[b] = ON_RESUMING;
-	if (!at_once && !writer->graph->uses_red_zone)
+	/* A frame whose stack has moved may find another context, which only a resumption can bear.
+	 */
+	if (!at_once && !writer->graph->uses_red_zone &&
+	    !writer->promotion->request.program->checks_stack)
 		close_after_loops(writer, reaches_exit);
 }

@@ -136,6 +136,9 @@ static void write_descriptor(struct writer *writer)
 		      offsetof(struct descriptor, code_start));
 	emit_distance(as, own_label(writer, LABEL_QUICK_ENTRY),
 		      offsetof(struct descriptor, quick_entry));
+	uint32_t is_adrift =
+		writer->graph->is_loose || writer->promotion->request.program->checks_stack;
+	emit_data(as, &is_adrift, sizeof(is_adrift));
 	as->section = SECTION_HOT;
 }
 

@@ -35,10 +35,32 @@ static void plan_frame(struct writer *writer)
 			writer->need = writer->closings[b] ? NEEDS_OUTER_CALL : NEEDS_CONTEXT;
 }
 
+/*
+ * At a call, a loose function is taken to have the smallest frame that has room for its slots. One
+ * that has popped its return address takes the next pair, as its caller may have that one.
+ */
+static int32_t loose_frame_size(const struct graph *graph, const struct frame_rule *rule)
+{
+	const int32_t pair = 2 * RETURN_ADDRESS_SIZE;
+	if (rule->reg != REG_SP)
+		return pair;
+	if (rule->offset == RETURN_ADDRESS_SIZE)
+		return RETURN_ADDRESS_SIZE;
+	return rule->offset >= 2 * pair && rule->offset < graph->frames[0].offset ? 2 * pair : pair;
+}
+
 static struct frame_base frame_at(const struct writer *writer, uint32_t insn)
 {
 	const struct frame_rule *rule = &writer->graph->frames[insn];
+	if (writer->graph->is_loose)
+		return (struct frame_base){ REG_SP, loose_frame_size(writer->graph, rule), false };
 	return (struct frame_base){ rule->reg, rule->offset, rule->indirect };
+}
+
+static struct frame_base entered_frame(const struct writer *writer, uint32_t insn)
+{
+	return writer->graph->is_loose ? (struct frame_base){ REG_SP, RETURN_ADDRESS_SIZE, false }
+				       : frame_at(writer, insn);
 }
 
 static struct argument own_descriptor(const struct writer *writer)
@@ -83,18 +105,21 @@ static void check_side_window(struct writer *writer, const struct slow_path *pat
 			       path->outside);
 }
 
-/* Checks the frame's depth, which is in the register, against the likelier window. Given no
- * context, the slot is to be read. */
-static struct slow_path find_slot(struct writer *writer, uint32_t insn, enum reg depth,
-				  enum reg context)
+/* Checks the frame's depth, which is in the register, against the likelier window. */
+static struct slow_path find_slot(struct writer *writer, struct frame_base frame, enum reg depth,
+				  enum reg context, enum slot_use use)
 {
 	struct assembler *as = writer->as;
-	struct slow_path path = {
-		label_new(as),		label_new(as),		label_new(as),
-		label_new(as),		frame_at(writer, insn), .depth = depth,
-		.floor_owner = context, .context = REG_NONE,	.after_routine = label_new(as)
-	};
-	path.use = context == REG_NONE ? SLOT_READ : writer->need ? SLOT_WRITTEN : SLOT_UNUSED;
+	struct slow_path path = { label_new(as),
+				  label_new(as),
+				  label_new(as),
+				  label_new(as),
+				  frame,
+				  .depth = depth,
+				  .use = use,
+				  .floor_owner = context,
+				  .context = REG_NONE,
+				  .after_routine = label_new(as) };
 	if (tries_side_window_first(writer, &path))
 		check_side_window(writer, &path);
 	else
@@ -147,14 +172,14 @@ static void save_frame(struct writer *writer, uint32_t insn, const struct scratc
 		       bool has_open_call)
 {
 	struct assembler *as = writer->as;
-	struct slow_path path = find_slot(writer, insn, scratch->second, scratch->first);
+	enum frame_need need = writer->graph->is_loose ? NEEDS_NOTHING : writer->need;
+	struct slow_path path = find_slot(writer, entered_frame(writer, insn), scratch->second,
+					  scratch->first, need ? SLOT_WRITTEN : SLOT_UNUSED);
 	path.routine = ROUTINE_SAVE;
 	if (insn == 0)
 		path.after_routine = own_label(writer, LABEL_SAVED);
-	path.argument =
-		writer->function->is_leaf ? REGISTER(scratch->first) : CONSTANT(writer->need);
-	emit_save_frame(as, scratch, writer->function->shape.function_id, writer->need,
-			has_open_call);
+	path.argument = writer->function->is_leaf ? REGISTER(scratch->first) : CONSTANT(need);
+	emit_save_frame(as, scratch, writer->function->shape.function_id, need, has_open_call);
 	write_slow_path(writer, &path);
 	if (!(writer->live[insn] & REG_BIT(writer->context_reg))) {
 		emit_move(as, writer->context_reg, scratch->first);
@@ -169,21 +194,73 @@ static void load_and_save_frame(struct writer *writer, uint32_t insn)
 	scratch.saved |= writer->live[insn] & REGSET_FLAGS;
 	scratch_take(writer, &scratch, false);
 	emit_load_context(writer->as, scratch.first);
-	emit_depth(writer->as, scratch.second, frame_at(writer, insn));
+	emit_depth(writer->as, scratch.second, entered_frame(writer, insn));
 	save_frame(writer, insn, &scratch, false);
 }
 
-static void find_caller(struct writer *writer)
+/* A loose function notes its context before each call, under the stack pointer. */
+static void save_loose_frame(struct writer *writer, uint32_t insn)
 {
+	struct assembler *as = writer->as;
+	struct scratch scratch = entry_scratch(writer, insn);
+	writer->is_cached = false;
+	note_position(writer);
+	scratch_take(writer, &scratch, false);
+	emit_load_context(as, scratch.first);
+	emit_depth(as, scratch.second, frame_at(writer, insn));
+	struct slow_path path =
+		find_slot(writer, frame_at(writer, insn), scratch.second, REG_NONE, SLOT_WRITTEN);
+	path.routine = ROUTINE_SAVE;
+	path.argument = CONSTANT(writer->need);
+	emit_save_frame(as, &scratch, writer->function->shape.function_id, writer->need, false);
+	write_slow_path(writer, &path);
+	scratch_release(writer, &scratch);
+}
+
+static void find_caller(struct writer *writer, uint32_t insn)
+{
+	struct scratch flags = scratch_of_flags(writer->live[insn]);
+	emit_save_scratch(writer->as, &flags);
 	emit_routine(writer->as, ROUTINE_ENTER, own_descriptor(writer),
 		     CONSTANT(writer->function->shape.function_id), CONSTANT(0));
+	emit_restore_scratch(writer->as, &flags);
+}
+
+/* Whether the block's call is the one that a failed check of the stack leads to. */
+static bool moves_stack(const struct graph *graph, uint32_t block)
+{
+	return graph->checks_stack && graph->edges[graph->blocks[0].first_edge + 1].to == block;
+}
+
+static void note_growth(struct writer *writer, uint32_t insn, bool has_grown)
+{
+	const struct insn *check = &writer->graph->insns[STACK_CHECK];
+	struct scratch scratch = scratch_choose(writer, 1, writer->live[insn], 0);
+	writer->is_cached = false;
+	note_position(writer);
+	scratch_take(writer, &scratch, false);
+	emit_load_target(writer->as, scratch.first, check);
+	emit_routine(writer->as, ROUTINE_GROW_STACK, REGISTER(scratch.first), CONSTANT(has_grown),
+		     CONSTANT(0));
+	scratch_release(writer, &scratch);
+}
+
+void write_suspension(struct writer *writer, const struct site *site)
+{
+	uint32_t insn = block_last_index(&writer->graph->blocks[site->block]);
+	if (writer->graph->is_loose && writer->need)
+		save_loose_frame(writer, insn);
+	if (moves_stack(writer->graph, site->block) && !writer->function->is_leaf)
+		note_growth(writer, insn, false);
 }
 
 /* Returns where it goes if the runtime has to find the caller. */
-static label write_open_entry(struct writer *writer, const struct scratch *scratch, enum reg call)
+static label write_open_entry(struct writer *writer, struct scratch *scratch, enum reg call,
+			      label after_tail_call)
 {
 	struct assembler *as = writer->as;
 	struct open_entry entry = { .function_id = writer->function->shape.function_id,
+				    .scratch = scratch,
 				    .context = scratch->first,
 				    .call = call,
 				    .depth = scratch->second,
@@ -196,7 +273,7 @@ static label write_open_entry(struct writer *writer, const struct scratch *scrat
 	emit_open_entry(as, &entry);
 	struct detour detour = detour_begin(writer, entry.tail_call);
 	emit_tail_entry(as, &entry, original_label(writer, writer->graph->function->entry),
-			own_label(writer, LABEL_QUICK_ENTRY));
+			after_tail_call);
 	label_bind(as, entry.outside);
 	emit_other_stack(as, &entry);
 	detour_end(writer, detour);
@@ -212,20 +289,22 @@ static void write_quick_entry(struct writer *writer, struct scratch *scratch)
 	struct assembler *as = writer->as;
 	bool is_open = writer->graph->address_escapes && !scratch->saved;
 	bool keeps_registers = is_open && !writer->function->has_linked_callers &&
-			       scratch->spare != REG_NONE && frame_at(writer, 0).reg == REG_SP &&
-			       frame_at(writer, 0).offset == RETURN_ADDRESS_SIZE;
+			       scratch->spare != REG_NONE &&
+			       entered_frame(writer, 0).reg == REG_SP &&
+			       entered_frame(writer, 0).offset == RETURN_ADDRESS_SIZE;
 	label missing =
 		is_open ? write_open_entry(writer, scratch,
-					   keeps_registers ? scratch->spare : scratch->second)
+					   keeps_registers ? scratch->spare : scratch->second,
+					   own_label(writer, LABEL_QUICK_ENTRY))
 			: own_label(writer, LABEL_ENTRY);
 	label ready = label_new(as);
 	struct detour detour = detour_begin(writer, missing);
-	find_caller(writer);
+	find_caller(writer, 0);
 	label_bind(as, own_label(writer, LABEL_INNER_ENTRY));
 	emit_load_context(as, scratch->first);
 	if (keeps_registers) {
 		label_bind(as, own_label(writer, LABEL_QUICK_ENTRY));
-		emit_depth(as, scratch->second, frame_at(writer, 0));
+		emit_depth(as, scratch->second, entered_frame(writer, 0));
 		emit_load_open_call(as, scratch->spare);
 	}
 	emit_jump(as, ready);
@@ -238,8 +317,32 @@ static void write_quick_entry(struct writer *writer, struct scratch *scratch)
 		emit_set_context(as, scratch->first);
 	scratch_take(writer, scratch, false);
 	if (!keeps_registers)
-		emit_depth(as, scratch->second, frame_at(writer, 0));
+		emit_depth(as, scratch->second, entered_frame(writer, 0));
 	save_frame(writer, 0, scratch, keeps_registers);
+}
+
+/* No register is free, and most ways in are open ones. */
+static void write_loose_entry(struct writer *writer, struct scratch *scratch)
+{
+	struct assembler *as = writer->as;
+	label found = label_new(as), is_set = label_new(as), ready = label_new(as);
+	struct detour detour =
+		detour_begin(writer, write_open_entry(writer, scratch, scratch->second, found));
+	find_caller(writer, 0);
+	emit_jump(as, is_set);
+	label_bind(as, own_label(writer, LABEL_QUICK_ENTRY));
+	emit_set_context(as, REG_CALL_SCRATCH);
+	label_bind(as, own_label(writer, LABEL_INNER_ENTRY));
+	emit_save_scratch(as, scratch);
+	label_bind(as, is_set);
+	emit_load_context(as, scratch->first);
+	emit_jump(as, ready);
+	detour_end(writer, detour);
+	label_bind(as, found);
+	emit_set_context(as, scratch->first);
+	label_bind(as, ready);
+	emit_depth(as, scratch->second, entered_frame(writer, 0));
+	save_frame(writer, 0, scratch, false);
 }
 
 void write_entry(struct writer *writer)
@@ -251,12 +354,13 @@ void write_entry(struct writer *writer)
 		write_quick_entry(writer, &scratch);
 		return;
 	}
+	if (writer->graph->is_loose && !(writer->live[0] & REGSET_FLAGS)) {
+		write_loose_entry(writer, &scratch);
+		return;
+	}
 	label inner = own_label(writer, LABEL_INNER_ENTRY);
 	struct detour detour = detour_begin(writer, own_label(writer, LABEL_ENTRY));
-	struct scratch flags = scratch_of_flags(writer->live[0]);
-	emit_save_scratch(as, &flags);
-	find_caller(writer);
-	emit_restore_scratch(as, &flags);
+	find_caller(writer, 0);
 	emit_jump(as, inner);
 	detour_end(writer, detour);
 	label_bind(as, own_label(writer, LABEL_QUICK_ENTRY));
@@ -281,11 +385,14 @@ void write_leaving_leaf(struct writer *writer, const struct site *site)
 static void restore_frame(struct writer *writer, uint32_t insn, const struct scratch *scratch)
 {
 	emit_depth(writer->as, scratch->first, frame_at(writer, insn));
-	struct slow_path path = find_slot(writer, insn, scratch->first, REG_NONE);
+	struct slow_path path =
+		find_slot(writer, frame_at(writer, insn), scratch->first, REG_NONE, SLOT_READ);
 	path.routine = ROUTINE_RESTORE;
 	path.context = scratch->first;
 	path.argument = CONSTANT(scratch->second != REG_NONE);
-	emit_restore_frame(writer->as, scratch, writer->function->shape.function_id, path.start);
+	bool shares_slot = path.frame.reg == REG_SP && path.frame.offset == RETURN_ADDRESS_SIZE;
+	emit_restore_frame(writer->as, scratch, writer->function->shape.function_id, shares_slot,
+			   path.start);
 	write_slow_path(writer, &path);
 }
 
@@ -348,15 +455,53 @@ static void find_context(struct writer *writer, uint32_t block, bool closes_call
 	scratch_release(writer, &scratch);
 }
 
+static void resume_frame(struct writer *writer, uint32_t block)
+{
+	if (writer->need != NEEDS_NOTHING && needs_slot(writer, block))
+		find_context(writer, block, writer->closings[block] == ON_RESUMING);
+}
+
+/* Where a call returns as well, the jump shows by its record. Returns where the ways join. */
+static label part_from_return(struct writer *writer, uint32_t block)
+{
+	uint32_t insn = writer->graph->blocks[block].first_insn;
+	label returned = label_new(writer->as), joined = label_new(writer->as);
+	struct scratch scratch = entry_scratch(writer, insn);
+	scratch.saved |= writer->live[insn] & REGSET_FLAGS;
+	scratch_take(writer, &scratch, false);
+	emit_unless_jumped_to(writer->as, &scratch, returned);
+	struct detour detour = detour_begin(writer, returned);
+	scratch_release(writer, &scratch);
+	resume_frame(writer, block);
+	emit_jump(writer->as, joined);
+	detour_end(writer, detour);
+	scratch_release(writer, &scratch);
+	return joined;
+}
+
+static void write_side_entry(struct writer *writer, uint32_t index)
+{
+	const struct block *block = &writer->graph->blocks[index];
+	label joined = block->follows_call ? part_from_return(writer, index) : NO_INDEX;
+	find_caller(writer, block->first_insn);
+	load_and_save_frame(writer, block->first_insn);
+	if (joined == NO_INDEX)
+		return;
+	label_bind(writer->as, joined);
+	writer->is_cached = false;
+	note_position(writer);
+}
+
 void write_resumption(struct writer *writer, uint32_t block)
 {
+	if (writer->graph->blocks[block].follows_call && moves_stack(writer->graph, block - 1))
+		note_growth(writer, writer->graph->blocks[block].first_insn, true);
 	if (block_follows_growth(writer->graph, &writer->graph->blocks[block])) {
 		move_frame(writer, writer->graph->blocks[block].first_insn);
 	} else if (writer->graph->blocks[block].is_side_entry) {
-		find_caller(writer);
-		load_and_save_frame(writer, writer->graph->blocks[block].first_insn);
-	} else if (writer->need != NEEDS_NOTHING && needs_slot(writer, block)) {
-		find_context(writer, block, writer->closings[block] == ON_RESUMING);
+		write_side_entry(writer, block);
+	} else {
+		resume_frame(writer, block);
 	}
 	if (block_checks_return(writer->graph, &writer->graph->blocks[block]))
 		write_popped_address(writer, &writer->graph->blocks[block]);

@@ -11,6 +11,8 @@
 void write_entry(struct writer *writer);
 /* The way in at a return address, a landing pad or a label, up to the edge's counter. */
 void write_resumption(struct writer *writer, uint32_t block);
+/* Before a call that is no tail call. */
+void write_suspension(struct writer *writer, const struct site *site);
 /* For a block that closes a call at its start. */
 void write_closing(struct writer *writer, uint32_t block);
 

@@ -13,29 +13,33 @@ enum {
 	LOOKUP_BYTES_PER_BYTE = 64,
 };
 
-/* Such a way in is made like a call, which keeps neither the flags nor the red zone. */
-static bool can_be_called_at(const struct promotion *promotion, const struct graph *graph,
-			     uint32_t index)
+/* Such a way in is made like a call, which does not keep the red zone. */
+static bool can_be_called_at(const struct graph *graph, uint32_t index)
 {
-	if (index == NO_INDEX || graph->irregular || graph->uses_red_zone)
+	if (index == NO_INDEX || graph->irregular ||
+	    (graph->is_loose ? graph->touches_red_zone : graph->uses_red_zone))
 		return false;
 	const struct block *block = &graph->blocks[index];
-	return block->is_side_entry && !block->follows_call && !block->is_landing_pad &&
-	       !(promotion->liveness[graph->index].blocks[index].at_start & REGSET_FLAGS);
+	return block->is_side_entry && (graph->is_loose || !block->follows_call) &&
+	       !block->is_landing_pad;
 }
 
-static bool can_call_middle(const struct promotion *promotion, uint32_t callee, uint64_t vaddr)
+static bool can_call_middle(const struct promotion *promotion, uint32_t callee,
+			    const struct site *site)
 {
 	AUTO(graph_release)
 	struct graph graph = graph_unpack(promotion->request.program, callee, WITH_BLOCKS);
-	return can_be_called_at(promotion, &graph, graph_block_at(&graph, vaddr));
+	uint32_t block = graph_block_at(&graph, site->target);
+	return can_be_called_at(&graph, block) &&
+	       (site->tests_flags ||
+		!(promotion->liveness[callee].blocks[block].at_start & REGSET_FLAGS));
 }
 
 static const char *check_site(const struct promotion *promotion, const struct graph *graph,
 			      const struct site *site)
 {
 	uint32_t callee = site_enters_middle_of(promotion->request.program, graph, site);
-	if (callee != NO_INDEX && !can_call_middle(promotion, callee, site->target))
+	if (callee != NO_INDEX && !can_call_middle(promotion, callee, site))
 		return "it calls or jumps into the middle of a function";
 	if (site->grows_stack && site->kind != SITE_UNTRACED)
 		return "its __morestack is traced, or called through a pointer";
@@ -46,11 +50,14 @@ static const char *check_code(const struct promotion *promotion, const struct gr
 {
 	if (graph->is_immovable)
 		return "it has an instruction that cannot be moved";
+	if (graph->is_loose &&
+	    (graph->touches_red_zone || promotion->request.program->shares_red_zone))
+		return "it may pass data to other code below the stack pointer";
 	if (graph->may_start_thread)
 		return "it may start a thread or return from a signal by a system call of its own";
 	FOR_EACH(block, graph->blocks)
 		if (block->is_side_entry && !block_follows_growth(graph, block) &&
-		    !can_be_called_at(promotion, graph, block - graph->blocks))
+		    !can_be_called_at(graph, block - graph->blocks))
 			return "other code jumps into it";
 	const char *refusal = NULL;
 	FOR_EACH(site, graph->sites)

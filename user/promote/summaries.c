@@ -28,7 +28,8 @@ static void demand_closing(struct promotion *promotion, uint32_t first)
 /* It may start a coroutine by a return, which finds whatever call is open. */
 static bool may_switch_stacks(const struct graph *graph)
 {
-	return graph->switches_stacks || (graph->irregular && !graph->unreadable);
+	return graph->switches_stacks || graph->is_loose ||
+	       (graph->irregular && !graph->unreadable);
 }
 
 static bool calls_switch_of_stacks(const struct graph *graphs)

@@ -14,7 +14,8 @@
 	.section .text.first, "ax"
 table:	.long enter - table, link - table, save - table, restore - table
 	.long tail_call - table, stray_jump - table, start_sampling - table, stop_sampling - table
-	.long sigreturn - table, leave_leaf - table, allocator - table, library_trap - table
+	.long sigreturn - table, leave_leaf - table, allocator - table, grow_stack - table
+	.long library_trap - table
 	.long request_trap - table, library_trap - table, stray_trap - table, system_call - table
 	.long runtime_ledger - table, library_breakpoint - table, stray_breakpoint - table
 	.long guarded_read - table, has_signalled - table, is_silent - table
@@ -33,16 +34,12 @@ table:	.long enter - table, link - table, save - table, restore - table
 	ret $24
 .endm
 
-/* Calls a C function with the address of its struct routine_call. C leaves the rest alone. */
+/* Calls a C function with the address of its struct routine_call. */
 .macro in_c function
-	.irp reg, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11
-	push %\reg
-	.endr
-	lea 72 + SPILL_ROOM(%rsp), %rdi
-	call \function
-	.irp reg, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax
-	pop %\reg
-	.endr
+	push %rax
+	lea \function(%rip), %rax
+	call call_c
+	pop %rax
 .endm
 
 .macro save_three
@@ -196,6 +193,7 @@ routine save
 	mov %gs:AREA_THREAD, %rcx
 	mov THREAD_OPEN_CALL(%rcx), %rcx
 	mov %rcx, %gs:SLOT_OUTER_CALL(%rax, %rax)
+	movq $NO_FRAME, %gs:SLOT_OUTER_MARK(%rax, %rax)
 2:	restore_three
 	finish
 3:	restore_three
@@ -204,6 +202,10 @@ routine save
 
 routine leave_leaf
 	in_c runtime_leave_leaf
+	finish
+
+routine grow_stack
+	in_c runtime_grow_stack
 	finish
 
 /* The common case of runtime_restore: a frame of this tree, in a side window that others share. */
@@ -227,6 +229,8 @@ routine restore
 	cmpq $0, THIRD(%rsp)
 	je 1f
 	mov %gs:AREA_THREAD, %rcx
+	cmpl $NO_FRAME, %gs:SLOT_OUTER_MARK(%rax, %rax)
+	jne 2f
 	mov %gs:SLOT_OUTER_CALL(%rax, %rax), %rdx
 	mov %rdx, THREAD_OPEN_CALL(%rcx)
 1:	restore_three
@@ -282,6 +286,40 @@ routine allocator
 3:	restore_three
 	in_c runtime_allocator
 	finish
+
+/*
+ * C leaves the other registers alone. A program that makes its stacks to measure has no room for
+ * C on them. So each of its threads has a spare stack, which is out of the area while it is in use.
+ */
+call_c:
+	push %rbx
+	cmpq $0, %gs:AREA_SPARE_STACK
+	je 1f
+	mov %rsp, %rbx
+	sub %gs:AREA_STACK_TOP, %rbx
+	cmp %gs:AREA_WINDOW_FLOOR, %rbx
+	jae 1f
+	xor %ebx, %ebx
+	xchg %rbx, %gs:AREA_SPARE_STACK
+	test %rbx, %rbx
+	jnz 2f
+1:	mov %rsp, %rbx
+2:	xchg %rbx, %rsp
+	push %gs:AREA_SELF
+	.irp reg, rcx, rdx, rsi, rdi, r8, r9, r10, r11
+	push %\reg
+	.endr
+	lea 24 + SPILL_ROOM(%rbx), %rdi
+	call *%rax
+	.irp reg, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax
+	pop %\reg
+	.endr
+	xchg %rbx, %rsp
+	cmp %rbx, %rsp
+	je 3f
+	mov %rbx, AREA_SPARE_STACK(%rax)
+3:	pop %rbx
+	ret
 
 routine sigreturn
 	lea 8 + SPILL_ROOM(%rsp), %rdi

@@ -27,7 +27,8 @@ enum {
 };
 
 enum {
-	SMALLEST_PAGE = 4096
+	SMALLEST_PAGE = 4096,
+	STACK_HEADER = 128, /* The most that lies between a stack's limit and its bottom. */
 };
 
 /* With no answer, the loader is gone or has never seen this thread. */
@@ -244,7 +245,8 @@ void runtime_enter(const struct routine_call *routine)
 	struct thread_area *area = own_area();
 	__u64 base = (__u64)descriptor;
 	struct callee_entry entry = { (__u64)routine->program_stack, base + descriptor->entry,
-				      base + descriptor->own_start, base + descriptor->own_end };
+				      base + descriptor->own_start, base + descriptor->own_end,
+				      descriptor->is_adrift ? SEEN_SPAN - 1 : 0 };
 	const struct live_context *caller = area->context;
 	int is_tail_link = wants_tail_link(&area->thread->flow, &entry);
 	__u64 call = routine->third & CALL_IS_TAIL ? resolve_caller(area->thread, &entry)
@@ -281,6 +283,8 @@ void runtime_link(const struct routine_call *routine)
  */
 static __u32 return_offset(const struct descriptor *descriptor, __u64 frame)
 {
+	if (descriptor->is_adrift)
+		return 0;
 	__u64 offset = *(const __u64 *)frame - ((__u64)descriptor + descriptor->own_start);
 	return offset < (__u32)(descriptor->own_end - descriptor->own_start) ? offset : 0;
 }
@@ -290,9 +294,14 @@ static struct window_slot *slot_at(struct thread_area *area, __u64 depth)
 	return (struct window_slot *)((char *)area + depth * WINDOW_SCALE);
 }
 
-static __u64 *outer_call_of(struct window_slot *slot)
+static __u64 outer_call_of(const struct window_slot *slot)
 {
-	return (__u64 *)((char *)slot + SLOT_OUTER_CALL);
+	return slot[-1].return_offset == (__u32)NO_FRAME ? (__u64)slot[-1].context : UNKNOWN_CALL;
+}
+
+static void keep_outer_call(struct window_slot *slot, __u64 call)
+{
+	slot[-1] = (struct window_slot){ (struct live_context *)call, NO_FRAME, { NO_FRAME } };
 }
 
 /* A signal handler may reach deeper at any moment. */
@@ -329,7 +338,7 @@ static void save_frame(const struct routine_call *routine)
 				      descriptor->shape.function_id,
 				      { is_in_window ? 0 : return_offset(descriptor, frame) } };
 	if (need == NEEDS_OUTER_CALL)
-		*outer_call_of(slot) = area->thread->flow.open_call;
+		keep_outer_call(slot, area->thread->flow.open_call);
 }
 
 /* At any trap, the loader may change where the routine returns to. */
@@ -357,6 +366,21 @@ void runtime_leave_leaf(const struct routine_call *routine)
 	const __s32 *record = (const __s32 *)(&call->call + call->to_missing) - 1;
 	if ((__u64)record - start <= room)
 		*frame = (const char *)record + *record;
+}
+
+/*
+ * Before and after a call that may move the stack to a larger place, so that its slots can follow.
+ * Nothing says where it ends. But it at least doubles, and so has gained more than it held.
+ */
+void runtime_grow_stack(const struct routine_call *routine)
+{
+	struct thread_area *area = own_area();
+	__u64 sp = (__u64)routine->program_stack;
+	struct outgrown_stack now = { sp, sp - routine->first }, old = area->outgrown;
+	area->outgrown = routine->second ? (struct outgrown_stack){} : now;
+	__s64 used = now.room - 2 * old.room + STACK_HEADER;
+	if (routine->second && old.sp && old.sp != sp && used > 0 && area != area->abandoned)
+		store_copy(area, old.sp, sp, used);
 }
 
 /*
@@ -412,7 +436,7 @@ static int holds_callers(const struct window_slot *slot, const struct descriptor
 			 __u64 frame)
 {
 	const struct thread_area *area = own_area();
-	if (!slot->context || !area->probation)
+	if (!slot->context || !area->probation || descriptor->is_adrift)
 		return 1;
 	const struct live_context *caller = slot->context->parent;
 	__u64 last = frame | (STORE_PAGE_SPAN - 1);
@@ -440,7 +464,10 @@ void runtime_restore(const struct routine_call *routine)
 	struct window_slot *slot = is_in_window ? slot_at(area, depth) : stored_slot(area, frame);
 	if (!slot)
 		slot = &lost[1];
-	if (slot->function_id != NO_FUNCTION && slot->function_id != shape->function_id)
+	if (slot->return_offset == (__u32)NO_FRAME)
+		*slot = (struct window_slot){};
+	if (slot->function_id != NO_FUNCTION && slot->function_id != shape->function_id &&
+	    !descriptor->is_adrift)
 		area->thread->shares_stack = 1;
 	int is_known = is_in_window ? slot->inherited_function_id == shape->function_id
 				    : holds_frame(slot, descriptor, frame) &&
@@ -449,9 +476,9 @@ void runtime_restore(const struct routine_call *routine)
 				      shape->function_id,
 				      { is_in_window ? 0 : slot->return_offset } };
 	if (!is_known)
-		*outer_call_of(slot) = UNKNOWN_CALL;
+		keep_outer_call(slot, UNKNOWN_CALL);
 	if (routine->third)
-		own_area()->thread->flow.open_call = *outer_call_of(slot);
+		own_area()->thread->flow.open_call = outer_call_of(slot);
 }
 
 #include "allocations.h"

@@ -129,3 +129,27 @@ struct window_slot *stored_slot(struct thread_area *area, __u64 frame)
 		open_side_window(area, entry, page, frame);
 	return slot_in_page(page, frame);
 }
+
+static __u64 rest_of_page(__u64 frame)
+{
+	return STORE_PAGE_SPAN - frame % STORE_PAGE_SPAN;
+}
+
+/* The slot below each stretch goes with it, as a page has one of its own for that. */
+void store_copy(struct thread_area *area, __u64 from, __u64 to, __u64 size)
+{
+	for (__u64 step; size; from += step, to += step, size -= step) {
+		step = rest_of_page(from) < rest_of_page(to) ? rest_of_page(from)
+							     : rest_of_page(to);
+		step = step < size ? step : size;
+		const struct window_slot *old = stored_slot(area, from);
+		struct window_slot *new = stored_slot(area, to);
+		if (!old || !new)
+			return;
+		for (__s64 i = -1; i < (__s64)(step / sizeof(from)); i++)
+			if (old[i].context || old[i].return_offset)
+				new[i] = (struct window_slot){ old[i].context,
+							       NO_FUNCTION,
+							       { old[i].return_offset } };
+	}
+}

@@ -5,6 +5,8 @@
 
 /* NULL when the store is full. It may open a side window on the frame. */
 struct window_slot *stored_slot(struct thread_area *area, __u64 frame);
+/* For frames that have moved. Each then comes to the runtime once, which checks its tree. */
+void store_copy(struct thread_area *area, __u64 from, __u64 to, __u64 size);
 
 static inline void close_side_window(struct thread_area *area)
 {

@@ -56,6 +56,7 @@ struct space *space_fork(struct tracer *tracer, const struct task *parent, int c
 	FOR_EACH(area, original->areas)
 		arrput(space->areas, *area);
 	space->has_traced_code = original->has_traced_code;
+	space->has_tight_stacks = original->has_tight_stacks;
 	space->has_frames = space_has_frames(tracer, original);
 	space->runtime = original->runtime;
 	space->thread_states = original->thread_states;

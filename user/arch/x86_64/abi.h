@@ -56,3 +56,14 @@ static inline bool insn_loads_far_address(const struct insn *insn, enum reg reg)
 {
 	return insn->source == IN_IMMEDIATE && insn->size == 10 && insn->destination == reg;
 }
+
+#define STACK_CHECK 1 /* The instruction of the three below that names the limit. */
+
+/* Whether a function begins by comparing where its frame will end with a limit, as OCaml's do. */
+static inline bool insns_check_stack(const struct insn *insns, size_t count)
+{
+	return count > 2 && insns[0].action == ACTION_ADDRESS && insns[0].operand.base == REG_SP &&
+	       insns[0].operand.displacement < 0 && insns[1].action == ACTION_COMPARE &&
+	       insns[1].destination == insns[0].destination && insns[1].operand.in_memory &&
+	       insns[1].operand.base != REG_NONE && insns[2].flow == FLOW_BRANCH;
+}

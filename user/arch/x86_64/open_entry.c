@@ -91,6 +91,7 @@ void emit_open_entry(struct assembler *as, const struct open_entry *entry)
 	emit_align(as, CODE_ALIGNMENT);
 
 	label_bind(as, entry->start);
+	emit_save_scratch(as, entry->scratch);
 	emit_depth(as, entry->depth, (struct frame_base){ REG_SP, 8, false });
 	check_stack(as, entry, entry->home != HOME_IN_WINDOW, entry->outside);
 	label_bind(as, entry->inside);
@@ -118,7 +119,7 @@ void emit_tail_entry(struct assembler *as, const struct open_entry *entry, label
 		     label then)
 {
 	enum reg thread = entry->context, call = entry->call;
-	struct location spill = at_offset(REG_SP, FIRST_SPILL);
+	struct location spill = at_offset(REG_SP, FREE_SPILL);
 	label other = label_new(as), found = label_new(as);
 	check_tail_call(as, entry, function);
 	follow_last_link(as, entry, other, found);

@@ -5,6 +5,7 @@
 
 struct open_entry {
 	uint32_t function_id;
+	struct scratch *scratch; /* It is taken at the start. */
 	enum reg context;
 	enum reg call;	/* Gets the thread's open call. */
 	enum reg depth; /* Gets the frame's depth, unless it is also `call`. */

@@ -7,6 +7,7 @@
 /* From sp: below the arguments and the return address of a routine, which leaves this part alone.
  */
 #define FIRST_SPILL (-40)
+#define FREE_SPILL (FIRST_SPILL - 24) /* Below two registers and the flags. */
 
 /* Registers for covtrace's use. Those that the program needs are put aside on the stack. */
 struct scratch {

@@ -63,6 +63,17 @@ void emit_take_popped_address(struct assembler *as, enum reg spare, label addres
 	emit_store_constant(as, popped, 0);
 }
 
+void emit_unless_jumped_to(struct assembler *as, const struct scratch *scratch, label otherwise)
+{
+	enum reg thread = scratch->first, call = scratch->second;
+	emit(as, OP_LOAD, thread, in_gs(AREA_THREAD));
+	emit(as, OP_COMPARE, REG_SP, at_offset(thread, THREAD_TAIL_SP));
+	emit_branch(as, IF_NOT_EQUAL, otherwise);
+	emit(as, OP_LOAD, call, at_offset(thread, THREAD_OPEN_CALL));
+	emit(as, OP_COMPARE, call, at_offset(thread, THREAD_TAIL_CALL));
+	emit_branch(as, IF_NOT_EQUAL, otherwise);
+}
+
 void emit_load_open_call(struct assembler *as, enum reg to)
 {
 	emit(as, OP_LOAD, to, in_gs(AREA_THREAD));
@@ -297,12 +308,13 @@ void emit_save_frame(struct assembler *as, const struct scratch *scratch, uint32
 	if (!has_open_call)
 		emit_load_open_call(as, call);
 	emit(as, OP_STORE, call, in_gs_at_twice(depth, SLOT_OUTER_CALL));
+	emit_store_constant(as, in_gs_at_twice(depth, SLOT_OUTER_MARK), NO_FRAME);
 	if (call == context)
 		emit_load_context(as, context);
 }
 
 void emit_restore_frame(struct assembler *as, const struct scratch *scratch, uint32_t function_id,
-			label foreign)
+			bool shares_slot, label foreign)
 {
 	enum reg reg = scratch->first, call = scratch->second;
 	enum reg thread = scratch->spare == REG_NONE ? reg : scratch->spare;
@@ -310,6 +322,13 @@ void emit_restore_frame(struct assembler *as, const struct scratch *scratch, uin
 	emit_branch(as, IF_NOT_EQUAL, foreign);
 	if (call != REG_NONE)
 		emit(as, OP_LOAD, call, in_gs_at_twice(reg, SLOT_OUTER_CALL));
+	if (call != REG_NONE && shares_slot) {
+		label is_intact = label_new(as);
+		emit_compare_32(as, in_gs_at_twice(reg, SLOT_OUTER_MARK), NO_FRAME);
+		emit_branch(as, IF_EQUAL, is_intact);
+		emit_load_constant(as, call, UNKNOWN_CALL);
+		label_bind(as, is_intact);
+	}
 	emit(as, OP_LOAD, reg, in_gs_at_twice(reg, SLOT_CONTEXT));
 	emit_set_context(as, reg);
 	if (call == REG_NONE)

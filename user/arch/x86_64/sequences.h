@@ -21,6 +21,8 @@ void emit_load_open_call(struct assembler *as, enum reg to);
 
 /* Wipes the address if a return has just left it below sp, and otherwise goes to `other`. */
 void emit_take_popped_address(struct assembler *as, enum reg spare, label address, label other);
+/* Goes to `otherwise` unless the thread's open call is a tail call with this stack pointer. */
+void emit_unless_jumped_to(struct assembler *as, const struct scratch *scratch, label otherwise);
 /* Loads the thread's context, and goes to `other` unless it is one of that function. */
 void emit_check_context(struct assembler *as, enum reg to, uint32_t function_id, label other);
 /*
@@ -114,10 +116,10 @@ void emit_save_frame(struct assembler *as, const struct scratch *scratch, uint32
 /*
  * Takes the context from the slot at the depth in the first register, and leaves it there; or goes
  * to `foreign` if the slot is another function's. Given a second register, it puts back the
- * thread's open call too.
+ * thread's open call too, or an unknown one if it `shares_slot` with a callee that has used it.
  */
 void emit_restore_frame(struct assembler *as, const struct scratch *scratch, uint32_t function_id,
-			label foreign);
+			bool shares_slot, label foreign);
 
 /* These two take an indirect jump or call of the program, wherever the stack pointer is now. */
 void emit_load_target(struct assembler *as, enum reg to, const struct insn *insn);
