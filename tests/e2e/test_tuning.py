@@ -18,7 +18,7 @@ def markers_after(rounds):
 
 
 @pytest.mark.parametrize("scenario", ["alone", "fork", "exec", "coroutine", "threads", "sleeper",
-                                      "children", "wandering"])
+                                      "children", "wandering", "timed"])
 def test_counts_go_on_in_the_new_copies(tuned, record_auto, scenario):
     profile = record_auto(tuned, scenario, deterministic=False)
     rounds = rounds_of(profile)
@@ -48,7 +48,7 @@ def test_the_counts_of_each_context_stay_its_own(build, record_auto):
     assert (later, sum(chains.values())) == ([2 * 1024 * 100], rounds * 100)
 
 
-@pytest.mark.parametrize("scenario", ["timed", "shared", "reading", "spinning"])
+@pytest.mark.parametrize("scenario", ["shared", "reading", "spinning"])
 def test_copies_stay_while_another_task_may_run_them(build, record_auto, scenario):
     profile = record_auto(build("tuned.cpp", flags="-O2"), scenario, deterministic=False)
     assert profile.markers["added"] == rounds_of(profile) * 100

@@ -133,6 +133,11 @@ static bool continue_transfer(const struct tracer *tracer, struct task *task,
 	return true;
 }
 
+bool restart_is_due(const struct registers *regs)
+{
+	return registers_syscall_number(regs) >= 0 && registers_syscall_result(regs) <= -RESTART;
+}
+
 void restart_call(struct tracer *tracer, struct task *task)
 {
 	struct registers regs;

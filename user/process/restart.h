@@ -23,3 +23,5 @@ static inline bool restart_is_pending(const struct task *task)
 {
 	return task->continued.end;
 }
+/* Whether the kernel may step back to the system call in which the task has stopped. */
+bool restart_is_due(const struct registers *regs);

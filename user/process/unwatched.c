@@ -19,7 +19,6 @@ enum {
 	MOST_FRAME_SIZE = 32 << 10,	/* With the largest register file. */
 	MOST_HANDLER_STACK = 256 << 10, /* That is searched, on an alternate stack. */
 	FRAME_ALIGNMENT = 16,
-	FIRST_RESTART_ERROR = 512,
 };
 
 /* How often in a row a signal's handler has returned unwatched, and to what. */
@@ -65,13 +64,6 @@ bool unwatched_begin(const struct tracer *tracer, const struct task *task,
 	state->unwatched_frame = frame->context;
 	state->has_returned = false;
 	return true;
-}
-
-/* The kernel would step back from the address that is shown. */
-static bool may_restart_call(const struct registers *regs)
-{
-	return registers_syscall_number(regs) >= 0 &&
-	       registers_syscall_result(regs) <= -FIRST_RESTART_ERROR;
 }
 
 /* The frame would overwrite what a copy has put aside below the shown stack pointer. */
@@ -122,7 +114,7 @@ bool unwatched_deliver(struct tracer *tracer, struct task *task, int signal)
 	const struct streak *streak = streak_of(task, signal);
 	struct registers regs;
 	if (streak->length < TRUSTED_STREAK || !task_registers(task, &regs) ||
-	    !may_go_unwatched(task, registers_pc(&regs)) || may_restart_call(&regs) ||
+	    !may_go_unwatched(task, registers_pc(&regs)) || restart_is_due(&regs) ||
 	    registers_area(&regs) != task->area.address)
 		return false;
 	bool is_traced = mapping_at(task->process->space, registers_pc(&regs));

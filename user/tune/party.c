@@ -1,8 +1,8 @@
 /*
- * No task is interrupted. One that is busy traps when it is summoned, and stays at that stop since
- * the loader is here. One that sleeps in untraced code stays asleep if only the others or the
- * loader could wake it; a signal would stop it first. Any other sleep, such as one with a time-out
- * or on a descriptor, puts the tuning off.
+ * A task that is busy traps when it is summoned, and stays at that stop since the loader is here.
+ * One that sleeps in untraced code stays asleep if only the others or the loader could wake it; a
+ * signal would stop it first. One that may wake by itself is stopped once all others stand, if the
+ * kernel takes its sleep up again with the same deadline. Any other sleep puts the tuning off.
  */
 #include "tune/party.h"
 
@@ -10,6 +10,7 @@
 #include "inject/mappings.h"
 #include "inject/memory.h"
 #include "job/files.h"
+#include "process/restart.h"
 #include "process/signals.h"
 #include "tracee/ptrace.h"
 
@@ -25,6 +26,7 @@ enum {
 /* From the best to the worst. */
 enum stance {
 	STANDS,
+	DOZES,
 	RUNS,
 	IS_STOPPED_ELSEWHERE,
 	IS_UNFIT,
@@ -74,8 +76,7 @@ static bool has_trapped_at_entry(struct tracer *tracer, struct member *member)
 static bool waits_for_own_threads(const struct task *task, const struct sleep *sleep)
 {
 	int operation = (int)sleep->arguments[1], command = operation & FUTEX_CMD_MASK;
-	bool has_timeout = sleep->arguments[3];
-	return (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET) && !has_timeout &&
+	return (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET) &&
 	       (operation & FUTEX_PRIVATE_FLAG ||
 		procfs_is_private(task->tid, sleep->arguments[0]));
 }
@@ -98,17 +99,41 @@ static bool waits_for_loader(const struct tracer *tracer, const struct sleep *sl
 	       !is_any_task_ending(tracer);
 }
 
-static bool is_sound_asleep(const struct tracer *tracer, const struct task *task,
-			    const struct sleep *sleep)
+static bool keeps_deadline(long call)
+{
+	return call == SYS_futex || call == SYS_nanosleep || call == SYS_clock_nanosleep ||
+	       call == SYS_poll || call == SYS_ppoll || call == SYS_select ||
+	       call == SYS_pselect6 || call == SYS_restart_syscall;
+}
+
+static enum stance stance_in(const struct tracer *tracer, const struct task *task,
+			     const struct sleep *sleep)
 {
 	switch (sleep->call) {
 	case SYS_futex:
-		return waits_for_own_threads(task, sleep);
+		if (!waits_for_own_threads(task, sleep))
+			return IS_UNFIT;
+		return sleep->arguments[3] ? DOZES : STANDS; /* That is its time-out. */
 	case SYS_wait4:
-		return waits_for_loader(tracer, sleep);
+		return waits_for_loader(tracer, sleep) ? STANDS : IS_UNFIT;
+	case SYS_pause:
+	case SYS_rt_sigsuspend:
+		return STANDS;
 	default:
-		return sleep->call == SYS_pause || sleep->call == SYS_rt_sigsuspend;
+		return keeps_deadline(sleep->call) ? DOZES : IS_UNFIT;
 	}
+}
+
+static bool is_untraced(const struct space *space, uint64_t pc)
+{
+	return !mapping_at(space, pc) && pc - space->runtime >= runtime_size();
+}
+
+static bool has_stopped_dozing(const struct member *member)
+{
+	return restart_is_due(&member->regs) &&
+	       keeps_deadline(registers_syscall_number(&member->regs)) &&
+	       is_untraced(member->task->process->space, registers_pc(&member->regs));
 }
 
 /* The loader lets go of a thread just before its end, at which it wakes whoever joins it. */
@@ -122,9 +147,11 @@ static enum stance look_at_sleeper(const struct tracer *tracer, struct member *m
 	if (!status.is_asleep || status.threads != task->process->tasks ||
 	    !procfs_sleep(task->tid, &sleep))
 		return RUNS;
-	bool is_untraced =
-		!mapping_at(space, sleep.pc) && sleep.pc - space->runtime >= runtime_size();
-	return is_untraced && is_sound_asleep(tracer, task, &sleep) ? STANDS : IS_UNFIT;
+	enum stance stance =
+		is_untraced(space, sleep.pc) ? stance_in(tracer, task, &sleep) : IS_UNFIT;
+	member->dozes = stance == DOZES;
+	/* It would go on by restart_syscall, which a filter may not expect. */
+	return member->dozes && task_forbids_injection(tracer, task) ? IS_UNFIT : stance;
 }
 
 static enum stance look_at(struct tracer *tracer, struct member *member)
@@ -133,10 +160,12 @@ static enum stance look_at(struct tracer *tracer, struct member *member)
 	const struct thread_state *state = thread_state_of(tracer, task);
 	if (!state || task->lender || task->borrower || signal_is_being_handled(task, state))
 		return IS_UNFIT;
-	member->is_at_entry = task_registers(task, &member->regs);
-	if (!member->is_at_entry)
+	member->is_at_entry = member->dozes = false;
+	member->is_asleep = !task_registers(task, &member->regs);
+	if (member->is_asleep)
 		return look_at_sleeper(tracer, member);
-	return has_trapped_at_entry(tracer, member) ? STANDS : IS_STOPPED_ELSEWHERE;
+	member->is_at_entry = has_trapped_at_entry(tracer, member);
+	return member->is_at_entry || has_stopped_dozing(member) ? STANDS : IS_STOPPED_ELSEWHERE;
 }
 
 static enum stance look_at_all(struct tracer *tracer, struct member *party)
@@ -162,8 +191,8 @@ static bool have_slept_on(const struct member *party)
 {
 	FOR_EACH(member, party) {
 		int tid = member->task->tid;
-		if (!member->is_at_entry && (!procfs_sleep(tid, &(struct sleep){ 0 }) ||
-					     procfs_status(tid).switches != member->switches))
+		if (member->is_asleep && (!procfs_sleep(tid, &(struct sleep){ 0 }) ||
+					  procfs_status(tid).switches != member->switches))
 			return false;
 	}
 	return true;
@@ -176,6 +205,9 @@ bool party_gather(struct tracer *tracer, struct member *party, double seconds)
 	     (stance = look_at_all(tracer, party)) != STANDS || !have_slept_on(party);) {
 		if (stance > RUNS || clock_now() > deadline)
 			return false;
+		FOR_EACH(member, party)
+			if (stance == DOZES && member->dozes)
+				task_interrupt(member->task);
 		usleep(MICROSECONDS_BETWEEN_LOOKS);
 	}
 	FOR_EACH(member, party)

@@ -6,7 +6,9 @@
 struct member {
 	struct task *task;
 	/* The rest is from the latest look at it. */
-	bool is_at_entry; /* Of a promoted function, in a trap. Otherwise it is asleep. */
+	bool is_at_entry; /* Of a promoted function, in a trap. */
+	bool is_asleep;	  /* Otherwise it is at a stop. */
+	bool dozes;	  /* It may wake by itself, but would not notice being stopped. */
 	struct registers regs;
 	struct code_location location;
 	uint64_t anchor;   /* Where its routine's return address is. */

@@ -3,6 +3,7 @@
 #include "covtrace.h"
 
 #include <execinfo.h>
+#include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <sys/mman.h>
@@ -161,10 +162,41 @@ static sem_t own, *shared;
 static int pipe_ends[2];
 
 // Each could come to run the first copies at any moment.
+static double now()
+{
+	timespec time;
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec + time.tv_nsec / 1e9;
+}
+
+// No sleep may fail, or end early.
+static void sleep_often()
+{
+	for (int turn = 0; !is_done; turn++) {
+		timeval period = { 0, 30000 };
+		double start = now();
+		CHECK(!(turn % 3 == 0	? usleep(30000)
+			: turn % 3 == 1 ? poll(NULL, 0, 30)
+					: select(0, NULL, NULL, NULL, &period)));
+		CHECK(now() - start >= 0.03);
+	}
+}
+
 static void await_time()
 {
 	timespec limit = { time(NULL) + 1000, 0 };
 	CHECK(!sem_timedwait(&own, &limit));
+}
+
+static void work_beside_time_outs()
+{
+	CHECK(!sem_init(&own, false, 0));
+	pthread_t threads[] = { start(sleep_often), start(await_time) };
+	work_until_tuned();
+	is_done = true;
+	CHECK(!sem_post(&own));
+	for (pthread_t thread : threads)
+		pthread_join(thread, NULL);
 }
 
 static void await_any_process()
@@ -277,8 +309,10 @@ int main(int argc, char **argv)
 		work_beside_sleeper();
 	else if (SCENARIO("children"))
 		work_in_children();
-	else if (SCENARIO("timed") || SCENARIO("shared"))
-		work_beside(SCENARIO("timed") ? await_time : await_any_process);
+	else if (SCENARIO("timed"))
+		work_beside_time_outs();
+	else if (SCENARIO("shared"))
+		work_beside(await_any_process);
 	else if (SCENARIO("reading") || SCENARIO("spinning"))
 		work_beside(SCENARIO("reading") ? await_input : spin);
 	else if (SCENARIO("below") && (extra_depth = atol(argv[2])))
