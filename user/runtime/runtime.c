@@ -294,11 +294,6 @@ static struct window_slot *slot_at(struct thread_area *area, __u64 depth)
 	return (struct window_slot *)((char *)area + depth * WINDOW_SCALE);
 }
 
-static __u64 outer_call_of(const struct window_slot *slot)
-{
-	return slot[-1].return_offset == (__u32)NO_FRAME ? (__u64)slot[-1].context : UNKNOWN_CALL;
-}
-
 static void keep_outer_call(struct window_slot *slot, __u64 call)
 {
 	slot[-1] = (struct window_slot){ (struct live_context *)call, NO_FRAME, { NO_FRAME } };
@@ -464,7 +459,7 @@ void runtime_restore(const struct routine_call *routine)
 	struct window_slot *slot = is_in_window ? slot_at(area, depth) : stored_slot(area, frame);
 	if (!slot)
 		slot = &lost[1];
-	if (slot->return_offset == (__u32)NO_FRAME)
+	if (holds_outer_call(slot))
 		*slot = (struct window_slot){};
 	if (slot->function_id != NO_FUNCTION && slot->function_id != shape->function_id &&
 	    !descriptor->is_adrift)
@@ -475,10 +470,10 @@ void runtime_restore(const struct routine_call *routine)
 	*slot = (struct window_slot){ adopt(is_known ? slot->context : NULL, shape),
 				      shape->function_id,
 				      { is_in_window ? 0 : slot->return_offset } };
-	if (!is_known)
+	if (!is_known || (routine->third && !holds_outer_call(&slot[-1])))
 		keep_outer_call(slot, UNKNOWN_CALL);
 	if (routine->third)
-		own_area()->thread->flow.open_call = outer_call_of(slot);
+		own_area()->thread->flow.open_call = (__u64)slot[-1].context;
 }
 
 #include "allocations.h"

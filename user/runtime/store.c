@@ -135,7 +135,16 @@ static __u64 rest_of_page(__u64 frame)
 	return STORE_PAGE_SPAN - frame % STORE_PAGE_SPAN;
 }
 
-/* The slot below each stretch goes with it, as a page has one of its own for that. */
+static void copy_slot(struct window_slot *to, const struct window_slot *from)
+{
+	if (from->context || from->return_offset)
+		*to = (struct window_slot){ from->context, NO_FUNCTION, { from->return_offset } };
+}
+
+/*
+ * A page has a slot of its own for its first frame's outer call. That may be stale, so it does not
+ * take a frame's place.
+ */
 void store_copy(struct thread_area *area, __u64 from, __u64 to, __u64 size)
 {
 	for (__u64 step; size; from += step, to += step, size -= step) {
@@ -146,10 +155,9 @@ void store_copy(struct thread_area *area, __u64 from, __u64 to, __u64 size)
 		struct window_slot *new = stored_slot(area, to);
 		if (!old || !new)
 			return;
-		for (__s64 i = -1; i < (__s64)(step / sizeof(from)); i++)
-			if (old[i].context || old[i].return_offset)
-				new[i] = (struct window_slot){ old[i].context,
-							       NO_FUNCTION,
-							       { old[i].return_offset } };
+		if (holds_outer_call(&old[-1]) && (!new[-1].context || holds_outer_call(&new[-1])))
+			copy_slot(&new[-1], &old[-1]);
+		for (__u64 i = 0; i < step / sizeof(from); i++)
+			copy_slot(&new[i], &old[i]);
 	}
 }
