@@ -49,6 +49,10 @@ def test_calls_through_pointers_keep_to_the_other_conventions_of_clang(scenario)
     assert (profile.result.stdout, profile.calls("count_down")) == ("36\n", 15)
 
 
+def test_a_static_chain_that_is_loaded_in_an_earlier_block_is_passed(scenario):
+    assert scenario("descriptor").result.stdout == f"{3 * 7}\n"
+
+
 def test_registers_last_through_a_function_whose_slow_way_restores_them(scenario):
     profile = scenario("allocating")
     assert profile.result.stdout == f"{3 * 31}\n"

@@ -93,6 +93,14 @@ static void a_system_call_that_may_start_a_thread(void **state)
 	assert_refusal(assemble("fn f; mov %edi, %eax; syscall; ret; end f"), reason);
 }
 
+static void an_empty_function_before_zeros(void **state)
+{
+	(void)state;
+	assert_refusal(
+		assemble(".balign 16; fn f; ret; end f; .zero 15; fn g; .nops 5; ret; end g"),
+		NULL);
+}
+
 static void a_far_return(void **state)
 {
 	(void)state;
@@ -199,6 +207,7 @@ int main(void)
 		cmocka_unit_test(any_function_of_a_program_that_uses_gs),
 		cmocka_unit_test(any_function_of_a_library_with_text_relocations),
 		cmocka_unit_test(a_system_call_that_may_start_a_thread),
+		cmocka_unit_test(an_empty_function_before_zeros),
 		cmocka_unit_test(a_far_return),
 		cmocka_unit_test(an_address_in_the_middle_of_an_instruction),
 		cmocka_unit_test(a_computed_goto_through_a_retpoline),

@@ -77,6 +77,7 @@ struct site {
 	bool is_plain_import : 1; /* A library function that switches no stack. */
 	bool has_bare_stub : 1;	  /* It goes to a stub that only jumps through the GOT. */
 	bool may_be_tls_call : 1; /* Through a descriptor, which keeps nearly every register. */
+	bool may_pass_chain : 1;  /* The static chain has been loaded since the last call. */
 	bool tests_flags : 1;	  /* Its untraced callee takes the flags as an argument. */
 	bool grows_stack : 1; /* Of -fsplit-stack: it goes on after the return that follows it. */
 	uint8_t thunk_reg;    /* enum reg: what a retpoline thunk jumps to, or REG_NONE. */

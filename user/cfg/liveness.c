@@ -97,8 +97,7 @@ static regset at_site(const struct analysis *analysis, const struct graph *graph
 		       (site->tests_flags ? REGSET_FLAGS : after & REGSET_FLAGS);
 	if (site->kind == SITE_INDIRECT)
 		live |= analysis->pointer_arguments;
-	/* A static chain is loaded just before the call. */
-	return live | (graph->blocks[site->block].writes & REG_BIT(REG_STATIC_CHAIN));
+	return site->may_pass_chain ? live | REG_BIT(REG_STATIC_CHAIN) : live;
 }
 
 /* `unplanned` is what is live wherever an indirect jump may go without an edge. */

@@ -31,9 +31,32 @@ static void survey_block(struct graph *graph, struct block *block)
 	graph->is_resumed_from_afar |= block->is_landing_pad || block->is_label;
 }
 
+/* GNAT loads the chain in a block of its own, if a pointer turns out to lead to a descriptor. */
+static void follow_static_chain(struct graph *graph)
+{
+	AUTO(free) bool *is_reached = xcalloc(arrlenu(graph->blocks), sizeof(bool));
+	AUTO(arrfree) uint32_t *pending = NULL;
+	FOR_EACH(block, graph->blocks)
+		if (block->writes & REG_BIT(REG_STATIC_CHAIN))
+			arrput(pending, block - graph->blocks);
+	while (arrlenu(pending)) {
+		uint32_t index = arrpop(pending);
+		const struct block *block = &graph->blocks[index];
+		if (is_reached[index])
+			continue;
+		is_reached[index] = true;
+		for (uint32_t i = 0; i < block->edge_count; i++)
+			if (graph->edges[block->first_edge + i].to != OUTSIDE)
+				arrput(pending, graph->edges[block->first_edge + i].to);
+	}
+	FOR_EACH(site, graph->sites)
+		site->may_pass_chain |= site->kind == SITE_INDIRECT && is_reached[site->block];
+}
+
 static void survey_site(struct graph *graph, struct site *site)
 {
 	const struct block *block = &graph->blocks[site->block];
+	site->may_pass_chain = block->writes & REG_BIT(REG_STATIC_CHAIN);
 	const struct insn *call = block_last_insn(graph, block);
 	site->end = call->vaddr + call->size;
 	site->size = call->size;
@@ -51,4 +74,6 @@ void graph_survey(struct graph *graph)
 		survey_block(graph, block);
 	FOR_EACH(site, graph->sites)
 		survey_site(graph, site);
+	if (graph->writes & REG_BIT(REG_STATIC_CHAIN))
+		follow_static_chain(graph);
 }

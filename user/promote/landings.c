@@ -44,10 +44,24 @@ static void set_free(const struct allocator *allocator, uint64_t vaddr, size_t s
 	memset(&allocator->is_free[vaddr - allocator->text.start], is_free, size);
 }
 
+/* Free Pascal pads with zeros. They might be data too, so only a function that needs them asks. */
+static bool is_zero_fill(const struct image *image, struct range gap)
+{
+	for (uint64_t at = gap.start; at < gap.end; at++) {
+		const uint8_t *byte = image_bytes(image, at, 1);
+		if (!byte || *byte || image_function_at(image, at))
+			return false;
+	}
+	return image_function_at(image, gap.end);
+}
+
 /* With the padding that follows, up to the next aligned address. */
-static uint64_t padded_end(const struct image *image, uint64_t end)
+static uint64_t padded_end(const struct image *image, struct range part)
 {
 	struct insn insn;
+	uint64_t end = part.end, boundary = (end + 15) & ~15ULL;
+	if (end - part.start < JUMP_SIZE && is_zero_fill(image, (struct range){ end, boundary }))
+		return boundary;
 	while (end % 16 && !image_function_at(image, end)) {
 		size_t room = 16 - end % 16;
 		const uint8_t *bytes = image_bytes(image, end, room);
@@ -75,7 +89,7 @@ static void find_free_bytes(struct allocator *allocator)
 		if (function->refusal)
 			continue;
 		FOR_EACH(part, graph->function->parts)
-			set_free(allocator, part->start, padded_end(image, part->end) - part->start,
+			set_free(allocator, part->start, padded_end(image, *part) - part->start,
 				 true);
 		FOR_EACH(kept, graph->kept_code)
 			set_free(allocator, kept->start, kept->end - kept->start, false);

@@ -160,6 +160,27 @@ function allocating
 	ret
 end allocating
 
+/* As GNAT's: a pointer with its lowest bit set leads to a static chain and the code. */
+function through_descriptor
+	sub $8, %rsp
+	.cfi_adjust_cfa_offset 8
+	lea descriptor + 1(%rip), %rax
+	test $1, %al
+	jz 1f
+	mov -1(%rax), %r10
+	mov 7(%rax), %rax
+1:	call *%rax
+	add $8, %rsp
+	.cfi_adjust_cfa_offset -8
+	ret
+end through_descriptor
+
+function nested
+	mov %r10, %rax
+	nopl 0(%rax, %rax)
+	ret
+end nested
+
 /* As OpenSSL's: the old sp lies in a realigned frame, by a rule that covtrace cannot read. */
 function realigned
 	mov %rsp, %rax
@@ -183,3 +204,5 @@ end realigned
 
 	.data
 handler: .quad count_down
+	.balign 8
+descriptor: .quad 7, nested

@@ -2,7 +2,7 @@
 #include "common.h"
 
 void by_the_side(void (*)(void)), by_the_front(void (*)(void)), maybe_locked(long *, int);
-long outlined(long), conventions(void), realigned(void), allocating(int);
+long outlined(long), conventions(void), realigned(void), allocating(int), through_descriptor(void);
 
 __thread void (*thread_hook)(void);
 static void *buffer[5];
@@ -64,6 +64,8 @@ int main(int argc, char **argv)
 			sum += conventions();
 		if (SCENARIO("allocating"))
 			sum += allocating(i);
+		if (SCENARIO("descriptor"))
+			sum += through_descriptor();
 		if (SCENARIO("realigned"))
 			sum += realigned();
 		if (SCENARIO("thread_hook"))
