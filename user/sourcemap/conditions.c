@@ -41,11 +41,17 @@ static bool adds_constant(const struct insn *insn)
 	       insn->source == IN_IMMEDIATE;
 }
 
+/* Whether a register that it reads was made from the result of a comparison. */
 static bool takes_truth(const struct insn *first, const struct insn *insn)
 {
-	for (const struct insn *maker = insn; (maker = last_writer(first, maker, insn->reads));)
+	regset wanted = insn->reads & REGSET_GENERAL;
+	for (const struct insn *maker = insn; (maker = last_writer(first, maker, wanted));) {
 		if (maker->selects && maker->width == 1)
 			return true;
+		wanted &= ~maker->writes;
+		if (!maker->may_fault || maker->action != ACTION_MOVE)
+			wanted |= maker->reads & REGSET_GENERAL;
+	}
 	return false;
 }
 

@@ -223,7 +223,7 @@ static void note_call(struct builder *builder, uint32_t index, uint32_t at,
 		return;
 	if (word->looks_like_macro) {
 		behaviour->decides = true;
-		behaviour->may_leave |= called != WORD_ASSERT;
+		behaviour->may_leave |= !word->always_goes_on;
 		behaviour->asserts |= called == WORD_ASSERT;
 		behaviour->hidden_tests += called == WORD_ASSERT;
 		return;

@@ -207,7 +207,7 @@ void words_init(struct words *words)
 	for (const char *list = never_returning; (word = next_listed(words, &list));)
 		word->never_returns = true;
 	for (const char *list = library_macros; (word = next_listed(words, &list));)
-		word->looks_like_macro = true;
+		word->looks_like_macro = word->always_goes_on = true;
 }
 
 void words_release(struct words *words)

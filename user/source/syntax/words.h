@@ -73,6 +73,7 @@ struct word {
 	bool is_number : 1;
 	bool looks_like_macro : 1; /* Whoever calls it does not call a function. */
 	bool never_returns : 1;
+	bool always_goes_on : 1; /* A macro that has no `return` in it. */
 	bool may_vary : 1; /* An enumerator that a build may change, or another name may hide. */
 };
 

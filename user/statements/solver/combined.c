@@ -38,13 +38,18 @@ static bool may_share(struct solver *solver, const struct fork *fork, size_t vis
 	return fits;
 }
 
-/* Of its own, or in the current slice through a function that is inlined there. */
-static bool makes_call(const struct solver *solver, uint32_t node)
+/* In the current slice, perhaps through a function that is inlined there. */
+static bool calls_here(const struct solver *solver, uint32_t node)
 {
 	for (uint32_t i = solver->current->first_anchor; i < solver->current->end_anchor; i++)
 		if (solver->anchors[i].node == node && solver->anchors[i].has_call)
 			return true;
-	return solver->facts[node].call_count;
+	return false;
+}
+
+static bool makes_call(const struct solver *solver, uint32_t node)
+{
+	return solver->facts[node].call_count || calls_here(solver, node);
 }
 
 /*
@@ -57,7 +62,7 @@ static size_t first_combined(struct solver *solver, const struct fork *fork, boo
 	const struct node *nodes = solver->function->nodes;
 	size_t first = 0, count = 0;
 	bool has_code = false, is_plain = true;
-	for (size_t i = arrlenu(solver->visits) - 1; i-- > 1;) {
+	for (size_t i = calls_here(solver, fork->node) ? 0 : arrlenu(solver->visits) - 1; i-- > 1;) {
 		uint32_t node = solver->visits[i].node;
 		if (count && node < nodes[solver->visits[first].node].first_sibling)
 			break;
@@ -293,6 +298,16 @@ void solver_share_jumps(struct solver *solver, const struct slice_state *state)
  * operand; so it is taken off the arm by which it leaves.
  */
 
+/* Unoptimised code makes the operand's own jump first. */
+static bool may_be_on_outcome(const struct solver *solver, const struct fork *fork)
+{
+	if (!fork->is_own_branch || !solver->proc->evidence.is_unoptimised ||
+	    fork->own_node == NO_INDEX)
+		return fork->is_own_branch;
+	uint32_t jump = solver->traces->junctions[fork->junction].landmark;
+	return solver->jump_numbers[jump] + 1 == solver->facts[fork->own_node].branch_count;
+}
+
 uint32_t solver_outcome_of(const struct solver *solver, uint32_t slice, uint32_t start,
 			   uint32_t end)
 {
@@ -300,7 +315,7 @@ uint32_t solver_outcome_of(const struct solver *solver, uint32_t slice, uint32_t
 	const struct slice_state *state = &solver->states[slice];
 	if (start == NO_INDEX || end == NO_INDEX || state->to == NO_INDEX || !nodes[end].outcome ||
 	    nodes[start].kind != NODE_ARM || start >= end || start < nodes[end].first_sibling ||
-	    !solver->forks[state->to].is_own_branch)
+	    !may_be_on_outcome(solver, &solver->forks[state->to]))
 		return end;
 	uint32_t next = node_successor(solver->function, start, 0);
 	return next - nodes[end].outcome < 2 ? next : end;

@@ -50,7 +50,7 @@ static unsigned cost_of_staying(struct solver *solver, uint32_t slice, const str
 	unsigned cost = 1;
 	const struct node *test = &solver->function->nodes[fork->node];
 	bool has_parts = test->is_opaque;
-	if (!has_parts && !test->call_count &&
+	if (!has_parts && !test->call_count && !solver->proc->evidence.is_unoptimised &&
 	    fork_condition(solver, fork).relation < RELATION_SEVERAL)
 		cost += SECOND_JUMP_COST;
 	for (uint32_t i = state->first_anchor; i < state->end_anchor; i++) {
@@ -72,6 +72,8 @@ static unsigned same_arm_cost(const struct solver *solver, const struct fork *fo
 	bool may_be_nexts = arm == 1 && next > function->nodes[fork->node].last_sibling &&
 			    function->nodes[next].kind == NODE_TEST &&
 			    !solver->facts[next].branch_count && !function->nodes[next].call_count;
+	if (solver->proc->evidence.is_unoptimised)
+		return LOST_COST;
 	return may_be_nexts ? 0 : SAME_ARM_COST;
 }
 
@@ -315,8 +317,23 @@ static struct candidates list_candidates(struct solver *solver, const struct for
 	return candidates;
 }
 
+/* In unoptimised code, an operand that has jumps of its own needs no other's. */
+static bool is_fixed(const struct solver *solver, const struct fork *fork)
+{
+	if (!solver->proc->evidence.is_unoptimised || !fork->is_own_branch ||
+	    fork->own_node == NO_INDEX)
+		return false;
+	const struct node *nodes = solver->function->nodes, *test = &nodes[fork->own_node];
+	for (uint32_t i = test->first_sibling; i <= test->last_sibling; i++)
+		if (nodes[i].kind == NODE_TEST && !solver->facts[i].branch_count)
+			return false;
+	return test->kind == NODE_TEST;
+}
+
 static void place_fork(struct solver *solver, struct fork *fork)
 {
+	if (is_fixed(solver, fork))
+		return (void)fit_at(solver, fork, fork->node);
 	struct candidates candidates = list_candidates(solver, fork);
 	uint32_t best_node = candidates.count ? candidates.nodes[0] : fork->node;
 	unsigned best = UINT32_MAX;

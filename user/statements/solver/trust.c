@@ -25,8 +25,9 @@ static void weaken(struct solver *solver, const struct chosen_leg *leg, bool tru
 	size_t end = arrlenu(solver->visits);
 	while (trusts_end && end > leg->first_visit && !nodes[solver->visits[--end].node].is_join)
 		;
-	uint32_t forced =
-		nodes[leg->from].kind == NODE_ARM ? NO_INDEX : nodes[leg->from].post_dominator;
+	bool may_be_other_arm =
+		nodes[leg->from].kind == NODE_ARM && !solver->proc->evidence.is_unoptimised;
+	uint32_t forced = may_be_other_arm ? NO_INDEX : nodes[leg->from].post_dominator;
 	for (size_t i = leg->first_visit; i < end; i++) {
 		if (solver->visits[i].node == forced)
 			forced = nodes[forced].post_dominator;
