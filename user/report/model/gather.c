@@ -11,7 +11,7 @@
 #include "profile/packed.h"
 #include "source/exclusions.h"
 #include "statements/rust.h"
-#include "statements/solver/deduce.h"
+#include "statements/deduction/deduce.h"
 
 #include <stdatomic.h>
 #include <string.h>

@@ -1,7 +1,5 @@
 #include "statements/solver/solver.h"
 
-#include "base/search.h"
-
 #include <sys/param.h>
 
 enum {
@@ -36,126 +34,6 @@ void solver_uncount_stamped(struct solver *solver)
 {
 	drop_stamped(solver, solver->shares);
 	drop_stamped(solver, solver->doubts);
-}
-
-static int compare_shares(const void *left, const void *right)
-{
-	const struct node_share *a = left, *b = right;
-	return COMPARE(a->node, b->node) ?: COMPARE(a->weight, b->weight);
-}
-
-static void add_doubts(struct solver *solver, uint32_t node, uint32_t item)
-{
-	const struct node_share *doubts = solver->doubts, last = { node, NO_INDEX };
-	for (size_t i = COUNT_UP_TO(doubts, &last, compare_shares); i && doubts[i - 1].node == node;
-	     i--)
-		counts_add_doubt(solver->counts, item, doubts[i - 1].weight);
-}
-
-/* `starts` has where each node's shares begin. */
-static void add_item(struct solver *solver, const uint32_t *starts, uint32_t node, struct item item)
-{
-	if (item.place.file == NO_INDEX)
-		return;
-	item.is_deduced = true;
-	item.is_unnamed |= solver->facts[node].unnamed_way != NO_INDEX;
-	if (solver->facts[node].unnamed_way != NO_INDEX)
-		return counts_add_share(solver->counts, counts_add_item(solver->counts, item),
-					solver->facts[node].unnamed_way);
-	item.doubt = MAX(item.doubt, solver->facts[node].doubt);
-	if (!solver->facts[node].total && !item.doubt)
-		return;
-	uint32_t index = counts_add_item(solver->counts, item);
-	for (uint32_t i = starts[node]; i < starts[node + 1]; i++)
-		counts_add_share(solver->counts, index, solver->shares[i].weight);
-	/* Only the first call that may have meant the function was followed. */
-	if (solver->index != NO_INDEX || hmgeti(solver->guessed, solver->copy->match.function) < 0)
-		add_doubts(solver, node, index);
-}
-
-static struct place place_of(const struct solver *solver, uint32_t line)
-{
-	return catalog_place(&solver->catalog->files[solver->copy->match.function->file], line,
-			     solver->copy->scope);
-}
-
-/* A line counts as its busiest node, as a loop on one line counts as its test. */
-static void add_lines(struct solver *solver, const uint32_t *starts)
-{
-	const struct node_facts *facts = solver->facts;
-	const struct statement_line *lines = solver->function->lines;
-	for (size_t first = 0, end; first < arrlenu(lines); first = end) {
-		uint32_t busiest = lines[first].node;
-		struct item item = { .kind = ITEM_LINE,
-				     .place = place_of(solver, lines[first].line) };
-		for (end = first; end < arrlenu(lines) && lines[end].line == lines[first].line;
-		     end++) {
-			uint32_t node = lines[end].node;
-			if (facts[node].total > facts[busiest].total ||
-			    (!facts[busiest].total && facts[node].doubt))
-				busiest = node;
-		}
-		add_item(solver, starts, busiest, item);
-	}
-}
-
-/* If it is the test's only run in all its copies, that was one way, though its arms are open. */
-static void add_single_run(struct solver *solver, const uint32_t *starts, uint32_t test)
-{
-	const struct node *node = &solver->function->nodes[test];
-	const struct node_facts *facts = solver->facts;
-	if (node->kind != NODE_TEST || facts[test].total != 1 || facts[test].doubt)
-		return;
-	uint32_t arm = node_successor(solver->function, test, 0);
-	if (solver_is_open(solver, arm) &&
-	    solver_is_open(solver, node_successor(solver->function, test, 1)) &&
-	    facts[arm].unnamed_way == NO_INDEX)
-		add_item(solver, starts, test,
-			 (struct item){ .kind = ITEM_ARM,
-					.is_unnamed = true,
-					.place = place_of(solver, node->position.line),
-					.arm = arm_key(solver->copy->match.function, arm) });
-}
-
-static void add_arms(struct solver *solver, const uint32_t *starts)
-{
-	const struct source_function *function = solver->function;
-	for (uint32_t i = 0; i < arrlenu(function->nodes); i++) {
-		const struct node *node = &function->nodes[i];
-		add_single_run(solver, starts, i);
-		for (uint32_t k = 0; k < node_arm_count(node); k++) {
-			uint32_t arm = node_arm(function, i, k);
-			add_item(
-				solver, starts, arm,
-				(struct item){ .kind = ITEM_ARM,
-					       .place = place_of(solver, node->position.line),
-					       .arm = arm_key(solver->copy->match.function, arm) });
-		}
-	}
-}
-
-static void add_items(struct solver *solver)
-{
-	const struct known_function *function = solver->copy->match.function;
-	size_t count = arrlenu(solver->facts), next = 0;
-	ARRAY_SORT(solver->shares, compare_shares);
-	ARRAY_SORT(solver->doubts, compare_shares);
-	AUTO(free) uint32_t *starts = xcalloc(count + 1, sizeof(*starts));
-	for (uint32_t node = 0; node <= count; node++) {
-		while (next < arrlenu(solver->shares) && solver->shares[next].node < node)
-			next++;
-		starts[node] = next;
-	}
-	struct place place = { function->file, function->source->name_line, solver->copy->scope };
-	add_lines(solver, starts);
-	if (!solver->options.machine_branches)
-		add_arms(solver, starts);
-	if (solver->index == 0 || solver->copy->is_later_piece)
-		return;
-	const char *name =
-		solver->index == NO_INDEX ? function->symbol : solver->copy->match.symbol;
-	add_item(solver, starts, HEADING_NODE,
-		 (struct item){ .kind = ITEM_ENTRY, .place = place, .name = name });
 }
 
 static bool has_firm_anchor(const struct solver *solver, const struct slice_state *state,
@@ -284,18 +162,13 @@ static void count_slices(struct solver *solver)
 	}
 }
 
-static bool is_outside(const struct proc *proc, uint32_t scope)
-{
-	return scope == NO_INDEX ? proc->is_outside : proc->scopes[scope].is_outside;
-}
-
-static void solve_copy(struct solver *solver, struct copy *copy, uint32_t index, uint32_t depth)
+bool solver_solve(struct solver *solver, struct copy *copy, uint32_t index)
 {
 	bool has_run = false;
 	FOR_EACH(slice, copy->slices)
 		has_run |= slice_may_have_run(solver, slice);
 	if (!has_run)
-		return;
+		return false;
 	solver->index = index;
 	solver->copy = copy;
 	solver->function = copy->match.function->source;
@@ -310,31 +183,35 @@ static void solve_copy(struct solver *solver, struct copy *copy, uint32_t index,
 	count_slices(solver);
 	solver_withdraw_weak_hits(solver);
 	solver_subtract_bypasses(solver);
-	if (is_outside(solver->proc, copy->scope))
-		return;
-	solver_count_constant_loops(solver);
-	solver_count_outcomes(solver);
-	solver_count_hidden_arms(solver);
-	add_items(solver);
-	if (!solver->proc->evidence.is_unoptimised && !copy->is_variant)
-		solver_find_vanished(solver, depth);
+	return true;
 }
 
-static void solve_vanished(struct solver *solver)
+static uint32_t *find_jump_blocks(const struct evidence *evidence)
 {
-	while (arrlenu(solver->vanished)) {
-		struct vanished_call call = arrpop(solver->vanished);
-		struct copy copy = { .scope = call.scope,
-				     .match.function = call.callee,
-				     .slices = call.slices,
-				     .arguments = call.arguments };
-		solve_copy(solver, &copy, NO_INDEX, call.depth);
-		arrfree(call.slices);
-		arrfree(call.arguments);
-	}
+	uint32_t *blocks = xcalloc(arrlenu(evidence->landmarks), sizeof(*blocks));
+	FOR_EACH(block, evidence->blocks)
+		if (block->landmark_count)
+			blocks[block->first_landmark + block->landmark_count - 1] =
+				block - evidence->blocks;
+	return blocks;
 }
 
-static void solver_release(struct solver *solver)
+void solver_init(struct solver *solver, struct catalog *catalog, struct copies *copies,
+		 const struct traces *traces, struct proc_counts *counts)
+{
+	size_t landmark_count = arrlenu(copies->proc->evidence.landmarks);
+	*solver = (struct solver){ catalog, copies->proc, copies, traces, counts,
+				   .limit = NO_LIMIT, .banned = NO_INDEX };
+	solver->finder = (struct pathfinder){ .cost = solver_passing_cost, .state = solver };
+	solver->forks_of_junctions = xcalloc(arrlenu(traces->junctions), sizeof(uint32_t));
+	solver->spans = xcalloc(landmark_count, sizeof(*solver->spans));
+	solver->jump_numbers = xcalloc(landmark_count, sizeof(uint32_t));
+	solver->jump_nodes = xcalloc(landmark_count, sizeof(uint32_t));
+	solver->next_tied = xcalloc(arrlenu(copies->all), sizeof(uint32_t));
+	solver->jump_blocks = find_jump_blocks(&copies->proc->evidence);
+}
+
+void solver_release(struct solver *solver)
 {
 	pathfinder_release(&solver->finder);
 	free(solver->forks_of_junctions);
@@ -360,43 +237,4 @@ static void solver_release(struct solver *solver)
 	arrfree(solver->vanished);
 	arrfree(solver->comparisons);
 	hmfree(solver->guessed);
-}
-
-static uint32_t *find_jump_blocks(const struct evidence *evidence)
-{
-	uint32_t *blocks = xcalloc(arrlenu(evidence->landmarks), sizeof(*blocks));
-	FOR_EACH(block, evidence->blocks)
-		if (block->landmark_count)
-			blocks[block->first_landmark + block->landmark_count - 1] =
-				block - evidence->blocks;
-	return blocks;
-}
-
-void statements_deduce(struct catalog *catalog, struct copies *copies, struct count_options options,
-		       struct proc_counts *counts)
-{
-	struct traces traces =
-		traces_find(&counts->weights, catalog->profile->coverage == COVERAGE_ONCE);
-	struct solver solver = {
-		catalog,	   copies->proc,      copies, &traces, counts, .options = options,
-		.limit = NO_LIMIT, .banned = NO_INDEX
-	};
-	solver.finder = (struct pathfinder){ .cost = solver_passing_cost, .state = &solver };
-	solver.forks_of_junctions = xcalloc(arrlenu(traces.junctions), sizeof(uint32_t));
-	solver.spans = xcalloc(arrlenu(copies->proc->evidence.landmarks), sizeof(*solver.spans));
-	solver.jump_numbers = xcalloc(arrlenu(copies->proc->evidence.landmarks), sizeof(uint32_t));
-	solver.jump_nodes = xcalloc(arrlenu(copies->proc->evidence.landmarks), sizeof(uint32_t));
-	solver.next_tied = xcalloc(arrlenu(copies->all), sizeof(uint32_t));
-	solver.jump_blocks = find_jump_blocks(&copies->proc->evidence);
-	copies_link(catalog, copies);
-	copies_take_runs(copies, &traces);
-	solver_place_comparisons(&solver);
-	FOR_EACH(copy, copies->all) {
-		if (copy->match.function)
-			solve_copy(&solver, copy, copy - copies->all, 0);
-		arrfree(copy->slices);
-		solve_vanished(&solver);
-	}
-	solver_release(&solver);
-	traces_release(&traces);
 }

@@ -333,46 +333,26 @@ void solver_pass_trust(struct solver *solver, uint32_t slice);
 void solver_weigh_visits(struct solver *solver, uint32_t slice, unsigned cost);
 void solver_withdraw_weak_hits(struct solver *solver);
 
-/* loops.c */
-/* Once the nodes are counted, corrects the loops whose rounds the source tells. */
-void solver_count_constant_loops(struct solver *solver);
-/* These two are about the visits that were just found. */
+/* loops.c: these are about the visits that were just found. */
 void solver_suspect_unrolled(struct solver *solver);
 void solver_doubt_first_round(struct solver *solver, const struct slice_state *state);
-
-/* unnamed.c: once the nodes are counted, counts the arms of the decisions in macros. */
-void solver_count_hidden_arms(struct solver *solver);
-
-/* outcomes.c: once the nodes are counted, counts open arms by a comparison or a jump. */
-void solver_place_comparisons(struct solver *solver);
-void solver_count_outcomes(struct solver *solver);
 
 /* windows.c: hands the tied children their parts of the slice whose visits were just found. */
 void solver_hand_down(struct solver *solver, uint32_t index);
 /* They may have run if their call may have. */
 void solver_hand_down_suspicion(struct solver *solver, struct node_share share);
 
-/* vanished.c */
-struct vanished_call {
-	struct known_function *callee;
-	uint32_t scope; /* Of the copy that calls. */
-	uint32_t depth;
-	struct slice *slices;
-	struct known_argument *arguments;
-};
-
-/* Queues the functions that the copy called, and that left no code. */
-void solver_find_vanished(struct solver *solver, uint32_t depth);
-
 /* solver.c */
+void solver_init(struct solver *solver, struct catalog *catalog, struct copies *copies,
+		 const struct traces *traces, struct proc_counts *counts);
+void solver_release(struct solver *solver);
+/* Makes it the copy in progress, and counts its nodes by its slices. False if it never ran. */
+bool solver_solve(struct solver *solver, struct copy *copy, uint32_t index);
 /* The slice passed the node; with a doubt, it may have. */
 void solver_count(struct solver *solver, uint32_t node, const struct slice *slice,
 		  enum doubt doubt);
 /* Takes back the slices that were counted for the nodes with the current stamp. */
 void solver_uncount_stamped(struct solver *solver);
-/* Adds the items of every copy that has a function. */
-void statements_deduce(struct catalog *catalog, struct copies *copies, struct count_options options,
-		       struct proc_counts *counts);
 
 static inline const struct landmark *landmark_at(const struct solver *solver, uint32_t index)
 {

@@ -1,5 +1,5 @@
 /* The arms of jumps whose ways cannot be called true and false. */
-#include "statements/solver/solver.h"
+#include "statements/deduction/deduction.h"
 
 /*
  * The decisions in a macro all have the macro's position. So its jumps are matched to them in

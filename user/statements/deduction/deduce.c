@@ -1,8 +1,8 @@
-#include "statements/solver/deduce.h"
+#include "statements/deduction/deduce.h"
 
 #include "statements/rows.h"
 #include "statements/rust.h"
-#include "statements/solver/solver.h"
+#include "statements/deduction/deduction.h"
 
 static void add_measured(struct proc_counts *counts, struct item item, uint32_t point)
 {

@@ -3,7 +3,7 @@
  * statement that ran calls a function of the sources by name, and has neither a copy of it nor a
  * call instruction, the function ran there all the same. In C++ the name may mean several.
  */
-#include "statements/solver/solver.h"
+#include "statements/deduction/deduction.h"
 
 #include <sys/param.h>
 

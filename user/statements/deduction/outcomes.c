@@ -7,7 +7,7 @@
  * follow, since all that enters a node leaves it.
  */
 #include "base/search.h"
-#include "statements/solver/solver.h"
+#include "statements/deduction/deduction.h"
 
 #include <sys/param.h>
 
