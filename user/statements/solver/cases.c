@@ -235,6 +235,22 @@ void solver_place_tables(struct solver *solver)
 	}
 }
 
+/* A chain of tests may become a table, whose jump has no position but that of its bounds. */
+void solver_follow_bounds(struct solver *solver, const struct slice_state *state)
+{
+	const struct fork *check = &solver->forks[state->from];
+	struct fork *jump = &solver->forks[state->to];
+	size_t size;
+	if (!jump->is_own_branch || jump->own_node != NO_INDEX || !check->is_own_branch ||
+	    check->own_node == NO_INDEX || !solver_table_of(solver, jump, &size))
+		return;
+	struct condition bounds = fork_condition(solver, check);
+	if (bounds.relation == RELATION_BELOW_CONSTANT && (size_t)bounds.constant == size &&
+	    solver->function->nodes[check->own_node].kind == NODE_TEST &&
+	    !solver->facts[check->own_node].is_pooled)
+		jump->node = jump->own_node = check->own_node;
+}
+
 static bool names_a_case(const struct solver *solver, uint32_t selector, uint32_t target)
 {
 	for (uint32_t i = 0; i < solver->function->nodes[selector].edge_count; i++)

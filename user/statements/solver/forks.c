@@ -435,6 +435,8 @@ static void add_slice(struct solver *solver, const struct slice *slice)
 	solver_find_anchors(solver, slice, &state);
 	if (state.to != NO_INDEX)
 		follow_operand(solver, &state);
+	if (state.to != NO_INDEX && state.from != NO_INDEX)
+		solver_follow_bounds(solver, &state);
 	solver_link_slice(solver, state);
 }
 
@@ -503,6 +505,7 @@ void solver_place_forks(struct solver *solver)
 			if (fork->first_out != NO_INDEX &&
 			    (fits_badly(solver, fork) || (!round && fork->own_node == NO_INDEX)))
 				place_fork(solver, fork);
+	solver_move_clusters(solver);
 	FOR_EACH(fork, solver->forks)
 		if (fork->is_own_branch && fork->node != NO_INDEX)
 			solver->facts[fork->node].has_fork = true;

@@ -103,11 +103,53 @@ static bool is_stray(struct solver *solver, uint32_t index, unsigned cost)
 	return strays;
 }
 
+/* Whether its last call never returns, and has no position, as one that statements share. */
+static bool stops_unseen(const struct solver *solver, const struct slice *slice)
+{
+	if (slice->end != AT_UNKNOWN || slice->first_step == slice->end_step)
+		return false;
+	uint32_t last = solver->traces->steps[slice->end_step - 1].landmark;
+	const struct landmark *call = landmark_at(solver, last);
+	return call->kind == LANDMARK_CALL && !call->place.line &&
+	       solver->proc->evidence.blocks[solver->jump_blocks[last]].end == BLOCK_STOPS;
+}
+
+/* One of the project's own may be known to the compiler not to return. */
+static bool may_be_last_call(const struct solver *solver, uint32_t index)
+{
+	const struct node *node = &solver->function->nodes[index];
+	for (uint32_t i = 0; solver->facts[index].call_count < node->call_count && i < node->call_count; i++)
+		if (catalog_first_meaning(solver->catalog, solver->copy->match.function,
+					  &solver->function->calls[node->first_call + i]))
+			return true;
+	return false;
+}
+
+/* The statement such as `exit(1)` to which flow must go on from a node, or NO_INDEX. */
+static uint32_t stop_after(const struct solver *solver, uint32_t at)
+{
+	const struct node *nodes = solver->function->nodes;
+	while (nodes[at].edge_count == 1 && node_successor(solver->function, at, 0) > at &&
+	       !may_be_last_call(solver, at))
+		at = node_successor(solver->function, at, 0);
+	return !nodes[at].edge_count && nodes[at].kind == NODE_STATEMENT ? at : NO_INDEX;
+}
+
+static uint32_t last_node_of(struct solver *solver, uint32_t index)
+{
+	if (solver_stays_suspended(solver, index))
+		return SUSPENDED_NODE;
+	if (!stops_unseen(solver, &solver->copy->slices[index]))
+		return solver_end_of(solver, index);
+	uint32_t last =
+		solver_align(solver, index, solver_start_of(solver, index), NO_INDEX, false).last_node;
+	return last == NO_INDEX ? NO_INDEX : stop_after(solver, last);
+}
+
 static void count_slice(struct solver *solver, uint32_t index)
 {
 	struct slice *slice = &solver->copy->slices[index];
-	uint32_t end = solver_stays_suspended(solver, index) ? SUSPENDED_NODE
-							     : solver_end_of(solver, index);
+	uint32_t end = last_node_of(solver, index);
 	struct alignment way =
 		solver_align(solver, index, solver_start_of(solver, index), end, true);
 	if (solver_unmerge(solver, index))

@@ -264,12 +264,17 @@ void solver_place_forks(struct solver *solver);
 /* Adds the state of the next slice, and chains it to its forks. */
 void solver_link_slice(struct solver *solver, struct slice_state state);
 
+/* clusters.c: moves forks that have no position, and that follow one another, to one node. */
+void solver_move_clusters(struct solver *solver);
+
 /* splits.c: for a shared fork, adds one for each way into it, and the slices that leave those. */
 void solver_split_fork(struct solver *solver, uint32_t index);
 
 /* cases.c */
 /* Gives a table's jump that has no position to the switch in whose cases its entries lie. */
 void solver_place_tables(struct solver *solver);
+/* Gives one that a slice leads to from the check of its bounds to the test that has that check. */
+void solver_follow_bounds(struct solver *solver, const struct slice_state *state);
 /* The entries of the table that the fork jumps through, if any. */
 const struct table_entry *solver_table_of(const struct solver *solver, const struct fork *fork,
 					  size_t *size);
