@@ -5,6 +5,7 @@
 enum {
 	STRAY_COST = 12,	/* That of passing two marks. */
 	UNTIED_STRAY_COST = 40, /* That of a call that is missing. */
+	GUESS_COST = 12,
 	MOST_TURNS = 8,
 };
 
@@ -158,10 +159,16 @@ static void count_slice(struct solver *solver, uint32_t index)
 		slice->doubt = slice->doubt ?: DOUBT_TANGLED;
 	if (slice_may_have_run(solver, slice) && !slice->doubt)
 		solver_weigh_visits(solver, index, way.cost);
-	solver_hand_down(solver, index);
 	FOR_EACH(visit, solver->visits)
-		if (!visit->is_resumed)
+		visit->is_guess = visit->is_weak && !visit->doubt && !slice->doubt &&
+				  (way.cost >= GUESS_COST || slice->is_guess);
+	solver_hand_down(solver, index);
+	FOR_EACH(visit, solver->visits) {
+		if (visit->is_guess && !visit->is_resumed)
+			arrput(solver->guesses, ((struct node_share){ visit->node, slice->weight }));
+		else if (!visit->is_resumed)
 			solver_count(solver, visit->node, slice, visit->doubt);
+	}
 	FOR_EACH(visit, solver->visits)
 		if (solver->states[index].is_unrolled && !visit->is_resumed && !visit->doubt &&
 		    solver->function->nodes[visit->node].loop_depth)
@@ -204,6 +211,23 @@ static void count_slices(struct solver *solver)
 	}
 }
 
+/* Beside flow that is known, they only say that there may be more. */
+static void count_guesses(struct solver *solver)
+{
+	for (int has_flow = true; has_flow >= false; has_flow--) {
+		size_t kept = 0;
+		FOR_EACH(guess, solver->guesses) {
+			if (has_flow && !solver->facts[guess->node].total)
+				solver->guesses[kept++] = *guess;
+			else
+				solver_count(solver, guess->node,
+					     &(struct slice){ .weight = guess->weight },
+					     has_flow ? DOUBT_TANGLED : DOUBT_NONE);
+		}
+		arrtruncate(solver->guesses, kept);
+	}
+}
+
 bool solver_solve(struct solver *solver, struct copy *copy, uint32_t index)
 {
 	bool has_run = false;
@@ -223,6 +247,7 @@ bool solver_solve(struct solver *solver, struct copy *copy, uint32_t index)
 	solver_pass_arguments(solver);
 	solver_place_forks(solver);
 	count_slices(solver);
+	count_guesses(solver);
 	solver_withdraw_weak_hits(solver);
 	solver_subtract_bypasses(solver);
 	return true;
@@ -275,6 +300,7 @@ void solver_release(struct solver *solver)
 	arrfree(solver->lost_calls);
 	arrfree(solver->dropped);
 	arrfree(solver->suspects);
+	arrfree(solver->guesses);
 	arrfree(solver->bypasses);
 	arrfree(solver->vanished);
 	arrfree(solver->comparisons);

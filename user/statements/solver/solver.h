@@ -102,6 +102,7 @@ struct visit {
 	uint8_t doubt;	  /* enum doubt */
 	bool is_resumed;  /* It began in an earlier slice. */
 	bool is_weak;	  /* It is only on the least bad of the ways between two landmarks. */
+	bool is_guess;	  /* And the whole way fits badly. */
 	bool is_astray;	  /* The code from here on may be another statement's. */
 	bool is_anchored; /* It has a landmark that is believed. */
 	bool is_borrowed; /* That landmark may lie in a tail that another statement shares. */
@@ -176,6 +177,7 @@ struct solver {
 	struct node_share *shares;
 	struct node_share *doubts;   /* Slices that may have passed a node. */
 	struct node_share *suspects; /* The same, but only if nothing else ran there. */
+	struct node_share *guesses;  /* Those of the visits that are guesses. */
 	struct node_share *bypasses; /* What an arm's count includes, and should not. */
 	const struct slice_state *current;
 	uint32_t stamp;	 /* Of the current slice. */

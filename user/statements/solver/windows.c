@@ -45,6 +45,7 @@ void solver_hand_down(struct solver *solver, uint32_t index)
 		struct slice window = *slice;
 		window.doubt = slice->doubt ?: visit->doubt;
 		window.is_weak = visit->is_weak && !visit->is_resumed;
+		window.is_guess = window.is_weak && visit->is_guess;
 		window.is_astray = window.is_weak && visit->is_astray;
 		if (!visit->is_resumed) {
 			window.start = AT_CALLER;
