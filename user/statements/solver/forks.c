@@ -228,7 +228,8 @@ static unsigned fit_at(struct solver *solver, struct fork *fork, uint32_t node)
 			cost += fit_incoming(solver, i);
 	const struct node *nodes = solver->function->nodes;
 	bool is_moved = fork->own_node != NO_INDEX && node != fork->own_node;
-	bool is_near = is_moved && nodes[node].first_sibling == nodes[fork->own_node].first_sibling;
+	bool is_near = is_moved && nodes[node].first_sibling == nodes[fork->own_node].first_sibling &&
+		       (!fork->is_own_branch || solver_answer(solver, fork_condition(solver, fork), fork->own_node).likeness < ASKS_THE_SAME);
 	cost += unlikeness_costs[solver_fork_answer(solver, fork).likeness];
 	return cost + (is_moved && !is_near ? MOVE_COST : 0);
 }

@@ -48,7 +48,7 @@ uint32_t solver_branch_node(const struct solver *solver, uint32_t index)
 }
 
 /*
- * How many tests an expression has, or 0 if their jumps may come in another order. They may where a
+ * How many jumps the tests of an expression make, or 0 if those may come in another order. They may where a
  * value is worked out among them, unless there are two and the first guards the second.
  */
 static size_t count_ordered_tests(const struct node *nodes, uint32_t member)
@@ -57,12 +57,14 @@ static size_t count_ordered_tests(const struct node *nodes, uint32_t member)
 	uint32_t first = NO_INDEX, last = NO_INDEX;
 	bool has_value = false;
 	for (uint32_t i = nodes[member].first_sibling; i <= nodes[member].last_sibling; i++) {
-		if (nodes[i].is_opaque || nodes[i].is_constant || nodes[i].kind == NODE_SWITCH)
+		bool is_known = !nodes[i].is_opaque || (nodes[i].kind == NODE_TEST && nodes[i].hidden_test_count);
+		if (!is_known || nodes[i].is_constant || nodes[i].kind == NODE_SWITCH)
 			return 0;
 		has_value |= nodes[i].kind == NODE_STATEMENT && i < nodes[member].last_sibling;
 		if (nodes[i].kind != NODE_TEST)
 			continue;
-		first = count++ ? first : i;
+		first = count ? first : i;
+		count += nodes[i].hidden_test_count ?: 1;
 		last = i;
 	}
 	return !has_value || (count == 2 && last < nodes[first].post_dominator) ? count : 0;
@@ -89,9 +91,11 @@ static void put_jumps_in_order(struct solver *solver, const uint32_t *jumps)
 		if (count != end - first &&
 		    (count < 2 || count > end - first || !jumps_on_outcome(solver, jumps[end - 1])))
 			continue;
-		for (size_t i = first; i < end; i++) {
-			if (i < first + count)
+		for (size_t i = first, next = first; i < end; i++) {
+			if (i == next && i < first + count) {
 				test = sibling_test(nodes, test + (i > first), 1);
+				next += nodes[test].hidden_test_count ?: 1;
+			}
 			solver->jump_nodes[jumps[i]] = test;
 		}
 	}
@@ -136,17 +140,6 @@ static void part_jumps(struct solver *solver, uint32_t first)
 	uint32_t next = jumpless_test_after(solver, test);
 	if (next != NO_INDEX)
 		solver->jump_nodes[second] = next;
-}
-
-static void part_all_jumps(struct solver *solver, const uint32_t *jumps)
-{
-	FOR_EACH(jump, jumps)
-		solver->facts[solver->jump_nodes[*jump]].branch_count = 1;
-	for (size_t i = 1; i < arrlenu(jumps); i++)
-		if (jumps[i] == jumps[i - 1] + 1)
-			part_jumps(solver, jumps[i - 1]);
-	FOR_EACH(facts, solver->facts)
-		facts->branch_count = 0;
 }
 
 bool solver_may_be_inverted(const struct solver *solver, uint32_t index)
@@ -221,6 +214,90 @@ static uint32_t node_of_jump(const struct solver *solver, uint32_t jump)
 	return likest == NO_INDEX ? node : likest;
 }
 
+/* The only test of an expression that has no jump, or NO_INDEX. */
+static uint32_t only_jumpless_test(const struct solver *solver, const struct node *member)
+{
+	uint32_t found = NO_INDEX;
+	for (uint32_t at = member->first_sibling; at <= member->last_sibling; at++) {
+		if (solver->function->nodes[at].kind != NODE_TEST || solver->facts[at].branch_count)
+			continue;
+		if (found != NO_INDEX)
+			return NO_INDEX;
+		found = at;
+	}
+	return found;
+}
+
+static enum likeness likeness_of(const struct solver *solver, uint32_t jump, uint32_t test)
+{
+	return solver_answer(solver, jump_condition(solver, jump), test).likeness;
+}
+
+static bool has_jump_with_constant(const struct solver *solver, const uint32_t *jumps, uint32_t test)
+{
+	FOR_EACH(jump, jumps)
+		if (solver->jump_nodes[*jump] == test && likeness_of(solver, *jump, test) == ASKS_THE_SAME)
+			return true;
+	return false;
+}
+
+/* The test whose arm leads to the statement and to no call before it; or NO_INDEX. */
+static uint32_t test_above(const struct source_function *function, uint32_t at)
+{
+	while (at > HEADING_NODE && !function->nodes[at].is_join && function->nodes[at].kind != NODE_ARM) {
+		const struct node *before = &function->nodes[--at];
+		if (before->call_count || before->edge_count != 1)
+			return NO_INDEX;
+		if (node_successor(function, at, 0) != at + 1)
+			at -= before->kind == NODE_ARM;
+	}
+	return function->nodes[at].kind == NODE_ARM && function->nodes[at - 1].kind == NODE_TEST ? at - 1 : NO_INDEX;
+}
+
+/* A test without a jump to which this one may belong, since its own node needs it less; or NO_INDEX. */
+static uint32_t needier_test(const struct solver *solver, const uint32_t *jumps, uint32_t jump)
+{
+	uint32_t own = solver->jump_nodes[jump];
+	const struct node *node = &solver->function->nodes[own];
+	if (is_plain_statement(node)) {
+		uint32_t test = test_above(solver->function, own);
+		return test != NO_INDEX && !solver->facts[test].branch_count &&
+				       likeness_of(solver, jump, test) >= ASKS_ALIKE
+			       ? test
+			       : NO_INDEX;
+	}
+	if (node->kind != NODE_TEST || likeness_of(solver, jump, own) >= ASKS_ALIKE)
+		return NO_INDEX;
+	uint32_t test = only_jumpless_test(solver, node);
+	return test != NO_INDEX && solver->function->nodes[test].question.kind <= ASKS_EQUAL &&
+			       jump_condition(solver, jump).relation <= RELATION_EQUAL &&
+			       has_jump_with_constant(solver, jumps, own)
+		       ? test
+		       : NO_INDEX;
+}
+
+static void share_out_jumps(struct solver *solver, const uint32_t *jumps)
+{
+	FOR_EACH(jump, jumps) {
+		uint32_t test = needier_test(solver, jumps, *jump);
+		if (test != NO_INDEX)
+			solver->jump_nodes[*jump] = test;
+	}
+}
+
+/* It counts the jumps only while it moves them. */
+static void correct_jumps(struct solver *solver, const uint32_t *jumps)
+{
+	FOR_EACH(jump, jumps)
+		solver->facts[solver->jump_nodes[*jump]].branch_count = 1;
+	share_out_jumps(solver, jumps);
+	for (size_t i = 1; !solver->proc->evidence.marks_statements && i < arrlenu(jumps); i++)
+		if (jumps[i] == jumps[i - 1] + 1)
+			part_jumps(solver, jumps[i - 1]);
+	FOR_EACH(facts, solver->facts)
+		facts->branch_count = 0;
+}
+
 void solver_place_jumps(struct solver *solver)
 {
 	AUTO(arrfree) uint32_t *jumps = NULL;
@@ -233,8 +310,8 @@ void solver_place_jumps(struct solver *solver)
 	}
 	if (solver->proc->evidence.is_unoptimised)
 		put_jumps_in_order(solver, jumps);
-	else if (!solver->proc->evidence.marks_statements)
-		part_all_jumps(solver, jumps);
+	else if (jumps)
+		correct_jumps(solver, jumps);
 	solver_place_tables(solver);
 	if (!solver->proc->evidence.is_unoptimised)
 		solver_pool_jumps(solver, jumps);

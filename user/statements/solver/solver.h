@@ -310,6 +310,7 @@ enum witness {
 	WITNESS_LANDMARK,
 	WITNESS_MARKED_CODE, /* Jumps may be lost too, so only this walk goes on beyond them. */
 	WITNESS_CALL,
+	WITNESS_OWN_CALL, /* Not one that may have been merged with another statement's. */
 };
 
 struct walk {

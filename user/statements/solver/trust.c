@@ -129,7 +129,7 @@ void solver_judge_leg(struct solver *solver, const struct chosen_leg *leg)
 	if (is_astray && leg->first_visit < arrlenu(solver->visits))
 		arrlast(solver->visits).is_astray = arrlast(solver->visits).is_weak;
 	if (leg->cost >= LOST_COST && leg->to != NO_INDEX)
-		solver_walk(solver, (struct walk){ leg->from, NO_INDEX, WITNESS_CALL },
+		solver_walk(solver, (struct walk){ leg->from, NO_INDEX, WITNESS_OWN_CALL },
 			    &solver->dropped);
 	if (leg->cost >= LOST_MARKS && solver->proc->evidence.marks_statements &&
 	    leg->to != NO_INDEX)
