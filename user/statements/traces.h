@@ -47,6 +47,7 @@ struct slice {
 	uint8_t doubt;	      /* enum doubt: why the copy may not have run in it at all. */
 	bool is_taken;	      /* It starts where the jump of its junction leads, if it has one. */
 	bool is_weak;	      /* The copy's call is only on the least bad way through its caller. */
+	bool may_repeat;      /* The copy's call is in a loop that was unrolled. */
 	bool is_guess;	      /* That way fits badly. */
 	bool is_astray;	      /* And not even its landmarks bear that out. */
 	uint32_t first_block; /* Of the trace. */

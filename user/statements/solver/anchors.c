@@ -168,6 +168,17 @@ static bool is_own_in_loop(const struct solver *solver, uint32_t index)
 	       !solver->function->nodes[span->node].is_opaque;
 }
 
+/* As a call of memset does, where the source has none. */
+static bool replaces_loop(const struct solver *solver, uint32_t index)
+{
+	if (landmark_at(solver, index)->kind != LANDMARK_CALL ||
+	    copy_of_landmark(solver->copies, index) != solver->index || !solver->spans[index])
+		return false;
+	const struct node *node = &solver->function->nodes[solver->spans[index]->node];
+	return node->loop_depth && !node->call_count && !node->is_opaque && !node->throws &&
+	       !solver->catalog->files[solver->copy->match.function->file].syntax->is_cplusplus;
+}
+
 /* Its code works on vectors, or comes back to the first two positions that it has in a loop. */
 static bool is_unrolled(const struct solver *solver, const struct slice *slice)
 {
@@ -176,7 +187,7 @@ static bool is_unrolled(const struct solver *solver, const struct slice *slice)
 	for (uint32_t at = slice->first_step; at < slice->end_step && seen < 4; at++) {
 		uint32_t index = solver->traces->steps[at].landmark;
 		const struct landmark *landmark = landmark_at(solver, index);
-		if (landmark->kind == LANDMARK_VECTOR)
+		if (landmark->kind == LANDMARK_VECTOR || replaces_loop(solver, index))
 			return true;
 		if (!is_own_in_loop(solver, index))
 			continue;

@@ -1,6 +1,27 @@
 /* Doubts about loops whose code does not go round as their source does. */
 #include "statements/solver/solver.h"
 
+enum {
+	UNROLLED_JUMPS = 4 /* Two for the loop, and two for the rounds that are left over. */
+};
+static bool is_at_unrolled_test(const struct solver *solver, uint32_t index)
+{
+	const struct fork *fork = index == NO_INDEX ? NULL : &solver->forks[index];
+	return fork && fork->is_own_branch && fork->node != NO_INDEX &&
+	       solver->function->nodes[fork->node].is_loop_test &&
+	       !solver->function->nodes[fork->node].is_opaque &&
+	       solver->facts[fork->node].branch_count >= UNROLLED_JUMPS &&
+	       !solver->proc->evidence.marks_statements && !solver->proc->evidence.is_unoptimised;
+}
+
+bool solver_may_repeat(const struct solver *solver, uint32_t slice, uint32_t node)
+{
+	const struct slice_state *state = &solver->states[slice];
+	return solver->copy->slices[slice].may_repeat ||
+	       (solver->function->nodes[node].loop_depth &&
+		(state->is_unrolled || is_at_unrolled_test(solver, state->to)));
+}
+
 /* The last visit before `end` of one of the loop's tests, if nothing is called after it; or `end`.
  */
 static size_t start_of_round(const struct solver *solver, const struct node *test, size_t end)

@@ -170,8 +170,7 @@ static void count_slice(struct solver *solver, uint32_t index)
 			solver_count(solver, visit->node, slice, visit->doubt);
 	}
 	FOR_EACH(visit, solver->visits)
-		if (solver->states[index].is_unrolled && !visit->is_resumed && !visit->doubt &&
-		    solver->function->nodes[visit->node].loop_depth)
+		if (solver_may_repeat(solver, index, visit->node) && !visit->is_resumed && !visit->doubt)
 			solver_count(solver, visit->node, slice, DOUBT_UNROLLED);
 	if (slice_may_have_run(solver, slice))
 		solver_note_bypass(solver, index);

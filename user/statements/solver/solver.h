@@ -341,7 +341,10 @@ void solver_pass_trust(struct solver *solver, uint32_t slice);
 void solver_weigh_visits(struct solver *solver, uint32_t slice, unsigned cost);
 void solver_withdraw_weak_hits(struct solver *solver);
 
-/* loops.c: these are about the visits that were just found. */
+/* loops.c */
+/* Whether one pass of the slice may be several of the node. */
+bool solver_may_repeat(const struct solver *solver, uint32_t slice, uint32_t node);
+/* These two are about the visits that were just found. */
 void solver_suspect_unrolled(struct solver *solver);
 void solver_doubt_first_round(struct solver *solver, const struct slice_state *state);
 
