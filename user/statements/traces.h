@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "statements/doubt.h"
 #include "statements/weights.h"
 
 /* Where flow divides: a branch, or a place that not all of it passed, as a call that threw. */
@@ -52,6 +53,13 @@ struct slice {
 	bool is_astray;	      /* And not even its landmarks bear that out. */
 	uint32_t first_block; /* Of the trace. */
 };
+
+/* A whole call, of which no code says anything. */
+static inline struct slice slice_unseen(uint32_t weight, enum doubt doubt)
+{
+	return (struct slice){ weight, .from = NO_INDEX, .to = NO_INDEX, .start = AT_CALLER,
+			       .end = AT_CALLER, .doubt = doubt, .first_block = NO_INDEX };
+}
 
 struct traces {
 	/* Those that ran, and the other arms of their junctions. Each follows one that leads to it.

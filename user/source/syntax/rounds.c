@@ -1,4 +1,4 @@
-/* The rounds of a loop such as `for (i = 0; i < 16; i++)`, where nothing can end it early. */
+/* The rounds of a loop such as `for (i = 0; i < 16; i++)`, unless something ends it early. */
 #include "source/syntax/builder.h"
 
 #include <string.h>
@@ -45,16 +45,15 @@ static bool may_be_changed(const struct parser *parser, uint32_t at)
 	return may_be_bound || left == '&' || name_is_changed(parser, at);
 }
 
-/* A call may not return, a label lets flow in, and some builds may have other statements. */
+/* A label lets flow in, and some builds may have other statements. */
 static bool may_disturb(const struct parser *parser, uint32_t at)
 {
 	uint32_t word = word_at(parser, at);
 	bool is_label = word == ':' && is_name_at(parser, at - 1) &&
 			(word_at(parser, at - 2) == ';' || word_at(parser, at - 2) == '{' ||
 			 word_at(parser, at - 2) == '}');
-	return is_label || called_word(parser, at) != WORD_END ||
-	       (word >= WORD_CASE && word <= WORD_RETURN && word != WORD_CONTINUE) ||
-	       word == WORD_ASM || (word >= WORD_TRY && word <= WORD_DELETE) ||
+	return is_label || word == WORD_CASE || word == WORD_DEFAULT ||
+	       word == WORD_ASM || word == WORD_TRY ||
 	       word == WORD_CO_AWAIT || word == WORD_CO_RETURN ||
 	       (parser->words->all[word].looks_like_macro && !parser->words->all[word].enumerator &&
 		word_at(parser, at + 1) == ';') ||

@@ -80,6 +80,14 @@ bool function_fits_call(const struct source_function *function, const struct nam
 		call->argument_count <= function->most_arguments);
 }
 
+bool function_decides(const struct source_function *function)
+{
+	FOR_EACH(node, function->nodes)
+		if (node_arm_count(node))
+			return true;
+	return false;
+}
+
 bool node_makes_call(const struct source_function *function, uint32_t index, const char *name)
 {
 	const struct node *node = &function->nodes[index];

@@ -249,6 +249,7 @@ bool function_fits_call(const struct source_function *function, const struct nam
 
 /* It is as small as those that compilers make vanish: a call or two, and at most one test. */
 bool function_is_slight(const struct source_function *function);
+bool function_decides(const struct source_function *function);
 bool node_makes_call(const struct source_function *function, uint32_t index, const char *name);
 bool function_has_line(const struct source_function *function, uint32_t line);
 

@@ -75,20 +75,12 @@ static void queue_call(struct solver *solver, uint32_t node, struct known_functi
 		       struct known_argument *arguments, enum doubt doubt, uint32_t depth)
 {
 	struct vanished_call call = { callee, solver->copy->scope, depth, NULL, arguments };
-	struct slice slice = { 0,	  0,	    0,
-			       NO_INDEX,  NO_INDEX, AT_CALLER,
-			       AT_CALLER, doubt,    .first_block = NO_INDEX };
-	FOR_EACH(share, solver->shares) {
-		slice.weight = share->weight;
+	FOR_EACH(share, solver->shares)
 		if (share->node == node)
-			arrput(call.slices, slice);
-	}
-	slice.doubt = DOUBT_NO_TRACE;
-	FOR_EACH(share, solver->doubts) {
-		slice.weight = share->weight;
+			arrput(call.slices, slice_unseen(share->weight, doubt));
+	FOR_EACH(share, solver->doubts)
 		if (share->node == node)
-			arrput(call.slices, slice);
-	}
+			arrput(call.slices, slice_unseen(share->weight, DOUBT_NO_TRACE));
 	arrput(solver->vanished, call);
 }
 
@@ -106,14 +98,6 @@ static struct known_function *only_meaning(const struct solver *solver,
 	return first->namesake ? NULL : first;
 }
 
-static bool decides(const struct source_function *function)
-{
-	FOR_EACH(node, function->nodes)
-		if (node_arm_count(node))
-			return true;
-	return false;
-}
-
 /* A decision seldom vanishes, so the meanings that have none rule out the others. */
 static void guess_meanings(struct solver *solver, uint32_t node, struct known_function *meaning,
 			   const struct named_call *call, uint32_t depth)
@@ -126,12 +110,12 @@ static void guess_meanings(struct solver *solver, uint32_t node, struct known_fu
 		if (meaning->is_listed && meaning->source != solver->function &&
 		    function_is_slight(meaning->source)) {
 			slight[count++] = meaning;
-			all_decide &= decides(meaning->source);
+			all_decide &= function_decides(meaning->source);
 		}
 	}
 	for (size_t i = 0; i < count; i++) {
 		if (hmgeti(solver->guessed, slight[i]) < 0 &&
-		    (all_decide || !decides(slight[i]->source))) {
+		    (all_decide || !function_decides(slight[i]->source))) {
 			hmput(solver->guessed, slight[i], true);
 			queue_call(solver, node, slight[i], NULL, DOUBT_NO_TRACE, depth);
 		}

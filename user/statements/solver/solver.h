@@ -350,6 +350,8 @@ void solver_doubt_first_round(struct solver *solver, const struct slice_state *s
 
 /* windows.c: hands the tied children their parts of the slice whose visits were just found. */
 void solver_hand_down(struct solver *solver, uint32_t index);
+/* Once the count of their node has been corrected. */
+void solver_hand_down_again(struct solver *solver, uint32_t node);
 /* They may have run if their call may have. */
 void solver_hand_down_suspicion(struct solver *solver, struct node_share share);
 

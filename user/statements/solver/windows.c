@@ -25,12 +25,38 @@ static void hand_to(struct solver *solver, uint32_t child, struct slice window)
 
 void solver_hand_down_suspicion(struct solver *solver, struct node_share share)
 {
-	struct slice window = { share.weight,		.from = NO_INDEX, .to = NO_INDEX,
-				.start = AT_CALLER,	.end = AT_CALLER, .doubt = DOUBT_TANGLED,
-				.first_block = NO_INDEX };
 	for (uint32_t child = solver->facts[share.node].first_tied; child != NO_INDEX;
 	     child = solver->next_tied[child])
-		arrput(solver->copies->all[child].slices, window);
+		arrput(solver->copies->all[child].slices, slice_unseen(share.weight, DOUBT_TANGLED));
+}
+
+/* Neither it nor any copy within it decides anything. */
+static bool is_straight(const struct copies *copies, const struct copy *copy)
+{
+	if (copy->match.function && function_decides(copy->match.function->source))
+		return false;
+	FOR_EACH(child, copy->children)
+		if (!is_straight(copies, &copies->all[*child]))
+			return false;
+	return true;
+}
+
+void solver_hand_down_again(struct solver *solver, uint32_t node)
+{
+	for (uint32_t index = solver->facts[node].first_tied; index != NO_INDEX;
+	     index = solver->next_tied[index]) {
+		struct copy *child = &solver->copies->all[index];
+		if (solver->facts[node].total && !is_straight(solver->copies, child)) {
+			FOR_EACH(slice, child->slices)
+				slice->may_repeat = true;
+			continue;
+		}
+		arrclear(child->landmarks);
+		arrclear(child->slices);
+		FOR_EACH(share, solver->shares)
+			if (share->node == node)
+				arrput(child->slices, slice_unseen(share->weight, DOUBT_NONE));
+	}
 }
 
 void solver_hand_down(struct solver *solver, uint32_t index)
