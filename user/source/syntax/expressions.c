@@ -4,7 +4,7 @@
  * An operator that a macro wrote has no position of its own, so the expression stays whole there.
  */
 #include "source/syntax/builder.h"
-#include "source/syntax/constants.h"
+#include "source/tokens/constants.h"
 
 #include <sys/param.h>
 

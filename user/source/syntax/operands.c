@@ -1,7 +1,7 @@
 /* Reads one operand through the brackets, the casts and the hints that are around it. */
 #include "base/text.h"
 #include "source/syntax/builder.h"
-#include "source/syntax/constants.h"
+#include "source/tokens/constants.h"
 
 bool token_is_spelled(const struct parser *parser, uint32_t at, const char *spelling)
 {

@@ -5,7 +5,8 @@
 #pragma once
 
 #include "base/error.h"
-#include "source/syntax/tokens.h"
+#include "source/syntax/syntax.h"
+#include "source/tokens/tokens.h"
 
 /* Translates the tokens' words to their meanings, in place. `syntax` gives the language. */
 struct error *parse(struct words *words, struct token *tokens, struct syntax *syntax);

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "source/paths.h"
 #include "source/syntax/parser.h"
-#include "source/syntax/preprocessor.h"
+#include "source/tokens/preprocessor.h"
 #include "source/text.h"
 
 #include <string.h>

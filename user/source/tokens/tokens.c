@@ -1,4 +1,4 @@
-#include "source/syntax/tokens.h"
+#include "source/tokens/tokens.h"
 
 #include "base/text.h"
 

@@ -1,7 +1,7 @@
 /* Defines and expands macros, as the preprocessor does, but for the text of strings. */
 #pragma once
 
-#include "source/syntax/tokens.h"
+#include "source/tokens/tokens.h"
 
 struct macro {
 	/* For a line, each has its number as a parameter from 1, or 0; NO_INDEX until it is used.

@@ -1,5 +1,5 @@
 /* Precedence climbing. Sums wrap round, and whatever would trap gives 0. */
-#include "source/syntax/constants.h"
+#include "source/tokens/constants.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* Cuts any bytes into the tokens of C and C++. */
 #pragma once
 
-#include "source/syntax/syntax.h"
-#include "source/syntax/words.h"
+#include "source/tokens/position.h"
+#include "source/tokens/words.h"
 
 enum token_flag {
 	TOKEN_STARTS_LINE = 1 << 0,

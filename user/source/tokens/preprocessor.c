@@ -1,6 +1,6 @@
-#include "source/syntax/preprocessor.h"
+#include "source/tokens/preprocessor.h"
 
-#include "source/syntax/constants.h"
+#include "source/tokens/constants.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Evaluates integer expressions, for #if and for tests such as `while (0)`. */
 #pragma once
 
-#include "source/syntax/tokens.h"
+#include "source/tokens/tokens.h"
 
 /* False unless the tokens are one expression of integers, `true`, `false` and operators. */
 bool constant_evaluate(const struct words *words, const struct token *tokens, size_t count,

@@ -3,7 +3,7 @@
  * condition held, and so what a macro that no header defines is likely to be, in any file.
  */
 #include "base/search.h"
-#include "source/syntax/preprocessor.h"
+#include "source/tokens/preprocessor.h"
 
 static int compare_lines(const void *a, const void *b)
 {

@@ -1,5 +1,5 @@
 /* The table is keyed by a stretch of the source, which stb_ds would need copied first. */
-#include "source/syntax/words.h"
+#include "source/tokens/words.h"
 
 #include "base/hash.h"
 

@@ -2,7 +2,7 @@
  * A macro's tokens are pushed in front of the input and read again. Beneath them goes a mark, at
  * which the macro may be expanded once more.
  */
-#include "source/syntax/macros.h"
+#include "source/tokens/macros.h"
 
 #include <string.h>
 #include <sys/param.h>

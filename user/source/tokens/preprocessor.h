@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "source/syntax/macros.h"
+#include "source/tokens/macros.h"
 
 /* A word's macro, before a directive replaced it. */
 struct old_definition {
