@@ -31,7 +31,9 @@ struct copy {
 	bool is_ordinary;    /* Some of its code runs without an exception. */
 	bool catches;	     /* It has a handler, or a copy within it has. */
 	struct slice *slices;
-	struct known_argument *arguments; /* Those of its call that are known. */
+	struct known_value *arguments; /* Those of its call that are known. */
+	uint32_t asking_copy; /* With the test there that asks about its result. */
+	uint32_t asking_test; /* Or 0. */
 };
 
 struct copies {

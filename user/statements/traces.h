@@ -52,6 +52,7 @@ struct slice {
 	bool is_guess;	      /* That way fits badly. */
 	bool is_astray;	      /* And not even its landmarks bear that out. */
 	uint32_t first_block; /* Of the trace. */
+	uint32_t answer; /* The arm that the test of the copy's result then took, or 0. */
 };
 
 /* A whole call, of which no code says anything. */

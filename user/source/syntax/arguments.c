@@ -109,29 +109,26 @@ static bool is_address(const struct parser *parser, struct extent item)
 }
 
 /* The reader works without types, so it is not to be trusted with a sign. */
-static bool is_sure(const struct parser *parser, struct extent item)
+static bool is_sure(const struct parser *parser, struct extent item, bool may_be_negative)
 {
-	for (uint32_t at = item.first; at < item.end; at++)
+	for (uint32_t at = item.first; at < item.end && !may_be_negative; at++)
 		if (word_at(parser, at) == '-' || word_at(parser, at) == '~')
 			return false;
 	return !operand_may_vary(parser, item);
 }
 
-static void add_argument(struct builder *builder, struct extent item, uint8_t position)
+struct known_value value_read(const struct builder *builder, struct extent item, bool may_be_negative)
 {
 	struct parser *parser = builder->parser;
 	item = operand_unwrap(parser, item);
-	struct known_argument argument = { builder_parameter(builder, item), ARGUMENT_PARAMETER,
-					   position };
 	int64_t value;
 	if (is_address(parser, item))
-		argument.kind = ARGUMENT_ADDRESS;
-	else if (operand_evaluate(parser, item, &value) && value >= 0 && value <= INT32_MAX &&
-		 is_sure(parser, item))
-		argument = (struct known_argument){ (int32_t)value, ARGUMENT_CONSTANT, position };
-	else if (!argument.value)
-		return;
-	arrput(builder->function->arguments, argument);
+		return (struct known_value){ .kind = VALUE_ADDRESS };
+	if (operand_evaluate(parser, item, &value) && value >= (may_be_negative ? INT8_MIN : 0) &&
+	    value <= INT32_MAX && is_sure(parser, item, may_be_negative))
+		return (struct known_value){ (int32_t)value, .kind = VALUE_CONSTANT };
+	uint8_t parameter = builder_parameter(builder, item);
+	return (struct known_value){ parameter, .kind = parameter ? VALUE_PARAMETER : VALUE_UNKNOWN };
 }
 
 void builder_read_arguments(struct builder *builder, uint32_t open, struct named_call *call)
@@ -141,7 +138,10 @@ void builder_read_arguments(struct builder *builder, uint32_t open, struct named
 	for (uint8_t position = 1; rest.first < rest.end && position <= MOST_PARAMETERS;
 	     position++) {
 		struct extent item = first_item(builder->parser, rest);
-		add_argument(builder, item, position);
+		struct known_value argument = value_read(builder, item, false);
+		argument.position = position;
+		if (argument.kind != VALUE_UNKNOWN)
+			arrput(builder->function->arguments, argument);
 		rest.first = item.end + 1;
 	}
 	call->known_count = arrlenu(builder->function->arguments) - call->first_known;

@@ -19,6 +19,7 @@ struct named_node {
 struct node_call {
 	uint32_t node;
 	struct named_call call;
+	uint32_t open; /* Its bracket. */
 };
 
 /* Who owns a token. */
@@ -54,6 +55,11 @@ struct builder {
 	bool in_handler;
 	unsigned loop_depth;
 	uint32_t initialiser; /* The bracket of the constructor's last one, or 0. */
+	struct extent result; /* What the `return` in progress gives; or nothing. */
+	struct {
+		struct extent extent;
+		uint32_t node;
+	} last_value; /* The last full expression that was no condition. */
 	/* Of the condition in progress. */
 	bool in_macro_test;
 	bool in_constant; /* After `if constexpr`. */
@@ -169,10 +175,20 @@ bool operand_may_vary(const struct parser *parser, struct extent extent);
 void builder_find_parameters(struct builder *builder, uint32_t open);
 /* The position of the unchanging parameter that the extent is, or 0. */
 uint8_t builder_parameter(const struct builder *builder, struct extent extent);
+struct known_value value_read(const struct builder *builder, struct extent item, bool may_be_negative);
 void builder_read_arguments(struct builder *builder, uint32_t open, struct named_call *call);
 
+/* results.c */
+/* Notes the call whose result the test compares, be that `value` itself or just assigned to it. */
+void builder_find_asked_call(struct builder *builder, uint32_t test, struct extent value);
+/* Whether it is all that the `return` in progress gives. */
+bool builder_is_result(const struct builder *builder, struct extent extent);
+/* These two are for an expression that is. */
+void builder_read_result(struct builder *builder, uint32_t node);
+void builder_set_outcomes(struct builder *builder, struct outcomes outcomes);
+
 /* questions.c */
-/* Of one operand of a condition. */
-struct question question_read(const struct builder *builder, struct extent test);
+/* Of one operand of a condition. `value` gets what it compares with a constant, if it does. */
+struct question question_read(const struct builder *builder, struct extent test, struct extent *value);
 /* Only what it says of the value holds. */
 struct question question_of_switch(const struct builder *builder, struct extent value);

@@ -54,7 +54,7 @@ static void begin_coroutine(struct builder *builder)
 	for (uint32_t word = WORD_GET_RETURN_OBJECT; word <= WORD_AWAIT_RESUME; word++) {
 		struct named_call call = { words->all[word].text, ANY_ARGUMENTS,
 					   .is_on_object = true };
-		arrput(builder->calls, ((struct node_call){ HEADING_NODE, call }));
+		arrput(builder->calls, ((struct node_call){ HEADING_NODE, call, 0 }));
 	}
 }
 

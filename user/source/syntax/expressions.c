@@ -128,22 +128,30 @@ static struct outcomes whole_condition(struct builder *builder, struct extent ex
 	return outcomes;
 }
 
+static void build_side(struct builder *builder, struct extent side, bool is_result)
+{
+	if (is_result)
+		builder->result = operand_unwrap(builder->parser, side);
+	value(builder, side, LIST_IF_CODE);
+}
+
 static void build_choice(struct builder *builder, struct extent extent, uint32_t question)
 {
 	uint32_t colon =
 		find_in_choice(builder->parser, (struct extent){ question + 1, extent.end }, ':');
 	uint32_t first = arrlenu(builder->function->nodes);
+	bool is_result = builder_is_result(builder, extent);
 	struct outcomes outcomes =
 		whole_condition(builder, (struct extent){ extent.first, question });
 	own_token(builder, question, first, ROLE_KEYWORD);
 	ends_join(&builder->ends, &outcomes.if_true);
 	if (question + 1 < colon)
-		value(builder, (struct extent){ question + 1, colon }, LIST_IF_CODE);
+		build_side(builder, (struct extent){ question + 1, colon }, is_result);
 	uint32_t *after_true = TAKE(builder->ends);
 	builder->ends = outcomes.if_false;
 	if (colon + 1 < extent.end) {
 		own_token(builder, colon, first, ROLE_KEYWORD);
-		value(builder, (struct extent){ colon + 1, extent.end }, LIST_IF_CODE);
+		build_side(builder, (struct extent){ colon + 1, extent.end }, is_result);
 	}
 	ends_join(&builder->ends, &after_true);
 }
@@ -187,6 +195,8 @@ static uint32_t build_operand(struct builder *builder, struct extent rest)
 		build_choice(builder, operand, found.question);
 	} else if (found.any_or < operand.end || found.any_and < operand.end) {
 		struct outcomes outcomes = condition(builder, operand);
+		if (builder_is_result(builder, operand))
+			builder_set_outcomes(builder, outcomes);
 		ends_join(&builder->ends, &outcomes.if_true);
 		ends_join(&builder->ends, &outcomes.if_false);
 	} else {
@@ -243,7 +253,7 @@ static void note_call(struct builder *builder, uint32_t index, uint32_t at,
 					   is_bare ? builder->definition.class_name : qualifier };
 	builder_read_arguments(builder, at, &call);
 	if (arrlenu(builder->ends))
-		arrput(builder->calls, ((struct node_call){ index, call }));
+		arrput(builder->calls, ((struct node_call){ index, call, at }));
 }
 
 static void note_token(struct builder *builder, uint32_t index, uint32_t at,
@@ -330,6 +340,8 @@ static uint32_t value(struct builder *builder, struct extent extent, enum listin
 	uint32_t node = builder_step(builder, NODE_STATEMENT, extent.first);
 	builder_list(builder, extent.first, surrounds ? first : node, listing);
 	fill_node(builder, node, extent, surrounds ? ROLE_SURROUNDING : ROLE_OPERAND);
+	if (!surrounds && builder_is_result(builder, extent))
+		builder_read_result(builder, node);
 	return node;
 }
 
@@ -378,7 +390,9 @@ static struct outcomes test(struct builder *builder, struct extent extent)
 		return hide_arms(builder, node);
 	}
 	builder->function->nodes[node].is_constant = is_constant;
-	builder->function->nodes[node].question = question_read(builder, extent);
+	struct extent asked = { 0 };
+	builder->function->nodes[node].question = question_read(builder, extent, &asked);
+	builder_find_asked_call(builder, node, asked);
 	return build_arms(builder, node);
 }
 
@@ -469,6 +483,8 @@ uint32_t build_value(struct builder *builder, uint32_t keyword, struct extent ex
 	uint32_t node = value(builder, is_bare ? (struct extent){ keyword, keyword + 1 } : extent,
 			      keyword == extent.first || is_bare ? listing : LIST_IF_CODE);
 	end_expression(builder, first, (struct extent){ keyword, extent.first }, listing);
+	builder->last_value.extent = extent;
+	builder->last_value.node = node;
 	if (first == arrlenu(builder->function->nodes))
 		builder_list(builder, keyword, node, listing);
 	return node;

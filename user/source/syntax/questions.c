@@ -179,7 +179,8 @@ static uint32_t read_mask(struct parser *parser, struct extent *value)
 	return mask;
 }
 
-static void read_value(const struct builder *builder, struct extent value,
+/* Returns it without any mask. */
+static struct extent read_value(const struct builder *builder, struct extent value,
 		       struct question *question)
 {
 	struct parser *parser = builder->parser;
@@ -192,6 +193,7 @@ static void read_value(const struct builder *builder, struct extent value,
 				      ? 0
 				      : builder_parameter(builder, value);
 	question->subject = subject_of(parser, value);
+	return value;
 }
 
 /* As in `(a < b) != 0`, which macros write. */
@@ -230,7 +232,7 @@ static struct core core_of(struct parser *parser, struct extent extent)
 	}
 }
 
-struct question question_read(const struct builder *builder, struct extent test)
+struct question question_read(const struct builder *builder, struct extent test, struct extent *value)
 {
 	struct parser *parser = builder->parser;
 	struct core core = core_of(parser, test);
@@ -245,7 +247,7 @@ struct question question_read(const struct builder *builder, struct extent test)
 	question.is_negated ^= core.is_negated;
 	question.origin = question.kind > ASKS_ORDER ? origin_of(builder, extent) : ORIGIN_FUNCTION;
 	if (question.kind > ASKS_EQUAL)
-		read_value(builder, extent, &question);
+		*value = read_value(builder, extent, &question);
 	return question;
 }
 

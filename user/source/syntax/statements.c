@@ -276,7 +276,10 @@ static uint32_t jump_statement(struct builder *builder, struct extent rest)
 	uint32_t keyword = rest.first, word = word_at(builder->parser, keyword);
 	struct extent operand = { keyword + 1, find(builder, rest, ';') };
 	bool is_direct_goto = word == WORD_GOTO && word_at(builder->parser, operand.first) != '*';
+	if (word == WORD_RETURN && operand.first < operand.end)
+		builder->result = operand_unwrap(builder->parser, operand);
 	uint32_t node = build_value(builder, keyword, operand, LIST_ALWAYS);
+	builder->result = (struct extent){ 0 };
 	builder_own(builder, (struct extent){ keyword, MIN(operand.end + 1, rest.end) }, node,
 		    ROLE_OPERAND);
 	uint32_t **loose =

@@ -64,6 +64,20 @@ struct question {
 	uint32_t subject;  /* A hash of the value's tokens, or 0 if it may be another each time. */
 };
 
+enum value_kind {
+	VALUE_UNKNOWN,
+	VALUE_CONSTANT,
+	VALUE_ADDRESS,	 /* Not a null pointer. */
+	VALUE_PARAMETER, /* The function's own, which never changes. The value is its position. */
+};
+
+/* An argument or a result, as far as its spelling tells. */
+struct known_value {
+	int32_t value;
+	uint8_t kind;	  /* enum value_kind */
+	uint8_t position; /* Of an argument, from 1. */
+};
+
 struct node {
 	struct position position; /* Line 0 if it has none. An arm of a switch has its label's. */
 	uint32_t first_edge;	  /* In the function's successors. */
@@ -82,6 +96,7 @@ struct node {
 	uint32_t spelling;	   /* A hash of its own tokens. */
 	uint32_t first_hidden_arm; /* Two for each hidden test. No edge leads to them. */
 	struct question question;  /* Of a test or a switch. */
+	struct known_value result; /* What the function returns, if flow passes here. */
 	uint8_t hidden_test_count; /* Of the decisions that its macro is known to make. */
 	uint8_t kind;		   /* enum node_kind */
 	uint8_t loop_depth; /* A loop's head is deeper than what is around it, and its body still
@@ -145,18 +160,6 @@ struct case_label {
 /* Of a call or a function that has a pack, or `...`. */
 #define ANY_ARGUMENTS UINT8_MAX
 
-enum argument_kind {
-	ARGUMENT_CONSTANT,
-	ARGUMENT_ADDRESS,   /* Not a null pointer. */
-	ARGUMENT_PARAMETER, /* The caller's own, which never changes. The value is its position. */
-};
-
-struct known_argument {
-	int32_t value;
-	uint8_t kind;	  /* enum argument_kind */
-	uint8_t position; /* From 1. */
-};
-
 struct named_call {
 	const char *name;
 	uint8_t argument_count;
@@ -166,6 +169,7 @@ struct named_call {
 	uint32_t class_name;  /* Where the name is looked up first, as in a function; or 0. */
 	uint32_t first_known; /* Of its arguments, among its function's. */
 	uint8_t known_count;
+	uint32_t asker; /* The test of its result; EXIT_NODE if that is returned; or 0. */
 };
 
 struct source_function {
@@ -194,7 +198,7 @@ struct source_function {
 	struct node *nodes;
 	uint32_t *successors;
 	struct named_call *calls;	  /* By node. */
-	struct known_argument *arguments; /* By call. */
+	struct known_value *arguments; /* By call. */
 	struct case_label *labels;	  /* By arm. */
 	struct span *spans;		  /* By position. */
 	struct statement_line *lines;	  /* By line. Several nodes may share one. */

@@ -30,7 +30,7 @@ struct vanished_call {
 	uint32_t scope; /* Of the copy that calls. */
 	uint32_t depth;
 	struct slice *slices;
-	struct known_argument *arguments;
+	struct known_value *arguments;
 };
 
 /* Queues the functions that the copy called, and that left no code. */

@@ -72,7 +72,7 @@ static bool has_call(const struct solver *solver, const struct node *node,
 
 /* It takes the arguments. */
 static void queue_call(struct solver *solver, uint32_t node, struct known_function *callee,
-		       struct known_argument *arguments, enum doubt doubt, uint32_t depth)
+		       struct known_value *arguments, enum doubt doubt, uint32_t depth)
 {
 	struct vanished_call call = { callee, solver->copy->scope, depth, NULL, arguments };
 	FOR_EACH(share, solver->shares)

@@ -11,6 +11,7 @@ static const uint8_t worths[] = { 0, 2, 0, 12, 30 };
 enum {
 	SHARED_DISCOUNT = 3, /* Code after a join may be that of another statement just like it. */
 	JUMPLESS_COST = 6,   /* Of a decision that is made without its jump. */
+	WRONG_RESULT_COST = 22,
 	JUMPLESS_LOOP_COST = 2, /* Compilers leave out a loop's first test, and unroll loops. */
 };
 
@@ -53,6 +54,16 @@ static bool adds_round(const struct solver *solver, uint32_t node)
 	       solver->forks[state->to].node == node;
 }
 
+/* The caller went on as it does for another result. */
+static bool belies_answer(const struct solver *solver, uint32_t node)
+{
+	if (!solver->copy->asking_test)
+		return false;
+	uint32_t answer = solver->copy->slices[solver->current - solver->states].answer;
+	uint32_t arm = answer ? solver_answering_arm(solver, node) : NO_INDEX;
+	return arm != NO_INDEX && arm != answer;
+}
+
 unsigned solver_passing_cost(const void *state, uint32_t node)
 {
 	const struct solver *solver = state;
@@ -66,6 +77,8 @@ unsigned solver_passing_cost(const void *state, uint32_t node)
 	unsigned cost = facts->leaving_cost;
 	if (facts->selector != NO_INDEX)
 		cost += solver_case_cost(solver, node);
+	if (belies_answer(solver, node))
+		cost += WRONG_RESULT_COST;
 	if (adds_round(solver, node))
 		cost += JUMPLESS_COST;
 	if (solver->current->possible_count)

@@ -4,7 +4,7 @@
  */
 #include "statements/solver/solver.h"
 
-static const struct known_argument *argument_at(const struct copy *copy, uint8_t position)
+static const struct known_value *argument_at(const struct copy *copy, uint8_t position)
 {
 	FOR_EACH(argument, copy->arguments)
 		if (argument->position == position)
@@ -12,18 +12,18 @@ static const struct known_argument *argument_at(const struct copy *copy, uint8_t
 	return NULL;
 }
 
-struct known_argument *solver_arguments_of(const struct solver *solver,
+struct known_value *solver_arguments_of(const struct solver *solver,
 					   const struct named_call *call)
 {
-	struct known_argument *known = NULL;
+	struct known_value *known = NULL;
 	for (uint32_t i = 0; call->argument_count != ANY_ARGUMENTS && i < call->known_count; i++) {
-		const struct known_argument *given =
+		const struct known_value *given =
 			&solver->function->arguments[call->first_known + i];
-		const struct known_argument *value =
-			given->kind == ARGUMENT_PARAMETER ? argument_at(solver->copy, given->value)
+		const struct known_value *value =
+			given->kind == VALUE_PARAMETER ? argument_at(solver->copy, given->value)
 							  : given;
 		if (value)
-			arrput(known, ((struct known_argument){ value->value, value->kind,
+			arrput(known, ((struct known_value){ value->value, value->kind,
 								given->position }));
 	}
 	return known;
@@ -56,8 +56,14 @@ void solver_pass_arguments(struct solver *solver)
 					!child->is_variant && !solver->copy->is_variant
 				? call_of(solver->function, child)
 				: NULL;
-		if (call)
-			child->arguments = solver_arguments_of(solver, call);
+		if (!call)
+			continue;
+		child->arguments = solver_arguments_of(solver, call);
+		if (!child->is_tied)
+			continue;
+		bool is_returned = call->asker == EXIT_NODE;
+		child->asking_copy = is_returned ? solver->copy->asking_copy : solver->index;
+		child->asking_test = is_returned ? solver->copy->asking_test : call->asker;
 	}
 }
 
@@ -67,24 +73,47 @@ static bool may_be_converted(const struct node *decision, int32_t value)
 	struct question question = decision->question;
 	bool asks_for_true = decision->kind == NODE_TEST &&
 			     question.kind == ASKS_EQUAL_TO_CONSTANT && question.constant == 1;
-	return question.constant < 0 || (value > 1 && asks_for_true) ||
+	if (value < 0)
+		return question.constant > 0 || question.mask || decision->kind != NODE_TEST ||
+		       (question.constant && question.kind != ASKS_EQUAL_TO_CONSTANT);
+	return (question.constant < 0 && question.kind != ASKS_EQUAL_TO_CONSTANT) || (value > 1 && asks_for_true) ||
 	       (value > INT8_MAX && !question.mask);
 }
 
-uint32_t solver_known_arm(const struct solver *solver, uint32_t index)
+static uint32_t arm_for(const struct source_function *function, uint32_t index,
+			const struct known_value *argument)
 {
-	const struct node *node = &solver->function->nodes[index];
+	const struct node *node = &function->nodes[index];
 	struct question question = node->question;
-	const struct known_argument *argument = argument_at(solver->copy, question.parameter);
 	if (!argument || !node_decides(node) || node->hidden_test_count)
 		return NO_INDEX;
 	bool asks_for_null = node->kind == NODE_TEST && question.kind == ASKS_EQUAL_TO_CONSTANT &&
 			     !question.constant && !question.mask;
-	if (argument->kind == ARGUMENT_ADDRESS)
-		return asks_for_null ? function_arm_for(solver->function, index, 1) : NO_INDEX;
+	if (argument->kind == VALUE_ADDRESS)
+		return asks_for_null ? function_arm_for(function, index, 1) : NO_INDEX;
 	return may_be_converted(node, argument->value)
 		       ? NO_INDEX
-		       : function_arm_for(solver->function, index, argument->value);
+		       : function_arm_for(function, index, argument->value);
+}
+
+uint32_t solver_known_arm(const struct solver *solver, uint32_t index)
+{
+	return arm_for(solver->function, index,
+		       argument_at(solver->copy, solver->function->nodes[index].question.parameter));
+}
+
+uint32_t solver_answering_arm(const struct solver *solver, uint32_t node)
+{
+	const struct copy *copy = solver->copy;
+	const struct known_value *result = &solver->function->nodes[node].result;
+	if (!copy->asking_test || result->kind == VALUE_UNKNOWN)
+		return NO_INDEX;
+	const struct source_function *asker =
+		solver->copies->all[copy->asking_copy].match.function->source;
+	if (asker->nodes[copy->asking_test].question.is_unsure)
+		return NO_INDEX;
+	return arm_for(asker, copy->asking_test,
+		       result->kind == VALUE_PARAMETER ? argument_at(copy, result->value) : result);
 }
 
 static void decide(struct solver *solver, uint32_t index)

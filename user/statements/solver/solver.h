@@ -218,11 +218,13 @@ bool solver_may_be_inverted(const struct solver *solver, uint32_t index);
 
 /* constants.c */
 /* The known ones of a call that the copy makes. The caller frees them. */
-struct known_argument *solver_arguments_of(const struct solver *solver,
+struct known_value *solver_arguments_of(const struct solver *solver,
 					   const struct named_call *call);
 void solver_pass_arguments(struct solver *solver);
 /* The arm that the copy's arguments make a decision take, or NO_INDEX. */
 uint32_t solver_known_arm(const struct solver *solver, uint32_t index);
+/* The arm that the test of the copy's result takes if flow passes the node, or NO_INDEX. */
+uint32_t solver_answering_arm(const struct solver *solver, uint32_t node);
 /* Once the copy's jumps are placed, rules out the other arms. */
 void solver_decide_constants(struct solver *solver);
 

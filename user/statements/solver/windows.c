@@ -59,6 +59,21 @@ void solver_hand_down_again(struct solver *solver, uint32_t node)
 	}
 }
 
+/* For the child that is called at the visit. */
+static uint32_t answer_after(const struct solver *solver, const struct copy *child, size_t at,
+			     const struct slice *slice)
+{
+	if (!child->asking_test)
+		return 0;
+	if (child->asking_copy != solver->index)
+		return slice->answer;
+	at += 1 + (solver->visits[at].node != child->asking_test);
+	if (at >= arrlenu(solver->visits) || solver->visits[at - 1].node != child->asking_test)
+		return 0;
+	const struct visit *arm = &solver->visits[at];
+	return arm->doubt || arm->is_weak ? 0 : arm->node;
+}
+
 void solver_hand_down(struct solver *solver, uint32_t index)
 {
 	const struct slice *slice = &solver->copy->slices[index];
@@ -93,7 +108,9 @@ void solver_hand_down(struct solver *solver, uint32_t index)
 				break;
 			}
 		}
-		for (; child != NO_INDEX; child = solver->next_tied[child])
+		for (; child != NO_INDEX; child = solver->next_tied[child]) {
+			window.answer = answer_after(solver, &solver->copies->all[child], i, slice);
 			hand_to(solver, child, window);
+		}
 	}
 }
