@@ -266,6 +266,7 @@ void copies_release(struct copies *copies)
 		arrfree(copy->landmarks);
 		arrfree(copy->slices);
 		arrfree(copy->arguments);
+		arrfree(copy->answers);
 	}
 	arrfree(copies->all);
 	free(copies->presences);

@@ -13,6 +13,11 @@ enum presence {
 	HAS_CALL,
 };
 
+struct node_share {
+	uint32_t node;
+	uint32_t weight;
+};
+
 struct copy {
 	uint32_t scope;
 	uint32_t parent; /* An earlier copy, or NO_INDEX. */
@@ -30,6 +35,8 @@ struct copy {
 	bool is_variant;     /* Its file was read with other macros, which gave it another name. */
 	bool is_ordinary;    /* Some of its code runs without an exception. */
 	bool catches;	     /* It has a handler, or a copy within it has. */
+	bool is_waiting;     /* For the results of its inlined calls. */
+	struct node_share *answers; /* The arms that those have made its tests take. */
 	struct slice *slices;
 	struct known_value *arguments; /* Those of its call that are known. */
 	uint32_t asking_copy; /* With the test there that asks about its result. */

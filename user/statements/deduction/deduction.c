@@ -5,6 +5,14 @@ static bool is_outside(const struct proc *proc, uint32_t scope)
 	return scope == NO_INDEX ? proc->is_outside : proc->scopes[scope].is_outside;
 }
 
+static void finish_copy(struct solver *solver, uint32_t depth)
+{
+	solver_give_results(solver);
+	solver_add_items(solver);
+	if (!solver->proc->evidence.is_unoptimised && !solver->copy->is_variant)
+		solver_find_vanished(solver, depth);
+}
+
 static void deduce_copy(struct solver *solver, struct copy *copy, uint32_t index, uint32_t depth)
 {
 	if (!solver_solve(solver, copy, index) || is_outside(solver->proc, copy->scope))
@@ -12,9 +20,8 @@ static void deduce_copy(struct solver *solver, struct copy *copy, uint32_t index
 	solver_count_constant_loops(solver);
 	solver_count_outcomes(solver);
 	solver_count_hidden_arms(solver);
-	solver_add_items(solver);
-	if (!solver->proc->evidence.is_unoptimised && !copy->is_variant)
-		solver_find_vanished(solver, depth);
+	if (!solver_wait_for_results(solver))
+		finish_copy(solver, depth);
 }
 
 static void deduce_vanished(struct solver *solver)
@@ -46,6 +53,10 @@ void statements_deduce(struct catalog *catalog, struct copies *copies, struct co
 		if (copy->match.function)
 			deduce_copy(&solver, copy, copy - copies->all, 0);
 		arrfree(copy->slices);
+		deduce_vanished(&solver);
+	}
+	while (solver_resume(&solver)) {
+		finish_copy(&solver, 0);
 		deduce_vanished(&solver);
 	}
 	solver_release(&solver);

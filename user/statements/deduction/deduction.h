@@ -21,6 +21,14 @@ void solver_count_hidden_arms(struct solver *solver);
 void solver_place_comparisons(struct solver *solver);
 void solver_count_outcomes(struct solver *solver);
 
+/* results.c */
+/* Sets the copy aside and returns true, if the results of its inlined calls may tell more. */
+bool solver_wait_for_results(struct solver *solver);
+/* Passes its own results to the copy that waits for them. */
+void solver_give_results(struct solver *solver);
+/* Takes up the last copy that was set aside, and counts by those results. False if there is none. */
+bool solver_resume(struct solver *solver);
+
 /* items.c */
 void solver_add_items(struct solver *solver);
 

@@ -3,17 +3,13 @@
  * a comparison that a select reads, or two ways of a jump that look alike. If there were just as
  * many as tests, they are the arms. Which is the true one is known where the code and the source
  * ask the same question, or where one arm is known. Otherwise the busier comes first, so that no
- * sum of copies can show two ways where each took the same one. The statements under the arms then
- * follow, since all that enters a node leaves it.
+ * sum of copies can show two ways where each took the same one.
  */
 #include "base/search.h"
 #include "statements/deduction/deduction.h"
+#include "statements/deduction/sums.h"
 
 #include <sys/param.h>
-
-enum {
-	MOST_TERMS = 256 /* Of a count that is deduced here. */
-};
 
 /* One that was made, by a landmark whose position may be its test's. */
 struct placed_comparison {
@@ -22,29 +18,6 @@ struct placed_comparison {
 	uint32_t landmark;
 	uint32_t
 		other_landmark; /* Of the comparison, if this is that of its reader; or NO_INDEX. */
-};
-
-/* How well a comparison answers a test's question, from the best on. */
-enum naming {
-	NAMED,
-	UNNAMED,   /* Either outcome may be the true one. */
-	UNRELATED, /* It is another's, or the compiler has moved the bound of a minimum. */
-};
-
-struct sum {
-	struct term *terms;
-	uint64_t total;
-};
-
-struct node_sums {
-	struct sum count;
-	struct sum inflow;
-	struct sum outcomes[2]; /* Of a test's comparisons or jumps: true, and then false. */
-	enum naming naming;	/* The worst of those. */
-	bool has_jumps;
-	bool is_settled; /* Here. */
-	bool follows_settled;
-	bool has_open_inflow;
 };
 
 static int compare_offsets(const void *left, const void *right)
@@ -191,27 +164,6 @@ static void note_comparison(const struct solver *solver, const struct placed_com
 	}
 }
 
-/* Past the limit it takes no more terms, and is of no use. */
-static void sum_add(struct sum *sum, const struct term *terms, size_t count)
-{
-	for (size_t i = 0; i < count && arrlenu(sum->terms) <= MOST_TERMS; i++)
-		arrput(sum->terms, terms[i]);
-}
-
-static void sum_include(struct sum *sum, const struct sum *more)
-{
-	sum_add(sum, more->terms, arrlenu(more->terms));
-	sum->total = count_add(sum->total, more->total);
-}
-
-static void sum_add_weight(struct sum *sum, const struct solver *solver, uint32_t index)
-{
-	const struct weights *weights = &solver->counts->weights;
-	const struct weight *weight = &weights->all[index];
-	sum_add(sum, &weights->terms[weight->first_term], weight->term_count);
-	sum->total = count_add(sum->total, weight->total);
-}
-
 /* Otherwise a jump may decide several tests. Duplicated code has each of them several times. */
 static bool has_jump_for_each_test(const struct solver *solver, uint32_t index)
 {
@@ -226,19 +178,13 @@ static bool has_jump_for_each_test(const struct solver *solver, uint32_t index)
 	return true;
 }
 
-static bool has_open_arm(const struct solver *solver, uint32_t test)
-{
-	return solver_is_open(solver, node_successor(solver->function, test, 0)) ||
-	       solver_is_open(solver, node_successor(solver->function, test, 1));
-}
-
 /* Whether it is the jump of a test, and the alignment has left an arm of that open. */
 static bool can_tell_more(const struct solver *solver, const struct fork *fork)
 {
 	return fork->is_own_branch && !fork->run && fork->node != NO_INDEX &&
 	       fork->node == fork->own_node &&
 	       solver->function->nodes[fork->node].kind == NODE_TEST &&
-	       has_open_arm(solver, fork->node) && has_jump_for_each_test(solver, fork->node);
+	       solver_has_open_arm(solver, fork->node) && has_jump_for_each_test(solver, fork->node);
 }
 
 static void note_jump(const struct solver *solver, const struct fork *fork, struct node_sums *test)
@@ -259,22 +205,6 @@ static void note_jump(const struct solver *solver, const struct fork *fork, stru
 static bool is_jumpless(const struct solver *solver, uint32_t node)
 {
 	return solver->facts[node].doubt == DOUBT_NO_JUMP;
-}
-
-static void settle(struct solver *solver, struct node_sums *sums, uint32_t node,
-		   const struct sum *sum)
-{
-	enum doubt doubt = solver->facts[node].doubt;
-	if ((doubt != DOUBT_NO_JUMP && doubt != DOUBT_TANGLED) ||
-	    arrlenu(sum->terms) > MOST_TERMS || sum->total < solver->facts[node].total)
-		return;
-	arrclear(sums[node].count.terms);
-	sums[node].count.total = 0;
-	if (sum->total)
-		sum_include(&sums[node].count, sum);
-	sums[node].is_settled = true;
-	solver->facts[node].doubt = DOUBT_NONE;
-	solver->facts[node].total = sum->total;
 }
 
 /* A test that follows it at once, and has left no trace, may be part of the same comparison. */
@@ -320,7 +250,7 @@ static void take_comparisons(struct solver *solver, struct node_sums *sums, uint
 					: outcomes[i].total ? all
 							    : &none;
 		if (sums[test].naming == NAMED)
-			settle(solver, sums, arms[i], sum);
+			sums_settle(solver, sums, arms[i], sum);
 		else if (are_untold)
 			leave_unnamed(solver, arms[i], sum);
 	}
@@ -339,74 +269,18 @@ static void take_jumps(struct solver *solver, struct node_sums *sums, uint32_t t
 		if (is_open[i] && is_open[!i])
 			leave_unnamed(solver, arms[i], &ways[i]);
 		else if (is_open[i] && (other == ways[0].total || other == ways[1].total))
-			settle(solver, sums, arms[i], &ways[other == ways[0].total]);
+			sums_settle(solver, sums, arms[i], &ways[other == ways[0].total]);
 	}
 }
 
-/* Not all that enters a call may leave it. */
-static void pass_on(struct solver *solver, struct node_sums *sums, uint32_t index)
+static void take_outcomes(struct solver *solver, struct node_sums *sums, uint32_t index)
 {
-	const struct node *node = &solver->function->nodes[index];
-	bool is_known = !solver->facts[index].doubt &&
-			(!sums[index].count.total ||
-			 (node->edge_count == 1 && solver->facts[index].presence != HAS_CALL));
-	for (uint32_t i = 0; i < node->edge_count; i++) {
-		struct node_sums *next = &sums[node_successor(solver->function, index, i)];
-		next->follows_settled |= sums[index].is_settled;
-		next->has_open_inflow |= !is_known;
-		sum_include(&next->inflow, &sums[index].count);
-	}
-}
-
-static void visit(struct solver *solver, struct node_sums *sums, uint32_t index)
-{
-	if (sums[index].follows_settled && !sums[index].has_open_inflow)
-		settle(solver, sums, index, &sums[index].inflow);
 	bool is_usable = !solver->facts[index].doubt && sums[index].naming != UNRELATED &&
 			 !solver->function->nodes[index].hidden_test_count;
 	if (is_usable && sums[index].has_jumps)
 		take_jumps(solver, sums, index);
 	else if (is_usable && sums[index].outcomes[0].terms)
 		take_comparisons(solver, sums, index);
-	pass_on(solver, sums, index);
-}
-
-static struct node_sums *sums_new(const struct solver *solver)
-{
-	const struct source_function *function = solver->function;
-	struct node_sums *sums = xcalloc(arrlenu(function->nodes), sizeof(*sums));
-	FOR_EACH(share, solver->shares) {
-		sum_add_weight(&sums[share->node].count, solver, share->weight);
-		sums[share->node].count.total = solver->facts[share->node].total;
-	}
-	for (uint32_t from = 0; from < arrlenu(function->nodes); from++) {
-		for (uint32_t i = 0; i < function->nodes[from].edge_count; i++) {
-			uint32_t to = node_successor(function, from, i);
-			sums[to].has_open_inflow |= from < HEADING_NODE || edge_goes_back(from, to);
-		}
-	}
-	return sums;
-}
-
-static void sums_hand_in(struct solver *solver, struct node_sums *sums)
-{
-	solver->stamp++;
-	for (uint32_t i = 0; i < arrlenu(solver->facts); i++)
-		if (sums[i].is_settled)
-			solver->facts[i].slice = solver->stamp;
-	solver_uncount_stamped(solver);
-	for (uint32_t i = 0; i < arrlenu(solver->facts); i++) {
-		struct term *terms = sums[i].count.terms;
-		if (sums[i].is_settled && arrlenu(terms))
-			arrput(solver->shares,
-			       ((struct node_share){ i, weights_add(&solver->counts->weights, terms,
-								    arrlenu(terms)) }));
-		arrfree(terms);
-		arrfree(sums[i].inflow.terms);
-		arrfree(sums[i].outcomes[0].terms);
-		arrfree(sums[i].outcomes[1].terms);
-	}
-	free(sums);
 }
 
 void solver_count_outcomes(struct solver *solver)
@@ -425,8 +299,5 @@ void solver_count_outcomes(struct solver *solver)
 			note_jump(solver, fork, &sums[fork->node]);
 	for (; end && all[end - 1].copy == solver->index; end--)
 		note_comparison(solver, &all[end - 1], sums);
-	for (uint32_t i = HEADING_NODE; i < arrlenu(solver->facts); i++)
-		visit(solver, sums, i);
-	visit(solver, sums, EXIT_NODE);
-	sums_hand_in(solver, sums);
+	sums_finish(solver, sums, take_outcomes);
 }

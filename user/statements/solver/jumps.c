@@ -1,6 +1,8 @@
 /* Which decision each jump of a copy belongs to, as far as its position and its condition tell. */
 #include "statements/solver/solver.h"
 
+#include <sys/param.h>
+
 /* The nearest test among a node's siblings, in one direction; or NO_INDEX. */
 static uint32_t sibling_test(const struct node *nodes, uint32_t from, int direction)
 {
@@ -254,6 +256,14 @@ static uint32_t test_above(const struct source_function *function, uint32_t at)
 	return function->nodes[at].kind == NODE_ARM && function->nodes[at - 1].kind == NODE_TEST ? at - 1 : NO_INDEX;
 }
 
+/* As the last operand of `return a && b` does, which needs no jump. */
+static bool ends_value(const struct source_function *function, uint32_t test)
+{
+	uint32_t next = node_successor(function, node_successor(function, test, 0), 0);
+	return next == function->nodes[test].last_sibling &&
+	       next == node_successor(function, node_successor(function, test, 1), 0);
+}
+
 /* A test without a jump to which this one may belong, since its own node needs it less; or NO_INDEX. */
 static uint32_t needier_test(const struct solver *solver, const uint32_t *jumps, uint32_t jump)
 {
@@ -266,9 +276,13 @@ static uint32_t needier_test(const struct solver *solver, const uint32_t *jumps,
 			       ? test
 			       : NO_INDEX;
 	}
-	if (node->kind != NODE_TEST || likeness_of(solver, jump, own) >= ASKS_ALIKE)
+	uint32_t test = node->kind == NODE_TEST ? only_jumpless_test(solver, node) : NO_INDEX;
+	if (test < own && ends_value(solver->function, own) && solver->proc->evidence.marks_statements &&
+	    !solver->function->nodes[test].call_count && !node->call_count && solver_known_arm(solver, test) == NO_INDEX &&
+	    likeness_of(solver, jump, test) >= MAX(ASKS_ALIKE, likeness_of(solver, jump, own)))
+		return test;
+	if (likeness_of(solver, jump, own) >= ASKS_ALIKE)
 		return NO_INDEX;
-	uint32_t test = only_jumpless_test(solver, node);
 	return test != NO_INDEX && solver->function->nodes[test].question.kind <= ASKS_EQUAL &&
 			       jump_condition(solver, jump).relation <= RELATION_EQUAL &&
 			       has_jump_with_constant(solver, jumps, own)

@@ -302,6 +302,7 @@ void solver_release(struct solver *solver)
 	arrfree(solver->guesses);
 	arrfree(solver->bypasses);
 	arrfree(solver->vanished);
+	arrfree(solver->waiting);
 	arrfree(solver->comparisons);
 	hmfree(solver->guessed);
 }

@@ -128,11 +128,6 @@ struct guess {
 	bool value;
 };
 
-struct node_share {
-	uint32_t node;
-	uint32_t weight;
-};
-
 /* The cost of a way between two nodes in one slice, or `limit` if it is no less. */
 struct leg {
 	uint32_t stamp;
@@ -164,6 +159,7 @@ struct solver {
 	struct guess
 		*guessed; /* The functions that were left open as a call's possible meanings. */
 	struct placed_comparison *comparisons; /* By copy. */
+	struct waiting_copy *waiting;
 	struct leg legs[KEPT_LEGS];
 	uint32_t legs_stamp; /* It changes when those no longer hold. */
 	/* The rest is of the copy in progress. */

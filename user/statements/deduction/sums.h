@@ -1,0 +1,50 @@
+/*
+ * Counts of nodes as sums of terms, for settling the arms that the solver has left open. The
+ * statements under those then follow, since all that enters a node leaves it.
+ */
+#pragma once
+
+#include "statements/solver/solver.h"
+
+enum {
+	MOST_TERMS = 256 /* Of a count that is deduced here. */
+};
+
+/* How well a comparison answers a test's question, from the best on. */
+enum naming {
+	NAMED,
+	UNNAMED,   /* Either outcome may be the true one. */
+	UNRELATED, /* It is another's, or the compiler has moved the bound of a minimum. */
+};
+
+struct sum {
+	struct term *terms;
+	uint64_t total;
+};
+
+struct node_sums {
+	struct sum count;
+	struct sum inflow;
+	struct sum outcomes[2]; /* Of a test's comparisons, jumps or results: true, and then false. */
+	enum naming naming;	/* The worst of those. */
+	bool has_jumps;
+	bool is_settled; /* Here. */
+	bool follows_settled;
+	bool has_open_inflow;
+};
+
+void sum_add_weight(struct sum *sum, const struct solver *solver, uint32_t index);
+
+/* For each node of the copy in progress. */
+struct node_sums *sums_new(const struct solver *solver);
+/* Gives a node that count, if it is open for want of a jump or a good fit. */
+void sums_settle(struct solver *solver, struct node_sums *sums, uint32_t node, const struct sum *sum);
+typedef void arm_settler(struct solver *solver, struct node_sums *sums, uint32_t node);
+/* Lets each node settle its arms, once its own count is known. It frees the sums. */
+void sums_finish(struct solver *solver, struct node_sums *sums, arm_settler *settle_arms);
+
+static inline bool solver_has_open_arm(const struct solver *solver, uint32_t test)
+{
+	return solver_is_open(solver, node_successor(solver->function, test, 0)) ||
+	       solver_is_open(solver, node_successor(solver->function, test, 1));
+}
