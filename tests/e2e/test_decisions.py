@@ -365,6 +365,26 @@ int main(int argc, char **argv) {{ fill(argc); fill(argc + 1); return table[1][a
     assert (arms_of(source, 5), arms_of(source, 6)) == (["8", "2"], ["128", "8"])
 
 
+@pytest.mark.parametrize("cc", ["clang++ -O2", "g++ -O3"])
+@pytest.mark.parametrize("leaves", [False, True])
+def test_an_unrolled_loop_with_calls_is_counted_unless_it_was_left(checkout, cc, leaves):
+    source = recorded(checkout, f"""\
+volatile int sink, limit = 4; bool modules[8];
+static void put(int at, bool bit) {{ modules[at] = bit; }}
+static bool bit_of(int bits, int at) {{ return bits >> at & 1; }}
+{KEPT} void draw(int bits) {{
+  for (int i = 0; i < 6; i++) {{
+    if ({int(leaves)} && i == limit)
+      break;
+    put(i, bit_of(bits, i));
+  }}
+}}
+int main() {{ draw(5); draw(sink); return modules[sink]; }}
+""", cc, "a.cpp")
+    counts = [source.lines[line] for line in (3, 8)]
+    assert max(counts) <= 2 * 4 if leaves else counts == [2 * 6] * 2
+
+
 @pytest.mark.parametrize("bound, change", [("SIZE", ""), ("8", "i += skip;"),
                                            ("8", "if (skip) break;")])
 def test_rounds_are_not_taken_from_a_loop_that_may_end_sooner(checkout, bound, change):

@@ -224,3 +224,118 @@ int main(int argc, char **argv) {
 }
 """, "gcc").lines
     assert [lines.get(line) for line in (2, 3, 4)] == [1, 1, 0]
+
+
+def test_a_shared_exit_has_run_after_the_message_that_ran(checkout):
+    lines = recorded(checkout, """\
+#include <stdio.h>
+#include <stdlib.h>
+int main(int argc, char **argv) {
+  if (argc > 5) {
+    fprintf(stderr, "many %d\\n", argc);
+    exit(0);
+  }
+  puts("a");
+  if (argc == 1) {
+    perror("none");
+    exit(0);
+  }
+  puts("b");
+}
+""", "clang -Os").lines
+    assert [lines.get(line) for line in (6, 11, 13)] == [0, 1, 0]
+
+
+def test_a_table_without_a_position_stands_for_a_chain_of_tests(checkout):
+    accessors = " ".join(f"bool is{n}() const {{ return kind == {n}; }}" for n in range(1, 5))
+    chain = " else ".join(f"if (v.is{n}()) {{\n  f{n}();\n}}" for n in range(1, 5))
+    callees = " ".join(f"{KEPT} void f{n}() {{ sink += {n}; }}" for n in range(1, 6))
+    lines = recorded(checkout, f"""\
+volatile int sink; {callees}
+struct value {{ int kind; {accessors} }};
+{KEPT} void show(const value &v) {{
+{chain}
+f5(); }}
+int main() {{ show({{ 1 }}); show({{ 3 }}); show({{ 3 }}); }}
+""", "clang++ -O2", "a.cpp").lines
+    assert [lines.get(line) for line in range(4, 12)] == [3, 1, 2, 0, 2, 2, 0, 0]
+
+
+def test_the_jumps_of_a_rotated_loop_go_to_the_operands_that_they_ask_about(checkout):
+    source = recorded(checkout, f"""\
+volatile int sink;
+{KEPT} void put(int n) {{ sink = n; }}
+{KEPT} void split(const char *text, int size) {{
+  for (int i = 0; i < size; i++) {{
+    int start = i;
+    while (i < size && text[i] != '&')
+      i++;
+    if (i > start)
+      put(i - start);
+  }}
+}}
+const char *volatile input = "abcd&efg";
+int main(void) {{ split(input, 8 + sink); }}
+""", "gcc -O2")
+    assert [source.lines.get(line) for line in (6, 7)] == [9, 7]
+
+
+def test_a_jump_that_gcc_puts_at_a_delete_is_that_of_the_test_above(checkout):
+    lines = recorded(checkout, f"""\
+template <class T> struct array {{
+  T *memory = pool, pool[4];
+  ~array() {{
+    if (memory != pool) {{
+      delete[] memory;
+    }}
+  }}
+}};
+{KEPT} void use(array<int> &a) {{ asm volatile("" : : "r"(&a) : "memory"); }}
+int main() {{ array<int> a; use(a); }}
+""", "g++ -O2", "a.cpp").lines
+    assert (lines[4], lines[5]) == (1, 0)
+
+
+def test_a_guess_is_not_added_to_a_count(checkout):
+    lines = recorded(checkout, f"""\
+#include <string>
+#include <vector>
+struct writer {{ std::string text; std::vector<std::string> items; }};
+{KEPT} void join(writer &w, size_t size) {{
+  w.text += "[ ";
+  for (size_t i = 0; i < size; ++i) {{
+    if (i > 0)
+      w.text += ", ";
+    w.text += w.items[i];
+  }}
+  w.text += " ]";
+}}
+int main(int argc, char **) {{
+  writer w {{ "", {{ "a", "b" }} }}; join(w, argc); join(w, argc); join(w, argc + 1);
+}}
+""", "g++ -O2", "a.cpp").lines
+    assert (lines[8], lines[9]) == (1, 4)
+
+
+def test_the_end_of_variable_arguments_is_no_way_out(checkout):
+    lines = recorded(checkout, f"""\
+#include <stdarg.h>
+volatile int sink;
+{KEPT} int control(int what, ...) {{
+  va_list rest;
+  int result = 0;
+  va_start(rest, what);
+  switch (what) {{
+  case 0: sink = 1; break;
+  case 1: result = sink; break;
+  case 2: sink = va_arg(rest, int); break;
+  case 3: result = sink + 2; break;
+  case 4: sink = 9; break;
+  default: result = -1;
+  }}
+  va_end(rest);
+  return result;
+}}
+int main(void) {{ return control(sink) + control(sink + 1, 0); }}
+""", "gcc -O2").lines
+    assert lines[16] == 2

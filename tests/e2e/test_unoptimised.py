@@ -62,3 +62,72 @@ int main(int n, char **argv)
 }}
 """, "gcc -DNDEBUG")
     assert sorted(source.lines) == [2, 3, 25, 26]
+
+
+def test_an_operand_that_settles_the_outcome_passes_the_next_by(checkout):
+    source = recorded(checkout, """\
+struct stream { int at; int column() const { return at; } } out;
+int spaces;
+void pad(bool needs_space)
+{
+  if (out.column() > 0 && needs_space)
+    spaces++;
+}
+int main() { pad(true); out.at = 1; pad(true); pad(true); pad(true); pad(false); pad(false); }
+""", "g++", "a.cpp")
+    assert arms_of(source, 5) == ["5", "1", "3", "2"]
+
+
+def test_a_test_that_makes_a_call_is_not_joined_with_one_that_the_compiler_decided(checkout):
+    source = recorded(checkout, """\
+int pushed;
+bool push() { return ++pushed > 9; }
+template <int axis> void step(bool once)
+{
+  const int kind = axis;
+  if (kind == 2)
+    if (push() & once)
+      return;
+  pushed--;
+}
+int main() { step<2>(true); step<2>(false); }
+""", "g++", "a.cpp")
+    assert [source.lines.get(line) for line in (7, 8, 9)] == [2, 0, 2]
+
+
+def test_an_earlier_comparison_does_not_hide_what_a_jump_asks(checkout):
+    source = recorded(checkout, """\
+struct node { unsigned kind; const char *data; };
+const char *text_of(struct node *node)
+{
+  switch (node->kind) {
+  case 5: case 6: case 11: case 14: case 15:
+    return node->data ? node->data : "";
+  default:
+    return 0;
+  }
+}
+int main(void) { struct node node = { 5, "a" }; return *text_of(&node) - *text_of(&node); }
+""", "gcc")
+    assert arms_of(source, 6) == ["2", "0"]
+
+
+def test_the_jumps_of_macros_among_operands_are_in_order(checkout):
+    source = recorded(checkout, """\
+#define IS_BLANK(p) ((p)[0] == ' ' || (p)[0] == '\\t')
+#define IS_BREAK(p) ((p)[0] == '\\n' || (p)[0] == '\\f' || ((p)[0] == '\\r' && (p)[1] == '\\n') \\
+  || ((p)[0] == 'x' && (p)[1] == 'y' && (p)[2] == 'z'))
+int skip(const char *at)
+{
+  int count = 0;
+  while (IS_BLANK(at) || IS_BREAK(at)) {
+    if (IS_BLANK(at) || IS_BREAK(at))
+      count++;
+    at++;
+  }
+  return count;
+}
+int main(void) { return skip("  \\n\\r\\nab") - 5; }
+""", "gcc")
+    assert [source.lines.get(line) for line in (7, 8, 9, 12)] == [6, 5, 5, 1]
+    assert (arms_of(source, 7)[:2], arms_of(source, 8)[:2]) == (["2", "4"], ["2", "3"])

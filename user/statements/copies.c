@@ -77,16 +77,19 @@ static bool is_system(const struct catalog *catalog, const struct copy *copy)
 	return !copy->match.function || catalog->files[copy->match.function->file].is_system;
 }
 
-/* gcc may put a call at the end of its expression, and one in a `return` at the end of its function. */
+/* gcc may put a call at the end of its expression, and one in a `return` at the end of its
+ * function. */
 static uint32_t calling_node(const struct source_function *caller, uint32_t placed,
 			     const struct copy *copy)
 {
-	const struct source_function *callee = copy->match.function ? copy->match.function->source : NULL;
+	const struct source_function *callee =
+		copy->match.function ? copy->match.function->source : NULL;
 	if (!callee || callee->is_called_unnamed || caller->is_coroutine ||
 	    node_makes_call(caller, placed, callee->name))
 		return placed;
 	const struct node *node = &caller->nodes[placed];
-	uint32_t found = placed, last = placed == EXIT_NODE ? arrlenu(caller->nodes) - 1 : node->last_sibling;
+	uint32_t found = placed,
+		 last = placed == EXIT_NODE ? arrlenu(caller->nodes) - 1 : node->last_sibling;
 	for (uint32_t at = node->first_sibling; at <= last; at++) {
 		if (!node_makes_call(caller, at, callee->name))
 			continue;
@@ -97,21 +100,34 @@ static uint32_t calling_node(const struct source_function *caller, uint32_t plac
 	return found;
 }
 
+static bool is_at_closing_brace(const struct catalog *catalog, const struct copy *parent,
+				const struct scope *scope)
+{
+	const struct known_function *caller = parent->match.function;
+	return caller &&
+	       !position_compare(caller->source->end,
+				 (struct position){ catalog_line_at(catalog, caller, scope->call),
+						    scope->call_column });
+}
+
 /* A destructor is called where no statement says so, and an opaque node may call any number of
  * times. */
 static void place_call(const struct catalog *catalog, struct copy *copy, const struct copy *parent,
 		       const struct scope *scope)
 {
 	const struct span *span = copy_span_at(catalog, parent, scope->call, scope->call_column);
-	if (!span || symbol_is_destructor(scope->name) || copy->is_later_piece)
+	if ((!span && !is_at_closing_brace(catalog, parent, scope)) ||
+	    symbol_is_destructor(scope->name) || copy->is_later_piece)
 		return;
-	uint32_t index = calling_node(parent->match.function->source, span->node, copy);
+	uint32_t index =
+		calling_node(parent->match.function->source, span ? span->node : EXIT_NODE, copy);
+	if (index == EXIT_NODE)
+		return;
 	const struct node *node = &parent->match.function->source->nodes[index];
 	if (!copy->is_ordinary && parent->is_ordinary && !node->in_handler && copy->presence)
 		return;
 	copy->call_node = index;
-	bool is_promise =
-		index <= HEADING_NODE && parent->match.function->source->is_coroutine;
+	bool is_promise = index <= HEADING_NODE && parent->match.function->source->is_coroutine;
 	if (is_promise)
 		copy->call_node = NO_INDEX;
 	copy->is_tied = !is_promise && !node->is_opaque && node->kind != NODE_WAYPOINT &&

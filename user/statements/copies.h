@@ -39,8 +39,8 @@ struct copy {
 	struct node_share *answers; /* The arms that those have made its tests take. */
 	struct slice *slices;
 	struct known_value *arguments; /* Those of its call that are known. */
-	uint32_t asking_copy; /* With the test there that asks about its result. */
-	uint32_t asking_test; /* Or 0. */
+	uint32_t asking_copy;	       /* With the test there that asks about its result. */
+	uint32_t asking_test;	       /* Or 0. */
 };
 
 struct copies {

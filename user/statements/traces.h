@@ -52,14 +52,16 @@ struct slice {
 	bool is_guess;	      /* That way fits badly. */
 	bool is_astray;	      /* And not even its landmarks bear that out. */
 	uint32_t first_block; /* Of the trace. */
-	uint32_t answer; /* The arm that the test of the copy's result then took, or 0. */
+	uint32_t answer;      /* The arm that the test of the copy's result then took, or 0. */
 };
 
 /* A whole call, of which no code says anything. */
 static inline struct slice slice_unseen(uint32_t weight, enum doubt doubt)
 {
-	return (struct slice){ weight, .from = NO_INDEX, .to = NO_INDEX, .start = AT_CALLER,
-			       .end = AT_CALLER, .doubt = doubt, .first_block = NO_INDEX };
+	return (struct slice){
+		weight,		  .from = NO_INDEX, .to = NO_INDEX,	    .start = AT_CALLER,
+		.end = AT_CALLER, .doubt = doubt,   .first_block = NO_INDEX
+	};
 }
 
 struct traces {

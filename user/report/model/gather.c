@@ -10,8 +10,8 @@
 #include "base/parallel.h"
 #include "profile/packed.h"
 #include "source/exclusions.h"
-#include "statements/rust.h"
 #include "statements/deduction/deduce.h"
+#include "statements/rust.h"
 
 #include <stdatomic.h>
 #include <string.h>

@@ -117,7 +117,8 @@ static bool is_sure(const struct parser *parser, struct extent item, bool may_be
 	return !operand_may_vary(parser, item);
 }
 
-struct known_value value_read(const struct builder *builder, struct extent item, bool may_be_negative)
+struct known_value value_read(const struct builder *builder, struct extent item,
+			      bool may_be_negative)
 {
 	struct parser *parser = builder->parser;
 	item = operand_unwrap(parser, item);
@@ -128,7 +129,8 @@ struct known_value value_read(const struct builder *builder, struct extent item,
 	    value <= INT32_MAX && is_sure(parser, item, may_be_negative))
 		return (struct known_value){ (int32_t)value, .kind = VALUE_CONSTANT };
 	uint8_t parameter = builder_parameter(builder, item);
-	return (struct known_value){ parameter, .kind = parameter ? VALUE_PARAMETER : VALUE_UNKNOWN };
+	return (struct known_value){ parameter,
+				     .kind = parameter ? VALUE_PARAMETER : VALUE_UNKNOWN };
 }
 
 void builder_read_arguments(struct builder *builder, uint32_t open, struct named_call *call)

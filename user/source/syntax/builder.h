@@ -175,7 +175,8 @@ bool operand_may_vary(const struct parser *parser, struct extent extent);
 void builder_find_parameters(struct builder *builder, uint32_t open);
 /* The position of the unchanging parameter that the extent is, or 0. */
 uint8_t builder_parameter(const struct builder *builder, struct extent extent);
-struct known_value value_read(const struct builder *builder, struct extent item, bool may_be_negative);
+struct known_value value_read(const struct builder *builder, struct extent item,
+			      bool may_be_negative);
 void builder_read_arguments(struct builder *builder, uint32_t open, struct named_call *call);
 
 /* results.c */
@@ -189,6 +190,7 @@ void builder_set_outcomes(struct builder *builder, struct outcomes outcomes);
 
 /* questions.c */
 /* Of one operand of a condition. `value` gets what it compares with a constant, if it does. */
-struct question question_read(const struct builder *builder, struct extent test, struct extent *value);
+struct question question_read(const struct builder *builder, struct extent test,
+			      struct extent *value);
 /* Only what it says of the value holds. */
 struct question question_of_switch(const struct builder *builder, struct extent value);

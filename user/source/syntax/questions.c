@@ -181,7 +181,7 @@ static uint32_t read_mask(struct parser *parser, struct extent *value)
 
 /* Returns it without any mask. */
 static struct extent read_value(const struct builder *builder, struct extent value,
-		       struct question *question)
+				struct question *question)
 {
 	struct parser *parser = builder->parser;
 	value = operand_unwrap(parser, value);
@@ -232,7 +232,8 @@ static struct core core_of(struct parser *parser, struct extent extent)
 	}
 }
 
-struct question question_read(const struct builder *builder, struct extent test, struct extent *value)
+struct question question_read(const struct builder *builder, struct extent test,
+			      struct extent *value)
 {
 	struct parser *parser = builder->parser;
 	struct core core = core_of(parser, test);

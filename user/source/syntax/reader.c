@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "source/paths.h"
 #include "source/syntax/parser.h"
-#include "source/tokens/preprocessor.h"
 #include "source/text.h"
+#include "source/tokens/preprocessor.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -42,7 +42,8 @@ static struct node_call *assigned_call(const struct builder *builder, struct ext
 void builder_find_asked_call(struct builder *builder, uint32_t test, struct extent value)
 {
 	uint32_t name = 0;
-	struct node_call *call = call_of_value(builder, value) ?: assigned_call(builder, value, &name);
+	struct node_call *call =
+		call_of_value(builder, value) ?: assigned_call(builder, value, &name);
 	if (!call && value.first + 1 == value.end && builder->last_value.node + 1 == test) {
 		call = assigned_call(builder, builder->last_value.extent, &name);
 		call = name == word_at(builder->parser, value.first) ? call : NULL;
@@ -77,5 +78,6 @@ void builder_set_outcomes(struct builder *builder, struct outcomes outcomes)
 	for (int holds = false; holds <= true; holds++)
 		FOR_EACH(end, holds ? outcomes.if_true : outcomes.if_false)
 			if (builder->function->nodes[*end].kind == NODE_ARM)
-				set_result(builder, *end, (struct known_value){ holds, .kind = VALUE_CONSTANT });
+				set_result(builder, *end,
+					   (struct known_value){ holds, .kind = VALUE_CONSTANT });
 }

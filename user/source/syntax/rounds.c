@@ -52,9 +52,8 @@ static bool may_disturb(const struct parser *parser, uint32_t at)
 	bool is_label = word == ':' && is_name_at(parser, at - 1) &&
 			(word_at(parser, at - 2) == ';' || word_at(parser, at - 2) == '{' ||
 			 word_at(parser, at - 2) == '}');
-	return is_label || word == WORD_CASE || word == WORD_DEFAULT ||
-	       word == WORD_ASM || word == WORD_TRY ||
-	       word == WORD_CO_AWAIT || word == WORD_CO_RETURN ||
+	return is_label || word == WORD_CASE || word == WORD_DEFAULT || word == WORD_ASM ||
+	       word == WORD_TRY || word == WORD_CO_AWAIT || word == WORD_CO_RETURN ||
 	       (parser->words->all[word].looks_like_macro && !parser->words->all[word].enumerator &&
 		word_at(parser, at + 1) == ';') ||
 	       parser->tokens[at].flags & TOKEN_OPTIONAL;

@@ -197,11 +197,11 @@ struct source_function {
 	uint8_t most_arguments;
 	struct node *nodes;
 	uint32_t *successors;
-	struct named_call *calls;	  /* By node. */
+	struct named_call *calls;      /* By node. */
 	struct known_value *arguments; /* By call. */
-	struct case_label *labels;	  /* By arm. */
-	struct span *spans;		  /* By position. */
-	struct statement_line *lines;	  /* By line. Several nodes may share one. */
+	struct case_label *labels;     /* By arm. */
+	struct span *spans;	       /* By position. */
+	struct statement_line *lines;  /* By line. Several nodes may share one. */
 };
 
 struct syntax {

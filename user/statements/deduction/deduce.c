@@ -1,8 +1,8 @@
 #include "statements/deduction/deduce.h"
 
+#include "statements/deduction/deduction.h"
 #include "statements/rows.h"
 #include "statements/rust.h"
-#include "statements/deduction/deduction.h"
 
 static void add_measured(struct proc_counts *counts, struct item item, uint32_t point)
 {

@@ -1,7 +1,7 @@
 /*
  * Deduces the statements of each copy in a procedure. The solver counts the nodes that its slices
- * pass. The steps here then settle what that has left open, from what else is known, and hand in the
- * counts. All but the first are about the solver's copy in progress.
+ * pass. The steps here then settle what that has left open, from what else is known, and hand in
+ * the counts. All but the first are about the solver's copy in progress.
  */
 #pragma once
 
@@ -26,7 +26,8 @@ void solver_count_outcomes(struct solver *solver);
 bool solver_wait_for_results(struct solver *solver);
 /* Passes its own results to the copy that waits for them. */
 void solver_give_results(struct solver *solver);
-/* Takes up the last copy that was set aside, and counts by those results. False if there is none. */
+/* Takes up the last copy that was set aside, and counts by those results. False if there is none.
+ */
 bool solver_resume(struct solver *solver);
 
 /* items.c */

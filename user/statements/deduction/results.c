@@ -31,8 +31,9 @@ bool solver_wait_for_results(struct solver *solver)
 	if (!has_open_question(solver))
 		return false;
 	solver->copy->is_waiting = true;
-	arrput(solver->waiting, ((struct waiting_copy){ solver->index, TAKE(solver->facts),
-							TAKE(solver->shares), TAKE(solver->doubts) }));
+	arrput(solver->waiting,
+	       ((struct waiting_copy){ solver->index, TAKE(solver->facts), TAKE(solver->shares),
+				       TAKE(solver->doubts) }));
 	return true;
 }
 
@@ -42,12 +43,14 @@ static uint32_t test_of(const struct source_function *function, uint32_t arm)
 	return arm - 1 - (function->nodes[arm - 1].kind != NODE_TEST);
 }
 
-/* The outcome of an operand that its own jump does not decide is too weak a reason for a line of the caller. */
+/* The outcome of an operand that its own jump does not decide is too weak a reason for a line of
+ * the caller. */
 static bool is_told_by_code(const struct solver *solver, uint32_t node)
 {
 	if (solver->function->nodes[node].kind != NODE_ARM)
 		return true;
-	const struct node_facts *test = &solver->facts[pooled_node(solver, test_of(solver->function, node))];
+	const struct node_facts *test =
+		&solver->facts[pooled_node(solver, test_of(solver->function, node))];
 	return test->has_fork && test->first_tied == NO_INDEX;
 }
 
@@ -68,7 +71,8 @@ static void take_results(struct solver *solver, struct node_sums *sums, uint32_t
 	    count_add(outcomes[0].total, outcomes[1].total) != sums[test].count.total)
 		return;
 	for (int i = 0; i < 2; i++)
-		if (outcomes[i].total < solver->facts[node_successor(solver->function, test, i)].total)
+		if (outcomes[i].total <
+		    solver->facts[node_successor(solver->function, test, i)].total)
 			return;
 	for (int i = 0; i < 2; i++)
 		sums_settle(solver, sums, node_successor(solver->function, test, i), &outcomes[i]);
@@ -79,7 +83,8 @@ static void count_results(struct solver *solver)
 	struct node_sums *sums = sums_new(solver);
 	FOR_EACH(answer, solver->copy->answers) {
 		uint32_t test = test_of(solver->function, answer->node);
-		sum_add_weight(&sums[test].outcomes[answer->node - test - 1], solver, answer->weight);
+		sum_add_weight(&sums[test].outcomes[answer->node - test - 1], solver,
+			       answer->weight);
 	}
 	sums_finish(solver, sums, take_results);
 }

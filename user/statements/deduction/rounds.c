@@ -1,6 +1,6 @@
 /*
- * A loop with a constant number of rounds is often unrolled, or becomes a call of memset. Its counts
- * follow from that of its start, whatever is left of its code.
+ * A loop with a constant number of rounds is often unrolled, or becomes a call of memset. Its
+ * counts follow from that of its start, whatever is left of its code.
  */
 #include "statements/deduction/deduction.h"
 
@@ -38,7 +38,8 @@ static struct multiple *find_multiples(const struct solver *solver, uint32_t tes
 	arrput(multiples, ((struct multiple){ test, .factor = rounds + 1 }));
 	arrput(multiples, ((struct multiple){ body, .factor = rounds }));
 	arrput(multiples, ((struct multiple){ node_successor(function, test, 1), .factor = 1 }));
-	for (uint32_t at = next_in_round(solver, body); at != NO_INDEX && at > body && nodes[at].loop_depth >= nodes[test].loop_depth;
+	for (uint32_t at = next_in_round(solver, body);
+	     at != NO_INDEX && at > body && nodes[at].loop_depth >= nodes[test].loop_depth;
 	     at = next_in_round(solver, at))
 		if (nodes[at].loop_depth <= nodes[test].loop_depth + 1 && !nodes[at].is_loop_test &&
 		    nodes[at].kind != NODE_WAYPOINT)
@@ -107,7 +108,10 @@ static bool made_all_rounds(const struct solver *solver, uint32_t test)
 		may_call |= nodes[at].call_count || facts->presence == HAS_CALL;
 	}
 	bool is_unrolled = !solver->facts[test].branch_count || solver->facts[test].doubt;
-	return !may_call || ((is_unrolled || !solver->catalog->files[solver->copy->match.function->file].syntax->is_cplusplus) && all_calls_returned(solver));
+	return !may_call ||
+	       ((is_unrolled || !solver->catalog->files[solver->copy->match.function->file]
+					 .syntax->is_cplusplus) &&
+		all_calls_returned(solver));
 }
 
 void solver_count_constant_loops(struct solver *solver)

@@ -22,7 +22,7 @@ void sum_add_weight(struct sum *sum, const struct solver *solver, uint32_t index
 }
 
 void sums_settle(struct solver *solver, struct node_sums *sums, uint32_t node,
-		   const struct sum *sum)
+		 const struct sum *sum)
 {
 	enum doubt doubt = solver->facts[node].doubt;
 	if ((doubt != DOUBT_NO_JUMP && doubt != DOUBT_TANGLED) ||
@@ -92,7 +92,8 @@ static void hand_in(struct solver *solver, struct node_sums *sums)
 	free(sums);
 }
 
-static void visit(struct solver *solver, struct node_sums *sums, uint32_t index, arm_settler *settle_arms)
+static void visit(struct solver *solver, struct node_sums *sums, uint32_t index,
+		  arm_settler *settle_arms)
 {
 	if (sums[index].follows_settled && !sums[index].has_open_inflow)
 		sums_settle(solver, sums, index, &sums[index].inflow);

@@ -25,8 +25,9 @@ struct sum {
 struct node_sums {
 	struct sum count;
 	struct sum inflow;
-	struct sum outcomes[2]; /* Of a test's comparisons, jumps or results: true, and then false. */
-	enum naming naming;	/* The worst of those. */
+	struct sum
+		outcomes[2]; /* Of a test's comparisons, jumps or results: true, and then false. */
+	enum naming naming;  /* The worst of those. */
 	bool has_jumps;
 	bool is_settled; /* Here. */
 	bool follows_settled;
@@ -38,7 +39,8 @@ void sum_add_weight(struct sum *sum, const struct solver *solver, uint32_t index
 /* For each node of the copy in progress. */
 struct node_sums *sums_new(const struct solver *solver);
 /* Gives a node that count, if it is open for want of a jump or a good fit. */
-void sums_settle(struct solver *solver, struct node_sums *sums, uint32_t node, const struct sum *sum);
+void sums_settle(struct solver *solver, struct node_sums *sums, uint32_t node,
+		 const struct sum *sum);
 typedef void arm_settler(struct solver *solver, struct node_sums *sums, uint32_t node);
 /* Lets each node settle its arms, once its own count is known. It frees the sums. */
 void sums_finish(struct solver *solver, struct node_sums *sums, arm_settler *settle_arms);

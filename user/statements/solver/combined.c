@@ -62,7 +62,8 @@ static size_t first_combined(struct solver *solver, const struct fork *fork, boo
 	const struct node *nodes = solver->function->nodes;
 	size_t first = 0, count = 0;
 	bool has_code = false, is_plain = true;
-	for (size_t i = calls_here(solver, fork->node) ? 0 : arrlenu(solver->visits) - 1; i-- > 1;) {
+	for (size_t i = calls_here(solver, fork->node) ? 0 : arrlenu(solver->visits) - 1;
+	     i-- > 1;) {
 		uint32_t node = solver->visits[i].node;
 		if (count && node < nodes[solver->visits[first].node].first_sibling)
 			break;

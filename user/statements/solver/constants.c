@@ -12,19 +12,18 @@ static const struct known_value *argument_at(const struct copy *copy, uint8_t po
 	return NULL;
 }
 
-struct known_value *solver_arguments_of(const struct solver *solver,
-					   const struct named_call *call)
+struct known_value *solver_arguments_of(const struct solver *solver, const struct named_call *call)
 {
 	struct known_value *known = NULL;
 	for (uint32_t i = 0; call->argument_count != ANY_ARGUMENTS && i < call->known_count; i++) {
 		const struct known_value *given =
 			&solver->function->arguments[call->first_known + i];
-		const struct known_value *value =
-			given->kind == VALUE_PARAMETER ? argument_at(solver->copy, given->value)
+		const struct known_value *value = given->kind == VALUE_PARAMETER
+							  ? argument_at(solver->copy, given->value)
 							  : given;
 		if (value)
 			arrput(known, ((struct known_value){ value->value, value->kind,
-								given->position }));
+							     given->position }));
 	}
 	return known;
 }
@@ -76,8 +75,8 @@ static bool may_be_converted(const struct node *decision, int32_t value)
 	if (value < 0)
 		return question.constant > 0 || question.mask || decision->kind != NODE_TEST ||
 		       (question.constant && question.kind != ASKS_EQUAL_TO_CONSTANT);
-	return (question.constant < 0 && question.kind != ASKS_EQUAL_TO_CONSTANT) || (value > 1 && asks_for_true) ||
-	       (value > INT8_MAX && !question.mask);
+	return (question.constant < 0 && question.kind != ASKS_EQUAL_TO_CONSTANT) ||
+	       (value > 1 && asks_for_true) || (value > INT8_MAX && !question.mask);
 }
 
 static uint32_t arm_for(const struct source_function *function, uint32_t index,
@@ -98,8 +97,9 @@ static uint32_t arm_for(const struct source_function *function, uint32_t index,
 
 uint32_t solver_known_arm(const struct solver *solver, uint32_t index)
 {
-	return arm_for(solver->function, index,
-		       argument_at(solver->copy, solver->function->nodes[index].question.parameter));
+	return arm_for(
+		solver->function, index,
+		argument_at(solver->copy, solver->function->nodes[index].question.parameter));
 }
 
 uint32_t solver_answering_arm(const struct solver *solver, uint32_t node)

@@ -228,8 +228,11 @@ static unsigned fit_at(struct solver *solver, struct fork *fork, uint32_t node)
 			cost += fit_incoming(solver, i);
 	const struct node *nodes = solver->function->nodes;
 	bool is_moved = fork->own_node != NO_INDEX && node != fork->own_node;
-	bool is_near = is_moved && nodes[node].first_sibling == nodes[fork->own_node].first_sibling &&
-		       (!fork->is_own_branch || solver_answer(solver, fork_condition(solver, fork), fork->own_node).likeness < ASKS_THE_SAME);
+	bool is_near =
+		is_moved && nodes[node].first_sibling == nodes[fork->own_node].first_sibling &&
+		(!fork->is_own_branch ||
+		 solver_answer(solver, fork_condition(solver, fork), fork->own_node).likeness <
+			 ASKS_THE_SAME);
 	cost += unlikeness_costs[solver_fork_answer(solver, fork).likeness];
 	return cost + (is_moved && !is_near ? MOVE_COST : 0);
 }
@@ -506,7 +509,6 @@ void solver_place_forks(struct solver *solver)
 			if (fork->first_out != NO_INDEX &&
 			    (fits_badly(solver, fork) || (!round && fork->own_node == NO_INDEX)))
 				place_fork(solver, fork);
-	solver_move_clusters(solver);
 	FOR_EACH(fork, solver->forks)
 		if (fork->is_own_branch && fork->node != NO_INDEX)
 			solver->facts[fork->node].has_fork = true;

@@ -50,8 +50,8 @@ uint32_t solver_branch_node(const struct solver *solver, uint32_t index)
 }
 
 /*
- * How many jumps the tests of an expression make, or 0 if those may come in another order. They may where a
- * value is worked out among them, unless there are two and the first guards the second.
+ * How many jumps the tests of an expression make, or 0 if those may come in another order. They may
+ * where a value is worked out among them, unless there are two and the first guards the second.
  */
 static size_t count_ordered_tests(const struct node *nodes, uint32_t member)
 {
@@ -59,7 +59,8 @@ static size_t count_ordered_tests(const struct node *nodes, uint32_t member)
 	uint32_t first = NO_INDEX, last = NO_INDEX;
 	bool has_value = false;
 	for (uint32_t i = nodes[member].first_sibling; i <= nodes[member].last_sibling; i++) {
-		bool is_known = !nodes[i].is_opaque || (nodes[i].kind == NODE_TEST && nodes[i].hidden_test_count);
+		bool is_known = !nodes[i].is_opaque ||
+				(nodes[i].kind == NODE_TEST && nodes[i].hidden_test_count);
 		if (!is_known || nodes[i].is_constant || nodes[i].kind == NODE_SWITCH)
 			return 0;
 		has_value |= nodes[i].kind == NODE_STATEMENT && i < nodes[member].last_sibling;
@@ -235,10 +236,12 @@ static enum likeness likeness_of(const struct solver *solver, uint32_t jump, uin
 	return solver_answer(solver, jump_condition(solver, jump), test).likeness;
 }
 
-static bool has_jump_with_constant(const struct solver *solver, const uint32_t *jumps, uint32_t test)
+static bool has_jump_with_constant(const struct solver *solver, const uint32_t *jumps,
+				   uint32_t test)
 {
 	FOR_EACH(jump, jumps)
-		if (solver->jump_nodes[*jump] == test && likeness_of(solver, *jump, test) == ASKS_THE_SAME)
+		if (solver->jump_nodes[*jump] == test &&
+		    likeness_of(solver, *jump, test) == ASKS_THE_SAME)
 			return true;
 	return false;
 }
@@ -246,14 +249,17 @@ static bool has_jump_with_constant(const struct solver *solver, const uint32_t *
 /* The test whose arm leads to the statement and to no call before it; or NO_INDEX. */
 static uint32_t test_above(const struct source_function *function, uint32_t at)
 {
-	while (at > HEADING_NODE && !function->nodes[at].is_join && function->nodes[at].kind != NODE_ARM) {
+	while (at > HEADING_NODE && !function->nodes[at].is_join &&
+	       function->nodes[at].kind != NODE_ARM) {
 		const struct node *before = &function->nodes[--at];
 		if (before->call_count || before->edge_count != 1)
 			return NO_INDEX;
 		if (node_successor(function, at, 0) != at + 1)
 			at -= before->kind == NODE_ARM;
 	}
-	return function->nodes[at].kind == NODE_ARM && function->nodes[at - 1].kind == NODE_TEST ? at - 1 : NO_INDEX;
+	return function->nodes[at].kind == NODE_ARM && function->nodes[at - 1].kind == NODE_TEST
+		       ? at - 1
+		       : NO_INDEX;
 }
 
 /* As the last operand of `return a && b` does, which needs no jump. */
@@ -264,7 +270,8 @@ static bool ends_value(const struct source_function *function, uint32_t test)
 	       next == node_successor(function, node_successor(function, test, 1), 0);
 }
 
-/* A test without a jump to which this one may belong, since its own node needs it less; or NO_INDEX. */
+/* A test without a jump to which this one may belong, since its own node needs it less; or
+ * NO_INDEX. */
 static uint32_t needier_test(const struct solver *solver, const uint32_t *jumps, uint32_t jump)
 {
 	uint32_t own = solver->jump_nodes[jump];
@@ -277,8 +284,9 @@ static uint32_t needier_test(const struct solver *solver, const uint32_t *jumps,
 			       : NO_INDEX;
 	}
 	uint32_t test = node->kind == NODE_TEST ? only_jumpless_test(solver, node) : NO_INDEX;
-	if (test < own && ends_value(solver->function, own) && solver->proc->evidence.marks_statements &&
-	    !solver->function->nodes[test].call_count && !node->call_count && solver_known_arm(solver, test) == NO_INDEX &&
+	if (test < own && ends_value(solver->function, own) &&
+	    solver->proc->evidence.marks_statements && !solver->function->nodes[test].call_count &&
+	    !node->call_count && solver_known_arm(solver, test) == NO_INDEX &&
 	    likeness_of(solver, jump, test) >= MAX(ASKS_ALIKE, likeness_of(solver, jump, own)))
 		return test;
 	if (likeness_of(solver, jump, own) >= ASKS_ALIKE)

@@ -119,7 +119,8 @@ static bool stops_unseen(const struct solver *solver, const struct slice *slice)
 static bool may_be_last_call(const struct solver *solver, uint32_t index)
 {
 	const struct node *node = &solver->function->nodes[index];
-	for (uint32_t i = 0; solver->facts[index].call_count < node->call_count && i < node->call_count; i++)
+	for (uint32_t i = 0;
+	     solver->facts[index].call_count < node->call_count && i < node->call_count; i++)
 		if (catalog_first_meaning(solver->catalog, solver->copy->match.function,
 					  &solver->function->calls[node->first_call + i]))
 			return true;
@@ -142,8 +143,8 @@ static uint32_t last_node_of(struct solver *solver, uint32_t index)
 		return SUSPENDED_NODE;
 	if (!stops_unseen(solver, &solver->copy->slices[index]))
 		return solver_end_of(solver, index);
-	uint32_t last =
-		solver_align(solver, index, solver_start_of(solver, index), NO_INDEX, false).last_node;
+	uint32_t last = solver_align(solver, index, solver_start_of(solver, index), NO_INDEX, false)
+				.last_node;
 	return last == NO_INDEX ? NO_INDEX : stop_after(solver, last);
 }
 
@@ -165,12 +166,14 @@ static void count_slice(struct solver *solver, uint32_t index)
 	solver_hand_down(solver, index);
 	FOR_EACH(visit, solver->visits) {
 		if (visit->is_guess && !visit->is_resumed)
-			arrput(solver->guesses, ((struct node_share){ visit->node, slice->weight }));
+			arrput(solver->guesses,
+			       ((struct node_share){ visit->node, slice->weight }));
 		else if (!visit->is_resumed)
 			solver_count(solver, visit->node, slice, visit->doubt);
 	}
 	FOR_EACH(visit, solver->visits)
-		if (solver_may_repeat(solver, index, visit->node) && !visit->is_resumed && !visit->doubt)
+		if (solver_may_repeat(solver, index, visit->node) && !visit->is_resumed &&
+		    !visit->doubt)
 			solver_count(solver, visit->node, slice, DOUBT_UNROLLED);
 	if (slice_may_have_run(solver, slice))
 		solver_note_bypass(solver, index);
@@ -266,7 +269,7 @@ void solver_init(struct solver *solver, struct catalog *catalog, struct copies *
 		 const struct traces *traces, struct proc_counts *counts)
 {
 	size_t landmark_count = arrlenu(copies->proc->evidence.landmarks);
-	*solver = (struct solver){ catalog, copies->proc, copies, traces, counts,
+	*solver = (struct solver){ catalog,	      copies->proc,	 copies, traces, counts,
 				   .limit = NO_LIMIT, .banned = NO_INDEX };
 	solver->finder = (struct pathfinder){ .cost = solver_passing_cost, .state = solver };
 	solver->forks_of_junctions = xcalloc(arrlenu(traces->junctions), sizeof(uint32_t));

@@ -214,8 +214,7 @@ bool solver_may_be_inverted(const struct solver *solver, uint32_t index);
 
 /* constants.c */
 /* The known ones of a call that the copy makes. The caller frees them. */
-struct known_value *solver_arguments_of(const struct solver *solver,
-					   const struct named_call *call);
+struct known_value *solver_arguments_of(const struct solver *solver, const struct named_call *call);
 void solver_pass_arguments(struct solver *solver);
 /* The arm that the copy's arguments make a decision take, or NO_INDEX. */
 uint32_t solver_known_arm(const struct solver *solver, uint32_t index);
@@ -263,9 +262,6 @@ uint32_t solver_end_of(const struct solver *solver, uint32_t slice);
 void solver_place_forks(struct solver *solver);
 /* Adds the state of the next slice, and chains it to its forks. */
 void solver_link_slice(struct solver *solver, struct slice_state state);
-
-/* clusters.c: moves forks that have no position, and that follow one another, to one node. */
-void solver_move_clusters(struct solver *solver);
 
 /* splits.c: for a shared fork, adds one for each way into it, and the slices that leave those. */
 void solver_split_fork(struct solver *solver, uint32_t index);

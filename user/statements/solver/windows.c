@@ -27,7 +27,8 @@ void solver_hand_down_suspicion(struct solver *solver, struct node_share share)
 {
 	for (uint32_t child = solver->facts[share.node].first_tied; child != NO_INDEX;
 	     child = solver->next_tied[child])
-		arrput(solver->copies->all[child].slices, slice_unseen(share.weight, DOUBT_TANGLED));
+		arrput(solver->copies->all[child].slices,
+		       slice_unseen(share.weight, DOUBT_TANGLED));
 }
 
 /* Neither it nor any copy within it decides anything. */
