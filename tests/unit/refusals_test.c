@@ -101,6 +101,19 @@ static void an_empty_function_before_zeros(void **state)
 		NULL);
 }
 
+static void code_that_ghc_may_have_made(void **state)
+{
+	(void)state;
+	assert_refusal(assemble("fn f; .cfi_startproc; .cfi_def_cfa %rbp, 0; .nops 5; jmp *(%rbp)\n"
+				".cfi_endproc; end f"),
+		       "it is entered with a frame that is not on the stack");
+	AUTO(binary_free)
+	struct binary *binary = assemble("fn f; ret; end f; fn f_info; ret; end f_info\n"
+					 "fn stg_upd_frame_info; ret; end stg_upd_frame_info");
+	assert_contains(graph_named(binary, "f_info")->unreadable, "Haskell");
+	assert_null(graph_named(binary, "f")->unreadable);
+}
+
 static void a_far_return(void **state)
 {
 	(void)state;
@@ -208,6 +221,7 @@ int main(void)
 		cmocka_unit_test(any_function_of_a_library_with_text_relocations),
 		cmocka_unit_test(a_system_call_that_may_start_a_thread),
 		cmocka_unit_test(an_empty_function_before_zeros),
+		cmocka_unit_test(code_that_ghc_may_have_made),
 		cmocka_unit_test(a_far_return),
 		cmocka_unit_test(an_address_in_the_middle_of_an_instruction),
 		cmocka_unit_test(a_computed_goto_through_a_retpoline),

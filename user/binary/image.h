@@ -75,6 +75,7 @@ struct image {
 	bool is_position_independent;
 	bool has_lines;
 	bool is_go;
+	bool is_haskell;   /* Some of it is GHC's work. */
 	bool is_sanitized; /* Built with a sanitizer that looks for leaks. */
 	bool has_text_relocations;
 	struct image_internal *internal;

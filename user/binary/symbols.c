@@ -18,6 +18,7 @@ static void add_symbol(struct image *image, const GElf_Sym *symbol, const char *
 {
 	uint8_t type = GELF_ST_TYPE(symbol->st_info);
 	uint8_t binding = GELF_ST_BIND(symbol->st_info);
+	image->is_haskell |= *name == 's' && !strcmp(name, "stg_upd_frame_info");
 	if (symbol->st_shndx == SHN_UNDEF) {
 		if (is_dynamic)
 			arrput(image->internal->imports, name);

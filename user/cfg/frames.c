@@ -283,7 +283,10 @@ void listing_find_frames(struct listing *listing)
 	AUTO(free) struct heights *heights = listing_find_heights(listing);
 	struct graph *graph = listing->graph;
 	graph->checks_stack = insns_check_stack(graph->insns, arrlenu(graph->insns));
-	graph->is_fragment = heights[0].sp != HEIGHT_EMPTY;
+	if (heights[0].sp == HEIGHT_UNKNOWN && heights[0].fp <= HEIGHT_EMPTY)
+		listing_set_irregular(listing,
+				      "it is entered with a frame that is not on the stack");
+	graph->is_fragment = heights[0].sp != HEIGHT_EMPTY && !graph->irregular;
 	graph->is_loose |= graph->is_fragment;
 	find_switches_of_stack(listing, heights);
 	settle_rules(listing, heights);

@@ -1,10 +1,12 @@
 /* Chooses the functions to trace, and gives each its markers. */
 #include "base/demangle.h"
 #include "base/search.h"
+#include "base/text.h"
 #include "cfg/listing.h"
 #include "shared/runtime.h"
 
 #include <elf.h>
+#include <fnmatch.h>
 #include <string.h>
 
 static bool matches_any(const char *const *globs, const char *name)
@@ -102,6 +104,33 @@ static bool is_selected(const struct image *image, const struct selection *selec
 	       graph->region_starts || graph->region_stops;
 }
 
+/* One without a size runs on to the next symbol, over any Haskell that has none. */
+static bool may_be_haskell(const struct image *image, const struct function *function)
+{
+	size_t first = image_first_symbol(image, function->entry);
+	return first >= arrlenu(image->symbols) || image->symbols[first].vaddr != function->entry ||
+	       !image->symbols[first].size || !fnmatch("*_info", function->name, 0) ||
+	       text_starts_with(function->name + strspn(function->name, "_"), "stg_");
+}
+
+/* GHC puts a table before each entry and return address, where no patch or probe may come. */
+static void spare_haskell(struct program *program)
+{
+	size_t count = 0;
+	FOR_EACH(graph, program->graphs) {
+		if (!may_be_haskell(program->image, graph->function))
+			continue;
+		graph->unreadable = "it is Haskell, which has data among its instructions";
+		count++;
+	}
+	if (count)
+		arrput(program->warnings,
+		       xasprintf(
+			       "%s: its Haskell code was not measured, as that has data among its "
+			       "instructions; build it with ghc -fhpc instead",
+			       program->image->path));
+}
+
 void program_select(struct program *program, const struct selection *selection)
 {
 	const struct image *image = program->image;
@@ -128,4 +157,6 @@ void program_select(struct program *program, const struct selection *selection)
 		else
 			graph_free(graph);
 	}
+	if (image->is_haskell)
+		spare_haskell(program);
 }
