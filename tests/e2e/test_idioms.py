@@ -53,6 +53,17 @@ def test_a_static_chain_that_is_loaded_in_an_earlier_block_is_passed(scenario):
     assert scenario("descriptor").result.stdout == f"{3 * 7}\n"
 
 
+@pytest.mark.parametrize("tuning", [{}, {"COVTRACE_DEBUG_TUNING": "1"}])
+def test_a_loop_on_jrcxz_keeps_its_carry(scenario, tuning):
+    profile = scenario("carries", deterministic=False, env=tuning)
+    assert (profile.result.stdout, profile.hits("carried")) == ("120\n", 120)
+
+
+@pytest.mark.parametrize("options", [[], ["--skip-function", "outer_routine"]])
+def test_a_routine_that_saves_nothing_may_leave_results_anywhere(scenario, options):
+    assert scenario("results", options=options).result.stdout == f"{3 * 7}\n"
+
+
 def test_registers_last_through_a_function_whose_slow_way_restores_them(scenario):
     profile = scenario("allocating")
     assert profile.result.stdout == f"{3 * 31}\n"

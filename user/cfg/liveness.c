@@ -168,8 +168,7 @@ static void inform_callees(const struct analysis *analysis, const struct graph *
 			continue;
 		struct graph_liveness *callee = &analysis->graphs[site->callee];
 		if (!site->is_tail && analysis->program->graphs[site->callee].block_count > 1)
-			needed &= ~callee->clobbers |
-				  (graph->blocks[site->block + 1].reads & REGSET_TEMPORARIES);
+			needed &= ~callee->clobbers | graph->blocks[site->block + 1].reads;
 		if (needed & ~callee->at_return)
 			__atomic_fetch_or(&callee->wanted, needed, __ATOMIC_RELAXED);
 	}
@@ -230,6 +229,13 @@ static void pass_news_on(struct analysis *analysis, uint32_t index)
 	}
 }
 
+/* As the inner routines of hand-written arithmetic, whose results may be in any register. */
+static bool has_own_convention(const struct analysis *analysis, const struct graph *graph)
+{
+	return preserves_none(graph) && !graph->jumps_indirectly &&
+	       !analysis->program->checks_stack;
+}
+
 static void start_graph(struct analysis *analysis, const struct graph *graph)
 {
 	struct graph_liveness *own = &analysis->graphs[graph->index];
@@ -238,6 +244,8 @@ static void start_graph(struct analysis *analysis, const struct graph *graph)
 	if (graph->preserves_most)
 		own->at_return |= graph->pops;
 	if (graph->switches_stacks)
+		own->at_return |= graph->writes & REGSET_GENERAL;
+	if (has_own_convention(analysis, graph))
 		own->at_return |= graph->writes & REGSET_GENERAL;
 	if (graph->is_loose)
 		own->at_return = REGSET_GENERAL;

@@ -23,8 +23,7 @@ static void survey_block(struct graph *graph, struct block *block)
 		    (insn->action == ACTION_PUSH || insn->destination == IN_OPERAND))
 			note_saving(graph, block, insn->source);
 		graph->uses_gs |= insn->uses_gs;
-		graph->is_immovable |= insn->immovable || (insn->flow == FLOW_BRANCH &&
-							   insn->condition == CONDITION_OTHER);
+		graph->is_immovable |= insn->immovable;
 	}
 	graph->writes |= block->writes;
 	graph->jumps_indirectly |= block_jumps_indirectly(graph, block);

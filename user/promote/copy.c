@@ -35,12 +35,13 @@ static void write_branch(struct writer *writer, uint32_t index)
 	uint32_t falling = falling_edge(writer, index, writer->laid.next);
 	bool is_inverted = falling != block->first_edge;
 	uint32_t taken = block->first_edge + !is_inverted;
-	uint8_t condition = block_last_insn(writer->graph, block)->condition;
+	const struct insn *insn = block_last_insn(writer->graph, block);
 	uint32_t to = writer->graph->edges[taken].to;
 	bool is_plain = to != OUTSIDE && writer->counter_of[taken] == NO_INDEX &&
 			(writer->is_cached || !writer->starts_cached[to]);
 	label target = is_plain ? block_label(writer, to) : label_new(writer->as);
-	emit_branch(writer->as, is_inverted ? condition_negated(condition) : condition, target);
+	emit_branch_like(writer->as, insn, insn_bytes(writer->promotion, insn), is_inverted,
+			 target);
 	writer->now.is_target = true;
 	if (!is_plain) {
 		struct detour detour = detour_begin(writer, target);

@@ -167,6 +167,14 @@ static struct scratch entry_scratch(const struct writer *writer, uint32_t insn)
 	return scratch_pick(REG_CALL_SCRATCH, 2, writer->live[insn] & REGSET_GENERAL, 0);
 }
 
+static struct scratch take_two_with_flags(struct writer *writer, uint32_t insn)
+{
+	struct scratch scratch = entry_scratch(writer, insn);
+	scratch.saved |= writer->live[insn] & REGSET_FLAGS;
+	scratch_take(writer, &scratch, false);
+	return scratch;
+}
+
 /* At the function's entry or a side entry, with the registers that emit_save_frame takes. */
 static void save_frame(struct writer *writer, uint32_t insn, const struct scratch *scratch,
 		       bool has_open_call)
@@ -190,9 +198,7 @@ static void save_frame(struct writer *writer, uint32_t insn, const struct scratc
 
 static void load_and_save_frame(struct writer *writer, uint32_t insn)
 {
-	struct scratch scratch = entry_scratch(writer, insn);
-	scratch.saved |= writer->live[insn] & REGSET_FLAGS;
-	scratch_take(writer, &scratch, false);
+	struct scratch scratch = take_two_with_flags(writer, insn);
 	emit_load_context(writer->as, scratch.first);
 	emit_depth(writer->as, scratch.second, entered_frame(writer, insn));
 	save_frame(writer, insn, &scratch, false);
@@ -202,10 +208,9 @@ static void load_and_save_frame(struct writer *writer, uint32_t insn)
 static void save_loose_frame(struct writer *writer, uint32_t insn)
 {
 	struct assembler *as = writer->as;
-	struct scratch scratch = entry_scratch(writer, insn);
 	writer->is_cached = false;
 	note_position(writer);
-	scratch_take(writer, &scratch, false);
+	struct scratch scratch = take_two_with_flags(writer, insn);
 	emit_load_context(as, scratch.first);
 	emit_depth(as, scratch.second, frame_at(writer, insn));
 	struct slow_path path =
@@ -236,6 +241,7 @@ static void note_growth(struct writer *writer, uint32_t insn, bool has_grown)
 {
 	const struct insn *check = &writer->graph->insns[STACK_CHECK];
 	struct scratch scratch = scratch_choose(writer, 1, writer->live[insn], 0);
+	scratch.saved |= writer->live[insn] & REGSET_FLAGS;
 	writer->is_cached = false;
 	note_position(writer);
 	scratch_take(writer, &scratch, false);
@@ -466,9 +472,7 @@ static label part_from_return(struct writer *writer, uint32_t block)
 {
 	uint32_t insn = writer->graph->blocks[block].first_insn;
 	label returned = label_new(writer->as), joined = label_new(writer->as);
-	struct scratch scratch = entry_scratch(writer, insn);
-	scratch.saved |= writer->live[insn] & REGSET_FLAGS;
-	scratch_take(writer, &scratch, false);
+	struct scratch scratch = take_two_with_flags(writer, insn);
 	emit_unless_jumped_to(writer->as, &scratch, returned);
 	struct detour detour = detour_begin(writer, returned);
 	scratch_release(writer, &scratch);

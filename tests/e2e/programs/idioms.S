@@ -160,6 +160,43 @@ function allocating
 	ret
 end allocating
 
+/* As OpenSSL's and GMP's loops, which keep the carry from one round to the next. */
+function add_carries
+	xor %eax, %eax
+	mov $-40, %rcx
+	stc
+1:	jrcxz 2f
+	adc $-1, %rax /* @carried */
+	lea 1(%rax), %rax
+	lea 1(%rcx), %rcx
+	jmp 1b
+2:	ret
+end add_carries
+
+/* As OpenSSL's inner routines, which save nothing, and leave results in whatever they have used. */
+function inner_routine
+	.irp reg, rcx, r8, r9, r10, r11, r12
+	mov $1, %\reg
+	.endr
+	test %edi, %edi
+	jz 1f
+	inc %r12
+1:	nopl 0(%rax, %rax)
+	ret
+end inner_routine
+
+function outer_routine
+	save %r12
+	call inner_routine
+	mov %r12, %rax
+	jmp 1f
+1:	.irp reg, rcx, r8, r9, r10, r11
+	add %\reg, %rax
+	.endr
+	restore %r12
+	ret
+end outer_routine
+
 /* As GNAT's: a pointer with its lowest bit set leads to a static chain and the code. */
 function through_descriptor
 	sub $8, %rsp

@@ -2,6 +2,7 @@
 #include "common.h"
 
 void by_the_side(void (*)(void)), by_the_front(void (*)(void)), maybe_locked(long *, int);
+long add_carries(void), outer_routine(int);
 long outlined(long), conventions(void), realigned(void), allocating(int), through_descriptor(void);
 
 __thread void (*thread_hook)(void);
@@ -66,6 +67,10 @@ int main(int argc, char **argv)
 			sum += allocating(i);
 		if (SCENARIO("descriptor"))
 			sum += through_descriptor();
+		if (SCENARIO("carries"))
+			sum += add_carries();
+		if (SCENARIO("results"))
+			sum += outer_routine(1);
 		if (SCENARIO("realigned"))
 			sum += realigned();
 		if (SCENARIO("thread_hook"))

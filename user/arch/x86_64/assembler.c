@@ -299,6 +299,24 @@ void emit_branch(struct assembler *as, uint8_t condition, label target)
 	emit_relative(as, target, 0);
 }
 
+void emit_branch_like(struct assembler *as, const struct insn *insn, const uint8_t *bytes,
+		      bool is_inverted, label target)
+{
+	if (insn->condition != CONDITION_OTHER) {
+		emit_branch(as, is_inverted ? condition_opposite(insn->condition) : insn->condition,
+			    target);
+		return;
+	}
+	/* jrcxz has no opposite, and no long form. */
+	emit_data(as, bytes, insn->size - 1);
+	if (!is_inverted) {
+		emit_byte(as, SHORT_JUMP_SIZE);
+		emit_byte(as, OPCODE_SHORT_JUMP);
+	}
+	emit_byte(as, JUMP_SIZE);
+	emit_far_jump(as, target);
+}
+
 void emit_copy(struct assembler *as, const struct insn *insn, const uint8_t *bytes)
 {
 	if (insn->rip_offset)

@@ -59,14 +59,12 @@ label label_imported(struct assembler *as, uint32_t symbol, uint32_t distance);
 void label_bind(struct assembler *as, label target);
 uint32_t label_offset(const struct assembler *as, const struct code *code, label target);
 
-static inline uint8_t condition_negated(uint8_t condition)
-{
-	return condition ^ 1;
-}
-
 /* These two are short where the label lies a little way back. */
 void emit_jump(struct assembler *as, label target);
 void emit_branch(struct assembler *as, uint8_t condition, label target);
+/* On the condition of one of the program's branches, which has these bytes. */
+void emit_branch_like(struct assembler *as, const struct insn *insn, const uint8_t *bytes,
+		      bool is_inverted, label target);
 void emit_far_jump(struct assembler *as, label target);
 void emit_call(struct assembler *as, label target);
 

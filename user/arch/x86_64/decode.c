@@ -75,7 +75,7 @@ static void read_branch(const ZydisDecodedInstruction *info, struct insn *insn)
 	if (family == (info->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT ? 0x70 : 0x80))
 		insn->condition = info->opcode & 0x0f;
 	else
-		insn->immovable = true;
+		insn->immovable = info->mnemonic != ZYDIS_MNEMONIC_JRCXZ;
 }
 
 static void read_flow(const struct decoded *decoded, struct insn *insn)
