@@ -257,11 +257,24 @@ static bool moves_by_condition(const ZydisDecodedInstruction *info)
 	       info->meta.category == ZYDIS_CATEGORY_SETCC;
 }
 
+/* `sbb %eax, %eax` makes a mask of the carry, and leaves that flag as it was. */
+static bool spreads_carry(const struct decoded *decoded)
+{
+	const ZydisDecodedOperand *operands = decoded->operands;
+	return decoded->info.mnemonic == ZYDIS_MNEMONIC_SBB &&
+	       operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+	       operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+	       operands[0].reg.value == operands[1].reg.value;
+}
+
 static void read_condition(const struct decoded *decoded, struct insn *insn)
 {
-	if (!moves_by_condition(&decoded->info))
+	if (moves_by_condition(&decoded->info))
+		insn->condition = decoded->info.opcode & 0x0f;
+	else if (spreads_carry(decoded))
+		insn->condition = CONDITION_BELOW;
+	else
 		return;
-	insn->condition = decoded->info.opcode & 0x0f;
 	insn->width = decoded->operands[0].size / 8;
 }
 

@@ -119,7 +119,7 @@ struct insn {
 	uint8_t size;
 	uint8_t flow;	    /* enum flow */
 	uint8_t probe_cost; /* enum probe_cost */
-	uint8_t condition;  /* Of a jcc, cmov or setcc; otherwise CONDITION_OTHER. */
+	uint8_t condition;  /* Of a jcc, cmov, setcc or `sbb r, r`; otherwise CONDITION_OTHER. */
 	uint8_t rip_offset; /* Where in it a rip-relative displacement starts, or 0. */
 	uint8_t action;	    /* enum action */
 	uint8_t destination;

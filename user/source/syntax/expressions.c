@@ -274,6 +274,7 @@ static void note_token(struct builder *builder, uint32_t index, uint32_t at,
 		behaviour->stops = builder->function->nodes[index].throws = true;
 	}
 	behaviour->suspends |= word == WORD_CO_AWAIT;
+	builder->function->nodes[index].compares |= word_compares(word) || word == '!';
 }
 
 /* A lambda among an unknown macro's arguments has not been seen yet. */

@@ -11,11 +11,6 @@ enum {
 	LONGEST_TEST = 16,
 };
 
-static bool compares(uint32_t word)
-{
-	return word == '<' || word == '>' || (word >= WORD_EQUAL && word <= WORD_AT_LEAST);
-}
-
 static bool binds_less_than_comparison(uint32_t word)
 {
 	return word == '&' || word == '|' || word == '^' || word == ',' || word_assigns(word);
@@ -28,9 +23,9 @@ static uint32_t find_comparison(const struct parser *parser, struct extent exten
 	for (uint32_t at = extent.first; at < extent.end; at++) {
 		uint32_t word = word_at(parser, at);
 		if (word == '!' || word == '?' || word == WORD_AND || word == WORD_OR ||
-		    (compares(word) && found < extent.end))
+		    (word_compares(word) && found < extent.end))
 			return NO_INDEX;
-		found = compares(word) ? at : found;
+		found = word_compares(word) ? at : found;
 	}
 	return found;
 }
@@ -147,7 +142,7 @@ static bool computes(const struct parser *parser, struct extent value)
 		bool is_prefix = at == value.first || word_at(parser, at - 1) == ')';
 		if ((word > ' ' && word < WORD_LAST_CHARACTER && strchr("&|^+-/%~!?", (int)word)) ||
 		    (word >= WORD_SHIFT_LEFT && word <= WORD_OR && word != WORD_ARROW) ||
-		    compares(word) || (word == '*' && !is_prefix))
+		    word_compares(word) || (word == '*' && !is_prefix))
 			return true;
 	}
 	return false;

@@ -143,6 +143,11 @@ static inline bool word_assigns(uint32_t word)
 	return word == '=' || (word >= WORD_SHIFT_LEFT_ASSIGN && word <= WORD_XOR_ASSIGN);
 }
 
+static inline bool word_compares(uint32_t word)
+{
+	return word == '<' || word == '>' || (word >= WORD_EQUAL && word <= WORD_AT_LEAST);
+}
+
 static inline bool word_opens(uint32_t word)
 {
 	return word == '(' || word == '[' || word == '{';

@@ -134,12 +134,22 @@ static bool hides_one_test(const struct node *node)
 	return node->hidden_test_count == 1 && !node->is_assertion;
 }
 
+/* As in `x = flag ? a : b`, all of whose code gcc may put at the assignment. */
+static bool only_surrounds_choice(const struct source_function *function, uint32_t index)
+{
+	const struct node *nodes = function->nodes, *test = &nodes[nodes[index].first_sibling];
+	for (const struct node *node = test + 1; node <= &nodes[index]; node++)
+		if (node->compares || node->is_opaque || node_decides(node))
+			return false;
+	return test->kind == NODE_TEST;
+}
+
 /* What is around a decision, such as another argument of the same call, may compare too. */
 static uint32_t test_at(const struct solver *solver, uint32_t landmark)
 {
 	const struct span *span = solver->spans[landmark];
 	uint32_t index = solver_branch_node(solver, landmark);
-	bool is_own = span && (span->role != ROLE_SURROUNDING || index == span->node);
+	bool is_own = span && (span->role != ROLE_SURROUNDING || index == span->node || only_surrounds_choice(solver->function, span->node));
 	if (!is_own || index == NO_INDEX)
 		return NO_INDEX;
 	const struct node *node = &solver->function->nodes[index];

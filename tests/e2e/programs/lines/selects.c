@@ -22,6 +22,12 @@ KEPT int by_kind(const struct item *item, int a, int b)
 	return a;	     /* =3 */
 }
 
+KEPT int by_mask_of_carry(const struct item *item)
+{
+	int size = item->flags ? 129 : 65; /* =3 arms 2 1 */
+	return size;			   /* =3 */
+}
+
 KEPT int by_flag(const struct item *item, int a, int b)
 {
 	if (item->flags & 4) /* =3 arms 1 2 */
@@ -127,7 +133,7 @@ int main(int argc, char **argv)
 		int i = step % count;
 		sum += with_default(*argv, i, argc) + by_kind(&items[i], i, argc);
 		sum += by_flag(&items[i], i, argc) + by_bound(98 + i, i, argc);
-		sum += by_mask(&items[i].flags, i, argc);
+		sum += by_mask(&items[i].flags, i, argc) + by_mask_of_carry(&items[i]);
 		sum += by_opposite(*argv, i, argc) + by_argument(*argv, i, argc);
 		sum += by_either_flag(items[i].flags, i, argc) + at_least_100(98 + i);
 		sum += by_complement(items[i].flags, i, argc) + by_difference(i, i, argc);
