@@ -90,7 +90,8 @@ static void settle_lines(bool is_once, bool keep_exceptional, struct tally_file 
 		/* The compiler may move a test ahead of its statement, which then did not run. */
 		bool is_missed = tally_line_is_missed(line);
 		FOR_EACH(branch, line->branches) {
-			bool is_first = branch == line->branches || branch[-1].group != branch->group;
+			bool is_first =
+				branch == line->branches || branch[-1].group != branch->group;
 			if (is_first && branch->unnamed_count)
 				settle_unnamed(branch,
 					       !is_once && line->count == 1 && !line->doubt);

@@ -101,7 +101,7 @@ struct node {
 	uint8_t kind;		   /* enum node_kind */
 	uint8_t loop_depth; /* A loop's head is deeper than what is around it, and its body still
 			       more. */
-	bool compares : 1; /* Its own tokens make a truth value. */
+	bool compares : 1;  /* Its own tokens make a truth value. */
 	bool is_assertion : 1;
 	bool is_do_macro : 1; /* gcc may put the mark of its `while (0)` after the next join. */
 	bool is_join : 1;     /* Several edges lead to it. */

@@ -128,7 +128,8 @@ static bool is_specific(struct question question)
 	return question.kind >= ASKS_EQUAL_TO_CONSTANT && !constant_is_flag(question.constant);
 }
 
-/* Of several in a macro, a later one may be worked out where the source would not have come to it. */
+/* Of several in a macro, a later one may be worked out where the source would not have come to it.
+ */
 static bool hides_one_test(const struct node *node)
 {
 	return node->hidden_test_count == 1 && !node->is_assertion;
@@ -149,7 +150,8 @@ static uint32_t test_at(const struct solver *solver, uint32_t landmark)
 {
 	const struct span *span = solver->spans[landmark];
 	uint32_t index = solver_branch_node(solver, landmark);
-	bool is_own = span && (span->role != ROLE_SURROUNDING || index == span->node || only_surrounds_choice(solver->function, span->node));
+	bool is_own = span && (span->role != ROLE_SURROUNDING || index == span->node ||
+			       only_surrounds_choice(solver->function, span->node));
 	if (!is_own || index == NO_INDEX)
 		return NO_INDEX;
 	const struct node *node = &solver->function->nodes[index];
@@ -274,13 +276,15 @@ static void take_comparisons(struct solver *solver, struct node_sums *sums, uint
 	}
 }
 
-static void take_hidden_comparison(struct solver *solver, const struct node_sums *sums, uint32_t index)
+static void take_hidden_comparison(struct solver *solver, const struct node_sums *sums,
+				   uint32_t index)
 {
 	const struct sum *outcomes = sums[index].outcomes;
 	if (count_add(outcomes[0].total, outcomes[1].total) != sums[index].count.total)
 		return;
 	for (int i = 0; i < 2; i++)
-		leave_unnamed(solver, solver->function->nodes[index].first_hidden_arm + i, &outcomes[i]);
+		leave_unnamed(solver, solver->function->nodes[index].first_hidden_arm + i,
+			      &outcomes[i]);
 }
 
 static void take_jumps(struct solver *solver, struct node_sums *sums, uint32_t test)
@@ -303,7 +307,8 @@ static void take_jumps(struct solver *solver, struct node_sums *sums, uint32_t t
 static void take_outcomes(struct solver *solver, struct node_sums *sums, uint32_t index)
 {
 	const struct node *node = &solver->function->nodes[index];
-	if (solver->facts[index].doubt || sums[index].naming == UNRELATED || !sums[index].outcomes[0].terms)
+	if (solver->facts[index].doubt || sums[index].naming == UNRELATED ||
+	    !sums[index].outcomes[0].terms)
 		return;
 	if (hides_one_test(node))
 		take_hidden_comparison(solver, sums, index);

@@ -3,6 +3,10 @@
 
 #include <sys/param.h>
 
+enum {
+	NODES_OF_TEST = 3 /* With its arms. */
+};
+
 /* The nearest test among a node's siblings, in one direction; or NO_INDEX. */
 static uint32_t sibling_test(const struct node *nodes, uint32_t from, int direction)
 {
@@ -236,29 +240,29 @@ static enum likeness likeness_of(const struct solver *solver, uint32_t jump, uin
 	return solver_answer(solver, jump_condition(solver, jump), test).likeness;
 }
 
-static bool has_jump_with_constant(const struct solver *solver, const uint32_t *jumps,
-				   uint32_t test)
+static bool has_like_jump(const struct solver *solver, const uint32_t *jumps, uint32_t test)
 {
 	FOR_EACH(jump, jumps)
 		if (solver->jump_nodes[*jump] == test &&
-		    likeness_of(solver, *jump, test) == ASKS_THE_SAME)
+		    likeness_of(solver, *jump, test) >= ASKS_ALIKE)
 			return true;
 	return false;
 }
 
-/* The test whose arm leads to the statement and to no call before it; or NO_INDEX. */
-static uint32_t test_above(const struct source_function *function, uint32_t at)
+/* The test whose true arm leads straight to the statement, with no call before that; or NO_INDEX.
+ */
+static uint32_t test_above(const struct source_function *function, uint32_t statement)
 {
-	while (at > HEADING_NODE && !function->nodes[at].is_join &&
-	       function->nodes[at].kind != NODE_ARM) {
-		const struct node *before = &function->nodes[--at];
-		if (before->call_count || before->edge_count != 1)
-			return NO_INDEX;
-		if (node_successor(function, at, 0) != at + 1)
-			at -= before->kind == NODE_ARM;
-	}
-	return function->nodes[at].kind == NODE_ARM && function->nodes[at - 1].kind == NODE_TEST
-		       ? at - 1
+	const struct node *nodes = function->nodes;
+	uint32_t first = statement;
+	while (!nodes[first].is_join && nodes[first - 1].kind == NODE_STATEMENT &&
+	       !nodes[first - 1].call_count && nodes[first - 1].edge_count == 1 &&
+	       node_successor(function, first - 1, 0) == first)
+		first--;
+	uint32_t test = first - NODES_OF_TEST;
+	return !nodes[first].is_join && nodes[test].kind == NODE_TEST &&
+			       node_successor(function, test + 1, 0) == first
+		       ? test
 		       : NO_INDEX;
 }
 
@@ -270,30 +274,37 @@ static bool ends_value(const struct source_function *function, uint32_t test)
 	       next == node_successor(function, node_successor(function, test, 1), 0);
 }
 
-/* A test without a jump to which this one may belong, since its own node needs it less; or
- * NO_INDEX. */
+/* Whether a jump at one operand is rather that of another, which has none. */
+static bool suits_operand(const struct solver *solver, const uint32_t *jumps, uint32_t jump,
+			  uint32_t other)
+{
+	uint32_t own = solver->jump_nodes[jump];
+	const struct node *nodes = solver->function->nodes;
+	enum likeness to_own = likeness_of(solver, jump, own),
+		      to_other = likeness_of(solver, jump, other);
+	if (nodes[own].call_count || nodes[own].hidden_test_count ||
+	    to_other < MAX(to_own, MAY_ASK_ANYTHING))
+		return false;
+	if (other < own && to_other >= ASKS_ALIKE && ends_value(solver->function, own) &&
+	    solver->proc->evidence.marks_statements && !nodes[other].call_count &&
+	    solver_known_arm(solver, other) == NO_INDEX)
+		return true;
+	return to_own < ASKS_ALIKE && has_like_jump(solver, jumps, own);
+}
+
+/* A test without a jump that has more need of this one than its own node has; or NO_INDEX. */
 static uint32_t needier_test(const struct solver *solver, const uint32_t *jumps, uint32_t jump)
 {
 	uint32_t own = solver->jump_nodes[jump];
 	const struct node *node = &solver->function->nodes[own];
-	if (is_plain_statement(node)) {
-		uint32_t test = test_above(solver->function, own);
-		return test != NO_INDEX && !solver->facts[test].branch_count &&
-				       likeness_of(solver, jump, test) >= ASKS_ALIKE
-			       ? test
-			       : NO_INDEX;
+	if (node->kind == NODE_TEST) {
+		uint32_t other = only_jumpless_test(solver, node);
+		return other != NO_INDEX && suits_operand(solver, jumps, jump, other) ? other
+										      : NO_INDEX;
 	}
-	uint32_t test = node->kind == NODE_TEST ? only_jumpless_test(solver, node) : NO_INDEX;
-	if (test < own && ends_value(solver->function, own) &&
-	    solver->proc->evidence.marks_statements && !solver->function->nodes[test].call_count &&
-	    !node->call_count && solver_known_arm(solver, test) == NO_INDEX &&
-	    likeness_of(solver, jump, test) >= MAX(ASKS_ALIKE, likeness_of(solver, jump, own)))
-		return test;
-	if (likeness_of(solver, jump, own) >= ASKS_ALIKE)
-		return NO_INDEX;
-	return test != NO_INDEX && solver->function->nodes[test].question.kind <= ASKS_EQUAL &&
-			       jump_condition(solver, jump).relation <= RELATION_EQUAL &&
-			       has_jump_with_constant(solver, jumps, own)
+	uint32_t test = is_plain_statement(node) ? test_above(solver->function, own) : NO_INDEX;
+	return test != NO_INDEX && !solver->facts[test].branch_count &&
+			       likeness_of(solver, jump, test) >= ASKS_ALIKE
 		       ? test
 		       : NO_INDEX;
 }
