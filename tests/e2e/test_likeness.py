@@ -1,4 +1,6 @@
 """Code that fits several statements is given to none of them, unless something else tells."""
+import pytest
+
 from test_conditions import KEPT, arms_at
 from test_decisions import recorded
 from test_lines import arms_of
@@ -339,3 +341,19 @@ volatile int sink;
 int main(void) {{ return control(sink) + control(sink + 1, 0); }}
 """, "gcc -O2").lines
     assert lines[16] == 2
+
+
+@pytest.mark.parametrize("flags", ["-O2", "-O2 -flto"])
+def test_a_lambda_that_the_library_calls_runs_once_however_its_code_is_spread(checkout, flags):
+    lines = recorded(checkout, f"""\
+struct base {{ virtual ~base() {{}} }};
+struct leaf : base {{}};
+{KEPT} int count(bool (*wanted)(const base *), const base *item) {{ return wanted(item); }}
+int main() {{
+  leaf item;
+  return count([](const base *p) -> bool {{
+    return dynamic_cast<const leaf *>(p) != nullptr;
+  }}, &item) + count([](const base *) {{ return false; }}, &item) - 1;
+}}
+""", f"g++ {flags}", "a.cpp").lines
+    assert lines[7] == 1

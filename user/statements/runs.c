@@ -1,6 +1,7 @@
 /*
  * A copy whose caller does not say when it runs is found by its own landmarks. It runs from the
  * first of them in a trace to the last, unless a call or a statement of another copy comes between.
+ * gcc interleaves those freely, but marks a heading, so there only that mark begins another call.
  */
 #include "statements/copies.h"
 
@@ -9,6 +10,8 @@ struct run {
 	uint32_t barriers; /* How many had been passed at its last step. */
 	bool is_open;
 	bool has_left_heading;
+	bool has_passed_heading;
+	bool marks_entries; /* Its copy has a mark of its heading. */
 };
 
 struct runner {
@@ -27,6 +30,8 @@ static bool takes_runs(const struct copy *copy)
 static void close_run(struct runner *runner, uint32_t index)
 {
 	struct run *run = &runner->runs[index];
+	if (run->marks_entries && !run->has_passed_heading && run->slice.start == AT_CALLER)
+		run->slice.doubt = DOUBT_TANGLED;
 	if (run->is_open)
 		arrput(runner->copies->all[index].slices, run->slice);
 	run->is_open = false;
@@ -49,7 +54,8 @@ static struct run *open_run(struct runner *runner, uint32_t index, const struct 
 	/* The clean-ups and handlers of a copy are entered by the unwinder. */
 	if (is_exceptional && copy->is_ordinary)
 		slice.start = AT_UNWINDER;
-	runner->runs[index] = (struct run){ slice, runner->barriers, true, false };
+	runner->runs[index] = (struct run){ slice, runner->barriers, true,
+					    .marks_entries = runner->runs[index].marks_entries };
 	arrput(runner->open, index);
 	return &runner->runs[index];
 }
@@ -73,6 +79,23 @@ static bool is_heading_mark(const struct runner *runner, uint32_t index,
 	return !span || span->node == HEADING_NODE;
 }
 
+static bool is_under_way(const struct runner *runner, const struct run *run)
+{
+	return run->is_open && (runner->copies->proc->evidence.marks_statements ||
+				run->barriers == runner->barriers);
+}
+
+static void find_heading_marks(struct runner *runner)
+{
+	FOR_EACH(copy, runner->copies->all) {
+		uint32_t index = copy - runner->copies->all;
+		FOR_EACH(landmark, index && takes_runs(copy) ? copy->landmarks : NULL)
+			runner->runs[index].marks_entries |= is_heading_mark(
+				runner, index,
+				&runner->copies->proc->evidence.landmarks[*landmark]);
+	}
+}
+
 static void take_step(struct runner *runner, const struct slice *trace, uint32_t at)
 {
 	const struct proc *proc = runner->copies->proc;
@@ -86,7 +109,7 @@ static void take_step(struct runner *runner, const struct slice *trace, uint32_t
 			continue;
 		struct run *run = &runner->runs[index];
 		bool is_heading = is_heading_mark(runner, index, landmark);
-		bool goes_on = run->is_open && run->barriers == runner->barriers &&
+		bool goes_on = is_under_way(runner, run) &&
 			       !(is_heading && run->has_left_heading && !step->is_border);
 		bool may_have_drifted =
 			presence == HAS_INSTRUCTIONS && proc->evidence.marks_statements;
@@ -97,6 +120,7 @@ static void take_step(struct runner *runner, const struct slice *trace, uint32_t
 		run->slice.end_step = at + 1;
 		run->barriers += is_barrier;
 		run->has_left_heading |= !is_heading;
+		run->has_passed_heading |= is_heading;
 	}
 	runner->barriers += is_barrier;
 }
@@ -111,7 +135,7 @@ static void end_trace(struct runner *runner, const struct slice *trace)
 		if (!takes_runs(&copies[index]))
 			continue;
 		struct run *run = &runner->runs[index];
-		if (!run->is_open || run->barriers != runner->barriers)
+		if (!is_under_way(runner, run))
 			run = open_run(runner, index, trace, trace->end_step, is_exceptional);
 		run->slice.end = AT_JUNCTION;
 		run->slice.to = trace->to;
@@ -146,6 +170,7 @@ void copies_take_runs(struct copies *copies, const struct traces *traces)
 {
 	AUTO(free) struct run *runs = xcalloc(arrlenu(copies->all), sizeof(*runs));
 	struct runner runner = { copies, traces, runs, NULL, 0 };
+	find_heading_marks(&runner);
 	FOR_EACH(trace, traces->all) {
 		arrput(copies->all[0].slices, *trace);
 		take_trace(&runner, trace);
