@@ -53,6 +53,12 @@ class TestMovingStacks:
         assert profile.chains("after_raise") == {"main>manage>attempt>after_raise": 1}
 
 
+def test_a_handler_may_trap_on_the_spare_stack(program, record_auto):
+    profile = record_auto(program, "ticks", deterministic=False)
+    assert profile.calls("after_return") == int(profile.result.stdout)
+    assert (profile.calls("helper"), profile.result.warnings) == (4 ** 7, [])
+
+
 def test_a_table_of_return_addresses_is_no_restartable_sequence(scenario):
     assert scenario("tables").chains("on_the_way_up") == {"main>like_a_sequence>on_the_way_up": 2}
 

@@ -7,6 +7,7 @@
 
 #include "arch/x86_64/machine.h"
 #include "inject/mappings.h"
+#include "inject/thread_areas.h"
 #include "process/dispositions.h"
 #include "process/restart.h"
 #include "process/restorer.h"
@@ -154,7 +155,8 @@ static bool search_stack(const struct task *task, struct signal_frame *frame, ui
 
 /*
  * The runtime names a frame that the handler has changed. Any other lies above the handler's stack
- * pointer or, if that has left or switched stacks, below the old one.
+ * pointer, which on the spare stack is the routine's, or if it has left or switched stacks, below
+ * the old one.
  */
 static bool find_frame(const struct task *task, struct signal_frame *frame, uint64_t hint)
 {
@@ -165,8 +167,13 @@ static bool find_frame(const struct task *task, struct signal_frame *frame, uint
 	}
 	if (!task_registers(task, &regs))
 		return false;
-	return search_stack(task, frame, registers_sp(&regs) - RETURN_ADDRESS_SIZE,
-			    MOST_HANDLER_STACK) ||
+	uint64_t sp = registers_sp(&regs);
+	if (area_has_stack_at(task, sp) &&
+	    search_stack(task, frame,
+			 space_word(task->process->space, task->area.address + AREA_ANCHOR),
+			 MOST_HANDLER_STACK))
+		return true;
+	return search_stack(task, frame, sp - RETURN_ADDRESS_SIZE, MOST_HANDLER_STACK) ||
 	       search_stack(task, frame, frame->location.sp - MOST_FRAME_SIZE, MOST_FRAME_SIZE);
 }
 

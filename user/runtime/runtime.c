@@ -459,7 +459,9 @@ void runtime_restore(const struct routine_call *routine)
 	struct window_slot *slot = is_in_window ? slot_at(area, depth) : stored_slot(area, frame);
 	if (!slot)
 		slot = &lost[1];
-	if (holds_outer_call(slot))
+	/* A slot may have been copied while another thread, with the old stack, was writing it. */
+	if (holds_outer_call(slot) ||
+	    (__u64)((char *)slot->context - area->arena) >= area->mapped->arena)
 		*slot = (struct window_slot){};
 	if (slot->function_id != NO_FUNCTION && slot->function_id != shape->function_id &&
 	    !descriptor->is_adrift)

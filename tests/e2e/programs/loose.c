@@ -1,6 +1,9 @@
 /* Code whose frames cannot be followed: on stacks that move, and in an interpreter's handlers. */
 #include "common.h"
 
+#include <signal.h>
+#include <sys/time.h>
+
 enum {
 	GUARD = 4096,
 	PATTERN = 0x5a,
@@ -57,10 +60,53 @@ KEEP void manage(long depth)
 	printf("%ld\n", machine.size);
 }
 
+#define FOURFOLD(name, callee)                                                                     \
+	KEEP void name(void)                                                                       \
+	{                                                                                          \
+		callee();                                                                          \
+		callee();                                                                          \
+		callee();                                                                          \
+		callee();                                                                          \
+		sink++;                                                                            \
+	}
+
+FOURFOLD(fan_1, helper)
+FOURFOLD(fan_2, fan_1)
+FOURFOLD(fan_3, fan_2)
+FOURFOLD(fan_4, fan_3)
+FOURFOLD(fan_5, fan_4)
+FOURFOLD(fan_6, fan_5)
+FOURFOLD(fan_7, fan_6)
+
+static volatile int ticks;
+
+/* Once it has often simply returned, it makes so many contexts that the runtime needs memory. */
+KEEP void on_tick(int signal)
+{
+	if (++ticks == 100)
+		fan_7();
+}
+
+KEEP void await_ticks(void)
+{
+	static char stack[1 << 18];
+	struct sigaction action = { .sa_handler = on_tick, .sa_flags = SA_ONSTACK };
+	long rounds = 0;
+	CHECK(!sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) }, NULL));
+	CHECK(!sigaction(SIGALRM, &action, NULL));
+	CHECK(!setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 2000 }, { 0, 2000 } }, NULL));
+	for (; ticks < 100; rounds++)
+		after_return();
+	CHECK(!setitimer(ITIMER_REAL, &(struct itimerval){}, NULL));
+	printf("%ld\n", rounds);
+}
+
 int main(int argc, char **argv)
 {
 	if (SCENARIO("moving"))
 		manage(atol(argv[2]));
+	if (SCENARIO("ticks"))
+		await_ticks();
 	if (SCENARIO("tables"))
 		like_a_sequence();
 	if (SCENARIO("interpreter"))
