@@ -237,16 +237,15 @@ static void settle_open_jumps(struct listing *listing, const struct heights *hei
 	FOR_EACH(dispatch, listing->dispatches) {
 		int32_t height =
 			heights_after(heights[dispatch->insn], &graph->insns[dispatch->insn]).sp;
-		if (dispatch->cases || dispatch->is_nonlocal)
+		bool returns = height == 0; /* It has popped its return address. */
+		if (dispatch->cases || dispatch->is_nonlocal || graph->is_fragment || returns) {
 			dispatch->is_goto = false;
-		else if (graph->is_fragment || height == 0) /* It has popped its return address. */
-			dispatch->is_goto = false;
-		else if (graph->is_loose)
+		} else if (graph->is_loose || height == HEIGHT_EMPTY) {
 			dispatch->is_tail_call = true;
-		else if (height == HEIGHT_EMPTY)
-			dispatch->is_tail_call = true, dispatch->is_goto &= has_low_label;
-		else
+			dispatch->is_goto &= graph->is_loose || has_low_label;
+		} else {
 			dispatch->is_goto = true;
+		}
 	}
 }
 
@@ -279,9 +278,9 @@ static bool may_start_thread(const struct listing *listing, uint32_t syscall)
 
 void listing_find_frames(struct listing *listing)
 {
+	struct graph *graph = listing->graph;
 	listing_read_frames(listing);
 	AUTO(free) struct heights *heights = listing_find_heights(listing);
-	struct graph *graph = listing->graph;
 	graph->checks_stack = insns_check_stack(graph->insns, arrlenu(graph->insns));
 	if (heights[0].sp == HEIGHT_UNKNOWN && heights[0].fp <= HEIGHT_EMPTY)
 		listing_set_irregular(listing,
@@ -290,11 +289,11 @@ void listing_find_frames(struct listing *listing)
 	graph->is_loose |= graph->is_fragment;
 	find_switches_of_stack(listing, heights);
 	settle_rules(listing, heights);
-	add_aligned_frame(listing->graph, heights);
+	add_aligned_frame(graph, heights);
 	for (uint32_t i = 0; i < arrlenu(listing->infos); i++) {
 		check_insn(listing, i, heights[i]);
-		if (listing->graph->insns[i].is_syscall && may_start_thread(listing, i))
-			listing->graph->may_start_thread = true;
+		if (graph->insns[i].is_syscall && may_start_thread(listing, i))
+			graph->may_start_thread = true;
 	}
 	check_exits(listing, heights);
 	settle_open_jumps(listing, heights);
