@@ -357,3 +357,51 @@ int main() {{
 }}
 """, f"g++ {flags}", "a.cpp").lines
     assert lines[7] == 1
+
+
+def test_a_tail_that_gcc_shares_is_that_of_the_arm_that_was_taken(checkout):
+    lines = recorded(checkout, f"""\
+volatile int sink, least = 4;
+{KEPT} int push(int value) {{ return sink = value; }}
+{KEPT} void pair(int length, int offset) {{ sink = length + offset; }}
+{KEPT} int encode(const int *in, int length, int offset) {{
+  if (length < 3) {{
+    push(in[0]);
+    sink = 7;
+  }} else if (length < least || (length == 3 && offset > 4096)) {{
+    push(in[0]);
+    sink = 7;
+  }} else {{
+    pair(length, offset);
+  }}
+  return push(offset) + 1;
+}}
+int main(void) {{ int in[] = {{ 1 }}; encode(in, sink, 0); encode(in, sink + 9, 0); }}
+""", "gcc -O2").lines
+    assert [lines.get(line) for line in (6, 7, 9, 10, 12)] == [1, 1, 0, 0, 1]
+
+
+def test_a_function_whose_calls_gcc_leads_to_its_twin_is_not_missed(checkout):
+    body = """(int n, ...) {
+  va_list rest;
+  int sum = 0;
+  va_start(rest, n);
+  for (int i = 0; i < n; i++)
+    sum += va_arg(rest, int) * sink;
+  va_end(rest);
+  return sum;
+}"""
+    checkout.write({"a.c": f"""\
+#include <stdarg.h>
+volatile int sink;
+int first{body}
+int second{body}
+int main(int argc, char **argv) {{
+  return second(argc, 1, 2);
+}}
+"""})
+    # gcc itself does this only in larger units.
+    checkout.record("gcc -O2 -g -S a.c && sed -Ei 's/(call|jmp)\\ssecond/\\1 first/' a.s && "
+                    "gcc a.s -o program")
+    lines = checkout.sources()["a.c"].lines
+    assert (lines.get(5, 0), lines.get(14, 1)) == (0, 1)

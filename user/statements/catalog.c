@@ -274,7 +274,7 @@ static void note_callees(struct catalog *catalog, const struct proc *proc)
 /* No statement names a destructor or an operator, so nothing says whether a small one vanished. */
 static enum doubt find_doubt(const struct catalog_file *file, const struct known_function *function)
 {
-	if (function->is_folded && !function->has_own_code)
+	if (function->is_folded && (!function->has_own_code || function->is_bypassed))
 		return DOUBT_FOLDED;
 	if (function->source->is_lambda && !function->is_claimed)
 		return DOUBT_NO_TRACE;

@@ -20,6 +20,8 @@ struct known_function {
 	struct known_function *alias_of; /* The one whose code goes by its symbol too, or NULL. */
 	bool is_claimed;		 /* The profile has a copy of it, measured or not. */
 	bool is_listed;			 /* Its statements are lines of the report. */
+	bool has_lookalike;		 /* Another that has code is spelled like it. */
+	bool is_bypassed;		 /* Calls of it have led to such a one. */
 	bool has_own_code;
 	bool is_inlined;
 	bool is_called_nearby; /* By an instruction of its own file. */

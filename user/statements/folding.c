@@ -36,6 +36,15 @@ static bool is_codeless_twin(const struct known_function *function,
 	return is_twin(function, other) && is_codeless(other);
 }
 
+/* gcc may also keep a twin's code, and only lead the calls of its own unit to the other. */
+static bool is_bypassed_twin(const struct known_function *function,
+			     const struct known_function *other)
+{
+	return other != function && other->has_own_code && !other->is_called_nearby &&
+	       !other->is_inlined && other->file == function->file &&
+	       other->source->fingerprint == function->source->fingerprint;
+}
+
 static bool is_same(const struct known_function *function, const struct known_function *other)
 {
 	return function == other;
@@ -153,17 +162,20 @@ static void classify_call(struct catalog *catalog, const struct context *context
 			  catalog_match(catalog, &profile->procs[parent],
 					profile->procs[parent].sites[context->site].place.scope)
 				  .function);
-	if (!function || (!function->twin && !callee->evidence.aliases))
+	if (!function || (!function->twin && !function->has_lookalike && !callee->evidence.aliases))
 		return;
 	const struct proc *caller = &profile->procs[parent];
 	struct place place = caller->sites[context->site].place;
 	struct known_function *twin = meant_at(catalog, caller, place, function, is_twin);
+	bool is_named = meant_at(catalog, caller, place, function, is_same);
+	if (!twin && !is_named && callee->evidence.marks_statements &&
+	    (twin = meant_at(catalog, caller, place, function, is_bypassed_twin)))
+		twin->is_bypassed = true;
 	if (twin && (callee->evidence.marks_statements || callee->evidence.aliases))
 		twin->is_folded = function->is_folded = true;
 	while ((twin = meant_at(catalog, caller, place, function, is_unfolded_alias)))
 		twin->is_folded = function->is_folded = true;
-	if (meant_at(catalog, caller, place, function, is_same) ||
-	    meant_at(catalog, caller, place, function, is_alias))
+	if (is_named || meant_at(catalog, caller, place, function, is_alias))
 		named_calls[context->proc] = count_add(named_calls[context->proc], context->calls);
 }
 
@@ -209,6 +221,14 @@ static void find_inlined(struct catalog *catalog, const struct proc *proc)
 	}
 }
 
+static void claim_spelling(struct fingerprint_entry **claimed, struct known_function *function)
+{
+	struct known_function *earlier = hmget(*claimed, function->source->fingerprint);
+	if (earlier)
+		earlier->has_lookalike = function->has_lookalike = true;
+	hmput(*claimed, function->source->fingerprint, function);
+}
+
 void catalog_find_folded(struct catalog *catalog)
 {
 	const struct profile *profile = catalog->profile;
@@ -217,7 +237,7 @@ void catalog_find_folded(struct catalog *catalog)
 	FOR_EACH(file, catalog->files) {
 		FOR_EACH(function, file->functions) {
 			if (function->is_claimed)
-				hmput(claimed, function->source->fingerprint, function);
+				claim_spelling(&claimed, function);
 			if (!function->is_listed || function->has_own_code)
 				continue;
 			hmput(without_code, function->source->fingerprint, function);
@@ -231,7 +251,7 @@ void catalog_find_folded(struct catalog *catalog)
 		link_aliases(catalog, codeless, proc);
 	AUTO(free) uint64_t *named_calls = xcalloc(arrlenu(profile->procs), sizeof(*named_calls));
 	FOR_EACH(context, profile->contexts)
-		if (codeless && context->proc != NO_INDEX)
+		if (context->proc != NO_INDEX)
 			classify_call(catalog, context, named_calls);
 	for (size_t i = 0; codeless && i < arrlenu(profile->procs); i++) {
 		find_by_symbol(catalog, codeless, claimed, &profile->procs[i], named_calls[i]);

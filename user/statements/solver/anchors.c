@@ -238,6 +238,18 @@ static bool is_lone_mark(const struct solver *solver, const struct slice *slice,
 		!landmarks_share_position(mark, landmark_at(solver, steps[step + 1].landmark)));
 }
 
+/* gcc gives a tail that statements share the positions of any one of them. */
+static uint32_t twin_at(const struct solver *solver, struct slice_state *state,
+			struct anchor anchor)
+{
+	if (!solver->proc->evidence.marks_statements || state->from == NO_INDEX ||
+	    !solver->traces->steps[anchor.step].is_shared)
+		return NO_INDEX;
+	uint32_t twin = solver_twin_of(solver, anchor.node, solver->forks[state->from].own_node);
+	state->has_twin |= twin != NO_INDEX;
+	return twin;
+}
+
 static void list_anchors(struct solver *solver, const struct slice *slice,
 			 struct slice_state *state)
 {
@@ -249,6 +261,8 @@ static void list_anchors(struct solver *solver, const struct slice *slice,
 		struct anchor anchor = read_step(solver, at);
 		if (anchor.node == NO_INDEX)
 			continue;
+		if (anchor.other_node == NO_INDEX)
+			anchor.other_node = twin_at(solver, state, anchor);
 		enum landmark_kind kind =
 			landmark_at(solver, solver->traces->steps[at].landmark)->kind;
 		struct node_facts *facts = &solver->facts[anchor.node];

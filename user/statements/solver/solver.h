@@ -76,6 +76,7 @@ struct slice_state {
 	bool is_unrolled;    /* One pass of it may be several rounds of a loop. */
 	bool is_merged;	     /* Its code makes a call that another statement has lost. */
 	bool is_all_merged;  /* So does the code before any join. */
+	bool has_twin;	     /* Some of its landmarks may be a statement's that is spelled alike. */
 	bool has_stray_call; /* One that may be any statement's. */
 };
 
@@ -321,7 +322,10 @@ void solver_find_suspects(struct solver *solver, uint32_t slice);
 /* What may have run may have gone on. */
 void solver_spread_suspicion(struct solver *solver);
 
-/* twins.c: suspects the arms that may have been merged with those that the slice visits. */
+/* twins.c */
+/* The first node after `start` that is spelled like this one and has no code, or NO_INDEX. */
+uint32_t solver_twin_of(const struct solver *solver, uint32_t node, uint32_t start);
+/* Suspects the arms that may have been merged with those that the slice visits. */
 void solver_suspect_twins(struct solver *solver, uint32_t slice);
 
 /* trust.c */

@@ -84,6 +84,13 @@ static bool drops_own_code(const struct solver *solver, const struct chosen_leg 
 	return false;
 }
 
+/* Of the shared code at which the leg ends. */
+static bool may_be_anothers(const struct solver *solver, const struct chosen_leg *leg)
+{
+	return drops_own_code(solver, leg) ||
+	       (solver->current->has_twin && leg->cost >= 2 * POOR_FIT);
+}
+
 /* A decision that is the same in every round may be made ahead of its loop. */
 static bool may_be_hoisted(const struct solver *solver, const struct chosen_leg *leg)
 {
@@ -119,7 +126,7 @@ void solver_judge_leg(struct solver *solver, const struct chosen_leg *leg)
 				: leg->anchor != NO_INDEX && is_shared(solver, leg->anchor);
 	bool may_be_merged = !solver->proc->evidence.is_unoptimised;
 	bool is_astray = may_be_merged && (leg->cost >= HOPELESS_FIT ||
-					   (ends_shared && drops_own_code(solver, leg)) ||
+					   (ends_shared && may_be_anothers(solver, leg)) ||
 					   may_be_hoisted(solver, leg));
 	if (is_astray || leg->cost >= poor_fit(solver) || (fork && is_guess(solver, fork)))
 		weaken(solver, leg, leg->anchor != NO_INDEX && !is_astray);

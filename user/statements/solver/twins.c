@@ -5,6 +5,12 @@
 #include "base/search.h"
 #include "statements/solver/solver.h"
 
+#include <sys/param.h>
+
+enum {
+	FARTHEST_TWIN = 48 /* In nodes, from where its slice starts. */
+};
+
 /* The next node that runs exactly when this one does, or NO_INDEX. */
 static uint32_t next_in_case(const struct source_function *function, uint32_t node)
 {
@@ -157,8 +163,35 @@ static void suspect_sides(struct solver *solver, uint32_t test, uint32_t slice)
 	}
 }
 
+uint32_t solver_twin_of(const struct solver *solver, uint32_t node, uint32_t start)
+{
+	const struct node *nodes = solver->function->nodes;
+	if (start == NO_INDEX || !nodes[node].spelling)
+		return NO_INDEX;
+	for (uint32_t at = start + 1; at < MIN(arrlenu(nodes), start + FARTHEST_TWIN); at++)
+		if (nodes[at].spelling == nodes[node].spelling && at != node &&
+		    nodes[at].kind == nodes[node].kind && !solver->facts[at].has_code)
+			return at;
+	return NO_INDEX;
+}
+
+/* Where neither of two statements that are spelled alike fits well, either may have run. */
+static void suspect_spellings(struct solver *solver, uint32_t slice)
+{
+	const struct slice_state *state = &solver->states[slice];
+	for (uint32_t i = state->first_anchor; i < state->end_anchor; i++) {
+		const struct anchor *anchor = &solver->anchors[i];
+		if (anchor->other_node != NO_INDEX) {
+			solver_suspect(solver, anchor->node, slice);
+			solver_suspect(solver, anchor->other_node, slice);
+		}
+	}
+}
+
 void solver_suspect_twins(struct solver *solver, uint32_t slice)
 {
+	if (solver->states[slice].has_twin && solver->states[slice].cost >= POOR_FIT)
+		suspect_spellings(solver, slice);
 	suspect_cases(solver, slice);
 	for (size_t i = 0; i + 1 < arrlenu(solver->visits); i++) {
 		uint32_t node = solver->visits[i].node;
