@@ -405,3 +405,23 @@ int main(int argc, char **argv) {{
                     "gcc a.s -o program")
     lines = checkout.sources()["a.c"].lines
     assert (lines.get(5, 0), lines.get(14, 1)) == (0, 1)
+
+
+def test_operands_that_clang_asks_in_another_order_make_no_round(checkout):
+    lines = recorded(checkout, f"""\
+struct subject {{ const unsigned char *data; int pos; }};
+static inline unsigned char peek(struct subject *s, int at) {{ return s->data[at]; }}
+volatile int sink;
+{KEPT} void note(const unsigned char *text, int size) {{ sink = *text + size; }}
+{KEPT} void step_back(struct subject *s) {{
+  if (s->pos == 0)
+    return;
+  int at = s->pos - 1;
+  while (peek(s, at) >> 6 == 2 && at > 0) {{
+    at -= 1;
+  }}
+  note(s->data + at, s->pos - at);
+}}
+int main(void) {{ struct subject s = {{ (const unsigned char *)"abcd", 3 }}; step_back(&s); }}
+""", "clang -O2").lines
+    assert (lines.get(10, 0), lines[12]) == (0, 1)

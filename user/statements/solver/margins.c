@@ -222,6 +222,7 @@ void solver_weigh_visits(struct solver *solver, uint32_t slice, unsigned cost)
 	solver->current = state;
 	solver_share_jumps(solver, state);
 	solver_doubt_first_round(solver, state);
+	solver_doubt_swapped_operands(solver, state);
 	solver_pass_trust(solver, slice);
 	FOR_EACH(visit, solver->visits)
 		solver->facts[visit->node].is_supported |= !visit->is_weak && !visit->doubt &&

@@ -342,9 +342,10 @@ void solver_withdraw_weak_hits(struct solver *solver);
 /* loops.c */
 /* Whether one pass of the slice may be several of the node. */
 bool solver_may_repeat(const struct solver *solver, uint32_t slice, uint32_t node);
-/* These two are about the visits that were just found. */
+/* These are about the visits that were just found. */
 void solver_suspect_unrolled(struct solver *solver);
 void solver_doubt_first_round(struct solver *solver, const struct slice_state *state);
+void solver_doubt_swapped_operands(struct solver *solver, const struct slice_state *state);
 
 /* windows.c: hands the tied children their parts of the slice whose visits were just found. */
 void solver_hand_down(struct solver *solver, uint32_t index);
