@@ -145,7 +145,7 @@ MISLEADING = {"two cases share a test": 208, "a test shares the jump of a macro"
               "a decision is hoisted out of its loop": 1983,
               "neither a jump nor its way has a position": 3263, "two arms begin alike": 3582,
               "a select follows the jump of a later operand": 1528,
-              "only the way that never ran fits badly": 2081}
+              "only the way that never ran fits badly": 2081, "a test is put off": 2590}
 
 
 @pytest.mark.parametrize("kind", MISLEADING)

@@ -139,11 +139,36 @@ static bool may_test_later(const struct solver *solver, const struct fork *fork)
 	return false;
 }
 
+/* The visit of the last decision, if nothing is called from there to the slice's end; or 0. */
+static size_t last_decision(const struct solver *solver)
+{
+	for (size_t at = arrlenu(solver->visits); at-- > 1;) {
+		uint32_t node = solver->visits[at].node;
+		if (makes_call(solver, node))
+			break;
+		if (at + 1 < arrlenu(solver->visits) &&
+		    node_decides(&solver->function->nodes[node]))
+			return at;
+	}
+	return 0;
+}
+
+/* Of an earlier statement. It has loaded its operands, so its outcome was not known. */
+static bool follows_postponed_test(const struct solver *solver, const struct fork *fork)
+{
+	size_t at = last_decision(solver);
+	uint32_t test = solver->visits[at].node;
+	return at && solver->proc->evidence.marks_statements && solver->facts[test].has_code &&
+	       test < solver->function->nodes[fork->node].first_sibling &&
+	       is_jumpless_before(solver, test, fork->node);
+}
+
 /* The jumpless tests before such a jump were known beforehand. In a loop, they may be hoisted. */
 static bool decides_alone(const struct solver *solver, const struct fork *fork)
 {
 	return solver_fork_answer(solver, fork).likeness >= ASKS_LIKELY &&
-	       !solver->function->nodes[fork->node].loop_depth && !may_test_later(solver, fork);
+	       !solver->function->nodes[fork->node].loop_depth && !may_test_later(solver, fork) &&
+	       !follows_postponed_test(solver, fork);
 }
 
 static void suspect_arms(struct solver *solver, uint32_t test)
@@ -190,20 +215,6 @@ static bool has_run_on(const struct solver *solver, uint32_t node)
 				return true;
 	}
 	return false;
-}
-
-/* The visit of the last decision, if nothing is called from there to the slice's end; or 0. */
-static size_t last_decision(const struct solver *solver)
-{
-	for (size_t at = arrlenu(solver->visits); at-- > 1;) {
-		uint32_t node = solver->visits[at].node;
-		if (makes_call(solver, node))
-			break;
-		if (at + 1 < arrlenu(solver->visits) &&
-		    node_decides(&solver->function->nodes[node]))
-			return at;
-	}
-	return 0;
 }
 
 /*

@@ -13,8 +13,7 @@ static bool is_at_loop_test(const struct solver *solver, const struct fork *fork
 static bool is_at_unrolled_test(const struct solver *solver, uint32_t index)
 {
 	const struct fork *fork = index == NO_INDEX ? NULL : &solver->forks[index];
-	return is_at_loop_test(solver, fork) &&
-	       !solver->function->nodes[fork->node].is_opaque &&
+	return is_at_loop_test(solver, fork) && !solver->function->nodes[fork->node].is_opaque &&
 	       solver->facts[fork->node].branch_count >= UNROLLED_JUMPS &&
 	       !solver->proc->evidence.marks_statements && !solver->proc->evidence.is_unoptimised;
 }
@@ -49,7 +48,8 @@ void solver_doubt_first_round(struct solver *solver, const struct slice_state *s
 {
 	const struct evidence *evidence = &solver->proc->evidence;
 	const struct fork *fork = fork_or_null(solver, state->to);
-	if (evidence->is_unoptimised || evidence->marks_statements || !is_at_loop_test(solver, fork) || !arrlenu(solver->visits))
+	if (evidence->is_unoptimised || evidence->marks_statements ||
+	    !is_at_loop_test(solver, fork) || !arrlenu(solver->visits))
 		return;
 	const struct node *test = &solver->function->nodes[fork->node];
 	size_t end = arrlenu(solver->visits) - 1;
@@ -64,9 +64,10 @@ void solver_doubt_first_round(struct solver *solver, const struct slice_state *s
 /* The operands of a loop's test may be asked in another order, which looks like a round. */
 void solver_doubt_swapped_operands(struct solver *solver, const struct slice_state *state)
 {
-	const struct fork *from = fork_or_null(solver, state->from), *to = fork_or_null(solver, state->to);
-	if (!is_at_loop_test(solver, from) || !is_at_loop_test(solver, to) || to->node >= from->node ||
-	    (from->node == from->own_node && to->node == to->own_node))
+	const struct fork *from = fork_or_null(solver, state->from),
+			  *to = fork_or_null(solver, state->to);
+	if (!is_at_loop_test(solver, from) || !is_at_loop_test(solver, to) ||
+	    to->node >= from->node || (from->node == from->own_node && to->node == to->own_node))
 		return;
 	const struct node *test = &solver->function->nodes[from->node];
 	for (uint32_t i = state->first_anchor; i < state->end_anchor; i++)
@@ -77,7 +78,8 @@ void solver_doubt_swapped_operands(struct solver *solver, const struct slice_sta
 	FOR_EACH(visit, solver->visits)
 		visit->is_weak = visit->is_astray = true;
 	for (uint32_t i = 0; i < test->edge_count; i++)
-		solver_suspect(solver, node_successor(solver->function, from->node, i), state - solver->states);
+		solver_suspect(solver, node_successor(solver->function, from->node, i),
+			       state - solver->states);
 }
 
 static void suspect_body(struct solver *solver, uint32_t test)
