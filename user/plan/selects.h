@@ -1,6 +1,6 @@
 /*
- * A select is a decision that the compiler made without a jump: a comparison whose result a cmov
- * or a setcc reads. It is no part of the flow, so it has a counter of its own.
+ * A select is a decision that the compiler made without a jump: a comparison whose result a cmov,
+ * a setcc or an sbb reads. It is no part of the flow, so it has a counter of its own.
  */
 #pragma once
 
