@@ -385,6 +385,24 @@ int main() {{ draw(5); draw(sink); return modules[sink]; }}
     assert max(counts) <= 2 * 4 if leaves else counts == [2 * 6] * 2
 
 
+@pytest.mark.parametrize("cc", ["clang -O2", "gcc -O3"])
+def test_what_one_round_of_an_unrolled_loop_does_is_not_multiplied(checkout, cc):
+    source = recorded(checkout, f"""\
+volatile int sink;
+{KEPT} void note(void) {{ sink = 1; }}
+{KEPT} void fill(int *cells) {{
+  for (int i = 0; i < 4; i++) {{
+    if (i == 2)
+      note();
+    cells[i] = 0;
+  }}
+}}
+int cells[4];
+int main(void) {{ fill(cells); }}
+""", cc)
+    assert [source.lines[line] for line in (4, 5, 6, 7)] == [5, 4, 1, 4]
+
+
 @pytest.mark.parametrize("bound, change", [("SIZE", ""), ("8", "i += skip;"),
                                            ("8", "if (skip) break;")])
 def test_rounds_are_not_taken_from_a_loop_that_may_end_sooner(checkout, bound, change):

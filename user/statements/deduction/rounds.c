@@ -15,22 +15,50 @@ static bool may_have_run(const struct solver *solver, uint32_t node)
 	return solver->facts[node].total || solver->facts[node].doubt;
 }
 
-/* A way out of the loop that was never taken keeps a test from having a post-dominator in it. */
-static uint32_t next_in_round(const struct solver *solver, uint32_t index)
+/* The nodes from its top up to `end`. */
+struct loop {
+	uint32_t top, test, end;
+};
+
+static struct loop loop_of(const struct source_function *function, uint32_t test)
+{
+	const struct node *nodes = function->nodes;
+	struct loop loop = { test - 1, test, test };
+	while (loop.end < arrlenu(nodes) && nodes[loop.end].loop_depth >= nodes[test].loop_depth)
+		loop.end++;
+	return loop;
+}
+
+static bool is_within(struct loop loop, uint32_t node)
+{
+	return node >= loop.top && node < loop.end;
+}
+
+static bool is_unused_exit(const struct solver *solver, struct loop loop, uint32_t arm)
 {
 	const struct source_function *function = solver->function;
-	const struct node *node = &function->nodes[index];
-	if (node->kind != NODE_TEST || node->is_loop_test)
-		return node->post_dominator;
-	uint32_t a = node_successor(function, index, 0), b = node_successor(function, index, 1);
-	if (may_have_run(solver, a) == may_have_run(solver, b))
-		return node->post_dominator;
-	return may_have_run(solver, a) ? a : b;
+	uint32_t at = arm;
+	while (is_within(loop, at) && function->nodes[at].edge_count == 1 &&
+	       !edge_goes_back(at, node_successor(function, at, 0)))
+		at = node_successor(function, at, 0);
+	return !may_have_run(solver, arm) &&
+	       (!is_within(loop, at) || !function->nodes[at].edge_count);
+}
+
+/* A way out keeps a test from having a post-dominator in its loop. */
+static uint32_t next_in_round(const struct solver *solver, struct loop loop, uint32_t index)
+{
+	const struct node *node = &solver->function->nodes[index];
+	for (int i = 0; i < 2 && node->kind == NODE_TEST && !node->is_loop_test; i++)
+		if (is_unused_exit(solver, loop, node_successor(solver->function, index, i)))
+			return node_successor(solver->function, index, !i);
+	return node->post_dominator;
 }
 
 /* The nodes that every round passes once, and the test with its arms. */
-static struct multiple *find_multiples(const struct solver *solver, uint32_t test)
+static struct multiple *find_multiples(const struct solver *solver, struct loop loop)
 {
+	uint32_t test = loop.test;
 	const struct source_function *function = solver->function;
 	const struct node *nodes = function->nodes;
 	uint32_t rounds = nodes[test].rounds, body = node_successor(function, test, 0);
@@ -38,18 +66,17 @@ static struct multiple *find_multiples(const struct solver *solver, uint32_t tes
 	arrput(multiples, ((struct multiple){ test, .factor = rounds + 1 }));
 	arrput(multiples, ((struct multiple){ body, .factor = rounds }));
 	arrput(multiples, ((struct multiple){ node_successor(function, test, 1), .factor = 1 }));
-	for (uint32_t at = next_in_round(solver, body);
-	     at != NO_INDEX && at > body && nodes[at].loop_depth >= nodes[test].loop_depth;
-	     at = next_in_round(solver, at))
+	for (uint32_t at = next_in_round(solver, loop, body); at > body && is_within(loop, at);
+	     at = next_in_round(solver, loop, at))
 		if (nodes[at].loop_depth <= nodes[test].loop_depth + 1 && !nodes[at].is_loop_test &&
 		    nodes[at].kind != NODE_WAYPOINT)
 			arrput(multiples, ((struct multiple){ at, .factor = rounds }));
 	return multiples;
 }
 
-static void count_loop(struct solver *solver, uint32_t test)
+static void count_loop(struct solver *solver, struct loop loop)
 {
-	AUTO(arrfree) struct multiple *multiples = find_multiples(solver, test);
+	AUTO(arrfree) struct multiple *multiples = find_multiples(solver, loop);
 	solver->stamp++;
 	FOR_EACH(multiple, multiples) {
 		struct node_facts *facts = &solver->facts[multiple->node];
@@ -60,7 +87,7 @@ static void count_loop(struct solver *solver, uint32_t test)
 	solver_uncount_stamped(solver);
 	for (size_t i = 0, count = arrlenu(solver->shares); i < count; i++) {
 		struct node_share start = solver->shares[i];
-		if (start.node != test - START_TO_TEST)
+		if (start.node != loop.test - START_TO_TEST)
 			continue;
 		FOR_EACH(multiple, multiples) {
 			struct slice slice = { .weight = weights_scale(&solver->counts->weights,
@@ -84,34 +111,28 @@ static bool all_calls_returned(const struct solver *solver)
 	return true;
 }
 
-static bool leads_out(const struct source_function *function, uint32_t node, uint32_t top,
-		      uint32_t end)
+static bool leads_out(const struct source_function *function, struct loop loop, uint32_t node)
 {
 	for (uint32_t i = 0; i < function->nodes[node].edge_count; i++)
-		if (node_successor(function, node, i) - top >= end - top)
+		if (!is_within(loop, node_successor(function, node, i)))
 			return true;
 	return false;
 }
 
-/* A call may also change the counter, but not in a loop that the compiler could unroll. */
-static bool made_all_rounds(const struct solver *solver, uint32_t test)
+/* In C++ a call may also change the counter, but not in a loop that the compiler could unroll. */
+static bool made_all_rounds(const struct solver *solver, struct loop loop)
 {
-	const struct node *nodes = solver->function->nodes;
-	uint32_t body = node_successor(solver->function, test, 1) + 1, end = body;
-	while (end < arrlenu(nodes) && nodes[end].loop_depth >= nodes[test].loop_depth)
-		end++;
+	const struct source_function *function = solver->function;
 	bool may_call = false;
-	for (uint32_t at = body; at < end; at++) {
-		const struct node_facts *facts = &solver->facts[at];
-		if (may_have_run(solver, at) && leads_out(solver->function, at, test - 1, end))
+	for (uint32_t at = node_successor(function, loop.test, 1) + 1; at < loop.end; at++) {
+		if (may_have_run(solver, at) && leads_out(function, loop, at))
 			return false;
-		may_call |= nodes[at].call_count || facts->presence == HAS_CALL;
+		may_call |=
+			function->nodes[at].call_count || solver->facts[at].presence == HAS_CALL;
 	}
-	bool is_unrolled = !solver->facts[test].branch_count || solver->facts[test].doubt;
-	return !may_call ||
-	       ((is_unrolled || !solver->catalog->files[solver->copy->match.function->file]
-					 .syntax->is_cplusplus) &&
-		all_calls_returned(solver));
+	const struct node_facts *test = &solver->facts[loop.test];
+	bool keeps_counter = !solver_is_cplusplus(solver) || !test->branch_count || test->doubt;
+	return !may_call || (keeps_counter && all_calls_returned(solver));
 }
 
 void solver_count_constant_loops(struct solver *solver)
@@ -121,8 +142,10 @@ void solver_count_constant_loops(struct solver *solver)
 		return;
 	for (uint32_t test = HEADING_NODE; test < arrlenu(solver->facts); test++) {
 		const struct node_facts *start = &solver->facts[test - START_TO_TEST];
-		if (solver->function->nodes[test].rounds && start->total && !start->doubt &&
-		    made_all_rounds(solver, test))
-			count_loop(solver, test);
+		if (!solver->function->nodes[test].rounds || !start->total || start->doubt)
+			continue;
+		struct loop loop = loop_of(solver->function, test);
+		if (made_all_rounds(solver, loop))
+			count_loop(solver, loop);
 	}
 }

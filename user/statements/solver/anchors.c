@@ -189,7 +189,7 @@ static bool replaces_loop(const struct solver *solver, uint32_t index)
 		return false;
 	const struct node *node = &solver->function->nodes[solver->spans[index]->node];
 	return node->loop_depth && !node->call_count && !node->is_opaque && !node->throws &&
-	       !solver->catalog->files[solver->copy->match.function->file].syntax->is_cplusplus;
+	       !solver_is_cplusplus(solver);
 }
 
 /* Its code works on vectors, or comes back to the first two positions that it has in a loop. */

@@ -81,8 +81,8 @@ static size_t count_ordered_tests(const struct node *nodes, uint32_t member)
 static bool jumps_on_outcome(const struct solver *solver, uint32_t jump)
 {
 	struct condition condition = jump_condition(solver, jump);
-	return solver->catalog->files[solver->copy->match.function->file].syntax->is_cplusplus &&
-	       condition.relation == RELATION_EQUAL_TO_CONSTANT && !condition.constant;
+	return solver_is_cplusplus(solver) && condition.relation == RELATION_EQUAL_TO_CONSTANT &&
+	       !condition.constant;
 }
 
 /* Unoptimised code has a jump for each operand, in order, wherever it says that they are. */

@@ -371,6 +371,11 @@ static inline const struct landmark *landmark_at(const struct solver *solver, ui
 	return &solver->proc->evidence.landmarks[index];
 }
 
+static inline bool solver_is_cplusplus(const struct solver *solver)
+{
+	return solver->catalog->files[solver->copy->match.function->file].syntax->is_cplusplus;
+}
+
 static inline bool landmarks_share_position(const struct landmark *a, const struct landmark *b)
 {
 	return a && a->place.line == b->place.line && a->column == b->column;
