@@ -11,6 +11,7 @@ from harness.processes import run, with_private_mounts
 
 INSTALLED = {"bin/covtrace", "include/covtrace.h", "share/man/man1/covtrace.1",
              "share/bash-completion/completions/covtrace", "share/zsh/site-functions/_covtrace"}
+LINKING_TIMEOUT = 400  # Optimising at link time takes over a minute of processor time.
 PROGRAM = """
 #include <covtrace.h>
 int main(void) { for (int i = 0; i < 3; i++) COVTRACE_POINT(round); return 0; }
@@ -79,13 +80,13 @@ def assert_works(prefix, folder):
 
 
 def test_installed_from_a_clone_that_is_then_deleted(kernel, clone, tmp_path):
-    run("make", "install", f"PREFIX={tmp_path}/my tools", cwd=clone)
+    run("make", "install", f"PREFIX={tmp_path}/my tools", cwd=clone, timeout=LINKING_TIMEOUT)
     shutil.rmtree(clone)
     assert_works(tmp_path / "my tools", tmp_path / "work")
 
 
 def test_uninstall_removes_what_install_put_under_destdir(clone, tmp_path):
-    run("make", "install", f"DESTDIR={tmp_path}/stage", cwd=clone)
+    run("make", "install", f"DESTDIR={tmp_path}/stage", cwd=clone, timeout=LINKING_TIMEOUT)
     assert files_in(tmp_path / "stage") == {f"usr/local/{name}" for name in INSTALLED}
     run("make", "uninstall", f"DESTDIR={tmp_path}/stage", cwd=clone)
     assert files_in(tmp_path / "stage") == set()
@@ -93,7 +94,7 @@ def test_uninstall_removes_what_install_put_under_destdir(clone, tmp_path):
 
 def test_installed_from_the_package(kernel, clone, tmp_path):
     """dpkg installs it into a folder, and checks its dependencies against this system's."""
-    run("make", "deb", cwd=clone)
+    run("make", "deb", cwd=clone, timeout=LINKING_TIMEOUT)
     [package] = (clone / "build").glob("covtrace_*_amd64.deb")
     depends = run("dpkg-deb", "--field", package, "Depends").stdout
     assert {"libbpf", "libc", "libdw", "libelf", "libyajl", "libzydis", "zlib"} <= \
