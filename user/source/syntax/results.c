@@ -58,11 +58,6 @@ bool builder_is_result(const struct builder *builder, struct extent extent)
 	return builder->result.end == extent.end && builder->result.first == extent.first;
 }
 
-static void set_result(struct builder *builder, uint32_t node, struct known_value value)
-{
-	builder->function->nodes[node].result = value;
-}
-
 void builder_read_result(struct builder *builder, uint32_t node)
 {
 	if (builder->function->nodes[node].is_opaque)
@@ -70,7 +65,7 @@ void builder_read_result(struct builder *builder, uint32_t node)
 	struct node_call *call = call_of_value(builder, builder->result);
 	if (call)
 		call->call.asker = EXIT_NODE;
-	set_result(builder, node, value_read(builder, builder->result, true));
+	builder->function->nodes[node].result = value_read(builder, builder->result, true);
 }
 
 void builder_set_outcomes(struct builder *builder, struct outcomes outcomes)
@@ -78,6 +73,6 @@ void builder_set_outcomes(struct builder *builder, struct outcomes outcomes)
 	for (int holds = false; holds <= true; holds++)
 		FOR_EACH(end, holds ? outcomes.if_true : outcomes.if_false)
 			if (builder->function->nodes[*end].kind == NODE_ARM)
-				set_result(builder, *end,
-					   (struct known_value){ holds, .kind = VALUE_CONSTANT });
+				builder->function->nodes[*end].result =
+					(struct known_value){ holds, .kind = VALUE_CONSTANT };
 }

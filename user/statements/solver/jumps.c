@@ -240,15 +240,6 @@ static enum likeness likeness_of(const struct solver *solver, uint32_t jump, uin
 	return solver_answer(solver, jump_condition(solver, jump), test).likeness;
 }
 
-static bool has_like_jump(const struct solver *solver, const uint32_t *jumps, uint32_t test)
-{
-	FOR_EACH(jump, jumps)
-		if (solver->jump_nodes[*jump] == test &&
-		    likeness_of(solver, *jump, test) >= ASKS_ALIKE)
-			return true;
-	return false;
-}
-
 /* The test whose true arm leads straight to the statement, with no call before that; or NO_INDEX.
  */
 static uint32_t test_above(const struct source_function *function, uint32_t statement)
@@ -275,8 +266,7 @@ static bool ends_value(const struct source_function *function, uint32_t test)
 }
 
 /* Whether a jump at one operand is rather that of another, which has none. */
-static bool suits_operand(const struct solver *solver, const uint32_t *jumps, uint32_t jump,
-			  uint32_t other)
+static bool suits_operand(const struct solver *solver, uint32_t jump, uint32_t other)
 {
 	uint32_t own = solver->jump_nodes[jump];
 	const struct node *nodes = solver->function->nodes;
@@ -289,18 +279,17 @@ static bool suits_operand(const struct solver *solver, const uint32_t *jumps, ui
 	    solver->proc->evidence.marks_statements && !nodes[other].call_count &&
 	    solver_known_arm(solver, other) == NO_INDEX)
 		return true;
-	return to_own < ASKS_ALIKE && has_like_jump(solver, jumps, own);
+	return to_own < ASKS_ALIKE && solver->facts[own].has_like_jump;
 }
 
 /* A test without a jump that has more need of this one than its own node has; or NO_INDEX. */
-static uint32_t needier_test(const struct solver *solver, const uint32_t *jumps, uint32_t jump)
+static uint32_t needier_test(const struct solver *solver, uint32_t jump)
 {
 	uint32_t own = solver->jump_nodes[jump];
 	const struct node *node = &solver->function->nodes[own];
 	if (node->kind == NODE_TEST) {
 		uint32_t other = only_jumpless_test(solver, node);
-		return other != NO_INDEX && suits_operand(solver, jumps, jump, other) ? other
-										      : NO_INDEX;
+		return other != NO_INDEX && suits_operand(solver, jump, other) ? other : NO_INDEX;
 	}
 	uint32_t test = is_plain_statement(node) ? test_above(solver->function, own) : NO_INDEX;
 	return test != NO_INDEX && !solver->facts[test].branch_count &&
@@ -312,7 +301,7 @@ static uint32_t needier_test(const struct solver *solver, const uint32_t *jumps,
 static void share_out_jumps(struct solver *solver, const uint32_t *jumps)
 {
 	FOR_EACH(jump, jumps) {
-		uint32_t test = needier_test(solver, jumps, *jump);
+		uint32_t test = needier_test(solver, *jump);
 		if (test != NO_INDEX)
 			solver->jump_nodes[*jump] = test;
 	}
@@ -321,8 +310,11 @@ static void share_out_jumps(struct solver *solver, const uint32_t *jumps)
 /* It counts the jumps only while it moves them. */
 static void correct_jumps(struct solver *solver, const uint32_t *jumps)
 {
-	FOR_EACH(jump, jumps)
-		solver->facts[solver->jump_nodes[*jump]].branch_count = 1;
+	FOR_EACH(jump, jumps) {
+		uint32_t node = solver->jump_nodes[*jump];
+		solver->facts[node].branch_count = 1;
+		solver->facts[node].has_like_jump |= likeness_of(solver, *jump, node) >= ASKS_ALIKE;
+	}
 	share_out_jumps(solver, jumps);
 	for (size_t i = 1; !solver->proc->evidence.marks_statements && i < arrlenu(jumps); i++)
 		if (jumps[i] == jumps[i - 1] + 1)

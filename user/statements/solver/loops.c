@@ -4,6 +4,7 @@
 enum {
 	UNROLLED_JUMPS = 4 /* Two for the loop, and two for the rounds that are left over. */
 };
+
 static bool is_at_loop_test(const struct solver *solver, const struct fork *fork)
 {
 	return fork && fork->is_own_branch && fork->node != NO_INDEX &&
@@ -12,7 +13,7 @@ static bool is_at_loop_test(const struct solver *solver, const struct fork *fork
 
 static bool is_at_unrolled_test(const struct solver *solver, uint32_t index)
 {
-	const struct fork *fork = index == NO_INDEX ? NULL : &solver->forks[index];
+	const struct fork *fork = fork_or_null(solver, index);
 	return is_at_loop_test(solver, fork) && !solver->function->nodes[fork->node].is_opaque &&
 	       solver->facts[fork->node].branch_count >= UNROLLED_JUMPS &&
 	       !solver->proc->evidence.marks_statements && !solver->proc->evidence.is_unoptimised;
@@ -70,11 +71,11 @@ void solver_doubt_swapped_operands(struct solver *solver, const struct slice_sta
 	    to->node >= from->node || (from->node == from->own_node && to->node == to->own_node))
 		return;
 	const struct node *test = &solver->function->nodes[from->node];
+	if (to->node < test->first_sibling)
+		return;
 	for (uint32_t i = state->first_anchor; i < state->end_anchor; i++)
 		if (solver->anchors[i].node > test->last_sibling)
 			return;
-	if (to->node < test->first_sibling)
-		return;
 	FOR_EACH(visit, solver->visits)
 		visit->is_weak = visit->is_astray = true;
 	for (uint32_t i = 0; i < test->edge_count; i++)

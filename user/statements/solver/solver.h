@@ -36,6 +36,7 @@ struct node_facts {
 	bool is_supported;     /* Something better than a poor fit says that it ran. */
 	bool is_conditional;   /* It depends on a decision that has no branch. */
 	bool has_fork;	       /* A jump of the copy's own was put there, whatever its position. */
+	bool has_like_jump;    /* One with its position asks what it does. */
 	bool is_merged;	       /* Its code is also that of another case. */
 	bool is_decided;       /* The compiler has made this decision, from an argument. */
 	bool is_ruled_out;     /* An arm that such a decision does not take. */
