@@ -5,6 +5,7 @@
  * instruction. A function that holds such a sequence is therefore left exactly as it is.
  */
 #include "base/demangle.h"
+#include "base/search.h"
 #include "binary/linkage.h"
 #include "cfg/listing.h"
 
@@ -43,42 +44,67 @@ static bool is_inside_function(const struct image *image, uint64_t vaddr)
 	return function && function->entry != vaddr;
 }
 
-/* OCaml's tables of frames look like descriptors, but a handler follows a signature. */
-static bool is_return_address(const struct image *image, uint64_t vaddr)
-{
-	const struct function *function = image_function_at(image, vaddr - 1);
-	if (!function || !range_holds(function->parts[0], vaddr - 1))
-		return false;
-	struct insn insn = { .vaddr = function->entry };
-	for (uint64_t at = function->entry; at < vaddr; at += insn.size)
-		if (!insn_decode(image_bytes(image, at, vaddr - at), vaddr - at, at, &insn))
-			return false;
-	return insn_is_call(&insn);
-}
+struct sequence {
+	uint64_t handler;
+	uint64_t start;
+};
 
 /* Descriptors are known by their shape, as a linker script may merge their section with others. */
-static void check_descriptor(struct program *program, const struct code_pointer *start)
+static bool read_descriptor(const struct image *image, const struct code_pointer *start,
+			    struct sequence *out)
 {
-	const struct image *image = program->image;
 	struct rseq_cs descriptor;
 	uint64_t vaddr = start->place - offsetof(struct rseq_cs, start_ip);
 	const uint8_t *bytes =
 		vaddr % sizeof(descriptor) ? NULL : image_bytes(image, vaddr, sizeof(descriptor));
 	if (!bytes)
-		return;
+		return false;
 	memcpy(&descriptor, bytes, sizeof(descriptor));
 	if (descriptor.version || descriptor.flags > KNOWN_FLAGS ||
 	    !descriptor.post_commit_offset || descriptor.post_commit_offset > LONGEST_SEQUENCE ||
 	    !is_inside_function(image, start->value))
-		return;
-	uint64_t handler =
-		image_pointer_at(image, vaddr + offsetof(struct rseq_cs, abort_ip)).value;
-	if (!image_is_code(image, handler) ||
-	    handler - start->value < descriptor.post_commit_offset ||
-	    is_return_address(image, handler))
-		return;
-	leave_alone(program, start->value);
-	leave_handler_alone(program, handler);
+		return false;
+	out->start = start->value;
+	out->handler = image_pointer_at(image, vaddr + offsetof(struct rseq_cs, abort_ip)).value;
+	return image_is_code(image, out->handler) &&
+	       out->handler - out->start >= descriptor.post_commit_offset;
+}
+
+/* Addresses must come in order. Decoding goes on from `last`, if that is in the same function. */
+static bool is_return_address(const struct image *image, uint64_t vaddr, struct insn *last)
+{
+	const struct function *function = image_function_at(image, vaddr - 1);
+	if (!function || !range_holds(function->parts[0], vaddr - 1))
+		return false;
+	if (last->vaddr < function->entry)
+		*last = (struct insn){ .vaddr = function->entry };
+	for (uint64_t at; (at = last->vaddr + last->size) < vaddr;) {
+		const uint8_t *bytes = image_bytes(image, at, vaddr - at);
+		struct insn next;
+		if (!bytes || !insn_decode(bytes, vaddr - at, at, &next))
+			return false;
+		*last = next;
+	}
+	return insn_is_call(last);
+}
+
+/* OCaml's tables of frames look like descriptors, but a handler follows a signature. */
+static void check_descriptors(struct program *program, const struct code_pointer *pointers)
+{
+	AUTO(arrfree) struct sequence *sequences = NULL;
+	FOR_EACH(pointer, pointers) {
+		struct sequence sequence;
+		if (read_descriptor(program->image, pointer, &sequence))
+			arrput(sequences, sequence);
+	}
+	ARRAY_SORT(sequences, compare_leading_address);
+	struct insn last = { 0 };
+	FOR_EACH(sequence, sequences) {
+		if (is_return_address(program->image, sequence->handler, &last))
+			continue;
+		leave_alone(program, sequence->start);
+		leave_handler_alone(program, sequence->handler);
+	}
 }
 
 /* A descriptor that is filled in at run time shows only by the C library's signature. */
@@ -95,8 +121,7 @@ static void check_signatures(struct program *program, struct range code)
 
 void program_spare_rseq(struct program *program, const struct code_pointer *pointers)
 {
-	FOR_EACH(pointer, pointers)
-		check_descriptor(program, pointer);
+	check_descriptors(program, pointers);
 	FOR_EACH(code, program->image->code)
 		check_signatures(program, *code);
 }
