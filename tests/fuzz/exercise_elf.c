@@ -3,7 +3,7 @@
 #include "baseline/relocatable.h"
 #include "binary/elf_summary.h"
 #include "heap/hooks.h"
-#include "promote/patches.h"
+#include "patch/patches.h"
 #include "promote/unpatch.h"
 #include "sourcemap/describe.h"
 

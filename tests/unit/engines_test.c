@@ -1,7 +1,7 @@
 /* What each engine plans for a binary. Nothing runs. */
 #include "arch/x86_64/encoding.h"
 #include "binaries.h"
-#include "promote/patches.h"
+#include "patch/patches.h"
 #include "promote/unpatch.h"
 
 #include <string.h>

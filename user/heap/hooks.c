@@ -120,7 +120,7 @@ void hook_patch_encode(const struct hook_patch *patch, uint64_t code_vaddr, uint
 		encode_jump(out, covered.start, code_vaddr + patch->stub);
 }
 
-/* promote/relays.h says why. */
+/* patch/relays.h says why. */
 static bool has_breakpoint(const struct hooks *hooks, uint64_t code_vaddr)
 {
 	FOR_EACH(patch, hooks->patches) {

@@ -8,7 +8,7 @@
 #include "base/parallel.h"
 #include "inject/places.h"
 #include "inject/witnesses.h"
-#include "promote/patches.h"
+#include "patch/patches.h"
 
 #include <errno.h>
 #include <string.h>

@@ -6,8 +6,8 @@
 #include "binary/elf_summary.h"
 #include "frameworks/framework.h"
 #include "job/job.h"
+#include "patch/relays.h"
 #include "promote/promotion.h"
-#include "promote/relays.h"
 
 #include <pthread.h>
 

@@ -1,7 +1,7 @@
 /*
  * Counters are part of the running context, which the thread's area points to. A copy finds its
- * context on entry and whenever it is resumed (frames.c), hands one on at each call (calls.c), and
- * keeps it in a register in between where it can (counters.c).
+ * context on entry (entries.c) and whenever it is resumed (frames.c), hands one on at each call
+ * (calls.c), and keeps it in a register in between where it can (counters.c).
  */
 #include "promote/contexts.h"
 
@@ -11,6 +11,7 @@
 #include "promote/calls.h"
 #include "promote/closing.h"
 #include "promote/counters.h"
+#include "promote/entries.h"
 #include "promote/frames.h"
 #include "promote/shared_jumps.h"
 #include "promote/slides.h"
@@ -59,6 +60,7 @@ static void begin_function(struct writer *writer)
 {
 	number_links(writer);
 	find_cached_blocks(writer);
+	plan_frame(writer);
 	write_entry(writer);
 	if (writer->promotion->request.heap_gib)
 		count_allocation(writer);

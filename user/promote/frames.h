@@ -1,14 +1,14 @@
 /*
- * Where control enters a copy. A function that makes calls notes its context under the address of
- * its frame, and looks it up again whenever it is resumed. So frames that are left by longjmp, an
- * exception or a switch of stacks need no event.
+ * A function that makes calls notes its context under the address of its frame (slots.h), and finds
+ * it again whenever it is resumed. So frames that are left by longjmp, an exception or a switch of
+ * stacks need no event.
  */
 #pragma once
 
 #include "promote/writer.h"
 
-/* Both entries, up to the first block. */
-void write_entry(struct writer *writer);
+/* Fills in the writer's `need` and `closings`. */
+void plan_frame(struct writer *writer);
 /* The way in at a return address, a landing pad or a label, up to the edge's counter. */
 void write_resumption(struct writer *writer, uint32_t block);
 /* Before a call that is no tail call. */

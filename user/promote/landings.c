@@ -155,7 +155,7 @@ static bool take_island(const struct allocator *allocator, struct landing *landi
 	return true;
 }
 
-/* Also after a prefix has moved the jump; relays.h has the reason. */
+/* Also after a prefix has moved the jump; patch/relays.h has the reason. */
 static bool is_good_distance(int distance)
 {
 	return (uint8_t)distance != BREAKPOINT && (uint8_t)(distance - 1) != BREAKPOINT;

@@ -12,7 +12,8 @@
 #include "base/parallel.h"
 #include "base/search.h"
 #include "promote/copy.h"
-#include "promote/tuning.h"
+
+#include <sys/param.h>
 
 /* In bytes of the original. Labels and fixups take far more than the code, while it is written. */
 enum {
@@ -20,6 +21,8 @@ enum {
 	LARGE_CODE = 4 << 20, /* In bytes of the copy. */
 	TRIMS = 4,
 	MOST_GROWTH = 12, /* Of the code, as a rule. */
+	ROOM_FOR_CODE_BYTE = 16,
+	AMPLE_ROOM = 4 << 20,
 };
 
 static void divide(struct promotion *promotion)
@@ -129,6 +132,15 @@ static void place_marks(struct promotion *promotion)
 			promotion->code_limit + promotion->mark_count;
 		promotion->mark_count += arrlenu(promotion->request.counter_plans[index].counters);
 	}
+}
+
+/* The bytes, in whole pages, that are kept free for tuned copies. */
+static uint64_t tuning_room(const struct promotion *promotion)
+{
+	if (promotion->request.counting != COUNT_DERIVED)
+		return 0;
+	return MIN(ROOM_FOR_CODE_BYTE * promotion->code_size,
+		   AMPLE_ROOM + promotion->code_size / 2);
 }
 
 void pieces_write(struct promotion *promotion)

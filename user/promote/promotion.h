@@ -135,7 +135,7 @@ struct promotion {
 	struct piece *pieces;
 	uint32_t *symbols;   /* By function_symbol: labels, and then offsets in the code. */
 	uint64_t code_size;  /* In whole pages. */
-	uint64_t code_limit; /* What that may grow to; see tuning.h. */
+	uint64_t code_limit; /* What that may grow to; see tune/rewrite.h. */
 	uint32_t mark_count; /* With --once: bytes that must be mapped just beyond that. */
 	uint32_t version;    /* Of the patches. */
 };

@@ -83,6 +83,12 @@ void scratch_take(struct writer *writer, struct scratch *scratch, bool spare_red
 	emit_save_scratch(writer->as, scratch);
 }
 
+void scratch_take_with_flags(struct writer *writer, struct scratch *scratch, uint32_t insn)
+{
+	scratch->saved |= writer->live[insn] & REGSET_FLAGS;
+	scratch_take(writer, scratch, false);
+}
+
 void scratch_restore(struct writer *writer, const struct scratch *scratch)
 {
 	emit_restore_scratch(writer->as, scratch);

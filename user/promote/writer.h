@@ -102,6 +102,8 @@ void detour_end(struct writer *writer, struct detour detour);
 /* Never `avoid`. The first is the context's register if that is free. */
 struct scratch scratch_choose(const struct writer *writer, int count, regset live, regset avoid);
 void scratch_take(struct writer *writer, struct scratch *scratch, bool spare_red_zone);
+/* Also puts the flags aside, if they are live before the instruction. */
+void scratch_take_with_flags(struct writer *writer, struct scratch *scratch, uint32_t insn);
 void scratch_restore(struct writer *writer, const struct scratch *scratch);
 /* Restores them, and the stack pointer. */
 void scratch_release(struct writer *writer, const struct scratch *scratch);

@@ -1,8 +1,8 @@
 /* Leads a process that stands still from its older copies to the tuned ones. */
 #pragma once
 
-#include "promote/tuning.h"
 #include "tracee/space.h"
+#include "tune/rewrite.h"
 
 /* False if the function's code cannot be written, as when the program has mapped it anew. */
 bool changeover_is_possible(const struct space *space, const struct mapping *mapping,

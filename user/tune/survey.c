@@ -6,7 +6,7 @@
 
 #include "inject/thread_areas.h"
 #include "job/files.h"
-#include "promote/tuning.h"
+#include "tune/rewrite.h"
 
 #include <math.h>
 

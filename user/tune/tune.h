@@ -1,4 +1,4 @@
-/* Replaces the copies of busy functions while the program runs; promote/tuning.h says why. */
+/* Replaces the copies of busy functions while the program runs; tune/rewrite.h says why. */
 #pragma once
 
 #include "tracee/tracer.h"

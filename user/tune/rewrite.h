@@ -6,11 +6,10 @@
 #pragma once
 
 #include "arch/x86_64/sequences.h"
-#include "promote/patches.h"
+#include "patch/patches.h"
 
-/* The bytes, in whole pages, that are kept free for such copies after the first ones. */
-uint64_t tuning_room(const struct promotion *promotion);
-/* Whether what is left of that has room for another copy of the function. */
+/* Whether what is kept free after the first copies still has room for another copy of the function.
+ */
 bool tuning_has_room(const struct promotion *promotion, uint32_t function_index);
 
 struct tuning {

@@ -1,4 +1,4 @@
-#include "promote/tuning.h"
+#include "tune/rewrite.h"
 
 #include "base/search.h"
 #include "layout/stripes.h"
@@ -9,21 +9,11 @@
 #include <sys/user.h>
 
 enum {
-	ROOM_FOR_CODE_BYTE = 16,
-	AMPLE_ROOM = 4 << 20,
 	/* With its spills, its detour, and the jumps there and back. */
 	MOST_COUNTER_SIZE = 96,
 	MOST_BLOCK_GROWTH = 80, /* Padding, jumps, and loads of the context on its edges. */
 	MOST_INSN_SIZE = 2 * MOST_COUNTER_SIZE, /* If it is a block, with counters on its edges. */
 };
-
-uint64_t tuning_room(const struct promotion *promotion)
-{
-	if (promotion->request.counting != COUNT_DERIVED)
-		return 0;
-	return MIN(ROOM_FOR_CODE_BYTE * promotion->code_size,
-		   AMPLE_ROOM + promotion->code_size / 2);
-}
 
 static uint64_t most_size(const struct promotion *promotion, uint32_t function_index)
 {

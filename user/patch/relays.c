@@ -1,4 +1,4 @@
-#include "promote/relays.h"
+#include "patch/relays.h"
 
 #include "arch/x86_64/assembler.h"
 #include "arch/x86_64/machine.h"

@@ -1,4 +1,4 @@
-#include "promote/patches.h"
+#include "patch/patches.h"
 
 #include "promote/bindings.h"
 #include "promote/refusals.h"

@@ -1,8 +1,8 @@
 /* The jumps and calls that are written over the original code, and lead into the copies. */
 #pragma once
 
+#include "patch/relays.h"
 #include "promote/promotion.h"
-#include "promote/relays.h"
 
 /* It follows the code and the marks, and is the last thing that must be mapped. */
 struct range promotion_relay_room(const struct promotion *promotion, uint64_t code_vaddr);
