@@ -171,6 +171,8 @@ static void use_table(struct finder *finder, struct table *table, uint32_t dispa
 		users >= SHARED_JUMPS && users * arrlenu(table->targets) >= SHARED_ARMS;
 	finder->listing->dispatches[dispatch].is_resolved = !table->holds_labels;
 	FOR_EACH(target, table->targets) {
+		if (!table->holds_labels || !finder->listing->infos[*target].is_label)
+			tracker_forget(&finder->tracker);
 		if (table->holds_labels)
 			finder->listing->infos[*target].is_label = true;
 		else

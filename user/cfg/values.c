@@ -21,7 +21,14 @@ struct definitions {
 	size_t count;
 	bool reaches_entry; /* Or it may: the search was given up. */
 	bool follows_dispatches;
+	struct location dispatched; /* If so, what the location is at the jumps. */
 	bool follows_throws;
+};
+
+/* What a location may hold at any of the jumps whose targets are not known. */
+struct dispatched {
+	struct location location;
+	struct definitions found;
 };
 
 struct tracker tracker_new(const struct listing *listing)
@@ -34,6 +41,12 @@ void tracker_free(struct tracker *tracker)
 {
 	free(tracker->visits);
 	arrfree(tracker->paths);
+	arrfree(tracker->dispatched);
+}
+
+void tracker_forget(struct tracker *tracker)
+{
+	arrclear(tracker->dispatched);
 }
 
 struct location location_of(const struct insn *insn, uint8_t which)
@@ -117,9 +130,52 @@ static void add_predecessors(struct tracker *tracker, uint32_t insn, struct loca
 	    !(info->is_label || listing_is_orphan(listing, insn)))
 		return;
 	found->follows_dispatches = true;
-	FOR_EACH(dispatch, listing->dispatches)
+	found->dispatched = location;
+}
+
+static void add_definition(const struct tracker *tracker, struct definitions *found, uint32_t insn)
+{
+	for (size_t i = 0; i < found->count; i++)
+		if (found->insns[i] == insn)
+			return;
+	if (found->count < MAX_VALUES)
+		found->insns[found->count++] = insn;
+	else if (!tracker->follows_throws)
+		found->reaches_entry = true;
+	else if (found->follows_throws && tracker->listing->graph->insns[insn].source == REG_SP)
+		found->insns[0] = insn;
+}
+
+static void follow_paths(struct tracker *tracker, struct definitions *found)
+{
+	while (arrlenu(tracker->paths)) {
+		struct path path = arrpop(tracker->paths);
+		const struct insn *insn = &tracker->listing->graph->insns[path.insn];
+		if (found->count == MAX_VALUES && !tracker->follows_throws)
+			found->reaches_entry = true;
+		else if (defines(insn, path.location))
+			add_definition(tracker, found, path.insn);
+		else if (rename_before(insn, &path.location))
+			add_predecessors(tracker, path.insn, path.location, found);
+	}
+}
+
+/* In an interpreter, the search from each jump comes to this one, through the whole function. */
+static struct definitions definitions_at_dispatches(struct tracker *tracker,
+						    struct location location)
+{
+	FOR_EACH(known, tracker->dispatched)
+		if (location_equal(known->location, location))
+			return known->found;
+	struct definitions found = { .follows_dispatches = true };
+	tracker->search++;
+	tracker->last_search++;
+	FOR_EACH(dispatch, tracker->listing->dispatches)
 		if (!dispatch->is_resolved)
 			add_path(tracker, dispatch->insn, location);
+	follow_paths(tracker, &found);
+	arrput(tracker->dispatched, ((struct dispatched){ location, found }));
+	return found;
 }
 
 /* The instructions that may have been the last to write to a location, before `user` runs. */
@@ -131,23 +187,14 @@ static struct definitions find_definitions(struct tracker *tracker, struct locat
 		return found;
 	tracker->search++;
 	add_predecessors(tracker, user, location, &found);
-	while (arrlenu(tracker->paths)) {
-		struct path path = arrpop(tracker->paths);
-		/* In an interpreter, each jump would search the whole function for more. */
-		if (found.count == MAX_VALUES && !tracker->follows_throws) {
-			found.reaches_entry = true;
-			continue;
-		}
-		const struct insn *insn = &tracker->listing->graph->insns[path.insn];
-		if (defines(insn, path.location)) {
-			if (found.count < MAX_VALUES)
-				found.insns[found.count++] = path.insn;
-			else if (found.follows_throws && insn->source == REG_SP)
-				found.insns[0] = path.insn;
-		} else if (rename_before(insn, &path.location)) {
-			add_predecessors(tracker, path.insn, path.location, &found);
-		}
-	}
+	follow_paths(tracker, &found);
+	if (!found.follows_dispatches)
+		return found;
+	struct definitions further = definitions_at_dispatches(tracker, found.dispatched);
+	found.reaches_entry |= further.reaches_entry;
+	found.follows_throws |= further.follows_throws;
+	for (size_t i = 0; i < further.count; i++)
+		add_definition(tracker, &found, further.insns[i]);
 	return found;
 }
 

@@ -39,10 +39,13 @@ struct tracker {
 	uint32_t search;
 	uint32_t last_search; /* Bounds the work for one question. */
 	struct path *paths;
+	struct dispatched *dispatched; /* Answers that many searches need. */
 };
 
 struct tracker tracker_new(const struct listing *listing);
 void tracker_free(struct tracker *tracker);
+/* For when the listing has gained a way or a label. */
+void tracker_forget(struct tracker *tracker);
 /* What an indirect jump may jump to. */
 struct values tracker_jump_targets(struct tracker *tracker, uint32_t insn);
 /* What a register may hold just before an instruction runs. */
