@@ -53,6 +53,11 @@ class TestMovingStacks:
         assert profile.chains("after_raise") == {"main>manage>attempt>after_raise": 1}
 
 
+def test_c_that_checks_its_stack_is_not_taken_to_move_it(build, record):
+    profile = record(build("own_limit.c", flags="-O2"))
+    assert profile.chains("complain") == {"main>has_room>complain": 1}
+
+
 def test_a_handler_may_trap_on_the_spare_stack(program, record_auto):
     profile = record_auto(program, "ticks", deterministic=False)
     assert profile.calls("after_return") == int(profile.result.stdout)

@@ -59,11 +59,17 @@ static inline bool insn_loads_far_address(const struct insn *insn, enum reg reg)
 
 #define STACK_CHECK 1 /* The instruction of the three below that names the limit. */
 
-/* Whether a function begins by comparing where its frame will end with a limit, as OCaml's do. */
+/*
+ * Whether a function begins by comparing where its frame will end with a limit, as OCaml's do. C
+ * may do that too, but does not find the limit by a register that its caller has set and that
+ * lasts.
+ */
 static inline bool insns_check_stack(const struct insn *insns, size_t count)
 {
 	return count > 2 && insns[0].action == ACTION_ADDRESS && insns[0].operand.base == REG_SP &&
 	       insns[0].operand.displacement < 0 && insns[1].action == ACTION_COMPARE &&
 	       insns[1].destination == insns[0].destination && insns[1].operand.in_memory &&
-	       insns[1].operand.base != REG_NONE && insns[2].flow == FLOW_BRANCH;
+	       REG_BIT(insns[0].destination) & REGSET_TEMPORARIES &&
+	       REG_BIT(insns[1].operand.base) & REGSET_CALLEE_SAVED & ~REG_BIT(REG_SP) &&
+	       insns[1].operand.index == REG_NONE && insns[2].flow == FLOW_BRANCH;
 }
