@@ -219,18 +219,19 @@ static void jump_to_callee(struct writer *writer, const struct site *site)
 		emit_far_jump(writer->as, destination_of(writer, site));
 }
 
-static void push_return_address(struct writer *writer, uint64_t vaddr, regset live)
+static void push_return_address(struct writer *writer, uint64_t vaddr, regset live,
+				void (*push)(struct assembler *as, enum reg reg))
 {
 	struct scratch scratch = scratch_choose(writer, 1, live, 0);
 	scratch_take(writer, &scratch, false);
 	emit_address_of(writer->as, scratch.first, original_label(writer, vaddr));
-	emit_stack_word(writer->as, scratch.first);
+	push(writer->as, scratch.first);
 	scratch_restore(writer, &scratch);
 }
 
 void write_popped_address(struct writer *writer, const struct block *block)
 {
-	push_return_address(writer, block->vaddr, writer->live[block->first_insn]);
+	push_return_address(writer, block->vaddr, writer->live[block->first_insn], emit_stack_word);
 	emit_stack_depth(writer->as, 0);
 	writer->is_cached = false;
 }
@@ -258,7 +259,7 @@ static void transfer_to_callee(struct writer *writer, const struct site *site)
 		emit_far_jump(as, original_label(writer, end - CALL_BY_REGISTER_SIZE));
 		break;
 	case CALL_EMULATED:
-		push_return_address(writer, end, live_at(writer, site));
+		push_return_address(writer, end, live_at(writer, site), emit_stack_as_call);
 		jump_to_callee(writer, site);
 		as->stack_depth = 0;
 		break;
@@ -275,7 +276,7 @@ static void call_through_register(struct writer *writer, const struct site *site
 			      original_label(writer, site->end - CALL_BY_REGISTER_SIZE));
 		return;
 	}
-	push_return_address(writer, site->end, REGSET_GENERAL);
+	push_return_address(writer, site->end, REGSET_GENERAL, emit_stack_as_call);
 	emit_jump_to_register(writer->as, REG_CALL_TARGET);
 	writer->as->stack_depth = 0;
 }

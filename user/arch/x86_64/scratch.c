@@ -1,6 +1,7 @@
 #include "arch/x86_64/scratch.h"
 
 #include "arch/x86_64/encoding.h"
+#include "arch/x86_64/machine.h"
 
 /* Never rbp or rsp, by which a signal handler would unwind. REG_NONE if all are busy. */
 static enum reg find_register(enum reg preferred, regset busy)
@@ -86,6 +87,17 @@ void emit_stack_word(struct assembler *as, enum reg reg)
 {
 	emit_push(as, reg);
 	note_stack(as, 8);
+}
+
+/* A call of the very next instruction is not taken for one. */
+void emit_stack_as_call(struct assembler *as, enum reg reg)
+{
+	label callee = label_new(as);
+	emit_call(as, callee);
+	emit_data(as, &(uint8_t){ BREAKPOINT }, BREAKPOINT_SIZE);
+	label_bind(as, callee);
+	note_stack(as, RETURN_ADDRESS_SIZE);
+	emit(as, OP_STORE, reg, at_offset(REG_SP, 0));
 }
 
 /* Only for what may come before a distance. */

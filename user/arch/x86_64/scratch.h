@@ -33,6 +33,11 @@ void emit_restore_scratch(struct assembler *as, const struct scratch *scratch);
 void emit_stack_depth(struct assembler *as, uint16_t depth);
 /* Pushes a register. */
 void emit_stack_word(struct assembler *as, enum reg reg);
+/*
+ * The same, for a return address. The processor is shown a call, or it would mispredict not just
+ * that return but those of all the frames above.
+ */
+void emit_stack_as_call(struct assembler *as, enum reg reg);
 
 struct argument {
 	enum {
