@@ -112,6 +112,13 @@ class TestTheGsRegister:
         assert any("function.so uses the gs register" in text for text in profile.result.warnings)
 
 
+def test_an_exported_label_ends_with_its_code_in_a_stripped_file(build, record_auto):
+    profile = record_auto(build("sizeless.c", flags="-O2 -rdynamic -s"),
+                          options=[*VERBOSE, "--object", "sizeless*"])
+    assert profile.promoted and not profile.unpromoted
+    assert [point["count"] for point in profile.points("block", "exported")] == [3, 2, 1]
+
+
 def test_the_unwinder_is_promoted(build, record_auto):
     profile = record_auto(build("exceptions.cpp", flags="-O2"),
                           options=[*VERBOSE, "--object", "libgcc_s*"])

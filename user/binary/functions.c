@@ -117,7 +117,29 @@ static void add_pieces_from_fdes(const struct image *image, struct piece **piece
 	ARRAY_SORT(*pieces, compare_leading_address);
 }
 
-/* A piece ends at the next one or with its section, at the latest; so does one of unknown size. */
+/* Where the code ends that the range's start leads to; the range's end if that cannot be told. */
+static uint64_t end_of_flow(const struct image *image, struct range range)
+{
+	struct bytes rest = image_bytes_from(image, range.start);
+	struct bytes code = bytes_take(&rest, range.end - range.start);
+	uint64_t furthest = range.start;
+	struct insn insn;
+	while (code.left && insn_decode(code.at, code.left, code.vaddr, &insn) &&
+	       insn.flow != FLOW_INDIRECT_JUMP) {
+		bytes_take(&code, insn.size);
+		if ((insn.flow == FLOW_JUMP || insn.flow == FLOW_BRANCH) &&
+		    range_holds(range, insn.target))
+			furthest = MAX(furthest, insn.target);
+		if ((insn.flow == FLOW_JUMP || insn.flow == FLOW_RETURN) && furthest < code.vaddr)
+			return code.vaddr;
+	}
+	return range.end;
+}
+
+/*
+ * A piece ends at the next one or with its section, at the latest. So does one of unknown size,
+ * unless the symbols of other functions in between may have been stripped.
+ */
 static void settle_ends(const struct image *image, struct piece *pieces)
 {
 	for (size_t i = 0; i < arrlenu(pieces); i++) {
@@ -125,7 +147,9 @@ static void settle_ends(const struct image *image, struct piece *pieces)
 		uint64_t limit = image->code[COUNT_BELOW(image->code, end, range->start + 1)].end;
 		if (i + 1 < arrlenu(pieces) && pieces[i + 1].range.start < limit)
 			limit = pieces[i + 1].range.start;
-		if (range->end == range->start || range->end > limit)
+		if (range->end == range->start && image->internal->is_stripped)
+			range->end = end_of_flow(image, (struct range){ range->start, limit });
+		else if (range->end == range->start || range->end > limit)
 			range->end = limit;
 		pieces[i].owner = NO_INDEX;
 		pieces[i].function = NO_INDEX;

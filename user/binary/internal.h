@@ -61,6 +61,7 @@ struct image_internal {
 	Dwarf *dwarf;	  /* Or NULL. */
 	pthread_t reader; /* Of the DWARF; see debug_info_read_ahead. */
 	bool has_reader;
+	bool is_stripped;    /* It has only the dynamic linker's symbols. */
 	struct bytes *aside; /* Pages of the file that have to be read again. */
 	struct stat status_when_aside;
 	struct range *plts;

@@ -91,7 +91,9 @@ static void merge_repeats(struct symbol *symbols)
 struct error *image_read_symbols(struct image *image)
 {
 	Elf *own = image->internal->elf, *debug = image->internal->debug.elf;
-	TRY(read_table(image, section_of_type(debug, SHT_SYMTAB) ? debug : own, SHT_SYMTAB));
+	Elf *full = section_of_type(debug, SHT_SYMTAB) ? debug : own;
+	image->internal->is_stripped = !section_of_type(full, SHT_SYMTAB);
+	TRY(read_table(image, full, SHT_SYMTAB));
 	TRY(read_table(image, own, SHT_DYNSYM));
 	ARRAY_SORT(image->symbols, compare_symbols);
 	merge_repeats(image->symbols);
