@@ -58,6 +58,13 @@ def test_c_that_checks_its_stack_is_not_taken_to_move_it(build, record):
     assert profile.chains("complain") == {"main>has_room>complain": 1}
 
 
+def test_a_stack_that_assembly_has_loaded_needs_little_room(build, record_auto):
+    program = build("tight_stack.c", "tight_stack.S", flags="-O2")
+    profile = record_auto(program, deterministic=False)
+    assert profile.result.stdout == "0\n2\n4\n6\n"
+    assert profile.chains("twice") == {"main>run_on>twice": 3}
+
+
 def test_a_handler_may_trap_on_the_spare_stack(program, record_auto):
     profile = record_auto(program, "ticks", deterministic=False)
     assert profile.calls("after_return") == int(profile.result.stdout)

@@ -153,7 +153,7 @@ static void leave_stack(struct listing *listing, uint32_t first)
 {
 	uint32_t last = find_resumption(listing, first);
 	if (last == NO_INDEX) {
-		listing->graph->is_loose = true;
+		listing->graph->is_loose = listing->graph->stays_on_other_stack = true;
 		return;
 	}
 	listing->graph->switches_stacks = true;

@@ -181,6 +181,7 @@ struct program *program_build(const struct image *image, const struct selection 
 	FOR_EACH(graph, program->graphs) {
 		program->uses_gs |= graph->uses_gs;
 		program->checks_stack |= graph->checks_stack;
+		program->has_tight_stacks |= graph->checks_stack || graph->stays_on_other_stack;
 		program->shares_red_zone |= graph->is_fragment && graph->touches_red_zone;
 	}
 	for (size_t i = 0; i < count; i++)

@@ -138,6 +138,7 @@ struct graph {
 	bool uses_red_zone;	 /* It may keep data below sp. */
 	bool touches_red_zone;	 /* It does. */
 	bool switches_stacks;	 /* And then does nothing but resume other code. */
+	bool stays_on_other_stack; /* It loads one and goes on there, so it is loose. */
 	/*
 	 * Its frame cannot be followed, as it changes stacks or shares a frame with other code. Its
 	 * rules may then be missing or wrong, and any register may mean something to that code.
@@ -180,9 +181,10 @@ struct program {
 	struct graph **unpacked; /* For each, what program_graph has given out, or NULL. */
 	bool is_dropped;	 /* Only those are left, and they borrow nothing from the image. */
 	char **warnings;
-	bool uses_gs;	      /* Some traced code does. */
-	bool checks_stack;    /* Likewise. */
-	bool shares_red_zone; /* Some fragment touches it, and may have it from another. */
+	bool uses_gs;	       /* Some traced code does. */
+	bool checks_stack;     /* Likewise. */
+	bool has_tight_stacks; /* It may run on stacks that were not made for C. */
+	bool shares_red_zone;  /* Some fragment touches it, and may have it from another. */
 };
 
 /* The caller owns the result, which borrows from the image. */

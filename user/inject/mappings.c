@@ -100,7 +100,7 @@ static struct error *promote(struct scan *scan, struct file *file, struct mappin
 	TRY(plan_publish(scan->tracer->backend, scan->tracer->tasks.thread_count, mapping->plan));
 	TRY(memory_keep_up(&scan->injection));
 	TRY(memory_fit_sink(&scan->injection, mapping->plan->promotion));
-	if (file->program->checks_stack)
+	if (file->program->has_tight_stacks)
 		areas_give_spare_stacks(scan->task->process->space);
 	scan->tracer->backend->ops->unprobe_other_plans(scan->task->process, mapping->plan);
 	TRY(copy_install(&scan->injection, mapping));

@@ -129,7 +129,7 @@ struct space {
 	enum leak_checker leak_checker;
 	struct range *edits; /* Changes to untraced code, which new patches must keep. */
 	struct space_habits memory_habits;
-	bool has_tight_stacks; /* Some promoted code checks its own. */
+	bool has_tight_stacks; /* Some promoted file has; see struct program. */
 	struct space_memory mapped;
 	/* The rest is 0 until there is traced code or a second thread, and where there is an
 	 * obstacle. */
