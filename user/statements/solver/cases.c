@@ -1,12 +1,15 @@
 /*
  * A case that only sets a value may have no landmark, but a switch's table still says where it
  * leads. The compiler has subtracted something from the case's value to index the table. That
- * amount is the one with which the table fits the source's labels.
+ * amount is the one with which the table fits the source's labels. A table may hold only some of
+ * those, so what counts most is where its entries lead, and then what the check of its bounds did.
  */
 #include "base/search.h"
 #include "statements/solver/solver.h"
 
 #include <sys/param.h>
+
+#define NO_BIAS INT64_MAX
 
 enum {
 	LARGEST_TABLE = 1024,
@@ -19,7 +22,21 @@ struct table {
 	int64_t size;
 	struct case_label *labels; /* Those of its switch whose values are known. */
 	size_t unknown_count;
+	uint32_t *arms;	      /* For each entry, the one in which its code begins; or NO_INDEX. */
+	int64_t checked_bias; /* By the check of its bounds, or NO_BIAS. */
 };
+
+/* How well a bias fits a table. Each member counts only where those before it are equal. */
+struct table_fit {
+	int64_t agreement; /* The entries that lead into their own case, less those that do not. */
+	bool is_checked;
+	size_t count; /* Of the entries that the labels account for; 0 if they contradict it. */
+};
+
+static bool checks_bounds(struct condition condition, size_t size)
+{
+	return condition.relation == RELATION_BELOW_CONSTANT && (size_t)condition.constant == size;
+}
 
 static bool is_within(const struct table *table, const struct case_label *label, int64_t bias)
 {
@@ -42,46 +59,56 @@ static bool has_one_default(const struct table *table, const bool *is_labelled, 
 	return strays <= table->unknown_count;
 }
 
-/* How many entries the labels account for with this bias, or 0 if they contradict the table. */
-static size_t fit_labels(const struct table *table, int64_t bias, uint32_t *default_target)
+static struct table_fit fit_labels(const struct table *table, int64_t bias,
+				   uint32_t *default_target)
 {
 	bool is_labelled[LARGEST_TABLE] = { 0 };
 	uint32_t arm = NO_INDEX, target = NO_INDEX;
-	size_t count = 0;
+	struct table_fit fit = { .is_checked = bias == table->checked_bias }, none = { 0 };
 	FOR_EACH(label, table->labels) {
 		for (int64_t i = MAX(label->low - bias, 0);
-		     i <= label->high - bias && i < table->size; i++, count++) {
+		     i <= label->high - bias && i < table->size; i++, fit.count++) {
 			if (is_labelled[i] ||
 			    (label->arm == arm && table->entries[i].target != target))
-				return 0;
+				return none;
 			is_labelled[i] = true;
 			arm = label->arm;
 			target = table->entries[i].target;
+			if (table->arms[i] != NO_INDEX)
+				fit.agreement += table->arms[i] == arm ? 1 : -1;
 		}
 	}
-	return has_one_default(table, is_labelled, default_target) ? count : 0;
+	return fit.count && has_one_default(table, is_labelled, default_target) ? fit : none;
 }
 
-/* A table starts at 0, at a label, or just before one if some are unknown. Returns how many
- * entries the best of those accounts for, or 0 if two are as good. */
-static size_t find_bias(const struct table *table, int64_t *bias)
+static int compare_fits(struct table_fit a, struct table_fit b)
+{
+	if (!a.count || !b.count)
+		return COMPARE(a.count, b.count);
+	if (a.agreement != b.agreement)
+		return COMPARE(a.agreement, b.agreement);
+	return COMPARE(a.is_checked, b.is_checked) ?: COMPARE(a.count, b.count);
+}
+
+/* A table starts at 0, at a label, or just before one if some are unknown. The fit has no entries
+ * if two of those are as good. */
+static struct table_fit find_bias(const struct table *table, int64_t *bias)
 {
 	uint32_t default_target;
-	size_t best = fit_labels(table, *bias = 0, &default_target);
+	struct table_fit best = fit_labels(table, *bias = 0, &default_target);
 	bool is_clear = true;
 	FOR_EACH(label, table->labels) {
 		for (int64_t tried = (int64_t)label->low - MIN(table->unknown_count, 2);
 		     tried <= label->low; tried++) {
-			size_t count =
-				tried == *bias ? 0 : fit_labels(table, tried, &default_target);
-			if (count < best || !count)
+			struct table_fit fit = fit_labels(table, tried, &default_target);
+			if (tried == *bias || !fit.count || compare_fits(fit, best) < 0)
 				continue;
-			is_clear = count > best;
-			best = count;
+			is_clear = compare_fits(fit, best) > 0;
+			best = fit;
 			*bias = tried;
 		}
 	}
-	return is_clear ? best : 0;
+	return is_clear ? best : (struct table_fit){ 0 };
 }
 
 static void note_targets(struct solver *solver, uint32_t selector, const struct table *table,
@@ -151,17 +178,64 @@ static struct case_label *signed_labels(const struct case_label *labels)
 	return all;
 }
 
-static void match_table(struct solver *solver, uint32_t selector, const struct table *plain)
+/* The check of its bounds was not about the value itself, but one that earlier code had lowered. */
+static void forget_values(struct solver *solver, const struct fork *fork)
+{
+	FOR_EACH_OUT(out, solver, fork) {
+		solver->states[out].possible_count = 0;
+		solver->states[out].leaves_run = false;
+	}
+}
+
+static void match_table(struct solver *solver, const struct fork *fork, const struct table *plain)
 {
 	struct table bytes = *plain;
 	bytes.labels = signed_labels(plain->labels);
 	int64_t bias, byte_bias;
-	size_t fit = find_bias(plain, &bias);
-	if (bytes.labels && find_bias(&bytes, &byte_bias) > fit)
-		note_targets(solver, selector, &bytes, byte_bias);
-	else if (fit)
-		note_targets(solver, selector, plain, bias);
+	struct table_fit fit = find_bias(plain, &bias);
+	if (bytes.labels && compare_fits(find_bias(&bytes, &byte_bias), fit) > 0)
+		note_targets(solver, fork->node, &bytes, byte_bias);
+	else if (fit.count)
+		note_targets(solver, fork->node, plain, bias);
+	if (!bytes.labels && fit.agreement > 0 && !fit.is_checked)
+		forget_values(solver, fork);
 	arrfree(bytes.labels);
+}
+
+/* That of the block's first code in the copy's own text, or NO_INDEX. */
+static uint32_t first_node_of(const struct solver *solver, uint32_t index)
+{
+	const struct code_block *blocks = solver->proc->evidence.blocks;
+	if (index >= arrlenu(blocks) || !blocks[index].landmark_count)
+		return NO_INDEX;
+	uint32_t first = blocks[index].first_landmark;
+	return copy_of_landmark(solver->copies, first) == solver->index && solver->spans[first]
+		       ? solver->spans[first]->node
+		       : NO_INDEX;
+}
+
+/* The arm of the switch under which a node is written, or NO_INDEX. */
+static uint32_t case_of(const struct source_function *function, uint32_t selector, uint32_t node)
+{
+	const struct node *head = &function->nodes[selector];
+	const uint32_t *arms = &function->successors[head->first_edge];
+	if (node == NO_INDEX || (head->post_dominator > selector && node >= head->post_dominator))
+		return NO_INDEX;
+	size_t count = count_up_to(arms, head->edge_count, sizeof(*arms), &node, compare_nodes);
+	return count ? arms[count - 1] : NO_INDEX;
+}
+
+static int64_t checked_bias_of(const struct solver *solver, const struct fork *fork, size_t size)
+{
+	const struct fork *check =
+		fork->first_in == NO_INDEX
+			? NULL
+			: fork_or_null(solver, solver->states[fork->first_in].from);
+	if (!check || solver->function->nodes[fork->node].question.is_computed)
+		return NO_BIAS;
+	struct condition bounds = fork_condition(solver, check);
+	return checks_bounds(bounds, size) && !bounds.is_computed ? -(int64_t)bounds.added
+								  : NO_BIAS;
 }
 
 void solver_read_table(struct solver *solver, const struct fork *fork)
@@ -170,15 +244,19 @@ void solver_read_table(struct solver *solver, const struct fork *fork)
 	const struct table_entry *entries = solver_table_of(solver, fork, &size);
 	if (!entries || size > LARGEST_TABLE)
 		return;
-	struct table table = { entries, size, NULL, 0 };
+	struct table table = { entries, size, .checked_bias = checked_bias_of(solver, fork, size) };
+	for (size_t i = 0; i < size; i++)
+		arrput(table.arms, case_of(solver->function, fork->node,
+					   first_node_of(solver, entries[i].target)));
 	FOR_EACH(label, solver->function->labels) {
 		if (label->selector == fork->node && label->is_known)
 			arrput(table.labels, *label);
 		table.unknown_count += label->selector == fork->node && !label->is_known;
 	}
 	if (arrlenu(table.labels) <= LARGEST_TABLE)
-		match_table(solver, fork->node, &table);
+		match_table(solver, fork, &table);
 	arrfree(table.labels);
+	arrfree(table.arms);
 }
 
 static int compare_arms(const void *left, const void *right)
@@ -190,13 +268,9 @@ static int compare_arms(const void *left, const void *right)
 /* That of the last label before the block's first code, or NO_INDEX. */
 static uint32_t switch_at(const struct solver *solver, uint32_t index)
 {
-	const struct code_block *blocks = solver->proc->evidence.blocks;
-	if (index >= arrlenu(blocks) || !blocks[index].landmark_count)
+	struct case_label key = { .arm = first_node_of(solver, index) };
+	if (key.arm == NO_INDEX)
 		return NO_INDEX;
-	uint32_t first = blocks[index].first_landmark;
-	if (copy_of_landmark(solver->copies, first) != solver->index || !solver->spans[first])
-		return NO_INDEX;
-	struct case_label key = { .arm = solver->spans[first]->node };
 	size_t count = COUNT_UP_TO(solver->function->labels, &key, compare_arms);
 	return count ? solver->function->labels[count - 1].selector : NO_INDEX;
 }
@@ -244,8 +318,7 @@ void solver_follow_bounds(struct solver *solver, const struct slice_state *state
 	if (!jump->is_own_branch || jump->own_node != NO_INDEX || !check->is_own_branch ||
 	    check->own_node == NO_INDEX || !solver_table_of(solver, jump, &size))
 		return;
-	struct condition bounds = fork_condition(solver, check);
-	if (bounds.relation == RELATION_BELOW_CONSTANT && (size_t)bounds.constant == size &&
+	if (checks_bounds(fork_condition(solver, check), size) &&
 	    solver->function->nodes[check->own_node].kind == NODE_TEST &&
 	    !solver->facts[check->own_node].is_pooled)
 		jump->node = jump->own_node = check->own_node;

@@ -167,11 +167,6 @@ static uint32_t take_arms(struct solver *solver, uint32_t run, int32_t value)
 	return at;
 }
 
-static int compare_nodes(const void *a, const void *b)
-{
-	return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 /* The code may go on to a test whose answer it could have known. A loop leads to an earlier one. */
 static bool goes_on_asking(const struct pool *pool, uint32_t slice)
 {

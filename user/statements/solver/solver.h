@@ -367,6 +367,11 @@ void solver_count(struct solver *solver, uint32_t node, const struct slice *slic
 /* Takes back the slices that were counted for the nodes with the current stamp. */
 void solver_uncount_stamped(struct solver *solver);
 
+static inline int compare_nodes(const void *a, const void *b)
+{
+	return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
 static inline const struct landmark *landmark_at(const struct solver *solver, uint32_t index)
 {
 	return &solver->proc->evidence.landmarks[index];

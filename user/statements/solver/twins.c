@@ -27,11 +27,6 @@ static bool has_no_code(const struct solver *solver, uint32_t arm)
 	return true;
 }
 
-static int compare_nodes(const void *a, const void *b)
-{
-	return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
 /* The nodes from the arm up to this one are entered only by way of the arm. */
 static uint32_t end_of_case(const struct solver *solver, uint32_t arm)
 {
@@ -127,12 +122,23 @@ static void merge(struct solver *solver, uint32_t node, uint32_t slice)
 	solver_suspect(solver, node, slice);
 }
 
-/* A test whose arms begin alike needs no jump before that. */
+/* Up to the first call, which would tell the arms apart. */
+static void merge_rest(struct solver *solver, uint32_t node, uint32_t slice)
+{
+	const struct source_function *function = solver->function;
+	for (; node != NO_INDEX && function->nodes[node].kind == NODE_STATEMENT &&
+	       !function->nodes[node].call_count;
+	     node = next_in_case(function, node))
+		merge(solver, node, slice);
+}
+
+/* A test whose arms begin alike needs no jump before that, and perhaps none for what follows. */
 static void suspect_arms(struct solver *solver, uint32_t test, uint32_t slice)
 {
 	const struct source_function *function = solver->function;
 	uint32_t a = first_spelled(function, node_successor(function, test, 0));
 	uint32_t b = first_spelled(function, node_successor(function, test, 1));
+	uint32_t first = a;
 	for (; a != NO_INDEX && b != NO_INDEX && a != b &&
 	       function->nodes[a].spelling == function->nodes[b].spelling &&
 	       function->nodes[a].kind == NODE_STATEMENT;
@@ -140,6 +146,10 @@ static void suspect_arms(struct solver *solver, uint32_t test, uint32_t slice)
 		merge(solver, a, slice);
 		merge(solver, b, slice);
 	}
+	if (a == first || solver->facts[test].has_fork)
+		return;
+	merge_rest(solver, a, slice);
+	merge_rest(solver, b, slice);
 }
 
 /* gcc builds the object that either side of a ?: makes at the position of the last side. */
