@@ -140,7 +140,7 @@ static void find_at(struct solver *solver, uint32_t index, const struct named_ca
 	/* Its call may have been merged with another's, and then any way through it may have run.
 	 */
 	bool may_be_called = only && only->has_own_code && only->source->calls;
-	if (only && (is_certain || function_is_slight(only->source)))
+	if (only && (is_certain || function_is_slight(only->source) || !only->source->calls))
 		return queue_call(solver, index, only, solver_arguments_of(solver, call),
 				  node->is_opaque || may_be_called ? DOUBT_NO_TRACE : DOUBT_NONE,
 				  depth);

@@ -164,7 +164,8 @@ static void find_selects(const struct solver *solver, const struct slice *slice,
 		if (landmark->kind != LANDMARK_CALL)
 			continue;
 		uint32_t node = solver->lost_calls ? solver_step_node(solver, at) : NO_INDEX;
-		bool is_merged = node != NO_INDEX && makes_lost_call(solver, node, step->is_shared);
+		bool is_merged = node != NO_INDEX &&
+				 makes_lost_call(solver, node, step->is_shared || step->is_in_loop);
 		state->has_stray_call |= step->is_shared || !landmark->place.line || is_merged;
 		state->is_merged |= is_merged;
 		state->is_all_merged |= is_merged && !step->is_shared;

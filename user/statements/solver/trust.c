@@ -84,10 +84,26 @@ static bool drops_own_code(const struct solver *solver, const struct chosen_leg 
 	return false;
 }
 
+/* Past a decision that has jumps, and without one. */
+static bool goes_round_unseen(const struct solver *solver, const struct chosen_leg *leg)
+{
+	bool has_gone_back = false;
+	uint32_t last = leg->from;
+	for (size_t at = leg->first_visit; at + 1 < arrlenu(solver->visits); at++) {
+		uint32_t node = solver->visits[at].node;
+		has_gone_back |= edge_goes_back(last, node);
+		if (has_gone_back && solver->facts[node].branch_count &&
+		    !solver->function->nodes[node].is_loop_test)
+			return true;
+		last = node;
+	}
+	return false;
+}
+
 /* Of the shared code at which the leg ends. */
 static bool may_be_anothers(const struct solver *solver, const struct chosen_leg *leg)
 {
-	return drops_own_code(solver, leg) ||
+	return drops_own_code(solver, leg) || goes_round_unseen(solver, leg) ||
 	       (solver->current->has_twin && leg->cost >= 2 * POOR_FIT);
 }
 
