@@ -134,6 +134,8 @@ uint32_t build_opaque(struct builder *builder, struct extent extent, enum listin
 struct outcomes build_arms(struct builder *builder, uint32_t node);
 
 /* effects.c: what tokens do, as far as their spelling tells. */
+/* The last token of what the bracket at `open` follows, before any template arguments. */
+uint32_t callee_token(const struct parser *parser, uint32_t open);
 /* The name that the bracket at `open` calls; WORD_END if it is no call, and '(' if it has no name.
  */
 uint32_t called_word(const struct parser *parser, uint32_t open);

@@ -17,8 +17,8 @@ static bool holds_callee(const struct parser *parser, uint32_t close)
 	return word_at(parser, group.first) == '*';
 }
 
-/* The word before the template arguments that end at `close`, or WORD_END. */
-static uint32_t template_word(const struct parser *parser, uint32_t close)
+/* The token before the template arguments that end at `close`, or `close` if they are none. */
+static uint32_t template_name(const struct parser *parser, uint32_t close)
 {
 	ptrdiff_t depth = 0;
 	for (uint32_t at = close; at > 0 && close - at < FARTHEST; at--) {
@@ -27,20 +27,26 @@ static uint32_t template_word(const struct parser *parser, uint32_t close)
 		if (word == ';' || word == '{')
 			break;
 		if (depth <= 0)
-			return is_name_at(parser, at - 1) ? word_at(parser, at - 1) : WORD_END;
+			return at - 1;
 	}
-	return WORD_END;
+	return close;
+}
+
+uint32_t callee_token(const struct parser *parser, uint32_t open)
+{
+	uint32_t before = word_at(parser, open - 1);
+	return parser->is_cplusplus && (before == '>' || before == WORD_SHIFT_RIGHT)
+		       ? template_name(parser, open - 1)
+		       : open - 1;
 }
 
 uint32_t called_word(const struct parser *parser, uint32_t open)
 {
 	if (word_at(parser, open) != '(' || !open)
 		return WORD_END;
-	uint32_t before = word_at(parser, open - 1);
-	if (is_name_at(parser, open - 1))
-		return before;
-	if (parser->is_cplusplus && (before == '>' || before == WORD_SHIFT_RIGHT))
-		return template_word(parser, open - 1);
+	uint32_t name = callee_token(parser, open), before = word_at(parser, open - 1);
+	if (is_name_at(parser, name))
+		return word_at(parser, name);
 	bool is_unnamed = before == ']' || (before == ')' && holds_callee(parser, open - 1));
 	return is_unnamed ? '(' : WORD_END;
 }

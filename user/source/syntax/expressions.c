@@ -238,12 +238,13 @@ static void note_call(struct builder *builder, uint32_t index, uint32_t at,
 		behaviour->hidden_tests += called == WORD_ASSERT;
 		return;
 	}
-	bool is_method = at >= 2 &&
-			 (word_at(parser, at - 2) == '.' || word_at(parser, at - 2) == WORD_ARROW);
+	uint32_t name = callee_token(parser, at);
+	name -= name && word_at(parser, name - 1) == WORD_TEMPLATE;
+	uint32_t before = name ? word_at(parser, name - 1) : WORD_END;
+	bool is_method = before == '.' || before == WORD_ARROW;
 	behaviour->stops |= word->never_returns && !is_method;
-	uint32_t qualifier = parser_qualifier(parser, at - 1);
-	bool is_bare = !is_method && word_at(parser, at - 1) == called &&
-		       (at < 2 || word_at(parser, at - 2) != WORD_SCOPE);
+	uint32_t qualifier = parser_qualifier(parser, name);
+	bool is_bare = !is_method && called != '(' && before != WORD_SCOPE;
 	struct named_call call = { word->text,
 				   measure_list(parser, at).items,
 				   is_method,
