@@ -156,3 +156,34 @@ static int one() { return 1; }
 int main(int argc, char **) { return argc - one(); }
 """, "clang++ -O2", "a.cpp")
     assert dict(source.lines) == {5: 1, 6: 1}
+
+
+def test_a_function_that_lto_dropped_is_missed_if_a_build_has_to_opt_out_of_it(checkout):
+    source = recorded(checkout, """\
+int puts(const char *); int unused(const char *x) { return puts(x) + 1; }
+#ifndef LIB_NO_STDIO
+int load(int x)
+{
+  return x * 3;
+}
+#endif
+#ifndef LIB_SMALL
+int large(int x)
+{
+  return x * 5;
+}
+#endif
+int main(void) { return 0; }
+""", "clang -O2 -flto")
+    assert [source.lines.get(line) for line in (3, 5, 9, 11)] == [0, 0, None, None]
+
+
+def test_a_folded_function_that_ran_through_a_pointer_is_not_missed(checkout):
+    function = "static int NAME(int k)\n{\n  if (k > in)\n    in += k * 3;\n  return in;\n}\n"
+    source = recorded(checkout, "volatile int in;\n" + function.replace("NAME", "first") +
+                      function.replace("NAME", "second") + """\
+int (*volatile table[])(int) = { first, second };
+int main(void) { table[1](1); table[1](0); return 0; }
+""", "g++ -O2 -flto", "a.cpp")
+    for line, truth in {2: 0, 4: 0, 5: 0, 6: 0, 8: 2, 10: 2, 11: 1, 12: 2}.items():
+        assert source.lines.get(line, truth) == truth

@@ -463,3 +463,17 @@ int main(void)
 }}
 """, "clang -O2")
     assert arms_of(source, 5) == ["1", "5", "2", "3"]
+
+
+@pytest.mark.parametrize("compiler", ["gcc -O0", "gcc -O2", "clang -O2"])
+def test_the_last_brace_gives_no_hit_to_a_statement_on_its_line(checkout, compiler):
+    source = recorded(checkout, f"""\
+volatile double in = 2;
+{KEPT} void scale(double *x)
+{{
+  *x += in;
+  if (*x > 1e20) {{
+    *x *= 1e-20; }} }}
+int main(void) {{ double x = 1; scale(&x); return 0; }}
+""", compiler)
+    assert (source.lines[4], source.lines.get(6, 0)) == (1, 0)

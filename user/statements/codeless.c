@@ -126,6 +126,20 @@ static void list_named(struct catalog *catalog)
 	}
 }
 
+/*
+ * Only clang's LTO drops an external function without a word. That a conditional group has no code
+ * then says nothing about whether it was compiled, and few builds opt out of one.
+ */
+static bool drops_silently(const struct catalog_file *file)
+{
+	FOR_EACH(function, file->is_whole && file->lacks_marks ? file->functions : NULL)
+		if (function->source->is_always_emitted && !function->source->is_static &&
+		    !function->is_listed && !function->is_claimed &&
+		    !may_have_vanished(file, function->source))
+			return true;
+	return false;
+}
+
 void catalog_list_codeless(struct catalog *catalog)
 {
 	FOR_EACH(dropped, catalog->profile->dropped) {
@@ -138,10 +152,14 @@ void catalog_list_codeless(struct catalog *catalog)
 			function->is_listed = true;
 		}
 	}
+	bool lists_standard = false;
+	FOR_EACH(file, catalog->files)
+		lists_standard = lists_standard || drops_silently(file);
 	FOR_EACH(file, catalog->files) {
 		FOR_EACH(function, file->functions)
 			function->is_listed |= file->is_whole && !function->is_claimed &&
-					       function->source->is_always_emitted;
+					       (function->source->is_always_emitted ||
+						(lists_standard && function->source->is_standard));
 		if (file->is_whole) {
 			list_callees(catalog, file);
 			list_dropped_classes(file);

@@ -184,8 +184,11 @@ static void find_by_symbol(struct catalog *catalog, struct symbol_entry *codeles
 			   struct fingerprint_entry *claimed, const struct proc *proc,
 			   uint64_t named_calls)
 {
-	struct known_function *function = catalog_match(catalog, proc, NO_INDEX).function;
-	struct known_function *twin = function || !proc->calls ? NULL : shget(codeless, proc->name);
+	struct match match = catalog_match(catalog, proc, NO_INDEX);
+	struct known_function *function = match.function;
+	struct known_function *twin = NULL;
+	if (!function && proc->calls)
+		twin = match.hollowed ?: shget(codeless, proc->name);
 	if (twin) {
 		struct known_function *original = hmget(claimed, twin->source->fingerprint);
 		twin->is_folded = true;

@@ -184,6 +184,8 @@ void builder_begin(struct builder *builder, struct parser *parser, struct defini
 		.is_lambda = definition.is_lambda,
 		.is_named_by_macro = is_from_macro(parser, definition.name),
 		.is_always_emitted = definition.is_always_emitted,
+		.is_standard = definition.is_standard,
+		.is_static = definition.is_static,
 		.is_member = definition.is_member,
 		.is_virtual = definition.is_virtual,
 		.is_constructor = definition.is_constructor,
@@ -315,6 +317,17 @@ static bool yields_line(const struct source_function *function, const struct sta
 	       next->node > function->nodes[line->node].last_sibling;
 }
 
+/* So is one that has a statement before the function's last brace, which comes first here. */
+static bool brace_yields_line(const struct source_function *function,
+			      const struct statement_line *line)
+{
+	for (const struct statement_line *next = line + 1;
+	     next <= &arrlast(function->lines) && next->line == line->line; next++)
+		if (line_listing(next) == LIST_ALWAYS && function->nodes[next->node].is_reachable)
+			return true;
+	return line_listing(line) != LIST_ALWAYS;
+}
+
 /* What cannot be reached has no code, unless the reader is wrong about it. */
 static void store_lines(struct source_function *function)
 {
@@ -323,8 +336,8 @@ static void store_lines(struct source_function *function)
 	FOR_EACH(line, function->lines) {
 		if (!function->nodes[line->node].is_reachable)
 			line->listing = LIST_IF_CODE;
-		if ((line->node == EXIT_NODE && line_listing(line) != LIST_ALWAYS) ||
-		    yields_line(function, line))
+		if (line->node == EXIT_NODE ? brace_yields_line(function, line)
+					    : yields_line(function, line))
 			continue;
 		if (!kept || function->lines[kept - 1].line != line->line ||
 		    function->lines[kept - 1].node != line->node)

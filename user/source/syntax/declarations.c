@@ -17,6 +17,7 @@ struct heading {
 	bool is_enum;
 	bool is_template;
 	bool is_inline;
+	bool is_static;
 	bool is_virtual;
 	bool never_returns;
 	bool has_result_type; /* After an arrow; no name can follow. */
@@ -116,6 +117,7 @@ static uint32_t read_heading_token(struct parser *parser, struct heading *headin
 		heading->class_name = at;
 	heading->opens_namespace |= word == WORD_NAMESPACE;
 	heading->is_virtual |= word == WORD_VIRTUAL || word == WORD_OVERRIDE;
+	heading->is_static |= word == WORD_STATIC;
 	heading->is_enum |= word == WORD_ENUM;
 	heading->is_inline |= word == WORD_INLINE || word == WORD_CONSTEXPR;
 	heading->has_result_type |=
@@ -184,6 +186,8 @@ static uint32_t add_function(struct parser *parser, const struct heading *headin
 			     struct scope_kind scope)
 {
 	note_function_name(parser, heading);
+	bool is_plain = !scope.is_class && !scope.is_template && !heading->is_template &&
+			!heading->is_inline;
 	struct definition definition = {
 		.start = heading->start,
 		.name = heading->name,
@@ -197,9 +201,9 @@ static uint32_t add_function(struct parser *parser, const struct heading *headin
 		.is_virtual = heading->is_virtual && scope.is_class && !scope.is_template &&
 			      !(parser->tokens[body].flags & TOKEN_ASSUMED),
 		.is_constructor = is_constructor(parser, heading, scope),
-		.is_always_emitted = !scope.is_class && !scope.is_template &&
-				     !heading->is_template && !heading->is_inline &&
-				     !(parser->tokens[body].flags & TOKEN_ASSUMED),
+		.is_always_emitted = is_plain && !(parser->tokens[body].flags & TOKEN_ASSUMED),
+		.is_standard = is_plain && parser->tokens[body].flags & TOKEN_STANDARD,
+		.is_static = heading->is_static,
 	};
 	while (word_at(parser, definition.end) == WORD_CATCH &&
 	       word_at(parser, definition.end + 1) == '(' &&

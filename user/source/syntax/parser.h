@@ -27,6 +27,8 @@ struct definition {
 	uint32_t end;	       /* After the closing brace, or after the handlers that follow it. */
 	bool is_lambda;
 	bool is_always_emitted;
+	bool is_standard;
+	bool is_static;
 	bool is_member;
 	bool is_in_class;
 	bool is_virtual;

@@ -188,6 +188,8 @@ struct source_function {
 	/* An unoptimised build has its code even if nothing uses it: it is no template or inline.
 	 */
 	bool is_always_emitted;
+	bool is_standard; /* It would be, if its build did not opt out of it. */
+	bool is_static;
 	bool is_member;
 	bool is_virtual; /* And defined in its class, which is no template. */
 	bool is_constructor;

@@ -19,10 +19,13 @@ size_t builds_with_code_between(uint32_t *const *builds, uint32_t from, uint32_t
 	return count;
 }
 
-/* `X`, `defined X` or `X == 8`, with any brackets. */
+/* `X`, `defined X`, `!defined X` or `X == 8`, with any brackets. */
 static void note_operand(struct words *words, const struct token *token, const struct token *end)
 {
 	uint32_t parts[3], count = 0;
+	bool is_absent = token[-1].word == WORD_IFNDEF ||
+			 (token->word == '!' && token[1].word == WORD_DEFINED);
+	token += is_absent && token->word == '!';
 	for (; token < end; token++) {
 		if (token->word == '(' || token->word == ')' || token->word == WORD_DEFINED)
 			continue;
@@ -33,7 +36,9 @@ static void note_operand(struct words *words, const struct token *token, const s
 	if (!count || !word_is_name(words, parts[0]))
 		return;
 	struct word *macro = &words->all[parts[0]];
-	if (count == 3 && parts[1] == WORD_EQUAL && words->all[parts[2]].is_number)
+	if (is_absent)
+		macro->seems_undefined |= count == 1;
+	else if (count == 3 && parts[1] == WORD_EQUAL && words->all[parts[2]].is_number)
 		macro->likely_value = parts[2];
 	else if (count == 1 && !macro->likely_value)
 		macro->likely_value = WORD_TRUE;
@@ -65,10 +70,11 @@ void preprocessor_infer_options(struct words *words, uint32_t *const *builds,
 		uint32_t kind = token[1].word;
 		if ((word_continues_conditional(kind) || kind == WORD_ENDIF) && arrlenu(open)) {
 			const struct token *name = arrpop(open);
-			bool affirms = name->word == WORD_IF || name->word == WORD_ELIF ||
-				       name->word == WORD_IFDEF;
-			if (affirms && builds_with_code_between(builds, name->line, token->line) ==
-					       arrlenu(builds))
+			bool has_condition = name->word == WORD_IF || name->word == WORD_ELIF ||
+					     name->word == WORD_IFDEF || name->word == WORD_IFNDEF;
+			if (has_condition &&
+			    builds_with_code_between(builds, name->line, token->line) ==
+				    arrlenu(builds))
 				note_condition(words, name);
 		}
 		if (word_opens_conditional(kind) || word_continues_conditional(kind))

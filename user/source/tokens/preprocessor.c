@@ -104,7 +104,8 @@ static uint32_t likely_value(const struct word *word)
 static struct token truth_token(struct pass *pass, uint32_t name, bool *is_assumed)
 {
 	const struct word *word = &pass->words->all[name];
-	*is_assumed |= word->certainty != CERTAIN;
+	bool is_absent = word->certainty == UNSEEN && word->seems_undefined && !word->likely_value;
+	*is_assumed |= word->certainty != CERTAIN && !is_absent;
 	return (struct token){ .word = word->macro || likely_value(word) ? WORD_TRUE : WORD_FALSE };
 }
 
@@ -204,6 +205,28 @@ static bool is_guard(const struct pass *pass, const struct directive *directive)
 	       directive[1].name[1].word == name;
 }
 
+/* As `#ifndef NO_STDIO` is. */
+static bool is_opt_out(const struct pass *pass, const struct directive *directive)
+{
+	for (const struct token *token = directive->name + 1; token < directive->end; token++) {
+		const struct word *word = &pass->words->all[token->word];
+		if (token->word != WORD_DEFINED && word_is_name(pass->words, token->word) &&
+		    word->certainty != CERTAIN && !word_opts_out(word))
+			return false;
+	}
+	return word_opens_conditional(directive->name->word);
+}
+
+/* Of a group that no code vouches for, within those that have these flags. */
+static uint16_t assumed_flags(const struct pass *pass, const struct directive *group,
+			      uint16_t outer)
+{
+	bool is_standard =
+		is_opt_out(pass, group) && (outer & TOKEN_STANDARD || !(outer & TOKEN_ASSUMED));
+	return (outer & ~TOKEN_STANDARD) | TOKEN_ASSUMED | TOKEN_OPTIONAL |
+	       (is_standard ? TOKEN_STANDARD : 0);
+}
+
 /* Groups that each open or close a bracket cannot all be read, one after another. */
 static bool is_balanced(const struct pass *pass, const struct directive *group)
 {
@@ -238,8 +261,8 @@ static void enter_group(struct pass *pass, const struct directive *group)
 			pass->words->all[group[1].name[1].word].likely_value = 0;
 		pass->is_live = condition_holds(pass, group, &conditional->is_assumed);
 		bool is_assumed = conditional->is_assumed && !is_guard(pass, group);
-		pass->flags = conditional->outer_flags |
-			      (is_assumed ? TOKEN_ASSUMED | TOKEN_OPTIONAL : 0);
+		pass->flags = is_assumed ? assumed_flags(pass, group, conditional->outer_flags)
+					 : conditional->outer_flags;
 		if (is_guard(pass, group) && group[1].name + 2 < group[1].end)
 			pass->flags |= TOKEN_DEFAULT;
 	}

@@ -2,6 +2,7 @@
 #include "source/tokens/words.h"
 
 #include "base/hash.h"
+#include "base/text.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -103,6 +104,15 @@ static bool is_in_capitals(const char *text)
 	for (; *text && (*text < 'a' || *text > 'z'); text++)
 		capitals += *text >= 'A' && *text <= 'Z';
 	return !*text && capitals > 1;
+}
+
+bool word_opts_out(const struct word *word)
+{
+	static const char *const parts[] = { "_NO_", "_DISABLE_", "_OMIT_", "_WITHOUT_" };
+	for (size_t i = 0; i < COUNT_OF(parts); i++)
+		if (strstr(word->text, parts[i]) || text_starts_with(word->text, parts[i] + 1))
+			return true;
+	return false;
 }
 
 static uint32_t add_word(struct words *words, const char *text)

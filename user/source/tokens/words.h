@@ -70,6 +70,7 @@ struct word {
 	int32_t value;	       /* Of a known enumerator. */
 	uint8_t enumerator;    /* enum enumerator */
 	uint8_t certainty;     /* enum certainty: of whether it is a macro, and of which. */
+	bool seems_undefined : 1; /* By those options. */
 	bool is_number : 1;
 	bool looks_like_macro : 1; /* Whoever calls it does not call a function. */
 	bool never_returns : 1;
@@ -106,6 +107,8 @@ void words_init(struct words *words);
 void words_release(struct words *words);	       /* But not their macros. */
 void words_reserve(struct words *words, size_t count); /* Room for that many in all. */
 uint32_t words_intern(struct words *words, const char *text, size_t length);
+/* Whether it is named like a macro by which a build leaves something out. */
+bool word_opts_out(const struct word *word);
 
 struct spelling {
 	const char *text;
