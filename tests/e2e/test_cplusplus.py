@@ -216,3 +216,37 @@ static int measure()
 int main() {{ return width() + width() + width() - 3; }}
 """, f"{cc} -O2", "a.cpp")
     assert [source.lines[line] for line in (4, 8, 9)] == [1, 3, 3]
+
+
+def test_a_header_that_c_includes_too_has_its_classes_listed(checkout):
+    checkout.write({"both.h": """\
+int start(void);
+#if defined(__cplusplus)
+struct Box {
+  volatile int size;
+  int grow(int by) { return size += by; }
+  virtual int shrink() { return size--; }
+};
+#endif
+""", "a.c": '#include "both.h"\nint start(void) { return 1; }\n', "b.cpp": """\
+#include "both.h"
+int main(int argc, char **) { Box box; box.size = 0; return box.grow(argc) - 1; }
+"""})
+    checkout.record("gcc -g -O2 a.c b.cpp -lstdc++ -o program")
+    assert dict(checkout.sources()["both.h"].lines) == {5: 1, 6: 0}
+
+
+@COMPILERS
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_the_members_that_the_compiler_writes_make_no_line_of_the_class(checkout, cc, level):
+    source = recorded(checkout, f"""\
+volatile int in;
+{KEPT} int next() {{ return in = in + 1; }}
+struct Base {{ virtual ~Base() {{ in = 0; }} }};
+struct Box : Base {{
+  int size = next();
+}};
+Base *volatile box;
+int main() {{ box = new Box; delete box; }}
+""", f"{cc} {level}", "a.cpp")
+    assert (source.lines.get(4), source.lines.get(5, 1)) == (None, 1)

@@ -254,7 +254,8 @@ static struct match find_match(const struct catalog *catalog, const struct proc 
 {
 	const struct catalog_file *file = catalog_file(catalog, key.file);
 	if (is_compilers_symbol(key.symbol))
-		return (struct match){ .is_generated = true };
+		return (struct match){ .is_generated = true,
+				       .is_implicit = symbol_is_destructor(key.symbol) };
 	if (symbol_is_thunk(key.symbol))
 		return scope == NO_INDEX ? match_thunk(catalog, proc)
 					 : (struct match){ .is_generated = true };
@@ -272,7 +273,8 @@ static struct match find_match(const struct catalog *catalog, const struct proc 
 		function = catalog_declared_at(catalog, key.file, key.line, key.symbol);
 	if (!function && key.line)
 		function = find_by_code(catalog, proc, scope, key, false);
-	return (struct match){ function, .is_generated = !function && is_artificial && !is_lambda };
+	bool is_implicit = !function && is_artificial && !is_lambda;
+	return (struct match){ function, .is_generated = is_implicit, .is_implicit = is_implicit };
 }
 
 static struct match match_once(const struct catalog *catalog, struct match_entry **known,

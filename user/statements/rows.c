@@ -147,9 +147,14 @@ static bool is_initialiser(const struct row_counter *counter, const struct sight
 	return line->count && file->syntax && !catalog_holder(file, line->line);
 }
 
-static bool wants_line(const struct row_counter *counter, struct match match,
+static bool wants_line(const struct row_counter *counter, uint32_t scope,
 		       const struct sighting *line)
 {
+	const struct proc *proc = counter->proc;
+	struct match match = counter->copies->all[scope + 1].match;
+	if (match.is_implicit &&
+	    line->line == (scope == NO_INDEX ? proc->line : proc->scopes[scope].line))
+		return false;
 	if (match.function)
 		return counter->options.keep_exceptional && line->is_exceptional &&
 		       !function_has_line(
@@ -175,7 +180,7 @@ static void add_lines(struct row_counter *counter, uint32_t scope)
 	struct match match = counter->copies->all[scope + 1].match;
 	for (uint32_t i = 0; i < copy->line_count; i++) {
 		const struct sighting *line = &counter->lines[copy->first_line + i];
-		if (wants_line(counter, match, line))
+		if (wants_line(counter, scope, line))
 			add_counted(counter,
 				    (struct item){ .kind = ITEM_LINE,
 						   .doubt = !line->count && !match.function &&

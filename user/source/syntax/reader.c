@@ -84,6 +84,12 @@ static bool is_unit(const char *path)
 	return has_extension(path, " c cc cp cpp cxx c++ cppm ixx ");
 }
 
+/* With a capital, it is C++. */
+static bool is_c_unit(const char *path)
+{
+	return !text_compare(strrchr(path, '.'), ".c");
+}
+
 bool syntax_knows_language(const char *path)
 {
 	return is_unit(path) ||
@@ -209,7 +215,7 @@ static void set_language(struct syntax_reader *reader, bool is_cplusplus)
 /* A header is in the language of what includes it. Without that, its words must tell. */
 static bool is_cplusplus(const char *path, const struct token *tokens)
 {
-	if (strcmp(path + strlen(path) - (strlen(path) >= 2 ? 2 : 0), ".c") == 0)
+	if (is_c_unit(path))
 		return false;
 	FOR_EACH(token, tokens)
 		if (token->word == WORD_SCOPE || token->word == WORD_TEMPLATE ||
@@ -302,16 +308,22 @@ static void infer_options(struct syntax_reader *reader)
 	}
 }
 
-/* A header may need the macros of those that are included before it. */
+/*
+ * A header may need the macros of those that are included before it. One that both languages
+ * include is read as C++, since it may have parts for that alone.
+ */
 static void read_units(struct syntax_reader *reader)
 {
 	if (reader->has_read_units)
 		return;
 	reader->has_read_units = true;
 	infer_options(reader);
-	for (size_t i = 0, expected = shlenu(reader->sources); i < expected; i++)
-		if (is_unit(reader->sources[i].key))
-			read_file(reader, reader->sources[i].value);
+	size_t expected = shlenu(reader->sources);
+	for (int is_c = false; is_c <= true; is_c++)
+		for (size_t i = 0; i < expected; i++)
+			if (is_unit(reader->sources[i].key) &&
+			    is_c_unit(reader->sources[i].key) == is_c)
+				read_file(reader, reader->sources[i].value);
 }
 
 static struct error *outcome_of(const struct source *source, const struct syntax **out)
