@@ -2,6 +2,8 @@
 #include "base/text.h"
 #include "statements/catalog.h"
 
+#include <string.h>
+
 #define DEEPEST_CALL 32
 
 /* With a class's name, only its members will do. */
@@ -46,13 +48,34 @@ static bool is_builtin(const char *name)
 	return false;
 }
 
-/* A small leaf that no code of its own file calls was inlined there, perhaps without a word. */
-static bool may_vanish(const struct catalog *catalog, const struct known_function *caller,
+/* It calls nothing but small functions that are inlined. */
+static bool may_be_leaf(struct catalog *catalog, const struct known_function *function)
+{
+	FOR_EACH(call, function->source->calls) {
+		const struct known_function *callee =
+			catalog_first_meaning(catalog, function, call);
+		if (!callee || callee->is_called || !function_is_slight(callee->source))
+			return false;
+	}
+	return true;
+}
+
+/* A small leaf that no code calls, where it could be inlined, may have left no word there. */
+static bool may_vanish(struct catalog *catalog, const struct known_function *caller,
 		       const struct known_function *function)
 {
-	return caller->file == function->file && catalog->files[caller->file].is_optimised &&
-	       !function->is_called_nearby && !function->source->calls &&
-	       function_is_slight(function->source);
+	bool is_uncalled = caller->file == function->file
+				   ? !function->is_called_nearby
+				   : !function->is_called &&
+					     catalog->files[function->file].is_inlined_elsewhere;
+	return is_uncalled && catalog->files[caller->file].is_optimised &&
+	       function_is_slight(function->source) && may_be_leaf(catalog, function);
+}
+
+bool call_may_be_builtin(const struct named_call *call)
+{
+	return !call->is_on_object && is_builtin(call->name) &&
+	       !call->name[strspn(call->name, "abcdefghijklmnopqrstuvwxyz")];
 }
 
 /* In C++, an unknown name is as likely an inline function of the library, or a type. */

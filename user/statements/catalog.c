@@ -249,6 +249,8 @@ static void claim(struct catalog *catalog, const struct proc *proc, uint32_t sco
 	struct catalog_file *file = &catalog->files[function->file];
 	file->is_optimised |= !proc->evidence.is_unoptimised;
 	file->lacks_marks |= !proc->evidence.is_unoptimised && !proc->evidence.marks_statements;
+	file->is_inlined_elsewhere |=
+		scope != NO_INDEX && catalog_file(catalog, proc->file) != file;
 	function->is_claimed = true;
 	function->is_listed |= proc->evidence.blocks != NULL;
 	function->has_own_code |= scope == NO_INDEX;
@@ -263,11 +265,12 @@ static void note_callees(struct catalog *catalog, const struct proc *proc)
 		struct known_function *callee =
 			catalog_match(catalog, &catalog->profile->procs[site->callee], NO_INDEX)
 				.function;
-		if (callee)
-			callee->is_called_nearby |=
-				catalog_file(catalog,
-					     site->place.line ? site->place.file : proc->file) ==
-				&catalog->files[callee->file];
+		if (!callee)
+			continue;
+		callee->is_called = true;
+		callee->is_called_nearby |=
+			catalog_file(catalog, site->place.line ? site->place.file : proc->file) ==
+			&catalog->files[callee->file];
 	}
 }
 

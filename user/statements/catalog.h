@@ -24,6 +24,7 @@ struct known_function {
 	bool is_bypassed;		 /* Calls of it have led to such a one. */
 	bool has_own_code;
 	bool is_inlined;
+	bool is_called;	       /* By an instruction that names it. */
 	bool is_called_nearby; /* By an instruction of its own file. */
 	bool has_pieces;       /* Some of it is in a procedure that the rest calls. */
 	bool is_folded;	       /* Its code, or its twin's, has run for either. */
@@ -50,8 +51,9 @@ struct catalog_file {
 	bool is_system;
 	bool is_optimised;
 	bool lacks_marks; /* Some optimised code of it does not say where statements begin. */
-	bool asserts;	  /* It was compiled without NDEBUG. */
-	bool is_whole;	  /* No function of it was left untraced. */
+	bool is_inlined_elsewhere; /* Some of it is, in a function of another file. */
+	bool asserts;		   /* It was compiled without NDEBUG. */
+	bool is_whole;		   /* No function of it was left untraced. */
 };
 
 struct name_entry {
@@ -113,6 +115,8 @@ struct known_function *catalog_first_meaning(struct catalog *catalog,
 					     const struct named_call *call);
 struct known_function *function_next_meaning(const struct known_function *function,
 					     const struct named_call *call);
+/* As `abs` and `isspace` may, beside a function of the sources that takes other types. */
+bool call_may_be_builtin(const struct named_call *call);
 /* Whether the call must leave a call instruction. */
 bool catalog_call_is_real(struct catalog *catalog, const struct known_function *caller,
 			  const struct named_call *call);

@@ -187,15 +187,13 @@ void builder_begin(struct builder *builder, struct parser *parser, struct defini
 		.is_standard = definition.is_standard,
 		.is_static = definition.is_static,
 		.is_member = definition.is_member,
+		.is_in_namespace = definition.is_in_namespace,
+		.is_of_class = definition.is_of_class,
 		.is_virtual = definition.is_virtual,
 		.is_constructor = definition.is_constructor,
 		.is_called_unnamed = definition.is_constructor ||
 				     word_at(parser, definition.name) == WORD_OPERATOR,
 	};
-	if (definition.is_lambda && definition.start > 1 &&
-	    word_at(parser, definition.start - 1) == '=' &&
-	    is_name_at(parser, definition.start - 2))
-		function->variable = parser->words->all[word_at(parser, definition.start - 2)].text;
 	*builder = (struct builder){ parser,
 				     function,
 				     definition,

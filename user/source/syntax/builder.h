@@ -133,9 +133,10 @@ uint32_t build_opaque(struct builder *builder, struct extent extent, enum listin
 /* Makes a node a test. */
 struct outcomes build_arms(struct builder *builder, uint32_t node);
 
+/* names.c: the name that the bracket at `open` calls, and where it is looked up. */
+struct named_call builder_name_call(const struct builder *builder, uint32_t open);
+
 /* effects.c: what tokens do, as far as their spelling tells. */
-/* The last token of what the bracket at `open` follows, before any template arguments. */
-uint32_t callee_token(const struct parser *parser, uint32_t open);
 /* The name that the bracket at `open` calls; WORD_END if it is no call, and '(' if it has no name.
  */
 uint32_t called_word(const struct parser *parser, uint32_t open);

@@ -19,6 +19,7 @@ struct heading {
 	bool is_inline;
 	bool is_static;
 	bool is_virtual;
+	bool is_friend;
 	bool never_returns;
 	bool has_result_type; /* After an arrow; no name can follow. */
 };
@@ -27,6 +28,7 @@ void parse_lambda(struct parser *parser, uint32_t at, uint32_t body)
 {
 	struct definition lambda = { .start = at, .name = at, .body = body, .is_lambda = true };
 	lambda.end = token_after(parser, body);
+	lambda.sees_members = !parser->is_in_body; /* It may initialise one. */
 	arrput(parser->definitions, lambda);
 }
 
@@ -118,6 +120,7 @@ static uint32_t read_heading_token(struct parser *parser, struct heading *headin
 	heading->opens_namespace |= word == WORD_NAMESPACE;
 	heading->is_virtual |= word == WORD_VIRTUAL || word == WORD_OVERRIDE;
 	heading->is_static |= word == WORD_STATIC;
+	heading->is_friend |= word == WORD_FRIEND;
 	heading->is_enum |= word == WORD_ENUM;
 	heading->is_inline |= word == WORD_INLINE || word == WORD_CONSTEXPR;
 	heading->has_result_type |=
@@ -153,11 +156,38 @@ static bool opens_value(const struct parser *parser, const struct heading *headi
 		word_at(parser, at - 1) == WORD_SHIFT_RIGHT);
 }
 
-static void note_never_returning(struct parser *parser, const struct heading *heading)
+static void note_specifiers(struct parser *parser, const struct heading *heading)
 {
-	if (heading->has_name && heading->never_returns && !parser->is_in_body &&
-	    is_name_at(parser, heading->name))
-		parser->words->all[word_at(parser, heading->name)].never_returns = true;
+	if (!heading->has_name || parser->is_in_body || !is_name_at(parser, heading->name))
+		return;
+	struct word *word = &parser->words->all[word_at(parser, heading->name)];
+	word->never_returns |= heading->never_returns;
+	word->is_virtual |= heading->is_virtual && parser->is_cplusplus;
+}
+
+/* The names in `namespace a::b`. Returns whether there is one. */
+static bool note_namespaces(struct parser *parser, struct extent heading)
+{
+	bool is_named = false;
+	for (uint32_t at = heading.first; at < heading.end; at++) {
+		is_named |= is_name_at(parser, at);
+		if (is_name_at(parser, at) && !parser->is_in_body)
+			parser->words->all[word_at(parser, at)].is_scope = true;
+	}
+	return is_named;
+}
+
+static void read_class(struct parser *parser, const struct heading *heading, uint32_t open,
+		       struct scope_kind scope)
+{
+	scope.is_class = true;
+	scope.is_template |= heading->is_template;
+	scope.class_name = word_at(parser, heading->class_name);
+	if (heading->class_name && !parser->is_in_body) {
+		parser->words->all[scope.class_name].is_scope = true;
+		parser->words->all[scope.class_name].is_class = true;
+	}
+	parse_declarations(parser, inside(parser, open), scope);
 }
 
 /* A name in capitals that is defined with a result type is a function's after all. */
@@ -198,6 +228,7 @@ static uint32_t add_function(struct parser *parser, const struct heading *headin
 		.is_member = scope.is_class ||
 			     (heading->name && word_at(parser, heading->name - 1) == WORD_SCOPE),
 		.is_in_class = scope.is_class,
+		.is_in_namespace = scope.is_namespace,
 		.is_virtual = heading->is_virtual && scope.is_class && !scope.is_template &&
 			      !(parser->tokens[body].flags & TOKEN_ASSUMED),
 		.is_constructor = is_constructor(parser, heading, scope),
@@ -205,12 +236,18 @@ static uint32_t add_function(struct parser *parser, const struct heading *headin
 		.is_standard = is_plain && parser->tokens[body].flags & TOKEN_STANDARD,
 		.is_static = heading->is_static,
 	};
+	definition.is_of_class = scope.is_class
+					 ? !heading->is_friend
+					 : parser->words->all[definition.class_name].is_class;
+	definition.sees_members =
+		definition.is_member ||
+		parser->words->all[word_at(parser, heading->name)].looks_like_macro;
 	while (word_at(parser, definition.end) == WORD_CATCH &&
 	       word_at(parser, definition.end + 1) == '(' &&
 	       word_at(parser, token_after(parser, definition.end + 1)) == '{')
 		definition.end = token_after(parser, token_after(parser, definition.end + 1));
 	arrput(parser->definitions, definition);
-	note_never_returning(parser, heading);
+	note_specifiers(parser, heading);
 	return definition.end;
 }
 
@@ -219,6 +256,9 @@ static uint32_t read_braces(struct parser *parser, const struct heading *heading
 			    struct scope_kind scope)
 {
 	bool is_linkage = open > 0 && word_at(parser, open - 1) == WORD_LITERAL;
+	if (heading->opens_namespace)
+		scope.is_namespace |=
+			note_namespaces(parser, (struct extent){ heading->start, open });
 	if (heading->opens_namespace || is_linkage)
 		parse_declarations(parser, inside(parser, open), scope);
 	else if (is_function(heading))
@@ -226,10 +266,7 @@ static uint32_t read_braces(struct parser *parser, const struct heading *heading
 	else if (heading->is_enum)
 		parse_enumerators(parser, inside(parser, open));
 	else if (heading->has_class_key && parser->is_cplusplus)
-		parse_declarations(parser, inside(parser, open),
-				   (struct scope_kind){ true,
-							scope.is_template || heading->is_template,
-							word_at(parser, heading->class_name) });
+		read_class(parser, heading, open, scope);
 	else
 		find_lambdas(parser, inside(parser, open));
 	return token_after(parser, open);
@@ -260,13 +297,14 @@ static uint32_t read_declaration(struct parser *parser, struct extent rest, stru
 				at, parser_find(parser, (struct extent){ at, rest.end }, ';')
 			};
 			find_lambdas(parser, value);
+			note_specifiers(parser, &heading);
 			return value.end + 1;
 		}
 		if (word == '(' && !heading.colon)
 			find_lambdas(parser, inside(parser, at));
 		at = read_heading_token(parser, &heading, at, rest.end);
 	}
-	note_never_returning(parser, &heading);
+	note_specifiers(parser, &heading);
 	if (heading.has_name && word_at(parser, at - 1) != ')')
 		*named = heading;
 	return at + 1;

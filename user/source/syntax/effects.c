@@ -17,34 +17,11 @@ static bool holds_callee(const struct parser *parser, uint32_t close)
 	return word_at(parser, group.first) == '*';
 }
 
-/* The token before the template arguments that end at `close`, or `close` if they are none. */
-static uint32_t template_name(const struct parser *parser, uint32_t close)
-{
-	ptrdiff_t depth = 0;
-	for (uint32_t at = close; at > 0 && close - at < FARTHEST; at--) {
-		uint32_t word = word_at(parser, at);
-		depth += (word == '>') + 2 * (word == WORD_SHIFT_RIGHT) - (word == '<');
-		if (word == ';' || word == '{')
-			break;
-		if (depth <= 0)
-			return at - 1;
-	}
-	return close;
-}
-
-uint32_t callee_token(const struct parser *parser, uint32_t open)
-{
-	uint32_t before = word_at(parser, open - 1);
-	return parser->is_cplusplus && (before == '>' || before == WORD_SHIFT_RIGHT)
-		       ? template_name(parser, open - 1)
-		       : open - 1;
-}
-
 uint32_t called_word(const struct parser *parser, uint32_t open)
 {
 	if (word_at(parser, open) != '(' || !open)
 		return WORD_END;
-	uint32_t name = callee_token(parser, open), before = word_at(parser, open - 1);
+	uint32_t name = parser_template_name(parser, open - 1), before = word_at(parser, open - 1);
 	if (is_name_at(parser, name))
 		return word_at(parser, name);
 	bool is_unnamed = before == ']' || (before == ')' && holds_callee(parser, open - 1));

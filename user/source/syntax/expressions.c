@@ -238,20 +238,9 @@ static void note_call(struct builder *builder, uint32_t index, uint32_t at,
 		behaviour->hidden_tests += called == WORD_ASSERT;
 		return;
 	}
-	uint32_t name = callee_token(parser, at);
-	name -= name && word_at(parser, name - 1) == WORD_TEMPLATE;
-	uint32_t before = name ? word_at(parser, name - 1) : WORD_END;
-	bool is_method = before == '.' || before == WORD_ARROW;
-	behaviour->stops |= word->never_returns && !is_method;
-	uint32_t qualifier = parser_qualifier(parser, name);
-	bool is_bare = !is_method && called != '(' && before != WORD_SCOPE;
-	struct named_call call = { word->text,
-				   measure_list(parser, at).items,
-				   is_method,
-				   at == builder->initialiser,
-				   qualifier == WORD_STD,
-				   .class_name =
-					   is_bare ? builder->definition.class_name : qualifier };
+	struct named_call call = builder_name_call(builder, at);
+	call.argument_count = measure_list(parser, at).items;
+	behaviour->stops |= word->never_returns && !call.is_on_object;
 	builder_read_arguments(builder, at, &call);
 	if (arrlenu(builder->ends))
 		arrput(builder->calls, ((struct node_call){ index, call, at }));

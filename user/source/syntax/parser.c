@@ -9,6 +9,7 @@ enum {
 	SPARE_STEPS = 1 << 20,
 	STEPS_PER_TOKEN = 256,
 	LONGEST_TEMPLATE = 256, /* In tokens outside brackets. */
+	FARTHEST_NAME = 64,	/* Before the end of its template arguments. */
 };
 
 static void take_steps(struct parser *parser, uint64_t count)
@@ -68,12 +69,28 @@ uint32_t parser_skip_template(struct parser *parser, uint32_t at, uint32_t end)
 	return at;
 }
 
+uint32_t parser_template_name(const struct parser *parser, uint32_t last)
+{
+	ptrdiff_t depth = 0;
+	for (uint32_t at = last; parser->is_cplusplus && at > 0 && last - at < FARTHEST_NAME;
+	     at--) {
+		uint32_t word = word_at(parser, at);
+		depth += (word == '>') + 2 * (word == WORD_SHIFT_RIGHT) - (word == '<');
+		if (word == ';' || word == '{' || (at == last && depth <= 0))
+			break;
+		if (depth <= 0)
+			return at - 1;
+	}
+	return last;
+}
+
 uint32_t parser_qualifier(const struct parser *parser, uint32_t name)
 {
 	name -= name && word_at(parser, name - 1) == '~';
-	return name >= 2 && word_at(parser, name - 1) == WORD_SCOPE && is_name_at(parser, name - 2)
-		       ? word_at(parser, name - 2)
-		       : 0;
+	if (name < 2 || word_at(parser, name - 1) != WORD_SCOPE)
+		return 0;
+	uint32_t scope = parser_template_name(parser, name - 2);
+	return is_name_at(parser, scope) ? word_at(parser, scope) : 0;
 }
 
 uint32_t parser_lambda_body(struct parser *parser, uint32_t at, uint32_t end)
@@ -135,6 +152,7 @@ struct body {
 	struct definition definition;
 	struct source_function function; /* Without nodes if it is left out. */
 	struct definition *inner;
+	struct local *locals; /* If it is an outermost one. */
 };
 
 struct body_batch {
@@ -151,6 +169,9 @@ static void parse_body(void *state, size_t index)
 	parser.is_in_body = true;
 	take_steps(&parser, batch->used_steps);
 	uint64_t steps = parser.steps;
+	if (!body->definition.is_inner)
+		body->definition.locals = body->locals =
+			parser_find_locals(&parser, body->definition);
 	if (steps)
 		parse_function(&parser, body->definition, &body->function);
 	body->inner = parser.definitions;
@@ -158,7 +179,7 @@ static void parse_body(void *state, size_t index)
 }
 
 /* Reading the bodies finds the lambdas and the classes in them, which are the next definitions. */
-static void parse_bodies(struct parser *parser, struct syntax *syntax)
+static void parse_bodies(struct parser *parser, struct syntax *syntax, struct local ***locals)
 {
 	AUTO(arrfree) struct body *bodies = NULL;
 	FOR_EACH(definition, parser->definitions)
@@ -170,31 +191,14 @@ static void parse_bodies(struct parser *parser, struct syntax *syntax)
 	FOR_EACH(body, bodies) {
 		if (body->function.nodes)
 			arrput(syntax->functions, body->function);
-		FOR_EACH(inner, body->inner)
+		FOR_EACH(inner, body->inner) {
+			inner->is_inner = true;
+			inner->locals = body->definition.locals;
+			inner->sees_members |= body->definition.sees_members;
 			arrput(parser->definitions, *inner);
+		}
 		arrfree(body->inner);
-	}
-}
-
-/* Within an outermost function, a name that it gives to a lambda means no other function. */
-static void unname_closure_calls(struct source_function *functions, const char *no_name)
-{
-	for (size_t first = 0, end = 0; first < arrlenu(functions); first = end) {
-		struct {
-			const char *key;
-			bool value;
-		} *closures = NULL;
-		for (end = first + 1;
-		     end < arrlenu(functions) &&
-		     position_compare(functions[end].start, functions[first].end) < 0;
-		     end++)
-			if (functions[end].variable)
-				hmput(closures, functions[end].variable, true);
-		for (size_t i = first; closures && i < end; i++)
-			FOR_EACH(call, functions[i].calls)
-				if (!call->is_on_object && hmgeti(closures, call->name) >= 0)
-					call->name = no_name;
-		hmfree(closures);
+		arrput(*locals, body->locals);
 	}
 }
 
@@ -204,10 +208,12 @@ static struct error *parse_tokens(struct parser *parser, struct syntax *syntax)
 	parse_declarations(parser, (struct extent){ 0, arrlenu(parser->tokens) - 1 },
 			   (struct scope_kind){ 0 });
 	parse_hidden_enumerators(parser);
+	AUTO(arrfree) struct local **locals = NULL;
 	while (arrlenu(parser->definitions) && parser->steps)
-		parse_bodies(parser, syntax);
+		parse_bodies(parser, syntax, &locals);
+	FOR_EACH(each, locals)
+		arrfree(*each);
 	ARRAY_SORT(syntax->functions, compare_functions);
-	unname_closure_calls(syntax->functions, parser->words->all['('].text);
 	if (parser->steps)
 		return NULL;
 	syntax_release(syntax);

@@ -17,6 +17,12 @@ struct extent {
 	uint32_t end;
 };
 
+/* A parameter or a variable, and the tokens for which it hides a function of that name. */
+struct local {
+	uint32_t word;
+	struct extent scope;
+};
+
 /* A function that has been found, and whose body is still to be read. */
 struct definition {
 	uint32_t start;
@@ -25,12 +31,17 @@ struct definition {
 	uint32_t initialisers; /* The colon of a constructor's, or 0. */
 	uint32_t body;	       /* The opening brace. */
 	uint32_t end;	       /* After the closing brace, or after the handlers that follow it. */
+	const struct local *locals; /* Those of its outermost function, by word. */
+	bool is_inner;
 	bool is_lambda;
 	bool is_always_emitted;
 	bool is_standard;
 	bool is_static;
 	bool is_member;
 	bool is_in_class;
+	bool is_of_class;
+	bool is_in_namespace;
+	bool sees_members; /* As the body of a test with a fixture does too. */
 	bool is_virtual;
 	bool is_constructor;
 };
@@ -103,7 +114,9 @@ static inline bool extent_is_group(const struct parser *parser, struct extent ex
 uint32_t parser_find(struct parser *parser, struct extent extent, uint32_t word);
 /* Where the template arguments that open at `at` end; or `at`, if it is a less-than. */
 uint32_t parser_skip_template(struct parser *parser, uint32_t at, uint32_t end);
-/* The word X of the `X::` before a name, or 0. */
+/* The token before the template arguments that end at `last`; or `last`, if none do. */
+uint32_t parser_template_name(const struct parser *parser, uint32_t last);
+/* The word X of the `X::` or `X<...>::` before a name, or 0. */
 uint32_t parser_qualifier(const struct parser *parser, uint32_t name);
 /* If a lambda starts at `at`, its body's opening brace; otherwise 0. */
 uint32_t parser_lambda_body(struct parser *parser, uint32_t at, uint32_t end);
@@ -116,6 +129,7 @@ struct scope_kind {
 	bool is_class;
 	bool is_template;
 	uint32_t class_name; /* A word. */
+	bool is_namespace;   /* It is, or is in, one that has a name. */
 };
 void parse_declarations(struct parser *parser, struct extent extent, struct scope_kind scope);
 void parse_lambda(struct parser *parser, uint32_t at, uint32_t body);
@@ -124,6 +138,9 @@ void parse_lambda(struct parser *parser, uint32_t at, uint32_t body);
 void parse_enumerators(struct parser *parser, struct extent rest);
 /* Once the definitions are found, notes the enumerators whose names also mean something else. */
 void parse_hidden_enumerators(struct parser *parser);
+
+/* names.c */
+struct local *parser_find_locals(struct parser *parser, struct definition definition);
 
 /* definitions.c: it does not touch a function that is left out. */
 void parse_function(struct parser *parser, struct definition definition,

@@ -330,8 +330,9 @@ static void local_class(struct builder *builder, struct extent extent)
 {
 	struct parser *parser = builder->parser;
 	uint32_t open = find(builder, extent, '{');
-	parse_declarations(parser, inside(parser, open),
-			   (struct scope_kind){ true, true, word_at(parser, extent.first + 1) });
+	parse_declarations(
+		parser, inside(parser, open),
+		(struct scope_kind){ true, true, .class_name = word_at(parser, extent.first + 1) });
 	builder_own(builder, inside(parser, open), NO_INDEX, ROLE_OPERAND);
 	extent.first = token_after(parser, open);
 	if (extent.first < extent.end)

@@ -70,10 +70,18 @@ uint32_t function_arm_for(const struct source_function *function, uint32_t decis
 	return node_successor(function, decision, holds == question.is_negated);
 }
 
+/* A constructor goes by the name of its class. */
+static bool is_out_of_sight(const struct source_function *function, const struct named_call *call)
+{
+	if (function->is_of_class && !function->is_constructor)
+		return call->is_global || call->is_outside_class;
+	return call->is_global && function->is_in_namespace;
+}
+
 bool function_fits_call(const struct source_function *function, const struct named_call *call)
 {
 	if (call->is_standard || (call->is_on_object && !function->is_member) ||
-	    (call->is_initialiser && !function->is_constructor))
+	    (call->is_initialiser && !function->is_constructor) || is_out_of_sight(function, call))
 		return false;
 	return call->argument_count == ANY_ARGUMENTS ||
 	       (function->fewest_arguments <= call->argument_count &&

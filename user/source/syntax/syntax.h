@@ -164,11 +164,15 @@ struct case_label {
 struct named_call {
 	const char *name;
 	uint8_t argument_count;
-	bool is_on_object;    /* After a dot or an arrow. */
-	bool is_initialiser;  /* Of a member or a base, in a constructor. */
-	bool is_standard;     /* After `std::`. */
-	uint32_t class_name;  /* Where the name is looked up first, as in a function; or 0. */
-	uint32_t first_known; /* Of its arguments, among its function's. */
+	bool is_on_object;	/* After a dot or an arrow. */
+	bool is_initialiser;	/* Of a member or a base, in a constructor. */
+	bool is_standard;	/* After `std::`. */
+	bool is_global;		/* After a bare `::`. */
+	bool has_unknown_scope; /* After `X::`, where the sources define no class or namespace X. */
+	bool is_outside_class;	/* Without a qualifier, where no member is in sight. */
+	bool is_virtual;	/* Some class has a virtual member of that name. */
+	uint32_t class_name;	/* Where the name is looked up first, as in a function; or 0. */
+	uint32_t first_known;	/* Of its arguments, among its function's. */
 	uint8_t known_count;
 	uint32_t asker; /* The test of its result; EXIT_NODE if that is returned; or 0. */
 };
@@ -176,7 +180,6 @@ struct named_call {
 struct source_function {
 	const char
 		*name; /* Without its scope. Equal names are equal pointers, here and in calls. */
-	const char *variable; /* That a lambda is assigned to, or NULL. */
 	uint32_t name_line;
 	uint32_t class_name;   /* The number of that word, or 0. */
 	uint64_t fingerprint;  /* Of its body, but for the names of what it does not call. */
@@ -190,7 +193,9 @@ struct source_function {
 	bool is_always_emitted;
 	bool is_standard; /* It would be, if its build did not opt out of it. */
 	bool is_static;
-	bool is_member;
+	bool is_member;	  /* Or qualified, as one would be. */
+	bool is_of_class; /* For certain. */
+	bool is_in_namespace;
 	bool is_virtual; /* And defined in its class, which is no template. */
 	bool is_constructor;
 	bool has_handlers;

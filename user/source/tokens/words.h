@@ -42,7 +42,7 @@
 	X(INCLUDE, "include") X(LINE, "line") X(DEFINED, "defined") X(VA_ARGS, "__VA_ARGS__") \
 	X(VA_OPT, "__VA_OPT__") X(NORETURN, "noreturn") X(VALUE, "value") \
 	X(CPLUSPLUS, "__cplusplus") X(STD, "std") X(ASSERT, "assert") X(FINAL, "final") \
-	X(VIRTUAL, "virtual") X(OVERRIDE, "override") \
+	X(VIRTUAL, "virtual") X(OVERRIDE, "override") X(FRIEND, "friend") \
 	X(GET_RETURN_OBJECT, "get_return_object") X(INITIAL_SUSPEND, "initial_suspend") \
 	X(FINAL_SUSPEND, "final_suspend") X(RETURN_VOID, "return_void") \
 	X(RETURN_VALUE, "return_value") X(YIELD_VALUE, "yield_value") \
@@ -74,6 +74,9 @@ struct word {
 	bool is_number : 1;
 	bool looks_like_macro : 1; /* Whoever calls it does not call a function. */
 	bool never_returns : 1;
+	bool is_virtual : 1;
+	bool is_scope : 1; /* The sources define a class or a namespace of that name. */
+	bool is_class : 1;
 	bool always_goes_on : 1; /* A macro that has no `return` in it. */
 	bool may_vary : 1; /* An enumerator that a build may change, or another name may hide. */
 };

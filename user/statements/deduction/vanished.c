@@ -56,7 +56,7 @@ static bool may_call(const struct solver *solver, const struct call_site *site,
 static bool has_call(const struct solver *solver, const struct node *node,
 		     const struct known_function *meaning, const struct named_call *call)
 {
-	bool has_code = false;
+	bool has_code = call->is_virtual;
 	for (; meaning && !has_code; meaning = function_next_meaning(meaning, call))
 		has_code = meaning->has_own_code || !meaning->is_listed || meaning->is_folded;
 	const struct node *nodes = solver->function->nodes;
@@ -98,6 +98,32 @@ static struct known_function *only_meaning(const struct solver *solver,
 	return first->namesake ? NULL : first;
 }
 
+static bool may_mean_library(const struct solver *solver, const struct named_call *call)
+{
+	return solver->catalog->files[solver->copy->match.function->file].syntax->is_cplusplus &&
+	       (call->has_unknown_scope || (!call->class_name && call_may_be_builtin(call)));
+}
+
+/* As where another of its calls has thrown each time, perhaps before this one. */
+static bool has_never_ended(const struct solver *solver, uint32_t index)
+{
+	const struct node *node = &solver->function->nodes[index];
+	if (!solver->facts[index].call_count || node->edge_count != 1)
+		return false;
+	const struct node_facts *next = &solver->facts[node_successor(solver->function, index, 0)];
+	return !next->total && !next->doubt;
+}
+
+static bool is_doubtful(const struct solver *solver, uint32_t index, const struct named_call *call,
+			const struct known_function *callee)
+{
+	/* Its call may have been merged with another's, and then any way through it may have run.
+	 */
+	bool may_be_called = callee->has_own_code && callee->source->calls;
+	return solver->function->nodes[index].is_opaque || may_be_called ||
+	       may_mean_library(solver, call) || has_never_ended(solver, index);
+}
+
 /* A decision seldom vanishes, so the meanings that have none rule out the others. */
 static void guess_meanings(struct solver *solver, uint32_t node, struct known_function *meaning,
 			   const struct named_call *call, uint32_t depth)
@@ -137,12 +163,10 @@ static void find_at(struct solver *solver, uint32_t index, const struct named_ca
 	bool is_certain = solver->facts[index].total && !node->is_opaque;
 	if (only && (!only->is_listed || only->source == solver->function))
 		return;
-	/* Its call may have been merged with another's, and then any way through it may have run.
-	 */
-	bool may_be_called = only && only->has_own_code && only->source->calls;
 	if (only && (is_certain || function_is_slight(only->source) || !only->source->calls))
 		return queue_call(solver, index, only, solver_arguments_of(solver, call),
-				  node->is_opaque || may_be_called ? DOUBT_NO_TRACE : DOUBT_NONE,
+				  is_doubtful(solver, index, call, only) ? DOUBT_NO_TRACE
+									 : DOUBT_NONE,
 				  depth);
 	guess_meanings(solver, index, first, call, depth);
 }

@@ -1,0 +1,152 @@
+"""A call runs no function of the sources that merely has its name."""
+import pytest
+
+from test_decisions import KEPT, recorded
+
+C_BUILDS = pytest.mark.parametrize("cc", ["gcc -O2", "clang -O2", "gcc -O2 -flto", "clang -O2 -flto"])
+BUILDS = pytest.mark.parametrize("cc", ["g++ -O2", "clang++ -O2", "g++ -O2 -flto", "clang++ -O2 -flto"])
+
+
+def counts(source, *lines):
+    return [source.lines.get(line) for line in lines]
+
+
+@C_BUILDS
+def test_a_parameter_hides_a_function(checkout, cc):
+    source = recorded(checkout, f"""\
+int compare(int a, int b) {{ return a - b; }}
+static int visit(int a) {{ return a + 1; }}
+volatile int in = 3;
+int unused(void) {{ return visit(in); }}
+typedef int visitor(int);
+{KEPT} int best(int (*compare)(int, int), visitor *visit)
+{{
+  int n = compare(in, 2);
+  return n + visit(in);
+}}
+static int after(int a, int b) {{ return a > b; }}
+static int same(int a) {{ return a; }}
+int (*volatile order)(int, int) = after, (*volatile each)(int) = same;
+int main(void) {{ return best(order, each) - 4; }}
+""", cc)
+    assert counts(source, 1, 2, 8) == [0, 0, 1]
+
+
+@BUILDS
+def test_a_variable_hides_a_function(checkout, cc):
+    source = recorded(checkout, """\
+int score(int k) { return k + 2; }
+int rank(int k) { return k + 4; }
+int count(int k) { return k + 9; }
+#include <functional>
+volatile int in = 3;
+template <class F> int each(F rank) { return [&] { return rank(in); }(); }
+int main() {
+  std::function<int(int)> score = [](int k) { return k; };
+  int count(in);
+  in = score(count);
+  in = each([](int k) { return k; });
+}
+""", cc, "a.cpp")
+    assert counts(source, 1, 2, 3) == [0, 0, 0]
+
+
+@C_BUILDS
+def test_a_variable_hides_a_function_only_within_its_block(checkout, cc):
+    source = recorded(checkout, """\
+static int limit(void) { return 7; }
+volatile int in;
+int main(void)
+{
+  { int limit = in; in = limit; }
+  in = limit();
+  return 0;
+}
+""", cc)
+    assert source.lines[1] == 1
+
+
+@BUILDS
+def test_a_call_of_the_library_runs_no_namesake(checkout, cc):
+    source = recorded(checkout, """\
+namespace text {
+int isspace(const char *s) { return s[0] == ' '; }
+int abs(const char *s) { return s[0] & 127; }
+}
+struct Range { int high; int max(int, int) const; static int lowest(); };
+int Range::max(int a, int b) const { return a + b + high; }
+int Range::lowest() { return 1; }
+#include <algorithm>
+#include <cctype>
+#include <cstdlib>
+#include <limits>
+using namespace std;
+volatile int in = 3;
+int main() {
+  in = ::isspace(in);
+  in = abs(in);
+  in = max(+in, 2);
+  in = numeric_limits<int>::lowest();
+}
+""", cc, "a.cpp")
+    assert counts(source, 2, 6) == [0, 0]
+    assert not any(counts(source, 3, 7))
+
+
+@BUILDS
+def test_a_virtual_call_does_not_run_the_member_that_is_overridden(checkout, cc):
+    source = recorded(checkout, f"""\
+volatile int in = 3;
+struct Visitor {{
+  {KEPT} int walk() {{ return visit(in) + 1; }}
+  virtual int visit(int) {{ return -1; }}
+  virtual ~Visitor() {{}}
+}};
+struct Adder : Visitor {{
+  int visit(int k) override {{ return k + in; }}
+}} adder;
+Visitor *volatile visitor = &adder;
+int main() {{ return visitor->walk() - 7; }}
+""", cc, "a.cpp")
+    assert (source.lines.get(4, 0), source.lines[8]) == (0, 1)
+
+
+@BUILDS
+def test_a_friend_in_a_class_is_called_from_outside(checkout, cc):
+    source = recorded(checkout, """\
+struct Unit {
+  friend int weight(Unit) { return 7; }
+};
+volatile int in;
+int main() { in = weight(Unit()); }
+""", cc, "a.cpp")
+    assert source.lines[2] == 1
+
+
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+def test_an_exported_function_that_became_a_constant_is_not_missed(checkout, cc):
+    checkout.write({"values.c": """\
+static long boxed(int type, long data) { return (long)type << 48 | data; }
+long undefined(void) { return boxed(3, 0); }
+long scaled(long value) { return value * value + 5; }
+""", "a.c": """\
+#include "values.c"
+volatile long in;
+int main(void) { in = undefined(); in = scaled(in >> 48); return 0; }
+"""})
+    checkout.record(f"{cc} -g -O2 a.c -o program")
+    assert checkout.sources()["values.c"].lines.get(2, 1) == 1
+
+
+@BUILDS
+def test_a_call_that_an_exception_forestalled_has_not_run(checkout, cc):
+    source = recorded(checkout, f"""\
+static int plus(int k) {{ return k + 30; }}
+volatile int in = 3;
+{KEPT} int checked(int k) {{ if (k == in) throw 1; return k; }}
+{KEPT} void update() {{
+  in = plus(checked(in));
+}}
+int main() {{ try {{ update(); }} catch (int) {{}} }}
+""", cc, "a.cpp")
+    assert (source.lines.get(1, 0), source.lines[5]) == (0, 1)
