@@ -477,3 +477,19 @@ volatile double in = 2;
 int main(void) {{ double x = 1; scale(&x); return 0; }}
 """, compiler)
     assert (source.lines[4], source.lines.get(6, 0)) == (1, 0)
+
+
+def test_members_that_gcc_compares_at_once_have_no_arm_that_seems_missed(checkout):
+    source = recorded(checkout, f"""\
+struct lexer {{ char next; int token; const char *text; }};
+volatile int found;
+{KEPT} void scan(struct lexer *l)
+{{
+  if (l->token == '=' && l->next == '=')
+    found++;
+}}
+struct lexer all[] = {{ {{ '=', '=' }}, {{ 'x', '=' }}, {{ '=', 'x' }} }};
+int main(void) {{ for (volatile int i = 0; i < 3; i++) scan(&all[i]); }}
+""", "gcc -O2")
+    assert "0" not in arms_of(source, 5)
+    assert (source.lines[5], source.lines[6]) == (3, 1)

@@ -69,7 +69,8 @@ static bool may_vanish(struct catalog *catalog, const struct known_function *cal
 				   : !function->is_called &&
 					     catalog->files[function->file].is_inlined_elsewhere;
 	return is_uncalled && catalog->files[caller->file].is_optimised &&
-	       function_is_slight(function->source) && may_be_leaf(catalog, function);
+	       (!function->source->calls ||
+		(function_is_slight(function->source) && may_be_leaf(catalog, function)));
 }
 
 bool call_may_be_builtin(const struct named_call *call)

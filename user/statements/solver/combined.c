@@ -99,6 +99,17 @@ static bool has_two_arms(const struct solver *solver, const struct fork *fork)
 	return fork->first_out != NO_INDEX;
 }
 
+/* gcc compares neighbouring members at once, with a constant that is neither test's. */
+static bool may_compare_both(const struct solver *solver, const struct fork *fork, uint32_t end)
+{
+	const struct node *nodes = solver->function->nodes;
+	uint32_t next = fork->node + 3;
+	return next < end && nodes[fork->node].kind == NODE_TEST && nodes[next].kind == NODE_TEST &&
+	       !solver->facts[next].is_decided && !solver->facts[next].has_fork &&
+	       !nodes[fork->node].call_count && !nodes[next].call_count &&
+	       solver_fork_answer(solver, fork).likeness < ASKS_ALIKE;
+}
+
 /* The last of the tests after the fork's own that the slice works out, and that have no jump. */
 static uint32_t last_combined(const struct solver *solver, const struct fork *fork)
 {
@@ -112,6 +123,8 @@ static uint32_t last_combined(const struct solver *solver, const struct fork *fo
 	    nodes[fork->own_node].kind == NODE_TEST && !solver->facts[last].branch_count &&
 	    !solver->facts[fork->own_node].has_fork)
 		last = fork->own_node;
+	if (last == fork->node && may_compare_both(solver, fork, end))
+		last = fork->node + 3;
 	for (uint32_t at = slice->first_step; end > fork->node + 3 && at < slice->end_step; at++) {
 		uint32_t index = solver->traces->steps[at].landmark;
 		const struct span *span = copy_of_landmark(solver->copies, index) == solver->index
