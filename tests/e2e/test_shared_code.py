@@ -242,3 +242,49 @@ volatile int in = 9;
 int main(void) {{ filter(x, in, k); }}
 """, "clang -Os")
     assert [source.lines[line] for line in (5, 6, 9, 13)] == [10, 9, 9, 9]
+
+
+@pytest.mark.parametrize("level", ["-O2", "-Os"])
+def test_a_switchs_jump_that_has_the_position_of_a_case_is_no_hit_there(checkout, level):
+    source = recorded(checkout, """\
+enum state { DEAD = 1, PATH = 27, QUERY, IN_QUERY, FRAGMENT, IN_FRAGMENT, SERVER };
+extern const unsigned char plain[256];
+__attribute__((noinline)) enum state step(enum state s, char ch)
+{
+  switch (s) {
+  case SERVER:
+    if (ch == '/')
+      return PATH;
+    if (ch == '?')
+      return QUERY;
+    break;
+  case PATH:
+    if (plain[(unsigned char)ch])
+      return s;
+    switch (ch) {
+    case '?':
+      return QUERY;
+    case '#':
+      return FRAGMENT;
+    }
+    break;
+  case QUERY:
+  case IN_QUERY:
+    if (plain[(unsigned char)ch])
+      return IN_QUERY;
+    switch (ch) {
+    case '?':
+      return IN_QUERY;
+    case '#':
+      return FRAGMENT;
+    }
+    break;
+  }
+  return DEAD;
+}
+const unsigned char plain[256] = { ['a'] = 1 };
+volatile char in = '?';
+volatile enum state at = PATH;
+int main(void) { return step(at, in) != QUERY; }
+""", f"gcc {level}")
+    assert (source.lines.get(17, 1), source.lines[19]) == (1, 0)

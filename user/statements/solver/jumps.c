@@ -257,6 +257,24 @@ static uint32_t test_above(const struct source_function *function, uint32_t stat
 		       : NO_INDEX;
 }
 
+/* The switch of the last case before the statement, if the jump asks for one of its labels. */
+static uint32_t switch_above(const struct source_function *function, uint32_t statement,
+			     struct condition condition)
+{
+	uint32_t selector = NO_INDEX;
+	if (condition.relation != RELATION_EQUAL_TO_CONSTANT ||
+	    constant_is_flag(condition.constant))
+		return NO_INDEX;
+	FOR_EACH(label, function->labels)
+		if (label->arm < statement)
+			selector = label->selector;
+	FOR_EACH(label, function->labels)
+		if (label->selector == selector && label->is_known &&
+		    constants_agree(label->low, condition.constant))
+			return selector;
+	return NO_INDEX;
+}
+
 /* As the last operand of `return a && b` does, which needs no jump. */
 static bool ends_value(const struct source_function *function, uint32_t test)
 {
@@ -291,11 +309,14 @@ static uint32_t needier_test(const struct solver *solver, uint32_t jump)
 		uint32_t other = only_jumpless_test(solver, node);
 		return other != NO_INDEX && suits_operand(solver, jump, other) ? other : NO_INDEX;
 	}
-	uint32_t test = is_plain_statement(node) ? test_above(solver->function, own) : NO_INDEX;
-	return test != NO_INDEX && !solver->facts[test].branch_count &&
-			       likeness_of(solver, jump, test) >= ASKS_ALIKE
-		       ? test
-		       : NO_INDEX;
+	if (!is_plain_statement(node))
+		return NO_INDEX;
+	uint32_t test = test_above(solver->function, own);
+	if (test != NO_INDEX && !solver->facts[test].branch_count &&
+	    likeness_of(solver, jump, test) >= ASKS_ALIKE)
+		return test;
+	return node->call_count ? NO_INDEX
+				: switch_above(solver->function, own, jump_condition(solver, jump));
 }
 
 static void share_out_jumps(struct solver *solver, const uint32_t *jumps)
