@@ -155,15 +155,20 @@ static void find_at(struct solver *solver, uint32_t index, const struct named_ca
 	const struct node *node = &solver->function->nodes[index];
 	struct known_function *first =
 		catalog_first_meaning(solver->catalog, solver->copy->match.function, call);
-	if (!first || has_copy(solver, node, name) ||
-	    catalog_call_is_real(solver->catalog, solver->copy->match.function, call) ||
+	if (!first || has_copy(solver, node, name))
+		return;
+	struct known_function *caller = solver->copy->match.function;
+	struct known_function *only = only_meaning(solver, first, call);
+	bool is_never_called = only && !only->is_called && only->file == caller->file;
+	if ((!is_never_called && catalog_call_is_real(solver->catalog, caller, call)) ||
 	    has_call(solver, node, first, call))
 		return;
-	struct known_function *only = only_meaning(solver, first, call);
 	bool is_certain = solver->facts[index].total && !node->is_opaque;
 	if (only && (!only->is_listed || only->source == solver->function))
 		return;
-	if (only && (is_certain || function_is_slight(only->source) || !only->source->calls))
+	if (only && (is_certain || function_is_slight(only->source) || !only->source->calls ||
+		     (!only->is_inlined && !only->is_called &&
+		      !catalog_call_leaves_code(solver->catalog, caller, call))))
 		return queue_call(solver, index, only, solver_arguments_of(solver, call),
 				  is_doubtful(solver, index, call, only) ? DOUBT_NO_TRACE
 									 : DOUBT_NONE,
