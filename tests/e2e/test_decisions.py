@@ -493,3 +493,24 @@ int main(void) {{ for (volatile int i = 0; i < 3; i++) scan(&all[i]); }}
 """, "gcc -O2")
     assert "0" not in arms_of(source, 5)
     assert (source.lines[5], source.lines[6]) == (3, 1)
+
+
+def test_a_search_of_a_list_that_succeeds_at_once_has_not_gone_on(checkout):
+    source = recorded(checkout, """\
+struct class { long pad[7]; struct class *base; };
+struct instance { long pad[7]; struct class *class; };
+__attribute__((noinline)) _Bool is_a(struct instance *self, struct class *target)
+{
+  struct class *parent = self->class;
+  while (parent != 0) {
+    if (parent == target)
+      return 1;
+    parent = parent->base;
+  }
+  return 0;
+}
+struct class root, *volatile wanted = &root;
+struct instance one = { .class = &root };
+int main(void) { return !is_a(&one, wanted); }
+""", "clang -O2")
+    assert [source.lines.get(line) for line in (6, 8, 9, 11)] == [1, 1, 0, 0]

@@ -119,6 +119,11 @@ static bool follows_test(const struct solver *solver, uint32_t jump, uint32_t te
 	       solver->spans[jump - 1] && solver->spans[jump - 1]->node == test;
 }
 
+static enum likeness likeness_of(const struct solver *solver, uint32_t jump, uint32_t test)
+{
+	return solver_answer(solver, jump_condition(solver, jump), test).likeness;
+}
+
 /* The next test, if it has no jump and no call comes before it; or NO_INDEX. */
 static uint32_t jumpless_test_after(const struct solver *solver, uint32_t test)
 {
@@ -134,18 +139,23 @@ static uint32_t jumpless_test_after(const struct solver *solver, uint32_t test)
 /*
  * clang may make two tests into one, and that into two jumps again, with one position and in either
  * order. If the first jump comes after the first test's comparison, the second is the other's,
- * unless it has no comparison at all: one test of floating-point numbers takes two jumps.
+ * unless it has no comparison at all: one test of floating-point numbers takes two jumps. So it is
+ * if each asks what its test does.
  */
-static void part_jumps(struct solver *solver, uint32_t first)
+static void part_jumps(struct solver *solver, uint32_t first, uint32_t second)
 {
-	uint32_t test = solver->jump_nodes[first], second = first + 1;
+	uint32_t test = solver->jump_nodes[first];
 	const struct node *node = &solver->function->nodes[test];
 	if (node->kind != NODE_TEST || node->is_opaque || !landmark_at(solver, second)->offset ||
-	    !landmarks_share_position(landmark_at(solver, first), landmark_at(solver, second)) ||
-	    !follows_test(solver, first, test))
+	    !landmarks_share_position(landmark_at(solver, first), landmark_at(solver, second)))
 		return;
 	uint32_t next = jumpless_test_after(solver, test);
-	if (next != NO_INDEX)
+	if (next == NO_INDEX)
+		return;
+	bool ask_apart = likeness_of(solver, first, test) >= ASKS_ALIKE &&
+			 likeness_of(solver, second, test) < ASKS_ALIKE &&
+			 likeness_of(solver, second, next) >= ASKS_ALIKE;
+	if (ask_apart || (second == first + 1 && follows_test(solver, first, test)))
 		solver->jump_nodes[second] = next;
 }
 
@@ -235,11 +245,6 @@ static uint32_t only_jumpless_test(const struct solver *solver, const struct nod
 	return found;
 }
 
-static enum likeness likeness_of(const struct solver *solver, uint32_t jump, uint32_t test)
-{
-	return solver_answer(solver, jump_condition(solver, jump), test).likeness;
-}
-
 /* The test whose true arm leads straight to the statement, with no call before that; or NO_INDEX.
  */
 static uint32_t test_above(const struct source_function *function, uint32_t statement)
@@ -313,7 +318,7 @@ static uint32_t needier_test(const struct solver *solver, uint32_t jump)
 		return NO_INDEX;
 	uint32_t test = test_above(solver->function, own);
 	if (test != NO_INDEX && !solver->facts[test].branch_count &&
-	    likeness_of(solver, jump, test) >= ASKS_ALIKE)
+	    likeness_of(solver, jump, test) >= (node->call_count ? ASKS_ALIKE : MAY_ASK_ANYTHING))
 		return test;
 	return node->call_count ? NO_INDEX
 				: switch_above(solver->function, own, jump_condition(solver, jump));
@@ -338,8 +343,9 @@ static void correct_jumps(struct solver *solver, const uint32_t *jumps)
 	}
 	share_out_jumps(solver, jumps);
 	for (size_t i = 1; !solver->proc->evidence.marks_statements && i < arrlenu(jumps); i++)
-		if (jumps[i] == jumps[i - 1] + 1)
-			part_jumps(solver, jumps[i - 1]);
+		if (jumps[i] == jumps[i - 1] + 1 ||
+		    solver->jump_blocks[jumps[i]] == solver->jump_blocks[jumps[i - 1]] + 1)
+			part_jumps(solver, jumps[i - 1], jumps[i]);
 	FOR_EACH(facts, solver->facts)
 		facts->branch_count = 0;
 }
