@@ -481,18 +481,25 @@ int main(void) {{ double x = 1; scale(&x); return 0; }}
 
 def test_members_that_gcc_compares_at_once_have_no_arm_that_seems_missed(checkout):
     source = recorded(checkout, f"""\
-struct lexer {{ char next; int token; const char *text; }};
+struct lexer {{ char next; int token; const char *text; void scan(); }};
 volatile int found;
-{KEPT} void scan(struct lexer *l)
+{KEPT} void step() {{ found = found + 1; }}
+{KEPT} void lexer::scan()
 {{
-  if (l->token == '=' && l->next == '=')
-    found++;
+  if (token == '=' && next == '=') {{
+    token = 300;
+    step();
+  }} else if (token == '!' && next == '=') {{
+    token = 301;
+    step();
+  }}
+  found = 0;
 }}
-struct lexer all[] = {{ {{ '=', '=' }}, {{ 'x', '=' }}, {{ '=', 'x' }} }};
-int main(void) {{ for (volatile int i = 0; i < 3; i++) scan(&all[i]); }}
-""", "gcc -O2")
-    assert "0" not in arms_of(source, 5)
-    assert (source.lines[5], source.lines[6]) == (3, 1)
+lexer all[] = {{ {{ '=', '=' }}, {{ 'x', '=' }}, {{ '=', 'x' }} }};
+int main() {{ for (volatile int i = 0; i < 3; i = i + 1) all[i].scan(); }}
+""", "g++ -O2", "a.cpp")
+    assert "0" not in arms_of(source, 6)
+    assert (source.lines[6], source.lines[7]) == (3, 1)
 
 
 def test_a_search_of_a_list_that_succeeds_at_once_has_not_gone_on(checkout):

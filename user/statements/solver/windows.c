@@ -15,11 +15,31 @@ static bool dies_within(const struct solver *solver, const struct slice *slice, 
 		       NO_INDEX;
 }
 
+/* Its code may be waiting for the result of the call at which the slice ends. */
+static bool lies_beyond(const struct solver *solver, const struct slice *slice, uint32_t child)
+{
+	const struct copies *copies = solver->copies;
+	uint32_t last = solver->traces->steps[slice->end_step - 1].landmark;
+	if (slice->start != AT_CALLER ||
+	    solver->proc->evidence.blocks[solver->jump_blocks[last]].end == BLOCK_STOPS)
+		return false;
+	for (uint32_t at = slice->first_step; at < slice->end_step; at++)
+		if (copies_child_toward(
+			    copies, child,
+			    copy_of_landmark(copies, solver->traces->steps[at].landmark)) !=
+		    NO_INDEX)
+			return false;
+	return true;
+}
+
 static void hand_to(struct solver *solver, uint32_t child, struct slice window)
 {
 	/* The arguments of a call that never returns have been worked out by then. */
-	if (window.end == AT_UNKNOWN && !dies_within(solver, &window, child))
+	if (window.end == AT_UNKNOWN && !dies_within(solver, &window, child)) {
 		window.end = AT_CALLER;
+		if (lies_beyond(solver, &window, child))
+			window.doubt = window.doubt ?: DOUBT_NO_TRACE;
+	}
 	arrput(solver->copies->all[child].slices, window);
 }
 
