@@ -117,11 +117,20 @@ static bool has_never_ended(const struct solver *solver, uint32_t index)
 static bool is_doubtful(const struct solver *solver, uint32_t index, const struct named_call *call,
 			const struct known_function *callee)
 {
-	/* Its call may have been merged with another's, and then any way through it may have run.
-	 */
+	/* Its call may have been merged with another's. Any way through it may then have run. */
 	bool may_be_called = callee->has_own_code && callee->source->calls;
 	return solver->function->nodes[index].is_opaque || may_be_called ||
 	       may_mean_library(solver, call) || has_never_ended(solver, index);
+}
+
+/* A larger function may too, if none of its callers has a word of it. */
+static bool may_leave_nothing(const struct solver *solver, const struct named_call *call,
+			      const struct known_function *callee)
+{
+	if (function_is_slight(callee->source) || !callee->source->calls)
+		return true;
+	return !callee->is_inlined && !callee->is_called &&
+	       !catalog_call_leaves_code(solver->catalog, solver->copy->match.function, call);
 }
 
 /* A decision seldom vanishes, so the meanings that have none rule out the others. */
@@ -166,14 +175,10 @@ static void find_at(struct solver *solver, uint32_t index, const struct named_ca
 	bool is_certain = solver->facts[index].total && !node->is_opaque;
 	if (only && (!only->is_listed || only->source == solver->function))
 		return;
-	if (only && (is_certain || function_is_slight(only->source) || !only->source->calls ||
-		     (!only->is_inlined && !only->is_called &&
-		      !catalog_call_leaves_code(solver->catalog, caller, call))))
-		return queue_call(solver, index, only, solver_arguments_of(solver, call),
-				  is_doubtful(solver, index, call, only) ? DOUBT_NO_TRACE
-									 : DOUBT_NONE,
-				  depth);
-	guess_meanings(solver, index, first, call, depth);
+	if (!only || (!is_certain && !may_leave_nothing(solver, call, only)))
+		return guess_meanings(solver, index, first, call, depth);
+	enum doubt doubt = is_doubtful(solver, index, call, only) ? DOUBT_NO_TRACE : DOUBT_NONE;
+	queue_call(solver, index, only, solver_arguments_of(solver, call), doubt, depth);
 }
 
 void solver_find_vanished(struct solver *solver, uint32_t depth)
