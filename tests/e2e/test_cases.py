@@ -118,6 +118,34 @@ def test_catch2_and_doctest_cases_have_their_own_names(reporters, record_auto, r
         assert re.findall(r'<TestCase name="([^"]*)"(?![^>]*skipped)', report) == expected
 
 
+@pytest.mark.parametrize("cc", ["g++", "clang++"])
+def test_a_hook_that_has_a_call_in_a_loop_is_measured(checkout, cc):
+    """As doctest's has, to free the names of the last case's subcases."""
+    checkout.write({"a.cpp": """\
+#include <cstdlib>
+namespace doctest {
+struct Case { const char *file; unsigned line; const char *name; long rest[2]; };
+struct Reporter {
+  char *names[4] = {};
+  volatile int count = 4;
+  virtual void test_case_start(const Case &) {
+    for (int i = 0; i < count; i++)
+      if (names[i])
+        free(names[i]);
+    count = 3;
+  }
+};
+}
+doctest::Reporter *volatile reporter = new doctest::Reporter;
+int main() {
+  reporter->test_case_start({"a.cpp", 1, "first"});
+  reporter->test_case_start({"a.cpp", 2, "second"});
+}
+"""})
+    checkout.record(f"{cc} -g -O2 a.cpp -o program")
+    assert checkout.sources()["a.cpp"].lines[11] == 2
+
+
 @pytest.mark.parametrize("cc", COMPILERS)
 @pytest.mark.parametrize("level", LEVELS)
 def test_cmocka_cases_that_share_functions_are_told_apart(suite, record, level, cc):

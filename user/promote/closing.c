@@ -144,9 +144,11 @@ void find_closings(struct writer *writer)
 	for (uint32_t b = 0; b < arrlenu(writer->graph->blocks); b++)
 		if ((reaches_exit[b] || at_once) && finds_call_open(writer, b))
 			writer->closings[b] = ON_RESUMING;
-	/* A frame whose stack has moved may find another context, which only a resumption can bear.
+	/*
+	 * A frame whose stack has moved may find another context, and so may a hook, which changes
+	 * trees. Only a resumption can bear that.
 	 */
-	if (!at_once && !writer->graph->uses_red_zone &&
+	if (!at_once && !writer->graph->uses_red_zone && !writer->graph->is_hook &&
 	    !writer->promotion->request.program->checks_stack)
 		close_after_loops(writer, reaches_exit);
 }
