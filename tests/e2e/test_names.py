@@ -3,8 +3,10 @@ import pytest
 
 from test_decisions import KEPT, recorded
 
-C_BUILDS = pytest.mark.parametrize("cc", ["gcc -O2", "clang -O2", "gcc -O2 -flto", "clang -O2 -flto"])
-BUILDS = pytest.mark.parametrize("cc", ["g++ -O2", "clang++ -O2", "g++ -O2 -flto", "clang++ -O2 -flto"])
+LEVELS = ("-O2", "-O2 -flto")
+C_BUILDS, BUILDS = (
+    pytest.mark.parametrize("cc", [f"{cc} {level}" for cc in compilers for level in LEVELS])
+    for compilers in (("gcc", "clang"), ("g++", "clang++")))
 
 
 def counts(source, *lines):
