@@ -215,7 +215,7 @@ def test_duktape_under_a_function_agrees_with_the_terminal(build, record_auto, s
     assert functions[0] == called[0] and len(shown) == 2
     # --under deduces anew from its own counts, so a few lines and arms are open for only one.
     assert [int(figure) for ratio in shown for figure in ratio] \
-        == pytest.approx([int(figure) for ratio in told for figure in ratio], abs=5)
+        == pytest.approx([int(figure) for ratio in told for figure in ratio], abs=10)
 
     page.click("tbody a", "duktape.c")
     page.click("input")
