@@ -60,7 +60,7 @@ static bool may_be_leaf(struct catalog *catalog, const struct known_function *fu
 	return true;
 }
 
-/* A small leaf that no code calls, where it could be inlined, may have left no word there. */
+/* A leaf that no code calls, where it could be inlined, may have left no word there. */
 static bool may_vanish(struct catalog *catalog, const struct known_function *caller,
 		       const struct known_function *function)
 {

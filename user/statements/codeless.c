@@ -152,14 +152,14 @@ void catalog_list_codeless(struct catalog *catalog)
 			function->is_listed = true;
 		}
 	}
-	bool lists_standard = false;
+	bool lists_opt_outs = false;
 	FOR_EACH(file, catalog->files)
-		lists_standard = lists_standard || drops_silently(file);
+		lists_opt_outs = lists_opt_outs || drops_silently(file);
 	FOR_EACH(file, catalog->files) {
 		FOR_EACH(function, file->functions)
 			function->is_listed |= file->is_whole && !function->is_claimed &&
 					       (function->source->is_always_emitted ||
-						(lists_standard && function->source->is_standard));
+						(lists_opt_outs && function->source->is_opt_out));
 		if (file->is_whole) {
 			list_callees(catalog, file);
 			list_dropped_classes(file);

@@ -55,11 +55,6 @@ static bool may_be_bound(const struct parser *parser, struct extent name)
 				  word_at(parser, name.first - 3) == WORD_AND));
 }
 
-static bool may_be_type(const struct parser *parser, uint32_t at)
-{
-	return is_name_at(parser, at) || word_is_type(word_at(parser, at));
-}
-
 /* After a type, it names another variable. */
 static bool may_change(const struct parser *parser, uint32_t at)
 {

@@ -184,7 +184,7 @@ void builder_begin(struct builder *builder, struct parser *parser, struct defini
 		.is_lambda = definition.is_lambda,
 		.is_named_by_macro = is_from_macro(parser, definition.name),
 		.is_always_emitted = definition.is_always_emitted,
-		.is_standard = definition.is_standard,
+		.is_opt_out = definition.is_opt_out,
 		.is_static = definition.is_static,
 		.is_member = definition.is_member,
 		.is_in_namespace = definition.is_in_namespace,

@@ -133,8 +133,8 @@ uint32_t build_opaque(struct builder *builder, struct extent extent, enum listin
 /* Makes a node a test. */
 struct outcomes build_arms(struct builder *builder, uint32_t node);
 
-/* names.c: the name that the bracket at `open` calls, and where it is looked up. */
-struct named_call builder_name_call(const struct builder *builder, uint32_t open);
+/* names.c: where the word that the bracket at `open` calls is looked up. */
+struct named_call builder_name_call(const struct builder *builder, uint32_t open, uint32_t called);
 
 /* effects.c: what tokens do, as far as their spelling tells. */
 /* The name that the bracket at `open` calls; WORD_END if it is no call, and '(' if it has no name.

@@ -233,7 +233,7 @@ static uint32_t add_function(struct parser *parser, const struct heading *headin
 			      !(parser->tokens[body].flags & TOKEN_ASSUMED),
 		.is_constructor = is_constructor(parser, heading, scope),
 		.is_always_emitted = is_plain && !(parser->tokens[body].flags & TOKEN_ASSUMED),
-		.is_standard = is_plain && parser->tokens[body].flags & TOKEN_STANDARD,
+		.is_opt_out = is_plain && parser->tokens[body].flags & TOKEN_OPT_OUT,
 		.is_static = heading->is_static,
 	};
 	definition.is_of_class = scope.is_class

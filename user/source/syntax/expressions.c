@@ -238,7 +238,7 @@ static void note_call(struct builder *builder, uint32_t index, uint32_t at,
 		behaviour->hidden_tests += called == WORD_ASSERT;
 		return;
 	}
-	struct named_call call = builder_name_call(builder, at);
+	struct named_call call = builder_name_call(builder, at, called);
 	call.argument_count = measure_list(parser, at).items;
 	behaviour->stops |= word->never_returns && !call.is_on_object;
 	builder_read_arguments(builder, at, &call);

@@ -42,8 +42,8 @@ static bool declares_variable(struct parser *parser, uint32_t at)
 	if (type && type < at - 1 && word_at(parser, type) == '(' && after == ')' &&
 	    word_at(parser, at + 2) == '(')
 		return ends_type(parser, type - 1) || is_declarator(word_at(parser, type - 1));
-	return is_name_at(parser, type) || word_is_type(word_at(parser, type)) ||
-	       word_at(parser, type) == '>' || word_at(parser, type) == WORD_SHIFT_RIGHT;
+	return may_be_type(parser, type) || word_at(parser, type) == '>' ||
+	       word_at(parser, type) == WORD_SHIFT_RIGHT;
 }
 
 static int compare_locals(const void *left, const void *right)
@@ -81,11 +81,11 @@ static bool is_local(const struct builder *builder, uint32_t name)
 	return count && locals[count - 1].word == key.word && name < locals[count - 1].scope.end;
 }
 
-struct named_call builder_name_call(const struct builder *builder, uint32_t open)
+struct named_call builder_name_call(const struct builder *builder, uint32_t open, uint32_t called)
 {
 	const struct parser *parser = builder->parser;
 	const struct word *words = parser->words->all;
-	uint32_t called = called_word(parser, open), name = parser_template_name(parser, open - 1);
+	uint32_t name = parser_template_name(parser, open - 1);
 	struct named_call call = { words[called].text,
 				   .is_initialiser = open == builder->initialiser };
 	name -= name && word_at(parser, name - 1) == WORD_TEMPLATE;

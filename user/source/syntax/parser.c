@@ -152,7 +152,6 @@ struct body {
 	struct definition definition;
 	struct source_function function; /* Without nodes if it is left out. */
 	struct definition *inner;
-	struct local *locals; /* If it is an outermost one. */
 };
 
 struct body_batch {
@@ -169,9 +168,8 @@ static void parse_body(void *state, size_t index)
 	parser.is_in_body = true;
 	take_steps(&parser, batch->used_steps);
 	uint64_t steps = parser.steps;
-	if (!body->definition.is_inner)
-		body->definition.locals = body->locals =
-			parser_find_locals(&parser, body->definition);
+	if (steps && !body->definition.is_inner)
+		body->definition.locals = parser_find_locals(&parser, body->definition);
 	if (steps)
 		parse_function(&parser, body->definition, &body->function);
 	body->inner = parser.definitions;
@@ -198,7 +196,8 @@ static void parse_bodies(struct parser *parser, struct syntax *syntax, struct lo
 			arrput(parser->definitions, *inner);
 		}
 		arrfree(body->inner);
-		arrput(*locals, body->locals);
+		if (!body->definition.is_inner)
+			arrput(*locals, body->definition.locals);
 	}
 }
 

@@ -31,11 +31,11 @@ struct definition {
 	uint32_t initialisers; /* The colon of a constructor's, or 0. */
 	uint32_t body;	       /* The opening brace. */
 	uint32_t end;	       /* After the closing brace, or after the handlers that follow it. */
-	const struct local *locals; /* Those of its outermost function, by word. */
+	struct local *locals;  /* Those of its outermost function, by word. */
 	bool is_inner;
 	bool is_lambda;
 	bool is_always_emitted;
-	bool is_standard;
+	bool is_opt_out;
 	bool is_static;
 	bool is_member;
 	bool is_in_class;
@@ -66,6 +66,11 @@ static inline uint32_t word_at(const struct parser *parser, uint32_t at)
 static inline bool is_name_at(const struct parser *parser, uint32_t at)
 {
 	return word_is_name(parser->words, word_at(parser, at));
+}
+
+static inline bool may_be_type(const struct parser *parser, uint32_t at)
+{
+	return is_name_at(parser, at) || word_is_type(word_at(parser, at));
 }
 
 static inline bool is_from_macro(const struct parser *parser, uint32_t at)

@@ -70,6 +70,19 @@ uint32_t function_arm_for(const struct source_function *function, uint32_t decis
 	return node_successor(function, decision, holds == question.is_negated);
 }
 
+static int compare_arms(const void *left, const void *right)
+{
+	const struct case_label *a = left, *b = right;
+	return COMPARE(a->arm, b->arm);
+}
+
+uint32_t function_switch_before(const struct source_function *function, uint32_t node)
+{
+	size_t count =
+		COUNT_UP_TO(function->labels, &(struct case_label){ .arm = node }, compare_arms);
+	return count ? function->labels[count - 1].selector : NO_INDEX;
+}
+
 /* A constructor goes by the name of its class. */
 static bool is_out_of_sight(const struct source_function *function, const struct named_call *call)
 {

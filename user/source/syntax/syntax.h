@@ -191,7 +191,7 @@ struct source_function {
 	/* An unoptimised build has its code even if nothing uses it: it is no template or inline.
 	 */
 	bool is_always_emitted;
-	bool is_standard; /* It would be, if its build did not opt out of it. */
+	bool is_opt_out; /* It would be, if its build did not opt out of it. */
 	bool is_static;
 	bool is_member;	  /* Or qualified, as one would be. */
 	bool is_of_class; /* For certain. */
@@ -225,6 +225,8 @@ const struct span *function_span_at(const struct source_function *function,
 
 /* The arm that a decision about constants takes for a value; NO_INDEX if a label is unknown. */
 uint32_t function_arm_for(const struct source_function *function, uint32_t decision, int32_t value);
+/* The switch of the last label up to the node, or NO_INDEX. */
+uint32_t function_switch_before(const struct source_function *function, uint32_t node);
 
 /* Whether the spelling of a call by the function's name allows it to mean that function. */
 bool function_fits_call(const struct source_function *function, const struct named_call *call);

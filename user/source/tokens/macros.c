@@ -220,7 +220,7 @@ static void expand_call(struct expander *expander, struct macro_level *level, st
 	struct macro *macro = word->macro;
 	uint16_t inherited = TOKEN_FROM_MACRO | (word->certainty == CERTAIN ? 0 : TOKEN_ASSUMED) |
 			     (name.flags & (TOKEN_ASSUMED | TOKEN_OPTIONAL | TOKEN_FOREIGN |
-					    TOKEN_DEFAULT | TOKEN_STANDARD));
+					    TOKEN_DEFAULT | TOKEN_OPT_OUT));
 	struct macro_call *call = &level->call;
 	call->macro = macro;
 	arrclear(call->tokens);

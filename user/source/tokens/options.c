@@ -70,8 +70,8 @@ void preprocessor_infer_options(struct words *words, uint32_t *const *builds,
 		uint32_t kind = token[1].word;
 		if ((word_continues_conditional(kind) || kind == WORD_ENDIF) && arrlenu(open)) {
 			const struct token *name = arrpop(open);
-			bool has_condition = name->word == WORD_IF || name->word == WORD_ELIF ||
-					     name->word == WORD_IFDEF || name->word == WORD_IFNDEF;
+			bool has_condition =
+				word_opens_conditional(name->word) || name->word == WORD_ELIF;
 			if (has_condition &&
 			    builds_with_code_between(builds, name->line, token->line) ==
 				    arrlenu(builds))

@@ -221,10 +221,10 @@ static bool is_opt_out(const struct pass *pass, const struct directive *directiv
 static uint16_t assumed_flags(const struct pass *pass, const struct directive *group,
 			      uint16_t outer)
 {
-	bool is_standard =
-		is_opt_out(pass, group) && (outer & TOKEN_STANDARD || !(outer & TOKEN_ASSUMED));
-	return (outer & ~TOKEN_STANDARD) | TOKEN_ASSUMED | TOKEN_OPTIONAL |
-	       (is_standard ? TOKEN_STANDARD : 0);
+	bool is_only_opt_out =
+		is_opt_out(pass, group) && (outer & TOKEN_OPT_OUT || !(outer & TOKEN_ASSUMED));
+	return (outer & ~TOKEN_OPT_OUT) | TOKEN_ASSUMED | TOKEN_OPTIONAL |
+	       (is_only_opt_out ? TOKEN_OPT_OUT : 0);
 }
 
 /* Groups that each open or close a bracket cannot all be read, one after another. */

@@ -13,7 +13,7 @@ enum token_flag {
 	TOKEN_OPTIONAL = 1 << 5, /* Its conditional group may be missing from a build. */
 	TOKEN_FOREIGN = 1 << 6,	 /* A #line or an #include moves the line table elsewhere here. */
 	TOKEN_DEFAULT = 1 << 7,	 /* Its macro has this value unless the build gives another. */
-	TOKEN_STANDARD = 1 << 8, /* It is assumed only in that a build may opt out of it. */
+	TOKEN_OPT_OUT = 1 << 8,	 /* It is assumed only in that a build may opt out of it. */
 };
 
 struct token {

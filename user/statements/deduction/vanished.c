@@ -90,7 +90,7 @@ static struct known_function *only_meaning(const struct solver *solver,
 					   const struct named_call *call)
 {
 	uint32_t file = solver->copy->match.function->file;
-	if (solver->catalog->files[file].syntax->is_cplusplus)
+	if (solver_is_cplusplus(solver))
 		return !function_next_meaning(first, call) && !call->is_on_object ? first : NULL;
 	for (struct known_function *function = first; function; function = function->namesake)
 		if (function->file == file)
@@ -100,7 +100,7 @@ static struct known_function *only_meaning(const struct solver *solver,
 
 static bool may_mean_library(const struct solver *solver, const struct named_call *call)
 {
-	return solver->catalog->files[solver->copy->match.function->file].syntax->is_cplusplus &&
+	return solver_is_cplusplus(solver) &&
 	       (call->has_unknown_scope || (!call->class_name && call_may_be_builtin(call)));
 }
 
@@ -123,7 +123,7 @@ static bool is_doubtful(const struct solver *solver, uint32_t index, const struc
 	       may_mean_library(solver, call) || has_never_ended(solver, index);
 }
 
-/* A larger function may too, if none of its callers has a word of it. */
+/* A small function or a leaf may, and so may another if none of its callers has a word of it. */
 static bool may_leave_nothing(const struct solver *solver, const struct named_call *call,
 			      const struct known_function *callee)
 {

@@ -100,10 +100,13 @@ static struct table_fit find_bias(const struct table *table, int64_t *bias)
 	FOR_EACH(label, table->labels) {
 		for (int64_t tried = (int64_t)label->low - MIN(table->unknown_count, 2);
 		     tried <= label->low; tried++) {
-			struct table_fit fit = fit_labels(table, tried, &default_target);
-			if (tried == *bias || !fit.count || compare_fits(fit, best) < 0)
+			if (tried == *bias)
 				continue;
-			is_clear = compare_fits(fit, best) > 0;
+			struct table_fit fit = fit_labels(table, tried, &default_target);
+			int order = compare_fits(fit, best);
+			if (!fit.count || order < 0)
+				continue;
+			is_clear = order > 0;
 			best = fit;
 			*bias = tried;
 		}
@@ -259,20 +262,11 @@ void solver_read_table(struct solver *solver, const struct fork *fork)
 	arrfree(table.arms);
 }
 
-static int compare_arms(const void *left, const void *right)
-{
-	const struct case_label *a = left, *b = right;
-	return COMPARE(a->arm, b->arm);
-}
-
 /* That of the last label before the block's first code, or NO_INDEX. */
 static uint32_t switch_at(const struct solver *solver, uint32_t index)
 {
-	struct case_label key = { .arm = first_node_of(solver, index) };
-	if (key.arm == NO_INDEX)
-		return NO_INDEX;
-	size_t count = COUNT_UP_TO(solver->function->labels, &key, compare_arms);
-	return count ? solver->function->labels[count - 1].selector : NO_INDEX;
+	uint32_t node = first_node_of(solver, index);
+	return node == NO_INDEX ? NO_INDEX : function_switch_before(solver->function, node);
 }
 
 /* That which most of the entries speak for, if there are several; or NO_INDEX. */

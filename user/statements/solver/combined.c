@@ -103,7 +103,7 @@ static bool has_two_arms(const struct solver *solver, const struct fork *fork)
 static bool may_compare_both(const struct solver *solver, const struct fork *fork, uint32_t end)
 {
 	const struct node *nodes = solver->function->nodes;
-	uint32_t next = fork->node + 3;
+	uint32_t next = fork->node + NODES_OF_TEST;
 	return next < end && nodes[fork->node].kind == NODE_TEST && nodes[next].kind == NODE_TEST &&
 	       !solver->facts[next].is_decided && !solver->facts[next].has_fork &&
 	       !nodes[fork->node].call_count && !nodes[next].call_count &&
@@ -124,8 +124,9 @@ static uint32_t last_combined(const struct solver *solver, const struct fork *fo
 	    !solver->facts[fork->own_node].has_fork)
 		last = fork->own_node;
 	if (last == fork->node && may_compare_both(solver, fork, end))
-		last = fork->node + 3;
-	for (uint32_t at = slice->first_step; end > fork->node + 3 && at < slice->end_step; at++) {
+		last = fork->node + NODES_OF_TEST;
+	for (uint32_t at = slice->first_step;
+	     end > fork->node + NODES_OF_TEST && at < slice->end_step; at++) {
 		uint32_t index = solver->traces->steps[at].landmark;
 		const struct span *span = copy_of_landmark(solver->copies, index) == solver->index
 						  ? solver->spans[index]

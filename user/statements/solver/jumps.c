@@ -3,10 +3,6 @@
 
 #include <sys/param.h>
 
-enum {
-	NODES_OF_TEST = 3 /* With its arms. */
-};
-
 /* The nearest test among a node's siblings, in one direction; or NO_INDEX. */
 static uint32_t sibling_test(const struct node *nodes, uint32_t from, int direction)
 {
@@ -266,13 +262,10 @@ static uint32_t test_above(const struct source_function *function, uint32_t stat
 static uint32_t switch_above(const struct source_function *function, uint32_t statement,
 			     struct condition condition)
 {
-	uint32_t selector = NO_INDEX;
 	if (condition.relation != RELATION_EQUAL_TO_CONSTANT ||
 	    constant_is_flag(condition.constant))
 		return NO_INDEX;
-	FOR_EACH(label, function->labels)
-		if (label->arm < statement)
-			selector = label->selector;
+	uint32_t selector = function_switch_before(function, statement);
 	FOR_EACH(label, function->labels)
 		if (label->selector == selector && label->is_known &&
 		    constants_agree(label->low, condition.constant))

@@ -15,7 +15,8 @@
 enum {
 	DOUBTFUL_WORTH = 1, /* Of an anchor that only breaks a tie. */
 	NO_LIMIT = INT32_MAX,
-	POOR_FIT = 6, /* The cost of a leg from one anchor to the next. */
+	POOR_FIT = 6,	   /* The cost of a leg from one anchor to the next. */
+	NODES_OF_TEST = 3, /* With its arms. */
 };
 
 /* From the least on; see trust.c. */

@@ -5,29 +5,30 @@
  */
 #include "statements/solver/solver.h"
 
+static bool is_in_child(const struct solver *solver, uint32_t step, uint32_t child)
+{
+	uint32_t copy = copy_of_landmark(solver->copies, solver->traces->steps[step].landmark);
+	return copies_child_toward(solver->copies, child, copy) != NO_INDEX;
+}
+
 static bool dies_within(const struct solver *solver, const struct slice *slice, uint32_t child)
 {
 	if (slice->first_step == slice->end_step)
 		return true;
 	uint32_t last = solver->traces->steps[slice->end_step - 1].landmark;
 	return solver->proc->evidence.landmarks[last].kind != LANDMARK_CALL ||
-	       copies_child_toward(solver->copies, child, copy_of_landmark(solver->copies, last)) !=
-		       NO_INDEX;
+	       is_in_child(solver, slice->end_step - 1, child);
 }
 
 /* Its code may be waiting for the result of the call at which the slice ends. */
 static bool lies_beyond(const struct solver *solver, const struct slice *slice, uint32_t child)
 {
-	const struct copies *copies = solver->copies;
 	uint32_t last = solver->traces->steps[slice->end_step - 1].landmark;
 	if (slice->start != AT_CALLER ||
 	    solver->proc->evidence.blocks[solver->jump_blocks[last]].end == BLOCK_STOPS)
 		return false;
 	for (uint32_t at = slice->first_step; at < slice->end_step; at++)
-		if (copies_child_toward(
-			    copies, child,
-			    copy_of_landmark(copies, solver->traces->steps[at].landmark)) !=
-		    NO_INDEX)
+		if (is_in_child(solver, at, child))
 			return false;
 	return true;
 }
