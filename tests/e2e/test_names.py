@@ -152,3 +152,29 @@ volatile int in = 3;
 int main() {{ try {{ update(); }} catch (int) {{}} }}
 """, cc, "a.cpp")
     assert (source.lines.get(1, 0), source.lines[5]) == (0, 1)
+
+
+@BUILDS
+def test_a_call_that_only_the_compiler_works_out_has_not_run(checkout, cc):
+    source = recorded(checkout, """\
+constexpr int argument(int k) { return k + 1; }
+constexpr int bound(int k) { return k + 2; }
+constexpr int enumerator(int k) { return k + 3; }
+int measured(int k) { return k + 4; }
+int typed(int k) { return k + 5; }
+static int index(int k) { return k - 3; }
+#include <array>
+#include <typeinfo>
+volatile int in = 3;
+int unused() { return argument(in) + bound(in) + enumerator(in); }
+int main() {
+  std::array<int, argument(1)> pair{};
+  volatile int row[bound(1)];
+  enum Kind : int { LAST = enumerator(1) };
+  row[index(in)] = pair[in % 2] + LAST;
+  in = sizeof measured(in) + row[0];
+  in = typeid(typed(in)) == typeid(int);
+}
+""", cc, "a.cpp")
+    assert not any(counts(source, 1, 2, 3, 4, 5))
+    assert source.lines[6] == 1

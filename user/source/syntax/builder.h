@@ -149,6 +149,8 @@ struct list_size {
 struct list_size measure_list(struct parser *parser, uint32_t open);
 /* Whether the compiler works out all of the statement that starts at the token. */
 bool runs_when_compiled(const struct parser *parser, uint32_t first);
+/* Where the `sizeof`, the template's arguments or the like that start at `at` end; or `at`. */
+uint32_t skip_unevaluated(struct parser *parser, uint32_t at, uint32_t end);
 /* When a statement that is an expression or a declaration is listed. */
 enum listing statement_listing(const struct parser *parser, struct extent extent);
 /* Whether the token is one for which a compiler gives code to a statement's later line. */

@@ -60,11 +60,65 @@ static bool has_effect(const struct parser *parser, uint32_t at)
 		(word == '{' && is_name_at(parser, at - 1)));
 }
 
+/* And declares no variable of it. */
+static bool defines_enumeration(const struct parser *parser, uint32_t at)
+{
+	if (word_at(parser, at++) != WORD_ENUM)
+		return false;
+	while (may_be_type(parser, at) || word_at(parser, at) == WORD_CLASS ||
+	       word_at(parser, at) == ':' || word_at(parser, at) == WORD_SCOPE)
+		at++;
+	return word_at(parser, at) == '{' && word_at(parser, token_after(parser, at)) == ';';
+}
+
 bool runs_when_compiled(const struct parser *parser, uint32_t first)
 {
 	uint32_t word = word_at(parser, first + (word_at(parser, first) == WORD_STATIC));
 	return word == WORD_CONSTEXPR || word == WORD_STATIC_ASSERT || word == WORD_TYPEDEF ||
-	       word == WORD_USING;
+	       word == WORD_USING || defines_enumeration(parser, first);
+}
+
+static bool is_prefix(uint32_t word)
+{
+	return word == '*' || word == '&' || word == '-' || word == '~' || word == '!' ||
+	       word == WORD_SCOPE;
+}
+
+/* Of the operand of a `sizeof` that has no brackets around it. */
+static uint32_t operand_end(const struct parser *parser, uint32_t at)
+{
+	while (is_prefix(word_at(parser, at)))
+		at++;
+	while (is_name_at(parser, at)) {
+		at++;
+		while (word_at(parser, at) == '(' || word_at(parser, at) == '[')
+			at = token_after(parser, at);
+		uint32_t word = word_at(parser, at);
+		if (word != '.' && word != WORD_ARROW && word != WORD_SCOPE)
+			break;
+		at++;
+	}
+	return at;
+}
+
+/* As in `char name[size()]`. In C, that may be worked out as the program runs. */
+static bool opens_constant_bound(const struct parser *parser, uint32_t at)
+{
+	return parser->is_cplusplus && word_at(parser, at) == '[' && at >= 3 &&
+	       is_name_at(parser, at - 1) && may_be_type(parser, at - 2) &&
+	       word_at(parser, at - 3) != WORD_NEW;
+}
+
+uint32_t skip_unevaluated(struct parser *parser, uint32_t at, uint32_t end)
+{
+	uint32_t word = word_at(parser, at);
+	bool is_typeid = parser->is_cplusplus && word == WORD_TYPEID;
+	if ((is_typeid || word_is_unevaluating(word)) && word_at(parser, at + 1) == '(')
+		return token_after(parser, at + 1);
+	if (opens_constant_bound(parser, at))
+		return token_after(parser, at);
+	return word == WORD_SIZEOF ? operand_end(parser, at + 1)
+				   : parser_skip_template(parser, at, end);
 }
 
 static bool only_declares(const struct parser *parser, struct extent extent)

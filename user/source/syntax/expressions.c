@@ -296,12 +296,15 @@ static void fill_node(struct builder *builder, uint32_t index, struct extent ext
 {
 	const struct token *tokens = builder->parser->tokens;
 	struct behaviour behaviour = { 0 };
-	for (uint32_t at = extent.first, operand_line = 0; at < extent.end;) {
+	for (uint32_t at = extent.first, operand_line = 0, evaluated = 0; at < extent.end;) {
 		if (builder_owner(builder, at)->node != NO_INDEX) {
 			operand_line = tokens[at++].line;
 			continue;
 		}
-		note_token(builder, index, at, &behaviour);
+		if (at >= evaluated)
+			evaluated = skip_unevaluated(builder->parser, at, extent.end);
+		if (at >= evaluated)
+			note_token(builder, index, at, &behaviour);
 		bool only_closes = (word_closes(tokens[at].word) || tokens[at].word == ';') &&
 				   tokens[at].line == operand_line;
 		if (tokens[at].line != tokens[extent.first].line && !only_closes)

@@ -42,7 +42,7 @@
 	X(INCLUDE, "include") X(LINE, "line") X(DEFINED, "defined") X(VA_ARGS, "__VA_ARGS__") \
 	X(VA_OPT, "__VA_OPT__") X(NORETURN, "noreturn") X(VALUE, "value") \
 	X(CPLUSPLUS, "__cplusplus") X(STD, "std") X(ASSERT, "assert") X(FINAL, "final") \
-	X(VIRTUAL, "virtual") X(OVERRIDE, "override") X(FRIEND, "friend") \
+	X(VIRTUAL, "virtual") X(OVERRIDE, "override") X(FRIEND, "friend") X(TYPEID, "typeid") \
 	X(GET_RETURN_OBJECT, "get_return_object") X(INITIAL_SUSPEND, "initial_suspend") \
 	X(FINAL_SUSPEND, "final_suspend") X(RETURN_VOID, "return_void") \
 	X(RETURN_VALUE, "return_value") X(YIELD_VALUE, "yield_value") \
