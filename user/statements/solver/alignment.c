@@ -141,7 +141,16 @@ static void add_visit(struct solver *solver, uint32_t node, uint32_t step, enum 
 	arrput(solver->visits, ((struct visit){ node, step, doubt, .is_resumed = is_resumed }));
 }
 
-/* A loop that has no jump left may have gone round any number of times. */
+static unsigned cost_in_lost_loop(const void *state, uint32_t node)
+{
+	const struct solver *solver = state;
+	const struct node_facts *facts = &solver->facts[node];
+	unsigned cost = solver_passing_cost(solver, node);
+	bool is_lost_too = solver->function->nodes[node].is_loop_test && !facts->presence;
+	return is_lost_too && cost == facts->leaving_cost ? 0 : cost;
+}
+
+/* A loop that has no jump left may have gone round any number of times, as may those within it. */
 static void doubt_loops(struct solver *solver, uint32_t from, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
@@ -152,9 +161,11 @@ static void doubt_loops(struct solver *solver, uint32_t from, size_t count)
 		    (node->kind != NODE_TEST || !has_body_next) && node->edge_count > 1) {
 			uint32_t stamp = solver->stamp;
 			solver->stamp = UINT32_MAX;
+			solver->finder.cost = cost_in_lost_loop;
 			paths_flood(&solver->finder, index,
 				    node_successor(solver->function, index, node->edge_count - 1),
 				    &solver->passed);
+			solver->finder.cost = solver_passing_cost;
 			solver->stamp = stamp;
 			arrput(solver->passed, ((struct passage){ index, false }));
 		}

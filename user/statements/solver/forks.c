@@ -12,6 +12,7 @@ enum {
 	SECOND_JUMP_COST = 2, /* Of a test of integers that takes several. */
 	SAME_ARM_COST = 50,   /* Of a test's jump whose two ways are not its true and its false. */
 	MOVE_COST = 6,	      /* Of a fork that is not where its landmark says. */
+	IDLING_COST = 20,     /* Of a loop of the code that is none in the source. */
 	MOST_UNRUN_COST = 10,
 	BAD_FIT = 3,
 	FIRST_LIMIT = 10,
@@ -29,16 +30,16 @@ static unsigned align_from(struct solver *solver, uint32_t slice, uint32_t start
 	return solver_align(solver, slice, start, solver_end_of(solver, slice), false).cost;
 }
 
-/* Of a slice from a loop's test to the same: it comes back to its jump, or enters the loop's code.
- */
+/* Of a slice from a test to the same: it comes back to its jump, or enters its loop's code. */
 static bool goes_round(const struct solver *solver, uint32_t index, const struct fork *fork)
 {
 	const struct node *test = &solver->function->nodes[fork->node];
 	const struct slice *slice = &solver->copy->slices[index];
 	bool enters = !test->is_opaque && slice->end_step > slice->first_step &&
 		      solver->traces->steps[slice->end_step - 1].is_in_loop;
-	return test->is_loop_test &&
-	       (enters || fork_or_null(solver, solver->states[index].to) == fork);
+	bool comes_back = fork_or_null(solver, solver->states[index].to) == fork;
+	return test->is_loop_test ? enters || comes_back
+				  : comes_back && test->loop_depth && !test->is_opaque;
 }
 
 /* A test may take several jumps, as one of floating-point numbers does. */
@@ -218,23 +219,59 @@ static unsigned fit_incoming(struct solver *solver, uint32_t slice)
 	return weigh(solver, slice);
 }
 
+/* Of a loop's jump that leads back to itself, at a node where the source does not go round. */
+static unsigned idling_cost(const struct solver *solver, const struct fork *fork)
+{
+	const struct node *nodes = solver->function->nodes;
+	if (!fork->is_own_branch || fork->own_node == NO_INDEX || fork->node == NO_INDEX ||
+	    !nodes[fork->own_node].loop_depth || !node_decides(&nodes[fork->own_node]) ||
+	    node_decides(&nodes[fork->node]))
+		return 0;
+	FOR_EACH_OUT(i, solver, fork)
+		if (fork_or_null(solver, solver->states[i].to) == fork)
+			return IDLING_COST;
+	return 0;
+}
+
+/* Whether the block of the fork's jump works out the operand at which that jump is. */
+static bool follows_own_operand(const struct solver *solver, const struct fork *fork)
+{
+	const struct junction *junction = &solver->traces->junctions[fork->junction];
+	for (uint32_t at = solver->proc->evidence.blocks[junction->block].first_landmark;
+	     at < junction->landmark; at++)
+		if (copy_of_landmark(solver->copies, at) == solver->index && solver->spans[at] &&
+		    solver->spans[at]->node == fork->own_node &&
+		    solver->spans[at]->role == ROLE_OPERAND)
+			return true;
+	return false;
+}
+
+/* A jump may be another operand's. A loop's earlier one is often known, and then has none. */
+static bool may_be_siblings(const struct solver *solver, const struct fork *fork)
+{
+	const struct node *nodes = solver->function->nodes;
+	if (nodes[fork->node].first_sibling != nodes[fork->own_node].first_sibling)
+		return false;
+	if (!fork->is_own_branch)
+		return true;
+	if (fork->node < fork->own_node && nodes[fork->node].is_loop_test &&
+	    follows_own_operand(solver, fork))
+		return false;
+	return solver_answer(solver, fork_condition(solver, fork), fork->own_node).likeness <
+	       ASKS_THE_SAME;
+}
+
 static unsigned fit_at(struct solver *solver, struct fork *fork, uint32_t node)
 {
 	fork->node = node;
-	unsigned cost = fit_outgoing(solver, fork);
+	unsigned cost = fit_outgoing(solver, fork) + idling_cost(solver, fork);
 	FOR_EACH_IN(i, solver, fork)
 		if (has_start(solver, i) &&
 		    solver->states[i].from != (uint32_t)(fork - solver->forks))
 			cost += fit_incoming(solver, i);
-	const struct node *nodes = solver->function->nodes;
 	bool is_moved = fork->own_node != NO_INDEX && node != fork->own_node;
-	bool is_near =
-		is_moved && nodes[node].first_sibling == nodes[fork->own_node].first_sibling &&
-		(!fork->is_own_branch ||
-		 solver_answer(solver, fork_condition(solver, fork), fork->own_node).likeness <
-			 ASKS_THE_SAME);
 	cost += unlikeness_costs[solver_fork_answer(solver, fork).likeness];
-	return cost + (is_moved && !is_near ? MOVE_COST : 0);
+	return cost + (is_moved && !may_be_siblings(solver, fork) ? MOVE_COST : 0);
 }
 
 /* The nearest node that every way from both comes to, or NO_INDEX. */
@@ -380,7 +417,7 @@ static struct fork make_fork(const struct solver *solver, uint32_t index)
 		fork.own_node = fork.is_own_branch ? solver->jump_nodes[junction->landmark]
 						   : solver->copies->all[child].call_node;
 	/* The clean-ups that an exception runs are placed at the statements that needed them. */
-	if (junction->is_exceptional && solver->copy->is_ordinary &&
+	if (junction->is_cleanup && solver->copy->is_ordinary &&
 	    (fork.own_node == NO_INDEX || !solver->function->nodes[fork.own_node].in_handler))
 		return unknown;
 	fork.node = fork.own_node;
