@@ -63,6 +63,7 @@ struct code_block {
 	uint8_t end; /* enum block_end */
 	bool is_landing_pad;
 	bool is_label;
+	bool begins_handler;	    /* Its call does, so no clean-up comes after it. */
 	struct condition condition; /* If it branches. */
 };
 

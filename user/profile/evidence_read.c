@@ -47,6 +47,7 @@ static void read_block(struct reader *reader, struct proc *proc, uint32_t point,
 				    .end = flags & BLOCK_END_MASK,
 				    .is_landing_pad = flags & BLOCK_LANDING_PAD,
 				    .is_label = flags & BLOCK_LABEL,
+				    .begins_handler = flags & BLOCK_BEGINS_HANDLER,
 				    .condition.relation = RELATION_UNKNOWN };
 	if (block.end > BLOCK_JUMPS_TO_LABEL)
 		cursor_fail(reader->in, "a block ends in an unknown way");

@@ -341,6 +341,7 @@ static void put_blocks(struct writer *writer, const struct evidence *evidence)
 				     block->condition.relation != RELATION_UNKNOWN;
 		put_num(writer->out, block->end | (block->is_landing_pad ? BLOCK_LANDING_PAD : 0) |
 					     (block->is_label ? BLOCK_LABEL : 0) |
+					     (block->begins_handler ? BLOCK_BEGINS_HANDLER : 0) |
 					     (has_condition ? BLOCK_CONDITION : 0));
 		if (has_condition)
 			put_condition(writer->out, block->condition);

@@ -11,6 +11,7 @@ enum {
 	MOVES = 1 << 3, /* The place has another file or scope than the last. */
 	FIRST_FLAG = 1 << 4,
 	SECOND_FLAG = 1 << 5,
+	THIRD_FLAG = 1 << 6,
 	MOST_NUMBERS = 7, /* Of one item. */
 };
 
@@ -108,7 +109,8 @@ static void pack_evidence(const struct proc *proc, uint8_t **bytes, uint32_t **f
 	pack_number(&packer.at, arrlenu(evidence->landmarks));
 	FOR_EACH(block, evidence->blocks) {
 		*packer.at++ = block->end | (block->is_landing_pad ? FIRST_FLAG : 0) |
-			       (block->is_label ? SECOND_FLAG : 0);
+			       (block->is_label ? SECOND_FLAG : 0) |
+			       (block->begins_handler ? THIRD_FLAG : 0);
 		pack_near(&packer.at, block->point, point);
 		pack_index(&packer.at, block->next);
 		pack_number(&packer.at, block->landmark_count);
@@ -240,6 +242,7 @@ static void unpack_evidence(struct proc *proc)
 		last.end = flags & KIND_MASK;
 		last.is_landing_pad = flags & FIRST_FLAG;
 		last.is_label = flags & SECOND_FLAG;
+		last.begins_handler = flags & THIRD_FLAG;
 		last.point = unpack_near(&from.at, last.point);
 		last.next = unpack_index(&from.at);
 		last.first_landmark += last.landmark_count;

@@ -275,6 +275,7 @@ static void add_proc(struct describer *describer, const struct graph *graph, str
 	if (describer->set == POINTS_ALL && places->evidence.blocks) {
 		add_evidence(describer, &places->evidence, &proc);
 		proc.evidence.table_entries = tables_read(graph, describer->program->image);
+		evidence_mark_handlers(&proc.evidence, graph, describer->program->image);
 		add_aliases(describer, graph->function, &proc);
 	}
 	proc_pack(&proc);

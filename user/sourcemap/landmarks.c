@@ -1,7 +1,10 @@
 #include "sourcemap/landmarks.h"
 
 #include "base/search.h"
+#include "binary/linkage.h"
 #include "sourcemap/conditions.h"
+
+#include <string.h>
 
 struct collector {
 	const struct graph *graph;
@@ -134,6 +137,28 @@ struct evidence evidence_find(const struct graph *graph, const struct overlay *o
 	FOR_EACH(block, graph->blocks)
 		add_block(&collector, block);
 	return collector.evidence;
+}
+
+/* Or NULL. */
+static const char *callee_name(const struct image *image, const struct site *site)
+{
+	if (site->kind == SITE_IMPORT)
+		return image_pointer_at(image, site->got_vaddr).symbol;
+	size_t at = image_first_symbol(image, site->target);
+	return at < arrlenu(image->symbols) && image->symbols[at].vaddr == site->target
+		       ? image->symbols[at].name
+		       : NULL;
+}
+
+void evidence_mark_handlers(struct evidence *evidence, const struct graph *graph,
+			    const struct image *image)
+{
+	FOR_EACH(site, graph->sites) {
+		const char *name =
+			graph->blocks[site->block].exceptional ? callee_name(image, site) : NULL;
+		evidence->blocks[site->block].begins_handler =
+			name && strcmp(name, "__cxa_begin_catch") == 0;
+	}
 }
 
 struct table_entry *tables_read(const struct graph *graph, const struct image *image)

@@ -57,12 +57,12 @@ uint32_t copies_child_toward(const struct copies *copies, uint32_t outer, uint32
 	return all[inner].parent == outer ? inner : NO_INDEX;
 }
 
-static void find_ordinary(struct copies *copies)
+static void find_ordinary(struct copies *copies, const bool *cleanups)
 {
 	const struct proc *proc = copies->proc;
 	FOR_EACH(block, proc->evidence.blocks)
 		for (uint32_t i = 0;
-		     i < block->landmark_count && !proc->points[block->point].exceptional; i++)
+		     i < block->landmark_count && !cleanups[block - proc->evidence.blocks]; i++)
 			copies->all[proc->evidence.landmarks[block->first_landmark + i]
 					    .place.scope +
 				    1]
@@ -259,13 +259,13 @@ struct copies copies_new(struct catalog *catalog, const struct proc *proc)
 	return copies;
 }
 
-void copies_link(struct catalog *catalog, struct copies *copies)
+void copies_link(struct catalog *catalog, struct copies *copies, const struct traces *traces)
 {
 	const struct landmark *landmarks = copies->proc->evidence.landmarks;
 	copies->presences = xmalloc(arrlenu(landmarks));
 	FOR_EACH(landmark, landmarks)
 		copies->presences[landmark - landmarks] = landmark_presence(copies, landmark);
-	find_ordinary(copies);
+	find_ordinary(copies, traces->cleanups);
 	add_presence(copies, false);
 	struct call_entry *calls =
 		copies->proc->evidence.marks_statements ? find_indirect_calls(copies->proc) : NULL;

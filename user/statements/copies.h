@@ -33,7 +33,7 @@ struct copy {
 	bool is_folded;	     /* It may also have run for a function that is just like its own. */
 	bool is_later_piece; /* Of its function; see pieces.c. */
 	bool is_variant;     /* Its file was read with other macros, which gave it another name. */
-	bool is_ordinary;    /* Some of its code runs without an exception. */
+	bool is_ordinary;    /* Some of its code is no clean-up. */
 	bool catches;	     /* It has a handler, or a copy within it has. */
 	bool is_waiting;     /* For the results of its inlined calls. */
 	struct node_share *answers; /* The arms that those have made its tests take. */
@@ -51,7 +51,7 @@ struct copies {
 
 /* It tells only what each is a copy of. Deducing needs the rest, which copies_link adds. */
 struct copies copies_new(struct catalog *catalog, const struct proc *proc);
-void copies_link(struct catalog *catalog, struct copies *copies);
+void copies_link(struct catalog *catalog, struct copies *copies, const struct traces *traces);
 void copies_release(struct copies *copies);
 /* runs.c: gives each copy that is not tied the parts of the traces that lie within it. */
 void copies_take_runs(struct copies *copies, const struct traces *traces);

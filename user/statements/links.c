@@ -109,6 +109,35 @@ static void count_back_edges(struct links *links)
 	}
 }
 
+static bool leave_cleanup(bool *cleanups, uint32_t block)
+{
+	bool was_cleanup = block != NO_INDEX && cleanups[block];
+	if (was_cleanup)
+		cleanups[block] = false;
+	return was_cleanup;
+}
+
+bool *links_find_cleanups(const struct links *links)
+{
+	bool *cleanups = xmalloc(arrlenu(links->blocks));
+	AUTO(arrfree) uint32_t *waiting = NULL;
+	for (uint32_t i = 0; i < arrlenu(links->blocks); i++) {
+		cleanups[i] = point_of(links, i)->exceptional;
+		if (links->blocks[i].begins_handler)
+			arrput(waiting, i);
+	}
+	while (arrlenu(waiting)) {
+		uint32_t block = arrpop(waiting);
+		for (struct descent at = { block, links->blocks[block].point };
+		     at.point != NO_INDEX;) {
+			uint32_t next = next_successor(links, &at);
+			if (leave_cleanup(cleanups, next))
+				arrput(waiting, next);
+		}
+	}
+	return cleanups;
+}
+
 struct links links_find(const struct proc *proc, bool is_once)
 {
 	struct links links = { proc, proc->evidence.blocks, .is_once = is_once };

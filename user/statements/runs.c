@@ -38,7 +38,7 @@ static void close_run(struct runner *runner, uint32_t index)
 }
 
 static struct run *open_run(struct runner *runner, uint32_t index, const struct slice *trace,
-			    uint32_t step, bool is_exceptional)
+			    uint32_t step, bool is_cleanup)
 {
 	const struct copy *copy = &runner->copies->all[index];
 	close_run(runner, index);
@@ -52,7 +52,7 @@ static struct run *open_run(struct runner *runner, uint32_t index, const struct 
 			       .is_taken = trace->is_taken,
 			       .first_block = trace->first_block };
 	/* The clean-ups and handlers of a copy are entered by the unwinder. */
-	if (is_exceptional && copy->is_ordinary)
+	if (is_cleanup && copy->is_ordinary)
 		slice.start = AT_UNWINDER;
 	runner->runs[index] = (struct run){ slice, runner->barriers, true,
 					    .marks_entries = runner->runs[index].marks_entries };
@@ -116,7 +116,7 @@ static void take_step(struct runner *runner, const struct slice *trace, uint32_t
 		if (!goes_on && (may_have_drifted || (step->is_border && !is_heading)))
 			continue;
 		if (!goes_on)
-			run = open_run(runner, index, trace, at, step->is_exceptional);
+			run = open_run(runner, index, trace, at, step->is_cleanup);
 		run->slice.end_step = at + 1;
 		run->barriers += is_barrier;
 		run->has_left_heading |= !is_heading;
@@ -128,15 +128,14 @@ static void take_step(struct runner *runner, const struct slice *trace, uint32_t
 static void end_trace(struct runner *runner, const struct slice *trace)
 {
 	const struct copy *copies = runner->copies->all;
-	bool is_exceptional =
-		trace->to != NO_INDEX && runner->traces->junctions[trace->to].is_exceptional;
+	bool is_cleanup = trace->to != NO_INDEX && runner->traces->junctions[trace->to].is_cleanup;
 	for (uint32_t index = copy_of_junction(runner, trace->to); index;
 	     index = copies[index].parent) {
 		if (!takes_runs(&copies[index]))
 			continue;
 		struct run *run = &runner->runs[index];
 		if (!is_under_way(runner, run))
-			run = open_run(runner, index, trace, trace->end_step, is_exceptional);
+			run = open_run(runner, index, trace, trace->end_step, is_cleanup);
 		run->slice.end = AT_JUNCTION;
 		run->slice.to = trace->to;
 	}

@@ -119,14 +119,14 @@ static struct junction plain_junction(const struct walker *walker, const struct 
 	const struct step *steps = walker->traces.steps;
 	return (struct junction){ arrlenu(steps) > trace->first_step ? arrlast(steps).landmark
 								     : NO_INDEX,
-				  false, point_of(walker, block)->exceptional, block, false };
+				  false, walker->traces.cleanups[block], block, false };
 }
 
 static void end_at_branch(struct walker *walker, struct slice *trace, uint32_t index,
 			  bool is_shared)
 {
 	const struct code_block *block = &walker->blocks[index];
-	struct junction junction = { NO_INDEX, true, point_of(walker, index)->exceptional, index,
+	struct junction junction = { NO_INDEX, true, walker->traces.cleanups[index], index,
 				     is_shared };
 	if (block->landmark_count)
 		junction.landmark = block->first_landmark + block->landmark_count - 1;
@@ -206,10 +206,10 @@ static void add_steps(struct walker *walker, const struct origin *at, uint64_t e
 		uint64_t vaddr = point->vaddr + landmark->offset;
 		if (landmark->kind != LANDMARK_BRANCH && vaddr >= at->vaddr && vaddr < end)
 			arrput(walker->traces.steps,
-			       ((struct step){ i, at->is_shared,
-					       has_jumped &&
-						       may_end_code_before(landmark, end_of_block),
-					       point->exceptional, at->is_in_loop }));
+			       ((struct step){
+				       i, at->is_shared,
+				       has_jumped && may_end_code_before(landmark, end_of_block),
+				       walker->traces.cleanups[at->block], at->is_in_loop }));
 	}
 }
 
@@ -345,8 +345,12 @@ static bool follow_all(struct walker *walker)
 static bool try_tracing(struct weights *weights, const struct links *links, bool stops_at_joins,
 			struct traces *out)
 {
-	struct walker walker = { weights, weights->proc, weights->proc->evidence.blocks, links,
-				 .stops_at_joins = stops_at_joins };
+	struct walker walker = { weights,
+				 weights->proc,
+				 weights->proc->evidence.blocks,
+				 links,
+				 .stops_at_joins = stops_at_joins,
+				 .traces.cleanups = links_find_cleanups(links) };
 	bool is_done = follow_all(&walker);
 	arrfree(walker.states);
 	arrfree(walker.cut_junctions);
@@ -373,4 +377,5 @@ void traces_release(struct traces *traces)
 	arrfree(traces->all);
 	arrfree(traces->steps);
 	arrfree(traces->junctions);
+	free(traces->cleanups);
 }

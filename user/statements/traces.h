@@ -13,7 +13,7 @@
 struct junction {
 	uint32_t landmark; /* The branch, or the last one before the place; or NO_INDEX. */
 	bool is_branch;
-	bool is_exceptional;
+	bool is_cleanup;
 	uint32_t block;
 	bool is_shared; /* The first trace that came to the branch had passed a join. */
 };
@@ -22,7 +22,7 @@ struct step {
 	uint32_t landmark;
 	bool is_shared; /* It comes after a join. */
 	bool is_border; /* A statement's mark that may end the code before, which did not run. */
-	bool is_exceptional;
+	bool is_cleanup;
 	bool is_in_loop; /* It comes after the top of a loop, so it was not hoisted out of that. */
 };
 
@@ -70,6 +70,7 @@ struct traces {
 	struct slice *all;
 	struct step *steps;
 	struct junction *junctions;
+	bool *cleanups; /* See links_find_cleanups. */
 };
 
 /* With `is_once`, counts only say whether a point was reached. */

@@ -298,16 +298,30 @@ static uint32_t jump_statement(struct builder *builder, struct extent rest)
 	return operand.end + 1;
 }
 
+/* The node from which an exception goes to one of the handlers that follow the brace. */
+static uint32_t add_dispatch(struct builder *builder, uint32_t brace)
+{
+	if (is_from_macro(builder->parser, brace))
+		return UNWINDING_NODE;
+	uint32_t node = builder_add_node(builder, NODE_WAYPOINT);
+	node_at(builder, node)->is_catch = true;
+	builder_add_edge(builder, UNWINDING_NODE, node);
+	arrput(builder->function->try_ends,
+	       ((struct span){ token_position(&builder->parser->tokens[brace]), .node = node }));
+	return node;
+}
+
 uint32_t build_handlers(struct builder *builder, struct extent rest)
 {
 	struct parser *parser = builder->parser;
-	uint32_t *finished = TAKE(builder->ends), at = rest.first;
+	uint32_t *finished = TAKE(builder->ends), at = rest.first, dispatch = 0;
 	bool was_in_handler = builder->in_handler;
 	while (at < rest.end && word_at(parser, at) == WORD_CATCH &&
 	       word_at(parser, at + 1) == '(') {
 		struct extent head = { at, token_after(parser, at + 1) };
 		builder->in_handler = builder->function->has_handlers = true;
-		arrput(builder->ends, UNWINDING_NODE);
+		dispatch = dispatch ?: add_dispatch(builder, at - 1);
+		arrput(builder->ends, dispatch);
 		uint32_t node = builder_step(builder, NODE_STATEMENT, at);
 		node_at(builder, node)->is_catch = node_at(builder, node)->is_opaque = true;
 		builder_own(builder, head, node, ROLE_OPERAND);

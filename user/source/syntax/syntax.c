@@ -133,6 +133,7 @@ void source_function_release(struct source_function *function)
 	arrfree(function->arguments);
 	arrfree(function->labels);
 	arrfree(function->spans);
+	arrfree(function->try_ends);
 	arrfree(function->lines);
 }
 

@@ -114,7 +114,7 @@ struct node {
 	bool is_in_loop_head : 1; /* It is a loop's test, or a part of a `for`. */
 	bool is_default : 1;	  /* An arm of a switch. */
 	bool in_handler : 1;	  /* Of an exception. */
-	bool is_catch : 1;
+	bool is_catch : 1;	  /* Or the waypoint before those of one `try`. */
 	bool throws : 1;
 };
 
@@ -209,6 +209,7 @@ struct source_function {
 	struct known_value *arguments; /* By call. */
 	struct case_label *labels;     /* By arm. */
 	struct span *spans;	       /* By position. */
+	struct span *try_ends;	       /* The last brace of each `try`, and where it dispatches. */
 	struct statement_line *lines;  /* By line. Several nodes may share one. */
 };
 

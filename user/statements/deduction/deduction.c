@@ -46,7 +46,7 @@ void statements_deduce(struct catalog *catalog, struct copies *copies, struct co
 	struct solver solver;
 	solver_init(&solver, catalog, copies, &traces, counts);
 	solver.options = options;
-	copies_link(catalog, copies);
+	copies_link(catalog, copies, &traces);
 	copies_take_runs(copies, &traces);
 	solver_place_comparisons(&solver);
 	FOR_EACH(copy, copies->all) {

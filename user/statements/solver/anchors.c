@@ -22,8 +22,9 @@ unsigned solver_leaving_cost(const struct solver *solver, uint32_t index)
 		return 0;
 	if (node->is_loop_test && node->edge_count > 1)
 		return JUMPLESS_LOOP_COST;
-	return node_decides(node) && solver->facts[index].branch_count ? JUMPLESS_COST
-								       : node->is_catch;
+	return node_decides(node) && solver->facts[index].branch_count
+		       ? JUMPLESS_COST
+		       : node->is_catch && node->kind == NODE_STATEMENT;
 }
 
 /* A computed goto takes a jump, so only a slice that starts at one goes on to a label. */
@@ -127,9 +128,9 @@ static struct anchor read_step(const struct solver *solver, uint32_t at)
 	/* The value of a whole condition is made at one of its connectives. */
 	bool is_outcome = span && span->role == ROLE_CONNECTIVE && presence == HAS_INSTRUCTIONS;
 	if (step->is_border || is_outcome ||
-	    (step->is_exceptional && solver->copy->is_ordinary && !node->in_handler))
+	    (step->is_cleanup && solver->copy->is_ordinary && !node->in_handler))
 		anchor.worth = DOUBTFUL_WORTH;
-	else if (step->is_shared && !step->is_exceptional)
+	else if (step->is_shared && !step->is_cleanup)
 		anchor.worth = MAX(worths[HAS_INSTRUCTIONS], anchor.worth / SHARED_DISCOUNT);
 	return anchor;
 }

@@ -11,6 +11,22 @@ static bool is_false_mark(const struct solver *solver, const struct landmark *la
 	       span->node > HEADING_NODE && !solver->function->nodes[span->node].is_in_loop_head;
 }
 
+/* clang begins each handler of a `try` at the brace that ends its block. */
+static const struct span *dispatch_at(const struct solver *solver, uint32_t index)
+{
+	const struct landmark *call = landmark_at(solver, index);
+	if (call->kind != LANDMARK_CALL ||
+	    !solver->proc->evidence.blocks[solver->jump_blocks[index]].begins_handler)
+		return NULL;
+	struct position position = { catalog_line_at(solver->catalog, solver->copy->match.function,
+						     call->place),
+				     call->column };
+	FOR_EACH(end, solver->function->try_ends)
+		if (!position_compare(end->position, position))
+			return end;
+	return NULL;
+}
+
 static void find_spans(struct solver *solver)
 {
 	const struct landmark *last = NULL;
@@ -22,10 +38,11 @@ static void find_spans(struct solver *solver)
 			span = copy_span_at(solver->catalog, solver->copy, landmark->place,
 					    landmark->column);
 		last = landmark;
-		solver->spans[*index] =
-			span && !solver_is_machinery(solver, span->node) ? span : NULL;
+		solver->spans[*index] = span && !solver_is_machinery(solver, span->node)
+						? span
+						: dispatch_at(solver, *index);
 		if (solver->spans[*index])
-			solver->facts[span->node].call_count +=
+			solver->facts[solver->spans[*index]->node].call_count +=
 				solver->copies->presences[*index] == HAS_CALL;
 		if (span && is_false_mark(solver, landmark, span))
 			solver->copies->presences[*index] = HAS_INSTRUCTIONS;
@@ -54,7 +71,7 @@ static void note_landmark(struct solver *solver, uint32_t index)
 		return;
 	solver->facts[span->node].has_code |= landmark->kind != LANDMARK_STATEMENT;
 	const struct node *node = &solver->function->nodes[span->node];
-	bool is_unconditional = !node->is_opaque && node->call_count;
+	bool is_unconditional = !node->is_opaque && (node->call_count || node->is_catch);
 	note_presence(solver, pooled_node(solver, node_of(solver, landmark, span)),
 		      presence == HAS_CALL && !is_unconditional ? HAS_MARK : presence);
 }
