@@ -254,6 +254,8 @@ static void claim(struct catalog *catalog, const struct proc *proc, uint32_t sco
 	function->is_claimed = true;
 	function->is_listed |= proc->evidence.blocks != NULL;
 	function->has_own_code |= scope == NO_INDEX;
+	function->has_run |= scope == NO_INDEX && (proc->calls || proc->unmeasured);
+	function->is_exported |= scope == NO_INDEX && proc->exported;
 	function->is_inlined |= scope != NO_INDEX || proc_is_split_part(proc);
 }
 

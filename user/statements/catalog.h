@@ -23,6 +23,8 @@ struct known_function {
 	bool has_lookalike;		 /* Another that has code is spelled like it. */
 	bool is_bypassed;		 /* Calls of it have led to such a one. */
 	bool has_own_code;
+	bool has_run; /* That code has. */
+	bool is_exported;
 	bool is_inlined;
 	bool is_called;	       /* By an instruction that names it. */
 	bool is_called_nearby; /* By an instruction of its own file. */

@@ -42,30 +42,47 @@ static bool is_on_line(const struct solver *solver, const struct node *node, uin
 	return line == node->position.line || (span && is_in_statement(node, span->node));
 }
 
-/* A callee that is not known may be any that has code. A split part that never ran is no call. */
-static bool may_call(const struct solver *solver, const struct call_site *site,
-		     const struct node *node, const char *name, bool has_code)
+/* Of a site without a callee. The PLT leads to a private function only by a resolver, and then
+ * always. */
+static bool may_reach(const struct call_site *site, const struct known_function *function)
 {
-	if (site->callee == NO_INDEX)
-		return has_code && is_on_line(solver, node, line_at(solver, site->place));
-	const struct proc *callee = &solver->catalog->profile->procs[site->callee];
-	return symbol_has_name(callee->name, name) &&
-	       (callee->calls || !proc_is_split_part(callee));
+	if (!function->is_listed || function->is_folded)
+		return true;
+	return site->kind == CALL_OUT
+		       ? function->is_exported || (function->has_run && !function->is_called)
+		       : function->has_own_code;
+}
+
+/* A split part that never ran is no call. */
+static bool may_call(const struct solver *solver, const struct call_site *site,
+		     const struct node *node, const struct known_function *meaning,
+		     const struct named_call *call)
+{
+	if (site->callee != NO_INDEX) {
+		const struct proc *callee = &solver->catalog->profile->procs[site->callee];
+		return symbol_has_name(callee->name, call->name) &&
+		       (callee->calls || !proc_is_split_part(callee));
+	}
+	if (!is_on_line(solver, node, line_at(solver, site->place)))
+		return false;
+	/* One on an object may be the library's. */
+	if (call->is_virtual || (call->is_on_object && meaning->has_own_code))
+		return true;
+	while (meaning && !may_reach(site, meaning))
+		meaning = function_next_meaning(meaning, call);
+	return meaning;
 }
 
 static bool has_call(const struct solver *solver, const struct node *node,
 		     const struct known_function *meaning, const struct named_call *call)
 {
-	bool has_code = call->is_virtual;
-	for (; meaning && !has_code; meaning = function_next_meaning(meaning, call))
-		has_code = meaning->has_own_code || !meaning->is_listed || meaning->is_folded;
 	const struct node *nodes = solver->function->nodes;
 	uint32_t last_line = MAX(nodes[node->last_sibling].position.line, node->position.line) + 3;
 	FOR_EACH(site, solver->proc->sites)
 		if (solver->index != NO_INDEX && line_at(solver, site->place) <= last_line &&
 		    line_at(solver, site->place) + 1 >= nodes[node->first_sibling].position.line &&
 		    copy_of_scope(solver->copies, site->place.scope) == solver->index &&
-		    may_call(solver, site, node, call->name, has_code))
+		    may_call(solver, site, node, meaning, call))
 			return true;
 	return false;
 }
@@ -123,19 +140,18 @@ static bool is_doubtful(const struct solver *solver, uint32_t index, const struc
 	       may_mean_library(solver, call) || has_never_ended(solver, index);
 }
 
-/* A small function or a leaf may, and so may another if none of its callers has a word of it. */
-static bool may_leave_nothing(const struct solver *solver, const struct named_call *call,
-			      const struct known_function *callee)
+static void guess(struct solver *solver, uint32_t node, struct known_function *meaning,
+		  uint32_t depth)
 {
-	if (function_is_slight(callee->source) || !callee->source->calls)
-		return true;
-	return !callee->is_inlined && !callee->is_called &&
-	       !catalog_call_leaves_code(solver->catalog, solver->copy->match.function, call);
+	if (meaning->source == solver->function || hmgeti(solver->guessed, meaning) >= 0)
+		return;
+	hmput(solver->guessed, meaning, true);
+	queue_call(solver, node, meaning, NULL, DOUBT_NO_TRACE, depth);
 }
 
 /* A decision seldom vanishes, so the meanings that have none rule out the others. */
-static void guess_meanings(struct solver *solver, uint32_t node, struct known_function *meaning,
-			   const struct named_call *call, uint32_t depth)
+static void guess_slight(struct solver *solver, uint32_t node, struct known_function *meaning,
+			 const struct named_call *call, uint32_t depth)
 {
 	struct known_function *slight[MOST_NAMESAKES];
 	size_t count = 0;
@@ -148,37 +164,67 @@ static void guess_meanings(struct solver *solver, uint32_t node, struct known_fu
 			all_decide &= function_decides(meaning->source);
 		}
 	}
-	for (size_t i = 0; i < count; i++) {
-		if (hmgeti(solver->guessed, slight[i]) < 0 &&
-		    (all_decide || !function_decides(slight[i]->source))) {
-			hmput(solver->guessed, slight[i], true);
-			queue_call(solver, node, slight[i], NULL, DOUBT_NO_TRACE, depth);
-		}
-	}
+	for (size_t i = 0; i < count; i++)
+		if (all_decide || !function_decides(slight[i]->source))
+			guess(solver, node, slight[i], depth);
+}
+
+/* Whether the call cannot have been merged with another statement's, as there was no such call. */
+static bool is_uncalled(const struct solver *solver, uint32_t node,
+			const struct known_function *meaning, const struct named_call *call)
+{
+	if (!meaning->is_listed || meaning->is_folded)
+		return false;
+	if (solver->facts[node].total && !meaning->has_run)
+		return true;
+	return !meaning->is_called && !meaning->is_inlined && !call->is_on_object &&
+	       meaning->file == solver->copy->match.function->file;
+}
+
+/* A function of any size leaves nothing if the compiler knows its result, as for a test's
+ * constants. */
+static bool may_be_worked_out(const struct solver *solver, uint32_t node,
+			      const struct known_function *meaning, const struct named_call *call)
+{
+	for (size_t left = MOST_NAMESAKES; meaning; meaning = function_next_meaning(meaning, call))
+		if (!is_uncalled(solver, node, meaning, call) || !left--)
+			return false;
+	return !may_mean_library(solver, call);
+}
+
+/* Where its statement may not have made the call, it has to be small or a leaf. */
+static bool is_worth_following(const struct solver *solver, uint32_t index,
+			       const struct known_function *callee)
+{
+	return (solver->facts[index].total && !solver->function->nodes[index].is_opaque) ||
+	       function_is_slight(callee->source) || !callee->source->calls;
 }
 
 static void find_at(struct solver *solver, uint32_t index, const struct named_call *call,
 		    uint32_t depth)
 {
-	const char *name = call->name;
 	const struct node *node = &solver->function->nodes[index];
-	struct known_function *first =
-		catalog_first_meaning(solver->catalog, solver->copy->match.function, call);
-	if (!first || has_copy(solver, node, name))
-		return;
 	struct known_function *caller = solver->copy->match.function;
-	struct known_function *only = only_meaning(solver, first, call);
-	bool is_never_called = only && !only->is_called && only->file == caller->file;
-	if ((!is_never_called && catalog_call_is_real(solver->catalog, caller, call)) ||
-	    has_call(solver, node, first, call))
+	struct known_function *first = catalog_first_meaning(solver->catalog, caller, call);
+	if (!first || has_copy(solver, node, call->name))
 		return;
-	bool is_certain = solver->facts[index].total && !node->is_opaque;
+	bool is_real = catalog_call_is_real(solver->catalog, caller, call);
+	bool is_worked_out = may_be_worked_out(solver, index, first, call);
+	if ((is_real && !is_worked_out) || has_call(solver, node, first, call))
+		return;
+	struct known_function *only = only_meaning(solver, first, call);
 	if (only && (!only->is_listed || only->source == solver->function))
 		return;
-	if (!only || (!is_certain && !may_leave_nothing(solver, call, only)))
-		return guess_meanings(solver, index, first, call, depth);
-	enum doubt doubt = is_doubtful(solver, index, call, only) ? DOUBT_NO_TRACE : DOUBT_NONE;
-	queue_call(solver, index, only, solver_arguments_of(solver, call), doubt, depth);
+	if (only && !is_real && is_worth_following(solver, index, only))
+		return queue_call(solver, index, only, solver_arguments_of(solver, call),
+				  is_doubtful(solver, index, call, only) ? DOUBT_NO_TRACE
+									 : DOUBT_NONE,
+				  depth);
+	if (!is_real)
+		guess_slight(solver, index, first, call, depth);
+	for (; is_worked_out && first; first = function_next_meaning(first, call))
+		if (is_real || !function_is_slight(first->source))
+			guess(solver, index, first, depth);
 }
 
 void solver_find_vanished(struct solver *solver, uint32_t depth)

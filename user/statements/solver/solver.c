@@ -148,9 +148,20 @@ static uint32_t last_node_of(struct solver *solver, uint32_t index)
 	return last == NO_INDEX ? NO_INDEX : stop_after(solver, last);
 }
 
+/* A function that may have left no trace may have gone any way that makes no call. */
+static void doubt_all_ways(struct solver *solver, const struct slice *slice)
+{
+	AUTO(arrfree) uint32_t *reached = NULL;
+	solver_walk(solver, (struct walk){ START_NODE, NO_INDEX, WITNESS_CALL }, &reached);
+	FOR_EACH(node, reached)
+		solver_count(solver, *node, slice, slice->doubt);
+}
+
 static void count_slice(struct solver *solver, uint32_t index)
 {
 	struct slice *slice = &solver->copy->slices[index];
+	if (solver->index == NO_INDEX && slice->doubt)
+		doubt_all_ways(solver, slice);
 	uint32_t end = last_node_of(solver, index);
 	struct alignment way =
 		solver_align(solver, index, solver_start_of(solver, index), end, true);

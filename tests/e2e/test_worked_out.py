@@ -1,0 +1,76 @@
+"""A function whose result the compiler has worked out, as for a test's constants, is not missed."""
+import pytest
+
+from test_decisions import KEPT, recorded
+from test_names import BUILDS, C_BUILDS, counts
+
+
+@C_BUILDS
+def test_an_argument_of_a_call_of_the_library_has_run(checkout, cc):
+    source = recorded(checkout, """\
+double mean(double a, double b) { return (a + b) / 2; }
+double unused(double a, double b) { return a * b; }
+#include <stdio.h>
+int main(void) { printf("%f", mean(1, 2)); }
+""", cc)
+    assert counts(source, 1, 2) == [1, 0]
+
+
+@pytest.mark.parametrize("cc", ["gcc -O2", "clang -O2"])
+def test_a_function_that_a_library_calls_through_its_table_is_counted_once(checkout, cc):
+    checkout.write({"part.c": f"""\
+{KEPT} int square(int k) {{ return k * k; }}
+int area(int k) {{ return square(k) + 1; }}
+""", "a.c": "int area(int);\nint main(int argc, char **argv) { return area(argc) - 2; }\n"})
+    checkout.record(f"{cc} -g -shared -fPIC part.c -o libpart.so && "
+                    f"{cc} -g a.c -L. -lpart -Wl,-rpath,'$ORIGIN' -o program")
+    assert checkout.sources()["part.c"].lines[1] == 1
+
+
+@C_BUILDS
+def test_no_way_through_a_function_that_assertions_check_is_missed(checkout, cc):
+    source = recorded(checkout, """\
+#include <assert.h>
+#include <stdlib.h>
+volatile int in = 1;
+int factorial(int n)
+{
+  if (n > 20)
+    abort();
+  if (n == 0)
+    return 1;
+  int product = 1;
+  while (n > 1)
+    product *= n--;
+  return product;
+}
+int unused(void) { return factorial(in) + factorial(in + 1); }
+int main(void)
+{
+  assert(factorial(4) == 24);
+  assert(in);
+}
+""", cc)
+    assert [source.lines.get(line, count) for line, count in ((10, 1), (12, 3))] == [1, 3]
+    assert not source.lines.get(9) and source.lines[15] == 0
+
+
+@BUILDS
+def test_an_overload_that_was_worked_out_is_not_missed(checkout, cc):
+    source = recorded(checkout, """\
+int bits(unsigned word) {
+  int count = 0;
+  for (; word; word >>= 1)
+    count += word & 1;
+  return count;
+}
+int bits(const char *text) {
+  int count = 0;
+  for (; *text; text++)
+    count += *text == '1';
+  return count;
+}
+volatile int in;
+int main() { in = bits(5u); }
+""", cc, "a.cpp")
+    assert (source.lines.get(4, 3), source.lines.get(10, 0)) == (3, 0)
