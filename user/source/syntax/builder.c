@@ -272,6 +272,15 @@ static void store_calls(struct builder *builder)
 	}
 }
 
+static void spell(struct builder *builder, uint32_t index, uint32_t token)
+{
+	struct node *node = &builder->function->nodes[index];
+	uint32_t word = word_at(builder->parser, token);
+	node->spelling = node->spelling * HASH_FACTOR + word;
+	node->pattern = node->pattern * HASH_FACTOR +
+			(builder->parser->words->all[word].is_number ? WORD_LITERAL : word);
+}
+
 /* Of the tokens of one macro, which share a position, the first that has a node counts. */
 static void store_spans(struct builder *builder)
 {
@@ -281,10 +290,8 @@ static void store_spans(struct builder *builder)
 		bool is_owned = owner->node < arrlenu(builder->function->nodes);
 		struct span span = { token_position(&builder->parser->tokens[token]),
 				     is_owned ? owner->node : NO_INDEX, owner->role };
-		if (is_owned) {
-			uint32_t *spelling = &builder->function->nodes[owner->node].spelling;
-			*spelling = *spelling * HASH_FACTOR + word_at(builder->parser, token);
-		}
+		if (is_owned)
+			spell(builder, owner->node, token);
 		struct span *last = *spans ? &arrlast(*spans) : NULL;
 		if (last && position_compare(last->position, span.position) >= 0 &&
 		    line_insert(last->position.line) == line_insert(span.position.line)) {

@@ -94,6 +94,7 @@ struct node {
 	uint32_t run; /* Of a test, a switch or an arm: the first node of its run, or 0. See runs.c.
 		       */
 	uint32_t spelling;	   /* A hash of its own tokens. */
+	uint32_t pattern;	   /* The same, with all numbers alike. */
 	uint32_t first_hidden_arm; /* Two for each hidden test. No edge leads to them. */
 	struct question question;  /* Of a test or a switch. */
 	struct known_value result; /* What the function returns, if flow passes here. */

@@ -201,7 +201,7 @@ static bool has_jump_for_each_test(const struct solver *solver, uint32_t index)
 static bool can_tell_more(const struct solver *solver, const struct fork *fork)
 {
 	return fork->is_own_branch && !fork->run && fork->node != NO_INDEX &&
-	       fork->node == fork->own_node &&
+	       !solver_may_hide_loop(solver, fork) && fork->node == fork->own_node &&
 	       solver->function->nodes[fork->node].kind == NODE_TEST &&
 	       solver_has_open_arm(solver, fork->node) &&
 	       has_jump_for_each_test(solver, fork->node);

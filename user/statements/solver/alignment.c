@@ -156,7 +156,8 @@ static void doubt_loops(struct solver *solver, uint32_t from, size_t count)
 	for (size_t i = 0; i < count; i++) {
 		uint32_t index = i ? solver->passed[i - 1].node : from;
 		const struct node *node = &solver->function->nodes[index];
-		bool has_body_next = solver->passed[i].node == index + 1;
+		bool has_body_next =
+			solver->passed[i].node == index + 1 && solver->passed[i].is_certain;
 		if (node->is_loop_test && !solver->facts[index].branch_count &&
 		    (node->kind != NODE_TEST || !has_body_next) && node->edge_count > 1) {
 			uint32_t stamp = solver->stamp;
@@ -178,6 +179,8 @@ static void visit_between(struct solver *solver, uint32_t from, uint32_t to, uin
 {
 	if (from == to || to == NO_INDEX)
 		return;
+	for (uint32_t at = from == NO_INDEX ? solver_start_of_part(solver, to) : to; at < to; at++)
+		add_visit(solver, at, step, DOUBT_NONE);
 	arrclear(solver->passed);
 	if (from == NO_INDEX || !paths_between(&solver->finder, from, to, &solver->passed)) {
 		solver->is_lost |= from != NO_INDEX;

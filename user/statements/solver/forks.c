@@ -39,7 +39,8 @@ static bool goes_round(const struct solver *solver, uint32_t index, const struct
 		      solver->traces->steps[slice->end_step - 1].is_in_loop;
 	bool comes_back = fork_or_null(solver, solver->states[index].to) == fork;
 	return test->is_loop_test ? enters || comes_back
-				  : comes_back && test->loop_depth && !test->is_opaque;
+				  : comes_back && (test->loop_depth || solver->finder.recursive) &&
+					    !test->is_opaque;
 }
 
 /* A test may take several jumps, as one of floating-point numbers does. */
@@ -224,8 +225,8 @@ static unsigned idling_cost(const struct solver *solver, const struct fork *fork
 {
 	const struct node *nodes = solver->function->nodes;
 	if (!fork->is_own_branch || fork->own_node == NO_INDEX || fork->node == NO_INDEX ||
-	    !nodes[fork->own_node].loop_depth || !node_decides(&nodes[fork->own_node]) ||
-	    node_decides(&nodes[fork->node]))
+	    !(nodes[fork->own_node].loop_depth || solver->finder.recursive) ||
+	    !node_decides(&nodes[fork->own_node]) || node_decides(&nodes[fork->node]))
 		return 0;
 	FOR_EACH_OUT(i, solver, fork)
 		if (fork_or_null(solver, solver->states[i].to) == fork)

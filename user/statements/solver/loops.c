@@ -95,9 +95,24 @@ static void suspect_body(struct solver *solver, uint32_t test)
 	}
 }
 
+bool solver_may_hide_loop(const struct solver *solver, const struct fork *fork)
+{
+	return is_at_loop_test(solver, fork) && fork->first_out != NO_INDEX &&
+	       solver->states[fork->first_out].is_torn;
+}
+
+static void suspect_collapsed(struct solver *solver)
+{
+	const struct fork *from = fork_or_null(solver, solver->current->from);
+	if (solver_may_hide_loop(solver, from))
+		solver_walk(solver, (struct walk){ from->node, NO_INDEX, WITNESS_LANDMARK },
+			    &solver->dropped);
+}
+
 /* A loop that has code and no jump was unrolled, however little that code weighs. */
 void solver_suspect_unrolled(struct solver *solver)
 {
+	suspect_collapsed(solver);
 	solver->stamp++;
 	FOR_EACH(visit, solver->proc->evidence.is_unoptimised ? NULL : solver->visits) {
 		const struct node *node = &solver->function->nodes[visit->node];

@@ -59,6 +59,38 @@ void solver_trim_pieces(struct solver *solver)
 	}
 }
 
+/* Whether the node before this one is the only way to it from above, and no arm. */
+static bool follows_straight(const struct source_function *function, uint32_t node)
+{
+	const struct node *before = &function->nodes[node - 1];
+	return node > HEADING_NODE + 1 && !function->nodes[node].is_join &&
+	       before->kind != NODE_ARM && before->edge_count == 1 &&
+	       node_successor(function, node - 1, 0) == node;
+}
+
+/* A loop's line has marks of its own. */
+static bool has_lost_mark(const struct solver *solver, uint32_t index)
+{
+	const struct node *node = &solver->function->nodes[index];
+	const struct catalog_file *file =
+		&solver->catalog->files[solver->copy->match.function->file];
+	return !node->call_count &&
+	       (node->kind == NODE_WAYPOINT || node->is_in_loop_head ||
+		solver->facts[index].presence ||
+		!(catalog_line(solver->catalog, file, node->position.line) & LINE_HAS_MARK));
+}
+
+uint32_t solver_start_of_part(const struct solver *solver, uint32_t first)
+{
+	const struct slice *slice = &solver->copy->slices[solver->current - solver->states];
+	if (solver->index != 0 || slice->first_block != 0 || slice->from != NO_INDEX ||
+	    !proc_is_split_part(solver->proc))
+		return first;
+	while (follows_straight(solver->function, first) && has_lost_mark(solver, first - 1))
+		first--;
+	return first;
+}
+
 bool solver_stays_suspended(const struct solver *solver, uint32_t slice)
 {
 	const struct slice_state *state = &solver->states[slice];

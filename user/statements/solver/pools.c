@@ -69,9 +69,30 @@ struct pool {
 	bool **leaving; /* By slice, the values that it may have; or NULL. */
 };
 
+/* The test at whose position the fork's jump is, or NULL. */
+static const struct node *placed_test(const struct solver *solver, uint32_t index)
+{
+	const struct fork *fork = fork_or_null(solver, index);
+	if (!fork || !fork->is_own_branch)
+		return NULL;
+	uint32_t node =
+		solver_branch_node(solver, solver->traces->junctions[fork->junction].landmark);
+	return node == NO_INDEX ? NULL : &solver->function->nodes[node];
+}
+
+/* From a test in a loop's body back to the loop's own, which then asks about the next value. */
+static bool ends_round(const struct solver *solver, const struct slice_state *state)
+{
+	const struct node *from = placed_test(solver, state->from),
+			  *to = placed_test(solver, state->to);
+	return from && to && to->is_loop_test && from->first_sibling > to->last_sibling;
+}
+
 static bool has_only_own_code(const struct pool *pool, uint32_t slice)
 {
 	const struct slice_state *state = &pool->solver->states[slice];
+	if (ends_round(pool->solver, state))
+		return false;
 	for (uint32_t i = state->first_anchor; i < state->end_anchor; i++)
 		if (pool->solver->anchors[i].node != pool->run &&
 		    pool->solver->anchors[i].worth > STRAY_WORTH)

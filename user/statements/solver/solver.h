@@ -285,6 +285,9 @@ unsigned solver_case_cost(const struct solver *solver, uint32_t arm);
 
 /* pieces.c */
 void solver_trim_pieces(struct solver *solver);
+/* Where the current slice begins, whose first landmark is there: gcc's part loses its first marks.
+ */
+uint32_t solver_start_of_part(const struct solver *solver, uint32_t first);
 /* Whether the slice only goes through a coroutine's machinery, as one that destroys it does. */
 bool solver_stays_suspended(const struct solver *solver, uint32_t slice);
 /* Whether code at the node is the compiler's own, for joining the pieces of a function. */
@@ -344,6 +347,8 @@ void solver_withdraw_weak_hits(struct solver *solver);
 /* loops.c */
 /* Whether one pass of the slice may be several of the node. */
 bool solver_may_repeat(const struct solver *solver, uint32_t slice, uint32_t node);
+/* A loop may become a call or a formula behind its first test. Both ways then seem to leave it. */
+bool solver_may_hide_loop(const struct solver *solver, const struct fork *fork);
 /* These are about the visits that were just found. */
 void solver_suspect_unrolled(struct solver *solver);
 void solver_doubt_first_round(struct solver *solver, const struct slice_state *state);

@@ -132,6 +132,18 @@ static void merge_rest(struct solver *solver, uint32_t node, uint32_t slice)
 		merge(solver, node, slice);
 }
 
+/* Where a test has become arithmetic, that may work out the constant in which they differ. */
+static bool may_be_one(const struct solver *solver, uint32_t test, uint32_t a, uint32_t b)
+{
+	const struct node *nodes = solver->function->nodes;
+	const struct node_facts *facts = solver->facts;
+	if (nodes[a].spelling == nodes[b].spelling)
+		return true;
+	return nodes[a].pattern == nodes[b].pattern && !facts[test].branch_count &&
+	       !facts[test].has_fork && !facts[test].is_decided && facts[test].has_code &&
+	       facts[a].has_code != facts[b].has_code && !solver->proc->evidence.marks_statements;
+}
+
 /* A test whose arms begin alike needs no jump before that, and perhaps none for what follows. */
 static void suspect_arms(struct solver *solver, uint32_t test, uint32_t slice)
 {
@@ -139,8 +151,7 @@ static void suspect_arms(struct solver *solver, uint32_t test, uint32_t slice)
 	uint32_t a = first_spelled(function, node_successor(function, test, 0));
 	uint32_t b = first_spelled(function, node_successor(function, test, 1));
 	uint32_t first = a;
-	for (; a != NO_INDEX && b != NO_INDEX && a != b &&
-	       function->nodes[a].spelling == function->nodes[b].spelling &&
+	for (; a != NO_INDEX && b != NO_INDEX && a != b && may_be_one(solver, test, a, b) &&
 	       function->nodes[a].kind == NODE_STATEMENT;
 	     a = next_in_case(function, a), b = next_in_case(function, b)) {
 		merge(solver, a, slice);
