@@ -71,3 +71,77 @@ volatile int in = 40;
 int main(void) {{ check(in); }}
 """, cc)
     assert (source.lines.get(8, 780), source.lines.get(9, 40)) == (780, 40)
+
+
+@COMPILERS
+def test_a_call_of_itself_that_became_a_loop_has_run(checkout, cc):
+    source = recorded(checkout, f"""\
+struct tree {{ struct tree *left; }} a, b = {{ &a }}, c = {{ &b }};
+{KEPT} struct tree *least(struct tree *root)
+{{
+  if (root->left == 0)
+    return root;
+  return least(root->left);
+}}
+int main(void) {{ return least(&c) != &a; }}
+""", cc)
+    assert source.lines.get(6, 2) == 2
+
+
+@COMPILERS
+def test_loops_that_became_one_call_are_not_missed(checkout, cc):
+    source = recorded(checkout, f"""\
+int from[8], to[8];
+volatile int in = 2;
+{KEPT} void rest(int *restrict to, const int *from, int a, int b, int end)
+{{
+  if (b == end + 1) {{
+    while (a < end + 1)
+      *to++ = from[a++];
+  }} else {{
+    while (b < end + 1)
+      *to++ = from[b++];
+  }}
+  in = 2;
+}}
+int main(void) {{ rest(to, from, in, in + 1, in); rest(to, from, in, in, in); }}
+""", cc)
+    assert (source.lines.get(7, 1), source.lines.get(10, 1)) == (1, 1)
+
+
+@COMPILERS
+def test_a_loop_over_text_whose_body_asks_about_each_letter_is_not_missed(checkout, cc):
+    source = recorded(checkout, """\
+#include <stdio.h>
+static void rotate(char *s)
+{
+  for (int i = 0; s[i]; i++) {
+    if (s[i] >= 'A' && s[i] <= 'Z') {
+      s[i] = 'A' + (s[i] - 'A' + 13) % 26;
+    } else if (s[i] >= 'a' && s[i] <= 'z') {
+      s[i] = 'a' + (s[i] - 'a' + 13) % 26;
+    }
+  }
+}
+int main(void) { char text[] = "Some words, and More of them than fit"; rotate(text); puts(text); }
+""", cc)
+    assert [source.lines.get(line, count) for line, count in ((6, 2), (8, 27))] == [2, 27]
+
+
+@COMPILERS
+def test_a_loop_with_an_early_way_out_that_was_worked_out_is_not_missed(checkout, cc):
+    source = recorded(checkout, """\
+volatile int in;
+int find(const int *all, int last, int wanted)
+{
+  int at = 0;
+  while (all[at] != wanted) {
+    if (at == last)
+      return -1;
+    at++;
+  }
+  return at;
+}
+int main(void) { int all[] = { 4, 5, 6 }; in = find(all, 2, 6); }
+""", cc)
+    assert source.lines.get(8, 2) == 2

@@ -74,3 +74,48 @@ volatile int in;
 int main() { in = bits(5u); }
 """, cc, "a.cpp")
     assert (source.lines.get(4, 3), source.lines.get(10, 0)) == (3, 0)
+
+
+@pytest.mark.parametrize("cc", ["gcc -O2", "clang -O2"])
+def test_arms_that_became_arithmetic_are_no_false_hit(checkout, cc):
+    source = recorded(checkout, f"""\
+char digits[40];
+{KEPT} void spell(int number)
+{{
+  int count = 0;
+  do {{
+    _Bool bit = number & 1;
+    if (bit)
+      digits[count++] = '1';
+    else
+      digits[count++] = '0';
+    number >>= 1;
+  }} while (number > 0);
+}}
+int main(int argc, char **argv) {{ spell(argc + 6); }}
+""", cc)
+    assert (source.lines.get(8, 3), source.lines.get(10, 0)) == (3, 0)
+
+
+def test_the_first_statements_of_a_part_that_gcc_split_off_have_run(checkout):
+    source = recorded(checkout, """\
+#include <assert.h>
+unsigned long divisors(unsigned long number)
+{
+  if (number == 0 || number == 1)
+    return 0;
+  unsigned long sum = 0;
+  for (unsigned long i = 1; i <= number / 2; i++) {
+    if (number % i == 0)
+      sum += i;
+  }
+  return sum;
+}
+int main(void)
+{
+  assert(divisors(100) == 117);
+  assert(divisors(150) == 222);
+  assert(divisors(97) == 1);
+}
+""", "gcc -O2")
+    assert source.lines[6] == 3

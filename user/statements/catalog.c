@@ -284,7 +284,7 @@ static enum doubt find_doubt(const struct catalog_file *file, const struct known
 	if (function->source->is_lambda && !function->is_claimed)
 		return DOUBT_NO_TRACE;
 	/* An empty destructor vanishes from its callers, even if a virtual table keeps a copy. */
-	if (file->lacks_marks && function->source->is_called_unnamed &&
+	if (file->is_optimised && function->source->is_called_unnamed &&
 	    (!function->is_claimed || symbol_is_destructor(function->symbol)) &&
 	    arrlenu(function->source->nodes) == HEADING_NODE + 1)
 		return DOUBT_NO_TRACE;

@@ -321,6 +321,9 @@ struct walk {
 
 /* Appends the nodes that can be reached without a witness, up to and with the next branches. */
 void solver_walk(struct solver *solver, struct walk walk, uint32_t **reached);
+/* clang runs a block's destructors once for all ways out, and only then jumps on which it was.
+ * A jump of theirs may then seem to be at the function's end. */
+bool solver_is_shared_cleanup(const struct solver *solver, const struct fork *fork);
 void solver_suspect(struct solver *solver, uint32_t node, uint32_t slice);
 /* Where the slice whose visits were just found may have gone instead. */
 void solver_find_suspects(struct solver *solver, uint32_t slice);

@@ -5,6 +5,12 @@
  */
 #include "statements/solver/solver.h"
 
+#include <sys/param.h>
+
+enum {
+	MOST_CLEANUP_JUMPS = 16
+};
+
 static bool is_witness(const struct solver *solver, uint32_t node, enum witness least)
 {
 	const struct node_facts *facts = &solver->facts[node];
@@ -61,18 +67,49 @@ static void suspect_jump(struct solver *solver, const struct fork *fork, uint32_
 			    &solver->dropped);
 }
 
-/* Tests that end alike may share a jump that has no position, which then fits none of them. */
-static void suspect_last_test(struct solver *solver)
+/* Tests that end alike may share a jump that has no position, which then fits at most one of them.
+ */
+static void suspect_last_test(struct solver *solver, const struct fork *end)
 {
-	for (size_t i = arrlenu(solver->visits); i-- > 1;) {
-		uint32_t node = solver->visits[i].node;
-		bool decides = node_decides(&solver->function->nodes[node]);
-		if (decides && !solver->facts[node].branch_count)
-			solver_walk(solver, (struct walk){ node, NO_INDEX, WITNESS_LANDMARK },
+	size_t at = arrlenu(solver->visits);
+	while (at > 1 && !solver->visits[at - 1].is_anchored)
+		at--;
+	for (at -= at > 0; at < arrlenu(solver->visits); at++) {
+		uint32_t index = solver->visits[at].node;
+		const struct node *node = &solver->function->nodes[index];
+		if (node->edge_count < 2 || index == end->node)
+			continue;
+		if (solver->facts[index].branch_count < MAX(node->hidden_test_count, 1))
+			solver_walk(solver, (struct walk){ index, NO_INDEX, WITNESS_LANDMARK },
 				    &solver->dropped);
-		if (decides || solver->visits[i].is_anchored)
-			return;
 	}
+}
+
+static bool comes_to_own_jump(const struct solver *solver, const struct fork *fork)
+{
+	FOR_EACH_OUT(out, solver, fork) {
+		const struct fork *next = fork_or_null(solver, solver->states[out].to);
+		if (next > fork && total_of(solver, out) && next->is_own_branch)
+			return true;
+	}
+	return false;
+}
+
+bool solver_is_shared_cleanup(const struct solver *solver, const struct fork *fork)
+{
+	if (fork->is_own_branch || fork->own_node != NO_INDEX || !solver_is_cplusplus(solver) ||
+	    solver->proc->evidence.marks_statements || solver->proc->evidence.is_unoptimised)
+		return false;
+	for (unsigned left = MOST_CLEANUP_JUMPS; left && fork && fork->node == EXIT_NODE; left--) {
+		if (comes_to_own_jump(solver, fork))
+			return true;
+		uint32_t busiest = fork->first_out;
+		FOR_EACH_OUT(out, solver, fork)
+			busiest = total_of(solver, out) > total_of(solver, busiest) ? out : busiest;
+		fork = busiest == NO_INDEX ? NULL
+					   : fork_or_null(solver, solver->states[busiest].to);
+	}
+	return false;
 }
 
 static bool selects_in(const struct solver *solver, uint32_t slice, const struct node *test)
@@ -137,8 +174,20 @@ static void suspect_after_recursion(struct solver *solver)
 	}
 }
 
+/* No flow stops at an arm, so a call without a position has hidden the statement under it. */
+static void suspect_after_arm(struct solver *solver, uint32_t slice)
+{
+	uint32_t last = arrlenu(solver->visits) ? arrlast(solver->visits).node : START_NODE;
+	if (solver->copy->slices[slice].end == AT_UNKNOWN &&
+	    !solver->copy->match.function->has_pieces &&
+	    solver->function->nodes[last].kind == NODE_ARM &&
+	    solver->function->nodes[last].edge_count)
+		solver_suspect(solver, node_successor(solver->function, last, 0), slice);
+}
+
 void solver_find_suspects(struct solver *solver, uint32_t slice)
 {
+	suspect_after_arm(solver, slice);
 	solver_suspect_unrolled(solver);
 	suspect_after_recursion(solver);
 	if (solver->states[slice].selects) {
@@ -148,9 +197,9 @@ void solver_find_suspects(struct solver *solver, uint32_t slice)
 	const struct fork *end = fork_or_null(solver, solver->states[slice].to);
 	if (end && end->is_own_branch && end->own_node != NO_INDEX && end->own_node != end->node)
 		suspect_jump(solver, end, slice);
-	if (end && end->is_own_branch && end->own_node == NO_INDEX && end->node != NO_INDEX &&
-	    !node_decides(&solver->function->nodes[end->node]))
-		suspect_last_test(solver);
+	if (end && end->own_node == NO_INDEX && end->node != NO_INDEX &&
+	    (end->is_own_branch || solver_is_shared_cleanup(solver, end)))
+		suspect_last_test(solver, end);
 	if (arrlenu(solver->visits) == 1 && solver->visits[0].node == COMPUTED_GOTO_NODE)
 		solver_walk(solver, (struct walk){ COMPUTED_GOTO_NODE, NO_INDEX, WITNESS_LANDMARK },
 			    &solver->dropped);

@@ -50,6 +50,8 @@ static unsigned poor_fit(const struct solver *solver)
  */
 static bool is_guess(const struct solver *solver, const struct fork *fork)
 {
+	if (solver_is_shared_cleanup(solver, fork))
+		return true;
 	if (!fork->is_own_branch || fork->own_node == fork->node ||
 	    solver_fork_answer(solver, fork).likeness == ASKS_THE_SAME)
 		return false;
