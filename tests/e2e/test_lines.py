@@ -9,8 +9,9 @@ import pytest
 
 from harness import PROGRAMS
 from harness.lcov import assert_lcov_2_accepts, read_sources
+from harness.object_generator import ObjectGenerator
 from harness.processes import run
-from harness.statement_generator import generate_statements
+from harness.statement_generator import Generator, generate_statements
 
 FIRST, _, LAST = os.environ.get("COVTRACE_TEST_SEEDS", "24").rpartition("-")
 OPTIMISED = [(cc, flags) for flags in ("-O2", "-O3", "-Os") for cc in ("gcc", "clang")]
@@ -30,7 +31,7 @@ def truths(name):
 
 
 def exported(covtrace, profile, *options):
-    text = covtrace("export", "-f", "lcov", "--include", "*/lines/*", "--include", "*/seed*.c",
+    text = covtrace("export", "-f", "lcov", "--include", "*/lines/*", "--include", "*/seed*.c*",
                     *options, profile.path).stdout
     assert_lcov_2_accepts(text)
     source, = read_sources(text).values()
@@ -110,21 +111,23 @@ def test_merging_a_debug_and_a_release_run_takes_no_new_arm(build, record_auto, 
         assert [count != "0" for count in arms_of(merged, line)] == [count != "0" for count in arms]
 
 
-def random_lines(build, record_auto, covtrace, seed):
+def random_lines(build, record_auto, covtrace, seed, language=Generator):
     """The counts that a random program prints for itself, and those of the report."""
-    plain, counting = generate_statements(seed)
+    plain, counting = generate_statements(seed, language)
     cc, flags = OPTIMISED[seed % len(OPTIMISED)]
-    printed = run(build(build.source(f"counting{seed}.c", counting), flags="-w")).stdout
+    name = f"{seed}.{language.SUFFIX}"
+    printed = run(build(build.source(f"counting{name}", counting), flags="-w")).stdout
     truth = {int(line): int(count) for line, count in map(str.split, printed.splitlines())}
-    program = build(build.source(f"seed{seed}.c", plain), cc=cc, flags=f"-w {flags}")
+    program = build(build.source(f"seed{name}", plain), cc=cc, flags=f"-w {flags}")
     lines = exported(covtrace, record_auto(program)).lines
     assert sum(line in lines for line in truth) > 0.6 * len(truth)
     return truth, lines
 
 
 @pytest.mark.parametrize("seed", range(int(FIRST or 1), int(LAST) + 1))
-def test_a_random_program_has_no_false_hit(build, record_auto, covtrace, seed):
-    truth, lines = random_lines(build, record_auto, covtrace, seed)
+@pytest.mark.parametrize("language", [Generator, ObjectGenerator], ids=["c", "c++"])
+def test_a_random_program_has_no_false_hit(build, record_auto, covtrace, seed, language):
+    truth, lines = random_lines(build, record_auto, covtrace, seed, language)
     assert [line for line, count in truth.items() if lines.get(line) and not count] == []
 
 
@@ -148,9 +151,19 @@ MISLEADING = {"two cases share a test": 208, "a test shares the jump of a macro"
               "only the way that never ran fits badly": 2081, "a test is put off": 2590}
 
 
-@pytest.mark.parametrize("kind", MISLEADING)
-def test_misleading_code_is_right_or_open(build, record_auto, covtrace, kind):
-    truth, lines = random_lines(build, record_auto, covtrace, MISLEADING[kind])
+MISLEADING_OBJECTS = {"a call's answer changes nothing": 180, "two handlers are alike": 94,
+                      "ways meet at the top of a loop": 974, "a flag outlives a destructor": 89,
+                      "a destructor's jump is put before a call": 655,
+                      "two throws share their call": 419, "a call's test is moved": 133,
+                      "the ways out of a block share a destructor": 35}
+
+
+@pytest.mark.parametrize("language, seed", [
+    pytest.param(language, seed, id=kind)
+    for language, seeds in ((Generator, MISLEADING), (ObjectGenerator, MISLEADING_OBJECTS))
+    for kind, seed in seeds.items()])
+def test_misleading_code_is_right_or_open(build, record_auto, covtrace, language, seed):
+    truth, lines = random_lines(build, record_auto, covtrace, seed, language)
     assert [line for line, count in truth.items()
             if bool(lines.get(line, count)) != bool(count)] == []
 

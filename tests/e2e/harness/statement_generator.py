@@ -19,6 +19,9 @@ VARIABLES = ["a", "b", "x", "y"]
 
 
 class Generator:
+    SUFFIX = "c"
+    CALL = "note({}(ask(i), i)); "
+
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.lines = HEAD.split("\n")
@@ -121,12 +124,12 @@ class Generator:
         self.functions.append(name)
 
 
-def generate_statements(seed, functions=12):
+def generate_statements(seed, language=Generator, functions=12):
     """Returns the plain spelling, and the one that prints a line's number and count in each row."""
-    generator = Generator(seed)
+    generator = language(seed)
     for _ in range(functions):
         generator.function()
-    calls = "".join(f"note({name}(ask(i), i)); " for name in generator.functions
+    calls = "".join(generator.CALL.format(name) for name in generator.functions
                     if generator.pick(0, 1, 1))
     main = f"int main(void) {{ for (unsigned i = 0; i < 6; i++) {{ {calls}}} "
     lines = list(enumerate(generator.lines, 1))

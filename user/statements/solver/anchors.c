@@ -150,6 +150,19 @@ static bool makes_lost_call(const struct solver *solver, uint32_t index, bool is
 	return false;
 }
 
+/* No compiler knows what a call returns. If its test has no jump, the arms have become one. */
+static bool is_ignored_answer(const struct solver *solver, uint32_t call)
+{
+	const struct span *span = solver->spans[call];
+	if (copy_of_landmark(solver->copies, call) != solver->index || !span ||
+	    !solver->proc->evidence.marks_statements)
+		return false;
+	const struct node *node = &solver->function->nodes[span->node];
+	const struct node_facts *facts = &solver->facts[span->node];
+	return node->kind == NODE_TEST && !node->is_opaque && !facts->branch_count &&
+	       facts->first_tied == NO_INDEX;
+}
+
 /* A conditional move may be placed at the statement that uses its result, in a caller. */
 static void find_selects(const struct solver *solver, const struct slice *slice,
 			 struct slice_state *state)
@@ -164,6 +177,7 @@ static void find_selects(const struct solver *solver, const struct slice *slice,
 						  solver->index) != NO_INDEX;
 		if (landmark->kind != LANDMARK_CALL)
 			continue;
+		state->selects |= is_ignored_answer(solver, step->landmark);
 		uint32_t node = solver->lost_calls ? solver_step_node(solver, at) : NO_INDEX;
 		bool is_merged = node != NO_INDEX &&
 				 makes_lost_call(solver, node, step->is_shared || step->is_in_loop);
@@ -271,6 +285,7 @@ static void list_anchors(struct solver *solver, const struct slice *slice,
 		struct anchor *last = arrlenu(solver->anchors) > state->first_anchor
 					      ? &arrlast(solver->anchors)
 					      : NULL;
+		facts->has_called |= anchor.has_call && slice_may_have_run(solver, slice);
 		if (state->selects && facts->is_conditional && kind != LANDMARK_CALL)
 			continue;
 		if ((state->is_all_merged ||

@@ -35,17 +35,26 @@ enum showing {
 	SHOWN,
 };
 
+/* All the ways through a loop's body meet at its top. */
+static bool joins_other_way(const struct node *nodes, const struct visit *visit,
+			    const struct node *choice)
+{
+	if (edge_goes_back(visit[-1].node, visit->node) && !choice->is_loop_test)
+		return true;
+	return nodes[visit->node].is_join &&
+	       (nodes[visit->node].kind != NODE_WAYPOINT || visit->node == choice->post_dominator);
+}
+
 /* Whether the way that starts at a visit has a landmark of its own, before it joins another. */
 static enum showing showing_of(const struct solver *solver, const struct slice_state *state,
 			       size_t first)
 {
 	const struct node *nodes = solver->function->nodes;
-	uint32_t meeting = first ? nodes[solver->visits[first - 1].node].post_dominator : NO_INDEX;
+	const struct node *choice = &nodes[first ? solver->visits[first - 1].node : START_NODE];
 	enum showing showing = UNSHOWN;
 	for (size_t i = first; i < arrlenu(solver->visits) && showing != SHOWN; i++) {
 		const struct visit *visit = &solver->visits[i];
-		if (i > first && nodes[visit->node].is_join &&
-		    (nodes[visit->node].kind != NODE_WAYPOINT || visit->node == meeting))
+		if (i > first && joins_other_way(nodes, visit, choice))
 			return showing;
 		if (visit->is_anchored)
 			showing = visit->is_borrowed ? BORROWED : SHOWN;

@@ -104,8 +104,7 @@ static bool is_stray(struct solver *solver, uint32_t index, unsigned cost)
 	return strays;
 }
 
-/* Whether its last call never returns, and has no position, as one that statements share. */
-static bool stops_unseen(const struct solver *solver, const struct slice *slice)
+bool solver_stops_unseen(const struct solver *solver, const struct slice *slice)
 {
 	if (slice->end != AT_UNKNOWN || slice->first_step == slice->end_step)
 		return false;
@@ -141,7 +140,7 @@ static uint32_t last_node_of(struct solver *solver, uint32_t index)
 {
 	if (solver_stays_suspended(solver, index))
 		return SUSPENDED_NODE;
-	if (!stops_unseen(solver, &solver->copy->slices[index]))
+	if (!solver_stops_unseen(solver, &solver->copy->slices[index]))
 		return solver_end_of(solver, index);
 	uint32_t last = solver_align(solver, index, solver_start_of(solver, index), NO_INDEX, false)
 				.last_node;

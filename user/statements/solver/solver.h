@@ -33,6 +33,7 @@ struct node_facts {
 	uint8_t leaving_cost;
 	uint32_t call_count;   /* Of instructions. */
 	bool has_code;	       /* Not only marks. */
+	bool has_called;       /* One of its calls has run. */
 	bool must_call;	       /* The source says that it leaves a call. */
 	bool is_supported;     /* Something better than a poor fit says that it ran. */
 	bool is_conditional;   /* It depends on a decision that has no branch. */
@@ -261,7 +262,13 @@ struct alignment solver_align(struct solver *solver, uint32_t slice, uint32_t st
 uint32_t solver_start_of(const struct solver *solver, uint32_t slice);
 uint32_t solver_end_of(const struct solver *solver, uint32_t slice);
 
-/* forks.c: puts each junction at a node, and tells the arms of each test apart. */
+/* arms.c */
+/* Gives the slices that leave the fork their arms, and returns how badly they fit. */
+unsigned solver_choose_ways(struct solver *solver, const struct fork *fork);
+/* The slice's cost, or less if it never ran: a shared branch belongs to the statement that did. */
+unsigned solver_weigh_fit(const struct solver *solver, uint32_t slice);
+
+/* forks.c: puts each junction at a node. */
 void solver_place_forks(struct solver *solver);
 /* Adds the state of the next slice, and chains it to its forks. */
 void solver_link_slice(struct solver *solver, struct slice_state state);
@@ -370,6 +377,8 @@ void solver_init(struct solver *solver, struct catalog *catalog, struct copies *
 void solver_release(struct solver *solver);
 /* Makes it the copy in progress, and counts its nodes by its slices. False if it never ran. */
 bool solver_solve(struct solver *solver, struct copy *copy, uint32_t index);
+/* Whether its last call never returns, and has no position, as one that statements share. */
+bool solver_stops_unseen(const struct solver *solver, const struct slice *slice);
 /* The slice passed the node; with a doubt, it may have. */
 void solver_count(struct solver *solver, uint32_t node, const struct slice *slice,
 		  enum doubt doubt);

@@ -62,7 +62,10 @@ void solver_suspect(struct solver *solver, uint32_t node, uint32_t slice)
 static void suspect_jump(struct solver *solver, const struct fork *fork, uint32_t slice)
 {
 	solver_suspect(solver, fork->own_node, slice);
-	if (solver->function->nodes[fork->own_node].hidden_test_count)
+	const struct node *node = &solver->function->nodes[fork->own_node];
+	const struct node_facts *facts = &solver->facts[fork->own_node];
+	bool has_lost_answer = node_decides(node) && facts->call_count && !facts->has_fork;
+	if (node->hidden_test_count || has_lost_answer)
 		solver_walk(solver, (struct walk){ fork->own_node, NO_INDEX, WITNESS_LANDMARK },
 			    &solver->dropped);
 }
@@ -79,7 +82,9 @@ static void suspect_last_test(struct solver *solver, const struct fork *end)
 		const struct node *node = &solver->function->nodes[index];
 		if (node->edge_count < 2 || index == end->node)
 			continue;
-		if (solver->facts[index].branch_count < MAX(node->hidden_test_count, 1))
+		/* Before a shared clean-up, even a test's own jump only sets a flag. */
+		if (!end->is_own_branch ||
+		    solver->facts[index].branch_count < MAX(node->hidden_test_count, 1))
 			solver_walk(solver, (struct walk){ index, NO_INDEX, WITNESS_LANDMARK },
 				    &solver->dropped);
 	}
@@ -174,20 +179,19 @@ static void suspect_after_recursion(struct solver *solver)
 	}
 }
 
-/* No flow stops at an arm, so a call without a position has hidden the statement under it. */
-static void suspect_after_arm(struct solver *solver, uint32_t slice)
+/* A last call without a position may be that of any statement further on. */
+static void suspect_after_stop(struct solver *solver, uint32_t slice)
 {
-	uint32_t last = arrlenu(solver->visits) ? arrlast(solver->visits).node : START_NODE;
-	if (solver->copy->slices[slice].end == AT_UNKNOWN &&
-	    !solver->copy->match.function->has_pieces &&
-	    solver->function->nodes[last].kind == NODE_ARM &&
-	    solver->function->nodes[last].edge_count)
-		solver_suspect(solver, node_successor(solver->function, last, 0), slice);
+	if (arrlenu(solver->visits) && solver_stops_unseen(solver, &solver->copy->slices[slice]))
+		solver_walk(
+			solver,
+			(struct walk){ arrlast(solver->visits).node, NO_INDEX, WITNESS_OWN_CALL },
+			&solver->dropped);
 }
 
 void solver_find_suspects(struct solver *solver, uint32_t slice)
 {
-	suspect_after_arm(solver, slice);
+	suspect_after_stop(solver, slice);
 	solver_suspect_unrolled(solver);
 	suspect_after_recursion(solver);
 	if (solver->states[slice].selects) {

@@ -136,6 +136,14 @@ static bool ends_after_join(const struct solver *solver, const struct chosen_leg
 	return false;
 }
 
+/* A jump without a position, as a destructor's, was put just before a call that never came. */
+static bool lacks_its_call(const struct solver *solver, const struct fork *fork)
+{
+	return fork->own_node == NO_INDEX && fork->node != NO_INDEX &&
+	       solver->facts[fork->node].presence == HAS_CALL &&
+	       !solver->facts[fork->node].has_called;
+}
+
 void solver_judge_leg(struct solver *solver, const struct chosen_leg *leg)
 {
 	const struct fork *fork =
@@ -146,7 +154,8 @@ void solver_judge_leg(struct solver *solver, const struct chosen_leg *leg)
 	bool is_astray = may_be_merged && (leg->cost >= HOPELESS_FIT ||
 					   (ends_shared && may_be_anothers(solver, leg)) ||
 					   may_be_hoisted(solver, leg));
-	if (is_astray || leg->cost >= poor_fit(solver) || (fork && is_guess(solver, fork)))
+	if (is_astray || leg->cost >= poor_fit(solver) ||
+	    (fork && (is_guess(solver, fork) || lacks_its_call(solver, fork))))
 		weaken(solver, leg, leg->anchor != NO_INDEX && !is_astray);
 	is_astray |= may_be_merged && fork && leg->cost >= POOR_FIT / 2 &&
 		     (ends_shared || fork->own_node != fork->node);

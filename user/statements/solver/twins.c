@@ -184,6 +184,21 @@ static void suspect_sides(struct solver *solver, uint32_t test, uint32_t slice)
 	}
 }
 
+/* gcc begins each handler with a call, so one that has none shares the code of another. */
+static void suspect_handlers(struct solver *solver, uint32_t dispatch, uint32_t slice)
+{
+	const struct source_function *function = solver->function;
+	if (function->nodes[dispatch].kind != NODE_WAYPOINT ||
+	    function->nodes[dispatch].edge_count < 2)
+		return;
+	bool is_shared = false;
+	for (uint32_t i = 0; i < function->nodes[dispatch].edge_count; i++)
+		is_shared |= !solver->facts[node_successor(function, dispatch, i)].call_count;
+	for (uint32_t at = dispatch + 1;
+	     is_shared && at < arrlenu(function->nodes) && function->nodes[at].in_handler; at++)
+		merge(solver, at, slice);
+}
+
 uint32_t solver_twin_of(const struct solver *solver, uint32_t node, uint32_t start)
 {
 	const struct node *nodes = solver->function->nodes;
@@ -216,6 +231,9 @@ void solver_suspect_twins(struct solver *solver, uint32_t slice)
 	suspect_cases(solver, slice);
 	for (size_t i = 0; i + 1 < arrlenu(solver->visits); i++) {
 		uint32_t node = solver->visits[i].node;
+		if (solver->function->nodes[node].is_catch &&
+		    solver->proc->evidence.marks_statements)
+			suspect_handlers(solver, node, slice);
 		if (solver->function->nodes[node].kind != NODE_TEST)
 			continue;
 		if (i)
