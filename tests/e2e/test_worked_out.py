@@ -119,3 +119,17 @@ int main(void)
 }
 """, "gcc -O2")
     assert source.lines[6] == 3
+
+
+@BUILDS
+def test_an_empty_destructor_of_a_base_is_not_missed(checkout, cc):
+    source = recorded(checkout, f"""\
+struct Stream {{
+  virtual ~Stream() {{}}
+  virtual int read() {{ return 0; }}
+}};
+struct File : Stream {{ int read() override {{ return 1; }} }};
+{KEPT} Stream *open(bool is_file) {{ return is_file ? new File : new Stream; }}
+int main(int argc, char **) {{ delete open(argc); }}
+""", cc, "a.cpp")
+    assert source.lines.get(2, 1) == 1

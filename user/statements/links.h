@@ -24,11 +24,11 @@ struct links links_find(const struct proc *proc, bool is_once);
 void links_release(struct links *links);
 
 /*
- * For each block, whether it runs only while an exception is on its way to a handler. What follows
- * a call that always throws is no clean-up, though only an exception leads there. The caller frees
- * it.
+ * The caller frees the result: for each block, whether it runs only on the way to a handler. What
+ * follows the handler of a call that always throws does not, though only an exception leads there.
  */
 bool *links_find_cleanups(const struct links *links);
+
 uint32_t links_block_at(const struct links *links, uint64_t vaddr); /* Or NO_INDEX. */
 /* From a block's point to its first arm, and from each arm to the next; or NO_INDEX. */
 uint32_t links_next_arm(const struct links *links, uint32_t point);

@@ -70,13 +70,13 @@ static void suspect_jump(struct solver *solver, const struct fork *fork, uint32_
 			    &solver->dropped);
 }
 
-/* Tests that end alike may share a jump that has no position, which then fits at most one of them.
- */
+/* Tests that end alike may share a jump without a position, which fits at most one of them. */
 static void suspect_last_test(struct solver *solver, const struct fork *end)
 {
 	size_t at = arrlenu(solver->visits);
 	while (at > 1 && !solver->visits[at - 1].is_anchored)
 		at--;
+	solver->stamp++;
 	for (at -= at > 0; at < arrlenu(solver->visits); at++) {
 		uint32_t index = solver->visits[at].node;
 		const struct node *node = &solver->function->nodes[index];
@@ -85,8 +85,8 @@ static void suspect_last_test(struct solver *solver, const struct fork *end)
 		/* Before a shared clean-up, even a test's own jump only sets a flag. */
 		if (!end->is_own_branch ||
 		    solver->facts[index].branch_count < MAX(node->hidden_test_count, 1))
-			solver_walk(solver, (struct walk){ index, NO_INDEX, WITNESS_LANDMARK },
-				    &solver->dropped);
+			walk_on(solver, (struct walk){ index, NO_INDEX, WITNESS_LANDMARK },
+				&solver->dropped);
 	}
 }
 
