@@ -133,3 +133,21 @@ struct File : Stream {{ int read() override {{ return 1; }} }};
 int main(int argc, char **) {{ delete open(argc); }}
 """, cc, "a.cpp")
     assert source.lines.get(2, 1) == 1
+
+
+@pytest.mark.parametrize("cc", ["g++ -O2", "clang++ -O2"])
+def test_a_member_that_wraps_its_namesake_in_the_library_is_missed(checkout, cc):
+    source = recorded(checkout, """\
+#include <vector>
+struct Rows { std::vector<int> *all; int kind; unsigned long max_size() const; };
+unsigned long Rows::max_size() const {
+  switch (kind) {
+  case 1: return all->max_size();
+  default: return 0;
+  }
+}
+std::vector<int> numbers;
+volatile unsigned long in;
+int main() { in = numbers.max_size(); }
+""", cc, "a.cpp")
+    assert counts(source, 4, 5) == [0, 0]

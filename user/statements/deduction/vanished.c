@@ -169,11 +169,21 @@ static void guess_slight(struct solver *solver, uint32_t node, struct known_func
 			guess(solver, node, slight[i], depth);
 }
 
+/* As a container's `size` does, whose name is then the library's too. */
+static bool wraps_namesake(const struct source_function *function)
+{
+	FOR_EACH(call, function->calls)
+		if (call->name == function->name && call->is_on_object)
+			return true;
+	return false;
+}
+
 /* Whether the call cannot have been merged with another statement's, as there was no such call. */
 static bool is_uncalled(const struct solver *solver, uint32_t node,
 			const struct known_function *meaning, const struct named_call *call)
 {
-	if (!meaning->is_listed || meaning->is_folded)
+	if (!meaning->is_listed || meaning->is_folded ||
+	    (call->is_on_object && wraps_namesake(meaning->source)))
 		return false;
 	if (solver->facts[node].total && !meaning->has_run)
 		return true;
@@ -186,6 +196,10 @@ static bool is_uncalled(const struct solver *solver, uint32_t node,
 static bool may_be_worked_out(const struct solver *solver, uint32_t node,
 			      const struct known_function *meaning, const struct named_call *call)
 {
+	const struct node *statement = &solver->function->nodes[node];
+	/* A test's macro that cannot fail has lost the call that would say so. */
+	if (call->is_on_object && statement->hides_decisions && !statement->is_assertion)
+		return false;
 	for (size_t left = MOST_NAMESAKES; meaning; meaning = function_next_meaning(meaning, call))
 		if (!is_uncalled(solver, node, meaning, call) || !left--)
 			return false;
