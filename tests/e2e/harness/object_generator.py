@@ -25,10 +25,8 @@ class ObjectGenerator(Generator):
     def name(self):
         return f"v{len(self.lines)}"
 
-    def jump(self, depth):
-        choices = [f"return {self.pick('0', '1', 'x')};"] * 3 + ["throw Failure{ x };"]
-        choices += ["break;"] * 2 * bool(self.loops or self.switches) + ["continue;"] * self.loops
-        self.add(depth, COUNT + self.pick(*choices))
+    def ways_out(self, returning):
+        return [returning] * 3 + ["throw Failure{ x };"]
 
     def guard(self, depth):
         self.add(depth, f"{COUNT}Guard {self.name()}{{ {self.value()} }};")
@@ -54,13 +52,7 @@ class ObjectGenerator(Generator):
         self.add(depth, "}")
 
     def each(self, depth):
-        name = self.name()
-        self.add(depth, f"{COUNT}for (unsigned {name} : items) {{")
-        self.loops += 1
-        self.add(depth + 1, f"{COUNT}x += {name};")
-        self.block(depth + 1, may_jump=False)
-        self.loops -= 1
-        self.add(depth, "}")
+        self.for_statement(depth, self.name(), ": items")
 
     def statement(self, depth):
         own = [self.guard, self.text, self.risk] + [self.attempt, self.each] * (depth < 4)

@@ -62,8 +62,11 @@ class Generator:
                     if not self.loops]
         self.add(depth, COUNT + self.pick(*choices))
 
+    def ways_out(self, returning):
+        return [returning] * 2 + ["goto fail;"]
+
     def jump(self, depth):
-        choices = [f"return {self.pick('0', '1', 'x')};"] * 2 + ["goto fail;"]
+        choices = self.ways_out(f"return {self.pick('0', '1', 'x')};")
         choices += ["break;"] * 2 * bool(self.loops or self.switches) + ["continue;"] * self.loops
         self.add(depth, COUNT + self.pick(*choices))
 
@@ -84,9 +87,12 @@ class Generator:
     def loop(self, depth):
         i = f"i{depth}"
         bound = self.pick(f"{self.number(5)}", "(a & 7)", "(b & 3) + 1", "(seed & 6)")
-        self.add(depth, f"{COUNT}for (unsigned {i} = 0; {i} < {bound}; {i}++) {{")
+        self.for_statement(depth, i, f"= 0; {i} < {bound}; {i}++")
+
+    def for_statement(self, depth, variable, rest):
+        self.add(depth, f"{COUNT}for (unsigned {variable} {rest}) {{")
         self.loops += 1
-        self.add(depth + 1, f"{COUNT}x += {i};")
+        self.add(depth + 1, f"{COUNT}x += {variable};")
         self.block(depth + 1, may_jump=False)
         self.loops -= 1
         self.add(depth, "}")

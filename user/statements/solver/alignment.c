@@ -300,3 +300,8 @@ struct alignment solver_align(struct solver *solver, uint32_t slice, uint32_t st
 	const struct reading *last = &arrlast(solver->readings);
 	return (struct alignment){ last->cost, solver->readings[last->previous].node };
 }
+
+unsigned solver_cost_from(struct solver *solver, uint32_t slice, uint32_t start)
+{
+	return solver_align(solver, slice, start, solver_end_of(solver, slice), false).cost;
+}

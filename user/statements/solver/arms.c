@@ -12,11 +12,6 @@ enum {
 	CALL_WORTH = 5, /* More than instructions alone come to. */
 };
 
-static unsigned align_from(struct solver *solver, uint32_t slice, uint32_t start)
-{
-	return solver_align(solver, slice, start, solver_end_of(solver, slice), false).cost;
-}
-
 /* Of a slice from a test to the same: it comes back to its jump, or enters its loop's code. */
 static bool goes_round(const struct solver *solver, uint32_t index, const struct fork *fork)
 {
@@ -26,7 +21,7 @@ static bool goes_round(const struct solver *solver, uint32_t index, const struct
 		      solver->traces->steps[slice->end_step - 1].is_in_loop;
 	bool comes_back = fork_or_null(solver, solver->states[index].to) == fork;
 	return test->is_loop_test ? enters || comes_back
-				  : comes_back && (test->loop_depth || solver->finder.recursive) &&
+				  : comes_back && solver_may_come_again(solver, fork->node) &&
 					    !test->is_opaque;
 }
 
@@ -89,7 +84,7 @@ static unsigned cost_of_arm(struct solver *solver, uint32_t index, const struct 
 {
 	const struct slice *slice = &solver->copy->slices[index];
 	unsigned cost =
-		align_from(solver, index, node_successor(solver->function, fork->node, arm));
+		solver_cost_from(solver, index, node_successor(solver->function, fork->node, arm));
 	if (answer.likeness < ASKS_LIKELY)
 		return cost;
 	if ((answer.is_true_if_taken == slice->is_taken) != (arm == 0))
@@ -176,7 +171,7 @@ unsigned solver_choose_ways(struct solver *solver, const struct fork *fork)
 		return choose_arms(solver, fork, slices);
 	unsigned cost = 0;
 	FOR_EACH_OUT(i, solver, fork) {
-		solver->states[i].cost = align_from(solver, i, solver_start_of(solver, i));
+		solver->states[i].cost = solver_cost_from(solver, i, solver_start_of(solver, i));
 		cost += fork->own_node == NO_INDEX ? solver_weigh_fit(solver, i)
 						   : solver->states[i].cost;
 	}

@@ -31,8 +31,7 @@ static bool may_share(struct solver *solver, const struct fork *fork, size_t vis
 		FOR_EACH_OUT(out, solver, fork)
 			fits = fits ||
 			       (other != solver->visits[visit + 1].node &&
-				solver_align(solver, out, other, solver_end_of(solver, out), false)
-						.cost <= solver->states[out].cost);
+				solver_cost_from(solver, out, other) <= solver->states[out].cost);
 	}
 	solver->current = state;
 	return fits;

@@ -17,13 +17,6 @@ enum {
 /* Of a fork at a node, by enum likeness. */
 static const uint8_t unlikeness_costs[] = { 3, 2, 1, 1, 0, 0 };
 
-static unsigned cost_of_slice(struct solver *solver, uint32_t slice)
-{
-	return solver_align(solver, slice, solver_start_of(solver, slice),
-			    solver_end_of(solver, slice), false)
-		.cost;
-}
-
 static bool has_start(const struct solver *solver, uint32_t slice)
 {
 	return solver->states[slice].from == NO_INDEX || solver_start_of(solver, slice) != NO_INDEX;
@@ -42,7 +35,7 @@ static bool ends_unseen(const struct solver *solver, uint32_t slice)
 
 static unsigned fit_incoming(struct solver *solver, uint32_t slice)
 {
-	unsigned cost = cost_of_slice(solver, slice);
+	unsigned cost = solver_cost_from(solver, slice, solver_start_of(solver, slice));
 	solver->states[slice].cost = cost + (ends_unseen(solver, slice) ? POOR_FIT : 0);
 	return solver_weigh_fit(solver, slice);
 }
@@ -52,7 +45,7 @@ static unsigned idling_cost(const struct solver *solver, const struct fork *fork
 {
 	const struct node *nodes = solver->function->nodes;
 	if (!fork->is_own_branch || fork->own_node == NO_INDEX || fork->node == NO_INDEX ||
-	    !(nodes[fork->own_node].loop_depth || solver->finder.recursive) ||
+	    !solver_may_come_again(solver, fork->own_node) ||
 	    !node_decides(&nodes[fork->own_node]) || node_decides(&nodes[fork->node]))
 		return 0;
 	FOR_EACH_OUT(i, solver, fork)
@@ -356,7 +349,8 @@ void solver_place_forks(struct solver *solver)
 	solver_follow_values(solver);
 	for (uint32_t i = 0; i < arrlenu(solver->states); i++)
 		if (solver->states[i].from == NO_INDEX && solver->states[i].to != NO_INDEX)
-			solver->states[i].cost = cost_of_slice(solver, i);
+			solver->states[i].cost =
+				solver_cost_from(solver, i, solver_start_of(solver, i));
 	FOR_EACH(fork, solver->forks) {
 		if (fork->node == NO_INDEX && fork->first_out != NO_INDEX &&
 		    !must_wait(solver, fork))

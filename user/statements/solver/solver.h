@@ -258,6 +258,8 @@ struct alignment {
 /* Either node may be NO_INDEX, for any. With `visits`, solver->visits gets the way itself. */
 struct alignment solver_align(struct solver *solver, uint32_t slice, uint32_t start, uint32_t end,
 			      bool visits);
+/* Of the best way from that node to the slice's own end. */
+unsigned solver_cost_from(struct solver *solver, uint32_t slice, uint32_t start);
 /* Where the slice is known to start and to end, so far; or NO_INDEX. */
 uint32_t solver_start_of(const struct solver *solver, uint32_t slice);
 uint32_t solver_end_of(const struct solver *solver, uint32_t slice);
@@ -403,6 +405,12 @@ static inline bool solver_is_cplusplus(const struct solver *solver)
 static inline bool landmarks_share_position(const struct landmark *a, const struct landmark *b)
 {
 	return a && a->place.line == b->place.line && a->column == b->column;
+}
+
+/* It is in a loop, or in a function whose call of itself may have become one. */
+static inline bool solver_may_come_again(const struct solver *solver, uint32_t node)
+{
+	return solver->function->nodes[node].loop_depth || solver->finder.recursive;
 }
 
 /* The code of a pool is all its first node's. */
