@@ -170,6 +170,16 @@ static bool is_guessed(const struct copy *copy, const struct scope *scope,
 	       hmgeti(*calls, key) >= 0;
 }
 
+/* gcc calls a part that it has split off at its function's heading, even for another's that is just like it. */
+static bool is_folded_part(const struct catalog *catalog, const struct copy *copy, const struct copy *parent,
+			   const struct scope *scope)
+{
+	const struct known_function *function = copy->match.function, *caller = parent->match.function;
+	return function && caller && caller != function && !function->source->is_lambda &&
+	       catalog_line_at(catalog, function, scope->call) == function->source->name_line &&
+	       !function_holds(caller->source, catalog_line_at(catalog, caller, scope->call));
+}
+
 static void add_to_tree(struct catalog *catalog, struct copies *copies, uint32_t index,
 			struct call_entry **calls)
 {
@@ -184,6 +194,7 @@ static void add_to_tree(struct catalog *catalog, struct copies *copies, uint32_t
 		copy->original = copy->parent;
 		return;
 	}
+	copy->is_folded |= is_folded_part(catalog, copy, parent, scope);
 	place_call(catalog, copy, parent, scope);
 	copy->is_tied = copy->is_tied && !is_guessed(copy, scope, calls);
 	struct call_key key = { scope->name, copy->parent, scope->call.line, scope->call_column,

@@ -33,6 +33,7 @@ struct copy {
 	bool is_folded;	     /* It may also have run for a function that is just like its own. */
 	bool is_later_piece; /* Of its function; see pieces.c. */
 	bool is_variant;     /* Its file was read with other macros, which gave it another name. */
+	bool is_uncalled;    /* Its parent has not come to its call node, for all that is known. */
 	bool is_ordinary;    /* Some of its code is no clean-up. */
 	bool catches;	     /* It has a handler, or a copy within it has. */
 	bool is_waiting;     /* For the results of its inlined calls. */

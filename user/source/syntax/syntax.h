@@ -94,7 +94,7 @@ struct node {
 	uint32_t run; /* Of a test, a switch or an arm: the first node of its run, or 0. See runs.c.
 		       */
 	uint32_t spelling;	   /* A hash of its own tokens. */
-	uint32_t pattern;	   /* The same, with all numbers alike. */
+	uint32_t pattern;	   /* The same, with all numbers and names alike, but for those of calls. */
 	uint32_t first_hidden_arm; /* Two for each hidden test. No edge leads to them. */
 	struct question question;  /* Of a test or a switch. */
 	struct known_value result; /* What the function returns, if flow passes here. */
@@ -103,6 +103,7 @@ struct node {
 	uint8_t loop_depth; /* A loop's head is deeper than what is around it, and its body still
 			       more. */
 	bool compares : 1;  /* Its own tokens make a truth value. */
+	bool has_address : 1; /* They reach into memory, by an arrow or an index. */
 	bool is_assertion : 1;
 	bool is_do_macro : 1; /* gcc may put the mark of its `while (0)` after the next join. */
 	bool is_join : 1;     /* Several edges lead to it. */

@@ -25,6 +25,7 @@ struct conditional {
 	unsigned coded_count; /* How many of its groups have code. */
 	bool is_decided;      /* An earlier group was chosen. */
 	bool is_assumed;      /* By the conditions so far. */
+	bool asks_for_feature; /* One of those does. */
 };
 
 /* What a file has come to so far, with those that its functions include. */
@@ -205,24 +206,24 @@ static bool is_guard(const struct pass *pass, const struct directive *directive)
 	       directive[1].name[1].word == name;
 }
 
-/* As `#ifndef NO_STDIO` is. */
-static bool is_opt_out(const struct pass *pass, const struct directive *directive)
+/* Builds often have what `#ifdef HAVE_STRDUP` asks for, and seldom what `#ifdef NO_STDIO` does. */
+static bool asks_for_feature(const struct pass *pass, const struct directive *directive)
 {
 	for (const struct token *token = directive->name + 1; token < directive->end; token++) {
 		const struct word *word = &pass->words->all[token->word];
 		if (token->word != WORD_DEFINED && word_is_name(pass->words, token->word) &&
-		    word->certainty != CERTAIN && !word_opts_out(word))
-			return false;
+		    word->certainty == UNSEEN && word_names_feature(word))
+			return true;
 	}
-	return word_opens_conditional(directive->name->word);
+	return false;
 }
 
 /* Of a group that no code vouches for, within those that have these flags. */
-static uint16_t assumed_flags(const struct pass *pass, const struct directive *group,
-			      uint16_t outer)
+static uint16_t assumed_flags(const struct conditional *conditional)
 {
+	uint16_t outer = conditional->outer_flags;
 	bool is_only_opt_out =
-		is_opt_out(pass, group) && (outer & TOKEN_OPT_OUT || !(outer & TOKEN_ASSUMED));
+		!conditional->asks_for_feature && (outer & TOKEN_OPT_OUT || !(outer & TOKEN_ASSUMED));
 	return (outer & ~TOKEN_OPT_OUT) | TOKEN_ASSUMED | TOKEN_OPTIONAL |
 	       (is_only_opt_out ? TOKEN_OPT_OUT : 0);
 }
@@ -261,7 +262,8 @@ static void enter_group(struct pass *pass, const struct directive *group)
 			pass->words->all[group[1].name[1].word].likely_value = 0;
 		pass->is_live = condition_holds(pass, group, &conditional->is_assumed);
 		bool is_assumed = conditional->is_assumed && !is_guard(pass, group);
-		pass->flags = is_assumed ? assumed_flags(pass, group, conditional->outer_flags)
+		conditional->asks_for_feature |= asks_for_feature(pass, group);
+		pass->flags = is_assumed ? assumed_flags(conditional)
 					 : conditional->outer_flags;
 		if (is_guard(pass, group) && group[1].name + 2 < group[1].end)
 			pass->flags |= TOKEN_DEFAULT;

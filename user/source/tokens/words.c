@@ -106,9 +106,10 @@ static bool is_in_capitals(const char *text)
 	return !*text && capitals > 1;
 }
 
-bool word_opts_out(const struct word *word)
+bool word_names_feature(const struct word *word)
 {
-	static const char *const parts[] = { "_NO_", "_DISABLE_", "_OMIT_", "_WITHOUT_" };
+	static const char *const parts[] = { "_HAVE_", "_HAS_", "_USE_", "_WITH_", "_ENABLE", "_CONFIG_",
+					     "_NDEBUG", "__" };
 	for (size_t i = 0; i < COUNT_OF(parts); i++)
 		if (strstr(word->text, parts[i]) || text_starts_with(word->text, parts[i] + 1))
 			return true;

@@ -163,6 +163,17 @@ static bool is_ignored_answer(const struct solver *solver, uint32_t call)
 	       facts->first_tied == NO_INDEX;
 }
 
+/* As a call of memset does, where the source has none. */
+static bool replaces_loop(const struct solver *solver, uint32_t index)
+{
+	if (landmark_at(solver, index)->kind != LANDMARK_CALL ||
+	    copy_of_landmark(solver->copies, index) != solver->index || !solver->spans[index])
+		return false;
+	const struct node *node = &solver->function->nodes[solver->spans[index]->node];
+	return node->loop_depth && !node->call_count && !node->is_opaque && !node->throws &&
+	       !solver_is_cplusplus(solver);
+}
+
 /* A conditional move may be placed at the statement that uses its result, in a caller. */
 static void find_selects(const struct solver *solver, const struct slice *slice,
 			 struct slice_state *state)
@@ -177,7 +188,8 @@ static void find_selects(const struct solver *solver, const struct slice *slice,
 						  solver->index) != NO_INDEX;
 		if (landmark->kind != LANDMARK_CALL)
 			continue;
-		state->selects |= is_ignored_answer(solver, step->landmark);
+		state->selects |= is_ignored_answer(solver, step->landmark) ||
+replaces_loop(solver, step->landmark);
 		uint32_t node = solver->lost_calls ? solver_step_node(solver, at) : NO_INDEX;
 		bool is_merged = node != NO_INDEX &&
 				 makes_lost_call(solver, node, step->is_shared || step->is_in_loop);
@@ -195,17 +207,6 @@ static bool is_own_in_loop(const struct solver *solver, uint32_t index)
 	const struct span *span = solver->spans[index];
 	return span && solver->function->nodes[span->node].loop_depth &&
 	       !solver->function->nodes[span->node].is_opaque;
-}
-
-/* As a call of memset does, where the source has none. */
-static bool replaces_loop(const struct solver *solver, uint32_t index)
-{
-	if (landmark_at(solver, index)->kind != LANDMARK_CALL ||
-	    copy_of_landmark(solver->copies, index) != solver->index || !solver->spans[index])
-		return false;
-	const struct node *node = &solver->function->nodes[solver->spans[index]->node];
-	return node->loop_depth && !node->call_count && !node->is_opaque && !node->throws &&
-	       !solver_is_cplusplus(solver);
 }
 
 /* Its code works on vectors, or comes back to the first two positions that it has in a loop. */
@@ -286,7 +287,9 @@ static void list_anchors(struct solver *solver, const struct slice *slice,
 					      ? &arrlast(solver->anchors)
 					      : NULL;
 		facts->has_called |= anchor.has_call && slice_may_have_run(solver, slice);
-		if (state->selects && facts->is_conditional && kind != LANDMARK_CALL)
+		if (state->selects && facts->is_conditional &&
+		    (kind != LANDMARK_CALL ||
+		     replaces_loop(solver, solver->traces->steps[at].landmark)))
 			continue;
 		if ((state->is_all_merged ||
 		     (state->is_merged && solver->traces->steps[at].is_shared)))

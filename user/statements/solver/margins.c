@@ -147,6 +147,9 @@ static unsigned margin_of(const struct solver *solver, const struct slice_state 
 {
 	if (solver_case_is_shared(solver, solver->visits[visit].node))
 		return SHARED_CASE_MARGIN;
+	if (visit == 1 && state->selects && showing_of(solver, state, visit) == UNSHOWN &&
+	    solver->function->nodes[solver->visits[0].node].kind == NODE_SWITCH)
+		return ANY_MARGIN;
 	/* A select may choose among the cases that the jumps have left. */
 	if (solver->visits[visit].node == state->arm ||
 	    (visit == 1 && state->selects && state->possible_count > 1))
@@ -300,6 +303,7 @@ static void clear_dead_ends(struct solver *solver)
 
 void solver_withdraw_weak_hits(struct solver *solver)
 {
+	solver_suspect_other_arms(solver);
 	spread_support(solver);
 	support_only_arms(solver);
 	size_t kept = 0;

@@ -156,9 +156,31 @@ static void doubt_all_ways(struct solver *solver, const struct slice *slice)
 		solver_count(solver, *node, slice, slice->doubt);
 }
 
+/* A whole call that makes no call and no jump may be code that was moved ahead of its place. */
+static bool is_mere_trace(const struct solver *solver, uint32_t index)
+{
+	const struct slice *slice = &solver->copy->slices[index];
+	const struct slice_state *state = &solver->states[index];
+	for (uint32_t i = state->first_anchor; i < state->end_anchor; i++)
+		if (solver->anchors[i].has_call)
+			return false;
+	return slice->start == AT_CALLER && slice->end == AT_CALLER;
+}
+
+static void note_uncalled_children(const struct solver *solver)
+{
+	FOR_EACH(index, solver->copy->children) {
+		struct copy *child = &solver->copies->all[*index];
+		child->is_uncalled = !child->is_tied && child->call_node != NO_INDEX &&
+				     !solver->facts[child->call_node].total;
+	}
+}
+
 static void count_slice(struct solver *solver, uint32_t index)
 {
 	struct slice *slice = &solver->copy->slices[index];
+	if (solver->copy->is_uncalled && is_mere_trace(solver, index))
+		slice->doubt = slice->doubt ?: DOUBT_TANGLED;
 	if (solver->index == NO_INDEX && slice->doubt)
 		doubt_all_ways(solver, slice);
 	uint32_t end = last_node_of(solver, index);
@@ -262,6 +284,7 @@ bool solver_solve(struct solver *solver, struct copy *copy, uint32_t index)
 	count_guesses(solver);
 	solver_withdraw_weak_hits(solver);
 	solver_subtract_bypasses(solver);
+	note_uncalled_children(solver);
 	return true;
 }
 

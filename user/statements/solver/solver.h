@@ -336,6 +336,8 @@ bool solver_is_shared_cleanup(const struct solver *solver, const struct fork *fo
 void solver_suspect(struct solver *solver, uint32_t node, uint32_t slice);
 /* Where the slice whose visits were just found may have gone instead. */
 void solver_find_suspects(struct solver *solver, uint32_t slice);
+/* Where a test's own jump went both ways, no arm can be said to have been missed. */
+void solver_suspect_other_arms(struct solver *solver);
 /* What may have run may have gone on. */
 void solver_spread_suspicion(struct solver *solver);
 

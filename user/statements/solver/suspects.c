@@ -212,6 +212,34 @@ void solver_find_suspects(struct solver *solver, uint32_t slice)
 		solver_suspect(solver, *node, slice);
 }
 
+/* The only jump of a plain test has two ways, and flow has taken both. */
+static bool went_both_ways(const struct solver *solver, const struct fork *fork)
+{
+	if (!fork->is_own_branch || fork->run || fork->own_node == NO_INDEX)
+		return false;
+	const struct node *test = &solver->function->nodes[fork->own_node];
+	uint32_t other = only_other_way(solver, fork);
+	return test->kind == NODE_TEST && !test->is_opaque && !test->outcome && other != NO_INDEX &&
+	       solver->facts[fork->own_node].branch_count == 1 &&
+	       total_of(solver, fork->first_out) && total_of(solver, other);
+}
+
+void solver_suspect_other_arms(struct solver *solver)
+{
+	FOR_EACH(fork, solver->forks) {
+		for (uint32_t i = 0; i < 2 && went_both_ways(solver, fork); i++) {
+			uint32_t arm = node_successor(solver->function, fork->own_node, i);
+			if (solver->facts[arm].total || solver->facts[arm].is_ruled_out)
+				continue;
+			AUTO(arrfree) uint32_t *reached = NULL;
+			arrput(reached, arm);
+			solver_walk(solver, (struct walk){ arm, solver->function->nodes[fork->own_node].post_dominator, WITNESS_OWN_CALL }, &reached);
+			FOR_EACH(node, reached)
+				solver_suspect(solver, *node, fork->first_out);
+		}
+	}
+}
+
 void solver_spread_suspicion(struct solver *solver)
 {
 	AUTO(arrfree) uint32_t *reached = NULL;
