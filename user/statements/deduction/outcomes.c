@@ -307,7 +307,7 @@ static void take_jumps(struct solver *solver, struct node_sums *sums, uint32_t t
 static void take_outcomes(struct solver *solver, struct node_sums *sums, uint32_t index)
 {
 	const struct node *node = &solver->function->nodes[index];
-	if (solver->facts[index].doubt || sums[index].naming == UNRELATED ||
+	if (solver->facts[index].doubt || solver->facts[index].has_told_arms || sums[index].naming == UNRELATED ||
 	    !sums[index].outcomes[0].terms)
 		return;
 	if (hides_one_test(node))

@@ -67,11 +67,16 @@ static void count_jumpless(struct solver *solver, struct node_share share)
 	}
 }
 
+static bool has_untold_arms(const struct solver *solver, uint32_t node)
+{
+	return solver->function->nodes[node].hidden_test_count && !solver->facts[node].has_told_arms;
+}
+
 void solver_count_hidden_arms(struct solver *solver)
 {
 	const struct node *nodes = solver->function->nodes;
 	for (size_t i = 0, count = arrlenu(solver->shares); i < count; i++)
-		if (nodes[solver->shares[i].node].hidden_test_count)
+		if (has_untold_arms(solver, solver->shares[i].node))
 			count_jumpless(solver, solver->shares[i]);
 	for (size_t i = 0, count = arrlenu(solver->doubts); i < count; i++) {
 		struct node_share doubt = solver->doubts[i];
@@ -84,6 +89,6 @@ void solver_count_hidden_arms(struct solver *solver)
 	}
 	FOR_EACH(fork, solver->forks)
 		if (fork->is_own_branch && fork->node != NO_INDEX && fork->node == fork->own_node &&
-		    nodes[fork->node].hidden_test_count && has_matching_jumps(solver, fork->node))
+		    has_untold_arms(solver, fork->node) && has_matching_jumps(solver, fork->node))
 			count_jump(solver, fork);
 }

@@ -207,8 +207,10 @@ static void count_slice(struct solver *solver, uint32_t index)
 		if (solver_may_repeat(solver, index, visit->node) && !visit->is_resumed &&
 		    !visit->doubt)
 			solver_count(solver, visit->node, slice, DOUBT_UNROLLED);
-	if (slice_may_have_run(solver, slice))
+	if (slice_may_have_run(solver, slice)) {
 		solver_note_bypass(solver, index);
+		solver_note_guards(solver, slice);
+	}
 }
 
 /* Of those that never ran, an inlined copy needs only the other ways out of its own branches. */
@@ -284,6 +286,7 @@ bool solver_solve(struct solver *solver, struct copy *copy, uint32_t index)
 	count_guesses(solver);
 	solver_withdraw_weak_hits(solver);
 	solver_subtract_bypasses(solver);
+	solver_count_guards(solver);
 	note_uncalled_children(solver);
 	return true;
 }
@@ -337,6 +340,7 @@ void solver_release(struct solver *solver)
 	arrfree(solver->suspects);
 	arrfree(solver->guesses);
 	arrfree(solver->bypasses);
+	arrfree(solver->guard_arms);
 	arrfree(solver->vanished);
 	arrfree(solver->waiting);
 	arrfree(solver->comparisons);

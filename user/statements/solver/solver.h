@@ -42,6 +42,7 @@ struct node_facts {
 	bool is_merged;	       /* Its code is also that of another case. */
 	bool is_decided;       /* The compiler has made this decision, from an argument. */
 	bool is_ruled_out;     /* An arm that such a decision does not take. */
+	bool has_told_arms; /* It is a guard, whose arms have been counted. */
 	bool is_pooled;	       /* It is the first of a run, and has all the jumps of that. */
 	uint32_t slice;	       /* The last one, from 1, in which it was seen to have a landmark. */
 	uint32_t branch_count; /* Of its own. */
@@ -179,6 +180,7 @@ struct solver {
 	struct node_share *suspects; /* The same, but only if nothing else ran there. */
 	struct node_share *guesses;  /* Those of the visits that are guesses. */
 	struct node_share *bypasses; /* What an arm's count includes, and should not. */
+	struct node_share *guard_arms; /* The ways that slices have surely gone from guards. */
 	const struct slice_state *current;
 	uint32_t stamp;	 /* Of the current slice. */
 	unsigned limit;	 /* An alignment that costs more is given up, and said to cost this. */
@@ -312,6 +314,12 @@ void solver_note_bypass(struct solver *solver, uint32_t slice);
 void solver_subtract_bypasses(struct solver *solver);
 /* Corrects the visits that were just found, where one jump decides several tests. */
 void solver_share_jumps(struct solver *solver, const struct slice_state *state);
+
+/* guards.c */
+/* From the visits that were just found. */
+void solver_note_guards(struct solver *solver, const struct slice *slice);
+/* Counts the arms of each guard whose every run has been seen to go one way or the other. */
+void solver_count_guards(struct solver *solver);
 
 /* suspects.c */
 /* The least that a node must have for flow not to pass it unseen. A call always will do. */
