@@ -167,15 +167,25 @@ int load(int x)
   return x * 3;
 }
 #endif
-#ifndef LIB_SMALL
-int large(int x)
+#ifndef HAVE_QUINTUPLE
+int quintuple(int x)
 {
   return x * 5;
 }
 #endif
+#ifndef LIB_SMALL
+#define LIB_HAS_SAVE
+#endif
+#if defined(_WIN32) || defined(LIB_TINY)
+#elif defined(LIB_HAS_SAVE)
+int save(int x)
+{
+  return x * 7;
+}
+#endif
 int main(void) { return 0; }
-""", "clang -O2 -flto")
-    assert [source.lines.get(line) for line in (3, 5, 9, 11)] == [0, 0, None, None]
+""", "clang -O2 -flto -DHAVE_QUINTUPLE")
+    assert [source.lines.get(line) for line in (3, 5, 9, 11, 19, 21)] == [0, 0, None, None, 0, 0]
 
 
 def test_a_folded_function_that_ran_through_a_pointer_is_not_missed(checkout):

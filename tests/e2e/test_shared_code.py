@@ -288,3 +288,171 @@ volatile enum state at = PATH;
 int main(void) { return step(at, in) != QUERY; }
 """, f"gcc {level}")
     assert (source.lines.get(17, 1), source.lines[19]) == (1, 0)
+
+
+def assert_right_or_open(source, truth):
+    assert {line: source.lines.get(line, count) for line, count in truth.items()} == truth
+
+
+@pytest.mark.parametrize("kind, line", [(1, 10), (2, 12), (3, 14)])
+def test_cases_that_read_members_at_one_offset_are_not_told_apart(checkout, kind, line):
+    source = recorded(checkout, f"""\
+struct set {{ long a[4]; char name[8]; }};
+struct number {{ double value; char name[8]; }};
+struct string {{ char *value; char name[8]; }};
+struct truth {{ long value; char name[8]; }};
+{KEPT} const char *name_of(int kind, void *p)
+{{
+  switch (kind) {{
+  case 0: return ((struct set *)p)->name;
+  case 1:
+    return ((struct number *)p)->name;
+  case 2:
+    return ((struct string *)p)->name;
+  case 3:
+    return ((struct truth *)p)->name;
+  }}
+  __builtin_abort();
+}}
+struct set all;
+int main(int argc, char **argv) {{ return *name_of(argc - 1 + {kind}, &all); }}
+""", "gcc -O2")
+    assert_right_or_open(source, {other: int(other == line) for other in (8, 10, 12, 14)})
+
+
+def test_a_copying_call_does_not_tell_which_arm_its_loop_took(checkout):
+    source = recorded(checkout, f"""\
+int sprintf(char *, const char *, ...); static void copy(char *to, int number)
+{{
+  char from[26]; unsigned long size = sprintf(from, "%d", number);
+  for (unsigned long i = 0; i < size; i++) {{
+    if (from[i] == '.') {{
+      to[i] = '.';
+      continue;
+    }}
+    to[i] = from[i];
+  }}
+}}
+char text[8];
+int main(int argc, char **argv) {{ copy(text, argc + 122); return text[7]; }}
+""", "clang -O2")
+    assert not source.lines.get(6)
+    assert source.lines.get(9) != 0
+
+
+def test_an_arm_whose_call_was_merged_is_not_missed_if_the_jump_went_both_ways(checkout):
+    source = recorded(checkout, f"""\
+#include <stdio.h>
+{KEPT} int is_hex(const char *text) {{ return text[1] == 'x'; }}
+{KEPT} int convert(const char *text, long *value)
+{{
+  if (is_hex(text)) {{
+    unsigned long long v = 0;
+    if (sscanf(text, "%llx", &v) == 1) {{
+      *value = v;
+      return 1;
+    }}
+  }} else {{
+    long long v = 0;
+    if (sscanf(text, "%lld", &v) == 1) {{
+      *value = v;
+      return 1;
+    }}
+  }}
+  return 0;
+}}
+int main(int argc, char **argv) {{ long v; convert("0x1" + argc - 1, &v); convert("12", &v); }}
+""", "g++ -Os", "a.cpp")
+    assert 0 not in [source.lines.get(line) for line in (6, 7, 8, 12, 13, 14)]
+
+
+def test_a_part_that_two_functions_share_is_no_run_of_either(checkout):
+    cases = " ".join(f"case {n}: return {('unary', 'binary')[n % 2]}(s, {n});" for n in range(12))
+    source = recorded(checkout, f"""\
+struct stack {{ int top, types[64]; }};
+const char *volatile full = "full";
+{KEPT} const char *pop(struct stack *s, int type) {{ return s->types[--s->top] ? full : 0; }}
+static const char *push(struct stack *s, int type)
+{{
+  if (s->top >= 64)
+    return full;
+  s->types[s->top++] = type;
+  return 0;
+}}
+static const char *unary(struct stack *s, int type)
+{{
+  const char *error = pop(s, type);
+  if (error) return error;
+  return push(s, type);
+}}
+static const char *binary(struct stack *s, int type)
+{{
+  const char *error = pop(s, type);
+  if (error) return error;
+  error = pop(s, type);
+  if (error) return error;
+  return push(s, type);
+}}
+{KEPT} const char *check(struct stack *s, int code)
+{{
+  switch (code) {{ {cases} }}
+  return 0;
+}}
+int main(int argc, char **argv) {{ struct stack s = {{ 5 }}; return !!check(&s, argc); }}
+""", "gcc -O2")
+    assert not any(source.lines.get(line) for line in (13, 14, 15))
+
+
+@pytest.mark.parametrize("cc", ["g++ -O2", "g++ -Os", "clang++ -O2"])
+def test_a_handler_whose_last_calls_are_anothers_is_not_missed(checkout, cc):
+    source = recorded(checkout, f"""\
+#include <cstdio>
+#include <cstdlib>
+struct Help {{}}; struct Version {{}};
+{KEPT} int parse(int n) {{ if (n == 1) throw Help(); if (n == 2) throw Version(); return n; }}
+{KEPT} int run(int n, const char *help, const char *version)
+{{
+  try {{
+    return parse(n);
+  }} catch (Help &) {{
+    std::puts(help);
+    std::exit(0);
+  }} catch (Version &) {{
+    std::puts(version);
+    std::exit(0);
+  }}
+}}
+int main(int argc, char **argv) {{ return run(argc, argv[0], ""); }}
+""", cc, "a.cpp")
+    assert_right_or_open(source, {9: 1, 10: 1, 11: 1, 13: 0, 14: 0})
+
+
+def test_a_default_is_no_guess_for_cases_that_became_a_select(checkout):
+    source = recorded(checkout, f"""\
+struct item {{ int type; double number; const char *text; }};
+{KEPT} int same_text(const char *a, const char *b) {{ return *a == *b; }}
+{KEPT} int compare(const struct item *a, const struct item *b)
+{{
+  switch (a->type & 0xff) {{
+  case 1: case 2: case 4: case 8: case 16: case 32: case 64: case 128:
+    break;
+  default:
+    return 0;
+  }}
+  if (a == b)
+    return 1;
+  switch (a->type & 0xff) {{
+  case 1: case 2: case 4:
+    return 1;
+  case 8:
+    return a->number == b->number;
+  case 16: case 128:
+    return same_text(a->text, b->text);
+  case 32: case 64:
+    return same_text(a->text + 1, b->text + 1);
+  }}
+  return 0;
+}}
+int main(int argc, char **argv) {{ struct item a = {{ argc }}, b = a; return !compare(&a, &b); }}
+""", "gcc -O2")
+    assert not source.lines.get(9)

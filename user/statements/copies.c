@@ -170,11 +170,13 @@ static bool is_guessed(const struct copy *copy, const struct scope *scope,
 	       hmgeti(*calls, key) >= 0;
 }
 
-/* gcc calls a part that it has split off at its function's heading, even for another's that is just like it. */
-static bool is_folded_part(const struct catalog *catalog, const struct copy *copy, const struct copy *parent,
-			   const struct scope *scope)
+/* gcc calls a part that it has split off at its function's heading, even for another's that is just
+ * like it. */
+static bool is_folded_part(const struct catalog *catalog, const struct copy *copy,
+			   const struct copy *parent, const struct scope *scope)
 {
-	const struct known_function *function = copy->match.function, *caller = parent->match.function;
+	const struct known_function *function = copy->match.function,
+				    *caller = parent->match.function;
 	return function && caller && caller != function && !function->source->is_lambda &&
 	       catalog_line_at(catalog, function, scope->call) == function->source->name_line &&
 	       !function_holds(caller->source, catalog_line_at(catalog, caller, scope->call));

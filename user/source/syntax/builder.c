@@ -276,12 +276,12 @@ static void spell(struct builder *builder, uint32_t index, uint32_t token)
 {
 	struct node *node = &builder->function->nodes[index];
 	uint32_t word = word_at(builder->parser, token);
-	bool is_operand = builder->parser->words->all[word].is_number ||
-	(is_name_at(builder->parser, token) && word_at(builder->parser, token + 1) != '(');
+	bool is_operand =
+		builder->parser->words->all[word].is_number ||
+		(is_name_at(builder->parser, token) && word_at(builder->parser, token + 1) != '(');
 	node->has_address |= word == WORD_ARROW || word == '[';
 	node->spelling = node->spelling * HASH_FACTOR + word;
-	node->pattern = node->pattern * HASH_FACTOR +
-			(is_operand ? WORD_LITERAL : word);
+	node->pattern = node->pattern * HASH_FACTOR + (is_operand ? WORD_LITERAL : word);
 }
 
 /* Of the tokens of one macro, which share a position, the first that has a node counts. */

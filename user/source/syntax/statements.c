@@ -298,6 +298,13 @@ static uint32_t jump_statement(struct builder *builder, struct extent rest)
 	return operand.end + 1;
 }
 
+static void add_try_end(struct builder *builder, uint32_t brace, uint32_t dispatch)
+{
+	arrput(builder->function->try_ends,
+	       ((struct span){ token_position(&builder->parser->tokens[brace]),
+			       .node = dispatch }));
+}
+
 /* The node from which an exception goes to one of the handlers that follow the brace. */
 static uint32_t add_dispatch(struct builder *builder, uint32_t brace)
 {
@@ -306,8 +313,7 @@ static uint32_t add_dispatch(struct builder *builder, uint32_t brace)
 	uint32_t node = builder_add_node(builder, NODE_WAYPOINT);
 	node_at(builder, node)->is_catch = true;
 	builder_add_edge(builder, UNWINDING_NODE, node);
-	arrput(builder->function->try_ends,
-	       ((struct span){ token_position(&builder->parser->tokens[brace]), .node = node }));
+	add_try_end(builder, brace, node);
 	return node;
 }
 
@@ -327,6 +333,8 @@ uint32_t build_handlers(struct builder *builder, struct extent rest)
 		builder_own(builder, head, node, ROLE_OPERAND);
 		builder_list(builder, at, node, LIST_ALWAYS);
 		at = statement(builder, from(head.end, rest));
+		if (dispatch != UNWINDING_NODE)
+			add_try_end(builder, at - 1, dispatch);
 		ends_join(&finished, &builder->ends);
 	}
 	builder->in_handler = was_in_handler;

@@ -93,16 +93,16 @@ struct node {
 	uint32_t rounds;  /* Of the test of a `for`, if they are a known constant; or 0. */
 	uint32_t run; /* Of a test, a switch or an arm: the first node of its run, or 0. See runs.c.
 		       */
-	uint32_t spelling;	   /* A hash of its own tokens. */
-	uint32_t pattern;	   /* The same, with all numbers and names alike, but for those of calls. */
+	uint32_t spelling; /* A hash of its own tokens. */
+	uint32_t pattern;  /* The same, with all numbers and names alike, but for those of calls. */
 	uint32_t first_hidden_arm; /* Two for each hidden test. No edge leads to them. */
 	struct question question;  /* Of a test or a switch. */
 	struct known_value result; /* What the function returns, if flow passes here. */
 	uint8_t hidden_test_count; /* Of the decisions that its macro is known to make. */
 	uint8_t kind;		   /* enum node_kind */
-	uint8_t loop_depth; /* A loop's head is deeper than what is around it, and its body still
-			       more. */
-	bool compares : 1;  /* Its own tokens make a truth value. */
+	uint8_t loop_depth;   /* A loop's head is deeper than what is around it, and its body still
+				 more. */
+	bool compares : 1;    /* Its own tokens make a truth value. */
 	bool has_address : 1; /* They reach into memory, by an arrow or an index. */
 	bool is_assertion : 1;
 	bool is_do_macro : 1; /* gcc may put the mark of its `while (0)` after the next join. */
@@ -211,8 +211,9 @@ struct source_function {
 	struct known_value *arguments; /* By call. */
 	struct case_label *labels;     /* By arm. */
 	struct span *spans;	       /* By position. */
-	struct span *try_ends;	       /* The last brace of each `try`, and where it dispatches. */
-	struct statement_line *lines;  /* By line. Several nodes may share one. */
+	struct span *try_ends; /* The last brace of each `try` and handler, and where the `try`
+				  dispatches. */
+	struct statement_line *lines; /* By line. Several nodes may share one. */
 };
 
 struct syntax {

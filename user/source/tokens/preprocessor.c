@@ -22,9 +22,9 @@ struct directive {
 struct conditional {
 	uint16_t outer_flags;
 	bool was_live;
-	unsigned coded_count; /* How many of its groups have code. */
-	bool is_decided;      /* An earlier group was chosen. */
-	bool is_assumed;      /* By the conditions so far. */
+	unsigned coded_count;  /* How many of its groups have code. */
+	bool is_decided;       /* An earlier group was chosen. */
+	bool is_assumed;       /* By the conditions so far. */
 	bool asks_for_feature; /* One of those does. */
 };
 
@@ -222,8 +222,8 @@ static bool asks_for_feature(const struct pass *pass, const struct directive *di
 static uint16_t assumed_flags(const struct conditional *conditional)
 {
 	uint16_t outer = conditional->outer_flags;
-	bool is_only_opt_out =
-		!conditional->asks_for_feature && (outer & TOKEN_OPT_OUT || !(outer & TOKEN_ASSUMED));
+	bool is_only_opt_out = !conditional->asks_for_feature &&
+			       (outer & TOKEN_OPT_OUT || !(outer & TOKEN_ASSUMED));
 	return (outer & ~TOKEN_OPT_OUT) | TOKEN_ASSUMED | TOKEN_OPTIONAL |
 	       (is_only_opt_out ? TOKEN_OPT_OUT : 0);
 }
@@ -263,8 +263,7 @@ static void enter_group(struct pass *pass, const struct directive *group)
 		pass->is_live = condition_holds(pass, group, &conditional->is_assumed);
 		bool is_assumed = conditional->is_assumed && !is_guard(pass, group);
 		conditional->asks_for_feature |= asks_for_feature(pass, group);
-		pass->flags = is_assumed ? assumed_flags(conditional)
-					 : conditional->outer_flags;
+		pass->flags = is_assumed ? assumed_flags(conditional) : conditional->outer_flags;
 		if (is_guard(pass, group) && group[1].name + 2 < group[1].end)
 			pass->flags |= TOKEN_DEFAULT;
 	}

@@ -108,8 +108,8 @@ static bool is_in_capitals(const char *text)
 
 bool word_names_feature(const struct word *word)
 {
-	static const char *const parts[] = { "_HAVE_", "_HAS_", "_USE_", "_WITH_", "_ENABLE", "_CONFIG_",
-					     "_NDEBUG", "__" };
+	static const char *const parts[] = { "_HAVE_",	"_HAS_",    "_USE_",   "_WITH_",
+					     "_ENABLE", "_CONFIG_", "_NDEBUG", "__" };
 	for (size_t i = 0; i < COUNT_OF(parts); i++)
 		if (strstr(word->text, parts[i]) || text_starts_with(word->text, parts[i] + 1))
 			return true;

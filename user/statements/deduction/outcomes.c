@@ -158,6 +158,23 @@ static uint32_t test_at(const struct solver *solver, uint32_t landmark)
 	return node->kind == NODE_TEST || hides_one_test(node) ? index : NO_INDEX;
 }
 
+/* With `wide = bits > 8; wide ? a : b`, the select reads the comparison that made the flag. */
+static bool asks_about_flag(const struct solver *solver, uint32_t test)
+{
+	struct question question = solver->function->nodes[test].question;
+	return question.kind == ASKS_EQUAL_TO_CONSTANT && !question.constant && !question.mask &&
+	       solver_may_be_inverted(solver, test);
+}
+
+/* A test that sets several values may be made once for each. */
+static bool repeats_outcomes(const struct node_sums *test, const struct comparison *comparison)
+{
+	uint64_t a = test->outcomes[0].total, b = test->outcomes[1].total;
+	return test->outcomes[0].terms && count_add(a, b) == test->count.total &&
+	       MIN(a, b) == MIN(comparison->counts[0], comparison->counts[1]) &&
+	       MAX(a, b) == MAX(comparison->counts[0], comparison->counts[1]);
+}
+
 static void note_comparison(const struct solver *solver, const struct placed_comparison *placed,
 			    struct node_sums *sums)
 {
@@ -169,6 +186,10 @@ static void note_comparison(const struct solver *solver, const struct placed_com
 	     test_at(solver, other) == index))
 		return;
 	enum naming naming = match(solver->function->nodes[index].question, comparison);
+	if (naming == UNRELATED && asks_about_flag(solver, index))
+		naming = UNNAMED;
+	if (repeats_outcomes(&sums[index], comparison))
+		return;
 	if (naming == NAMED && !is_specific(solver->function->nodes[index].question) &&
 	    solver_may_be_inverted(solver, index))
 		naming = UNNAMED;
@@ -307,8 +328,8 @@ static void take_jumps(struct solver *solver, struct node_sums *sums, uint32_t t
 static void take_outcomes(struct solver *solver, struct node_sums *sums, uint32_t index)
 {
 	const struct node *node = &solver->function->nodes[index];
-	if (solver->facts[index].doubt || solver->facts[index].has_told_arms || sums[index].naming == UNRELATED ||
-	    !sums[index].outcomes[0].terms)
+	if (solver->facts[index].doubt || solver->facts[index].has_told_arms ||
+	    sums[index].naming == UNRELATED || !sums[index].outcomes[0].terms)
 		return;
 	if (hides_one_test(node))
 		take_hidden_comparison(solver, sums, index);

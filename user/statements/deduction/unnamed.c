@@ -69,7 +69,8 @@ static void count_jumpless(struct solver *solver, struct node_share share)
 
 static bool has_untold_arms(const struct solver *solver, uint32_t node)
 {
-	return solver->function->nodes[node].hidden_test_count && !solver->facts[node].has_told_arms;
+	return solver->function->nodes[node].hidden_test_count &&
+	       !solver->facts[node].has_told_arms;
 }
 
 void solver_count_hidden_arms(struct solver *solver)

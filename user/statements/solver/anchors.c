@@ -189,7 +189,7 @@ static void find_selects(const struct solver *solver, const struct slice *slice,
 		if (landmark->kind != LANDMARK_CALL)
 			continue;
 		state->selects |= is_ignored_answer(solver, step->landmark) ||
-replaces_loop(solver, step->landmark);
+				  replaces_loop(solver, step->landmark);
 		uint32_t node = solver->lost_calls ? solver_step_node(solver, at) : NO_INDEX;
 		bool is_merged = node != NO_INDEX &&
 				 makes_lost_call(solver, node, step->is_shared || step->is_in_loop);

@@ -11,7 +11,7 @@ static bool is_false_mark(const struct solver *solver, const struct landmark *la
 	       span->node > HEADING_NODE && !solver->function->nodes[span->node].is_in_loop_head;
 }
 
-/* clang begins each handler of a `try` at the brace that ends its block. */
+/* clang begins each handler of a `try` at the brace that ends its block, or another handler's. */
 static const struct span *dispatch_at(const struct solver *solver, uint32_t index)
 {
 	const struct landmark *call = landmark_at(solver, index);

@@ -42,7 +42,7 @@ struct node_facts {
 	bool is_merged;	       /* Its code is also that of another case. */
 	bool is_decided;       /* The compiler has made this decision, from an argument. */
 	bool is_ruled_out;     /* An arm that such a decision does not take. */
-	bool has_told_arms; /* It is a guard, whose arms have been counted. */
+	bool has_told_arms;    /* It is a guard, whose arms have been counted. */
 	bool is_pooled;	       /* It is the first of a run, and has all the jumps of that. */
 	uint32_t slice;	       /* The last one, from 1, in which it was seen to have a landmark. */
 	uint32_t branch_count; /* Of its own. */
@@ -176,10 +176,10 @@ struct solver {
 	struct anchor *anchors;
 	struct fork *forks;
 	struct node_share *shares;
-	struct node_share *doubts;   /* Slices that may have passed a node. */
-	struct node_share *suspects; /* The same, but only if nothing else ran there. */
-	struct node_share *guesses;  /* Those of the visits that are guesses. */
-	struct node_share *bypasses; /* What an arm's count includes, and should not. */
+	struct node_share *doubts;     /* Slices that may have passed a node. */
+	struct node_share *suspects;   /* The same, but only if nothing else ran there. */
+	struct node_share *guesses;    /* Those of the visits that are guesses. */
+	struct node_share *bypasses;   /* What an arm's count includes, and should not. */
 	struct node_share *guard_arms; /* The ways that slices have surely gone from guards. */
 	const struct slice_state *current;
 	uint32_t stamp;	 /* Of the current slice. */

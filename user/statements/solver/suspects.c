@@ -179,10 +179,23 @@ static void suspect_after_recursion(struct solver *solver)
 	}
 }
 
-/* A last call without a position may be that of any statement further on. */
+/* The way ends short of the call at which the flow did. */
+static bool drops_last_call(const struct solver *solver, uint32_t slice)
+{
+	const struct slice_state *state = &solver->states[slice];
+	if (solver->copy->slices[slice].end != AT_UNKNOWN ||
+	    state->first_anchor == state->end_anchor)
+		return false;
+	const struct anchor *last = &solver->anchors[state->end_anchor - 1];
+	return last->has_call && last->worth > DOUBTFUL_WORTH &&
+	       last->node != arrlast(solver->visits).node;
+}
+
+/* A last call without a position, or with another's, may be that of any statement further on. */
 static void suspect_after_stop(struct solver *solver, uint32_t slice)
 {
-	if (arrlenu(solver->visits) && solver_stops_unseen(solver, &solver->copy->slices[slice]))
+	if (arrlenu(solver->visits) && (solver_stops_unseen(solver, &solver->copy->slices[slice]) ||
+					drops_last_call(solver, slice)))
 		solver_walk(
 			solver,
 			(struct walk){ arrlast(solver->visits).node, NO_INDEX, WITNESS_OWN_CALL },
@@ -233,7 +246,12 @@ void solver_suspect_other_arms(struct solver *solver)
 				continue;
 			AUTO(arrfree) uint32_t *reached = NULL;
 			arrput(reached, arm);
-			solver_walk(solver, (struct walk){ arm, solver->function->nodes[fork->own_node].post_dominator, WITNESS_OWN_CALL }, &reached);
+			solver_walk(solver,
+				    (struct walk){
+					    arm,
+					    solver->function->nodes[fork->own_node].post_dominator,
+					    WITNESS_OWN_CALL },
+				    &reached);
 			FOR_EACH(node, reached)
 				solver_suspect(solver, *node, fork->first_out);
 		}

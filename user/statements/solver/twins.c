@@ -42,7 +42,8 @@ static uint32_t end_of_case(const struct solver *solver, uint32_t arm)
 	return end + 1;
 }
 
-/* What cases must have in common to become the same code. Members of other names may have one offset. */
+/* What cases must have in common to become the same code. Members of other names may have one
+ * offset. */
 struct shape {
 	const char *first_call;
 	size_t calls, decisions;
@@ -52,7 +53,8 @@ struct shape {
 static struct shape shape_of(const struct solver *solver, uint32_t arm)
 {
 	const struct source_function *function = solver->function;
-	bool has_marks = solver->proc->evidence.marks_statements && solver->copy->match.function->has_marks;
+	bool has_marks =
+		solver->proc->evidence.marks_statements && solver->copy->match.function->has_marks;
 	struct shape shape = { 0 };
 	for (uint32_t at = arm, end = end_of_case(solver, arm); at < end; at++) {
 		const struct node *node = &function->nodes[at];
