@@ -91,15 +91,20 @@ static bool is_leaf(const struct promotion *promotion, const struct graph *graph
 		 image_allocator_at(promotion->request.program->image, graph->function->entry));
 }
 
-/* A tail call leaves another context behind, and under a hook the thread may change trees. */
+/*
+ * A tail call leaves another context behind, and under a hook the thread may change trees. A
+ * table's jump or a leaf takes the register, so the context would come back by way of memory. Each
+ * call would then wait for the one before, as it does not where the caller reads its own slot.
+ */
 static bool hands_context_back(const struct promotion *promotion, const struct graph *graph)
 {
 	const struct promoted_function *function = &promotion->functions[graph->index];
 	FOR_EACH(site, graph->sites)
-		if (site->is_tail && !site->never_returns)
+		if ((site->is_tail && !site->never_returns) ||
+		    site_calls_leaf(promotion, graph->index, site))
 			return false;
-	return !function->refusal && !function->is_leaf && function->has_linked_callers &&
-	       !graph->reads_return_address && !graph->is_hook &&
+	return !graph->jumps_indirectly && !function->refusal && !function->is_leaf &&
+	       function->has_linked_callers && !graph->reads_return_address && !graph->is_hook &&
 	       !promotion->strategy->keeps_original_calls &&
 	       !(promotion->liveness[graph->index].at_return & REG_BIT(REG_CALL_SCRATCH));
 }
