@@ -69,3 +69,32 @@ def test_new_copies_see_each_new_depth_below_a_threads_window(build, record_auto
 
     plain, deeper = depths(16), depths(176)
     assert [deeper[name] - plain[name] for name in ("round_of_work", "skewed", "sum")] == [160] * 3
+
+
+def test_a_function_that_must_keep_every_register_finds_its_callers(build, record_auto):
+    source = build.source("kept.c", """\
+#include <stdio.h>
+__attribute__((noinline)) static long next(long n) { return n + 1; }
+__attribute__((noinline)) long directly(long n)
+{
+  register long a asm("r10") = n, b asm("r11") = n;
+  asm volatile("" : "+r"(a), "+r"(b));
+  asm volatile("call next" : "=a"(n) : "D"(n) : "cc");
+  asm volatile("" : "+r"(a), "+r"(b));
+  return a == b && b + 1 == n ? n : -1;
+}
+long (*volatile pointer)(long) = next;
+__attribute__((noinline)) long indirectly(long n) { return pointer(n) + 1; }
+int main(void)
+{
+  long sum = 0;
+  for (long i = 0; i < 30000000; i++)
+    sum = indirectly(directly(sum));
+  printf("%ld\\n", sum);
+}
+""")
+    profile = record_auto(build(source, flags="-O2 -mno-red-zone"), options=["-v"],
+                          deterministic=False, env={"COVTRACE_DEBUG_TUNING": "1"})
+    assert (rounds_of(profile), "tuned" in profile.result.stderr) == (90000000, True)
+    assert profile.chains("next") == {"main>directly>next": 30000000,
+                                      "main>indirectly>next": 30000000}

@@ -80,8 +80,8 @@ static void write_quick_entry(struct writer *writer, struct scratch *scratch)
 	save_frame(writer, 0, scratch, keeps_registers);
 }
 
-/* No register is free, and most ways in are open ones. */
-static void write_loose_entry(struct writer *writer, struct scratch *scratch)
+/* No register is free, and many ways in may be open ones. */
+static void write_saving_entry(struct writer *writer, struct scratch *scratch)
 {
 	struct assembler *as = writer->as;
 	label found = label_new(as), is_set = label_new(as), ready = label_new(as);
@@ -112,8 +112,9 @@ void write_entry(struct writer *writer)
 		write_quick_entry(writer, &scratch);
 		return;
 	}
-	if (writer->graph->is_loose && !(writer->live[0] & REGSET_FLAGS)) {
-		write_loose_entry(writer, &scratch);
+	bool is_busy_and_open = writer->function->runs && writer->graph->address_escapes;
+	if ((writer->graph->is_loose || is_busy_and_open) && !(writer->live[0] & REGSET_FLAGS)) {
+		write_saving_entry(writer, &scratch);
 		return;
 	}
 	label inner = own_label(writer, LABEL_INNER_ENTRY);
