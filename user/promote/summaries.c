@@ -92,20 +92,33 @@ static bool is_leaf(const struct promotion *promotion, const struct graph *graph
 }
 
 /*
- * A tail call leaves another context behind, and under a hook the thread may change trees. A
- * table's jump or a leaf takes the register, so the context would come back by way of memory. Each
- * call would then wait for the one before, as it does not where the caller reads its own slot.
+ * A caller that takes its context from the callee's waits for that one, and so each call for the
+ * one before. That shows where the callee is tiny, or where a table's jump or a leaf takes the
+ * register, so that the context comes back by way of memory. The caller's own slot is then the
+ * quicker way.
  */
+static bool delays_caller(const struct promotion *promotion, const struct graph *graph)
+{
+	enum {
+		TINY_SIZE = 64
+	};
+	struct range body = graph->function->parts[0];
+	FOR_EACH(site, graph->sites)
+		if (site_calls_leaf(promotion, graph->index, site))
+			return true;
+	return graph->jumps_indirectly || body.end - body.start <= TINY_SIZE;
+}
+
+/* A tail call leaves another context behind, and under a hook the thread may change trees. */
 static bool hands_context_back(const struct promotion *promotion, const struct graph *graph)
 {
 	const struct promoted_function *function = &promotion->functions[graph->index];
 	FOR_EACH(site, graph->sites)
-		if ((site->is_tail && !site->never_returns) ||
-		    site_calls_leaf(promotion, graph->index, site))
+		if (site->is_tail && !site->never_returns)
 			return false;
-	return !graph->jumps_indirectly && !function->refusal && !function->is_leaf &&
-	       function->has_linked_callers && !graph->reads_return_address && !graph->is_hook &&
-	       !promotion->strategy->keeps_original_calls &&
+	return !function->refusal && !function->is_leaf && function->has_linked_callers &&
+	       !graph->reads_return_address && !graph->is_hook &&
+	       !promotion->strategy->keeps_original_calls && !delays_caller(promotion, graph) &&
 	       !(promotion->liveness[graph->index].at_return & REG_BIT(REG_CALL_SCRATCH));
 }
 
