@@ -375,3 +375,24 @@ class TestSlowTraps:
     def test_the_remedy_leaves_the_rest_counted(self, program, record):
         profile = record(program, options=["--skip-function", "unmovable"])
         assert (profile.names, profile.calls("after")) == ({"main", "after"}, 1)
+
+
+@pytest.mark.parametrize("flags, lies_below", [("-pie -fPIE", 1), ("-no-pie", 0)])
+def test_a_copy_lies_just_below_its_program_unless_that_is_low(build, record_auto, flags,
+                                                               lies_below):
+    source = build.source("neighbour.c", """\
+#include <stdio.h>
+extern char __executable_start[];
+int main(void)
+{
+  FILE *maps = fopen("/proc/self/maps", "r");
+  unsigned long end;
+  char rights[5];
+  int found = 0;
+  while (fscanf(maps, "%*x-%lx %4s%*[^\\n]", &end, rights) == 2)
+    found |= end == (unsigned long)__executable_start && rights[2] == 'x';
+  printf("%d\\n", found);
+}
+""")
+    profile = record_auto(build(source, flags=flags), deterministic=False)
+    assert int(profile.result.stdout) == lies_below

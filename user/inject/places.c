@@ -1,7 +1,10 @@
 /*
- * Guesses spare reading the process's map: just below the latest copy, so that small libraries
- * share one mapping; a step further down; and well below the object, where the kernel will not look
- * for room soon. If all are taken, any hole within reach will do, above the object or below it.
+ * The best place is just below the object. Each call goes there and back, and on AMD's Zen 5 a loop
+ * of calls may take three times as long if that is several MiB away. But the lowest addresses stay
+ * empty, so that a stray pointer still faults. More guesses spare reading the process's map: just
+ * below the latest copy, so that small libraries share one mapping; a step further down; and well
+ * below the object, where the kernel will not look for room soon. If all are taken, any hole within
+ * reach will do, above the object or below it.
  */
 #include "inject/places.h"
 
@@ -57,7 +60,8 @@ static bool try_guesses(struct search *search)
 		latest--;
 	uint64_t start = search->object.start;
 	uint64_t below = latest ? mappings[latest - 1].copy.start : 0;
-	return try_place(search, below) || try_place(search, below - MIN(below, PLACE_STEP)) ||
+	return (start >= LOW_PLACES_END && try_place(search, start)) || try_place(search, below) ||
+	       try_place(search, below - MIN(below, PLACE_STEP)) ||
 	       try_place(search, start < LOW_PLACES_END ? LOW_PLACES_END : start - USUAL_DISTANCE);
 }
 
