@@ -321,20 +321,20 @@ int main(int argc, char **argv) {{ return *name_of(argc - 1 + {kind}, &all); }}
 
 
 def test_a_copying_call_does_not_tell_which_arm_its_loop_took(checkout):
-    source = recorded(checkout, f"""\
+    source = recorded(checkout, """\
 int sprintf(char *, const char *, ...); static void copy(char *to, int number)
-{{
+{
   char from[26]; unsigned long size = sprintf(from, "%d", number);
-  for (unsigned long i = 0; i < size; i++) {{
-    if (from[i] == '.') {{
+  for (unsigned long i = 0; i < size; i++) {
+    if (from[i] == '.') {
       to[i] = '.';
       continue;
-    }}
+    }
     to[i] = from[i];
-  }}
-}}
+  }
+}
 char text[8];
-int main(int argc, char **argv) {{ copy(text, argc + 122); return text[7]; }}
+int main(int argc, char **argv) { copy(text, argc + 122); return text[7]; }
 """, "clang -O2")
     assert not source.lines.get(6)
     assert source.lines.get(9) != 0

@@ -110,7 +110,7 @@ void words_init(struct words *words);
 void words_release(struct words *words);	       /* But not their macros. */
 void words_reserve(struct words *words, size_t count); /* Room for that many in all. */
 uint32_t words_intern(struct words *words, const char *text, size_t length);
-/* Whether it is named like a macro by which a build leaves something out. */
+/* Whether it is named like a macro that a build or a compiler defines for what it has. */
 bool word_names_feature(const struct word *word);
 
 struct spelling {

@@ -166,15 +166,6 @@ static bool asks_about_flag(const struct solver *solver, uint32_t test)
 	       solver_may_be_inverted(solver, test);
 }
 
-/* A test that sets several values may be made once for each. */
-static bool repeats_outcomes(const struct node_sums *test, const struct comparison *comparison)
-{
-	uint64_t a = test->outcomes[0].total, b = test->outcomes[1].total;
-	return test->outcomes[0].terms && count_add(a, b) == test->count.total &&
-	       MIN(a, b) == MIN(comparison->counts[0], comparison->counts[1]) &&
-	       MAX(a, b) == MAX(comparison->counts[0], comparison->counts[1]);
-}
-
 static void note_comparison(const struct solver *solver, const struct placed_comparison *placed,
 			    struct node_sums *sums)
 {
@@ -188,8 +179,6 @@ static void note_comparison(const struct solver *solver, const struct placed_com
 	enum naming naming = match(solver->function->nodes[index].question, comparison);
 	if (naming == UNRELATED && asks_about_flag(solver, index))
 		naming = UNNAMED;
-	if (repeats_outcomes(&sums[index], comparison))
-		return;
 	if (naming == NAMED && !is_specific(solver->function->nodes[index].question) &&
 	    solver_may_be_inverted(solver, index))
 		naming = UNNAMED;
