@@ -144,13 +144,18 @@ void builder_list_remainder(struct builder *builder, uint32_t token, uint32_t no
 			     called_word(builder->parser, token) == WORD_END;
 }
 
+/* Any name that is not called. */
+static bool is_variable_at(const struct parser *parser, uint32_t at)
+{
+	return is_name_at(parser, at) && word_at(parser, at + 1) != '(';
+}
+
 static uint64_t fingerprint_of(const struct parser *parser, struct definition definition)
 {
 	uint64_t hash = 0;
-	for (uint32_t at = definition.body; at < definition.end; at++) {
-		bool is_variable = is_name_at(parser, at) && word_at(parser, at + 1) != '(';
-		hash = hash * HASH_FACTOR + (is_variable ? WORD_END : word_at(parser, at));
-	}
+	for (uint32_t at = definition.body; at < definition.end; at++)
+		hash = hash * HASH_FACTOR +
+		       (is_variable_at(parser, at) ? WORD_END : word_at(parser, at));
 	return hash;
 }
 
@@ -276,9 +281,8 @@ static void spell(struct builder *builder, uint32_t index, uint32_t token)
 {
 	struct node *node = &builder->function->nodes[index];
 	uint32_t word = word_at(builder->parser, token);
-	bool is_operand =
-		builder->parser->words->all[word].is_number ||
-		(is_name_at(builder->parser, token) && word_at(builder->parser, token + 1) != '(');
+	bool is_operand = builder->parser->words->all[word].is_number ||
+			  is_variable_at(builder->parser, token);
 	node->has_address |= word == WORD_ARROW || word == '[';
 	node->spelling = node->spelling * HASH_FACTOR + word;
 	node->pattern = node->pattern * HASH_FACTOR + (is_operand ? WORD_LITERAL : word);

@@ -33,14 +33,14 @@ void solver_note_guards(struct solver *solver, const struct slice *slice)
 
 void solver_count_guards(struct solver *solver)
 {
-	AUTO(free) uint64_t *totals = NULL;
-	if (arrlenu(solver->guard_arms))
-		totals = xcalloc(arrlenu(solver->facts), sizeof(*totals));
+	if (!arrlenu(solver->guard_arms))
+		return;
+	AUTO(free) uint64_t *totals = xcalloc(arrlenu(solver->facts), sizeof(*totals));
 	FOR_EACH(share, solver->guard_arms)
 		totals[share->node] = count_add(totals[share->node],
 						solver->counts->weights.all[share->weight].total);
 	solver->stamp++;
-	for (uint32_t i = 0; totals && i < arrlenu(solver->facts); i++) {
+	for (uint32_t i = 0; i < arrlenu(solver->facts); i++) {
 		struct node_facts *facts = &solver->facts[i];
 		uint32_t arm = solver->function->nodes[i].first_hidden_arm;
 		facts->has_told_arms = is_guard(&solver->function->nodes[i]) && !facts->doubt &&

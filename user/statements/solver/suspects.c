@@ -237,24 +237,26 @@ static bool went_both_ways(const struct solver *solver, const struct fork *fork)
 	       total_of(solver, fork->first_out) && total_of(solver, other);
 }
 
+static void suspect_untaken_arm(struct solver *solver, const struct fork *fork, uint32_t arm)
+{
+	if (solver->facts[arm].total || solver->facts[arm].is_ruled_out)
+		return;
+	uint32_t meeting = solver->function->nodes[fork->own_node].post_dominator;
+	AUTO(arrfree) uint32_t *reached = NULL;
+	arrput(reached, arm);
+	solver_walk(solver, (struct walk){ arm, meeting, WITNESS_OWN_CALL }, &reached);
+	FOR_EACH(node, reached)
+		solver_suspect(solver, *node, fork->first_out);
+}
+
 void solver_suspect_other_arms(struct solver *solver)
 {
 	FOR_EACH(fork, solver->forks) {
-		for (uint32_t i = 0; i < 2 && went_both_ways(solver, fork); i++) {
-			uint32_t arm = node_successor(solver->function, fork->own_node, i);
-			if (solver->facts[arm].total || solver->facts[arm].is_ruled_out)
-				continue;
-			AUTO(arrfree) uint32_t *reached = NULL;
-			arrput(reached, arm);
-			solver_walk(solver,
-				    (struct walk){
-					    arm,
-					    solver->function->nodes[fork->own_node].post_dominator,
-					    WITNESS_OWN_CALL },
-				    &reached);
-			FOR_EACH(node, reached)
-				solver_suspect(solver, *node, fork->first_out);
-		}
+		if (!went_both_ways(solver, fork))
+			continue;
+		for (uint32_t i = 0; i < 2; i++)
+			suspect_untaken_arm(solver, fork,
+					    node_successor(solver->function, fork->own_node, i));
 	}
 }
 
