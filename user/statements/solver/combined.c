@@ -29,9 +29,9 @@ static bool may_share(struct solver *solver, const struct fork *fork, size_t vis
 	for (uint32_t i = 0; i < solver->function->nodes[test].edge_count; i++) {
 		uint32_t other = node_successor(solver->function, test, i);
 		FOR_EACH_OUT(out, solver, fork)
-			fits = fits ||
-			       (other != solver->visits[visit + 1].node &&
-				solver_cost_from(solver, out, other) <= solver->states[out].cost);
+			fits = fits || (other != solver->visits[visit + 1].node &&
+					solver_cost_from(solver, out, other) <=
+						solver->states[out].cost + DOUBTFUL_WORTH);
 	}
 	solver->current = state;
 	return fits;
@@ -283,6 +283,7 @@ static void leave(struct solver *solver, const struct fork *fork)
 		out++;
 	if (out == 1 || out == arrlenu(solver->visits) || solver->visits[out].doubt)
 		return;
+	visit.is_weak |= solver->visits[out].is_weak;
 	arrclear(solver->passed);
 	solver->finder.cost = cost_within;
 	bool is_found = paths_between(&solver->finder, fork->first_test, solver->visits[out].node,

@@ -233,6 +233,16 @@ static bool is_own_table(const struct solver *solver, const struct fork *fork)
 	       solver_table_of(solver, fork, &size);
 }
 
+/* Whether the way out may be all the flow of statements that only share the fork's code. */
+static bool may_carry_lost_flow(const struct solver *solver, const struct fork *fork, uint32_t out)
+{
+	uint64_t lost = 0;
+	FOR_EACH_IN(in, solver, fork)
+		if (solver->states[in].cost >= LOST_COST)
+			lost = count_add(lost, total_of(solver, in));
+	return lost && lost >= total_of(solver, out);
+}
+
 static enum trust first_trust(const struct solver *solver, uint32_t index)
 {
 	const struct fork *from = fork_or_null(solver, solver->states[index].from);
@@ -244,6 +254,8 @@ static enum trust first_trust(const struct solver *solver, uint32_t index)
 	if (!from)
 		return TRUST_FIRM;
 	enum trust trust = from->trust ?: TRUST_FIRM;
+	if (may_carry_lost_flow(solver, from, index))
+		trust = TRUST_ASTRAY;
 	if (trust == TRUST_ASTRAY && is_own_table(solver, from))
 		return TRUST_WEAK;
 	return may_carry_other_flow(solver, from, index) ? MIN(trust, TRUST_WEAK) : trust;
