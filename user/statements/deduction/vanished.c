@@ -87,6 +87,21 @@ static bool has_call(const struct solver *solver, const struct node *node,
 	return false;
 }
 
+/* Statements that end in the same call may share it, and it then has the position of one or none.
+ */
+static bool may_share_call(const struct solver *solver, const struct named_call *call)
+{
+	FOR_EACH(site, solver->index == NO_INDEX ? NULL : solver->proc->sites) {
+		const struct proc *callee =
+			site->callee == NO_INDEX ? NULL
+						 : &solver->catalog->profile->procs[site->callee];
+		if (callee && callee->calls && symbol_has_name(callee->name, call->name) &&
+		    (!site->place.line || solver->proc->evidence.marks_statements))
+			return true;
+	}
+	return false;
+}
+
 /* It takes the arguments. */
 static void queue_call(struct solver *solver, uint32_t node, struct known_function *callee,
 		       struct known_value *arguments, enum doubt doubt, uint32_t depth)
@@ -224,7 +239,9 @@ static void find_at(struct solver *solver, uint32_t index, const struct named_ca
 		return;
 	bool is_real = catalog_call_is_real(solver->catalog, caller, call);
 	bool is_worked_out = may_be_worked_out(solver, index, first, call);
-	if ((is_real && !is_worked_out) || has_call(solver, node, first, call))
+	if ((is_real && !is_worked_out) || has_call(solver, node, first, call) ||
+	    ((first->source->calls || !function_is_slight(first->source)) &&
+	     may_share_call(solver, call)))
 		return;
 	struct known_function *only = only_meaning(solver, first, call);
 	if (only && (!only->is_listed || only->source == solver->function))
