@@ -264,7 +264,9 @@ static uint32_t read_braces(struct parser *parser, const struct heading *heading
 	else if (is_function(heading))
 		return add_function(parser, heading, open, scope);
 	else if (heading->is_enum)
-		parse_enumerators(parser, inside(parser, open));
+		parse_enumerators(parser, inside(parser, open),
+				  heading->class_name ? word_at(parser, heading->class_name)
+						      : scope.class_name);
 	else if (heading->has_class_key && parser->is_cplusplus)
 		read_class(parser, heading, open, scope);
 	else

@@ -1,11 +1,18 @@
-/* The values of enumerators and of case labels. Names are known without their scopes. */
+/*
+ * The values of enumerators, of constant variables and of case labels. A name is known by itself,
+ * and an enumerator also as `scope::name`, which tells it from its namesakes.
+ */
+#include "base/text.h"
 #include "source/syntax/builder.h"
 
+#include <ctype.h>
+#include <string.h>
+
 /* A value above INT32_MAX keeps its 32 bits. */
-static bool evaluate(const struct parser *parser, struct extent extent, int64_t most, int32_t *out)
+static bool evaluate(struct parser *parser, struct extent extent, int64_t most, int32_t *out)
 {
 	int64_t value;
-	if (!extent_evaluate(parser, extent, &value))
+	if (!operand_evaluate(parser, extent, &value))
 		return false;
 	*out = (int32_t)value;
 	return value >= INT32_MIN && value <= most;
@@ -20,7 +27,13 @@ static void define_enumerator(struct word *word, bool is_known, bool may_vary, i
 	word->may_vary |= may_vary;
 }
 
-void parse_enumerators(struct parser *parser, struct extent rest)
+static uint32_t qualified_word(struct words *words, uint32_t scope, uint32_t name)
+{
+	AUTO(free) char *text = xasprintf("%s::%s", words->all[scope].text, words->all[name].text);
+	return words_intern(words, text, strlen(text));
+}
+
+void parse_enumerators(struct parser *parser, struct extent rest, uint32_t scope)
 {
 	bool is_known = true, may_vary = false;
 	for (int32_t value = 0; rest.first < rest.end; value = (int32_t)((uint32_t)value + 1)) {
@@ -33,10 +46,15 @@ void parse_enumerators(struct parser *parser, struct extent rest)
 		}
 		/* An unknown macro may stand for any number of enumerators. */
 		is_known &= word_at(parser, item.first + 1) != '(';
-		if (is_name_at(parser, item.first) && !parser->is_in_body)
-			define_enumerator(&parser->words->all[word_at(parser, item.first)],
-					  is_known, may_vary, value);
 		rest.first = item.end + 1;
+		if (!is_name_at(parser, item.first) || parser->is_in_body)
+			continue;
+		uint32_t name = word_at(parser, item.first);
+		define_enumerator(&parser->words->all[name], is_known, may_vary, value);
+		if (scope && parser->is_cplusplus) {
+			name = qualified_word(parser->words, scope, name);
+			define_enumerator(&parser->words->all[name], is_known, may_vary, value);
+		}
 	}
 }
 
@@ -48,7 +66,52 @@ static bool may_be_declared(const struct parser *parser, uint32_t at, uint32_t e
 	       (at < end_of_enum && (before == '{' || before == ','));
 }
 
-void parse_hidden_enumerators(struct parser *parser)
+/* Any other name may as well be that of a variable which the reader does not see declared. */
+static bool is_named_as_constant(const struct word *word)
+{
+	return word->looks_like_macro ||
+	       (word->text[0] == 'k' && isupper((unsigned char)word->text[1]));
+}
+
+/* As in `static const int kLimit = 8`. */
+static bool declares_constant(const struct parser *parser, uint32_t name)
+{
+	if (word_at(parser, name + 1) != '=' ||
+	    !is_named_as_constant(&parser->words->all[word_at(parser, name)]))
+		return false;
+	bool is_constant = false;
+	for (uint32_t at = name; at-- > 0;) {
+		uint32_t word = word_at(parser, at);
+		if (word == ';' || word == '{' || word == '}' || word == ':')
+			break;
+		is_constant |= word == WORD_CONST || word == WORD_CONSTEXPR;
+		if (!is_integer_type(parser, at) && word != WORD_CONST && word != WORD_CONSTEXPR &&
+		    word != WORD_STATIC && word != WORD_INLINE && word != WORD_STD &&
+		    word != WORD_SCOPE)
+			return false;
+	}
+	return is_constant;
+}
+
+/* Its type may have no sign. */
+static void define_constant(struct parser *parser, uint32_t name)
+{
+	struct extent given = { name + 2, arrlenu(parser->tokens) - 1 };
+	given.end = parser_find(parser, given, ';');
+	int32_t value = 0;
+	bool is_known = evaluate(parser, given, INT32_MAX, &value) && value >= 0;
+	define_enumerator(&parser->words->all[word_at(parser, name)], is_known,
+			  operand_may_vary(parser, given), value);
+}
+
+static void qualify(struct parser *parser, struct token *name)
+{
+	uint32_t word = qualified_word(parser->words, name[-2].word, name->word);
+	if (parser->words->all[word].enumerator && name[1].word != '(')
+		name->word = word;
+}
+
+void parse_constant_names(struct parser *parser, struct token *tokens)
 {
 	const struct definition *definition = parser->definitions;
 	const struct definition *end = definition ? &arrlast(parser->definitions) + 1 : NULL;
@@ -59,9 +122,17 @@ void parse_hidden_enumerators(struct parser *parser)
 		if (word == WORD_ENUM && definition < end && definition->body < at)
 			end_of_enum =
 				parser_find(parser, (struct extent){ at, definition->end }, ';');
-		if (word >= WORD_DEFINE && may_be_declared(parser, at, end_of_enum) &&
-		    parser->words->all[word].enumerator)
+		if (word < WORD_DEFINE)
+			continue;
+		if (declares_constant(parser, at))
+			define_constant(parser, at);
+		else if (!parser->words->all[word].enumerator)
+			continue;
+		else if (may_be_declared(parser, at, end_of_enum))
 			parser->words->all[word].may_vary = true;
+		else if (at > 1 && word_at(parser, at - 1) == WORD_SCOPE &&
+			 is_name_at(parser, at - 2))
+			qualify(parser, &tokens[at]);
 	}
 }
 

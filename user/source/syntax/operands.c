@@ -3,6 +3,8 @@
 #include "source/syntax/builder.h"
 #include "source/tokens/constants.h"
 
+#include <fnmatch.h>
+
 bool token_is_spelled(const struct parser *parser, uint32_t at, const char *spelling)
 {
 	return !text_compare(parser->words->all[word_at(parser, at)].text, spelling);
@@ -24,6 +26,14 @@ struct extent operand_unwrap(struct parser *parser, struct extent extent)
 	}
 }
 
+bool is_integer_type(const struct parser *parser, uint32_t at)
+{
+	uint32_t word = word_at(parser, at);
+	if (word >= WORD_CHAR && word <= WORD_UNSIGNED)
+		return word != WORD_FLOAT && word != WORD_DOUBLE;
+	return is_name_at(parser, at) && !fnmatch("*_t", parser->words->all[word].text, 0);
+}
+
 /* Only a type comes just before an operand, or ends like one. */
 static bool starts_with_cast(const struct parser *parser, struct extent extent)
 {
@@ -33,6 +43,13 @@ static bool starts_with_cast(const struct parser *parser, struct extent extent)
 	uint32_t last = word_at(parser, close - 1), next = word_at(parser, close + 1);
 	return next >= WORD_VOID || word_is_type(last) || last == '*' ||
 	       (next == '(' && close == extent.first + 2);
+}
+
+static uint32_t skip_cast(struct parser *parser, struct extent extent)
+{
+	if (word_at(parser, extent.first) == WORD_CAST)
+		return parser_skip_template(parser, extent.first + 1, extent.end);
+	return starts_with_cast(parser, extent) ? token_after(parser, extent.first) : extent.first;
 }
 
 bool extent_evaluate(const struct parser *parser, struct extent extent, int64_t *value)
@@ -46,9 +63,9 @@ bool operand_evaluate(struct parser *parser, struct extent extent, int64_t *valu
 {
 	*value = 0;
 	extent = operand_unwrap(parser, extent);
-	bool is_cast = starts_with_cast(parser, extent);
-	if (is_cast)
-		extent.first = token_after(parser, extent.first);
+	uint32_t operand = skip_cast(parser, extent);
+	bool is_cast = operand > extent.first;
+	extent.first = operand;
 	if (is_cast && (token_after(parser, extent.first) != extent.end ||
 			word_at(parser, extent.first - 2) == WORD_BOOL))
 		return false;

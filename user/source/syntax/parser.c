@@ -201,12 +201,13 @@ static void parse_bodies(struct parser *parser, struct syntax *syntax, struct lo
 	}
 }
 
-static struct error *parse_tokens(struct parser *parser, struct syntax *syntax)
+static struct error *parse_tokens(struct parser *parser, struct token *tokens,
+				  struct syntax *syntax)
 {
 	TRY(match_brackets(parser));
 	parse_declarations(parser, (struct extent){ 0, arrlenu(parser->tokens) - 1 },
 			   (struct scope_kind){ 0 });
-	parse_hidden_enumerators(parser);
+	parse_constant_names(parser, tokens);
 	AUTO(arrfree) struct local **locals = NULL;
 	while (arrlenu(parser->definitions) && parser->steps)
 		parse_bodies(parser, syntax, &locals);
@@ -236,7 +237,7 @@ struct error *parse(struct words *words, struct token *tokens, struct syntax *sy
 		.has_inserts = syntax->inserts,
 		.steps = SPARE_STEPS + STEPS_PER_TOKEN * arrlenu(tokens),
 	};
-	struct error *error = parse_tokens(&parser, syntax);
+	struct error *error = parse_tokens(&parser, tokens, syntax);
 	arrfree(parser.definitions);
 	return error;
 }

@@ -17,10 +17,12 @@ static bool binds_less_than_comparison(uint32_t word)
 }
 
 /* The one comparison in all the tokens; their end if they make no truth value; or NO_INDEX. */
-static uint32_t find_comparison(const struct parser *parser, struct extent extent)
+static uint32_t find_comparison(struct parser *parser, struct extent extent)
 {
 	uint32_t found = extent.end;
 	for (uint32_t at = extent.first; at < extent.end; at++) {
+		if (word_at(parser, at) == WORD_CAST)
+			at = parser_skip_template(parser, at + 1, extent.end);
 		uint32_t word = word_at(parser, at);
 		if (word == '!' || word == '?' || word == WORD_AND || word == WORD_OR ||
 		    (word_compares(word) && found < extent.end))

@@ -5,6 +5,9 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 
 static const char *const reserved[] = { OPERATORS(WORD_TEXT) KEYWORDS(WORD_TEXT)
@@ -41,6 +44,22 @@ static const char never_returning[] =
 	"errx verr verrx __assert_fail __builtin_unreachable __builtin_trap __builtin_abort "
 	"rethrow_exception throw_with_nested";
 static const char library_macros[] = "assert assert_perror va_start va_end va_copy";
+
+#define NAMED(constant)                                                                            \
+	{                                                                                          \
+#constant, constant                                                                \
+	}
+static const struct {
+	const char *name;
+	int32_t value;
+} library_constants[] = {
+	NAMED(EOF),	  NAMED(CHAR_BIT),     NAMED(SCHAR_MAX),    NAMED(UCHAR_MAX),
+	NAMED(SHRT_MAX),  NAMED(USHRT_MAX),    NAMED(INT8_MAX),	    NAMED(UINT8_MAX),
+	NAMED(INT16_MAX), NAMED(UINT16_MAX),   NAMED(SEEK_SET),	    NAMED(SEEK_CUR),
+	NAMED(SEEK_END),  NAMED(EXIT_SUCCESS), NAMED(EXIT_FAILURE), NAMED(EINTR),
+	NAMED(EAGAIN),	  NAMED(ENOENT),       NAMED(EEXIST),	    NAMED(EINVAL),
+	NAMED(ENOMEM),	  NAMED(ERANGE),
+};
 
 enum {
 	FIRST_TABLE_SIZE = 1 << 14
@@ -219,6 +238,11 @@ void words_init(struct words *words)
 		word->never_returns = true;
 	for (const char *list = library_macros; (word = next_listed(words, &list));)
 		word->looks_like_macro = word->always_goes_on = true;
+	for (size_t i = 0; i < COUNT_OF(library_constants); i++) {
+		word = next_listed(words, &(const char *){ library_constants[i].name });
+		word->enumerator = KNOWN_ENUMERATOR;
+		word->value = library_constants[i].value;
+	}
 }
 
 void words_release(struct words *words)
