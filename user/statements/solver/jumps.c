@@ -212,6 +212,33 @@ static bool is_plain_statement(const struct node *node)
 	       node->first_sibling == node->last_sibling;
 }
 
+/* clang puts the jump of a condition's last operand at the first token, or at its loop's keyword.
+ */
+static bool is_at_start_of_condition(const struct solver *solver, uint32_t jump, uint32_t index)
+{
+	const struct node *nodes = solver->function->nodes, *test = &nodes[index];
+	const struct span *span = solver->spans[jump];
+	if (solver->proc->evidence.marks_statements || index != test->first_sibling ||
+	    !test->outcome || nodes[test->last_sibling].kind == NODE_STATEMENT)
+		return false;
+	return span->role == ROLE_KEYWORD ||
+	       (span->role == ROLE_OPERAND &&
+		span->position.column == landmark_at(solver, jump)->column);
+}
+
+/* The last test of the condition, if the jump may be that test's alone; otherwise `first`. */
+static uint32_t last_operand(const struct solver *solver, uint32_t jump, uint32_t first)
+{
+	const struct node *nodes = solver->function->nodes;
+	uint32_t last = sibling_test(nodes, nodes[first].last_sibling, -1);
+	bool may_be_shared = jump_condition(solver, jump).relation == RELATION_SEVERAL ||
+			     (nodes[last].run && nodes[last].run != last);
+	return may_be_shared || nodes[last].hidden_test_count ||
+			       likeness_of(solver, jump, last) == ASKS_OTHERWISE
+		       ? first
+		       : last;
+}
+
 /* An optimised jump may have the position of any test of its expression. What it asks tells more.
  */
 static uint32_t node_of_jump(const struct solver *solver, uint32_t jump)
@@ -220,6 +247,8 @@ static uint32_t node_of_jump(const struct solver *solver, uint32_t jump)
 	struct condition condition = jump_condition(solver, jump);
 	if (node != NO_INDEX && solver->proc->evidence.is_unoptimised)
 		return is_plain_statement(&solver->function->nodes[node]) ? NO_INDEX : node;
+	if (node != NO_INDEX && is_at_start_of_condition(solver, jump, node))
+		node = last_operand(solver, jump, node);
 	if (node == NO_INDEX || solver->function->nodes[node].kind == NODE_SWITCH ||
 	    solver_answer(solver, condition, node).likeness >= ASKS_ALIKE)
 		return node;
