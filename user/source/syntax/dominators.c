@@ -1,14 +1,15 @@
 /*
- * Post-dominators, by the iteration of Cooper, Harvey and Kennedy. Nodes are numbered in the order
- * in which they run, so going through them backwards settles most in one round. A way that never
- * comes to the exit, as after abort(), does not count.
+ * Dominators and post-dominators, by the iteration of Cooper, Harvey and Kennedy. Nodes are
+ * numbered in the order in which they run, so one round settles most. A way that never comes to the
+ * exit, as after abort(), does not count for a post-dominator.
  */
 #include "source/syntax/builder.h"
 
 #include <sys/param.h>
 
 enum {
-	MOST_ROUNDS = 16
+	MOST_ROUNDS = 16,
+	STEPS_PER_NODE = 256,
 };
 
 static void mark_reachable(struct source_function *function)
@@ -78,10 +79,54 @@ static void find_last_sources(struct source_function *function)
 	nodes[EXIT_NODE].last_source = count - 1;
 }
 
+/* The start is the answer once the steps are used up. */
+static uint32_t common_dominator(const struct node *nodes, uint32_t a, uint32_t b, size_t *steps)
+{
+	for (; a != b && *steps; --*steps) {
+		if (a > b)
+			a = nodes[a].dominator;
+		else
+			b = nodes[b].dominator;
+	}
+	return a == b ? a : START_NODE;
+}
+
+/* Returns whether an edge that goes back has changed one, as that of a `goto` may. */
+static bool pass_dominators(struct source_function *function, size_t *steps)
+{
+	struct node *nodes = function->nodes;
+	bool has_changed = false;
+	for (uint32_t from = 0; from < arrlenu(nodes); from++) {
+		if (nodes[from].dominator == NO_INDEX)
+			nodes[from].dominator = START_NODE;
+		for (uint32_t i = 0; nodes[from].is_reachable && i < nodes[from].edge_count; i++) {
+			uint32_t to = node_successor(function, from, i),
+				 known = nodes[to].dominator;
+			if (known == START_NODE)
+				continue;
+			nodes[to].dominator = known == NO_INDEX
+						      ? from
+						      : common_dominator(nodes, known, from, steps);
+			has_changed |= to <= from && nodes[to].dominator != known;
+		}
+	}
+	return has_changed;
+}
+
+static void find_dominators(struct source_function *function)
+{
+	size_t steps = STEPS_PER_NODE * arrlenu(function->nodes);
+	FOR_EACH(node, function->nodes)
+		node->dominator = node > &function->nodes[HEADING_NODE] ? NO_INDEX : START_NODE;
+	for (int round = 1; pass_dominators(function, &steps); round++)
+		steps = round < MOST_ROUNDS ? steps : 0;
+}
+
 void function_find_dominators(struct source_function *function)
 {
 	mark_reachable(function);
 	find_last_sources(function);
+	find_dominators(function);
 	AUTO(free) uint32_t *ranks = xcalloc(arrlenu(function->nodes), sizeof(*ranks));
 	uint32_t last_rank = ranks[EXIT_NODE] = 1;
 	FOR_EACH(node, function->nodes)

@@ -86,6 +86,7 @@ struct node {
 	uint32_t call_count;
 	uint32_t first_sibling; /* The nodes of one full expression are consecutive. */
 	uint32_t last_sibling;
+	uint32_t dominator;	 /* An earlier node that is on every way to it, or START_NODE. */
 	uint32_t post_dominator; /* The nearest node on every way to the exit, or NO_INDEX. */
 	uint32_t last_source;	 /* No node after this one leads to it. */
 	uint32_t outcome; /* Of a test among several: a waypoint for true, and then one for false;

@@ -246,14 +246,9 @@ void solver_weigh_visits(struct solver *solver, uint32_t slice, unsigned cost)
 static void spread_support(struct solver *solver)
 {
 	const struct source_function *function = solver->function;
-	for (uint32_t node = arrlenu(function->nodes); node-- > HEADING_NODE;) {
-		for (uint32_t i = 0; i < function->nodes[node].edge_count; i++) {
-			uint32_t next = node_successor(function, node, i);
-			solver->facts[node].is_supported |= next > node &&
-							    !function->nodes[next].is_join &&
-							    solver->facts[next].is_supported;
-		}
-	}
+	for (uint32_t node = arrlenu(function->nodes); node-- > HEADING_NODE;)
+		solver->facts[function->nodes[node].dominator].is_supported |=
+			solver->facts[node].is_supported;
 }
 
 /* A decision that ran, and that can have left by only one arm, took that. */
