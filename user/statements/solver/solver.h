@@ -36,6 +36,7 @@ struct node_facts {
 	bool has_called;       /* One of its calls has run. */
 	bool must_call;	       /* The source says that it leaves a call. */
 	bool is_supported;     /* Something better than a poor fit says that it ran. */
+	bool is_implied;       /* Only a node before it does. */
 	bool is_conditional;   /* It depends on a decision that has no branch. */
 	bool has_fork;	       /* A jump of the copy's own was put there, whatever its position. */
 	bool has_like_jump;    /* One with its position asks what it does. */
@@ -364,6 +365,8 @@ void solver_pass_trust(struct solver *solver, uint32_t slice);
 /* margins.c */
 /* Marks the weak ones among the visits that were just found at that cost. */
 void solver_weigh_visits(struct solver *solver, uint32_t slice, unsigned cost);
+
+/* support.c: once all the slices are counted. */
 void solver_withdraw_weak_hits(struct solver *solver);
 
 /* loops.c */

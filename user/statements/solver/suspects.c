@@ -266,7 +266,8 @@ void solver_spread_suspicion(struct solver *solver)
 	solver->stamp++;
 	for (size_t at = 0, count = arrlenu(solver->suspects); at < count; at++) {
 		struct node_share share = solver->suspects[at];
-		if (solver->facts[share.node].total || solver->facts[share.node].branch_count)
+		if ((solver->facts[share.node].total && !solver->facts[share.node].is_implied) ||
+		    solver->facts[share.node].branch_count)
 			continue;
 		arrclear(reached);
 		walk_on(solver, (struct walk){ share.node, NO_INDEX, WITNESS_LANDMARK }, &reached);

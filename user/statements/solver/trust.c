@@ -18,6 +18,23 @@ enum {
 	SHARED_INSTRUCTIONS_WORTH = 3 /* Less than any mark or call. */
 };
 
+/* What the jump asks says that the current slice takes it, however badly that fits. */
+static bool is_sure_arm(const struct solver *solver, uint32_t arm)
+{
+	const struct slice_state *state = solver->current;
+	const struct fork *fork = fork_or_null(solver, state->from);
+	if (solver->proc->evidence.is_unoptimised)
+		return true;
+	if (arm != state->arm || fork->node != fork->own_node)
+		return false;
+	if (solver_is_told_by_values(solver, arm))
+		return true;
+	struct answer answer = solver_fork_answer(solver, fork);
+	bool is_true =
+		answer.is_true_if_taken == solver->copy->slices[state - solver->states].is_taken;
+	return answer.likeness >= ASKS_LIKELY && is_true == (arm == fork->node + 1);
+}
+
 /* What follows from one end of a leg alone is not weak. The visits are those between the ends. */
 static void weaken(struct solver *solver, const struct chosen_leg *leg, bool trusts_end)
 {
@@ -26,7 +43,7 @@ static void weaken(struct solver *solver, const struct chosen_leg *leg, bool tru
 	while (trusts_end && end > leg->first_visit && !nodes[solver->visits[--end].node].is_join)
 		;
 	bool may_be_other_arm =
-		nodes[leg->from].kind == NODE_ARM && !solver->proc->evidence.is_unoptimised;
+		nodes[leg->from].kind == NODE_ARM && !is_sure_arm(solver, leg->from);
 	uint32_t forced = may_be_other_arm ? NO_INDEX : nodes[leg->from].post_dominator;
 	for (size_t i = leg->first_visit; i < end; i++) {
 		if (solver->visits[i].node == forced)
