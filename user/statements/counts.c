@@ -73,6 +73,13 @@ bool proc_is_split_part(const struct proc *proc)
 	return strstr(proc->name, ".part.");
 }
 
+/* A constructor's symbol has C1 or C2, and gcc's copies of it have C4. So it is with D for a
+ * destructor. */
+static bool is_variant(const char *code)
+{
+	return (code[0] == 'C' || code[0] == 'D') && code[1] >= '1' && code[1] <= '4';
+}
+
 /* The inlined copies of a function with internal linkage may have only its bare name. A
  * thunk and a deleting destructor answer to that too. */
 static bool goes_by(const char *symbol, const char *name)
@@ -81,7 +88,13 @@ static bool goes_by(const char *symbol, const char *name)
 	if (text_starts_with(symbol, "_Z") && !text_starts_with(name, "_Z"))
 		return !symbol_is_destructor(name) && !symbol_is_thunk(symbol) &&
 		       symbol_matches(symbol, name);
-	return length == symbol_stem_length(symbol) && strncmp(symbol, name, length) == 0;
+	if (length != symbol_stem_length(symbol))
+		return false;
+	for (int at = 0; at < length; at++)
+		if (symbol[at] != name[at] &&
+		    !(at && is_variant(symbol + at - 1) && is_variant(name + at - 1)))
+			return false;
+	return true;
 }
 
 bool scope_is_split_part(const struct proc *proc, const struct scope *scope)

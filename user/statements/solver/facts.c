@@ -80,7 +80,7 @@ static void note_landmark(struct solver *solver, uint32_t index)
 static bool may_loop_back(const struct source_function *function, uint32_t node,
 			  const struct named_call *call)
 {
-	return function_fits_call(function, call) &&
+	return function_fits_call(function, call) && function_decides(function) &&
 	       (!call->is_on_object || function->nodes[node].post_dominator == EXIT_NODE);
 }
 

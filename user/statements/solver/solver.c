@@ -176,6 +176,19 @@ static void note_uncalled_children(const struct solver *solver)
 	}
 }
 
+/* Instructions that are out of order look like a second round. */
+static void find_guesses(struct solver *solver, bool fits_badly)
+{
+	solver->stamp++;
+	FOR_EACH(visit, solver->visits) {
+		if (visit->doubt)
+			continue;
+		struct node_facts *facts = &solver->facts[visit->node];
+		visit->is_guess = visit->is_weak && (fits_badly || facts->slice == solver->stamp);
+		facts->slice = solver->stamp;
+	}
+}
+
 static void count_slice(struct solver *solver, uint32_t index)
 {
 	struct slice *slice = &solver->copy->slices[index];
@@ -192,9 +205,8 @@ static void count_slice(struct solver *solver, uint32_t index)
 		slice->doubt = slice->doubt ?: DOUBT_TANGLED;
 	if (slice_may_have_run(solver, slice) && !slice->doubt)
 		solver_weigh_visits(solver, index, way.cost);
-	FOR_EACH(visit, solver->visits)
-		visit->is_guess = visit->is_weak && !visit->doubt && !slice->doubt &&
-				  (way.cost >= GUESS_COST || slice->is_guess);
+	if (!slice->doubt)
+		find_guesses(solver, way.cost >= GUESS_COST || slice->is_guess);
 	solver_hand_down(solver, index);
 	FOR_EACH(visit, solver->visits) {
 		if (visit->is_guess && !visit->is_resumed)
