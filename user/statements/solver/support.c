@@ -13,16 +13,13 @@ static void support_dominators(struct solver *solver)
 			solver->facts[node].is_supported;
 }
 
-/* An arm may have been taken for the other, and a call that is missing after it says so. */
-static bool leads_on_to(const struct solver *solver, uint32_t from, uint32_t to)
+/* An arm may have been taken for the other, so it implies nothing. */
+static bool implies(const struct solver *solver, uint32_t from, uint32_t to)
 {
-	const struct node *nodes = solver->function->nodes;
+	const struct node *node = &solver->function->nodes[from];
 	const struct node_facts *facts = solver->facts;
-	bool lacks_call =
-		!facts[to].has_called && (nodes[to].call_count || facts[to].presence == HAS_CALL);
-	bool may_be_wrong = nodes[from].kind == NODE_ARM || nodes[from].kind == NODE_WAYPOINT;
-	return facts[from].total && facts[to].total >= facts[from].total &&
-	       !(may_be_wrong && lacks_call);
+	return node->kind != NODE_ARM && node->kind != NODE_WAYPOINT && facts[from].is_supported &&
+	       facts[from].total && facts[to].total >= facts[from].total;
 }
 
 /* So has what is on every way from there, if the flow that was aligned has come to it. */
@@ -30,8 +27,8 @@ static void support_post_dominators(struct solver *solver)
 {
 	for (uint32_t node = HEADING_NODE; node < arrlenu(solver->facts); node++) {
 		uint32_t next = solver->function->nodes[node].post_dominator;
-		if (next != NO_INDEX && solver->facts[node].is_supported &&
-		    !solver->facts[next].is_supported && leads_on_to(solver, node, next))
+		if (next != NO_INDEX && !solver->facts[next].is_supported &&
+		    implies(solver, node, next))
 			solver->facts[next].is_supported = solver->facts[next].is_implied = true;
 	}
 }

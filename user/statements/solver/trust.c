@@ -291,7 +291,7 @@ void solver_pass_trust(struct solver *solver, uint32_t slice)
 		else if (belief.trust == TRUST_FIRM)
 			belief.forced = node->post_dominator;
 	}
-	if (ends_at_landmark && belief.trust == TRUST_WEAK)
+	if (ends_at_landmark && belief.trust == TRUST_WEAK && !to->is_combined)
 		belief.trust = TRUST_FIRM;
 	if (to && belief.trust != TRUST_FIRM)
 		to->doubted_flow = count_add(to->doubted_flow, total_of(solver, slice));
