@@ -22,6 +22,17 @@ static bool implies(const struct solver *solver, uint32_t from, uint32_t to)
 	       facts[from].total && facts[to].total >= facts[from].total;
 }
 
+/* As where a call threw, or never returned. */
+static bool loses_flow(const struct solver *solver)
+{
+	FOR_EACH(slice, solver->copy->slices)
+		if (slice_may_have_run(solver, slice) &&
+		    (slice->end == AT_UNKNOWN || (slice->end == AT_JUNCTION &&
+						  !solver->traces->junctions[slice->to].is_branch)))
+			return true;
+	return false;
+}
+
 /* So has what is on every way from there, if the flow that was aligned has come to it. */
 static void support_post_dominators(struct solver *solver)
 {
@@ -118,7 +129,8 @@ void solver_withdraw_weak_hits(struct solver *solver)
 {
 	solver_suspect_other_arms(solver);
 	support_dominators(solver);
-	support_post_dominators(solver);
+	if (!loses_flow(solver))
+		support_post_dominators(solver);
 	support_dominators(solver);
 	support_only_arms(solver);
 	withdraw_unsupported(solver);

@@ -29,6 +29,9 @@ static bool is_sure_arm(const struct solver *solver, uint32_t arm)
 		return false;
 	if (solver_is_told_by_values(solver, arm))
 		return true;
+	/* The operands of a condition may be asked in any order. */
+	if (solver->function->nodes[fork->node].outcome)
+		return false;
 	struct answer answer = solver_fork_answer(solver, fork);
 	bool is_true =
 		answer.is_true_if_taken == solver->copy->slices[state - solver->states].is_taken;
@@ -278,9 +281,24 @@ static enum trust first_trust(const struct solver *solver, uint32_t index)
 	return may_carry_other_flow(solver, from, index) ? MIN(trust, TRUST_WEAK) : trust;
 }
 
+/* A call that did not always return may be that of several statements. Its fork is then beyond
+ * them. */
+static void doubt_beyond_last_call(struct solver *solver, const struct fork *to)
+{
+	if (!to || solver->traces->junctions[to->junction].is_branch)
+		return;
+	size_t at = arrlenu(solver->visits);
+	while (at && !solver->function->nodes[solver->visits[at - 1].node].call_count &&
+	       !solver->visits[at - 1].is_anchored)
+		at--;
+	for (; at && at < arrlenu(solver->visits); at++)
+		solver->visits[at].doubt = solver->visits[at].doubt ?: DOUBT_TANGLED;
+}
+
 void solver_pass_trust(struct solver *solver, uint32_t slice)
 {
 	struct fork *to = fork_or_null(solver, solver->states[slice].to);
+	doubt_beyond_last_call(solver, to);
 	struct belief belief = { first_trust(solver, slice), NO_INDEX };
 	bool ends_at_landmark = bears_out(solver, to);
 	FOR_EACH(visit, solver->visits) {
