@@ -117,10 +117,10 @@ int main(void)
 @pytest.mark.parametrize("cc", ["gcc", "clang"])
 def test_a_loop_that_became_one_call_is_not_missed(checkout, cc):
     source = recorded(checkout, f"""\
-long all[4096]; static const int SIZE = 4096;
+long all[4096]; static const int size = 4096;
 {KEPT} void clear(void)
 {{
-  for (int i = 0; i < SIZE; i++)
+  for (int i = 0; i < size; i++)
     all[i] = 0;
 }}
 int main(void) {{ clear(); }}

@@ -100,7 +100,7 @@ static void list_named_in(struct catalog *catalog, const struct known_function *
 	for (uint32_t i = 0; i < node->call_count; i++) {
 		const struct named_call *call = &caller->source->calls[node->first_call + i];
 		struct known_function *callee = catalog_first_meaning(catalog, caller, call);
-		if (!callee || callee->is_listed || callee->is_claimed || call->is_on_object ||
+		if (!callee || callee->is_listed || callee->is_claimed ||
 		    callee->source->is_always_emitted || function_next_meaning(callee, call) ||
 		    !function_is_slight(callee->source))
 			continue;
