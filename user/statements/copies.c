@@ -29,10 +29,6 @@ const struct span *copy_span_at(const struct catalog *catalog, const struct copy
 /* gcc says where statements begin, and is careless about where instructions come from. */
 static enum presence landmark_presence(const struct copies *copies, const struct landmark *landmark)
 {
-	const struct known_function *function =
-		copies->all[landmark->place.scope + 1].match.function;
-	bool has_marks =
-		copies->proc->evidence.marks_statements && (!function || function->has_marks);
 	switch (landmark->kind) {
 	case LANDMARK_CALL:
 		return HAS_CALL;
@@ -41,7 +37,9 @@ static enum presence landmark_presence(const struct copies *copies, const struct
 	case LANDMARK_BRANCH:
 		return HAS_BRANCH;
 	case LANDMARK_INSTRUCTION:
-		return has_marks ? ABSENT : HAS_INSTRUCTIONS;
+		return copy_has_marks(copies, &copies->all[landmark->place.scope + 1])
+			       ? ABSENT
+			       : HAS_INSTRUCTIONS;
 	default:
 		return ABSENT;
 	}
@@ -170,18 +168,6 @@ static bool is_guessed(const struct copy *copy, const struct scope *scope,
 	       hmgeti(*calls, key) >= 0;
 }
 
-/* gcc calls a part that it has split off at its function's heading, even for another's that is just
- * like it. */
-static bool is_folded_part(const struct catalog *catalog, const struct copy *copy,
-			   const struct copy *parent, const struct scope *scope)
-{
-	const struct known_function *function = copy->match.function,
-				    *caller = parent->match.function;
-	return function && caller && caller != function && !function->source->is_lambda &&
-	       catalog_line_at(catalog, function, scope->call) == function->source->name_line &&
-	       !function_holds(caller->source, catalog_line_at(catalog, caller, scope->call));
-}
-
 static void add_to_tree(struct catalog *catalog, struct copies *copies, uint32_t index,
 			struct call_entry **calls)
 {
@@ -190,13 +176,12 @@ static void add_to_tree(struct catalog *catalog, struct copies *copies, uint32_t
 	copy->parent = copy_of_scope(copies, scope->call.scope);
 	struct copy *parent = &copies->all[copy->parent];
 	copy->depth = parent->depth + 1;
-	copy->is_folded =
-		copy->match.function && folded_twin_of_scope(catalog, copies->proc, copy->scope);
 	if (scope_is_split_part(copies->proc, scope)) {
 		copy->original = copy->parent;
 		return;
 	}
-	copy->is_folded |= is_folded_part(catalog, copy, parent, scope);
+	copy->is_folded =
+		copy->match.function && scope_is_folded(catalog, copies->proc, copy->scope);
 	place_call(catalog, copy, parent, scope);
 	copy->is_tied = copy->is_tied && !is_guessed(copy, scope, calls);
 	struct call_key key = { scope->name, copy->parent, scope->call.line, scope->call_column,

@@ -67,6 +67,12 @@ static inline uint32_t copy_of_landmark(const struct copies *copies, uint32_t la
 	return copy_of_scope(copies, copies->proc->evidence.landmarks[landmark].place.scope);
 }
 
+static inline bool copy_has_marks(const struct copies *copies, const struct copy *copy)
+{
+	return copies->proc->evidence.marks_statements &&
+	       (!copy->match.function || copy->match.function->has_marks);
+}
+
 /* The child of `outer` that is `inner` or holds it; `outer` if both are the same; or NO_INDEX. */
 uint32_t copies_child_toward(const struct copies *copies, uint32_t outer, uint32_t inner);
 /* What a position in the copy's function belongs to, or NULL. */

@@ -128,13 +128,31 @@ static struct known_function *meant_at(struct catalog *catalog, const struct pro
 			      : find_in_nodes(search, 0, arrlenu(search.caller->source->nodes) - 1);
 }
 
-struct known_function *folded_twin_of_scope(struct catalog *catalog, const struct proc *proc,
-					    uint32_t scope)
+/* The function without code that an inlined copy may stand for, or NULL. */
+static struct known_function *folded_twin_of_scope(struct catalog *catalog, const struct proc *proc,
+						   uint32_t scope)
 {
 	const struct known_function *function = catalog_match(catalog, proc, scope).function;
 	if (!function || !function->twin || !proc->evidence.marks_statements)
 		return NULL;
 	return meant_at(catalog, proc, proc->scopes[scope].call, function, is_codeless_twin);
+}
+
+/* gcc calls a part that it has split off at its function's heading, even for another's that is just
+ * like it. */
+static bool is_folded_part(const struct catalog *catalog, const struct proc *proc, uint32_t scope)
+{
+	struct place call = proc->scopes[scope].call;
+	const struct known_function *function = catalog_match(catalog, proc, scope).function,
+				    *caller = catalog_match(catalog, proc, call.scope).function;
+	return function && caller && caller != function && !function->source->is_lambda &&
+	       catalog_line_at(catalog, function, call) == function->source->name_line &&
+	       !function_holds(caller->source, catalog_line_at(catalog, caller, call));
+}
+
+bool scope_is_folded(struct catalog *catalog, const struct proc *proc, uint32_t scope)
+{
+	return folded_twin_of_scope(catalog, proc, scope) || is_folded_part(catalog, proc, scope);
 }
 
 /* gcc folds the parts that it has split off, too. Only its own function calls any other part. */

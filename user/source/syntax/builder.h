@@ -100,13 +100,13 @@ static inline struct owner *builder_owner(const struct builder *builder, uint32_
 	return &builder->owners[token - builder->definition.start];
 }
 
-/* dominators.c: sets which nodes are reachable, their last sources and their post-dominators. */
+/* dominators.c: sets which nodes are reachable, their last sources and both their dominators. */
 void function_find_dominators(struct source_function *function);
 
 /* runs.c: sets the runs of the nodes. */
 void function_find_runs(struct source_function *function);
 
-/* enums.c: notes the value, or the range of values, that leads to an arm of the switch. */
+/* constants.c: notes the value, or the range of values, that leads to an arm of the switch. */
 void build_case_label(struct builder *builder, uint32_t arm, struct extent value);
 
 /* rounds.c */
@@ -132,6 +132,12 @@ struct outcomes build_condition(struct builder *builder, uint32_t keyword, struc
 uint32_t build_opaque(struct builder *builder, struct extent extent, enum listing listing);
 /* Makes a node a test. */
 struct outcomes build_arms(struct builder *builder, uint32_t node);
+
+/* behaviour.c */
+/* Gives the node the tokens that no operand has taken, and what they do. */
+void builder_fill_node(struct builder *builder, uint32_t index, struct extent extent,
+		       enum token_role role);
+void builder_hide_tests(struct builder *builder, uint32_t index, unsigned count);
 
 /* names.c: where the word that the bracket at `open` calls is looked up. */
 struct named_call builder_name_call(const struct builder *builder, uint32_t open, uint32_t called);
@@ -165,6 +171,11 @@ bool only_makes_closure(struct parser *parser, struct extent extent);
 uint32_t find_message(const struct builder *builder, struct extent extent);
 
 /* operands.c */
+bool ends_operand(const struct parser *parser, uint32_t at);
+/* Of a && or a ||. The first also makes a reference, and takes the address of a label. */
+bool is_connective(const struct parser *parser, uint32_t at);
+/* A keyword of one, or a name such as `size_t`. */
+bool is_integer_type(const struct parser *parser, uint32_t at);
 bool token_is_spelled(const struct parser *parser, uint32_t at, const char *spelling);
 /* Without the brackets and the hints of likelihood around it. */
 struct extent operand_unwrap(struct parser *parser, struct extent extent);
@@ -176,15 +187,11 @@ bool operand_evaluate(struct parser *parser, struct extent extent, int64_t *valu
 /* Whether a build may give that constant another value than the reader has. */
 bool operand_may_vary(const struct parser *parser, struct extent extent);
 
-/* arguments.c: `open` is the bracket of the list. */
+/* passing.c: `open` is the bracket of the list. */
 void builder_find_parameters(struct builder *builder, uint32_t open);
 /* The position of the unchanging parameter that the extent is, or 0. */
 uint8_t builder_parameter(const struct builder *builder, struct extent extent);
-struct known_value value_read(const struct builder *builder, struct extent item,
-			      bool may_be_negative);
 void builder_read_arguments(struct builder *builder, uint32_t open, struct named_call *call);
-
-/* results.c */
 /* Notes the call whose result the test compares, be that `value` itself or just assigned to it. */
 void builder_find_asked_call(struct builder *builder, uint32_t test, struct extent value);
 /* Whether it is all that the `return` in progress gives. */

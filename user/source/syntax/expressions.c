@@ -6,27 +6,8 @@
 #include "source/syntax/builder.h"
 #include "source/tokens/constants.h"
 
-#include <sys/param.h>
-
 static struct outcomes condition(struct builder *builder, struct extent extent);
 static uint32_t value(struct builder *builder, struct extent extent, enum listing listing);
-
-static bool ends_operand(const struct parser *parser, uint32_t at)
-{
-	uint32_t word = word_at(parser, at);
-	return word == ')' || word == ']' || word == '}' || word == '>' || word == WORD_LITERAL ||
-	       word == WORD_INCREMENT || word == WORD_DECREMENT || word == WORD_TRUE ||
-	       word == WORD_FALSE || word >= WORD_DEFINE;
-}
-
-/* && also makes a reference, and takes the address of a label. */
-static bool is_connective(const struct parser *parser, uint32_t at)
-{
-	uint32_t next = word_at(parser, at + 1);
-	return word_at(parser, at) != WORD_AND ||
-	       (ends_operand(parser, at - 1) && !word_closes(next) && next != '>' && next != ',' &&
-		next != WORD_ELLIPSIS && word_at(parser, at + 2) != '=');
-}
 
 /* The next token that is outside brackets, template arguments and lambdas. */
 static uint32_t next_operator(struct parser *parser, uint32_t at, uint32_t end)
@@ -213,119 +194,6 @@ static void build_inner_decisions(struct builder *builder, struct extent extent)
 	parser_leave(builder->parser);
 }
 
-/* What one node's own tokens do. */
-struct behaviour {
-	bool stops;
-	bool decides;
-	bool may_leave; /* By an unknown macro. */
-	bool suspends;
-	bool asserts;
-	unsigned hidden_tests;
-};
-
-static void note_call(struct builder *builder, uint32_t index, uint32_t at,
-		      struct behaviour *behaviour)
-{
-	struct parser *parser = builder->parser;
-	uint32_t called = called_word(parser, at);
-	const struct word *word = &parser->words->all[called];
-	if (called == WORD_END)
-		return;
-	if (word->looks_like_macro) {
-		behaviour->decides = true;
-		behaviour->may_leave |= !word->always_goes_on;
-		behaviour->asserts |= called == WORD_ASSERT;
-		behaviour->hidden_tests += called == WORD_ASSERT;
-		return;
-	}
-	struct named_call call = builder_name_call(builder, at, called);
-	call.argument_count = measure_list(parser, at).items;
-	behaviour->stops |= word->never_returns && !call.is_on_object;
-	builder_read_arguments(builder, at, &call);
-	if (arrlenu(builder->ends))
-		arrput(builder->calls, ((struct node_call){ index, call, at }));
-}
-
-static void note_token(struct builder *builder, uint32_t index, uint32_t at,
-		       struct behaviour *behaviour)
-{
-	const struct parser *parser = builder->parser;
-	uint32_t word = word_at(parser, at);
-	if (word == '(') {
-		note_call(builder, index, at, behaviour);
-	} else if (word == WORD_AND && !ends_operand(parser, at - 1)) {
-		arrput(builder->taken_labels, word_at(parser, at + 1));
-	} else if (word == '?' || word == WORD_OR || word == WORD_AND) {
-		bool is_hidden = (is_from_macro(parser, at) || behaviour->asserts) &&
-				 is_connective(parser, at);
-		behaviour->decides |= is_hidden;
-		behaviour->hidden_tests += is_hidden;
-	} else if (word == WORD_THROW) {
-		behaviour->stops = builder->function->nodes[index].throws = true;
-	}
-	behaviour->suspends |= word == WORD_CO_AWAIT;
-	builder->function->nodes[index].compares |= word_compares(word) || word == '!';
-}
-
-/* A lambda among an unknown macro's arguments has not been seen yet. */
-static uint32_t skip_unowned(struct builder *builder, uint32_t at, uint32_t end)
-{
-	struct parser *parser = builder->parser;
-	uint32_t body = parser_lambda_body(parser, at, end);
-	if (body && builder_owner(builder, body)->node == NO_INDEX)
-		parse_lambda(parser, at, body);
-	if (body)
-		builder_own(builder, (struct extent){ body, token_after(parser, body) }, NO_INDEX,
-			    ROLE_OPERAND);
-	bool is_unevaluated =
-		word_is_unevaluating(word_at(parser, at)) && word_at(parser, at + 1) == '(';
-	return is_unevaluated ? token_after(parser, at + 1) : at + 1;
-}
-
-/* Those that cannot be reached are not compiled. */
-static void hide_tests(struct builder *builder, uint32_t index, unsigned count)
-{
-	struct node *node = &builder->function->nodes[index];
-	if (arrlenu(builder->ends))
-		node->hidden_test_count = MIN(node->hidden_test_count + count, UINT8_MAX);
-}
-
-/* Gives the node the tokens that no operand has taken, and what they do. */
-static void fill_node(struct builder *builder, uint32_t index, struct extent extent,
-		      enum token_role role)
-{
-	const struct token *tokens = builder->parser->tokens;
-	struct behaviour behaviour = { 0 };
-	for (uint32_t at = extent.first, operand_line = 0, evaluated = 0; at < extent.end;) {
-		if (builder_owner(builder, at)->node != NO_INDEX) {
-			operand_line = tokens[at++].line;
-			continue;
-		}
-		if (at >= evaluated)
-			evaluated = skip_unevaluated(builder->parser, at, extent.end);
-		if (at >= evaluated)
-			note_token(builder, index, at, &behaviour);
-		bool only_closes = (word_closes(tokens[at].word) || tokens[at].word == ';') &&
-				   tokens[at].line == operand_line;
-		if (tokens[at].line != tokens[extent.first].line && !only_closes)
-			builder_list_remainder(builder, at, index);
-		at = skip_unowned(builder, at, extent.end);
-	}
-	builder_own(builder, extent, index, role);
-	struct node *node = &builder->function->nodes[index];
-	node->hides_decisions |= behaviour.decides;
-	node->is_assertion |= behaviour.asserts;
-	hide_tests(builder, index, behaviour.hidden_tests);
-	node->is_opaque |= behaviour.decides || behaviour.suspends;
-	node->throws &= !behaviour.decides;
-	if (behaviour.may_leave)
-		arrput(builder->leavers, index);
-	if (behaviour.suspends)
-		builder_add_edge(builder, SUSPENDED_NODE, index);
-	if (behaviour.stops && !behaviour.decides)
-		arrclear(builder->ends);
-}
-
 static uint32_t value(struct builder *builder, struct extent extent, enum listing listing)
 {
 	uint32_t first = arrlenu(builder->function->nodes);
@@ -333,7 +201,7 @@ static uint32_t value(struct builder *builder, struct extent extent, enum listin
 	bool surrounds = arrlenu(builder->function->nodes) > first;
 	uint32_t node = builder_step(builder, NODE_STATEMENT, extent.first);
 	builder_list(builder, extent.first, surrounds ? first : node, listing);
-	fill_node(builder, node, extent, surrounds ? ROLE_SURROUNDING : ROLE_OPERAND);
+	builder_fill_node(builder, node, extent, surrounds ? ROLE_SURROUNDING : ROLE_OPERAND);
 	if (!surrounds && builder_is_result(builder, extent))
 		builder_read_result(builder, node);
 	return node;
@@ -380,7 +248,7 @@ static struct outcomes test(struct builder *builder, struct extent extent)
 	uint32_t node = value(builder, extent, is_constant ? LIST_IF_CODE : LIST_ALWAYS);
 	builder->has_constant_test |= is_constant;
 	if (builder->in_macro_test) {
-		hide_tests(builder, node, !is_constant);
+		builder_hide_tests(builder, node, !is_constant);
 		return hide_arms(builder, node);
 	}
 	builder->function->nodes[node].is_constant = is_constant;
@@ -501,7 +369,7 @@ uint32_t build_opaque(struct builder *builder, struct extent extent, enum listin
 {
 	uint32_t node = builder_step(builder, NODE_STATEMENT, extent.first);
 	builder_list(builder, extent.first, node, listing);
-	fill_node(builder, node, extent, ROLE_OPERAND);
+	builder_fill_node(builder, node, extent, ROLE_OPERAND);
 	builder->function->nodes[node].is_opaque = true;
 	return node;
 }

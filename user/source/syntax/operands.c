@@ -1,4 +1,4 @@
-/* Reads one operand through the brackets, the casts and the hints that are around it. */
+/* Where an operand ends, and what it is within its brackets, casts and hints. */
 #include "base/text.h"
 #include "source/syntax/builder.h"
 #include "source/tokens/constants.h"
@@ -32,6 +32,22 @@ bool is_integer_type(const struct parser *parser, uint32_t at)
 	if (word >= WORD_CHAR && word <= WORD_UNSIGNED)
 		return word != WORD_FLOAT && word != WORD_DOUBLE;
 	return is_name_at(parser, at) && !fnmatch("*_t", parser->words->all[word].text, 0);
+}
+
+bool ends_operand(const struct parser *parser, uint32_t at)
+{
+	uint32_t word = word_at(parser, at);
+	return word == ')' || word == ']' || word == '}' || word == '>' || word == WORD_LITERAL ||
+	       word == WORD_INCREMENT || word == WORD_DECREMENT || word == WORD_TRUE ||
+	       word == WORD_FALSE || word >= WORD_DEFINE;
+}
+
+bool is_connective(const struct parser *parser, uint32_t at)
+{
+	uint32_t next = word_at(parser, at + 1);
+	return word_at(parser, at) != WORD_AND ||
+	       (ends_operand(parser, at - 1) && !word_closes(next) && next != '>' && next != ',' &&
+		next != WORD_ELLIPSIS && word_at(parser, at + 2) != '=');
 }
 
 /* Only a type comes just before an operand, or ends like one. */

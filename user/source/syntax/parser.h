@@ -139,16 +139,14 @@ struct scope_kind {
 void parse_declarations(struct parser *parser, struct extent extent, struct scope_kind scope);
 void parse_lambda(struct parser *parser, uint32_t at, uint32_t body);
 
-/* enums.c: of what is between an enumeration's braces. `scope` is a word that may qualify them. */
+/* constants.c: of what is between an enumeration's braces. `scope` is a word that may qualify them.
+ */
 void parse_enumerators(struct parser *parser, struct extent rest, uint32_t scope);
 /*
  * Once the definitions are found: defines the constant variables, notes the names that also mean
  * something else, and gives each qualified enumerator among the parser's tokens its own word.
  */
 void parse_constant_names(struct parser *parser, struct token *tokens);
-
-/* operands.c: a keyword of an integer type, or a name such as `size_t`. */
-bool is_integer_type(const struct parser *parser, uint32_t at);
 
 /* names.c */
 struct local *parser_find_locals(struct parser *parser, struct definition definition);

@@ -1,7 +1,9 @@
-/* Which arguments are constants, and which parameters keep their value throughout a function. */
+/*
+ * The values that are known to pass between functions: which arguments and results are constants,
+ * which parameters keep their value throughout a function, and which test asks about a result.
+ */
 #include "source/syntax/builder.h"
 
-#include <fnmatch.h>
 #include <sys/param.h>
 
 enum {
@@ -23,7 +25,7 @@ static bool is_plain_type(const struct parser *parser, uint32_t at)
 {
 	uint32_t word = word_at(parser, at);
 	return word == '*' || word == WORD_ENUM || (word >= WORD_CHAR && word <= WORD_BOOL) ||
-	       (is_name_at(parser, at) && !fnmatch("*_t", parser->words->all[word].text, 0));
+	       is_integer_type(parser, at);
 }
 
 /* Its name, or 0. A reference or a class may be more than the constant that it is given. */
@@ -112,8 +114,8 @@ static bool is_sure(const struct parser *parser, struct extent item, bool may_be
 	return !operand_may_vary(parser, item);
 }
 
-struct known_value value_read(const struct builder *builder, struct extent item,
-			      bool may_be_negative)
+static struct known_value value_read(const struct builder *builder, struct extent item,
+				     bool may_be_negative)
 {
 	struct parser *parser = builder->parser;
 	item = operand_unwrap(parser, item);
@@ -142,4 +144,80 @@ void builder_read_arguments(struct builder *builder, uint32_t open, struct named
 		rest.first = item.end + 1;
 	}
 	call->known_count = arrlenu(builder->function->arguments) - call->first_known;
+}
+
+/* The call that the extent ends with, if that is all of its value; or NULL. */
+static struct node_call *call_of_value(const struct builder *builder, struct extent value)
+{
+	const struct parser *parser = builder->parser;
+	if (value.first >= value.end || word_at(parser, value.first) == '(' ||
+	    word_at(parser, value.end - 1) != ')')
+		return NULL;
+	for (uint32_t at = value.first; at < value.end; at = token_after(parser, at)) {
+		uint32_t word = word_at(parser, at);
+		if (!is_name_at(parser, at) && word != '.' && word != WORD_ARROW &&
+		    word != WORD_SCOPE && word != '(' && word != '[')
+			return NULL;
+	}
+	for (size_t i = arrlenu(builder->calls); i-- > 0 && builder->calls[i].open >= value.first;)
+		if (builder->calls[i].open == parser->partners[value.end - 1])
+			return &builder->calls[i];
+	return NULL;
+}
+
+/* The call in `name = call()`, which may also declare the name; or NULL. */
+static struct node_call *assigned_call(const struct builder *builder, struct extent extent,
+				       uint32_t *name)
+{
+	struct parser *parser = builder->parser;
+	uint32_t equals = parser_find(parser, extent, '=');
+	if (equals == extent.end || equals == extent.first || !is_name_at(parser, equals - 1))
+		return NULL;
+	for (uint32_t at = extent.first; at < equals; at++) {
+		uint32_t word = word_at(parser, at);
+		if (!word_is_identifier(parser->words, word) && word != WORD_SCOPE &&
+		    (word != '*' || at == extent.first))
+			return NULL;
+	}
+	*name = word_at(parser, equals - 1);
+	return call_of_value(builder,
+			     operand_unwrap(parser, (struct extent){ equals + 1, extent.end }));
+}
+
+void builder_find_asked_call(struct builder *builder, uint32_t test, struct extent value)
+{
+	uint32_t name = 0;
+	struct node_call *call =
+		call_of_value(builder, value) ?: assigned_call(builder, value, &name);
+	if (!call && value.first + 1 == value.end && builder->last_value.node + 1 == test) {
+		call = assigned_call(builder, builder->last_value.extent, &name);
+		call = name == word_at(builder->parser, value.first) ? call : NULL;
+	}
+	if (call && !builder->function->nodes[call->node].is_opaque)
+		call->call.asker = test;
+}
+
+bool builder_is_result(const struct builder *builder, struct extent extent)
+{
+	extent = builder->result.end ? operand_unwrap(builder->parser, extent) : extent;
+	return builder->result.end == extent.end && builder->result.first == extent.first;
+}
+
+void builder_read_result(struct builder *builder, uint32_t node)
+{
+	if (builder->function->nodes[node].is_opaque)
+		return;
+	struct node_call *call = call_of_value(builder, builder->result);
+	if (call)
+		call->call.asker = EXIT_NODE;
+	builder->function->nodes[node].result = value_read(builder, builder->result, true);
+}
+
+void builder_set_outcomes(struct builder *builder, struct outcomes outcomes)
+{
+	for (int holds = false; holds <= true; holds++)
+		FOR_EACH(end, holds ? outcomes.if_true : outcomes.if_false)
+			if (builder->function->nodes[*end].kind == NODE_ARM)
+				builder->function->nodes[*end].result =
+					(struct known_value){ holds, .kind = VALUE_CONSTANT };
 }
