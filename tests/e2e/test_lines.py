@@ -148,14 +148,16 @@ MISLEADING = {"two cases share a test": 208, "a test shares the jump of a macro"
               "a decision is hoisted out of its loop": 1983,
               "neither a jump nor its way has a position": 3263, "two arms begin alike": 3582,
               "a select follows the jump of a later operand": 1528,
-              "only the way that never ran fits badly": 2081, "a test is put off": 2590}
+              "only the way that never ran fits badly": 2081, "a test is put off": 2590,
+              "a later statement's test is made first": 608, "a sure arm is of swapped operands": 1605}
 
 
 MISLEADING_OBJECTS = {"a call's answer changes nothing": 180, "two handlers are alike": 94,
                       "ways meet at the top of a loop": 974, "a flag outlives a destructor": 89,
                       "a destructor's jump is put before a call": 655,
                       "two throws share their call": 419, "a call's test is moved": 133,
-                      "the ways out of a block share a destructor": 35}
+                      "the ways out of a block share a destructor": 35,
+                      "cases share a call that throws": 669, "what must follow is thrown past": 1799}
 
 
 @pytest.mark.parametrize("language, seed", [

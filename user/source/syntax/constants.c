@@ -58,12 +58,29 @@ void parse_enumerators(struct parser *parser, struct extent rest, uint32_t scope
 	}
 }
 
-/* As in `int READ`, or in `enum { READ }` within a function. */
-static bool may_be_declared(const struct parser *parser, uint32_t at, uint32_t end_of_enum)
+struct enumeration {
+	uint32_t end;
+	bool is_local; /* To a function, so its names are not defined. */
+};
+
+static uint32_t end_of_enumeration(const struct parser *parser, uint32_t keyword)
+{
+	uint32_t at = keyword + 1;
+	while (word_at(parser, at) == WORD_CLASS || word_at(parser, at) == WORD_STRUCT ||
+	       word_at(parser, at) == ':' || word_at(parser, at) == WORD_SCOPE ||
+	       may_be_type(parser, at))
+		at++;
+	return token_after(parser, at);
+}
+
+/* As in `int READ`, in `int a, READ = 1`, or in `enum { READ }` within a function. */
+static bool may_be_declared(const struct parser *parser, uint32_t at, struct enumeration last)
 {
 	uint32_t before = word_at(parser, at - 1);
-	return word_is_type(before) || is_name_at(parser, at - 1) ||
-	       (at < end_of_enum && (before == '{' || before == ','));
+	if (at < last.end && (before == '{' || before == ','))
+		return last.is_local;
+	return may_be_type(parser, at - 1) ||
+	       (word_assigns(word_at(parser, at + 1)) && at >= last.end);
 }
 
 /* Any other name may as well be that of a variable which the reader does not see declared. */
@@ -111,28 +128,34 @@ static void qualify(struct parser *parser, struct token *name)
 		name->word = word;
 }
 
+static void note_name(struct parser *parser, struct token *tokens, uint32_t at,
+		      struct enumeration last)
+{
+	struct word *word = &parser->words->all[word_at(parser, at)];
+	if (!word->enumerator && !is_named_as_constant(word))
+		return;
+	if (declares_constant(parser, at))
+		define_constant(parser, at);
+	else if (may_be_declared(parser, at, last))
+		word->may_vary = true;
+	else if (word->enumerator && word_at(parser, at - 1) == WORD_SCOPE && at > 1 &&
+		 is_name_at(parser, at - 2))
+		qualify(parser, &tokens[at]);
+}
+
 void parse_constant_names(struct parser *parser, struct token *tokens)
 {
 	const struct definition *definition = parser->definitions;
 	const struct definition *end = definition ? &arrlast(parser->definitions) + 1 : NULL;
-	for (uint32_t at = 1, end_of_enum = 0; at < arrlenu(parser->tokens); at++) {
+	struct enumeration last = { 0 };
+	for (uint32_t at = 0; at < arrlenu(parser->tokens); at++) {
 		while (definition < end && definition->end <= at)
 			definition++;
-		uint32_t word = word_at(parser, at);
-		if (word == WORD_ENUM && definition < end && definition->body < at)
-			end_of_enum =
-				parser_find(parser, (struct extent){ at, definition->end }, ';');
-		if (word < WORD_DEFINE)
-			continue;
-		if (declares_constant(parser, at))
-			define_constant(parser, at);
-		else if (!parser->words->all[word].enumerator)
-			continue;
-		else if (may_be_declared(parser, at, end_of_enum))
-			parser->words->all[word].may_vary = true;
-		else if (at > 1 && word_at(parser, at - 1) == WORD_SCOPE &&
-			 is_name_at(parser, at - 2))
-			qualify(parser, &tokens[at]);
+		if (word_at(parser, at) == WORD_ENUM)
+			last = (struct enumeration){ end_of_enumeration(parser, at),
+						     definition < end && definition->body < at };
+		else if (at && is_name_at(parser, at))
+			note_name(parser, tokens, at, last);
 	}
 }
 

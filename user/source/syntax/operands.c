@@ -97,9 +97,10 @@ bool operand_may_vary(const struct parser *parser, struct extent extent)
 {
 	for (uint32_t at = extent.first; at < extent.end; at++) {
 		const struct word *word = &parser->words->all[word_at(parser, at)];
-		if (word->may_vary || (word->is_number &&
-				       parser->tokens[at].flags & (TOKEN_ASSUMED | TOKEN_DEFAULT) &&
-				       is_from_macro(parser, at)))
+		if ((word->may_vary && word->enumerator) ||
+		    (word->is_number &&
+		     parser->tokens[at].flags & (TOKEN_ASSUMED | TOKEN_DEFAULT) &&
+		     is_from_macro(parser, at)))
 			return true;
 	}
 	return false;

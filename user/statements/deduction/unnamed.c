@@ -36,18 +36,31 @@ static bool has_matching_jumps(const struct solver *solver, uint32_t node)
 	return jumps <= tests || jumps % tests == 0;
 }
 
+/* Below 0 if the way `a` comes first. A guard's arms have an order of their own. */
+static int order_ways(struct solver *solver, uint32_t node, uint32_t a, uint32_t b)
+{
+	if (node_is_guard(&solver->function->nodes[node]))
+		return solver_order_guard_ways(solver, node, a, b);
+	return COMPARE(work_of(solver, a, node), work_of(solver, b, node)) ?: COMPARE(total_of(solver, b), total_of(solver, a)) ?: -1;
+}
+
 static void count_jump(struct solver *solver, const struct fork *fork)
 {
 	const struct node *node = &solver->function->nodes[fork->node];
 	uint32_t a = fork->first_out, b = only_other_way(solver, fork);
 	if (b == NO_INDEX)
 		return;
-	int order = COMPARE(work_of(solver, a, fork->node), work_of(solver, b, fork->node))
-			    ?: COMPARE(total_of(solver, b), total_of(solver, a));
+	int order = order_ways(solver, fork->node, a, b);
 	uint32_t jump = solver->jump_numbers[solver->traces->junctions[fork->junction].landmark];
 	uint32_t arm = node->first_hidden_arm + 2 * (jump % node->hidden_test_count);
-	solver_count(solver, arm + (order > 0), &solver->copy->slices[a], DOUBT_NONE);
-	solver_count(solver, arm + (order <= 0), &solver->copy->slices[b], DOUBT_NONE);
+	bool is_open = !order && !(total_of(solver, a) && total_of(solver, b));
+	for (int i = 0; i < 2; i++) {
+		const struct slice *way = &solver->copy->slices[i ? b : a];
+		if (is_open)
+			solver_count(solver, arm + !i, way, DOUBT_TANGLED);
+		solver_count(solver, arm + (i ^ (order > 0)), way,
+			     is_open ? DOUBT_TANGLED : DOUBT_NONE);
+	}
 }
 
 /* An assertion that has no jump left has held, since the program went on. */

@@ -317,6 +317,9 @@ void solver_subtract_bypasses(struct solver *solver);
 void solver_share_jumps(struct solver *solver, const struct slice_state *state);
 
 /* guards.c */
+bool node_is_guard(const struct node *node);
+/* Of two slices that leave its jump: below 0 if `a` takes its first arm, and 0 if either may. */
+int solver_order_guard_ways(struct solver *solver, uint32_t guard, uint32_t a, uint32_t b);
 /* From the visits that were just found. */
 void solver_note_guards(struct solver *solver, const struct slice *slice);
 /* Counts the arms of each guard whose every run has been seen to go one way or the other. */
