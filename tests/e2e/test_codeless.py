@@ -197,3 +197,21 @@ int main(void) { table[1](1); table[1](0); return 0; }
 """, "g++ -O2 -flto", "a.cpp")
     for line, truth in {2: 0, 4: 0, 5: 0, 6: 0, 8: 2, 10: 2, 11: 1, 12: 2}.items():
         assert source.lines.get(line, truth) == truth
+
+
+def test_a_member_that_clang_inlined_without_a_word_is_listed(checkout):
+    source = recorded(checkout, """\
+struct Box {
+  int size;
+  bool isOpen() const { return true; }
+  bool isUnused() const { return false; }
+};
+volatile int sink;
+int main(int argc, char **)
+{
+  Box box{argc};
+  if (argc > 5)
+    sink = box.isOpen();
+}
+""", "clang++ -O2", "a.cc")
+    assert (source.lines.get(3), source.lines.get(4)) == (0, None)

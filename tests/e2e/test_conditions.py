@@ -224,3 +224,29 @@ int main(int argc, char **argv) { argc > 1 ? run_first() : run_second(); }
     checkout.record(f"{cc} -O2 -g a.c -o program")
     lines = checkout.sources()["a.c"].lines
     assert (lines[4], lines[8]) == (0, 1)
+
+
+def test_clangs_jump_at_the_start_of_a_condition_is_its_last_operands(checkout):
+    assert arms_at(checkout, {"a.c": f"""\
+struct value {{ double real; char tag; }};
+#define IS_WHOLE(v) ((v)->tag == 3)
+#define AS_REAL(v, r) ((v)->tag == 19 ? ((r) = (v)->real, 1) : IS_WHOLE(v) ? ((r) = 2, 1) : 0)
+{KEPT} void put(double x) {{ static volatile double sink; sink = x; }}
+{KEPT} int add(struct value *a, struct value *b)
+{{
+  double x, y;
+  if (IS_WHOLE(a) && IS_WHOLE(b)) {{
+    put(1);
+    return 1;
+  }} else if (AS_REAL(a, x) && AS_REAL(b, y)) {{
+    put(x + y);
+    return 1;
+  }}
+  return 0;
+}}
+int main(void)
+{{
+  struct value a = {{ 1, 3 }}, b = {{ 2, 19 }};
+  add(&a, &a); add(&b, &a); add(&b, &b);
+}}
+"""}, "clang -O2", 8) == "true 1 | false 2;  true 1 | false 0"

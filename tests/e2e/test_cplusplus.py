@@ -250,3 +250,26 @@ Base *volatile box;
 int main() {{ box = new Box; delete box; }}
 """, f"{cc} {level}", "a.cpp")
     assert (source.lines.get(4), source.lines.get(5, 1)) == (None, 1)
+
+
+def test_a_constructor_that_gcc_splits_and_joins_again_runs_once(checkout):
+    source = recorded(checkout, """\
+volatile int sink;
+__attribute__((noipa)) void note(int kind) { sink = kind; }
+struct Value {
+  Value(int kind);
+  int kind;
+};
+Value::Value(int kind) : kind(kind)
+{
+  if (kind == 0)
+    return;
+  note(1); note(2); note(3); note(4); note(5); note(6); note(7); note(8);
+}
+int main(int argc, char **)
+{
+  for (int kind = argc - 1; kind < 3; kind++)
+    Value value(kind);
+}
+""", "g++ -O2 -fPIC", "a.cc")
+    assert [source.lines.get(line) for line in (7, 9, 11)] == [3, 3, 2]

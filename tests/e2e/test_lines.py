@@ -170,6 +170,17 @@ def test_misleading_code_is_right_or_open(build, record_auto, covtrace, language
             if bool(lines.get(line, count)) != bool(count)] == []
 
 
+@pytest.mark.parametrize("language, seed, line", [
+    pytest.param(Generator, 155, 12, id="on every way to one that ran"),
+    pytest.param(Generator, 540, 15, id="on every way from one that ran"),
+    pytest.param(Generator, 54, 21, id="beyond a call that was never made"),
+    pytest.param(ObjectGenerator, 465, 22, id="under an arm that its jump's constant tells")])
+def test_the_graph_settles_a_line_whose_code_fits_badly(build, record_auto, covtrace, language,
+                                                        seed, line):
+    truth, lines = random_lines(build, record_auto, covtrace, seed, language)
+    assert lines.get(line) == truth[line]
+
+
 def test_an_inlined_function_has_not_run_for_a_tail_that_lies_in_it(build, record_auto, covtrace):
     truth, lines = random_lines(build, record_auto, covtrace, 1078)
     assert [(truth[line], lines.get(line, 0)) for line in (240, 241, 245, 246)] == [(0, 0)] * 4

@@ -456,3 +456,66 @@ struct item {{ int type; double number; const char *text; }};
 int main(int argc, char **argv) {{ struct item a = {{ argc }}, b = a; return !compare(&a, &b); }}
 """, "gcc -O2")
     assert not source.lines.get(9)
+
+
+@pytest.mark.parametrize("cc", ["gcc -Os -fno-inline-small-functions", "clang -Os -mllvm -inline-threshold=-50"])
+def test_a_call_that_two_statements_share_has_not_vanished_from_either(checkout, cc):
+    source = recorded(checkout, f"""\
+volatile int sink;
+{KEPT} void complain(void) {{ sink = -1; }}
+int store(int value)
+{{
+  if (value > 100)
+    complain();
+  if (value == 50)
+    sink = 50;
+  return sink += value;
+}}
+__attribute__((flatten)) int twice(int value) {{ return store(value) * 2; }}
+{KEPT} int choose(int kind, int value)
+{{
+  if (kind == 1) {{
+    sink = 7;
+    return store(value + 1);
+  }}
+  sink = 8;
+  sink = 9;
+  sink = 10;
+  return store(value + 2);
+}}
+int main(int argc, char **argv) {{ choose(argc, 3); choose(argc + 2, 4); }}
+""", cc)
+    assert (source.lines.get(8), arms_of(source, 7)) == (0, ["0", "2"])
+
+
+def test_a_jump_that_two_statements_share_gives_neither_the_others_way(checkout):
+    source = recorded(checkout, f"""\
+volatile int sink;
+{KEPT} void warn(const char *text) {{ sink = *text; }}
+{KEPT} unsigned copy(unsigned size) {{ return size + sink * 0; }}
+{KEPT} unsigned find(unsigned size) {{ return size + sink * 0 + 1; }}
+{KEPT} unsigned fill(unsigned rounds, unsigned room)
+{{
+  unsigned used = 0;
+  while (rounds--) {{
+    if (find(rounds) == 10) {{
+      unsigned size = copy(1);
+      if (size > room) {{
+        warn("cut");
+        break;
+      }}
+      used += size;
+    }} else {{
+      unsigned size = find(10 - rounds); sink = 0;
+      if (size > room) {{
+        warn("cut");
+        break;
+      }}
+      used += size;
+    }}
+  }}
+  return used;
+}}
+int main(int argc, char **argv) {{ fill(10, 5 + argc); return 0; }}
+""", "gcc -Os")
+    assert_right_or_open(source, {12: 0, 19: 1})
