@@ -1,4 +1,6 @@
 """Loops whose code does not go round as their source does."""
+import re
+
 import pytest
 
 from test_decisions import KEPT, recorded
@@ -145,3 +147,17 @@ int find(const int *all, int last, int wanted)
 int main(void) { int all[] = { 4, 5, 6 }; in = find(all, 2, 6); }
 """, cc)
     assert source.lines.get(8, 2) == 2
+
+
+@pytest.mark.parametrize("cc", ["g++", "clang++"])
+def test_a_loop_of_cplusplus_that_became_one_call_has_a_lower_bound(checkout, cc):
+    recorded(checkout, f"""\
+long all[4096];
+{KEPT} void clear(int size)
+{{
+  for (int i = 0; i < size; i++)
+    all[i] = 0;
+}}
+int main(int argc, char **) {{ clear(4095 + argc); }}
+""", f"{cc} -O2", "a.cc")
+    assert re.search(r"(1\+|\?) +5 +all", checkout.covtrace("annotate", "a.cc").stdout)

@@ -27,6 +27,29 @@ bool solver_may_repeat(const struct solver *solver, uint32_t slice, uint32_t nod
 		(state->is_unrolled || is_at_unrolled_test(solver, state->to)));
 }
 
+/* Whether the code calls something at a node whose own text does not. */
+static bool makes_unnamed_call(const struct solver *solver, uint32_t index)
+{
+	const struct node *node = &solver->function->nodes[index];
+	return solver->facts[index].has_called && !node->call_count && !node->is_opaque &&
+	       node->loop_depth;
+}
+
+/* An operator's call looks like one of memset, but a loop of those ends by a jump. */
+bool solver_calls_for_loop(const struct solver *solver)
+{
+	bool has_called = false;
+	for (size_t i = 1; i + 1 < arrlenu(solver->visits); i++) {
+		uint32_t index = solver->visits[i].node;
+		const struct node *node = &solver->function->nodes[index];
+		if (has_called && node->is_loop_test && node->kind == NODE_TEST &&
+		    solver->visits[i + 1].node == node_successor(solver->function, index, 1))
+			return !solver->proc->evidence.is_unoptimised;
+		has_called |= makes_unnamed_call(solver, index);
+	}
+	return false;
+}
+
 /* The last visit before `end` of one of the loop's tests, if nothing is called after it; or `end`.
  */
 static size_t start_of_round(const struct solver *solver, const struct node *test, size_t end)

@@ -201,6 +201,7 @@ static void count_slice(struct solver *solver, uint32_t index)
 		solver_align(solver, index, solver_start_of(solver, index), end, true);
 	if (solver_unmerge(solver, index))
 		way = solver_align(solver, index, solver_start_of(solver, index), end, true);
+	solver->states[index].is_unrolled |= solver_calls_for_loop(solver);
 	if (is_stray(solver, index, way.cost))
 		slice->doubt = slice->doubt ?: DOUBT_TANGLED;
 	if (slice_may_have_run(solver, slice) && !slice->doubt)
