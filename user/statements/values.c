@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 enum {
-	MOST_VALUES = 1024
+	MOST_VALUES = 2048
 };
 
 uint32_t *run_tests(const struct source_function *function, uint32_t run)

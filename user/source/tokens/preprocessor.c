@@ -110,13 +110,13 @@ static struct token truth_token(struct pass *pass, uint32_t name, bool *is_assum
 	return (struct token){ .word = word->macro || likely_value(word) ? WORD_TRUE : WORD_FALSE };
 }
 
-static struct token *replace_defined(struct pass *pass, const struct directive *directive,
-				     bool *is_assumed)
+static struct token *replace_defined(struct pass *pass, const struct token *first,
+				     const struct token *end, bool *is_assumed)
 {
 	struct token *tokens = NULL;
-	for (const struct token *token = directive->name + 1; token < directive->end; token++) {
+	for (const struct token *token = first; token < end; token++) {
 		const struct token *name = token + 1 + (token[1].word == '(');
-		if (token->word != WORD_DEFINED || name >= directive->end) {
+		if (token->word != WORD_DEFINED || name >= end) {
 			arrput(tokens, *token);
 			continue;
 		}
@@ -145,15 +145,10 @@ static void replace_names(struct pass *pass, struct token *tokens, bool *is_assu
 	arrtruncate(tokens, kept);
 }
 
-static bool condition_holds(struct pass *pass, const struct directive *directive, bool *is_assumed)
+static bool expression_holds(struct pass *pass, const struct token *first, const struct token *end,
+			     bool *is_assumed)
 {
-	uint32_t kind = directive->name->word;
-	if (kind == WORD_ELSE)
-		return true;
-	if (kind != WORD_IF && kind != WORD_ELIF)
-		return (truth_token(pass, directive->name[1].word, is_assumed).word == WORD_TRUE) ==
-		       (kind == WORD_IFDEF || kind == WORD_ELIFDEF);
-	AUTO(arrfree) struct token *written = replace_defined(pass, directive, is_assumed);
+	AUTO(arrfree) struct token *written = replace_defined(pass, first, end, is_assumed);
 	AUTO(arrfree) struct token *expanded = NULL;
 	macros_expand(&pass->out->expander, written, arrlenu(written), &expanded);
 	replace_names(pass, expanded, is_assumed);
@@ -161,6 +156,41 @@ static bool condition_holds(struct pass *pass, const struct directive *directive
 	bool is_valid = constant_evaluate(pass->words, expanded, arrlenu(expanded), &value);
 	*is_assumed |= !is_valid;
 	return is_valid && value;
+}
+
+/* Where one operand of || is known to hold, the others do not matter. */
+static bool has_sure_alternative(struct pass *pass, const struct token *first,
+				 const struct token *end)
+{
+	bool has_one = false;
+	ptrdiff_t depth = 0;
+	for (const struct token *at = first; at <= end; at++) {
+		if (at < end && at->word == '?')
+			return false;
+		if (at == end || (!depth && at->word == WORD_OR)) {
+			bool is_assumed = false;
+			has_one = has_one ||
+				  (expression_holds(pass, first, at, &is_assumed) && !is_assumed);
+			first = at + 1;
+		}
+		depth += (at->word == '(') - (at->word == ')');
+	}
+	return has_one;
+}
+
+static bool condition_holds(struct pass *pass, const struct directive *directive, bool *is_assumed)
+{
+	uint32_t kind = directive->name->word;
+	const struct token *first = directive->name + 1;
+	if (kind == WORD_ELSE)
+		return true;
+	if (kind != WORD_IF && kind != WORD_ELIF)
+		return (truth_token(pass, first->word, is_assumed).word == WORD_TRUE) ==
+		       (kind == WORD_IFDEF || kind == WORD_ELIFDEF);
+	bool has_unknown = false,
+	     holds = expression_holds(pass, first, directive->end, &has_unknown);
+	*is_assumed |= has_unknown && !(holds && has_sure_alternative(pass, first, directive->end));
+	return holds;
 }
 
 /* The one macro that a condition asks about, or WORD_END; and whether it asks for its absence. */

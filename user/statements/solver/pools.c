@@ -10,7 +10,8 @@
 
 enum {
 	WRONG_VALUE_COST = 20,
-	STRAY_WORTH = 2, /* Of an instruction that has drifted in among the jumps. */
+	MANY_TESTS = 128, /* A run of more is pooled even if its values are too many to follow. */
+	STRAY_WORTH = 2,  /* Of an instruction that has drifted in among the jumps. */
 };
 
 struct run_jump {
@@ -39,7 +40,7 @@ static bool should_pool(const struct solver *solver, const struct run_jump *jump
 		struct condition condition = jump_condition(solver, jumps[i].landmark);
 		all_fit &= condition_fit(&condition, values);
 	}
-	return values && (all_fit || count < arrlenu(tests));
+	return values ? all_fit || count < arrlenu(tests) : arrlenu(tests) > MANY_TESTS;
 }
 
 void solver_pool_jumps(struct solver *solver, const uint32_t *jumps)
