@@ -173,3 +173,19 @@ void solver_find_facts(struct solver *solver)
 		if (may_select(solver, i) && !solver->facts[i].is_conditional)
 			mark_conditional(solver, i);
 }
+
+void solver_find_shared_calls(struct solver *solver)
+{
+	const struct source_function *function = solver->function;
+	struct {
+		const char *key; /* Compared as a pointer. */
+		bool value;
+	} *made = NULL;
+	FOR_EACH(node, arrlenu(solver->lost_calls) ? function->nodes : NULL)
+		for (uint32_t i = 0;
+		     solver->facts[node - function->nodes].has_called && i < node->call_count; i++)
+			hmput(made, function->calls[node->first_call + i].name, true);
+	FOR_EACH(lost, made ? solver->lost_calls : NULL)
+		solver->facts[lost->node].may_share_call |= hmget(made, lost->name);
+	hmfree(made);
+}

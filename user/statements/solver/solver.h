@@ -35,6 +35,7 @@ struct node_facts {
 	bool has_code;	       /* Not only marks. */
 	bool has_called;       /* One of its calls has run. */
 	bool must_call;	       /* The source says that it leaves a call. */
+	bool may_share_call;   /* It has lost one that another statement has made. */
 	bool is_supported;     /* Something better than a poor fit says that it ran. */
 	bool is_implied;       /* Only a node before it does. */
 	bool is_conditional;   /* It depends on a decision that has no branch. */
@@ -205,6 +206,8 @@ struct solver {
 
 /* facts.c */
 void solver_find_facts(struct solver *solver);
+/* Once the anchors are found. */
+void solver_find_shared_calls(struct solver *solver);
 
 /* jumps.c */
 /* The node that a jump with this landmark's position would belong to, or NO_INDEX. */

@@ -14,8 +14,8 @@ enum {
 static bool is_witness(const struct solver *solver, uint32_t node, enum witness least)
 {
 	const struct node_facts *facts = &solver->facts[node];
-	if (facts->is_ruled_out || (facts->must_call && least != WITNESS_OWN_CALL) ||
-	    facts->presence == HAS_CALL)
+	bool lacks_call = facts->must_call && !facts->may_share_call && least != WITNESS_OWN_CALL;
+	if (facts->is_ruled_out || lacks_call || facts->presence == HAS_CALL)
 		return true;
 	if (least == WITNESS_LANDMARK)
 		return facts->presence || facts->total || solver_is_in_another_piece(solver, node);
