@@ -215,3 +215,19 @@ int main(int argc, char **)
 }
 """, "clang++ -O2", "a.cc")
     assert (source.lines.get(3), source.lines.get(4)) == (0, None)
+
+
+def test_a_group_is_listed_if_one_alternative_of_its_condition_surely_holds(checkout):
+    source = recorded(checkout, f"""\
+#define ON_LINUX
+static int scaled(int value)
+{{
+#if defined(ON_MACOS) || defined(ON_LINUX)
+  value *= 1;
+#endif
+  return value + 3;
+}}
+{KEPT} int use(int value) {{ return scaled(value); }}
+int main(int argc, char **argv) {{ return use(argc) - 4; }}
+""", "clang -O2")
+    assert source.lines.get(5) == 1

@@ -250,3 +250,21 @@ int main(void)
   add(&a, &a); add(&b, &a); add(&b, &b);
 }}
 """}, "clang -O2", 8) == "true 1 | false 2;  true 1 | false 0"
+
+
+@pytest.mark.parametrize("ranges", [120, 300])
+def test_no_line_of_a_long_run_of_ranges_is_missed_for_a_value_beyond_them(checkout, ranges):
+    operands = "".join(f"    (code >= {100 * n} && code <= {100 * n + 7}) ||"
+                       f" code == {100 * n + 9} || code == {100 * n + 20} ||\n"
+                       for n in range(1, ranges + 1))
+    checkout.write({"a.c": f"""\
+{KEPT} int is_listed(int code)
+{{
+  return
+{operands}    code == 3;
+}}
+int main(int argc, char **argv) {{ return is_listed({100 * ranges} + 50 * argc); }}
+"""})
+    checkout.record("gcc -O2 -g a.c -o program")
+    lines = checkout.sources()["a.c"].lines
+    assert {lines.get(line, 1) for line in range(4, ranges + 4)} == {1}

@@ -519,3 +519,33 @@ volatile int sink;
 int main(int argc, char **argv) {{ fill(10, 5 + argc); return 0; }}
 """, "gcc -Os")
     assert_right_or_open(source, {12: 0, 19: 1})
+
+
+@pytest.mark.parametrize("kind, ran, other", [(1, 12, 18), (2, 18, 12)])
+def test_cases_that_call_two_stubs_are_not_told_apart(checkout, kind, ran, other):
+    source = recorded(checkout, f"""\
+static int pack_fast(const char *text) {{ (void)text; return 0; }}
+static int pack_small(const char *text) {{ (void)text; return 0; }}
+const char *text, *packed;
+{KEPT} void put(int kind) {{ packed += kind; }}
+{KEPT} void write_block(const char *raw, int kind)
+{{
+  switch (kind) {{
+  case 1:
+    if (pack_fast(raw))
+      text = packed;
+    else
+      text = raw, kind = 0;
+    break;
+  case 2:
+    if (pack_small(raw))
+      text = packed;
+    else
+      text = raw, kind = 0;
+    break;
+  }}
+  put(kind);
+}}
+int main(int argc, char **argv) {{ write_block(*argv, argc * {kind}); }}
+""", "gcc -O2")
+    assert_right_or_open(source, {ran: 1, other: 0})

@@ -287,12 +287,16 @@ bool solver_is_told_by_values(const struct solver *solver, uint32_t node)
 	return fork && fork->node == fork->run && solver->function->nodes[node].run == fork->run;
 }
 
+bool solver_values_admit(const struct solver *solver, const struct slice_state *state, uint32_t arm)
+{
+	return state->possible_count && bsearch(&arm, solver->possible_arms + state->first_possible,
+						state->possible_count, sizeof(arm), compare_nodes);
+}
+
 unsigned solver_value_cost(const struct solver *solver, uint32_t node)
 {
-	const struct slice_state *state = solver->current;
 	bool is_wrong = solver->function->nodes[node].kind == NODE_ARM &&
 			solver_is_told_by_values(solver, node) &&
-			!bsearch(&node, solver->possible_arms + state->first_possible,
-				 state->possible_count, sizeof(node), compare_nodes);
+			!solver_values_admit(solver, solver->current, node);
 	return is_wrong ? WRONG_VALUE_COST : 0;
 }

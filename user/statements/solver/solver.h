@@ -240,6 +240,9 @@ void solver_pool_jumps(struct solver *solver, const uint32_t *jumps);
 void solver_follow_values(struct solver *solver);
 /* The arm of its pool's first node by which the slice leaves, or NO_INDEX. */
 uint32_t solver_sure_arm(const struct solver *solver, uint32_t slice);
+/* Whether the slice's values are known, and one of them takes the arm. */
+bool solver_values_admit(const struct solver *solver, const struct slice_state *state,
+			 uint32_t arm);
 /* These two are about the current slice: whether the node is of its pool, and passing it. */
 bool solver_is_told_by_values(const struct solver *solver, uint32_t node);
 unsigned solver_value_cost(const struct solver *solver, uint32_t node);

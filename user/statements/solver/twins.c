@@ -76,7 +76,10 @@ static void suspect_case(struct solver *solver, uint32_t arm, uint32_t taken, ui
 	struct shape shape = shape_of(solver, arm);
 	struct shape other = taken == NO_INDEX ? (struct shape){ 0 } : shape_of(solver, taken);
 	bool is_same = shape.spelling && shape.spelling == other.spelling;
-	bool is_alike = shape.first_call == other.first_call &&
+	/* Calls of other names may come to the same, if the jumps lead both cases here. */
+	bool leads_here = target < SEVERAL_TARGETS ||
+			  solver_values_admit(solver, &solver->states[slice], arm);
+	bool is_alike = (shape.first_call == other.first_call || leads_here) &&
 			shape.decisions == other.decisions && shape.calls == other.calls;
 	if ((!shape.calls && !is_same) ||
 	    (taken != NO_INDEX && !is_alike && !has_no_code(solver, taken)))
