@@ -174,7 +174,6 @@ def test_misleading_code_is_right_or_open(build, record_auto, covtrace, language
 @pytest.mark.parametrize("language, seed, line", [
     pytest.param(Generator, 155, 12, id="on every way to one that ran"),
     pytest.param(Generator, 540, 15, id="on every way from one that ran"),
-    pytest.param(Generator, 54, 21, id="beyond a call that was never made"),
     pytest.param(ObjectGenerator, 465, 22, id="under an arm that its jump's constant tells")])
 def test_the_graph_settles_a_line_whose_code_fits_badly(build, record_auto, covtrace, language,
                                                         seed, line):

@@ -68,21 +68,6 @@ static void support_only_arms(struct solver *solver)
 	}
 }
 
-/* No flow has come past a call that was never made. */
-static void clear_beyond_calls(struct solver *solver)
-{
-	const struct node *nodes = solver->function->nodes;
-	solver->stamp++;
-	for (uint32_t node = HEADING_NODE; node < arrlenu(nodes); node++) {
-		struct node_facts *facts = &solver->facts[node];
-		bool is_beyond = solver->facts[nodes[node].dominator].slice == solver->stamp;
-		if (is_beyond && !facts->total && facts->doubt == DOUBT_TANGLED)
-			facts->doubt = DOUBT_NONE;
-		if (!facts->total && !facts->doubt && (is_beyond || facts->presence == HAS_CALL))
-			facts->slice = solver->stamp;
-	}
-}
-
 /* An arm that leads straight to what never ran was never taken. */
 static void clear_dead_ends(struct solver *solver)
 {
@@ -97,10 +82,6 @@ static void clear_dead_ends(struct solver *solver)
 		if (next > node && !solver->facts[next].total && !solver->facts[next].doubt)
 			facts->doubt = DOUBT_NONE;
 	}
-}
-
-static void drop_cleared_doubts(struct solver *solver)
-{
 	size_t kept = 0;
 	FOR_EACH(share, solver->doubts)
 		if (solver->facts[share->node].doubt)
@@ -143,7 +124,5 @@ void solver_withdraw_weak_hits(struct solver *solver)
 		solver_hand_down_suspicion(solver, *share);
 	}
 	arrclear(solver->suspects);
-	clear_beyond_calls(solver);
 	clear_dead_ends(solver);
-	drop_cleared_doubts(solver);
 }
