@@ -77,7 +77,17 @@ bool proc_is_split_part(const struct proc *proc)
  * destructor. */
 static bool is_variant(const char *code)
 {
-	return (code[0] == 'C' || code[0] == 'D') && code[1] >= '1' && code[1] <= '4';
+	return (code[0] == 'C' || code[0] == 'D') && code[1] >= '1' && code[1] <= '4' && code[2] &&
+	       strchr("BEI", code[2]);
+}
+
+static bool are_one_function(const char *a, const char *b, int length)
+{
+	for (int at = 0; at < length; at++)
+		if (a[at] != b[at] && !(text_starts_with(a, "_Z") && at && is_variant(a + at - 1) &&
+					is_variant(b + at - 1)))
+			return false;
+	return true;
 }
 
 /* The inlined copies of a function with internal linkage may have only its bare name. A
@@ -88,13 +98,7 @@ static bool goes_by(const char *symbol, const char *name)
 	if (text_starts_with(symbol, "_Z") && !text_starts_with(name, "_Z"))
 		return !symbol_is_destructor(name) && !symbol_is_thunk(symbol) &&
 		       symbol_matches(symbol, name);
-	if (length != symbol_stem_length(symbol))
-		return false;
-	for (int at = 0; at < length; at++)
-		if (symbol[at] != name[at] &&
-		    !(at && is_variant(symbol + at - 1) && is_variant(name + at - 1)))
-			return false;
-	return true;
+	return length == symbol_stem_length(symbol) && are_one_function(symbol, name, length);
 }
 
 bool scope_is_split_part(const struct proc *proc, const struct scope *scope)

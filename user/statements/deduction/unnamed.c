@@ -41,7 +41,15 @@ static int order_ways(struct solver *solver, uint32_t node, uint32_t a, uint32_t
 {
 	if (node_is_guard(&solver->function->nodes[node]))
 		return solver_order_guard_ways(solver, node, a, b);
-	return COMPARE(work_of(solver, a, node), work_of(solver, b, node)) ?: COMPARE(total_of(solver, b), total_of(solver, a)) ?: -1;
+	int by_work = COMPARE(work_of(solver, a, node), work_of(solver, b, node));
+	return by_work ?: total_of(solver, a) >= total_of(solver, b) ? -1 : 1;
+}
+
+static void count_ways(struct solver *solver, uint32_t arm, uint32_t first, uint32_t second,
+		       enum doubt doubt)
+{
+	solver_count(solver, arm, &solver->copy->slices[first], doubt);
+	solver_count(solver, arm + 1, &solver->copy->slices[second], doubt);
 }
 
 static void count_jump(struct solver *solver, const struct fork *fork)
@@ -54,13 +62,11 @@ static void count_jump(struct solver *solver, const struct fork *fork)
 	uint32_t jump = solver->jump_numbers[solver->traces->junctions[fork->junction].landmark];
 	uint32_t arm = node->first_hidden_arm + 2 * (jump % node->hidden_test_count);
 	bool is_open = !order && !(total_of(solver, a) && total_of(solver, b));
-	for (int i = 0; i < 2; i++) {
-		const struct slice *way = &solver->copy->slices[i ? b : a];
-		if (is_open)
-			solver_count(solver, arm + !i, way, DOUBT_TANGLED);
-		solver_count(solver, arm + (i ^ (order > 0)), way,
-			     is_open ? DOUBT_TANGLED : DOUBT_NONE);
-	}
+	enum doubt doubt = is_open ? DOUBT_TANGLED : DOUBT_NONE;
+	if (order <= 0)
+		count_ways(solver, arm, a, b, doubt);
+	if (order > 0 || is_open)
+		count_ways(solver, arm, b, a, doubt);
 }
 
 /* An assertion that has no jump left has held, since the program went on. */

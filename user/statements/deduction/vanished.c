@@ -87,11 +87,14 @@ static bool has_call(const struct solver *solver, const struct node *node,
 	return false;
 }
 
-/* Statements that end in the same call may share it, and it then has the position of one or none.
+/* Statements may share a call, which has the position of one or none. A small leaf rather vanishes.
  */
-static bool may_share_call(const struct solver *solver, const struct named_call *call)
+static bool may_be_shared(const struct solver *solver, const struct source_function *meaning,
+			  const struct named_call *call)
 {
-	FOR_EACH(site, solver->index == NO_INDEX ? NULL : solver->proc->sites) {
+	if (solver->index == NO_INDEX || (!meaning->calls && function_is_slight(meaning)))
+		return false;
+	FOR_EACH(site, solver->proc->sites) {
 		const struct proc *callee =
 			site->callee == NO_INDEX ? NULL
 						 : &solver->catalog->profile->procs[site->callee];
@@ -240,8 +243,7 @@ static void find_at(struct solver *solver, uint32_t index, const struct named_ca
 	bool is_real = catalog_call_is_real(solver->catalog, caller, call);
 	bool is_worked_out = may_be_worked_out(solver, index, first, call);
 	if ((is_real && !is_worked_out) || has_call(solver, node, first, call) ||
-	    ((first->source->calls || !function_is_slight(first->source)) &&
-	     may_share_call(solver, call)))
+	    may_be_shared(solver, first->source, call))
 		return;
 	struct known_function *only = only_meaning(solver, first, call);
 	if (only && (!only->is_listed || only->source == solver->function))
