@@ -181,6 +181,11 @@ def test_the_graph_settles_a_line_whose_code_fits_badly(build, record_auto, covt
     assert lines.get(line) == truth[line]
 
 
+def test_instructions_out_of_order_add_no_round(build, record_auto, covtrace):
+    truth, lines = random_lines(build, record_auto, covtrace, 927)
+    assert 0 < lines[18] <= truth[18]
+
+
 def test_an_inlined_function_has_not_run_for_a_tail_that_lies_in_it(build, record_auto, covtrace):
     truth, lines = random_lines(build, record_auto, covtrace, 1078)
     assert [(truth[line], lines.get(line, 0)) for line in (240, 241, 245, 246)] == [(0, 0)] * 4
