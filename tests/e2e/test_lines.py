@@ -150,7 +150,8 @@ MISLEADING = {"two cases share a test": 208, "a test shares the jump of a macro"
               "a select follows the jump of a later operand": 1528,
               "only the way that never ran fits badly": 2081, "a test is put off": 2590,
               "a statement under a doubtful arm shares its call": 583,
-              "a later statement's test is made first": 608, "a sure arm is of swapped operands": 1605}
+              "a later statement's test is made first": 608,
+              "a sure arm is of swapped operands": 1605}
 
 
 MISLEADING_OBJECTS = {"a call's answer changes nothing": 180, "two handlers are alike": 94,
@@ -158,7 +159,8 @@ MISLEADING_OBJECTS = {"a call's answer changes nothing": 180, "two handlers are 
                       "a destructor's jump is put before a call": 655,
                       "two throws share their call": 419, "a call's test is moved": 133,
                       "the ways out of a block share a destructor": 35,
-                      "cases share a call that throws": 669, "what must follow is thrown past": 1799}
+                      "cases share a call that throws": 669,
+                      "what must follow is thrown past": 1799}
 
 
 @pytest.mark.parametrize("language, seed", [

@@ -458,7 +458,8 @@ int main(int argc, char **argv) {{ struct item a = {{ argc }}, b = a; return !co
     assert not source.lines.get(9)
 
 
-@pytest.mark.parametrize("cc", ["gcc -Os -fno-inline-small-functions", "clang -Os -mllvm -inline-threshold=-50"])
+@pytest.mark.parametrize("cc", ["gcc -Os -fno-inline-small-functions",
+                                "clang -Os -mllvm -inline-threshold=-50"])
 def test_a_call_that_two_statements_share_has_not_vanished_from_either(checkout, cc):
     source = recorded(checkout, f"""\
 volatile int sink;
