@@ -36,12 +36,12 @@ static bool has_matching_jumps(const struct solver *solver, uint32_t node)
 	return jumps <= tests || jumps % tests == 0;
 }
 
-/* Below 0 if the way `a` comes first. A guard's arms have an order of their own. */
+/* Below 0 if the way `a` comes first. Where a guard's ways went on tells more than their work. */
 static int order_ways(struct solver *solver, uint32_t node, uint32_t a, uint32_t b)
 {
-	if (node_is_guard(&solver->function->nodes[node]))
-		return solver_order_guard_ways(solver, node, a, b);
 	int by_work = COMPARE(work_of(solver, a, node), work_of(solver, b, node));
+	if (node_is_guard(&solver->function->nodes[node]))
+		return solver_order_guard_ways(solver, node, a, b) ?: by_work;
 	return by_work ?: total_of(solver, a) >= total_of(solver, b) ? -1 : 1;
 }
 
