@@ -36,20 +36,14 @@ static bool has_matching_jumps(const struct solver *solver, uint32_t node)
 	return jumps <= tests || jumps % tests == 0;
 }
 
-/* Below 0 if the way `a` comes first. Where a guard's ways went on tells more than their work. */
+/* Above 0 if the way `b` comes first. Where a guard's ways went on tells more than their work. */
 static int order_ways(struct solver *solver, uint32_t node, uint32_t a, uint32_t b)
 {
-	int by_work = COMPARE(work_of(solver, a, node), work_of(solver, b, node));
-	if (node_is_guard(&solver->function->nodes[node]))
-		return solver_order_guard_ways(solver, node, a, b) ?: by_work;
-	return by_work ?: total_of(solver, a) >= total_of(solver, b) ? -1 : 1;
-}
-
-static void count_ways(struct solver *solver, uint32_t arm, uint32_t first, uint32_t second,
-		       enum doubt doubt)
-{
-	solver_count(solver, arm, &solver->copy->slices[first], doubt);
-	solver_count(solver, arm + 1, &solver->copy->slices[second], doubt);
+	int order = node_is_guard(&solver->function->nodes[node])
+			    ? solver_order_guard_ways(solver, node, a, b)
+			    : 0;
+	order = order ?: COMPARE(work_of(solver, a, node), work_of(solver, b, node));
+	return order ?: COMPARE(total_of(solver, b), total_of(solver, a));
 }
 
 static void count_jump(struct solver *solver, const struct fork *fork)
@@ -61,12 +55,8 @@ static void count_jump(struct solver *solver, const struct fork *fork)
 	int order = order_ways(solver, fork->node, a, b);
 	uint32_t jump = solver->jump_numbers[solver->traces->junctions[fork->junction].landmark];
 	uint32_t arm = node->first_hidden_arm + 2 * (jump % node->hidden_test_count);
-	bool is_open = !order && !(total_of(solver, a) && total_of(solver, b));
-	enum doubt doubt = is_open ? DOUBT_TANGLED : DOUBT_NONE;
-	if (order <= 0)
-		count_ways(solver, arm, a, b, doubt);
-	if (order > 0 || is_open)
-		count_ways(solver, arm, b, a, doubt);
+	solver_count(solver, arm + (order > 0), &solver->copy->slices[a], DOUBT_NONE);
+	solver_count(solver, arm + (order <= 0), &solver->copy->slices[b], DOUBT_NONE);
 }
 
 /* An assertion that has no jump left has held, since the program went on. */
