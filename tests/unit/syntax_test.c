@@ -5,6 +5,7 @@
 
 #include <setjmp.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include <cmocka.h>
 
@@ -136,6 +137,26 @@ static void macros_that_double_are_refused(void **state)
 		     "its macros expand beyond the limit");
 }
 
+static long peak_megabytes(void)
+{
+	struct rusage usage;
+	getrusage(RUSAGE_SELF, &usage);
+	return usage.ru_maxrss >> 10;
+}
+
+/* The limit is 4 million tokens, or 48 MB. Forty calls around them must not each keep a copy. */
+static void a_refused_expansion_is_not_handed_up(void **state)
+{
+	(void)state;
+	AUTO(free)
+	char *text = repeat("#define D(x) x x x x\n#define E(x) D(D(D(D(x))))\n"
+			    "#define SAME(x) x\nint a = ",
+			    "SAME(", "E(E(E(E(1)))))", ";", 40);
+	long before = peak_megabytes();
+	assert_reads("/absent/a.c", text, "its macros expand beyond the limit");
+	assert_in_range(peak_megabytes() - before, 0, 600);
+}
+
 static void a_long_chain_of_else_if_is_no_nest(void **state)
 {
 	(void)state;
@@ -156,6 +177,7 @@ int main(void)
 		cmocka_unit_test(a_failure_names_its_cause),
 		cmocka_unit_test(what_nests_too_deeply_is_refused),
 		cmocka_unit_test(macros_that_double_are_refused),
+		cmocka_unit_test(a_refused_expansion_is_not_handed_up),
 		cmocka_unit_test(a_long_chain_of_else_if_is_no_nest),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

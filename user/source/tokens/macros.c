@@ -229,7 +229,7 @@ static void expand_call(struct expander *expander, struct macro_level *level, st
 	if (macro->takes_arguments)
 		read_arguments(expander, &level->input, call);
 	substitute(expander, call);
-	if (!arrlenu(call->result))
+	if (!arrlenu(call->result) || !expander->steps)
 		return;
 	uint16_t kept = TOKEN_AFTER_SPACE | TOKEN_NEVER_EXPANDS | TOKEN_ASSUMED | TOKEN_DEFAULT;
 	FOR_EACH(token, call->result)
