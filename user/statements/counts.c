@@ -75,7 +75,7 @@ bool proc_is_split_part(const struct proc *proc)
 
 /* A constructor's symbol has C1 or C2, and gcc's copies of it have C4. So it is with D for a
  * destructor. */
-static bool is_variant(const char *code)
+static bool is_structor_code(const char *code)
 {
 	return (code[0] == 'C' || code[0] == 'D') && code[1] >= '1' && code[1] <= '4' && code[2] &&
 	       strchr("BEI", code[2]);
@@ -84,8 +84,9 @@ static bool is_variant(const char *code)
 static bool are_one_function(const char *a, const char *b, int length)
 {
 	for (int at = 0; at < length; at++)
-		if (a[at] != b[at] && !(text_starts_with(a, "_Z") && at && is_variant(a + at - 1) &&
-					is_variant(b + at - 1)))
+		if (a[at] != b[at] &&
+		    !(text_starts_with(a, "_Z") && at && is_structor_code(a + at - 1) &&
+		      is_structor_code(b + at - 1)))
 			return false;
 	return true;
 }

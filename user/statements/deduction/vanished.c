@@ -53,15 +53,24 @@ static bool may_reach(const struct call_site *site, const struct known_function 
 		       : function->has_own_code;
 }
 
+/* Its callee, if that is known and has the call's name; or NULL. */
+static const struct proc *named_callee(const struct solver *solver, const struct call_site *site,
+				       const struct named_call *call)
+{
+	if (site->callee == NO_INDEX)
+		return NULL;
+	const struct proc *callee = &solver->catalog->profile->procs[site->callee];
+	return symbol_has_name(callee->name, call->name) ? callee : NULL;
+}
+
 /* A split part that never ran is no call. */
 static bool may_call(const struct solver *solver, const struct call_site *site,
 		     const struct node *node, const struct known_function *meaning,
 		     const struct named_call *call)
 {
 	if (site->callee != NO_INDEX) {
-		const struct proc *callee = &solver->catalog->profile->procs[site->callee];
-		return symbol_has_name(callee->name, call->name) &&
-		       (callee->calls || !proc_is_split_part(callee));
+		const struct proc *callee = named_callee(solver, site, call);
+		return callee && (callee->calls || !proc_is_split_part(callee));
 	}
 	if (!is_on_line(solver, node, line_at(solver, site->place)))
 		return false;
@@ -95,10 +104,8 @@ static bool may_be_shared(const struct solver *solver, const struct source_funct
 	if (solver->index == NO_INDEX || (!meaning->calls && function_is_slight(meaning)))
 		return false;
 	FOR_EACH(site, solver->proc->sites) {
-		const struct proc *callee =
-			site->callee == NO_INDEX ? NULL
-						 : &solver->catalog->profile->procs[site->callee];
-		if (callee && callee->calls && symbol_has_name(callee->name, call->name) &&
+		const struct proc *callee = named_callee(solver, site, call);
+		if (callee && callee->calls &&
 		    (!site->place.line || solver->proc->evidence.marks_statements))
 			return true;
 	}

@@ -38,13 +38,15 @@ static bool makes_unnamed_call(const struct solver *solver, uint32_t index)
 /* An operator's call looks like one of memset, but a loop of those ends by a jump. */
 bool solver_calls_for_loop(const struct solver *solver)
 {
+	if (solver->proc->evidence.is_unoptimised)
+		return false;
 	bool has_called = false;
 	for (size_t i = 1; i + 1 < arrlenu(solver->visits); i++) {
 		uint32_t index = solver->visits[i].node;
 		const struct node *node = &solver->function->nodes[index];
 		if (has_called && node->is_loop_test && node->kind == NODE_TEST &&
 		    solver->visits[i + 1].node == node_successor(solver->function, index, 1))
-			return !solver->proc->evidence.is_unoptimised;
+			return true;
 		has_called |= makes_unnamed_call(solver, index);
 	}
 	return false;
