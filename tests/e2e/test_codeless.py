@@ -1,7 +1,7 @@
 """Functions that have no code of their own: dropped, folded, or inlined without a trace."""
 import pytest
 
-from test_decisions import KEPT, recorded
+from harness.lines import KEPT, recorded
 
 
 @pytest.mark.parametrize("cc", ["gcc", "clang", "clang -gdwarf-4"])

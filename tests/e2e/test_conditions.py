@@ -3,16 +3,9 @@ import re
 
 import pytest
 
-KEPT = "__attribute__((noinline))"
+from harness.lines import KEPT, arms_at
+
 COMPILERS = pytest.mark.parametrize("cc", ["gcc", "clang"])
-
-
-def arms_at(checkout, files, compiler, line):
-    """As `annotate` shows them, with ? for an open one."""
-    checkout.write(files)
-    checkout.record(f"{compiler} -g {next(iter(files))} -o program")
-    text = checkout.covtrace("annotate", "-b", next(iter(files))).stdout
-    return re.search(rf"^.* {line}  .*\n(?:.*open: .*\n)?.*arms: (.*)", text, re.M)[1]
 
 
 @COMPILERS

@@ -1,8 +1,7 @@
 """A constant counts the same however it is spelled, unless its name may mean something else."""
 import pytest
 
-from test_decisions import KEPT, recorded
-from test_lines import arms_of
+from harness.lines import KEPT, arms_of, recorded
 
 CLEAR = f"""\
 DECLARATIONS

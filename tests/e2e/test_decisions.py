@@ -3,15 +3,7 @@ import re
 
 import pytest
 
-from test_lines import BUILDS, arms_of
-
-KEPT = "__attribute__((noinline))"
-
-
-def recorded(checkout, text, compiler, name="a.c"):
-    checkout.write({name: text})
-    checkout.record(f"{compiler} -g {name} -o program")
-    return checkout.sources()[name]
+from harness.lines import BUILDS, KEPT, arms_of, recorded
 
 
 @pytest.mark.parametrize("cc", ["gcc", "clang"])

@@ -1,8 +1,7 @@
 """Decisions that have no jump of their own, and whose arms something else tells."""
 import pytest
 
-from test_decisions import KEPT, recorded
-from test_lines import arms_of
+from harness.lines import KEPT, arms_of, recorded
 
 GUARDED = f"""\
 #include <stdlib.h>

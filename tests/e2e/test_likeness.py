@@ -1,9 +1,7 @@
 """Code that fits several statements is given to none of them, unless something else tells."""
 import pytest
 
-from test_conditions import KEPT, arms_at
-from test_decisions import recorded
-from test_lines import arms_of
+from harness.lines import KEPT, arms_at, arms_of, recorded
 
 
 def test_cases_that_share_their_last_test_have_not_missed_their_break(checkout):

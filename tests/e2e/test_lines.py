@@ -1,45 +1,16 @@
-"""Lines are the source's statements, and branches its decisions, at every level of optimisation.
-
-In programs/lines, a comment gives what is true of its line: its count, and then those of its arms.
-"""
+"""Lines are the source's statements, and branches its decisions, at every level of optimisation."""
 import os
 import re
 
 import pytest
 
 from harness import PROGRAMS
-from harness.lcov import assert_lcov_2_accepts, read_sources
+from harness.lines import BUILDS, OPTIMISED, arms_of, exported, truths
 from harness.object_generator import ObjectGenerator
 from harness.processes import run
 from harness.statement_generator import Generator, generate_statements
 
 FIRST, _, LAST = os.environ.get("COVTRACE_TEST_SEEDS", "24").rpartition("-")
-OPTIMISED = [(cc, flags) for flags in ("-O2", "-O3", "-Os") for cc in ("gcc", "clang")]
-BUILDS = [(cc, flags) for flags in ("-O0", "-O2", "-Os") for cc in ("gcc", "clang")]
-BUILDS += [("gcc", "-O2 -flto")]
-
-
-def truths(name):
-    """The counts and the arms that the comments give, by line. An unlisted line's count is None."""
-    counts, arms = {}, {}
-    for number, text in enumerate((PROGRAMS / "lines" / name).read_text().splitlines(), 1):
-        if found := re.search(r"/\* (?:=(\d+)|unlisted)(?: arms ([\d ]+))? \*/", text):
-            counts[number] = found[1] and int(found[1])
-            if found[2]:
-                arms[number] = found[2].split()
-    return counts, arms
-
-
-def exported(covtrace, profile, *options):
-    text = covtrace("export", "-f", "lcov", "--include", "*/lines/*", "--include", "*/seed*.c*",
-                    *options, profile.path).stdout
-    assert_lcov_2_accepts(text)
-    source, = read_sources(text).values()
-    return source
-
-
-def arms_of(source, line):
-    return [count.replace("-", "0") for arm, count in source.arms.items() if arm[0] == str(line)]
 
 
 @pytest.mark.parametrize("name", ["tails.c", "tables.cpp", "complete.cpp"])

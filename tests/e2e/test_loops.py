@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from test_decisions import KEPT, recorded
+from harness.lines import KEPT, recorded
 
 COMPILERS = pytest.mark.parametrize("cc", ["gcc -O2", "clang -O2"])
 

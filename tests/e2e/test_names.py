@@ -1,19 +1,10 @@
 """A call runs no function of the sources that merely has its name."""
 import pytest
 
-from test_decisions import KEPT, recorded
-
-LEVELS = ("-O2", "-O2 -flto")
-C_BUILDS, BUILDS = (
-    pytest.mark.parametrize("cc", [f"{cc} {level}" for cc in compilers for level in LEVELS])
-    for compilers in (("gcc", "clang"), ("g++", "clang++")))
+from harness.lines import IN_C, IN_CPLUSPLUS, KEPT, counts, recorded
 
 
-def counts(source, *lines):
-    return [source.lines.get(line) for line in lines]
-
-
-@C_BUILDS
+@IN_C
 def test_a_parameter_hides_a_function(checkout, cc):
     source = recorded(checkout, f"""\
 int compare(int a, int b) {{ return a - b; }}
@@ -34,7 +25,7 @@ int main(void) {{ return best(order, each) - 4; }}
     assert counts(source, 1, 2, 8) == [0, 0, 1]
 
 
-@BUILDS
+@IN_CPLUSPLUS
 def test_a_variable_hides_a_function(checkout, cc):
     source = recorded(checkout, """\
 int score(int k) { return k + 2; }
@@ -53,7 +44,7 @@ int main() {
     assert counts(source, 1, 2, 3) == [0, 0, 0]
 
 
-@C_BUILDS
+@IN_C
 def test_a_variable_hides_a_function_only_within_its_block(checkout, cc):
     source = recorded(checkout, """\
 static int limit(void) { return 7; }
@@ -68,7 +59,7 @@ int main(void)
     assert source.lines[1] == 1
 
 
-@BUILDS
+@IN_CPLUSPLUS
 def test_a_call_of_the_library_runs_no_namesake(checkout, cc):
     source = recorded(checkout, """\
 namespace text {
@@ -95,7 +86,7 @@ int main() {
     assert not any(counts(source, 3, 7))
 
 
-@BUILDS
+@IN_CPLUSPLUS
 def test_a_virtual_call_does_not_run_the_member_that_is_overridden(checkout, cc):
     source = recorded(checkout, f"""\
 volatile int in = 3;
@@ -113,7 +104,7 @@ int main() {{ return visitor->walk() - 7; }}
     assert (source.lines.get(4, 0), source.lines[8]) == (0, 1)
 
 
-@BUILDS
+@IN_CPLUSPLUS
 def test_a_friend_in_a_class_is_called_from_outside(checkout, cc):
     source = recorded(checkout, """\
 struct Unit {
@@ -140,7 +131,7 @@ int main(void) { in = undefined(); in = scaled(in >> 48); return 0; }
     assert checkout.sources()["values.c"].lines.get(2, 1) == 1
 
 
-@BUILDS
+@IN_CPLUSPLUS
 def test_a_call_that_an_exception_forestalled_has_not_run(checkout, cc):
     source = recorded(checkout, f"""\
 static int plus(int k) {{ return k + 30; }}
@@ -154,7 +145,7 @@ int main() {{ try {{ update(); }} catch (int) {{}} }}
     assert (source.lines.get(1, 0), source.lines[5]) == (0, 1)
 
 
-@BUILDS
+@IN_CPLUSPLUS
 def test_a_call_that_only_the_compiler_works_out_has_not_run(checkout, cc):
     source = recorded(checkout, """\
 constexpr int argument(int k) { return k + 1; }

@@ -1,8 +1,7 @@
 """The reader is not told the compiler's options, nor given the system's headers."""
 import pytest
 
-from test_decisions import KEPT, recorded
-from test_lines import arms_of
+from harness.lines import KEPT, arms_of, recorded
 
 CONFIGURED = """\
 #ifdef HAVE_CONFIG_H

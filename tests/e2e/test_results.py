@@ -1,9 +1,7 @@
 """What an inlined function returns tells the test of its result, and the other way round."""
 import pytest
 
-from test_conditions import KEPT
-from test_decisions import recorded
-from test_lines import arms_of
+from harness.lines import KEPT, arms_of, recorded
 
 COMPILERS = pytest.mark.parametrize("cc", ["gcc -O2", "clang -O2"])
 PARSER = f"""\

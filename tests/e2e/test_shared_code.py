@@ -1,8 +1,7 @@
 """Code that several statements or functions share, or that a statement has lost to another."""
 import pytest
 
-from test_decisions import KEPT, recorded
-from test_lines import OPTIMISED, arms_of, exported, truths
+from harness.lines import KEPT, OPTIMISED, arms_of, exported, recorded, truths
 
 CHECKS = f"""\
 volatile int in;

@@ -1,8 +1,7 @@
 """Tests that expect an exception, of which the compiler knows that it will come."""
 import pytest
 
-from test_decisions import recorded
-from test_names import counts
+from harness.lines import counts, recorded
 
 BUILDS = pytest.mark.parametrize(
     "cc", ["g++ -O2", "g++ -Os -static-libstdc++", "clang++ -O2", "clang++ -O2 -flto"])

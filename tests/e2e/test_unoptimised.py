@@ -1,8 +1,7 @@
 """Jumps that even an unoptimised build has, or lacks, beside those of the source's tests."""
 import pytest
 
-from test_decisions import recorded
-from test_lines import arms_of
+from harness.lines import arms_of, recorded
 
 COMPILERS = pytest.mark.parametrize("cc", ["g++", "clang++"])
 

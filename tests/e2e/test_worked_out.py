@@ -1,11 +1,10 @@
 """A function whose result the compiler has worked out, as for a test's constants, is not missed."""
 import pytest
 
-from test_decisions import KEPT, recorded
-from test_names import BUILDS, C_BUILDS, counts
+from harness.lines import IN_C, IN_CPLUSPLUS, KEPT, counts, recorded
 
 
-@C_BUILDS
+@IN_C
 def test_an_argument_of_a_call_of_the_library_has_run(checkout, cc):
     source = recorded(checkout, """\
 double mean(double a, double b) { return (a + b) / 2; }
@@ -27,7 +26,7 @@ int area(int k) {{ return square(k) + 1; }}
     assert checkout.sources()["part.c"].lines[1] == 1
 
 
-@C_BUILDS
+@IN_C
 def test_no_way_through_a_function_that_assertions_check_is_missed(checkout, cc):
     source = recorded(checkout, """\
 #include <assert.h>
@@ -55,7 +54,7 @@ int main(void)
     assert not source.lines.get(9) and source.lines[15] == 0
 
 
-@BUILDS
+@IN_CPLUSPLUS
 def test_an_overload_that_was_worked_out_is_not_missed(checkout, cc):
     source = recorded(checkout, """\
 int bits(unsigned word) {
@@ -121,7 +120,7 @@ int main(void)
     assert source.lines[6] == 3
 
 
-@BUILDS
+@IN_CPLUSPLUS
 def test_an_empty_destructor_of_a_base_is_not_missed(checkout, cc):
     source = recorded(checkout, f"""\
 struct Stream {{
