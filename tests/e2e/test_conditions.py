@@ -9,13 +9,13 @@ COMPILERS = pytest.mark.parametrize("cc", ["gcc", "clang"])
 
 
 @COMPILERS
-def test_one_check_of_a_range_does_not_say_on_which_side_a_value_fell(checkout, cc):
+def test_one_check_of_a_high_range_does_not_say_on_which_side_a_value_fell(checkout, cc):
     arms = arms_at(checkout, {"a.c": f"""\
 #include <stdio.h>
 volatile int in = 'a';
 {KEPT} void see(int c)
 {{
-  if (c >= '0' && c <= '9')
+  if (c >= 0x660 && c <= 0x669)
     puts("digit");
 }}
 int main(void) {{ see(in); see(in); }}

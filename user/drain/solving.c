@@ -78,7 +78,7 @@ static void prepare_function(struct drainer *drainer, struct function_entry *fun
 	if (!counter_plan->is_known)
 		counter_plan_prepare(counter_plan, counted.graph);
 	counts_mark_unknown(&counted, counter_plan->is_known);
-	comparisons_add(counted.proc, counter_plan->selects);
+	comparisons_add(counted.proc, counter_plan);
 }
 
 void solving_prepare(struct drainer *drainer)
@@ -102,7 +102,7 @@ static void list_linked_calls(const struct function_entry *function,
 		arrput(*calls,
 		       count > 0 && site_is_linked(function->plan->promotion, site) ? count : 0);
 	}
-	for (size_t i = arrlenu(counters) - arrlenu(counter_plan_of(function)->selects);
+	for (size_t i = arrlenu(counters) - comparison_counter_count(counter_plan_of(function));
 	     i-- > 0 && counters[i].arc == NO_INDEX;) {
 		int64_t hits = (int64_t)(workspace->arcs[sites[counters[i].site].edge] -
 					 workspace->values[i]);

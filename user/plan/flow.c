@@ -117,14 +117,18 @@ void offers_choose(const struct graph *graph, enum counting counting, struct off
 				  (counting == COUNT_MARKERS && measures_marker(graph, offer));
 }
 
-struct select *counting_selects(enum counting counting, const struct graph *graph)
+void counter_plan_find_comparisons(struct counter_plan *counter_plan, enum counting counting,
+				   const struct image *image, const struct graph *graph)
 {
-	return counting == COUNT_DERIVED || counting == COUNT_DIRECT ? selects_find(graph) : NULL;
+	if ((counting != COUNT_DERIVED && counting != COUNT_DIRECT) || !graph->function->has_lines)
+		return;
+	counter_plan->selects = selects_find(graph);
+	counter_plan->histograms = histograms_find(image, graph);
 }
 
-void counter_plan_add_selects(struct counter_plan *counter_plan)
+void counter_plan_add_comparisons(struct counter_plan *counter_plan)
 {
-	for (size_t i = 0; i < arrlenu(counter_plan->selects); i++)
+	for (size_t i = 0; i < comparison_counter_count(counter_plan); i++)
 		arrput(counter_plan->counters, ((struct counter){ NO_INDEX, .site = NO_INDEX }));
 }
 
@@ -172,6 +176,7 @@ void counter_plan_free(struct counter_plan *counter_plan)
 {
 	arrfree(counter_plan->counters);
 	arrfree(counter_plan->selects);
+	arrfree(counter_plan->histograms);
 	arrfree(counter_plan->derivations);
 	free(TAKE(counter_plan->is_known));
 }

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "plan/histograms.h"
 #include "plan/selects.h"
 
 /* Edges keep their indices, and blocks follow. */
@@ -59,21 +60,37 @@ struct derivation {
 
 struct counter_plan {
 	struct counter *counters;
-	struct select *selects; /* The last counters are theirs. */
+	struct select *selects; /* The last counters are theirs, and then those of the bins. */
+	struct histogram *histograms;
+	bool counts_bins; /* Only a copy does. */
 	struct derivation *derivations;
 	bool *is_known; /* For each arc. */
 };
 
-/* Finds them, if this kind of counting has any. The caller frees the array. */
-struct select *counting_selects(enum counting counting, const struct graph *graph);
-/* Completes the plan's counters with those of its selects. */
-void counter_plan_add_selects(struct counter_plan *counter_plan);
+/* Finds its selects and histograms, if it has lines and this kind of counting has any. */
+void counter_plan_find_comparisons(struct counter_plan *counter_plan, enum counting counting,
+				   const struct image *image, const struct graph *graph);
+/* Completes the plan's counters with theirs. */
+void counter_plan_add_comparisons(struct counter_plan *counter_plan);
+
+static inline uint32_t comparison_counter_count(const struct counter_plan *counter_plan)
+{
+	return arrlenu(counter_plan->selects) +
+	       (counter_plan->counts_bins ? histograms_bin_count(counter_plan->histograms) : 0);
+}
 
 static inline uint32_t select_counter(const struct counter_plan *counter_plan,
 				      const struct select *select)
 {
-	return arrlenu(counter_plan->counters) - arrlenu(counter_plan->selects) +
+	return arrlenu(counter_plan->counters) - comparison_counter_count(counter_plan) +
 	       (select - counter_plan->selects);
+}
+
+static inline uint32_t first_bin_counter(const struct counter_plan *counter_plan,
+					 const struct histogram *histogram)
+{
+	return arrlenu(counter_plan->counters) - histograms_bin_count(counter_plan->histograms) +
+	       histogram->first_bin;
 }
 
 /* Works out the derivations for the counters; only draining needs them. */

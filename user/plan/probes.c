@@ -320,8 +320,9 @@ static void measure_selects(struct planner *planner)
 {
 	struct counter_plan *counter_plan = &planner->request->counter_plans[planner->index];
 	uint32_t entry = planner->plan.functions[planner->index].entry_insn;
-	counter_plan->selects = counting_selects(planner->request->counting, planner->graph);
-	counter_plan_add_selects(counter_plan);
+	counter_plan_find_comparisons(counter_plan, planner->request->counting,
+				      planner->request->program->image, planner->graph);
+	counter_plan_add_comparisons(counter_plan);
 	FOR_EACH(select, counter_plan->selects) {
 		select->is_unseen =
 			planner->graph->insns[select->insn].probe_cost == PROBE_UNSAFE ||

@@ -67,8 +67,6 @@ static void add_select(const struct graph *graph, const struct block *block, uin
 struct select *selects_find(const struct graph *graph)
 {
 	struct select *selects = NULL;
-	if (!graph->function->has_lines)
-		return NULL;
 	FOR_EACH(block, graph->blocks)
 		for (uint32_t i = block->first_insn; i <= block_last_index(block); i++)
 			if (graph->insns[i].selects && graph->insns[i].condition != CONDITION_OTHER)

@@ -16,7 +16,7 @@ struct select {
 	bool is_unseen;	   /* The engine cannot count it. */
 };
 
-/* In the order of their instructions. Only a function with lines has any. */
+/* In the order of their instructions. */
 struct select *selects_find(const struct graph *graph);
 /* The one whose `insn` that is, or NULL. */
 const struct select *selects_at(const struct select *selects, uint32_t insn);

@@ -33,6 +33,10 @@ enum relation {
 	RELATION_NO_BITS, /* Of those that the constant has. */
 	RELATION_SEVERAL, /* It joins the results of other comparisons. */
 	RELATION_UNKNOWN,
+
+	/* No jump has these. The value is from the constant on, and below that of the next bin. */
+	RELATION_IN_BIN,
+	RELATION_IN_ASKED_BIN, /* The comparison itself has that bound. */
 };
 
 /* What a conditional jump asks. */

@@ -117,7 +117,11 @@ void read_comparisons(struct reader *reader)
 	while (cursor_left(reader->in) && read_index(reader, arrlenu(profile->procs), &index)) {
 		struct comparison comparison = { .block = cursor_num(reader->in, UINT32_MAX) };
 		comparison.offset = cursor_num(reader->in, UINT32_MAX);
-		comparison.relation = cursor_num(reader->in, RELATION_BELOW_CONSTANT);
+		comparison.relation = cursor_num(reader->in, RELATION_IN_ASKED_BIN);
+		if (comparison.relation > RELATION_BELOW_CONSTANT &&
+		    !comparison_is_bin(&comparison))
+			return cursor_fail(reader->in,
+					   "a comparison has a relation that only a jump may have");
 		comparison.constant = (int32_t)cursor_signed(reader->in);
 		for (int i = 0; profile->coverage == COVERAGE_STATIC && i < 2; i++)
 			comparison.counts[i] = cursor_num(reader->in, COUNT_MAX);

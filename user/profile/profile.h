@@ -81,6 +81,9 @@ struct cut {
  * A comparison whose result is used without a jump, as by a conditional move. Its two outcomes are
  * numbered after the procedure's points. A profile has them for procedures that ran, and a sum may
  * have parts without them, so they count how often it was seen to fail and to hold.
+ *
+ * Each bin of a histogram is a comparison too, of which only the holding is counted. The value
+ * is taken without a sign. The first bin starts at 0, and the last has no end.
  */
 struct comparison {
 	uint32_t block;	 /* Of the evidence. */
@@ -89,6 +92,11 @@ struct comparison {
 	enum relation relation;
 	uint64_t counts[2]; /* Over all contexts. */
 };
+
+static inline bool comparison_is_bin(const struct comparison *comparison)
+{
+	return comparison->relation >= RELATION_IN_BIN;
+}
 
 enum call_kind {
 	CALL_DIRECT,   /* To one traced function of the same object. */

@@ -105,29 +105,39 @@ static void write_region_probe(struct writer *writer, const uint64_t *probes, ui
 			emit_plain_routine(writer->as, routine);
 }
 
+/* With whatever is counted just before it. */
+static void begin_insn(struct writer *writer, uint32_t index, uint32_t insn)
+{
+	const struct block *block = &writer->graph->blocks[index];
+	const struct histogram *histogram = histograms_at(writer->counter_plan->histograms, insn);
+	uint32_t arc = block_arc(writer->graph, index), counter = writer->counter_of[arc];
+	bool is_counted =
+		counter != NO_INDEX && writer->counter_plan->counters[counter].insn == insn;
+	writer->now.is_start = true;
+	writer->now.is_own = !is_counted && !histogram;
+	writer->now.is_target = insn == block->first_insn && !block->follows_call;
+	note_inside(writer, insn, false);
+	if (is_counted)
+		write_counter(writer, arc, writer->live[insn]);
+	if (histogram)
+		write_histogram(writer, histogram);
+	if (is_counted || histogram) {
+		writer->now.is_own = true;
+		note_position(writer);
+	}
+}
+
 static void write_block(struct writer *writer, uint32_t index)
 {
 	const struct graph *graph = writer->graph;
 	const struct block *block = &graph->blocks[index];
-	uint32_t arc = block_arc(graph, index);
-	uint32_t counter = writer->counter_of[arc];
 	uint32_t last = block_last_index(block);
 	uint32_t indexed = indexed_switch_start(writer, index);
 	struct detour fallback = { 0 };
 	writer->strategy->begin_block(writer, index);
 	writer->is_cached = writer->starts_cached[index];
 	for (uint32_t i = block->first_insn; i <= last; i++) {
-		bool is_counted =
-			counter != NO_INDEX && writer->counter_plan->counters[counter].insn == i;
-		writer->now.is_start = true;
-		writer->now.is_own = !is_counted;
-		writer->now.is_target = i == block->first_insn && !block->follows_call;
-		note_inside(writer, i, false);
-		if (is_counted) {
-			write_counter(writer, arc, writer->live[i]);
-			writer->now.is_own = true;
-			note_position(writer);
-		}
+		begin_insn(writer, index, i);
 		if (i == block->first_insn) {
 			write_region_probe(writer, graph->region_starts, block->vaddr,
 					   ROUTINE_START_SAMPLING);
@@ -222,9 +232,11 @@ void copy_write(struct promotion *promotion, uint32_t function_index, struct ass
 	struct graph graph = graph_unpack(promotion->request.program, function_index, WITH_INSNS);
 	struct writer writer = writer_new(promotion, &graph, as);
 	struct counter_plan *counter_plan = &promotion->request.counter_plans[function_index];
-	counter_plan->selects = counting_selects(promotion->request.counting, &graph);
+	counter_plan->counts_bins = true;
+	counter_plan_find_comparisons(counter_plan, promotion->request.counting,
+				      promotion->request.program->image, &graph);
 	counter_plan->counters = promotion->strategy->choose_counters(&writer);
-	counter_plan_add_selects(counter_plan);
+	counter_plan_add_comparisons(counter_plan);
 	arrtrim(counter_plan->counters);
 	function->context_reg = writer.context_reg;
 	function->shape.function_id = promotion->request.first_function_id + function_index;

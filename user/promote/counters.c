@@ -172,7 +172,7 @@ static size_t room_for_stripes(const struct writer *writer, const struct offer *
 		return SIZE_MAX;
 	size_t room =
 		((size_t)shape->units_after * ARENA_UNIT - CONTEXT_HEADER_SIZE) / sizeof(uint64_t) -
-		arrlenu(writer->counter_plan->selects);
+		comparison_counter_count(writer->counter_plan);
 	FOR_EACH(offer, offers)
 		room -= offer->is_taken;
 	FOR_EACH(site, writer->graph->sites)
@@ -344,5 +344,34 @@ void write_select(struct writer *writer, uint32_t insn)
 	emit_count_if(as, select->condition, scratch.first, counter, scratch.second,
 		      live & REGSET_FLAGS);
 	note_position(writer);
+	scratch_release(writer, &scratch);
+}
+
+static label write_bin_table(struct assembler *as, const struct histogram *histogram)
+{
+	uint8_t bins[BYTE_VALUES] = { 0 };
+	for (unsigned value = 1; value < BYTE_VALUES; value++)
+		bins[value] = bins[value - 1] + value_set_has(&histogram->starts, value);
+	enum section section = as->section;
+	label table = label_new(as);
+	as->section = SECTION_DATA;
+	label_bind(as, table);
+	emit_data(as, bins, sizeof(bins));
+	as->section = section;
+	return table;
+}
+
+void write_histogram(struct writer *writer, const struct histogram *histogram)
+{
+	struct assembler *as = writer->as;
+	regset live = writer->live[histogram->insn];
+	struct scratch scratch = scratch_choose(writer, 2, live, REG_BIT(writer->context_reg));
+	scratch.saved |= live & REGSET_FLAGS;
+	scratch_take(writer, &scratch, true);
+	emit_find_bin(as, &scratch,
+		      (struct bin_lookup){ histogram->reg, histogram->added, histogram->width,
+					   write_bin_table(as, histogram) });
+	load_context(writer, scratch.first);
+	emit_count_in_bin(as, &scratch, first_bin_counter(writer->counter_plan, histogram));
 	scratch_release(writer, &scratch);
 }

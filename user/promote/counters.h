@@ -13,3 +13,5 @@ void find_cached_blocks(struct writer *writer);
 void write_increment(struct writer *writer, uint32_t arc, regset live);
 /* Just after an instruction, counts the select that it makes, if any. */
 void write_select(struct writer *writer, uint32_t insn);
+/* Just before its instruction. */
+void write_histogram(struct writer *writer, const struct histogram *histogram);

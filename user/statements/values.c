@@ -63,6 +63,14 @@ static struct signs add_tests(const struct source_function *function, uint32_t r
 	return signs;
 }
 
+/* Otherwise a compiler may drop the sign, to have one jump for the values on both sides. */
+static bool tells_extremes_apart(const struct source_function *function, uint32_t run)
+{
+	AUTO(arrfree) uint32_t *passed = NULL;
+	return run_follow(function, run, -1, &passed) !=
+	       run_follow(function, run, INT32_MAX, &passed);
+}
+
 int32_t *run_values(const struct source_function *function, uint32_t run, bool may_have_no_sign)
 {
 	AUTO(arrfree) int32_t *constants = NULL;
@@ -77,10 +85,24 @@ int32_t *run_values(const struct source_function *function, uint32_t run, bool m
 		arrput(constants, label->low);
 		arrput(constants, label->high);
 	}
-	bool has_no_sign = may_have_no_sign && signs.orders && !signs.is_signed;
+	bool has_no_sign = may_have_no_sign && signs.orders && !signs.is_signed &&
+			   tells_extremes_apart(function, run);
 	if (signs.orders && !has_no_sign)
 		arrput(constants, -1);
 	return with_neighbours(constants, has_no_sign ? 0 : INT32_MIN);
+}
+
+uint32_t run_follow(const struct source_function *function, uint32_t run, int32_t value,
+		    uint32_t **passed)
+{
+	const struct node *nodes = function->nodes;
+	uint32_t at = run;
+	do {
+		arrput(*passed, at);
+		at = node_decides(&nodes[at]) ? function_arm_for(function, at, value)
+					      : node_successor(function, at, 0);
+	} while (at > run && nodes[at].run == run && nodes[at].edge_count);
+	return at;
 }
 
 static unsigned unused_bits(struct condition condition)

@@ -15,6 +15,10 @@ uint32_t *run_tests(const struct source_function *function, uint32_t run);
  */
 int32_t *run_values(const struct source_function *function, uint32_t run, bool may_have_no_sign);
 
+/* Appends the nodes of the run that the value passes, and returns the one at which it leaves. */
+uint32_t run_follow(const struct source_function *function, uint32_t run, int32_t value,
+		    uint32_t **passed);
+
 /* Whether the jump compares with one of the values. It may correct what was added to those. */
 bool condition_fit(struct condition *condition, const int32_t *values);
 /* Only for one that fits. */

@@ -11,6 +11,7 @@
 enum {
 	/* With its spills, its detour, and the jumps there and back. */
 	MOST_COUNTER_SIZE = 96,
+	MOST_HISTOGRAM_SIZE = 2 * MOST_COUNTER_SIZE + BYTE_VALUES,
 	MOST_BLOCK_GROWTH = 80, /* Padding, jumps, and loads of the context on its edges. */
 	MOST_INSN_SIZE = 2 * MOST_COUNTER_SIZE, /* If it is a block, with counters on its edges. */
 };
@@ -21,8 +22,9 @@ static uint64_t most_size(const struct promotion *promotion, uint32_t function_i
 	const struct graph *graph = &promotion->request.program->graphs[function_index];
 	uint64_t size = (uint64_t)MOST_BLOCK_GROWTH * graph->block_count +
 			(uint64_t)MOST_COUNTER_SIZE * (graph->edge_count + 1 - graph->block_count);
-	size += MOST_COUNTER_SIZE *
-		arrlenu(promotion->request.counter_plans[function_index].selects);
+	const struct counter_plan *counter_plan = &promotion->request.counter_plans[function_index];
+	size += MOST_COUNTER_SIZE * arrlenu(counter_plan->selects) +
+		STRIPES * MOST_HISTOGRAM_SIZE * arrlenu(counter_plan->histograms);
 	for (enum section section = 0; section < SECTION_COUNT; section++)
 		size += place[1].starts[section] - place->starts[section];
 	return size + (STRIPES - 1) * MIN(size, MOST_UNROLLED_INSNS * MOST_INSN_SIZE);

@@ -107,7 +107,7 @@ void emit_displaced(struct assembler *as, enum operation operation, enum reg reg
 
 void emit_store_constant(struct assembler *as, struct location location, int32_t value)
 {
-	emit_form(as, (struct form){ REX_WIDE, 0xc7, 0, 4 }, location);
+	emit_form(as, (struct form){ REX_WIDE, 0xc7, 0, .constant_size = 4 }, location);
 	emit_32(as, value);
 }
 
@@ -122,7 +122,9 @@ static void emit_with_constant(struct assembler *as, uint8_t rex, uint8_t field,
 			       struct location location, int32_t value)
 {
 	bool is_small = value == (int8_t)value;
-	emit_form(as, (struct form){ rex, is_small ? 0x83 : 0x81, field, is_small ? 1 : 4 },
+	emit_form(as,
+		  (struct form){ rex, is_small ? 0x83 : 0x81, field,
+				 .constant_size = is_small ? 1 : 4 },
 		  location);
 	emit_data(as, &value, is_small ? 1 : 4);
 }
@@ -148,9 +150,27 @@ void emit_increment(struct assembler *as, struct location location)
 	emit_with_constant(as, REX_WIDE, WITH_ADD, location, 1);
 }
 
+void emit_extend(struct assembler *as, enum reg to, struct location from, uint8_t width)
+{
+	if (width < sizeof(uint32_t))
+		emit_form(as, (struct form){ REX_WIDE, 0xb6 + width - 1, to, .is_escaped = true },
+			  from);
+	else
+		emit_form(as,
+			  (struct form){ width > sizeof(uint32_t) ? REX_WIDE : REX, OP_LOAD,
+					 .reg = to },
+			  from);
+}
+
+void emit_move_if(struct assembler *as, uint8_t condition, enum reg to, enum reg from)
+{
+	emit_form(as, (struct form){ REX_WIDE, 0x40 | condition, to, .is_escaped = true },
+		  in_register(from));
+}
+
 void emit_invert(struct assembler *as, enum reg reg)
 {
-	emit_form(as, (struct form){ REX_WIDE, 0xf7, 2, 0 }, in_register(reg));
+	emit_form(as, (struct form){ REX_WIDE, 0xf7, 2, .constant_size = 0 }, in_register(reg));
 }
 
 void emit_mask_32(struct assembler *as, enum reg reg, int32_t mask)
@@ -162,7 +182,7 @@ void emit_shift_right_32(struct assembler *as, enum reg reg, uint8_t bits)
 {
 	if (!bits)
 		return;
-	emit_form(as, (struct form){ REX, 0xc1, 5, 1 }, in_register(reg));
+	emit_form(as, (struct form){ REX, 0xc1, 5, .constant_size = 1 }, in_register(reg));
 	emit_byte(as, bits);
 }
 
@@ -183,7 +203,7 @@ void emit_load_condition(struct assembler *as, enum reg reg, uint8_t condition)
 
 void emit_test_bits(struct assembler *as, enum reg reg, int32_t bits)
 {
-	emit_form(as, (struct form){ REX, 0xf7, 0, 4 }, in_register(reg));
+	emit_form(as, (struct form){ REX, 0xf7, 0, .constant_size = 4 }, in_register(reg));
 	emit_32(as, bits);
 }
 
@@ -203,7 +223,7 @@ void emit_crc32(struct assembler *as, enum reg sum, enum reg data)
 
 void emit_mark(struct assembler *as, label byte)
 {
-	emit_form(as, (struct form){ REX, 0xc6, 0, 1 }, at_label(byte));
+	emit_form(as, (struct form){ REX, 0xc6, 0, .constant_size = 1 }, at_label(byte));
 	emit_byte(as, 1);
 }
 
@@ -216,12 +236,12 @@ void emit_push(struct assembler *as, enum reg reg)
 
 void emit_push_from(struct assembler *as, struct location location)
 {
-	emit_form(as, (struct form){ REX, OPCODE_GROUP_5, 6, 0 }, location);
+	emit_form(as, (struct form){ REX, OPCODE_GROUP_5, 6, .constant_size = 0 }, location);
 }
 
 void emit_pop_to(struct assembler *as, struct location location)
 {
-	emit_form(as, (struct form){ REX, 0x8f, 0, 0 }, location);
+	emit_form(as, (struct form){ REX, 0x8f, 0, .constant_size = 0 }, location);
 }
 
 void emit_push_flags(struct assembler *as)
@@ -253,12 +273,12 @@ void emit_push_distance(struct assembler *as, label target, int32_t further)
 
 void emit_jump_to(struct assembler *as, struct location location)
 {
-	emit_form(as, (struct form){ REX, OPCODE_GROUP_5, 4, 0 }, location);
+	emit_form(as, (struct form){ REX, OPCODE_GROUP_5, 4, .constant_size = 0 }, location);
 }
 
 void emit_call_to(struct assembler *as, struct location location)
 {
-	emit_form(as, (struct form){ REX, OPCODE_GROUP_5, 2, 0 }, location);
+	emit_form(as, (struct form){ REX, OPCODE_GROUP_5, 2, .constant_size = 0 }, location);
 }
 
 static bool emit_short(struct assembler *as, uint8_t opcode, label target)

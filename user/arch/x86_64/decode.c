@@ -2,6 +2,7 @@
 #include "arch/x86_64/decoded.h"
 
 #include <pthread.h>
+#include <sys/param.h>
 
 static ZydisDecoder decoder;
 static pthread_once_t decoder_once = PTHREAD_ONCE_INIT;
@@ -145,9 +146,9 @@ static void read_traits(const ZydisDecodedInstruction *info, struct insn *insn)
 	}
 }
 
-static enum action action_of(ZydisMnemonic mnemonic)
+static enum action action_of(const struct decoded *decoded)
 {
-	switch (mnemonic) {
+	switch (decoded->info.mnemonic) {
 	case ZYDIS_MNEMONIC_MOV:
 	case ZYDIS_MNEMONIC_MOVZX:
 		return ACTION_MOVE;
@@ -159,11 +160,16 @@ static enum action action_of(ZydisMnemonic mnemonic)
 	case ZYDIS_MNEMONIC_LEA:
 		return ACTION_ADDRESS;
 	case ZYDIS_MNEMONIC_ADD:
+	case ZYDIS_MNEMONIC_INC:
 		return ACTION_ADD;
 	case ZYDIS_MNEMONIC_SUB:
+	case ZYDIS_MNEMONIC_DEC:
 		return ACTION_SUBTRACT;
 	case ZYDIS_MNEMONIC_AND:
 		return ACTION_AND;
+	case ZYDIS_MNEMONIC_OR:
+		return decoded->operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE ? ACTION_SET_BITS
+										 : ACTION_OTHER;
 	case ZYDIS_MNEMONIC_SHL:
 		return ACTION_SHIFT_LEFT;
 	case ZYDIS_MNEMONIC_CMP:
@@ -193,9 +199,15 @@ static uint8_t location_of(const ZydisDecodedOperand *operand)
 static void read_action(const struct decoded *decoded, struct insn *insn)
 {
 	const ZydisDecodedOperand *operands = decoded->operands;
-	insn->action = action_of(decoded->info.mnemonic);
+	insn->action = action_of(decoded);
 	if (insn->action == ACTION_PUSH) {
 		insn->source = location_of(&operands[0]);
+	} else if (decoded->info.mnemonic == ZYDIS_MNEMONIC_INC ||
+		   decoded->info.mnemonic == ZYDIS_MNEMONIC_DEC) {
+		insn->destination = location_of(&operands[0]);
+		insn->source = IN_IMMEDIATE;
+		insn->immediate = 1;
+		insn->width = insn->source_width = operands[0].size / 8;
 	} else if (insn->action != ACTION_OTHER && insn->action != ACTION_LEAVE) {
 		insn->destination = location_of(&operands[0]);
 		insn->source = location_of(&operands[1]);
@@ -206,6 +218,21 @@ static void read_action(const struct decoded *decoded, struct insn *insn)
 		insn->destination = location_of(&operands[0]);
 		insn->source = IN_IMMEDIATE;
 		insn->width = insn->source_width = operands[0].size / 8;
+	}
+}
+
+static uint8_t bit_index_of(const struct decoded *decoded)
+{
+	switch (decoded->info.mnemonic) {
+	case ZYDIS_MNEMONIC_BT:
+	case ZYDIS_MNEMONIC_SHL:
+	case ZYDIS_MNEMONIC_SHR:
+		return MIN(location_of(&decoded->operands[1]), REG_NONE);
+	case ZYDIS_MNEMONIC_SHLX:
+	case ZYDIS_MNEMONIC_SHRX:
+		return location_of(&decoded->operands[2]);
+	default:
+		return REG_NONE;
 	}
 }
 
@@ -322,6 +349,7 @@ bool decode_in_full(const uint8_t *code, size_t size, uint64_t vaddr, struct dec
 
 		.destination = REG_NONE,
 		.source = REG_NONE,
+		.bit_index = bit_index_of(decoded),
 	};
 	/* A long nop spells out a memory operand but has none. */
 	if (decoded->info.mnemonic != ZYDIS_MNEMONIC_NOP)

@@ -4,11 +4,12 @@
 #include "arch/x86_64/assembler.h"
 
 enum {
-	LONGEST_FORM = 9, /* Without its constant. */
+	LONGEST_FORM = 10, /* Without its constant. */
 	PREFIX_FS = 0x64,
 	PREFIX_GS = 0x65,
 	REX = 0x40,
 	REX_WIDE = 0x48,
+	OPCODE_ESCAPE = 0x0f,
 	OPCODE_CALL = 0xe8,
 	OPCODE_JUMP = 0xe9,
 	OPCODE_SHORT_JUMP = 0xeb,
@@ -125,6 +126,7 @@ struct form {
 	uint8_t opcode;
 	uint8_t reg; /* Or the rest of the opcode. */
 	uint8_t constant_size;
+	bool is_escaped; /* OPCODE_ESCAPE comes before its opcode. */
 };
 
 FOLDED void emit_form(struct assembler *as, struct form form, struct location location)
@@ -138,6 +140,8 @@ FOLDED void emit_form(struct assembler *as, struct form form, struct location lo
 	at += location.in_gs || location.in_fs;
 	*at = rex;
 	at += rex != REX;
+	*at = OPCODE_ESCAPE;
+	at += form.is_escaped;
 	*at++ = form.opcode;
 	if (!operand->in_memory)
 		*at++ = 0xc0 | field | (operand->base & 7);
@@ -153,14 +157,14 @@ FOLDED void emit_form(struct assembler *as, struct form form, struct location lo
 FOLDED void emit(struct assembler *as, enum operation operation, enum reg reg,
 		 struct location location)
 {
-	emit_form(as, (struct form){ REX_WIDE, operation, reg, 0 }, location);
+	emit_form(as, (struct form){ REX_WIDE, operation, reg, .constant_size = 0 }, location);
 }
 
 /* The same on 32 bits. */
 FOLDED void emit_narrow(struct assembler *as, enum operation operation, enum reg reg,
 			struct location location)
 {
-	emit_form(as, (struct form){ REX, operation, reg, 0 }, location);
+	emit_form(as, (struct form){ REX, operation, reg, .constant_size = 0 }, location);
 }
 
 /* The location's displacement is the label's distance from an address of the original. */
@@ -174,6 +178,9 @@ void emit_load_constant(struct assembler *as, enum reg reg, uint32_t value);
 /* 1 if it holds, and otherwise 0. */
 void emit_load_condition(struct assembler *as, enum reg reg, uint8_t condition);
 void emit_add_constant(struct assembler *as, enum reg reg, int32_t value);
+/* From so many bytes, with zeros. */
+void emit_extend(struct assembler *as, enum reg to, struct location from, uint8_t width);
+void emit_move_if(struct assembler *as, uint8_t condition, enum reg to, enum reg from);
 void emit_invert(struct assembler *as, enum reg reg);
 void emit_mask_32(struct assembler *as, enum reg reg, int32_t mask);
 void emit_shift_right_32(struct assembler *as, enum reg reg, uint8_t bits); /* 0 emits nothing. */

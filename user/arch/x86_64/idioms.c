@@ -20,7 +20,8 @@ static struct insn blank_insn(uint64_t vaddr, size_t size, enum flow flow)
 			      .probe_cost = PROBE_EMULATED,
 			      .condition = CONDITION_OTHER,
 			      .destination = REG_NONE,
-			      .source = REG_NONE };
+			      .source = REG_NONE,
+			      .bit_index = REG_NONE };
 }
 
 /* With -fsanitize=function, clang up to 15 begins a function with a jump over "v2" and its type. */

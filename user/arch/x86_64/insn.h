@@ -72,6 +72,7 @@ enum action {
 	ACTION_ADD,
 	ACTION_SUBTRACT,
 	ACTION_AND,
+	ACTION_SET_BITS, /* An `or` with a constant. */
 	ACTION_SHIFT_LEFT,
 	ACTION_COMPARE,
 	ACTION_TEST, /* It compares the `and` of its operands with 0. */
@@ -126,8 +127,9 @@ struct insn {
 	uint8_t source;
 	uint8_t width; /* Of the destination, in bytes. */
 	uint8_t source_width;
-	bool stores : 1;  /* It writes to its memory operand. */
-	bool selects : 1; /* It makes a value from a condition, in place of a jump. */
+	uint8_t bit_index; /* The register by which it shifts, or picks a bit; or REG_NONE. */
+	bool stores : 1;   /* It writes to its memory operand. */
+	bool selects : 1;  /* It makes a value from a condition, in place of a jump. */
 
 	bool is_vector : 1;  /* It computes on several values at once. */
 	bool sets_sp : 1;    /* It changes rsp by an amount that is not constant. */

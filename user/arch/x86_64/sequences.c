@@ -128,6 +128,32 @@ void emit_count_if(struct assembler *as, uint8_t condition, enum reg context, ui
 	label_bind(as, done);
 }
 
+/* It has no jump, which would be as hard to foresee as the one that the compiler has avoided. */
+void emit_find_bin(struct assembler *as, const struct scratch *scratch, struct bin_lookup lookup)
+{
+	enum reg spare = scratch->first, bin = scratch->second, value = lookup.reg;
+	if (lookup.added) {
+		emit(as, OP_ADDRESS, bin, at_offset(value, -lookup.added));
+		value = bin;
+	}
+	emit_extend(as, bin, in_register(value), lookup.width);
+	if (lookup.width > 1) {
+		emit_load_constant(as, spare, UINT8_MAX);
+		emit(as, OP_COMPARE, bin, in_register(spare));
+		emit_move_if(as, IF_NOT_BELOW, bin, spare);
+	}
+	emit_address_of(as, spare, lookup.table);
+	emit_extend(as, bin, (struct location){ .operand = { spare, bin, 1, true, 0 } }, 1);
+}
+
+void emit_count_in_bin(struct assembler *as, const struct scratch *scratch, uint32_t first_counter)
+{
+	struct location counter = counter_at(scratch->first, first_counter);
+	counter.operand.index = scratch->second;
+	counter.operand.scale = sizeof(uint64_t);
+	emit_increment(as, counter);
+}
+
 void emit_count_in_stripes(struct assembler *as, enum reg context, uint32_t first_counter,
 			   struct stride stride, enum reg spare)
 {

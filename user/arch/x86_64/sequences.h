@@ -36,6 +36,19 @@ void emit_count(struct assembler *as, enum reg context, uint32_t counter, enum r
 void emit_count_if(struct assembler *as, uint8_t condition, enum reg context, uint32_t counter,
 		   enum reg spare, bool keeps_flags);
 
+/* Where a value is, and which of some counters each of its values has. */
+struct bin_lookup {
+	enum reg reg;
+	int32_t added; /* The register holds the value plus this. */
+	uint8_t width;
+	label table; /* A byte for each value of a byte. Any other value counts as the last. */
+};
+
+/* Puts the number of the value's bin in the second register. */
+void emit_find_bin(struct assembler *as, const struct scratch *scratch, struct bin_lookup lookup);
+/* Adds 1 to that counter. The first register holds the context. */
+void emit_count_in_bin(struct assembler *as, const struct scratch *scratch, uint32_t first_counter);
+
 /* A register that a loop steps by an odd multiple of 1 << shift. */
 struct stride {
 	uint8_t reg; /* enum reg */

@@ -153,7 +153,9 @@ static void write_point(const struct proc *proc, const struct point *point, FILE
 
 static void write_comparison(const struct comparison *comparison, FILE *out)
 {
-	static const char *const relations[] = { "order", "equal", "equal_to", "below" };
+	static const char *const relations[] = {
+		"order", "equal", "equal_to", "below", [RELATION_IN_BIN] = "bin", "asked_bin"
+	};
 	fprintf(out, "  comparison block=%u offset=%u %s", comparison->block, comparison->offset,
 		relations[comparison->relation]);
 	if (comparison->relation >= RELATION_EQUAL_TO_CONSTANT)

@@ -10,8 +10,8 @@
 static bool asks_of_plain_value(const struct node *node)
 {
 	return node_decides(node) && node->question.kind >= ASKS_EQUAL_TO_CONSTANT &&
-	       !node->question.mask && !node->question.is_computed && !node->question.is_unsure &&
-	       !node->is_opaque && !node->is_constant;
+	       (!node->question.mask || node->kind == NODE_SWITCH) && !node->question.is_computed &&
+	       !node->question.is_unsure && !node->is_opaque && !node->is_constant;
 }
 
 /* `before` is the run that all ways to the node come from, or 0. */

@@ -1,5 +1,7 @@
 #include "statements/deduction/deduction.h"
 
+#include "statements/deduction/comparisons.h"
+
 static bool is_outside(const struct proc *proc, uint32_t scope)
 {
 	return scope == NO_INDEX ? proc->is_outside : proc->scopes[scope].is_outside;
@@ -18,6 +20,7 @@ static void deduce_copy(struct solver *solver, struct copy *copy, uint32_t index
 	if (!solver_solve(solver, copy, index) || is_outside(solver->proc, copy->scope))
 		return;
 	solver_count_constant_loops(solver);
+	solver_count_bins(solver);
 	solver_count_outcomes(solver);
 	solver_count_hidden_arms(solver);
 	if (!solver_wait_for_results(solver))

@@ -17,8 +17,10 @@ void solver_count_constant_loops(struct solver *solver);
 /* unnamed.c: counts the arms of the decisions in macros. */
 void solver_count_hidden_arms(struct solver *solver);
 
+/* bins.c: counts the open arms of runs by histograms. */
+void solver_count_bins(struct solver *solver);
+
 /* outcomes.c: counts open arms by a comparison or a jump. */
-void solver_place_comparisons(struct solver *solver);
 void solver_count_outcomes(struct solver *solver);
 
 /* results.c */

@@ -5,90 +5,12 @@
  * ask the same question, or where one arm is known. Otherwise the busier comes first, so that no
  * sum of copies can show two ways where each took the same one.
  */
-#include "base/search.h"
+#include "statements/deduction/comparisons.h"
 #include "statements/deduction/deduction.h"
 #include "statements/deduction/sums.h"
+#include "statements/values.h"
 
 #include <sys/param.h>
-
-/* One that was made, by a landmark whose position may be its test's. */
-struct placed_comparison {
-	uint32_t copy;
-	uint32_t index;
-	uint32_t landmark;
-	uint32_t
-		other_landmark; /* Of the comparison, if this is that of its reader; or NO_INDEX. */
-};
-
-static int compare_offsets(const void *left, const void *right)
-{
-	return COMPARE(((const struct landmark *)left)->offset,
-		       ((const struct landmark *)right)->offset);
-}
-
-static uint32_t landmark_of(const struct evidence *evidence, const struct comparison *comparison)
-{
-	const struct code_block *block = &evidence->blocks[comparison->block];
-	const struct landmark *first = evidence->landmarks + block->first_landmark;
-	size_t count =
-		count_up_to(first, block->landmark_count, sizeof(*first),
-			    &(struct landmark){ .offset = comparison->offset }, compare_offsets);
-	return count && first[count - 1].kind != LANDMARK_STATEMENT
-		       ? block->first_landmark + count - 1
-		       : NO_INDEX;
-}
-
-static int compare_placed(const void *left, const void *right)
-{
-	const struct placed_comparison *a = left, *b = right;
-	return COMPARE(a->copy, b->copy) ?: COMPARE(a->index, b->index);
-}
-
-/* A merged run may not have counted it, nor a context that was interrupted beside it. */
-static bool was_always_seen(const struct proc *proc, const struct comparison *comparison)
-{
-	uint32_t point = proc->evidence.blocks[comparison->block].point;
-	uint64_t seen = count_add(comparison->counts[false], comparison->counts[true]);
-	return seen && seen == block_count_at(proc, NULL, point,
-					      proc->points[point].vaddr + comparison->offset);
-}
-
-/* The select that reads the comparison, or NO_INDEX. */
-static uint32_t reader_of(const struct evidence *evidence, const struct comparison *comparison)
-{
-	const struct code_block *block = &evidence->blocks[comparison->block];
-	for (uint32_t at = block->first_landmark;
-	     at < block->first_landmark + block->landmark_count; at++)
-		if (evidence->landmarks[at].kind == LANDMARK_SELECT &&
-		    evidence->landmarks[at].offset > comparison->offset)
-			return at;
-	return NO_INDEX;
-}
-
-static void place_at(struct solver *solver, uint32_t index, uint32_t landmark, uint32_t other)
-{
-	if (landmark != NO_INDEX)
-		arrput(solver->comparisons,
-		       ((struct placed_comparison){ copy_of_landmark(solver->copies, landmark),
-						    index, landmark, other }));
-}
-
-/* A comparison may have the position of what it loads, as in an accessor, and its reader the
- * test's. */
-void solver_place_comparisons(struct solver *solver)
-{
-	const struct proc *proc = solver->proc;
-	FOR_EACH(comparison, proc->comparisons) {
-		if (comparison->block >= arrlenu(proc->evidence.blocks) ||
-		    !was_always_seen(proc, comparison))
-			continue;
-		uint32_t index = comparison - proc->comparisons,
-			 landmark = landmark_of(&proc->evidence, comparison);
-		place_at(solver, index, landmark, NO_INDEX);
-		place_at(solver, index, reader_of(&proc->evidence, comparison), landmark);
-	}
-	ARRAY_SORT(solver->comparisons, compare_placed);
-}
 
 /* Without a sign, to be below 1 is to be 0. A flag that is 0 or 1 may be compared with either. */
 static enum naming match(struct question question, const struct comparison *comparison)
@@ -166,15 +88,40 @@ static bool asks_about_flag(const struct solver *solver, uint32_t test)
 	       solver_may_be_inverted(solver, test);
 }
 
+/* The only test of the expression that has the comparison's constant, or else the given one. */
+static uint32_t test_with_constant(const struct source_function *function, uint32_t index,
+				   const struct comparison *comparison)
+{
+	const struct node *nodes = function->nodes;
+	uint32_t found = NO_INDEX;
+	for (uint32_t at = nodes[index].first_sibling; at <= nodes[index].last_sibling; at++) {
+		if (nodes[at].kind != NODE_TEST || !is_specific(nodes[at].question) ||
+		    match(nodes[at].question, comparison) != NAMED)
+			continue;
+		if (found != NO_INDEX)
+			return index;
+		found = at;
+	}
+	return found == NO_INDEX ? index : found;
+}
+
+/* The test that a comparison at the landmark would be, or NO_INDEX. */
+static uint32_t test_for(const struct solver *solver, uint32_t landmark,
+			 const struct comparison *comparison)
+{
+	uint32_t index = test_at(solver, landmark);
+	return index == NO_INDEX ? index : test_with_constant(solver->function, index, comparison);
+}
+
 static void note_comparison(const struct solver *solver, const struct placed_comparison *placed,
 			    struct node_sums *sums)
 {
 	const struct comparison *comparison = &solver->proc->comparisons[placed->index];
-	uint32_t index = test_at(solver, placed->landmark);
+	uint32_t index = test_for(solver, placed->landmark, comparison);
 	uint32_t other = placed->other_landmark;
 	if (index == NO_INDEX || solver->facts[index].branch_count ||
 	    (other != NO_INDEX && copy_of_landmark(solver->copies, other) == solver->index &&
-	     test_at(solver, other) == index))
+	     test_for(solver, other, comparison) == index))
 		return;
 	enum naming naming = match(solver->function->nodes[index].question, comparison);
 	if (naming == UNRELATED && asks_about_flag(solver, index))
@@ -263,6 +210,38 @@ static void leave_unnamed(struct solver *solver, uint32_t arm, const struct sum 
 			weights_add(&solver->counts->weights, sum->terms, arrlenu(sum->terms));
 }
 
+/* Whether the test is one of a run, and is made whenever the value is its constant. */
+static bool sees_each_match(const struct solver *solver, const struct node_sums *sums,
+			    uint32_t test, uint64_t made)
+{
+	const struct node *node = &solver->function->nodes[test];
+	if (!node->run || node->question.kind != ASKS_EQUAL_TO_CONSTANT ||
+	    sums[test].naming != NAMED || solver->facts[node->run].doubt ||
+	    made != sums[node->run].count.total)
+		return false;
+	AUTO(arrfree) uint32_t *passed = NULL;
+	run_follow(solver->function, node->run, node->question.constant, &passed);
+	FOR_EACH(other, passed)
+		if (*other == test)
+			return true;
+	return false;
+}
+
+static void take_matches(struct solver *solver, struct node_sums *sums, uint32_t test)
+{
+	bool is_negated = solver->function->nodes[test].question.is_negated;
+	const struct sum *matches = &sums[test].outcomes[is_negated];
+	struct sum others = { 0 };
+	sum_include(&others, &sums[test].count);
+	if (sum_subtract(&others, matches)) {
+		sums_settle(solver, sums, node_successor(solver->function, test, is_negated),
+			    matches);
+		sums_settle(solver, sums, node_successor(solver->function, test, !is_negated),
+			    &others);
+	}
+	arrfree(others.terms);
+}
+
 /* One that was also made when the test was not still tells that an arm was never taken. */
 static void take_comparisons(struct solver *solver, struct node_sums *sums, uint32_t test)
 {
@@ -270,6 +249,8 @@ static void take_comparisons(struct solver *solver, struct node_sums *sums, uint
 	uint64_t made = count_add(outcomes[0].total, outcomes[1].total);
 	uint32_t arms[] = { node_successor(solver->function, test, 0),
 			    node_successor(solver->function, test, 1) };
+	if (made > all->total && sees_each_match(solver, sums, test, made))
+		return take_matches(solver, sums, test);
 	if (made < all->total || (made > all->total && outcomes[0].total && outcomes[1].total) ||
 	    may_be_combined(solver, sums, test))
 		return;
@@ -328,10 +309,10 @@ static void take_outcomes(struct solver *solver, struct node_sums *sums, uint32_
 
 void solver_count_outcomes(struct solver *solver)
 {
-	const struct placed_comparison *all = solver->comparisons,
-				       last = { solver->index, .index = NO_INDEX };
-	size_t end = COUNT_UP_TO(all, &last, compare_placed);
-	bool has_outcomes = end && all[end - 1].copy == solver->index;
+	size_t count;
+	const struct placed_comparison *all =
+		solver_placed_in_copy(solver, solver->comparisons, &count);
+	bool has_outcomes = count;
 	FOR_EACH(fork, solver->forks)
 		has_outcomes = has_outcomes || can_tell_more(solver, fork);
 	if (!has_outcomes)
@@ -340,7 +321,7 @@ void solver_count_outcomes(struct solver *solver)
 	FOR_EACH(fork, solver->forks)
 		if (can_tell_more(solver, fork))
 			note_jump(solver, fork, &sums[fork->node]);
-	for (; end && all[end - 1].copy == solver->index; end--)
-		note_comparison(solver, &all[end - 1], sums);
+	while (count--)
+		note_comparison(solver, &all[count], sums);
 	sums_finish(solver, sums, take_outcomes);
 }

@@ -7,10 +7,22 @@ static void sum_add(struct sum *sum, const struct term *terms, size_t count)
 		arrput(sum->terms, terms[i]);
 }
 
-static void sum_include(struct sum *sum, const struct sum *more)
+void sum_include(struct sum *sum, const struct sum *more)
 {
 	sum_add(sum, more->terms, arrlenu(more->terms));
 	sum->total = count_add(sum->total, more->total);
+}
+
+bool sum_subtract(struct sum *sum, const struct sum *part)
+{
+	if (part->total > sum->total)
+		return false;
+	size_t first = arrlenu(sum->terms);
+	sum_add(sum, part->terms, arrlenu(part->terms));
+	for (size_t i = first; i < arrlenu(sum->terms); i++)
+		sum->terms[i].is_negative = !sum->terms[i].is_negative;
+	sum->total -= part->total;
+	return true;
 }
 
 void sum_add_weight(struct sum *sum, const struct solver *solver, uint32_t index)
@@ -21,20 +33,35 @@ void sum_add_weight(struct sum *sum, const struct solver *solver, uint32_t index
 	sum->total = count_add(sum->total, weight->total);
 }
 
-void sums_settle(struct solver *solver, struct node_sums *sums, uint32_t node,
-		 const struct sum *sum)
+void sums_recount(struct solver *solver, struct node_sums *sums, uint32_t node,
+		  const struct sum *sum, enum doubt doubt)
 {
-	enum doubt doubt = solver->facts[node].doubt;
-	if ((doubt != DOUBT_NO_JUMP && doubt != DOUBT_TANGLED) ||
-	    arrlenu(sum->terms) > MOST_TERMS || sum->total < solver->facts[node].total)
+	if (arrlenu(sum->terms) > MOST_TERMS)
 		return;
 	arrclear(sums[node].count.terms);
 	sums[node].count.total = 0;
 	if (sum->total)
 		sum_include(&sums[node].count, sum);
 	sums[node].is_settled = true;
-	solver->facts[node].doubt = DOUBT_NONE;
+	solver->facts[node].doubt = doubt;
 	solver->facts[node].total = sum->total;
+}
+
+void sums_settle(struct solver *solver, struct node_sums *sums, uint32_t node,
+		 const struct sum *sum)
+{
+	enum doubt doubt = solver->facts[node].doubt;
+	if ((doubt == DOUBT_NO_JUMP || doubt == DOUBT_TANGLED) &&
+	    sum->total >= solver->facts[node].total)
+		sums_recount(solver, sums, node, sum, DOUBT_NONE);
+}
+
+void sums_prove(struct solver *solver, struct node_sums *sums, uint32_t node, const struct sum *sum)
+{
+	const struct node_facts *facts = &solver->facts[node];
+	sums[node].is_proven = facts->doubt < DOUBT_FOLDED && arrlenu(sum->terms) <= MOST_TERMS;
+	if (sums[node].is_proven && (facts->doubt || facts->total != sum->total))
+		sums_recount(solver, sums, node, sum, DOUBT_NONE);
 }
 
 /* Not all that enters a call may leave it. */
@@ -47,6 +74,7 @@ static void pass_on(struct solver *solver, struct node_sums *sums, uint32_t inde
 	for (uint32_t i = 0; i < node->edge_count; i++) {
 		struct node_sums *next = &sums[node_successor(solver->function, index, i)];
 		next->follows_settled |= sums[index].is_settled;
+		next->follows_proven |= sums[index].is_proven;
 		next->has_open_inflow |= !is_known;
 		sum_include(&next->inflow, &sums[index].count);
 	}
@@ -85,6 +113,7 @@ static void hand_in(struct solver *solver, struct node_sums *sums)
 		if (sums[i].is_settled)
 			solver_hand_down_again(solver, i);
 		arrfree(terms);
+		arrfree(sums[i].histograms);
 		arrfree(sums[i].inflow.terms);
 		arrfree(sums[i].outcomes[0].terms);
 		arrfree(sums[i].outcomes[1].terms);
@@ -95,7 +124,9 @@ static void hand_in(struct solver *solver, struct node_sums *sums)
 static void visit(struct solver *solver, struct node_sums *sums, uint32_t index,
 		  arm_settler *settle_arms)
 {
-	if (sums[index].follows_settled && !sums[index].has_open_inflow)
+	if (sums[index].follows_proven && !sums[index].has_open_inflow && !sums[index].is_proven)
+		sums_prove(solver, sums, index, &sums[index].inflow);
+	else if (sums[index].follows_settled && !sums[index].has_open_inflow)
 		sums_settle(solver, sums, index, &sums[index].inflow);
 	settle_arms(solver, sums, index);
 	pass_on(solver, sums, index);

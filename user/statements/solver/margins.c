@@ -109,7 +109,8 @@ static bool joins_stray_test(const struct solver *solver, const struct fork *for
 		return false;
 	size_t count = 0;
 	FOR_EACH(comparison, solver->proc->comparisons)
-		count += comparison->block == solver->traces->junctions[fork->junction].block;
+		count += !comparison_is_bin(comparison) &&
+			 comparison->block == solver->traces->junctions[fork->junction].block;
 	return count > 1;
 }
 

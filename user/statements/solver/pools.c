@@ -171,22 +171,17 @@ static bool *values_of_way(const struct pool *pool, uint32_t slice, const bool *
 }
 
 /* Adds the arms that the value takes, and returns the node at which it leaves the run. */
-static uint32_t take_arms(struct solver *solver, uint32_t run, int32_t value)
+static uint32_t take_arms(struct solver *solver, uint32_t run, int32_t value, uint32_t **passed)
 {
 	const struct node *nodes = solver->function->nodes;
-	uint32_t at = run;
-	while (nodes[at].run == run && nodes[at].edge_count) {
-		uint32_t next = node_decides(&nodes[at])
-					? function_arm_for(solver->function, at, value)
-					: node_successor(solver->function, at, 0);
-		if (nodes[next].kind == NODE_ARM && solver->facts[next].slice != solver->stamp)
-			arrput(solver->possible_arms, next);
-		solver->facts[next].slice = solver->stamp;
-		at = next;
-		if (nodes[run].kind == NODE_SWITCH || at <= run)
-			break;
+	arrclear(*passed);
+	uint32_t out = run_follow(solver->function, run, value, passed);
+	FOR_EACH(node, *passed) {
+		if (nodes[*node].kind == NODE_ARM && solver->facts[*node].slice != solver->stamp)
+			arrput(solver->possible_arms, *node);
+		solver->facts[*node].slice = solver->stamp;
 	}
-	return at;
+	return nodes[run].kind == NODE_SWITCH ? arrlast(*passed) : out;
 }
 
 /* The code may go on to a test whose answer it could have known. A loop leads to an earlier one. */
@@ -204,13 +199,14 @@ static void find_possible_arms(const struct pool *pool, uint32_t slice)
 	struct slice_state *state = &solver->states[slice];
 	uint32_t first = arrlenu(solver->possible_arms), way_out = NO_INDEX;
 	size_t ways = 0;
+	AUTO(arrfree) uint32_t *passed = NULL;
 	/* Where the jumps tell nothing, the value need not even be an integer. */
 	if (!memchr(pool->leaving[slice], false, arrlenu(pool->values)))
 		return;
 	solver->stamp++;
 	for (size_t i = 0; i < arrlenu(pool->values); i++) {
 		uint32_t out = pool->leaving[slice][i]
-				       ? take_arms(solver, pool->run, pool->values[i])
+				       ? take_arms(solver, pool->run, pool->values[i], &passed)
 				       : way_out;
 		ways += out != way_out;
 		way_out = out;

@@ -358,5 +358,6 @@ void solver_release(struct solver *solver)
 	arrfree(solver->vanished);
 	arrfree(solver->waiting);
 	arrfree(solver->comparisons);
+	arrfree(solver->histograms);
 	hmfree(solver->guessed);
 }

@@ -165,7 +165,8 @@ struct solver {
 	uint32_t *next_tied;	/* For each copy, the next one at the same node. */
 	struct guess
 		*guessed; /* The functions that were left open as a call's possible meanings. */
-	struct placed_comparison *comparisons; /* By copy. */
+	struct placed_comparison *comparisons; /* These two are by copy. */
+	struct placed_comparison *histograms;
 	struct waiting_copy *waiting;
 	struct leg legs[KEPT_LEGS];
 	uint32_t legs_stamp; /* It changes when those no longer hold. */

@@ -164,6 +164,20 @@ static bool lacks_its_call(const struct solver *solver, const struct fork *fork)
 	       !solver->facts[fork->node].has_called;
 }
 
+/* gcc gives a jump of its own making the position of whatever code lies before it. */
+static bool lacks_its_mark(const struct solver *solver, const struct fork *fork)
+{
+	if (!fork->is_own_branch || fork->node == NO_INDEX)
+		return false;
+	const struct node *node = &solver->function->nodes[fork->node];
+	const struct node_facts *facts = &solver->facts[fork->node];
+	const struct fork *from = fork_or_null(solver, solver->current->from);
+	return node->kind == NODE_STATEMENT && node->first_sibling == node->last_sibling &&
+	       !node->is_opaque && !node->compares && facts->presence >= HAS_MARK &&
+	       solver->proc->evidence.marks_statements && facts->slice != solver->stamp && from &&
+	       from->node != fork->node;
+}
+
 void solver_judge_leg(struct solver *solver, const struct chosen_leg *leg)
 {
 	const struct fork *fork =
@@ -175,7 +189,8 @@ void solver_judge_leg(struct solver *solver, const struct chosen_leg *leg)
 					   (ends_shared && may_be_anothers(solver, leg)) ||
 					   may_be_hoisted(solver, leg));
 	if (is_astray || leg->cost >= poor_fit(solver) ||
-	    (fork && (is_guess(solver, fork) || lacks_its_call(solver, fork))))
+	    (fork && (is_guess(solver, fork) || lacks_its_call(solver, fork) ||
+		      lacks_its_mark(solver, fork))))
 		weaken(solver, leg, leg->anchor != NO_INDEX && !is_astray);
 	is_astray |= may_be_merged && fork && leg->cost >= POOR_FIT / 2 &&
 		     (ends_shared || fork->own_node != fork->node);

@@ -63,11 +63,22 @@ static bool is_straight(const struct copies *copies, const struct copy *copy)
 	return true;
 }
 
+/* It has run then, if only for another statement that shares its code. */
+static bool has_passed_junction(const struct solver *solver, const struct copy *copy)
+{
+	FOR_EACH(slice, copy->slices)
+		if (slice->start == AT_JUNCTION && slice_may_have_run(solver, slice))
+			return true;
+	return false;
+}
+
 void solver_hand_down_again(struct solver *solver, uint32_t node)
 {
 	for (uint32_t index = solver->facts[node].first_tied; index != NO_INDEX;
 	     index = solver->next_tied[index]) {
 		struct copy *child = &solver->copies->all[index];
+		if (!solver->facts[node].total && has_passed_junction(solver, child))
+			continue;
 		if (solver->facts[node].total && !is_straight(solver->copies, child)) {
 			FOR_EACH(slice, child->slices)
 				slice->may_repeat = true;

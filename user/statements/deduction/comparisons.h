@@ -1,0 +1,20 @@
+/* Which copies the recorder's comparisons and histograms may belong to. */
+#pragma once
+
+#include "statements/solver/solver.h"
+
+/* One that was made, by a landmark whose position may be its test's. */
+struct placed_comparison {
+	uint32_t copy;
+	uint32_t index; /* Of a histogram, that of its first bin. */
+	uint32_t landmark;
+	uint32_t other_landmark; /* The comparison's, if this is its reader's; or NO_INDEX. */
+};
+
+void solver_place_comparisons(struct solver *solver);
+/* Those of a list that are in the copy in progress, by index. */
+const struct placed_comparison *solver_placed_in_copy(const struct solver *solver,
+						      const struct placed_comparison *list,
+						      size_t *count);
+/* The index after the last bin of a histogram, or after any other comparison. */
+uint32_t comparison_end(const struct proc *proc, uint32_t index);
