@@ -84,7 +84,8 @@ void builder_fill_node(struct builder *builder, uint32_t index, struct extent ex
 {
 	const struct token *tokens = builder->parser->tokens;
 	struct behaviour behaviour = { 0 };
-	for (uint32_t at = extent.first, operand_line = 0, evaluated = 0; at < extent.end;) {
+	for (uint32_t at = extent.first, operand_line = 0, evaluated = 0, body = 0;
+	     at < extent.end;) {
 		if (builder_owner(builder, at)->node != NO_INDEX) {
 			operand_line = tokens[at++].line;
 			continue;
@@ -95,7 +96,9 @@ void builder_fill_node(struct builder *builder, uint32_t index, struct extent ex
 			note_token(builder, index, at, &behaviour);
 		bool only_closes = (word_closes(tokens[at].word) || tokens[at].word == ';') &&
 				   tokens[at].line == operand_line;
-		if (tokens[at].line != tokens[extent.first].line && !only_closes)
+		/* The head of a lambda is on a line of that, which may never be called. */
+		body = MAX(body, parser_lambda_body(builder->parser, at, extent.end));
+		if (tokens[at].line != tokens[extent.first].line && !only_closes && at >= body)
 			builder_list_remainder(builder, at, index);
 		at = skip_unowned(builder, at, extent.end);
 	}

@@ -82,12 +82,14 @@ static bool starts_bin(const struct division *division, uint32_t first, uint32_t
 	return first < end && bin_at(division, first)->constant == value;
 }
 
+/* Every histogram has a bin that starts at 0, and one at HIGH_BYTE. */
 static bool just_misses(const struct division *division, uint32_t first, uint32_t end,
 			int32_t value)
 {
-	return !starts_bin(division, first, end, value) &&
-	       (starts_bin(division, first, end, value - 1) ||
-		starts_bin(division, first, end, value + 1));
+	bool is_beside = false;
+	for (int32_t other = value - 1; other <= value + 1; other += 2)
+		is_beside |= other % HIGH_BYTE && starts_bin(division, first, end, other);
+	return is_beside && !starts_bin(division, first, end, value);
 }
 
 /* Otherwise it may be another value's, or differ from the run's by a constant that was added. */
@@ -188,7 +190,8 @@ static void add_arms(struct division *division)
 	for (uint32_t arm = division->run; arm < division->run + division->node_count; arm++) {
 		const struct node *node = &solver->function->nodes[arm];
 		if (node->kind != NODE_ARM || node->run != division->run ||
-		    !solver->facts[arm].total || solver->facts[arm].doubt)
+		    !solver->facts[arm].total || solver->facts[arm].doubt ||
+		    solver->facts[arm].total > solver->facts[division->run].total - division->total)
 			continue;
 		struct part part = { .values = xcalloc(arrlenu(division->values), sizeof(bool)) };
 		for (size_t i = 0; i < arrlenu(division->values); i++)

@@ -68,15 +68,15 @@ static void support_only_arms(struct solver *solver)
 	}
 }
 
-/* An arm that leads straight to what never ran was never taken. */
+/* What leads straight to a node that never ran, and makes no call on the way, never ran either. */
 static void clear_dead_ends(struct solver *solver)
 {
 	const struct source_function *function = solver->function;
 	for (uint32_t node = arrlenu(function->nodes); node-- > HEADING_NODE;) {
 		struct node_facts *facts = &solver->facts[node];
 		if (facts->total || facts->doubt != DOUBT_TANGLED ||
-		    function->nodes[node].edge_count != 1 ||
-		    function->nodes[node].kind == NODE_STATEMENT)
+		    function->nodes[node].edge_count != 1 || function->nodes[node].call_count ||
+		    function->nodes[node].is_opaque)
 			continue;
 		uint32_t next = node_successor(function, node, 0);
 		if (next > node && !solver->facts[next].total && !solver->facts[next].doubt)

@@ -47,11 +47,14 @@ static void weaken(struct solver *solver, const struct chosen_leg *leg, bool tru
 		;
 	bool may_be_other_arm =
 		nodes[leg->from].kind == NODE_ARM && !is_sure_arm(solver, leg->from);
+	bool is_belied = false;
+	for (size_t i = leg->first_visit; i < end; i++)
+		is_belied |= solver_value_cost(solver, solver->visits[i].node) > 0;
 	uint32_t forced = may_be_other_arm ? NO_INDEX : nodes[leg->from].post_dominator;
 	for (size_t i = leg->first_visit; i < end; i++) {
 		if (solver->visits[i].node == forced)
 			forced = nodes[forced].post_dominator;
-		else if (!solver_is_told_by_values(solver, solver->visits[i].node))
+		else if (is_belied || !solver_is_told_by_values(solver, solver->visits[i].node))
 			solver->visits[i].is_weak = true;
 	}
 }
