@@ -37,7 +37,7 @@ class Runs:
         self.add(f"{self.random.choice(['static', '__attribute__((noinline))'])} int {name}({kind} in)")
         self.add("{")
         shift = self.random.choice([0, 0, 0, 1, -1, -48]) * (kind in ("char", "short"))
-        self.add(f"  {'int' if shift else kind} v = in + {shift};")
+        self.add(f"  {'int' if shift else kind} v = in{f' + {shift}' * bool(shift)};")
         self.random.choice([self.add_condition, self.add_switch])(
             constants, [value + shift for value in values])
         self.add("}")

@@ -176,6 +176,32 @@ static uint32_t read_mask(struct parser *parser, struct extent *value)
 	return mask;
 }
 
+static bool adds(uint32_t word)
+{
+	return word == '+' || word == '-';
+}
+
+/* Whether it is a variable whose last change before here was by an addition. */
+static bool is_sum(const struct builder *builder, struct extent value)
+{
+	const struct parser *parser = builder->parser;
+	uint32_t at = value.first,
+		 first = MAX(builder->definition.body, at - MIN(at, LONGEST_SEARCH));
+	if (at + 1 != value.end)
+		return false;
+	while (--at > first && (word_at(parser, at) != word_at(parser, value.first) ||
+				!name_is_changed(parser, at)))
+		;
+	if (at <= first || word_at(parser, at + 1) != '=')
+		return at > first;
+	for (at += 2;
+	     at < value.first && word_at(parser, at) != ';' && !word_closes(word_at(parser, at));
+	     at = token_after(parser, at))
+		if (adds(word_at(parser, at)) && ends_operand(parser, at - 1))
+			return true;
+	return false;
+}
+
 /* Returns it without any mask. */
 static struct extent read_value(const struct builder *builder, struct extent value,
 				struct question *question)
@@ -189,6 +215,7 @@ static struct extent read_value(const struct builder *builder, struct extent val
 	question->parameter = question->is_computed || question->is_unsure
 				      ? 0
 				      : builder_parameter(builder, value);
+	question->is_sum = is_sum(builder, value);
 	question->subject = subject_of(parser, value);
 	return value;
 }

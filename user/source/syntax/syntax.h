@@ -58,6 +58,7 @@ struct question {
 	uint8_t origin; /* enum value_origin */
 	bool is_negated;
 	bool is_computed;  /* The test works the value out, by more than the mask. */
+	bool is_sum;	   /* The code may ask about what was added to, with another constant. */
 	bool is_unsure;	   /* The compiler may see another constant or mask. */
 	uint8_t parameter; /* From 1, if the value is one that never changes; or 0. */
 	uint32_t mask;	   /* The value is these bits of another, or 0. */

@@ -15,6 +15,11 @@ enum {
 	MOST_NODES = 1024,
 };
 
+/* What the comparison of a histogram admits. */
+struct asked_span {
+	int32_t start, end;
+};
+
 /* Some of the times that the run began. */
 struct part {
 	struct sum sum;
@@ -27,8 +32,9 @@ struct division {
 	struct node_sums *sums;
 	uint32_t run;
 	int32_t *values;
-	uint32_t node_count; /* From the run's first on. */
-	bool *passes;	     /* For each value, which of those nodes it does. */
+	uint32_t node_count;	  /* From the run's first on. */
+	bool *passes;		  /* For each value, which of those nodes it does. */
+	struct asked_span *spans; /* Of the histograms that the parts are from. */
 	struct part *parts;
 	bool *is_seen; /* For each value: some part may have it. */
 	uint64_t total;
@@ -152,15 +158,21 @@ static void free_parts(struct part **parts)
 	arrfree(*parts);
 }
 
+static struct asked_span span_of(const struct proc *proc, uint32_t first)
+{
+	struct asked_span span = { 0 };
+	for (uint32_t end = comparison_end(proc, first); first < end; first++)
+		if (proc->comparisons[first].relation == RELATION_IN_ASKED_BIN)
+			span = (struct asked_span){ span.end, proc->comparisons[first].constant };
+	return span;
+}
+
 static struct part *parts_of_histogram(const struct division *division, uint32_t first)
 {
 	const struct proc *proc = division->solver->proc;
 	uint32_t end = comparison_end(proc, first);
-	bool has_no_sign = false;
+	bool has_no_sign = span_of(proc, first).end > HIGH_BYTE;
 	struct part *parts = NULL;
-	for (uint32_t i = first; i < end; i++)
-		has_no_sign |= bin_at(division, i)->relation == RELATION_IN_ASKED_BIN &&
-			       bin_at(division, i)->constant > HIGH_BYTE;
 	for (uint32_t i = first; i < end; i++) {
 		if (!bin_at(division, i)->counts[true])
 			continue;
@@ -172,13 +184,18 @@ static struct part *parts_of_histogram(const struct division *division, uint32_t
 	return parts;
 }
 
-/* Duplicated code has a histogram each. One that follows another sees its values again. */
-static void add_histogram(struct division *division, uint32_t first, bool takes_duplicates)
+/* One that follows another sees its values again. Duplicated code asks the same in each copy. */
+static void add_histogram(struct division *division, uint32_t first)
 {
 	struct part *parts = parts_of_histogram(division, first);
+	struct asked_span span = span_of(division->solver->proc, first);
 	bool is_new = true;
 	FOR_EACH(part, parts)
-		is_new &= takes_duplicates || is_unseen(division, part->values);
+		is_new &= is_unseen(division, part->values);
+	FOR_EACH(other, division->spans)
+		is_new |= other->start == span.start && other->end == span.end;
+	if (is_new)
+		arrput(division->spans, span);
 	while (is_new && arrlenu(parts))
 		add_part(division, arrpop(parts));
 	free_parts(&parts);
@@ -229,14 +246,11 @@ static uint32_t *usable_histograms(const struct division *division)
 	return usable;
 }
 
-static bool divide_run(struct division *division, const uint32_t *histograms, bool takes_duplicates)
+static bool divide_run(struct division *division, const uint32_t *histograms)
 {
 	uint64_t wanted = division->sums[division->run].count.total;
-	free_parts(&division->parts);
-	memset(division->is_seen, false, arrlenu(division->values));
-	division->total = 0;
 	FOR_EACH(first, histograms)
-		add_histogram(division, *first, takes_duplicates);
+		add_histogram(division, *first);
 	if (division->total < wanted)
 		add_arms(division);
 	return division->total == wanted ||
@@ -289,8 +303,8 @@ static bool may_be_hoisted(const struct source_function *function, uint32_t run)
 
 static void take_histograms(struct solver *solver, struct node_sums *sums, uint32_t run)
 {
-	if (!sums[run].histograms || !solver->facts[run].total ||
-	    may_be_hoisted(solver->function, run))
+	if (!sums[run].histograms || solver->function->nodes[run].question.is_sum ||
+	    !solver->facts[run].total || may_be_hoisted(solver->function, run))
 		return;
 	AUTO(arrfree) int32_t *values = run_values(solver->function, run, false);
 	AUTO(free) bool *is_seen = xcalloc(arrlenu(values), sizeof(*is_seen));
@@ -298,10 +312,10 @@ static void take_histograms(struct solver *solver, struct node_sums *sums, uint3
 	if (!values || !follow_values(&division))
 		return;
 	AUTO(arrfree) uint32_t *histograms = usable_histograms(&division);
-	if (histograms &&
-	    (divide_run(&division, histograms, true) || divide_run(&division, histograms, false)))
+	if (histograms && divide_run(&division, histograms))
 		settle_run(&division);
 	free_parts(&division.parts);
+	arrfree(division.spans);
 	free(division.passes);
 }
 
