@@ -40,27 +40,30 @@ static int32_t *with_neighbours(int32_t *constants, int64_t least)
 	return values;
 }
 
-/* How the tests of a run treat a sign. */
-struct signs {
+/* What the tests of a run ask for. */
+struct demands {
+	bool is_unsure;	   /* The code may have another constant than one of them. */
 	bool orders;	   /* One asks for a value below a constant. */
 	bool is_signed;	   /* That constant is 0. */
 	bool has_negative; /* One asks for a negative constant, which may be a large one. */
 };
 
-static struct signs add_tests(const struct source_function *function, uint32_t run,
-			      int32_t **constants)
+static struct demands add_tests(const struct source_function *function, uint32_t run,
+				int32_t **constants)
 {
 	AUTO(arrfree) uint32_t *tests = run_tests(function, run);
-	struct signs signs = { 0 };
+	struct demands demands = { 0 };
 	FOR_EACH(test, tests) {
 		struct question question = function->nodes[*test].question;
 		bool orders = question.kind == ASKS_BELOW_CONSTANT;
 		arrput(*constants, question.constant);
-		signs.orders |= orders;
-		signs.is_signed |= orders && !question.constant;
-		signs.has_negative |= question.constant < 0;
+		demands.is_unsure |=
+			question.is_unsure || (question.is_sum && question.is_computed);
+		demands.orders |= orders;
+		demands.is_signed |= orders && !question.constant;
+		demands.has_negative |= question.constant < 0;
 	}
-	return signs;
+	return demands;
 }
 
 /* Otherwise a compiler may drop the sign, to have one jump for the values on both sides. */
@@ -74,8 +77,8 @@ static bool tells_extremes_apart(const struct source_function *function, uint32_
 int32_t *run_values(const struct source_function *function, uint32_t run, bool may_have_no_sign)
 {
 	AUTO(arrfree) int32_t *constants = NULL;
-	struct signs signs = add_tests(function, run, &constants);
-	if (signs.orders && signs.has_negative && !signs.is_signed)
+	struct demands demands = add_tests(function, run, &constants);
+	if (demands.is_unsure || (demands.orders && demands.has_negative && !demands.is_signed))
 		return NULL;
 	FOR_EACH(label, function->nodes[run].kind == NODE_SWITCH ? function->labels : NULL) {
 		if (label->selector != run)
@@ -85,9 +88,9 @@ int32_t *run_values(const struct source_function *function, uint32_t run, bool m
 		arrput(constants, label->low);
 		arrput(constants, label->high);
 	}
-	bool has_no_sign = may_have_no_sign && signs.orders && !signs.is_signed &&
+	bool has_no_sign = may_have_no_sign && demands.orders && !demands.is_signed &&
 			   tells_extremes_apart(function, run);
-	if (signs.orders && !has_no_sign)
+	if (demands.orders && !has_no_sign)
 		arrput(constants, -1);
 	return with_neighbours(constants, has_no_sign ? 0 : INT32_MIN);
 }

@@ -106,6 +106,18 @@ static enum value_origin origin_of(const struct builder *builder, struct extent 
 	return origin;
 }
 
+/* As `EINTR` and `Kind::Word` do. */
+static bool looks_constant(struct parser *parser, struct extent extent)
+{
+	extent = operand_unwrap(parser, extent);
+	for (uint32_t at = extent.first; at < extent.end; at++)
+		if (!is_name_at(parser, at) && word_at(parser, at) != WORD_SCOPE)
+			return false;
+	return extent.first + 1 == extent.end
+		       ? parser->words->all[word_at(parser, extent.first)].looks_like_macro
+		       : extent.first < extent.end;
+}
+
 /* It leaves a constant side out of the extent. */
 static struct question read_comparison(struct parser *parser, struct extent *extent, uint32_t at)
 {
@@ -116,11 +128,14 @@ static struct question read_comparison(struct parser *parser, struct extent *ext
 	bool has_constant = (is_mirrored || operand_evaluate(parser, right, &constant)) &&
 			    constant >= INT32_MIN && constant <= UINT32_MAX;
 	constant = has_constant ? constant : 0;
-	if (has_constant)
+	bool has_unknown =
+		!has_constant && (looks_constant(parser, left) || looks_constant(parser, right));
+	is_mirrored |= has_unknown && looks_constant(parser, left);
+	if (has_constant || has_unknown)
 		*extent = is_mirrored ? right : left;
 	/* The order of a large or a negative constant depends on its type. */
 	bool is_equality = word == WORD_EQUAL || word == WORD_NOT_EQUAL;
-	bool is_unsure = constant >= INT32_MAX || (constant < 0 && !is_equality) ||
+	bool is_unsure = has_unknown || constant >= INT32_MAX || (constant < 0 && !is_equality) ||
 			 operand_may_vary(parser, is_mirrored ? left : right);
 	struct question question = { .kind = ASKS_ORDER, .is_unsure = is_unsure };
 	if (is_equality) {
@@ -176,29 +191,33 @@ static uint32_t read_mask(struct parser *parser, struct extent *value)
 	return mask;
 }
 
-static bool adds(uint32_t word)
+/* Outside brackets, and up to the end of its expression. */
+static bool has_addition(const struct parser *parser, struct extent extent)
 {
-	return word == '+' || word == '-';
+	for (uint32_t at = extent.first; at < extent.end; at = token_after(parser, at)) {
+		uint32_t word = word_at(parser, at);
+		if (word == ';' || word_closes(word))
+			break;
+		if ((word == '+' || word == '-') && at > extent.first &&
+		    ends_operand(parser, at - 1))
+			return true;
+	}
+	return false;
 }
 
-/* Whether it is a variable whose last change before here was by an addition. */
+/* So is a variable whose last change before here has added to it. */
 static bool is_sum(const struct builder *builder, struct extent value)
 {
 	const struct parser *parser = builder->parser;
-	uint32_t at = value.first,
-		 first = MAX(builder->definition.body, at - MIN(at, LONGEST_SEARCH));
-	if (at + 1 != value.end)
-		return false;
-	while (--at > first && (word_at(parser, at) != word_at(parser, value.first) ||
-				!name_is_changed(parser, at)))
-		;
-	if (at <= first || word_at(parser, at + 1) != '=')
-		return at > first;
-	for (at += 2;
-	     at < value.first && word_at(parser, at) != ';' && !word_closes(word_at(parser, at));
-	     at = token_after(parser, at))
-		if (adds(word_at(parser, at)) && ends_operand(parser, at - 1))
-			return true;
+	if (value.first + 1 != value.end)
+		return has_addition(parser, value);
+	uint32_t name = word_at(parser, value.first);
+	uint32_t first =
+		MAX(builder->definition.body, value.first - MIN(value.first, LONGEST_SEARCH));
+	for (uint32_t at = value.first; at-- > first;)
+		if (word_at(parser, at) == name && name_is_changed(parser, at))
+			return word_at(parser, at + 1) != '=' ||
+			       has_addition(parser, (struct extent){ at + 2, value.first });
 	return false;
 }
 
@@ -273,6 +292,8 @@ struct question question_read(const struct builder *builder, struct extent test,
 	question.origin = question.kind > ASKS_ORDER ? origin_of(builder, extent) : ORIGIN_FUNCTION;
 	if (question.kind > ASKS_EQUAL)
 		*value = read_value(builder, extent, &question);
+	else if (extent.end - extent.first < core.extent.end - core.extent.first)
+		question.subject = subject_of(parser, operand_unwrap(parser, extent));
 	return question;
 }
 

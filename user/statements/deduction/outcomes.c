@@ -219,8 +219,10 @@ static bool sees_each_match(const struct solver *solver, const struct node_sums 
 	    sums[test].naming != NAMED || solver->facts[node->run].doubt ||
 	    made != sums[node->run].count.total)
 		return false;
+	AUTO(arrfree) int32_t *values = run_values(solver->function, node->run, false);
 	AUTO(arrfree) uint32_t *passed = NULL;
-	run_follow(solver->function, node->run, node->question.constant, &passed);
+	if (values)
+		run_follow(solver->function, node->run, node->question.constant, &passed);
 	FOR_EACH(other, passed)
 		if (*other == test)
 			return true;

@@ -40,7 +40,7 @@ static bool should_pool(const struct solver *solver, const struct run_jump *jump
 		struct condition condition = jump_condition(solver, jumps[i].landmark);
 		all_fit &= condition_fit(&condition, values);
 	}
-	return values ? all_fit || count < arrlenu(tests) : arrlenu(tests) > MANY_TESTS;
+	return count < arrlenu(tests) || (values ? all_fit : arrlenu(tests) > MANY_TESTS);
 }
 
 void solver_pool_jumps(struct solver *solver, const uint32_t *jumps)
