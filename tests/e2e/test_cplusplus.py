@@ -273,3 +273,24 @@ int main(int argc, char **)
 }
 """, "g++ -O2 -fPIC", "a.cc")
     assert [source.lines.get(line) for line in (7, 9, 11)] == [3, 3, 2]
+
+
+@pytest.mark.parametrize("cc", ["g++", "clang++", "g++ -O2", "clang++ -O2"])
+def test_the_head_of_a_lambda_that_never_ran_is_no_hit(checkout, cc):
+    source = recorded(checkout, f"""\
+#include <cstdio>
+template <class Action> {KEPT} int each(int count, Action action)
+{{
+  for (int i = 1; i < count; i++)
+    action(i);
+  return 0;
+}}
+int main(int count, char **)
+{{
+  return each(count,
+              [](int i) {{
+                std::printf("%d", i);
+              }});
+}}
+""", cc, "a.cpp")
+    assert [source.lines[line] for line in (10, 11, 12)] == [1, 0, 0]

@@ -119,6 +119,7 @@ MISLEADING = {"two cases share a test": 208, "a test shares the jump of a macro"
               "a decision is hoisted out of its loop": 1983,
               "neither a jump nor its way has a position": 3263, "two arms begin alike": 3582,
               "a select follows the jump of a later operand": 1528,
+              "an earlier test shares the jumps of two operands": 370,
               "only the way that never ran fits badly": 2081, "a test is put off": 2590,
               "a statement under a doubtful arm shares its call": 583,
               "a later statement's test is made first": 608,

@@ -58,3 +58,18 @@ def arms_at(checkout, files, compiler, line):
     checkout.record(f"{compiler} -g {next(iter(files))} -o program")
     text = checkout.covtrace("annotate", "-b", next(iter(files))).stdout
     return re.search(rf"^.* {line}  .*\n(?:.*open: .*\n)?.*arms: (.*)", text, re.M)[1]
+
+
+def untrue_lines(checkout, program, compiler):
+    """Of a generated program, those whose count or arms are neither right, a lower bound nor open."""
+    def is_untrue(shown, true):
+        return shown != "?" and (int(shown[:-1]) > true if "+" in shown else int(shown) != true)
+
+    recorded(checkout, program.text, f"{compiler} -w")
+    text = checkout.covtrace("annotate", "-b", "a.c").stdout.replace("#####", "0")
+    rows = re.findall(r"^ *([\d?+]+) +(?:[\d/?]+ +)?(\d+)  .*(?:\n.*open: .*)?(?:\n.*arms: (.*))?",
+                      text, re.M)
+    shown = {int(line): [count, *re.findall(r"(?:true|false) ([\d?+]+)", arms)]
+             for count, line, arms in rows}
+    return [line for line, count in program.counts.items()
+            if any(map(is_untrue, shown[line], [count, *program.arms.get(line, [])]))]

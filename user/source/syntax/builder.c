@@ -283,7 +283,8 @@ static void spell(struct builder *builder, uint32_t index, uint32_t token)
 	uint32_t word = word_at(builder->parser, token);
 	bool is_operand = builder->parser->words->all[word].is_number ||
 			  is_variable_at(builder->parser, token);
-	node->has_address |= word == WORD_ARROW || word == '[';
+	node->has_address |= word == WORD_ARROW || word == '[' ||
+			     (word == '*' && !ends_operand(builder->parser, token - 1));
 	node->spelling = node->spelling * HASH_FACTOR + word;
 	node->pattern = node->pattern * HASH_FACTOR + (is_operand ? WORD_LITERAL : word);
 }

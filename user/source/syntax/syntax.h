@@ -105,7 +105,7 @@ struct node {
 	uint8_t loop_depth;   /* A loop's head is deeper than what is around it, and its body still
 				 more. */
 	bool compares : 1;    /* Its own tokens make a truth value. */
-	bool has_address : 1; /* They reach into memory, by an arrow or an index. */
+	bool has_address : 1; /* They reach into memory, by an arrow, an index or a star. */
 	bool is_assertion : 1;
 	bool is_do_macro : 1; /* gcc may put the mark of its `while (0)` after the next join. */
 	bool is_join : 1;     /* Several edges lead to it. */

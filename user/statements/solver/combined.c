@@ -272,6 +272,13 @@ static bool only_leads_on(const struct solver *solver, size_t visit)
 	       visit + 1 < arrlenu(solver->visits) && solver->visits[visit + 1].node > node;
 }
 
+static bool is_anchored_from(const struct solver *solver, size_t visit)
+{
+	while (visit < arrlenu(solver->visits) && !solver->visits[visit].is_anchored)
+		visit++;
+	return visit < arrlenu(solver->visits);
+}
+
 /* Replaces the visits among the tests by all the ways from the first to where they come out. */
 static void leave(struct solver *solver, const struct fork *fork)
 {
@@ -283,7 +290,8 @@ static void leave(struct solver *solver, const struct fork *fork)
 		out++;
 	if (out == 1 || out == arrlenu(solver->visits) || solver->visits[out].doubt)
 		return;
-	visit.is_weak |= solver->visits[out].is_weak;
+	visit.is_weak |=
+		solver->visits[out].is_weak || (fork->is_joined && !is_anchored_from(solver, out));
 	arrclear(solver->passed);
 	solver->finder.cost = cost_within;
 	bool is_found = paths_between(&solver->finder, fork->first_test, solver->visits[out].node,
@@ -300,6 +308,17 @@ static void leave(struct solver *solver, const struct fork *fork)
 	}
 }
 
+/* Flow counts only up to the first of its tests. */
+static void enter_joined(struct solver *solver, const struct fork *from, const struct fork *fork)
+{
+	size_t end = arrlenu(solver->visits);
+	while (end > 1 && is_within(fork, solver->visits[end - 1].node))
+		end--;
+	if (from && from->is_joined && from->first_test == fork->first_test && from < fork)
+		end = 1;
+	arrtruncate(solver->visits, end);
+}
+
 void solver_share_jumps(struct solver *solver, const struct slice_state *state)
 {
 	struct fork *from = fork_or_null(solver, state->from),
@@ -312,7 +331,10 @@ void solver_share_jumps(struct solver *solver, const struct slice_state *state)
 	else if (to && !to->is_own_branch && to->own_node != NO_INDEX && arrlenu(solver->visits) &&
 		 solver->proc->evidence.marks_statements)
 		enter_callee(solver, to);
-	if (from && from->is_combined && state->arm != NO_INDEX)
+	if (to && to->is_joined)
+		enter_joined(solver, from, to);
+	if (from && (from->is_joined ? arrlenu(solver->visits) > 1
+				     : from->is_combined && state->arm != NO_INDEX))
 		leave(solver, from);
 	else if (from && to && from->node == to->node)
 		to->is_combined |= from->is_combined;

@@ -104,8 +104,7 @@ static void put_jumps_in_order(struct solver *solver, const uint32_t *jumps)
 	}
 }
 
-/* Whether the instruction just before the jump works out the test, by a position of its own. */
-static bool follows_test(const struct solver *solver, uint32_t jump, uint32_t test)
+bool solver_jump_follows(const struct solver *solver, uint32_t jump, uint32_t test)
 {
 	if (!landmark_at(solver, jump)->offset || !jump)
 		return false;
@@ -151,7 +150,7 @@ static void part_jumps(struct solver *solver, uint32_t first, uint32_t second)
 	bool ask_apart = likeness_of(solver, first, test) >= ASKS_ALIKE &&
 			 likeness_of(solver, second, test) < ASKS_ALIKE &&
 			 likeness_of(solver, second, next) >= ASKS_ALIKE;
-	if (ask_apart || (second == first + 1 && follows_test(solver, first, test)))
+	if (ask_apart || (second == first + 1 && solver_jump_follows(solver, first, test)))
 		solver->jump_nodes[second] = next;
 }
 

@@ -295,6 +295,7 @@ bool solver_solve(struct solver *solver, struct copy *copy, uint32_t index)
 	solver_find_facts(solver);
 	solver_pass_arguments(solver);
 	solver_place_forks(solver);
+	solver_join_forks(solver);
 	solver_find_shared_calls(solver);
 	count_slices(solver);
 	count_guesses(solver);

@@ -99,6 +99,7 @@ struct fork {
 	uint64_t doubted_flow; /* What the others have brought, of those that are not firm. */
 	bool is_stray;	       /* Flow came to it from nowhere that the source allows. */
 	bool is_combined;      /* Its jump also decides a test that has none. */
+	bool is_joined;	       /* Its jump is one of several that decide those tests together. */
 	bool is_own_branch;    /* Not that of a function inlined here. */
 };
 
@@ -213,6 +214,8 @@ void solver_find_shared_calls(struct solver *solver);
 /* jumps.c */
 /* The node that a jump with this landmark's position would belong to, or NO_INDEX. */
 uint32_t solver_branch_node(const struct solver *solver, uint32_t index);
+/* Whether the instruction just before the jump works out the test, by a position of its own. */
+bool solver_jump_follows(const struct solver *solver, uint32_t jump, uint32_t test);
 /* Sets the nodes of the copy's jumps. */
 void solver_place_jumps(struct solver *solver);
 /* The node may be any, or NO_INDEX. */
@@ -313,6 +316,9 @@ bool solver_stays_suspended(const struct solver *solver, uint32_t slice);
 bool solver_is_machinery(const struct solver *solver, uint32_t node);
 /* Of a node that has no code in the copy: whether its statement has some elsewhere. */
 bool solver_is_in_another_piece(const struct solver *solver, uint32_t node);
+
+/* joined.c: once the forks are placed. */
+void solver_join_forks(struct solver *solver);
 
 /* combined.c */
 /* `end`, or the outcome of its condition if the slice starts at an arm that settles that. */

@@ -151,6 +151,36 @@ static void suspect_operands(struct solver *solver, uint32_t slice)
 	}
 }
 
+static bool has_left_no_jump(const struct solver *solver, uint32_t test)
+{
+	const struct node_facts *facts = &solver->facts[test];
+	return !facts->branch_count && !facts->has_fork && !facts->is_decided &&
+	       facts->first_tied == NO_INDEX &&
+	       !solver->facts[pooled_node(solver, test)].is_pooled &&
+	       !solver->function->nodes[test].is_loop_test;
+}
+
+/* A select at a statement may be the test above it, however badly the other way from there fits. */
+static void suspect_governed(struct solver *solver, uint32_t slice)
+{
+	for (size_t i = 1, arm = 0; i < arrlenu(solver->visits); i++) {
+		const struct visit *visit = &solver->visits[i];
+		const struct node *node = &solver->function->nodes[visit->node];
+		if (node->kind == NODE_ARM)
+			arm = !visit->doubt && has_left_no_jump(solver, visit[-1].node) ? i : 0;
+		if (!arm || node->kind != NODE_STATEMENT ||
+		    !solver->facts[visit->node].is_conditional || !selects_in(solver, slice, node))
+			continue;
+		solver_walk(solver,
+			    (struct walk){ solver->visits[arm - 1].node, NO_INDEX,
+					   WITNESS_MARKED_CODE },
+			    &solver->dropped);
+		while (arm <= i)
+			solver->visits[arm++].is_weak = true;
+		arm = 0;
+	}
+}
+
 /* The landmarks of what a select may govern are no anchors, so a way may leave all of it out. */
 static void suspect_selected(struct solver *solver, uint32_t slice)
 {
@@ -210,6 +240,7 @@ void solver_find_suspects(struct solver *solver, uint32_t slice)
 	if (solver->states[slice].selects) {
 		suspect_operands(solver, slice);
 		suspect_selected(solver, slice);
+		suspect_governed(solver, slice);
 	}
 	const struct fork *end = fork_or_null(solver, solver->states[slice].to);
 	if (end && end->is_own_branch && end->own_node != NO_INDEX && end->own_node != end->node)
