@@ -169,3 +169,35 @@ int main() {
 """, cc, "a.cpp")
     assert not any(counts(source, 1, 2, 3, 4, 5))
     assert source.lines[6] == 1
+
+
+MEMBERS = f"""\
+#include <string>
+struct Box {{
+  int side;
+  int width_in_cells() const {{
+    return side;
+  }}
+  const char *c_str() const {{
+    return side ? "box" : "";
+  }}
+}};
+volatile int in = 3;
+{KEPT} int area(const Box &a, const Box &b) {{ return a.width_in_cells() * b.width_in_cells(); }}
+{KEPT} int twice(const Box &a) {{ return a.width_in_cells() + a.width_in_cells(); }}
+{KEPT} int first(const std::string &text) {{ return *text.c_str(); }}
+int main()
+{{
+  Box box{{ in }};
+  if (in > 5)
+    return *box.c_str();
+  return area(box, box) + twice(box) + first("") - 15;
+}}
+"""
+
+
+@IN_CPLUSPLUS
+def test_a_member_runs_with_each_call_unless_the_library_has_its_name(checkout, cc):
+    source = recorded(checkout, MEMBERS, cc, "a.cpp")
+    assert source.lines[5] == 4
+    assert not source.lines.get(8)

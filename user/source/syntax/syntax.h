@@ -175,8 +175,9 @@ struct named_call {
 	bool has_unknown_scope; /* After `X::`, where the sources define no class or namespace X. */
 	bool is_outside_class;	/* Without a qualifier, where no member is in sight. */
 	bool is_virtual;	/* Some class has a virtual member of that name. */
-	uint32_t class_name;	/* Where the name is looked up first, as in a function; or 0. */
-	uint32_t first_known;	/* Of its arguments, among its function's. */
+	bool may_be_standard; /* It is on an object, and the standard library has such a member. */
+	uint32_t class_name;  /* Where the name is looked up first, as in a function; or 0. */
+	uint32_t first_known; /* Of its arguments, among its function's. */
 	uint8_t known_count;
 	uint32_t asker; /* The test of its result; EXIT_NODE if that is returned; or 0. */
 };

@@ -44,6 +44,24 @@ static const char never_returning[] =
 	"errx verr verrx __assert_fail __builtin_unreachable __builtin_trap __builtin_abort "
 	"rethrow_exception throw_with_nested";
 static const char library_macros[] = "assert assert_perror va_start va_end va_copy";
+/* Those that are small enough to leave no trace where they are inlined. */
+static const char library_members[] =
+	"all allocate any append assign at back bad base before_begin begin bucket bucket_count "
+	"c_str capacity category cbegin cend clear close code compare compare_exchange_strong "
+	"compare_exchange_weak contains copy count crbegin crend data deallocate detach done "
+	"emplace emplace_back emplace_front empty end ends_with eof equal_range erase exceptions "
+	"exchange expired fail fetch_add fetch_and fetch_or fetch_sub fill find find_first_not_of "
+	"find_first_of find_last_not_of find_last_of first flags flip flush front gcount get "
+	"get_allocator get_deleter get_id good has_value hash_code ignore imag index insert "
+	"is_open join joinable key key_comp last length load lock lower_bound mapped max max_size "
+	"merge message min mutex name narrow native native_handle none notify_all notify_one open "
+	"owns_lock path peek pop pop_back pop_front position precision prefix promise push "
+	"push_back push_front put rbegin rdbuf rdstate read ready real release remove "
+	"remove_prefix remove_suffix rend replace reserve reset resize resume rfind set setf "
+	"setstate shared_from_this shrink_to_fit size size_bytes splice starts_with store str "
+	"string subspan substr suffix swap test tie time_since_epoch to_string to_ullong to_ulong "
+	"top try_lock type unique unlock unsetf upper_bound use_count valid value value_or view "
+	"wait what widen width write";
 
 #define NAMED(constant)                                                                            \
 	{                                                                                          \
@@ -238,6 +256,8 @@ void words_init(struct words *words)
 		word->never_returns = true;
 	for (const char *list = library_macros; (word = next_listed(words, &list));)
 		word->looks_like_macro = word->always_goes_on = true;
+	for (const char *list = library_members; (word = next_listed(words, &list));)
+		word->is_library_member = true;
 	for (size_t i = 0; i < COUNT_OF(library_constants); i++) {
 		word = next_listed(words, &(const char *){ library_constants[i].name });
 		word->enumerator = KNOWN_ENUMERATOR;

@@ -75,7 +75,8 @@ struct word {
 	bool looks_like_macro : 1; /* Whoever calls it does not call a function. */
 	bool never_returns : 1;
 	bool is_virtual : 1;
-	bool is_scope : 1; /* The sources define a class or a namespace of that name. */
+	bool is_library_member : 1; /* Some class of the standard library has such a one. */
+	bool is_scope : 1;	    /* The sources define a class or a namespace of that name. */
 	bool is_class : 1;
 	bool always_goes_on : 1; /* A macro that has no `return` in it. */
 	bool may_vary : 1; /* An enumerator that a build may change, or another name may hide. */

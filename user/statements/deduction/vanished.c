@@ -22,8 +22,9 @@ static uint32_t line_at(const struct solver *solver, struct place place)
 	return catalog_line_at(solver->catalog, solver->copy->match.function, place);
 }
 
-static bool has_copy(const struct solver *solver, const struct node *node, const char *name)
+static size_t count_copies(const struct solver *solver, const struct node *node, const char *name)
 {
+	size_t count = 0;
 	FOR_EACH(index, solver->copy->children) {
 		const struct copy *child = &solver->copies->all[*index];
 		const struct scope *scope = &solver->proc->scopes[child->scope];
@@ -31,9 +32,20 @@ static bool has_copy(const struct solver *solver, const struct node *node, const
 		     line_at(solver, scope->call) == node->position.line) &&
 		    (child->match.function ? child->match.function->source->name == name
 					   : symbol_has_name(scope->name, name)))
-			return true;
+			count++;
 	}
-	return false;
+	return count;
+}
+
+/* Of the same name in its node. Each may have left a copy. */
+static size_t count_earlier_calls(const struct solver *solver, const struct node *node,
+				  const struct named_call *call)
+{
+	size_t count = 0;
+	for (const struct named_call *other = &solver->function->calls[node->first_call];
+	     other < call; other++)
+		count += other->name == call->name;
+	return count;
 }
 
 static bool is_on_line(const struct solver *solver, const struct node *node, uint32_t line)
@@ -126,14 +138,30 @@ static void queue_call(struct solver *solver, uint32_t node, struct known_functi
 	arrput(solver->vanished, call);
 }
 
+/* Another library's leaves a call, as does a member that holds a function. */
+static bool may_be_foreign_member(const struct solver *solver, const struct node *node,
+				  const struct named_call *call)
+{
+	if (!call->is_on_object || call->may_be_standard || call->is_virtual)
+		return call->is_on_object;
+	FOR_EACH(site, solver->proc->sites)
+		if (site->callee == NO_INDEX &&
+		    is_on_line(solver, node, line_at(solver, site->place)))
+			return true;
+	return false;
+}
+
 /* A static function of the caller's own file hides any other. */
-static struct known_function *only_meaning(const struct solver *solver,
+static struct known_function *only_meaning(const struct solver *solver, const struct node *node,
 					   struct known_function *first,
 					   const struct named_call *call)
 {
 	uint32_t file = solver->copy->match.function->file;
 	if (solver_is_cplusplus(solver))
-		return !function_next_meaning(first, call) && !call->is_on_object ? first : NULL;
+		return !function_next_meaning(first, call) &&
+				       !may_be_foreign_member(solver, node, call)
+			       ? first
+			       : NULL;
 	for (struct known_function *function = first; function; function = function->namesake)
 		if (function->file == file)
 			return function;
@@ -245,14 +273,15 @@ static void find_at(struct solver *solver, uint32_t index, const struct named_ca
 	const struct node *node = &solver->function->nodes[index];
 	struct known_function *caller = solver->copy->match.function;
 	struct known_function *first = catalog_first_meaning(solver->catalog, caller, call);
-	if (!first || has_copy(solver, node, call->name))
+	if (!first ||
+	    count_copies(solver, node, call->name) > count_earlier_calls(solver, node, call))
 		return;
 	bool is_real = catalog_call_is_real(solver->catalog, caller, call);
 	bool is_worked_out = may_be_worked_out(solver, index, first, call);
 	if ((is_real && !is_worked_out) || has_call(solver, node, first, call) ||
 	    may_be_shared(solver, first->source, call))
 		return;
-	struct known_function *only = only_meaning(solver, first, call);
+	struct known_function *only = only_meaning(solver, node, first, call);
 	if (only && (!only->is_listed || only->source == solver->function))
 		return;
 	if (only && !is_real && is_worth_following(solver, index, only))
