@@ -19,7 +19,7 @@ def value_of(name, given):
 
 
 class Conditions:
-    """`counts` has the count of each line that a function decides, and `arms` those of each test."""
+    """`counts` has the true count of a line, and `arms` those of the test on it."""
 
     def __init__(self, seed, functions=24):
         self.random = random.Random(seed)

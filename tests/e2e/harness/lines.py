@@ -61,7 +61,7 @@ def arms_at(checkout, files, compiler, line):
 
 
 def untrue_lines(checkout, program, compiler):
-    """Of a generated program, those whose count or arms are neither right, a lower bound nor open."""
+    """Of a generated program, those with a count that is not right, a lower bound or open."""
     def is_untrue(shown, true):
         return shown != "?" and (int(shown[:-1]) > true if "+" in shown else int(shown) != true)
 

@@ -3,6 +3,8 @@ import operator
 import random
 from collections import Counter
 
+from .lines import KEPT
+
 TYPES = {"char": (-128, 127), "unsigned char": (0, 255), "short": (-32768, 32767),
          "int": (-2**31, 2**31 - 1), "unsigned": (0, 2**32 - 1), "long": (-2**63, 2**63 - 1)}
 OPERATORS = {"==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le,
@@ -11,7 +13,7 @@ OPPOSITES = {"==": "!=", ">=": "<", "<=": ">"}
 
 
 class Runs:
-    """`counts` has the count of each line that a function decides, and `arms` those of each test."""
+    """`counts` has the true count of a line, and `arms` those of the test on it."""
 
     def __init__(self, seed, functions=24):
         self.random = random.Random(seed)
@@ -34,7 +36,7 @@ class Runs:
         far = [least, most, -1, 128, 200, 256 + constants[0], 2**32 + constants[0]]
         pool = [value for value in near + far * self.random.randrange(2) if least <= value <= most]
         values = self.random.choices(pool, k=self.random.choice([2, 5, 30]))
-        self.add(f"{self.random.choice(['static', '__attribute__((noinline))'])} int {name}({kind} in)")
+        self.add(f"{self.random.choice(['static', KEPT])} int {name}({kind} in)")
         self.add("{")
         shift = self.random.choice([0, 0, 0, 1, -1, -48]) * (kind in ("char", "short"))
         self.add(f"  {'int' if shift else kind} v = in{f' + {shift}' * bool(shift)};")
@@ -64,7 +66,8 @@ class Runs:
                 name, constant = test
                 held = [value for value in left if OPERATORS[name](value, constant)]
                 arms = [len(held), len(left) - len(held)]
-                start = both if test is not group[0] else "(" if group is groups[0] else f"{either} ("
+                opening = "(" if group is groups[0] else f"{either} ("
+                start = opening if test is group[0] else both
                 self.add(f"    {start} v {OPPOSITES[name] if is_negated else name} {constant}"
                          f"{')' * (test is group[-1])}", len(left))
                 self.arms[len(self.lines)] = arms[::-1] if is_negated else arms

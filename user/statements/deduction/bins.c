@@ -253,8 +253,7 @@ static bool divide_run(struct division *division, const uint32_t *histograms)
 		add_histogram(division, *first);
 	if (division->total < wanted)
 		add_arms(division);
-	return division->total == wanted ||
-	       (division->solver->facts[division->run].doubt && division->total > wanted);
+	return division->total == wanted;
 }
 
 /* Adds the parts that surely pass the node. False if others may. */
