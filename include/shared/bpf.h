@@ -25,7 +25,8 @@
 #define COOKIE_START_SAMPLING 16
 #define COOKIE_STOP_SAMPLING 17
 
-/* A uprobe's cookie: the process that it is for or 0, the object's number, and the probe's index.
+/*
+ * A uprobe's cookie: the process that it is for or 0, the object's number, and the probe's index.
  */
 #define COOKIE_OBJECT_SHIFT 30
 #define COOKIE_PROCESS_SHIFT 42

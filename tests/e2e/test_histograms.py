@@ -81,6 +81,102 @@ int main(void) {{ return is_digit(in[0]) + is_digit(in[1]) + is_digit(in[2]) - 1
         checkout.covtrace("annotate", "-b", "a.c").stdout
 
 
+RANGES = """\
+volatile int sink, in[] = {{ {inputs} }};
+static inline void kind(int c)
+{{
+  if (c >= 'a' && c <= 'c')
+    sink += 1;
+  else if (c >= 'd' && c <= 'f')
+    sink *= 3;
+  else if (c >= 'g' && c <= 'i')
+    sink ^= 9;
+}}
+__attribute__((noinline)) void pass(int x) {{ kind({argument}); }}
+int main(void) {{ pass(in[0]); pass(in[1]); pass(in[2]); }}
+"""
+
+
+def is_true_or_open(source, counts):
+    return all(source.lines.get(line, count) == count for line, count in counts.items())
+
+
+@pytest.mark.parametrize("cc", ["gcc -O2", "gcc -Os", "clang -O2"])
+@pytest.mark.parametrize("argument, inputs",
+                         [("x - 3", "'d', 'e', 'h'"), ("x + 1", "'`', 'b', 'c'")])
+def test_what_an_inlining_caller_adds_moves_no_count(checkout, cc, argument, inputs):
+    source = recorded(checkout, RANGES.format(argument=argument, inputs=inputs), cc)
+    assert source.lines[4] == 3
+    assert is_true_or_open(source, {5: 2, 7: 1, 9: 0})
+
+
+def test_a_range_whose_start_was_subtracted_far_back_is_not_read_from_0(checkout):
+    source = recorded(checkout, """\
+volatile int sink, in;
+__attribute__((noinline)) int g(int c)
+{
+  if ((c >= 9 && c <= 11) || (c >= 5 && c <= 7) || (c == 7 || c == 8))
+    sink *= 5;
+  if ((c >= 9 && c <= 11) && c == 3)
+    sink *= 6;
+  else if (c != 5 && c != 6)
+    sink *= 7;
+  return c;
+}
+int main(void) { for (in = 0; in < 10; in++) g(in); }
+""", "gcc -Os")
+    assert source.lines[4] == 10
+    assert is_true_or_open(source, {5: 5, 7: 0, 9: 8})
+
+
+def test_a_select_on_a_masked_value_is_not_one_of_its_tests(checkout):
+    recorded(checkout, """\
+volatile int sink, in;
+__attribute__((noinline)) int g(int c)
+{
+  if (c == 6 || c == 7)
+    sink *= 6;
+  if ((c != 2 && c != 3) && c > 2 || (c >= 8 && c <= 10))
+    return 9;
+  return c;
+}
+int main(void) { in = 3; g(in); in = 6; g(in); }
+""", "clang -Os -w")
+    text = checkout.covtrace("annotate", "-b", "a.c").stdout
+    assert re.search(r"c != 2.*\n.*arms: true (2|[12]\+|\?) \| false (0|\?);", text)
+
+
+REGISTERS = [("rax", "al"), ("rbx", "bl"), ("rcx", "cl"), ("rdx", "dl"), ("rsi", "sil"),
+             ("rdi", "dil"), ("rbp", "bpl"), *((f"r{n}", f"r{n}b") for n in range(8, 16))]
+
+
+def crowded_program():
+    """It checks a range in each register, while all of them and the red zone are in use."""
+    saved = ["rbx", "rbp", "r12", "r13", "r14", "r15"]
+    code = [*(f"push %{name}" for name in saved), "movq $77, -40(%rsp)", "movq $99, -48(%rsp)",
+            *(f"mov ${50 + n}, %{name}" for n, (name, _) in enumerate(REGISTERS))]
+    for n, (name, byte) in enumerate(REGISTERS):
+        operand = (name, byte)[n % 2]
+        code += [f"sub $48, %{operand}", f"cmp $9, %{operand}", "ja 1f", f"inc %{name}",
+                 f"1: jmp {n + 2}f", f"{n + 2}:"]
+    code += [*(f"imul $31, %rax; add %{name}, %rax" for name, _ in REGISTERS[1:]),
+             "add -40(%rsp), %rax", "add -48(%rsp), %rax",
+             *(f"pop %{name}" for name in reversed(saved)), "ret"]
+    return f"""\
+#include <stdio.h>
+__attribute__((naked, noipa)) long crowded(void) {{ __asm__("{'; '.join(code)}"); }}
+int main(void) {{ printf("%ld\\n", crowded()); }}
+"""
+
+
+def test_they_leave_registers_and_the_red_zone_alone(checkout):
+    checkout.write({"a.c": crowded_program()})
+    traced = checkout.record("gcc -O2 -g a.c -o program")
+    assert traced.stdout == checkout.sh("./program").stdout
+    filled = re.findall(r"bin=(\d+) failed=0 held=1", checkout.covtrace("dump").stdout)
+    assert filled == ["48"] * 8 + ["58"] * 7
+
+
 MISLEADING = {"a jump has the position of the statement before it": 4,
               "a negative value is compared without a sign": 43}
 

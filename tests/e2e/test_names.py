@@ -201,3 +201,19 @@ def test_a_member_runs_with_each_call_unless_the_library_has_its_name(checkout, 
     source = recorded(checkout, MEMBERS, cc, "a.cpp")
     assert source.lines[5] == 4
     assert not source.lines.get(8)
+
+
+def test_a_data_member_that_is_called_does_not_run_a_method_of_its_name(checkout):
+    source = recorded(checkout, """\
+volatile int sink;
+struct Unused {
+  int n;
+  int hash() const { return n + 6; }
+};
+struct Hasher { int operator()() const { return 1; } };
+struct Table { Hasher hash; };
+__attribute__((noinline)) int ask(Table &table) { return table.hash(); }
+int main() { Table table; sink = ask(table); }
+""", "clang++ -O2", "a.cpp")
+    assert source.lines[8] == 1
+    assert not source.lines.get(4)

@@ -15,7 +15,8 @@ struct binary {
 	char **texts;
 };
 
-/* Writes `source` to the file "a.c", "a.s" or "a.cpp" that `command` names, and runs the command.
+/*
+ * Writes `source` to the file "a.c", "a.s" or "a.cpp" that `command` names, and runs the command.
  */
 struct binary *binary_build(const char *command, const char *source);
 /* Runs one more shell command in the folder. */

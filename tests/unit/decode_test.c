@@ -156,6 +156,24 @@ static void an_increment_leaves_one_flag_alone(void **state)
 	assert_int_not_equal(flags, REGSET_FLAGS);
 }
 
+static void a_decrement_subtracts_one(void **state)
+{
+	(void)state;
+	struct insn insn = DECODE(0xff, 0xc9); /* dec %ecx */
+	assert_int_equal(insn.action, ACTION_SUBTRACT);
+	assert_int_equal(insn.destination, REG_CX);
+	assert_int_equal(insn.source, IN_IMMEDIATE);
+	assert_int_equal(insn.immediate, 1);
+}
+
+static void a_bit_test_and_a_shift_name_their_index(void **state)
+{
+	(void)state;
+	assert_int_equal(DECODE(0x48, 0x0f, 0xa3, 0xf8).bit_index, REG_DI); /* bt %rdi, %rax */
+	assert_int_equal(DECODE(0x48, 0xd3, 0xe8).bit_index, REG_CX);	    /* shr %cl, %rax */
+	assert_int_equal(DECODE(0xc1, 0xe8, 3).bit_index, REG_NONE);	    /* shr $3, %eax */
+}
+
 static void a_string_instruction_steps_its_registers(void **state)
 {
 	(void)state;
@@ -262,6 +280,8 @@ int main(void)
 		cmocka_unit_test(flags_that_may_be_left_alone_pass_through),
 		cmocka_unit_test(a_shift_by_a_constant_reads_no_flags),
 		cmocka_unit_test(an_increment_leaves_one_flag_alone),
+		cmocka_unit_test(a_decrement_subtracts_one),
+		cmocka_unit_test(a_bit_test_and_a_shift_name_their_index),
 		cmocka_unit_test(a_string_instruction_steps_its_registers),
 		cmocka_unit_test(a_system_call_follows_the_kernels_convention),
 		cmocka_unit_test(constant_changes_of_rsp_are_known),

@@ -1,4 +1,5 @@
-/* Which lines the gate takes for statements. In each source, they are the ones that end in "//!".
+/*
+ * Which lines the gate takes for statements. In each source, they are the ones that end in "//!".
  */
 #include "source/outline/outline.h"
 

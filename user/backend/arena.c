@@ -9,7 +9,8 @@
 #include <sys/user.h>
 #include <unistd.h>
 
-/* Beyond the cap: for overflow contexts, and the links of threads that start after it is reached.
+/*
+ * Beyond the cap: for overflow contexts, and the links of threads that start after it is reached.
  */
 static const uint64_t RESERVE = 256 << 20;
 

@@ -12,7 +12,8 @@
 void spares_begin(void);
 void spares_end(void);
 
-/* A block of at least that size; NULL if the thread keeps none of that size, or memory has run out.
+/*
+ * A block of at least that size; NULL if the thread keeps none of that size, or memory has run out.
  */
 void *spares_take(size_t size);
 /* False if the caller has to free the block. */

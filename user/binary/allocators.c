@@ -26,7 +26,8 @@ static const struct known_name c_names[] = {
 	{ "mi_realloc_aligned", LIKE_REALLOC },
 };
 
-/* Of glibc's other names, which wrappers call, and of the builds of jemalloc that replace nothing.
+/*
+ * Of glibc's other names, which wrappers call, and of the builds of jemalloc that replace nothing.
  */
 static const char *const c_prefixes[] = { "__libc_", "je_", "_rjem_" };
 

@@ -227,7 +227,8 @@ static inline bool block_follows_growth(const struct graph *graph, const struct 
 	       graph->sites[graph->edges[block[-2].first_edge].site].grows_stack;
 }
 
-/* Whether it reads the address that a return has just popped, as speculative load hardening does.
+/*
+ * Whether it reads the address that a return has just popped, as speculative load hardening does.
  */
 bool block_checks_return(const struct graph *graph, const struct block *block);
 

@@ -141,7 +141,8 @@ static void unpack_blocks(struct graph *graph)
 	graph->packed = unpacker.at;
 }
 
-/* Decodes the blocks that lie one straight after the other from `first` on, and returns the next.
+/*
+ * Decodes the blocks that lie one straight after the other from `first` on, and returns the next.
  */
 static const struct block *decode_run(struct graph *graph, const struct image *image,
 				      const struct block *first)

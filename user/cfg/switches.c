@@ -237,7 +237,8 @@ static bool solve_all(struct finder *finder, bool is_strict)
 	return found_more;
 }
 
-/* For the jumps that are left: any other table of distances that the function mentions has labels.
+/*
+ * For the jumps that are left: any other table of distances that the function mentions has labels.
  */
 static void guess_tables(struct finder *finder)
 {

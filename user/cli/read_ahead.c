@@ -1,4 +1,5 @@
-/* It only guesses where the sources are. A wrong guess costs nothing but the other thread's time.
+/*
+ * It only guesses where the sources are. A wrong guess costs nothing but the other thread's time.
  */
 #include "cli/read_ahead.h"
 

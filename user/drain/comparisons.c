@@ -41,7 +41,8 @@ void comparisons_add(struct proc *proc, const struct counter_plan *counter_plan)
 		add_bins(proc, histogram);
 }
 
-/* False if it is not known: a break beside the instruction may have come before a count or after.
+/*
+ * False if it is not known: a break beside the instruction may have come before a count or after.
  */
 static bool count_passes(const struct graph *graph, uint32_t block, uint32_t insn,
 			 const struct solution *solution, uint64_t *out)

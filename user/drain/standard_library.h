@@ -1,4 +1,5 @@
-/* Tells the calls that C++'s or Rust's standard library makes, where it is compiled into a program.
+/*
+ * Tells the calls that C++'s or Rust's standard library makes, where it is compiled into a program.
  */
 #pragma once
 

@@ -47,7 +47,8 @@ static bool has_test_attribute(const struct pieces *pieces, const struct piece *
 	return false;
 }
 
-/* The caller frees the result, such as "parser::" for src/parser/mod.rs, or "" for a crate's root.
+/*
+ * The caller frees the result, such as "parser::" for src/parser/mod.rs, or "" for a crate's root.
  */
 static char *module_of_file(const char *path)
 {

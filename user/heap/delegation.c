@@ -115,7 +115,8 @@ static uint32_t visit_at(struct search *search, uint64_t vaddr, uint32_t depth)
 	return arrlenu(search->visits) - 1;
 }
 
-/* An allocator that is one short jump has no room for a patch, but its target does just the same.
+/*
+ * An allocator that is one short jump has no room for a patch, but its target does just the same.
  */
 static void follow_alias(struct search *search, uint32_t index)
 {

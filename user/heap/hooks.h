@@ -13,7 +13,8 @@
 #include "heap/delegation.h"
 #include "shared/runtime.h"
 
-/* A jump to a stub; or a call of one, with idle bytes first so that it ends where the old one did.
+/*
+ * A jump to a stub; or a call of one, with idle bytes first so that it ends where the old one did.
  */
 struct hook_patch {
 	struct range covered;

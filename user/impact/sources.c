@@ -1,4 +1,5 @@
-/* What each edit of a source needs: the tests of one function, a new case, or all who could see it.
+/*
+ * What each edit of a source needs: the tests of one function, a new case, or all who could see it.
  */
 #include "base/text.h"
 #include "frameworks/declared.h"

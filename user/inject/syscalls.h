@@ -21,7 +21,8 @@ struct injection {
 };
 
 bool injection_begin(struct injection *injection, struct tracer *tracer, struct task *task);
-/* Begins one that has only its tracer and task so far, if that is safe. An open one stays as it is.
+/*
+ * Begins one that has only its tracer and task so far, if that is safe. An open one stays as it is.
  */
 struct error *injection_open(struct injection *injection);
 /* Returns the call's result, or -1 with errno set. */

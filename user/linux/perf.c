@@ -79,7 +79,8 @@ static const struct named_event {
 	SOFTWARE("cpu-migrations", CPU_MIGRATIONS, 1),
 };
 
-/* No skid. Level 3 would also claim the one counter that has it, and so multiplex a second event.
+/*
+ * No skid. Level 3 would also claim the one counter that has it, and so multiplex a second event.
  */
 enum {
 	WANTED_PRECISION = 2

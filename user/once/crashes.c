@@ -42,7 +42,8 @@ static struct code_location unwind_to_traced_code(const struct task *task)
 	return search.call;
 }
 
-/* After a call to where there is no code, nothing can be unwound, but the return address is on top.
+/*
+ * After a call to where there is no code, nothing can be unwound, but the return address is on top.
  */
 static struct code_location innermost_traced_call(const struct task *task,
 						  const struct code_location *location)

@@ -32,7 +32,8 @@ static bool is_clean(uint64_t from, uint64_t to)
 	return !memchr(bytes, BREAKPOINT, encode_jump(bytes, from, to));
 }
 
-/* Within this many relays the two low bytes of a distance change; for the third, there are lanes.
+/*
+ * Within this many relays the two low bytes of a distance change; for the third, there are lanes.
  */
 static const size_t MOST_TRIES = 64;
 

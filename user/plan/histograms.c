@@ -21,7 +21,7 @@ enum {
 };
 
 /* A register holds (((value + before) & kept) | set) + after, in its first `width` bytes. */
-struct form {
+struct formula {
 	uint8_t width; /* 0 if it holds something else. */
 	uint32_t fold; /* The first `and` or `or`, or NO_INDEX. */
 	uint32_t before, kept, set, after;
@@ -29,7 +29,7 @@ struct form {
 
 /* What is known at one place of the tree. */
 struct trail {
-	struct form forms[REG_IP];
+	struct formula forms[REG_IP];
 	struct histogram bound; /* For the last check of an upper bound; its width is 0 if none. */
 };
 
@@ -86,7 +86,7 @@ static uint8_t derived_from(const struct insn *insn)
 	}
 }
 
-static struct form form_after(struct form form, const struct insn *insn, uint32_t index)
+static struct formula form_after(struct formula form, const struct insn *insn, uint32_t index)
 {
 	form.width = MIN(form.width, insn->width);
 	if (insn->action == ACTION_MOVE || insn->action == ACTION_MOVE_SIGNED) {
@@ -97,16 +97,16 @@ static struct form form_after(struct form form, const struct insn *insn, uint32_
 		form.after += insn->action == ACTION_ADD ? insn->immediate : -insn->immediate;
 	} else if (form.fold == NO_INDEX) {
 		bool sets = insn->action == ACTION_SET_BITS;
-		form = (struct form){ form.width, index, form.after,
-				      sets ? UINT32_MAX : insn->immediate,
-				      .set = sets ? insn->immediate : 0 };
+		form = (struct formula){ form.width, index, form.after,
+					 sets ? UINT32_MAX : insn->immediate,
+					 .set = sets ? insn->immediate : 0 };
 	} else {
 		form.width = 0;
 	}
 	return form;
 }
 
-static bool holds_for(struct form form, const struct insn *comparison, uint8_t condition,
+static bool holds_for(struct formula form, const struct insn *comparison, uint8_t condition,
 		      uint32_t value)
 {
 	uint32_t mask = mask_of(form.width), sign = mask ^ mask >> 1;
@@ -123,7 +123,7 @@ static bool holds_for(struct form form, const struct insn *comparison, uint8_t c
 }
 
 /* Starts a bin wherever the outcome changes. Returns how many values it holds for. */
-static unsigned divide(struct finder *finder, struct form form, const struct insn *comparison,
+static unsigned divide(struct finder *finder, struct formula form, const struct insn *comparison,
 		       uint8_t condition, uint16_t span[2])
 {
 	unsigned count = 0;
@@ -140,7 +140,7 @@ static unsigned divide(struct finder *finder, struct form form, const struct ins
 }
 
 static struct histogram histogram_for(const struct graph *graph, uint32_t block, uint32_t index,
-				      struct form form)
+				      struct formula form)
 {
 	uint32_t insn = form.fold == NO_INDEX ? index : form.fold;
 	return (struct histogram){ block,
@@ -165,7 +165,7 @@ static void note_question(struct finder *finder, struct trail *trail, uint32_t b
 			  uint32_t index, uint8_t condition)
 {
 	const struct insn *insn = &finder->graph->insns[index];
-	struct form form = trail->forms[insn->destination];
+	struct formula form = trail->forms[insn->destination];
 	form.width = MIN(form.width, insn->width);
 	struct histogram histogram = histogram_for(finder->graph, block, index, form);
 	unsigned count = divide(finder, form, insn, condition, histogram.span);
@@ -208,7 +208,7 @@ static void note_table(struct finder *finder, struct trail *trail, uint32_t bloc
 	if (!table || table->jump_vaddr != jump || other->to == OUTSIDE ||
 	    jumper->edge_count > MOST_TARGETS)
 		return;
-	struct form form = trail->forms[insn->destination];
+	struct formula form = trail->forms[insn->destination];
 	form.width = MIN(form.width, insn->width);
 	struct histogram histogram = histogram_for(graph, block, index, form);
 	unsigned count = divide(finder, form, insn, CONDITION_NOT_ABOVE, histogram.span), cases = 0;
@@ -300,8 +300,8 @@ static void pass_insn(struct finder *finder, struct trail *trail, uint32_t block
 			note_lookup(finder, &trail->bound);
 	}
 	uint8_t source = derived_from(insn);
-	struct form made = source == REG_NONE ? (struct form){ 0 }
-					      : form_after(trail->forms[source], insn, index);
+	struct formula made = source == REG_NONE ? (struct formula){ 0 }
+						 : form_after(trail->forms[source], insn, index);
 	for (regset left = insn->writes & REGSET_GENERAL; left; left &= left - 1)
 		trail->forms[__builtin_ctz(left)] = made;
 }
@@ -357,7 +357,8 @@ static void follow_value(struct finder *finder, struct origin asked)
 	struct origin origin = find_origin(finder, asked);
 	struct trail trail = { 0 };
 	size_t first = arrlenu(finder->found);
-	trail.forms[origin.reg] = (struct form){ sizeof(uint64_t), NO_INDEX, .kept = UINT32_MAX };
+	trail.forms[origin.reg] =
+		(struct formula){ sizeof(uint64_t), NO_INDEX, .kept = UINT32_MAX };
 	finder->starts = (struct value_set){ 0 };
 	value_set_add(&finder->starts, 0);
 	value_set_add(&finder->starts, BYTE_VALUES / 2); /* From here on, it may be negative. */

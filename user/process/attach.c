@@ -77,7 +77,8 @@ static uint32_t site_of_block(const struct graph *graph, uint32_t block)
 	return NO_INDEX;
 }
 
-/* A direct call that has ended up in another function went through tail calls, which left no frame.
+/*
+ * A direct call that has ended up in another function went through tail calls, which left no frame.
  */
 static uint64_t enter_named_callee(struct tracer *tracer, const struct task *task,
 				   const struct code_location *caller, uint32_t site_index,

@@ -175,7 +175,8 @@ static void begin_flow(struct tracer *tracer, const struct task *parent, const s
 	state->flow.last_function_id = location_function_id(&location);
 }
 
-/* A new thread that is already exiting is resumed: no parent will report it, and its process waits.
+/*
+ * A new thread that is already exiting is resumed: no parent will report it, and its process waits.
  */
 void clone_note_early_stop(struct tracer *tracer, int tid, int status)
 {

@@ -128,7 +128,8 @@ static uint32_t probed_context(const struct tracer *tracer, const struct task *t
 	return flow->last_function_id == location_function_id(location) ? flow->last_context : 0;
 }
 
-/* The probe on a direct call has begun a frame of a function that is on uprobes in the same file.
+/*
+ * The probe on a direct call has begun a frame of a function that is on uprobes in the same file.
  */
 static bool move_to_callee(struct code_location *location, const struct thread_flow *flow)
 {

@@ -46,7 +46,8 @@ struct code_location location_of_task(struct tracer *tracer, const struct task *
 bool location_is_in_routines_trap(const struct space *space, const struct registers *regs);
 /* The function and instruction alone, for an address in the original code. */
 struct code_location location_at(const struct space *space, uint64_t ip);
-/* The location's context or, just after a return, the caller of it that runs there; 0 if none does.
+/*
+ * The location's context or, just after a return, the caller of it that runs there; 0 if none does.
  */
 uint32_t location_running_context(const struct tracer *tracer,
 				  const struct code_location *location);

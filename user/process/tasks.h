@@ -10,7 +10,8 @@ struct task *task_add(struct tracer *tracer, int tid, struct process *process);
 /* Ends its process too, if it was the last. */
 void task_remove(struct tracer *tracer, struct task *task);
 
-/* The same for a task that runs on: it keeps its state and its probes until its process has ended.
+/*
+ * The same for a task that runs on: it keeps its state and its probes until its process has ended.
  */
 void task_keep_detached(struct tracer *tracer, struct task *task);
 /* Frees what such tasks kept, if their process has ended or `all` is set. */

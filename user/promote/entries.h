@@ -1,4 +1,5 @@
-/* Where a call enters a copy: it finds its context, unless it is handed one, and notes its frame.
+/*
+ * Where a call enters a copy: it finds its context, unless it is handed one, and notes its frame.
  */
 #pragma once
 

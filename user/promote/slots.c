@@ -61,7 +61,8 @@ static bool tries_side_window_first(const struct writer *writer, const struct sl
 	return writer->function->home != HOME_IN_WINDOW && tries_side_window(path);
 }
 
-/* On the thread's own stack it is open only for reading, so that the runtime sees each new depth.
+/*
+ * On the thread's own stack it is open only for reading, so that the runtime sees each new depth.
  */
 static void check_side_window(struct writer *writer, const struct slow_path *path)
 {

@@ -103,7 +103,8 @@ static __u32 take_from(union run *run, __u32 count, __u32 above, __u64 limit)
 		       : 0;
 }
 
-/* Gives the record its room and its number, which follows its parent and its root. 0 if it cannot.
+/*
+ * Gives the record its room and its number, which follows its parent and its root. 0 if it cannot.
  */
 static __u32 place_record(const struct thread_area *area, struct context_record *record,
 			  const struct shape *shape, __u32 link_units)

@@ -14,7 +14,8 @@ static int is_as_shown(const struct return_note *note, const struct signal_conte
 	return note->shown_sp == saved->registers.sp && note->shown_ip == saved->registers.ip;
 }
 
-/* The note, if the frame is unwatched and unchanged. A changed one has the loader watch after all.
+/*
+ * The note, if the frame is unwatched and unchanged. A changed one has the loader watch after all.
  */
 static const struct return_note *unwatched_note(const struct thread_area *area,
 						const struct signal_context *saved)

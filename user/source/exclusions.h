@@ -1,4 +1,5 @@
-/* What a source's text leaves out of the figures: by lcov's and gcovr's markers, and by patterns.
+/*
+ * What a source's text leaves out of the figures: by lcov's and gcovr's markers, and by patterns.
  */
 #pragma once
 

@@ -39,7 +39,8 @@ struct passage {
 	bool is_certain;
 };
 
-/* Appends the nodes after `from` on the cheapest ways, up to `to` itself. False if there is none.
+/*
+ * Appends the nodes after `from` on the cheapest ways, up to `to` itself. False if there is none.
  */
 bool paths_between(struct pathfinder *finder, uint32_t from, uint32_t to, struct passage **passed);
 /* Appends the nodes that can be reached from one at no cost, without going beyond `last`. */

@@ -1,4 +1,5 @@
-/* What the line table alone says: for copies whose source is not known, and for the machine's arms.
+/*
+ * What the line table alone says: for copies whose source is not known, and for the machine's arms.
  */
 #pragma once
 

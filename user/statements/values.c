@@ -133,10 +133,13 @@ bool condition_holds_for(struct condition condition, int32_t value)
 	return condition.relation == RELATION_BELOW_CONSTANT ? order < 0 : order == 0;
 }
 
+/* A bound must have one of them on either side. */
 static bool compares_with_any(struct condition condition, const int32_t *values)
 {
 	FOR_EACH(value, values)
-		if (!compare_as_code(condition, *value))
+		if (!compare_as_code(condition, *value) &&
+		    (condition.relation != RELATION_BELOW_CONSTANT ||
+		     (value > values && value[-1] + 1 == *value)))
 			return true;
 	return false;
 }

@@ -162,7 +162,8 @@ bool space_write(const struct space *space, uint64_t address, const void *data, 
 	       pwrite(space->memory, data, size, (off_t)address) == (ssize_t)size;
 }
 
-/* The kernel writes 0 bytes once the memory has gone. Memory that never opened was reported then.
+/*
+ * The kernel writes 0 bytes once the memory has gone. Memory that never opened was reported then.
  */
 void space_write_or_warn(const struct space *space, uint64_t address, const void *data, size_t size,
 			 const char *what)

@@ -157,7 +157,8 @@ void space_drop_mapping(struct tracer *tracer, struct space *space, size_t index
 bool space_read(const struct space *space, uint64_t address, void *data, size_t size);
 bool space_write(const struct space *space, uint64_t address, const void *data, size_t size)
 	__attribute__((warn_unused_result));
-/* For a write that has no alternative. The warning names `what`; a process that has died gets none.
+/*
+ * For a write that has no alternative. The warning names `what`; a process that has died gets none.
  */
 void space_write_or_warn(const struct space *space, uint64_t address, const void *data, size_t size,
 			 const char *what);

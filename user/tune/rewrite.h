@@ -8,7 +8,8 @@
 #include "arch/x86_64/sequences.h"
 #include "patch/patches.h"
 
-/* Whether what is kept free after the first copies still has room for another copy of the function.
+/*
+ * Whether what is kept free after the first copies still has room for another copy of the function.
  */
 bool tuning_has_room(const struct promotion *promotion, uint32_t function_index);
 

@@ -4,7 +4,8 @@
 #include "arch/x86_64/assembler.h"
 #include "shared/runtime.h"
 
-/* From sp: below the arguments and the return address of a routine, which leaves this part alone.
+/*
+ * From sp: below the arguments and the return address of a routine, which leaves this part alone.
  */
 #define FIRST_SPILL (-40)
 #define FREE_SPILL (FIRST_SPILL - 24) /* Below two registers and the flags. */

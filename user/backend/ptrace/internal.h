@@ -150,7 +150,8 @@ void signal_action_get(struct tracer *tracer, struct task *task, int signal,
 		       struct signal_action *action);
 
 /* step.c */
-/* Changes the registers by the instruction at their pc. A fault or a death is queued on the task.
+/*
+ * Changes the registers by the instruction at their pc. A fault or a death is queued on the task.
  */
 void step_over(struct tracer *tracer, struct task *task, uint8_t *code, struct registers *regs);
 

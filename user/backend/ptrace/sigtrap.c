@@ -79,7 +79,8 @@ struct sigtrap_state sigtrap_recall(struct task *task)
 	return (struct sigtrap_state){ process->sigtrap_action, mask };
 }
 
-/* This asks no seccomp filter: one that forbids sigaction is rarer than a handler that is needed.
+/*
+ * This asks no seccomp filter: one that forbids sigaction is rarer than a handler that is needed.
  */
 void sigtrap_restore(struct tracer *tracer, struct task *task, const struct sigtrap_state *state)
 {

@@ -80,7 +80,8 @@ static void delete_timers(struct injection *injection, bool of_live_threads)
 	}
 }
 
-/* A timer outlives a covtrace that is killed. The C library's own handler passes over its signal.
+/*
+ * A timer outlives a covtrace that is killed. The C library's own handler passes over its signal.
  */
 static bool make_signal_harmless(struct injection *injection, const struct task_status *status)
 {

@@ -161,7 +161,8 @@ static void number_twins(struct tally_function *functions)
 	}
 }
 
-/* It is open with its heading. A call that left no trace does not say which instantiation it was.
+/*
+ * It is open with its heading. A call that left no trace does not say which instantiation it was.
  */
 static bool may_have_vanished(const struct tally_file *file, const struct tally_function *function)
 {

@@ -359,7 +359,8 @@ static void store_lines(struct source_function *function)
 	arrtruncate(function->lines, kept);
 }
 
-/* A test has one more operand than connectives. All the jumps of a switch are taken to be its own.
+/*
+ * A test has one more operand than connectives. All the jumps of a switch are taken to be its own.
  */
 static void add_hidden_arms(struct builder *builder)
 {

@@ -143,7 +143,8 @@ void builder_hide_tests(struct builder *builder, uint32_t index, unsigned count)
 struct named_call builder_name_call(const struct builder *builder, uint32_t open, uint32_t called);
 
 /* effects.c: what tokens do, as far as their spelling tells. */
-/* The name that the bracket at `open` calls; WORD_END if it is no call, and '(' if it has no name.
+/*
+ * The name that the bracket at `open` calls; WORD_END if it is no call, and '(' if it has no name.
  */
 uint32_t called_word(const struct parser *parser, uint32_t open);
 struct list_size {

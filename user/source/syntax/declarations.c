@@ -165,6 +165,13 @@ static void note_specifiers(struct parser *parser, const struct heading *heading
 	word->is_virtual |= heading->is_virtual && parser->is_cplusplus;
 }
 
+static void note_field(struct parser *parser, uint32_t at)
+{
+	uint32_t next = word_at(parser, at + 1);
+	if (is_name_at(parser, at) && (next == ';' || next == '=' || next == ',' || next == '{'))
+		parser->words->all[word_at(parser, at)].is_field = true;
+}
+
 /* The names in `namespace a::b`. Returns whether there is one. */
 static bool note_namespaces(struct parser *parser, struct extent heading)
 {
@@ -304,6 +311,8 @@ static uint32_t read_declaration(struct parser *parser, struct extent rest, stru
 		}
 		if (word == '(' && !heading.colon)
 			find_lambdas(parser, inside(parser, at));
+		if (scope.is_class && !heading.has_name && !parser->is_in_body)
+			note_field(parser, at);
 		at = read_heading_token(parser, &heading, at, rest.end);
 	}
 	note_specifiers(parser, &heading);

@@ -182,7 +182,8 @@ static bool is_operation(const struct parser *parser, uint32_t at)
 	       (is_arithmetic && is_variable(parser, at - 1));
 }
 
-/* Whether the token is in an argument that begins with a name, and no operation follows it there.
+/*
+ * Whether the token is in an argument that begins with a name, and no operation follows it there.
  */
 static bool ends_argument(const struct parser *parser, uint32_t at)
 {

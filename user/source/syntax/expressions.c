@@ -91,7 +91,8 @@ static uint32_t add_outcome(struct builder *builder, uint32_t **ends)
 	return node;
 }
 
-/* Where there are several tests, the ways to true meet at one node, and those to false at another.
+/*
+ * Where there are several tests, the ways to true meet at one node, and those to false at another.
  */
 static struct outcomes whole_condition(struct builder *builder, struct extent extent)
 {

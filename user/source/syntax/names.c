@@ -92,7 +92,7 @@ struct named_call builder_name_call(const struct builder *builder, uint32_t open
 	uint32_t before = name ? word_at(parser, name - 1) : WORD_END;
 	if (before == '.' || before == WORD_ARROW) {
 		call.is_on_object = true;
-		call.may_be_standard = words[called].is_library_member;
+		call.may_be_foreign = words[called].is_library_member || words[called].is_field;
 		call.is_virtual = words[called].is_virtual;
 	} else if (before == WORD_SCOPE) {
 		call.class_name = parser_qualifier(parser, name);

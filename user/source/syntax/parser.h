@@ -139,7 +139,8 @@ struct scope_kind {
 void parse_declarations(struct parser *parser, struct extent extent, struct scope_kind scope);
 void parse_lambda(struct parser *parser, uint32_t at, uint32_t body);
 
-/* constants.c: of what is between an enumeration's braces. `scope` is a word that may qualify them.
+/*
+ * constants.c: of what is between an enumeration's braces. `scope` is a word that may qualify them.
  */
 void parse_enumerators(struct parser *parser, struct extent rest, uint32_t scope);
 /*

@@ -1,4 +1,5 @@
-/* Recursive descent. Each rule takes what is left of a block, and returns where its statement ends.
+/*
+ * Recursive descent. Each rule takes what is left of a block, and returns where its statement ends.
  */
 #include "source/syntax/builder.h"
 

@@ -70,6 +70,7 @@ enum value_kind {
 	VALUE_CONSTANT,
 	VALUE_ADDRESS,	 /* Not a null pointer. */
 	VALUE_PARAMETER, /* The function's own, which never changes. The value is its position. */
+	VALUE_DERIVED,	 /* An argument that is a sum, or has bits set or cleared. */
 };
 
 /* An argument or a result, as far as its spelling tells. */
@@ -175,9 +176,10 @@ struct named_call {
 	bool has_unknown_scope; /* After `X::`, where the sources define no class or namespace X. */
 	bool is_outside_class;	/* Without a qualifier, where no member is in sight. */
 	bool is_virtual;	/* Some class has a virtual member of that name. */
-	bool may_be_standard; /* It is on an object, and the standard library has such a member. */
-	uint32_t class_name;  /* Where the name is looked up first, as in a function; or 0. */
-	uint32_t first_known; /* Of its arguments, among its function's. */
+	bool may_be_foreign;	/* On an object: the standard library has such a member, or it is a
+				   field. */
+	uint32_t class_name;	/* Where the name is looked up first, as in a function; or 0. */
+	uint32_t first_known;	/* Of its arguments, among its function's. */
 	uint8_t known_count;
 	uint32_t asker; /* The test of its result; EXIT_NODE if that is returned; or 0. */
 };

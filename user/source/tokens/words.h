@@ -76,6 +76,7 @@ struct word {
 	bool never_returns : 1;
 	bool is_virtual : 1;
 	bool is_library_member : 1; /* Some class of the standard library has such a one. */
+	bool is_field : 1;	    /* Some class has a data member of that name. */
 	bool is_scope : 1;	    /* The sources define a class or a namespace of that name. */
 	bool is_class : 1;
 	bool always_goes_on : 1; /* A macro that has no `return` in it. */

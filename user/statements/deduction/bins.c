@@ -274,17 +274,15 @@ static bool sum_parts(const struct division *division, uint32_t node, struct sum
 static void settle_run(const struct division *division)
 {
 	struct solver *solver = division->solver;
-	const struct node_facts *run = &solver->facts[division->run];
 	for (uint32_t node = division->run + 1; node < division->run + division->node_count;
 	     node++) {
 		struct sum sum = { 0 };
 		if (solver->function->nodes[node].run != division->run)
 			continue;
-		enum doubt doubt = sum_parts(division, node, &sum) ? run->doubt : DOUBT_NO_JUMP;
-		if (!doubt)
+		if (sum_parts(division, node, &sum))
 			sums_prove(solver, division->sums, node, &sum);
 		else
-			sums_recount(solver, division->sums, node, &sum, doubt);
+			sums_recount(solver, division->sums, node, &sum, DOUBT_NO_JUMP);
 		arrfree(sum.terms);
 	}
 }
@@ -303,7 +301,8 @@ static bool may_be_hoisted(const struct source_function *function, uint32_t run)
 static void take_histograms(struct solver *solver, struct node_sums *sums, uint32_t run)
 {
 	if (!sums[run].histograms || solver->function->nodes[run].question.is_sum ||
-	    !solver->facts[run].total || may_be_hoisted(solver->function, run))
+	    solver_asks_about_derived(solver, run) || !solver->facts[run].total ||
+	    solver->facts[run].doubt || may_be_hoisted(solver->function, run))
 		return;
 	AUTO(arrfree) int32_t *values = run_values(solver->function, run, false);
 	AUTO(free) bool *is_seen = xcalloc(arrlenu(values), sizeof(*is_seen));

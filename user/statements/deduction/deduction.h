@@ -28,7 +28,8 @@ void solver_count_outcomes(struct solver *solver);
 bool solver_wait_for_results(struct solver *solver);
 /* Passes its own results to the copy that waits for them. */
 void solver_give_results(struct solver *solver);
-/* Takes up the last copy that was set aside, and counts by those results. False if there is none.
+/*
+ * Takes up the last copy that was set aside, and counts by those results. False if there is none.
  */
 bool solver_resume(struct solver *solver);
 

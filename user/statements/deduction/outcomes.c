@@ -50,7 +50,8 @@ static bool is_specific(struct question question)
 	return question.kind >= ASKS_EQUAL_TO_CONSTANT && !constant_is_flag(question.constant);
 }
 
-/* Of several in a macro, a later one may be worked out where the source would not have come to it.
+/*
+ * Of several in a macro, a later one may be worked out where the source would not have come to it.
  */
 static bool hides_one_test(const struct node *node)
 {
@@ -88,6 +89,13 @@ static bool asks_about_flag(const struct solver *solver, uint32_t test)
 	       solver_may_be_inverted(solver, test);
 }
 
+/* The code may ask for both at once, with that bit masked out. */
+static bool differs_by_one_bit(struct question question, const struct comparison *comparison)
+{
+	return question.kind == ASKS_EQUAL_TO_CONSTANT &&
+	       __builtin_popcount(question.constant ^ comparison->constant) == 1;
+}
+
 /* The only test of the expression that has the comparison's constant, or else the given one. */
 static uint32_t test_with_constant(const struct source_function *function, uint32_t index,
 				   const struct comparison *comparison)
@@ -95,6 +103,9 @@ static uint32_t test_with_constant(const struct source_function *function, uint3
 	const struct node *nodes = function->nodes;
 	uint32_t found = NO_INDEX;
 	for (uint32_t at = nodes[index].first_sibling; at <= nodes[index].last_sibling; at++) {
+		if (nodes[at].kind == NODE_TEST &&
+		    differs_by_one_bit(nodes[at].question, comparison))
+			return index;
 		if (nodes[at].kind != NODE_TEST || !is_specific(nodes[at].question) ||
 		    match(nodes[at].question, comparison) != NAMED)
 			continue;

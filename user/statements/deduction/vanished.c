@@ -108,7 +108,8 @@ static bool has_call(const struct solver *solver, const struct node *node,
 	return false;
 }
 
-/* Statements may share a call, which has the position of one or none. A small leaf rather vanishes.
+/*
+ * Statements may share a call, which has the position of one or none. A small leaf rather vanishes.
  */
 static bool may_be_shared(const struct solver *solver, const struct source_function *meaning,
 			  const struct named_call *call)
@@ -138,11 +139,11 @@ static void queue_call(struct solver *solver, uint32_t node, struct known_functi
 	arrput(solver->vanished, call);
 }
 
-/* Another library's leaves a call, as does a member that holds a function. */
+/* Another library's leaves a call. */
 static bool may_be_foreign_member(const struct solver *solver, const struct node *node,
 				  const struct named_call *call)
 {
-	if (!call->is_on_object || call->may_be_standard || call->is_virtual)
+	if (!call->is_on_object || call->may_be_foreign || call->is_virtual)
 		return call->is_on_object;
 	FOR_EACH(site, solver->proc->sites)
 		if (site->callee == NO_INDEX &&

@@ -1,4 +1,5 @@
-/* What the landmarks of a slice say about the nodes that it passed, and how far each is believed.
+/*
+ * What the landmarks of a slice say about the nodes that it passed, and how far each is believed.
  */
 #include "statements/solver/solver.h"
 

@@ -84,7 +84,8 @@ static uint32_t arm_for(const struct source_function *function, uint32_t index,
 {
 	const struct node *node = &function->nodes[index];
 	struct question question = node->question;
-	if (!argument || !node_decides(node) || node->hidden_test_count)
+	if (!argument || argument->kind == VALUE_DERIVED || !node_decides(node) ||
+	    node->hidden_test_count)
 		return NO_INDEX;
 	bool asks_for_null = node->kind == NODE_TEST && question.kind == ASKS_EQUAL_TO_CONSTANT &&
 			     !question.constant && !question.mask;
@@ -93,6 +94,18 @@ static uint32_t arm_for(const struct source_function *function, uint32_t index,
 	return may_be_converted(node, argument->value)
 		       ? NO_INDEX
 		       : function_arm_for(function, index, argument->value);
+}
+
+bool solver_asks_about_derived(const struct solver *solver, uint32_t index)
+{
+	const struct node *node = &solver->function->nodes[index];
+	uint8_t parameter = node->question.parameter;
+	FOR_EACH(argument, solver->copy->arguments)
+		if (argument->kind == VALUE_DERIVED &&
+		    (parameter ? argument->position == parameter
+			       : node->question.origin == ORIGIN_CALLER && !node->has_address))
+			return true;
+	return false;
 }
 
 uint32_t solver_known_arm(const struct solver *solver, uint32_t index)

@@ -16,7 +16,8 @@ static bool is_at_plain_test(const struct solver *solver, const struct fork *for
 	       !solver->facts[fork->node].is_pooled;
 }
 
-/* The operand just before or after a test, if that has no jump and no call parts them; or NO_INDEX.
+/*
+ * The operand just before or after a test, if that has no jump and no call parts them; or NO_INDEX.
  */
 static uint32_t jumpless_beside(const struct solver *solver, uint32_t test, int side)
 {

@@ -211,7 +211,8 @@ static bool is_plain_statement(const struct node *node)
 	       node->first_sibling == node->last_sibling;
 }
 
-/* clang puts the jump of a condition's last operand at the first token, or at its loop's keyword.
+/*
+ * clang puts the jump of a condition's last operand at the first token, or at its loop's keyword.
  */
 static bool is_at_start_of_condition(const struct solver *solver, uint32_t jump, uint32_t index)
 {
@@ -238,7 +239,8 @@ static uint32_t last_operand(const struct solver *solver, uint32_t jump, uint32_
 		       : last;
 }
 
-/* An optimised jump may have the position of any test of its expression. What it asks tells more.
+/*
+ * An optimised jump may have the position of any test of its expression. What it asks tells more.
  */
 static uint32_t node_of_jump(const struct solver *solver, uint32_t jump)
 {
@@ -269,7 +271,8 @@ static uint32_t only_jumpless_test(const struct solver *solver, const struct nod
 	return found;
 }
 
-/* The test whose true arm leads straight to the statement, with no call before that; or NO_INDEX.
+/*
+ * The test whose true arm leads straight to the statement, with no call before that; or NO_INDEX.
  */
 static uint32_t test_above(const struct source_function *function, uint32_t statement)
 {

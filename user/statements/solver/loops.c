@@ -52,7 +52,8 @@ bool solver_calls_for_loop(const struct solver *solver)
 	return false;
 }
 
-/* The last visit before `end` of one of the loop's tests, if nothing is called after it; or `end`.
+/*
+ * The last visit before `end` of one of the loop's tests, if nothing is called after it; or `end`.
  */
 static size_t start_of_round(const struct solver *solver, const struct node *test, size_t end)
 {

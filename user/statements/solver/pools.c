@@ -234,7 +234,9 @@ static bool ignores_sign(const struct solver *solver, uint32_t run)
 static void follow_pool(struct solver *solver, uint32_t run)
 {
 	AUTO(arrfree)
-	int32_t *values = run_values(solver->function, run, ignores_sign(solver, run));
+	int32_t *values = solver_asks_about_derived(solver, run)
+				  ? NULL
+				  : run_values(solver->function, run, ignores_sign(solver, run));
 	AUTO(free) bool *arriving = xmalloc(arrlenu(values));
 	AUTO(free) bool **leaving = xcalloc(arrlenu(solver->states), sizeof(*leaving));
 	const struct pool pool = { solver, run, values, leaving };

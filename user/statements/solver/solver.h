@@ -230,6 +230,8 @@ bool solver_may_be_inverted(const struct solver *solver, uint32_t index);
 /* The known ones of a call that the copy makes. The caller frees them. */
 struct known_value *solver_arguments_of(const struct solver *solver, const struct named_call *call);
 void solver_pass_arguments(struct solver *solver);
+/* Whether the code may ask about what the caller made the value from, with other constants. */
+bool solver_asks_about_derived(const struct solver *solver, uint32_t index);
 /* The arm that the copy's arguments make a decision take, or NO_INDEX. */
 uint32_t solver_known_arm(const struct solver *solver, uint32_t index);
 /* The arm that the test of the copy's result takes if flow passes the node, or NO_INDEX. */
@@ -307,7 +309,8 @@ unsigned solver_case_cost(const struct solver *solver, uint32_t arm);
 
 /* pieces.c */
 void solver_trim_pieces(struct solver *solver);
-/* Where the current slice begins, whose first landmark is there: gcc's part loses its first marks.
+/*
+ * Where the current slice begins, whose first landmark is there: gcc's part loses its first marks.
  */
 uint32_t solver_start_of_part(const struct solver *solver, uint32_t first);
 /* Whether the slice only goes through a coroutine's machinery, as one that destroys it does. */

@@ -69,7 +69,8 @@ static unsigned poor_fit(const struct solver *solver)
 	return is_at_arm || fork->own_node == NO_INDEX ? POOR_FIT / 2 : POOR_FIT;
 }
 
-/* Neither the branch's position, nor what it asks, nor what follows it bears out where it was put.
+/*
+ * Neither the branch's position, nor what it asks, nor what follows it bears out where it was put.
  */
 static bool is_guess(const struct solver *solver, const struct fork *fork)
 {

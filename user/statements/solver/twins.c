@@ -90,7 +90,8 @@ static void suspect_case(struct solver *solver, uint32_t arm, uint32_t taken, ui
 		solver->facts[at].is_merged = true;
 }
 
-/* clang gives no position to the code that cases share, so a slice may seem to stay at the switch.
+/*
+ * clang gives no position to the code that cases share, so a slice may seem to stay at the switch.
  */
 static void suspect_cases(struct solver *solver, uint32_t slice)
 {
