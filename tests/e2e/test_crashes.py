@@ -1,6 +1,6 @@
 """A process that dies of a signal leaves its line and its calling context."""
 import re
-from signal import SIGABRT, SIGFPE, SIGSEGV
+from signal import SIGABRT, SIGFPE, SIGSEGV, SIGTRAP
 
 import pytest
 
@@ -91,3 +91,12 @@ def test_once_shows_the_line(crash, action, signal):
 def test_once_shows_the_line_in_a_thread(crash):
     assert kept(crash("thread", "give_up", signal=SIGABRT, options=["--once"])) \
         == [(SIGABRT, LINES["give_up"])]
+
+
+@pytest.mark.parametrize("signal, is_hinted", [(SIGTRAP, True), (SIGABRT, False)])
+def test_a_break_into_a_debugger_is_explained(checkout, signal, is_hinted):
+    checkout.write({"a.c": f"#include <signal.h>\nint main(void) {{ raise({signal.name}); }}\n"})
+    checkout.sh("gcc -g a.c -o program")
+    said = checkout.covtrace("./program", status=128 + signal).stderr
+    assert f"died of {signal.name}" in said
+    assert ("its tracer for a debugger" in said) == is_hinted
