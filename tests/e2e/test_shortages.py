@@ -1,5 +1,7 @@
 """Whatever the system denies covtrace, it counts exactly in another way, or says that it cannot."""
+import ctypes
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -195,3 +197,20 @@ def test_a_large_program_is_recorded_on_one_core(checkout):
     finally:
         os.sched_setaffinity(0, cores)
     assert checkout.sources()["a.c"].lines == {1: 1}
+
+
+def count_bpf_programs():
+    """On the whole machine."""
+    get_next_id, count = 11, 0
+    ids = (ctypes.c_uint32 * 2)()
+    while ctypes.CDLL(None).syscall(BPF, get_next_id, ids, ctypes.sizeof(ids)) == 0:
+        ids[0], count = ids[1], count + 1
+    return count
+
+
+def test_short_runs_leave_no_backlog_in_the_kernel(bpf, root, covtrace, build):
+    """Each loads two programs, whose maps take 25 MiB until the kernel has freed them."""
+    program, before = build("callers.c"), count_bpf_programs()
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda n: covtrace("-e", "none", "-o", f"{n}.data", program), range(120)))
+    assert count_bpf_programs() - before < 60

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -41,29 +40,4 @@ bool file_is_same(const struct stat *a, const struct stat *b)
 {
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
 	       a->st_mtim.tv_sec == b->st_mtim.tv_sec && a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
-}
-
-static void send_descriptors(int socket, const int fds[2])
-{
-	_Alignas(struct cmsghdr) char room[CMSG_SPACE(sizeof(int[2]))] = { 0 };
-	struct msghdr message = { .msg_control = room, .msg_controllen = sizeof(room) };
-	struct cmsghdr *control = CMSG_FIRSTHDR(&message);
-	*control = (struct cmsghdr){ CMSG_LEN(sizeof(int[2])), SOL_SOCKET, SCM_RIGHTS };
-	memcpy(CMSG_DATA(control), fds, sizeof(int[2]));
-	sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
-}
-
-/*
- * Whoever drops the last reference does the waiting. So that one goes into the queue of a socket,
- * along with the socket itself, which makes garbage for the kernel's collector. Closing the sender
- * starts the collector. If any of that fails, this is a plain close.
- */
-void descriptor_abandon(int fd)
-{
-	int sockets[2] = { -1, -1 };
-	if (!socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, sockets))
-		send_descriptors(sockets[0], (const int[]){ fd, sockets[1] });
-	close(fd);
-	auto_close(&sockets[1]);
-	auto_close(&sockets[0]);
 }

@@ -14,8 +14,3 @@ struct error *file_load(const char *path, const char *magic, uint8_t **bytes);
 
 /* Whether both are of one file, which has not been written to in between. */
 bool file_is_same(const struct stat *a, const struct stat *b);
-
-/*
- * Closes it, and leaves any waiting to the kernel. An older kernel has the caller wait after all.
- */
-void descriptor_abandon(int fd);

@@ -5,7 +5,7 @@
  */
 #include "base/output.h"
 
-#include "base/file.h"
+#include "base/collector.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -182,7 +182,7 @@ static bool link_to_name(const struct output *output, const char *name)
 
 static void *abandon(void *fd)
 {
-	descriptor_abandon((int)(intptr_t)fd);
+	collector_take((int)(intptr_t)fd);
 	return NULL;
 }
 

@@ -6,6 +6,7 @@
  */
 #include "backend/bpf/internal.h"
 #include "backend/bpf/uprobes.h"
+#include "base/collector.h"
 #include "linux/procfs.h"
 
 #include <errno.h>
@@ -44,11 +45,16 @@ struct error *attachments_serve_runtime(struct backend *backend, const struct ar
 	return bpf->runtime_attachment < 0 ? error_from_errno("cannot probe the runtime") : NULL;
 }
 
+/* The attachment holds on to the maps, so short runs must not outpace the kernel's collector. */
 void attachments_stop_serving_runtime(struct backend *backend)
 {
 	struct bpf_backend *bpf = bpf_of(backend);
-	if (bpf->runtime_attachment >= 0)
+	if (bpf->runtime_attachment < 0)
+		return;
+	if (collector_has_passed(bpf->collector_marker))
 		uprobes_abandon(bpf->runtime_attachment);
+	else
+		uprobes_detach_later(bpf->runtime_attachment);
 	bpf->runtime_attachment = -1;
 }
 

@@ -3,6 +3,7 @@
 #include "backend/bpf/internal.h"
 #include "backend/bpf/rescuer.h"
 #include "backend/bpf/uprobes.h"
+#include "base/collector.h"
 
 #include <unistd.h>
 
@@ -13,12 +14,14 @@ static struct backend *create(void)
 	programs_open(bpf);
 	AUTO(close) int task_map = programs_make_task_map(bpf);
 	bpf->rescuer = rescuer_start(task_map);
+	bpf->collector_marker = collector_send_marker();
 	return &bpf->base;
 }
 
 static void destroy(struct backend *backend)
 {
 	rescuer_dismiss(bpf_of(backend)->rescuer);
+	auto_close(&bpf_of(backend)->collector_marker);
 	programs_close(bpf_of(backend));
 	free(backend);
 }

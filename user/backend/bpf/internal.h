@@ -15,6 +15,7 @@ struct bpf_backend {
 	int probe_program;
 	int trap_program;
 	int runtime_attachment; /* Or -1. */
+	int collector_marker;	/* Sent at the start of the run. */
 	int sample_programs[MAX_EVENTS];
 	struct ring_buffer *samples;
 	sample_handler *on_sample; /* With its argument, while samples are collected. */

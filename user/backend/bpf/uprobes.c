@@ -1,6 +1,6 @@
 #include "backend/bpf/uprobes.h"
 
-#include "base/file.h"
+#include "base/collector.h"
 #include "shared/bpf.h"
 
 #include <errno.h>
@@ -97,7 +97,7 @@ static void *close_attachment(void *attachment)
 
 static void *abandon_attachment(void *attachment)
 {
-	descriptor_abandon((int)(intptr_t)attachment);
+	collector_take((int)(intptr_t)attachment);
 	note_closed();
 	return NULL;
 }
