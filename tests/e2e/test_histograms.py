@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from harness.lines import OPTIMISED, arms_of, exported, recorded, truths
+from harness.lines import arms_of, assert_right_or_open, compiler_for, exported, recorded, truths
 from harness.profiles import Profile
 from harness.run_generator import Runs
 
@@ -97,17 +97,13 @@ int main(void) {{ pass(in[0]); pass(in[1]); pass(in[2]); }}
 """
 
 
-def is_true_or_open(source, counts):
-    return all(source.lines.get(line, count) == count for line, count in counts.items())
-
-
 @pytest.mark.parametrize("cc", ["gcc -O2", "gcc -Os", "clang -O2"])
 @pytest.mark.parametrize("argument, inputs",
                          [("x - 3", "'d', 'e', 'h'"), ("x + 1", "'`', 'b', 'c'")])
 def test_what_an_inlining_caller_adds_moves_no_count(checkout, cc, argument, inputs):
     source = recorded(checkout, RANGES.format(argument=argument, inputs=inputs), cc)
     assert source.lines[4] == 3
-    assert is_true_or_open(source, {5: 2, 7: 1, 9: 0})
+    assert_right_or_open(source, {5: 2, 7: 1, 9: 0})
 
 
 def test_a_range_whose_start_was_subtracted_far_back_is_not_read_from_0(checkout):
@@ -126,7 +122,7 @@ __attribute__((noinline)) int g(int c)
 int main(void) { for (in = 0; in < 10; in++) g(in); }
 """, "gcc -Os")
     assert source.lines[4] == 10
-    assert is_true_or_open(source, {5: 5, 7: 0, 9: 8})
+    assert_right_or_open(source, {5: 5, 7: 0, 9: 8})
 
 
 def test_a_select_on_a_masked_value_is_not_one_of_its_tests(checkout):
@@ -184,7 +180,7 @@ MISLEADING = {"a jump has the position of the statement before it": 4,
 @pytest.mark.parametrize("seed", [*range(5, 17), *MISLEADING.values()])
 def test_random_runs_have_no_false_hit(checkout, seed):
     runs = Runs(seed)
-    source = recorded(checkout, runs.text, " ".join([*OPTIMISED[seed % len(OPTIMISED)], "-w"]))
+    source = recorded(checkout, runs.text, f"{compiler_for(seed)} -w")
     never_ran = [line for line, count in runs.counts.items() if not count]
     assert [line for line in never_ran if source.lines.get(line)] == []
     assert any(source.lines.get(line) == 0 for line in never_ran)

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from harness.condition_generator import Conditions
-from harness.lines import OPTIMISED, untrue_lines
+from harness.lines import compiler_for, untrue_lines
 from harness.run_generator import Runs
 
 # By seed and line.
@@ -14,10 +14,6 @@ MISLEADING = {"gcc asks the second first": (20, 223),
               "the result of a call is asked about last": (44, 291),
               "one jump asks for the bits of two": (92, 392),
               "a select has the position of the statement under it": (82, 262)}
-
-
-def compiler_for(seed):
-    return " ".join(OPTIMISED[seed % len(OPTIMISED)])
 
 
 @pytest.mark.parametrize("seed, line", MISLEADING.values(), ids=MISLEADING)

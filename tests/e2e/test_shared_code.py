@@ -1,7 +1,7 @@
 """Code that several statements or functions share, or that a statement has lost to another."""
 import pytest
 
-from harness.lines import KEPT, OPTIMISED, arms_of, exported, recorded, truths
+from harness.lines import KEPT, OPTIMISED, arms_of, assert_right_or_open, exported, recorded, truths
 
 CHECKS = f"""\
 volatile int in;
@@ -287,10 +287,6 @@ volatile enum state at = PATH;
 int main(void) { return step(at, in) != QUERY; }
 """, f"gcc {level}")
     assert (source.lines.get(17, 1), source.lines[19]) == (1, 0)
-
-
-def assert_right_or_open(source, truth):
-    assert {line: source.lines.get(line, count) for line, count in truth.items()} == truth
 
 
 @pytest.mark.parametrize("kind, line", [(1, 10), (2, 12), (3, 14)])

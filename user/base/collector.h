@@ -3,9 +3,11 @@
 
 #include <stdbool.h>
 
-/* Closes it, and leaves any waiting to the kernel. An older kernel has the caller wait after all.
- */
+/* Closes it, and leaves any waiting to the kernel. With an older kernel, the caller waits. */
 void collector_take(int fd);
-/* Queues a marker behind what the collector is at. The caller closes it; -1 is never passed. */
+/*
+ * Queues a marker behind the collector's present work, and returns a descriptor that the caller
+ * closes. On failure that is -1, which never counts as passed.
+ */
 int collector_send_marker(void);
 bool collector_has_passed(int marker);

@@ -227,6 +227,9 @@ static inline bool block_follows_growth(const struct graph *graph, const struct 
 	       graph->sites[graph->edges[block[-2].first_edge].site].grows_stack;
 }
 
+/* The table that its last instruction jumps through, or NULL. */
+const struct switch_table *block_switch_table(const struct graph *graph, const struct block *block);
+
 /*
  * Whether it reads the address that a return has just popped, as speculative load hardening does.
  */

@@ -8,6 +8,7 @@
  * Nothing depends on a proof. A jump whose table is not found is taken for a computed goto, and a
  * copy looks up the target of every jump as it runs.
  */
+#include "base/search.h"
 #include "binary/linkage.h"
 #include "cfg/bounds.h"
 #include "cfg/references.h"
@@ -348,6 +349,13 @@ void listing_find_switches(struct listing *listing, const struct references *ref
 	arrfree(finder.tables);
 	free(finder.is_solved);
 	tracker_free(&finder.tracker);
+}
+
+const struct switch_table *block_switch_table(const struct graph *graph, const struct block *block)
+{
+	uint64_t vaddr = block_last_insn(graph, block)->vaddr;
+	const struct switch_table *table = LAST_UP_TO(graph->switch_tables, jump_vaddr, vaddr);
+	return table && table->jump_vaddr == vaddr ? table : NULL;
 }
 
 uint64_t switch_table_target(const struct image *image, const struct switch_table *table,

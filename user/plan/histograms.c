@@ -203,10 +203,8 @@ static void note_table(struct finder *finder, struct trail *trail, uint32_t bloc
 			  *other = first + (way == first);
 	const struct block *jumper = &graph->blocks[way->to];
 	const struct insn *insn = &graph->insns[index];
-	uint64_t jump = block_last_insn(graph, jumper)->vaddr;
-	const struct switch_table *table = LAST_UP_TO(graph->switch_tables, jump_vaddr, jump);
-	if (!table || table->jump_vaddr != jump || other->to == OUTSIDE ||
-	    jumper->edge_count > MOST_TARGETS)
+	const struct switch_table *table = block_switch_table(graph, jumper);
+	if (!table || other->to == OUTSIDE || jumper->edge_count > MOST_TARGETS)
 		return;
 	struct formula form = trail->forms[insn->destination];
 	form.width = MIN(form.width, insn->width);

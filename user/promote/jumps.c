@@ -244,9 +244,8 @@ static struct indexed_switch plan_indexed_switch(const struct writer *writer, ui
 	struct indexed_switch plan = { .first_insn = NO_INDEX };
 	if (first_edge_kind(graph, block) != EDGE_CASE)
 		return plan;
-	uint64_t vaddr = block_last_insn(graph, block)->vaddr;
-	plan.table = LAST_UP_TO(graph->switch_tables, jump_vaddr, vaddr);
-	if (!plan.table || plan.table->jump_vaddr != vaddr)
+	plan.table = block_switch_table(graph, block);
+	if (!plan.table)
 		return plan;
 	plan.jump = table_jump_match(&graph->insns[block->first_insn], block->insn_count,
 				     plan.table->vaddr, plan.table->is_absolute);

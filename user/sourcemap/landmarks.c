@@ -1,6 +1,5 @@
 #include "sourcemap/landmarks.h"
 
-#include "base/search.h"
 #include "binary/linkage.h"
 #include "sourcemap/conditions.h"
 
@@ -165,11 +164,8 @@ struct table_entry *tables_read(const struct graph *graph, const struct image *i
 {
 	struct table_entry *entries = NULL;
 	FOR_EACH(block, graph->switch_tables ? graph->blocks : NULL) {
-		uint64_t vaddr = block_last_insn(graph, block)->vaddr;
-		const struct switch_table *table =
-			LAST_UP_TO(graph->switch_tables, jump_vaddr, vaddr);
-		for (uint32_t i = 0;
-		     table && table->jump_vaddr == vaddr && i < switch_table_count(table); i++) {
+		const struct switch_table *table = block_switch_table(graph, block);
+		for (uint32_t i = 0; table && i < switch_table_count(table); i++) {
 			uint32_t target =
 				graph_block_at(graph, switch_table_target(image, table, i));
 			arrput(entries, ((struct table_entry){ block - graph->blocks, target }));

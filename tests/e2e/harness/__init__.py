@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 pytest.register_assert_rewrite("harness.builds", "harness.kernels", "harness.lcov",
-                               "harness.oracles", "harness.processes", "harness.profiles",
-                               "harness.recorder")
+                               "harness.lines", "harness.oracles", "harness.processes",
+                               "harness.profiles", "harness.recorder")
 
 ROOT = Path(__file__).resolve().parents[3]
 PROGRAMS = ROOT / "tests/e2e/programs"

@@ -1,16 +1,8 @@
 """Random conditions about several values, and what is true of their lines."""
-import random
 from types import SimpleNamespace
 
-from .run_generator import OPERATORS
+from .counted_program import OPERATORS, CountedProgram
 
-PRELUDE = """\
-#include <stdbool.h>
-struct item { int x, y; unsigned flags; bool on, off; };
-volatile int sink;
-__attribute__((noinline)) void act(int n) { sink += n; }
-__attribute__((noinline)) int is_odd(int n) { sink++; return n & 1; }
-static bool is_small(int n) { return n < 3; }"""
 NUMBERS = ["a", "b", "c", "p->x", "p->y"]
 
 
@@ -18,20 +10,14 @@ def value_of(name, given):
     return getattr(given, name.removeprefix("p->"))
 
 
-class Conditions:
-    """`counts` has the true count of a line, and `arms` those of the test on it."""
-
-    def __init__(self, seed, functions=24):
-        self.random = random.Random(seed)
-        self.lines = PRELUDE.split("\n")
-        self.counts, self.arms = {}, {}
-        calls = [self.add_function(f"f{number}") for number in range(functions)]
-        self.text = "\n".join([*self.lines, "int main(void)", "{", *calls, "}", ""])
-
-    def add(self, text, inputs=None):
-        self.lines.append(text)
-        if inputs is not None:
-            self.counts[len(self.lines)] = len(inputs)
+class Conditions(CountedProgram):
+    PRELUDE = """\
+#include <stdbool.h>
+struct item { int x, y; unsigned flags; bool on, off; };
+volatile int sink;
+__attribute__((noinline)) void act(int n) { sink += n; }
+__attribute__((noinline)) int is_odd(int n) { sink++; return n & 1; }
+static bool is_small(int n) { return n < 3; }"""
 
     def choose_input(self):
         numbers = {name: self.random.randrange(8) for name in ("a", "b", "c", "x", "y", "flags")}
@@ -42,11 +28,11 @@ class Conditions:
         self.add(f"{self.random.choice(['static', '__attribute__((noinline))'])} "
                  f"int {name}(int a, int b, int c, const struct item *p)")
         self.add("{")
-        self.add("  int result = sink;", inputs)
+        self.add("  int result = sink;", len(inputs))
         left = inputs
         for _ in range(self.random.randint(1, 3)):
             left = self.add_if(left)
-        self.add("  return result;", left)
+        self.add("  return result;", len(left))
         self.add("}")
         rows = ", ".join(f"{{ {one.a}, {one.b}, {one.c}, {{ {one.x}, {one.y}, {one.flags}, "
                          f"{one.on}, {one.off} }} }}" for one in inputs)
@@ -61,12 +47,12 @@ class Conditions:
         self.add("  )")
         number = len(self.lines)
         form = self.random.choice(["act({});", "result += {};", "sink = {};", "return {};"])
-        self.add("    " + form.format(number), held)
+        self.add("    " + form.format(number), len(held))
         if form.startswith("return"):
             return failed
         if self.random.random() < 0.3:
             self.add("  else")
-            self.add("    " + form.format(number + 100), failed)
+            self.add("    " + form.format(number + 100), len(failed))
         return inputs
 
     def add_condition(self, inputs, depth, before, after):
@@ -74,7 +60,7 @@ class Conditions:
         if not depth:
             text, holds = self.choose_test()
             ways = [[one for one in inputs if bool(holds(one)) == way] for way in (True, False)]
-            self.add(f"    {before}{text}{after}", inputs)
+            self.add(f"    {before}{text}{after}", len(inputs))
             self.arms[len(self.lines)] = [len(way) for way in ways]
             return ways
         connective, count = self.random.choice(["&&", "||"]), self.random.randint(2, 3)

@@ -19,6 +19,10 @@ IN_C, IN_CPLUSPLUS = (
     for compilers in (("gcc", "clang"), ("g++", "clang++")))
 
 
+def compiler_for(seed):
+    return " ".join(OPTIMISED[seed % len(OPTIMISED)])
+
+
 def recorded(checkout, text, compiler, name="a.c"):
     checkout.write({name: text})
     checkout.record(f"{compiler} -g {name} -o program")
@@ -50,6 +54,10 @@ def arms_of(source, line):
 
 def counts(source, *lines):
     return [source.lines.get(line) for line in lines]
+
+
+def assert_right_or_open(source, truth):
+    assert {line: source.lines.get(line, count) for line, count in truth.items()} == truth
 
 
 def arms_at(checkout, files, compiler, line):

@@ -1,31 +1,16 @@
 """Random functions that compare one value with constants, and what is true of their lines."""
-import operator
-import random
 from collections import Counter
 
+from .counted_program import OPERATORS, CountedProgram
 from .lines import KEPT
 
 TYPES = {"char": (-128, 127), "unsigned char": (0, 255), "short": (-32768, 32767),
          "int": (-2**31, 2**31 - 1), "unsigned": (0, 2**32 - 1), "long": (-2**63, 2**63 - 1)}
-OPERATORS = {"==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le,
-             ">": operator.gt, ">=": operator.ge}
 OPPOSITES = {"==": "!=", ">=": "<", "<=": ">"}
 
 
-class Runs:
-    """`counts` has the true count of a line, and `arms` those of the test on it."""
-
-    def __init__(self, seed, functions=24):
-        self.random = random.Random(seed)
-        self.lines = ["volatile int sink;"]
-        self.counts, self.arms = {}, {}
-        calls = [self.add_function(f"f{number}") for number in range(functions)]
-        self.text = "\n".join([*self.lines, "int main(void)", "{", *calls, "}", ""])
-
-    def add(self, text, count=None):
-        self.lines.append(text)
-        if count is not None:
-            self.counts[len(self.lines)] = count
+class Runs(CountedProgram):
+    PRELUDE = "volatile int sink;"
 
     def add_function(self, name):
         kind = self.random.choice(list(TYPES))

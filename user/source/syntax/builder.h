@@ -173,6 +173,8 @@ uint32_t find_message(const struct builder *builder, struct extent extent);
 
 /* operands.c */
 bool ends_operand(const struct parser *parser, uint32_t at);
+/* Whether one of the operators joins two operands, outside brackets and within its expression. */
+bool has_infix(const struct parser *parser, struct extent extent, const char *operators);
 /* Of a && or a ||. The first also makes a reference, and takes the address of a label. */
 bool is_connective(const struct parser *parser, uint32_t at);
 /* A keyword of one, or a name such as `size_t`. */

@@ -4,6 +4,7 @@
 #include "source/tokens/constants.h"
 
 #include <fnmatch.h>
+#include <string.h>
 
 bool token_is_spelled(const struct parser *parser, uint32_t at, const char *spelling)
 {
@@ -40,6 +41,19 @@ bool ends_operand(const struct parser *parser, uint32_t at)
 	return word == ')' || word == ']' || word == '}' || word == '>' || word == WORD_LITERAL ||
 	       word == WORD_INCREMENT || word == WORD_DECREMENT || word == WORD_TRUE ||
 	       word == WORD_FALSE || word >= WORD_DEFINE;
+}
+
+bool has_infix(const struct parser *parser, struct extent extent, const char *operators)
+{
+	for (uint32_t at = extent.first; at < extent.end; at = token_after(parser, at)) {
+		uint32_t word = word_at(parser, at);
+		if (word == ';' || word_closes(word))
+			break;
+		if (word > ' ' && word < WORD_LAST_CHARACTER && strchr(operators, (int)word) &&
+		    at > extent.first && ends_operand(parser, at - 1))
+			return true;
+	}
+	return false;
 }
 
 bool is_connective(const struct parser *parser, uint32_t at)

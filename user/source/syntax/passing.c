@@ -130,18 +130,6 @@ static struct known_value value_read(const struct builder *builder, struct exten
 				     .kind = parameter ? VALUE_PARAMETER : VALUE_UNKNOWN };
 }
 
-static bool is_derived(struct parser *parser, struct extent item)
-{
-	item = operand_unwrap(parser, item);
-	for (uint32_t at = item.first; at < item.end; at = token_after(parser, at)) {
-		uint32_t word = word_at(parser, at);
-		if (at > item.first && ends_operand(parser, at - 1) &&
-		    (word == '+' || word == '-' || word == '|' || word == '^' || word == '&'))
-			return true;
-	}
-	return false;
-}
-
 void builder_read_arguments(struct builder *builder, uint32_t open, struct named_call *call)
 {
 	struct extent rest = inside(builder->parser, open);
@@ -151,7 +139,8 @@ void builder_read_arguments(struct builder *builder, uint32_t open, struct named
 		struct extent item = first_item(builder->parser, rest);
 		struct known_value argument = value_read(builder, item, false);
 		argument.position = position;
-		if (argument.kind == VALUE_UNKNOWN && is_derived(builder->parser, item))
+		if (argument.kind == VALUE_UNKNOWN &&
+		    has_infix(builder->parser, operand_unwrap(builder->parser, item), "+-|^&"))
 			argument.kind = VALUE_DERIVED;
 		if (argument.kind != VALUE_UNKNOWN)
 			arrput(builder->function->arguments, argument);

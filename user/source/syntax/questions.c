@@ -191,33 +191,19 @@ static uint32_t read_mask(struct parser *parser, struct extent *value)
 	return mask;
 }
 
-/* Outside brackets, and up to the end of its expression. */
-static bool has_addition(const struct parser *parser, struct extent extent)
-{
-	for (uint32_t at = extent.first; at < extent.end; at = token_after(parser, at)) {
-		uint32_t word = word_at(parser, at);
-		if (word == ';' || word_closes(word))
-			break;
-		if ((word == '+' || word == '-') && at > extent.first &&
-		    ends_operand(parser, at - 1))
-			return true;
-	}
-	return false;
-}
-
-/* So is a variable whose last change before here has added to it. */
+/* A variable is one if its last change before here has added to it. */
 static bool is_sum(const struct builder *builder, struct extent value)
 {
 	const struct parser *parser = builder->parser;
 	if (value.first + 1 != value.end)
-		return has_addition(parser, value);
+		return has_infix(parser, value, "+-");
 	uint32_t name = word_at(parser, value.first);
 	uint32_t first =
 		MAX(builder->definition.body, value.first - MIN(value.first, LONGEST_SEARCH));
 	for (uint32_t at = value.first; at-- > first;)
 		if (word_at(parser, at) == name && name_is_changed(parser, at))
 			return word_at(parser, at + 1) != '=' ||
-			       has_addition(parser, (struct extent){ at + 2, value.first });
+			       has_infix(parser, (struct extent){ at + 2, value.first }, "+-");
 	return false;
 }
 

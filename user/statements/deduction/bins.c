@@ -222,14 +222,6 @@ static void add_arms(struct division *division)
 	}
 }
 
-static uint64_t total_of_histogram(const struct proc *proc, uint32_t first)
-{
-	uint64_t total = 0;
-	for (uint32_t end = comparison_end(proc, first); first < end; first++)
-		total = count_add(total, proc->comparisons[first].counts[true]);
-	return total;
-}
-
 /* The busiest comes first, as it follows no other. */
 static uint32_t *usable_histograms(const struct division *division)
 {
@@ -238,7 +230,7 @@ static uint32_t *usable_histograms(const struct division *division)
 	FOR_EACH(first, division->sums[division->run].histograms) {
 		size_t at = 0;
 		while (at < arrlenu(usable) &&
-		       total_of_histogram(proc, usable[at]) >= total_of_histogram(proc, *first))
+		       comparison_held(proc, usable[at]) >= comparison_held(proc, *first))
 			at++;
 		if (has_bounds_of_run(division, *first))
 			arrins(usable, at, *first);

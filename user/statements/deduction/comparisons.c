@@ -35,14 +35,20 @@ uint32_t comparison_end(const struct proc *proc, uint32_t index)
 	return index;
 }
 
+uint64_t comparison_held(const struct proc *proc, uint32_t index)
+{
+	uint64_t total = 0;
+	for (uint32_t end = comparison_end(proc, index); index < end; index++)
+		total = count_add(total, proc->comparisons[index].counts[true]);
+	return total;
+}
+
 /* A merged run may not have counted it, nor a context that was interrupted beside it. */
 static bool was_always_seen(const struct proc *proc, uint32_t index)
 {
 	const struct comparison *first = &proc->comparisons[index];
 	uint32_t point = proc->evidence.blocks[first->block].point;
-	uint64_t seen = first->counts[false];
-	for (uint32_t end = comparison_end(proc, index); index < end; index++)
-		seen = count_add(seen, proc->comparisons[index].counts[true]);
+	uint64_t seen = count_add(first->counts[false], comparison_held(proc, index));
 	return seen &&
 	       seen == block_count_at(proc, NULL, point, proc->points[point].vaddr + first->offset);
 }

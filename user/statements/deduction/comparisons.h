@@ -18,3 +18,5 @@ const struct placed_comparison *solver_placed_in_copy(const struct solver *solve
 						      size_t *count);
 /* The index after the last bin of a histogram, or after any other comparison. */
 uint32_t comparison_end(const struct proc *proc, uint32_t index);
+/* How often it held; for a histogram, in all its bins. */
+uint64_t comparison_held(const struct proc *proc, uint32_t index);

@@ -103,10 +103,11 @@ static uint32_t test_with_constant(const struct source_function *function, uint3
 	const struct node *nodes = function->nodes;
 	uint32_t found = NO_INDEX;
 	for (uint32_t at = nodes[index].first_sibling; at <= nodes[index].last_sibling; at++) {
-		if (nodes[at].kind == NODE_TEST &&
-		    differs_by_one_bit(nodes[at].question, comparison))
+		if (nodes[at].kind != NODE_TEST)
+			continue;
+		if (differs_by_one_bit(nodes[at].question, comparison))
 			return index;
-		if (nodes[at].kind != NODE_TEST || !is_specific(nodes[at].question) ||
+		if (!is_specific(nodes[at].question) ||
 		    match(nodes[at].question, comparison) != NAMED)
 			continue;
 		if (found != NO_INDEX)

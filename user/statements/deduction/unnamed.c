@@ -53,7 +53,7 @@ static void count_jump(struct solver *solver, const struct fork *fork)
 	if (b == NO_INDEX)
 		return;
 	int order = order_ways(solver, fork->node, a, b);
-	uint32_t jump = solver->jump_numbers[solver->traces->junctions[fork->junction].landmark];
+	uint32_t jump = solver->jump_numbers[fork_landmark(solver, fork)];
 	uint32_t arm = node->first_hidden_arm + 2 * (jump % node->hidden_test_count);
 	solver_count(solver, arm + (order > 0), &solver->copy->slices[a], DOUBT_NONE);
 	solver_count(solver, arm + (order <= 0), &solver->copy->slices[b], DOUBT_NONE);

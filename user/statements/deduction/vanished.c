@@ -143,8 +143,10 @@ static void queue_call(struct solver *solver, uint32_t node, struct known_functi
 static bool may_be_foreign_member(const struct solver *solver, const struct node *node,
 				  const struct named_call *call)
 {
-	if (!call->is_on_object || call->may_be_foreign || call->is_virtual)
-		return call->is_on_object;
+	if (!call->is_on_object)
+		return false;
+	if (call->may_be_foreign || call->is_virtual)
+		return true;
 	FOR_EACH(site, solver->proc->sites)
 		if (site->callee == NO_INDEX &&
 		    is_on_line(solver, node, line_at(solver, site->place)))

@@ -352,7 +352,7 @@ static bool may_be_on_outcome(const struct solver *solver, const struct fork *fo
 	if (!fork->is_own_branch || !solver->proc->evidence.is_unoptimised ||
 	    fork->own_node == NO_INDEX)
 		return fork->is_own_branch;
-	uint32_t jump = solver->traces->junctions[fork->junction].landmark;
+	uint32_t jump = fork_landmark(solver, fork);
 	return solver->jump_numbers[jump] + 1 == solver->facts[fork->own_node].branch_count;
 }
 

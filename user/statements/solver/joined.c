@@ -68,8 +68,7 @@ static bool follows_comparison(const struct solver *solver, const struct fork *f
 	const struct node *test = &solver->function->nodes[index];
 	return !test->has_address && !test->call_count && !test->question.mask &&
 	       !test->question.is_computed &&
-	       solver_jump_follows(solver, solver->traces->junctions[fork->junction].landmark,
-				   index);
+	       solver_jump_follows(solver, fork_landmark(solver, fork), index);
 }
 
 /*
@@ -93,7 +92,7 @@ static bool may_be_swapped(const struct solver *solver, const struct fork *a, co
 
 static const struct landmark *jump_of(const struct solver *solver, const struct fork *fork)
 {
-	return landmark_at(solver, solver->traces->junctions[fork->junction].landmark);
+	return landmark_at(solver, fork_landmark(solver, fork));
 }
 
 /* The fork that only one of its ways leads to, if the two may have been swapped; or NULL. */

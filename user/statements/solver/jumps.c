@@ -182,7 +182,7 @@ struct answer solver_fork_answer(const struct solver *solver, const struct fork 
 	/* In unoptimised code, a test's later jump is on its outcome or on a part of it. */
 	bool is_later = fork->is_own_branch && solver->proc->evidence.is_unoptimised &&
 			fork->own_node != NO_INDEX &&
-			solver->jump_numbers[solver->traces->junctions[fork->junction].landmark];
+			solver->jump_numbers[fork_landmark(solver, fork)];
 	return solver_answer(solver, fork_condition(solver, fork),
 			     fork->is_own_branch && !is_later ? fork->node : NO_INDEX);
 }

@@ -76,8 +76,7 @@ static const struct node *placed_test(const struct solver *solver, uint32_t inde
 	const struct fork *fork = fork_or_null(solver, index);
 	if (!fork || !fork->is_own_branch)
 		return NULL;
-	uint32_t node =
-		solver_branch_node(solver, solver->traces->junctions[fork->junction].landmark);
+	uint32_t node = solver_branch_node(solver, fork_landmark(solver, fork));
 	return node == NO_INDEX ? NULL : &solver->function->nodes[node];
 }
 

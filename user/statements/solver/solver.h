@@ -478,6 +478,11 @@ static inline struct condition jump_condition(const struct solver *solver, uint3
 	return solver->proc->evidence.blocks[solver->jump_blocks[landmark]].condition;
 }
 
+static inline uint32_t fork_landmark(const struct solver *solver, const struct fork *fork)
+{
+	return solver->traces->junctions[fork->junction].landmark;
+}
+
 static inline struct condition fork_condition(const struct solver *solver, const struct fork *fork)
 {
 	return solver->proc->evidence.blocks[solver->traces->junctions[fork->junction].block]
