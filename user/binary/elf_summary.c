@@ -5,6 +5,7 @@
 #include "binary/internal.h"
 
 #include <linux/sched.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/user.h>
 #include <unistd.h>
@@ -18,6 +19,8 @@ struct definitions {
 	GElf_Sym leak_check;
 	GElf_Sym ptrace;
 	GElf_Sym madvise;
+	GElf_Sym open;
+	GElf_Sym openat;
 	GElf_Sym debug_state;
 	GElf_Sym debug_record;
 	bool asks_for_leak_options; /* As the checker does, whether or not it is exported. */
@@ -62,6 +65,10 @@ static void note_definition(const char *name, const GElf_Sym *symbol, struct def
 		found->ptrace = *symbol;
 	else if (is(name, "madvise"))
 		found->madvise = *symbol;
+	else if (is(name, "open"))
+		found->open = *symbol;
+	else if (is(name, "openat"))
+		found->openat = *symbol;
 	else if (is(name, "_dl_debug_state"))
 		found->debug_state = *symbol;
 	else if (is(name, "_r_debug"))
@@ -130,6 +137,32 @@ static bool allows_shadow_stack(Elf *elf)
 	return false;
 }
 
+/* It is read in pieces, as it may be huge. */
+static bool section_has_text(Elf *elf, int fd, const char *name, const char *text)
+{
+	GElf_Shdr header;
+	char piece[SMALL_FILE];
+	if (!gelf_getshdr(section_find(elf, name), &header))
+		return false;
+	for (uint64_t at = 0; at < header.sh_size; at += sizeof(piece) - strlen(text)) {
+		ssize_t size = pread(fd, piece, MIN(sizeof(piece), header.sh_size - at),
+				     (off_t)(header.sh_offset + at));
+		if (size <= 0)
+			break;
+		if (memmem(piece, size, text, strlen(text)))
+			return true;
+	}
+	return false;
+}
+
+/* An inlined comparison has the name in its instructions, eight letters at a time. */
+static bool may_seek_tracer(Elf *elf, int fd)
+{
+	return section_has_text(elf, fd, ".rodata", "/status") &&
+	       (section_has_text(elf, fd, ".rodata", "TracerPi") ||
+		section_has_text(elf, fd, ".text", "TracerPi"));
+}
+
 static void summarize(Elf *elf, struct elf_summary *summary)
 {
 	Elf_Scn *section = section_of_type(elf, SHT_DYNSYM);
@@ -142,6 +175,8 @@ static void summarize(Elf *elf, struct elf_summary *summary)
 	struct definitions found = read_symbols(elf, section, header.sh_link, is_static, summary);
 	summary->madvise = file_offset_of(elf, &found.madvise);
 	summary->ptrace = file_offset_of(elf, &found.ptrace);
+	summary->open = file_offset_of(elf, &found.open);
+	summary->openat = file_offset_of(elf, &found.openat);
 	summary->library_hook = file_offset_of(elf, &found.debug_state);
 	if (found.debug_state.st_value && found.debug_record.st_value)
 		summary->hook_to_debug_record =
@@ -167,6 +202,7 @@ struct elf_summary elf_summary_read(int fd, const char *path)
 	bool is_excessive =
 		is_small ? elf_excess_in_memory(elf, bytes, status.st_size) : elf_excess(elf, fd);
 	summary.allows_shadow_stack = allows_shadow_stack(elf);
+	summary.may_seek_tracer = !is_excessive && may_seek_tracer(elf, fd);
 	if (!is_excessive)
 		summarize(elf, &summary);
 	/* Opening an excessive file tells the user what is wrong with it. */

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 enum {
-	MOST_PROLOGUE = 128
+	MOST_PROLOGUE = 256
 };
 
 struct c_library {
@@ -50,6 +50,19 @@ static uint64_t hook(const struct space *space, const struct code_mapping *libra
 	return size && space_write(space, address, code, size) ? address + size : 0;
 }
 
+/* Each wrapper has one system call for a lone thread, and one that can be cancelled. */
+static void hook_opens(struct process *process, struct c_library library)
+{
+	struct space *space = process->space;
+	const uint64_t wrappers[] = { library.summary->open, library.summary->openat };
+	for (size_t i = 0; i < COUNT_OF(wrappers); i++)
+		for (uint64_t end;
+		     (end = hook(space, library.code, wrappers[i], SYS_openat, SYMBOL_OPEN));)
+			arrput(space->open_hooks, end);
+	if (space->open_hooks)
+		process->unhooked_stops = 0;
+}
+
 static bool list_spared_code(const struct space *space, const struct code_mapping *present)
 {
 	AUTO(arrfree) struct range *spared = NULL;
@@ -68,7 +81,9 @@ void c_library_hook(struct tracer *tracer, const struct task *task,
 	bool wants_madvise = space->has_traced_code && space->memory_habits.may_discard;
 	/* A child of clone may be untraced, and must not trap. */
 	bool wants_ptrace = task->process->may_ptrace && !space->memory_habits.may_clone;
-	if (!space->runtime || task->process->tasks > 1 || (!wants_madvise && !wants_ptrace))
+	bool wants_open = task->process->unhooked_stops && !space->memory_habits.may_clone;
+	if (!space->runtime || task->process->tasks > 1 ||
+	    (!wants_madvise && !wants_ptrace && !wants_open))
 		return;
 	struct c_library library = find_c_library(tracer, task->tid, present);
 	if (library.summary && wants_madvise && list_spared_code(space, present))
@@ -76,4 +91,14 @@ void c_library_hook(struct tracer *tracer, const struct task *task,
 	if (library.summary && wants_ptrace)
 		space->ptrace_hook = hook(space, library.code, library.summary->ptrace, SYS_ptrace,
 					  SYMBOL_PTRACE);
+	if (library.summary && wants_open)
+		hook_opens(task->process, library);
+}
+
+bool c_library_is_open_hook(const struct space *space, uint64_t return_address)
+{
+	FOR_EACH(end, space->open_hooks)
+		if (*end == return_address)
+			return true;
+	return false;
 }

@@ -24,6 +24,10 @@
 #include <string.h>
 #include <unistd.h>
 
+enum {
+	MOST_UNHOOKED_STOPS = 2 * 10000 /* A system call has two. */
+};
+
 struct scan {
 	struct tracer *tracer;
 	struct task *task;
@@ -193,6 +197,8 @@ static struct mapping add_mapping(struct scan *scan, const struct code_mapping *
 	if (error)
 		tracer_warn(tracer, "not measured: %s", error->message);
 	note_habits(scan->task->process, file);
+	if (file->summary.may_seek_tracer && !scan->task->process->space->open_hooks)
+		scan->task->process->unhooked_stops = MOST_UNHOOKED_STOPS;
 	if (file->summary.library_hook && scan->wants_all)
 		watch_linker(scan, file, fd, code);
 	if (file->image && find_bias(file->image, code, &mapping.bias))

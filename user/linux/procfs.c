@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -199,6 +200,15 @@ char *procfs_program_path(int tid)
 	AUTO(free) char *link = xasprintf("/proc/%d/exe", tid);
 	char path[PATH_MAX] = "";
 	return readlink(link, path, sizeof(path) - 1) > 0 ? xstrdup(path) : NULL;
+}
+
+int procfs_status_file_owner(int tid, int fd)
+{
+	AUTO(free) char *link = xasprintf("/proc/%d/fd/%d", tid, fd);
+	char path[PATH_MAX] = "";
+	if (readlink(link, path, sizeof(path) - 1) <= 0 || fnmatch("/proc/[1-9]*/status", path, 0))
+		return 0;
+	return (int)strtol(path + strlen("/proc/"), NULL, 10);
 }
 
 char *procfs_variable(int tid, const char *name)

@@ -28,6 +28,8 @@ struct task_status {
 
 /* All zeros if the task is gone. */
 struct task_status procfs_status(int tid);
+/* The process whose status, or whose thread's, the task has open as that descriptor; or 0. */
+int procfs_status_file_owner(int tid, int fd);
 
 struct sleep {
 	long call;

@@ -72,6 +72,7 @@ static struct process *process_of_child(struct tracer *tracer, const struct task
 	space->users += !!(flags & CLONE_VM);
 	struct process *process = process_new(tid, space, parent->process->label);
 	process->may_ptrace = parent->process->may_ptrace;
+	process->unhooked_stops = parent->process->unhooked_stops;
 	process->is_detaching = parent->process->is_detaching;
 	return process;
 }

@@ -2,7 +2,7 @@
  * Handles each wait status by its kind, and then resumes the task. A status that was collected
  * early, as while waiting for another task, is queued on its task and handled here before any new
  * one. A task stops at system calls only while there is a reason: a signal handler is running, a
- * call is being restarted, or it may be about to use ptrace itself.
+ * call is being restarted, or it may be about to use ptrace itself or to look for a debugger.
  */
 #include "process/events.h"
 
@@ -13,9 +13,10 @@
 #include "process/clone.h"
 #include "process/debuggers.h"
 #include "process/exec.h"
-#include "process/restart.h"
 #include "process/sampling.h"
 #include "process/signals.h"
+#include "process/syscalls/restart.h"
+#include "process/syscalls/tracer_pid.h"
 #include "process/tasks.h"
 #include "process/traps.h"
 #include "process/tripwire.h"
@@ -60,7 +61,7 @@ static void resume(struct tracer *tracer, struct task *task, int signal)
 	task_set_state(task, detaches ? TASK_STOPPING : TASK_RUNNING);
 	bool watches_calls = is_watched || signal_needs_watching(task) ||
 			     debuggers_may_come(task->process) || task->process->is_detaching ||
-			     restart_is_pending(task);
+			     restart_is_pending(task) || tracer_pid_may_be_read(task);
 	task_die_with_tracer(task, task->continued.done || signal_hides_pc(task));
 	task_resume(task, watches_calls ? PTRACE_SYSCALL : PTRACE_CONT, signal);
 }
@@ -150,6 +151,8 @@ static void on_syscall_stop(struct tracer *tracer, struct task *task)
 {
 	struct registers regs;
 	restart_follow(tracer, task);
+	if (tracer_pid_may_be_read(task))
+		tracer_pid_hide(task);
 	/* This stop has consumed the interruption. Only a new one makes the kernel restart the
 	 * call.
 	 */

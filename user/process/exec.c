@@ -139,6 +139,7 @@ void exec_follow(struct tracer *tracer, struct task *task)
 	process_renew_space(tracer, process);
 	task->seen_mappings = 0;
 	process->may_ptrace = process->calls_ptrace = false;
+	process->unhooked_stops = 0;
 
 	struct registers regs;
 	if (process->is_detaching || !task_finish_exec(tracer, task) ||

@@ -3,11 +3,13 @@
 #include "arch/x86_64/machine.h"
 #include "cases/hooks.h"
 #include "cases/owners.h"
+#include "inject/c_library.h"
 #include "inject/mappings.h"
 #include "inject/thread_areas.h"
 #include "process/allocators.h"
 #include "process/location.h"
 #include "process/signals.h"
+#include "process/syscalls/tracer_pid.h"
 #include "shared/runtime.h"
 #include "tracee/ptrace.h"
 
@@ -69,7 +71,7 @@ static void serve_runtime(struct tracer *tracer, struct task *task)
 		tracer->job.strategy->serve_summoned(tracer, task);
 }
 
-/* The runtime and the hook of ptrace use the linker's trap too. The caller tells them apart. */
+/* The runtime and the C library's hooks use the linker's trap too. The caller tells them apart. */
 static void on_library_trap(struct tracer *tracer, struct task *task)
 {
 	const struct space *space = task->process->space;
@@ -81,6 +83,8 @@ static void on_library_trap(struct tracer *tracer, struct task *task)
 		serve_runtime(tracer, task);
 	else if (caller && caller == space->ptrace_hook)
 		task->process->calls_ptrace = true;
+	else if (c_library_is_open_hook(space, caller))
+		tracer_pid_expect_open(task);
 	else if (!on_test_hook(tracer, task, TRAP_LIBRARIES) && !task->process->is_detaching)
 		on_library_change(tracer, task);
 }
@@ -106,13 +110,18 @@ static bool take_failed_read(const struct task *task, int signal)
 	siginfo_t info;
 	struct registers regs;
 	if ((signal != SIGSEGV && signal != SIGBUS) || !space->runtime ||
-	    !task_registers(task, &regs) ||
-	    registers_pc(&regs) != space->runtime + runtime_symbol(SYMBOL_GUARDED_READ) ||
+	    !task_registers(task, &regs))
+		return false;
+	uint64_t offset = registers_pc(&regs) - space->runtime;
+	bool reads_path =
+		offset >= runtime_symbol(SYMBOL_OPEN) && offset < runtime_symbol(SYMBOL_MADVISE);
+	if ((!reads_path && offset != runtime_symbol(SYMBOL_GUARDED_READ)) ||
 	    ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info) || info.si_code <= 0)
 		return false;
 	registers_set_pc(&regs, space_word(space, registers_sp(&regs)));
 	registers_set_sp(&regs, registers_sp(&regs) + RETURN_ADDRESS_SIZE);
-	registers_set_syscall_result(&regs, 0);
+	if (!reads_path)
+		registers_set_syscall_result(&regs, 0);
 	task_set_registers(task, &regs);
 	return true;
 }

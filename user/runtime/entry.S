@@ -21,7 +21,7 @@ table:	.long enter - table, link - table, save - table, restore - table
 	.long guarded_read - table, has_signalled - table, is_silent - table
 	.long before_madvise - table, spared_code - table, before_ptrace - table
 	.long linker_report - table, linker_note - table
-	.long before_sigaction - table, sigaction_end - table
+	.long before_sigaction - table, sigaction_end - table, before_open - table
 
 .macro routine name
 	.p2align 4
@@ -375,6 +375,24 @@ before_ptrace:
 	jmp library_trap
 
 #include "runtime/linker.inc"
+
+/*
+ * The same for open, whose path is in %rsi. If that cannot be read, the loader makes this return,
+ * and takes before_madvise for its end.
+ */
+before_open:
+	mov $__NR_openat, %eax
+	cmp $4096, %rsi
+	jl 1f
+	.set place, 0
+	.irp letter, '/', 'p', 'r', 'o', 'c', '/'
+	cmpb $\letter, place(%rsi)
+	jne 1f
+	.set place, place + 1
+	.endr
+	jmp library_trap
+1:	ret
+
 #include "runtime/madvise.inc"
 
 /* The C library's sigaction jumps here in place of loading the call's number. */

@@ -49,6 +49,7 @@ struct space *space_fork(struct tracer *tracer, const struct task *parent, int c
 	FOR_EACH(edit, original->edits)
 		arrput(space->edits, *edit);
 	space->ptrace_hook = original->ptrace_hook;
+	arrappend(space->open_hooks, original->open_hooks);
 	space->linker = original->linker;
 	space->leak_checker = original->leak_checker;
 	FOR_EACH(hooked, original->hooked)
@@ -143,6 +144,7 @@ void space_release(struct tracer *tracer, struct space *space)
 	arrfree(space->extents);
 	hmfree(space->untraced);
 	arrfree(space->edits);
+	arrfree(space->open_hooks);
 	arrfree(space->hooked);
 	arrfree(space->areas);
 	arrfree(space->free_areas);

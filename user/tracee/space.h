@@ -125,6 +125,7 @@ struct space {
 	uint64_t
 		sigaction_call; /* The system call instruction that the hook leads back to; or 0. */
 	uint64_t ptrace_hook;	/* Where the C library's ptrace goes on after its trap; or 0. */
+	uint64_t *open_hooks;	/* The same for each system call of its open and openat. */
 	struct linker_list linker;
 	enum leak_checker leak_checker;
 	struct range *edits; /* Changes to untraced code, which new patches must keep. */

@@ -13,10 +13,11 @@ struct process {
 	uint32_t tasks;
 	uint32_t label; /* An index in the observed labels, or NO_INDEX. */
 	struct space *space;
-	void *backend_data; /* The backend's own, NULL at first. It lasts through exec. */
-	bool may_ptrace;    /* It imports that. */
-	bool calls_ptrace;  /* Its C library has trapped to say so. */
-	bool is_detaching;  /* Each task is detached at its next stop. */
+	void *backend_data;	 /* The backend's own, NULL at first. It lasts through exec. */
+	uint32_t unhooked_stops; /* For so many more, it may open its status unannounced. */
+	bool may_ptrace;	 /* It imports that. */
+	bool calls_ptrace;	 /* Its C library has trapped to say so. */
+	bool is_detaching;	 /* Each task is detached at its next stop. */
 };
 
 /* A system call that has been restarted behind the program's back. All 0 if there is none. */
@@ -56,6 +57,14 @@ struct tripwire {
 	bool has_faulted; /* That signal is still to be taken. */
 };
 
+/* A file like /proc/self/status that the task may be reading. See process/syscalls/tracer_pid.h. */
+struct status_file {
+	uint32_t stops_left; /* At system calls. */
+	bool is_open;
+	int fd;
+	uint32_t matched; /* The latest bytes read are so many of the field's name and digits. */
+};
+
 /* The tests that a task works for. See cases/owners.c. */
 struct task_tests {
 	uint32_t owner;		/* Of its own tree. */
@@ -87,6 +96,7 @@ struct task {
 	struct tripwire tripwire;
 	struct crash_record crash; /* Where it was at its latest signal that kills. */
 	struct continued_call continued;
+	struct status_file status_file;
 	uint32_t seen_mappings; /* Of its space's `mappings_added`: its own, and those before its
 				   last fork. */
 	void *backend_data;	/* The backend's own, NULL at first. */

@@ -10,8 +10,8 @@
 #include "inject/mappings.h"
 #include "inject/memory.h"
 #include "job/files.h"
-#include "process/restart.h"
 #include "process/signals.h"
+#include "process/syscalls/restart.h"
 #include "tracee/ptrace.h"
 
 #include <linux/futex.h>

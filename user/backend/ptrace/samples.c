@@ -8,7 +8,7 @@
 #include "backend/ptrace/internal.h"
 
 #include "linux/procfs.h"
-#include "process/restart.h"
+#include "process/syscalls/restart.h"
 
 #include <errno.h>
 #include <string.h>

@@ -57,9 +57,7 @@ static void write_crash(const struct profile *profile, const struct crash *crash
 	fputc('\n', out);
 	write_frames(frames, names, out);
 	if (crash->signal == SIGTRAP)
-		fputs("covtrace: it may have taken its tracer for a debugger; "
-		      "with doctest, pass --no-breaks\n",
-		      out);
+		fputs("covtrace: it may have taken its tracer for a debugger\n", out);
 }
 
 static bool are_alike(const struct crash *a, const struct crash *b)

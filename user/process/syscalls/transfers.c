@@ -1,7 +1,7 @@
-#include "process/transfers.h"
+#include "process/syscalls/transfers.h"
 
 #include "inject/syscalls.h"
-#include "process/sockets.h"
+#include "process/syscalls/sockets.h"
 
 #include <limits.h>
 #include <sys/socket.h>

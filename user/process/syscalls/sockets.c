@@ -1,4 +1,4 @@
-#include "process/sockets.h"
+#include "process/syscalls/sockets.h"
 
 #include "inject/syscalls.h"
 

@@ -1,8 +1,8 @@
-#include "process/restart.h"
+#include "process/syscalls/restart.h"
 
 #include "base/clock.h"
-#include "process/sockets.h"
-#include "process/transfers.h"
+#include "process/syscalls/sockets.h"
+#include "process/syscalls/transfers.h"
 #include "tracee/ptrace.h"
 
 #include <errno.h>
