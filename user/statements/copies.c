@@ -55,6 +55,16 @@ uint32_t copies_child_toward(const struct copies *copies, uint32_t outer, uint32
 	return all[inner].parent == outer ? inner : NO_INDEX;
 }
 
+bool copy_is_straight(const struct copies *copies, const struct copy *copy)
+{
+	if (copy->match.function && function_decides(copy->match.function->source))
+		return false;
+	FOR_EACH(child, copy->children)
+		if (!copy_is_straight(copies, &copies->all[*child]))
+			return false;
+	return true;
+}
+
 static void find_ordinary(struct copies *copies, const bool *cleanups)
 {
 	const struct proc *proc = copies->proc;

@@ -75,6 +75,8 @@ static inline bool copy_has_marks(const struct copies *copies, const struct copy
 
 /* The child of `outer` that is `inner` or holds it; `outer` if both are the same; or NO_INDEX. */
 uint32_t copies_child_toward(const struct copies *copies, uint32_t outer, uint32_t inner);
+/* Whether neither it nor any copy within it decides anything. */
+bool copy_is_straight(const struct copies *copies, const struct copy *copy);
 /* What a position in the copy's function belongs to, or NULL. */
 const struct span *copy_span_at(const struct catalog *catalog, const struct copy *copy,
 				struct place place, uint32_t column);

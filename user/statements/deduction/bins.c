@@ -318,16 +318,14 @@ static uint32_t run_at(const struct solver *solver, uint32_t landmark)
 
 void solver_count_bins(struct solver *solver)
 {
-	size_t count;
-	const struct placed_comparison *all =
-		solver_placed_in_copy(solver, solver->histograms, &count);
-	if (!count)
+	struct placed_range own = solver_placed_in(solver->histograms, solver->index);
+	if (!own.first)
 		return;
 	struct node_sums *sums = sums_new(solver);
-	for (size_t i = 0; i < count; i++) {
-		uint32_t run = run_at(solver, all[i].landmark), **known = &sums[run].histograms;
-		if (run && (!*known || arrlast(*known) != all[i].index))
-			arrput(*known, all[i].index);
+	for (const struct placed_comparison *placed = own.first; placed < own.end; placed++) {
+		uint32_t run = run_at(solver, placed->landmark), **known = &sums[run].histograms;
+		if (run && (!*known || arrlast(*known) != placed->index))
+			arrput(*known, placed->index);
 	}
 	sums_finish(solver, sums, take_histograms);
 }

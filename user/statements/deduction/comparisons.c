@@ -99,14 +99,12 @@ void solver_place_comparisons(struct solver *solver)
 	ARRAY_SORT(solver->histograms, compare_placed);
 }
 
-const struct placed_comparison *solver_placed_in_copy(const struct solver *solver,
-						      const struct placed_comparison *list,
-						      size_t *count)
+struct placed_range solver_placed_in(const struct placed_comparison *list, uint32_t copy)
 {
-	const struct placed_comparison last = { solver->index, .index = NO_INDEX };
+	const struct placed_comparison last = { copy, .index = NO_INDEX };
 	size_t end = COUNT_UP_TO(list, &last, compare_placed), first = end;
-	while (first && list[first - 1].copy == solver->index)
+	while (first && list[first - 1].copy == copy)
 		first--;
-	*count = end - first;
-	return *count ? &list[first] : NULL;
+	return first < end ? (struct placed_range){ &list[first], &list[end] }
+			   : (struct placed_range){ 0 };
 }

@@ -11,11 +11,13 @@ struct placed_comparison {
 	uint32_t other_landmark; /* The comparison's, if this is its reader's; or NO_INDEX. */
 };
 
+struct placed_range {
+	const struct placed_comparison *first, *end;
+};
+
 void solver_place_comparisons(struct solver *solver);
-/* Those of a list that are in the copy in progress, by index. */
-const struct placed_comparison *solver_placed_in_copy(const struct solver *solver,
-						      const struct placed_comparison *list,
-						      size_t *count);
+/* Those of a list that are in one copy, by index. */
+struct placed_range solver_placed_in(const struct placed_comparison *list, uint32_t copy);
 /* The index after the last bin of a histogram, or after any other comparison. */
 uint32_t comparison_end(const struct proc *proc, uint32_t index);
 /* How often it held; for a histogram, in all its bins. */

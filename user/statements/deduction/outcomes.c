@@ -5,148 +5,23 @@
  * ask the same question, or where one arm is known. Otherwise the busier comes first, so that no
  * sum of copies can show two ways where each took the same one.
  */
-#include "statements/deduction/comparisons.h"
+#include "statements/deduction/claims.h"
 #include "statements/deduction/deduction.h"
 #include "statements/deduction/sums.h"
 #include "statements/values.h"
 
 #include <sys/param.h>
 
-/* Without a sign, to be below 1 is to be 0. A flag that is 0 or 1 may be compared with either. */
-static enum naming match(struct question question, const struct comparison *comparison)
+static void note_claim(const struct solver *solver, struct claim claim, struct node_sums *test)
 {
-	bool is_same = constants_agree(question.constant, comparison->constant);
-	bool is_flag = constant_is_flag(comparison->constant);
-	switch (comparison->relation) {
-	case RELATION_ORDER:
-		return question.kind <= ASKS_ORDER ? UNNAMED : UNRELATED;
-	case RELATION_EQUAL:
-		if (question.kind == ASKS_EQUAL)
-			return NAMED;
-		break;
-	case RELATION_EQUAL_TO_CONSTANT:
-		if ((question.kind == ASKS_EQUAL && !is_flag) ||
-		    (question.kind == ASKS_EQUAL_TO_CONSTANT && is_same) ||
-		    (question.kind == ASKS_BELOW_CONSTANT && question.constant == 1 &&
-		     !comparison->constant))
-			return NAMED;
-		if (question.kind == ASKS_EQUAL_TO_CONSTANT && !is_flag)
-			return UNRELATED;
-		break;
-	case RELATION_BELOW_CONSTANT:
-		if (question.kind == ASKS_EQUAL_TO_CONSTANT)
-			is_same = !question.constant && comparison->constant == 1;
-		return is_same && question.kind >= ASKS_EQUAL_TO_CONSTANT ? NAMED : UNRELATED;
-	default:
-		break;
-	}
-	return question.kind == ASKS_ORDER || question.kind == ASKS_BELOW_CONSTANT ? UNRELATED
-										   : UNNAMED;
-}
-
-/* No truth value is compared with such a constant. */
-static bool is_specific(struct question question)
-{
-	return question.kind >= ASKS_EQUAL_TO_CONSTANT && !constant_is_flag(question.constant);
-}
-
-/*
- * Of several in a macro, a later one may be worked out where the source would not have come to it.
- */
-static bool hides_one_test(const struct node *node)
-{
-	return node->hidden_test_count == 1 && !node->is_assertion;
-}
-
-/* As in `x = flag ? a : b`, all of whose code gcc may put at the assignment. */
-static bool only_surrounds_choice(const struct source_function *function, uint32_t index)
-{
-	const struct node *nodes = function->nodes, *test = &nodes[nodes[index].first_sibling];
-	for (const struct node *node = test + 1; node <= &nodes[index]; node++)
-		if (node->compares || node->is_opaque || node_decides(node))
-			return false;
-	return test->kind == NODE_TEST;
-}
-
-/* What is around a decision, such as another argument of the same call, may compare too. */
-static uint32_t test_at(const struct solver *solver, uint32_t landmark)
-{
-	const struct span *span = solver->spans[landmark];
-	uint32_t index = solver_branch_node(solver, landmark);
-	bool is_own = span && (span->role != ROLE_SURROUNDING || index == span->node ||
-			       only_surrounds_choice(solver->function, span->node));
-	if (!is_own || index == NO_INDEX)
-		return NO_INDEX;
-	const struct node *node = &solver->function->nodes[index];
-	return node->kind == NODE_TEST || hides_one_test(node) ? index : NO_INDEX;
-}
-
-/* With `wide = bits > 8; wide ? a : b`, the select reads the comparison that made the flag. */
-static bool asks_about_flag(const struct solver *solver, uint32_t test)
-{
-	struct question question = solver->function->nodes[test].question;
-	return question.kind == ASKS_EQUAL_TO_CONSTANT && !question.constant && !question.mask &&
-	       solver_may_be_inverted(solver, test);
-}
-
-/* The code may ask for both at once, with that bit masked out. */
-static bool differs_by_one_bit(struct question question, const struct comparison *comparison)
-{
-	return question.kind == ASKS_EQUAL_TO_CONSTANT &&
-	       __builtin_popcount(question.constant ^ comparison->constant) == 1;
-}
-
-/* The only test of the expression that has the comparison's constant, or else the given one. */
-static uint32_t test_with_constant(const struct source_function *function, uint32_t index,
-				   const struct comparison *comparison)
-{
-	const struct node *nodes = function->nodes;
-	uint32_t found = NO_INDEX;
-	for (uint32_t at = nodes[index].first_sibling; at <= nodes[index].last_sibling; at++) {
-		if (nodes[at].kind != NODE_TEST)
-			continue;
-		if (differs_by_one_bit(nodes[at].question, comparison))
-			return index;
-		if (!is_specific(nodes[at].question) ||
-		    match(nodes[at].question, comparison) != NAMED)
-			continue;
-		if (found != NO_INDEX)
-			return index;
-		found = at;
-	}
-	return found == NO_INDEX ? index : found;
-}
-
-/* The test that a comparison at the landmark would be, or NO_INDEX. */
-static uint32_t test_for(const struct solver *solver, uint32_t landmark,
-			 const struct comparison *comparison)
-{
-	uint32_t index = test_at(solver, landmark);
-	return index == NO_INDEX ? index : test_with_constant(solver->function, index, comparison);
-}
-
-static void note_comparison(const struct solver *solver, const struct placed_comparison *placed,
-			    struct node_sums *sums)
-{
-	const struct comparison *comparison = &solver->proc->comparisons[placed->index];
-	uint32_t index = test_for(solver, placed->landmark, comparison);
-	uint32_t other = placed->other_landmark;
-	if (index == NO_INDEX || solver->facts[index].branch_count ||
-	    (other != NO_INDEX && copy_of_landmark(solver->copies, other) == solver->index &&
-	     test_for(solver, other, comparison) == index))
-		return;
-	enum naming naming = match(solver->function->nodes[index].question, comparison);
-	if (naming == UNRELATED && asks_about_flag(solver, index))
-		naming = UNNAMED;
-	if (naming == NAMED && !is_specific(solver->function->nodes[index].question) &&
-	    solver_may_be_inverted(solver, index))
-		naming = UNNAMED;
-	bool holds = naming == NAMED ? !solver->function->nodes[index].question.is_negated
-				     : comparison->counts[true] >= comparison->counts[false];
-	sums[index].naming = MAX(sums[index].naming, naming);
-	for (struct sum *sum = sums[index].outcomes; sum < sums[index].outcomes + 2; sum++) {
-		arrput(sum->terms, ((struct term){ .point = outcome_point(solver->proc,
-									  placed->index, holds) }));
+	const struct comparison *comparison = &solver->proc->comparisons[claim.comparison];
+	bool holds = claim.naming == NAMED ? claim.is_true_if_held
+					   : comparison->counts[true] >= comparison->counts[false];
+	test->naming = MAX(test->naming, claim.naming);
+	for (struct sum *sum = test->outcomes; sum < test->outcomes + 2; sum++) {
+		arrput(sum->terms,
+		       ((struct term){
+			       .point = outcome_point(solver->proc, claim.comparison, holds) }));
 		sum->total = count_add(sum->total, comparison->counts[holds]);
 		holds = !holds;
 	}
@@ -315,7 +190,7 @@ static void take_outcomes(struct solver *solver, struct node_sums *sums, uint32_
 	if (solver->facts[index].doubt || solver->facts[index].has_told_arms ||
 	    sums[index].naming == UNRELATED || !sums[index].outcomes[0].terms)
 		return;
-	if (hides_one_test(node))
+	if (node_hides_one_test(node))
 		take_hidden_comparison(solver, sums, index);
 	else if (!node->hidden_test_count)
 		(sums[index].has_jumps ? take_jumps : take_comparisons)(solver, sums, index);
@@ -323,10 +198,8 @@ static void take_outcomes(struct solver *solver, struct node_sums *sums, uint32_
 
 void solver_count_outcomes(struct solver *solver)
 {
-	size_t count;
-	const struct placed_comparison *all =
-		solver_placed_in_copy(solver, solver->comparisons, &count);
-	bool has_outcomes = count;
+	AUTO(arrfree) struct claim *claims = solver_claim_comparisons(solver);
+	bool has_outcomes = claims;
 	FOR_EACH(fork, solver->forks)
 		has_outcomes = has_outcomes || can_tell_more(solver, fork);
 	if (!has_outcomes)
@@ -335,7 +208,7 @@ void solver_count_outcomes(struct solver *solver)
 	FOR_EACH(fork, solver->forks)
 		if (can_tell_more(solver, fork))
 			note_jump(solver, fork, &sums[fork->node]);
-	while (count--)
-		note_comparison(solver, &all[count], sums);
+	FOR_EACH(claim, claims)
+		note_claim(solver, *claim, &sums[claim->test]);
 	sums_finish(solver, sums, take_outcomes);
 }

@@ -4,17 +4,10 @@
  */
 #pragma once
 
-#include "statements/solver/solver.h"
+#include "statements/deduction/claims.h"
 
 enum {
 	MOST_TERMS = 256 /* Of a count that is deduced here. */
-};
-
-/* How well a comparison answers a test's question, from the best on. */
-enum naming {
-	NAMED,
-	UNNAMED,   /* Either outcome may be the true one. */
-	UNRELATED, /* It is another's, or the compiler has moved the bound of a minimum. */
 };
 
 struct sum {

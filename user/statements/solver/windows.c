@@ -52,17 +52,6 @@ void solver_hand_down_suspicion(struct solver *solver, struct node_share share)
 		       slice_unseen(share.weight, DOUBT_TANGLED));
 }
 
-/* Neither it nor any copy within it decides anything. */
-static bool is_straight(const struct copies *copies, const struct copy *copy)
-{
-	if (copy->match.function && function_decides(copy->match.function->source))
-		return false;
-	FOR_EACH(child, copy->children)
-		if (!is_straight(copies, &copies->all[*child]))
-			return false;
-	return true;
-}
-
 /* It has run then, if only for another statement that shares its code. */
 static bool has_passed_junction(const struct solver *solver, const struct copy *copy)
 {
@@ -79,7 +68,7 @@ void solver_hand_down_again(struct solver *solver, uint32_t node)
 		struct copy *child = &solver->copies->all[index];
 		if (!solver->facts[node].total && has_passed_junction(solver, child))
 			continue;
-		if (solver->facts[node].total && !is_straight(solver->copies, child)) {
+		if (solver->facts[node].total && !copy_is_straight(solver->copies, child)) {
 			FOR_EACH(slice, child->slices)
 				slice->may_repeat = true;
 			continue;
