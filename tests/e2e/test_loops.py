@@ -1,9 +1,10 @@
 """Loops whose code does not go round as their source does."""
 import re
+from types import SimpleNamespace
 
 import pytest
 
-from harness.lines import KEPT, recorded
+from harness.lines import KEPT, counts, recorded, untrue_lines
 
 COMPILERS = pytest.mark.parametrize("cc", ["gcc -O2", "clang -O2"])
 
@@ -161,3 +162,36 @@ long all[4096];
 int main(int argc, char **) {{ clear(4095 + argc); }}
 """, f"{cc} -O2", "a.cc")
     assert re.search(r"(1\+|\?) +5 +all", checkout.covtrace("annotate", "a.cc").stdout)
+
+
+@COMPILERS
+@pytest.mark.parametrize("loop", ["while (kinds[*at] & 8)\n    at++;",
+                                  "while (size < *at)\n    size *= 2;"])
+def test_a_body_that_is_worked_out_ahead_of_its_test_is_no_round(checkout, cc, loop):
+    source = recorded(checkout, f"""\
+unsigned char kinds[256] = {{ [3] = 8 }}, text[] = {{ 3, 3, 1 }};
+{KEPT} long skip(const unsigned char *at, long size)
+{{
+  {loop}
+  return size + (long)at;
+}}
+int main(void) {{ return !skip(text, 1) + !skip(text + 2, 1); }}
+""", cc)
+    assert counts(source, 4, 5) == [4, 2]
+
+
+@COMPILERS
+@pytest.mark.parametrize("body, truth", [
+    ("for (int i = 0; i < sizeof(next) / 2; i++) cells[i] = 0;", {4: 100}),
+    ("for (unsigned i = 0; i < size; i++)\n    if (keys[i]) cells[next[keys[i]]++] = i;",
+     {4: 22, 5: 21})], ids=["one line", "two at once"])
+def test_a_loop_whose_rounds_do_not_show_has_no_exact_count(checkout, cc, body, truth):
+    text = f"""\
+unsigned short keys[99] = {{ 1 }}, next[99], cells[99];
+{KEPT} void fill(unsigned short *cells, unsigned short *keys, unsigned size)
+{{
+  {body}
+}}
+int main(int argc, char **argv) {{ fill(cells, keys, 20 + argc); }}
+"""
+    assert untrue_lines(checkout, SimpleNamespace(text=text, counts=truth, arms={}), cc) == []

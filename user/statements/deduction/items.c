@@ -18,25 +18,29 @@ static void add_doubts(struct solver *solver, uint32_t node, uint32_t item)
 		counts_add_doubt(solver->counts, item, doubts[i - 1].weight);
 }
 
-/* `starts` has where each node's shares begin. */
-static void add_item(struct solver *solver, const uint32_t *starts, uint32_t node, struct item item)
+/* `starts` has where each node's shares begin. Returns the item's index, or NO_INDEX for none. */
+static uint32_t add_item(struct solver *solver, const uint32_t *starts, uint32_t node,
+			 struct item item)
 {
 	if (item.place.file == NO_INDEX)
-		return;
+		return NO_INDEX;
 	item.is_deduced = true;
-	item.is_unnamed |= solver->facts[node].unnamed_way != NO_INDEX;
-	if (solver->facts[node].unnamed_way != NO_INDEX)
-		return counts_add_share(solver->counts, counts_add_item(solver->counts, item),
-					solver->facts[node].unnamed_way);
+	if (solver->facts[node].unnamed_way != NO_INDEX) {
+		item.is_unnamed = true;
+		uint32_t index = counts_add_item(solver->counts, item);
+		counts_add_share(solver->counts, index, solver->facts[node].unnamed_way);
+		return index;
+	}
 	item.doubt = MAX(item.doubt, solver->facts[node].doubt);
 	if (!solver->facts[node].total && !item.doubt)
-		return;
+		return NO_INDEX;
 	uint32_t index = counts_add_item(solver->counts, item);
 	for (uint32_t i = starts[node]; i < starts[node + 1]; i++)
 		counts_add_share(solver->counts, index, solver->shares[i].weight);
 	/* Only the first call that may have meant the function was followed. */
 	if (solver->index != NO_INDEX || hmgeti(solver->guessed, solver->copy->match.function) < 0)
 		add_doubts(solver, node, index);
+	return index;
 }
 
 static struct place place_of(const struct solver *solver, uint32_t line)
@@ -45,23 +49,39 @@ static struct place place_of(const struct solver *solver, uint32_t line)
 			     solver->copy->scope);
 }
 
-/* A line counts as its busiest node, as a loop on one line counts as its test. */
-static void add_lines(struct solver *solver, const uint32_t *starts)
+/*
+ * A line counts as its busiest node, as a loop on one line counts as its test. That is a lower
+ * bound if the test has one.
+ */
+static void add_line(struct solver *solver, const uint32_t *starts,
+		     const struct statement_line *first, const struct statement_line *end)
 {
 	const struct node_facts *facts = solver->facts;
+	uint32_t busiest = first->node, rival = NO_INDEX;
+	for (const struct statement_line *line = first; line < end; line++) {
+		uint32_t node = line->node;
+		if (facts[node].total > facts[busiest].total ||
+		    (!facts[busiest].total && facts[node].doubt))
+			busiest = node;
+		if (facts[node].doubt && solver->function->nodes[node].is_loop_test &&
+		    solver->function->nodes[node].first_sibling == node)
+			rival = node;
+	}
+	struct item item = { .kind = ITEM_LINE, .place = place_of(solver, first->line) };
+	if (rival != NO_INDEX && !facts[busiest].doubt)
+		item.doubt = facts[rival].doubt;
+	uint32_t index = add_item(solver, starts, busiest, item);
+	if (item.doubt && index != NO_INDEX)
+		add_doubts(solver, rival, index);
+}
+
+static void add_lines(struct solver *solver, const uint32_t *starts)
+{
 	const struct statement_line *lines = solver->function->lines;
-	for (size_t first = 0, end; first < arrlenu(lines); first = end) {
-		uint32_t busiest = lines[first].node;
-		struct item item = { .kind = ITEM_LINE,
-				     .place = place_of(solver, lines[first].line) };
-		for (end = first; end < arrlenu(lines) && lines[end].line == lines[first].line;
-		     end++) {
-			uint32_t node = lines[end].node;
-			if (facts[node].total > facts[busiest].total ||
-			    (!facts[busiest].total && facts[node].doubt))
-				busiest = node;
-		}
-		add_item(solver, starts, busiest, item);
+	for (size_t first = 0, end = 0; first < arrlenu(lines); first = end) {
+		while (end < arrlenu(lines) && lines[end].line == lines[first].line)
+			end++;
+		add_line(solver, starts, &lines[first], &lines[end]);
 	}
 }
 

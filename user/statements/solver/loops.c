@@ -11,20 +11,54 @@ static bool is_at_loop_test(const struct solver *solver, const struct fork *fork
 	       solver->function->nodes[fork->node].is_loop_test;
 }
 
-static bool is_at_unrolled_test(const struct solver *solver, uint32_t index)
+/* A loop that makes two rounds at once asks afterwards whether their number was odd. */
+static bool asks_for_odd_round(const struct solver *solver, uint32_t test)
 {
-	const struct fork *fork = fork_or_null(solver, index);
-	return is_at_loop_test(solver, fork) && !solver->function->nodes[fork->node].is_opaque &&
-	       solver->facts[fork->node].branch_count >= UNROLLED_JUMPS &&
-	       !solver->proc->evidence.marks_statements && !solver->proc->evidence.is_unoptimised;
+	const struct node *nodes = solver->function->nodes;
+	FOR_EACH(fork, solver->forks) {
+		if (!fork->is_own_branch || fork->own_node == NO_INDEX || fork->own_node < test ||
+		    fork->own_node > nodes[nodes[test].first_sibling - 1].last_source)
+			continue;
+		struct condition condition = fork_condition(solver, fork);
+		if (condition.relation == RELATION_NO_BITS && condition.constant == 1 &&
+		    nodes[fork->own_node].question.mask != 1)
+			return true;
+	}
+	return false;
+}
+
+static bool has_unrolled_jumps(const struct solver *solver, uint32_t test)
+{
+	if (test == NO_INDEX || solver->function->nodes[test].is_opaque ||
+	    solver->proc->evidence.marks_statements || solver->proc->evidence.is_unoptimised)
+		return false;
+	uint32_t jumps = solver->facts[test].branch_count;
+	return jumps >= UNROLLED_JUMPS ||
+	       (jumps == UNROLLED_JUMPS - 1 && asks_for_odd_round(solver, test));
+}
+
+/* The test of the loop whose every round passes the node, or NO_INDEX. */
+static uint32_t loop_test_above(const struct source_function *function, uint32_t index)
+{
+	const struct node *nodes = function->nodes;
+	while (index > HEADING_NODE && nodes[index].kind != NODE_ARM && !nodes[index].is_loop_test)
+		index = nodes[index].dominator;
+	uint32_t test = nodes[index].dominator;
+	return nodes[index].kind == NODE_ARM && nodes[test].is_loop_test && index == test + 1
+		       ? test
+		       : NO_INDEX;
 }
 
 bool solver_may_repeat(const struct solver *solver, uint32_t slice, uint32_t node)
 {
 	const struct slice_state *state = &solver->states[slice];
-	return solver->copy->slices[slice].may_repeat ||
-	       (solver->function->nodes[node].loop_depth &&
-		(state->is_unrolled || is_at_unrolled_test(solver, state->to)));
+	const struct fork *end = fork_or_null(solver, state->to);
+	if (solver->copy->slices[slice].may_repeat)
+		return true;
+	return solver->function->nodes[node].loop_depth &&
+	       (state->is_unrolled ||
+		(is_at_loop_test(solver, end) && has_unrolled_jumps(solver, end->node)) ||
+		has_unrolled_jumps(solver, loop_test_above(solver->function, node)));
 }
 
 /* Whether the code calls something at a node whose own text does not. */
@@ -67,6 +101,20 @@ static size_t start_of_round(const struct solver *solver, const struct node *tes
 	return end;
 }
 
+/* A round of a `while` that only changes variables, as `p++` does, nearly always is. */
+static bool is_worked_out_ahead(const struct solver *solver, size_t start, size_t end)
+{
+	for (size_t at = start + 1; at < end; at++) {
+		const struct node *node = &solver->function->nodes[solver->visits[at].node];
+		const struct node_facts *facts = &solver->facts[solver->visits[at].node];
+		if (node->has_address || node->is_opaque || node_decides(node) ||
+		    facts->call_count || facts->first_tied != NO_INDEX ||
+		    (node->is_in_loop_head && node->kind == NODE_STATEMENT))
+			return false;
+	}
+	return solver->visits[start].node == solver->visits[end].node;
+}
+
 /*
  * clang may work out a small body ahead of its loop's test, and keep the result only if that holds.
  * So a round that calls nothing is believed only after a jump.
@@ -84,8 +132,15 @@ void solver_doubt_first_round(struct solver *solver, const struct slice_state *s
 	       solver->visits[end - 1].node < solver->visits[end].node)
 		end--;
 	size_t start = start_of_round(solver, test, end);
-	for (size_t at = start + 1; start && at < end; at++)
+	if (!start || start == end)
+		return;
+	for (size_t at = start + 1; at < end; at++)
 		solver->visits[at].is_weak = true;
+	if (!is_worked_out_ahead(solver, start, end))
+		return;
+	for (size_t at = start + 1; at < end; at++)
+		solver_suspect(solver, solver->visits[at].node, state - solver->states);
+	arrdeln(solver->visits, start, end - start);
 }
 
 /* The operands of a loop's test may be asked in another order, which looks like a round. */

@@ -1,0 +1,38 @@
+"""A select is its test's, even where it has the position of other code."""
+import pytest
+
+from harness.lines import KEPT, arms_at
+
+
+@pytest.mark.parametrize("cc", ["gcc -O2", "clang -O2"])
+def test_one_at_the_statement_that_it_governs(checkout, cc):
+    text = f"""\
+{KEPT} long width(const unsigned char *line, long size)
+{{
+  long columns = 0;
+  for (long i = 0; line[i] != '\\t' && i < size; i++)
+    if ((line[i] & 0xc0) != 0x80)
+      columns++;
+  return columns;
+}}
+int main(int argc, char **argv) {{ return width((unsigned char *)"a\\x80z\\t", 8 + argc) != 2; }}
+"""
+    assert arms_at(checkout, {"a.c": text}, cc, 5) == "true 2 | false 1"
+
+
+@pytest.mark.parametrize("cc", ["g++ -O2", "clang++ -O2"])
+def test_one_in_the_accessor_that_it_calls(checkout, cc):
+    text = f"""\
+#include <optional>
+struct Format {{ std::optional<int> width; }} narrow{{ 2 }}, unset, result;
+{KEPT} void merge(const Format &first, const Format &second)
+{{
+  if (first.width.has_value())
+    result.width = first.width;
+  else
+    result.width = second.width;
+}}
+int main() {{ merge(narrow, unset); merge(narrow, narrow); merge(unset, narrow); }}
+"""
+    assert arms_at(checkout, {"a.cpp": text}, f"{cc} -std=c++17", 5) \
+        in ("true 2 | false 1", "one way 2 | one way 1")
