@@ -178,6 +178,20 @@ static bool is_guessed(const struct copy *copy, const struct scope *scope,
 	       hmgeti(*calls, key) >= 0;
 }
 
+/* gcc calls it at the heading. It may be that of another instantiation, which is just like it. */
+static bool is_split_part(const struct catalog *catalog, const struct copy *copy,
+			  const struct copy *parent, const struct scope *scope)
+{
+	const struct known_function *function = copy->match.function;
+	if (!function || function != parent->match.function || !scope->call_column ||
+	    symbol_is_destructor(scope->name))
+		return false;
+	struct position call = { catalog_line_at(catalog, function, scope->call),
+				 scope->call_column };
+	return position_compare(call, function->source->start) >= 0 &&
+	       position_compare(call, function->source->body) < 0;
+}
+
 static void add_to_tree(struct catalog *catalog, struct copies *copies, uint32_t index,
 			struct call_entry **calls)
 {
@@ -186,7 +200,9 @@ static void add_to_tree(struct catalog *catalog, struct copies *copies, uint32_t
 	copy->parent = copy_of_scope(copies, scope->call.scope);
 	struct copy *parent = &copies->all[copy->parent];
 	copy->depth = parent->depth + 1;
-	if (scope_is_split_part(copies->proc, scope)) {
+	if (scope_is_split_part(copies->proc, scope) ||
+	    (copies->proc->evidence.marks_statements &&
+	     is_split_part(catalog, copy, parent, scope))) {
 		copy->original = copy->parent;
 		return;
 	}

@@ -28,7 +28,7 @@ static size_t count_copies(const struct solver *solver, const struct node *node,
 	FOR_EACH(index, solver->copy->children) {
 		const struct copy *child = &solver->copies->all[*index];
 		const struct scope *scope = &solver->proc->scopes[child->scope];
-		if ((is_in_statement(node, child->call_node) ||
+		if ((is_in_statement(node, child->call_node) || !scope->call.line ||
 		     line_at(solver, scope->call) == node->position.line) &&
 		    (child->match.function ? child->match.function->source->name == name
 					   : symbol_has_name(scope->name, name)))

@@ -261,7 +261,11 @@ static uint32_t twin_at(const struct solver *solver, struct slice_state *state,
 			struct anchor anchor)
 {
 	if (!solver->proc->evidence.marks_statements || state->from == NO_INDEX ||
-	    !solver->traces->steps[anchor.step].is_shared)
+	    !(solver->traces->steps[anchor.step].is_shared ||
+	      (solver->traces->steps[anchor.step].is_in_loop &&
+	       solver->forks[state->from].own_node != NO_INDEX &&
+	       solver->function->nodes[solver->forks[state->from].own_node].loop_depth + 1 <
+		       solver->function->nodes[anchor.node].loop_depth)))
 		return NO_INDEX;
 	uint32_t twin = solver_twin_of(solver, anchor.node, solver->forks[state->from].own_node);
 	state->has_twin |= twin != NO_INDEX;
