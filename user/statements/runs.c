@@ -110,7 +110,8 @@ static void take_step(struct runner *runner, const struct slice *trace, uint32_t
 		struct run *run = &runner->runs[index];
 		bool is_heading = is_heading_mark(runner, index, landmark);
 		bool goes_on = is_under_way(runner, run) &&
-			       !(is_heading && run->has_left_heading && !step->is_border);
+			       !(is_heading && run->has_left_heading && !step->is_border &&
+				 !runner->copies->all[index].match.function->source->is_lambda);
 		bool may_have_drifted =
 			presence == HAS_INSTRUCTIONS && proc->evidence.marks_statements;
 		if (!goes_on && (may_have_drifted || (step->is_border && !is_heading)))

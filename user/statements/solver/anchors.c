@@ -131,7 +131,9 @@ static struct anchor read_step(const struct solver *solver, uint32_t at)
 	if (step->is_border || is_outcome ||
 	    (step->is_cleanup && solver->copy->is_ordinary && !node->in_handler))
 		anchor.worth = DOUBTFUL_WORTH;
-	else if (step->is_shared && !step->is_cleanup)
+	else if ((step->is_shared && !step->is_cleanup) ||
+		 (presence == HAS_MARK && span && node->is_in_loop_head && !node->is_loop_test &&
+		  span->role == ROLE_KEYWORD))
 		anchor.worth = MAX(worths[HAS_INSTRUCTIONS], anchor.worth / SHARED_DISCOUNT);
 	return anchor;
 }

@@ -143,6 +143,76 @@ void solver_doubt_first_round(struct solver *solver, const struct slice_state *s
 	arrdeln(solver->visits, start, end - start);
 }
 
+/* A statement's own mark or a call does not come out of order, as instructions do. */
+static bool is_firm(const struct solver *solver, const struct anchor *anchor)
+{
+	uint32_t landmark = solver->traces->steps[anchor->step].landmark;
+	return anchor->has_call || (solver->copies->presences[landmark] == HAS_MARK &&
+				    copy_of_landmark(solver->copies, landmark) == solver->index &&
+				    !solver->function->nodes[anchor->node].is_in_loop_head);
+}
+
+static bool repeats_firm_anchor(struct solver *solver, const struct slice_state *state)
+{
+	solver->stamp++;
+	for (uint32_t i = state->first_anchor; i < state->end_anchor; i++) {
+		struct node_facts *facts = &solver->facts[solver->anchors[i].node];
+		if (!is_firm(solver, &solver->anchors[i]))
+			continue;
+		if (facts->slice == solver->stamp)
+			return true;
+		facts->slice = solver->stamp;
+	}
+	return false;
+}
+
+/* The next visit of the same statement, or 0. */
+static size_t next_round(const struct solver *solver, size_t first)
+{
+	const struct visit *visit = &solver->visits[first];
+	const struct node *node = &solver->function->nodes[visit->node];
+	if (visit->doubt || visit->is_resumed || !node->loop_depth || node->is_in_loop_head ||
+	    node->kind == NODE_WAYPOINT || node->kind == NODE_ARM)
+		return 0;
+	for (size_t at = first + 1; at < arrlenu(solver->visits); at++)
+		if (solver->visits[at].node == visit->node && !solver->visits[at].doubt)
+			return at;
+	return 0;
+}
+
+/* Whether the visits have a statement with a landmark that the later ones do not come to. */
+static bool has_own_statement(struct solver *solver, size_t first, size_t end)
+{
+	solver->stamp++;
+	for (size_t at = end; at < arrlenu(solver->visits); at++)
+		solver->facts[solver->visits[at].node].slice = solver->stamp;
+	for (size_t at = first; at < end; at++) {
+		const struct visit *visit = &solver->visits[at];
+		if (visit->is_anchored && solver->facts[visit->node].presence >= HAS_MARK &&
+		    !solver->function->nodes[visit->node].is_in_loop_head &&
+		    solver->facts[visit->node].slice != solver->stamp)
+			return true;
+	}
+	return false;
+}
+
+void solver_drop_idle_rounds(struct solver *solver, uint32_t slice)
+{
+	if (solver->proc->evidence.is_unoptimised ||
+	    repeats_firm_anchor(solver, &solver->states[slice]))
+		return;
+	for (size_t first = 0; first < arrlenu(solver->visits); first++) {
+		for (size_t again; (again = next_round(solver, first)) &&
+				   !has_own_statement(solver, first, again);) {
+			for (size_t at = first; at < again; at++)
+				solver_suspect(solver, solver->visits[at].node, slice);
+			solver->visits[again].step = solver->visits[first].step;
+			solver->visits[again].is_anchored |= solver->visits[first].is_anchored;
+			arrdeln(solver->visits, first, again - first);
+		}
+	}
+}
+
 /* The operands of a loop's test may be asked in another order, which looks like a round. */
 void solver_doubt_swapped_operands(struct solver *solver, const struct slice_state *state)
 {

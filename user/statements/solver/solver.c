@@ -206,6 +206,8 @@ static void count_slice(struct solver *solver, uint32_t index)
 		slice->doubt = slice->doubt ?: DOUBT_TANGLED;
 	if (slice_may_have_run(solver, slice) && !slice->doubt)
 		solver_weigh_visits(solver, index, way.cost);
+	if (slice_may_have_run(solver, slice))
+		solver_drop_idle_rounds(solver, index);
 	if (!slice->doubt)
 		find_guesses(solver, way.cost >= GUESS_COST || slice->is_guess);
 	solver_hand_down(solver, index);

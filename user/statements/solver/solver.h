@@ -395,6 +395,7 @@ bool solver_may_repeat(const struct solver *solver, uint32_t slice, uint32_t nod
 bool solver_may_hide_loop(const struct solver *solver, const struct fork *fork);
 /* These are about the visits that were just found. */
 bool solver_calls_for_loop(const struct solver *solver); /* In place of all its rounds. */
+void solver_drop_idle_rounds(struct solver *solver, uint32_t slice);
 void solver_suspect_unrolled(struct solver *solver);
 void solver_doubt_first_round(struct solver *solver, const struct slice_state *state);
 void solver_doubt_swapped_operands(struct solver *solver, const struct slice_state *state);
