@@ -276,25 +276,6 @@ static void note_callees(struct catalog *catalog, const struct proc *proc)
 	}
 }
 
-/* No statement names a destructor or an operator, so nothing says whether a small one vanished. */
-static enum doubt find_doubt(const struct catalog_file *file, const struct known_function *function)
-{
-	if (function->is_folded && (!function->has_own_code || function->is_bypassed))
-		return DOUBT_FOLDED;
-	if (function->source->is_lambda && !function->is_claimed)
-		return DOUBT_NO_TRACE;
-	/* An empty destructor vanishes from its callers, even if a virtual table keeps a copy. */
-	if (file->is_optimised && function->source->is_called_unnamed &&
-	    (!function->is_claimed || symbol_is_destructor(function->symbol)) &&
-	    arrlenu(function->source->nodes) == HEADING_NODE + 1)
-		return DOUBT_NO_TRACE;
-	return file->is_optimised && !function->is_claimed && function->source->is_called_unnamed &&
-			       !function->source->is_always_emitted &&
-			       function_is_slight(function->source)
-		       ? DOUBT_NO_TRACE
-		       : DOUBT_NONE;
-}
-
 /* Said once. The commands warn of a source that is missing. */
 static void warn_of_old_profile(struct catalog *catalog, const struct source_location *paths)
 {
@@ -333,9 +314,7 @@ struct catalog *catalog_new(const struct profile *profile, const struct source_o
 	catalog_find_leaving_code(catalog);
 	catalog->rust = rust_catalog_new(catalog, paths, options);
 	catalog_find_folded(catalog);
-	FOR_EACH(file, catalog->files)
-		FOR_EACH(function, file->functions)
-			function->doubt = find_doubt(file, function);
+	catalog_find_doubts(catalog);
 	warn_of_old_profile(catalog, paths);
 	return catalog;
 }

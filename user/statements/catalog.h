@@ -130,6 +130,9 @@ bool catalog_call_leaves_code(struct catalog *catalog, const struct known_functi
 /* codeless.c: once the copies have claimed their functions, lists those that have none. */
 void catalog_list_codeless(struct catalog *catalog);
 
+/* unseen.c: once the folded functions are known, finds all that may have run unseen. */
+void catalog_find_doubts(struct catalog *catalog);
+
 /* matching.c */
 struct match {
 	struct known_function *function; /* Or NULL. */

@@ -1,0 +1,83 @@
+/*
+ * Which functions may have run without any code of their own. No statement names a lambda, a
+ * constructor, a destructor or an operator, so nothing says whether a small one vanished.
+ */
+#include "statements/catalog.h"
+
+/* What has run of a class, in code of its own. */
+enum {
+	MEMBER_HAS_RUN = 1,
+	CONSTRUCTOR_HAS_RUN = 2
+};
+
+struct class_entry {
+	uint32_t key;
+	unsigned value;
+};
+
+static bool constructs(const struct known_function *function)
+{
+	return function->source->is_constructor && !symbol_is_destructor(function->symbol);
+}
+
+static struct class_entry *find_used_classes(const struct catalog *catalog)
+{
+	struct class_entry *classes = NULL;
+	FOR_EACH(file, catalog->files) {
+		FOR_EACH(function, file->functions) {
+			uint32_t name = function->source->class_name;
+			if (!name || !function->has_run)
+				continue;
+			unsigned flags = hmget(classes, name);
+			hmput(classes, name,
+			      flags | (constructs(function) ? CONSTRUCTOR_HAS_RUN
+							    : MEMBER_HAS_RUN));
+		}
+	}
+	return classes;
+}
+
+/* At most it sets members, for which its caller's instructions may do. */
+static bool only_initialises(const struct source_function *source)
+{
+	FOR_EACH(call, source->calls)
+		if (!call->is_initialiser)
+			return false;
+	return !function_decides(source);
+}
+
+static bool may_vanish(const struct known_function *function, struct class_entry **classes)
+{
+	const struct source_function *source = function->source;
+	/* An empty destructor vanishes from its callers, even if a virtual table keeps a copy. */
+	if (arrlenu(source->nodes) == HEADING_NODE + 1 &&
+	    (!function->is_claimed || symbol_is_destructor(function->symbol)))
+		return true;
+	if (!function->is_claimed)
+		return !source->is_always_emitted && function_is_slight(source);
+	/* Something has made the object on which a member ran. */
+	return constructs(function) && !function->has_own_code && only_initialises(source) &&
+	       hmget(*classes, source->class_name) == MEMBER_HAS_RUN;
+}
+
+static enum doubt find_doubt(const struct catalog_file *file, const struct known_function *function,
+			     struct class_entry **classes)
+{
+	if (function->is_folded && (!function->has_own_code || function->is_bypassed))
+		return DOUBT_FOLDED;
+	if (function->source->is_lambda && !function->is_claimed)
+		return DOUBT_NO_TRACE;
+	return file->is_optimised && function->source->is_called_unnamed &&
+			       may_vanish(function, classes)
+		       ? DOUBT_NO_TRACE
+		       : DOUBT_NONE;
+}
+
+void catalog_find_doubts(struct catalog *catalog)
+{
+	struct class_entry *classes = find_used_classes(catalog);
+	FOR_EACH(file, catalog->files)
+		FOR_EACH(function, file->functions)
+			function->doubt = find_doubt(file, function, &classes);
+	hmfree(classes);
+}
