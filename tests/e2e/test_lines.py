@@ -6,6 +6,7 @@ import pytest
 
 from harness import PROGRAMS
 from harness.lines import BUILDS, OPTIMISED, arms_of, exported, truths
+from harness.loop_generator import LoopGenerator
 from harness.object_generator import ObjectGenerator
 from harness.processes import run
 from harness.statement_generator import Generator, generate_statements
@@ -96,7 +97,8 @@ def random_lines(build, record_auto, covtrace, seed, language=Generator):
 
 
 @pytest.mark.parametrize("seed", range(int(FIRST or 1), int(LAST) + 1))
-@pytest.mark.parametrize("language", [Generator, ObjectGenerator], ids=["c", "c++"])
+@pytest.mark.parametrize("language", [Generator, ObjectGenerator, LoopGenerator],
+                         ids=["c", "c++", "loops"])
 def test_a_random_program_has_no_false_hit(build, record_auto, covtrace, seed, language):
     truth, lines = random_lines(build, record_auto, covtrace, seed, language)
     assert [line for line, count in truth.items() if lines.get(line) and not count] == []

@@ -184,7 +184,9 @@ int main(void) {{ return !skip(text, 1) + !skip(text + 2, 1); }}
 @pytest.mark.parametrize("body, truth", [
     ("for (int i = 0; i < sizeof(next) / 2; i++) cells[i] = 0;", {4: 100}),
     ("for (unsigned i = 0; i < size; i++)\n    if (keys[i]) cells[next[keys[i]]++] = i;",
-     {4: 22, 5: 21})], ids=["one line", "two at once"])
+     {4: 22, 5: 21}),
+    ("for (unsigned i = 0; i < size; i++)\n    cells[size] += 9;", {4: 22, 5: 21})],
+    ids=["one line", "two at once", "a formula"])
 def test_a_loop_whose_rounds_do_not_show_has_no_exact_count(checkout, cc, body, truth):
     text = f"""\
 unsigned short keys[99] = {{ 1 }}, next[99], cells[99];

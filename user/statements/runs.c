@@ -2,6 +2,7 @@
  * A copy whose caller does not say when it runs is found by its own landmarks. It runs from the
  * first of them in a trace to the last, unless a call or a statement of another copy comes between.
  * gcc interleaves those freely, but marks a heading, so there only that mark begins another call.
+ * A lambda's does not, as its uses of what it has captured are marked there too.
  */
 #include "statements/copies.h"
 
@@ -109,9 +110,9 @@ static void take_step(struct runner *runner, const struct slice *trace, uint32_t
 			continue;
 		struct run *run = &runner->runs[index];
 		bool is_heading = is_heading_mark(runner, index, landmark);
-		bool goes_on = is_under_way(runner, run) &&
-			       !(is_heading && run->has_left_heading && !step->is_border &&
-				 !runner->copies->all[index].match.function->source->is_lambda);
+		bool begins_anew = is_heading && run->has_left_heading && !step->is_border &&
+				   !runner->copies->all[index].match.function->source->is_lambda;
+		bool goes_on = is_under_way(runner, run) && !begins_anew;
 		bool may_have_drifted =
 			presence == HAS_INSTRUCTIONS && proc->evidence.marks_statements;
 		if (!goes_on && (may_have_drifted || (step->is_border && !is_heading)))

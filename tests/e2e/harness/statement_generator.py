@@ -15,6 +15,7 @@ __attribute__((noinline)) unsigned ask(unsigned k) { return (k * 2654435761u + s
 #define CHECK(c) do { if (c) { note(99); return 0; } } while (0)
 #define BUMP(v) do { state[1] += v; } while (0)"""
 COUNT = "@"  # Where the counting spelling counts.
+COUNT_PART = "$"  # The same, as part of an expression.
 VARIABLES = ["a", "b", "x", "y"]
 
 
@@ -130,6 +131,10 @@ class Generator:
         self.functions.append(name)
 
 
+def spell(line, counting, counting_part):
+    return line.replace(COUNT, counting).replace(COUNT_PART, counting_part) + "\n"
+
+
 def generate_statements(seed, language=Generator, functions=12):
     """Returns the plain spelling, and the one that prints a line's number and count in each row."""
     generator = language(seed)
@@ -139,7 +144,8 @@ def generate_statements(seed, language=Generator, functions=12):
                     if generator.pick(0, 1, 1))
     main = f"int main(void) {{ for (unsigned i = 0; i < 6; i++) {{ {calls}}} "
     lines = list(enumerate(generator.lines, 1))
-    prints = "".join(f'printf("{n} %u\\n", hits[{n}]);' for n, line in lines if COUNT in line)
-    return ("".join(line.replace(COUNT, "") + "\n" for _, line in lines) + main + "}\n",
-            "".join(line.replace(COUNT, f"hits[{n}]++; ") + "\n" for n, line in lines)
+    prints = "".join(f'printf("{n} %u\\n", hits[{n}]);' for n, line in lines
+                     if COUNT in line or COUNT_PART in line)
+    return ("".join(spell(line, "", "") for _, line in lines) + main + "}\n",
+            "".join(spell(line, f"hits[{n}]++; ", f"hits[{n}]++, ") for n, line in lines)
             + main + prints + "}\n")

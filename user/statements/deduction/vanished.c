@@ -22,6 +22,7 @@ static uint32_t line_at(const struct solver *solver, struct place place)
 	return catalog_line_at(solver->catalog, solver->copy->match.function, place);
 }
 
+/* One that has no place is the call of several statements. */
 static size_t count_copies(const struct solver *solver, const struct node *node, const char *name)
 {
 	size_t count = 0;

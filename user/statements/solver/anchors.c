@@ -96,6 +96,12 @@ unsigned solver_passing_cost(const void *state, uint32_t node)
 	return cost + (may_be_selected ? 0 : passing_costs[facts->presence]);
 }
 
+/* g++ puts such a mark at each later round too. */
+static bool starts_for(const struct node *node, const struct span *span)
+{
+	return span && span->role == ROLE_KEYWORD && node->is_in_loop_head && !node->is_loop_test;
+}
+
 /* The anchor's node is NO_INDEX if the landmark says nothing about this copy. */
 static struct anchor read_step(const struct solver *solver, uint32_t at)
 {
@@ -132,8 +138,7 @@ static struct anchor read_step(const struct solver *solver, uint32_t at)
 	    (step->is_cleanup && solver->copy->is_ordinary && !node->in_handler))
 		anchor.worth = DOUBTFUL_WORTH;
 	else if ((step->is_shared && !step->is_cleanup) ||
-		 (presence == HAS_MARK && span && node->is_in_loop_head && !node->is_loop_test &&
-		  span->role == ROLE_KEYWORD))
+		 (presence == HAS_MARK && starts_for(node, span)))
 		anchor.worth = MAX(worths[HAS_INSTRUCTIONS], anchor.worth / SHARED_DISCOUNT);
 	return anchor;
 }
@@ -258,16 +263,23 @@ static bool is_lone_mark(const struct solver *solver, const struct slice *slice,
 		!landmarks_share_position(mark, landmark_at(solver, steps[step + 1].landmark)));
 }
 
+/* A statement before a loop may share the end of its body. */
+static bool may_be_shared(const struct solver *solver, const struct slice_state *state,
+			  struct anchor anchor)
+{
+	const struct node *nodes = solver->function->nodes;
+	const struct step *step = &solver->traces->steps[anchor.step];
+	uint32_t start = solver->forks[state->from].own_node;
+	return step->is_shared || (step->is_in_loop && start != NO_INDEX &&
+				   nodes[start].loop_depth + 1 < nodes[anchor.node].loop_depth);
+}
+
 /* gcc gives a tail that statements share the positions of any one of them. */
 static uint32_t twin_at(const struct solver *solver, struct slice_state *state,
 			struct anchor anchor)
 {
 	if (!solver->proc->evidence.marks_statements || state->from == NO_INDEX ||
-	    !(solver->traces->steps[anchor.step].is_shared ||
-	      (solver->traces->steps[anchor.step].is_in_loop &&
-	       solver->forks[state->from].own_node != NO_INDEX &&
-	       solver->function->nodes[solver->forks[state->from].own_node].loop_depth + 1 <
-		       solver->function->nodes[anchor.node].loop_depth)))
+	    !may_be_shared(solver, state, anchor))
 		return NO_INDEX;
 	uint32_t twin = solver_twin_of(solver, anchor.node, solver->forks[state->from].own_node);
 	state->has_twin |= twin != NO_INDEX;

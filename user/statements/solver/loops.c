@@ -49,11 +49,12 @@ static uint32_t loop_test_above(const struct source_function *function, uint32_t
 		       : NO_INDEX;
 }
 
-bool solver_may_repeat(const struct solver *solver, uint32_t slice, uint32_t node)
+bool solver_may_repeat(const struct solver *solver, uint32_t slice, const struct visit *visit)
 {
+	uint32_t node = visit->node;
 	const struct slice_state *state = &solver->states[slice];
 	const struct fork *end = fork_or_null(solver, state->to);
-	if (solver->copy->slices[slice].may_repeat)
+	if (solver->copy->slices[slice].may_repeat || visit->may_repeat)
 		return true;
 	return solver->function->nodes[node].loop_depth &&
 	       (state->is_unrolled ||
@@ -84,6 +85,44 @@ bool solver_calls_for_loop(const struct solver *solver)
 		has_called |= makes_unnamed_call(solver, index);
 	}
 	return false;
+}
+
+/* Whether the visit is of an arm that leaves a loop after a round, and no jump could go round. */
+static bool ends_without_jump(const struct solver *solver, size_t at)
+{
+	const struct visit *visits = solver->visits;
+	uint32_t test = visits[at - 1].node;
+	const struct node *node = &solver->function->nodes[test];
+	return node->kind == NODE_TEST && node->is_loop_test && !node->outcome &&
+	       solver->facts[test].branch_count <= 1 && visits[at].node == test + 2 &&
+	       !visits[at].doubt && edge_goes_back(visits[at - 3].node, visits[at - 2].node);
+}
+
+/* Several rounds in a row are those of a loop that was unrolled in full. */
+static void mark_only_round(struct solver *solver, size_t exit)
+{
+	uint32_t test = solver->visits[exit - 1].node;
+	size_t first = exit - 1, rounds = 0;
+	while (first > 0 && solver->visits[first - 1].node >= test - 1 &&
+	       solver->visits[first - 1].node <= solver->function->nodes[test - 1].last_source)
+		rounds += solver->visits[--first].node == test + 1;
+	const struct node *start = &solver->function->nodes[solver->visits[0].node];
+	if (rounds > 1 || (!rounds && start->is_in_loop_head))
+		return;
+	while (first < exit)
+		solver->visits[first++].may_repeat = true;
+}
+
+void solver_find_collapsed(struct solver *solver, uint32_t slice)
+{
+	const struct fork *from = fork_or_null(solver, solver->states[slice].from);
+	if (solver->proc->evidence.is_unoptimised)
+		return;
+	if (solver_may_hide_loop(solver, from) && !solver->function->nodes[from->node].outcome)
+		solver_count(solver, from->node, &solver->copy->slices[slice], DOUBT_UNROLLED);
+	for (size_t at = 3; at < arrlenu(solver->visits); at++)
+		if (ends_without_jump(solver, at))
+			mark_only_round(solver, at);
 }
 
 /*
@@ -166,7 +205,7 @@ static bool repeats_firm_anchor(struct solver *solver, const struct slice_state 
 	return false;
 }
 
-/* The next visit of the same statement, or 0. */
+/* The next visit of the same statement in a loop's body, or 0. */
 static size_t next_round(const struct solver *solver, size_t first)
 {
 	const struct visit *visit = &solver->visits[first];

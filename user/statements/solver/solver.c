@@ -206,8 +206,10 @@ static void count_slice(struct solver *solver, uint32_t index)
 		slice->doubt = slice->doubt ?: DOUBT_TANGLED;
 	if (slice_may_have_run(solver, slice) && !slice->doubt)
 		solver_weigh_visits(solver, index, way.cost);
-	if (slice_may_have_run(solver, slice))
+	if (slice_may_have_run(solver, slice)) {
 		solver_drop_idle_rounds(solver, index);
+		solver_find_collapsed(solver, index);
+	}
 	if (!slice->doubt)
 		find_guesses(solver, way.cost >= GUESS_COST || slice->is_guess);
 	solver_hand_down(solver, index);
@@ -219,8 +221,8 @@ static void count_slice(struct solver *solver, uint32_t index)
 			solver_count(solver, visit->node, slice, visit->doubt);
 	}
 	FOR_EACH(visit, solver->visits)
-		if (solver_may_repeat(solver, index, visit->node) && !visit->is_resumed &&
-		    !visit->doubt)
+		if ((!visit->is_resumed || visit->may_repeat) && !visit->doubt &&
+		    solver_may_repeat(solver, index, visit))
 			solver_count(solver, visit->node, slice, DOUBT_UNROLLED);
 	if (slice_may_have_run(solver, slice)) {
 		solver_note_bypass(solver, index);

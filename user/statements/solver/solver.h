@@ -112,6 +112,7 @@ struct visit {
 	bool is_weak;	  /* It is only on the least bad of the ways between two landmarks. */
 	bool is_guess;	  /* And the whole way fits badly. */
 	bool is_astray;	  /* The code from here on may be another statement's. */
+	bool may_repeat;  /* It stands for all the rounds of a loop. */
 	bool is_anchored; /* It has a landmark that is believed. */
 	bool is_borrowed; /* That landmark may lie in a tail that another statement shares. */
 };
@@ -390,12 +391,15 @@ void solver_withdraw_weak_hits(struct solver *solver);
 
 /* loops.c */
 /* Whether one pass of the slice may be several of the node. */
-bool solver_may_repeat(const struct solver *solver, uint32_t slice, uint32_t node);
+bool solver_may_repeat(const struct solver *solver, uint32_t slice, const struct visit *visit);
 /* A loop may become a call or a formula behind its first test. Both ways then seem to leave it. */
 bool solver_may_hide_loop(const struct solver *solver, const struct fork *fork);
 /* These are about the visits that were just found. */
 bool solver_calls_for_loop(const struct solver *solver); /* In place of all its rounds. */
+/* Takes out the rounds that only instructions out of order suggest. */
 void solver_drop_idle_rounds(struct solver *solver, uint32_t slice);
+/* Marks those of a loop that has become one pass or a formula. */
+void solver_find_collapsed(struct solver *solver, uint32_t slice);
 void solver_suspect_unrolled(struct solver *solver);
 void solver_doubt_first_round(struct solver *solver, const struct slice_state *state);
 void solver_doubt_swapped_operands(struct solver *solver, const struct slice_state *state);

@@ -109,7 +109,7 @@ void solver_hand_down(struct solver *solver, uint32_t index)
 		window.doubt = slice->doubt ?: visit->doubt;
 		window.is_weak = visit->is_weak && !visit->is_resumed;
 		window.is_guess = window.is_weak && visit->is_guess;
-		window.may_repeat = solver_may_repeat(solver, index, visit->node);
+		window.may_repeat = solver_may_repeat(solver, index, visit);
 		window.is_astray = window.is_weak && visit->is_astray;
 		if (!visit->is_resumed) {
 			window.start = AT_CALLER;
