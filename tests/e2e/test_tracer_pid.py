@@ -26,5 +26,6 @@ def test_its_other_calls_do_not_stop_it(build, record_auto):
 
 def test_a_failed_assertion_of_doctest_only_fails(build, record_auto):
     source = build.source("fails.cpp", "#define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN\n"
-                          '#include <doctest/doctest.h>\nTEST_CASE("sums") { CHECK(1 + 1 == 3); }\n')
+                          '#include <doctest/doctest.h>\n'
+                          'TEST_CASE("sums") { CHECK(1 + 1 == 3); }\n')
     assert "1 failed" in record_auto(build(source), status=1, deterministic=False).result.stdout
