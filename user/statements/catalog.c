@@ -40,12 +40,15 @@ static void mark_line(struct catalog_file *file, uint32_t line, unsigned flags)
 	file->lines[line] |= flags;
 }
 
-/* `build` has a list of lines for each file. */
+/*
+ * `build` has a list of lines for each file. One that is not selected is read too, since what its
+ * inlined functions do bears on their callers' counts, and those must not depend on the selection.
+ */
 static void note_line(struct catalog *catalog, uint32_t **build, uint32_t index, uint32_t line,
 		      unsigned flags)
 {
 	struct catalog_file *file = catalog_file(catalog, index);
-	if (!file || (file->is_system && !file->is_selected) || !line || line > LAST_LINE)
+	if (!file || !line || line > LAST_LINE)
 		return;
 	mark_line(file, line, flags);
 	uint32_t **lines = &build[file->original];

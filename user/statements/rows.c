@@ -147,6 +147,17 @@ static bool is_initialiser(const struct row_counter *counter, const struct sight
 	return line->count && file->syntax && !catalog_holder(file, line->line);
 }
 
+/* The code of a library's inlined function may keep the position of the statement before it. */
+static bool is_borrowed(const struct row_counter *counter, uint32_t scope,
+			const struct sighting *line)
+{
+	const struct proc *proc = counter->proc;
+	const struct catalog_file *file = catalog_file(counter->catalog, line->file);
+	uint32_t home = scope == NO_INDEX ? proc->file : proc->scopes[scope].file;
+	return home != NO_INDEX && file != catalog_file(counter->catalog, home) && file->syntax &&
+	       catalog_holder(file, line->line);
+}
+
 static bool wants_line(const struct row_counter *counter, uint32_t scope,
 		       const struct sighting *line)
 {
@@ -161,7 +172,8 @@ static bool wants_line(const struct row_counter *counter, uint32_t scope,
 			       match.function->source,
 			       catalog_line_at(counter->catalog, match.function,
 					       (struct place){ line->file, line->line, NO_INDEX }));
-	return !match.is_generated || is_initialiser(counter, line);
+	return match.is_generated ? is_initialiser(counter, line)
+				  : !is_borrowed(counter, scope, line);
 }
 
 /* A member that is `= default` has no body in the source, and may be inlined without a trace. */
