@@ -1,7 +1,7 @@
 """A select is its test's, even where it has the position of other code."""
 import pytest
 
-from harness.lines import KEPT, arms_at
+from harness.lines import KEPT, arms_at, recorded
 
 
 @pytest.mark.parametrize("cc", ["gcc -O2", "clang -O2"])
@@ -36,3 +36,25 @@ int main() {{ merge(narrow, unset); merge(narrow, narrow); merge(unset, narrow);
 """
     assert arms_at(checkout, {"a.cpp": text}, f"{cc} -std=c++17", 5) \
         in ("true 2 | false 1", "one way 2 | one way 1")
+
+
+def test_one_in_a_run_whose_other_test_has_a_jump(checkout):
+    source = recorded(checkout, f"""\
+template <class T> void digits(const char *text, T *value)
+{{
+  *value = 0;
+  while (*text != 0) *value = *value * 10 + *text++ - '0';
+}}
+template <class T> {KEPT} void parse(const char *text, T *value)
+{{
+  if (*text == '-') {{
+    *value = -1;
+    return;
+  }} else if (*text == '+')
+    ++text;
+  digits(text, value);
+}}
+const char *volatile texts[] = {{ "1", "2", "-1" }};
+int main() {{ int value; for (auto text : texts) parse(text, &value); return value + 1; }}
+""", "g++ -O2", "a.cc")
+    assert [source.lines.get(line) for line in (11, 12)] == [2, 0]

@@ -239,10 +239,51 @@ static struct sighting *find_statement(const struct row_counter *counter, struct
 	return line;
 }
 
+static bool is_listed(const struct row_counter *counter, const struct known_function *function,
+		      const struct sighting *line)
+{
+	uint32_t number = catalog_line_at(counter->catalog, function,
+					  (struct place){ line->file, line->line, NO_INDEX });
+	const struct statement_line *lines = function->source->lines;
+	for (size_t i = function_lines_up_to(function->source, number);
+	     i-- > 0 && lines[i].line == number;)
+		if (catalog_lists(counter->catalog, function, &lines[i]))
+			return true;
+	return false;
+}
+
+/* Where the source is known, only a listed line has a count. This is the nearest one before. */
+static struct sighting *listed_near(const struct row_counter *counter, uint32_t scope,
+				    struct sighting *line)
+{
+	const struct known_function *function = counter->copies->all[scope + 1].match.function;
+	const struct row_copy *copy = &counter->row_copies[scope + 1];
+	if (!function)
+		return line;
+	struct sighting *first = &counter->lines[copy->first_line];
+	for (size_t i = line - first + 1; i-- > 0;)
+		if (is_listed(counter, function, &first[i]))
+			return &first[i];
+	for (struct sighting *later = line + 1; later < first + copy->line_count; later++)
+		if (is_listed(counter, function, later))
+			return later;
+	return line;
+}
+
 static bool wants_arms(const struct row_counter *counter, uint32_t scope)
 {
 	struct match match = counter->copies->all[scope + 1].match;
 	return counter->options.machine_branches || (!match.function && !match.is_generated);
+}
+
+/* An implicit member is in no total, unless its jumps are shown at its class's heading. */
+static void count_line_of_jump(struct row_counter *counter, uint32_t scope,
+			       const struct sighting *line)
+{
+	struct item item = { .kind = ITEM_LINE, .place = { line->file, line->line, scope } };
+	if (counter->copies->all[scope + 1].match.is_implicit && is_initialiser(counter, line) &&
+	    !wants_line(counter, scope, line))
+		add_counted(counter, item, *line);
 }
 
 /* Code that has no lines shows its branches at its heading. */
@@ -256,9 +297,13 @@ static void add_arm(struct row_counter *counter, const struct point *arm, struct
 	if (!line || !wants_arms(counter, arm->place.scope) || !wants_arms(counter, place.scope) ||
 	    (counter->lines && file && !file->is_selected))
 		return;
+	if (line != heading && !line->is_exceptional)
+		line = listed_near(counter, place.scope, line);
 	/* A clean-up on an ordinary line must not shift the order of that line's branches. */
 	if (arm->exceptional && !line->is_exceptional && !counter->options.keep_exceptional)
 		return;
+	if (line != heading && !line->arm_count)
+		count_line_of_jump(counter, place.scope, line);
 	/* Several procedures may have one heading, and their arms are not copies of each other. */
 	uint64_t owner = line == heading ? proc_index(counter->catalog->profile, proc) : 0;
 	struct item item = { .kind = ITEM_ARM,

@@ -118,10 +118,15 @@ bool node_makes_call(const struct source_function *function, uint32_t index, con
 	return false;
 }
 
+size_t function_lines_up_to(const struct source_function *function, uint32_t line)
+{
+	return COUNT_UP_TO(function->lines, &(struct statement_line){ .line = line },
+			   compare_lines);
+}
+
 bool function_has_line(const struct source_function *function, uint32_t line)
 {
-	size_t after = COUNT_UP_TO(function->lines, &(struct statement_line){ .line = line },
-				   compare_lines);
+	size_t after = function_lines_up_to(function, line);
 	return after && function->lines[after - 1].line == line;
 }
 

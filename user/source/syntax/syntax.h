@@ -244,6 +244,8 @@ bool function_fits_call(const struct source_function *function, const struct nam
 bool function_is_slight(const struct source_function *function);
 bool function_decides(const struct source_function *function);
 bool node_makes_call(const struct source_function *function, uint32_t index, const char *name);
+/* How many of its `lines` are at or before that one. */
+size_t function_lines_up_to(const struct source_function *function, uint32_t line);
 bool function_has_line(const struct source_function *function, uint32_t line);
 
 static inline bool function_holds(const struct source_function *function, uint32_t line)

@@ -146,6 +146,40 @@ static void mark_conditional(struct solver *solver, uint32_t decision)
 		solver->facts[*node].is_conditional |= !solver->facts[*node].branch_count;
 }
 
+/* By node, whether a jump has its position. The caller frees it. */
+static bool *find_placed_jumps(const struct solver *solver)
+{
+	bool *has_jump = xcalloc(arrlenu(solver->facts), sizeof(*has_jump));
+	FOR_EACH(index, solver->copy->landmarks) {
+		uint32_t node = solver->copies->presences[*index] == HAS_BRANCH
+					? solver_branch_node(solver, *index)
+					: NO_INDEX;
+		if (node != NO_INDEX)
+			has_jump[node] = true;
+	}
+	return has_jump;
+}
+
+/* A run has jumps, but a test of it may be a select, which is then at the test or in its arm. */
+static void mark_selected_in_runs(struct solver *solver)
+{
+	const struct node *nodes = solver->function->nodes;
+	AUTO(free) bool *has_jump = NULL;
+	FOR_EACH(index, solver->copy->landmarks) {
+		if (landmark_at(solver, *index)->kind != LANDMARK_SELECT || !solver->spans[*index])
+			continue;
+		uint32_t node = solver->spans[*index]->node, arm = nodes[node].dominator;
+		if (nodes[node].kind == NODE_STATEMENT && !nodes[node].call_count &&
+		    nodes[arm].kind == NODE_ARM)
+			node = nodes[arm].dominator;
+		if (nodes[node].kind != NODE_TEST || pooled_node(solver, node) == node)
+			continue;
+		has_jump = has_jump ?: find_placed_jumps(solver);
+		if (!has_jump[node] && !solver->facts[node + 1].is_conditional)
+			mark_conditional(solver, node);
+	}
+}
+
 void solver_find_facts(struct solver *solver)
 {
 	const struct node *nodes = solver->function->nodes;
@@ -172,6 +206,7 @@ void solver_find_facts(struct solver *solver)
 	for (uint32_t i = 0; i < arrlenu(nodes); i++)
 		if (may_select(solver, i) && !solver->facts[i].is_conditional)
 			mark_conditional(solver, i);
+	mark_selected_in_runs(solver);
 }
 
 void solver_find_shared_calls(struct solver *solver)
