@@ -206,6 +206,22 @@ def test_a_folded_function_is_not_credited_with_its_twins_calls(checkout, compil
         assert "folded with an identical one" in checkout.covtrace("annotate", "a.c").stdout
 
 
+@pytest.mark.parametrize("called, other, lines", [("to_left", "to_right", (4, 9)),
+                                                  ("to_right", "to_left", (9, 4))])
+@pytest.mark.parametrize("compiler", FOLDERS)
+def test_what_one_build_folded_is_not_confused_with_another(checkout, compiler, called, other,
+                                                            lines):
+    storage = "static" if "=static" in compiler else ""
+    checkout.write({"a.c": TWINS.replace("CALLED", called).replace("OTHER", other)
+                    .replace("STORAGE", storage)})
+    checkout.sh(f"{compiler} -g a.c -o release && gcc -O0 -g a.c -o debug")
+    checkout.covtrace("-e", "none", "-o", "release.data", "./release")
+    checkout.covtrace("-e", "none", "-o", "debug.data", "./debug")
+    checkout.covtrace("merge", "-o", "Deep.data", "release.data", "debug.data")
+    source = checkout.sources()["a.c"]
+    assert source.lines.get(lines[0]) in (1, 2) and not source.lines.get(lines[1])
+
+
 @pytest.mark.parametrize("cc", ["gcc", "clang"])
 def test_a_function_that_the_linker_dropped_is_missed(checkout, cc):
     checkout.write({"a.c": "int dropped(int x)\n{\n  return x + 1;\n}\n"

@@ -40,10 +40,7 @@ static void mark_line(struct catalog_file *file, uint32_t line, unsigned flags)
 	file->lines[line] |= flags;
 }
 
-/*
- * `build` has a list of lines for each file. One that is not selected is read too, since what its
- * inlined functions do bears on their callers' counts, and those must not depend on the selection.
- */
+/* `build` has a list of lines for each file. */
 static void note_line(struct catalog *catalog, uint32_t **build, uint32_t index, uint32_t line,
 		      unsigned flags)
 {
@@ -262,20 +259,30 @@ static void claim(struct catalog *catalog, const struct proc *proc, uint32_t sco
 	function->is_inlined |= scope != NO_INDEX || proc_is_split_part(proc);
 }
 
+static struct known_function *callee_of(const struct catalog *catalog, const struct call_site *site)
+{
+	if (site->callee == NO_INDEX)
+		return NULL;
+	return catalog_match(catalog, &catalog->profile->procs[site->callee], NO_INDEX).function;
+}
+
+struct known_function *catalog_nearby_callee(const struct catalog *catalog, const struct proc *proc,
+					     const struct call_site *site)
+{
+	struct known_function *callee = callee_of(catalog, site);
+	uint32_t file = site->place.line ? site->place.file : proc->file;
+	return callee && catalog_file(catalog, file) == &catalog->files[callee->file] ? callee
+										      : NULL;
+}
+
 static void note_callees(struct catalog *catalog, const struct proc *proc)
 {
 	FOR_EACH(site, proc->sites) {
-		if (site->callee == NO_INDEX)
-			continue;
-		struct known_function *callee =
-			catalog_match(catalog, &catalog->profile->procs[site->callee], NO_INDEX)
-				.function;
+		struct known_function *callee = callee_of(catalog, site);
 		if (!callee)
 			continue;
 		callee->is_called = true;
-		callee->is_called_nearby |=
-			catalog_file(catalog, site->place.line ? site->place.file : proc->file) ==
-			&catalog->files[callee->file];
+		callee->is_called_nearby |= catalog_nearby_callee(catalog, proc, site) != NULL;
 	}
 }
 

@@ -10,18 +10,28 @@
 
 #define ROWS_ONLY "lines and branches are the machine code's, which may be wrong if it is optimised"
 
+/* What folding.c knows of a function in the build that it is at. */
+struct in_build {
+	struct known_function *twin;	 /* One without code that is spelled like it, or NULL. */
+	struct known_function *alias_of; /* The one whose code goes by its symbol too, or NULL. */
+	bool is_claimed;
+	bool has_own_code;
+	bool is_inlined;
+	bool is_called_nearby;
+	bool has_lookalike; /* Another that has code is spelled like it. */
+	bool is_bypassed;   /* Calls of it have led to such a one. */
+	bool is_folded;
+};
+
 struct known_function {
 	const struct source_function *source;
 	uint32_t file;			 /* In the profile. */
 	uint32_t index;			 /* Among the functions of its file. */
 	const char *symbol;		 /* Of some copy, or else its name in the source. */
 	struct known_function *namesake; /* The next one with the same name, or NULL. */
-	struct known_function *twin;	 /* One without code that is spelled like it, or NULL. */
-	struct known_function *alias_of; /* The one whose code goes by its symbol too, or NULL. */
-	bool is_claimed;		 /* The profile has a copy of it, measured or not. */
-	bool is_listed;			 /* Its statements are lines of the report. */
-	bool has_lookalike;		 /* Another that has code is spelled like it. */
-	bool is_bypassed;		 /* Calls of it have led to such a one. */
+	struct in_build in_build;
+	bool is_claimed; /* The profile has a copy of it, measured or not. */
+	bool is_listed;	 /* Its statements are lines of the report. */
 	bool has_own_code;
 	bool has_run; /* That code has. */
 	bool is_exported;
@@ -29,7 +39,8 @@ struct known_function {
 	bool is_called;	       /* By an instruction that names it. */
 	bool is_called_nearby; /* By an instruction of its own file. */
 	bool has_pieces;       /* Some of it is in a procedure that the rest calls. */
-	bool is_folded;	       /* Its code, or its twin's, has run for either. */
+	bool is_folded;	       /* In some build its code, or its twin's, has run for either. */
+	bool is_folded_away;   /* And calls of it have led to the twin's. */
 	uint8_t leaves_code;   /* enum answer: whether it makes a call on every way through it. */
 	uint8_t doubt;	       /* enum doubt: why any of it may have run without code of its own. */
 	bool has_marks;	       /* gcc marks only the heading and the loops of a template. */
@@ -75,9 +86,8 @@ struct catalog {
 };
 
 /*
- * It reads the system's headers only if the options select them, and then keeps them apart. All
- * other sources are read in any case, so that no filter changes the count of a line. Counting
- * does not change it, so several threads may share it.
+ * It reads every source, so that no filter changes the count of a line, and keeps the system's
+ * headers apart. Counting does not change it, so several threads may share it.
  */
 struct catalog *catalog_new(const struct profile *profile, const struct source_options *options);
 /* False if none of those sources is there. Only then may the procedures be packed. */
@@ -106,6 +116,9 @@ uint32_t catalog_line_at(const struct catalog *catalog, const struct known_funct
 unsigned catalog_line(const struct catalog *catalog, const struct catalog_file *file,
 		      uint32_t line);
 
+/* The function that an instruction of that function's own file calls, or NULL. */
+struct known_function *catalog_nearby_callee(const struct catalog *catalog, const struct proc *proc,
+					     const struct call_site *site);
 bool catalog_lists(const struct catalog *catalog, const struct known_function *function,
 		   const struct statement_line *line);
 
@@ -141,6 +154,7 @@ struct match {
 	struct known_function *hollowed; /* It has this one's name, and the code of a twin. */
 	const char *symbol;		 /* By which the copy is listed. */
 	bool may_be_another;		 /* It has no symbol, and may be of any instantiation. */
+	bool is_folded;			 /* It may also stand for another function. */
 };
 
 void catalog_find_matches(struct catalog *catalog);

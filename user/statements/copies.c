@@ -275,7 +275,7 @@ struct copies copies_new(struct catalog *catalog, const struct proc *proc)
 		copy.match = catalog_match(catalog, proc, copy.scope);
 		if (!proc->evidence.blocks)
 			copy.match.function = NULL;
-		copy.is_folded = !i && copy.match.function && copy.match.function->is_folded;
+		copy.is_folded = !i && copy.match.function && copy.match.is_folded;
 		copy.is_later_piece = is_later_piece(&copies, &copy);
 		copy.is_variant = is_variant(proc, &copy);
 		arrput(copies.all, copy);

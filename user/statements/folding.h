@@ -3,7 +3,7 @@
 
 #include "statements/catalog.h"
 
-/* Sets `twin` and `is_folded`, once the functions have been claimed and listed. */
+/* Marks the functions and their copies, once the functions have been claimed and listed. */
 void catalog_find_folded(struct catalog *catalog);
 /* Whether an inlined copy may also stand for another function. */
-bool scope_is_folded(struct catalog *catalog, const struct proc *proc, uint32_t scope);
+bool scope_is_folded(const struct catalog *catalog, const struct proc *proc, uint32_t scope);

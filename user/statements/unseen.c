@@ -63,7 +63,7 @@ static bool may_vanish(const struct known_function *function, struct class_entry
 static enum doubt find_doubt(const struct catalog_file *file, const struct known_function *function,
 			     struct class_entry **classes)
 {
-	if (function->is_folded && (!function->has_own_code || function->is_bypassed))
+	if (function->is_folded_away)
 		return DOUBT_FOLDED;
 	if (function->source->is_lambda && !function->is_claimed)
 		return DOUBT_NO_TRACE;
