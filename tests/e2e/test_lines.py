@@ -188,16 +188,21 @@ int main(int argc, char **argv)
 """
 FOLDERS = ["gcc -O2 -DSTORAGE=static", "gcc -O2 -DSTORAGE=", "gcc -O2 -flto -DSTORAGE=",
            "clang -O2 -DSTORAGE= -ffunction-sections -fuse-ld=gold -Wl,--icf=all"]
+EITHER_TWIN = pytest.mark.parametrize("called, other, lines", [("to_left", "to_right", (4, 9)),
+                                                               ("to_right", "to_left", (9, 4))])
 
 
-@pytest.mark.parametrize("called, other, lines", [("to_left", "to_right", (4, 9)),
-                                                  ("to_right", "to_left", (9, 4))])
-@pytest.mark.parametrize("compiler", FOLDERS)
-def test_a_folded_function_is_not_credited_with_its_twins_calls(checkout, compiler, called, other,
-                                                                lines):
+def write_twins(checkout, compiler, called, other):
     storage = "static" if "=static" in compiler else ""
     checkout.write({"a.c": TWINS.replace("CALLED", called).replace("OTHER", other)
                     .replace("STORAGE", storage)})
+
+
+@EITHER_TWIN
+@pytest.mark.parametrize("compiler", FOLDERS)
+def test_a_folded_function_is_not_credited_with_its_twins_calls(checkout, compiler, called, other,
+                                                                lines):
+    write_twins(checkout, compiler, called, other)
     checkout.record(f"{compiler} -g a.c -o program")
     source = checkout.sources()["a.c"]
     assert (source.lines.get(lines[0], 1), source.lines.get(lines[1], 0)) == (1, 0)
@@ -206,14 +211,11 @@ def test_a_folded_function_is_not_credited_with_its_twins_calls(checkout, compil
         assert "folded with an identical one" in checkout.covtrace("annotate", "a.c").stdout
 
 
-@pytest.mark.parametrize("called, other, lines", [("to_left", "to_right", (4, 9)),
-                                                  ("to_right", "to_left", (9, 4))])
+@EITHER_TWIN
 @pytest.mark.parametrize("compiler", FOLDERS)
 def test_what_one_build_folded_is_not_confused_with_another(checkout, compiler, called, other,
                                                             lines):
-    storage = "static" if "=static" in compiler else ""
-    checkout.write({"a.c": TWINS.replace("CALLED", called).replace("OTHER", other)
-                    .replace("STORAGE", storage)})
+    write_twins(checkout, compiler, called, other)
     checkout.sh(f"{compiler} -g a.c -o release && gcc -O0 -g a.c -o debug")
     checkout.covtrace("-e", "none", "-o", "release.data", "./release")
     checkout.covtrace("-e", "none", "-o", "debug.data", "./debug")

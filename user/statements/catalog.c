@@ -259,30 +259,28 @@ static void claim(struct catalog *catalog, const struct proc *proc, uint32_t sco
 	function->is_inlined |= scope != NO_INDEX || proc_is_split_part(proc);
 }
 
-static struct known_function *callee_of(const struct catalog *catalog, const struct call_site *site)
+struct known_function *catalog_callee(const struct catalog *catalog, const struct call_site *site)
 {
 	if (site->callee == NO_INDEX)
 		return NULL;
 	return catalog_match(catalog, &catalog->profile->procs[site->callee], NO_INDEX).function;
 }
 
-struct known_function *catalog_nearby_callee(const struct catalog *catalog, const struct proc *proc,
-					     const struct call_site *site)
+bool catalog_calls_nearby(const struct catalog *catalog, const struct proc *proc,
+			  const struct call_site *site, const struct known_function *callee)
 {
-	struct known_function *callee = callee_of(catalog, site);
-	uint32_t file = site->place.line ? site->place.file : proc->file;
-	return callee && catalog_file(catalog, file) == &catalog->files[callee->file] ? callee
-										      : NULL;
+	return catalog_file(catalog, site->place.line ? site->place.file : proc->file) ==
+	       &catalog->files[callee->file];
 }
 
 static void note_callees(struct catalog *catalog, const struct proc *proc)
 {
 	FOR_EACH(site, proc->sites) {
-		struct known_function *callee = callee_of(catalog, site);
+		struct known_function *callee = catalog_callee(catalog, site);
 		if (!callee)
 			continue;
 		callee->is_called = true;
-		callee->is_called_nearby |= catalog_nearby_callee(catalog, proc, site) != NULL;
+		callee->is_called_nearby |= catalog_calls_nearby(catalog, proc, site, callee);
 	}
 }
 

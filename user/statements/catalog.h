@@ -90,7 +90,8 @@ struct catalog {
  * headers apart. Counting does not change it, so several threads may share it.
  */
 struct catalog *catalog_new(const struct profile *profile, const struct source_options *options);
-/* False if none of those sources is there. Only then may the procedures be packed. */
+/* False if only system headers that are not selected are there. Only then may the procedures be
+ * packed. */
 bool catalog_uses_evidence(const struct profile *profile, const struct source_options *options);
 void catalog_free(struct catalog *catalog); /* NULL is fine. */
 DEFINE_AUTO(catalog_free, struct catalog *)
@@ -116,9 +117,11 @@ uint32_t catalog_line_at(const struct catalog *catalog, const struct known_funct
 unsigned catalog_line(const struct catalog *catalog, const struct catalog_file *file,
 		      uint32_t line);
 
-/* The function that an instruction of that function's own file calls, or NULL. */
-struct known_function *catalog_nearby_callee(const struct catalog *catalog, const struct proc *proc,
-					     const struct call_site *site);
+/* The function that the instruction names, or NULL. */
+struct known_function *catalog_callee(const struct catalog *catalog, const struct call_site *site);
+/* Whether the instruction is of its callee's own file. */
+bool catalog_calls_nearby(const struct catalog *catalog, const struct proc *proc,
+			  const struct call_site *site, const struct known_function *callee);
 bool catalog_lists(const struct catalog *catalog, const struct known_function *function,
 		   const struct statement_line *line);
 

@@ -6,7 +6,6 @@
  */
 #include "statements/folding.h"
 
-#include "base/search.h"
 #include "profile/packed.h"
 #include "statements/counts.h"
 
@@ -76,12 +75,6 @@ static bool is_unfolded_alias(const struct known_function *function,
 	return is_alias(function, other) && !other->in_build.is_folded;
 }
 
-static int compare_lines(const void *left, const void *right)
-{
-	const struct statement_line *a = left, *b = right;
-	return COMPARE(a->line, b->line);
-}
-
 typedef bool meaning_test(const struct known_function *function,
 			  const struct known_function *other);
 
@@ -115,8 +108,7 @@ static struct known_function *find_in_nodes(struct call_search search, uint32_t 
 static struct known_function *find_on_line(struct call_search search, uint32_t line)
 {
 	const struct source_function *source = search.caller->source;
-	size_t end =
-		COUNT_UP_TO(source->lines, &(struct statement_line){ .line = line }, compare_lines);
+	size_t end = function_lines_up_to(source, line);
 	struct known_function *found = NULL;
 	for (size_t at = end;
 	     !found && at > 0 && source->lines[at - 1].line == source->lines[end - 1].line; at--) {
@@ -236,12 +228,8 @@ static void find_by_symbol(struct catalog *catalog, struct spellings *spellings,
 		twin = match.hollowed ?: codeless_named(spellings, proc->name);
 	if (twin) {
 		twin->in_build.is_folded = true;
-		if (arrlenu(proc->sites) == 1 && proc->sites[0].callee != NO_INDEX)
-			fold_alike(catalog_match(catalog,
-						 &catalog->profile->procs[proc->sites[0].callee],
-						 NO_INDEX)
-					   .function,
-				   twin);
+		if (arrlenu(proc->sites) == 1)
+			fold_alike(catalog_callee(catalog, proc->sites), twin);
 	}
 	FOR_EACH(alias, proc->evidence.aliases) {
 		twin = codeless_named(spellings, *alias);
@@ -270,8 +258,8 @@ static void note_code(struct catalog *catalog, const struct proc *proc)
 		function->in_build.is_inlined |= scope != NO_INDEX || proc_is_split_part(proc);
 	}
 	FOR_EACH(site, proc->sites) {
-		struct known_function *callee = catalog_nearby_callee(catalog, proc, site);
-		if (callee)
+		struct known_function *callee = catalog_callee(catalog, site);
+		if (callee && catalog_calls_nearby(catalog, proc, site, callee))
 			callee->in_build.is_called_nearby = true;
 	}
 }
