@@ -1,7 +1,7 @@
 #include "statements/copies.h"
 
 #include "base/search.h"
-#include "statements/folding.h"
+#include "statements/catalog/folding.h"
 
 #include <sys/param.h>
 
@@ -37,9 +37,7 @@ static enum presence landmark_presence(const struct copies *copies, const struct
 	case LANDMARK_BRANCH:
 		return HAS_BRANCH;
 	case LANDMARK_INSTRUCTION:
-		return copy_has_marks(copies, &copies->all[landmark->place.scope + 1])
-			       ? ABSENT
-			       : HAS_INSTRUCTIONS;
+		return copies->all[landmark->place.scope + 1].has_marks ? ABSENT : HAS_INSTRUCTIONS;
 	default:
 		return ABSENT;
 	}
@@ -275,6 +273,10 @@ struct copies copies_new(struct catalog *catalog, const struct proc *proc)
 		copy.match = catalog_match(catalog, proc, copy.scope);
 		if (!proc->evidence.blocks)
 			copy.match.function = NULL;
+		copy.has_marks = proc->evidence.marks_statements &&
+				 (!copy.match.function ||
+				  build_function(catalog_build(catalog, proc), copy.match.function)
+					  ->has_marks);
 		copy.is_folded = !i && copy.match.function && copy.match.is_folded;
 		copy.is_later_piece = is_later_piece(&copies, &copy);
 		copy.is_variant = is_variant(proc, &copy);

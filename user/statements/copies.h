@@ -30,6 +30,7 @@ struct copy {
 	uint32_t call_node;  /* In its parent's function, or NO_INDEX. */
 	uint8_t presence;    /* enum presence: of its landmarks and its children's. */
 	bool is_tied;	     /* It runs exactly when its call node does. */
+	bool has_marks;	     /* It says where its statements begin. */
 	bool is_folded;	     /* It may also have run for a function that is just like its own. */
 	bool is_later_piece; /* Of its function; see pieces.c. */
 	bool is_variant;     /* Its file was read with other macros, which gave it another name. */
@@ -65,12 +66,6 @@ static inline uint32_t copy_of_scope(const struct copies *copies, uint32_t scope
 static inline uint32_t copy_of_landmark(const struct copies *copies, uint32_t landmark)
 {
 	return copy_of_scope(copies, copies->proc->evidence.landmarks[landmark].place.scope);
-}
-
-static inline bool copy_has_marks(const struct copies *copies, const struct copy *copy)
-{
-	return copies->proc->evidence.marks_statements &&
-	       (!copy->match.function || copy->match.function->has_marks);
 }
 
 /* The child of `outer` that is `inner` or holds it; `outer` if both are the same; or NO_INDEX. */

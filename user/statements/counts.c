@@ -15,6 +15,8 @@ const char *doubt_reason(enum doubt doubt)
 		[DOUBT_NO_CODE] = "the optimiser left no code that is surely its own",
 		[DOUBT_TANGLED] = "the compiler rearranged the code here beyond recognition",
 		[DOUBT_FOLDED] = "its function was folded with an identical one",
+		[DOUBT_BUILDS_DIFFER] =
+			"the merged builds may have taken the same way of a macro's test",
 		[DOUBT_UNMEASURED] = "the recorder could not measure it",
 	};
 	return reasons[doubt];

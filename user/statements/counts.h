@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "statements/catalog.h"
+#include "statements/catalog/build.h"
 #include "statements/weights.h"
 
 enum item_kind {

@@ -179,11 +179,14 @@ static bool wants_line(const struct row_counter *counter, uint32_t scope,
 /* A member that is `= default` has no body in the source, and may be inlined without a trace. */
 static bool may_have_vanished(const struct row_counter *counter, const struct row_copy *copy)
 {
+	if (copy->line_count != 1)
+		return false;
 	const struct catalog_file *file =
-		copy->line_count == 1
-			? catalog_file(counter->catalog, counter->lines[copy->first_line].file)
-			: NULL;
-	return file && file->syntax && file->syntax->is_cplusplus && file->is_optimised;
+		catalog_file(counter->catalog, counter->lines[copy->first_line].file);
+	const struct built_file *built =
+		file ? catalog_build(counter->catalog, counter->proc)->by_index[file->original]
+		     : NULL;
+	return built && built->is_optimised && file->syntax && file->syntax->is_cplusplus;
 }
 
 static void add_lines(struct row_counter *counter, uint32_t scope)

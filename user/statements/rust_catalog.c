@@ -159,7 +159,7 @@ struct rust_catalog *rust_catalog_new(struct catalog *catalog, const struct sour
 	rust->is_unoptimised = xcalloc(arrlenu(profile->objects), sizeof(bool));
 	sh_new_arena(rust->mentions);
 	for (uint32_t i = 0; i < arrlenu(catalog->files); i++) {
-		if (!catalog->files[i].lines || !rust_knows_language(paths[i].path))
+		if (!catalog->files[i].has_lines || !rust_knows_language(paths[i].path))
 			continue;
 		AUTO(error_free) struct error *error = read_file(rust, i, paths[i].path, options);
 		if (error && catalog->files[i].is_selected)

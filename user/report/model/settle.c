@@ -65,12 +65,25 @@ static void settle_unnamed(struct tally_branch arms[2], bool ran_once)
 	}
 }
 
+/* Builds may disagree on which way of a macro's test comes first, so each may have taken the same.
+ */
+static void settle_in_macro(struct tally_branch arms[2])
+{
+	if (!arms[0].count || !arms[1].count || arms[0].taken_in & arms[1].taken_in)
+		return;
+	arms[1].count = 0;
+	arms[0].doubt = arms[1].doubt = DOUBT_BUILDS_DIFFER;
+	arms[1].doubted_in = arms[1].taken_in;
+}
+
+/* What is left of a line must not hide what is open of a decision, or what one build has missed. */
 static void find_open_arms(struct tally_line *line)
 {
-	bool may_look_complete = line->is_deduced, has_open_arm = false;
+	bool may_look_complete = line->is_deduced, has_open_arm = false, is_missed_by_one = false;
 	FOR_EACH(branch, line->branches) {
 		branch->is_open = branch->unmeasured;
 		has_open_arm |= branch->unmeasured;
+		is_missed_by_one |= branch->unmeasured && line->ran_in & ~branch->doubted_in;
 		may_look_complete &= branch->count || branch->unmeasured;
 	}
 	if (!has_open_arm || !may_look_complete)
@@ -79,7 +92,7 @@ static void find_open_arms(struct tally_line *line)
 	FOR_EACH(branch, line->branches)
 		is_group_open[branch->group] |= branch->unmeasured;
 	FOR_EACH(branch, line->branches)
-		branch->is_open = is_group_open[branch->group];
+		branch->is_open = is_missed_by_one || is_group_open[branch->group];
 }
 
 static void settle_lines(bool is_once, bool keep_exceptional, struct tally_file *file)
@@ -95,6 +108,8 @@ static void settle_lines(bool is_once, bool keep_exceptional, struct tally_file 
 			if (is_first && branch->unnamed_count)
 				settle_unnamed(branch,
 					       !is_once && line->count == 1 && !line->doubt);
+			if (is_first && branch->kind == BRANCH_IN_MACRO)
+				settle_in_macro(branch);
 			branch->unmeasured = branch->doubt;
 			branch->count = final_count(is_once, is_missed ? 0 : branch->count,
 						    &branch->unmeasured);

@@ -19,6 +19,9 @@ enum branch_kind {
 	BRANCH_UNNAMED,	 /* The same for a test outside any macro. */
 };
 
+/* A bit for each build. Beyond 64, several share one and are taken for one. */
+typedef uint64_t build_set;
+
 /*
  * In all of these, `unmeasured` means that the count is 0 and that it may have run even so: it is
  * open. With a doubt, a count above 0 is the least that it can be.
@@ -27,10 +30,12 @@ struct tally_branch {
 	uint64_t count;
 	uint64_t unnamed_count; /* This arm's or the other's. It counts where no copy tells more. */
 	uint64_t key;		/* See arm_key. A line's are in its order. */
-	uint32_t group;		/* Which decision or jump of the line, from 0. */
-	uint32_t label_line;	/* Of a case. */
-	uint8_t kind;		/* enum branch_kind */
-	uint8_t doubt;		/* enum doubt */
+	build_set taken_in;
+	build_set doubted_in;
+	uint32_t group;	     /* Which decision or jump of the line, from 0. */
+	uint32_t label_line; /* Of a case. */
+	uint8_t kind;	     /* enum branch_kind */
+	uint8_t doubt;	     /* enum doubt */
 	bool unmeasured;
 	bool is_open; /* It is unmeasured, or would make its decision look complete beside one that
 			 is. */
@@ -46,6 +51,7 @@ struct tally_line {
 			  */
 	uint8_t doubt;	 /* enum doubt */
 	uint64_t count;
+	build_set ran_in;
 	struct tally_branch *branches;
 };
 

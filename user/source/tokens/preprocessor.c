@@ -22,10 +22,11 @@ struct directive {
 struct conditional {
 	uint16_t outer_flags;
 	bool was_live;
-	unsigned coded_count;  /* How many of its groups have code. */
-	bool is_decided;       /* An earlier group was chosen. */
-	bool is_assumed;       /* By the conditions so far. */
-	bool asks_for_feature; /* One of those does. */
+	unsigned coded_count;		    /* How many of its groups have code. */
+	const struct directive *sure_group; /* The one that the sources alone choose; or NULL. */
+	bool is_decided;		    /* An earlier group was chosen. */
+	bool is_assumed;		    /* By the conditions so far. */
+	bool asks_for_feature;		    /* One of those does. */
 };
 
 /* What a file has come to so far, with those that its functions include. */
@@ -272,7 +273,8 @@ static void enter_coded_group(struct pass *pass, const struct directive *group)
 {
 	struct conditional *conditional = &arrlast(pass->open);
 	size_t count = builds_with_code(pass, group);
-	bool is_mixed = conditional->coded_count > 1 || (count && count < arrlenu(pass->builds));
+	bool is_mixed = conditional->coded_count > 1 || (count && count < arrlenu(pass->builds) &&
+							 group != conditional->sure_group);
 	pass->is_live = count && (!conditional->is_decided || is_balanced(pass, group));
 	if (conditional->coded_count == 1 && !conditional->is_decided)
 		learn(pass, group, count > 0);
@@ -300,12 +302,22 @@ static void enter_group(struct pass *pass, const struct directive *group)
 	conditional->is_decided |= pass->is_live;
 }
 
+static const struct directive *find_sure_group(struct pass *pass, const struct directive *group)
+{
+	bool is_assumed = false;
+	while (group->next_branch != NO_INDEX && !condition_holds(pass, group, &is_assumed))
+		group = &pass->directives[group->next_branch];
+	return is_assumed ? NULL : group;
+}
+
 static void open_conditional(struct pass *pass, const struct directive *first)
 {
 	struct conditional conditional = { .outer_flags = pass->flags, .was_live = pass->is_live };
 	for (const struct directive *group = first; group->next_branch != NO_INDEX && pass->is_live;
 	     group = &pass->directives[group->next_branch])
 		conditional.coded_count += builds_with_code(pass, group) > 0;
+	if (conditional.coded_count == 1 && arrlenu(pass->builds) > 1)
+		conditional.sure_group = find_sure_group(pass, first);
 	arrput(pass->open, conditional);
 	enter_group(pass, first);
 }

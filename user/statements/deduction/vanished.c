@@ -57,7 +57,7 @@ static bool is_on_line(const struct solver *solver, const struct node *node, uin
 
 /* Of a site without a callee. The PLT leads to a private function only by a resolver, and then
  * always. */
-static bool may_reach(const struct call_site *site, const struct known_function *function)
+static bool may_reach(const struct call_site *site, const struct built_function *function)
 {
 	if (!function->is_listed || function->is_folded)
 		return true;
@@ -88,10 +88,11 @@ static bool may_call(const struct solver *solver, const struct call_site *site,
 	if (!is_on_line(solver, node, line_at(solver, site->place)))
 		return false;
 	/* One on an object may be the library's. */
-	if (call->is_virtual || (call->is_on_object && meaning->has_own_code))
+	if (call->is_virtual ||
+	    (call->is_on_object && build_function(solver->build, meaning)->has_own_code))
 		return true;
-	while (meaning && !may_reach(site, meaning))
-		meaning = function_next_meaning(meaning, call);
+	while (meaning && !may_reach(site, build_function(solver->build, meaning)))
+		meaning = build_next_meaning(solver->build, meaning, call);
 	return meaning;
 }
 
@@ -162,14 +163,15 @@ static struct known_function *only_meaning(const struct solver *solver, const st
 {
 	uint32_t file = solver->copy->match.function->file;
 	if (solver_is_cplusplus(solver))
-		return !function_next_meaning(first, call) &&
+		return !build_next_meaning(solver->build, first, call) &&
 				       !may_be_foreign_member(solver, node, call)
 			       ? first
 			       : NULL;
-	for (struct known_function *function = first; function; function = function->namesake)
+	for (struct known_function *function = first; function;
+	     function = build_next_namesake(solver->build, function))
 		if (function->file == file)
 			return function;
-	return first->namesake ? NULL : first;
+	return build_next_namesake(solver->build, first) ? NULL : first;
 }
 
 static bool may_mean_library(const struct solver *solver, const struct named_call *call)
@@ -192,7 +194,8 @@ static bool is_doubtful(const struct solver *solver, uint32_t index, const struc
 			const struct known_function *callee)
 {
 	/* Its call may have been merged with another's. Any way through it may then have run. */
-	bool may_be_called = callee->has_own_code && callee->source->calls;
+	bool may_be_called =
+		build_function(solver->build, callee)->has_own_code && callee->source->calls;
 	return solver->function->nodes[index].is_opaque || may_be_called ||
 	       may_mean_library(solver, call) || has_never_ended(solver, index);
 }
@@ -214,7 +217,7 @@ static void guess_slight(struct solver *solver, uint32_t node, struct known_func
 	size_t count = 0;
 	bool all_decide = true;
 	for (size_t left = MOST_NAMESAKES; meaning && left > 0;
-	     meaning = function_next_meaning(meaning, call), left--) {
+	     meaning = build_next_meaning(solver->build, meaning, call), left--) {
 		if (meaning->is_listed && meaning->source != solver->function &&
 		    function_is_slight(meaning->source)) {
 			slight[count++] = meaning;
@@ -239,12 +242,13 @@ static bool wraps_namesake(const struct source_function *function)
 static bool is_uncalled(const struct solver *solver, uint32_t node,
 			const struct known_function *meaning, const struct named_call *call)
 {
-	if (!meaning->is_listed || meaning->is_folded ||
+	const struct built_function *built = build_function(solver->build, meaning);
+	if (!built->is_listed || built->is_folded ||
 	    (call->is_on_object && wraps_namesake(meaning->source)))
 		return false;
-	if (solver->facts[node].total && !meaning->has_run)
+	if (solver->facts[node].total && !built->has_run)
 		return true;
-	return !meaning->is_called && !meaning->is_inlined && !call->is_on_object &&
+	return !built->is_called && !built->is_inlined && !call->is_on_object &&
 	       meaning->file == solver->copy->match.function->file;
 }
 
@@ -257,7 +261,8 @@ static bool may_be_worked_out(const struct solver *solver, uint32_t node,
 	/* A test's macro that cannot fail has lost the call that would say so. */
 	if (call->is_on_object && statement->hides_decisions && !statement->is_assertion)
 		return false;
-	for (size_t left = MOST_NAMESAKES; meaning; meaning = function_next_meaning(meaning, call))
+	for (size_t left = MOST_NAMESAKES; meaning;
+	     meaning = build_next_meaning(solver->build, meaning, call))
 		if (!is_uncalled(solver, node, meaning, call) || !left--)
 			return false;
 	return !may_mean_library(solver, call);
@@ -276,11 +281,11 @@ static void find_at(struct solver *solver, uint32_t index, const struct named_ca
 {
 	const struct node *node = &solver->function->nodes[index];
 	struct known_function *caller = solver->copy->match.function;
-	struct known_function *first = catalog_first_meaning(solver->catalog, caller, call);
+	struct known_function *first = build_first_meaning(solver->build, caller, call);
 	if (!first ||
 	    count_copies(solver, node, call->name) > count_earlier_calls(solver, node, call))
 		return;
-	bool is_real = catalog_call_is_real(solver->catalog, caller, call);
+	bool is_real = build_call_is_real(solver->build, caller, call);
 	bool is_worked_out = may_be_worked_out(solver, index, first, call);
 	if ((is_real && !is_worked_out) || has_call(solver, node, first, call) ||
 	    may_be_shared(solver, first->source, call))
@@ -295,7 +300,7 @@ static void find_at(struct solver *solver, uint32_t index, const struct named_ca
 				  depth);
 	if (!is_real)
 		guess_slight(solver, index, first, call, depth);
-	for (; is_worked_out && first; first = function_next_meaning(first, call))
+	for (; is_worked_out && first; first = build_next_meaning(solver->build, first, call))
 		if (is_real || !function_is_slight(first->source))
 			guess(solver, index, first, depth);
 }

@@ -99,8 +99,8 @@ static void note_calls(struct solver *solver, uint32_t index)
 		if (facts->call_count < node->call_count && facts->first_tied == NO_INDEX)
 			arrput(solver->lost_calls, ((struct lost_call){ call->name, index }));
 		if (!node->is_opaque && !facts->presence)
-			facts->must_call |= catalog_call_leaves_code(
-				solver->catalog, solver->copy->match.function, call);
+			facts->must_call |= build_call_leaves_code(
+				solver->build, solver->copy->match.function, call);
 	}
 }
 

@@ -54,7 +54,8 @@ void solver_trim_pieces(struct solver *solver)
 			slice->start = is_coroutine ? AT_RESUMPTION : AT_UNKNOWN;
 		if (may_end_early && slice->end == AT_CALLER && solver->index != NO_INDEX)
 			slice->end = AT_UNKNOWN;
-		if (copy->match.function->has_pieces && !is_coroutine)
+		if (build_function(solver->build, copy->match.function)->has_pieces &&
+		    !is_coroutine)
 			end_at_handover(solver, slice);
 	}
 }
@@ -72,12 +73,11 @@ static bool follows_straight(const struct source_function *function, uint32_t no
 static bool has_lost_mark(const struct solver *solver, uint32_t index)
 {
 	const struct node *node = &solver->function->nodes[index];
-	const struct catalog_file *file =
-		&solver->catalog->files[solver->copy->match.function->file];
 	return !node->call_count &&
 	       (node->kind == NODE_WAYPOINT || node->is_in_loop_head ||
 		solver->facts[index].presence ||
-		!(catalog_line(solver->catalog, file, node->position.line) & LINE_HAS_MARK));
+		!(build_line(solver->build, solver->copy->match.function, node->position.line) &
+		  LINE_HAS_MARK));
 }
 
 uint32_t solver_start_of_part(const struct solver *solver, uint32_t first)
@@ -110,8 +110,7 @@ bool solver_is_in_another_piece(const struct solver *solver, uint32_t node)
 {
 	const struct known_function *function = solver->copy->match.function;
 	const struct node *statement = &solver->function->nodes[node];
-	return function->has_pieces && statement->first_sibling == node &&
-	       catalog_line(solver->catalog, &solver->catalog->files[function->file],
-			    statement->position.line) &
-		       LINE_HAS_CODE;
+	return build_function(solver->build, function)->has_pieces &&
+	       statement->first_sibling == node &&
+	       build_line(solver->build, function, statement->position.line) & LINE_HAS_CODE;
 }

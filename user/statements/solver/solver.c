@@ -120,8 +120,8 @@ static bool may_be_last_call(const struct solver *solver, uint32_t index)
 	const struct node *node = &solver->function->nodes[index];
 	for (uint32_t i = 0;
 	     solver->facts[index].call_count < node->call_count && i < node->call_count; i++)
-		if (catalog_first_meaning(solver->catalog, solver->copy->match.function,
-					  &solver->function->calls[node->first_call + i]))
+		if (build_first_meaning(solver->build, solver->copy->match.function,
+					&solver->function->calls[node->first_call + i]))
 			return true;
 	return false;
 }
@@ -324,8 +324,14 @@ void solver_init(struct solver *solver, struct catalog *catalog, struct copies *
 		 const struct traces *traces, struct proc_counts *counts)
 {
 	size_t landmark_count = arrlenu(copies->proc->evidence.landmarks);
-	*solver = (struct solver){ catalog,	      copies->proc,	 copies, traces, counts,
-				   .limit = NO_LIMIT, .banned = NO_INDEX };
+	*solver = (struct solver){ catalog,
+				   catalog_build(catalog, copies->proc),
+				   copies->proc,
+				   copies,
+				   traces,
+				   counts,
+				   .limit = NO_LIMIT,
+				   .banned = NO_INDEX };
 	solver->finder = (struct pathfinder){ .cost = solver_passing_cost, .state = solver };
 	solver->forks_of_junctions = xcalloc(arrlenu(traces->junctions), sizeof(uint32_t));
 	solver->spans = xcalloc(landmark_count, sizeof(*solver->spans));

@@ -152,6 +152,7 @@ enum {
 
 struct solver {
 	struct catalog *catalog;
+	struct build *build;
 	const struct proc *proc;
 	struct copies *copies;
 	const struct traces *traces;

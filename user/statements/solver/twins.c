@@ -53,7 +53,7 @@ struct shape {
 static struct shape shape_of(const struct solver *solver, uint32_t arm)
 {
 	const struct source_function *function = solver->function;
-	bool has_marks = copy_has_marks(solver->copies, solver->copy);
+	bool has_marks = solver->copy->has_marks;
 	struct shape shape = { 0 };
 	for (uint32_t at = arm, end = end_of_case(solver, arm); at < end; at++) {
 		const struct node *node = &function->nodes[at];

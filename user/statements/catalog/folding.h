@@ -1,7 +1,7 @@
 /* Functions that were folded into one because their code is the same. */
 #pragma once
 
-#include "statements/catalog.h"
+#include "statements/catalog/catalog.h"
 
 /* Marks the functions and their copies, once the functions have been claimed and listed. */
 void catalog_find_folded(struct catalog *catalog);

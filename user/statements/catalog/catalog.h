@@ -10,63 +10,25 @@
 
 #define ROWS_ONLY "lines and branches are the machine code's, which may be wrong if it is optimised"
 
-/* What folding.c knows of a function in the build that it is at. */
-struct in_build {
-	struct known_function *twin;	 /* One without code that is spelled like it, or NULL. */
-	struct known_function *alias_of; /* The one whose code goes by its symbol too, or NULL. */
-	bool is_claimed;
-	bool has_own_code;
-	bool is_inlined;
-	bool is_called_nearby;
-	bool has_lookalike; /* Another that has code is spelled like it. */
-	bool is_bypassed;   /* Calls of it have led to such a one. */
-	bool is_folded;
-};
-
 struct known_function {
 	const struct source_function *source;
 	uint32_t file;			 /* In the profile. */
 	uint32_t index;			 /* Among the functions of its file. */
 	const char *symbol;		 /* Of some copy, or else its name in the source. */
 	struct known_function *namesake; /* The next one with the same name, or NULL. */
-	struct in_build in_build;
-	bool is_claimed; /* The profile has a copy of it, measured or not. */
-	bool is_listed;	 /* Its statements are lines of the report. */
-	bool has_own_code;
-	bool has_run; /* That code has. */
-	bool is_exported;
-	bool is_inlined;
-	bool is_called;	       /* By an instruction that names it. */
-	bool is_called_nearby; /* By an instruction of its own file. */
-	bool has_pieces;       /* Some of it is in a procedure that the rest calls. */
-	bool is_folded;	       /* In some build its code, or its twin's, has run for either. */
-	bool is_folded_away;   /* And calls of it have led to the twin's. */
-	uint8_t leaves_code;   /* enum answer: whether it makes a call on every way through it. */
-	uint8_t doubt;	       /* enum doubt: why any of it may have run without code of its own. */
-	bool has_marks;	       /* gcc marks only the heading and the loops of a template. */
-};
-
-/* What the line tables have for a line. */
-enum {
-	LINE_HAS_ROWS = 1,
-	LINE_HAS_CODE = 2,
-	LINE_HAS_MARK = 4,
-	LINE_HAS_CALL = 8,
+	bool is_claimed;		 /* Some build has a copy of it, measured or not. */
+	bool is_listed;			 /* Its statements are lines of the report. */
+	uint8_t doubt; /* enum doubt: why any of it may have run without code of its own. */
 };
 
 struct catalog_file {
 	const struct syntax *syntax; /* NULL unless it was parsed. */
 	struct known_function *functions;
 	uint32_t *inserts; /* For each of the syntax's, the profile's file or NO_INDEX. */
-	uint8_t *lines;	   /* By number. */
 	uint32_t original; /* The first of the profile's files with the same path. */
 	bool is_selected;
 	bool is_system;
-	bool is_optimised;
-	bool lacks_marks; /* Some optimised code of it does not say where statements begin. */
-	bool is_inlined_elsewhere; /* Some of it is, in a function of another file. */
-	bool asserts;		   /* It was compiled without NDEBUG. */
-	bool is_whole;		   /* No function of it was left untraced. */
+	bool has_lines; /* Some build has evidence of it. */
 };
 
 struct name_entry {
@@ -77,6 +39,7 @@ struct name_entry {
 struct catalog {
 	const struct profile *profile;
 	struct catalog_file *files; /* For each of the profile's. Only an original is filled in. */
+	struct build *builds;	    /* See build.h. */
 	char **warnings;
 	struct syntax_reader *reader;
 	struct name_entry *names[2]; /* The project's, and the system's. */
@@ -113,41 +76,12 @@ static inline struct place catalog_place(const struct catalog_file *file, uint32
 /* The other way round, or 0. */
 uint32_t catalog_line_at(const struct catalog *catalog, const struct known_function *function,
 			 struct place place);
-/* What the line tables have for a line of the syntax of a file. */
-unsigned catalog_line(const struct catalog *catalog, const struct catalog_file *file,
-		      uint32_t line);
 
 /* The function that the instruction names, or NULL. */
 struct known_function *catalog_callee(const struct catalog *catalog, const struct call_site *site);
-/* Whether the instruction is of its callee's own file. */
-bool catalog_calls_nearby(const struct catalog *catalog, const struct proc *proc,
-			  const struct call_site *site, const struct known_function *callee);
+/* Whether any build does. */
 bool catalog_lists(const struct catalog *catalog, const struct known_function *function,
 		   const struct statement_line *line);
-
-/* calls.c */
-void catalog_find_leaving_code(struct catalog *catalog);
-/* The first of the functions that a call may mean, and the next; or NULL. */
-struct known_function *catalog_first_meaning(struct catalog *catalog,
-					     const struct known_function *caller,
-					     const struct named_call *call);
-struct known_function *function_next_meaning(const struct known_function *function,
-					     const struct named_call *call);
-/* As `abs` and `isspace` may, beside a function of the sources that takes other types. */
-bool call_may_be_builtin(const struct named_call *call);
-/* Whether the call must leave a call instruction. */
-bool catalog_call_is_real(struct catalog *catalog, const struct known_function *caller,
-			  const struct named_call *call);
-
-/* Whether it must leave one even where it is inlined. */
-bool catalog_call_leaves_code(struct catalog *catalog, const struct known_function *caller,
-			      const struct named_call *call);
-
-/* codeless.c: once the copies have claimed their functions, lists those that have none. */
-void catalog_list_codeless(struct catalog *catalog);
-
-/* unseen.c: once the folded functions are known, finds all that may have run unseen. */
-void catalog_find_doubts(struct catalog *catalog);
 
 /* matching.c */
 struct match {

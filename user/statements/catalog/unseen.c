@@ -2,7 +2,9 @@
  * Which functions may have run without any code of their own. No statement names a lambda, a
  * constructor, a destructor or an operator, so nothing says whether a small one vanished.
  */
-#include "statements/catalog.h"
+#include "statements/catalog/build.h"
+
+#include <sys/param.h>
 
 /* What has run of a class, in code of its own. */
 enum {
@@ -20,13 +22,13 @@ static bool constructs(const struct known_function *function)
 	return function->source->is_constructor && !symbol_is_destructor(function->symbol);
 }
 
-static struct class_entry *find_used_classes(const struct catalog *catalog)
+static struct class_entry *find_used_classes(const struct build *build)
 {
 	struct class_entry *classes = NULL;
-	FOR_EACH(file, catalog->files) {
-		FOR_EACH(function, file->functions) {
+	FOR_EACH(file, build->files) {
+		FOR_EACH(function, (*file)->file->functions) {
 			uint32_t name = function->source->class_name;
-			if (!name || !function->has_run)
+			if (!name || !build_function(build, function)->has_run)
 				continue;
 			unsigned flags = hmget(classes, name);
 			hmput(classes, name,
@@ -46,38 +48,45 @@ static bool only_initialises(const struct source_function *source)
 	return !function_decides(source);
 }
 
-static bool may_vanish(const struct known_function *function, struct class_entry **classes)
+static bool may_vanish(const struct known_function *function, const struct built_function *built,
+		       struct class_entry **classes)
 {
 	const struct source_function *source = function->source;
 	/* An empty destructor vanishes from its callers, even if a virtual table keeps a copy. */
 	if (arrlenu(source->nodes) == HEADING_NODE + 1 &&
-	    (!function->is_claimed || symbol_is_destructor(function->symbol)))
+	    (!built->is_claimed || symbol_is_destructor(function->symbol)))
 		return true;
-	if (!function->is_claimed)
+	if (!built->is_claimed)
 		return !source->is_always_emitted && function_is_slight(source);
 	/* Something has made the object on which a member ran. */
-	return constructs(function) && !function->has_own_code && only_initialises(source) &&
+	return constructs(function) && !built->has_own_code && only_initialises(source) &&
 	       hmget(*classes, source->class_name) == MEMBER_HAS_RUN;
 }
 
-static enum doubt find_doubt(const struct catalog_file *file, const struct known_function *function,
+static enum doubt find_doubt(const struct build *build, const struct known_function *function,
 			     struct class_entry **classes)
 {
-	if (function->is_folded_away)
+	const struct built_function *built = build_function(build, function);
+	if (built->is_folded && (!built->has_own_code || built->is_bypassed))
 		return DOUBT_FOLDED;
-	if (function->source->is_lambda && !function->is_claimed)
-		return DOUBT_NO_TRACE;
-	return file->is_optimised && function->source->is_called_unnamed &&
-			       may_vanish(function, classes)
+	if (!built->is_listed)
+		return DOUBT_NONE;
+	if (function->source->is_lambda && !built->is_claimed)
+		return built->may_have_run ? DOUBT_NO_TRACE : DOUBT_NONE;
+	return build_file(build, function)->is_optimised && function->source->is_called_unnamed &&
+			       may_vanish(function, built, classes)
 		       ? DOUBT_NO_TRACE
 		       : DOUBT_NONE;
 }
 
-void catalog_find_doubts(struct catalog *catalog)
+void build_find_doubts(struct build *build)
 {
-	struct class_entry *classes = find_used_classes(catalog);
-	FOR_EACH(file, catalog->files)
-		FOR_EACH(function, file->functions)
-			function->doubt = find_doubt(file, function, &classes);
+	struct class_entry *classes = find_used_classes(build);
+	FOR_EACH(file, build->files) {
+		FOR_EACH(function, (*file)->file->functions) {
+			enum doubt doubt = find_doubt(build, function, &classes);
+			function->doubt = MAX(function->doubt, doubt);
+		}
+	}
 	hmfree(classes);
 }

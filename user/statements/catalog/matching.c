@@ -6,7 +6,7 @@
 #include "base/search.h"
 #include "base/text.h"
 #include "profile/packed.h"
-#include "statements/catalog.h"
+#include "statements/catalog/catalog.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -301,6 +301,9 @@ void catalog_find_matches(struct catalog *catalog)
 {
 	struct match_entry *known = NULL;
 	FOR_EACH(proc, catalog->profile->procs) {
+		/* Another build may have put other code under the same symbol. */
+		if (proc > catalog->profile->procs && proc->object != proc[-1].object)
+			hmfree(known);
 		struct match body = match_once(catalog, &known, proc, NO_INDEX);
 		if (body.function && is_hollow(proc, body.function->source))
 			body = (struct match){ .is_generated = true, .hollowed = body.function };

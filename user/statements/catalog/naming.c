@@ -4,7 +4,7 @@
  */
 #include "base/demangle.h"
 #include "base/text.h"
-#include "statements/catalog.h"
+#include "statements/catalog/catalog.h"
 
 #include <string.h>
 
