@@ -221,6 +221,23 @@ class TestLeakChecker:
         calls = profile.calls("use_memory")
         assert calls == record.once_let_go(3) and bool(profile.result.warnings) == (calls is None)
 
+    def test_its_own_code_is_not_counted_without_line_tables(self, build, cc, runtime, record_auto):
+        program = build("sanitized.c", cc=cc, flags=f"-g0 -fsanitize=address {runtime}")
+        names = record_auto(program, "threads", deterministic=False).names
+        assert "use_memory" in names and [name for name in names if "__lsan" in name] == []
+
+    def test_it_ends_in_a_stripped_program(self, build, cc, runtime, covtrace):
+        program = build("sanitized.c", cc=cc, flags=f"-s -fsanitize=address {runtime}")
+        assert "wrote Deep.data" in covtrace("-e", "none", program, "threads").stderr
+
+
+@pytest.mark.parametrize("folder", ["libsanitizer/asan", "compiler-rt/lib/asan"])
+def test_a_sanitizers_runtime_is_left_out_though_it_has_line_tables(checkout, folder):
+    checkout.write({f"{folder}/hooks.c": "int hook(void) { return 0; }\n",
+                    "a.c": "int hook(void);\nint main(void) { return hook(); }\n"})
+    checkout.record(f"gcc -g a.c {folder}/hooks.c -o program")
+    assert list(checkout.sources()) == ["a.c"]
+
 
 def test_a_handler_that_simply_returns_costs_one_stop(build, record_auto):
     source = build.source("raises.c", '#include "common.h"\n#include <signal.h>\n'

@@ -149,7 +149,7 @@ static bool has_leak_checker(const struct image *image)
 	for (size_t i = 0; i < COUNT_OF(names); i++)
 		if (image_imports(image, names[i]) || image_symbol(image, names[i]))
 			return true;
-	return image->is_sanitized;
+	return image->is_sanitized || image->holds_leak_checker;
 }
 
 static struct error *open_image(int fd, const char *path, bool is_bare, struct image **out)
@@ -172,6 +172,7 @@ static struct error *open_image(int fd, const char *path, bool is_bare, struct i
 		image_find_lined_functions(image);
 		image_read_markers(image);
 	}
+	image->holds_leak_checker = image_imports(image, "__lsan_is_turned_off");
 	image->is_sanitized = has_leak_checker(image);
 	*out = TAKE(image);
 	return NULL;

@@ -75,8 +75,9 @@ struct image {
 	bool is_position_independent;
 	bool has_lines;
 	bool is_go;
-	bool is_haskell;   /* Some of it is GHC's work. */
-	bool is_sanitized; /* Built with a sanitizer that looks for leaks. */
+	bool is_haskell;	 /* Some of it is GHC's work. */
+	bool is_sanitized;	 /* Built with a sanitizer that looks for leaks. */
+	bool holds_leak_checker; /* Its runtime is linked in, and asks for its hooks. */
 	bool has_text_relocations;
 	struct image_internal *internal;
 };

@@ -140,6 +140,14 @@ static void mark_range(struct image *image, struct range range)
 	}
 }
 
+/* Some toolchains ship it with line tables. */
+static bool is_sanitizer_runtime(struct unit *reader, Dwarf_Die *unit)
+{
+	Dwarf_Attribute attribute;
+	const char *name = unit_string(reader, dwarf_attr(unit, DW_AT_name, &attribute));
+	return name && (strstr(name, "libsanitizer/") || strstr(name, "compiler-rt/lib/"));
+}
+
 static void mark_unit(struct image *image, Dwarf_Die *unit)
 {
 	Dwarf_Addr base;
@@ -154,10 +162,14 @@ void image_find_lined_functions(struct image *image)
 {
 	Dwarf *dwarf = image->internal->dwarf;
 	Dwarf_Die die;
+	struct unit reader = { 0 };
+	if (dwarf)
+		unit_add_sections(&reader, dwarf);
 	for (Dwarf_CU *unit = NULL;
 	     dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
-		if (die.addr)
+		if (die.addr && !is_sanitizer_runtime(&reader, &die))
 			mark_unit(image, &die);
+	arrfree(reader.open_ends);
 	if (!image->has_lines)
 		image_warn(
 			image,

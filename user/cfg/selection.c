@@ -92,10 +92,22 @@ static bool is_restorer(const struct image *image, const struct function *functi
 	return code && !memcmp(code, &restorer, sizeof(restorer));
 }
 
+/* A leak checker runs it in a helper that nothing may trace, beside the thread whose state it has.
+ */
+static bool is_sanitizer_runtime(const struct image *image, const struct function *function)
+{
+	const char *name = function->name;
+	if (!image->is_sanitized || function->has_lines)
+		return false;
+	/* In a stripped file, any function without a name may be the runtime's. */
+	return strstr(name, "__sanitizer") || strstr(name, "__lsan") || strstr(name, "__asan") ||
+	       (image->holds_leak_checker && !fnmatch("sub_*", name, 0));
+}
+
 static bool is_selected(const struct image *image, const struct selection *selection,
 			const struct graph *graph)
 {
-	if (is_restorer(image, graph->function) ||
+	if (is_restorer(image, graph->function) || is_sanitizer_runtime(image, graph->function) ||
 	    function_matches(image, selection->skipped, graph->function))
 		return false;
 	if (arrlenu(selection->functions))
