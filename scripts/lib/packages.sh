@@ -10,7 +10,7 @@ declare -A packages=(
 		meson ninja-build automake libgtest-dev catch2 doctest-dev
 		chromium chromium-driver firefox-esr python3-selenium fonts-dejavu-core dpkg-dev man-db zsh
 		linux-perf libcap2-bin runc libjemalloc-dev musl-tools libc++-dev libc++abi-dev
-		python3.11-dbg libpython3.11-testsuite"
+		python3.11-dbg libpython3.11-testsuite clang-22"
 	[vm]="qemu-system-x86 busybox-static python3-pytest"
 	[lint]="clang-format clang-tidy shellcheck flake8 mypy git eslint node-typescript"
 	[bench]="python3.11-dbg lua5.4 sqlite3 mawk jq tcl8.6 bzip2 linux-perf chromium

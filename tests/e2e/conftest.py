@@ -9,6 +9,7 @@ A test that uses `record` runs once for each engine. These variables steer a run
     COVTRACE_TEST_BINARY   the covtrace under test, in place of build/covtrace
     COVTRACE_TEST_SHARED   the folder that holds deep-data/, in place of ../shared
     COVTRACE_TEST_BUILDS   a folder that keeps compiled programs from one run to the next
+    COVTRACE_TEST_GCC      the folder of a gcc and a g++ from version 16 on
     COVTRACE_TEST_HOST     in a virtual machine, the serial port on which the host compiles
     COVTRACE_TEST_SEEDS    how many generated programs to try, or FIRST-LAST
 """
@@ -171,3 +172,11 @@ def show(chromium, covtrace, tmp_path):
 def checkout(tmp_path, kernel):
     """An empty git repository below tmp_path, in which to write, build and record."""
     return Checkout(tmp_path / "project")
+
+
+@pytest.fixture
+def new_gcc():
+    folder = os.environ.get("COVTRACE_TEST_GCC")
+    if not folder:
+        pytest.skip("COVTRACE_TEST_GCC names no folder with a newer gcc")
+    return folder

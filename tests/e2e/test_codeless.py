@@ -15,7 +15,9 @@ def test_a_file_that_lto_dropped_is_missed(checkout, cc):
     assert (source.lines[4], source.lines[6], dict(source.calls)) == (0, 0, {"unused": 0})
 
 
-def test_members_that_gcc_folded_are_not_credited_to_the_other_class(checkout):
+@pytest.mark.parametrize("is_new", [False, True], ids=["default", "new"])
+def test_members_that_gcc_folded_are_not_credited_to_the_other_class(checkout, request, is_new):
+    folder = f"{request.getfixturevalue('new_gcc')}/" if is_new else ""
     members = """\
 struct NAME { static int skip(Text &); static int twice(Text &); };
 int NAME::skip(Text &text)
@@ -35,7 +37,7 @@ struct Text {{ const char *at, *end; }};
 {members.replace("NAME", "Old")}{members.replace("NAME", "New")}\
 const char *volatile in = "  a";
 int main() {{ Text text{{ in, in + 3 }}; return New::twice(text) - 2; }}
-""", "g++ -O2", "a.cpp")
+""", f"{folder}g++ -O2", "a.cpp")
     assert (source.lines.get(6, 0), source.lines.get(12, 0)) == (0, 0)
     assert (source.lines.get(18, 2), source.lines.get(24, 1)) == (2, 1)
     assert source.lines[27] == 1

@@ -321,6 +321,7 @@ struct origin {
 	uint32_t block;
 	uint32_t insn;
 	uint8_t reg;
+	bool is_renumbered; /* The source then asks about another value. */
 };
 
 static struct origin find_origin(const struct finder *finder, struct origin at)
@@ -335,9 +336,11 @@ static struct origin find_origin(const struct finder *finder, struct origin at)
 		}
 		const struct insn *before = &graph->insns[at.insn - 1];
 		uint8_t source = before->writes & REG_BIT(at.reg) ? derived_from(before) : at.reg;
-		if (source == REG_NONE)
+		if (source == REG_NONE) {
+			at.is_renumbered = before->action == ACTION_RENUMBER;
 			break;
-		at = (struct origin){ at.block, at.insn - 1, source };
+		}
+		at = (struct origin){ at.block, at.insn - 1, .reg = source };
 	}
 	return at;
 }
@@ -363,7 +366,7 @@ static void follow_value(struct finder *finder, struct origin asked)
 	finder->steps_left = FARTHEST_ON;
 	follow(finder, trail, origin.block, origin.insn);
 	unsigned count = value_set_size(&finder->starts);
-	if (count > MOST_BINS)
+	if (count > MOST_BINS || origin.is_renumbered)
 		arrtruncate(finder->found, first);
 	for (size_t i = first; i < arrlenu(finder->found); i++) {
 		finder->found[i].starts = finder->starts;
@@ -419,9 +422,9 @@ struct histogram *histograms_find(const struct image *image, const struct graph 
 	FOR_EACH(block, graph->blocks)
 		for (uint32_t at = block->first_insn; at <= block_last_index(block); at++)
 			if (!is_seen[at] && may_stand_for_several(graph, block, at))
-				follow_value(&finder,
-					     (struct origin){ block - graph->blocks, at,
-							      subject_of(graph, block, at) });
+				follow_value(&finder, (struct origin){ block - graph->blocks, at,
+								       .reg = subject_of(
+									       graph, block, at) });
 	ARRAY_SORT(finder.found, compare_insns);
 	for (size_t i = 1; i < arrlenu(finder.found); i++)
 		finder.found[i].first_bin =

@@ -51,6 +51,7 @@ struct slice {
 	bool may_repeat;      /* The copy's call is in a loop that was unrolled. */
 	bool is_guess;	      /* That way fits badly. */
 	bool is_astray;	      /* And not even its landmarks bear that out. */
+	bool hands_over;      /* It ends at the call of a later piece of its function. */
 	uint32_t first_block; /* Of the trace. */
 	uint32_t answer;      /* The arm that the test of the copy's result then took, or 0. */
 };

@@ -172,6 +172,12 @@ static enum action action_of(const struct decoded *decoded)
 										 : ACTION_OTHER;
 	case ZYDIS_MNEMONIC_SHL:
 		return ACTION_SHIFT_LEFT;
+	case ZYDIS_MNEMONIC_ROL:
+	case ZYDIS_MNEMONIC_ROR:
+	case ZYDIS_MNEMONIC_RORX:
+	case ZYDIS_MNEMONIC_BSF:
+	case ZYDIS_MNEMONIC_TZCNT:
+		return ACTION_RENUMBER;
 	case ZYDIS_MNEMONIC_CMP:
 		return ACTION_COMPARE;
 	case ZYDIS_MNEMONIC_TEST:

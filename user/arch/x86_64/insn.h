@@ -74,6 +74,7 @@ enum action {
 	ACTION_AND,
 	ACTION_SET_BITS, /* An `or` with a constant. */
 	ACTION_SHIFT_LEFT,
+	ACTION_RENUMBER, /* It rotates, or counts bits, as to make a switch's values dense. */
 	ACTION_COMPARE,
 	ACTION_TEST, /* It compares the `and` of its operands with 0. */
 	ACTION_PUSH,

@@ -115,8 +115,13 @@ static void add_folder(struct syntax_reader *reader, const char *folder)
 
 bool syntax_is_system_header(const char *path)
 {
-	return text_starts_with(path, "/usr/include/") || text_starts_with(path, "/usr/lib/") ||
-	       strstr(path, "/include/c++/");
+	/* A toolchain of its own has these folders below its root. */
+	static const char *const folders[] = { "/usr/include/", "/include/c++/", "/lib/gcc/",
+					       "/lib/clang/" };
+	for (size_t i = 0; i < COUNT_OF(folders); i++)
+		if (strstr(path, folders[i]))
+			return true;
+	return text_starts_with(path, "/usr/lib/");
 }
 
 /* The system's headers are many, and what they define does not change a function's shape. */

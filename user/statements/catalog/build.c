@@ -40,6 +40,17 @@ static unsigned flags_of(const struct landmark *landmark)
 	return LINE_HAS_CODE | (landmark->kind == LANDMARK_CALL ? LINE_HAS_CALL : 0);
 }
 
+static void note_start_of_part(struct build *build, const struct evidence *part)
+{
+	for (uint32_t i = 0; i < part->blocks->landmark_count; i++) {
+		const struct landmark *landmark =
+			&part->landmarks[part->blocks->first_landmark + i];
+		if (landmark->kind == LANDMARK_STATEMENT && landmark->place.scope == NO_INDEX)
+			note_line(build, landmark->place.file, landmark->place.line,
+				  LINE_BEGINS_PART);
+	}
+}
+
 static void note_lines(struct build *build, const struct proc *proc)
 {
 	note_line(build, proc->file, proc->line, 0);
@@ -57,6 +68,8 @@ static void note_lines(struct build *build, const struct proc *proc)
 		note_line(build, landmark->place.file, landmark->place.line, flags);
 		flags = LINE_HAS_ROWS;
 	}
+	if (proc_is_split_part(proc))
+		note_start_of_part(build, &proc->evidence);
 	if (proc->file != NO_INDEX)
 		note_file(build, proc->file)->is_whole |= proc->evidence.is_whole_object;
 }

@@ -32,7 +32,8 @@ enum {
 	LINE_HAS_CODE = 2,
 	LINE_HAS_MARK = 4,
 	LINE_HAS_CALL = 8,
-	LINE_IS_NAMED = 16, /* At least as the heading of a function. */
+	LINE_BEGINS_PART = 16, /* It is marked at the start of one that gcc has split off. */
+	LINE_IS_NAMED = 32,    /* At least as the heading of a function. */
 };
 
 struct built_file {

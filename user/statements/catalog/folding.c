@@ -146,15 +146,6 @@ static void find_by_symbol(struct build *build, struct spellings *spellings,
 	}
 }
 
-static void find_inlined(struct build *build, const struct proc *proc)
-{
-	for (uint32_t scope = 0; proc->calls && scope < arrlenu(proc->scopes); scope++) {
-		struct known_function *twin = folded_twin_of_scope(build, proc, scope);
-		if (twin)
-			build_note(build, twin)->is_folded = true;
-	}
-}
-
 static void find_twins(struct build *build, const struct spellings *spellings)
 {
 	struct fingerprint_entry *claimed = NULL, *without_code = NULL;
@@ -190,15 +181,20 @@ static void link_aliases(struct build *build, struct spellings *spellings, const
 	}
 }
 
+/* A caller comes first, as the calls of one that is folded may all be its twin's. */
 static void mark_copies(struct catalog *catalog, const struct proc *proc)
 {
-	const struct build *build = catalog_build(catalog, proc);
+	struct build *build = catalog_build(catalog, proc);
 	struct match *matches =
 		&catalog->matches[catalog->first_matches[proc_index(catalog->profile, proc)]];
 	matches[0].is_folded =
 		matches[0].function && build_function(build, matches[0].function)->is_folded;
-	for (uint32_t scope = 0; scope < arrlenu(proc->scopes); scope++)
-		matches[scope + 1].is_folded = folded_twin_of_scope(build, proc, scope);
+	for (uint32_t scope = 0; scope < arrlenu(proc->scopes); scope++) {
+		struct known_function *twin = folded_twin_of_scope(build, proc, scope);
+		matches[scope + 1].is_folded = twin;
+		if (twin && proc->calls)
+			build_note(build, twin)->is_folded = true;
+	}
 }
 
 static struct spellings find_spellings(const struct catalog *catalog)
@@ -236,12 +232,13 @@ void catalog_find_folded(struct catalog *catalog)
 			find_twins(build, &spellings);
 	FOR_EACH(proc, profile->procs)
 		link_aliases(catalog_build(catalog, proc), &spellings, proc);
+	FOR_EACH(proc, profile->procs)
+		mark_copies(catalog, proc);
 	AUTO(free) uint64_t *named_calls = classify_calls(catalog);
-	FOR_EACH(proc, profile->procs) {
-		struct build *build = catalog_build(catalog, proc);
-		find_by_symbol(build, &spellings, proc, named_calls[proc_index(profile, proc)]);
-		find_inlined(build, proc);
-	}
+	FOR_EACH(proc, profile->procs)
+		find_by_symbol(catalog_build(catalog, proc), &spellings, proc,
+			       named_calls[proc_index(profile, proc)]);
+	/* Calls have shown more functions to be folded. */
 	FOR_EACH(proc, profile->procs)
 		mark_copies(catalog, proc);
 	for (size_t i = 0; i < shlenu(spellings.symbols); i++)

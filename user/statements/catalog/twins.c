@@ -75,7 +75,8 @@ struct known_function *twins_meant_at(const struct build *build, const struct pr
 	/* The caller's twin calls the callee's. */
 	struct known_function *twin = build_function(build, callee)->twin;
 	if ((kinship == IS_TWIN || kinship == IS_CODELESS_TWIN) && twin &&
-	    build_function(build, search.caller)->is_folded && is_kin(search, twin))
+	    (match.is_folded || build_function(build, search.caller)->is_folded) &&
+	    is_kin(search, twin))
 		return twin;
 	return match.function
 		       ? find_on_line(search, catalog_line_at(build->catalog, match.function, call))

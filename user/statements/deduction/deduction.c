@@ -1,6 +1,7 @@
 #include "statements/deduction/deduction.h"
 
 #include "statements/deduction/comparisons.h"
+#include "statements/merged.h"
 
 static bool is_outside(const struct proc *proc, uint32_t scope)
 {
@@ -44,6 +45,9 @@ static void deduce_vanished(struct solver *solver)
 void statements_deduce(struct catalog *catalog, struct copies *copies, struct count_options options,
 		       struct proc_counts *counts)
 {
+	const struct proc *proc = copies->proc;
+	AUTO(merged_view_free) struct proc *view = merged_view_new(catalog, proc);
+	copies->proc = counts->weights.proc = view ?: proc;
 	struct traces traces =
 		traces_find(&counts->weights, catalog->profile->coverage == COVERAGE_ONCE);
 	struct solver solver;
@@ -64,4 +68,5 @@ void statements_deduce(struct catalog *catalog, struct copies *copies, struct co
 	}
 	solver_release(&solver);
 	traces_release(&traces);
+	copies->proc = counts->weights.proc = proc;
 }

@@ -276,12 +276,60 @@ static bool is_worth_following(const struct solver *solver, uint32_t index,
 	       function_is_slight(callee->source) || !callee->source->calls;
 }
 
+static uint64_t count_made(const struct proc *proc, const struct call_site *site)
+{
+	const struct point *block = NULL;
+	FOR_EACH(point, proc->points)
+		if (point->kind == POINT_BLOCK && point->vaddr <= site->vaddr &&
+		    (!block || point->vaddr > block->vaddr))
+			block = point;
+	return block ? block->count : 0;
+}
+
+static uint64_t count_entered(const struct solver *solver, const struct copy *copy)
+{
+	uint64_t count = 0;
+	FOR_EACH(slice, copy->slices)
+		if (slice->start == AT_CALLER)
+			count = count_add(count, solver->counts->weights.all[slice->weight].total);
+	return count;
+}
+
+/* gcc inlines its guesses at the target of a virtual call, and calls only if all are wrong. */
+static bool has_unseen_guess(const struct solver *solver, uint32_t index,
+			     const struct named_call *call)
+{
+	const struct node *node = &solver->function->nodes[index];
+	if (!call->is_virtual || !solver->proc->evidence.marks_statements ||
+	    solver->index == NO_INDEX)
+		return false;
+	uint64_t seen = 0;
+	bool has_site = false;
+	FOR_EACH(site, solver->proc->sites) {
+		if (site->kind == CALL_INDIRECT &&
+		    copy_of_scope(solver->copies, site->place.scope) == solver->index &&
+		    is_on_line(solver, node, line_at(solver, site->place))) {
+			has_site = true;
+			seen = count_add(seen, count_made(solver->proc, site));
+		}
+	}
+	FOR_EACH(other, solver->copy->children) {
+		const struct copy *child = &solver->copies->all[*other];
+		if (is_in_statement(node, child->call_node) && child->match.function &&
+		    child->match.function->source->name == call->name)
+			seen = count_add(seen, count_entered(solver, child));
+	}
+	return has_site && seen < solver->facts[index].total;
+}
+
 static void find_at(struct solver *solver, uint32_t index, const struct named_call *call,
 		    uint32_t depth)
 {
 	const struct node *node = &solver->function->nodes[index];
 	struct known_function *caller = solver->copy->match.function;
 	struct known_function *first = build_first_meaning(solver->build, caller, call);
+	if (first && has_unseen_guess(solver, index, call))
+		return guess_slight(solver, index, first, call, depth);
 	if (!first ||
 	    count_copies(solver, node, call->name) > count_earlier_calls(solver, node, call))
 		return;

@@ -31,11 +31,46 @@ static bool hands_over(const struct solver *solver, uint32_t step)
 	return false;
 }
 
+static uint32_t first_step_of_part(const struct solver *solver, const struct slice *slice)
+{
+	const struct known_function *function = solver->copy->match.function;
+	uint32_t first = slice->end_step;
+	for (uint32_t at = first; at-- > slice->first_step;) {
+		uint32_t index = solver->traces->steps[at].landmark;
+		const struct landmark *landmark = landmark_at(solver, index);
+		if (landmark->kind == LANDMARK_CALL)
+			break;
+		if (landmark->kind != LANDMARK_STATEMENT ||
+		    copy_of_landmark(solver->copies, index) != solver->index)
+			continue;
+		uint32_t line = catalog_line_at(solver->catalog, function, landmark->place);
+		if (line <= function->source->body.line)
+			continue;
+		if (!(build_line(solver->build, function, line) & LINE_BEGINS_PART))
+			break;
+		first = at;
+	}
+	return first;
+}
+
+void solver_drop_start_of_part(struct solver *solver, const struct slice *slice)
+{
+	if (!slice->hands_over)
+		return;
+	uint32_t first = first_step_of_part(solver, slice);
+	size_t kept = 0;
+	while (kept < arrlenu(solver->visits) &&
+	       !(solver->visits[kept].is_anchored && solver->visits[kept].step >= first))
+		kept++;
+	arrtruncate(solver->visits, kept);
+}
+
 static void end_at_handover(const struct solver *solver, struct slice *slice)
 {
 	for (uint32_t at = slice->first_step; at < slice->end_step; at++) {
 		if (hands_over(solver, at)) {
 			slice->end_step = at;
+			slice->hands_over = true;
 			slice->end = AT_UNKNOWN;
 			slice->to = NO_INDEX;
 		}

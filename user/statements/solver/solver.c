@@ -212,6 +212,7 @@ static void count_slice(struct solver *solver, uint32_t index)
 	}
 	if (!slice->doubt)
 		find_guesses(solver, way.cost >= GUESS_COST || slice->is_guess);
+	solver_drop_start_of_part(solver, slice);
 	solver_hand_down(solver, index);
 	FOR_EACH(visit, solver->visits) {
 		if (visit->is_guess && !visit->is_resumed)

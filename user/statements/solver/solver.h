@@ -311,6 +311,8 @@ unsigned solver_case_cost(const struct solver *solver, uint32_t arm);
 
 /* pieces.c */
 void solver_trim_pieces(struct solver *solver);
+/* Of the visits just found. Newer gcc leaves the first marks of a part before its call as well. */
+void solver_drop_start_of_part(struct solver *solver, const struct slice *slice);
 /*
  * Where the current slice begins, whose first landmark is there: gcc's part loses its first marks.
  */

@@ -1,0 +1,133 @@
+"""What compilers do that are newer than Debian's defaults."""
+from harness.lines import KEPT, assert_right_or_open, counts, recorded
+
+CLANG = "clang-22 -O2"
+
+
+def test_the_merged_tail_of_two_inlined_calls_is_no_third_call(checkout):
+    source = recorded(checkout, f"""\
+#include <stdlib.h>
+struct value {{ void *parent; int type, truth; }};
+static struct value *boolean(int truth)
+{{
+  struct value *made = malloc(sizeof(*made));
+  if (!made)
+    return NULL;
+  made->parent = NULL;
+  made->type = 6;
+  made->truth = truth;
+  return made;
+}}
+{KEPT} struct value *parse(const char **text)
+{{
+  if (**text == 't') {{
+    *text += 4;
+    return boolean(1);
+  }} else if (**text == 'f') {{
+    *text += 5;
+    return boolean(0);
+  }}
+  return NULL;
+}}
+const char *text = "truefalsetrue";
+struct value *volatile last;
+int main(void) {{ while (*text) last = parse(&text); }}
+""", CLANG)
+    assert counts(source, 3, 5, 6) == [3, 3, 3]
+    assert_right_or_open(source, {7: 0, 8: 3, 9: 3, 10: 3, 11: 3})
+
+
+def test_a_switch_on_powers_of_two_is_not_counted_by_their_exponents(checkout):
+    source = recorded(checkout, f"""\
+enum option {{ BEAUTIFY = 1, INDENT = 2, PRINT = 4, VALIDATE = 8, ESCAPE = 16 }};
+volatile int flags, indent, print, refused;
+{KEPT} void configure(enum option option)
+{{
+  switch (option) {{
+  case BEAUTIFY:
+  case VALIDATE:
+  case ESCAPE:
+    flags |= option;
+    break;
+  case INDENT:
+    indent++;
+    break;
+  case PRINT:
+    print += 2;
+    break;
+  default:
+    refused += 3;
+  }}
+}}
+int main(int argc, char **argv) {{ configure(argc); configure(argc * 8); configure(argc * 2); }}
+""", CLANG)
+    assert source.lines[9] == 2
+    assert_right_or_open(source, {12: 1, 15: 0, 18: 0})
+
+
+def test_the_start_of_a_split_part_is_counted_once(checkout, new_gcc):
+    source = recorded(checkout, f"""\
+#include <stdio.h>
+volatile int sink;
+static void check(const char *text, int size)
+{{
+  if (size == 0)
+    return;
+  int first = 0;
+  if (puts(text) < first)
+    fprintf(stderr, "%s %d\\n", text, size);
+  if (puts(text + 1) < first)
+    fprintf(stderr, "%d %s\\n", size, text);
+  printf("%d %s %d\\n", size, text, sink);
+}}
+{KEPT} void one(int size) {{ check("one", size); sink++; }}
+{KEPT} void two(int size) {{ check("two", size); sink--; }}
+{KEPT} void six(int size) {{ check("six", size); sink *= 2; }}
+int main(int argc, char **argv) {{ one(argc); two(argc); six(argc - 1); }}
+""", f"{new_gcc}/gcc -O2")
+    assert counts(source, 5, 6, 7, 8, 10) == [3, 1, 2, 2, 2]
+
+
+def test_the_guesses_at_a_virtual_call_are_not_missed(checkout, new_gcc):
+    source = recorded(checkout, f"""\
+struct Node {{
+  virtual bool is_text() const
+  {{
+    return false;
+  }}
+}};
+struct Text : Node {{
+  bool is_text() const override
+  {{
+    return true;
+  }}
+}};
+Node node;
+Text text;
+Node *nodes[] = {{ &node, &text, &text }};
+volatile int sink;
+{KEPT} void visit(const Node *visited)
+{{
+  if (visited->is_text())
+    sink++;
+}}
+int main() {{ for (Node *each : nodes) visit(each); }}
+""", f"{new_gcc}/g++ -O2", "a.cpp")
+    assert source.lines[19] == 3
+    assert 0 not in counts(source, 4, 10)
+
+
+def test_the_headers_of_a_sysroot_are_the_systems(checkout):
+    checkout.write({
+        "root/usr/include/assert.h": "#define assert(x) ((void)0)\n",
+        "root/usr/include/tiny.h": "static inline int twice(int x)\n{\n  return 2 * x;\n}\n"})
+    source = recorded(checkout, """\
+#include <assert.h>
+#include <tiny.h>
+int main(int argc, char **argv)
+{
+  assert(argc > 0);
+  return twice(argc) - 2;
+}
+""", "gcc -O0 -idirafter root/usr/include")
+    assert source.lines.get(5) == 1 and len(source.arms) == 2
