@@ -1,4 +1,6 @@
 """What compilers do that are newer than Debian's defaults."""
+import re
+
 from harness.lines import KEPT, assert_right_or_open, counts, recorded
 
 CLANG = "clang-22 -O2"
@@ -131,3 +133,24 @@ int main(int argc, char **argv)
 }
 """, "gcc -O0 -idirafter root/usr/include")
     assert source.lines.get(5) == 1 and len(source.arms) == 2
+
+
+def test_an_inlined_call_that_the_debug_information_omits_is_not_missed(checkout):
+    """gcc 16 loses a few. Here all become plain blocks."""
+    checkout.write({"a.cpp": """\
+#include <cstdio>
+struct Print {
+  void operator()(int value) const
+  {
+    if (value > 1)
+      std::puts("many");
+    std::printf("%d\\n", value);
+    std::fflush(stdout);
+  }
+};
+int main(int argc, char **) { Print print; print(argc); }
+"""})
+    checkout.record("g++ -O2 -g -dA -S a.cpp && "
+                    "sed -i '/TAG: DW_TAG_inlined_subroutine/s/0x1d/0xb/' a.s && g++ a.s -o program")
+    text = checkout.covtrace("annotate", "a.cpp").stdout
+    assert re.findall(r"^ *(\S+) +[78]  ", text, re.M) == ["?", "?"]

@@ -20,6 +20,7 @@ struct built_function {
 	bool is_called_nearby; /* By an instruction of its own file. */
 	bool has_pieces;       /* Some of it is in a procedure that the rest calls. */
 	bool has_marks;	       /* gcc marks only the heading and the loops of a template. */
+	bool has_strayed;      /* Some of its calls or jumps have run in no copy of it. */
 	bool has_lookalike;    /* Another that has code is spelled like it. */
 	bool is_bypassed;      /* Calls of it have led to such a one. */
 	bool is_folded;	       /* Its code, or its twin's, has run for either. */

@@ -63,12 +63,51 @@ static bool may_vanish(const struct known_function *function, const struct built
 	       hmget(*classes, source->class_name) == MEMBER_HAS_RUN;
 }
 
+static bool is_within(const struct catalog *catalog, const struct proc *proc, struct place place,
+		      const struct known_function *function)
+{
+	for (uint32_t scope = place.scope;; scope = proc->scopes[scope].call.scope) {
+		const struct known_function *own = catalog_match(catalog, proc, scope).function;
+		if (own == function)
+			return true;
+		if (scope == NO_INDEX)
+			return false;
+	}
+}
+
+/* gcc 16 may lose the record of an inlined call, and leave its lines in the caller. */
+static void find_strays(struct build *build, const struct proc *proc)
+{
+	const struct catalog *catalog = build->catalog;
+	FOR_EACH(block,
+		 proc->calls && proc->evidence.marks_statements ? proc->evidence.blocks : NULL) {
+		if (!block->landmark_count || !proc->points[block->point].count)
+			continue;
+		const struct landmark *last =
+			&proc->evidence
+				 .landmarks[block->first_landmark + block->landmark_count - 1];
+		struct place place = last->place;
+		const struct known_function *own =
+			catalog_match(catalog, proc, place.scope).function;
+		if ((last->kind != LANDMARK_CALL && last->kind != LANDMARK_BRANCH) || !own ||
+		    !place.line || place.file == NO_INDEX ||
+		    function_holds(own->source, catalog_line_at(catalog, own, place)))
+			continue;
+		const struct known_function *holder =
+			catalog_holder(catalog_file(catalog, place.file), place.line);
+		if (holder && !is_within(catalog, proc, place, holder))
+			build_note(build, holder)->has_strayed = true;
+	}
+}
+
 static enum doubt find_doubt(const struct build *build, const struct known_function *function,
 			     struct class_entry **classes)
 {
 	const struct built_function *built = build_function(build, function);
 	if (built->is_folded && (!built->has_own_code || built->is_bypassed))
 		return DOUBT_FOLDED;
+	if (built->has_strayed)
+		return DOUBT_NO_TRACE;
 	if (!built->is_listed)
 		return DOUBT_NONE;
 	if (function->source->is_lambda && !built->is_claimed)
@@ -82,6 +121,8 @@ static enum doubt find_doubt(const struct build *build, const struct known_funct
 void build_find_doubts(struct build *build)
 {
 	struct class_entry *classes = find_used_classes(build);
+	FOR_EACH(proc, build->procs)
+		find_strays(build, *proc);
 	FOR_EACH(file, build->files) {
 		FOR_EACH(function, (*file)->file->functions) {
 			enum doubt doubt = find_doubt(build, function, &classes);
