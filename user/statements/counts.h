@@ -82,7 +82,3 @@ static inline uint32_t counts_add_item(struct proc_counts *counts, struct item i
 
 void counts_add_share(struct proc_counts *counts, uint32_t item, uint32_t weight);
 void counts_add_doubt(struct proc_counts *counts, uint32_t item, uint32_t weight);
-
-/* gcc splits a function, and calls or inlines the second part; that is no call of its own. */
-bool proc_is_split_part(const struct proc *proc);
-bool scope_is_split_part(const struct proc *proc, const struct scope *scope);

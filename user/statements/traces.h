@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "statements/doubt.h"
+#include "statements/catalog/doubt.h"
 #include "statements/weights.h"
 
 /* Where flow divides: a branch, or a place that not all of it passed, as a call that threw. */

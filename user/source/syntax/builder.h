@@ -6,6 +6,8 @@
 
 #include "source/syntax/parser.h"
 
+#include <sys/param.h>
+
 struct flow_edge {
 	uint32_t from;
 	uint32_t to;
@@ -95,6 +97,16 @@ void builder_list(struct builder *builder, uint32_t token, uint32_t node, enum l
 /* The same for a token that is not on the node's first line. */
 void builder_list_remainder(struct builder *builder, uint32_t token, uint32_t node);
 
+static inline struct extent extent_from(uint32_t first, struct extent rest)
+{
+	return (struct extent){ MIN(first, rest.end), rest.end };
+}
+
+static inline struct node *builder_node(const struct builder *builder, uint32_t index)
+{
+	return &builder->function->nodes[index];
+}
+
 static inline struct owner *builder_owner(const struct builder *builder, uint32_t token)
 {
 	return &builder->owners[token - builder->definition.start];
@@ -117,10 +129,27 @@ struct loop_parts {
 /* Of a `for`, each time that it starts; or 0 if that is not a known constant. */
 uint32_t count_rounds(struct parser *parser, struct loop_parts loop);
 
-/* statements.c */
+/*
+ * statements.c, loops.c and jumps.c. A rule takes what is left of a block, which starts with its
+ * statement, and returns where that ends.
+ */
 void build_statements(struct builder *builder, struct extent extent);
-/* Of the `catch` clauses that the extent starts with. Returns where they end. */
+uint32_t build_statement(struct builder *builder, struct extent rest);
+uint32_t build_for(struct builder *builder, struct extent rest);
+uint32_t build_while(struct builder *builder, struct extent rest);
+uint32_t build_do(struct builder *builder, struct extent rest);
+uint32_t build_opaque_loop(struct builder *builder, struct extent head, struct extent rest);
+uint32_t build_switch(struct builder *builder, struct extent rest);
+uint32_t build_jump(struct builder *builder, struct extent rest);
+/* These two are for any number of labels, and of `catch` clauses. */
+uint32_t build_labels(struct builder *builder, struct extent rest);
 uint32_t build_handlers(struct builder *builder, struct extent rest);
+/* A place to jump to. In a macro, that is the macro's own node. */
+uint32_t build_waypoint(struct builder *builder, uint32_t token);
+/* An expression or a declaration. */
+void build_simple(struct builder *builder, uint32_t keyword, struct extent extent);
+/* Any statement in the brackets at `open` that comes before the condition, which it returns. */
+struct extent build_initialiser(struct builder *builder, uint32_t *keyword, uint32_t open);
 
 /* expressions.c: each is for a full expression, which `keyword` introduces. */
 /* Returns the node that ends it. */

@@ -1,7 +1,5 @@
 #include "statements/catalog/build.h"
 
-#include "statements/counts.h"
-
 #include <string.h>
 
 /* Beyond any source that the reader takes. */

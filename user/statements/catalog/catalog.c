@@ -4,7 +4,7 @@
 #include "source/text.h"
 #include "statements/catalog/build.h"
 #include "statements/catalog/folding.h"
-#include "statements/rust.h"
+#include "statements/catalog/rust_catalog.h"
 
 #include <string.h>
 #include <unistd.h>

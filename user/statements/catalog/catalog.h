@@ -6,7 +6,8 @@
 
 #include "source/paths.h"
 #include "source/syntax/reader.h"
-#include "statements/doubt.h"
+#include "statements/catalog/doubt.h"
+#include "statements/catalog/symbols.h"
 
 #define ROWS_ONLY "lines and branches are the machine code's, which may be wrong if it is optimised"
 
@@ -59,6 +60,11 @@ bool catalog_uses_evidence(const struct profile *profile, const struct source_op
 void catalog_free(struct catalog *catalog); /* NULL is fine. */
 DEFINE_AUTO(catalog_free, struct catalog *)
 
+static inline bool copy_is_outside(const struct proc *proc, uint32_t scope)
+{
+	return scope == NO_INDEX ? proc->is_outside : proc->scopes[scope].is_outside;
+}
+
 static inline struct catalog_file *catalog_file(const struct catalog *catalog, uint32_t file)
 {
 	return file == NO_INDEX ? NULL : &catalog->files[catalog->files[file].original];
@@ -104,8 +110,3 @@ struct known_function *catalog_declared_at(const struct catalog *catalog, uint32
 					   uint32_t line, const char *symbol);
 /* The innermost function that holds a line, or NULL. */
 struct known_function *catalog_holder(const struct catalog_file *file, uint32_t line);
-/* What the compiler has split off a function; see pieces.c. */
-bool symbol_is_later_piece(const char *symbol);
-bool symbol_is_thunk(const char *symbol);
-bool symbol_is_destructor(const char *symbol);
-bool symbol_has_name(const char *symbol, const char *name);

@@ -7,7 +7,6 @@
 
 #include "profile/packed.h"
 #include "statements/catalog/twins.h"
-#include "statements/counts.h"
 
 struct fingerprint_entry {
 	uint64_t key;

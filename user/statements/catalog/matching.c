@@ -8,7 +8,6 @@
 #include "profile/packed.h"
 #include "statements/catalog/catalog.h"
 
-#include <ctype.h>
 #include <string.h>
 
 struct match_entry {
@@ -19,79 +18,6 @@ struct match_entry {
 	} key;
 	struct match value;
 };
-
-bool symbol_has_name(const char *symbol, const char *name)
-{
-	size_t length = strlen(name);
-	if (!text_starts_with(symbol, "_Z"))
-		return text_starts_with(symbol + (*symbol == '~'), name) &&
-		       (strcmp(name, "operator") == 0 ||
-			strchr(".<", symbol[(*symbol == '~') + length]));
-	for (const char *at = strstr(symbol, name); at; at = strstr(at + 1, name))
-		if (at > symbol && at[-1] == (char)('0' + length % 10))
-			return true;
-	return false;
-}
-
-/* The digit of D0, D1 or D2, or 0. */
-static char destructor_variant(const char *symbol)
-{
-	if (!text_starts_with(symbol, "_Z"))
-		return *symbol == '~' ? '2' : 0;
-	const char *end = symbol + strcspn(symbol, ".");
-	if (end - symbol < 6 || strncmp(end - 2, "Ev", 2) != 0)
-		return 0;
-	return end[-4] == 'D' && isdigit((unsigned char)end[-3]) ? end[-3] : 0;
-}
-
-bool symbol_is_destructor(const char *symbol)
-{
-	return destructor_variant(symbol);
-}
-
-bool symbol_is_thunk(const char *symbol)
-{
-	return text_starts_with(symbol, "_ZT") && symbol[3] && strchr("hvc", symbol[3]);
-}
-
-static bool is_outlined(const char *symbol)
-{
-	return strstr(symbol, "._omp_fn.") || strstr(symbol, "omp_outlined");
-}
-
-bool symbol_is_later_piece(const char *symbol)
-{
-	const char *suffix = strchr(symbol, '.');
-	return suffix && (strstr(suffix, ".part.") || strstr(suffix, ".actor") ||
-			  strstr(suffix, ".resume") || is_outlined(suffix));
-}
-
-/* What destroys a coroutine, deleting destructors, the initialisers of globals, and a lambda's way
- * in by a pointer. */
-static bool is_compilers_symbol(const char *symbol)
-{
-	static const char *const prefixes[] = {
-		"_ZTW",
-		"_ZTH",
-		"_GLOBAL__sub_",
-		"__tcf_",
-		"__tls_init",
-		"_Z41__static_initialization_and_destruction_0",
-		"__static_initialization_and",
-		"__cxx_global_",
-		"__clang_call_terminate",
-		"_FUN",
-		"__invoke",
-	};
-	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-		if (text_starts_with(symbol, prefixes[i]) &&
-		    (symbol[2] != 'i' || !symbol[strlen(prefixes[i])]))
-			return true;
-	return destructor_variant(symbol) == '0' || strstr(symbol, ".destroy") ||
-	       strstr(symbol, ".cleanup") ||
-	       (text_starts_with(symbol, "_ZZ") &&
-		(strstr(symbol, "4_FUNE") || strstr(symbol, "8__invokeE")));
-}
 
 static int compare_to_start(const void *function, const void *line)
 {
@@ -253,13 +179,13 @@ static struct match find_match(const struct catalog *catalog, const struct proc 
 			       uint32_t scope, struct match_key key)
 {
 	const struct catalog_file *file = catalog_file(catalog, key.file);
-	if (is_compilers_symbol(key.symbol))
+	if (symbol_is_compilers(key.symbol))
 		return (struct match){ .is_generated = true,
 				       .is_implicit = symbol_is_destructor(key.symbol) };
 	if (symbol_is_thunk(key.symbol))
 		return scope == NO_INDEX ? match_thunk(catalog, proc)
 					 : (struct match){ .is_generated = true };
-	if (file && file->syntax && is_outlined(key.symbol))
+	if (file && file->syntax && symbol_is_outlined(key.symbol))
 		return (struct match){ .function = catalog_holder(file, key.line) };
 	bool is_artificial =
 		scope == NO_INDEX ? proc->is_artificial : proc->scopes[scope].is_artificial;

@@ -3,11 +3,6 @@
 #include "statements/deduction/comparisons.h"
 #include "statements/merged.h"
 
-static bool is_outside(const struct proc *proc, uint32_t scope)
-{
-	return scope == NO_INDEX ? proc->is_outside : proc->scopes[scope].is_outside;
-}
-
 static void finish_copy(struct solver *solver, uint32_t depth)
 {
 	solver_give_results(solver);
@@ -18,7 +13,7 @@ static void finish_copy(struct solver *solver, uint32_t depth)
 
 static void deduce_copy(struct solver *solver, struct copy *copy, uint32_t index, uint32_t depth)
 {
-	if (!solver_solve(solver, copy, index) || is_outside(solver->proc, copy->scope))
+	if (!solver_solve(solver, copy, index) || copy_is_outside(solver->proc, copy->scope))
 		return;
 	solver_count_constant_loops(solver);
 	solver_count_bins(solver);

@@ -1,7 +1,7 @@
+#include "statements/catalog/rust_catalog.h"
 #include "base/demangle.h"
 #include "base/search.h"
 #include "base/text.h"
-#include "statements/rust.h"
 
 #include <string.h>
 

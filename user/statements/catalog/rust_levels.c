@@ -4,7 +4,7 @@
  * be built as the profile's programs were, unless one of their functions was inlined unasked.
  */
 #include "base/demangle.h"
-#include "statements/rust.h"
+#include "statements/catalog/rust_catalog.h"
 
 #include <string.h>
 
