@@ -1,5 +1,7 @@
-"""What compilers do that are newer than Debian's defaults."""
+"""What compilers do that are newer than Debian's defaults, and what newer standards allow."""
 import re
+
+import pytest
 
 from harness.lines import KEPT, assert_right_or_open, counts, recorded
 
@@ -154,3 +156,64 @@ int main(int argc, char **) { Print print; print(argc); }
                     "sed -i '/TAG: DW_TAG_inlined_subroutine/s/0x1d/0xb/' a.s && g++ a.s -o program")
     text = checkout.covtrace("annotate", "a.cpp").stdout
     assert re.findall(r"^ *(\S+) +[78]  ", text, re.M) == ["?", "?"]
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_what_runs_only_in_the_compiler_is_not_listed(checkout, level):
+    source = recorded(checkout, f"""\
+#include <type_traits>
+volatile int sink;
+{KEPT} constexpr int first(int n)
+{{
+  if consteval {{
+    return n < 2 ? n : 2;
+  }} else {{
+    sink = n;
+  }}
+  if !consteval {{
+    sink = 2;
+  }} else {{
+    return 4;
+  }}
+  if (std::is_constant_evaluated())
+    return 3;
+  return n;
+}}
+int main(int argc, char **) {{ return first(argc) - 1; }}
+""", f"g++ -std=c++23 {level}", "a.cpp")
+    assert counts(source, 6, 8, 11, 13, 16, 17) == [None, 1, 1, None, None, 1]
+    assert not source.arms
+
+
+@pytest.mark.parametrize("cc", ["g++ -O0", "clang++ -O0", "g++ -O2"])
+def test_a_defaulted_comparison_has_no_branches(checkout, cc):
+    source = recorded(checkout, f"""\
+#include <compare>
+struct Point {{
+  int x, y;
+  {KEPT} auto operator<=>(const Point &) const = default;
+}};
+int main(int argc, char **) {{ return Point{{ argc, 2 }} > Point{{ 3, 4 }}; }}
+""", f"{cc} -std=c++20", "a.cpp")
+    assert source.lines[4] == 1 and not source.arms
+
+
+def test_a_break_and_a_continue_may_name_their_loop(checkout, new_gcc):
+    source = recorded(checkout, """\
+volatile int sink;
+int main(int argc, char **argv)
+{
+  typeof_unqual(argc) last = 4;
+outer:
+  for (int i = 0; i < 10; i++) {
+    for (int j = 0; j < 3; j++) {
+      if (j == argc)
+        continue outer;
+      if (i == last)
+        break outer;
+    }
+    sink = -1;
+  }
+}
+""", f"{new_gcc}/gcc -std=gnu2y")
+    assert counts(source, 6, 7, 8, 9, 10, 11, 13) == [5, 9, 9, 4, 5, 1, 0]

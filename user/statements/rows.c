@@ -276,7 +276,8 @@ static struct sighting *listed_near(const struct row_counter *counter, uint32_t 
 static bool wants_arms(const struct row_counter *counter, uint32_t scope)
 {
 	struct match match = counter->copies->all[scope + 1].match;
-	return counter->options.machine_branches || (!match.function && !match.is_generated);
+	return counter->options.machine_branches ||
+	       (!match.function && !match.is_generated && !match.is_defaulted);
 }
 
 /* An implicit member is in no total, unless its jumps are shown at its class's heading. */

@@ -36,6 +36,8 @@ struct jump_targets {
 	uint32_t **continues;
 	uint32_t selector; /* The switch's node, or NO_INDEX. */
 	bool *has_default;
+	uint32_t name;			  /* The word of its label, or 0. */
+	const struct jump_targets *outer; /* Or NULL. */
 };
 
 struct builder {
@@ -49,6 +51,7 @@ struct builder {
 	uint32_t *parameters; /* Their words, or 0 for those that may change. */
 	struct jump_targets targets;
 	struct named_node *labels;
+	uint32_t label_ahead;	  /* The word of the one before the statement in progress, or 0. */
 	struct named_node *gotos; /* A plain list. */
 	uint32_t *taken_labels;	  /* The words of those whose address is taken. */
 	uint32_t *leavers;	  /* Nodes that may return, by an unknown macro or by suspending. */

@@ -305,6 +305,8 @@ static uint32_t read_declaration(struct parser *parser, struct extent rest, stru
 			struct extent value = {
 				at, parser_find(parser, (struct extent){ at, rest.end }, ';')
 			};
+			if (heading.has_name && word_at(parser, at + 1) == WORD_DEFAULT)
+				arrput(parser->defaulted, parser->tokens[heading.name].line);
 			find_lambdas(parser, value);
 			note_specifiers(parser, &heading);
 			return value.end + 1;

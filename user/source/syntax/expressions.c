@@ -235,12 +235,25 @@ static struct outcomes hide_arms(struct builder *builder, uint32_t node)
 	return outcomes;
 }
 
+/* That is false whenever the program runs. */
+static bool asks_if_compiling(const struct parser *parser, struct extent extent)
+{
+	uint32_t at = extent.first;
+	bool is_standard = word_at(parser, at) == WORD_STD && word_at(parser, at + 1) == WORD_SCOPE;
+	at += 2 * is_standard;
+	return at + 3 == extent.end && word_at(parser, at + 1) == '(' &&
+	       token_is_spelled(parser, at,
+				is_standard ? "is_constant_evaluated"
+					    : "__builtin_is_constant_evaluated");
+}
+
 static struct outcomes test(struct builder *builder, struct extent extent)
 {
 	struct parser *parser = builder->parser;
 	struct outcomes outcomes = { 0 };
-	int64_t constant;
-	if (constant_evaluate(parser->words, &parser->tokens[extent.first],
+	int64_t constant = 0;
+	if (asks_if_compiling(parser, extent) ||
+	    constant_evaluate(parser->words, &parser->tokens[extent.first],
 			      extent.end - extent.first, &constant)) {
 		*(constant ? &outcomes.if_true : &outcomes.if_false) = TAKE(builder->ends);
 		return outcomes;

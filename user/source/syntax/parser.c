@@ -239,5 +239,6 @@ struct error *parse(struct words *words, struct token *tokens, struct syntax *sy
 	};
 	struct error *error = parse_tokens(&parser, tokens, syntax);
 	arrfree(parser.definitions);
+	syntax->defaulted = parser.defaulted;
 	return error;
 }

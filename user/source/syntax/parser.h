@@ -54,6 +54,7 @@ struct parser {
 	bool has_inserts;
 	bool is_in_body; /* Several threads then share the words, so nothing may change those. */
 	struct definition *definitions;
+	uint32_t *defaulted; /* For the syntax. */
 	unsigned depth;
 	uint64_t steps; /* What is left of those that the file's size allows. */
 };

@@ -31,24 +31,53 @@ struct extent build_initialiser(struct builder *builder, uint32_t *keyword, uint
 	return extent_from(semicolon + 1, within);
 }
 
+/* The brace of `if consteval {` or of `if !consteval {`, for the `if` at the token; or 0. */
+static uint32_t consteval_brace(const struct parser *parser, uint32_t at)
+{
+	at += 1 + (word_at(parser, at + 1) == '!');
+	return word_at(parser, at) == WORD_CONSTEXPR && word_at(parser, at + 1) == '{' ? at + 1 : 0;
+}
+
+static bool starts_if(const struct parser *parser, uint32_t at)
+{
+	return word_at(parser, at) == WORD_IF &&
+	       (word_at(parser, at + 1 + (word_at(parser, at + 1) == WORD_CONSTEXPR)) == '(' ||
+		consteval_brace(parser, at));
+}
+
+/* Moves `*at` from the `if` to the statement that it governs. */
+static struct outcomes if_head(struct builder *builder, uint32_t *at)
+{
+	struct parser *parser = builder->parser;
+	uint32_t keyword = *at,
+		 open = keyword + 1 + (word_at(parser, keyword + 1) == WORD_CONSTEXPR);
+	if ((*at = consteval_brace(parser, keyword))) {
+		uint32_t *ends = TAKE(builder->ends);
+		builder->has_constant_test = false;
+		return word_at(parser, keyword + 1) == '!' ? (struct outcomes){ .if_true = ends }
+							   : (struct outcomes){ .if_false = ends };
+	}
+	*at = token_after(parser, open);
+	struct extent condition = build_initialiser(builder, &keyword, open);
+	return build_condition(builder, keyword, condition);
+}
+
 static uint32_t if_statement(struct builder *builder, struct extent rest)
 {
 	struct parser *parser = builder->parser;
 	enum listing listing = builder->listing;
 	uint32_t *finished = NULL, at = rest.first;
 	for (bool has_test = true; has_test;) {
-		uint32_t keyword = at, open = at + 1 + (word_at(parser, at + 1) == WORD_CONSTEXPR);
-		struct extent condition = build_initialiser(builder, &keyword, open);
-		struct outcomes outcomes = build_condition(builder, keyword, condition);
+		struct outcomes outcomes = if_head(builder, &at);
 		if (builder->has_constant_test)
 			builder->listing = MIN(listing, LIST_IF_ROWS);
 		ends_join(&builder->ends, &outcomes.if_true);
-		at = build_statement(builder, extent_from(token_after(parser, open), rest));
+		at = build_statement(builder, extent_from(at, rest));
 		ends_join(&finished, &builder->ends);
 		builder->ends = outcomes.if_false;
 		if (at >= rest.end || word_at(parser, at) != WORD_ELSE)
 			break;
-		has_test = word_at(parser, ++at) == WORD_IF && word_at(parser, at + 1) == '(';
+		has_test = starts_if(parser, ++at);
 		if (!has_test)
 			at = build_statement(builder, extent_from(at, rest));
 	}
@@ -152,8 +181,7 @@ static uint32_t unlabelled_statement(struct builder *builder, struct extent rest
 		build_statements(builder, inside(parser, at));
 		return token_after(parser, at);
 	}
-	if (word == WORD_IF &&
-	    (next == '(' || (next == WORD_CONSTEXPR && word_at(parser, at + 2) == '(')))
+	if (starts_if(parser, at))
 		return if_statement(builder, rest);
 	if (word == WORD_WHILE && next == '(')
 		return build_while(builder, rest);

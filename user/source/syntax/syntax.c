@@ -147,6 +147,7 @@ void syntax_release(struct syntax *syntax)
 	FOR_EACH(function, syntax->functions)
 		source_function_release(function);
 	arrfree(syntax->functions);
+	arrfree(syntax->defaulted);
 	arrfree(syntax->inserts);
 }
 

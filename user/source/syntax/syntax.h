@@ -224,6 +224,7 @@ struct source_function {
 struct syntax {
 	/* By start. One is left out if it has a #line, or an #include that cannot be followed. */
 	struct source_function *functions;
+	uint32_t *defaulted;  /* The lines of the names of functions that are `= default`. */
 	const char **inserts; /* Paths, which the reader owns. */
 	bool is_cplusplus;
 };

@@ -24,7 +24,7 @@ static const struct {
 	{ WORD_ALIGNOF, "_Alignof __alignof__ offsetof __builtin_offsetof __builtin_constant_p "
 			"__builtin_types_compatible_p" },
 	{ WORD_ALIGNAS, "_Alignas" },
-	{ WORD_DECLTYPE, "typeof __typeof __typeof__" },
+	{ WORD_DECLTYPE, "typeof __typeof __typeof__ typeof_unqual __typeof_unqual__ _BitInt" },
 	{ WORD_ATTRIBUTE, "__attribute __declspec _Pragma" },
 	{ WORD_VOLATILE, "__volatile__ register" },
 	{ WORD_STATIC, "_Thread_local thread_local __thread" },

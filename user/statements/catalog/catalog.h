@@ -93,7 +93,8 @@ bool catalog_lists(const struct catalog *catalog, const struct known_function *f
 struct match {
 	struct known_function *function; /* Or NULL. */
 	bool is_generated;		 /* It is the compiler's code, and not the user's. */
-	bool is_implicit;		 /* And a member, which has the line of its class. */
+	bool is_defaulted; /* The user has only asked for it, so its jumps are the compiler's. */
+	bool is_implicit;  /* And a member, which has the line of its class. */
 	struct known_function *hollowed; /* It has this one's name, and the code of a twin. */
 	const char *symbol;		 /* By which the copy is listed. */
 	bool may_be_another;		 /* It has no symbol, and may be of any instantiation. */

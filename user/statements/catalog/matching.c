@@ -175,6 +175,14 @@ static bool is_hollow(const struct proc *proc, const struct source_function *sou
 	return true;
 }
 
+static bool is_defaulted(const struct catalog_file *file, uint32_t line)
+{
+	FOR_EACH(other, file && file->syntax ? file->syntax->defaulted : NULL)
+		if (*other == line)
+			return true;
+	return false;
+}
+
 static struct match find_match(const struct catalog *catalog, const struct proc *proc,
 			       uint32_t scope, struct match_key key)
 {
@@ -200,7 +208,8 @@ static struct match find_match(const struct catalog *catalog, const struct proc 
 	if (!function && key.line)
 		function = find_by_code(catalog, proc, scope, key, false);
 	bool is_implicit = !function && is_artificial && !is_lambda;
-	return (struct match){ function, .is_generated = is_implicit, .is_implicit = is_implicit };
+	return (struct match){ function, .is_generated = is_implicit, .is_implicit = is_implicit,
+			       .is_defaulted = !function && is_defaulted(file, key.line) };
 }
 
 static struct match match_once(const struct catalog *catalog, struct match_entry **known,
