@@ -1,7 +1,7 @@
 """Code that fits several statements is given to none of them, unless something else tells."""
 import pytest
 
-from harness.lines import KEPT, arms_at, arms_of, recorded
+from harness.lines import KEPT, arms_at, arms_of, assert_right_or_open, recorded
 
 
 def test_cases_that_share_their_last_test_have_not_missed_their_break(checkout):
@@ -423,3 +423,48 @@ volatile int sink;
 int main(void) {{ struct subject s = {{ (const unsigned char *)"abcd", 3 }}; step_back(&s); }}
 """, "clang -O2").lines
     assert (lines.get(10, 0), lines[12]) == (0, 1)
+
+
+def test_a_tail_that_no_way_of_the_source_leads_to_is_no_hit_beyond_its_joins(checkout):
+    source = recorded(checkout, """\
+#include <iomanip>
+#include <sstream>
+struct Format { int kind, digits; std::string suffix; };
+bool has_suffixes;
+__attribute__((noinline)) std::string show(double value, const Format &format)
+{
+  std::ostringstream out;
+  switch (format.kind) {
+  case 0: {
+    if (format.digits != 0)
+      out << std::setprecision(format.digits);
+    out << std::fixed << value;
+    if (has_suffixes && !format.suffix.empty())
+      out << '_' << format.suffix;
+    return out.str();
+  }
+  case 1: {
+    if (format.digits != 0)
+      out << std::setprecision(format.digits);
+    out << std::scientific << value;
+    if (has_suffixes && !format.suffix.empty())
+      out << '_' << format.suffix;
+    return out.str();
+  }
+  case 2:
+    out << std::hexfloat << value;
+    return out.str();
+  default: {
+    if (has_suffixes && !format.suffix.empty())
+      out << '_' << format.suffix;
+    return out.str();
+  }
+  }
+}
+int main(int argc, char **)
+{
+  return show(1, { argc, 0, "" }).empty() + show(2, { argc - 1, 0, "" }).empty();
+}
+""", "g++ -Os", "a.cpp")
+    assert source.lines[8] == 2
+    assert_right_or_open(source, {29: 0, 30: 0, 31: 0})

@@ -217,3 +217,22 @@ outer:
 }
 """, f"{new_gcc}/gcc -std=gnu2y")
     assert counts(source, 6, 7, 8, 9, 10, 11, 13) == [5, 9, 9, 4, 5, 1, 0]
+
+
+def test_a_macro_for_if_constexpr_decides_nothing(checkout):
+    source = recorded(checkout, """\
+#ifdef __cpp_if_constexpr
+#define IF_CONSTEXPR if constexpr
+#else
+#define IF_CONSTEXPR if
+#endif
+template <bool is_strict> int parse(int value)
+{
+  IF_CONSTEXPR (is_strict) {
+    return -value;
+  }
+  return value - 1;
+}
+int main(int argc, char **) { return parse<false>(argc); }
+""", "g++ -O0", "a.cpp")
+    assert counts(source, 9, 11) == [None, 1] and not source.arms

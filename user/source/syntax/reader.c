@@ -32,6 +32,7 @@ static const char predefined[] =
 	"#define __ORDER_LITTLE_ENDIAN__ 1234\n"
 	"#define __ORDER_BIG_ENDIAN__ 4321\n#define __BYTE_ORDER__ 1234\n"
 	"#define __EXCEPTIONS 1\n#define __cpp_exceptions 199711L\n"
+	"#define __cpp_if_constexpr 201606L\n"
 	"#define __extension__\n#define HAVE_CONFIG_H 1\n";
 static const char cplusplus_version[] = "201703L";
 

@@ -228,13 +228,18 @@ static bool bears_out(const struct solver *solver, const struct fork *fork)
 
 struct belief {
 	enum trust trust;
+	bool is_lost;	 /* No way of the source led here, so shared code says nothing. */
 	uint32_t forced; /* The next node that the firm visits cannot avoid, or NO_INDEX. */
 };
 
-static void pass_visit(const struct node *node, struct visit *visit, struct belief *belief)
+static void pass_visit(const struct solver *solver, struct visit *visit, struct belief *belief)
 {
+	const struct node *node = &solver->function->nodes[visit->node];
+	const struct step *steps = solver->traces->steps;
+	belief->is_lost &= !visit->is_anchored || visit->step >= arrlenu(steps) ||
+			   steps[visit->step].is_shared;
 	bool is_borne_out = !visit->doubt && (visit->is_anchored || visit->node == belief->forced);
-	if (belief->trust == TRUST_ASTRAY ? node->is_join : is_borne_out)
+	if (belief->trust == TRUST_ASTRAY ? node->is_join && !belief->is_lost : is_borne_out)
 		belief->trust = is_borne_out ? TRUST_FIRM : TRUST_WEAK;
 	if (visit->is_weak && !visit->doubt)
 		belief->trust = MIN(belief->trust, visit->is_astray ? TRUST_ASTRAY : TRUST_WEAK);
@@ -318,13 +323,15 @@ void solver_pass_trust(struct solver *solver, uint32_t slice)
 {
 	struct fork *to = fork_or_null(solver, solver->states[slice].to);
 	doubt_beyond_last_call(solver, to);
-	struct belief belief = { first_trust(solver, slice), NO_INDEX };
+	const struct fork *from = fork_or_null(solver, solver->states[slice].from);
+	struct belief belief = { first_trust(solver, slice),
+				 from && may_carry_lost_flow(solver, from, slice), NO_INDEX };
 	bool ends_at_landmark = bears_out(solver, to);
 	FOR_EACH(visit, solver->visits) {
 		const struct node *node = &solver->function->nodes[visit->node];
 		visit->is_anchored |= ends_at_landmark && visit == &arrlast(solver->visits);
 		if (!visit->is_resumed)
-			pass_visit(node, visit, &belief);
+			pass_visit(solver, visit, &belief);
 		else if (belief.trust == TRUST_FIRM)
 			belief.forced = node->post_dominator;
 	}
