@@ -494,7 +494,8 @@ int main() {{ for (volatile int i = 0; i < 3; i = i + 1) all[i].scan(); }}
     assert (source.lines[6], source.lines[7]) == (3, 1)
 
 
-def test_a_search_of_a_list_that_succeeds_at_once_has_not_gone_on(checkout):
+@pytest.mark.parametrize("cc", ["clang", "clang-22"])
+def test_a_search_of_a_list_that_succeeds_at_once_has_not_gone_on(checkout, cc):
     source = recorded(checkout, """\
 struct class { long pad[7]; struct class *base; };
 struct instance { long pad[7]; struct class *class; };
@@ -511,5 +512,5 @@ __attribute__((noinline)) _Bool is_a(struct instance *self, struct class *target
 struct class root, *volatile wanted = &root;
 struct instance one = { .class = &root };
 int main(void) { return !is_a(&one, wanted); }
-""", "clang -O2")
+""", f"{cc} -O2")
     assert [source.lines.get(line) for line in (6, 8, 9, 11)] == [1, 1, 0, 0]

@@ -329,6 +329,21 @@ static bool suits_operand(const struct solver *solver, uint32_t jump, uint32_t o
 	return to_own < ASKS_ALIKE && solver->facts[own].has_like_jump;
 }
 
+/* clang may join a search's test with that of its loop, and put both jumps at the loop. */
+static uint32_t test_of_search(const struct solver *solver, uint32_t jump, uint32_t own)
+{
+	const struct source_function *function = solver->function;
+	if (!function->nodes[own].is_loop_test || !solver->facts[own].has_like_jump ||
+	    function->nodes[own].call_count || likeness_of(solver, jump, own) >= ASKS_ALIKE ||
+	    jump_condition(solver, jump).relation != RELATION_EQUAL)
+		return NO_INDEX;
+	uint32_t next = node_successor(function, node_successor(function, own, 0), 0);
+	return function->nodes[next].kind == NODE_TEST && !solver->facts[next].branch_count &&
+			       likeness_of(solver, jump, next) >= ASKS_ALIKE
+		       ? next
+		       : NO_INDEX;
+}
+
 /* A test without a jump that has more need of this one than its own node has; or NO_INDEX. */
 static uint32_t needier_test(const struct solver *solver, uint32_t jump)
 {
@@ -336,7 +351,9 @@ static uint32_t needier_test(const struct solver *solver, uint32_t jump)
 	const struct node *node = &solver->function->nodes[own];
 	if (node->kind == NODE_TEST) {
 		uint32_t other = only_jumpless_test(solver, node);
-		return other != NO_INDEX && suits_operand(solver, jump, other) ? other : NO_INDEX;
+		return other != NO_INDEX && suits_operand(solver, jump, other)
+			       ? other
+			       : test_of_search(solver, jump, own);
 	}
 	if (!is_plain_statement(node))
 		return NO_INDEX;
