@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from harness.lines import KEPT, assert_right_or_open, counts, recorded
+from harness.lines import KEPT, arms_of, assert_right_or_open, counts, recorded
 
 CLANG = "clang-22 -O2"
 
@@ -236,3 +236,25 @@ template <bool is_strict> int parse(int value)
 int main(int argc, char **) { return parse<false>(argc); }
 """, "g++ -O0", "a.cpp")
     assert counts(source, 9, 11) == [None, 1] and not source.arms
+
+
+def test_a_test_before_a_split_part_takes_the_arm_that_leads_there(checkout):
+    source = recorded(checkout, f"""\
+#include <stdio.h>
+volatile int sink;
+static void check(const char *text)
+{{
+  if (!text)
+    return;
+  if (puts(text) < 0)
+    fprintf(stderr, "%s %d\\n", text, sink);
+  if (puts(text + 1) < 0)
+    fprintf(stderr, "%d %s\\n", sink, text);
+  printf("%s %d\\n", text, sink);
+}}
+{KEPT} void one(void) {{ check("one"); sink++; }}
+{KEPT} void two(void) {{ check("two"); sink--; }}
+{KEPT} void any(const char *text) {{ check(text); sink *= 2; }}
+int main(int argc, char **argv) {{ one(); two(); if (argc > 1) any(argv[1]); }}
+""", "gcc -O2")
+    assert arms_of(source, 5) == ["0", "2"]

@@ -103,11 +103,29 @@ static void add_single_run(struct solver *solver, const uint32_t *starts, uint32
 					.arm = arm_key(solver->copy->match.function, arm) });
 }
 
+/* Only a call can end a test without an arm. A `once` profile has no sums to compare. */
+static void doubt_short_arms(struct solver *solver, uint32_t index)
+{
+	const struct node *test = &solver->function->nodes[index];
+	if (test->kind != NODE_TEST || test->call_count || test->is_opaque ||
+	    solver->catalog->profile->coverage == COVERAGE_ONCE)
+		return;
+	struct node_facts *arms[2];
+	for (int i = 0; i < 2; i++) {
+		arms[i] = &solver->facts[node_successor(solver->function, index, i)];
+		if (arms[i]->doubt || arms[i]->unnamed_way != NO_INDEX)
+			return;
+	}
+	if (count_add(arms[0]->total, arms[1]->total) < solver->facts[index].total)
+		arms[0]->doubt = arms[1]->doubt = DOUBT_TANGLED;
+}
+
 static void add_arms(struct solver *solver, const uint32_t *starts)
 {
 	const struct source_function *function = solver->function;
 	for (uint32_t i = 0; i < arrlenu(function->nodes); i++) {
 		const struct node *node = &function->nodes[i];
+		doubt_short_arms(solver, i);
 		add_single_run(solver, starts, i);
 		for (uint32_t k = 0; k < node_arm_count(node); k++) {
 			uint32_t arm = node_arm(function, i, k);

@@ -3,129 +3,13 @@
  * statement that ran calls a function of the sources by name, and has neither a copy of it nor a
  * call instruction, the function ran there all the same. In C++ the name may mean several.
  */
+#include "statements/deduction/call_code.h"
 #include "statements/deduction/deduction.h"
-
-#include <sys/param.h>
 
 enum {
 	DEEPEST_VANISHED = 8,
 	MOST_NAMESAKES = 64,
 };
-
-static bool is_in_statement(const struct node *node, uint32_t other)
-{
-	return other != NO_INDEX && other >= node->first_sibling && other <= node->last_sibling;
-}
-
-static uint32_t line_at(const struct solver *solver, struct place place)
-{
-	return catalog_line_at(solver->catalog, solver->copy->match.function, place);
-}
-
-/* One that has no place is the call of several statements. */
-static size_t count_copies(const struct solver *solver, const struct node *node, const char *name)
-{
-	size_t count = 0;
-	FOR_EACH(index, solver->copy->children) {
-		const struct copy *child = &solver->copies->all[*index];
-		const struct scope *scope = &solver->proc->scopes[child->scope];
-		if ((is_in_statement(node, child->call_node) || !scope->call.line ||
-		     line_at(solver, scope->call) == node->position.line) &&
-		    (child->match.function ? child->match.function->source->name == name
-					   : symbol_has_name(scope->name, name)))
-			count++;
-	}
-	return count;
-}
-
-/* Of the same name in its node. Each may have left a copy. */
-static size_t count_earlier_calls(const struct solver *solver, const struct node *node,
-				  const struct named_call *call)
-{
-	size_t count = 0;
-	for (const struct named_call *other = &solver->function->calls[node->first_call];
-	     other < call; other++)
-		count += other->name == call->name;
-	return count;
-}
-
-static bool is_on_line(const struct solver *solver, const struct node *node, uint32_t line)
-{
-	const struct span *span = function_span_at(solver->function, (struct position){ line, 0 });
-	return line == node->position.line || (span && is_in_statement(node, span->node));
-}
-
-/* Of a site without a callee. The PLT leads to a private function only by a resolver, and then
- * always. */
-static bool may_reach(const struct call_site *site, const struct built_function *function)
-{
-	if (!function->is_listed || function->is_folded)
-		return true;
-	return site->kind == CALL_OUT
-		       ? function->is_exported || (function->has_run && !function->is_called)
-		       : function->has_own_code;
-}
-
-/* Its callee, if that is known and has the call's name; or NULL. */
-static const struct proc *named_callee(const struct solver *solver, const struct call_site *site,
-				       const struct named_call *call)
-{
-	if (site->callee == NO_INDEX)
-		return NULL;
-	const struct proc *callee = &solver->catalog->profile->procs[site->callee];
-	return symbol_has_name(callee->name, call->name) ? callee : NULL;
-}
-
-/* A split part that never ran is no call. */
-static bool may_call(const struct solver *solver, const struct call_site *site,
-		     const struct node *node, const struct known_function *meaning,
-		     const struct named_call *call)
-{
-	if (site->callee != NO_INDEX) {
-		const struct proc *callee = named_callee(solver, site, call);
-		return callee && (callee->calls || !proc_is_split_part(callee));
-	}
-	if (!is_on_line(solver, node, line_at(solver, site->place)))
-		return false;
-	/* One on an object may be the library's. */
-	if (call->is_virtual ||
-	    (call->is_on_object && build_function(solver->build, meaning)->has_own_code))
-		return true;
-	while (meaning && !may_reach(site, build_function(solver->build, meaning)))
-		meaning = build_next_meaning(solver->build, meaning, call);
-	return meaning;
-}
-
-static bool has_call(const struct solver *solver, const struct node *node,
-		     const struct known_function *meaning, const struct named_call *call)
-{
-	const struct node *nodes = solver->function->nodes;
-	uint32_t last_line = MAX(nodes[node->last_sibling].position.line, node->position.line) + 3;
-	FOR_EACH(site, solver->proc->sites)
-		if (solver->index != NO_INDEX && line_at(solver, site->place) <= last_line &&
-		    line_at(solver, site->place) + 1 >= nodes[node->first_sibling].position.line &&
-		    copy_of_scope(solver->copies, site->place.scope) == solver->index &&
-		    may_call(solver, site, node, meaning, call))
-			return true;
-	return false;
-}
-
-/*
- * Statements may share a call, which has the position of one or none. A small leaf rather vanishes.
- */
-static bool may_be_shared(const struct solver *solver, const struct source_function *meaning,
-			  const struct named_call *call)
-{
-	if (solver->index == NO_INDEX || (!meaning->calls && function_is_slight(meaning)))
-		return false;
-	FOR_EACH(site, solver->proc->sites) {
-		const struct proc *callee = named_callee(solver, site, call);
-		if (callee && callee->calls &&
-		    (!site->place.line || solver->proc->evidence.marks_statements))
-			return true;
-	}
-	return false;
-}
 
 /* It takes the arguments. */
 static void queue_call(struct solver *solver, uint32_t node, struct known_function *callee,
@@ -145,15 +29,8 @@ static void queue_call(struct solver *solver, uint32_t node, struct known_functi
 static bool may_be_foreign_member(const struct solver *solver, const struct node *node,
 				  const struct named_call *call)
 {
-	if (!call->is_on_object)
-		return false;
-	if (call->may_be_foreign || call->is_virtual)
-		return true;
-	FOR_EACH(site, solver->proc->sites)
-		if (site->callee == NO_INDEX &&
-		    is_on_line(solver, node, line_at(solver, site->place)))
-			return true;
-	return false;
+	return call->is_on_object &&
+	       (call->may_be_foreign || call->is_virtual || solver_calls_unknown_at(solver, node));
 }
 
 /* A static function of the caller's own file hides any other. */
@@ -276,67 +153,19 @@ static bool is_worth_following(const struct solver *solver, uint32_t index,
 	       function_is_slight(callee->source) || !callee->source->calls;
 }
 
-static uint64_t count_made(const struct proc *proc, const struct call_site *site)
-{
-	const struct point *block = NULL;
-	FOR_EACH(point, proc->points)
-		if (point->kind == POINT_BLOCK && point->vaddr <= site->vaddr &&
-		    (!block || point->vaddr > block->vaddr))
-			block = point;
-	return block ? block->count : 0;
-}
-
-static uint64_t count_entered(const struct solver *solver, const struct copy *copy)
-{
-	uint64_t count = 0;
-	FOR_EACH(slice, copy->slices)
-		if (slice->start == AT_CALLER)
-			count = count_add(count, solver->counts->weights.all[slice->weight].total);
-	return count;
-}
-
-/* gcc inlines its guesses at the target of a virtual call, and calls only if all are wrong. */
-static bool has_unseen_guess(const struct solver *solver, uint32_t index,
-			     const struct named_call *call)
-{
-	const struct node *node = &solver->function->nodes[index];
-	if (!call->is_virtual || !solver->proc->evidence.marks_statements ||
-	    solver->index == NO_INDEX)
-		return false;
-	uint64_t seen = 0;
-	bool has_site = false;
-	FOR_EACH(site, solver->proc->sites) {
-		if (site->kind == CALL_INDIRECT &&
-		    copy_of_scope(solver->copies, site->place.scope) == solver->index &&
-		    is_on_line(solver, node, line_at(solver, site->place))) {
-			has_site = true;
-			seen = count_add(seen, count_made(solver->proc, site));
-		}
-	}
-	FOR_EACH(other, solver->copy->children) {
-		const struct copy *child = &solver->copies->all[*other];
-		if (is_in_statement(node, child->call_node) && child->match.function &&
-		    child->match.function->source->name == call->name)
-			seen = count_add(seen, count_entered(solver, child));
-	}
-	return has_site && seen < solver->facts[index].total;
-}
-
 static void find_at(struct solver *solver, uint32_t index, const struct named_call *call,
 		    uint32_t depth)
 {
 	const struct node *node = &solver->function->nodes[index];
 	struct known_function *caller = solver->copy->match.function;
 	struct known_function *first = build_first_meaning(solver->build, caller, call);
-	if (first && has_unseen_guess(solver, index, call))
+	if (first && solver_has_unseen_guess(solver, index, call))
 		return guess_slight(solver, index, first, call, depth);
-	if (!first ||
-	    count_copies(solver, node, call->name) > count_earlier_calls(solver, node, call))
+	if (!first || solver_call_has_copy(solver, node, call))
 		return;
 	bool is_real = build_call_is_real(solver->build, caller, call);
 	bool is_worked_out = may_be_worked_out(solver, index, first, call);
-	if ((is_real && !is_worked_out) || has_call(solver, node, first, call) ||
-	    may_be_shared(solver, first->source, call))
+	if ((is_real && !is_worked_out) || solver_call_may_have_site(solver, node, first, call))
 		return;
 	struct known_function *only = only_meaning(solver, node, first, call);
 	if (only && (!only->is_listed || only->source == solver->function))

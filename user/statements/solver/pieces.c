@@ -53,6 +53,38 @@ static uint32_t first_step_of_part(const struct solver *solver, const struct sli
 	return first;
 }
 
+static bool leads_to_part(const struct solver *solver, uint32_t at)
+{
+	const struct source_function *function = solver->function;
+	for (;;) {
+		const struct node *node = &function->nodes[at];
+		if (node->kind != NODE_ARM &&
+		    build_line(solver->build, solver->copy->match.function, node->position.line) &
+			    LINE_BEGINS_PART)
+			return true;
+		if (node->edge_count != 1 || node_successor(function, at, 0) <= at)
+			return false;
+		at = node_successor(function, at, 0);
+	}
+}
+
+/* A test whose outcome the caller knew has only its mark before the call. */
+static void take_arm_to_part(struct solver *solver)
+{
+	struct visit last = arrlast(solver->visits);
+	if (solver->function->nodes[last.node].kind != NODE_TEST)
+		return;
+	uint32_t arms[] = { node_successor(solver->function, last.node, 0),
+			    node_successor(solver->function, last.node, 1) };
+	bool leads[] = { leads_to_part(solver, arms[0]), leads_to_part(solver, arms[1]) };
+	for (int i = 0; i < 2; i++)
+		if (leads[i] || !leads[!i])
+			arrput(solver->visits,
+			       ((struct visit){ arms[i], last.step,
+						leads[i] != leads[!i] ? last.doubt : DOUBT_NO_JUMP,
+						.is_weak = last.is_weak }));
+}
+
 void solver_drop_start_of_part(struct solver *solver, const struct slice *slice)
 {
 	if (!slice->hands_over)
@@ -63,6 +95,8 @@ void solver_drop_start_of_part(struct solver *solver, const struct slice *slice)
 	       !(solver->visits[kept].is_anchored && solver->visits[kept].step >= first))
 		kept++;
 	arrtruncate(solver->visits, kept);
+	if (kept)
+		take_arm_to_part(solver);
 }
 
 static void end_at_handover(const struct solver *solver, struct slice *slice)
