@@ -121,7 +121,8 @@ int main(int argc, char **argv) {{ return argc > 1 ? unused(argc) : 0; }}
 def test_a_call_into_a_library_is_counted_once(checkout, cc):
     checkout.write({"same.cpp": "int same(int value)\n{\n  return value;\n}\n"
                                 "int again(int value) { return same(value); }\n",
-                    "a.cpp": "int same(int);\nint main(int argc, char **) { return !same(argc); }\n"})
+                    "a.cpp": "int same(int);\n"
+                             "int main(int argc, char **) { return !same(argc); }\n"})
     checkout.record(f"{cc} -g -shared -fPIC same.cpp -o libsame.so && "
                     f"{cc} -g a.cpp -o program -L. -lsame -Wl,-rpath,$PWD")
     assert counts(checkout.sources()["same.cpp"], 3, 5) == [1, 0]

@@ -153,7 +153,8 @@ struct Print {
 int main(int argc, char **) { Print print; print(argc); }
 """})
     checkout.record("g++ -O2 -g -dA -S a.cpp && "
-                    "sed -i '/TAG: DW_TAG_inlined_subroutine/s/0x1d/0xb/' a.s && g++ a.s -o program")
+                    "sed -i '/TAG: DW_TAG_inlined_subroutine/s/0x1d/0xb/' a.s && "
+                    "g++ a.s -o program")
     text = checkout.covtrace("annotate", "a.cpp").stdout
     assert re.findall(r"^ *(\S+) +[78]  ", text, re.M) == ["?", "?"]
 
