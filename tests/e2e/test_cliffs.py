@@ -232,11 +232,12 @@ class TestLeakChecker:
 
 
 @pytest.mark.parametrize("folder", ["libsanitizer/asan", "compiler-rt/lib/asan"])
-def test_a_sanitizers_runtime_is_left_out_though_it_has_line_tables(checkout, folder):
-    checkout.write({f"{folder}/hooks.c": "int hook(void) { return 0; }\n",
-                    "a.c": "int hook(void);\nint main(void) { return hook(); }\n"})
-    checkout.record(f"gcc -g a.c {folder}/hooks.c -o program")
-    assert list(checkout.sources()) == ["a.c"]
+@pytest.mark.parametrize("name, is_listed", [("__sanitizer_set_report_path", False), ("own", True)])
+def test_a_sanitizers_runtime_is_left_out_though_it_has_lines(checkout, folder, name, is_listed):
+    checkout.write({f"{folder}/hooks.c": "int HOOK(void) { return 0; }\n",
+                    "a.c": "int HOOK(void);\nint main(void) { return HOOK(); }\n"})
+    checkout.record(f"gcc -g -DHOOK={name} a.c {folder}/hooks.c -o program")
+    assert sorted(checkout.sources()) == ["a.c"] + [f"{folder}/hooks.c"] * is_listed
 
 
 def test_a_handler_that_simply_returns_costs_one_stop(build, record_auto):

@@ -126,3 +126,12 @@ def test_a_call_into_a_library_is_counted_once(checkout, cc):
     checkout.record(f"{cc} -g -shared -fPIC same.cpp -o libsame.so && "
                     f"{cc} -g a.cpp -o program -L. -lsame -Wl,-rpath,$PWD")
     assert counts(checkout.sources()["same.cpp"], 3, 5) == [1, 0]
+
+
+def test_two_programs_that_link_one_unit_each_add_their_way_of_a_macro(checkout):
+    checkout.write({"parse.c": "#define CHECK(c) if (!(c)) return -1\n"
+                               "int parse(int x)\n{\n  CHECK(x > 0);\n  return x;\n}\n",
+                    "test.c": "int parse(int);\nint main(void) { parse(INPUT); }\n"})
+    checkout.record("gcc -g -c parse.c && gcc -DINPUT=1 -g test.c parse.o -o good && "
+                    "gcc -DINPUT=0 -g test.c parse.o -o bad", "sh", "-c", "./good; ./good; ./bad")
+    assert arms_of(checkout.sources()["parse.c"], 4) == ["2", "1"]

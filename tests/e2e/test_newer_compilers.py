@@ -178,11 +178,13 @@ volatile int sink;
   }}
   if (std::is_constant_evaluated())
     return 3;
-  return n;
+  if constexpr (std::is_constant_evaluated())
+    return n;
+  return 5;
 }}
 int main(int argc, char **) {{ return first(argc) - 1; }}
-""", f"g++ -std=c++23 {level}", "a.cpp")
-    assert counts(source, 6, 8, 11, 13, 16, 17) == [None, 1, 1, None, None, 1]
+""", f"g++ -std=c++23 -w {level}", "a.cpp")
+    assert counts(source, 6, 8, 11, 13, 16, 18, 19) == [None, 1, 1, None, None, 1, None]
     assert not source.arms
 
 
@@ -205,11 +207,11 @@ volatile int sink;
 int main(int argc, char **argv)
 {
   typeof_unqual(argc) last = 4;
-outer:
+outer: rows:
   for (int i = 0; i < 10; i++) {
     for (int j = 0; j < 3; j++) {
       if (j == argc)
-        continue outer;
+        continue rows;
       if (i == last)
         break outer;
     }

@@ -163,11 +163,12 @@ void image_find_lined_functions(struct image *image)
 	Dwarf *dwarf = image->internal->dwarf;
 	Dwarf_Die die;
 	struct unit reader = { 0 };
-	if (dwarf)
+	bool has_sanitizer = dwarf && image_symbol(image, "__sanitizer_set_report_path");
+	if (has_sanitizer)
 		unit_add_sections(&reader, dwarf);
 	for (Dwarf_CU *unit = NULL;
 	     dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
-		if (die.addr && !is_sanitizer_runtime(&reader, &die))
+		if (die.addr && !(has_sanitizer && is_sanitizer_runtime(&reader, &die)))
 			mark_unit(image, &die);
 	arrfree(reader.open_ends);
 	if (!image->has_lines)

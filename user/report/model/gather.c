@@ -265,9 +265,20 @@ static struct tally_line *line_of(struct gatherer *gatherer, uint32_t file, cons
 	return line && line->is_deduced ? line : NULL;
 }
 
-static void add_line(struct tally_line *line, const struct item *item, build_set build)
+static build_set build_of(const struct proc *proc)
 {
-	line->ran_in |= item->total ? build : 0;
+	return 1ULL << proc->object % 64;
+}
+
+/* One that does not optimise, gcc, or clang. */
+static unsigned compiler_of(const struct proc *proc)
+{
+	return proc->evidence.is_unoptimised ? 1 : proc->evidence.marks_statements ? 2 : 4;
+}
+
+static void add_line(struct tally_line *line, const struct item *item, const struct proc *proc)
+{
+	line->ran_in |= item->total ? build_of(proc) : 0;
 	line->count = count_add(line->count, item->total);
 	line->doubt = MAX(line->doubt, item->doubt);
 	line->exceptional &= item->is_exceptional;
@@ -290,7 +301,7 @@ static void list_placed_arm(struct tally_line *line, const struct item *item)
 }
 
 /* The decisions of the source take the place of the machine's jumps, where a line has both. */
-static void add_arm(struct tally_line *line, const struct item *item, build_set build)
+static void add_arm(struct tally_line *line, const struct item *item, const struct proc *proc)
 {
 	size_t count = arrlenu(line->branches);
 	if (item->is_placed) {
@@ -309,8 +320,8 @@ static void add_arm(struct tally_line *line, const struct item *item, build_set 
 	uint64_t *count_of_kind = item->is_unnamed ? &branch->unnamed_count : &branch->count;
 	*count_of_kind = count_add(*count_of_kind, item->total);
 	branch->doubt = MAX(branch->doubt, item->doubt);
-	branch->taken_in |= item->total ? build : 0;
-	branch->doubted_in |= item->doubt ? build : 0;
+	branch->taken_by |= item->total ? compiler_of(proc) : 0;
+	branch->doubted_in |= item->doubt ? build_of(proc) : 0;
 	branch->exceptional &= item->is_exceptional;
 }
 
@@ -346,8 +357,7 @@ static void add_item(struct gatherer *gatherer, const struct proc *proc, const s
 	}
 	struct tally_line *line = line_of(gatherer, file, item);
 	if (line)
-		(item->kind == ITEM_ARM ? add_arm : add_line)(line, item,
-							      1ULL << proc->object % 64);
+		(item->kind == ITEM_ARM ? add_arm : add_line)(line, item, proc);
 }
 
 static void list_functions(void *state)

@@ -65,15 +65,15 @@ static void settle_unnamed(struct tally_branch arms[2], bool ran_once)
 	}
 }
 
-/* Builds may disagree on which way of a macro's test comes first, so each may have taken the same.
+/* Compilers may disagree on which way of a macro's test comes first, so each may have taken the
+ * same.
  */
 static void settle_in_macro(struct tally_branch arms[2])
 {
-	if (!arms[0].count || !arms[1].count || arms[0].taken_in & arms[1].taken_in)
+	if (!arms[0].count || !arms[1].count || arms[0].taken_by & arms[1].taken_by)
 		return;
 	arms[1].count = 0;
 	arms[0].doubt = arms[1].doubt = DOUBT_BUILDS_DIFFER;
-	arms[1].doubted_in = arms[1].taken_in;
 }
 
 /* What is left of a line must not hide what is open of a decision, or what one build has missed. */

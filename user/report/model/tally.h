@@ -30,10 +30,10 @@ struct tally_branch {
 	uint64_t count;
 	uint64_t unnamed_count; /* This arm's or the other's. It counts where no copy tells more. */
 	uint64_t key;		/* See arm_key. A line's are in its order. */
-	build_set taken_in;
 	build_set doubted_in;
 	uint32_t group;	     /* Which decision or jump of the line, from 0. */
 	uint32_t label_line; /* Of a case. */
+	uint8_t taken_by;    /* A bit for each of the compilers that the evidence tells apart. */
 	uint8_t kind;	     /* enum branch_kind */
 	uint8_t doubt;	     /* enum doubt */
 	bool unmeasured;

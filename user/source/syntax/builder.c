@@ -342,11 +342,13 @@ static bool brace_yields_line(const struct source_function *function,
 }
 
 /* What cannot be reached has no code, unless the reader is wrong about it. */
-static void store_lines(struct source_function *function)
+static void store_lines(struct source_function *function, bool drops_unreachable)
 {
 	size_t kept = 0;
 	ARRAY_SORT(function->lines, compare_lines);
 	FOR_EACH(line, function->lines) {
+		if (!function->nodes[line->node].is_reachable && drops_unreachable)
+			continue;
 		if (!function->nodes[line->node].is_reachable)
 			line->listing = LIST_IF_CODE;
 		if (line->node == EXIT_NODE ? brace_yields_line(function, line)
@@ -386,7 +388,7 @@ void builder_finish(struct builder *builder)
 	add_hidden_arms(builder);
 	function_find_dominators(builder->function);
 	function_find_runs(builder->function);
-	store_lines(builder->function);
+	store_lines(builder->function, builder->asks_if_compiling);
 	arrfree(builder->owners);
 	arrfree(builder->edges);
 	arrfree(builder->calls);

@@ -36,7 +36,7 @@ struct jump_targets {
 	uint32_t **continues;
 	uint32_t selector; /* The switch's node, or NO_INDEX. */
 	bool *has_default;
-	uint32_t name;			  /* The word of its label, or 0. */
+	struct extent labels;		  /* Those before its statement. */
 	const struct jump_targets *outer; /* Or NULL. */
 };
 
@@ -51,13 +51,14 @@ struct builder {
 	uint32_t *parameters; /* Their words, or 0 for those that may change. */
 	struct jump_targets targets;
 	struct named_node *labels;
-	uint32_t label_ahead;	  /* The word of the one before the statement in progress, or 0. */
-	struct named_node *gotos; /* A plain list. */
-	uint32_t *taken_labels;	  /* The words of those whose address is taken. */
-	uint32_t *leavers;	  /* Nodes that may return, by an unknown macro or by suspending. */
-	uint32_t macro_node;	  /* The last that a macro made, or NO_INDEX. */
-	enum listing listing;	  /* The most that a line here gets. */
+	struct extent labels_ahead; /* Those before the statement in progress. */
+	struct named_node *gotos;   /* A plain list. */
+	uint32_t *taken_labels;	    /* The words of those whose address is taken. */
+	uint32_t *leavers;    /* Nodes that may return, by an unknown macro or by suspending. */
+	uint32_t macro_node;  /* The last that a macro made, or NO_INDEX. */
+	enum listing listing; /* The most that a line here gets. */
 	bool in_handler;
+	bool asks_if_compiling; /* What is then unreachable has code, but never runs. */
 	unsigned loop_depth;
 	uint32_t initialiser; /* The bracket of the constructor's last one, or 0. */
 	struct extent result; /* What the `return` in progress gives; or nothing. */

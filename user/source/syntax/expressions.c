@@ -235,7 +235,7 @@ static struct outcomes hide_arms(struct builder *builder, uint32_t node)
 	return outcomes;
 }
 
-/* That is false whenever the program runs. */
+/* That is false whenever the program runs, and true after `if constexpr`. */
 static bool asks_if_compiling(const struct parser *parser, struct extent extent)
 {
 	uint32_t at = extent.first;
@@ -251,10 +251,11 @@ static struct outcomes test(struct builder *builder, struct extent extent)
 {
 	struct parser *parser = builder->parser;
 	struct outcomes outcomes = { 0 };
-	int64_t constant = 0;
-	if (asks_if_compiling(parser, extent) ||
-	    constant_evaluate(parser->words, &parser->tokens[extent.first],
-			      extent.end - extent.first, &constant)) {
+	int64_t constant = builder->in_constant;
+	bool asks = asks_if_compiling(parser, extent);
+	builder->asks_if_compiling |= asks;
+	if (asks || constant_evaluate(parser->words, &parser->tokens[extent.first],
+				      extent.end - extent.first, &constant)) {
 		*(constant ? &outcomes.if_true : &outcomes.if_false) = TAKE(builder->ends);
 		return outcomes;
 	}

@@ -23,8 +23,8 @@ uint32_t build_switch(struct builder *builder, struct extent rest)
 	node->question = question_of_switch(builder, condition);
 	struct jump_targets outer = builder->targets;
 	bool has_default = false;
-	builder->targets = (struct jump_targets){ &leaving,	outer.continues,      selector,
-						  &has_default, builder->label_ahead, &outer };
+	builder->targets = (struct jump_targets){ &leaving,	outer.continues,       selector,
+						  &has_default, builder->labels_ahead, &outer };
 	arrclear(builder->ends);
 	uint32_t end = build_statement(builder, extent_from(condition.end + 1, rest));
 	builder->targets = outer;
@@ -75,8 +75,7 @@ static uint32_t label(struct builder *builder, uint32_t at)
 		arrput(builder->ends, node);
 	if (!is_from_macro(builder->parser, at))
 		builder_list(builder, at, node, LIST_ALWAYS);
-	builder->label_ahead = word_at(builder->parser, at);
-	hmput(builder->labels, builder->label_ahead, node);
+	hmput(builder->labels, word_at(builder->parser, at), node);
 	return at + 2;
 }
 
@@ -97,7 +96,7 @@ static uint32_t skip_attributes(const struct parser *parser, struct extent rest)
 uint32_t build_labels(struct builder *builder, struct extent rest)
 {
 	const struct parser *parser = builder->parser;
-	builder->label_ahead = 0;
+	builder->labels_ahead.first = rest.first;
 	for (;;) {
 		uint32_t at = skip_attributes(parser, rest);
 		if (at < rest.end && starts_case(parser, at))
@@ -106,15 +105,17 @@ uint32_t build_labels(struct builder *builder, struct extent rest)
 			 word_at(parser, at + 1) == ':')
 			rest.first = label(builder, at);
 		else
-			return MIN(at, rest.end);
+			return builder->labels_ahead.end = MIN(at, rest.end);
 	}
 }
 
 /* C2y lets a `break` or a `continue` name its statement. */
-static const struct jump_targets *targets_named(const struct builder *builder, uint32_t word)
+static const struct jump_targets *targets_named(const struct builder *builder, uint32_t name)
 {
-	const struct jump_targets *targets = &builder->targets;
-	while (targets && targets->name != word)
+	struct parser *parser = builder->parser;
+	const struct jump_targets *targets = is_name_at(parser, name) ? &builder->targets : NULL;
+	while (targets &&
+	       parser_find(parser, targets->labels, word_at(parser, name)) >= targets->labels.end)
 		targets = targets->outer;
 	return targets ?: &builder->targets;
 }
@@ -130,8 +131,7 @@ uint32_t build_jump(struct builder *builder, struct extent rest)
 	builder->result = (struct extent){ 0 };
 	builder_own(builder, (struct extent){ keyword, MIN(operand.end + 1, rest.end) }, node,
 		    ROLE_OPERAND);
-	const struct jump_targets *targets =
-		targets_named(builder, word_at(builder->parser, operand.first));
+	const struct jump_targets *targets = targets_named(builder, operand.first);
 	uint32_t **loose = word == WORD_BREAK ? targets->breaks : targets->continues;
 	if (word == WORD_RETURN || word == WORD_CO_RETURN) {
 		builder_jump(builder, EXIT_NODE);

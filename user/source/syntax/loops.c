@@ -8,7 +8,7 @@ static uint32_t loop_body(struct builder *builder, struct extent rest, uint32_t 
 	uint32_t *continuing = NULL, macro_node = builder->macro_node;
 	builder->targets.breaks = leaving;
 	builder->targets.continues = &continuing;
-	builder->targets.name = builder->label_ahead;
+	builder->targets.labels = builder->labels_ahead;
 	builder->targets.outer = &outer;
 	builder->loop_depth++;
 	uint32_t end = build_statement(builder, rest);

@@ -9,8 +9,9 @@
 struct built_function {
 	struct known_function *twin;	 /* One without code that is spelled like it, or NULL. */
 	struct known_function *alias_of; /* The one whose code goes by its symbol too, or NULL. */
-	bool is_claimed;		 /* The build has a copy of it, measured or not. */
-	bool is_listed;			 /* It has statements of it, or has dropped them. */
+	uint32_t stray_line; /* The last whose call or jump has run in no copy of it, or 0. */
+	bool is_claimed;     /* The build has a copy of it, measured or not. */
+	bool is_listed;	     /* It has statements of it, or has dropped them. */
 	bool has_own_code;
 	bool has_run;	   /* That code has. */
 	bool may_have_run; /* That, or a procedure that it is inlined in. */
@@ -20,7 +21,7 @@ struct built_function {
 	bool is_called_nearby; /* By an instruction of its own file. */
 	bool has_pieces;       /* Some of it is in a procedure that the rest calls. */
 	bool has_marks;	       /* gcc marks only the heading and the loops of a template. */
-	bool has_strayed;      /* Some of its calls or jumps have run in no copy of it. */
+	bool has_strayed;      /* Those of several lines have. */
 	bool has_lookalike;    /* Another that has code is spelled like it. */
 	bool is_bypassed;      /* Calls of it have led to such a one. */
 	bool is_folded;	       /* Its code, or its twin's, has run for either. */

@@ -63,41 +63,48 @@ static bool may_vanish(const struct known_function *function, const struct built
 	       hmget(*classes, source->class_name) == MEMBER_HAS_RUN;
 }
 
-static bool is_within(const struct catalog *catalog, const struct proc *proc, struct place place,
-		      const struct known_function *function)
+/* The function at whose line the landmark is, unless its own scope is a copy of that; or NULL. */
+static const struct known_function *other_holder(const struct catalog *catalog,
+						 const struct proc *proc, struct place place)
 {
-	for (uint32_t scope = place.scope;; scope = proc->scopes[scope].call.scope) {
-		const struct known_function *own = catalog_match(catalog, proc, scope).function;
-		if (own == function)
-			return true;
-		if (scope == NO_INDEX)
-			return false;
+	const struct known_function *own = catalog_match(catalog, proc, place.scope).function;
+	if (!own || !place.line || place.file == NO_INDEX ||
+	    function_holds(own->source, catalog_line_at(catalog, own, place)))
+		return NULL;
+	const struct known_function *holder =
+		catalog_holder(catalog_file(catalog, place.file), place.line);
+	for (uint32_t scope = place.scope; holder && scope != NO_INDEX;) {
+		scope = proc->scopes[scope].call.scope;
+		if (catalog_match(catalog, proc, scope).function == holder)
+			return NULL;
 	}
+	return holder;
 }
 
-/* gcc 16 may lose the record of an inlined call, and leave its lines in the caller. */
+/*
+ * gcc 16 may lose the record of an inlined call, and leave its lines in the caller. A single line's
+ * call or jump may only have been merged with another's.
+ */
+static void note_stray(struct build *build, const struct proc *proc, const struct code_block *block)
+{
+	const struct landmark *last =
+		&proc->evidence.landmarks[block->first_landmark + block->landmark_count - 1];
+	if (last->kind != LANDMARK_CALL && last->kind != LANDMARK_BRANCH)
+		return;
+	const struct known_function *holder = other_holder(build->catalog, proc, last->place);
+	if (!holder)
+		return;
+	struct built_function *built = build_note(build, holder);
+	built->has_strayed |= built->stray_line && built->stray_line != last->place.line;
+	built->stray_line = last->place.line;
+}
+
 static void find_strays(struct build *build, const struct proc *proc)
 {
-	const struct catalog *catalog = build->catalog;
 	FOR_EACH(block,
-		 proc->calls && proc->evidence.marks_statements ? proc->evidence.blocks : NULL) {
-		if (!block->landmark_count || !proc->points[block->point].count)
-			continue;
-		const struct landmark *last =
-			&proc->evidence
-				 .landmarks[block->first_landmark + block->landmark_count - 1];
-		struct place place = last->place;
-		const struct known_function *own =
-			catalog_match(catalog, proc, place.scope).function;
-		if ((last->kind != LANDMARK_CALL && last->kind != LANDMARK_BRANCH) || !own ||
-		    !place.line || place.file == NO_INDEX ||
-		    function_holds(own->source, catalog_line_at(catalog, own, place)))
-			continue;
-		const struct known_function *holder =
-			catalog_holder(catalog_file(catalog, place.file), place.line);
-		if (holder && !is_within(catalog, proc, place, holder))
-			build_note(build, holder)->has_strayed = true;
-	}
+		 proc->calls && proc->evidence.marks_statements ? proc->evidence.blocks : NULL)
+		if (block->landmark_count && proc->points[block->point].count)
+			note_stray(build, proc, block);
 }
 
 static enum doubt find_doubt(const struct build *build, const struct known_function *function,
