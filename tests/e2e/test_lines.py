@@ -5,7 +5,7 @@ import re
 import pytest
 
 from harness import PROGRAMS
-from harness.lines import BUILDS, OPTIMISED, arms_of, exported, truths
+from harness.lines import BUILDS, OPTIMISED, arms_of, exported, merged, recorded, truths
 from harness.loop_generator import LoopGenerator
 from harness.object_generator import ObjectGenerator
 from harness.processes import run
@@ -78,9 +78,9 @@ def test_merging_a_debug_and_a_release_run_takes_no_new_arm(build, record_auto, 
     runs = [record_auto(build("lines/tails.c", cc=cc, flags=flags)).path
             for cc, flags in BUILDS[:4]]
     covtrace("merge", "-o", "Deep.data", *runs)
-    merged = exported(covtrace, written())
+    whole = exported(covtrace, written())
     for line, arms in truths("tails.c")[1].items():
-        assert [count != "0" for count in arms_of(merged, line)] == [count != "0" for count in arms]
+        assert [count != "0" for count in arms_of(whole, line)] == [count != "0" for count in arms]
 
 
 def random_lines(build, record_auto, covtrace, seed, language=Generator):
@@ -192,19 +192,16 @@ EITHER_TWIN = pytest.mark.parametrize("called, other, lines", [("to_left", "to_r
                                                                ("to_right", "to_left", (9, 4))])
 
 
-def write_twins(checkout, compiler, called, other):
+def twins(compiler, called, other):
     storage = "static" if "=static" in compiler else ""
-    checkout.write({"a.c": TWINS.replace("CALLED", called).replace("OTHER", other)
-                    .replace("STORAGE", storage)})
+    return TWINS.replace("CALLED", called).replace("OTHER", other).replace("STORAGE", storage)
 
 
 @EITHER_TWIN
 @pytest.mark.parametrize("compiler", FOLDERS)
 def test_a_folded_function_is_not_credited_with_its_twins_calls(checkout, compiler, called, other,
                                                                 lines):
-    write_twins(checkout, compiler, called, other)
-    checkout.record(f"{compiler} -g a.c -o program")
-    source = checkout.sources()["a.c"]
+    source = recorded(checkout, twins(compiler, called, other), compiler)
     assert (source.lines.get(lines[0], 1), source.lines.get(lines[1], 0)) == (1, 0)
     assert (source.calls.get(called, 1), source.calls.get(other, 0)) == (1, 0)
     if lines[0] not in source.lines:
@@ -215,12 +212,8 @@ def test_a_folded_function_is_not_credited_with_its_twins_calls(checkout, compil
 @pytest.mark.parametrize("compiler", FOLDERS)
 def test_what_one_build_folded_is_not_confused_with_another(checkout, compiler, called, other,
                                                             lines):
-    write_twins(checkout, compiler, called, other)
-    checkout.sh(f"{compiler} -g a.c -o release && gcc -O0 -g a.c -o debug")
-    checkout.covtrace("-e", "none", "-o", "release.data", "./release")
-    checkout.covtrace("-e", "none", "-o", "debug.data", "./debug")
-    checkout.covtrace("merge", "-o", "Deep.data", "release.data", "debug.data")
-    source = checkout.sources()["a.c"]
+    files = {"a.c": twins(compiler, called, other)}
+    source = merged(checkout, files, [compiler, "gcc -O0"])["a.c"]
     assert source.lines.get(lines[0]) in (1, 2) and not source.lines.get(lines[1])
 
 

@@ -1,21 +1,12 @@
 """What one build says of a source does not change what is deduced from another."""
 import pytest
 
-from harness.lines import BUILDS, KEPT, arms_of, counts, exported
+from harness.lines import BUILDS, KEPT, arms_of, counts, exported, merged
 
 
 def looks_complete(source, line):
     arms = arms_of(source, line)
     return bool(arms) and "0" not in arms
-
-
-def merged(checkout, files, compilers):
-    checkout.write(files)
-    units = " ".join(files)
-    for i, cc in enumerate(compilers):
-        checkout.record(f"{cc} -g {units} -o p{i}", "-o", f"{i}.data", f"./p{i}")
-    checkout.covtrace("merge", "-o", "Deep.data", *(f"{i}.data" for i in range(len(compilers))))
-    return checkout.sources()
 
 
 @pytest.mark.parametrize("name", ["tails.c", "shared.c", "tables.cpp", "complete.cpp"])

@@ -71,6 +71,12 @@ struct code_block {
 	struct condition condition; /* If it branches. */
 };
 
+/* It must have one. That of a call or a branch is the last. */
+static inline uint32_t block_last_landmark(const struct code_block *block)
+{
+	return block->first_landmark + block->landmark_count - 1;
+}
+
 enum landmark_kind {
 	LANDMARK_INSTRUCTION, /* The first of some with one position. Optimisers move these. */
 	LANDMARK_STATEMENT,   /* gcc's note that a statement begins here. It may have no code. */

@@ -152,9 +152,7 @@ static struct call_entry *find_indirect_calls(const struct proc *proc)
 	FOR_EACH(block, addresses ? proc->evidence.blocks : NULL) {
 		if (!block->landmark_count)
 			continue;
-		const struct landmark *last =
-			&proc->evidence
-				 .landmarks[block->first_landmark + block->landmark_count - 1];
+		const struct landmark *last = &proc->evidence.landmarks[block_last_landmark(block)];
 		uint64_t vaddr = proc->points[block->point].vaddr + last->offset;
 		struct call_key key = { NULL, last->place.scope + 1, last->place.line, last->column,
 					true };

@@ -39,9 +39,11 @@ static struct copies_entry *count_placed(const struct catalog *catalog, const st
 static bool is_fragment(const struct catalog *catalog, const struct proc *proc, uint32_t scope,
 			struct copies_entry **placed)
 {
+	if (proc->scopes[scope].call_column)
+		return false;
 	struct copies_key key = key_of(catalog, proc, scope);
 	const struct known_function *caller = catalog_match(catalog, proc, key.caller).function;
-	if (proc->scopes[scope].call_column || !key.function || !caller)
+	if (!key.function || !caller)
 		return false;
 	uint32_t calls = 0;
 	FOR_EACH(call, caller->source->calls)

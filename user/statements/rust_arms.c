@@ -165,8 +165,7 @@ static bool find_jump(const struct arm_counter *counter, struct jump *jump)
 	if (block->end != BLOCK_BRANCHES || !block->landmark_count ||
 	    proc->points[block->point].exceptional)
 		return false;
-	jump->landmark =
-		&proc->evidence.landmarks[block->first_landmark + block->landmark_count - 1];
+	jump->landmark = &proc->evidence.landmarks[block_last_landmark(block)];
 	struct place place = jump->landmark->place;
 	jump->file = rust_file_of(counter->rust, place.file);
 	if (!jump->file || copy_is_outside(proc, place.scope))

@@ -129,7 +129,7 @@ static void end_at_branch(struct walker *walker, struct slice *trace, uint32_t i
 	struct junction junction = { NO_INDEX, true, walker->traces.cleanups[index], index,
 				     is_shared };
 	if (block->landmark_count)
-		junction.landmark = block->first_landmark + block->landmark_count - 1;
+		junction.landmark = block_last_landmark(block);
 	if (!arrive(walker, trace, &walker->states[index].end_junction, junction))
 		return;
 	for (uint32_t arm = links_next_arm(walker->links, block->point); arm != NO_INDEX;

@@ -29,6 +29,15 @@ def recorded(checkout, text, compiler, name="a.c"):
     return checkout.sources()[name]
 
 
+def merged(checkout, files, compilers):
+    checkout.write(files)
+    units = " ".join(files)
+    for i, cc in enumerate(compilers):
+        checkout.record(f"{cc} -g {units} -o p{i}", "-o", f"{i}.data", f"./p{i}")
+    checkout.covtrace("merge", "-o", "Deep.data", *(f"{i}.data" for i in range(len(compilers))))
+    return checkout.sources()
+
+
 def truths(name):
     """The counts and the arms that the comments give, by line. An unlisted line's count is None."""
     counts, arms = {}, {}

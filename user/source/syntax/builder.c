@@ -347,10 +347,11 @@ static void store_lines(struct source_function *function, bool drops_unreachable
 	size_t kept = 0;
 	ARRAY_SORT(function->lines, compare_lines);
 	FOR_EACH(line, function->lines) {
-		if (!function->nodes[line->node].is_reachable && drops_unreachable)
-			continue;
-		if (!function->nodes[line->node].is_reachable)
+		if (!function->nodes[line->node].is_reachable) {
+			if (drops_unreachable)
+				continue;
 			line->listing = LIST_IF_CODE;
+		}
 		if (line->node == EXIT_NODE ? brace_yields_line(function, line)
 					    : yields_line(function, line))
 			continue;

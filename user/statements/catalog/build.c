@@ -76,34 +76,31 @@ static void note_lines(struct build *build, const struct proc *proc)
  * The profile does not say which build has dropped a function. That says that its conditional
  * group was compiled, which is put down to the last build that has the file, or else to the first.
  */
-static void note_dropped(struct build *builds, const struct dropped_function *function)
+static void note_dropped(struct catalog *catalog, const struct dropped_function *function)
 {
-	uint32_t index = catalog_file(builds->catalog, function->file)->original;
-	struct build *build = &arrlast(builds);
-	while (build > builds && !build->by_index[index])
+	uint32_t index = catalog_file(catalog, function->file)->original;
+	struct build *build = &arrlast(catalog->builds);
+	while (build > catalog->builds && !build->by_index[index])
 		build--;
 	note_line(build, index, function->line ?: 1, 0);
 }
 
-struct build *builds_new(struct catalog *catalog)
+void catalog_add_builds(struct catalog *catalog)
 {
 	const struct profile *profile = catalog->profile;
-	struct build *builds = NULL;
 	for (size_t i = 0; i <= arrlenu(profile->objects); i++) {
 		struct build build = { catalog, .by_index = xcalloc(arrlenu(profile->files),
 								    sizeof(*build.by_index)) };
-		arrput(builds, build);
+		arrput(catalog->builds, build);
 	}
 	FOR_EACH(proc, profile->procs) {
-		struct build *build =
-			proc->object == NO_INDEX ? &arrlast(builds) : &builds[proc->object];
+		struct build *build = catalog_build(catalog, proc);
 		arrput(build->procs, proc);
 		if (proc->evidence.blocks)
 			note_lines(build, proc);
 	}
 	FOR_EACH(function, profile->dropped)
-		note_dropped(builds, function);
-	return builds;
+		note_dropped(catalog, function);
 }
 
 void builds_free(struct build *builds)

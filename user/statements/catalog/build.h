@@ -10,6 +10,7 @@ struct built_function {
 	struct known_function *twin;	 /* One without code that is spelled like it, or NULL. */
 	struct known_function *alias_of; /* The one whose code goes by its symbol too, or NULL. */
 	uint32_t stray_line; /* The last whose call or jump has run in no copy of it, or 0. */
+	bool has_strayed;    /* Those of several lines have. */
 	bool is_claimed;     /* The build has a copy of it, measured or not. */
 	bool is_listed;	     /* It has statements of it, or has dropped them. */
 	bool has_own_code;
@@ -21,7 +22,6 @@ struct built_function {
 	bool is_called_nearby; /* By an instruction of its own file. */
 	bool has_pieces;       /* Some of it is in a procedure that the rest calls. */
 	bool has_marks;	       /* gcc marks only the heading and the loops of a template. */
-	bool has_strayed;      /* Those of several lines have. */
 	bool has_lookalike;    /* Another that has code is spelled like it. */
 	bool is_bypassed;      /* Calls of it have led to such a one. */
 	bool is_folded;	       /* Its code, or its twin's, has run for either. */
@@ -57,7 +57,7 @@ struct build {
 };
 
 /* One for each object, and a last for the procedures that have none. They know only their lines. */
-struct build *builds_new(struct catalog *catalog);
+void catalog_add_builds(struct catalog *catalog);
 void builds_free(struct build *builds);
 /* Once the copies have their matches, notes what code each function has. */
 void build_claim_functions(struct build *build);

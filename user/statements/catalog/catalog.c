@@ -123,7 +123,7 @@ struct catalog *catalog_new(const struct profile *profile, const struct source_o
 								      : syntax_reader_new();
 	syntax_reader_overlay(catalog->reader, options->overlay);
 	find_originals(catalog, paths);
-	catalog->builds = builds_new(catalog);
+	catalog_add_builds(catalog);
 	expect_sources(catalog, paths);
 	FOR_EACH(file, catalog->files)
 		if (file->has_lines)

@@ -87,8 +87,7 @@ static const struct known_function *other_holder(const struct catalog *catalog,
  */
 static void note_stray(struct build *build, const struct proc *proc, const struct code_block *block)
 {
-	const struct landmark *last =
-		&proc->evidence.landmarks[block->first_landmark + block->landmark_count - 1];
+	const struct landmark *last = &proc->evidence.landmarks[block_last_landmark(block)];
 	if (last->kind != LANDMARK_CALL && last->kind != LANDMARK_BRANCH)
 		return;
 	const struct known_function *holder = other_holder(build->catalog, proc, last->place);

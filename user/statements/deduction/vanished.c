@@ -159,9 +159,11 @@ static void find_at(struct solver *solver, uint32_t index, const struct named_ca
 	const struct node *node = &solver->function->nodes[index];
 	struct known_function *caller = solver->copy->match.function;
 	struct known_function *first = build_first_meaning(solver->build, caller, call);
-	if (first && solver_has_unseen_guess(solver, index, call))
+	if (!first)
+		return;
+	if (solver_has_unseen_guess(solver, index, call))
 		return guess_slight(solver, index, first, call, depth);
-	if (!first || solver_call_has_copy(solver, node, call))
+	if (solver_call_has_copy(solver, node, call))
 		return;
 	bool is_real = build_call_is_real(solver->build, caller, call);
 	bool is_worked_out = may_be_worked_out(solver, index, first, call);

@@ -89,9 +89,7 @@ unsigned solver_passing_cost(const void *state, uint32_t node)
 	    (solver->function->nodes[node].is_loop_test && facts->presence < HAS_MARK))
 		return cost;
 	/* A call that is missing from one piece of a function is in another, and not merged. */
-	if (facts->must_call &&
-	    (!solver->current->has_stray_call ||
-	     build_function(solver->build, solver->copy->match.function)->has_pieces))
+	if (facts->must_call && (!solver->current->has_stray_call || solver_has_pieces(solver)))
 		return cost + passing_costs[HAS_CALL];
 	bool may_be_selected = facts->is_conditional && solver->current->selects;
 	return cost + (may_be_selected ? 0 : passing_costs[facts->presence]);

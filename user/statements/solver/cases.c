@@ -294,7 +294,7 @@ void solver_place_tables(struct solver *solver)
 	     first = end) {
 		end = COUNT_UP_TO(entries, &entries[first], compare_entries);
 		const struct code_block *block = &evidence->blocks[entries[first].block];
-		uint32_t jump = block->first_landmark + block->landmark_count - 1;
+		uint32_t jump = block_last_landmark(block);
 		if (block->landmark_count && landmark_at(solver, jump)->kind == LANDMARK_BRANCH &&
 		    copy_of_landmark(solver->copies, jump) == solver->index &&
 		    solver->jump_nodes[jump] == NO_INDEX)

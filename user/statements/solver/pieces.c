@@ -123,8 +123,7 @@ void solver_trim_pieces(struct solver *solver)
 			slice->start = is_coroutine ? AT_RESUMPTION : AT_UNKNOWN;
 		if (may_end_early && slice->end == AT_CALLER && solver->index != NO_INDEX)
 			slice->end = AT_UNKNOWN;
-		if (build_function(solver->build, copy->match.function)->has_pieces &&
-		    !is_coroutine)
+		if (solver_has_pieces(solver) && !is_coroutine)
 			end_at_handover(solver, slice);
 	}
 }
@@ -179,7 +178,6 @@ bool solver_is_in_another_piece(const struct solver *solver, uint32_t node)
 {
 	const struct known_function *function = solver->copy->match.function;
 	const struct node *statement = &solver->function->nodes[node];
-	return build_function(solver->build, function)->has_pieces &&
-	       statement->first_sibling == node &&
+	return solver_has_pieces(solver) && statement->first_sibling == node &&
 	       build_line(solver->build, function, statement->position.line) & LINE_HAS_CODE;
 }

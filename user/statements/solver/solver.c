@@ -316,8 +316,7 @@ static uint32_t *find_jump_blocks(const struct evidence *evidence)
 	uint32_t *blocks = xcalloc(arrlenu(evidence->landmarks), sizeof(*blocks));
 	FOR_EACH(block, evidence->blocks)
 		if (block->landmark_count)
-			blocks[block->first_landmark + block->landmark_count - 1] =
-				block - evidence->blocks;
+			blocks[block_last_landmark(block)] = block - evidence->blocks;
 	return blocks;
 }
 

@@ -443,6 +443,11 @@ static inline bool solver_is_cplusplus(const struct solver *solver)
 	return solver->catalog->files[solver->copy->match.function->file].syntax->is_cplusplus;
 }
 
+static inline bool solver_has_pieces(const struct solver *solver)
+{
+	return build_function(solver->build, solver->copy->match.function)->has_pieces;
+}
+
 static inline bool landmarks_share_position(const struct landmark *a, const struct landmark *b)
 {
 	return a && a->place.line == b->place.line && a->column == b->column;

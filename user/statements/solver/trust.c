@@ -287,7 +287,7 @@ static bool may_carry_lost_flow(const struct solver *solver, const struct fork *
 	return lost && lost >= total_of(solver, out);
 }
 
-static enum trust first_trust(const struct solver *solver, uint32_t index)
+static enum trust first_trust(const struct solver *solver, uint32_t index, bool is_lost)
 {
 	const struct fork *from = fork_or_null(solver, solver->states[index].from);
 	const struct slice *slice = &solver->copy->slices[index];
@@ -298,7 +298,7 @@ static enum trust first_trust(const struct solver *solver, uint32_t index)
 	if (!from)
 		return TRUST_FIRM;
 	enum trust trust = from->trust ?: TRUST_FIRM;
-	if (may_carry_lost_flow(solver, from, index))
+	if (is_lost)
 		trust = TRUST_ASTRAY;
 	if (trust == TRUST_ASTRAY && is_own_table(solver, from))
 		return TRUST_WEAK;
@@ -324,8 +324,8 @@ void solver_pass_trust(struct solver *solver, uint32_t slice)
 	struct fork *to = fork_or_null(solver, solver->states[slice].to);
 	doubt_beyond_last_call(solver, to);
 	const struct fork *from = fork_or_null(solver, solver->states[slice].from);
-	struct belief belief = { first_trust(solver, slice),
-				 from && may_carry_lost_flow(solver, from, slice), NO_INDEX };
+	bool is_lost = from && may_carry_lost_flow(solver, from, slice);
+	struct belief belief = { first_trust(solver, slice, is_lost), is_lost, NO_INDEX };
 	bool ends_at_landmark = bears_out(solver, to);
 	FOR_EACH(visit, solver->visits) {
 		const struct node *node = &solver->function->nodes[visit->node];
